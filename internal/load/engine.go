@@ -1,0 +1,105 @@
+package load
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load/transport"
+)
+
+// Config is what stays the same from run to run.
+type Config struct {
+	Loops       int // lowered to Connections if it is more
+	Connections int // the most that are open at once, over all loops
+	NewPoller   func() (transport.Poller, error)
+	NewDriver   func(Host) Driver
+}
+
+// Engine runs plans one after another, and keeps its connections between them.
+// It is not safe for concurrent use.
+type Engine struct {
+	loops       []*loop
+	connections int
+	orders      atomic.Int32
+	posted      chan *bulletin
+}
+
+// NewEngine returns an engine with no connections yet. Close it after use.
+func NewEngine(config Config) (*Engine, error) {
+	loops := min(config.Loops, config.Connections)
+	e := &Engine{connections: config.Connections, posted: make(chan *bulletin, loops)}
+	for i := range loops {
+		poller, err := config.NewPoller()
+		if err != nil {
+			e.Close()
+			return nil, err
+		}
+		l := &loop{poller: poller, orders: &e.orders, outbox: newOutbox(i, e.posted)}
+		l.driver = config.NewDriver(Host{Poller: poller, Connections: int(share(uint64(config.Connections), i, loops)), loop: l})
+		e.loops = append(e.loops, l)
+	}
+	// With no P to spare, the runtime would take a loop's each time it sleeps.
+	if runtime.GOMAXPROCS(0) <= loops {
+		runtime.GOMAXPROCS(loops + 1)
+	}
+	return e, nil
+}
+
+// Run carries out plan. It gives watch, if not nil, the progress at each Tick;
+// when watch returns false no more flows start, and those under way are
+// drained. When ctx ends, they are cut off as unfinished.
+func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool) *Result {
+	e.orders.Store(carryOn)
+	c := newCollector(plan, len(e.loops), e.connections)
+	// The head start keeps the loops' own setting up out of the first latency.
+	const headStart = time.Millisecond
+	c.origin = transport.Now() + headStart + plan.Warmup
+	for i, l := range e.loops {
+		go l.run(plan, c.origin, i, len(e.loops))
+	}
+	for interrupt := ctx.Done(); c.running > 0; {
+		select {
+		case <-interrupt:
+			interrupt, c.result.Interrupted = nil, true
+			e.order(abandon, c)
+		case b := <-e.posted:
+			ticked := c.take(b)
+			b.reset()
+			e.loops[b.loop].spare <- b
+			if ticked {
+				if watch != nil && !watch(c.progress()) && e.orders.Load() == carryOn {
+					c.result.CutShort = true
+					e.order(drain, c)
+				}
+				c.recent.Reset()
+			}
+		}
+	}
+	return c.finish()
+}
+
+func (e *Engine) order(o order, c *collector) {
+	c.stoppedAt = min(c.stoppedAt, transport.Now())
+	e.orders.Store(o)
+	for _, l := range e.loops {
+		l.poller.Wake()
+	}
+}
+
+// Trim closes idle connections until at most about keep are left.
+func (e *Engine) Trim(keep int) {
+	for _, l := range e.loops {
+		l.driver.Trim((keep + len(e.loops) - 1) / len(e.loops))
+	}
+}
+
+// Close drops all connections. It may be called again.
+func (e *Engine) Close() {
+	e.Trim(0)
+	for _, l := range e.loops {
+		l.poller.Close()
+	}
+	e.loops = nil
+}

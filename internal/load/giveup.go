@@ -1,0 +1,74 @@
+package load
+
+import "time"
+
+// expire ends every request that has had its time.
+func (l *loop) expire(now time.Duration) {
+	dueBy := now - l.plan.Timeout
+	for l.sent.firstDue() <= dueBy {
+		c := l.sent.head
+		c.Fail(Timeout, l.driver.Abort(c))
+		l.complete(c)
+	}
+	for l.waiting.firstDue() <= dueBy {
+		l.endFlow(l.dropWaiting(now))
+	}
+	l.dropStarts(dueBy, now)
+}
+
+// cease starts no more flows. Those that are due and not started are unsent.
+func (l *loop) cease(now time.Duration) {
+	l.end = min(l.end, now)
+	l.dropStarts(now, now)
+	l.schedule.end = l.schedule.next
+}
+
+// abandon cuts off every flow under way.
+func (l *loop) abandon(now time.Duration) {
+	for c := l.sent.head; c != nil; c = l.sent.head {
+		l.driver.Abort(c)
+		l.sent.remove(c)
+		l.moveGauge(c, -1, now)
+		c.tally.Unfinished++
+		c.tally.BodyBytes += uint64(c.BodyBytes)
+		c.tally.NotOKLatency.Record(now - c.Due)
+	}
+	for l.waiting.len > 0 {
+		l.dropWaiting(now)
+	}
+	l.thinking = l.thinking[:0]
+}
+
+func (l *loop) dropWaiting(now time.Duration) *Call {
+	c := l.waiting.head
+	l.waiting.remove(c)
+	l.moveGauge(c, -1, now)
+	c.Done = now
+	c.tally.recordUnsent(now-c.Due, 1)
+	if c.Due <= l.lastFull {
+		c.tally.Queued++
+	}
+	return c
+}
+
+// dropStarts counts as unsent the starts that were due by the given time. A
+// long backlog goes in slices of 0.1%, finer than the histogram can tell.
+func (l *loop) dropStarts(dueBy, now time.Duration) {
+	for s := &l.schedule; s.due() <= dueBy; {
+		due := s.due()
+		n := int64(1)
+		if due >= l.origin {
+			n = max(s.backlog(dueBy)/1000, 1)
+		}
+		s.take(n)
+		t := l.tallyAt(due)
+		t.Scheduled += uint64(n)
+		t.recordUnsent(now-due, uint64(n))
+		t.Occupancy += float64(n) * (now - due).Seconds()
+		if due <= l.lastFull {
+			t.Queued += uint64(n)
+		} else {
+			t.Lag.RecordN(now-due, uint64(n))
+		}
+	}
+}

@@ -1,0 +1,210 @@
+package h1
+
+import (
+	"io"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/load/transport"
+	"github.com/brunt-dev/brunt/internal/wire/http1"
+)
+
+// idleEnough is the least pause after which a server might take a connection
+// for idle and close it.
+const idleEnough = 20 * time.Millisecond
+
+// conn is one of a driver's slots: idle, vacant, or carrying a call.
+type conn struct {
+	driver *driver
+	slot   int
+	call   *load.Call
+	link   transport.Conn // nil while vacant
+	parser http1.ResponseParser
+
+	open      bool
+	reused    bool // the link had answered before this call
+	idleSince time.Duration
+	address   netip.AddrPort
+	untried   int // addresses that this call may still turn to
+	capture   *capture
+}
+
+type capture struct {
+	http1.Capture
+	reply load.Reply
+}
+
+func (c *conn) redial() {
+	if err := c.driver.endpoint.Err; err != nil {
+		c.fail(load.Classify(err))
+		return
+	}
+	c.untried = len(c.driver.endpoint.Addresses)
+	c.dial()
+}
+
+func (c *conn) dial() {
+	d := c.driver
+	c.hangUp()
+	c.untried--
+	c.address, c.reused = d.rotation.Next(), false
+	var err error
+	if c.link, err = d.host.Poller.Dial(c.address, d.endpoint.TLS, c); err != nil {
+		c.dialFailed(err)
+	}
+}
+
+func (c *conn) dialFailed(err error) {
+	cause, detail := load.Classify(err)
+	// A host without IPv6 answers an IPv6 address as if it had no ports left.
+	if c.untried > 0 && (cause == load.Refused || cause == load.Local) {
+		c.driver.rotation.Refused(c.address)
+		c.dial()
+		return
+	}
+	c.fail(cause, detail)
+}
+
+func (c *conn) Opened() {
+	c.open = true
+	c.driver.host.CountOpened(c.call)
+	c.send()
+}
+
+func (c *conn) send() {
+	call := c.call
+	var into *http1.Capture
+	if call.Request.Capture {
+		if c.capture == nil {
+			c.capture = new(capture)
+			c.capture.reply.Header = c.capture.Get
+		}
+		into = &c.capture.Capture
+	}
+	c.parser.Begin(call.Request.HeadOnly, into)
+	if call.Written == 0 {
+		call.Written = transport.Now()
+	}
+	c.link.Write(call.Request.Wire)
+}
+
+func (c *conn) Received(data []byte) {
+	if c.call == nil { // such as a 408 before the server closes
+		c.dropIdle()
+		return
+	}
+	n, err := c.parser.Feed(data)
+	switch {
+	case err != nil && data[0] == tlsAlert && c.driver.endpoint.TLS == nil:
+		c.fail(load.Protocol, "the server speaks TLS on that port; try https://")
+	case err != nil:
+		c.fail(load.Protocol, err.Error())
+	case !c.parser.Done():
+	case c.parser.Status == statusRequestTimeout && c.idled() && !c.parser.KeepAlive():
+		c.resend() // the server had given up on the idle connection, not on this request
+	default:
+		c.succeed(n == len(data) && c.parser.KeepAlive() && c.link.Flushed() && !c.call.Request.LastOnConn)
+	}
+}
+
+const (
+	tlsAlert             = 21
+	statusRequestTimeout = 408
+)
+
+func (c *conn) Closed(err error) {
+	switch {
+	case c.call == nil:
+		c.dropIdle()
+	case !c.open:
+		c.dialFailed(err)
+	case err == io.EOF && c.parser.EndsAtClose():
+		c.succeed(false)
+	case c.parser.Started():
+		c.fail(load.Truncated, "the connection ended before the whole reply had come")
+	case c.lostWhileIdle():
+		c.resend()
+	default:
+		c.fail(load.Classify(err))
+	}
+}
+
+func (c *conn) idled() bool { return c.reused && c.call.Written-c.idleSince >= idleEnough }
+
+// lostWhileIdle tells a kept connection that the server closed just as we
+// reused it, which no client would show its user, from a server that took the
+// request and hung up, as a panicking handler does.
+func (c *conn) lostWhileIdle() bool {
+	if !c.reused {
+		return false
+	}
+	switch c.link.Delivery() {
+	case transport.NeverRead:
+		return true
+	case transport.Read:
+		return c.call.Request.Idempotent && c.idled()
+	}
+	return c.call.Request.Idempotent
+}
+
+func (c *conn) resend() {
+	c.driver.host.CountResent(c.call)
+	c.redial()
+}
+
+func (c *conn) succeed(keep bool) {
+	call := c.release()
+	if call.Request.Capture {
+		c.capture.reply.Body = c.capture.Body
+		call.Reply = &c.capture.reply
+	}
+	if keep {
+		c.idleSince = transport.Now()
+		c.driver.idle = append(c.driver.idle, c)
+	} else {
+		c.vacate()
+	}
+	c.driver.host.Complete(call)
+}
+
+func (c *conn) fail(cause load.Cause, detail string) {
+	call := c.release()
+	c.vacate()
+	call.Fail(cause, detail)
+	c.driver.host.Complete(call)
+}
+
+// release parts the conn from its call, which gets what was read for it.
+func (c *conn) release() *load.Call {
+	call := c.call
+	if c.open {
+		call.Status, call.BodyBytes = c.parser.Status, c.parser.BodyBytes
+	}
+	c.call = nil
+	return call
+}
+
+func (c *conn) dropIdle() {
+	// Servers close the longest idle first, and those are at the front.
+	d := c.driver
+	if i := slices.Index(d.idle, c); i == 0 {
+		d.idle = d.idle[1:]
+	} else {
+		d.idle = slices.Delete(d.idle, i, i+1)
+	}
+	c.vacate()
+}
+
+func (c *conn) vacate() {
+	c.hangUp()
+	c.driver.vacant = append(c.driver.vacant, c)
+}
+
+func (c *conn) hangUp() {
+	if c.link != nil {
+		c.link.Close()
+	}
+	c.link, c.open = nil, false
+}

@@ -1,0 +1,101 @@
+package transport
+
+import (
+	"crypto/tls"
+	"math"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/wire/poll"
+)
+
+// epoller registers each socket once, edge-triggered, and reads all of them
+// into one buffer.
+type epoller struct {
+	epoll   *poll.Epoll
+	conns   []*epollConn // by descriptor
+	lastTag int32
+	alarmAt time.Duration
+	unread  []*epollConn // had more to read than one turn allows
+	buffer  [128 << 10]byte
+
+	dialling sync.WaitGroup
+	mu       sync.Mutex
+	secured  []securedConn // guarded by mu
+}
+
+// NewNative returns the fastest Poller for this system.
+func NewNative() (Poller, error) {
+	epoll, err := poll.New()
+	if err != nil {
+		return nil, err
+	}
+	return &epoller{epoll: epoll}, nil
+}
+
+func (p *epoller) Dial(to netip.AddrPort, config *tls.Config, h Handler) (Conn, error) {
+	c := &epollConn{poller: p, handler: h, socket: -1}
+	if config != nil {
+		p.dialTLS(c, to, config)
+		return c, nil
+	}
+	socket, err := poll.Connect(to)
+	if err == nil {
+		err = p.adopt(c, socket)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// adopt makes socket c's, or closes it.
+func (p *epoller) adopt(c *epollConn, socket poll.Socket) error {
+	p.lastTag = p.lastTag%math.MaxInt32 + 1
+	if err := p.epoll.Add(socket, p.lastTag); err != nil {
+		socket.Close()
+		return err
+	}
+	for int(socket) >= len(p.conns) {
+		p.conns = append(p.conns, nil)
+	}
+	c.socket, c.tag, p.conns[socket] = socket, p.lastTag, c
+	return nil
+}
+
+func (p *epoller) Wait(deadline time.Duration) (slept time.Duration) {
+	start := Now()
+	block := deadline > start && len(p.unread) == 0
+	// An alarm that is too early costs one spare turn, which is less than moving it.
+	if block && (deadline < p.alarmAt || p.alarmAt <= start) {
+		p.epoll.SetAlarm(deadline - start)
+		p.alarmAt = deadline
+	}
+	events := p.epoll.Wait(block)
+	if block {
+		slept = Now() - start
+	}
+	carried := len(p.unread)
+	for _, e := range events {
+		if e.Tag() == 0 {
+			p.adoptSecured()
+		} else if c := p.conns[e.Socket()]; c != nil && c.tag == e.Tag() {
+			c.handle(e)
+		}
+	}
+	for _, c := range p.unread[:carried] {
+		c.queued = false
+		c.read()
+	}
+	p.unread = append(p.unread[:0], p.unread[carried:]...)
+	return slept
+}
+
+func (p *epoller) Wake() { p.epoll.Wake() }
+
+func (p *epoller) Close() {
+	p.dialling.Wait()
+	p.adoptSecured()
+	p.epoll.Close()
+}

@@ -1,0 +1,136 @@
+package transport
+
+import (
+	"context"
+	"io"
+	"syscall"
+
+	"github.com/brunt-dev/brunt/internal/wire/poll"
+)
+
+// readsPerTurn keeps one endless body from starving the rest of the loop.
+const readsPerTurn = 8
+
+type epollConn struct {
+	poller  *epoller
+	handler Handler
+	socket  poll.Socket // -1 during a TLS handshake and after Close
+	tag     int32
+	unsent  []byte
+	tls     *tlsSession
+	cancel  context.CancelFunc // of a TLS handshake
+
+	open, closed bool
+	hungUp       bool // so a short read is not the last
+	sawEOF       bool
+	writeFailed  bool
+	queued       bool // in poller.unread
+}
+
+func (c *epollConn) handle(e poll.Event) {
+	c.hungUp = c.hungUp || e.HungUp()
+	if !c.open {
+		if c.hungUp {
+			if err := c.socket.Err(); err != nil {
+				c.handler.Closed(err)
+				return
+			}
+		}
+		c.open = true
+		c.handler.Opened()
+	} else if len(c.unsent) > 0 && e.Writable() {
+		c.flush()
+	}
+	if e.Readable() {
+		c.read()
+	}
+}
+
+func (c *epollConn) read() {
+	buffer := c.poller.buffer[:]
+	for turn := 0; !c.closed; turn++ {
+		if turn == readsPerTurn {
+			if !c.queued {
+				c.queued, c.poller.unread = true, append(c.poller.unread, c)
+			}
+			return
+		}
+		n, errno := c.socket.Recv(buffer)
+		switch {
+		case errno == syscall.EAGAIN:
+			return
+		case errno != 0:
+			c.handler.Closed(errno)
+			return
+		case n == 0:
+			c.sawEOF = true
+			c.handler.Closed(io.EOF)
+			return
+		case c.tls != nil:
+			c.decrypt(buffer[:n])
+		default:
+			c.handler.Received(buffer[:n])
+		}
+		// A short read emptied the socket, and more data will raise a new edge.
+		if n < len(buffer) && !c.hungUp {
+			return
+		}
+	}
+}
+
+func (c *epollConn) Write(data []byte) {
+	if c.tls != nil {
+		c.encrypt(data)
+		return
+	}
+	c.unsent = data
+	c.flush()
+}
+
+// flush leaves a failure for read to report, since a reply may come before it.
+func (c *epollConn) flush() {
+	for len(c.unsent) > 0 {
+		n, errno := c.socket.Send(c.unsent)
+		if errno != 0 {
+			c.writeFailed = errno != syscall.EAGAIN
+			return
+		}
+		if c.unsent = c.unsent[n:]; len(c.unsent) == 0 && c.tls != nil {
+			c.unsent = c.tls.nextRecords()
+		}
+	}
+}
+
+func (c *epollConn) Flushed() bool { return len(c.unsent) == 0 }
+
+// Delivery rests on TCP's acknowledgements. A FIN acknowledges all that came
+// before it, and a peer that closes with data unread sends a reset instead.
+func (c *epollConn) Delivery() Delivery {
+	if c.writeFailed {
+		return NeverRead
+	}
+	if !c.sawEOF {
+		return MaybeRead
+	}
+	switch n, err := c.socket.Unacknowledged(); {
+	case err != nil:
+		return MaybeRead
+	case n > 0:
+		return NeverRead
+	case c.tls != nil: // its closing alert came first, perhaps with our data still unread
+		return MaybeRead
+	}
+	return Read
+}
+
+func (c *epollConn) Close() {
+	c.closed = true
+	if c.cancel != nil {
+		c.cancel()
+	}
+	if c.socket >= 0 {
+		c.poller.conns[c.socket] = nil
+		c.socket.Close()
+		c.socket = -1
+	}
+}

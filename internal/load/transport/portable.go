@@ -1,0 +1,171 @@
+package transport
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// portable runs each connection on a reading and a writing goroutine, which
+// hand their news to the loop one piece at a time.
+type portable struct {
+	news    chan news
+	wake    chan struct{}
+	timer   *time.Timer
+	running sync.WaitGroup
+}
+
+// news is data, an error, or with neither that the connection is open.
+type news struct {
+	conn *portableConn
+	data []byte
+	err  error
+}
+
+// NewPortable returns a Poller that works on every system.
+func NewPortable() (Poller, error) {
+	return &portable{news: make(chan news, 256), wake: make(chan struct{}, 1), timer: time.NewTimer(0)}, nil
+}
+
+func (p *portable) Dial(to netip.AddrPort, config *tls.Config, h Handler) (Conn, error) {
+	c := &portableConn{poller: p, handler: h, writes: make(chan []byte, 1), consumed: make(chan struct{}, 1)}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	p.running.Go(func() { c.post(news{err: c.run(to, config)}) })
+	return c, nil
+}
+
+func (p *portable) Wait(deadline time.Duration) (slept time.Duration) {
+	if start := Now(); deadline > start && len(p.news) == 0 {
+		p.timer.Reset(deadline - start)
+		select {
+		case n := <-p.news:
+			slept = Now() - start
+			n.deliver()
+		case <-p.wake:
+			return Now() - start
+		case <-p.timer.C:
+			return Now() - start
+		}
+	}
+	for range len(p.news) {
+		(<-p.news).deliver()
+	}
+	return slept
+}
+
+func (p *portable) Wake() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (p *portable) Close() { p.running.Wait() }
+
+func (n news) deliver() {
+	switch c := n.conn; {
+	case c.ctx.Err() != nil:
+	case n.err != nil:
+		c.handler.Closed(n.err)
+	case n.data != nil:
+		c.handler.Received(n.data)
+		c.consumed <- struct{}{}
+	default:
+		c.handler.Opened()
+	}
+}
+
+type portableConn struct {
+	poller   *portable
+	handler  Handler
+	ctx      context.Context
+	cancel   context.CancelFunc
+	writes   chan []byte
+	consumed chan struct{} // the loop has finished with the read buffer
+	writing  atomic.Bool
+}
+
+func (c *portableConn) post(n news) {
+	n.conn = c
+	select {
+	case c.poller.news <- n:
+	case <-c.ctx.Done():
+	}
+}
+
+func (c *portableConn) run(to netip.AddrPort, config *tls.Config) error {
+	socket, err := dialTCP(c.ctx, to)
+	if err != nil {
+		return err
+	}
+	var stream net.Conn = socket
+	if config != nil {
+		if stream, err = handshake(c.ctx, socket, config); err != nil {
+			return err
+		}
+	}
+	// Closing the socket, and not the TLS session, never waits for the peer.
+	context.AfterFunc(c.ctx, func() { socket.Close() })
+	c.poller.running.Go(func() { c.write(stream) })
+	c.post(news{})
+	return c.read(stream)
+}
+
+func (c *portableConn) read(stream net.Conn) error {
+	const smallest, largest = 2 << 10, 64 << 10
+	buffer := make([]byte, smallest)
+	for {
+		n, err := stream.Read(buffer)
+		if n > 0 {
+			c.post(news{data: buffer[:n]})
+			select {
+			case <-c.consumed:
+			case <-c.ctx.Done():
+				return c.ctx.Err()
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if n == len(buffer) && n < largest {
+			buffer = make([]byte, 2*n)
+		}
+	}
+}
+
+// write leaves a failure for read to report, since a reply may come before it.
+func (c *portableConn) write(stream net.Conn) {
+	// The flag drops before the last piece is written, not after: a reply can
+	// reach the loop before this goroutine runs again.
+	const lastPiece = 16 << 10
+	for {
+		select {
+		case data := <-c.writes:
+			if cut := len(data) - lastPiece; cut > 0 {
+				if _, err := stream.Write(data[:cut]); err != nil {
+					return
+				}
+				data = data[cut:]
+			}
+			c.writing.Store(false)
+			if _, err := stream.Write(data); err != nil {
+				return
+			}
+		case <-c.ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *portableConn) Write(data []byte) {
+	c.writing.Store(true)
+	c.writes <- data
+}
+
+func (c *portableConn) Flushed() bool      { return !c.writing.Load() }
+func (c *portableConn) Delivery() Delivery { return MaybeRead }
+func (c *portableConn) Close()             { c.cancel() }

@@ -1,0 +1,119 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/brunt-dev/brunt/internal/wire/http1"
+)
+
+// Limits on the files that describe a request.
+const (
+	MaxHeaderFile = 1 << 20
+	MaxBody       = 256 << 20
+)
+
+// ReadHeaders reads the values of -H: each is "Name: value" or "@FILE". Errors
+// never repeat a value, which may be a secret.
+func ReadHeaders(arguments []string) ([]http1.Field, error) {
+	var fields []http1.Field
+	for i, argument := range arguments {
+		path, isFile := strings.CutPrefix(argument, "@")
+		if !isFile {
+			f, err := parseHeader(argument)
+			if err != nil {
+				return nil, fmt.Errorf("-H number %d: %w", i+1, err)
+			}
+			fields = append(fields, f)
+			continue
+		}
+		data, err := readFile(path, MaxHeaderFile)
+		if err != nil {
+			return nil, fmt.Errorf("-H: %w", err)
+		}
+		fromFile, err := parseHeaderFile(path, data)
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, fromFile...)
+	}
+	return fields, nil
+}
+
+// parseHeaderFile reads a header a line, passing over blank lines and # comments.
+func parseHeaderFile(path string, data []byte) ([]http1.Field, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	var fields []http1.Field
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		if strings.Contains(line, "\x00") {
+			return nil, fmt.Errorf("%s:%d: the line holds NUL bytes; save the file as UTF-8", path, i+1)
+		}
+		f, err := parseHeader(line)
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
+		}
+		fields = append(fields, f)
+	}
+	if len(fields) == 0 {
+		return nil, fmt.Errorf("%s: the file has no headers; write one 'Name: value' on each line", path)
+	}
+	return fields, nil
+}
+
+func parseHeader(line string) (http1.Field, error) {
+	name, value, found := strings.Cut(line, ":")
+	f := http1.Field{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value)}
+	switch {
+	case !found:
+		return f, errors.New("a header is written 'Name: value', and this has no colon")
+	case !http1.IsToken(f.Name):
+		return f, errors.New("the text before the colon is not a header name: it is empty, or has a space, quote or other separator")
+	case !http1.IsFieldValue(f.Value):
+		return f, fmt.Errorf("the value of %s has a line break or other control character", f.Name)
+	}
+	return f, nil
+}
+
+// ReadBody reads the value of --body: the text itself, or "@FILE", whose bytes
+// are sent as they are. The result is never nil.
+func ReadBody(argument string) ([]byte, error) {
+	path, isFile := strings.CutPrefix(argument, "@")
+	if !isFile {
+		return append([]byte{}, argument...), nil
+	}
+	body, err := readFile(path, MaxBody)
+	if err != nil {
+		return nil, fmt.Errorf("--body: %w", err)
+	}
+	return body, nil
+}
+
+func readFile(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+	if info, err := file.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(data)) > limit {
+		return nil, tooLarge
+	}
+	return data, err
+}

@@ -1,0 +1,104 @@
+package scenario
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const redacted = "REDACTED"
+
+const secretWords = `pass|pwd|secret|token|key|auth|sig|session|cookie|credential|jwt|bearer|otp`
+
+var (
+	secretName = regexp.MustCompile(`(?i)` + secretWords + `|^(code|sid|pw)$`)
+	// secretPair finds name=value and "name": "value" in free text.
+	secretPair = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*["']?\s*[:=]\s*)("[^"]*"?|[^\s,&;}]+)`)
+	// opaqueRun is long enough to be a token, whatever it is called.
+	opaqueRun = regexp.MustCompile(`[A-Za-z0-9_+=.~%-]{20,}`)
+
+	publicHeaders = []string{"accept", "accept-encoding", "accept-language", "cache-control", "connection", "content-type", "host", "transfer-encoding", "user-agent"}
+)
+
+// RedactURL prints u without its credentials: the user and password, query
+// values with a name that suggests a secret, and whatever looks like a token.
+func RedactURL(u *url.URL) string {
+	path, query, hasQuery := strings.Cut(requestTarget(u), "?")
+	shown := redactOpaque(path)
+	if hasQuery {
+		pairs := strings.Split(query, "&")
+		for i, pair := range pairs {
+			name, value, hasValue := strings.Cut(pair, "=")
+			switch {
+			case !hasValue:
+				pairs[i] = redactOpaque(pair)
+			case secretName.MatchString(name):
+				pairs[i] = name + "=" + redacted
+			default:
+				pairs[i] = name + "=" + redactOpaque(value)
+			}
+		}
+		shown += "?" + strings.Join(pairs, "&")
+	}
+	if u.User != nil {
+		return u.Scheme + "://" + redacted + "@" + u.Host + shown
+	}
+	return u.Scheme + "://" + u.Host + shown
+}
+
+// redactOpaque hides long runs that mix letters and digits.
+func redactOpaque(text string) string {
+	return opaqueRun.ReplaceAllStringFunc(text, func(run string) string {
+		digits := len(run) - len(strings.Map(dropDigit, run))
+		if digits < 3 || digits == len(run) {
+			return run
+		}
+		return redacted
+	})
+}
+
+func dropDigit(r rune) rune {
+	if '0' <= r && r <= '9' {
+		return -1
+	}
+	return r
+}
+
+// RedactedHeaders lists the user's headers, with the values of all but a few
+// well-known ones hidden.
+func (r Request) RedactedHeaders() []string {
+	var lines []string
+	for _, f := range r.Headers {
+		if !slices.Contains(publicHeaders, strings.ToLower(f.Name)) {
+			f.Value = redacted
+		}
+		lines = append(lines, f.Name+": "+f.Value)
+	}
+	return lines
+}
+
+// RedactReply hides, in text from the server, any credential of r's that it
+// echoes and anything that is labelled or shaped like a secret.
+func (r Request) RedactReply(text string) string {
+	var secrets []string
+	for _, f := range r.fields("", true) {
+		if !slices.Contains(publicHeaders, strings.ToLower(f.Name)) {
+			secrets = append(secrets, strings.FieldsFunc(f.Value, func(r rune) bool { return r == ' ' || r == ';' || r == '=' })...)
+		}
+	}
+	for name, values := range r.URL.Query() {
+		if secretName.MatchString(name) {
+			secrets = append(secrets, values...)
+		}
+	}
+	if password, given := r.URL.User.Password(); given {
+		secrets = append(secrets, password)
+	}
+	for _, secret := range secrets {
+		if len(secret) >= 4 {
+			text = strings.ReplaceAll(text, secret, redacted)
+		}
+	}
+	return redactOpaque(secretPair.ReplaceAllString(text, "${1}"+redacted))
+}

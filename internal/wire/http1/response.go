@@ -1,0 +1,211 @@
+// Package http1 is an HTTP/1.1 codec (RFC 9112) that does no I/O and, once
+// warm, no allocation.
+package http1
+
+import (
+	"bytes"
+	"fmt"
+)
+
+const (
+	// MaxHead bounds a reply's status lines and headers together, interim
+	// replies included. It also bounds its trailers, and each chunk line.
+	MaxHead = 256 << 10
+	// MaxCapture bounds how much of a body a Capture keeps.
+	MaxCapture = 16 << 20
+)
+
+// SyntaxError says how a reply broke the protocol. It never quotes the reply.
+type SyntaxError string
+
+func (e SyntaxError) Error() string { return string(e) }
+
+var errHeadTooLong = SyntaxError(fmt.Sprintf("the reply's headers are longer than %d KiB", MaxHead>>10))
+
+// Capture receives the final reply's header lines and its decoded body.
+type Capture struct {
+	Header []byte // one field a line, each ended by "\n"
+	Body   []byte // the first MaxCapture bytes
+}
+
+// Get returns the value of the first header with that lower-case name.
+func (c *Capture) Get(name string) string {
+	for line := range bytes.Lines(c.Header) {
+		if key, value, _ := bytes.Cut(line, []byte(":")); equalFold(key, name) {
+			return string(bytes.TrimSpace(value))
+		}
+	}
+	return ""
+}
+
+type phase uint8
+
+const (
+	inStatusLine phase = iota
+	inHeaders
+	inSizedBody
+	inBodyUntilClose
+	inChunkSize
+	inChunk
+	inChunkEnd
+	inTrailers
+	finished
+)
+
+// ResponseParser reads one reply from pieces of any size. Call Begin before
+// each reply. After an error the connection must be dropped.
+type ResponseParser struct {
+	Status    int   // of the final reply, once its status line is read
+	BodyBytes int64 // after removing chunk framing
+
+	phase    phase
+	head     framing
+	toHEAD   bool
+	started  bool
+	left     int64  // of the body or the current chunk
+	lineRoom int    // what remains of MaxHead
+	partial  []byte // a line that the last piece ended in
+	capture  *Capture
+}
+
+// Begin readies p for the reply to a request. capture may be nil.
+func (p *ResponseParser) Begin(toHEAD bool, capture *Capture) {
+	*p = ResponseParser{toHEAD: toHEAD, lineRoom: MaxHead, partial: p.partial[:0], capture: capture}
+	if capture != nil {
+		capture.Header, capture.Body = capture.Header[:0], capture.Body[:0]
+	}
+}
+
+// Started reports whether any byte of the reply has arrived.
+func (p *ResponseParser) Started() bool { return p.started }
+
+// Done reports whether the whole reply has arrived.
+func (p *ResponseParser) Done() bool { return p.phase == finished }
+
+// EndsAtClose reports whether a clean close now would complete the reply.
+func (p *ResponseParser) EndsAtClose() bool { return p.phase == inBodyUntilClose }
+
+// KeepAlive reports whether the connection may carry another request.
+func (p *ResponseParser) KeepAlive() bool { return p.Done() && p.head.reusable() }
+
+// Feed reads data up to the end of the reply and returns how much it used.
+// It keeps no reference to data.
+func (p *ResponseParser) Feed(data []byte) (int, error) {
+	p.started = p.started || len(data) > 0
+	rest := data
+	for len(rest) > 0 && p.phase != finished {
+		if p.phase == inSizedBody || p.phase == inChunk || p.phase == inBodyUntilClose {
+			rest = p.body(rest)
+			continue
+		}
+		end := bytes.IndexByte(rest, '\n')
+		if end < 0 {
+			return len(data), p.keepPartial(rest)
+		}
+		if p.lineRoom -= end + 1; p.lineRoom < 0 {
+			return 0, errHeadTooLong
+		}
+		line := rest[:end]
+		rest = rest[end+1:]
+		if len(p.partial) > 0 {
+			line = append(p.partial, line...)
+			p.partial = line[:0]
+		}
+		if n := len(line); n > 0 && line[n-1] == '\r' {
+			line = line[:n-1]
+		}
+		if err := p.line(line); err != nil {
+			return 0, err
+		}
+	}
+	return len(data) - len(rest), nil
+}
+
+func (p *ResponseParser) keepPartial(piece []byte) error {
+	if p.lineRoom -= len(piece); p.lineRoom < 0 {
+		return errHeadTooLong
+	}
+	p.partial = append(p.partial, piece...)
+	// Another protocol may never send a line end, so don't wait for one.
+	if start := bytes.TrimLeft(p.partial, "\r"); p.phase == inStatusLine {
+		if n := min(len(start), len(versionPrefix)); string(start[:n]) != versionPrefix[:n] {
+			return errNotHTTP
+		}
+	}
+	return nil
+}
+
+func (p *ResponseParser) body(data []byte) (rest []byte) {
+	n := int64(len(data))
+	if p.phase != inBodyUntilClose {
+		n = min(n, p.left)
+		if p.left -= n; p.left == 0 && p.phase == inChunk {
+			p.phase = inChunkEnd
+		} else if p.left == 0 {
+			p.phase = finished
+		}
+	}
+	p.BodyBytes += n
+	if c := p.capture; c != nil {
+		c.Body = append(c.Body, data[:min(int(n), MaxCapture-len(c.Body))]...)
+	}
+	return data[n:]
+}
+
+func (p *ResponseParser) line(line []byte) (err error) {
+	switch p.phase {
+	case inStatusLine:
+		if len(line) == 0 { // a stray line end after the previous body
+			return nil
+		}
+		p.Status, p.head, err = parseStatusLine(line)
+		p.phase = inHeaders
+	case inHeaders:
+		if len(line) == 0 {
+			p.endHead()
+			return nil
+		}
+		if c := p.capture; c != nil && !p.interim() {
+			c.Header = append(append(c.Header, line...), '\n')
+		}
+		err = p.head.field(line)
+	case inChunkSize:
+		p.left, err = parseChunkSize(line)
+		p.phase, p.lineRoom = inChunk, MaxHead
+		if p.left == 0 {
+			p.phase = inTrailers
+		}
+	case inChunkEnd:
+		if len(line) != 0 {
+			return SyntaxError("a chunk is longer than its stated size")
+		}
+		p.phase = inChunkSize
+	case inTrailers:
+		if len(line) == 0 {
+			p.phase = finished
+		}
+	}
+	return err
+}
+
+func (p *ResponseParser) interim() bool { return p.Status < 200 && p.Status != 101 }
+
+// endHead chooses how the body is delimited, in the order of RFC 9112 §6.3.
+func (p *ResponseParser) endHead() {
+	switch h := &p.head; {
+	case p.interim():
+		p.phase, p.Status = inStatusLine, 0
+	case p.Status == 101:
+		p.phase, h.close = finished, true
+	case p.toHEAD || p.Status == 204 || p.Status == 304:
+		p.phase = finished
+	case h.chunked:
+		p.phase, p.lineRoom = inChunkSize, MaxHead
+	case h.encoded || !h.hasLength:
+		p.phase = inBodyUntilClose
+	case h.length == 0:
+		p.phase = finished
+	default:
+		p.phase, p.left = inSizedBody, h.length
+	}
+}

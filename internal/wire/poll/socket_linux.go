@@ -1,0 +1,99 @@
+package poll
+
+import (
+	"net"
+	"net/netip"
+	"strconv"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Socket is a non-blocking TCP socket. Its errors are bare syscall.Errno
+// values, and EAGAIN means "wait for an event".
+type Socket int32
+
+// Connect starts a connection. The socket becomes writable when that has
+// ended, and Err then says how.
+func Connect(to netip.AddrPort) (Socket, error) {
+	family, address := sockaddr(to)
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	if err = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err == nil {
+		err = unix.Connect(fd, address)
+	}
+	if err != nil && err != unix.EINPROGRESS && err != unix.EINTR {
+		unix.Close(fd)
+		return -1, err
+	}
+	return Socket(fd), nil
+}
+
+func sockaddr(to netip.AddrPort) (family int, address unix.Sockaddr) {
+	ip := to.Addr().Unmap()
+	if ip.Is4() {
+		return unix.AF_INET, &unix.SockaddrInet4{Port: int(to.Port()), Addr: ip.As4()}
+	}
+	zone, err := strconv.Atoi(ip.Zone())
+	if err != nil && ip.Zone() != "" {
+		if link, err := net.InterfaceByName(ip.Zone()); err == nil {
+			zone = link.Index
+		}
+	}
+	return unix.AF_INET6, &unix.SockaddrInet6{Port: int(to.Port()), Addr: ip.As16(), ZoneId: uint32(zone)}
+}
+
+// Detach takes conn's socket away from the Go runtime. It closes conn, whether
+// or not it succeeds.
+func Detach(conn *net.TCPConn) (Socket, error) {
+	defer conn.Close()
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return -1, err
+	}
+	fd := -1
+	if closed := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil {
+		return -1, closed
+	}
+	return Socket(fd), err
+}
+
+// Err returns and clears the socket's pending error.
+func (s Socket) Err() error {
+	code, err := unix.GetsockoptInt(int(s), unix.SOL_SOCKET, unix.SO_ERROR)
+	if err == nil && code != 0 {
+		return syscall.Errno(code)
+	}
+	return err
+}
+
+// Recv reads into p, which must not be empty. Zero bytes with no error is the
+// end of the stream. Unlike read(2), it skips the file layer's checks.
+func (s Socket) Recv(p []byte) (int, syscall.Errno) {
+	return s.transfer(unix.SYS_RECVFROM, p, 0)
+}
+
+// Send writes as much of p as fits, and raises no SIGPIPE.
+func (s Socket) Send(p []byte) (int, syscall.Errno) {
+	return s.transfer(unix.SYS_SENDTO, p, unix.MSG_NOSIGNAL)
+}
+
+func (s Socket) transfer(call uintptr, p []byte, flags uintptr) (int, syscall.Errno) {
+	n, _, errno := syscall.RawSyscall6(call, uintptr(s), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), flags, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), 0
+}
+
+// Unacknowledged is the number of bytes written that the peer has not confirmed.
+func (s Socket) Unacknowledged() (int, error) {
+	n, err := unix.IoctlGetUint32(int(s), unix.SIOCOUTQ)
+	return int(n), err
+}
+
+// Close releases the socket and ends its events.
+func (s Socket) Close() { unix.Close(int(s)) }
