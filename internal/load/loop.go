@@ -262,7 +262,7 @@ func (l *loop) complete(c *Call) {
 	l.sent.remove(c)
 	c.Done = transport.Now()
 	if c.Cause == NoError && !c.Request.Expect.Has(c.Status) {
-		c.Cause = BadStatus
+		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status")
 	}
 	step := c.flow.Next(&c.Completion)
 	c.tally.record(&c.Completion)

@@ -86,19 +86,27 @@ func (r Request) TLS() *tls.Config {
 	}
 }
 
-// Render checks r and renders it for the HTTP/1.1 driver.
-func (r Request) Render() (*load.Request, error) {
-	method := r.EffectiveMethod()
-	if !http1.IsToken(method) || method == http.MethodConnect {
-		return nil, fmt.Errorf("%q is not a method that brunt can send", r.Method)
+// Check reports whether r can be sent.
+func (r Request) Check() error {
+	if method := r.EffectiveMethod(); !http1.IsToken(method) || method == http.MethodConnect {
+		return fmt.Errorf("%q is not a method that brunt can send", r.Method)
 	}
-	encoding, chunked := r.Header("Transfer-Encoding")
-	if chunked && !strings.EqualFold(encoding, "chunked") {
-		return nil, errors.New("the only Transfer-Encoding that brunt can send is chunked")
+	if encoding, given := r.Header("Transfer-Encoding"); given && !strings.EqualFold(encoding, "chunked") {
+		return errors.New("the only Transfer-Encoding that brunt can send is chunked")
 	}
 	if length, given := r.Header("Content-Length"); given && length != strconv.Itoa(len(r.Body)) {
-		return nil, fmt.Errorf("the Content-Length header says %s, but the body has %d bytes; leave the header out, and brunt sets it", length, len(r.Body))
+		return fmt.Errorf("the Content-Length header says %s, but the body has %d bytes; leave the header out, and brunt sets it", length, len(r.Body))
 	}
+	return nil
+}
+
+// Render checks r and renders it for the HTTP/1.1 driver.
+func (r Request) Render() (*load.Request, error) {
+	if err := r.Check(); err != nil {
+		return nil, err
+	}
+	method := r.EffectiveMethod()
+	_, chunked := r.Header("Transfer-Encoding")
 	connection, _ := r.Header("Connection")
 	return &load.Request{
 		Wire:       http1.AppendRequest(nil, method, requestTarget(r.URL), r.fields(method, chunked), r.Body, chunked),

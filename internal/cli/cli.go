@@ -1,0 +1,76 @@
+// Package cli is brunt's command line: flags in, one call, output out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brunt-dev/brunt/internal/report"
+)
+
+// Exit codes.
+const (
+	exitDone         = 0
+	exitMissed       = 1
+	exitUsage        = 2
+	exitCouldNotRun  = 3
+	exitInconclusive = 4
+	exitInterrupted  = 130
+)
+
+// exit ends a command with a code. Any other error is one of usage.
+type exit struct {
+	code int
+	err  error // nil if the output has said it all
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+
+func couldNotRun(err error) error { return exit{exitCouldNotRun, err} }
+
+// Main runs brunt with the arguments after the program's name, and returns its
+// exit code. Ending ctx interrupts it.
+func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "brunt",
+		Short: "Find how much a service can bear, and what stops it there",
+		Example: `  brunt demo
+  brunt find http://127.0.0.1:8080/matches --slo 'p99<100ms,errors<1%'
+  brunt run -c 64 -d 30s http://127.0.0.1:8080/matches`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(runCommand(), findCommand(), demoCommand(), demoServiceCommand())
+	root.SetVersionTemplate("brunt {{.Version}}\n")
+	root.SetArgs(arguments)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	ended, planned := errors.AsType[exit](err)
+	if !planned {
+		fmt.Fprintf(stderr, "brunt: %s\nSee '%s --help'.\n", report.Clean(err.Error()), command.CommandPath())
+		return exitUsage
+	}
+	if ended.err != nil {
+		fmt.Fprintf(stderr, "brunt: %s\n", report.Clean(ended.err.Error()))
+	}
+	return ended.code
+}
+
+// version is the one that the go command stamped on this build.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "v0.0.0-dev"
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+func findCommand() *cobra.Command {
+	var flags loadFlags
+	var search experiment.Search
+	command := &cobra.Command{
+		Use:   "find URL",
+		Short: "Find the highest rate that meets an SLO, and what stops the service there",
+		Long: `Find the highest rate that meets an SLO and, if the target has net/http/pprof,
+what stops it there. This overloads the target on purpose: on a shared system,
+set --max-rate and --abort-on.
+
+With no --slo, one is derived from the target's unloaded latency.`,
+		Example: `  brunt find http://127.0.0.1:8080/matches --slo 'p99<100ms,errors<1%'
+  brunt find http://127.0.0.1:8080/matches --pprof 127.0.0.1:6060
+  brunt find https://staging.example/matches -H @headers.txt --max-rate 5k --abort-on 'errors>20%' --hold 10m`,
+		RunE: func(command *cobra.Command, arguments []string) error {
+			setup, err := flags.read(command, arguments)
+			if err != nil {
+				return err
+			}
+			return flags.output.conduct(command, func(audience experiment.Audience) (*store.Run, error) {
+				setup.Audience = audience
+				return experiment.Find(command.Context(), setup, search)
+			})
+		},
+	}
+	set := command.Flags()
+	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests a second (default 1M)")
+	set.Var(durationFlag(&search.Hold, time.Second), "hold", "also confirm the answer for this long, and lower it if that fails")
+	set.VarP(rateFlag(&search.StartRate), "rate", "R", "the rate to start from (default: by the unloaded latency, at most 200)")
+	set.VarP(durationFlag(&search.Step, time.Millisecond), "duration", "d", "the least that a step lasts; also -z (default: 1s to 10s, by its phase)")
+	alias(set, "duration", "z")
+	flags.register(command, fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections))
+	return command
+}

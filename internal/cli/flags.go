@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+const defaultTimeout = 10 * time.Second
+
+// loadFlags are the flags of every command that sends load to a target.
+type loadFlags struct {
+	output  outputFlags
+	setup   experiment.Setup
+	headers []string
+	body    string
+	pprof   string
+	script  string
+}
+
+func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
+	flags, setup := command.Flags(), &f.setup
+	setup.Timeout = defaultTimeout
+	flags.VarP(countFlag(&setup.Connections, load.MaxConnections), "connections", "c", connectionsHelp)
+	flags.VarP(countFlag(&setup.Threads, load.MaxLoops), "threads", "t", "event loops (default: by the cores and the rate)")
+	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "load before the measured part")
+	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T", fmt.Sprintf("for one request, from when it was due (default %s)", defaultTimeout))
+	flags.StringVarP(&setup.Request.Method, "method", "X", "", "the method; also -m (default GET, or POST with a body)")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a `header`, as 'Name: value', or @FILE with one a line; repeatable")
+	flags.StringVar(&f.body, "body", "", "the body, as `text` or @FILE")
+	flags.BoolVarP(&setup.Request.Insecure, "insecure", "k", false, "skip certificate checks")
+	flags.Var(parsed[*load.StatusSet]{&setup.Request.Expect, "list", load.ParseStatusSet}, "expect-status", "the statuses that are successes, as 200,204 or 2xx (default 200-399)")
+	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
+	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
+	flags.StringVar(&f.pprof, "pprof", "", "the `address` of the target's net/http/pprof (default: try its own origin)")
+	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
+	f.output.register(flags)
+
+	alias(flags, "method", "m")
+	// The rest of a wrk or wrk2 command line. Percentiles are always shown.
+	flags.StringVarP(&f.script, "script", "s", "", "")
+	flags.BoolP("latency", "L", false, "")
+	flags.BoolP("u_latency", "U", false, "")
+	for _, name := range []string{"script", "latency", "u_latency"} {
+		flags.MarkHidden(name)
+	}
+	flags.SortFlags = false
+	command.MarkFlagsMutuallyExclusive("pprof", "no-observe")
+	command.ValidArgsFunction = cobra.NoFileCompletions
+	command.Version = version()
+}
+
+// alias gives a flag a second letter.
+func alias(flags *pflag.FlagSet, name, letter string) {
+	flags.VarPF(flags.Lookup(name).Value, letter, letter, "").Hidden = true
+}
+
+// read checks the flags and the target, and reads the files that they name.
+func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup experiment.Setup, err error) {
+	switch {
+	case f.script != "":
+		return setup, errors.New("brunt does not run Lua scripts. For a script that sets wrk.method, wrk.headers or wrk.body, use -X, -H and --body. " +
+			"Requests that vary or follow one another are the job of scenario files, which this version does not read yet: see docs/wrk.md")
+	case command.ArgsLenAtDash() >= 0 && command.ArgsLenAtDash() < len(arguments) && len(arguments) > 1:
+		return setup, errors.New("this version does not start the service: start it yourself, and leave out -- and what follows")
+	case len(arguments) == 0:
+		return setup, fmt.Errorf("name the target, as in: %s http://127.0.0.1:8080/", command.CommandPath())
+	case len(arguments) > 1:
+		return setup, fmt.Errorf("one target is needed, and there are %d arguments; put quotes around a value that has spaces", len(arguments))
+	}
+	setup = f.setup
+	request := &setup.Request
+	if request.URL, err = scenario.ParseURL(arguments[0]); err != nil {
+		return setup, err
+	}
+	if request.Headers, err = scenario.ReadHeaders(f.headers); err != nil {
+		return setup, err
+	}
+	if command.Flags().Changed("body") {
+		if request.Body, err = scenario.ReadBody(f.body); err != nil {
+			return setup, err
+		}
+	}
+	if command.Flags().Changed("pprof") {
+		if setup.Pprof, err = observe.NewSource(f.pprof, nil, &tls.Config{InsecureSkipVerify: request.Insecure}); err != nil {
+			return setup, fmt.Errorf("--pprof: %w", err)
+		}
+	}
+	return setup, request.Check()
+}

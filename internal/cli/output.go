@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/report"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// outputFlags say where a result goes.
+type outputFlags struct {
+	json  bool
+	store string
+}
+
+func (o *outputFlags) register(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.json, "json", false, "print the result as one JSON object, and nothing else on stdout")
+	flags.StringVar(&o.store, "store", "", "the `folder` where runs are kept (default $BRUNT_STORE, or .brunt)")
+}
+
+// conduct runs an experiment with a live view on stderr, saves and prints its
+// result, and returns its exit.
+func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audience) (*store.Run, error)) error {
+	runs, err := store.Open(cmp.Or(o.store, os.Getenv("BRUNT_STORE"), ".brunt"))
+	if err != nil {
+		return couldNotRun(fmt.Errorf("runs can't be saved: %w; choose another folder with --store", err))
+	}
+	live := report.NewLive(command.ErrOrStderr())
+	run, err := do(live)
+	if live.Close(); err != nil {
+		return couldNotRun(err)
+	}
+	run.Version = version()
+
+	savedIn, err := runs.Save(run, report.Markdown(run))
+	if err != nil {
+		run.Warnings = append(run.Warnings, "saving this run failed: "+err.Error())
+	}
+	if o.json {
+		for _, warning := range run.Warnings {
+			live.Say("Warning: " + warning + ".")
+		}
+		err = run.Encode(command.OutOrStdout())
+	} else {
+		err = report.Summary(command.OutOrStdout(), run, savedIn)
+	}
+	if err != nil {
+		return couldNotRun(fmt.Errorf("printing run %s: %w", run.ID, err))
+	}
+	return exit{code: exitCode(run)}
+}
+
+func exitCode(run *store.Run) int {
+	atStake := run.SLO != nil || run.Capacity != nil
+	switch {
+	case run.Stopped == store.Interrupted:
+		return exitInterrupted
+	case run.Stopped == store.Rejected || run.Stopped == store.Unresponsive || run.Requests.OK == 0:
+		return exitCouldNotRun
+	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:
+		return exitInconclusive
+	case run.Stopped == store.Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive:
+		return exitMissed
+	}
+	return exitDone
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Process runs brunt as this process, and exits. The first signal interrupts
+// the command, which saves what it has; a second one kills it.
+func Process() {
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, restore := signal.NotifyContext(context.Background(), endings...)
+	context.AfterFunc(ctx, restore)
+	// With this, a closed stdout or stderr is an error to handle, not a death in mid-run.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	os.Exit(Main(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}

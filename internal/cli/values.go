@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// parsed is a flag whose value is read by a function.
+type parsed[T any] struct {
+	into  *T
+	kind  string
+	parse func(string) (T, error)
+}
+
+func (p parsed[T]) Type() string   { return p.kind }
+func (p parsed[T]) String() string { return "" }
+
+func (p parsed[T]) Set(text string) (err error) {
+	*p.into, err = p.parse(strings.TrimSpace(text))
+	return err
+}
+
+func rateFlag(into *float64) parsed[float64] { return parsed[float64]{into, "rate", parseRate} }
+
+func countFlag[T int | uint64](into *T, most T) parsed[T] {
+	return parsed[T]{into, "count", func(text string) (T, error) {
+		n, ok := parseNumber(text)
+		if !ok || n != math.Trunc(n) || n < 1 || n > float64(most) {
+			return 0, fmt.Errorf("write a whole number from 1 to %s, such as 64 or 10k", stats.FormatNumber(float64(most)))
+		}
+		return T(n), nil
+	}}
+}
+
+func durationFlag(into *time.Duration, least time.Duration) parsed[time.Duration] {
+	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
+		d, err := parseDuration(text)
+		if err != nil || d < least || d > load.MaxDuration {
+			return 0, fmt.Errorf("write a time from %s to %.0fh, such as 500ms, 30s or 2m", least, load.MaxDuration.Hours())
+		}
+		return d, nil
+	}}
+}
+
+// conditionsFlag may be repeated, and every use counts.
+func conditionsFlag(into *stats.SLO, parse func(string) (stats.SLO, error)) parsed[stats.SLO] {
+	return parsed[stats.SLO]{into, "conditions", func(text string) (stats.SLO, error) {
+		more, err := parse(text)
+		return append(*into, more...), err
+	}}
+}
+
+var numberForm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([kKMG]?)$`)
+
+// parseNumber takes wrk's suffixes. A lower-case m is left out: it could be minutes.
+func parseNumber(text string) (float64, bool) {
+	m := numberForm.FindStringSubmatch(text)
+	if m == nil {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(m[1]+map[string]string{"k": "e3", "K": "e3", "M": "e6", "G": "e9"}[m[2]], 64)
+	return n, err == nil
+}
+
+func parseRate(text string) (float64, error) {
+	number, unit, _ := strings.Cut(text, "/")
+	n, ok := parseNumber(number)
+	per, known := map[string]float64{"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}[strings.ToLower(unit)]
+	if !ok || !known {
+		return 0, errors.New("write requests a second, such as 500, 0.5 or 10k, or a minute, such as 30/m")
+	}
+	if n /= per; n < load.MinRate || n > load.MaxRate {
+		return 0, fmt.Errorf("the rate must be from one an hour to %s a second", stats.FormatNumber(load.MaxRate))
+	}
+	return n, nil
+}
+
+// parseDuration takes a bare number as seconds, as wrk does.
+func parseDuration(text string) (time.Duration, error) {
+	if text != "" && strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	return time.ParseDuration(strings.ToLower(text))
+}

@@ -1,0 +1,37 @@
+package demo
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// Start runs a command that calls Serve and ends when its standard input does,
+// so that it cannot outlive us however we end. It returns the service's address.
+func Start(command *exec.Cmd) (address string, stop func(), err error) {
+	lifeline, inErr := command.StdinPipe()
+	output, outErr := command.StdoutPipe()
+	if err := errors.Join(inErr, outErr); err != nil {
+		return "", nil, err
+	}
+	if err := command.Start(); err != nil {
+		return "", nil, err
+	}
+	stop = func() {
+		lifeline.Close()
+		command.Process.Kill()
+		command.Wait()
+	}
+	giveUp := time.AfterFunc(30*time.Second, func() { command.Process.Kill() })
+	defer giveUp.Stop()
+	line, err := bufio.NewReader(io.LimitReader(output, 256)).ReadString('\n')
+	if err != nil {
+		stop()
+		return "", nil, fmt.Errorf("the demo service did not start: %w", err)
+	}
+	return strings.TrimSpace(line), stop, nil
+}

@@ -1,0 +1,76 @@
+package diagnose
+
+import (
+	"fmt"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// dominant is the least share of the CPU that makes a cause worth naming.
+const dominant = 0.2
+
+// cpuFindings names what the CPU goes to, if CPU is what the service lacks. The
+// collector's work is charged to whatever allocates, so a cause ranks above its symptom.
+func (c *evidenceCase) cpuFindings() (findings []Finding) {
+	if c.cpu.total == 0 || !c.cpuBound() {
+		return nil
+	}
+	for _, cause := range c.cpu.causes {
+		memory := c.cpu.memoryCost(cause)
+		share := (cause.computing.total + memory) / c.cpu.total
+		switch {
+		case share < dominant:
+		case cause.format != "":
+			findings = append(findings, c.serialization(cause, share))
+		case memory > cause.computing.total && cause.allocated.total > 0:
+			findings = append(findings, c.allocChurn(cause, memory/c.cpu.total))
+		case cause.computing.total >= dominant*c.cpu.total:
+			findings = append(findings, c.hotspot(cause, cause.computing.total/c.cpu.total))
+		}
+	}
+	return append(findings, c.gcTooFrequent()...)
+}
+
+func (c *evidenceCase) cpuEvidence(share float64) []string {
+	evidence := []string{fmt.Sprintf("it costs %s of CPU a request", seconds(share*c.cpu.total/max(c.Loaded.Rate, 1e-3)))}
+	if a := c.Loaded.Activity; a != nil && a.Procs > 0 {
+		evidence = append(evidence, fmt.Sprintf("the service's processors (GOMAXPROCS %d) are %s busy", a.Procs, stats.FormatShare(min(c.utilization(), 1))))
+	}
+	return evidence
+}
+
+func (c *evidenceCase) serialization(cause *cpuCause, share float64) Finding {
+	site := cause.computing.top().key
+	if cause.computing.total == 0 {
+		site = cause.allocated.top().key
+	}
+	verb, fix := "encoding", "Encode less at %s: keep the encoded bytes of what rarely changes, send fewer fields or items, and use concrete structs, not maps or interfaces."
+	if cause.decoding {
+		verb, fix = "decoding", "Decode less at %s: decode once what doesn't change, and decode into a struct with only the fields you use, not a map."
+	}
+	f := Finding{
+		ID: "serialization", Share: share, Site: site, weight: share,
+		Summary:  fmt.Sprintf("%s of the CPU goes to %s %s at %s.", stats.FormatShare(share), verb, cause.format, site),
+		Evidence: c.cpuEvidence(share),
+		Fix:      fmt.Sprintf(fix, site),
+	}
+	if memory := c.cpu.memoryCost(cause) / c.cpu.total; memory >= 0.05 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("it allocates %s a request, which takes %s of the CPU", stats.FormatBytes(cause.allocated.total), stats.FormatShare(memory)))
+	}
+	return f
+}
+
+func (c *evidenceCase) hotspot(cause *cpuCause, share float64) Finding {
+	line := cause.computing.top()
+	f := Finding{
+		ID: "cpu-hotspot", Share: share, Site: line.key, weight: share,
+		Summary:  fmt.Sprintf("%s of the CPU goes to %s, most of all at %s", stats.FormatShare(share), shortName(cause.function), line.key),
+		Evidence: c.cpuEvidence(share),
+		Fix:      fmt.Sprintf("Do the work at %s less often (cache its result, or compute it ahead of the request) or by a cheaper method. If it is all needed, add cores.", line.key),
+	}
+	if callee := cause.callees.top(); callee.amount > cause.computing.total/2 {
+		f.Summary += ", which calls " + shortName(callee.key)
+	}
+	f.Summary += "."
+	return f
+}

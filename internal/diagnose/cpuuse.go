@@ -1,0 +1,123 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+)
+
+// cpuUse is a CPU profile, in cores, with each sample charged to a cause.
+type cpuUse struct {
+	samples    []observe.Sample
+	total      float64
+	collector  float64       // marking and sweeping
+	onRequests ranking[Site] // the user-space time of request goroutines
+	causes     []*cpuCause
+	allocated  float64 // bytes a request
+}
+
+// cpuCause is one function of the user's, or its use of one encoding.
+type cpuCause struct {
+	causeKey
+	computing ranking[Site] // cores, by line
+	callees   ranking[string]
+	malloc    float64       // cores spent getting and filling new memory
+	allocated ranking[Site] // bytes a request, by line
+}
+
+type causeKey struct {
+	function string
+	format   string // empty unless it is serialization
+	decoding bool
+}
+
+func newCPUUse(o *observe.Observation) (u cpuUse) {
+	for _, s := range o.CPU {
+		// Idle marking only fills a processor that nothing else wanted.
+		if isObserving(s.Stack) || has(s.Stack, "gcDrainMarkWorkerIdle") {
+			continue
+		}
+		u.samples, u.total = append(u.samples, s), u.total+s.Value
+		if has(s.Stack, "runtime.gcBgMarkWorker", "runtime.gcAssistAlloc", "runtime.bgsweep", "runtime.bgscavenge", "runtime.gcStart", "runtime.deductSweepCredit") {
+			u.collector += s.Value
+			continue
+		}
+		if len(s.Stack) > 0 && !has(s.Stack, "syscall.") && onRequestPath(observe.Span{Root: s.Stack[len(s.Stack)-1].Func, Stack: s.Stack}) {
+			u.onRequests.add(siteOf(s.Stack), s.Value)
+		}
+		cause, site := u.causeOf(s.Stack)
+		switch beneath := beneathSite(s.Stack); {
+		case cause == nil:
+		case has(beneath, "runtime.mallocgc", "runtime.growslice", "runtime.makeslice", "runtime.concatstring", "runtime.newobject", "runtime.slicebytetostring", "runtime.stringtoslicebyte", "runtime.gcWriteBarrier", "runtime.wbBufFlush", ".grow"):
+			cause.malloc += s.Value
+		default:
+			cause.computing.add(site, s.Value)
+			if len(beneath) > 0 && len(beneath) < len(s.Stack) {
+				cause.callees.add(beneath[len(beneath)-1].Func, s.Value)
+			}
+		}
+	}
+	for _, s := range o.Allocated {
+		if isObserving(s.Stack) {
+			continue
+		}
+		u.allocated += s.Value
+		if cause, site := u.causeOf(s.Stack); cause != nil {
+			cause.allocated.add(site, s.Value)
+		}
+	}
+	return u
+}
+
+// causeOf returns nil for work that is the server's or the runtime's.
+func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
+	var key causeKey
+	var at int
+	if key.format, key.decoding, at = serializing(stack); at < 0 && has(beneathSite(stack), inbound...) {
+		return nil, Site{}
+	}
+	site := siteOf(stack[at+1:])
+	if key.function = site.Function; key == (causeKey{}) {
+		return nil, site
+	}
+	i := slices.IndexFunc(u.causes, func(c *cpuCause) bool { return c.causeKey == key })
+	if i < 0 {
+		i, u.causes = len(u.causes), append(u.causes, &cpuCause{causeKey: key})
+	}
+	return u.causes[i], site
+}
+
+// memoryCost is the cores that c's allocation costs: its own, and its part of the collector's.
+func (u *cpuUse) memoryCost(c *cpuCause) float64 {
+	if u.allocated == 0 {
+		return c.malloc
+	}
+	return c.malloc + u.collector*c.allocated.total/u.allocated
+}
+
+// overhead is the cores that no cause in the user's code accounts for.
+func (u *cpuUse) overhead() float64 {
+	rest := u.total
+	for _, c := range u.causes {
+		rest -= c.computing.total + u.memoryCost(c)
+	}
+	return max(rest, 0)
+}
+
+// utilization is the share of the service's processors that was in use, or zero if unknown.
+func (c *evidenceCase) utilization() float64 {
+	if a := c.Loaded.Activity; a != nil && a.Procs > 0 {
+		return a.Busy / float64(a.Procs)
+	}
+	return 0
+}
+
+// outOfCPU reports whether the service's processors had next to no idle time.
+func (c *evidenceCase) outOfCPU() bool { return c.utilization() >= 0.85 }
+
+// cpuBound also takes in a service whose processors idle while the collector
+// stops them, or whose requests are simply too long to meet the SLO.
+func (c *evidenceCase) cpuBound() bool {
+	onCPU := c.measure(func(p part) bool { return p.kind == Running || p.kind == Runnable || p.kind == GC })
+	return c.outOfCPU() || c.Strained && onCPU.share >= 0.6 && (c.cpu.total >= 0.5 || onCPU.seconds >= 0.005)
+}

@@ -1,0 +1,120 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+)
+
+// What the rules know about libraries. Names match by substring, so that a
+// module's major version doesn't matter.
+
+// server describes the goroutines on which a library handles requests.
+type server struct {
+	roots []string // where those goroutines begin
+	idle  func(observe.Stack) bool
+}
+
+var servers = []server{
+	{
+		roots: []string{"net/http.(*conn).serve", "net/http.(*Server).Serve.", "serverConn).runHandler", "serverConn).scheduleHandler."},
+		idle: func(s observe.Stack) bool {
+			return !has(s, ".ServeHTTP", "runHandler") && has(s, "(*connReader).", "Handshake", "closeWriteAndWait", "serverConn).serve")
+		},
+	},
+	{
+		roots: []string{"fasthttp.(*workerPool)."},
+		idle: func(s observe.Stack) bool {
+			return !has(s, "(*Server).serveConn") || len(beneathSite(s)) == len(s) && has(s, "net.(*conn).Read")
+		},
+	},
+	{
+		roots: []string{"grpc.(*Server).serveStreams.", "grpc.(*Server).serverWorker"},
+		idle:  func(s observe.Stack) bool { return !has(s, "handleStream") },
+	},
+}
+
+func serverOf(root string) *server {
+	for i := range servers {
+		if containsAny(root, servers[i].roots) {
+			return &servers[i]
+		}
+	}
+	return nil
+}
+
+// inbound marks I/O on the connection that the request came in by.
+var inbound = []string{"net/http.(*connReader).", "net/http.checkConnErrorWriter.", "net/http.(*response).", "serverConn)."}
+
+// client describes a library that calls a dependency.
+type client struct {
+	dependency string   // "the database"
+	frames     []string // any of them means that the library is at work
+	poolWaits  []string // where it waits for a free connection
+	setting    string   // how its pool is sized
+}
+
+// clients is in order of precedence: a driver runs beneath database/sql.
+var clients = []client{
+	{"the database", []string{"database/sql."}, []string{"database/sql.(*DB).conn"}, "db.SetMaxOpenConns, with SetMaxIdleConns to match"},
+	{"PostgreSQL", []string{"jackc/pgx", "jackc/pgconn", "jackc/puddle"}, []string{"jackc/puddle"}, "MaxConns in the pgxpool config (pool_max_conns in the URL)"},
+	{"Redis", []string{"go-redis"}, []string{"ConnPool).waitTurn"}, "PoolSize in the go-redis options"},
+	{"Redis", []string{"redigo/redis."}, []string{"(*Pool).waitVacantConn"}, "MaxActive of the redigo pool"},
+	{"MongoDB", []string{"mongo-driver"}, []string{"(*pool).checkOut"}, "MaxPoolSize in the client options"},
+	{"a gRPC service", []string{"grpc.(*ClientConn).", "grpc.(*clientStream)."}, nil, ""},
+	{
+		"an HTTP service",
+		[]string{"net/http.(*Transport).", "net/http.(*persistConn).", "net/http.(*bodyEOFSignal).", "ClientConn).roundTrip", "transportResponseBody."},
+		[]string{"net/http.(*Transport).getConn"}, "MaxConnsPerHost of the http.Transport, with MaxIdleConnsPerHost to match",
+	},
+}
+
+// clientOf is the library that a stack is calling a dependency through, or nil.
+func clientOf(stack observe.Stack) *client {
+	beneath := beneathSite(stack)
+	for i := range clients {
+		if has(beneath, clients[i].frames...) {
+			return &clients[i]
+		}
+	}
+	// A driver in the user's own tree is still the database's.
+	if has(stack, "database/sql.ctxDriver", "database/sql.(*Rows).nextLocked") {
+		return &clients[0]
+	}
+	return nil
+}
+
+// format describes a family of encoders and decoders.
+type format struct {
+	name     string
+	packages []string
+}
+
+var formats = []format{
+	{"JSON", []string{"encoding/json", "json-iterator/go.", "goccy/go-json", "bytedance/sonic", "mailru/easyjson", "protojson.", "go-json-experiment/"}},
+	{"XML", []string{"encoding/xml."}},
+	{"gob", []string{"encoding/gob."}},
+	{"CSV", []string{"encoding/csv."}},
+	{"YAML", []string{"/yaml.", "/yaml/v", "/yaml%2e", "/go-yaml"}},
+	{"protobuf", []string{"/protobuf/"}},
+	{"MessagePack", []string{"/msgpack", "tinylib/msgp", "ugorji/go/codec."}},
+	{"CBOR", []string{"/cbor"}},
+	{"BSON", []string{"/bson"}},
+}
+
+// serializing finds the outermost call into an encoder or decoder. A user's
+// MarshalJSON runs beneath that, so the site to change is the caller's.
+func serializing(stack observe.Stack) (name string, decoding bool, at int) {
+	// An encoder that writes to the reply is not at fault for the write.
+	if has(stack, inbound...) {
+		return "", false, -1
+	}
+	for i, frame := range slices.Backward(stack) {
+		for _, f := range formats {
+			if containsAny(frame.Func, f.packages) {
+				return f.name, containsAny(frame.Func, []string{"Unmarshal", "Decode", "Read"}), i
+			}
+		}
+	}
+	return "", false, -1
+}

@@ -1,0 +1,170 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// Search is the settings of find. A zero field takes its default.
+type Search struct {
+	StartRate float64
+	MaxRate   float64
+	Step      time.Duration // the least that a step lasts
+	Hold      time.Duration // a last confirmation
+}
+
+// DefaultMaxRate is the ceiling of a search that was given none.
+const DefaultMaxRate = 1e6
+
+// finder runs the steps that a search asks for.
+type finder struct {
+	*session
+	Search
+	search   search
+	unloaded *load.Result
+	steps    []measuredStep
+}
+
+// Find looks for the highest rate that meets the SLO, and for what stops the
+// target there. It returns an error only if no load could be sent.
+func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
+	settings.MaxRate = cmp.Or(settings.MaxRate, DefaultMaxRate)
+	s, err := newSession(ctx, "find", setup, settings.MaxRate)
+	if err != nil {
+		return nil, err
+	}
+	f := &finder{session: s, Search: settings}
+	s.run.Capacity = &store.Capacity{Steps: []store.Step{}}
+	if !f.preflight(ctx) {
+		return s.finish(ctx), nil
+	}
+	derived := len(f.SLO) == 0
+	f.plan(derived)
+
+	f.search = search{floor: min(1, f.MaxRate, f.StartRate), ceiling: f.MaxRate, try: func(p phase, rate float64) (trial, bool) { return f.step(ctx, p, rate) }}
+	f.load(ctx, "warming up", load.Plan{Rate: f.StartRate / 2, Duration: cmp.Or(f.Warmup, time.Second)}, nil)
+	confirmations := []phase{confirming}
+	if f.Hold > 0 {
+		confirmations = append(confirmations, holding)
+	}
+	f.search.run(f.StartRate, confirmations...)
+
+	f.conclude()
+	s.run.SLO.Derived = derived
+	if f.source != nil && !f.stopped(ctx) {
+		f.explain(ctx)
+	}
+	return s.finish(ctx), nil
+}
+
+// plan settles the SLO and the first rate, and announces them.
+func (f *finder) plan(deriveIt bool) {
+	unloaded := &f.unloaded.OKLatency
+	origin := ""
+	if deriveIt {
+		f.SLO = deriveSLO(unloaded)
+		origin = fmt.Sprintf(", derived from the unloaded median of %s; set your own with --slo", stats.FormatDuration(unloaded.Quantile(0.5)))
+	}
+	// Otherwise a service that sheds load with quick errors would seem to have no limit.
+	if !f.SLO.BoundsErrors() {
+		f.SLO = append(slices.Clone(f.SLO), stats.Condition{Metric: stats.Errors, Limit: 0.01})
+	}
+	if f.StartRate == 0 {
+		const gentleRate, gentleConcurrency = 200, 2
+		f.StartRate = max(min(gentleConcurrency/unloaded.Mean().Seconds(), gentleRate), 1)
+	}
+	f.StartRate = min(threeDigits(f.StartRate), f.MaxRate)
+
+	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.SLO, origin))
+	f.Audience.Say(fmt.Sprintf("Plan: start at %s req/s, triple until the SLO fails, narrow to %s, then hold the answer for %s. The ceiling is %s req/s (--max-rate) on up to %s connections (-c).",
+		stats.FormatNumber(f.StartRate), stats.FormatShare(resolution), cmp.Or(f.Hold, max(confirmFor, f.Step)), stats.FormatNumber(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
+}
+
+// lastStep is the latest step at rate with one of the verdicts, or nil.
+func (f *finder) lastStep(rate float64, verdicts ...store.Verdict) *measuredStep {
+	for i, step := range slices.Backward(f.steps) {
+		if step.Rate == rate && slices.Contains(verdicts, step.Verdict) {
+			return &f.steps[i]
+		}
+	}
+	return nil
+}
+
+// conclude writes the search's answer into the run.
+func (f *finder) conclude() {
+	c := f.run.Capacity
+	for _, step := range f.steps {
+		c.Steps = append(c.Steps, step.Step)
+	}
+	// A search that was stopped may have been about to try a rate it never had.
+	if f.lastStep(f.search.passed, store.Pass) == nil {
+		f.search.passed = f.search.highestPassBelow(f.search.passed)
+	}
+	held := f.lastStep(f.search.passed, store.Pass)
+	failed := f.lastStep(f.search.failed.rate, store.Fail, store.Inconclusive)
+	switch {
+	case held != nil:
+		f.record(held.result)
+		c.Rate, c.HeldSeconds = held.Rate, held.Seconds
+	case failed != nil:
+		f.record(failed.result)
+		f.run.SLO.Met = false
+	default:
+		f.record(f.unloaded)
+	}
+	c.Conclusive = f.run.Stopped == "" && (f.search.confirmed || f.search.failed.rate == f.search.floor)
+	if f.run.Stopped == "" && !c.Conclusive {
+		f.warn("no rate held for the whole confirming time, though shorter steps passed: the target gets worse as it runs, or fails now and then at any rate")
+	}
+	if failed == nil {
+		return
+	}
+	if failed.Verdict == store.Inconclusive {
+		f.run.LimitedBy, c.Conclusive = failed.limit, false
+		f.warn(fmt.Sprintf("at %s req/s, %s", stats.FormatNumber(failed.Rate), failed.why))
+		return
+	}
+	f.run.LimitedBy, c.FailsAt, c.Failure = load.ByTarget, &failed.Rate, failed.Reason
+	if r := failed.result; held != nil && r.Status[429]*2 > r.NotOK() {
+		f.warn(fmt.Sprintf("at %s req/s, %s", stats.FormatNumber(failed.Rate), rateLimitWarning(stats.FormatShare(float64(r.Status[429])/float64(r.Sent)))))
+	} else if held != nil && r.Status[401]+r.Status[403] > 0 {
+		f.warn("some requests were refused with 401 or 403 as the search went on: if the credentials expired, the capacity is wrong")
+	}
+}
+
+// explain observes the target on steps of their own, since profiling would
+// lower the capacity figure: one well within it, and one just beyond.
+func (f *finder) explain(ctx context.Context) {
+	c := f.run.Capacity
+	observeAt := func(title string, rate float64) *observe.Recording {
+		if f.stopped(ctx) {
+			return nil
+		}
+		const tail = 200 * time.Millisecond
+		lead := max(700*time.Millisecond, 2*f.unloaded.OKLatency.Mean())
+		title = fmt.Sprintf("%s at %s req/s", title, stats.FormatNumber(rate))
+		f.Audience.Say("Profiling " + title + ".")
+		_, recording := f.observedLoad(ctx, title, load.Plan{Rate: rate, Duration: lead + profileWindow + tail}, lead, profileWindow)
+		return recording
+	}
+	if c.FailsAt == nil {
+		if c.Rate > 0 {
+			f.diagnose(ctx, nil, observeAt("the highest step", c.Rate), false)
+		}
+		return
+	}
+	var healthy *observe.Recording
+	if c.Rate > 0 {
+		healthy = observeAt("a healthy step", threeDigits(c.Rate/2))
+	}
+	// A little beyond the failure, so that the queue is sure to form.
+	f.diagnose(ctx, healthy, observeAt("a saturated step", min(threeDigits(*c.FailsAt*1.1), f.MaxRate)), true)
+}

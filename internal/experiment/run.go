@@ -1,0 +1,88 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// Shape is the load of one test. It needs a Duration or a Count.
+type Shape struct {
+	Rate     float64 // zero for the closed model
+	Duration time.Duration
+	Count    uint64
+}
+
+// Run does one load test, with a diagnosis where the target can be observed.
+// It returns an error only if no load could be sent.
+func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
+	s, err := newSession(ctx, "run", setup, shape.Rate)
+	if err != nil {
+		return nil, err
+	}
+	plan := load.Plan{Rate: shape.Rate, Users: s.Connections, Duration: shape.Duration, Count: shape.Count, Warmup: s.Warmup}
+	s.Audience.Say(s.describe(plan))
+	if s.endpoint.Err != nil {
+		plan.Count, plan.Warmup = 1, 0 // every request would fail in the same way
+	}
+
+	var result *load.Result
+	var recording *observe.Recording
+	from, window := profileSpan(plan)
+	if s.source != nil && window > 0 {
+		result, recording = s.observedLoad(ctx, "", plan, from, window)
+	} else {
+		result = s.load(ctx, "", plan, nil)
+	}
+	s.record(result)
+	limit, why := result.Limit(s.SLO)
+	if s.run.LimitedBy = limit; why != "" {
+		s.warn(why)
+	}
+
+	switch {
+	case recording != nil && result.OK > 0:
+		s.note(fmt.Sprintf("The target was profiled for %s of this run, which costs it a little; --no-observe turns that off.", stats.FormatDuration(window)))
+		missed := s.run.SLO != nil && !s.run.SLO.Met
+		s.diagnose(ctx, nil, recording, limit != load.ByGenerator && (limit != load.ByNothing || missed))
+	case s.source != nil && result.OK > 0 && s.run.Stopped == "":
+		s.note("The run was too short for a diagnosis, which needs 2 s of load.")
+	}
+	return s.finish(ctx), nil
+}
+
+// profileSpan places the profile in the middle of the run. window is zero if
+// the run is too short for one.
+func profileSpan(plan load.Plan) (from, window time.Duration) {
+	const settle = 300 * time.Millisecond
+	if !plan.Open() && plan.Count > 0 { // nobody knows how long it will last
+		return settle, time.Second
+	}
+	window = min((plan.Window() - 2*settle).Truncate(time.Second), profileWindow)
+	return (plan.Window() - window) / 2, max(window, 0)
+}
+
+func (s *session) describe(plan load.Plan) string {
+	shape := fmt.Sprintf("%s connections", stats.FormatNumber(float64(s.Connections)))
+	if s.Connections == 1 {
+		shape = "1 connection"
+	}
+	if plan.Open() {
+		shape = fmt.Sprintf("%s req/s on up to %s", stats.FormatNumber(plan.Rate), shape)
+	}
+	if plan.Count > 0 {
+		shape += fmt.Sprintf(", %s requests", stats.FormatNumber(float64(plan.Count)))
+	}
+	if plan.Duration > 0 {
+		shape += ", for " + plan.Duration.String()
+	}
+	if plan.Warmup > 0 {
+		shape += ", after a warm-up of " + plan.Warmup.String()
+	}
+	return fmt.Sprintf("%s %s: %s", s.run.Target.Method, s.run.Target.URL, shape)
+}

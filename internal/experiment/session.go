@@ -1,0 +1,205 @@
+// Package experiment decides which load to run next, and turns what happened
+// into a stored run.
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/load/h1"
+	"github.com/brunt-dev/brunt/internal/load/transport"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// Setup is what every experiment needs.
+type Setup struct {
+	Request     scenario.Request
+	Connections int // zero for the default
+	Threads     int // zero for the default
+	Timeout     time.Duration
+	Warmup      time.Duration
+	SLO         stats.SLO
+	AbortOn     stats.SLO       // from stats.ParseTripwire
+	Pprof       *observe.Source // nil to try the target's own origin
+	NoObserve   bool
+	Audience    Audience
+}
+
+// Audience is told how an experiment is going, from one goroutine.
+type Audience interface {
+	// Say gives a line that should stay on the screen.
+	Say(line string)
+	// Progress gives the state of the load under way, which title names.
+	Progress(title string, p *load.Progress)
+	// Step gives a step of find that has ended.
+	Step(store.Step)
+}
+
+// Defaults for Setup.Connections.
+const (
+	ClosedConnections = 10
+	OpenConnections   = 10_000
+)
+
+// session is one experiment's engine, target and record.
+type session struct {
+	Setup
+	engine   *load.Engine
+	endpoint transport.Endpoint
+	request  *load.Request
+	source   *observe.Source // nil if the target can't be observed
+	tripwire tripwire
+	run      *store.Run
+}
+
+// newSession fails only if no load can be sent at all. rate is the highest that
+// will be asked for, or zero for the closed model.
+func newSession(ctx context.Context, command string, setup Setup, rate float64) (*session, error) {
+	r := setup.Request
+	request, err := r.Render()
+	if err != nil {
+		return nil, err
+	}
+	started := time.Now()
+	s := &session{Setup: setup, request: request, tripwire: tripwire{conditions: setup.AbortOn}, run: &store.Run{
+		Format: store.Format, ID: store.NewID(started), Command: command, Started: started.UTC().Truncate(time.Second), Unit: "requests",
+		Target:    store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)},
+		LimitedBy: load.ByNothing, Findings: []diagnose.Finding{}, Notes: []string{}, Warnings: []string{}, Profiles: map[string][]byte{},
+	}}
+	s.run.SetLoad(new(load.Result))
+	s.endpoint = transport.Resolve(ctx, r.URL.Hostname(), r.Port(), r.TLS())
+	if err := s.findSource(ctx); err != nil {
+		return nil, err
+	}
+	local := s.endpoint.Local()
+	if local && !observe.PinnedApart(r.Port()) {
+		s.warn("brunt shares this machine's cores with the target, so each slows the other. For figures to plan by, use two machines, or pin the two apart with taskset")
+	}
+	s.size(rate, local)
+	s.engine, err = load.NewEngine(load.Config{Loops: s.Threads, Connections: s.Connections, NewPoller: transport.NewNative, NewDriver: h1.Drivers(s.endpoint)})
+	return s, err
+}
+
+// size fills in the default threads and connections.
+func (s *session) size(rate float64, local bool) {
+	if s.Threads == 0 {
+		const easyRate, mostThreads = 20_000, 8 // a second, for one thread
+		cores := runtime.NumCPU()
+		if local {
+			cores /= 2
+		}
+		s.Threads = min(max(cores, 1), mostThreads)
+		if rate > 0 {
+			s.Threads = min(s.Threads, int(math.Ceil(rate/easyRate)))
+		}
+	}
+	limit := load.DescriptorLimit()
+	room := max(limit-min(32, limit/2)-3*s.Threads, 1)
+	switch {
+	case s.Connections > room:
+		s.warn(fmt.Sprintf("-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`", s.Connections, limit))
+	case s.Connections > 0:
+	case rate > 0:
+		s.Connections = min(OpenConnections, room)
+	default:
+		s.Connections = ClosedConnections
+	}
+	s.Threads = min(s.Threads, s.Connections)
+}
+
+func (s *session) findSource(ctx context.Context) error {
+	switch {
+	case s.NoObserve:
+	case s.Pprof != nil:
+		if err := s.Pprof.Check(ctx, 5*time.Second); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("--pprof: no profiles at %s: %w. No load was sent", s.Pprof, err)
+		}
+		s.source = s.Pprof
+	case s.endpoint.Err == nil:
+		// It is the same origin, so it gets the same credentials.
+		r := s.Request
+		header := http.Header{}
+		for _, f := range r.Headers {
+			header.Add(f.Name, f.Value)
+		}
+		for _, ofTheBody := range []string{"Accept-Encoding", "Content-Type", "Content-Length", "Transfer-Encoding", "Range", "Expect"} {
+			header.Del(ofTheBody)
+		}
+		origin := *r.URL
+		origin.Path, origin.RawPath, origin.RawQuery, origin.Fragment = "", "", "", ""
+		if source, err := observe.NewSource(origin.String(), header, r.TLS()); err == nil && source.Check(ctx, time.Second) == nil {
+			s.source = source
+		} else {
+			s.note(`For a diagnosis, have the service import _ "net/http/pprof", and name its address with --pprof if that is another port.`)
+		}
+	}
+	return nil
+}
+
+func (s *session) warn(text string) {
+	if !slices.Contains(s.run.Warnings, text) {
+		s.run.Warnings = append(s.run.Warnings, text)
+	}
+}
+
+func (s *session) note(text string) { s.run.Notes = append(s.run.Notes, text) }
+
+// load runs plan with the session's request unless it has a flow of its own,
+// and with its timeout and tripwire. watch, if not nil, may cut it short.
+func (s *session) load(ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool) *load.Result {
+	if plan.NewFlow == nil {
+		flow := &load.Single{Request: s.request}
+		plan.NewFlow = func() load.Flow { return flow }
+	}
+	plan.Timeout = s.Timeout
+	result := s.engine.Run(ctx, plan, func(p *load.Progress) bool {
+		s.Audience.Progress(title, p)
+		if s.run.Stopped == "" {
+			if alarm := s.tripwire.check(p.Recent); alarm != "" {
+				s.run.Stopped = store.Aborted
+				s.warn("stopped early by --abort-on: " + alarm)
+			}
+		}
+		return (watch == nil || watch(p)) && s.run.Stopped == ""
+	})
+	s.stopped(ctx)
+	return result
+}
+
+// stopped reports whether the experiment must send nothing more.
+func (s *session) stopped(ctx context.Context) bool {
+	if ctx.Err() != nil {
+		s.run.Stopped = store.Interrupted
+	}
+	return s.run.Stopped != ""
+}
+
+// record makes result the run's figures, judged by the SLO.
+func (s *session) record(result *load.Result) {
+	s.run.SetLoad(result)
+	if len(s.SLO) > 0 {
+		outcomes := result.Outcomes()
+		missed := s.SLO.Missed(outcomes)
+		s.run.SLO = &store.SLO{Met: len(missed) == 0 && result.OK > 0, Objective: s.SLO.String(), Missed: missed.Describe(outcomes)}
+	}
+	for _, warning := range warningsFor(result, s.Request.Expect, s.SLO) {
+		s.warn(warning)
+	}
+}
+
+// finish releases the session and returns its run.
+func (s *session) finish(ctx context.Context) *store.Run {
+	s.engine.Close()
+	s.stopped(ctx)
+	return s.run
+}

@@ -1,0 +1,119 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+const (
+	confirmFor = 10 * time.Second
+	// longestStep bounds how far a step is stretched to gather samples.
+	longestStep = 2 * time.Minute
+)
+
+// measuredStep is a step with all that it measured.
+type measuredStep struct {
+	store.Step
+	result *load.Result
+	limit  load.Limit
+	why    string // for a limit on our side
+}
+
+// stepLength is long enough for the SLO's percentiles, and for a backlog to show.
+func (f *finder) stepLength(p phase, rate float64) time.Duration {
+	least, times := time.Second, 1.0
+	switch p {
+	case bisecting:
+		least, times = 2*time.Second, 2
+	case confirming:
+		least, times = confirmFor, 3
+	case holding:
+		least = f.Hold
+	}
+	forSamples := time.Duration(min(times*float64(f.SLO.Samples())/rate, longestStep.Seconds()) * float64(time.Second))
+	forBacklog := min(6*f.unloaded.OKLatency.Mean(), longestStep)
+	return (max(least, f.Step, forSamples, forBacklog) + load.Tick - 1).Truncate(load.Tick)
+}
+
+func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) {
+	if f.stopped(ctx) {
+		return trial{}, false
+	}
+	plan := load.Plan{Rate: rate, Duration: f.stepLength(p, rate)}
+	// Even a hopeless step runs long enough to show the target's throughput.
+	shortest := max(800*time.Millisecond, 4*f.unloaded.OKLatency.Mean())
+	var scratch stats.Histogram
+	result := f.load(ctx, fmt.Sprintf("%s at %s req/s", p, stats.FormatNumber(rate)), plan, func(now *load.Progress) bool {
+		return now.Elapsed < shortest || !doomed(f.SLO, now, &scratch)
+	})
+	if result.Interrupted {
+		return trial{}, false
+	}
+	step := judge(result, f.SLO, f.unloaded.Service.Mean())
+	step.Phase = string(p)
+	if f.run.Stopped == store.Aborted {
+		step.Verdict, step.Reason = store.Fail, "--abort-on went off"
+	}
+	f.steps = append(f.steps, step)
+	f.Audience.Step(step.Step)
+
+	t := trial{phase: p, rate: rate, verdict: step.Verdict}
+	if step.Verdict == store.Fail && (result.BacklogGrew() || step.ErrorShare > 0.1) {
+		t.throughput = step.OKRate
+	}
+	if step.Verdict != store.Pass {
+		f.recover(ctx)
+	}
+	// If nothing may follow, there is no second try to wait for.
+	if f.stopped(ctx) && step.Verdict != store.Pass {
+		f.search.failed = t
+		if f.search.passed >= rate {
+			f.search.passed = f.search.highestPassBelow(rate)
+		}
+		return t, false
+	}
+	return t, true
+}
+
+// doomed reports whether a step must miss the SLO however the rest of it goes.
+func doomed(slo stats.SLO, now *load.Progress, scratch *stats.Histogram) bool {
+	outcomes := now.Total.Outcomes(scratch)
+	// Only so many requests came due within the bound. Any more that are
+	// outstanding have broken it already.
+	if bound := slo.LatencyBound() * 102 / 100; bound > 0 {
+		if late := float64(now.Outstanding) - now.Plan.Rate*bound.Seconds() - 1; late >= 1 {
+			outcomes.Latency.RecordN(bound, uint64(late))
+		}
+	}
+	return slo.Doomed(outcomes, now.Plan.Starts())
+}
+
+// judge gives a step its verdict. unloaded is the target's service time when idle.
+func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
+	outcomes := r.Outcomes()
+	step := measuredStep{result: r, Step: store.Step{
+		Rate: r.Plan.Rate, Seconds: r.Window.Round(load.Tick).Seconds(), Requests: r.Scheduled, OKRate: r.OKRate(),
+		ErrorShare: float64(r.NotOK()) / float64(max(r.Scheduled, 1)), Latency: store.LatencyOf(outcomes.Latency), Verdict: store.Fail,
+	}}
+	step.limit, step.why = r.Limit(slo)
+	missed := slo.Missed(outcomes)
+	switch {
+	case step.limit == load.ByGenerator:
+		step.Verdict, step.Reason = store.Inconclusive, "brunt itself was the limit"
+	case len(missed) == 0 && !r.BacklogGrew() && !r.CutShort:
+		step.Verdict = store.Pass
+	case step.limit == load.ByConnections && r.Service.Mean() < 2*unloaded && r.Failed*2 <= r.NotOK():
+		// The target answered as quickly as ever: the queue was on our side.
+		step.Verdict, step.Reason = store.Inconclusive, "the cap on connections was the limit"
+	case len(missed) > 0:
+		step.Reason = missed.Describe(outcomes)
+	default:
+		step.Reason = "a backlog keeps growing"
+	}
+	return step
+}

@@ -1,0 +1,38 @@
+package experiment
+
+import (
+	"fmt"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// warningsFor lists the reasons not to take a result at face value.
+func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warnings []string) {
+	add := func(format string, arguments ...any) { warnings = append(warnings, fmt.Sprintf(format, arguments...)) }
+	share := func(n uint64) string { return stats.FormatShare(float64(n) / float64(r.Sent)) }
+
+	if n := r.Status[301] + r.Status[302] + r.Status[303] + r.Status[307] + r.Status[308]; n > 0 && expected == nil {
+		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: send credentials with -H @file, and pin the status with --expect-status 200", share(n))
+	}
+	if n := r.Status[401] + r.Status[403]; n > 0 && !expected.Has(401) && !expected.Has(403) {
+		add("%s of requests were refused with 401 or 403. Send credentials with -H @file, and check that they last the whole run", share(n))
+	}
+	if n := r.Status[429]; n > 0 {
+		add("%s", rateLimitWarning(share(n)))
+	}
+	if r.Resent*100 > r.Sent {
+		add("%s of requests were sent a second time, because the server closed a kept connection without notice. If its handlers crash, that hides errors: check its log", share(r.Resent))
+	}
+	if counted, predicted, holds := r.Little(); !holds {
+		add("these figures break Little's law, so don't rely on them: %.3g requests were outstanding on average, but rate × mean latency is %.3g", counted, predicted)
+	}
+	if need := slo.Samples(); len(slo) > 0 && r.Scheduled < need && r.OK > 0 && !r.CutShort && !r.Interrupted {
+		add("%d requests are too few to judge this SLO, which needs at least %d; run for longer", r.Scheduled, need)
+	}
+	return warnings
+}
+
+func rateLimitWarning(share string) string {
+	return share + " of requests got 429: that is a rate limit, not the service's capacity. Lift the limit for this client to measure the service"
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package observe
+
+// PinnedApart reports whether the local process that listens on port is known
+// to run on none of our cores. Only Linux can tell.
+func PinnedApart(port uint16) bool { return false }

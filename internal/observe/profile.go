@@ -1,0 +1,112 @@
+package observe
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/pprof/profile"
+)
+
+// maxUnzipped bounds a profile once it is decompressed.
+const maxUnzipped = 64 << 20
+
+// parseProfile returns one type of a pprof profile's samples, never nil without
+// an error, and how many seconds the profile covers.
+func parseProfile(data []byte, sampleType string) (samples []Sample, seconds float64, err error) {
+	if unzip, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		if data, err = io.ReadAll(io.LimitReader(unzip, maxUnzipped+1)); err != nil {
+			return nil, 0, fmt.Errorf("it is cut short or damaged: %w", err)
+		}
+	}
+	if len(data) > maxUnzipped {
+		return nil, 0, fmt.Errorf("it is larger than the limit of %d MiB", maxUnzipped>>20)
+	}
+	p, err := profile.ParseUncompressed(data)
+	if err == nil {
+		err = p.CheckValid()
+	}
+	if err != nil {
+		return nil, 0, fmt.Errorf("it is not a pprof profile: %w", err)
+	}
+	column := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
+	if column < 0 {
+		return nil, 0, fmt.Errorf("it has no %s samples", sampleType)
+	}
+	samples = []Sample{}
+	for _, s := range p.Sample {
+		if s.Value[column] > 0 {
+			samples = append(samples, Sample{Stack: stackOf(s), Value: float64(s.Value[column])})
+		}
+	}
+	return samples, float64(p.DurationNanos) / 1e9, nil
+}
+
+func stackOf(s *profile.Sample) (stack Stack) {
+	for _, location := range s.Location {
+		for _, line := range location.Line {
+			if line.Function != nil {
+				stack = append(stack, Frame{Func: line.Function.Name, File: line.Function.Filename, Line: int(line.Line)})
+			}
+		}
+	}
+	return stack
+}
+
+// key is the same for equal stacks.
+func (s Stack) key() string {
+	var b strings.Builder
+	for _, f := range s {
+		b.WriteString(f.Func)
+		b.WriteByte(':')
+		b.WriteString(strconv.Itoa(f.Line))
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
+
+func scaled(samples []Sample, by float64) []Sample {
+	for i := range samples {
+		samples[i].Value *= by
+	}
+	return samples
+}
+
+// growth is what each stack gained between two cumulative profiles.
+func growth(before, after []Sample) []Sample {
+	gained := map[string]float64{}
+	for _, s := range before {
+		gained[s.Stack.key()] -= s.Value
+	}
+	for _, s := range after {
+		gained[s.Stack.key()] += s.Value
+	}
+	grown := []Sample{}
+	for _, s := range after {
+		if key := s.Stack.key(); gained[key] > 0 {
+			grown = append(grown, Sample{Stack: s.Stack, Value: gained[key]})
+			delete(gained, key)
+		}
+	}
+	return grown
+}
+
+// memStats is the part of runtime.MemStats that we use. Zero means unknown.
+type memStats struct{ heapAlloc, nextGC, numGC float64 }
+
+var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC) = (\d{1,19})$`)
+
+// parseMemStats reads the footer of a heap profile's text form.
+func parseMemStats(page []byte) (m memStats) {
+	_, footer, _ := bytes.Cut(page, []byte("# runtime.MemStats"))
+	fields := map[string]*float64{"HeapAlloc": &m.heapAlloc, "NextGC": &m.nextGC, "NumGC": &m.numGC}
+	for _, match := range memStatLine.FindAllSubmatch(footer, 16) {
+		*fields[string(match[1])], _ = strconv.ParseFloat(string(match[2]), 64)
+	}
+	return m
+}

@@ -1,0 +1,234 @@
+package observe
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/exp/trace"
+)
+
+// traceTotals follows each goroutine through a trace, and sums its time by
+// place. Its memory grows with goroutines alive and distinct stacks, not events.
+type traceTotals struct {
+	stackTable
+	goroutines  map[trace.GoID]*goroutine
+	spans       map[spanKey]*total
+	handoffs    map[handoffKey]trace.Time
+	first, last trace.Time
+	procs       int
+	busy        trace.Time
+}
+
+// syscallKeepsProc is about how long a system call holds its processor before
+// the runtime gives that to another goroutine.
+const syscallKeepsProc = trace.Time(100 * time.Microsecond)
+
+type goroutine struct {
+	root   string
+	state  State
+	reason string
+	stack  stackID
+	since  trace.Time
+	// spare marks a collector's worker that runs only because a processor is idle.
+	spare     bool
+	assisting bool
+	onCPU     [Runnable + 1]trace.Time // by State; kept here until the root is known
+}
+
+type spanKey struct {
+	root   string
+	state  State
+	reason string
+	stack  stackID
+}
+
+type total struct {
+	time  trace.Time
+	count int
+}
+
+// handoffKey has no waiter for a wait that began before the trace did.
+type handoffKey struct{ waiter, waker stackID }
+
+func newTraceTotals() *traceTotals {
+	return &traceTotals{
+		stackTable: stackTable{stacks: []Stack{nil}, byPCs: map[string]stackID{}, byHandle: map[trace.Stack]stackID{}},
+		goroutines: map[trace.GoID]*goroutine{},
+		spans:      map[spanKey]*total{},
+		handoffs:   map[handoffKey]trace.Time{},
+	}
+}
+
+func (t *traceTotals) take(e trace.Event) {
+	if e.Kind() == trace.EventSync {
+		clear(t.byHandle)
+		return
+	}
+	if t.last = e.Time(); t.first == 0 {
+		t.first = t.last
+	}
+	switch e.Kind() {
+	case trace.EventStateTransition:
+		if change := e.StateTransition(); change.Resource.Kind == trace.ResourceGoroutine {
+			t.transition(e, change)
+		}
+	case trace.EventMetric:
+		if m := e.Metric(); m.Name == "/sched/gomaxprocs:threads" {
+			t.procs = int(m.Value.Uint64())
+		}
+	case trace.EventLabel:
+		if g := t.goroutines[e.Goroutine()]; g != nil {
+			g.spare = e.Label().Label == "GC (idle)"
+		}
+	case trace.EventRangeBegin, trace.EventRangeEnd:
+		if g := t.goroutines[e.Goroutine()]; g != nil && e.Range().Name == "GC mark assist" {
+			t.leave(g)
+			g.assisting = e.Kind() == trace.EventRangeBegin
+		}
+	}
+}
+
+func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
+	id := change.Resource.Goroutine()
+	from, to := change.Goroutine()
+	g := t.goroutines[id]
+	if g == nil {
+		g = &goroutine{since: t.last}
+		t.goroutines[id] = g
+	}
+	stack := t.intern(change.Stack)
+	if frames := t.stacks[stack]; g.root == "" && len(frames) > 0 {
+		g.root = frames[len(frames)-1].Func
+	}
+	switch from {
+	case to: // restated in each generation, at times with a stack that we lacked
+		g.stack = cmp.Or(g.stack, stack)
+		return
+	case trace.GoUndetermined:
+		g.since = t.first
+	case trace.GoNotExist:
+	default:
+		if from == trace.GoWaiting && g.reason != "network" {
+			if waker := t.intern(e.Stack()); waker != 0 {
+				t.handoffs[handoffKey{g.stack, waker}] += t.last - g.since
+			}
+		}
+		t.leave(g)
+	}
+	g.reason, g.stack, g.spare = "", 0, false
+	switch to {
+	case trace.GoRunning:
+		g.state = Running
+	case trace.GoRunnable:
+		g.state = Runnable
+	case trace.GoSyscall:
+		g.state, g.stack = InSyscall, stack
+	case trace.GoWaiting:
+		g.state, g.reason, g.stack = Waiting, change.Reason, stack
+	case trace.GoNotExist:
+		t.retire(g)
+		delete(t.goroutines, id)
+	}
+}
+
+// leave charges the time since g's last change to the state it was in.
+func (t *traceTotals) leave(g *goroutine) {
+	spent := t.last - g.since
+	g.since = t.last
+	switch {
+	case g.state >= InSyscall:
+		t.add(spanKey{g.root, g.state, g.reason, g.stack}, spent, 1)
+		if g.state == InSyscall {
+			t.busy += min(spent, syscallKeepsProc)
+		}
+	case g.state == Runnable:
+		g.onCPU[Runnable] += spent
+	case g.spare:
+	case g.assisting:
+		g.onCPU[Assisting] += spent
+		t.busy += spent
+	default:
+		g.onCPU[Running] += spent
+		t.busy += spent
+	}
+}
+
+func (t *traceTotals) retire(g *goroutine) {
+	for state, spent := range g.onCPU {
+		if spent > 0 {
+			t.add(spanKey{root: g.root, state: State(state)}, spent, 0)
+		}
+	}
+}
+
+func (t *traceTotals) add(key spanKey, spent trace.Time, count int) {
+	sum := t.spans[key]
+	if sum == nil {
+		sum = new(total)
+		t.spans[key] = sum
+	}
+	sum.time += spent
+	sum.count += count
+}
+
+// activity closes the waits still open, and returns nil if no time was traced.
+func (t *traceTotals) activity() *Activity {
+	length := float64(t.last - t.first)
+	if length <= 0 {
+		return nil
+	}
+	for _, g := range t.goroutines {
+		t.leave(g)
+		t.retire(g)
+	}
+	t.placeEarlyWaits()
+	a := &Activity{Traced: true, Procs: t.procs, Busy: float64(t.busy) / length}
+	for _, key := range slices.SortedFunc(maps.Keys(t.spans), compareSpanKeys) {
+		if sum := t.spans[key]; key.state < InSyscall || key.stack != 0 {
+			a.Spans = append(a.Spans, Span{
+				Root: key.root, State: key.state, Reason: key.reason, Stack: t.stacks[key.stack],
+				Goroutines: float64(sum.time) / length, PerSecond: float64(sum.count) / length * 1e9,
+			})
+		}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(t.handoffs), compareHandoffKeys) {
+		if key.waiter != 0 {
+			a.Handoffs = append(a.Handoffs, Handoff{Waiter: t.stacks[key.waiter], Waker: t.stacks[key.waker], Goroutines: float64(t.handoffs[key]) / length})
+		}
+	}
+	return a
+}
+
+// placeEarlyWaits gives a place to waits that began before the trace, and so
+// have no stack: they were where others with the same waker were. Without this,
+// a long queue would look shorter the longer it is.
+func (t *traceTotals) placeEarlyWaits() {
+	usualWaiter := map[stackID]stackID{}
+	for _, key := range slices.SortedFunc(maps.Keys(t.handoffs), compareHandoffKeys) {
+		if usual := usualWaiter[key.waker]; key.waiter != 0 && (usual == 0 || t.handoffs[key] > t.handoffs[handoffKey{usual, key.waker}]) {
+			usualWaiter[key.waker] = key.waiter
+		}
+	}
+	usualSpan := map[stackID]*total{}
+	for key, sum := range t.spans {
+		if usual := usualSpan[key.stack]; usual == nil || sum.time > usual.time {
+			usualSpan[key.stack] = sum
+		}
+	}
+	for waker, waiter := range usualWaiter {
+		early := t.handoffs[handoffKey{0, waker}]
+		t.handoffs[handoffKey{waiter, waker}] += early
+		usualSpan[waiter].time += early
+	}
+}
+
+func compareSpanKeys(a, b spanKey) int {
+	return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.state, b.state), strings.Compare(a.root, b.root), strings.Compare(a.reason, b.reason))
+}
+
+func compareHandoffKeys(a, b handoffKey) int {
+	return cmp.Or(cmp.Compare(a.waiter, b.waiter), cmp.Compare(a.waker, b.waker))
+}

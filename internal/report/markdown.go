@@ -1,0 +1,56 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|#@$]")
+
+// plain makes text stand for itself in Markdown, on one line.
+func plain(text string) string {
+	return markup.ReplaceAllString(strings.ReplaceAll(Clean(text), "\n", " "), `\$0`)
+}
+
+// Markdown is the whole run, for report.md.
+func Markdown(run *store.Run) string {
+	var text strings.Builder
+	line := func(format string, arguments ...any) { fmt.Fprintf(&text, format+"\n", arguments...) }
+	// An indented block has no fence for its content to close.
+	table := func(title string, lines []string) {
+		line("\n## %s\n\n    %s", title, strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n    "))
+	}
+	var s screen
+
+	line("# brunt %s: %s\n", run.Command, plain(run.Target.Method+" "+run.Target.URL))
+	line("**%s**", plain(headline(run)))
+	for _, f := range run.Findings {
+		line("\n## %s (%s)\n\n%s\n", f.ID, f.Confidence, plain(f.Summary))
+		for _, evidence := range f.Evidence {
+			line("- %s", plain(evidence))
+		}
+		line("\n**Fix:** %s", plain(f.Fix))
+	}
+	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
+		table("Latency against rate", s.curve(c, math.MaxInt))
+	}
+	table("Figures", s.figures(run.Figures))
+	if run.Budget != nil {
+		table("Time budget", s.budget(run.Budget, math.MaxInt))
+	}
+	if len(run.Warnings)+len(run.Notes) > 0 {
+		line("\n## Warnings and notes\n")
+		for _, warning := range run.Warnings {
+			line("- Warning: %s.", plain(warning))
+		}
+		for _, note := range run.Notes {
+			line("- %s", plain(note))
+		}
+	}
+	line("\nRun %s, by brunt %s.", plain(run.ID), plain(run.Version))
+	return text.String()
+}

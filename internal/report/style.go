@@ -1,0 +1,93 @@
+// Package report shows runs to people: while they go on, and when they have ended.
+package report
+
+import (
+	"io"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"charm.land/lipgloss/v2"
+	"golang.org/x/term"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// screen is what is known about where text goes.
+type screen struct {
+	terminal bool
+	color    bool
+	width    int // zero means that lines are not wrapped
+}
+
+func screenOf(w io.Writer) screen {
+	file, isFile := w.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return screen{}
+	}
+	lipgloss.EnableLegacyWindowsANSI(file)
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || width < 20 {
+		width = 80
+	}
+	return screen{terminal: true, color: os.Getenv("NO_COLOR") == "", width: width}
+}
+
+var (
+	strong  = lipgloss.NewStyle().Bold(true)
+	faint   = lipgloss.NewStyle().Faint(true)
+	good    = lipgloss.NewStyle().Foreground(lipgloss.Green)
+	bad     = lipgloss.NewStyle().Foreground(lipgloss.Red)
+	caution = lipgloss.NewStyle().Foreground(lipgloss.Yellow)
+)
+
+func (s screen) paint(style lipgloss.Style, text string) string {
+	if !s.color {
+		return text
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = style.Render(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// hang cleans text and wraps it after a prefix, with later lines set in as far.
+func (s screen) hang(prefix, text string) string {
+	text = Clean(text)
+	indent := lipgloss.Width(prefix)
+	if s.width > 0 {
+		text = lipgloss.Wrap(text, min(s.width, 110)-indent-1, "")
+	}
+	return prefix + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent))
+}
+
+// Clean replaces the characters by which text from a server, a profile or a
+// user could control a terminal or reorder what it shows.
+func Clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// ms prints a figure in milliseconds, which is nil if it had no samples.
+func ms(figure *float64) string {
+	if figure == nil {
+		return "-"
+	}
+	return stats.FormatDuration(time.Duration(*figure * float64(time.Millisecond)))
+}
+
+func count(n uint64) string { return stats.FormatNumber(float64(n)) }
+
+func span(seconds float64) string {
+	d := time.Duration(seconds * float64(time.Second))
+	if d >= time.Minute {
+		return d.Round(time.Second).String()
+	}
+	return stats.FormatDuration(d)
+}

@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// headline is a run's answer in a sentence or two.
+func headline(run *store.Run) string {
+	var text string
+	switch {
+	case run.Capacity != nil:
+		text = capacityHeadline(run)
+	case run.Requests.OK == 0:
+		text = "Not one request succeeded."
+	default:
+		text = fmt.Sprintf("%s ok req/s for %s; p99 is %s.", stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + sloSentence(run)
+	}
+	switch run.Stopped {
+	case store.Interrupted:
+		return "Interrupted. " + text
+	case store.Aborted:
+		return "Aborted. " + text
+	}
+	return text
+}
+
+func sloSentence(run *store.Run) string {
+	switch {
+	case run.SLO == nil:
+		return ""
+	case run.LimitedBy == load.ByGenerator:
+		return " The SLO can't be judged, because brunt itself was the limit."
+	case run.SLO.Met:
+		return fmt.Sprintf(" The SLO (%s) is met.", run.SLO.Objective)
+	}
+	return fmt.Sprintf(" The SLO (%s) is missed: %s.", run.SLO.Objective, run.SLO.Missed)
+}
+
+func capacityHeadline(run *store.Run) string {
+	c := run.Capacity
+	if c.Rate == 0 {
+		if c.Conclusive {
+			return fmt.Sprintf("Even the lowest rate, %s req/s, misses the SLO (%s): %s.", stats.FormatNumber(*c.FailsAt), run.SLO.Objective, c.Failure)
+		}
+		return "No capacity was found."
+	}
+	rate, held := stats.FormatNumber(c.Rate), fmt.Sprintf("for %s, within %s", span(c.HeldSeconds), run.SLO.Objective)
+	failure := ""
+	if c.FailsAt != nil {
+		failure = fmt.Sprintf(" At %s %s.", stats.FormatNumber(*c.FailsAt), c.Failure)
+	}
+	switch {
+	case run.LimitedBy == load.ByGenerator:
+		return fmt.Sprintf("Inconclusive: it holds at least %s req/s (%s), and above that brunt itself was the limit.", rate, held)
+	case run.LimitedBy == load.ByConnections:
+		return fmt.Sprintf("Inconclusive: it holds at least %s req/s (%s), and above that -c %d was the limit.", rate, held, run.Connections.Cap)
+	case !c.Conclusive:
+		return fmt.Sprintf("Not confirmed: the best step was %s req/s (%s).%s", rate, held, failure)
+	case c.FailsAt == nil:
+		return fmt.Sprintf("Holds %s req/s (%s). That is the ceiling of this search, so it may bear more.", rate, held)
+	}
+	return fmt.Sprintf("Holds %s req/s (%s).%s", rate, held, failure)
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// SetLoad fills in the figures and timeline from r.
+func (run *Run) SetLoad(r *load.Result) {
+	f := Figures{
+		Model:        "closed",
+		Seconds:      round(r.Window.Seconds()),
+		Requests:     r.Counts,
+		Rate:         Rate{Achieved: round(r.SentRate()), OK: round(r.OKRate())},
+		Latency:      LatencyOf(r.Outcomes().Latency),
+		OKLatency:    LatencyOf(&r.OKLatency),
+		Service:      LatencyOf(&r.Service),
+		Status:       map[string]uint64{},
+		Errors:       map[string]uint64{},
+		ErrorDetails: map[string]string{},
+		Bytes:        Bytes{BodyIn: r.BodyBytes},
+		Connections:  Connections{Opened: r.Opened, Cap: r.Connections, Resent: r.Resent},
+		Generator:    Generator{Threads: r.Loops, Cores: round(r.CPU), Busy: round(r.Busy), Lag: LatencyOf(&r.Lag)},
+	}
+	if r.Plan.Open() {
+		f.Model, f.Rate.Asked = "open", new(r.Plan.Rate)
+	}
+	for status, n := range &r.Status {
+		if status != 0 && n > 0 {
+			f.Status[strconv.Itoa(status)] = n
+		}
+	}
+	for cause, n := range r.Errors {
+		if name := load.Cause(cause).String(); n > 0 {
+			f.Errors[name], f.ErrorDetails[name] = n, r.Details[cause]
+		}
+	}
+	counted, predicted, holds := r.Little()
+	f.Little = Little{round(counted), round(predicted), holds}
+
+	run.Figures, run.Timeline = f, make([]Interval, len(r.Timeline))
+	for i, in := range r.Timeline {
+		run.Timeline[i] = Interval{End: round(in.End.Seconds()), OK: in.OK, Errors: in.NotOK, Outstanding: in.Outstanding, Histogram: in.Latency}
+	}
+}
+
+// LatencyOf summarizes h.
+func LatencyOf(h *stats.Histogram) Latency {
+	if h.Count() == 0 {
+		return Latency{}
+	}
+	ms := func(d time.Duration) *float64 { return new(round(d.Seconds() * 1e3)) }
+	return Latency{Mean: ms(h.Mean()), P50: ms(h.Quantile(0.5)), P90: ms(h.Quantile(0.9)), P99: ms(h.Quantile(0.99)), P999: ms(h.Quantile(0.999)), Max: ms(h.Max())}
+}
+
+func round(x float64) float64 { return math.Round(x*1e6) / 1e6 }

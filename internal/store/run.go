@@ -1,0 +1,171 @@
+// Package store defines the record of a run, and keeps runs on disk as plain folders.
+package store
+
+import (
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// Format is the version of run.json. Fields may be added within a version;
+// none is renamed, removed or given another meaning.
+const Format = 1
+
+// Run is the result of a command: what --json prints and run.json holds. It
+// contains no secret. docs/results.md describes each field.
+type Run struct {
+	Format  int       `json:"format"`
+	ID      string    `json:"id"`
+	Command string    `json:"command"`
+	Version string    `json:"version"`
+	Started time.Time `json:"started"`
+	Target  Target    `json:"target"`
+	Unit    string    `json:"unit"`
+
+	Figures
+	LimitedBy load.Limit `json:"limited_by"`
+	// Stopped is "interrupted", "aborted", "rejected" or "unresponsive" if the
+	// command ended before its plan did.
+	Stopped  string    `json:"stopped,omitempty"`
+	SLO      *SLO      `json:"slo,omitempty"`
+	Capacity *Capacity `json:"capacity,omitempty"`
+
+	Findings []diagnose.Finding `json:"findings"`
+	Budget   *diagnose.Budget   `json:"budget,omitempty"`
+	Notes    []string           `json:"notes"`
+	Warnings []string           `json:"warnings"`
+	Timeline []Interval         `json:"timeline"`
+
+	// Profiles are stored beside run.json, by file name.
+	Profiles map[string][]byte `json:"-"`
+}
+
+// Why a command ended before its plan did.
+const (
+	Interrupted  = "interrupted"  // by a signal
+	Aborted      = "aborted"      // by --abort-on
+	Rejected     = "rejected"     // find's first requests did not succeed
+	Unresponsive = "unresponsive" // the target did not recover from a step
+)
+
+// Target is the request that was sent, with its secrets redacted.
+type Target struct {
+	Method    string   `json:"method"`
+	URL       string   `json:"url"`
+	Headers   []string `json:"headers,omitempty"`
+	BodyBytes int      `json:"body_bytes,omitempty"`
+}
+
+// Figures is what one spell of load measured.
+type Figures struct {
+	Model        string            `json:"model"` // "open" or "closed"
+	Seconds      float64           `json:"seconds"`
+	Requests     load.Counts       `json:"requests"`
+	Rate         Rate              `json:"rate"`
+	Latency      Latency           `json:"latency_ms"`
+	OKLatency    Latency           `json:"ok_latency_ms"`
+	Service      Latency           `json:"service_ms"`
+	Status       map[string]uint64 `json:"status"`
+	Errors       map[string]uint64 `json:"errors"`
+	ErrorDetails map[string]string `json:"error_details"`
+	Bytes        Bytes             `json:"bytes"`
+	Connections  Connections       `json:"connections"`
+	Generator    Generator         `json:"generator"`
+	Little       Little            `json:"little"`
+}
+
+// Rate is in requests a second. Asked is nil in the closed model.
+type Rate struct {
+	Asked    *float64 `json:"asked"`
+	Achieved float64  `json:"achieved"`
+	OK       float64  `json:"ok"`
+}
+
+// Latency is in milliseconds. With no samples, every figure is nil.
+type Latency struct {
+	Mean *float64 `json:"mean"`
+	P50  *float64 `json:"p50"`
+	P90  *float64 `json:"p90"`
+	P99  *float64 `json:"p99"`
+	P999 *float64 `json:"p999"`
+	Max  *float64 `json:"max"`
+}
+
+// Bytes counts reply bodies, those of errors too, without chunk framing.
+type Bytes struct {
+	BodyIn uint64 `json:"body_in"`
+}
+
+// Connections describes the use of connections.
+type Connections struct {
+	Opened uint64 `json:"opened"`
+	Cap    int    `json:"cap"`
+	Resent uint64 `json:"resent"` // requests sent again after a kept connection was lost
+}
+
+// Generator is how hard brunt itself worked.
+type Generator struct {
+	Threads int     `json:"threads"`
+	Cores   float64 `json:"cores"`
+	Busy    float64 `json:"busy"`
+	Lag     Latency `json:"lag_ms"`
+}
+
+// Little is the mean number of requests outstanding, by two routes.
+type Little struct {
+	Counted   float64 `json:"counted"`
+	Predicted float64 `json:"predicted"`
+	Holds     bool    `json:"holds"`
+}
+
+// SLO is the objective and whether the figures met it.
+type SLO struct {
+	Met       bool   `json:"met"`
+	Objective string `json:"objective"`
+	Derived   bool   `json:"derived,omitempty"`
+	Missed    string `json:"missed,omitempty"` // "p99 is 1.8 s"
+}
+
+// Capacity is the answer of find.
+type Capacity struct {
+	Rate        float64  `json:"rate"`
+	FailsAt     *float64 `json:"fails_at"` // nil if no rate made the target fail
+	Conclusive  bool     `json:"conclusive"`
+	HeldSeconds float64  `json:"held_seconds"`
+	Failure     string   `json:"failure,omitempty"` // what went wrong at FailsAt
+	Steps       []Step   `json:"steps"`
+}
+
+// Step is one rate that find tried.
+type Step struct {
+	Phase      string  `json:"phase"`
+	Rate       float64 `json:"rate"`
+	Seconds    float64 `json:"seconds"`
+	Requests   uint64  `json:"requests"`
+	OKRate     float64 `json:"ok_rate"`
+	ErrorShare float64 `json:"error_share"`
+	Latency    Latency `json:"latency_ms"`
+	Verdict    Verdict `json:"verdict"`
+	Reason     string  `json:"reason,omitempty"`
+}
+
+// Verdict is what a step showed.
+type Verdict string
+
+// A step is inconclusive if our side was its limit.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Interval is the requests that ended in one second.
+type Interval struct {
+	End         float64      `json:"end"` // seconds into the run
+	OK          uint64       `json:"ok"`
+	Errors      uint64       `json:"errors"`
+	Outstanding int64        `json:"outstanding"`
+	Histogram   stats.Packed `json:"histogram"`
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	runFile    = "run.json"
+	reportFile = "report.md"
+	// maxRunFile is several times what the longest timeline takes.
+	maxRunFile = 256 << 20
+)
+
+// Store is a folder with a folder for each run, private to its user.
+type Store struct{ dir string }
+
+// Open makes the folder if need be, and checks that runs can be saved in it, so
+// that a long test is not lost at its end.
+func Open(dir string) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	// A folder with other things in it is not ours to hide from git. Each run
+	// in it still hides itself.
+	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
+		if err := writeFile(dir, ignoreFile, []byte(ignoreAll)); err != nil {
+			return nil, err
+		}
+	}
+	probe, err := os.MkdirTemp(dir, partialPrefix)
+	if err != nil {
+		return nil, err
+	}
+	return &Store{dir}, os.Remove(probe)
+}
+
+const (
+	ignoreFile    = ".gitignore"
+	ignoreAll     = "*\n"
+	partialPrefix = ".partial-"
+)
+
+// NewID names a run that began at the given time. Names sort by time.
+func NewID(started time.Time) string {
+	return started.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+}
+
+// Save writes the run and returns its folder, which appears whole or not at
+// all. If there is no room for the profiles, it keeps the rest, and returns
+// both the folder and an error.
+func (s *Store) Save(run *Run, report string) (dir string, err error) {
+	partial, err := os.MkdirTemp(s.dir, partialPrefix)
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(partial)
+	var encoded strings.Builder
+	if err := errors.Join(
+		run.Encode(&encoded),
+		writeFile(partial, ignoreFile, []byte(ignoreAll)),
+		writeFile(partial, runFile, []byte(encoded.String())),
+		writeFile(partial, reportFile, []byte(report)),
+	); err != nil {
+		return "", err
+	}
+	var lost error
+	for name, data := range run.Profiles {
+		if err := writeFile(partial, name, data); err != nil {
+			lost = fmt.Errorf("not all of its profiles were kept: %w", err)
+			os.Remove(filepath.Join(partial, name))
+		}
+	}
+	dir = filepath.Join(s.dir, run.ID)
+	if err := os.Rename(partial, dir); err != nil {
+		return "", err
+	}
+	return dir, lost
+}
+
+func writeFile(dir, name string, data []byte) error {
+	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// Encode writes the run as one JSON object.
+func (run *Run) Encode(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(run)
+}
+
+// Load reads the run in a folder, without its profiles.
+func Load(dir string) (*Run, error) {
+	path := filepath.Join(dir, runFile)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	run := new(Run)
+	if err := json.NewDecoder(io.LimitReader(file, maxRunFile)).Decode(run); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if run.Format != Format {
+		return nil, fmt.Errorf("%s: it has format %d, and this brunt reads format %d", path, run.Format, Format)
+	}
+	return run, nil
+}
