@@ -20,10 +20,10 @@ import (
 // measured part by when its flow started.
 
 const (
-	// batchEvery is the least time between two batches of starts. Below 4,000
+	// batchEvery is the least time between two batches of starts. Below 3,000
 	// a second it changes nothing; above, waking for each start would cost more
 	// than sending it.
-	batchEvery = 250 * time.Microsecond
+	batchEvery = time.Second / 3000
 	// A turn starts this much and then reads replies, which free connections.
 	// Otherwise a short stall of ours would open a connection per late request.
 	startsPerTurn = 128

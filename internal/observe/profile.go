@@ -97,14 +97,18 @@ func growth(before, after []Sample) []Sample {
 }
 
 // memStats is the part of runtime.MemStats that we use. Zero means unknown.
-type memStats struct{ heapAlloc, nextGC, numGC float64 }
+type memStats struct {
+	HeapAlloc float64 `json:"heap_alloc"`
+	NextGC    float64 `json:"next_gc"`
+	NumGC     float64 `json:"num_gc"`
+}
 
 var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC) = (\d{1,19})$`)
 
 // parseMemStats reads the footer of a heap profile's text form.
 func parseMemStats(page []byte) (m memStats) {
 	_, footer, _ := bytes.Cut(page, []byte("# runtime.MemStats"))
-	fields := map[string]*float64{"HeapAlloc": &m.heapAlloc, "NextGC": &m.nextGC, "NumGC": &m.numGC}
+	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC}
 	for _, match := range memStatLine.FindAllSubmatch(footer, 16) {
 		*fields[string(match[1])], _ = strconv.ParseFloat(string(match[2]), 64)
 	}

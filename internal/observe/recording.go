@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -9,13 +10,14 @@ import (
 	"time"
 )
 
-// The names of a recording's files. All open in `go tool pprof` or `go tool trace`.
+// The names of a recording's files. The profiles open in `go tool pprof` or `go tool trace`.
 const (
 	cpuFile        = "cpu.pprof"
 	traceFile      = "trace.out"
 	goroutineFile  = "goroutine.pprof"
 	heapBeforeFile = "heap-before.pprof"
 	heapAfterFile  = "heap-after.pprof"
+	manifestFile   = "recording.json"
 )
 
 // Recording gathers a service's raw profiles around one spell of load: Begin
@@ -30,28 +32,35 @@ type Recording struct {
 	files    map[string][]byte // guarded by mu
 	warnings []string          // guarded by mu
 
-	dumps       [][]byte // goroutine profiles, in place of a trace
-	rate        float64
-	began       time.Time
-	lasted      time.Duration
-	requests    uint64
-	statsBefore memStats
-	statsAfter  memStats
+	dumps [][]byte // goroutine profiles, in place of a trace
+	began time.Time
+	manifest
+}
+
+// manifest is what a recording knows beyond its profiles.
+type manifest struct {
+	Format      int      `json:"format"`
+	Rate        float64  `json:"rate"`     // answered a second, during the trace
+	Seconds     float64  `json:"seconds"`  // between the heap profiles
+	Requests    uint64   `json:"requests"` // answered in that time
+	StatsBefore memStats `json:"memory_before"`
+	StatsAfter  memStats `json:"memory_after"`
 }
 
 // Begin starts a recording. answered gives the number of requests that the
 // service has answered since, and may be called from any goroutine.
 func (s *Source) Begin(ctx context.Context, answered func() uint64) *Recording {
-	r := &Recording{source: s, answered: answered, files: map[string][]byte{}}
-	r.statsBefore = r.snapshotHeap(ctx, heapBeforeFile)
+	r := &Recording{source: s, answered: answered, files: map[string][]byte{}, manifest: manifest{Format: manifestFormat}}
+	r.StatsBefore = r.snapshotHeap(ctx, heapBeforeFile)
 	r.began = time.Now()
 	return r
 }
 
 // End finishes the recording, once the load has stopped.
 func (r *Recording) End(ctx context.Context) {
-	r.lasted, r.requests = time.Since(r.began), r.answered()
-	r.statsAfter = r.snapshotHeap(ctx, heapAfterFile)
+	r.Seconds, r.Requests = time.Since(r.began).Seconds(), r.answered()
+	r.StatsAfter = r.snapshotHeap(ctx, heapAfterFile)
+	r.files[manifestFile], _ = json.Marshal(r.manifest)
 }
 
 // snapshotHeap forces a collection, since the allocation profile moves only at one.
@@ -85,7 +94,7 @@ func (r *Recording) Watch(ctx context.Context, window time.Duration, rate float6
 		}
 		r.dumpGoroutines(ctx, window-time.Since(start))
 	}
-	r.rate = float64(r.answered()-from) / time.Since(start).Seconds()
+	r.Rate = float64(r.answered()-from) / time.Since(start).Seconds()
 	r.keep(ctx, goroutineFile, "goroutine", nil, 0)
 }
 
@@ -146,19 +155,19 @@ func (r *Recording) Observation(ctx context.Context) (o *Observation, warnings [
 		}
 		return samples, seconds
 	}
-	o = &Observation{Rate: r.rate}
+	o = &Observation{Rate: r.Rate}
 	o.Goroutines, _ = read(goroutineFile, "goroutine")
 	if cpu, seconds := read(cpuFile, "cpu"); seconds > 0 {
 		o.CPU = scaled(cpu, 1/(seconds*1e9))
 	}
 	before, _ := read(heapBeforeFile, "alloc_space")
 	after, _ := read(heapAfterFile, "alloc_space")
-	if before != nil && after != nil && r.requests > 0 {
-		o.Allocated = scaled(growth(before, after), 1/float64(r.requests))
+	if before != nil && after != nil && r.Requests > 0 {
+		o.Allocated = scaled(growth(before, after), 1/float64(r.Requests))
 	}
-	if from, to := r.statsBefore, r.statsAfter; from.nextGC > 0 && to.nextGC > 0 {
+	if from, to := r.StatsBefore, r.StatsAfter; from.NextGC > 0 && to.NextGC > 0 {
 		const ownCycle = 1
-		o.Memory = &Memory{LiveBytes: to.heapAlloc, GoalBytes: to.nextGC, CyclesPerSecond: max(to.numGC-from.numGC-ownCycle, 0) / r.lasted.Seconds()}
+		o.Memory = &Memory{LiveBytes: to.HeapAlloc, GoalBytes: to.NextGC, CyclesPerSecond: max(to.NumGC-from.NumGC-ownCycle, 0) / r.Seconds}
 	}
 	if data := r.files[traceFile]; checkTrace(data) == nil {
 		var err error

@@ -1,0 +1,34 @@
+# Arguments for bench/, such as BENCH='-rounds 5 plain tls'.
+BENCH ?=
+# Arguments for clinic/, such as CLINIC='-record ledger'.
+CLINIC ?=
+FUZZTIME ?= 10s
+
+.PHONY: build test race lint bench clinic fuzz
+
+build:
+	CGO_ENABLED=0 go build -o bin/brunt ./cmd/brunt
+
+test:
+	go test ./...
+
+race:
+	go test -race ./internal/load/... ./internal/observe/... ./internal/experiment/...
+
+lint:
+	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	go vet ./...
+	staticcheck ./...
+
+bench: build
+	go run ./bench $(BENCH)
+
+clinic: build
+	go run ./clinic $(CLINIC)
+
+fuzz:
+	set -e; for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done

@@ -1,0 +1,79 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// workload is one comparison. Its first tool is bruntClosed.
+type workload struct {
+	path        string
+	secure      bool
+	connections int
+	tools       []tool
+}
+
+var (
+	plain  = workload{"/small", false, 64, []tool{bruntClosed, wrk, bruntOpen, h2load, vegeta}}
+	secure = workload{"/small", true, 64, []tool{bruntClosed, wrk, h2load, vegeta}}
+	large  = workload{"/large", false, 64, []tool{bruntClosed, wrk, h2load, vegeta}}
+	many   = workload{"/small", false, 10_000, []tool{bruntClosed, wrk, h2load, vegeta}}
+)
+
+// openShare is the part of the closed model's rate that the open model is asked for.
+const openShare = 0.8
+
+// compare plays interleaved rounds, and pairs each tool with brunt within a round.
+func (b *bench) compare(w workload) error {
+	tools := slices.DeleteFunc(slices.Clone(w.tools), func(t tool) bool { return t.program != "" && !installed(t.program) })
+	return b.withNginx(w.secure, func(origin string) error {
+		t := turn{url: origin + w.path, connections: strconv.Itoa(w.connections), seconds: strconv.Itoa(int(b.duration.Seconds()))}
+		scores := make([][]score, len(tools))
+		var closedRates []float64
+		// Round -1 warms the server up, and gives the open model its first rate.
+		for round := -1; round < b.rounds; round++ {
+			for i := range tools {
+				// Every other round runs backwards, so that drift favours nobody.
+				if round%2 == 1 {
+					i = len(tools) - 1 - i
+				}
+				s, err := tools[i].play(b, t)
+				if err != nil {
+					return err
+				}
+				if i == 0 {
+					closedRates = append(closedRates, s.ok/b.duration.Seconds())
+					t.rate = openShare * stats.Median(closedRates)
+				}
+				if round < 0 {
+					break
+				}
+				scores[i] = append(scores[i], s)
+			}
+		}
+		b.printScores(tools, scores)
+		return nil
+	})
+}
+
+func (b *bench) printScores(tools []tool, scores [][]score) {
+	fmt.Printf("| Tool | Requests per CPU-second | Requests a second | brunt ÷ tool, median of %d (range) |\n|---|--:|--:|--:|\n", b.rounds)
+	for i, t := range tools {
+		var efficiency, rates, ratios []float64
+		for round, s := range scores[i] {
+			efficiency = append(efficiency, s.perCPUSecond())
+			rates = append(rates, s.ok/b.duration.Seconds())
+			ratios = append(ratios, scores[0][round].perCPUSecond()/s.perCPUSecond())
+		}
+		ratio := ""
+		if i > 0 {
+			ratio = spread(ratios)
+		}
+		fmt.Printf("| %s | %s | %s | %s |\n", t.name, stats.FormatNumber(stats.Median(efficiency)), stats.FormatNumber(stats.Median(rates)), ratio)
+	}
+}

@@ -1,0 +1,119 @@
+//go:build linux
+
+// Bench measures brunt beside its peers, and prints Markdown tables.
+// It installs nothing. docs/benchmarks.md has the method and the figures.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// bench is what every benchmark needs.
+type bench struct {
+	brunt                     string
+	dir                       string // scratch
+	generatorCore, serverCore int
+	rounds                    int
+	duration                  time.Duration
+}
+
+type benchmark struct {
+	name string
+	run  func(*bench) error
+}
+
+var benchmarks = []benchmark{
+	{"plain", func(b *bench) error { return b.compare(plain) }},
+	{"tls", func(b *bench) error { return b.compare(secure) }},
+	{"large", func(b *bench) error { return b.compare(large) }},
+	{"many", func(b *bench) error { return b.compare(many) }},
+	{"memory", (*bench).memory},
+	{"pacer", (*bench).pacer},
+	{"capacity", (*bench).capacity},
+}
+
+func main() {
+	log.SetFlags(0)
+	var b bench
+	flag.StringVar(&b.brunt, "brunt", "bin/brunt", "the binary to measure")
+	flag.IntVar(&b.rounds, "rounds", 15, "paired rounds in a comparison")
+	flag.DurationVar(&b.duration, "duration", 3*time.Second, "length of one tool's turn in a round, in whole seconds")
+	serve := flag.String("serve", "", "be one of the servers of known capacity (used by the capacity benchmark)")
+	flag.Parse()
+	if *serve != "" {
+		log.Fatal(serveKnown(*serve))
+	}
+	if err := b.run(flag.Args()); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func (b *bench) run(names []string) (err error) {
+	var all []string
+	for _, known := range benchmarks {
+		all = append(all, known.name)
+	}
+	for _, name := range names {
+		if !slices.Contains(all, name) {
+			return fmt.Errorf("there is no benchmark %q; there are %s", name, strings.Join(all, ", "))
+		}
+	}
+	if err := b.chooseCores(); err != nil {
+		return err
+	}
+	if b.brunt, err = filepath.Abs(b.brunt); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "brunt-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	for _, known := range benchmarks {
+		if len(names) > 0 && !slices.Contains(names, known.name) {
+			continue
+		}
+		fmt.Printf("\n## %s\n\n", known.name)
+		if err := known.run(b); err != nil {
+			return fmt.Errorf("%s: %w", known.name, err)
+		}
+	}
+	return nil
+}
+
+// chooseCores takes the first and the last, which are seldom two threads of one core.
+func (b *bench) chooseCores() error {
+	var allowed unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return err
+	}
+	var cores []int
+	for core := 0; len(cores) < allowed.Count(); core++ {
+		if allowed.IsSet(core) {
+			cores = append(cores, core)
+		}
+	}
+	if len(cores) < 2 {
+		return fmt.Errorf("two cores are needed, and there is %d", len(cores))
+	}
+	b.generatorCore, b.serverCore = cores[0], cores[len(cores)-1]
+	return nil
+}
+
+// installed reports whether a program is there, and says so if it isn't.
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	if err != nil {
+		fmt.Printf("Left out, because it is not on the PATH: %s\n\n", program)
+	}
+	return err == nil
+}

@@ -1,0 +1,102 @@
+//go:build linux
+
+package main
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+const nginxConfig = `daemon off;
+master_process off;
+worker_rlimit_nofile 16384;
+pid nginx.pid;
+events { worker_connections 16000; }
+http {
+	access_log off;
+	log_not_found off;
+	keepalive_requests 1000000000;
+	client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+	sendfile on;
+	open_file_cache max=10;
+	server {
+		listen %s %s backlog=16384;
+		ssl_certificate key.pem;
+		ssl_certificate_key key.pem;
+		ssl_protocols TLSv1.3;
+		ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
+		location = /small { return 200 "Hello, World!"; }
+		location = /large { root .; }
+	}
+}
+`
+
+// withNginx runs use with the origin of an nginx on the server's core. Without
+// nginx it says so, and does nothing.
+func (b *bench) withNginx(secure bool, use func(origin string) error) error {
+	if !installed("nginx") {
+		return nil
+	}
+	address, err := freeAddress()
+	if err != nil {
+		return err
+	}
+	scheme, option := "http", ""
+	if secure {
+		scheme, option = "https", "ssl"
+	}
+	key, err := selfSigned()
+	write := func(name string, data []byte) error { return os.WriteFile(filepath.Join(b.dir, name), data, 0o600) }
+	if err := errors.Join(err, write("key.pem", key), write("large", make([]byte, 64<<10)), write("nginx.conf", fmt.Appendf(nil, nginxConfig, address, option))); err != nil {
+		return err
+	}
+	server := pinned(b.serverCore, "nginx", "-p", b.dir, "-c", "nginx.conf", "-e", "stderr")
+	server.Stderr = os.Stderr
+	if err := server.Start(); err != nil {
+		return err
+	}
+	defer server.Wait()
+	defer server.Process.Signal(syscall.SIGTERM)
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
+			conn.Close()
+			return use(scheme + "://" + address)
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("nginx did not start: %w", err)
+		}
+	}
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	return listener.Addr().String(), nil
+}
+
+// selfSigned returns a certificate and its key, as PEM.
+func selfSigned() ([]byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(24 * time.Hour)}
+	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
+	encoded := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	return encoded, errors.Join(certificateErr, keyErr)
+}

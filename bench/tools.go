@@ -1,0 +1,94 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// turn is one tool's part in a round.
+type turn struct {
+	url         string
+	connections string
+	seconds     string
+	rate        float64 // for the open model
+}
+
+// score is what a tool did with its turn.
+type score struct {
+	ok float64
+	usage
+}
+
+func (s score) perCPUSecond() float64 { return s.ok / s.cpu.Seconds() }
+
+type tool struct {
+	name    string
+	program string // empty for our own
+	play    func(*bench, turn) (score, error)
+}
+
+var (
+	bruntClosed = tool{name: "brunt", play: func(b *bench, t turn) (score, error) { return b.playBrunt(t) }}
+	bruntOpen   = tool{name: "brunt, open model", play: func(b *bench, t turn) (score, error) {
+		return b.playBrunt(t, "-R", strconv.Itoa(int(t.rate)))
+	}}
+	wrk = tool{"wrk", "wrk", func(b *bench, t turn) (score, error) {
+		return b.playPeer(`(\d+) requests in`, "wrk", "-t1", "-c"+t.connections, "-d"+t.seconds+"s", "--timeout", "10s", "--latency", t.url)
+	}}
+	h2load = tool{"h2load", "h2load", func(b *bench, t turn) (score, error) {
+		return b.playPeer(`(\d+) 2xx`, "h2load", "--h1", "-t1", "-c"+t.connections, "-D"+t.seconds, t.url)
+	}}
+	vegeta = tool{"vegeta", "vegeta", (*bench).playVegeta}
+)
+
+func (b *bench) playBrunt(t turn, more ...string) (score, error) {
+	run, used, err := runBrunt(b.bruntCommand(append([]string{"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url}, more...)...))
+	if err != nil {
+		return score{}, err
+	}
+	if run.Requests.Failed > 0 {
+		return score{}, fmt.Errorf("brunt had errors: %v", run.ErrorDetails)
+	}
+	return score{float64(run.Requests.OK), used}, nil
+}
+
+func (b *bench) playPeer(countPattern string, arguments ...string) (score, error) {
+	used, err := measure(pinned(b.generatorCore, arguments...))
+	if err != nil {
+		return score{}, err
+	}
+	match := regexp.MustCompile(countPattern).FindSubmatch(used.stdout)
+	if match == nil || strings.Contains(string(used.stdout), "Non-2xx") {
+		return score{}, fmt.Errorf("%s did not succeed:\n%s", arguments[0], used.stdout)
+	}
+	ok, err := strconv.ParseFloat(string(match[1]), 64)
+	return score{ok, used}, err
+}
+
+// playVegeta charges vegeta for its attack only, not for its report.
+func (b *bench) playVegeta(t turn) (score, error) {
+	results := filepath.Join(b.dir, "vegeta.bin")
+	attack := pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+t.connections, "-max-workers="+t.connections,
+		"-duration="+t.seconds+"s", "-max-body=0", "-http2=false", "-insecure", "-output="+results)
+	attack.Stdin = strings.NewReader("GET " + t.url + "\n")
+	used, err := measure(attack)
+	if err != nil {
+		return score{}, err
+	}
+	printed, err := exec.Command("vegeta", "report", "-type=json", results).Output()
+	if err != nil {
+		return score{}, err
+	}
+	var report struct {
+		Statuses map[string]float64 `json:"status_codes"`
+	}
+	err = json.Unmarshal(printed, &report)
+	return score{report.Statuses["200"], used}, err
+}

@@ -1,0 +1,58 @@
+// Patients is a set of small services, each with one known bottleneck or none.
+// A comment "ails NAME" marks the line that a diagnosis of NAME should point to.
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	_ "net/http/pprof"
+	"os"
+	"slices"
+)
+
+// patient is one service.
+type patient struct {
+	finding string // the right first finding; empty for a healthy one
+	start   func() http.HandlerFunc
+}
+
+var patients = map[string]patient{}
+
+func admit(group map[string]patient) { maps.Copy(patients, group) }
+
+// With no argument it lists the patients. With one, it serves that patient on a
+// free port, prints the address, and ends when its standard input does.
+func main() {
+	admit(lockPatients)
+	admit(cpuPatients)
+	admit(dependencyPatients)
+	admit(healthyPatients)
+	if len(os.Args) < 2 {
+		for _, name := range slices.Sorted(maps.Keys(patients)) {
+			fmt.Println(name, patients[name].finding)
+		}
+		return
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	go func() {
+		io.Copy(io.Discard, os.Stdin)
+		os.Exit(0)
+	}()
+	if os.Args[1] == backendRole {
+		log.Fatal(serveBackend(listener, os.Args[2:]))
+	}
+	p, known := patients[os.Args[1]]
+	if !known {
+		log.Fatalf("there is no patient %q", os.Args[1])
+	}
+	http.Handle("/work", p.start())
+	fmt.Println(listener.Addr())
+	log.Fatal(http.Serve(listener, nil))
+}

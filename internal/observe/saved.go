@@ -1,0 +1,37 @@
+package observe
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const manifestFormat = 1
+
+// Saved reads back a recording whose Files were written to dir, each with
+// prefix before its name. If there is none, the error is fs.ErrNotExist.
+func Saved(dir, prefix string) (*Recording, error) {
+	r := &Recording{files: map[string][]byte{}}
+	for _, name := range []string{manifestFile, cpuFile, traceFile, goroutineFile, heapBeforeFile, heapAfterFile} {
+		path := filepath.Join(dir, prefix+name)
+		info, err := os.Stat(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && name != manifestFile:
+			continue
+		case err != nil:
+			return nil, err
+		case info.Size() > maxDownload:
+			return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxDownload>>20)
+		}
+		if r.files[name], err = os.ReadFile(path); err != nil {
+			return nil, err
+		}
+	}
+	if err := json.Unmarshal(r.files[manifestFile], &r.manifest); err != nil || r.Format != manifestFormat {
+		return nil, fmt.Errorf("%s is damaged, or not of format %d", filepath.Join(dir, prefix+manifestFile), manifestFormat)
+	}
+	return r, nil
+}
