@@ -2,6 +2,7 @@
 BENCH ?=
 # Arguments for clinic/, such as CLINIC='-record ledger'.
 CLINIC ?=
+TESTFLAGS ?=
 FUZZTIME ?= 10s
 
 .PHONY: build test race lint bench clinic fuzz
@@ -9,11 +10,12 @@ FUZZTIME ?= 10s
 build:
 	CGO_ENABLED=0 go build -o bin/brunt ./cmd/brunt
 
+# Most tests wait more than they compute.
 test:
-	go test ./...
+	go test -parallel 8 $(TESTFLAGS) ./...
 
 race:
-	go test -race ./internal/load/... ./internal/observe/... ./internal/experiment/...
+	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/observe/... ./internal/experiment/...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -15,13 +15,17 @@ import (
 
 const backendRole = "backend"
 
+// backends keeps each one's pipe from being collected, which would end it.
+var backends []func()
+
 // startBackend starts a dependency that has so many workers, each taking so
 // long. It is a process of its own, or it would show in the patient's profiles.
 func startBackend(workers int, each time.Duration) (address string) {
-	address, _, err := demo.Start(exec.Command(os.Args[0], backendRole, strconv.Itoa(workers), each.String()))
+	address, stop, err := demo.Start(exec.Command(os.Args[0], backendRole, strconv.Itoa(workers), each.String()))
 	if err != nil {
 		log.Fatal(err)
 	}
+	backends = append(backends, stop)
 	return address
 }
 

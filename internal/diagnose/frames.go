@@ -32,10 +32,12 @@ func (s Site) String() string {
 	return "a place in the standard library"
 }
 
-// shortName drops the import path before a function's package.
+var typeArguments = regexp.MustCompile(`\[.*\]`)
+
+// shortName drops a function's type arguments, and the import path before its package.
 func shortName(function string) string {
-	name, _, _ := strings.Cut(function, "[")
-	return function[strings.LastIndexByte(name, '/')+1:]
+	function = typeArguments.ReplaceAllString(function, "")
+	return function[strings.LastIndexByte(function, '/')+1:]
 }
 
 // standardRoots is the first element of every import path in the standard library.

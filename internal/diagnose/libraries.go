@@ -61,9 +61,9 @@ var clients = []client{
 	{"Redis", []string{"go-redis"}, []string{"ConnPool).waitTurn"}, "PoolSize in the go-redis options"},
 	{"Redis", []string{"redigo/redis."}, []string{"(*Pool).waitVacantConn"}, "MaxActive of the redigo pool"},
 	{"MongoDB", []string{"mongo-driver"}, []string{"(*pool).checkOut"}, "MaxPoolSize in the client options"},
-	{"a gRPC service", []string{"grpc.(*ClientConn).", "grpc.(*clientStream)."}, nil, ""},
+	{"the gRPC upstream", []string{"grpc.(*ClientConn).", "grpc.(*clientStream)."}, nil, ""},
 	{
-		"an HTTP service",
+		"the HTTP upstream",
 		[]string{"net/http.(*Transport).", "net/http.(*persistConn).", "net/http.(*bodyEOFSignal).", "ClientConn).roundTrip", "transportResponseBody."},
 		[]string{"net/http.(*Transport).getConn"}, "MaxConnsPerHost of the http.Transport, with MaxIdleConnsPerHost to match",
 	},

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/brunt-dev/brunt/internal/observe"
@@ -170,11 +171,18 @@ func (l *lock) sections(up int) (sections []section) {
 	return sections
 }
 
-// inSection is the index of the frame of stack that is in a section, or -1.
+var closureName = regexp.MustCompile(`\.func\d+(\.\d+)*$`)
+
+// inSection is the index of the frame of stack that is in a section, or -1. If
+// that only runs a closure of the user's, the closure is the real section.
 func inSection(sections []section, stack observe.Stack) int {
-	return slices.IndexFunc(stack, func(f observe.Frame) bool {
+	at := slices.IndexFunc(stack, func(f observe.Frame) bool {
 		return slices.ContainsFunc(sections, func(s section) bool { return f.Func == s.function && s.from < f.Line && f.Line <= s.to })
 	})
+	if at > 0 && closureName.MatchString(stack[at-1].Func) && originOf(stack).own(stack[at-1]) {
+		return at - 1
+	}
+	return at
 }
 
 func isLocking(calls observe.Stack) bool {

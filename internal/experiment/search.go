@@ -19,7 +19,6 @@ const (
 
 // trial is what one step showed.
 type trial struct {
-	phase   phase
 	rate    float64
 	verdict store.Verdict
 	// throughput is the successes a second of a step that offered more than the

@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -62,7 +63,7 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 	f.steps = append(f.steps, step)
 	f.Audience.Step(step.Step)
 
-	t := trial{phase: p, rate: rate, verdict: step.Verdict}
+	t := trial{rate: rate, verdict: step.Verdict}
 	if step.Verdict == store.Fail && (result.BacklogGrew() || step.ErrorShare > 0.1) {
 		t.throughput = step.OKRate
 	}
@@ -111,9 +112,25 @@ func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
 		// The target answered as quickly as ever: the queue was on our side.
 		step.Verdict, step.Reason = store.Inconclusive, "the cap on connections was the limit"
 	case len(missed) > 0:
-		step.Reason = missed.Describe(outcomes)
+		if step.Reason = missed.Describe(outcomes); missed.BoundsErrors() {
+			step.Reason += " (mostly " + commonestError(r) + ")"
+		}
 	default:
 		step.Reason = "a backlog keeps growing"
 	}
 	return step
+}
+
+// commonestError names the way in which most requests did not succeed.
+func commonestError(r *load.Result) string {
+	name, most := "unsent", r.Unsent
+	for cause, n := range r.Errors {
+		if n > most {
+			name, most = load.Cause(cause).String(), n
+		}
+	}
+	if failures := r.Status[400:]; name == load.BadStatus.String() && slices.Max(failures) > most/2 {
+		return fmt.Sprint("status ", 400+slices.Index(failures, slices.Max(failures)))
+	}
+	return name
 }

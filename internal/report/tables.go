@@ -101,7 +101,7 @@ func (s screen) curve(c *store.Capacity, rows int) []string {
 	for _, rate := range rates {
 		step := byRate[rate]
 		mark := map[store.Verdict]string{store.Fail: s.paint(bad, "fail"), store.Inconclusive: s.paint(caution, "inconclusive")}[step.Verdict]
-		if rate == c.Rate {
+		if rate == c.Rate && c.Conclusive {
 			mark = s.paint(good, "holds")
 		}
 		length := math.Log(max(*step.Latency.P99, 1e-3)/lowest) / math.Log(highest/lowest)

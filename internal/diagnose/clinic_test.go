@@ -1,0 +1,137 @@
+package diagnose
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+)
+
+// recorded is a case that `make clinic CLINIC=-record` wrote.
+type recorded struct {
+	Want  string
+	Input Input
+}
+
+func readCase(t *testing.T, name string) (c recorded) {
+	t.Helper()
+	file, err := os.Open(filepath.Join("testdata", name+".json.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	unzip, err := gzip.NewReader(file)
+	if err == nil {
+		err = json.NewDecoder(unzip).Decode(&c)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func first(d Diagnosis) string {
+	if len(d.Findings) == 0 {
+		return ""
+	}
+	f := d.Findings[0]
+	if f.File == "" {
+		return f.ID
+	}
+	return f.ID + " " + f.Site.String()
+}
+
+func TestRecordedPatients(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.json.gz")
+	if len(files) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".json.gz")
+		t.Run(name, func(t *testing.T) {
+			c := readCase(t, name)
+			d := Diagnose(c.Input)
+			if first(d) != c.Want || d.Warning != "" {
+				t.Errorf("first finding %q, want %q; warning %q", first(d), c.Want, d.Warning)
+			}
+			for _, f := range d.Findings {
+				if t.Log(f.ID, f.Summary, f.Fix, f.Evidence); f.Share <= 0 || f.Share > 1 || len(f.Evidence) == 0 || f.Fix == "" {
+					t.Errorf("incomplete: %+v", f)
+				}
+			}
+			var shares float64
+			for _, row := range d.Budget.Rows {
+				shares += row.Share
+			}
+			if math.Abs(shares-0.95) > 0.0501 {
+				t.Errorf("the budget's rows add up to %g", shares)
+			}
+			if !reflect.DeepEqual(d, Diagnose(c.Input)) {
+				t.Error("a second diagnosis differs")
+			}
+			if c.Input.Healthy != nil {
+				if d := Diagnose(Input{Loaded: c.Input.Healthy}); first(d) != "" {
+					t.Errorf("at half its capacity: %s", d.Findings[0].Summary)
+				}
+			}
+		})
+	}
+}
+
+func TestAnyPartMayBeMissing(t *testing.T) {
+	for missing := range 1 << 5 {
+		c := readCase(t, "leaderboard")
+		o := c.Input.Loaded
+		for bit, remove := range []func(){
+			func() { o.CPU = nil }, func() { o.Allocated, o.Memory = nil, nil }, func() { c.Input.Healthy = nil },
+			func() { o.Activity = nil }, func() { o.Rate = 0 },
+		} {
+			if missing>>bit&1 == 1 {
+				remove()
+			}
+		}
+		d := Diagnose(c.Input)
+		if _, err := json.Marshal(d); err != nil || missing < 8 && first(d) != c.Want {
+			t.Errorf("without parts %05b: %q, %v", missing, first(d), err)
+		}
+	}
+}
+
+func TestProcessThatDidNotGetTheLoad(t *testing.T) {
+	for times, want := range map[float64]string{3: "only part of the load", 50: "not the one that got the load"} {
+		c := readCase(t, "leaderboard")
+		c.Input.Loaded.Rate *= times
+		c.Input.Healthy.Rate *= times
+		if d := Diagnose(c.Input); !strings.Contains(d.Warning, want) || times == 50 && len(d.Findings) > 0 {
+			t.Errorf("at %g times its rate: %q, %q", times, d.Warning, first(d))
+		}
+	}
+}
+
+func TestSiteIsTheUsersOwnCode(t *testing.T) {
+	for _, c := range []struct{ want, stack string }{
+		{"store.go:2", "sync.(*Mutex).Lock /go/src/sync/mutex.go; main.get /app/store.go; main.handle /app/main.go"},
+		{"store.go:3", "sync.(*Mutex).Lock /go/src/sync/mutex.go; x.org/l.F /home/u/go/pkg/mod/x.org/l@v1.0.0/l.go; app/store.Get /app/store.go"},
+		{"store.go:2", "x.org/l.F /app/vendor/x.org/l/l.go; main.get /app/store.go"},
+		{"store.go:3", "sync.(*Mutex).Lock sync/mutex.go; x.org/l.F x.org/l@v1.0.0/l.go; app/store.Get app/store/store.go"},
+		{"store.go:2", "sync.(*Mutex).Lock /go/src/sync/mutex.go; database/store.Get /app/store/store.go"},
+		{"main.go:3", "os.Open /go/src/os/file.go; main.main.StripPrefix.func2 /go/src/net/http/server.go; main.log /app/main.go"},
+		{"store.go:2", "sync.(*Mutex).Lock C:/Program/Go/src/sync/mutex.go; main.get[go.shape.*a/b.T] C:/app/store.go"},
+		{"l.F", "sync.(*Mutex).Lock /go/src/sync/mutex.go; x.org/l.F /go/pkg/mod/x.org/l@v1.0.0/l.go"},
+	} {
+		var stack observe.Stack
+		for i, frame := range strings.Split(c.stack, "; ") {
+			function, file, _ := strings.Cut(frame, " ")
+			stack = append(stack, observe.Frame{Func: function, File: file, Line: i + 1})
+		}
+		if got := siteOf(stack).String(); got != c.want {
+			t.Errorf("%s: %s, want %s", c.stack, got, c.want)
+		}
+	}
+}

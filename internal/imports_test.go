@@ -1,0 +1,68 @@
+// Package internal_test holds the rules of docs/architecture.md.
+package internal_test
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const prefix = "github.com/brunt-dev/brunt/internal/"
+
+// mayImport lists, for each package, the others of ours that it may use. A
+// package's own sub-packages go with it.
+var mayImport = map[string][]string{
+	"wire":       {},
+	"stats":      {},
+	"observe":    {},
+	"demo":       {},
+	"load":       {"wire", "stats"},
+	"scenario":   {"wire", "load"},
+	"diagnose":   {"observe", "stats"},
+	"store":      {"diagnose", "load", "stats"},
+	"report":     {"store", "diagnose", "load", "stats"},
+	"experiment": {"store", "diagnose", "observe", "scenario", "load", "stats"},
+	"cli":        {"experiment", "report", "demo", "store", "observe", "scenario", "load", "stats"},
+}
+
+// pure is what a package that does no I/O may import besides.
+var pure = strings.Fields("bytes cmp encoding/binary errors fmt maps math math/bits path regexp slices strconv strings time")
+
+func TestImportRules(t *testing.T) {
+	for _, system := range []string{"linux", "darwin", "windows"} {
+		list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+		list.Env = append(os.Environ(), "GOOS="+system)
+		output, err := list.Output()
+		if err != nil || len(output) == 0 {
+			t.Fatalf("go list: %v", err)
+		}
+		for line := range strings.Lines(string(output)) {
+			imports := strings.Fields(line)
+			if name, ours := strings.CutPrefix(imports[0], prefix); ours {
+				checkImports(t, name, imports[1:])
+			}
+		}
+	}
+}
+
+func checkImports(t *testing.T, name string, imports []string) {
+	family, _, _ := strings.Cut(name, "/")
+	allowed, known := mayImport[family]
+	if !known {
+		t.Errorf("%s has no rule", name)
+	}
+	for _, path := range imports {
+		other, ours := strings.CutPrefix(path, prefix)
+		other, _, _ = strings.Cut(other, "/")
+		switch {
+		case ours && other != family && !slices.Contains(allowed, other):
+			t.Errorf("%s must not import %s", name, other)
+		case !ours && slices.Contains([]string{"stats", "diagnose", "wire/http1"}, name) && !slices.Contains(pure, path):
+			t.Errorf("%s does no I/O, and must not import %s", name, path)
+		case path == "unsafe" && family != "wire":
+			t.Errorf("%s imports unsafe, which stays in wire", name)
+		}
+	}
+}

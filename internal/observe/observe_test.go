@@ -1,0 +1,214 @@
+package observe
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/pprof"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime/trace"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func TestSourceAddresses(t *testing.T) {
+	for address, want := range map[string]string{
+		"app:6060":                          "http://app:6060/debug/pprof/",
+		":6060":                             "http://localhost:6060/debug/pprof/",
+		"app:6060/debug/pprof":              "http://app:6060/debug/pprof/",
+		"https://u:pw@app/debug/pprof/heap": "https://app/debug/pprof/",
+		"http://app/admin/":                 "http://app/admin/debug/pprof/",
+		"http://app/private/pprof":          "http://app/private/pprof/",
+	} {
+		if source, err := NewSource(address, nil, nil); err != nil || source.String() != want {
+			t.Errorf("%s: %v, %v; want %s", address, source, err, want)
+		}
+	}
+}
+
+// serveSelf serves this process's profiles, but for the pages that are replaced.
+func serveSelf(t *testing.T, replaced map[string]http.HandlerFunc) *Source {
+	pages := map[string]http.HandlerFunc{"": pprof.Index, "profile": pprof.Profile, "trace": pprof.Trace}
+	mux := http.NewServeMux()
+	for page, handler := range replaced {
+		pages[page] = handler
+	}
+	for page, handler := range pages {
+		mux.Handle(pprofPath+page, handler)
+	}
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	source, err := NewSource(server.URL, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return source
+}
+
+func says(text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, text) }
+}
+
+func TestCheckIsNotFooledByACatchAll(t *testing.T) {
+	if err := serveSelf(t, nil).Check(t.Context(), time.Minute); err != nil {
+		t.Error(err)
+	}
+	if serveSelf(t, map[string]http.HandlerFunc{"": says("hello")}).Check(t.Context(), time.Minute) == nil {
+		t.Error("any page passes for pprof's index")
+	}
+}
+
+var garbage atomic.Pointer[[1 << 20]byte]
+
+// crowd keeps ten goroutines taking turns at a lock, so that nine are waiting.
+func crowd(t *testing.T) (turns func() uint64) {
+	var mu sync.Mutex
+	var taken atomic.Uint64
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	for range 10 {
+		running.Go(func() {
+			for t.Context().Err() == nil {
+				mu.Lock()
+				garbage.Store(new([1 << 20]byte))
+				time.Sleep(30 * time.Millisecond)
+				taken.Add(1)
+				mu.Unlock()
+			}
+		})
+	}
+	return taken.Load
+}
+
+func mentions(stack Stack, function string) bool {
+	return slices.ContainsFunc(stack, func(f Frame) bool { return strings.Contains(f.Func, function) })
+}
+
+func atTheLock(a *Activity) (goroutines float64) {
+	for _, s := range a.Spans {
+		if s.State == Waiting && mentions(s.Stack, "crowd") && mentions(s.Stack, "(*Mutex).Lock") {
+			goroutines += s.Goroutines
+		}
+	}
+	return goroutines
+}
+
+func record(t *testing.T, source *Source) *Recording {
+	r := source.Begin(t.Context(), crowd(t))
+	r.Watch(t.Context(), time.Second, 1)
+	r.End(t.Context())
+	return r
+}
+
+func TestRecordingOfAKnownQueue(t *testing.T) {
+	r := record(t, serveSelf(t, nil))
+	o, warnings := r.Observation(t.Context())
+	if len(warnings) > 0 || !o.Activity.Traced || o.Activity.Procs == 0 || o.Memory == nil || o.CPU == nil {
+		t.Fatalf("%+v, %q", o, warnings)
+	}
+	// A seventh of this is waits that began before the trace.
+	if n := atTheLock(o.Activity); n < 8.3 || n > 9.1 {
+		t.Errorf("%g goroutines wait at the lock, want 9", n)
+	}
+	if !slices.ContainsFunc(o.Activity.Handoffs, func(h Handoff) bool { return mentions(h.Waker, "(*Mutex).Unlock") && h.Goroutines > 5 }) {
+		t.Errorf("the unlock is not seen to end those waits: %v", o.Activity.Handoffs)
+	}
+	var allocated float64
+	for _, s := range o.Allocated {
+		if mentions(s.Stack, "crowd") {
+			allocated += s.Value
+		}
+	}
+	if allocated < 0.5e6 || allocated > 2e6 {
+		t.Errorf("%g bytes a turn, want about a megabyte", allocated)
+	}
+
+	dir := t.TempDir()
+	for name, data := range r.Files() {
+		if err := os.WriteFile(filepath.Join(dir, "x-"+name), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	saved, err := Saved(dir, "x-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again, _ := saved.Observation(t.Context()); !reflect.DeepEqual(again, o) {
+		t.Error("the saved recording reads differently")
+	}
+}
+
+func TestUnknownTraceAndBusyProfilerGiveAPartialObservation(t *testing.T) {
+	o, warnings := record(t, serveSelf(t, map[string]http.HandlerFunc{
+		"trace": says("go 1.99 trace\x00\x00\x00 and more"),
+		"profile": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Go-Pprof", "1")
+			w.WriteHeader(http.StatusInternalServerError)
+		},
+	})).Observation(t.Context())
+	if all := strings.Join(warnings, "\n"); len(warnings) != 2 || !strings.Contains(all, "newer than this brunt") || !strings.Contains(all, "another profiler") {
+		t.Errorf("warnings: %q", warnings)
+	}
+	if n := atTheLock(o.Activity); o.Activity.Traced || n < 7.5 || n > 10 {
+		t.Errorf("%g goroutines wait at the lock, want 9", n)
+	}
+}
+
+func shortTrace(t testing.TB) []byte {
+	var data bytes.Buffer
+	if err := trace.Start(&data); err != nil {
+		t.Fatal(err)
+	}
+	time.Sleep(time.Millisecond)
+	trace.Stop()
+	return data.Bytes()
+}
+
+func TestDamagedTracesAreErrors(t *testing.T) {
+	whole, r := shortTrace(t), rand.New(rand.NewPCG(1, 1))
+	failures := 0
+	for range 200 {
+		damaged := slices.Clone(whole[:1+r.IntN(len(whole))])
+		damaged[r.IntN(len(damaged))] = byte(r.Uint32())
+		if _, err := parseTrace(context.Background(), damaged); err != nil {
+			failures++
+		}
+	}
+	if failures < 150 {
+		t.Errorf("only %d of 200 were noticed", failures)
+	}
+}
+
+func TestMemStats(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for range 100 {
+		want := memStats{float64(r.Uint32()), float64(r.Uint32()), float64(r.Uint32())}
+		page := fmt.Sprintf("# NumGC = 1\n\n# runtime.MemStats\n# Alloc = 5\n# HeapAlloc = %.0f\n# NextGC = %.0f\n# NumGC = %.0f\n# NumForcedGC = 3\n", want.HeapAlloc, want.NextGC, want.NumGC)
+		if got := parseMemStats([]byte(page)); got != want {
+			t.Fatalf("%+v from %q", got, page)
+		}
+	}
+}
+
+func FuzzPages(f *testing.F) {
+	f.Add([]byte("# runtime.MemStats\n# NumGC = 7\n"))
+	f.Add([]byte("\x0a\x04\x08\x01\x10\x01\x32\x00\x32\x03cpu"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if m := parseMemStats(data); min(m.HeapAlloc, m.NextGC, m.NumGC) < 0 {
+			t.Fatalf("%+v", m)
+		}
+		if samples, _, err := parseProfile(data, "cpu"); (samples == nil) == (err == nil) {
+			t.Fatalf("%v with %v", samples, err)
+		}
+	})
+}

@@ -1,0 +1,68 @@
+package report
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+func storedRun(t *testing.T) *store.Run {
+	run, err := store.Load("../store/testdata/format1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+func summaryOf(run *store.Run) string {
+	var text strings.Builder
+	Summary(&text, run, ".brunt/"+run.ID)
+	return text.String()
+}
+
+func TestGolden(t *testing.T) {
+	run := storedRun(t)
+	for file, got := range map[string]string{"testdata/summary.txt": summaryOf(run), "testdata/report.md": Markdown(run)} {
+		if *update {
+			os.WriteFile(file, []byte(got), 0o644)
+		}
+		if want, _ := os.ReadFile(file); got != string(want) {
+			t.Errorf("%s differs; with -update it becomes:\n%s", file, got)
+		}
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	const hostile = "\x1b[2J<img src=x>[a](b)\u202e"
+	run := storedRun(t)
+	run.Target.URL, run.Findings[0].Summary, run.Budget.Rows[0].File, run.Warnings = hostile, hostile, hostile, []string{hostile}
+	if text := summaryOf(run) + Markdown(run); strings.ContainsAny(text, "\x1b\u202e") {
+		t.Errorf("a control character got through:\n%q", text)
+	}
+	for line := range strings.Lines(Markdown(run)) {
+		if !strings.HasPrefix(line, "    ") && (strings.Contains(line, "<img src=x>") || strings.Contains(line, "[a]")) {
+			t.Errorf("markup got through: %s", line)
+		}
+	}
+}
+
+func TestLiveViewOffATerminalIsAFewPlainLines(t *testing.T) {
+	var out strings.Builder
+	live := NewLive(&out)
+	p := &load.Progress{Plan: load.Plan{Duration: time.Hour}, Total: new(load.Tally), Recent: new(load.Tally)}
+	p.Recent.OK = 10
+	for p.Elapsed = load.Tick; p.Elapsed <= time.Hour; p.Elapsed += load.Tick {
+		live.Progress("", p)
+	}
+	live.Close()
+	if text := out.String(); strings.Count(text, " 100 ok/s") != 60 || strings.ContainsAny(text, "\x1b\r") {
+		t.Errorf("%q", text)
+	}
+}
