@@ -123,7 +123,7 @@ func TestSiteIsTheUsersOwnCode(t *testing.T) {
 		{"store.go:2", "sync.(*Mutex).Lock /go/src/sync/mutex.go; database/store.Get /app/store/store.go"},
 		{"main.go:3", "os.Open /go/src/os/file.go; main.main.StripPrefix.func2 /go/src/net/http/server.go; main.log /app/main.go"},
 		{"store.go:2", "sync.(*Mutex).Lock C:/Program/Go/src/sync/mutex.go; main.get[go.shape.*a/b.T] C:/app/store.go"},
-		{"l.F", "sync.(*Mutex).Lock /go/src/sync/mutex.go; x.org/l.F /go/pkg/mod/x.org/l@v1.0.0/l.go"},
+		{"app.go:2", "x.org/l.F x.org/l@v1.0.0/l.go; x.org/app.F x.org/app@v1.0.0/app.go; x.org/app.G x.org/app@v1.0.0/app.go; github.com/gin-gonic/gin.F gin@v1.0.0/gin.go"},
 	} {
 		var stack observe.Stack
 		for i, frame := range strings.Split(c.stack, "; ") {

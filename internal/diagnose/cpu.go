@@ -64,7 +64,7 @@ func (c *evidenceCase) hotspot(cause *cpuCause, share float64) Finding {
 	line := cause.computing.top()
 	f := Finding{
 		ID: "cpu-hotspot", Share: share, Site: line.key, weight: share,
-		Summary:  fmt.Sprintf("%s of the CPU goes to %s, most of all at %s", stats.FormatShare(share), shortName(cause.function), line.key),
+		Summary:  fmt.Sprintf("%s of the CPU goes to %s, at %s", stats.FormatShare(share), shortName(cause.function), line.key),
 		Evidence: c.cpuEvidence(share),
 		Fix:      fmt.Sprintf("Do the work at %s less often (cache its result, or compute it ahead of the request) or by a cheaper method. If it is all needed, add cores.", line.key),
 	}

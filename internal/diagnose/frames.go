@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -12,24 +13,22 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// Site is a line of the user's own code. Where a stack has none, only Function
-// is set, to the innermost library function outside the standard library.
+// Site is a line of the user's own code. A program that was built from the
+// module cache has none, and gets Library in place of File and Line.
 type Site struct {
 	Function string `json:"function,omitempty"`
 	File     string `json:"file,omitempty"` // its base name
 	Line     int    `json:"line,omitempty"`
-	Path     string `json:"path,omitempty"` // as the service's build recorded it
+	Library  string `json:"library,omitempty"` // "encode.go:424"
+	Path     string `json:"path,omitempty"`    // as the service's build recorded it
 }
 
-// String is "store.go:41", or failing that the function.
+// String is "store.go:41".
 func (s Site) String() string {
-	switch {
-	case s.File != "":
+	if s.File != "" {
 		return fmt.Sprintf("%s:%d", s.File, s.Line)
-	case s.Function != "":
-		return shortName(s.Function)
 	}
-	return "a place in the standard library"
+	return cmp.Or(s.Library, "a place in a library")
 }
 
 var typeArguments = regexp.MustCompile(`\[.*\]`)
@@ -89,14 +88,20 @@ func (o origin) standard(f observe.Frame) bool {
 
 func (o origin) own(f observe.Frame) bool { return !o.standard(f) && !libraryFile.MatchString(f.File) }
 
-// ownIndex is the place in stack of its deepest frame of the user's code, or
-// failing that of a library's, or failing that -1.
+// ownIndex is the place in stack of its deepest frame of the user's code, or -1.
+// If there is none, the program is taken to be the outermost module that isn't
+// a framework.
 func ownIndex(stack observe.Stack) int {
 	o := originOf(stack)
 	if i := slices.IndexFunc(stack, o.own); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(stack, func(f observe.Frame) bool { return !o.standard(f) })
+	for _, f := range slices.Backward(stack) {
+		if module, _, versioned := strings.Cut(f.File, "@"); versioned && !o.standard(f) && !containsAny(f.Func, frameworks) {
+			return slices.IndexFunc(stack, func(f observe.Frame) bool { return strings.HasPrefix(f.File, module+"@") })
+		}
+	}
+	return -1
 }
 
 func siteOf(stack observe.Stack) Site {
@@ -106,14 +111,14 @@ func siteOf(stack observe.Stack) Site {
 	}
 	f := stack[i]
 	if !originOf(stack).own(f) {
-		return Site{Function: f.Func}
+		return Site{Function: f.Func, Library: fmt.Sprintf("%s:%d", path.Base(f.File), f.Line), Path: f.File}
 	}
 	return Site{Function: f.Func, File: path.Base(f.File), Line: f.Line, Path: f.File}
 }
 
 // beneathSite is the library calls that the stack's site made.
 func beneathSite(stack observe.Stack) observe.Stack {
-	if i := slices.IndexFunc(stack, originOf(stack).own); i >= 0 {
+	if i := ownIndex(stack); i >= 0 {
 		return stack[:i]
 	}
 	return stack

@@ -43,6 +43,12 @@ func serverOf(root string) *server {
 	return nil
 }
 
+// frameworks only pass a request on to the program's own handlers.
+var frameworks = []string{
+	"gin-gonic/", "labstack/echo", "go-chi/", "gorilla/", "gofiber/", "valyala/fasthttp", "julienschmidt/httprouter",
+	"google.golang.org/grpc", "golang.org/x/", "go.opentelemetry.io/", "prometheus/client_golang",
+}
+
 // inbound marks I/O on the connection that the request came in by.
 var inbound = []string{"net/http.(*connReader).", "net/http.checkConnErrorWriter.", "net/http.(*response).", "serverConn)."}
 

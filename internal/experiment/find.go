@@ -51,11 +51,7 @@ func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error)
 
 	f.search = search{floor: min(1, f.MaxRate, f.StartRate), ceiling: f.MaxRate, try: func(p phase, rate float64) (trial, bool) { return f.step(ctx, p, rate) }}
 	f.load(ctx, "warming up", load.Plan{Rate: f.StartRate / 2, Duration: cmp.Or(f.Warmup, time.Second)}, nil)
-	confirmations := []phase{confirming}
-	if f.Hold > 0 {
-		confirmations = append(confirmations, holding)
-	}
-	f.search.run(f.StartRate, confirmations...)
+	f.search.run(f.StartRate, f.Hold > 0)
 
 	f.conclude()
 	s.run.SLO.Derived = derived
@@ -165,6 +161,10 @@ func (f *finder) explain(ctx context.Context) {
 	if c.Rate > 0 {
 		healthy = observeAt("a healthy step", threeDigits(c.Rate/2))
 	}
-	// A little beyond the failure, so that the queue is sure to form.
-	f.diagnose(ctx, healthy, observeAt("a saturated step", min(threeDigits(*c.FailsAt*1.1), f.MaxRate)), true)
+	// Beyond both the failure and the most that it ever got through, a queue is sure to form.
+	full := *c.FailsAt
+	for _, t := range f.search.trials {
+		full = max(full, min(t.throughput, 1.5**c.FailsAt))
+	}
+	f.diagnose(ctx, healthy, observeAt("a saturated step", min(threeDigits(1.1*full), f.MaxRate)), true)
 }

@@ -45,14 +45,13 @@ type search struct {
 	stopped   bool
 }
 
-// run searches from the start rate, and confirms the answer in each given phase.
-func (s *search) run(start float64, confirmations ...phase) {
+// run searches from the start rate and confirms the answer, and if told to, holds it.
+func (s *search) run(start float64, hold bool) {
 	s.bracket(start)
 	s.bisect()
-	for _, p := range confirmations {
-		if s.confirm(p); !s.confirmed {
-			return
-		}
+	s.confirm(confirming)
+	if s.regain(); hold && s.confirmed {
+		s.confirm(holding)
 	}
 }
 
@@ -151,13 +150,25 @@ func (s *search) confirm(p phase) {
 			s.passed = 0
 			return
 		}
-		next := s.passed * (1 - cut)
-		if t.throughput > 0 {
-			next = min(next, max(t.throughput*(1-resolution/2), next*(1-cut)))
-		}
-		if s.passed = s.bounded(next); lowered == maxLowerings {
+		if s.passed = s.bounded(s.passed * (1 - cut)); lowered == maxLowerings {
 			s.passed = s.highestPassBelow(t.rate)
 			return
+		}
+	}
+}
+
+// regain wins back what a long stride down gave away.
+func (s *search) regain() {
+	for range 2 {
+		if !s.confirmed || s.failed.rate < s.passed*(1+3*resolution) {
+			return
+		}
+		switch t := s.step(confirming, s.bounded(math.Sqrt(s.passed*s.failed.rate))); {
+		case s.stopped:
+		case t.verdict == store.Pass:
+			s.passed = t.rate
+		default:
+			s.failed = t
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // searchOn runs a search in which verdict stands for the target.
-func searchOn(t *testing.T, start, ceiling float64, verdict func(phase, float64) trial, confirmations ...phase) *search {
+func searchOn(t *testing.T, start, ceiling float64, verdict func(phase, float64) trial, hold ...bool) *search {
 	t.Helper()
 	s := &search{floor: 1, ceiling: ceiling}
 	s.try = func(p phase, rate float64) (trial, bool) {
@@ -20,7 +20,7 @@ func searchOn(t *testing.T, start, ceiling float64, verdict func(phase, float64)
 		result.rate = rate
 		return result, true
 	}
-	s.run(start, append([]phase{confirming}, confirmations...)...)
+	s.run(start, len(hold) > 0)
 	return s
 }
 
@@ -75,7 +75,7 @@ func TestFailedHoldLowersTheAnswer(t *testing.T) {
 			return bears(800, 0)(p, rate)
 		}
 		return bears(1000, 1000)(p, rate)
-	}, holding)
+	}, true)
 	if last := s.trials[len(s.trials)-1]; !s.confirmed || s.passed > 800 || s.passed < 650 || last.rate != s.passed || s.failed.rate > 900 {
 		t.Errorf("found %g to %g in %v", s.passed, s.failed.rate, s.trials)
 	}
@@ -96,5 +96,17 @@ func TestEndsOfTheSearch(t *testing.T) {
 	})
 	if s.confirmed {
 		t.Errorf("confirmed %g, which never held", s.passed)
+	}
+}
+
+func TestLongStrideDownIsWonBack(t *testing.T) {
+	s := searchOn(t, 100, 1e6, func(p phase, rate float64) trial {
+		if p == confirming {
+			return bears(840, 0)(p, rate)
+		}
+		return bears(1000, 1000)(p, rate)
+	})
+	if !s.confirmed || s.passed > 840 || s.passed < 800 {
+		t.Errorf("found %g in %v", s.passed, s.trials)
 	}
 }

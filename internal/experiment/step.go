@@ -13,6 +13,7 @@ import (
 
 const (
 	confirmFor = 10 * time.Second
+	easeInFor  = 500 * time.Millisecond
 	// longestStep bounds how far a step is stretched to gather samples.
 	longestStep = 2 * time.Minute
 )
@@ -42,6 +43,12 @@ func (f *finder) stepLength(p phase, rate float64) time.Duration {
 }
 
 func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) {
+	title := fmt.Sprintf("%s at %s req/s", p, stats.FormatNumber(rate))
+	// A target that sat idle while it recovered has emptied its pools and caches,
+	// and would stumble at a rate that it can keep up.
+	if n := len(f.steps); n > 0 && f.steps[n-1].Verdict != store.Pass && f.search.passed > 0 && !f.stopped(ctx) {
+		f.load(ctx, "easing in", load.Plan{Rate: 0.8 * min(rate, f.search.passed), Duration: easeInFor}, nil)
+	}
 	if f.stopped(ctx) {
 		return trial{}, false
 	}
@@ -49,7 +56,7 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 	// Even a hopeless step runs long enough to show the target's throughput.
 	shortest := max(800*time.Millisecond, 4*f.unloaded.OKLatency.Mean())
 	var scratch stats.Histogram
-	result := f.load(ctx, fmt.Sprintf("%s at %s req/s", p, stats.FormatNumber(rate)), plan, func(now *load.Progress) bool {
+	result := f.load(ctx, title, plan, func(now *load.Progress) bool {
 		return now.Elapsed < shortest || !doomed(f.SLO, now, &scratch)
 	})
 	if result.Interrupted {

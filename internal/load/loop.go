@@ -87,8 +87,10 @@ func (l *loop) run(plan Plan, origin time.Duration, index, loops int) {
 		case order == abandon || now-plan.Timeout-endGrace > l.end:
 			l.cease(now)
 			l.abandon(now)
-		case order == drain:
-			l.cease(now)
+		case order == drain && now < l.end:
+			if l.end = now; plan.Open() {
+				l.schedule.end = l.schedule.endAt(now)
+			}
 		}
 		l.expire(now)
 		l.wakeThinkers(now)

@@ -58,7 +58,7 @@ func (s screen) hang(prefix, text string) string {
 	text = Clean(text)
 	indent := lipgloss.Width(prefix)
 	if s.width > 0 {
-		text = lipgloss.Wrap(text, min(s.width, 110)-indent-1, "")
+		text = lipgloss.Wrap(text, max(min(s.width, 110)-indent-1, 10), "")
 	}
 	return prefix + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent))
 }

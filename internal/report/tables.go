@@ -83,7 +83,7 @@ func (s screen) curve(c *store.Capacity, rows int) []string {
 	for len(rates) > rows {
 		drop, closest := 0, math.Inf(1)
 		for i := 1; i < len(rates)-1; i++ {
-			if gap := rates[i+1] / rates[i-1]; gap < closest && rates[i] != c.Rate && rates[i-1] != c.Rate {
+			if gap := rates[i+1] / rates[i-1]; gap < closest && rates[i] != c.Rate && (c.FailsAt == nil || rates[i] != *c.FailsAt) {
 				drop, closest = i, gap
 			}
 		}
@@ -122,7 +122,7 @@ func (s screen) budget(b *diagnose.Budget, rows int) []string {
 	perSecond := func(rate float64) string { return stats.FormatNumber(rate) + "/s" }
 	lines := []string{s.paint(faint, column(perSecond(b.HealthyRate), perSecond(b.Rate))+"         a request's time in the service")}
 	for _, row := range b.Rows[:min(len(b.Rows), rows)] {
-		lines = append(lines, fmt.Sprintf("%s%7s  %s", column(ms(&row.HealthyMS), ms(&row.MS)), stats.FormatShare(row.Share), Clean(row.Place())))
+		lines = append(lines, s.hang(fmt.Sprintf("%s%7s  ", column(ms(&row.HealthyMS), ms(&row.MS)), stats.FormatShare(row.Share)), row.Place()))
 	}
 	return lines
 }
