@@ -46,8 +46,8 @@ func main() {
 	log.SetFlags(0)
 	var b bench
 	flag.StringVar(&b.brunt, "brunt", "bin/brunt", "the binary to measure")
-	flag.IntVar(&b.rounds, "rounds", 15, "paired rounds in a comparison")
-	flag.DurationVar(&b.duration, "duration", 3*time.Second, "length of one tool's turn in a round, in whole seconds")
+	flag.IntVar(&b.rounds, "rounds", 25, "paired rounds in a comparison")
+	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one tool's turn in a round, in whole seconds")
 	serve := flag.String("serve", "", "be one of the servers of known capacity (used by the capacity benchmark)")
 	flag.Parse()
 	if *serve != "" {

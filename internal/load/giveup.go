@@ -8,6 +8,7 @@ func (l *loop) expire(now time.Duration) {
 	for l.sent.firstDue() <= dueBy {
 		c := l.sent.head
 		c.Fail(Timeout, l.driver.Abort(c))
+		c.Done = now
 		l.complete(c)
 	}
 	for l.waiting.firstDue() <= dueBy {

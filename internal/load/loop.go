@@ -262,7 +262,6 @@ func (l *loop) submit(c *Call) {
 
 func (l *loop) complete(c *Call) {
 	l.sent.remove(c)
-	c.Done = transport.Now()
 	if c.Cause == NoError && !c.Request.Expect.Has(c.Status) {
 		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status")
 	}

@@ -161,7 +161,7 @@ func (c *conn) succeed(keep bool) {
 		call.Reply = &c.capture.reply
 	}
 	if keep {
-		c.idleSince = transport.Now()
+		c.idleSince = call.Done
 		c.driver.idle = append(c.driver.idle, c)
 	} else {
 		c.vacate()
@@ -179,6 +179,7 @@ func (c *conn) fail(cause load.Cause, detail string) {
 // release parts the conn from its call, which gets what was read for it.
 func (c *conn) release() *load.Call {
 	call := c.call
+	call.Done = transport.Now()
 	if c.open {
 		call.Status, call.BodyBytes = c.parser.Status, c.parser.BodyBytes
 	}
