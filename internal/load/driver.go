@@ -91,8 +91,7 @@ type Host struct {
 	loop        *loop
 }
 
-// Complete takes back a call whose Completion is filled in. It may call Submit,
-// so the driver must be ready for that first.
+// Complete takes back a call whose Completion is filled in.
 func (h Host) Complete(c *Call) { h.loop.complete(c) }
 
 // CountOpened records that a connection was established for c.

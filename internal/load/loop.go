@@ -11,7 +11,7 @@ import (
 // A loop's invariants. A Call is a user, and is in exactly one place:
 //
 //	thinking  its next request is not due yet
-//	waiting   due, and the driver has no room
+//	waiting   due, and not yet handed to the driver
 //	sent      with the driver
 //	free      between flows
 //
@@ -26,7 +26,7 @@ const (
 	batchEvery = time.Second / 3000
 	// A turn starts this much and then reads replies, which free connections.
 	// Otherwise a short stall of ours would open a connection per late request.
-	startsPerTurn = 128
+	startsPerTurn = 256
 	dialCost      = 16
 	// endGrace lets starts that were due in time go out after the end, when it
 	// was only we who were late.
@@ -60,10 +60,10 @@ type loop struct {
 	waiting, sent callList
 	free          []*Call
 
-	nextBatch  time.Duration
-	lastFull   time.Duration // when due work last found the driver full
-	submitting bool
-	gauge      gauge
+	nextBatch time.Duration
+	lastFull  time.Duration // when due work last found the driver full
+	gatherer  gatherer
+	gauge     gauge
 }
 
 // gauge integrates the number of measured requests in waiting and sent.
@@ -103,21 +103,31 @@ func (l *loop) run(plan Plan, origin time.Duration, index, loops int) {
 			return
 		}
 		if now >= l.nextTick {
+			l.gatherer.retune(l.current, now)
 			l.publish(now, int64(l.sent.len+l.waiting.len)+l.schedule.backlog(now), false)
 		}
-		deadline := now
-		if !more {
-			deadline = l.deadline(now)
+		if more {
+			l.poller.Wait(now)
+		} else {
+			l.await(now, l.deadline(now))
 		}
-		l.current.slept += l.poller.Wait(deadline)
 	}
+}
+
+func (l *loop) await(now, deadline time.Duration) {
+	inFlight := l.sent.len
+	if pause := min(l.gatherer.pause(inFlight), deadline-now); pause > 0 {
+		l.current.slept += l.poller.Pause(pause)
+	}
+	l.current.slept += l.poller.Wait(deadline)
+	l.gatherer.lastBatch = inFlight - l.sent.len
 }
 
 func (l *loop) begin(plan Plan, origin time.Duration, index, loops int) {
 	l.poller.Wait(0) // learn which connections were closed since the last run
 	l.plan, l.origin, l.end, l.quota = plan, origin, never, ^uint64(0)
 	l.schedule = newSchedule(plan, origin, index, loops)
-	l.free, l.nextBatch, l.lastFull = nil, 0, 0
+	l.free, l.nextBatch, l.lastFull, l.gatherer = nil, 0, 0, gatherer{since: origin - plan.Warmup}
 	l.outbox.begin(origin, origin-plan.Warmup)
 	if plan.Duration > 0 {
 		l.end = origin + plan.Duration
@@ -219,7 +229,8 @@ func (l *loop) newUser() *Call {
 	return &Call{flow: l.plan.NewFlow()}
 }
 
-// proceed gives a user its next request, and sends it at once if it can.
+// proceed gives a user its next request. It goes out with the others once all
+// pending replies are read: the kernel does a run of sends faster than a mix.
 func (l *loop) proceed(c *Call, request *Request, due time.Duration) {
 	last := c.Done
 	c.Request, c.Completion = request, Completion{Due: due}
@@ -228,11 +239,7 @@ func (l *loop) proceed(c *Call, request *Request, due time.Duration) {
 		return
 	}
 	l.admit(c, last)
-	if l.submitting || l.waiting.len > 0 || l.driver.Room() != Ready {
-		l.waiting.insert(c)
-		return
-	}
-	l.submit(c)
+	l.waiting.insert(c)
 }
 
 func (l *loop) wakeThinkers(now time.Duration) {
@@ -255,9 +262,7 @@ func (l *loop) submit(c *Call) {
 		c.tally.Queued++
 	}
 	l.sent.insert(c)
-	l.submitting = true
 	l.driver.Submit(c)
-	l.submitting = false
 }
 
 func (l *loop) complete(c *Call) {

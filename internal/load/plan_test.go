@@ -92,3 +92,19 @@ func FuzzParseStatusSet(f *testing.F) {
 		}
 	})
 }
+
+func TestGatheringIsBoundedAndOnlyForDenseReplies(t *testing.T) {
+	const µs = time.Microsecond
+	for _, c := range []struct {
+		perSecond     uint64
+		latency, want time.Duration
+	}{{90_000, 5000 * µs, 100 * µs}, {90_000, 300 * µs, 50 * µs}, {90_000, 60 * µs, 0}, {20_000, 5000 * µs, 0}} {
+		var g gatherer
+		counted := new(bulletin)
+		counted.measured.OK = c.perSecond
+		counted.measured.OKLatency.RecordN(c.latency, c.perSecond)
+		if g.retune(counted, time.Second); (g.pause(64)-c.want).Abs() > 1 || g.pause(4) != 0 {
+			t.Errorf("%d a second, each taking %v: a pause of %v", c.perSecond, c.latency, g.pause(64))
+		}
+	}
+}

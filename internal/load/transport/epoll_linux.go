@@ -92,6 +92,15 @@ func (p *epoller) Wait(deadline time.Duration) (slept time.Duration) {
 	return slept
 }
 
+func (p *epoller) Pause(d time.Duration) time.Duration {
+	if len(p.unread) > 0 {
+		return 0
+	}
+	start := Now()
+	poll.Pause(d)
+	return Now() - start
+}
+
 func (p *epoller) Wake() { p.epoll.Wake() }
 
 func (p *epoller) Close() {

@@ -57,6 +57,8 @@ func (p *portable) Wait(deadline time.Duration) (slept time.Duration) {
 	return slept
 }
 
+func (p *portable) Pause(time.Duration) time.Duration { return 0 }
+
 func (p *portable) Wake() {
 	select {
 	case p.wake <- struct{}{}:

@@ -60,6 +60,9 @@ type Poller interface {
 	// Wait delivers what has happened, sleeping for it until the deadline (by
 	// Now) at the latest. It may return early, and returns the time it slept.
 	Wait(deadline time.Duration) time.Duration
+	// Pause sleeps for some microseconds without looking at any connection, if
+	// the system can time that. It returns the time it slept.
+	Pause(d time.Duration) time.Duration
 	// Wake ends the current or next Wait. Any goroutine may call it.
 	Wake()
 	// Close releases the poller, once all its connections are closed.

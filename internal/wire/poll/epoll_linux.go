@@ -108,3 +108,12 @@ func (e *Epoll) Close() {
 		}
 	}
 }
+
+// Pause sleeps for d, which must be well under a millisecond: the thread keeps
+// its processor meanwhile. time.Sleep would round that up to a millisecond.
+func Pause(d time.Duration) {
+	// The default slack would add 50 µs. It belongs to the thread, and goroutines move.
+	unix.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, 1000, 0)
+	length := unix.NsecToTimespec(int64(d))
+	unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+}

@@ -1,0 +1,40 @@
+package load
+
+import "time"
+
+// gatherer lets replies pile up for a moment when they come so fast that waking
+// for each would cost more than reading it, as a network card coalesces
+// interrupts. A reply is then timed late by up to the pause, so that is bounded
+// both outright and by the latency being measured.
+type gatherer struct {
+	length    time.Duration // of a pause; zero while replies are sparse
+	since     time.Duration
+	lastBatch int // replies that the last wait brought
+}
+
+const (
+	longestPause    = 100 * time.Microsecond
+	pausesInLatency = 6
+	// A pause costs about as much as waking twice.
+	fewestGathered = 3
+)
+
+// retune sets the pause from what was counted since it was last set.
+func (g *gatherer) retune(counted *bulletin, now time.Duration) {
+	replies := float64(counted.measured.OK + counted.warmup.OK)
+	latency := (counted.measured.OKLatency.Seconds() + counted.warmup.OKLatency.Seconds()) / max(replies, 1)
+	g.length = min(longestPause, time.Duration(latency/pausesInLatency*1e9))
+	if replies*float64(g.length) < fewestGathered*float64(now-g.since) {
+		g.length = 0
+	}
+	g.since = now
+}
+
+// pause is how long to wait before looking for replies. After a large batch we
+// are behind already, and more will be there.
+func (g *gatherer) pause(inFlight int) time.Duration {
+	if inFlight < 2*fewestGathered || 3*g.lastBatch >= inFlight {
+		return 0
+	}
+	return g.length
+}
