@@ -54,9 +54,10 @@ func runDemo(ctx context.Context, audience experiment.Audience) (*store.Run, err
 		Timeout:  defaultTimeout,
 		Audience: audience,
 	}
+	const hold = 5 * time.Second
 	audience.Say("Started a small Go service that has net/http/pprof. What follows is:")
-	audience.Say("  brunt find " + setup.Request.URL.String() + " --slo '" + setup.SLO.String() + "'\n")
-	return experiment.Find(ctx, setup, experiment.Search{})
+	audience.Say("  brunt find " + setup.Request.URL.String() + " --slo '" + setup.SLO.String() + "' --hold " + hold.String() + "\n")
+	return experiment.Find(ctx, setup, experiment.Search{Hold: hold})
 }
 
 // demoServiceCommand is the demo's child. It ends when its standard input does.

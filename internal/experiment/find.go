@@ -18,7 +18,7 @@ type Search struct {
 	StartRate float64
 	MaxRate   float64
 	Step      time.Duration // the least that a step lasts
-	Hold      time.Duration // a last confirmation
+	Hold      time.Duration // how long the answer must hold
 }
 
 // DefaultMaxRate is the ceiling of a search that was given none.
@@ -51,7 +51,7 @@ func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error)
 
 	f.search = search{floor: min(1, f.MaxRate, f.StartRate), ceiling: f.MaxRate, try: func(p phase, rate float64) (trial, bool) { return f.step(ctx, p, rate) }}
 	f.load(ctx, "warming up", load.Plan{Rate: f.StartRate / 2, Duration: cmp.Or(f.Warmup, time.Second)}, nil)
-	f.search.run(f.StartRate, f.Hold > 0)
+	f.search.run(f.StartRate, f.Hold > confirmFor)
 
 	f.conclude()
 	s.run.SLO.Derived = derived
@@ -81,7 +81,7 @@ func (f *finder) plan(deriveIt bool) {
 
 	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.SLO, origin))
 	f.Audience.Say(fmt.Sprintf("Plan: start at %s req/s, triple until the SLO fails, narrow to %s, then hold the answer for %s. The ceiling is %s req/s (--max-rate) on up to %s connections (-c).",
-		stats.FormatNumber(f.StartRate), stats.FormatShare(resolution), cmp.Or(f.Hold, max(confirmFor, f.Step)), stats.FormatNumber(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
+		stats.FormatNumber(f.StartRate), stats.FormatShare(resolution), max(cmp.Or(f.Hold, confirmFor), f.Step), stats.FormatNumber(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
 }
 
 // lastStep is the latest step at rate with one of the verdicts, or nil.

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,7 +34,7 @@ func (f *finder) stepLength(p phase, rate float64) time.Duration {
 	case bisecting:
 		least, times = 2*time.Second, 2
 	case confirming:
-		least, times = confirmFor, 3
+		least, times = min(confirmFor, cmp.Or(f.Hold, confirmFor)), 3
 	case holding:
 		least = f.Hold
 	}
