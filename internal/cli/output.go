@@ -59,10 +59,12 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 
 func exitCode(run *store.Run) int {
 	atStake := run.SLO != nil || run.Capacity != nil
+	// An abort, or a search, may end on figures with no success among them.
+	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == store.Aborted || run.Capacity != nil)
 	switch {
 	case run.Stopped == store.Interrupted:
 		return exitInterrupted
-	case run.Stopped == store.Rejected || run.Stopped == store.Unresponsive || run.Requests.OK == 0:
+	case run.Stopped == store.Rejected || run.Stopped == store.Unresponsive || !succeeded:
 		return exitCouldNotRun
 	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:
 		return exitInconclusive

@@ -43,7 +43,9 @@ func newCPUUse(o *observe.Observation) (u cpuUse) {
 			continue
 		}
 		if len(s.Stack) > 0 && !has(s.Stack, "syscall.") && onRequestPath(observe.Span{Root: s.Stack[len(s.Stack)-1].Func, Stack: s.Stack}) {
-			u.onRequests.add(siteOf(s.Stack), s.Value)
+			site := siteOf(s.Stack)
+			site.Function = closureName.ReplaceAllString(site.Function, "") // a one-line closure is on its caller's line
+			u.onRequests.add(site, s.Value)
 		}
 		cause, site := u.causeOf(s.Stack)
 		switch beneath := beneathSite(s.Stack); {
@@ -77,7 +79,7 @@ func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
 		return nil, Site{}
 	}
 	site := siteOf(stack[at+1:])
-	if key.function = site.Function; key == (causeKey{}) {
+	if key.function = closureName.ReplaceAllString(site.Function, ""); key == (causeKey{}) {
 		return nil, site
 	}
 	i := slices.IndexFunc(u.causes, func(c *cpuCause) bool { return c.causeKey == key })

@@ -28,9 +28,10 @@ const DefaultMaxRate = 1e6
 type finder struct {
 	*session
 	Search
-	search   search
-	unloaded *load.Result
-	steps    []measuredStep
+	search      search
+	unloaded    *load.Result
+	steps       []measuredStep
+	rateLimited bool // the search was bounded by 429s, so the service had room to spare
 }
 
 // Find looks for the highest rate that meets the SLO, and for what stops the
@@ -130,6 +131,7 @@ func (f *finder) conclude() {
 	}
 	f.run.LimitedBy, c.FailsAt, c.Failure = load.ByTarget, &failed.Rate, failed.Reason
 	if r := failed.result; held != nil && r.Status[429]*2 > r.NotOK() {
+		f.rateLimited = true
 		f.warn(fmt.Sprintf("at %s req/s, %s", stats.FormatNumber(failed.Rate), rateLimitWarning(stats.FormatShare(float64(r.Status[429])/float64(r.Sent)))))
 	} else if held != nil && r.Status[401]+r.Status[403] > 0 {
 		f.warn("some requests were refused with 401 or 403 as the search went on: if the credentials expired, the capacity is wrong")
@@ -166,5 +168,5 @@ func (f *finder) explain(ctx context.Context) {
 	for _, t := range f.search.trials {
 		full = max(full, min(t.throughput, 1.5**c.FailsAt))
 	}
-	f.diagnose(ctx, healthy, observeAt("a saturated step", min(threeDigits(1.1*full), f.MaxRate)), true)
+	f.diagnose(ctx, healthy, observeAt("a saturated step", min(threeDigits(1.1*full), f.MaxRate)), !f.rateLimited)
 }

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -58,7 +59,7 @@ func (f *finder) preflight(ctx context.Context) bool {
 	first := &firstReply{request: *f.request, redact: f.Request.RedactReply}
 	first.request.Capture = true
 	result := f.load(ctx, "first request", load.Plan{Users: 1, Count: 1, NewFlow: func() load.Flow { return first }}, nil)
-	f.Audience.Say(fmt.Sprintf("%s %s → %s", f.run.Target.Method, f.run.Target.URL, first.text))
+	f.Audience.Say(fmt.Sprintf("%s %s → %s", f.run.Target.Method, f.run.Target.URL, cmp.Or(first.text, "no reply yet")))
 	reject := func(why string) bool {
 		if f.record(result); !f.stopped(ctx) {
 			f.run.Stopped = store.Rejected
@@ -112,17 +113,22 @@ func (f *finder) recover(ctx context.Context) {
 	f.engine.Trim(max(128, int(2*f.search.passed*f.unloaded.OKLatency.Mean().Seconds())))
 	quick := 2*f.unloaded.OKLatency.Quantile(0.9) + 5*time.Millisecond
 	for began, good := time.Now(), 0; good < inARow && !f.stopped(ctx); {
-		if time.Since(began) > giveUpAfter {
-			f.run.Stopped = store.Unresponsive
-			f.warn(fmt.Sprintf("the target did not recover within %s of the last step, so the search ended there. It may have crashed: see its log", giveUpAfter))
-			return
-		}
 		select {
 		case <-time.After(max(f.probePause(), 30*time.Millisecond)):
 		case <-ctx.Done():
 		}
 		// A service may be slower for good, with the data that the load gave it.
 		probe := f.load(ctx, "recovering", load.Plan{Users: 1, Count: 1}, nil)
+		refused := probe.OK == 0 && probe.Status[401]+probe.Status[403] > 0
+		if refused || probe.OK == 0 && time.Since(began) > giveUpAfter {
+			advice := "It may have crashed: see its log"
+			if refused {
+				advice = "The credentials may have expired"
+			}
+			f.run.Stopped = cmp.Or(f.run.Stopped, store.Unresponsive)
+			f.warn(fmt.Sprintf("the search ended early, because even single requests now fail (%s). %s", commonestError(probe), advice))
+			return
+		}
 		if good++; probe.OK == 0 || probe.OKLatency.Max() > quick && time.Since(began) < settleFor {
 			good = 0
 		} else if time.Since(began) > settleFor {

@@ -19,6 +19,7 @@ const (
 
 // trial is what one step showed.
 type trial struct {
+	phase   phase
 	rate    float64
 	verdict store.Verdict
 	// throughput is the successes a second of a step that offered more than the
@@ -47,18 +48,41 @@ type search struct {
 
 // run searches from the start rate and confirms the answer, and if told to, holds it.
 func (s *search) run(start float64, hold bool) {
+	s.settle(start)
+	if s.recheck() {
+		s.settle(s.passed * 1.5)
+	}
+	if hold && s.confirmed {
+		s.confirm(holding)
+	}
+}
+
+func (s *search) settle(start float64) {
 	s.bracket(start)
 	s.bisect()
 	s.confirm(confirming)
-	if s.regain(); hold && s.confirmed {
-		s.confirm(holding)
+	s.regain()
+}
+
+// recheck tries a rate well above a short step's failure, now that some time
+// has passed. If that passes, the failure was a bad spell, and is forgotten.
+func (s *search) recheck() (reopened bool) {
+	if !s.confirmed || s.failed.rate == 0 || s.failed.phase == confirming {
+		return false
 	}
+	t := s.step(bisecting, s.bounded(s.failed.rate*(1+5*resolution)))
+	if s.stopped || t.verdict != store.Pass {
+		return false
+	}
+	s.passed, s.failed, s.confirmed = t.rate, trial{}, false
+	return true
 }
 
 func (s *search) step(p phase, rate float64) (t trial) {
 	if !s.stopped {
 		var ok bool
 		if t, ok = s.try(p, rate); ok {
+			t.phase = p
 			s.trials = append(s.trials, t)
 		}
 		s.stopped = !ok
@@ -72,7 +96,10 @@ func (s *search) step(p phase, rate float64) (t trial) {
 func (s *search) test(p phase, rate float64) (passed bool) {
 	t := s.step(p, rate)
 	if t.verdict != store.Pass && !s.stopped && !s.expected(rate) {
-		t = s.step(p, rate)
+		first := t
+		if t = s.step(p, rate); s.stopped {
+			s.failed = first
+		}
 	}
 	switch {
 	case s.stopped:
@@ -84,9 +111,10 @@ func (s *search) test(p phase, rate float64) (passed bool) {
 	return t.verdict == store.Pass
 }
 
-// expected reports whether the failure that bounds the search foretold one at rate.
+// expected reports whether the failure that bounds the search foretold one at
+// rate. A throughput that a pass has since beaten foretells nothing.
 func (s *search) expected(rate float64) bool {
-	return s.failed.throughput > 0 && s.failed.throughput <= rate*(1+resolution)
+	return s.failed.throughput > 0 && s.passed <= s.failed.throughput*(1+resolution/2) && s.failed.throughput <= rate*(1+resolution)
 }
 
 func (s *search) bracket(rate float64) {

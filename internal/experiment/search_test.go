@@ -13,7 +13,7 @@ func searchOn(t *testing.T, start, ceiling float64, verdict func(phase, float64)
 	t.Helper()
 	s := &search{floor: 1, ceiling: ceiling}
 	s.try = func(p phase, rate float64) (trial, bool) {
-		if rate > ceiling || rate < 1 || len(s.trials) > 60 {
+		if rate > ceiling || rate < 1 || len(s.trials) > 80 {
 			t.Fatalf("tried %g after %v", rate, s.trials)
 		}
 		result := verdict(p, rate)
@@ -49,7 +49,7 @@ func TestSearchFindsAnyCapacity(t *testing.T) {
 
 func TestThroughputShortensTheSearch(t *testing.T) {
 	guided, blind := searchOn(t, 200, 1e6, bears(3150, 3150)), searchOn(t, 200, 1e6, bears(3150, 0))
-	if len(guided.trials) > 9 || len(guided.trials) >= len(blind.trials) {
+	if len(guided.trials) > 10 || len(guided.trials) >= len(blind.trials) {
 		t.Errorf("%d steps with it, %d without", len(guided.trials), len(blind.trials))
 	}
 }
@@ -108,5 +108,30 @@ func TestLongStrideDownIsWonBack(t *testing.T) {
 	})
 	if !s.confirmed || s.passed > 840 || s.passed < 800 {
 		t.Errorf("found %g in %v", s.passed, s.trials)
+	}
+}
+
+func TestBadSpellIsNotTakenForTheLimit(t *testing.T) {
+	badSpell := true
+	s := searchOn(t, 100, 1e6, func(p phase, rate float64) trial {
+		if badSpell = badSpell && p != confirming; badSpell {
+			return bears(500, 500)(p, rate)
+		}
+		return bears(2000, 2000)(p, rate)
+	})
+	if !s.confirmed || s.passed < 1940 {
+		t.Errorf("found %g in %v", s.passed, s.trials)
+	}
+}
+
+func TestStopBeforeASecondTryKeepsTheFailure(t *testing.T) {
+	s := &search{floor: 1, ceiling: 1e6}
+	s.try = func(p phase, rate float64) (trial, bool) {
+		result := bears(200, 0)(p, rate)
+		result.rate = rate
+		return result, len(s.trials) < 2
+	}
+	if s.run(100, false); s.passed != 100 || s.failed.rate != 300 {
+		t.Errorf("%g to %g", s.passed, s.failed.rate)
 	}
 }

@@ -110,7 +110,9 @@ func (s *session) size(rate float64, local bool) {
 		s.warn(fmt.Sprintf("-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`", s.Connections, limit))
 	case s.Connections > 0:
 	case rate > 0:
-		s.Connections = min(OpenConnections, room)
+		if s.Connections = min(OpenConnections, room); room < OpenConnections/20 {
+			s.warn(fmt.Sprintf("this process may open only %d files, which caps connections at %d; raise `ulimit -n` before -c", limit, room))
+		}
 	default:
 		s.Connections = ClosedConnections
 	}
@@ -164,6 +166,7 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 	plan.Timeout = s.Timeout
 	result := s.engine.Run(ctx, plan, func(p *load.Progress) bool {
 		s.Audience.Progress(title, p)
+		s.run.Succeeded = s.run.Succeeded || p.Recent.OK > 0
 		if s.run.Stopped == "" {
 			if alarm := s.tripwire.check(p.Recent); alarm != "" {
 				s.run.Stopped = store.Aborted

@@ -15,6 +15,8 @@ import (
 const (
 	confirmFor = 10 * time.Second
 	easeInFor  = 500 * time.Millisecond
+	// fewestToCut keeps a slow step from being described by one request.
+	fewestToCut = 4
 	// longestStep bounds how far a step is stretched to gather samples.
 	longestStep = 2 * time.Minute
 )
@@ -58,7 +60,7 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 	shortest := max(800*time.Millisecond, 4*f.unloaded.OKLatency.Mean())
 	var scratch stats.Histogram
 	result := f.load(ctx, title, plan, func(now *load.Progress) bool {
-		return now.Elapsed < shortest || !doomed(f.SLO, now, &scratch)
+		return now.Elapsed < shortest || now.Total.Scheduled < fewestToCut || !doomed(f.SLO, now, &scratch)
 	})
 	if result.Interrupted {
 		return trial{}, false
@@ -80,7 +82,9 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 	}
 	// If nothing may follow, there is no second try to wait for.
 	if f.stopped(ctx) && step.Verdict != store.Pass {
-		f.search.failed = t
+		if bound := f.search.failed.rate; bound == 0 || rate < bound {
+			f.search.failed = t
+		}
 		if f.search.passed >= rate {
 			f.search.passed = f.search.highestPassBelow(rate)
 		}

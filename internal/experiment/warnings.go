@@ -28,7 +28,7 @@ func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warni
 		add("these figures break Little's law, so don't rely on them: %.3g requests were outstanding on average, but rate × mean latency is %.3g", counted, predicted)
 	}
 	if need := slo.Samples(); len(slo) > 0 && r.Scheduled < need && r.OK > 0 && !r.CutShort && !r.Interrupted {
-		add("%d requests are too few to judge this SLO, which needs at least %d; run for longer", r.Scheduled, need)
+		add("the requests are too few to judge this SLO: it needs at least %d, and had %d. Run for longer", need, r.Scheduled)
 	}
 	return warnings
 }

@@ -11,10 +11,20 @@ func (l *loop) expire(now time.Duration) {
 		c.Done = now
 		l.complete(c)
 	}
+	// A queued request that is sent with too little time left would time out and
+	// cost its connection, and then so would every one behind it.
+	dueBy += min(2*l.usualService, l.plan.Timeout/2)
 	for l.waiting.firstDue() <= dueBy {
-		l.endFlow(l.dropWaiting(now))
+		c := l.dropWaiting(now)
+		c.tally.Expired++
+		l.endFlow(c)
 	}
-	l.dropStarts(dueBy, now)
+	if l.schedule.due() <= dueBy {
+		measured := &l.current.measured
+		before := measured.Unsent
+		l.dropStarts(dueBy, now)
+		measured.Expired += measured.Unsent - before
+	}
 }
 
 // cease starts no more flows. Those that are due and not started are unsent.

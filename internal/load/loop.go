@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"container/heap"
 	"sync/atomic"
 	"time"
@@ -60,10 +61,11 @@ type loop struct {
 	waiting, sent callList
 	free          []*Call
 
-	nextBatch time.Duration
-	lastFull  time.Duration // when due work last found the driver full
-	gatherer  gatherer
-	gauge     gauge
+	nextBatch    time.Duration
+	lastFull     time.Duration // when due work last found the driver full
+	usualService time.Duration // a moving average of successes'
+	gatherer     gatherer
+	gauge        gauge
 }
 
 // gauge integrates the number of measured requests in waiting and sent.
@@ -269,6 +271,12 @@ func (l *loop) complete(c *Call) {
 	l.sent.remove(c)
 	if c.Cause == NoError && !c.Request.Expect.Has(c.Status) {
 		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status")
+	}
+	if c.Cause == NoError {
+		// Clipping keeps one stall from passing for the usual.
+		took := c.Done - c.Written
+		l.usualService = cmp.Or(l.usualService, took)
+		l.usualService += (min(took, 2*l.usualService) - l.usualService) / 8
 	}
 	step := c.flow.Next(&c.Completion)
 	c.tally.record(&c.Completion)

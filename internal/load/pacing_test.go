@@ -206,3 +206,13 @@ func TestGeneratorKnowsWhenItIsTheLimit(t *testing.T) {
 		}
 	})
 }
+
+func TestQueueOlderThanTheTimeoutDoesNotBlameTheServer(t *testing.T) {
+	onEveryPath(t, func(p path) {
+		result := p.run(p.serve(sleeps(100*time.Millisecond)), 1, load.Plan{Rate: 100, Duration: 2500 * time.Millisecond, Timeout: time.Second})
+		// Sending each with its last few milliseconds would time out over a hundred.
+		if result.Failed > 10 || result.Outcomes().TimedOut < 50 {
+			p.Errorf("%+v, %d expired", result.Counts, result.Expired)
+		}
+	})
+}

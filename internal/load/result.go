@@ -129,6 +129,10 @@ func (r *Result) perSecond(n uint64) float64 {
 	if !r.Plan.Open() && r.Plan.Pause == 0 && r.Plan.Warmup == 0 && r.Plan.Users > 0 {
 		window = max(window, min(r.Elapsed, time.Duration(r.Occupancy/float64(r.Plan.Users)*1e9)))
 	}
+	// The last start has its own interval too, which matters when there are few.
+	if r.Plan.Open() {
+		return float64(n) / max(window.Seconds(), float64(max(r.Scheduled, 1))/r.Plan.Rate)
+	}
 	if window <= 0 {
 		return 0
 	}

@@ -37,6 +37,7 @@ type counters struct {
 	BodyBytes uint64
 	Opened    uint64
 	Resent    uint64
+	Expired   uint64 // unsent requests whose time ran out
 	Queued    uint64 // requests that had to wait for a connection
 	// Occupancy is the time integral, in request-seconds, of the number of
 	// requests due and not ended. It is kept apart from the histograms so that
@@ -83,6 +84,7 @@ func (t *Tally) Merge(other *Tally) {
 	t.Opened += other.Opened
 	t.Resent += other.Resent
 	t.Queued += other.Queued
+	t.Expired += other.Expired
 	t.Occupancy += other.Occupancy
 	for cause, n := range other.Errors {
 		t.Errors[cause] += n
@@ -114,5 +116,5 @@ func (t *Tally) Outcomes(scratch *stats.Histogram) stats.Outcomes {
 	scratch.Reset()
 	scratch.Merge(&t.OKLatency)
 	scratch.Merge(&t.NotOKLatency)
-	return stats.Outcomes{Latency: scratch, Errors: t.NotOK()}
+	return stats.Outcomes{Latency: scratch, Errors: t.NotOK(), TimedOut: t.Errors[Timeout] + t.Expired}
 }

@@ -14,6 +14,8 @@ func headline(run *store.Run) string {
 	switch {
 	case run.Capacity != nil:
 		text = capacityHeadline(run)
+	case run.Requests.Scheduled == 0:
+		text = "No request was started in the measured part of the run."
 	case run.Requests.OK == 0:
 		text = "Not one request succeeded."
 	default:

@@ -15,6 +15,8 @@ var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords + `|^(code|sid|pw)$`)
 	// secretPair finds name=value and "name": "value" in free text.
 	secretPair = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*["']?\s*[:=]\s*)("[^"]*"?|[^\s,&;}]+)`)
+	queryPair  = regexp.MustCompile(`[^&;]+`)
+	pathSecret = regexp.MustCompile(`(?i)(;[\w-]*(?:` + secretWords + `)[\w-]*=)[^;/]*`)
 	// opaqueRun is long enough to be a token, whatever it is called.
 	opaqueRun = regexp.MustCompile(`[A-Za-z0-9_+=.~%-]{20,}`)
 
@@ -25,21 +27,18 @@ var (
 // values with a name that suggests a secret, and whatever looks like a token.
 func RedactURL(u *url.URL) string {
 	path, query, hasQuery := strings.Cut(requestTarget(u), "?")
-	shown := redactOpaque(path)
+	shown := redactOpaque(pathSecret.ReplaceAllString(path, "${1}"+redacted))
 	if hasQuery {
-		pairs := strings.Split(query, "&")
-		for i, pair := range pairs {
+		shown += "?" + queryPair.ReplaceAllStringFunc(query, func(pair string) string {
 			name, value, hasValue := strings.Cut(pair, "=")
 			switch {
 			case !hasValue:
-				pairs[i] = redactOpaque(pair)
+				return redactOpaque(pair)
 			case secretName.MatchString(name):
-				pairs[i] = name + "=" + redacted
-			default:
-				pairs[i] = name + "=" + redactOpaque(value)
+				return name + "=" + redacted
 			}
-		}
-		shown += "?" + strings.Join(pairs, "&")
+			return name + "=" + redactOpaque(value)
+		})
 	}
 	if u.User != nil {
 		return u.Scheme + "://" + redacted + "@" + u.Host + shown

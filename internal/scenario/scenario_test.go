@@ -126,8 +126,8 @@ func TestFileLimit(t *testing.T) {
 }
 
 func TestRedaction(t *testing.T) {
-	r := request(t, "https://me:hunter2@app.test/hook/a1b2c3d4e5f6a7b8c9d0e1/a-long-readable-article-title?page=2&API_KEY=opensesame", "X-Custom: swordfish", "Accept: text/html")
-	if got, want := RedactURL(r.URL), "https://REDACTED@app.test/hook/REDACTED/a-long-readable-article-title?page=2&API_KEY=REDACTED"; got != want {
+	r := request(t, "https://me:hunter2@app.test/hook/a1b2c3d4e5f6a7b8c9d0e1/a-long-readable-article-title;jsessionid=abc?page=2;token=zzz&API_KEY=opensesame", "X-Custom: swordfish", "Accept: text/html")
+	if got, want := RedactURL(r.URL), "https://REDACTED@app.test/hook/REDACTED/a-long-readable-article-title;jsessionid=REDACTED?page=2;token=REDACTED&API_KEY=REDACTED"; got != want {
 		t.Errorf("RedactURL = %s", got)
 	}
 	if got := r.RedactedHeaders(); !slices.Equal(got, []string{"X-Custom: REDACTED", "Accept: text/html"}) {

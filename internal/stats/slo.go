@@ -35,6 +35,9 @@ type SLO []Condition
 type Outcomes struct {
 	Latency *Histogram
 	Errors  uint64
+	// TimedOut were given up on. Their true latency is unknown, so they are
+	// beyond any bound, even one that is longer than the timeout.
+	TimedOut uint64
 }
 
 // Name is the metric as a user writes it.
@@ -82,12 +85,26 @@ func (c Condition) allows(value float64) bool {
 }
 
 // Met reports whether o is within the bound.
-func (c Condition) Met(o Outcomes) bool { return c.allows(c.Value(o)) }
+func (c Condition) Met(o Outcomes) bool {
+	return c.allows(c.Value(o)) && !c.unknowable(o, o.Latency.Count())
+}
+
+// unknowable reports whether, of so many requests, those that timed out decide c's figure.
+func (c Condition) unknowable(o Outcomes, total uint64) bool {
+	quantile := c.Quantile
+	if c.Metric == Mean {
+		quantile = 0.5
+	}
+	return c.Metric != Errors && o.TimedOut > total-CeilCount(quantile*float64(total))
+}
 
 // Describe puts the measured figure in words: "p99 is 1.8 s".
 func (c Condition) Describe(o Outcomes) string {
 	if c.Metric == Errors {
 		return "errors are " + FormatShare(c.Value(o))
+	}
+	if c.allows(c.Value(o)) && !c.Met(o) {
+		return c.Name() + " is beyond the timeout"
 	}
 	return fmt.Sprintf("%s is %s", c.Name(), FormatDuration(time.Duration(c.Value(o))))
 }
@@ -132,12 +149,15 @@ func (s SLO) LatencyBound() time.Duration {
 }
 
 // Samples is the fewest requests for which every percentile in s has one
-// request beyond it: 100 for p99.
+// request beyond it, and one error is no more than its bound: 100 for p99.
 func (s SLO) Samples() uint64 {
 	n := uint64(20)
 	for _, c := range s {
 		if c.Metric == Percentile && c.Quantile < 1 {
 			n = max(n, uint64(math.Round(1/(1-c.Quantile))))
+		}
+		if c.Metric == Errors && c.Limit > 0 {
+			n = max(n, uint64(math.Round(1/c.Limit)))
 		}
 	}
 	return n
@@ -154,6 +174,6 @@ func (s SLO) Doomed(o Outcomes, planned uint64) bool {
 		case Mean:
 			return !c.allows(o.Latency.sum / total)
 		}
-		return o.Latency.CountAbove(time.Duration(c.Limit)) > planned-CeilCount(c.Quantile*total)
+		return c.unknowable(o, planned) || o.Latency.CountAbove(time.Duration(c.Limit)) > planned-CeilCount(c.Quantile*total)
 	})
 }

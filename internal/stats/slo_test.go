@@ -55,7 +55,7 @@ func TestBoundariesOfConditions(t *testing.T) {
 		{ParseTripwire, "errors>0", 1, false},
 	} {
 		slo, err := c.parse(c.text)
-		if met := len(slo.Missed(Outcomes{h, c.errors})) == 0; err != nil || met != c.met {
+		if met := len(slo.Missed(Outcomes{Latency: h, Errors: c.errors})) == 0; err != nil || met != c.met {
 			t.Errorf("%s with %d errors in 100: met %v, err %v", c.text, c.errors, met, err)
 		}
 	}
@@ -70,7 +70,7 @@ func TestDoomedOnlyWhenNoEndingCouldPass(t *testing.T) {
 			t.Fatal(err)
 		}
 		planned, sofar := 100+r.Uint64N(200), 1+r.Uint64N(99)
-		o := Outcomes{new(Histogram), r.Uint64N(sofar) / 4}
+		o := Outcomes{Latency: new(Histogram), Errors: r.Uint64N(sofar) / 4}
 		for range sofar {
 			o.Latency.Record(time.Duration(r.ExpFloat64() * 30e6))
 		}
@@ -132,5 +132,16 @@ func TestFormats(t *testing.T) {
 	}, "|")
 	if want := "1 ms|1.81 s|41.3 µs|1,234,567|0.5|100|99.9%|<0.01%|82%|0%|65.5 kB"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestTimeoutsAreBeyondABoundThatIsLongerThanTheTimeout(t *testing.T) {
+	h := new(Histogram)
+	h.RecordN(time.Millisecond, 90)
+	h.RecordN(500*time.Millisecond, 10)
+	slo, _ := ParseSLO("p50<1s,p90<1s,p99<1s")
+	o := Outcomes{Latency: h, Errors: 10, TimedOut: 10}
+	if got := slo.Missed(o).Describe(o); got != "p99 is beyond the timeout" {
+		t.Errorf("missed: %q", got)
 	}
 }

@@ -38,6 +38,8 @@ type Run struct {
 	Warnings []string           `json:"warnings"`
 	Timeline []Interval         `json:"timeline"`
 
+	// Succeeded says that some request did, if only in a warm-up or another step.
+	Succeeded bool `json:"-"`
 	// Profiles are stored beside run.json, by file name.
 	Profiles map[string][]byte `json:"-"`
 }
