@@ -1,0 +1,116 @@
+// Package probe lets brunt see inside a service: profiles, runtime metrics, its
+// container's figures, and the pools and knobs that it registers.
+//
+//	probe.Start("127.0.0.1:6060", probe.Options{})
+//
+// It uses the standard library alone, and adds nothing to http.DefaultServeMux.
+// While nobody is asking it anything, it does no work. Its pages show function
+// names and can slow the service, so keep them off public addresses.
+package probe
+
+// `brunt --build` compiles most of this package into other modules, so it keeps
+// to the language and library of Go 1.21, except in files with a build tag and
+// those that Source leaves out.
+
+import (
+	"crypto/subtle"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Options configures a probe. The zero value is read-only over TCP.
+type Options struct {
+	// Token, sent as "Authorization: Bearer TOKEN", allows changing knobs.
+	// Without one, only a private Unix socket does.
+	Token string
+}
+
+// Server is a running probe.
+type Server struct {
+	listener net.Listener
+	http     *http.Server
+}
+
+// Start serves the probe in the background. The address is "host:port", where a
+// missing host means loopback, or "unix:PATH" in a folder that only this user
+// can enter.
+func Start(address string, options Options) (*Server, error) {
+	pages := &pages{token: options.Token}
+	network := "tcp"
+	if path, isUnix := strings.CutPrefix(address, "unix:"); isUnix {
+		// The socket's own mode could only be narrowed after it was open to all.
+		folder, err := os.Stat(filepath.Dir(path))
+		if err == nil && folder.Mode().Perm()&0o077 != 0 && os.PathSeparator == '/' {
+			return nil, fmt.Errorf("probe: other users can enter %s; put the socket in a folder with mode 0700", filepath.Dir(path))
+		}
+		network, address, pages.private = "unix", path, true
+	} else if strings.HasPrefix(address, ":") {
+		address = "127.0.0.1" + address
+	}
+	listener, err := net.Listen(network, address)
+	if err != nil {
+		return nil, fmt.Errorf("probe: %w", err)
+	}
+	s := &Server{listener, &http.Server{Handler: pages, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}}
+	go s.http.Serve(listener)
+	return s, nil
+}
+
+// Addr is where the probe listens.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Close stops serving. Knobs that were changed go back when their leases end.
+func (s *Server) Close() error { return s.http.Close() }
+
+// Handler returns the probe's pages, to mount on a private server of your own at
+// both /debug/pprof/ and /debug/brunt/.
+func Handler(options Options) http.Handler { return &pages{token: options.Token} }
+
+type pages struct {
+	token   string
+	private bool
+}
+
+// ServeHTTP routes by hand: in a Go 1.21 module, ServeMux has no methods or wildcards.
+func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if name, found := strings.CutPrefix(r.URL.Path, "/debug/pprof/"); found {
+		serveProfile(w, r, name)
+		return
+	}
+	knob, isKnob := strings.CutPrefix(r.URL.Path, "/debug/brunt/knobs/")
+	switch {
+	case r.URL.Path == "/debug/brunt/state":
+		serveState(w)
+	case r.URL.Path == "/debug/brunt/flight":
+		serveFlight(w, r)
+	case !isKnob:
+		http.NotFound(w, r)
+	case !p.private && (p.token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+p.token)) != 1):
+		http.Error(w, "changing a knob needs the probe's token, or its private socket", http.StatusForbidden)
+	default:
+		serveKnob(w, r, knob)
+	}
+}
+
+// maxWindow bounds every profile and lease, so that nothing stays on for good.
+const maxWindow = 5 * time.Minute
+
+// window reads the "seconds" parameter. If that is bad, it answers the request.
+func window(w http.ResponseWriter, r *http.Request, byDefault time.Duration) (time.Duration, bool) {
+	text := r.URL.Query().Get("seconds")
+	if text == "" {
+		return byDefault, true
+	}
+	d, err := time.ParseDuration(text + "s")
+	if err != nil || d <= 0 || d > maxWindow {
+		http.Error(w, fmt.Sprintf("seconds must be above 0 and at most %.0f", maxWindow.Seconds()), http.StatusBadRequest)
+		return 0, false
+	}
+	return d, true
+}

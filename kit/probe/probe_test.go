@@ -1,0 +1,208 @@
+package probe
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/pprof"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+	"time"
+)
+
+func ask(h http.Handler, method, path, token string) *httptest.ResponseRecorder {
+	w, r := httptest.NewRecorder(), httptest.NewRequest(method, path, nil)
+	r.Header.Set("Authorization", "Bearer "+token)
+	h.ServeHTTP(w, r)
+	return w
+}
+
+func stateNow(t *testing.T) (state State) {
+	if err := json.Unmarshal(ask(Handler(Options{}), "GET", "/debug/brunt/state", "").Body.Bytes(), &state); err != nil {
+		t.Fatal(err)
+	}
+	return state
+}
+
+func TestStateHasMetricsAndWhatIsRegistered(t *testing.T) {
+	unregister := RegisterPool("db", func() PoolStats { return PoolStats{Size: 4, InUse: 3} })
+	state := stateNow(t)
+	if state.Pools["db"].InUse != 3 || state.Metrics["/sched/goroutines:goroutines"] < 1 || state.Knobs["GOMAXPROCS"] != int64(runtime.GOMAXPROCS(0)) {
+		t.Errorf("%+v", state)
+	}
+	if p := state.Process; runtime.GOOS == "linux" && (p.RSSBytes == 0 || p.Descriptors < 3 || p.Cores != float64(runtime.NumCPU())) {
+		t.Errorf("%+v", p)
+	}
+	if unregister(); len(stateNow(t).Pools) != 0 {
+		t.Error("the pool is still there")
+	}
+}
+
+func TestKnobNeedsATokenAndLapses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var size atomic.Int64
+		size.Store(10)
+		defer RegisterKnob("size", Knob{Get: size.Load, Set: func(n int64) error { size.Store(n); return nil }})()
+		guarded := Handler(Options{Token: "right"})
+		expect := func(h http.Handler, method, query, token string, status int, value int64) {
+			t.Helper()
+			if w := ask(h, method, "/debug/brunt/knobs/size?"+query, token); w.Code != status || size.Load() != value {
+				t.Errorf("%s %s: %d, and the value is %d", method, query, w.Code, size.Load())
+			}
+		}
+		expect(Handler(Options{}), "PUT", "value=1", "", 403, 10)
+		expect(guarded, "PUT", "value=1", "wrong", 403, 10)
+		expect(guarded, "PUT", "value=1&seconds=9999", "right", 400, 10)
+		expect(guarded, "PUT", "value=20&seconds=10", "right", 200, 20)
+		time.Sleep(9 * time.Second)
+		expect(guarded, "PUT", "value=30&seconds=10", "right", 200, 30)
+		time.Sleep(9 * time.Second)
+		expect(guarded, "GET", "", "right", 405, 30)
+		time.Sleep(2 * time.Second)
+		expect(guarded, "GET", "", "right", 405, 10)
+		expect(&pages{private: true}, "PUT", "value=40", "", 200, 40)
+		expect(guarded, "DELETE", "", "right", 200, 10)
+	})
+}
+
+func TestRuntimeKnobsAreRestored(t *testing.T) {
+	private, before := &pages{private: true}, stateNow(t).Knobs
+	for name, value := range map[string]int64{"GOGC": -1, "GOMEMLIMIT": 1 << 40, "GOMAXPROCS": 7} {
+		ask(private, "PUT", fmt.Sprint("/debug/brunt/knobs/", name, "?value=", value), "")
+		changed := stateNow(t).Knobs[name]
+		ask(private, "DELETE", "/debug/brunt/knobs/"+name, "")
+		if restored := stateNow(t).Knobs[name]; changed != value || restored != before[name] {
+			t.Errorf("%s went from %d to %d, and back to %d", name, before[name], changed, restored)
+		}
+	}
+}
+
+func TestSocketMustBePrivate(t *testing.T) {
+	dir := t.TempDir()
+	os.Chmod(dir, 0o755)
+	if server, err := Start("unix:"+filepath.Join(dir, "s"), Options{}); err == nil && runtime.GOOS != "windows" {
+		server.Close()
+		t.Error("it listens in a folder that others can enter")
+	}
+}
+
+func TestMutexProfilingIsOnOnlyForItsWindow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		go ask(Handler(Options{}), "GET", "/debug/pprof/mutex?seconds=2", "")
+		time.Sleep(time.Second)
+		during := runtime.SetMutexProfileFraction(-1)
+		time.Sleep(2 * time.Second)
+		if after := runtime.SetMutexProfileFraction(-1); during == 0 || after != 0 {
+			t.Errorf("the fraction was %d, then %d", during, after)
+		}
+	})
+}
+
+func TestFlightRecorderLapses(t *testing.T) {
+	h := Handler(Options{})
+	const page = "/debug/brunt/flight"
+	if on, got := ask(h, "POST", page+"?seconds=60", ""), ask(h, "GET", page, ""); on.Code != 200 || !bytes.HasPrefix(got.Body.Bytes(), []byte("go 1.")) {
+		t.Fatalf("%d, then %d", on.Code, got.Code)
+	}
+	ask(h, "POST", page+"?seconds=0.01", "")
+	for deadline := time.Now().Add(30 * time.Second); ask(h, "GET", page, "").Code != http.StatusConflict; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it is still on")
+		}
+	}
+}
+
+func TestMiddlewareLabelsOnlyWhileWatched(t *testing.T) {
+	const id = "4bf92f3577b34da6a3ce929d0e0e4736"
+	var dump strings.Builder
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /users/{name}", func(http.ResponseWriter, *http.Request) { pprof.Lookup("goroutine").WriteTo(&dump, 1) })
+	r := httptest.NewRequest("GET", "/users/ada", nil)
+	r.Header.Set("traceparent", "00-"+id+"-00f067aa0ba902b7-01")
+
+	quiet := Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	if n := testing.AllocsPerRun(100, func() { quiet.ServeHTTP(nil, r) }); n != 0 {
+		t.Errorf("%g allocations while idle", n)
+	}
+	watchers.Add(1)
+	defer watchers.Add(-1)
+	Middleware(mux).ServeHTTP(httptest.NewRecorder(), r)
+	if !strings.Contains(dump.String(), `"route":"GET /users/{name}", "trace_id":"`+id) {
+		t.Errorf("no labels in\n%s", &dump)
+	}
+}
+
+func files(contents map[string]string) fstest.MapFS {
+	root := fstest.MapFS{}
+	for name, text := range contents {
+		root[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return root
+}
+
+func TestProcessFigures(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 50 {
+		n := float64(1 + r.IntN(1e5))
+		got, err := readProcess(files(map[string]string{
+			"p/stat":             fmt.Sprintf("7 (a) b) S 1 7 7 0 -1 0 0 0 0 0 %.0f 0 0 0 20 0 5 0 99 0", 100*n),
+			"p/status":           fmt.Sprintf("Name:\ta\nVmRSS:\t %.0f kB\nCpus_allowed_list:\t0-2,8\n", n),
+			"p/io":               "write_bytes: 8\ncancelled_write_bytes: 9\n",
+			"p/limits":           "Max open files   1024   4096   files\n",
+			"p/net/netstat":      fmt.Sprintf("TcpExt: A ListenOverflows\nTcpExt: 1 %.0f\n", n),
+			"p/net/snmp":         "Ip: X\nIp: 1\nTcp: MaxConn RetransSegs\nTcp: -1 6\n",
+			"p/net/sockstat":     "sockets: used 1\nTCP: inuse 2 orphan 0 tw 12 alloc 3\n",
+			"p/fd/0":             "",
+			"p/task/7/schedstat": "1 2000000000 30\n",
+		}), "p")
+		want := Process{
+			StartTicks: 99, CPUSeconds: n, RunQueueSeconds: 2, ContextSwitches: 30, Cores: 4, Threads: 5, RSSBytes: n * 1024, WrittenBytes: 8,
+			Descriptors: 1, DescriptorLimit: 1024, ListenOverflows: n, Retransmits: 6, TimeWait: 12,
+		}
+		if err != nil || *got != want {
+			t.Fatalf("got  %+v, %v\nwant %+v", got, err, want)
+		}
+	}
+}
+
+func TestCgroupLayouts(t *testing.T) {
+	const stat = "nr_periods 10\nnr_throttled 4\n"
+	for name, layout := range map[string]map[string]string{
+		"v2, limited by an ancestor": {
+			"p/cgroup": "0::/pod/app\n", "sys/fs/cgroup/pod/app/cpu.max": "max 100000\n", "sys/fs/cgroup/pod/app/memory.max": "max\n",
+			"sys/fs/cgroup/pod/cpu.max": "50000 100000\n", "sys/fs/cgroup/pod/cpu.stat": stat, "sys/fs/cgroup/pod/memory.max": "4096\n",
+		},
+		"v1, in a container that sees the host's path": {
+			"p/cgroup": "4:cpu,cpuacct:/docker/x\n3:memory:/docker/x\n0::/\n", "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "50000\n",
+			"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000\n", "sys/fs/cgroup/cpu,cpuacct/cpu.stat": stat, "sys/fs/cgroup/memory/memory.limit_in_bytes": "4096\n",
+		},
+	} {
+		layout["p/stat"] = ""
+		if got, _ := readProcess(files(layout), "p"); *got != (Process{QuotaCores: 0.5, Periods: 10, ThrottledPeriods: 4, MemoryLimitBytes: 4096}) {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func FuzzText(f *testing.F) {
+	f.Add("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")
+	f.Add("0::/a/../b\nTcp: RetransSegs\nTcp: 3\n1 (a) S 5 6")
+	f.Fuzz(func(t *testing.T, text string) {
+		if id := traceID(text); id != "" && (len(id) != 32 || strings.ContainsAny(id, "- \n\"")) {
+			t.Fatalf("the id %q", id)
+		}
+		p, _ := readProcess(files(map[string]string{"p/stat": text, "p/status": text, "p/cgroup": text, "p/net/snmp": text, "sys/fs/cgroup/cpu.max": text}), "p")
+		if _, err := json.Marshal(p); err != nil {
+			t.Fatal(err)
+		}
+	})
+}

@@ -1,0 +1,55 @@
+package probe
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"time"
+)
+
+var started = time.Now()
+
+// State is what /debug/brunt/state returns, as JSON. Within a Format, fields are only added.
+type State struct {
+	Format  int                  `json:"format"`
+	Started time.Time            `json:"started"` // changes when the service restarts
+	Go      string               `json:"go"`
+	Metrics map[string]float64   `json:"metrics"` // runtime/metrics, but for its histograms
+	Pools   map[string]PoolStats `json:"pools"`
+	Knobs   map[string]int64     `json:"knobs"`
+	Process *Process             `json:"process,omitempty"` // nil where there is no /proc
+}
+
+func serveState(w http.ResponseWriter) {
+	state := State{Format: 1, Started: started, Go: runtime.Version(), Metrics: readMetrics(), Pools: map[string]PoolStats{}, Knobs: map[string]int64{}}
+	for name, stats := range pools.all() {
+		state.Pools[name] = (*stats)()
+	}
+	for name, k := range knobs.all() {
+		state.Knobs[name] = k.value()
+	}
+	state.Process, _ = ReadProcess(os.Getpid())
+	w.Header().Set("Content-Type", "application/json")
+	json.NewEncoder(w).Encode(state)
+}
+
+func readMetrics() map[string]float64 {
+	var samples []metrics.Sample
+	for _, d := range metrics.All() {
+		if d.Kind == metrics.KindUint64 || d.Kind == metrics.KindFloat64 {
+			samples = append(samples, metrics.Sample{Name: d.Name})
+		}
+	}
+	metrics.Read(samples)
+	values := make(map[string]float64, len(samples))
+	for _, s := range samples {
+		if s.Value.Kind() == metrics.KindUint64 {
+			values[s.Name] = float64(s.Value.Uint64())
+		} else {
+			values[s.Name] = s.Value.Float64()
+		}
+	}
+	return values
+}
