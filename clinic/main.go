@@ -11,7 +11,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/demo"
@@ -54,7 +56,7 @@ func examineAll(only []string) error {
 			continue
 		}
 		want := strings.TrimSpace(finding + " " + markedLine(name))
-		run, err := examine(patients, name, scratch, finding == "")
+		run, err := examine(patients, name, scratch, finding == "" || strings.HasSuffix(finding, "-leak"))
 		if err == nil && *record {
 			err = keep(name, want, filepath.Join(scratch, run.ID), run)
 		}
@@ -72,14 +74,20 @@ func examineAll(only []string) error {
 	return nil
 }
 
-func examine(patients, name, runs string, healthy bool) (*store.Run, error) {
-	address, stop, err := demo.Start(exec.Command(patients, name))
+// examine keeps a gentle patient at 1,000 requests a second: a healthy one has
+// room to spare there, and a leaking one won't exhaust the machine.
+func examine(patients, name, runs string, gentle bool) (*store.Run, error) {
+	command := exec.Command(patients, name)
+	address, stop, err := demo.Start(command)
 	if err != nil {
 		return nil, err
 	}
 	defer stop()
 	arguments := []string{"find", "http://" + address + "/work", "--slo", "p99<100ms,errors<1%", "--json", "--store", runs}
-	if healthy {
+	if runtime.GOOS == "linux" {
+		arguments = append(arguments, "--pid", strconv.Itoa(command.Process.Pid))
+	}
+	if gentle {
 		arguments = append(arguments, "--max-rate", "1000")
 	}
 	output, exit := exec.Command(*brunt, arguments...).Output()

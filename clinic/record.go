@@ -40,6 +40,6 @@ func keep(name, want, runDir string, run *store.Run) error {
 	err = json.NewEncoder(zip).Encode(struct {
 		Want  string
 		Input diagnose.Input
-	}{want, diagnose.Input{Loaded: loaded, Healthy: healthy, Strained: run.Capacity.FailsAt != nil}})
+	}{want, diagnose.Input{Loaded: loaded, Healthy: healthy, Strained: run.Capacity.FailsAt != nil || run.Stopped == store.Unresponsive}})
 	return errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(casesDir, name+".json.gz"), packed.Bytes(), 0o644))
 }

@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-const prefix = "github.com/brunt-dev/brunt/internal/"
+const module = "github.com/brunt-dev/brunt/"
+const prefix = module + "internal/"
 
 // mayImport lists, for each package, the others of ours that it may use. A
 // package's own sub-packages go with it.
@@ -18,13 +19,15 @@ var mayImport = map[string][]string{
 	"stats":      {},
 	"observe":    {},
 	"demo":       {},
+	"target":     {},
+	"doctor":     {"stats"},
 	"load":       {"wire", "stats"},
 	"scenario":   {"wire", "load"},
 	"diagnose":   {"observe", "stats"},
-	"store":      {"diagnose", "load", "stats"},
-	"report":     {"store", "diagnose", "load", "stats"},
-	"experiment": {"store", "diagnose", "observe", "scenario", "load", "stats"},
-	"cli":        {"experiment", "report", "demo", "store", "observe", "scenario", "load", "stats"},
+	"store":      {"diagnose", "observe", "load", "stats"},
+	"report":     {"doctor", "store", "diagnose", "load", "stats"},
+	"experiment": {"target", "store", "diagnose", "observe", "scenario", "load", "stats"},
+	"cli":        {"experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
 }
 
 // pure is what a package that does no I/O may import besides.
@@ -32,7 +35,7 @@ var pure = strings.Fields("bytes cmp encoding/binary errors fmt maps math math/b
 
 func TestImportRules(t *testing.T) {
 	for _, system := range []string{"linux", "darwin", "windows"} {
-		list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+		list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../...")
 		list.Env = append(os.Environ(), "GOOS="+system)
 		output, err := list.Output()
 		if err != nil || len(output) == 0 {
@@ -42,6 +45,9 @@ func TestImportRules(t *testing.T) {
 			imports := strings.Fields(line)
 			if name, ours := strings.CutPrefix(imports[0], prefix); ours {
 				checkImports(t, name, imports[1:])
+			}
+			if imports[0] == module+"kit/probe" && (strings.Contains(strings.Join(imports[1:], " "), ".") || slices.Contains(imports, "net/http/pprof")) {
+				t.Errorf("kit/probe uses the standard library alone, and not net/http/pprof: %s", line)
 			}
 		}
 	}

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"crypto/tls"
 	"fmt"
 	"log"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,8 +23,9 @@ var backends []func()
 
 // startBackend starts a dependency that has so many workers, each taking so
 // long. It is a process of its own, or it would show in the patient's profiles.
-func startBackend(workers int, each time.Duration) (address string) {
-	address, stop, err := demo.Start(exec.Command(os.Args[0], backendRole, strconv.Itoa(workers), each.String()))
+// With the option "tls" it speaks that.
+func startBackend(workers int, each time.Duration, options ...string) (address string) {
+	address, stop, err := demo.Start(exec.Command(os.Args[0], append([]string{backendRole, strconv.Itoa(workers), each.String()}, options...)...))
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -33,6 +37,11 @@ func serveBackend(listener net.Listener, arguments []string) error {
 	workers, _ := strconv.Atoi(arguments[0])
 	each, _ := time.ParseDuration(arguments[1])
 	busy := make(chan struct{}, workers)
+	if slices.Contains(arguments, "tls") {
+		borrowed := httptest.NewTLSServer(nil) // for its certificate
+		borrowed.Close()
+		listener = tls.NewListener(listener, borrowed.TLS)
+	}
 	fmt.Println(listener.Addr())
 	return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		busy <- struct{}{}

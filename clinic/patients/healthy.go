@@ -2,15 +2,18 @@ package main
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"net/http"
 	"sync"
 )
 
 // Each looks like an ailing patient, and has room to spare at the clinic's ceiling.
 var healthyPatients = map[string]patient{
-	"counter":     {"", counter},
-	"roomy-pool":  {"", func() http.HandlerFunc { return orders(50, 200) }},
-	"fast-client": {"", func() http.HandlerFunc { return scores(0, 200) }},
+	"counter":      {"", counter},
+	"roomy-pool":   {"", func() http.HandlerFunc { return orders(50, 200) }},
+	"idle-workers": {"", func() http.HandlerFunc { return converter(100) }},
+	"warm-cache":   {"", warmCache},
+	"fast-client":  {"", func() http.HandlerFunc { return scores(0, 200) }},
 }
 
 func counter() http.HandlerFunc {
@@ -22,5 +25,16 @@ func counter() http.HandlerFunc {
 		n := visits[r.URL.Path]
 		mu.Unlock()
 		json.NewEncoder(w).Encode(map[string]int{"visits": n})
+	}
+}
+
+// warmCache fills up like a leak, and then stops.
+func warmCache() http.HandlerFunc {
+	var pages sync.Map
+	return func(w http.ResponseWriter, _ *http.Request) {
+		key := rand.IntN(2000)
+		if _, cached := pages.Load(key); !cached {
+			pages.Store(key, make([]byte, 32<<10))
+		}
 	}
 }

@@ -30,6 +30,9 @@ func main() {
 	admit(lockPatients)
 	admit(cpuPatients)
 	admit(dependencyPatients)
+	admit(waitingPatients)
+	admit(memoryPatients)
+	admit(connectionPatients)
 	admit(healthyPatients)
 	if len(os.Args) < 2 {
 		for _, name := range slices.Sorted(maps.Keys(patients)) {

@@ -14,7 +14,7 @@ func findCommand() *cobra.Command {
 	var flags loadFlags
 	var search experiment.Search
 	command := &cobra.Command{
-		Use:   "find URL",
+		Use:   "find URL [-- COMMAND ARGS]",
 		Short: "Find the highest rate that meets an SLO, and what stops the service there",
 		Long: `Find the highest rate that meets an SLO and, if the target has net/http/pprof,
 what stops it there. This overloads the target on purpose: on a shared system,
@@ -23,6 +23,7 @@ set --max-rate and --abort-on.
 With no --slo, one is derived from the target's unloaded latency.`,
 		Example: `  brunt find http://127.0.0.1:8080/matches --slo 'p99<100ms,errors<1%'
   brunt find http://127.0.0.1:8080/matches --pprof 127.0.0.1:6060
+  brunt find http://127.0.0.1:8080/matches --build ./cmd/server -- --listen 127.0.0.1:8080
   brunt find https://staging.example/matches -H @headers.txt --max-rate 5k --abort-on 'errors>20%' --hold 10m`,
 		RunE: func(command *cobra.Command, arguments []string) error {
 			setup, err := flags.read(command, arguments)

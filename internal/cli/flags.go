@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,6 +44,8 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
 	flags.StringVar(&f.pprof, "pprof", "", "the `address` of the target's net/http/pprof (default: try its own origin)")
+	flags.Var(countFlag(&setup.PID, math.MaxInt32), "pid", "the target's process, for its CPU, memory and descriptors (Linux)")
+	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
 	f.output.register(flags)
 
@@ -56,6 +59,8 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	}
 	flags.SortFlags = false
 	command.MarkFlagsMutuallyExclusive("pprof", "no-observe")
+	command.MarkFlagsMutuallyExclusive("pid", "no-observe")
+	command.MarkFlagsMutuallyExclusive("pid", "build")
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Version = version()
 }
@@ -67,18 +72,23 @@ func alias(flags *pflag.FlagSet, name, letter string) {
 
 // read checks the flags and the target, and reads the files that they name.
 func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup experiment.Setup, err error) {
+	var afterDash []string
+	if dash := command.ArgsLenAtDash(); dash > 0 {
+		arguments, afterDash = arguments[:dash], arguments[dash:]
+	}
 	switch {
 	case f.script != "":
 		return setup, errors.New("brunt does not run Lua scripts. For a script that sets wrk.method, wrk.headers or wrk.body, use -X, -H and --body. " +
 			"Requests that vary or follow one another are the job of scenario files, which this version does not read yet: see docs/wrk.md")
-	case command.ArgsLenAtDash() >= 0 && command.ArgsLenAtDash() < len(arguments) && len(arguments) > 1:
-		return setup, errors.New("this version does not start the service: start it yourself, and leave out -- and what follows")
+	case f.setup.PID != 0 && len(afterDash) > 0:
+		return setup, errors.New("--pid is for a service that is already running; brunt knows the process of one that it starts")
 	case len(arguments) == 0:
 		return setup, fmt.Errorf("name the target, as in: %s http://127.0.0.1:8080/", command.CommandPath())
 	case len(arguments) > 1:
 		return setup, fmt.Errorf("one target is needed, and there are %d arguments; put quotes around a value that has spaces", len(arguments))
 	}
 	setup = f.setup
+	setup.Launch.Args = afterDash
 	request := &setup.Request
 	if request.URL, err = scenario.ParseURL(arguments[0]); err != nil {
 		return setup, err

@@ -34,7 +34,9 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 	}
 	live := report.NewLive(command.ErrOrStderr())
 	run, err := do(live)
-	if live.Close(); err != nil {
+	if live.Close(); err != nil && command.Context().Err() != nil {
+		return exit{code: exitInterrupted}
+	} else if err != nil {
 		return couldNotRun(err)
 	}
 	run.Version = version()
@@ -64,7 +66,7 @@ func exitCode(run *store.Run) int {
 	switch {
 	case run.Stopped == store.Interrupted:
 		return exitInterrupted
-	case run.Stopped == store.Rejected || run.Stopped == store.Unresponsive || !succeeded:
+	case run.Stopped == store.Rejected || run.Stopped == store.Unresponsive || run.Stopped == store.Crashed || !succeeded:
 		return exitCouldNotRun
 	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:
 		return exitInconclusive

@@ -20,7 +20,7 @@ func runCommand() *cobra.Command {
 	var flags loadFlags
 	var shape experiment.Shape
 	command := &cobra.Command{
-		Use:   "run URL",
+		Use:   "run URL [-- COMMAND ARGS]",
 		Short: "Do one load test",
 		Long: `Do one load test, with a diagnosis if the target has net/http/pprof.
 

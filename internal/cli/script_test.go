@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	_ "net/http/pprof"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,7 +23,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits})
+	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service})
 }
 
 // exits runs a command, and succeeds if it ends with one of the comma-separated codes.
@@ -34,6 +35,20 @@ func exits() {
 		fmt.Fprintf(os.Stderr, "exit code %s, want %s\n", code, os.Args[1])
 		os.Exit(1)
 	}
+}
+
+// service is slow to get ready, has pprof on a second port, and crashes on request.
+func service() {
+	fmt.Println("connecting with", os.Args[1:], "to postgres://app:opensesame@db/app")
+	go http.ListenAndServe("127.0.0.1:0", nil)
+	var hits atomic.Int64
+	http.ListenAndServe(os.Args[1], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if n := hits.Add(1); n <= 3 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else if n > 20 && r.URL.Path == "/crash" {
+			go panic("out of luck")
+		}
+	}))
 }
 
 // target serves each script a few routes, and counts the requests to them.
@@ -77,6 +92,8 @@ func TestScripts(t *testing.T) {
 			env.Defer(server.Close)
 			env.Values["target"] = served
 			env.Setenv("URL", server.URL)
+			// An address of its own, which no other test's client port can take.
+			env.Setenv("FREE", fmt.Sprintf("127.0.%d.%d:18080", 1+os.Getpid()/250%250, 1+os.Getpid()%250))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "hits": checkHits, "await-hits": awaitHits, "stored": checkStored},

@@ -20,6 +20,10 @@ func (c *evidenceCase) cpuFindings() (findings []Finding) {
 		share := (cause.computing.total + memory) / c.cpu.total
 		switch {
 		case share < dominant:
+		case cause.setup != "":
+			findings = append(findings, c.repeatedSetup(cause, share))
+		case cause.logging:
+			findings = append(findings, c.costlyLogging(cause, share))
 		case cause.format != "":
 			findings = append(findings, c.serialization(cause, share))
 		case memory > cause.computing.total && cause.allocated.total > 0:
@@ -28,7 +32,10 @@ func (c *evidenceCase) cpuFindings() (findings []Finding) {
 			findings = append(findings, c.hotspot(cause, cause.computing.total/c.cpu.total))
 		}
 	}
-	return append(findings, c.gcTooFrequent()...)
+	if share := c.cpu.handshakes / c.cpu.total; share >= dominant {
+		findings = append(findings, c.tlsHandshakes(share))
+	}
+	return findings
 }
 
 func (c *evidenceCase) cpuEvidence(share float64) []string {
@@ -40,16 +47,13 @@ func (c *evidenceCase) cpuEvidence(share float64) []string {
 }
 
 func (c *evidenceCase) serialization(cause *cpuCause, share float64) Finding {
-	site := cause.computing.top().key
-	if cause.computing.total == 0 {
-		site = cause.allocated.top().key
-	}
+	site := cause.site()
 	verb, fix := "encoding", "Encode less at %s: keep the encoded bytes of what rarely changes, send fewer fields or items, and use concrete structs, not maps or interfaces."
 	if cause.decoding {
 		verb, fix = "decoding", "Decode less at %s: decode once what doesn't change, and decode into a struct with only the fields you use, not a map."
 	}
 	f := Finding{
-		ID: "serialization", Share: share, Site: site, weight: share,
+		ID: "serialization", Share: share, Site: site, weight: usesCPU + share,
 		Summary:  fmt.Sprintf("%s of the CPU goes to %s %s at %s.", stats.FormatShare(share), verb, cause.format, site),
 		Evidence: c.cpuEvidence(share),
 		Fix:      fmt.Sprintf(fix, site),
@@ -63,7 +67,7 @@ func (c *evidenceCase) serialization(cause *cpuCause, share float64) Finding {
 func (c *evidenceCase) hotspot(cause *cpuCause, share float64) Finding {
 	line := cause.computing.top()
 	f := Finding{
-		ID: "cpu-hotspot", Share: share, Site: line.key, weight: share,
+		ID: "cpu-hotspot", Share: share, Site: line.key, weight: usesCPU + share,
 		Summary:  fmt.Sprintf("%s of the CPU goes to %s, at %s", stats.FormatShare(share), shortName(cause.function), line.key),
 		Evidence: c.cpuEvidence(share),
 		Fix:      fmt.Sprintf("Do the work at %s less often (cache its result, or compute it ahead of the request) or by a cheaper method. If it is all needed, add cores.", line.key),
@@ -72,5 +76,47 @@ func (c *evidenceCase) hotspot(cause *cpuCause, share float64) Finding {
 		f.Summary += ", which calls " + shortName(callee.key)
 	}
 	f.Summary += "."
+	return f
+}
+
+// site is the line that computes most or, if next to nothing is computed, allocates most.
+func (c *cpuCause) site() Site {
+	if c.computing.total < c.malloc/4 && c.allocated.total > 0 || c.computing.total == 0 {
+		return c.allocated.top().key
+	}
+	return c.computing.top().key
+}
+
+func (c *evidenceCase) repeatedSetup(cause *cpuCause, share float64) Finding {
+	site := cause.site()
+	return Finding{
+		ID: "repeated-setup", Share: share, Site: site, weight: usesCPU + share,
+		Summary:  fmt.Sprintf("%s of the CPU goes to building %s anew for each request, at %s.", stats.FormatShare(share), cause.setup, site),
+		Evidence: append(c.cpuEvidence(share), c.collectorEvidence()...),
+		Fix:      fmt.Sprintf("Build what %s needs once, at start-up. Keep what can't be shared, such as a compressor, in a sync.Pool and Reset it.", site),
+	}
+}
+
+func (c *evidenceCase) costlyLogging(cause *cpuCause, share float64) Finding {
+	site := cause.site()
+	return Finding{
+		ID: "sync-logging", Share: share, Site: site, weight: usesCPU + share,
+		Summary:  fmt.Sprintf("%s of the CPU goes to logging at %s.", stats.FormatShare(share), site),
+		Evidence: c.cpuEvidence(share),
+		Fix:      loggingFix(site),
+	}
+}
+
+func (c *evidenceCase) tlsHandshakes(share float64) Finding {
+	f := Finding{
+		ID: "tls-handshakes", Share: share, weight: rootCause + share,
+		Summary:  fmt.Sprintf("%s of the CPU goes to TLS handshakes.", stats.FormatShare(share)),
+		Evidence: c.cpuEvidence(share),
+		Fix:      "Keep connections alive, so that one handshake serves many requests. For the rest, allow session resumption, and prefer an ECDSA certificate to RSA.",
+	}
+	if dialsPerRequest(c.Loaded) >= dialsOften {
+		f.Site = c.topSite(func(p part) bool { return p.outbound })
+		f.Summary = fmt.Sprintf("%s of the CPU goes to TLS handshakes for the call at %s, which keeps making new connections.", stats.FormatShare(share), f.Site)
+	}
 	return f
 }

@@ -10,13 +10,14 @@ import (
 type cpuUse struct {
 	samples    []observe.Sample
 	total      float64
-	collector  float64       // marking and sweeping
+	collector  float64 // marking and sweeping
+	handshakes float64
 	onRequests ranking[Site] // the user-space time of request goroutines
 	causes     []*cpuCause
 	allocated  float64 // bytes a request
 }
 
-// cpuCause is one function of the user's, or its use of one encoding.
+// cpuCause is one function of the user's, or one particular thing that it does.
 type cpuCause struct {
 	causeKey
 	computing ranking[Site] // cores, by line
@@ -29,6 +30,8 @@ type causeKey struct {
 	function string
 	format   string // empty unless it is serialization
 	decoding bool
+	setup    string // what it builds, if that should be built once
+	logging  bool
 }
 
 func newCPUUse(o *observe.Observation) (u cpuUse) {
@@ -38,7 +41,7 @@ func newCPUUse(o *observe.Observation) (u cpuUse) {
 			continue
 		}
 		u.samples, u.total = append(u.samples, s), u.total+s.Value
-		if has(s.Stack, "runtime.gcBgMarkWorker", "runtime.gcAssistAlloc", "runtime.bgsweep", "runtime.bgscavenge", "runtime.gcStart", "runtime.deductSweepCredit") {
+		if has(s.Stack, "runtime.gcBgMarkWorker", "runtime.gcAssistAlloc", "runtime.bgsweep", "runtime.bgscavenge", "runtime.gcStart", "runtime.GC", "runtime/debug.FreeOSMemory", "runtime.deductSweepCredit") {
 			u.collector += s.Value
 			continue
 		}
@@ -46,6 +49,10 @@ func newCPUUse(o *observe.Observation) (u cpuUse) {
 			site := siteOf(s.Stack)
 			site.Function = closureName.ReplaceAllString(site.Function, "") // a one-line closure is on its caller's line
 			u.onRequests.add(site, s.Value)
+		}
+		if has(s.Stack, "crypto/tls.(*Conn).handshakeContext") {
+			u.handshakes += s.Value
+			continue
 		}
 		cause, site := u.causeOf(s.Stack)
 		switch beneath := beneathSite(s.Stack); {
@@ -77,6 +84,11 @@ func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
 	var at int
 	if key.format, key.decoding, at = serializing(stack); at < 0 && has(beneathSite(stack), inbound...) {
 		return nil, Site{}
+	}
+	if i := logging(stack); i >= 0 {
+		key, at = causeKey{logging: true}, i
+	} else if thing := settingUp(beneathSite(stack)); thing != "" {
+		key, at = causeKey{setup: thing}, -1
 	}
 	site := siteOf(stack[at+1:])
 	if key.function = closureName.ReplaceAllString(site.Function, ""); key == (causeKey{}) {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -26,17 +27,47 @@ func (c *evidenceCase) dependencyFindings() (findings []Finding) {
 		queueing := func(p part) bool { return p.kind == Pool && p.client == e.key }
 		calls, queue := c.measure(calling), c.measure(queueing)
 		both := c.measure(func(p part) bool { return calling(p) || queueing(p) })
-		slowed := c.healthy != nil && calls.seconds > slowedBy*calls.healthy
-		switch {
+		slowed := c.slowed(calling)
+		site := c.topSite(calling)
+		switch each := c.callsPerRequest(site); {
+		case each >= manyCalls && (c.Strained && c.matters(both) || c.matters(queue) || c.cpuBound()):
+			findings = append(findings, c.nPlusOne(e.key, both, calls, site, each))
 		case c.outOfCPU():
 			// Replies then wait for a processor, and that looks like a slow dependency.
+		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && c.Loaded.Rate < 1:
+			findings = append(findings, c.poolLeak(e.key, queue, c.topSite(queueing)))
 		case c.matters(queue) && !slowed:
-			findings = append(findings, c.poolTooSmall(e.key, queue, calls, c.topSite(queueing)))
+			findings = append(findings, c.poolTooSmall(e.key, queue, calling, c.topSite(queueing)))
 		case c.Strained && c.matters(both):
-			findings = append(findings, c.slowDependency(e.key, both, queue, calls, c.topSite(calling)))
+			findings = append(findings, c.slowDependency(e.key, both, queue, calls, site))
 		}
 	}
 	return findings
+}
+
+// calls is how many calls are under way on average, and how long one takes. It
+// doesn't go by requests: in an overload, calls run ahead of the requests finished.
+func (t *requestTime) calls(calling func(part) bool) (underWay, seconds float64) {
+	var perSecond float64
+	for _, p := range t.all {
+		if calling(p) {
+			if underWay += p.Goroutines; p.kind != Syscall || isSocketWrite(p.Stack) {
+				perSecond = max(perSecond, p.PerSecond)
+			}
+		}
+	}
+	// Goroutine dumps have no counts.
+	return underWay, underWay / cmp.Or(perSecond, t.rate)
+}
+
+// slowed reports whether one of these calls took longer under load than when healthy.
+func (c *evidenceCase) slowed(calling func(part) bool) bool {
+	if c.healthy == nil {
+		return false
+	}
+	_, now := c.loaded.calls(calling)
+	_, before := c.healthy.calls(calling)
+	return now > slowedBy*before
 }
 
 func (c *evidenceCase) topSite(match func(part) bool) Site {
@@ -49,17 +80,21 @@ func (c *evidenceCase) topSite(match func(part) bool) Site {
 	return sites.top().key
 }
 
-func (c *evidenceCase) poolTooSmall(through *client, queue, calls wait, site Site) Finding {
+func (c *evidenceCase) poolTooSmall(through *client, queue wait, calling func(part) bool, site Site) Finding {
+	busy, each := c.loaded.calls(calling)
 	f := Finding{
-		ID: "pool-too-small", Share: queue.share, Site: site, weight: 1 + queue.growth,
+		ID: "pool-too-small", Share: queue.share, Site: site, weight: makesWait + queue.growth,
 		Summary:  fmt.Sprintf("%s of a request's time is spent at %s waiting for a free connection to %s.", stats.FormatShare(queue.share), site, through.dependency),
-		Evidence: []string{"the wait is " + c.describe(queue), "the calls themselves take " + c.describe(calls)},
+		Evidence: []string{"the wait is " + c.describe(queue), "a call itself takes " + seconds(each)},
 		Fix:      fmt.Sprintf("Raise %s, or give connections back sooner.", through.setting),
 	}
 	if c.healthy == nil {
 		f.Evidence = append(f.Evidence, "one level of load can't show whether "+through.dependency+" slows down; `brunt find` can")
+	} else {
+		_, before := c.healthy.calls(calling)
+		f.Evidence[1] += ", against " + seconds(before) + " when healthy"
 	}
-	if busy := calls.seconds * c.Loaded.Rate; busy >= 0.5 {
+	if busy >= 0.5 {
 		const chanceOfWaiting = 0.1
 		f.Evidence = append(f.Evidence, fmt.Sprintf("about %.0f calls are under way at any time", math.Ceil(busy-0.2)))
 		f.Fix = fmt.Sprintf("Raise %s: %d connections would carry twice this rate with nine calls in ten not waiting, if %s can take them.",
@@ -69,12 +104,9 @@ func (c *evidenceCase) poolTooSmall(through *client, queue, calls wait, site Sit
 }
 
 func (c *evidenceCase) slowDependency(through *client, both, queue, calls wait, site Site) Finding {
-	name := "a dependency"
-	if through != nil {
-		name = through.dependency
-	}
+	name := through.name()
 	f := Finding{
-		ID: "slow-dependency", Share: both.share, Site: site, weight: 1 + both.growth,
+		ID: "slow-dependency", Share: both.share, Site: site, weight: makesWait + both.growth,
 		Summary:  fmt.Sprintf("%s of a request's time is spent waiting for %s, called at %s.", stats.FormatShare(both.share), name, site),
 		Evidence: []string{"the calls take " + c.describe(calls)},
 		Fix:      fmt.Sprintf("The limit is in %s, not in this service. Make the call at %s cheaper or rarer (cache or batch it), or give what it calls more capacity.", name, site),
@@ -83,4 +115,42 @@ func (c *evidenceCase) slowDependency(through *client, both, queue, calls wait, 
 		f.Evidence = append(f.Evidence, fmt.Sprintf("requests also wait %s for a connection, because each is held longer; a larger pool would only add to the load", seconds(queue.seconds)))
 	}
 	return f
+}
+
+// manyCalls from one line in one request is a loop.
+const manyCalls = 4
+
+// callsPerRequest counts a site's requests to a dependency. It counts what is
+// sent, since one large reply takes many reads.
+func (c *evidenceCase) callsPerRequest(site Site) float64 {
+	t := cmp.Or(c.healthy, c.loaded) // in an overload, calls run ahead of the requests finished
+	var writes, waits float64
+	for _, p := range t.all {
+		switch {
+		case !p.outbound && p.kind != Syscall || p.site != site || has(p.Stack, inbound...):
+		case p.kind == Syscall && isSocketWrite(p.Stack):
+			writes += p.PerSecond
+		case p.kind != Syscall && !has(p.Stack, "internal/poll.") && has(p.Stack, ".roundTrip", "database/sql.ctxDriver", ".waitOnHeader"):
+			waits += p.PerSecond
+		}
+	}
+	return max(writes, waits) / t.rate
+}
+
+func (c *evidenceCase) nPlusOne(through *client, both, calls wait, site Site, each float64) Finding {
+	return Finding{
+		ID: "n-plus-one", Share: both.share, Site: site, weight: rootCause + both.growth,
+		Summary:  fmt.Sprintf("Each request calls %s about %.0f times from %s, and spends %s of its time on that.", through.name(), each, site, stats.FormatShare(both.share)),
+		Evidence: []string{"the calls take " + c.describe(calls)},
+		Fix:      fmt.Sprintf("Fetch all the items in one call, outside the loop around %s: a join, WHERE id IN (...), or a batch endpoint.", site),
+	}
+}
+
+func (c *evidenceCase) poolLeak(through *client, queue wait, site Site) Finding {
+	return Finding{
+		ID: "connection-leak", Share: queue.share, Site: site, weight: leaks + queue.share,
+		Summary:  fmt.Sprintf("Requests wait at %s for a connection to %s, yet none is in use: they were taken and never given back.", site, through.name()),
+		Evidence: []string{"the service answers next to nothing, and no call is under way"},
+		Fix:      "Close every Rows and response body, and end every transaction, on all paths: defer it right after the error check. The leak may be at another call on this pool.",
+	}
 }

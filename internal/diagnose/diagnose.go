@@ -46,6 +46,16 @@ type Finding struct {
 	weight float64 // how much of the trouble it explains, for ranking
 }
 
+// A finding's weight is one of these, plus its share. Each level tends to show
+// itself as the ones beneath it.
+const (
+	lastResort = -1 // what any overload leads to in the end
+	usesCPU    = 0
+	makesWait  = 1
+	rootCause  = 2
+	leaks      = 3
+)
+
 // Diagnose applies every rule.
 func Diagnose(in Input) Diagnosis {
 	warning, elsewhere := checkProcess(in)
@@ -54,12 +64,20 @@ func Diagnose(in Input) Diagnosis {
 	}
 	c := newCase(in)
 	d := Diagnosis{Budget: c.budget(), Warning: warning}
-	for _, rule := range []func() []Finding{c.lockFindings, c.dependencyFindings, c.cpuFindings} {
+	for _, rule := range []func() []Finding{
+		c.leakFindings, c.lockFindings, c.queueFindings, c.blockingFindings, c.dependencyFindings,
+		c.churnFindings, c.stampedeFindings, c.cpuFindings, c.collectorFindings, c.hostFindings,
+	} {
 		d.Findings = append(d.Findings, rule()...)
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return cmp.Compare(b.weight, a.weight) })
-	for i := range d.Findings {
-		d.Findings[i].Confidence = "suspected"
+	// Two rules may come upon one cause, such as a logger's lock and its writes.
+	ranked := d.Findings
+	d.Findings = nil
+	for _, f := range ranked {
+		if f.Confidence = "suspected"; !slices.ContainsFunc(d.Findings, func(kept Finding) bool { return kept.ID == f.ID && kept.Site == f.Site }) {
+			d.Findings = append(d.Findings, f)
+		}
 	}
 	if len(d.Findings) == 0 && in.Strained {
 		d.Note = c.whatWasSeen(d.Budget)
@@ -129,6 +147,8 @@ func (c *evidenceCase) whatWasSeen(budget *Budget) string {
 	case c.cpuBound() && c.cpu.total > 0:
 		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, the runtime and the kernel. It needs more cores or more replicas.",
 			stats.FormatShare(c.cpu.overhead()/c.cpu.total))
+	case budget == nil && c.Loaded.Process != nil:
+		return describeProcess(c.Loaded.Process)
 	case budget == nil:
 		return "No cause was found: no request path of net/http, fasthttp or grpc-go was seen in the service."
 	}

@@ -144,7 +144,7 @@ func callerIndex(stack observe.Stack) int {
 
 // isObserving reports whether the stack is the cost of our own looking.
 func isObserving(stack observe.Stack) bool {
-	return has(stack, "net/http/pprof.", "runtime/pprof.(*", "runtime/pprof.profileWriter", "runtime/pprof.write", "runtime/trace.", "runtime.trace", "runtime.(*trace")
+	return has(stack, "net/http/pprof.", "probe.(*pages).", "runtime/pprof.(*", "runtime/pprof.profileWriter", "runtime/pprof.write", "runtime/trace.", "runtime.trace", "runtime.(*trace")
 }
 
 func seconds(s float64) string { return stats.FormatDuration(time.Duration(s * float64(time.Second))) }

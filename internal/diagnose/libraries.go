@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/brunt-dev/brunt/internal/observe"
 )
@@ -75,6 +76,14 @@ var clients = []client{
 	},
 }
 
+// name may be asked of a nil client, which is any that we don't know.
+func (c *client) name() string {
+	if c == nil {
+		return "a dependency"
+	}
+	return c.dependency
+}
+
 // clientOf is the library that a stack is calling a dependency through, or nil.
 func clientOf(stack observe.Stack) *client {
 	beneath := beneathSite(stack)
@@ -124,3 +133,45 @@ func serializing(stack observe.Stack) (name string, decoding bool, at int) {
 	}
 	return "", false, -1
 }
+
+var loggers = []string{"log", "log/slog", "github.com/sirupsen/logrus", "go.uber.org/zap", "go.uber.org/zap/zapcore", "github.com/rs/zerolog", "github.com/golang/glog", "k8s.io/klog/v2"}
+
+// logging finds the outermost call into a logger, or -1.
+func logging(stack observe.Stack) int {
+	for i, f := range slices.Backward(stack) {
+		if slices.Contains(loggers, packageOf(f.Func)) || strings.HasPrefix(f.Func, "fmt.Print") {
+			return i
+		}
+	}
+	return -1
+}
+
+func isFsync(stack observe.Stack) bool {
+	return has(stack, "os.(*File).Sync", "syscall.Fsync", "syscall.Fdatasync", "unix.Fsync", "unix.Fdatasync")
+}
+
+// setups are costly things to build, which are meant to be built once.
+var setups = []struct {
+	thing  string
+	frames []string
+}{
+	{"a regular expression", []string{"regexp.compile", "regexp.Compile", "regexp.MustCompile"}},
+	{"a template", []string{"template.(*Template).Parse", "template.parseFiles", "html/template.escapeTemplate"}},
+	{"a compressor", []string{"flate.NewWriter", "zstd.NewWriter", "zstd.NewReader", "brotli.NewWriter"}},
+	{"a time zone", []string{"time.LoadLocation"}},
+	{"a key or certificate", []string{"x509.ParsePKCS", "x509.ParseECPrivateKey", "tls.X509KeyPair", "AppendCertsFromPEM", "x509.SystemCertPool"}},
+	{"a validator", []string{"validator/v10.New", "validator/v10.(*Validate).extractStructCache"}},
+}
+
+// settingUp names what a stack is building, or returns "".
+func settingUp(stack observe.Stack) string {
+	for _, s := range setups {
+		if has(stack, s.frames...) {
+			return s.thing
+		}
+	}
+	return ""
+}
+
+// limiters make a request wait its turn, with no other goroutine to wake it.
+var limiters = []string{"x/time/rate.", "go.uber.org/ratelimit", "juju/ratelimit"}

@@ -30,6 +30,7 @@ type heldWork struct {
 	site    Site
 	doing   string // "encodes JSON"
 	waiting bool
+	fsyncAt Site // if it is syncing a file
 }
 
 func (c *evidenceCase) lockFindings() (findings []Finding) {
@@ -44,7 +45,11 @@ func (c *evidenceCase) lockFindings() (findings []Finding) {
 		if c.cpuBound() && (work.total < 0.5 || c.Loaded.Activity.Procs == 1 && !work.top().key.waiting) {
 			continue
 		}
-		findings = append(findings, c.lockFinding(l, w, work))
+		if at := work.top().key.fsyncAt; at != (Site{}) && c.syncsPerRequest() >= syncsOften {
+			findings = append(findings, c.fsyncPerWrite(w, at))
+		} else {
+			findings = append(findings, c.lockFinding(l, w, work))
+		}
 	}
 	return findings
 }
@@ -56,7 +61,7 @@ func (c *evidenceCase) lockFinding(l *lock, w wait, work ranking[heldWork]) Find
 			sites.add(p.site, p.seconds)
 		}
 	}
-	f := Finding{ID: "lock-contention", Share: w.share, Site: sites.top().key, weight: 1 + w.growth}
+	f := Finding{ID: "lock-contention", Share: w.share, Site: sites.top().key, weight: makesWait + w.growth}
 	f.Summary = fmt.Sprintf("%s of a request's time is spent waiting for the lock at %s", stats.FormatShare(w.share), f.Site)
 	f.Evidence = []string{"the wait is " + c.describe(w)}
 	f.Fix = "Hold the lock for less, or split it into shards by key."
@@ -100,7 +105,7 @@ func calledAt(known []observe.Stack, stack observe.Stack) bool {
 // locks groups the waits: two lines take the same lock if one unlock ends both.
 func (c *evidenceCase) locks() (locks []*lock) {
 	for _, p := range c.loaded.all {
-		if p.kind == Lock && !slices.ContainsFunc(locks, func(l *lock) bool { return l.takenAt(p.Stack) }) {
+		if p.kind == Lock && logging(p.Stack) < 0 && !slices.ContainsFunc(locks, func(l *lock) bool { return l.takenAt(p.Stack) }) {
 			locks = append(locks, &lock{waits: []observe.Stack{p.Stack}})
 		}
 	}
@@ -137,7 +142,11 @@ func (c *evidenceCase) workUnder(l *lock) (work ranking[heldWork]) {
 		}
 		for _, p := range c.loaded.all {
 			if at := inSection(sections, p.Stack); at >= 0 && p.kind != GC && p.kind != Runnable && !l.waitedFor(p) && !has(p.Stack, "sync.(*Cond).") {
-				work.add(heldWork{site: siteOf(p.Stack[at:]), doing: p.waitingFor(), waiting: true}, p.Goroutines)
+				held := heldWork{site: siteOf(p.Stack[at:]), doing: p.waitingFor(), waiting: true}
+				if isFsync(p.Stack) {
+					held.fsyncAt = p.site
+				}
+				work.add(held, p.Goroutines)
 			}
 		}
 	}
@@ -210,7 +219,7 @@ func (p part) waitingFor() string {
 		return "waits for " + p.client.dependency
 	case has(p.Stack, inbound...):
 		return "talks to the client"
-	case p.kind == Syscall && has(p.Stack, "os.(*File).Sync"):
+	case isFsync(p.Stack):
 		return "syncs a file to disk"
 	case p.kind == Syscall && has(p.Stack, "os."):
 		return "does file I/O"

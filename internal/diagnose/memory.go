@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 
+	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -35,12 +36,95 @@ func (c *evidenceCase) collectorEvidence() []string {
 	return evidence
 }
 
-func (c *evidenceCase) gcTooFrequent() []Finding {
-	m, share := c.Loaded.Memory, c.cpu.collector/c.cpu.total
-	if m == nil || share < 0.15 || m.CyclesPerSecond < 2 {
+// collectorFindings explains a busy collector by something other than what allocates.
+func (c *evidenceCase) collectorFindings() []Finding {
+	m := c.Loaded.Memory
+	if m == nil || c.cpu.total == 0 {
 		return nil
 	}
-	lowGOGC := m.GoalBytes < 0.85*defaultMinGoal || m.GoalBytes < 1.55*m.LiveBytes
+	share := c.cpu.collector / c.cpu.total
+	waiting := c.measure(func(p part) bool { return p.kind == GC })
+	switch {
+	case m.ForcedPerSecond >= 1 && (c.Strained || c.outOfCPU()) && (c.matters(waiting) || share >= busyCollector):
+		return []Finding{c.gcForced(max(share, waiting.share))}
+	case m.ForcedPerSecond > m.CyclesPerSecond/2: // no setting would change those
+		return nil
+	case share < busyCollector || !c.cpuBound() && !c.matters(waiting):
+		return nil
+	case atMemoryLimit(m):
+		return []Finding{c.memoryLimitThrash(share)}
+	case m.LiveBytes > smallHeapGoal && !hasLowGOGC(m):
+		return []Finding{c.heapScan(share)}
+	}
+	return c.gcTooFrequent(share)
+}
+
+const busyCollector = 0.15 // of the CPU
+
+func hasLowGOGC(m *observe.Memory) bool {
+	return m.GoalBytes < 0.85*defaultMinGoal || m.GoalBytes < 1.55*m.LiveBytes
+}
+
+// atMemoryLimit has only the goal to go by without the probe: next to no room
+// above a large heap is a limit's doing, since nobody sets GOGC that low.
+func atMemoryLimit(m *observe.Memory) bool {
+	if m.LimitBytes > 0 {
+		return hasLowGOGC(m) && m.GoalBytes > 0.7*m.LimitBytes
+	}
+	return m.LiveBytes > 16<<20 && m.GoalBytes < 1.04*m.LiveBytes
+}
+
+func (c *evidenceCase) gcForced(share float64) Finding {
+	var callers ranking[Site]
+	for _, p := range c.loaded.all {
+		if has(p.Stack, "runtime.GC", "runtime/debug.FreeOSMemory") {
+			callers.add(p.site, p.Goroutines)
+		}
+	}
+	site := callers.top().key
+	return Finding{
+		ID: "gc-forced", Share: share, Site: site, weight: rootCause + share,
+		Summary:  fmt.Sprintf("The service forces a garbage collection %s times a second, at %s.", stats.FormatNumber(c.Loaded.Memory.ForcedPerSecond), site),
+		Evidence: c.collectorEvidence(),
+		Fix:      fmt.Sprintf("Remove the call at %s. If it is there to bound memory, set GOMEMLIMIT instead.", site),
+	}
+}
+
+func (c *evidenceCase) memoryLimitThrash(share float64) Finding {
+	live := c.Loaded.Memory.LiveBytes
+	return Finding{
+		ID: "memory-limit-thrash", Share: share, weight: rootCause + share,
+		Summary:  fmt.Sprintf("%s of the CPU goes to garbage collection, because the %s that is live leaves no room under the memory limit.", stats.FormatShare(share), stats.FormatBytes(live)),
+		Evidence: c.collectorEvidence(),
+		Fix:      fmt.Sprintf("Raise GOMEMLIMIT, and the container's memory with it, to at least %s, or keep less in memory.", stats.FormatBytes(1.5*live)),
+	}
+}
+
+func (c *evidenceCase) heapScan(share float64) Finding {
+	var holders ranking[Site]
+	for _, s := range c.Loaded.Live {
+		holders.add(siteOf(s.Stack), s.Value)
+	}
+	site := holders.top().key
+	f := Finding{
+		ID: "heap-scan", Share: share, Site: site, weight: usesCPU + share,
+		Summary:  fmt.Sprintf("%s of the CPU goes to the collector following the pointers in %s of live heap, most of it allocated at %s.", stats.FormatShare(share), stats.FormatBytes(c.Loaded.Memory.LiveBytes), site),
+		Evidence: c.collectorEvidence(),
+		Fix:      fmt.Sprintf("Give what %s keeps fewer pointers (values and indexes in place of pointers and strings), or raise GOGC if there is memory to spare.", site),
+	}
+	// What allocates is charged for the collector too, but here each cycle is what costs.
+	if c.cpu.collector > c.allocatorShare()*c.cpu.total {
+		f.weight = makesWait
+	}
+	return f
+}
+
+func (c *evidenceCase) gcTooFrequent(share float64) []Finding {
+	m := c.Loaded.Memory
+	lowGOGC := hasLowGOGC(m)
+	if m.CyclesPerSecond < 2 {
+		return nil
+	}
 	if !lowGOGC && (m.GoalBytes > smallHeapGoal || m.CyclesPerSecond < 10) {
 		return nil
 	}
@@ -56,7 +140,7 @@ func (c *evidenceCase) gcTooFrequent() []Finding {
 	}
 	switch {
 	case lowGOGC:
-		f.weight = 1
+		f.weight = makesWait
 		f.Summary = fmt.Sprintf("%s of the CPU goes to garbage collection, which runs %s times a second because GOGC or GOMEMLIMIT leaves the heap little room.",
 			stats.FormatShare(share), stats.FormatNumber(m.CyclesPerSecond))
 	case c.cpu.allocated < heavyAllocation:

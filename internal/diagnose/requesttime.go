@@ -30,6 +30,7 @@ type part struct {
 	client   *client // the library that it waits in, if we know it
 	outbound bool    // it waits for a dependency
 	seconds  float64 // for each request
+	queue    *queue  // what a Channel part waits its turn at, if it does
 }
 
 // requestTime is where an average request's time goes.
@@ -37,11 +38,15 @@ type requestTime struct {
 	parts []part // on request paths
 	all   []part // on any goroutine
 	total float64
+	rate  float64
 }
 
+const slowestRate = 0.1
+
 func newRequestTime(o *observe.Observation) *requestTime {
-	t := new(requestTime)
-	if o.Activity == nil || o.Rate <= 0 {
+	// A service that answers nothing still shows where its requests are stuck.
+	t := &requestTime{rate: max(o.Rate, slowestRate)}
+	if o.Activity == nil {
 		return t
 	}
 	dialling := isDialling(o.Activity.Spans)
@@ -50,10 +55,13 @@ func newRequestTime(o *observe.Observation) *requestTime {
 			continue
 		}
 		p := classify(span, dialling)
-		p.seconds = span.Goroutines / o.Rate
+		p.seconds = span.Goroutines / t.rate
 		t.all = append(t.all, p)
-		if onRequestPath(span) {
-			t.parts = append(t.parts, p)
+	}
+	helpers := newHelpers(t.all, o.Activity.Handoffs)
+	for _, p := range t.all {
+		if onRequestPath(p.Span) {
+			t.parts = append(t.parts, helpers.follow(p, 0)...)
 			t.total += p.seconds
 		}
 	}

@@ -56,8 +56,12 @@ func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error)
 
 	f.conclude()
 	s.run.SLO.Derived = derived
-	if f.source != nil && !f.stopped(ctx) {
+	switch {
+	case !f.subject.Visible():
+	case !f.stopped(ctx):
 		f.explain(ctx)
+	case f.run.Stopped == store.Unresponsive:
+		f.explainWedge(ctx)
 	}
 	return s.finish(ctx), nil
 }
@@ -153,15 +157,15 @@ func (f *finder) explain(ctx context.Context) {
 		_, recording := f.observedLoad(ctx, title, load.Plan{Rate: rate, Duration: lead + profileWindow + tail}, lead, profileWindow)
 		return recording
 	}
-	if c.FailsAt == nil {
-		if c.Rate > 0 {
-			f.diagnose(ctx, nil, observeAt("the highest step", c.Rate), false)
-		}
-		return
-	}
 	var healthy *observe.Recording
 	if c.Rate > 0 {
 		healthy = observeAt("a healthy step", threeDigits(c.Rate/2))
+	}
+	if c.FailsAt == nil {
+		if c.Rate > 0 {
+			f.diagnose(ctx, healthy, observeAt("the highest step", c.Rate), false)
+		}
+		return
 	}
 	// Beyond both the failure and the most that it ever got through, a queue is sure to form.
 	full := *c.FailsAt
@@ -169,4 +173,15 @@ func (f *finder) explain(ctx context.Context) {
 		full = max(full, min(t.throughput, 1.5**c.FailsAt))
 	}
 	f.diagnose(ctx, healthy, observeAt("a saturated step", min(threeDigits(1.1*full), f.MaxRate)), !f.rateLimited)
+}
+
+// explainWedge sends a trickle of requests to a target that has stopped
+// answering, to see where they stick.
+func (f *finder) explainWedge(ctx context.Context) {
+	const trickle, lead = 20, 500 * time.Millisecond
+	f.run.Stopped, f.Timeout, f.tripwire.conditions = "", min(f.Timeout, 2*time.Second), nil
+	f.Audience.Say("Profiling the target, which has stopped answering.")
+	_, recording := f.observedLoad(ctx, "profiling", load.Plan{Rate: min(trickle, f.MaxRate), Duration: lead + profileWindow}, lead, profileWindow)
+	f.diagnose(ctx, nil, recording, true)
+	f.run.Stopped = cmp.Or(f.run.Stopped, store.Unresponsive)
 }

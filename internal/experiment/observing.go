@@ -19,20 +19,24 @@ const profileWindow = 3 * time.Second
 // the load ended too soon for that.
 func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan, from, window time.Duration) (*load.Result, *observe.Recording) {
 	var answered atomic.Uint64
-	recording := s.source.Begin(ctx, answered.Load)
+	s.engine.Trim(0) // what our connections hold in the service is no leak of its own
+	recording := s.subject.Begin(ctx, answered.Load)
 	watchCtx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	var watching sync.WaitGroup
 	began := never
+	var measured uint64 // replies after the warm-up that answered has counted
 	result := s.load(ctx, title, plan, func(p *load.Progress) bool {
-		replies := p.Recent.OK + p.Recent.Errors[load.BadStatus]
+		replies := p.Recent.Replies()
 		answered.Add(replies)
+		measured = p.Total.Replies()
 		if began == never && p.Elapsed >= from {
 			began = p.Elapsed
 			watching.Go(func() { recording.Watch(watchCtx, window, float64(replies)/load.Tick.Seconds()) })
 		}
 		return true
 	})
+	answered.Add(result.Replies() - measured)
 	// A profile that is mostly of an idle service would mislead.
 	if began == never || result.Elapsed < began+window*3/4 || result.Interrupted {
 		stopWatching()
@@ -40,6 +44,7 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 		return result, nil
 	}
 	watching.Wait()
+	s.engine.Trim(0)
 	recording.End(ctx)
 	return result, recording
 }
@@ -53,7 +58,7 @@ func (s *session) observation(ctx context.Context, label string, recording *obse
 		return nil
 	}
 	for name, data := range recording.Files() {
-		s.run.Profiles[label+"-"+name] = data
+		s.run.Files[label+"-"+name] = data
 	}
 	o, warnings := recording.Observation(ctx)
 	for _, warning := range warnings {
@@ -64,11 +69,11 @@ func (s *session) observation(ctx context.Context, label string, recording *obse
 
 // diagnose adds a diagnosis to the run. healthy may be nil.
 func (s *session) diagnose(ctx context.Context, healthy, loaded *observe.Recording, strained bool) {
-	s.engine.Close() // parsing takes a while, and the target needn't hold our connections through it
 	in := diagnose.Input{Healthy: s.observation(ctx, "healthy", healthy), Loaded: s.observation(ctx, "loaded", loaded), Strained: strained}
 	if in.Loaded == nil || ctx.Err() != nil {
 		return
 	}
+	s.run.Process = in.Loaded.Process
 	d := diagnose.Diagnose(in)
 	s.run.Findings, s.run.Budget = append(s.run.Findings, d.Findings...), d.Budget
 	if d.Warning != "" {

@@ -34,7 +34,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	var result *load.Result
 	var recording *observe.Recording
 	from, window := profileSpan(plan)
-	if s.source != nil && window > 0 {
+	if s.subject.Visible() && window > 0 {
 		result, recording = s.observedLoad(ctx, "", plan, from, window)
 	} else {
 		result = s.load(ctx, "", plan, nil)
@@ -46,11 +46,11 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	}
 
 	switch {
-	case recording != nil && result.OK > 0:
+	case recording != nil && result.Sent > result.Errors[load.Refused]:
 		s.note(fmt.Sprintf("The target was profiled for %s of this run, which costs it a little; --no-observe turns that off.", stats.FormatDuration(window)))
 		missed := s.run.SLO != nil && !s.run.SLO.Met
 		s.diagnose(ctx, nil, recording, limit != load.ByGenerator && (limit != load.ByNothing || missed))
-	case s.source != nil && result.OK > 0 && s.run.Stopped == "":
+	case s.subject.Visible() && result.OK > 0 && s.run.Stopped == "":
 		s.note("The run was too short for a diagnosis, which needs 2 s of load.")
 	}
 	return s.finish(ctx), nil

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"net/http"
 	"runtime"
 	"slices"
 	"time"
@@ -31,7 +30,9 @@ type Setup struct {
 	SLO         stats.SLO
 	AbortOn     stats.SLO       // from stats.ParseTripwire
 	Pprof       *observe.Source // nil to try the target's own origin
+	PID         int             // of the service, if it is local; zero if unknown
 	NoObserve   bool
+	Launch      Launch
 	Audience    Audience
 }
 
@@ -57,7 +58,8 @@ type session struct {
 	engine   *load.Engine
 	endpoint transport.Endpoint
 	request  *load.Request
-	source   *observe.Source // nil if the target can't be observed
+	subject  observe.Subject
+	launched *launched // nil unless we started the service
 	tripwire tripwire
 	run      *store.Run
 }
@@ -74,20 +76,26 @@ func newSession(ctx context.Context, command string, setup Setup, rate float64) 
 	s := &session{Setup: setup, request: request, tripwire: tripwire{conditions: setup.AbortOn}, run: &store.Run{
 		Format: store.Format, ID: store.NewID(started), Command: command, Started: started.UTC().Truncate(time.Second), Unit: "requests",
 		Target:    store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)},
-		LimitedBy: load.ByNothing, Findings: []diagnose.Finding{}, Notes: []string{}, Warnings: []string{}, Profiles: map[string][]byte{},
+		LimitedBy: load.ByNothing, Findings: []diagnose.Finding{}, Notes: []string{}, Warnings: []string{}, Files: map[string][]byte{},
 	}}
 	s.run.SetLoad(new(load.Result))
 	s.endpoint = transport.Resolve(ctx, r.URL.Hostname(), r.Port(), r.TLS())
-	if err := s.findSource(ctx); err != nil {
+	local := s.endpoint.Local()
+	if err = s.launch(ctx, local); err == nil {
+		err = s.findSubject(ctx)
+	}
+	if err == nil {
+		s.size(rate, local)
+		s.engine, err = load.NewEngine(load.Config{Loops: s.Threads, Connections: s.Connections, NewPoller: transport.NewNative, NewDriver: h1.Drivers(s.endpoint)})
+	}
+	if err != nil {
+		s.stopService()
 		return nil, err
 	}
-	local := s.endpoint.Local()
 	if local && !observe.PinnedApart(r.Port()) {
 		s.warn("brunt shares this machine's cores with the target, so each slows the other. For figures to plan by, use two machines, or pin the two apart with taskset")
 	}
-	s.size(rate, local)
-	s.engine, err = load.NewEngine(load.Config{Loops: s.Threads, Connections: s.Connections, NewPoller: transport.NewNative, NewDriver: h1.Drivers(s.endpoint)})
-	return s, err
+	return s, nil
 }
 
 // size fills in the default threads and connections.
@@ -97,6 +105,9 @@ func (s *session) size(rate float64, local bool) {
 		cores := runtime.NumCPU()
 		if local {
 			cores /= 2
+		}
+		if s.launched != nil && s.launched.Cores != nil {
+			cores = runtime.NumCPU() - len(s.launched.Cores)
 		}
 		s.Threads = min(max(cores, 1), mostThreads)
 		if rate > 0 {
@@ -119,35 +130,6 @@ func (s *session) size(rate float64, local bool) {
 	s.Threads = min(s.Threads, s.Connections)
 }
 
-func (s *session) findSource(ctx context.Context) error {
-	switch {
-	case s.NoObserve:
-	case s.Pprof != nil:
-		if err := s.Pprof.Check(ctx, 5*time.Second); err != nil && ctx.Err() == nil {
-			return fmt.Errorf("--pprof: no profiles at %s: %w. No load was sent", s.Pprof, err)
-		}
-		s.source = s.Pprof
-	case s.endpoint.Err == nil:
-		// It is the same origin, so it gets the same credentials.
-		r := s.Request
-		header := http.Header{}
-		for _, f := range r.Headers {
-			header.Add(f.Name, f.Value)
-		}
-		for _, ofTheBody := range []string{"Accept-Encoding", "Content-Type", "Content-Length", "Transfer-Encoding", "Range", "Expect"} {
-			header.Del(ofTheBody)
-		}
-		origin := *r.URL
-		origin.Path, origin.RawPath, origin.RawQuery, origin.Fragment = "", "", "", ""
-		if source, err := observe.NewSource(origin.String(), header, r.TLS()); err == nil && source.Check(ctx, time.Second) == nil {
-			s.source = source
-		} else {
-			s.note(`For a diagnosis, have the service import _ "net/http/pprof", and name its address with --pprof if that is another port.`)
-		}
-	}
-	return nil
-}
-
 func (s *session) warn(text string) {
 	if !slices.Contains(s.run.Warnings, text) {
 		s.run.Warnings = append(s.run.Warnings, text)
@@ -167,7 +149,7 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 	result := s.engine.Run(ctx, plan, func(p *load.Progress) bool {
 		s.Audience.Progress(title, p)
 		s.run.Succeeded = s.run.Succeeded || p.Recent.OK > 0
-		if s.run.Stopped == "" {
+		if !s.stopped(ctx) {
 			if alarm := s.tripwire.check(p.Recent); alarm != "" {
 				s.run.Stopped = store.Aborted
 				s.warn("stopped early by --abort-on: " + alarm)
@@ -183,6 +165,8 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 func (s *session) stopped(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		s.run.Stopped = store.Interrupted
+	} else if s.launched != nil && s.launched.Death() != "" {
+		s.run.Stopped = store.Crashed
 	}
 	return s.run.Stopped != ""
 }
@@ -204,5 +188,6 @@ func (s *session) record(result *load.Result) {
 func (s *session) finish(ctx context.Context) *store.Run {
 	s.engine.Close()
 	s.stopped(ctx)
+	s.stopService()
 	return s.run
 }

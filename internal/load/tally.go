@@ -48,6 +48,9 @@ type counters struct {
 	Status    [statusLimit]uint64
 }
 
+// Replies is the number of requests that were answered in full, with any status.
+func (t *Tally) Replies() uint64 { return t.OK + t.Errors[BadStatus] + t.Errors[Check] }
+
 func (t *Tally) record(c *Completion) {
 	t.BodyBytes += uint64(c.BodyBytes)
 	t.Status[c.Status]++

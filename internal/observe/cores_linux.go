@@ -1,7 +1,7 @@
 package observe
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -18,9 +18,9 @@ func PinnedApart(port uint16) bool {
 	if host, err := fs.Stat(); err != nil || len(host.CPU) <= ours.Count() {
 		return false
 	}
-	pids := listeners(fs, port)
-	for _, pid := range pids {
-		if unix.SchedGetaffinity(pid, &theirs) != nil {
+	listening := slices.DeleteFunc(Listeners(), func(l Listener) bool { return l.Address.Port() != port })
+	for _, l := range listening {
+		if unix.SchedGetaffinity(l.PID, &theirs) != nil {
 			return false
 		}
 		for i := range ours {
@@ -29,25 +29,5 @@ func PinnedApart(port uint16) bool {
 			}
 		}
 	}
-	return len(pids) > 0
-}
-
-// listeners returns the processes that we may inspect and that hold a socket
-// listening on port.
-func listeners(fs procfs.FS, port uint16) (pids []int) {
-	sockets := map[string]bool{}
-	for _, inode := range listeningSockets()[port] {
-		sockets[fmt.Sprintf("socket:[%d]", inode)] = true
-	}
-	processes, _ := fs.AllProcs()
-	for _, p := range processes {
-		files, _ := p.FileDescriptorTargets()
-		for _, file := range files {
-			if sockets[file] {
-				pids = append(pids, p.PID)
-				break
-			}
-		}
-	}
-	return pids
+	return len(listening) > 0
 }

@@ -70,15 +70,15 @@ func TestCheckIsNotFooledByACatchAll(t *testing.T) {
 
 var garbage atomic.Pointer[[1 << 20]byte]
 
-// crowd keeps ten goroutines taking turns at a lock, so that nine are waiting.
-func crowd(t *testing.T) (turns func() uint64) {
+// queueUp keeps ten goroutines taking turns at a lock, so that nine are waiting.
+func queueUp(ctx context.Context, t *testing.T) (turns func() uint64) {
 	var mu sync.Mutex
 	var taken atomic.Uint64
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	for range 10 {
 		running.Go(func() {
-			for t.Context().Err() == nil {
+			for ctx.Err() == nil {
 				mu.Lock()
 				garbage.Store(new([1 << 20]byte))
 				time.Sleep(30 * time.Millisecond)
@@ -96,7 +96,7 @@ func mentions(stack Stack, function string) bool {
 
 func atTheLock(a *Activity) (goroutines float64) {
 	for _, s := range a.Spans {
-		if s.State == Waiting && mentions(s.Stack, "crowd") && mentions(s.Stack, "(*Mutex).Lock") {
+		if s.State == Waiting && mentions(s.Stack, "queueUp") && mentions(s.Stack, "(*Mutex).Lock") {
 			goroutines += s.Goroutines
 		}
 	}
@@ -104,8 +104,10 @@ func atTheLock(a *Activity) (goroutines float64) {
 }
 
 func record(t *testing.T, source *Source) *Recording {
-	r := source.Begin(t.Context(), crowd(t))
+	loaded, unload := context.WithCancel(t.Context())
+	r := Subject{Pprof: source, PID: os.Getpid()}.Begin(t.Context(), queueUp(loaded, t))
 	r.Watch(t.Context(), time.Second, 1)
+	unload()
 	r.End(t.Context())
 	return r
 }
@@ -125,7 +127,7 @@ func TestRecordingOfAKnownQueue(t *testing.T) {
 	}
 	var allocated float64
 	for _, s := range o.Allocated {
-		if mentions(s.Stack, "crowd") {
+		if mentions(s.Stack, "queueUp") {
 			allocated += s.Value
 		}
 	}
@@ -192,7 +194,7 @@ func TestDamagedTracesAreErrors(t *testing.T) {
 func TestMemStats(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for range 100 {
-		want := memStats{float64(r.Uint32()), float64(r.Uint32()), float64(r.Uint32())}
+		want := memStats{float64(r.Uint32()), float64(r.Uint32()), float64(r.Uint32()), 3}
 		page := fmt.Sprintf("# NumGC = 1\n\n# runtime.MemStats\n# Alloc = 5\n# HeapAlloc = %.0f\n# NextGC = %.0f\n# NumGC = %.0f\n# NumForcedGC = 3\n", want.HeapAlloc, want.NextGC, want.NumGC)
 		if got := parseMemStats([]byte(page)); got != want {
 			t.Fatalf("%+v from %q", got, page)

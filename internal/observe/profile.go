@@ -77,8 +77,11 @@ func scaled(samples []Sample, by float64) []Sample {
 	return samples
 }
 
-// growth is what each stack gained between two cumulative profiles.
+// growth is what each stack gained between two profiles, or nil if either is missing.
 func growth(before, after []Sample) []Sample {
+	if before == nil || after == nil {
+		return nil
+	}
 	gained := map[string]float64{}
 	for _, s := range before {
 		gained[s.Stack.key()] -= s.Value
@@ -98,17 +101,18 @@ func growth(before, after []Sample) []Sample {
 
 // memStats is the part of runtime.MemStats that we use. Zero means unknown.
 type memStats struct {
-	HeapAlloc float64 `json:"heap_alloc"`
-	NextGC    float64 `json:"next_gc"`
-	NumGC     float64 `json:"num_gc"`
+	HeapAlloc   float64 `json:"heap_alloc"`
+	NextGC      float64 `json:"next_gc"`
+	NumGC       float64 `json:"num_gc"`
+	NumForcedGC float64 `json:"num_forced_gc"`
 }
 
-var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC) = (\d{1,19})$`)
+var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC|NumForcedGC) = (\d{1,19})$`)
 
 // parseMemStats reads the footer of a heap profile's text form.
 func parseMemStats(page []byte) (m memStats) {
 	_, footer, _ := bytes.Cut(page, []byte("# runtime.MemStats"))
-	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC}
+	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC, "NumForcedGC": &m.NumForcedGC}
 	for _, match := range memStatLine.FindAllSubmatch(footer, 16) {
 		*fields[string(match[1])], _ = strconv.ParseFloat(string(match[2]), 64)
 	}

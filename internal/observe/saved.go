@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 const manifestFormat = 1
@@ -15,7 +17,7 @@ const manifestFormat = 1
 // prefix before its name. If there is none, the error is fs.ErrNotExist.
 func Saved(dir, prefix string) (*Recording, error) {
 	r := &Recording{files: map[string][]byte{}}
-	for _, name := range []string{manifestFile, cpuFile, traceFile, goroutineFile, heapBeforeFile, heapAfterFile} {
+	for _, name := range append([]string{manifestFile}, slices.Sorted(maps.Keys(fileTitles))...) {
 		path := filepath.Join(dir, prefix+name)
 		info, err := os.Stat(path)
 		switch {

@@ -2,12 +2,12 @@ package observe
 
 import (
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
-
-	"github.com/prometheus/procfs"
 )
 
 func TestListenerIsTracedToItsProcess(t *testing.T) {
@@ -16,17 +16,16 @@ func TestListenerIsTracedToItsProcess(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	fs, _ := procfs.NewDefaultFS()
-	port := uint16(listener.Addr().(*net.TCPAddr).Port)
-	if pids := listeners(fs, port); !slices.Contains(pids, os.Getpid()) || PinnedApart(port) {
-		t.Errorf("port %d belongs to %v", port, pids)
+	want := Listener{Address: listener.Addr().(*net.TCPAddr).AddrPort(), PID: os.Getpid(), Group: syscall.Getpgrp()}
+	if all := Listeners(); !slices.Contains(all, want) || PinnedApart(want.Address.Port()) {
+		t.Errorf("%v is not among %v", want, all)
 	}
 }
 
 func FuzzSocketTable(f *testing.F) {
 	f.Add("sl local_address\n 0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 4242 1\n")
 	f.Fuzz(func(t *testing.T, table string) {
-		found := map[uint16][]uint64{}
+		found := map[string]netip.AddrPort{}
 		if readListeners(strings.NewReader(table), found); len(found) > strings.Count(table, "0A") {
 			t.Fatalf("%v from %q", found, table)
 		}

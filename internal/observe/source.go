@@ -4,13 +4,18 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
+
+	"github.com/brunt-dev/brunt/kit/probe"
 )
 
 const (
@@ -24,9 +29,10 @@ const (
 
 // Source is a service's net/http/pprof pages.
 type Source struct {
-	base   *url.URL
-	header http.Header
-	client *http.Client
+	base    *url.URL
+	header  http.Header
+	client  *http.Client
+	isProbe bool // known once Check has passed
 }
 
 // NewSource makes a source of "host:port" or a URL, with or without
@@ -53,6 +59,15 @@ func NewSource(address string, header http.Header, config *tls.Config) (*Source,
 	}}, nil
 }
 
+// NewSocketSource makes a source of a probe on a Unix socket.
+func NewSocketSource(socket string) *Source {
+	s, _ := NewSource("probe", nil, nil)
+	s.client.Transport.(*http.Transport).DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}
+	return s
+}
+
 // String is the source's address, without credentials.
 func (s *Source) String() string { return s.base.Scheme + "://" + s.base.Host + s.base.Path }
 
@@ -63,7 +78,22 @@ func (s *Source) Check(ctx context.Context, within time.Duration) error {
 	if err == nil && !(bytes.Contains(page, []byte("goroutine?debug=")) && bytes.Contains(page, []byte("heap?debug="))) {
 		return errors.New("the page there is not the index of net/http/pprof")
 	}
+	s.isProbe = bytes.Contains(page, []byte(statePage))
 	return err
+}
+
+const statePage = "../brunt/state"
+
+// state returns nil unless the source is a probe, and answers.
+func (s *Source) state(ctx context.Context) *probe.State {
+	if s == nil || !s.isProbe {
+		return nil
+	}
+	state := new(probe.State)
+	if page, err := s.fetch(ctx, statePage, nil, patience, 1<<20); err != nil || json.Unmarshal(page, state) != nil {
+		return nil
+	}
+	return state
 }
 
 // fetch returns whatever arrived, also with an error.
@@ -71,7 +101,9 @@ func (s *Source) fetch(ctx context.Context, page string, query url.Values, withi
 	ctx, cancel := context.WithTimeoutCause(ctx, within, fmt.Errorf("no answer within %s", within.Round(time.Second)))
 	defer cancel()
 	u := *s.base
-	u.Path += page
+	if page != "" {
+		u.Path = path.Join(u.Path, page)
+	}
 	all := u.Query()
 	for name, values := range query {
 		all[name] = values

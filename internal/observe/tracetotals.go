@@ -17,6 +17,8 @@ type traceTotals struct {
 	goroutines  map[trace.GoID]*goroutine
 	spans       map[spanKey]*total
 	handoffs    map[handoffKey]trace.Time
+	crowds      map[stackID]*crowd
+	wakerRoots  map[stackID]string
 	first, last trace.Time
 	procs       int
 	busy        trace.Time
@@ -27,22 +29,41 @@ type traceTotals struct {
 const syscallKeepsProc = trace.Time(100 * time.Microsecond)
 
 type goroutine struct {
-	root   string
-	state  State
-	reason string
-	stack  stackID
-	since  trace.Time
+	root, creator string
+	state         State
+	reason        string
+	stack         stackID
+	since         trace.Time
 	// spare marks a collector's worker that runs only because a processor is idle.
 	spare     bool
 	assisting bool
 	onCPU     [Runnable + 1]trace.Time // by State; kept here until the root is known
 }
 
+// crowd follows how many goroutines wait at one stack.
+type crowd struct {
+	now, peak       int
+	since, occupied trace.Time
+}
+
+func (t *traceTotals) moveCrowd(stack stackID, by int) {
+	c := t.crowds[stack]
+	if c == nil {
+		c = new(crowd)
+		t.crowds[stack] = c
+	}
+	if c.now > 0 {
+		c.occupied += t.last - c.since
+	}
+	c.now, c.since = max(c.now+by, 0), t.last
+	c.peak = max(c.peak, c.now)
+}
+
 type spanKey struct {
-	root   string
-	state  State
-	reason string
-	stack  stackID
+	root, creator string
+	state         State
+	reason        string
+	stack         stackID
 }
 
 type total struct {
@@ -59,6 +80,8 @@ func newTraceTotals() *traceTotals {
 		goroutines: map[trace.GoID]*goroutine{},
 		spans:      map[spanKey]*total{},
 		handoffs:   map[handoffKey]trace.Time{},
+		crowds:     map[stackID]*crowd{},
+		wakerRoots: map[stackID]string{},
 	}
 }
 
@@ -110,10 +133,19 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 	case trace.GoUndetermined:
 		g.since = t.first
 	case trace.GoNotExist:
+		if creator := t.goroutines[e.Goroutine()]; creator != nil {
+			g.creator = creator.root
+		}
 	default:
+		if from == trace.GoWaiting {
+			t.moveCrowd(g.stack, -1)
+		}
 		if from == trace.GoWaiting && g.reason != "network" {
 			if waker := t.intern(e.Stack()); waker != 0 {
 				t.handoffs[handoffKey{g.stack, waker}] += t.last - g.since
+				if w := t.goroutines[e.Goroutine()]; w != nil && w.root != "" {
+					t.wakerRoots[waker] = w.root
+				}
 			}
 		}
 		t.leave(g)
@@ -128,6 +160,7 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 		g.state, g.stack = InSyscall, stack
 	case trace.GoWaiting:
 		g.state, g.reason, g.stack = Waiting, change.Reason, stack
+		t.moveCrowd(stack, +1)
 	case trace.GoNotExist:
 		t.retire(g)
 		delete(t.goroutines, id)
@@ -140,7 +173,7 @@ func (t *traceTotals) leave(g *goroutine) {
 	g.since = t.last
 	switch {
 	case g.state >= InSyscall:
-		t.add(spanKey{g.root, g.state, g.reason, g.stack}, spent, 1)
+		t.add(spanKey{g.root, g.creator, g.state, g.reason, g.stack}, spent, 1)
 		if g.state == InSyscall {
 			t.busy += min(spent, syscallKeepsProc)
 		}
@@ -159,7 +192,7 @@ func (t *traceTotals) leave(g *goroutine) {
 func (t *traceTotals) retire(g *goroutine) {
 	for state, spent := range g.onCPU {
 		if spent > 0 {
-			t.add(spanKey{root: g.root, state: State(state)}, spent, 0)
+			t.add(spanKey{root: g.root, creator: g.creator, state: State(state)}, spent, 0)
 		}
 	}
 }
@@ -188,15 +221,20 @@ func (t *traceTotals) activity() *Activity {
 	a := &Activity{Traced: true, Procs: t.procs, Busy: float64(t.busy) / length}
 	for _, key := range slices.SortedFunc(maps.Keys(t.spans), compareSpanKeys) {
 		if sum := t.spans[key]; key.state < InSyscall || key.stack != 0 {
-			a.Spans = append(a.Spans, Span{
-				Root: key.root, State: key.state, Reason: key.reason, Stack: t.stacks[key.stack],
+			span := Span{
+				Root: key.root, Creator: key.creator, State: key.state, Reason: key.reason, Stack: t.stacks[key.stack],
 				Goroutines: float64(sum.time) / length, PerSecond: float64(sum.count) / length * 1e9,
-			})
+			}
+			if key.state == Waiting {
+				t.moveCrowd(key.stack, 0)
+				span.Peak, span.Occupied = t.crowds[key.stack].peak, float64(t.crowds[key.stack].occupied)/length
+			}
+			a.Spans = append(a.Spans, span)
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(t.handoffs), compareHandoffKeys) {
 		if key.waiter != 0 {
-			a.Handoffs = append(a.Handoffs, Handoff{Waiter: t.stacks[key.waiter], Waker: t.stacks[key.waker], Goroutines: float64(t.handoffs[key]) / length})
+			a.Handoffs = append(a.Handoffs, Handoff{Waiter: t.stacks[key.waiter], Waker: t.stacks[key.waker], WakerRoot: t.wakerRoots[key.waker], Goroutines: float64(t.handoffs[key]) / length})
 		}
 	}
 	return a
@@ -226,7 +264,7 @@ func (t *traceTotals) placeEarlyWaits() {
 }
 
 func compareSpanKeys(a, b spanKey) int {
-	return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.state, b.state), strings.Compare(a.root, b.root), strings.Compare(a.reason, b.reason))
+	return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.state, b.state), strings.Compare(a.root, b.root), strings.Compare(a.creator, b.creator), strings.Compare(a.reason, b.reason))
 }
 
 func compareHandoffKeys(a, b handoffKey) int {

@@ -24,6 +24,8 @@ func headline(run *store.Run) string {
 	switch run.Stopped {
 	case store.Interrupted:
 		return "Interrupted. " + text
+	case store.Crashed:
+		return fmt.Sprintf("Under load, the service %s. %s", run.Launch.Death, text)
 	case store.Aborted:
 		return "Aborted. " + text
 	}

@@ -101,3 +101,24 @@ func (r Request) RedactReply(text string) string {
 	}
 	return redactOpaque(secretPair.ReplaceAllString(text, "${1}"+redacted))
 }
+
+var urlPassword = regexp.MustCompile(`([^\s:/@=]*:)[^\s:/@]+@`)
+
+// RedactOutput is RedactReply for a service that we started: it also hides
+// passwords in URLs and data source names, and the secrets in its arguments
+// and environment.
+func (r Request) RedactOutput(text string, arguments, environment []string) string {
+	var secrets []string
+	for i, setting := range slices.Concat(arguments, environment) {
+		name, value, joined := strings.Cut(setting, "=")
+		if !joined && strings.HasPrefix(name, "-") && i+1 < len(arguments) && !strings.HasPrefix(arguments[i+1], "-") {
+			value = arguments[i+1]
+		}
+		// A short value, such as "true", would be found where it is no secret.
+		if secretName.MatchString(name) && name != "PWD" && name != "OLDPWD" && (len(value) >= 6 || i < len(arguments) && len(value) >= 3) {
+			secrets = append(secrets, value, redacted)
+		}
+	}
+	text = strings.NewReplacer(secrets...).Replace(text)
+	return r.RedactReply(urlPassword.ReplaceAllString(text, "${1}"+redacted+"@"))
+}

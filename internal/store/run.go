@@ -6,6 +6,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -26,12 +27,13 @@ type Run struct {
 
 	Figures
 	LimitedBy load.Limit `json:"limited_by"`
-	// Stopped is "interrupted", "aborted", "rejected" or "unresponsive" if the
-	// command ended before its plan did.
+	// Stopped is set if the command ended before its plan did.
 	Stopped  string    `json:"stopped,omitempty"`
 	SLO      *SLO      `json:"slo,omitempty"`
 	Capacity *Capacity `json:"capacity,omitempty"`
 
+	Launch   *Launch            `json:"launch,omitempty"`
+	Process  *observe.Process   `json:"process,omitempty"`
 	Findings []diagnose.Finding `json:"findings"`
 	Budget   *diagnose.Budget   `json:"budget,omitempty"`
 	Notes    []string           `json:"notes"`
@@ -40,8 +42,8 @@ type Run struct {
 
 	// Succeeded says that some request did, if only in a warm-up or another step.
 	Succeeded bool `json:"-"`
-	// Profiles are stored beside run.json, by file name.
-	Profiles map[string][]byte `json:"-"`
+	// Files are stored beside run.json: raw profiles, and a started service's output.
+	Files map[string][]byte `json:"-"`
 }
 
 // Why a command ended before its plan did.
@@ -50,7 +52,19 @@ const (
 	Aborted      = "aborted"      // by --abort-on
 	Rejected     = "rejected"     // find's first requests did not succeed
 	Unresponsive = "unresponsive" // the target did not recover from a step
+	Crashed      = "crashed"      // the service that brunt started ended by itself
 )
+
+// Launch is a service that brunt started.
+type Launch struct {
+	Command []string `json:"command"`         // redacted
+	Built   string   `json:"built,omitempty"` // the package, for --build
+	Cores   []int    `json:"cores,omitempty"` // that it was pinned to
+	Death   string   `json:"death,omitempty"` // how it ended, if by itself
+	// From its gctrace, over the whole command.
+	GCCycles         int     `json:"gc_cycles"`
+	GCLongestPauseMS float64 `json:"gc_longest_pause_ms"`
+}
 
 // Target is the request that was sent, with its secrets redacted.
 type Target struct {

@@ -72,7 +72,7 @@ func (s *Store) Save(run *Run, report string) (dir string, err error) {
 		return "", err
 	}
 	var lost error
-	for name, data := range run.Profiles {
+	for name, data := range run.Files {
 		if err := writeFile(partial, name, data); err != nil {
 			lost = fmt.Errorf("not all of its profiles were kept: %w", err)
 			os.Remove(filepath.Join(partial, name))

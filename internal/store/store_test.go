@@ -68,7 +68,7 @@ func TestSavedRunIsPrivateAndWhole(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := &Run{Format: Format, ID: NewID(time.Now()), Profiles: map[string][]byte{"cpu.pprof": {1}}}
+	run := &Run{Format: Format, ID: NewID(time.Now()), Files: map[string][]byte{"cpu.pprof": {1}}}
 	saved, err := s.Save(run, "# report")
 	if loaded, loadErr := Load(saved); err != nil || loadErr != nil || loaded.ID != run.ID {
 		t.Fatal(err, loadErr)

@@ -5,3 +5,6 @@ package observe
 // PinnedApart reports whether the local process that listens on port is known
 // to run on none of our cores. Only Linux can tell.
 func PinnedApart(port uint16) bool { return false }
+
+// Listeners returns the TCP listeners of local processes. Only Linux can tell.
+func Listeners() []Listener { return nil }

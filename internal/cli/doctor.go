@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brunt-dev/brunt/internal/doctor"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/report"
+)
+
+func doctorCommand() *cobra.Command {
+	plan := doctor.Plan{Connections: 1000, Rate: 10_000}
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check what on this host would spoil a test or cap a server",
+		Long: `Check this host's limits against a planned load, and print the fixes. It changes
+nothing. Run it where brunt will run, and where the service will.`,
+		Example: "  brunt doctor -c 20k -R 50k",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			checks := doctor.Examine(doctor.ReadHost(load.DescriptorLimit()), plan)
+			if asJSON {
+				err = json.NewEncoder(command.OutOrStdout()).Encode(struct {
+					Format int            `json:"format"`
+					Plan   doctor.Plan    `json:"plan"`
+					Ready  bool           `json:"ready"`
+					Checks []doctor.Check `json:"checks"`
+				}{1, plan, !slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Verdict == doctor.Problem }), checks})
+			} else {
+				err = report.Checks(command.OutOrStdout(), plan, checks)
+			}
+			if err != nil {
+				return couldNotRun(err)
+			}
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.VarP(countFlag(&plan.Connections, load.MaxConnections), "connections", "c", "connections at once (default 1000)")
+	flags.VarP(rateFlag(&plan.Rate), "rate", "R", "requests a second (default 10k)")
+	flags.BoolVar(&plan.NoKeepAlive, "no-keepalive", false, "each request will make a new connection")
+	flags.BoolVar(&asJSON, "json", false, "print the checks as one JSON object")
+	return command
+}

@@ -1,0 +1,57 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// hostFindings needs only the kernel's figures, so it serves any language.
+func (c *evidenceCase) hostFindings() (findings []Finding) {
+	p := c.Loaded.Process
+	if p == nil {
+		return nil
+	}
+	if p.QuotaCores > 0 && (p.Throttled >= 0.5 || p.Throttled >= 0.2 && c.Strained) {
+		findings = append(findings, Finding{
+			ID: "cpu-throttled", Share: min(p.Throttled, 1), weight: rootCause,
+			Summary:  fmt.Sprintf("The service used up its CPU quota of %s cores, and was frozen, in %s of scheduling periods.", stats.FormatNumber(p.QuotaCores), stats.FormatShare(min(p.Throttled, 1))),
+			Evidence: []string{fmt.Sprintf("it used %.2f cores", p.Cores)},
+			Fix:      fmt.Sprintf("Raise the container's CPU limit. Keep GOMAXPROCS near it (%.0f now), or bursts spend the quota early in each period.", math.Ceil(p.QuotaCores)),
+		})
+	}
+	if p.DescriptorLimit > 0 && p.Descriptors >= 0.95*p.DescriptorLimit {
+		findings = append(findings, Finding{
+			ID: "fd-limit", weight: lastResort + 0.5,
+			Summary:  fmt.Sprintf("The service has used up its %s file descriptors, so it can accept no more connections.", stats.FormatNumber(p.DescriptorLimit)),
+			Evidence: []string{fmt.Sprintf("%s are open", stats.FormatNumber(p.Descriptors))},
+			Fix:      "Raise its limit: `ulimit -n`, or LimitNOFILE for a systemd service.",
+		})
+	}
+	// The counter is the whole network namespace's, so alone it proves nothing.
+	if c.Strained && p.ListenOverflows >= max(1, 0.005*c.Loaded.Rate) {
+		findings = append(findings, Finding{
+			ID: "accept-backlog", weight: lastResort,
+			Summary:  fmt.Sprintf("A listen queue overflows %s times a second, and each time a client waits a second to try again.", stats.FormatNumber(p.ListenOverflows)),
+			Evidence: []string{"the count is of the service's whole network namespace"},
+			Fix:      "Accept connections sooner (do nothing else in the accept loop), or raise net.core.somaxconn and restart the service.",
+		})
+	}
+	return findings
+}
+
+// describeProcess is all that can be said of a service with no profiles.
+func describeProcess(p *observe.Process) string {
+	use := fmt.Sprintf("At that rate its process used %.2f of %.0f cores and %s of memory", p.Cores, p.CoresAllowed, stats.FormatBytes(p.RSSBytes))
+	switch {
+	case p.Cores+p.RunQueue >= 0.85*p.CoresAllowed && p.RunQueue > p.Cores/2:
+		return use + ", and often waited for a core: it is out of CPU, and other processes compete for it."
+	case p.Cores >= 0.85*p.CoresAllowed:
+		return use + ": it is out of CPU."
+	case 0.85 <= p.Cores && p.Cores <= 1.1:
+		return use + ". One full core suggests one thread, or one lock, that everything goes through."
+	}
+	return use + ", so it is not short of CPU: it waits for something, such as a dependency, the disk or a limit of its own."
+}

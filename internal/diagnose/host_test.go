@@ -1,0 +1,30 @@
+package diagnose
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+)
+
+func TestKernelFiguresAlone(t *testing.T) {
+	for _, c := range []struct {
+		process    observe.Process
+		strained   bool
+		want, note string
+	}{
+		{observe.Process{QuotaCores: 0.5, Throttled: 0.9, ListenOverflows: 50}, true, "cpu-throttled", ""},
+		{observe.Process{QuotaCores: 0.5, Throttled: 0.3}, false, "", ""},
+		{observe.Process{Descriptors: 1024, DescriptorLimit: 1024, ListenOverflows: 50}, true, "fd-limit", ""},
+		{observe.Process{ListenOverflows: 50}, true, "accept-backlog", ""},
+		{observe.Process{ListenOverflows: 50}, false, "", ""},
+		{observe.Process{Cores: 3.9, CoresAllowed: 4}, true, "", "out of CPU"},
+		{observe.Process{Cores: 1, CoresAllowed: 4}, true, "", "one thread"},
+		{observe.Process{Cores: 0.2, CoresAllowed: 4}, true, "", "waits for something"},
+	} {
+		d := Diagnose(Input{Loaded: &observe.Observation{Rate: 1000, Process: &c.process}, Strained: c.strained})
+		if first(d) != c.want || !strings.Contains(d.Note, c.note) {
+			t.Errorf("%+v: %q, %q", c.process, first(d), d.Note)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// dialsOften is the new connections a request that a growing queue can't explain.
+const dialsOften = 0.3
+
+func dialsPerRequest(o *observe.Observation) (dials float64) {
+	if o == nil || o.Activity == nil || o.Rate == 0 {
+		return 0
+	}
+	for _, s := range o.Activity.Spans {
+		if s.State == observe.InSyscall && has(s.Stack, "syscall.connect") {
+			dials += s.PerSecond
+		}
+	}
+	return dials / o.Rate
+}
+
+// churnFindings looks for connections that are made and dropped. Behind a slow
+// dependency any client dials more, so there it counts only if it also did when healthy.
+func (c *evidenceCase) churnFindings() []Finding {
+	dials, always := dialsPerRequest(c.Loaded), dialsPerRequest(c.Healthy) >= dialsOften
+	if dials < dialsOften || !c.Strained && !c.outOfCPU() || !always && !c.cpuBound() && dials < 0.9 {
+		return nil
+	}
+	if c.cpu.total > 0 && c.cpu.handshakes >= dominant*c.cpu.total {
+		return []Finding{c.tlsHandshakes(c.cpu.handshakes / c.cpu.total)}
+	}
+	calling := func(p part) bool { return p.outbound }
+	w, site := c.measure(calling), c.topSite(calling)
+	return []Finding{{
+		ID: "connection-churn", Share: w.share, Site: site, weight: rootCause,
+		Summary:  fmt.Sprintf("The call at %s opens %.1f new connections a request, and drops them.", site, dials),
+		Evidence: []string{"the calls take " + c.describe(w)},
+		Fix:      "Keep them: share one client, read each body to its end, and raise MaxIdleConnsPerHost or db.SetMaxIdleConns, which are both 2 by default.",
+	}}
+}
+
+// stampedeFindings looks for a slow call that is nearly always absent, and that
+// every request makes at once when it isn't.
+func (c *evidenceCase) stampedeFindings() []Finding {
+	const crowd = 8
+	for _, p := range c.loaded.parts {
+		if !c.Strained || !p.outbound && p.kind != Sleep || p.Peak < crowd || p.Occupied == 0 {
+			continue
+		}
+		// Calls that came at random would be there for 1 - e^-mean of the time.
+		perRequest := p.PerSecond / c.loaded.rate
+		if bunched := p.Occupied < (1-math.Exp(-p.Goroutines))/2; perRequest > 0.5 || !bunched || p.Goroutines/p.Occupied < crowd/2 {
+			continue
+		}
+		if w := c.measure(func(q part) bool { return q.site == p.site }); w.share >= 0.4 {
+			return []Finding{{
+				ID: "cache-stampede", Share: w.share, Site: p.site, weight: rootCause + w.share,
+				Summary: fmt.Sprintf("Most requests never reach the call at %s, but in bursts up to %d make it at once.", p.site, p.Peak),
+				Evidence: []string{
+					fmt.Sprintf("%s of requests make it, and for %s of the time none does", stats.FormatShare(perRequest), stats.FormatShare(1-p.Occupied)),
+					"it takes " + c.describe(w),
+				},
+				Fix: "Load each key once, with singleflight, and serve the old value while it is refreshed.",
+			}}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/load/h1"
+	"github.com/brunt-dev/brunt/internal/load/transport"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/internal/target"
+)
+
+// Launch says how to start the service. The zero value means that it is running already.
+type Launch struct {
+	Build string   // a main package to build with the probe; Args are then its arguments
+	Args  []string // otherwise the command
+}
+
+const (
+	// startWithin leaves time for a `go run` with a cold cache.
+	startWithin = 3 * time.Minute
+	// readyWithin is how long a 502, 503 or 504 is taken for "not ready yet".
+	readyWithin = 30 * time.Second
+	outputFile  = "service.log"
+)
+
+// launched is a service that we started.
+type launched struct {
+	*target.Service
+	built *target.Built // nil without --build
+}
+
+func (s *session) launch(ctx context.Context, local bool) (err error) {
+	if s.Launch.Build == "" && len(s.Launch.Args) == 0 {
+		return nil
+	}
+	if !local {
+		return fmt.Errorf("%s is not this machine, so the load would not reach a service that was started here", s.Request.URL.Hostname())
+	}
+	for _, address := range s.endpoint.Addresses {
+		if conn, err := net.DialTimeout("tcp", address.String(), time.Second); err == nil {
+			conn.Close()
+			return fmt.Errorf("something is already listening at %s, and would get the load; stop it first", address)
+		}
+	}
+	l, command := new(launched), target.Command{Args: s.Launch.Args}
+	if s.Launch.Build != "" {
+		s.Audience.Say("Building " + s.Launch.Build + " with the probe.")
+		if l.built, err = target.Build(ctx, s.Launch.Build); err != nil {
+			return err
+		}
+		command = l.built.Command(s.Launch.Args)
+	}
+	if l.Service, err = target.Start(command); err != nil {
+		l.built.Remove()
+		return err
+	}
+	s.launched, s.run.Launch = l, &store.Launch{Command: []string{}, Built: s.Launch.Build, Cores: l.Cores}
+	for _, argument := range s.Launch.Args {
+		s.run.Launch.Command = append(s.run.Launch.Command, s.redact(argument))
+	}
+	s.Audience.Say(fmt.Sprintf("Started the service as process %d; waiting for it to answer.", l.PID()))
+	if err := s.awaitService(ctx); err != nil {
+		l.Stop()
+		return fmt.Errorf("%w%s", err, s.lastOutput())
+	}
+	return nil
+}
+
+// awaitService repeats the request, or a harmless one if that could change
+// anything, until there is a reply.
+func (s *session) awaitService(ctx context.Context) error {
+	knock := s.Request
+	if method := knock.EffectiveMethod(); method != http.MethodGet && method != http.MethodHead {
+		knock = scenario.Request{URL: knock.URL, Method: http.MethodOptions, Insecure: knock.Insecure}
+	}
+	request, err := knock.Render()
+	if err != nil {
+		return err
+	}
+	engine, err := load.NewEngine(load.Config{Loops: 1, Connections: 1, NewPoller: transport.NewNative, NewDriver: h1.Drivers(s.endpoint)})
+	if err != nil {
+		return err
+	}
+	defer engine.Close()
+	var firstReply time.Time
+	return s.launched.Await(ctx, startWithin, func(ctx context.Context) bool {
+		r := engine.Run(ctx, load.Plan{Users: 1, Count: 1, Timeout: s.Timeout, NewFlow: func() load.Flow { return &load.Single{Request: request} }}, nil)
+		if r.Errors[load.Refused]+r.Errors[load.Reset]+r.Errors[load.Local] > 0 || r.Interrupted {
+			return false
+		}
+		if firstReply.IsZero() {
+			firstReply = time.Now()
+		}
+		return r.Status[502]+r.Status[503]+r.Status[504]+r.Errors[load.Timeout] == 0 || time.Since(firstReply) > readyWithin
+	})
+}
+
+func (s *session) redact(text string) string {
+	return s.Request.RedactOutput(text, s.Launch.Args, os.Environ())
+}
+
+// lastOutput is for the terminal only: a report may be sent to anyone.
+func (s *session) lastOutput() string {
+	const most = 15
+	output := strings.TrimSpace(s.redact(s.launched.Output()))
+	if output == "" {
+		return ""
+	}
+	lines := strings.Split(strings.ReplaceAll(output, "\t", "    "), "\n")
+	// A Go crash starts with its cause, and ends with pages of stacks.
+	from := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, "panic: ") || strings.HasPrefix(l, "fatal error: ") })
+	if from < 0 {
+		from = max(len(lines)-most, 0)
+	}
+	return "\nIts last output:\n  " + strings.Join(lines[from:min(from+most, len(lines))], "\n  ")
+}
+
+// stopService stops a service that we started, and puts what it did in the run.
+func (s *session) stopService() {
+	l := s.launched
+	if l == nil {
+		return
+	}
+	crashed := s.run.Stopped == store.Crashed
+	if crashed {
+		s.run.Launch.Death = l.Death()
+	}
+	l.Stop()
+	l.built.Remove()
+	if crashed {
+		s.Audience.Say("The service " + s.run.Launch.Death + "." + s.lastOutput())
+	}
+	s.run.Files[outputFile] = []byte(s.redact(l.Output()))
+	cycles, longest := l.Collections()
+	s.run.Launch.GCCycles, s.run.Launch.GCLongestPauseMS = cycles, longest.Seconds()*1e3
+}
+
+// listeners is those of the service's whole process group.
+func (l *launched) listeners() []observe.Listener {
+	return slices.DeleteFunc(observe.Listeners(), func(o observe.Listener) bool { return o.Group != l.PID() })
+}
+
+// serverPID is the process that listens on port, which under `go run` or a
+// script is not the command's own. Of a parent and its workers, it is the last worker.
+func (l *launched) serverPID(port uint16) (pid int) {
+	for _, o := range l.listeners() {
+		if o.Address.Port() == port {
+			pid = max(pid, o.PID)
+		}
+	}
+	return pid
+}
+
+// sources lists where the service's profiles may be, but for the target's own
+// port. l may be nil.
+func (l *launched) sources(targetPort uint16) (sources []*observe.Source) {
+	if l == nil {
+		return nil
+	}
+	if l.built != nil {
+		sources = append(sources, observe.NewSocketSource(l.built.Socket))
+	}
+	for _, o := range l.listeners() {
+		if source, err := observe.NewSource(o.Reach().String(), nil, nil); err == nil && o.Address.Port() != targetPort {
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}

@@ -1,0 +1,140 @@
+package target
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/brunt-dev/brunt/kit/probe"
+)
+
+const (
+	probePackage  = "bruntprobe"
+	probeVariable = "BRUNT_PROBE"
+)
+
+// starter joins the main package. Its one name is an import's, local to the file.
+const starter = `package main
+
+import brunt_probe_ %q
+
+func init() { brunt_probe_.StartFromEnvironment() }
+`
+
+// fromEnvironment joins the probe's package. It clears the variable, so that a
+// service that runs itself again doesn't fight over the socket.
+const fromEnvironment = `package probe
+
+import "os"
+
+func StartFromEnvironment() {
+	if address := os.Getenv("` + probeVariable + `"); address != "" {
+		os.Unsetenv("` + probeVariable + `")
+		if _, err := Start(address, Options{}); err != nil {
+			os.Stderr.WriteString(err.Error() + "\n")
+		}
+	}
+}
+`
+
+// Built is a service's binary with the probe compiled in.
+type Built struct {
+	Binary string
+	Socket string // where its probe will listen
+	dir    string
+}
+
+// Build compiles a main package, named as for `go build`, into a private
+// temporary folder. The probe goes in through an overlay, so nothing of the
+// user's changes. Call Remove when done.
+func Build(ctx context.Context, name string) (*Built, error) {
+	// From its own folder, a package is found in its own module or workspace.
+	workDir, pattern := "", name
+	if info, err := os.Stat(name); err == nil {
+		if workDir, pattern = name, "."; !info.IsDir() {
+			workDir = filepath.Dir(name)
+		}
+	}
+	listed, err := goCommand(ctx, workDir, "list", "-json=Dir,ImportPath,Name,Module", "--", pattern)
+	if err != nil {
+		return nil, err
+	}
+	var main struct {
+		Dir, ImportPath, Name string
+		Module                struct{ Main bool }
+	}
+	switch err := json.Unmarshal(listed, &main); {
+	case err != nil || main.Name != "main":
+		return nil, fmt.Errorf("%s is not one main package", name)
+	case !main.Module.Main:
+		return nil, fmt.Errorf("%s is in another module; clone that, and name the package's folder", name)
+	}
+
+	dir, err := os.MkdirTemp("", "brunt-")
+	if err != nil {
+		return nil, err
+	}
+	b := &Built{Binary: filepath.Join(dir, filepath.Base(main.Dir)+executableSuffix), Socket: filepath.Join(dir, "probe.sock"), dir: dir}
+	overlay, err := writeOverlay(dir, main.Dir, main.ImportPath)
+	if err == nil {
+		_, err = goCommand(ctx, workDir, "build", "-overlay", overlay, "-o", b.Binary, "--", pattern)
+	}
+	if err != nil {
+		b.Remove()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Command starts the binary with its probe on.
+func (b *Built) Command(arguments []string) Command {
+	return Command{Args: append([]string{b.Binary}, arguments...), Env: []string{probeVariable + "=unix:" + b.Socket}}
+}
+
+// Remove deletes the binary and the socket. b may be nil.
+func (b *Built) Remove() {
+	if b != nil {
+		os.RemoveAll(b.dir)
+	}
+}
+
+// writeOverlay puts the probe in a package of its own beneath the main one,
+// where no name can collide, and returns the overlay's file.
+func writeOverlay(scratch, mainDir, mainPath string) (string, error) {
+	files := map[string][]byte{
+		filepath.Join(mainDir, "zz_brunt_probe.go"):            fmt.Appendf(nil, starter, mainPath+"/"+probePackage),
+		filepath.Join(mainDir, probePackage, "environment.go"): []byte(fromEnvironment),
+	}
+	entries, err := fs.ReadDir(probe.Source(), ".")
+	for _, entry := range entries {
+		if files[filepath.Join(mainDir, probePackage, entry.Name())], err = fs.ReadFile(probe.Source(), entry.Name()); err != nil {
+			return "", err
+		}
+	}
+	overlay := struct{ Replace map[string]string }{map[string]string{}}
+	for seen, content := range files {
+		overlay.Replace[seen] = filepath.Join(scratch, filepath.Base(seen))
+		err = errors.Join(err, os.WriteFile(overlay.Replace[seen], content, 0o600))
+	}
+	encoded, _ := json.Marshal(overlay)
+	path := filepath.Join(scratch, "overlay.json")
+	return path, errors.Join(err, os.WriteFile(path, encoded, 0o600))
+}
+
+func goCommand(ctx context.Context, dir string, arguments ...string) ([]byte, error) {
+	var complaints bytes.Buffer
+	command := exec.CommandContext(ctx, "go", arguments...)
+	command.Dir, command.Stderr = dir, &complaints
+	output, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("go %s: %w\n%s", arguments[0], err, strings.TrimSpace(complaints.String()))
+	}
+	return output, nil
+}

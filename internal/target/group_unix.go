@@ -1,0 +1,45 @@
+//go:build unix
+
+package target
+
+import (
+	"io"
+	"os/exec"
+	"strconv"
+	"syscall"
+)
+
+const executableSuffix = ""
+
+// group is a process group, with a guard that kills it if we die. A parent-death
+// signal would reach only our own child, and not the server that `go run` starts.
+type group struct {
+	id       int
+	guard    *exec.Cmd // nil on a system with no shell
+	lifeline io.Closer
+}
+
+func startGroup(command *exec.Cmd) (*group, error) {
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	g := &group{id: command.Process.Pid}
+	guard := exec.Command("/bin/sh", "-c", `read -r _; kill -s KILL -- "-$0"`, strconv.Itoa(g.id))
+	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of reach of the terminal's Ctrl-C
+	if lifeline, err := guard.StdinPipe(); err == nil && guard.Start() == nil {
+		g.guard, g.lifeline = guard, lifeline
+	}
+	return g, nil
+}
+
+func (g *group) terminate() { syscall.Kill(-g.id, syscall.SIGTERM) }
+
+func (g *group) kill() {
+	syscall.Kill(-g.id, syscall.SIGKILL)
+	if g.guard != nil {
+		g.guard.Process.Kill()
+		g.guard.Wait()
+		g.lifeline.Close()
+	}
+}

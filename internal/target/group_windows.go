@@ -1,0 +1,19 @@
+package target
+
+import (
+	"os/exec"
+	"strconv"
+)
+
+const executableSuffix = ".exe"
+
+// group is a process and its descendants. Windows has no signal that asks them to end.
+type group struct{ command *exec.Cmd }
+
+func startGroup(command *exec.Cmd) (*group, error) { return &group{command}, command.Start() }
+
+func (g *group) terminate() {
+	exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(g.command.Process.Pid)).Run()
+}
+
+func (g *group) kill() { g.command.Process.Kill() }

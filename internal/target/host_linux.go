@@ -1,0 +1,58 @@
+package target
+
+import (
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// fewestToSplit leaves the service two cores. On one it would be another
+// service: no lock would be contended, and its collector would run in turn.
+var fewestToSplit = 3
+
+// onItsOwnCores calls start so that what it starts gets three quarters of our
+// cores, and moves this process to the rest. It returns the former.
+func onItsOwnCores(start func() error) (cores []int, err error) {
+	var all, ours, theirs unix.CPUSet
+	if unix.SchedGetaffinity(0, &all) != nil || all.Count() < fewestToSplit {
+		return nil, start()
+	}
+	for core := 0; ours.Count()+len(cores) < all.Count(); core++ {
+		switch {
+		case !all.IsSet(core):
+		case ours.Count() < max(all.Count()/4, 1):
+			ours.Set(core)
+		default:
+			theirs.Set(core)
+			cores = append(cores, core)
+		}
+	}
+	// A child inherits the cores of the thread that starts it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if unix.SchedSetaffinity(0, &theirs) != nil {
+		return nil, start()
+	}
+	if err = start(); err != nil {
+		ours, cores = all, nil
+	}
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		if id, err := strconv.Atoi(thread.Name()); err == nil {
+			unix.SchedSetaffinity(id, &ours)
+		}
+	}
+	return cores, err
+}
+
+// oomKills counts the kernel's out-of-memory kills, in any cgroup.
+func oomKills() uint64 {
+	table, _ := os.ReadFile("/proc/vmstat")
+	_, rest, _ := strings.Cut(string(table), "\noom_kill ")
+	figure, _, _ := strings.Cut(rest, "\n")
+	n, _ := strconv.ParseUint(figure, 10, 64)
+	return n
+}

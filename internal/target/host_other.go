@@ -1,0 +1,7 @@
+//go:build !linux
+
+package target
+
+func onItsOwnCores(start func() error) (cores []int, err error) { return nil, start() }
+
+func oomKills() uint64 { return 0 }

@@ -1,0 +1,138 @@
+// Package target builds, starts and stops the service under test.
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+)
+
+// stopGrace is how long a service has to end by itself before it is killed.
+const stopGrace = 3 * time.Second
+
+// Command is how to start a service.
+type Command struct {
+	Args []string // the program and its arguments; no shell sees them
+	Env  []string // added to ours
+}
+
+// Service is a running command and everything that it starts.
+type Service struct {
+	// Cores is those that it was pinned to, with this process on the others, or
+	// nil if there were too few to split.
+	Cores []int
+
+	command *exec.Cmd
+	group   *group
+	output  *output
+	drained chan struct{}
+	ended   chan struct{}
+	kills   uint64 // by the kernel's OOM killer, before it started
+	stop    sync.Once
+}
+
+// Start starts the command in a process group of its own, which cannot outlive
+// this process. Call Stop when done.
+func Start(c Command) (*Service, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer writer.Close()
+	s := &Service{command: exec.Command(c.Args[0], c.Args[1:]...), output: new(output), drained: make(chan struct{}), ended: make(chan struct{}), kills: oomKills()}
+	s.command.Stdout, s.command.Stderr = writer, writer
+	// A setting of the user's comes later in the list, and so wins.
+	godebug := strings.TrimSuffix("GODEBUG=gctrace=1,"+os.Getenv("GODEBUG"), ",")
+	s.command.Env = append(append(os.Environ(), godebug), c.Env...)
+	s.Cores, err = onItsOwnCores(func() (err error) {
+		s.group, err = startGroup(s.command)
+		return err
+	})
+	if err != nil {
+		reader.Close()
+		return nil, fmt.Errorf("the service could not be started: %w", err)
+	}
+	// A service that fills its pipe stops, and we would be its bottleneck.
+	go func() {
+		defer close(s.drained)
+		defer reader.Close()
+		s.output.drain(reader)
+	}()
+	go func() {
+		defer close(s.ended)
+		s.command.Wait()
+	}()
+	return s, nil
+}
+
+// Death says how the command ended, or is empty while it runs.
+func (s *Service) Death() string {
+	select {
+	case <-s.ended:
+	default:
+		return ""
+	}
+	state := s.command.ProcessState
+	// A wrapper such as `go run` or a shell turns its child's signal into a status.
+	if !state.Success() && oomKills() > s.kills {
+		return "was killed, and the kernel's out-of-memory killer ran meanwhile (" + state.String() + ")"
+	}
+	if state.Exited() {
+		return fmt.Sprintf("exited with status %d", state.ExitCode())
+	}
+	return "ended on " + state.String()
+}
+
+// Await calls answers until it reports true. It fails if the command ends first.
+func (s *Service) Await(ctx context.Context, within time.Duration, answers func(context.Context) bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, within, fmt.Errorf("the service did not answer within %s; check that it listens where the URL points", within))
+	defer cancel()
+	for !answers(ctx) {
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-s.ended:
+			return errors.New("the service " + s.Death() + " before it answered; it must stay in the foreground")
+		}
+	}
+	return nil
+}
+
+// PID is the command's, which is also the id of its process group.
+func (s *Service) PID() int { return s.command.Process.Pid }
+
+// Stop asks the whole group to end, and kills what remains. It may be called again.
+func (s *Service) Stop() {
+	s.stop.Do(func() {
+		s.group.terminate()
+		// The pipe closes when the last process that could write to it has gone.
+		select {
+		case <-s.drained:
+		case <-time.After(stopGrace):
+		}
+		s.group.kill()
+		<-s.ended
+		select {
+		case <-s.drained:
+		case <-time.After(stopGrace): // something left the group and holds the pipe
+		}
+	})
+}
+
+// Output is what the service has written so far, without its collector's lines.
+// Of more than a mebibyte, the middle is left out.
+func (s *Service) Output() string { return s.output.text() }
+
+// Collections is how many times a Go service's collector has run, and the
+// longest that one cycle stopped the world for.
+func (s *Service) Collections() (cycles int, longestPause time.Duration) {
+	s.output.mu.Lock()
+	defer s.output.mu.Unlock()
+	return s.output.cycles, s.output.longestPause
+}
