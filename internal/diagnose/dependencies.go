@@ -48,12 +48,16 @@ func (c *evidenceCase) dependencyFindings() (findings []Finding) {
 // calls is how many calls are under way on average, and how long one takes. It
 // doesn't go by requests: in an overload, calls run ahead of the requests finished.
 func (t *requestTime) calls(calling func(part) bool) (underWay, seconds float64) {
-	var perSecond float64
 	for _, p := range t.all {
 		if calling(p) {
-			if underWay += p.Goroutines; p.kind != Syscall || isSocketWrite(p.Stack) {
-				perSecond = max(perSecond, p.PerSecond)
-			}
+			underWay += p.Goroutines
+		}
+	}
+	var perSecond float64
+	for _, p := range t.all {
+		if calling(p) && (p.kind != Syscall || isSocketWrite(p.Stack)) {
+			_, arrivals := t.atStack(p)
+			perSecond = max(perSecond, arrivals)
 		}
 	}
 	// Goroutine dumps have no counts.

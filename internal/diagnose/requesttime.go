@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/observe"
@@ -75,6 +76,17 @@ func (t *requestTime) sum(match func(part) bool) (seconds float64) {
 		}
 	}
 	return seconds
+}
+
+// atStack sums p with its twins: one place has a part for each kind of
+// goroutine, such as those started before the trace and during it.
+func (t *requestTime) atStack(p part) (goroutines, perSecond float64) {
+	for _, twin := range t.all {
+		if twin.State == p.State && slices.Equal(twin.Stack, p.Stack) {
+			goroutines, perSecond = goroutines+twin.Goroutines, perSecond+twin.PerSecond
+		}
+	}
+	return goroutines, perSecond
 }
 
 func onRequestPath(span observe.Span) bool {

@@ -52,8 +52,9 @@ func (c *evidenceCase) stampedeFindings() []Finding {
 			continue
 		}
 		// Calls that came at random would be there for 1 - e^-mean of the time.
-		perRequest := p.PerSecond / c.loaded.rate
-		if bunched := p.Occupied < (1-math.Exp(-p.Goroutines))/2; perRequest > 0.5 || !bunched || p.Goroutines/p.Occupied < crowd/2 {
+		mean, perSecond := c.loaded.atStack(p)
+		perRequest := perSecond / c.loaded.rate
+		if bunched := p.Occupied < (1-math.Exp(-mean))/2; perRequest > 0.5 || !bunched || mean/p.Occupied < crowd/2 {
 			continue
 		}
 		if w := c.measure(func(q part) bool { return q.site == p.site }); w.share >= 0.4 {
