@@ -19,15 +19,17 @@ var mayImport = map[string][]string{
 	"stats":      {},
 	"observe":    {},
 	"demo":       {},
-	"target":     {},
+	"source":     {},
+	"target":     {"observe"},
 	"doctor":     {"stats"},
 	"load":       {"wire", "stats"},
 	"scenario":   {"wire", "load"},
+	"webhook":    {"scenario"},
 	"diagnose":   {"observe", "stats"},
 	"store":      {"diagnose", "observe", "load", "stats"},
 	"report":     {"doctor", "store", "diagnose", "load", "stats"},
-	"experiment": {"target", "store", "diagnose", "observe", "scenario", "load", "stats"},
-	"cli":        {"experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
+	"experiment": {"source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
+	"cli":        {"webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
 }
 
 // pure is what a package that does no I/O may import besides.

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/experiment"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
@@ -25,7 +22,7 @@ type loadFlags struct {
 	setup   experiment.Setup
 	headers []string
 	body    string
-	pprof   string
+	sight   sightFlags
 	script  string
 }
 
@@ -43,9 +40,10 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(parsed[*load.StatusSet]{&setup.Request.Expect, "list", load.ParseStatusSet}, "expect-status", "the statuses that are successes, as 200,204 or 2xx (default 200-399)")
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
-	flags.StringVar(&f.pprof, "pprof", "", "the `address` of the target's net/http/pprof (default: try its own origin)")
-	flags.Var(countFlag(&setup.PID, math.MaxInt32), "pid", "the target's process, for its CPU, memory and descriptors (Linux)")
+	f.sight.register(flags)
 	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
+	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
+	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G")
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
 	f.output.register(flags)
 
@@ -59,6 +57,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	}
 	flags.SortFlags = false
 	command.MarkFlagsMutuallyExclusive("pprof", "no-observe")
+	command.MarkFlagsMutuallyExclusive("metrics", "no-observe")
 	command.MarkFlagsMutuallyExclusive("pid", "no-observe")
 	command.MarkFlagsMutuallyExclusive("pid", "build")
 	command.ValidArgsFunction = cobra.NoFileCompletions
@@ -80,8 +79,10 @@ func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup expe
 	case f.script != "":
 		return setup, errors.New("brunt does not run Lua scripts. For a script that sets wrk.method, wrk.headers or wrk.body, use -X, -H and --body. " +
 			"Requests that vary or follow one another are the job of scenario files, which this version does not read yet: see docs/wrk.md")
-	case f.setup.PID != 0 && len(afterDash) > 0:
+	case f.sight.pid != 0 && len(afterDash) > 0:
 		return setup, errors.New("--pid is for a service that is already running; brunt knows the process of one that it starts")
+	case (command.Flags().Changed("cpus") || command.Flags().Changed("memory")) && len(afterDash) == 0 && f.setup.Launch.Build == "":
+		return setup, errors.New("--cpus and --memory are for a service that brunt starts, with --build or -- COMMAND")
 	case len(arguments) == 0:
 		return setup, fmt.Errorf("name the target, as in: %s http://127.0.0.1:8080/", command.CommandPath())
 	case len(arguments) > 1:
@@ -93,7 +94,7 @@ func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup expe
 	if request.URL, err = scenario.ParseURL(arguments[0]); err != nil {
 		return setup, err
 	}
-	if request.Headers, err = scenario.ReadHeaders(f.headers); err != nil {
+	if request.Headers, err = scenario.ReadHeaders("-H", f.headers); err != nil {
 		return setup, err
 	}
 	if command.Flags().Changed("body") {
@@ -101,10 +102,9 @@ func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup expe
 			return setup, err
 		}
 	}
-	if command.Flags().Changed("pprof") {
-		if setup.Pprof, err = observe.NewSource(f.pprof, nil, &tls.Config{InsecureSkipVerify: request.Insecure}); err != nil {
-			return setup, fmt.Errorf("--pprof: %w", err)
-		}
+	f.sight.insecure = f.sight.insecure || request.Insecure
+	if setup.Sight, err = f.sight.read(); err != nil {
+		return setup, err
 	}
 	return setup, request.Check()
 }

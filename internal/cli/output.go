@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,17 +27,39 @@ func (o *outputFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.store, "store", "", "the `folder` where runs are kept (default $BRUNT_STORE, or .brunt)")
 }
 
+func (o *outputFlags) dir() string { return cmp.Or(o.store, os.Getenv("BRUNT_STORE"), ".brunt") }
+
+func (o *outputFlags) open() (*store.Store, error) {
+	runs, err := store.Open(o.dir())
+	if err != nil {
+		return nil, couldNotRun(fmt.Errorf("runs can't be saved: %w; choose another folder with --store", err))
+	}
+	return runs, nil
+}
+
+// findRun takes a run's folder, or its id in the store.
+func (o *outputFlags) findRun(name string) (dir string, found bool) {
+	for _, dir := range []string{name, filepath.Join(o.dir(), name)} {
+		if store.IsRun(dir) {
+			return dir, true
+		}
+	}
+	return "", false
+}
+
 // conduct runs an experiment with a live view on stderr, saves and prints its
 // result, and returns its exit.
 func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audience) (*store.Run, error)) error {
-	runs, err := store.Open(cmp.Or(o.store, os.Getenv("BRUNT_STORE"), ".brunt"))
+	runs, err := o.open()
 	if err != nil {
-		return couldNotRun(fmt.Errorf("runs can't be saved: %w; choose another folder with --store", err))
+		return err
 	}
 	live := report.NewLive(command.ErrOrStderr())
 	run, err := do(live)
 	if live.Close(); err != nil && command.Context().Err() != nil {
 		return exit{code: exitInterrupted}
+	} else if _, decided := errors.AsType[exit](err); decided {
+		return err
 	} else if err != nil {
 		return couldNotRun(err)
 	}
@@ -66,6 +90,8 @@ func exitCode(run *store.Run) int {
 	switch {
 	case run.Stopped == store.Interrupted:
 		return exitInterrupted
+	case run.Target.Observed != "":
+		return exitDone
 	case run.Stopped == store.Rejected || run.Stopped == store.Unresponsive || run.Stopped == store.Crashed || !succeeded:
 		return exitCouldNotRun
 	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:

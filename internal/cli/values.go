@@ -90,3 +90,66 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	return time.ParseDuration(strings.ToLower(text))
 }
+
+// profileFlag is in whole seconds, as net/http/pprof wants.
+func profileFlag(into *time.Duration) parsed[time.Duration] {
+	const longest = 2 * time.Minute
+	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
+		d, err := parseDuration(text)
+		if err != nil || d < time.Second || d > longest || d%time.Second != 0 {
+			return 0, errors.New("write whole seconds, from 1s to 2m")
+		}
+		return d, nil
+	}}
+}
+
+func shareFlag(into *float64) parsed[float64] {
+	return parsed[float64]{into, "share", func(text string) (float64, error) {
+		number, isPercent := strings.CutSuffix(text, "%")
+		n, ok := parseNumber(strings.TrimSpace(number))
+		if isPercent {
+			n /= 100
+		}
+		if !ok || n <= 0 || n > 1 {
+			return 0, errors.New("write a share such as 25%; 100% never alerts")
+		}
+		return n, nil
+	}}
+}
+
+// coresFlag also takes Kubernetes's thousandths.
+func coresFlag(into *float64) parsed[float64] {
+	return parsed[float64]{into, "cores", func(text string) (float64, error) {
+		number, isMilli := strings.CutSuffix(text, "m")
+		n, ok := parseNumber(number)
+		if isMilli {
+			n /= 1000
+		}
+		if !ok || n < 0.01 || n > 4096 {
+			return 0, errors.New("write cores from 0.01 to 4,096, such as 2, 0.5 or 500m")
+		}
+		return n, nil
+	}}
+}
+
+var sizeForm = regexp.MustCompile(`^(\d+\.?\d*) ?(?i:([kmgt])(i?)b?|b)?$`)
+
+// sizeFlag reads M as Kubernetes does, a million, and Mi as 2^20. A lone
+// lower-case letter is Docker's, and binary.
+func sizeFlag(into *int64) parsed[int64] {
+	return parsed[int64]{into, "size", func(text string) (int64, error) {
+		var n float64
+		if m := sizeForm.FindStringSubmatch(text); m != nil {
+			base, power := 1000.0, strings.Index("kmgt", strings.ToLower(m[2]))+len(m[2])
+			if m[3] != "" || m[2] != strings.ToUpper(m[2]) && strings.HasSuffix(text, m[2]) {
+				base = 1024
+			}
+			n, _ = strconv.ParseFloat(m[1], 64)
+			n *= math.Pow(base, float64(power))
+		}
+		if n < 4<<20 || n > 1<<50 {
+			return 0, errors.New("write a size of at least 4Mi, such as 512Mi or 2G")
+		}
+		return int64(n), nil
+	}}
+}

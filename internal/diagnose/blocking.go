@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 
+	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -28,6 +29,7 @@ func (c *evidenceCase) blockingFindings() (findings []Finding) {
 		site := sites.top().key
 		findings = append(findings, Finding{
 			ID: "sync-logging", Share: w.share, Site: site, weight: rootCause + w.growth,
+			frees:    c.cpu.sum(func(s observe.Stack) bool { return logging(s) >= 0 }),
 			Summary:  fmt.Sprintf("%s of a request's time is spent waiting to log at %s.", stats.FormatShare(w.share), site),
 			Evidence: []string{"the wait is " + c.describe(w)},
 			Fix:      loggingFix(site),
@@ -66,7 +68,7 @@ func (c *evidenceCase) syncsPerRequest() (syncs float64) {
 
 func (c *evidenceCase) fsyncPerWrite(w wait, site Site) Finding {
 	return Finding{
-		ID: "fsync-per-write", Share: w.share, Site: site, weight: makesWait + w.growth,
+		ID: "fsync-per-write", Share: w.share, Site: site, weight: makesWait + w.growth, frees: c.cpu.sum(isFsync),
 		Summary:  fmt.Sprintf("%s of a request's time is spent waiting on the disk, because %s syncs for every write.", stats.FormatShare(w.share), site),
 		Evidence: []string{"the wait is " + c.describe(w), fmt.Sprintf("there are %.1f syncs a request", c.syncsPerRequest())},
 		Fix:      "Commit in groups: collect the writes that arrive during one sync, sync once for them all, and answer each after that. It is just as durable.",

@@ -2,11 +2,16 @@ package diagnose
 
 // Budget is where an average request's time goes inside the service.
 type Budget struct {
-	Rate        float64 `json:"rate"`
+	Process     string  `json:"process,omitempty"` // if several were observed
+	Rate        float64 `json:"rate"`              // zero, as all times are, if requests could not be counted
 	MS          float64 `json:"ms"`
 	HealthyRate float64 `json:"healthy_rate,omitempty"` // zero without a healthy step
 	HealthyMS   float64 `json:"healthy_ms,omitempty"`
 	Rows        []Row   `json:"rows"` // largest first
+
+	Routes  []Route       `json:"routes,omitempty"`
+	Calls   []Call        `json:"calls,omitempty"`
+	Slowest []SlowRequest `json:"slowest,omitempty"`
 }
 
 // Row is one kind of time at one line.
@@ -56,16 +61,19 @@ func (c *evidenceCase) budget() *Budget {
 		return nil
 	}
 	const smallest = 0.01 // of a request's time under either load
-	b := &Budget{Rate: c.Loaded.Rate, MS: c.loaded.total * 1e3}
+	b := &Budget{Routes: c.routes(), Calls: c.callSites(), Slowest: c.slowest()}
+	if !c.rateless {
+		b.Rate, b.MS = c.Loaded.Rate, c.loaded.total*1e3
+	}
 	loaded := c.loaded.rows(c.cpu)
 	var healthy ranking[rowKey]
 	if c.healthy != nil {
-		healthy = c.healthy.rows(newCPUUse(c.Healthy))
+		healthy = c.healthy.rows(newCPUUse(c.Healthy, c.healthy.servers))
 		b.HealthyRate, b.HealthyMS = c.Healthy.Rate, c.healthy.total*1e3
 	}
 	for i, e := range loaded.sorted() {
 		if before := healthy.of(e.key); i == 0 || e.amount >= smallest*loaded.total || before > smallest*healthy.total {
-			b.Rows = append(b.Rows, Row{Kind: e.key.kind, Site: e.key.site, Share: e.amount / loaded.total, MS: e.amount * 1e3, HealthyMS: before * 1e3})
+			b.Rows = append(b.Rows, Row{Kind: e.key.kind, Site: e.key.site, Share: e.amount / loaded.total, MS: b.MS * e.amount / loaded.total, HealthyMS: before * 1e3})
 		}
 	}
 	return b

@@ -57,8 +57,8 @@ func TestRecordedPatients(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := readCase(t, name)
 			d := Diagnose(c.Input)
-			if first(d) != c.Want || d.Warning != "" {
-				t.Errorf("first finding %q, want %q; warning %q", first(d), c.Want, d.Warning)
+			if first(d) != c.Want || d.Warnings != nil {
+				t.Errorf("first finding %q, want %q; warning %q", first(d), c.Want, d.Warnings)
 			}
 			for _, f := range d.Findings {
 				if t.Log(f.ID, f.Summary, f.Fix, f.Evidence); f.Share < 0 || f.Share > 1 || len(f.Evidence) == 0 || f.Fix == "" {
@@ -108,8 +108,8 @@ func TestProcessThatDidNotGetTheLoad(t *testing.T) {
 		c := readCase(t, "leaderboard")
 		c.Input.Loaded.Rate *= times
 		c.Input.Healthy.Rate *= times
-		if d := Diagnose(c.Input); !strings.Contains(d.Warning, want) || times == 50 && len(d.Findings) > 0 {
-			t.Errorf("at %g times its rate: %q, %q", times, d.Warning, first(d))
+		if d := Diagnose(c.Input); !strings.Contains(strings.Join(d.Warnings, " "), want) || times == 50 && len(d.Findings) > 0 {
+			t.Errorf("at %g times its rate: %q, %q", times, d.Warnings, first(d))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -28,6 +29,8 @@ func (c *evidenceCase) cpuFindings() (findings []Finding) {
 			findings = append(findings, c.serialization(cause, share))
 		case memory > cause.computing.total && cause.allocated.total > 0:
 			findings = append(findings, c.allocChurn(cause, memory/c.cpu.total))
+		case c.Loaded.Allocated == nil && memory > cause.computing.total:
+			findings = append(findings, c.allocChurn(cause, share))
 		case cause.computing.total >= dominant*c.cpu.total:
 			findings = append(findings, c.hotspot(cause, cause.computing.total/c.cpu.total))
 		}
@@ -35,11 +38,17 @@ func (c *evidenceCase) cpuFindings() (findings []Finding) {
 	if share := c.cpu.handshakes / c.cpu.total; share >= dominant {
 		findings = append(findings, c.tlsHandshakes(share))
 	}
+	for i := range findings {
+		findings[i].frees = findings[i].Share * c.cpu.total
+	}
 	return findings
 }
 
 func (c *evidenceCase) cpuEvidence(share float64) []string {
 	evidence := []string{fmt.Sprintf("it costs %s of CPU a request", seconds(share*c.cpu.total/max(c.Loaded.Rate, 1e-3)))}
+	if c.rateless {
+		evidence[0] = fmt.Sprintf("it takes %.2f cores", share*c.cpu.total)
+	}
 	if a := c.Loaded.Activity; a != nil && a.Procs > 0 {
 		evidence = append(evidence, fmt.Sprintf("the service's processors (GOMAXPROCS %d) are %s busy", a.Procs, stats.FormatShare(min(c.utilization(), 1))))
 	}
@@ -58,8 +67,8 @@ func (c *evidenceCase) serialization(cause *cpuCause, share float64) Finding {
 		Evidence: c.cpuEvidence(share),
 		Fix:      fmt.Sprintf(fix, site),
 	}
-	if memory := c.cpu.memoryCost(cause) / c.cpu.total; memory >= 0.05 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("it allocates %s a request, which takes %s of the CPU", stats.FormatBytes(cause.allocated.total), stats.FormatShare(memory)))
+	if memory := c.cpu.memoryCost(cause) / c.cpu.total; memory >= 0.05 && cause.allocated.total > 0 {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("it allocates %s %s, which takes %s of the CPU", stats.FormatBytes(cause.allocated.total), c.each(), stats.FormatShare(memory)))
 	}
 	return f
 }
@@ -81,11 +90,13 @@ func (c *evidenceCase) hotspot(cause *cpuCause, share float64) Finding {
 
 // site is the line that computes most or, if next to nothing is computed, allocates most.
 func (c *cpuCause) site() Site {
-	if c.computing.total < c.malloc/4 && c.allocated.total > 0 || c.computing.total == 0 {
-		return c.allocated.top().key
+	if c.computing.total < c.malloc.total/4 || c.computing.total == 0 {
+		return c.allocatingSite()
 	}
 	return c.computing.top().key
 }
+
+func (c *cpuCause) allocatingSite() Site { return cmp.Or(c.allocated.top().key, c.malloc.top().key) }
 
 func (c *evidenceCase) repeatedSetup(cause *cpuCause, share float64) Finding {
 	site := cause.site()
@@ -109,7 +120,7 @@ func (c *evidenceCase) costlyLogging(cause *cpuCause, share float64) Finding {
 
 func (c *evidenceCase) tlsHandshakes(share float64) Finding {
 	f := Finding{
-		ID: "tls-handshakes", Share: share, weight: rootCause + share,
+		ID: "tls-handshakes", Share: share, weight: rootCause + share, frees: share * c.cpu.total,
 		Summary:  fmt.Sprintf("%s of the CPU goes to TLS handshakes.", stats.FormatShare(share)),
 		Evidence: c.cpuEvidence(share),
 		Fix:      "Keep connections alive, so that one handshake serves many requests. For the rest, allow session resumption, and prefer an ECDSA certificate to RSA.",

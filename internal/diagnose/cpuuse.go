@@ -22,7 +22,7 @@ type cpuCause struct {
 	causeKey
 	computing ranking[Site] // cores, by line
 	callees   ranking[string]
-	malloc    float64       // cores spent getting and filling new memory
+	malloc    ranking[Site] // cores spent getting and filling new memory, by line
 	allocated ranking[Site] // bytes a request, by line
 }
 
@@ -34,7 +34,13 @@ type causeKey struct {
 	logging  bool
 }
 
-func newCPUUse(o *observe.Observation) (u cpuUse) {
+func newCPUUse(o *observe.Observation, servers serverSet) (u cpuUse) {
+	if o.CPU == nil && o.Process != nil && o.Memory != nil && o.Memory.CollectorCores > 0 {
+		u.total, u.collector = max(o.Process.Cores, o.Memory.CollectorCores), o.Memory.CollectorCores
+	}
+	if o.Allocated == nil && o.Memory != nil {
+		u.allocated = o.Memory.BytesPerSecond / max(o.Rate, slowestRate)
+	}
 	for _, s := range o.CPU {
 		// Idle marking only fills a processor that nothing else wanted.
 		if isObserving(s.Stack) || has(s.Stack, "gcDrainMarkWorkerIdle") {
@@ -45,7 +51,7 @@ func newCPUUse(o *observe.Observation) (u cpuUse) {
 			u.collector += s.Value
 			continue
 		}
-		if len(s.Stack) > 0 && !has(s.Stack, "syscall.") && onRequestPath(observe.Span{Root: s.Stack[len(s.Stack)-1].Func, Stack: s.Stack}) {
+		if len(s.Stack) > 0 && !has(s.Stack, "syscall.") && servers.serves(observe.Span{Root: s.Stack[len(s.Stack)-1].Func, Stack: s.Stack}) {
 			site := siteOf(s.Stack)
 			site.Function = closureName.ReplaceAllString(site.Function, "") // a one-line closure is on its caller's line
 			u.onRequests.add(site, s.Value)
@@ -58,7 +64,7 @@ func newCPUUse(o *observe.Observation) (u cpuUse) {
 		switch beneath := beneathSite(s.Stack); {
 		case cause == nil:
 		case has(beneath, "runtime.mallocgc", "runtime.growslice", "runtime.makeslice", "runtime.concatstring", "runtime.newobject", "runtime.slicebytetostring", "runtime.stringtoslicebyte", "runtime.gcWriteBarrier", "runtime.wbBufFlush", ".grow"):
-			cause.malloc += s.Value
+			cause.malloc.add(site, s.Value)
 		default:
 			cause.computing.add(site, s.Value)
 			if len(beneath) > 0 && len(beneath) < len(s.Stack) {
@@ -82,7 +88,7 @@ func newCPUUse(o *observe.Observation) (u cpuUse) {
 func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
 	var key causeKey
 	var at int
-	if key.format, key.decoding, at = serializing(stack); at < 0 && has(beneathSite(stack), inbound...) {
+	if key.format, key.decoding, at = serializing(stack); at < 0 && isServing(stack) {
 		return nil, Site{}
 	}
 	if i := logging(stack); i >= 0 {
@@ -101,12 +107,28 @@ func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
 	return u.causes[i], site
 }
 
+// isServing reports whether the stack is moving a request's or a reply's bytes,
+// which in a server of the user's own making is at a line of theirs.
+func isServing(stack observe.Stack) bool {
+	beneath := beneathSite(stack)
+	return has(beneath, inbound...) || has(beneath, "net.(*conn).") && logging(stack) < 0 && clientOf(stack) == nil
+}
+
+func (u *cpuUse) sum(match func(observe.Stack) bool) (cores float64) {
+	for _, s := range u.samples {
+		if match(s.Stack) {
+			cores += s.Value
+		}
+	}
+	return cores
+}
+
 // memoryCost is the cores that c's allocation costs: its own, and its part of the collector's.
 func (u *cpuUse) memoryCost(c *cpuCause) float64 {
 	if u.allocated == 0 {
-		return c.malloc
+		return c.malloc.total
 	}
-	return c.malloc + u.collector*c.allocated.total/u.allocated
+	return c.malloc.total + u.collector*c.allocated.total/u.allocated
 }
 
 // overhead is the cores that no cause in the user's code accounts for.
@@ -123,6 +145,9 @@ func (c *evidenceCase) utilization() float64 {
 	if a := c.Loaded.Activity; a != nil && a.Procs > 0 {
 		return a.Busy / float64(a.Procs)
 	}
+	if cores := c.cores(); cores > 0 && c.Loaded.Process != nil {
+		return (c.Loaded.Process.Cores + c.Loaded.Process.RunQueue) / cores
+	}
 	return 0
 }
 
@@ -132,6 +157,13 @@ func (c *evidenceCase) outOfCPU() bool { return c.utilization() >= 0.85 }
 // cpuBound also takes in a service whose processors idle while the collector
 // stops them, or whose requests are simply too long to meet the SLO.
 func (c *evidenceCase) cpuBound() bool {
+	// With a CPU profile and nothing else, a core's worth is all there is to go by.
+	if a := c.Loaded.Activity; (a == nil || !a.Traced) && c.utilization() == 0 && c.Loaded.Passive && c.cpu.total >= 0.85 {
+		return true
+	}
+	if c.loaded.total == 0 {
+		return c.outOfCPU() || c.Strained && (c.cpu.total >= 0.85 || c.utilization() >= 0.6)
+	}
 	onCPU := c.measure(func(p part) bool { return p.kind == Running || p.kind == Runnable || p.kind == GC })
-	return c.outOfCPU() || c.Strained && onCPU.share >= 0.6 && (c.cpu.total >= 0.5 || onCPU.seconds >= 0.005)
+	return c.outOfCPU() || c.Strained && onCPU.share >= 0.6 && (c.cpu.total >= 0.5 || onCPU.seconds >= 0.005 && !c.rateless)
 }

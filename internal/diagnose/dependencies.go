@@ -30,11 +30,11 @@ func (c *evidenceCase) dependencyFindings() (findings []Finding) {
 		slowed := c.slowed(calling)
 		site := c.topSite(calling)
 		switch each := c.callsPerRequest(site); {
-		case each >= manyCalls && (c.Strained && c.matters(both) || c.matters(queue) || c.cpuBound()):
+		case each >= manyCalls && !c.rateless && (c.Strained && c.matters(both) || c.matters(queue) || c.cpuBound()):
 			findings = append(findings, c.nPlusOne(e.key, both, calls, site, each))
 		case c.outOfCPU():
 			// Replies then wait for a processor, and that looks like a slow dependency.
-		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && c.Loaded.Rate < 1:
+		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && (c.Loaded.Rate < 1 || c.rateless):
 			findings = append(findings, c.poolLeak(e.key, queue, c.topSite(queueing)))
 		case c.matters(queue) && !slowed:
 			findings = append(findings, c.poolTooSmall(e.key, queue, calling, c.topSite(queueing)))
@@ -89,8 +89,11 @@ func (c *evidenceCase) poolTooSmall(through *client, queue wait, calling func(pa
 	f := Finding{
 		ID: "pool-too-small", Share: queue.share, Site: site, weight: makesWait + queue.growth,
 		Summary:  fmt.Sprintf("%s of a request's time is spent at %s waiting for a free connection to %s.", stats.FormatShare(queue.share), site, through.dependency),
-		Evidence: []string{"the wait is " + c.describe(queue), "a call itself takes " + seconds(each)},
+		Evidence: []string{"the wait is " + c.describe(queue)},
 		Fix:      fmt.Sprintf("Raise %s, or give connections back sooner.", through.setting),
+	}
+	if !c.rateless {
+		f.Evidence = append(f.Evidence, "a call itself takes "+seconds(each))
 	}
 	if c.healthy == nil {
 		f.Evidence = append(f.Evidence, "one level of load can't show whether "+through.dependency+" slows down; `brunt find` can")
@@ -99,10 +102,11 @@ func (c *evidenceCase) poolTooSmall(through *client, queue wait, calling func(pa
 		f.Evidence[1] += ", against " + seconds(before) + " when healthy"
 	}
 	if busy >= 0.5 {
-		const chanceOfWaiting = 0.1
 		f.Evidence = append(f.Evidence, fmt.Sprintf("about %.0f calls are under way at any time", math.Ceil(busy-0.2)))
-		f.Fix = fmt.Sprintf("Raise %s: %d connections would carry twice this rate with nine calls in ten not waiting, if %s can take them.",
-			through.setting, stats.ServersFor(2*busy, chanceOfWaiting), through.dependency)
+		f.Fix = poolSizeFix(through.setting, busy, through.dependency)
+	}
+	for _, pool := range c.fullPools() {
+		f.Evidence = append(f.Evidence, describePool(pool))
 	}
 	return f
 }
@@ -143,7 +147,7 @@ func (c *evidenceCase) callsPerRequest(site Site) float64 {
 
 func (c *evidenceCase) nPlusOne(through *client, both, calls wait, site Site, each float64) Finding {
 	return Finding{
-		ID: "n-plus-one", Share: both.share, Site: site, weight: rootCause + both.growth,
+		ID: "n-plus-one", Share: both.share, Site: site, weight: rootCause + both.growth, frees: c.cpu.total * (1 - 1/each),
 		Summary:  fmt.Sprintf("Each request calls %s about %.0f times from %s, and spends %s of its time on that.", through.name(), each, site, stats.FormatShare(both.share)),
 		Evidence: []string{"the calls take " + c.describe(calls)},
 		Fix:      fmt.Sprintf("Fetch all the items in one call, outside the loop around %s: a join, WHERE id IN (...), or a batch endpoint.", site),

@@ -8,6 +8,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/brunt-dev/brunt/internal/observe"
@@ -25,10 +26,11 @@ type Input struct {
 
 // Diagnosis is the answer to "what stops it there?".
 type Diagnosis struct {
-	Findings []Finding // worst first
-	Budget   *Budget   // nil if no request path was seen
-	Note     string    // when a strained service has no finding, what was seen instead
-	Warning  string    // why the observation may not be trusted
+	Findings  []Finding // worst first
+	Budget    *Budget   // nil if no request path was seen
+	Unchecked []Gap
+	Notes     []string // such as what was seen in place of a cause
+	Warnings  []string // why the observation may not be trusted
 }
 
 // Finding is one cause.
@@ -42,9 +44,23 @@ type Finding struct {
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
 	Fix      string   `json:"fix"`
+	// MaxGain is about the most times faster that a fix could make the service:
+	// then its CPU would be full. It is zero where that is unknown.
+	MaxGain   float64  `json:"max_gain,omitempty"`
+	Processes []string `json:"processes,omitempty"` // where it was seen, if several were observed
+	Source    *Excerpt `json:"source,omitempty"`    // for whoever has the files to fill in
 
 	weight float64 // how much of the trouble it explains, for ranking
+	frees  float64 // the cores that a fix would save
 }
+
+// Excerpt is some lines of a source file.
+type Excerpt struct {
+	FirstLine int      `json:"first_line"`
+	Lines     []string `json:"lines"`
+}
+
+func (f Finding) sameCause(other Finding) bool { return f.ID == other.ID && f.Site == other.Site }
 
 // A finding's weight is one of these, plus its share. Each level tends to show
 // itself as the ones beneath it.
@@ -59,28 +75,41 @@ const (
 // Diagnose applies every rule.
 func Diagnose(in Input) Diagnosis {
 	warning, elsewhere := checkProcess(in)
-	if elsewhere {
-		return Diagnosis{Warning: warning}
+	var d Diagnosis
+	if !elsewhere {
+		d = newCase(in).diagnose()
 	}
-	c := newCase(in)
-	d := Diagnosis{Budget: c.budget(), Warning: warning}
+	if warning != "" {
+		d.Warnings = append(d.Warnings, warning)
+	}
+	return d
+}
+
+func (c *evidenceCase) diagnose() Diagnosis {
+	d := Diagnosis{Budget: c.budget(), Unchecked: c.gaps()}
+	var ranked []Finding
 	for _, rule := range []func() []Finding{
-		c.leakFindings, c.lockFindings, c.queueFindings, c.blockingFindings, c.dependencyFindings,
+		c.leakFindings, c.lockFindings, c.queueFindings, c.blockingFindings, c.dependencyFindings, c.poolFindings,
 		c.churnFindings, c.stampedeFindings, c.cpuFindings, c.collectorFindings, c.hostFindings,
 	} {
-		d.Findings = append(d.Findings, rule()...)
+		ranked = append(ranked, rule()...)
 	}
-	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return cmp.Compare(b.weight, a.weight) })
+	slices.SortStableFunc(ranked, func(a, b Finding) int { return cmp.Compare(b.weight, a.weight) })
 	// Two rules may come upon one cause, such as a logger's lock and its writes.
-	ranked := d.Findings
-	d.Findings = nil
 	for _, f := range ranked {
-		if f.Confidence = "suspected"; !slices.ContainsFunc(d.Findings, func(kept Finding) bool { return kept.ID == f.ID && kept.Site == f.Site }) {
+		if !slices.ContainsFunc(d.Findings, f.sameCause) {
+			f.Confidence, f.MaxGain, f.Evidence = "suspected", c.maxGain(f), append(f.Evidence, c.memoryEvidence(f)...)
 			d.Findings = append(d.Findings, f)
 		}
 	}
-	if len(d.Findings) == 0 && in.Strained {
-		d.Note = c.whatWasSeen(d.Budget)
+	if len(d.Findings) == 0 && c.Strained {
+		d.Notes = append(d.Notes, c.whatWasSeen(d.Budget))
+	}
+	if c.loaded.inferred {
+		d.Notes = append(d.Notes, "The server is not one that brunt knows, so request paths were inferred from which goroutines use its sockets.")
+	}
+	if c.loaded.streams >= 1 {
+		d.Notes = append(d.Notes, stats.FormatNumber(math.Round(c.loaded.streams))+" requests stayed open without making progress, or are streams; the time budget leaves them out.")
 	}
 	return d
 }
@@ -90,16 +119,36 @@ type evidenceCase struct {
 	Input
 	loaded, healthy *requestTime // healthy is nil without that observation
 	cpu             cpuUse
+	// rateless says that requests could not be counted. The rate is then taken as
+	// one, so that a figure for a request is one for a second.
+	rateless bool
 }
 
 func newCase(in Input) *evidenceCase {
-	c := &evidenceCase{Input: in, loaded: newRequestTime(in.Loaded), cpu: newCPUUse(in.Loaded)}
+	c := &evidenceCase{Input: in}
+	if in.Loaded.Passive {
+		rate, _ := ownRate(in.Loaded)
+		if c.rateless = rate < fewestCounted; c.rateless {
+			rate = 1
+		}
+		c.Loaded = in.Loaded.AtRate(rate)
+	}
+	c.loaded = newRequestTime(c.Loaded)
+	c.cpu = newCPUUse(c.Loaded, c.loaded.servers)
 	if in.Healthy != nil {
 		if healthy := newRequestTime(in.Healthy); healthy.total > 0 {
 			c.healthy = healthy
 		}
 	}
 	return c
+}
+
+// each is what a figure for a request is for.
+func (c *evidenceCase) each() string {
+	if c.rateless {
+		return "a second"
+	}
+	return "a request"
 }
 
 // wait is some part of a request's time, under both loads.
@@ -127,6 +176,10 @@ func (c *evidenceCase) measure(match func(part) bool) wait {
 
 // matters reports whether w is large enough to be called a cause.
 func (c *evidenceCase) matters(w wait) bool {
+	const crowd = 4 // goroutines
+	if c.rateless && w.seconds < crowd {
+		return false
+	}
 	if c.Strained {
 		return w.growth >= 0.25
 	}
@@ -135,6 +188,9 @@ func (c *evidenceCase) matters(w wait) bool {
 
 // describe gives w in words, for evidence.
 func (c *evidenceCase) describe(w wait) string {
+	if c.rateless {
+		return fmt.Sprintf("the time of %s requests at once", stats.FormatNumber(w.seconds))
+	}
 	text := fmt.Sprintf("%s a request at %s req/s", seconds(w.seconds), stats.FormatNumber(c.Loaded.Rate))
 	if c.healthy != nil {
 		text += fmt.Sprintf(", against %s at %s req/s", seconds(w.healthy), stats.FormatNumber(c.Healthy.Rate))
@@ -144,13 +200,13 @@ func (c *evidenceCase) describe(w wait) string {
 
 func (c *evidenceCase) whatWasSeen(budget *Budget) string {
 	switch {
-	case c.cpuBound() && c.cpu.total > 0:
+	case c.cpuBound() && len(c.cpu.samples) > 0:
 		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, the runtime and the kernel. It needs more cores or more replicas.",
 			stats.FormatShare(c.cpu.overhead()/c.cpu.total))
 	case budget == nil && c.Loaded.Process != nil:
-		return describeProcess(c.Loaded.Process)
+		return c.describeProcess()
 	case budget == nil:
-		return "No cause was found: no request path of net/http, fasthttp or grpc-go was seen in the service."
+		return "No cause was found: no request was seen in the service."
 	}
 	top := budget.Rows[0]
 	return fmt.Sprintf("No known cause matched. The largest part of a request's time, %s, is %s.", stats.FormatShare(top.Share), top.Place())

@@ -21,6 +21,8 @@ type Site struct {
 	Line     int    `json:"line,omitempty"`
 	Library  string `json:"library,omitempty"` // "encode.go:424"
 	Path     string `json:"path,omitempty"`    // as the service's build recorded it
+	// Code is the line's text, for whoever has the files to fill in.
+	Code string `json:"code,omitempty"`
 }
 
 // String is "store.go:41".
@@ -28,7 +30,18 @@ func (s Site) String() string {
 	if s.File != "" {
 		return fmt.Sprintf("%s:%d", s.File, s.Line)
 	}
-	return cmp.Or(s.Library, "a place in a library")
+	return cmp.Or(s.Library, "a place that brunt can't see")
+}
+
+// Describe is "store.(*Store).Get, store.go:41", or as much of that as is known.
+func (s Site) Describe() string {
+	switch {
+	case s.Function == "":
+		return s.String()
+	case s.File == "" && s.Library == "":
+		return shortName(s.Function)
+	}
+	return shortName(s.Function) + ", " + s.String()
 }
 
 var typeArguments = regexp.MustCompile(`\[.*\]`)
@@ -59,7 +72,7 @@ func inStandardPackage(function string) bool {
 	return slices.Contains(standardRoots, root) || !strings.Contains(function, ".")
 }
 
-var libraryFile = regexp.MustCompile(`@v\d|(^|/)vendor/|(^|/)pkg/mod/`)
+var libraryFile = regexp.MustCompile(`@v\d|(^|/)vendor/|(^|/)pkg/mod/|^/usr/share/gocode/`)
 
 // origin tells whose code the frames of one stack are.
 type origin struct{ goroot string }
@@ -86,7 +99,10 @@ func (o origin) standard(f observe.Frame) bool {
 	return inStandardPackage(f.Func) || slices.Contains(standardRoots, root)
 }
 
-func (o origin) own(f observe.Frame) bool { return !o.standard(f) && !libraryFile.MatchString(f.File) }
+// own also goes by name, since a distribution's build has no versions in its paths.
+func (o origin) own(f observe.Frame) bool {
+	return !o.standard(f) && !libraryFile.MatchString(f.File) && !containsAny(f.Func, neverTheUsers)
+}
 
 // ownIndex is the place in stack of its deepest frame of the user's code, or -1.
 // If there is none, the program is taken to be the outermost module that isn't

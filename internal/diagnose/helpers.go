@@ -22,12 +22,13 @@ type queue struct {
 type helpers struct {
 	byRoot   map[string][]part
 	handoffs []observe.Handoff
+	servers  serverSet
 }
 
-func newHelpers(all []part, handoffs []observe.Handoff) helpers {
-	h := helpers{byRoot: map[string][]part{}, handoffs: handoffs}
+func newHelpers(all []part, handoffs []observe.Handoff, servers serverSet) helpers {
+	h := helpers{byRoot: map[string][]part{}, handoffs: handoffs, servers: servers}
 	for _, p := range all {
-		if serverOf(p.Root) == nil {
+		if servers.of(p.Root) == nil {
 			h.byRoot[p.Root] = append(h.byRoot[p.Root], p)
 		}
 	}
@@ -59,7 +60,7 @@ func (h helpers) follow(p part, depth int) []part {
 	switch {
 	case root == "":
 		return []part{p}
-	case root == p.Root || serverOf(root) != nil:
+	case root == p.Root || h.servers.of(root) != nil:
 		p.queue = new(queue)
 		return []part{p}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -43,12 +42,23 @@ func (c *evidenceCase) hostFindings() (findings []Finding) {
 }
 
 // describeProcess is all that can be said of a service with no profiles.
-func describeProcess(p *observe.Process) string {
-	use := fmt.Sprintf("At that rate its process used %.2f of %.0f cores and %s of memory", p.Cores, p.CoresAllowed, stats.FormatBytes(p.RSSBytes))
+func (c *evidenceCase) describeProcess() string {
+	p, cores := c.Loaded.Process, c.cores()
+	use := fmt.Sprintf("Its process used %.2f of %s cores and %s of memory", p.Cores, stats.FormatNumber(cores), stats.FormatBytes(p.RSSBytes))
+	if cores == 0 {
+		use = fmt.Sprintf("Its process used %.2f cores and %s of memory", p.Cores, stats.FormatBytes(p.RSSBytes))
+	}
+	if m := c.Loaded.Memory; m != nil && m.CyclesPerSecond >= 1 {
+		use += fmt.Sprintf(", allocating %s and collecting %s times a second", stats.FormatBytes(m.BytesPerSecond), stats.FormatNumber(m.CyclesPerSecond))
+	}
 	switch {
-	case p.Cores+p.RunQueue >= 0.85*p.CoresAllowed && p.RunQueue > p.Cores/2:
+	case cores == 0 && p.Cores >= 0.85:
+		return use + ". If it has no more cores than that, it is out of CPU."
+	case cores == 0:
+		return use + ". Unless its CPU is limited to that, it waits for something."
+	case p.Cores+p.RunQueue >= 0.85*cores && p.RunQueue > p.Cores/2:
 		return use + ", and often waited for a core: it is out of CPU, and other processes compete for it."
-	case p.Cores >= 0.85*p.CoresAllowed:
+	case p.Cores >= 0.85*cores:
 		return use + ": it is out of CPU."
 	case 0.85 <= p.Cores && p.Cores <= 1.1:
 		return use + ". One full core suggests one thread, or one lock, that everything goes through."

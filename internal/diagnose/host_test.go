@@ -23,8 +23,8 @@ func TestKernelFiguresAlone(t *testing.T) {
 		{observe.Process{Cores: 0.2, CoresAllowed: 4}, true, "", "waits for something"},
 	} {
 		d := Diagnose(Input{Loaded: &observe.Observation{Rate: 1000, Process: &c.process}, Strained: c.strained})
-		if first(d) != c.want || !strings.Contains(d.Note, c.note) {
-			t.Errorf("%+v: %q, %q", c.process, first(d), d.Note)
+		if first(d) != c.want || !strings.Contains(strings.Join(d.Notes, " "), c.note) {
+			t.Errorf("%+v: %q, %q", c.process, first(d), d.Notes)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -69,8 +70,11 @@ func (c *evidenceCase) leakFindings() (findings []Finding) {
 		l.site = calledAt
 		return []Finding{c.leakFinding("repeated-setup", l, "idle connections", "The call at %s builds a new HTTP client each time, and each keeps its connection", "Make one http.Client and http.Transport at start-up, and share them.")}
 	}
-	if l, found := goroutines(func(s observe.Stack) bool { return ownIndex(s) >= 0 && serverOf(s[len(s)-1].Func) == nil }); found {
+	if l, found := goroutines(func(s observe.Stack) bool { return ownIndex(s) >= 0 && c.loaded.servers.of(s[len(s)-1].Func) == nil }); found {
 		return []Finding{c.leakFinding("goroutine-leak", l, "goroutines", "Goroutines pile up at %s, and stay when the load has gone", "Give that wait a way out: select on the request's context, or buffer the channel so that a send nobody reads can end.")}
+	}
+	if l, found := goroutines(func(s observe.Stack) bool { return s == nil }); found {
+		return []Finding{c.leakFinding("goroutine-leak", l, "goroutines", "Goroutines pile up at %s, and stay when the load has gone", "A goroutine profile shows where: let brunt see net/http/pprof, or use --build.")}
 	}
 	if l, found := c.steadiest(func(k *observe.Kept) (sites ranking[Site]) {
 		sites.add(c.topSite(func(p part) bool { return has(p.Stack, "syscall.open", "syscall.socket", "syscall.pipe") }), k.Descriptors)
@@ -98,7 +102,7 @@ func (c *evidenceCase) leakFinding(id string, l leak, unit, summary, fix string)
 		}
 		return stats.FormatNumber(n) + " " + unit
 	}
-	return Finding{
+	f := Finding{
 		ID: id, Site: l.site, weight: leaks, Fix: fix,
 		Summary: fmt.Sprintf(summary, l.site) + fmt.Sprintf(": %s for every 1,000 requests.", amount(1000*l.perRequest)),
 		Evidence: []string{
@@ -106,4 +110,11 @@ func (c *evidenceCase) leakFinding(id string, l leak, unit, summary, fix string)
 			fmt.Sprintf("projected, not measured: %s an hour at this rate", amount(l.perRequest*c.Loaded.Rate*3600)),
 		},
 	}
+	if p := c.Loaded.Process; p != nil && c.Loaded.Rate > 0 {
+		room := map[string]float64{"bytes": p.MemoryLimitBytes - p.RSSBytes, "descriptors": p.DescriptorLimit - p.Descriptors}[unit]
+		if lasts := room / (l.perRequest * c.Loaded.Rate); room > 0 && lasts < 1e6 {
+			f.Evidence[1] += fmt.Sprintf(", and its limit reached in %s at the latest", time.Duration(lasts)*time.Second)
+		}
+	}
+	return f
 }

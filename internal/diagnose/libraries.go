@@ -10,45 +10,13 @@ import (
 // What the rules know about libraries. Names match by substring, so that a
 // module's major version doesn't matter.
 
-// server describes the goroutines on which a library handles requests.
-type server struct {
-	roots []string // where those goroutines begin
-	idle  func(observe.Stack) bool
-}
-
-var servers = []server{
-	{
-		roots: []string{"net/http.(*conn).serve", "net/http.(*Server).Serve.", "serverConn).runHandler", "serverConn).scheduleHandler."},
-		idle: func(s observe.Stack) bool {
-			return !has(s, ".ServeHTTP", "runHandler") && has(s, "(*connReader).", "Handshake", "closeWriteAndWait", "serverConn).serve")
-		},
-	},
-	{
-		roots: []string{"fasthttp.(*workerPool)."},
-		idle: func(s observe.Stack) bool {
-			return !has(s, "(*Server).serveConn") || len(beneathSite(s)) == len(s) && has(s, "net.(*conn).Read")
-		},
-	},
-	{
-		roots: []string{"grpc.(*Server).serveStreams.", "grpc.(*Server).serverWorker"},
-		idle:  func(s observe.Stack) bool { return !has(s, "handleStream") },
-	},
-}
-
-func serverOf(root string) *server {
-	for i := range servers {
-		if containsAny(root, servers[i].roots) {
-			return &servers[i]
-		}
-	}
-	return nil
-}
-
 // frameworks only pass a request on to the program's own handlers.
 var frameworks = []string{
 	"gin-gonic/", "labstack/echo", "go-chi/", "gorilla/", "gofiber/", "valyala/fasthttp", "julienschmidt/httprouter",
 	"google.golang.org/grpc", "golang.org/x/", "go.opentelemetry.io/", "prometheus/client_golang",
 }
+
+var neverTheUsers = append([]string{"github.com/jackc/", "github.com/redis/go-redis", "github.com/lib/pq.", "google.golang.org/protobuf", "github.com/brunt-dev/brunt/kit/"}, frameworks...)
 
 // inbound marks I/O on the connection that the request came in by.
 var inbound = []string{"net/http.(*connReader).", "net/http.checkConnErrorWriter.", "net/http.(*response).", "serverConn)."}

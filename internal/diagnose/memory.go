@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -16,19 +17,24 @@ const (
 )
 
 func (c *evidenceCase) allocChurn(cause *cpuCause, share float64) Finding {
-	site := cause.allocated.top().key
+	site, amount := cause.allocatingSite(), "memory"
+	if cause.allocated.total > 0 {
+		amount = stats.FormatBytes(cause.allocated.total) + " " + c.each()
+	}
 	return Finding{
 		ID: "alloc-churn", Share: share, Site: site, weight: share,
-		Summary: fmt.Sprintf("%s of the CPU goes to allocating and collecting the %s a request that %s makes, most of it at %s.",
-			stats.FormatShare(share), stats.FormatBytes(cause.allocated.total), shortName(cause.function), site),
+		Summary: fmt.Sprintf("%s of the CPU goes to allocating and collecting the %s that %s makes, most of it at %s.",
+			stats.FormatShare(share), amount, shortName(cause.function), site),
 		Evidence: append(c.cpuEvidence(share), c.collectorEvidence()...),
 		Fix:      fmt.Sprintf("Allocate less at %s: size slices and maps once, append into one buffer, and reuse buffers across requests with a sync.Pool of pointers.", site),
 	}
 }
 
 func (c *evidenceCase) collectorEvidence() []string {
-	evidence := []string{fmt.Sprintf("the service allocates %s a request, and the collector takes %s of the CPU",
-		stats.FormatBytes(c.cpu.allocated), stats.FormatShare(c.cpu.collector/c.cpu.total))}
+	evidence := []string{fmt.Sprintf("the collector takes %s of the CPU", stats.FormatShare(c.cpu.collector/c.cpu.total))}
+	if c.cpu.allocated > 0 {
+		evidence[0] = fmt.Sprintf("the service allocates %s %s, and %s", stats.FormatBytes(c.cpu.allocated), c.each(), evidence[0])
+	}
 	if m := c.Loaded.Memory; m != nil {
 		evidence = append(evidence, fmt.Sprintf("it collects %s times a second, with %s live and a goal of %s",
 			stats.FormatNumber(m.CyclesPerSecond), stats.FormatBytes(m.LiveBytes), stats.FormatBytes(m.GoalBytes)))
@@ -38,6 +44,14 @@ func (c *evidenceCase) collectorEvidence() []string {
 
 // collectorFindings explains a busy collector by something other than what allocates.
 func (c *evidenceCase) collectorFindings() []Finding {
+	findings := c.explainCollector()
+	for i := range findings {
+		findings[i].frees = c.cpu.collector
+	}
+	return findings
+}
+
+func (c *evidenceCase) explainCollector() []Finding {
 	m := c.Loaded.Memory
 	if m == nil || c.cpu.total == 0 {
 		return nil
@@ -154,7 +168,23 @@ func (c *evidenceCase) gcTooFrequent(share float64) []Finding {
 // allocatorShare is the share of the CPU that the user's code spends getting memory.
 func (c *evidenceCase) allocatorShare() (share float64) {
 	for _, cause := range c.cpu.causes {
-		share += cause.malloc / c.cpu.total
+		share += cause.malloc.total / c.cpu.total
 	}
 	return share
+}
+
+// memoryEvidence adds what connections cost to a finding about memory in use.
+func (c *evidenceCase) memoryEvidence(f Finding) []string {
+	m := c.Loaded.Memory
+	if m == nil || m.ConnectionBytes == 0 || !slices.Contains([]string{"memory-leak", "memory-limit-thrash", "heap-scan"}, f.ID) {
+		return nil
+	}
+	return []string{DescribeConnections(m.Connections, m.ConnectionBytes)}
+}
+
+// DescribeConnections puts the memory that was measured for each of so many idle connections in words.
+func DescribeConnections(open int, bytes float64) string {
+	const projected = 10_000
+	return fmt.Sprintf("each of %s idle connections held %s of heap and stack; projected, not measured: %s for %s",
+		stats.FormatNumber(float64(open)), stats.FormatBytes(bytes), stats.FormatBytes(projected*bytes), stats.FormatNumber(projected))
 }

@@ -35,15 +35,10 @@ func checkProcess(in Input) (warning string, elsewhere bool) {
 
 func socketWrites(o *observe.Observation) (perSecond float64, known bool) {
 	const fewestRequests = 2 // a second; below it one reply more or less decides
-	if o.Activity == nil || !o.Activity.Traced || o.Rate < fewestRequests {
+	if o.Passive || o.Activity == nil || !o.Activity.Traced || o.Rate < fewestRequests {
 		return 0, false
 	}
-	for _, s := range o.Activity.Spans {
-		if s.State == observe.InSyscall && !isObserving(s.Stack) && isSocketWrite(s.Stack) {
-			perSecond += s.PerSecond
-		}
-	}
-	return perSecond, true
+	return callsPerSecond(o.Activity, func(s observe.Span) bool { return isSocketWrite(s.Stack) }), true
 }
 
 // isSocketWrite takes any write that is not a file's, since some servers make

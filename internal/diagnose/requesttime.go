@@ -28,6 +28,7 @@ type part struct {
 	observe.Span
 	kind     Kind
 	site     Site
+	handler  string  // the function that a router called, if the stack shows it
 	client   *client // the library that it waits in, if we know it
 	outbound bool    // it waits for a dependency
 	seconds  float64 // for each request
@@ -40,6 +41,11 @@ type requestTime struct {
 	all   []part // on any goroutine
 	total float64
 	rate  float64
+
+	servers  serverSet
+	inferred bool    // some of servers are not known ones
+	dialling bool    // waits for an HTTP connection are mostly for a new one, and so not for a pool
+	streams  float64 // goroutines that were left out as such
 }
 
 const slowestRate = 0.1
@@ -47,22 +53,29 @@ const slowestRate = 0.1
 func newRequestTime(o *observe.Observation) *requestTime {
 	// A service that answers nothing still shows where its requests are stuck.
 	t := &requestTime{rate: max(o.Rate, slowestRate)}
-	if o.Activity == nil {
+	if t.servers, t.inferred = serversOf(o); o.Activity == nil {
 		return t
 	}
-	dialling := isDialling(o.Activity.Spans)
+	t.dialling = isDialling(o.Activity)
 	for _, span := range o.Activity.Spans {
 		if isObserving(span.Stack) {
 			continue
 		}
-		p := classify(span, dialling)
+		p := classify(span, t.dialling)
 		p.seconds = span.Goroutines / t.rate
 		t.all = append(t.all, p)
 	}
-	helpers := newHelpers(t.all, o.Activity.Handoffs)
+	helpers := newHelpers(t.all, o.Activity.Handoffs, t.servers)
 	for _, p := range t.all {
-		if onRequestPath(p.Span) {
-			t.parts = append(t.parts, helpers.follow(p, 0)...)
+		switch {
+		case !t.servers.serves(p.Span):
+		case o.Passive && isStreaming(p, o.Activity):
+			t.streams += p.Goroutines
+		default:
+			for _, followed := range helpers.follow(p, 0) {
+				followed.Route, followed.handler = p.Route, handlerOf(p.Stack)
+				t.parts = append(t.parts, followed)
+			}
 			t.total += p.seconds
 		}
 	}
@@ -89,27 +102,14 @@ func (t *requestTime) atStack(p part) (goroutines, perSecond float64) {
 	return goroutines, perSecond
 }
 
-func onRequestPath(span observe.Span) bool {
-	s := serverOf(span.Root)
-	if s == nil {
-		// A very deep stack is cut short of its root.
-		return has(span.Stack, ".ServeHTTP")
-	}
-	return span.State != observe.Waiting || !s.idle(span.Stack)
-}
-
-// isDialling reports whether waits for an HTTP connection are mostly waits for
-// a new one, and so not for a pool.
-func isDialling(spans []observe.Span) bool {
-	var waits, dials float64
-	for _, s := range spans {
+func isDialling(a *observe.Activity) bool {
+	var waits float64
+	for _, s := range a.Spans {
 		if s.State == observe.Waiting && has(s.Stack, "net/http.(*Transport).getConn") {
 			waits += s.PerSecond
-		} else if s.State == observe.InSyscall && has(s.Stack, "syscall.connect") {
-			dials += s.PerSecond
 		}
 	}
-	return dials > waits/2
+	return dialsPerSecond(a) > waits/2
 }
 
 func classify(span observe.Span, dialling bool) part {

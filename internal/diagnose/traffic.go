@@ -11,23 +11,22 @@ import (
 // dialsOften is the new connections a request that a growing queue can't explain.
 const dialsOften = 0.3
 
-func dialsPerRequest(o *observe.Observation) (dials float64) {
+func dialsPerSecond(a *observe.Activity) float64 {
+	return callsPerSecond(a, func(s observe.Span) bool { return has(s.Stack, "syscall.connect") })
+}
+
+func dialsPerRequest(o *observe.Observation) float64 {
 	if o == nil || o.Activity == nil || o.Rate == 0 {
 		return 0
 	}
-	for _, s := range o.Activity.Spans {
-		if s.State == observe.InSyscall && has(s.Stack, "syscall.connect") {
-			dials += s.PerSecond
-		}
-	}
-	return dials / o.Rate
+	return dialsPerSecond(o.Activity) / o.Rate
 }
 
 // churnFindings looks for connections that are made and dropped. Behind a slow
 // dependency any client dials more, so there it counts only if it also did when healthy.
 func (c *evidenceCase) churnFindings() []Finding {
 	dials, always := dialsPerRequest(c.Loaded), dialsPerRequest(c.Healthy) >= dialsOften
-	if dials < dialsOften || !c.Strained && !c.outOfCPU() || !always && !c.cpuBound() && dials < 0.9 {
+	if c.rateless || dials < dialsOften || !c.Strained && !c.outOfCPU() || !always && !c.cpuBound() && dials < 0.9 {
 		return nil
 	}
 	if c.cpu.total > 0 && c.cpu.handshakes >= dominant*c.cpu.total {
@@ -37,6 +36,7 @@ func (c *evidenceCase) churnFindings() []Finding {
 	w, site := c.measure(calling), c.topSite(calling)
 	return []Finding{{
 		ID: "connection-churn", Share: w.share, Site: site, weight: rootCause,
+		frees:    c.cpu.sum(func(s observe.Stack) bool { return has(s, ".dial", ".Dial", "onnect", "netFD).Close", "andshake") }),
 		Summary:  fmt.Sprintf("The call at %s opens %.1f new connections a request, and drops them.", site, dials),
 		Evidence: []string{"the calls take " + c.describe(w)},
 		Fix:      "Keep them: share one client, read each body to its end, and raise MaxIdleConnsPerHost or db.SetMaxIdleConns, which are both 2 by default.",

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -32,6 +31,7 @@ type finder struct {
 	unloaded    *load.Result
 	steps       []measuredStep
 	rateLimited bool // the search was bounded by 429s, so the service had room to spare
+	shutOut     bool // the target came to refuse our credentials
 }
 
 // Find looks for the highest rate that meets the SLO, and for what stops the
@@ -57,11 +57,13 @@ func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error)
 	f.conclude()
 	s.run.SLO.Derived = derived
 	switch {
-	case !f.subject.Visible():
+	case len(f.subjects) == 0:
 	case !f.stopped(ctx):
 		f.explain(ctx)
-	case f.run.Stopped == store.Unresponsive:
+	case f.run.Stopped == store.Unresponsive && !f.shutOut:
 		f.explainWedge(ctx)
+	case f.run.Stopped == store.Crashed:
+		f.explainDeath(ctx)
 	}
 	return s.finish(ctx), nil
 }
@@ -82,7 +84,7 @@ func (f *finder) plan(deriveIt bool) {
 		const gentleRate, gentleConcurrency = 200, 2
 		f.StartRate = max(min(gentleConcurrency/unloaded.Mean().Seconds(), gentleRate), 1)
 	}
-	f.StartRate = min(threeDigits(f.StartRate), f.MaxRate)
+	f.StartRate = min(roundRate(f.StartRate), f.MaxRate)
 
 	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.SLO, origin))
 	f.Audience.Say(fmt.Sprintf("Plan: start at %s req/s, triple until the SLO fails, narrow to %s, then hold the answer for %s. The ceiling is %s req/s (--max-rate) on up to %s connections (-c).",
@@ -140,48 +142,4 @@ func (f *finder) conclude() {
 	} else if held != nil && r.Status[401]+r.Status[403] > 0 {
 		f.warn("some requests were refused with 401 or 403 as the search went on: if the credentials expired, the capacity is wrong")
 	}
-}
-
-// explain observes the target on steps of their own, since profiling would
-// lower the capacity figure: one well within it, and one just beyond.
-func (f *finder) explain(ctx context.Context) {
-	c := f.run.Capacity
-	observeAt := func(title string, rate float64) *observe.Recording {
-		if f.stopped(ctx) {
-			return nil
-		}
-		const tail = 200 * time.Millisecond
-		lead := max(700*time.Millisecond, 2*f.unloaded.OKLatency.Mean())
-		title = fmt.Sprintf("%s at %s req/s", title, stats.FormatNumber(rate))
-		f.Audience.Say("Profiling " + title + ".")
-		_, recording := f.observedLoad(ctx, title, load.Plan{Rate: rate, Duration: lead + profileWindow + tail}, lead, profileWindow)
-		return recording
-	}
-	var healthy *observe.Recording
-	if c.Rate > 0 {
-		healthy = observeAt("a healthy step", threeDigits(c.Rate/2))
-	}
-	if c.FailsAt == nil {
-		if c.Rate > 0 {
-			f.diagnose(ctx, healthy, observeAt("the highest step", c.Rate), false)
-		}
-		return
-	}
-	// Beyond both the failure and the most that it ever got through, a queue is sure to form.
-	full := *c.FailsAt
-	for _, t := range f.search.trials {
-		full = max(full, min(t.throughput, 1.5**c.FailsAt))
-	}
-	f.diagnose(ctx, healthy, observeAt("a saturated step", min(threeDigits(1.1*full), f.MaxRate)), !f.rateLimited)
-}
-
-// explainWedge sends a trickle of requests to a target that has stopped
-// answering, to see where they stick.
-func (f *finder) explainWedge(ctx context.Context) {
-	const trickle, lead = 20, 500 * time.Millisecond
-	f.run.Stopped, f.Timeout, f.tripwire.conditions = "", min(f.Timeout, 2*time.Second), nil
-	f.Audience.Say("Profiling the target, which has stopped answering.")
-	_, recording := f.observedLoad(ctx, "profiling", load.Plan{Rate: min(trickle, f.MaxRate), Duration: lead + profileWindow}, lead, profileWindow)
-	f.diagnose(ctx, nil, recording, true)
-	f.run.Stopped = cmp.Or(f.run.Stopped, store.Unresponsive)
 }

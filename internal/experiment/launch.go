@@ -15,14 +15,16 @@ import (
 	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/source"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
 )
 
 // Launch says how to start the service. The zero value means that it is running already.
 type Launch struct {
-	Build string   // a main package to build with the probe; Args are then its arguments
-	Args  []string // otherwise the command
+	Build  string   // a main package to build with the probe; Args are then its arguments
+	Args   []string // otherwise the command
+	Limits target.Limits
 }
 
 const (
@@ -35,8 +37,9 @@ const (
 
 // launched is a service that we started.
 type launched struct {
-	*target.Service
-	built *target.Built // nil without --build
+	*target.Service // nil between two lives
+	command         target.Command
+	built           *target.Built // nil without --build
 }
 
 func (s *session) launch(ctx context.Context, local bool) (err error) {
@@ -52,22 +55,33 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 			return fmt.Errorf("something is already listening at %s, and would get the load; stop it first", address)
 		}
 	}
-	l, command := new(launched), target.Command{Args: s.Launch.Args}
+	l := &launched{command: target.Command{Args: s.Launch.Args}}
 	if s.Launch.Build != "" {
 		s.Audience.Say("Building " + s.Launch.Build + " with the probe.")
 		if l.built, err = target.Build(ctx, s.Launch.Build); err != nil {
 			return err
 		}
-		command = l.built.Command(s.Launch.Args)
+		l.command = l.built.Command(s.Launch.Args)
+		s.sources.Roots = append(slices.Clone(s.sources.Roots), source.ModuleRoot(l.built.Dir))
 	}
-	if l.Service, err = target.Start(command); err != nil {
-		l.built.Remove()
-		return err
-	}
-	s.launched, s.run.Launch = l, &store.Launch{Command: []string{}, Built: s.Launch.Build, Cores: l.Cores}
+	l.command.Limits = s.Launch.Limits
+	s.launched, s.run.Launch = l, &store.Launch{Command: []string{}, Built: s.Launch.Build, CPUs: s.Launch.Limits.CPUs, MemoryBytes: s.Launch.Limits.MemoryBytes}
 	for _, argument := range s.Launch.Args {
 		s.run.Launch.Command = append(s.run.Launch.Command, s.redact(argument))
 	}
+	return s.startService(ctx)
+}
+
+// startService starts a life of the service, and waits until it answers.
+func (s *session) startService(ctx context.Context) (err error) {
+	l := s.launched
+	if l.built != nil {
+		os.Remove(l.built.Socket) // which a service that died has left
+	}
+	if l.Service, err = target.Start(l.command); err != nil {
+		return err
+	}
+	s.run.Launch.Cores = l.Cores
 	s.Audience.Say(fmt.Sprintf("Started the service as process %d; waiting for it to answer.", l.PID()))
 	if err := s.awaitService(ctx); err != nil {
 		l.Stop()
@@ -125,24 +139,31 @@ func (s *session) lastOutput() string {
 	return "\nIts last output:\n  " + strings.Join(lines[from:min(from+most, len(lines))], "\n  ")
 }
 
-// stopService stops a service that we started, and puts what it did in the run.
+// stopService ends a life of a service that we started, and adds what it did to the run.
 func (s *session) stopService() {
-	l := s.launched
-	if l == nil {
+	l, record := s.launched, s.run.Launch
+	if l == nil || l.Service == nil {
 		return
 	}
-	crashed := s.run.Stopped == store.Crashed
+	crashed := s.run.Stopped == store.Crashed && record.Death == ""
 	if crashed {
-		s.run.Launch.Death = l.Death()
+		record.Death = l.Death()
 	}
-	l.Stop()
-	l.built.Remove()
-	if crashed {
-		s.Audience.Say("The service " + s.run.Launch.Death + "." + s.lastOutput())
+	if l.Stop(); crashed {
+		s.Audience.Say("The service " + record.Death + "." + s.lastOutput())
 	}
-	s.run.Files[outputFile] = []byte(s.redact(l.Output()))
-	cycles, longest := l.Collections()
-	s.run.Launch.GCCycles, s.run.Launch.GCLongestPauseMS = cycles, longest.Seconds()*1e3
+	s.run.Files[outputFile] = append(s.run.Files[outputFile], s.redact(l.Output())...)
+	collections := l.Collections()
+	record.GCCycles += int(collections.Cycles)
+	record.GCLongestPauseMS = max(record.GCLongestPauseMS, collections.LongestPause.Seconds()*1e3)
+	l.Service = nil
+}
+
+// releaseService stops it for good.
+func (s *session) releaseService() {
+	if s.stopService(); s.launched != nil {
+		s.launched.built.Remove()
+	}
 }
 
 // listeners is those of the service's whole process group.
@@ -171,7 +192,7 @@ func (l *launched) sources(targetPort uint16) (sources []*observe.Source) {
 		sources = append(sources, observe.NewSocketSource(l.built.Socket))
 	}
 	for _, o := range l.listeners() {
-		if source, err := observe.NewSource(o.Reach().String(), nil, nil); err == nil && o.Address.Port() != targetPort {
+		if source, err := observe.NewSource(o.Reach().String(), observe.Access{}); err == nil && o.Address.Port() != targetPort {
 			sources = append(sources, source)
 		}
 	}

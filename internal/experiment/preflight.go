@@ -123,7 +123,7 @@ func (f *finder) recover(ctx context.Context) {
 		if refused || probe.OK == 0 && time.Since(began) > giveUpAfter {
 			advice := "It may have crashed: see its log"
 			if refused {
-				advice = "The credentials may have expired"
+				advice, f.shutOut = "The credentials may have expired", true
 			}
 			f.run.Stopped = cmp.Or(f.run.Stopped, store.Unresponsive)
 			f.warn(fmt.Sprintf("the search ended early, because even single requests now fail (%s). %s", commonestError(probe), advice))

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -32,10 +31,10 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	}
 
 	var result *load.Result
-	var recording *observe.Recording
+	var recorded recordings
 	from, window := profileSpan(plan)
-	if s.subject.Visible() && window > 0 {
-		result, recording = s.observedLoad(ctx, "", plan, from, window)
+	if len(s.subjects) > 0 && window > 0 {
+		result, recorded = s.observedLoad(ctx, "", plan, from, window)
 	} else {
 		result = s.load(ctx, "", plan, nil)
 	}
@@ -46,11 +45,13 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	}
 
 	switch {
-	case recording != nil && result.Sent > result.Errors[load.Refused]:
+	case recorded != nil && result.Sent > result.Errors[load.Refused]:
 		s.note(fmt.Sprintf("The target was profiled for %s of this run, which costs it a little; --no-observe turns that off.", stats.FormatDuration(window)))
 		missed := s.run.SLO != nil && !s.run.SLO.Met
-		s.diagnose(ctx, nil, recording, limit != load.ByGenerator && (limit != load.ByNothing || missed))
-	case s.subject.Visible() && result.OK > 0 && s.run.Stopped == "":
+		s.diagnose(ctx, nil, recorded, limit != load.ByGenerator && (limit != load.ByNothing || missed))
+	case len(s.subjects) > 0 && s.run.Stopped == store.Crashed:
+		s.warn("there is no diagnosis: the service died before it was profiled. `brunt find`, or a shorter or gentler run, can look at it before that")
+	case len(s.subjects) > 0 && result.OK > 0 && s.run.Stopped == "":
 		s.note("The run was too short for a diagnosis, which needs 2 s of load.")
 	}
 	return s.finish(ctx), nil

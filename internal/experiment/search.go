@@ -212,10 +212,11 @@ func (s *search) highestPassBelow(limit float64) (rate float64) {
 
 // bounded rounds a rate, and keeps it within the floor and the ceiling.
 func (s *search) bounded(rate float64) float64 {
-	return min(max(threeDigits(rate), s.floor), s.ceiling)
+	return min(max(roundRate(rate), s.floor), s.ceiling)
 }
 
-func threeDigits(rate float64) float64 {
+// roundRate keeps three digits.
+func roundRate(rate float64) float64 {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(rate, 'e', 2, 64), 64)
 	return rounded
 }

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"slices"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h1"
 	"github.com/brunt-dev/brunt/internal/load/transport"
@@ -28,9 +26,8 @@ type Setup struct {
 	Timeout     time.Duration
 	Warmup      time.Duration
 	SLO         stats.SLO
-	AbortOn     stats.SLO       // from stats.ParseTripwire
-	Pprof       *observe.Source // nil to try the target's own origin
-	PID         int             // of the service, if it is local; zero if unknown
+	AbortOn     stats.SLO // from stats.ParseTripwire
+	Sight       Sight     // with no Pprof, the target's own origin is tried
 	NoObserve   bool
 	Launch      Launch
 	Audience    Audience
@@ -55,13 +52,13 @@ const (
 // session is one experiment's engine, target and record.
 type session struct {
 	Setup
-	engine   *load.Engine
-	endpoint transport.Endpoint
-	request  *load.Request
-	subject  observe.Subject
-	launched *launched // nil unless we started the service
-	tripwire tripwire
-	run      *store.Run
+	examination
+	engine        *load.Engine
+	endpoint      transport.Endpoint
+	request       *load.Request
+	launched      *launched // nil unless we started the service
+	tripwire      tripwire
+	checkRestarts func()
 }
 
 // newSession fails only if no load can be sent at all. rate is the highest that
@@ -72,25 +69,23 @@ func newSession(ctx context.Context, command string, setup Setup, rate float64) 
 	if err != nil {
 		return nil, err
 	}
-	started := time.Now()
-	s := &session{Setup: setup, request: request, tripwire: tripwire{conditions: setup.AbortOn}, run: &store.Run{
-		Format: store.Format, ID: store.NewID(started), Command: command, Started: started.UTC().Truncate(time.Second), Unit: "requests",
-		Target:    store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)},
-		LimitedBy: load.ByNothing, Findings: []diagnose.Finding{}, Notes: []string{}, Warnings: []string{}, Files: map[string][]byte{},
-	}}
-	s.run.SetLoad(new(load.Result))
+	s := &session{Setup: setup, request: request, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}}
+	s.examination = newExamination(command, store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)}, setup.Sight)
 	s.endpoint = transport.Resolve(ctx, r.URL.Hostname(), r.Port(), r.TLS())
 	local := s.endpoint.Local()
 	if err = s.launch(ctx, local); err == nil {
-		err = s.findSubject(ctx)
+		err = s.findSubjects(ctx)
 	}
 	if err == nil {
 		s.size(rate, local)
 		s.engine, err = load.NewEngine(load.Config{Loops: s.Threads, Connections: s.Connections, NewPoller: transport.NewNative, NewDriver: h1.Drivers(s.endpoint)})
 	}
 	if err != nil {
-		s.stopService()
+		s.releaseService()
 		return nil, err
+	}
+	if s.launched == nil {
+		s.checkRestarts = s.watchForRestarts(ctx)
 	}
 	if local && !observe.PinnedApart(r.Port()) {
 		s.warn("brunt shares this machine's cores with the target, so each slows the other. For figures to plan by, use two machines, or pin the two apart with taskset")
@@ -130,14 +125,6 @@ func (s *session) size(rate float64, local bool) {
 	s.Threads = min(s.Threads, s.Connections)
 }
 
-func (s *session) warn(text string) {
-	if !slices.Contains(s.run.Warnings, text) {
-		s.run.Warnings = append(s.run.Warnings, text)
-	}
-}
-
-func (s *session) note(text string) { s.run.Notes = append(s.run.Notes, text) }
-
 // load runs plan with the session's request unless it has a flow of its own,
 // and with its timeout and tripwire. watch, if not nil, may cut it short.
 func (s *session) load(ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool) *load.Result {
@@ -165,7 +152,7 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 func (s *session) stopped(ctx context.Context) bool {
 	if ctx.Err() != nil {
 		s.run.Stopped = store.Interrupted
-	} else if s.launched != nil && s.launched.Death() != "" {
+	} else if s.launched != nil && s.launched.Service != nil && s.launched.Death() != "" {
 		s.run.Stopped = store.Crashed
 	}
 	return s.run.Stopped != ""
@@ -188,6 +175,7 @@ func (s *session) record(result *load.Result) {
 func (s *session) finish(ctx context.Context) *store.Run {
 	s.engine.Close()
 	s.stopped(ctx)
-	s.stopService()
+	s.checkRestarts()
+	s.releaseService()
 	return s.run
 }

@@ -70,6 +70,8 @@ type Driver interface {
 	Abort(c *Call) (waitingFor string)
 	// Trim closes idle connections until at most keep are left.
 	Trim(keep int)
+	// Idle is how many connections are open and unused.
+	Idle() int
 }
 
 // Room is a driver's readiness for one more call.

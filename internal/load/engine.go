@@ -88,6 +88,14 @@ func (e *Engine) order(o order, c *collector) {
 	}
 }
 
+// Idle is how many connections are being kept for the next plan.
+func (e *Engine) Idle() (n int) {
+	for _, l := range e.loops {
+		n += l.driver.Idle()
+	}
+	return n
+}
+
 // Trim closes idle connections until at most about keep are left.
 func (e *Engine) Trim(keep int) {
 	for _, l := range e.loops {

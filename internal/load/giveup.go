@@ -19,18 +19,13 @@ func (l *loop) expire(now time.Duration) {
 		c.tally.Expired++
 		l.endFlow(c)
 	}
-	if l.schedule.due() <= dueBy {
-		measured := &l.current.measured
-		before := measured.Unsent
-		l.dropStarts(dueBy, now)
-		measured.Expired += measured.Unsent - before
-	}
+	l.dropStarts(dueBy, now, true)
 }
 
 // cease starts no more flows. Those that are due and not started are unsent.
 func (l *loop) cease(now time.Duration) {
 	l.end = min(l.end, now)
-	l.dropStarts(now, now)
+	l.dropStarts(now, now, false)
 	l.schedule.end = l.schedule.next
 }
 
@@ -64,7 +59,7 @@ func (l *loop) dropWaiting(now time.Duration) *Call {
 
 // dropStarts counts as unsent the starts that were due by the given time. A
 // long backlog goes in slices of 0.1%, finer than the histogram can tell.
-func (l *loop) dropStarts(dueBy, now time.Duration) {
+func (l *loop) dropStarts(dueBy, now time.Duration, expired bool) {
 	for s := &l.schedule; s.due() <= dueBy; {
 		due := s.due()
 		n := int64(1)
@@ -75,6 +70,9 @@ func (l *loop) dropStarts(dueBy, now time.Duration) {
 		t := l.tallyAt(due)
 		t.Scheduled += uint64(n)
 		t.recordUnsent(now-due, uint64(n))
+		if expired {
+			t.Expired += uint64(n)
+		}
 		t.Occupancy += float64(n) * (now - due).Seconds()
 		if due <= l.lastFull {
 			t.Queued += uint64(n)

@@ -2,6 +2,8 @@
 // one Observation. It records what happened; package diagnose says what it means.
 package observe
 
+import "slices"
+
 // Frame is one call in a stack.
 type Frame struct {
 	Func string
@@ -14,8 +16,14 @@ type Stack []Frame
 
 // Observation is a service under one level of load. Any part may be missing.
 type Observation struct {
+	Name string // tells the process from others
 	// Rate is how many requests a second we saw answered while it was traced.
 	Rate float64
+	// Passive says that the load was not ours. Rate is then only the unit of the
+	// figures for a request, until AtRate is given the true one.
+	Passive bool
+	Looks   float64 // our own requests for its pages, a second, while it was traced
+	Procs   int     // GOMAXPROCS, if something other than the trace told it
 
 	CPU        []Sample // cores in use, by stack
 	Allocated  []Sample // bytes a request, by stack
@@ -24,16 +32,43 @@ type Observation struct {
 	Memory     *Memory
 	Activity   *Activity
 	Process    *Process
+	Pools      []Pool
 
 	// What the load left behind: over all of it, and before and after the
 	// profile began. Kept and KeptLate end after a cool-down.
 	Kept, KeptEarly, KeptLate *Kept
 }
 
+// AtRate returns a copy whose figures for a request are those at another rate,
+// as for a process that got only part of the load.
+func (o *Observation) AtRate(rate float64) *Observation {
+	at := *o
+	if at.Rate = rate; o.Rate == 0 || rate == 0 {
+		return &at
+	}
+	at.Allocated = scaled(slices.Clone(o.Allocated), o.Rate/rate)
+	for _, kept := range []**Kept{&at.Kept, &at.KeptEarly, &at.KeptLate} {
+		if *kept != nil {
+			*kept = new(**kept)
+			(*kept).Requests *= rate / o.Rate
+		}
+	}
+	return &at
+}
+
+// Pool is one that the service reports, through the probe or as go_sql_* metrics.
+type Pool struct {
+	Name               string  `json:"name"`
+	Size               int     `json:"size"`                 // zero for no limit
+	InUse              float64 `json:"in_use"`               // on average
+	Waiting            float64 `json:"waiting"`              // goroutines, on average
+	DiscardedPerSecond float64 `json:"discarded_per_second"` // connections closed for want of room among the idle
+}
+
 // Kept is how much more the service held after some requests than before them.
 type Kept struct {
 	Requests    float64
-	Goroutines  []Sample // without those that were still dwindling
+	Goroutines  []Sample // without those that were still dwindling; from metrics, one with no stack
 	Bytes       []Sample
 	Descriptors float64
 }
@@ -41,6 +76,9 @@ type Kept struct {
 // Process is what the kernel saw of the service while it was profiled. A
 // figure that is not known is zero.
 type Process struct {
+	// FromMetrics says that a Prometheus page is all that was known.
+	FromMetrics bool `json:"from_metrics,omitempty"`
+
 	Cores            float64 `json:"cores"`         // in use
 	CoresAllowed     float64 `json:"cores_allowed"` // by its affinity
 	QuotaCores       float64 `json:"quota_cores"`   // by its cgroup
@@ -66,6 +104,14 @@ type Sample struct {
 	Value float64
 }
 
+// Sum adds samples up.
+func Sum(samples []Sample) (sum float64) {
+	for _, s := range samples {
+		sum += s.Value
+	}
+	return sum
+}
+
 // Memory is the state of the heap and its collector.
 type Memory struct {
 	LiveBytes       float64 // after a collection at the end
@@ -73,6 +119,14 @@ type Memory struct {
 	CyclesPerSecond float64
 	ForcedPerSecond float64 // by the service itself
 	LimitBytes      float64 // GOMEMLIMIT; zero if there is none, or only the probe could tell
+
+	// What each idle connection of ours held in heap and stack, if there were enough to tell.
+	ConnectionBytes float64
+	Connections     int
+
+	// Only for a service with no profiles, and if it says.
+	CollectorCores float64
+	BytesPerSecond float64 // allocated
 }
 
 // State is what a goroutine is doing.
@@ -92,16 +146,37 @@ type Activity struct {
 	// Traced is false if this was estimated from goroutine dumps, which give no
 	// Procs, Busy, Handoffs or rates.
 	Traced   bool
+	Seconds  float64
 	Procs    int     // GOMAXPROCS
 	Busy     float64 // the mean number of goroutines on a processor
 	Spans    []Span
 	Handoffs []Handoff
+	Starts   map[string]float64 // goroutines started a second, by Root
+
+	// From the labels of the probe's middleware.
+	Routes  []Route
+	Slowest []Request // of those with a trace id, slowest first
+}
+
+// Route is the requests with one label.
+type Route struct {
+	Name      string
+	PerSecond float64
+	Seconds   float64 // the mean of those that ended; zero if none did
+}
+
+// Request is one that began and ended in the trace.
+type Request struct {
+	TraceID, Route string
+	Seconds        float64
+	Spans          []Span // each one's Goroutines is its share of that time
 }
 
 // Span is the time that goroutines of one kind spent in one state at one place.
 type Span struct {
 	Root    string // the function that the goroutines began in
 	Creator string // the Root of the goroutine that started them, if that was during the trace
+	Route   string // the label of the request that they were serving, if any
 	State   State
 	Reason  string // for Waiting, in the execution trace's words; may be empty
 	Stack   Stack  // for Waiting and InSyscall

@@ -30,7 +30,7 @@ func TestSourceAddresses(t *testing.T) {
 		"http://app/admin/":                 "http://app/admin/debug/pprof/",
 		"http://app/private/pprof":          "http://app/private/pprof/",
 	} {
-		if source, err := NewSource(address, nil, nil); err != nil || source.String() != want {
+		if source, err := NewSource(address, Access{}); err != nil || source.String() != want {
 			t.Errorf("%s: %v, %v; want %s", address, source, err, want)
 		}
 	}
@@ -48,7 +48,7 @@ func serveSelf(t *testing.T, replaced map[string]http.HandlerFunc) *Source {
 	}
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	source, err := NewSource(server.URL, nil, nil)
+	source, err := NewSource(server.URL, Access{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,8 +106,9 @@ func atTheLock(a *Activity) (goroutines float64) {
 func record(t *testing.T, source *Source) *Recording {
 	loaded, unload := context.WithCancel(t.Context())
 	r := Subject{Pprof: source, PID: os.Getpid()}.Begin(t.Context(), queueUp(loaded, t))
-	r.Watch(t.Context(), time.Second, 1)
+	r.Watch(t.Context(), time.Second, 1, time.Now())
 	unload()
+	r.Stop()
 	r.End(t.Context())
 	return r
 }
@@ -194,8 +195,8 @@ func TestDamagedTracesAreErrors(t *testing.T) {
 func TestMemStats(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for range 100 {
-		want := memStats{float64(r.Uint32()), float64(r.Uint32()), float64(r.Uint32()), 3}
-		page := fmt.Sprintf("# NumGC = 1\n\n# runtime.MemStats\n# Alloc = 5\n# HeapAlloc = %.0f\n# NextGC = %.0f\n# NumGC = %.0f\n# NumForcedGC = 3\n", want.HeapAlloc, want.NextGC, want.NumGC)
+		want := memStats{float64(r.Uint32()), float64(r.Uint32()), float64(r.Uint32()), 3, 7}
+		page := fmt.Sprintf("# NumGC = 1\n\n# runtime.MemStats\n# Alloc = 5\n# HeapAlloc = %.0f\n# NextGC = %.0f\n# NumGC = %.0f\n# NumForcedGC = 3\n# Stack = 7 / 9\n", want.HeapAlloc, want.NextGC, want.NumGC)
 		if got := parseMemStats([]byte(page)); got != want {
 			t.Fatalf("%+v from %q", got, page)
 		}

@@ -13,26 +13,46 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// maxUnzipped bounds a profile once it is decompressed.
-const maxUnzipped = 64 << 20
+// A profile is bounded twice, since a byte of it may stand for a whole frame.
+const (
+	maxUnzipped = 32 << 20
+	maxFrames   = 4_000_000
+)
 
-// parseProfile returns one type of a pprof profile's samples, never nil without
-// an error, and how many seconds the profile covers.
-func parseProfile(data []byte, sampleType string) (samples []Sample, seconds float64, err error) {
+func readProfile(data []byte) (*profile.Profile, error) {
 	if unzip, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
 		if data, err = io.ReadAll(io.LimitReader(unzip, maxUnzipped+1)); err != nil {
-			return nil, 0, fmt.Errorf("it is cut short or damaged: %w", err)
+			return nil, fmt.Errorf("it is cut short or damaged: %w", err)
 		}
 	}
 	if len(data) > maxUnzipped {
-		return nil, 0, fmt.Errorf("it is larger than the limit of %d MiB", maxUnzipped>>20)
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxUnzipped>>20)
 	}
 	p, err := profile.ParseUncompressed(data)
 	if err == nil {
 		err = p.CheckValid()
 	}
 	if err != nil {
-		return nil, 0, fmt.Errorf("it is not a pprof profile: %w", err)
+		return nil, fmt.Errorf("it is not a pprof profile: %w", err)
+	}
+	frames := 0
+	for _, s := range p.Sample {
+		for _, location := range s.Location {
+			frames += len(location.Line)
+		}
+	}
+	if frames > maxFrames {
+		return nil, fmt.Errorf("it has more than the limit of %d million frames", maxFrames/1_000_000)
+	}
+	return p, nil
+}
+
+// parseProfile returns one type of a pprof profile's samples, never nil without
+// an error, and how many seconds the profile covers.
+func parseProfile(data []byte, sampleType string) (samples []Sample, seconds float64, err error) {
+	p, err := readProfile(data)
+	if err != nil {
+		return nil, 0, err
 	}
 	column := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == sampleType })
 	if column < 0 {
@@ -105,14 +125,15 @@ type memStats struct {
 	NextGC      float64 `json:"next_gc"`
 	NumGC       float64 `json:"num_gc"`
 	NumForcedGC float64 `json:"num_forced_gc"`
+	Stack       float64 `json:"stack,omitempty"`
 }
 
-var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC|NumForcedGC) = (\d{1,19})$`)
+var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC|NumForcedGC|Stack) = (\d{1,19})( / \d+)?$`)
 
 // parseMemStats reads the footer of a heap profile's text form.
 func parseMemStats(page []byte) (m memStats) {
 	_, footer, _ := bytes.Cut(page, []byte("# runtime.MemStats"))
-	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC, "NumForcedGC": &m.NumForcedGC}
+	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC, "NumForcedGC": &m.NumForcedGC, "Stack": &m.Stack}
 	for _, match := range memStatLine.FindAllSubmatch(footer, 16) {
 		*fields[string(match[1])], _ = strconv.ParseFloat(string(match[2]), 64)
 	}

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"strconv"
+	"strings"
 	"sync"
 	"time"
-
-	"github.com/brunt-dev/brunt/kit/probe"
 )
 
 // The names of a recording's files. The profiles open in `go tool pprof` or `go tool trace`.
@@ -35,19 +33,10 @@ var fileTitles = map[string]string{
 // coolDown is how long a service gets to let go of what it needed for the load.
 const coolDown = time.Second
 
-// Subject is the ways to see one service. Either may be missing.
-type Subject struct {
-	Pprof *Source
-	PID   int // of a process on this machine
-}
-
-// Visible reports whether there is any way to see the service.
-func (s Subject) Visible() bool { return s.Pprof != nil || s.PID != 0 }
-
 // Recording gathers a service's raw profiles around one spell of load: Begin
-// before it, Watch during it, End after it. Nothing is parsed until Observation,
-// so that the generator has the CPU while it needs it. A fetch that fails is a
-// warning, and the rest go on.
+// before it, Watch during it, Hold and End after it. Nothing is parsed until
+// Observation, so that the generator has the CPU while it needs it. A fetch that
+// fails is a warning, and the rest go on.
 type Recording struct {
 	subject  Subject
 	answered func() uint64
@@ -56,6 +45,7 @@ type Recording struct {
 	mu       sync.Mutex
 	files    map[string][]byte // guarded by mu
 	warnings []string          // guarded by mu
+	dropped  bool              // guarded by mu; a connection broke during the last Watch
 
 	dumps [][]byte // goroutine profiles, in place of a trace
 	manifest
@@ -63,160 +53,166 @@ type Recording struct {
 
 // manifest is what a recording knows beyond its profiles.
 type manifest struct {
-	Format      int      `json:"format"`
-	Rate        float64  `json:"rate"`     // answered a second, during the trace
-	Seconds     float64  `json:"seconds"`  // of load
-	Requests    uint64   `json:"requests"` // answered in that time
+	Format   int     `json:"format"`
+	Name     string  `json:"name,omitempty"`
+	Rate     float64 `json:"rate"`            // answered a second, during the trace
+	Seconds  float64 `json:"seconds"`         // of load
+	Requests uint64  `json:"requests"`        // answered in that time
+	Looks    float64 `json:"looks,omitempty"` // our fetches a second, during the trace
+	// Passive says that the load was not ours. No collection was forced, and
+	// requests were not counted: each millisecond stands for one.
+	Passive bool `json:"passive,omitempty"`
+
 	StatsBefore memStats `json:"memory_before"`
+	StatsHeld   memStats `json:"memory_held,omitzero"` // with Connections idle
 	StatsAfter  memStats `json:"memory_after"`
+	Connections int      `json:"connections,omitempty"`
 
-	// Before the load, at each end of the profile, and after the cool-down.
-	Before moment `json:"before"`
-	From   moment `json:"from"`
-	To     moment `json:"to"`
-	After  moment `json:"after"`
-}
-
-// moment is what can be known of a service at a glance.
-type moment struct {
-	Seconds     float64        `json:"seconds"`  // since the recording began
-	Requests    uint64         `json:"requests"` // answered by then
-	Process     *probe.Process `json:"process,omitempty"`
-	Started     time.Time      `json:"started,omitzero"`
-	MemoryLimit float64        `json:"gomemlimit,omitempty"`
+	// Before the load, at each end of the profile and within it, and after the cool-down.
+	Before  moment   `json:"before"`
+	From    moment   `json:"from"`
+	Between []moment `json:"between,omitempty"`
+	To      moment   `json:"to"`
+	After   moment   `json:"after"`
 }
 
 // Begin starts a recording of a service that has no load from us. answered
 // gives the number of requests that it has answered since, and may be called
 // from any goroutine.
 func (s Subject) Begin(ctx context.Context, answered func() uint64) *Recording {
-	r := &Recording{subject: s, answered: answered, files: map[string][]byte{}, manifest: manifest{Format: manifestFormat}}
+	r := s.newRecording()
+	r.answered = answered
 	r.StatsBefore = r.snapshotHeap(ctx, heapBeforeFile)
-	r.keep(ctx, goroutineBeforeFile, "goroutine", nil, 0)
+	r.keep(ctx, goroutineBeforeFile, "goroutine")
 	r.began = time.Now()
 	r.Before = r.glance(ctx)
 	return r
 }
 
-// End finishes the recording, once the load has stopped and its connections are closed.
-func (r *Recording) End(ctx context.Context) {
-	r.Seconds, r.Requests = time.Since(r.began).Seconds(), r.answered()
-	pause(ctx, coolDown/2)
-	r.keep(ctx, goroutineSoonFile, "goroutine", nil, 0)
-	pause(ctx, coolDown/2)
-	r.StatsAfter = r.snapshotHeap(ctx, heapAfterFile)
-	r.keep(ctx, goroutineAfterFile, "goroutine", nil, 0)
-	r.After = r.glance(ctx)
-	r.files[manifestFile], _ = json.Marshal(r.manifest)
+func (s Subject) newRecording() *Recording {
+	return &Recording{subject: s, files: map[string][]byte{}, manifest: manifest{Format: manifestFormat, Name: s.String()}}
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
+// Record watches a service under its own traffic for window, in whole seconds.
+// It forces no collection, since the service may be in production.
+func (s Subject) Record(ctx context.Context, window time.Duration) *Recording {
+	r := s.newRecording()
+	r.Passive, r.began = true, time.Now()
+	r.answered = func() uint64 { return uint64(time.Since(r.began).Milliseconds()) }
+	r.StatsBefore = r.snapshotHeap(ctx, heapBeforeFile)
+	r.began = time.Now()
+	r.Watch(ctx, window, 0, time.Now().Add(window))
+	r.Before, r.After = r.From, r.To
+	r.Stop()
+	r.StatsAfter = r.snapshotHeap(ctx, heapAfterFile)
+	return r
+}
+
+// Stop marks the end of the load. If the service has died, nothing need follow.
+func (r *Recording) Stop() { r.Seconds, r.Requests = time.Since(r.began).Seconds(), r.answered() }
+
+// FewestConnections is how many it takes to tell their memory from noise.
+const FewestConnections = 50
+
+// Hold weighs the service while so many idle connections of ours are open.
+func (r *Recording) Hold(ctx context.Context, connections int) {
+	if connections >= FewestConnections {
+		r.StatsHeld, r.Connections = r.snapshotHeap(ctx, ""), connections
 	}
 }
 
-func (r *Recording) glance(ctx context.Context) (m moment) {
-	if state := r.subject.Pprof.state(ctx); state != nil {
-		m.Process, m.Started = state.Process, state.Started
-		if limit := state.Metrics["/gc/gomemlimit:bytes"]; limit < 1<<62 {
-			m.MemoryLimit = limit
-		}
-	} else if r.subject.PID != 0 {
-		m.Process, _ = probe.ReadProcess(r.subject.PID)
+// End finishes the recording, once our connections are closed.
+func (r *Recording) End(ctx context.Context) {
+	pause(ctx, coolDown/2)
+	r.keep(ctx, goroutineSoonFile, "goroutine")
+	pause(ctx, coolDown/2)
+	r.StatsAfter = r.snapshotHeap(ctx, heapAfterFile)
+	r.keep(ctx, goroutineAfterFile, "goroutine")
+	r.After = r.glance(ctx)
+}
+
+func (r *Recording) glance(ctx context.Context) moment {
+	m, err := r.subject.glance(ctx)
+	if err != nil {
+		r.warn(ctx, "metrics page", err)
 	}
 	m.Seconds, m.Requests = time.Since(r.began).Seconds(), r.answered()
 	return m
 }
 
-// ownCycles is how many collections a snapshot forces. The allocation profile
-// moves only at one, and a sync.Pool lets go only at the second.
-const ownCycles = 2
+// snapshotCycles is how many collections a snapshot forces. The allocation
+// profile moves only at one, and a sync.Pool lets go only at the second.
+const snapshotCycles = 2
 
+// snapshotHeap also keeps the profile, if it is given a file.
 func (r *Recording) snapshotHeap(ctx context.Context, file string) memStats {
 	if r.subject.Pprof == nil {
 		return memStats{}
 	}
-	if _, err := r.subject.Pprof.fetch(ctx, "heap", url.Values{"gc": {"1"}}, patience, maxDownload); err != nil {
-		r.warn(ctx, fileTitles[file], err)
-		return memStats{}
+	query := url.Values{}
+	if !r.Passive {
+		query.Set("gc", "1")
+		if r.fetch(ctx, "heap profile", "heap", query) == nil {
+			return memStats{}
+		}
 	}
-	page, _ := r.subject.Pprof.fetch(ctx, "heap", url.Values{"gc": {"1"}, "debug": {"1"}}, patience, maxDownload)
-	r.keep(ctx, file, "heap", nil, 0)
+	query.Set("debug", "1")
+	page := r.fetch(ctx, "heap profile", "heap", query)
+	if file != "" {
+		r.keep(ctx, file, "heap")
+	}
 	return parseMemStats(page)
 }
 
-// Watch profiles the CPU for window, in whole seconds, and traces execution for
-// as much of it as rate requests a second allow.
-func (r *Recording) Watch(ctx context.Context, window time.Duration, rate float64) {
-	r.From = r.glance(ctx)
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	watching.Go(func() {
-		r.keep(ctx, cpuFile, "profile", url.Values{"seconds": {strconv.Itoa(int(window / time.Second))}}, window)
-	})
-	watching.Go(func() {
-		r.keep(ctx, goroutineFile, "goroutine", nil, 0)
-		r.keep(ctx, heapDuringFile, "heap", nil, 0)
-	})
-	watching.Go(func() {
-		pause(ctx, window)
-		r.To = r.glance(ctx)
-	})
-
-	// Some thousands of requests tell all that more would, and a trace grows with them.
-	const enoughRequests, shortest = 20_000, 500 * time.Millisecond
-	span := max(time.Duration(min(enoughRequests/max(rate, 1), window.Seconds())*float64(time.Second)), shortest)
-	from, start := r.answered(), time.Now()
-	data := r.keep(ctx, traceFile, "trace", url.Values{"seconds": {strconv.FormatFloat(span.Seconds(), 'f', 2, 64)}}, span)
-	if err := checkTrace(data); err != nil {
-		if len(data) > 0 {
-			r.warn(ctx, fileTitles[traceFile], err)
-		}
-		r.dumpGoroutines(ctx, window-time.Since(start))
-	}
-	r.Rate = float64(r.answered()-from) / time.Since(start).Seconds()
-}
-
-func (r *Recording) dumpGoroutines(ctx context.Context, window time.Duration) {
-	const every = 200 * time.Millisecond
-	for source, left := r.subject.Pprof, max(window/every, 1); left > 0; left-- {
-		if source != nil {
-			dump, err := source.fetch(ctx, "goroutine", nil, patience, maxDownload/16)
-			if err != nil {
-				return
-			}
-			r.dumps = append(r.dumps, dump)
-		}
-		pause(ctx, every)
-	}
-}
-
-func (r *Recording) keep(ctx context.Context, file, page string, query url.Values, takes time.Duration) []byte {
-	if r.subject.Pprof == nil {
+// fetch waits for a dropped tunnel, so it is for pages that may come late.
+func (r *Recording) fetch(ctx context.Context, title, page string, query url.Values) (data []byte) {
+	source := r.subject.Pprof
+	if source == nil {
 		return nil
 	}
-	data, err := r.subject.Pprof.fetch(ctx, page, query, takes+patience, maxDownload)
-	if err != nil {
-		r.warn(ctx, fileTitles[file], err)
-	}
-	if len(data) > 0 {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.files[file] = data
+	if err := source.persist(ctx, func() (err error) {
+		data, err = source.fetch(ctx, page, query, patience, maxDownload)
+		return err
+	}); err != nil {
+		r.warn(ctx, title, err)
+		return nil
 	}
 	return data
 }
 
+func (r *Recording) keep(ctx context.Context, file, page string) {
+	r.store(file, r.fetch(ctx, fileTitles[file], page, nil))
+}
+
+func (r *Recording) store(file string, data []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if delete(r.files, file); len(data) > 0 {
+		r.files[file] = data
+	}
+}
+
+// warn gives one reason for each kind of page, the first.
 func (r *Recording) warn(ctx context.Context, what string, err error) {
 	if ctx.Err() != nil {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.warnings = append(r.warnings, fmt.Sprintf("the diagnosis is partial: the target's %s could not be used: %v", what, err))
+	if isDropped(err) {
+		r.dropped, err = true, fmt.Errorf("the connection was lost, as when a tunnel drops or the service dies (%w)", err)
+	}
+	start := "the diagnosis is partial: the target's " + what + " could not be used: "
+	for _, earlier := range r.warnings {
+		if strings.HasPrefix(earlier, start) {
+			return
+		}
+	}
+	r.warnings = append(r.warnings, start+err.Error())
 }
 
 // Files returns the raw profiles by file name.
-func (r *Recording) Files() map[string][]byte { return r.files }
+func (r *Recording) Files() map[string][]byte {
+	r.files[manifestFile], _ = json.Marshal(r.manifest)
+	return r.files
+}

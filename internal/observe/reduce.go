@@ -2,12 +2,13 @@ package observe
 
 import (
 	"context"
+	"maps"
 	"slices"
 )
 
 // Observation parses what was recorded, and says what could not be used.
 func (r *Recording) Observation(ctx context.Context) (o *Observation, warnings []string) {
-	o = &Observation{Rate: r.Rate, Process: processBetween(r.From, r.To)}
+	o = &Observation{Name: r.Name, Rate: r.Rate, Passive: r.Passive, Looks: r.Looks, Process: processBetween(r.From, r.To), Pools: r.pools()}
 	o.Goroutines, _ = r.samples(ctx, goroutineFile, "goroutine")
 	if cpu, seconds := r.samples(ctx, cpuFile, "cpu"); seconds > 0 {
 		o.CPU = scaled(cpu, 1/(seconds*1e9))
@@ -15,26 +16,30 @@ func (r *Recording) Observation(ctx context.Context) (o *Observation, warnings [
 	if data := r.files[traceFile]; checkTrace(data) == nil {
 		var err error
 		if o.Activity, err = parseTrace(ctx, data); err != nil {
-			r.warn(ctx, "whole execution trace", err)
+			r.warn(ctx, fileTitles[traceFile], err)
 		}
 	}
 	if o.Activity == nil {
 		o.Activity = activityFromDumps(r.dumps, o.Goroutines)
 	}
+	if r.To.Runtime != nil {
+		o.Procs = int(r.To.Runtime.Procs)
+	}
 	if r.restarted() {
-		o.Process = nil
+		o.Process, o.Pools = nil, nil
 		return o, append(r.warnings, "the service restarted during the load, or its address leads to several; its memory was not compared")
 	}
 	r.reduceMemory(ctx, o)
-	r.reduceKept(ctx, o)
+	if !r.Passive {
+		r.reduceKept(ctx, o)
+	}
 	return o, r.warnings
 }
 
 func (r *Recording) restarted() bool {
-	a, b := r.Before, r.After
-	return !a.Started.IsZero() && !b.Started.IsZero() && !a.Started.Equal(b.Started) ||
-		a.Process != nil && b.Process != nil && a.Process.StartTicks != b.Process.StartTicks ||
-		r.StatsAfter.NextGC > 0 && r.StatsAfter.NumForcedGC <= r.StatsBefore.NumForcedGC && r.StatsBefore.NumForcedGC > 0
+	from, to := r.StatsBefore, r.StatsAfter
+	return !r.Before.sameProcess(r.After) || !r.Before.sameProcess(r.To) ||
+		to.NextGC > 0 && (to.NumGC < from.NumGC || !r.Passive && to.NumForcedGC <= from.NumForcedGC && from.NumForcedGC > 0)
 }
 
 // samples returns nil for a profile that is missing or can't be read.
@@ -56,48 +61,58 @@ func (r *Recording) reduceMemory(ctx context.Context, o *Observation) {
 		o.Allocated = scaled(growth(before, after), 1/float64(r.Requests))
 	}
 	o.Live, _ = r.samples(ctx, heapAfterFile, "inuse_space")
-	if from, to := r.StatsBefore, r.StatsAfter; from.NextGC > 0 && to.NextGC > 0 && r.Seconds > 0 {
-		o.Memory = &Memory{
-			LiveBytes: to.HeapAlloc, GoalBytes: to.NextGC, LimitBytes: r.After.MemoryLimit,
-			CyclesPerSecond: max(to.NumGC-from.NumGC-ownCycles, 0) / r.Seconds,
-			ForcedPerSecond: max(to.NumForcedGC-from.NumForcedGC-ownCycles, 0) / r.Seconds,
-		}
+	from, to := r.StatsBefore, r.StatsAfter
+	if from.NextGC == 0 || to.NextGC == 0 || r.Seconds <= 0 {
+		o.Memory = memoryBetween(r.From, r.To)
+		return
 	}
-}
-
-// holdings is what a service held at one moment.
-type holdings struct {
-	moment
-	goroutines, bytes []Sample
-}
-
-func (r *Recording) reduceKept(ctx context.Context, o *Observation) {
-	before, during, after := holdings{moment: r.Before}, holdings{moment: r.From, goroutines: o.Goroutines}, holdings{moment: r.After, bytes: o.Live}
-	before.goroutines, _ = r.samples(ctx, goroutineBeforeFile, "goroutine")
-	before.bytes, _ = r.samples(ctx, heapBeforeFile, "inuse_space")
-	during.bytes, _ = r.samples(ctx, heapDuringFile, "inuse_space")
-	after.goroutines, _ = r.samples(ctx, goroutineAfterFile, "goroutine")
-
-	// Goroutines that were still dwindling are a backlog being worked off.
-	cooling, _ := r.samples(ctx, goroutineSoonFile, "goroutine")
-	ended := map[string]float64{}
-	for _, s := range growth(after.goroutines, cooling) {
-		ended[s.Stack.key()] = s.Value
+	o.Memory = &Memory{LiveBytes: to.HeapAlloc, GoalBytes: to.NextGC, LimitBytes: r.After.MemoryLimit}
+	ourCycles := float64(snapshotCycles)
+	switch {
+	case r.Passive && r.After.Runtime != nil && r.After.Runtime.LiveBytes > 0:
+		ourCycles, o.Memory.LiveBytes = 0, r.After.Runtime.LiveBytes
+	case r.Passive:
+		ourCycles, o.Memory.LiveBytes = 0, min(Sum(o.Live), to.HeapAlloc)
+	case r.StatsHeld.NextGC > 0:
+		ourCycles += snapshotCycles
+		o.Memory.Connections = r.Connections
+		o.Memory.ConnectionBytes = max(r.StatsHeld.HeapAlloc+r.StatsHeld.Stack-to.HeapAlloc-to.Stack, 0) / float64(r.Connections)
 	}
-	after.goroutines = slices.DeleteFunc(after.goroutines, func(s Sample) bool { return ended[s.Stack.key()] > s.Value/100 })
-
-	o.Kept, o.KeptEarly, o.KeptLate = keptBetween(before, after), keptBetween(before, during), keptBetween(during, after)
+	o.Memory.CyclesPerSecond = max(to.NumGC-from.NumGC-ourCycles, 0) / r.Seconds
+	o.Memory.ForcedPerSecond = max(to.NumForcedGC-from.NumForcedGC-ourCycles, 0) / r.Seconds
 }
 
-func keptBetween(from, to holdings) *Kept {
-	if to.Requests <= from.Requests {
+// memoryBetween is for a service with no heap profile.
+func memoryBetween(from, to moment) *Memory {
+	a, b, seconds := from.Runtime, to.Runtime, to.Seconds-from.Seconds
+	if a == nil || b == nil || seconds <= 0 {
 		return nil
 	}
-	k := &Kept{Requests: float64(to.Requests - from.Requests), Goroutines: growth(from.goroutines, to.goroutines), Bytes: growth(from.bytes, to.bytes)}
-	if from.Process != nil && to.Process != nil {
-		k.Descriptors = to.Process.Descriptors - from.Process.Descriptors
+	return &Memory{
+		LiveBytes: b.LiveBytes, GoalBytes: b.GoalBytes, LimitBytes: to.MemoryLimit,
+		CyclesPerSecond: max(b.Cycles-a.Cycles, 0) / seconds, ForcedPerSecond: max(b.Forced-a.Forced, 0) / seconds,
+		CollectorCores: max(b.CollectorSeconds-a.CollectorSeconds, 0) / seconds, BytesPerSecond: max(b.AllocatedBytes-a.AllocatedBytes, 0) / seconds,
 	}
-	return k
+}
+
+func (r *Recording) pools() (pools []Pool) {
+	seconds := r.To.Seconds - r.From.Seconds
+	for _, name := range slices.Sorted(maps.Keys(r.To.Pools)) {
+		from, known := r.From.Pools[name]
+		if !known || seconds <= 0 {
+			continue
+		}
+		to := r.To.Pools[name]
+		inUse := to.InUse
+		for _, m := range r.Between {
+			inUse += m.Pools[name].InUse
+		}
+		pools = append(pools, Pool{
+			Name: name, Size: to.Size, InUse: float64(inUse) / float64(len(r.Between)+1),
+			Waiting: max(to.Waited-from.Waited, 0).Seconds() / seconds, DiscardedPerSecond: float64(max(to.Discarded-from.Discarded, 0)) / seconds,
+		})
+	}
+	return pools
 }
 
 func processBetween(from, to moment) *Process {
@@ -107,7 +122,8 @@ func processBetween(from, to moment) *Process {
 	}
 	perSecond := func(from, to float64) float64 { return max(to-from, 0) / seconds }
 	return &Process{
-		Cores: perSecond(a.CPUSeconds, b.CPUSeconds), CoresAllowed: b.Cores, QuotaCores: b.QuotaCores,
+		FromMetrics: b.StartTicks == 0,
+		Cores:       perSecond(a.CPUSeconds, b.CPUSeconds), CoresAllowed: b.Cores, QuotaCores: b.QuotaCores,
 		Throttled: max(b.ThrottledPeriods-a.ThrottledPeriods, 0) / max(b.Periods-a.Periods, 1),
 		RunQueue:  perSecond(a.RunQueueSeconds, b.RunQueueSeconds),
 		RSSBytes:  b.RSSBytes, MemoryLimitBytes: b.MemoryLimitBytes, Threads: b.Threads, TimeWait: b.TimeWait,

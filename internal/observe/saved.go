@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 )
@@ -19,17 +18,13 @@ func Saved(dir, prefix string) (*Recording, error) {
 	r := &Recording{files: map[string][]byte{}}
 	for _, name := range append([]string{manifestFile}, slices.Sorted(maps.Keys(fileTitles))...) {
 		path := filepath.Join(dir, prefix+name)
-		info, err := os.Stat(path)
+		data, err := readLimited(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && name != manifestFile:
-			continue
 		case err != nil:
-			return nil, err
-		case info.Size() > maxDownload:
-			return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxDownload>>20)
-		}
-		if r.files[name], err = os.ReadFile(path); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", prefix+name, err)
+		default:
+			r.files[name] = data
 		}
 	}
 	if err := json.Unmarshal(r.files[manifestFile], &r.manifest); err != nil || r.Format != manifestFormat {

@@ -14,11 +14,13 @@ import (
 // place. Its memory grows with goroutines alive and distinct stacks, not events.
 type traceTotals struct {
 	stackTable
-	goroutines  map[trace.GoID]*goroutine
-	spans       map[spanKey]*total
-	handoffs    map[handoffKey]trace.Time
-	crowds      map[stackID]*crowd
-	wakerRoots  map[stackID]string
+	goroutines map[trace.GoID]*goroutine
+	spans      map[spanKey]*total
+	handoffs   map[handoffKey]trace.Time
+	crowds     map[stackID]*crowd
+	wakerRoots map[stackID]string
+	starts     map[string]int // by root
+	requests
 	first, last trace.Time
 	procs       int
 	busy        trace.Time
@@ -37,6 +39,7 @@ type goroutine struct {
 	// spare marks a collector's worker that runs only because a processor is idle.
 	spare     bool
 	assisting bool
+	request   *request                 // nil unless it is serving a labelled one
 	onCPU     [Runnable + 1]trace.Time // by State; kept here until the root is known
 }
 
@@ -61,6 +64,7 @@ func (t *traceTotals) moveCrowd(stack stackID, by int) {
 
 type spanKey struct {
 	root, creator string
+	route         string
 	state         State
 	reason        string
 	stack         stackID
@@ -82,6 +86,8 @@ func newTraceTotals() *traceTotals {
 		handoffs:   map[handoffKey]trace.Time{},
 		crowds:     map[stackID]*crowd{},
 		wakerRoots: map[stackID]string{},
+		starts:     map[string]int{},
+		requests:   requests{routes: map[string]*route{}},
 	}
 }
 
@@ -101,6 +107,10 @@ func (t *traceTotals) take(e trace.Event) {
 	case trace.EventMetric:
 		if m := e.Metric(); m.Name == "/sched/gomaxprocs:threads" {
 			t.procs = int(m.Value.Uint64())
+		}
+	case trace.EventLog:
+		if g := t.goroutines[e.Goroutine()]; g != nil {
+			t.takeLabel(g, e)
 		}
 	case trace.EventLabel:
 		if g := t.goroutines[e.Goroutine()]; g != nil {
@@ -123,9 +133,7 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 		t.goroutines[id] = g
 	}
 	stack := t.intern(change.Stack)
-	if frames := t.stacks[stack]; g.root == "" && len(frames) > 0 {
-		g.root = frames[len(frames)-1].Func
-	}
+	t.learnRoot(g, stack)
 	switch from {
 	case to: // restated in each generation, at times with a stack that we lacked
 		g.stack = cmp.Or(g.stack, stack)
@@ -133,6 +141,7 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 	case trace.GoUndetermined:
 		g.since = t.first
 	case trace.GoNotExist:
+		t.starts[g.root]++
 		if creator := t.goroutines[e.Goroutine()]; creator != nil {
 			g.creator = creator.root
 		}
@@ -167,13 +176,19 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 	}
 }
 
+func (t *traceTotals) learnRoot(g *goroutine, stack stackID) {
+	if frames := t.stacks[stack]; g.root == "" && len(frames) > 0 {
+		g.root = frames[len(frames)-1].Func
+	}
+}
+
 // leave charges the time since g's last change to the state it was in.
 func (t *traceTotals) leave(g *goroutine) {
 	spent := t.last - g.since
 	g.since = t.last
 	switch {
 	case g.state >= InSyscall:
-		t.add(spanKey{g.root, g.creator, g.state, g.reason, g.stack}, spent, 1)
+		t.add(g, spanKey{state: g.state, reason: g.reason, stack: g.stack}, spent, 1)
 		if g.state == InSyscall {
 			t.busy += min(spent, syscallKeepsProc)
 		}
@@ -192,12 +207,17 @@ func (t *traceTotals) leave(g *goroutine) {
 func (t *traceTotals) retire(g *goroutine) {
 	for state, spent := range g.onCPU {
 		if spent > 0 {
-			t.add(spanKey{root: g.root, creator: g.creator, state: State(state)}, spent, 0)
+			t.add(g, spanKey{state: State(state)}, spent, 0)
 		}
 	}
+	clear(g.onCPU[:])
 }
 
-func (t *traceTotals) add(key spanKey, spent trace.Time, count int) {
+func (t *traceTotals) add(g *goroutine, key spanKey, spent trace.Time, count int) {
+	if key.root, key.creator = g.root, g.creator; g.request != nil {
+		key.route = g.request.route.name
+		g.request.charge(key, spent)
+	}
 	sum := t.spans[key]
 	if sum == nil {
 		sum = new(total)
@@ -218,13 +238,15 @@ func (t *traceTotals) activity() *Activity {
 		t.retire(g)
 	}
 	t.placeEarlyWaits()
-	a := &Activity{Traced: true, Procs: t.procs, Busy: float64(t.busy) / length}
+	a := &Activity{Traced: true, Seconds: length / 1e9, Procs: t.procs, Busy: float64(t.busy) / length, Starts: map[string]float64{}}
+	for root, n := range t.starts {
+		a.Starts[root] = float64(n) / length * 1e9
+	}
+	a.Routes, a.Slowest = t.routesOver(length), t.slowestRequests()
 	for _, key := range slices.SortedFunc(maps.Keys(t.spans), compareSpanKeys) {
 		if sum := t.spans[key]; key.state < InSyscall || key.stack != 0 {
-			span := Span{
-				Root: key.root, Creator: key.creator, State: key.state, Reason: key.reason, Stack: t.stacks[key.stack],
-				Goroutines: float64(sum.time) / length, PerSecond: float64(sum.count) / length * 1e9,
-			}
+			span := t.span(key, float64(sum.time)/length)
+			span.PerSecond = float64(sum.count) / length * 1e9
 			if key.state == Waiting {
 				t.moveCrowd(key.stack, 0)
 				span.Peak, span.Occupied = t.crowds[key.stack].peak, float64(t.crowds[key.stack].occupied)/length
@@ -238,6 +260,10 @@ func (t *traceTotals) activity() *Activity {
 		}
 	}
 	return a
+}
+
+func (t *traceTotals) span(key spanKey, goroutines float64) Span {
+	return Span{Root: key.root, Creator: key.creator, Route: key.route, State: key.state, Reason: key.reason, Stack: t.stacks[key.stack], Goroutines: goroutines}
 }
 
 // placeEarlyWaits gives a place to waits that began before the trace, and so
@@ -264,7 +290,7 @@ func (t *traceTotals) placeEarlyWaits() {
 }
 
 func compareSpanKeys(a, b spanKey) int {
-	return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.state, b.state), strings.Compare(a.root, b.root), strings.Compare(a.creator, b.creator), strings.Compare(a.reason, b.reason))
+	return cmp.Or(cmp.Compare(a.stack, b.stack), cmp.Compare(a.state, b.state), strings.Compare(a.root, b.root), strings.Compare(a.creator, b.creator), strings.Compare(a.reason, b.reason), strings.Compare(a.route, b.route))
 }
 
 func compareHandoffKeys(a, b handoffKey) int {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -26,28 +27,33 @@ func Markdown(run *store.Run) string {
 	}
 	var s screen
 
-	line("# brunt %s: %s\n", run.Command, plain(run.Target.Method+" "+run.Target.URL))
+	line("# brunt %s: %s\n", run.Command, plain(cmp.Or(run.Target.Observed, run.Target.Method+" "+run.Target.URL)))
 	line("**%s**", plain(headline(run)))
 	for _, f := range run.Findings {
-		line("\n## %s (%s)\n\n%s\n", f.ID, f.Confidence, plain(f.Summary))
+		line("\n## %s (%s)\n\n%s\n", f.ID, f.Confidence, plain(summary(f)))
+		if code := s.excerpt(f); code != nil {
+			line("    %s\n", strings.Join(code, "\n    "))
+		}
 		for _, evidence := range f.Evidence {
 			line("- %s", plain(evidence))
 		}
-		line("\n**Fix:** %s", plain(f.Fix))
+		line("\n**Fix:** %s", plain(f.Fix+gain(f)))
 	}
 	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
 		table("Latency against rate", s.curve(c, math.MaxInt))
 	}
-	table("Figures", s.figures(run.Figures))
-	if run.Budget != nil {
-		table("Time budget", s.budget(run.Budget, math.MaxInt))
+	if run.Target.Observed == "" {
+		table("Figures", s.figures(run.Figures))
 	}
-	if len(run.Warnings)+len(run.Notes) > 0 {
+	for _, t := range append(s.budgetSections(run.Budget, math.MaxInt), s.vitalsSections(run.Vitals, math.MaxInt)...) {
+		table(t.title, t.lines)
+	}
+	if notes := remarks(run, math.MaxInt); len(run.Warnings)+len(notes) > 0 {
 		line("\n## Warnings and notes\n")
 		for _, warning := range run.Warnings {
 			line("- Warning: %s.", plain(warning))
 		}
-		for _, note := range run.Notes {
+		for _, note := range notes {
 			line("- %s", plain(note))
 		}
 	}

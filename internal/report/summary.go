@@ -10,17 +10,16 @@ import (
 
 // Summary writes a run in about a screen. savedIn is its folder, or empty.
 func Summary(w io.Writer, run *store.Run, savedIn string) error {
-	const curveRows, budgetRows, findingsInFull = 6, 4, 1
+	const curveRows, budgetRows, vitalsRows, findingsInFull, checksNamed = 6, 4, 3, 1, 5
 	s := screenOf(w)
 	var blocks [][]string
 	answer := []string{s.paint(strong, s.hang("", headline(run)))}
 	for i, f := range run.Findings {
 		if i >= findingsInFull {
-			answer = append(answer, s.hang("Also: ", fmt.Sprintf("%s (%s)", f.Summary, f.ID)))
-			continue
+			answer = append(answer, s.hang("Also: ", fmt.Sprintf("%s (%s)", summary(f), f.ID)))
+		} else {
+			answer = append(answer, s.finding(f)...)
 		}
-		answer = append(answer, s.paint(strong, s.hang("", f.Summary)), s.hang("", f.Fix),
-			s.paint(faint, s.hang("  ", fmt.Sprintf("%s, %s: %s.", f.ID, f.Confidence, strings.Join(f.Evidence, "; ")))))
 	}
 	blocks = append(blocks, answer)
 
@@ -31,15 +30,15 @@ func Summary(w io.Writer, run *store.Run, savedIn string) error {
 	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 {
 		blocks = append(blocks, s.figures(run.Figures))
 	}
-	if run.Budget != nil {
-		blocks = append(blocks, s.budget(run.Budget, budgetRows))
+	for _, table := range append(s.budgetSections(run.Budget, budgetRows), s.vitalsSections(run.Vitals, vitalsRows)...) {
+		blocks = append(blocks, table.lines)
 	}
 
 	var closing []string
 	for _, warning := range run.Warnings {
 		closing = append(closing, s.hang(s.paint(caution, "Warning: "), warning+"."))
 	}
-	for _, note := range run.Notes {
+	for _, note := range remarks(run, checksNamed) {
 		closing = append(closing, s.hang("", note))
 	}
 	if savedIn != "" {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -107,22 +106,6 @@ func (s screen) curve(c *store.Capacity, rows int) []string {
 		length := math.Log(max(*step.Latency.P99, 1e-3)/lowest) / math.Log(highest/lowest)
 		lines = append(lines, strings.TrimRight(fmt.Sprintf("%9s%9s%9s%9s%8s  %s %s", stats.FormatNumber(rate), stats.FormatNumber(step.OKRate),
 			ms(step.Latency.P50), ms(step.Latency.P99), stats.FormatShare(step.ErrorShare), bar(length, 18, "█", ""), mark), " "))
-	}
-	return lines
-}
-
-// budget is where a request's time goes, in at most so many rows.
-func (s screen) budget(b *diagnose.Budget, rows int) []string {
-	column := func(healthy, loaded string) string {
-		if b.HealthyRate == 0 {
-			return fmt.Sprintf("%11s", loaded)
-		}
-		return fmt.Sprintf("%11s%11s", healthy, loaded)
-	}
-	perSecond := func(rate float64) string { return stats.FormatNumber(rate) + "/s" }
-	lines := []string{s.paint(faint, column(perSecond(b.HealthyRate), perSecond(b.Rate))+"         a request's time in the service")}
-	for _, row := range b.Rows[:min(len(b.Rows), rows)] {
-		lines = append(lines, s.hang(fmt.Sprintf("%s%7s  ", column(ms(&row.HealthyMS), ms(&row.MS)), stats.FormatShare(row.Share)), row.Place()))
 	}
 	return lines
 }

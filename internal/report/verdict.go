@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -12,6 +13,8 @@ import (
 func headline(run *store.Run) string {
 	var text string
 	switch {
+	case run.Target.Observed != "":
+		text = diagnosisHeadline(run)
 	case run.Capacity != nil:
 		text = capacityHeadline(run)
 	case run.Requests.Scheduled == 0:
@@ -30,6 +33,22 @@ func headline(run *store.Run) string {
 		return "Aborted. " + text
 	}
 	return text
+}
+
+func diagnosisHeadline(run *store.Run) string {
+	var sentences []string
+	for _, alert := range run.Alerts {
+		sentences = append(sentences, alertSentence(run, alert))
+	}
+	switch n := len(run.Findings); {
+	case n > 1:
+		sentences = append(sentences, fmt.Sprintf("%d findings for %s.", n, run.Target.Observed))
+	case n == 1:
+		sentences = append(sentences, fmt.Sprintf("One finding for %s.", run.Target.Observed))
+	default:
+		sentences = append(sentences, fmt.Sprintf("No finding for %s: nothing that could be checked dominates or is saturated.", run.Target.Observed))
+	}
+	return strings.Join(sentences, " ")
 }
 
 func sloSentence(run *store.Run) string {

@@ -19,23 +19,23 @@ const (
 	MaxBody       = 256 << 20
 )
 
-// ReadHeaders reads the values of -H: each is "Name: value" or "@FILE". Errors
+// ReadHeaders reads the values of a flag such as -H: each is "Name: value" or "@FILE". Errors
 // never repeat a value, which may be a secret.
-func ReadHeaders(arguments []string) ([]http1.Field, error) {
+func ReadHeaders(flag string, arguments []string) ([]http1.Field, error) {
 	var fields []http1.Field
 	for i, argument := range arguments {
 		path, isFile := strings.CutPrefix(argument, "@")
 		if !isFile {
 			f, err := parseHeader(argument)
 			if err != nil {
-				return nil, fmt.Errorf("-H number %d: %w", i+1, err)
+				return nil, fmt.Errorf("%s number %d: %w", flag, i+1, err)
 			}
 			fields = append(fields, f)
 			continue
 		}
 		data, err := readFile(path, MaxHeaderFile)
 		if err != nil {
-			return nil, fmt.Errorf("-H: %w", err)
+			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
 		fromFile, err := parseHeaderFile(path, data)
 		if err != nil {
@@ -48,9 +48,9 @@ func ReadHeaders(arguments []string) ([]http1.Field, error) {
 
 // parseHeaderFile reads a header a line, passing over blank lines and # comments.
 func parseHeaderFile(path string, data []byte) ([]http1.Field, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := decodeText(path, data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
 	var fields []http1.Field
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
@@ -99,6 +99,23 @@ func ReadBody(argument string) ([]byte, error) {
 		return nil, fmt.Errorf("--body: %w", err)
 	}
 	return body, nil
+}
+
+// ReadText reads a small text file as UTF-8, however it was saved.
+func ReadText(path string) ([]byte, error) {
+	data, err := readFile(path, MaxHeaderFile)
+	if err != nil {
+		return nil, err
+	}
+	return decodeText(path, data)
+}
+
+func decodeText(path string, data []byte) ([]byte, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
 }
 
 func readFile(path string, limit int64) ([]byte, error) {

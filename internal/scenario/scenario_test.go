@@ -23,7 +23,7 @@ func request(t *testing.T, url string, headers ...string) Request {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fields, err := ReadHeaders(headers)
+	fields, err := ReadHeaders("-H", headers)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,13 +32,20 @@ type Run struct {
 	SLO      *SLO      `json:"slo,omitempty"`
 	Capacity *Capacity `json:"capacity,omitempty"`
 
-	Launch   *Launch            `json:"launch,omitempty"`
-	Process  *observe.Process   `json:"process,omitempty"`
-	Findings []diagnose.Finding `json:"findings"`
-	Budget   *diagnose.Budget   `json:"budget,omitempty"`
-	Notes    []string           `json:"notes"`
-	Warnings []string           `json:"warnings"`
-	Timeline []Interval         `json:"timeline"`
+	Launch           *Launch           `json:"launch,omitempty"`
+	Process          *observe.Process  `json:"process,omitempty"`
+	Pools            []observe.Pool    `json:"pools,omitempty"`
+	ConnectionMemory *ConnectionMemory `json:"connection_memory,omitempty"`
+	Alerts           []Alert           `json:"alerts,omitempty"`
+	Vitals           *diagnose.Vitals  `json:"vitals,omitempty"` // for a command that sent no load
+	// Strained says that the service was diagnosed as one that was too slow.
+	Strained  bool               `json:"strained,omitempty"`
+	Unchecked []diagnose.Gap     `json:"unchecked,omitempty"`
+	Findings  []diagnose.Finding `json:"findings"`
+	Budget    *diagnose.Budget   `json:"budget,omitempty"`
+	Notes     []string           `json:"notes"`
+	Warnings  []string           `json:"warnings"`
+	Timeline  []Interval         `json:"timeline"`
 
 	// Succeeded says that some request did, if only in a warm-up or another step.
 	Succeeded bool `json:"-"`
@@ -57,10 +64,12 @@ const (
 
 // Launch is a service that brunt started.
 type Launch struct {
-	Command []string `json:"command"`         // redacted
-	Built   string   `json:"built,omitempty"` // the package, for --build
-	Cores   []int    `json:"cores,omitempty"` // that it was pinned to
-	Death   string   `json:"death,omitempty"` // how it ended, if by itself
+	Command     []string `json:"command"`         // redacted
+	Built       string   `json:"built,omitempty"` // the package, for --build
+	Cores       []int    `json:"cores,omitempty"` // that it was pinned to
+	CPUs        float64  `json:"cpus,omitempty"`
+	MemoryBytes int64    `json:"memory_bytes,omitempty"`
+	Death       string   `json:"death,omitempty"` // how it ended, if by itself
 	// From its gctrace, over the whole command.
 	GCCycles         int     `json:"gc_cycles"`
 	GCLongestPauseMS float64 `json:"gc_longest_pause_ms"`
@@ -72,6 +81,23 @@ type Target struct {
 	URL       string   `json:"url"`
 	Headers   []string `json:"headers,omitempty"`
 	BodyBytes int      `json:"body_bytes,omitempty"`
+	// Observed names what was looked at, in place of all that, if no load was sent.
+	Observed string `json:"observed,omitempty"`
+}
+
+// ConnectionMemory is the heap and stack that the service held for each of our idle connections.
+type ConnectionMemory struct {
+	Open      int     `json:"open"`
+	BytesEach float64 `json:"bytes_each"`
+}
+
+// Alert is a threshold of watch that was crossed.
+type Alert struct {
+	Kind      string  `json:"kind"` // "function", "gc" or "goroutines"
+	Value     float64 `json:"value"`
+	Threshold float64 `json:"threshold"`
+	diagnose.Site
+	Text string `json:"text"`
 }
 
 // Figures is what one spell of load measured.

@@ -102,6 +102,12 @@ func (run *Run) Encode(w io.Writer) error {
 	return encoder.Encode(run)
 }
 
+// IsRun reports whether dir is a run's folder.
+func IsRun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, runFile))
+	return err == nil
+}
+
 // Load reads the run in a folder, without its profiles.
 func Load(dir string) (*Run, error) {
 	path := filepath.Join(dir, runFile)

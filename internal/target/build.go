@@ -46,9 +46,10 @@ func StartFromEnvironment() {
 
 // Built is a service's binary with the probe compiled in.
 type Built struct {
-	Binary string
-	Socket string // where its probe will listen
-	dir    string
+	Binary  string
+	Socket  string // where its probe will listen
+	Dir     string // of its main package
+	scratch string
 }
 
 // Build compiles a main package, named as for `go build`, into a private
@@ -81,7 +82,7 @@ func Build(ctx context.Context, name string) (*Built, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Built{Binary: filepath.Join(dir, filepath.Base(main.Dir)+executableSuffix), Socket: filepath.Join(dir, "probe.sock"), dir: dir}
+	b := &Built{Binary: filepath.Join(dir, filepath.Base(main.Dir)+executableSuffix), Socket: filepath.Join(dir, "probe.sock"), Dir: main.Dir, scratch: dir}
 	overlay, err := writeOverlay(dir, main.Dir, main.ImportPath)
 	if err == nil {
 		_, err = goCommand(ctx, workDir, "build", "-overlay", overlay, "-o", b.Binary, "--", pattern)
@@ -101,7 +102,7 @@ func (b *Built) Command(arguments []string) Command {
 // Remove deletes the binary and the socket. b may be nil.
 func (b *Built) Remove() {
 	if b != nil {
-		os.RemoveAll(b.dir)
+		os.RemoveAll(b.scratch)
 	}
 }
 

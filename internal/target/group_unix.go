@@ -19,13 +19,14 @@ type group struct {
 	lifeline io.Closer
 }
 
-func startGroup(command *exec.Cmd) (*group, error) {
+// startGroup has the guard also remove the given cgroups.
+func startGroup(command *exec.Cmd, cgroups []string) (*group, error) {
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
 	g := &group{id: command.Process.Pid}
-	guard := exec.Command("/bin/sh", "-c", `read -r _; kill -s KILL -- "-$0"`, strconv.Itoa(g.id))
+	guard := exec.Command("/bin/sh", append([]string{"-c", `read -r _; kill -s KILL -- "-$0"; [ $# = 0 ] || { sleep 1; rmdir -- "$@"; }`, strconv.Itoa(g.id)}, cgroups...)...)
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of reach of the terminal's Ctrl-C
 	if lifeline, err := guard.StdinPipe(); err == nil && guard.Start() == nil {
 		g.guard, g.lifeline = guard, lifeline

@@ -10,7 +10,9 @@ const executableSuffix = ".exe"
 // group is a process and its descendants. Windows has no signal that asks them to end.
 type group struct{ command *exec.Cmd }
 
-func startGroup(command *exec.Cmd) (*group, error) { return &group{command}, command.Start() }
+func startGroup(command *exec.Cmd, _ []string) (*group, error) {
+	return &group{command}, command.Start()
+}
 
 func (g *group) terminate() {
 	exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(g.command.Process.Pid)).Run()

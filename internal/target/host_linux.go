@@ -4,7 +4,6 @@ import (
 	"os"
 	"runtime"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,13 +45,4 @@ func onItsOwnCores(start func() error) (cores []int, err error) {
 		}
 	}
 	return cores, err
-}
-
-// oomKills counts the kernel's out-of-memory kills, in any cgroup.
-func oomKills() uint64 {
-	table, _ := os.ReadFile("/proc/vmstat")
-	_, rest, _ := strings.Cut(string(table), "\noom_kill ")
-	figure, _, _ := strings.Cut(rest, "\n")
-	n, _ := strconv.ParseUint(figure, 10, 64)
-	return n
 }

@@ -3,5 +3,3 @@
 package target
 
 func onItsOwnCores(start func() error) (cores []int, err error) { return nil, start() }
-
-func oomKills() uint64 { return 0 }

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"time"
+
+	"github.com/brunt-dev/brunt/internal/observe"
 )
 
 const (
@@ -16,11 +17,10 @@ const (
 
 // output keeps the beginning and the end of what a service writes.
 type output struct {
-	mu           sync.Mutex
-	head, tail   []byte // guarded by mu, as is the rest
-	dropped      int64  // bytes between the two
-	cycles       int
-	longestPause time.Duration
+	mu          sync.Mutex
+	head, tail  []byte // guarded by mu, as is the rest
+	dropped     int64  // bytes between the two
+	collections observe.GCTrace
 }
 
 func (o *output) drain(pipe io.Reader) {
@@ -37,8 +37,7 @@ func (o *output) drain(pipe io.Reader) {
 func (o *output) take(line []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if pause, isOne := parseCollection(line); isOne {
-		o.cycles, o.longestPause = o.cycles+1, max(o.longestPause, pause)
+	if o.collections.Take(line) {
 		return
 	}
 	if len(o.head) < keptHead {

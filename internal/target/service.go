@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/brunt-dev/brunt/internal/observe"
 )
 
 // stopGrace is how long a service has to end by itself before it is killed.
@@ -17,8 +19,9 @@ const stopGrace = 3 * time.Second
 
 // Command is how to start a service.
 type Command struct {
-	Args []string // the program and its arguments; no shell sees them
-	Env  []string // added to ours
+	Args   []string // the program and its arguments; no shell sees them
+	Env    []string // added to ours
+	Limits Limits
 }
 
 // Service is a running command and everything that it starts.
@@ -29,6 +32,7 @@ type Service struct {
 
 	command *exec.Cmd
 	group   *group
+	cgroup  cgroup
 	output  *output
 	drained chan struct{}
 	ended   chan struct{}
@@ -39,22 +43,32 @@ type Service struct {
 // Start starts the command in a process group of its own, which cannot outlive
 // this process. Call Stop when done.
 func Start(c Command) (*Service, error) {
-	reader, writer, err := os.Pipe()
+	if _, err := exec.LookPath(c.Args[0]); err != nil {
+		return nil, fmt.Errorf("the service could not be started: %w", err)
+	}
+	limited, err := newCgroup(c.Limits)
 	if err != nil {
 		return nil, err
 	}
+	c.Args = limited.enter(c.Args)
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		limited.remove()
+		return nil, err
+	}
 	defer writer.Close()
-	s := &Service{command: exec.Command(c.Args[0], c.Args[1:]...), output: new(output), drained: make(chan struct{}), ended: make(chan struct{}), kills: oomKills()}
+	s := &Service{command: exec.Command(c.Args[0], c.Args[1:]...), cgroup: limited, output: new(output), drained: make(chan struct{}), ended: make(chan struct{}), kills: oomKills()}
 	s.command.Stdout, s.command.Stderr = writer, writer
 	// A setting of the user's comes later in the list, and so wins.
 	godebug := strings.TrimSuffix("GODEBUG=gctrace=1,"+os.Getenv("GODEBUG"), ",")
 	s.command.Env = append(append(os.Environ(), godebug), c.Env...)
 	s.Cores, err = onItsOwnCores(func() (err error) {
-		s.group, err = startGroup(s.command)
+		s.group, err = startGroup(s.command, limited.dirs)
 		return err
 	})
 	if err != nil {
 		reader.Close()
+		limited.remove()
 		return nil, fmt.Errorf("the service could not be started: %w", err)
 	}
 	// A service that fills its pipe stops, and we would be its bottleneck.
@@ -78,6 +92,9 @@ func (s *Service) Death() string {
 		return ""
 	}
 	state := s.command.ProcessState
+	if s.cgroup.outOfMemory() {
+		return "was killed for going over its memory limit"
+	}
 	// A wrapper such as `go run` or a shell turns its child's signal into a status.
 	if !state.Success() && oomKills() > s.kills {
 		return "was killed, and the kernel's out-of-memory killer ran meanwhile (" + state.String() + ")"
@@ -118,6 +135,7 @@ func (s *Service) Stop() {
 		}
 		s.group.kill()
 		<-s.ended
+		s.cgroup.remove()
 		select {
 		case <-s.drained:
 		case <-time.After(stopGrace): // something left the group and holds the pipe
@@ -129,10 +147,12 @@ func (s *Service) Stop() {
 // Of more than a mebibyte, the middle is left out.
 func (s *Service) Output() string { return s.output.text() }
 
-// Collections is how many times a Go service's collector has run, and the
-// longest that one cycle stopped the world for.
-func (s *Service) Collections() (cycles int, longestPause time.Duration) {
+// Collections is what a Go service's collector has said so far.
+func (s *Service) Collections() observe.GCTrace {
 	s.output.mu.Lock()
 	defer s.output.mu.Unlock()
-	return s.output.cycles, s.output.longestPause
+	return s.output.collections
 }
+
+// Runtime is the part of Collections that a recording compares.
+func (s *Service) Runtime() observe.Runtime { return s.Collections().Runtime }

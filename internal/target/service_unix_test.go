@@ -4,8 +4,6 @@ package target
 
 import (
 	"context"
-	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,26 +74,6 @@ func TestOutputIsBoundedAndKeepsBothEnds(t *testing.T) {
 	if out := s.Output(); len(out) > 1<<20+100 || !strings.HasPrefix(out, "first\n") || !strings.HasSuffix(out, "\nlast\n") || !strings.Contains(out, "bytes left out") {
 		t.Errorf("%d bytes", len(out))
 	}
-}
-
-func TestCollectionLines(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 1))
-	for range 100 {
-		first, second := r.IntN(50_000), r.IntN(50_000)
-		line := fmt.Sprintf("gc 7 @1.204s 3%%: %.3f+812+%.3f ms clock, 0.1+2/3/4+0.1 ms cpu, 4->4->1 MB, 4 MB goal, 2 P\n", float64(first)/1000, float64(second)/1000)
-		if pause, isOne := parseCollection([]byte(line)); !isOne || (pause-time.Duration(first+second)*time.Microsecond).Abs() > 2 {
-			t.Fatalf("%v from %s", pause, line)
-		}
-	}
-}
-
-func FuzzCollectionLine(f *testing.F) {
-	f.Add([]byte("gc 1 @0.1s 0%: 0.01+1+0.02 ms clock, "))
-	f.Fuzz(func(t *testing.T, line []byte) {
-		if pause, isOne := parseCollection(line); pause < 0 || !isOne && pause != 0 {
-			t.Fatalf("%v, %v", pause, isOne)
-		}
-	})
 }
 
 func TestBuildLeavesAVendoredModuleAndAWorkspaceAlone(t *testing.T) {

@@ -9,15 +9,15 @@ import (
 )
 
 // Middleware labels each request with "route" and "trace_id" (from a W3C
-// traceparent header) in the CPU profiles and traces that the probe takes. At
-// any other time it costs one atomic load.
+// traceparent header) in execution traces, and in the CPU profiles that the
+// probe takes. At any other time it costs two atomic loads.
 //
 // The route is the ServeMux pattern, never the path, which may hold a user's
 // data. So wrap either a ServeMux, or a handler that is registered on one.
 func Middleware(next http.Handler) http.Handler {
 	mux, _ := next.(*http.ServeMux)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if watchers.Load() == 0 {
+		if watchers.Load() == 0 && !trace.IsEnabled() {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -33,6 +33,7 @@ func Middleware(next http.Handler) http.Handler {
 			for i := 0; i < len(labels); i += 2 {
 				trace.Log(ctx, labels[i], labels[i+1])
 			}
+			defer trace.Log(ctx, "served", "")
 			// The same request, not a copy: outer handlers read the Pattern that the mux sets on it.
 			next.ServeHTTP(w, r)
 		})

@@ -12,6 +12,8 @@ type PoolStats struct {
 	Idle   int           `json:"idle"`
 	Waits  int64         `json:"waits"` // borrows that had to wait, since the start
 	Waited time.Duration `json:"waited_ns"`
+	// Discarded counts those closed because too many were idle, since the start.
+	Discarded int64 `json:"discarded"`
 }
 
 // Knob is a setting that may be changed while the service runs. Its functions

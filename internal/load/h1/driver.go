@@ -70,6 +70,8 @@ func (d *driver) Abort(call *load.Call) (waitingFor string) {
 	return waitingFor
 }
 
+func (d *driver) Idle() int { return len(d.idle) }
+
 func (d *driver) Trim(keep int) {
 	surplus := max(len(d.idle)-keep, 0)
 	for _, c := range d.idle[:surplus] {

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+func diagnoseCommand() *cobra.Command {
+	var flags sightFlags
+	var output outputFlags
+	var strained bool
+	window := 5 * time.Second
+	command := &cobra.Command{
+		Use:   "diagnose [ADDRESS | FILE... | RUN]",
+		Short: "Diagnose a live service or saved profiles, with no load from brunt",
+		Long: `Diagnose a service under its own traffic, or from a CPU profile, an execution
+trace, and heap and goroutine profiles that you saved, or from a stored run.
+
+With no load of its own, brunt can't tell whether the service is too slow, so it
+reports only what is plainly saturated. If you know that it is, say --strained.`,
+		Example: `  brunt diagnose 127.0.0.1:6060 --src .
+  brunt diagnose cpu.pprof trace.out --strained
+  brunt diagnose --pid 4242 --metrics 127.0.0.1:9090`,
+		RunE: func(command *cobra.Command, arguments []string) error {
+			files := flags.takeAddresses(arguments)
+			sight, err := flags.read()
+			if err != nil {
+				return err
+			}
+			live := len(sight.Pprof)+len(sight.Metrics)+sight.PID > 0
+			switch {
+			case live && files != nil:
+				return fmt.Errorf("%s is not an address; diagnose either a live service or saved files", files[0])
+			case !live && files == nil:
+				return errors.New("name the service's pprof address, or saved profiles, as in: brunt diagnose 127.0.0.1:6060")
+			}
+			return output.conduct(command, func(audience experiment.Audience) (run *store.Run, err error) {
+				if live {
+					return experiment.Diagnose(command.Context(), sight, window, strained, audience)
+				}
+				if dir, isRun := output.findRun(files[0]); isRun && len(files) == 1 {
+					run, err = experiment.DiagnoseRun(command.Context(), dir, sight.Src, strained)
+				} else {
+					run, err = experiment.DiagnoseFiles(command.Context(), inFolders(files), sight.Src, strained)
+				}
+				if err != nil {
+					return nil, exit{exitUsage, err}
+				}
+				return run, nil
+			})
+		},
+	}
+	set := command.Flags()
+	set.VarP(profileFlag(&window), "duration", "d", fmt.Sprintf("how long to profile a live service (default %s)", window))
+	set.BoolVar(&strained, "strained", false, "the service is too slow now: name the likeliest cause, even if nothing is saturated")
+	flags.register(set)
+	output.register(set)
+	set.SortFlags = false
+	return command
+}
+
+var hostAndPort = regexp.MustCompile(`^[^/\\]*:\d+(/|$)`)
+
+// takeAddresses treats arguments that are addresses as --pprof, and returns the rest.
+func (f *sightFlags) takeAddresses(arguments []string) (rest []string) {
+	for _, argument := range arguments {
+		if _, err := os.Stat(argument); err != nil && (strings.Contains(argument, "://") || hostAndPort.MatchString(argument)) {
+			f.pprof = append(f.pprof, argument)
+		} else {
+			rest = append(rest, argument)
+		}
+	}
+	return rest
+}
+
+// inFolders replaces each folder with the files in it.
+func inFolders(paths []string) (files []string) {
+	for _, path := range paths {
+		entries, _ := os.ReadDir(path)
+		before := len(files)
+		for _, entry := range entries {
+			if entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") {
+				files = append(files, filepath.Join(path, entry.Name()))
+			}
+		}
+		if len(files) == before {
+			files = append(files, path)
+		}
+	}
+	return files
+}

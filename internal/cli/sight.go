@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/scenario"
+)
+
+// maxProcesses bounds how many are observed at once, since each may send large profiles.
+const maxProcesses = 16
+
+// sightFlags say how to see inside a service.
+type sightFlags struct {
+	pprof, metrics, headers, src []string
+	pid                          int
+	ca, cert, key                string
+	insecure                     bool
+}
+
+func (f *sightFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.pprof, "pprof", nil, "the `address` of the service's net/http/pprof or probe; repeat it for each process")
+	flags.StringArrayVar(&f.metrics, "metrics", nil, "the `URL` of its Prometheus page; repeat it in the order of --pprof")
+	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid", "its process, for its CPU, memory and descriptors (Linux)")
+	flags.StringArrayVar(&f.src, "src", nil, "a `folder` with its source, to show the lines; repeatable")
+	flags.StringArrayVar(&f.headers, "pprof-header", nil, "a `header` for --pprof and --metrics, as for -H; repeatable")
+	flags.StringVar(&f.ca, "pprof-ca", "", "a PEM `file` of authorities to trust for them")
+	flags.StringVar(&f.cert, "pprof-cert", "", "a PEM `file` with a client certificate for them")
+	flags.StringVar(&f.key, "pprof-key", "", "a PEM `file` with its key (default: the same file)")
+	flags.BoolVar(&f.insecure, "pprof-insecure", false, "skip their certificate checks")
+}
+
+func (f *sightFlags) read() (sight experiment.Sight, err error) {
+	sight = experiment.Sight{PID: f.pid, Src: f.src}
+	for _, dir := range f.src {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return sight, fmt.Errorf("--src: %s is not a folder", dir)
+		}
+	}
+	switch named := max(len(f.pprof), len(f.metrics)); {
+	case named > maxProcesses:
+		return sight, fmt.Errorf("at most %d processes can be observed at once", maxProcesses)
+	case named == 0 && (f.headers != nil || f.ca+f.cert+f.key != ""):
+		return sight, errors.New("the --pprof-* flags are for an address that --pprof or --metrics names")
+	}
+	access, err := f.access()
+	if err != nil {
+		return sight, err
+	}
+	for _, address := range f.pprof {
+		source, err := observe.NewSource(address, access)
+		if err != nil {
+			return sight, fmt.Errorf("--pprof: %w", err)
+		}
+		if slices.ContainsFunc(sight.Pprof, func(other *observe.Source) bool { return other.String() == source.String() }) {
+			return sight, fmt.Errorf("--pprof: %s is named twice", source)
+		}
+		sight.Pprof = append(sight.Pprof, source)
+	}
+	for _, address := range f.metrics {
+		page, err := observe.NewMetrics(address, access)
+		if err != nil {
+			return sight, fmt.Errorf("--metrics: %w", err)
+		}
+		sight.Metrics = append(sight.Metrics, page)
+	}
+	return sight, nil
+}
+
+func (f *sightFlags) access() (observe.Access, error) {
+	access := observe.Access{Header: http.Header{}, TLS: &tls.Config{InsecureSkipVerify: f.insecure}, Reconnect: experiment.Reconnect}
+	fields, err := scenario.ReadHeaders("--pprof-header", f.headers)
+	if err != nil {
+		return access, err
+	}
+	for _, field := range fields {
+		access.Header.Add(field.Name, field.Value)
+	}
+	if f.ca != "" {
+		authorities, err := scenario.ReadText(f.ca)
+		if err != nil {
+			return access, fmt.Errorf("--pprof-ca: %w", err)
+		}
+		if access.TLS.RootCAs = x509.NewCertPool(); !access.TLS.RootCAs.AppendCertsFromPEM(authorities) {
+			return access, fmt.Errorf("--pprof-ca: %s has no certificate in PEM form", f.ca)
+		}
+	}
+	if f.cert == "" && f.key != "" {
+		return access, errors.New("--pprof-key needs --pprof-cert")
+	}
+	if f.cert != "" {
+		cert, err := scenario.ReadText(f.cert)
+		key := cert
+		if err == nil && f.key != "" {
+			key, err = scenario.ReadText(f.key)
+		}
+		var pair tls.Certificate
+		if err == nil {
+			pair, err = tls.X509KeyPair(cert, key)
+		}
+		if err != nil {
+			return access, fmt.Errorf("--pprof-cert %s: %w", f.cert, err)
+		}
+		access.TLS.Certificates = []tls.Certificate{pair}
+	}
+	return access, nil
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/report"
+	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/internal/webhook"
+)
+
+func watchCommand() *cobra.Command {
+	var flags sightFlags
+	var output outputFlags
+	var hookURL string
+	var duration time.Duration
+	keep := 100
+	vigil := experiment.Vigil{Sample: 2 * time.Second, Every: time.Minute, Thresholds: experiment.Thresholds{
+		FunctionShare: 0.5, GCShare: 0.25, MinCores: 0.25, Goroutines: 10_000, Quiet: 10 * time.Minute,
+	}}
+	command := &cobra.Command{
+		Use:   "watch ADDRESS...",
+		Short: "Sample a production service lightly, and alert with evidence",
+		Long: `Take a short CPU profile and a goroutine count now and then. When one function's
+share of the CPU, the collector's share or the number of goroutines crosses its
+threshold, diagnose the service, keep the evidence as a run, and print one line
+of JSON. It sends no load, and goes on until it is interrupted.`,
+		Example: `  brunt watch 127.0.0.1:6060
+  brunt watch 127.0.0.1:6060 --gc-share 15% --goroutines 50k --webhook @hook-url.txt`,
+		RunE: func(command *cobra.Command, arguments []string) (err error) {
+			flags.pprof = append(flags.pprof, arguments...)
+			if vigil.Sight, err = flags.read(); err != nil {
+				return err
+			}
+			switch {
+			case len(vigil.Pprof) < max(len(vigil.Metrics), 1):
+				return errors.New("name the pprof address of each process, as in: brunt watch 127.0.0.1:6060")
+			case vigil.Sample > vigil.Every:
+				return fmt.Errorf("--sample (%s) can't be longer than --every (%s)", vigil.Sample, vigil.Every)
+			}
+			a := alerter{command: command, keep: keep}
+			if command.Flags().Changed("webhook") {
+				if a.hook, err = webhook.New(hookURL); err != nil {
+					return fmt.Errorf("--webhook: %w", err)
+				}
+			}
+			if a.runs, err = output.open(); err != nil {
+				return err
+			}
+			ctx := command.Context()
+			if duration > 0 {
+				var stop context.CancelFunc
+				ctx, stop = context.WithTimeout(ctx, duration)
+				defer stop()
+			}
+			a.audience = report.NewLive(command.ErrOrStderr())
+			vigil.Audience, vigil.Raise = a.audience, a.raise
+			switch err := experiment.Watch(ctx, vigil); {
+			case command.Context().Err() != nil:
+				return exit{code: exitInterrupted}
+			case err != nil:
+				return couldNotRun(err)
+			}
+			return nil
+		},
+	}
+	set := command.Flags()
+	set.Var(durationFlag(&vigil.Every, time.Second), "every", "how often to sample (default 1m)")
+	set.Var(profileFlag(&vigil.Sample), "sample", "how long each CPU profile is (default 2s)")
+	set.Var(shareFlag(&vigil.FunctionShare), "function-share", "alert when one of its functions has more of the CPU (default 50%)")
+	set.Var(shareFlag(&vigil.GCShare), "gc-share", "alert when the collector has more of the CPU (default 25%)")
+	set.Var(countFlag(&vigil.Goroutines, 1_000_000_000), "goroutines", "alert above this many (default 10k)")
+	set.Var(coresFlag(&vigil.MinCores), "min-cores", "judge shares only when it uses this much CPU (default 0.25)")
+	set.Var(durationFlag(&vigil.Quiet, 0), "quiet", "the least time between two alerts of a kind (default 10m)")
+	set.StringVar(&hookURL, "webhook", "", "also POST each alert to this `URL`, or to the one in @FILE")
+	set.Var(countFlag(&keep, 1_000_000), "max-runs", "keep the evidence of this many alerts, and only alert after that (default 100)")
+	set.VarP(durationFlag(&duration, time.Second), "duration", "d", "stop after this long (default: never)")
+	flags.register(set)
+	output.register(set)
+	set.MarkHidden("json") // which it always is
+	set.SortFlags = false
+	return command
+}
+
+// alerter keeps an alert's evidence and tells of it. No failure of either ends the watch.
+type alerter struct {
+	command  *cobra.Command
+	audience experiment.Audience
+	runs     *store.Store
+	hook     *webhook.Hook // may be nil
+	keep     int           // how many more runs may be saved
+}
+
+func (a *alerter) raise(run *store.Run) {
+	run.Version = version()
+	dir, err := "", errors.New("--max-runs has been reached")
+	if a.keep--; a.keep >= 0 {
+		dir, err = a.runs.Save(run, report.Markdown(run))
+	}
+	if err != nil {
+		a.audience.Say("Warning: keeping the evidence failed: " + err.Error() + ".")
+	}
+	for _, alert := range run.Alerts {
+		line, _ := json.Marshal(report.NewNotice(run, alert, dir))
+		if _, err := a.command.OutOrStdout().Write(append(line, '\n')); err != nil {
+			a.audience.Say("Warning: printing an alert failed: " + err.Error() + ".")
+		}
+		if a.hook != nil {
+			// An interruption must not lose an alert that has been raised.
+			if err := a.hook.Post(context.WithoutCancel(a.command.Context()), line); err != nil {
+				a.audience.Say("Warning: the webhook failed: " + err.Error() + ".")
+			}
+		}
+	}
+}

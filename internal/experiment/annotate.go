@@ -1,0 +1,83 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/source"
+	"github.com/brunt-dev/brunt/internal/target"
+)
+
+// addSource gives the diagnosis the lines that it names, where the files are at hand.
+func (e *examination) addSource(ctx context.Context) {
+	const around = 2 // lines on either side
+	missing := false
+	for i := range e.run.Findings {
+		f := &e.run.Findings[i]
+		if f.Holder != nil {
+			e.addCode(f.Holder)
+		}
+		file := e.addCode(&f.Site)
+		if file == nil {
+			missing = missing || f.File != ""
+			continue
+		}
+		f.Source = &diagnose.Excerpt{FirstLine: max(f.Line-around, 1)}
+		for _, line := range file.Lines[f.Source.FirstLine-1 : min(f.Line+around, len(file.Lines))] {
+			f.Source.Lines = append(f.Source.Lines, shownCode(line))
+		}
+		if f.ID == "alloc-churn" && e.run.Launch != nil && e.run.Launch.Built != "" {
+			f.Evidence = append(f.Evidence, escapeEvidence(ctx, file, f.Line)...)
+		}
+	}
+	if b := e.run.Budget; b != nil {
+		for i := range b.Calls {
+			e.addCode(&b.Calls[i].Site)
+		}
+	}
+	switch {
+	case missing && len(e.sources.Roots) > 0:
+		e.note("The source isn't shown: it was not found, or is not the version that the service was built from.")
+	case missing:
+		e.note("To see the source here, pass --src DIR.")
+	}
+}
+
+func (e *examination) addCode(site *diagnose.Site) *source.File {
+	file := e.sources.Find(site.Path, site.Line, site.Function)
+	if file != nil {
+		site.Code = strings.TrimSpace(shownCode(file.Lines[site.Line-1]))
+	}
+	return file
+}
+
+func shownCode(line string) string {
+	const longest = 200
+	runes := []rune(scenario.RedactCode(line))
+	if len(runes) > longest {
+		return string(runes[:longest]) + "…"
+	}
+	return string(runes)
+}
+
+func escapeEvidence(ctx context.Context, file *source.File, line int) (evidence []string) {
+	escapes, err := target.Escapes(ctx, file.Path, line)
+	if err != nil {
+		return []string{"the compiler could not be asked why: " + err.Error()}
+	}
+	for _, e := range escapes {
+		reason := e.Reason
+		if e.At != "" {
+			reason += " at " + e.At
+		}
+		evidence = append(evidence, fmt.Sprintf("the compiler says that %s escapes to the heap: %s", shownCode(e.Value), reason))
+	}
+	if evidence == nil {
+		return []string{"the compiler moves no value to the heap on that line: it grows a slice, map or string, or what it calls allocates"}
+	}
+	return slices.Compact(evidence)
+}

@@ -1,0 +1,124 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/kit/probe"
+)
+
+// Sight is the ways to see the service that the user named. The i-th of Pprof
+// and of Metrics are one process, and PID is the first.
+type Sight struct {
+	Pprof   []*observe.Source
+	Metrics []*observe.Metrics
+	PID     int      // of a local process; zero if unknown
+	Src     []string // folders with its source
+}
+
+// Reconnect is how long a dropped tunnel is waited for.
+const Reconnect = 10 * time.Second
+
+// namedWithin is how long a page that the user named has to answer.
+const namedWithin = 5 * time.Second
+
+// subjects always has one, which may be invisible. It fails if a way doesn't work.
+func (s Sight) subjects(ctx context.Context) ([]observe.Subject, error) {
+	subjects := make([]observe.Subject, max(len(s.Pprof), len(s.Metrics), 1))
+	if subjects[0].PID = s.PID; s.PID != 0 {
+		if _, err := probe.ReadProcess(s.PID); err != nil {
+			return nil, fmt.Errorf("--pid: there is no process %d in /proc", s.PID)
+		}
+	}
+	for i, source := range s.Pprof {
+		if err := source.Check(ctx, namedWithin); err != nil {
+			return nil, fmt.Errorf("--pprof: no profiles at %s: %w", source, err)
+		}
+		subjects[i].Pprof = source
+	}
+	for i, page := range s.Metrics {
+		if err := page.Check(ctx, namedWithin); err != nil {
+			return nil, fmt.Errorf("--metrics: no metrics at %s: %w", page, err)
+		}
+		subjects[i].Metrics = page
+	}
+	return subjects, nil
+}
+
+// findSubjects works out how the target can be observed.
+func (s *session) findSubjects(ctx context.Context) error {
+	if s.NoObserve {
+		return nil
+	}
+	// A service that we have just started may open its second listener a little later.
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		subjects, err := s.Sight.subjects(ctx)
+		if err == nil && subjects[0].Pprof == nil {
+			subjects[0].Pprof = s.discoverPprof(ctx)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case s.launched != nil && time.Since(began) < time.Second && (err != nil || subjects[0].Pprof == nil):
+			continue
+		case err != nil:
+			return fmt.Errorf("%w. No load was sent", err)
+		case s.launched != nil:
+			subjects[0].PID, subjects[0].GCTrace = s.launched.serverPID(s.Request.Port()), s.launched.Runtime
+		}
+		if s.subjects = slices.DeleteFunc(subjects, func(s observe.Subject) bool { return !s.Visible() }); len(s.subjects) == 0 && s.endpoint.Err == nil {
+			s.note(`For a diagnosis to the line, let brunt start the service with --build PKG, or have it import _ "net/http/pprof" (--pprof names another port).`)
+		}
+		return nil
+	}
+}
+
+// discoverPprof returns nil if there is none to be found.
+func (s *session) discoverPprof(ctx context.Context) *observe.Source {
+	candidates := s.launched.sources(s.Request.Port())
+	if s.endpoint.Err == nil {
+		candidates = append(candidates, s.originSource())
+	}
+	for _, source := range candidates {
+		if source.Check(ctx, time.Second) == nil {
+			return source
+		}
+	}
+	return nil
+}
+
+// watchForRestarts returns a function that warns of any since now.
+func (e *examination) watchForRestarts(ctx context.Context) (check func()) {
+	var restarted []func(context.Context) bool
+	subjects := e.subjects
+	for _, subject := range subjects {
+		restarted = append(restarted, subject.Remember(ctx))
+	}
+	return func() {
+		for i, did := range restarted {
+			if ctx.Err() == nil && did(ctx) {
+				e.warn(fmt.Sprintf("the service at %s restarted during this command, so the figures are of more than one process; see why in its log, as it may have run out of memory", subjects[i]))
+			}
+		}
+	}
+}
+
+// originSource is pprof on the target's own origin, which gets the same credentials.
+func (s *session) originSource() *observe.Source {
+	r := s.Request
+	header := http.Header{}
+	for _, f := range r.Headers {
+		header.Add(f.Name, f.Value)
+	}
+	for _, ofTheBody := range []string{"Accept-Encoding", "Content-Type", "Content-Length", "Transfer-Encoding", "Range", "Expect"} {
+		header.Del(ofTheBody)
+	}
+	origin := *r.URL
+	origin.Path, origin.RawPath, origin.RawQuery, origin.Fragment = "", "", "", ""
+	source, _ := observe.NewSource(origin.String(), observe.Access{Header: header, TLS: r.TLS(), Reconnect: Reconnect}) // the URL has been checked
+	return source
+}

@@ -1,0 +1,134 @@
+package observe
+
+import (
+	"context"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// Watch profiles the CPU for window, in whole seconds, and traces execution for
+// as much of it as rate requests a second allow. If the tunnel drops and is back
+// before latest, it starts again.
+func (r *Recording) Watch(ctx context.Context, window time.Duration, rate float64, latest time.Time) {
+	earlier := len(r.warnings)
+	for {
+		r.dropped, r.warnings, r.dumps, r.Between = false, r.warnings[:earlier], nil, nil
+		r.watch(ctx, window, rate)
+		waiting, stop := context.WithDeadline(ctx, latest)
+		again := r.Interrupted(waiting)
+		if stop(); !again {
+			return
+		}
+	}
+}
+
+// Interrupted reports whether a tunnel dropped, and is back.
+func (r *Recording) Interrupted(ctx context.Context) bool {
+	source := r.subject.Pprof
+	return r.dropped && source != nil && source.access.Reconnect > 0 && source.await(ctx)
+}
+
+func (r *Recording) watch(ctx context.Context, window time.Duration, rate float64) {
+	r.From = r.glance(ctx)
+	fetched := r.subject.fetches()
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { r.keepNow(ctx, cpuFile, "profile", window) })
+	watching.Go(func() {
+		r.keepNow(ctx, goroutineFile, "goroutine", 0)
+		r.keepNow(ctx, heapDuringFile, "heap", 0)
+	})
+	watching.Go(func() { r.glanceFor(ctx, window) })
+
+	from, start := r.answered(), time.Now()
+	data := r.keepNow(ctx, traceFile, "trace", r.traceLength(window, rate))
+	if err := checkTrace(data); err != nil {
+		if len(data) > 0 {
+			r.warn(ctx, fileTitles[traceFile], err)
+		}
+		r.dumpGoroutines(ctx, window-time.Since(start))
+	}
+	r.Rate = float64(r.answered()-from) / time.Since(start).Seconds()
+	r.Looks = float64(r.subject.fetches()-fetched) / time.Since(start).Seconds()
+}
+
+// traceLength is short at a high rate: some thousands of requests tell all that
+// more would, and a trace grows with them.
+func (r *Recording) traceLength(window time.Duration, rate float64) time.Duration {
+	const enoughRequests, shortest, atAnyRate = 20_000, 500 * time.Millisecond, 2 * time.Second
+	if r.Passive {
+		return min(window, atAnyRate)
+	}
+	return max(time.Duration(min(enoughRequests/max(rate, 1), window.Seconds())*float64(time.Second)), shortest)
+}
+
+// glanceFor ends with the last glance that saw the process, in case it dies.
+func (r *Recording) glanceFor(ctx context.Context, window time.Duration) {
+	every := time.Second
+	if len(r.From.Pools) > 0 { // how many are in use changes by the moment
+		every = 200 * time.Millisecond
+	}
+	r.To = r.From
+	for end := time.Now().Add(window); ctx.Err() == nil && time.Until(end) > every/10; {
+		pause(ctx, min(every, time.Until(end)))
+		if now := r.glance(ctx); ctx.Err() == nil && (now.Process != nil || r.From.Process == nil) {
+			r.Between, r.To = append(r.Between, r.To), now
+		}
+	}
+}
+
+func (r *Recording) dumpGoroutines(ctx context.Context, window time.Duration) {
+	const every, most = 200 * time.Millisecond, 25
+	source := r.subject.Pprof
+	for left := max(window/every, 1); left > 0; left-- {
+		if source != nil && len(r.dumps) < most {
+			dump, err := source.fetch(ctx, "goroutine", nil, patience, maxDownload/16)
+			if err != nil {
+				source = nil
+			}
+			r.dumps = append(r.dumps, dump)
+		}
+		pause(ctx, every)
+	}
+}
+
+// keepNow is for a page that is of use only while the load lasts. It keeps
+// whatever arrived: the start of a trace is a shorter trace.
+func (r *Recording) keepNow(ctx context.Context, file, page string, takes time.Duration) []byte {
+	if r.subject.Pprof == nil {
+		return nil
+	}
+	data, err := r.subject.Pprof.fetch(ctx, page, secondsQuery(takes), takes+patience, maxDownload)
+	if err != nil {
+		r.warn(ctx, fileTitles[file], err)
+	}
+	r.store(file, data)
+	return data
+}
+
+func secondsQuery(d time.Duration) url.Values {
+	if d == 0 {
+		return nil
+	}
+	return url.Values{"seconds": {strconv.FormatFloat(d.Round(10*time.Millisecond).Seconds(), 'f', -1, 64)}}
+}
+
+// Peek is the least look that shows what a service spends its CPU on, and where
+// its goroutines are. It also returns the raw profiles, by file name.
+func (s *Source) Peek(ctx context.Context, window time.Duration) (*Observation, map[string][]byte, error) {
+	r := Subject{Pprof: s}.newRecording()
+	for _, wanted := range []struct {
+		file, page string
+		takes      time.Duration
+	}{{goroutineFile, "goroutine", 0}, {cpuFile, "profile", window}} {
+		data, err := s.fetch(ctx, wanted.page, secondsQuery(wanted.takes), wanted.takes+patience, maxDownload)
+		if err != nil && (err != ErrBusy || wanted.file != cpuFile) {
+			return nil, nil, err
+		}
+		r.store(wanted.file, data)
+	}
+	o, _ := r.Observation(ctx)
+	return o, r.files, nil
+}

@@ -1,0 +1,127 @@
+// Package source finds the files that a service's profiles name.
+package source
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const maxFile = 8 << 20
+
+// Finder looks for source files. The zero value tries a path as it is, and then
+// in the module of the working directory.
+type Finder struct {
+	Roots []string // tried first
+	read  map[string]*File
+}
+
+// File is a Go source file.
+type File struct {
+	Path  string
+	Lines []string
+
+	positions *token.FileSet
+	syntax    *ast.File
+}
+
+// Find returns the file that was built as path, or nil. A file counts only if
+// it has that function at that line: showing another version would mislead.
+func (f *Finder) Find(path string, line int, function string) *File {
+	// The path comes from the service, so it may name anything.
+	if !strings.HasSuffix(path, ".go") {
+		return nil
+	}
+	for _, candidate := range f.candidates(path) {
+		if file := f.open(candidate); file != nil && file.has(function, line) {
+			return file
+		}
+	}
+	return nil
+}
+
+// candidates has the longest match first. A build may have been in another
+// folder, or have trimmed its paths down to the module's name.
+func (f *Finder) candidates(path string) (candidates []string) {
+	parts := strings.Split(strings.ReplaceAll(path, `\`, "/"), "/")
+	beneath := func(root string) {
+		for i := range parts {
+			if rest := filepath.Join(parts[i:]...); filepath.IsLocal(rest) {
+				candidates = append(candidates, filepath.Join(root, rest))
+			}
+		}
+	}
+	for _, root := range f.Roots {
+		beneath(root)
+	}
+	if filepath.IsAbs(path) {
+		candidates = append(candidates, path)
+	}
+	beneath(ModuleRoot("."))
+	return candidates
+}
+
+// ModuleRoot is the nearest folder at or above dir with a go.mod, or else dir.
+func ModuleRoot(dir string) string {
+	for at, _ := filepath.Abs(dir); ; at = filepath.Dir(at) {
+		if _, err := os.Stat(filepath.Join(at, "go.mod")); err == nil {
+			return at
+		}
+		if at == filepath.Dir(at) {
+			return dir
+		}
+	}
+}
+
+func (f *Finder) open(path string) *File {
+	if file, tried := f.read[path]; tried {
+		return file
+	}
+	if f.read == nil {
+		f.read = map[string]*File{}
+	}
+	f.read[path] = readFile(path)
+	return f.read[path]
+}
+
+func readFile(path string) *File {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+		return nil
+	}
+	opened, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer opened.Close()
+	text, err := io.ReadAll(io.LimitReader(opened, maxFile))
+	file := &File{Path: path, positions: token.NewFileSet()}
+	if err == nil {
+		file.syntax, err = parser.ParseFile(file.positions, path, text, parser.SkipObjectResolution)
+	}
+	if err != nil {
+		return nil
+	}
+	file.Lines = strings.Split(strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n"), "\n")
+	return file
+}
+
+// has allows for closures and inlining, whose names hold the declared one among others.
+func (f *File) has(function string, line int) bool {
+	names := strings.FieldsFunc(function[strings.LastIndexByte(strings.Split(function, "[")[0], '/')+1:], func(r rune) bool { return strings.ContainsRune(".[]()*-", r) })
+	lineOf := func(at token.Pos) int { return f.positions.PositionFor(at, false).Line }
+	for _, declaration := range f.syntax.Decls {
+		if line < lineOf(declaration.Pos()) || line > lineOf(declaration.End()) {
+			continue
+		}
+		if declared, isFunction := declaration.(*ast.FuncDecl); isFunction {
+			return len(names) > 0 && slices.Contains(names[1:], declared.Name.Name)
+		}
+		return slices.Contains(names, "init") || slices.Contains(names, "glob") // a variable's function literal
+	}
+	return false
+}
