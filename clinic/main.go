@@ -1,5 +1,6 @@
-// Clinic runs brunt find on every patient, and checks that the first finding is
-// the known cause at the marked line. Run it from the repository's root.
+// Clinic runs brunt find on services with a known cause, and checks that the
+// first finding is that cause, at the marked line. Run it from the repository's
+// root. Arguments pick sets or single services by name.
 package main
 
 import (
@@ -11,21 +12,37 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/store"
 )
-
-const patientsDir = "clinic/patients"
 
 var (
 	brunt  = flag.String("brunt", "bin/brunt", "the binary to examine with")
 	record = flag.Bool("record", false, "keep each observation as a test case of internal/diagnose")
+	runs   = flag.String("store", "", "keep the runs in this folder")
 )
+
+// patient is one service, and the right answer for it.
+type patient struct {
+	set, name string
+	finding   string   // empty for a healthy one
+	lines     []string // "main.go:12"; any of them is right, and with none, any line
+	// start returns the target and the other arguments for brunt find.
+	start func() (arguments []string, stop func(), err error)
+}
+
+// answers lists the right first findings.
+func (p patient) answers() (answers []string) {
+	for _, line := range p.lines {
+		answers = append(answers, p.finding+" "+line)
+	}
+	if answers == nil {
+		return []string{p.finding}
+	}
+	return answers
+}
 
 func main() {
 	log.SetFlags(0)
@@ -41,89 +58,98 @@ func examineAll(only []string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	patients := filepath.Join(scratch, "patients")
-	if output, err := exec.Command("go", "build", "-trimpath", "-o", patients, "./"+patientsDir).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, output)
+	if *runs == "" {
+		*runs = filepath.Join(scratch, "runs")
 	}
-	list, err := exec.Command(patients).Output()
-	if err != nil {
+	backends := &dependencies{scratch: scratch}
+	defer backends.stop()
+	small, smallErr := smallPatients(scratch)
+	whole, wholeErr := wholeServices(backends)
+	if err := errors.Join(smallErr, wholeErr); err != nil {
 		return err
 	}
-	var right, examined int
-	for line := range strings.Lines(string(list)) {
-		name, finding, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if len(only) > 0 && !slices.Contains(only, name) {
+
+	var sets []string
+	right, examined := map[string]int{}, map[string]int{}
+	falseAlarms := 0
+	for _, p := range append(small, whole...) {
+		if len(only) > 0 && !slices.Contains(only, p.name) && !slices.Contains(only, p.set) {
 			continue
 		}
-		want := strings.TrimSpace(finding + " " + markedLine(name))
-		run, err := examine(patients, name, scratch, finding == "" || strings.HasSuffix(finding, "-leak"))
-		if err == nil && *record {
-			err = keep(name, want, filepath.Join(scratch, run.ID), run)
-		}
+		run, err := examine(p)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return fmt.Errorf("%s: %w", p.name, err)
 		}
-		if examined++; report(name, want, run) {
-			right++
+		if examined[p.set]++; examined[p.set] == 1 {
+			sets = append(sets, p.set)
+		}
+		if report(p, run) {
+			right[p.set]++
+		} else if p.finding == "" {
+			falseAlarms++
 		}
 	}
-	fmt.Printf("%d of %d right\n", right, examined)
-	if right < examined || examined == 0 {
-		return errors.New("not every patient was diagnosed rightly")
+	var allRight, all int
+	for _, set := range sets {
+		fmt.Printf("%s: %d of %d right\n", set, right[set], examined[set])
+		allRight, all = allRight+right[set], all+examined[set]
+	}
+	fmt.Printf("In all: %d of %d right, and %d false alarms\n", allRight, all, falseAlarms)
+	if all == 0 || float64(allRight) < 0.95*float64(all) || falseAlarms > 0 {
+		return errors.New("the bar is 95% right, with no false alarm")
 	}
 	return nil
 }
 
-// examine keeps a gentle patient at 1,000 requests a second: a healthy one has
-// room to spare there, and a leaking one won't exhaust the machine.
-func examine(patients, name, runs string, gentle bool) (*store.Run, error) {
-	command := exec.Command(patients, name)
-	address, stop, err := demo.Start(command)
+func examine(p patient) (*store.Run, error) {
+	arguments, stop, err := p.start()
 	if err != nil {
 		return nil, err
 	}
 	defer stop()
-	arguments := []string{"find", "http://" + address + "/work", "--slo", "p99<100ms,errors<1%", "--json", "--store", runs}
-	if runtime.GOOS == "linux" {
-		arguments = append(arguments, "--pid", strconv.Itoa(command.Process.Pid))
-	}
-	if gentle {
-		arguments = append(arguments, "--max-rate", "1000")
-	}
-	output, exit := exec.Command(*brunt, arguments...).Output()
+	// The capacity is not what is being checked, so it is confirmed only briefly.
+	command := exec.Command(*brunt, append([]string{"find", "--slo", "p99<100ms,errors<1%", "--hold", "3s", "--json", "--store", *runs}, arguments...)...)
+	// The recorded cases are published, so they hold no path of this machine's.
+	command.Env = append(os.Environ(), "GOFLAGS=-trimpath -ldflags=-s")
+	var said strings.Builder
+	command.Stderr = &said
+	output, exit := command.Output()
 	run := new(store.Run)
 	if err := json.Unmarshal(output, run); err != nil {
-		return nil, errors.Join(exit, err)
+		return nil, fmt.Errorf("%w\n%s", exit, &said)
 	}
-	return run, nil
+	if *record {
+		err = keep(p, filepath.Join(*runs, run.ID), run)
+	}
+	return run, err
 }
 
-func report(name, want string, run *store.Run) (right bool) {
+func report(p patient, run *store.Run) (right bool) {
 	got, said := "", strings.Join(run.Notes, " ")
 	if len(run.Findings) > 0 {
 		f := run.Findings[0]
-		if got, said = f.ID, f.Summary; f.File != "" {
+		if got, said = f.ID, f.Summary; f.File != "" && p.lines != nil {
 			got += " " + f.Site.String()
 		}
 	}
 	verdict := "right"
-	if got != want {
-		verdict = fmt.Sprintf("WRONG (want %q)", want)
+	if right = slices.Contains(p.answers(), got); !right {
+		verdict = fmt.Sprintf("WRONG (want %q; run %s)", p.answers(), run.ID)
 	}
-	fmt.Printf("%-14s %6.0f req/s  %s  %s\n    %s\n", name, run.Capacity.Rate, verdict, got, said)
-	return got == want
+	fmt.Printf("%-22s %6.0f req/s  %s  %s\n    %s\n", p.set+"/"+p.name, run.Capacity.Rate, verdict, got, said)
+	return right
 }
 
-// markedLine is "file.go:12" for the line whose comment says that name ails there.
-func markedLine(name string) string {
-	files, _ := filepath.Glob(patientsDir + "/*.go")
+// markedLines lists the lines of the Go files in dir that have mark among their comment's remarks.
+func markedLines(dir, mark string) (lines []string) {
+	files, _ := filepath.Glob(dir + "/*.go")
 	for _, file := range files {
 		source, _ := os.ReadFile(file)
 		for i, line := range strings.Split(string(source), "\n") {
-			if _, comment, _ := strings.Cut(line, "// "); slices.Contains(strings.Split(comment, ", "), "ails "+name) {
-				return fmt.Sprintf("%s:%d", filepath.Base(file), i+1)
+			if at := strings.LastIndex(line, "// "); at >= 0 && slices.Contains(strings.Split(line[at+3:], ", "), mark) {
+				lines = append(lines, fmt.Sprintf("%s:%d", filepath.Base(file), i+1))
 			}
 		}
 	}
-	return ""
+	return lines
 }

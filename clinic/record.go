@@ -18,7 +18,7 @@ import (
 const casesDir = "internal/diagnose/testdata"
 
 // keep writes what was observed in a stored run, with the right answer, as a test case.
-func keep(name, want, runDir string, run *store.Run) error {
+func keep(p patient, runDir string, run *store.Run) error {
 	read := func(prefix string) (*observe.Observation, error) {
 		recording, err := observe.Saved(runDir, prefix)
 		if err != nil {
@@ -38,8 +38,8 @@ func keep(name, want, runDir string, run *store.Run) error {
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
 	err = json.NewEncoder(zip).Encode(struct {
-		Want  string
+		Want  []string
 		Input diagnose.Input
-	}{want, diagnose.Input{Loaded: loaded, Healthy: healthy, Strained: run.Capacity.FailsAt != nil || run.Stopped == store.Unresponsive}})
-	return errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(casesDir, name+".json.gz"), packed.Bytes(), 0o644))
+	}{p.answers(), diagnose.Input{Loaded: loaded, Healthy: healthy, Strained: run.Strained}})
+	return errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(casesDir, p.set+"-"+p.name+".json.gz"), packed.Bytes(), 0o644))
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,6 +44,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
 	f.sight.register(flags)
 	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
+	flags.StringArrayVar(&setup.Launch.Env, "env", nil, "`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
 	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G")
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
@@ -81,8 +84,10 @@ func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup expe
 			"Requests that vary or follow one another are the job of scenario files, which this version does not read yet: see docs/wrk.md")
 	case f.sight.pid != 0 && len(afterDash) > 0:
 		return setup, errors.New("--pid is for a service that is already running; brunt knows the process of one that it starts")
-	case (command.Flags().Changed("cpus") || command.Flags().Changed("memory")) && len(afterDash) == 0 && f.setup.Launch.Build == "":
-		return setup, errors.New("--cpus and --memory are for a service that brunt starts, with --build or -- COMMAND")
+	case slices.ContainsFunc([]string{"cpus", "memory", "env"}, command.Flags().Changed) && len(afterDash) == 0 && f.setup.Launch.Build == "":
+		return setup, errors.New("--cpus, --memory and --env are for a service that brunt starts, with --build or -- COMMAND")
+	case slices.ContainsFunc(f.setup.Launch.Env, func(setting string) bool { return strings.Index(setting, "=") < 1 }):
+		return setup, errors.New("--env is written NAME=VALUE")
 	case len(arguments) == 0:
 		return setup, fmt.Errorf("name the target, as in: %s http://127.0.0.1:8080/", command.CommandPath())
 	case len(arguments) > 1:

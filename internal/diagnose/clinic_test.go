@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ import (
 
 // recorded is a case that `make clinic CLINIC=-record` wrote.
 type recorded struct {
-	Want  string
+	Want  []string // any is right; one with no line allows any
 	Input Input
 }
 
@@ -47,6 +48,11 @@ func first(d Diagnosis) string {
 	return f.ID + " " + f.Site.String()
 }
 
+func (c recorded) isRight(d Diagnosis) bool {
+	id, _, _ := strings.Cut(first(d), " ")
+	return slices.Contains(c.Want, first(d)) || slices.Contains(c.Want, id)
+}
+
 func TestRecordedPatients(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.json.gz")
 	if len(files) == 0 {
@@ -57,7 +63,7 @@ func TestRecordedPatients(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := readCase(t, name)
 			d := Diagnose(c.Input)
-			if first(d) != c.Want || d.Warnings != nil {
+			if !c.isRight(d) || d.Warnings != nil {
 				t.Errorf("first finding %q, want %q; warning %q", first(d), c.Want, d.Warnings)
 			}
 			for _, f := range d.Findings {
@@ -65,17 +71,20 @@ func TestRecordedPatients(t *testing.T) {
 					t.Errorf("incomplete: %+v", f)
 				}
 			}
-			var shares float64
-			for _, row := range d.Budget.Rows {
-				shares += row.Share
-			}
-			if math.Abs(shares-0.95) > 0.0501 {
-				t.Errorf("the budget's rows add up to %g", shares)
+			if d.Budget != nil {
+				var shares float64
+				for _, row := range d.Budget.Rows {
+					shares += row.Share
+				}
+				if math.Abs(shares-0.95) > 0.0501 {
+					t.Errorf("the budget's rows add up to %g", shares)
+				}
 			}
 			if !reflect.DeepEqual(d, Diagnose(c.Input)) {
 				t.Error("a second diagnosis differs")
 			}
-			if c.Input.Healthy != nil && !strings.Contains(c.Want, "leak") {
+			// Leaks and the host's limits show at lower rates too.
+			if c.Input.Healthy != nil && c.Input.Strained && !containsAny(c.Want[0], []string{"-leak", "cpu-throttled", "fd-limit"}) {
 				if d := Diagnose(Input{Loaded: c.Input.Healthy}); first(d) != "" {
 					t.Errorf("at half its capacity: %s", d.Findings[0].Summary)
 				}
@@ -86,7 +95,7 @@ func TestRecordedPatients(t *testing.T) {
 
 func TestAnyPartMayBeMissing(t *testing.T) {
 	for missing := range 1 << 5 {
-		c := readCase(t, "leaderboard")
+		c := readCase(t, "patients-leaderboard")
 		o := c.Input.Loaded
 		for bit, remove := range []func(){
 			func() { o.CPU = nil }, func() { o.Allocated, o.Memory = nil, nil }, func() { c.Input.Healthy = nil },
@@ -97,7 +106,7 @@ func TestAnyPartMayBeMissing(t *testing.T) {
 			}
 		}
 		d := Diagnose(c.Input)
-		if _, err := json.Marshal(d); err != nil || missing < 8 && first(d) != c.Want {
+		if _, err := json.Marshal(d); err != nil || missing < 8 && !c.isRight(d) {
 			t.Errorf("without parts %05b: %q, %v", missing, first(d), err)
 		}
 	}
@@ -105,7 +114,7 @@ func TestAnyPartMayBeMissing(t *testing.T) {
 
 func TestProcessThatDidNotGetTheLoad(t *testing.T) {
 	for times, want := range map[float64]string{3: "only part of the load", 50: "not the one that got the load"} {
-		c := readCase(t, "leaderboard")
+		c := readCase(t, "patients-leaderboard")
 		c.Input.Loaded.Rate *= times
 		c.Input.Healthy.Rate *= times
 		if d := Diagnose(c.Input); !strings.Contains(strings.Join(d.Warnings, " "), want) || times == 50 && len(d.Findings) > 0 {

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/brunt-dev/brunt/internal/stats"
 )
@@ -37,6 +38,9 @@ func (c *evidenceCase) cpuFindings() (findings []Finding) {
 	}
 	if share := c.cpu.handshakes / c.cpu.total; share >= dominant {
 		findings = append(findings, c.tlsHandshakes(share))
+	}
+	if len(findings) == 0 {
+		findings = c.spreadHotspot()
 	}
 	for i := range findings {
 		findings[i].frees = findings[i].Share * c.cpu.total
@@ -86,6 +90,38 @@ func (c *evidenceCase) hotspot(cause *cpuCause, share float64) Finding {
 	}
 	f.Summary += "."
 	return f
+}
+
+// spreadHotspot looks for the innermost function of the user's that, with the
+// others of theirs that it calls, has twice the dominant share.
+func (c *evidenceCase) spreadHotspot() []Finding {
+	var functions ranking[string]
+	lines := map[string]*ranking[Site]{}
+	for _, s := range c.cpu.samples {
+		if isServing(s.Stack) || has(s.Stack, "syscall.") {
+			continue
+		}
+		o := originOf(s.Stack)
+		var counted []string
+		for i, f := range s.Stack {
+			if containsAny(f.Func, dispatchers) { // further out is middleware
+				break
+			}
+			if o.own(f) && !slices.Contains(counted, f.Func) {
+				if counted = append(counted, f.Func); lines[f.Func] == nil {
+					lines[f.Func] = new(ranking[Site])
+				}
+				functions.add(f.Func, s.Value)
+				lines[f.Func].add(siteOf(s.Stack[i:]), s.Value)
+			}
+		}
+	}
+	for _, e := range slices.Backward(functions.sorted()) {
+		if share := e.amount / c.cpu.total; share >= 2*dominant {
+			return []Finding{c.hotspot(&cpuCause{causeKey: causeKey{function: e.key}, computing: *lines[e.key]}, share)}
+		}
+	}
+	return nil
 }
 
 // site is the line that computes most or, if next to nothing is computed, allocates most.

@@ -152,7 +152,11 @@ func (c *evidenceCase) utilization() float64 {
 }
 
 // outOfCPU reports whether the service's processors had next to no idle time.
-func (c *evidenceCase) outOfCPU() bool { return c.utilization() >= 0.85 }
+// Other processes may have taken some of it.
+func (c *evidenceCase) outOfCPU() bool {
+	p := c.Loaded.Process
+	return c.utilization() >= 0.85 || c.utilization() >= 0.75 && p != nil && p.Cores+p.RunQueue >= 0.9*c.cores()
+}
 
 // cpuBound also takes in a service whose processors idle while the collector
 // stops them, or whose requests are simply too long to meet the SLO.

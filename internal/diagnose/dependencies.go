@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/brunt-dev/brunt/internal/stats"
 )
@@ -34,7 +35,7 @@ func (c *evidenceCase) dependencyFindings() (findings []Finding) {
 			findings = append(findings, c.nPlusOne(e.key, both, calls, site, each))
 		case c.outOfCPU():
 			// Replies then wait for a processor, and that looks like a slow dependency.
-		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && (c.Loaded.Rate < 1 || c.rateless):
+		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && (c.Loaded.Rate < 1 || calls.seconds == 0 && c.heldAfter(c.topSite(queueing)) == 0):
 			findings = append(findings, c.poolLeak(e.key, queue, c.topSite(queueing)))
 		case c.matters(queue) && !slowed:
 			findings = append(findings, c.poolTooSmall(e.key, queue, calling, c.topSite(queueing)))
@@ -101,14 +102,36 @@ func (c *evidenceCase) poolTooSmall(through *client, queue wait, calling func(pa
 		_, before := c.healthy.calls(calling)
 		f.Evidence[1] += ", against " + seconds(before) + " when healthy"
 	}
+	// A transaction keeps its connection between calls too.
+	if held := c.heldAfter(site); held > 1.5*busy && c.beginsAt(site) {
+		busy = held
+		f.Evidence = append(f.Evidence, "most of the time that a connection is held, no call is under way on it")
+	}
 	if busy >= 0.5 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("about %.0f calls are under way at any time", math.Ceil(busy-0.2)))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("about %.0f connections are in use at any time", math.Ceil(busy-0.2)))
 		f.Fix = poolSizeFix(through.setting, busy, through.dependency)
 	}
 	for _, pool := range c.fullPools() {
 		f.Evidence = append(f.Evidence, describePool(pool))
 	}
 	return f
+}
+
+// heldAfter is how many goroutines wait further down the function that took a connection at site.
+func (c *evidenceCase) heldAfter(site Site) (goroutines float64) {
+	for _, p := range c.loaded.all {
+		if p.kind != Pool && inSection([]section{{site.Function, site.Line, 1 << 30}}, p.Stack) >= 0 {
+			goroutines += p.Goroutines
+		}
+	}
+	return goroutines
+}
+
+func (c *evidenceCase) beginsAt(site Site) bool {
+	return slices.ContainsFunc(c.loaded.all, func(p part) bool {
+		calls := beneathSite(p.Stack)
+		return p.kind == Pool && p.site == site && has(calls[max(len(calls)-1, 0):], ").Begin", ").Conn", ").Acquire")
+	})
 }
 
 func (c *evidenceCase) slowDependency(through *client, both, queue, calls wait, site Site) Finding {
@@ -158,7 +181,7 @@ func (c *evidenceCase) poolLeak(through *client, queue wait, site Site) Finding 
 	return Finding{
 		ID: "connection-leak", Share: queue.share, Site: site, weight: leaks + queue.share,
 		Summary:  fmt.Sprintf("Requests wait at %s for a connection to %s, yet none is in use: they were taken and never given back.", site, through.name()),
-		Evidence: []string{"the service answers next to nothing, and no call is under way"},
+		Evidence: []string{"no request gets one, and no call is under way"},
 		Fix:      "Close every Rows and response body, and end every transaction, on all paths: defer it right after the error check. The leak may be at another call on this pool.",
 	}
 }

@@ -90,7 +90,7 @@ func (c *evidenceCase) diagnose() Diagnosis {
 	var ranked []Finding
 	for _, rule := range []func() []Finding{
 		c.leakFindings, c.lockFindings, c.queueFindings, c.blockingFindings, c.dependencyFindings, c.poolFindings,
-		c.churnFindings, c.stampedeFindings, c.cpuFindings, c.collectorFindings, c.hostFindings,
+		c.churnFindings, c.stampedeFindings, c.cpuFindings, c.collectorFindings, c.acceptFindings, c.hostFindings,
 	} {
 		ranked = append(ranked, rule()...)
 	}
@@ -183,7 +183,7 @@ func (c *evidenceCase) matters(w wait) bool {
 	if c.Strained {
 		return w.growth >= 0.25
 	}
-	return w.share >= 0.5 && w.seconds >= 0.002
+	return w.share >= 0.5 && w.seconds >= 0.002 && (w.seconds >= 1.5*w.healthy || w.seconds >= 0.02)
 }
 
 // describe gives w in words, for evidence.

@@ -27,6 +27,9 @@ func (c *evidenceCase) maxGain(f Finding) float64 {
 	if needed < resolution {
 		return 0
 	}
+	if gain := cores / needed; gain >= 5 {
+		return math.Ceil(gain)
+	}
 	return math.Ceil(10*max(cores/needed, 1)) / 10
 }
 

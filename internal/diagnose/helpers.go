@@ -23,10 +23,11 @@ type helpers struct {
 	byRoot   map[string][]part
 	handoffs []observe.Handoff
 	servers  serverSet
+	procs    int
 }
 
-func newHelpers(all []part, handoffs []observe.Handoff, servers serverSet) helpers {
-	h := helpers{byRoot: map[string][]part{}, handoffs: handoffs, servers: servers}
+func newHelpers(all []part, a *observe.Activity, servers serverSet) helpers {
+	h := helpers{byRoot: map[string][]part{}, handoffs: a.Handoffs, servers: servers, procs: a.Procs}
 	for _, p := range all {
 		if servers.of(p.Root) == nil {
 			h.byRoot[p.Root] = append(h.byRoot[p.Root], p)
@@ -72,7 +73,7 @@ func (h helpers) follow(p part, depth int) []part {
 			spawned += w.Goroutines
 		}
 		// A long-lived helper that is waiting to be given something is idle.
-		if w.Creator != "" || w.kind != Channel || h.wakerOf(w.Stack) != p.Root && h.wakerOf(w.Stack) != "" {
+		if w.Creator != "" || w.kind != Channel || !slices.Contains([]string{"", p.Root}, h.wakerOf(w.Stack)) && h.servers.of(h.wakerOf(w.Stack)) == nil {
 			work, working = append(work, w), working+w.Goroutines
 		}
 	}
@@ -80,8 +81,10 @@ func (h helpers) follow(p part, depth int) []part {
 		return []part{p}
 	}
 	// A library's reader on a shared connection is always "busy" waiting for it.
-	library := !slices.ContainsFunc(work, func(w part) bool { return w.site.File != "" })
-	if full := spawned < all/2 && working > 0.9*all && !library; full && !slices.ContainsFunc(work, func(w part) bool { return (w.kind == Lock || w.kind == Pool) && w.Goroutines > working/2 }) {
+	library := !slices.ContainsFunc(work, func(w part) bool { return w.site.File != "" }) && !slices.ContainsFunc(h.handoffs, func(o observe.Handoff) bool {
+		return o.WakerRoot == root && siteOf(o.Waker).File != ""
+	})
+	if spawned < all/2 && working > 0.9*all && !library && h.tooFew(p, work, working) {
 		p.queue = &queue{workers: all, work: work}
 		return []part{p}
 	}
@@ -93,4 +96,25 @@ func (h helpers) follow(p part, depth int) []part {
 		followed = append(followed, h.follow(w, depth+1)...)
 	}
 	return followed
+}
+
+// tooFew reports whether p waits for busy workers because of their number.
+func (h helpers) tooFew(p part, work []part, workers float64) bool {
+	var kinds ranking[Kind]
+	var longest part
+	for _, w := range work {
+		if kinds.add(w.kind, w.Goroutines); w.Goroutines > longest.Goroutines {
+			longest = w
+		}
+	}
+	switch computing := kinds.of(Running) + kinds.of(Runnable) + kinds.of(GC); {
+	case kinds.of(Lock)+kinds.of(Pool) > workers/2: // they are in a queue themselves
+		return false
+	case computing > workers/2:
+		return workers < float64(h.procs)-0.5
+	case longest.PerSecond == 0 || p.PerSecond < 2*longest.PerSecond:
+		return true
+	}
+	// One that takes all that has gathered is always busy, and keeps nobody for more than two turns.
+	return p.Goroutines/p.PerSecond > 2.5*workers/longest.PerSecond
 }

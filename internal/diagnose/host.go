@@ -3,7 +3,9 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"strings"
 
+	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -39,6 +41,37 @@ func (c *evidenceCase) hostFindings() (findings []Finding) {
 		})
 	}
 	return findings
+}
+
+// acceptFindings looks for an accept loop that is hardly ever in accept. The
+// connections then wait in the kernel, where no request's time shows it.
+func (c *evidenceCase) acceptFindings() []Finding {
+	var waits ranking[rowKey]
+	for _, p := range c.loaded.all {
+		if inAccept(p.Stack) && !has(p.Stack, "net.(*netFD).accept") {
+			waits.add(rowKey{p.kind, p.site}, p.Goroutines)
+		}
+	}
+	if !c.Strained || waits.total < 0.8 {
+		return nil
+	}
+	top, share := waits.top().key, min(waits.total, 1)
+	f := Finding{
+		ID: "accept-backlog", Share: share, Site: top.site, weight: makesWait + share,
+		Summary:  fmt.Sprintf("The accept loop spends %s of its time %s, and new connections queue in the kernel meanwhile.", stats.FormatShare(share), Row{Kind: top.kind, Site: top.site}.Place()),
+		Evidence: []string{"a connection's wait to be accepted is in its latency, but not in the time budget"},
+		Fix:      "Do nothing in Accept but accept: move the rest to the connection's own goroutine.",
+	}
+	if top.kind == Channel {
+		f.ID, f.Fix = "concurrency-cap", "The listener limits its connections, and idle ones count too. Raise that limit, or limit requests instead."
+	}
+	return []Finding{f}
+}
+
+// inAccept reports whether a server is asking its listener for a connection.
+func inAccept(stack observe.Stack) bool {
+	serving := indexOf(stack, "(*Server).Serve", "fasthttp.acceptConn")
+	return serving > 0 && strings.HasSuffix(stack[serving-1].Func, ".Accept")
 }
 
 // describeProcess is all that can be said of a service with no profiles.

@@ -118,6 +118,8 @@ func isFsync(stack observe.Stack) bool {
 	return has(stack, "os.(*File).Sync", "syscall.Fsync", "syscall.Fdatasync", "unix.Fsync", "unix.Fdatasync")
 }
 
+const aClient = "a client and its pool"
+
 // setups are costly things to build, which are meant to be built once.
 var setups = []struct {
 	thing  string
@@ -128,6 +130,7 @@ var setups = []struct {
 	{"a compressor", []string{"flate.NewWriter", "zstd.NewWriter", "zstd.NewReader", "brotli.NewWriter"}},
 	{"a time zone", []string{"time.LoadLocation"}},
 	{"a key or certificate", []string{"x509.ParsePKCS", "x509.ParseECPrivateKey", "tls.X509KeyPair", "AppendCertsFromPEM", "x509.SystemCertPool"}},
+	{aClient, []string{"database/sql.Open", "pgxpool.New", "go-redis/v9.NewClient", "go-redis/redis/v8.NewClient", "grpc.NewClient", "grpc.Dial"}},
 	{"a validator", []string{"validator/v10.New", "validator/v10.(*Validate).extractStructCache"}},
 }
 

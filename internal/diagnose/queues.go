@@ -65,9 +65,23 @@ func (c *evidenceCase) queueFinding(p part, w wait) Finding {
 		f.Summary = fmt.Sprintf("%s of a request's time is spent at %s waiting for one of %.0f workers, which are all busy.", share, p.site, p.queue.workers)
 		f.Fix = fmt.Sprintf("Run more workers: %d would carry twice this rate with nine jobs in ten not waiting.", stats.ServersFor(2*p.queue.workers, 0.1))
 	}
-	if top.waiting && top.site != (Site{}) {
+	if !top.waiting && len(p.queue.work) > 0 {
+		top.site, top.doing = c.busiestLineOf(p.queue.work[0].Root), "runs"
+	}
+	if top.site != (Site{}) {
 		f.Holder = &top.site
 		f.Evidence = append(f.Evidence, fmt.Sprintf("for %s of the work, %s %s", stats.FormatShare(work.top().amount/work.total), top.site, top.doing))
 	}
 	return f
+}
+
+// busiestLineOf is where the goroutines of a root spend most CPU.
+func (c *evidenceCase) busiestLineOf(root string) Site {
+	var sites ranking[Site]
+	for _, s := range c.cpu.samples {
+		if len(s.Stack) > 0 && s.Stack[len(s.Stack)-1].Func == root {
+			sites.add(siteOf(s.Stack), s.Value)
+		}
+	}
+	return sites.top().key
 }

@@ -65,7 +65,7 @@ func newRequestTime(o *observe.Observation) *requestTime {
 		p.seconds = span.Goroutines / t.rate
 		t.all = append(t.all, p)
 	}
-	helpers := newHelpers(t.all, o.Activity.Handoffs, t.servers)
+	helpers := newHelpers(t.all, o.Activity, t.servers)
 	for _, p := range t.all {
 		switch {
 		case !t.servers.serves(p.Span):

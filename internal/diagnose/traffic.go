@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -29,11 +30,20 @@ func (c *evidenceCase) churnFindings() []Finding {
 	if c.rateless || dials < dialsOften || !c.Strained && !c.outOfCPU() || !always && !c.cpuBound() && dials < 0.9 {
 		return nil
 	}
-	if c.cpu.total > 0 && c.cpu.handshakes >= dominant*c.cpu.total {
+	if c.cpu.total > 0 && c.cpu.handshakes >= dominant/2*c.cpu.total {
 		return []Finding{c.tlsHandshakes(c.cpu.handshakes / c.cpu.total)}
 	}
 	calling := func(p part) bool { return p.outbound }
 	w, site := c.measure(calling), c.topSite(calling)
+	if i := slices.IndexFunc(c.cpu.causes, func(cause *cpuCause) bool { return cause.setup == aClient }); i >= 0 {
+		site = c.cpu.causes[i].site()
+		return []Finding{{
+			ID: "repeated-setup", Share: w.share, Site: site, weight: rootCause,
+			Summary:  fmt.Sprintf("Requests build %s anew at %s, and so open %.1f new connections each.", aClient, site, dials),
+			Evidence: []string{"the calls take " + c.describe(w)},
+			Fix:      fmt.Sprintf("Build what %s needs once, at start-up, and share it.", site),
+		}}
+	}
 	return []Finding{{
 		ID: "connection-churn", Share: w.share, Site: site, weight: rootCause,
 		frees:    c.cpu.sum(func(s observe.Stack) bool { return has(s, ".dial", ".Dial", "onnect", "netFD).Close", "andshake") }),

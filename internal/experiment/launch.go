@@ -24,6 +24,7 @@ import (
 type Launch struct {
 	Build  string   // a main package to build with the probe; Args are then its arguments
 	Args   []string // otherwise the command
+	Env    []string // NAME=VALUE, for the service alone
 	Limits target.Limits
 }
 
@@ -64,7 +65,7 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 		l.command = l.built.Command(s.Launch.Args)
 		s.sources.Roots = append(slices.Clone(s.sources.Roots), source.ModuleRoot(l.built.Dir))
 	}
-	l.command.Limits = s.Launch.Limits
+	l.command.Env, l.command.Limits = append(l.command.Env, s.Launch.Env...), s.Launch.Limits
 	s.launched, s.run.Launch = l, &store.Launch{Command: []string{}, Built: s.Launch.Build, CPUs: s.Launch.Limits.CPUs, MemoryBytes: s.Launch.Limits.MemoryBytes}
 	for _, argument := range s.Launch.Args {
 		s.run.Launch.Command = append(s.run.Launch.Command, s.redact(argument))
@@ -120,7 +121,7 @@ func (s *session) awaitService(ctx context.Context) error {
 }
 
 func (s *session) redact(text string) string {
-	return s.Request.RedactOutput(text, s.Launch.Args, os.Environ())
+	return s.Request.RedactOutput(text, s.Launch.Args, append(os.Environ(), s.Launch.Env...))
 }
 
 // lastOutput is for the terminal only: a report may be sent to anyone.

@@ -111,12 +111,12 @@ func (s Subject) Record(ctx context.Context, window time.Duration) *Recording {
 // Stop marks the end of the load. If the service has died, nothing need follow.
 func (r *Recording) Stop() { r.Seconds, r.Requests = time.Since(r.began).Seconds(), r.answered() }
 
-// FewestConnections is how many it takes to tell their memory from noise.
-const FewestConnections = 50
+// fewestConnections is how many it takes to tell their memory from noise.
+const fewestConnections = 50
 
 // Hold weighs the service while so many idle connections of ours are open.
 func (r *Recording) Hold(ctx context.Context, connections int) {
-	if connections >= FewestConnections {
+	if connections >= fewestConnections && len(r.warnings) == 0 {
 		r.StatsHeld, r.Connections = r.snapshotHeap(ctx, ""), connections
 	}
 }

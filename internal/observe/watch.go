@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -43,6 +44,8 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, rate float6
 	watching.Go(func() { r.glanceFor(ctx, window) })
 
 	from, start := r.answered(), time.Now()
+	var inWindow atomic.Uint64
+	defer time.AfterFunc(window, func() { inWindow.Store(r.answered() - from) }).Stop()
 	data := r.keepNow(ctx, traceFile, "trace", r.traceLength(window, rate))
 	if err := checkTrace(data); err != nil {
 		if len(data) > 0 {
@@ -51,6 +54,9 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, rate float6
 		r.dumpGoroutines(ctx, window-time.Since(start))
 	}
 	r.Rate = float64(r.answered()-from) / time.Since(start).Seconds()
+	if time.Since(start) > window+window/10 { // the trace came late, perhaps after the load
+		r.Rate = float64(inWindow.Load()) / window.Seconds()
+	}
 	r.Looks = float64(r.subject.fetches()-fetched) / time.Since(start).Seconds()
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,11 +13,18 @@ import (
 // service: no lock would be contended, and its collector would run in turn.
 var fewestToSplit = 3
 
+// allCores is those that we had before any split.
+var allCores = sync.OnceValue(func() (all unix.CPUSet) {
+	unix.SchedGetaffinity(0, &all)
+	return all
+})
+
 // onItsOwnCores calls start so that what it starts gets three quarters of our
 // cores, and moves this process to the rest. It returns the former.
 func onItsOwnCores(start func() error) (cores []int, err error) {
-	var all, ours, theirs unix.CPUSet
-	if unix.SchedGetaffinity(0, &all) != nil || all.Count() < fewestToSplit {
+	var ours, theirs unix.CPUSet
+	all := allCores()
+	if all.Count() < fewestToSplit {
 		return nil, start()
 	}
 	for core := 0; ours.Count()+len(cores) < all.Count(); core++ {

@@ -22,6 +22,8 @@ type Command struct {
 	Args   []string // the program and its arguments; no shell sees them
 	Env    []string // added to ours
 	Limits Limits
+	// Unpinned leaves the cores unsplit, for a service that is not the target.
+	Unpinned bool
 }
 
 // Service is a running command and everything that it starts.
@@ -59,13 +61,17 @@ func Start(c Command) (*Service, error) {
 	defer writer.Close()
 	s := &Service{command: exec.Command(c.Args[0], c.Args[1:]...), cgroup: limited, output: new(output), drained: make(chan struct{}), ended: make(chan struct{}), kills: oomKills()}
 	s.command.Stdout, s.command.Stderr = writer, writer
-	// A setting of the user's comes later in the list, and so wins.
-	godebug := strings.TrimSuffix("GODEBUG=gctrace=1,"+os.Getenv("GODEBUG"), ",")
-	s.command.Env = append(append(os.Environ(), godebug), c.Env...)
-	s.Cores, err = onItsOwnCores(func() (err error) {
+	s.command.Env = append(os.Environ(), c.Env...)
+	s.command.Env = append(s.command.Env, withGCTrace(s.command.Env))
+	start := func() (err error) {
 		s.group, err = startGroup(s.command, limited.dirs)
 		return err
-	})
+	}
+	if c.Unpinned {
+		err = start()
+	} else {
+		s.Cores, err = onItsOwnCores(start)
+	}
 	if err != nil {
 		reader.Close()
 		limited.remove()
@@ -82,6 +88,17 @@ func Start(c Command) (*Service, error) {
 		s.command.Wait()
 	}()
 	return s, nil
+}
+
+// withGCTrace is the environment's GODEBUG with our setting first, so that the user's wins.
+func withGCTrace(environment []string) string {
+	theirs := ""
+	for _, setting := range environment {
+		if value, found := strings.CutPrefix(setting, "GODEBUG="); found {
+			theirs = value
+		}
+	}
+	return strings.TrimSuffix("GODEBUG=gctrace=1,"+theirs, ",")
 }
 
 // Death says how the command ended, or is empty while it runs.
