@@ -1,6 +1,6 @@
 # Arguments for bench/, such as BENCH='-rounds 5 plain tls'.
 BENCH ?=
-# Arguments for clinic/, such as CLINIC='-record ledger'.
+# Arguments for clinic/, such as CLINIC='-record set1 ledger'.
 CLINIC ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
@@ -21,6 +21,7 @@ lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet ./...
 	staticcheck ./...
+	cd clinic/services && go vet ./... && staticcheck ./...
 
 bench: build
 	go run ./bench $(BENCH)

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -67,6 +66,9 @@ func serveKnown(name string) error {
 			http.Handle("/work", server.handler())
 		}
 	}
+	if handler := observedServers[name]; handler != nil {
+		http.Handle("/work", handler())
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -81,18 +83,9 @@ func serveKnown(name string) error {
 
 // capacity runs find five times on each server of known capacity.
 func (b *bench) capacity() error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	fmt.Print("| Server | Capacity | Found, in five runs | Largest error | Longest run |\n|---|--:|---|--:|--:|\n")
 	for _, server := range knownServers {
-		address, stop, err := demo.Start(pinned(b.serverCore, self, "-serve", server.name))
-		if err != nil {
-			return err
-		}
-		err = b.findFiveTimes(server, "http://"+address+"/work")
-		if stop(); err != nil {
+		if err := b.withServer(server.name, func(address string) error { return b.findFiveTimes(server, "http://"+address+"/work") }); err != nil {
 			return err
 		}
 	}

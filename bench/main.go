@@ -40,6 +40,8 @@ var benchmarks = []benchmark{
 	{"memory", (*bench).memory},
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
+	{"crowd", (*bench).crowd},
+	{"overhead", (*bench).overhead}, // last, since it pins this process
 }
 
 func main() {
@@ -48,7 +50,7 @@ func main() {
 	flag.StringVar(&b.brunt, "brunt", "bin/brunt", "the binary to measure")
 	flag.IntVar(&b.rounds, "rounds", 25, "paired rounds in a comparison")
 	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one tool's turn in a round, in whole seconds")
-	serve := flag.String("serve", "", "be one of the servers of known capacity (used by the capacity benchmark)")
+	serve := flag.String("serve", "", "be the server of this name (used by the benchmarks)")
 	flag.Parse()
 	if *serve != "" {
 		log.Fatal(serveKnown(*serve))

@@ -23,7 +23,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service})
+	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service, "jammed": jammed})
 }
 
 // exits runs a command, and succeeds if it ends with one of the comma-separated codes.
@@ -60,6 +60,10 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	if route == "metrics" {
+		fmt.Fprint(w, "process_cpu_seconds_total 1\nprocess_open_fds 99\nprocess_max_fds 100\n")
+		return
+	}
 	n := t.hits.Add(1)
 	switch route {
 	case "status":
@@ -84,6 +88,7 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestScripts(t *testing.T) {
+	var scripts atomic.Int32
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
@@ -93,10 +98,12 @@ func TestScripts(t *testing.T) {
 			env.Values["target"] = served
 			env.Setenv("URL", server.URL)
 			// An address of its own, which no other test's client port can take.
-			env.Setenv("FREE", fmt.Sprintf("127.0.%d.%d:18080", 1+os.Getpid()/250%250, 1+os.Getpid()%250))
+			env.Setenv("FREE", fmt.Sprintf("127.%d.%d.%d:18080", scripts.Add(1), 1+os.Getpid()/250%250, 1+os.Getpid()%250))
+			source, _ := os.Getwd()
+			env.Setenv("SOURCE", source)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "hits": checkHits, "await-hits": awaitHits, "stored": checkStored},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "hits": checkHits, "await-hits": awaitHits, "stored": checkStored, "exists-soon": awaitFile},
 	})
 }
 
@@ -139,6 +146,15 @@ func awaitHits(ts *testscript.TestScript, _ bool, arguments []string) {
 	for deadline := time.Now().Add(time.Minute); ts.Value("target").(*target).hits.Load() < want; time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Check(errors.New("they never came"))
+		}
+	}
+}
+
+func awaitFile(ts *testscript.TestScript, _ bool, arguments []string) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		if _, err := os.Stat(ts.MkAbs(arguments[0])); err == nil || time.Now().After(deadline) {
+			ts.Check(err)
+			return
 		}
 	}
 }

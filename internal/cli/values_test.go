@@ -55,3 +55,29 @@ func TestGeneratorLimitOutranksAMissedSLO(t *testing.T) {
 		t.Errorf("with an SLO: %d", exitCode(run))
 	}
 }
+
+func TestSizesCoresAndShares(t *testing.T) {
+	for text, want := range map[string]int64{"512Mi": 512 << 20, "512MiB": 512 << 20, "512m": 512 << 20, "512M": 512e6, "512mb": 512e6, "1.5 GB": 1.5e9, "8388608": 8 << 20, "512": 0, "-1G": 0, "1e9": 0} {
+		var got int64
+		if err := sizeFlag(&got).Set(text); got != want || (err == nil) != (want > 0) {
+			t.Errorf("%s: %d, %v", text, got, err)
+		}
+	}
+	for text, want := range map[string][2]float64{"0.5": {0.5, 0.5}, "500m": {0.5, 0}, "25%": {0, 0.25}, "25": {25, 0}, "0": {}} {
+		var got [2]float64
+		coresFlag(&got[0]).Set(text)
+		if shareFlag(&got[1]).Set(text); got != want {
+			t.Errorf("%s as cores and as a share: %v", text, got)
+		}
+	}
+}
+
+func FuzzSize(f *testing.F) {
+	f.Add("512Mi")
+	f.Fuzz(func(t *testing.T, text string) {
+		var size int64
+		if err := sizeFlag(&size).Set(text); (err == nil) != (size >= 4<<20) {
+			t.Fatalf("%d, %v", size, err)
+		}
+	})
+}

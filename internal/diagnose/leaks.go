@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/observe"
@@ -82,17 +83,35 @@ func (c *evidenceCase) leakFindings() (findings []Finding) {
 	}, 50, 0.01); found {
 		return []Finding{c.leakFinding("fd-leak", l, "descriptors", "What %s opens is never closed", "Close it on every path: defer it right after the error check.")}
 	}
-	if l, found := c.steadiest(func(k *observe.Kept) (sites ranking[Site]) {
+	if l, found := c.leakedMemory(); found {
+		return []Finding{c.leakFinding("memory-leak", l, "bytes", "What %s allocates is never let go", "Bound whatever keeps it, by size or by age, or delete each entry when its request ends.")}
+	}
+	return nil
+}
+
+// leakedMemory goes by the heap's exact size where it can, and asks the profile
+// only where: a few megabytes are a handful of its samples.
+func (c *evidenceCase) leakedMemory() (leak, bool) {
+	const leastSampled, leastExact, leastPerRequest = 6 << 20, 2 << 20, 64
+	bySite := func(k *observe.Kept) (sites ranking[Site]) {
 		for _, s := range k.Bytes {
 			if site := siteOf(s.Stack); site != (Site{}) && !isObserving(s.Stack) {
 				sites.add(site, s.Value)
 			}
 		}
 		return sites
-	}, 6<<20, 64); found {
-		return []Finding{c.leakFinding("memory-leak", l, "bytes", "What %s allocates is never let go", "Bound whatever keeps it, by size or by age, or delete each entry when its request ends.")}
 	}
-	return nil
+	if first, second := c.spells(); first != nil && first.HeapBytes > 0 && second.HeapBytes > 0 {
+		sites := bySite(&observe.Kept{Bytes: slices.Concat(first.Bytes, second.Bytes)})
+		l, found := c.steadiest(func(k *observe.Kept) (all ranking[Site]) {
+			all.add(sites.top().key, k.HeapBytes)
+			return all
+		}, leastExact, leastPerRequest)
+		if found && sites.total >= 0.4*(first.HeapBytes+second.HeapBytes) {
+			return l, true
+		}
+	}
+	return c.steadiest(bySite, leastSampled, leastPerRequest)
 }
 
 func (c *evidenceCase) leakFinding(id string, l leak, unit, summary, fix string) Finding {

@@ -62,12 +62,12 @@ func isPolling(stack observe.Stack) bool {
 // knownRate counts the requests a second that known servers answered.
 func knownRate(a *observe.Activity) float64 {
 	var plain, streams float64
-	for _, root := range slices.Sorted(maps.Keys(a.Starts)) {
+	for _, root := range slices.Sorted(maps.Keys(a.Ends)) {
 		switch {
 		case containsAny(root, []string{"(*connReader).backgroundRead", "(*connReader).startBackgroundRead"}):
-			plain += a.Starts[root]
+			plain += a.Ends[root]
 		case containsAny(root, []string{"serverConn).runHandler", "serverConn).scheduleHandler.", "grpc.(*Server).serveStreams."}):
-			streams += a.Starts[root]
+			streams += a.Ends[root]
 		}
 	}
 	// net/http doesn't read in the background behind a body that was left unread.
@@ -119,7 +119,7 @@ const fewestCounted = 3
 
 // serversOf infers the server if no known one answered the load: it is the
 // goroutines that read and write sockets about as often as requests come, or
-// else those and the ones that are started that often.
+// else those and the ones that come and go that often.
 func serversOf(o *observe.Observation) (set serverSet, inferred bool) {
 	a := o.Activity
 	if a == nil || !a.Traced || o.Rate < fewestCounted || knownRate(a)-o.Looks >= 0.1*o.Rate {
@@ -138,8 +138,8 @@ func serversOf(o *observe.Observation) (set serverSet, inferred bool) {
 	roots := both
 	set = slices.Clone(knownServers)
 	if len(both) == 0 && len(either) > 0 {
-		for _, root := range slices.Sorted(maps.Keys(a.Starts)) {
-			if a.Starts[root] >= often && root != "" {
+		for _, root := range slices.Sorted(maps.Keys(a.Ends)) {
+			if a.Ends[root] >= often && root != "" {
 				set = append(set, server{[]string{root}, func(observe.Stack) bool { return false }})
 			}
 		}

@@ -27,6 +27,9 @@ func (r *Recording) reduceKept(ctx context.Context, o *Observation) {
 	after.goroutines = slices.DeleteFunc(after.goroutines, func(s Sample) bool { return ended[s.Stack.key()] > s.Value/100 })
 
 	o.Kept, o.KeptEarly, o.KeptLate = keptBetween(before, after), keptBetween(before, during), keptBetween(during, after)
+	if o.Kept != nil && r.StatsBefore.NextGC > 0 && r.StatsAfter.NextGC > 0 {
+		o.Kept.HeapBytes = r.StatsAfter.HeapAlloc - r.StatsBefore.HeapAlloc
+	}
 }
 
 func keptBetween(from, to holdings) *Kept {

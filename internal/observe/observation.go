@@ -69,7 +69,8 @@ type Pool struct {
 type Kept struct {
 	Requests    float64
 	Goroutines  []Sample // without those that were still dwindling; from metrics, one with no stack
-	Bytes       []Sample
+	Bytes       []Sample // sampled, about every 512 KiB
+	HeapBytes   float64  // exact, but known only from one cool-down to another
 	Descriptors float64
 }
 
@@ -151,7 +152,7 @@ type Activity struct {
 	Busy     float64 // the mean number of goroutines on a processor
 	Spans    []Span
 	Handoffs []Handoff
-	Starts   map[string]float64 // goroutines started a second, by Root
+	Ends     map[string]float64 // goroutines that ended, a second, by Root
 
 	// From the labels of the probe's middleware.
 	Routes  []Route

@@ -19,7 +19,7 @@ type traceTotals struct {
 	handoffs   map[handoffKey]trace.Time
 	crowds     map[stackID]*crowd
 	wakerRoots map[stackID]string
-	starts     map[string]int // by root
+	ends       map[string]int // by root
 	requests
 	first, last trace.Time
 	procs       int
@@ -86,7 +86,7 @@ func newTraceTotals() *traceTotals {
 		handoffs:   map[handoffKey]trace.Time{},
 		crowds:     map[stackID]*crowd{},
 		wakerRoots: map[stackID]string{},
-		starts:     map[string]int{},
+		ends:       map[string]int{},
 		requests:   requests{routes: map[string]*route{}},
 	}
 }
@@ -141,7 +141,6 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 	case trace.GoUndetermined:
 		g.since = t.first
 	case trace.GoNotExist:
-		t.starts[g.root]++
 		if creator := t.goroutines[e.Goroutine()]; creator != nil {
 			g.creator = creator.root
 		}
@@ -172,6 +171,7 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 		t.moveCrowd(stack, +1)
 	case trace.GoNotExist:
 		t.retire(g)
+		t.ends[g.root]++
 		delete(t.goroutines, id)
 	}
 }
@@ -238,9 +238,9 @@ func (t *traceTotals) activity() *Activity {
 		t.retire(g)
 	}
 	t.placeEarlyWaits()
-	a := &Activity{Traced: true, Seconds: length / 1e9, Procs: t.procs, Busy: float64(t.busy) / length, Starts: map[string]float64{}}
-	for root, n := range t.starts {
-		a.Starts[root] = float64(n) / length * 1e9
+	a := &Activity{Traced: true, Seconds: length / 1e9, Procs: t.procs, Busy: float64(t.busy) / length, Ends: map[string]float64{}}
+	for root, n := range t.ends {
+		a.Ends[root] = float64(n) / length * 1e9
 	}
 	a.Routes, a.Slowest = t.routesOver(length), t.slowestRequests()
 	for _, key := range slices.SortedFunc(maps.Keys(t.spans), compareSpanKeys) {

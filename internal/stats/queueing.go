@@ -48,3 +48,18 @@ func Median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }
+
+// MedianInterval holds the true median with at least the given confidence,
+// whatever the distribution. With too few values for that, it is their range.
+func MedianInterval(values []float64, confidence float64) (low, high float64) {
+	sorted, n := slices.Sorted(slices.Values(values)), len(values)
+	// The chance that no more than k values fall below the median is binomial.
+	k := 0
+	for term, tail := math.Pow(0.5, float64(n)), 0.0; k < n/2; k++ {
+		tail += term
+		if term *= float64(n-k) / float64(k+1); 2*(tail+term) > 1-confidence {
+			break
+		}
+	}
+	return sorted[k], sorted[n-1-k]
+}

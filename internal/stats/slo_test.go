@@ -145,3 +145,16 @@ func TestTimeoutsAreBeyondABoundThatIsLongerThanTheTimeout(t *testing.T) {
 		t.Errorf("missed: %q", got)
 	}
 }
+
+func TestMedianInterval(t *testing.T) {
+	// The sign test's tables: the 6th and 15th of 20, the 8th and 18th of 25.
+	for n, want := range map[int][2]float64{3: {1, 3}, 20: {6, 15}, 25: {8, 18}} {
+		values := make([]float64, n)
+		for i := range values {
+			values[i] = float64(n - i)
+		}
+		if low, high := MedianInterval(values, 0.95); [2]float64{low, high} != want {
+			t.Errorf("of %d: %g to %g, want %g", n, low, high, want)
+		}
+	}
+}

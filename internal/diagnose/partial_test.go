@@ -1,0 +1,109 @@
+package diagnose
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/brunt-dev/brunt/internal/observe"
+)
+
+// passively is the loaded step of a case as `brunt diagnose` would have seen it.
+func passively(c recorded) *observe.Observation {
+	o := c.Input.Loaded.AtRate(1000)
+	o.Passive, o.Kept, o.KeptEarly, o.KeptLate = true, nil, nil, nil
+	return o
+}
+
+func TestWithNoLoadOfOursTheRateComesFromTheTrace(t *testing.T) {
+	for _, name := range []string{"known-catalog", "known-counter", "known-gate", "known-tally"} { // net/http, fasthttp, gRPC, its own
+		c := readCase(t, name)
+		d := Diagnose(Input{Loaded: passively(c)})
+		if !c.isRight(d) || math.Abs(d.Budget.Rate/c.Input.Loaded.Rate-1) > 0.1 {
+			t.Errorf("%s: %q at %g a second, truly %g", name, first(d), d.Budget.Rate, c.Input.Loaded.Rate)
+		}
+		c.Input.Loaded = c.Input.Healthy
+		if d := Diagnose(Input{Loaded: passively(c)}); first(d) != "" {
+			t.Errorf("%s at half its capacity: %s", name, d.Findings[0].Summary)
+		}
+	}
+}
+
+func TestCPUProfileAloneClaimsNothingOfRequests(t *testing.T) {
+	c := readCase(t, "patients-router")
+	d := Diagnose(Input{Loaded: &observe.Observation{Passive: true, CPU: c.Input.Loaded.CPU}})
+	if text, _ := json.Marshal(d.Findings); !c.isRight(d) || strings.Contains(strings.Join(d.Findings[0].Evidence, " "), "a request") {
+		t.Errorf("%s", text)
+	}
+	if !slices.ContainsFunc(d.Unchecked, func(g Gap) bool {
+		return slices.Contains(g.Checks, "lock-contention") && strings.Contains(g.Needs, "trace")
+	}) {
+		t.Errorf("unchecked: %v", d.Unchecked)
+	}
+}
+
+func TestCallSitesAndGain(t *testing.T) {
+	c := readCase(t, "known-catalog")
+	d := Diagnose(c.Input)
+	// One query of a little over 5 ms, and a handful of connections in use.
+	if call := d.Budget.Calls[0]; call.Dependency != "PostgreSQL" || call.Site != d.Findings[0].Site || math.Abs(call.PerRequest-1) > 0.1 || call.EachMS < 5 || call.EachMS > 8 {
+		t.Errorf("%+v", call)
+	}
+	if route := d.Budget.Routes[0]; route.Name != "main.main.func1" || route.Rows[0].Kind != Pool {
+		t.Errorf("%+v", route)
+	}
+	if least := float64(c.Input.Loaded.Activity.Procs) / observe.Sum(c.Input.Loaded.CPU); d.Findings[0].MaxGain < least || d.Unchecked != nil {
+		t.Errorf("a gain of %g, with CPU for %g; unchecked: %v", d.Findings[0].MaxGain, least, d.Unchecked)
+	}
+}
+
+func TestSeveralProcesses(t *testing.T) {
+	named := func(name, patient string, times float64) Input {
+		in := readCase(t, patient).Input
+		in.Loaded, in.Healthy = in.Loaded.AtRate(times*in.Loaded.Rate), in.Healthy.AtRate(times*in.Healthy.Rate)
+		in.Loaded.Name = name
+		return in
+	}
+	alone := Diagnose(named("", "known-catalog", 1))
+	d := Several([]Input{named("a", "known-catalog", 2), named("b", "known-catalog", 2), named("idle", "known-catalog", 1000)})
+	if len(d.Findings) != 1 || !slices.Equal(d.Findings[0].Processes, []string{"a", "b"}) || math.Abs(d.Budget.MS/alone.Budget.MS-1) > 0.1 || len(d.Warnings) != 1 {
+		t.Errorf("replicas: %+v", d)
+	}
+	d = Several([]Input{named("front", "known-ranking", 1), named("back", "known-counter", 1)})
+	if d.Findings[0].ID != "io-under-lock" || d.Budget.Process != "back" {
+		t.Errorf("a service and its dependency: %+v", d.Findings)
+	}
+}
+
+func TestFiguresWithoutProfiles(t *testing.T) {
+	pool := func(rate, inUse, waiting, discarded float64) *observe.Observation {
+		return &observe.Observation{Rate: rate, Pools: []observe.Pool{{Name: "db", Size: 8, InUse: inUse, Waiting: waiting, DiscardedPerSecond: discarded}}}
+	}
+	collecting := func(m observe.Memory) *observe.Observation {
+		m.CollectorCores, m.CyclesPerSecond = 0.8, 200
+		return &observe.Observation{Rate: 1000, Procs: 2, Process: &observe.Process{Cores: 1.9}, Memory: &m}
+	}
+	kept := func(requests, goroutines float64) *observe.Observation {
+		return &observe.Observation{Rate: 1000, Kept: &observe.Kept{Requests: requests, Goroutines: []observe.Sample{{Value: goroutines}}}}
+	}
+	for _, c := range []struct {
+		healthy, loaded *observe.Observation
+		want            string
+	}{
+		{pool(500, 4, 0, 0), pool(1000, 8, 200, 0), "pool-too-small"},
+		{pool(500, 1.5, 0, 0), pool(1000, 8, 200, 0), "slow-dependency"},
+		{pool(500, 2, 0, 0), pool(1000, 4, 0, 0), ""},
+		{nil, pool(1000, 4, 0, 700), "connection-churn"},
+		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20}), "gc-too-frequent"},
+		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20, ForcedPerSecond: 190}), "gc-forced"},
+		{kept(1000, 1000), kept(2000, 2000), "goroutine-leak"},
+		{kept(1000, 1000), kept(2000, 60), ""},
+	} {
+		d := Diagnose(Input{Healthy: c.healthy, Loaded: c.loaded, Strained: true})
+		if _, err := json.Marshal(d); first(d) != c.want || err != nil || len(d.Unchecked) == 0 {
+			t.Errorf("%+v: %q, want %q; %v", c.loaded, first(d), c.want, err)
+		}
+	}
+}
