@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -19,10 +18,10 @@ const profileWindow = 3 * time.Second
 // window from the given time into the measured part. There are no recordings if
 // the load ended too soon for that, unless the service's death ended it.
 func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan, from, window time.Duration) (*load.Result, recordings) {
-	var answered atomic.Uint64
+	var answered replyCount
 	s.engine.Trim(0) // what our connections hold in the service is no leak of its own
 	all := make(recordings, len(s.subjects))
-	all.each(func(i int, _ *observe.Recording) { all[i] = s.subjects[i].Begin(ctx, answered.Load) })
+	all.each(func(i int, _ *observe.Recording) { all[i] = s.subjects[i].Begin(ctx, answered.now) })
 	watchCtx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	var watching sync.WaitGroup
@@ -30,7 +29,7 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 	var measured uint64 // replies after the warm-up that answered has counted
 	result := s.load(ctx, title, plan, func(p *load.Progress) bool {
 		replies := p.Recent.Replies()
-		answered.Add(replies)
+		answered.add(replies, true)
 		measured = p.Total.Replies()
 		if began == nil && p.Elapsed >= from {
 			began = new(p.Elapsed)
@@ -43,7 +42,7 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 		}
 		return true
 	})
-	answered.Add(result.Replies() - measured)
+	answered.add(result.Replies()-measured, false)
 	died := s.run.Stopped == store.Crashed
 	// A profile that is mostly of an idle service would mislead.
 	if began == nil || result.Elapsed < *began+window*3/4 && !died || result.Interrupted {
@@ -67,4 +66,26 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 // interrupted reports whether a tunnel dropped during the recordings, and is back.
 func (all recordings) interrupted(ctx context.Context) bool {
 	return slices.ContainsFunc(all, func(r *observe.Recording) bool { return r.Interrupted(ctx) })
+}
+
+// replyCount is told of replies once a tick. A trace may last only a few, so in
+// between it goes by the last tick's rate.
+type replyCount struct {
+	mu            sync.Mutex
+	total, recent uint64    // guarded by mu
+	at            time.Time // guarded by mu
+}
+
+func (c *replyCount) add(replies uint64, goingOn bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.total, c.recent, c.at = c.total+replies, 0, time.Now(); goingOn {
+		c.recent = replies
+	}
+}
+
+func (c *replyCount) now() uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.total + uint64(float64(c.recent)*min(time.Since(c.at).Seconds()/load.Tick.Seconds(), 1))
 }

@@ -45,7 +45,7 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, rate float6
 
 	from, start := r.answered(), time.Now()
 	var inWindow atomic.Uint64
-	defer time.AfterFunc(window, func() { inWindow.Store(r.answered() - from) }).Stop()
+	defer time.AfterFunc(window, func() { inWindow.Store(max(r.answered(), from) - from) }).Stop()
 	data := r.keepNow(ctx, traceFile, "trace", r.traceLength(window, rate))
 	if err := checkTrace(data); err != nil {
 		if len(data) > 0 {
@@ -53,7 +53,7 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, rate float6
 		}
 		r.dumpGoroutines(ctx, window-time.Since(start))
 	}
-	r.Rate = float64(r.answered()-from) / time.Since(start).Seconds()
+	r.Rate = float64(max(r.answered(), from)-from) / time.Since(start).Seconds()
 	if time.Since(start) > window+window/10 { // the trace came late, perhaps after the load
 		r.Rate = float64(inWindow.Load()) / window.Seconds()
 	}
@@ -61,9 +61,9 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, rate float6
 }
 
 // traceLength is short at a high rate: some thousands of requests tell all that
-// more would, and a trace grows with them.
+// more would, and tracing costs the service some microseconds for each.
 func (r *Recording) traceLength(window time.Duration, rate float64) time.Duration {
-	const enoughRequests, shortest, atAnyRate = 20_000, 500 * time.Millisecond, 2 * time.Second
+	const enoughRequests, shortest, atAnyRate = 6000, 300 * time.Millisecond, 2 * time.Second
 	if r.Passive {
 		return min(window, atAnyRate)
 	}
