@@ -63,7 +63,7 @@ func TestRecordedPatients(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := readCase(t, name)
 			d := Diagnose(c.Input)
-			if !c.isRight(d) || d.Warnings != nil {
+			if !c.isRight(d) || strings.Contains(strings.Join(d.Warnings, " "), "observed process") {
 				t.Errorf("first finding %q, want %q; warning %q", first(d), c.Want, d.Warnings)
 			}
 			for _, f := range d.Findings {

@@ -14,7 +14,7 @@ const dominant = 0.2
 // cpuFindings names what the CPU goes to, if CPU is what the service lacks. The
 // collector's work is charged to whatever allocates, so a cause ranks above its symptom.
 func (c *evidenceCase) cpuFindings() (findings []Finding) {
-	if c.cpu.total == 0 || !c.cpuBound() {
+	if c.cpu.total == 0 || !c.cpuBound() || c.starved() {
 		return nil
 	}
 	for _, cause := range c.cpu.causes {

@@ -158,6 +158,13 @@ func (c *evidenceCase) outOfCPU() bool {
 	return c.utilization() >= 0.85 || c.utilization() >= 0.75 && p != nil && p.Cores+p.RunQueue >= 0.9*c.cores()
 }
 
+// starved reports whether the CPU that the service lacks goes mostly to other
+// processes. What it does with its own part is then no cause.
+func (c *evidenceCase) starved() bool {
+	p := c.Loaded.Process
+	return p != nil && p.Cores < 0.4*c.cores() && p.RunQueue > max(1.5*p.Cores, 0.3*c.cores())
+}
+
 // cpuBound also takes in a service whose processors idle while the collector
 // stops them, or whose requests are simply too long to meet the SLO.
 func (c *evidenceCase) cpuBound() bool {

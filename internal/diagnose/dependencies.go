@@ -33,7 +33,7 @@ func (c *evidenceCase) dependencyFindings() (findings []Finding) {
 		switch each := c.callsPerRequest(site); {
 		case each >= manyCalls && !c.rateless && (c.Strained && c.matters(both) || c.matters(queue) || c.cpuBound()):
 			findings = append(findings, c.nPlusOne(e.key, both, calls, site, each))
-		case c.outOfCPU():
+		case c.outOfCPU() && !c.starved():
 			// Replies then wait for a processor, and that looks like a slow dependency.
 		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && (c.Loaded.Rate < 1 || calls.seconds == 0 && c.heldAfter(c.topSite(queueing)) == 0):
 			findings = append(findings, c.poolLeak(e.key, queue, c.topSite(queueing)))

@@ -105,6 +105,9 @@ func (c *evidenceCase) diagnose() Diagnosis {
 	if len(d.Findings) == 0 && c.Strained {
 		d.Notes = append(d.Notes, c.whatWasSeen(d.Budget))
 	}
+	if p := c.Loaded.Process; c.starved() {
+		d.Warnings = append(d.Warnings, fmt.Sprintf("other processes on its machine take the CPU: the service got %.2f cores, and on average %.1f of its threads were waiting for one", p.Cores, p.RunQueue))
+	}
 	if c.loaded.inferred {
 		d.Notes = append(d.Notes, "The server is not one that brunt knows, so request paths were inferred from which goroutines use its sockets.")
 	}
@@ -200,7 +203,7 @@ func (c *evidenceCase) describe(w wait) string {
 
 func (c *evidenceCase) whatWasSeen(budget *Budget) string {
 	switch {
-	case c.cpuBound() && len(c.cpu.samples) > 0:
+	case c.cpuBound() && len(c.cpu.samples) > 0 && !c.starved():
 		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, the runtime and the kernel. It needs more cores or more replicas.",
 			stats.FormatShare(c.cpu.overhead()/c.cpu.total))
 	case budget == nil && c.Loaded.Process != nil:

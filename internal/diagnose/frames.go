@@ -99,9 +99,9 @@ func (o origin) standard(f observe.Frame) bool {
 	return inStandardPackage(f.Func) || slices.Contains(standardRoots, root)
 }
 
-// own also goes by name, since a distribution's build has no versions in its paths.
+// own also goes by name, for the kit, and for a build whose paths have no versions.
 func (o origin) own(f observe.Frame) bool {
-	return !o.standard(f) && !libraryFile.MatchString(f.File) && !containsAny(f.Func, neverTheUsers)
+	return !f.Foreign && !o.standard(f) && !libraryFile.MatchString(f.File) && !containsAny(f.Func, neverTheUsers)
 }
 
 // ownIndex is the place in stack of its deepest frame of the user's code, or -1.

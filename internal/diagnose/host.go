@@ -48,7 +48,9 @@ func (c *evidenceCase) hostFindings() (findings []Finding) {
 func (c *evidenceCase) acceptFindings() []Finding {
 	var waits ranking[rowKey]
 	for _, p := range c.loaded.all {
-		if inAccept(p.Stack) && !has(p.Stack, "net.(*netFD).accept") {
+		// A listener that is fed by another, as cmux's are, idles on a channel.
+		limited := has(p.Stack, "limitListener).acquire", "runtime.chansend", "semaphore.(*Weighted)")
+		if inAccept(p.Stack) && !has(p.Stack, "net.(*netFD).accept") && (p.kind != Channel || limited) {
 			waits.add(rowKey{p.kind, p.site}, p.Goroutines)
 		}
 	}

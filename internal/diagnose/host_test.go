@@ -28,3 +28,13 @@ func TestKernelFiguresAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestAcceptLoopOnAChannel(t *testing.T) {
+	for wait, want := range map[string]string{"runtime.chanrecv2": "", "runtime.chansend1": "concurrency-cap main.go:7"} {
+		stack := observe.Stack{{Func: wait}, {Func: "main.listener.Accept", File: "app/main.go", Line: 7}, {Func: "net/http.(*Server).Serve"}}
+		a := &observe.Activity{Spans: []observe.Span{{Root: "main.main", State: observe.Waiting, Stack: stack, Goroutines: 1}}}
+		if d := Diagnose(Input{Loaded: &observe.Observation{Rate: 1000, Activity: a}, Strained: true}); first(d) != want {
+			t.Errorf("in %s: %q", wait, first(d))
+		}
+	}
+}

@@ -67,6 +67,8 @@ func (c *evidenceCase) explainCollector() []Finding {
 		return nil
 	case atMemoryLimit(m):
 		return []Finding{c.memoryLimitThrash(share)}
+	case c.Loaded.Live == nil && c.Healthy != nil && c.Healthy.Memory != nil && m.LiveBytes > 2*max(c.Healthy.Memory.LiveBytes, smallHeapGoal/2):
+		return nil // with no cool-down before it was weighed, the heap is the backlog's
 	case m.LiveBytes > smallHeapGoal && !hasLowGOGC(m):
 		return []Finding{c.heapScan(share)}
 	}
@@ -125,6 +127,10 @@ func (c *evidenceCase) heapScan(share float64) Finding {
 		Summary:  fmt.Sprintf("%s of the CPU goes to the collector following the pointers in %s of live heap, most of it allocated at %s.", stats.FormatShare(share), stats.FormatBytes(c.Loaded.Memory.LiveBytes), site),
 		Evidence: c.collectorEvidence(),
 		Fix:      fmt.Sprintf("Give what %s keeps fewer pointers (values and indexes in place of pointers and strings), or raise GOGC if there is memory to spare.", site),
+	}
+	if site == (Site{}) {
+		f.Summary = fmt.Sprintf("%s of the CPU goes to the collector following the pointers in %s of live heap.", stats.FormatShare(share), stats.FormatBytes(c.Loaded.Memory.LiveBytes))
+		f.Fix = "Raise GOGC if there is memory to spare. A heap profile shows what could be kept with fewer pointers."
 	}
 	// What allocates is charged for the collector too, but here each cycle is what costs.
 	if c.cpu.collector > c.allocatorShare()*c.cpu.total {

@@ -47,6 +47,9 @@ func Several(inputs []Input) Diagnosis {
 		for _, note := range d.Notes {
 			all.Notes = append(all.Notes, fmt.Sprintf("%s: %s", name, note))
 		}
+		for _, warning := range d.Warnings {
+			all.Warnings = append(all.Warnings, fmt.Sprintf("%s: %s", name, warning))
+		}
 		if d.Budget != nil {
 			d.Budget.Process = name
 			budgets = append(budgets, d.Budget)

@@ -27,7 +27,8 @@ func dialsPerRequest(o *observe.Observation) float64 {
 // dependency any client dials more, so there it counts only if it also did when healthy.
 func (c *evidenceCase) churnFindings() []Finding {
 	dials, always := dialsPerRequest(c.Loaded), dialsPerRequest(c.Healthy) >= dialsOften
-	if c.rateless || dials < dialsOften || !c.Strained && !c.outOfCPU() || !always && !c.cpuBound() && dials < 0.9 {
+	often := dials >= dialsOften && (always || c.cpuBound() || dials >= 0.9)
+	if c.rateless || !c.Strained && !c.outOfCPU() || !often && !c.dialsDearly() {
 		return nil
 	}
 	if c.cpu.total > 0 && c.cpu.handshakes >= dominant/2*c.cpu.total {
@@ -47,10 +48,26 @@ func (c *evidenceCase) churnFindings() []Finding {
 	return []Finding{{
 		ID: "connection-churn", Share: w.share, Site: site, weight: rootCause,
 		frees:    c.cpu.sum(func(s observe.Stack) bool { return has(s, ".dial", ".Dial", "onnect", "netFD).Close", "andshake") }),
-		Summary:  fmt.Sprintf("The call at %s opens %.1f new connections a request, and drops them.", site, dials),
+		Summary:  fmt.Sprintf("The call at %s opens %s new connections a second, %.2g for each request, and drops them.", site, stats.FormatNumber(dials*c.Loaded.Rate), dials),
 		Evidence: []string{"the calls take " + c.describe(w)},
 		Fix:      "Keep them: share one client, read each body to its end, and raise MaxIdleConnsPerHost or db.SetMaxIdleConns, which are both 2 by default.",
 	}}
+}
+
+// dialsDearly reports whether a few connections are enough to matter, as a
+// database's are: they are closed as fast as they are made, and making them is
+// much of the time spent with dependencies.
+func (c *evidenceCase) dialsDearly() bool {
+	const fewest = 20 // a second
+	a := c.Loaded.Activity
+	if a == nil || dialsPerSecond(a) < fewest {
+		return false
+	}
+	closes := callsPerSecond(a, func(s observe.Span) bool { return has(s.Stack, "syscall.Close") && clientOf(s.Stack) != nil })
+	connecting := c.loaded.sum(func(p part) bool {
+		return p.outbound && has(beneathSite(p.Stack), ".connect", ".Connect", ".dial", ".Dial")
+	})
+	return closes >= dialsPerSecond(a)/2 && connecting >= 0.25*c.loaded.sum(func(p part) bool { return p.outbound })
 }
 
 // stampedeFindings looks for a slow call that is nearly always absent, and that

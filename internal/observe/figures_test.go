@@ -81,3 +81,18 @@ func FuzzMetricsPage(f *testing.F) {
 		}
 	})
 }
+
+func TestLibrariesOfADistributionsBuild(t *testing.T) {
+	for libraryFile, foreign := range map[string]bool{"entgo.io/ent/sql/driver.go": true, "/work/ent/sql/driver.go": false} {
+		stack := Stack{
+			{Func: "database/sql.(*DB).Query", File: "database/sql/sql.go"},
+			{Func: "entgo.io/ent/sql.Conn.Query", File: libraryFile},
+			{Func: "github.com/a/app/store.Get", File: "github.com/a/app/store/get.go"},
+			{Func: "main.main", File: "github.com/a/app/cmd/app/main.go"},
+		}
+		(&Observation{CPU: []Sample{{Stack: stack}}}).markForeign()
+		if stack[0].Foreign || stack[1].Foreign != foreign || stack[2].Foreign || stack[3].Foreign {
+			t.Errorf("%+v", stack)
+		}
+	}
+}

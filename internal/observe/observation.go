@@ -9,6 +9,8 @@ type Frame struct {
 	Func string
 	File string
 	Line int
+	// Foreign marks a library's frame whose path doesn't give it away.
+	Foreign bool `json:",omitempty"`
 }
 
 // Stack lists calls from the innermost outwards.

@@ -63,6 +63,9 @@ func TestCheckIsNotFooledByACatchAll(t *testing.T) {
 	if err := serveSelf(t, nil).Check(t.Context(), time.Minute); err != nil {
 		t.Error(err)
 	}
+	if err := serveSelf(t, map[string]http.HandlerFunc{"": says("<a href=goroutine?debug&#61;1><a href=heap?debug&#61;1>")}).Check(t.Context(), time.Minute); err != nil {
+		t.Error("Go 1.13's:", err)
+	}
 	if serveSelf(t, map[string]http.HandlerFunc{"": says("hello")}).Check(t.Context(), time.Minute) == nil {
 		t.Error("any page passes for pprof's index")
 	}

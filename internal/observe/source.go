@@ -50,10 +50,10 @@ func NewSocketSource(socket string) *Source {
 }
 
 // Check reports whether pprof's index answers in time. Many services answer 200
-// to any path, so it reads the page.
+// to any path, so it reads the page. Older versions of Go escape its equals signs.
 func (s *Source) Check(ctx context.Context, within time.Duration) error {
 	page, err := s.index(ctx, within)
-	if err == nil && !(bytes.Contains(page, []byte("goroutine?debug=")) && bytes.Contains(page, []byte("heap?debug="))) {
+	if err == nil && !(bytes.Contains(page, []byte("goroutine?debug")) && bytes.Contains(page, []byte("heap?debug"))) {
 		return errors.New("the page there is not the index of net/http/pprof")
 	}
 	s.isProbe = bytes.Contains(page, []byte(statePage))

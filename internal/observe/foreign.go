@@ -1,0 +1,72 @@
+package observe
+
+import (
+	"slices"
+	"strings"
+)
+
+// markForeign is for a program that was built as distributions do it, from one
+// tree in which no library's path has a version. There, only the repository
+// that holds main.main is the program's own.
+func (o *Observation) markForeign() {
+	stacks, home := o.stacks(), ""
+	for _, stack := range stacks {
+		for _, f := range stack {
+			if strings.Contains(f.File, "@v") || strings.Contains(f.File, "vendor/") && !strings.Contains(f.File, "vendor/golang.org/x/") {
+				return
+			}
+			if f.Func == "main.main" {
+				home = f.File
+			}
+		}
+	}
+	ours := func(f Frame) bool {
+		return repositoryOf(f.Func) != "" && strings.Contains(home, repositoryOf(f.Func)+"/")
+	}
+	if !slices.ContainsFunc(stacks, func(s Stack) bool { return slices.ContainsFunc(s, ours) }) {
+		return
+	}
+	for _, stack := range stacks {
+		for i, f := range stack {
+			// A workspace's other modules are not in folders named by their import paths.
+			repository := repositoryOf(f.Func)
+			stack[i].Foreign = repository != "" && !ours(f) && strings.Contains(f.File, repository+"/")
+		}
+	}
+}
+
+// repositoryOf is "github.com/a/b" or "a.io/b", or empty for a package with no host.
+func repositoryOf(function string) string {
+	function, _, _ = strings.Cut(function, "[")
+	parts := strings.Split(function, "/")
+	if len(parts) < 2 || !strings.Contains(parts[0], ".") {
+		return ""
+	}
+	parts[len(parts)-1], _, _ = strings.Cut(parts[len(parts)-1], ".")
+	length := 2
+	if slices.Contains([]string{"github.com", "gitlab.com", "bitbucket.org", "golang.org"}, parts[0]) {
+		length = 3
+	}
+	return strings.Join(parts[:min(length, len(parts))], "/")
+}
+
+func (o *Observation) stacks() (stacks []Stack) {
+	all := slices.Concat(o.CPU, o.Allocated, o.Goroutines, o.Live)
+	for _, kept := range []*Kept{o.Kept, o.KeptEarly, o.KeptLate} {
+		if kept != nil {
+			all = slices.Concat(all, kept.Goroutines, kept.Bytes)
+		}
+	}
+	for _, s := range all {
+		stacks = append(stacks, s.Stack)
+	}
+	if a := o.Activity; a != nil {
+		for _, s := range a.Spans {
+			stacks = append(stacks, s.Stack)
+		}
+		for _, h := range a.Handoffs {
+			stacks = append(stacks, h.Waiter, h.Waker)
+		}
+	}
+	return stacks
+}
