@@ -34,10 +34,9 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 		if began == nil && p.Elapsed >= from {
 			began = new(p.Elapsed)
 			lastChance := time.Now().Add(plan.Window() - p.Elapsed - window)
+			traffic := observe.Traffic{Rate: float64(replies) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding)}
 			watching.Go(func() {
-				all.each(func(_ int, r *observe.Recording) {
-					r.Watch(watchCtx, window, float64(replies)/load.Tick.Seconds(), lastChance)
-				})
+				all.each(func(_ int, r *observe.Recording) { r.Watch(watchCtx, window, traffic, lastChance) })
 			})
 		}
 		return true

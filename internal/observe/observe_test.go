@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"runtime/trace"
 	"slices"
 	"strings"
@@ -109,7 +110,7 @@ func atTheLock(a *Activity) (goroutines float64) {
 func record(t *testing.T, source *Source) *Recording {
 	loaded, unload := context.WithCancel(t.Context())
 	r := Subject{Pprof: source, PID: os.Getpid()}.Begin(t.Context(), queueUp(loaded, t))
-	r.Watch(t.Context(), time.Second, 1, time.Now())
+	r.Watch(t.Context(), time.Second, Traffic{}, time.Now())
 	unload()
 	r.Stop()
 	r.End(t.Context())
@@ -217,4 +218,39 @@ func FuzzPages(f *testing.F) {
 			t.Fatalf("%v with %v", samples, err)
 		}
 	})
+}
+
+func TestQueueThatOutlastsTheTrace(t *testing.T) {
+	turns := make(chan struct{})
+	var queued sync.WaitGroup
+	defer queued.Wait()
+	defer close(turns)
+	join := func() { queued.Go(func() { <-turns }) }
+	waiting := func() int {
+		dump := make([]byte, 1<<20)
+		return strings.Count(string(dump[:runtime.Stack(dump, true)]), "[chan receive]:\ngithub.com/brunt-dev/brunt/internal/observe.TestQueueThatOutlasts")
+	}
+	awaitQueue := func() {
+		for waiting() < 50 {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	for range 50 {
+		join()
+	}
+	awaitQueue()
+	var data bytes.Buffer
+	trace.Start(&data)
+	for range 20 {
+		turns <- struct{}{}
+		join()
+	}
+	awaitQueue()
+	trace.Stop()
+	a, err := parseTrace(t.Context(), data.Bytes())
+	if err != nil || !slices.ContainsFunc(a.Handoffs, func(h Handoff) bool {
+		return mentions(h.Waiter, "chanrecv") && mentions(h.Waker, "TestQueueThatOutlasts")
+	}) {
+		t.Errorf("%+v, %v", a.Handoffs, err)
+	}
 }

@@ -39,7 +39,7 @@ func TestDroppedTunnel(t *testing.T) {
 		})
 		source.access.Reconnect = time.Minute
 		r := Subject{Pprof: source}.Begin(t.Context(), func() uint64 { return 0 })
-		r.Watch(t.Context(), time.Second, 1, time.Now().Add(timeLeft))
+		r.Watch(t.Context(), time.Second, Traffic{}, time.Now().Add(timeLeft))
 		o, warnings := r.Observation(t.Context())
 		if whole := timeLeft > 0; (o.CPU != nil) != whole || (len(warnings) == 0) != whole || r.Interrupted(t.Context()) == whole || r.StatsBefore.NextGC == 0 {
 			t.Errorf("with %s left: %d samples, %q", timeLeft, len(o.CPU), warnings)

@@ -101,7 +101,7 @@ func (s Subject) Record(ctx context.Context, window time.Duration) *Recording {
 	r.answered = func() uint64 { return uint64(time.Since(r.began).Milliseconds()) }
 	r.StatsBefore = r.snapshotHeap(ctx, heapBeforeFile)
 	r.began = time.Now()
-	r.Watch(ctx, window, 0, time.Now().Add(window))
+	r.Watch(ctx, window, Traffic{}, time.Now().Add(window))
 	r.Before, r.After = r.From, r.To
 	r.Stop()
 	r.StatsAfter = r.snapshotHeap(ctx, heapAfterFile)

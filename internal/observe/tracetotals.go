@@ -17,6 +17,7 @@ type traceTotals struct {
 	goroutines map[trace.GoID]*goroutine
 	spans      map[spanKey]*total
 	handoffs   map[handoffKey]trace.Time
+	earlyWakes map[stackID]int // by waker: waits that it ended, of those from before the trace
 	crowds     map[stackID]*crowd
 	wakerRoots map[stackID]string
 	ends       map[string]int // by root
@@ -45,8 +46,8 @@ type goroutine struct {
 
 // crowd follows how many goroutines wait at one stack.
 type crowd struct {
-	now, peak       int
-	since, occupied trace.Time
+	now, peak, arrivals int
+	since, occupied     trace.Time
 }
 
 func (t *traceTotals) moveCrowd(stack stackID, by int) {
@@ -84,6 +85,7 @@ func newTraceTotals() *traceTotals {
 		goroutines: map[trace.GoID]*goroutine{},
 		spans:      map[spanKey]*total{},
 		handoffs:   map[handoffKey]trace.Time{},
+		earlyWakes: map[stackID]int{},
 		crowds:     map[stackID]*crowd{},
 		wakerRoots: map[stackID]string{},
 		ends:       map[string]int{},
@@ -150,7 +152,9 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 		}
 		if from == trace.GoWaiting && g.reason != "network" {
 			if waker := t.intern(e.Stack()); waker != 0 {
-				t.handoffs[handoffKey{g.stack, waker}] += t.last - g.since
+				if t.handoffs[handoffKey{g.stack, waker}] += t.last - g.since; g.stack == 0 {
+					t.earlyWakes[waker]++
+				}
 				if w := t.goroutines[e.Goroutine()]; w != nil && w.root != "" {
 					t.wakerRoots[waker] = w.root
 				}
@@ -168,7 +172,9 @@ func (t *traceTotals) transition(e trace.Event, change trace.StateTransition) {
 		g.state, g.stack = InSyscall, stack
 	case trace.GoWaiting:
 		g.state, g.reason, g.stack = Waiting, change.Reason, stack
-		t.moveCrowd(stack, +1)
+		if t.moveCrowd(stack, +1); from == trace.GoRunning && g.reason != "network" && g.reason != "sleep" {
+			t.crowds[stack].arrivals++
+		}
 	case trace.GoNotExist:
 		t.retire(g)
 		t.ends[g.root]++
@@ -264,29 +270,6 @@ func (t *traceTotals) activity() *Activity {
 
 func (t *traceTotals) span(key spanKey, goroutines float64) Span {
 	return Span{Root: key.root, Creator: key.creator, Route: key.route, State: key.state, Reason: key.reason, Stack: t.stacks[key.stack], Goroutines: goroutines}
-}
-
-// placeEarlyWaits gives a place to waits that began before the trace, and so
-// have no stack: they were where others with the same waker were. Without this,
-// a long queue would look shorter the longer it is.
-func (t *traceTotals) placeEarlyWaits() {
-	usualWaiter := map[stackID]stackID{}
-	for _, key := range slices.SortedFunc(maps.Keys(t.handoffs), compareHandoffKeys) {
-		if usual := usualWaiter[key.waker]; key.waiter != 0 && (usual == 0 || t.handoffs[key] > t.handoffs[handoffKey{usual, key.waker}]) {
-			usualWaiter[key.waker] = key.waiter
-		}
-	}
-	usualSpan := map[stackID]*total{}
-	for key, sum := range t.spans {
-		if usual := usualSpan[key.stack]; usual == nil || sum.time > usual.time {
-			usualSpan[key.stack] = sum
-		}
-	}
-	for waker, waiter := range usualWaiter {
-		early := t.handoffs[handoffKey{0, waker}]
-		t.handoffs[handoffKey{waiter, waker}] += early
-		usualSpan[waiter].time += early
-	}
 }
 
 func compareSpanKeys(a, b spanKey) int {

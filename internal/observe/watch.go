@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"strconv"
@@ -10,13 +11,13 @@ import (
 )
 
 // Watch profiles the CPU for window, in whole seconds, and traces execution for
-// as much of it as rate requests a second allow. If the tunnel drops and is back
+// as much of it as the traffic calls for. If the tunnel drops and is back
 // before latest, it starts again.
-func (r *Recording) Watch(ctx context.Context, window time.Duration, rate float64, latest time.Time) {
+func (r *Recording) Watch(ctx context.Context, window time.Duration, traffic Traffic, latest time.Time) {
 	earlier := len(r.warnings)
 	for {
 		r.dropped, r.warnings, r.dumps, r.Between = false, r.warnings[:earlier], nil, nil
-		r.watch(ctx, window, rate)
+		r.watch(ctx, window, traffic)
 		waiting, stop := context.WithDeadline(ctx, latest)
 		again := r.Interrupted(waiting)
 		if stop(); !again {
@@ -31,7 +32,7 @@ func (r *Recording) Interrupted(ctx context.Context) bool {
 	return r.dropped && source != nil && source.access.Reconnect > 0 && source.await(ctx)
 }
 
-func (r *Recording) watch(ctx context.Context, window time.Duration, rate float64) {
+func (r *Recording) watch(ctx context.Context, window time.Duration, traffic Traffic) {
 	r.From = r.glance(ctx)
 	fetched := r.subject.fetches()
 	var watching sync.WaitGroup
@@ -46,7 +47,7 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, rate float6
 	from, start := r.answered(), time.Now()
 	var inWindow atomic.Uint64
 	defer time.AfterFunc(window, func() { inWindow.Store(max(r.answered(), from) - from) }).Stop()
-	data := r.keepNow(ctx, traceFile, "trace", r.traceLength(window, rate))
+	data := r.keepNow(ctx, traceFile, "trace", r.traceLength(window, traffic))
 	if err := checkTrace(data); err != nil {
 		if len(data) > 0 {
 			r.warn(ctx, fileTitles[traceFile], err)
@@ -60,14 +61,31 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, rate float6
 	r.Looks = float64(r.subject.fetches()-fetched) / time.Since(start).Seconds()
 }
 
+// Traffic is the load on a service as a Watch begins.
+type Traffic struct {
+	Rate        float64 // replies a second
+	Outstanding float64 // requests that have none yet
+}
+
 // traceLength is short at a high rate: some thousands of requests tell all that
-// more would, and tracing costs the service some microseconds for each.
-func (r *Recording) traceLength(window time.Duration, rate float64) time.Duration {
-	const enoughRequests, shortest, atAnyRate = 6000, 300 * time.Millisecond, 2 * time.Second
+// more would, and each costs the service some microseconds. But it outlasts a
+// queue, and is longer where the CPU that it costs was idle anyway.
+func (r *Recording) traceLength(window time.Duration, t Traffic) time.Duration {
+	const shortest, atAnyRate = 200 * time.Millisecond, 2 * time.Second
 	if r.Passive {
 		return min(window, atAnyRate)
 	}
-	return max(time.Duration(min(enoughRequests/max(rate, 1), window.Seconds())*float64(time.Second)), shortest)
+	requests := max(4000, 2*t.Outstanding)
+	if p := processBetween(r.Before, r.From); p != nil {
+		cores := cmp.Or(p.QuotaCores, 1.0)
+		if r.From.Runtime != nil && p.QuotaCores == 0 {
+			cores = max(r.From.Runtime.Procs, 1)
+		}
+		if p.Cores < cores/2 {
+			requests = max(requests, 20_000)
+		}
+	}
+	return max(time.Duration(min(requests/max(t.Rate, 1), window.Seconds())*float64(time.Second)), shortest)
 }
 
 // glanceFor ends with the last glance that saw the process, in case it dies.
