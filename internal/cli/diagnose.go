@@ -53,6 +53,9 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 				} else {
 					run, err = experiment.DiagnoseFiles(command.Context(), inFolders(files), sight.Src, strained)
 				}
+				if errors.Is(err, os.ErrNotExist) {
+					err = fmt.Errorf("%w; a live service is named as host:port", err)
+				}
 				if err != nil {
 					return nil, exit{exitUsage, err}
 				}

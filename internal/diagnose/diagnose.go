@@ -86,7 +86,7 @@ func Diagnose(in Input) Diagnosis {
 }
 
 func (c *evidenceCase) diagnose() Diagnosis {
-	d := Diagnosis{Budget: c.budget(), Unchecked: c.gaps()}
+	d := Diagnosis{Budget: c.budget()}
 	var ranked []Finding
 	for _, rule := range []func() []Finding{
 		c.leakFindings, c.lockFindings, c.queueFindings, c.blockingFindings, c.dependencyFindings, c.poolFindings,
@@ -102,9 +102,10 @@ func (c *evidenceCase) diagnose() Diagnosis {
 			d.Findings = append(d.Findings, f)
 		}
 	}
-	if len(d.Findings) == 0 && c.Strained {
+	if len(d.Findings) == 0 && (c.Strained || d.Budget == nil && (c.Loaded.Process != nil || c.Loaded.Activity != nil)) {
 		d.Notes = append(d.Notes, c.whatWasSeen(d.Budget))
 	}
+	d.Unchecked = c.gaps(d.Findings)
 	if p := c.Loaded.Process; c.starved() {
 		d.Warnings = append(d.Warnings, fmt.Sprintf("other processes on its machine take the CPU: the service got %.2f cores, and on average %.1f of its threads were waiting for one", p.Cores, p.RunQueue))
 	}
@@ -112,7 +113,7 @@ func (c *evidenceCase) diagnose() Diagnosis {
 		d.Notes = append(d.Notes, "The server is not one that brunt knows, so request paths were inferred from which goroutines use its sockets.")
 	}
 	if c.loaded.streams >= 1 {
-		d.Notes = append(d.Notes, stats.FormatNumber(math.Round(c.loaded.streams))+" requests stayed open without making progress, or are streams; the time budget leaves them out.")
+		d.Notes = append(d.Notes, stats.FormatNumber(math.Round(c.loaded.streams))+" requests look like long polls or streams, or are stuck; the time budget leaves them out.")
 	}
 	return d
 }
@@ -137,6 +138,10 @@ func newCase(in Input) *evidenceCase {
 		c.Loaded = in.Loaded.AtRate(rate)
 	}
 	c.loaded = newRequestTime(c.Loaded)
+	// In an idle service, what remains is the serving of our own pages.
+	if c.rateless && c.loaded.total < 0.5 {
+		c.loaded.parts, c.loaded.total = nil, 0
+	}
 	c.cpu = newCPUUse(c.Loaded, c.loaded.servers)
 	if in.Healthy != nil {
 		if healthy := newRequestTime(in.Healthy); healthy.total > 0 {
@@ -206,10 +211,12 @@ func (c *evidenceCase) whatWasSeen(budget *Budget) string {
 	case c.cpuBound() && len(c.cpu.samples) > 0 && !c.starved():
 		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, the runtime and the kernel. It needs more cores or more replicas.",
 			stats.FormatShare(c.cpu.overhead()/c.cpu.total))
+	case budget == nil && c.Loaded.Activity != nil:
+		return "Too few requests were seen in the service for a time budget."
 	case budget == nil && c.Loaded.Process != nil:
 		return c.describeProcess()
 	case budget == nil:
-		return "No cause was found: no request was seen in the service."
+		return "No cause was found in what could be seen."
 	}
 	top := budget.Rows[0]
 	return fmt.Sprintf("No known cause matched. The largest part of a request's time, %s, is %s.", stats.FormatShare(top.Share), top.Place())

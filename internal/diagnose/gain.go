@@ -33,12 +33,17 @@ func (c *evidenceCase) maxGain(f Finding) float64 {
 	return math.Ceil(10*max(cores/needed, 1)) / 10
 }
 
+// procs is GOMAXPROCS, or zero if that is unknown.
+func (c *evidenceCase) procs() float64 {
+	if a := c.Loaded.Activity; a != nil && a.Procs > 0 {
+		return float64(a.Procs)
+	}
+	return float64(c.Loaded.Procs)
+}
+
 // cores is how many the service can use at once, or zero if that is unknown.
 func (c *evidenceCase) cores() float64 {
-	cores := float64(c.Loaded.Procs)
-	if a := c.Loaded.Activity; a != nil && a.Procs > 0 {
-		cores = float64(a.Procs)
-	}
+	cores := c.procs()
 	if p := c.Loaded.Process; p != nil {
 		for _, limit := range []float64{p.CoresAllowed, p.QuotaCores} {
 			if limit > 0 && (cores == 0 || limit < cores) {

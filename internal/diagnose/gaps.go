@@ -11,9 +11,13 @@ type Gap struct {
 	Needs  string   `json:"needs"`
 }
 
-func (c *evidenceCase) gaps() (gaps []Gap) {
+// gaps leaves out what was found all the same, by lesser signs.
+func (c *evidenceCase) gaps(found []Finding) (gaps []Gap) {
 	o := c.Loaded
 	var listed []string
+	for _, f := range found {
+		listed = append(listed, f.ID)
+	}
 	add := func(missing bool, ids, needs string) {
 		checks := slices.DeleteFunc(strings.Fields(ids), func(id string) bool { return slices.Contains(listed, id) })
 		if missing && len(checks) > 0 {

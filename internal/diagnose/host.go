@@ -20,8 +20,12 @@ func (c *evidenceCase) hostFindings() (findings []Finding) {
 			ID: "cpu-throttled", Share: min(p.Throttled, 1), weight: rootCause,
 			Summary:  fmt.Sprintf("The service used up its CPU quota of %s cores, and was frozen, in %s of scheduling periods.", stats.FormatNumber(p.QuotaCores), stats.FormatShare(min(p.Throttled, 1))),
 			Evidence: []string{fmt.Sprintf("it used %.2f cores", p.Cores)},
-			Fix:      fmt.Sprintf("Raise the container's CPU limit. Keep GOMAXPROCS near it (%.0f now), or bursts spend the quota early in each period.", math.Ceil(p.QuotaCores)),
+			Fix:      "Raise the container's CPU limit.",
 		})
+		// Go itself never goes below two.
+		if procs, fitting := c.procs(), max(math.Ceil(p.QuotaCores), 2); procs > fitting {
+			findings[0].Fix += fmt.Sprintf(" GOMAXPROCS is %.0f, so bursts spend the quota early in each period: set it to %.0f.", procs, fitting)
+		}
 	}
 	if p.DescriptorLimit > 0 && p.Descriptors >= 0.95*p.DescriptorLimit {
 		findings = append(findings, Finding{
@@ -79,14 +83,19 @@ func inAccept(stack observe.Stack) bool {
 // describeProcess is all that can be said of a service with no profiles.
 func (c *evidenceCase) describeProcess() string {
 	p, cores := c.Loaded.Process, c.cores()
-	use := fmt.Sprintf("Its process used %.2f of %s cores and %s of memory", p.Cores, stats.FormatNumber(cores), stats.FormatBytes(p.RSSBytes))
-	if cores == 0 {
-		use = fmt.Sprintf("Its process used %.2f cores and %s of memory", p.Cores, stats.FormatBytes(p.RSSBytes))
+	use := fmt.Sprintf("Its process used %.2f cores", p.Cores)
+	if cores > 0 {
+		use = fmt.Sprintf("Its process used %.2f of %s cores", p.Cores, stats.FormatNumber(cores))
+	}
+	if p.RSSBytes > 0 {
+		use += " and " + stats.FormatBytes(p.RSSBytes) + " of memory"
 	}
 	if m := c.Loaded.Memory; m != nil && m.CyclesPerSecond >= 1 {
 		use += fmt.Sprintf(", allocating %s and collecting %s times a second", stats.FormatBytes(m.BytesPerSecond), stats.FormatNumber(m.CyclesPerSecond))
 	}
 	switch {
+	case !c.Strained && !c.outOfCPU():
+		return use + "."
 	case cores == 0 && p.Cores >= 0.85:
 		return use + ". If it has no more cores than that, it is out of CPU."
 	case cores == 0:

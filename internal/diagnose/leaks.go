@@ -43,7 +43,7 @@ func (c *evidenceCase) steadiest(bySite func(*observe.Kept) ranking[Site], least
 	top := after.top()
 	earlier, later := before.of(top.key)/first.Requests, top.amount/second.Requests
 	steady := later >= earlier/2 && earlier >= later/4
-	return leak{top.key, whole.of(top.key), later}, steady && whole.of(top.key) >= least && later >= leastPerRequest
+	return leak{top.key, whole.of(top.key), whole.of(top.key) / c.Loaded.Kept.Requests}, steady && whole.of(top.key) >= least && later >= leastPerRequest
 }
 
 func (c *evidenceCase) leakFindings() (findings []Finding) {
@@ -111,7 +111,11 @@ func (c *evidenceCase) leakedMemory() (leak, bool) {
 			return l, true
 		}
 	}
-	return c.steadiest(bySite, leastSampled, leastPerRequest)
+	l, found := c.steadiest(bySite, leastSampled, leastPerRequest)
+	if kept := c.Loaded.Kept; found && kept.HeapBytes > 0 && l.amount > 0.75*kept.HeapBytes {
+		l.amount, l.perRequest = kept.HeapBytes, kept.HeapBytes/kept.Requests
+	}
+	return l, found
 }
 
 func (c *evidenceCase) leakFinding(id string, l leak, unit, summary, fix string) Finding {

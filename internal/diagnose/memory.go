@@ -165,6 +165,13 @@ func (c *evidenceCase) gcTooFrequent(share float64) []Finding {
 			stats.FormatShare(share), stats.FormatNumber(m.CyclesPerSecond))
 	case c.cpu.allocated < heavyAllocation:
 		f.weight += c.allocatorShare()
+	case c.Loaded.CPU == nil && !c.rateless: // so no rule can say what allocates
+		f.weight /= 2
+		return []Finding{f, {
+			ID: "alloc-churn", Share: share, weight: share, Evidence: f.Evidence,
+			Summary: fmt.Sprintf("The service allocates %s a request, and collecting that takes %s of the CPU.", stats.FormatBytes(c.cpu.allocated), stats.FormatShare(share)),
+			Fix:     "Allocate less. To see where, use --build PKG, or give the service net/http/pprof.",
+		}}
 	default:
 		f.weight /= 2
 	}

@@ -98,6 +98,7 @@ func TestFiguresWithoutProfiles(t *testing.T) {
 		{nil, pool(1000, 4, 0, 700), "connection-churn"},
 		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20}), "gc-too-frequent"},
 		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20, ForcedPerSecond: 190}), "gc-forced"},
+		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20, BytesPerSecond: 1e9}), "alloc-churn"},
 		{kept(1000, 1000), kept(2000, 2000), "goroutine-leak"},
 		{kept(1000, 1000), kept(2000, 60), ""},
 	} {
@@ -105,5 +106,22 @@ func TestFiguresWithoutProfiles(t *testing.T) {
 		if _, err := json.Marshal(d); first(d) != c.want || err != nil || len(d.Unchecked) == 0 {
 			t.Errorf("%+v: %q, want %q; %v", c.loaded, first(d), c.want, err)
 		}
+	}
+}
+
+func TestLongPollsHideNothing(t *testing.T) {
+	c := readCase(t, "known-catalog")
+	alone, o := Diagnose(c.Input), c.Input.Loaded
+	polling := observe.Stack{{Func: "runtime.selectgo"}, {Func: "main.poll", File: "app/poll.go", Line: 9}, {Func: "net/http.HandlerFunc.ServeHTTP"}}
+	o.Activity.Spans = append(o.Activity.Spans, observe.Span{Root: "net/http.(*conn).serve", State: observe.Waiting, Stack: polling, Goroutines: 5000, PerSecond: 3000})
+	if d := Diagnose(c.Input); d.Budget.Rows[0].File != "poll.go" {
+		t.Errorf("waits that came with our load were left out: %+v", d.Budget.Rows)
+	}
+	o.Before = []observe.Sample{{Stack: polling, Value: 4900}}
+	if d := Diagnose(c.Input); !c.isRight(d) || d.Budget.MS != alone.Budget.MS || len(d.Notes) != 1 {
+		t.Errorf("under our load: %q, %q", first(d), d.Notes)
+	}
+	if d := Diagnose(Input{Loaded: passively(c)}); !c.isRight(d) {
+		t.Errorf("with none: %q, %q", first(d), d.Notes)
 	}
 }

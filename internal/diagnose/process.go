@@ -27,6 +27,9 @@ func checkProcess(in Input) (warning string, elsewhere bool) {
 		return "the observed process is not the one that got the load: " + seen + ". Point --pprof at the service behind the URL", true
 	case unmoved:
 		return "the observed process seems not to be the one that got the load: its activity did not rise with ours. Check --pprof", false
+	case knownRate(in.Loaded.Activity)-in.Loaded.Looks > 1.5*rate+20:
+		return fmt.Sprintf("the service answered about %s requests a second, of which %s were ours. Its times for a request include the others', and are overstated",
+			stats.FormatNumber(knownRate(in.Loaded.Activity)), stats.FormatNumber(rate)), false
 	case writes < 0.6*rate:
 		return "the observed process got only part of the load, as one of several replicas would: " + seen + ". Its times for a request are understated", false
 	}

@@ -67,17 +67,19 @@ func newRequestTime(o *observe.Observation) *requestTime {
 	}
 	helpers := newHelpers(t.all, o.Activity, t.servers)
 	for _, p := range t.all {
-		switch {
-		case !t.servers.serves(p.Span):
-		case o.Passive && isStreaming(p, o.Activity):
-			t.streams += p.Goroutines
-		default:
-			for _, followed := range helpers.follow(p, 0) {
-				followed.Route, followed.handler = p.Route, handlerOf(p.Stack)
-				t.parts = append(t.parts, followed)
-			}
-			t.total += p.seconds
+		if !t.servers.serves(p.Span) {
+			continue
 		}
+		parts := helpers.follow(p, 0)
+		if helpers.isStream(p, parts, o) {
+			t.streams += p.Goroutines
+			continue
+		}
+		for _, followed := range parts {
+			followed.Route, followed.handler = p.Route, handlerOf(p.Stack)
+			t.parts = append(t.parts, followed)
+		}
+		t.total += p.seconds
 	}
 	return t
 }

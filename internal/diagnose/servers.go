@@ -186,17 +186,3 @@ func idleIn(a *observe.Activity, root string) func(observe.Stack) bool {
 		return idles && depth(stack) <= least && clientOf(stack) == nil
 	}
 }
-
-// isStreaming reports whether a wait belongs to a reply that stays open, such as
-// an event stream or a WebSocket. Beside requests that end, one would be all of the budget.
-func isStreaming(p part, a *observe.Activity) bool {
-	if !a.Traced || p.kind != Channel && p.kind != Network || p.client != nil || p.Reason == "chan send" {
-		return false
-	}
-	if has(p.Stack, "websocket.", "gobwas/ws") || p.Goroutines >= 0.9*a.Seconds*p.PerSecond {
-		return true
-	}
-	return p.kind == Channel && p.site.Function != "" && slices.ContainsFunc(a.Spans, func(s observe.Span) bool {
-		return s.State == observe.InSyscall && has(s.Stack, "(*response).Flush", "websocket.") && has(s.Stack, p.site.Function)
-	})
-}

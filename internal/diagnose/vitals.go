@@ -44,23 +44,27 @@ func VitalsOf(o *observe.Observation) *Vitals {
 			v.CPU = append(v.CPU, Amount{site, e.amount / u.total})
 		}
 	}
-	bySite := func(samples []observe.Sample) []Amount {
+	bySite := func(samples []observe.Sample, least float64) []Amount {
 		var sites ranking[Site]
 		for _, s := range samples {
 			site := siteOf(s.Stack)
 			if site == (Site{}) && len(s.Stack) > 0 {
 				site.Function = s.Stack[len(s.Stack)-1].Func
 			}
-			if !isObserving(s.Stack) {
+			// Each request has one of those readers beside it, which says nothing of its own.
+			if site.Function != "" && !isObserving(s.Stack) && !has(s.Stack, "(*connReader).backgroundRead") {
 				sites.add(site, s.Value)
 			}
 		}
 		amounts := []Amount{}
 		for _, e := range sites.sorted()[:min(len(sites.entries), most)] {
-			amounts = append(amounts, Amount{e.key, e.amount})
+			if e.amount >= least {
+				amounts = append(amounts, Amount{e.key, e.amount})
+			}
 		}
 		return amounts
 	}
-	v.Waiting, v.Live = bySite(o.Goroutines), bySite(o.Live)
+	const fewSamples = 2 << 20 // bytes
+	v.Waiting, v.Live = bySite(o.Goroutines, 2), bySite(o.Live, fewSamples)
 	return v
 }

@@ -23,7 +23,7 @@ func Diagnose(ctx context.Context, sight Sight, window time.Duration, strained b
 	}
 	audience.Say(fmt.Sprintf("Profiling %s for %s, and sending no load.", nameAll(subjects), window))
 	run := examineLive(ctx, "diagnose", sight, subjects, window, strained)
-	return run, ctx.Err()
+	return run, usable(run)
 }
 
 func nameAll(subjects []observe.Subject) string {
@@ -43,10 +43,23 @@ func examineLive(ctx context.Context, command string, sight Sight, subjects []ob
 
 // conclude is diagnose for a run that has no load to show.
 func (e *examination) conclude(ctx context.Context, healthy, loaded recordings, strained bool) *store.Run {
-	if o := e.diagnose(ctx, healthy, loaded, strained); o != nil {
+	if ctx.Err() != nil {
+		e.run.Stopped = store.Interrupted
+	}
+	// What had been fetched by an interruption is worth reading.
+	o := e.diagnose(context.WithoutCancel(ctx), healthy, loaded, strained)
+	if o.CPU != nil || o.Activity != nil || o.Live != nil || o.Process != nil || o.Memory != nil || o.Pools != nil {
 		e.run.Vitals = diagnose.VitalsOf(o)
 	}
 	return e.run
+}
+
+// usable fails if nothing at all could be seen, so that this doesn't pass for health.
+func usable(run *store.Run) error {
+	if run.Vitals == nil && run.Stopped == "" {
+		return errors.New("there is nothing to diagnose; " + strings.ReplaceAll(strings.Join(run.Warnings, "; "), "the diagnosis is partial: ", ""))
+	}
+	return nil
 }
 
 // DiagnoseFiles diagnoses profiles and a trace that the user saved.
@@ -60,7 +73,7 @@ func DiagnoseFiles(ctx context.Context, paths, src []string, strained bool) (*st
 		names = append(names, filepath.Base(path))
 	}
 	e := newExamination("diagnose", store.Target{Observed: strings.Join(names, ", ")}, Sight{Src: src})
-	return e.conclude(ctx, nil, recordings{recording}, strained), ctx.Err()
+	return e.run, usable(e.conclude(ctx, nil, recordings{recording}, strained))
 }
 
 // DiagnoseRun diagnoses the recordings of the stored run in dir afresh.
@@ -78,7 +91,7 @@ func DiagnoseRun(ctx context.Context, dir string, src []string, strained bool) (
 		return nil, fmt.Errorf("%s has no profiles: its target was not observed", dir)
 	}
 	e := newExamination("diagnose", store.Target{Observed: "run " + stored.ID}, Sight{Src: src})
-	return e.conclude(ctx, healthy, loaded, strained || stored.Strained), ctx.Err()
+	return e.run, usable(e.conclude(ctx, healthy, loaded, strained || stored.Strained))
 }
 
 func savedRecordings(dir, step string) (all recordings, err error) {

@@ -101,6 +101,7 @@ func (e *examination) diagnose(ctx context.Context, healthy, loaded recordings, 
 		e.warn(warning)
 	}
 	run.Notes = append(run.Notes, d.Notes...)
+	e.sources.Calls = first.Calls
 	e.addSource(ctx)
 	return first
 }

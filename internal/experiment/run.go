@@ -45,17 +45,25 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	}
 
 	switch {
+	case recorded != nil && s.run.Stopped == store.Crashed:
+		s.diagnose(ctx, nil, recorded, false)
+		s.run.Notes, s.run.Unchecked = []string{}, nil // they would blame the ways in
+		s.warn("the diagnosis is partial: the service died while it was observed. " + afterDeath)
 	case recorded != nil && result.Sent > result.Errors[load.Refused]:
-		s.note(fmt.Sprintf("The target was profiled for %s of this run, which costs it a little; --no-observe turns that off.", stats.FormatDuration(window)))
+		if s.subjects[0].Pprof != nil {
+			s.note(fmt.Sprintf("The target was profiled for %s of this run, which costs it a little; --no-observe turns that off.", stats.FormatDuration(window)))
+		}
 		missed := s.run.SLO != nil && !s.run.SLO.Met
 		s.diagnose(ctx, nil, recorded, limit != load.ByGenerator && (limit != load.ByNothing || missed))
 	case len(s.subjects) > 0 && s.run.Stopped == store.Crashed:
-		s.warn("there is no diagnosis: the service died before it was profiled. `brunt find`, or a shorter or gentler run, can look at it before that")
+		s.warn("there is no diagnosis: the service died before it was observed. " + afterDeath)
 	case len(s.subjects) > 0 && result.OK > 0 && s.run.Stopped == "":
 		s.note("The run was too short for a diagnosis, which needs 2 s of load.")
 	}
 	return s.finish(ctx), nil
 }
+
+const afterDeath = "`brunt find`, or a shorter or gentler run, can look for a leak before that"
 
 // profileSpan places the profile in the middle of the run. window is zero if
 // the run is too short for one.

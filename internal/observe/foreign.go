@@ -49,24 +49,3 @@ func repositoryOf(function string) string {
 	}
 	return strings.Join(parts[:min(length, len(parts))], "/")
 }
-
-func (o *Observation) stacks() (stacks []Stack) {
-	all := slices.Concat(o.CPU, o.Allocated, o.Goroutines, o.Live)
-	for _, kept := range []*Kept{o.Kept, o.KeptEarly, o.KeptLate} {
-		if kept != nil {
-			all = slices.Concat(all, kept.Goroutines, kept.Bytes)
-		}
-	}
-	for _, s := range all {
-		stacks = append(stacks, s.Stack)
-	}
-	if a := o.Activity; a != nil {
-		for _, s := range a.Spans {
-			stacks = append(stacks, s.Stack)
-		}
-		for _, h := range a.Handoffs {
-			stacks = append(stacks, h.Waiter, h.Waker)
-		}
-	}
-	return stacks
-}

@@ -14,6 +14,7 @@ type holdings struct {
 func (r *Recording) reduceKept(ctx context.Context, o *Observation) {
 	before, during, after := holdings{moment: r.Before}, holdings{moment: r.From, goroutines: o.Goroutines}, holdings{moment: r.After, bytes: o.Live}
 	before.goroutines, _ = r.samples(ctx, goroutineBeforeFile, "goroutine")
+	o.Before = before.goroutines
 	before.bytes, _ = r.samples(ctx, heapBeforeFile, "inuse_space")
 	during.bytes, _ = r.samples(ctx, heapDuringFile, "inuse_space")
 	after.goroutines, _ = r.samples(ctx, goroutineAfterFile, "goroutine")

@@ -3,7 +3,6 @@ package observe
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"strings"
 	"sync"
@@ -192,17 +191,17 @@ func (r *Recording) store(file string, data []byte) {
 	}
 }
 
-// warn gives one reason for each kind of page, the first.
+// warn gives one reason for each kind of trouble, the first.
 func (r *Recording) warn(ctx context.Context, what string, err error) {
 	if ctx.Err() != nil {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if isDropped(err) {
-		r.dropped, err = true, fmt.Errorf("the connection was lost, as when a tunnel drops or the service dies (%w)", err)
-	}
 	start := "the diagnosis is partial: the target's " + what + " could not be used: "
+	if isDropped(err) {
+		r.dropped, start = true, "the diagnosis is partial: the connection for observing was lost, as when a tunnel drops or the service dies: "
+	}
 	for _, earlier := range r.warnings {
 		if strings.HasPrefix(earlier, start) {
 			return

@@ -78,7 +78,7 @@ func remarks(run *store.Run, mostChecks int) (remarks []string) {
 	for _, gap := range run.Unchecked {
 		checks := strings.Join(gap.Checks, ", ")
 		if len(gap.Checks) > mostChecks {
-			checks = fmt.Sprintf("%s and %d more", strings.Join(gap.Checks[:mostChecks-1], ", "), len(gap.Checks)-mostChecks+1)
+			checks = fmt.Sprintf("%s and %d more (see report.md)", strings.Join(gap.Checks[:mostChecks-1], ", "), len(gap.Checks)-mostChecks+1)
 		}
 		remarks = append(remarks, fmt.Sprintf("Not checked: %s. That needs %s.", checks, gap.Needs))
 	}

@@ -58,7 +58,10 @@ func (s screen) hang(prefix, text string) string {
 	text = Clean(text)
 	indent := lipgloss.Width(prefix)
 	if s.width > 0 {
-		text = lipgloss.Wrap(text, max(min(s.width, 110)-indent-1, 10), "")
+		// Wrap breaks at any hyphen, also in a flag.
+		const unbroken = "\u2011"
+		text = lipgloss.Wrap(strings.ReplaceAll(text, "-", unbroken), max(min(s.width, 110)-indent-1, 10), "")
+		text = strings.ReplaceAll(text, unbroken, "-")
 	}
 	return prefix + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent))
 }

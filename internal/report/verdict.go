@@ -46,7 +46,7 @@ func diagnosisHeadline(run *store.Run) string {
 	case n == 1:
 		sentences = append(sentences, fmt.Sprintf("One finding for %s.", run.Target.Observed))
 	default:
-		sentences = append(sentences, fmt.Sprintf("No finding for %s: nothing that could be checked dominates or is saturated.", run.Target.Observed))
+		sentences = append(sentences, fmt.Sprintf("No finding for %s: no cause that could be checked dominates.", run.Target.Observed))
 	}
 	return strings.Join(sentences, " ")
 }

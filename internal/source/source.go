@@ -18,6 +18,8 @@ const maxFile = 8 << 20
 // in the module of the working directory.
 type Finder struct {
 	Roots []string // tried first
+	// Calls, if not nil, lists what a function was seen to call, by line.
+	Calls func(function string) map[int][]string
 	read  map[string]*File
 }
 
@@ -38,7 +40,7 @@ func (f *Finder) Find(path string, line int, function string) *File {
 		return nil
 	}
 	for _, candidate := range f.candidates(path) {
-		if file := f.open(candidate); file != nil && file.has(function, line) {
+		if file := f.open(candidate); file != nil && file.has(function, line) && (f.Calls == nil || !file.shifted(f.Calls(function))) {
 			return file
 		}
 	}
@@ -112,16 +114,51 @@ func readFile(path string) *File {
 
 // has allows for closures and inlining, whose names hold the declared one among others.
 func (f *File) has(function string, line int) bool {
-	names := strings.FieldsFunc(function[strings.LastIndexByte(strings.Split(function, "[")[0], '/')+1:], func(r rune) bool { return strings.ContainsRune(".[]()*-", r) })
+	parts := strings.FieldsFunc(function[strings.LastIndexByte(strings.Split(function, "[")[0], '/')+1:], func(r rune) bool { return strings.ContainsRune(".[]()*-", r) })
 	lineOf := func(at token.Pos) int { return f.positions.PositionFor(at, false).Line }
 	for _, declaration := range f.syntax.Decls {
 		if line < lineOf(declaration.Pos()) || line > lineOf(declaration.End()) {
 			continue
 		}
 		if declared, isFunction := declaration.(*ast.FuncDecl); isFunction {
-			return len(names) > 0 && slices.Contains(names[1:], declared.Name.Name)
+			return len(parts) > 0 && slices.Contains(parts[1:], declared.Name.Name)
 		}
-		return slices.Contains(names, "init") || slices.Contains(names, "glob") // a variable's function literal
+		return slices.Contains(parts, "init") || slices.Contains(parts, "glob") // a variable's function literal
 	}
 	return false
+}
+
+// shifted reports whether the calls are better found some lines away, as after
+// an edit. Not every call names its callee, so only the comparison tells.
+func (f *File) shifted(calls map[int][]string) bool {
+	const furthest = 30
+	found := func(shift int) (n int) {
+		for line, callees := range calls {
+			if at := line - 1 + shift; at >= 0 && at < len(f.Lines) && slices.ContainsFunc(callees, func(callee string) bool { return names(f.Lines[at], callee) }) {
+				n++
+			}
+		}
+		return n
+	}
+	inPlace := found(0)
+	for shift := -furthest; shift <= furthest; shift++ {
+		if found(shift) > inPlace {
+			return true
+		}
+	}
+	return false
+}
+
+// names reports whether a line of code calls the function.
+func names(code, function string) bool {
+	name := function[strings.LastIndexByte(function, '.')+1:]
+	switch {
+	case function == "runtime.selectgo":
+		return strings.Contains(code, "select")
+	case strings.HasPrefix(function, "runtime.chan"):
+		return strings.Contains(code, "<-") || strings.Contains(code, "range ")
+	}
+	// A deferred call is made at its function's end, and a declaration is no call.
+	code = strings.TrimSpace(code)
+	return strings.Contains(code, name+"(") && !strings.HasPrefix(code, "defer ") && !strings.HasPrefix(code, "func ")
 }

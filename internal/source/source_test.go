@@ -52,3 +52,16 @@ func TestFind(t *testing.T) {
 		t.Error("a path led out of the root")
 	}
 }
+
+func TestEditedFunctionIsAnotherVersion(t *testing.T) {
+	const built = "package p\n\nfunc f() {\n\tmu.Lock()\n\tdefer mu.Unlock()\n\ttime.Sleep(1)\n\tnext()\n}\n"
+	calls := map[int][]string{4: {"sync.(*Mutex).Lock"}, 6: {"time.Sleep"}, 7: {"p.g.func1"}, 8: {"sync.(*Mutex).Unlock"}}
+	for text, same := range map[string]bool{built: true, strings.Replace(built, "{\n", "{\n\tlog.Println()\n", 1): false} {
+		root := t.TempDir()
+		os.WriteFile(filepath.Join(root, "f.go"), []byte(text), 0o600)
+		finder := Finder{Roots: []string{root}, Calls: func(string) map[int][]string { return calls }}
+		if found := finder.Find("app/f.go", 4, "p.f") != nil; found != same {
+			t.Errorf("found is %v for\n%s", found, text)
+		}
+	}
+}

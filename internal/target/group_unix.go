@@ -19,14 +19,15 @@ type group struct {
 	lifeline io.Closer
 }
 
-// startGroup has the guard also remove the given cgroups.
-func startGroup(command *exec.Cmd, cgroups []string) (*group, error) {
+// startGroup has the guard also remove a scratch folder, which may be "", and cgroups.
+func startGroup(command *exec.Cmd, scratch string, cgroups []string) (*group, error) {
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
 	g := &group{id: command.Process.Pid}
-	guard := exec.Command("/bin/sh", append([]string{"-c", `read -r _; kill -s KILL -- "-$0"; [ $# = 0 ] || { sleep 1; rmdir -- "$@"; }`, strconv.Itoa(g.id)}, cgroups...)...)
+	const script = `read -r _; kill -s KILL -- "-$0"; [ -z "$1" ] || rm -rf -- "$1"; shift; [ $# = 0 ] || { sleep 1; rmdir -- "$@"; }`
+	guard := exec.Command("/bin/sh", append([]string{"-c", script, strconv.Itoa(g.id), scratch}, cgroups...)...)
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of reach of the terminal's Ctrl-C
 	if lifeline, err := guard.StdinPipe(); err == nil && guard.Start() == nil {
 		g.guard, g.lifeline = guard, lifeline

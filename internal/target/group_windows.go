@@ -10,7 +10,7 @@ const executableSuffix = ".exe"
 // group is a process and its descendants. Windows has no signal that asks them to end.
 type group struct{ command *exec.Cmd }
 
-func startGroup(command *exec.Cmd, _ []string) (*group, error) {
+func startGroup(command *exec.Cmd, _ string, _ []string) (*group, error) {
 	return &group{command}, command.Start()
 }
 

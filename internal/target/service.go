@@ -24,6 +24,8 @@ type Command struct {
 	Limits Limits
 	// Unpinned leaves the cores unsplit, for a service that is not the target.
 	Unpinned bool
+
+	scratch string // a temporary folder of ours, to remove if we are killed
 }
 
 // Service is a running command and everything that it starts.
@@ -64,7 +66,7 @@ func Start(c Command) (*Service, error) {
 	s.command.Env = append(os.Environ(), c.Env...)
 	s.command.Env = append(s.command.Env, withGCTrace(s.command.Env))
 	start := func() (err error) {
-		s.group, err = startGroup(s.command, limited.dirs)
+		s.group, err = startGroup(s.command, c.scratch, limited.dirs)
 		return err
 	}
 	if c.Unpinned {
