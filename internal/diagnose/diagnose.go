@@ -208,7 +208,7 @@ func (c *evidenceCase) describe(w wait) string {
 
 func (c *evidenceCase) whatWasSeen(budget *Budget) string {
 	switch {
-	case c.cpuBound() && len(c.cpu.samples) > 0 && !c.starved():
+	case c.cpuBound() && len(c.cpu.samples) > 0 && !c.starved() && (c.utilization() == 0 || c.utilization() >= 0.6):
 		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, the runtime and the kernel. It needs more cores or more replicas.",
 			stats.FormatShare(c.cpu.overhead()/c.cpu.total))
 	case budget == nil && c.Loaded.Activity != nil:

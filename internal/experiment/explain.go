@@ -25,6 +25,8 @@ func (f *finder) explain(ctx context.Context) {
 		}
 		return
 	}
+	failed := f.lastStep(*c.FailsAt, store.Fail).result
+	f.fitful = failed.OKLatency.Quantile(0.99) > 20*failed.OKLatency.Quantile(0.5)
 	// Beyond both the failure and the most that it ever got through, a queue is sure to form.
 	full := *c.FailsAt
 	for _, t := range f.search.trials {

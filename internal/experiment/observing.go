@@ -34,7 +34,7 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 		if began == nil && p.Elapsed >= from {
 			began = new(p.Elapsed)
 			lastChance := time.Now().Add(plan.Window() - p.Elapsed - window)
-			traffic := observe.Traffic{Rate: float64(replies) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding)}
+			traffic := observe.Traffic{Rate: float64(replies) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding), Fitful: s.fitful}
 			watching.Go(func() {
 				all.each(func(_ int, r *observe.Recording) { r.Watch(watchCtx, window, traffic, lastChance) })
 			})

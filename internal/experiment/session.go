@@ -58,6 +58,7 @@ type session struct {
 	request       *load.Request
 	launched      *launched // nil unless we started the service
 	tripwire      tripwire
+	fitful        bool // a search failed on its slowest requests alone
 	checkRestarts func()
 }
 

@@ -65,6 +65,8 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, traffic Tra
 type Traffic struct {
 	Rate        float64 // replies a second
 	Outstanding float64 // requests that have none yet
+	// Fitful says that the trouble comes only now and then, so a short trace may miss it.
+	Fitful bool
 }
 
 // traceLength is short at a high rate: some thousands of requests tell all that
@@ -76,6 +78,9 @@ func (r *Recording) traceLength(window time.Duration, t Traffic) time.Duration {
 		return min(window, atAnyRate)
 	}
 	requests := max(4000, 2*t.Outstanding)
+	if t.Fitful {
+		requests = max(requests, 60_000)
+	}
 	if p := processBetween(r.Before, r.From); p != nil {
 		cores := cmp.Or(p.QuotaCores, 1.0)
 		if r.From.Runtime != nil && p.QuotaCores == 0 {

@@ -53,8 +53,7 @@ func parseHeaderFile(path string, data []byte) ([]http1.Field, error) {
 		return nil, err
 	}
 	var fields []http1.Field
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(string(data), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
@@ -115,7 +114,7 @@ func decodeText(path string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return data, nil
+	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), nil
 }
 
 func readFile(path string, limit int64) ([]byte, error) {
