@@ -25,9 +25,10 @@ var mayImport = map[string][]string{
 	"load":       {"wire", "stats"},
 	"scenario":   {"wire", "load"},
 	"webhook":    {"scenario"},
+	"flame":      {"observe"},
 	"diagnose":   {"observe", "stats"},
 	"store":      {"diagnose", "observe", "load", "stats"},
-	"report":     {"doctor", "store", "diagnose", "load", "stats"},
+	"report":     {"flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
 	"experiment": {"source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
 	"cli":        {"webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
 }
@@ -67,7 +68,7 @@ func checkImports(t *testing.T, name string, imports []string) {
 		switch {
 		case ours && other != family && !slices.Contains(allowed, other):
 			t.Errorf("%s must not import %s", name, other)
-		case !ours && slices.Contains([]string{"stats", "diagnose", "wire/http1"}, name) && !slices.Contains(pure, path):
+		case !ours && slices.Contains([]string{"stats", "diagnose", "flame", "wire/http1"}, name) && !slices.Contains(pure, path):
 			t.Errorf("%s does no I/O, and must not import %s", name, path)
 		case path == "unsafe" && family != "wire":
 			t.Errorf("%s imports unsafe, which stays in wire", name)

@@ -48,7 +48,8 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 				if live {
 					return experiment.Diagnose(command.Context(), sight, window, strained, audience)
 				}
-				if dir, isRun := output.findRun(files[0]); isRun && len(files) == 1 {
+				_, notAFile := os.Stat(files[0])
+				if dir, notARun := store.At(output.dir()).Find(files[0]); notARun == nil && len(files) == 1 && (notAFile != nil || dir == files[0]) {
 					run, err = experiment.DiagnoseRun(command.Context(), dir, sight.Src, strained)
 				} else {
 					run, err = experiment.DiagnoseFiles(command.Context(), inFolders(files), sight.Src, strained)

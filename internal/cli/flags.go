@@ -48,6 +48,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
 	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G")
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
+	flags.StringVar(&f.output.prometheus, "prometheus", "", "serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
 	f.output.register(flags)
 
 	alias(flags, "method", "m")

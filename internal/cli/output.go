@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,11 +17,19 @@ import (
 
 // outputFlags say where a result goes.
 type outputFlags struct {
-	json  bool
-	store string
+	json       bool
+	store      string
+	tags       []string
+	prometheus string // the address to export at, for a command that sends load
 }
 
+// register is for a command that makes a run.
 func (o *outputFlags) register(flags *pflag.FlagSet) {
+	flags.Var(tagsFlag(&o.tags), "tag", "a name to find the run by; repeatable")
+	o.registerStore(flags)
+}
+
+func (o *outputFlags) registerStore(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.json, "json", false, "print the result as one JSON object, and nothing else on stdout")
 	flags.StringVar(&o.store, "store", "", "the `folder` where runs are kept (default $BRUNT_STORE, or .brunt)")
 }
@@ -37,14 +44,15 @@ func (o *outputFlags) open() (*store.Store, error) {
 	return runs, nil
 }
 
-// findRun takes a run's folder, or its id in the store.
-func (o *outputFlags) findRun(name string) (dir string, found bool) {
-	for _, dir := range []string{name, filepath.Join(o.dir(), name)} {
-		if store.IsRun(dir) {
-			return dir, true
-		}
+// load reads the run that the user named.
+func (o *outputFlags) load(name string) (entry store.Entry, err error) {
+	if entry.Dir, err = store.At(o.dir()).Find(name); err == nil {
+		entry.Run, err = store.Load(entry.Dir)
 	}
-	return "", false
+	if err != nil {
+		return entry, exit{exitUsage, err}
+	}
+	return entry, nil
 }
 
 // conduct runs an experiment with a live view on stderr, saves and prints its
@@ -55,7 +63,17 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 		return err
 	}
 	live := report.NewLive(command.ErrOrStderr())
-	run, err := do(live)
+	var audience experiment.Audience = live
+	if o.prometheus != "" {
+		exporter, err := report.NewExporter(o.prometheus)
+		if err != nil {
+			return couldNotRun(fmt.Errorf("--prometheus: %w", err))
+		}
+		defer exporter.Close()
+		live.Say("Live figures are at " + exporter.URL() + ".")
+		audience = exported{live, exporter}
+	}
+	run, err := do(audience)
 	if live.Close(); err != nil && command.Context().Err() != nil {
 		return exit{code: exitInterrupted}
 	} else if _, decided := errors.AsType[exit](err); decided {
@@ -63,7 +81,7 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 	} else if err != nil {
 		return couldNotRun(err)
 	}
-	run.Version = version()
+	run.Version, run.Tags = version(), o.tags
 
 	savedIn, err := runs.Save(run, report.Markdown(run))
 	if err != nil {
@@ -84,20 +102,19 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 }
 
 func exitCode(run *store.Run) int {
-	atStake := run.SLO != nil || run.Capacity != nil
-	// An abort, or a search, may end on figures with no success among them.
-	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == store.Aborted || run.Capacity != nil)
-	switch {
-	case run.Stopped == store.Interrupted:
-		return exitInterrupted
-	case run.Target.Observed != "":
-		return exitDone
-	case run.Stopped == store.Rejected || run.Stopped == store.Unresponsive || run.Stopped == store.Crashed || !succeeded:
-		return exitCouldNotRun
-	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:
-		return exitInconclusive
-	case run.Stopped == store.Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive:
-		return exitMissed
-	}
-	return exitDone
+	return map[store.Outcome]int{
+		store.OutcomeDone: exitDone, store.OutcomeMissed: exitMissed, store.OutcomeFailed: exitCouldNotRun,
+		store.OutcomeInconclusive: exitInconclusive, store.OutcomeInterrupted: exitInterrupted,
+	}[run.Outcome()]
+}
+
+// exported is a live view that also feeds an exporter.
+type exported struct {
+	*report.Live
+	exporter *report.Exporter
+}
+
+func (e exported) Progress(title string, p *load.Progress) {
+	e.Live.Progress(title, p)
+	e.exporter.Progress(p)
 }

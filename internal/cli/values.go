@@ -153,3 +153,29 @@ func sizeFlag(into *int64) parsed[int64] {
 		return int64(n), nil
 	}}
 }
+
+// ageFlag also takes days.
+func ageFlag(into *time.Duration) parsed[time.Duration] {
+	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
+		if days, inDays := strings.CutSuffix(text, "d"); inDays {
+			if n, ok := parseNumber(days); ok && n > 0 && n < 100_000 {
+				return time.Duration(n * 24 * float64(time.Hour)), nil
+			}
+		} else if d, err := time.ParseDuration(text); err == nil && d > 0 {
+			return d, nil
+		}
+		return 0, errors.New("write a time with its unit, such as 12h or 30d")
+	}}
+}
+
+var tagForm = regexp.MustCompile(`^[\pL\pN][\pL\pN._/:=+-]{0,63}$`)
+
+// tagsFlag may be repeated.
+func tagsFlag(into *[]string) parsed[[]string] {
+	return parsed[[]string]{into, "tag", func(text string) ([]string, error) {
+		if !tagForm.MatchString(text) {
+			return nil, errors.New("a tag is up to 64 letters, digits and ._/:=+-, and starts with a letter or digit")
+		}
+		return append(*into, text), nil
+	}}
+}

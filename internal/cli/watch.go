@@ -44,7 +44,7 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 			case vigil.Sample > vigil.Every:
 				return fmt.Errorf("--sample (%s) can't be longer than --every (%s)", vigil.Sample, vigil.Every)
 			}
-			a := alerter{command: command, keep: keep}
+			a := alerter{command: command, keep: keep, tags: output.tags}
 			if command.Flags().Changed("webhook") {
 				if a.hook, err = webhook.New(hookURL); err != nil {
 					return fmt.Errorf("--webhook: %w", err)
@@ -93,12 +93,13 @@ type alerter struct {
 	command  *cobra.Command
 	audience experiment.Audience
 	runs     *store.Store
+	tags     []string
 	hook     *webhook.Hook // may be nil
 	keep     int           // how many more runs may be saved
 }
 
 func (a *alerter) raise(run *store.Run) {
-	run.Version = version()
+	run.Version, run.Tags = version(), a.tags
 	dir, err := "", errors.New("--max-runs has been reached")
 	if a.keep--; a.keep >= 0 {
 		dir, err = a.runs.Save(run, report.Markdown(run))

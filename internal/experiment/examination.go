@@ -25,7 +25,7 @@ type examination struct {
 func newExamination(command string, target store.Target, sight Sight) examination {
 	started := time.Now()
 	run := &store.Run{
-		Format: store.Format, ID: store.NewID(started), Command: command, Started: started.UTC().Truncate(time.Second), Unit: "requests", Target: target,
+		Format: store.Format, ID: store.NewID(started), Command: command, Started: started.UTC().Truncate(time.Millisecond), Unit: "requests", Target: target,
 		LimitedBy: load.ByNothing, Findings: []diagnose.Finding{}, Notes: []string{}, Warnings: []string{}, Files: map[string][]byte{},
 	}
 	run.SetLoad(new(load.Result))

@@ -60,6 +60,7 @@ type session struct {
 	tripwire      tripwire
 	fitful        bool // a search failed on its slowest requests alone
 	checkRestarts func()
+	readings      map[*load.Result][]observe.Reading
 }
 
 // newSession fails only if no load can be sent at all. rate is the highest that
@@ -70,7 +71,7 @@ func newSession(ctx context.Context, command string, setup Setup, rate float64) 
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Setup: setup, request: request, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}}
+	s := &session{Setup: setup, request: request, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, readings: map[*load.Result][]observe.Reading{}}
 	s.examination = newExamination(command, store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)}, setup.Sight)
 	s.endpoint = transport.Resolve(ctx, r.URL.Hostname(), r.Port(), r.TLS())
 	local := s.endpoint.Local()
@@ -85,7 +86,7 @@ func newSession(ctx context.Context, command string, setup Setup, rate float64) 
 		s.releaseService()
 		return nil, err
 	}
-	if s.launched == nil {
+	if s.run.Provenance = s.provenance(ctx); s.launched == nil {
 		s.checkRestarts = s.watchForRestarts(ctx)
 	}
 	if local && !observe.PinnedApart(r.Port()) {
@@ -134,7 +135,11 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 		plan.NewFlow = func() load.Flow { return flow }
 	}
 	plan.Timeout = s.Timeout
+	var stopMonitor func() []observe.Reading
 	result := s.engine.Run(ctx, plan, func(p *load.Progress) bool {
+		if stopMonitor == nil && p.Elapsed > 0 && len(s.subjects) > 0 && plan.Count != 1 {
+			stopMonitor = s.subjects[0].Monitor(ctx, p.Elapsed)
+		}
 		s.Audience.Progress(title, p)
 		s.run.Succeeded = s.run.Succeeded || p.Recent.OK > 0
 		if !s.stopped(ctx) {
@@ -145,6 +150,9 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 		}
 		return (watch == nil || watch(p)) && s.run.Stopped == ""
 	})
+	if stopMonitor != nil {
+		s.readings[result] = stopMonitor()
+	}
 	s.stopped(ctx)
 	return result
 }
@@ -162,6 +170,7 @@ func (s *session) stopped(ctx context.Context) bool {
 // record makes result the run's figures, judged by the SLO.
 func (s *session) record(result *load.Result) {
 	s.run.SetLoad(result)
+	s.run.ServiceTimeline = s.readings[result]
 	if len(s.SLO) > 0 {
 		outcomes := result.Outcomes()
 		missed := s.SLO.Missed(outcomes)

@@ -8,3 +8,6 @@ func PinnedApart(port uint16) bool { return false }
 
 // Listeners returns the TCP listeners of local processes. Only Linux can tell.
 func Listeners() []Listener { return nil }
+
+// Machine knows nothing here.
+func Machine() (cpu string, memoryBytes uint64) { return "", 0 }

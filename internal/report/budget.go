@@ -119,12 +119,18 @@ func known(figure float64) string {
 	return ms(&figure)
 }
 
-// vitalsSections is what a service was doing, with at most so many rows of each kind.
 func (s screen) vitalsSections(v *diagnose.Vitals, rows int) []section {
+	if lines := s.vitalsLines(v, rows); lines != nil {
+		return []section{{"What it was doing", lines}}
+	}
+	return nil
+}
+
+// vitalsLines is what a service was doing, with at most so many rows of each kind.
+func (s screen) vitalsLines(v *diagnose.Vitals, rows int) (lines []string) {
 	if v == nil {
 		return nil
 	}
-	var lines []string
 	list := func(heading string, amounts []diagnose.Amount, format func(float64) string) {
 		if len(amounts) > 0 {
 			lines = append(lines, s.paint(faint, heading))
@@ -136,8 +142,5 @@ func (s screen) vitalsSections(v *diagnose.Vitals, rows int) []section {
 	list(fmt.Sprintf("CPU: %.2f cores, %s of it collecting garbage", v.Cores, stats.FormatShare(v.GCShare)), v.CPU, stats.FormatShare)
 	list("Goroutines: "+stats.FormatNumber(v.Goroutines), v.Waiting, stats.FormatNumber)
 	list("Live heap, by where it was allocated", v.Live, stats.FormatBytes)
-	if lines == nil {
-		return nil
-	}
-	return []section{{"What it was doing", lines}}
+	return lines
 }

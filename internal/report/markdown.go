@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -27,7 +26,7 @@ func Markdown(run *store.Run) string {
 	}
 	var s screen
 
-	line("# brunt %s: %s\n", run.Command, plain(cmp.Or(run.Target.Observed, run.Target.Method+" "+run.Target.URL)))
+	line("# brunt %s: %s\n", run.Command, plain(run.Target.String()))
 	line("**%s**", plain(headline(run)))
 	for _, f := range run.Findings {
 		line("\n## %s (%s)\n\n%s\n", f.ID, f.Confidence, plain(summary(f)))
@@ -42,7 +41,7 @@ func Markdown(run *store.Run) string {
 	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
 		table("Latency against rate", s.curve(c, math.MaxInt))
 	}
-	if run.Target.Observed == "" {
+	if run.Loaded() {
 		table("Figures", s.figures(run.Figures))
 	}
 	for _, t := range append(s.budgetSections(run.Budget, math.MaxInt), s.vitalsSections(run.Vitals, math.MaxInt)...) {

@@ -73,12 +73,10 @@ func byCount(counts map[string]uint64) []string {
 // last step, and the rates on either side of the answer are always there.
 func (s screen) curve(c *store.Capacity, rows int) []string {
 	byRate := map[float64]store.Step{}
-	for _, step := range c.Steps {
-		if step.Latency.P99 != nil {
-			byRate[step.Rate] = step
-		}
+	var rates []float64
+	for _, step := range lastSteps(c) {
+		byRate[step.Rate], rates = step, append(rates, step.Rate)
 	}
-	rates := slices.Sorted(maps.Keys(byRate))
 	for len(rates) > rows {
 		drop, closest := 0, math.Inf(1)
 		for i := 1; i < len(rates)-1; i++ {

@@ -13,7 +13,7 @@ import (
 func headline(run *store.Run) string {
 	var text string
 	switch {
-	case run.Target.Observed != "":
+	case !run.Loaded():
 		text = diagnosisHeadline(run)
 	case run.Capacity != nil:
 		text = capacityHeadline(run)

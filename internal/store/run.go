@@ -17,13 +17,15 @@ const Format = 1
 // Run is the result of a command: what --json prints and run.json holds. It
 // contains no secret. docs/results.md describes each field.
 type Run struct {
-	Format  int       `json:"format"`
-	ID      string    `json:"id"`
-	Command string    `json:"command"`
-	Version string    `json:"version"`
-	Started time.Time `json:"started"`
-	Target  Target    `json:"target"`
-	Unit    string    `json:"unit"`
+	Format     int         `json:"format"`
+	ID         string      `json:"id"`
+	Command    string      `json:"command"`
+	Version    string      `json:"version"`
+	Started    time.Time   `json:"started"`
+	Target     Target      `json:"target"`
+	Unit       string      `json:"unit"`
+	Tags       []string    `json:"tags,omitempty"`
+	Provenance *Provenance `json:"provenance,omitempty"`
 
 	Figures
 	LimitedBy load.Limit `json:"limited_by"`
@@ -46,9 +48,11 @@ type Run struct {
 	Notes     []string           `json:"notes"`
 	Warnings  []string           `json:"warnings"`
 	Timeline  []Interval         `json:"timeline"`
+	// ServiceTimeline is of the first process observed, over the same time.
+	ServiceTimeline []observe.Reading `json:"service_timeline,omitempty"`
 
 	// Succeeded says that some request did, if only in a warm-up or another step.
-	Succeeded bool `json:"-"`
+	Succeeded bool `json:"succeeded,omitempty"`
 	// Files are stored beside run.json: raw profiles, and a started service's output.
 	Files map[string][]byte `json:"-"`
 }

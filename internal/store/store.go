@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -47,6 +48,8 @@ const (
 	ignoreAll     = "*\n"
 	partialPrefix = ".partial-"
 )
+
+var idForm = regexp.MustCompile(`^\d{8}-\d{6}-\w{4}$`)
 
 // NewID names a run that began at the given time. Names sort by time.
 func NewID(started time.Time) string {

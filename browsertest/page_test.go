@@ -1,0 +1,181 @@
+// Package browsertest opens brunt's HTML report in a real browser. It is a
+// module of its own, so that chromedp stays out of brunt's.
+package browsertest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/report"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+const markup = `</script><img id="intruder" src="x" onerror="throw 1">`
+
+func sample(value float64, calls ...string) observe.Sample {
+	s := observe.Sample{Value: value}
+	for _, name := range calls {
+		s.Stack = append(observe.Stack{{Func: name}}, s.Stack...)
+	}
+	return s
+}
+
+// profiled is a search with markup wherever a service or a user could put it.
+func profiled(t *testing.T, encoding float64) report.Profiled {
+	run, err := store.Load("../internal/store/testdata/format1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := &run.Findings[0]
+	run.Target.URL, f.Summary, f.Fix, run.Budget.Rows[0].File, run.Capacity.Steps[0].Reason = markup, markup, markup, markup, markup
+	f.Source, run.Warnings = &diagnose.Excerpt{FirstLine: f.Line, Lines: []string{markup}}, []string{markup}
+	run.Errors, run.ErrorDetails = map[string]uint64{"protocol": 1}, map[string]string{"protocol": markup}
+	for _, in := range run.Timeline {
+		run.ServiceTimeline = append(run.ServiceTimeline, observe.Reading{End: in.End, Cores: new(1.0), Collections: new(2.0), RSSBytes: new(3e7), Goroutines: new(40.0)})
+	}
+	return report.Profiled{Run: run, Profiles: diagnose.Profiles{
+		CPU:     []observe.Sample{sample(encoding, "main.serve", "main.encode", "json.Marshal"), sample(0.002, "main.serve", "main.sort"), sample(0.002, markup)},
+		Waiting: []observe.Sample{sample(0.1, "main.serve", "sync.Lock")},
+	}}
+}
+
+// tab is a page in a browser. Whatever it logs or fetches fails the test.
+type tab struct {
+	*testing.T
+	ctx context.Context
+}
+
+func open(t *testing.T, run report.Profiled, earlier *report.Profiled, width int64) tab {
+	var browser string
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if browser, _ = exec.LookPath(name); browser != "" {
+			break
+		}
+	}
+	if browser == "" {
+		t.Skip("Chromium is not on the PATH")
+	}
+	var page bytes.Buffer
+	if err := report.HTML(&page, run, earlier); err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(t.TempDir(), "report.html")
+	os.WriteFile(file, page.Bytes(), 0o600)
+
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, expire := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	var mu sync.Mutex
+	var problems []string
+	t.Cleanup(func() {
+		closeTab()
+		stopBrowser()
+		expire()
+		mu.Lock()
+		defer mu.Unlock()
+		if problems != nil {
+			t.Error(strings.Join(problems, "\n"))
+		}
+	})
+	b := tab{t, ctx}
+	b.do(chromedp.EmulateViewport(width, 900))
+	if err := chromedp.Listen(ctx, func(event any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch e := event.(type) {
+		case *runtime.EventExceptionThrown:
+			problems = append(problems, fmt.Sprintf("thrown: %+v", e.ExceptionDetails.Exception))
+		case *runtime.EventConsoleAPICalled:
+			problems = append(problems, fmt.Sprint("console.", e.Type))
+		case *log.EventEntryAdded:
+			problems = append(problems, "logged: "+e.Entry.Text)
+		case *network.EventRequestWillBeSent:
+			if !strings.HasSuffix(e.Request.URL, "/report.html") && !strings.HasPrefix(e.Request.URL, "data:") {
+				problems = append(problems, "fetched: "+e.Request.URL)
+			}
+		}
+	}); err != nil {
+		t.Fatal(err)
+	}
+	b.do(chromedp.Navigate("file://" + file))
+	return b
+}
+
+func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// shows waits for a JavaScript expression to have a value, as text.
+func (b tab) shows(expression, want string) {
+	b.Helper()
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+		if got == want {
+			return
+		}
+		if err != nil || time.Now().After(deadline) {
+			b.Fatalf("%s is %q, want %q; %v", expression, got, want, err)
+		}
+	}
+}
+
+const (
+	boxes  = `[...document.querySelectorAll(".flame button")]`
+	status = `document.querySelector(".status").textContent`
+)
+
+func TestPage(t *testing.T) {
+	b := open(t, profiled(t, 0.004), nil, 1200)
+	b.shows(`document.querySelector("h1").textContent.startsWith("Holds ")`, "true")
+	b.shows(`[...document.querySelectorAll("#timeline figcaption")].map(c => c.textContent)`, "Latency,Requests a second,Garbage collections a second,CPU,Memory,Goroutines")
+	b.shows(`document.querySelectorAll("#capacity canvas, #percentiles canvas").length >= 2`, "true")
+	b.shows(`document.getElementById("intruder")`, "null")
+	b.shows(fmt.Sprintf(`document.querySelector("mark").textContent.includes(%q)`, markup), "true")
+
+	// The keyboard alone searches, moves and zooms.
+	b.do(chromedp.SendKeys("input[type=search]", "MAIN.enc"))
+	b.shows(status, "Matches are 50% of all.")
+	b.shows(boxes+`.filter(b => b.className == "found").map(b => b.textContent)`, "main.encode")
+	b.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.ArrowRight))
+	b.shows(status, markup+": 2 ms a request, 25%")
+	b.do(chromedp.KeyEvent(kb.ArrowLeft), chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.Enter))
+	b.shows(boxes+`.map(b => b.textContent + " " + b.style.width)`, "all 100%,main.serve 100%,main.encode 100%,json.Marshal 100%")
+	b.do(chromedp.KeyEvent(kb.Escape))
+	b.shows(boxes+".length", "6")
+	b.do(chromedp.Click(".controls button:nth-child(2)"))
+	b.shows(boxes+`.map(b => b.textContent)`, "all,main.serve,sync.Lock")
+
+	const paper = `getComputedStyle(document.body).backgroundColor`
+	b.shows(paper, "rgb(255, 255, 255)")
+	b.do(chromedp.Click("#theme"))
+	b.shows(paper, "rgb(21, 24, 29)")
+}
+
+func TestDifferenceOnAPhone(t *testing.T) {
+	b := open(t, profiled(t, 0.001), new(profiled(t, 0.004)), 360)
+	b.shows(`document.documentElement.scrollWidth <= 360`, "true")
+	encode := boxes + `.find(b => b.textContent == "main.encode")`
+	b.shows(encode+`.className + " " + `+encode+".style.width", "less 20%")
+	b.do(chromedp.Click(".controls button:nth-child(3)"))
+	b.shows(encode+".style.width", "50%")
+}

@@ -1,0 +1,108 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// loadFacts must be alike for two runs to be comparable. What a run didn't record is missing.
+func loadFacts(run *store.Run) map[string]string {
+	facts := map[string]string{"command": run.Command, "target": run.Target.String(), "SLO": "none"}
+	if run.SLO != nil {
+		facts["SLO"] = run.SLO.Objective
+	}
+	if run.Loaded() {
+		facts["request"] = fmt.Sprintf("%d headers and %d bytes of body", len(run.Target.Headers), run.Target.BodyBytes)
+		facts["load"] = count(uint64(run.Connections.Cap)) + " connections"
+		if run.Capacity != nil {
+			facts["load"] = "a search on up to " + facts["load"]
+		} else if run.Rate.Asked != nil {
+			facts["load"] = stats.FormatNumber(*run.Rate.Asked) + " req/s on up to " + facts["load"]
+		}
+	}
+	if p := run.Provenance; p != nil {
+		facts["machine"] = describeHardware(p.Hardware)
+		facts["timeout"], facts["warm-up"] = span(p.Settings.TimeoutSeconds), span(p.Settings.WarmupSeconds)
+		facts["observing"] = map[bool]string{true: "on", false: "off"}[p.Settings.Observed]
+	}
+	return facts
+}
+
+func describeHardware(h store.Hardware) string {
+	text := strings.TrimSpace(fmt.Sprintf("%s %s, %d cores", h.CPU, h.System, h.Cores))
+	if h.MemoryBytes > 0 {
+		text += fmt.Sprintf(", %.0f GiB", float64(h.MemoryBytes)/(1<<30))
+	}
+	return text
+}
+
+// serviceFacts may differ on purpose.
+func serviceFacts(run *store.Run) map[string]string {
+	facts := map[string]string{}
+	if p := run.Provenance; p != nil {
+		facts["commit"] = shortCommit(run)
+		if run.Launch != nil {
+			var settings []string
+			for _, name := range slices.Sorted(maps.Keys(p.Environment)) {
+				settings = append(settings, name+"="+p.Environment[name])
+			}
+			facts["environment"] = strings.Join(settings, " ")
+		}
+	}
+	if l := run.Launch; l != nil {
+		facts["service"] = strings.TrimSpace(l.Built + " " + strings.Join(l.Command, " "))
+		facts["CPU limit"], facts["memory limit"] = "", ""
+		if l.CPUs > 0 {
+			facts["CPU limit"] = stats.FormatNumber(l.CPUs)
+		}
+		if l.MemoryBytes > 0 {
+			facts["memory limit"] = stats.FormatBytes(float64(l.MemoryBytes))
+		}
+	}
+	return facts
+}
+
+// shortCommit has a plus sign if there were changes on top of it.
+func shortCommit(run *store.Run) string {
+	p := run.Provenance
+	if p == nil {
+		return ""
+	}
+	return p.Commit[:min(len(p.Commit), 7)] + map[bool]string{true: "+"}[p.Dirty]
+}
+
+func differences(a, b *store.Run, factsOf func(*store.Run) map[string]string) []string {
+	found, ofA, ofB := []string{}, factsOf(a), factsOf(b)
+	for _, name := range slices.Sorted(maps.Keys(ofA)) {
+		if other, known := ofB[name]; known && other != ofA[name] {
+			found = append(found, fmt.Sprintf("the %s differs: %s, then %s", name, cmp.Or(ofA[name], "none"), cmp.Or(other, "none")))
+		}
+	}
+	return found
+}
+
+func obstacles(a, b *store.Run) []string {
+	found := differences(a, b, loadFacts)
+	if math.Max(a.Seconds, b.Seconds) > 2*math.Min(a.Seconds, b.Seconds) && a.Command == b.Command {
+		found = append(found, fmt.Sprintf("their lengths differ: %s, then %s", span(a.Seconds), span(b.Seconds)))
+	}
+	for _, run := range []*store.Run{a, b} {
+		switch {
+		case run.Stopped != "":
+			found = append(found, fmt.Sprintf("%s ended early (%s)", run.ID, run.Stopped))
+		case run.LimitedBy == load.ByGenerator || run.Outcome() == store.OutcomeInconclusive:
+			found = append(found, run.ID+" measured brunt's own limit, not the service's")
+		case run.Capacity != nil && run.Capacity.FailsAt == nil:
+			found = append(found, run.ID+" reached the ceiling of its search, so its capacity is only a lower bound")
+		}
+	}
+	return found
+}

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// figure is something that a run may have measured.
+type figure struct {
+	name, label string
+	of          func(*store.Run) *float64
+	format      func(float64) string
+}
+
+func (f figure) show(value *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return f.format(*value)
+}
+
+func milliseconds(x float64) string { return ms(&x) }
+
+func ifLoaded(run *store.Run, value float64) *float64 {
+	if run.Requests.Scheduled == 0 {
+		return nil
+	}
+	return &value
+}
+
+var (
+	capacityFigure = figure{"capacity", "Capacity, req/s", func(r *store.Run) *float64 {
+		if r.Capacity == nil || r.Capacity.Rate == 0 {
+			return nil
+		}
+		return &r.Capacity.Rate
+	}, stats.FormatNumber}
+	rateFigure = figure{"ok_rate", "Successes a second", func(r *store.Run) *float64 { return ifLoaded(r, r.Rate.OK) }, stats.FormatNumber}
+	p99Figure  = figure{"p99_ms", "p99", func(r *store.Run) *float64 { return r.Latency.P99 }, milliseconds}
+
+	allFigures = []figure{
+		capacityFigure, rateFigure,
+		{"error_share", "Errors", func(r *store.Run) *float64 {
+			return ifLoaded(r, float64(r.Requests.NotOK())/float64(r.Requests.Scheduled))
+		}, stats.FormatShare},
+		{"p50_ms", "p50", func(r *store.Run) *float64 { return r.Latency.P50 }, milliseconds},
+		{"p90_ms", "p90", func(r *store.Run) *float64 { return r.Latency.P90 }, milliseconds},
+		p99Figure,
+		{"max_ms", "Slowest", func(r *store.Run) *float64 { return r.Latency.Max }, milliseconds},
+		{"cpu_ms", "CPU a request", func(r *store.Run) *float64 {
+			if r.Process == nil || r.Budget == nil || r.Budget.Rate == 0 {
+				return nil
+			}
+			return new(1e3 * r.Process.Cores / r.Budget.Rate)
+		}, milliseconds},
+		{"rss_bytes", "Memory", func(r *store.Run) *float64 {
+			if r.Process == nil || r.Process.RSSBytes == 0 {
+				return nil
+			}
+			return &r.Process.RSSBytes
+		}, stats.FormatBytes},
+	}
+)

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// Listed is a run in a line of `brunt runs`.
+type Listed struct {
+	ID       string        `json:"id"`
+	Started  time.Time     `json:"started"`
+	Command  string        `json:"command"`
+	Target   string        `json:"target"`
+	Outcome  store.Outcome `json:"outcome"`
+	Tags     []string      `json:"tags"`
+	Commit   string        `json:"commit,omitempty"`
+	Capacity *float64      `json:"capacity"`
+	OKRate   *float64      `json:"ok_rate"`
+	P99      *float64      `json:"p99_ms"`
+	Findings []string      `json:"findings"`
+}
+
+// Listing sums each run up.
+func Listing(entries []store.Entry) []Listed {
+	listing := []Listed{}
+	for _, e := range entries {
+		listing = append(listing, Listed{
+			ID: e.ID, Started: e.Started, Command: e.Command, Target: e.Target.String(), Outcome: e.Outcome(), Tags: append([]string{}, e.Tags...), Commit: shortCommit(e.Run),
+			Capacity: capacityFigure.of(e.Run), OKRate: rateFigure.of(e.Run), P99: p99Figure.of(e.Run), Findings: findingNames(e.Run),
+		})
+	}
+	return listing
+}
+
+// Runs prints a line for each, under the name of its target.
+func Runs(w io.Writer, entries []store.Entry) error {
+	s := screenOf(w)
+	const row = "%-20s  %-8s %8s %8s  %-8s %s"
+	lines := []string{s.paint(faint, fmt.Sprintf(row, "run", "command", "req/s", "p99", "commit", "outcome, tags and first finding"))}
+	target := ""
+	for _, r := range Listing(entries) {
+		if r.Target != target {
+			target, lines = r.Target, append(lines, s.paint(strong, s.code("", r.Target)))
+		}
+		rate, about := r.OKRate, slices.Concat([]string{string(r.Outcome)}, hashed(r.Tags), first(r.Findings, 1))
+		if r.Command == "find" {
+			rate = r.Capacity
+		}
+		lines = append(lines, s.code("", fmt.Sprintf(row, r.ID, r.Command, rateFigure.show(rate), ms(r.P99), r.Commit, strings.Join(about, " "))))
+	}
+	return writeLines(w, lines)
+}
+
+func hashed(tags []string) (shown []string) {
+	for _, tag := range tags {
+		shown = append(shown, "#"+tag)
+	}
+	return shown
+}
+
+// Series is the runs of one test, oldest first, by the figure that it is for.
+type Series struct {
+	Target string    `json:"target"`
+	Load   string    `json:"load"`
+	Figure string    `json:"figure"`
+	Runs   []string  `json:"runs"`
+	Values []float64 `json:"values"`
+
+	figure figure
+	rounds []*store.Run
+}
+
+// Trends puts each run in a series with those that it is comparable to. It also
+// counts the runs that are comparable to none, such as interrupted ones.
+func Trends(entries []store.Entry) (all []*Series, leftOut int) {
+	all = []*Series{}
+	for _, e := range entries {
+		f := rateFigure
+		if e.Capacity != nil {
+			f = capacityFigure
+		} else if e.Rate.Asked != nil {
+			f = p99Figure
+		}
+		value := f.of(e.Run)
+		if value == nil || e.Outcome() == store.OutcomeFailed || len(obstacles(e.Run, e.Run)) > 0 {
+			leftOut++
+			continue
+		}
+		i := slices.IndexFunc(all, func(s *Series) bool { return len(obstacles(s.rounds[0], e.Run)) == 0 })
+		if i < 0 {
+			i, all = len(all), append(all, &Series{Target: e.Target.String(), Load: loadFacts(e.Run)["load"], Figure: f.name, figure: f})
+		}
+		s := all[i]
+		s.rounds, s.Runs, s.Values = append(s.rounds, e.Run), append(s.Runs, e.ID), append(s.Values, *value)
+	}
+	return all, leftOut
+}
+
+// WriteTrends prints each series as bars, with the change from round to round.
+func WriteTrends(w io.Writer, all []*Series, leftOut int) error {
+	s := screenOf(w)
+	var lines []string
+	for _, series := range all {
+		lines = append(lines, s.paint(strong, s.hang("", fmt.Sprintf("%s, with %s: %s", series.Target, series.Load, series.figure.label))))
+		for i, run := range series.rounds {
+			var change *float64
+			if i > 0 && series.Values[i-1] > 0 {
+				change = new(series.Values[i]/series.Values[i-1] - 1)
+			}
+			length := series.Values[i] / max(slices.Max(series.Values), 1e-9)
+			lines = append(lines, s.code("", fmt.Sprintf("%-20s %9s %7s  %s %s", run.ID, series.figure.format(series.Values[i]), signed(change), bar(length, 16, "█", " "),
+				strings.TrimSpace(shortCommit(run)+" "+strings.Join(hashed(run.Tags), " ")))))
+		}
+		lines = append(lines, "")
+	}
+	if leftOut > 0 {
+		lines = append(lines, s.hang("", fmt.Sprintf("Left out: %d that sent no load, ended early, or did not reach the service's limit.", leftOut)))
+	}
+	return writeLines(w, append(lines, s.hang("", "Each round is one run, so a small change may be noise.")))
+}

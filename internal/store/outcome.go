@@ -1,0 +1,46 @@
+package store
+
+import "github.com/brunt-dev/brunt/internal/load"
+
+// Outcome is how a run ended, as its exit code and its reports tell it.
+type Outcome string
+
+// The outcomes of a run.
+const (
+	OutcomeDone         Outcome = "done"
+	OutcomeMissed       Outcome = "missed"
+	OutcomeFailed       Outcome = "failed"
+	OutcomeInconclusive Outcome = "inconclusive"
+	OutcomeInterrupted  Outcome = "interrupted"
+)
+
+// Outcome judges the run.
+func (run *Run) Outcome() Outcome {
+	atStake := run.SLO != nil || run.Capacity != nil
+	// An abort, or a search, may end on figures with no success among them.
+	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == Aborted || run.Capacity != nil)
+	switch {
+	case run.Stopped == Interrupted:
+		return OutcomeInterrupted
+	case !run.Loaded():
+		return OutcomeDone
+	case run.Stopped == Rejected || run.Stopped == Unresponsive || run.Stopped == Crashed || !succeeded:
+		return OutcomeFailed
+	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:
+		return OutcomeInconclusive
+	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive:
+		return OutcomeMissed
+	}
+	return OutcomeDone
+}
+
+// Loaded reports whether the command was one that sends load.
+func (run *Run) Loaded() bool { return run.Target.Observed == "" }
+
+// String is "GET http://...", or what was observed.
+func (t Target) String() string {
+	if t.Observed != "" {
+		return t.Observed
+	}
+	return t.Method + " " + t.URL
+}
