@@ -96,7 +96,9 @@ func (b *bench) compareTwins(name string, one, other twin) error {
 		for _, twins := range [][2]twin{{one, other}, {other, one}} {
 			profiled := twins[0].recording
 			// At the rate of a whole core, so that it is traced for the share of the time that it would be.
-			got, err := turnOf(twins, func() { profiled.Watch(context.Background(), profiledFor, observe.Traffic{Rate: usual[0], Outstanding: 64}, time.Now()) })
+			got, err := turnOf(twins, func() {
+				profiled.Watch(context.Background(), profiledFor, observe.Traffic{Rate: usual[0], Outstanding: 64}, time.Now())
+			})
 			if files := profiled.Files(); err != nil || files["trace.out"] == nil || files["cpu.pprof"] == nil {
 				return fmt.Errorf("round %d lacks a profile, or: %v", round, err)
 			}

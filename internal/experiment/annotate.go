@@ -14,7 +14,7 @@ import (
 
 // addSource gives the diagnosis the lines that it names, where the files are at hand.
 func (e *examination) addSource(ctx context.Context) {
-	const around = 2 // lines on either side
+	const around, nearby = 2, 6 // lines: on either side, and down to the work under a lock
 	missing := false
 	for i := range e.run.Findings {
 		f := &e.run.Findings[i]
@@ -26,8 +26,12 @@ func (e *examination) addSource(ctx context.Context) {
 			missing = missing || f.File != ""
 			continue
 		}
-		f.Source = &diagnose.Excerpt{FirstLine: max(f.Line-around, 1)}
-		for _, line := range file.Lines[f.Source.FirstLine-1 : min(f.Line+around, len(file.Lines))] {
+		first, last := f.Line-around, f.Line+around
+		if h := f.Holder; h != nil && h.Path == f.Path && h.Line > last && h.Line <= f.Line+nearby {
+			last = h.Line
+		}
+		f.Source = &diagnose.Excerpt{FirstLine: max(first, 1)}
+		for _, line := range file.Lines[f.Source.FirstLine-1 : min(last, len(file.Lines))] {
 			f.Source.Lines = append(f.Source.Lines, shownCode(line))
 		}
 		if f.ID == "alloc-churn" && e.run.Launch != nil && e.run.Launch.Built != "" {
