@@ -31,7 +31,7 @@ func (t *traceTotals) placeEarlyWaits() {
 
 // matchLongQueues is for a queue that takes longer than the trace, so that
 // nobody is seen both to join and to leave it. It is a place that at least
-// half as many join as a waker lets go, and that nobody was seen to leave.
+// half as many join as a waker lets go, and where they still are.
 func (t *traceTotals) matchLongQueues(usualWaiter map[stackID]stackID) {
 	const fewest = 10
 	left := map[stackID]bool{}
@@ -45,7 +45,7 @@ func (t *traceTotals) matchLongQueues(usualWaiter map[stackID]stackID) {
 		}
 		var best stackID
 		for _, stack := range slices.Sorted(maps.Keys(t.crowds)) {
-			if c := t.crowds[stack]; !left[stack] && 2*c.arrivals >= woken && (best == 0 || c.arrivals < t.crowds[best].arrivals) {
+			if c := t.crowds[stack]; !left[stack] && 2*c.arrivals >= woken && 2*c.now >= c.arrivals && (best == 0 || c.arrivals < t.crowds[best].arrivals) {
 				best = stack
 			}
 		}
