@@ -48,8 +48,7 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 				if live {
 					return experiment.Diagnose(command.Context(), sight, window, strained, audience)
 				}
-				_, notAFile := os.Stat(files[0])
-				if dir, notARun := store.At(output.dir()).Find(files[0]); notARun == nil && len(files) == 1 && (notAFile != nil || dir == files[0]) {
+				if dir, isRun := storedRun(store.At(output.dir()), files); isRun {
 					run, err = experiment.DiagnoseRun(command.Context(), dir, sight.Src, strained)
 				} else {
 					run, err = experiment.DiagnoseFiles(command.Context(), inFolders(files), sight.Src, strained)
@@ -85,6 +84,18 @@ func (f *sightFlags) takeAddresses(arguments []string) (rest []string) {
 		}
 	}
 	return rest
+}
+
+// storedRun finds the run that the one argument names. A file of that name comes first.
+func storedRun(runs *store.Store, arguments []string) (dir string, found bool) {
+	if len(arguments) != 1 {
+		return "", false
+	}
+	if _, err := os.Stat(arguments[0]); err == nil {
+		return arguments[0], store.IsRun(arguments[0])
+	}
+	dir, err := runs.Find(arguments[0])
+	return dir, err == nil
 }
 
 // inFolders replaces each folder with the files in it.

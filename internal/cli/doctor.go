@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"encoding/json"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -21,22 +21,15 @@ func doctorCommand() *cobra.Command {
 nothing. Run it where brunt will run, and where the service will.`,
 		Example: "  brunt doctor -c 20k -R 50k",
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) (err error) {
+		RunE: func(command *cobra.Command, _ []string) error {
 			checks := doctor.Examine(doctor.ReadHost(load.DescriptorLimit()), plan)
-			if asJSON {
-				err = json.NewEncoder(command.OutOrStdout()).Encode(struct {
-					Format int            `json:"format"`
-					Plan   doctor.Plan    `json:"plan"`
-					Ready  bool           `json:"ready"`
-					Checks []doctor.Check `json:"checks"`
-				}{1, plan, !slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Verdict == doctor.Problem }), checks})
-			} else {
-				err = report.Checks(command.OutOrStdout(), plan, checks)
-			}
-			if err != nil {
-				return couldNotRun(err)
-			}
-			return nil
+			return show(command, asJSON, struct {
+				Format int            `json:"format"`
+				Plan   doctor.Plan    `json:"plan"`
+				Ready  bool           `json:"ready"`
+				Checks []doctor.Check `json:"checks"`
+			}{1, plan, !slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Verdict == doctor.Problem }), checks},
+				func(w io.Writer) error { return report.Checks(w, plan, checks) })
 		},
 	}
 	flags := command.Flags()

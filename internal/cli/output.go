@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -99,6 +101,19 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 		return couldNotRun(fmt.Errorf("printing run %s: %w", run.ID, err))
 	}
 	return exit{code: exitCode(run)}
+}
+
+// show prints value as JSON if that was asked for, and otherwise by write.
+func show[T any](command *cobra.Command, asJSON bool, value T, write func(io.Writer) error) (err error) {
+	if asJSON {
+		err = json.NewEncoder(command.OutOrStdout()).Encode(value)
+	} else {
+		err = write(command.OutOrStdout())
+	}
+	if err != nil {
+		return couldNotRun(err)
+	}
+	return nil
 }
 
 func exitCode(run *store.Run) int {

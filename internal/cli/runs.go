@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -38,19 +37,6 @@ func (f *historyFlags) list(command *cobra.Command) ([]store.Entry, error) {
 	return slices.DeleteFunc(entries, func(e store.Entry) bool {
 		return slices.ContainsFunc(f.tags, func(tag string) bool { return !slices.Contains(e.Tags, tag) })
 	}), nil
-}
-
-// show prints value as JSON if that was asked for, and otherwise by write.
-func show[T any](command *cobra.Command, asJSON bool, value T, write func(io.Writer) error) (err error) {
-	if asJSON {
-		err = json.NewEncoder(command.OutOrStdout()).Encode(value)
-	} else {
-		err = write(command.OutOrStdout())
-	}
-	if err != nil {
-		return couldNotRun(err)
-	}
-	return nil
 }
 
 func runsCommand() *cobra.Command {
