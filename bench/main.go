@@ -23,6 +23,7 @@ type bench struct {
 	brunt                     string
 	dir                       string // scratch
 	generatorCore, serverCore int
+	record                    string
 	rounds                    int
 	duration                  time.Duration
 }
@@ -41,6 +42,8 @@ var benchmarks = []benchmark{
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
 	{"crowd", (*bench).crowd},
+	{"verdicts", (*bench).verdicts},
+	{"tuning", (*bench).tuning},
 	{"overhead", (*bench).overhead}, // last, since it pins this process
 }
 
@@ -51,8 +54,12 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 25, "paired rounds in a comparison")
 	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one tool's turn in a round, in whole seconds")
 	serve := flag.String("serve", "", "be the server of this name (used by the benchmarks)")
+	listen := flag.String("listen", "", "with -serve, the address")
+	flag.StringVar(&b.record, "record", "", "a file for the trials of equal sides in verdicts")
 	flag.Parse()
-	if *serve != "" {
+	if *listen != "" {
+		log.Fatal(serveTunable(*serve, *listen))
+	} else if *serve != "" {
 		log.Fatal(serveKnown(*serve))
 	}
 	if err := b.run(flag.Args()); err != nil {

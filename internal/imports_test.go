@@ -20,6 +20,7 @@ var mayImport = map[string][]string{
 	"observe":    {},
 	"demo":       {},
 	"source":     {},
+	"shell":      {},
 	"target":     {"observe"},
 	"doctor":     {"stats"},
 	"load":       {"wire", "stats"},
@@ -28,9 +29,9 @@ var mayImport = map[string][]string{
 	"flame":      {"observe"},
 	"diagnose":   {"observe", "stats"},
 	"store":      {"diagnose", "observe", "load", "stats"},
-	"report":     {"flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
-	"experiment": {"source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
-	"cli":        {"webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
+	"report":     {"shell", "flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
+	"experiment": {"shell", "source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
+	"cli":        {"shell", "webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
 }
 
 // pure is what a package that does no I/O may import besides.

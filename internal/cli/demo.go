@@ -2,7 +2,10 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
+	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -12,20 +15,22 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-const demoServiceName = "demo-service"
+const demoServiceName, demoTokenVariable = "demo-service", "BRUNT_DEMO_TOKEN"
 
 func demoCommand() *cobra.Command {
-	var output outputFlags
+	output := outputFlags{page: true}
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Find the capacity and the bottleneck of a built-in service",
-		Long: `Start a small built-in service as a child process, and run find on it.
-The service has a real, ordinary bottleneck, and every figure is measured.`,
+		Short: "Find, diagnose, tune and confirm, on a built-in service",
+		Long: `Start a small built-in service as a child process, find its capacity and its
+bottleneck, tune it, confirm the gain, and write a report. The service has a real,
+ordinary bottleneck, and every figure is measured.`,
 		Example: "  brunt demo",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -43,21 +48,32 @@ func runDemo(ctx context.Context, audience experiment.Audience) (*store.Run, err
 	if err != nil {
 		return nil, err
 	}
-	address, stop, err := demo.Start(exec.Command(self, demoServiceName))
+	child, token := exec.Command(self, demoServiceName), rand.Text()
+	child.Env = append(os.Environ(), demoTokenVariable+"="+token)
+	address, stop, err := demo.Start(child)
 	if err != nil {
 		return nil, err
 	}
 	defer stop()
+	probe, err := observe.NewSource(address, observe.Access{Header: http.Header{"Authorization": {"Bearer " + token}}})
+	if err != nil {
+		return nil, err
+	}
 	setup := experiment.Setup{
+		Sight:    experiment.Sight{Pprof: []*observe.Source{probe}},
 		Request:  scenario.Request{URL: &url.URL{Scheme: "http", Host: address, Path: demo.Path}},
 		SLO:      stats.SLO{{Quantile: 0.99, Limit: float64(100 * time.Millisecond)}, {Metric: stats.Errors, Limit: 0.01}},
 		Timeout:  defaultTimeout,
 		Audience: audience,
 	}
-	const hold = 5 * time.Second
-	audience.Say("Started a small Go service that has net/http/pprof. What follows is:")
-	audience.Say("  brunt find " + setup.Request.URL.String() + " --slo '" + setup.SLO.String() + "' --hold " + hold.String() + "\n")
-	return experiment.Find(ctx, setup, experiment.Search{Hold: hold})
+	const hold, budget = 3 * time.Second, time.Minute
+	target := setup.Request.URL.String() + " --slo '" + setup.SLO.String() + "'"
+	audience.Say("Started a small Go service that has kit/probe, and a fix behind a flag: encoding its reply once. What follows is:")
+	audience.Say(fmt.Sprintf("  brunt find %s --hold %s", target, hold))
+	audience.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", target, demo.Knob, budget))
+	return experiment.Tune(ctx, setup, experiment.Tuning{
+		FindFirst: &experiment.Search{Hold: hold}, Budget: budget, Knobs: []experiment.Knob{{Name: demo.Knob, Values: []string{"0", "1"}}},
+	})
 }
 
 // demoServiceCommand is the demo's child. It ends when its standard input does.
@@ -74,7 +90,7 @@ func demoServiceCommand() *cobra.Command {
 				io.Copy(io.Discard, command.InOrStdin())
 				cancel()
 			}()
-			return demo.Serve(ctx, command.OutOrStdout())
+			return demo.Serve(ctx, os.Getenv(demoTokenVariable), command.OutOrStdout())
 		},
 	}
 }

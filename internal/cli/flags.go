@@ -73,12 +73,26 @@ func alias(flags *pflag.FlagSet, name, letter string) {
 	flags.VarPF(flags.Lookup(name).Value, letter, letter, "").Hidden = true
 }
 
+func splitAtDash(command *cobra.Command, arguments []string) (before, after []string) {
+	if dash := command.ArgsLenAtDash(); dash > 0 {
+		return arguments[:dash], arguments[dash:]
+	}
+	return arguments, nil
+}
+
 // read checks the flags and the target, and reads the files that they name.
 func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup experiment.Setup, err error) {
-	var afterDash []string
-	if dash := command.ArgsLenAtDash(); dash > 0 {
-		arguments, afterDash = arguments[:dash], arguments[dash:]
+	targets, afterDash := splitAtDash(command, arguments)
+	switch {
+	case len(targets) == 0:
+		return setup, fmt.Errorf("name the target, as in: %s http://127.0.0.1:8080/", command.CommandPath())
+	case len(targets) > 1 && f.script == "":
+		return setup, fmt.Errorf("one target is needed, and there are %d arguments; put quotes around a value that has spaces", len(targets))
 	}
+	return f.readTarget(command, targets[0], afterDash)
+}
+
+func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash []string) (setup experiment.Setup, err error) {
 	switch {
 	case f.script != "":
 		return setup, errors.New("brunt does not run Lua scripts. For a script that sets wrk.method, wrk.headers or wrk.body, use -X, -H and --body. " +
@@ -89,15 +103,11 @@ func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup expe
 		return setup, errors.New("--cpus, --memory and --env are for a service that brunt starts, with --build or -- COMMAND")
 	case slices.ContainsFunc(f.setup.Launch.Env, func(setting string) bool { return strings.Index(setting, "=") < 1 }):
 		return setup, errors.New("--env is written NAME=VALUE")
-	case len(arguments) == 0:
-		return setup, fmt.Errorf("name the target, as in: %s http://127.0.0.1:8080/", command.CommandPath())
-	case len(arguments) > 1:
-		return setup, fmt.Errorf("one target is needed, and there are %d arguments; put quotes around a value that has spaces", len(arguments))
 	}
 	setup = f.setup
 	setup.Launch.Args = afterDash
 	request := &setup.Request
-	if request.URL, err = scenario.ParseURL(arguments[0]); err != nil {
+	if request.URL, err = scenario.ParseURL(target); err != nil {
 		return setup, err
 	}
 	if request.Headers, err = scenario.ReadHeaders("-H", f.headers); err != nil {

@@ -23,6 +23,7 @@ type outputFlags struct {
 	store      string
 	tags       []string
 	prometheus string // the address to export at, for a command that sends load
+	page       bool   // write the HTML report at once
 }
 
 // register is for a command that makes a run.
@@ -99,6 +100,15 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 	}
 	if err != nil {
 		return couldNotRun(fmt.Errorf("printing run %s: %w", run.ID, err))
+	}
+	if o.page && savedIn != "" {
+		if path, err := savePage(command, store.Entry{Run: run, Dir: savedIn}); err != nil {
+			live.Say("Warning: the report could not be written: " + err.Error() + ".")
+		} else if o.json {
+			live.Say("The report is " + path)
+		} else {
+			fmt.Fprintln(command.OutOrStdout(), "The report is", report.Clean(path))
+		}
 	}
 	return exit{code: exitCode(run)}
 }

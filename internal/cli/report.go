@@ -20,6 +20,8 @@ import (
 
 const runNames = `A run is named by its id or either end of that, by its folder, or as latest or previous.`
 
+const pageFile = "report.html"
+
 var formatOfExtension = map[string]string{".html": "html", ".htm": "html", ".md": "md", ".xml": "junit", ".csv": "csv", ".json": "json", ".txt": "text"}
 
 // reportFlags say which report to write, and where.
@@ -57,7 +59,7 @@ HTML file in the run's folder, which works offline.
 				return err
 			}
 			if intoFolder {
-				flags.file = filepath.Join(entry.Dir, "report.html")
+				flags.file = filepath.Join(entry.Dir, pageFile)
 			}
 			if flags.file == "" || flags.file == "-" {
 				_, err = text.WriteTo(command.OutOrStdout())
@@ -122,12 +124,32 @@ func (f *reportFlags) write(command *cobra.Command, w io.Writer, entry store.Ent
 			}
 			earlier = new(withProfiles(command, other))
 		}
-		err = report.HTML(w, withProfiles(command, entry), earlier)
+		err = writePage(command, w, entry, earlier)
 	}
 	if err != nil {
 		return exit{exitUsage, err}
 	}
 	return nil
+}
+
+// writePage shows side A of a run of ab as the earlier one, if there is no other.
+func writePage(command *cobra.Command, w io.Writer, entry store.Entry, earlier *report.Profiled) error {
+	if entry.AB != nil && earlier == nil {
+		if profiles, err := experiment.ProfilesOfA(command.Context(), entry.Dir); err == nil {
+			earlier = &report.Profiled{Run: entry.Run, Profiles: profiles}
+		}
+	}
+	return report.HTML(w, withProfiles(command, entry), earlier)
+}
+
+// savePage writes the page into the run's folder, and returns its path.
+func savePage(command *cobra.Command, entry store.Entry) (string, error) {
+	var page bytes.Buffer
+	if err := writePage(command, &page, entry, nil); err != nil {
+		return "", err
+	}
+	path := filepath.Join(entry.Dir, pageFile)
+	return path, os.WriteFile(path, page.Bytes(), 0o600)
 }
 
 // withProfiles does without them if they can't be read.

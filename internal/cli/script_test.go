@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	_ "net/http/pprof"
@@ -23,7 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service, "jammed": jammed})
+	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service, "jammed": jammed, "pooled": pooled})
 }
 
 // exits runs a command, and succeeds if it ends with one of the comma-separated codes.
@@ -99,11 +100,13 @@ func TestScripts(t *testing.T) {
 			env.Setenv("URL", server.URL)
 			// An address of its own, which no other test's client port can take.
 			env.Setenv("FREE", fmt.Sprintf("127.%d.%d.%d:18080", scripts.Add(1), 1+os.Getpid()/250%250, 1+os.Getpid()%250))
+			cache, _ := exec.Command("go", "env", "GOCACHE").Output()
+			env.Setenv("GOCACHE", strings.TrimSpace(string(cache)))
 			source, _ := os.Getwd()
 			env.Setenv("SOURCE", source)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "hits": checkHits, "await-hits": awaitHits, "stored": checkStored, "exists-soon": awaitFile},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "hits": checkHits, "await-hits": awaitHits, "stored": checkStored, "exists-soon": awaitFile, "answers-soon": awaitListener},
 	})
 }
 
@@ -154,6 +157,16 @@ func awaitFile(ts *testscript.TestScript, _ bool, arguments []string) {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		if _, err := os.Stat(ts.MkAbs(arguments[0])); err == nil || time.Now().After(deadline) {
 			ts.Check(err)
+			return
+		}
+	}
+}
+
+func awaitListener(ts *testscript.TestScript, _ bool, arguments []string) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", arguments[0]); err == nil || time.Now().After(deadline) {
+			ts.Check(err)
+			conn.Close()
 			return
 		}
 	}

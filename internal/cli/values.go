@@ -111,7 +111,7 @@ func shareFlag(into *float64) parsed[float64] {
 			n /= 100
 		}
 		if !ok || n <= 0 || n > 1 {
-			return 0, errors.New("write a share such as 25%; 100% never alerts")
+			return 0, errors.New("write a share from above 0% to 100%, such as 25%")
 		}
 		return n, nil
 	}}

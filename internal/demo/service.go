@@ -8,20 +8,34 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/pprof"
+	"sync/atomic"
 	"time"
+
+	"github.com/brunt-dev/brunt/kit/probe"
 )
 
 // Path is the route to put under load.
 const Path = "/matches"
 
+// Knob names the probe's flag that switches the fix on.
+const Knob = "encode_once"
+
 // Serve listens on a free loopback port, writes the address to announce as one
-// line, and serves until ctx ends.
-func Serve(ctx context.Context, announce io.Writer) error {
+// line, and serves until ctx ends. token allows changing its knobs.
+func Serve(ctx context.Context, token string, announce io.Writer) error {
 	store := NewStore(300)
+	var fixed atomic.Int64
+	defer probe.RegisterKnob(Knob, probe.Knob{Get: fixed.Load, Set: func(on int64) error {
+		fixed.Store(on)
+		return nil
+	}})()
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+Path, func(w http.ResponseWriter, _ *http.Request) {
-		body, err := store.Matches()
+		matches := store.Matches
+		if fixed.Load() != 0 {
+			matches = store.MatchesEncodedOnce
+		}
+		body, err := matches()
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -29,9 +43,7 @@ func Serve(ctx context.Context, announce io.Writer) error {
 		w.Header().Set("Content-Type", "application/json")
 		w.Write(body)
 	})
-	mux.HandleFunc("/debug/pprof/", pprof.Index)
-	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	mux.Handle("/debug/", probe.Handler(probe.Options{Token: token}))
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

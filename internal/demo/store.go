@@ -22,6 +22,7 @@ type Store struct {
 	mu      sync.Mutex
 	matches []Match
 	views   int
+	encoded func() ([]byte, error)
 }
 
 // NewStore returns a store of n made-up matches.
@@ -36,6 +37,7 @@ func NewStore(n int) *Store {
 			Scores: map[string]float64{"age": random.Float64(), "distance": random.Float64(), "interests": random.Float64()},
 		})
 	}
+	s.encoded = sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.matches) })
 	return s
 }
 
@@ -45,4 +47,12 @@ func (s *Store) Matches() ([]byte, error) {
 	defer s.mu.Unlock()
 	s.views++
 	return json.Marshal(s.matches)
+}
+
+// MatchesEncodedOnce is Matches with the fix: the lock covers only the count.
+func (s *Store) MatchesEncodedOnce() ([]byte, error) {
+	s.mu.Lock()
+	s.views++
+	s.mu.Unlock()
+	return s.encoded()
 }

@@ -38,7 +38,11 @@ func (e *examination) warn(text string) {
 	}
 }
 
-func (e *examination) note(text string) { e.run.Notes = append(e.run.Notes, text) }
+func (e *examination) note(text string) {
+	if !slices.Contains(e.run.Notes, text) {
+		e.run.Notes = append(e.run.Notes, text)
+	}
+}
 
 // recordings has one for each subject, or is nil.
 type recordings []*observe.Recording
@@ -53,7 +57,10 @@ func (all recordings) each(do func(int, *observe.Recording)) {
 }
 
 // The steps that a run keeps recordings of.
-const healthyStep, loadedStep = "healthy", "loaded"
+const (
+	healthyStep, loadedStep = "healthy", "loaded"
+	sideAStep               = "a" // of ab, whose loaded step is B's
+)
 
 // filePrefix goes before the names of the files of the i-th subject's recording.
 func filePrefix(step string, i int) string {

@@ -15,6 +15,7 @@ import (
 // lower the capacity figure: one well within it, and one just beyond.
 func (f *finder) explain(ctx context.Context) {
 	c := f.run.Capacity
+	f.readings = nil // the recordings look for themselves
 	var healthy recordings
 	if c.Rate > 0 {
 		healthy = f.observeAt(ctx, "a healthy step", roundRate(c.Rate/2))
@@ -52,7 +53,7 @@ func (f *finder) observeAt(ctx context.Context, title string, rate float64) (all
 			f.Audience.Say("The connection to its profiles dropped, and is back. Profiling again.")
 			f.recover(ctx)
 		}
-		_, all = f.observedLoad(ctx, title, load.Plan{Rate: rate, Duration: lead + profileWindow + tail}, lead, profileWindow)
+		_, all = f.observedLoad(ctx, title, load.Plan{Rate: rate, Duration: lead + profileWindow + tail}, lead, profileWindow, f.fitful)
 	}
 	return all
 }
@@ -63,7 +64,7 @@ func (f *finder) explainWedge(ctx context.Context) {
 	const trickle, lead = 20, 500 * time.Millisecond
 	f.run.Stopped, f.Timeout, f.tripwire.conditions = "", min(f.Timeout, 2*time.Second), nil
 	f.Audience.Say("Profiling the target, which has stopped answering.")
-	_, all := f.observedLoad(ctx, "profiling", load.Plan{Rate: min(trickle, f.MaxRate), Duration: lead + profileWindow}, lead, profileWindow)
+	_, all := f.observedLoad(ctx, "profiling", load.Plan{Rate: min(trickle, f.MaxRate), Duration: lead + profileWindow}, lead, profileWindow, false)
 	f.diagnose(ctx, nil, all, true)
 	f.run.Stopped = cmp.Or(f.run.Stopped, store.Unresponsive)
 }

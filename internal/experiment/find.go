@@ -31,6 +31,7 @@ type finder struct {
 	unloaded    *load.Result
 	steps       []measuredStep
 	rateLimited bool // the search was bounded by 429s, so the service had room to spare
+	fitful      bool // it failed on its slowest requests alone
 	shutOut     bool // the target came to refuse our credentials
 }
 
@@ -42,20 +43,25 @@ func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error)
 	if err != nil {
 		return nil, err
 	}
-	f := &finder{session: s, Search: settings}
-	s.run.Capacity = &store.Capacity{Steps: []store.Step{}}
+	(&finder{session: s, Search: settings}).find(ctx)
+	return s.finish(ctx), nil
+}
+
+func (f *finder) find(ctx context.Context) {
+	f.run.Capacity = &store.Capacity{Steps: []store.Step{}}
 	if !f.preflight(ctx) {
-		return s.finish(ctx), nil
+		return
 	}
 	derived := len(f.SLO) == 0
-	f.plan(derived)
+	f.settleSLO()
+	f.plan()
 
 	f.search = search{floor: min(1, f.MaxRate, f.StartRate), ceiling: f.MaxRate, try: func(p phase, rate float64) (trial, bool) { return f.step(ctx, p, rate) }}
 	f.load(ctx, "warming up", load.Plan{Rate: f.StartRate / 2, Duration: cmp.Or(f.Warmup, time.Second)}, nil)
 	f.search.run(f.StartRate, f.Hold > confirmFor)
 
 	f.conclude()
-	s.run.SLO.Derived = derived
+	f.run.SLO.Derived = derived
 	switch {
 	case len(f.subjects) == 0:
 	case !f.stopped(ctx):
@@ -65,14 +71,12 @@ func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error)
 	case f.run.Stopped == store.Crashed:
 		f.explainDeath(ctx)
 	}
-	return s.finish(ctx), nil
 }
 
-// plan settles the SLO and the first rate, and announces them.
-func (f *finder) plan(deriveIt bool) {
-	unloaded := &f.unloaded.OKLatency
+// settleSLO derives one if none was given, and announces it.
+func (f *finder) settleSLO() {
 	origin := ""
-	if deriveIt {
+	if unloaded := &f.unloaded.OKLatency; len(f.SLO) == 0 {
 		f.SLO = deriveSLO(unloaded)
 		origin = fmt.Sprintf(", derived from the unloaded median of %s; set your own with --slo", stats.FormatDuration(unloaded.Quantile(0.5)))
 	}
@@ -80,13 +84,18 @@ func (f *finder) plan(deriveIt bool) {
 	if !f.SLO.BoundsErrors() {
 		f.SLO = append(slices.Clone(f.SLO), stats.Condition{Metric: stats.Errors, Limit: 0.01})
 	}
+	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.SLO, origin))
+}
+
+// plan settles the first rate, and announces the search.
+func (f *finder) plan() {
+	unloaded := &f.unloaded.OKLatency
 	if f.StartRate == 0 {
 		const gentleRate, gentleConcurrency = 200, 2
 		f.StartRate = max(min(gentleConcurrency/unloaded.Mean().Seconds(), gentleRate), 1)
 	}
 	f.StartRate = min(roundRate(f.StartRate), f.MaxRate)
 
-	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.SLO, origin))
 	f.Audience.Say(fmt.Sprintf("Plan: start at %s req/s, triple until the SLO fails, narrow to %s, then hold the answer for %s. The ceiling is %s req/s (--max-rate) on up to %s connections (-c).",
 		stats.FormatNumber(f.StartRate), stats.FormatShare(resolution), max(cmp.Or(f.Hold, confirmFor), f.Step), stats.FormatNumber(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
 }

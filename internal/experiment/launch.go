@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -23,6 +24,7 @@ import (
 // Launch says how to start the service. The zero value means that it is running already.
 type Launch struct {
 	Build  string   // a main package to build with the probe; Args are then its arguments
+	From   string   // a copy of that package, to build in its place
 	Args   []string // otherwise the command
 	Env    []string // NAME=VALUE, for the service alone
 	Limits target.Limits
@@ -34,6 +36,8 @@ const (
 	// readyWithin is how long a 502, 503 or 504 is taken for "not ready yet".
 	readyWithin = 30 * time.Second
 	outputFile  = "service.log"
+	// mostOutput is kept of all of a service's lives, the latest first.
+	mostOutput = 4 << 20
 )
 
 // launched is a service that we started.
@@ -41,6 +45,8 @@ type launched struct {
 	*target.Service // nil between two lives
 	command         target.Command
 	built           *target.Built // nil without --build
+	lives           int
+	hasPprof        bool // in its last life
 }
 
 func (s *session) launch(ctx context.Context, local bool) (err error) {
@@ -50,16 +56,13 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 	if !local {
 		return fmt.Errorf("%s is not this machine, so the load would not reach a service that was started here", s.Request.URL.Hostname())
 	}
-	for _, address := range s.endpoint.Addresses {
-		if conn, err := net.DialTimeout("tcp", address.String(), time.Second); err == nil {
-			conn.Close()
-			return fmt.Errorf("something is already listening at %s, and would get the load; stop it first", address)
-		}
+	if err := s.checkVacant(); err != nil {
+		return err
 	}
 	l := &launched{command: target.Command{Args: s.Launch.Args}}
 	if s.Launch.Build != "" {
 		s.Audience.Say("Building " + s.Launch.Build + " with the probe.")
-		if l.built, err = target.Build(ctx, s.Launch.Build); err != nil {
+		if l.built, err = target.Build(ctx, cmp.Or(s.Launch.From, s.Launch.Build)); err != nil {
 			return err
 		}
 		l.command = l.built.Command(s.Launch.Args)
@@ -73,20 +76,39 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 	return s.startService(ctx)
 }
 
+func (s *session) checkVacant() error {
+	for _, address := range s.endpoint.Addresses {
+		if conn, err := net.DialTimeout("tcp", address.String(), time.Second); err == nil {
+			conn.Close()
+			return fmt.Errorf("something is already listening at %s, and would get the load; stop it first", address)
+		}
+	}
+	return nil
+}
+
 // startService starts a life of the service, and waits until it answers.
 func (s *session) startService(ctx context.Context) (err error) {
 	l := s.launched
 	if l.built != nil {
 		os.Remove(l.built.Socket) // which a service that died has left
 	}
+	if l.lives > 0 {
+		if err := s.checkVacant(); err != nil {
+			return err
+		}
+	}
 	if l.Service, err = target.Start(l.command); err != nil {
 		return err
 	}
 	s.run.Launch.Cores = l.Cores
-	s.Audience.Say(fmt.Sprintf("Started the service as process %d; waiting for it to answer.", l.PID()))
+	if l.lives++; l.lives == 1 {
+		s.Audience.Say(fmt.Sprintf("Started the service as process %d; waiting for it to answer.", l.PID()))
+	}
 	if err := s.awaitService(ctx); err != nil {
 		l.Stop()
-		return fmt.Errorf("%w%s", err, s.lastOutput())
+		err = fmt.Errorf("%w%s", err, s.lastOutput())
+		s.stopService()
+		return err
 	}
 	return nil
 }
@@ -121,7 +143,11 @@ func (s *session) awaitService(ctx context.Context) error {
 }
 
 func (s *session) redact(text string) string {
-	return s.Request.RedactOutput(text, s.Launch.Args, append(os.Environ(), s.Launch.Env...))
+	arguments, environment := s.Launch.Args, append(os.Environ(), s.Launch.Env...)
+	if l := s.launched; l != nil { // a trial may have changed them
+		arguments, environment = slices.Concat(arguments, l.command.Args), append(environment, l.command.Env...)
+	}
+	return s.Request.RedactOutput(text, arguments, environment)
 }
 
 // lastOutput is for the terminal only: a report may be sent to anyone.
@@ -153,7 +179,8 @@ func (s *session) stopService() {
 	if l.Stop(); crashed {
 		s.Audience.Say("The service " + record.Death + "." + s.lastOutput())
 	}
-	s.run.Files[outputFile] = append(s.run.Files[outputFile], s.redact(l.Output())...)
+	output := append(s.run.Files[outputFile], s.redact(l.Output())...)
+	s.run.Files[outputFile] = output[max(len(output)-mostOutput, 0):]
 	collections := l.Collections()
 	record.GCCycles += int(collections.Cycles)
 	record.GCLongestPauseMS = max(record.GCLongestPauseMS, collections.LongestPause.Seconds()*1e3)

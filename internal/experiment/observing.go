@@ -17,7 +17,7 @@ const profileWindow = 3 * time.Second
 // observedLoad runs plan while recording the target, which it profiles for
 // window from the given time into the measured part. There are no recordings if
 // the load ended too soon for that, unless the service's death ended it.
-func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan, from, window time.Duration) (*load.Result, recordings) {
+func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan, from, window time.Duration, fitful bool) (*load.Result, recordings) {
 	var answered replyCount
 	s.engine.Trim(0) // what our connections hold in the service is no leak of its own
 	all := make(recordings, len(s.subjects))
@@ -34,7 +34,7 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 		if began == nil && p.Elapsed >= from {
 			began = new(p.Elapsed)
 			lastChance := time.Now().Add(plan.Window() - p.Elapsed - window)
-			traffic := observe.Traffic{Rate: float64(replies) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding), Fitful: s.fitful}
+			traffic := observe.Traffic{Rate: float64(replies) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding), Fitful: fitful}
 			watching.Go(func() {
 				all.each(func(_ int, r *observe.Recording) { r.Watch(watchCtx, window, traffic, lastChance) })
 			})

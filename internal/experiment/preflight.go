@@ -59,7 +59,7 @@ func (f *finder) preflight(ctx context.Context) bool {
 	first := &firstReply{request: *f.request, redact: f.Request.RedactReply}
 	first.request.Capture = true
 	result := f.load(ctx, "first request", load.Plan{Users: 1, Count: 1, NewFlow: func() load.Flow { return first }}, nil)
-	f.Audience.Say(fmt.Sprintf("%s %s → %s", f.run.Target.Method, f.run.Target.URL, cmp.Or(first.text, "no reply yet")))
+	f.Audience.Say(fmt.Sprintf("%s %s → %s", f.Request.EffectiveMethod(), targetOf(f.Request).URL, cmp.Or(first.text, "no reply yet")))
 	reject := func(why string) bool {
 		if f.record(result); !f.stopped(ctx) {
 			f.run.Stopped = store.Rejected

@@ -34,7 +34,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	var recorded recordings
 	from, window := profileSpan(plan)
 	if len(s.subjects) > 0 && window > 0 {
-		result, recorded = s.observedLoad(ctx, "", plan, from, window)
+		result, recorded = s.observedLoad(ctx, "", plan, from, window, false)
 	} else {
 		result = s.load(ctx, "", plan, nil)
 	}

@@ -58,21 +58,35 @@ type session struct {
 	request       *load.Request
 	launched      *launched // nil unless we started the service
 	tripwire      tripwire
-	fitful        bool // a search failed on its slowest requests alone
 	checkRestarts func()
-	readings      map[*load.Result][]observe.Reading
+	// readings has the service's timeline for each load while it is not nil.
+	readings timelines
 }
+
+type timelines map[*load.Result][]observe.Reading
 
 // newSession fails only if no load can be sent at all. rate is the highest that
 // will be asked for, or zero for the closed model.
 func newSession(ctx context.Context, command string, setup Setup, rate float64) (*session, error) {
+	s, err := joinSession(ctx, newExamination(command, targetOf(setup.Request), setup.Sight), setup, rate)
+	if err == nil {
+		s.readings = timelines{}
+	}
+	return s, err
+}
+
+func targetOf(r scenario.Request) store.Target {
+	return store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)}
+}
+
+// joinSession is newSession for a run that may have other sessions.
+func joinSession(ctx context.Context, e examination, setup Setup, rate float64) (*session, error) {
 	r := setup.Request
 	request, err := r.Render()
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Setup: setup, request: request, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, readings: map[*load.Result][]observe.Reading{}}
-	s.examination = newExamination(command, store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)}, setup.Sight)
+	s := &session{Setup: setup, examination: e, request: request, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}}
 	s.endpoint = transport.Resolve(ctx, r.URL.Hostname(), r.Port(), r.TLS())
 	local := s.endpoint.Local()
 	if err = s.launch(ctx, local); err == nil {
@@ -137,7 +151,7 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 	plan.Timeout = s.Timeout
 	var stopMonitor func() []observe.Reading
 	result := s.engine.Run(ctx, plan, func(p *load.Progress) bool {
-		if stopMonitor == nil && p.Elapsed > 0 && len(s.subjects) > 0 && plan.Count != 1 {
+		if stopMonitor == nil && p.Elapsed > 0 && len(s.subjects) > 0 && s.readings != nil && plan.Count != 1 {
 			stopMonitor = s.subjects[0].Monitor(ctx, p.Elapsed)
 		}
 		s.Audience.Progress(title, p)

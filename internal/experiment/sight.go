@@ -63,12 +63,13 @@ func (s *session) findSubjects(ctx context.Context) error {
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case s.launched != nil && time.Since(began) < time.Second && (err != nil || subjects[0].Pprof == nil):
+		case s.launched != nil && time.Since(began) < time.Second && (err != nil || subjects[0].Pprof == nil && (s.launched.lives == 1 || s.launched.hasPprof)):
 			continue
 		case err != nil:
 			return fmt.Errorf("%w. No load was sent", err)
 		case s.launched != nil:
 			subjects[0].PID, subjects[0].GCTrace = s.launched.serverPID(s.Request.Port()), s.launched.Runtime
+			s.launched.hasPprof = subjects[0].Pprof != nil
 		}
 		if s.subjects = slices.DeleteFunc(subjects, func(s observe.Subject) bool { return !s.Visible() }); len(s.subjects) == 0 && s.endpoint.Err == nil {
 			s.note(`For a diagnosis to the line, let brunt start the service with --build PKG, or have it import _ "net/http/pprof" (--pprof names another port).`)

@@ -42,7 +42,7 @@ func (f *finder) stepLength(p phase, rate float64) time.Duration {
 	}
 	forSamples := time.Duration(min(times*float64(f.SLO.Samples())/rate, longestStep.Seconds()) * float64(time.Second))
 	forBacklog := min(6*f.unloaded.OKLatency.Mean(), longestStep)
-	return (max(least, f.Step, forSamples, forBacklog) + load.Tick - 1).Truncate(load.Tick)
+	return wholeTicks(max(least, f.Step, forSamples, forBacklog))
 }
 
 func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) {

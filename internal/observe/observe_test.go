@@ -199,7 +199,7 @@ func TestDamagedTracesAreErrors(t *testing.T) {
 func TestMemStats(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for range 100 {
-		want := memStats{float64(r.Uint32()), float64(r.Uint32()), float64(r.Uint32()), 3, 7}
+		want := memStats{float64(r.Uint32()), float64(r.Uint32()), float64(r.Uint32()), 3, 7, 0}
 		page := fmt.Sprintf("# NumGC = 1\n\n# runtime.MemStats\n# Alloc = 5\n# HeapAlloc = %.0f\n# NextGC = %.0f\n# NumGC = %.0f\n# NumForcedGC = 3\n# Stack = 7 / 9\n", want.HeapAlloc, want.NextGC, want.NumGC)
 		if got := parseMemStats([]byte(page)); got != want {
 			t.Fatalf("%+v from %q", got, page)

@@ -126,14 +126,15 @@ type memStats struct {
 	NumGC       float64 `json:"num_gc"`
 	NumForcedGC float64 `json:"num_forced_gc"`
 	Stack       float64 `json:"stack,omitempty"`
+	TotalAlloc  float64 `json:"-"`
 }
 
-var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC|NumForcedGC|Stack) = (\d{1,19})( / \d+)?$`)
+var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC|NumForcedGC|Stack|TotalAlloc) = (\d{1,19})( / \d+)?$`)
 
 // parseMemStats reads the footer of a heap profile's text form.
 func parseMemStats(page []byte) (m memStats) {
 	_, footer, _ := bytes.Cut(page, []byte("# runtime.MemStats"))
-	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC, "NumForcedGC": &m.NumForcedGC, "Stack": &m.Stack}
+	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC, "NumForcedGC": &m.NumForcedGC, "Stack": &m.Stack, "TotalAlloc": &m.TotalAlloc}
 	for _, match := range memStatLine.FindAllSubmatch(footer, 16) {
 		*fields[string(match[1])], _ = strconv.ParseFloat(string(match[2]), 64)
 	}

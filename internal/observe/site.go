@@ -64,8 +64,19 @@ func (s *site) Host() string { return s.base.Host }
 // ErrBusy means that someone else is taking the same kind of profile.
 var ErrBusy = errors.New("another profiler is using it")
 
+// refusal is a status other than 200.
+type refusal int
+
+func (r refusal) Error() string {
+	return fmt.Sprintf("it answered %d %s", int(r), http.StatusText(int(r)))
+}
+
 // fetch returns whatever arrived, also with an error.
 func (s *site) fetch(ctx context.Context, page string, query url.Values, within time.Duration, limit int64) ([]byte, error) {
+	return s.send(ctx, http.MethodGet, page, query, within, limit)
+}
+
+func (s *site) send(ctx context.Context, method, page string, query url.Values, within time.Duration, limit int64) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, within, fmt.Errorf("no answer within %s", within.Round(time.Second)))
 	defer cancel()
 	u := *s.base
@@ -77,7 +88,7 @@ func (s *site) fetch(ctx context.Context, page string, query url.Values, within 
 		all[name] = values
 	}
 	u.RawQuery = all.Encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	request, err := http.NewRequestWithContext(ctx, method, u.String(), nil)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
@@ -95,7 +106,7 @@ func (s *site) fetch(ctx context.Context, page string, query url.Values, within 
 		return nil, ErrBusy
 	}
 	if reply.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode))
+		return nil, refusal(reply.StatusCode)
 	}
 	data, err := io.ReadAll(io.LimitReader(reply.Body, limit+1))
 	if int64(len(data)) > limit {

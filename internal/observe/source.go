@@ -26,8 +26,12 @@ type Source struct {
 	isProbe bool // known once Check has passed
 }
 
-// NewSource makes a source of "host:port" or a URL, with or without /debug/pprof.
+// NewSource makes a source of "host:port" or a URL, with or without /debug/pprof,
+// or of a probe at "unix:PATH".
 func NewSource(address string, access Access) (*Source, error) {
+	if socket, isUnix := strings.CutPrefix(address, "unix:"); isUnix && strings.Trim(socket, "0123456789") != "" {
+		return NewSocketSource(socket), nil
+	}
 	s, err := newSite(address, access)
 	if err != nil {
 		return nil, err

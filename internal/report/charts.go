@@ -83,7 +83,12 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 		return c, err
 	}
 	c.addTimeline(points)
-	c.addPercentiles(run.Run, earlier)
+	if earlier != nil && earlier.Run == run.Run {
+		earlier = nil
+	}
+	if run.Experiment() == nil || run.Capacity != nil { // otherwise they would be of one short trial
+		c.addPercentiles(run.Run, earlier)
+	}
 	return c, nil
 }
 

@@ -19,10 +19,15 @@ func loadFacts(run *store.Run) map[string]string {
 	if run.SLO != nil {
 		facts["SLO"] = run.SLO.Objective
 	}
+	if x := run.Experiment(); x != nil {
+		facts["SLO"] = x.Objective
+	}
 	if run.Loaded() {
 		facts["request"] = fmt.Sprintf("%d headers and %d bytes of body", len(run.Target.Headers), run.Target.BodyBytes)
 		facts["load"] = count(uint64(run.Connections.Cap)) + " connections"
-		if run.Capacity != nil {
+		if x := run.Experiment(); x != nil && x.Goal == store.MetricCapacity {
+			facts["load"] = "trials on up to " + facts["load"]
+		} else if run.Capacity != nil {
 			facts["load"] = "a search on up to " + facts["load"]
 		} else if run.Rate.Asked != nil {
 			facts["load"] = stats.FormatNumber(*run.Rate.Asked) + " req/s on up to " + facts["load"]

@@ -61,7 +61,7 @@ func findingNames(run *store.Run) []string {
 	return names
 }
 
-const oneRunEach = "With one run of each, any of these changes may be noise: nothing here is tested for significance."
+const oneRunEach = "With one run of each, any of these changes may be noise: nothing here is tested for significance. `brunt ab` does that."
 
 // rows is the figures as text: a label, A, B and the change.
 func (c Comparison) rows() (rows [][4]string) {

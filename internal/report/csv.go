@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
 	"math"
@@ -11,12 +12,14 @@ import (
 )
 
 // Tables names what CSV can write.
-var Tables = []string{"timeline", "steps", "findings"}
+var Tables = []string{"timeline", "steps", "findings", "trials"}
 
 // CSV writes one of Tables. With none named, it is the one that the run's command is for.
 func CSV(w io.Writer, run *store.Run, table string) error {
 	var rows [][]string
 	switch {
+	case table == "trials" || table == "" && run.Experiment() != nil:
+		rows = trialRows(run)
 	case table == "steps" || table == "" && run.Capacity != nil:
 		rows = stepRows(run)
 	case table == "findings" || table == "" && !run.Loaded():
@@ -44,6 +47,24 @@ func stepRows(run *store.Run) [][]string {
 		for _, s := range run.Capacity.Steps {
 			figures := numbers(&s.Rate, &s.Seconds, &s.OKRate, &s.ErrorShare, s.Latency.P50, s.Latency.P90, s.Latency.P99, s.Latency.Max)
 			rows = append(rows, append(figures, cell(s.Phase), cell(string(s.Verdict)), cell(s.Reason)))
+		}
+	}
+	return rows
+}
+
+func trialRows(run *store.Run) [][]string {
+	rows := [][]string{strings.Fields("pair side capacity p50_ms p99_ms cpu_ms alloc_bytes memory_bytes spoiled")}
+	for i, pair := range cmp.Or(run.Experiment(), new(store.Experiment)).Pairs {
+		for side, trial := range []store.Trial{pair.A, pair.B} {
+			row := []string{strconv.Itoa(i + 1), "AB"[side : side+1]}
+			for _, metric := range store.Metrics {
+				if value, measured := trial.Figures[metric]; measured {
+					row = append(row, number(&value))
+				} else {
+					row = append(row, "")
+				}
+			}
+			rows = append(rows, append(row, cell(trial.Spoiled)))
 		}
 	}
 	return rows

@@ -30,6 +30,9 @@ func ifLoaded(run *store.Run, value float64) *float64 {
 
 var (
 	capacityFigure = figure{"capacity", "Capacity, req/s", func(r *store.Run) *float64 {
+		if x := r.Experiment(); x != nil && r.Capacity == nil && (r.Tune == nil || r.Tune.Confirmed) && x.ChangeOf(store.MetricCapacity) != nil {
+			return &x.ChangeOf(store.MetricCapacity).B
+		}
 		if r.Capacity == nil || r.Capacity.Rate == 0 {
 			return nil
 		}

@@ -61,7 +61,7 @@ func (s screen) excerpt(f diagnose.Finding) (lines []string) {
 
 // code is cut at the screen's edge, since wrapping would make it hard to read.
 func (s screen) code(prefix, text string) string {
-	line := strings.TrimRight(prefix+Clean(strings.NewReplacer("\t", "    ", "\n", " ").Replace(text)), " ")
+	line := strings.TrimRight(prefix+oneLine(text), " ")
 	if s.width > 0 {
 		return ansi.Truncate(line, s.width-1, "…")
 	}
@@ -71,7 +71,7 @@ func (s screen) code(prefix, text string) string {
 // remarks is the run's notes, and what follows from its other fields. Of checks
 // that could not run, it names at most so many at a time.
 func remarks(run *store.Run, mostChecks int) (remarks []string) {
-	remarks = append(remarks, run.Notes...)
+	remarks = append(trialRemarks(run), run.Notes...)
 	if m := run.ConnectionMemory; m != nil {
 		remarks = append(remarks, "Memory: "+diagnose.DescribeConnections(m.Open, m.BytesEach)+".")
 	}

@@ -17,6 +17,7 @@ type Listed struct {
 	Command  string        `json:"command"`
 	Target   string        `json:"target"`
 	Outcome  store.Outcome `json:"outcome"`
+	Verdict  string        `json:"verdict,omitempty"` // of ab or tune
 	Tags     []string      `json:"tags"`
 	Commit   string        `json:"commit,omitempty"`
 	Capacity *float64      `json:"capacity"`
@@ -30,11 +31,23 @@ func Listing(entries []store.Entry) []Listed {
 	listing := []Listed{}
 	for _, e := range entries {
 		listing = append(listing, Listed{
-			ID: e.ID, Started: e.Started, Command: e.Command, Target: e.Target.String(), Outcome: e.Outcome(), Tags: append([]string{}, e.Tags...), Commit: shortCommit(e.Run),
+			ID: e.ID, Started: e.Started, Command: e.Command, Target: e.Target.String(), Outcome: e.Outcome(), Verdict: shortVerdict(e.Run), Tags: append([]string{}, e.Tags...), Commit: shortCommit(e.Run),
 			Capacity: capacityFigure.of(e.Run), OKRate: rateFigure.of(e.Run), P99: p99Figure.of(e.Run), Findings: findingNames(e.Run),
 		})
 	}
 	return listing
+}
+
+func shortVerdict(run *store.Run) string {
+	switch {
+	case run.AB != nil:
+		return string(run.AB.Verdict)
+	case run.Tune == nil:
+		return ""
+	case run.Tune.Confirmed:
+		return signed(new(run.Tune.Gain - 1))
+	}
+	return "no gain"
 }
 
 // Runs prints a line for each, under the name of its target.
@@ -48,8 +61,11 @@ func Runs(w io.Writer, entries []store.Entry) error {
 			target, lines = r.Target, append(lines, s.paint(strong, s.code("", r.Target)))
 		}
 		rate, about := r.OKRate, slices.Concat([]string{string(r.Outcome)}, hashed(r.Tags), first(r.Findings, 1))
-		if r.Command == "find" {
+		if r.Command != "run" {
 			rate = r.Capacity
+		}
+		if r.Verdict != "" {
+			about[0] += " (" + r.Verdict + ")"
 		}
 		lines = append(lines, s.code("", fmt.Sprintf(row, r.ID, r.Command, rateFigure.show(rate), ms(r.P99), r.Commit, strings.Join(about, " "))))
 	}
@@ -81,7 +97,7 @@ func Trends(entries []store.Entry) (all []*Series, leftOut int) {
 	all = []*Series{}
 	for _, e := range entries {
 		f := rateFigure
-		if e.Capacity != nil {
+		if capacityFigure.of(e.Run) != nil || e.Capacity != nil {
 			f = capacityFigure
 		} else if e.Rate.Asked != nil {
 			f = p99Figure

@@ -42,6 +42,9 @@ type page struct {
 	Facts      [][2]string
 	Tiles      [][2]string
 	Comparison *comparisonView
+	Grids      []grid
+	Snippets   []snippet
+	Next       string
 	Curve      *curve
 	Charts     charts
 
@@ -73,16 +76,20 @@ func HTML(w io.Writer, run Profiled, earlier *Profiled) (err error) {
 	hash := sha256.Sum256([]byte(script))
 	p := page{
 		Run: run.Run, Headline: headline(run.Run), Remarks: remarks(run.Run, math.MaxInt), Facts: factsOf(run.Run), Curve: curveOf(run.Capacity),
+		Grids: trialGrids(run.Run, true), Snippets: snippets(run.Run, ""), Next: nextBottleneck(run.Run),
 		Style: template.CSS(pageText("uplot/uPlot.min.css", "page.css")), Script: template.JS(script),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]), Licence: pageText("uplot/LICENSE"),
 	}
 	for _, f := range allFigures {
+		if run.Experiment() != nil { // the figures are those of one trial
+			break
+		}
 		// A search has these from a step above its capacity, or they are its capacity.
 		if value := f.of(run.Run); value != nil && (run.Capacity == nil || !slices.Contains([]string{"ok_rate", "cpu_ms", "rss_bytes"}, f.name)) {
 			p.Tiles = append(p.Tiles, [2]string{f.label, f.show(value)})
 		}
 	}
-	if earlier != nil {
+	if earlier != nil && earlier.Run != run.Run {
 		c := Compare(earlier.Run, run.Run)
 		p.Comparison = &comparisonView{c, c.rows(), c.remarks()}
 	}

@@ -28,6 +28,15 @@ func Markdown(run *store.Run) string {
 
 	line("# brunt %s: %s\n", run.Command, plain(run.Target.String()))
 	line("**%s**", plain(headline(run)))
+	for _, snippet := range snippets(run, "") {
+		table(snippet.Title, snippet.Lines)
+	}
+	if next := nextBottleneck(run); next != "" {
+		line("\n**Next:** %s", plain(next))
+	}
+	for _, g := range trialGrids(run, true) {
+		table(g.Title, s.grid(g))
+	}
 	for _, f := range run.Findings {
 		line("\n## %s (%s)\n\n%s\n", f.ID, f.Confidence, plain(summary(f)))
 		if code := s.excerpt(f); code != nil {
@@ -41,7 +50,7 @@ func Markdown(run *store.Run) string {
 	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
 		table("Latency against rate", s.curve(c, math.MaxInt))
 	}
-	if run.Loaded() {
+	if run.Loaded() && run.Experiment() == nil {
 		table("Figures", s.figures(run.Figures))
 	}
 	for _, t := range append(s.budgetSections(run.Budget, math.MaxInt), s.vitalsSections(run.Vitals, math.MaxInt)...) {

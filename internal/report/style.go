@@ -77,6 +77,10 @@ func Clean(text string) string {
 	}, text)
 }
 
+func oneLine(text string) string {
+	return Clean(strings.NewReplacer("\t", "    ", "\n", " ").Replace(text))
+}
+
 // ms prints a figure in milliseconds, which is nil if it had no samples.
 func ms(figure *float64) string {
 	if figure == nil {

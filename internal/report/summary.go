@@ -10,7 +10,7 @@ import (
 
 // Summary writes a run in about a screen. savedIn is its folder, or empty.
 func Summary(w io.Writer, run *store.Run, savedIn string) error {
-	const curveRows, budgetRows, vitalsRows, findingsInFull, checksNamed = 6, 4, 3, 1, 5
+	const findingsInFull, checksNamed = 1, 5
 	s := screenOf(w)
 	var blocks [][]string
 	answer := []string{s.paint(strong, s.hang("", headline(run)))}
@@ -23,15 +23,18 @@ func Summary(w io.Writer, run *store.Run, savedIn string) error {
 	}
 	blocks = append(blocks, answer)
 
-	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
-		blocks = append(blocks, s.curve(c, curveRows))
+	for _, g := range trialGrids(run, false) {
+		blocks = append(blocks, s.grid(g))
 	}
-	// For a capacity that was found, the curve has the figures that matter.
-	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 {
-		blocks = append(blocks, s.figures(run.Figures))
+	var pasted []string
+	for _, snippet := range snippets(run, savedIn) {
+		pasted = append(append(pasted, s.paint(faint, snippet.Title+":")), snippet.Lines...)
 	}
-	for _, table := range append(s.budgetSections(run.Budget, budgetRows), s.vitalsSections(run.Vitals, vitalsRows)...) {
-		blocks = append(blocks, table.lines)
+	if blocks = append(blocks, pasted); nextBottleneck(run) != "" {
+		blocks = append(blocks, []string{s.hang(s.paint(strong, "Next: "), nextBottleneck(run))})
+	}
+	if run.Experiment() == nil || run.Stopped == store.Rejected {
+		blocks = append(blocks, s.details(run)...)
 	}
 
 	var closing []string
@@ -52,4 +55,20 @@ func Summary(w io.Writer, run *store.Run, savedIn string) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// details is the tables of one test or search.
+func (s screen) details(run *store.Run) (blocks [][]string) {
+	const curveRows, budgetRows, vitalsRows = 6, 4, 3
+	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
+		blocks = append(blocks, s.curve(c, curveRows))
+	}
+	// For a capacity that was found, the curve has the figures that matter.
+	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 {
+		blocks = append(blocks, s.figures(run.Figures))
+	}
+	for _, table := range append(s.budgetSections(run.Budget, budgetRows), s.vitalsSections(run.Vitals, vitalsRows)...) {
+		blocks = append(blocks, table.lines)
+	}
+	return blocks
 }

@@ -15,6 +15,12 @@ func headline(run *store.Run) string {
 	switch {
 	case !run.Loaded():
 		text = diagnosisHeadline(run)
+	case run.AB != nil:
+		text = abHeadline(run)
+	case run.Tune != nil && run.Capacity == nil:
+		text = tuneHeadline(run)
+	case run.Tune != nil:
+		text = capacityHeadline(run) + " " + tuneHeadline(run)
 	case run.Capacity != nil:
 		text = capacityHeadline(run)
 	case run.Requests.Scheduled == 0:

@@ -108,6 +108,12 @@ var urlPassword = regexp.MustCompile(`([^\s:/@=]*:)[^\s:/@]+@`)
 // passwords in URLs and data source names, and the secrets in its arguments
 // and environment.
 func (r Request) RedactOutput(text string, arguments, environment []string) string {
+	return r.RedactReply(RedactValues(text, arguments, environment))
+}
+
+// RedactValues is the part of RedactOutput that goes by the values alone, for
+// text in which a name such as SESSION_POOL=10 labels no secret.
+func RedactValues(text string, arguments, environment []string) string {
 	var secrets []string
 	for i, setting := range slices.Concat(arguments, environment) {
 		name, value, joined := strings.Cut(setting, "=")
@@ -120,7 +126,7 @@ func (r Request) RedactOutput(text string, arguments, environment []string) stri
 		}
 	}
 	text = strings.NewReplacer(secrets...).Replace(text)
-	return r.RedactReply(urlPassword.ReplaceAllString(text, "${1}"+redacted+"@"))
+	return redactOpaque(urlPassword.ReplaceAllString(text, "${1}"+redacted+"@"))
 }
 
 var (

@@ -16,19 +16,19 @@ const (
 
 // Outcome judges the run.
 func (run *Run) Outcome() Outcome {
-	atStake := run.SLO != nil || run.Capacity != nil
+	atStake := run.SLO != nil || run.Capacity != nil || run.Experiment() != nil
 	// An abort, or a search, may end on figures with no success among them.
-	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == Aborted || run.Capacity != nil)
+	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == Aborted || run.Capacity != nil || run.Experiment() != nil)
 	switch {
 	case run.Stopped == Interrupted:
 		return OutcomeInterrupted
 	case !run.Loaded():
 		return OutcomeDone
-	case run.Stopped == Rejected || run.Stopped == Unresponsive || run.Stopped == Crashed || !succeeded:
+	case run.Stopped == Rejected || run.Stopped == Unresponsive || run.Stopped == Crashed || run.Stopped == Failed || !succeeded:
 		return OutcomeFailed
 	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:
 		return OutcomeInconclusive
-	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive:
+	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive, run.AB != nil && run.AB.Regressed():
 		return OutcomeMissed
 	}
 	return OutcomeDone

@@ -33,6 +33,8 @@ type Run struct {
 	Stopped  string    `json:"stopped,omitempty"`
 	SLO      *SLO      `json:"slo,omitempty"`
 	Capacity *Capacity `json:"capacity,omitempty"`
+	AB       *AB       `json:"ab,omitempty"`
+	Tune     *Tune     `json:"tune,omitempty"`
 
 	Launch           *Launch           `json:"launch,omitempty"`
 	Process          *observe.Process  `json:"process,omitempty"`
@@ -64,6 +66,7 @@ const (
 	Rejected     = "rejected"     // find's first requests did not succeed
 	Unresponsive = "unresponsive" // the target did not recover from a step
 	Crashed      = "crashed"      // the service that brunt started ended by itself
+	Failed       = "failed"       // a trial could not be set up
 )
 
 // Launch is a service that brunt started.

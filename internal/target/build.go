@@ -52,20 +52,24 @@ type Built struct {
 	scratch string
 }
 
-// Build compiles a main package, named as for `go build`, into a private
-// temporary folder. The probe goes in through an overlay, so nothing of the
-// user's changes. Call Remove when done.
-func Build(ctx context.Context, name string) (*Built, error) {
+// Package is a main package of the user's.
+type Package struct {
+	Dir, ImportPath  string
+	workDir, pattern string // how to name it to the go command
+}
+
+// FindPackage takes a name as `go build` does.
+func FindPackage(ctx context.Context, name string) (Package, error) {
 	// From its own folder, a package is found in its own module or workspace.
-	workDir, pattern := "", name
+	p := Package{pattern: name}
 	if info, err := os.Stat(name); err == nil {
-		if workDir, pattern = name, "."; !info.IsDir() {
-			workDir = filepath.Dir(name)
+		if p.workDir, p.pattern = name, "."; !info.IsDir() {
+			p.workDir = filepath.Dir(name)
 		}
 	}
-	listed, err := goCommand(ctx, workDir, "list", "-json=Dir,ImportPath,Name,Module", "--", pattern)
+	listed, err := goCommand(ctx, p.workDir, "list", "-json=Dir,ImportPath,Name,Module", "--", p.pattern)
 	if err != nil {
-		return nil, err
+		return p, err
 	}
 	var main struct {
 		Dir, ImportPath, Name string
@@ -73,19 +77,37 @@ func Build(ctx context.Context, name string) (*Built, error) {
 	}
 	switch err := json.Unmarshal(listed, &main); {
 	case err != nil || main.Name != "main":
-		return nil, fmt.Errorf("%s is not one main package", name)
+		return p, fmt.Errorf("%s is not one main package", name)
 	case !main.Module.Main:
-		return nil, fmt.Errorf("%s is in another module; clone that, and name the package's folder", name)
+		return p, fmt.Errorf("%s is in another module; clone that, and name the package's folder", name)
 	}
+	p.Dir, p.ImportPath = main.Dir, main.ImportPath
+	return p, nil
+}
 
+// Build compiles a main package, named as for `go build`, into a private
+// temporary folder. The probe goes in through an overlay, so nothing of the
+// user's changes. Call Remove when done.
+func Build(ctx context.Context, name string) (*Built, error) { return BuildGuided(ctx, name, nil) }
+
+// BuildGuided is Build with profile-guided optimization, if there is a profile.
+func BuildGuided(ctx context.Context, name string, cpuProfile []byte) (*Built, error) {
+	main, err := FindPackage(ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "brunt-")
 	if err != nil {
 		return nil, err
 	}
 	b := &Built{Binary: filepath.Join(dir, filepath.Base(main.Dir)+executableSuffix), Socket: filepath.Join(dir, "probe.sock"), Dir: main.Dir, scratch: dir}
 	overlay, err := writeOverlay(dir, main.Dir, main.ImportPath)
+	arguments := []string{"build", "-overlay", overlay, "-o", b.Binary}
+	if profile := filepath.Join(dir, "default.pgo"); err == nil && cpuProfile != nil {
+		arguments, err = append(arguments, "-pgo", profile), os.WriteFile(profile, cpuProfile, 0o600)
+	}
 	if err == nil {
-		_, err = goCommand(ctx, workDir, "build", "-overlay", overlay, "-o", b.Binary, "--", pattern)
+		_, err = goCommand(ctx, main.workDir, append(arguments, "--", main.pattern)...)
 	}
 	if err != nil {
 		b.Remove()
@@ -130,12 +152,18 @@ func writeOverlay(scratch, mainDir, mainPath string) (string, error) {
 }
 
 func goCommand(ctx context.Context, dir string, arguments ...string) ([]byte, error) {
+	return tool(ctx, dir, nil, "go", arguments...)
+}
+
+// tool runs a program to its end, and puts its complaints in the error.
+func tool(ctx context.Context, dir string, environment []string, program string, arguments ...string) ([]byte, error) {
 	var complaints bytes.Buffer
-	command := exec.CommandContext(ctx, "go", arguments...)
-	command.Dir, command.Stderr = dir, &complaints
+	command := exec.CommandContext(ctx, program, arguments...)
+	command.Dir, command.Stderr, command.WaitDelay = dir, &complaints, stopGrace
+	command.Env = append(command.Environ(), environment...)
 	output, err := command.Output()
 	if err != nil {
-		return nil, fmt.Errorf("go %s: %w\n%s", arguments[0], err, strings.TrimSpace(complaints.String()))
+		return nil, fmt.Errorf("%s %s: %w\n%s", program, arguments[0], err, strings.TrimSpace(complaints.String()))
 	}
 	return output, nil
 }

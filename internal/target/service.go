@@ -2,6 +2,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -138,6 +139,27 @@ func (s *Service) Await(ctx context.Context, within time.Duration, answers func(
 		}
 	}
 	return nil
+}
+
+// Run runs a command to its end, and then ends whatever it left running.
+func Run(ctx context.Context, c Command, within time.Duration) (output string, err error) {
+	c.Unpinned = true
+	s, err := Start(c)
+	if err != nil {
+		return "", cmp.Or(errors.Unwrap(err), err)
+	}
+	select {
+	case <-s.ended:
+		if !s.command.ProcessState.Success() {
+			err = errors.New("it " + s.Death())
+		}
+	case <-time.After(within):
+		err = fmt.Errorf("it took more than the limit of %s", within)
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	s.Stop()
+	return s.Output(), err
 }
 
 // PID is the command's, which is also the id of its process group.

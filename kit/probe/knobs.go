@@ -113,9 +113,16 @@ func runtimeKnobs() map[string]*leasedKnob {
 	}
 	setPercent := func(v int64) { debug.SetGCPercent(int(v)) }
 	setLimit := func(v int64) { debug.SetMemoryLimit(v) }
+	// The heap that a trial grew would otherwise stay for minutes.
+	shrinking := func(set func(int64)) func(int64) {
+		return func(v int64) {
+			set(v)
+			debug.FreeOSMemory()
+		}
+	}
 	return map[string]*leasedKnob{
-		"GOGC":       knob("/gc/gogc:percent", -1, math.MaxInt32, setPercent, setPercent),
-		"GOMEMLIMIT": knob("/gc/gomemlimit:bytes", 1<<20, math.MaxInt64, setLimit, setLimit),
+		"GOGC":       knob("/gc/gogc:percent", -1, math.MaxInt32, setPercent, shrinking(setPercent)),
+		"GOMEMLIMIT": knob("/gc/gomemlimit:bytes", 1<<20, math.MaxInt64, setLimit, shrinking(setLimit)),
 		"GOMAXPROCS": knob("/sched/gomaxprocs:threads", 1, 1024, func(v int64) { runtime.GOMAXPROCS(int(v)) }, func(v int64) { restoreMaxProcs(int(v)) }),
 	}
 }

@@ -1,0 +1,145 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/shell"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// experiment runs brunt unpinned, as a user on one machine would. Exit 1 is a result.
+func (b *bench) experiment(arguments ...string) (*store.Run, time.Duration, error) {
+	command := exec.Command(b.brunt, slices.Concat(arguments[:1], []string{"--json", "--store", b.dir + "/runs", "--slo", "p99<100ms,errors<1%"}, arguments[1:])...)
+	began := time.Now()
+	output, err := command.Output()
+	run := new(store.Run)
+	if json.Unmarshal(output, run) != nil || command.ProcessState.ExitCode() > 1 {
+		return nil, 0, fmt.Errorf("%s: %w: %s", command, err, run.Warnings)
+	}
+	return run, time.Since(began), nil
+}
+
+func commandLine(words ...[]string) string {
+	var quoted []string
+	for _, word := range slices.Concat(words...) {
+		quoted = append(quoted, shell.Quote(word))
+	}
+	return strings.Join(quoted, " ")
+}
+
+// verdicts runs ab five times on equal sides, and five times on a loss of 20%.
+func (b *bench) verdicts() error {
+	url, server, err := tunable("cpu")
+	if err != nil {
+		return err
+	}
+	var noise []store.Pair
+	fmt.Print("| B | Verdict | Capacity | 99% interval | Could have seen | Time |\n|---|---|--:|---|--:|--:|\n")
+	for round := range 10 {
+		name, work := []string{"the same", "25% more work"}[round%2], []string{"WORK=100", "WORK=125"}[round%2]
+		run, took, err := b.experiment("ab", url, "--a", commandLine([]string{"WORK=100"}, server), "--b", commandLine([]string{work}, server))
+		if err != nil {
+			return err
+		}
+		c := run.AB.ChangeOf(store.MetricCapacity)
+		fmt.Printf("| %s | %s | %+.1f%% | %+.1f%% to %+.1f%% | %.0f%% | %.0f s |\n", name, run.AB.Verdict, 100*c.Change, 100**c.Low, 100**c.High, 100**run.AB.Detectable, took.Seconds())
+		if round%2 == 0 {
+			noise = append(noise, run.AB.Pairs...)
+		}
+	}
+	if b.record == "" {
+		return nil
+	}
+	var text strings.Builder
+	for _, pair := range noise {
+		fmt.Fprintf(&text, "%.1f %.1f\n", pair.A.Figures[store.MetricCapacity], pair.B.Figures[store.MetricCapacity])
+	}
+	return os.WriteFile(b.record, []byte(text.String()), 0o644)
+}
+
+// tuning holds tune against a search of every combination.
+func (b *bench) tuning() error {
+	collector, procs := []string{"GOGC=100", "GOGC=200", "GOGC=400", "GOGC=800", "GOGC=1600"}, []string{"GOMAXPROCS=1", "GOMAXPROCS=2", "GOMAXPROCS=4"}
+	fmt.Print("| Service | `tune` chose | Gain | In | The grid's best | Of | In | `tune`'s capacity against it |\n|---|---|--:|--:|---|--:|--:|---|\n")
+	for _, c := range []struct {
+		server string
+		knobs  []string
+		grid   [][]string
+	}{
+		{"gc", nil, [][]string{collector, procs}},
+		{"pool", []string{"--knob", "DB_POOL=4,16,32,64"}, [][]string{{"DB_POOL=4", "DB_POOL=16", "DB_POOL=32", "DB_POOL=64"}, {"GOGC=100", "GOGC=400"}, procs[:2]}},
+		{"lock", nil, nil},
+	} {
+		url, server, err := tunable(c.server)
+		if err != nil {
+			return err
+		}
+		run, took, err := b.experiment(slices.Concat([]string{"tune", url}, c.knobs, []string{"--"}, server)...)
+		if err != nil {
+			return err
+		}
+		var chosen []string
+		for name, value := range run.Tune.Settings {
+			chosen = append(chosen, name+"="+value)
+		}
+		slices.Sort(chosen)
+		fmt.Printf("| %s | %s | %.2f× | %.0f s ", c.server, strings.Join(chosen, " "), run.Tune.Gain, took.Seconds())
+		if c.grid == nil {
+			fmt.Println("| | | | |")
+			continue
+		}
+		cells := combinations(c.grid)
+		best, gridTook, err := b.searchGrid(url, server, cells)
+		if err != nil {
+			return err
+		}
+		// The best of many noisy figures is too high, so the two meet on fresh trials.
+		if run, _, err = b.experiment("ab", url, "--no-observe", "--a", commandLine(best, server), "--b", commandLine(chosen, server)); err != nil {
+			return err
+		}
+		change := run.AB.ChangeOf(store.MetricCapacity)
+		fmt.Printf("| %s | %d | %.0f s | %+.1f%% (%+.1f%% to %+.1f%%) |\n", strings.Join(best, " "), len(cells), gridTook.Seconds(), 100*change.Change, 100**change.Low, 100**change.High)
+	}
+	return nil
+}
+
+func combinations(axes [][]string) (cells [][]string) {
+	if len(axes) == 0 {
+		return [][]string{nil}
+	}
+	for _, rest := range combinations(axes[1:]) {
+		for _, value := range axes[0] {
+			cells = append(cells, append([]string{value}, rest...))
+		}
+	}
+	return cells
+}
+
+// searchGrid runs find once in each cell, with no diagnosis.
+func (b *bench) searchGrid(url string, server []string, cells [][]string) (best []string, took time.Duration, err error) {
+	most := 0.0
+	for _, cell := range cells {
+		arguments := []string{"find", url, "--no-observe"}
+		for _, setting := range cell {
+			arguments = append(arguments, "--env", setting)
+		}
+		run, each, err := b.experiment(slices.Concat(arguments, []string{"--"}, server)...)
+		if err != nil {
+			return nil, 0, err
+		}
+		fmt.Fprintf(os.Stderr, "  %s: %s req/s in %.0f s\n", strings.Join(cell, " "), stats.FormatNumber(run.Capacity.Rate), each.Seconds())
+		if took += each; run.Capacity.Rate > most {
+			best, most = cell, run.Capacity.Rate
+		}
+	}
+	return best, took, nil
+}

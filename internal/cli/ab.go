@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+const maxPairs = 500
+
+func abCommand() *cobra.Command {
+	var flags loadFlags
+	var trials trialFlags
+	var comparison experiment.Comparison
+	var sides [2]string
+	command := &cobra.Command{
+		Use:   "ab TARGET --a A --b B",
+		Short: "Compare two commands, URLs or git revisions in interleaved trials",
+		Long: `Compare B with A in interleaved trials, and say whether it is better, worse or no
+different. A and B are two commands, two URLs, or with --build two git revisions,
+which are built aside; --b then defaults to the working tree.
+
+A command is split into words as a shell would, and not given to a shell. The
+exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
+		Example: `  brunt ab http://127.0.0.1:8080/matches --a ./old --b 'GOGC=400 ./new --cache'
+  brunt ab http://127.0.0.1:8080/matches http://127.0.0.1:8081/matches
+  brunt ab http://127.0.0.1:8080/matches --build ./cmd/server --a main --fail-on 'capacity<-5%'`,
+		RunE: func(command *cobra.Command, arguments []string) (err error) {
+			variants, err := readVariants(command, &flags, arguments, sides)
+			if err != nil {
+				return err
+			}
+			if comparison.Trials, err = trials.read(); err != nil {
+				return err
+			}
+			if comparison.Pairs > 0 && comparison.Pairs < experiment.FewestPairs {
+				return fmt.Errorf("--trials: fewer than %d pairs can never show a difference at α = %v", experiment.FewestPairs, experiment.Alpha)
+			}
+			return flags.output.conduct(command, func(audience experiment.Audience) (*store.Run, error) {
+				variants[0].Audience, variants[1].Audience = audience, audience
+				return experiment.Compare(command.Context(), variants[0], variants[1], comparison)
+			})
+		},
+	}
+	set := command.Flags()
+	set.StringVar(&sides[0], "a", "", "the baseline: a `command`, a URL, or with --build a git revision")
+	set.StringVar(&sides[1], "b", "", "the `command`, URL or revision to judge")
+	set.Var(parsed[[]experiment.Gate]{&comparison.Gates, "changes", func(text string) ([]experiment.Gate, error) {
+		more, err := experiment.ParseGates(text)
+		return append(comparison.Gates, more...), err
+	}}, "fail-on", "exit 1 only on a significant change beyond this, as 'capacity<-5%,p99>+20%'")
+	set.Var(countFlag(&comparison.Pairs, maxPairs), "trials", fmt.Sprintf("how many of each side (default %d)", experiment.DefaultPairs))
+	set.Var(shareFlag(&comparison.Margin), "margin", "the change that is too small to matter (default 5%)")
+	trials.register(set, experiment.DefaultLength.String())
+	flags.register(command, fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections))
+	return command
+}
+
+func isURL(text string) bool {
+	scheme, _, found := strings.Cut(text, "://")
+	return found && !strings.ContainsAny(scheme, " =/")
+}
+
+// readVariants works out which of the three forms was meant.
+func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, sides [2]string) (variants [2]experiment.Variant, err error) {
+	targets, afterDash := splitAtDash(command, arguments)
+	if len(targets) == 2 && sides == [2]string{} {
+		sides, targets = [2]string(targets), nil
+	}
+	build, byURL := flags.setup.Launch.Build, isURL(sides[0]) || isURL(sides[1])
+	switch {
+	case sides[0] == "" || sides[1] == "" && build == "":
+		return variants, errors.New("name both sides: --a COMMAND --b COMMAND, two URLs, or --build PKG --a REVISION")
+	case byURL && (!isURL(sides[0]) || !isURL(sides[1]) || build != "" || afterDash != nil):
+		return variants, errors.New("A and B must be of one kind: two URLs of running services, two commands, or with --build two revisions")
+	case build == "" && afterDash != nil:
+		return variants, errors.New("arguments after -- are for --build; put a command's own in --a and --b")
+	case flags.sight.pid != 0:
+		return variants, errors.New("--pid can't name two processes; use --pprof or --metrics, once for each side")
+	}
+	for i, side := range sides {
+		v, own := &variants[i], *flags
+		switch {
+		case byURL:
+			if own.sight, err = flags.sight.ofSide(i); err != nil {
+				return variants, err
+			}
+			if v.Setup, err = own.readTarget(command, cmp.Or(strings.Join(targets[:min(len(targets), 1)], ""), side), nil); err == nil && len(targets) > 0 {
+				err = redirect(&v.Request, side)
+			}
+		case build != "":
+			v.Revision = side
+			v.Setup, err = own.read(command, arguments)
+		case len(targets) != 1:
+			return variants, fmt.Errorf("name the one target that both commands serve, as in: %s http://127.0.0.1:8080/ --a ./old --b ./new", command.CommandPath())
+		default:
+			words, splitErr := splitCommand("--"+"ab"[i:i+1], side)
+			if splitErr != nil {
+				return variants, splitErr
+			}
+			v.Setup, err = own.readTarget(command, targets[0], words.Args)
+			v.Launch.Env = slices.Concat(v.Launch.Env, words.Env)
+		}
+		if err != nil {
+			return variants, err
+		}
+	}
+	return variants, nil
+}
+
+// redirect sends the request to another URL or, if that has no path, another origin.
+func redirect(request *scenario.Request, to string) error {
+	u, err := scenario.ParseURL(to)
+	if err != nil {
+		return err
+	}
+	if strings.Trim(u.Path, "/") == "" && u.RawQuery == "" {
+		u.Path, u.RawPath, u.RawQuery = request.URL.Path, request.URL.RawPath, request.URL.RawQuery
+	}
+	request.URL = u
+	return request.Check()
+}
+
+// ofSide takes the first of each way for A, and the second for B.
+func (f sightFlags) ofSide(i int) (sightFlags, error) {
+	for _, ways := range []*[]string{&f.pprof, &f.metrics} {
+		if len(*ways) == 2 {
+			*ways = (*ways)[i : i+1]
+		} else if len(*ways) > 0 {
+			return f, errors.New("with two URLs, give --pprof or --metrics twice: A's, and then B's")
+		}
+	}
+	return f, nil
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/shell"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// trialFlags are those that ab and tune share.
+type trialFlags struct {
+	trials experiment.Trials
+	before string
+}
+
+func (f *trialFlags) register(flags *pflag.FlagSet, defaultLength string) {
+	t := &f.trials
+	flags.Var(parsed[store.Metric]{&t.Goal, "metric", store.ParseMetric}, "goal", "what decides: capacity, p99, p50, cpu, alloc or memory (default capacity, or p99 with --rate)")
+	flags.VarP(rateFlag(&t.Rate), "rate", "R", "the rate at which latency and costs are taken (default: half the capacity)")
+	flags.Var(rateFlag(&t.MaxRate), "max-rate", "never go above this many requests a second")
+	flags.VarP(durationFlag(&t.Length, load.Tick), "duration", "d", fmt.Sprintf("the least that each part of a trial lasts; also -z (default %s)", defaultLength))
+	flags.StringVar(&f.before, "before-trial", "", "a `command` that resets the service's state before each trial")
+	alias(flags, "duration", "z")
+}
+
+func (f *trialFlags) read() (t experiment.Trials, err error) {
+	if t = f.trials; t.MaxRate > 0 && t.Rate > t.MaxRate {
+		return t, errors.New("--rate is above --max-rate")
+	}
+	if f.before != "" {
+		t.Before, err = splitCommand("--before-trial", f.before)
+	}
+	return t, err
+}
+
+func splitCommand(flag, line string) (shell.Command, error) {
+	command, err := shell.Split(line, os.Environ())
+	if err != nil {
+		return command, fmt.Errorf("%s: %w", flag, err)
+	}
+	return command, nil
+}

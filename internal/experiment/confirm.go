@@ -1,0 +1,128 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// pairsFor is how many it takes to show a gain, as a logarithm, amid such noise.
+// The search flatters its winner, so this allows for a third less.
+func pairsFor(gain, noise float64) int {
+	const toSee = 4.4 // standard errors, to be significant nine times in ten
+	return int(min(max(math.Ceil(math.Pow(toSee*noise/(gain*2/3), 2)), FewestPairs), 2*DefaultPairs))
+}
+
+// confirm holds the search's best against the baseline, on trials that had no
+// part in choosing it.
+func (t *tuner) confirm(ctx context.Context, r *racer, shares []store.Share, knobs []knob) {
+	result, best := t.run.Tune, r.best.settings()
+	count := pairsFor(max(r.gain, leastGain), r.noise())
+	for count > FewestPairs && t.spare(2*count) < examineFor {
+		count--
+	}
+	t.Audience.Say(fmt.Sprintf("Confirming %s on %d fresh pairs of trials.", t.shown(best.String()), count))
+	p := pairing{names: [2]string{"the baseline", "the best"}}
+	whole := p.interleave(t.Audience, t.Goal, count, func(side int, title string) *trialled {
+		if t.spare(1) < -t.Budget/10 {
+			result.Searched = false
+			t.warn("the budget ran out before the best could be confirmed; raise --budget")
+			return nil
+		}
+		trial, unfit := t.attempt(ctx, best[:side*len(best)], title)
+		if unfit != "" {
+			t.warn(fmt.Sprintf("%s was not confirmed: %s", t.shown(best.String()), unfit))
+			return nil
+		}
+		return trial
+	})
+	result.Pairs = p.pairs()
+	analyze(&result.Experiment)
+	if !p.conclude(&t.examination, &result.Experiment) || !whole || verdictOn(&result.Experiment, 0) != store.Better {
+		return
+	}
+	gain := 1 + result.ChangeOf(t.Goal).Change
+	if !t.Goal.HigherIsBetter() {
+		gain = 1 / gain
+	}
+	if gain < 1+leastGain {
+		return
+	}
+	result.Confirmed, result.Gain = true, gain
+	t.recommend(r.best, shares)
+	if len(r.best["GOGC"])+len(r.best["GOMEMLIMIT"]) > 0 && !slices.ContainsFunc(p.b, func(t *trialled) bool { return t.collections >= 1 || t.usage.GoalBytes == 0 }) {
+		t.warn("no collection fell within a trial of these settings, so the gain leaves out what one costs; run again with a longer -d")
+	}
+	seen := t.lookAtWinner(ctx, best, p.b[len(p.b)-1])
+	t.markConfirmed(r.best, knobs, seen)
+}
+
+// recommend writes the settings down, each with its share.
+func (t *tuner) recommend(best choice, shares []store.Share) {
+	result := t.run.Tune
+	if len(shares) < 2 { // then the confirming trials tell the cost
+		shares = []store.Share{{Settings: best.settings(), Share: 1, Costs: map[store.Metric]float64{}}}
+		for _, cost := range []store.Metric{store.MetricMemory, store.MetricCPU} {
+			if c := result.ChangeOf(cost); c != nil {
+				shares[0].Costs[cost] = c.Change
+			}
+		}
+	}
+	for _, share := range shares {
+		share.Settings = slices.Clone(share.Settings)
+		for i, s := range share.Settings {
+			share.Settings[i].Value = t.shown(s.Value)
+			if result.Settings[s.Name] = share.Settings[i].Value; s.Way == store.ByBuild {
+				t.run.Files[s.Value] = t.run.Files[filePrefix(loadedStep, 0)+"cpu.pprof"]
+			}
+		}
+		result.Shares = append(result.Shares, share)
+	}
+}
+
+// lookAtWinner diagnoses the service with its settings, and reports whether it could.
+func (t *tuner) lookAtWinner(ctx context.Context, best option, like *trialled) bool {
+	if len(t.subjects) == 0 {
+		return false
+	}
+	if t.spare(0) < examineFor/2 {
+		t.note("The budget left no time to look for the next bottleneck.")
+		return false
+	}
+	e := newExamination("", store.Target{}, Sight{})
+	e.sources = t.sources
+	if err := t.under(ctx, best, func() { t.examine(ctx, &e, like) }); err != nil {
+		t.fail(ctx, err)
+	}
+	for name, data := range e.run.Files {
+		t.run.Files["tuned-"+name] = data
+	}
+	if t.run.Tune.Next = e.run.Findings; len(e.run.Findings) == 0 && e.run.Budget != nil {
+		t.note(strings.Join(append([]string{"With the settings, no next bottleneck stands out."}, e.run.Notes...), " "))
+	}
+	return e.run.Budget != nil
+}
+
+// markConfirmed does so for a finding that a winning knob is the known fix for,
+// and for the first, if a knob of the user's made it go away.
+func (t *tuner) markConfirmed(best choice, knobs []knob, winnerSeen bool) {
+	for i := range t.run.Findings {
+		f := &t.run.Findings[i]
+		gone := winnerSeen && !slices.ContainsFunc(t.run.Tune.Next, func(next diagnose.Finding) bool { return next.ID == f.ID })
+		for _, k := range knobs {
+			isUsers := slices.ContainsFunc(t.Knobs, func(theirs Knob) bool { return theirs.Name == k.name })
+			if o := best[k.name]; o != nil && (slices.Contains(k.mends, f.ID) || isUsers && i == 0 && gone) && f.Confidence != "confirmed" {
+				// A bound that has been beaten was of a narrower fix.
+				if f.Confidence = "confirmed"; f.MaxGain < t.run.Tune.Gain {
+					f.MaxGain = 0
+				}
+				f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials", t.shown(o.String()), t.Goal))
+			}
+		}
+	}
+}

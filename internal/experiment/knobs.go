@@ -1,0 +1,190 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// Knob is a setting of the user's, with the values to try.
+type Knob struct {
+	Name   string
+	Values []string
+}
+
+// landscape is what is known of the baseline, from which its knobs follow.
+type landscape struct {
+	goal      store.Metric
+	usage     observe.Usage
+	isGo      bool
+	gcPercent int64            // below zero for off
+	maxMemory float64          // that the user allows; zero for no bound
+	probed    map[string]int64 // the knobs that may be turned through the probe
+	users     []knob
+	findings  []diagnose.Finding
+}
+
+// The findings that each kind of knob is a fix for.
+var (
+	ofTheCollector = []string{"gc-too-frequent", "alloc-churn", "heap-scan", "memory-limit-thrash"}
+	ofSize         = []string{"pool-too-small", "concurrency-cap", "connection-churn", "slow-consumer", "stream-cap"}
+)
+
+// knobs lists them in the order to try: first what the diagnosis points to.
+func (l landscape) knobs() []knob {
+	all := slices.Clone(l.users)
+	builtIn := l.poolKnobs()
+	if l.isGo {
+		builtIn = append(builtIn, l.collectorKnob(), l.procsKnob())
+	}
+	for _, k := range builtIn {
+		// The user's values for a setting take the place of ours.
+		k.options = slices.DeleteFunc(k.options, func(o option) bool {
+			return slices.ContainsFunc(l.users, func(theirs knob) bool { return theirs.name == o[0].Name })
+		})
+		k.likely = l.rank(k) < len(l.findings) || k.name == "GOGC" && (l.goal == store.MetricCPU || l.goal == store.MetricMemory)
+		if len(k.options) > 2 && !k.likely {
+			k.scout = len(k.options) / 2
+		}
+		if len(k.options) > 0 {
+			all = append(all, k)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b knob) int { return cmp.Compare(l.rank(a), l.rank(b)) })
+	return all
+}
+
+// rank is the place of the first finding that k mends, or past the last.
+func (l landscape) rank(k knob) int {
+	if i := slices.IndexFunc(l.findings, func(f diagnose.Finding) bool { return slices.Contains(k.mends, f.ID) }); i >= 0 {
+		return i
+	}
+	return len(l.findings)
+}
+
+func variable(name, value string) store.Setting {
+	return store.Setting{Name: name, Value: value, Way: store.ByEnvironment}
+}
+
+func memoryLimit(bytes float64) store.Setting {
+	return variable("GOMEMLIMIT", fmt.Sprintf("%.0fMiB", math.Max(math.Floor(bytes/(1<<20)), 1)))
+}
+
+// collectorKnob spends memory to save CPU, or the reverse if memory is the goal.
+func (l landscape) collectorKnob() knob {
+	const smallestHeap, withoutAsking = 4 << 20, 512 << 20
+	k, u := knob{name: "GOGC", mends: ofTheCollector}, l.usage
+	percent := func(p int64) store.Setting { return variable("GOGC", strconv.FormatInt(p, 10)) }
+	if l.goal == store.MetricMemory {
+		from := l.gcPercent
+		if from < 0 {
+			from = 200
+		}
+		k.options = []option{{percent(max(from/2, 1))}, {percent(max(from/4, 1))}}
+		return k
+	}
+	ceiling := cmp.Or(l.maxMemory, u.LimitBytes)
+	if u.LimitBytes > 0 {
+		ceiling = min(ceiling, u.LimitBytes)
+	}
+	// The limit leaves out what is not the Go runtime's, and is soft.
+	limit, room := 0.85*ceiling, cmp.Or(ceiling, max(withoutAsking, 2.5*u.GoalBytes))
+	var guard option
+	if ceiling > 0 && limit > 1.5*u.LiveBytes {
+		guard = option{memoryLimit(limit)}
+	} else if u.GoLimitBytes > 0 && ceiling == 0 {
+		guard = option{memoryLimit(room)}
+	}
+	if u.GoLimitBytes > 0 && guard != nil && cmp.Or(limit, room) > 1.1*u.GoLimitBytes {
+		k.options = append(k.options, guard)
+	}
+	for p := max(2*l.gcPercent, 100); l.gcPercent >= 0 && p <= 16*max(l.gcPercent, 100); p *= 2 {
+		goal := max(u.LiveBytes*(1+float64(p)/100), smallestHeap*float64(p)/100)
+		if goal > room && (guard == nil || len(k.options) > 0) {
+			break
+		}
+		k.options = append(k.options, append(option{percent(p)}, guard...))
+	}
+	if l.maxMemory > 0 && guard != nil && l.gcPercent >= 0 {
+		k.options = append(k.options, append(option{variable("GOGC", "off")}, guard...))
+	}
+	return k
+}
+
+func (l landscape) procsKnob() knob {
+	k := knob{name: "GOMAXPROCS", mends: []string{"cpu-throttled"}}
+	now := cmp.Or(l.usage.Procs, l.usage.Cores)
+	counts := []float64{math.Ceil(l.usage.Cores), math.Ceil(now / 2), 2 * now}
+	for i, count := range counts {
+		if count >= 1 && count <= 1024 && count != now && !slices.Contains(counts[:i], count) {
+			k.options = append(k.options, option{variable("GOMAXPROCS", fmt.Sprint(count))})
+		}
+	}
+	return k
+}
+
+// poolKnobs stops at 64 connections, or four times a pool's size: its database
+// has a limit, and other clients.
+func (l landscape) poolKnobs() (knobs []knob) {
+	const modest, longLived = 64, 1800
+	for _, name := range slices.Sorted(maps.Keys(l.probed)) {
+		pool, isPool := strings.CutSuffix(name, ".open")
+		if !isPool {
+			continue
+		}
+		set := func(limit string, value int64) store.Setting {
+			return store.Setting{Name: pool + "." + limit, Value: strconv.FormatInt(value, 10), Way: store.ByKnob}
+		}
+		open := l.probed[name]
+		idle, hasIdle := l.probed[pool+".idle"]
+		size := knob{name: name, mends: []string{"pool-too-small", "connection-churn"}}
+		resize := func(to int64) {
+			o := option{set("open", to)}
+			if hasIdle {
+				o = append(o, set("idle", to))
+			}
+			size.options = append(size.options, o)
+		}
+		if most := cmp.Or(open, modest); hasIdle && idle < most {
+			size.options = append(size.options, option{set("idle", most)})
+		}
+		for to := cmp.Or(2*open, modest/4); to <= max(4*open, modest); to *= 2 {
+			resize(to)
+		}
+		// A database that is the limit may do better with fewer.
+		if open > 1 && slices.ContainsFunc(l.findings, func(f diagnose.Finding) bool { return f.ID == "slow-dependency" }) {
+			resize(open / 2)
+		}
+		knobs = append(knobs, size)
+		if lifetime := l.probed[pool+".lifetime"]; lifetime > 0 && lifetime < longLived {
+			knobs = append(knobs, knob{name: pool + ".lifetime", mends: []string{"connection-churn"}, options: []option{{set("lifetime", longLived)}}})
+		}
+	}
+	return knobs
+}
+
+// knobValue reads a setting as the probe takes it.
+func knobValue(s store.Setting) (int64, error) {
+	number, shift := s.Value, 0
+	if strings.EqualFold(number, "off") && (s.Name == "GOGC" || s.Name == "GOMEMLIMIT") {
+		return map[string]int64{"GOGC": -1, "GOMEMLIMIT": math.MaxInt64}[s.Name], nil
+	}
+	for power, unit := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if digits, found := strings.CutSuffix(number, unit); found {
+			number, shift = digits, 10*(power+1)
+		}
+	}
+	n, err := strconv.ParseInt(number, 10, 64-shift)
+	if err != nil {
+		return 0, fmt.Errorf("--knob %s: it takes whole numbers, and sizes such as 512MiB", s.Name)
+	}
+	return n << shift, nil
+}

@@ -1,0 +1,291 @@
+package experiment
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// option is settings that go together.
+type option []store.Setting
+
+func (o option) String() string {
+	var words []string
+	for _, s := range o {
+		words = append(words, s.Name+"="+s.Value)
+	}
+	return strings.Join(words, " ")
+}
+
+// knob is a choice among options, the mildest first.
+type knob struct {
+	name    string
+	options []option
+	// scout, if not zero, is the option to try first, and the rest only if it gains.
+	scout  int
+	likely bool     // to gain, by the diagnosis or the user's word
+	mends  []string // the ids of the findings that it is a fix for
+	// prepare, if set, must succeed before the knob is tried.
+	prepare func() bool
+}
+
+// choice is the option of each knob that is not at the baseline, by its name.
+type choice map[string]option
+
+func (c choice) with(knob string, o option) choice {
+	changed := choice{}
+	maps.Copy(changed, c)
+	if changed[knob] = o; o == nil {
+		delete(changed, knob)
+	}
+	return changed
+}
+
+// settings lets the later of two knobs that name one setting have its way.
+func (c choice) settings() (all option) {
+	for _, knob := range slices.Sorted(maps.Keys(c)) {
+		for _, s := range c[knob] {
+			all = append(slices.DeleteFunc(all, func(earlier store.Setting) bool { return earlier.Name == s.Name }), s)
+		}
+	}
+	return all
+}
+
+// score is a trial as the search sees it.
+type score struct {
+	value   float64 // the logarithm of the goal's figure, signed so that more is better
+	unfit   string  // why the choice must not be tried again
+	figures map[store.Metric]float64
+}
+
+const (
+	// leastGain is what a setting must add to be worth having.
+	leastGain  = 0.03
+	mostRounds = 4
+	// boldness is the gain that each step further must bring, since it costs more.
+	boldness = 0.015
+)
+
+// racer searches one knob at a time, by successive halving. It knows nothing of
+// clocks or sockets, and its result is a hypothesis for fresh trials to confirm.
+type racer struct {
+	// try runs a trial. It returns false if there is no time for one.
+	try func(choice) (score, bool)
+
+	best choice
+	// modest is best, but for the last winner's mildest equal. A pool that is just
+	// large enough would hide what the knobs after it can add.
+	modest choice
+	gain   float64 // of the best over the baseline, as a logarithm
+	tried  []store.Attempt
+	cut    bool               // by the time
+	last   map[string]float64 // the latest value of each choice
+	swings []float64          // between two trials of one choice
+}
+
+func (r *racer) measure(c choice) (s score, ok bool) {
+	if s, ok = r.try(c); !ok {
+		r.cut = true
+	} else if key := c.settings().String(); s.unfit == "" {
+		if last, before := r.last[key]; before {
+			r.swings = append(r.swings, math.Abs(s.value-last))
+		}
+		if r.last == nil {
+			r.last = map[string]float64{}
+		}
+		r.last[key] = s.value
+	}
+	return s, ok
+}
+
+// noise is about the standard deviation of the difference between two trials.
+func (r *racer) noise() float64 {
+	const untilKnown, toDeviation = 0.15, 1.48
+	if len(r.swings) < 3 {
+		return untilKnown
+	}
+	return toDeviation * stats.Median(r.swings)
+}
+
+// search gives each knob a turn. One that lost gets another if a later one won,
+// since the bottleneck has then moved.
+func (r *racer) search(knobs []knob) {
+	defer func() { r.best = r.modest }()
+	var lost, again []knob
+	for _, k := range knobs {
+		if r.turn(k) {
+			again, lost = append(again, lost...), nil
+		} else if k.prepare == nil {
+			lost = append(lost, k)
+		}
+	}
+	if r.cut {
+		return
+	}
+	for _, k := range again {
+		r.turn(k)
+	}
+	r.cut = false // those were extras
+}
+
+func (r *racer) turn(k knob) (won bool) {
+	if r.cut || k.prepare != nil && !k.prepare() {
+		return false
+	}
+	adopt := func(winner *runner) bool {
+		if winner != nil {
+			r.best, r.gain = r.best.with(k.name, winner.roomiest), r.gain+winner.lead()
+			r.modest = r.best.with(k.name, winner.option)
+		}
+		return winner != nil
+	}
+	if k.scout == 0 {
+		return adopt(r.race(k, k.options))
+	}
+	if won = adopt(r.race(k, k.options[k.scout:][:1])); won {
+		adopt(r.race(k, slices.Delete(slices.Clone(k.options), k.scout, k.scout+1)))
+	}
+	return won
+}
+
+// runner is an option in a race.
+type runner struct {
+	option
+	handicap float64
+	leads    []float64 // over the incumbent, in each round
+	unfit    string
+	roomiest option // of a winner: the boldest that did about as well
+}
+
+func (r *runner) lead() (mean float64) {
+	for _, lead := range r.leads {
+		mean += lead / float64(len(r.leads))
+	}
+	return mean
+}
+
+// race returns the option that beats the best so far, or nil.
+func (r *racer) race(k knob, options []option) *runner {
+	var all []*runner
+	for i, o := range options {
+		all = append(all, &runner{option: o, handicap: boldness * float64(i)})
+	}
+	defer func() {
+		for _, runner := range all {
+			if len(runner.leads) > 0 || runner.unfit != "" {
+				r.tried = append(r.tried, store.Attempt{Settings: runner.String(), Trials: max(len(runner.leads), 1), Gain: math.Exp(runner.lead()), Dropped: runner.unfit})
+			}
+		}
+	}()
+	field, doubt := slices.Clone(all), 0.0
+	for round := 1; round <= mostRounds && len(field) > 0 && !r.cut; round++ {
+		r.round(k.name, field, round%2 == 0)
+		field = slices.DeleteFunc(field, func(x *runner) bool { return x.unfit != "" || len(x.leads) == 0 })
+		slices.SortStableFunc(field, func(x, y *runner) int { return cmp.Compare(y.lead()-y.handicap, x.lead()-x.handicap) })
+		if len(field) > 0 {
+			doubt = r.noise() / math.Sqrt(float64(len(field[0].leads)))
+		}
+		benefit := map[bool]float64{true: 1.5 * doubt, false: doubt / 2}[k.likely && round < mostRounds-1]
+		field = slices.DeleteFunc(field, func(x *runner) bool { return x.lead()+benefit < leastGain })
+		// Half go on, and with them any that the noise could have put behind.
+		keep := (len(field) + 1) / 2
+		for keep < len(field) && round < mostRounds-1 && doubt > leastGain && field[0].lead()-field[keep].lead() < 1.5*doubt {
+			keep++
+		}
+		if field = field[:keep]; keep == 1 && round > 1 && field[0].lead() > leastGain+2*doubt {
+			break
+		}
+	}
+	if len(field) == 0 || field[0].lead() < max(leastGain, 1.5*doubt) {
+		return nil
+	}
+	winner := field[0]
+	for _, x := range all {
+		if x == winner || winner.roomiest != nil && slices.Contains(k.mends, "pool-too-small") && x.unfit == "" && len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
+			winner.roomiest = x.option
+		}
+	}
+	return winner
+}
+
+// round tries the incumbent and each runner once. The incumbent is in the middle,
+// so that none is far from it in time.
+func (r *racer) round(knob string, field []*runner, backwards bool) {
+	order := slices.Insert(slices.Clone(field), len(field)/2, nil)
+	if backwards {
+		slices.Reverse(order)
+	}
+	values := map[*runner]float64{}
+	for _, x := range order {
+		c := r.best
+		if x != nil {
+			c = c.with(knob, x.option)
+		}
+		s, ok := r.measure(c)
+		if !ok {
+			break
+		}
+		if values[x] = s.value; x != nil {
+			x.unfit = s.unfit
+		}
+	}
+	if incumbent, measured := values[nil]; measured {
+		for x, value := range values {
+			if x != nil && x.unfit == "" {
+				x.leads = append(x.leads, value-incumbent)
+			}
+		}
+	}
+}
+
+// apportion tries the best with each knob left out in turn, drops those that
+// add nothing, and returns the others' shares, the largest first. It returns nil
+// if there are fewer than two, or no time.
+func (r *racer) apportion(rounds int) (shares []store.Share) {
+	names := slices.Sorted(maps.Keys(r.best))
+	if len(names) < 2 {
+		return nil
+	}
+	for _, name := range names {
+		shares = append(shares, store.Share{Settings: r.best[name], Costs: map[store.Metric]float64{}})
+	}
+	for range rounds {
+		with, ok := r.try(r.best)
+		for i, name := range names {
+			var without score
+			if ok {
+				without, ok = r.try(r.best.with(name, nil))
+			}
+			if !ok {
+				return nil
+			}
+			shares[i].Share += (with.value - without.value) / float64(rounds)
+			for _, cost := range []store.Metric{store.MetricMemory, store.MetricCPU} {
+				if a, b := without.figures[cost], with.figures[cost]; a > 0 && b > 0 {
+					shares[i].Costs[cost] += (b/a - 1) / float64(rounds)
+				}
+			}
+		}
+	}
+	// Of two knobs that do the same job, neither is missed alone, so one stays.
+	top, total := slices.MaxFunc(shares, func(a, b store.Share) int { return cmp.Compare(a.Share, b.Share) }), 0.0
+	var kept []store.Share
+	for i, share := range shares {
+		if share.Share < leastGain/2 && share.Share < top.Share {
+			r.best = r.best.with(names[i], nil)
+			continue
+		}
+		share.Share = max(share.Share, leastGain/2)
+		kept, total = append(kept, share), total+share.Share
+	}
+	for i := range kept {
+		kept[i].Share /= total
+	}
+	slices.SortStableFunc(kept, func(a, b store.Share) int { return cmp.Compare(b.Share, a.Share) })
+	return kept
+}

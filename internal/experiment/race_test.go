@@ -1,0 +1,115 @@
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+func knobOf(name string, likely bool, values ...int) knob {
+	k := knob{name: name, likely: likely}
+	if name == "POOL" {
+		k.mends = ofSize
+	}
+	for _, value := range values {
+		k.options = append(k.options, option{variable(name, strconv.Itoa(value))})
+	}
+	return k
+}
+
+func valueOf(c choice, name string, byDefault float64) float64 {
+	if o := c[name]; o != nil {
+		byDefault, _ = strconv.ParseFloat(o[0].Value, 64)
+	}
+	return byDefault
+}
+
+// A pool caps the service first; past it, the collector's share of the CPU does.
+func poolThenCollector(c choice) float64 {
+	return min(100*valueOf(c, "POOL", 4), 6000/(1+100/valueOf(c, "GOGC", 100)))
+}
+
+func TestTheSearchNearsTheBestInAFewTrials(t *testing.T) {
+	const seeds, best = 200, 6000 / (1 + 100.0/1600)
+	near, trials := 0, 0
+	for seed := range uint64(seeds) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		r := &racer{try: func(c choice) (score, bool) {
+			trials++
+			return score{value: math.Log(poolThenCollector(c)) + 0.04*random.NormFloat64()}, true
+		}}
+		// The collector comes first, when it makes no difference yet.
+		r.search([]knob{knobOf("GOGC", true, 200, 400, 800, 1600), knobOf("POOL", true, 8, 16, 32, 64), knobOf("IDLE", false, 1, 2)})
+		if poolThenCollector(r.best) > 0.9*best {
+			near++
+		}
+	}
+	if near < 0.8*seeds || trials > 45*seeds {
+		t.Errorf("%d of %d searches came within 10%%, in %d trials each", near, seeds, trials/seeds)
+	}
+}
+
+func TestUnfitOptionsNeverWinAndTimeEndsTheSearch(t *testing.T) {
+	left := 100
+	try := func(c choice) (score, bool) {
+		s := score{value: math.Log(poolThenCollector(c))}
+		if valueOf(c, "POOL", 4) > 16 {
+			s.unfit = "too large"
+		}
+		left--
+		return s, left >= 0
+	}
+	knobs := []knob{knobOf("POOL", true, 8, 16, 32), knobOf("GOGC", false, 400)}
+	r := &racer{try: try}
+	if r.search(knobs); r.best.settings().String() != "POOL=16" || r.cut || r.tried[2].Dropped != "too large" {
+		t.Errorf("%v, cut %v, after %+v", r.best, r.cut, r.tried)
+	}
+	left, r = 4, &racer{try: try}
+	if r.search(knobs); r.best.settings().String() != "POOL=16" || !r.cut {
+		t.Errorf("with time for one round: %v, cut %v", r.best, r.cut)
+	}
+}
+
+func TestApportionDropsWhatAddsNothing(t *testing.T) {
+	r := &racer{best: choice{"A": {variable("A", "4")}, "B": {variable("B", "2")}, "C": {variable("C", "9")}}, try: func(c choice) (score, bool) {
+		a := valueOf(c, "A", 1)
+		return score{value: math.Log(a * valueOf(c, "B", 1)), figures: map[store.Metric]float64{store.MetricMemory: 1 + a}}, true
+	}}
+	shares := r.apportion(2)
+	if got := fmt.Sprintf("%v %.2f %.2f %.1f", r.best.settings(), shares[0].Share, shares[1].Share, shares[0].Costs[store.MetricMemory]); got != "A=4 B=2 0.67 0.33 1.5" {
+		t.Error(got)
+	}
+}
+
+func TestKnobsFollowFromTheDiagnosisAndTheMemory(t *testing.T) {
+	small := observe.Usage{LiveBytes: 10 << 20, GoalBytes: 20 << 20, Procs: 8, Cores: 1.5}
+	for _, c := range []struct {
+		landscape
+		want string
+	}{
+		{landscape{usage: small}, "[GOGC=200 GOGC=400 GOGC=800 GOGC=1600] [GOMAXPROCS=2 GOMAXPROCS=4 GOMAXPROCS=16]"},
+		{landscape{usage: small, findings: []diagnose.Finding{{ID: "cpu-throttled"}}}, "[GOMAXPROCS=2 "},
+		{landscape{usage: small, goal: store.MetricMemory}, "[GOGC=50 GOGC=25]"},
+		{landscape{usage: small, maxMemory: 60 << 20}, "[GOGC=200 GOMEMLIMIT=51MiB GOGC=400 GOMEMLIMIT=51MiB GOGC=off GOMEMLIMIT=51MiB]"},
+		{landscape{usage: observe.Usage{LiveBytes: 1 << 30, GoalBytes: 2 << 30}}, "[GOGC=200 GOGC=400]"},
+		{landscape{usage: observe.Usage{LiveBytes: 900 << 20, LimitBytes: 1 << 30, Cores: 1, Procs: 1}}, "[GOMAXPROCS=2]"},
+		{landscape{usage: small, users: []knob{knobOf("GOGC", true, 150)}}, "[GOGC=150] [GOMAXPROCS"},
+		{landscape{probed: map[string]int64{"db.open": 25, "db.idle": 2, "db.lifetime": 5}}, "[db.idle=25 db.open=50 db.idle=50 db.open=100 db.idle=100] [db.lifetime=1800]"},
+	} {
+		c.isGo, c.gcPercent = true, 100
+		var got []string
+		for _, k := range c.knobs() {
+			got = append(got, fmt.Sprint(k.options))
+		}
+		if !strings.HasPrefix(strings.Join(got, " "), c.want) {
+			t.Errorf("%v, want %s", got, c.want)
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/shell"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// snippet is lines to copy.
+type snippet struct {
+	Title string
+	Lines []string
+}
+
+// snippets is the confirmed settings of a run of tune, ready to paste. savedIn
+// is the run's folder, if that is known.
+func snippets(run *store.Run, savedIn string) (all []snippet) {
+	if run.Tune == nil {
+		return nil
+	}
+	var exports, pod, command, code, build []string
+	for _, share := range run.Tune.Shares {
+		for _, s := range share.Settings {
+			name, value := oneLine(s.Name), oneLine(s.Value)
+			switch s.Way {
+			case store.ByEnvironment:
+				exports, pod = append(exports, name+"="+shell.Quote(value)), append(pod, "  - name: "+name, "    value: "+strconv.Quote(value))
+			case store.ByPlaceholder:
+				command = append(command, fmt.Sprintf("%s in place of {%s}", shell.Quote(value), name))
+			case store.ByKnob:
+				code = append(code, knobCall(name, value))
+			case store.ByBuild:
+				if savedIn == "" {
+					savedIn = ".brunt/" + run.ID
+				}
+				build = append(build, fmt.Sprintf("cp %s %s", shell.Quote(oneLine(savedIn+"/"+value)), shell.Quote(oneLine(run.Launch.Built))))
+			}
+		}
+	}
+	if exports != nil {
+		all = []snippet{{"In a shell", []string{"export " + strings.Join(exports, " ")}}, {"In a Kubernetes container", append([]string{"env:"}, pod...)}}
+	}
+	for _, s := range []snippet{{"In the command", command}, {"In the service's code", code}, {"Beside the main package, where go build finds it", build}} {
+		if s.Lines != nil {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+func knobCall(name, value string) string {
+	for suffix, call := range map[string]string{".open": "SetMaxOpenConns(%s)", ".idle": "SetMaxIdleConns(%s)", ".lifetime": "SetConnMaxLifetime(%s * time.Second)"} {
+		if pool, found := strings.CutSuffix(name, suffix); found {
+			return fmt.Sprintf("db."+call+" // the pool %q", value, pool)
+		}
+	}
+	return fmt.Sprintf("// start the knob %q at %s", name, value)
+}
+
+// nextBottleneck is empty unless a run of tune found one.
+func nextBottleneck(run *store.Run) string {
+	if run.Tune == nil || len(run.Tune.Next) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s)", summary(run.Tune.Next[0]), run.Tune.Next[0].ID)
+}
