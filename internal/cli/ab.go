@@ -80,7 +80,7 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 	case sides[0] == "" || sides[1] == "" && build == "":
 		return variants, errors.New("name both sides: --a COMMAND --b COMMAND, two URLs, or --build PKG --a REVISION")
 	case byURL && (!isURL(sides[0]) || !isURL(sides[1]) || build != "" || afterDash != nil):
-		return variants, errors.New("A and B must be of one kind: two URLs of running services, two commands, or with --build two revisions")
+		return variants, errors.New("the sides must be of one kind: two URLs of running services, two commands, or with --build two revisions")
 	case build == "" && afterDash != nil:
 		return variants, errors.New("arguments after -- are for --build; put a command's own in --a and --b")
 	case flags.sight.pid != 0:
