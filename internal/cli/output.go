@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -81,10 +82,12 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 		return exit{code: exitInterrupted}
 	} else if _, decided := errors.AsType[exit](err); decided {
 		return err
+	} else if _, theirs := errors.AsType[experiment.InputError](err); theirs {
+		return exit{exitUsage, err}
 	} else if err != nil {
 		return couldNotRun(err)
 	}
-	run.Version, run.Tags = version(), o.tags
+	run.Version, run.Tags, run.TookSeconds = version(), o.tags, time.Since(run.Started).Round(time.Millisecond).Seconds()
 
 	savedIn, err := runs.Save(run, report.Markdown(run))
 	if err != nil {

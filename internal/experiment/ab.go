@@ -40,8 +40,9 @@ const (
 type comparer struct {
 	Comparison
 	examination
-	sides [2]*side
-	parts parts
+	sides    [2]*side
+	parts    parts
+	givenSLO bool
 }
 
 // Compare runs interleaved trials of two variants, and judges b. It returns an
@@ -49,21 +50,35 @@ type comparer struct {
 func Compare(ctx context.Context, a, b Variant, settings Comparison) (*store.Run, error) {
 	settings.Trials = settings.withDefaults()
 	settings.Pairs, settings.Margin = max(cmp.Or(settings.Pairs, DefaultPairs), fewestPairsFor(len(settings.Gates))), cmp.Or(settings.Margin, DefaultMargin)
-	c := &comparer{Comparison: settings, examination: newExamination("ab", targetOf(b.Request), b.Sight)}
+	c := &comparer{Comparison: settings, givenSLO: len(a.SLO) > 0, examination: newExamination("ab", targetOf(b.Request), b.Sight)}
 	c.parts = parts{rate: c.Rate, capacity: c.Rate == 0 || c.needs(store.MetricCapacity)}
 	c.run.AB = &store.AB{Verdict: store.Undecided, Margin: c.Margin, Experiment: store.Experiment{Goal: c.Goal, Pairs: []store.Pair{}}}
 	analyze(&c.run.AB.Experiment)
 
+	var revisions [2]*target.Revision
+	for i, v := range []Variant{a, b} {
+		if v.Revision == "" {
+			continue
+		}
+		main, err := target.FindPackage(ctx, v.Launch.Build)
+		if err != nil {
+			return nil, err
+		}
+		if revisions[i], err = target.Export(ctx, main.Dir, v.Revision); err != nil {
+			return nil, InputError{fmt.Errorf("%s: %w", sideNames[i], err)}
+		}
+		defer revisions[i].Remove()
+	}
 	var pilots [2]*trialled
 	for i, v := range []Variant{a, b} {
 		if i > 0 {
 			v.SLO = c.sides[0].SLO
 		}
-		closeSide, err := c.open(ctx, i, v)
+		err := c.open(ctx, i, v, revisions[i])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", sideNames[i], err)
 		}
-		defer closeSide()
+		defer c.sides[i].finish(ctx)
 		if pilots[i], err = c.pilot(ctx, i); err != nil || pilots[i] == nil {
 			return c.run, err
 		}
@@ -78,18 +93,10 @@ func (c *comparer) needs(metric store.Metric) bool {
 	return c.Goal == metric || slices.ContainsFunc(c.Gates, func(g Gate) bool { return g.Metric == metric })
 }
 
-func (c *comparer) open(ctx context.Context, i int, v Variant) (closeSide func(), err error) {
+func (c *comparer) open(ctx context.Context, i int, v Variant, revision *target.Revision) (err error) {
 	name, build := targetOf(v.Request).URL, v.Launch.Build
-	var revision *target.Revision
 	switch {
-	case v.Revision != "":
-		main, err := target.FindPackage(ctx, build)
-		if err == nil {
-			revision, err = target.Export(ctx, main.Dir, v.Revision)
-		}
-		if err != nil {
-			return nil, err
-		}
+	case revision != nil:
 		name, v.Launch.From = fmt.Sprintf("%s (%.7s)", v.Revision, revision.Commit), revision.Package
 	case build != "":
 		name = "the working tree"
@@ -102,22 +109,16 @@ func (c *comparer) open(ctx context.Context, i int, v Variant) (closeSide func()
 	}
 	*[]*string{&c.run.AB.A, &c.run.AB.B}[i] = name
 	v.Audience.Say(sideNames[i] + " is " + name)
-	if c.sides[i], err = openSide(ctx, c.examination, v.Setup, c.Trials); err != nil {
-		revision.Remove()
-		return nil, err
-	}
-	if revision != nil {
+	if c.sides[i], err = openSide(ctx, c.examination, v.Setup, c.Trials); err == nil && revision != nil {
 		c.run.Provenance.Commit, c.run.Provenance.Dirty = revision.Commit, false
 	}
-	return func() {
-		c.sides[i].finish(ctx)
-		revision.Remove()
-	}, nil
+	return err
 }
 
 // pilot is a first trial, which doesn't count. It returns nil if no more can follow.
 func (c *comparer) pilot(ctx context.Context, i int) (*trialled, error) {
 	s := c.sides[i]
+	defer c.blame(ctx, i)
 	defer s.rest()
 	if !s.preflight(ctx) {
 		return nil, nil
@@ -135,13 +136,20 @@ func (c *comparer) pilot(ctx context.Context, i int) (*trialled, error) {
 	return nil, nil
 }
 
+// blame names the side, if its turn ended the run.
+func (c *comparer) blame(ctx context.Context, i int) {
+	if c.run.Stopped != "" && ctx.Err() == nil {
+		c.warn("it was " + sideNames[i] + "'s turn when the run ended")
+	}
+}
+
 // canMeasure keeps a verdict from resting on a figure that will be missing.
 func (s *side) canMeasure(ctx context.Context, needs func(store.Metric) bool) error {
 	switch u := s.usage(ctx, true); {
 	case (needs(store.MetricCPU) || needs(store.MetricMemory)) && u.RSSBytes == 0:
 		return errors.New("the service's CPU and memory can't be seen; they need kit/probe, --metrics, or a service that brunt starts on Linux")
 	case needs(store.MetricAlloc) && u.AllocatedBytes == 0:
-		return errors.New("the service's allocation can't be seen; it needs --build, net/http/pprof, kit/probe or --metrics")
+		return errors.New("the service's allocation can't be seen; it needs --build, net/http/pprof or kit/probe")
 	}
 	return nil
 }
@@ -155,16 +163,22 @@ func (c *comparer) compare(ctx context.Context, pilots [2]*trialled) {
 
 	p := pairing{names: sideNames}
 	c.run.SetLoad(pilots[1].result)
-	whole := p.interleave(audience, c.Goal, c.Pairs, func(i int, title string) *trialled { return c.sides[i].trial(ctx, title, c.parts) })
+	whole := p.interleave(audience, c.Goal, c.Pairs, func(i int, title string) *trialled {
+		defer c.blame(ctx, i)
+		return c.sides[i].trial(ctx, title, c.parts)
+	})
 	if ab.Pairs = p.pairs(); len(p.b) > 0 {
 		c.run.SetLoad(p.b[len(p.b)-1].result)
 	}
 	analyze(&ab.Experiment)
 	// Whoever stops the trials may have looked at them first.
-	if !p.conclude(&c.examination, &ab.Experiment) || !whole {
+	sound := p.conclude(&c.examination, &ab.Experiment)
+	if !whole {
 		return
+	} else if sound {
+		ab.Verdict = verdictOn(&ab.Experiment, c.Margin)
 	}
-	ab.Verdict = verdictOn(&ab.Experiment, c.Margin)
+	c.judgeSLO(p.b)
 	for _, g := range c.Gates {
 		failed, doubt := g.judge(ab.Pairs, Alpha/float64(len(c.Gates)))
 		if ab.Gates = append(ab.Gates, store.Gate{Condition: g.String(), Failed: failed}); doubt != "" {
@@ -173,6 +187,22 @@ func (c *comparer) compare(ctx context.Context, pilots [2]*trialled) {
 	}
 	if slices.ContainsFunc(ab.Changes, func(c store.Change) bool { return c.Significant }) {
 		c.attribute(ctx, cmp.Or(c.Rate, roundRate(0.7*slower)))
+	}
+}
+
+// judgeSLO keeps a B that is broken from passing because A is too.
+func (c *comparer) judgeSLO(trials []*trialled) {
+	missed := func(t *trialled) string {
+		switch capacity, measured := t.Figures[store.MetricCapacity]; {
+		case measured && capacity == 0:
+			return "it holds no rate"
+		case c.givenSLO && c.Rate > 0:
+			return cmp.Or(t.Spoiled, t.missed)
+		}
+		return t.Spoiled
+	}
+	if t := most(trials, func(t *trialled) bool { return missed(t) != "" }); t != nil {
+		c.run.SLO = &store.SLO{Objective: c.run.AB.Objective, Derived: !c.givenSLO, Missed: missed(t)}
 	}
 }
 

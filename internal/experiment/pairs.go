@@ -59,12 +59,6 @@ func (p *pairing) conclude(e *examination, x *store.Experiment) (sound bool) {
 	if x.Drifted {
 		e.warn(fmt.Sprintf("%s drifted by %+.0f%% over the trials, on both sides. Interleaving cancels most of that; if the service's state builds up, reset it with --before-trial", x.Goal, 100*x.Drift))
 	}
-	most := func(trials []*trialled, is func(*trialled) bool) *trialled {
-		if those := slices.DeleteFunc(slices.Clone(trials), func(t *trialled) bool { return !is(t) }); 2*len(those) > len(trials) {
-			return those[0]
-		}
-		return nil
-	}
 	sound, limited := true, 0
 	for i, trials := range [][]*trialled{p.a, p.b} {
 		name := p.names[i]
@@ -83,11 +77,19 @@ func (p *pairing) conclude(e *examination, x *store.Experiment) (sound bool) {
 		}
 	}
 	atCeiling := func(t *trialled) bool { return t.atCeiling }
-	if x.Goal == store.MetricCapacity && most(p.a, atCeiling) != nil && most(p.b, atCeiling) != nil {
+	if x.AtCeiling = most(p.b, atCeiling) != nil; x.AtCeiling && x.Goal == store.MetricCapacity && most(p.a, atCeiling) != nil {
 		e.warn("both held --max-rate, so their capacities are not known; compare their latency there with --rate")
 		sound = false
 	}
 	return sound
+}
+
+// most returns one of the trials that are so, if over half are.
+func most(trials []*trialled, are func(*trialled) bool) *trialled {
+	if those := slices.DeleteFunc(slices.Clone(trials), func(t *trialled) bool { return !are(t) }); 2*len(those) > len(trials) {
+		return those[0]
+	}
+	return nil
 }
 
 // Alpha is the chance of calling two equal variants different.

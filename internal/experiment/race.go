@@ -80,12 +80,13 @@ type racer struct {
 	best choice
 	// modest is best, but for the last winner's mildest equal. A pool that is just
 	// large enough would hide what the knobs after it can add.
-	modest choice
-	gain   float64 // of the best over the baseline, as a logarithm
-	tried  []store.Attempt
-	cut    bool               // by the time
-	last   map[string]float64 // the latest value of each choice
-	swings []float64          // between two trials of one choice
+	modest    choice
+	gain      float64 // of the best over the baseline, as a logarithm
+	promising bool    // the race under way has a clear leader
+	tried     []store.Attempt
+	cut       bool               // by the time
+	last      map[string]float64 // the latest value of each choice
+	swings    []float64          // between two trials of one choice
 }
 
 func (r *racer) measure(c choice) (s score, ok bool) {
@@ -176,6 +177,7 @@ func (r *racer) race(k knob, options []option) *runner {
 		all = append(all, &runner{option: o, handicap: boldness * float64(i)})
 	}
 	defer func() {
+		r.promising = false
 		for _, runner := range all {
 			if len(runner.leads) > 0 || runner.unfit != "" {
 				r.tried = append(r.tried, store.Attempt{Settings: runner.String(), Trials: max(len(runner.leads), 1), Gain: math.Exp(runner.lead()), Dropped: runner.unfit})
@@ -192,6 +194,7 @@ func (r *racer) race(k knob, options []option) *runner {
 		}
 		benefit := map[bool]float64{true: 1.5 * doubt, false: doubt / 2}[k.likely && round < mostRounds-1]
 		field = slices.DeleteFunc(field, func(x *runner) bool { return x.lead()+benefit < leastGain })
+		r.promising = len(field) > 0 && field[0].lead() > leastGain+doubt
 		// Half go on, and with them any that the noise could have put behind.
 		keep := (len(field) + 1) / 2
 		for keep < len(field) && round < mostRounds-1 && doubt > leastGain && field[0].lead()-field[keep].lead() < 1.5*doubt {

@@ -33,6 +33,9 @@ type Setup struct {
 	Audience    Audience
 }
 
+// InputError is a mistake in what the user asked for, which showed only once the work had begun.
+type InputError struct{ error }
+
 // Audience is told how an experiment is going, from one goroutine.
 type Audience interface {
 	// Say gives a line that should stay on the screen.

@@ -190,7 +190,10 @@ func (s *side) meteredStep(ctx context.Context, title string, rate float64, t *t
 	forSamples := min(float64(s.SLO.Samples())/rate, mostStretch*s.trials.Length.Seconds())
 	plan := load.Plan{Rate: rate, Duration: wholeTicks(max(s.trials.Length, time.Duration(forSamples*float64(time.Second))))}
 	exact := watch == nil
-	// Looking allocates too: the first two looks tell how much.
+	// Looking allocates too: two looks in a row tell how much, but for the very first.
+	if exact {
+		s.usage(ctx, exact)
+	}
 	idle, before := s.usage(ctx, exact), s.usage(ctx, exact)
 	r := s.load(ctx, title, plan, watch)
 	after := s.usage(ctx, exact)

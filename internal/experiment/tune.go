@@ -3,10 +3,11 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -78,13 +79,9 @@ func (t *tuner) tune(ctx context.Context) error {
 	}
 	result.Objective, result.Rate = t.SLO.String(), t.parts.rate
 	l.findings, l.usage = t.run.Findings, t.baseline.usage
-	l.isGo = l.isGo || l.usage.Collections > 0
 	knobs := l.knobs()
 	if t.plain != nil {
 		knobs = append(knobs, t.guidedKnob(ctx))
-	}
-	if len(knobs) == 0 {
-		return errors.New("there is nothing to tune: the service doesn't seem to be a Go program. Name its settings with --knob")
 	}
 	var names []string
 	for _, k := range knobs {
@@ -95,7 +92,13 @@ func (t *tuner) tune(ctx context.Context) error {
 	const shareRounds = 2
 	r := new(racer)
 	r.try = func(c choice) (score, bool) {
-		return t.score(ctx, c, 2*FewestPairs+shareRounds*(len(r.best)+1)*min(len(r.best)/2, 1))
+		reserved := 0 // until there is something to confirm
+		if len(r.best) > 1 {
+			reserved = 2*FewestPairs + shareRounds*(len(r.best)+1)
+		} else if len(r.best) > 0 || r.promising {
+			reserved = 2 * FewestPairs
+		}
+		return t.score(ctx, c, reserved)
 	}
 	r.search(knobs)
 	for _, attempt := range r.tried {
@@ -103,7 +106,7 @@ func (t *tuner) tune(ctx context.Context) error {
 		result.Tried = append(result.Tried, attempt)
 	}
 	if r.cut && !t.stopped(ctx) {
-		t.warn("the budget ran out before every setting had its turn; raise --budget")
+		t.warn("not every setting had its turn within --budget, part of which is kept for confirming")
 	}
 	result.Searched = !r.cut
 	r.try = func(c choice) (score, bool) { return t.score(ctx, c, 2*FewestPairs) }
@@ -115,7 +118,7 @@ func (t *tuner) tune(ctx context.Context) error {
 
 // survey fails if the service can't be tuned as asked. It sends no load.
 func (t *tuner) survey(ctx context.Context) (l landscape, err error) {
-	l = landscape{goal: t.Goal, maxMemory: float64(t.MaxMemory), isGo: t.probe() != nil, gcPercent: 100}
+	l = landscape{goal: t.Goal, maxMemory: float64(t.MaxMemory), isGo: t.probe() != nil || t.mayBeGo(), gcPercent: 100}
 	if percent, err := knobValue(variable("GOGC", t.current("GOGC"))); err == nil {
 		l.gcPercent = percent
 	}
@@ -133,9 +136,21 @@ func (t *tuner) survey(ctx context.Context) (l landscape, err error) {
 		l.gcPercent = percent
 	}
 	if l.users, err = t.usersKnobs(l.probed); err != nil {
-		return l, err
+		return l, InputError{err}
+	}
+	if !l.isGo && len(l.users) == 0 {
+		return l, InputError{errors.New("there is nothing to tune: the service is not a Go program. Name its settings with --knob")}
 	}
 	return l, t.canMeasure(ctx, func(m store.Metric) bool { return m == t.Goal || m == store.MetricMemory && t.MaxMemory > 0 })
+}
+
+// mayBeGo is false only for a process whose program is known not to be.
+func (t *tuner) mayBeGo() bool {
+	if t.launched == nil {
+		return true
+	}
+	_, err := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", t.launched.serverPID(t.Request.Port())))
+	return err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 }
 
 // lookAtBaseline measures and diagnoses it, and reports whether to go on.
@@ -264,13 +279,15 @@ func (t *tuner) score(ctx context.Context, c choice, reserved int) (s score, ok 
 
 // shown is text with no secret of the service's, or among the knobs' values.
 func (t *tuner) shown(text string) string {
-	var settings []string
+	var arguments, environment []string
 	for _, k := range t.Knobs {
 		for _, value := range k.Values {
-			settings = append(settings, k.Name+"="+value)
+			filled := map[string]string{k.Name: value}
+			arguments = append(arguments, fill(t.template.Args, filled)...)
+			environment = append(append(environment, fill(t.template.Env, filled)...), k.Name+"="+value)
 		}
 	}
-	return scenario.RedactValues(text, t.Launch.Args, slices.Concat(t.Launch.Env, settings))
+	return scenario.RedactValues(text, arguments, environment)
 }
 
 const guidedProfile = "default.pgo"

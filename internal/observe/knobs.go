@@ -19,7 +19,7 @@ const (
 
 // Knobs returns the probe's, with their values. It is nil without a probe.
 func (s *Source) Knobs(ctx context.Context) map[string]int64 {
-	if state := s.state(ctx); state != nil {
+	if state := s.state(ctx, nil); state != nil {
 		return state.Knobs
 	}
 	return nil

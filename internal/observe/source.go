@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -77,12 +78,12 @@ func (s *Source) await(ctx context.Context) bool {
 }
 
 // state returns nil unless the source is a probe, and answers.
-func (s *Source) state(ctx context.Context) *probe.State {
+func (s *Source) state(ctx context.Context, query url.Values) *probe.State {
 	if s == nil || !s.isProbe {
 		return nil
 	}
 	state := new(probe.State)
-	if page, err := s.fetch(ctx, statePage, nil, patience, 1<<20); err != nil || json.Unmarshal(page, state) != nil {
+	if page, err := s.fetch(ctx, statePage, query, patience, 1<<20); err != nil || json.Unmarshal(page, state) != nil {
 		return nil
 	}
 	return state

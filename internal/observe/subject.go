@@ -79,7 +79,7 @@ func (s Subject) glance(ctx context.Context) (m moment, err error) {
 			m.Runtime = &traced
 		}
 	}
-	if state := s.Pprof.state(ctx); state != nil {
+	if state := s.Pprof.state(ctx, nil); state != nil {
 		m.Process, m.Started, m.Runtime = cmp.Or(state.Process, m.Process), state.Started, runtimeOf(state.Metrics)
 		if m.MemoryLimit = limitOrZero(state.Metrics["/gc/gomemlimit:bytes"]); len(state.Pools) > 0 {
 			m.Pools = state.Pools

@@ -16,23 +16,23 @@ type Usage struct {
 	GoLimitBytes, LimitBytes       float64 // GOMEMLIMIT, and its cgroup's
 }
 
-// Usage takes a glance. With exactAllocation it will ask plain pprof too, which
-// costs the service some milliseconds; without, AllocatedBytes may be missing.
+// Usage takes a glance. Only with exactAllocation, which costs the service some
+// milliseconds, is there an AllocatedBytes.
 func (s Subject) Usage(ctx context.Context, exactAllocation bool) (u Usage) {
-	traced := s.GCTrace
-	s.GCTrace = nil // its count of bytes moves only at a collection
 	m, _ := s.glance(ctx)
 	if p := m.Process; p != nil {
 		u.CPUSeconds, u.RSSBytes, u.Cores, u.LimitBytes = p.CPUSeconds, p.RSSBytes, cmp.Or(p.QuotaCores, p.Cores), p.MemoryLimitBytes
 	}
-	if m.Runtime == nil && traced != nil {
-		m.Runtime = new(traced())
-		m.Runtime.AllocatedBytes = 0
-	}
 	if r := m.Runtime; r != nil {
-		u.AllocatedBytes, u.Collections, u.LiveBytes, u.GoalBytes, u.Procs = r.AllocatedBytes, r.Cycles, r.LiveBytes, r.GoalBytes, r.Procs
+		u.Collections, u.LiveBytes, u.GoalBytes, u.Procs = r.Cycles, r.LiveBytes, r.GoalBytes, r.Procs
 	}
-	if u.GoLimitBytes = m.MemoryLimit; exactAllocation && u.AllocatedBytes == 0 && s.Pprof != nil {
+	// The counts of gctrace and of a metrics page lag until the next collection.
+	if u.GoLimitBytes = m.MemoryLimit; !exactAllocation || s.Pprof == nil {
+		return u
+	}
+	if state := s.Pprof.state(ctx, url.Values{"exact": {"1"}}); state != nil {
+		u.AllocatedBytes = runtimeOf(state.Metrics).AllocatedBytes
+	} else {
 		page, _ := s.Pprof.fetch(ctx, "heap", url.Values{"debug": {"1"}}, patience, maxDownload)
 		u.AllocatedBytes = parseMemStats(page).TotalAlloc
 	}

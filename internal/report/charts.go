@@ -86,7 +86,7 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 	if earlier != nil && earlier.Run == run.Run {
 		earlier = nil
 	}
-	if run.Experiment() == nil || run.Capacity != nil { // otherwise they would be of one short trial
+	if !ofOneTrial(run.Run) {
 		c.addPercentiles(run.Run, earlier)
 	}
 	return c, nil

@@ -63,7 +63,7 @@ func serviceFacts(run *store.Run) map[string]string {
 		}
 	}
 	if l := run.Launch; l != nil {
-		facts["service"] = strings.TrimSpace(l.Built + " " + strings.Join(l.Command, " "))
+		facts["command line"] = strings.TrimSpace(l.Built + " " + strings.Join(l.Command, " "))
 		facts["CPU limit"], facts["memory limit"] = "", ""
 		if l.CPUs > 0 {
 			facts["CPU limit"] = stats.FormatNumber(l.CPUs)
@@ -105,6 +105,8 @@ func obstacles(a, b *store.Run) []string {
 			found = append(found, fmt.Sprintf("%s ended early (%s)", run.ID, run.Stopped))
 		case run.LimitedBy == load.ByGenerator || run.Outcome() == store.OutcomeInconclusive:
 			found = append(found, run.ID+" measured brunt's own limit, not the service's")
+		case ofOneTrial(run) && capacityFigure.of(run) == nil:
+			found = append(found, run.ID+" is an experiment that gave no capacity; its own report has its figures")
 		case run.Capacity != nil && run.Capacity.FailsAt == nil:
 			found = append(found, run.ID+" reached the ceiling of its search, so its capacity is only a lower bound")
 		}

@@ -86,7 +86,7 @@ func (c Comparison) remarks() (remarks []string) {
 	for _, change := range c.Changed {
 		remarks = append(remarks, "Of the service, "+change+".")
 	}
-	if len(c.Figures) > 0 && c.Figures[0].Name == capacityFigure.name {
+	if len(c.Figures) > 1 && c.Figures[0].Name == capacityFigure.name {
 		remarks = append(remarks, "Each run's latencies are at its own capacity, and its CPU and memory at the step that was profiled above that.")
 	}
 	if len(c.FindingsA)+len(c.FindingsB) > 0 {

@@ -21,8 +21,20 @@ func (f figure) show(value *float64) string {
 
 func milliseconds(x float64) string { return ms(&x) }
 
+// ofOneTrial reports whether the run's figures are those of a moment of an experiment.
+func ofOneTrial(run *store.Run) bool { return run.Experiment() != nil && run.Capacity == nil }
+
+func latency(figure func(store.Latency) *float64) func(*store.Run) *float64 {
+	return func(run *store.Run) *float64 {
+		if ofOneTrial(run) {
+			return nil
+		}
+		return figure(run.Latency)
+	}
+}
+
 func ifLoaded(run *store.Run, value float64) *float64 {
-	if run.Requests.Scheduled == 0 {
+	if run.Requests.Scheduled == 0 || ofOneTrial(run) {
 		return nil
 	}
 	return &value
@@ -30,7 +42,7 @@ func ifLoaded(run *store.Run, value float64) *float64 {
 
 var (
 	capacityFigure = figure{"capacity", "Capacity, req/s", func(r *store.Run) *float64 {
-		if x := r.Experiment(); x != nil && r.Capacity == nil && (r.Tune == nil || r.Tune.Confirmed) && x.ChangeOf(store.MetricCapacity) != nil {
+		if x := r.Experiment(); x != nil && r.Capacity == nil && !x.AtCeiling && (r.Tune == nil || r.Tune.Confirmed) && x.ChangeOf(store.MetricCapacity) != nil {
 			return &x.ChangeOf(store.MetricCapacity).B
 		}
 		if r.Capacity == nil || r.Capacity.Rate == 0 {
@@ -39,25 +51,25 @@ var (
 		return &r.Capacity.Rate
 	}, stats.FormatNumber}
 	rateFigure = figure{"ok_rate", "Successes a second", func(r *store.Run) *float64 { return ifLoaded(r, r.Rate.OK) }, stats.FormatNumber}
-	p99Figure  = figure{"p99_ms", "p99", func(r *store.Run) *float64 { return r.Latency.P99 }, milliseconds}
+	p99Figure  = figure{"p99_ms", "p99", latency(func(l store.Latency) *float64 { return l.P99 }), milliseconds}
 
 	allFigures = []figure{
 		capacityFigure, rateFigure,
 		{"error_share", "Errors", func(r *store.Run) *float64 {
 			return ifLoaded(r, float64(r.Requests.NotOK())/float64(r.Requests.Scheduled))
 		}, stats.FormatShare},
-		{"p50_ms", "p50", func(r *store.Run) *float64 { return r.Latency.P50 }, milliseconds},
-		{"p90_ms", "p90", func(r *store.Run) *float64 { return r.Latency.P90 }, milliseconds},
+		{"p50_ms", "p50", latency(func(l store.Latency) *float64 { return l.P50 }), milliseconds},
+		{"p90_ms", "p90", latency(func(l store.Latency) *float64 { return l.P90 }), milliseconds},
 		p99Figure,
-		{"max_ms", "Slowest", func(r *store.Run) *float64 { return r.Latency.Max }, milliseconds},
+		{"max_ms", "Slowest", latency(func(l store.Latency) *float64 { return l.Max }), milliseconds},
 		{"cpu_ms", "CPU a request", func(r *store.Run) *float64 {
-			if r.Process == nil || r.Budget == nil || r.Budget.Rate == 0 {
+			if ofOneTrial(r) || r.Process == nil || r.Budget == nil || r.Budget.Rate == 0 {
 				return nil
 			}
 			return new(1e3 * r.Process.Cores / r.Budget.Rate)
 		}, milliseconds},
 		{"rss_bytes", "Memory", func(r *store.Run) *float64 {
-			if r.Process == nil || r.Process.RSSBytes == 0 {
+			if ofOneTrial(r) || r.Process == nil || r.Process.RSSBytes == 0 {
 				return nil
 			}
 			return &r.Process.RSSBytes

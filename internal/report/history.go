@@ -46,6 +46,8 @@ func shortVerdict(run *store.Run) string {
 		return ""
 	case run.Tune.Confirmed:
 		return signed(new(run.Tune.Gain - 1))
+	case run.Stopped != "" || !run.Tune.Searched:
+		return "unfinished"
 	}
 	return "no gain"
 }

@@ -81,7 +81,7 @@ func HTML(w io.Writer, run Profiled, earlier *Profiled) (err error) {
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]), Licence: pageText("uplot/LICENSE"),
 	}
 	for _, f := range allFigures {
-		if run.Experiment() != nil { // the figures are those of one trial
+		if run.Experiment() != nil { // its table has them, with their intervals
 			break
 		}
 		// A search has these from a step above its capacity, or they are its capacity.

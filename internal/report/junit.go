@@ -39,8 +39,9 @@ type junitProblem struct {
 func JUnit(w io.Writer, run *store.Run) error {
 	var output strings.Builder
 	Summary(&output, run, "")
-	suite := junitSuite{Name: "brunt", Tests: 1, Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05"), Seconds: run.Seconds}
-	suite.Case = junitCase{Name: Clean(run.Target.String()), Class: "brunt." + run.Command, Seconds: run.Seconds, Output: output.String()}
+	took := max(run.TookSeconds, run.Seconds)
+	suite := junitSuite{Name: "brunt", Tests: 1, Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05"), Seconds: took}
+	suite.Case = junitCase{Name: Clean(run.Target.String()), Class: "brunt." + run.Command, Seconds: took, Output: output.String()}
 	switch problem := (&junitProblem{string(run.Outcome()), Clean(headline(run))}); run.Outcome() {
 	case store.OutcomeDone:
 	case store.OutcomeMissed:

@@ -65,5 +65,9 @@ func nextBottleneck(run *store.Run) string {
 	if run.Tune == nil || len(run.Tune.Next) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s (%s)", summary(run.Tune.Next[0]), run.Tune.Next[0].ID)
+	next := run.Tune.Next[0]
+	if len(run.Findings) > 0 && run.Findings[0].ID == next.ID && run.Findings[0].Site == next.Site {
+		next.ID += ", still: settings only ease it"
+	}
+	return fmt.Sprintf("%s (%s)", summary(next), next.ID)
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -24,7 +23,7 @@ func interval(c store.Change) string {
 // moved is "from 1 ms to 2 ms (2×; 99% interval 1.8× to 2.1×)".
 func moved(x *store.Experiment) string {
 	c := x.ChangeOf(x.Goal)
-	if math.Abs(math.Log1p(c.Change)) > math.Log(900) { // a stand-in for a ratio that has no meaning
+	if c.Incomparable() {
 		return "can't be compared, since one side failed its trials"
 	}
 	return fmt.Sprintf("went from %s to %s (%s; %s interval %s)", x.Goal.Format(c.A), x.Goal.Format(c.B), signed(&c.Change), stats.FormatShare(1-x.Alpha), interval(*c))
@@ -46,6 +45,9 @@ func abHeadline(run *store.Run) string {
 		text = fmt.Sprintf("Inconclusive: these trials can't tell B's %s from A's.", goal)
 	default:
 		text = fmt.Sprintf("Inconclusive: no change in %s was seen (%s). The smallest that these trials could have seen is about %s.", goal, interval(*c), stats.FormatShare(*ab.Detectable))
+	}
+	if run.SLO != nil {
+		text += fmt.Sprintf(" B misses the SLO (%s): %s.", run.SLO.Objective, run.SLO.Missed)
 	}
 	for _, gate := range ab.Gates {
 		text += fmt.Sprintf(" The gate %s %s.", gate.Condition, map[bool]string{true: "fails", false: "passes"}[gate.Failed])
@@ -127,11 +129,13 @@ func trialGrids(run *store.Run, full bool) (grids []grid) {
 func changeGrid(x *store.Experiment, names [2]string) grid {
 	g := grid{Title: "What changed", Head: []string{fmt.Sprintf("%d pairs", len(x.Pairs)), names[0], names[1], "change", stats.FormatShare(1-x.Alpha) + " interval"}, Text: map[int]bool{0: true, 4: true}}
 	for _, c := range x.Changes {
-		change := "~"
-		if c.Significant {
+		change, within := "~", interval(c)
+		if c.Incomparable() {
+			change, within = "-", "one side failed its trials"
+		} else if c.Significant {
 			change = signed(&c.Change)
 		}
-		g.Rows = append(g.Rows, []string{metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B), change, interval(c)})
+		g.Rows = append(g.Rows, []string{metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B), change, within})
 	}
 	return g
 }

@@ -17,15 +17,16 @@ const Format = 1
 // Run is the result of a command: what --json prints and run.json holds. It
 // contains no secret. docs/results.md describes each field.
 type Run struct {
-	Format     int         `json:"format"`
-	ID         string      `json:"id"`
-	Command    string      `json:"command"`
-	Version    string      `json:"version"`
-	Started    time.Time   `json:"started"`
-	Target     Target      `json:"target"`
-	Unit       string      `json:"unit"`
-	Tags       []string    `json:"tags,omitempty"`
-	Provenance *Provenance `json:"provenance,omitempty"`
+	Format      int         `json:"format"`
+	ID          string      `json:"id"`
+	Command     string      `json:"command"`
+	Version     string      `json:"version"`
+	Started     time.Time   `json:"started"`
+	TookSeconds float64     `json:"took_seconds,omitempty"` // the whole command
+	Target      Target      `json:"target"`
+	Unit        string      `json:"unit"`
+	Tags        []string    `json:"tags,omitempty"`
+	Provenance  *Provenance `json:"provenance,omitempty"`
 
 	Figures
 	LimitedBy load.Limit `json:"limited_by"`

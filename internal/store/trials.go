@@ -39,6 +39,9 @@ type Change struct {
 	Significant bool     `json:"significant"`
 }
 
+// Incomparable reports whether the change only stands for a side that failed its trials.
+func (c Change) Incomparable() bool { return c.Change > 900 || c.Change < -0.9989 }
+
 // Experiment is interleaved trials of two variants.
 type Experiment struct {
 	Goal      Metric   `json:"goal"`
@@ -51,7 +54,9 @@ type Experiment struct {
 	// Drift is how the goal's figure moved, on both sides, from the first pair to the last.
 	Drift   float64 `json:"drift"`
 	Drifted bool    `json:"drifted"` // by more than chance
-	Pairs   []Pair  `json:"pairs"`
+	// AtCeiling says that B held --max-rate, so its capacity is only a lower bound.
+	AtCeiling bool   `json:"at_ceiling,omitempty"`
+	Pairs     []Pair `json:"pairs"`
 }
 
 // ChangeOf returns nil if the metric was not measured.

@@ -86,7 +86,7 @@ func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	knob, isKnob := strings.CutPrefix(r.URL.Path, "/debug/brunt/knobs/")
 	switch {
 	case r.URL.Path == "/debug/brunt/state":
-		serveState(w)
+		serveState(w, r.URL.Query().Has("exact"))
 	case r.URL.Path == "/debug/brunt/flight":
 		serveFlight(w, r)
 	case !isKnob:

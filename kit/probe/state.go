@@ -22,7 +22,10 @@ type State struct {
 	Process *Process             `json:"process,omitempty"` // nil where there is no /proc
 }
 
-func serveState(w http.ResponseWriter) {
+func serveState(w http.ResponseWriter, exact bool) {
+	if exact { // each processor's allocations are counted only at a collection, or at this
+		runtime.ReadMemStats(new(runtime.MemStats))
+	}
 	state := State{Format: 1, Started: started, Go: runtime.Version(), Metrics: readMetrics(), Pools: map[string]PoolStats{}, Knobs: map[string]int64{}}
 	for name, stats := range pools.all() {
 		state.Pools[name] = (*stats)()
