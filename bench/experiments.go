@@ -16,13 +16,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// experiment runs brunt unpinned, as a user on one machine would. Exit 1 is a result.
+// experiment runs brunt unpinned, as a user on one machine would. Exits 1 and 4 are results.
 func (b *bench) experiment(arguments ...string) (*store.Run, time.Duration, error) {
 	command := exec.Command(b.brunt, slices.Concat(arguments[:1], []string{"--json", "--store", b.dir + "/runs", "--slo", "p99<100ms,errors<1%"}, arguments[1:])...)
 	began := time.Now()
 	output, err := command.Output()
 	run := new(store.Run)
-	if json.Unmarshal(output, run) != nil || command.ProcessState.ExitCode() > 1 {
+	if json.Unmarshal(output, run) != nil || !slices.Contains([]int{0, 1, 4}, command.ProcessState.ExitCode()) {
 		return nil, 0, fmt.Errorf("%s: %w: %s", command, err, run.Warnings)
 	}
 	return run, time.Since(began), nil
@@ -103,7 +103,7 @@ func (b *bench) tuning() error {
 			return err
 		}
 		// The best of many noisy figures is too high, so the two meet on fresh trials.
-		if run, _, err = b.experiment("ab", url, "--no-observe", "--a", commandLine(best, server), "--b", commandLine(chosen, server)); err != nil {
+		if run, _, err = b.experiment("ab", url, "--a", commandLine(best, server), "--b", commandLine(chosen, server)); err != nil {
 			return err
 		}
 		change := run.AB.ChangeOf(store.MetricCapacity)
@@ -124,11 +124,11 @@ func combinations(axes [][]string) (cells [][]string) {
 	return cells
 }
 
-// searchGrid runs find once in each cell, with no diagnosis.
+// searchGrid runs find once in each cell, with no diagnosis and half its usual hold.
 func (b *bench) searchGrid(url string, server []string, cells [][]string) (best []string, took time.Duration, err error) {
 	most := 0.0
 	for _, cell := range cells {
-		arguments := []string{"find", url, "--no-observe"}
+		arguments := []string{"find", url, "--no-observe", "--hold", "5s"}
 		for _, setting := range cell {
 			arguments = append(arguments, "--env", setting)
 		}
