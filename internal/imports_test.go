@@ -24,7 +24,7 @@ var mayImport = map[string][]string{
 	"target":     {"observe"},
 	"doctor":     {"stats"},
 	"load":       {"wire", "stats"},
-	"scenario":   {"wire", "load"},
+	"scenario":   {"wire", "load", "stats", "shell"},
 	"webhook":    {"scenario"},
 	"flame":      {"observe"},
 	"diagnose":   {"observe", "stats"},
@@ -35,7 +35,7 @@ var mayImport = map[string][]string{
 }
 
 // pure is what a package that does no I/O may import besides.
-var pure = strings.Fields("bytes cmp encoding/binary errors fmt maps math math/bits path regexp slices strconv strings time")
+var pure = strings.Fields("bytes cmp encoding/binary errors fmt iter maps math math/bits path regexp slices strconv strings time")
 
 func TestImportRules(t *testing.T) {
 	for _, system := range []string{"linux", "darwin", "windows"} {
@@ -69,7 +69,7 @@ func checkImports(t *testing.T, name string, imports []string) {
 		switch {
 		case ours && other != family && !slices.Contains(allowed, other):
 			t.Errorf("%s must not import %s", name, other)
-		case !ours && slices.Contains([]string{"stats", "diagnose", "flame", "wire/http1"}, name) && !slices.Contains(pure, path):
+		case !ours && slices.Contains([]string{"stats", "diagnose", "flame", "wire/http1", "wire/http2", "wire/sse"}, name) && !slices.Contains(pure, path):
 			t.Errorf("%s does no I/O, and must not import %s", name, path)
 		case path == "unsafe" && family != "wire":
 			t.Errorf("%s imports unsafe, which stays in wire", name)

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/brunt-dev/brunt/internal/experiment"
-	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -44,7 +43,7 @@ exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
 			if comparison.Pairs > 0 && comparison.Pairs < experiment.FewestPairs {
 				return fmt.Errorf("--trials: fewer than %d pairs can never show a difference at α = %v", experiment.FewestPairs, experiment.Alpha)
 			}
-			return flags.output.conduct(command, func(audience experiment.Audience) (*store.Run, error) {
+			return flags.conduct(command, variants[1].Setup, func(audience experiment.Audience) (*store.Run, error) {
 				variants[0].Audience, variants[1].Audience = audience, audience
 				return experiment.Compare(command.Context(), variants[0], variants[1], comparison)
 			})
@@ -93,9 +92,13 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 			if own.sight, err = flags.sight.ofSide(i); err != nil {
 				return variants, err
 			}
-			if v.Setup, err = own.readTarget(command, cmp.Or(strings.Join(targets[:min(len(targets), 1)], ""), side), nil); err == nil && len(targets) > 0 {
-				err = redirect(&v.Request, side)
+			target := side
+			if len(targets) > 0 && !isURL(targets[0]) {
+				target, own.target.to = targets[0], side
+			} else if len(targets) > 0 && strings.Trim(origin.ReplaceAllString(side, ""), "/") == "" {
+				target = strings.TrimRight(side, "/") + origin.ReplaceAllString(targets[0], "")
 			}
+			v.Setup, err = own.readTarget(command, target, nil)
 		case build != "":
 			v.Revision = side
 			v.Setup, err = own.read(command, arguments)
@@ -116,18 +119,7 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 	return variants, nil
 }
 
-// redirect sends the request to another URL or, if that has no path, another origin.
-func redirect(request *scenario.Request, to string) error {
-	u, err := scenario.ParseURL(to)
-	if err != nil {
-		return err
-	}
-	if strings.Trim(u.Path, "/") == "" && u.RawQuery == "" {
-		u.Path, u.RawPath, u.RawQuery = request.URL.Path, request.URL.RawPath, request.URL.RawQuery
-	}
-	request.URL = u
-	return request.Check()
-}
+var origin = regexp.MustCompile(`^\w+://[^/?]*`)
 
 // ofSide takes the first of each way for A, and the second for B.
 func (f sightFlags) ofSide(i int) (sightFlags, error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"time"
@@ -16,7 +15,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/experiment"
 	"github.com/brunt-dev/brunt/internal/observe"
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -59,18 +58,22 @@ func runDemo(ctx context.Context, audience experiment.Audience) (*store.Run, err
 	if err != nil {
 		return nil, err
 	}
+	target, err := script.FromURL(ctx, "http://"+address+demo.Path, script.Options{})
+	if err != nil {
+		return nil, err
+	}
 	setup := experiment.Setup{
 		Sight:    experiment.Sight{Pprof: []*observe.Source{probe}},
-		Request:  scenario.Request{URL: &url.URL{Scheme: "http", Host: address, Path: demo.Path}},
+		Script:   target,
 		SLO:      stats.SLO{{Quantile: 0.99, Limit: float64(100 * time.Millisecond)}, {Metric: stats.Errors, Limit: 0.01}},
 		Timeout:  defaultTimeout,
 		Audience: audience,
 	}
-	const hold, budget = 3 * time.Second, time.Minute
-	target := setup.Request.URL.String() + " --slo '" + setup.SLO.String() + "'"
+	const hold, budget = 3 * time.Second, 45 * time.Second
+	shown := target.Shown + " --slo '" + setup.SLO.String() + "'"
 	audience.Say("Started a small Go service that has kit/probe, and a fix behind a flag: encoding its reply once. What follows is:")
-	audience.Say(fmt.Sprintf("  brunt find %s --hold %s", target, hold))
-	audience.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", target, demo.Knob, budget))
+	audience.Say(fmt.Sprintf("  brunt find %s --hold %s", shown, hold))
+	audience.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", shown, demo.Knob, budget))
 	return experiment.Tune(ctx, setup, experiment.Tuning{
 		FindFirst: &experiment.Search{Hold: hold}, Budget: budget, Knobs: []experiment.Knob{{Name: demo.Knob, Values: []string{"0", "1"}}},
 	})

@@ -1,20 +1,23 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 func findCommand() *cobra.Command {
 	var flags loadFlags
 	var search experiment.Search
+	var by string
 	command := &cobra.Command{
-		Use:   "find URL [-- COMMAND ARGS]",
+		Use:   "find TARGET [-- COMMAND ARGS]",
 		Short: "Find the highest rate that meets an SLO, and what stops the service there",
 		Long: `Find the highest rate that meets an SLO and, if the target has net/http/pprof,
 what stops it there. This overloads the target on purpose: on a shared system,
@@ -24,19 +27,28 @@ With no --slo, one is derived from the target's unloaded latency.`,
 		Example: `  brunt find http://127.0.0.1:8080/matches --slo 'p99<100ms,errors<1%'
   brunt find http://127.0.0.1:8080/matches --pprof 127.0.0.1:6060
   brunt find http://127.0.0.1:8080/matches --build ./cmd/server -- --listen 127.0.0.1:8080
-  brunt find https://staging.example/matches -H @headers.txt --max-rate 5k --abort-on 'errors>20%' --hold 10m`,
+  brunt find https://staging.example/matches -H @headers.txt --max-rate 5k --abort-on 'errors>20%' --hold 10m
+  brunt find --by connections ws://127.0.0.1:8080/ws
+  brunt find access.log.gz --to http://127.0.0.1:8080`,
 		RunE: func(command *cobra.Command, arguments []string) error {
 			setup, err := flags.read(command, arguments)
 			if err != nil {
 				return err
 			}
-			return flags.output.conduct(command, func(audience experiment.Audience) (*store.Run, error) {
+			if by != "rate" && by != script.Connections {
+				return errors.New("--by is rate or connections")
+			}
+			return flags.conduct(command, setup, func(audience experiment.Audience) (*store.Run, error) {
 				setup.Audience = audience
+				if by == script.Connections || setup.Script.Unit == script.Connections {
+					return experiment.FindConnections(command.Context(), setup, search)
+				}
 				return experiment.Find(command.Context(), setup, search)
 			})
 		},
 	}
 	set := command.Flags()
+	set.StringVar(&by, "by", "rate", "what to raise: rate, or connections that are held at once")
 	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests a second (default 1M)")
 	set.Var(durationFlag(&search.Hold, time.Second), "hold", "confirm the answer for this long, and lower it if that fails (default 10s)")
 	set.VarP(rateFlag(&search.StartRate), "rate", "R", "the rate to start from (default: by the unloaded latency, at most 200)")

@@ -12,20 +12,19 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/experiment"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
 )
 
 const defaultTimeout = 10 * time.Second
 
 // loadFlags are the flags of every command that sends load to a target.
 type loadFlags struct {
-	output  outputFlags
-	setup   experiment.Setup
-	headers []string
-	body    string
-	sight   sightFlags
-	script  string
+	output outputFlags
+	setup  experiment.Setup
+	target targetFlags
+	sight  sightFlags
+	script string
 }
 
 func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
@@ -35,11 +34,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.VarP(countFlag(&setup.Threads, load.MaxLoops), "threads", "t", "event loops (default: by the cores and the rate)")
 	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "load before the measured part")
 	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T", fmt.Sprintf("for one request, from when it was due (default %s)", defaultTimeout))
-	flags.StringVarP(&setup.Request.Method, "method", "X", "", "the method; also -m (default GET, or POST with a body)")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a `header`, as 'Name: value', or @FILE with one a line; repeatable")
-	flags.StringVar(&f.body, "body", "", "the body, as `text` or @FILE")
-	flags.BoolVarP(&setup.Request.Insecure, "insecure", "k", false, "skip certificate checks")
-	flags.Var(parsed[*load.StatusSet]{&setup.Request.Expect, "list", load.ParseStatusSet}, "expect-status", "the statuses that are successes, as 200,204 or 2xx (default 200-399)")
+	f.target.register(flags, &setup.HTTP2)
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
 	f.sight.register(flags)
@@ -51,7 +46,6 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.StringVar(&f.output.prometheus, "prometheus", "", "serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
 	f.output.register(flags)
 
-	alias(flags, "method", "m")
 	// The rest of a wrk or wrk2 command line. Percentiles are always shown.
 	flags.StringVarP(&f.script, "script", "s", "", "")
 	flags.BoolP("latency", "L", false, "")
@@ -64,7 +58,6 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	command.MarkFlagsMutuallyExclusive("metrics", "no-observe")
 	command.MarkFlagsMutuallyExclusive("pid", "no-observe")
 	command.MarkFlagsMutuallyExclusive("pid", "build")
-	command.ValidArgsFunction = cobra.NoFileCompletions
 	command.Version = version()
 }
 
@@ -96,7 +89,7 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	switch {
 	case f.script != "":
 		return setup, errors.New("brunt does not run Lua scripts. For a script that sets wrk.method, wrk.headers or wrk.body, use -X, -H and --body. " +
-			"Requests that vary or follow one another are the job of scenario files, which this version does not read yet: see docs/wrk.md")
+			"For requests that vary or follow one another, use {{values}} in the URL or a scenario file: see docs/wrk.md")
 	case f.sight.pid != 0 && len(afterDash) > 0:
 		return setup, errors.New("--pid is for a service that is already running; brunt knows the process of one that it starts")
 	case slices.ContainsFunc([]string{"cpus", "memory", "env"}, command.Flags().Changed) && len(afterDash) == 0 && f.setup.Launch.Build == "":
@@ -106,21 +99,18 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	}
 	setup = f.setup
 	setup.Launch.Args = afterDash
-	request := &setup.Request
-	if request.URL, err = scenario.ParseURL(target); err != nil {
+	if setup.Script, err = f.target.read(command, target); err != nil {
 		return setup, err
 	}
-	if request.Headers, err = scenario.ReadHeaders("-H", f.headers); err != nil {
-		return setup, err
+	f.sight.insecure = f.sight.insecure || setup.Script.Request.Insecure
+	setup.Sight, err = f.sight.read()
+	return setup, err
+}
+
+// conduct is outputFlags.conduct, or with --dry-run, a rehearsal in its place.
+func (f *loadFlags) conduct(command *cobra.Command, setup experiment.Setup, do func(experiment.Audience) (*store.Run, error)) error {
+	if f.target.dryRun {
+		return dryRun(command, setup, f.output.json)
 	}
-	if command.Flags().Changed("body") {
-		if request.Body, err = scenario.ReadBody(f.body); err != nil {
-			return setup, err
-		}
-	}
-	f.sight.insecure = f.sight.insecure || request.Insecure
-	if setup.Sight, err = f.sight.read(); err != nil {
-		return setup, err
-	}
-	return setup, request.Check()
+	return f.output.conduct(command, do)
 }

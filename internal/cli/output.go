@@ -78,14 +78,8 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 		audience = exported{live, exporter}
 	}
 	run, err := do(audience)
-	if live.Close(); err != nil && command.Context().Err() != nil {
-		return exit{code: exitInterrupted}
-	} else if _, decided := errors.AsType[exit](err); decided {
-		return err
-	} else if _, theirs := errors.AsType[experiment.InputError](err); theirs {
-		return exit{exitUsage, err}
-	} else if err != nil {
-		return couldNotRun(err)
+	if live.Close(); err != nil {
+		return exitFor(command, err)
 	}
 	run.Version, run.Tags, run.TookSeconds = version(), o.tags, time.Since(run.Started).Round(time.Millisecond).Seconds()
 
@@ -114,6 +108,18 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 		}
 	}
 	return exit{code: exitCode(run)}
+}
+
+// exitFor ends a command whose experiment gave no result.
+func exitFor(command *cobra.Command, err error) error {
+	if command.Context().Err() != nil {
+		return exit{code: exitInterrupted}
+	} else if _, decided := errors.AsType[exit](err); decided {
+		return err
+	} else if _, theirs := errors.AsType[experiment.InputError](err); theirs {
+		return exit{exitUsage, err}
+	}
+	return couldNotRun(err)
 }
 
 // show prints value as JSON if that was asked for, and otherwise by write.

@@ -20,28 +20,33 @@ func runCommand() *cobra.Command {
 	var flags loadFlags
 	var shape experiment.Shape
 	command := &cobra.Command{
-		Use:   "run URL [-- COMMAND ARGS]",
+		Use:   "run TARGET [-- COMMAND ARGS]",
 		Short: "Do one load test",
 		Long: `Do one load test, with a diagnosis if the target has net/http/pprof.
+TARGET is a URL (http, https, ws, wss, grpc or grpcs) or a scenario file.
 
 With --rate, requests are sent on schedule whatever the target does, as real
 traffic is, and latency runs from when each was due. Without it, each connection
 sends its next request when the last is answered. A wrk command line runs as it is.`,
 		Example: `  brunt run -t4 -c400 -d30s --latency http://127.0.0.1:8080/
   brunt run -R 500 -d 1m --slo 'p99<100ms,errors<1%' http://127.0.0.1:8080/matches
-  brunt run -n 1000 -H @headers.txt --body @like.json --expect-status 201 http://127.0.0.1:8080/likes`,
+  brunt run -n 1000 -H @headers.txt --body @like.json --expect-status 201 http://127.0.0.1:8080/likes
+  brunt run -R 200 'http://127.0.0.1:8080/profiles/{{zipf 100000}}'
+  brunt run -R 50 journey.yaml
+  brunt run -c 10k -d 1m ws://127.0.0.1:8080/ws
+  brunt run --body '{"name":"Ada"}' grpc://127.0.0.1:9090/hello.Greeter/SayHello`,
 		RunE: func(command *cobra.Command, arguments []string) error {
 			setup, err := flags.read(command, arguments)
 			if err != nil {
 				return err
 			}
-			if shape.Duration == 0 && shape.Count == 0 {
+			if shape.Duration == 0 && shape.Count == 0 && (shape.Rate > 0 || len(setup.Script.Stages) == 0) {
 				shape.Duration = defaultDuration
 			}
 			if shape.Rate > 0 && shape.Duration == 0 && float64(shape.Count)/shape.Rate > load.MaxDuration.Seconds() {
 				return fmt.Errorf("that many requests at that rate would take more than the limit of %.0fh", load.MaxDuration.Hours())
 			}
-			return flags.output.conduct(command, func(audience experiment.Audience) (*store.Run, error) {
+			return flags.conduct(command, setup, func(audience experiment.Audience) (*store.Run, error) {
 				setup.Audience = audience
 				return experiment.Run(command.Context(), setup, shape)
 			})

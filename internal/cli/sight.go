@@ -2,7 +2,6 @@ package cli
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"math"
@@ -86,32 +85,6 @@ func (f *sightFlags) access() (observe.Access, error) {
 	for _, field := range fields {
 		access.Header.Add(field.Name, field.Value)
 	}
-	if f.ca != "" {
-		authorities, err := scenario.ReadText(f.ca)
-		if err != nil {
-			return access, fmt.Errorf("--pprof-ca: %w", err)
-		}
-		if access.TLS.RootCAs = x509.NewCertPool(); !access.TLS.RootCAs.AppendCertsFromPEM(authorities) {
-			return access, fmt.Errorf("--pprof-ca: %s has no certificate in PEM form", f.ca)
-		}
-	}
-	if f.cert == "" && f.key != "" {
-		return access, errors.New("--pprof-key needs --pprof-cert")
-	}
-	if f.cert != "" {
-		cert, err := scenario.ReadText(f.cert)
-		key := cert
-		if err == nil && f.key != "" {
-			key, err = scenario.ReadText(f.key)
-		}
-		var pair tls.Certificate
-		if err == nil {
-			pair, err = tls.X509KeyPair(cert, key)
-		}
-		if err != nil {
-			return access, fmt.Errorf("--pprof-cert %s: %w", f.cert, err)
-		}
-		access.TLS.Certificates = []tls.Certificate{pair}
-	}
-	return access, nil
+	access.TLS.RootCAs, access.TLS.Certificates, err = readCertificates([3]string{"--pprof-ca", "--pprof-cert", "--pprof-key"}, f.ca, f.cert, f.key)
+	return access, err
 }

@@ -46,7 +46,7 @@ probe, and left as it was found. This overloads the service on purpose.`,
 			if tuning.Goal == store.MetricCapacity && tuning.Rate > 0 {
 				return errors.New("--rate is for a goal other than capacity; to bound the load, use --max-rate")
 			}
-			return flags.output.conduct(command, func(audience experiment.Audience) (*store.Run, error) {
+			return flags.conduct(command, setup, func(audience experiment.Audience) (*store.Run, error) {
 				setup.Audience = audience
 				return experiment.Tune(command.Context(), setup, tuning)
 			})

@@ -8,8 +8,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -28,11 +30,13 @@ func (p parsed[T]) Set(text string) (err error) {
 	return err
 }
 
-func rateFlag(into *float64) parsed[float64] { return parsed[float64]{into, "rate", parseRate} }
+func rateFlag(into *float64) parsed[float64] {
+	return parsed[float64]{into, "rate", scenario.ParseRate}
+}
 
 func countFlag[T int | uint64](into *T, most T) parsed[T] {
 	return parsed[T]{into, "count", func(text string) (T, error) {
-		n, ok := parseNumber(text)
+		n, ok := scenario.ParseNumber(text)
 		if !ok || n != math.Trunc(n) || n < 1 || n > float64(most) {
 			return 0, fmt.Errorf("write a whole number from 1 to %s, such as 64 or 10k", stats.FormatNumber(float64(most)))
 		}
@@ -42,7 +46,7 @@ func countFlag[T int | uint64](into *T, most T) parsed[T] {
 
 func durationFlag(into *time.Duration, least time.Duration) parsed[time.Duration] {
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
-		d, err := parseDuration(text)
+		d, err := scenario.ParseDuration(text)
 		if err != nil || d < least || d > load.MaxDuration {
 			return 0, fmt.Errorf("write a time from %s to %.0fh, such as 500ms, 30s or 2m", least, load.MaxDuration.Hours())
 		}
@@ -58,44 +62,11 @@ func conditionsFlag(into *stats.SLO, parse func(string) (stats.SLO, error)) pars
 	}}
 }
 
-var numberForm = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([kKMG]?)$`)
-
-// parseNumber takes wrk's suffixes. A lower-case m is left out: it could be minutes.
-func parseNumber(text string) (float64, bool) {
-	m := numberForm.FindStringSubmatch(text)
-	if m == nil {
-		return 0, false
-	}
-	n, err := strconv.ParseFloat(m[1]+map[string]string{"k": "e3", "K": "e3", "M": "e6", "G": "e9"}[m[2]], 64)
-	return n, err == nil
-}
-
-func parseRate(text string) (float64, error) {
-	number, unit, _ := strings.Cut(text, "/")
-	n, ok := parseNumber(number)
-	per, known := map[string]float64{"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}[strings.ToLower(unit)]
-	if !ok || !known {
-		return 0, errors.New("write requests a second, such as 500, 0.5 or 10k, or a minute, such as 30/m")
-	}
-	if n /= per; n < load.MinRate || n > load.MaxRate {
-		return 0, fmt.Errorf("the rate must be from one an hour to %s a second", stats.FormatNumber(load.MaxRate))
-	}
-	return n, nil
-}
-
-// parseDuration takes a bare number as seconds, as wrk does.
-func parseDuration(text string) (time.Duration, error) {
-	if text != "" && strings.Trim(text, "0123456789.") == "" {
-		text += "s"
-	}
-	return time.ParseDuration(strings.ToLower(text))
-}
-
 // profileFlag is in whole seconds, as net/http/pprof wants.
 func profileFlag(into *time.Duration) parsed[time.Duration] {
 	const longest = 2 * time.Minute
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
-		d, err := parseDuration(text)
+		d, err := scenario.ParseDuration(text)
 		if err != nil || d < time.Second || d > longest || d%time.Second != 0 {
 			return 0, errors.New("write whole seconds, from 1s to 2m")
 		}
@@ -106,7 +77,7 @@ func profileFlag(into *time.Duration) parsed[time.Duration] {
 func shareFlag(into *float64) parsed[float64] {
 	return parsed[float64]{into, "share", func(text string) (float64, error) {
 		number, isPercent := strings.CutSuffix(text, "%")
-		n, ok := parseNumber(strings.TrimSpace(number))
+		n, ok := scenario.ParseNumber(strings.TrimSpace(number))
 		if isPercent {
 			n /= 100
 		}
@@ -121,7 +92,7 @@ func shareFlag(into *float64) parsed[float64] {
 func coresFlag(into *float64) parsed[float64] {
 	return parsed[float64]{into, "cores", func(text string) (float64, error) {
 		number, isMilli := strings.CutSuffix(text, "m")
-		n, ok := parseNumber(number)
+		n, ok := scenario.ParseNumber(number)
 		if isMilli {
 			n /= 1000
 		}
@@ -137,7 +108,11 @@ var sizeForm = regexp.MustCompile(`^(\d+\.?\d*) ?(?i:([kmgt])(i?)b?|b)?$`)
 // sizeFlag reads M as Kubernetes does, a million, and Mi as 2^20. A lone
 // lower-case letter is Docker's, and binary.
 func sizeFlag(into *int64) parsed[int64] {
-	return parsed[int64]{into, "size", func(text string) (int64, error) {
+	return sizeBetween(into, 4<<20, 1<<50, "of at least 4Mi, such as 512Mi or 2G")
+}
+
+func sizeBetween[T int | int64](into *T, least, most float64, advice string) parsed[T] {
+	return parsed[T]{into, "size", func(text string) (T, error) {
 		var n float64
 		if m := sizeForm.FindStringSubmatch(text); m != nil {
 			base, power := 1000.0, strings.Index("kmgt", strings.ToLower(m[2]))+len(m[2])
@@ -147,10 +122,10 @@ func sizeFlag(into *int64) parsed[int64] {
 			n, _ = strconv.ParseFloat(m[1], 64)
 			n *= math.Pow(base, float64(power))
 		}
-		if n < 4<<20 || n > 1<<50 {
-			return 0, errors.New("write a size of at least 4Mi, such as 512Mi or 2G")
+		if n < least || n > most {
+			return 0, errors.New("write a size " + advice)
 		}
-		return int64(n), nil
+		return T(n), nil
 	}}
 }
 
@@ -158,7 +133,7 @@ func sizeFlag(into *int64) parsed[int64] {
 func ageFlag(into *time.Duration) parsed[time.Duration] {
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
 		if days, inDays := strings.CutSuffix(text, "d"); inDays {
-			if n, ok := parseNumber(days); ok && n > 0 && n < 100_000 {
+			if n, ok := scenario.ParseNumber(days); ok && n > 0 && n < 100_000 {
 				return time.Duration(n * 24 * float64(time.Hour)), nil
 			}
 		} else if d, err := time.ParseDuration(text); err == nil && d > 0 {
@@ -168,12 +143,12 @@ func ageFlag(into *time.Duration) parsed[time.Duration] {
 	}}
 }
 
-var tagForm = regexp.MustCompile(`^[\pL\pN][\pL\pN._/:=+-]{0,63}$`)
+var tagForm = regexp.MustCompile(`^[\pL\pN][\pL\pN._/:=+-]*$`)
 
 // tagsFlag may be repeated.
 func tagsFlag(into *[]string) parsed[[]string] {
 	return parsed[[]string]{into, "tag", func(text string) ([]string, error) {
-		if !tagForm.MatchString(text) {
+		if !tagForm.MatchString(text) || utf8.RuneCountInString(text) > 64 {
 			return nil, errors.New("a tag is up to 64 letters, digits and ._/:=+-, and starts with a letter or digit")
 		}
 		return append(*into, text), nil

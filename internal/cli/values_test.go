@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -15,18 +16,18 @@ func TestRatesAndTimes(t *testing.T) {
 	for range 200 {
 		n := 1 + r.IntN(5000)
 		for form, want := range map[string]float64{"%d": float64(n), "%dk": float64(n) * 1000, "%d/m": float64(n) / 60, "%d.5/s": float64(n) + 0.5} {
-			if got, err := parseRate(fmt.Sprintf(form, n)); got != want {
+			if got, err := scenario.ParseRate(fmt.Sprintf(form, n)); got != want {
 				t.Fatalf("%s with %d: %g, %v", form, n, got, err)
 			}
 		}
 		for form, unit := range map[string]time.Duration{"%d": time.Second, "%dms": time.Millisecond, "%dM": time.Minute} {
-			if got, err := parseDuration(fmt.Sprintf(form, n)); got != time.Duration(n)*unit {
+			if got, err := scenario.ParseDuration(fmt.Sprintf(form, n)); got != time.Duration(n)*unit {
 				t.Fatalf("%s with %d: %v, %v", form, n, got, err)
 			}
 		}
 	}
 	for _, bad := range []string{"", "0", "-1", "NaN", "1e3", "5m", "1,000", "11M", "3/day"} {
-		if _, err := parseRate(bad); err == nil {
+		if _, err := scenario.ParseRate(bad); err == nil {
 			t.Errorf("the rate %q was accepted", bad)
 		}
 	}
@@ -35,7 +36,7 @@ func TestRatesAndTimes(t *testing.T) {
 func FuzzValues(f *testing.F) {
 	f.Add("1.5k/m")
 	f.Fuzz(func(t *testing.T, text string) {
-		if rate, err := parseRate(text); err == nil && !(load.MinRate <= rate && rate <= load.MaxRate) {
+		if rate, err := scenario.ParseRate(text); err == nil && !(load.MinRate <= rate && rate <= load.MaxRate) {
 			t.Fatalf("%q is the rate %g", text, rate)
 		}
 		var d time.Duration

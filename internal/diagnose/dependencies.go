@@ -37,6 +37,8 @@ func (c *evidenceCase) dependencyFindings() (findings []Finding) {
 			// Replies then wait for a processor, and that looks like a slow dependency.
 		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && (c.Loaded.Rate < 1 || calls.seconds == 0 && c.heldAfter(c.topSite(queueing)) == 0):
 			findings = append(findings, c.poolLeak(e.key, queue, c.topSite(queueing)))
+		case c.matters(queue) && !slowed && e.key.setting == streamSetting:
+			findings = append(findings, c.outOfStreams(e.key, queue, calling, c.topSite(queueing)))
 		case c.matters(queue) && !slowed:
 			findings = append(findings, c.poolTooSmall(e.key, queue, calling, c.topSite(queueing)))
 		case c.Strained && c.matters(both):

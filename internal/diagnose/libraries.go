@@ -29,6 +29,9 @@ type client struct {
 	setting    string   // how its pool is sized
 }
 
+// streamSetting marks a client whose pool is the streams of one connection.
+const streamSetting = "MaxConcurrentStreams"
+
 // clients is in order of precedence: a driver runs beneath database/sql.
 var clients = []client{
 	{"the database", []string{"database/sql."}, []string{"database/sql.(*DB).conn"}, "db.SetMaxOpenConns, with SetMaxIdleConns to match"},
@@ -36,7 +39,7 @@ var clients = []client{
 	{"Redis", []string{"go-redis"}, []string{"ConnPool).waitTurn"}, "PoolSize in the go-redis options"},
 	{"Redis", []string{"redigo/redis."}, []string{"(*Pool).waitVacantConn"}, "MaxActive of the redigo pool"},
 	{"MongoDB", []string{"mongo-driver"}, []string{"(*pool).checkOut"}, "MaxPoolSize in the client options"},
-	{"the gRPC upstream", []string{"grpc.(*ClientConn).", "grpc.(*clientStream)."}, nil, ""},
+	{"the gRPC upstream", []string{"grpc.(*ClientConn).", "grpc.(*clientStream)."}, []string{"(*http2Client).NewStream"}, streamSetting},
 	{
 		"the HTTP upstream",
 		[]string{"net/http.(*Transport).", "net/http.(*persistConn).", "net/http.(*bodyEOFSignal).", "ClientConn).roundTrip", "transportResponseBody."},

@@ -15,15 +15,31 @@ func (h helpers) isStream(p part, followed []part, o *observe.Observation) bool 
 	if !a.Traced || p.kind != Channel && p.kind != Network && p.kind != Sleep || p.client != nil || p.Reason == "chan send" {
 		return false
 	}
+	if p.kind == Network && has(p.Stack, nextMessage...) && !isSocketWrite(p.Stack) || has(p.Stack, "grpc.(*serverStream).RecvMsg") && o.Streams {
+		return true
+	}
+	if o.Streams && p.kind != Network {
+		return pushes(a, p.site, "(*response).Flush", "responseWriter).Flush", "grpc.(*serverStream).SendMsg") || p.kind == Channel && h.outlasts(p, followed, a)
+	}
 	// Under our load, only what was there before it is not ours.
 	if !o.Passive && (o.Rate < 1 || waitingAt(p.site, o.Before) < p.Goroutines/2) {
 		return false
 	}
-	if has(p.Stack, "websocket.", "gobwas/ws") || p.kind != Network && p.site.Function != "" && slices.ContainsFunc(a.Spans, func(s observe.Span) bool {
-		return s.State == observe.InSyscall && has(s.Stack, "(*response).Flush", "websocket.") && has(s.Stack, p.site.Function)
-	}) {
-		return true
-	}
+	return has(p.Stack, "websocket.", "gobwas/ws") || p.kind != Network && pushes(a, p.site, "(*response).Flush", "websocket.") || h.outlasts(p, followed, a)
+}
+
+// nextMessage is where a WebSocket's goroutine waits for its client to say something.
+var nextMessage = []string{"websocket.(*Conn).advanceFrame", "websocket.(*Conn).readFrameHeader", "gobwas/ws.ReadHeader", "wsutil.(*Reader).NextFrame", "websocket.hybiFrameReaderFactory"}
+
+// pushes reports whether the function at site sends through one of the frames.
+func pushes(a *observe.Activity, site Site, frames ...string) bool {
+	return site.Function != "" && slices.ContainsFunc(a.Spans, func(s observe.Span) bool {
+		return s.State >= observe.InSyscall && has(s.Stack, frames...) && has(s.Stack, site.Function)
+	})
+}
+
+// outlasts reports whether p is a long wait for news, and not for its turn.
+func (h helpers) outlasts(p part, followed []part, a *observe.Activity) bool {
 	// The trace's ends cut a wait short.
 	switch each := p.Goroutines / p.PerSecond; {
 	case p.kind != Channel:

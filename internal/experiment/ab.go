@@ -10,7 +10,6 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/shell"
-	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
 )
@@ -50,7 +49,7 @@ type comparer struct {
 func Compare(ctx context.Context, a, b Variant, settings Comparison) (*store.Run, error) {
 	settings.Trials = settings.withDefaults()
 	settings.Pairs, settings.Margin = max(cmp.Or(settings.Pairs, DefaultPairs), fewestPairsFor(len(settings.Gates))), cmp.Or(settings.Margin, DefaultMargin)
-	c := &comparer{Comparison: settings, givenSLO: len(a.SLO) > 0, examination: newExamination("ab", targetOf(b.Request), b.Sight)}
+	c := &comparer{Comparison: settings, givenSLO: len(a.SLO)+len(a.Script.SLO) > 0, examination: newExamination("ab", targetOf(b.Script), b.Sight)}
 	c.parts = parts{rate: c.Rate, capacity: c.Rate == 0 || c.needs(store.MetricCapacity)}
 	c.run.AB = &store.AB{Verdict: store.Undecided, Margin: c.Margin, Experiment: store.Experiment{Goal: c.Goal, Pairs: []store.Pair{}}}
 	analyze(&c.run.AB.Experiment)
@@ -94,7 +93,7 @@ func (c *comparer) needs(metric store.Metric) bool {
 }
 
 func (c *comparer) open(ctx context.Context, i int, v Variant, revision *target.Revision) (err error) {
-	name, build := targetOf(v.Request).URL, v.Launch.Build
+	name, build := v.Script.Shown, v.Launch.Build
 	switch {
 	case revision != nil:
 		name, v.Launch.From = fmt.Sprintf("%s (%.7s)", v.Revision, revision.Commit), revision.Package
@@ -103,7 +102,7 @@ func (c *comparer) open(ctx context.Context, i int, v Variant, revision *target.
 	case len(v.Launch.Args) > 0:
 		var words []string
 		for _, word := range slices.Concat(v.Launch.Env, v.Launch.Args) {
-			words = append(words, shell.Quote(v.Request.RedactOutput(word, v.Launch.Args, v.Launch.Env)))
+			words = append(words, shell.Quote(v.Script.Request.RedactOutput(word, v.Launch.Args, v.Launch.Env)))
 		}
 		name = strings.Join(words, " ")
 	}
@@ -125,7 +124,7 @@ func (c *comparer) pilot(ctx context.Context, i int) (*trialled, error) {
 	}
 	if i == 0 {
 		s.settleSLO()
-		c.run.AB.Objective = s.SLO.String()
+		c.run.AB.Objective = s.objective()
 	}
 	if err := s.canMeasure(ctx, c.needs); err != nil {
 		return nil, fmt.Errorf("%s: %w", sideNames[i], err)
@@ -159,7 +158,7 @@ func (c *comparer) compare(ctx context.Context, pilots [2]*trialled) {
 	slower := slowerOf(pilots[0], pilots[1])
 	c.parts.rate = cmp.Or(c.Rate, roundRate(slower/2))
 	ab.Rate = c.parts.rate
-	audience.Say(fmt.Sprintf("Plan: %d pairs of trials, and no early stop. The verdict is on %s; latency and costs are taken at %s req/s.", c.Pairs, c.Goal, stats.FormatNumber(ab.Rate)))
+	audience.Say(fmt.Sprintf("Plan: %d pairs of trials, and no early stop. The verdict is on %s; latency and costs are taken at %s.", c.Pairs, c.Goal, c.perSecond(ab.Rate)))
 
 	p := pairing{names: sideNames}
 	c.run.SetLoad(pilots[1].result)
@@ -210,7 +209,7 @@ func (c *comparer) judgeSLO(trials []*trialled) {
 func slowerOf(trials ...*trialled) float64 {
 	var rates []float64
 	for _, t := range trials {
-		rates = append(rates, cmp.Or(t.Figures[store.MetricCapacity], t.result.OKRate(), 2))
+		rates = append(rates, cmp.Or(t.Figures[store.MetricCapacity], t.result.FlowRate(), 2))
 	}
 	return slices.Min(rates)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/source"
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -30,6 +31,10 @@ func newExamination(command string, target store.Target, sight Sight) examinatio
 	}
 	run.SetLoad(new(load.Result))
 	return examination{run: run, sources: source.Finder{Roots: sight.Src}}
+}
+
+func (e *examination) perSecond(rate float64) string {
+	return stats.FormatNumber(rate) + " " + e.run.RateUnit()
 }
 
 func (e *examination) warn(text string) {

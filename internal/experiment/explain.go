@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -45,7 +44,7 @@ func (f *finder) explain(ctx context.Context) {
 func (f *finder) observeAt(ctx context.Context, title string, rate float64) (all recordings) {
 	const tail, mostTries = 200 * time.Millisecond, 3
 	lead := max(700*time.Millisecond, 2*f.unloaded.OKLatency.Mean())
-	title = fmt.Sprintf("%s at %s req/s", title, stats.FormatNumber(rate))
+	title = fmt.Sprintf("%s at %s", title, f.perSecond(rate))
 	for try := 0; try < mostTries && !f.stopped(ctx) && (try == 0 || all.interrupted(ctx)); try++ {
 		if try == 0 {
 			f.Audience.Say("Profiling " + title + ".")
@@ -81,6 +80,6 @@ func (f *finder) explainDeath(ctx context.Context) {
 		f.warn("there is no diagnosis: the service died, and could not be started again")
 		return
 	}
-	f.warn(fmt.Sprintf("the diagnosis is partial: the service died, so it was started again and observed at %s req/s only", stats.FormatNumber(rate)))
+	f.warn(fmt.Sprintf("the diagnosis is partial: the service died, so it was started again and observed at %s only", f.perSecond(rate)))
 	f.diagnose(ctx, nil, f.observeAt(ctx, "a gentle step", rate), false)
 }

@@ -52,7 +52,7 @@ func (f *finder) find(ctx context.Context) {
 	if !f.preflight(ctx) {
 		return
 	}
-	derived := len(f.SLO) == 0
+	derived := f.objective() == ""
 	f.settleSLO()
 	f.plan()
 
@@ -76,7 +76,8 @@ func (f *finder) find(ctx context.Context) {
 // settleSLO derives one if none was given, and announces it.
 func (f *finder) settleSLO() {
 	origin := ""
-	if unloaded := &f.unloaded.OKLatency; len(f.SLO) == 0 {
+	if f.objective() == "" {
+		unloaded := &f.unloaded.OKLatency
 		f.SLO = deriveSLO(unloaded)
 		origin = fmt.Sprintf(", derived from the unloaded median of %s; set your own with --slo", stats.FormatDuration(unloaded.Quantile(0.5)))
 	}
@@ -84,7 +85,7 @@ func (f *finder) settleSLO() {
 	if !f.SLO.BoundsErrors() {
 		f.SLO = append(slices.Clone(f.SLO), stats.Condition{Metric: stats.Errors, Limit: 0.01})
 	}
-	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.SLO, origin))
+	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.objective(), origin))
 }
 
 // plan settles the first rate, and announces the search.
@@ -92,12 +93,18 @@ func (f *finder) plan() {
 	unloaded := &f.unloaded.OKLatency
 	if f.StartRate == 0 {
 		const gentleRate, gentleConcurrency = 200, 2
-		f.StartRate = max(min(gentleConcurrency/unloaded.Mean().Seconds(), gentleRate), 1)
+		f.StartRate = max(min(gentleConcurrency/unloaded.Mean().Seconds(), gentleRate)/f.unloaded.RequestsPerFlow(), 1)
+		if replay := f.Script.Replay; replay != nil { // a step replays a whole spell
+			f.StartRate = max(f.StartRate, replay.Peak/2)
+		}
+	}
+	if len(f.Script.Stages) > 0 {
+		f.note("The scenario's stages are for `brunt run`; a search sets its own rates.")
 	}
 	f.StartRate = min(roundRate(f.StartRate), f.MaxRate)
 
-	f.Audience.Say(fmt.Sprintf("Plan: start at %s req/s, triple until the SLO fails, narrow to %s, then hold the answer for %s. The ceiling is %s req/s (--max-rate) on up to %s connections (-c).",
-		stats.FormatNumber(f.StartRate), stats.FormatShare(resolution), max(cmp.Or(f.Hold, confirmFor), f.Step), stats.FormatNumber(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
+	f.Audience.Say(fmt.Sprintf("Plan: start at %s, triple until the SLO fails, narrow to %s, then hold the answer for %s. The ceiling is %s (--max-rate) on up to %s connections (-c).",
+		f.perSecond(f.StartRate), stats.FormatShare(resolution), max(cmp.Or(f.Hold, confirmFor), f.Step), f.perSecond(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
 }
 
 // lastStep is the latest step at rate with one of the verdicts, or nil.
@@ -141,13 +148,14 @@ func (f *finder) conclude() {
 	}
 	if failed.Verdict == store.Inconclusive {
 		f.run.LimitedBy, c.Conclusive = failed.limit, false
-		f.warn(fmt.Sprintf("at %s req/s, %s", stats.FormatNumber(failed.Rate), failed.why))
+		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), failed.why))
 		return
 	}
+	f.noteStreamCap(failed.result)
 	f.run.LimitedBy, c.FailsAt, c.Failure = load.ByTarget, &failed.Rate, failed.Reason
 	if r := failed.result; held != nil && r.Status[429]*2 > r.NotOK() {
 		f.rateLimited = true
-		f.warn(fmt.Sprintf("at %s req/s, %s", stats.FormatNumber(failed.Rate), rateLimitWarning(stats.FormatShare(float64(r.Status[429])/float64(r.Sent)))))
+		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), rateLimitWarning(stats.FormatShare(float64(r.Status[429])/float64(r.Sent)))))
 	} else if held != nil && r.Status[401]+r.Status[403] > 0 {
 		f.warn("some requests were refused with 401 or 403 as the search went on: if the credentials expired, the capacity is wrong")
 	}

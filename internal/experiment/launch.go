@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h1"
+	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario"
@@ -54,7 +54,7 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 		return nil
 	}
 	if !local {
-		return fmt.Errorf("%s is not this machine, so the load would not reach a service that was started here", s.Request.URL.Hostname())
+		return fmt.Errorf("%s is not this machine, so the load would not reach a service that was started here", s.Script.Request.URL.Hostname())
 	}
 	if err := s.checkVacant(); err != nil {
 		return err
@@ -77,8 +77,11 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 }
 
 func (s *session) checkVacant() error {
-	for _, address := range s.endpoint.Addresses {
-		if conn, err := net.DialTimeout("tcp", address.String(), time.Second); err == nil {
+	for _, route := range s.endpoint.Routes() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		conn, err := route.Dial(ctx)
+		if cancel(); err == nil {
+			address := cmp.Or(route.Socket, route.To.String())
 			conn.Close()
 			return fmt.Errorf("something is already listening at %s, and would get the load; stop it first", address)
 		}
@@ -116,22 +119,28 @@ func (s *session) startService(ctx context.Context) (err error) {
 // awaitService repeats the request, or a harmless one if that could change
 // anything, until there is a reply.
 func (s *session) awaitService(ctx context.Context) error {
-	knock := s.Request
-	if method := knock.EffectiveMethod(); method != http.MethodGet && method != http.MethodHead {
-		knock = scenario.Request{URL: knock.URL, Method: http.MethodOptions, Insecure: knock.Insecure}
+	knock := s.Script.Request
+	if method := knock.EffectiveMethod(); method != http.MethodGet && method != http.MethodHead || !s.Script.Plain() {
+		origin := knock.Origin()
+		origin.User, origin.Path = nil, knock.URL.Path
+		knock = scenario.Request{URL: origin, Method: http.MethodOptions, HTTP2: knock.HTTP2}
+	}
+	driver := h1.Drivers(s.endpoint)
+	if knock.HTTP2 {
+		driver = h2.Drivers(s.endpoint, h2.Options{})
 	}
 	request, err := knock.Render()
 	if err != nil {
 		return err
 	}
-	engine, err := load.NewEngine(load.Config{Loops: 1, Connections: 1, NewPoller: transport.NewNative, NewDriver: h1.Drivers(s.endpoint)})
+	engine, err := load.NewEngine(load.Config{Loops: 1, Connections: 1, NewPoller: transport.NewNative, NewDrivers: []func(load.Host) load.Driver{driver}})
 	if err != nil {
 		return err
 	}
 	defer engine.Close()
 	var firstReply time.Time
 	return s.launched.Await(ctx, startWithin, func(ctx context.Context) bool {
-		r := engine.Run(ctx, load.Plan{Users: 1, Count: 1, Timeout: s.Timeout, NewFlow: func() load.Flow { return &load.Single{Request: request} }}, nil)
+		r, _ := engine.Ask(ctx, *request, s.Timeout)
 		if r.Errors[load.Refused]+r.Errors[load.Reset]+r.Errors[load.Local] > 0 || r.Interrupted {
 			return false
 		}
@@ -147,7 +156,7 @@ func (s *session) redact(text string) string {
 	if l := s.launched; l != nil { // a trial may have changed them
 		arguments, environment = slices.Concat(arguments, l.command.Args), append(environment, l.command.Env...)
 	}
-	return s.Request.RedactOutput(text, arguments, environment)
+	return s.Script.Request.RedactOutput(text, arguments, environment)
 }
 
 // lastOutput is for the terminal only: a report may be sent to anyone.

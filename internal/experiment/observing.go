@@ -21,7 +21,10 @@ func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan
 	var answered replyCount
 	s.engine.Trim(0) // what our connections hold in the service is no leak of its own
 	all := make(recordings, len(s.subjects))
-	all.each(func(i int, _ *observe.Recording) { all[i] = s.subjects[i].Begin(ctx, answered.now) })
+	all.each(func(i int, _ *observe.Recording) {
+		all[i] = s.subjects[i].Begin(ctx, answered.now)
+		all[i].Streams = s.Script.HoldsStreams()
+	})
 	watchCtx, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	var watching sync.WaitGroup

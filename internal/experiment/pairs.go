@@ -70,7 +70,7 @@ func (p *pairing) conclude(e *examination, x *store.Experiment) (sound bool) {
 			}
 		}
 		if t := most(trials, func(t *trialled) bool { return t.Spoiled != "" }); t != nil {
-			e.warn(fmt.Sprintf("in most trials of %s at %s req/s, %s", name, stats.FormatNumber(x.Rate), t.Spoiled))
+			e.warn(fmt.Sprintf("in most trials of %s at %s, %s", name, e.perSecond(x.Rate), t.Spoiled))
 		}
 		if x.Goal == store.MetricCapacity && most(trials, func(t *trialled) bool { return t.Figures[x.Goal] == 0 }) != nil {
 			e.warn(fmt.Sprintf("in most trials, %s missed the SLO (%s) even at a tenth of its peak", name, x.Objective))

@@ -5,61 +5,78 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"net/http"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// firstReply is the flow that sends one request and puts its reply in words.
-type firstReply struct {
-	request load.Request
-	redact  func(string) string
-	status  int
-	text    string
+// rehearse plays each flow once. Its result is the first that had a failure, or the last.
+func (s *session) rehearse(ctx context.Context) (exchanges []script.Exchange, result *load.Result) {
+	for _, plan := range s.Script.Rehearsals(func(e script.Exchange) { exchanges = append(exchanges, e) }) {
+		if r := s.load(ctx, "first requests", plan, nil); result == nil || result.NotOK() == 0 {
+			result = r
+		}
+	}
+	return exchanges, result
 }
 
-func (f *firstReply) Next(last *load.Completion) load.Step {
-	if last == nil {
-		return load.Step{Request: &f.request}
+// Rehearse plays each flow once, without its pauses. It returns an error only if nothing could be sent.
+func Rehearse(ctx context.Context, setup Setup) ([]script.Exchange, error) {
+	setup.NoObserve = true
+	s, err := newSession(ctx, "run", setup, 1)
+	if err != nil {
+		return nil, err
 	}
-	if f.status = last.Status; last.Reply == nil {
-		f.text = fmt.Sprintf("%s: %s", last.Cause, last.Detail)
-		return load.Step{}
-	}
-	f.text = fmt.Sprintf("%d %s in %s, %s", last.Status, http.StatusText(last.Status), stats.FormatDuration(last.Done-last.Due), stats.FormatBytes(float64(last.BodyBytes)))
-	if kind := last.Reply.Header("content-type"); kind != "" {
-		f.text += " of " + f.excerpt(kind)
-	}
-	if location, _, _ := strings.Cut(last.Reply.Header("location"), "?"); location != "" {
-		f.text += ", to " + f.excerpt(location)
-	}
-	if start := last.Reply.Body[:min(len(last.Reply.Body), 4096)]; len(start) > 0 && utf8.Valid(start[:max(len(start)-utf8.UTFMax, 0)]) {
-		f.text += "\n  " + f.excerpt(string(start))
-	}
-	return load.Step{}
+	defer s.finish(ctx)
+	exchanges, _ := s.rehearse(ctx)
+	return exchanges, nil
 }
 
-func (f *firstReply) excerpt(text string) string {
-	const most = 72
-	runes := []rune(strings.Join(strings.Fields(f.redact(text)), " "))
-	if len(runes) > most {
-		return string(runes[:most]) + "…"
+// describeReply puts a reply in a line, and if told to, the start of its body in another.
+func describeReply(e script.Exchange, withBody bool) string {
+	excerpt := func(text string) string {
+		const most = 72
+		runes := []rune(strings.Join(strings.Fields(text), " "))
+		if len(runes) > most {
+			return string(runes[:most]) + "…"
+		}
+		return string(runes)
 	}
-	return string(runes)
+	text := e.Outcome()
+	if e.Location != "" {
+		text += ", to " + excerpt(e.Location)
+	}
+	if withBody && e.Received != "" && e.Received != script.Binary {
+		text += "\n  " + excerpt(e.Received)
+	}
+	return text
 }
 
-// preflight shows the reply to one request, then measures the unloaded target.
-// It returns false if there is no sense in going on.
+// preflight shows the replies to one run of each flow, then measures the unloaded
+// target. It returns false if there is no sense in going on.
 func (f *finder) preflight(ctx context.Context) bool {
-	first := &firstReply{request: *f.request, redact: f.Request.RedactReply}
-	first.request.Capture = true
-	result := f.load(ctx, "first request", load.Plan{Users: 1, Count: 1, NewFlow: func() load.Flow { return first }}, nil)
-	f.Audience.Say(fmt.Sprintf("%s %s → %s", f.Request.EffectiveMethod(), targetOf(f.Request).URL, cmp.Or(first.text, "no reply yet")))
+	const mostShown = 20
+	exchanges, result := f.rehearse(ctx)
+	var failed script.Exchange
+	for i, e := range exchanges {
+		if f.Script.File == "" {
+			e.Step = targetOf(f.Script).String()
+		}
+		if e.Error != "" && failed.Error == "" {
+			failed = e
+		} else if i >= mostShown {
+			continue
+		}
+		f.Audience.Say(e.Step + " → " + describeReply(e, len(exchanges) == 1 || e.Error != ""))
+	}
+	which := "the first request"
+	if len(exchanges) > 1 {
+		which = failed.Step
+	}
 	reject := func(why string) bool {
 		if f.record(result); !f.stopped(ctx) {
 			f.run.Stopped = store.Rejected
@@ -68,13 +85,13 @@ func (f *finder) preflight(ctx context.Context) bool {
 		return false
 	}
 	switch {
-	case result.OK > 0:
-	case first.status == 401 || first.status == 403:
-		return reject(fmt.Sprintf("no load was sent: the first request got %d, so it would have measured only the refusal", first.status))
-	case first.status == 404:
-		return reject("no load was sent: the first request got 404. Check the path, or pass --expect-status 404 if that is the reply to measure")
-	case result.Errors[load.BadStatus] == 0:
-		return reject("no load was sent: the first request failed")
+	case len(exchanges) > 0 && (failed.Error == "" || result.Flows.Failed == 0 && result.OK > 0):
+	case failed.Status == 401 || failed.Status == 403:
+		return reject(fmt.Sprintf("no load was sent: %s got %d, so it would have measured only the refusal", which, failed.Status))
+	case failed.Status == 404:
+		return reject("no load was sent: " + which + " got 404. Check the path, or pass --expect-status 404 if that is the reply to measure")
+	case failed.Error != load.BadStatus.String():
+		return reject("no load was sent: " + which + " failed")
 	}
 
 	time.Sleep(min(f.probePause(), time.Second))
@@ -110,7 +127,7 @@ func deriveSLO(unloaded *stats.Histogram) stats.SLO {
 func (f *finder) recover(ctx context.Context) {
 	const inARow, settleFor, giveUpAfter = 3, 5 * time.Second, 30 * time.Second
 	// A failed step's thousands of idle connections would burden the target's collector.
-	f.engine.Trim(max(128, int(2*f.search.passed*f.unloaded.OKLatency.Mean().Seconds())))
+	f.engine.Trim(max(128, int(2*f.search.passed*f.unloaded.RequestsPerFlow()*f.unloaded.OKLatency.Mean().Seconds())))
 	quick := 2*f.unloaded.OKLatency.Quantile(0.9) + 5*time.Millisecond
 	for began, good := time.Now(), 0; good < inARow && !f.stopped(ctx); {
 		select {
@@ -129,7 +146,7 @@ func (f *finder) recover(ctx context.Context) {
 			f.warn(fmt.Sprintf("the search ended early, because even single requests now fail (%s). %s", commonestError(probe), advice))
 			return
 		}
-		if good++; probe.OK == 0 || probe.OKLatency.Max() > quick && time.Since(began) < settleFor {
+		if good++; probe.OK == 0 || probe.OKLatency.Mean() > quick && time.Since(began) < settleFor {
 			good = 0
 		} else if time.Since(began) > settleFor {
 			return

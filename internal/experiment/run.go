@@ -1,16 +1,19 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// Shape is the load of one test. It needs a Duration or a Count.
+// Shape is the load of one test. It needs a Duration or a Count, unless stages or a log end it.
 type Shape struct {
 	Rate     float64 // zero for the closed model
 	Duration time.Duration
@@ -20,11 +23,24 @@ type Shape struct {
 // Run does one load test, with a diagnosis where the target can be observed.
 // It returns an error only if no load could be sent.
 func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
-	s, err := newSession(ctx, "run", setup, shape.Rate)
+	plan := load.Plan{Rate: shape.Rate, Duration: shape.Duration, Count: shape.Count, Warmup: setup.Warmup}
+	command, highest, replay := "run", shape.Rate, setup.Script.Replay
+	if replay != nil {
+		command, highest = "replay", DefaultMaxRate
+	} else if stages := setup.Script.Stages; len(stages) > 0 && shape.Rate == 0 {
+		plan = plan.Staged(stages)
+		highest = slices.MaxFunc(stages, func(a, b load.Stage) int { return cmp.Compare(a.To, b.To) }).To
+	}
+	s, err := newSession(ctx, command, setup, highest)
 	if err != nil {
 		return nil, err
 	}
-	plan := load.Plan{Rate: shape.Rate, Users: s.Connections, Duration: shape.Duration, Count: shape.Count, Warmup: s.Warmup}
+	if s.steady = false; highest == 0 {
+		plan.Users = s.users
+	}
+	if highest == 0 && s.Script.Multiplexed() && s.Script.Unit != script.Flows {
+		plan.Each = s.HTTP2.Streams
+	}
 	s.Audience.Say(s.describe(plan))
 	if s.endpoint.Err != nil {
 		plan.Count, plan.Warmup = 1, 0 // every request would fail in the same way
@@ -38,7 +54,12 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	} else {
 		result = s.load(ctx, "", plan, nil)
 	}
+	if replay != nil && replay.Log.Empty() != nil {
+		s.finish(ctx)
+		return nil, InputError{replay.Log.Empty()}
+	}
 	s.record(result)
+	s.noteStreamCap(result)
 	limit, why := result.Limit(s.SLO)
 	if s.run.LimitedBy = limit; why != "" {
 		s.warn(why)
@@ -69,7 +90,7 @@ const afterDeath = "`brunt find`, or a shorter or gentler run, can look for a le
 // the run is too short for one.
 func profileSpan(plan load.Plan) (from, window time.Duration) {
 	const settle = 300 * time.Millisecond
-	if !plan.Open() && plan.Count > 0 { // nobody knows how long it will last
+	if !plan.Open() && plan.Count > 0 || plan.Window() == 0 { // nobody knows how long it will last
 		return settle, time.Second
 	}
 	window = min((plan.Window() - 2*settle).Truncate(time.Second), profileWindow)
@@ -77,15 +98,24 @@ func profileSpan(plan load.Plan) (from, window time.Duration) {
 }
 
 func (s *session) describe(plan load.Plan) string {
-	shape := fmt.Sprintf("%s connections", stats.FormatNumber(float64(s.Connections)))
-	if s.Connections == 1 {
-		shape = "1 connection"
+	count := func(n int, what string) string {
+		return stats.FormatNumber(float64(n)) + " " + what + map[bool]string{false: "s"}[n == 1]
 	}
-	if plan.Open() {
-		shape = fmt.Sprintf("%s req/s on up to %s", stats.FormatNumber(plan.Rate), shape)
+	shape := count(s.Connections, "connection")
+	switch {
+	case s.Script.Replay != nil:
+		shape = fmt.Sprintf("at %s times its own speed, on up to %s", stats.FormatNumber(s.Script.Replay.Speed), shape)
+	case plan.Varying():
+		shape = fmt.Sprintf("%s, at %s on average", count(len(plan.Stages), "stage"), s.perSecond(plan.Rate))
+	case plan.Open():
+		shape = fmt.Sprintf("%s on up to %s", s.perSecond(plan.Rate), shape)
+	case s.Script.Unit == script.Flows:
+		shape = count(plan.Users, "user")
+	case plan.Each > 1:
+		shape += " of " + count(plan.Each, "stream")
 	}
 	if plan.Count > 0 {
-		shape += fmt.Sprintf(", %s requests", stats.FormatNumber(float64(plan.Count)))
+		shape += fmt.Sprintf(", %s %s", stats.FormatNumber(float64(plan.Count)), s.Script.Unit)
 	}
 	if plan.Duration > 0 {
 		shape += ", for " + plan.Duration.String()
@@ -93,5 +123,5 @@ func (s *session) describe(plan load.Plan) string {
 	if plan.Warmup > 0 {
 		shape += ", after a warm-up of " + plan.Warmup.String()
 	}
-	return fmt.Sprintf("%s %s: %s", s.run.Target.Method, s.run.Target.URL, shape)
+	return fmt.Sprintf("%s: %s", s.run.Target, shape)
 }

@@ -36,6 +36,7 @@ const (
 // search decides which rates to try. It knows nothing of clocks or sockets.
 type search struct {
 	floor, ceiling float64
+	whole          bool // it tries only whole numbers
 	// try runs a step. It returns false if the search must end, and the step is void.
 	try func(phase, float64) (trial, bool)
 
@@ -148,6 +149,9 @@ func (s *search) bisect() {
 		default:
 			rate = max(rate, s.failed.rate/(1+stride))
 		}
+		if s.whole {
+			rate = max(rate, s.passed+1)
+		}
 		if rate = s.bounded(rate); rate <= s.passed || rate >= s.failed.rate {
 			return
 		}
@@ -212,6 +216,9 @@ func (s *search) highestPassBelow(limit float64) (rate float64) {
 
 // bounded rounds a rate, and keeps it within the floor and the ceiling.
 func (s *search) bounded(rate float64) float64 {
+	if s.whole {
+		rate = math.Floor(rate)
+	}
 	return min(max(roundRate(rate), s.floor), s.ceiling)
 }
 

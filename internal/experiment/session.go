@@ -3,25 +3,28 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"runtime"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/load/h1"
+	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/observe"
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 // Setup is what every experiment needs.
 type Setup struct {
-	Request     scenario.Request
-	Connections int // zero for the default
+	Script      *script.Script
+	HTTP2       h2.Options
+	Connections int // or in the closed model, users; zero for the default
 	Threads     int // zero for the default
 	Timeout     time.Duration
 	Warmup      time.Duration
@@ -43,13 +46,15 @@ type Audience interface {
 	// Progress gives the state of the load under way, which title names.
 	Progress(title string, p *load.Progress)
 	// Step gives a step of find that has ended.
-	Step(store.Step)
+	Step(step store.Step, unit string)
 }
 
 // Defaults for Setup.Connections.
 const (
 	ClosedConnections = 10
 	OpenConnections   = 10_000
+	// streamsWithinCap lets the server say how many it takes, when the user has capped the connections.
+	streamsWithinCap = 1000
 )
 
 // session is one experiment's engine, target and record.
@@ -58,10 +63,12 @@ type session struct {
 	examination
 	engine        *load.Engine
 	endpoint      transport.Endpoint
-	request       *load.Request
+	users         int       // of the closed model
+	steady        bool      // its loads are steps, which measure a flow with pauses in its steady state
 	launched      *launched // nil unless we started the service
 	tripwire      tripwire
 	checkRestarts func()
+	checkTheft    func()
 	// readings has the service's timeline for each load while it is not nil.
 	readings timelines
 }
@@ -71,33 +78,40 @@ type timelines map[*load.Result][]observe.Reading
 // newSession fails only if no load can be sent at all. rate is the highest that
 // will be asked for, or zero for the closed model.
 func newSession(ctx context.Context, command string, setup Setup, rate float64) (*session, error) {
-	s, err := joinSession(ctx, newExamination(command, targetOf(setup.Request), setup.Sight), setup, rate)
+	s, err := joinSession(ctx, newExamination(command, targetOf(setup.Script), setup.Sight), setup, rate)
 	if err == nil {
 		s.readings = timelines{}
 	}
 	return s, err
 }
 
-func targetOf(r scenario.Request) store.Target {
-	return store.Target{Method: r.EffectiveMethod(), URL: scenario.RedactURL(r.URL), Headers: r.RedactedHeaders(), BodyBytes: len(r.Body)}
+func targetOf(s *script.Script) store.Target {
+	r := s.Request
+	t := store.Target{URL: s.Shown, Headers: r.RedactedHeaders(), BodyBytes: len(r.Body), HTTP2: r.HTTP2, File: s.File, Digest: s.Digest}
+	if s.File == "" {
+		t.Method = r.EffectiveMethod()
+	}
+	return t
 }
 
 // joinSession is newSession for a run that may have other sessions.
-func joinSession(ctx context.Context, e examination, setup Setup, rate float64) (*session, error) {
-	r := setup.Request
-	request, err := r.Render()
-	if err != nil {
-		return nil, err
+func joinSession(ctx context.Context, e examination, setup Setup, rate float64) (_ *session, err error) {
+	if len(setup.SLO) == 0 {
+		setup.SLO = setup.Script.SLO
 	}
-	s := &session{Setup: setup, examination: e, request: request, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}}
-	s.endpoint = transport.Resolve(ctx, r.URL.Hostname(), r.Port(), r.TLS())
+	r := setup.Script.Request
+	s := &session{Setup: setup, examination: e, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, endpoint: r.Endpoint(ctx), steady: true}
+	s.run.Unit, s.run.Seed, s.checkTheft = s.Script.Unit, s.Script.Seed, s.watchForTheft()
 	local := s.endpoint.Local()
 	if err = s.launch(ctx, local); err == nil {
 		err = s.findSubjects(ctx)
 	}
 	if err == nil {
 		s.size(rate, local)
-		s.engine, err = load.NewEngine(load.Config{Loops: s.Threads, Connections: s.Connections, NewPoller: transport.NewNative, NewDriver: h1.Drivers(s.endpoint)})
+		s.engine, err = load.NewEngine(load.Config{Loops: s.Threads, Connections: s.Connections, NewPoller: transport.NewNative, NewDrivers: s.Script.Drivers(ctx, s.HTTP2)})
+	}
+	if err == nil {
+		err = s.prepare(ctx)
 	}
 	if err != nil {
 		s.releaseService()
@@ -110,6 +124,28 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 		s.warn("brunt shares this machine's cores with the target, so each slows the other. For figures to plan by, use two machines, or pin the two apart with taskset")
 	}
 	return s, nil
+}
+
+// prepare closes the engine if it fails.
+func (s *session) prepare(ctx context.Context) error {
+	err := s.Script.Prepare(func(r load.Request) load.Completion {
+		_, answer := s.engine.Ask(ctx, r, s.Timeout)
+		return answer
+	})
+	if s.engine.Trim(0); err == nil {
+		return nil
+	}
+	s.engine.Close()
+	if _, theirs := errors.AsType[script.Unreachable](err); theirs {
+		return err
+	}
+	return InputError{err}
+}
+
+// descriptorRoom is how many connections this process may open.
+func descriptorRoom(threads int) int {
+	limit := load.DescriptorLimit()
+	return max(limit-min(32, limit/2)-3*threads, 1)
 }
 
 // size fills in the default threads and connections.
@@ -128,8 +164,16 @@ func (s *session) size(rate float64, local bool) {
 			s.Threads = min(s.Threads, int(math.Ceil(rate/easyRate)))
 		}
 	}
-	limit := load.DescriptorLimit()
-	room := max(limit-min(32, limit/2)-3*s.Threads, 1)
+	limit, room := load.DescriptorLimit(), descriptorRoom(s.Threads)
+	// A user of the closed model has one stream of one connection, unless it is
+	// told otherwise or takes steps at once.
+	if s.users = cmp.Or(s.Connections, ClosedConnections); rate == 0 && s.Script.Unit == script.Flows {
+		s.Threads, s.Connections = min(s.Threads, s.users), max(s.users, min(OpenConnections, room))
+	} else if rate == 0 {
+		s.HTTP2.Streams = cmp.Or(s.HTTP2.Streams, 1)
+	} else if s.Connections > 0 {
+		s.HTTP2.Streams = cmp.Or(s.HTTP2.Streams, streamsWithinCap)
+	}
 	switch {
 	case s.Connections > room:
 		s.warn(fmt.Sprintf("-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`", s.Connections, limit))
@@ -144,12 +188,22 @@ func (s *session) size(rate float64, local bool) {
 	s.Threads = min(s.Threads, s.Connections)
 }
 
-// load runs plan with the session's request unless it has a flow of its own,
+// load runs plan with the session's script unless it has a flow of its own,
 // and with its timeout and tripwire. watch, if not nil, may cut it short.
 func (s *session) load(ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool) *load.Result {
 	if plan.NewFlow == nil {
-		flow := &load.Single{Request: s.request}
-		plan.NewFlow = func() load.Flow { return flow }
+		plan.NewFlow, plan.Poisson, plan.Seed = s.Script.NewFlow, s.Script.Poisson, s.Script.Seed
+		if s.steady && s.Script.Span > 0 {
+			plan.Hurry, plan.Steady = !plan.Open(), plan.Open()
+		}
+		if plan.Steady {
+			plan.Warmup += wholeTicks(min(s.Script.Span, longestStep))
+		}
+		if replay := s.Script.Replay; replay != nil {
+			var stop func()
+			plan, stop = replay.Feed(plan)
+			defer stop()
+		}
 	}
 	plan.Timeout = s.Timeout
 	var stopMonitor func() []observe.Reading
@@ -170,6 +224,11 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 	if stopMonitor != nil {
 		s.readings[result] = stopMonitor()
 	}
+	if name := s.Script.RanOut(); name != "" && !s.stopped(ctx) {
+		if s.warn("the feed " + name + " ran out, which ended the load"); s.steady {
+			s.run.Stopped = store.Failed
+		}
+	}
 	s.stopped(ctx)
 	return result
 }
@@ -188,12 +247,12 @@ func (s *session) stopped(ctx context.Context) bool {
 func (s *session) record(result *load.Result) {
 	s.run.SetLoad(result)
 	s.run.ServiceTimeline = s.readings[result]
-	if len(s.SLO) > 0 {
-		outcomes := result.Outcomes()
-		missed := s.SLO.Missed(outcomes)
-		s.run.SLO = &store.SLO{Met: len(missed) == 0 && result.OK > 0, Objective: s.SLO.String(), Missed: missed.Describe(outcomes)}
+	s.run.Parts = s.parts(result)
+	if objective := s.objective(); objective != "" {
+		missed := s.missed(result)
+		s.run.SLO = &store.SLO{Met: missed == "" && result.OK > 0, Objective: objective, Missed: missed}
 	}
-	for _, warning := range warningsFor(result, s.Request.Expect, s.SLO) {
+	for _, warning := range warningsFor(result, s.Script.Request.Expect, s.SLO) {
 		s.warn(warning)
 	}
 }
@@ -203,6 +262,8 @@ func (s *session) finish(ctx context.Context) *store.Run {
 	s.engine.Close()
 	s.stopped(ctx)
 	s.checkRestarts()
+	s.checkTheft()
+	s.recordLog()
 	s.releaseService()
 	return s.run
 }

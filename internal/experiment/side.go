@@ -44,13 +44,15 @@ func (s *side) reset(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	output = strings.TrimSpace(s.Request.RedactOutput(output, before.Args, append(os.Environ(), before.Env...)))
+	output = strings.TrimSpace(s.Script.Request.RedactOutput(output, before.Args, append(os.Environ(), before.Env...)))
 	return fmt.Errorf("%w: %w\n%s", errReset, err, output[max(len(output)-1000, 0):])
 }
 
 // ready resets the state, and starts the service if it is ours. Call rest afterwards.
 func (s *side) ready(ctx context.Context) error {
-	s.rest()
+	if s.rest(); s.launched != nil || len(s.trials.Before.Args) > 0 {
+		s.Script.Forget()
+	}
 	if err := s.reset(ctx); err != nil || s.launched == nil {
 		return err
 	}

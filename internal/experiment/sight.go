@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -68,7 +69,7 @@ func (s *session) findSubjects(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("%w. No load was sent", err)
 		case s.launched != nil:
-			subjects[0].PID, subjects[0].GCTrace = s.launched.serverPID(s.Request.Port()), s.launched.Runtime
+			subjects[0].PID, subjects[0].GCTrace = s.launched.serverPID(s.Script.Request.Port()), s.launched.Runtime
 			s.launched.hasPprof = subjects[0].Pprof != nil
 		}
 		if s.subjects = slices.DeleteFunc(subjects, func(s observe.Subject) bool { return !s.Visible() }); len(s.subjects) == 0 && s.endpoint.Err == nil {
@@ -80,7 +81,7 @@ func (s *session) findSubjects(ctx context.Context) error {
 
 // discoverPprof returns nil if there is none to be found.
 func (s *session) discoverPprof(ctx context.Context) *observe.Source {
-	candidates := s.launched.sources(s.Request.Port())
+	candidates := s.launched.sources(s.Script.Request.Port())
 	if s.endpoint.Err == nil {
 		candidates = append(candidates, s.originSource())
 	}
@@ -110,7 +111,7 @@ func (e *examination) watchForRestarts(ctx context.Context) (check func()) {
 
 // originSource is pprof on the target's own origin, which gets the same credentials.
 func (s *session) originSource() *observe.Source {
-	r := s.Request
+	r := s.Script.Request
 	header := http.Header{}
 	for _, f := range r.Headers {
 		header.Add(f.Name, f.Value)
@@ -118,8 +119,13 @@ func (s *session) originSource() *observe.Source {
 	for _, ofTheBody := range []string{"Accept-Encoding", "Content-Type", "Content-Length", "Transfer-Encoding", "Range", "Expect"} {
 		header.Del(ofTheBody)
 	}
-	origin := *r.URL
-	origin.Path, origin.RawPath, origin.RawQuery, origin.Fragment = "", "", "", ""
-	source, _ := observe.NewSource(origin.String(), observe.Access{Header: header, TLS: r.TLS(), Reconnect: Reconnect}) // the URL has been checked
+	access := observe.Access{Header: header, Reconnect: Reconnect}
+	if r.HTTP2 = false; r.Secure() {
+		access.TLS = r.TLS()
+	}
+	if d := r.Dialing; d.Socket != "" || d.Resolved != nil { // the name may not lead where the load goes
+		access.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) { return s.endpoint.Routes()[0].Dial(ctx) }
+	}
+	source, _ := observe.NewSource(r.Origin().String(), access) // the URL has been checked
 	return source
 }

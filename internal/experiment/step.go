@@ -40,13 +40,13 @@ func (f *finder) stepLength(p phase, rate float64) time.Duration {
 	case holding:
 		least = f.Hold
 	}
-	forSamples := time.Duration(min(times*float64(f.SLO.Samples())/rate, longestStep.Seconds()) * float64(time.Second))
+	forSamples := time.Duration(min(times*float64(f.SLO.Samples())/rate/f.unloaded.RequestsPerFlow(), longestStep.Seconds()) * float64(time.Second))
 	forBacklog := min(6*f.unloaded.OKLatency.Mean(), longestStep)
 	return wholeTicks(max(least, f.Step, forSamples, forBacklog))
 }
 
 func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) {
-	title := fmt.Sprintf("%s at %s req/s", p, stats.FormatNumber(rate))
+	title := fmt.Sprintf("%s at %s", p, f.perSecond(rate))
 	// A target that sat idle while it recovered has emptied its pools and caches,
 	// and would stumble at a rate that it can keep up.
 	if n := len(f.steps); n > 0 && f.steps[n-1].Verdict != store.Pass && f.search.passed > 0 && !f.stopped(ctx) {
@@ -65,13 +65,13 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 	if result.Interrupted {
 		return trial{}, false
 	}
-	step := judge(result, f.SLO, f.unloaded.Service.Mean())
+	step := f.judge(result)
 	step.Phase = string(p)
 	if f.run.Stopped == store.Aborted {
 		step.Verdict, step.Reason = store.Fail, "--abort-on went off"
 	}
 	f.steps = append(f.steps, step)
-	f.Audience.Step(step.Step)
+	f.Audience.Step(step.Step, f.run.RateUnit())
 
 	t := trial{rate: rate, verdict: step.Verdict}
 	if step.Verdict == store.Fail && (result.BacklogGrew() || step.ErrorShare > 0.1) {
@@ -96,21 +96,35 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 // doomed reports whether a step must miss the SLO however the rest of it goes.
 func doomed(slo stats.SLO, now *load.Progress, scratch *stats.Histogram) bool {
 	outcomes := now.Total.Outcomes(scratch)
+	planned := float64(now.Plan.Starts()) * now.Total.RequestsPerFlow()
+	even := now.Total.RequestsPerFlow() == 1 && !now.Plan.Varying() && !now.Plan.Poisson
+	if !even { // it is only a guess
+		planned *= 1.5
+	}
 	// Only so many requests came due within the bound. Any more that are
 	// outstanding have broken it already.
-	if bound := slo.LatencyBound() * 102 / 100; bound > 0 {
+	if bound := slo.LatencyBound() * 102 / 100; bound > 0 && even {
 		if late := float64(now.Outstanding) - now.Plan.Rate*bound.Seconds() - 1; late >= 1 {
 			outcomes.Latency.RecordN(bound, uint64(late))
 		}
 	}
-	return slo.Doomed(outcomes, now.Plan.Starts())
+	return slo.Doomed(outcomes, max(uint64(planned), now.Total.Scheduled))
+}
+
+// judge also goes by the SLOs of a scenario's steps and flows.
+func (f *finder) judge(r *load.Result) measuredStep {
+	step := judge(r, f.SLO, f.unloaded.Service.Mean())
+	if missed := f.missed(r); step.Verdict == store.Pass && missed != "" {
+		step.Verdict, step.Reason = store.Fail, missed
+	}
+	return step
 }
 
 // judge gives a step its verdict. unloaded is the target's service time when idle.
 func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
 	outcomes := r.Outcomes()
 	step := measuredStep{result: r, Step: store.Step{
-		Rate: r.Plan.Rate, Seconds: r.Window.Round(load.Tick).Seconds(), Requests: r.Scheduled, OKRate: r.OKRate(),
+		Rate: r.Plan.Rate, Seconds: r.Window.Round(load.Tick).Seconds(), Requests: r.Scheduled, OKRate: r.FlowRate(),
 		ErrorShare: float64(r.NotOK()) / float64(max(r.Scheduled, 1)), Latency: store.LatencyOf(outcomes.Latency), Verdict: store.Fail,
 	}}
 	step.limit, step.why = r.Limit(slo)
@@ -120,7 +134,7 @@ func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
 		step.Verdict, step.Reason = store.Inconclusive, "brunt itself was the limit"
 	case len(missed) == 0 && !r.BacklogGrew() && !r.CutShort:
 		step.Verdict = store.Pass
-	case step.limit == load.ByConnections && r.Service.Mean() < 2*unloaded && r.Failed*2 <= r.NotOK():
+	case step.limit == load.ByConnections && !r.StreamCapped() && r.Service.Mean() < 2*unloaded && r.Failed*2 <= r.NotOK():
 		// The target answered as quickly as ever: the queue was on our side.
 		step.Verdict, step.Reason = store.Inconclusive, "the cap on connections was the limit"
 	case len(missed) > 0:

@@ -97,7 +97,7 @@ func (s *side) measureCapacity(ctx context.Context, title string, t *trialled) {
 			return now.Total.Scheduled < fewestToCut || !doomed(s.SLO, now, &scratch)
 		})
 		// The peak bounds the rate, so a backlog that stays within the SLO is only noise.
-		if r := step.result; !r.CutShort && !r.Interrupted && len(s.SLO.Missed(r.Outcomes())) == 0 {
+		if r := step.result; !r.CutShort && !r.Interrupted && s.missed(r) == "" {
 			t.Figures[store.MetricCapacity], t.limit = rate, cmp.Or(t.limit, load.ByNothing)
 			return
 		}
@@ -119,7 +119,7 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 			return s.trials.MaxRate, s.engine.Idle()
 		}
 		s.recover(ctx)
-		return r.OKRate(), s.engine.Idle()
+		return r.FlowRate(), s.engine.Idle()
 	}
 	users = min(8, s.Connections)
 	if s.Warmup > 0 {
@@ -130,11 +130,11 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 	for last := 0.0; !s.stopped(ctx); users = min(users*growth, s.Connections) {
 		before = s.usage(ctx, false)
 		r := s.load(ctx, title, load.Plan{Users: users, Duration: glimpse}, nil)
-		latency = r.OKLatency.Mean()
-		if r.OKRate() <= gainful*last || latency > cmp.Or(s.SLO.LatencyBound(), s.Timeout/4) {
+		latency = time.Duration(float64(r.OKLatency.Mean()) * r.RequestsPerFlow())
+		if r.FlowRate() <= gainful*last || r.OKLatency.Mean() > cmp.Or(s.SLO.LatencyBound(), s.Timeout/4) {
 			break
 		}
-		if last = r.OKRate(); users == s.Connections {
+		if last = r.FlowRate(); users == s.Connections {
 			s.warn(fmt.Sprintf("throughput was still rising at -c %d, so the capacity is that of so many connections", users))
 			break
 		}
@@ -150,7 +150,7 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 		if p.Elapsed <= 0 {
 			from = p.Elapsed
 		} else if p.Elapsed <= plan.Duration {
-			answered, to = answered+p.Recent.OK, p.Elapsed
+			answered, to = answered+p.Recent.Flows.OK, p.Elapsed
 		}
 		return true
 	})
@@ -158,7 +158,7 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 		t.limit, t.why = limit, why
 	}
 	if to <= from {
-		return t.result.OKRate(), users
+		return t.result.FlowRate(), users
 	}
 	return float64(answered) / (to - from).Seconds(), users
 }
@@ -187,7 +187,7 @@ func wholeTicks(d time.Duration) time.Duration { return (d + load.Tick - 1).Trun
 // meteredStep sends at a rate, and puts what that cost the service in t.
 func (s *side) meteredStep(ctx context.Context, title string, rate float64, t *trialled, watch func(*load.Progress) bool) measuredStep {
 	const mostStretch = 20
-	forSamples := min(float64(s.SLO.Samples())/rate, mostStretch*s.trials.Length.Seconds())
+	forSamples := min(float64(s.SLO.Samples())/rate/s.unloaded.RequestsPerFlow(), mostStretch*s.trials.Length.Seconds())
 	plan := load.Plan{Rate: rate, Duration: wholeTicks(max(s.trials.Length, time.Duration(forSamples*float64(time.Second))))}
 	exact := watch == nil
 	// Looking allocates too: two looks in a row tell how much, but for the very first.
@@ -195,10 +195,16 @@ func (s *side) meteredStep(ctx context.Context, title string, rate float64, t *t
 		s.usage(ctx, exact)
 	}
 	idle, before := s.usage(ctx, exact), s.usage(ctx, exact)
-	r := s.load(ctx, title, plan, watch)
+	var replies uint64 // with those of a warm-up, which the service's figures include
+	r := s.load(ctx, title, plan, func(now *load.Progress) bool {
+		if now.Elapsed <= 0 {
+			replies += now.Recent.Replies()
+		}
+		return watch == nil || watch(now)
+	})
 	after := s.usage(ctx, exact)
 
-	step := judge(r, s.SLO, s.unloaded.Service.Mean())
+	step := s.judge(r)
 	if exact && step.limit == load.ByGenerator && s.trials.Goal != store.MetricCapacity {
 		t.limit, t.why = step.limit, step.why
 	}
@@ -208,7 +214,7 @@ func (s *side) meteredStep(ctx context.Context, title string, rate float64, t *t
 			t.Figures[metric] = value
 		}
 	}
-	latency, requests := r.Outcomes().Latency, float64(max(r.Replies(), 1))
+	latency, requests := r.Outcomes().Latency, float64(max(replies+r.Replies(), 1))
 	set(store.MetricP50, latency.Quantile(0.5).Seconds()*1e3)
 	set(store.MetricP99, latency.Quantile(0.99).Seconds()*1e3)
 	if after.CPUSeconds > 0 { // the kernel counts in hundredths

@@ -56,7 +56,7 @@ func Tune(ctx context.Context, setup Setup, settings Tuning) (*store.Run, error)
 	t := &tuner{Tuning: settings, template: setup.Launch, placeholders: placeholdersOf(setup.Launch, settings.Knobs)}
 	setup.Launch.Args, setup.Launch.Env = fill(setup.Launch.Args, t.placeholders), fill(setup.Launch.Env, t.placeholders)
 	var err error
-	if t.side, err = openSide(ctx, newExamination("tune", targetOf(setup.Request), setup.Sight), setup, settings.Trials); err != nil {
+	if t.side, err = openSide(ctx, newExamination("tune", targetOf(setup.Script), setup.Sight), setup, settings.Trials); err != nil {
 		return nil, err
 	}
 	if t.launched != nil {
@@ -77,7 +77,7 @@ func (t *tuner) tune(ctx context.Context) error {
 	if err != nil || !t.lookAtBaseline(ctx) {
 		return err
 	}
-	result.Objective, result.Rate = t.SLO.String(), t.parts.rate
+	result.Objective, result.Rate = t.objective(), t.parts.rate
 	l.findings, l.usage = t.run.Findings, t.baseline.usage
 	knobs := l.knobs()
 	if t.plain != nil {
@@ -112,6 +112,9 @@ func (t *tuner) tune(ctx context.Context) error {
 	r.try = func(c choice) (score, bool) { return t.score(ctx, c, 2*FewestPairs) }
 	if shares := r.apportion(shareRounds); len(r.best) > 0 && !t.stopped(ctx) {
 		t.confirm(ctx, r, shares, knobs)
+	}
+	if found, tried := t.run.Capacity, result.ChangeOf(store.MetricCapacity); found != nil && tried != nil && max(found.Rate, tried.A) > 1.3*min(found.Rate, tried.A) {
+		t.warn("the baseline's capacity in the trials is far from the search's, so this machine's speed varies: trust the paired change, and neither figure alone")
 	}
 	return nil
 }
@@ -149,7 +152,7 @@ func (t *tuner) mayBeGo() bool {
 	if t.launched == nil {
 		return true
 	}
-	_, err := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", t.launched.serverPID(t.Request.Port())))
+	_, err := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", t.launched.serverPID(t.Script.Request.Port())))
 	return err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -35,4 +36,14 @@ func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warni
 
 func rateLimitWarning(share string) string {
 	return share + " of requests got 429: that is a rate limit, not the service's capacity. Lift the limit for this client to measure the service"
+}
+
+// watchForTheft returns a function that warns if the hypervisor has since taken much of this machine's CPU.
+func (e *examination) watchForTheft() func() {
+	workedBefore, stolenBefore := observe.MachineTime()
+	return func() {
+		if worked, stolen := observe.MachineTime(); stolen-stolenBefore > max((worked-workedBefore)/10, 1) {
+			e.warn("the hypervisor took over a tenth of this machine's CPU time for others, so the figures are low and unsteady")
+		}
+	}
 }

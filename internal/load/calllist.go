@@ -51,7 +51,7 @@ func (l *callList) firstDue() time.Duration {
 	return l.head.Due
 }
 
-// callHeap holds users that are thinking, the soonest due first. It is for
+// callHeap holds flows that pause, the soonest due first. It is for
 // container/heap.
 type callHeap []*Call
 

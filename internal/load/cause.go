@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"io"
+	"io/fs"
 	"net"
 	"slices"
 	"syscall"
@@ -61,6 +62,11 @@ func Classify(err error) (Cause, string) {
 			}
 		}
 	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return Refused, "there is no such Unix socket"
+	} else if errors.Is(err, syscall.EAGAIN) {
+		return Refused, "the Unix socket's listen queue is full"
+	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return DNS, "the name " + dns.Name + " did not resolve: " + dns.Err
 	}
@@ -79,7 +85,7 @@ func Classify(err error) (Cause, string) {
 
 func describeHandshake(err error) string {
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return "the certificate's issuer is not trusted here; add --insecure to skip the check"
+		return "the certificate's issuer is not trusted here; name it with --cacert, or add --insecure to skip the check"
 	}
 	if invalid, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return invalid.Err.Error() + "; add --insecure to skip the check"

@@ -114,7 +114,7 @@ func (c *collector) endTick(latest bool) {
 	}
 	at := time.Duration(c.tick) * Tick
 	if c.origin+at <= c.windowEnd() {
-		r.addSample(c.tick, sample{at: at, outstanding: float64(c.outstanding()), ok: r.OK})
+		r.addSample(c.tick, sample{at: at, outstanding: float64(c.outstanding()), ok: r.OK, flowsOK: r.Flows.OK})
 	}
 	if latest && c.tick/r.ticksPerInterval > c.intervalAt/r.ticksPerInterval {
 		c.intervalAt = c.tick
@@ -146,7 +146,7 @@ func (c *collector) finish() *Result {
 	}
 	r.Window = max(c.windowEnd()-c.origin, 0)
 	switch p := r.Plan; {
-	case !p.Open() && p.Count > 0:
+	case p.Arrivals != nil || p.Count > 0 && (!p.Open() || p.Poisson || p.Varying()):
 		r.Window = min(r.Window, r.Elapsed)
 	case p.Count > 0 && r.Queued > 0:
 		// With only a count to end it, a backlog is sent late rather than dropped.
@@ -155,6 +155,9 @@ func (c *collector) finish() *Result {
 			late = min(late, p.Duration)
 		}
 		r.Window = max(r.Window, late)
+	}
+	if r.Plan.Rate == 0 && r.Plan.Open() {
+		r.Plan.Rate = float64(r.Scheduled) / max(r.Window, Tick).Seconds()
 	}
 	for _, l := range c.loops {
 		if l.alive >= 2*Tick {

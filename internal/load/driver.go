@@ -1,7 +1,7 @@
 // Package load paces requests and accounts for every one of them.
 //
 // An Engine runs a few event loops. Each loop owns a share of the schedule and
-// of the connections, and a Driver that speaks the protocol. A simulated user
+// of the connections, and a Driver for each protocol and origin. A simulated user
 // is a Flow: a state machine that the loop asks for the next request whenever
 // the one before has completed.
 package load
@@ -10,18 +10,47 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load/transport"
+	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
-// Request is a request rendered for its driver. It must not change once it has
-// been returned in a Step.
+// Request is a request rendered for its driver. It must not change from when it
+// is returned in a Step until it has completed.
 type Request struct {
-	Wire       []byte
-	HeadOnly   bool       // the reply has no body, whatever its headers say
-	Idempotent bool       // it may be sent again if an idle connection was lost
-	LastOnConn bool       // it tells the server to close the connection
-	Capture    bool       // the completion should carry the reply
+	Via  int    // which of the engine's drivers
+	Part int    // of the tally that it also counts in; zero for none
+	Wire []byte // all of an HTTP/1.1 request, or an HTTP/2 header block
+	Body []byte // for HTTP/2; for a stream, a message to send
+
+	HeadOnly   bool // the reply has no body, whatever its headers say
+	Idempotent bool // it may be sent again if an idle connection was lost
+	LastOnConn bool // the connection is closed after it
+	GRPC       bool
+	Capture    Capture
 	Expect     *StatusSet // the statuses that count as success
+	// ExpectCodes has a bit for each gRPC status that does; zero for OK alone.
+	ExpectCodes uint32
+
+	// Invalid, with no Wire, says why the request could not be made. It fails as a check.
+	Invalid string
+
+	// Stream, if not nil, is opened by this request, or with no Wire, is used by it.
+	Stream      *Stream
+	Binary      bool   // the message is no text
+	Ping        bool   // it is a WebSocket ping, whose pong counts as a message
+	LastMessage bool   // no more will be sent on a gRPC stream
+	Await       bool   // the request ends with a message from the peer
+	Match       []byte // that has this in it
 }
+
+// Capture says how much of the reply a completion carries.
+type Capture uint8
+
+// The parts of a reply.
+const (
+	NoReply Capture = iota
+	HeadOfReply
+	WholeReply
+)
 
 // Completion is how a request ended. Times are on the transport.Now clock.
 type Completion struct {
@@ -35,13 +64,8 @@ type Completion struct {
 	Detail    string // the cause in words; never text from the reply
 
 	// Reply is set if Request.Capture was, and is valid until Flow.Next returns.
-	Reply *Reply
-}
-
-// Reply is a captured answer.
-type Reply struct {
-	Header func(lowerName string) string
-	Body   []byte
+	// For a stream, its Body is the message.
+	Reply *http1.Capture
 }
 
 // Fail marks the request as failed.
@@ -57,21 +81,43 @@ type Call struct {
 	flow       Flow
 	tally      *Tally
 	prev, next *Call
+	parent     *Call // of a branch
+	branches   int   // that have not ended
+	branchCut  bool
+	starting   bool // its pause ends with a new run of its flow
+	holding    bool // its pause ends with the run
+	idle       bool // its flow has sent nothing since it started
 }
 
-// Driver speaks one protocol for one loop, on that loop's goroutine.
+// Driver speaks one protocol to one origin for one loop, on that loop's goroutine.
 type Driver interface {
 	// Room says whether Submit may be called now, and at what cost.
 	Room() Room
 	// Submit starts c. The driver hands it to Host.Complete exactly once, maybe
 	// before Submit returns, unless it is aborted first.
 	Submit(c *Call)
+	// Flush writes what the driver has held back. The loop is about to wait.
+	Flush()
 	// Abort gives up on a submitted call, and says what it was waiting for.
 	Abort(c *Call) (waitingFor string)
 	// Trim closes idle connections until at most keep are left.
 	Trim(keep int)
 	// Idle is how many connections are open and unused.
 	Idle() int
+}
+
+// What an aborted call may have been waiting for.
+const (
+	NoReplyInTime = "no reply came in time; the server is overloaded or stuck, or --timeout is too short"
+	NoEndInTime   = "the reply began, but did not end in time"
+)
+
+// NotOpened is what a call was waiting for that has no connection yet.
+func NotOpened(to transport.Endpoint) string {
+	if to.TLS != nil {
+		return "the connection or its TLS handshake was not completed in time"
+	}
+	return "the connection was not accepted in time: the listen queue is full, or a firewall drops it"
 }
 
 // Room is a driver's readiness for one more call.
@@ -86,43 +132,42 @@ const (
 	Ready
 )
 
-// Host is what a loop lends to its driver.
+// Host is what a loop lends to its drivers.
 type Host struct {
 	Poller      transport.Poller
-	Connections int // the most that may be open at once
+	Loop        int // its number
+	Connections int // the most that a driver may have open at once
 	loop        *loop
 }
 
 // Complete takes back a call whose Completion is filled in.
 func (h Host) Complete(c *Call) { h.loop.complete(c) }
 
-// CountOpened records that a connection was established for c.
-func (h Host) CountOpened(c *Call) { c.tally.Opened++ }
+// tallyFor takes nil for what happens apart from any call.
+func (h Host) tallyFor(c *Call) *Tally {
+	if c == nil {
+		return h.loop.tallyAt(transport.Now())
+	}
+	return c.tally
+}
+
+// CountOpened records that a connection was established for c, which may be nil.
+func (h Host) CountOpened(c *Call, o transport.Opening) {
+	t := h.tallyFor(c)
+	t.Opened++
+	if t.Connect.Record(o.Connect); o.Handshake > 0 {
+		t.Handshake.Record(o.Handshake)
+	}
+	if o.Resumed {
+		t.Resumed++
+	}
+}
 
 // CountResent records that c was sent again because its connection was lost.
 func (h Host) CountResent(c *Call) { c.tally.Resent++ }
 
-// Flow is one simulated user. A loop reuses it from start to start.
-type Flow interface {
-	// Next returns the first step if last is nil, and otherwise the step after
-	// the one that last completed. It may Fail last, before that is counted.
-	Next(last *Completion) Step
-}
+// CountMessage records a gRPC message in the reply to c.
+func (h Host) CountMessage(c *Call) { c.tally.Streams.MessagesIn++ }
 
-// Step is a flow's next request. The zero Step ends the flow; a first step
-// must have a Request.
-type Step struct {
-	Request *Request
-	Think   time.Duration // from the last completion until this step is due
-}
-
-// Single is the flow of one request. It holds no state, so all users can share it.
-type Single struct{ Request *Request }
-
-// Next implements Flow.
-func (s *Single) Next(last *Completion) Step {
-	if last != nil {
-		return Step{}
-	}
-	return Step{Request: s.Request}
-}
+// NoteStreamLimit records that a server's limit is what keeps requests waiting.
+func (h Host) NoteStreamLimit(limit uint32) { h.loop.current.measured.StreamLimit = limit }

@@ -12,9 +12,9 @@ import (
 // Config is what stays the same from run to run.
 type Config struct {
 	Loops       int // lowered to Connections if it is more
-	Connections int // the most that are open at once, over all loops
+	Connections int // the most that are open at once for each driver, over all loops
 	NewPoller   func() (transport.Poller, error)
-	NewDriver   func(Host) Driver
+	NewDrivers  []func(Host) Driver // by Request.Via
 }
 
 // Engine runs plans one after another, and keeps its connections between them.
@@ -37,7 +37,11 @@ func NewEngine(config Config) (*Engine, error) {
 			return nil, err
 		}
 		l := &loop{poller: poller, orders: &e.orders, outbox: newOutbox(i, e.posted)}
-		l.driver = config.NewDriver(Host{Poller: poller, Connections: int(share(uint64(config.Connections), i, loops)), loop: l})
+		host := Host{Poller: poller, Loop: i, Connections: int(share(uint64(config.Connections), i, loops)), loop: l}
+		for _, newDriver := range config.NewDrivers {
+			l.lanes = append(l.lanes, lane{Driver: newDriver(host)})
+		}
+		l.lanes = append(l.lanes, lane{Driver: exchanges{host}})
 		e.loops = append(e.loops, l)
 	}
 	// With no P to spare, the runtime would take a loop's each time it sleeps.
@@ -56,8 +60,8 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 	// The head start keeps the loops' own setting up out of the first latency.
 	const headStart = time.Millisecond
 	c.origin = transport.Now() + headStart + plan.Warmup
-	for i, l := range e.loops {
-		go l.run(plan, c.origin, i, len(e.loops))
+	for _, l := range e.loops {
+		go l.run(plan, c.origin, len(e.loops))
 	}
 	for interrupt := ctx.Done(); c.running > 0; {
 		select {
@@ -66,6 +70,9 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 			e.order(abandon, c)
 		case b := <-e.posted:
 			ticked := c.take(b)
+			if c.result.Exhausted && e.orders.Load() == carryOn {
+				e.order(drain, c)
+			}
 			b.reset()
 			e.loops[b.loop].spare <- b
 			if ticked {
@@ -88,10 +95,19 @@ func (e *Engine) order(o order, c *collector) {
 	}
 }
 
+// Ask sends one request, and returns how it ended, with a copy of its reply.
+func (e *Engine) Ask(ctx context.Context, request Request, timeout time.Duration) (*Result, Completion) {
+	request.Capture = WholeReply
+	flow := &asking{request: &request}
+	return e.Run(ctx, Plan{Users: 1, Count: 1, Timeout: timeout, NewFlow: func(int) Flow { return flow }}, nil), flow.answer
+}
+
 // Idle is how many connections are being kept for the next plan.
 func (e *Engine) Idle() (n int) {
 	for _, l := range e.loops {
-		n += l.driver.Idle()
+		for _, lane := range l.lanes {
+			n += lane.Idle()
+		}
 	}
 	return n
 }
@@ -99,7 +115,9 @@ func (e *Engine) Idle() (n int) {
 // Trim closes idle connections until at most about keep are left.
 func (e *Engine) Trim(keep int) {
 	for _, l := range e.loops {
-		l.driver.Trim((keep + len(e.loops) - 1) / len(e.loops))
+		for _, lane := range l.lanes {
+			lane.Trim((keep + len(e.loops) - 1) / len(e.loops))
+		}
 	}
 }
 

@@ -7,17 +7,20 @@ func (l *loop) expire(now time.Duration) {
 	dueBy := now - l.plan.Timeout
 	for l.sent.firstDue() <= dueBy {
 		c := l.sent.head
-		c.Fail(Timeout, l.driver.Abort(c))
+		c.Fail(Timeout, l.laneOf(c.Request).Abort(c))
 		c.Done = now
 		l.complete(c)
 	}
 	// A queued request that is sent with too little time left would time out and
 	// cost its connection, and then so would every one behind it.
 	dueBy += min(2*l.usualService, l.plan.Timeout/2)
-	for l.waiting.firstDue() <= dueBy {
-		c := l.dropWaiting(now)
-		c.tally.Expired++
-		l.endFlow(c)
+	for i := range l.lanes {
+		for lane := &l.lanes[i]; lane.waiting.firstDue() <= dueBy; {
+			c := l.dropWaiting(lane, now, true)
+			end := c.flow.Cut(now)
+			end.Failed = true
+			l.finish(c, end, false)
+		}
 	}
 	l.dropStarts(dueBy, now, true)
 }
@@ -26,31 +29,41 @@ func (l *loop) expire(now time.Duration) {
 func (l *loop) cease(now time.Duration) {
 	l.end = min(l.end, now)
 	l.dropStarts(now, now, false)
-	l.schedule.end = l.schedule.next
+	l.schedule.stopAt(now)
 }
 
 // abandon cuts off every flow under way.
 func (l *loop) abandon(now time.Duration) {
+	l.abandoning = true
 	for c := l.sent.head; c != nil; c = l.sent.head {
-		l.driver.Abort(c)
+		l.laneOf(c.Request).Abort(c)
 		l.sent.remove(c)
 		l.moveGauge(c, -1, now)
 		c.tally.Unfinished++
 		c.tally.BodyBytes += uint64(c.BodyBytes)
 		c.tally.NotOKLatency.Record(now - c.Due)
+		c.tally.recordPart(c.Request.Part, now-c.Due, false, false)
+		l.cut(c, now)
 	}
-	for l.waiting.len > 0 {
-		l.dropWaiting(now)
+	for i := range l.lanes {
+		for lane := &l.lanes[i]; lane.waiting.len > 0; {
+			l.cut(l.dropWaiting(lane, now, false), now)
+		}
 	}
-	l.thinking = l.thinking[:0]
+	l.cutPauses(now)
 }
 
-func (l *loop) dropWaiting(now time.Duration) *Call {
-	c := l.waiting.head
-	l.waiting.remove(c)
+func (l *loop) dropWaiting(lane *lane, now time.Duration, expired bool) *Call {
+	c := lane.waiting.head
+	lane.waiting.remove(c)
+	l.waiting--
 	l.moveGauge(c, -1, now)
 	c.Done = now
 	c.tally.recordUnsent(now-c.Due, 1)
+	c.tally.recordPart(c.Request.Part, now-c.Due, false, expired)
+	if expired {
+		c.tally.Expired++
+	}
 	if c.Due <= l.lastFull {
 		c.tally.Queued++
 	}
@@ -60,15 +73,16 @@ func (l *loop) dropWaiting(now time.Duration) *Call {
 // dropStarts counts as unsent the starts that were due by the given time. A
 // long backlog goes in slices of 0.1%, finer than the histogram can tell.
 func (l *loop) dropStarts(dueBy, now time.Duration, expired bool) {
-	for s := &l.schedule; s.due() <= dueBy; {
-		due := s.due()
+	for s := &l.schedule; s.next <= dueBy; {
+		due := s.next
 		n := int64(1)
-		if due >= l.origin {
+		if due >= l.origin && l.plan.Arrivals == nil {
 			n = max(s.backlog(dueBy)/1000, 1)
 		}
 		s.take(n)
 		t := l.tallyAt(due)
 		t.Scheduled += uint64(n)
+		t.Flows.Unsent += uint64(n)
 		t.recordUnsent(now-due, uint64(n))
 		if expired {
 			t.Expired += uint64(n)

@@ -2,12 +2,16 @@ package load_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,8 +20,10 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h1"
+	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -99,7 +105,7 @@ func (p path) render(r scenario.Request) *load.Request {
 }
 
 func (p path) engineFor(endpoint transport.Endpoint, loops, connections int) *load.Engine {
-	engine, err := load.NewEngine(load.Config{Loops: loops, Connections: connections, NewPoller: p.newPoller, NewDriver: h1.Drivers(endpoint)})
+	engine, err := load.NewEngine(load.Config{Loops: loops, Connections: connections, NewPoller: p.newPoller, NewDrivers: []func(load.Host) load.Driver{h1.Drivers(endpoint)}})
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -116,7 +122,7 @@ func (p path) runOn(ctx context.Context, engine *load.Engine, r scenario.Request
 	p.Helper()
 	if plan.NewFlow == nil {
 		flow := &load.Single{Request: p.render(r)}
-		plan.NewFlow = func() load.Flow { return flow }
+		plan.NewFlow = func(int) load.Flow { return flow }
 	}
 	if plan.Timeout == 0 {
 		plan.Timeout = 30 * time.Second
@@ -163,3 +169,44 @@ func (p path) wantErrors(r *load.Result, cause load.Cause, n uint64) {
 func hello(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "hello") }
 
 const emptyReply = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+
+// script takes a URL, or the text of a scenario whose base is r's origin.
+func (p path) script(r scenario.Request, target string, protos ...string) (s *script.Script) {
+	var err error
+	if options := (script.Options{Request: r, Protos: protos}); strings.Contains(target, "steps:") {
+		file := filepath.Join(p.TempDir(), "scenario.yaml")
+		os.WriteFile(file, []byte(target), 0o600)
+		options.To = r.URL
+		s, err = script.FromFile(p.Context(), file, options)
+	} else {
+		s, err = script.FromURL(p.Context(), target, options)
+	}
+	if err != nil {
+		p.Fatal(err)
+	}
+	return s
+}
+
+func (p path) play(s *script.Script, connections int, options h2.Options, plan load.Plan) *load.Result {
+	p.Helper()
+	engine, err := load.NewEngine(load.Config{Loops: 1, Connections: connections, NewPoller: p.newPoller, NewDrivers: s.Drivers(p.Context(), options)})
+	if err != nil {
+		p.Fatal(err)
+	}
+	defer engine.Close()
+	if err := s.Prepare(func(r load.Request) load.Completion {
+		_, answer := engine.Ask(p.Context(), r, 30*time.Second)
+		return answer
+	}); err != nil {
+		p.Fatal(err)
+	}
+	engine.Trim(0)
+	plan.NewFlow, plan.Users = s.NewFlow, cmp.Or(plan.Users, connections)
+	return p.runOn(p.Context(), engine, s.Request, plan, nil)
+}
+
+// playOnce runs a scenario for one user.
+func (p path) playOnce(r scenario.Request, text string) *load.Result {
+	p.Helper()
+	return p.play(p.script(r, text), 10, h2.Options{}, load.Plan{Users: 1, Count: 1})
+}

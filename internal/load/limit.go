@@ -30,6 +30,10 @@ func (r *Result) Limit(slo stats.SLO) (limit Limit, why string) {
 	if why := r.generatorLimit(slo); why != "" {
 		return ByGenerator, why
 	}
+	if r.waitedOnCap() && r.StreamLimit > 0 {
+		return ByConnections, fmt.Sprintf("%s of requests waited for a stream, because the server allows %d on a connection and -c is %d; that wait is in the latency",
+			stats.FormatShare(float64(r.Queued)/float64(r.Scheduled)), r.StreamLimit, r.Connections)
+	}
 	if r.Plan.Open() && r.waitedOnCap() {
 		return ByConnections, fmt.Sprintf("%s of requests waited for a connection because all %s allowed were busy; that wait is in the latency. Raise -c to let more reach the target",
 			stats.FormatShare(float64(r.Queued)/float64(r.Scheduled)), stats.FormatNumber(float64(r.Connections)))
@@ -39,6 +43,11 @@ func (r *Result) Limit(slo stats.SLO) (limit Limit, why string) {
 		return ByTarget, ""
 	}
 	return ByNothing, ""
+}
+
+// StreamCapped reports whether requests waited for a stream of a server that was answering as quickly as ever.
+func (r *Result) StreamCapped() bool {
+	return r.StreamLimit > 0 && r.waitedOnCap() && r.Service.Quantile(0.5) < 3*r.Service.Min()+time.Millisecond
 }
 
 func (r *Result) waitedOnCap() bool {

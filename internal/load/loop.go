@@ -1,24 +1,24 @@
 package load
 
 import (
-	"cmp"
-	"container/heap"
 	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load/transport"
 )
 
-// A loop's invariants. A Call is a user, and is in exactly one place:
+// A loop's invariants. A Call is a user, or a branch of one, and is in exactly
+// one place:
 //
-//	thinking  its next request is not due yet
-//	waiting   due, and not yet handed to the driver
+//	pausing   its flow is to go on, or start again, later
+//	waiting   due, in its driver's lane
 //	sent      with the driver
+//	forked    until its branches have ended
 //	free      between flows
 //
 // A request is Scheduled when it enters waiting or sent, or is dropped from the
-// schedule, and has exactly one outcome. It belongs to the warm-up or to the
-// measured part by when its flow started.
+// schedule, and has exactly one outcome. Unless the plan is Steady, it belongs to
+// the warm-up or to the measured part by when its flow started.
 
 const (
 	// batchEvery is the least time between two batches of starts. Below 3,000
@@ -45,24 +45,35 @@ const (
 	abandon       // stop now
 )
 
+// lane is a driver, and the calls that wait for room in it.
+type lane struct {
+	Driver
+	waiting callList
+}
+
 type loop struct {
 	poller transport.Poller
-	driver Driver
+	lanes  []lane // by Request.Via; the last is for exchanges on streams
 	orders *atomic.Int32
 	outbox
 
 	plan     Plan
 	origin   time.Duration // when the measured part begins
 	end      time.Duration // when starts cease, or never
+	ended    bool          // and the pauses have been cut to fit
 	schedule schedule      // open model
 	quota    uint64        // closed model: measured starts left
 
-	thinking      callHeap
-	waiting, sent callList
-	free          []*Call
+	pausing    callHeap
+	sent       callList
+	waiting    int // in all lanes
+	free       []*Call
+	flows      int // under way
+	mostFlows  int
+	abandoning bool
 
 	nextBatch    time.Duration
-	lastFull     time.Duration // when due work last found the driver full
+	lastFull     time.Duration // when due work last found a driver full
 	usualService time.Duration // a moving average of successes'
 	gatherer     gatherer
 	gauge        gauge
@@ -81,8 +92,8 @@ func (l *loop) moveGauge(c *Call, by int, now time.Duration) {
 	}
 }
 
-func (l *loop) run(plan Plan, origin time.Duration, index, loops int) {
-	l.begin(plan, origin, index, loops)
+func (l *loop) run(plan Plan, origin time.Duration, loops int) {
+	l.begin(plan, origin, loops)
 	for {
 		now := transport.Now()
 		switch order := l.orders.Load(); {
@@ -90,23 +101,28 @@ func (l *loop) run(plan Plan, origin time.Duration, index, loops int) {
 			l.cease(now)
 			l.abandon(now)
 		case order == drain && now < l.end:
-			if l.end = now; plan.Open() {
-				l.schedule.end = l.schedule.endAt(now)
-			}
+			l.end = now
+			l.schedule.stopAt(now + 1)
+		}
+		if now >= l.end && !l.ended {
+			l.cutPauses(now)
 		}
 		l.expire(now)
-		l.wakeThinkers(now)
+		l.endPauses(now)
 		more := l.dispatch(now)
 		if now >= l.end && (l.lastFull == now || now-endGrace >= l.end) {
 			l.cease(now)
 		}
-		if l.sent.len+l.waiting.len+len(l.thinking) == 0 && l.schedule.due() == never {
+		for i := range l.lanes {
+			l.lanes[i].Flush()
+		}
+		if l.sent.len+l.waiting+len(l.pausing) == 0 && l.schedule.next == never {
 			l.publish(now, 0, true)
 			return
 		}
 		if now >= l.nextTick {
 			l.gatherer.retune(l.current, now)
-			l.publish(now, int64(l.sent.len+l.waiting.len)+l.schedule.backlog(now), false)
+			l.publish(now, int64(l.sent.len+l.waiting)+l.schedule.backlog(now), false)
 		}
 		if more {
 			l.poller.Wait(now)
@@ -125,35 +141,37 @@ func (l *loop) await(now, deadline time.Duration) {
 	l.gatherer.lastBatch = inFlight - l.sent.len
 }
 
-func (l *loop) begin(plan Plan, origin time.Duration, index, loops int) {
+func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 	l.poller.Wait(0) // learn which connections were closed since the last run
-	l.plan, l.origin, l.end, l.quota = plan, origin, never, ^uint64(0)
-	l.schedule = newSchedule(plan, origin, index, loops)
+	l.plan, l.origin, l.end, l.ended, l.abandoning, l.quota = plan, origin, never, false, false, ^uint64(0)
+	l.schedule, l.mostFlows = newSchedule(plan, origin, l.index, loops), MaxFlows/loops
 	l.free, l.nextBatch, l.lastFull, l.gatherer = nil, 0, 0, gatherer{since: origin - plan.Warmup}
 	l.outbox.begin(origin, origin-plan.Warmup)
 	if plan.Duration > 0 {
 		l.end = origin + plan.Duration
 	}
-	if plan.Open() || index >= plan.Users {
+	if plan.Open() || l.index >= plan.Users {
 		return
 	}
 	if plan.Count > 0 {
-		l.quota = share(plan.Count, index, min(loops, plan.Users))
+		l.quota = share(plan.Count, l.index, min(loops, plan.Users))
 	}
-	for range share(uint64(plan.Users), index, loops) {
+	for range share(uint64(plan.Users), l.index, loops) * uint64(max(plan.Each, 1)) {
 		l.restart(l.newUser(), origin-plan.Warmup)
 	}
 }
 
 // deadline is when the loop next has something to do, replies aside.
 func (l *loop) deadline(now time.Duration) time.Duration {
-	at := min(l.nextTick, l.thinking.firstDue())
-	oldest := min(l.sent.firstDue(), l.waiting.firstDue(), l.schedule.due())
+	at, oldest := min(l.nextTick, l.pausing.firstDue()), min(l.sent.firstDue(), l.schedule.next)
+	for i := range l.lanes {
+		oldest = min(oldest, l.lanes[i].waiting.firstDue())
+	}
 	if oldest != never {
 		at = min(at, oldest+l.plan.Timeout)
 	}
 	if l.lastFull != now {
-		at = min(at, max(l.schedule.due(), l.nextBatch))
+		at = min(at, max(l.schedule.next, l.nextBatch))
 	}
 	if now < l.end {
 		at = min(at, l.end)
@@ -161,58 +179,60 @@ func (l *loop) deadline(now time.Duration) time.Duration {
 	return at
 }
 
-// dispatch hands due requests to the driver, and reports whether more are
+func (l *loop) laneOf(r *Request) *lane {
+	if r.Wire == nil {
+		return &l.lanes[len(l.lanes)-1]
+	}
+	return &l.lanes[r.Via]
+}
+
+// dispatch hands due requests to the drivers, and reports whether more are
 // ready than one turn may start.
 func (l *loop) dispatch(now time.Duration) (more bool) {
 	for budget := startsPerTurn; budget > 0; budget-- {
-		due := l.schedule.due()
-		if l.waiting.len == 0 && (due > now || now < l.nextBatch && due > l.nextBatch-batchEvery) {
+		// A flow under way goes before a new one, or overload would finish none.
+		if l.waiting > 0 {
+			lane, room := l.nextLane()
+			if lane == nil {
+				l.lastFull = now
+				return false
+			}
+			if room == MustDial {
+				budget -= dialCost
+			}
+			c := lane.waiting.head
+			lane.waiting.remove(c)
+			l.waiting--
+			l.submit(lane, c)
+			continue
+		}
+		due := l.schedule.next
+		if due > now || now < l.nextBatch && due > l.nextBatch-batchEvery {
 			return false
 		}
-		switch l.driver.Room() {
-		case Full:
+		// With one driver, a start that would only wait is left in the schedule.
+		if len(l.lanes) == 2 && l.lanes[0].Room() == Full || l.flows >= l.mostFlows {
 			l.lastFull = now
 			return false
-		case MustDial:
-			budget -= dialCost
-		}
-		// A flow under way goes before a new one, or overload would finish none.
-		if c := l.waiting.head; c != nil {
-			l.waiting.remove(c)
-			l.submit(c)
-			continue
 		}
 		if now >= l.nextBatch {
 			l.nextBatch = now + batchEvery
 		}
-		l.schedule.take(1)
 		l.start(due)
 	}
 	return true
 }
 
-// start begins an open-model flow.
-func (l *loop) start(due time.Duration) {
-	c, now := l.newUser(), transport.Now()
-	c.tally = l.tallyAt(due)
-	c.Request, c.Completion = c.flow.Next(nil).Request, Completion{Due: due}
-	if due > l.lastFull {
-		c.tally.Lag.Record(now - due)
+// nextLane has a call that waits and room for it, or is nil.
+func (l *loop) nextLane() (*lane, Room) {
+	for i := range l.lanes {
+		if lane := &l.lanes[i]; lane.waiting.len > 0 {
+			if room := lane.Room(); room != Full {
+				return lane, room
+			}
+		}
 	}
-	l.admit(c, now)
-	l.submit(c)
-}
-
-// restart begins a closed-model user's next flow, if the plan has one.
-func (l *loop) restart(c *Call, due time.Duration) {
-	if due >= l.end || l.quota == 0 {
-		return
-	}
-	if due >= l.origin {
-		l.quota--
-	}
-	c.tally = l.tallyAt(due)
-	l.proceed(c, c.flow.Next(nil).Request, due)
+	return nil, Full
 }
 
 func (l *loop) tallyAt(due time.Duration) *Tally {
@@ -222,79 +242,11 @@ func (l *loop) tallyAt(due time.Duration) *Tally {
 	return &l.current.measured
 }
 
-func (l *loop) newUser() *Call {
-	if last := len(l.free) - 1; last >= 0 {
-		c := l.free[last]
-		l.free = l.free[:last]
-		return c
-	}
-	return &Call{flow: l.plan.NewFlow()}
-}
-
-// proceed gives a user its next request. It goes out with the others once all
-// pending replies are read: the kernel does a run of sends faster than a mix.
-func (l *loop) proceed(c *Call, request *Request, due time.Duration) {
-	last := c.Done
-	c.Request, c.Completion = request, Completion{Due: due}
-	if due > last {
-		heap.Push(&l.thinking, c)
-		return
-	}
-	l.admit(c, last)
-	l.waiting.insert(c)
-}
-
-func (l *loop) wakeThinkers(now time.Duration) {
-	for l.thinking.firstDue() <= now {
-		c := heap.Pop(&l.thinking).(*Call)
-		l.admit(c, now)
-		l.waiting.insert(c)
-	}
-}
-
-func (l *loop) admit(c *Call, now time.Duration) {
-	c.tally.Scheduled++
-	c.tally.Occupancy += float64(now-c.Due) / 1e9
-	l.moveGauge(c, +1, now)
-}
-
-func (l *loop) submit(c *Call) {
+func (l *loop) submit(lane *lane, c *Call) {
 	c.tally.Sent++
 	if c.Due <= l.lastFull {
 		c.tally.Queued++
 	}
 	l.sent.insert(c)
-	l.driver.Submit(c)
-}
-
-func (l *loop) complete(c *Call) {
-	l.sent.remove(c)
-	if c.Cause == NoError && !c.Request.Expect.Has(c.Status) {
-		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status")
-	}
-	if c.Cause == NoError {
-		// Clipping keeps one stall from passing for the usual.
-		took := c.Done - c.Written
-		l.usualService = cmp.Or(l.usualService, took)
-		l.usualService += (min(took, 2*l.usualService) - l.usualService) / 8
-	}
-	step := c.flow.Next(&c.Completion)
-	c.tally.record(&c.Completion)
-	l.moveGauge(c, -1, c.Done)
-	if step.Request != nil {
-		l.proceed(c, step.Request, c.Done+step.Think)
-		return
-	}
-	l.endFlow(c)
-}
-
-func (l *loop) endFlow(c *Call) {
-	switch {
-	case l.plan.Open():
-		l.free = append(l.free, c)
-	case c.Cause != NoError && c.Written == 0:
-		l.restart(c, c.Done+max(l.plan.Pause, failurePause))
-	default:
-		l.restart(c, c.Done+l.plan.Pause)
-	}
+	lane.Submit(c)
 }

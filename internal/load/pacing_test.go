@@ -137,6 +137,8 @@ type logInThenFetch struct {
 	base    scenario.Request
 	logIn   *load.Request
 	fetched bool
+	fetch   *load.Request
+	load.Single
 }
 
 const thinkTime = 300 * time.Millisecond
@@ -144,16 +146,19 @@ const thinkTime = 300 * time.Millisecond
 func (f *logInThenFetch) Next(last *load.Completion) load.Step {
 	switch {
 	case last == nil:
-		f.fetched = false
+		f.fetched, f.fetch = false, nil
 		return load.Step{Request: f.logIn}
 	case f.fetched:
 		return load.Step{}
-	case last.Reply.Header("x-role") != "member":
+	case f.fetch != nil:
+		f.fetched = true
+		return load.Step{Request: f.fetch}
+	case last.Reply.Get("x-role") != "member":
 		last.Fail(load.Check, "not a member")
 		return load.Step{}
 	}
-	f.fetched = true
-	return load.Step{Request: f.render(f.request(f.base.URL.String() + "/data/" + string(last.Reply.Body))), Think: thinkTime}
+	f.fetch = f.render(f.request(f.base.URL.String() + "/data/" + string(last.Reply.Body)))
+	return load.Step{Pause: thinkTime}
 }
 
 func TestTwoStepFlow(t *testing.T) {
@@ -173,8 +178,8 @@ func TestTwoStepFlow(t *testing.T) {
 				}
 			})
 			logIn := p.render(r)
-			logIn.Capture = true
-			plan.NewFlow = func() load.Flow { return &logInThenFetch{path: p, base: r, logIn: logIn} }
+			logIn.Capture = load.WholeReply
+			plan.NewFlow = func(int) load.Flow { return &logInThenFetch{path: p, base: r, logIn: logIn} }
 			result := p.runOn(p.Context(), p.engine(r, 2, 4), r, plan, nil)
 			if p.wantErrors(result, load.Check, 2); result.Scheduled != 18 || result.OK != 16 {
 				p.Errorf("%+v", result.Counts)
@@ -197,7 +202,7 @@ func TestGeneratorKnowsWhenItIsTheLimit(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		r := p.serve(hello)
 		flow := &slowToStart{load.Single{Request: p.render(r)}}
-		result := p.run(r, 1000, load.Plan{Rate: 500, Duration: time.Second, NewFlow: func() load.Flow { return flow }})
+		result := p.run(r, 1000, load.Plan{Rate: 500, Duration: time.Second, NewFlow: func(int) load.Flow { return flow }})
 		slo, _ := stats.ParseSLO("p99<50ms")
 		for _, slo := range []stats.SLO{nil, slo} {
 			if limit, why := result.Limit(slo); limit != load.ByGenerator || !strings.Contains(why, "more cores") {

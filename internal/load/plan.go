@@ -1,7 +1,6 @@
 package load
 
 import (
-	"math"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -13,19 +12,36 @@ const (
 	MinRate        = 1.0 / 3600
 	MaxDuration    = 30 * 24 * time.Hour
 	MaxConnections = 1_000_000
+	MaxFlows       = 1_000_000 // under way at once
+	MaxParts       = 512
 	MaxLoops       = 256
 )
 
 // Plan is one run. It needs a Duration or a Count; with both, the first to be
 // reached ends it.
 type Plan struct {
-	// NewFlow makes a user. It is called from every loop's goroutine.
-	NewFlow func() Flow
+	// NewFlow makes a user for the loop of that number, on that loop's goroutine.
+	NewFlow func(loop int) Flow
 	// Rate is flow starts a second, evenly spaced: the open model. At zero the
 	// model is closed, and each of Users starts again Pause after it has ended.
 	Rate  float64
 	Users int
+	// Each, above one, is how many users stand for one of Users, as streams do for a connection.
+	Each  int
 	Pause time.Duration
+	// Stages, if any, vary the rate; Rate is then their mean. See Staged.
+	Stages []Stage
+	// Poisson spaces the starts at random, by Seed.
+	Poisson bool
+	Seed    uint64
+	// Arrivals, if not nil, gives the starts, each one request. Every loop takes from it.
+	Arrivals <-chan Arrival
+
+	// Hurry skips the flows' pauses.
+	Hurry bool
+	// Steady measures the window, and not the flows that began in it: a request
+	// counts by when it was due, and none is sent afterwards.
+	Steady bool
 
 	Warmup   time.Duration // load before the measured part
 	Duration time.Duration
@@ -34,11 +50,14 @@ type Plan struct {
 }
 
 // Open reports whether p follows the open model.
-func (p Plan) Open() bool { return p.Rate > 0 }
+func (p Plan) Open() bool { return p.Rate > 0 || p.Arrivals != nil }
+
+// Varying reports whether the rate changes as p goes on.
+func (p Plan) Varying() bool { return len(p.Stages) > 0 || p.Arrivals != nil }
 
 // Starts is how many flows an open plan schedules in its measured part.
 func (p Plan) Starts() uint64 {
-	n := stats.CeilCount(p.Rate * p.Duration.Seconds())
+	n := stats.CeilCount(p.startsBy(p.Duration.Seconds()))
 	if p.Duration == 0 || p.Count > 0 && p.Count < n {
 		return p.Count
 	}
@@ -48,59 +67,11 @@ func (p Plan) Starts() uint64 {
 // Window is how long the measured part is meant to last, or zero if only the
 // replies can tell.
 func (p Plan) Window() time.Duration {
-	if p.Open() && p.Count > 0 && p.Starts() == p.Count {
+	if p.Open() && p.Count > 0 && p.Starts() == p.Count && !p.Varying() && !p.Poisson {
 		return time.Duration(float64(p.Count) / p.Rate * float64(time.Second))
 	}
 	return p.Duration
 }
-
-// schedule is one loop's part of an open plan. Start i is due i/rate after the
-// origin, warm-up has the negative i, and loops take them in turn. Due starts
-// wait here, as arithmetic, so a backlog of any length costs no memory.
-type schedule struct {
-	origin    time.Duration
-	interval  float64 // nanoseconds from one i to the next
-	next, end int64
-	stride    int64
-}
-
-func newSchedule(p Plan, origin time.Duration, loop, loops int) schedule {
-	if !p.Open() {
-		return schedule{stride: 1}
-	}
-	return schedule{
-		origin:   origin,
-		interval: float64(time.Second) / p.Rate,
-		next:     int64(loop) - int64(p.Rate*p.Warmup.Seconds()),
-		end:      int64(p.Starts()),
-		stride:   int64(loops),
-	}
-}
-
-const never = time.Duration(math.MaxInt64)
-
-// due is when the next start is due, or never.
-func (s *schedule) due() time.Duration {
-	if s.next >= s.end {
-		return never
-	}
-	return s.origin + time.Duration(float64(s.next)*s.interval)
-}
-
-// endAt is the first i that is not yet due at the given time.
-func (s *schedule) endAt(now time.Duration) int64 {
-	return min(s.end, int64(math.Floor(float64(now-s.origin)/s.interval))+1)
-}
-
-// backlog is how many starts are due and not taken.
-func (s *schedule) backlog(now time.Duration) int64 {
-	if s.due() > now {
-		return 0
-	}
-	return max((s.endAt(now)-s.next+s.stride-1)/s.stride, 1)
-}
-
-func (s *schedule) take(n int64) { s.next += n * s.stride }
 
 // share is loop's part when total is dealt out among loops.
 func share(total uint64, loop, loops int) uint64 {

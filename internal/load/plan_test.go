@@ -28,8 +28,8 @@ func TestLoopsTogetherKeepAnEvenSchedule(t *testing.T) {
 		var backlog int64
 		for i := range loops {
 			s := newSchedule(plan, 0, i, loops)
-			for backlog += s.backlog(probe); s.due() != never; s.take(1) {
-				dues = append(dues, s.due())
+			for backlog += s.backlog(probe); s.next != never; s.take(1) {
+				dues = append(dues, s.next)
 			}
 		}
 		slices.Sort(dues)

@@ -40,7 +40,7 @@ type Interval struct {
 type sample struct {
 	at          time.Duration
 	outstanding float64
-	ok          uint64 // so far
+	ok, flowsOK uint64 // so far
 }
 
 const (
@@ -97,11 +97,19 @@ func (r *Result) BacklogGrew() bool {
 	if !r.Plan.Open() || len(samples) == 0 || samples[0].at < r.Service.Min() {
 		return false
 	}
+	perSecond := r.Plan.Rate * r.RequestsPerFlow()
+	if r.Plan.Varying() { // a queue may grow with the rate; it must not outlast half a second's starts
+		last := samples[len(samples)-1]
+		if len(r.Plan.Stages) > 0 {
+			perSecond = max(perSecond, (r.Plan.startsBy(last.at.Seconds())-r.Plan.startsBy(last.at.Seconds()-1))*r.RequestsPerFlow())
+		}
+		return last.outstanding > max(10, perSecond*(0.5+3*r.Service.Quantile(0.1).Seconds()))
+	}
 	lengths := make([]float64, len(samples))
 	for i, s := range samples {
 		lengths[i] = s.outstanding
 	}
-	return stats.Growing(lengths, 0.01*r.Plan.Rate*Tick.Seconds()*float64(r.sampleEvery))
+	return stats.Growing(lengths, 0.01*perSecond*Tick.Seconds()*float64(r.sampleEvery))
 }
 
 // SentRate is requests sent a second.
@@ -109,29 +117,36 @@ func (r *Result) SentRate() float64 { return r.perSecond(r.Sent) }
 
 // OKRate is successes a second. An overloaded target answers its backlog during
 // the drain; that isn't throughput, so then only the window's replies count.
-func (r *Result) OKRate() float64 {
-	whole := r.perSecond(r.OK)
+func (r *Result) OKRate() float64 { return r.rateOf(r.OK, func(s sample) uint64 { return s.ok }) }
+
+// FlowRate is OKRate for flows that ended well.
+func (r *Result) FlowRate() float64 {
+	return r.rateOf(r.Flows.OK, func(s sample) uint64 { return s.flowsOK })
+}
+
+func (r *Result) rateOf(n uint64, soFar func(sample) uint64) float64 {
+	whole := r.perSecond(n)
 	if !r.BacklogGrew() {
 		return whole
 	}
 	// The first replies mark the end of the start-up, in which nothing can end.
-	i := slices.IndexFunc(r.samples, func(s sample) bool { return s.ok > 0 })
+	i := slices.IndexFunc(r.samples, func(s sample) bool { return soFar(s) > 0 })
 	first, last := r.samples[max(i, 0)], r.samples[len(r.samples)-1]
-	if last.ok == first.ok {
-		return float64(r.OK) / max(r.Elapsed, r.Window).Seconds()
+	if soFar(last) == soFar(first) {
+		return float64(n) / max(r.Elapsed, r.Window).Seconds()
 	}
-	return min(whole, float64(last.ok-first.ok)/(last.at-first.at).Seconds())
+	return min(whole, float64(soFar(last)-soFar(first))/(last.at-first.at).Seconds())
 }
 
 func (r *Result) perSecond(n uint64) float64 {
 	window := r.Window
 	// A closed model's last requests fill the drain, so it is part of their time.
 	if !r.Plan.Open() && r.Plan.Pause == 0 && r.Plan.Warmup == 0 && r.Plan.Users > 0 {
-		window = max(window, min(r.Elapsed, time.Duration(r.Occupancy/float64(r.Plan.Users)*1e9)))
+		window = max(window, min(r.Elapsed, time.Duration(r.Occupancy/float64(r.Plan.Users*max(r.Plan.Each, 1))*1e9)))
 	}
 	// The last start has its own interval too, which matters when there are few.
-	if r.Plan.Open() {
-		return float64(n) / max(window.Seconds(), float64(max(r.Scheduled, 1))/r.Plan.Rate)
+	if r.Plan.Open() && !r.Plan.Varying() && !r.Plan.Poisson {
+		return float64(n) / max(window.Seconds(), float64(max(r.Flows.Started+r.Flows.Unsent, 1))/r.Plan.Rate)
 	}
 	if window <= 0 {
 		return 0

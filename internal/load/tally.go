@@ -30,15 +30,79 @@ type Tally struct {
 	NotOKLatency stats.Histogram
 	Service      stats.Histogram // from the first byte written
 	Lag          stats.Histogram // how late the loop started flows that nothing else held up
+	Connect      stats.Histogram // of each connection that was opened
+	Handshake    stats.Histogram
+	Delivery     stats.Histogram // of stamped messages, from sender to each receiver
+	// Parts has the steps and flows that have a number, by that. It may be short, and hold nils.
+	Parts []*Part
+}
+
+// Part is the requests of one step, or the runs of one flow.
+type Part struct {
+	OK, NotOK, TimedOut uint64
+	Latency             stats.Histogram
+}
+
+// Outcomes is what an SLO judges the part on.
+func (p *Part) Outcomes() stats.Outcomes {
+	return stats.Outcomes{Latency: &p.Latency, Errors: p.NotOK, TimedOut: p.TimedOut}
+}
+
+// Part makes the one of that number if need be.
+func (t *Tally) Part(number int) *Part {
+	for len(t.Parts) <= number {
+		t.Parts = append(t.Parts, nil)
+	}
+	if t.Parts[number] == nil {
+		t.Parts[number] = new(Part)
+	}
+	return t.Parts[number]
+}
+
+func (t *Tally) recordPart(number int, took time.Duration, ok, timedOut bool) {
+	if number == 0 {
+		return
+	}
+	p := t.Part(number)
+	if p.Latency.Record(took); ok {
+		p.OK++
+	} else if p.NotOK++; timedOut {
+		p.TimedOut++
+	}
+}
+
+// Flows accounts for flows. Those that are none of OK, Failed and Cut are under way.
+type Flows struct {
+	Started uint64 `json:"started"`
+	OK      uint64 `json:"ok"`
+	Failed  uint64 `json:"failed"`
+	Cut     uint64 `json:"cut"`    // short, by the end of the run
+	Unsent  uint64 `json:"unsent"` // due, and never started
+}
+
+// Streams accounts for WebSockets, event streams and gRPC streams.
+type Streams struct {
+	Opened       uint64 `json:"opened"`
+	ClosedByPeer uint64 `json:"closed_by_peer"` // as the protocol says to
+	Dropped      uint64 `json:"dropped"`
+	MessagesIn   uint64 `json:"messages_in"`
+	MessagesOut  uint64 `json:"messages_out"`
 }
 
 type counters struct {
 	Counts
 	BodyBytes uint64
+	Flows     Flows
+	Streams   Streams
 	Opened    uint64
-	Resent    uint64
-	Expired   uint64 // unsent requests whose time ran out
-	Queued    uint64 // requests that had to wait for a connection
+	Resumed   uint64 // TLS sessions
+	// StreamLimit is a server's bound on a connection's streams, if requests had to wait for that.
+	StreamLimit uint32
+	Exhausted   bool // a flow said that no more can start
+	GRPC        [grpcCodes]uint64
+	Resent      uint64
+	Expired     uint64 // unsent requests whose time ran out
+	Queued      uint64 // requests that had to wait for a connection
 	// Occupancy is the time integral, in request-seconds, of the number of
 	// requests due and not ended. It is kept apart from the histograms so that
 	// Little's law can check one against the other.
@@ -48,10 +112,19 @@ type counters struct {
 	Status    [statusLimit]uint64
 }
 
+// RequestsPerFlow is the mean so far, and 1 until that is known.
+func (t *Tally) RequestsPerFlow() float64 {
+	if t.Flows.Started == 0 {
+		return 1
+	}
+	return max(float64(t.Scheduled-t.Flows.Unsent)/float64(t.Flows.Started), 1)
+}
+
 // Replies is the number of requests that were answered in full, with any status.
 func (t *Tally) Replies() uint64 { return t.OK + t.Errors[BadStatus] + t.Errors[Check] }
 
-func (t *Tally) record(c *Completion) {
+func (t *Tally) record(c *Completion, part int) {
+	t.recordPart(part, c.Done-c.Due, c.Cause == NoError, c.Cause == Timeout)
 	t.BodyBytes += uint64(c.BodyBytes)
 	t.Status[c.Status]++
 	if c.Written != 0 {
@@ -85,6 +158,14 @@ func (t *Tally) Merge(other *Tally) {
 	t.Unsent += other.Unsent
 	t.BodyBytes += other.BodyBytes
 	t.Opened += other.Opened
+	t.Resumed += other.Resumed
+	t.StreamLimit, t.Exhausted = max(t.StreamLimit, other.StreamLimit), t.Exhausted || other.Exhausted
+	f, s := other.Flows, other.Streams
+	t.Flows = Flows{t.Flows.Started + f.Started, t.Flows.OK + f.OK, t.Flows.Failed + f.Failed, t.Flows.Cut + f.Cut, t.Flows.Unsent + f.Unsent}
+	t.Streams = Streams{t.Streams.Opened + s.Opened, t.Streams.ClosedByPeer + s.ClosedByPeer, t.Streams.Dropped + s.Dropped, t.Streams.MessagesIn + s.MessagesIn, t.Streams.MessagesOut + s.MessagesOut}
+	for code, n := range other.GRPC {
+		t.GRPC[code] += n
+	}
 	t.Resent += other.Resent
 	t.Queued += other.Queued
 	t.Expired += other.Expired
@@ -102,6 +183,16 @@ func (t *Tally) Merge(other *Tally) {
 	t.NotOKLatency.Merge(&other.NotOKLatency)
 	t.Service.Merge(&other.Service)
 	t.Lag.Merge(&other.Lag)
+	t.Connect.Merge(&other.Connect)
+	t.Handshake.Merge(&other.Handshake)
+	t.Delivery.Merge(&other.Delivery)
+	for number, theirs := range other.Parts {
+		if theirs != nil && theirs.Latency.Count() > 0 {
+			p := t.Part(number)
+			p.OK, p.NotOK, p.TimedOut = p.OK+theirs.OK, p.NotOK+theirs.NotOK, p.TimedOut+theirs.TimedOut
+			p.Latency.Merge(&theirs.Latency)
+		}
+	}
 }
 
 // Reset empties t.
@@ -111,6 +202,15 @@ func (t *Tally) Reset() {
 	t.NotOKLatency.Reset()
 	t.Service.Reset()
 	t.Lag.Reset()
+	t.Connect.Reset()
+	t.Handshake.Reset()
+	t.Delivery.Reset()
+	for _, p := range t.Parts {
+		if p != nil {
+			p.OK, p.NotOK, p.TimedOut = 0, 0, 0
+			p.Latency.Reset()
+		}
+	}
 }
 
 // Outcomes returns the latency of every ended request, written into scratch,

@@ -11,3 +11,6 @@ func Listeners() []Listener { return nil }
 
 // Machine knows nothing here.
 func Machine() (cpu string, memoryBytes uint64) { return "", 0 }
+
+// MachineTime is not known here.
+func MachineTime() (worked, stolen float64) { return 0, 0 }

@@ -16,3 +16,15 @@ func Machine() (cpu string, memoryBytes uint64) {
 	}
 	return cpu, memoryBytes
 }
+
+// MachineTime is the CPU-seconds that this machine has worked, and those that it
+// wanted and its hypervisor gave to others.
+func MachineTime() (worked, stolen float64) {
+	fs, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, 0
+	}
+	stat, _ := fs.Stat()
+	t := stat.CPUTotal
+	return t.User + t.Nice + t.System + t.IRQ + t.SoftIRQ, t.Steal
+}

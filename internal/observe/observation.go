@@ -24,6 +24,7 @@ type Observation struct {
 	// Passive says that the load was not ours. Rate is then only the unit of the
 	// figures for a request, until AtRate is given the true one.
 	Passive bool
+	Streams bool    // our load holds WebSockets or other streams open
 	Looks   float64 // our own requests for its pages, a second, while it was traced
 	Procs   int     // GOMAXPROCS, if something other than the trace told it
 

@@ -61,6 +61,7 @@ type manifest struct {
 	// Passive says that the load was not ours. No collection was forced, and
 	// requests were not counted: each millisecond stands for one.
 	Passive bool `json:"passive,omitempty"`
+	Streams bool `json:"streams,omitempty"` // our load holds some open
 
 	StatsBefore memStats `json:"memory_before"`
 	StatsHeld   memStats `json:"memory_held,omitzero"` // with Connections idle

@@ -8,7 +8,7 @@ import (
 
 // Observation parses what was recorded, and says what could not be used.
 func (r *Recording) Observation(ctx context.Context) (o *Observation, warnings []string) {
-	o = &Observation{Name: r.Name, Rate: r.Rate, Passive: r.Passive, Looks: r.Looks, Process: processBetween(r.From, r.To), Pools: r.pools()}
+	o = &Observation{Name: r.Name, Rate: r.Rate, Passive: r.Passive, Streams: r.Streams, Looks: r.Looks, Process: processBetween(r.From, r.To), Pools: r.pools()}
 	defer o.markForeign()
 	o.Goroutines, _ = r.samples(ctx, goroutineFile, "goroutine")
 	if cpu, seconds := r.samples(ctx, cpuFile, "cpu"); seconds > 0 {

@@ -24,6 +24,8 @@ const patience = 15 * time.Second
 type Access struct {
 	Header http.Header
 	TLS    *tls.Config
+	// Dial, if not nil, makes every connection.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Reconnect is how long to wait for a dropped tunnel to come back.
 	Reconnect time.Duration
 }
@@ -50,7 +52,7 @@ func newSite(address string, access Access) (*site, error) {
 	}
 	return &site{base: base, access: access, client: &http.Client{
 		// On a kept connection, Go's client would silently repeat a failed fetch.
-		Transport:     &http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: access.TLS},
+		Transport:     &http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: access.TLS, DialContext: access.Dial},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }

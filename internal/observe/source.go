@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -47,10 +46,9 @@ func NewSource(address string, access Access) (*Source, error) {
 
 // NewSocketSource makes a source of a probe on a Unix socket.
 func NewSocketSource(socket string) *Source {
-	s, _ := NewSource("probe", Access{})
-	s.client.Transport.(*http.Transport).DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+	s, _ := NewSource("probe", Access{Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
-	}
+	}})
 	return s
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+
+	"github.com/brunt-dev/brunt/kit/probe"
 )
 
 // Usage is what a service has used since it started, and what it may use. A
@@ -37,4 +39,33 @@ func (s Subject) Usage(ctx context.Context, exactAllocation bool) (u Usage) {
 		u.AllocatedBytes = parseMemStats(page).TotalAlloc
 	}
 	return u
+}
+
+// Census is what a service holds at one moment. A figure that is not known is zero.
+type Census struct {
+	RSSBytes        float64 `json:"rss_bytes,omitempty"`
+	HeapBytes       float64 `json:"heap_bytes,omitempty"` // with stacks, after a collection
+	Goroutines      float64 `json:"goroutines,omitempty"`
+	Descriptors     float64 `json:"descriptors,omitempty"`
+	DescriptorLimit float64 `json:"descriptor_limit,omitempty"`
+	Collections     float64 `json:"collections"` // that nobody forced
+}
+
+// Census forces a collection, if it can.
+func (s Subject) Census(ctx context.Context) (c Census) {
+	// First, since the service's pages may not answer until ctx ends.
+	local, _ := probe.ReadProcess(s.PID)
+	m := s.quickGlance(ctx)
+	if p := cmp.Or(local, m.Process); p != nil {
+		c.RSSBytes, c.Descriptors, c.DescriptorLimit = p.RSSBytes, p.Descriptors, p.DescriptorLimit
+	}
+	if r := m.Runtime; r != nil {
+		c.Goroutines, c.Collections = r.Goroutines, r.Cycles-r.Forced
+	}
+	if s.Pprof != nil {
+		page, _ := s.Pprof.fetch(ctx, "heap", url.Values{"debug": {"1"}, "gc": {"1"}}, patience, maxDownload)
+		stats := parseMemStats(page)
+		c.HeapBytes, c.Collections = stats.HeapAlloc+stats.Stack, max(c.Collections, stats.NumGC-stats.NumForcedGC)
+	}
+	return c
 }

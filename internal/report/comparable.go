@@ -24,13 +24,14 @@ func loadFacts(run *store.Run) map[string]string {
 	}
 	if run.Loaded() {
 		facts["request"] = fmt.Sprintf("%d headers and %d bytes of body", len(run.Target.Headers), run.Target.BodyBytes)
+		facts["protocol"], facts["scenario"], facts["unit"] = map[bool]string{false: "HTTP/1.1", true: "HTTP/2"}[run.Target.HTTP2], run.Target.Digest, run.RateUnit()
 		facts["load"] = count(uint64(run.Connections.Cap)) + " connections"
 		if x := run.Experiment(); x != nil && x.Goal == store.MetricCapacity {
 			facts["load"] = "trials on up to " + facts["load"]
 		} else if run.Capacity != nil {
 			facts["load"] = "a search on up to " + facts["load"]
 		} else if run.Rate.Asked != nil {
-			facts["load"] = stats.FormatNumber(*run.Rate.Asked) + " req/s on up to " + facts["load"]
+			facts["load"] = stats.FormatNumber(*run.Rate.Asked) + " " + run.RateUnit() + " on up to " + facts["load"]
 		}
 	}
 	if p := run.Provenance; p != nil {

@@ -15,6 +15,7 @@ type curve struct {
 	Steps   []store.Step
 	Reading string
 
+	axis  string
 	marks []mark
 	loads []stats.Load
 	law   *stats.Scalability
@@ -31,11 +32,12 @@ func lastSteps(c *store.Capacity) []store.Step {
 	return slices.SortedFunc(maps.Values(byRate), func(a, b store.Step) int { return cmp.Compare(a.Rate, b.Rate) })
 }
 
-func curveOf(capacity *store.Capacity) *curve {
-	if capacity == nil || len(lastSteps(capacity)) == 0 {
+func curveOf(run *store.Run) *curve {
+	capacity := run.Capacity
+	if capacity == nil || capacity.By != "" || len(lastSteps(capacity)) == 0 {
 		return nil
 	}
-	c := &curve{Steps: lastSteps(capacity)}
+	c := &curve{Steps: lastSteps(capacity), axis: map[bool]string{false: "Requests", true: "Flows"}[run.Unit == "flows"]}
 	var rates []float64
 	for _, s := range c.Steps {
 		// Quick errors would pass for speed, and a step that we limited says nothing of the service.
@@ -46,12 +48,12 @@ func curveOf(capacity *store.Capacity) *curve {
 	c.Reading = "No knee was reached."
 	if i := stats.Knee(c.loads); i >= 0 {
 		c.marks = append(c.marks, mark{"knee", rates[i]})
-		c.Reading = fmt.Sprintf("The knee is near %s req/s: of the rates tried, that gave the most throughput for its mean latency.", stats.FormatNumber(rates[i]))
+		c.Reading = fmt.Sprintf("The knee is near %s %s: of the rates tried, that gave the most throughput for its mean latency.", stats.FormatNumber(rates[i]), run.RateUnit())
 	}
 	if capacity.Rate > 0 {
 		c.marks = append(c.marks, mark{"capacity", capacity.Rate})
 	}
-	if law, fits := stats.FitScalability(c.loads); fits {
+	if law, fits := stats.FitScalability(c.loads); fits && run.Unit != "flows" { // a flow's rate and a request's latency give no count in flight
 		c.law = &law
 		c.Reading += fmt.Sprintf(" The Universal Scalability Law fits with contention %.2g and coherence %.2g (R² %.2f). It describes these steps, and predicts nothing beyond them.",
 			law.Contention, law.Coherence, law.Fit)
@@ -66,7 +68,7 @@ func (c *curve) addPlots(to *charts) {
 	if c == nil {
 		return
 	}
-	latency := plot{Section: "capacity", X: axis{"Requests a second", "number", false}, Y: axis{"Latency against rate", "ms", true}, Marks: c.marks, Lines: []line{
+	latency := plot{Section: "capacity", X: axis{c.axis + " a second", "number", false}, Y: axis{"Latency against rate", "ms", true}, Marks: c.marks, Lines: []line{
 		lineOf("p50", c.Steps, func(s store.Step) *float64 { return s.Latency.P50 }), lineOf("p99", c.Steps, func(s store.Step) *float64 { return s.Latency.P99 }),
 	}}
 	for _, s := range c.Steps {

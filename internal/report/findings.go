@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -71,7 +72,7 @@ func (s screen) code(prefix, text string) string {
 // remarks is the run's notes, and what follows from its other fields. Of checks
 // that could not run, it names at most so many at a time.
 func remarks(run *store.Run, mostChecks int) (remarks []string) {
-	remarks = append(trialRemarks(run), run.Notes...)
+	remarks = slices.Concat(trialRemarks(run), trafficRemarks(run), run.Notes)
 	if m := run.ConnectionMemory; m != nil {
 		remarks = append(remarks, "Memory: "+diagnose.DescribeConnections(m.Open, m.BytesEach)+".")
 	}

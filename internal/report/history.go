@@ -63,7 +63,7 @@ func Runs(w io.Writer, entries []store.Entry) error {
 			target, lines = r.Target, append(lines, s.paint(strong, s.code("", r.Target)))
 		}
 		rate, about := r.OKRate, slices.Concat([]string{string(r.Outcome)}, hashed(r.Tags), first(r.Findings, 1))
-		if r.Command != "run" {
+		if r.Command != "run" && r.Command != "replay" {
 			rate = r.Capacity
 		}
 		if r.Verdict != "" {

@@ -75,8 +75,8 @@ func HTML(w io.Writer, run Profiled, earlier *Profiled) (err error) {
 	script := pageText("uplot/uPlot.iife.min.js", "format.js", "charts.js", "flame.js", "main.js")
 	hash := sha256.Sum256([]byte(script))
 	p := page{
-		Run: run.Run, Headline: headline(run.Run), Remarks: remarks(run.Run, math.MaxInt), Facts: factsOf(run.Run), Curve: curveOf(run.Capacity),
-		Grids: trialGrids(run.Run, true), Snippets: snippets(run.Run, ""), Next: nextBottleneck(run.Run),
+		Run: run.Run, Headline: headline(run.Run), Remarks: remarks(run.Run, math.MaxInt), Facts: factsOf(run.Run), Curve: curveOf(run.Run),
+		Grids: gridsOf(run.Run, true), Snippets: snippets(run.Run, ""), Next: nextBottleneck(run.Run),
 		Style: template.CSS(pageText("uplot/uPlot.min.css", "page.css")), Script: template.JS(script),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]), Licence: pageText("uplot/LICENSE"),
 	}
@@ -86,6 +86,9 @@ func HTML(w io.Writer, run Profiled, earlier *Profiled) (err error) {
 		}
 		// A search has these from a step above its capacity, or they are its capacity.
 		if value := f.of(run.Run); value != nil && (run.Capacity == nil || !slices.Contains([]string{"ok_rate", "cpu_ms", "rss_bytes"}, f.name)) {
+			if f.name == capacityFigure.name {
+				f.label += ", " + run.RateUnit()
+			}
 			p.Tiles = append(p.Tiles, [2]string{f.label, f.show(value)})
 		}
 	}

@@ -39,8 +39,8 @@ func NewLive(out io.Writer) *Live { return &Live{out: out, screen: screenOf(out)
 func (l *Live) Say(line string) { l.replace(l.screen.hang("", line)+"\n", 0) }
 
 // Step prints a step of find.
-func (l *Live) Step(step store.Step) {
-	line := fmt.Sprintf("  %-7s %9s req/s  %6s  p99 %8s  %s", step.Phase, stats.FormatNumber(step.Rate), span(step.Seconds), ms(step.Latency.P99), l.screen.verdict(step))
+func (l *Live) Step(step store.Step, unit string) {
+	line := fmt.Sprintf("  %-7s %9s %s  %6s  p99 %8s  %s", step.Phase, stats.FormatNumber(step.Rate), unit, span(step.Seconds), ms(step.Latency.P99), l.screen.verdict(step))
 	l.replace(line+"\n", 0)
 }
 
@@ -106,12 +106,16 @@ func (l *Live) position(p *load.Progress) string {
 	switch window := p.Plan.Window(); {
 	case p.Elapsed <= 0:
 		text = "warming up"
+	case window > 0 && p.Elapsed > window && p.Outstanding == 0:
+		text = p.Elapsed.Round(time.Second).String()
 	case window > 0 && p.Elapsed > window:
 		text = fmt.Sprintf("waiting for the last %s replies", count(uint64(p.Outstanding)))
 	case window > 0:
 		text = fmt.Sprintf("%s of %s", p.Elapsed.Round(time.Second), window.Round(time.Second))
+	case p.Plan.Count == 0:
+		text = fmt.Sprintf("%s, %s requests", p.Elapsed.Round(time.Second), count(p.Total.Ended()))
 	default:
-		text = fmt.Sprintf("%s of %s requests", count(p.Total.Ended()), count(p.Plan.Count))
+		text = fmt.Sprintf("%s of %s", count(p.Total.Flows.OK+p.Total.Flows.Failed), count(p.Plan.Count))
 	}
 	if l.title != "" {
 		return l.title + ", " + text
@@ -133,7 +137,7 @@ func fractionDone(p *load.Progress) (done float64) {
 		done = float64(p.Elapsed) / float64(window)
 	}
 	if p.Plan.Count > 0 {
-		done = max(done, float64(p.Total.Ended())/float64(p.Plan.Count))
+		done = max(done, float64(p.Total.Flows.OK+p.Total.Flows.Failed)/float64(p.Plan.Count))
 	}
 	return done
 }

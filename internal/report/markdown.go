@@ -34,7 +34,7 @@ func Markdown(run *store.Run) string {
 	if next := nextBottleneck(run); next != "" {
 		line("\n**Next:** %s", plain(next))
 	}
-	for _, g := range trialGrids(run, true) {
+	for _, g := range gridsOf(run, true) {
 		table(g.Title, s.grid(g))
 	}
 	for _, f := range run.Findings {
@@ -47,8 +47,8 @@ func Markdown(run *store.Run) string {
 		}
 		line("\n**Fix:** %s", plain(f.Fix+gain(f)))
 	}
-	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
-		table("Latency against rate", s.curve(c, math.MaxInt))
+	if c := run.Capacity; c != nil && len(c.Steps) > 0 && c.By == "" {
+		table("Latency against rate", s.curve(c, run.RateUnit(), math.MaxInt))
 	}
 	if run.Loaded() && run.Experiment() == nil {
 		table("Figures", s.figures(run.Figures))

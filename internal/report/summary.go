@@ -23,7 +23,7 @@ func Summary(w io.Writer, run *store.Run, savedIn string) error {
 	}
 	blocks = append(blocks, answer)
 
-	for _, g := range trialGrids(run, false) {
+	for _, g := range gridsOf(run, false) {
 		blocks = append(blocks, s.grid(g))
 	}
 	var pasted []string
@@ -60,8 +60,8 @@ func Summary(w io.Writer, run *store.Run, savedIn string) error {
 // details is the tables of one test or search.
 func (s screen) details(run *store.Run) (blocks [][]string) {
 	const curveRows, budgetRows, vitalsRows = 6, 4, 3
-	if c := run.Capacity; c != nil && len(c.Steps) > 0 {
-		blocks = append(blocks, s.curve(c, curveRows))
+	if c := run.Capacity; c != nil && len(c.Steps) > 0 && c.By == "" {
+		blocks = append(blocks, s.curve(c, run.RateUnit(), curveRows))
 	}
 	// For a capacity that was found, the curve has the figures that matter.
 	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 {

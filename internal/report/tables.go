@@ -35,7 +35,7 @@ func (s screen) figures(f store.Figures) (lines []string) {
 	}
 	rates := fmt.Sprintf("%s sent and %s ok a second", stats.FormatNumber(f.Rate.Achieved), stats.FormatNumber(f.Rate.OK))
 	if f.Rate.Asked != nil {
-		rates = stats.FormatNumber(*f.Rate.Asked) + " asked, " + rates
+		rates = stats.FormatNumber(*f.Rate.Asked) + map[bool]string{false: " asked, ", true: " starts asked; "}[f.Flows != nil] + rates
 	}
 	lines = append(lines, s.hang(label("Requests"), outcomes), s.hang(label("Rate"), rates))
 
@@ -49,14 +49,25 @@ func (s screen) figures(f store.Figures) (lines []string) {
 	if f.Rate.Asked != nil {
 		lines = append(lines, row("  service", f.Service))
 	}
+	if f.Delivery != nil {
+		lines = append(lines, row("Delivery", *f.Delivery))
+	}
+	if c := f.Connections; c.Handshake != nil || c.Connect != nil && c.Reused != nil && *c.Reused < 0.9 {
+		if lines = append(lines, row("Connect", *c.Connect)); c.Handshake != nil {
+			lines = append(lines, row("  TLS", *c.Handshake))
+		}
+	}
+	for _, line := range trafficLines(f) {
+		lines = append(lines, s.hang(label(line[0]), line[1]))
+	}
 
 	var statuses []string
 	for _, status := range byCount(f.Status) {
 		statuses = append(statuses, status+" × "+count(f.Status[status]))
 	}
 	if len(statuses) > 0 {
-		lines = append(lines, s.hang(label("Replies"), fmt.Sprintf("%s; %s of bodies; connections opened: %s",
-			strings.Join(statuses[:min(len(statuses), 8)], ", "), stats.FormatBytes(float64(f.Bytes.BodyIn)), count(f.Connections.Opened))))
+		lines = append(lines, s.hang(label("Replies"), fmt.Sprintf("%s; %s of bodies; connections opened: %s%s",
+			strings.Join(statuses[:min(len(statuses), 8)], ", "), stats.FormatBytes(float64(f.Bytes.BodyIn)), count(f.Connections.Opened), reuse(f.Connections))))
 	}
 	name := "Errors"
 	for _, cause := range byCount(f.Errors) {
@@ -71,7 +82,7 @@ func byCount(counts map[string]uint64) []string {
 
 // curve is latency against rate, in at most so many rows. Each rate shows its
 // last step, and the rates on either side of the answer are always there.
-func (s screen) curve(c *store.Capacity, rows int) []string {
+func (s screen) curve(c *store.Capacity, unit string, rows int) []string {
 	byRate := map[float64]store.Step{}
 	var rates []float64
 	for _, step := range lastSteps(c) {
@@ -94,7 +105,7 @@ func (s screen) curve(c *store.Capacity, rows int) []string {
 		p99 := max(*byRate[rate].Latency.P99, 1e-3)
 		lowest, highest = min(lowest, p99/2), max(highest, p99)
 	}
-	lines := []string{s.paint(faint, fmt.Sprintf("%9s%9s%9s%9s%8s  %s", "req/s", "ok/s", "p50", "p99", "errors", "p99, log scale"))}
+	lines := []string{s.paint(faint, fmt.Sprintf("%9s%9s%9s%9s%8s  %s", unit, "ok/s", "p50", "p99", "errors", "p99, log scale"))}
 	for _, rate := range rates {
 		step := byRate[rate]
 		mark := map[store.Verdict]string{store.Fail: s.paint(bad, "fail"), store.Inconclusive: s.paint(caution, "inconclusive")}[step.Verdict]

@@ -195,7 +195,7 @@ func trialRemarks(run *store.Run) (remarks []string) {
 	}
 	text := "Costs are at each side's own capacity."
 	if x.Rate > 0 {
-		text = fmt.Sprintf("Latency and costs are at %s req/s.", stats.FormatNumber(x.Rate))
+		text = fmt.Sprintf("Latency and costs are at %s %s.", stats.FormatNumber(x.Rate), run.RateUnit())
 	}
 	if x.ChangeOf(store.MetricCapacity) != nil {
 		text += fmt.Sprintf(" Capacity is within %s, from short trials: plan by `brunt find`.", x.Objective)

@@ -27,6 +27,11 @@ func headline(run *store.Run) string {
 		text = "No request was started in the measured part of the run."
 	case run.Requests.OK == 0:
 		text = "Not one request succeeded."
+	case run.Unit == "connections" && run.Streams != nil:
+		s := run.Streams
+		text = fmt.Sprintf("Connections: %s opened, %s closed by the server, %s dropped; p99 to open one is %s.", count(s.Opened), count(s.ClosedByPeer), count(s.Dropped), ms(run.Latency.P99)) + sloSentence(run)
+	case run.Rate.Flows != nil:
+		text = fmt.Sprintf("%s ok flows/s (%s req/s) for %s; a request's p99 is %s.", stats.FormatNumber(*run.Rate.Flows), stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + sloSentence(run)
 	default:
 		text = fmt.Sprintf("%s ok req/s for %s; p99 is %s.", stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + sloSentence(run)
 	}
@@ -73,24 +78,27 @@ func capacityHeadline(run *store.Run) string {
 	c := run.Capacity
 	if c.Rate == 0 {
 		if c.Conclusive {
-			return fmt.Sprintf("Even the lowest rate, %s req/s, misses the SLO (%s): %s.", stats.FormatNumber(*c.FailsAt), run.SLO.Objective, c.Failure)
+			return fmt.Sprintf("Even the lowest rate, %s, misses the SLO (%s): %s.", stats.FormatNumber(*c.FailsAt)+" "+run.RateUnit(), run.SLO.Objective, c.Failure)
 		}
 		return "No capacity was found."
 	}
-	rate, held := stats.FormatNumber(c.Rate), fmt.Sprintf("for %s, within %s", span(c.HeldSeconds), run.SLO.Objective)
+	rate, held := stats.FormatNumber(c.Rate)+" "+run.RateUnit(), fmt.Sprintf("for %s, within %s", span(c.HeldSeconds), run.SLO.Objective)
+	if c.Times > 0 {
+		rate = fmt.Sprintf("%s times the log's busiest ten seconds: %s", stats.FormatNumber(c.Times), rate)
+	}
 	failure := ""
 	if c.FailsAt != nil {
 		failure = fmt.Sprintf(" At %s %s.", stats.FormatNumber(*c.FailsAt), c.Failure)
 	}
 	switch {
 	case run.LimitedBy == load.ByGenerator:
-		return fmt.Sprintf("Inconclusive: it holds at least %s req/s (%s), and above that brunt itself was the limit.", rate, held)
+		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that brunt itself was the limit.", rate, held)
 	case run.LimitedBy == load.ByConnections:
-		return fmt.Sprintf("Inconclusive: it holds at least %s req/s (%s), and above that -c %d was the limit.", rate, held, run.Connections.Cap)
+		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that -c %d was the limit.", rate, held, run.Connections.Cap)
 	case !c.Conclusive:
-		return fmt.Sprintf("Not confirmed: the best step was %s req/s (%s).%s", rate, held, failure)
+		return fmt.Sprintf("Not confirmed: the best step was %s (%s).%s", rate, held, failure)
 	case c.FailsAt == nil:
-		return fmt.Sprintf("Holds %s req/s (%s). That is the ceiling of this search, so it may bear more.", rate, held)
+		return fmt.Sprintf("Holds %s (%s). That is the ceiling of this search, so it may bear more.", rate, held)
 	}
-	return fmt.Sprintf("Holds %s req/s (%s).%s", rate, held, failure)
+	return fmt.Sprintf("Holds %s (%s).%s", rate, held, failure)
 }

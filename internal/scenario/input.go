@@ -26,14 +26,14 @@ func ReadHeaders(flag string, arguments []string) ([]http1.Field, error) {
 	for i, argument := range arguments {
 		path, isFile := strings.CutPrefix(argument, "@")
 		if !isFile {
-			f, err := parseHeader(argument)
+			f, err := ParseHeader(argument)
 			if err != nil {
 				return nil, fmt.Errorf("%s number %d: %w", flag, i+1, err)
 			}
 			fields = append(fields, f)
 			continue
 		}
-		data, err := readFile(path, MaxHeaderFile)
+		data, err := ReadFile(path, MaxHeaderFile)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
@@ -60,7 +60,7 @@ func parseHeaderFile(path string, data []byte) ([]http1.Field, error) {
 		if strings.Contains(line, "\x00") {
 			return nil, fmt.Errorf("%s:%d: the line holds NUL bytes; save the file as UTF-8", path, i+1)
 		}
-		f, err := parseHeader(line)
+		f, err := ParseHeader(line)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
@@ -72,7 +72,8 @@ func parseHeaderFile(path string, data []byte) ([]http1.Field, error) {
 	return fields, nil
 }
 
-func parseHeader(line string) (http1.Field, error) {
+// ParseHeader reads "Name: value". Its errors never repeat the value.
+func ParseHeader(line string) (http1.Field, error) {
 	name, value, found := strings.Cut(line, ":")
 	f := http1.Field{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value)}
 	switch {
@@ -93,7 +94,7 @@ func ReadBody(argument string) ([]byte, error) {
 	if !isFile {
 		return append([]byte{}, argument...), nil
 	}
-	body, err := readFile(path, MaxBody)
+	body, err := ReadFile(path, MaxBody)
 	if err != nil {
 		return nil, fmt.Errorf("--body: %w", err)
 	}
@@ -101,8 +102,11 @@ func ReadBody(argument string) ([]byte, error) {
 }
 
 // ReadText reads a small text file as UTF-8, however it was saved.
-func ReadText(path string) ([]byte, error) {
-	data, err := readFile(path, MaxHeaderFile)
+func ReadText(path string) ([]byte, error) { return ReadTextUpTo(path, MaxHeaderFile) }
+
+// ReadTextUpTo is ReadText with another limit. "-" is the standard input.
+func ReadTextUpTo(path string, limit int64) ([]byte, error) {
+	data, err := ReadFile(path, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -117,8 +121,17 @@ func decodeText(path string, data []byte) ([]byte, error) {
 	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), nil
 }
 
-func readFile(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
+// Open takes "-" for the standard input.
+func Open(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(path)
+}
+
+// ReadFile fails for one that is larger than limit.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -26,24 +26,37 @@ var (
 // RedactURL prints u without its credentials: the user and password, query
 // values with a name that suggests a secret, and whatever looks like a token.
 func RedactURL(u *url.URL) string {
-	path, query, hasQuery := strings.Cut(requestTarget(u), "?")
-	shown := redactOpaque(pathSecret.ReplaceAllString(path, "${1}"+redacted))
+	if u.User != nil {
+		return u.Scheme + "://" + redacted + "@" + u.Host + RedactTarget(requestTarget(u))
+	}
+	return u.Scheme + "://" + u.Host + RedactTarget(requestTarget(u))
+}
+
+// IsSecretName reports whether a header, field or variable of that name is likely to hold a secret.
+func IsSecretName(name string) bool { return secretName.MatchString(name) }
+
+// LooksLikeToken reports whether text has a long run that mixes letters and digits.
+func LooksLikeToken(text string) bool { return redactOpaque(text) != text }
+
+// RedactTarget is RedactURL for a path and query.
+func RedactTarget(target string) string { return redactTarget(target, redactOpaque) }
+
+func redactTarget(target string, opaque func(string) string) string {
+	path, query, hasQuery := strings.Cut(target, "?")
+	shown := opaque(pathSecret.ReplaceAllString(path, "${1}"+redacted))
 	if hasQuery {
 		shown += "?" + queryPair.ReplaceAllStringFunc(query, func(pair string) string {
 			name, value, hasValue := strings.Cut(pair, "=")
 			switch {
 			case !hasValue:
-				return redactOpaque(pair)
+				return opaque(pair)
 			case secretName.MatchString(name):
 				return name + "=" + redacted
 			}
-			return name + "=" + redactOpaque(value)
+			return name + "=" + opaque(value)
 		})
 	}
-	if u.User != nil {
-		return u.Scheme + "://" + redacted + "@" + u.Host + shown
-	}
-	return u.Scheme + "://" + u.Host + shown
+	return shown
 }
 
 // redactOpaque hides long runs that mix letters and digits.
@@ -54,6 +67,18 @@ func redactOpaque(text string) string {
 			return run
 		}
 		return redacted
+	})
+}
+
+var plainID = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|brunt-sent-\d+|%[0-9a-f]{2}`)
+
+// redactAllButIDs leaves UUIDs, stamps and escaped text, which a dry run is there to show.
+func redactAllButIDs(text string) string {
+	return opaqueRun.ReplaceAllStringFunc(text, func(run string) string {
+		if LooksLikeToken(plainID.ReplaceAllString(run, "")) {
+			return redacted
+		}
+		return run
 	})
 }
 
@@ -77,10 +102,38 @@ func (r Request) RedactedHeaders() []string {
 	return lines
 }
 
+// RedactHead joins a request's first line, "METHOD target", and its headers.
+func (r Request) RedactHead(lines []string) string {
+	var shown strings.Builder
+	for i, line := range lines {
+		name, value, _ := strings.Cut(line, " ")
+		switch bare := strings.ToLower(strings.TrimSuffix(name, ":")); {
+		case i == 0:
+			value = redactTarget(value, redactAllButIDs)
+			for _, secret := range r.Secrets {
+				if len(secret) >= 4 {
+					value = strings.NewReplacer(secret, redacted, strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"), redacted).Replace(value)
+				}
+			}
+		case IsSecretName(bare) && !strings.HasPrefix(bare, "sec-"):
+			value = redacted
+		case !slices.Contains(publicHeaders, bare):
+			value = r.RedactExchange(value)
+		}
+		shown.WriteString(name + " " + value + "\n")
+	}
+	return shown.String()
+}
+
 // RedactReply hides, in text from the server, any credential of r's that it
 // echoes and anything that is labelled or shaped like a secret.
-func (r Request) RedactReply(text string) string {
-	var secrets []string
+func (r Request) RedactReply(text string) string { return redactOpaque(r.redactKnown(text)) }
+
+// RedactExchange is RedactReply for text that is shown and never stored.
+func (r Request) RedactExchange(text string) string { return redactAllButIDs(r.redactKnown(text)) }
+
+func (r Request) redactKnown(text string) string {
+	secrets := slices.Clone(r.Secrets)
 	for _, f := range r.fields("", true) {
 		if !slices.Contains(publicHeaders, strings.ToLower(f.Name)) {
 			secrets = append(secrets, strings.FieldsFunc(f.Value, func(r rune) bool { return r == ' ' || r == ';' || r == '=' })...)
@@ -99,7 +152,7 @@ func (r Request) RedactReply(text string) string {
 			text = strings.ReplaceAll(text, secret, redacted)
 		}
 	}
-	return redactOpaque(secretPair.ReplaceAllString(text, "${1}"+redacted))
+	return secretPair.ReplaceAllString(text, "${1}"+redacted)
 }
 
 var urlPassword = regexp.MustCompile(`([^\s:/@=]*:)[^\s:/@]+@`)

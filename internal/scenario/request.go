@@ -2,12 +2,10 @@
 package scenario
 
 import (
-	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -26,6 +24,9 @@ type Request struct {
 	Body     []byte // nil for none
 	Expect   *load.StatusSet
 	Insecure bool
+	HTTP2    bool
+	Dialing  Dialing
+	Secrets  []string // to redact, besides those in the fields above
 }
 
 // EffectiveMethod is the method that is sent.
@@ -57,35 +58,6 @@ func (r Request) Host() string {
 	return r.URL.Host
 }
 
-// Port is the port to connect to.
-func (r Request) Port() uint16 {
-	if port, err := strconv.ParseUint(r.URL.Port(), 10, 16); err == nil {
-		return uint16(port)
-	}
-	if r.URL.Scheme == "https" {
-		return 443
-	}
-	return 80
-}
-
-// TLS is the client's configuration, or nil for plain HTTP. The server is asked
-// for the name in the Host header.
-func (r Request) TLS() *tls.Config {
-	if r.URL.Scheme != "https" {
-		return nil
-	}
-	name := r.Host()
-	if host, _, err := net.SplitHostPort(name); err == nil {
-		name = host
-	}
-	return &tls.Config{
-		ServerName:         strings.Trim(name, "[]"),
-		InsecureSkipVerify: r.Insecure,
-		NextProtos:         []string{"http/1.1"},
-		ClientSessionCache: tls.NewLRUClientSessionCache(1),
-	}
-}
-
 // Check reports whether r can be sent.
 func (r Request) Check() error {
 	if method := r.EffectiveMethod(); !http1.IsToken(method) || method == http.MethodConnect {
@@ -100,22 +72,49 @@ func (r Request) Check() error {
 	return nil
 }
 
-// Render checks r and renders it for the HTTP/1.1 driver.
+// Render checks r, and renders it for the driver of HTTP/1.1 or HTTP/2.
 func (r Request) Render() (*load.Request, error) {
 	if err := r.Check(); err != nil {
 		return nil, err
 	}
 	method := r.EffectiveMethod()
 	_, chunked := r.Header("Transfer-Encoding")
+	rendered := r.Traits()
+	if !r.HTTP2 {
+		rendered.Wire = http1.AppendRequest(nil, method, requestTarget(r.URL), r.fields(method, chunked), r.Body, chunked)
+		return &rendered, nil
+	}
+	head := r.Head()
+	rendered.Wire, rendered.Body = head.Start(nil, method, []byte(requestTarget(r.URL))), r.Body
+	for _, f := range r.fields(method, chunked) {
+		rendered.Wire = head.Field(rendered.Wire, head.Name(f.Name), []byte(f.Value))
+	}
+	return &rendered, nil
+}
+
+// Traits is a rendering with nothing to send yet.
+func (r Request) Traits() load.Request {
+	method := r.EffectiveMethod()
 	connection, _ := r.Header("Connection")
-	return &load.Request{
-		Wire:       http1.AppendRequest(nil, method, requestTarget(r.URL), r.fields(method, chunked), r.Body, chunked),
+	return load.Request{
 		HeadOnly:   method == http.MethodHead,
 		Idempotent: slices.Contains([]string{"GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"}, method),
-		LastOnConn: strings.Contains(strings.ToLower(connection), "close"),
+		LastOnConn: r.Dialing.NoKeepAlive || strings.Contains(strings.ToLower(connection), "close"),
 		Expect:     r.Expect,
-	}, nil
+	}
 }
+
+// Fields is the headers that are sent, but for those that describe a body.
+func (r Request) Fields() []http1.Field {
+	r.Body = nil
+	return r.fields(http.MethodGet, false)
+}
+
+// WantsLength reports whether a request of that method says so even if it has no body.
+func WantsLength(method string) bool { return method == "POST" || method == "PUT" || method == "PATCH" }
+
+// LooksLikeJSON is true of an object or an array.
+func LooksLikeJSON(body []byte) bool { return json.Valid(body) && (body[0] == '{' || body[0] == '[') }
 
 func (r Request) fields(method string, chunked bool) []http1.Field {
 	fields := []http1.Field{{Name: "Host", Value: r.Host()}}
@@ -130,14 +129,17 @@ func (r Request) fields(method string, chunked bool) []http1.Field {
 		}
 	}
 	byDefault("User-Agent", "brunt")
+	if r.Dialing.NoKeepAlive {
+		byDefault("Connection", "close")
+	}
 	if user := r.URL.User; user != nil {
 		password, _ := user.Password()
 		byDefault("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
-	if json.Valid(r.Body) && strings.ContainsAny(string(r.Body[:1]), "{[") {
+	if LooksLikeJSON(r.Body) {
 		byDefault("Content-Type", "application/json")
 	}
-	if !chunked && (r.Body != nil || slices.Contains([]string{"POST", "PUT", "PATCH"}, method)) {
+	if !chunked && (r.Body != nil || WantsLength(method)) {
 		fields = append(fields, http1.Field{Name: "Content-Length", Value: strconv.Itoa(len(r.Body))})
 	}
 	return fields

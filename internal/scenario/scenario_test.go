@@ -47,7 +47,7 @@ func TestRender(t *testing.T) {
 // checkOneRequest fails unless whatever is accepted makes exactly one request.
 func checkOneRequest(t *testing.T, path, method, header string, body []byte) {
 	u, err := ParseURL("http://app.test/" + path)
-	field, headerErr := parseHeader(header)
+	field, headerErr := ParseHeader(header)
 	if err != nil || headerErr != nil {
 		return
 	}
@@ -117,10 +117,10 @@ func TestFileLimit(t *testing.T) {
 	if err := os.WriteFile(path, make([]byte, 10), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := readFile(path, 10); err != nil {
+	if _, err := ReadFile(path, 10); err != nil {
 		t.Error(err)
 	}
-	if _, err := readFile(path, 9); err == nil {
+	if _, err := ReadFile(path, 9); err == nil {
 		t.Error("a file over the limit was read")
 	}
 }

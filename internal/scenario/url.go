@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,17 +13,14 @@ import (
 func ParseURL(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
 	if !strings.Contains(text, "://") {
-		if _, err := os.Stat(text); err == nil {
-			return nil, fmt.Errorf("%s is a file; this version of brunt takes a URL, and does not read scenario files", text)
-		}
-		return nil, errors.New("the target must be a URL that starts with http:// or https://, such as http://127.0.0.1:8080/")
+		return nil, errors.New("the target must be a scenario file, or a URL such as http://127.0.0.1:8080/")
 	}
 	u, err := url.Parse(text)
 	if err != nil {
 		return nil, errors.New("the target is not a valid URL; check its host and port, and write a % that is not an escape as %25")
 	}
-	if u.Scheme != "http" && u.Scheme != "https" {
-		return nil, fmt.Errorf("this version of brunt sends http and https, not %s", u.Scheme)
+	if !slices.Contains([]string{"http", "https", "ws", "wss", "grpc", "grpcs"}, u.Scheme) {
+		return nil, fmt.Errorf("brunt sends http, https, ws, wss, grpc and grpcs, not %s", u.Scheme)
 	}
 	if u.Hostname() == "" {
 		return nil, errors.New("the target URL has no host")
@@ -47,13 +44,17 @@ func requestTarget(u *url.URL) string {
 	if u.RawQuery != "" || u.ForceQuery {
 		target += "?" + u.RawQuery
 	}
-	var escaped strings.Builder
-	for _, c := range []byte(target) {
-		if c <= ' ' || c >= 0x7f {
-			fmt.Fprintf(&escaped, "%%%02X", c)
+	return string(AppendTarget(nil, target))
+}
+
+// AppendTarget escapes only the bytes that a request line cannot carry.
+func AppendTarget[Text string | []byte](dst []byte, target Text) []byte {
+	for i := range len(target) {
+		if c := target[i]; c <= ' ' || c >= 0x7f {
+			dst = fmt.Appendf(dst, "%%%02X", c)
 		} else {
-			escaped.WriteByte(c)
+			dst = append(dst, c)
 		}
 	}
-	return escaped.String()
+	return dst
 }

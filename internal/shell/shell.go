@@ -18,6 +18,7 @@ const maxLine = 128 << 10
 type Command struct {
 	Env  []string // the NAME=VALUE words before the program
 	Args []string // never empty
+	Line int      // from SplitAll
 }
 
 // Split reads a command line. Variables come from environment, and one that is
@@ -39,7 +40,45 @@ func Split(line string, environment []string) (c Command, err error) {
 	if !simple || len(file.Stmts) > 1 || len(statement.Redirs) > 0 || statement.Background || statement.Negated || !plainWords(call) {
 		return c, errors.New("no shell runs it, so it can't have pipes, redirections, && or $(...); for those, write sh -c '...'")
 	}
-	config := &expand.Config{Env: expand.ListEnviron(environment...), NoUnset: true}
+	return expandCall(call, expand.ListEnviron(environment...))
+}
+
+// SplitAll reads the commands that a person may paste: several, each perhaps
+// piped into another, which is left out. variable stands in for each variable.
+func SplitAll(text string, variable func(name string) string) (commands []Command, err error) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil {
+		return nil, err
+	}
+	environment := expand.FuncEnviron(func(name string) string {
+		if name == "IFS" {
+			return ""
+		}
+		return variable(name)
+	})
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if pipe, isBinary := node.(*syntax.BinaryCmd); isBinary && pipe.Op == syntax.Pipe {
+			pipe.Y.Cmd = nil
+		}
+		call, isCall := node.(*syntax.CallExpr)
+		if !isCall || len(call.Args) == 0 || err != nil {
+			return !isCall
+		}
+		c, failed := Command{}, errors.New("it has $(...) or the like, and no command is run here; put the value in a variable")
+		if plainWords(call) {
+			c, failed = expandCall(call, environment)
+		}
+		if c.Line = int(call.Pos().Line()); failed != nil {
+			err = fmt.Errorf("%d: %w", c.Line, failed)
+		}
+		commands = append(commands, c)
+		return false
+	})
+	return commands, err
+}
+
+func expandCall(call *syntax.CallExpr, environment expand.Environ) (c Command, err error) {
+	config := &expand.Config{Env: environment, NoUnset: true}
 	for _, assignment := range call.Assigns {
 		value, err := expand.Literal(config, assignment.Value)
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 func TestSplit(t *testing.T) {
 	c, err := Split(`GOGC=400 EMPTY= ./server --name 'a b' "--db=$DB" it\'s *.go ${PORT:-80}`, []string{"DB=x y"})
 	if want := []string{"./server", "--name", "a b", "--db=x y", "it's", "*.go", "80"}; err != nil || !slices.Equal(c.Args, want) || !slices.Equal(c.Env, []string{"GOGC=400", "EMPTY="}) {
-		t.Errorf("%q, %v", c, err)
+		t.Errorf("%+v, %v", c, err)
 	}
 	for line, want := range map[string]string{
 		"": "empty", "A=1": "no program", "a | b": "no shell", "a; b": "no shell", "a > log": "no shell", "a $(b)": "no shell", "a `b`": "no shell",

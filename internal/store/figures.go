@@ -29,6 +29,33 @@ func (run *Run) SetLoad(r *load.Result) {
 	if r.Plan.Open() {
 		f.Model, f.Rate.Asked = "open", new(r.Plan.Rate)
 	}
+	if run.Unit == "flows" || run.Unit == "connections" {
+		f.Flows, f.Rate.Flows = new(r.Flows), new(round(r.FlowRate()))
+	}
+	if r.Streams != (load.Streams{}) {
+		f.Streams = new(r.Streams)
+	}
+	for code, n := range r.GRPC {
+		if n > 0 && f.GRPCStatus == nil {
+			f.GRPCStatus = map[string]uint64{}
+		}
+		if n > 0 {
+			f.GRPCStatus[load.GRPCNames[code]] = n
+		}
+	}
+	ifAny := func(h *stats.Histogram) *Latency {
+		if h.Count() == 0 {
+			return nil
+		}
+		return new(LatencyOf(h))
+	}
+	c := &f.Connections
+	if f.Delivery, c.Connect, c.Handshake = ifAny(&r.Delivery), ifAny(&r.Connect), ifAny(&r.Handshake); c.Handshake != nil {
+		c.Resumed = new(round(float64(r.Resumed) / float64(r.Handshake.Count())))
+	}
+	if r.Replies() > 0 {
+		c.Reused = new(round(max(1-float64(r.Opened)/float64(r.Sent), 0)))
+	}
 	for status, n := range &r.Status {
 		if status != 0 && n > 0 {
 			f.Status[strconv.Itoa(status)] = n

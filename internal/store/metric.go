@@ -14,7 +14,7 @@ type Metric string
 
 // The metrics.
 const (
-	MetricCapacity Metric = "capacity" // requests a second
+	MetricCapacity Metric = "capacity" // a second, in the run's unit
 	MetricP50      Metric = "p50"      // milliseconds
 	MetricP99      Metric = "p99"      // milliseconds
 	MetricCPU      Metric = "cpu"      // milliseconds a request
@@ -40,7 +40,7 @@ func (m Metric) HigherIsBetter() bool { return m == MetricCapacity }
 func (m Metric) Format(value float64) string {
 	switch m {
 	case MetricCapacity:
-		return stats.FormatNumber(value) + " req/s"
+		return stats.FormatNumber(value) + "/s"
 	case MetricAlloc, MetricMemory:
 		return stats.FormatBytes(value)
 	}

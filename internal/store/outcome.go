@@ -42,5 +42,8 @@ func (t Target) String() string {
 	if t.Observed != "" {
 		return t.Observed
 	}
+	if t.File != "" {
+		return t.File + " at " + t.URL
+	}
 	return t.Method + " " + t.URL
 }

@@ -26,6 +26,7 @@ type Run struct {
 	Target      Target      `json:"target"`
 	Unit        string      `json:"unit"`
 	Tags        []string    `json:"tags,omitempty"`
+	Seed        uint64      `json:"seed,omitempty"`
 	Provenance  *Provenance `json:"provenance,omitempty"`
 
 	Figures
@@ -33,6 +34,8 @@ type Run struct {
 	// Stopped is set if the command ended before its plan did.
 	Stopped  string    `json:"stopped,omitempty"`
 	SLO      *SLO      `json:"slo,omitempty"`
+	Parts    []Part    `json:"parts,omitempty"`
+	Log      *Log      `json:"log,omitempty"`
 	Capacity *Capacity `json:"capacity,omitempty"`
 	AB       *AB       `json:"ab,omitempty"`
 	Tune     *Tune     `json:"tune,omitempty"`
@@ -89,6 +92,10 @@ type Target struct {
 	URL       string   `json:"url"`
 	Headers   []string `json:"headers,omitempty"`
 	BodyBytes int      `json:"body_bytes,omitempty"`
+	HTTP2     bool     `json:"http2,omitempty"`
+	// File is a scenario or a log; URL is then its origin, and there is no Method.
+	File   string `json:"file,omitempty"`
+	Digest string `json:"digest,omitempty"` // of a scenario's text
 	// Observed names what was looked at, in place of all that, if no load was sent.
 	Observed string `json:"observed,omitempty"`
 }
@@ -122,15 +129,20 @@ type Figures struct {
 	ErrorDetails map[string]string `json:"error_details"`
 	Bytes        Bytes             `json:"bytes"`
 	Connections  Connections       `json:"connections"`
+	Flows        *load.Flows       `json:"flows,omitempty"`
+	Streams      *load.Streams     `json:"streams,omitempty"`
+	Delivery     *Latency          `json:"delivery_ms,omitempty"`
+	GRPCStatus   map[string]uint64 `json:"grpc_status,omitempty"`
 	Generator    Generator         `json:"generator"`
 	Little       Little            `json:"little"`
 }
 
-// Rate is in requests a second. Asked is nil in the closed model.
+// Rate is in requests a second. Asked is in the run's unit, and nil in the closed model.
 type Rate struct {
 	Asked    *float64 `json:"asked"`
 	Achieved float64  `json:"achieved"`
 	OK       float64  `json:"ok"`
+	Flows    *float64 `json:"flows_ok,omitempty"`
 }
 
 // Latency is in milliseconds. With no samples, every figure is nil.
@@ -153,6 +165,11 @@ type Connections struct {
 	Opened uint64 `json:"opened"`
 	Cap    int    `json:"cap"`
 	Resent uint64 `json:"resent"` // requests sent again after a kept connection was lost
+	// Reused is the share of requests that opened none, and Resumed that of TLS handshakes.
+	Reused    *float64 `json:"reused,omitempty"`
+	Resumed   *float64 `json:"resumed,omitempty"`
+	Connect   *Latency `json:"connect_ms,omitempty"`
+	Handshake *Latency `json:"handshake_ms,omitempty"`
 }
 
 // Generator is how hard brunt itself worked.
@@ -185,7 +202,14 @@ type Capacity struct {
 	Conclusive  bool     `json:"conclusive"`
 	HeldSeconds float64  `json:"held_seconds"`
 	Failure     string   `json:"failure,omitempty"` // what went wrong at FailsAt
-	Steps       []Step   `json:"steps"`
+	// By is "connections" if that is what Rate, FailsAt and the steps count.
+	By string `json:"by,omitempty"`
+	// EachRSSBytes and EachHeapBytes are what one of those connections cost.
+	EachRSSBytes  float64 `json:"each_rss_bytes,omitempty"`
+	EachHeapBytes float64 `json:"each_heap_bytes,omitempty"`
+	// Times is Rate over that of a log's busiest spell.
+	Times float64 `json:"times,omitempty"`
+	Steps []Step  `json:"steps"`
 }
 
 // Step is one rate that find tried.
@@ -199,6 +223,8 @@ type Step struct {
 	Latency    Latency `json:"latency_ms"`
 	Verdict    Verdict `json:"verdict"`
 	Reason     string  `json:"reason,omitempty"`
+	// Service is for a step of a search by connections.
+	Service *observe.Census `json:"service,omitempty"`
 }
 
 // Verdict is what a step showed.

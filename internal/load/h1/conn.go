@@ -2,7 +2,6 @@ package h1
 
 import (
 	"io"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -20,68 +19,36 @@ type conn struct {
 	driver *driver
 	slot   int
 	call   *load.Call
-	link   transport.Conn // nil while vacant
+	link   load.Line // its Conn is nil while vacant
 	parser http1.ResponseParser
 
 	open      bool
 	reused    bool // the link had answered before this call
 	idleSince time.Duration
-	address   netip.AddrPort
-	untried   int // addresses that this call may still turn to
-	capture   *capture
-}
-
-type capture struct {
-	http1.Capture
-	reply load.Reply
+	capture   *http1.Capture
 }
 
 func (c *conn) redial() {
-	if err := c.driver.endpoint.Err; err != nil {
+	c.open, c.reused = false, false
+	if err := c.link.Dial(c.driver.host, c.driver.rotation, c); err != nil {
 		c.fail(load.Classify(err))
-		return
 	}
-	c.untried = len(c.driver.endpoint.Addresses)
-	c.dial()
-}
-
-func (c *conn) dial() {
-	d := c.driver
-	c.hangUp()
-	c.untried--
-	c.address, c.reused = d.rotation.Next(), false
-	var err error
-	if c.link, err = d.host.Poller.Dial(c.address, d.endpoint.TLS, c); err != nil {
-		c.dialFailed(err)
-	}
-}
-
-func (c *conn) dialFailed(err error) {
-	cause, detail := load.Classify(err)
-	// A host without IPv6 answers an IPv6 address as if it had no ports left.
-	if c.untried > 0 && (cause == load.Refused || cause == load.Local) {
-		c.driver.rotation.Refused(c.address)
-		c.dial()
-		return
-	}
-	c.fail(cause, detail)
 }
 
 func (c *conn) Opened() {
 	c.open = true
-	c.driver.host.CountOpened(c.call)
+	c.driver.host.CountOpened(c.call, c.link.Opening())
 	c.send()
 }
 
 func (c *conn) send() {
 	call := c.call
 	var into *http1.Capture
-	if call.Request.Capture {
+	if call.Request.Capture != load.NoReply {
 		if c.capture == nil {
-			c.capture = new(capture)
-			c.capture.reply.Header = c.capture.Get
+			c.capture = new(http1.Capture)
 		}
-		into = &c.capture.Capture
+		into, c.capture.SkipBody = c.capture, call.Request.Capture == load.HeadOfReply
 	}
 	c.parser.Begin(call.Request.HeadOnly, into)
 	if call.Written == 0 {
@@ -97,7 +64,7 @@ func (c *conn) Received(data []byte) {
 	}
 	n, err := c.parser.Feed(data)
 	switch {
-	case err != nil && data[0] == tlsAlert && c.driver.endpoint.TLS == nil:
+	case err != nil && data[0] == tlsAlert && c.driver.rotation.TLS == nil:
 		c.fail(load.Protocol, "the server speaks TLS on that port; try https://")
 	case err != nil:
 		c.fail(load.Protocol, err.Error())
@@ -119,7 +86,9 @@ func (c *conn) Closed(err error) {
 	case c.call == nil:
 		c.dropIdle()
 	case !c.open:
-		c.dialFailed(err)
+		if err := c.link.Retry(c.driver.host, c.driver.rotation, c, err); err != nil {
+			c.fail(load.Classify(err))
+		}
 	case err == io.EOF && c.parser.EndsAtClose():
 		c.succeed(false)
 	case c.parser.Started():
@@ -156,9 +125,8 @@ func (c *conn) resend() {
 
 func (c *conn) succeed(keep bool) {
 	call := c.release()
-	if call.Request.Capture {
-		c.capture.reply.Body = c.capture.Body
-		call.Reply = &c.capture.reply
+	if call.Request.Capture != load.NoReply {
+		call.Reply = c.capture
 	}
 	if keep {
 		c.idleSince = call.Done
@@ -199,13 +167,7 @@ func (c *conn) dropIdle() {
 }
 
 func (c *conn) vacate() {
-	c.hangUp()
+	c.link.HangUp()
+	c.open = false
 	c.driver.vacant = append(c.driver.vacant, c)
-}
-
-func (c *conn) hangUp() {
-	if c.link != nil {
-		c.link.Close()
-	}
-	c.link, c.open = nil, false
 }

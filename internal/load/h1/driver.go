@@ -11,7 +11,6 @@ import (
 
 type driver struct {
 	host     load.Host
-	endpoint transport.Endpoint
 	rotation *transport.Rotation
 	conns    []*conn // by Call.Slot
 	idle     []*conn // open; the last is the most recently used
@@ -20,11 +19,7 @@ type driver struct {
 
 // Drivers returns a maker of drivers that send to endpoint, for load.Config.
 func Drivers(endpoint transport.Endpoint) func(load.Host) load.Driver {
-	made := 0
-	return func(host load.Host) load.Driver {
-		made++
-		return &driver{host: host, endpoint: endpoint, rotation: endpoint.Rotation(made - 1)}
-	}
+	return func(host load.Host) load.Driver { return &driver{host: host, rotation: endpoint.Rotation(host.Loop)} }
 }
 
 func (d *driver) Room() load.Room {
@@ -56,19 +51,19 @@ func (d *driver) Submit(call *load.Call) {
 func (d *driver) Abort(call *load.Call) (waitingFor string) {
 	c := d.conns[call.Slot]
 	switch {
-	case !c.open && d.endpoint.TLS != nil:
-		waitingFor = "the connection or its TLS handshake was not completed in time"
 	case !c.open:
-		waitingFor = "the connection was not accepted in time: the listen queue is full, or a firewall drops it"
+		waitingFor = load.NotOpened(d.rotation.Endpoint)
 	case !c.parser.Started():
-		waitingFor = "no reply came in time; the server is overloaded or stuck, or --timeout is too short"
+		waitingFor = load.NoReplyInTime
 	default:
-		waitingFor = "the reply began, but did not end in time"
+		waitingFor = load.NoEndInTime
 	}
 	c.release()
 	c.vacate()
 	return waitingFor
 }
+
+func (*driver) Flush() {}
 
 func (d *driver) Idle() int { return len(d.idle) }
 

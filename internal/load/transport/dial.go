@@ -7,17 +7,33 @@ import (
 	"net/netip"
 )
 
-func dialTCP(ctx context.Context, to netip.AddrPort) (*net.TCPConn, error) {
+// Dial connects in the ordinary, blocking way.
+func (r Route) Dial(ctx context.Context) (net.Conn, error) {
 	dialer := net.Dialer{KeepAlive: -1}
-	return dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, to)
+	if r.Socket != "" {
+		return dialer.DialContext(ctx, "unix", r.Socket)
+	}
+	if r.From.IsValid() {
+		dialer.LocalAddr, dialer.Control = net.TCPAddrFromAddrPort(netip.AddrPortFrom(r.From, 0)), choosePortLate
+	}
+	return dialer.DialContext(ctx, "tcp", r.To.String())
 }
 
-// handshake closes conn if it fails.
-func handshake(ctx context.Context, conn net.Conn, config *tls.Config) (*tls.Conn, error) {
-	session := tls.Client(conn, config)
-	if err := session.HandshakeContext(ctx); err != nil {
-		conn.Close()
-		return nil, &HandshakeError{err}
+// open connects, and if there is a config, shakes hands over what wrap returns.
+func open(ctx context.Context, route Route, config *tls.Config, wrap func(net.Conn) net.Conn) (socket net.Conn, session *tls.Conn, o Opening, err error) {
+	began := Now()
+	if socket, err = route.Dial(ctx); err != nil {
+		return nil, nil, o, err
 	}
-	return session, nil
+	if o.Connect = Now() - began; config == nil {
+		return socket, nil, o, nil
+	}
+	session = tls.Client(wrap(socket), config)
+	if err := session.HandshakeContext(ctx); err != nil {
+		socket.Close()
+		return nil, nil, o, &HandshakeError{err}
+	}
+	state := session.ConnectionState()
+	o.Handshake, o.Resumed, o.Protocol = Now()-began-o.Connect, state.DidResume, state.NegotiatedProtocol
+	return socket, session, o, nil
 }

@@ -15,8 +15,10 @@ const resolveTimeout = 10 * time.Second
 // waits on DNS, and is read-only from then on.
 type Endpoint struct {
 	Addresses []netip.AddrPort
-	TLS       *tls.Config // nil for plain TCP
-	Err       error       // why there are no addresses
+	Socket    string       // a Unix socket's path; Addresses is then only a name for it
+	Sources   []netip.Addr // to connect from, in turn
+	TLS       *tls.Config  // nil for plain TCP
+	Err       error        // why there are no addresses
 }
 
 // Resolve looks host up. A failure is kept in Err, to be each request's result.
@@ -38,6 +40,9 @@ func Resolve(ctx context.Context, host string, port uint16, config *tls.Config) 
 
 // Local reports whether the endpoint is on this machine.
 func (e Endpoint) Local() bool {
+	if e.Socket != "" {
+		return true
+	}
 	own, _ := net.InterfaceAddrs()
 	return slices.ContainsFunc(e.Addresses, func(a netip.AddrPort) bool {
 		return a.Addr().IsLoopback() || a.Addr().IsUnspecified() || slices.ContainsFunc(own, func(o net.Addr) bool {
@@ -47,33 +52,48 @@ func (e Endpoint) Local() bool {
 	})
 }
 
+// Routes is one for each address, from wherever the system likes.
+func (e Endpoint) Routes() (routes []Route) {
+	for _, address := range e.Addresses {
+		routes = append(routes, Route{To: address, Socket: e.Socket})
+	}
+	return routes
+}
+
 // Rotation deals one loop's connections out over an endpoint's addresses. It
 // passes over one that lately refused, as localhost's IPv6 address often does.
 type Rotation struct {
-	addresses []netip.AddrPort
+	Endpoint
 	skipUntil []time.Duration
 	next      int
 }
 
 // Rotation returns a rotation that begins at the first-th address.
 func (e Endpoint) Rotation(first int) *Rotation {
-	return &Rotation{addresses: e.Addresses, skipUntil: make([]time.Duration, len(e.Addresses)), next: first}
+	return &Rotation{Endpoint: e, skipUntil: make([]time.Duration, len(e.Addresses)), next: first}
 }
 
-// Next is the address for a new connection.
-func (r *Rotation) Next() netip.AddrPort {
-	now := Now()
-	for range r.addresses {
-		if r.skipUntil[r.next%len(r.addresses)] <= now {
+// Next is the route for a new connection.
+func (r *Rotation) Next() Route {
+	now, n := Now(), len(r.Addresses)
+	for range n {
+		if r.skipUntil[r.next%n] <= now {
 			break
 		}
 		r.next++
 	}
+	route := Route{To: r.Addresses[r.next%n], Socket: r.Socket}
+	for i := range r.Sources {
+		if from := r.Sources[(r.next/n+i)%len(r.Sources)]; from.Is4() == route.To.Addr().Is4() {
+			route.From = from
+			break
+		}
+	}
 	r.next++
-	return r.addresses[(r.next-1)%len(r.addresses)]
+	return route
 }
 
-// Refused passes over address for the next few seconds.
-func (r *Rotation) Refused(address netip.AddrPort) {
-	r.skipUntil[slices.Index(r.addresses, address)] = Now() + 5*time.Second
+// Refused passes over the route's address for the next few seconds.
+func (r *Rotation) Refused(route Route) {
+	r.skipUntil[slices.Index(r.Addresses, route.To)] = Now() + 5*time.Second
 }

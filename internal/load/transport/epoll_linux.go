@@ -3,8 +3,8 @@ package transport
 import (
 	"crypto/tls"
 	"math"
-	"net/netip"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/wire/poll"
@@ -34,13 +34,17 @@ func NewNative() (Poller, error) {
 	return &epoller{epoll: epoll}, nil
 }
 
-func (p *epoller) Dial(to netip.AddrPort, config *tls.Config, h Handler) (Conn, error) {
-	c := &epollConn{poller: p, handler: h, socket: -1}
-	if config != nil {
-		p.dialTLS(c, to, config)
+func choosePortLate(_, _ string, c syscall.RawConn) error {
+	return c.Control(func(fd uintptr) { poll.Socket(fd).ChoosePortLate() })
+}
+
+func (p *epoller) Dial(route Route, config *tls.Config, h Handler) (Conn, error) {
+	c := &epollConn{poller: p, handler: h, socket: -1, opening: Opening{Connect: Now()}}
+	if config != nil || route.Socket != "" {
+		p.dialAside(c, route, config)
 		return c, nil
 	}
-	socket, err := poll.Connect(to)
+	socket, err := poll.Connect(route.From, route.To)
 	if err == nil {
 		err = p.adopt(c, socket)
 	}

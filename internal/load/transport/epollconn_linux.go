@@ -18,6 +18,7 @@ type epollConn struct {
 	tag     int32
 	unsent  []byte
 	tls     *tlsSession
+	opening Opening            // until it is open, Connect is when that began
 	cancel  context.CancelFunc // of a TLS handshake
 
 	open, closed bool
@@ -36,7 +37,7 @@ func (c *epollConn) handle(e poll.Event) {
 				return
 			}
 		}
-		c.open = true
+		c.open, c.opening.Connect = true, Now()-c.opening.Connect
 		c.handler.Opened()
 	} else if len(c.unsent) > 0 && e.Writable() {
 		c.flush()
@@ -86,6 +87,21 @@ func (c *epollConn) Write(data []byte) {
 	c.unsent = data
 	c.flush()
 }
+
+func (c *epollConn) Send(data []byte) {
+	switch {
+	case c.tls != nil:
+		c.tls.conn.Write(data) // only a session that Read has found broken can fail
+		c.encrypt(nil)
+	case len(c.unsent) > 0:
+		c.unsent = append(c.unsent, data...)
+	default:
+		c.Write(data)
+		c.unsent = append([]byte(nil), c.unsent...)
+	}
+}
+
+func (c *epollConn) Opening() Opening { return c.opening }
 
 // flush leaves a failure for read to report, since a reply may come before it.
 func (c *epollConn) flush() {

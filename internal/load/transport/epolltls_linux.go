@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
-	"net/netip"
 	"sync"
 	"syscall"
 
@@ -31,7 +30,8 @@ type tlsSession struct {
 // securedConn is the outcome of a handshake, on its way to the loop.
 type securedConn struct {
 	conn    *epollConn
-	session *tlsSession
+	session *tlsSession // nil without TLS
+	opening Opening
 	socket  poll.Socket
 	err     error
 }
@@ -40,12 +40,13 @@ const maxRecord = 16 << 10
 
 var plaintextBuffers = sync.Pool{New: func() any { return new([maxRecord]byte) }}
 
-func (p *epoller) dialTLS(c *epollConn, to netip.AddrPort, config *tls.Config) {
+// dialAside opens a connection on a goroutine.
+func (p *epoller) dialAside(c *epollConn, route Route, config *tls.Config) {
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancel(context.Background())
 	p.dialling.Go(func() {
-		result := securedConn{conn: c}
-		result.session, result.socket, result.err = secure(ctx, to, config)
+		result := secure(ctx, route, config)
+		result.conn = c
 		p.mu.Lock()
 		p.secured = append(p.secured, result)
 		p.mu.Unlock()
@@ -53,18 +54,21 @@ func (p *epoller) dialTLS(c *epollConn, to netip.AddrPort, config *tls.Config) {
 	})
 }
 
-func secure(ctx context.Context, to netip.AddrPort, config *tls.Config) (*tlsSession, poll.Socket, error) {
-	tcp, err := dialTCP(ctx, to)
-	if err != nil {
-		return nil, -1, err
+func secure(ctx context.Context, route Route, config *tls.Config) (s securedConn) {
+	var socket net.Conn
+	var session *tls.Conn
+	socket, session, s.opening, s.err = open(ctx, route, config, func(socket net.Conn) net.Conn {
+		s.session = &tlsSession{Conn: socket}
+		return s.session
+	})
+	if s.err != nil {
+		return s
 	}
-	session := &tlsSession{Conn: tcp}
-	if session.conn, err = handshake(ctx, session, config); err != nil {
-		return nil, -1, err
+	if session != nil {
+		s.session.conn, s.session.onLoop = session, true
 	}
-	session.onLoop = true
-	socket, err := poll.Detach(tcp)
-	return session, socket, err
+	s.socket, s.err = poll.Detach(socket)
+	return s
 }
 
 func (p *epoller) adoptSecured() {
@@ -87,9 +91,10 @@ func (p *epoller) adoptSecured() {
 			c.handler.Closed(err)
 			continue
 		}
-		c.tls, c.open = s.session, true
-		c.handler.Opened()
-		c.decrypt(nil) // the handshake may have read past its own end
+		c.tls, c.opening, c.open = s.session, s.opening, true
+		if c.handler.Opened(); c.tls != nil {
+			c.decrypt(nil) // the handshake may have read past its own end
+		}
 	}
 }
 

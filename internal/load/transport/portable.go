@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
-	"net/netip"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -31,10 +29,10 @@ func NewPortable() (Poller, error) {
 	return &portable{news: make(chan news, 256), wake: make(chan struct{}, 1), timer: time.NewTimer(0)}, nil
 }
 
-func (p *portable) Dial(to netip.AddrPort, config *tls.Config, h Handler) (Conn, error) {
-	c := &portableConn{poller: p, handler: h, writes: make(chan []byte, 1), consumed: make(chan struct{}, 1)}
+func (p *portable) Dial(route Route, config *tls.Config, h Handler) (Conn, error) {
+	c := &portableConn{poller: p, handler: h, wrote: make(chan struct{}, 1), consumed: make(chan struct{}, 1)}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	p.running.Go(func() { c.post(news{err: c.run(to, config)}) })
+	p.running.Go(func() { c.post(news{err: c.run(route, config)}) })
 	return c, nil
 }
 
@@ -86,9 +84,13 @@ type portableConn struct {
 	handler  Handler
 	ctx      context.Context
 	cancel   context.CancelFunc
-	writes   chan []byte
+	opening  Opening
+	wrote    chan struct{} // the queue has grown
 	consumed chan struct{} // the loop has finished with the read buffer
-	writing  atomic.Bool
+
+	mu      sync.Mutex
+	queue   []byte // guarded by mu
+	writing bool   // guarded by mu
 }
 
 func (c *portableConn) post(n news) {
@@ -99,20 +101,23 @@ func (c *portableConn) post(n news) {
 	}
 }
 
-func (c *portableConn) run(to netip.AddrPort, config *tls.Config) error {
-	socket, err := dialTCP(c.ctx, to)
+func (c *portableConn) run(route Route, config *tls.Config) error {
+	socket, session, opening, err := open(c.ctx, route, config, func(socket net.Conn) net.Conn { return socket })
 	if err != nil {
 		return err
 	}
-	var stream net.Conn = socket
-	if config != nil {
-		if stream, err = handshake(c.ctx, socket, config); err != nil {
-			return err
-		}
+	stream := socket
+	if c.opening = opening; session != nil {
+		stream = session
 	}
-	// Closing the socket, and not the TLS session, never waits for the peer.
-	context.AfterFunc(c.ctx, func() { socket.Close() })
-	c.poller.running.Go(func() { c.write(stream) })
+	// What was sent last, such as a farewell, gets a moment. Closing the socket,
+	// and not the TLS session, never waits for the peer.
+	context.AfterFunc(c.ctx, func() { socket.SetWriteDeadline(time.Now().Add(50 * time.Millisecond)) })
+	c.poller.running.Go(func() {
+		c.write(stream)
+		<-c.ctx.Done()
+		socket.Close()
+	})
 	c.post(news{})
 	return c.read(stream)
 }
@@ -146,28 +151,59 @@ func (c *portableConn) write(stream net.Conn) {
 	const lastPiece = 16 << 10
 	for {
 		select {
-		case data := <-c.writes:
+		case <-c.wrote:
+			c.mu.Lock()
+			data := c.queue
+			c.queue = nil
+			c.mu.Unlock()
 			if cut := len(data) - lastPiece; cut > 0 {
 				if _, err := stream.Write(data[:cut]); err != nil {
 					return
 				}
 				data = data[cut:]
 			}
-			c.writing.Store(false)
+			c.mu.Lock()
+			c.writing = len(c.queue) > 0
+			c.mu.Unlock()
 			if _, err := stream.Write(data); err != nil {
 				return
 			}
 		case <-c.ctx.Done():
-			return
+			if len(c.wrote) == 0 {
+				return
+			}
 		}
 	}
 }
 
 func (c *portableConn) Write(data []byte) {
-	c.writing.Store(true)
-	c.writes <- data
+	if len(data) <= MaxReused {
+		c.Send(data)
+		return
+	}
+	c.enqueue(func([]byte) []byte { return data })
 }
 
-func (c *portableConn) Flushed() bool      { return !c.writing.Load() }
+func (c *portableConn) Send(data []byte) {
+	c.enqueue(func(queue []byte) []byte { return append(queue, data...) })
+}
+
+func (c *portableConn) enqueue(grow func([]byte) []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue, c.writing = grow(c.queue), true
+	select {
+	case c.wrote <- struct{}{}:
+	default:
+	}
+}
+
+func (c *portableConn) Flushed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.writing
+}
+
+func (c *portableConn) Opening() Opening   { return c.opening }
 func (c *portableConn) Delivery() Delivery { return MaybeRead }
 func (c *portableConn) Close()             { c.cancel() }

@@ -39,11 +39,33 @@ const (
 	Read
 )
 
+// Route is the two ends of a connection.
+type Route struct {
+	To     netip.AddrPort
+	From   netip.Addr // the zero value lets the system choose
+	Socket string     // a Unix socket's path, in place of the others
+}
+
+// Opening is how a connection was made.
+type Opening struct {
+	Connect, Handshake time.Duration // the latter is zero without TLS
+	Resumed            bool
+	Protocol           string // that TLS agreed on
+}
+
+// MaxReused is the longest buffer that may be written again.
+const MaxReused = 64 << 10
+
 // Conn is a connection, from the moment it is dialled.
 type Conn interface {
-	// Write sends data without blocking; it must not change afterwards. Call
-	// it only once the connection is open and Flushed. A failure shows as Closed.
+	// Write sends data without blocking. Up to MaxReused bytes may change once the
+	// connection is Flushed or closed; more must never change. Call it only once the connection is open and Flushed. A failure shows as Closed.
 	Write(data []byte)
+	// Send is Write for data that may change afterwards, and may be called while
+	// earlier data waits. The caller bounds how much does. Use one or the other.
+	Send(data []byte)
+	// Opening says how the connection was made, once it is open.
+	Opening() Opening
 	// Flushed reports whether all that was written has left our buffers.
 	Flushed() bool
 	// Delivery may be asked during Handler.Closed.
@@ -56,7 +78,7 @@ type Conn interface {
 type Poller interface {
 	// Dial starts a connection, with TLS unless config is nil. It has no time
 	// limit of its own: Close the Conn to give up.
-	Dial(to netip.AddrPort, config *tls.Config, h Handler) (Conn, error)
+	Dial(route Route, config *tls.Config, h Handler) (Conn, error)
 	// Wait delivers what has happened, sleeping for it until the deadline (by
 	// Now) at the latest. It may return early, and returns the time it slept.
 	Wait(deadline time.Duration) time.Duration

@@ -5,6 +5,7 @@ package http1
 import (
 	"bytes"
 	"fmt"
+	"iter"
 )
 
 const (
@@ -26,16 +27,27 @@ var errHeadTooLong = SyntaxError(fmt.Sprintf("the reply's headers are longer tha
 type Capture struct {
 	Header []byte // one field a line, each ended by "\n"
 	Body   []byte // the first MaxCapture bytes
+	// SkipBody leaves Body empty.
+	SkipBody bool
 }
 
 // Get returns the value of the first header with that lower-case name.
 func (c *Capture) Get(name string) string {
-	for line := range bytes.Lines(c.Header) {
-		if key, value, _ := bytes.Cut(line, []byte(":")); equalFold(key, name) {
-			return string(bytes.TrimSpace(value))
-		}
+	for value := range c.Values(name) {
+		return string(value)
 	}
 	return ""
+}
+
+// Values yields those of every header with that lower-case name.
+func (c *Capture) Values(name string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for line := range bytes.Lines(c.Header) {
+			if len(line) > len(name) && line[len(name)] == ':' && equalFold(line[:len(name)], name) && !yield(bytes.TrimSpace(line[len(name)+1:])) {
+				return
+			}
+		}
+	}
 }
 
 type phase uint8
@@ -81,6 +93,9 @@ func (p *ResponseParser) Started() bool { return p.started }
 
 // Done reports whether the whole reply has arrived.
 func (p *ResponseParser) Done() bool { return p.phase == finished }
+
+// PastHead reports whether the final reply's headers have all arrived.
+func (p *ResponseParser) PastHead() bool { return p.phase > inHeaders }
 
 // EndsAtClose reports whether a clean close now would complete the reply.
 func (p *ResponseParser) EndsAtClose() bool { return p.phase == inBodyUntilClose }
@@ -146,7 +161,7 @@ func (p *ResponseParser) body(data []byte) (rest []byte) {
 		}
 	}
 	p.BodyBytes += n
-	if c := p.capture; c != nil {
+	if c := p.capture; c != nil && !c.SkipBody {
 		c.Body = append(c.Body, data[:min(int(n), MaxCapture-len(c.Body))]...)
 	}
 	return data[n:]

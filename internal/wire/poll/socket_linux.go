@@ -15,14 +15,19 @@ import (
 type Socket int32
 
 // Connect starts a connection. The socket becomes writable when that has
-// ended, and Err then says how.
-func Connect(to netip.AddrPort) (Socket, error) {
+// ended, and Err then says how. from may be the zero value.
+func Connect(from netip.Addr, to netip.AddrPort) (Socket, error) {
 	family, address := sockaddr(to)
 	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return -1, err
 	}
-	if err = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err == nil {
+	if err = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err == nil && from.IsValid() {
+		Socket(fd).ChoosePortLate()
+		_, own := sockaddr(netip.AddrPortFrom(from, 0))
+		err = unix.Bind(fd, own)
+	}
+	if err == nil {
 		err = unix.Connect(fd, address)
 	}
 	if err != nil && err != unix.EINPROGRESS && err != unix.EINTR {
@@ -30,6 +35,12 @@ func Connect(to netip.AddrPort) (Socket, error) {
 		return -1, err
 	}
 	return Socket(fd), nil
+}
+
+// ChoosePortLate leaves a bound socket's port to connect, which may share it
+// with connections to other places.
+func (s Socket) ChoosePortLate() {
+	unix.SetsockoptInt(int(s), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
 }
 
 func sockaddr(to netip.AddrPort) (family int, address unix.Sockaddr) {
@@ -46,11 +57,11 @@ func sockaddr(to netip.AddrPort) (family int, address unix.Sockaddr) {
 	return unix.AF_INET6, &unix.SockaddrInet6{Port: int(to.Port()), Addr: ip.As16(), ZoneId: uint32(zone)}
 }
 
-// Detach takes conn's socket away from the Go runtime. It closes conn, whether
+// Detach takes a TCP or Unix conn's socket away from the Go runtime. It closes conn, whether
 // or not it succeeds.
-func Detach(conn *net.TCPConn) (Socket, error) {
+func Detach(conn net.Conn) (Socket, error) {
 	defer conn.Close()
-	raw, err := conn.SyscallConn()
+	raw, err := conn.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return -1, err
 	}

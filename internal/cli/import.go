@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brunt-dev/brunt/internal/report"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/importer"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
+	"github.com/brunt-dev/brunt/internal/shell"
+)
+
+func importCommand() *cobra.Command {
+	var options importer.Options
+	var file, to, methods string
+	command := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Make a scenario of a curl or hey command, a HAR, OpenAPI, vegeta targets or a log",
+		Long: `Write a scenario for a curl or hey command, a HAR, an OpenAPI 3 file, vegeta targets
+or an access log. Credentials are moved to environment variables. Nothing is sent.
+
+FILE may be - for the standard input, or the command itself.`,
+		Example: `  brunt import session.har -o journey.yaml
+  brunt import -- curl -H 'Authorization: Bearer abc' http://127.0.0.1:8080/matches
+  brunt import access.log.gz --to http://127.0.0.1:8080`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) (err error) {
+			if options.Methods = parseMethods(methods); to != "" {
+				if options.To, err = parseTo(to); err != nil {
+					return err
+				}
+			}
+			result, err := importArguments(arguments, options)
+			if err != nil {
+				return exit{exitUsage, err}
+			}
+			if file == "" || file == "-" {
+				_, err = command.OutOrStdout().Write(result.YAML)
+			} else {
+				err = os.WriteFile(file, result.YAML, 0o644)
+			}
+			if err != nil {
+				return couldNotRun(err)
+			}
+			if len(result.Variables) > 0 {
+				result.Notes = append(result.Notes, "The scenario needs these environment variables: "+strings.Join(result.Variables, ", ")+".")
+			}
+			said := map[string]bool{}
+			for _, note := range result.Notes {
+				if !said[note] {
+					said[note] = true
+					fmt.Fprintln(command.ErrOrStderr(), report.Clean(note))
+				}
+			}
+			return nil
+		},
+	}
+	set := command.Flags()
+	set.StringVarP(&file, "output", "o", "", "the `file` to write (default: stdout)")
+	set.StringVar(&to, "to", "", "the `URL` to be the scenario's base")
+	set.StringArrayVar(&options.Hosts, "host", nil, "a `host` of a HAR to keep besides the page's own; repeatable")
+	set.StringVar(&methods, "methods", safeMethods, methodsHelp)
+	return command
+}
+
+func importArguments(arguments []string, options importer.Options) (*importer.Result, error) {
+	text := arguments[0]
+	if len(arguments) > 1 && text != "curl" && text != "hey" {
+		return nil, errors.New("import takes one file, or one command")
+	}
+	for _, word := range arguments[1:] {
+		text += " " + shell.Quote(word)
+	}
+	if _, missing := os.Stat(text); missing != nil && (strings.HasPrefix(text, "curl ") || strings.HasPrefix(text, "hey ")) {
+		return importer.Text("the command", []byte(text), options)
+	}
+	return importer.File(text, options)
+}
+
+func parseTo(text string) (*url.URL, error) {
+	u, err := scenario.ParseURL(text)
+	if err != nil {
+		return nil, errors.New("--to is a URL, such as http://127.0.0.1:8080")
+	}
+	return u, nil
+}
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of scenario files, for an editor",
+		Example: "  brunt schema > scenario.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := command.OutOrStdout().Write(script.Schema())
+			return err
+		},
+	}
+}

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/load/h2"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
+)
+
+// targetFlags say what to send, and how to connect.
+type targetFlags struct {
+	options          script.Options
+	headers, sources []string
+	body, to         string
+	ca, cert, key    string
+	methods          string
+	dryRun           bool
+}
+
+const (
+	// maxSeed is exact in any reader of JSON.
+	maxSeed     = 1 << 53
+	safeMethods = "GET,HEAD"
+	methodsHelp = "the `methods` to take from a log, or all"
+)
+
+func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
+	o := &f.options
+	r, d := &o.Request, &o.Request.Dialing
+	o.Seed = 1 + rand.Uint64N(1e12)
+	window := func(into *int) parsed[int] { return sizeBetween(into, 1, 1<<31-1, "from 1 to under 2Gi, such as 64Ki") }
+	flags.StringVarP(&r.Method, "method", "X", "", "the method; also -m (default GET, or POST with a body)")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a `header`, as 'Name: value', or @FILE with one a line; repeatable")
+	flags.StringVar(&f.body, "body", "", "the body or message, as `text` or @FILE")
+	flags.Var(parsed[*load.StatusSet]{&r.Expect, "list", load.ParseStatusSet}, "expect-status", "the statuses that are successes, as 200,204 or 2xx (default 200-399)")
+	flags.StringVar(&f.to, "to", "", "the `URL` that a log's requests go to, or a scenario's in place of its base")
+	flags.StringVar(&f.methods, "methods", safeMethods, methodsHelp)
+	flags.Var(countFlag(&o.Seed, maxSeed), "seed", "repeat the random choices of the run that had this one")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "play each flow once, and show what was sent, received and saved")
+	flags.BoolVar(&r.HTTP2, "http2", false, "send HTTP/2; on http, without TLS (h2c)")
+	flags.Var(countFlag(&http2.Streams, 100_000), "streams", "requests at once on an HTTP/2 connection (default 1, or with a rate, as needed)")
+	flags.Var(window(&http2.StreamWindow), "stream-window", "HTTP/2's flow-control window for each reply (default 4Mi)")
+	flags.Var(window(&http2.ConnectionWindow), "connection-window", "and for each connection (default 1Gi)")
+	flags.BoolVar(&o.Events, "sse", false, "the URL is a stream of server-sent events, to open and hold")
+	flags.StringArrayVar(&o.Protos, "proto", nil, "a .proto `file`, in place of a gRPC server's reflection; repeatable")
+	flags.StringArrayVar(&o.ProtoRoots, "proto-path", nil, "a `folder` in which its imports are found; repeatable")
+	flags.BoolVarP(&r.Insecure, "insecure", "k", false, "skip certificate checks")
+	flags.StringVar(&f.ca, "cacert", "", "a PEM `file` of authorities to trust")
+	flags.StringVar(&f.cert, "cert", "", "a PEM `file` with a client certificate")
+	flags.StringVar(&f.key, "key", "", "a PEM `file` with its key (default: the same file)")
+	flags.Func("resolve", "`HOST:PORT:ADDRESS`: connect there for that host; repeatable", d.Resolve)
+	flags.StringVar(&d.Socket, "unix-socket", "", "connect to this `path` in place of the URL's host")
+	flags.StringSliceVar(&f.sources, "source-address", nil, "`addresses` of this machine to connect from, in turn")
+	flags.BoolVar(&d.NoKeepAlive, "no-keepalive", false, "open a connection for each request")
+	alias(flags, "method", "m")
+}
+
+func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err error) {
+	o = f.options
+	r := &o.Request
+	if r.Headers, err = scenario.ReadHeaders("-H", f.headers); err != nil {
+		return o, err
+	}
+	if o.TemplateBody = !strings.HasPrefix(f.body, "@"); command.Flags().Changed("body") {
+		if r.Body, err = scenario.ReadBody(f.body); err != nil {
+			return o, err
+		}
+	}
+	if o.Methods = parseMethods(f.methods); f.to != "" {
+		if o.To, err = parseTo(f.to); err != nil {
+			return o, err
+		}
+	}
+	for _, text := range f.sources {
+		address, err := netip.ParseAddr(strings.TrimSpace(text))
+		if err != nil {
+			return o, fmt.Errorf("--source-address: %q is no IP address", text)
+		}
+		r.Dialing.Sources = append(r.Dialing.Sources, address.Unmap())
+	}
+	r.Dialing.Authorities, r.Dialing.Certificates, err = readCertificates([3]string{"--cacert", "--cert", "--key"}, f.ca, f.cert, f.key)
+	return o, err
+}
+
+// read tells a URL, a scenario and a log apart.
+func (f *targetFlags) read(command *cobra.Command, target string) (*script.Script, error) {
+	options, err := f.readOptions(command)
+	if err != nil {
+		return nil, err
+	}
+	_, missing := os.Stat(target)
+	switch name := command.Name(); {
+	case name == "replay":
+		return script.FromLog(target, options)
+	case missing != nil && f.to != "":
+		return nil, fmt.Errorf("--to is for a scenario or a log, and there is no such file")
+	case missing != nil:
+		s, err := script.FromURL(command.Context(), target, options)
+		if err == nil && s.Unit == script.Connections && (name == "ab" || name == "tune") {
+			err = errors.New("a stream that is only held has no rate to compare; give it a message with --body, or write a scenario")
+		}
+		return s, err
+	case options.Request.Method != "" || options.Request.Body != nil || options.Events:
+		return nil, errors.New("-X, --body and --sse are for a URL; a file has its own requests")
+	case !accesslog.IsLog(target):
+		return script.FromFile(command.Context(), target, options)
+	case name == "run":
+		return nil, fmt.Errorf("%s is an access log: `brunt replay` sends it, and `brunt import` makes a scenario of it", target)
+	}
+	s, err := script.FromLog(target, options)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Summarize()
+}
+
+func parseMethods(list string) []string {
+	if list = strings.ToUpper(list); list == "ALL" {
+		return nil
+	}
+	return append([]string{}, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+}
+
+// readCertificates reads the files of three flags, any of which may be empty.
+func readCertificates(flags [3]string, caFile, certFile, keyFile string) (authorities *x509.CertPool, own []tls.Certificate, err error) {
+	if caFile != "" {
+		text, err := scenario.ReadText(caFile)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", flags[0], err)
+		}
+		if authorities = x509.NewCertPool(); !authorities.AppendCertsFromPEM(text) {
+			return nil, nil, fmt.Errorf("%s: %s has no certificate in PEM form", flags[0], caFile)
+		}
+	}
+	if certFile == "" && keyFile != "" {
+		return nil, nil, fmt.Errorf("%s needs %s", flags[2], flags[1])
+	} else if certFile == "" {
+		return authorities, nil, nil
+	}
+	cert, err := scenario.ReadText(certFile)
+	key := cert
+	if err == nil && keyFile != "" {
+		key, err = scenario.ReadText(keyFile)
+	}
+	var pair tls.Certificate
+	if err == nil {
+		pair, err = tls.X509KeyPair(cert, key)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s %s: %w", flags[1], certFile, err)
+	}
+	return authorities, []tls.Certificate{pair}, nil
+}

@@ -1,0 +1,90 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// parts is the figures of each step and flow of a scenario. One that never ran misses no SLO.
+func (s *session) parts(r *load.Result) (all []store.Part) {
+	for i, p := range s.Script.Parts[1:] {
+		counted := r.Part(i + 1)
+		part := store.Part{Flow: p.Flow, Step: p.Step, OK: counted.OK, Errors: counted.NotOK, Latency: store.LatencyOf(&counted.Latency)}
+		if outcomes := counted.Outcomes(); len(p.SLO) > 0 && counted.Latency.Count() > 0 {
+			missed := p.SLO.Missed(outcomes)
+			part.SLO = &store.SLO{Met: len(missed) == 0, Objective: p.SLO.String(), Missed: missed.Describe(outcomes)}
+		}
+		all = append(all, part)
+	}
+	return all
+}
+
+func (s *session) hasPartSLOs() bool {
+	return slices.ContainsFunc(s.Script.Parts, func(p script.Part) bool { return len(p.SLO) > 0 })
+}
+
+// objective is the SLO in words, or empty if there is none at all.
+func (s *session) objective() string {
+	if !s.hasPartSLOs() {
+		return s.SLO.String()
+	}
+	return strings.TrimPrefix(s.SLO.String()+" and those of its steps and flows", " and ")
+}
+
+// missed says how r misses the SLO, or that of a part. It is empty if it doesn't.
+func (s *session) missed(r *load.Result) string {
+	outcomes := r.Outcomes()
+	if missed := s.SLO.Missed(outcomes); len(missed) > 0 {
+		return missed.Describe(outcomes)
+	}
+	for _, p := range s.parts(r) {
+		if p.SLO != nil && !p.SLO.Met {
+			return fmt.Sprintf("%s in %s", p.SLO.Missed, cmp.Or(p.Step, p.Flow))
+		}
+	}
+	return ""
+}
+
+// noteStreamCap adds the finding that needs no view inside the service.
+func (s *session) noteStreamCap(r *load.Result) {
+	if r.StreamCapped() {
+		share := 1 - r.Service.Mean().Seconds()/r.Outcomes().Latency.Mean().Seconds()
+		s.run.Findings = append(s.run.Findings, diagnose.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
+	}
+}
+
+// recordLog accounts for the lines of an access log, if that is the target.
+func (s *session) recordLog() {
+	replay := s.Script.Replay
+	if replay == nil {
+		return
+	}
+	log := replay.Log
+	s.run.Log = &store.Log{Requests: log.Requests, Skipped: log.Skipped, Bad: log.Bad, Late: log.Late, Problems: log.Problems, Seconds: log.Seconds, Peak: replay.Peak}
+	if c := s.run.Capacity; c != nil {
+		c.Times = c.Rate / replay.Peak
+	} else if replay.Peak == 0 {
+		s.run.Log.Speed = replay.Speed
+	}
+	number := func(n uint64) string { return stats.FormatNumber(float64(n)) }
+	if log.Err != nil {
+		s.warn(log.Err.Error())
+	}
+	if log.Bad > 0 {
+		s.warn(fmt.Sprintf("lines of the log that could not be read: %s (%s)", number(log.Bad), strings.Join(log.Problems, "; ")))
+	}
+	if log.Late > 0 {
+		s.warn(fmt.Sprintf("requests so far out of order in the log that they were sent late: %s", number(log.Late)))
+	}
+	if log.Skipped > 0 {
+		s.note(fmt.Sprintf("Requests left out for their method: %s. --methods names those to send.", number(log.Skipped)))
+	}
+}

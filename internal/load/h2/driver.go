@@ -1,0 +1,194 @@
+// Package h2 is the load driver for HTTP/2 and gRPC: many streams on each
+// connection, and connections opened as they are needed.
+package h2
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/load/transport"
+)
+
+// Options is what we ask of each connection. A zero field takes its default.
+type Options struct {
+	Streams int // at once, unless the server allows fewer
+	// The flow-control windows for replies, in bytes.
+	StreamWindow, ConnectionWindow int
+}
+
+// The defaults of Options.
+const (
+	DefaultStreams          = 100
+	DefaultStreamWindow     = 4 << 20
+	DefaultConnectionWindow = 1 << 30
+)
+
+type driver struct {
+	Options
+	host     load.Host
+	rotation *transport.Rotation
+
+	conns    []*conn // all, whatever their state
+	roomy    []*conn // that may have room for a stream; the last is filled first
+	dirty    []*conn // with something to write
+	dialling int     // conns that have no settings from the server yet
+	expected int     // the streams that a new conn is likely to take
+
+	streams []*stream // by Call.Slot
+	spare   []*stream
+	queue   []*stream // that have no conn yet; an aborted one has no call
+	queued  int
+}
+
+// Drivers returns a maker of drivers that send to endpoint, for load.Config.
+// Without TLS, they speak HTTP/2 from the first byte.
+func Drivers(endpoint transport.Endpoint, o Options) func(load.Host) load.Driver {
+	o = Options{cmp.Or(o.Streams, DefaultStreams), cmp.Or(o.StreamWindow, DefaultStreamWindow), cmp.Or(o.ConnectionWindow, DefaultConnectionWindow)}
+	return func(host load.Host) load.Driver {
+		return &driver{Options: o, host: host, rotation: endpoint.Rotation(host.Loop), expected: o.Streams}
+	}
+}
+
+func (d *driver) Room() load.Room {
+	switch {
+	case d.queued == 0 && d.withRoom() != nil, d.queued < d.dialling*d.expected:
+		return load.Ready
+	case len(d.conns) < d.host.Connections:
+		return load.MustDial
+	case d.expected < d.Streams:
+		d.host.NoteStreamLimit(uint32(d.expected))
+	}
+	return load.Full
+}
+
+func (d *driver) withRoom() *conn {
+	for last := len(d.roomy) - 1; last >= 0; last-- {
+		c := d.roomy[last]
+		if c.hasRoom() {
+			return c
+		}
+		c.listed, d.roomy = false, d.roomy[:last]
+	}
+	return nil
+}
+
+func (d *driver) Submit(call *load.Call) {
+	if len(d.spare) == 0 {
+		d.streams = append(d.streams, &stream{slot: len(d.streams)})
+		d.spare = append(d.spare, d.streams[len(d.streams)-1])
+	}
+	s := d.spare[len(d.spare)-1]
+	d.spare, s.call, s.tries, call.Slot = d.spare[:len(d.spare)-1], call, 0, s.slot
+	if c := d.withRoom(); c != nil && d.queued == 0 {
+		c.begin(s)
+		return
+	}
+	d.enqueue(s)
+	d.place()
+}
+
+func (d *driver) enqueue(s *stream) { d.queue, d.queued = append(d.queue, s), d.queued+1 }
+
+// dequeue needs one to be queued.
+func (d *driver) dequeue() *stream {
+	for {
+		s := d.queue[0]
+		if d.queue = d.queue[1:]; s.call != nil {
+			d.queued--
+			return s
+		}
+		d.spare = append(d.spare, s)
+	}
+}
+
+// place gives queued calls the streams that there are, and dials for the rest.
+func (d *driver) place() {
+	for d.queued > 0 {
+		if c := d.withRoom(); c != nil {
+			c.begin(d.dequeue())
+		} else if d.queued > d.dialling*d.expected && len(d.conns) < d.host.Connections {
+			d.dial()
+		} else {
+			return
+		}
+	}
+}
+
+func (d *driver) dial() {
+	c := newConn(d)
+	d.conns, d.dialling = append(d.conns, c), d.dialling+1
+	if err := c.link.Dial(d.host, d.rotation, c); err != nil {
+		c.fail(load.Classify(err))
+	}
+}
+
+// dialFailed fails the calls that would have had the connection.
+func (d *driver) dialFailed(cause load.Cause, detail string) {
+	for range min(d.queued-d.dialling*d.expected, d.expected) {
+		s := d.dequeue()
+		s.call.Fail(cause, detail)
+		d.complete(s)
+	}
+}
+
+// complete hands back the call of a stream that no conn or queue has.
+func (d *driver) complete(s *stream) {
+	call := s.call
+	s.call, call.Done = nil, transport.Now()
+	d.spare = append(d.spare, s)
+	d.host.Complete(call)
+}
+
+func (d *driver) Flush() {
+	d.place()
+	for _, c := range d.dirty {
+		c.flush()
+	}
+	d.dirty = d.dirty[:0]
+}
+
+func (d *driver) Abort(call *load.Call) (waitingFor string) {
+	s := d.streams[call.Slot]
+	switch {
+	case s.conn == nil:
+		if s.call, d.queued = nil, d.queued-1; d.queued > 0 || d.dialling == 0 {
+			return "no connection had a stream free in time"
+		}
+		// Nobody waits for them now, and they may never open.
+		for _, c := range slices.Clone(d.conns) {
+			if !c.settled {
+				c.drop()
+			}
+		}
+		return load.NotOpened(d.rotation.Endpoint)
+	case s.call == nil:
+		call.Request.Stream.Close()
+		return load.NoMessageInTime
+	}
+	if waitingFor = load.NoReplyInTime; s.call.Status != 0 {
+		waitingFor = load.NoEndInTime
+	}
+	s.Close()
+	return waitingFor
+}
+
+func (d *driver) Idle() (n int) {
+	for _, c := range d.conns {
+		if len(c.open) == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func (d *driver) Trim(keep int) {
+	for _, c := range slices.Backward(slices.Clone(d.conns)) {
+		if len(c.open) > 0 {
+			continue
+		}
+		if keep--; keep < 0 {
+			c.drop()
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package accesslog
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"container/heap"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/brunt-dev/brunt/internal/scenario"
+)
+
+const (
+	// MaxLine is far above what servers accept in a request's head.
+	MaxLine = 256 << 10
+	// Lines are put in order across this much of the log's time, or so many of them.
+	sortWithin, sortAmong = time.Minute, 100_000
+	mostShown             = 5
+)
+
+// Counts accounts for a log's lines.
+type Counts struct {
+	Requests uint64 `json:"requests"`
+	Skipped  uint64 `json:"skipped"` // for their method
+	Bad      uint64 `json:"bad"`
+	Late     uint64 `json:"late"` // too far out of order to be put back
+	// Problems has the first bad lines, by number and cause. It never quotes one.
+	Problems []string `json:"problems,omitempty"`
+	Seconds  float64  `json:"seconds"` // from the first request to the last
+}
+
+// Log is a file to read, plain or gzipped.
+type Log struct {
+	Path    string
+	Methods []string // to take; nil for all
+	Counts           // of the last reading
+	Err     error    // that ended the last reading early
+}
+
+// Entries yields the requests by when they arrived. Those logged in one whole
+// second are spread evenly over it.
+func (l *Log) Entries() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		var pending entryHeap
+		var first, last, newest time.Time
+		var second []Entry
+		// release yields the earliest, with all that share its second.
+		release := func() bool {
+			second = append(second[:0], heap.Pop(&pending).(numbered).Entry)
+			for second[0].coarse && len(pending) > 0 && pending[0].At.Equal(second[0].At) {
+				second = append(second, heap.Pop(&pending).(numbered).Entry)
+			}
+			for i, e := range second {
+				if e.At = e.At.Add(time.Second * time.Duration(i) / time.Duration(len(second))); e.At.Before(last) {
+					e.At = last
+					l.Late++
+				}
+				if last = e.At; first.IsZero() {
+					first = last
+				}
+				if l.Requests, l.Seconds = l.Requests+1, last.Sub(first).Seconds(); !yield(e) {
+					return false
+				}
+			}
+			return true
+		}
+		l.Counts, l.Err = Counts{}, nil
+		for number, e := range l.lines() {
+			if heap.Push(&pending, numbered{e, number}); e.At.After(newest) {
+				newest = e.At
+			}
+			for len(pending) > sortAmong || len(pending) > 0 && newest.Sub(pending[0].At) > sortWithin {
+				if !release() {
+					return
+				}
+			}
+		}
+		for len(pending) > 0 && release() {
+		}
+	}
+}
+
+// lines yields the requests as they stand in the file, with their lines' numbers.
+func (l *Log) lines() iter.Seq2[int, Entry] {
+	return func(yield func(int, Entry) bool) {
+		reader, closeFile, err := open(l.Path)
+		if l.Err = err; err != nil {
+			return
+		}
+		defer closeFile()
+		for number := 1; err == nil; number++ {
+			var line []byte
+			var e Entry
+			var problem error
+			for line, err = reader.ReadSlice('\n'); err == bufio.ErrBufferFull; line, err = reader.ReadSlice('\n') {
+				problem = fmt.Errorf("it is longer than the limit of %d KiB", MaxLine>>10)
+			}
+			if err != nil && err != io.EOF {
+				l.Err = fmt.Errorf("%s:%d: the file is cut short or damaged: %w", l.Path, number, err)
+				return
+			}
+			if line = bytes.TrimSpace(line); problem == nil && len(line) == 0 {
+				continue
+			} else if problem == nil {
+				e, problem = parseLine(string(line))
+			}
+			switch {
+			case problem == errNotAccess:
+			case problem != nil:
+				if l.Bad++; l.Bad <= mostShown {
+					l.Problems = append(l.Problems, fmt.Sprintf("line %d: %s", number, problem))
+				}
+			case l.Methods != nil && !slices.Contains(l.Methods, e.Method):
+				l.Skipped++
+			case !yield(number, e):
+				return
+			}
+		}
+	}
+}
+
+func open(path string) (_ *bufio.Reader, closeFile func() error, _ error) {
+	file, err := scenario.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	buffered := bufio.NewReader(file)
+	var text io.Reader = buffered
+	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		if text, err = gzip.NewReader(buffered); err != nil {
+			file.Close()
+			return nil, nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), MaxLine), file.Close, nil
+}
+
+// Empty returns why the last reading gave no request, or nil if it gave one.
+func (l *Log) Empty() error {
+	switch {
+	case l.Requests > 0:
+		return nil
+	case l.Err != nil:
+		return l.Err
+	case l.Skipped > 0:
+		return fmt.Errorf("%s has no request with one of the methods %v; name others with --methods", l.Path, l.Methods)
+	case l.Bad > 0:
+		return fmt.Errorf("%s has no request that can be read; %s", l.Path, l.Problems[0])
+	}
+	return fmt.Errorf("%s has no requests", l.Path)
+}
+
+// IsLog reports whether one of a file's first lines is a request.
+func IsLog(path string) bool {
+	reader, closeFile, err := open(path)
+	if err != nil {
+		return false
+	}
+	defer closeFile()
+	for range 1000 {
+		line, _ := reader.ReadSlice('\n')
+		if _, err := parseLine(string(bytes.TrimSpace(line))); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+type numbered struct {
+	Entry
+	line int
+}
+
+// entryHeap is for container/heap: the earliest first, and of those the first in the file.
+type entryHeap []numbered
+
+func (h entryHeap) Len() int      { return len(h) }
+func (h entryHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *entryHeap) Push(e any)   { *h = append(*h, e.(numbered)) }
+
+func (h entryHeap) Less(i, j int) bool {
+	order := h[i].At.Compare(h[j].At)
+	return order < 0 || order == 0 && h[i].line < h[j].line
+}
+
+func (h *entryHeap) Pop() any {
+	last := len(*h) - 1
+	e := (*h)[last]
+	(*h)[last], *h = numbered{}, (*h)[:last]
+	return e
+}

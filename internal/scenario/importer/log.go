@@ -1,0 +1,136 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+const (
+	// mostRoutes is how many are counted; then the rarest make room.
+	mostRoutes = 20_000
+	// mostFlows is how many are written.
+	mostFlows, mostSamples = 100, 8
+)
+
+// route is the requests whose paths differ only in their ids.
+type route struct {
+	method   string
+	segments []segment
+	query    string // of the first
+	count    int
+}
+
+// segment is one of a path: fixed text, or what was seen of an id.
+type segment struct {
+	text        string
+	least, most int64
+	samples     []string // of an id that is no number
+}
+
+const aNumber, anID = "\x00number", "\x00id"
+
+var opaqueID = regexp.MustCompile(`^(?i:[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,24})$`)
+
+func kindOf(text string) string {
+	if n, err := strconv.ParseInt(text, 10, 50); err == nil && n >= 0 && strconv.FormatInt(n, 10) == text {
+		return aNumber
+	} else if opaqueID.MatchString(text) {
+		return anID
+	}
+	return text
+}
+
+func (r *route) take(segments []string) {
+	r.count++
+	for i, text := range segments {
+		switch s := &r.segments[i]; {
+		case s.text == aNumber:
+			n, _ := strconv.ParseInt(text, 10, 64)
+			s.least, s.most = min(s.least, n), max(s.most, n)
+		case s.text == anID && len(s.samples) < mostSamples && !slices.Contains(s.samples, text):
+			s.samples = append(s.samples, strings.Clone(text))
+		}
+	}
+}
+
+func (r *route) call() *call {
+	var values, names []string
+	for _, s := range r.segments {
+		value, name := s.text, "{id}"
+		switch {
+		case s.text == aNumber:
+			value = marked(fmt.Sprint("int ", s.least, " ", s.most))
+		case s.text == anID:
+			value = marked("pick " + strings.Join(s.samples, " "))
+		default:
+			name = s.text
+		}
+		values, names = append(values, value), append(names, name)
+	}
+	return &call{name: r.method + " " + scenario.RedactTarget(strings.Join(names, "/")), method: r.method, url: strings.Join(values, "/") + r.query, weight: float64(r.count)}
+}
+
+// fromLog weighs the routes that were answered with a success.
+func fromLog(path string, options Options) (*draft, error) {
+	log, routes, failed := &accesslog.Log{Path: path, Methods: options.Methods}, map[string]*route{}, 0
+	commonestFirst := func() []*route {
+		all := make([]*route, 0, len(routes))
+		for _, key := range slices.Sorted(maps.Keys(routes)) {
+			all = append(all, routes[key])
+		}
+		slices.SortStableFunc(all, func(a, b *route) int { return cmp.Compare(b.count, a.count) })
+		return all
+	}
+	for e := range log.Entries() {
+		if e.Status >= 400 && e.Status < 499 {
+			failed++
+			continue
+		}
+		target := string(scenario.AppendTarget(nil, e.Target))
+		path, _, _ := strings.Cut(target, "?")
+		segments, kinds := strings.Split(path, "/"), []string{}
+		for _, text := range segments {
+			kinds = append(kinds, kindOf(text))
+		}
+		key := e.Method + strings.Join(kinds, "/")
+		if routes[key] == nil {
+			if len(routes) == mostRoutes {
+				rare := commonestFirst()[mostRoutes/2].count
+				maps.DeleteFunc(routes, func(_ string, r *route) bool { return r.count <= rare })
+			}
+			routes[key] = &route{method: strings.Clone(e.Method), query: target[len(path):]}
+			for _, kind := range kinds {
+				routes[key].segments = append(routes[key].segments, segment{text: kind, least: math.MaxInt64})
+			}
+		}
+		routes[key].take(segments)
+	}
+	if err := cmp.Or(log.Empty(), log.Err); err != nil {
+		return nil, err
+	} else if len(routes) == 0 {
+		return nil, fmt.Errorf("%s has no request that succeeded", path)
+	}
+	d, kept := new(draft), 0
+	for _, r := range commonestFirst()[:min(len(routes), mostFlows)] {
+		c := r.call()
+		c.url, kept = "http://127.0.0.1:8080"+c.url, kept+r.count
+		d.calls = append(d.calls, c)
+	}
+	d.remarks = []string{fmt.Sprintf("%s of the log's %s requests, which came at %s a second on average.", stats.FormatShare(float64(kept)/float64(log.Requests)),
+		stats.FormatNumber(float64(log.Requests)), stats.FormatNumber(float64(log.Requests)/max(log.Seconds, 1)))}
+	d.notes = append([]string{fmt.Sprintf("Lines left out: %d with a 4xx status, %d of other methods (see --methods), and %d that can't be read.", failed, log.Skipped, log.Bad)}, log.Problems...)
+	if options.To == nil {
+		d.notes = append(d.notes, "A log names no server: change the base, or pass --to.")
+	}
+	return d, nil
+}

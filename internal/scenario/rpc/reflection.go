@@ -1,0 +1,106 @@
+package rpc
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/brunt-dev/brunt/internal/wire/http2"
+)
+
+// Call sends a framed body to a method's path, and returns the last message of the reply.
+type Call func(path string, body []byte) ([]byte, error)
+
+// The numbers of fields in grpc/reflection/v1/reflection.proto.
+const (
+	fileByName, fileBySymbol, listServices = 3, 4, 7
+	filesReply, servicesReply              = 4, 6
+	firstField                             = 1
+)
+
+// maxFiles bounds what a server may send us to.
+const maxFiles = 2000
+
+// Reflect asks a server for one service, and all that it needs.
+func Reflect(call Call, service string) (Catalog, error) {
+	ask := func(field protowire.Number, value string) (reply []byte, err error) {
+		question := http2.AppendMessage(nil, protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType), value))
+		for _, version := range []string{"v1", "v1alpha"} {
+			if reply, err = call("/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", question); err == nil {
+				return reply, nil
+			}
+		}
+		return nil, fmt.Errorf("the server's reflection could not be used: %w. If it has none, name the .proto files with --proto", err)
+	}
+	set := new(descriptorpb.FileDescriptorSet)
+	has := func(name string) bool {
+		return slices.ContainsFunc(set.File, func(f *descriptorpb.FileDescriptorProto) bool { return f.GetName() == name })
+	}
+	fetch := func(field protowire.Number, value string) error {
+		reply, err := ask(field, value)
+		for encoded := range fields(reply, filesReply, firstField) {
+			file := new(descriptorpb.FileDescriptorProto)
+			if proto.Unmarshal(encoded, file) != nil || len(set.File) == maxFiles {
+				return errors.New("the server's reflection gave a damaged file, or too many")
+			} else if !has(file.GetName()) {
+				set.File = append(set.File, file)
+			}
+		}
+		return err
+	}
+	if err := fetch(fileBySymbol, service); err != nil {
+		return Catalog{}, err
+	}
+	if len(set.File) == 0 {
+		reply, _ := ask(listServices, "*")
+		var known []string
+		for name := range fields(reply, servicesReply, firstField, firstField) {
+			known = append(known, string(name))
+		}
+		return Catalog{}, fmt.Errorf("the server has no service %s; it has %s", service, strings.Join(known[:min(len(known), 20)], ", "))
+	}
+	for i := 0; i < len(set.File); i++ {
+		for _, name := range set.File[i].Dependency {
+			if has(name) {
+				continue
+			} else if err := fetch(fileByName, name); err != nil {
+				return Catalog{}, err
+			}
+		}
+	}
+	// A file of options alone is often missing, and no message needs it.
+	files, err := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(set)
+	return Catalog{files}, err
+}
+
+// fields yields what lies at a path of field numbers in an encoded message.
+func fields(message []byte, path ...protowire.Number) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if len(path) == 0 {
+			yield(message)
+			return
+		}
+		for {
+			number, kind, n := protowire.ConsumeField(message)
+			if n < 0 {
+				return
+			}
+			if _, _, tag := protowire.ConsumeTag(message); number == path[0] && kind == protowire.BytesType {
+				inner, _ := protowire.ConsumeBytes(message[tag:])
+				for value := range fields(inner, path[1:]...) {
+					if !yield(value) {
+						return
+					}
+				}
+			}
+			message = message[n:]
+		}
+	}
+}

@@ -1,0 +1,128 @@
+// Package rpc finds gRPC methods, in .proto files or by a server's reflection,
+// and turns their messages to and from JSON.
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/bufbuild/protocompile"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/wire/http2"
+)
+
+// Catalog is services and their messages.
+type Catalog struct{ files *protoregistry.Files }
+
+// Compile reads .proto files. Imports are looked for in roots, and beside each file.
+func Compile(ctx context.Context, paths, roots []string) (Catalog, error) {
+	var names []string
+	for _, path := range paths {
+		name := ""
+		for _, root := range roots {
+			if within, err := filepath.Rel(root, path); name == "" && err == nil && filepath.IsLocal(within) {
+				name = filepath.ToSlash(within)
+			}
+		}
+		if name == "" {
+			name, roots = filepath.Base(path), append(roots, filepath.Dir(path))
+		}
+		names = append(names, name)
+	}
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: roots})}
+	compiled, err := compiler.Compile(ctx, names...)
+	c := Catalog{new(protoregistry.Files)}
+	for i := 0; err == nil && i < len(compiled); i++ {
+		err = c.add(compiled[i])
+	}
+	return c, err
+}
+
+func (c Catalog) add(file protoreflect.FileDescriptor) error {
+	if _, err := c.files.FindFileByPath(file.Path()); err == nil {
+		return nil
+	}
+	for i := range file.Imports().Len() {
+		if err := c.add(file.Imports().Get(i).FileDescriptor); err != nil {
+			return err
+		}
+	}
+	return c.files.RegisterFile(file)
+}
+
+// Method is one of a service's.
+type Method struct {
+	protoreflect.MethodDescriptor
+	types *dynamicpb.Types
+}
+
+// Method finds "package.Service/Method".
+func (c Catalog) Method(name string) (*Method, error) {
+	var known []string
+	var found *Method
+	for file := range c.files.RangeFiles {
+		for i := range file.Services().Len() {
+			service := file.Services().Get(i)
+			for j := range service.Methods().Len() {
+				m := service.Methods().Get(j)
+				if known = append(known, fmt.Sprintf("%s/%s", service.FullName(), m.Name())); known[len(known)-1] == name {
+					found = &Method{m, dynamicpb.NewTypes(c.files)}
+				}
+			}
+		}
+	}
+	if found != nil {
+		return found, nil
+	} else if hint := scenario.Suggest(name, known); hint != "" || len(known) == 0 {
+		return nil, fmt.Errorf("there is no method %s%s", name, hint)
+	}
+	return nil, fmt.Errorf("there is no method %s; there are %s", name, strings.Join(known[:min(len(known), 10)], ", "))
+}
+
+// AppendRequest appends the message that text is the JSON of, with its framing.
+func (m *Method) AppendRequest(dst, text []byte) ([]byte, error) {
+	message := dynamicpb.NewMessage(m.Input())
+	if err := (protojson.UnmarshalOptions{Resolver: m.types}).Unmarshal(text, message); err != nil {
+		return dst, err
+	}
+	encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(message)
+	return http2.AppendMessage(dst, encoded), err
+}
+
+// ReplyJSON has the field names of the .proto file, and those with default values too.
+func (m *Method) ReplyJSON(encoded []byte) ([]byte, error) { return m.toJSON(m.Output(), encoded) }
+
+// RequestsJSON shows what AppendRequest made, a message a line.
+func (m *Method) RequestsJSON(framed []byte) (text []byte) {
+	reader := http2.MessageReader{Limit: len(framed)}
+	reader.Feed(framed, func(encoded []byte) bool {
+		one, _ := m.toJSON(m.Input(), encoded)
+		text = append(append(text, one...), '\n')
+		return true
+	})
+	return text
+}
+
+func (m *Method) toJSON(kind protoreflect.MessageDescriptor, encoded []byte) ([]byte, error) {
+	message := dynamicpb.NewMessage(kind)
+	if err := proto.Unmarshal(encoded, message); err != nil {
+		return nil, err
+	}
+	text, err := protojson.MarshalOptions{Resolver: m.types, UseProtoNames: true, EmitDefaultValues: true}.Marshal(message)
+	// protojson varies its spaces on purpose, which would upset a check.
+	var steady bytes.Buffer
+	if err == nil {
+		err = json.Compact(&steady, text)
+	}
+	return steady.Bytes(), err
+}

@@ -1,0 +1,183 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/template"
+	"github.com/brunt-dev/brunt/internal/wire/http1"
+)
+
+// kind is what a request is for.
+type kind uint8
+
+const (
+	plainCall kind = iota
+	webSocket
+	eventStream
+	grpcCall
+)
+
+// sketch is a request as a file or a command line gives it.
+type sketch struct {
+	kind    kind
+	method  string
+	address template.Template // a URL, or a path beneath base
+	query   template.Template // escaped already, to go after that
+	base    *url.URL          // may be nil
+	http2   bool
+	headers []field // the later of a name replaces the earlier
+	bodies  []template.Template
+	// contentType is sent unless there is such a header.
+	contentType string
+}
+
+var (
+	absoluteURL = regexp.MustCompile(`^[A-Za-z]+://[^/?#]*`)
+	methodName  = regexp.MustCompile(`^[A-Za-z_][\w.]*/[A-Za-z_]\w*$`)
+)
+
+// locate splits a sketch's address into where to connect, and what to ask for.
+func (k sketch) locate(r *request) (origin *url.URL, err error) {
+	start, rest := k.address.InURL().Cut()
+	start, _, _ = strings.Cut(start, "#")
+	site := absoluteURL.FindString(start)
+	switch origin = k.base; {
+	case site != "" && site == start && len(rest) > 0:
+		return nil, errors.New("the host must be fixed, or come from the environment, so that load goes only where you said")
+	case site != "":
+		origin, err = scenario.ParseURL(site)
+		start = start[len(site):]
+	case origin == nil:
+		return nil, errors.New("a path needs a base: give the scenario one, as in base: http://127.0.0.1:8080, or pass --to")
+	case start == "" && len(rest) > 0:
+		r.isLink = true
+	case k.kind != grpcCall:
+		start = strings.TrimRight(origin.EscapedPath(), "/") + "/" + strings.TrimPrefix(start, "/")
+	}
+	if !strings.HasPrefix(start, "/") && !r.isLink {
+		start = "/" + start
+	}
+	if r.target = template.Join(template.Literal(start), rest, k.query); k.kind == grpcCall {
+		if r.rpc = (&method{name: strings.TrimPrefix(start, "/")}); len(rest) > 0 || !methodName.MatchString(r.rpc.name) {
+			return nil, errors.New("name the gRPC method as package.Service/Method")
+		}
+	}
+	return origin, err
+}
+
+// build makes the request of a sketch, and adds it to the script.
+func (s *Script) build(k sketch, options Options) (*request, error) {
+	r := &request{kind: k.kind, method: k.method, bodies: k.bodies}
+	origin, err := k.locate(r)
+	if err != nil {
+		return nil, err
+	}
+	r.origin = options.Request
+	r.origin.URL, r.origin.Method, r.origin.Headers, r.origin.Body = origin, k.method, nil, nil
+	r.origin.HTTP2 = k.kind == grpcCall || k.http2 && k.kind != webSocket
+	if k.kind != plainCall && k.kind != grpcCall {
+		r.origin.Dialing.NoKeepAlive = false
+	}
+	for _, f := range k.headers {
+		value, rest := f.value.Cut()
+		switch name := strings.ToLower(f.name); {
+		case name == "host" && len(rest) > 0:
+			return nil, errors.New("the Host header must be fixed")
+		case name == "transfer-encoding" || name == "content-length":
+			return nil, fmt.Errorf("leave the %s header out: brunt sets the length", f.name)
+		case name == "host" || name == "connection":
+			r.origin.Headers = append(r.origin.Headers, http1.Field{Name: f.name, Value: value})
+		}
+	}
+	r.traits, r.head = r.origin.Traits(), r.origin.Head()
+	r.fields = k.fields(r)
+	p := map[bool]protocol{false: overHTTP1, true: overHTTP2}[r.origin.HTTP2]
+	switch k.kind {
+	case webSocket:
+		p, r.traits.Expect = overWebSocket, onlyUpgrade
+	case eventStream:
+		if r.traits.Expect = nil; p == overHTTP1 {
+			p = overEvents
+		}
+	case grpcCall:
+		if r.traits.GRPC, r.traits.Idempotent, r.traits.Expect = true, false, nil; s.catalog != nil {
+			if r.rpc.Method, err = s.catalog.Method(r.rpc.name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if r.traits.Via = s.via(r.origin, p); len(s.routes) > maxRoutes {
+		return nil, fmt.Errorf("a scenario may use at most %d origins and protocols", maxRoutes)
+	}
+	s.requests = append(s.requests, r)
+	return r, nil
+}
+
+var onlyUpgrade = &load.StatusSet{http.StatusSwitchingProtocols: true}
+
+// fields is the defaults, then the sketch's headers, then what the protocol needs.
+func (k sketch) fields(r *request) (all []field) {
+	set := func(name string, value template.Template) {
+		all = slices.DeleteFunc(all, func(f field) bool { return strings.EqualFold(f.name, name) })
+		if name = r.head.Name(name); name != "" {
+			all = append(all, field{name, template.Join(value.Wholly(template.Header))})
+		}
+	}
+	for _, f := range r.origin.Fields() {
+		set(f.Name, template.Literal(f.Value))
+	}
+	if k.contentType != "" {
+		set("Content-Type", template.Literal(k.contentType))
+	}
+	for _, f := range k.headers {
+		set(f.name, f.value)
+	}
+	for _, pair := range map[kind][][2]string{
+		webSocket:   {{"Connection", "Upgrade"}, {"Upgrade", "websocket"}, {"Sec-WebSocket-Version", "13"}},
+		eventStream: {{"Accept", "text/event-stream"}, {"Accept-Encoding", "identity"}},
+		grpcCall:    {{"Content-Type", "application/grpc"}, {"TE", "trailers"}},
+	}[k.kind] {
+		set(pair[0], template.Literal(pair[1]))
+	}
+	// The driver makes each connection's key, and speaks no extension.
+	return slices.DeleteFunc(all, func(f field) bool {
+		return strings.EqualFold(f.name, "Sec-WebSocket-Key") || strings.EqualFold(f.name, "Sec-WebSocket-Extensions")
+	})
+}
+
+// placeOf is where a body's values go, by its Content-Type.
+func placeOf(contentType string) template.Escape {
+	switch kind := strings.ToLower(contentType); {
+	case strings.Contains(kind, "json"):
+		return template.JSON
+	case strings.Contains(kind, "x-www-form-urlencoded"):
+		return template.Query
+	}
+	return template.Raw
+}
+
+var jsonStart = regexp.MustCompile(`^\s*(\{\s*"|\[)`)
+
+// textBody escapes a typed body for its Content-Type, which is JSON's if it
+// looks like that and has none.
+func (k *sketch) textBody(source string, t template.Template) {
+	if jsonStart.MatchString(source) {
+		k.contentType = "application/json"
+	}
+	for _, f := range k.headers {
+		if strings.EqualFold(f.name, "Content-Type") {
+			k.contentType, _ = f.value.Cut()
+		}
+	}
+	if k.bodies = []template.Template{template.Join(t.In(placeOf(k.contentType)))}; k.kind != plainCall {
+		k.contentType = ""
+	}
+}

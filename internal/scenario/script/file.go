@@ -1,0 +1,274 @@
+package script
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/feed"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// MaxFile bounds a scenario file.
+const MaxFile = 16 << 20
+
+const setupName = "setup"
+
+// compiler turns a scenario file into a Script.
+type compiler struct {
+	reader
+	*Script
+	options Options
+
+	base      *url.URL
+	http2     bool
+	headers   []header
+	typed     []field
+	feedFiles map[*source]*yaml.Node
+	variables map[string]int // every slot, by name
+
+	// Of the flow that is being compiled.
+	flow   *flow
+	known  []string // variables that some earlier step sets
+	opener *request // of the stream that the steps are within, or nil
+}
+
+// FromFile reads a scenario. Its errors name the file, line and column.
+func FromFile(ctx context.Context, path string, options Options) (*Script, error) {
+	text, err := scenario.ReadTextUpTo(path, MaxFile)
+	if err != nil {
+		return nil, err
+	}
+	return compile(ctx, path, text, options)
+}
+
+func compile(ctx context.Context, path string, text []byte, options Options) (*Script, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		if broken, known := errors.AsType[*yaml.LoadError](err); known {
+			return nil, fmt.Errorf("%s:%d:%d: this is not valid YAML: %s%s", path, broken.Mark.Line, max(broken.Mark.Column, 1), broken.Message, yamlHint(text, broken.Mark.Line))
+		}
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("%s:1:1: a scenario has keys such as base and steps; for other kinds of file, see `brunt import`", path)
+	}
+	s := &Script{Request: options.Request, File: filepath.Base(path), Digest: fmt.Sprintf("%.6x", sha256.Sum256(text)), Unit: Flows, Seed: options.Seed, Parts: []Part{{}}}
+	c := &compiler{reader: reader{path: path}, Script: s, options: options, variables: map[string]int{}, feedFiles: map[*source]*yaml.Node{}}
+	if c.scenario(ctx, document.Content[0]); c.err != nil {
+		return nil, c.err
+	}
+	return s, s.fix()
+}
+
+func yamlHint(text []byte, line int) string {
+	switch source := append(strings.Split(string(text), "\n"), "")[min(max(line-1, 0), strings.Count(string(text), "\n"))]; {
+	case strings.Contains(source, "{{"):
+		return "; put quotes around a value that has {{"
+	case strings.HasPrefix(strings.TrimLeft(source, " "), "\t"):
+		return "; indent with spaces, not tabs"
+	}
+	return ""
+}
+
+func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
+	// The format goes first, since a later one may have keys that we don't know.
+	for _, e := range c.entries(root) {
+		if e.key.Value == "format" && c.text(e.value) != fmt.Sprint(Format) {
+			c.fail(e.value, "this brunt reads scenarios of format %d", Format)
+		}
+	}
+	m := c.mapping(root, scenarioKeys)
+	v := m.values
+	if c.base = c.options.To; c.base == nil && v["base"] != nil {
+		c.base = parsed(&c.reader, v["base"], func(string) (*url.URL, error) {
+			text, rest := c.template(v["base"]).Cut()
+			if len(rest) > 0 || !strings.Contains(text, "://") {
+				return nil, errors.New("the base is a URL such as http://127.0.0.1:8080, which may come from the environment")
+			}
+			return scenario.ParseURL(text)
+		})
+	}
+	c.http2, c.cookies = c.flag(v["http2"], false) || c.options.Request.HTTP2, c.flag(v["cookies"], true)
+	c.leastMembers = int64(parsed(&c.reader, v["users"], countUpTo(load.MaxFlows)))
+	c.SLO, c.Poisson = parsed(&c.reader, v["slo"], stats.ParseSLO), c.word(v["arrivals"], "even", "poisson") == "poisson"
+	c.readStages(v["stages"])
+	c.readFeeds(v["feeds"])
+	protos, roots := slices.Concat(c.files(v["protos"]), c.options.Protos), slices.Concat(c.files(v["proto_paths"]), c.options.ProtoRoots)
+	if c.err == nil {
+		c.check(cmp.Or(v["protos"], root), c.compileProtos(ctx, protos, roots))
+	}
+	var err error
+	c.typed, err = c.typedHeaders(c.options)
+	c.check(root, err)
+	for _, e := range c.entries(v["headers"]) {
+		c.headers = append(c.headers, header{entry: e})
+	}
+	c.readSetup(m)
+	c.readFlows(m)
+	for _, h := range c.headers {
+		if h.value == nil && c.err == nil {
+			c.template(h.entry.value) // for its error
+		}
+	}
+	for _, f := range c.feeds {
+		if len(f.columns) > 0 && c.err == nil {
+			f.rows, c.err = feed.Read(c.file(c.feedFiles[f]), f.columns)
+		}
+	}
+	if len(c.requests) == 0 {
+		c.fail(root, "the scenario sends nothing; give it steps, such as - get: /")
+	}
+	if c.err != nil {
+		return
+	}
+	// The origin of the first request stands for all, unless another is the base's.
+	first := c.requests[max(slices.IndexFunc(c.requests, func(r *request) bool { return c.base != nil && r.method != "" && r.origin.URL.Host == c.base.Host }), 0)].origin
+	c.Request.URL, c.Request.HTTP2, c.Request.Method, c.Request.Body = first.Origin(), first.HTTP2, "OPTIONS", nil
+	c.Request.Headers, c.Shown = slices.Concat(c.Request.Headers, first.Headers), scenario.RedactURL(c.Request.URL)
+}
+
+// file is the path of one that the scenario names.
+func (c *compiler) file(n *yaml.Node) string {
+	name, rest := c.template(n).Cut()
+	if name == "" || len(rest) > 0 {
+		c.fail(n, "a file's name is needed here")
+	}
+	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(c.path), name)
+}
+
+func (c *compiler) files(n *yaml.Node) (paths []string) {
+	for _, item := range c.list(n) {
+		paths = append(paths, c.file(item))
+	}
+	return paths
+}
+
+func (c *compiler) readStages(n *yaml.Node) {
+	var rate, highest float64
+	var total time.Duration
+	for _, item := range c.list(n) {
+		m := c.mapping(item, stageKeys)
+		shape := c.oneOf(m, "hold", "ramp", "spike")
+		stage := load.Stage{Duration: parsed(&c.reader, m.values[shape], parseTime), From: rate, To: rate}
+		if m.values["rate"] != nil && c.text(m.values["rate"]) != "0" {
+			stage.To = parsed(&c.reader, m.values["rate"], scenario.ParseRate)
+		} else if m.values["rate"] != nil {
+			stage.To = 0
+		}
+		if total += stage.Duration; stage.Duration == 0 || shape != "hold" && m.values["rate"] == nil || total > load.MaxDuration {
+			c.fail(item, "a stage is one of hold, ramp and spike with a time, and a rate, as {ramp: 30s, rate: 500}; all last at most 30 days")
+		}
+		if shape != "ramp" {
+			stage.From = stage.To
+		}
+		if c.Stages, highest = append(c.Stages, stage), max(highest, stage.To); shape != "spike" {
+			rate = stage.To
+		}
+	}
+	if c.Stages != nil && highest == 0 {
+		c.fail(n, "no stage has a rate above zero")
+	}
+}
+
+func (c *compiler) readFeeds(n *yaml.Node) {
+	for _, e := range c.entries(n) {
+		f, file := &source{name: c.name(e.key)}, e.value
+		if file.Kind == yaml.MappingNode && !unquoted(file) {
+			m := c.mapping(file, feedKeys)
+			f.random, f.stops = c.word(m.values["order"], "sequence", "random") == "random", c.word(m.values["at_end"], "repeat", "stop") == "stop"
+			if file = m.values["file"]; file == nil || f.random && f.stops {
+				c.fail(e.value, "a feed needs a file, and one in random order never runs out")
+			}
+		}
+		c.feeds, c.feedFiles[f] = append(c.feeds, f), file
+	}
+}
+
+func (c *compiler) readSetup(m mapping) {
+	renew := c.mapping(m.values["renew"], renewKeys)
+	if m.values["setup"] == nil {
+		if renew.Node != nil {
+			c.fail(m.keys["renew"], "renew is for a scenario with a setup")
+		}
+		return
+	}
+	c.flow = &flow{name: setupName}
+	c.flow.code, _ = c.steps(m.values["setup"])
+	c.setup, c.renewal.every = c.flow, parsed(&c.reader, renew.values["every"], parseTime)
+	if on := renew.values["on"]; on != nil {
+		var err error
+		c.renewal.on, err = load.ParseStatusSet(strings.Join(c.texts(on), ","))
+		c.check(on, err)
+	}
+}
+
+func (c *compiler) readFlows(m mapping) {
+	items, keys := c.list(m.values["flows"]), flowKeys
+	if c.oneOf(m, "flows", "steps") == "steps" {
+		items = []*yaml.Node{{Kind: yaml.MappingNode, Line: m.keys["steps"].Line, Column: m.keys["steps"].Column, Content: []*yaml.Node{m.keys["steps"], m.values["steps"]}}}
+	}
+	fromSetup := slices.Clip(c.known)
+	for i, item := range items {
+		m := c.mapping(item, keys)
+		f := &flow{name: cmp.Or(c.text(m.values["name"]), fmt.Sprint("flow ", i+1)), weight: 1}
+		if m.values["weight"] != nil {
+			f.weight = parsed(&c.reader, m.values["weight"], parseShare)
+		}
+		if f.name == setupName || slices.ContainsFunc(c.flows, func(other *flow) bool { return other.name == f.name }) {
+			c.fail(item, "another flow is named %q", f.name)
+		}
+		c.flow, c.known = f, fromSetup
+		f.part = c.addPart(item, Part{Flow: f.name, SLO: parsed(&c.reader, m.values["slo"], stats.ParseSLO)})
+		before := len(c.requests)
+		var span time.Duration
+		if f.code, span = c.steps(m.values["steps"]); len(c.requests) == before {
+			c.fail(item, "the flow sends nothing; give it steps, such as - get: /")
+		}
+		if c.flows, c.weight = append(c.flows, f), c.weight+f.weight; f.weight > 0 {
+			c.Span = max(c.Span, span)
+		}
+	}
+	if len(items) > 0 && c.weight == 0 || len(items) == 0 {
+		c.fail(m.Node, "the scenario needs steps, or flows with a weight above zero")
+	}
+	// A member keeps what setup saved, and its rows of the feeds that setup uses.
+	for _, name := range fromSetup {
+		c.slots.kept = append(c.slots.kept, c.variables[name])
+	}
+	for _, f := range cmp.Or(c.setup, new(flow)).feeds {
+		c.slots.kept = append(c.slots.kept, f.slots...)
+	}
+	c.slots.variables = len(c.variables)
+}
+
+// addPart lets steps of one name share their results. Past the limit, a part
+// with no SLO has none of its own.
+func (c *compiler) addPart(n *yaml.Node, p Part) int {
+	if i := slices.IndexFunc(c.Parts, func(other Part) bool { return other.Flow == p.Flow && other.Step == p.Step }); i > 0 {
+		c.Parts[i].SLO = append(c.Parts[i].SLO, p.SLO...)
+		return i
+	}
+	if len(c.Parts) <= load.MaxParts {
+		c.Parts = append(c.Parts, p)
+		return len(c.Parts) - 1
+	}
+	if len(p.SLO) > 0 {
+		c.fail(n, "only the first %d steps and flows can have an SLO", load.MaxParts)
+	}
+	return 0
+}

@@ -1,0 +1,183 @@
+package script
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/feed"
+	"github.com/brunt-dev/brunt/internal/scenario/template"
+)
+
+// op is one instruction of a flow. It yields if the engine is to take its step.
+type op interface {
+	run(*runner) (step load.Step, yields bool)
+}
+
+// refuse fails the flow with a request that is never sent, so that it counts as an error.
+func (r *runner) refuse(err error) (load.Step, bool) {
+	r.asked, r.request = new(request), load.Request{Invalid: err.Error()}
+	return load.Step{Request: &r.request}, true
+}
+
+type pause struct {
+	least, most time.Duration
+	hold        bool
+}
+
+func (p pause) run(r *runner) (load.Step, bool) {
+	d := p.least + time.Duration(r.scope.Random.Int64N(int64(p.most-p.least)+1))
+	if d > 0 {
+		r.since = r.now
+	}
+	return load.Step{Pause: d, Hold: p.hold}, d > 0
+}
+
+// jump goes on from so many instructions further, unless its test passes. With no test, it always does.
+type jump struct {
+	by   int
+	test func(*runner) (bool, error)
+}
+
+func (j jump) run(r *runner) (load.Step, bool) {
+	if j.test != nil {
+		if passes, err := j.test(r); err != nil {
+			return r.refuse(err)
+		} else if passes {
+			return load.Step{}, false
+		}
+	}
+	r.next += j.by
+	return load.Step{}, false
+}
+
+// effect is an instruction that changes only the runner.
+type effect func(*runner) error
+
+func (e effect) run(r *runner) (load.Step, bool) {
+	if err := e(r); err != nil {
+		return r.refuse(err)
+	}
+	return load.Step{}, false
+}
+
+// loop is the state of one.
+type loop struct {
+	left  int
+	items []gjson.Result
+}
+
+// looping runs body while there are turns left, of those that start gives, and goOn agrees.
+func looping(slot int, start func(*runner, *loop) error, goOn func(*runner, *loop) (bool, error), body []op) []op {
+	begin := effect(func(r *runner) error { return start(r, &r.loops[slot]) })
+	test := jump{by: len(body) + 1, test: func(r *runner) (bool, error) {
+		l := &r.loops[slot]
+		if l.left--; l.left < 0 || goOn == nil {
+			return l.left >= 0, nil
+		}
+		return goOn(r, l)
+	}}
+	return slices.Concat([]op{begin, test}, body, []op{jump{by: -len(body) - 2}})
+}
+
+// eachOf is the two halves of a loop over a JSON array.
+func eachOf(list template.Template, slot int) (start func(*runner, *loop) error, goOn func(*runner, *loop) (bool, error)) {
+	return func(r *runner, l *loop) error {
+			value, err := list.Value(&r.scope)
+			if l.items = gjson.Parse(value.Text).Array(); !value.Bare && value.Text != "" {
+				l.items = []gjson.Result{{Type: gjson.String, Str: value.Text}}
+			}
+			l.left = min(len(l.items), maxTurns)
+			return err
+		}, func(r *runner, l *loop) (bool, error) {
+			r.scope.Vars[slot], l.items = feed.ValueOf(l.items[0]), l.items[1:]
+			return true, nil
+		}
+}
+
+// fork runs its branches side by side. They share the flow's variables.
+type fork struct{ branches [][]op }
+
+func (f *fork) run(r *runner) (load.Step, bool) {
+	flows := r.branches[f]
+	if flows == nil {
+		for range f.branches {
+			flows = append(flows, r.script.newRunner(r.seat, r))
+		}
+		if r.branches == nil {
+			r.branches = map[*fork][]load.Flow{}
+		}
+		r.branches[f] = flows
+	}
+	for i, flow := range flows {
+		b := flow.(*runner)
+		b.position, b.back, b.flow, b.member, b.watch, b.now, b.failed = position{code: f.branches[i]}, position{}, r.flow, r.member, r.watch, r.now, false
+		b.scope.Vars, b.scope.User, b.renewed = r.scope.Vars, r.scope.User, r.back.code != nil
+		b.chance.Seed(r.scope.Random.Uint64(), uint64(i))
+	}
+	return load.Step{Fork: flows}, true
+}
+
+// hangUp closes the stream that a request opened. If that broke, it is a failed request.
+type hangUp struct{ opener *request }
+
+func (h hangUp) run(r *runner) (load.Step, bool) {
+	stream := &r.streams[h.opener.stream]
+	if !stream.Dropped() {
+		stream.Close()
+		return load.Step{}, false
+	}
+	r.asked, r.request = &request{name: h.opener.name}, load.Request{Stream: stream, Part: h.opener.traits.Part}
+	return load.Step{Request: &r.request}, true
+}
+
+var statusValues = func() (values [1000]template.Value) {
+	for status := range values {
+		values[status] = template.Value{Text: strconv.Itoa(status), Bare: true, Set: true}
+	}
+	return values
+}()
+
+func statusValue(status int) template.Value { return statusValues[status] }
+
+// comparisons are the operators of a condition, each after any that it is the start of.
+var comparisons = []string{"==", "!=", "<=", ">=", "<", ">", " contains "}
+
+// splitCondition finds the operator that is outside all braces, or "".
+func splitCondition(text string) (left, operator, right string) {
+	for i := 0; i < len(text); i++ {
+		if end := strings.Index(text[i:], "}}"); strings.HasPrefix(text[i:], "{{") && end > 0 {
+			i += end + 1
+			continue
+		}
+		for _, operator := range comparisons {
+			if strings.HasPrefix(text[i:], operator) {
+				return text[:i], operator, text[i+len(operator):]
+			}
+		}
+	}
+	return text, "", ""
+}
+
+// holds compares as numbers where both are.
+func holds(left, operator, right string) bool {
+	order := strings.Compare(left, right)
+	a, errA := strconv.ParseFloat(left, 64)
+	if b, errB := strconv.ParseFloat(right, 64); errA == nil && errB == nil && max(len(left), len(right)) < 16 {
+		order = cmp.Compare(a, b)
+	}
+	switch operator {
+	case "":
+		return !slices.Contains([]string{"", "0", "false", "null", "[]", "{}"}, left)
+	case " contains ":
+		return strings.Contains(left, right)
+	case "!=":
+		return order != 0
+	}
+	return order == 0 && strings.Contains(operator, "=") || order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>'
+}

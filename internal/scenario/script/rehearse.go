@@ -1,0 +1,150 @@
+package script
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/net/http2/hpack"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// Exchange is one request of a rehearsal, without its secrets.
+type Exchange struct {
+	Flow     string            `json:"flow"`
+	Step     string            `json:"step"`
+	Sent     string            `json:"sent"`
+	Status   int               `json:"status,omitempty"`
+	Received string            `json:"received"` // the start of the body
+	Type     string            `json:"content_type,omitempty"`
+	Location string            `json:"location,omitempty"` // without its query
+	Bytes    int64             `json:"bytes"`
+	Took     time.Duration     `json:"took_ns"`
+	Saved    map[string]string `json:"saved,omitempty"`
+	Error    string            `json:"error,omitempty"` // its cause
+	Detail   string            `json:"detail,omitempty"`
+}
+
+// Binary stands for a body that is no text.
+const Binary = "(binary)"
+
+// Outcome is how the request ended, in a line.
+func (e Exchange) Outcome() string {
+	if e.Error != "" && e.Status == 0 {
+		return e.Error + ": " + e.Detail
+	}
+	text := "done"
+	if e.Status != 0 {
+		text = fmt.Sprintf("%d %s", e.Status, http.StatusText(e.Status))
+	}
+	text += fmt.Sprintf(" in %s, %s", stats.FormatDuration(e.Took), stats.FormatBytes(float64(e.Bytes)))
+	if e.Type != "" {
+		text += " of " + strings.Join(strings.Fields(e.Type[:min(len(e.Type), 72)]), " ")
+	}
+	if e.Error != "" && (e.Error != load.BadStatus.String() || e.Status == http.StatusOK) {
+		text += "; " + e.Error + ": " + e.Detail
+	}
+	return text
+}
+
+// Rehearsals returns a plan for each flow that plays it once, without its pauses,
+// and tells watch of each request.
+func (s *Script) Rehearsals(watch func(Exchange)) (plans []load.Plan) {
+	for _, f := range s.flows {
+		if f.weight > 0 {
+			plans = append(plans, load.Plan{Users: 1, Count: 1, Hurry: true, NewFlow: func(loop int) load.Flow {
+				r := s.newRunner(&s.seats[loop], nil)
+				r.only, r.watch = f, watch
+				return r
+			}})
+		}
+	}
+	return plans
+}
+
+// longestShown bounds each text of an Exchange.
+const longestShown = 2000
+
+func (r *runner) exchange(q *request, last *load.Completion) Exchange {
+	s := r.script
+	e := Exchange{Flow: r.flow.name, Step: q.name, Status: last.Status, Bytes: last.BodyBytes, Took: last.Done - last.Due, Error: last.Cause.String(), Detail: last.Detail}
+	if r.back.code != nil && !r.renewed {
+		e.Flow = setupName
+	}
+	for _, save := range q.saves {
+		if value := r.scope.Vars[save.slot]; value.Set && scenario.IsSecretName(save.name) {
+			s.Request.Secrets = append(s.Request.Secrets, value.Text)
+		}
+	}
+	for _, f := range s.feeds {
+		for i, column := range f.columns {
+			if scenario.IsSecretName(column) {
+				s.Request.Secrets = append(s.Request.Secrets, r.scope.Vars[f.slots[i]].Text)
+			}
+		}
+	}
+	shown := func(text []byte) string {
+		start := text[:min(len(text), 4*longestShown)]
+		if !utf8.Valid(start[:max(len(start)-utf8.UTFMax, 0)]) || bytes.IndexByte(start, 0) >= 0 {
+			return Binary
+		}
+		runes := []rune(s.Request.RedactExchange(string(start)))
+		if len(runes) > longestShown {
+			return string(runes[:longestShown]) + "…"
+		}
+		return string(runes)
+	}
+	head, body := q.sent(&r.request)
+	if q.rpc != nil && q.bodies != nil {
+		body = q.rpc.RequestsJSON(body)
+	}
+	e.Sent = strings.TrimSpace(s.Request.RedactHead(head) + "\n" + shown(body))
+	if reply := last.Reply; reply != nil {
+		body, _ := q.bodyOf(reply)
+		location, _, _ := strings.Cut(reply.Get("location"), "?")
+		e.Received, e.Type, e.Location = shown(body), shown([]byte(reply.Get("content-type"))), shown([]byte(location))
+	}
+	for _, save := range q.saves {
+		if value := r.scope.Vars[save.slot]; value.Set && last.Cause == load.NoError {
+			if e.Saved == nil {
+				e.Saved = map[string]string{}
+			}
+			if e.Saved[save.name] = shown([]byte(value.Text)); scenario.IsSecretName(save.name) {
+				e.Saved[save.name] = "REDACTED"
+			}
+		}
+	}
+	return e
+}
+
+// sent reads a rendering back: its method and target, then a line for each header.
+func (q *request) sent(rendered *load.Request) (head []string, body []byte) {
+	if rendered.Wire == nil {
+		return nil, rendered.Body
+	}
+	if !q.head.HTTP2 {
+		text, rest, _ := bytes.Cut(rendered.Wire, []byte("\r\n\r\n"))
+		head = strings.Split(string(text), "\r\n")
+		head[0] = strings.TrimSuffix(head[0], " HTTP/1.1")
+		if rendered.Body != nil {
+			rest = rendered.Body
+		}
+		return head, rest
+	}
+	fields, _ := hpack.NewDecoder(0, nil).DecodeFull(rendered.Wire)
+	head = []string{q.method}
+	for _, f := range fields {
+		if f.Name == ":path" {
+			head[0] += " " + f.Value
+		} else if !f.IsPseudo() {
+			head = append(head, f.Name+": "+f.Value)
+		}
+	}
+	return head, rendered.Body
+}

@@ -1,0 +1,225 @@
+// Package script turns a target into flows for the engine: a URL, a scenario
+// file or an access log.
+package script
+
+import (
+	"context"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/load/h1"
+	"github.com/brunt-dev/brunt/internal/load/h2"
+	"github.com/brunt-dev/brunt/internal/load/held"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/rpc"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// Options is what the command line adds to a target.
+type Options struct {
+	// Request has the method and body for a URL, and for any target the headers,
+	// the expected statuses and how to connect.
+	Request scenario.Request
+	// TemplateBody says that the body was typed, and may have {{values}}.
+	TemplateBody bool
+	To           *url.URL // in place of a scenario's base; where a log's requests go
+	Seed         uint64
+	Events       bool // an http URL is of server-sent events
+	Protos       []string
+	ProtoRoots   []string
+	Methods      []string // of a log, to send
+	Speed        float64  // of a log
+}
+
+// What a script's starts are.
+const (
+	Requests    = "requests"
+	Flows       = "flows"
+	Connections = "connections"
+)
+
+// Script is what to send. Its flows may run on all of one engine's loops at once.
+type Script struct {
+	// Request stands for the script where one is needed: its origin is the one to
+	// start, wait for and observe, and it knows the secrets.
+	Request scenario.Request
+	Shown   string // the URL without its secrets
+	File    string // empty for a URL
+	Digest  string // of a scenario's text
+	Unit    string
+	Seed    uint64 // zero if nothing is left to chance
+	Parts   []Part // by load.Request.Part; the first is none
+	SLO     stats.SLO
+	Stages  []load.Stage
+	Poisson bool
+	// Span is about the longest that a flow pauses in all.
+	Span time.Duration
+	// Replay is set for an access log.
+	Replay *Replay
+
+	routes   []route
+	single   *load.Single // for a script that is one fixed request
+	requests []*request
+	setup    *flow
+	flows    []*flow
+	feeds    []*source
+	weight   float64 // of all flows
+	renewal  renewal
+	slots    slots
+	catalog  *rpc.Catalog
+	cookies  bool
+
+	seats        [load.MaxLoops]seat
+	leastMembers int64
+	members      atomic.Int64
+	starts       atomic.Uint64
+	ranOut       atomic.Pointer[string]
+}
+
+// Part is a step or a flow, with results of its own.
+type Part struct {
+	Flow, Step string // Step is empty for the flow itself
+	SLO        stats.SLO
+}
+
+// protocol picks a driver.
+type protocol uint8
+
+const (
+	overHTTP1 protocol = iota
+	overHTTP2
+	overWebSocket
+	overEvents
+	overKeepAlive
+)
+
+// route is one driver's work.
+type route struct {
+	to       scenario.Request
+	protocol protocol
+}
+
+// maxRoutes bounds the origins and protocols of a scenario.
+const maxRoutes = 64
+
+// via returns the number of a route, which it adds if need be.
+func (s *Script) via(to scenario.Request, p protocol) int {
+	for i, r := range s.routes {
+		if r.protocol == p && r.to.URL.Host == to.URL.Host && r.to.Secure() == to.Secure() && r.to.Host() == to.Host() {
+			return i
+		}
+	}
+	s.routes = append(s.routes, route{to, p})
+	return len(s.routes) - 1
+}
+
+// Drivers is for load.Config.
+func (s *Script) Drivers(ctx context.Context, options h2.Options) (drivers []func(load.Host) load.Driver) {
+	for _, r := range s.routes {
+		drivers = append(drivers, r.driver(ctx, options))
+	}
+	return drivers
+}
+
+func (r route) driver(ctx context.Context, options h2.Options) func(load.Host) load.Driver {
+	switch endpoint := r.to.Endpoint(ctx); r.protocol {
+	case overHTTP2:
+		return h2.Drivers(endpoint, options)
+	case overWebSocket:
+		return held.Drivers(held.WebSocket, endpoint)
+	case overEvents:
+		return held.Drivers(held.Events, endpoint)
+	case overKeepAlive:
+		return held.Drivers(held.KeepAlive, endpoint)
+	default:
+		return h1.Drivers(endpoint)
+	}
+}
+
+// Plain reports whether the script is its Request, sent as it is.
+func (s *Script) Plain() bool {
+	return s.single != nil && s.requests[0].kind == plainCall && s.requests[0].target == nil
+}
+
+// Multiplexed reports whether it is all HTTP/2.
+func (s *Script) Multiplexed() bool {
+	for _, r := range s.routes {
+		if r.protocol != overHTTP2 {
+			return false
+		}
+	}
+	return true
+}
+
+// HoldsStreams reports whether any step opens one.
+func (s *Script) HoldsStreams() bool { return s.slots.streams > 0 }
+
+// NewFlow is for load.Plan.
+func (s *Script) NewFlow(loop int) load.Flow {
+	switch {
+	case s.single != nil:
+		return s.single
+	case s.Replay != nil:
+		return s.Replay
+	}
+	return s.newRunner(&s.seats[loop], nil)
+}
+
+// RanOut names the feed that ended the run, or is empty.
+func (s *Script) RanOut() string {
+	if name := s.ranOut.Load(); name != nil {
+		return *name
+	}
+	return ""
+}
+
+// Forget has every user set up again, as for a service that has restarted.
+func (s *Script) Forget() {
+	for i := range s.seats {
+		for _, m := range s.seats[i].idle {
+			m.ready, m.jar = false, nil
+		}
+	}
+}
+
+// Ask sends one request with the script's drivers.
+type Ask func(load.Request) load.Completion
+
+// Prepare does what needs the service: it finds gRPC methods by reflection. Call
+// it before the first flow.
+func (s *Script) Prepare(ask Ask) error {
+	reflected := map[string]rpc.Catalog{}
+	for _, r := range s.requests {
+		if r.rpc == nil || r.rpc.Method != nil {
+			continue
+		}
+		key := r.origin.URL.Host + "/" + r.rpc.service()
+		catalog, known := reflected[key]
+		var err error
+		if !known {
+			catalog, err = rpc.Reflect(r.reflectionCall(ask), r.rpc.service())
+		}
+		if reflected[key] = catalog; err == nil {
+			r.rpc.Method, err = catalog.Method(r.rpc.name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.fix()
+}
+
+// fix renders at once the requests that never change, as far as their methods are known.
+func (s *Script) fix() error {
+	for _, r := range s.requests {
+		if err := r.fix(); err != nil {
+			return err
+		}
+	}
+	if len(s.requests) == 1 && s.Unit == Requests && s.requests[0].fixed != nil && s.Replay == nil {
+		s.single = &load.Single{Request: s.requests[0].fixed}
+	}
+	return nil
+}

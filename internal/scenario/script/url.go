@@ -1,0 +1,155 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/rpc"
+	"github.com/brunt-dev/brunt/internal/scenario/template"
+)
+
+// environment finds variables for templates, and keeps their values to redact.
+func (s *Script) environment(name string) (string, error) {
+	value, set := os.LookupEnv(name)
+	if !set {
+		return "", fmt.Errorf("the environment variable %s is not set", name)
+	}
+	if !strings.Contains(value, "://") {
+		s.Request.Secrets = append(s.Request.Secrets, value)
+	}
+	return value, nil
+}
+
+// typed is the names that a command line has.
+func (s *Script) typed() template.Names {
+	return template.Names{Env: s.environment, Slot: func(name string) (int, error) {
+		return 0, fmt.Errorf("there is no function %q%s", name, scenario.Suggest(name, template.Functions))
+	}}
+}
+
+// leniently takes for plain text a header or body whose braces are not ours.
+func (s *Script) leniently(text string) (template.Template, error) {
+	t, err := template.Parse(text, s.typed())
+	if err != nil && !strings.Contains(text, "{{env.") {
+		return template.Literal(text), nil
+	}
+	return t, err
+}
+
+func (s *Script) typedHeaders(options Options) (fields []field, err error) {
+	for _, f := range options.Request.Headers {
+		value, err := s.leniently(f.Value)
+		if err != nil {
+			return nil, fmt.Errorf("-H %s: %w", f.Name, err)
+		}
+		fields = append(fields, field{f.Name, value})
+	}
+	return fields, nil
+}
+
+func (s *Script) compileProtos(ctx context.Context, paths, roots []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	catalog, err := rpc.Compile(ctx, paths, roots)
+	s.catalog = &catalog
+	return err
+}
+
+// FromURL makes the script of a command line. A WebSocket with no body, or an
+// event stream, is opened and held until the run ends.
+func FromURL(ctx context.Context, text string, options Options) (*Script, error) {
+	s := &Script{Request: options.Request, Unit: Requests, Parts: []Part{{}}}
+	k := sketch{method: options.Request.EffectiveMethod(), http2: options.Request.HTTP2}
+	var err error
+	if k.address, err = template.Parse(strings.TrimSpace(text), s.typed()); err != nil {
+		return nil, fmt.Errorf("in the URL: %w", err)
+	}
+	start, _ := k.address.InURL().Cut()
+	if s.Request.URL, err = scenario.ParseURL(start); err != nil {
+		return nil, err
+	}
+	if s.Shown = scenario.RedactURL(s.Request.URL); len(k.address) > 1 {
+		site := absoluteURL.FindString(start)
+		_, source, _ := strings.Cut(strings.TrimPrefix(text, absoluteURL.FindString(text)), "/")
+		u, _ := scenario.ParseURL(site)
+		s.Shown = scenario.RedactURL(u) + strings.TrimPrefix(scenario.RedactTarget("/"+source), "/")
+	}
+	if k.headers, err = s.typedHeaders(options); err != nil {
+		return nil, err
+	}
+	switch scheme := strings.TrimSuffix(s.Request.URL.Scheme, "s"); {
+	case scheme == "w" || scheme == "ws":
+		k.kind, k.method = webSocket, http.MethodGet
+	case scheme == "grpc":
+		k.kind, k.method, k.bodies = grpcCall, http.MethodPost, []template.Template{template.Literal("{}")}
+	case options.Events:
+		k.kind = eventStream
+	}
+	if body := options.Request.Body; body != nil {
+		t := template.Literal(string(body))
+		if options.TemplateBody {
+			if t, err = s.leniently(string(body)); err != nil {
+				return nil, fmt.Errorf("--body: %w", err)
+			}
+		}
+		k.textBody(string(body), t)
+	}
+	if err := s.Request.Check(); err != nil {
+		return nil, err
+	}
+	if k.kind == plainCall && !strings.Contains(text, "{{") && !k.hasValues(options) {
+		return s.plain()
+	}
+	if k.kind == eventStream && k.bodies != nil {
+		return nil, errors.New("--sse takes no body")
+	}
+	if err := s.compileProtos(ctx, options.Protos, options.ProtoRoots); err != nil {
+		return nil, fmt.Errorf("--proto: %w", err)
+	}
+	r, err := s.build(k, options)
+	if err != nil {
+		return nil, err
+	}
+	r.name, s.Request.HTTP2, s.Request.Method = s.Shown, r.origin.HTTP2, k.method
+	code := []op{r}
+	if k.kind == webSocket && k.bodies != nil {
+		r.traits.Await = true
+	} else if k.kind == webSocket || k.kind == eventStream {
+		s.Unit, s.slots.streams, r.streams = Connections, 1, true
+		code = append(code, pause{least: load.Forever, most: load.Forever, hold: true}, hangUp{r})
+	}
+	if s.flows, s.weight = []*flow{{weight: 1, code: code}}, 1; !r.isFixed() {
+		s.Seed = options.Seed
+	}
+	return s, s.fix()
+}
+
+func (k sketch) hasValues(options Options) bool {
+	for i, f := range k.headers {
+		if value, rest := f.value.Cut(); len(rest) > 0 || value != options.Request.Headers[i].Value {
+			return true
+		}
+	}
+	for _, body := range k.bodies {
+		if value, rest := body.Cut(); len(rest) > 0 || value != string(options.Request.Body) {
+			return true
+		}
+	}
+	return false
+}
+
+// plain is one request, byte for byte as it was typed.
+func (s *Script) plain() (*Script, error) {
+	rendered, err := s.Request.Render()
+	r := &request{name: s.Shown, fixed: rendered, origin: s.Request, head: s.Request.Head(), method: s.Request.EffectiveMethod()}
+	s.via(s.Request, map[bool]protocol{false: overHTTP1, true: overHTTP2}[s.Request.HTTP2])
+	s.single, s.requests, s.flows, s.weight = &load.Single{Request: rendered}, []*request{r}, []*flow{{weight: 1, code: []op{r}}}, 1
+	return s, err
+}

@@ -1,0 +1,39 @@
+package scenario
+
+import "strings"
+
+// Suggest is "; did you mean "x"?" for the known name that is nearest, or "".
+func Suggest(name string, known []string) string {
+	best, least := "", min(len(name)/3+1, 3)+1
+	for _, candidate := range known {
+		if d := distance(strings.ToLower(name[:min(len(name), 64)]), strings.ToLower(candidate)); d < least {
+			best, least = candidate, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return `; did you mean "` + best + `"?`
+}
+
+// distance counts the letters to add, drop, change or swap.
+func distance(a, b string) int {
+	rows := make([][]int, len(a)+1)
+	for i := range rows {
+		rows[i] = make([]int, len(b)+1)
+		for j := range rows[i] {
+			if rows[i][j] = i + j; i == 0 || j == 0 {
+				continue
+			}
+			change := 1
+			if a[i-1] == b[j-1] {
+				change = 0
+			}
+			rows[i][j] = min(rows[i-1][j]+1, rows[i][j-1]+1, rows[i-1][j-1]+change)
+			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				rows[i][j] = min(rows[i][j], rows[i-2][j-2]+1)
+			}
+		}
+	}
+	return rows[len(a)][len(b)]
+}
