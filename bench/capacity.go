@@ -78,6 +78,9 @@ func serveKnown(name string) error {
 		listener.Close()
 	}()
 	fmt.Println(listener.Addr())
+	if name == grpcServer {
+		return serveGRPC(listener)
+	}
 	return http.Serve(listener, nil)
 }
 

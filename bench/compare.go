@@ -10,55 +10,59 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// workload is one comparison. Its first tool is bruntClosed.
+// workload is one comparison. Its first tool is ours.
 type workload struct {
 	path        string
-	secure      bool
+	listen      string // nginx's options
 	connections int
 	tools       []tool
 }
 
 var (
-	plain  = workload{"/small", false, 64, []tool{bruntClosed, wrk, bruntOpen, h2load, vegeta}}
-	secure = workload{"/small", true, 64, []tool{bruntClosed, wrk, h2load, vegeta}}
-	large  = workload{"/large", false, 64, []tool{bruntClosed, wrk, h2load, vegeta}}
-	many   = workload{"/small", false, 10_000, []tool{bruntClosed, wrk, h2load, vegeta}}
+	plain  = workload{"/small", "", 64, []tool{bruntClosed, wrk, bruntOpen, h2load, vegeta}}
+	secure = workload{"/small", "ssl", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
+	large  = workload{"/large", "", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
+	many   = workload{"/small", "", 10_000, []tool{bruntClosed, wrk, h2load, vegeta}}
 )
 
 // openShare is the part of the closed model's rate that the open model is asked for.
 const openShare = 0.8
 
-// compare plays interleaved rounds, and pairs each tool with brunt within a round.
 func (b *bench) compare(w workload) error {
 	tools := slices.DeleteFunc(slices.Clone(w.tools), func(t tool) bool { return t.program != "" && !installed(t.program) })
-	return b.withNginx(w.secure, func(origin string) error {
-		t := turn{url: origin + w.path, connections: strconv.Itoa(w.connections), seconds: strconv.Itoa(int(b.duration.Seconds()))}
-		scores := make([][]score, len(tools))
-		var closedRates []float64
-		// Round -1 warms the server up, and gives the open model its first rate.
-		for round := -1; round < b.rounds; round++ {
-			for i := range tools {
-				// Every other round runs backwards, so that drift favours nobody.
-				if round%2 == 1 {
-					i = len(tools) - 1 - i
-				}
-				s, err := tools[i].play(b, t)
-				if err != nil {
-					return err
-				}
-				if i == 0 {
-					closedRates = append(closedRates, s.ok/b.duration.Seconds())
-					t.rate = openShare * stats.Median(closedRates)
-				}
-				if round < 0 {
-					break
-				}
-				scores[i] = append(scores[i], s)
-			}
-		}
-		b.printScores(tools, scores)
-		return nil
+	return b.withNginx(w.listen, func(origin string) error {
+		return b.playRounds(turn{url: origin + w.path, connections: strconv.Itoa(w.connections)}, tools...)
 	})
+}
+
+// playRounds interleaves the tools, and pairs each with the first within a round.
+func (b *bench) playRounds(t turn, tools ...tool) error {
+	t.seconds = strconv.Itoa(int(b.duration.Seconds()))
+	scores := make([][]score, len(tools))
+	var closedRates []float64
+	// Round -1 warms the server up, and gives the open model its first rate.
+	for round := -1; round < b.rounds; round++ {
+		for i := range tools {
+			// Every other round runs backwards, so that drift favours nobody.
+			if round%2 == 1 {
+				i = len(tools) - 1 - i
+			}
+			s, err := tools[i].play(b, t)
+			if err != nil {
+				return err
+			}
+			if i == 0 {
+				closedRates = append(closedRates, s.ok/b.duration.Seconds())
+				t.rate = openShare * stats.Median(closedRates)
+			}
+			if round < 0 {
+				break
+			}
+			scores[i] = append(scores[i], s)
+		}
+	}
+	b.printScores(tools, scores)
+	return nil
 }
 
 func (b *bench) printScores(tools []tool, scores [][]score) {

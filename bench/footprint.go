@@ -4,22 +4,20 @@ package main
 
 import (
 	"fmt"
-	"syscall"
 
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
 // memory gives the peak RSS of a run, and of one with ten times the requests.
 func (b *bench) memory() error {
-	return b.withNginx(false, func(origin string) error {
+	return b.withNginx("", func(origin string) error {
 		fmt.Print("| Requests | Peak RSS |\n|--:|--:|\n")
 		for _, requests := range []int{300_000, 3_000_000} {
 			command := b.bruntCommand("run", "-t1", "-c64", "-n", fmt.Sprint(requests), origin+"/small")
 			if _, _, err := runBrunt(command); err != nil {
 				return err
 			}
-			kibibytes := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-			fmt.Printf("| %s | %s |\n", stats.FormatNumber(float64(requests)), stats.FormatBytes(float64(kibibytes)*1024))
+			fmt.Printf("| %s | %s |\n", stats.FormatNumber(float64(requests)), stats.FormatBytes(peakRSS(command)))
 		}
 		return nil
 	})
@@ -27,7 +25,7 @@ func (b *bench) memory() error {
 
 // pacer gives how late the open model starts requests.
 func (b *bench) pacer() error {
-	return b.withNginx(false, func(origin string) error {
+	return b.withNginx("", func(origin string) error {
 		fmt.Print("| Rate | Lag p50 | Lag p99 | Lag p99.9 |\n|--:|--:|--:|--:|\n")
 		for _, rate := range []string{"100", "1k", "10k", "40k"} {
 			run, _, err := runBrunt(b.bruntCommand("run", "-t1", "-R", rate, "-d10s", "--warmup=1s", origin+"/small"))

@@ -38,6 +38,12 @@ var benchmarks = []benchmark{
 	{"tls", func(b *bench) error { return b.compare(secure) }},
 	{"large", func(b *bench) error { return b.compare(large) }},
 	{"many", func(b *bench) error { return b.compare(many) }},
+	{"h2c", func(b *bench) error { return b.compare(overHTTP2("http2", 8, 32)) }},
+	{"h2", func(b *bench) error { return b.compare(overHTTP2("ssl http2", 64, 1)) }},
+	{"grpc", (*bench).grpc},
+	{"scenario", func(b *bench) error { return b.compare(journey) }},
+	{"sockets", (*bench).sockets},
+	{"replay", (*bench).replay},
 	{"memory", (*bench).memory},
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
@@ -55,6 +61,7 @@ func main() {
 	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one tool's turn in a round, in whole seconds")
 	serve := flag.String("serve", "", "be the server of this name (used by the benchmarks)")
 	listen := flag.String("listen", "", "with -serve, the address")
+	call := flag.String("call", "", "be a gRPC client of this address")
 	flag.StringVar(&b.record, "record", "", "a file for the trials of equal sides in verdicts")
 	flag.Parse()
 	if *listen != "" {
@@ -62,7 +69,11 @@ func main() {
 	} else if *serve != "" {
 		log.Fatal(serveKnown(*serve))
 	}
-	if err := b.run(flag.Args()); err != nil {
+	work := func() error { return b.run(flag.Args()) }
+	if *call != "" {
+		work = func() error { return callGRPC(*call, b.duration) }
+	}
+	if err := work(); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -36,6 +37,7 @@ http {
 		ssl_protocols TLSv1.3;
 		ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
 		location = /small { return 200 "Hello, World!"; }
+		location = /matches { return 200 '{"id":123456}'; }
 		location = /large { root .; }
 	}
 }
@@ -43,7 +45,7 @@ http {
 
 // withNginx runs use with the origin of an nginx on the server's core. Without
 // nginx it says so, and does nothing.
-func (b *bench) withNginx(secure bool, use func(origin string) error) error {
+func (b *bench) withNginx(option string, use func(origin string) error) error {
 	if !installed("nginx") {
 		return nil
 	}
@@ -51,9 +53,9 @@ func (b *bench) withNginx(secure bool, use func(origin string) error) error {
 	if err != nil {
 		return err
 	}
-	scheme, option := "http", ""
-	if secure {
-		scheme, option = "https", "ssl"
+	scheme := "http"
+	if strings.Contains(option, "ssl") {
+		scheme = "https"
 	}
 	key, err := selfSigned()
 	write := func(name string, data []byte) error { return os.WriteFile(filepath.Join(b.dir, name), data, 0o600) }

@@ -16,11 +16,12 @@ import (
 )
 
 const (
-	emptyServer = "an empty handler"
-	jsonServer  = "a handler that encodes 100 records"
-	queueServer = "15,000 requests queued at a semaphore"
-	busyServer  = "15,000 goroutines that each wake ten times a second"
-	crowdSize   = 15_000
+	emptyServer  = "an empty handler"
+	jsonServer   = "a handler that encodes 100 records"
+	queueServer  = "15,000 requests queued at a semaphore"
+	busyServer   = "15,000 goroutines that each wake ten times a second"
+	socketServer = "WebSockets"
+	crowdSize    = 15_000
 )
 
 var observedServers = map[string]func() http.HandlerFunc{
@@ -39,6 +40,7 @@ var observedServers = map[string]func() http.HandlerFunc{
 			json.NewEncoder(w).Encode(records)
 		})
 	},
+	socketServer: func() http.HandlerFunc { return holdSocket },
 	queueServer: func() http.HandlerFunc {
 		slots := make(chan struct{}, 50)
 		return func(http.ResponseWriter, *http.Request) {

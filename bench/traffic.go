@@ -1,0 +1,116 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+func overHTTP2(listen string, connections, streams int) workload {
+	each := strconv.Itoa(streams)
+	return workload{"/small", listen, connections, []tool{
+		{name: "brunt", play: func(b *bench, t turn) (score, error) { return b.playBrunt(t, "--http2", "--streams", each) }},
+		{"h2load", "h2load", func(b *bench, t turn) (score, error) {
+			return b.playPeer(`(\d+) 2xx`, "h2load", "-t1", "-c"+t.connections, "-m"+each, "-D"+t.seconds, t.url)
+		}},
+	}}
+}
+
+const threeSteps = `
+headers: {X-Request-Id: "{{uuid}}"}
+steps:
+  - get: /matches?user={{zipf 100000}}
+    save: {id: id}
+  - get: /small?id={{id}}&page={{int 1 5}}
+  - post: /small
+    json: {id: "{{id}}", number: "{{seq}}"}
+`
+
+// journey has the scenario first, so that the ratio is its share of one URL's figure.
+var journey = workload{"", "", 64, []tool{
+	{name: "brunt, three templated steps", play: func(b *bench, t turn) (score, error) {
+		file, base := filepath.Join(b.dir, "journey.yaml"), t.url
+		if err := os.WriteFile(file, []byte(threeSteps), 0o600); err != nil {
+			return score{}, err
+		}
+		t.url = file
+		return b.playBrunt(t, "--to", base)
+	}},
+	{name: "brunt, one URL", play: func(b *bench, t turn) (score, error) {
+		t.url += "/small"
+		return b.playBrunt(t)
+	}},
+}}
+
+func holdSocket(w http.ResponseWriter, r *http.Request) {
+	if conn, err := new(websocket.Upgrader).Upgrade(w, r, nil); err == nil {
+		conn.ReadMessage()
+		conn.Close()
+	}
+}
+
+// sockets gives the peak RSS while WebSockets are held idle.
+func (b *bench) sockets() error {
+	fmt.Print("| Opened in | WebSockets held | Peak RSS |\n|---|--:|--:|\n")
+	for _, c := range [][]string{{"a ramp of 3,000 a second", "-R3000", "-n15000"}, {"one burst"}} {
+		if err := b.withServer(socketServer, func(address string) error {
+			command := b.bruntCommand(append([]string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"}, c[1:]...)...)
+			run, _, err := runBrunt(command)
+			if err == nil {
+				fmt.Printf("| %s | %s | %s |\n", c[0], stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(peakRSS(command)))
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replay gives the peak RSS for a log, and for one of ten times the lines.
+func (b *bench) replay() error {
+	return b.withNginx("", func(origin string) error {
+		fmt.Print("| Lines | Size | Answered | Time | Peak RSS |\n|--:|--:|--:|--:|--:|\n")
+		for _, lines := range []int{1_000_000, 10_000_000} {
+			path := filepath.Join(b.dir, "access.log")
+			size, err := writeLog(path, lines)
+			if err != nil {
+				return err
+			}
+			command := b.bruntCommand("replay", path, "--to", origin, "--speed", "50", "-c256")
+			run, used, err := runBrunt(command)
+			if err != nil {
+				return err
+			}
+			fmt.Printf("| %s | %s | %s | %.0f s | %s |\n", stats.FormatNumber(float64(lines)), stats.FormatBytes(float64(size)),
+				stats.FormatNumber(float64(run.Requests.OK)), used.wall.Seconds(), stats.FormatBytes(peakRSS(command)))
+		}
+		return nil
+	})
+}
+
+// writeLog writes a thousand different requests for each second.
+func writeLog(path string, lines int) (size int, err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return 0, err
+	}
+	buffered := bufio.NewWriter(file)
+	for i := range lines {
+		at := time.Unix(1.7e9+int64(i/1000), 0).Format("02/Jan/2006:15:04:05 -0700")
+		n, _ := fmt.Fprintf(buffered, "10.0.0.1 - - [%s] \"GET /small?id=%d HTTP/1.1\" 200 13 \"-\" \"app/1.0\"\n", at, i)
+		size += n
+	}
+	return size, cmp.Or(buffered.Flush(), file.Close())
+}
