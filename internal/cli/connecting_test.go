@@ -109,7 +109,7 @@ func TestFindByConnections(t *testing.T) {
 	const flags = "find --by connections --slo p99<2s --hold 1s "
 	t.Run("WebSocket", func(t *testing.T) {
 		t.Parallel()
-		if c := result(t, flags+"--no-observe -c 20 ws"+server.URL[4:]+"/ws").Capacity; c.Rate != 12 || *c.FailsAt != 13 || !c.Conclusive {
+		if c := result(t, flags+"--no-observe -c 14 ws"+server.URL[4:]+"/ws").Capacity; c.Rate != 12 || *c.FailsAt != 13 || !c.Conclusive {
 			t.Errorf("%+v", c)
 		}
 	})

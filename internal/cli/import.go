@@ -36,6 +36,10 @@ FILE may be - for the standard input, or the command itself.`,
 					return err
 				}
 			}
+			from, _ := os.Stat(arguments[0])
+			if onto, err := os.Stat(file); err == nil && os.SameFile(from, onto) {
+				return errors.New("-o names the file that is being imported")
+			}
 			result, err := importArguments(arguments, options)
 			if err != nil {
 				return exit{exitUsage, err}

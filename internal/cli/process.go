@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -18,5 +20,6 @@ func Process() {
 	context.AfterFunc(ctx, restore)
 	// With this, a closed stdout or stderr is an error to handle, not a death in mid-run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	log.SetOutput(io.Discard) // net/http logs there when a port that we try is not HTTP/1
 	os.Exit(Main(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -95,6 +96,8 @@ func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err
 	return o, err
 }
 
+var fileName = regexp.MustCompile(`(?i)^[^?@]*\.(ya?ml|json|log|gz)$`)
+
 // read tells a URL, a scenario and a log apart.
 func (f *targetFlags) read(command *cobra.Command, target string) (*script.Script, error) {
 	options, err := f.readOptions(command)
@@ -105,8 +108,10 @@ func (f *targetFlags) read(command *cobra.Command, target string) (*script.Scrip
 	switch name := command.Name(); {
 	case name == "replay":
 		return script.FromLog(target, options)
+	case missing != nil && !strings.Contains(target, "://") && fileName.MatchString(target):
+		return nil, missing
 	case missing != nil && f.to != "":
-		return nil, fmt.Errorf("--to is for a scenario or a log, and there is no such file")
+		return nil, errors.New("--to is for a scenario or a log, and there is no such file")
 	case missing != nil:
 		s, err := script.FromURL(command.Context(), target, options)
 		if err == nil && s.Unit == script.Connections && (name == "ab" || name == "tune") {

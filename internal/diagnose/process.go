@@ -20,7 +20,8 @@ func checkProcess(in Input) (warning string, elsewhere bool) {
 	unmoved := false
 	if in.Healthy != nil && rate > 1.5*in.Healthy.Rate {
 		before, known := socketWrites(in.Healthy)
-		unmoved = known && writes-before < 0.05*(rate-in.Healthy.Rate) && writes < 3*rate
+		// Calls to a dependency may share their writes as the load rises.
+		unmoved = known && max(writes-before, knownRate(in.Loaded.Activity)-knownRate(in.Healthy.Activity)) < 0.05*(rate-in.Healthy.Rate) && writes < 3*rate
 	}
 	switch {
 	case writes < 0.1*rate:

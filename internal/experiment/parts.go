@@ -53,6 +53,20 @@ func (s *session) missed(r *load.Result) string {
 	return ""
 }
 
+// warnOfUnjudged keeps an SLO from being met by what never ran.
+func (s *session) warnOfUnjudged(r *load.Result) {
+	if f := r.Flows; f.Cut > 0 && f.OK+f.Failed == 0 && !r.Interrupted && !s.steady {
+		if s.warn("no flow ran to its end: run for longer than one takes"); s.run.SLO != nil && s.run.SLO.Met {
+			s.run.SLO.Met, s.run.SLO.Missed = false, "no flow ran to its end"
+		}
+	}
+	for i, p := range s.Script.Parts {
+		if len(p.SLO) > 0 && r.Part(i).Latency.Count() == 0 {
+			s.warn("the SLO of " + cmp.Or(p.Step, p.Flow) + " was not judged, for want of samples")
+		}
+	}
+}
+
 // noteStreamCap adds the finding that needs no view inside the service.
 func (s *session) noteStreamCap(r *load.Result) {
 	if r.StreamCapped() {

@@ -135,7 +135,7 @@ func (f *finder) recover(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		// A service may be slower for good, with the data that the load gave it.
-		probe := f.load(ctx, "recovering", load.Plan{Users: 1, Count: 1}, nil)
+		probe := f.load(ctx, "recovering", load.Plan{Users: 1, Count: 1, Duration: f.Timeout}, nil)
 		refused := probe.OK == 0 && probe.Status[401]+probe.Status[403] > 0
 		if refused || probe.OK == 0 && time.Since(began) > giveUpAfter {
 			advice := "It may have crashed: see its log"

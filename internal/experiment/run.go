@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -115,7 +116,7 @@ func (s *session) describe(plan load.Plan) string {
 		shape += " of " + count(plan.Each, "stream")
 	}
 	if plan.Count > 0 {
-		shape += fmt.Sprintf(", %s %s", stats.FormatNumber(float64(plan.Count)), s.Script.Unit)
+		shape += ", " + count(int(plan.Count), strings.TrimSuffix(s.Script.Unit, "s"))
 	}
 	if plan.Duration > 0 {
 		shape += ", for " + plan.Duration.String()

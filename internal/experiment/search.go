@@ -166,7 +166,7 @@ func (s *search) confirm(p phase) {
 		return
 	}
 	// A short step can pass a little above what the target can keep up.
-	if safe := s.failed.throughput * (1 - resolution/2); !s.confirmed && safe > s.passed*(1-resolution) {
+	if safe := s.failed.throughput * (1 - resolution/2); !s.confirmed && !s.whole && safe > s.passed*(1-resolution) {
 		s.passed = min(s.passed, s.bounded(safe))
 	}
 	for lowered, cut := 0, resolution; ; lowered, cut = lowered+1, min(2*cut, 0.5) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -102,6 +103,11 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 	r := setup.Script.Request
 	s := &session{Setup: setup, examination: e, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, endpoint: r.Endpoint(ctx), steady: true}
 	s.run.Unit, s.run.Seed, s.checkTheft = s.Script.Unit, s.Script.Seed, s.watchForTheft()
+	if others := s.Script.OtherHosts(); others != nil {
+		text := fmt.Sprintf("Besides %s, the scenario sends to %s.", r.URL.Host, strings.Join(others, ", "))
+		s.Audience.Say(text)
+		s.note(text)
+	}
 	local := s.endpoint.Local()
 	if err = s.launch(ctx, local); err == nil {
 		err = s.findSubjects(ctx)
@@ -252,7 +258,12 @@ func (s *session) record(result *load.Result) {
 		missed := s.missed(result)
 		s.run.SLO = &store.SLO{Met: missed == "" && result.OK > 0, Objective: objective, Missed: missed}
 	}
-	for _, warning := range warningsFor(result, s.Script.Request.Expect, s.SLO) {
+	s.warnOfUnjudged(result)
+	sampled := s.SLO
+	if c := s.run.Capacity; c != nil && c.By != "" { // no longer step would have more connections
+		sampled = nil
+	}
+	for _, warning := range warningsFor(result, s.Script.Request.Expect, sampled) {
 		s.warn(warning)
 	}
 }

@@ -16,7 +16,7 @@ func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warni
 	if n := r.Status[301] + r.Status[302] + r.Status[303] + r.Status[307] + r.Status[308]; n > 0 && expected == nil {
 		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: send credentials with -H @file, and pin the status with --expect-status 200", share(n))
 	}
-	if n := r.Status[401] + r.Status[403]; n > 0 && !expected.Has(401) && !expected.Has(403) {
+	if n := r.Status[401] + r.Status[403]; n > 0 && r.Errors[load.BadStatus] > 0 && !expected.Has(401) && !expected.Has(403) {
 		add("%s of requests were refused with 401 or 403. Send credentials with -H @file, and check that they last the whole run", share(n))
 	}
 	if n := r.Status[429]; n > 0 {

@@ -146,6 +146,11 @@ func (c *collector) finish() *Result {
 	}
 	r.Window = max(c.windowEnd()-c.origin, 0)
 	switch p := r.Plan; {
+	case r.LastStart > 0 && (p.Arrivals != nil || p.Count > 0 && p.Varying()):
+		// The last start has its interval too.
+		starts := max(r.Flows.Started+r.Flows.Unsent, 2)
+		r.Window, r.Plan.Rate = min(r.Window, max(r.LastStart+r.LastStart/time.Duration(starts-1), Tick)), 0
+		r.samples = slices.DeleteFunc(r.samples, func(s sample) bool { return s.at > r.Window })
 	case p.Arrivals != nil || p.Count > 0 && (!p.Open() || p.Poisson || p.Varying()):
 		r.Window = min(r.Window, r.Elapsed)
 	case p.Count > 0 && r.Queued > 0:
@@ -156,8 +161,8 @@ func (c *collector) finish() *Result {
 		}
 		r.Window = max(r.Window, late)
 	}
-	if r.Plan.Rate == 0 && r.Plan.Open() {
-		r.Plan.Rate = float64(r.Scheduled) / max(r.Window, Tick).Seconds()
+	if r.Plan.Rate == 0 && r.Plan.Varying() {
+		r.Plan.Rate = float64(r.Flows.Started+r.Flows.Unsent) / max(r.Window, Tick).Seconds()
 	}
 	for _, l := range c.loops {
 		if l.alive >= 2*Tick {

@@ -79,7 +79,7 @@ func (l *loop) dropStarts(dueBy, now time.Duration, expired bool) {
 		if due >= l.origin && l.plan.Arrivals == nil {
 			n = max(s.backlog(dueBy)/1000, 1)
 		}
-		s.take(n)
+		l.take(n)
 		t := l.tallyAt(due)
 		t.Scheduled += uint64(n)
 		t.Flows.Unsent += uint64(n)

@@ -78,12 +78,12 @@ func (r *Result) addInterval(next Interval) {
 // Outcomes is what an SLO judges the run on.
 func (r *Result) Outcomes() stats.Outcomes { return r.Tally.Outcomes(new(stats.Histogram)) }
 
-// settled is the samples taken after the first requests have had time to end.
+// settled is the samples taken after the first requests and flows have had time to end.
 // Until then the number outstanding rises even at a healthy target.
 func (r *Result) settled() []sample {
 	from := min(r.Service.Quantile(0.95), r.Window/2)
 	for i, s := range r.samples {
-		if s.at >= from {
+		if s.at >= from && (s.flowsOK > 0 || r.RequestsPerFlow() == 1 || r.Plan.Steady) {
 			return r.samples[i:]
 		}
 	}
@@ -98,12 +98,13 @@ func (r *Result) BacklogGrew() bool {
 		return false
 	}
 	perSecond := r.Plan.Rate * r.RequestsPerFlow()
-	if r.Plan.Varying() { // a queue may grow with the rate; it must not outlast half a second's starts
+	if r.Plan.Varying() { // a queue may grow with the rate; it must not take half a second to clear
 		last := samples[len(samples)-1]
 		if len(r.Plan.Stages) > 0 {
 			perSecond = max(perSecond, (r.Plan.startsBy(last.at.Seconds())-r.Plan.startsBy(last.at.Seconds()-1))*r.RequestsPerFlow())
 		}
-		return last.outstanding > max(10, perSecond*(0.5+3*r.Service.Quantile(0.1).Seconds()))
+		cleared := min(perSecond, float64(last.ok+r.Failed)/last.at.Seconds())
+		return last.outstanding > max(10, cleared/2+perSecond*3*r.Service.Quantile(0.1).Seconds())
 	}
 	lengths := make([]float64, len(samples))
 	for i, s := range samples {

@@ -85,6 +85,7 @@ type schedule struct {
 	until    time.Duration // nothing is due from then on
 	next     time.Duration // when the next start is due, or never
 	random   *rand.Rand    // nil for even spacing
+	ranOut   bool          // it has no more starts, whatever the time
 	arrival  *Request      // the next, of a plan that is given them
 }
 
@@ -117,8 +118,10 @@ func (s *schedule) find() {
 	s.next = never
 	switch {
 	case s.left == 0 && (s.position >= 0 || s.plan.Arrivals != nil):
+		s.ranOut = true
 	case s.plan.Arrivals != nil:
-		if a, more := <-s.plan.Arrivals; more {
+		a, more := <-s.plan.Arrivals
+		if s.ranOut = !more; more {
 			s.next, s.arrival = s.origin-s.plan.Warmup+a.At, a.Request
 		}
 	default:

@@ -98,7 +98,8 @@ type counters struct {
 	Resumed   uint64 // TLS sessions
 	// StreamLimit is a server's bound on a connection's streams, if requests had to wait for that.
 	StreamLimit uint32
-	Exhausted   bool // a flow said that no more can start
+	Exhausted   bool          // a flow said that no more can start
+	LastStart   time.Duration // in the measured part; zero unless the schedule ran out
 	GRPC        [grpcCodes]uint64
 	Resent      uint64
 	Expired     uint64 // unsent requests whose time ran out
@@ -160,6 +161,7 @@ func (t *Tally) Merge(other *Tally) {
 	t.Opened += other.Opened
 	t.Resumed += other.Resumed
 	t.StreamLimit, t.Exhausted = max(t.StreamLimit, other.StreamLimit), t.Exhausted || other.Exhausted
+	t.LastStart = max(t.LastStart, other.LastStart)
 	f, s := other.Flows, other.Streams
 	t.Flows = Flows{t.Flows.Started + f.Started, t.Flows.OK + f.OK, t.Flows.Failed + f.Failed, t.Flows.Cut + f.Cut, t.Flows.Unsent + f.Unsent}
 	t.Streams = Streams{t.Streams.Opened + s.Opened, t.Streams.ClosedByPeer + s.ClosedByPeer, t.Streams.Dropped + s.Dropped, t.Streams.MessagesIn + s.MessagesIn, t.Streams.MessagesOut + s.MessagesOut}

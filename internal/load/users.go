@@ -28,10 +28,18 @@ func (l *loop) start(due time.Duration) {
 	if l.plan.Arrivals != nil {
 		c.flow.(*Single).Request = l.schedule.arrival
 	}
-	if l.schedule.take(1); due > l.lastFull {
+	if l.take(1); due > l.lastFull {
 		l.tallyAt(due).Lag.Record(now - due)
 	}
 	l.open(c, due, now)
+}
+
+// take passes n starts of the schedule.
+func (l *loop) take(n int64) {
+	due := l.schedule.next
+	if l.schedule.take(n); l.schedule.ranOut {
+		l.current.measured.LastStart = max(due-l.origin, 1)
+	}
 }
 
 // restart begins a closed-model user's next flow, if the plan has one.
@@ -70,7 +78,7 @@ func (l *loop) advance(c *Call, step *Step, due, now time.Duration) {
 	case step.Request == nil && step.Pause <= 0 && len(step.Fork) == 0:
 		c.Done = due
 		l.finish(c, step.End, false)
-	case l.plan.Steady && due >= l.end:
+	case l.plan.Steady && due >= l.end, due-l.plan.Timeout/2 > l.end:
 		l.cut(c, now)
 	case step.Request != nil:
 		// It goes out with the others once all pending replies are read: the

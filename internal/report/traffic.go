@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -76,8 +75,11 @@ func trafficLines(f store.Figures) (lines [][2]string) {
 	for _, status := range byCount(f.GRPCStatus) {
 		statuses = append(statuses, status+" × "+count(f.GRPCStatus[status]))
 	}
-	if statuses != nil {
-		lines = append(lines, [2]string{"gRPC", fmt.Sprintf("%s; messages received: %s", strings.Join(statuses, ", "), count(cmp.Or(f.Streams, new(load.Streams)).MessagesIn))})
+	if text := strings.Join(statuses, ", "); text != "" {
+		if s := f.Streams; s != nil && s.Opened == 0 { // or they are with those of the streams
+			text += "; messages received: " + count(s.MessagesIn)
+		}
+		lines = append(lines, [2]string{"gRPC", text})
 	}
 	return lines
 }

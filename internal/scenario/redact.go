@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"encoding/json"
 	"net/url"
 	"regexp"
 	"slices"
@@ -14,7 +15,7 @@ const secretWords = `pass|pwd|secret|token|key|auth|sig|session|cookie|credentia
 var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords + `|^(code|sid|pw)$`)
 	// secretPair finds name=value and "name": "value" in free text.
-	secretPair = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*["']?\s*[:=]\s*)("[^"]*"?|[^\s,&;}]+)`)
+	secretPair = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*["']?\s*[:=]\s*)("(?:[^"\\]|\\.)*"?|[^\s,&;}]+)`)
 	queryPair  = regexp.MustCompile(`[^&;]+`)
 	pathSecret = regexp.MustCompile(`(?i)(;[\w-]*(?:` + secretWords + `)[\w-]*=)[^;/]*`)
 	// opaqueRun is long enough to be a token, whatever it is called.
@@ -109,12 +110,7 @@ func (r Request) RedactHead(lines []string) string {
 		name, value, _ := strings.Cut(line, " ")
 		switch bare := strings.ToLower(strings.TrimSuffix(name, ":")); {
 		case i == 0:
-			value = redactTarget(value, redactAllButIDs)
-			for _, secret := range r.Secrets {
-				if len(secret) >= 4 {
-					value = strings.NewReplacer(secret, redacted, strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"), redacted).Replace(value)
-				}
-			}
+			value = redactTarget(redactAllForms(value, r.Secrets), redactAllButIDs)
 		case IsSecretName(bare) && !strings.HasPrefix(bare, "sec-"):
 			value = redacted
 		case !slices.Contains(publicHeaders, bare):
@@ -147,12 +143,24 @@ func (r Request) redactKnown(text string) string {
 	if password, given := r.URL.User.Password(); given {
 		secrets = append(secrets, password)
 	}
+	return secretPair.ReplaceAllString(basicValue.ReplaceAllString(redactAllForms(text, secrets), "${1}"+redacted), "${1}"+redacted)
+}
+
+var basicValue = regexp.MustCompile(`(\bBasic )[A-Za-z0-9+/]{8,}=*`)
+
+// redactAllForms hides secrets as they are, and as a URL or JSON has them.
+func redactAllForms(text string, secrets []string) string {
 	for _, secret := range secrets {
-		if len(secret) >= 4 {
-			text = strings.ReplaceAll(text, secret, redacted)
+		if len(secret) < 4 {
+			continue
+		}
+		inJSON, _ := json.Marshal(secret)
+		inQuery := url.QueryEscape(secret)
+		for _, form := range []string{secret, inQuery, strings.ReplaceAll(inQuery, "+", "%20"), string(inJSON[1 : len(inJSON)-1]), strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(secret)} {
+			text = strings.ReplaceAll(text, form, redacted)
 		}
 	}
-	return secretPair.ReplaceAllString(text, "${1}"+redacted)
+	return text
 }
 
 var urlPassword = regexp.MustCompile(`([^\s:/@=]*:)[^\s:/@]+@`)

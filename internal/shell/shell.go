@@ -43,8 +43,8 @@ func Split(line string, environment []string) (c Command, err error) {
 	return expandCall(call, expand.ListEnviron(environment...))
 }
 
-// SplitAll reads the commands that a person may paste: several, each perhaps
-// piped into another, which is left out. variable stands in for each variable.
+// SplitAll reads the commands that a person may paste: several, and each of a
+// pipe. variable stands in for each variable.
 func SplitAll(text string, variable func(name string) string) (commands []Command, err error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
@@ -57,9 +57,6 @@ func SplitAll(text string, variable func(name string) string) (commands []Comman
 		return variable(name)
 	})
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if pipe, isBinary := node.(*syntax.BinaryCmd); isBinary && pipe.Op == syntax.Pipe {
-			pipe.Y.Cmd = nil
-		}
 		call, isCall := node.(*syntax.CallExpr)
 		if !isCall || len(call.Args) == 0 || err != nil {
 			return !isCall

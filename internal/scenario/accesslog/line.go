@@ -44,6 +44,8 @@ func parseLine(line string) (e Entry, err error) {
 		return e, err
 	case !http1.IsToken(e.Method) || e.Method != strings.ToUpper(e.Method) || e.Method == "CONNECT" || !strings.HasPrefix(e.Target, "/"):
 		return e, errNoRequest
+	case e.Status == 101:
+		return e, errors.New("it opened a WebSocket, whose messages a log does not have")
 	case e.At.Year() < 1990 || e.At.Year() > 2200:
 		return e, errNoTime
 	}

@@ -152,7 +152,11 @@ func (d *draft) addCurl(words []string) error {
 		case "range":
 			c.add("Range", "bytes="+o.value)
 		case "cookie":
-			c.add("Cookie", o.value)
+			if strings.ContainsAny(o.value, "="+markOpen) {
+				c.add("Cookie", o.value)
+			} else {
+				d.notes = append(d.notes, "A file of cookies is not read: log in with setup, or add a Cookie header.")
+			}
 		case "user":
 			c.user = o.value
 		case "oauth2-bearer":
@@ -178,7 +182,9 @@ func (d *draft) addCurl(words []string) error {
 		case "upload-file":
 			c.file, c.method, c.kind = o.value, cmp.Or(c.method, "PUT"), "application/octet-stream"
 		case "form", "form-string":
-			c.addPart(o.value, o.name == "form")
+			if c.addPart(o.value, o.name == "form"); o.name == "form" && strings.Contains(o.value, "=<") {
+				err = cmp.Or(err, errors.New("a field that curl reads from a file can't be imported; write its text"))
+			}
 		case "config", "aws-sigv4":
 			err = cmp.Or(err, fmt.Errorf("curl's --%s can't be imported", o.name))
 		case "location":
@@ -188,6 +194,9 @@ func (d *draft) addCurl(words []string) error {
 				d.notes = append(d.notes, "Pass --"+o.name+" to brunt run, as you did to curl.")
 			}
 		}
+	}
+	if c.file == "-" || c.file != "" && (data != nil || asQuery) {
+		err = cmp.Or(err, errors.New("a body from the standard input, or from a file and more, can't be imported; put it all in one file"))
 	}
 	if asQuery {
 		query = append(query, data...)

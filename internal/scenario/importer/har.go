@@ -42,7 +42,7 @@ func fromHAR(text []byte, options Options) (*draft, error) {
 		}
 		return nil, fmt.Errorf("%d: the HAR is cut short or damaged", 1+bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")))
 	}
-	d, elsewhere, unanswered := &draft{journey: true}, map[string]int{}, 0
+	d, elsewhere, unanswered := &draft{journey: true, recorded: true}, map[string]int{}, 0
 	entries := slices.DeleteFunc(file.Log.Entries, func(e *harEntry) bool {
 		if e == nil || !site.MatchString(e.Request.URL) {
 			return true
@@ -98,9 +98,17 @@ func (e *harEntry) call(d *draft) *call {
 			} else if isMultipart {
 				c.multipart = append(c.multipart, pair{p.Name, p.Value})
 			} else {
-				c.form = append(c.form, pair{p.Name, p.Value})
+				c.form = append(c.form, pair{unescaped(p.Name), unescaped(p.Value)})
 			}
 		}
 	}
 	return c
+}
+
+// unescaped allows for both kinds of browser: some write a form's params as they were sent.
+func unescaped(text string) string {
+	if plain, err := url.QueryUnescape(text); err == nil && strings.Contains(text, "%") {
+		return plain
+	}
+	return text
 }

@@ -59,10 +59,11 @@ type call struct {
 type draft struct {
 	calls []*call
 	// journey says that they are the steps of one flow, and not each a flow.
-	journey bool
-	http2   bool
-	remarks []string // for the top of the file
-	notes   []string
+	journey  bool
+	recorded bool // in one browser
+	http2    bool
+	remarks  []string // for the top of the file
+	notes    []string
 }
 
 // The marks around the source of a {{value}} in plain text. No file has a use for them.

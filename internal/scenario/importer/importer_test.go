@@ -44,6 +44,11 @@ var files = map[string]struct {
 			"GET /b?q=HOME X-Api-Key=KEY", "POST /c Accept=application/json Content-Type=application/json from a file",
 		},
 	},
+	"curl with secrets in odd places": {
+		`curl 'app.test/a;jsessionid=hush?key=hush_live_abcdef' -e 'cb#access_token=hush' --json '{"password":{"new":"hush1"},"api_keys":["hush2"],"q":"login(pass: \"hush 3\")"}'` +
+			"\ncurl app.test -H 'Content-Type: a/b' -b a=hush -d 'pwd=my hush'\ncurl app.test -b a=hush2",
+		[]string{`^POST /a;jsessionid=JSESSIONID\?key=KEY .*"login\(pass: \\"PASS\\"\)"}$`, "POST / Content-Type=a/b Cookie=COOKIE pwd=SECRET_PWD", "GET / Cookie=COOKIE_2"},
+	},
 	"curl with an upload": {"curl -F a=1 -F 'f=@body.txt;type=a/b' app.test", []string{`^(?s)POST / Content-Type=multipart/form-data; .*name="a"\r\n\r\n1\r\n.*filename="body.txt"\r\nContent-Type: a/b\r\n\r\nfrom a file\r\n`}},
 	"hey":                 {"hey -z 10s -c 5 -q 2 -m POST -T text/plain -H 'X: y' -d hi http://app.test/a", []string{"POST /a Content-Type=text/plain X=y hi"}},
 	"vegeta": {

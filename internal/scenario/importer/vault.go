@@ -12,17 +12,20 @@ import (
 
 // vault puts environment variables in the place of credentials.
 type vault struct {
-	variables []string
-	names     map[string]string // of each secret's
+	oneVisitor bool // whose requests each have its cookies a little different
+	variables  []string
+	names      map[string]string // of each secret's
 }
 
 var (
 	notOfAName = regexp.MustCompile(`[^A-Z0-9]+`)
 	variable   = regexp.MustCompile(`\benv\.(\w+)`)
 	// innocent names look like a secret's, and are none.
-	innocent = regexp.MustCompile(`(?i)keyword|author($|[^i])|authority|passenger|design|assign|signup|signal|^key$|^code$|sort_?key|keys$|max_?tokens|page_?token|idempotency`)
-	jwt      = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`)
-	named    = regexp.MustCompile(`([A-Za-z][\w-]*)("?\s*[:=]\s*"?|>|"\r?\n\r?\n)([^\s"&<;,]+)`)
+	innocent  = regexp.MustCompile(`(?i)keyword|author($|[^i])|authority|passenger|design|assign|signup|signal|^key$|^code$|sort_?key|^keys$|max_?tokens|page_?token|idempotency`)
+	jwt       = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`)
+	named     = regexp.MustCompile(`([A-Za-z][\w-]*)(?:("?\s*[:=]\s*")([^"]+)|("?\s*[:=]\s*|>|"\r?\n\r?\n)([^\s"&<;,(){}]+))`)
+	namedLine = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*)(\s*[:=] *)([^\r\n"&]+)$`)
+	pathField = regexp.MustCompile(`(;[\w-]+)(=)([^;/]+)`)
 )
 
 // note keeps the names of the variables in a value's source.
@@ -92,13 +95,14 @@ func (v *vault) header(h pair) string {
 	switch name := strings.ToLower(h.name); {
 	case strings.HasPrefix(h.value, markOpen+"basic "):
 		return h.value
-	case name == "cookie": // each request of a recording has them a little different
-		return v.hide("COOKIE", map[bool]string{false: "\x00cookie", true: h.value}[strings.HasPrefix(h.value, markOpen)])
+	case name == "cookie" && v.oneVisitor:
+		return v.hide("COOKIE", "\x00cookie")
+	case name == "cookie":
+		return v.hide("COOKIE", h.value)
 	case strings.HasSuffix(name, "authorization") && hasScheme && !strings.Contains(scheme, markOpen):
 		return scheme + " " + v.hide(map[bool]string{false: "TOKEN", true: "BASIC_AUTH"}[strings.EqualFold(scheme, "basic")], rest)
 	case name == "referer":
-		page, _, _ := strings.Cut(h.value, "?")
-		return page
+		return h.value[:strings.IndexAny(h.value+"?", "?#")]
 	}
 	return v.field(h.name, h.value)
 }
@@ -106,13 +110,13 @@ func (v *vault) header(h pair) string {
 // target hides the credentials in a path and query.
 func (v *vault) target(target string) string {
 	path, query, hasQuery := strings.Cut(target, "?")
-	if path = jwt.ReplaceAllStringFunc(path, func(token string) string { return v.hide("TOKEN", token) }); !hasQuery {
+	if path = jwt.ReplaceAllStringFunc(v.labelled(pathField, path), func(token string) string { return v.hide("TOKEN", token) }); !hasQuery {
 		return path
 	}
 	items := strings.Split(query, "&")
 	for i, item := range items {
 		name, value, _ := strings.Cut(item, "=")
-		if plain, err := url.QueryUnescape(value); isCredential(name, value) && value != "" {
+		if plain, err := url.QueryUnescape(value); (isCredential(name, value) || name == "key" && len(value) >= 12) && value != "" {
 			items[i] = name + "=" + v.hide(name, map[bool]string{true: plain, false: value}[err == nil])
 		}
 	}
@@ -120,9 +124,16 @@ func (v *vault) target(target string) string {
 }
 
 // loose hides what is labelled as a credential in text of any form.
-func (v *vault) loose(text string) string {
-	return named.ReplaceAllStringFunc(text, func(match string) string {
-		m := named.FindStringSubmatch(match)
-		return m[1] + m[2] + v.field(m[1], m[3])
+func (v *vault) loose(text string) string { return v.labelled(named, v.labelled(namedLine, text)) }
+
+// labelled takes a pattern of a name, and of pairs of a separator and a value, of which one matches.
+func (v *vault) labelled(pattern *regexp.Regexp, text string) string {
+	return pattern.ReplaceAllStringFunc(text, func(match string) string {
+		m := pattern.FindStringSubmatch(match)
+		whole := m[1]
+		for pair := range slices.Chunk(m[2:], 2) {
+			whole += pair[0] + v.field(m[1], pair[1])
+		}
+		return whole
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -62,14 +63,17 @@ func (w *writer) source(plain string) *yaml.Node {
 var site = regexp.MustCompile(`^(?i)(https?://)(?:([^/?#@]*)@)?([^/?#]*)`)
 
 func (d *draft) write(options Options) (*Result, error) {
-	w, uses := new(writer), map[string]int{}
+	w, uses := &writer{vault: vault{oneVisitor: d.recorded}}, map[string]int{}
 	for _, c := range d.calls {
 		w.tidy(c)
 		if origin := site.FindString(c.url); origin != "" {
-			if uses[origin]++; uses[origin] > uses[w.base] {
+			if uses[origin]++; w.base == "" || !d.journey && uses[origin] > uses[w.base] {
 				w.base = origin
 			}
 		}
+	}
+	if delete(uses, w.base); len(uses) > 0 {
+		d.notes = append(d.notes, "These get load too, whatever the base or --to is: "+strings.Join(slices.Sorted(maps.Keys(uses)), ", ")+".")
 	}
 	for _, h := range d.calls[0].headers {
 		lacks := func(c *call) bool { return !slices.Contains(c.headers, h) }
@@ -282,7 +286,7 @@ func (w *writer) json(name string, value gjson.Result, depth int) *yaml.Node {
 	const deepest = 50
 	switch {
 	case value.Type == gjson.String:
-		return w.source(w.field(name, value.Str))
+		return w.source(w.loose(w.field(name, value.Str)))
 	case value.Type == gjson.Number && isCredential(name, value.Raw) && len(value.Raw) > 3:
 		return w.source(strings.Replace(w.hide(name, value.Raw), markOpen, markOpen+"number ", 1))
 	case value.Type != gjson.JSON:
@@ -298,7 +302,11 @@ func (w *writer) json(name string, value gjson.Result, depth int) *yaml.Node {
 		if !value.IsObject() {
 			n.Content = append(n.Content, w.json(name, item, depth+1))
 		} else if !seen[key.Str] {
-			seen[key.Str], n.Content = true, append(n.Content, w.source(key.Str), w.json(key.Str, item, depth+1))
+			inner := key.Str
+			if isCredential(name, "") && !isCredential(inner, "") { // all that is within a secret is one
+				inner = name + "_" + inner
+			}
+			seen[key.Str], n.Content = true, append(n.Content, w.source(key.Str), w.json(inner, item, depth+1))
 		}
 	}
 	return n

@@ -27,14 +27,15 @@ const (
 
 // sketch is a request as a file or a command line gives it.
 type sketch struct {
-	kind    kind
-	method  string
-	address template.Template // a URL, or a path beneath base
-	query   template.Template // escaped already, to go after that
-	base    *url.URL          // may be nil
-	http2   bool
-	headers []field // the later of a name replaces the earlier
-	bodies  []template.Template
+	kind     kind
+	method   string
+	address  template.Template // a URL, or a path beneath base
+	query    template.Template // escaped already, to go after that
+	base     *url.URL          // may be nil
+	replaced *url.URL          // whole URLs on its host go to base's too; may be nil
+	http2    bool
+	headers  []field // the later of a name replaces the earlier
+	bodies   []template.Template
 	// contentType is sent unless there is such a header.
 	contentType string
 }
@@ -53,7 +54,9 @@ func (k sketch) locate(r *request) (origin *url.URL, err error) {
 	case site != "" && site == start && len(rest) > 0:
 		return nil, errors.New("the host must be fixed, or come from the environment, so that load goes only where you said")
 	case site != "":
-		origin, err = scenario.ParseURL(site)
+		if origin, err = scenario.ParseURL(site); err == nil && k.replaced != nil && strings.EqualFold(origin.Host, k.replaced.Host) {
+			origin = k.base
+		}
 		start = start[len(site):]
 	case origin == nil:
 		return nil, errors.New("a path needs a base: give the scenario one, as in base: http://127.0.0.1:8080, or pass --to")

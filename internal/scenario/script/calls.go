@@ -23,7 +23,7 @@ var bodyKeys = []string{"json", "form", "multipart", "body", "base64", "file", "
 // call is a step that has a URL.
 func (c *compiler) call(m mapping, action string) (code []op, span time.Duration) {
 	v := m.values
-	k := sketch{method: strings.ToUpper(action), base: c.base, http2: c.flag(v["http2"], c.http2), address: c.template(v[action])}
+	k := sketch{method: strings.ToUpper(action), base: c.base, replaced: c.replaced, http2: c.flag(v["http2"], c.http2), address: c.template(v[action])}
 	allowed := []string{"name", "headers", "expect", "save", "optional", "slo"}
 	switch action {
 	case "websocket", "events":

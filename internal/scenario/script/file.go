@@ -32,6 +32,7 @@ type compiler struct {
 	options Options
 
 	base      *url.URL
+	replaced  *url.URL // the file's own base, if --to stands in for it
 	http2     bool
 	headers   []header
 	typed     []field
@@ -41,6 +42,7 @@ type compiler struct {
 	// Of the flow that is being compiled.
 	flow   *flow
 	known  []string // variables that some earlier step sets
+	whiles int      // that the steps are within
 	opener *request // of the stream that the steps are within, or nil
 }
 
@@ -85,13 +87,19 @@ func yamlHint(text []byte, line int) string {
 func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	// The format goes first, since a later one may have keys that we don't know.
 	for _, e := range c.entries(root) {
-		if e.key.Value == "format" && c.text(e.value) != fmt.Sprint(Format) {
+		if e.key.Value == "log" || e.key.Value == "openapi" {
+			c.fail(e.key, "this is no scenario; `brunt import` makes one of it")
+		} else if e.key.Value == "format" && c.text(e.value) != fmt.Sprint(Format) {
 			c.fail(e.value, "this brunt reads scenarios of format %d", Format)
 		}
 	}
 	m := c.mapping(root, scenarioKeys)
 	v := m.values
-	if c.base = c.options.To; c.base == nil && v["base"] != nil {
+	if c.base = c.options.To; c.base != nil {
+		t, _ := c.parse(c.text(v["base"])) // its variable need not be set now
+		text, _ := t.Cut()
+		c.replaced, _ = scenario.ParseURL(text)
+	} else if v["base"] != nil {
 		c.base = parsed(&c.reader, v["base"], func(string) (*url.URL, error) {
 			text, rest := c.template(v["base"]).Cut()
 			if len(rest) > 0 || !strings.Contains(text, "://") {

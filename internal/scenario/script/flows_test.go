@@ -2,6 +2,7 @@ package script_test
 
 import (
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -223,6 +224,9 @@ func TestRenewal(t *testing.T) {
 	s.play(setup+"renew: {every: 50ms}\nsteps: [{get: '/{{t}}'}, {think: 60ms}]", 2)
 	s.want("POST /login", "GET /3", "POST /login", "GET /4")
 
+	s.play(setup+"renew: {every: 50ms}\nsteps: [{think: 60ms}, {get: '/{{t}}'}]", 1)
+	s.want("POST /login", "POST /login", "GET /6")
+
 	run := s.run(setup+"renew: {on: 401}\nsteps: [{get: /never}]", 1, experiment.Shape{Count: 1})
 	if s.want("POST /login", "GET /never", "POST /login", "GET /never"); run.Flows.Failed != 1 {
 		t.Errorf("%+v", run.Flows)
@@ -253,5 +257,35 @@ stages: [{ramp: 500ms, rate: 40}, {spike: 100ms, rate: 200}, {hold: 250ms}]
 steps: [{get: /0s, slo: p99<20s}, {get: /20ms, name: slow, slo: p50<10ms}]`, 0, experiment.Shape{})
 	if run.Flows.Started+run.Flows.Unsent != 10+20+10 || run.SLO.Met || !run.Parts[1].SLO.Met || !strings.HasSuffix(run.SLO.Missed, "in slow") {
 		t.Errorf("%+v, %+v", run.Flows, run.SLO)
+	}
+}
+
+func TestWholeURLsOfTheBaseFollowTo(t *testing.T) {
+	s := serve(t, empty)
+	s.play("{base: 'http://127.0.0.1:1/v1', steps: [{get: /a}, {get: 'http://127.0.0.1:1/b'}]}", 1)
+	s.want("GET /a", "GET /b")
+}
+
+func TestFlowsThatOutlastTheRunAreCutAndProveNothing(t *testing.T) {
+	s := serve(t, func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Millisecond) })
+	setup := s.setup(s.write("a.yaml", "{slo: p50<1h, steps: [{repeat: 100000, steps: [{get: /}]}]}"), 2)
+	setup.Timeout = 4 * time.Second
+	if run, _ := experiment.Run(t.Context(), setup, experiment.Shape{Duration: 100 * time.Millisecond}); run.Flows.Cut != 2 || run.Requests.NotOK() != 0 || run.SLO.Met {
+		t.Errorf("%+v, %+v, %+v", run.Flows, run.Requests, run.SLO)
+	}
+}
+
+func TestARehearsalEndsAndShowsNoSecret(t *testing.T) {
+	const secret = `open "s/e&s<ame`
+	os.Setenv("BRUNT_TEST_WORD", secret)
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		json.NewEncoder(w).Encode([]string{secret, r.RequestURI})
+	})
+	exchanges, _ := experiment.Rehearse(t.Context(), s.setup(s.write("a.yaml", `
+steps:
+  - {post: "/{{env.BRUNT_TEST_WORD}}", form: {a: "{{env.BRUNT_TEST_WORD}}"}, headers: {A: "{{basic 'a' env.BRUNT_TEST_WORD}}"}}
+  - {while: "{{status}} == 200", steps: [{post: /, json: ["{{env.BRUNT_TEST_WORD}}"]}]}`), 1))
+	if shown := fmt.Sprint(exchanges); len(exchanges) != 21 || strings.Contains(shown, "ame") || strings.Contains(shown, "YTpvcGVu") {
+		t.Error(shown)
 	}
 }

@@ -28,10 +28,14 @@ func (r *runner) refuse(err error) (load.Step, bool) {
 type pause struct {
 	least, most time.Duration
 	hold        bool
+	polls       bool // it is within a while
 }
 
 func (p pause) run(r *runner) (load.Step, bool) {
 	d := p.least + time.Duration(r.scope.Random.Int64N(int64(p.most-p.least)+1))
+	if r.watch != nil { // a rehearsal waits only where it would otherwise ask the same at once
+		d = min(d, map[bool]time.Duration{true: 500 * time.Millisecond}[p.polls])
+	}
 	if d > 0 {
 		r.since = r.now
 	}
@@ -74,7 +78,15 @@ type loop struct {
 
 // looping runs body while there are turns left, of those that start gives, and goOn agrees.
 func looping(slot int, start func(*runner, *loop) error, goOn func(*runner, *loop) (bool, error), body []op) []op {
-	begin := effect(func(r *runner) error { return start(r, &r.loops[slot]) })
+	begin := effect(func(r *runner) error {
+		const rehearsed = 20
+		l := &r.loops[slot]
+		err := start(r, l)
+		if r.watch != nil {
+			l.left = min(l.left, rehearsed)
+		}
+		return err
+	})
 	test := jump{by: len(body) + 1, test: func(r *runner) (bool, error) {
 		l := &r.loops[slot]
 		if l.left--; l.left < 0 || goOn == nil {

@@ -53,12 +53,12 @@ func (e Exchange) Outcome() string {
 	return text
 }
 
-// Rehearsals returns a plan for each flow that plays it once, without its pauses,
-// and tells watch of each request.
+// Rehearsals returns a plan for each flow that plays it once, without its pauses or
+// more than a few turns of a loop, and tells watch of each request.
 func (s *Script) Rehearsals(watch func(Exchange)) (plans []load.Plan) {
 	for _, f := range s.flows {
 		if f.weight > 0 {
-			plans = append(plans, load.Plan{Users: 1, Count: 1, Hurry: true, NewFlow: func(loop int) load.Flow {
+			plans = append(plans, load.Plan{Users: 1, Count: 1, NewFlow: func(loop int) load.Flow {
 				r := s.newRunner(&s.seats[loop], nil)
 				r.only, r.watch = f, watch
 				return r

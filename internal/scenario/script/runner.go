@@ -241,6 +241,11 @@ func (r *runner) release() {
 
 // run sends the request.
 func (q *request) run(r *runner) (load.Step, bool) {
+	if every := r.script.renewal.every; every > 0 && q.method != "" && r.parent == nil && r.back.code == nil && r.now-r.member.readyAt >= every {
+		r.next--
+		r.startSetup()
+		return load.Step{}, false
+	}
 	r.asked = q
 	if cap(r.wire) > transport.MaxReused {
 		r.wire = nil

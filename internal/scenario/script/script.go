@@ -5,6 +5,7 @@ package script
 import (
 	"context"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -151,6 +152,16 @@ func (s *Script) Multiplexed() bool {
 		}
 	}
 	return true
+}
+
+// OtherHosts is those that get load, besides Request's.
+func (s *Script) OtherHosts() (hosts []string) {
+	for _, r := range s.routes {
+		if host := r.to.URL.Host; host != s.Request.URL.Host && !slices.Contains(hosts, host) {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
 }
 
 // HoldsStreams reports whether any step opens one.

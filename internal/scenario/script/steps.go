@@ -48,7 +48,7 @@ func (c *compiler) step(n *yaml.Node) (code []op, span time.Duration) {
 		return c.steps(m.values["steps"])
 	case "think", "hold":
 		c.only(m, action)
-		p := pause{least: load.Forever, most: load.Forever, hold: action == "hold"}
+		p := pause{least: load.Forever, most: load.Forever, hold: action == "hold", polls: c.whiles > 0}
 		if !p.hold || c.text(value) != "end" {
 			p.least, p.most = between(&c.reader, value, parseTime)
 		}
@@ -156,6 +156,8 @@ func (c *compiler) loop(m mapping, action string) ([]op, time.Duration) {
 			return nil
 		}
 	case "while":
+		c.whiles++
+		defer func() { c.whiles-- }()
 		test := c.condition(n)
 		start = func(_ *runner, l *loop) error {
 			l.left = maxTurns

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -20,7 +21,8 @@ func (s *Script) environment(name string) (string, error) {
 	if !set {
 		return "", fmt.Errorf("the environment variable %s is not set", name)
 	}
-	if !strings.Contains(value, "://") {
+	// A plain origin is shown wherever the target is named.
+	if u, err := scenario.ParseURL(value); err != nil || u.User != nil || u.RawQuery != "" {
 		s.Request.Secrets = append(s.Request.Secrets, value)
 	}
 	return value, nil
@@ -33,10 +35,12 @@ func (s *Script) typed() template.Names {
 	}}
 }
 
+var ourBraces = regexp.MustCompile(`\{\{\s*(env|` + strings.Join(template.Functions, "|") + `)\b`)
+
 // leniently takes for plain text a header or body whose braces are not ours.
 func (s *Script) leniently(text string) (template.Template, error) {
 	t, err := template.Parse(text, s.typed())
-	if err != nil && !strings.Contains(text, "{{env.") {
+	if err != nil && !ourBraces.MatchString(text) {
 		return template.Literal(text), nil
 	}
 	return t, err
