@@ -62,6 +62,8 @@ func (s *service) setup(file string, users int) experiment.Setup {
 	if err != nil {
 		s.Fatal(err)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.seen = nil
 	return experiment.Setup{Script: compiled, Connections: users, Threads: 1, Timeout: 30 * time.Second, NoObserve: true, Audience: report.NewLive(io.Discard)}
 }
@@ -87,15 +89,21 @@ func (s *service) play(text string, flows uint64) *store.Run {
 	return run
 }
 
+func (s *service) got() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.seen
+}
+
 func (s *service) want(requests ...string) {
 	s.Helper()
-	if !slices.Equal(s.seen, requests) {
+	if !slices.Equal(s.got(), requests) {
 		s.Errorf("the service got\n%s\nwant\n%s", strings.Join(s.seen, "\n"), strings.Join(requests, "\n"))
 	}
 }
 
 func (s *service) count(prefix string) int {
-	return len(slices.DeleteFunc(slices.Clone(s.seen), func(r string) bool { return !strings.HasPrefix(r, prefix) }))
+	return len(slices.DeleteFunc(slices.Clone(s.got()), func(r string) bool { return !strings.HasPrefix(r, prefix) }))
 }
 
 func TestFormat1AlwaysRuns(t *testing.T) {
@@ -114,7 +122,8 @@ func TestFormat1AlwaysRuns(t *testing.T) {
 	if err != nil || slices.ContainsFunc(exchanges, func(e script.Exchange) bool { return e.Error != "" }) {
 		t.Fatal(exchanges, err)
 	}
-	s.seen[len(s.seen)-1], _, _ = strings.Cut(s.seen[len(s.seen)-1], " --")
+	last := &s.got()[len(s.got())-1]
+	*last, _, _ = strings.Cut(*last, " --")
 	s.want("POST /login name=ada", "GET /matches?page=1", "HEAD /photos/4", "HEAD /photos/4", "DELETE /likes/4", "DELETE /likes/5", "OPTIONS /", `PUT /json {"id":4}`,
 		"PATCH /text bo", "PATCH /text ada", "REPORT /bytes hi", "POST /file name\nada\nbo", "POST /upload")
 }
@@ -165,7 +174,7 @@ flows:
 	sent := func(seed uint64, users int) []string {
 		s.options.Seed = seed
 		s.run(text, users, experiment.Shape{Count: 2000})
-		return slices.Sorted(slices.Values(s.seen))
+		return slices.Sorted(slices.Values(s.got()))
 	}
 	if first := sent(1, 1); !slices.Equal(first, sent(1, 8)) || slices.Equal(first, sent(2, 8)) {
 		t.Error("the seed alone must decide what is sent")
