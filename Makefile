@@ -5,7 +5,7 @@ CLINIC ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
 
-.PHONY: build test race lint bench clinic fuzz
+.PHONY: build test race lint bench bench-kit clinic fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/brunt ./cmd/brunt
@@ -14,6 +14,7 @@ build:
 test:
 	go test -parallel 8 $(TESTFLAGS) ./...
 	go -C browsertest test $(TESTFLAGS) ./...
+	go -C examples test $(TESTFLAGS) ./...
 
 race:
 	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./kit/...
@@ -22,10 +23,13 @@ lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet ./...
 	staticcheck ./...
-	set -e; for module in browsertest clinic/services; do (cd $$module && go vet ./... && staticcheck ./...); done
+	set -e; for module in browsertest clinic/services examples bench/kit; do (cd $$module && go vet ./... && staticcheck ./...); done
 
 bench: build
 	go run ./bench $(BENCH)
+
+bench-kit: build
+	go -C bench/kit run . $(BENCH)
 
 clinic: build
 	go run ./clinic $(CLINIC)

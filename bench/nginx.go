@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/brunt-dev/brunt/internal/backend"
 )
 
 const nginxConfig = `daemon off;
@@ -49,7 +51,7 @@ func (b *bench) withNginx(option string, use func(origin string) error) error {
 	if !installed("nginx") {
 		return nil
 	}
-	address, err := freeAddress()
+	address, err := backend.FreeAddress()
 	if err != nil {
 		return err
 	}
@@ -79,15 +81,6 @@ func (b *bench) withNginx(option string, use func(origin string) error) error {
 			return fmt.Errorf("nginx did not start: %w", err)
 		}
 	}
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	defer listener.Close()
-	return listener.Addr().String(), nil
 }
 
 // selfSigned returns a certificate and its key, as PEM.

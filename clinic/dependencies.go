@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/target"
 )
 
@@ -17,22 +16,16 @@ import (
 // loopback ports. They start when a service first needs them.
 type dependencies struct {
 	scratch     string
-	running     []*target.Service
+	stops       []func()
 	environment []string
 }
 
 func freeAddress() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := backend.FreeAddress()
 	if err != nil {
 		panic(err)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-func port(address string) string {
-	_, port, _ := net.SplitHostPort(address)
-	return port
+	return address
 }
 
 // start returns the environment that tells a service where they are.
@@ -40,52 +33,26 @@ func (d *dependencies) start() ([]string, error) {
 	if d.environment != nil {
 		return d.environment, nil
 	}
-	plain, secure, redis, postgres := freeAddress(), freeAddress(), freeAddress(), freeAddress()
+	plain, secure := freeAddress(), freeAddress()
 	upstream := filepath.Join(d.scratch, "upstream")
 	build := exec.Command("go", "build", "-o", upstream, "./upstream")
 	build.Dir = servicesDir
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, output)
 	}
-	if err := errors.Join(
-		d.serve(plain, upstream, plain, secure),
-		// Timeouts of blocking commands are checked hz times a second.
-		d.serve(redis, "redis-server", "--bind", "127.0.0.1", "--port", port(redis), "--save", "", "--hz", "500", "--dir", d.scratch),
-		d.servePostgres(postgres),
-	); err != nil {
+	// Timeouts of blocking commands are checked hz times a second.
+	redis, err := backend.Redis("--hz", "500")
+	if err != nil {
 		return nil, err
 	}
-	d.environment = []string{
-		"UPSTREAM_URL=http://" + plain, "UPSTREAM_TLS_URL=https://" + secure, "REDIS_ADDR=" + redis,
-		"DATABASE_URL=postgres://postgres@" + postgres + "/postgres?sslmode=disable", "TMPDIR=" + d.scratch,
-	}
-	return d.environment, nil
-}
-
-func (d *dependencies) servePostgres(address string) error {
-	server, err := exec.LookPath("postgres")
-	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres"); err != nil && len(debian) > 0 {
-		server, err = debian[len(debian)-1], nil
-	}
-	if err == nil {
-		server, err = filepath.EvalSymlinks(server)
-	}
+	d.stops = append(d.stops, redis.Close)
+	postgres, err := backend.Postgres()
 	if err != nil {
-		return fmt.Errorf("these services need PostgreSQL: %w", err)
+		return nil, err
 	}
-	data := filepath.Join(d.scratch, "postgres")
-	var asUser []string
-	if os.Geteuid() == 0 { // which PostgreSQL refuses to run as
-		asUser = []string{"setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"}
-		if err := errors.Join(os.Chmod(d.scratch, 0o711), os.Mkdir(data, 0o700), exec.Command("chown", "postgres", data).Run()); err != nil {
-			return err
-		}
-	}
-	create := append(asUser, filepath.Join(filepath.Dir(server), "initdb"), "--no-sync", "-U", "postgres", "-A", "trust", data)
-	if output, err := exec.Command(create[0], create[1:]...).CombinedOutput(); err != nil {
-		return fmt.Errorf("initdb: %w\n%s", err, output)
-	}
-	return d.serve(address, append(asUser, server, "-D", data, "-h", "127.0.0.1", "-p", port(address), "-k", "", "-N", "200")...)
+	d.stops = append(d.stops, postgres.Close)
+	d.environment = []string{"UPSTREAM_URL=http://" + plain, "UPSTREAM_TLS_URL=https://" + secure, "REDIS_ADDR=" + redis.Address, "DATABASE_URL=" + postgres.URL(), "TMPDIR=" + d.scratch}
+	return d.environment, d.serve(plain, upstream, plain, secure)
 }
 
 func (d *dependencies) serve(address string, command ...string) error {
@@ -93,7 +60,7 @@ func (d *dependencies) serve(address string, command ...string) error {
 	if err != nil {
 		return err
 	}
-	d.running = append(d.running, service)
+	d.stops = append(d.stops, service.Stop)
 	if err := service.Await(context.Background(), time.Minute, func(context.Context) bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
@@ -104,7 +71,7 @@ func (d *dependencies) serve(address string, command ...string) error {
 }
 
 func (d *dependencies) stop() {
-	for _, service := range d.running {
-		service.Stop()
+	for _, stop := range d.stops {
+		stop()
 	}
 }

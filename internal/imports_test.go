@@ -22,6 +22,7 @@ var mayImport = map[string][]string{
 	"source":     {},
 	"shell":      {},
 	"target":     {"observe"},
+	"backend":    {"target"},
 	"doctor":     {"stats"},
 	"load":       {"wire", "stats"},
 	"scenario":   {"wire", "load", "stats", "shell"},
@@ -50,6 +51,9 @@ func TestImportRules(t *testing.T) {
 			if name, ours := strings.CutPrefix(imports[0], prefix); ours {
 				checkImports(t, name, imports[1:])
 			}
+			if name, ours := strings.CutPrefix(imports[0], module+"kit/"); ours {
+				checkKit(t, name, imports[1:])
+			}
 			if imports[0] == module+"kit/probe" && (strings.Contains(strings.Join(imports[1:], " "), ".") || slices.Contains(imports, "net/http/pprof")) {
 				t.Errorf("kit/probe uses the standard library alone, and not net/http/pprof: %s", line)
 			}
@@ -73,6 +77,16 @@ func checkImports(t *testing.T, name string, imports []string) {
 			t.Errorf("%s does no I/O, and must not import %s", name, path)
 		case path == "unsafe" && family != "wire":
 			t.Errorf("%s imports unsafe, which stays in wire", name)
+		}
+	}
+}
+
+// checkKit lets only a pool's adapters use another's library.
+func checkKit(t *testing.T, name string, imports []string) {
+	for _, path := range imports {
+		host, _, _ := strings.Cut(path, "/")
+		if strings.HasPrefix(path, prefix) || strings.Contains(host, ".") && path != module+"kit/probe" && !strings.HasPrefix(name, "pool/") {
+			t.Errorf("kit/%s must not import %s", name, path)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (c *evidenceCase) blockingFindings() (findings []Finding) {
 			ID: "thread-pileup", Share: w.share, Site: site, weight: makesWait + w.share,
 			Summary:  fmt.Sprintf("About %s requests at a time are blocked in the kernel or in C at %s, each holding a thread.", stats.FormatNumber(threads), site),
 			Evidence: []string{"the call takes " + c.describe(w)},
-			Fix:      fmt.Sprintf("Put a semaphore around the call at %s, or use a form of it that doesn't block. At 10,000 threads the runtime crashes.", site),
+			Fix:      fmt.Sprintf("Put a semaphore or kit/limiter around the call at %s, or use a form of it that doesn't block. At 10,000 threads the runtime crashes.", site),
 		})
 	}
 	return findings

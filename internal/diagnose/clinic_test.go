@@ -144,3 +144,14 @@ func TestSiteIsTheUsersOwnCode(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyIsHotOnlyByItsShareAndItsStoresCost(t *testing.T) {
+	spread, elsewhere := readCase(t, "known-billboard"), readCase(t, "patients-small-pool")
+	elsewhere.Input.Loaded.HotKeys = slices.Clone(spread.Input.Loaded.HotKeys)
+	spread.Input.Loaded.HotKeys[0].Share = 0.1
+	for _, c := range []recorded{spread, elsewhere} {
+		if d := Diagnose(c.Input); len(d.Findings) == 0 || slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.ID == "hot-key" }) {
+			t.Errorf("%+v", d.Findings)
+		}
+	}
+}

@@ -142,13 +142,15 @@ func (c *evidenceCase) slowDependency(through *client, both, queue, calls wait, 
 		ID: "slow-dependency", Share: both.share, Site: site, weight: makesWait + both.growth,
 		Summary:  fmt.Sprintf("%s of a request's time is spent waiting for %s, called at %s.", stats.FormatShare(both.share), name, site),
 		Evidence: []string{"the calls take " + c.describe(calls)},
-		Fix:      fmt.Sprintf("The limit is in %s, not in this service. Make the call at %s cheaper or rarer (cache or batch it), or give what it calls more capacity.", name, site),
+		Fix:      fmt.Sprintf("The limit is in %s, not in this service. Make the call at %s cheaper or rarer (cache or batch it), or give what it calls more capacity.", name, site) + untilThen,
 	}
 	if queue.share >= 0.05 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("requests also wait %s for a connection, because each is held longer; a larger pool would only add to the load", seconds(queue.seconds)))
 	}
 	return f
 }
+
+const untilThen = " Until then, kit/limiter refuses what it can't take, and kit/breaker stops calling it when it fails."
 
 // manyCalls from one line in one request is a loop.
 const manyCalls = 4

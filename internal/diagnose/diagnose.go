@@ -90,7 +90,7 @@ func (c *evidenceCase) diagnose() Diagnosis {
 	var ranked []Finding
 	for _, rule := range []func() []Finding{
 		c.leakFindings, c.lockFindings, c.queueFindings, c.blockingFindings, c.dependencyFindings, c.poolFindings,
-		c.churnFindings, c.stampedeFindings, c.cpuFindings, c.collectorFindings, c.acceptFindings, c.hostFindings,
+		c.hotKeyFindings, c.churnFindings, c.stampedeFindings, c.cpuFindings, c.collectorFindings, c.acceptFindings, c.hostFindings,
 	} {
 		ranked = append(ranked, rule()...)
 	}
@@ -209,7 +209,7 @@ func (c *evidenceCase) describe(w wait) string {
 func (c *evidenceCase) whatWasSeen(budget *Budget) string {
 	switch {
 	case c.cpuBound() && len(c.cpu.samples) > 0 && !c.starved() && (c.utilization() == 0 || c.utilization() >= 0.6):
-		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, the runtime and the kernel. It needs more cores or more replicas.",
+		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, the runtime and the kernel. It needs more cores or more replicas; kit/limiter keeps it timely beyond that.",
 			stats.FormatShare(c.cpu.overhead()/c.cpu.total))
 	case budget == nil && c.Loaded.Activity != nil:
 		return "Too few requests were seen in the service for a time budget."

@@ -69,7 +69,7 @@ func (c *evidenceCase) acceptFindings() []Finding {
 		Fix:      "Do nothing in Accept but accept: move the rest to the connection's own goroutine.",
 	}
 	if top.kind == Channel {
-		f.ID, f.Fix = "concurrency-cap", "The listener limits its connections, and idle ones count too. Raise that limit, or limit requests instead."
+		f.ID, f.Fix = "concurrency-cap", "The listener limits its connections, and idle ones count too. Raise that limit, or limit requests instead, with kit/limiter."
 	}
 	return []Finding{f}
 }

@@ -102,7 +102,7 @@ func (c *evidenceCase) gcForced(share float64) Finding {
 		ID: "gc-forced", Share: share, Site: site, weight: rootCause + share,
 		Summary:  fmt.Sprintf("The service forces a garbage collection %s times a second, at %s.", stats.FormatNumber(c.Loaded.Memory.ForcedPerSecond), site),
 		Evidence: c.collectorEvidence(),
-		Fix:      fmt.Sprintf("Remove the call at %s. If it is there to bound memory, set GOMEMLIMIT instead.", site),
+		Fix:      fmt.Sprintf("Remove the call at %s. If it is there to bound memory, set GOMEMLIMIT instead, or use kit/governor.", site),
 	}
 }
 
@@ -112,7 +112,7 @@ func (c *evidenceCase) memoryLimitThrash(share float64) Finding {
 		ID: "memory-limit-thrash", Share: share, weight: rootCause + share,
 		Summary:  fmt.Sprintf("%s of the CPU goes to garbage collection, because the %s that is live leaves no room under the memory limit.", stats.FormatShare(share), stats.FormatBytes(live)),
 		Evidence: c.collectorEvidence(),
-		Fix:      fmt.Sprintf("Raise GOMEMLIMIT, and the container's memory with it, to at least %s, or keep less in memory.", stats.FormatBytes(1.5*live)),
+		Fix:      fmt.Sprintf("Raise GOMEMLIMIT, and the container's memory with it, to at least %s, or keep less in memory. kit/governor tells the service when to shed load instead.", stats.FormatBytes(1.5*live)),
 	}
 }
 
@@ -126,7 +126,7 @@ func (c *evidenceCase) heapScan(share float64) Finding {
 		ID: "heap-scan", Share: share, Site: site, weight: usesCPU + share,
 		Summary:  fmt.Sprintf("%s of the CPU goes to the collector following the pointers in %s of live heap, most of it allocated at %s.", stats.FormatShare(share), stats.FormatBytes(c.Loaded.Memory.LiveBytes), site),
 		Evidence: c.collectorEvidence(),
-		Fix:      fmt.Sprintf("Give what %s keeps fewer pointers (values and indexes in place of pointers and strings), or raise GOGC if there is memory to spare.", site),
+		Fix:      fmt.Sprintf("Give what %s keeps fewer pointers (values and indexes in place of pointers and strings), or raise GOGC if there is memory to spare, as kit/governor does.", site),
 	}
 	if site == (Site{}) {
 		f.Summary = fmt.Sprintf("%s of the CPU goes to the collector following the pointers in %s of live heap.", stats.FormatShare(share), stats.FormatBytes(c.Loaded.Memory.LiveBytes))
@@ -155,7 +155,7 @@ func (c *evidenceCase) gcTooFrequent(share float64) []Finding {
 		ID: "gc-too-frequent", Share: share, weight: share,
 		Summary:  fmt.Sprintf("%s of the CPU goes to garbage collection, which runs %s times a second because the heap is small.", stats.FormatShare(share), stats.FormatNumber(m.CyclesPerSecond)),
 		Evidence: c.collectorEvidence(),
-		Fix: fmt.Sprintf("Spend memory to save CPU: GOGC=%d lets the heap grow to about %s. Set GOMEMLIMIT to what the service may really use.",
+		Fix: fmt.Sprintf("Spend memory to save CPU: GOGC=%d lets the heap grow to about %s. Set GOMEMLIMIT to what the service may really use. kit/governor does both as the load changes.",
 			gogc, stats.FormatBytes(max(m.LiveBytes*(1+float64(gogc)/100), defaultMinGoal*float64(gogc)/100))),
 	}
 	switch {

@@ -16,7 +16,11 @@ func (c *evidenceCase) fullPools() []observe.Pool {
 }
 
 func describePool(p observe.Pool) string {
-	return fmt.Sprintf("the pool %q has %s of its %d connections in use, and %s requests waiting", p.Name, stats.FormatNumber(p.InUse), p.Size, stats.FormatNumber(p.Waiting))
+	text := fmt.Sprintf("the pool %q has %s of its %d connections in use, and %s requests waiting", p.Name, stats.FormatNumber(p.InUse), p.Size, stats.FormatNumber(p.Waiting))
+	if p.HoldMS > 0 {
+		text += fmt.Sprintf("; one waits %s and holds it for %s", seconds(p.WaitMS/1e3), seconds(p.HoldMS/1e3))
+	}
+	return text
 }
 
 // poolFindings goes by what pools report of themselves, for a service whose
@@ -36,7 +40,7 @@ func (c *evidenceCase) poolFindings() (findings []Finding) {
 			f.Evidence = append(f.Evidence, "what it connects to may be slowing down instead; `brunt find` with profiles can tell")
 		} else if f.Evidence = append(f.Evidence, fmt.Sprintf("a request holds a connection for %s, against %s when healthy", seconds(now), seconds(before))); now > slowedBy*before {
 			f.ID, f.Summary = "slow-dependency", fmt.Sprintf("What the pool %q connects to slows down under load.", p.Name)
-			f.Fix = "The limit is there, not in this service: a larger pool would only add to its load. Make the calls cheaper or rarer, or give it more capacity."
+			f.Fix = "The limit is there, not in this service: a larger pool would only add to its load. Make the calls cheaper or rarer, or give it more capacity." + untilThen
 		}
 		findings = append(findings, f)
 	}
@@ -46,7 +50,7 @@ func (c *evidenceCase) poolFindings() (findings []Finding) {
 				ID: "connection-churn", weight: rootCause,
 				Summary:  fmt.Sprintf("The pool %q closes %.1f connections a request, because it may keep too few idle.", p.Name, p.DiscardedPerSecond/c.loaded.rate),
 				Evidence: []string{fmt.Sprintf("%s are in use on average", stats.FormatNumber(p.InUse))},
-				Fix:      "Raise db.SetMaxIdleConns, which is 2 by default, to the pool's size.",
+				Fix:      "Raise db.SetMaxIdleConns, which is 2 by default, to the pool's size. kit/pool/sqlguard does.",
 			})
 		}
 	}
@@ -67,6 +71,6 @@ func (c *evidenceCase) holdTimes(p observe.Pool) (now, before float64) {
 // poolSizeFix sizes a pool by Erlang C, from the mean number of connections in use.
 func poolSizeFix(setting string, busy float64, dependency string) string {
 	const chanceOfWaiting = 0.1
-	return fmt.Sprintf("Raise %s: %d connections would carry twice this rate with nine calls in ten not waiting, if %s can take them.",
+	return fmt.Sprintf("Raise %s: %d connections would carry twice this rate with nine calls in ten not waiting, if %s can take them. If not, kit/pool keeps room by refusing low-priority work.",
 		setting, stats.ServersFor(2*busy, chanceOfWaiting), dependency)
 }

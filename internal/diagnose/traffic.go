@@ -50,7 +50,7 @@ func (c *evidenceCase) churnFindings() []Finding {
 		frees:    c.cpu.sum(func(s observe.Stack) bool { return has(s, ".dial", ".Dial", "onnect", "netFD).Close", "andshake") }),
 		Summary:  fmt.Sprintf("The call at %s opens %s new connections a second, %.2g for each request, and drops them.", site, stats.FormatNumber(dials*c.Loaded.Rate), dials),
 		Evidence: []string{"the calls take " + c.describe(w)},
-		Fix:      "Keep them: share one client, read each body to its end, and raise MaxIdleConnsPerHost or db.SetMaxIdleConns, which are both 2 by default.",
+		Fix:      "Keep them: share one client, read each body to its end, and raise MaxIdleConnsPerHost or db.SetMaxIdleConns, which are both 2 by default. kit/pool's NewTransport and sqlguard keep them.",
 	}}
 }
 
@@ -92,7 +92,7 @@ func (c *evidenceCase) stampedeFindings() []Finding {
 					fmt.Sprintf("%s of requests make it, and for %s of the time none does", stats.FormatShare(perRequest), stats.FormatShare(1-p.Occupied)),
 					"it takes " + c.describe(w),
 				},
-				Fix: "Load each key once, with singleflight, and serve the old value while it is refreshed.",
+				Fix: "Load each key once, with singleflight, and serve the old value while it is refreshed. For a key in Redis, GetCached in kit/pool/redisguard loads it once.",
 			}}
 		}
 	}

@@ -104,7 +104,7 @@ func (e *examination) diagnose(ctx context.Context, healthy, loaded recordings, 
 		return nil
 	}
 	d, run, first := diagnose.Several(inputs), e.run, inputs[0].Loaded
-	run.Strained, run.Process, run.Pools = strained, first.Process, first.Pools
+	run.Strained, run.Process, run.Pools, run.Guards = strained, first.Process, first.Pools, first.Guards
 	run.Findings, run.Budget, run.Unchecked = append(run.Findings, d.Findings...), d.Budget, d.Unchecked
 	if m := first.Memory; m != nil && m.ConnectionBytes > 0 {
 		run.ConnectionMemory = &store.ConnectionMemory{Open: m.Connections, BytesEach: m.ConnectionBytes}

@@ -37,6 +37,8 @@ type Observation struct {
 	Activity   *Activity
 	Process    *Process
 	Pools      []Pool
+	Guards     []Guard
+	HotKeys    []HotKey
 
 	// What the load left behind: over all of it, and before and after the
 	// profile began. Kept and KeptLate end after a cool-down.
@@ -67,6 +69,10 @@ type Pool struct {
 	InUse              float64 `json:"in_use"`               // on average
 	Waiting            float64 `json:"waiting"`              // goroutines, on average
 	DiscardedPerSecond float64 `json:"discarded_per_second"` // connections closed for want of room among the idle
+	// Only a pool of kit/pool has these. The times are means, for one borrowing.
+	WaitMS           float64 `json:"wait_ms,omitempty"`
+	HoldMS           float64 `json:"hold_ms,omitempty"`
+	RefusedPerSecond float64 `json:"refused_per_second,omitempty"`
 }
 
 // Kept is how much more the service held after some requests than before them.

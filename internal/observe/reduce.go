@@ -30,6 +30,7 @@ func (r *Recording) Observation(ctx context.Context) (o *Observation, warnings [
 		o.Process, o.Pools = nil, nil
 		return o, append(r.warnings, "the service restarted during the load, or its address leads to several; its memory was not compared")
 	}
+	o.Guards, o.HotKeys = r.guards()
 	r.reduceMemory(ctx, o)
 	if !r.Passive {
 		r.reduceKept(ctx, o)
@@ -108,10 +109,15 @@ func (r *Recording) pools() (pools []Pool) {
 		for _, m := range r.Between {
 			inUse += m.Pools[name].InUse
 		}
-		pools = append(pools, Pool{
-			Name: name, Size: to.Size, InUse: float64(inUse) / float64(len(r.Between)+1),
+		p := Pool{
+			RefusedPerSecond: float64(max(to.Refused-from.Refused, 0)) / seconds,
+			Name:             name, Size: to.Size, InUse: float64(inUse) / float64(len(r.Between)+1),
 			Waiting: max(to.Waited-from.Waited, 0).Seconds() / seconds, DiscardedPerSecond: float64(max(to.Discarded-from.Discarded, 0)) / seconds,
-		})
+		}
+		if borrows := float64(to.Borrows - from.Borrows); borrows > 0 {
+			p.WaitMS, p.HoldMS = p.Waiting*seconds*1e3/borrows, max(to.Held-from.Held, 0).Seconds()*1e3/borrows
+		}
+		pools = append(pools, p)
 	}
 	return pools
 }

@@ -61,6 +61,7 @@ type moment struct {
 	Process     *probe.Process             `json:"process,omitempty"`
 	Runtime     *Runtime                   `json:"runtime,omitempty"`
 	Pools       map[string]probe.PoolStats `json:"pools,omitempty"`
+	Guards      map[string]probe.Guard     `json:"guards,omitempty"`
 	Started     time.Time                  `json:"started,omitzero"`
 	MemoryLimit float64                    `json:"gomemlimit,omitempty"`
 }
@@ -84,6 +85,7 @@ func (s Subject) glance(ctx context.Context) (m moment, err error) {
 		if m.MemoryLimit = limitOrZero(state.Metrics["/gc/gomemlimit:bytes"]); len(state.Pools) > 0 {
 			m.Pools = state.Pools
 		}
+		m.Guards = state.Guards
 	} else if s.PID != 0 {
 		m.Process, _ = probe.ReadProcess(s.PID)
 	}

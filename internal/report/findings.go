@@ -76,6 +76,11 @@ func remarks(run *store.Run, mostChecks int) (remarks []string) {
 	if m := run.ConnectionMemory; m != nil {
 		remarks = append(remarks, "Memory: "+diagnose.DescribeConnections(m.Open, m.BytesEach)+".")
 	}
+	for _, g := range run.Guards {
+		if g.Refused > 0 {
+			remarks = append(remarks, fmt.Sprintf("While it was profiled, the service's %s refused %s of its calls; it ended %s.", g.Name, stats.FormatShare(g.Refused), g.State))
+		}
+	}
 	for _, gap := range run.Unchecked {
 		checks := strings.Join(gap.Checks, ", ")
 		if len(gap.Checks) > mostChecks {

@@ -43,6 +43,7 @@ type Run struct {
 	Launch           *Launch           `json:"launch,omitempty"`
 	Process          *observe.Process  `json:"process,omitempty"`
 	Pools            []observe.Pool    `json:"pools,omitempty"`
+	Guards           []observe.Guard   `json:"guards,omitempty"`
 	ConnectionMemory *ConnectionMemory `json:"connection_memory,omitempty"`
 	Alerts           []Alert           `json:"alerts,omitempty"`
 	Vitals           *diagnose.Vitals  `json:"vitals,omitempty"` // for a command that sent no load

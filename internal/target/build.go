@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/kit/probe"
@@ -18,6 +19,7 @@ import (
 const (
 	probePackage  = "bruntprobe"
 	probeVariable = "BRUNT_PROBE"
+	kitProbe      = "github.com/brunt-dev/brunt/kit/probe"
 )
 
 // starter joins the main package. Its one name is an import's, local to the file.
@@ -33,6 +35,7 @@ func init() { brunt_probe_.StartFromEnvironment() }
 const fromEnvironment = `package probe
 
 import "os"
+%s
 
 func StartFromEnvironment() {
 	if address := os.Getenv("` + probeVariable + `"); address != "" {
@@ -55,6 +58,7 @@ type Built struct {
 // Package is a main package of the user's.
 type Package struct {
 	Dir, ImportPath  string
+	hasProbe         bool
 	workDir, pattern string // how to name it to the go command
 }
 
@@ -67,12 +71,13 @@ func FindPackage(ctx context.Context, name string) (Package, error) {
 			p.workDir = filepath.Dir(name)
 		}
 	}
-	listed, err := goCommand(ctx, p.workDir, "list", "-json=Dir,ImportPath,Name,Module", "--", p.pattern)
+	listed, err := goCommand(ctx, p.workDir, "list", "-json=Dir,ImportPath,Name,Module,Deps", "--", p.pattern)
 	if err != nil {
 		return p, err
 	}
 	var main struct {
 		Dir, ImportPath, Name string
+		Deps                  []string
 		Module                struct{ Main bool }
 	}
 	switch err := json.Unmarshal(listed, &main); {
@@ -81,7 +86,7 @@ func FindPackage(ctx context.Context, name string) (Package, error) {
 	case !main.Module.Main:
 		return p, fmt.Errorf("%s is in another module; clone that, and name the package's folder", name)
 	}
-	p.Dir, p.ImportPath = main.Dir, main.ImportPath
+	p.Dir, p.ImportPath, p.hasProbe = main.Dir, main.ImportPath, slices.Contains(main.Deps, kitProbe)
 	return p, nil
 }
 
@@ -101,7 +106,7 @@ func BuildGuided(ctx context.Context, name string, cpuProfile []byte) (*Built, e
 		return nil, err
 	}
 	b := &Built{Binary: filepath.Join(dir, filepath.Base(main.Dir)+executableSuffix), Socket: filepath.Join(dir, "probe.sock"), Dir: main.Dir, scratch: dir}
-	overlay, err := writeOverlay(dir, main.Dir, main.ImportPath)
+	overlay, err := writeOverlay(dir, main)
 	arguments := []string{"build", "-overlay", overlay, "-o", b.Binary}
 	if profile := filepath.Join(dir, "default.pgo"); err == nil && cpuProfile != nil {
 		arguments, err = append(arguments, "-pgo", profile), os.WriteFile(profile, cpuProfile, 0o600)
@@ -130,14 +135,18 @@ func (b *Built) Remove() {
 
 // writeOverlay puts the probe in a package of its own beneath the main one,
 // where no name can collide, and returns the overlay's file.
-func writeOverlay(scratch, mainDir, mainPath string) (string, error) {
-	files := map[string][]byte{
-		filepath.Join(mainDir, "zz_brunt_probe.go"):            fmt.Appendf(nil, starter, mainPath+"/"+probePackage),
-		filepath.Join(mainDir, probePackage, "environment.go"): []byte(fromEnvironment),
-	}
+func writeOverlay(scratch string, main Package) (string, error) {
 	entries, err := fs.ReadDir(probe.Source(), ".")
+	var own string
+	if main.hasProbe { // only that one knows the service's pools and guards
+		entries, own = nil, fmt.Sprintf("import . %q", kitProbe)
+	}
+	files := map[string][]byte{
+		filepath.Join(main.Dir, "zz_brunt_probe.go"):            fmt.Appendf(nil, starter, main.ImportPath+"/"+probePackage),
+		filepath.Join(main.Dir, probePackage, "environment.go"): fmt.Appendf(nil, fromEnvironment, own),
+	}
 	for _, entry := range entries {
-		if files[filepath.Join(mainDir, probePackage, entry.Name())], err = fs.ReadFile(probe.Source(), entry.Name()); err != nil {
+		if files[filepath.Join(main.Dir, probePackage, entry.Name())], err = fs.ReadFile(probe.Source(), entry.Name()); err != nil {
 			return "", err
 		}
 	}

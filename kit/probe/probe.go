@@ -1,5 +1,5 @@
 // Package probe lets brunt see inside a service: profiles, runtime metrics, its
-// container's figures, and the pools and knobs that it registers.
+// container's figures, and the pools, guards and knobs that it registers.
 //
 //	probe.Start("127.0.0.1:6060", probe.Options{})
 //

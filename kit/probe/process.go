@@ -73,20 +73,20 @@ func readProcess(root fs.FS, dir string) (*Process, error) {
 		p.RunQueueSeconds += field(schedule, 1) / 1e9
 		p.ContextSwitches += field(schedule, 2)
 	}
-	p.readCgroups(root, read("cgroup"))
+	eachCgroup(root, read("cgroup"), "", p.readCgroup)
 	return p, nil
 }
 
-// readCgroups walks up from each of the process's cgroups. In a container the
-// path may be the host's, and then only the last step, the mount's root, exists.
-func (p *Process) readCgroups(root fs.FS, membership string) {
+// eachCgroup walks up from each of a process's cgroups; in v1, only that of the controller, unless
+// that is "". In a container the path may be the host's, and then only the last step, the mount's root, exists.
+func eachCgroup(root fs.FS, membership, controller string, visit func(read func(name string) string)) {
 	for _, line := range strings.Split(membership, "\n") {
 		parts := strings.SplitN(line, ":", 3)
-		if len(parts) < 3 {
+		if len(parts) < 3 || parts[1] != "" && !strings.Contains(parts[1], controller) {
 			continue
 		}
 		for group := path.Clean("/" + parts[2]); ; group = path.Dir(group) {
-			p.readCgroup(func(name string) string { return readText(root, path.Join("sys/fs/cgroup", parts[1], group, name)) })
+			visit(func(name string) string { return readText(root, path.Join("sys/fs/cgroup", parts[1], group, name)) })
 			if group == "/" {
 				break
 			}
@@ -101,10 +101,18 @@ func (p *Process) readCgroup(read func(name string) string) {
 		stat := read("cpu.stat")
 		p.QuotaCores, p.Periods, p.ThrottledPeriods = allowed/period, field(after(stat, "nr_periods "), 0), field(after(stat, "nr_throttled "), 0)
 	}
-	const unlimited = 1 << 62 // v1 writes a huge number where v2 writes "max"
-	if limit := field(read("memory.max")+read("memory.limit_in_bytes"), 0); limit > 0 && limit < unlimited && (p.MemoryLimitBytes == 0 || limit < p.MemoryLimitBytes) {
+	if limit := memoryLimit(read); limit > 0 && (p.MemoryLimitBytes == 0 || limit < p.MemoryLimitBytes) {
 		p.MemoryLimitBytes = limit
 	}
+}
+
+// memoryLimit is one cgroup's, or zero.
+func memoryLimit(read func(name string) string) float64 {
+	const unlimited = 1 << 62 // v1 writes a huge number where v2 writes "max"
+	if limit := field(read("memory.max")+read("memory.limit_in_bytes"), 0); limit < unlimited {
+		return limit
+	}
+	return 0
 }
 
 func readText(root fs.FS, name string) string {

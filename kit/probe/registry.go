@@ -14,6 +14,12 @@ type PoolStats struct {
 	Waited time.Duration `json:"waited_ns"`
 	// Discarded counts those closed because too many were idle, since the start.
 	Discarded int64 `json:"discarded"`
+
+	// Only a pool of kit/pool has these, each since the start.
+	Borrows int64         `json:"borrows,omitempty"` // that have ended
+	Held    time.Duration `json:"held_ns,omitempty"` // by those, in all
+	Refused int64         `json:"refused,omitempty"` // for their low priority
+	Dead    int64         `json:"dead,omitempty"`    // connections that were found so
 }
 
 // Knob is a setting that may be changed while the service runs. Its functions

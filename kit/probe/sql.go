@@ -15,10 +15,7 @@ import (
 func RegisterDB(name string, db *sql.DB) (unregister func()) {
 	limits := &dbLimits{db: db}
 	undo := []func(){
-		RegisterPool(name, func() PoolStats {
-			s := db.Stats()
-			return PoolStats{Size: s.MaxOpenConnections, InUse: s.InUse, Idle: s.Idle, Waits: s.WaitCount, Waited: s.WaitDuration, Discarded: s.MaxIdleClosed}
-		}),
+		RegisterPool(name, func() PoolStats { return StatsOfDB(db) }),
 	}
 	// A limit that can't be read couldn't be put back.
 	if limits.field("maxIdleCount").CanInt() && limits.field("maxLifetime").CanInt() {
@@ -32,6 +29,12 @@ func RegisterDB(name string, db *sql.DB) (unregister func()) {
 			do()
 		}
 	}
+}
+
+// StatsOfDB is what RegisterDB reports.
+func StatsOfDB(db *sql.DB) PoolStats {
+	s := db.Stats()
+	return PoolStats{Size: s.MaxOpenConnections, InUse: s.InUse, Idle: s.Idle, Waits: s.WaitCount, Waited: s.WaitDuration, Discarded: s.MaxIdleClosed}
 }
 
 // dbLimits changes a pool's limits so that they can be put back in any order,

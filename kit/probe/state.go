@@ -19,6 +19,7 @@ type State struct {
 	Metrics map[string]float64   `json:"metrics"` // runtime/metrics, but for its histograms
 	Pools   map[string]PoolStats `json:"pools"`
 	Knobs   map[string]int64     `json:"knobs"`
+	Guards  map[string]Guard     `json:"guards,omitempty"`
 	Process *Process             `json:"process,omitempty"` // nil where there is no /proc
 }
 
@@ -26,9 +27,12 @@ func serveState(w http.ResponseWriter, exact bool) {
 	if exact { // each processor's allocations are counted only at a collection, or at this
 		runtime.ReadMemStats(new(runtime.MemStats))
 	}
-	state := State{Format: 1, Started: started, Go: runtime.Version(), Metrics: readMetrics(), Pools: map[string]PoolStats{}, Knobs: map[string]int64{}}
+	state := State{Format: 1, Started: started, Go: runtime.Version(), Metrics: readMetrics(), Pools: map[string]PoolStats{}, Knobs: map[string]int64{}, Guards: map[string]Guard{}}
 	for name, stats := range pools.all() {
 		state.Pools[name] = (*stats)()
+	}
+	for name, report := range guards.all() {
+		state.Guards[name] = (*report)()
 	}
 	for name, k := range knobs.all() {
 		state.Knobs[name] = k.value()

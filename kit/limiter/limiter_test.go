@@ -1,0 +1,127 @@
+package limiter
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestTheQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(Options{Max: 1, MaxQueue: 3})
+		first, _ := l.Acquire(t.Context(), Normal)
+		ended := make(chan string, 10)
+		ask := func(ctx context.Context, name string, p Priority) {
+			go func() {
+				permit, err := l.Acquire(ctx, p)
+				ended <- fmt.Sprint(name, " ", err)
+				time.Sleep(300 * ms)
+				permit.Done(nil)
+			}()
+			synctest.Wait()
+		}
+		leaving, leave := context.WithCancel(t.Context())
+		ask(t.Context(), "pushed out", Low)
+		ask(leaving, "leaves", Normal)
+		ask(t.Context(), "second", Normal)
+		ask(t.Context(), "no room", Low)
+		ask(t.Context(), "exempt", Exempt)
+		ask(t.Context(), "first", Critical)
+		leave()
+		synctest.Wait()
+		ask(t.Context(), "waits too long", Low)
+		first.Done(nil)
+		for _, want := range []string{"no room limiter: overloaded", "exempt <nil>", "pushed out limiter: overloaded", "leaves context canceled", "first <nil>", "second <nil>", "waits too long limiter: overloaded"} {
+			if got := <-ended; got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+		if time.Sleep(time.Second); l.Stats() != (Stats{Limit: 1, Admitted: 3, Refused: 4}) {
+			t.Errorf("%+v", l.Stats())
+		}
+	})
+}
+
+// busy keeps so many goroutines at work for a while.
+func busy(l *Limiter, goroutines int, d time.Duration) {
+	var all sync.WaitGroup
+	for range goroutines {
+		all.Go(func() {
+			for began := time.Now(); time.Since(began) < d; {
+				permit, _ := l.Acquire(context.Background(), Normal)
+				time.Sleep(10 * ms)
+				permit.Done(nil)
+			}
+		})
+	}
+	all.Wait()
+}
+
+func TestWorkThatWouldMissItsDeadlineIsRefusedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(Options{Max: 1})
+		busy(l, 1, time.Second)
+		l.Acquire(t.Context(), Normal)
+		for allowed, waits := range map[time.Duration]time.Duration{15 * ms: 0, 30 * ms: 30 * ms} {
+			ctx, cancel := context.WithTimeout(t.Context(), allowed)
+			began := time.Now()
+			if _, err := l.Acquire(ctx, Normal); err == nil || time.Since(began) != waits {
+				t.Errorf("with %s: %v after %s", allowed, err, time.Since(began))
+			}
+			cancel()
+		}
+	})
+}
+
+func TestPressure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var pressed atomic.Bool
+		l := New(Options{Min: 2, Pressure: pressed.Load})
+		pressed.Store(true)
+		busy(l, 50, 2*time.Second)
+		if _, err := l.Acquire(t.Context(), Low); err != ErrOverloaded || l.Stats().Limit != 2 {
+			t.Errorf("%v, %+v", err, l.Stats())
+		}
+		pressed.Store(false)
+		if busy(l, 50, 50*ms); l.Stats().Limit < 50 || l.Stats().Overloaded {
+			t.Errorf("afterwards: %+v", l.Stats())
+		}
+	})
+}
+
+func TestMiddleware(t *testing.T) {
+	l := New(Options{Max: 1, MaxWait: 1})
+	var handler http.Handler
+	handler = l.Middleware(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		inner := httptest.NewRecorder()
+		if handler.ServeHTTP(inner, r); inner.Code != 503 || inner.Header().Get("Retry-After") != "1" {
+			t.Errorf("%+v", inner)
+		}
+		panic(http.ErrAbortHandler)
+	}), nil)
+	defer func() {
+		if recover() == nil || l.Stats().InFlight != 0 {
+			t.Errorf("after a panic: %+v", l.Stats())
+		}
+	}()
+	handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("GET", "/", nil))
+}
+
+func TestNothingIsAllocated(t *testing.T) {
+	l := New(Options{Max: 1, MaxWait: time.Microsecond})
+	handler, w, r := l.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), nil), httptest.NewRecorder(), httptest.NewRequest("GET", "/", nil)
+	if n := testing.AllocsPerRun(300, func() {
+		handler.ServeHTTP(w, r)
+		permit, _ := l.Acquire(t.Context(), Normal)
+		handler.ServeHTTP(w, r) // waits, and is refused
+		permit.Done(context.Canceled)
+	}); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
+}

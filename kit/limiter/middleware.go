@@ -1,0 +1,25 @@
+package limiter
+
+import "net/http"
+
+var retryAfter = []string{"1"}
+
+// Middleware answers what is refused with 503 and Retry-After. priority may be
+// nil, for all Normal. A request whose context's deadline has passed when next
+// returns counts as a timeout, so put any http.TimeoutHandler outside this.
+func (l *Limiter) Middleware(next http.Handler, priority func(*http.Request) Priority) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p := Normal
+		if priority != nil {
+			p = priority(r)
+		}
+		permit, err := l.Acquire(r.Context(), p)
+		if err != nil {
+			w.Header()["Retry-After"] = retryAfter
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		defer func() { permit.Done(r.Context().Err()) }()
+		next.ServeHTTP(w, r)
+	})
+}

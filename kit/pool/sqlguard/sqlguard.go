@@ -1,0 +1,137 @@
+// Package sqlguard guards a database/sql pool, as package pool describes.
+//
+// Its limits can be changed at any time with the usual setters or Resize, and
+// `brunt tune` can try them through the probe.
+package sqlguard
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brunt-dev/brunt/kit/pool"
+	"github.com/brunt-dev/brunt/kit/probe"
+)
+
+// DefaultSize is the connections that a pool may open and keep, until Resize.
+const DefaultSize = 20
+
+// DB is a sql.DB. The one within it is checked and reported too, but only DB's own
+// methods refuse low-priority work, and those of a prepared statement don't.
+type DB struct {
+	*sql.DB
+	guard      *pool.Guard
+	maxIdle    atomic.Int64 // a time.Duration
+	unregister func()
+}
+
+// Open takes what sql.Open does. It connects only as needed.
+func Open(driverName, source string, o pool.Options) (*DB, error) {
+	plain, err := sql.Open(driverName, source) // the only way to a driver by its name
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	var inner driver.Connector = sourceConnector{plain.Driver(), source}
+	if opener, can := plain.Driver().(driver.DriverContext); can {
+		if inner, err = opener.OpenConnector(source); err != nil {
+			return nil, err
+		}
+	}
+	return OpenDB(inner, o), nil
+}
+
+// OpenDB takes what sql.OpenDB does. A connection that is unused for 30 minutes is closed.
+func OpenDB(c driver.Connector, o pool.Options) *DB {
+	db := &DB{guard: pool.NewGuard(o)}
+	db.DB = sql.OpenDB(connector{c, db})
+	db.Resize(DefaultSize)
+	db.SetConnMaxIdleTime(30 * time.Minute)
+	if db.guard.Options.Name == "" {
+		db.guard.Options.Name = "sql"
+	}
+	db.unregister = probe.RegisterDB(db.guard.Options.Name, db.DB) // for its knobs; Watch reports in its place
+	db.guard.Watch(pool.Adapter{CheckIdle: db.checkIdle, Stats: func() probe.PoolStats { return probe.StatsOfDB(db.DB) }})
+	return db
+}
+
+// Resize sets how many connections may be open, and lets them all stay idle. Any
+// that are in use beyond that are closed as they come back. It takes less than one for one.
+func (db *DB) Resize(connections int) {
+	db.SetMaxOpenConns(max(connections, 1))
+	db.SetMaxIdleConns(max(connections, 1))
+}
+
+// SetConnMaxIdleTime is sql.DB's. Use this one: the inner pool takes each check for a use.
+func (db *DB) SetConnMaxIdleTime(d time.Duration) {
+	db.maxIdle.Store(int64(d))
+	db.DB.SetConnMaxIdleTime(d)
+}
+
+// Guarded is what the probe is told.
+func (db *DB) Guarded() probe.PoolStats { return db.guard.Stats() }
+
+// Close ends the checks and the reporting, and closes the pool.
+func (db *DB) Close() error {
+	db.guard.Close()
+	db.unregister()
+	return db.DB.Close()
+}
+
+// QueryContext is sql.DB's, and may fail with pool.ErrBusy.
+func (db *DB) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	return db.DB.QueryContext(db.guard.Admit(ctx), query, args...)
+}
+
+// QueryRowContext is sql.DB's, and its row may have pool.ErrBusy.
+func (db *DB) QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row {
+	return db.DB.QueryRowContext(db.guard.Admit(ctx), query, args...)
+}
+
+// ExecContext is sql.DB's, and may fail with pool.ErrBusy.
+func (db *DB) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	return db.DB.ExecContext(db.guard.Admit(ctx), query, args...)
+}
+
+// BeginTx is sql.DB's, and may fail with pool.ErrBusy. Nothing within a transaction is refused.
+func (db *DB) BeginTx(ctx context.Context, options *sql.TxOptions) (*sql.Tx, error) {
+	return db.DB.BeginTx(db.guard.Admit(ctx), options)
+}
+
+// Conn is sql.DB's, and may fail with pool.ErrBusy. Its Raw gives a value for Unwrap.
+func (db *DB) Conn(ctx context.Context) (*sql.Conn, error) { return db.DB.Conn(db.guard.Admit(ctx)) }
+
+type sweepKey struct{}
+
+// checkIdle has to borrow the idle connections to reach them. It takes them all
+// without a word to the server, and gives each back as soon as it can.
+func (db *DB) checkIdle(ctx context.Context) {
+	const patience = 10 * time.Millisecond // for one that a caller has just taken
+	taking, cancel := context.WithTimeout(context.WithValue(ctx, sweepKey{}, true), patience)
+	defer cancel()
+	var idle []*sql.Conn
+	for db.Stats().Idle > 0 {
+		borrowed, err := db.DB.Conn(taking)
+		if err != nil {
+			break
+		}
+		idle = append(idle, borrowed)
+	}
+	var checking sync.WaitGroup
+	for _, borrowed := range idle {
+		checking.Go(func() {
+			defer borrowed.Close()
+			borrowed.Raw(func(raw any) error {
+				c := raw.(*conn)
+				if most := time.Duration(db.maxIdle.Load()); most > 0 && time.Duration(db.guard.Now()-c.used) > most {
+					return driver.ErrBadConn
+				}
+				return c.check(ctx)
+			})
+		})
+	}
+	checking.Wait()
+}
