@@ -8,7 +8,7 @@ FUZZTIME ?= 10s
 .PHONY: build test race lint bench bench-kit clinic fuzz
 
 build:
-	CGO_ENABLED=0 go build -o bin/brunt ./cmd/brunt
+	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
 # Most tests wait more than they compute.
 test:
@@ -17,7 +17,7 @@ test:
 	go -C examples test $(TESTFLAGS) ./...
 
 race:
-	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./kit/...
+	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

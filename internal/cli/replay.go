@@ -19,7 +19,7 @@ func replayCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "replay LOG --to URL [-- COMMAND ARGS]",
 		Short: "Send the requests of an access log at their own timing",
-		Long: `Send the requests of an nginx, Apache, Caddy or Envoy access log, plain or gzipped,
+		Long: `Send the requests of an nginx, Apache, Caddy, Envoy or brunt-gateway log, plain or gzipped,
 with their own timing and bursts. They go only to --to, and only GET and HEAD are
 sent unless --methods names others. LOG may be - for the standard input.`,
 		Example: `  brunt replay access.log.gz --to http://127.0.0.1:8080

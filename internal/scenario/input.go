@@ -3,13 +3,9 @@ package scenario
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
@@ -33,7 +29,7 @@ func ReadHeaders(flag string, arguments []string) ([]http1.Field, error) {
 			fields = append(fields, f)
 			continue
 		}
-		data, err := ReadFile(path, MaxHeaderFile)
+		data, err := input.ReadFile(path, MaxHeaderFile)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
@@ -48,7 +44,7 @@ func ReadHeaders(flag string, arguments []string) ([]http1.Field, error) {
 
 // parseHeaderFile reads a header a line, passing over blank lines and # comments.
 func parseHeaderFile(path string, data []byte) ([]http1.Field, error) {
-	data, err := decodeText(path, data)
+	data, err := input.DecodeText(path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +90,7 @@ func ReadBody(argument string) ([]byte, error) {
 	if !isFile {
 		return append([]byte{}, argument...), nil
 	}
-	body, err := ReadFile(path, MaxBody)
+	body, err := input.ReadFile(path, MaxBody)
 	if err != nil {
 		return nil, fmt.Errorf("--body: %w", err)
 	}
@@ -102,47 +98,4 @@ func ReadBody(argument string) ([]byte, error) {
 }
 
 // ReadText reads a small text file as UTF-8, however it was saved.
-func ReadText(path string) ([]byte, error) { return ReadTextUpTo(path, MaxHeaderFile) }
-
-// ReadTextUpTo is ReadText with another limit. "-" is the standard input.
-func ReadTextUpTo(path string, limit int64) ([]byte, error) {
-	data, err := ReadFile(path, limit)
-	if err != nil {
-		return nil, err
-	}
-	return decodeText(path, data)
-}
-
-func decodeText(path string, data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), nil
-}
-
-// Open takes "-" for the standard input.
-func Open(path string) (*os.File, error) {
-	if path == "-" {
-		return os.Stdin, nil
-	}
-	return os.Open(path)
-}
-
-// ReadFile fails for one that is larger than limit.
-func ReadFile(path string, limit int64) ([]byte, error) {
-	file, err := Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
-	if info, err := file.Stat(); err == nil && info.Size() > limit {
-		return nil, tooLarge
-	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(data)) > limit {
-		return nil, tooLarge
-	}
-	return data, err
-}
+func ReadText(path string) ([]byte, error) { return input.ReadText(path, MaxHeaderFile) }

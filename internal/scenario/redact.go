@@ -6,14 +6,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/input"
 )
 
 const redacted = "REDACTED"
 
-const secretWords = `pass|pwd|secret|token|key|auth|sig|session|cookie|credential|jwt|bearer|otp`
+var secretWords = strings.Join(input.SecretWords, "|")
 
 var (
-	secretName = regexp.MustCompile(`(?i)` + secretWords + `|^(code|sid|pw)$`)
 	// secretPair finds name=value and "name": "value" in free text.
 	secretPair = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*["']?\s*[:=]\s*)("(?:[^"\\]|\\.)*"?|[^\s,&;}]+)`)
 	queryPair  = regexp.MustCompile(`[^&;]+`)
@@ -33,9 +34,6 @@ func RedactURL(u *url.URL) string {
 	return u.Scheme + "://" + u.Host + RedactTarget(requestTarget(u))
 }
 
-// IsSecretName reports whether a header, field or variable of that name is likely to hold a secret.
-func IsSecretName(name string) bool { return secretName.MatchString(name) }
-
 // LooksLikeToken reports whether text has a long run that mixes letters and digits.
 func LooksLikeToken(text string) bool { return redactOpaque(text) != text }
 
@@ -51,7 +49,7 @@ func redactTarget(target string, opaque func(string) string) string {
 			switch {
 			case !hasValue:
 				return opaque(pair)
-			case secretName.MatchString(name):
+			case input.IsSecretName(name):
 				return name + "=" + redacted
 			}
 			return name + "=" + opaque(value)
@@ -111,7 +109,7 @@ func (r Request) RedactHead(lines []string) string {
 		switch bare := strings.ToLower(strings.TrimSuffix(name, ":")); {
 		case i == 0:
 			value = redactTarget(redactAllForms(value, r.Secrets), redactAllButIDs)
-		case IsSecretName(bare) && !strings.HasPrefix(bare, "sec-"):
+		case input.IsSecretName(bare) && !strings.HasPrefix(bare, "sec-"):
 			value = redacted
 		case !slices.Contains(publicHeaders, bare):
 			value = r.RedactExchange(value)
@@ -136,7 +134,7 @@ func (r Request) redactKnown(text string) string {
 		}
 	}
 	for name, values := range r.URL.Query() {
-		if secretName.MatchString(name) {
+		if input.IsSecretName(name) {
 			secrets = append(secrets, values...)
 		}
 	}
@@ -182,7 +180,7 @@ func RedactValues(text string, arguments, environment []string) string {
 			value = arguments[i+1]
 		}
 		// A short value, such as "true", would be found where it is no secret.
-		if secretName.MatchString(name) && name != "PWD" && name != "OLDPWD" && (len(value) >= 6 || i < len(arguments) && len(value) >= 3) {
+		if input.IsSecretName(name) && name != "PWD" && name != "OLDPWD" && (len(value) >= 6 || i < len(arguments) && len(value) >= 3) {
 			secrets = append(secrets, value, redacted)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
@@ -117,10 +118,10 @@ func TestFileLimit(t *testing.T) {
 	if err := os.WriteFile(path, make([]byte, 10), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := ReadFile(path, 10); err != nil {
+	if _, err := input.ReadFile(path, 10); err != nil {
 		t.Error(err)
 	}
-	if _, err := ReadFile(path, 9); err == nil {
+	if _, err := input.ReadFile(path, 9); err == nil {
 		t.Error("a file over the limit was read")
 	}
 }

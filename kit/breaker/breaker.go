@@ -64,6 +64,9 @@ type Options struct {
 	Slow time.Duration
 	// MaxInFlight is how many calls at once open it; by default there is no such number.
 	MaxInFlight int
+	// IgnoreStuck keeps calls that are not coming back from opening it, for when a timeout
+	// ends each and a limiter bounds their number.
+	IgnoreStuck bool
 	// Cooldown is the first time that it stays open; by default 1 s. That doubles with
 	// each relapse, up to MaxCooldown, by default 16 s. Each is shortened by up to a fifth, at random.
 	Cooldown, MaxCooldown time.Duration

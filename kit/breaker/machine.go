@@ -138,7 +138,7 @@ func (m *machine) turn(now time.Duration) {
 		}
 	case m.stuckSince == 0:
 		m.stuckSince = now
-	case now-m.stuckSince >= patience:
+	case now-m.stuckSince >= patience && !m.options.IgnoreStuck:
 		m.trip(Saturated, now)
 		return
 	}

@@ -145,6 +145,10 @@ func (c *control) timeToServe(ahead int) time.Duration {
 	return time.Duration((float64(ahead+1)/c.rate + c.unloaded) * float64(time.Second))
 }
 
+func (c *control) overdue(took time.Duration) bool {
+	return took >= c.MaxWait/2 && (c.overloaded() || c.unloaded > 0 && took.Seconds() > 4*c.unloaded)
+}
+
 func (c *control) setLimit(limit float64) {
 	c.limit = max(int(math.Ceil(min(limit, float64(c.Max)))), c.Min)
 }

@@ -45,6 +45,9 @@ type Options struct {
 	// MaxWait is the longest that work waits in a burst; by default 500 ms. In a
 	// lasting overload the queue is kept to about a twentieth of that.
 	MaxWait time.Duration
+	// BurstWait, if it is longer, replaces MaxWait for as long as nothing shows an overload.
+	// It lets a service whose calls take longer than MaxWait work off a burst.
+	BurstWait time.Duration
 	// MaxQueue is how many may wait; by default 10,000.
 	MaxQueue int
 	// Pressure, such as a governor's, is asked on each Acquire, and must be quick.
@@ -84,7 +87,7 @@ func New(o Options) *Limiter {
 // Close ends the reporting to the probe. The limiter still works.
 func (l *Limiter) Close() { l.unregister() }
 
-// Permit is leave to do one piece of work. Call Done exactly once.
+// Permit is leave to do one piece of work. Call one of Done, Abandon and Return, exactly once.
 type Permit struct {
 	limiter *Limiter
 	began   time.Duration
@@ -158,12 +161,16 @@ func (l *Limiter) trim() {
 }
 
 func (l *Limiter) wait(ctx context.Context, w *waiter) (began time.Duration, err error) {
-	w.timer.Reset(l.options.MaxWait)
-	select {
-	case <-w.answered:
-	case <-w.timer.C:
-	case <-ctx.Done():
-		err = ctx.Err()
+	for left, waiting := max(l.options.BurstWait, l.options.MaxWait), true; waiting; left -= l.options.MaxWait {
+		w.timer.Reset(min(left, l.options.MaxWait))
+		select {
+		case <-w.timer.C:
+			waiting = left > l.options.MaxWait && !l.Stats().Overloaded
+		case <-w.answered:
+			waiting = false
+		case <-ctx.Done():
+			waiting, err = false, ctx.Err()
+		}
 	}
 	w.timer.Stop()
 	l.mu.Lock()
@@ -184,17 +191,37 @@ func (l *Limiter) wait(ctx context.Context, w *waiter) (began time.Duration, err
 // Done ends the work, with its error or nil. A timeout (one with a Timeout method
 // that is true, as context.DeadlineExceeded has) is a sign of overload, and no other error is.
 func (p Permit) Done(err error) {
+	timeout, known := errors.AsType[timeoutError](err)
+	p.end(func(*control, time.Duration) (counts, timedOut bool) { return true, known && timeout.Timeout() })
+}
+
+// Abandon ends work whose caller gave up on it. That counts as a timeout if other work
+// is waiting, or if it had taken far longer than is usual; and otherwise not at all.
+func (p Permit) Abandon() {
+	p.end(func(c *control, took time.Duration) (counts, timedOut bool) {
+		return p.limiter.queue.len > 0 || c.overdue(took), true
+	})
+}
+
+// Return ends work that says nothing about the service's load, such as a call that was never made.
+func (p Permit) Return() {
+	p.end(func(*control, time.Duration) (counts, timedOut bool) { return false, false })
+}
+
+func (p Permit) end(judge func(c *control, took time.Duration) (counts, timedOut bool)) {
 	l := p.limiter
 	if l == nil {
 		return
 	}
-	timeout, known := errors.AsType[timeoutError](err)
-	timedOut := known && timeout.Timeout()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c := &l.control
 	c.advance(time.Since(l.epoch), l.queue.len)
-	c.complete(c.now-p.began, timedOut, l.queue.len)
+	if counts, timedOut := judge(c, c.now-p.began); counts {
+		c.complete(c.now-p.began, timedOut, l.queue.len)
+	} else {
+		c.inFlight--
+	}
 	l.fill()
 	l.trim()
 }

@@ -125,3 +125,45 @@ func TestNothingIsAllocated(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestAbandonedWorkLowersTheLimitOnlyWhileOthersWait(t *testing.T) {
+	for name, c := range map[string]struct {
+		end     func(Permit)
+		callers int
+		falls   bool
+	}{"returned": {Permit.Return, 600, false}, "abandoned": {Permit.Abandon, 40, false}, "abandoned with a queue": {Permit.Abandon, 600, true}} {
+		synctest.Test(t, func(t *testing.T) {
+			l := New(Options{MaxWait: time.Minute})
+			var all sync.WaitGroup
+			for range c.callers {
+				all.Go(func() {
+					permit, _ := l.Acquire(t.Context(), Normal)
+					time.Sleep(300 * ms)
+					c.end(permit)
+				})
+			}
+			if all.Wait(); l.Stats().InFlight != 0 || (l.Stats().Limit < firstLimit) != c.falls {
+				t.Errorf("%s: %+v", name, l.Stats())
+			}
+		})
+	}
+}
+
+func TestBurstWaitLetsASlowServiceWorkOffABurst(t *testing.T) {
+	for burstWait, refused := range map[time.Duration]uint64{0: 400 - firstLimit, 5 * time.Second: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			l := New(Options{BurstWait: burstWait})
+			var all sync.WaitGroup
+			for range 400 {
+				all.Go(func() {
+					permit, _ := l.Acquire(t.Context(), Normal)
+					time.Sleep(time.Second)
+					permit.Done(nil)
+				})
+			}
+			if all.Wait(); l.Stats().Refused != refused {
+				t.Errorf("with %v: %+v", burstWait, l.Stats())
+			}
+		})
+	}
+}

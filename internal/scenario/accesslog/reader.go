@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
 )
 
 const (
@@ -127,7 +127,7 @@ func (l *Log) lines() iter.Seq2[int, Entry] {
 }
 
 func open(path string) (_ *bufio.Reader, closeFile func() error, _ error) {
-	file, err := scenario.Open(path)
+	file, err := input.Open(path)
 	if err != nil {
 		return nil, nil, err
 	}

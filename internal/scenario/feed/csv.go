@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -41,7 +41,7 @@ func parseCSV(text []byte, columns []string) (values []template.Value, err error
 		missing := columns[max(slices.IndexFunc(columns, func(c string) bool {
 			return !slices.ContainsFunc(seen, func(cell string) bool { return fold(cell) == fold(c) })
 		}), 0)]
-		return nil, fmt.Errorf("1: no header row has the column %q%s", missing, scenario.Suggest(missing, seen))
+		return nil, fmt.Errorf("1: no header row has the column %q%s", missing, input.Suggest(missing, seen))
 	}
 	for {
 		row, err := best.Read()

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -33,7 +33,7 @@ func (r Rows) At(i int) []template.Value { return r.values[i*r.width:][:r.width]
 // Read takes at least one column from a file of CSV, JSON Lines or a JSON array.
 // There is at least one row. Errors never quote a value.
 func Read(path string, columns []string) (Rows, error) {
-	text, err := scenario.ReadTextUpTo(path, MaxFile)
+	text, err := input.ReadText(path, MaxFile)
 	if err != nil {
 		return Rows{}, err
 	}

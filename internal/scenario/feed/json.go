@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -49,5 +49,5 @@ func member(row gjson.Result, name string) (template.Value, error) {
 			return ValueOf(value), nil
 		}
 	}
-	return template.Value{}, fmt.Errorf("this row has no %q%s", name, scenario.Suggest(name, known))
+	return template.Value{}, fmt.Errorf("this row has no %q%s", name, input.Suggest(name, known))
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
 )
 
@@ -87,7 +87,7 @@ func File(path string, options Options) (*Result, error) {
 		}
 		return d.write(options)
 	}
-	text, err := scenario.ReadTextUpTo(path, MaxFile)
+	text, err := input.ReadText(path, MaxFile)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario"
 )
 
@@ -64,7 +65,7 @@ func (v *vault) hide(name, secret string) string {
 }
 
 func isCredential(name, value string) bool {
-	return scenario.IsSecretName(name) && (!innocent.MatchString(name) || scenario.LooksLikeToken(value)) || jwt.MatchString(value)
+	return input.IsSecretName(name) && (!innocent.MatchString(name) || scenario.LooksLikeToken(value)) || jwt.MatchString(value)
 }
 
 func (v *vault) field(name, value string) string {

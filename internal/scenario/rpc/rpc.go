@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/wire/http2"
 )
 
@@ -83,7 +83,7 @@ func (c Catalog) Method(name string) (*Method, error) {
 	}
 	if found != nil {
 		return found, nil
-	} else if hint := scenario.Suggest(name, known); hint != "" || len(known) == 0 {
+	} else if hint := input.Suggest(name, known); hint != "" || len(known) == 0 {
 		return nil, fmt.Errorf("there is no method %s%s", name, hint)
 	}
 	return nil, fmt.Errorf("there is no method %s; there are %s", name, strings.Join(known[:min(len(known), 10)], ", "))

@@ -12,35 +12,37 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/brunt-dev/brunt/internal/input"
+	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
 // body gives k that of a step, if it has one.
-func (c *compiler) body(k *sketch, m mapping) {
+func (c *compiler) body(k *sketch, m yamlfile.Mapping) {
 	var body template.Template
 	switch form := c.oneOf(m, bodyKeys...); form {
 	case "":
 		return
 	case "messages":
-		for _, item := range c.list(m.values[form]) {
+		for _, item := range c.List(m.Values[form]) {
 			k.bodies = append(k.bodies, c.json(item))
 		}
 		return
 	case "body":
-		k.textBody(c.text(m.values[form]), c.template(m.values[form]))
+		k.textBody(c.Text(m.Values[form]), c.template(m.Values[form]))
 		return
 	case "json":
-		body, k.contentType = c.json(m.values[form]), "application/json"
+		body, k.contentType = c.json(m.Values[form]), "application/json"
 	case "form":
-		body, k.contentType = c.form(m.values[form]), "application/x-www-form-urlencoded"
+		body, k.contentType = c.form(m.Values[form]), "application/x-www-form-urlencoded"
 	case "multipart":
-		body, k.contentType = c.multipart(m.values[form]), "multipart/form-data; boundary="+boundary
+		body, k.contentType = c.multipart(m.Values[form]), "multipart/form-data; boundary="+boundary
 		k.headers = slices.DeleteFunc(k.headers, func(f field) bool { return strings.EqualFold(f.name, "Content-Type") })
 	case "base64":
-		body, k.contentType = c.base64(m.values[form]), "application/octet-stream"
+		body, k.contentType = c.base64(m.Values[form]), "application/octet-stream"
 	case "file":
-		body, k.contentType = c.contents(m.values[form])
+		body, k.contentType = c.contents(m.Values[form])
 	}
 	k.bodies = []template.Template{body}
 }
@@ -49,8 +51,8 @@ func isJSON(text string) bool { return json.Valid([]byte(text)) }
 
 // json writes a YAML value as JSON.
 func (c *compiler) json(n *yaml.Node) template.Template {
-	defer c.leave()
-	if !c.enter(n) {
+	defer c.Leave()
+	if !c.Enter(n) {
 		return nil
 	}
 	var pieces []template.Template
@@ -58,16 +60,16 @@ func (c *compiler) json(n *yaml.Node) template.Template {
 		return template.Join(slices.Concat([]template.Template{template.Literal(open)}, pieces[min(len(pieces), 1):], []template.Template{template.Literal(end)})...)
 	}
 	switch tag := n.ShortTag(); {
-	case unquoted(n):
-		c.fail(n, needsQuotes)
+	case yamlfile.Unquoted(n):
+		c.Fail(n, yamlfile.NeedsQuotes)
 	case n.Kind == yaml.MappingNode:
-		for _, e := range c.entries(n) {
-			name := template.Join(template.Literal(`"`), c.template(e.key).Wholly(template.JSON), template.Literal(`":`))
-			pieces = append(pieces, template.Literal(","), name, c.json(e.value))
+		for _, e := range c.Entries(n) {
+			name := template.Join(template.Literal(`"`), c.template(e.Key).Wholly(template.JSON), template.Literal(`":`))
+			pieces = append(pieces, template.Literal(","), name, c.json(e.Value))
 		}
 		return enclose("{", "}")
 	case n.Kind == yaml.SequenceNode:
-		for _, item := range c.list(n) {
+		for _, item := range c.List(n) {
 			pieces = append(pieces, template.Literal(","), c.json(item))
 		}
 		return enclose("[", "]")
@@ -91,13 +93,13 @@ func (c *compiler) message(n *yaml.Node) template.Template {
 
 func (c *compiler) form(n *yaml.Node) template.Template {
 	var pieces []template.Template
-	for _, e := range c.entries(n) {
-		values := c.list(e.value)
-		if isNull(e.value) {
-			values = []*yaml.Node{e.value}
+	for _, e := range c.Entries(n) {
+		values := c.List(e.Value)
+		if yamlfile.IsNull(e.Value) {
+			values = []*yaml.Node{e.Value}
 		}
 		for _, value := range values {
-			pieces = append(pieces, template.Literal("&"), c.template(e.key).Wholly(template.Query), template.Literal("="), c.template(value).Wholly(template.Query))
+			pieces = append(pieces, template.Literal("&"), c.template(e.Key).Wholly(template.Query), template.Literal("="), c.template(value).Wholly(template.Query))
 		}
 	}
 	return template.Join(pieces[min(len(pieces), 1):]...)
@@ -110,19 +112,19 @@ var quotedName = strings.NewReplacer(`"`, "%22", "\r", "%0D", "\n", "%0A")
 
 func (c *compiler) multipart(n *yaml.Node) template.Template {
 	var pieces []template.Template
-	for _, e := range c.entries(n) {
-		for _, item := range c.list(e.value) {
-			head := fmt.Sprintf("--%s\r\nContent-Disposition: form-data; name=\"%s\"", boundary, quotedName.Replace(e.key.Value))
+	for _, e := range c.Entries(n) {
+		for _, item := range c.List(e.Value) {
+			head := fmt.Sprintf("--%s\r\nContent-Disposition: form-data; name=\"%s\"", boundary, quotedName.Replace(e.Key.Value))
 			var value template.Template
-			if item.Kind != yaml.MappingNode || unquoted(item) {
+			if item.Kind != yaml.MappingNode || yamlfile.Unquoted(item) {
 				value = c.template(item)
-			} else if m := c.mapping(item, uploadKeys); m.values["file"] == nil {
-				c.fail(item, "an upload needs a file")
+			} else if m := c.mapping(item, uploadKeys); m.Values["file"] == nil {
+				c.Fail(item, "an upload needs a file")
 			} else {
 				var kind string
-				value, kind = c.contents(m.values["file"])
-				name := cmp.Or(c.text(m.values["name"]), filepath.Base(c.file(m.values["file"])))
-				head += fmt.Sprintf("; filename=\"%s\"\r\nContent-Type: %s", quotedName.Replace(name), quotedName.Replace(cmp.Or(c.text(m.values["type"]), kind)))
+				value, kind = c.contents(m.Values["file"])
+				name := cmp.Or(c.Text(m.Values["name"]), filepath.Base(c.file(m.Values["file"])))
+				head += fmt.Sprintf("; filename=\"%s\"\r\nContent-Type: %s", quotedName.Replace(name), quotedName.Replace(cmp.Or(c.Text(m.Values["type"]), kind)))
 			}
 			pieces = append(pieces, template.Literal(head+"\r\n\r\n"), value, template.Literal("\r\n"))
 		}
@@ -131,7 +133,7 @@ func (c *compiler) multipart(n *yaml.Node) template.Template {
 }
 
 func (c *compiler) base64(n *yaml.Node) template.Template {
-	return template.Literal(string(parsed(&c.reader, n, func(text string) ([]byte, error) {
+	return template.Literal(string(yamlfile.Parsed(&c.Reader, n, func(text string) ([]byte, error) {
 		return base64.StdEncoding.DecodeString(strings.Join(strings.Fields(text), ""))
 	})))
 }
@@ -139,6 +141,6 @@ func (c *compiler) base64(n *yaml.Node) template.Template {
 // contents is a file's, and its Content-Type by its name.
 func (c *compiler) contents(n *yaml.Node) (template.Template, string) {
 	path := c.file(n)
-	data := parsed(&c.reader, n, func(string) ([]byte, error) { return scenario.ReadFile(path, scenario.MaxBody) })
+	data := yamlfile.Parsed(&c.Reader, n, func(string) ([]byte, error) { return input.ReadFile(path, scenario.MaxBody) })
 	return template.Literal(string(data)), cmp.Or(mime.TypeByExtension(filepath.Ext(path)), "application/octet-stream")
 }

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
@@ -21,9 +22,9 @@ import (
 var bodyKeys = []string{"json", "form", "multipart", "body", "base64", "file", "messages"}
 
 // call is a step that has a URL.
-func (c *compiler) call(m mapping, action string) (code []op, span time.Duration) {
-	v := m.values
-	k := sketch{method: strings.ToUpper(action), base: c.base, replaced: c.replaced, http2: c.flag(v["http2"], c.http2), address: c.template(v[action])}
+func (c *compiler) call(m yamlfile.Mapping, action string) (code []op, span time.Duration) {
+	v := m.Values
+	k := sketch{method: strings.ToUpper(action), base: c.base, replaced: c.replaced, http2: c.Flag(v["http2"], c.http2), address: c.template(v[action])}
 	allowed := []string{"name", "headers", "expect", "save", "optional", "slo"}
 	switch action {
 	case "websocket", "events":
@@ -31,39 +32,39 @@ func (c *compiler) call(m mapping, action string) (code []op, span time.Duration
 	case "grpc":
 		k.kind, k.method, allowed = grpcCall, http.MethodPost, append(allowed, "json", "messages", "steps")
 	case "url":
-		k.method, allowed = strings.ToUpper(cmp.Or(c.text(v["method"]), http.MethodGet)), append(allowed, "method")
+		k.method, allowed = strings.ToUpper(cmp.Or(c.Text(v["method"]), http.MethodGet)), append(allowed, "method")
 		if !http1.IsToken(k.method) || k.method == http.MethodConnect {
-			c.fail(v["method"], "this is not a method that brunt can send")
+			c.Fail(v["method"], "this is not a method that brunt can send")
 		}
 		fallthrough
 	default:
 		allowed = slices.Concat(allowed, bodyKeys[:len(bodyKeys)-1], []string{"query", "http2"})
 	}
 	c.only(m, action, allowed...)
-	if c.text(v[action]) == "" {
-		c.fail(m.keys[action], "%s needs a URL or a path", action)
+	if c.Text(v[action]) == "" {
+		c.Fail(m.Keys[action], "%s needs a URL or a path", action)
 	}
 	if query := c.form(v["query"]); query != nil {
-		separator := map[bool]string{false: "?", true: "&"}[strings.Contains(c.text(v[action]), "?")]
+		separator := map[bool]string{false: "?", true: "&"}[strings.Contains(c.Text(v[action]), "?")]
 		k.query = template.Join(template.Literal(separator), query)
 	}
 	k.headers = c.commonHeaders()
-	for _, e := range c.entries(v["headers"]) {
-		k.headers = append(k.headers, c.field(e.key, c.template(e.value)))
+	for _, e := range c.Entries(v["headers"]) {
+		k.headers = append(k.headers, c.field(e.Key, c.template(e.Value)))
 	}
 	streams := k.kind == webSocket || k.kind == eventStream || v["steps"] != nil
 	if c.body(&k, m); k.kind == grpcCall && k.bodies == nil && !streams {
 		k.bodies = []template.Template{template.Literal("{}")}
 	}
-	if c.err != nil {
+	if c.Err != nil {
 		return nil, 0
 	}
 	r, err := c.build(k, c.options)
-	if !c.check(v[action], err) {
+	if !c.Check(v[action], err) {
 		return nil, 0
 	}
-	r.where = c.where(m.Node)
-	shown, _, _ := strings.Cut(strings.TrimPrefix(c.text(v[action]), absoluteURL.FindString(c.text(v[action]))), "?")
+	r.where = c.Where(m.Node)
+	shown, _, _ := strings.Cut(strings.TrimPrefix(c.Text(v[action]), absoluteURL.FindString(c.Text(v[action]))), "?")
 	verb := k.method + " "
 	if streams {
 		verb = "open "
@@ -74,7 +75,7 @@ func (c *compiler) call(m mapping, action string) (code []op, span time.Duration
 		return []op{r}, 0
 	}
 	if v["save"] != nil || len(r.checks) > 0 || v["optional"] != nil {
-		c.fail(m.Node, "on an open stream, checks, save and optional go on a receive step")
+		c.Fail(m.Node, "on an open stream, checks, save and optional go on a receive step")
 	}
 	defer func(outer *request) { c.opener = outer }(c.opener)
 	c.opener, r.streams, r.stream, c.slots.streams = r, true, c.slots.streams, c.slots.streams+1
@@ -83,18 +84,18 @@ func (c *compiler) call(m mapping, action string) (code []op, span time.Duration
 }
 
 func (c *compiler) field(name *yaml.Node, value template.Template) field {
-	if !http1.IsToken(c.text(name)) {
-		c.fail(name, "a header's name has no space, quote or other separator")
+	if !http1.IsToken(c.Text(name)) {
+		c.Fail(name, "a header's name has no space, quote or other separator")
 	}
-	return field{c.text(name), value}
+	return field{c.Text(name), value}
 }
 
 // finish gives r its name, checks and saves.
-func (c *compiler) finish(r *request, m mapping, name string) {
-	r.name, r.optional = cmp.Or(c.text(m.values["name"]), name), c.flag(m.values["optional"], false)
-	r.traits.Part = c.addPart(m.Node, Part{Flow: c.flow.name, Step: r.name, SLO: parsed(&c.reader, m.values["slo"], stats.ParseSLO)})
-	c.expect(r, m.values["expect"])
-	for _, e := range c.entries(m.values["save"]) {
+func (c *compiler) finish(r *request, m yamlfile.Mapping, name string) {
+	r.name, r.optional = cmp.Or(c.Text(m.Values["name"]), name), c.Flag(m.Values["optional"], false)
+	r.traits.Part = c.addPart(m.Node, Part{Flow: c.flow.name, Step: r.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
+	c.expect(r, m.Values["expect"])
+	for _, e := range c.Entries(m.Values["save"]) {
 		r.saves = append(r.saves, c.save(r, e))
 	}
 	inHead := func(f finder) bool { return f.header != "" }
@@ -106,67 +107,67 @@ func (c *compiler) finish(r *request, m mapping, name string) {
 }
 
 func (c *compiler) expect(r *request, n *yaml.Node) {
-	status, m := n, mapping{}
+	status, m := n, yamlfile.Mapping{}
 	if n != nil && n.Kind == yaml.MappingNode {
 		m = c.mapping(n, expectKeys)
-		status = m.values["status"]
+		status = m.Values["status"]
 	}
 	var err error
-	switch list := strings.Join(c.texts(status), ","); {
+	switch list := strings.Join(c.Texts(status), ","); {
 	case status == nil:
 	case r.method == "":
-		c.fail(status, "a message has no status")
+		c.Fail(status, "a message has no status")
 	case r.rpc != nil:
 		r.traits.ExpectCodes, err = load.ParseGRPCCodes(list)
 	default:
 		r.traits.Expect, err = load.ParseStatusSet(list)
 	}
-	c.check(status, err)
+	c.Check(status, err)
 	add := func(n *yaml.Node, f finder, want template.Template, what string) {
 		r.checks = append(r.checks, check{f, want, fmt.Sprintf("%s: %s (line %d)", r.name, what, n.Line)})
 	}
-	for _, item := range c.list(m.values["contains"]) {
+	for _, item := range c.List(m.Values["contains"]) {
 		add(item, finder{}, c.template(item), "the body lacks the expected text")
 	}
-	if n := m.values["matches"]; n != nil {
-		add(n, finder{pattern: parsed(&c.reader, n, regexp.Compile)}, nil, "the body does not match")
+	if n := m.Values["matches"]; n != nil {
+		add(n, finder{pattern: yamlfile.Parsed(&c.Reader, n, regexp.Compile)}, nil, "the body does not match")
 	}
 	wanted := func(n *yaml.Node) template.Template {
 		if n.Value == "*" {
 			return nil
-		} else if n.Kind != yaml.ScalarNode || isNull(n) {
+		} else if n.Kind != yaml.ScalarNode || yamlfile.IsNull(n) {
 			return c.json(n)
 		}
 		return append(template.Template{}, c.template(n)...)
 	}
-	for _, e := range c.entries(m.values["json"]) {
-		add(e.key, finder{path: jsonPath(e.key.Value)}, wanted(e.value), e.key.Value+" is not as expected")
+	for _, e := range c.Entries(m.Values["json"]) {
+		add(e.Key, finder{path: jsonPath(e.Key.Value)}, wanted(e.Value), e.Key.Value+" is not as expected")
 	}
-	for _, e := range c.entries(m.values["headers"]) {
-		add(e.key, finder{header: strings.ToLower(e.key.Value)}, wanted(e.value), "the header "+e.key.Value+" is not as expected")
+	for _, e := range c.Entries(m.Values["headers"]) {
+		add(e.Key, finder{header: strings.ToLower(e.Key.Value)}, wanted(e.Value), "the header "+e.Key.Value+" is not as expected")
 	}
 }
 
-func (c *compiler) save(r *request, e entry) save {
-	s := save{name: c.name(e.key)}
-	way, n := "json", e.value
+func (c *compiler) save(r *request, e yamlfile.Entry) save {
+	s := save{name: c.name(e.Key)}
+	way, n := "json", e.Value
 	if n.Kind == yaml.MappingNode {
 		m := c.mapping(n, saveKeys)
-		if way, s.atRandom = c.oneOf(m, "json", "header", "regexp"), c.flag(m.values["random"], false); way == "" {
-			c.fail(n, "save needs one of json, header and regexp")
+		if way, s.atRandom = c.oneOf(m, "json", "header", "regexp"), c.Flag(m.Values["random"], false); way == "" {
+			c.Fail(n, "save needs one of json, header and regexp")
 		}
-		if n = m.values[way]; m.values["default"] != nil {
-			s.byDefault = template.Value{Text: c.text(m.values["default"]), Set: true}
+		if n = m.Values[way]; m.Values["default"] != nil {
+			s.byDefault = template.Value{Text: c.Text(m.Values["default"]), Set: true}
 		}
 	}
 	switch way {
 	case "json":
-		s.path = jsonPath(c.text(n))
+		s.path = jsonPath(c.Text(n))
 	case "header":
-		s.header = strings.ToLower(c.text(n))
+		s.header = strings.ToLower(c.Text(n))
 	case "regexp":
-		s.pattern = parsed(&c.reader, n, regexp.Compile)
+		s.pattern = yamlfile.Parsed(&c.Reader, n, regexp.Compile)
 	}
-	s.slot, s.problem = c.define(s.name), fmt.Sprintf("%s: the reply has nothing to save as %s (line %d)", r.name, s.name, e.key.Line)
+	s.slot, s.problem = c.define(s.name), fmt.Sprintf("%s: the reply has nothing to save as %s (line %d)", r.name, s.name, e.Key.Line)
 	return s
 }

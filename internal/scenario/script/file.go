@@ -14,6 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/brunt-dev/brunt/internal/input"
+	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/feed"
@@ -48,7 +50,7 @@ type compiler struct {
 
 // FromFile reads a scenario. Its errors name the file, line and column.
 func FromFile(ctx context.Context, path string, options Options) (*Script, error) {
-	text, err := scenario.ReadTextUpTo(path, MaxFile)
+	text, err := input.ReadText(path, MaxFile)
 	if err != nil {
 		return nil, err
 	}
@@ -56,51 +58,38 @@ func FromFile(ctx context.Context, path string, options Options) (*Script, error
 }
 
 func compile(ctx context.Context, path string, text []byte, options Options) (*Script, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		if broken, known := errors.AsType[*yaml.LoadError](err); known {
-			return nil, fmt.Errorf("%s:%d:%d: this is not valid YAML: %s%s", path, broken.Mark.Line, max(broken.Mark.Column, 1), broken.Message, yamlHint(text, broken.Mark.Line))
-		}
-		return nil, fmt.Errorf("%s: %w", path, err)
+	root, err := yamlfile.Parse(path, text)
+	if err != nil {
+		return nil, err
 	}
-	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+	if root == nil || root.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("%s:1:1: a scenario has keys such as base and steps; for other kinds of file, see `brunt import`", path)
 	}
 	s := &Script{Request: options.Request, File: filepath.Base(path), Digest: fmt.Sprintf("%.6x", sha256.Sum256(text)), Unit: Flows, Seed: options.Seed, Parts: []Part{{}}}
-	c := &compiler{reader: reader{path: path}, Script: s, options: options, variables: map[string]int{}, feedFiles: map[*source]*yaml.Node{}}
-	if c.scenario(ctx, document.Content[0]); c.err != nil {
-		return nil, c.err
+	c := &compiler{reader: reader{yamlfile.Reader{Path: path}}, Script: s, options: options, variables: map[string]int{}, feedFiles: map[*source]*yaml.Node{}}
+	if c.scenario(ctx, root); c.Err != nil {
+		return nil, c.Err
 	}
 	return s, s.fix()
 }
 
-func yamlHint(text []byte, line int) string {
-	switch source := append(strings.Split(string(text), "\n"), "")[min(max(line-1, 0), strings.Count(string(text), "\n"))]; {
-	case strings.Contains(source, "{{"):
-		return "; put quotes around a value that has {{"
-	case strings.HasPrefix(strings.TrimLeft(source, " "), "\t"):
-		return "; indent with spaces, not tabs"
-	}
-	return ""
-}
-
 func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	// The format goes first, since a later one may have keys that we don't know.
-	for _, e := range c.entries(root) {
-		if e.key.Value == "log" || e.key.Value == "openapi" {
-			c.fail(e.key, "this is no scenario; `brunt import` makes one of it")
-		} else if e.key.Value == "format" && c.text(e.value) != fmt.Sprint(Format) {
-			c.fail(e.value, "this brunt reads scenarios of format %d", Format)
+	for _, e := range c.Entries(root) {
+		if e.Key.Value == "log" || e.Key.Value == "openapi" {
+			c.Fail(e.Key, "this is no scenario; `brunt import` makes one of it")
+		} else if e.Key.Value == "format" && c.Text(e.Value) != fmt.Sprint(Format) {
+			c.Fail(e.Value, "this brunt reads scenarios of format %d", Format)
 		}
 	}
 	m := c.mapping(root, scenarioKeys)
-	v := m.values
+	v := m.Values
 	if c.base = c.options.To; c.base != nil {
-		t, _ := c.parse(c.text(v["base"])) // its variable need not be set now
+		t, _ := c.parse(c.Text(v["base"])) // its variable need not be set now
 		text, _ := t.Cut()
 		c.replaced, _ = scenario.ParseURL(text)
 	} else if v["base"] != nil {
-		c.base = parsed(&c.reader, v["base"], func(string) (*url.URL, error) {
+		c.base = yamlfile.Parsed(&c.Reader, v["base"], func(string) (*url.URL, error) {
 			text, rest := c.template(v["base"]).Cut()
 			if len(rest) > 0 || !strings.Contains(text, "://") {
 				return nil, errors.New("the base is a URL such as http://127.0.0.1:8080, which may come from the environment")
@@ -108,37 +97,37 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 			return scenario.ParseURL(text)
 		})
 	}
-	c.http2, c.cookies = c.flag(v["http2"], false) || c.options.Request.HTTP2, c.flag(v["cookies"], true)
-	c.leastMembers = int64(parsed(&c.reader, v["users"], countUpTo(load.MaxFlows)))
-	c.SLO, c.Poisson = parsed(&c.reader, v["slo"], stats.ParseSLO), c.word(v["arrivals"], "even", "poisson") == "poisson"
+	c.http2, c.cookies = c.Flag(v["http2"], false) || c.options.Request.HTTP2, c.Flag(v["cookies"], true)
+	c.leastMembers = int64(yamlfile.Parsed(&c.Reader, v["users"], countUpTo(load.MaxFlows)))
+	c.SLO, c.Poisson = yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO), c.Word(v["arrivals"], "even", "poisson") == "poisson"
 	c.readStages(v["stages"])
 	c.readFeeds(v["feeds"])
 	protos, roots := slices.Concat(c.files(v["protos"]), c.options.Protos), slices.Concat(c.files(v["proto_paths"]), c.options.ProtoRoots)
-	if c.err == nil {
-		c.check(cmp.Or(v["protos"], root), c.compileProtos(ctx, protos, roots))
+	if c.Err == nil {
+		c.Check(cmp.Or(v["protos"], root), c.compileProtos(ctx, protos, roots))
 	}
 	var err error
 	c.typed, err = c.typedHeaders(c.options)
-	c.check(root, err)
-	for _, e := range c.entries(v["headers"]) {
-		c.headers = append(c.headers, header{entry: e})
+	c.Check(root, err)
+	for _, e := range c.Entries(v["headers"]) {
+		c.headers = append(c.headers, header{Entry: e})
 	}
 	c.readSetup(m)
 	c.readFlows(m)
 	for _, h := range c.headers {
-		if h.value == nil && c.err == nil {
-			c.template(h.entry.value) // for its error
+		if h.value == nil && c.Err == nil {
+			c.template(h.Value) // for its error
 		}
 	}
 	for _, f := range c.feeds {
-		if len(f.columns) > 0 && c.err == nil {
-			f.rows, c.err = feed.Read(c.file(c.feedFiles[f]), f.columns)
+		if len(f.columns) > 0 && c.Err == nil {
+			f.rows, c.Err = feed.Read(c.file(c.feedFiles[f]), f.columns)
 		}
 	}
 	if len(c.requests) == 0 {
-		c.fail(root, "the scenario sends nothing; give it steps, such as - get: /")
+		c.Fail(root, "the scenario sends nothing; give it steps, such as - get: /")
 	}
-	if c.err != nil {
+	if c.Err != nil {
 		return
 	}
 	// The origin of the first request stands for all, unless another is the base's.
@@ -151,16 +140,16 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 func (c *compiler) file(n *yaml.Node) string {
 	name, rest := c.template(n).Cut()
 	if name == "" || len(rest) > 0 {
-		c.fail(n, "a file's name is needed here")
+		c.Fail(n, "a file's name is needed here")
 	}
 	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); filepath.IsAbs(name) {
 		return name
 	}
-	return filepath.Join(filepath.Dir(c.path), name)
+	return filepath.Join(filepath.Dir(c.Path), name)
 }
 
 func (c *compiler) files(n *yaml.Node) (paths []string) {
-	for _, item := range c.list(n) {
+	for _, item := range c.List(n) {
 		paths = append(paths, c.file(item))
 	}
 	return paths
@@ -169,17 +158,17 @@ func (c *compiler) files(n *yaml.Node) (paths []string) {
 func (c *compiler) readStages(n *yaml.Node) {
 	var rate, highest float64
 	var total time.Duration
-	for _, item := range c.list(n) {
+	for _, item := range c.List(n) {
 		m := c.mapping(item, stageKeys)
 		shape := c.oneOf(m, "hold", "ramp", "spike")
-		stage := load.Stage{Duration: parsed(&c.reader, m.values[shape], parseTime), From: rate, To: rate}
-		if m.values["rate"] != nil && c.text(m.values["rate"]) != "0" {
-			stage.To = parsed(&c.reader, m.values["rate"], scenario.ParseRate)
-		} else if m.values["rate"] != nil {
+		stage := load.Stage{Duration: yamlfile.Parsed(&c.Reader, m.Values[shape], parseTime), From: rate, To: rate}
+		if m.Values["rate"] != nil && c.Text(m.Values["rate"]) != "0" {
+			stage.To = yamlfile.Parsed(&c.Reader, m.Values["rate"], scenario.ParseRate)
+		} else if m.Values["rate"] != nil {
 			stage.To = 0
 		}
-		if total += stage.Duration; stage.Duration == 0 || shape != "hold" && m.values["rate"] == nil || total > load.MaxDuration {
-			c.fail(item, "a stage is one of hold, ramp and spike with a time, and a rate, as {ramp: 30s, rate: 500}; all last at most 30 days")
+		if total += stage.Duration; stage.Duration == 0 || shape != "hold" && m.Values["rate"] == nil || total > load.MaxDuration {
+			c.Fail(item, "a stage is one of hold, ramp and spike with a time, and a rate, as {ramp: 30s, rate: 500}; all last at most 30 days")
 		}
 		if shape != "ramp" {
 			stage.From = stage.To
@@ -189,70 +178,70 @@ func (c *compiler) readStages(n *yaml.Node) {
 		}
 	}
 	if c.Stages != nil && highest == 0 {
-		c.fail(n, "no stage has a rate above zero")
+		c.Fail(n, "no stage has a rate above zero")
 	}
 }
 
 func (c *compiler) readFeeds(n *yaml.Node) {
-	for _, e := range c.entries(n) {
-		f, file := &source{name: c.name(e.key)}, e.value
-		if file.Kind == yaml.MappingNode && !unquoted(file) {
+	for _, e := range c.Entries(n) {
+		f, file := &source{name: c.name(e.Key)}, e.Value
+		if file.Kind == yaml.MappingNode && !yamlfile.Unquoted(file) {
 			m := c.mapping(file, feedKeys)
-			f.random, f.stops = c.word(m.values["order"], "sequence", "random") == "random", c.word(m.values["at_end"], "repeat", "stop") == "stop"
-			if file = m.values["file"]; file == nil || f.random && f.stops {
-				c.fail(e.value, "a feed needs a file, and one in random order never runs out")
+			f.random, f.stops = c.Word(m.Values["order"], "sequence", "random") == "random", c.Word(m.Values["at_end"], "repeat", "stop") == "stop"
+			if file = m.Values["file"]; file == nil || f.random && f.stops {
+				c.Fail(e.Value, "a feed needs a file, and one in random order never runs out")
 			}
 		}
 		c.feeds, c.feedFiles[f] = append(c.feeds, f), file
 	}
 }
 
-func (c *compiler) readSetup(m mapping) {
-	renew := c.mapping(m.values["renew"], renewKeys)
-	if m.values["setup"] == nil {
+func (c *compiler) readSetup(m yamlfile.Mapping) {
+	renew := c.mapping(m.Values["renew"], renewKeys)
+	if m.Values["setup"] == nil {
 		if renew.Node != nil {
-			c.fail(m.keys["renew"], "renew is for a scenario with a setup")
+			c.Fail(m.Keys["renew"], "renew is for a scenario with a setup")
 		}
 		return
 	}
 	c.flow = &flow{name: setupName}
-	c.flow.code, _ = c.steps(m.values["setup"])
-	c.setup, c.renewal.every = c.flow, parsed(&c.reader, renew.values["every"], parseTime)
-	if on := renew.values["on"]; on != nil {
+	c.flow.code, _ = c.steps(m.Values["setup"])
+	c.setup, c.renewal.every = c.flow, yamlfile.Parsed(&c.Reader, renew.Values["every"], parseTime)
+	if on := renew.Values["on"]; on != nil {
 		var err error
-		c.renewal.on, err = load.ParseStatusSet(strings.Join(c.texts(on), ","))
-		c.check(on, err)
+		c.renewal.on, err = load.ParseStatusSet(strings.Join(c.Texts(on), ","))
+		c.Check(on, err)
 	}
 }
 
-func (c *compiler) readFlows(m mapping) {
-	items, keys := c.list(m.values["flows"]), flowKeys
+func (c *compiler) readFlows(m yamlfile.Mapping) {
+	items, keys := c.List(m.Values["flows"]), flowKeys
 	if c.oneOf(m, "flows", "steps") == "steps" {
-		items = []*yaml.Node{{Kind: yaml.MappingNode, Line: m.keys["steps"].Line, Column: m.keys["steps"].Column, Content: []*yaml.Node{m.keys["steps"], m.values["steps"]}}}
+		items = []*yaml.Node{{Kind: yaml.MappingNode, Line: m.Keys["steps"].Line, Column: m.Keys["steps"].Column, Content: []*yaml.Node{m.Keys["steps"], m.Values["steps"]}}}
 	}
 	fromSetup := slices.Clip(c.known)
 	for i, item := range items {
 		m := c.mapping(item, keys)
-		f := &flow{name: cmp.Or(c.text(m.values["name"]), fmt.Sprint("flow ", i+1)), weight: 1}
-		if m.values["weight"] != nil {
-			f.weight = parsed(&c.reader, m.values["weight"], parseShare)
+		f := &flow{name: cmp.Or(c.Text(m.Values["name"]), fmt.Sprint("flow ", i+1)), weight: 1}
+		if m.Values["weight"] != nil {
+			f.weight = yamlfile.Parsed(&c.Reader, m.Values["weight"], parseShare)
 		}
 		if f.name == setupName || slices.ContainsFunc(c.flows, func(other *flow) bool { return other.name == f.name }) {
-			c.fail(item, "another flow is named %q", f.name)
+			c.Fail(item, "another flow is named %q", f.name)
 		}
 		c.flow, c.known = f, fromSetup
-		f.part = c.addPart(item, Part{Flow: f.name, SLO: parsed(&c.reader, m.values["slo"], stats.ParseSLO)})
+		f.part = c.addPart(item, Part{Flow: f.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
 		before := len(c.requests)
 		var span time.Duration
-		if f.code, span = c.steps(m.values["steps"]); len(c.requests) == before {
-			c.fail(item, "the flow sends nothing; give it steps, such as - get: /")
+		if f.code, span = c.steps(m.Values["steps"]); len(c.requests) == before {
+			c.Fail(item, "the flow sends nothing; give it steps, such as - get: /")
 		}
 		if c.flows, c.weight = append(c.flows, f), c.weight+f.weight; f.weight > 0 {
 			c.Span = max(c.Span, span)
 		}
 	}
 	if len(items) > 0 && c.weight == 0 || len(items) == 0 {
-		c.fail(m.Node, "the scenario needs steps, or flows with a weight above zero")
+		c.Fail(m.Node, "the scenario needs steps, or flows with a weight above zero")
 	}
 	// A member keeps what setup saved, and its rows of the feeds that setup uses.
 	for _, name := range fromSetup {
@@ -276,7 +265,7 @@ func (c *compiler) addPart(n *yaml.Node, p Part) int {
 		return len(c.Parts) - 1
 	}
 	if len(p.SLO) > 0 {
-		c.fail(n, "only the first %d steps and flows can have an SLO", load.MaxParts)
+		c.Fail(n, "only the first %d steps and flows can have an SLO", load.MaxParts)
 	}
 	return 0
 }

@@ -9,7 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
+	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -17,11 +18,11 @@ var nameForm = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 
 // name reads that of a new variable or feed.
 func (c *compiler) name(n *yaml.Node) string {
-	name := c.text(n)
+	name := c.Text(n)
 	if !nameForm.MatchString(name) {
-		c.fail(n, "a name is letters, digits, _ and -, and starts with a letter")
+		c.Fail(n, "a name is letters, digits, _ and -, and starts with a letter")
 	} else if name == "env" || name == "status" || slices.Contains(template.Functions, name) {
-		c.fail(n, "{{%s}} has a meaning already; choose another name", name)
+		c.Fail(n, "{{%s}} has a meaning already; choose another name", name)
 	}
 	return name
 }
@@ -48,7 +49,7 @@ func (c *compiler) feedNamed(name string) (*source, error) {
 			return f, nil
 		}
 	}
-	return nil, fmt.Errorf("there is no feed %q%s", name, scenario.Suggest(name, append(names, "env")))
+	return nil, fmt.Errorf("there is no feed %q%s", name, input.Suggest(name, append(names, "env")))
 }
 
 var errUnknownName = errors.New("no earlier step saves")
@@ -74,7 +75,7 @@ func (c *compiler) lookUp(name string) (int, error) {
 			c.flow.feeds = append(c.flow.feeds, f)
 		}
 	case !slices.Contains(c.known, name):
-		return 0, fmt.Errorf("%w %q, and it is no function%s", errUnknownName, name, scenario.Suggest(name, slices.Concat(c.known, template.Functions)))
+		return 0, fmt.Errorf("%w %q, and it is no function%s", errUnknownName, name, input.Suggest(name, slices.Concat(c.known, template.Functions)))
 	}
 	return c.slotOf(name), nil
 }
@@ -83,7 +84,7 @@ func (c *compiler) parse(text string) (template.Template, error) {
 	return template.Parse(text, template.Names{Slot: c.lookUp, Env: c.environment})
 }
 
-func (c *compiler) template(n *yaml.Node) template.Template { return c.templateOf(n, c.text(n)) }
+func (c *compiler) template(n *yaml.Node) template.Template { return c.templateOf(n, c.Text(n)) }
 
 // templateOf parses some of n's text.
 func (c *compiler) templateOf(n *yaml.Node, text string) template.Template {
@@ -95,14 +96,14 @@ func (c *compiler) templateOf(n *yaml.Node, text string) template.Template {
 				at.Column++
 			}
 		}
-		c.check(&at, err)
+		c.Check(&at, err)
 	}
 	return t
 }
 
 // header is one of those for every request.
 type header struct {
-	entry
+	yamlfile.Entry
 	value template.Template // once a step has used it
 }
 
@@ -111,16 +112,16 @@ type header struct {
 func (c *compiler) commonHeaders() (fields []field) {
 	for i := range c.headers {
 		h := &c.headers[i]
-		t, err := c.parse(c.text(h.entry.value))
+		t, err := c.parse(c.Text(h.Value))
 		if mistake, known := errors.AsType[template.Error](err); known && errors.Is(mistake, errUnknownName) {
 			continue
 		} else if err != nil {
-			c.template(h.entry.value)
+			c.template(h.Value)
 		}
 		if h.value == nil { // so that all steps share a {{seq}}
 			h.value = append(template.Template{}, t...)
 		}
-		fields = append(fields, c.field(h.key, h.value))
+		fields = append(fields, c.field(h.Key, h.value))
 	}
 	return append(fields, c.typed...)
 }

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/http2/hpack"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -78,13 +78,13 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 		e.Flow = setupName
 	}
 	for _, save := range q.saves {
-		if value := r.scope.Vars[save.slot]; value.Set && scenario.IsSecretName(save.name) {
+		if value := r.scope.Vars[save.slot]; value.Set && input.IsSecretName(save.name) {
 			s.Request.Secrets = append(s.Request.Secrets, value.Text)
 		}
 	}
 	for _, f := range s.feeds {
 		for i, column := range f.columns {
-			if scenario.IsSecretName(column) {
+			if input.IsSecretName(column) {
 				s.Request.Secrets = append(s.Request.Secrets, r.scope.Vars[f.slots[i]].Text)
 			}
 		}
@@ -115,7 +115,7 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 			if e.Saved == nil {
 				e.Saved = map[string]string{}
 			}
-			if e.Saved[save.name] = shown([]byte(value.Text)); scenario.IsSecretName(save.name) {
+			if e.Saved[save.name] = shown([]byte(value.Text)); input.IsSecretName(save.name) {
 				e.Saved[save.name] = "REDACTED"
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
@@ -19,11 +20,11 @@ const maxTurns = 1_000_000
 
 // steps also returns about the longest that they pause in all.
 func (c *compiler) steps(n *yaml.Node) (code []op, span time.Duration) {
-	defer c.leave()
-	if !c.enter(n) {
+	defer c.Leave()
+	if !c.Enter(n) {
 		return nil, 0
 	}
-	for _, item := range c.list(n) {
+	for _, item := range c.List(n) {
 		more, pauses := c.step(item)
 		code, span = append(code, more...), min(span+pauses, load.MaxDuration)
 	}
@@ -32,24 +33,24 @@ func (c *compiler) steps(n *yaml.Node) (code []op, span time.Duration) {
 
 func (c *compiler) step(n *yaml.Node) (code []op, span time.Duration) {
 	if n.Kind == yaml.ScalarNode {
-		c.fail(n, "a step has a key, as in - get: /path")
+		c.Fail(n, "a step has a key, as in - get: /path")
 	}
 	m := c.mapping(n, stepKeys)
 	action := c.oneOf(m, namesOf(actionKeys)...)
-	if c.err != nil {
+	if c.Err != nil {
 		return nil, 0
 	}
-	switch value := m.values[action]; action {
+	switch value := m.Values[action]; action {
 	case "":
-		if m.values["steps"] == nil {
-			c.fail(n, "a step needs one of %s", strings.Join(namesOf(actionKeys), ", "))
+		if m.Values["steps"] == nil {
+			c.Fail(n, "a step needs one of %s", strings.Join(namesOf(actionKeys), ", "))
 		}
 		c.only(m, "steps", "name")
-		return c.steps(m.values["steps"])
+		return c.steps(m.Values["steps"])
 	case "think", "hold":
 		c.only(m, action)
 		p := pause{least: load.Forever, most: load.Forever, hold: action == "hold", polls: c.whiles > 0}
-		if !p.hold || c.text(value) != "end" {
+		if !p.hold || c.Text(value) != "end" {
 			p.least, p.most = between(&c.reader, value, parseTime)
 		}
 		if p.most == load.Forever { // no warm-up could outlast it
@@ -70,7 +71,7 @@ func (c *compiler) step(n *yaml.Node) (code []op, span time.Duration) {
 		return c.set(value), 0
 	case "next":
 		c.only(m, action)
-		f := parsed(&c.reader, value, c.feedNamed)
+		f := yamlfile.Parsed(&c.Reader, value, c.feedNamed)
 		return []op{effect(func(r *runner) error {
 			if len(f.columns) > 0 && !f.bind(r) {
 				return errors.New("the feed " + f.name + " ran out in the middle of a flow")
@@ -85,34 +86,34 @@ func (c *compiler) step(n *yaml.Node) (code []op, span time.Duration) {
 
 func (c *compiler) parallel(n *yaml.Node) (_ []op, span time.Duration) {
 	defer func(opener *request) { c.opener = opener }(c.opener)
-	defer c.leave()
+	defer c.Leave()
 	f := new(fork)
-	if c.opener = nil; c.enter(n) { // one request at a time may wait on a stream
-		for _, item := range c.list(n) {
+	if c.opener = nil; c.Enter(n) { // one request at a time may wait on a stream
+		for _, item := range c.List(n) {
 			code, pauses := c.step(item)
 			f.branches, span = append(f.branches, code), max(span, pauses)
 		}
 	}
 	if len(f.branches) == 0 {
-		c.fail(n, "parallel needs a list of steps")
+		c.Fail(n, "parallel needs a list of steps")
 	}
 	return []op{f}, span
 }
 
-func (c *compiler) inner(m mapping, action string) ([]op, time.Duration) {
-	if m.values["steps"] == nil {
-		c.fail(m.keys[action], "%s needs steps beside it", action)
+func (c *compiler) inner(m yamlfile.Mapping, action string) ([]op, time.Duration) {
+	if m.Values["steps"] == nil {
+		c.Fail(m.Keys[action], "%s needs steps beside it", action)
 	}
-	return c.steps(m.values["steps"])
+	return c.steps(m.Values["steps"])
 }
 
 func (c *compiler) condition(n *yaml.Node) func(*runner) (bool, error) {
-	if !strings.Contains(c.text(n), "{{") {
-		c.fail(n, "a condition has a value in it, as in \"{{status}} == 404\"")
+	if !strings.Contains(c.Text(n), "{{") {
+		c.Fail(n, "a condition has a value in it, as in \"{{status}} == 404\"")
 	}
-	left, operator, right := splitCondition(c.text(n))
+	left, operator, right := splitCondition(c.Text(n))
 	if operator == "" && strings.Contains(left, "}} ") {
-		c.fail(n, "a condition has one of ==, !=, <, <=, >, >= and contains")
+		c.Fail(n, "a condition has one of ==, !=, <, <=, >, >= and contains")
 	}
 	operand := func(text string) template.Template {
 		if text = strings.TrimSpace(text); len(text) > 1 && strings.Contains(`"'`, text[:1]) && text[0] == text[len(text)-1] {
@@ -128,25 +129,25 @@ func (c *compiler) condition(n *yaml.Node) func(*runner) (bool, error) {
 	}
 }
 
-func (c *compiler) branch(m mapping, action string) ([]op, time.Duration) {
+func (c *compiler) branch(m yamlfile.Mapping, action string) ([]op, time.Duration) {
 	var test func(*runner) (bool, error)
-	if n := m.values[action]; action == "if" {
+	if n := m.Values[action]; action == "if" {
 		test = c.condition(n)
-	} else if chance := parsed(&c.reader, n, parseShare); chance > 1 {
-		c.fail(n, "write a share such as 30%%")
+	} else if chance := yamlfile.Parsed(&c.Reader, n, parseShare); chance > 1 {
+		c.Fail(n, "write a share such as 30%%")
 	} else {
 		test = func(r *runner) (bool, error) { return r.scope.Random.Float64() < chance, nil }
 	}
 	yes, span := c.inner(m, action)
-	no, otherSpan := c.steps(m.values["else"])
+	no, otherSpan := c.steps(m.Values["else"])
 	return slices.Concat([]op{jump{by: len(yes) + 1, test: test}}, yes, []op{jump{by: len(no)}}, no), max(span, otherSpan)
 }
 
-func (c *compiler) loop(m mapping, action string) ([]op, time.Duration) {
+func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration) {
 	const usualTurns = 3 // where only a reply can tell
 	var start func(*runner, *loop) error
 	var goOn func(*runner, *loop) (bool, error)
-	n, turns, slot := m.values[action], usualTurns, c.slots.loops
+	n, turns, slot := m.Values[action], usualTurns, c.slots.loops
 	c.slots.loops++
 	switch action {
 	case "repeat":
@@ -166,23 +167,23 @@ func (c *compiler) loop(m mapping, action string) ([]op, time.Duration) {
 		goOn = func(r *runner, _ *loop) (bool, error) { return test(r) }
 	default:
 		list, name := c.template(n), "item"
-		if m.values["as"] != nil {
-			name = c.name(m.values["as"])
+		if m.Values["as"] != nil {
+			name = c.name(m.Values["as"])
 		}
 		start, goOn = eachOf(list, c.define(name))
 	}
 	before := len(c.requests)
 	body, span := c.inner(m, action)
 	if len(c.requests) == before {
-		c.fail(m.keys[action], "a loop must send or receive something")
+		c.Fail(m.Keys[action], "a loop must send or receive something")
 	}
 	return looping(slot, start, goOn, body), time.Duration(min(float64(span)*float64(turns), float64(load.MaxDuration)))
 }
 
 func (c *compiler) set(n *yaml.Node) (code []op) {
-	for _, e := range c.entries(n) {
-		value := c.template(e.value)
-		slot, bare := c.define(c.name(e.key)), slices.Contains([]string{"!!int", "!!float", "!!bool"}, e.value.ShortTag()) && isJSON(e.value.Value)
+	for _, e := range c.Entries(n) {
+		value := c.template(e.Value)
+		slot, bare := c.define(c.name(e.Key)), slices.Contains([]string{"!!int", "!!float", "!!bool"}, e.Value.ShortTag()) && isJSON(e.Value.Value)
 		code = append(code, effect(func(r *runner) (err error) {
 			r.scope.Vars[slot], err = value.Value(&r.scope)
 			r.scope.Vars[slot].Bare = r.scope.Vars[slot].Bare || bare
@@ -193,18 +194,18 @@ func (c *compiler) set(n *yaml.Node) (code []op) {
 }
 
 // exchange is a step on the open stream.
-func (c *compiler) exchange(m mapping, action string) []op {
-	opener, value := c.opener, m.values[action]
+func (c *compiler) exchange(m yamlfile.Mapping, action string) []op {
+	opener, value := c.opener, m.Values[action]
 	switch {
 	case opener == nil:
-		c.fail(m.keys[action], "%s goes in the steps of a websocket, events or grpc step, and not in a parallel within those", action)
+		c.Fail(m.Keys[action], "%s goes in the steps of a websocket, events or grpc step, and not in a parallel within those", action)
 		return nil
 	case action != "receive" && opener.kind == eventStream, action == "binary" && opener.kind == grpcCall:
-		c.fail(m.keys[action], "this kind of stream has no %s", action)
+		c.Fail(m.Keys[action], "this kind of stream has no %s", action)
 	}
-	r := &request{where: c.where(m.Node), origin: opener.origin, streams: true, stream: opener.stream, rpc: opener.rpc}
-	r.traits.LastMessage, r.traits.Binary = c.flag(m.values["last"], false), action == "binary"
-	awaited := m.values["reply"]
+	r := &request{where: c.Where(m.Node), origin: opener.origin, streams: true, stream: opener.stream, rpc: opener.rpc}
+	r.traits.LastMessage, r.traits.Binary = c.Flag(m.Values["last"], false), action == "binary"
+	awaited := m.Values["reply"]
 	switch action {
 	case "receive":
 		c.only(m, action, "name", "expect", "save", "optional", "slo")
@@ -215,12 +216,12 @@ func (c *compiler) exchange(m mapping, action string) []op {
 		r.bodies = []template.Template{c.message(value)}
 	}
 	c.only(m, action, "name", "reply", "last", "expect", "save", "optional", "slo")
-	if text := c.text(awaited); awaited != nil && text != "false" {
+	if text := c.Text(awaited); awaited != nil && text != "false" {
 		if r.traits.Await = true; text != "true" && text != "" {
 			r.match = c.template(awaited)
 		}
-	} else if m.values["expect"] != nil || m.values["save"] != nil {
-		c.fail(m.Node, "expect and save need a reply; add reply: true")
+	} else if m.Values["expect"] != nil || m.Values["save"] != nil {
+		c.Fail(m.Node, "expect and save need a reply; add reply: true")
 	}
 	c.requests = append(c.requests, r)
 	c.finish(r, m, fmt.Sprintf("%s on %s", action, strings.TrimPrefix(opener.name, "open ")))

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/rpc"
@@ -31,7 +32,7 @@ func (s *Script) environment(name string) (string, error) {
 // typed is the names that a command line has.
 func (s *Script) typed() template.Names {
 	return template.Names{Env: s.environment, Slot: func(name string) (int, error) {
-		return 0, fmt.Errorf("there is no function %q%s", name, scenario.Suggest(name, template.Functions))
+		return 0, fmt.Errorf("there is no function %q%s", name, input.Suggest(name, template.Functions))
 	}}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -116,4 +117,25 @@ func Pause(d time.Duration) {
 	unix.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, 1000, 0)
 	length := unix.NsecToTimespec(int64(d))
 	unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
+}
+
+// Follow hands each batch of events to handle, for good. Between batches it waits
+// as a goroutine, so it holds no thread or processor from those that it has woken.
+func (e *Epoll) Follow(handle func([]Event)) error {
+	if err := unix.SetNonblock(e.fd, true); err != nil {
+		return err
+	}
+	raw, err := os.NewFile(uintptr(e.fd), "epoll").SyscallConn()
+	if err != nil {
+		return err
+	}
+	return raw.Read(func(uintptr) (done bool) {
+		for {
+			events := e.Wait(false)
+			if handle(events); len(events) < len(e.events) {
+				return false
+			}
+			runtime.Gosched()
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"io"
 	"net"
 	"net/netip"
 	"strconv"
@@ -57,9 +58,9 @@ func sockaddr(to netip.AddrPort) (family int, address unix.Sockaddr) {
 	return unix.AF_INET6, &unix.SockaddrInet6{Port: int(to.Port()), Addr: ip.As16(), ZoneId: uint32(zone)}
 }
 
-// Detach takes a TCP or Unix conn's socket away from the Go runtime. It closes conn, whether
-// or not it succeeds.
-func Detach(conn net.Conn) (Socket, error) {
+// Detach takes the socket of a TCP or Unix connection or listener away from the Go
+// runtime. It closes conn, whether or not it succeeds.
+func Detach(conn io.Closer) (Socket, error) {
 	defer conn.Close()
 	raw, err := conn.(syscall.Conn).SyscallConn()
 	if err != nil {
@@ -70,6 +71,28 @@ func Detach(conn net.Conn) (Socket, error) {
 		return -1, closed
 	}
 	return Socket(fd), err
+}
+
+// Accept takes a connection from a listening socket, whose options it inherits.
+func (s Socket) Accept() (Socket, netip.AddrPort, error) {
+	fd, from, err := unix.Accept4(int(s), unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
+	return Socket(fd), addrPort(from), err
+}
+
+// Local is the socket's own address.
+func (s Socket) Local() netip.AddrPort {
+	own, _ := unix.Getsockname(int(s))
+	return addrPort(own)
+}
+
+func addrPort(address unix.Sockaddr) netip.AddrPort {
+	switch a := address.(type) {
+	case *unix.SockaddrInet4:
+		return netip.AddrPortFrom(netip.AddrFrom4(a.Addr), uint16(a.Port))
+	case *unix.SockaddrInet6:
+		return netip.AddrPortFrom(netip.AddrFrom16(a.Addr).Unmap(), uint16(a.Port))
+	}
+	return netip.AddrPort{}
 }
 
 // Err returns and clears the socket's pending error.

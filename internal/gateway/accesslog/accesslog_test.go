@@ -1,0 +1,54 @@
+package accesslog
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+func TestWhatDoesNotFitIsCounted(t *testing.T) {
+	const lines, length = 3 * Room / 1024, 1024
+	var dropped atomic.Uint64
+	stalled, to := io.Pipe()
+	l := New(to, &dropped)
+	for range lines {
+		l.Add([]byte(strings.Repeat("a", length-1) + "\n"))
+	}
+	go l.Close()
+	written, _ := io.Copy(io.Discard, stalled)
+	if dropped.Load() == 0 || uint64(written/length)+dropped.Load() != lines {
+		t.Errorf("%d bytes were written and %d lines dropped", written, dropped.Load())
+	}
+}
+
+func TestSecretsInTargets(t *testing.T) {
+	for target, want := range map[string]string{
+		"/a?b=c&api_key=x/y&Token=z":                                            "/a?b=c&api_key=REDACTED&Token=REDACTED",
+		"/a;jsessionid=1/b?to=/c?sig=1":                                         "/a;jsessionid=REDACTED/b?to=REDACTED",
+		"/?password=a;b?c&next=%2Fcb%3Ftoken%3Dx&page=2":                        "/?password=REDACTED&next=REDACTED&page=2",
+		"/reset/9f86d081884c7d659a2feaa0c55ad015/x":                             "/reset/REDACTED/x",
+		"/?t=eyJhbGciOiJIUzI1NiJ9.e30.ab-cd":                                    "/?t=REDACTED",
+		"/orders/123e4567-e89b-12d3-a456-426614174000?a=1":                      "",
+		"/posts/507f1f77bcf86cd799439011/the-10-best-ways-to-load-test-in-2026": "",
+	} {
+		if got := string(appendTarget(nil, target)); got != cmp.Or(want, target) {
+			t.Errorf("%s is logged as %s", target, got)
+		}
+	}
+}
+
+func FuzzLine(f *testing.F) {
+	f.Add("/a?b=\"\\\x1b", "é😀\xff\n")
+	f.Fuzz(func(t *testing.T, target, agent string) {
+		var read struct {
+			Agent string `json:"user_agent"`
+		}
+		line := (&Entry{Target: target, UserAgent: agent}).Append(nil)
+		if err := json.Unmarshal(line, &read); err != nil || read.Agent != string([]rune(agent)) || strings.ContainsFunc(string(line[:len(line)-1]), func(r rune) bool { return r < ' ' || r > '~' }) {
+			t.Fatalf("%q: %v", line, err)
+		}
+	})
+}

@@ -1,0 +1,105 @@
+// Package accesslog writes a line of JSON for each request, which `brunt replay` reads.
+// A request never waits for it: what does not fit is dropped, and counted.
+package accesslog
+
+import (
+	"bytes"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// Room is how many bytes may wait, while as many are being written.
+	Room       = 4 << 20
+	writeEvery = 100 * time.Millisecond
+	// soon is enough to write without waiting for that.
+	soon        = 128 << 10
+	closeWithin = 2 * time.Second
+)
+
+// Log is a ring of two halves: one fills while the other is written. It is safe for concurrent use.
+type Log struct {
+	dropped *atomic.Uint64
+	wake    chan struct{}
+	ended   chan struct{}
+
+	mu      sync.Mutex // guards the rest
+	to      io.WriteCloser
+	waiting []byte
+	closed  bool
+}
+
+// New adds to dropped for each line that is lost.
+func New(to io.WriteCloser, dropped *atomic.Uint64) *Log {
+	l := &Log{to: to, dropped: dropped, wake: make(chan struct{}, 1), ended: make(chan struct{})}
+	go l.run(to)
+	return l
+}
+
+// Add copies a line.
+func (l *Log) Add(line []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed || len(l.waiting)+len(line) > Room {
+		l.dropped.Add(1)
+		return
+	}
+	if l.waiting = append(l.waiting, line...); len(l.waiting) >= soon {
+		l.nudge()
+	}
+}
+
+func (l *Log) nudge() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Redirect sends later lines elsewhere, and has the earlier writer closed.
+func (l *Log) Redirect(to io.WriteCloser) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.to = to
+	l.nudge()
+}
+
+func (l *Log) run(to io.WriteCloser) {
+	defer close(l.ended)
+	ticker := time.NewTicker(writeEvery)
+	defer ticker.Stop()
+	var batch []byte
+	for closed := false; !closed; {
+		select {
+		case <-ticker.C:
+		case <-l.wake:
+		}
+		l.mu.Lock()
+		next := l.to
+		batch, l.waiting, closed = l.waiting, batch[:0], l.closed
+		l.mu.Unlock()
+		if next != to {
+			to.Close()
+			to = next
+		}
+		if len(batch) > 0 {
+			written, _ := to.Write(batch)
+			l.dropped.Add(uint64(bytes.Count(batch[written:], []byte("\n"))))
+		}
+	}
+	to.Close()
+}
+
+// Close writes what is waiting, unless that takes more than two seconds.
+func (l *Log) Close() {
+	l.mu.Lock()
+	l.closed = true
+	l.nudge()
+	l.mu.Unlock()
+	select {
+	case <-l.ended:
+	case <-time.After(closeWithin):
+	}
+}

@@ -1,0 +1,131 @@
+package gateway
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/brunt-dev/brunt/internal/backend"
+)
+
+// fickle answers with a new number each time, and the headers that the query names, until it is broken.
+func (r *rig) fickle() (url string, broken *atomic.Bool) {
+	var serial atomic.Int64
+	broken = new(atomic.Bool)
+	return r.backend(func(w http.ResponseWriter, request *http.Request) {
+		if broken.Load() {
+			http.Error(w, "broken", 500)
+			return
+		}
+		for name, values := range request.URL.Query() {
+			w.Header()[name] = values
+		}
+		fmt.Fprint(w, "reply ", serial.Add(1))
+	}), broken
+}
+
+const degradable = `routes:
+- {match: /, upstream: api, degrade: {stale: 1h}}
+- {match: /shared, upstream: api, degrade: {stale: 1h, shared: true}}
+- {match: /brief, upstream: api, degrade: {stale: 1ms, static: {body: '{"banners":[]}'}}}
+`
+
+func TestStaleRepliesReachOnlyThoseWhoMayHaveThem(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		url, broken := r.fickle()
+		r.run(r.upstream("breaker: off", url) + degradable)
+		const nobody = "Accept: */*"
+		for i, c := range []struct {
+			target, first, second string
+			gets                  bool
+		}{
+			{"/?", nobody, "User-Agent: another", true},
+			{"/?", "Authorization: a", "Authorization: a", true},
+			{"/?", "Authorization: a", "Authorization: b", false},
+			{"/?", "Authorization: a", nobody, false},
+			{"/?", nobody, "Authorization: a", false},
+			{"/?", "Cookie: s=a", "Cookie: s=b", false},
+			{"/?", "X-Acme-Credential: a", "X-Acme-Credential: b", false},
+			{"/?", "Host: a", "Host: b", false},
+			{"/?", "Cache-Control: no-store", nobody, false},
+			{"/?Cache-Control=public", "Authorization: a", "Authorization: b", true},
+			{"/?Cache-Control=public&Vary=Authorization", "Authorization: a", "Authorization: b", false},
+			{"/?Cache-Control=public&Set-Cookie=s", "Authorization: a", "Authorization: b", false},
+			{"/?Set-Cookie=s", "Authorization: a", "Authorization: a", true},
+			{"/?Set-Cookie=s", "Cookie: consent=yes", "Cookie: consent=yes", false},
+			{"/?Cache-Control=x=%22a,public,b%22", "Cookie: s=a", "Cookie: s=b", false},
+			{"/?Cache-Control=private%3Bmax-age=0", nobody, nobody, false},
+			{"/shared?", "Authorization: a", "Authorization: b", true},
+			{"/shared?Cache-Control=Private", "Authorization: a", "Authorization: b", false},
+			{"/?Cache-Control=public&Cache-Control=no-store", nobody, nobody, false},
+			{"/?Cache-Control=max-age=0,must-revalidate", nobody, nobody, false},
+			{"/?Cache-Control=max-age=0", nobody, nobody, true},
+			{"/?Vary=accept-language", "Accept-Language: en", "Accept-Language: fr", false},
+			{"/?Vary=*", nobody, nobody, false},
+			{"/?Content-Encoding=gzip", "Accept-Encoding: gzip", nobody, false},
+		} {
+			target := fmt.Sprint(c.target, "&case=", i)
+			broken.Store(false)
+			first := r.get(target, c.first)
+			broken.Store(true)
+			second, want := r.get(target, c.second), []any{"500 broken", "", false, ""}
+			if c.gets {
+				want = []any{first, "stale", true, ""}
+			}
+			r.same(fmt.Sprint(c), []any{second, second.Header.Get("Brunt-Degraded"), second.Header.Get("Age") != "", second.Header.Get("Set-Cookie")}, want)
+		}
+	})
+}
+
+func TestEachVariantIsKeptAndAStaticReplyComesLast(t *testing.T) {
+	r := plainRig(t)
+	url, _ := r.fickle()
+	r.run(r.upstream("", url) + degradable)
+	const target = "/?Vary=Accept"
+	a, b := r.get(target, "Accept: a"), r.get(target, "Accept: b")
+	r.get("/brief")
+	r.must(r.reload(r.upstream("", r.deadBackend()) + degradable))
+	r.same("variants", []answer{r.get(target, "Accept: a"), r.get(target, "Accept: b")}, []answer{a, b})
+	r.eventually("the stale one is too old", func() bool { return r.get("/brief").Header.Get("Brunt-Degraded") == "static" })
+	static := r.get("/brief")
+	r.same("static", []any{static, static.Header.Get("Content-Type"), static.Header.Get("Cache-Control")}, `[200 {"banners":[]} application/json no-store]`)
+	r.same("a write", r.post("/brief", "").StatusCode >= 502, true)
+}
+
+func redisAt(s *backend.Server) string {
+	return "redis: {url: 'redis://" + s.Address + "', secret: 0123456789abcdef}\n"
+}
+
+func TestReplicasShareStaleRepliesInSecret(t *testing.T) {
+	a, b, store := plainRig(t), newRig(t, ways[0]), backend.For(t)(backend.Redis())
+	url, broken := a.fickle()
+	for _, r := range []*rig{a, b} {
+		r.run(r.upstream("breaker: off", url) + degradable + redisAt(store))
+	}
+	client := redis.NewClient(&redis.Options{Addr: store.Address})
+	defer client.Close()
+	a.eventually("it is shared", func() bool {
+		a.get("/", "Host: h", "Authorization: mine")
+		return client.DBSize(t.Context()).Val() > 0
+	})
+	broken.Store(true)
+	b.eventually("the other has it", func() bool { return strings.HasPrefix(b.get("/", "Host: h", "Authorization: mine").body, "reply") })
+	b.same("another caller", b.get("/", "Host: h", "Authorization: other").StatusCode, 500)
+	if kept := client.Get(t.Context(), client.RandomKey(t.Context()).Val()).Val(); kept == "" || strings.Contains(kept, "reply") {
+		t.Errorf("Redis has %q", kept)
+	}
+}
+
+func TestARefusalRemovesTheStaleReply(t *testing.T) {
+	r := plainRig(t)
+	var status atomic.Int64
+	r.run(r.upstream("", r.backend(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) })) + degradable)
+	for _, step := range [][2]int{{200, 200}, {500, 200}, {401, 401}, {500, 500}, {200, 200}, {404, 404}, {500, 500}} {
+		status.Store(int64(step[0]))
+		r.same(fmt.Sprint(step), r.get("/", "Authorization: a"), step[1])
+	}
+}

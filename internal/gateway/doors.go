@@ -1,0 +1,136 @@
+package gateway
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/brunt-dev/brunt/internal/gateway/admin"
+	"github.com/brunt-dev/brunt/internal/gateway/secure"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
+)
+
+// door is a listener's sockets, which stay open for as long as some config has their address.
+type door struct {
+	address    string
+	reusePort  bool
+	sockets    []*socket.Listener
+	closed     atomic.Bool
+	terminator atomic.Pointer[secure.Terminator]
+}
+
+// admission is a proxy.Door.
+func (d *door) admission() (*tls.Config, uint64) {
+	const plain, closed = 0, 1
+	var settings *tls.Config
+	terms := uint64(plain)
+	if t := d.terminator.Load(); t != nil {
+		settings, terms = t.Current()
+	}
+	if d.closed.Load() {
+		terms = closed
+	}
+	return settings, terms
+}
+
+func (d *door) close() {
+	d.closed.Store(true)
+	for _, s := range d.sockets {
+		s.Close()
+	}
+}
+
+func (g *Gateway) buildDoors(next, old *generation) (err error) {
+	for _, l := range next.config.Listen {
+		var t *secure.Terminator
+		if l.TLS != nil {
+			if t, err = secure.NewTerminator(l.TLS, next.keyring); err != nil {
+				return err
+			}
+		}
+		d := &door{address: l.Address, reusePort: l.ReusePort}
+		if i := slices.IndexFunc(old.doors, func(d *door) bool { return d.address == l.Address && !slices.Contains(next.doors, d) }); i >= 0 {
+			d = old.doors[i]
+		}
+		if next.doors, next.terminators = append(next.doors, d), append(next.terminators, t); d.reusePort != l.ReusePort {
+			return fmt.Errorf("%s: reuse_port changes only with a restart", l.Address)
+		} else if len(d.sockets) > 0 {
+			continue
+		} else if err := g.bind(d); err != nil {
+			return err
+		}
+	}
+	if next.admin, err = bindSide(next.config.Admin, old.admin); err == nil {
+		next.probe, err = bindSide(next.config.Probe, old.probe)
+	}
+	return err
+}
+
+func (g *Gateway) bind(d *door) error {
+	const mostSockets = 16
+	for address := d.address; len(d.sockets) == 0 || d.reusePort && len(d.sockets) < min(runtime.GOMAXPROCS(0), mostSockets); {
+		s, err := g.options.Network.Listen(address, d.reusePort)
+		if err != nil {
+			return err
+		}
+		d.sockets, address = append(d.sockets, s), s.Address.String()
+	}
+	return nil
+}
+
+// open begins to serve at those that are new.
+func (g *Gateway) open(next, old *generation) {
+	for i, d := range next.doors {
+		if d.terminator.Store(next.terminators[i]); !slices.Contains(old.doors, d) {
+			for _, s := range d.sockets {
+				go g.proxy.Serve(s, d.admission)
+			}
+			g.options.Log.Info("listening", "address", d.sockets[0].Address, "tls", next.terminators[i] != nil)
+		}
+	}
+	if d := next.admin; d != nil && d != old.admin {
+		d.serve(admin.Handler(g.view, d.address))
+		g.options.Log.Info("status page", "url", "http://"+d.listener.Addr().String()+"/")
+	}
+	if d := next.probe; d != nil && d != old.probe {
+		d.serve(admin.Probe())
+	}
+}
+
+// sideDoor is for those who run the gateway.
+type sideDoor struct {
+	address  string
+	listener net.Listener
+	server   http.Server
+}
+
+func bindSide(address string, old *sideDoor) (*sideDoor, error) {
+	const mostConnections = 256
+	if address == "" {
+		return nil, nil
+	} else if old != nil && old.address == address {
+		return old, nil
+	}
+	l, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return &sideDoor{address, netutil.LimitListener(l, mostConnections), http.Server{ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, WriteTimeout: 10 * time.Minute, MaxHeaderBytes: 64 << 10}}, nil
+}
+
+func (d *sideDoor) serve(h http.Handler) {
+	d.server.Handler = h
+	go d.server.Serve(d.listener)
+}
+
+func (d *sideDoor) close() {
+	d.server.Close()
+	d.listener.Close()
+}

@@ -1,0 +1,158 @@
+package gateway
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/brunt-dev/brunt/internal/gateway/accesslog"
+	"github.com/brunt-dev/brunt/internal/gateway/auth"
+	"github.com/brunt-dev/brunt/internal/gateway/config"
+	"github.com/brunt-dev/brunt/internal/gateway/lastgood"
+	"github.com/brunt-dev/brunt/internal/gateway/proxy"
+	"github.com/brunt-dev/brunt/internal/gateway/ratelimit"
+	"github.com/brunt-dev/brunt/internal/gateway/secure"
+	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+)
+
+// generation is all that one config brings to life. Whatever a reload leaves as it was
+// is shared with the generation before, and so keeps its state. Any part may be nil.
+type generation struct {
+	config *config.Config
+	loaded time.Time
+	proxy.Parts
+	store        *shared.Store
+	keyring      *secure.Keyring
+	traces       *sdktrace.TracerProvider
+	doors        []*door              // one for each listener
+	terminators  []*secure.Terminator // likewise
+	admin, probe *sideDoor
+}
+
+// build changes nothing that old is using until it can no longer fail.
+func (g *Gateway) build(next, old *generation) error {
+	for _, step := range []func(next, old *generation) error{g.buildShared, g.buildGuards, g.buildTracing, g.buildDoors, g.buildAccessLog} {
+		if err := step(next, old); err != nil {
+			return err
+		}
+	}
+	g.buildUpstreams(next, old)
+	return nil
+}
+
+func (g *Gateway) buildShared(next, old *generation) (err error) {
+	c, was := next.config, old.config
+	if c.Redis == was.Redis {
+		next.store = old.store
+	} else if c.Redis.URL != "" {
+		if next.store, err = shared.Open(c.Redis, g.options.Log); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(c.Listen, func(l config.Listener) bool { return l.TLS != nil }) {
+		if next.keyring = old.keyring; old.keyring == nil || c.Tickets != was.Tickets || next.store != old.store {
+			next.keyring = secure.NewKeyring(c.Tickets, next.store)
+		}
+	}
+	if slices.ContainsFunc(c.Routes, func(r config.Route) bool { return r.Degrade.Stale > 0 }) {
+		if next.Cache = old.Cache; old.Cache == nil || c.Limits.StaleMemory != was.Limits.StaleMemory || next.store != old.store {
+			next.Cache = lastgood.New(c.Limits.StaleMemory, next.store)
+		}
+	}
+	return nil
+}
+
+func (g *Gateway) buildGuards(next, old *generation) (err error) {
+	next.RateLimits, next.Checkers = map[string]*ratelimit.Limit{}, map[string]*auth.Checker{}
+	for _, c := range next.config.RateLimits {
+		l := old.RateLimits[c.Name]
+		if l == nil || l.RateLimit != c || next.store != old.store {
+			l = ratelimit.New(c, next.store)
+		}
+		next.RateLimits[c.Name] = l
+	}
+	for _, c := range next.config.JWT {
+		checker := old.Checkers[c.Name]
+		if checker == nil || !reflect.DeepEqual(checker.JWT, c) {
+			if checker, err = auth.New(c, g.options.Log); err != nil {
+				return fmt.Errorf("jwt %s: %w", c.Name, err)
+			}
+		}
+		next.Checkers[c.Name] = checker
+	}
+	return nil
+}
+
+type unclosed struct{ io.Writer }
+
+func (*unclosed) Close() error { return nil }
+
+// buildAccessLog opens the file again, for one that has been rotated. So it is the last step that can fail.
+func (g *Gateway) buildAccessLog(next, old *generation) (err error) {
+	var to io.WriteCloser = &unclosed{g.options.Stdout}
+	if path := next.config.AccessLog; path == "" {
+		return nil
+	} else if path != config.Stdout {
+		if to, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640); err != nil {
+			return fmt.Errorf("access_log: %w", err)
+		}
+	}
+	if next.AccessLog = old.AccessLog; old.AccessLog == nil {
+		next.AccessLog = accesslog.New(to, &g.meter.LogDrops)
+	} else {
+		next.AccessLog.Redirect(to)
+	}
+	return nil
+}
+
+func (g *Gateway) buildUpstreams(next, old *generation) {
+	longest := map[string]time.Duration{}
+	for _, r := range next.config.Routes {
+		if !r.LongPoll {
+			longest[r.Upstream] = max(longest[r.Upstream], r.Timeout)
+		}
+	}
+	next.Upstreams = map[string]*upstream.Upstream{}
+	for _, c := range next.config.Upstreams {
+		u := old.Upstreams[c.Name]
+		if u == nil || !u.Fits(c, longest[c.Name]) {
+			u = upstream.New(c, longest[c.Name], g.options.Surroundings, u)
+		}
+		next.Upstreams[c.Name] = u
+	}
+}
+
+// retire ends what the generation that stays does not share. Requests that still use those parts can finish.
+func (gone *generation) retire(stays *generation) {
+	for _, d := range gone.doors {
+		if !slices.Contains(stays.doors, d) {
+			d.close()
+		}
+	}
+	for name, u := range gone.Upstreams {
+		if stays.Upstreams[name] != u {
+			u.Retire(stays.Upstreams[name])
+		}
+	}
+	for name, checker := range gone.Checkers {
+		closeUnless(checker, stays.Checkers[name], (*auth.Checker).Close)
+	}
+	closeUnless(gone.Cache, stays.Cache, (*lastgood.Cache).Close)
+	closeUnless(gone.store, stays.store, (*shared.Store).Close)
+	closeUnless(gone.AccessLog, stays.AccessLog, (*accesslog.Log).Close)
+	closeUnless(gone.traces, stays.traces, flushTraces)
+	closeUnless(gone.admin, stays.admin, (*sideDoor).close)
+	closeUnless(gone.probe, stays.probe, (*sideDoor).close)
+}
+
+func closeUnless[T any](part, stays *T, close func(*T)) {
+	if part != nil && part != stays {
+		close(part)
+	}
+}

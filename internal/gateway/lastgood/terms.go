@@ -1,0 +1,76 @@
+package lastgood
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/wire/message"
+)
+
+// terms is how a reply may be kept (RFC 9111). It may not if life is not positive.
+type terms struct {
+	life   time.Duration
+	public bool
+	vary   []string
+}
+
+var (
+	// forbidding is found anywhere, so that a malformed header errs on the safe side.
+	forbidding = []string{"private", "no-store", "no-cache"}
+	// quotedText is any but a number.
+	quotedText = regexp.MustCompile(`="\d*[^\d"](?:[^"\\]|\\.)*"?`)
+)
+
+func (q *Question) terms(reply message.Header) terms {
+	t, strict := terms{life: q.policy.Stale, public: q.policy.Shared}, false
+	fresh := map[string]time.Duration{}
+	control := strings.ToLower(strings.Join(slices.Collect(reply.Values("Cache-Control")), ","))
+	if slices.ContainsFunc(forbidding, func(word string) bool { return strings.Contains(control, word) }) {
+		return terms{}
+	}
+	for item := range strings.SplitSeq(quotedText.ReplaceAllString(control, ""), ",") {
+		name, value, _ := strings.Cut(item, "=")
+		switch name = strings.TrimSpace(name); name {
+		case "public":
+			t.public = true
+		case "must-revalidate", "proxy-revalidate":
+			strict = true
+		case "max-age", "s-maxage":
+			fresh[name] = seconds(value)
+		}
+	}
+	// These forbid a reply's use once it is no longer fresh.
+	if life, stated := fresh["s-maxage"]; stated {
+		t.life = min(t.life, life-seconds(reply.Get("Age")))
+	} else if strict {
+		t.life = min(t.life, fresh["max-age"]-seconds(reply.Get("Age")))
+	}
+	if t.vary = slices.Collect(reply.Items("Vary")); reply.Get("Content-Encoding") != "" {
+		t.vary = append(t.vary, "Accept-Encoding")
+	}
+	// A reply that starts a session may have something of that session in it.
+	// Only credentials show that two requests are one person's: strangers may have the same cookies.
+	signedIn := q.header.Get("Authorization")+q.header.Get("Client-Cert") != ""
+	startsSession := reply.Get("Set-Cookie") != ""
+	if t.public = t.public && !startsSession; slices.Contains(t.vary, "*") || startsSession && !signedIn {
+		return terms{}
+	}
+	return t
+}
+
+func (q *Question) forbidsKeeping() bool {
+	for item := range q.header.Items("Cache-Control") {
+		if message.Equal(item, "no-store") {
+			return true
+		}
+	}
+	return false
+}
+
+func seconds(text string) time.Duration {
+	n, _ := strconv.ParseUint(strings.Trim(text, `" `), 10, 31)
+	return time.Duration(n) * time.Second
+}

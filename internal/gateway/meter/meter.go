@@ -1,0 +1,78 @@
+// Package meter counts what the gateway does. Every name in it comes from the config or
+// from the code, and never from a request.
+package meter
+
+import (
+	"cmp"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brunt-dev/brunt/internal/gateway/config"
+)
+
+// Meter's zero value is ready. It is safe for concurrent use, and outlives reloads.
+type Meter struct {
+	Tiers [config.Tiers]Tier
+
+	Connections                      atomic.Int64
+	Accepted, TurnedAway, Shortages  atomic.Uint64
+	FullHandshakes, Resumed, Botched atomic.Uint64
+	Retries, LogDrops                atomic.Uint64
+	Reloads, BadReloads              atomic.Uint64
+
+	mu       sync.Mutex // guards the rest
+	problems map[string]uint64
+	routes   map[string]*Route
+}
+
+// Route is the counts of one pattern.
+type Route struct {
+	Replies                                                 [6]atomic.Uint64 // by the status's first digit; others at 0
+	Stale, Static                                           atomic.Uint64
+	ShadowSame, ShadowDiffered, ShadowFailed, ShadowSkipped atomic.Uint64
+}
+
+// Reply counts one.
+func (r *Route) Reply(status int) {
+	if status >= 600 {
+		status = 0
+	}
+	r.Replies[status/100].Add(1)
+}
+
+// Problem counts a request that did not get all of an upstream's reply.
+func (m *Meter) Problem(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.problems == nil {
+		m.problems = map[string]uint64{}
+	}
+	m.problems[name]++
+}
+
+// Problems is a copy of those counts.
+func (m *Meter) Problems() map[string]uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.problems)
+}
+
+// SetRoutes keeps the counts of those that it had, and forgets any others. The result must not be changed.
+func (m *Meter) SetRoutes(patterns []string) map[string]*Route {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	routes := make(map[string]*Route, len(patterns))
+	for _, pattern := range patterns {
+		routes[pattern] = cmp.Or(m.routes[pattern], new(Route))
+	}
+	m.routes = routes
+	return routes
+}
+
+// Routes is what SetRoutes last returned.
+func (m *Meter) Routes() map[string]*Route {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.routes
+}

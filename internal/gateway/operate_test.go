@@ -1,0 +1,130 @@
+package gateway
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/gateway/admin"
+	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
+)
+
+func TestReloadsUnderLoadLoseNothing(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		servers := []string{r.backend(echo), r.backend(echo)}
+		config := func(i int) string {
+			return r.upstream(fmt.Sprintf("timeout: %ds", 30+i), servers[i%2]) + oneRoute + fmt.Sprintf("access_log: access.log\nresponse_headers: {set: {Config: %d}}", i)
+		}
+		r.run(config(0))
+		var served atomic.Int64
+		var stop atomic.Bool
+		var users sync.WaitGroup
+		for range 4 {
+			users.Go(func() {
+				for ; !stop.Load(); served.Add(1) {
+					reply, err := r.client.Do(r.request("POST", "/", strings.NewReader("body")))
+					if err != nil || reply.StatusCode != 200 || string(must(io.ReadAll(reply.Body))) != "body" {
+						r.Errorf("%v, %v", reply, err)
+					}
+				}
+			})
+		}
+		for i := range 100 {
+			r.must(r.reload(config(i + 1)))
+			for before := served.Load(); served.Load() < before+2; {
+				time.Sleep(time.Millisecond)
+			}
+		}
+		stop.Store(true)
+		users.Wait()
+		r.same("the last config", r.get("/").Header.Get("Config"), 100)
+		r.client.CloseIdleConnections()
+		r.drain()
+		r.same("lines", strings.Count(string(must(os.ReadFile(filepath.Join(r.dir, "access.log")))), "\n"), served.Load()+1)
+	})
+}
+
+func TestABadReloadChangesNothing(t *testing.T) {
+	r := plainRig(t)
+	r.runBefore(says("old"))
+	other := r.upstream("", r.backend(says("new"))) + oneRoute
+	for _, text := range []string{"routes: {", other + "probe: " + r.address, other + "access_log: " + r.dir} {
+		r.same(text, []any{r.reload(text) != nil, r.get("/"), r.metric("last_reload_ok")}, "[true 200 old 0]")
+	}
+}
+
+func TestDrainLetsRequestsEnd(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		arrived, release, answered, drained := make(chan bool), make(chan bool), make(chan answer), make(chan int)
+		r.runBefore(func(w http.ResponseWriter, _ *http.Request) {
+			arrived <- true
+			<-release
+			io.WriteString(w, "done")
+		})
+		r.dial("")
+		go func() { answered <- r.get("/") }()
+		<-arrived
+		go func() { drained <- r.drain() }()
+		r.eventually("it is no longer ready", func() bool { return r.askAdmin("/healthz").StatusCode == 503 })
+		close(release)
+		r.same("all", []any{<-answered, <-drained}, "[200 done 0]")
+	})
+}
+
+func TestTheAccessLogIsOneThatReplayReads(t *testing.T) {
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(echo)) + oneRoute + "access_log: access.log")
+	r.get("/a/%2F?page=2&access_token=hunter2", "User-Agent: \"é\u009b", "Authorization: hunter2")
+	r.await(`requests_total{code="2xx",route="/"}`, 1)
+	r.client.CloseIdleConnections()
+	r.drain()
+	path := filepath.Join(r.dir, "access.log")
+	if text := must(os.ReadFile(path)); !json.Valid(text) || strings.Contains(string(text), "hunter2") || strings.Contains(string(text), "\u009b") {
+		t.Errorf("the log has %s", text)
+	}
+	e := slices.Collect((&accesslog.Log{Path: path}).Entries())[0]
+	r.same("entry", []any{e.Method, e.Target, e.Status, e.Headers, time.Since(e.At) < time.Hour}, "[GET /a/%2F?page=2 200 [{User-Agent \"é\u009b}] true]")
+}
+
+func TestAdminPages(t *testing.T) {
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(echo)) + oneRoute)
+	r.get("/users/12345")
+	r.await(`tier_requests_total{result="served",tier="P1"}`, 1)
+	r.same("a path in the metrics", strings.Contains(r.askAdmin("/metrics").body, "/users"), false)
+	page := r.askAdmin("/").body
+	r.same("the page", []bool{strings.Contains(page, "100%"), strings.Contains(page, "<td>api"), strings.HasSuffix(page, "</html>\n")}, "[true true true]")
+	r.same("the probe", strings.Contains(r.askAdmin("/debug/brunt/state").body, "limiter api"), true)
+	r.must(r.reload(r.upstream("", "http://"+r.admin) + oneRoute))
+	r.same("through a route", []int{r.get("/healthz").StatusCode, r.get("/debug/pprof/").StatusCode}, "[200 404]")
+	exposed := httptest.NewServer(admin.Handler(r.view, "0.0.0.0:9901"))
+	defer exposed.Close()
+	r.admin = exposed.Listener.Addr().String()
+	r.same("exposed", []int{r.askAdmin("/metrics").StatusCode, r.askAdmin("/debug/pprof/").StatusCode}, "[200 404]")
+}
+
+func TestSpansAreExportedAndBecomeTheParent(t *testing.T) {
+	const trace, parent = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
+	r, exported := plainRig(t), make(chan string, 1)
+	collector := r.backend(func(_ http.ResponseWriter, request *http.Request) {
+		exported <- request.URL.Path + hex.EncodeToString(must(io.ReadAll(request.Body)))
+	})
+	r.run(r.upstream("", r.backend(echo)) + oneRoute + "tracing: {endpoint: '" + collector + "'}")
+	sent := strings.Split(r.get("/", "Traceparent: 00-"+trace+"-"+parent+"-01").Header.Get("Got-Traceparent"), "-")
+	r.client.CloseIdleConnections()
+	r.drain()
+	if spans := <-exported; sent[1] != trace || sent[2] == parent || !strings.HasPrefix(spans, "/v1/traces") || !strings.Contains(spans, sent[2]) || !strings.Contains(spans, parent) {
+		t.Errorf("the backend got %v, and the collector %s", sent, spans)
+	}
+}

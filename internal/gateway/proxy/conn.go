@@ -1,0 +1,166 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/wire/socket"
+)
+
+// conn is a client's connection. While it is idle, this and its socket are all that it costs.
+type conn struct {
+	proxy      *Proxy
+	socket     *socket.Conn
+	stream     net.Conn // that, or TLS over it
+	door       Door
+	terms      uint64 // the door's, when it came in
+	peer       peer
+	greeted    bool
+	restsUntil time.Time // its deadline for a request to begin
+}
+
+// Door gives a listener's TLS config of the moment, or nil, and a number that changes with
+// whom it lets in. A connection from under other terms is closed after its next reply.
+type Door func() (secure *tls.Config, terms uint64)
+
+// outstays reports whether c should be asked to leave.
+func (c *conn) outstays() bool {
+	_, terms := c.door()
+	return terms != c.terms || c.proxy.draining.Load()
+}
+
+// Serve accepts until l is closed.
+func (p *Proxy) Serve(l *socket.Listener, door Door) {
+	const shortest, longest = 5 * time.Millisecond, 250 * time.Millisecond
+	for pause := time.Duration(0); ; {
+		accepted, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err == nil {
+			pause = 0
+			p.welcome(accepted, door)
+			continue
+		} else if socket.IsShortage(err) {
+			p.short(err)
+		}
+		pause = min(max(2*pause, shortest), longest)
+		time.Sleep(pause)
+	}
+}
+
+// short gives back idle descriptors. It says so at most every ten seconds.
+func (p *Proxy) short(err error) {
+	p.meter.Shortages.Add(1)
+	p.shortageNote.Do(func() { p.log.Warn("out of descriptors or memory; backing off", "error", err) })
+	for _, u := range p.table.Load().parts.Upstreams {
+		for _, s := range u.Servers() {
+			s.DropIdle()
+		}
+	}
+}
+
+const full = "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
+
+func (p *Proxy) welcome(s *socket.Conn, door Door) {
+	t := p.table.Load()
+	secure, terms := door()
+	if p.meter.Connections.Load() >= t.maxConnections {
+		if p.meter.TurnedAway.Add(1); secure == nil {
+			io.WriteString(s, full)
+		}
+		s.Close()
+		return
+	}
+	address := s.Remote().Addr().WithZone("")
+	c := &conn{proxy: p, socket: s, stream: s, door: door, terms: terms, peer: peer{address: address, text: address.String(), secure: secure != nil}}
+	if secure != nil {
+		c.stream = tls.Server(s, secure)
+	}
+	p.meter.Accepted.Add(1)
+	p.meter.Connections.Add(1)
+	p.mu.Lock()
+	p.conns[s] = c
+	p.mu.Unlock()
+	if c.restsUntil = time.Now().Add(t.Limits.HeaderTimeout); !c.park() {
+		c.Wake()
+	}
+}
+
+// Wake is for socket.Sleeper.
+func (c *conn) Wake() { c.proxy.workers.assign(c) }
+
+func (c *conn) park() bool { return c.socket.Park(c, c.restsUntil) }
+
+// handshake returns the protocol that was agreed.
+func (c *conn) handshake(secured *tls.Conn, within time.Duration) (protocol string, ok bool) {
+	m := c.proxy.meter
+	c.socket.SetWriteDeadline(time.Now().Add(within))
+	defer c.socket.SetWriteDeadline(time.Time{})
+	if err := secured.Handshake(); err != nil {
+		if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
+			io.WriteString(c.socket, "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\nthis port speaks HTTPS\n")
+		}
+		if err != io.EOF { // as a check of the port does
+			m.Botched.Add(1)
+		}
+		return "", false
+	}
+	state := secured.ConnectionState()
+	if state.DidResume {
+		m.Resumed.Add(1)
+	} else {
+		m.FullHandshakes.Add(1)
+	}
+	if len(state.PeerCertificates) > 0 {
+		c.peer.certificate = ":" + base64.StdEncoding.EncodeToString(state.PeerCertificates[0].Raw) + ":"
+	}
+	return state.NegotiatedProtocol, true
+}
+
+func (c *conn) close() {
+	c.stream.Close()
+	c.socket.Close()
+	p := c.proxy
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.conns[c.socket] != nil {
+		delete(p.conns, c.socket)
+		p.meter.Connections.Add(-1)
+	}
+}
+
+// Drain returns when every connection has ended, or else when ctx does, with the number that it then cut.
+// The listeners must be closed first.
+func (p *Proxy) Drain(ctx context.Context) (cut int) {
+	// An idle connection may have a request on its way.
+	const grace, lookEvery = 500 * time.Millisecond, 20 * time.Millisecond
+	p.draining.Store(true)
+	p.h2.shutDown(ctx)
+	defer p.workers.dismiss(true)
+	for ; ctx.Err() == nil && p.meter.Connections.Load() > 0; time.Sleep(lookEvery) {
+		for _, c := range p.connections() {
+			c.socket.HastenParked(time.Now().Add(grace))
+		}
+	}
+	left := p.connections()
+	for _, c := range left {
+		c.socket.Reset()
+	}
+	return len(left)
+}
+
+func (p *Proxy) connections() []*conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.conns))
+}
+
+// Draining reports whether Drain has begun.
+func (p *Proxy) Draining() bool { return p.draining.Load() }

@@ -1,0 +1,138 @@
+package proxy
+
+import (
+	"net/netip"
+	"sync"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/brunt-dev/brunt/internal/gateway/auth"
+	"github.com/brunt-dev/brunt/internal/gateway/lastgood"
+	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/wire/message"
+)
+
+// client is the side that asked. One goroutine may read the body while another writes the reply.
+type client interface {
+	// readBody is as message.Reader's Next. Unless until is zero, it then fails with
+	// os.ErrDeadlineExceeded, and may be called again.
+	readBody(until time.Time) ([]byte, error)
+	trailer() message.Header
+	// stopReading makes readBody fail.
+	stopReading()
+
+	// inform sends an interim reply.
+	inform(*message.Head)
+	// begin may change how the head is framed. It and write may hold back until flush or end.
+	begin(*message.Head)
+	write([]byte) error
+	flush() error
+	end(trailer message.Header) error
+	// cut ends the reply so that the client knows it is not whole. It may be called from any goroutine.
+	cut()
+}
+
+// peer is the other end of a connection.
+type peer struct {
+	address     netip.Addr
+	text        string
+	secure      bool
+	certificate string // the value of Client-Cert, if it showed one
+}
+
+// exchange is used for one request after another.
+type exchange struct {
+	proxy          *Proxy
+	client         client
+	request, reply message.Head
+	slot           upstream.Slot
+	gathered, line []byte
+	ids            string // for requests to come
+	watch
+	facts
+}
+
+// facts is what has been learned of the present request.
+type facts struct {
+	table    *table
+	route    *route
+	peer     *peer
+	protocol string
+	began    time.Duration
+	target   string // as it was sent, like host
+	host     string
+
+	from     netip.Addr // the client, who may be behind trusted proxies
+	fromText string
+	id       string
+	caller   *auth.Caller
+	question *lastgood.Question
+	span     trace.Span
+	body     upstream.Body
+	uploaded chan struct{} // is closed when an upload ends; nil without one
+	queued   bool          // in the limiter
+	server   *upstream.Server
+	pass     upstream.Pass
+	judged   bool
+	passMu   *sync.Mutex // guards those two once there is an upload
+
+	status            int
+	waited            time.Duration
+	problem           *problem
+	advice            message.Field // a header for the answer to that
+	degraded          string
+	failed            bool
+	bytesIn, bytesOut int64
+}
+
+var epoch = time.Now()
+
+// clock costs half of what time.Now does.
+func clock() time.Duration { return time.Since(epoch) }
+
+// start takes the head that is in request.
+func (x *exchange) start(t *table, from *peer, protocol string) {
+	x.facts = facts{table: t, route: &t.unrouted, peer: from, protocol: protocol, began: clock(), target: x.request.Target, host: x.request.Host}
+	x.startWatch()
+}
+
+// serve follows start. refused is what was wrong with the head, or nil.
+func (x *exchange) serve(refused *problem) {
+	defer x.finish()
+	x.identify()
+	if refused == nil && x.target == "*" {
+		x.answer(200, nil, nil)
+		return
+	}
+	if refused == nil {
+		refused = x.admit()
+	}
+	if refused == nil {
+		refused = x.forward()
+	}
+	if refused != nil {
+		x.refuse(refused)
+	}
+}
+
+// endPass is final once the reply has begun, or never will.
+func (x *exchange) endPass(o upstream.Outcome, final bool) {
+	if x.passMu != nil {
+		x.passMu.Lock()
+		defer x.passMu.Unlock()
+	}
+	x.pass.End(o)
+	x.judged = x.judged || final
+}
+
+func (x *exchange) finish() {
+	x.stopUpload()
+	x.endPass(upstream.Unknown, true)
+	x.stopWatch()
+	x.record()
+	x.facts = facts{}
+	if cap(x.gathered) > 4<<10 {
+		x.gathered = nil
+	}
+}

@@ -1,0 +1,219 @@
+package proxy
+
+import (
+	"bytes"
+	"crypto/tls"
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/gateway/config"
+	"github.com/brunt-dev/brunt/internal/wire/message"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
+)
+
+const (
+	// So much of a body that nobody wanted is read, for so long, to keep the connection.
+	maxUnwanted    = 256 << 10
+	unwantedWithin = time.Second
+	// Closing with input unread makes a reset, which could overtake the reply.
+	linger = 2 * time.Second
+)
+
+// worker is the client of its exchange, for HTTP/1.1.
+type worker struct {
+	exchange
+	jobs   chan *conn
+	conn   *conn
+	reader message.Reader
+	writer message.Writer
+
+	bodyRead, wasCut atomic.Bool
+	closing, tunnel  bool
+	unframed         bool // only closing ends the reply
+}
+
+func (w *worker) retire() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+}
+
+// attend serves c until it is idle or has ended.
+func (w *worker) attend(c *conn) {
+	defer w.reader.Reset(nil)
+	w.conn = c
+	w.reader.Reset(c.stream)
+	w.writer.Reset(c.stream)
+	if !c.greeted && !w.greet(c) {
+		return
+	}
+	for answered := false; ; {
+		if w.reader.SkipEmptyLines(); len(w.reader.Buffered()) > 0 {
+			if answered = w.serveOne(c); answered {
+				continue
+			}
+			break
+		}
+		// TLS may hold what the socket no longer does, and only a read can tell.
+		if answered && c.peer.secure {
+			c.socket.SetReadDeadline(c.restsUntil)
+		} else if answered && c.park() {
+			return
+		}
+		c.socket.SetNoWait(true)
+		err := w.reader.Fill()
+		if c.socket.SetNoWait(false); err == socket.ErrWouldBlock && c.park() {
+			return
+		} else if err != nil && err != socket.ErrWouldBlock {
+			break
+		}
+		answered = false
+	}
+	c.close()
+}
+
+var h2Preface = []byte("PRI * HTTP/2.0\r\n")
+
+// greet reports whether c is still ours to serve.
+func (w *worker) greet(c *conn) bool {
+	c.greeted = true
+	ok, protocol := true, ""
+	if secured, isTLS := c.stream.(*tls.Conn); isTLS {
+		protocol, ok = c.handshake(secured, w.proxy.table.Load().Limits.HeaderTimeout)
+	} else {
+		for ok && len(w.reader.Buffered()) < len(h2Preface) && bytes.HasPrefix(h2Preface, w.reader.Buffered()) {
+			ok = w.reader.Fill() == nil
+		}
+		if bytes.HasPrefix(w.reader.Buffered(), h2Preface) {
+			protocol, c.stream = "h2", &prefaced{c.socket, bytes.Clone(w.reader.Buffered())}
+		}
+	}
+	if !ok {
+		c.close()
+	} else if protocol == "h2" {
+		w.proxy.h2.adopt(c)
+	}
+	return ok && protocol != "h2"
+}
+
+// serveOne reports whether there may be another.
+func (w *worker) serveOne(c *conn) bool {
+	t := w.proxy.table.Load()
+	refused := w.readHead(c, t.Limits)
+	if refused == clientGone {
+		return false
+	}
+	h, protocol := &w.request, "HTTP/1.1"
+	if h.HasBody() || h.Upgrade != "" {
+		c.socket.SetReadDeadline(time.Time{})
+		w.bodyRead.Store(false)
+	}
+	if h.Old {
+		protocol = "HTTP/1.0"
+	}
+	w.closing, w.tunnel, w.unframed = h.Close || refused != nil, false, false
+	w.start(t, &c.peer, protocol)
+	c.socket.Watch(&w.exchange)
+	w.serve(refused)
+	c.socket.Watch(nil)
+	switch {
+	case w.wasCut.Load():
+		w.wasCut.Store(false)
+		return false
+	case !w.closing && w.skipBody():
+		c.restsUntil = epoch.Add(time.Duration(w.moved.Load()) + t.Limits.IdleTimeout)
+		return true
+	case refused != nil || !w.reader.Ended() || len(w.reader.Buffered()) > 0:
+		c.socket.SetDeadline(time.Now().Add(linger))
+		c.stream.(interface{ CloseWrite() error }).CloseWrite()
+		io.Copy(io.Discard, c.socket)
+	}
+	return false
+}
+
+func (w *worker) readHead(c *conn, limits config.Limits) *problem {
+	err := w.reader.ReadRequest(&w.request, limits.MaxHeader, false)
+	if err == message.ErrEmpty {
+		c.socket.SetReadDeadline(time.Now().Add(limits.HeaderTimeout))
+		err = w.reader.ReadRequest(&w.request, limits.MaxHeader, true)
+	}
+	if err == nil {
+		return nil
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		return slowClient
+	}
+	return fromClient(err)
+}
+
+func (w *worker) skipBody() bool {
+	if w.reader.Ended() {
+		return true
+	}
+	w.conn.socket.SetReadDeadline(time.Now().Add(unwantedWithin))
+	for skipped := 0; skipped <= maxUnwanted; {
+		piece, err := w.reader.Next(true)
+		if skipped += len(piece); err != nil {
+			return err == io.EOF
+		}
+	}
+	return false
+}
+
+func (w *worker) readBody(until time.Time) ([]byte, error) {
+	piece, err := w.reader.Next(until.IsZero())
+	if err == message.ErrEmpty {
+		w.conn.socket.SetReadDeadline(until)
+		piece, err = w.reader.Next(true)
+		w.conn.socket.SetReadDeadline(time.Time{})
+	}
+	if err == io.EOF {
+		w.bodyRead.Store(true)
+	}
+	return piece, err
+}
+
+func (w *worker) trailer() message.Header { return w.reader.Trailer }
+func (w *worker) stopReading()            { w.conn.socket.SetReadDeadline(epoch) }
+
+func (w *worker) inform(h *message.Head) {
+	if !w.request.Old {
+		w.writer.Reply(&message.Head{Status: h.Status, Reason: h.Reason, Header: h.Header, Length: message.Unknown})
+		w.writer.Flush()
+	}
+}
+
+func (w *worker) begin(h *message.Head) {
+	request, bodiless := &w.request, h.Bodiless(w.request.Method)
+	if w.tunnel = h.Status == 101; w.tunnel {
+		w.conn.socket.Watch(nil) // each side's end is passed on, after all that it sent
+		w.reader.Unframe()
+	} else {
+		h.Upgrade = ""
+	}
+	if h.Status == 204 || w.tunnel {
+		h.Length = message.Unknown
+	}
+	unsized := h.Length == message.Unknown && !bodiless
+	unwanted := request.HasBody() && !w.bodyRead.Load() && (w.call == nil || h.Status >= 300) && (request.Continue || request.Chunked || request.Length > maxUnwanted)
+	w.unframed = unsized && request.Old
+	w.closing = w.closing || w.tunnel || w.unframed || unwanted || w.conn.outstays() || w.problem == slowClient || w.problem != nil && w.problem.status == 400
+	h.Chunked, h.Old, h.Close = unsized && !request.Old, request.Old, w.closing && !w.tunnel
+	w.writer.Reply(h)
+}
+
+func (w *worker) write(piece []byte) error         { return w.writer.Body(piece) }
+func (w *worker) flush() error                     { return w.writer.Flush() }
+func (w *worker) end(trailer message.Header) error { return w.writer.End(trailer) }
+
+// cut resets only where a close would pass for the end, since a reset may lose what came before.
+func (w *worker) cut() {
+	if w.wasCut.Store(true); w.request.Old {
+		w.conn.socket.Reset()
+	}
+	w.conn.socket.Close()
+}

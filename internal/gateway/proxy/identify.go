@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/wire/message"
+)
+
+const (
+	forwardedFor = "X-Forwarded-For"
+	requestID    = "X-Request-Id"
+	clientCert   = "Client-Cert" // RFC 9440
+	shadowMark   = "Brunt-Shadow"
+)
+
+// vouched is the headers that only a proxy may send, besides those that start with X-Forwarded-.
+var vouched = []string{"Forwarded", "X-Real-Ip", clientCert, "Client-Cert-Chain", shadowMark}
+
+// alike also takes _ for -, as servers do that make variables of headers.
+func alike(name, known string) bool {
+	return len(name) == len(known) && (message.Equal(name, known) ||
+		strings.IndexByte(name, '_')+strings.IndexByte(known, '_') > -2 && message.Equal(strings.ReplaceAll(name, "_", "-"), strings.ReplaceAll(known, "_", "-")))
+}
+
+// forged reports whether a client has no right to send a header.
+func (t *table) forged(name string, trusted bool) bool {
+	const family = "X-Forwarded-"
+	is := func(known string) bool { return alike(name, known) }
+	if slices.ContainsFunc(t.claimHeaders, is) {
+		return true
+	} else if trusted && !strings.Contains(name, "_") {
+		return false
+	}
+	return alike(name[:min(len(name), len(family))], family) || slices.ContainsFunc(vouched, is)
+}
+
+func (t *table) trusts(address netip.Addr) bool {
+	return slices.ContainsFunc(t.Trusted, func(p netip.Prefix) bool { return p.Contains(address) })
+}
+
+// identify replaces what the client says of itself with what we know.
+func (x *exchange) identify() {
+	h, trusted := &x.request.Header, x.table.trusts(x.peer.address)
+	*h = slices.DeleteFunc(*h, func(f message.Field) bool { return x.table.forged(f.Name, trusted) })
+	if x.id = h.Get(requestID); !isID(x.id) {
+		x.id = x.newID()
+	}
+	h.Set(requestID, x.id)
+	if x.from, x.fromText = x.peer.address, x.peer.text; trusted {
+		x.followProxies()
+	} else {
+		h.Add(forwardedFor, x.fromText)
+	}
+	scheme := "http"
+	if x.peer.secure {
+		scheme = "https"
+	}
+	for _, f := range [...]message.Field{{Name: "X-Forwarded-Proto", Value: scheme}, {Name: "X-Forwarded-Host", Value: x.host}, {Name: clientCert, Value: x.peer.certificate}} {
+		if f.Value != "" && (!trusted || h.Get(f.Name) == "") {
+			*h = append(*h, f)
+		}
+	}
+}
+
+// followProxies takes the last address in the chain that is not one of ours. Those before it are that client's word.
+func (x *exchange) followProxies() {
+	chain := slices.Collect(x.request.Header.Items(forwardedFor))
+	for _, hop := range slices.Backward(chain) {
+		address, err := netip.ParseAddr(hop)
+		if withPort, portErr := netip.ParseAddrPort(hop); portErr == nil {
+			address = withPort.Addr()
+		} else if err != nil {
+			break
+		}
+		if x.from = address.Unmap().WithZone(""); !x.table.trusts(x.from) {
+			break
+		}
+	}
+	x.fromText = x.from.String()
+	x.request.Header.Set(forwardedFor, strings.Join(append(chain, x.peer.text), ", "))
+}
+
+func isID(id string) bool {
+	return id != "" && len(id) <= 128 && !strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' })
+}
+
+// newID makes several at a time, since each allocation and each draw has its price.
+func (x *exchange) newID() (id string) {
+	const length, batch = 32, 8
+	if x.ids == "" {
+		var random [length / 2 * batch]byte
+		var text [length * batch]byte
+		for word := range slices.Chunk(random[:], 8) {
+			binary.LittleEndian.PutUint64(word, rand.Uint64())
+		}
+		hex.Encode(text[:], random[:])
+		x.ids = string(text[:])
+	}
+	id, x.ids = x.ids[:length], x.ids[length:]
+	return id
+}

@@ -1,0 +1,104 @@
+// Package proxy takes requests from clients to upstreams.
+//
+// An exchange is one request's way through the phases, in blocking code on one goroutine:
+// admit (route, identify, limit), forward (guards, attempts), relay or degrade, and record.
+// It reads from and writes to a client, of which there is one for HTTP/1.1 and one for HTTP/2.
+package proxy
+
+import (
+	"cmp"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/time/rate"
+
+	"github.com/brunt-dev/brunt/internal/gateway/accesslog"
+	"github.com/brunt-dev/brunt/internal/gateway/auth"
+	"github.com/brunt-dev/brunt/internal/gateway/config"
+	"github.com/brunt-dev/brunt/internal/gateway/lastgood"
+	"github.com/brunt-dev/brunt/internal/gateway/meter"
+	"github.com/brunt-dev/brunt/internal/gateway/ratelimit"
+	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
+)
+
+// Proxy is safe for concurrent use.
+type Proxy struct {
+	meter        *meter.Meter
+	log          *slog.Logger
+	table        atomic.Pointer[table]
+	draining     atomic.Bool
+	shadows      atomic.Int64
+	workers      workers
+	h2           h2Servers
+	dismissed    int // workers, since memory was last given back; for Tidy alone
+	shortageNote rate.Sometimes
+
+	mu    sync.Mutex // guards conns
+	conns map[*socket.Conn]*conn
+}
+
+// New returns one that must be given a config before it serves.
+func New(m *meter.Meter, log *slog.Logger) *Proxy {
+	return &Proxy{meter: m, log: log, shortageNote: rate.Sometimes{Interval: 10 * time.Second}, conns: map[*socket.Conn]*conn{}}
+}
+
+// Parts is what a config's names stand for. The last three may be nil.
+type Parts struct {
+	Upstreams  map[string]*upstream.Upstream
+	Checkers   map[string]*auth.Checker
+	RateLimits map[string]*ratelimit.Limit
+	Cache      *lastgood.Cache
+	AccessLog  *accesslog.Log
+	Tracer     trace.Tracer
+}
+
+// table is a config made ready for requests. One that has begun keeps its table.
+type table struct {
+	*config.Config
+	parts          Parts
+	routes         []route
+	unrouted       route
+	guarded        bool // some route has a JWT or a rate limit
+	claimHeaders   []string
+	maxConnections int64
+}
+
+type route struct {
+	*config.Route
+	upstream, shadow *upstream.Upstream
+	checker          *auth.Checker
+	limits           []*ratelimit.Limit
+	counts           *meter.Route
+}
+
+// Use takes effect from the next request.
+func (p *Proxy) Use(c *config.Config, parts Parts) {
+	const none = "none"
+	// The rest of the descriptors are for upstreams.
+	t := &table{Config: c, parts: parts, maxConnections: int64(cmp.Or(c.Limits.MaxConnections, socket.Descriptors()/5*4))}
+	patterns := []string{none}
+	for _, r := range c.Routes {
+		patterns = append(patterns, r.Match)
+	}
+	counts := p.meter.SetRoutes(patterns)
+	t.unrouted = route{Route: new(config.Route), counts: counts[none]}
+	for i := range c.Routes {
+		r := &c.Routes[i]
+		ready := route{Route: r, upstream: parts.Upstreams[r.Upstream], shadow: parts.Upstreams[r.Shadow.Upstream], checker: parts.Checkers[r.JWT], counts: counts[r.Match]}
+		for _, name := range r.RateLimits {
+			ready.limits = append(ready.limits, parts.RateLimits[name])
+		}
+		t.routes, t.guarded = append(t.routes, ready), t.guarded || ready.checker != nil || ready.limits != nil
+	}
+	for _, j := range c.JWT {
+		for _, claim := range j.Claims {
+			t.claimHeaders = append(t.claimHeaders, claim.Header)
+		}
+	}
+	p.table.Store(t)
+	p.h2.use(p, c.Limits)
+}

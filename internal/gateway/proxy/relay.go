@@ -1,0 +1,115 @@
+package proxy
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/gateway/lastgood"
+	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/wire/message"
+)
+
+// relay passes the upstream's reply on as it comes, and flushes whenever it has to wait for more.
+func (x *exchange) relay() {
+	call, tunnel := x.call, x.reply.Status == 101
+	var kept *lastgood.Reply
+	if stream := tunnel || upstream.IsStream(x.reply.Header); stream {
+		x.touch()
+		x.expected = expectation{x.route.upstream.StreamIdle, true}
+		x.setCall(call)
+	} else if x.question != nil && x.request.Method == "GET" {
+		kept = x.table.parts.Cache.Consider(x.question, &x.reply, time.Now())
+	}
+	if x.begin(); tunnel {
+		x.startUpload(true)
+	}
+	for {
+		piece, err := call.Next(false)
+		if err == message.ErrEmpty {
+			if x.client.flush() != nil {
+				x.breakOff(clientGone)
+				return
+			}
+			x.touch()
+			x.writing.Store(false)
+			piece, err = call.Next(true)
+			x.touch()
+			x.writing.Store(true)
+		}
+		if kept != nil && len(kept.Body)+len(piece) > lastgood.MaxBody {
+			kept = nil
+		} else if kept != nil {
+			kept.Body = append(kept.Body, piece...)
+		}
+		if x.bytesOut += int64(len(piece)); x.client.write(piece) != nil {
+			x.breakOff(clientGone)
+			return
+		} else if err == io.EOF {
+			break
+		} else if err != nil {
+			x.client.flush()
+			x.breakOff(brokenReply)
+			return
+		}
+	}
+	if kept != nil {
+		x.table.parts.Cache.Keep(kept)
+	}
+	if x.client.end(call.Trailer()) != nil {
+		x.breakOff(clientGone)
+	}
+}
+
+func (x *exchange) breakOff(why *problem) {
+	if x.problem = cmp.Or(x.cause.Load(), why); x.problem == brokenReply {
+		x.server.Report(upstream.Failed, io.ErrUnexpectedEOF)
+	}
+	// A stream has no other end than that one side leaves or falls silent.
+	x.failed = x.failed || x.problem.status >= 500 && !x.streaming
+	x.client.cut()
+}
+
+// begin sends the head that is in reply.
+func (x *exchange) begin() {
+	h := &x.reply.Header
+	if h.Get("Date") == "" {
+		h.Add("Date", time.Now().UTC().Format(http.TimeFormat))
+	}
+	h.Set(requestID, x.id)
+	apply(x.route.Response, h)
+	x.status, x.waited = x.reply.Status, x.touch()-x.began
+	x.writing.Store(true)
+	x.client.begin(&x.reply)
+}
+
+// answer sends a reply of our own.
+func (x *exchange) answer(status int, header message.Header, body []byte) {
+	x.hangUp()
+	x.reply.Reset()
+	x.reply.Status, x.reply.Reason, x.reply.Length = status, http.StatusText(status), int64(len(body))
+	x.reply.Header = append(x.reply.Header, header...)
+	if x.begin(); !x.reply.Bodiless(x.request.Method) {
+		x.bytesOut = int64(len(body))
+		x.client.write(body)
+	}
+	x.client.end(nil)
+}
+
+func (x *exchange) refuse(p *problem) {
+	if x.problem, x.failed = p, p.status >= 500; p == clientGone {
+		x.status, x.waited = p.status, clock()-x.began
+		x.client.cut()
+		return
+	} else if x.failed && x.degrade(p) {
+		return
+	}
+	header := message.Header{{Name: "Content-Type", Value: "text/plain; charset=utf-8"}, {Name: "Cache-Control", Value: "no-store"}}
+	if p.status == http.StatusServiceUnavailable {
+		header.Add("Retry-After", "1")
+	} else if x.advice.Name != "" {
+		header = append(header, x.advice)
+	}
+	x.answer(p.status, header, []byte(p.text+"\n"))
+}

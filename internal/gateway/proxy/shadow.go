@@ -1,0 +1,73 @@
+package proxy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/wire/message"
+	"github.com/brunt-dev/brunt/kit/limiter"
+)
+
+const maxShadows = 256
+
+// castShadow follows the real reply's head, so that a request that was shed has none.
+func (x *exchange) castShadow(status int) {
+	p, r, h := x.proxy, x.route, &x.request
+	if rand.Float64() >= r.Shadow.Share || !r.Shadow.Unsafe && !message.IsSafe(h.Method) || h.Upgrade != "" {
+		return
+	}
+	if p.shadows.Add(1) > maxShadows || !x.body.Whole {
+		p.shadows.Add(-1)
+		r.counts.ShadowSkipped.Add(1)
+		return
+	}
+	request := &message.Head{Method: h.Method, Target: h.Target, Host: cmp.Or(r.shadow.Host, x.host), Header: slices.Clone(h.Header), Length: h.Length, Chunked: h.Chunked, TakesTrailers: h.TakesTrailers}
+	request.Header.Set(shadowMark, "1")
+	body := upstream.Body{Start: bytes.Clone(x.body.Start), Whole: true, Trailer: x.body.Trailer}
+	key, _ := x.key(r.shadow.HashBy)
+	go func() {
+		defer p.shadows.Add(-1)
+		switch theirs, sent := askShadow(r.shadow, key, request, body); {
+		case !sent:
+			r.counts.ShadowSkipped.Add(1)
+		case theirs == 0:
+			r.counts.ShadowFailed.Add(1)
+		case theirs == status:
+			r.counts.ShadowSame.Add(1)
+		default:
+			r.counts.ShadowDiffered.Add(1)
+		}
+	}()
+}
+
+// askShadow returns no status if there was no reply.
+func askShadow(u *upstream.Upstream, key string, request *message.Head, body upstream.Body) (status int, sent bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), u.Timeout)
+	defer cancel()
+	var pass upstream.Pass
+	err := u.Admit(ctx, limiter.Low, &pass)
+	server := u.Pick(key, nil)
+	if err != nil || server == nil {
+		pass.End(upstream.Unknown)
+		return 0, false
+	}
+	status, err = server.Ask(ctx, request, body, false)
+	outcome := upstream.OutcomeOf(status)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		outcome = upstream.Overloaded
+	case errors.Is(err, upstream.ErrUnreached):
+		outcome = upstream.Unreached
+	default:
+		outcome = upstream.Failed
+	}
+	pass.End(outcome)
+	server.Report(outcome, err)
+	return status, true
+}

@@ -1,0 +1,86 @@
+package router
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// appendHost leaves out any port and final dot, and lowers the case.
+func appendHost(to []byte, host string) []byte {
+	if colon := strings.LastIndexByte(host, ':'); colon >= 0 && !strings.HasSuffix(host, "]") {
+		host = host[:colon]
+	}
+	for _, c := range []byte(strings.TrimSuffix(host, ".")) {
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		to = append(to, c)
+	}
+	return to
+}
+
+func appendUnescaped(to []byte, text string) []byte {
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == '%' && i+2 < len(text) {
+			if escaped, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+				c, i = byte(escaped), i+2
+			}
+		}
+		to = append(to, c)
+	}
+	return to
+}
+
+// IsPlain reports whether all servers find the same segments in a path, and none of them dots.
+func IsPlain(path string) bool {
+	for i := 1; i < len(path); i++ {
+		switch c := path[i]; {
+		case c == ';', c == '\\', (c == '.' || c == '/') && path[i-1] == '/':
+			return false
+		case c == '%' && i+2 < len(path):
+			if escaped, _ := strconv.ParseUint(path[i+1:i+3], 16, 8); strings.IndexByte(`./\;`, byte(escaped)) >= 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Readings is the paths that servers make of one, the loosest last. Some take escaped
+// slashes and backslashes for dividers, some drop ;parameters, and some drop empty segments.
+// It also reports whether any has a "." or ".." segment.
+func Readings(path string) (readings []string, dotted bool) {
+	unescaped := strings.ReplaceAll(string(appendUnescaped(nil, path)), "%", "%25")
+	if IsPlain(path) {
+		return []string{unescaped}, false
+	}
+	for _, divided := range []string{path, strings.ReplaceAll(unescaped, `\`, "/")} {
+		for _, bare := range []string{divided, parameters.ReplaceAllString(divided, "")} {
+			readings = append(readings, bare, slashes.ReplaceAllString(bare, "/"))
+		}
+	}
+	for segment := range strings.SplitSeq(readings[len(readings)-1], "/") {
+		dotted = dotted || segment == "." || segment == ".."
+	}
+	return slices.Compact(readings), dotted
+}
+
+var parameters, slashes = regexp.MustCompile(`;[^/]*`), regexp.MustCompile(`//+`)
+
+// Strip takes so many segments from the start of a target, and leaves the rest as it is.
+func Strip(target string, segments int) string {
+	for ; segments > 0 && strings.HasPrefix(target, "/"); segments-- {
+		end := strings.IndexAny(target[1:], "/?")
+		if end < 0 {
+			return "/"
+		}
+		target = target[1+end:]
+	}
+	if strings.HasPrefix(target, "?") {
+		return "/" + target
+	}
+	return target
+}

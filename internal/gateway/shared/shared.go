@@ -1,0 +1,133 @@
+// Package shared is the Redis that replicas have in common. Nothing that is put there
+// can be read without their secret, and no request waits long for it.
+package shared
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/brunt-dev/brunt/internal/gateway/config"
+	"github.com/brunt-dev/brunt/kit/breaker"
+)
+
+const (
+	patience    = 100 * time.Millisecond
+	longestCall = 2 * time.Second
+	connections = 32
+	// format is the first byte of what is sealed.
+	format = 1
+)
+
+// Store is safe for concurrent use.
+type Store struct {
+	// Failures counts the calls that failed, or were not tried because others had.
+	Failures atomic.Uint64
+
+	lastError atomic.Pointer[string]
+	client    *redis.Client
+	breaker   *breaker.Breaker
+	prefix    string
+	naming    []byte
+	sealing   cipher.AEAD
+}
+
+// Open connects only when there is need.
+func Open(c config.Redis, log *slog.Logger) (*Store, error) {
+	options, err := redis.ParseURL(c.URL)
+	if err != nil {
+		return nil, errors.New("redis: the URL is not valid")
+	}
+	options.ContextTimeoutEnabled, options.MaxRetries, options.DialerRetries, options.PoolSize, options.MinIdleConns = true, -1, 1, connections, 2
+	keys, err := hkdf.Key(sha256.New, []byte(c.Secret), nil, "brunt-gateway", 64)
+	if err != nil {
+		return nil, err
+	}
+	block, err := aes.NewCipher(keys[:32])
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{prefix: c.Prefix, naming: keys[32:]}
+	if s.sealing, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+		return nil, err
+	}
+	s.lastError.Store(new(errLate.Error()))
+	s.client = redis.NewClient(options)
+	s.breaker = breaker.New(breaker.Options{MinCalls: 5, Slow: longestCall, MaxCooldown: 4 * time.Second, Recovery: time.Second, OnChange: func(state breaker.State, _ breaker.Reason) {
+		if state == breaker.Closed {
+			log.Info("Redis answers again")
+		} else if state == breaker.Open {
+			log.Warn("Redis does not answer; limits, stale replies and ticket keys are this replica's own", "error", *s.lastError.Load())
+		}
+	}})
+	return s, nil
+}
+
+// Close makes later calls fail.
+func (s *Store) Close() { s.client.Close() }
+
+// Key names something of a kind, without telling what.
+func (s *Store) Key(kind, identity string) string {
+	mac := hmac.New(sha256.New, s.naming)
+	mac.Write([]byte(identity))
+	return s.prefix + kind + ":" + hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// Ask fails within a tenth of a second, and at once while Redis is down. A missing key is no error.
+// A call that is late goes on for a while, or no connection to a distant Redis would ever be ready.
+func Ask[T any](s *Store, ask func(context.Context, *redis.Client) (T, error)) (answer T, err error) {
+	call, err := s.breaker.Allow()
+	if err == nil {
+		var late T
+		done := make(chan error, 1)
+		go func() {
+			ctx, cancel := context.WithTimeout(context.Background(), longestCall)
+			defer cancel()
+			var err error
+			if late, err = ask(ctx, s.client); err == redis.Nil {
+				err = nil
+			}
+			done <- err
+		}()
+		select {
+		case err = <-done:
+			answer = late
+		case <-time.After(patience):
+			err = errLate
+		}
+		if err != nil {
+			s.lastError.Store(new(err.Error()))
+		}
+		call.Done(err)
+	}
+	if err != nil {
+		s.Failures.Add(1)
+	}
+	return answer, err
+}
+
+var errLate = errors.New("no answer in " + patience.String())
+
+// Seal encrypts a value so that it opens under that key alone.
+func (s *Store) Seal(key string, plain []byte) []byte {
+	return s.sealing.Seal([]byte{format}, nil, plain, []byte(key))
+}
+
+// Unseal reports false for what another secret or format made, or what has been changed.
+func (s *Store) Unseal(key string, sealed []byte) ([]byte, bool) {
+	if len(sealed) == 0 || sealed[0] != format {
+		return nil, false
+	}
+	plain, err := s.sealing.Open(nil, nil, sealed[1:], []byte(key))
+	return plain, err == nil
+}

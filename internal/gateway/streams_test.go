@@ -1,0 +1,228 @@
+package gateway
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/interop"
+	testgrpc "google.golang.org/grpc/interop/grpc_testing"
+)
+
+func (r *rig) hear(from io.Reader, want string) {
+	r.Helper()
+	got := make([]byte, len(want))
+	_, err := io.ReadFull(from, got)
+	r.must(err)
+	r.same("heard", string(got), want)
+}
+
+func TestEventsPassAtOnceAndMayBeFarApart(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		events := make(chan string)
+		defer close(events)
+		r.run(r.upstream("timeout: 1s", r.backend(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			w.(http.Flusher).Flush()
+			for event := range events {
+				io.WriteString(w, event)
+				w.(http.Flusher).Flush()
+			}
+		})) + oneRoute)
+		reply := r.open(r.request("GET", "/", nil))
+		for _, silence := range []time.Duration{0, 1200 * time.Millisecond} {
+			time.Sleep(silence)
+			events <- "data: 1\n\n"
+			r.hear(reply.Body, "data: 1\n\n")
+		}
+	})
+}
+
+func duplex(w http.ResponseWriter, request *http.Request) {
+	http.NewResponseController(w).EnableFullDuplex()
+	for piece := make([]byte, 1); ; w.(http.Flusher).Flush() {
+		n, err := request.Body.Read(piece)
+		if w.Write(piece[:n]); err != nil {
+			return
+		}
+	}
+}
+
+func TestBodiesStreamBothWaysForLongerThanTheTimeout(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.run(r.upstream("timeout: 1s", r.backend(duplex)) + oneRoute)
+		body, upload := io.Pipe()
+		go io.WriteString(upload, "a")
+		reply := r.open(r.request("POST", "/", body))
+		for began := time.Now(); time.Since(began) < 1300*time.Millisecond; time.Sleep(20 * time.Millisecond) {
+			r.hear(reply.Body, "a")
+			io.WriteString(upload, "a")
+		}
+		r.await(`upstream_in_flight{upstream="api"}`, 0)
+		upload.Close()
+		rest, err := io.ReadAll(reply.Body)
+		r.same("the rest", []any{string(rest), err}, "[a <nil>]")
+	})
+}
+
+func TestLargeBodiesPassWhole(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.runBefore(echo)
+		for _, size := range []int{0, 4096, 65_537, 3 << 20} {
+			body := strings.Repeat("0123456", size)[:size]
+			r.same("sized", r.post("/", body).body == body, true)
+			r.same("chunked", r.do(r.request("PUT", "/", io.MultiReader(strings.NewReader(body)))).body == body, true)
+		}
+	})
+}
+
+func TestAnEarlyAnswerEndsTheUpload(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.run(r.upstream("", r.rawBackend(func(c net.Conn, in *bufio.Reader) {
+			http.ReadRequest(in)
+			io.WriteString(c, "HTTP/1.1 403 No\r\nContent-Length: 2\r\n\r\nno")
+			io.Copy(io.Discard, in)
+		})) + oneRoute)
+		body, upload := io.Pipe()
+		defer upload.Close()
+		go io.WriteString(upload, "a")
+		r.same("reply", r.do(r.request("POST", "/", body)), "403 no")
+		r.await(`requests_total{code="4xx",route="/"}`, 1)
+	}, http1Back)
+}
+
+func TestClientsThatGiveUpCancelTheCallAndOpenNothing(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		arrived, cancelled := make(chan bool), make(chan bool)
+		r.runBefore(func(_ http.ResponseWriter, request *http.Request) {
+			if request.URL.Path == "/wait" {
+				arrived <- true
+				<-request.Context().Done()
+				cancelled <- true
+			}
+		})
+		for range 30 {
+			ctx, cancel := context.WithCancel(r.Context())
+			go r.client.Do(r.request("GET", "/wait", nil).WithContext(ctx))
+			<-arrived
+			cancel()
+			<-cancelled
+		}
+		r.await(`problems_total{problem="client_gone"}`, 30)
+		r.same("all", []any{r.get("/"), r.metric(`upstream_breaker_opened_total{upstream="api"}`), r.metric(`upstream_in_flight{upstream="api"}`)}, "[200 0 0]")
+	})
+}
+
+func TestABrokenBodyStaysBrokenAndIsNotKept(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		die := make(chan bool)
+		r.run(r.upstream("timeout: 1s", r.backend(func(w http.ResponseWriter, request *http.Request) {
+			if request.Header.Get("Accept") == "failure" {
+				w.WriteHeader(500)
+				return
+			} else if request.URL.Path == "/sized" {
+				w.Header().Set("Content-Length", "100")
+			}
+			io.WriteString(w, "half")
+			w.(http.Flusher).Flush()
+			select {
+			case <-die:
+			case <-request.Context().Done():
+			}
+			panic(http.ErrAbortHandler)
+		})) + "routes: [{match: /, upstream: api, degrade: {stale: 1m}}]")
+		for _, path := range []string{"/sized", "/chunked", "/stalled"} {
+			reply := r.open(r.request("GET", path, nil))
+			if r.hear(reply.Body, "half"); path != "/stalled" {
+				die <- true
+			}
+			if rest, err := io.ReadAll(reply.Body); err == nil || len(rest) > 0 {
+				r.Errorf("%s went on with %q, %v", path, rest, err)
+			}
+			r.same(path, r.get(path, "Accept: failure"), 500)
+		}
+	})
+}
+
+func echoSocket(w http.ResponseWriter, request *http.Request) {
+	c, err := new(websocket.Upgrader).Upgrade(w, request, nil)
+	if err != nil {
+		return
+	}
+	defer c.Close()
+	for kind, text, err := c.ReadMessage(); err == nil; kind, text, err = c.ReadMessage() {
+		c.WriteMessage(kind, text)
+	}
+}
+
+func (r *rig) dialSocket() *websocket.Conn {
+	dialer := websocket.Dialer{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	c, _, err := dialer.Dial(strings.Replace(r.request("GET", "/", nil).URL.String(), "http", "ws", 1), nil)
+	r.must(err)
+	r.Cleanup(func() { c.Close() })
+	return c
+}
+
+func TestWebSocketsOutliveReloadsAndEndWhenIdle(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.run(r.upstream("stream_idle: 2s", r.backend(echoSocket)) + oneRoute)
+		c, left := r.dialSocket(), r.dialSocket()
+		left.Close()
+		r.await(`requests_total{code="1xx",route="/"}`, 1)
+		for _, text := range []string{"before", strings.Repeat("after", 50_000)} {
+			r.must(c.WriteMessage(websocket.TextMessage, []byte(text)))
+			_, got, err := c.ReadMessage()
+			r.same("echo", []any{string(got) == text, err}, "[true <nil>]")
+			r.must(r.reload(r.upstream("", r.deadBackend()) + oneRoute))
+		}
+		if _, _, err := c.ReadMessage(); err == nil {
+			r.Error("there was a message from nowhere")
+		}
+		r.await(`problems_total{problem="timeout"}`, 1)
+	}, func(w way) bool { return !w.h2 || w.tls })
+}
+
+// The cases end the process if they fail.
+func TestGRPCInteropCases(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		server, l := grpc.NewServer(), must(net.Listen("tcp", "127.0.0.1:0"))
+		testgrpc.RegisterTestServiceServer(server, interop.NewTestServer())
+		go server.Serve(l)
+		defer server.Stop()
+		r.run(r.upstream("", "h2c://"+l.Addr().String()) + oneRoute)
+		secured := insecure.NewCredentials()
+		if r.tls {
+			secured = credentials.NewTLS(&tls.Config{InsecureSkipVerify: true})
+		}
+		conn := must(grpc.NewClient("passthrough:///"+r.address, grpc.WithTransportCredentials(secured)))
+		defer conn.Close()
+		client := testgrpc.NewTestServiceClient(conn)
+		for _, run := range []func(context.Context, testgrpc.TestServiceClient, ...grpc.CallOption){
+			interop.DoEmptyUnaryCall, interop.DoLargeUnaryCall, interop.DoClientStreaming, interop.DoServerStreaming, interop.DoPingPong, interop.DoEmptyStream,
+			interop.DoTimeoutOnSleepingServer, interop.DoCancelAfterBegin, interop.DoCancelAfterFirstResponse, interop.DoCustomMetadata,
+			interop.DoStatusCodeAndMessage, interop.DoSpecialStatusMessage,
+		} {
+			run(r.Context(), client)
+		}
+		interop.DoUnimplementedService(r.Context(), testgrpc.NewUnimplementedServiceClient(conn))
+		interop.DoUnimplementedMethod(r.Context(), conn)
+		r.same("failures", r.metric(`tier_requests_total{result="failed",tier="P1"}`), 0)
+	}, func(w way) bool { return w.h2 })
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -1,0 +1,100 @@
+package upstream
+
+import (
+	"sync/atomic"
+
+	"github.com/brunt-dev/brunt/internal/wire/message"
+)
+
+// Slot is the memory of one HTTP/1.1 call at a time, and that Call. The zero value is ready.
+type Slot struct {
+	reader message.Reader
+	writer message.Writer
+
+	server           *Server
+	link             *link
+	method           string
+	reused, heard    bool
+	sent, open       bool // all of the request; and the reply's head leaves the connection fit for another
+	switched, killed atomic.Bool
+}
+
+func (c *Slot) begin(s *Server, l *link, reused bool) {
+	c.server, c.link, c.reused, c.heard, c.sent, c.open = s, l, reused, false, false, false
+	c.reader.Reset(l.stream)
+	c.writer.Reset(l.stream)
+}
+
+// Send leaves errors to Reply, since a server may answer and close before it has read it all.
+func (c *Slot) Send(request *message.Head, body Body) error {
+	if c.method = request.Method; request.Host == "" {
+		request.Host = c.server.origin.Authority()
+	}
+	c.writer.Request(request)
+	if c.writer.Body(body.Start); body.Whole {
+		c.sent = c.writer.End(body.Trailer) == nil
+	} else {
+		c.writer.Flush()
+	}
+	return nil
+}
+
+// Upload implements Call.
+func (c *Slot) Upload(piece []byte) error {
+	c.writer.Body(piece)
+	return c.writer.Flush()
+}
+
+// EndUpload implements Call.
+func (c *Slot) EndUpload(trailer message.Header) error {
+	if c.switched.Load() {
+		return c.link.stream.(interface{ CloseWrite() error }).CloseWrite()
+	}
+	err := c.writer.End(trailer)
+	c.sent = err == nil
+	return err
+}
+
+// Reply implements Call.
+func (c *Slot) Reply(h *message.Head) error {
+	first := !c.heard
+	if c.heard = true; first && c.reused && c.reader.Fill() != nil {
+		return ErrStale
+	}
+	if err := c.reader.ReadReply(h, c.method); err != nil {
+		return err
+	} else if first && c.reused && h.Status == 408 && h.Close { // the way that some say goodbye
+		return ErrStale
+	}
+	if c.open = h.Status >= 200 && !h.Close; h.Status == 101 {
+		c.switched.Store(true)
+	}
+	return nil
+}
+
+// Next implements Call.
+func (c *Slot) Next(wait bool) ([]byte, error) { return c.reader.Next(wait) }
+
+// Trailer implements Call.
+func (c *Slot) Trailer() message.Header { return c.reader.Trailer }
+
+// Abort implements Call.
+func (c *Slot) Abort() {
+	c.killed.Store(true)
+	c.link.socket.Close()
+}
+
+// Finish keeps the connection only if both messages were whole, and nothing followed the reply.
+func (c *Slot) Finish() {
+	if c.sent && c.open && c.reader.Ended() && len(c.reader.Buffered()) == 0 && !c.killed.Load() {
+		c.server.pool.put(c.link)
+	} else {
+		c.link.socket.Close()
+		c.killed.Store(false)
+		c.switched.Store(false)
+	}
+	c.server.inFlight.Add(-1)
+	c.server, c.link = nil, nil
+	c.reader.Reset(nil)
+	c.writer.Reset(nil)
+}

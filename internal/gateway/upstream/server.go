@@ -1,0 +1,108 @@
+package upstream
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/brunt-dev/brunt/internal/gateway/config"
+)
+
+const longestDial = 3 * time.Second
+
+// ErrUnreached is within the error of a call of which nothing was sent.
+var ErrUnreached = errors.New("no connection")
+
+// Server is one address of an upstream.
+type Server struct {
+	Name string // its scheme and address
+	*health
+
+	upstream  *Upstream
+	origin    config.Server
+	address   netip.AddrPort
+	hash      uint64
+	tls       *tls.Config // or nil
+	pool      pool
+	transport atomic.Pointer[transport]
+	speaksH2  atomic.Bool
+	stop      context.CancelFunc
+}
+
+// newServer takes what stood for that address before a reload, or nil.
+func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip.Addr, before *Server, joins bool) *Server {
+	s := &Server{upstream: u, origin: origin, address: netip.AddrPortFrom(ip, origin.Port), health: new(health)}
+	s.Name = origin.Scheme + "://" + s.address.String()
+	if s.hash = xxhash.Sum64String(s.Name); before != nil {
+		s.health = before.health
+	} else if joins {
+		s.startSlowly()
+	}
+	if origin.Scheme == "https" {
+		s.tls = clientTLS(u.TLS, origin.Host)
+	}
+	s.transport.Store(s.newTransport())
+	s.speaksH2.Store(origin.Scheme == "h2c")
+	if ctx, s.stop = context.WithCancel(ctx); u.Health.Path != "" {
+		go s.checkHealth(ctx)
+	} else {
+		s.down.Store(false)
+	}
+	context.AfterFunc(ctx, func() {
+		s.pool.close()
+		s.transport.Load().CloseIdleConnections()
+	})
+	return s
+}
+
+func clientTLS(c config.ClientTLS, host string) *tls.Config {
+	t := &tls.Config{ServerName: cmp.Or(c.ServerName, host), InsecureSkipVerify: c.Insecure, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+	if c.CA != "" {
+		t.RootCAs = x509.NewCertPool()
+		t.RootCAs.AppendCertsFromPEM([]byte(c.CA))
+	}
+	if pair, err := tls.X509KeyPair([]byte(c.Cert), []byte(c.Key)); err == nil {
+		t.Certificates = []tls.Certificate{pair}
+	}
+	return t
+}
+
+// dial leaves time within the timeout for another server.
+func (s *Server) dial(ctx context.Context, offerH2 bool) (*link, error) {
+	u := s.upstream
+	conn, err := u.around.Network.Dial(ctx, s.address, min(longestDial, u.Timeout/2))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreached, err)
+	} else if s.tls == nil {
+		return &link{socket: conn, stream: conn}, nil
+	}
+	settings := s.tls.Clone()
+	if settings.NextProtos = []string{"http/1.1"}; offerH2 {
+		settings.NextProtos = []string{"h2", "http/1.1"}
+	}
+	secured := tls.Client(conn, settings)
+	ctx, cancel := context.WithTimeout(ctx, u.Timeout)
+	defer cancel()
+	if err := secured.HandshakeContext(ctx); err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("%w: %w", ErrUnreached, err)
+	}
+	if offerH2 {
+		s.speaksH2.Store(secured.ConnectionState().NegotiatedProtocol == "h2")
+	}
+	return &link{socket: conn, stream: secured}, nil
+}
+
+// DropIdle gives back the descriptors that are not in use.
+func (s *Server) DropIdle() {
+	s.pool.trim(0)
+	s.transport.Load().CloseIdleConnections()
+}

@@ -1,0 +1,180 @@
+package message
+
+// Error is a message that is refused. It never quotes the message.
+type Error struct {
+	Status int // with which to answer a request
+	Why    string
+}
+
+func (e *Error) Error() string { return e.Why }
+
+func bad(why string) error { return &Error{400, why} }
+
+var errBareLineFeed = bad("a line does not end with CR LF")
+
+const (
+	// Unknown is the Length of a message that states none.
+	Unknown = -1
+	// MaxFields bounds those of a head, and of a trailer.
+	MaxFields = 1000
+	// maxOptions bounds the names in Connection, each of which costs a pass over the fields.
+	maxOptions = 32
+)
+
+// Head is that of a request or a reply. Its strings stay valid, but Header's array is used again.
+type Head struct {
+	Method, Target, Host string // Target is a path with any query, or "*"
+	Status               int
+	Reason               string
+
+	// Header has the end-to-end fields alone. The others are read into what follows.
+	Header        Header
+	Length        int64  // as stated, even if no body follows
+	Chunked       bool   // a body of Unknown length follows
+	Close         bool   // the connection ends with this exchange
+	Old           bool   // HTTP/1.0
+	Continue      bool   // the client waits for a 100 before it sends the body
+	TakesTrailers bool   // TE: trailers
+	Upgrade       string // the protocol that is asked for, or switched to
+
+	hosts   int
+	options []string
+}
+
+// Reset empties h, and keeps its memory.
+func (h *Head) Reset() {
+	clear(h.Header)
+	clear(h.options)
+	*h = Head{Header: h.Header[:0], options: h.options[:0], Length: Unknown}
+}
+
+// HasBody is for a request.
+func (h *Head) HasBody() bool { return h.Chunked || h.Length > 0 }
+
+// Bodiless reports whether a reply to that method ends with its head.
+func (h *Head) Bodiless(method string) bool {
+	return h.Status < 200 || h.Status == 204 || h.Status == 304 || method == "HEAD"
+}
+
+// IsConnectionField reports whether a header is about one connection or its framing, and so never in a Header.
+func IsConnectionField(name string) bool {
+	var h Head
+	h.Take(Field{Name: name})
+	return len(h.Header) == 0
+}
+
+// Take adds a well-formed field. A reply's Status must be set first. Call Settle after the last.
+func (h *Head) Take(f Field) error {
+	switch name := f.Name; {
+	case Equal(name, "Host") && h.Status == 0:
+		h.Host, h.hosts = f.Value, h.hosts+1
+	case Equal(name, "Content-Length"):
+		n, ok := decimal(f.Value)
+		if !ok {
+			return bad("Content-Length is not a number")
+		} else if h.Length != Unknown && (h.Status == 0 || h.Length != n) {
+			return bad("Content-Length is given twice")
+		}
+		h.Length = n
+	case Equal(name, "Transfer-Encoding"):
+		if h.Chunked || h.Old || !Equal(f.Value, "chunked") {
+			return bad("the only Transfer-Encoding is chunked, once, in HTTP/1.1")
+		}
+		h.Chunked = true
+	case Equal(name, "Connection"):
+		if f.Value == "keep-alive" && !h.Old { // which says nothing
+			break
+		}
+		for option := range items(f.Value) {
+			if h.options = append(h.options, option); len(h.options) > maxOptions {
+				return bad("Connection names too many options")
+			}
+		}
+	case Equal(name, "Upgrade"):
+		h.Upgrade = f.Value
+	case Equal(name, "Expect"):
+		if h.Continue = !h.Old; !Equal(f.Value, "100-continue") && h.Status == 0 {
+			return &Error{417, "only 100-continue can be expected"}
+		}
+	case Equal(name, "TE"):
+		for coding := range items(f.Value) {
+			h.TakesTrailers = h.TakesTrailers || Equal(coding, "trailers")
+		}
+	case Equal(name, "Keep-Alive"), Equal(name, "Proxy-Connection"), Equal(name, "Proxy-Authorization"), Equal(name, "Proxy-Authenticate"), Equal(name, "HTTP2-Settings"):
+	case len(h.Header) >= MaxFields:
+		return &Error{431, "there are too many headers"}
+	default:
+		h.Header = append(h.Header, f)
+	}
+	return nil
+}
+
+// Settle checks the fields against each other, and drops those that Connection names.
+func (h *Head) Settle() error {
+	if h.Chunked && h.Length != Unknown {
+		return bad("there are both Content-Length and Transfer-Encoding")
+	}
+	for name := range h.Header.Items("Trailer") {
+		if !mayTrail(name) {
+			return bad("Trailer names a field that can't be one")
+		}
+	}
+	var keepAlive, upgrade bool
+	for _, option := range h.options {
+		switch {
+		case Equal(option, "close"):
+			h.Close = true
+		case Equal(option, "keep-alive"):
+			keepAlive = true
+		case Equal(option, "upgrade"):
+			upgrade = true
+		default:
+			h.Header.Remove(option)
+		}
+	}
+	if h.Close = h.Close || h.Old && !keepAlive; !upgrade || h.Old {
+		h.Upgrade = ""
+	}
+	return nil
+}
+
+func mayTrail(name string) bool { return !IsConnectionField(name) && !Equal(name, "Trailer") }
+
+func (h *Head) takeLines(lines string) error {
+	for lines != "" {
+		f, rest, err := nextField(lines)
+		if err == nil {
+			err = h.Take(f)
+		}
+		if lines = rest; err != nil {
+			return err
+		}
+	}
+	return h.Settle()
+}
+
+// TakeMap is Take for each of net/http's fields, and then Settle.
+func (h *Head) TakeMap(fields map[string][]string) error {
+	for name, values := range fields {
+		for _, value := range values {
+			if !all(name, inToken) || !all(value, inValue) {
+				return bad("a header has a character that it may not")
+			} else if err := h.Take(Field{Name: name, Value: trim(value)}); err != nil {
+				return err
+			}
+		}
+	}
+	return h.Settle()
+}
+
+// TrailerOf takes those of net/http's fields that can be in one.
+func TrailerOf(fields map[string][]string) (trailer Header) {
+	for name, values := range fields {
+		for _, value := range values {
+			if all(name, inToken) && all(value, inValue) && mayTrail(name) {
+				trailer.Add(name, value)
+			}
+		}
+	}
+	return trailer
+}

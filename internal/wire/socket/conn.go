@@ -1,0 +1,226 @@
+// Package socket has TCP connections for blocking code that cost no more system calls
+// than an event loop's. A Conn knows whether a read would find anything, says when
+// its peer hangs up, and can be left idle with no goroutine.
+package socket
+
+import (
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// ErrWouldBlock is a temporary net.Error, which crypto/tls passes on unharmed.
+var ErrWouldBlock error = wouldBlock{}
+
+type wouldBlock struct{}
+
+func (wouldBlock) Error() string   { return "there is nothing to read yet" }
+func (wouldBlock) Timeout() bool   { return true }
+func (wouldBlock) Temporary() bool { return true }
+
+// device moves a Conn's bytes, and tells it of changes through notify.
+type device interface {
+	// receive never waits, and is not called during or after close. Unless it fills p, it has taken all that there was.
+	receive(p []byte) (int, error)
+	// send writes some of p, or fails with ErrWouldBlock.
+	send(p []byte) (int, error)
+	setWriteDeadline(time.Time)
+	closeWrite() error
+	close(reset bool)
+	local() netip.AddrPort
+}
+
+// Conn is a net.Conn for one reader and one writer at a time.
+type Conn struct {
+	device device
+	remote netip.AddrPort
+
+	// The reader's own.
+	filled bool // the last read may have left more
+	noWait bool
+
+	// watchMu is held while the watcher is told, so it comes before any lock of the watcher's, and mu after.
+	watchMu sync.Mutex
+	watcher Watcher
+	hungUp  atomic.Bool
+
+	mu               sync.Mutex // guards the rest
+	changed          sync.Cond
+	reading, writing direction
+	closed           bool
+	alarm            *time.Timer
+	alarmAt          time.Duration // zero while it is not set
+	sleeper          Sleeper
+}
+
+type direction struct {
+	deadline       time.Duration // since epoch; zero for none
+	ready, expired bool
+}
+
+var epoch = time.Now()
+
+// Sleeper is the owner of a parked Conn.
+type Sleeper interface {
+	// Wake must not block.
+	Wake()
+}
+
+// Watcher wants to know when a Conn's peer has gone.
+type Watcher interface {
+	// HungUp must not wait, or call Watch. It may be called twice.
+	HungUp()
+}
+
+func newConn(remote netip.AddrPort) *Conn {
+	c := &Conn{remote: netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port())}
+	c.changed.L = &c.mu
+	return c
+}
+
+func (c *Conn) notify(readable, writable, hungUp bool) {
+	c.mu.Lock()
+	c.reading.ready, c.writing.ready = c.reading.ready || readable, c.writing.ready || writable
+	news := hungUp && !c.hungUp.Swap(true)
+	if c.announce(); news {
+		c.watchMu.Lock()
+		defer c.watchMu.Unlock()
+		if c.watcher != nil {
+			c.watcher.HungUp()
+		}
+	}
+}
+
+// announce unlocks c, and wakes whoever waits on it.
+func (c *Conn) announce() {
+	var sleeper Sleeper
+	if c.stirred() {
+		sleeper, c.sleeper = c.sleeper, nil
+	}
+	c.mu.Unlock()
+	if c.changed.Broadcast(); sleeper != nil {
+		sleeper.Wake()
+	}
+}
+
+func (c *Conn) stirred() bool {
+	return c.reading.ready || c.reading.expired || c.hungUp.Load() || c.closed
+}
+
+// Park sets the read deadline, and has s woken, once, when a read would no longer wait.
+// If that is so already, it reports false instead. After true, c belongs to whoever s wakes.
+func (c *Conn) Park(s Sleeper, deadline time.Time) (parked bool) {
+	c.mu.Lock()
+	c.setDeadline(&c.reading, deadline)
+	if parked = !c.filled && !c.stirred(); parked {
+		c.sleeper = s
+	}
+	c.mu.Unlock()
+	return parked
+}
+
+// HastenParked brings the deadline of a Conn that is parked forward to t, if it is later.
+func (c *Conn) HastenParked(t time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.sleeper != nil && t.Sub(epoch) < c.reading.deadline {
+		c.setDeadline(&c.reading, t)
+	}
+}
+
+// Watch tells w if the peer has closed its side or does so. No earlier Watcher
+// is told anything after it returns. w may be nil.
+func (c *Conn) Watch(w Watcher) {
+	c.watchMu.Lock()
+	if c.watcher = w; w != nil && c.hungUp.Load() {
+		w.HungUp()
+	}
+	c.watchMu.Unlock()
+}
+
+// HungUp reports whether the peer is known to have closed its side.
+func (c *Conn) HungUp() bool { return c.hungUp.Load() }
+
+// SetNoWait makes Read fail with ErrWouldBlock where it would wait. It is the reader's to call.
+func (c *Conn) SetNoWait(on bool) { c.noWait = on }
+
+// await uses up d's readiness, before the system call, so that no later edge is lost.
+// Call it with mu held.
+func (c *Conn) await(d *direction, known, noWait bool) (err error) {
+	for ; ; c.changed.Wait() {
+		switch {
+		case c.closed:
+			err = net.ErrClosed
+		case d.expired:
+			err = os.ErrDeadlineExceeded
+		case known || d.ready || c.hungUp.Load() && d == &c.reading:
+			d.ready = false
+		case noWait:
+			err = ErrWouldBlock
+		default:
+			continue
+		}
+		return err
+	}
+}
+
+// Read holds mu throughout, which keeps the device open. That saves a lock of the device's own.
+func (c *Conn) Read(p []byte) (n int, err error) {
+	c.mu.Lock()
+	for len(p) > 0 {
+		if err = c.await(&c.reading, c.filled, c.noWait); err != nil {
+			break
+		}
+		n, err = c.device.receive(p)
+		if c.filled = n == len(p); err != ErrWouldBlock {
+			break
+		}
+	}
+	c.mu.Unlock()
+	return n, err
+}
+
+func (c *Conn) Write(p []byte) (written int, err error) {
+	for written < len(p) && err == nil {
+		var n int
+		n, err = c.device.send(p[written:])
+		if written += n; err == ErrWouldBlock {
+			c.mu.Lock()
+			err = c.await(&c.writing, false, false)
+			c.mu.Unlock()
+		}
+	}
+	return written, err
+}
+
+// CloseWrite tells the peer that no more will come.
+func (c *Conn) CloseWrite() error { return c.device.closeWrite() }
+
+// Close may be called again, and from any goroutine.
+func (c *Conn) Close() error {
+	c.end(false)
+	return nil
+}
+
+// Reset closes c so that the peer sees an error, not an end.
+func (c *Conn) Reset() { c.end(true) }
+
+func (c *Conn) end(reset bool) {
+	c.mu.Lock()
+	already := c.closed
+	if c.closed = true; c.alarm != nil {
+		c.alarm.Stop()
+	}
+	if c.announce(); !already {
+		c.device.close(reset)
+	}
+}
+
+// Remote is the peer's address, with IPv4 in its own form.
+func (c *Conn) Remote() netip.AddrPort { return c.remote }
+
+func (c *Conn) RemoteAddr() net.Addr { return net.TCPAddrFromAddrPort(c.remote) }
+func (c *Conn) LocalAddr() net.Addr  { return net.TCPAddrFromAddrPort(c.device.local()) }

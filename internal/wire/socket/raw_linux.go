@@ -1,0 +1,155 @@
+package socket
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/brunt-dev/brunt/internal/wire/poll"
+)
+
+// raw is a device that makes its own system calls.
+type raw struct {
+	poller *poller
+	// mu is held for reading during each but receive, so that none is made on a number that has been reused.
+	mu     sync.RWMutex
+	socket poll.Socket // -1 once closed
+}
+
+// polled closes s if it fails.
+func polled(s poll.Socket, remote netip.AddrPort) (*Conn, error) {
+	all, err := pollers()
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	c, r := newConn(remote), &raw{poller: all[int(s)%len(all)], socket: s}
+	c.device = r
+	if err := r.poller.add(s, c); err != nil {
+		c.Close()
+		return nil, os.NewSyscallError("epoll_ctl", err)
+	}
+	return c, nil
+}
+
+func adopt(conn *net.TCPConn) (*Conn, error) {
+	remote, _ := conn.RemoteAddr().(*net.TCPAddr)
+	s, err := poll.Detach(conn)
+	if err != nil {
+		return nil, err
+	}
+	return polled(s, remote.AddrPort())
+}
+
+// keepAliveSeconds of silence begin TCP's own probes, which find a peer that has vanished.
+const keepAliveSeconds = 60
+
+func adoptListener(l *net.TCPListener) (*Listener, error) {
+	address := l.Addr().(*net.TCPAddr).AddrPort()
+	s, err := poll.Detach(l)
+	if err != nil {
+		return nil, err
+	}
+	unix.SetsockoptInt(int(s), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+	unix.SetsockoptInt(int(s), unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1)
+	unix.SetsockoptInt(int(s), unix.IPPROTO_TCP, unix.TCP_KEEPIDLE, keepAliveSeconds)
+	door, err := polled(s, netip.AddrPort{})
+	if err != nil {
+		return nil, err
+	}
+	return &Listener{Address: address, Close: door.Close, Accept: func() (*Conn, error) { return accept(door) }}, nil
+}
+
+func accept(door *Conn) (*Conn, error) {
+	r := door.device.(*raw)
+	for known := true; ; known = false {
+		door.mu.Lock()
+		err := door.await(&door.reading, known, false)
+		if door.mu.Unlock(); err != nil {
+			return nil, err
+		}
+		r.mu.RLock()
+		s, from, err := r.socket.Accept()
+		r.mu.RUnlock()
+		switch err {
+		case nil:
+			return polled(s, from)
+		case unix.EBADF:
+			return nil, net.ErrClosed
+		case unix.EAGAIN:
+		default:
+			return nil, os.NewSyscallError("accept", err)
+		}
+	}
+}
+
+func (r *raw) receive(p []byte) (int, error) {
+	n, errno := r.socket.Recv(p)
+	if n == 0 && errno == 0 {
+		return 0, io.EOF
+	}
+	return n, asError("read", errno)
+}
+
+func (r *raw) send(p []byte) (int, error) {
+	r.mu.RLock()
+	n, errno := r.socket.Send(p)
+	r.mu.RUnlock()
+	return n, asError("write", errno)
+}
+
+func asError(call string, errno syscall.Errno) error {
+	switch errno {
+	case 0:
+		return nil
+	case unix.EAGAIN:
+		return ErrWouldBlock
+	case unix.EBADF:
+		return net.ErrClosed
+	}
+	return &net.OpError{Op: call, Net: "tcp", Err: errno}
+}
+
+func (r *raw) setWriteDeadline(time.Time) {}
+
+func (r *raw) closeWrite() error {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return unix.Shutdown(int(r.socket), unix.SHUT_WR)
+}
+
+func (r *raw) local() netip.AddrPort {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.socket.Local()
+}
+
+func (r *raw) close(reset bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.poller.remove(r.socket); reset {
+		unix.SetsockoptLinger(int(r.socket), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+	}
+	r.socket.Close()
+	r.socket = -1
+}
+
+func sharePort(_, _ string, conn syscall.RawConn) (err error) {
+	closed := conn.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	return cmp.Or(closed, err)
+}
+
+// Descriptors is how many this process may hold.
+func Descriptors() int {
+	var limit unix.Rlimit
+	unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
+	return int(min(limit.Cur, math.MaxInt32))
+}
