@@ -67,7 +67,9 @@ func serveKnown(name string) error {
 		}
 	}
 	if handler := observedServers[name]; handler != nil {
-		http.Handle("/work", handler())
+		work := handler()
+		http.Handle("/work", work)
+		http.Handle("/work/", work)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

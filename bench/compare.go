@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -35,29 +36,38 @@ func (b *bench) compare(w workload) error {
 	})
 }
 
+// turns yields each round, and whose turn it is. Round -1 is for warming up.
+// Every other round runs backwards, so that drift favours nobody.
+func (b *bench) turns(players int) iter.Seq2[int, int] {
+	return func(yield func(round, player int) bool) {
+		for round := -1; round < b.rounds; round++ {
+			for i := range players {
+				if round%2 == 1 {
+					i = players - 1 - i
+				}
+				if !yield(round, i) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // playRounds interleaves the tools, and pairs each with the first within a round.
 func (b *bench) playRounds(t turn, tools ...tool) error {
 	t.seconds = strconv.Itoa(int(b.duration.Seconds()))
 	scores := make([][]score, len(tools))
 	var closedRates []float64
-	// Round -1 warms the server up, and gives the open model its first rate.
-	for round := -1; round < b.rounds; round++ {
-		for i := range tools {
-			// Every other round runs backwards, so that drift favours nobody.
-			if round%2 == 1 {
-				i = len(tools) - 1 - i
-			}
-			s, err := tools[i].play(b, t)
-			if err != nil {
-				return err
-			}
-			if i == 0 {
-				closedRates = append(closedRates, s.ok/b.duration.Seconds())
-				t.rate = openShare * stats.Median(closedRates)
-			}
-			if round < 0 {
-				break
-			}
+	for round, i := range b.turns(len(tools)) {
+		s, err := tools[i].play(b, t)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			closedRates = append(closedRates, s.ok/b.duration.Seconds())
+			t.rate = openShare * stats.Median(closedRates)
+		}
+		if round >= 0 {
 			scores[i] = append(scores[i], s)
 		}
 	}

@@ -50,13 +50,21 @@ var benchmarks = []benchmark{
 	{"crowd", (*bench).crowd},
 	{"verdicts", (*bench).verdicts},
 	{"tuning", (*bench).tuning},
+	{"gateway", (*bench).gatewayPlain},
+	{"gateway-tls", (*bench).gatewayTLS},
+	{"gateway-h2", (*bench).gatewayHTTP2},
+	{"gateway-large", (*bench).gatewayLarge},
+	{"gateway-routes", (*bench).gatewayRoutes},
+	{"gateway-latency", (*bench).gatewayLatency},
+	{"gateway-memory", (*bench).gatewayMemory},
+	{"gateway-overload", (*bench).gatewayOverload},
 	{"overhead", (*bench).overhead}, // last, since it pins this process
 }
 
 func main() {
 	log.SetFlags(0)
 	var b bench
-	flag.StringVar(&b.brunt, "brunt", "bin/brunt", "the binary to measure")
+	flag.StringVar(&b.brunt, "brunt", "bin/brunt", "the binary to measure, with brunt-gateway beside it")
 	flag.IntVar(&b.rounds, "rounds", 25, "paired rounds in a comparison")
 	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one tool's turn in a round, in whole seconds")
 	serve := flag.String("serve", "", "be the server of this name (used by the benchmarks)")

@@ -10,11 +10,9 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/backend"
@@ -41,6 +39,9 @@ http {
 		location = /small { return 200 "Hello, World!"; }
 		location = /matches { return 200 '{"id":123456}'; }
 		location = /large { root .; }
+		location = /mebibyte { root .; }
+		location = /gibibyte { root .; }
+		location /service { return 200 "Hello, World!"; }
 	}
 }
 `
@@ -48,6 +49,10 @@ http {
 // withNginx runs use with the origin of an nginx on the server's core. Without
 // nginx it says so, and does nothing.
 func (b *bench) withNginx(option string, use func(origin string) error) error {
+	return b.withNginxOn(b.serverCore, option, use)
+}
+
+func (b *bench) withNginxOn(core int, option string, use func(origin string) error) error {
 	if !installed("nginx") {
 		return nil
 	}
@@ -60,27 +65,20 @@ func (b *bench) withNginx(option string, use func(origin string) error) error {
 		scheme = "https"
 	}
 	key, err := selfSigned()
-	write := func(name string, data []byte) error { return os.WriteFile(filepath.Join(b.dir, name), data, 0o600) }
-	if err := errors.Join(err, write("key.pem", key), write("large", make([]byte, 64<<10)), write("nginx.conf", fmt.Appendf(nil, nginxConfig, address, option))); err != nil {
+	if err := errors.Join(err, b.write("key.pem", key), b.write("large", make([]byte, 64<<10)), b.write("mebibyte", make([]byte, 1<<20)),
+		b.write("gibibyte", nil), os.Truncate(filepath.Join(b.dir, "gibibyte"), 1<<30), b.write("nginx.conf", fmt.Appendf(nil, nginxConfig, address, option))); err != nil {
 		return err
 	}
-	server := pinned(b.serverCore, "nginx", "-p", b.dir, "-c", "nginx.conf", "-e", "stderr")
-	server.Stderr = os.Stderr
-	if err := server.Start(); err != nil {
-		return err
+	stop, err := startListening(pinned(core, "nginx", "-p", b.dir, "-c", "nginx.conf", "-e", "stderr"), address)
+	if err != nil {
+		return fmt.Errorf("nginx: %w", err)
 	}
-	defer server.Wait()
-	defer server.Process.Signal(syscall.SIGTERM)
-	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		conn, err := net.Dial("tcp", address)
-		if err == nil {
-			conn.Close()
-			return use(scheme + "://" + address)
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("nginx did not start: %w", err)
-		}
-	}
+	defer stop()
+	return use(scheme + "://" + address)
+}
+
+func (b *bench) write(name string, data []byte) error {
+	return os.WriteFile(filepath.Join(b.dir, name), data, 0o600)
 }
 
 // selfSigned returns a certificate and its key, as PEM.

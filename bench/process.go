@@ -5,7 +5,9 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -21,6 +23,25 @@ func pinned(core int, arguments ...string) *exec.Cmd {
 	command := exec.Command("taskset", append([]string{"-c", strconv.Itoa(core)}, arguments...)...)
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	return command
+}
+
+// startListening returns once the server takes connections.
+func startListening(server *exec.Cmd, address string) (stop func(), err error) {
+	var said bytes.Buffer
+	if server.Stderr = &said; server.Start() != nil {
+		return nil, errors.New("it could not be started")
+	}
+	stop = func() {
+		server.Process.Signal(syscall.SIGTERM)
+		server.Wait()
+	}
+	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			return stop, conn.Close()
+		}
+	}
+	stop()
+	return nil, fmt.Errorf("it did not listen:\n%s", &said)
 }
 
 // usage is what a finished process printed and cost, from its start to its exit.

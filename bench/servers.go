@@ -40,7 +40,8 @@ var observedServers = map[string]func() http.HandlerFunc{
 			json.NewEncoder(w).Encode(records)
 		})
 	},
-	socketServer: func() http.HandlerFunc { return holdSocket },
+	collapsingServer: collapsing,
+	socketServer:     func() http.HandlerFunc { return holdSocket },
 	queueServer: func() http.HandlerFunc {
 		slots := make(chan struct{}, 50)
 		return func(http.ResponseWriter, *http.Request) {
