@@ -93,9 +93,9 @@ func TestSessionsResumeOnAnotherReplicaAfterARotation(t *testing.T) {
 			// resumes makes a session on one, lets the keys turn so many times, and tries it on the other.
 			resumes := func(version uint16, turns time.Duration) bool {
 				c := &tls.Config{ServerName: "localhost", MaxVersion: version, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
-				if a.shake(c); turns > 0 {
-					time.Sleep(turns*period - time.Duration(time.Now().UnixNano())%period + period/6)
-				}
+				turn := time.UnixMilli(time.Now().UnixMilli() / period.Milliseconds() * period.Milliseconds()).Add(turns * period)
+				a.shake(c)
+				time.Sleep(time.Until(turn.Add(turns * period / 12)))
 				state, _ := b.shake(c)
 				return state.DidResume
 			}

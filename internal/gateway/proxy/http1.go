@@ -31,8 +31,7 @@ type worker struct {
 	writer message.Writer
 
 	bodyRead, wasCut atomic.Bool
-	closing, tunnel  bool
-	unframed         bool // only closing ends the reply
+	closing          bool
 }
 
 func (w *worker) retire() {
@@ -116,7 +115,7 @@ func (w *worker) serveOne(c *conn) bool {
 	if h.Old {
 		protocol = "HTTP/1.0"
 	}
-	w.closing, w.tunnel, w.unframed = h.Close || refused != nil, false, false
+	w.closing = h.Close || refused != nil
 	w.start(t, &c.peer, protocol)
 	c.socket.Watch(&w.exchange)
 	w.serve(refused)
@@ -188,21 +187,21 @@ func (w *worker) inform(h *message.Head) {
 }
 
 func (w *worker) begin(h *message.Head) {
-	request, bodiless := &w.request, h.Bodiless(w.request.Method)
-	if w.tunnel = h.Status == 101; w.tunnel {
+	request, bodiless, tunnel := &w.request, h.Bodiless(w.request.Method), h.Status == 101
+	if tunnel {
 		w.conn.socket.Watch(nil) // each side's end is passed on, after all that it sent
 		w.reader.Unframe()
 	} else {
 		h.Upgrade = ""
 	}
-	if h.Status == 204 || w.tunnel {
+	if h.Status == 204 || tunnel {
 		h.Length = message.Unknown
 	}
 	unsized := h.Length == message.Unknown && !bodiless
 	unwanted := request.HasBody() && !w.bodyRead.Load() && (w.call == nil || h.Status >= 300) && (request.Continue || request.Chunked || request.Length > maxUnwanted)
-	w.unframed = unsized && request.Old
-	w.closing = w.closing || w.tunnel || w.unframed || unwanted || w.conn.outstays() || w.problem == slowClient || w.problem != nil && w.problem.status == 400
-	h.Chunked, h.Old, h.Close = unsized && !request.Old, request.Old, w.closing && !w.tunnel
+	misread := w.problem == slowClient || w.problem != nil && w.problem.status == 400
+	w.closing = w.closing || tunnel || unsized && request.Old || unwanted || misread || w.conn.outstays()
+	h.Chunked, h.Old, h.Close = unsized && !request.Old, request.Old, w.closing && !tunnel
 	w.writer.Reply(h)
 }
 

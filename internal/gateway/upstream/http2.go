@@ -180,8 +180,12 @@ func (c *stream) Reply(h *message.Head) error {
 	case h.Length != message.Unknown && h.Length <= maxAhead:
 		c.readAhead()
 	}
-	// Until the body has ended, a read may be filling in the trailer.
-	if c.needs.Foresight && (announced || c.ended == nil && c.request.Header.Get("Te") != "" || c.ended != nil && len(c.reply.Trailer) > 0) {
+	// Only a long body keeps its length without our knowing that no trailer follows.
+	mayTrail := announced || h.Length <= maxAhead || c.request.Header.Get("Te") != ""
+	if c.ended == io.EOF {
+		mayTrail = len(c.reply.Trailer) > 0
+	}
+	if c.needs.Foresight && mayTrail {
 		h.Length = message.Unknown
 	}
 	return nil
