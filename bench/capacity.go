@@ -4,16 +4,14 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"math"
-	"net"
 	"net/http"
 	_ "net/http/pprof" // so that find's time includes its diagnosis
-	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -71,15 +69,10 @@ func serveKnown(name string) error {
 		http.Handle("/work", work)
 		http.Handle("/work/", work)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := demo.Listen()
 	if err != nil {
 		return err
 	}
-	go func() {
-		io.Copy(io.Discard, os.Stdin)
-		listener.Close()
-	}()
-	fmt.Println(listener.Addr())
 	if name == grpcServer {
 		return serveGRPC(listener)
 	}

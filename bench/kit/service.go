@@ -4,17 +4,14 @@ package main
 
 import (
 	"crypto/sha256"
-	"fmt"
-	"io"
-	"net"
 	"net/http"
-	"os"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/failsafe-go/failsafe-go/adaptivelimiter"
 
+	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/kit/limiter"
 )
 
@@ -73,14 +70,9 @@ func serve(kind, guard string) error {
 	default:
 		http.Handle("/", work)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := demo.Listen()
 	if err != nil {
 		return err
 	}
-	go func() {
-		io.Copy(io.Discard, os.Stdin)
-		listener.Close()
-	}()
-	fmt.Println(listener.Addr())
 	return http.Serve(listener, nil)
 }

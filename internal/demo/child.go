@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -34,4 +36,19 @@ func Start(command *exec.Cmd) (address string, stop func(), err error) {
 		return "", nil, fmt.Errorf("the demo service did not start: %w", err)
 	}
 	return strings.TrimSpace(line), stop, nil
+}
+
+// Listen is the child's side of Start, for a server other than the demo's. It prints
+// a free loopback address, and closes the listener when the standard input ends.
+func Listen() (net.Listener, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		io.Copy(io.Discard, os.Stdin)
+		listener.Close()
+	}()
+	fmt.Println(listener.Addr())
+	return listener, nil
 }

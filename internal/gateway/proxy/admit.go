@@ -61,12 +61,13 @@ func apply(rules []config.Rule, h *message.Header) {
 func (x *exchange) findRoute() *problem {
 	t, method, path := x.table, x.request.Method, x.request.Path()
 	index := t.Router.Match(method, x.host, path)
-	if index != router.None && (!router.IsPlain(path) || method != strings.ToUpper(method) || len(path) > 1 && path[len(path)-1] == '/') {
-		if refused := x.checkReadings(&t.routes[index], path); refused != nil {
-			return refused
-		}
-	}
 	if index != router.None {
+		// Letter case and a final slash matter only where there are guards to get past.
+		if !router.IsPlain(path) || t.guarded && (method != strings.ToUpper(method) || len(path) > 1 && path[len(path)-1] == '/') {
+			if refused := x.checkReadings(&t.routes[index], path); refused != nil {
+				return refused
+			}
+		}
 		x.route = &t.routes[index]
 		return nil
 	} else if allowed := t.Router.Allowed(x.host, path); len(allowed) > 0 {

@@ -38,7 +38,7 @@ func parseStatusLine(line []byte) (status int, f framing, err error) {
 	if len(line) < codeEnd || string(line[:len(versionPrefix)]) != versionPrefix || !isDigit(line[codeAt-2]) || line[codeAt-1] != ' ' {
 		return 0, f, errNotHTTP
 	}
-	code, ok := parseDecimal(line[codeAt:codeEnd])
+	code, ok := ParseDecimal(line[codeAt:codeEnd])
 	if !ok || code < 100 || len(line) > codeEnd && line[codeEnd] != ' ' {
 		return 0, f, SyntaxError("the status code is not a number from 100 to 999")
 	}
@@ -76,7 +76,7 @@ func (f *framing) value(list []byte) error {
 		item = trimSpace(item)
 		switch f.lastField {
 		case lengthField:
-			n, ok := parseDecimal(item)
+			n, ok := ParseDecimal(item)
 			if !ok {
 				return SyntaxError("Content-Length is not a number")
 			}
@@ -119,8 +119,10 @@ func parseChunkSize(line []byte) (int64, error) {
 	return size, nil
 }
 
-func parseDecimal(digits []byte) (n int64, ok bool) {
-	for _, c := range digits {
+// ParseDecimal takes digits alone, and none that could overflow.
+func ParseDecimal[T string | []byte](digits T) (n int64, ok bool) {
+	for i := range len(digits) {
+		c := digits[i]
 		if !isDigit(c) || n >= 1<<58 {
 			return 0, false
 		}

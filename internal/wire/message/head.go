@@ -1,5 +1,7 @@
 package message
 
+import "github.com/brunt-dev/brunt/internal/wire/http1"
+
 // Error is a message that is refused. It never quotes the message.
 type Error struct {
 	Status int // with which to answer a request
@@ -69,7 +71,7 @@ func (h *Head) Take(f Field) error {
 	case Equal(name, "Host") && h.Status == 0:
 		h.Host, h.hosts = f.Value, h.hosts+1
 	case Equal(name, "Content-Length"):
-		n, ok := decimal(f.Value)
+		n, ok := http1.ParseDecimal(f.Value)
 		if !ok {
 			return bad("Content-Length is not a number")
 		} else if h.Length != Unknown && (h.Status == 0 || h.Length != n) {

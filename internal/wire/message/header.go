@@ -147,17 +147,6 @@ func cut(s string, separator byte) (before, after string) {
 	return s, ""
 }
 
-// decimal takes digits alone, and none that could overflow.
-func decimal(digits string) (n int64, ok bool) {
-	for i := range len(digits) {
-		if digits[i]-'0' > 9 || n >= 1<<58 {
-			return 0, false
-		}
-		n = n*10 + int64(digits[i]-'0')
-	}
-	return n, digits != ""
-}
-
 // span is how many bytes at the start of s are of a class.
 func span(s string, class uint8) int {
 	for i := range len(s) {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"net/netip"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
 // parseRequest takes a head without its last, empty line.
@@ -65,7 +67,7 @@ func (h *Head) Path() string {
 // IsHost reports whether a Host header may have that value.
 func IsHost(host string) bool {
 	if colon := strings.LastIndexByte(host, ':'); colon >= 0 && host[len(host)-1] != ']' {
-		if port, ok := decimal(host[colon+1:]); !ok || port > math.MaxUint16 {
+		if port, ok := http1.ParseDecimal(host[colon+1:]); !ok || port > math.MaxUint16 {
 			return false
 		}
 		host = host[:colon]
@@ -84,7 +86,7 @@ func (h *Head) parseReply(text string) error {
 	}
 	version, line := cut(line, ' ')
 	code, reason := cut(line, ' ')
-	status, _ := decimal(code)
+	status, _ := http1.ParseDecimal(code)
 	if h.Old = version == "HTTP/1.0"; !h.Old && version != "HTTP/1.1" || len(code) != 3 || status < 100 {
 		return bad("the first line is not HTTP/1.1 and a status")
 	}
