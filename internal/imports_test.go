@@ -83,11 +83,14 @@ func checkImports(t *testing.T, name string, imports []string) {
 	}
 }
 
-// checkKit lets only a pool's adapters use another's library.
+// checkKit lets only adapters use another's library, and only the hub use wire.
 func checkKit(t *testing.T, name string, imports []string) {
+	adapter := strings.HasPrefix(name, "pool/") || name == "hub/natsrelay"
 	for _, path := range imports {
 		host, _, _ := strings.Cut(path, "/")
-		if strings.HasPrefix(path, prefix) || strings.Contains(host, ".") && path != module+"kit/probe" && !strings.HasPrefix(name, "pool/") {
+		switch {
+		case path == module+"kit/probe", name == "hub" && strings.HasPrefix(path, prefix+"wire/"):
+		case strings.HasPrefix(path, prefix), path == "unsafe", strings.Contains(host, ".") && !adapter:
 			t.Errorf("kit/%s must not import %s", name, path)
 		}
 	}

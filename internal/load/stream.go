@@ -17,6 +17,7 @@ type Stream struct {
 
 	host    Host
 	link    StreamLink // nil unless it is open
+	asked   int64      // when its opening was due, in Unix nanoseconds
 	inbox   [][]byte
 	waiting *Call
 	reply   http1.Capture
@@ -52,7 +53,7 @@ func AppendStamp(dst []byte) []byte {
 // Open is for a driver, when the peer has accepted the stream that c asked for.
 // The call ends now, or if it awaits a message, with that.
 func (s *Stream) Open(host Host, link StreamLink, c *Call) {
-	*s = Stream{Keep: s.Keep, host: host, link: link}
+	*s = Stream{Keep: s.Keep, host: host, link: link, asked: time.Now().Add(c.Due - transport.Now()).UnixNano()}
 	c.tally.Streams.Opened++
 	s.exchange(c)
 }
@@ -122,7 +123,8 @@ func (s *Stream) Deliver(message []byte) {
 	t.Streams.MessagesIn++
 	if _, after, stamped := bytes.Cut(message, []byte(stampMark)); stamped {
 		const digits = 19
-		if sent, err := strconv.ParseInt(string(after[:min(len(after), digits)]), 10, 64); err == nil {
+		// One from before the stream is a replay, such as a room's history.
+		if sent, err := strconv.ParseInt(string(after[:min(len(after), digits)]), 10, 64); err == nil && sent >= s.asked {
 			t.Delivery.Record(time.Since(time.Unix(0, sent)))
 		}
 	}

@@ -116,6 +116,7 @@ func TestBroadcastDeliveryLatency(t *testing.T) {
 			mu.Unlock()
 			joined.Done()
 			joined.Wait()
+			conn.WriteMessage(websocket.TextMessage, []byte("history: brunt-sent-1700000000000000000"))
 			for kind, message, err := conn.ReadMessage(); err == nil; kind, message, err = conn.ReadMessage() {
 				time.Sleep(30 * time.Millisecond)
 				mu.Lock()
@@ -125,7 +126,7 @@ func TestBroadcastDeliveryLatency(t *testing.T) {
 				mu.Unlock()
 			}
 		})
-		s := p.script(r, `steps: [{websocket: /, steps: [{send: {at: "{{stamp}}"}}, {repeat: 4, steps: [{receive: true}]}]}]`)
+		s := p.script(r, `steps: [{websocket: /, steps: [{receive: history}, {send: {at: "{{stamp}}"}}, {repeat: 4, steps: [{receive: true}]}]}]`)
 		if result := p.play(s, 4, h2.Options{}, load.Plan{Count: 4}); result.NotOK() > 0 || result.Delivery.Count() != 16 || result.Delivery.Min() < 29*time.Millisecond {
 			p.Errorf("%+v; %d deliveries, the quickest in %s", result.Counts, result.Delivery.Count(), result.Delivery.Min())
 		}

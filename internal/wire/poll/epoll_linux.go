@@ -119,21 +119,27 @@ func Pause(d time.Duration) {
 	unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0)
 }
 
-// Follow hands each batch of events to handle, for good. Between batches it waits
-// as a goroutine, so it holds no thread or processor from those that it has woken.
-func (e *Epoll) Follow(handle func([]Event)) error {
+// Follow hands each batch of events to handle until that returns false, and then closes e.
+// Between batches it waits as a goroutine, so it holds no thread or processor from those that it has woken.
+func (e *Epoll) Follow(handle func([]Event) bool) error {
+	defer e.Close()
 	if err := unix.SetNonblock(e.fd, true); err != nil {
 		return err
 	}
-	raw, err := os.NewFile(uintptr(e.fd), "epoll").SyscallConn()
+	file := os.NewFile(uintptr(e.fd), "epoll")
+	defer func() {
+		file.Close()
+		e.fd = -1
+	}()
+	raw, err := file.SyscallConn()
 	if err != nil {
 		return err
 	}
 	return raw.Read(func(uintptr) (done bool) {
 		for {
 			events := e.Wait(false)
-			if handle(events); len(events) < len(e.events) {
-				return false
+			if done = !handle(events); done || len(events) < len(e.events) {
+				return done
 			}
 			runtime.Gosched()
 		}

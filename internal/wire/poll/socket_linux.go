@@ -62,6 +62,11 @@ func sockaddr(to netip.AddrPort) (family int, address unix.Sockaddr) {
 // runtime. It closes conn, whether or not it succeeds.
 func Detach(conn io.Closer) (Socket, error) {
 	defer conn.Close()
+	return Copy(conn)
+}
+
+// Copy is a second descriptor for the socket that Detach would take.
+func Copy(conn io.Closer) (Socket, error) {
 	raw, err := conn.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return -1, err
@@ -131,3 +136,12 @@ func (s Socket) Unacknowledged() (int, error) {
 
 // Close releases the socket and ends its events.
 func (s Socket) Close() { unix.Close(int(s)) }
+
+// CloseWrite ends our side of the stream, after what has been sent.
+func (s Socket) CloseWrite() { unix.Shutdown(int(s), unix.SHUT_WR) }
+
+// Reset closes the socket, and frees what the kernel still holds for the peer.
+func (s Socket) Reset() {
+	unix.SetsockoptLinger(int(s), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+	s.Close()
+}

@@ -54,7 +54,7 @@ func (p *poller) remove(s poll.Socket) {
 
 func (p *poller) run() {
 	var batch []member
-	panic(p.epoll.Follow(func(events []poll.Event) {
+	panic(p.epoll.Follow(func(events []poll.Event) bool {
 		p.mu.Lock()
 		for _, e := range events {
 			batch = append(batch, p.members[e.Socket()])
@@ -68,5 +68,6 @@ func (p *poller) run() {
 		}
 		clear(batch)
 		batch = batch[:0]
+		return true
 	}))
 }

@@ -1,12 +1,12 @@
-// Package wsframe is a WebSocket codec (RFC 6455) that does no I/O, and holds no
-// buffer between messages. It has no extensions.
+// Package wsframe is a WebSocket codec (RFC 6455, and RFC 7692's compression) that
+// does no I/O, and holds no buffer between messages.
 package wsframe
 
 import (
 	"crypto/sha1"
 	"encoding/base64"
 	"encoding/binary"
-	"unicode/utf8"
+	"math/bits"
 )
 
 // Opcode is the kind of a frame.
@@ -23,17 +23,36 @@ const (
 )
 
 const (
-	final, reserved, masked = 0x80, 0x70, 0x80
-	maxControl              = 125
+	final, compressed, reserved = 0x80, 0x40, 0x70 // in a frame's first byte
+	masked                      = 0x80             // in its second
+	maxControl                  = 125
 )
+
+// MaxHead is the longest that a frame's header can be.
+const MaxHead = 14
 
 // Error says how a peer broke the protocol.
 type Error string
 
 func (e Error) Error() string { return string(e) }
 
-// ErrTooLarge is a message beyond a Reader's Limit.
-const ErrTooLarge Error = "a WebSocket message is larger than the limit"
+// The errors that have a close code of their own.
+const (
+	ErrTooLarge Error = "a WebSocket message is larger than the limit"
+	ErrNotUTF8  Error = "a WebSocket text message is not UTF-8"
+	ErrGarbled  Error = "a compressed WebSocket message cannot be inflated"
+)
+
+// Code is the one to close with.
+func (e Error) Code() int {
+	switch e {
+	case ErrTooLarge:
+		return 1009
+	case ErrNotUTF8, ErrGarbled:
+		return 1007
+	}
+	return 1002
+}
 
 // Accept is the server's answer to a client's key.
 func Accept(key string) string {
@@ -41,98 +60,40 @@ func Accept(key string) string {
 	return base64.StdEncoding.EncodeToString(sum[:])
 }
 
+// Append appends a whole message as a server sends it.
+func Append(dst []byte, op Opcode, payload []byte) []byte {
+	return append(appendHead(dst, final|byte(op), 0, len(payload)), payload...)
+}
+
+// IsPong looks at a whole frame.
+func IsPong(frame []byte) bool { return opcode(frame[0]) == Pong }
+
 // AppendMasked appends a whole message as a client sends it.
 func AppendMasked(dst []byte, op Opcode, payload []byte, key uint32) []byte {
-	switch n := len(payload); {
-	case n <= maxControl:
-		dst = append(dst, final|byte(op), masked|byte(n))
-	case n <= 0xffff:
-		dst = binary.BigEndian.AppendUint16(append(dst, final|byte(op), masked|126), uint16(n))
-	default:
-		dst = binary.BigEndian.AppendUint64(append(dst, final|byte(op), masked|127), uint64(n))
-	}
+	dst = appendHead(dst, final|byte(op), masked, len(payload))
 	dst = append(binary.LittleEndian.AppendUint32(dst, key), payload...)
-	rest, wide := dst[len(dst)-len(payload):], uint64(key)<<32|uint64(key)
-	for ; len(rest) >= 8; rest = rest[8:] {
-		binary.LittleEndian.PutUint64(rest, binary.LittleEndian.Uint64(rest)^wide)
-	}
-	for i := range rest {
-		rest[i] ^= byte(wide >> (8 * i))
-	}
+	mask(dst[len(dst)-len(payload):], key)
 	return dst
 }
 
-// Reader reads what a server sends, from pieces of any size.
-type Reader struct {
-	Limit int // on a message
-
-	partial    []byte // of a frame
-	fragments  []byte
-	fragmented Opcode // of the message that they are of, or Continuation
-}
-
-// Feed gives handle each whole message and control frame, for the length of the
-// call, until it returns false.
-func (r *Reader) Feed(data []byte, handle func(Opcode, []byte) bool) error {
-	held := r.partial != nil
-	if held {
-		data = append(r.partial, data...)
-	}
-	for r.partial = nil; len(data) > 0; {
-		head, length, err := r.measure(data)
-		if err != nil {
-			return err
-		}
-		if head == 0 || len(data) < head+length {
-			if r.partial = data; !held {
-				r.partial = append([]byte(nil), data...)
-			}
-			return nil
-		}
-		op, last, payload := Opcode(data[0]&0x0f), data[0]&final != 0, data[head:head+length]
-		data, held = data[head+length:], false
-		if op < Close && (op == Continuation || !last) {
-			if r.fragments, r.fragmented = append(r.fragments, payload...), max(r.fragmented, op); !last {
-				continue
-			}
-			op, payload, r.fragments, r.fragmented = r.fragmented, r.fragments, nil, Continuation
-		}
-		if op == Text && !utf8.Valid(payload) {
-			return Error("a WebSocket text message is not UTF-8")
-		}
-		if !handle(op, payload) {
-			return nil
-		}
-	}
-	return nil
-}
-
-// measure checks a frame's header. head is zero if that is not all there.
-func (r *Reader) measure(data []byte) (head, length int, err error) {
-	if len(data) < 2 {
-		return 0, 0, nil
-	}
-	op, size := Opcode(data[0]&0x0f), uint64(data[1]&^masked)
+func appendHead(dst []byte, first, maskBit byte, length int) []byte {
 	switch {
-	case data[0]&reserved != 0 || op > Binary && op < Close || op > Pong:
-		return 0, 0, Error("a WebSocket frame has a reserved bit or opcode")
-	case data[1]&masked != 0:
-		return 0, 0, Error("a WebSocket frame from the server is masked")
-	case op >= Close && (data[0]&final == 0 || size > maxControl || op == Close && size == 1):
-		return 0, 0, Error("a WebSocket control frame is fragmented, or of a wrong length")
-	case op < Close && (op == Continuation) != (r.fragmented != Continuation):
-		return 0, 0, Error("a WebSocket message's fragments are out of order")
-	case size < 126:
-		head = 2
-	case size == 126 && len(data) >= 4:
-		head, size = 4, uint64(binary.BigEndian.Uint16(data[2:]))
-	case size == 127 && len(data) >= 10:
-		head, size = 10, binary.BigEndian.Uint64(data[2:])
-	default:
-		return 0, 0, nil
+	case length <= maxControl:
+		return append(dst, first, maskBit|byte(length))
+	case length <= 0xffff:
+		return binary.BigEndian.AppendUint16(append(dst, first, maskBit|126), uint16(length))
 	}
-	if op < Close && size > uint64(r.Limit-len(r.fragments)) {
-		return 0, 0, ErrTooLarge
+	return binary.BigEndian.AppendUint64(append(dst, first, maskBit|127), uint64(length))
+}
+
+// mask works in place, and returns the key for the bytes that follow.
+func mask(data []byte, key uint32) uint32 {
+	wide := uint64(key)<<32 | uint64(key)
+	for ; len(data) >= 8; data = data[8:] {
+		binary.LittleEndian.PutUint64(data, binary.LittleEndian.Uint64(data)^wide)
 	}
-	return head, int(size), nil
+	for i := range data {
+		data[i] ^= byte(wide >> (8 * i))
+	}
+	return bits.RotateLeft32(key, -8*len(data))
 }

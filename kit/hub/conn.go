@@ -1,0 +1,99 @@
+package hub
+
+import (
+	"sync"
+
+	"github.com/brunt-dev/brunt/internal/wire/wsframe"
+)
+
+// The invariants of a connection:
+//
+//   - It is in the hands of at most one of the callbacks' workers, which is its "turn". Only
+//     a turn reads, so messages stay in order and a busy callback pauses its own reading.
+//   - Its descriptor is used only with mu held and phase not closed, and is closed under mu.
+//     So whoever gets that number next is out of reach, and the poller's events are mere hints.
+//   - When it is idle, in and out are nil.
+
+// Conn is one client's connection. Its methods may be called at once from any goroutines, also after it has closed.
+type Conn[T any] struct {
+	// Data is what Authenticate returned. The hub never looks at it, and the connection's own callbacks may change it.
+	Data T
+
+	hub         *Hub[T]
+	pump        *pump // nil if the poller has it
+	socket      descriptor
+	subprotocol uint16 // one more than its index
+	windowBits  uint8  // zero without compression
+
+	opened bool            // belongs to the turn
+	in     *wsframe.Reader // likewise
+
+	timer timer[*Conn[T]] // guarded by the wheel's lock
+
+	mu        sync.Mutex // guards the rest
+	out       *outbox
+	closure   *Closure // set once the cause of its end is known
+	seats     []seat[T]
+	held      int    // bytes in in
+	heard     uint32 // the tick of the last sign of life
+	phase     phase
+	pinged    bool // and not heard since
+	scheduled bool // for a turn, or in one
+	readable  bool
+	hungUp    bool // so a short read does not mean that there is no more
+	writing   bool // a writer has it, or is due to
+	mute      bool // a write has failed
+}
+
+// Kind says how a message's bytes are meant.
+type Kind byte
+
+// The kinds of message.
+const (
+	Text   = Kind(wsframe.Text) // in UTF-8
+	Binary = Kind(wsframe.Binary)
+)
+
+// Subprotocol is the one that was agreed, or empty.
+func (c *Conn[T]) Subprotocol() string {
+	if c.subprotocol == 0 {
+		return ""
+	}
+	return c.hub.options.Subprotocols[c.subprotocol-1]
+}
+
+// Queued is about how many bytes wait for the peer, beyond what the kernel holds.
+// A sender of much data can pace itself by it.
+func (c *Conn[T]) Queued() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.out.size()
+}
+
+// notify passes on what the poller saw.
+func (c *Conn[T]) notify(readable, writable, hungUp bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.hungUp = c.hungUp || hungUp; readable {
+		c.readable = true
+		c.wake()
+	}
+	if writable && c.out != nil && c.out.stalled {
+		c.wakeWriter()
+	}
+}
+
+// wake asks for a turn. mu is held.
+func (c *Conn[T]) wake() {
+	if !c.scheduled {
+		c.scheduled = true
+		c.hub.callbacks.add(c)
+	}
+}
+
+const bufferSize = 32 << 10
+
+// buffers are borrowed for one read or write.
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+func borrow() *[bufferSize]byte { return buffers.Get().(*[bufferSize]byte) }

@@ -1,0 +1,78 @@
+package hub
+
+import (
+	"runtime"
+	"sync"
+)
+
+// crew works through a line of jobs, with goroutines that last only while there are some.
+//
+// While a job waits and the crew is below its limit, one spare goroutine is ready to run. So a job
+// that blocks holds up no other, and jobs that don't block are all done by a few goroutines.
+type crew[E any] struct {
+	do         func(E)
+	limit      int
+	processors int
+
+	mu      sync.Mutex // guards the rest
+	line    fifo[E]
+	working int
+	spare   bool
+}
+
+func newCrew[E any](limit int, do func(E)) *crew[E] {
+	return &crew[E]{do: do, limit: limit, processors: runtime.GOMAXPROCS(0)}
+}
+
+func (c *crew[E]) add(job E) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.line.push(job)
+	c.recruit()
+}
+
+// load is the jobs in hand, and those that wait.
+func (c *crew[E]) load() (working, waiting int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.working, c.line.len()
+}
+
+// recruit keeps the promise of a spare. mu is held.
+func (c *crew[E]) recruit() {
+	if !c.spare && c.working < c.limit && c.line.len() > 0 {
+		c.spare = true
+		go c.work(c.working > 0)
+	}
+}
+
+func (c *crew[E]) work(yield bool) {
+	// A new goroutine runs before all that wait, so a chain of spares could starve them.
+	if yield {
+		runtime.Gosched()
+	}
+	c.mu.Lock()
+	c.spare = false
+	c.working++
+	locked := true
+	defer func() { // also if a job ends the goroutine
+		if !locked {
+			c.mu.Lock()
+		}
+		c.working--
+		c.recruit()
+		c.mu.Unlock()
+	}()
+	for c.line.len() > 0 {
+		job := c.line.pop()
+		c.recruit()
+		locked = false
+		c.mu.Unlock()
+		c.do(job)
+		c.mu.Lock()
+		// Without this, each preemption would add a worker for as long as the line lasts.
+		if locked = true; c.spare && c.working > c.processors {
+			return
+		}
+	}
+}

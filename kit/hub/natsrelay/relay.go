@@ -1,0 +1,167 @@
+// Package natsrelay lets a hub's rooms span machines, through a NATS server.
+//
+// Every node hears every message on one subject, and hands it to its own members of the room.
+// A node's messages arrive in the order it published them, and at most once: none is stored.
+// When some are lost, the nodes that missed them are told.
+package natsrelay
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brunt-dev/brunt/kit/hub"
+	"github.com/brunt-dev/brunt/kit/probe"
+)
+
+// Options must have Deliver.
+type Options struct {
+	// Deliver gets each message of this node and of the others, and is usually a hub's Publish.
+	// Those of the others come one at a time, so it should not block.
+	Deliver func(room string, kind hub.Kind, data []byte) error
+	// OnGap is called when messages of another node were lost, before any later one of that node is delivered. It is also
+	// called when some may have been: when a node that did not Stop has not been heard for five beats, and 5 s at least.
+	OnGap func()
+	// Subject is shared by one service's nodes. The default is "brunt.hub".
+	Subject string
+	// Beat is how often a node says how many messages it has sent, so that the loss of
+	// its last ones shows. Give all nodes the same. The default is a second.
+	Beat time.Duration
+}
+
+// ErrNotRelayed wraps the reason why a message reached this node's members alone.
+var ErrNotRelayed = errors.New("natsrelay: the message did not reach NATS")
+
+// Relay is one node. Its methods may be called at once from any goroutines.
+type Relay struct {
+	conn         *nats.Conn
+	options      Options
+	node         uint64
+	began        time.Time
+	subscription *nats.Subscription
+	stop         func()
+
+	sending sync.Mutex
+	sent    uint64 // guarded by sending
+	scratch []byte // likewise
+
+	receiving sync.Mutex // held during Deliver of the others' messages, and OnGap
+	peers     peers      // guarded by receiving
+
+	published, failed, received, gaps, unreadable atomic.Uint64
+}
+
+// Start joins the other nodes. conn stays the caller's. Make it with nats.MaxReconnects(-1), or it gives
+// up after two minutes of an outage; and with nats.NoEcho(), which spares it this node's own messages.
+func Start(conn *nats.Conn, options Options) (_ *Relay, err error) {
+	options.Subject = cmp.Or(options.Subject, "brunt.hub")
+	options.Beat = cmp.Or(max(options.Beat, 0), time.Second)
+	if options.Deliver == nil || strings.ContainsAny(options.Subject, "*>") {
+		return nil, errors.New("natsrelay: it needs a Deliver, and a subject with no wildcard")
+	}
+	r := &Relay{conn: conn, options: options, node: rand.Uint64(), began: time.Now(), peers: peers{}}
+	if r.subscription, err = conn.Subscribe(options.Subject, r.receive); err != nil {
+		return nil, fmt.Errorf("natsrelay: subscribing to %q: %w", options.Subject, err)
+	}
+	if conn.IsConnected() {
+		conn.Flush() // so that what is published from now on is heard; if it fails, that shows as a gap
+	}
+	stopped, unregister := make(chan struct{}), probe.RegisterGuard("relay "+options.Subject, r.report)
+	r.stop = sync.OnceFunc(func() {
+		r.subscription.Unsubscribe()
+		close(stopped)
+		r.send(envelope{kind: farewell})
+		unregister()
+	})
+	go r.beat(stopped)
+	return r, nil
+}
+
+// Stop leaves the other nodes. A delivery that has begun may still finish.
+func (r *Relay) Stop() { r.stop() }
+
+// Publish delivers a message here, and then sends it to the other nodes. If Deliver fails, nothing
+// is sent. While NATS is away, messages wait in conn's buffer (8 MiB by default); past that,
+// or past the server's max_payload (1 MiB by default), the error is ErrNotRelayed. If NATS stops
+// reading, Publish blocks after delivering here, for as long as conn's FlusherTimeout.
+func (r *Relay) Publish(room string, kind hub.Kind, data []byte) error {
+	r.published.Add(1)
+	if err := r.options.Deliver(room, kind, data); err != nil {
+		return err
+	} else if err := r.send(envelope{kind: kind, room: room, data: data}); err != nil {
+		r.failed.Add(1)
+		return fmt.Errorf("%w: %w", ErrNotRelayed, err)
+	}
+	return nil
+}
+
+func (r *Relay) send(e envelope) error {
+	r.sending.Lock()
+	defer r.sending.Unlock()
+	if e.isMessage() {
+		r.sent++ // also if it fails, since the others have missed it
+	}
+	e.node, e.count, e.age = r.node, r.sent, time.Since(r.began)
+	encoded := e.append(r.scratch[:0])
+	if cap(encoded) <= 64<<10 {
+		r.scratch = encoded
+	}
+	return r.conn.Publish(r.options.Subject, encoded)
+}
+
+func (r *Relay) beat(stopped <-chan struct{}) {
+	for ticker := time.Tick(r.options.Beat); ; {
+		if r.conn.IsConnected() {
+			r.send(envelope{kind: beat})
+		}
+		r.receiving.Lock()
+		if r.peers.fellSilent(time.Since(r.began), r.options.Beat) {
+			r.gap()
+		}
+		r.receiving.Unlock()
+		select {
+		case <-stopped:
+			return
+		case <-ticker:
+		}
+	}
+}
+
+func (r *Relay) receive(m *nats.Msg) {
+	e, ok := parse(m.Data)
+	if !ok {
+		r.unreadable.Add(1)
+		return
+	} else if e.node == r.node {
+		return
+	}
+	r.receiving.Lock()
+	defer r.receiving.Unlock()
+	if r.peers.missed(e, time.Since(r.began)) {
+		r.gap()
+	}
+	if !e.isMessage() {
+		return
+	} else if r.received.Add(1); r.options.Deliver(e.room, e.kind, e.data) != nil {
+		r.unreadable.Add(1)
+	}
+}
+
+func (r *Relay) gap() {
+	if r.gaps.Add(1); r.options.OnGap != nil {
+		r.options.OnGap()
+	}
+}
+
+func (r *Relay) report() probe.Guard {
+	return probe.Guard{State: strings.ToLower(r.conn.Status().String()), Calls: r.published.Load(), Refused: r.failed.Load(), Figures: map[string]float64{
+		"received": float64(r.received.Load()), "gaps": float64(r.gaps.Load()), "unreadable": float64(r.unreadable.Load()),
+	}}
+}

@@ -1,0 +1,135 @@
+package hub
+
+import (
+	"io"
+	"net"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"github.com/brunt-dev/brunt/internal/wire/poll"
+)
+
+// descriptor is a socket whose calls never block.
+type descriptor struct{ poll.Socket }
+
+// read returns nothing, and no error, if it would have to wait.
+func (d descriptor) read(buffer []byte) (int, error) {
+	switch n, errno := d.Recv(buffer); {
+	case errno == syscall.EAGAIN:
+		return 0, nil
+	case errno != 0:
+		return 0, errno
+	case n == 0:
+		return 0, io.EOF
+	default:
+		return n, nil
+	}
+}
+
+// write is short if the kernel is full, and an event then follows once there is room.
+func (d descriptor) write(bytes []byte) (int, error) {
+	n, errno := d.Send(bytes)
+	if errno != 0 && errno != syscall.EAGAIN {
+		return 0, errno
+	}
+	return n, nil
+}
+
+// poller watches sockets, which are dealt out to its shards by their numbers.
+type poller[T any] struct {
+	shards  []*shard[T]
+	running sync.WaitGroup
+}
+
+type shard[T any] struct {
+	epoll *poll.Epoll
+	mu    sync.Mutex
+	conns []*Conn[T] // guarded by mu
+}
+
+const (
+	processorsEach = 4 // that a shard can keep busy
+	socketTag      = 1 // on every event but the one that stops a shard
+)
+
+// startPoller returns nil if the system has no epoll to give.
+func startPoller[T any]() *poller[T] {
+	p := new(poller[T])
+	for range (runtime.GOMAXPROCS(0) + processorsEach - 1) / processorsEach {
+		if epoll, err := poll.New(); err == nil {
+			p.shards = append(p.shards, &shard[T]{epoll: epoll})
+		}
+	}
+	if len(p.shards) == 0 {
+		return nil
+	}
+	for _, s := range p.shards {
+		p.running.Go(func() {
+			if err := s.epoll.Follow(p.dispatch); err != nil {
+				panic(err) // nothing would ever be read again
+			}
+		})
+	}
+	return p
+}
+
+func (p *poller[T]) stop() {
+	for _, s := range p.shards {
+		s.epoll.Wake()
+	}
+	p.running.Wait()
+}
+
+func (p *poller[T]) place(socket poll.Socket) (s *shard[T], index int) {
+	return p.shards[int(socket)%len(p.shards)], int(socket) / len(p.shards)
+}
+
+// assign says whose a descriptor is.
+func (p *poller[T]) assign(socket poll.Socket, c *Conn[T]) *shard[T] {
+	s, index := p.place(socket)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.conns = append(s.conns, make([]*Conn[T], max(index+1-len(s.conns), 0))...)
+	s.conns[index] = c
+	return s
+}
+
+func (p *poller[T]) dispatch(events []poll.Event) (more bool) {
+	for _, e := range events {
+		if e.Tag() != socketTag {
+			return false
+		}
+		s, index := p.place(e.Socket())
+		s.mu.Lock()
+		c := s.conns[index]
+		s.mu.Unlock()
+		if c != nil {
+			c.notify(e.Readable(), e.Writable() || e.HungUp(), e.HungUp())
+		}
+	}
+	return true
+}
+
+// adopt takes conn's socket for c and closes conn; or, for want of a descriptor, leaves it be.
+func (p *poller[T]) adopt(c *Conn[T], conn net.Conn) bool {
+	socket, err := poll.Copy(conn)
+	if err != nil {
+		return false
+	} else if p.assign(socket, c).epoll.Add(socket, socketTag) != nil {
+		p.release(descriptor{socket}, false)
+		return false
+	}
+	c.socket.Socket = socket
+	conn.Close()
+	return true
+}
+
+// release closes the socket.
+func (p *poller[T]) release(d descriptor, reset bool) {
+	if p.assign(d.Socket, nil); reset {
+		d.Reset()
+	} else {
+		d.Close()
+	}
+}

@@ -1,0 +1,24 @@
+//go:build !linux
+
+package hub
+
+import (
+	"errors"
+	"net"
+)
+
+// Other systems have no poller, so nothing here but startPoller is called.
+
+type descriptor struct{}
+
+func (descriptor) read([]byte) (int, error)  { return 0, errors.ErrUnsupported }
+func (descriptor) write([]byte) (int, error) { return 0, errors.ErrUnsupported }
+func (descriptor) CloseWrite()               {}
+
+type poller[T any] struct{}
+
+func startPoller[T any]() *poller[T] { return nil }
+
+func (*poller[T]) adopt(*Conn[T], net.Conn) bool { return false }
+func (*poller[T]) release(descriptor, bool)      {}
+func (*poller[T]) stop()                         {}
