@@ -19,7 +19,7 @@ var frameworks = []string{
 var neverTheUsers = append([]string{"github.com/jackc/", "github.com/redis/go-redis", "github.com/lib/pq.", "google.golang.org/protobuf", "github.com/brunt-dev/brunt/kit/"}, frameworks...)
 
 // inbound marks I/O on the connection that the request came in by.
-var inbound = []string{"net/http.(*connReader).", "net/http.checkConnErrorWriter.", "net/http.(*response).", "serverConn)."}
+var inbound = []string{"net/http.(*connReader).", "net/http.checkConnErrorWriter.", "net/http.(*response).", "serverConn).", ").flushBlocking"}
 
 // client describes a library that calls a dependency.
 type client struct {

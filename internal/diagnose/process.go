@@ -39,7 +39,7 @@ func checkProcess(in Input) (warning string, elsewhere bool) {
 
 func socketWrites(o *observe.Observation) (perSecond float64, known bool) {
 	const fewestRequests = 2 // a second; below it one reply more or less decides
-	if o.Passive || o.Activity == nil || !o.Activity.Traced || o.Rate < fewestRequests {
+	if o.Passive || o.Activity == nil || !o.Activity.Traced || o.Rate < fewestRequests || servedByHub(o) {
 		return 0, false
 	}
 	return callsPerSecond(o.Activity, func(s observe.Span) bool { return isSocketWrite(s.Stack) }), true

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/brunt-dev/brunt/internal/observe"
 )
@@ -33,6 +34,15 @@ var knownServers = serverSet{
 		roots: []string{"grpc.(*Server).serveStreams.", "grpc.(*Server).serverWorker", "grpc.(*Server).initServerWorkers."},
 		idle:  func(s observe.Stack) bool { return !has(s, "handleStream") },
 	},
+	{roots: []string{hubWorker}, idle: func(observe.Stack) bool { return false }},
+}
+
+// hubWorker is where kit/hub's goroutines begin. They end when they have nothing to do.
+const hubWorker = "kit/hub.(*crew["
+
+// servedByHub reports whether kit/hub was at work. A trace doesn't show its system calls.
+func servedByHub(o *observe.Observation) bool {
+	return slices.ContainsFunc(o.Activity.Spans, func(s observe.Span) bool { return strings.Contains(s.Root, hubWorker) })
 }
 
 func (set serverSet) of(root string) *server {
@@ -122,7 +132,7 @@ const fewestCounted = 3
 // else those and the ones that come and go that often.
 func serversOf(o *observe.Observation) (set serverSet, inferred bool) {
 	a := o.Activity
-	if a == nil || !a.Traced || o.Rate < fewestCounted || knownRate(a)-o.Looks >= 0.1*o.Rate {
+	if a == nil || !a.Traced || o.Rate < fewestCounted || knownRate(a)-o.Looks >= 0.1*o.Rate || servedByHub(o) {
 		return knownServers, false
 	}
 	often := 0.3 * o.Rate

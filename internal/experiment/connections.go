@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -167,6 +168,9 @@ func (c *counter) weigh(step measuredStep) {
 	}
 	if held != nil && step.Verdict == store.Pass && step.Rate > c.most {
 		result.EachRSSBytes, result.EachHeapBytes = max(held.RSSBytes-c.idle.RSSBytes, 0)/step.Rate, max(held.HeapBytes-c.idle.HeapBytes, 0)/step.Rate
+		if strings.HasPrefix(c.run.Target.URL, "ws:") && held.Goroutines-c.idle.Goroutines > 0.9*step.Rate {
+			c.note("The service keeps a goroutine or more for each idle WebSocket. kit/hub keeps none, and no buffer.")
+		}
 	}
 	c.most = max(c.most, step.Rate)
 }
