@@ -5,7 +5,7 @@ CLINIC ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
 
-.PHONY: build test race lint bench bench-kit clinic fuzz
+.PHONY: build test race lint bench bench-kit bench-hub clinic fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -18,6 +18,7 @@ test:
 
 race:
 	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
+	go -C examples test -race $(TESTFLAGS) ./chat
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
@@ -31,12 +32,16 @@ bench: build
 bench-kit: build
 	go -C bench/kit run . $(BENCH)
 
+bench-hub: build
+	go -C examples build -o ../bin/ ./chat
+	go -C bench/kit run ./hub $(BENCH)
+
 clinic: build
 	go run ./clinic $(CLINIC)
 
 fuzz:
-	set -e; for package in $$(go list ./...); do \
-		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+	set -e; for module in . examples; do for package in $$(go -C $$module list ./...); do \
+		for target in $$(go -C $$module test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go -C $$module test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
 		done; \
-	done
+	done; done

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
@@ -95,12 +96,12 @@ func (b *bench) findFiveTimes(server knownServer, url string) error {
 	var worst float64
 	var longest time.Duration
 	for range 5 {
-		run, used, err := runBrunt(b.bruntCommand("find", url, "--slo", "p99<100ms,errors<1%"))
+		run, used, err := rig.RunBrunt(b.bruntCommand("find", url, "--slo", "p99<100ms,errors<1%"))
 		if err != nil {
 			return err
 		}
 		found = append(found, stats.FormatNumber(run.Capacity.Rate))
-		worst, longest = max(worst, math.Abs(run.Capacity.Rate/server.capacity-1)), max(longest, used.wall)
+		worst, longest = max(worst, math.Abs(run.Capacity.Rate/server.capacity-1)), max(longest, used.Wall)
 	}
 	fmt.Printf("| %s | %s | %s | %.1f%% | %.0f s |\n", server.name, stats.FormatNumber(server.capacity), strings.Join(found, " · "), worst*100, longest.Seconds())
 	return nil

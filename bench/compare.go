@@ -4,10 +4,10 @@ package main
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -36,29 +36,12 @@ func (b *bench) compare(w workload) error {
 	})
 }
 
-// turns yields each round, and whose turn it is. Round -1 is for warming up.
-// Every other round runs backwards, so that drift favours nobody.
-func (b *bench) turns(players int) iter.Seq2[int, int] {
-	return func(yield func(round, player int) bool) {
-		for round := -1; round < b.rounds; round++ {
-			for i := range players {
-				if round%2 == 1 {
-					i = players - 1 - i
-				}
-				if !yield(round, i) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // playRounds interleaves the tools, and pairs each with the first within a round.
 func (b *bench) playRounds(t turn, tools ...tool) error {
 	t.seconds = strconv.Itoa(int(b.duration.Seconds()))
 	scores := make([][]score, len(tools))
 	var closedRates []float64
-	for round, i := range b.turns(len(tools)) {
+	for round, i := range rig.Turns(b.rounds, len(tools)) {
 		s, err := tools[i].play(b, t)
 		if err != nil {
 			return err
@@ -86,7 +69,7 @@ func (b *bench) printScores(tools []tool, scores [][]score) {
 		}
 		ratio := ""
 		if i > 0 {
-			ratio = spread(ratios)
+			ratio = rig.Ratios(ratios)
 		}
 		fmt.Printf("| %s | %s | %s | %s |\n", t.name, stats.FormatNumber(stats.Median(efficiency)), stats.FormatNumber(stats.Median(rates)), ratio)
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -23,7 +24,7 @@ func (b *bench) crowd() error {
 	}{{queueServer, crowdSize}, {busyServer, 64}} {
 		if err := b.withServer(c.server, func(address string) error {
 			loading := b.bruntCommand("run", "-c", strconv.Itoa(c.connections), "-d10s", "--warmup", "3s", "http://"+address+"/work")
-			run, _, err := runBrunt(loading)
+			run, _, err := rig.RunBrunt(loading)
 			if err != nil {
 				return err
 			}
@@ -35,11 +36,11 @@ func (b *bench) crowd() error {
 			var peak, goroutines float64
 			for range 5 {
 				analysing := b.bruntCommand("diagnose", run.ID)
-				again, used, err := runBrunt(analysing)
+				again, used, err := rig.RunBrunt(analysing)
 				if err != nil {
 					return err
 				}
-				slowest, peak, goroutines = max(slowest, used.wall), max(peak, peakRSS(analysing)), again.Vitals.Goroutines
+				slowest, peak, goroutines = max(slowest, used.Wall), max(peak, peakRSS(analysing)), again.Vitals.Goroutines
 			}
 			finding := "none"
 			if len(run.Findings) > 0 {

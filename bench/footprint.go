@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -14,7 +15,7 @@ func (b *bench) memory() error {
 		fmt.Print("| Requests | Peak RSS |\n|--:|--:|\n")
 		for _, requests := range []int{300_000, 3_000_000} {
 			command := b.bruntCommand("run", "-t1", "-c64", "-n", fmt.Sprint(requests), origin+"/small")
-			if _, _, err := runBrunt(command); err != nil {
+			if _, _, err := rig.RunBrunt(command); err != nil {
 				return err
 			}
 			fmt.Printf("| %s | %s |\n", stats.FormatNumber(float64(requests)), stats.FormatBytes(peakRSS(command)))
@@ -28,7 +29,7 @@ func (b *bench) pacer() error {
 	return b.withNginx("", func(origin string) error {
 		fmt.Print("| Rate | Lag p50 | Lag p99 | Lag p99.9 |\n|--:|--:|--:|--:|\n")
 		for _, rate := range []string{"100", "1k", "10k", "40k"} {
-			run, _, err := runBrunt(b.bruntCommand("run", "-t1", "-R", rate, "-d10s", "--warmup=1s", origin+"/small"))
+			run, _, err := rig.RunBrunt(b.bruntCommand("run", "-t1", "-R", rate, "-d10s", "--warmup=1s", origin+"/small"))
 			if err != nil {
 				return err
 			}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/kit/probe"
@@ -89,12 +90,12 @@ func (b *bench) efficiency(c contest) error {
 					bestPeer[round] = max(bestPeer[round], s.perCPUSecond)
 				}
 			}
-			fmt.Printf("| %s | %s | %s | %s |\n", r.name, stats.FormatNumber(stats.Median(efficiency)), stats.FormatNumber(stats.Median(rates)), choose(i > 0, spread(ratios)))
+			fmt.Printf("| %s | %s | %s | %s |\n", r.name, stats.FormatNumber(stats.Median(efficiency)), stats.FormatNumber(stats.Median(rates)), choose(i > 0, rig.Ratios(ratios)))
 		}
 		for round, best := range bestPeer {
 			bestPeer[round] = showings[0][round].perCPUSecond / best
 		}
-		fmt.Printf("| the best peer of each round | | | %s |\n", spread(bestPeer))
+		fmt.Printf("| the best peer of each round | | | %s |\n", rig.Ratios(bestPeer))
 		return nil
 	})
 }
@@ -122,7 +123,7 @@ func (b *bench) gatewayLatency() error {
 				p50, p99, efficiency = append(p50, *s.Latency.P50), append(p99, *s.Latency.P99), append(efficiency, s.perCPUSecond)
 				ratios = append(ratios, *showings[0][round].Latency.P99 / *s.Latency.P99)
 			}
-			fmt.Printf("| %s | %.2f ms | %.2f ms | %s | %s |\n", r.name, stats.Median(p50), stats.Median(p99), stats.FormatNumber(stats.Median(efficiency)), choose(i > 0, spread(ratios)))
+			fmt.Printf("| %s | %.2f ms | %.2f ms | %s | %s |\n", r.name, stats.Median(p50), stats.Median(p99), stats.FormatNumber(stats.Median(efficiency)), choose(i > 0, rig.Ratios(ratios)))
 		}
 		return nil
 	})
@@ -147,7 +148,7 @@ func (b *bench) hold(c contest, use func([]running) error) error {
 
 func (b *bench) interleave(all []running, load func(running) []string) ([][]showing, error) {
 	showings := make([][]showing, len(all))
-	for round, i := range b.turns(len(all)) {
+	for round, i := range rig.Turns(b.rounds, len(all)) {
 		s, err := b.show(all[i], load)
 		if err != nil {
 			return nil, err
@@ -163,7 +164,7 @@ func (b *bench) show(r running, load func(running) []string) (showing, error) {
 	if err != nil {
 		return showing{}, err
 	}
-	run, _, err := runBrunt(b.bruntCommand(append([]string{"run", "-t1", "-d", b.duration.String(), "--insecure", "--no-observe"}, load(r)...)...))
+	run, _, err := rig.RunBrunt(b.bruntCommand(append([]string{"run", "-t1", "-d", b.duration.String(), "--insecure", "--no-observe"}, load(r)...)...))
 	if err != nil {
 		return showing{}, err
 	} else if run.Requests.Failed > 0 {

@@ -6,24 +6,15 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
-	"github.com/brunt-dev/brunt/kit/probe"
 )
-
-func resident(pid int) float64 {
-	p, err := probe.ReadProcess(pid)
-	if err != nil {
-		return math.NaN()
-	}
-	return p.RSSBytes
-}
 
 func (b *bench) gatewayMemory() error {
 	fmt.Printf("| Proxy | %d connections asked | RSS before | RSS after | For each |\n|---|---|--:|--:|--:|\n", crowdSize)
@@ -51,7 +42,7 @@ func holdIdle(r running, atOnce int) error {
 			c.Close()
 		}
 	}()
-	before := resident(r.pid)
+	before := rig.Resident(r.pid)
 	for len(conns) < crowdSize {
 		for range atOnce {
 			c, err := net.Dial("tcp", strings.TrimPrefix(r.origin, "http://"))
@@ -65,7 +56,7 @@ func holdIdle(r running, atOnce int) error {
 		}
 	}
 	time.Sleep(settle)
-	after := resident(r.pid)
+	after := rig.Resident(r.pid)
 	fmt.Printf("| %s | %d at a time | %s | %s | %.2f KiB |\n", r.name, atOnce, stats.FormatBytes(before), stats.FormatBytes(after), (after-before)/crowdSize/1024)
 	for some := range slices.Chunk(conns, 100) {
 		if err := askAll(some); err != nil {
@@ -93,7 +84,7 @@ func askAll(conns []net.Conn) error {
 
 func readSlowly(r running) error {
 	const step, pause = 1 << 20, 20 * time.Millisecond
-	before := resident(r.pid)
+	before := rig.Resident(r.pid)
 	reply, err := http.Get(r.origin + "/gibibyte")
 	if err != nil {
 		return err
@@ -104,7 +95,7 @@ func readSlowly(r running) error {
 		if _, err := io.CopyN(io.Discard, reply.Body, step); err != nil {
 			return err
 		}
-		during = append(during, resident(r.pid))
+		during = append(during, rig.Resident(r.pid))
 		time.Sleep(pause)
 	}
 	fmt.Printf("\n1 GiB to a reader that takes 1 MiB every %s: RSS was %s before, %s after the first MiB, and at most %s.\n", pause,

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/brunt-dev/brunt/bench/rig"
 )
 
 // bench is what every benchmark needs.
@@ -96,7 +96,7 @@ func (b *bench) run(names []string) (err error) {
 			return fmt.Errorf("there is no benchmark %q; there are %s", name, strings.Join(all, ", "))
 		}
 	}
-	if err := b.chooseCores(); err != nil {
+	if b.generatorCore, b.serverCore, err = rig.Cores(); err != nil {
 		return err
 	}
 	if b.brunt, err = filepath.Abs(b.brunt); err != nil {
@@ -118,23 +118,9 @@ func (b *bench) run(names []string) (err error) {
 	return nil
 }
 
-// chooseCores takes the first and the last, which are seldom two threads of one core.
-func (b *bench) chooseCores() error {
-	var allowed unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		return err
-	}
-	var cores []int
-	for core := 0; len(cores) < allowed.Count(); core++ {
-		if allowed.IsSet(core) {
-			cores = append(cores, core)
-		}
-	}
-	if len(cores) < 2 {
-		return fmt.Errorf("two cores are needed, and there is %d", len(cores))
-	}
-	b.generatorCore, b.serverCore = cores[0], cores[len(cores)-1]
-	return nil
+// bruntCommand runs brunt as a user would: it records everything and stores the run.
+func (b *bench) bruntCommand(arguments ...string) *exec.Cmd {
+	return rig.Pinned(b.generatorCore, slices.Concat([]string{b.brunt}, arguments, []string{"--json", "--store", b.dir + "/runs"})...)
 }
 
 // installed reports whether a program is there, and says so if it isn't.

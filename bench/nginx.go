@@ -3,18 +3,13 @@
 package main
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
@@ -64,12 +59,12 @@ func (b *bench) withNginxOn(core int, option string, use func(origin string) err
 	if strings.Contains(option, "ssl") {
 		scheme = "https"
 	}
-	key, err := selfSigned()
+	key, err := rig.SelfSigned()
 	if err := errors.Join(err, b.write("key.pem", key), b.write("large", make([]byte, 64<<10)), b.write("mebibyte", make([]byte, 1<<20)),
 		b.write("gibibyte", nil), os.Truncate(filepath.Join(b.dir, "gibibyte"), 1<<30), b.write("nginx.conf", fmt.Appendf(nil, nginxConfig, address, option))); err != nil {
 		return err
 	}
-	stop, err := startListening(pinned(core, "nginx", "-p", b.dir, "-c", "nginx.conf", "-e", "stderr"), address)
+	stop, err := rig.StartListening(rig.Pinned(core, "nginx", "-p", b.dir, "-c", "nginx.conf", "-e", "stderr"), address)
 	if err != nil {
 		return fmt.Errorf("nginx: %w", err)
 	}
@@ -79,17 +74,4 @@ func (b *bench) withNginxOn(core int, option string, use func(origin string) err
 
 func (b *bench) write(name string, data []byte) error {
 	return os.WriteFile(filepath.Join(b.dir, name), data, 0o600)
-}
-
-// selfSigned returns a certificate and its key, as PEM.
-func selfSigned() ([]byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(24 * time.Hour)}
-	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	encoded := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
-	return encoded, errors.Join(certificateErr, keyErr)
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -43,7 +44,7 @@ var tierShares = []float64{0.2, 0.4, 0.4}
 func (b *bench) gatewayOverload() error {
 	var capacity float64
 	if err := b.withServer(collapsingServer, func(address string) error {
-		run, _, err := runBrunt(b.bruntCommand("run", "-d10s", "--no-observe", "-c", fmt.Sprint(poolWorkers+2), "http://"+address+"/work"))
+		run, _, err := rig.RunBrunt(b.bruntCommand("run", "-d10s", "--no-observe", "-c", fmt.Sprint(poolWorkers+2), "http://"+address+"/work"))
 		if err == nil {
 			capacity = run.Rate.OK
 		}

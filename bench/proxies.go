@@ -18,6 +18,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
@@ -131,9 +132,9 @@ func (b *bench) startProxy(p proxy, s setup) (r running, err error) {
 	if err := errors.Join(os.WriteFile(config, []byte(p.config(s)), 0o600), b.write("routes.map", []byte(repeated(s.routes, "/service%d/ api\n")))); err != nil {
 		return r, err
 	}
-	command := pinned(b.serverCore, p.command(config)...)
+	command := rig.Pinned(b.serverCore, p.command(config)...)
 	command.Dir, command.Env = b.dir, append(os.Environ(), "XDG_CONFIG_HOME="+b.dir, "XDG_DATA_HOME="+b.dir)
-	stop, err := startListening(command, s.listen)
+	stop, err := rig.StartListening(command, s.listen)
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", p.name, err)
 	}

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/demo"
 )
 
@@ -80,7 +81,7 @@ func (b *bench) withServer(name string, do func(address string) error) error {
 	if err != nil {
 		return err
 	}
-	address, stop, err := demo.Start(pinned(b.serverCore, self, "-serve", name))
+	address, stop, err := demo.Start(rig.Pinned(b.serverCore, self, "-serve", name))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/brunt-dev/brunt/bench/rig"
 )
 
 // turn is one tool's part in a round.
@@ -23,10 +25,10 @@ type turn struct {
 // score is what a tool did with its turn.
 type score struct {
 	ok float64
-	usage
+	rig.Usage
 }
 
-func (s score) perCPUSecond() float64 { return s.ok / s.cpu.Seconds() }
+func (s score) perCPUSecond() float64 { return s.ok / s.CPU.Seconds() }
 
 type tool struct {
 	name    string
@@ -49,7 +51,7 @@ var (
 )
 
 func (b *bench) playBrunt(t turn, more ...string) (score, error) {
-	run, used, err := runBrunt(b.bruntCommand(append([]string{"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url}, more...)...))
+	run, used, err := rig.RunBrunt(b.bruntCommand(append([]string{"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url}, more...)...))
 	if err != nil {
 		return score{}, err
 	}
@@ -60,13 +62,13 @@ func (b *bench) playBrunt(t turn, more ...string) (score, error) {
 }
 
 func (b *bench) playPeer(countPattern string, arguments ...string) (score, error) {
-	used, err := measure(pinned(b.generatorCore, arguments...))
+	used, err := rig.Measure(rig.Pinned(b.generatorCore, arguments...))
 	if err != nil {
 		return score{}, err
 	}
-	match := regexp.MustCompile(countPattern).FindSubmatch(used.stdout)
-	if match == nil || strings.Contains(string(used.stdout), "Non-2xx") {
-		return score{}, fmt.Errorf("%s did not succeed:\n%s", arguments[0], used.stdout)
+	match := regexp.MustCompile(countPattern).FindSubmatch(used.Stdout)
+	if match == nil || strings.Contains(string(used.Stdout), "Non-2xx") {
+		return score{}, fmt.Errorf("%s did not succeed:\n%s", arguments[0], used.Stdout)
 	}
 	ok, err := strconv.ParseFloat(string(match[1]), 64)
 	return score{ok, used}, err
@@ -75,10 +77,10 @@ func (b *bench) playPeer(countPattern string, arguments ...string) (score, error
 // playVegeta charges vegeta for its attack only, not for its report.
 func (b *bench) playVegeta(t turn) (score, error) {
 	results := filepath.Join(b.dir, "vegeta.bin")
-	attack := pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+t.connections, "-max-workers="+t.connections,
+	attack := rig.Pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+t.connections, "-max-workers="+t.connections,
 		"-duration="+t.seconds+"s", "-max-body=0", "-http2=false", "-insecure", "-output="+results)
 	attack.Stdin = strings.NewReader("GET " + t.url + "\n")
-	used, err := measure(attack)
+	used, err := rig.Measure(attack)
 	if err != nil {
 		return score{}, err
 	}

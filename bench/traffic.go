@@ -14,6 +14,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -66,7 +67,7 @@ func (b *bench) sockets() error {
 	for _, c := range [][]string{{"a ramp of 3,000 a second", "-R3000", "-n15000"}, {"one burst"}} {
 		if err := b.withServer(socketServer, func(address string) error {
 			command := b.bruntCommand(append([]string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"}, c[1:]...)...)
-			run, _, err := runBrunt(command)
+			run, _, err := rig.RunBrunt(command)
 			if err == nil {
 				fmt.Printf("| %s | %s | %s |\n", c[0], stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(peakRSS(command)))
 			}
@@ -89,12 +90,12 @@ func (b *bench) replay() error {
 				return err
 			}
 			command := b.bruntCommand("replay", path, "--to", origin, "--speed", "50", "-c256")
-			run, used, err := runBrunt(command)
+			run, used, err := rig.RunBrunt(command)
 			if err != nil {
 				return err
 			}
 			fmt.Printf("| %s | %s | %s | %.0f s | %s |\n", stats.FormatNumber(float64(lines)), stats.FormatBytes(float64(size)),
-				stats.FormatNumber(float64(run.Requests.OK)), used.wall.Seconds(), stats.FormatBytes(peakRSS(command)))
+				stats.FormatNumber(float64(run.Requests.OK)), used.Wall.Seconds(), stats.FormatBytes(peakRSS(command)))
 		}
 		return nil
 	})

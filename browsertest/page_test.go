@@ -1,22 +1,15 @@
-// Package browsertest opens brunt's HTML report in a real browser. It is a
+// Package browsertest opens brunt's HTML report and the chat's page in a real browser. It is a
 // module of its own, so that chromedp stays out of brunt's.
 package browsertest
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -55,88 +48,15 @@ func profiled(t *testing.T, encoding float64) report.Profiled {
 	}}
 }
 
-// tab is a page in a browser. Whatever it logs or fetches fails the test.
-type tab struct {
-	*testing.T
-	ctx context.Context
-}
-
+// open fails the test if the report logs or fetches anything.
 func open(t *testing.T, run report.Profiled, earlier *report.Profiled, width int64) tab {
-	var browser string
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if browser, _ = exec.LookPath(name); browser != "" {
-			break
-		}
-	}
-	if browser == "" {
-		t.Skip("Chromium is not on the PATH")
-	}
 	var page bytes.Buffer
 	if err := report.HTML(&page, run, earlier); err != nil {
 		t.Fatal(err)
 	}
 	file := filepath.Join(t.TempDir(), "report.html")
 	os.WriteFile(file, page.Bytes(), 0o600)
-
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browser), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, expire := context.WithTimeout(context.Background(), 2*time.Minute)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	var mu sync.Mutex
-	var problems []string
-	t.Cleanup(func() {
-		closeTab()
-		stopBrowser()
-		expire()
-		mu.Lock()
-		defer mu.Unlock()
-		if problems != nil {
-			t.Error(strings.Join(problems, "\n"))
-		}
-	})
-	b := tab{t, ctx}
-	b.do(chromedp.EmulateViewport(width, 900))
-	if err := chromedp.Listen(ctx, func(event any) {
-		mu.Lock()
-		defer mu.Unlock()
-		switch e := event.(type) {
-		case *runtime.EventExceptionThrown:
-			problems = append(problems, fmt.Sprintf("thrown: %+v", e.ExceptionDetails.Exception))
-		case *runtime.EventConsoleAPICalled:
-			problems = append(problems, fmt.Sprint("console.", e.Type))
-		case *log.EventEntryAdded:
-			problems = append(problems, "logged: "+e.Entry.Text)
-		case *network.EventRequestWillBeSent:
-			if !strings.HasSuffix(e.Request.URL, "/report.html") && !strings.HasPrefix(e.Request.URL, "data:") {
-				problems = append(problems, "fetched: "+e.Request.URL)
-			}
-		}
-	}); err != nil {
-		t.Fatal(err)
-	}
-	b.do(chromedp.Navigate("file://" + file))
-	return b
-}
-
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		b.Fatal(err)
-	}
-}
-
-// shows waits for a JavaScript expression to have a value, as text.
-func (b tab) shows(expression, want string) {
-	b.Helper()
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-		if got == want {
-			return
-		}
-		if err != nil || time.Now().After(deadline) {
-			b.Fatalf("%s is %q, want %q; %v", expression, got, want, err)
-		}
-	}
+	return openTab(t, startBrowser(t), "file://"+file, width, func(url string) bool { return strings.HasSuffix(url, "/report.html") })
 }
 
 const (

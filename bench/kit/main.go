@@ -8,10 +8,9 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"slices"
 
-	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/bench/rig"
 )
 
 var (
@@ -50,30 +49,10 @@ func main() {
 	}
 }
 
-// interleave plays each contestant in each round. Every other round runs backwards, so that drift favours nobody.
 func interleave[Score any](contestants []string, play func(string) (Score, error)) (map[string][]Score, error) {
-	scores := map[string][]Score{}
-	for round := range *rounds {
-		for i := range contestants {
-			if round%2 == 1 {
-				i = len(contestants) - 1 - i
-			}
-			score, err := play(contestants[i])
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", contestants[i], err)
-			}
-			fmt.Fprintf(os.Stderr, "  %s: %+v\n", contestants[i], score)
-			scores[contestants[i]] = append(scores[contestants[i]], score)
-		}
-	}
-	return scores, nil
+	return rig.Interleave(*rounds, contestants, play)
 }
 
-// spread prints a figure's median over the rounds, and its range.
 func spread(format string, figure func(round int) float64) string {
-	var all []float64
-	for round := range *rounds {
-		all = append(all, figure(round))
-	}
-	return fmt.Sprintf(format+" ("+format+" to "+format+")", stats.Median(all), slices.Min(all), slices.Max(all))
+	return rig.Spread(format, *rounds, figure)
 }
