@@ -5,16 +5,14 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"log"
 	"net"
 	"net/http"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
+
+	"github.com/brunt-dev/brunt/examples/internal/service"
 )
 
 type config struct {
@@ -23,27 +21,26 @@ type config struct {
 	heartbeat time.Duration
 }
 
-func main() {
-	log.SetFlags(0)
+func main() { service.Main("chat", run) }
+
+func run(ctx context.Context, arguments []string) error {
 	var c config
-	listen := flag.String("listen", "127.0.0.1:8080", "the address to serve at")
-	flag.StringVar(&c.preset, "preset", "tuned", "tuned, on kit/hub; or first-draft, with two goroutines for each connection")
-	flag.StringVar(&c.nats, "nats", "", "the URL of a NATS server, through which several nodes share their rooms")
-	flag.DurationVar(&c.heartbeat, "heartbeat", 30*time.Second, "how long either side is silent before it is asked for a sign of life")
-	flag.Parse()
-	if presets[c.preset] == nil || c.heartbeat < 100*time.Millisecond || c.heartbeat > time.Hour || flag.NArg() > 0 {
-		log.Print("chat: --preset is first-draft or tuned, --heartbeat is from 100ms to 1h, and there are no other arguments")
-		os.Exit(2)
+	var address string
+	flags := service.NewFlags("chat [FLAGS]   serves rooms, and a page for them")
+	flags.Listen(&address, "127.0.0.1:8080")
+	flags.Choice(&c.preset, "preset", "on kit/hub, or with two goroutines for each connection", "tuned", "first-draft")
+	flags.StringVar(&c.nats, "nats", "", "the `URL` of a NATS server, through which several nodes share their rooms")
+	flags.DurationVar(&c.heartbeat, "heartbeat", 30*time.Second, "how long either side is silent before it is asked for a sign of life")
+	if err := flags.Read(arguments); err != nil {
+		return err
+	} else if c.heartbeat < 100*time.Millisecond || c.heartbeat > time.Hour {
+		return service.UsageError("--heartbeat is from 100ms to 1h")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so that a second signal ends it at once
-	listener, err := net.Listen("tcp", *listen)
-	if err == nil {
-		err = serve(ctx, listener, c)
-	}
+	listener, err := net.Listen("tcp", address)
 	if err != nil {
-		log.Fatal("chat: ", err)
+		return err
 	}
+	return serve(ctx, listener, c)
 }
 
 var presets = map[string]func(*chat) sockets{"first-draft": newFirstDraft, "tuned": newTuned}
@@ -51,15 +48,15 @@ var presets = map[string]func(*chat) sockets{"first-draft": newFirstDraft, "tune
 // serve runs until ctx ends, and then sees its users out.
 func serve(ctx context.Context, listener net.Listener, c config) error {
 	defer listener.Close()
-	service := newChat(c.heartbeat, presets[c.preset])
+	rooms := newChat(c.heartbeat, presets[c.preset])
 	if c.nats != "" {
-		leave, err := service.joinCluster(c.nats)
+		leave, err := rooms.joinCluster(c.nats)
 		if err != nil {
-			return errors.Join(err, service.sockets.shutdown(ctx))
+			return errors.Join(err, rooms.sockets.shutdown(ctx))
 		}
 		defer leave()
 	}
-	server := &http.Server{Handler: routes(service), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, MaxHeaderBytes: 32 << 10}
+	server := &http.Server{Handler: routes(rooms), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, MaxHeaderBytes: 32 << 10}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Printf("Chat (%s) is at http://%s", c.preset, listener.Addr())
@@ -71,7 +68,7 @@ func serve(ctx context.Context, listener net.Listener, c config) error {
 	listener.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	if service.sockets.shutdown(ctx) != nil {
+	if rooms.sockets.shutdown(ctx) != nil {
 		log.Print("Some users did not answer the goodbye, and were cut off.")
 	}
 	server.Close()
@@ -81,10 +78,10 @@ func serve(ctx context.Context, listener net.Listener, c config) error {
 //go:embed page/*.html page/*.js page/*.css
 var embedded embed.FS
 
-func routes(service *chat) http.Handler {
+func routes(rooms *chat) http.Handler {
 	page, _ := fs.Sub(embedded, "page")
 	mux := http.NewServeMux()
-	mux.Handle("GET /ws", service.sockets)
+	mux.Handle("GET /ws", rooms.sockets)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'")
