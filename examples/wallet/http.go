@@ -1,0 +1,164 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/brunt-dev/brunt/examples/internal/service"
+	"github.com/brunt-dev/brunt/examples/wallet/coin"
+	"github.com/brunt-dev/brunt/examples/wallet/gossip"
+	"github.com/brunt-dev/brunt/examples/wallet/ledger"
+)
+
+const keyHeader = "Idempotency-Key"
+
+type (
+	balanceReply struct {
+		Balance int64 `json:"balance"`
+	}
+	coinsReply struct {
+		Coins []coin.Coin `json:"coins"`
+		Next  uint64      `json:"next,omitzero"`
+	}
+	historyReply struct {
+		Moves []ledger.Move `json:"moves"`
+		Next  uint64        `json:"next,omitzero"`
+	}
+	statusReply struct {
+		ledger.Tip
+		Written uint64        `json:"written"`
+		Peers   []gossip.Peer `json:"peers"`
+	}
+	errorReply struct {
+		Error string `json:"error"`
+	}
+)
+
+func (n *node) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/wallets", reading(n, func(*http.Request) (newWallet, error) { return n.create() }))
+	mux.Handle("POST /v1/grants", taking(n, func(r *http.Request, payment coin.Output) (ledger.Receipt, error) {
+		return n.grant(r.Context(), r.Header.Get(keyHeader), payment)
+	}))
+	mux.Handle("POST /v1/wallets/{address}/transfers", taking(n, func(r *http.Request, payment coin.Output) (ledger.Receipt, error) {
+		return n.transfer(r.Context(), r.PathValue("address"), r.Header.Get("Authorization"), r.Header.Get(keyHeader), payment)
+	}))
+	mux.Handle("POST /v1/transactions", taking(n, func(_ *http.Request, t coin.Tx) (ledger.Receipt, error) { return n.submit(&t) }))
+	mux.HandleFunc("GET /v1/wallets/{address}/transfers/{key}", n.serveReceipt)
+	mux.HandleFunc("GET /v1/transactions/{id}", n.serveReceipt)
+	mux.Handle("GET /v1/addresses/{address}", reading(n, func(r *http.Request) (reply balanceReply, err error) {
+		reply.Balance, err = n.balance(r.PathValue("address"))
+		return reply, err
+	}))
+	mux.Handle("GET /v1/addresses/{address}/coins", paging(n, func(p page) (reply coinsReply, err error) {
+		reply.Coins, reply.Next, err = n.coins(p)
+		return reply, err
+	}))
+	mux.Handle("GET /v1/addresses/{address}/history", paging(n, func(p page) (reply historyReply, err error) {
+		reply.Moves, reply.Next, err = n.history(p)
+		return reply, err
+	}))
+	mux.Handle("GET /v1/blocks/{height}", reading(n, func(r *http.Request) (ledger.Block, error) {
+		height, err := wholeNumber("the height", r.PathValue("height"))
+		if err != nil {
+			return ledger.Block{}, err
+		}
+		return n.ledger.Block(height)
+	}))
+	mux.Handle("GET /v1/audit", reading(n, func(*http.Request) (ledger.Audit, error) { return seated(n.audits, n.ledger.Audit) }))
+	mux.Handle("GET /v1/status", reading(n, func(*http.Request) (statusReply, error) {
+		return statusReply{n.ledger.Tip(), n.ledger.Written(), n.spreader.Peers()}, n.ledger.Err()
+	}))
+	mux.Handle("GET /healthz", reading(n, func(*http.Request) (string, error) { return "ok", n.ledger.Err() }))
+	if n.sealer != "" {
+		mux.Handle("POST "+gossip.Path, gossip.Receiver(n.ledger, n.secret))
+	}
+	return mux
+}
+
+func reading[Reply any](n *node, do func(*http.Request) (Reply, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		reply, err := do(r)
+		respond(n, w, r, reply, err)
+	}
+}
+
+func taking[Body, Reply any](n *node, do func(*http.Request, Body) (Reply, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var reply Reply
+		body, err := service.ReadJSON[Body](w, r)
+		if err == nil {
+			reply, err = do(r, body)
+		}
+		respond(n, w, r, reply, err)
+	}
+}
+
+func paging[Reply any](n *node, do func(page) (Reply, error)) http.HandlerFunc {
+	return reading(n, func(r *http.Request) (reply Reply, err error) {
+		p, query := page{address: r.PathValue("address")}, r.URL.Query()
+		if p.cursor, err = wholeNumber("the cursor", query.Get("cursor")); err != nil {
+			return reply, err
+		} else if p.limit, err = wholeNumber("the limit", query.Get("limit")); err != nil {
+			return reply, err
+		}
+		return do(p)
+	})
+}
+
+// wholeNumber is zero for no text.
+func wholeNumber(what, text string) (uint64, error) {
+	number, err := strconv.ParseUint(text, 10, 64)
+	if err != nil && text != "" {
+		return 0, service.Invalid(what + " is a whole number")
+	}
+	return number, nil
+}
+
+func respond[Reply any](n *node, w http.ResponseWriter, r *http.Request, reply Reply, err error) {
+	if w.Header().Set("Content-Type", "application/json"); err == nil {
+		json.NewEncoder(w).Encode(reply)
+		return
+	}
+	refusal := refusalOf(err)
+	switch refusal.Status {
+	case http.StatusTemporaryRedirect:
+		w.Header().Set("Location", n.sealer+r.URL.RequestURI())
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.WriteHeader(refusal.Status)
+	json.NewEncoder(w).Encode(errorReply{refusal.Reason})
+}
+
+// serveReceipt answers once, or with ?watch sends server-sent events.
+func (n *node) serveReceipt(w http.ResponseWriter, r *http.Request) {
+	l := lookup{r.PathValue("id"), r.PathValue("address"), r.PathValue("key")}
+	if !r.URL.Query().Has("watch") {
+		receipt, err := n.find(l)
+		respond(n, w, r, receipt, err)
+		return
+	}
+	outlast(w)
+	began := false
+	err := n.watch(r.Context(), l, func(receipt ledger.Receipt) error {
+		w.Header().Set("Content-Type", "text/event-stream")
+		data, _ := json.Marshal(receipt)
+		fmt.Fprintf(w, "data: %s\n\n", data)
+		began = true
+		if http.NewResponseController(w).Flush() != nil {
+			return service.Invalid("the client has gone")
+		}
+		return nil
+	})
+	if err != nil && !began {
+		respond(n, w, r, ledger.Receipt{}, err)
+	} else if err != nil {
+		data, _ := json.Marshal(errorReply{refusalOf(err).Reason})
+		fmt.Fprintf(w, "event: error\ndata: %s\n\n", data)
+	}
+}
