@@ -158,5 +158,6 @@ if ([room, name].every((word) => /^\P{Cc}{1,64}$/u.test(word))) {
   enter(room, name);
 } else {
   byId("door").hidden = false;
+  byId("door").querySelector("input")?.focus();
   /** @type {HTMLInputElement} */ (byId("door").querySelector("[name=room]")).value = room.slice(0, 64);
 }
