@@ -5,7 +5,7 @@ CLINIC ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
 
-.PHONY: build test race lint bench bench-kit bench-hub clinic fuzz
+.PHONY: build test race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet clinic fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -18,7 +18,7 @@ test:
 
 race:
 	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
-	go -C examples test -race $(TESTFLAGS) ./chat
+	go -C examples test -race $(TESTFLAGS) ./chat ./match/... ./wallet/...
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
@@ -35,6 +35,10 @@ bench-kit: build
 bench-hub: build
 	go -C examples build -o ../bin/ ./chat
 	go -C bench/kit run ./hub $(BENCH)
+
+bench-hello bench-match bench-wallet: bench-%: build
+	go -C examples build -o ../bin/ ./$*
+	go run ./bench/cases $(BENCH) $*
 
 clinic: build
 	go run ./clinic $(CLINIC)

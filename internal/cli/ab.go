@@ -102,14 +102,14 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 		case build != "":
 			v.Revision = side
 			v.Setup, err = own.read(command, arguments)
-		case len(targets) != 1:
-			return variants, fmt.Errorf("name the one target that both commands serve, as in: %s http://127.0.0.1:8080/ --a ./old --b ./new", command.CommandPath())
+		case len(targets) != 1 && len(targets) != 2:
+			return variants, fmt.Errorf("name the target that both commands serve, or one for each, as in: %s http://127.0.0.1:8080/ --a ./old --b ./new", command.CommandPath())
 		default:
 			words, splitErr := splitCommand("--"+"ab"[i:i+1], side)
 			if splitErr != nil {
 				return variants, splitErr
 			}
-			v.Setup, err = own.readTarget(command, targets[0], words.Args)
+			v.Setup, err = own.readTarget(command, targets[i%len(targets)], words.Args)
 			v.Launch.Env = slices.Concat(v.Launch.Env, words.Env)
 		}
 		if err != nil {

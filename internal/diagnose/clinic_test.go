@@ -127,6 +127,7 @@ func TestSiteIsTheUsersOwnCode(t *testing.T) {
 	for _, c := range []struct{ want, stack string }{
 		{"store.go:2", "sync.(*Mutex).Lock /go/src/sync/mutex.go; main.get /app/store.go; main.handle /app/main.go"},
 		{"store.go:3", "sync.(*Mutex).Lock /go/src/sync/mutex.go; x.org/l.F /home/u/go/pkg/mod/x.org/l@v1.0.0/l.go; app/store.Get /app/store.go"},
+		{"chat.go:3", "github.com/brunt-dev/brunt/internal/wire/poll.F /brunt/internal/wire/poll/s.go; github.com/brunt-dev/brunt/kit/hub.F /brunt/kit/hub/c.go; main.say /app/chat.go"},
 		{"store.go:2", "x.org/l.F /app/vendor/x.org/l/l.go; main.get /app/store.go"},
 		{"store.go:3", "sync.(*Mutex).Lock sync/mutex.go; x.org/l.F x.org/l@v1.0.0/l.go; app/store.Get app/store/store.go"},
 		{"store.go:2", "sync.(*Mutex).Lock /go/src/sync/mutex.go; database/store.Get /app/store/store.go"},

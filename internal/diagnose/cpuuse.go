@@ -176,5 +176,9 @@ func (c *evidenceCase) cpuBound() bool {
 		return c.outOfCPU() || c.Strained && (c.cpu.total >= 0.85 || c.utilization() >= 0.6)
 	}
 	onCPU := c.measure(func(p part) bool { return p.kind == Running || p.kind == Runnable || p.kind == GC })
+	// In the closed model nothing falls behind, and a hypervisor's pauses look like idle time. A long queue for a processor still tells.
+	if queue := c.measure(func(p part) bool { return p.kind == Runnable }); queue.share >= 0.5 && queue.seconds >= 0.01 && c.utilization() >= 0.6 && !c.rateless {
+		return true
+	}
 	return c.outOfCPU() || c.Strained && onCPU.share >= 0.6 && (c.cpu.total >= 0.5 || onCPU.seconds >= 0.005 && !c.rateless)
 }

@@ -16,7 +16,8 @@ var frameworks = []string{
 	"google.golang.org/grpc", "golang.org/x/", "go.opentelemetry.io/", "prometheus/client_golang",
 }
 
-var neverTheUsers = append([]string{"github.com/jackc/", "github.com/redis/go-redis", "github.com/lib/pq.", "google.golang.org/protobuf", "github.com/brunt-dev/brunt/kit/"}, frameworks...)
+var neverTheUsers = append([]string{"github.com/jackc/", "github.com/redis/go-redis", "github.com/lib/pq.", "google.golang.org/protobuf", 
+	"github.com/brunt-dev/brunt/kit/", "github.com/brunt-dev/brunt/internal/wire/"}, frameworks...)
 
 // inbound marks I/O on the connection that the request came in by.
 var inbound = []string{"net/http.(*connReader).", "net/http.checkConnErrorWriter.", "net/http.(*response).", "serverConn).", ").flushBlocking"}

@@ -13,7 +13,7 @@ const Bolt, Badger = "bbolt", "badger"
 // Change sets a key, or deletes it if Value is nil.
 type Change struct{ Key, Value []byte }
 
-// Store is safe for concurrent use.
+// Store is safe for one writer and any number of readers at once.
 type Store interface {
 	// Get returns a copy of the value, or nil.
 	Get(key []byte) ([]byte, error)

@@ -2,12 +2,15 @@ package ledger
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/brunt-dev/brunt/examples/wallet/coin"
 )
 
 // maxGroup of the largest transactions still fit in one of Badger's.
-const maxGroup = 512
+const maxGroup = 200
+
+const leastCrowd, waitForEach, maxWait = 8, 150 * time.Microsecond, 25 * time.Millisecond
 
 // job is one caller's part of a write. An error from stage stops the ledger, so callers check their input first.
 type job struct {
@@ -48,8 +51,8 @@ func (l *Ledger) keepJournal() {
 		case <-l.Stopped():
 			return
 		}
-		for l.options.GroupCommit && len(group) < maxGroup && len(l.jobs) > 0 {
-			group = append(group, <-l.jobs)
+		if l.options.GroupCommit {
+			group = l.gather(group)
 		}
 		if err := l.write(b, group); err != nil {
 			l.stop(fmt.Errorf("%w: %w", ErrStopped, err))
@@ -59,6 +62,18 @@ func (l *Ledger) keepJournal() {
 			j.done <- struct{}{}
 		}
 	}
+}
+
+// gather waits for company in proportion to the crowd, since a sync costs CPU that the crowd needs.
+// A few clients are written at once, and a group never waits for long.
+func (l *Ledger) gather(group []*job) []*job {
+	if crowd := l.submitting.Load(); crowd >= leastCrowd && len(l.jobs) < maxGroup/2 {
+		time.Sleep(min(time.Duration(crowd)*waitForEach, maxWait))
+	}
+	for len(group) < maxGroup && len(l.jobs) > 0 {
+		group = append(group, <-l.jobs)
+	}
+	return group
 }
 
 func (l *Ledger) write(b *batch, group []*job) error {

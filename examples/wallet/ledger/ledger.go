@@ -1,7 +1,7 @@
 // Package ledger is a log of transactions and blocks, with an index of coins and history by address.
 //
 // Invariants:
-//   - The disk is the only record of coins. A spend holds its sender's shard from its look at them until it is synced.
+//   - The disk is the record of coins. A spend holds its sender's shard from its look at them until it is synced.
 //     Receiving only adds keys, so it needs no lock, and a popular address is no bottleneck.
 //   - One goroutine, the journal, numbers the entries and writes them.
 //   - The tip moves only after a sync, and no query shows an entry beyond it.
@@ -56,17 +56,27 @@ type moment struct {
 	passed chan struct{}
 }
 
+// shard is the lock of some addresses' coins.
+type shard struct {
+	sync.Mutex
+	// change is what its last spend left its sender. That is most often the next to be spent, which then needs no read.
+	sender coin.Address
+	change coin.Coin
+}
+
 // Ledger is safe for concurrent use. One node calls Begin, Submit and Seal, and the others only Follow.
 type Ledger struct {
 	options   Options
 	store     kv.Store
-	shards    []sync.Mutex
+	shards    []shard
 	following sync.Mutex
 	verifier  *verifier
 	jobs      chan *job
 	spareJobs sync.Pool
 	now       atomic.Pointer[moment]
 	written   atomic.Uint64
+	// submitting counts the calls of Submit under way, but for those that wait for a shard.
+	submitting atomic.Int64
 
 	alive   context.Context
 	stop    context.CancelCauseFunc
@@ -79,7 +89,7 @@ func Open(store kv.Store, o Options) (*Ledger, error) {
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	l := &Ledger{options: o, store: store, shards: make([]sync.Mutex, o.Shards), jobs: make(chan *job, maxGroup)}
+	l := &Ledger{options: o, store: store, shards: make([]shard, o.Shards), jobs: make(chan *job, maxGroup)}
 	l.alive, l.stop = context.WithCancelCause(context.Background())
 	l.verifier = startVerifier(l.alive.Done())
 	l.now.Store(&moment{tip, make(chan struct{})})
@@ -139,14 +149,20 @@ func (l *Ledger) Submit(t *coin.Tx) (Receipt, error) {
 	}
 	encoded := l.options.Encoder.Encode(t)
 	id, sender := coin.IDOf(encoded), t.From.Address()
-	if err := l.verifier.verify(signed{t, id}); err != nil {
+	l.submitting.Add(1)
+	err := l.verifier.verify(signed{t, id})
+	if l.submitting.Add(-1); err != nil {
 		return Receipt{}, err
 	}
 	shard := &l.shards[int(binary.BigEndian.Uint16(sender[:]))%len(l.shards)]
 	shard.Lock()
 	defer shard.Unlock()
+	l.submitting.Add(1)
+	defer l.submitting.Add(-1)
 	for _, input := range t.Inputs {
-		if has, err := l.has(sender, input); err != nil {
+		if sender == shard.sender && input == shard.change {
+			continue
+		} else if has, err := l.has(sender, input); err != nil {
 			return Receipt{}, err
 		} else if !has {
 			receipt, err := l.Find(id)
@@ -162,6 +178,10 @@ func (l *Ledger) Submit(t *coin.Tx) (Receipt, error) {
 		return b.addTx(t, id, encoded)
 	}); err != nil {
 		return Receipt{}, err
+	}
+	shard.sender, shard.change = sender, coin.Coin{}
+	if last := len(t.Outputs) - 1; t.Outputs[last].To == sender {
+		shard.change = coin.Coin{Entry: receipt.Entry, Index: uint8(last), Amount: t.Outputs[last].Amount}
 	}
 	return receipt, nil
 }

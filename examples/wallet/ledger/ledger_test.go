@@ -282,3 +282,20 @@ func TestALaterFormatIsRefused(t *testing.T) {
 		t.Error("it was opened")
 	}
 }
+
+func TestTheLargestGroupFitsInAWrite(t *testing.T) {
+	l, _ := setups["tuned"].open(t, t.TempDir())
+	must(t, l.commit(func(b *batch) error {
+		for i := range maxGroup {
+			tx := &coin.Tx{Ref: coin.Ref{1}, From: coin.PublicKey{byte(i)}}
+			for j := range coin.MaxInputs {
+				tx.Inputs = append(tx.Inputs, coin.Coin{Entry: uint64(j)})
+			}
+			for j := range coin.MaxOutputs {
+				tx.Outputs = append(tx.Outputs, coin.Output{To: coin.Address{byte(j)}})
+			}
+			must(t, b.addTx(tx, coin.Hash{byte(i)}, coin.Append(nil, tx)))
+		}
+		return nil
+	}))
+}
