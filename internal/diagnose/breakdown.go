@@ -64,11 +64,23 @@ func handlerOf(stack observe.Stack) string {
 				caller = stack[i+2]
 			}
 			if containsAny(caller.Func, dispatchers) {
-				return shortName(stack[i].Func)
+				return shortName(stack[behindAdapters(stack, i)].Func)
 			}
 		}
 	}
 	return ""
+}
+
+// behindAdapters goes from a closure that only wraps another to the named function that they lead to.
+func behindAdapters(stack observe.Stack, at int) int {
+	o, i := originOf(stack), at
+	for i > 0 && closureName.MatchString(stack[i].Func) && o.own(stack[i-1]) {
+		i--
+	}
+	if at-i < 2 || closureName.MatchString(stack[i].Func) {
+		return at
+	}
+	return i
 }
 
 func (c *evidenceCase) routes() (routes []Route) {

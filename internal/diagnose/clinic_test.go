@@ -156,3 +156,19 @@ func TestAKeyIsHotOnlyByItsShareAndItsStoresCost(t *testing.T) {
 		}
 	}
 }
+
+func TestAHandlerIsNamedThroughItsAdapters(t *testing.T) {
+	for functions, want := range map[string]string{
+		"main.load main.getUser main.private.func1 main.open.func1": "main.getUser",
+		"main.load main.routes.func1":                               "main.routes.func1",
+		"main.load main.getUser":                                    "main.getUser",
+	} {
+		var stack observe.Stack
+		for function := range strings.FieldsSeq(functions) {
+			stack = append(stack, observe.Frame{Func: function, File: "/app/main.go"})
+		}
+		if got := handlerOf(append(stack, observe.Frame{Func: "net/http.HandlerFunc.ServeHTTP", File: "/go/src/net/http/server.go"})); got != want {
+			t.Errorf("%s: %s", functions, got)
+		}
+	}
+}

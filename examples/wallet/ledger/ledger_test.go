@@ -180,6 +180,8 @@ func TestEverySetupKeepsTheSameLedger(t *testing.T) {
 		must(t, follower.Follow(1, run[:50]))
 		must(t, follower.Follow(60, run[59:])) // a gap
 		must(t, follower.Follow(40, run[39:]))
+		run, _ = l.Entries(MaxFollow + 1)
+		must(t, follower.Follow(MaxFollow+1, run))
 		must(t, follower.SetSynced(l.Tip().Synced))
 		checkIndex(t, follower, owned)
 		tips[l.Tip()], tips[follower.Tip()] = true, true
