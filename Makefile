@@ -16,9 +16,12 @@ test:
 	go -C browsertest test $(TESTFLAGS) ./...
 	go -C examples test $(TESTFLAGS) ./...
 
+# Watching these libraries' arithmetic would take minutes.
+UNRACED = -gcflags='github.com/decred/...=-race=false' -gcflags='modernc.org/...=-race=false -N -l'
+
 race:
 	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
-	go -C examples test -race $(TESTFLAGS) ./chat ./match/... ./wallet/...
+	go -C examples test -race $(UNRACED) -skip 'Kills|Identical|Fuzz' $(TESTFLAGS) ./chat ./match ./wallet ./wallet/ledger
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

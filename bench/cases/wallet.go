@@ -29,7 +29,13 @@ func wallet() error {
 	}
 	steps := ladder(fmt.Sprintf("%s --listen %s --data %s --preset=first-draft", program("wallet"), address, shell.Quote(data)),
 		"--locks=sharded", "--commit=group", "--store=badger", "--encoding=append", "--pool", "--governor")
-	return compare(steps, walletScenario, "--to", "http://"+address, "--before-trial", "rm -rf "+shell.Quote(data))
+	// Each trial's ledger is audited before it is removed.
+	reset := fmt.Sprintf("if [ -d %[2]s ]; then %[1]s audit --data %[2]s && rm -r %[2]s; fi", program("wallet"), shell.Quote(data))
+	if err := compare(steps, walletScenario, "--to", "http://"+address, "--before-trial", "sh -c "+shell.Quote(reset)); err != nil {
+		return err
+	}
+	_, err := rig.Measure(exec.Command("sh", "-c", reset))
+	return err
 }
 
 // throughput is of a run that is long enough for the store to do its housekeeping.

@@ -34,7 +34,7 @@ func serve(ctx context.Context, listener net.Listener, c config, logs io.Writer)
 	if c.router == "gin-default" { // what gin.Default adds
 		engine.Use(gin.LoggerWithWriter(logs), gin.Recovery())
 	}
-	engine.GET("/hello", gin.WrapF(g.handlerFunc()))
+	engine.Match([]string{http.MethodGet, http.MethodHead}, "/hello", gin.WrapF(g.handlerFunc()))
 	engine.GET("/healthz", gin.WrapF(healthy))
 	return service.Serve(ctx, listener, engine)
 }
@@ -79,7 +79,7 @@ func serveFast(ctx context.Context, listener net.Listener, g *greeter) error {
 
 func (g *greeter) serveFastRequest(c *fasthttp.RequestCtx) {
 	switch {
-	case c.IsGet() && string(c.Path()) == "/hello":
+	case (c.IsGet() || c.IsHead()) && string(c.Path()) == "/hello":
 		r := request{query: string(c.URI().QueryString()), authorization: string(c.Request.Header.Peek("Authorization"))}
 		if g.logger != nil || g.buckets != nil { // net/http has this as text already
 			r.peer = c.RemoteAddr().String()

@@ -25,6 +25,7 @@ import (
 // app is the service's parts. The presets differ in how this file puts them together; a part that is nil is left out.
 type app struct {
 	store    *store.Store
+	keys     keyspace
 	caches   []cache.Cache
 	regions  map[string]cache.Cache
 	scorer   scoring.Client
@@ -84,6 +85,10 @@ func (a *app) openStore(ctx context.Context, c config) (err error) {
 	a.closers = append(a.closers, a.store.Close)
 	secret, err := a.store.Setting(ctx, "session secret", rand.Text()+rand.Text())
 	if a.sessions = newSessions(secret); err != nil {
+		return err
+	}
+	name, err := a.store.Setting(ctx, "name", rand.Text()[:8])
+	if a.keys = keyspaceOf(name); err != nil {
 		return err
 	}
 	_, err = generate(ctx, a.store, c.generate)

@@ -9,10 +9,17 @@ import (
 	"github.com/brunt-dev/brunt/examples/match/store"
 )
 
-// The cache has cards and profiles as JSON, and photos as they are. The 1 is the version of that.
-func cardKey(id int64) string    { return "match1:card:" + strconv.FormatInt(id, 10) }
-func profileKey(id int64) string { return "match1:profile:" + strconv.FormatInt(id, 10) }
-func photoKey(id string) string  { return "match1:photo:" + id }
+// keyspace begins each key in the cache. It names the database, since two may share a Redis, and the
+// version of what is kept: cards and profiles as JSON, and photos as they are.
+type keyspace string
+
+func keyspaceOf(database string) keyspace { return keyspace("match1:" + database) }
+
+func (k keyspace) card(id int64) string { return string(k) + ":card:" + strconv.FormatInt(id, 10) }
+func (k keyspace) profile(id int64) string {
+	return string(k) + ":profile:" + strconv.FormatInt(id, 10)
+}
+func (k keyspace) photo(id string) string { return string(k) + ":photo:" + id }
 
 // cached reads through the cache of the user's region.
 func (a *app) cached(ctx context.Context, me user, key string, load func(context.Context) ([]byte, error)) (string, error) {
@@ -42,7 +49,7 @@ func (a *app) cached(ctx context.Context, me user, key string, load func(context
 // forget follows a change to a profile, and goes on if the client has gone.
 func (a *app) forget(ctx context.Context, id int64) {
 	for _, c := range a.caches {
-		c.Forget(context.WithoutCancel(ctx), cardKey(id), profileKey(id))
+		c.Forget(context.WithoutCancel(ctx), a.keys.card(id), a.keys.profile(id))
 	}
 }
 
@@ -57,7 +64,7 @@ func (a *app) loadProfile(ctx context.Context, id int64) (people.Profile, error)
 }
 
 func (a *app) ownProfile(ctx context.Context, me user) (string, error) {
-	return a.cached(ctx, me, profileKey(me.ID), func(ctx context.Context) ([]byte, error) {
+	return a.cached(ctx, me, a.keys.profile(me.ID), func(ctx context.Context) ([]byte, error) {
 		profile, err := a.loadProfile(ctx, me.ID)
 		if err != nil {
 			return nil, err
@@ -67,7 +74,7 @@ func (a *app) ownProfile(ctx context.Context, me user) (string, error) {
 }
 
 func (a *app) card(ctx context.Context, me user, id int64) (string, error) {
-	return a.cached(ctx, me, cardKey(id), func(ctx context.Context) ([]byte, error) {
+	return a.cached(ctx, me, a.keys.card(id), func(ctx context.Context) ([]byte, error) {
 		profile, err := a.loadProfile(ctx, id)
 		if err != nil {
 			return nil, err
@@ -80,7 +87,7 @@ func (a *app) card(ctx context.Context, me user, id int64) (string, error) {
 func (a *app) cards(ctx context.Context, me user, ids []int64) ([]string, error) {
 	keys := make([]string, len(ids))
 	for i, id := range ids {
-		keys[i] = cardKey(id)
+		keys[i] = a.keys.card(id)
 	}
 	var missed []int64
 	cards := a.regions[me.Region].GetAll(ctx, keys)
@@ -99,7 +106,7 @@ func (a *app) cards(ctx context.Context, me user, ids []int64) ([]string, error)
 	loaded := map[string]string{}
 	for _, profile := range profiles {
 		card, _ := json.Marshal(profile.Card)
-		loaded[cardKey(profile.ID)] = string(card)
+		loaded[a.keys.card(profile.ID)] = string(card)
 	}
 	a.regions[me.Region].Set(ctx, loaded)
 	for i, card := range cards {

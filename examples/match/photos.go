@@ -50,7 +50,7 @@ func (a *app) getPhoto(ctx context.Context, c *gin.Context, me user) error {
 	if !store.IsPhotoID(id) {
 		return store.ErrNone
 	}
-	photo, err := a.cached(ctx, me, photoKey(id), func(ctx context.Context) ([]byte, error) { return a.store.Photo(ctx, id) })
+	photo, err := a.cached(ctx, me, a.keys.photo(id), func(ctx context.Context) ([]byte, error) { return a.store.Photo(ctx, id) })
 	if err != nil {
 		return err
 	}

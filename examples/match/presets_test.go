@@ -68,7 +68,7 @@ func TestPresetsAndDatabasesGiveIdenticalAnswers(t *testing.T) {
 func TestPooledContextsLeakNothing(t *testing.T) {
 	folder := t.TempDir()
 	fresh, pooled := start(t, "--data", folder, "--generate=1500", "--pool-contexts=false"), start(t, "--data", folder, "--shed=false")
-	hermit := fresh.join(people.Profile{Card: people.Card{Name: "hermit", Age: 30, Gender: "man"}, Place: people.Place{Lat: -80}, Seeks: person("", 0, 0).Seeks})
+	hermit := fresh.join(people.Profile{Card: people.Card{Name: "hermit", Age: 30, Gender: "man"}, Place: people.Place{Lat: -80, Lon: 1}, Seeks: person("", 0, 0).Seeks})
 	var searches sync.WaitGroup
 	for _, me := range append(fresh.generated(20), hermit) {
 		want := me.do("GET /v1/matches", "")
@@ -94,11 +94,12 @@ func TestEachRegionHasItsRedisAndNoneIsNeeded(t *testing.T) {
 		return client.Exists(t.Context(), key).Val() == 1
 	}
 	west, east := s.join(person("west", 50, 5)), s.join(person("east", 35, 139))
-	if east.expect("GET /v1/profiles/1", "", 200, "west"); !holds(asia, cardKey(1)) || holds(europe, cardKey(1)) {
+	if east.expect("GET /v1/profiles/1", "", 200, "west"); !holds(asia, s.keys.card(1)) || holds(europe, s.keys.card(1)) {
 		t.Error("the card is not in the reader's region alone")
 	}
 	west.expect("PUT /v1/me", encode(person("renamed", 50, 5)), 204, "")
 	east.expect("GET /v1/profiles/1", "", 200, "renamed")
+	start(t, "--redis", "redis://"+asia.Address).join(person("another database's", 35, 139)).expect("GET /v1/profiles/1", "", 200, "another")
 	asia.Stop()
 	east.expect("GET /v1/me", "", 200, "east")
 	east.expect("GET /v1/matches", "", 200, "matches")

@@ -31,6 +31,10 @@ func (a *app) routes() http.Handler {
 	engine := gin.New()
 	engine.HandleMethodNotAllowed = true
 	engine.Use(gin.Recovery())
+	engine.NoRoute(func(c *gin.Context) { c.JSON(http.StatusNotFound, gin.H{"error": "there is no such path"}) })
+	engine.NoMethod(func(c *gin.Context) {
+		c.JSON(http.StatusMethodNotAllowed, gin.H{"error": "the path does not take that method"})
+	})
 	engine.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	engine.GET("/v1/ws", gin.WrapH(a.hub))
 	v1 := engine.Group("/v1")

@@ -75,6 +75,13 @@ func (n *node) submit(t *coin.Tx) (ledger.Receipt, error) {
 	return write(n, func() (ledger.Receipt, error) { return n.ledger.Submit(t) })
 }
 
+func (n *node) audit() (ledger.Audit, error) {
+	if n.ledger.Tip().Entries == 0 {
+		return ledger.Audit{}, service.Refusal{Status: http.StatusServiceUnavailable, Reason: "this node has not heard from the sealer yet"}
+	}
+	return seated(n.audits, n.ledger.Audit)
+}
+
 // lookup names a transaction by its id, or else by its sender and idempotency key.
 type lookup struct{ id, from, key string }
 

@@ -33,13 +33,15 @@ func (n *node) grpcServer() *grpc.Server {
 
 var rpcCodes = map[int]codes.Code{
 	http.StatusBadRequest: codes.InvalidArgument, http.StatusUnauthorized: codes.Unauthenticated, http.StatusNotFound: codes.NotFound,
-	http.StatusConflict: codes.AlreadyExists, http.StatusUnprocessableEntity: codes.FailedPrecondition, http.StatusTemporaryRedirect: codes.FailedPrecondition,
+	http.StatusConflict: codes.InvalidArgument, http.StatusUnprocessableEntity: codes.FailedPrecondition, http.StatusTemporaryRedirect: codes.FailedPrecondition,
 	http.StatusServiceUnavailable: codes.Unavailable, http.StatusGatewayTimeout: codes.DeadlineExceeded, http.StatusInternalServerError: codes.Internal,
 }
 
 func rpcError(err error) error {
 	if _, already := status.FromError(err); already {
 		return err
+	} else if errors.Is(err, ledger.ErrSpent) { // its 409 is no fault in the request
+		return status.Error(codes.FailedPrecondition, ledger.ErrSpent.Error())
 	}
 	refusal := refusalOf(err)
 	return status.Error(rpcCodes[refusal.Status], refusal.Reason)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/brunt-dev/brunt/examples/internal/service"
 	"github.com/brunt-dev/brunt/examples/wallet/coin"
@@ -30,6 +31,7 @@ type (
 		ledger.Tip
 		Written uint64        `json:"written"`
 		Peers   []gossip.Peer `json:"peers"`
+		Heard   *time.Time    `json:"heard,omitzero"`
 	}
 	errorReply struct {
 		Error string `json:"error"`
@@ -67,13 +69,13 @@ func (n *node) routes() http.Handler {
 		}
 		return n.ledger.Block(height)
 	}))
-	mux.Handle("GET /v1/audit", reading(n, func(*http.Request) (ledger.Audit, error) { return seated(n.audits, n.ledger.Audit) }))
+	mux.Handle("GET /v1/audit", reading(n, func(*http.Request) (ledger.Audit, error) { return n.audit() }))
 	mux.Handle("GET /v1/status", reading(n, func(*http.Request) (statusReply, error) {
-		return statusReply{n.ledger.Tip(), n.ledger.Written(), n.spreader.Peers()}, n.ledger.Err()
+		return statusReply{n.ledger.Tip(), n.ledger.Written(), n.spreader.Peers(), n.heard.Load()}, n.ledger.Err()
 	}))
 	mux.Handle("GET /healthz", reading(n, func(*http.Request) (string, error) { return "ok", n.ledger.Err() }))
 	if n.sealer != "" {
-		mux.Handle("POST "+gossip.Path, gossip.Receiver(n.ledger, n.secret))
+		mux.Handle("POST "+gossip.Path, gossip.Receiver(n.ledger, n.secret, func() { n.heard.Store(new(time.Now().UTC())) }))
 	}
 	return mux
 }

@@ -21,6 +21,7 @@ import (
 const tuned = "--locks=sharded --commit=group --store=badger --encoding=append --pool --governor"
 
 const synopsis = `wallet [FLAGS]   serves HTTP and gRPC; a case study, and not for real funds
+wallet audit     checks that a stopped node's coins come to the supply
 wallet ceiling   prints how many transfers a second signing and verifying alone would allow`
 
 type config struct {
@@ -38,6 +39,8 @@ func main() { service.Main("wallet", run) }
 func run(ctx context.Context, arguments []string) error {
 	if len(arguments) == 1 && arguments[0] == "ceiling" {
 		return printCeiling(ctx)
+	} else if len(arguments) > 0 && arguments[0] == "audit" {
+		return printAudit(arguments[1:])
 	}
 	c, err := readConfig(arguments)
 	if err != nil {
@@ -67,7 +70,7 @@ func readConfig(arguments []string) (c config, err error) {
 	var locks, commit, encoding string
 	flags := service.NewFlags(synopsis)
 	flags.Listen(&c.listen, "127.0.0.1:8080")
-	flags.StringVar(&c.data, "data", "wallet-data", "the `folder` of the ledger and the keys")
+	flags.StringVar(&c.data, "data", usualData, "the `folder` of the ledger and the keys")
 	flags.Choice(&locks, "locks", "one for all senders, or one for each of 4,096 shards", "one", "sharded")
 	flags.Choice(&commit, "commit", "a write for each transaction, or for all that are ready", "each", "group")
 	flags.Choice(&c.store, "store", "for a new folder, since an old one keeps its own", kv.Bolt, kv.Badger)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/examples/internal/service"
@@ -22,6 +23,7 @@ type node struct {
 	ledger   *ledger.Ledger
 	custody  *custody.Custody // nil on a follower
 	spreader *gossip.Spreader
+	heard    atomic.Pointer[time.Time] // when a follower last did, from a node with its ledger
 	// closing ends watches, which a shutdown would otherwise wait for.
 	closing                 context.Context
 	writes, watches, audits seats

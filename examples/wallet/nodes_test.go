@@ -96,6 +96,7 @@ func TestFiftyKillsLoseNothingThatWasAcknowledged(t *testing.T) {
 			})
 			<-ended
 		}
+		must(t, printAudit([]string{"--data", folder}))
 		s, _ = start(t, preset, "--data", folder)
 		var total int64
 		for _, p := range payers {
@@ -174,7 +175,7 @@ func TestBadPeersHoldUpNobody(t *testing.T) {
 	backend.Eventually(t, "the good peer, and a word on the foreign one", func() bool {
 		return good.balance(shop) == 100 && strings.Contains(get[statusReply](sealer, "/v1/status").Peers[0].Trouble, ledger.ErrForked.Error())
 	})
-	if tip := get[ledger.Tip](sealer, "/v1/status"); tip.Synced != 0 || foreign.balance(shop) != 0 {
+	if tip := get[ledger.Tip](sealer, "/v1/status"); tip.Synced != 0 || get[statusReply](good, "/v1/status").Heard == nil || foreign.balance(shop) != 0 {
 		t.Errorf("%+v", tip)
 	}
 }
@@ -199,7 +200,7 @@ func TestDataOfFormat1Opens(t *testing.T) {
 		if retried.State != ledger.Synced || status != 200 || len(moves) != 5 || moves[2].ID != retried.ID || moves[0].Balance != 990 || s.balance(shop) != 10 {
 			t.Errorf("%s: %+v, %d, %+v", engine, retried, status, moves)
 		}
-		if s.checkConserved(); get[ledger.Block](s, "/v1/blocks/1").Time.After(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)) {
+		if s.checkConserved(); get[ledger.Block](s, "/v1/blocks/1").Time.Format(time.DateOnly) != "2026-12-26" {
 			t.Error("the first block's time is wrong")
 		}
 		must(t, s.stop())

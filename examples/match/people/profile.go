@@ -95,8 +95,8 @@ func (p *Profile) Check() error {
 		reason = "gender, and one or more in seeks.genders, are from: " + strings.Join(Genders, ", ")
 	case !Interests.has(p.Interests...):
 		reason = "interests are from: " + strings.Join(Interests, ", ")
-	case p.Place == Place{} || p.Place.Lat < -90 || p.Place.Lat > 90 || p.Place.Lon < -180 || p.Place.Lon > 180:
-		reason = "place has a lat from -90 to 90 and a lon from -180 to 180"
+	case p.Place.Lat == 0 || p.Place.Lon == 0 || p.Place.Lat < -90 || p.Place.Lat > 90 || p.Place.Lon < -180 || p.Place.Lon > 180:
+		reason = "place has a lat from -90 to 90 and a lon from -180 to 180, neither of them exactly 0"
 	case s.MinAge < MinAge || s.MaxAge > MaxAge || s.MinAge > s.MaxAge:
 		reason = fmt.Sprintf("seeks.min_age and max_age are a range within %d to %d", MinAge, MaxAge)
 	case s.MaxKm < 1 || s.MaxKm > MaxKm:

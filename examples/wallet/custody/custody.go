@@ -18,7 +18,7 @@ import (
 const maxRemembered = 100_000
 
 // ErrForbidden is for a wrong token, and for a wallet that there isn't.
-var ErrForbidden = errors.New("that is not the wallet's token")
+var ErrForbidden = errors.New("the wallet's token is missing or wrong")
 
 // Custody is safe for concurrent use.
 type Custody struct {

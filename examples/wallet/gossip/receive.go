@@ -14,11 +14,12 @@ import (
 const Path = "/gossip"
 
 // Receiver takes entries from whoever has the secret, and answers with its tip once they are on disk.
-func Receiver(l *ledger.Ledger, secret string) http.HandlerFunc {
+// It calls heard for each message from a node with the same ledger, which sends one a second at least.
+func Receiver(l *ledger.Ledger, secret string, heard func()) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(service.Bearer(r.Header.Get("Authorization"))), []byte(secret)) != 1 {
 			http.Error(w, "the two nodes have different secrets", http.StatusUnauthorized)
-		} else if err := receive(l, w, r); errors.Is(err, ledger.ErrStopped) {
+		} else if err := receive(l, w, r, heard); errors.Is(err, ledger.ErrStopped) {
 			http.Error(w, ledger.ErrStopped.Error(), http.StatusServiceUnavailable)
 		} else if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
@@ -28,7 +29,7 @@ func Receiver(l *ledger.Ledger, secret string) http.HandlerFunc {
 	}
 }
 
-func receive(l *ledger.Ledger, w http.ResponseWriter, r *http.Request) error {
+func receive(l *ledger.Ledger, w http.ResponseWriter, r *http.Request, heard func()) error {
 	body, err := service.ReadBody(w, r, maxMessage)
 	if err != nil {
 		return err
@@ -38,6 +39,8 @@ func receive(l *ledger.Ledger, w http.ResponseWriter, r *http.Request) error {
 		return err
 	} else if err := l.Follow(m.first, m.entries); err != nil {
 		return err
+	} else if m.first > 0 {
+		heard()
 	}
 	return l.SetSynced(m.synced)
 }

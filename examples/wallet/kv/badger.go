@@ -14,13 +14,18 @@ import (
 type badgerStore struct {
 	db      *badger.DB
 	version atomic.Uint64 // of the last write
+	folder  string
+	reserve uint64
 }
 
 // keptVersions is far more writes than can pass between a reader's taking a version and its taking hold of the files.
 const keptVersions = 4096
 
+// reserve is the free space below which nothing is written. Badger writes through mappings, where a full disk is a crash.
+const reserve = 256 << 20
+
 func openBadger(folder string) (Store, error) {
-	if err := settle(folder); err != nil {
+	if err := errors.Join(checkSpace(filepath.Dir(folder), reserve), settle(folder)); err != nil {
 		return nil, err
 	}
 	db, err := badger.OpenManaged(badger.DefaultOptions(folder).
@@ -33,7 +38,7 @@ func openBadger(folder string) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &badgerStore{db: db}
+	b := &badgerStore{db: db, folder: folder, reserve: reserve}
 	b.version.Store(db.MaxVersion())
 	return b, nil
 }
@@ -89,6 +94,9 @@ func (b *badgerStore) Scan(prefix, start []byte, visit func(key, value []byte) b
 }
 
 func (b *badgerStore) Write(changes []Change) (err error) {
+	if err := checkSpace(b.folder, b.reserve); err != nil {
+		return err
+	}
 	version := b.version.Load()
 	txn := b.db.NewTransactionAt(version, true)
 	defer txn.Discard()

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package kv
+
+func checkSpace(string, uint64) error { return nil }
