@@ -18,7 +18,7 @@ import (
 
 var (
 	bin      = flag.String("bin", "bin", "the folder with brunt and the examples")
-	trials   = flag.Int("trials", 8, "of each side, in each step")
+	trials   = flag.Int("trials", 10, "of each side, in each step")
 	rounds   = flag.Int("rounds", 3, "of the longer runs")
 	profiles = flag.Int("profiles", 1_000_000, "in match's database; 20,000 at least")
 	only     = flag.String("only", "", "measure only the rows whose titles have this text")

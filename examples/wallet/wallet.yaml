@@ -1,5 +1,6 @@
 # Each user makes a wallet and has it funded. It then pays any of 9,000 shops.
 base: http://127.0.0.1:8080
+slo: p99<250ms,errors<1%
 users: 200
 headers:
   Authorization: Bearer {{token}}

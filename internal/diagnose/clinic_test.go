@@ -172,3 +172,22 @@ func TestAHandlerIsNamedThroughItsAdapters(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolIsNotTooSmallWhenTheCoresAreFull(t *testing.T) {
+	c := readCase(t, "patients-small-pool")
+	c.Input.Healthy = nil
+	if d := Diagnose(c.Input); !strings.HasPrefix(first(d), "pool-too-small") {
+		t.Fatalf("%+v", d.Findings)
+	}
+	c.Input.Loaded.Process.Cores, c.Input.Loaded.Process.RunQueue = 0.95, 1.4
+	if d := Diagnose(c.Input); len(d.Findings) > 0 || !strings.Contains(strings.Join(d.Warnings, ""), "other processes") {
+		t.Errorf("%+v, %q", d.Findings, d.Warnings)
+	}
+}
+
+func TestGinsLoggerIsLoggingButNotWhatItCalls(t *testing.T) {
+	logger, next := observe.Frame{Func: "github.com/gin-gonic/gin.LoggerWithConfig.func1"}, observe.Frame{Func: "github.com/gin-gonic/gin.(*Context).Next"}
+	if logging(observe.Stack{{Func: "fmt.Sprintf"}, logger, next}) != 1 || logging(observe.Stack{{Func: "main.handle"}, next, logger, next}) != -1 {
+		t.Error("they were not told apart")
+	}
+}

@@ -97,6 +97,9 @@ func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
 		key, at = causeKey{setup: thing}, -1
 	}
 	site := siteOf(stack[at+1:])
+	if key.logging && site == (Site{}) { // a framework's own
+		site = librarySite(stack[at])
+	}
 	if key.function = closureName.ReplaceAllString(site.Function, ""); key == (causeKey{}) {
 		return nil, site
 	}
@@ -163,6 +166,12 @@ func (c *evidenceCase) outOfCPU() bool {
 func (c *evidenceCase) starved() bool {
 	p := c.Loaded.Process
 	return p != nil && p.Cores < 0.4*c.cores() && p.RunQueue > max(1.5*p.Cores, 0.3*c.cores())
+}
+
+// crowded reports whether the service's cores are all in use, by it and by others such as its database, so that its threads queue for them.
+func (c *evidenceCase) crowded() bool {
+	p := c.Loaded.Process
+	return p != nil && c.cores() > 0 && p.RunQueue >= 0.5*c.cores() && p.Cores+p.RunQueue >= 0.9*c.cores()
 }
 
 // cpuBound also takes in a service whose processors idle while the collector

@@ -33,13 +33,13 @@ func (c *evidenceCase) dependencyFindings() (findings []Finding) {
 		switch each := c.callsPerRequest(site); {
 		case each >= manyCalls && !c.rateless && (c.Strained && c.matters(both) || c.matters(queue) || c.cpuBound()):
 			findings = append(findings, c.nPlusOne(e.key, both, calls, site, each))
-		case c.outOfCPU() && !c.starved():
+		case (c.outOfCPU() || c.crowded()) && !c.starved():
 			// Replies then wait for a processor, and that looks like a slow dependency.
 		case queue.share >= 0.5 && c.Strained && calls.seconds < queue.seconds/1000 && (c.Loaded.Rate < 1 || calls.seconds == 0 && c.heldAfter(c.topSite(queueing)) == 0):
 			findings = append(findings, c.poolLeak(e.key, queue, c.topSite(queueing)))
 		case c.matters(queue) && !slowed && e.key.setting == streamSetting:
 			findings = append(findings, c.outOfStreams(e.key, queue, calling, c.topSite(queueing)))
-		case c.matters(queue) && !slowed:
+		case c.matters(queue) && !slowed && !c.crowded(): // more connections would find no CPU
 			findings = append(findings, c.poolTooSmall(e.key, queue, calling, c.topSite(queueing)))
 		case c.Strained && c.matters(both):
 			findings = append(findings, c.slowDependency(e.key, both, queue, calls, site))
@@ -168,6 +168,10 @@ func (c *evidenceCase) callsPerRequest(site Site) float64 {
 		case p.kind != Syscall && !has(p.Stack, "internal/poll.") && has(p.Stack, ".roundTrip", "database/sql.ctxDriver", ".waitOnHeader"):
 			waits += p.PerSecond
 		}
+	}
+	// In a collapse the service still answers many whose clients have given up.
+	if answered, known := ownRate(c.Loaded); known && c.healthy == nil && answered > 2*t.rate {
+		return max(writes, waits) / answered
 	}
 	return max(writes, waits) / t.rate
 }

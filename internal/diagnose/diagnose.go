@@ -106,7 +106,7 @@ func (c *evidenceCase) diagnose() Diagnosis {
 		d.Notes = append(d.Notes, c.whatWasSeen(d.Budget))
 	}
 	d.Unchecked = c.gaps(d.Findings)
-	if p := c.Loaded.Process; c.starved() {
+	if p := c.Loaded.Process; c.starved() || c.Strained && c.crowded() && !c.outOfCPU() {
 		d.Warnings = append(d.Warnings, fmt.Sprintf("other processes on its machine take the CPU: the service got %.2f cores, and on average %.1f of its threads were waiting for one", p.Cores, p.RunQueue))
 	}
 	if c.loaded.inferred {

@@ -127,9 +127,13 @@ func siteOf(stack observe.Stack) Site {
 	}
 	f := stack[i]
 	if !originOf(stack).own(f) {
-		return Site{Function: f.Func, Library: fmt.Sprintf("%s:%d", path.Base(f.File), f.Line), Path: f.File}
+		return librarySite(f)
 	}
 	return Site{Function: f.Func, File: path.Base(f.File), Line: f.Line, Path: f.File}
+}
+
+func librarySite(f observe.Frame) Site {
+	return Site{Function: f.Func, Library: fmt.Sprintf("%s:%d", path.Base(f.File), f.Line), Path: f.File}
 }
 
 // beneathSite is the library calls that the stack's site made.

@@ -114,6 +114,10 @@ func logging(stack observe.Stack) int {
 		if slices.Contains(loggers, packageOf(f.Func)) || strings.HasPrefix(f.Func, "fmt.Print") {
 			return i
 		}
+		// Gin's logger is middleware, so all that it does is logging, except to call the next.
+		if strings.Contains(f.Func, "gin.LoggerWithConfig") && (i == 0 || !strings.Contains(stack[i-1].Func, "gin.(*Context).Next")) {
+			return i
+		}
 	}
 	return -1
 }

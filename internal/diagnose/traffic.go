@@ -74,6 +74,9 @@ func (c *evidenceCase) dialsDearly() bool {
 // every request makes at once when it isn't.
 func (c *evidenceCase) stampedeFindings() []Finding {
 	const crowd = 8
+	if c.starved() { // it runs in fits, and so do its calls
+		return nil
+	}
 	for _, p := range c.loaded.parts {
 		if !c.Strained || !p.outbound && p.kind != Sleep || p.Peak < crowd || p.Occupied == 0 {
 			continue
