@@ -4,9 +4,9 @@ slo: p99<250ms,errors<1%
 arrivals: poisson
 users: 300
 stages:
-  - {ramp: 5s, rate: 150}
+  - {ramp: 5s, rate: 200}
   - {hold: 10s}
-  - {spike: 10s, rate: 600}
+  - {spike: 10s, rate: 1000}
   - {hold: 10s}
 headers:
   Authorization: Bearer {{token}}

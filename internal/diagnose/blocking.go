@@ -10,9 +10,10 @@ import (
 // syncsOften is the fsyncs a request above which they are not being batched.
 const syncsOften = 0.3
 
+func syncing(p part) bool { return isFsync(p.Stack) && logging(p.Stack) < 0 }
+
 // blockingFindings covers requests that wait on the disk, a logger or the kernel.
 func (c *evidenceCase) blockingFindings() (findings []Finding) {
-	syncing := func(p part) bool { return isFsync(p.Stack) && logging(p.Stack) < 0 }
 	if w := c.measure(syncing); c.Strained && c.matters(w) && c.syncsPerRequest() >= syncsOften {
 		findings = append(findings, c.fsyncPerWrite(w, c.topSite(syncing)))
 	}

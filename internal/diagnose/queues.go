@@ -43,6 +43,8 @@ func (c *evidenceCase) queueFinding(p part, w wait) Finding {
 	switch calls := c.measure(calling); {
 	case top.fsyncAt != (Site{}) && c.syncsPerRequest() >= syncsOften:
 		return c.fsyncPerWrite(w, top.fsyncAt)
+	case p.queue.workers == 0 && c.matters(c.measure(syncing)) && c.syncsPerRequest() >= syncsOften: // those ahead wait for the disk
+		return c.fsyncPerWrite(w, c.topSite(syncing))
 	case p.queue.workers == 0 && c.slowed(calling) && calls.seconds > (c.loaded.total-w.seconds)/2:
 		both := c.measure(func(q part) bool { return calling(q) || q.queue != nil && q.site == p.site })
 		return c.slowDependency(nil, both, w, calls, c.topSite(calling))
