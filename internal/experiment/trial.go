@@ -125,6 +125,10 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 	if s.Warmup > 0 {
 		s.load(ctx, title, load.Plan{Users: users, Duration: s.Warmup}, nil)
 	}
+	// A glimpse that was mostly logins would pass for the end of the rise, and for a low peak.
+	for until := time.Now().Add(time.Minute); s.Script.Newcomers() && time.Now().Before(until) && !s.stopped(ctx); {
+		s.load(ctx, title, load.Plan{Users: users, Duration: glimpse}, nil)
+	}
 	var latency time.Duration
 	var before observe.Usage
 	for last := 0.0; !s.stopped(ctx); users = min(users*growth, s.Connections) {

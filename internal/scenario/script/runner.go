@@ -72,6 +72,9 @@ type member struct {
 // seat is one loop's members that are between flows, the longest idle first.
 type seat struct{ idle []*member }
 
+// Newcomers reports whether some of the users that the scenario asks for have yet to begin their setup.
+func (s *Script) Newcomers() bool { return s.setup != nil && s.members.Load() < s.leastMembers }
+
 func (s *Script) takeMember(at *seat) *member {
 	if len(at.idle) == 0 || s.members.Load() < s.leastMembers {
 		return &member{number: int(s.members.Add(1))}
