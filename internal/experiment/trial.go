@@ -126,8 +126,11 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 		s.load(ctx, title, load.Plan{Users: users, Duration: s.Warmup}, nil)
 	}
 	// A glimpse that was mostly logins would pass for the end of the rise, and for a low peak.
-	for until := time.Now().Add(time.Minute); s.Script.Newcomers() && time.Now().Before(until) && !s.stopped(ctx); {
-		s.load(ctx, title, load.Plan{Users: users, Duration: glimpse}, nil)
+	for until := time.Now().Add(time.Minute); s.Script.Setups() > 0 && time.Now().Before(until) && !s.stopped(ctx); {
+		before := s.Script.Setups()
+		if r := s.load(ctx, title, load.Plan{Users: users, Duration: glimpse}, nil); (s.Script.Setups()-before)*20 <= r.Flows.OK || r.OK == 0 {
+			break
+		}
 	}
 	var latency time.Duration
 	var before observe.Usage

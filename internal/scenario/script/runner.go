@@ -72,8 +72,8 @@ type member struct {
 // seat is one loop's members that are between flows, the longest idle first.
 type seat struct{ idle []*member }
 
-// Newcomers reports whether some of the users that the scenario asks for have yet to begin their setup.
-func (s *Script) Newcomers() bool { return s.setup != nil && s.members.Load() < s.leastMembers }
+// Setups is how many times a user has begun the setup.
+func (s *Script) Setups() uint64 { return s.setups.Load() }
 
 func (s *Script) takeMember(at *seat) *member {
 	if len(at.idle) == 0 || s.members.Load() < s.leastMembers {
@@ -210,6 +210,7 @@ func (r *runner) keep() {
 }
 
 func (r *runner) startSetup() {
+	r.script.setups.Add(1)
 	r.member.ready, r.back, r.position = false, r.position, position{code: r.script.setup.code}
 }
 

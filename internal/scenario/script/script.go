@@ -76,6 +76,7 @@ type Script struct {
 	leastMembers int64
 	members      atomic.Int64
 	starts       atomic.Uint64
+	setups       atomic.Uint64
 	ranOut       atomic.Pointer[string]
 }
 
