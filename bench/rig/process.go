@@ -59,7 +59,7 @@ func Measure(command *exec.Cmd) (Usage, error) {
 	command.Stdout, command.Stderr = &stdout, &stderr
 	began := time.Now()
 	if err := command.Run(); err != nil {
-		return Usage{}, fmt.Errorf("%s: %w\n%s", command, err, &stderr)
+		return Usage{Stdout: stdout.Bytes()}, fmt.Errorf("%s: %w\n%s", command, err, &stderr)
 	}
 	state := command.ProcessState
 	return Usage{Stdout: stdout.Bytes(), CPU: state.UserTime() + state.SystemTime(), Wall: time.Since(began)}, nil
@@ -73,6 +73,16 @@ func RunBrunt(command *exec.Cmd) (*store.Run, Usage, error) {
 	}
 	run := new(store.Run)
 	return run, used, json.Unmarshal(used.Stdout, run)
+}
+
+// Judged is RunBrunt for a run that may miss its SLO, or be inconclusive.
+func Judged(command *exec.Cmd) (*store.Run, error) {
+	used, err := Measure(command)
+	if code := command.ProcessState.ExitCode(); err != nil && code != 1 && code != 4 {
+		return nil, err
+	}
+	run := new(store.Run)
+	return run, json.Unmarshal(used.Stdout, run)
 }
 
 // Resident is a process's RSS in bytes, or NaN if it is gone.

@@ -16,7 +16,7 @@ var frameworks = []string{
 	"google.golang.org/grpc", "golang.org/x/", "go.opentelemetry.io/", "prometheus/client_golang",
 }
 
-var neverTheUsers = append([]string{"github.com/jackc/", "github.com/redis/go-redis", "github.com/lib/pq.", "google.golang.org/protobuf", 
+var neverTheUsers = append([]string{"github.com/jackc/", "github.com/redis/go-redis", "github.com/lib/pq.", "google.golang.org/protobuf",
 	"github.com/brunt-dev/brunt/kit/", "github.com/brunt-dev/brunt/internal/wire/"}, frameworks...)
 
 // inbound marks I/O on the connection that the request came in by.
