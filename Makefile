@@ -5,7 +5,7 @@ CLINIC ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
 
-.PHONY: build test race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet clinic fuzz
+.PHONY: build test race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults clinic fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
@@ -20,7 +20,7 @@ test:
 UNRACED = -gcflags='github.com/decred/...=-race=false' -gcflags='modernc.org/...=-race=false -N -l'
 
 race:
-	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
+	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/chaos ./internal/fleet ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
 	go -C examples test -race $(UNRACED) -skip 'Kills|Identical|Fuzz' $(TESTFLAGS) ./chat ./match ./wallet ./wallet/ledger
 
 lint:
@@ -42,6 +42,10 @@ bench-hub: build
 bench-hello bench-match bench-wallet: bench-%: build
 	go -C examples build -o ../bin/ ./$*
 	go run ./bench/cases $(BENCH) $*
+
+bench-faults: build
+	go -C examples build -o ../bin/ ./match
+	go run ./bench/cases $(BENCH) faults
 
 clinic: build
 	go run ./clinic $(CLINIC)

@@ -58,7 +58,9 @@ var benchmarks = []benchmark{
 	{"gateway-latency", (*bench).gatewayLatency},
 	{"gateway-memory", (*bench).gatewayMemory},
 	{"gateway-overload", (*bench).gatewayOverload},
-	{"overhead", (*bench).overhead}, // last, since it pins this process
+	{"chaos", (*bench).chaos},
+	{"fleet", (*bench).fleet}, // these are last, since they pin this process
+	{"overhead", (*bench).overhead},
 }
 
 func main() {

@@ -27,14 +27,16 @@ var mayImport = map[string][]string{
 	"backend":    {"target"},
 	"doctor":     {"stats"},
 	"load":       {"wire", "stats"},
-	"scenario":   {"input", "wire", "load", "stats", "shell"},
+	"chaos":      {"input", "stats"},
+	"fleet":      {"scenario", "load"},
+	"scenario":   {"chaos", "input", "wire", "load", "stats", "shell"},
 	"webhook":    {"scenario"},
 	"flame":      {"observe"},
 	"diagnose":   {"observe", "stats"},
-	"store":      {"diagnose", "observe", "load", "stats"},
-	"report":     {"shell", "flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
-	"experiment": {"shell", "source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
-	"cli":        {"shell", "webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
+	"store":      {"chaos", "diagnose", "observe", "load", "stats"},
+	"report":     {"chaos", "shell", "flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
+	"experiment": {"fleet", "chaos", "shell", "source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
+	"cli":        {"fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
 }
 
 // pure is what a package that does no I/O may import besides.

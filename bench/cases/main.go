@@ -1,6 +1,6 @@
 //go:build linux
 
-// Cases reproduces the tables in the READMEs of examples/hello, match and wallet. Run it from the module's root.
+// Cases reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/chaos.md. Run it from the module's root.
 package main
 
 import (
@@ -28,12 +28,12 @@ var (
 	lastCore         int
 )
 
-var cases = map[string]func() error{"hello": hello, "match": match, "wallet": wallet}
+var cases = map[string]func() error{"hello": hello, "match": match, "wallet": wallet, "faults": faults}
 
 func main() {
 	log.SetFlags(0)
 	if flag.Parse(); flag.NArg() != 1 || cases[flag.Arg(0)] == nil {
-		log.Fatal("bench: name one of hello, match and wallet")
+		log.Fatal("bench: name one of hello, match, wallet and faults")
 	} else if err := run(cases[flag.Arg(0)]); err != nil {
 		log.Fatal("bench: ", err)
 	}

@@ -12,7 +12,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
-func match() error {
+// matchBackends is running, with profiles in the database.
+type matchBackends struct {
+	postgres, redis *backend.Server
+	scorer          string
+}
+
+func withMatchBackends(use func(matchBackends) error) error {
 	postgres, err := backend.Postgres()
 	if err != nil {
 		return err
@@ -35,7 +41,13 @@ func match() error {
 	if _, err := rig.Measure(exec.Command(program("match"), "generate", "--postgres", postgres.URL(), "--profiles", strconv.Itoa(*profiles))); err != nil {
 		return err
 	}
-	serve := fmt.Sprintf("%s --listen %s --postgres %s --redis redis://%s --scorer http://%s", program("match"), address, postgres.URL(), redis.Address, scorer)
+	return use(matchBackends{postgres, redis, scorer})
+}
+
+func match() error { return withMatchBackends(matchLadder) }
+
+func matchLadder(b matchBackends) error {
+	serve := fmt.Sprintf("%s --listen %s --postgres %s --redis redis://%s --scorer http://%s", program("match"), address, b.postgres.URL(), b.redis.Address, b.scorer)
 	steps := ladder(serve+" --preset=first-draft", "--pool=sized", "--pool=pgx", "--transport=reused", "--scoring=binary", "--hot-cache", "--pool-contexts", "--governor", "--shed")
 	steps = append(steps, step{title: "first-draft to tuned", a: serve + " --preset=first-draft", b: serve})
 	if err := compare(steps, matchScenario, "--to", "http://"+address); err != nil || !strings.Contains("spike", *only) {

@@ -43,10 +43,9 @@ exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
 			if comparison.Pairs > 0 && comparison.Pairs < experiment.FewestPairs {
 				return fmt.Errorf("--trials: fewer than %d pairs can never show a difference at α = %v", experiment.FewestPairs, experiment.Alpha)
 			}
-			return flags.conduct(command, variants[1].Setup, func(audience experiment.Audience) (*store.Run, error) {
-				variants[0].Audience, variants[1].Audience = audience, audience
+			return flags.conduct(command, func() (*store.Run, error) {
 				return experiment.Compare(command.Context(), variants[0], variants[1], comparison)
-			})
+			}, &variants[0].Setup, &variants[1].Setup)
 		},
 	}
 	set := command.Flags()

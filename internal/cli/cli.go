@@ -46,7 +46,7 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), findCommand(), tuneCommand(), abCommand(), replayCommand(), importCommand(), schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(), doctorCommand(), demoCommand(), demoServiceCommand())
+	root.AddCommand(runCommand(), findCommand(), tuneCommand(), abCommand(), replayCommand(), importCommand(), schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(), doctorCommand(), chaosCommand(), workerCommand(), demoCommand(), demoServiceCommand())
 	root.SetVersionTemplate("brunt {{.Version}}\n")
 	root.SetArgs(arguments)
 	root.SetOut(stdout)

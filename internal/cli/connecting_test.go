@@ -32,7 +32,7 @@ import (
 func result(t *testing.T, line string) *store.Run {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	Main(t.Context(), append(strings.Fields(line), "--json", "--store", t.TempDir()), &stdout, &stderr)
+	Main(t.Context(), slices.Insert(strings.Fields(line), 1, "--json", "--store", t.TempDir()), &stdout, &stderr)
 	run := new(store.Run)
 	if err := json.Unmarshal(stdout.Bytes(), run); err != nil {
 		t.Fatalf("%s: %s", line, &stderr)

@@ -16,13 +16,16 @@ import (
 )
 
 // dryRun stores nothing. It exits 1 if a step failed, and 3 if none succeeded.
-func dryRun(command *cobra.Command, setup experiment.Setup, asJSON bool) error {
+func dryRun(command *cobra.Command, setup *experiment.Setup, equipped func(experiment.Audience, func() error) error, asJSON bool) error {
 	if setup.Script.Replay != nil {
 		return errors.New("--dry-run is for a URL or a scenario; for a log, try `brunt replay -n 10`")
 	}
 	live := report.NewLive(command.ErrOrStderr())
-	setup.Audience = live
-	exchanges, err := experiment.Rehearse(command.Context(), setup)
+	var exchanges []script.Exchange
+	err := equipped(live, func() (err error) {
+		exchanges, err = experiment.Rehearse(command.Context(), *setup)
+		return err
+	})
 	if live.Close(); err != nil || command.Context().Err() != nil {
 		return exitFor(command, err)
 	}

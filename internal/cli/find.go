@@ -29,26 +29,28 @@ With no --slo, one is derived from the target's unloaded latency.`,
   brunt find http://127.0.0.1:8080/matches --build ./cmd/server -- --listen 127.0.0.1:8080
   brunt find https://staging.example/matches -H @headers.txt --max-rate 5k --abort-on 'errors>20%' --hold 10m
   brunt find --by connections ws://127.0.0.1:8080/ws
+  brunt find --by faults -R 200 outage.yaml
   brunt find access.log.gz --to http://127.0.0.1:8080`,
 		RunE: func(command *cobra.Command, arguments []string) error {
 			setup, err := flags.read(command, arguments)
 			if err != nil {
 				return err
 			}
-			if by != "rate" && by != script.Connections {
-				return errors.New("--by is rate or connections")
+			if by != "rate" && by != script.Connections && by != "faults" {
+				return errors.New("--by is rate, connections or faults")
 			}
-			return flags.conduct(command, setup, func(audience experiment.Audience) (*store.Run, error) {
-				setup.Audience = audience
-				if by == script.Connections || setup.Script.Unit == script.Connections {
+			return flags.conduct(command, func() (*store.Run, error) {
+				if by == "faults" {
+					return experiment.FindBreakingPoints(command.Context(), setup, search)
+				} else if by == script.Connections || setup.Script.Unit == script.Connections {
 					return experiment.FindConnections(command.Context(), setup, search)
 				}
 				return experiment.Find(command.Context(), setup, search)
-			})
+			}, &setup)
 		},
 	}
 	set := command.Flags()
-	set.StringVar(&by, "by", "rate", "what to raise: rate, or connections that are held at once")
+	set.StringVar(&by, "by", "rate", "what to raise: rate, connections that are held at once, or the strength of a scenario's faults at the rate of -R")
 	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests a second (default 1M)")
 	set.Var(durationFlag(&search.Hold, time.Second), "hold", "confirm the answer for this long, and lower it if that fails (default 10s)")
 	set.VarP(rateFlag(&search.StartRate), "rate", "R", "the rate to start from (default: by the unloaded latency, at most 200)")

@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/brunt-dev/brunt/internal/chaos"
 	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/fleet"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -24,6 +26,7 @@ type loadFlags struct {
 	setup  experiment.Setup
 	target targetFlags
 	sight  sightFlags
+	fleet  fleetFlags
 	script string
 }
 
@@ -44,6 +47,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G")
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
 	flags.StringVar(&f.output.prometheus, "prometheus", "", "serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
+	f.fleet.register(flags)
 	f.output.register(flags)
 
 	// The rest of a wrk or wrk2 command line. Percentiles are always shown.
@@ -97,7 +101,7 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	case slices.ContainsFunc(f.setup.Launch.Env, func(setting string) bool { return strings.Index(setting, "=") < 1 }):
 		return setup, errors.New("--env is written NAME=VALUE")
 	}
-	setup = f.setup
+	setup, f.target.options.Travels = f.setup, f.fleet.workers > 0
 	setup.Launch.Args = afterDash
 	if setup.Script, err = f.target.read(command, target); err != nil {
 		return setup, err
@@ -107,10 +111,46 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	return setup, err
 }
 
-// conduct is outputFlags.conduct, or with --dry-run, a rehearsal in its place.
-func (f *loadFlags) conduct(command *cobra.Command, setup experiment.Setup, do func(experiment.Audience) (*store.Run, error)) error {
-	if f.target.dryRun {
-		return dryRun(command, setup, f.output.json)
+// conduct gives the setups their audience, proxies and workers. Then it is
+// outputFlags.conduct, or with --dry-run, a rehearsal of the last one in its place.
+func (f *loadFlags) conduct(command *cobra.Command, do func() (*store.Run, error), setups ...*experiment.Setup) error {
+	broker, err := f.fleet.read()
+	if err != nil {
+		return err
 	}
-	return f.output.conduct(command, do)
+	equipped := func(audience experiment.Audience, work func() error) error {
+		var routes []chaos.Route
+		for _, setup := range setups {
+			routes = append(routes, setup.Script.Chaos.Routes...)
+		}
+		rig, err := chaos.StartRig(routes, f.target.options.Seed)
+		if err != nil {
+			return err
+		}
+		defer rig.Close()
+		var workers *fleet.Fleet
+		if f.fleet.workers > 0 {
+			if workers, err = fleet.Hire(command.Context(), broker, f.fleet.workers); err != nil {
+				return err
+			}
+			defer workers.Close()
+		}
+		for _, setup := range setups {
+			setup.Audience, setup.Rig, setup.Fleet = audience, rig, workers
+		}
+		return work()
+	}
+	if f.target.dryRun {
+		return dryRun(command, setups[len(setups)-1], equipped, f.output.json)
+	}
+	return f.output.conduct(command, func(audience experiment.Audience) (run *store.Run, err error) {
+		for _, setup := range setups {
+			setup.Checkpoint = func(partial *store.Run) { f.output.save(store.At(f.output.dir()), partial) }
+		}
+		err = equipped(audience, func() error {
+			run, err = do()
+			return err
+		})
+		return run, err
+	})
 }

@@ -81,9 +81,7 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 	if live.Close(); err != nil {
 		return exitFor(command, err)
 	}
-	run.Version, run.Tags, run.TookSeconds = version(), o.tags, time.Since(run.Started).Round(time.Millisecond).Seconds()
-
-	savedIn, err := runs.Save(run, report.Markdown(run))
+	savedIn, err := o.save(runs, run)
 	if err != nil {
 		run.Warnings = append(run.Warnings, "saving this run failed: "+err.Error())
 	}
@@ -108,6 +106,11 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 		}
 	}
 	return exit{code: exitCode(run)}
+}
+
+func (o *outputFlags) save(runs *store.Store, run *store.Run) (dir string, err error) {
+	run.Version, run.Tags, run.TookSeconds = version(), o.tags, time.Since(run.Started).Round(time.Millisecond).Seconds()
+	return runs.Save(run, report.Markdown(run))
 }
 
 // exitFor ends a command whose experiment gave no result.

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brunt-dev/brunt/internal/experiment"
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -29,15 +29,14 @@ sent unless --methods names others. LOG may be - for the standard input.`,
 			if err != nil {
 				return err
 			}
-			return flags.conduct(command, setup, func(audience experiment.Audience) (*store.Run, error) {
-				setup.Audience = audience
+			return flags.conduct(command, func() (*store.Run, error) {
 				return experiment.Run(command.Context(), setup, shape)
-			})
+			}, &setup)
 		},
 	}
 	set := command.Flags()
 	set.Var(parsed[float64]{&flags.target.options.Speed, "times", func(text string) (float64, error) {
-		speed, ok := scenario.ParseNumber(strings.TrimRight(text, "x×"))
+		speed, ok := input.ParseNumber(strings.TrimRight(text, "x×"))
 		if !ok || speed < 0.001 || speed > 1e9 {
 			return 0, errors.New("write how many times faster than the log, such as 10 or 0.5")
 		}

@@ -24,7 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service, "jammed": jammed, "pooled": pooled})
+	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service, "jammed": jammed, "pooled": pooled, "relaying": relaying})
 }
 
 // exits runs a command, and succeeds if it ends with one of the comma-separated codes.

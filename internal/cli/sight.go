@@ -85,6 +85,7 @@ func (f *sightFlags) access() (observe.Access, error) {
 	for _, field := range fields {
 		access.Header.Add(field.Name, field.Value)
 	}
-	access.TLS.RootCAs, access.TLS.Certificates, err = readCertificates([3]string{"--pprof-ca", "--pprof-cert", "--pprof-key"}, f.ca, f.cert, f.key)
+	c, err := readCertificates([3]string{"--pprof-ca", "--pprof-cert", "--pprof-key"}, f.ca, f.cert, f.key)
+	access.TLS.RootCAs, access.TLS.Certificates = c.authorities, c.own
 	return access, err
 }

@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,12 +27,13 @@ type targetFlags struct {
 	body, to         string
 	ca, cert, key    string
 	methods          string
-	dryRun           bool
+	dryRun, mark     bool
 }
 
 const (
 	// maxSeed is exact in any reader of JSON.
 	maxSeed     = 1 << 53
+	testHeader  = "Brunt-Test"
 	safeMethods = "GET,HEAD"
 	methodsHelp = "the `methods` to take from a log, or all"
 )
@@ -66,13 +66,18 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	flags.StringVar(&d.Socket, "unix-socket", "", "connect to this `path` in place of the URL's host")
 	flags.StringSliceVar(&f.sources, "source-address", nil, "`addresses` of this machine to connect from, in turn")
 	flags.BoolVar(&d.NoKeepAlive, "no-keepalive", false, "open a connection for each request")
+	flags.BoolVar(&f.mark, "mark", false, "send the header '"+testHeader+": 1', so that the service can tell a test from its users")
 	alias(flags, "method", "m")
 }
 
 func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err error) {
 	o = f.options
 	r := &o.Request
-	if r.Headers, err = scenario.ReadHeaders("-H", f.headers); err != nil {
+	headers := f.headers
+	if f.mark {
+		headers = append(slices.Clip(headers), testHeader+": 1")
+	}
+	if r.Headers, err = scenario.ReadHeaders("-H", headers); err != nil {
 		return o, err
 	}
 	if o.TemplateBody = !strings.HasPrefix(f.body, "@"); command.Flags().Changed("body") {
@@ -92,7 +97,8 @@ func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err
 		}
 		r.Dialing.Sources = append(r.Dialing.Sources, address.Unmap())
 	}
-	r.Dialing.Authorities, r.Dialing.Certificates, err = readCertificates([3]string{"--cacert", "--cert", "--key"}, f.ca, f.cert, f.key)
+	c, err := readCertificates([3]string{"--cacert", "--cert", "--key"}, f.ca, f.cert, f.key)
+	r.Dialing.Authorities, r.Dialing.Certificates, o.Authorities = c.authorities, c.own, c.authoritiesPEM
 	return o, err
 }
 
@@ -137,35 +143,4 @@ func parseMethods(list string) []string {
 		return nil
 	}
 	return append([]string{}, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
-}
-
-// readCertificates reads the files of three flags, any of which may be empty.
-func readCertificates(flags [3]string, caFile, certFile, keyFile string) (authorities *x509.CertPool, own []tls.Certificate, err error) {
-	if caFile != "" {
-		text, err := scenario.ReadText(caFile)
-		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", flags[0], err)
-		}
-		if authorities = x509.NewCertPool(); !authorities.AppendCertsFromPEM(text) {
-			return nil, nil, fmt.Errorf("%s: %s has no certificate in PEM form", flags[0], caFile)
-		}
-	}
-	if certFile == "" && keyFile != "" {
-		return nil, nil, fmt.Errorf("%s needs %s", flags[2], flags[1])
-	} else if certFile == "" {
-		return authorities, nil, nil
-	}
-	cert, err := scenario.ReadText(certFile)
-	key := cert
-	if err == nil && keyFile != "" {
-		key, err = scenario.ReadText(keyFile)
-	}
-	var pair tls.Certificate
-	if err == nil {
-		pair, err = tls.X509KeyPair(cert, key)
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s %s: %w", flags[1], certFile, err)
-	}
-	return authorities, []tls.Certificate{pair}, nil
 }

@@ -46,10 +46,9 @@ probe, and left as it was found. This overloads the service on purpose.`,
 			if tuning.Goal == store.MetricCapacity && tuning.Rate > 0 {
 				return errors.New("--rate is for a goal other than capacity; to bound the load, use --max-rate")
 			}
-			return flags.conduct(command, setup, func(audience experiment.Audience) (*store.Run, error) {
-				setup.Audience = audience
+			return flags.conduct(command, func() (*store.Run, error) {
 				return experiment.Tune(command.Context(), setup, tuning)
-			})
+			}, &setup)
 		},
 	}
 	set := command.Flags()

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -36,7 +36,7 @@ func rateFlag(into *float64) parsed[float64] {
 
 func countFlag[T int | uint64](into *T, most T) parsed[T] {
 	return parsed[T]{into, "count", func(text string) (T, error) {
-		n, ok := scenario.ParseNumber(text)
+		n, ok := input.ParseNumber(text)
 		if !ok || n != math.Trunc(n) || n < 1 || n > float64(most) {
 			return 0, fmt.Errorf("write a whole number from 1 to %s, such as 64 or 10k", stats.FormatNumber(float64(most)))
 		}
@@ -46,7 +46,7 @@ func countFlag[T int | uint64](into *T, most T) parsed[T] {
 
 func durationFlag(into *time.Duration, least time.Duration) parsed[time.Duration] {
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
-		d, err := scenario.ParseDuration(text)
+		d, err := input.ParseDuration(text)
 		if err != nil || d < least || d > load.MaxDuration {
 			return 0, fmt.Errorf("write a time from %s to %.0fh, such as 500ms, 30s or 2m", least, load.MaxDuration.Hours())
 		}
@@ -66,7 +66,7 @@ func conditionsFlag(into *stats.SLO, parse func(string) (stats.SLO, error)) pars
 func profileFlag(into *time.Duration) parsed[time.Duration] {
 	const longest = 2 * time.Minute
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
-		d, err := scenario.ParseDuration(text)
+		d, err := input.ParseDuration(text)
 		if err != nil || d < time.Second || d > longest || d%time.Second != 0 {
 			return 0, errors.New("write whole seconds, from 1s to 2m")
 		}
@@ -76,11 +76,7 @@ func profileFlag(into *time.Duration) parsed[time.Duration] {
 
 func shareFlag(into *float64) parsed[float64] {
 	return parsed[float64]{into, "share", func(text string) (float64, error) {
-		number, isPercent := strings.CutSuffix(text, "%")
-		n, ok := scenario.ParseNumber(strings.TrimSpace(number))
-		if isPercent {
-			n /= 100
-		}
+		n, ok := input.ParseShare(text)
 		if !ok || n <= 0 || n > 1 {
 			return 0, errors.New("write a share from above 0% to 100%, such as 25%")
 		}
@@ -92,7 +88,7 @@ func shareFlag(into *float64) parsed[float64] {
 func coresFlag(into *float64) parsed[float64] {
 	return parsed[float64]{into, "cores", func(text string) (float64, error) {
 		number, isMilli := strings.CutSuffix(text, "m")
-		n, ok := scenario.ParseNumber(number)
+		n, ok := input.ParseNumber(number)
 		if isMilli {
 			n /= 1000
 		}
@@ -103,25 +99,13 @@ func coresFlag(into *float64) parsed[float64] {
 	}}
 }
 
-var sizeForm = regexp.MustCompile(`^(\d+\.?\d*) ?(?i:([kmgt])(i?)b?|b)?$`)
-
-// sizeFlag reads M as Kubernetes does, a million, and Mi as 2^20. A lone
-// lower-case letter is Docker's, and binary.
 func sizeFlag(into *int64) parsed[int64] {
 	return sizeBetween(into, 4<<20, 1<<50, "of at least 4Mi, such as 512Mi or 2G")
 }
 
 func sizeBetween[T int | int64](into *T, least, most float64, advice string) parsed[T] {
 	return parsed[T]{into, "size", func(text string) (T, error) {
-		var n float64
-		if m := sizeForm.FindStringSubmatch(text); m != nil {
-			base, power := 1000.0, strings.Index("kmgt", strings.ToLower(m[2]))+len(m[2])
-			if m[3] != "" || m[2] != strings.ToUpper(m[2]) && strings.HasSuffix(text, m[2]) {
-				base = 1024
-			}
-			n, _ = strconv.ParseFloat(m[1], 64)
-			n *= math.Pow(base, float64(power))
-		}
+		n, _ := input.ParseSize(text)
 		if n < least || n > most {
 			return 0, errors.New("write a size " + advice)
 		}
@@ -133,7 +117,7 @@ func sizeBetween[T int | int64](into *T, least, most float64, advice string) par
 func ageFlag(into *time.Duration) parsed[time.Duration] {
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
 		if days, inDays := strings.CutSuffix(text, "d"); inDays {
-			if n, ok := scenario.ParseNumber(days); ok && n > 0 && n < 100_000 {
+			if n, ok := input.ParseNumber(days); ok && n > 0 && n < 100_000 {
 				return time.Duration(n * 24 * float64(time.Hour)), nil
 			}
 		} else if d, err := time.ParseDuration(text); err == nil && d > 0 {

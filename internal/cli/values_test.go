@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -21,7 +22,7 @@ func TestRatesAndTimes(t *testing.T) {
 			}
 		}
 		for form, unit := range map[string]time.Duration{"%d": time.Second, "%dms": time.Millisecond, "%dM": time.Minute} {
-			if got, err := scenario.ParseDuration(fmt.Sprintf(form, n)); got != time.Duration(n)*unit {
+			if got, err := input.ParseDuration(fmt.Sprintf(form, n)); got != time.Duration(n)*unit {
 				t.Fatalf("%s with %d: %v, %v", form, n, got, err)
 			}
 		}

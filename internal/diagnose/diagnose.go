@@ -48,6 +48,7 @@ type Finding struct {
 	// then its CPU would be full. It is zero where that is unknown.
 	MaxGain   float64  `json:"max_gain,omitempty"`
 	Processes []string `json:"processes,omitempty"` // where it was seen, if several were observed
+	Phases    []string `json:"phases,omitempty"`    // when it was seen, in a run with faults
 	Source    *Excerpt `json:"source,omitempty"`    // for whoever has the files to fill in
 
 	weight float64 // how much of the trouble it explains, for ranking

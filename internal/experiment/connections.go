@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -21,9 +19,8 @@ import (
 // counter searches for the most connections that a service holds at once.
 type counter struct {
 	*finder
-	holding *script.Holding
-	idle    observe.Census // before any
-	most    float64        // that the service has been offered
+	idle observe.Census // before any
+	most float64        // that the service has been offered
 }
 
 const (
@@ -37,19 +34,18 @@ const (
 // the SLO. Its StartRate is how fast they are opened. It returns an error only if
 // no load could be sent.
 func FindConnections(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
-	holding, err := setup.Script.Hold()
-	if err != nil {
+	if err := setup.Script.Hold(); err != nil {
 		return nil, InputError{err}
 	}
 	capped := setup.Connections > 0
 	settings.StartRate = min(cmp.Or(settings.StartRate, openingRate), cmp.Or(settings.MaxRate, DefaultMaxRate))
-	setup.Connections = cmp.Or(setup.Connections, min(descriptorRoom(cmp.Or(setup.Threads, 1)), load.MaxConnections))
+	setup.Connections = cmp.Or(setup.Connections, min(setup.room(), load.MaxConnections))
 	s, err := newSession(ctx, "find", setup, settings.StartRate)
 	if err != nil {
 		return nil, err
 	}
 	s.readings, s.run.Capacity = nil, &store.Capacity{By: script.Connections, Steps: []store.Step{}}
-	c := &counter{finder: &finder{session: s, Search: settings}, holding: holding}
+	c := &counter{finder: &finder{session: s, Search: settings}}
 	if len(c.SLO) == 0 {
 		c.SLO = stats.SLO{{Quantile: 0.99, Limit: float64(time.Second)}}
 	}
@@ -83,8 +79,7 @@ func (c *counter) census(ctx context.Context) observe.Census {
 
 // first reports whether one connection works.
 func (c *counter) first(ctx context.Context) bool {
-	at := func(time.Duration) time.Duration { return 10 * time.Millisecond }
-	c.unloaded = c.load(ctx, "the first connection", load.Plan{Users: 1, Count: 1, NewFlow: c.holding.NewFlow(1, at)}, nil)
+	c.unloaded, _ = c.play(ctx, "the first connection", load.Plan{Users: 1, Count: 1}, script.Cue{Probes: script.Probes{Chance: 1, After: 10 * time.Millisecond}}, nil)
 	if c.unloaded.Flows.OK == 0 && !c.stopped(ctx) {
 		c.record(c.unloaded)
 		c.run.Stopped = store.Rejected
@@ -101,12 +96,10 @@ func (c *counter) step(ctx context.Context, p phase, n float64) (trial, bool) {
 	}
 	rate := min(c.StartRate, 2*n)
 	ramp := time.Duration(n / rate * float64(time.Second))
-	allOpen := transport.Now() + ramp
-	when := func(now time.Duration) time.Duration { return allOpen - now + rand.N(hold/2) }
-	plan := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp + hold), NewFlow: c.holding.NewFlow(mostProbed/n, when)}
+	plan, cue := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp + hold)}, script.Cue{Probes: script.Probes{Chance: mostProbed / n, After: ramp, Within: hold / 2}}
 	var held *observe.Census
 	before := c.census(ctx)
-	r := c.load(ctx, fmt.Sprintf("%s at %s", p, c.perSecond(n)), plan, func(now *load.Progress) bool {
+	r, _ := c.play(ctx, fmt.Sprintf("%s at %s", p, c.perSecond(n)), plan, cue, func(now *load.Progress) bool {
 		if held == nil && now.Elapsed >= plan.Duration-toLook {
 			// A service with no descriptor to spare would answer only once they are let go.
 			inTime, cancel := context.WithTimeout(ctx, plan.Duration-now.Elapsed)
@@ -124,8 +117,7 @@ func (c *counter) step(ctx context.Context, p phase, n float64) (trial, bool) {
 		step.Service = held
 	}
 	c.weigh(step)
-	c.steps = append(c.steps, step)
-	c.Audience.Step(step.Step, script.Connections)
+	c.keep(step)
 	t := trial{rate: n, verdict: step.Verdict}
 	if step.Verdict == store.Fail && step.OKRate < n {
 		t.throughput = step.OKRate

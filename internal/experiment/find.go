@@ -81,11 +81,16 @@ func (f *finder) settleSLO() {
 		f.SLO = deriveSLO(unloaded)
 		origin = fmt.Sprintf(", derived from the unloaded median of %s; set your own with --slo", stats.FormatDuration(unloaded.Quantile(0.5)))
 	}
-	// Otherwise a service that sheds load with quick errors would seem to have no limit.
-	if !f.SLO.BoundsErrors() {
-		f.SLO = append(slices.Clone(f.SLO), stats.Condition{Metric: stats.Errors, Limit: 0.01})
-	}
+	f.SLO = withErrorBound(f.SLO)
 	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.objective(), origin))
+}
+
+// withErrorBound keeps a service that sheds load with quick errors from seeming to have no limit.
+func withErrorBound(slo stats.SLO) stats.SLO {
+	if slo.BoundsErrors() {
+		return slo
+	}
+	return append(slices.Clone(slo), stats.Condition{Metric: stats.Errors, Limit: 0.01})
 }
 
 // plan settles the first rate, and announces the search.
@@ -120,9 +125,6 @@ func (f *finder) lastStep(rate float64, verdicts ...store.Verdict) *measuredStep
 // conclude writes the search's answer into the run.
 func (f *finder) conclude() {
 	c := f.run.Capacity
-	for _, step := range f.steps {
-		c.Steps = append(c.Steps, step.Step)
-	}
 	// A search that was stopped may have been about to try a rate it never had.
 	if f.lastStep(f.search.passed, store.Pass) == nil {
 		f.search.passed = f.search.highestPassBelow(f.search.passed)
@@ -148,7 +150,9 @@ func (f *finder) conclude() {
 	}
 	if failed.Verdict == store.Inconclusive {
 		f.run.LimitedBy, c.Conclusive = failed.limit, false
-		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), failed.why))
+		if failed.result.Lost() == "" { // or that has been said
+			f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), failed.why))
+		}
 		return
 	}
 	f.noteStreamCap(failed.result)

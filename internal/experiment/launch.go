@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -78,6 +80,13 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 
 func (s *session) checkVacant() error {
 	for _, route := range s.endpoint.Routes() {
+		if behind := s.Rig.Behind(route.To.String()); behind != route.To.String() { // a proxy of ours is in front of the service
+			address, err := net.ResolveTCPAddr("tcp", behind)
+			if err != nil {
+				continue
+			}
+			route.To = netip.AddrPortFrom(address.AddrPort().Addr().Unmap(), address.AddrPort().Port())
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		conn, err := route.Dial(ctx)
 		if cancel(); err == nil {

@@ -16,8 +16,9 @@ import (
 
 // rehearse plays each flow once. Its result is the first that had a failure, or the last.
 func (s *session) rehearse(ctx context.Context) (exchanges []script.Exchange, result *load.Result) {
-	for _, plan := range s.Script.Rehearsals(func(e script.Exchange) { exchanges = append(exchanges, e) }) {
-		if r := s.load(ctx, "first requests", plan, nil); result == nil || result.NotOK() == 0 {
+	for _, cue := range s.Script.Rehearsals() {
+		r, more := s.play(ctx, "first requests", load.Plan{Users: 1, Count: 1}, cue, nil)
+		if exchanges = append(exchanges, more...); result == nil || result.NotOK() == 0 {
 			result = r
 		}
 	}

@@ -32,6 +32,10 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		plan = plan.Staged(stages)
 		highest = slices.MaxFunc(stages, func(a, b load.Stage) int { return cmp.Compare(a.To, b.To) }).To
 	}
+	faults := len(setup.Script.Chaos.Spells) > 0
+	if err := checkDrill(&setup.Script.Chaos, plan); faults && err != nil {
+		return nil, InputError{err}
+	}
 	s, err := newSession(ctx, command, setup, highest)
 	if err != nil {
 		return nil, err
@@ -43,8 +47,11 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		plan.Each = s.HTTP2.Streams
 	}
 	s.Audience.Say(s.describe(plan))
-	if s.endpoint.Err != nil {
+	if s.endpoint.Err != nil && s.Fleet == nil {
 		plan.Count, plan.Warmup = 1, 0 // every request would fail in the same way
+	} else if faults {
+		s.runDrill(ctx, plan)
+		return s.finish(ctx), nil
 	}
 
 	var result *load.Result
@@ -59,12 +66,8 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		s.finish(ctx)
 		return nil, InputError{replay.Log.Empty()}
 	}
-	s.record(result)
-	s.noteStreamCap(result)
-	limit, why := result.Limit(s.SLO)
-	if s.run.LimitedBy = limit; why != "" {
-		s.warn(why)
-	}
+	s.recordWithLimit(result)
+	limit := s.run.LimitedBy
 
 	switch {
 	case recorded != nil && s.run.Stopped == store.Crashed:
@@ -123,6 +126,9 @@ func (s *session) describe(plan load.Plan) string {
 	}
 	if plan.Warmup > 0 {
 		shape += ", after a warm-up of " + plan.Warmup.String()
+	}
+	if s.Fleet != nil {
+		shape += ", from " + count(s.generators(), "worker")
 	}
 	return fmt.Sprintf("%s: %s", s.run.Target, shape)
 }

@@ -5,13 +5,13 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"runtime"
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/chaos"
+	"github.com/brunt-dev/brunt/internal/fleet"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/transport"
@@ -35,6 +35,10 @@ type Setup struct {
 	NoObserve   bool
 	Launch      Launch
 	Audience    Audience
+	Rig         *chaos.Rig   // the script's proxies, running
+	Fleet       *fleet.Fleet // nil to send from this process
+	// Checkpoint, if not nil, is given a fleet's run now and then while it is unfinished.
+	Checkpoint func(*store.Run)
 }
 
 // InputError is a mistake in what the user asked for, which showed only once the work had begun.
@@ -62,14 +66,15 @@ const (
 type session struct {
 	Setup
 	examination
-	engine        *load.Engine
-	endpoint      transport.Endpoint
-	users         int       // of the closed model
-	steady        bool      // its loads are steps, which measure a flow with pauses in its steady state
-	launched      *launched // nil unless we started the service
-	tripwire      tripwire
-	checkRestarts func()
-	checkTheft    func()
+	engine         player
+	endpoint       transport.Endpoint
+	users          int       // of the closed model
+	steady         bool      // its loads are steps, which measure a flow with pauses in its steady state
+	launched       *launched // nil unless we started the service
+	tripwire       tripwire
+	checkRestarts  func()
+	checkTheft     func()
+	nextCheckpoint time.Time
 	// readings has the service's timeline for each load while it is not nil.
 	readings timelines
 }
@@ -114,10 +119,7 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 	}
 	if err == nil {
 		s.size(rate, local)
-		s.engine, err = load.NewEngine(load.Config{Loops: s.Threads, Connections: s.Connections, NewPoller: transport.NewNative, NewDrivers: s.Script.Drivers(ctx, s.HTTP2)})
-	}
-	if err == nil {
-		err = s.prepare(ctx)
+		err = s.openPlayer(ctx, rate)
 	}
 	if err != nil {
 		s.releaseService()
@@ -126,38 +128,15 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 	if s.run.Provenance = s.provenance(ctx); s.launched == nil {
 		s.checkRestarts = s.watchForRestarts(ctx)
 	}
-	if local && !observe.PinnedApart(r.Port()) {
+	if s.sendsFromHere() && local && !observe.PinnedApart(r.Port()) {
 		s.warn("brunt shares this machine's cores with the target, so each slows the other. For figures to plan by, use two machines, or pin the two apart with taskset")
 	}
 	return s, nil
 }
 
-// prepare closes the engine if it fails.
-func (s *session) prepare(ctx context.Context) error {
-	err := s.Script.Prepare(func(r load.Request) load.Completion {
-		_, answer := s.engine.Ask(ctx, r, s.Timeout)
-		return answer
-	})
-	if s.engine.Trim(0); err == nil {
-		return nil
-	}
-	s.engine.Close()
-	if _, theirs := errors.AsType[script.Unreachable](err); theirs {
-		return err
-	}
-	return InputError{err}
-}
-
-// descriptorRoom is how many connections this process may open.
-func descriptorRoom(threads int) int {
-	limit := load.DescriptorLimit()
-	return max(limit-min(32, limit/2)-3*threads, 1)
-}
-
 // size fills in the default threads and connections.
 func (s *session) size(rate float64, local bool) {
-	if s.Threads == 0 {
-		const easyRate, mostThreads = 20_000, 8 // a second, for one thread
+	if s.Threads == 0 && s.Fleet == nil { // a worker knows its own cores
 		cores := runtime.NumCPU()
 		if local {
 			cores /= 2
@@ -165,59 +144,57 @@ func (s *session) size(rate float64, local bool) {
 		if s.launched != nil && s.launched.Cores != nil {
 			cores = runtime.NumCPU() - len(s.launched.Cores)
 		}
-		s.Threads = min(max(cores, 1), mostThreads)
-		if rate > 0 {
-			s.Threads = min(s.Threads, int(math.Ceil(rate/easyRate)))
-		}
+		s.Threads = load.UsualLoops(cores, rate)
 	}
-	limit, room := load.DescriptorLimit(), descriptorRoom(s.Threads)
+	limit, room, usual := load.DescriptorLimit(), s.room(), OpenConnections*s.generators()
 	// A user of the closed model has one stream of one connection, unless it is
 	// told otherwise or takes steps at once.
-	if s.users = cmp.Or(s.Connections, ClosedConnections); rate == 0 && s.Script.Unit == script.Flows {
-		s.Threads, s.Connections = min(s.Threads, s.users), max(s.users, min(OpenConnections, room))
+	if s.users = cmp.Or(s.Connections, ClosedConnections*s.generators()); rate == 0 && s.Script.Unit == script.Flows {
+		s.Threads, s.Connections = min(s.Threads, s.users), max(s.users, min(usual, room))
 	} else if rate == 0 {
 		s.HTTP2.Streams = cmp.Or(s.HTTP2.Streams, 1)
 	} else if s.Connections > 0 {
 		s.HTTP2.Streams = cmp.Or(s.HTTP2.Streams, streamsWithinCap)
 	}
 	switch {
+	case s.Connections > room && s.Fleet != nil:
+		s.warn(fmt.Sprintf("-c %d is more than the workers may open (%d); raise their `ulimit -n`", s.Connections, room))
 	case s.Connections > room:
 		s.warn(fmt.Sprintf("-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`", s.Connections, limit))
 	case s.Connections > 0:
 	case rate > 0:
-		if s.Connections = min(OpenConnections, room); room < OpenConnections/20 {
+		if s.Connections = min(usual, room); room < OpenConnections/20 && s.Fleet == nil {
 			s.warn(fmt.Sprintf("this process may open only %d files, which caps connections at %d; raise `ulimit -n` before -c", limit, room))
 		}
 	default:
-		s.Connections = ClosedConnections
+		s.Connections = s.users
 	}
 	s.Threads = min(s.Threads, s.Connections)
 }
 
-// load runs plan with the session's script unless it has a flow of its own,
-// and with its timeout and tripwire. watch, if not nil, may cut it short.
+// load plays plan with the script's usual flows.
 func (s *session) load(ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool) *load.Result {
-	if plan.NewFlow == nil {
-		plan.NewFlow, plan.Poisson, plan.Seed = s.Script.NewFlow, s.Script.Poisson, s.Script.Seed
-		if s.steady && s.Script.Span > 0 {
-			plan.Hurry, plan.Steady = !plan.Open(), plan.Open()
-		}
-		if plan.Steady {
-			plan.Warmup += wholeTicks(min(s.Script.Span, longestStep))
-		}
-		if replay := s.Script.Replay; replay != nil {
-			var stop func()
-			plan, stop = replay.Feed(plan)
-			defer stop()
-		}
+	plan.Poisson, plan.Seed = s.Script.Poisson, s.Script.Seed
+	if s.steady && s.Script.Span > 0 {
+		plan.Hurry, plan.Steady = !plan.Open(), plan.Open()
 	}
+	if plan.Steady {
+		plan.Warmup += wholeTicks(min(s.Script.Span, longestStep))
+	}
+	result, _ := s.play(ctx, title, plan, script.Cue{}, watch)
+	return result
+}
+
+// play runs plan with the session's timeout and tripwire. watch, if not nil, may cut it short.
+func (s *session) play(ctx context.Context, title string, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
 	plan.Timeout = s.Timeout
 	var stopMonitor func() []observe.Reading
-	result := s.engine.Run(ctx, plan, func(p *load.Progress) bool {
+	result, exchanges := s.engine.Play(ctx, plan, cue, func(p *load.Progress) bool {
 		if stopMonitor == nil && p.Elapsed > 0 && len(s.subjects) > 0 && s.readings != nil && plan.Count != 1 {
 			stopMonitor = s.subjects[0].Monitor(ctx, p.Elapsed)
 		}
 		s.Audience.Progress(title, p)
+		s.checkpoint(p)
 		s.run.Succeeded = s.run.Succeeded || p.Recent.OK > 0
 		if !s.stopped(ctx) {
 			if alarm := s.tripwire.check(p.Recent); alarm != "" {
@@ -230,13 +207,17 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 	if stopMonitor != nil {
 		s.readings[result] = stopMonitor()
 	}
+	if lost := result.Lost(); lost != "" && !s.stopped(ctx) {
+		s.run.Stopped, s.run.LimitedBy = store.LostWorker, load.ByGenerator
+		s.warn(lost)
+	}
 	if name := s.Script.RanOut(); name != "" && !s.stopped(ctx) {
 		if s.warn("the feed " + name + " ran out, which ended the load"); s.steady {
 			s.run.Stopped = store.Failed
 		}
 	}
 	s.stopped(ctx)
-	return result
+	return result, exchanges
 }
 
 // stopped reports whether the experiment must send nothing more.
@@ -268,6 +249,16 @@ func (s *session) record(result *load.Result) {
 	}
 }
 
+// recordWithLimit is record for a load that is the whole experiment.
+func (s *session) recordWithLimit(result *load.Result) {
+	s.record(result)
+	s.noteStreamCap(result)
+	limit, why := result.Limit(s.SLO)
+	if s.run.LimitedBy = limit; why != "" {
+		s.warn(why)
+	}
+}
+
 // finish releases the session and returns its run.
 func (s *session) finish(ctx context.Context) *store.Run {
 	s.engine.Close()
@@ -275,6 +266,9 @@ func (s *session) finish(ctx context.Context) *store.Run {
 	s.checkRestarts()
 	s.checkTheft()
 	s.recordLog()
+	if len(s.Script.Chaos.Spells) > 0 && s.run.Faults == nil && s.run.BreakingPoints == nil {
+		s.note("The scenario's proxies ran with no fault: those are for `brunt run` and `brunt find --by faults`.")
+	}
 	s.releaseService()
 	return s.run
 }

@@ -51,7 +51,7 @@ func (s *side) reset(ctx context.Context) error {
 // ready resets the state, and starts the service if it is ours. Call rest afterwards.
 func (s *side) ready(ctx context.Context) error {
 	if s.rest(); s.launched != nil || len(s.trials.Before.Args) > 0 {
-		s.Script.Forget()
+		s.engine.Forget()
 	}
 	if err := s.reset(ctx); err != nil || s.launched == nil {
 		return err

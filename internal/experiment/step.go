@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -70,8 +71,7 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 	if f.run.Stopped == store.Aborted {
 		step.Verdict, step.Reason = store.Fail, "--abort-on went off"
 	}
-	f.steps = append(f.steps, step)
-	f.Audience.Step(step.Step, f.run.RateUnit())
+	f.keep(step)
 
 	t := trial{rate: rate, verdict: step.Verdict}
 	if step.Verdict == store.Fail && (result.BacklogGrew() || step.ErrorShare > 0.1) {
@@ -91,6 +91,11 @@ func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) 
 		return t, false
 	}
 	return t, true
+}
+
+func (f *finder) keep(step measuredStep) {
+	f.steps, f.run.Capacity.Steps = append(f.steps, step), append(f.run.Capacity.Steps, step.Step)
+	f.Audience.Step(step.Step, f.run.RateUnit())
 }
 
 // doomed reports whether a step must miss the SLO however the rest of it goes.
@@ -131,7 +136,9 @@ func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
 	missed := slo.Missed(outcomes)
 	switch {
 	case step.limit == load.ByGenerator:
-		step.Verdict, step.Reason = store.Inconclusive, "brunt itself was the limit"
+		if step.Verdict, step.Reason = store.Inconclusive, "brunt itself was the limit"; r.Members != nil {
+			step.Reason, _, _ = strings.Cut(step.why, ": ")
+		}
 	case len(missed) == 0 && !r.BacklogGrew() && !r.CutShort:
 		step.Verdict = store.Pass
 	case step.limit == load.ByConnections && !r.StreamCapped() && r.Service.Mean() < 2*unloaded && r.Failed*2 <= r.NotOK():

@@ -25,7 +25,7 @@ func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warni
 	if r.Resent*100 > r.Sent {
 		add("%s of requests were sent a second time, because the server closed a kept connection without notice. If its handlers crash, that hides errors: check its log", share(r.Resent))
 	}
-	if counted, predicted, holds := r.Little(); !holds {
+	if counted, predicted, holds := r.Little(); !holds && r.Lost() == "" {
 		add("these figures break Little's law, so don't rely on them: %.3g requests were outstanding on average, but rate × mean latency is %.3g", counted, predicted)
 	}
 	if need := slo.Samples(); len(slo) > 0 && r.Scheduled < need && r.OK > 0 && !r.CutShort && !r.Interrupted {

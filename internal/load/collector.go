@@ -18,6 +18,8 @@ type Progress struct {
 	Total       *Tally        // of the measured part
 	Recent      *Tally        // since the last Progress, warm-up included
 	Outstanding int64         // requests due and not ended
+	// SoFar, if not nil, gives the result as it would be if the run ended now.
+	SoFar func() *Result
 }
 
 // collector merges the loops' bulletins into a Result.
@@ -34,6 +36,7 @@ type collector struct {
 	second     Tally // since the last Interval
 	scratch    stats.Histogram
 	view       Progress
+	unrelayed  *Bulletin // nil unless the plan has a Relay
 
 	cpuAtOrigin time.Duration
 	cpuFrom     time.Duration
@@ -57,17 +60,21 @@ func newCollector(plan Plan, loops, connections int) *collector {
 	for i := range c.loops {
 		c.loops[i].tick = c.tick
 	}
-	c.cpuAtOrigin, c.cpuFrom = processCPU(), transport.Now()
+	if c.cpuAtOrigin, c.cpuFrom = processCPU(), transport.Now(); plan.Relay != nil {
+		c.unrelayed = new(Bulletin)
+	}
 	return c
 }
 
 // take merges b, and reports whether that completed a tick.
-func (c *collector) take(b *bulletin) bool {
+func (c *collector) take(b *Bulletin) bool {
 	c.result.Tally.Merge(&b.measured)
 	c.second.Merge(&b.measured)
 	c.recent.Merge(&b.measured)
 	c.recent.Merge(&b.warmup)
-	c.lastAt = max(c.lastAt, b.at)
+	if c.lastAt = max(c.lastAt, b.at); c.unrelayed != nil {
+		c.unrelayed.add(b)
+	}
 
 	l := &c.loops[b.loop]
 	if since := max(l.at, c.origin); b.at > since && since < c.windowEnd() {
@@ -88,6 +95,14 @@ func (c *collector) take(b *bulletin) bool {
 		c.endTick(c.tick == reached)
 	}
 	return true
+}
+
+func (c *collector) relay(tick int) {
+	if b := c.unrelayed; b != nil {
+		b.tick, b.at, b.outstanding = tick, c.lastAt-c.origin, c.outstanding()
+		c.result.Plan.Relay(b)
+		b.reset()
+	}
 }
 
 func (c *collector) windowEnd() time.Duration {

@@ -60,6 +60,7 @@ type Completion struct {
 
 	Status    int // zero if no status line arrived
 	BodyBytes int64
+	Degraded  bool   // the reply has a Brunt-Degraded header
 	Cause     Cause  // NoError for a success
 	Detail    string // the cause in words; never text from the reply
 

@@ -23,13 +23,13 @@ type Engine struct {
 	loops       []*loop
 	connections int
 	orders      atomic.Int32
-	posted      chan *bulletin
+	posted      chan *Bulletin
 }
 
 // NewEngine returns an engine with no connections yet. Close it after use.
 func NewEngine(config Config) (*Engine, error) {
 	loops := min(config.Loops, config.Connections)
-	e := &Engine{connections: config.Connections, posted: make(chan *bulletin, loops)}
+	e := &Engine{connections: config.Connections, posted: make(chan *Bulletin, loops)}
 	for i := range loops {
 		poller, err := config.NewPoller()
 		if err != nil {
@@ -56,10 +56,16 @@ func NewEngine(config Config) (*Engine, error) {
 // drained. When ctx ends, they are cut off as unfinished.
 func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool) *Result {
 	e.orders.Store(carryOn)
+	plan = plan.dealt()
 	c := newCollector(plan, len(e.loops), e.connections)
 	// The head start keeps the loops' own setting up out of the first latency.
 	const headStart = time.Millisecond
-	c.origin = transport.Now() + headStart + plan.Warmup
+	if plan.At.IsZero() {
+		plan.At = time.Now().Add(headStart)
+	}
+	if c.origin = transport.Now() + time.Until(plan.At) + plan.Warmup; plan.Began != nil {
+		plan.Began(plan.At.Add(plan.Warmup))
+	}
 	for _, l := range e.loops {
 		go l.run(plan, c.origin, len(e.loops))
 	}
@@ -76,6 +82,7 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 			b.reset()
 			e.loops[b.loop].spare <- b
 			if ticked {
+				c.relay(c.tick)
 				if watch != nil && !watch(c.progress()) && e.orders.Load() == carryOn {
 					c.result.CutShort = true
 					e.order(drain, c)
@@ -84,6 +91,7 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 			}
 		}
 	}
+	c.relay(c.tick + 1)
 	return c.finish()
 }
 

@@ -20,7 +20,7 @@ const (
 )
 
 // retune sets the pause from what was counted since it was last set.
-func (g *gatherer) retune(counted *bulletin, now time.Duration) {
+func (g *gatherer) retune(counted *Bulletin, now time.Duration) {
 	replies := float64(counted.measured.OK + counted.warmup.OK)
 	latency := (counted.measured.OKLatency.Seconds() + counted.warmup.OKLatency.Seconds()) / max(replies, 1)
 	g.length = min(longestPause, time.Duration(latency/pausesInLatency*1e9))

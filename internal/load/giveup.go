@@ -43,6 +43,7 @@ func (l *loop) abandon(now time.Duration) {
 		c.tally.BodyBytes += uint64(c.BodyBytes)
 		c.tally.NotOKLatency.Record(now - c.Due)
 		c.tally.recordPart(c.Request.Part, now-c.Due, false, false)
+		l.placeLost(c.tally, c.Due, now, 1, false)
 		l.cut(c, now)
 	}
 	for i := range l.lanes {
@@ -61,6 +62,7 @@ func (l *loop) dropWaiting(lane *lane, now time.Duration, expired bool) *Call {
 	c.Done = now
 	c.tally.recordUnsent(now-c.Due, 1)
 	c.tally.recordPart(c.Request.Part, now-c.Due, false, expired)
+	l.placeLost(c.tally, c.Due, now, 1, expired)
 	if expired {
 		c.tally.Expired++
 	}
@@ -84,6 +86,7 @@ func (l *loop) dropStarts(dueBy, now time.Duration, expired bool) {
 		t.Scheduled += uint64(n)
 		t.Flows.Unsent += uint64(n)
 		t.recordUnsent(now-due, uint64(n))
+		l.placeLost(t, due, now, uint64(n), expired)
 		if expired {
 			t.Expired += uint64(n)
 		}

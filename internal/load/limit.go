@@ -1,7 +1,9 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -55,18 +57,34 @@ func (r *Result) waitedOnCap() bool {
 }
 
 func (r *Result) generatorLimit(slo stats.SLO) string {
+	why := r.saturation()
+	if r.Members != nil {
+		why = cmp.Or(r.Lost(), r.name(func(m Member) string { return m.Strain }, "saturated"))
+	}
+	if why != "" || !r.lagMatters(slo) {
+		return why
+	}
+	if r.Members != nil {
+		return "the worker " + slices.MaxFunc(r.Members, func(a, b Member) int { return cmp.Compare(a.Lag, b.Lag) }).Name + " was the latest: " + r.lateness()
+	}
+	return r.lateness()
+}
+
+const moreCPU = "Give brunt more cores and threads (-t), or a machine of its own"
+
+func (r *Result) saturation() string {
 	if n := r.Errors[Local]; n > 0 {
 		return fmt.Sprintf("%s requests failed on this side: %s", stats.FormatNumber(float64(n)), r.Details[Local])
 	}
-	const moreCPU = "Give brunt more cores and threads (-t), or a machine of its own"
 	if r.Busy >= saturatedLoop && (!r.Plan.Open() || r.BacklogGrew() || r.waitedOnCap()) {
 		return fmt.Sprintf("brunt's busiest thread had no time to spare (awake %s of the run), so the target may bear more. %s", stats.FormatShare(r.Busy), moreCPU)
 	}
-	if lag := r.Lag.Quantile(0.99); r.lagMatters(slo) {
-		return fmt.Sprintf("brunt sent requests late (p99 %s, at worst %s), and that delay is in the latency. %s, or lower the rate",
-			stats.FormatDuration(lag), stats.FormatDuration(r.Lag.Max()), moreCPU)
-	}
 	return ""
+}
+
+func (r *Result) lateness() string {
+	return fmt.Sprintf("brunt sent requests late (p99 %s, at worst %s), and that delay is in the latency. %s, or lower the rate",
+		stats.FormatDuration(r.Lag.Quantile(0.99)), stats.FormatDuration(r.Lag.Max()), moreCPU)
 }
 
 // lagMatters reports whether our own lateness shaped the answer. Latency

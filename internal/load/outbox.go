@@ -5,36 +5,19 @@ import "time"
 // Tick is how often loops report, and so how often a run's Progress is given.
 const Tick = 100 * time.Millisecond
 
-// bulletin is what one loop counted since its last one.
-type bulletin struct {
-	loop             int
-	tick             int // the last that has ended; tick n ends n×Tick after the origin
-	at               time.Duration
-	final            bool
-	outstanding      int64 // requests due and not ended
-	slept            time.Duration
-	warmup, measured Tally
-}
-
-func (b *bulletin) reset() {
-	b.slept = 0
-	b.warmup.Reset()
-	b.measured.Reset()
-}
-
 // outbox passes a loop's counts to the engine without ever making the loop wait.
 type outbox struct {
 	index    int
-	current  *bulletin      // calls point into it, so it stays with the loop
-	spare    chan *bulletin // copies, back from the engine
-	posted   chan<- *bulletin
+	current  *Bulletin      // calls point into it, so it stays with the loop
+	spare    chan *Bulletin // copies, back from the engine
+	posted   chan<- *Bulletin
 	tickZero time.Duration
 	nextTick time.Duration
 }
 
-func newOutbox(index int, posted chan<- *bulletin) outbox {
-	o := outbox{index: index, current: new(bulletin), spare: make(chan *bulletin, 1), posted: posted}
-	o.spare <- new(bulletin)
+func newOutbox(index int, posted chan<- *Bulletin) outbox {
+	o := outbox{index: index, current: new(Bulletin), spare: make(chan *Bulletin, 1), posted: posted}
+	o.spare <- new(Bulletin)
 	return o
 }
 

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"errors"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -21,7 +22,7 @@ const (
 // reached ends it.
 type Plan struct {
 	// NewFlow makes a user for the loop of that number, on that loop's goroutine.
-	NewFlow func(loop int) Flow
+	NewFlow func(loop int) Flow `json:"-"`
 	// Rate is flow starts a second, evenly spaced: the open model. At zero the
 	// model is closed, and each of Users starts again Pause after it has ended.
 	Rate  float64
@@ -35,7 +36,7 @@ type Plan struct {
 	Poisson bool
 	Seed    uint64
 	// Arrivals, if not nil, gives the starts, each one request. Every loop takes from it.
-	Arrivals <-chan Arrival
+	Arrivals <-chan Arrival `json:"-"`
 
 	// Hurry skips the flows' pauses.
 	Hurry bool
@@ -47,6 +48,34 @@ type Plan struct {
 	Duration time.Duration
 	Count    uint64        // of flow starts
 	Timeout  time.Duration // for a request, from when it was due; bounds the drain too
+
+	// Phases, if any, begin with one from zero.
+	Phases []Phase
+	// Began, if not nil, is told when the measured part begins, before any load.
+	Began func(time.Time) `json:"-"`
+
+	// Share is this engine's part of the plan. It must be given only its own Arrivals.
+	Share Share
+	// At, unless it is zero, is when the load begins. If that has passed, the first starts are late.
+	At time.Time `json:"-"`
+	// Relay, if not nil, is given the counts of each tick, and of what follows the last, for a Merger.
+	Relay func(*Bulletin) `json:"-"`
+}
+
+// Check reports whether a plan that came from another process is within the limits.
+func (p Plan) Check() error {
+	within := func(rate float64) bool { return rate >= 0 && rate <= MaxRate }
+	ok := within(p.Rate) && p.Users >= 0 && p.Users <= MaxConnections && p.Each >= 0 && p.Each <= MaxFlows && len(p.Phases) <= MaxParts && p.Timeout > 0
+	for _, d := range []time.Duration{p.Pause, p.Warmup, p.Duration, p.Timeout} {
+		ok = ok && d >= 0 && d <= 2*MaxDuration
+	}
+	for _, s := range p.Stages {
+		ok = ok && within(s.From) && within(s.To) && s.Duration > 0
+	}
+	if !ok {
+		return errors.New("the plan is beyond brunt's limits")
+	}
+	return nil
 }
 
 // Open reports whether p follows the open model.
@@ -71,9 +100,4 @@ func (p Plan) Window() time.Duration {
 		return time.Duration(float64(p.Count) / p.Rate * float64(time.Second))
 	}
 	return p.Duration
-}
-
-// share is loop's part when total is dealt out among loops.
-func share(total uint64, loop, loops int) uint64 {
-	return (total + uint64(loops-1-loop)) / uint64(loops)
 }

@@ -100,7 +100,7 @@ func TestGatheringIsBoundedAndOnlyForDenseReplies(t *testing.T) {
 		latency, want time.Duration
 	}{{90_000, 5000 * µs, 100 * µs}, {90_000, 300 * µs, 50 * µs}, {90_000, 60 * µs, 0}, {20_000, 5000 * µs, 0}} {
 		var g gatherer
-		counted := new(bulletin)
+		counted := new(Bulletin)
 		counted.measured.OK = c.perSecond
 		counted.measured.OKLatency.RecordN(c.latency, c.perSecond)
 		if g.retune(counted, time.Second); (g.pause(64)-c.want).Abs() > 1 || g.pause(4) != 0 {

@@ -21,6 +21,7 @@ type Result struct {
 	Busy        float64 // the share of the window for which the busiest loop was awake
 	CPU         float64 // cores that this process used
 	Timeline    []Interval
+	Members     []Member // if it is merged from several generators'
 
 	samples          []sample
 	sampleEvery      int // ticks

@@ -90,6 +90,7 @@ type schedule struct {
 }
 
 func newSchedule(p Plan, origin time.Duration, loop, loops int) schedule {
+	loop, loops = int(p.Share.Nth(int64(loop))), loops*p.Share.among()
 	s := schedule{plan: &p, origin: origin, stride: float64(loops), left: math.MaxUint64, until: never, next: never}
 	if !p.Open() {
 		return s

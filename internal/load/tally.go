@@ -23,6 +23,11 @@ func (c Counts) NotOK() uint64 { return c.Failed + c.Unfinished + c.Unsent }
 // Ended is the number of requests whose outcome is known.
 func (c Counts) Ended() uint64 { return c.OK + c.NotOK() }
 
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	*c = Counts{c.Scheduled + other.Scheduled, c.Sent + other.Sent, c.OK + other.OK, c.Failed + other.Failed, c.Unfinished + other.Unfinished, c.Unsent + other.Unsent}
+}
+
 // Tally is everything counted over some stretch of a run.
 type Tally struct {
 	counters
@@ -35,6 +40,9 @@ type Tally struct {
 	Delivery     stats.Histogram // of stamped messages, from sender to each receiver
 	// Parts has the steps and flows that have a number, by that. It may be short, and hold nils.
 	Parts []*Part
+	// Phases is the same for a plan that has those, and Moments goes by the number of the tick.
+	Phases  []*Part
+	Moments map[int]Moment
 }
 
 // Part is the requests of one step, or the runs of one flow.
@@ -49,25 +57,55 @@ func (p *Part) Outcomes() stats.Outcomes {
 }
 
 // Part makes the one of that number if need be.
-func (t *Tally) Part(number int) *Part {
-	for len(t.Parts) <= number {
-		t.Parts = append(t.Parts, nil)
+func (t *Tally) Part(number int) *Part { return partAt(&t.Parts, number) }
+
+// Phase is Part for one of the plan's phases.
+func (t *Tally) Phase(number int) *Part { return partAt(&t.Phases, number) }
+
+func partAt(all *[]*Part, number int) *Part {
+	for len(*all) <= number {
+		*all = append(*all, nil)
 	}
-	if t.Parts[number] == nil {
-		t.Parts[number] = new(Part)
+	if (*all)[number] == nil {
+		(*all)[number] = new(Part)
 	}
-	return t.Parts[number]
+	return (*all)[number]
 }
 
 func (t *Tally) recordPart(number int, took time.Duration, ok, timedOut bool) {
-	if number == 0 {
-		return
+	if number != 0 {
+		t.Part(number).record(took, 1, ok, timedOut)
 	}
-	p := t.Part(number)
-	if p.Latency.Record(took); ok {
-		p.OK++
-	} else if p.NotOK++; timedOut {
-		p.TimedOut++
+}
+
+func (p *Part) record(took time.Duration, n uint64, ok, timedOut bool) {
+	if p.Latency.RecordN(took, n); ok {
+		p.OK += n
+	} else if p.NotOK += n; timedOut {
+		p.TimedOut += n
+	}
+}
+
+// Merge adds other to p.
+func (p *Part) Merge(other *Part) {
+	p.OK, p.NotOK, p.TimedOut = p.OK+other.OK, p.NotOK+other.NotOK, p.TimedOut+other.TimedOut
+	p.Latency.Merge(&other.Latency)
+}
+
+func mergeParts(into *[]*Part, others []*Part) {
+	for number, theirs := range others {
+		if theirs != nil && theirs.Latency.Count() > 0 {
+			partAt(into, number).Merge(theirs)
+		}
+	}
+}
+
+func resetParts(all []*Part) {
+	for _, p := range all {
+		if p != nil {
+			p.OK, p.NotOK, p.TimedOut = 0, 0, 0
+			p.Latency.Reset()
+		}
 	}
 }
 
@@ -92,6 +130,7 @@ type Streams struct {
 type counters struct {
 	Counts
 	BodyBytes uint64
+	Degraded  uint64 // successes that said they were substitutes
 	Flows     Flows
 	Streams   Streams
 	Opened    uint64
@@ -132,7 +171,9 @@ func (t *Tally) record(c *Completion, part int) {
 		t.Service.Record(c.Done - c.Written)
 	}
 	if c.Cause == NoError {
-		t.OK++
+		if t.OK++; c.Degraded {
+			t.Degraded++
+		}
 		t.OKLatency.Record(c.Done - c.Due)
 		return
 	}
@@ -151,12 +192,8 @@ func (t *Tally) recordUnsent(waited time.Duration, n uint64) {
 
 // Merge adds other to t.
 func (t *Tally) Merge(other *Tally) {
-	t.Scheduled += other.Scheduled
-	t.Sent += other.Sent
-	t.OK += other.OK
-	t.Failed += other.Failed
-	t.Unfinished += other.Unfinished
-	t.Unsent += other.Unsent
+	t.Counts.Add(other.Counts)
+	t.Degraded += other.Degraded
 	t.BodyBytes += other.BodyBytes
 	t.Opened += other.Opened
 	t.Resumed += other.Resumed
@@ -188,12 +225,10 @@ func (t *Tally) Merge(other *Tally) {
 	t.Connect.Merge(&other.Connect)
 	t.Handshake.Merge(&other.Handshake)
 	t.Delivery.Merge(&other.Delivery)
-	for number, theirs := range other.Parts {
-		if theirs != nil && theirs.Latency.Count() > 0 {
-			p := t.Part(number)
-			p.OK, p.NotOK, p.TimedOut = p.OK+theirs.OK, p.NotOK+theirs.NotOK, p.TimedOut+theirs.TimedOut
-			p.Latency.Merge(&theirs.Latency)
-		}
+	mergeParts(&t.Parts, other.Parts)
+	mergeParts(&t.Phases, other.Phases)
+	for tick, m := range other.Moments {
+		t.addMoment(tick, m)
 	}
 }
 
@@ -207,12 +242,9 @@ func (t *Tally) Reset() {
 	t.Connect.Reset()
 	t.Handshake.Reset()
 	t.Delivery.Reset()
-	for _, p := range t.Parts {
-		if p != nil {
-			p.OK, p.NotOK, p.TimedOut = 0, 0, 0
-			p.Latency.Reset()
-		}
-	}
+	resetParts(t.Parts)
+	resetParts(t.Phases)
+	clear(t.Moments)
 }
 
 // Outcomes returns the latency of every ended request, written into scratch,

@@ -69,6 +69,7 @@ func (l *loop) open(c *Call, due, now time.Duration) {
 	}
 	l.flows++
 	c.tally.Flows.Started++
+	l.placeStart(c.tally, due)
 	l.advance(c, &step, due, now)
 }
 
@@ -189,6 +190,7 @@ func (l *loop) complete(c *Call) {
 	part := c.Request.Part
 	step := c.flow.Next(&c.Completion)
 	c.tally.record(&c.Completion, part)
+	l.place(c.tally, &c.Completion, 1)
 	l.moveGauge(c, -1, c.Done)
 	c.idle = c.Cause != NoError && c.Written == 0
 	l.advance(c, &step, c.Done, c.Done)

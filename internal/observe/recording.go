@@ -3,7 +3,9 @@ package observe
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -106,6 +108,19 @@ func (s Subject) Record(ctx context.Context, window time.Duration) *Recording {
 	r.Stop()
 	r.StatsAfter = r.snapshotHeap(ctx, heapAfterFile)
 	return r
+}
+
+// Branch is a copy for another Watch within the same spell of load.
+func (r *Recording) Branch() *Recording {
+	return &Recording{subject: r.subject, answered: r.answered, began: r.began, files: maps.Clone(r.files), warnings: slices.Clone(r.warnings), manifest: r.manifest}
+}
+
+// EndLike gives a branch what another has had from End.
+func (r *Recording) EndLike(ended *Recording) {
+	r.StatsAfter, r.After = ended.StatsAfter, ended.After
+	for _, file := range []string{goroutineSoonFile, heapAfterFile, goroutineAfterFile} {
+		r.store(file, ended.files[file])
+	}
 }
 
 // Stop marks the end of the load. If the service has died, nothing need follow.

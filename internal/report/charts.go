@@ -33,6 +33,14 @@ type plot struct {
 	At      []float64 `json:"at"`
 	Lines   []line    `json:"lines"`
 	Marks   []mark    `json:"marks,omitempty"`
+	Bands   []band    `json:"bands,omitempty"`
+}
+
+// band is a shaded stretch of the x axis.
+type band struct {
+	Label string  `json:"label"`
+	From  float64 `json:"from"`
+	To    float64 `json:"to"`
 }
 
 type line struct {
@@ -82,7 +90,7 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 	if err != nil {
 		return c, err
 	}
-	c.addTimeline(points)
+	c.addTimeline(points, run.Faults)
 	if earlier != nil && earlier.Run == run.Run {
 		earlier = nil
 	}
@@ -92,7 +100,7 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 	return c, nil
 }
 
-func (c *charts) addTimeline(points []point) {
+func (c *charts) addTimeline(points []point, faults []store.Fault) {
 	// A run ends with a moment in which its last few replies drain.
 	if n := len(points); n > 1 && points[n-1].End-points[n-2].End < 0.2 && points[n-1].OK+points[n-1].Errors < (points[n-2].OK+points[n-2].Errors)/4 {
 		points = points[:n-1]
@@ -102,8 +110,12 @@ func (c *charts) addTimeline(points []point) {
 		at = append(at, p.End)
 	}
 	of := func(label string, value func(point) *float64) line { return lineOf(label, points, value) }
+	var bands []band
+	for _, f := range faults {
+		bands = append(bands, band{Clean(f.Name), f.From, f.To})
+	}
 	over := func(y axis, lines ...line) {
-		c.add(plot{Section: "timeline", X: axis{"Time", "seconds", false}, Y: y, At: at, Lines: lines})
+		c.add(plot{Section: "timeline", X: axis{"Time", "seconds", false}, Y: y, At: at, Lines: lines, Bands: bands})
 	}
 	over(axis{"Latency", "ms", false}, of("p50", func(p point) *float64 { return p.latency.P50 }), of("p99", func(p point) *float64 { return p.latency.P99 }))
 	over(axis{"Requests a second", "number", false}, of("ok", func(p point) *float64 { return p.okRate }), of("errors", func(p point) *float64 { return p.errorRate }))

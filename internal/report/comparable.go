@@ -34,6 +34,12 @@ func loadFacts(run *store.Run) map[string]string {
 			facts["load"] = stats.FormatNumber(*run.Rate.Asked) + " " + run.RateUnit() + " on up to " + facts["load"]
 		}
 	}
+	if len(run.BreakingPoints) > 0 {
+		facts["command"] = "find --by faults"
+	}
+	if run.Workers != nil {
+		facts["fleet"] = count(uint64(len(run.Workers))) + " workers"
+	}
 	if p := run.Provenance; p != nil {
 		facts["machine"] = describeHardware(p.Hardware)
 		facts["timeout"], facts["warm-up"] = span(p.Settings.TimeoutSeconds), span(p.Settings.WarmupSeconds)
@@ -99,6 +105,9 @@ func obstacles(a, b *store.Run) []string {
 	found := differences(a, b, loadFacts)
 	if math.Max(a.Seconds, b.Seconds) > 2*math.Min(a.Seconds, b.Seconds) && a.Command == b.Command {
 		found = append(found, fmt.Sprintf("their lengths differ: %s, then %s", span(a.Seconds), span(b.Seconds)))
+	}
+	if (a.Workers == nil) != (b.Workers == nil) {
+		found = append(found, "only one of them was sent by workers")
 	}
 	for _, run := range []*store.Run{a, b} {
 		switch {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -38,7 +40,11 @@ type Pair struct {
 func Compare(a, b *store.Run) Comparison {
 	c := Comparison{Format: 1, A: a.ID, B: b.ID, Warnings: obstacles(a, b), Changed: differences(a, b, serviceFacts), FindingsA: findingNames(a), FindingsB: findingNames(b)}
 	c.Comparable = len(c.Warnings) == 0
-	for _, f := range allFigures {
+	figures := allFigures
+	if len(a.BreakingPoints)+len(b.BreakingPoints) > 0 {
+		figures = breakingFigures(a, b)
+	}
+	for _, f := range slices.Concat(figures, recoveryFigures(a, b)) {
 		p := Pair{Name: f.name, A: f.of(a), B: f.of(b), figure: f}
 		if p.A != nil && p.B != nil && *p.A > 0 {
 			p.Change = new(*p.B / *p.A - 1)
@@ -102,9 +108,13 @@ func (c Comparison) Write(w io.Writer) error {
 	for _, warning := range c.Warnings {
 		lines = append(lines, s.hang(s.paint(caution, "Not comparable: "), warning+"."))
 	}
-	lines = append(lines, s.paint(faint, fmt.Sprintf("%-19s%22s%22s%9s", "", Clean(c.A), Clean(c.B), "change")))
+	width := 19
 	for _, row := range c.rows() {
-		lines = append(lines, strings.TrimRight(fmt.Sprintf("%-19s%22s%22s%9s", row[0], row[1], row[2], row[3]), " "))
+		width = max(width, utf8.RuneCountInString(row[0]))
+	}
+	lines = append(lines, s.paint(faint, fmt.Sprintf("%*s%22s%22s%9s", width, "", Clean(c.A), Clean(c.B), "change")))
+	for _, row := range c.rows() {
+		lines = append(lines, strings.TrimRight(fmt.Sprintf("%-*s%22s%22s%9s", width, row[0], row[1], row[2], row[3]), " "))
 	}
 	lines = append(lines, "")
 	for _, remark := range c.remarks() {

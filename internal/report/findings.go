@@ -19,6 +19,10 @@ func (s screen) finding(f diagnose.Finding) []string {
 }
 
 func summary(f diagnose.Finding) string {
+	if when := strings.Join(f.Phases, ", and "); when != "" {
+		f.Phases = nil
+		return strings.ToUpper(when[:1]) + when[1:] + ": " + summary(f)
+	}
 	if len(f.Processes) > 0 {
 		return "In " + strings.Join(f.Processes, " and ") + ": " + f.Summary
 	}

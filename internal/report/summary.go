@@ -64,7 +64,7 @@ func (s screen) details(run *store.Run) (blocks [][]string) {
 		blocks = append(blocks, s.curve(c, run.RateUnit(), curveRows))
 	}
 	// For a capacity that was found, the curve has the figures that matter.
-	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 {
+	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 && len(run.BreakingPoints) == 0 {
 		blocks = append(blocks, s.figures(run.Figures))
 	}
 	for _, table := range append(s.budgetSections(run.Budget, budgetRows), s.vitalsSections(run.Vitals, vitalsRows)...) {

@@ -13,7 +13,7 @@ import (
 
 // gridsOf is a run's tables. Some are whole only in a full report.
 func gridsOf(run *store.Run, full bool) []grid {
-	return slices.DeleteFunc(append(trialGrids(run, full), connectionGrid(run.Capacity), partGrid(run.Parts, full)), func(g grid) bool { return len(g.Rows) == 0 })
+	return slices.DeleteFunc(append(trialGrids(run, full), connectionGrid(run.Capacity), phaseGrid(run), breakingGrid(run), partGrid(run.Parts, full), regionGrid(run), workerGrid(run, full)), func(g grid) bool { return len(g.Rows) == 0 })
 }
 
 func partGrid(parts []store.Part, full bool) grid {
@@ -66,6 +66,9 @@ func trafficLines(f store.Figures) (lines [][2]string) {
 			text += fmt.Sprintf(", %s cut short by the end", count(flows.Cut))
 		}
 		lines = append(lines, [2]string{"Flows", text})
+	}
+	if f.Degraded > 0 {
+		lines = append(lines, [2]string{"Degraded", count(f.Degraded) + " of the successes had a Brunt-Degraded header"})
 	}
 	if s := f.Streams; s != nil && s.Opened > 0 {
 		lines = append(lines, [2]string{"Streams", fmt.Sprintf("%s opened, %s closed by the server, %s dropped; messages: %s sent, %s received",

@@ -13,6 +13,8 @@ import (
 func headline(run *store.Run) string {
 	var text string
 	switch {
+	case run.Stopped == store.Unfinished:
+		return fmt.Sprintf("Unfinished: brunt is still running, or was killed. Its last load had %s successes in %s by then, with a p99 of %s.", count(run.Requests.OK), span(run.Seconds), ms(run.Latency.P99))
 	case !run.Loaded():
 		text = diagnosisHeadline(run)
 	case run.AB != nil:
@@ -23,6 +25,12 @@ func headline(run *store.Run) string {
 		text = capacityHeadline(run) + " " + tuneHeadline(run)
 	case run.Capacity != nil:
 		text = capacityHeadline(run)
+	case len(run.BreakingPoints) > 0:
+		text = breakingHeadline(run)
+	case run.BreakingPoints != nil && run.Stopped == "":
+		text = "No fault was tried, since the rate did not hold without one." + sloSentence(run)
+	case len(run.Phases) > 1 && run.Requests.OK > 0:
+		text = faultHeadline(run) + sloSentence(run)
 	case run.Requests.Scheduled == 0:
 		text = "No request was started in the measured part of the run."
 	case run.Requests.OK == 0:
@@ -42,6 +50,11 @@ func headline(run *store.Run) string {
 		return fmt.Sprintf("Under load, the service %s. %s", run.Launch.Death, text)
 	case store.Aborted:
 		return "Aborted. " + text
+	case store.LostWorker:
+		return "Inconclusive: a worker was lost, so the load was less than was asked. " + text
+	}
+	if run.Workers != nil && run.LimitedBy == load.ByGenerator && run.Command != "find" && run.Experiment() == nil {
+		return "Inconclusive: a worker could not keep up. " + text
 	}
 	return text
 }
@@ -91,6 +104,8 @@ func capacityHeadline(run *store.Run) string {
 		failure = fmt.Sprintf(" At %s %s.", stats.FormatNumber(*c.FailsAt), c.Failure)
 	}
 	switch {
+	case run.Stopped == store.LostWorker:
+		return fmt.Sprintf("Until then it held %s (%s).", rate, held)
 	case run.LimitedBy == load.ByGenerator:
 		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that brunt itself was the limit.", rate, held)
 	case run.LimitedBy == load.ByConnections:

@@ -87,10 +87,14 @@ func (r Request) TLS() *tls.Config {
 	return config
 }
 
+// Pinned is the addresses that stand in for r's host, or nil.
+func (r Request) Pinned() []netip.Addr {
+	return r.Dialing.Resolved[strings.ToLower(r.URL.Hostname())+":"+strconv.Itoa(int(r.Port()))]
+}
+
 // Endpoint is where r's connections go.
 func (r Request) Endpoint(ctx context.Context) transport.Endpoint {
-	d := r.Dialing
-	addresses := d.Resolved[strings.ToLower(r.URL.Hostname())+":"+strconv.Itoa(int(r.Port()))]
+	d, addresses := r.Dialing, r.Pinned()
 	if d.Socket != "" {
 		addresses = []netip.Addr{netip.IPv4Unspecified()}
 	}

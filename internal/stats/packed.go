@@ -37,8 +37,16 @@ func (h *Histogram) Pack() Packed {
 // Unpack returns the histogram that p was made from.
 func (p Packed) Unpack() (*Histogram, error) {
 	h := new(Histogram)
-	if len(p) == 0 {
-		return h, nil
+	if err := p.UnpackInto(h); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+// UnpackInto is Unpack without its allocation. After an error h is empty.
+func (p Packed) UnpackInto(h *Histogram) error {
+	if h.Reset(); len(p) == 0 {
+		return nil
 	}
 	damaged := false
 	next := func(limit uint64) uint64 {
@@ -57,13 +65,15 @@ func (p Packed) Unpack() (*Histogram, error) {
 		at += int(next(bucketCount))
 		n := next(math.MaxInt64 - h.count)
 		if at < bucketOf(h.min) || at > bucketOf(h.max) {
-			return nil, errDamaged
+			damaged = true
+			break
 		}
 		h.buckets[at] += n
 		h.count += n
 	}
 	if damaged || h.count == 0 || h.min > h.max {
-		return nil, errDamaged
+		*h = Histogram{}
+		return errDamaged
 	}
-	return h, nil
+	return nil
 }

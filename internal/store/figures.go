@@ -22,6 +22,7 @@ func (run *Run) SetLoad(r *load.Result) {
 		Status:       map[string]uint64{},
 		Errors:       map[string]uint64{},
 		ErrorDetails: map[string]string{},
+		Degraded:     r.Degraded,
 		Bytes:        Bytes{BodyIn: r.BodyBytes},
 		Connections:  Connections{Opened: r.Opened, Cap: r.Connections, Resent: r.Resent},
 		Generator:    Generator{Threads: r.Loops, Cores: round(r.CPU), Busy: round(r.Busy), Lag: LatencyOf(&r.Lag)},
@@ -69,6 +70,7 @@ func (run *Run) SetLoad(r *load.Result) {
 	counted, predicted, holds := r.Little()
 	f.Little = Little{round(counted), round(predicted), holds}
 
+	run.setWorkers(r)
 	run.Figures, run.Timeline = f, make([]Interval, len(r.Timeline))
 	for i, in := range r.Timeline {
 		run.Timeline[i] = Interval{End: round(in.End.Seconds()), OK: in.OK, Errors: in.NotOK, Outstanding: in.Outstanding, Histogram: in.Latency}

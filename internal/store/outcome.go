@@ -1,6 +1,10 @@
 package store
 
-import "github.com/brunt-dev/brunt/internal/load"
+import (
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/load"
+)
 
 // Outcome is how a run ended, as its exit code and its reports tell it.
 type Outcome string
@@ -16,17 +20,20 @@ const (
 
 // Outcome judges the run.
 func (run *Run) Outcome() Outcome {
-	atStake := run.SLO != nil || run.Capacity != nil || run.Experiment() != nil
+	atStake := run.SLO != nil || run.Capacity != nil || run.Experiment() != nil || run.Workers != nil
 	// An abort, or a search, may end on figures with no success among them.
 	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == Aborted || run.Capacity != nil || run.Experiment() != nil)
 	switch {
-	case run.Stopped == Interrupted:
+	case run.Stopped == Interrupted || run.Stopped == Unfinished:
 		return OutcomeInterrupted
+	case run.Stopped == LostWorker:
+		return OutcomeInconclusive
 	case !run.Loaded():
 		return OutcomeDone
 	case run.Stopped == Rejected || run.Stopped == Unresponsive || run.Stopped == Crashed || run.Stopped == Failed || !succeeded:
 		return OutcomeFailed
-	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections:
+	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections,
+		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return !p.Conclusive }) && run.Stopped == "":
 		return OutcomeInconclusive
 	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive, run.AB != nil && run.AB.Regressed():
 		return OutcomeMissed

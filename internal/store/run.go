@@ -40,6 +40,13 @@ type Run struct {
 	AB       *AB       `json:"ab,omitempty"`
 	Tune     *Tune     `json:"tune,omitempty"`
 
+	Faults []Fault `json:"faults,omitempty"`
+	Phases []Phase `json:"phases,omitempty"`
+	// BreakingPoints is not nil for a search of those. The figures are then those with no fault.
+	BreakingPoints []BreakingPoint `json:"breaking_points,omitzero"`
+	Workers        []Worker        `json:"workers,omitempty"`
+	Regions        []Portion       `json:"regions,omitempty"`
+
 	Launch           *Launch           `json:"launch,omitempty"`
 	Process          *observe.Process  `json:"process,omitempty"`
 	Pools            []observe.Pool    `json:"pools,omitempty"`
@@ -72,6 +79,8 @@ const (
 	Unresponsive = "unresponsive" // the target did not recover from a step
 	Crashed      = "crashed"      // the service that brunt started ended by itself
 	Failed       = "failed"       // a trial could not be set up
+	LostWorker   = "lost_worker"  // a worker, or NATS, went away
+	Unfinished   = "unfinished"   // it is still going, or brunt was killed
 )
 
 // Launch is a service that brunt started.
@@ -128,6 +137,7 @@ type Figures struct {
 	Status       map[string]uint64 `json:"status"`
 	Errors       map[string]uint64 `json:"errors"`
 	ErrorDetails map[string]string `json:"error_details"`
+	Degraded     uint64            `json:"degraded,omitempty"` // successes with a Brunt-Degraded header
 	Bytes        Bytes             `json:"bytes"`
 	Connections  Connections       `json:"connections"`
 	Flows        *load.Flows       `json:"flows,omitempty"`

@@ -58,7 +58,7 @@ func NewID(started time.Time) string {
 
 // Save writes the run and returns its folder, which appears whole or not at
 // all. If there is no room for the profiles, it keeps the rest, and returns
-// both the folder and an error.
+// both the folder and an error. It replaces only an earlier save of the run as Unfinished.
 func (s *Store) Save(run *Run, report string) (dir string, err error) {
 	partial, err := os.MkdirTemp(s.dir, partialPrefix)
 	if err != nil {
@@ -82,10 +82,23 @@ func (s *Store) Save(run *Run, report string) (dir string, err error) {
 		}
 	}
 	dir = filepath.Join(s.dir, run.ID)
-	if err := os.Rename(partial, dir); err != nil {
+	if earlier, _ := Load(dir); earlier != nil && earlier.Stopped == Unfinished {
+		err = moveFiles(partial, dir)
+	} else {
+		err = os.Rename(partial, dir)
+	}
+	if err != nil {
 		return "", err
 	}
 	return dir, lost
+}
+
+func moveFiles(from, to string) error {
+	entries, err := os.ReadDir(from)
+	for _, entry := range entries {
+		err = errors.Join(err, os.Rename(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())))
+	}
+	return err
 }
 
 func writeFile(dir, name string, data []byte) error {

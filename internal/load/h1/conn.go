@@ -149,7 +149,7 @@ func (c *conn) release() *load.Call {
 	call := c.call
 	call.Done = transport.Now()
 	if c.open {
-		call.Status, call.BodyBytes = c.parser.Status, c.parser.BodyBytes
+		call.Status, call.BodyBytes, call.Degraded = c.parser.Status, c.parser.BodyBytes, c.parser.Degraded()
 	}
 	c.call = nil
 	return call

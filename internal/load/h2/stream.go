@@ -142,6 +142,10 @@ func (s *stream) takeField(f hpack.HeaderField) {
 		return
 	case "grpc-status":
 		s.grpcStatus, _ = strconv.Atoi(f.Value)
+	case "brunt-degraded":
+		if s.call != nil {
+			s.call.Degraded = true
+		}
 	case "content-length":
 		s.length, _ = strconv.ParseInt(f.Value, 10, 64)
 	case "content-type":

@@ -1,7 +1,8 @@
 /**
  * @typedef {{label: string, unit: Unit, log: boolean}} Axis
  * @typedef {{label: string, values: (number | null)[], dots?: boolean}} Line
- * @typedef {{section: string, x: Axis, y: Axis, at: number[], lines: Line[], marks?: {label: string, at: number}[]}} Plot
+ * @typedef {{label: string, from: number, to: number}} Band
+ * @typedef {{section: string, x: Axis, y: Axis, at: number[], lines: Line[], marks?: {label: string, at: number}[], bands?: Band[]}} Plot
  */
 
 /**
@@ -58,6 +59,33 @@ function drawMarks(chart, plot) {
 }
 
 /**
+ * Bands that overlap have their labels one beneath another.
+ * @param {uPlot} chart
+ * @param {Band[]} bands
+ */
+function drawBands(chart, bands) {
+  const { ctx, bbox } = chart;
+  const scale = uPlot.pxRatio;
+  bands.forEach((band, i) => {
+    const left = Math.max(chart.valToPos(band.from, "x", true), bbox.left);
+    const right = Math.min(chart.valToPos(band.to, "x", true), bbox.left + bbox.width);
+    if (right <= left) return;
+    const row = bands.slice(0, i).filter((other) => other.from < band.to && band.from < other.to).length;
+    ctx.save();
+    ctx.beginPath();
+    ctx.rect(left, bbox.top, right - left, bbox.height);
+    ctx.clip();
+    ctx.fillStyle = themeColor("faint")();
+    ctx.font = `${12 * scale}px system-ui, sans-serif`;
+    ctx.textAlign = "left";
+    ctx.fillText(band.label, left + 4 * scale, bbox.top + (10 + 14 * row) * scale);
+    ctx.globalAlpha = 0.15;
+    ctx.fill();
+    ctx.restore();
+  });
+}
+
+/**
  * @param {HTMLElement} figure which is in the page, and has its final width
  * @param {Plot} plot
  */
@@ -86,7 +114,7 @@ function drawPlot(figure, plot) {
         points: { show: line.dots || plot.at.length <= 20, size: 6, fill: themeColor(i === 0 ? "first" : "second") },
       })),
     ],
-    hooks: { draw: [(chart) => drawMarks(chart, plot)] },
+    hooks: { draw: [(chart) => drawMarks(chart, plot), (chart) => drawBands(chart, plot.bands ?? [])] },
   };
   const chart = new uPlot(options, [plot.at, ...plot.lines.map((line) => line.values)], figure);
   chart.ctx.canvas.setAttribute("role", "img");

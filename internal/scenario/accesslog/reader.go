@@ -39,9 +39,10 @@ type Counts struct {
 // Log is a file to read, plain or gzipped.
 type Log struct {
 	Path    string
-	Methods []string // to take; nil for all
-	Counts           // of the last reading
-	Err     error    // that ended the last reading early
+	Open    func(string) (io.ReadCloser, error) // nil for the file itself
+	Methods []string                            // to take; nil for all
+	Counts                                      // of the last reading
+	Err     error                               // that ended the last reading early
 }
 
 // Entries yields the requests by when they arrived. Those logged in one whole
@@ -90,7 +91,7 @@ func (l *Log) Entries() iter.Seq[Entry] {
 // lines yields the requests as they stand in the file, with their lines' numbers.
 func (l *Log) lines() iter.Seq2[int, Entry] {
 	return func(yield func(int, Entry) bool) {
-		reader, closeFile, err := open(l.Path)
+		reader, closeFile, err := l.open()
 		if l.Err = err; err != nil {
 			return
 		}
@@ -126,8 +127,14 @@ func (l *Log) lines() iter.Seq2[int, Entry] {
 	}
 }
 
-func open(path string) (_ *bufio.Reader, closeFile func() error, _ error) {
-	file, err := input.Open(path)
+func (l *Log) open() (_ *bufio.Reader, closeFile func() error, err error) {
+	var file io.ReadCloser
+	path := l.Path
+	if l.Open != nil {
+		file, err = l.Open(path)
+	} else {
+		file, err = input.Open(path)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -159,7 +166,7 @@ func (l *Log) Empty() error {
 
 // IsLog reports whether one of a file's first lines is a request.
 func IsLog(path string) bool {
-	reader, closeFile, err := open(path)
+	reader, closeFile, err := (&Log{Path: path}).open()
 	if err != nil {
 		return false
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -31,9 +30,9 @@ func (r Rows) Len() int { return len(r.values) / r.width }
 func (r Rows) At(i int) []template.Value { return r.values[i*r.width:][:r.width] }
 
 // Read takes at least one column from a file of CSV, JSON Lines or a JSON array.
-// There is at least one row. Errors never quote a value.
-func Read(path string, columns []string) (Rows, error) {
-	text, err := input.ReadText(path, MaxFile)
+// There is at least one row. Errors never quote a value. readText is as input.ReadText.
+func Read(path string, columns []string, readText func(string, int64) ([]byte, error)) (Rows, error) {
+	text, err := readText(path, MaxFile)
 	if err != nil {
 		return Rows{}, err
 	}

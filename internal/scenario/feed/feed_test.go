@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/brunt-dev/brunt/internal/input"
 )
 
 var columns = []string{"user_name", "city"}
@@ -26,7 +28,7 @@ func read(t *testing.T, name, content string) (Rows, error) {
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return Read(path, columns)
+	return Read(path, columns, input.ReadText)
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

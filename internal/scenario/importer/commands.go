@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/shell"
 )
@@ -315,8 +316,8 @@ func (d *draft) addHey(words []string) (err error) {
 		flags = "-c " + load["c"] + " -d " + load["z"]
 	}
 	// hey's rate is that of each worker.
-	if each, limited := scenario.ParseNumber(load["q"]); limited && each > 0 {
-		workers, _ := scenario.ParseNumber(load["c"])
+	if each, limited := input.ParseNumber(load["q"]); limited && each > 0 {
+		workers, _ := input.ParseNumber(load["c"])
 		flags += fmt.Sprint(" -R ", each*workers)
 	}
 	d.calls, d.remarks = append(d.calls, c), append(d.remarks, "For hey's load: brunt run THIS-FILE "+strings.Join(strings.Fields(flags), " "))

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 
@@ -25,7 +26,7 @@ import (
 type Catalog struct{ files *protoregistry.Files }
 
 // Compile reads .proto files. Imports are looked for in roots, and beside each file.
-func Compile(ctx context.Context, paths, roots []string) (Catalog, error) {
+func Compile(ctx context.Context, paths, roots []string, open func(string) (io.ReadCloser, error)) (Catalog, error) {
 	var names []string
 	for _, path := range paths {
 		name := ""
@@ -39,7 +40,7 @@ func Compile(ctx context.Context, paths, roots []string) (Catalog, error) {
 		}
 		names = append(names, name)
 	}
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: roots})}
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: roots, Accessor: open})}
 	compiled, err := compiler.Compile(ctx, names...)
 	c := Catalog{new(protoregistry.Files)}
 	for i := 0; err == nil && i < len(compiled); i++ {

@@ -12,7 +12,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
@@ -141,6 +140,6 @@ func (c *compiler) base64(n *yaml.Node) template.Template {
 // contents is a file's, and its Content-Type by its name.
 func (c *compiler) contents(n *yaml.Node) (template.Template, string) {
 	path := c.file(n)
-	data := yamlfile.Parsed(&c.Reader, n, func(string) ([]byte, error) { return input.ReadFile(path, scenario.MaxBody) })
+	data := yamlfile.Parsed(&c.Reader, n, func(string) ([]byte, error) { return c.inputs.read(path, scenario.MaxBody) })
 	return template.Literal(string(data)), cmp.Or(mime.TypeByExtension(filepath.Ext(path)), "application/octet-stream")
 }

@@ -14,7 +14,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
@@ -50,14 +49,16 @@ type compiler struct {
 
 // FromFile reads a scenario. Its errors name the file, line and column.
 func FromFile(ctx context.Context, path string, options Options) (*Script, error) {
-	text, err := input.ReadText(path, MaxFile)
+	s := newScript(path, Flows, options)
+	text, err := s.inputs.readText(path, MaxFile)
 	if err != nil {
 		return nil, err
 	}
-	return compile(ctx, path, text, options)
+	return s.compile(ctx, text)
 }
 
-func compile(ctx context.Context, path string, text []byte, options Options) (*Script, error) {
+func (s *Script) compile(ctx context.Context, text []byte) (*Script, error) {
+	path, options := s.target, s.madeWith
 	root, err := yamlfile.Parse(path, text)
 	if err != nil {
 		return nil, err
@@ -65,7 +66,7 @@ func compile(ctx context.Context, path string, text []byte, options Options) (*S
 	if root == nil || root.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("%s:1:1: a scenario has keys such as base and steps; for other kinds of file, see `brunt import`", path)
 	}
-	s := &Script{Request: options.Request, File: filepath.Base(path), Digest: fmt.Sprintf("%.6x", sha256.Sum256(text)), Unit: Flows, Seed: options.Seed, Parts: []Part{{}}}
+	s.File, s.Digest, s.Seed = filepath.Base(path), fmt.Sprintf("%.6x", sha256.Sum256(text)), options.Seed
 	c := &compiler{reader: reader{yamlfile.Reader{Path: path}}, Script: s, options: options, variables: map[string]int{}, feedFiles: map[*source]*yaml.Node{}}
 	if c.scenario(ctx, root); c.Err != nil {
 		return nil, c.Err
@@ -98,10 +99,11 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 		})
 	}
 	c.http2, c.cookies = c.Flag(v["http2"], false) || c.options.Request.HTTP2, c.Flag(v["cookies"], true)
-	c.leastMembers = int64(yamlfile.Parsed(&c.Reader, v["users"], countUpTo(load.MaxFlows)))
+	c.leastMembers = int64(c.share.Count(yamlfile.Parsed(&c.Reader, v["users"], countUpTo(load.MaxFlows))))
 	c.SLO, c.Poisson = yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO), c.Word(v["arrivals"], "even", "poisson") == "poisson"
 	c.readStages(v["stages"])
 	c.readFeeds(v["feeds"])
+	c.readChaos(m)
 	protos, roots := slices.Concat(c.files(v["protos"]), c.options.Protos), slices.Concat(c.files(v["proto_paths"]), c.options.ProtoRoots)
 	if c.Err == nil {
 		c.Check(cmp.Or(v["protos"], root), c.compileProtos(ctx, protos, roots))
@@ -121,7 +123,7 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	}
 	for _, f := range c.feeds {
 		if len(f.columns) > 0 && c.Err == nil {
-			f.rows, c.Err = feed.Read(c.file(c.feedFiles[f]), f.columns)
+			f.rows, c.Err = feed.Read(c.file(c.feedFiles[f]), f.columns, c.inputs.readText)
 		}
 	}
 	if len(c.requests) == 0 {

@@ -2,6 +2,7 @@ package script
 
 import (
 	"bytes"
+	"context"
 	"flag"
 	"math/rand/v2"
 	"os"
@@ -18,7 +19,10 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the schema in docs/")
 
-const base = "base: http://127.0.0.1:1\n"
+const (
+	base  = "base: http://127.0.0.1:1\n"
+	proxy = "proxies: {db: {listen: 2, to: 127.0.0.1:3}}\n"
+)
 
 func TestErrorsHaveAPlaceAndAHint(t *testing.T) {
 	for text, want := range map[string]string{
@@ -33,6 +37,12 @@ func TestErrorsHaveAPlaceAndAHint(t *testing.T) {
 		"steps:\n  - get: http://{{pick a b}}/":                      "3:10: the host must be fixed",
 		"steps:\n  - {while: '{{seq}}', steps: [{think: 0s}]}":       "3:6: a loop must send",
 		"steps: &a [{steps: *a}]":                                    "nested more than",
+		"faults: [{delay: 1s}]":                                      "2:10: a fault needs a proxy",
+		proxy + "faults: [{proxy: bd, delay: 1s}]":                   `3:18: there is no proxy "bd"; did you mean "db"?`,
+		proxy + "faults: [{delay: 100}]":                             "3:18: write a time of up to an hour with its unit",
+		proxy + "faults: [{at: 5s}]":                                 "3:10: the fault does nothing",
+		proxy + "faults: [{errors: 5%}, {tls_fail: 5%}]":             "3:24: HTTP faults need traffic that is not encrypted",
+		"proxies: {db: {listen: 1, to: 'pg://a:sesame@b:2'}}":        "2:31: write a host and a port",
 		"format: 2\nnew: 1":                                          "2:9: this brunt reads scenarios of format 1",
 		"arrivals: poison\nsteps: [{get: /}]":                        `2:11: write even or poisson; did you mean "poisson"?`,
 	} {
@@ -61,7 +71,7 @@ func TestSchema(t *testing.T) {
 			t.Errorf("with %q misspelt: %v", mistake, err)
 		}
 	}
-	for _, k := range slices.Concat(scenarioKeys, feedKeys, renewKeys, flowKeys, stageKeys, stepKeys, expectKeys, saveKeys, uploadKeys) {
+	for _, k := range slices.Concat(scenarioKeys, feedKeys, renewKeys, flowKeys, stageKeys, stepKeys, expectKeys, saveKeys, uploadKeys, proxyKeys, faultKeys, phaseKeys) {
 		if !regexp.MustCompile(`\b` + k.name + ":").Match(text) {
 			t.Errorf("the fixture lacks %s", k.name)
 		}
@@ -127,4 +137,8 @@ func TestATemplatedFlowAllocatesNothing(t *testing.T) {
 	}); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
+}
+
+func compile(ctx context.Context, path string, text []byte, options Options) (*Script, error) {
+	return newScript(path, Flows, options).compile(ctx, text)
 }

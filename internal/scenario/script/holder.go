@@ -3,22 +3,31 @@ package script
 import (
 	"errors"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/load/transport"
 )
 
-// Holding is a script that opens connections and keeps them, to count how many a service can.
-type Holding struct {
+// holding opens connections and keeps them, to count how many a service can.
+type holding struct {
 	open, probe load.Request
 }
 
+// Probes is the Chance that a held connection is asked something more. That is
+// at a random moment Within a time that begins so long After the plan does.
+type Probes struct {
+	Chance        float64
+	After, Within time.Duration
+}
+
 // Hold turns the script of a fixed http or ws URL into one whose every flow takes a connection.
-func (s *Script) Hold() (*Holding, error) {
+func (s *Script) Hold() error {
 	if s.File != "" || s.requests[0].fixed == nil || s.Multiplexed() {
-		return nil, errors.New("--by connections takes an http, https, ws or wss URL with no {{values}}, over HTTP/1.1")
+		return errors.New("--by connections takes an http, https, ws or wss URL with no {{values}}, over HTTP/1.1")
 	}
-	h := &Holding{open: *s.requests[0].fixed}
+	h := &holding{open: *s.requests[0].fixed}
 	h.probe = load.Request{Body: h.open.Body, Await: true}
 	switch s.routes[0].protocol {
 	case overHTTP1:
@@ -30,27 +39,27 @@ func (s *Script) Hold() (*Holding, error) {
 	default: // an event stream can't be asked anything
 		h.probe = load.Request{}
 	}
-	s.Unit = Connections
-	return h, nil
+	s.Unit, s.holding = Connections, h
+	return nil
 }
 
-// NewFlow is for load.Plan. A flow opens a connection and keeps it until the run
-// ends. With the given chance, it asks something more at a moment that when picks.
-func (h *Holding) NewFlow(chance float64, when func(now time.Duration) time.Duration) func(int) load.Flow {
-	return func(int) load.Flow { return &holder{Holding: h, chance: chance, when: when} }
+// flows is for load.Plan. Each opens a connection and keeps it until the run ends.
+func (h *holding) flows(p Probes) func(int) load.Flow {
+	began := sync.OnceValue(transport.Now)
+	return func(int) load.Flow { return &holder{holding: h, Probes: p, began: began()} }
 }
 
 type holder struct {
-	*Holding
-	chance  float64
-	when    func(time.Duration) time.Duration
+	*holding
+	Probes
+	began   time.Duration
 	stage   int
 	request load.Request
 	stream  load.Stream
 }
 
 func (h *holder) Next(last *load.Completion) load.Step {
-	const opening, waiting, probing, holding, failing = 0, 1, 2, 3, 4
+	const opening, waiting, probing, keeping, failing = 0, 1, 2, 3, 4
 	ask := func(stage int, r load.Request) load.Step {
 		h.stage, h.request = stage, r
 		h.request.Stream = &h.stream
@@ -60,15 +69,15 @@ func (h *holder) Next(last *load.Completion) load.Step {
 	case last == nil:
 		return ask(opening, h.open)
 	case last.Cause != load.NoError:
-	case h.stage == opening && rand.Float64() < h.chance:
+	case h.stage == opening && rand.Float64() < h.Chance:
 		h.stage = waiting
-		return load.Step{Pause: max(h.when(last.Done), 1)}
+		return load.Step{Pause: max(h.began+h.After+rand.N(max(h.Within, 1))-last.Done, 1)}
 	case h.stage == waiting:
 		return ask(probing, h.probe)
-	case h.stage != holding && h.stage != failing:
-		h.stage = holding
+	case h.stage != keeping && h.stage != failing:
+		h.stage = keeping
 		return load.Step{Pause: load.Forever, Hold: true}
-	case !h.stream.IsOpen() && h.stage == holding: // a connection that was not kept is an error here
+	case !h.stream.IsOpen() && h.stage == keeping: // a connection that was not kept is an error here
 		return ask(failing, load.Request{})
 	}
 	h.stream.Close()

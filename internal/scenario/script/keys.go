@@ -3,6 +3,8 @@ package script
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/chaos"
 )
 
 // Format is the version of scenario files. Within one, keys are only added.
@@ -48,6 +50,35 @@ var scenarioKeys = []key{
 	{"stages", "The rate of flow starts over time", listOf("stage")},
 	{"arrivals", "How starts are spaced", `"enum":["even","poisson"]`},
 	{"slo", "What counts as good, over all requests", aText},
+	{"proxies", "To put between the service and what it depends on, by name", `"type":"object","additionalProperties":{` + ref("proxy") + `}`},
+	{"faults", "What the proxies do, and when", listOf("fault")},
+	{"phases", "What counts as good around the faults", ref("phases")},
+}
+
+var proxyKeys = []key{
+	{"listen", "A port on loopback, or a host and a port", aText},
+	{"to", "The host and port of the dependency", aText},
+}
+
+var faultKeys = func() []key {
+	keys := []key{
+		{"name", "For the results", aText},
+		{"proxy", "Its name, if there are several", aText},
+		{"at", "When it begins (default: 10s after the faults above have ended)", aText},
+		{"for", "How long it lasts, or rest (default 10s)", aText},
+		{"slo", "While it lasts, in place of that of phases.during", aText},
+	}
+	for _, s := range chaos.Settings {
+		keys = append(keys, key{s.Name, strings.ToUpper(s.About[:1]) + s.About[1:], aText})
+	}
+	return keys
+}()
+
+var phaseKeys = []key{
+	{"before", "An SLO until the first fault", aText},
+	{"during", "An SLO while any lasts", aText},
+	{"after", "An SLO for when they are over, from recover_within on", aText},
+	{"recover_within", "How soon after a fault the service must be as it was", aText},
 }
 
 var feedKeys = []key{
@@ -167,7 +198,8 @@ func Schema() []byte {
 	for _, d := range []struct {
 		name string
 		keys []key
-	}{{"feed", feedKeys}, {"renew", renewKeys}, {"flow", flowKeys}, {"stage", stageKeys}, {"step", stepKeys}, {"expect", expectKeys}, {"save", saveKeys}, {"upload", uploadKeys}} {
+	}{{"feed", feedKeys}, {"renew", renewKeys}, {"flow", flowKeys}, {"stage", stageKeys}, {"step", stepKeys}, {"expect", expectKeys}, {"save", saveKeys}, {"upload", uploadKeys},
+		{"proxy", proxyKeys}, {"fault", faultKeys}, {"phases", phaseKeys}} {
 		definitions = append(definitions, `"`+d.name+`":{`+object(d.keys)+`}`)
 	}
 	whole := `{"$schema":"https://json-schema.org/draft/2020-12/schema","title":"brunt scenario",` + object(scenarioKeys) + `,"$defs":{` + strings.Join(definitions, ",") + `}}`

@@ -81,7 +81,7 @@ func (c *compiler) lookUp(name string) (int, error) {
 }
 
 func (c *compiler) parse(text string) (template.Template, error) {
-	return template.Parse(text, template.Names{Slot: c.lookUp, Env: c.environment})
+	return template.Parse(text, template.Names{Slot: c.lookUp, Env: c.environment, Share: c.share})
 }
 
 func (c *compiler) template(n *yaml.Node) template.Template { return c.templateOf(n, c.Text(n)) }

@@ -10,9 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/scenario"
 )
 
 // reader adds what only a scenario has.
@@ -62,7 +62,7 @@ func between[T cmp.Ordered](r *reader, n *yaml.Node, parse func(string) (T, erro
 }
 
 func parseTime(text string) (time.Duration, error) {
-	d, err := scenario.ParseDuration(strings.ReplaceAll(text, " ", ""))
+	d, err := input.ParseDuration(strings.ReplaceAll(text, " ", ""))
 	if err != nil || d < 0 || d > load.MaxDuration {
 		return 0, errors.New("write a time such as 500ms, 30s or 2m")
 	}
@@ -71,7 +71,7 @@ func parseTime(text string) (time.Duration, error) {
 
 func countUpTo(most int) func(string) (int, error) {
 	return func(text string) (int, error) {
-		n, ok := scenario.ParseNumber(text)
+		n, ok := input.ParseNumber(text)
 		if !ok || n != float64(int(n)) || n > float64(most) {
 			return 0, fmt.Errorf("write a whole number up to %d", most)
 		}
@@ -79,13 +79,8 @@ func countUpTo(most int) func(string) (int, error) {
 	}
 }
 
-// parseShare reads "30%" as 0.3, and any other number as it is.
 func parseShare(text string) (float64, error) {
-	number, isPercent := strings.CutSuffix(text, "%")
-	n, ok := scenario.ParseNumber(strings.TrimSpace(number))
-	if isPercent {
-		n /= 100
-	}
+	n, ok := input.ParseShare(text)
 	if !ok || n > 1e15 {
 		return 0, errors.New("write a number such as 3 or 0.25, or a share such as 25%")
 	}

@@ -53,19 +53,14 @@ func (e Exchange) Outcome() string {
 	return text
 }
 
-// Rehearsals returns a plan for each flow that plays it once, without its pauses or
-// more than a few turns of a loop, and tells watch of each request.
-func (s *Script) Rehearsals(watch func(Exchange)) (plans []load.Plan) {
-	for _, f := range s.flows {
+// Rehearsals has a cue for each flow that is ever played.
+func (s *Script) Rehearsals() (cues []Cue) {
+	for i, f := range s.flows {
 		if f.weight > 0 {
-			plans = append(plans, load.Plan{Users: 1, Count: 1, NewFlow: func(loop int) load.Flow {
-				r := s.newRunner(&s.seats[loop], nil)
-				r.only, r.watch = f, watch
-				return r
-			}})
+			cues = append(cues, Cue{Rehearsal: i + 1})
 		}
 	}
-	return plans
+	return cues
 }
 
 // longestShown bounds each text of an Exchange.

@@ -24,6 +24,7 @@ type Replay struct {
 	// Peak is the mean rate of the log's busiest spell, once Summarize has found that.
 	Peak float64
 
+	share    load.Share
 	to       scenario.Request
 	head     scenario.Head
 	prefix   string
@@ -31,7 +32,7 @@ type Replay struct {
 	expected map[int]*load.StatusSet
 	busiest  []load.Arrival
 	length   time.Duration // of that
-	taken    atomic.Uint64
+	taken    atomic.Int64
 }
 
 // FromLog makes a script that sends only to options.To.
@@ -39,13 +40,13 @@ func FromLog(path string, options Options) (*Script, error) {
 	if options.To == nil || !strings.HasPrefix(options.To.Scheme, "http") {
 		return nil, errors.New("name where a log's requests go, as in --to http://127.0.0.1:8080")
 	}
-	s := &Script{Request: options.Request, File: filepath.Base(path), Unit: Requests, Parts: []Part{{}}}
-	s.Request.URL, s.Request.Method, s.Request.Body = options.To, "OPTIONS", nil
+	s := newScript(path, Requests, options)
+	s.File, s.Request.URL, s.Request.Method, s.Request.Body = filepath.Base(path), options.To, "OPTIONS", nil
 	s.Shown = scenario.RedactURL(options.To)
 	s.via(s.Request, map[bool]protocol{false: overHTTP1, true: overHTTP2}[s.Request.HTTP2])
 	s.Replay = &Replay{
-		Log: &accesslog.Log{Path: path, Methods: options.Methods}, Speed: cmp.Or(options.Speed, 1), expected: map[int]*load.StatusSet{},
-		to: s.Request, head: s.Request.Head(), prefix: strings.TrimRight(options.To.EscapedPath(), "/"), fields: s.Request.Fields(),
+		Log: &accesslog.Log{Path: path, Open: s.inputs.opener(MaxParcel), Methods: options.Methods}, Speed: cmp.Or(options.Speed, 1), expected: map[int]*load.StatusSet{},
+		share: s.share, to: s.Request, head: s.Request.Head(), prefix: strings.TrimRight(options.To.EscapedPath(), "/"), fields: s.Request.Fields(),
 	}
 	return s, s.Request.Check()
 }
@@ -120,7 +121,7 @@ func (p *Replay) Next(last *load.Completion) load.Step {
 	if last != nil {
 		return load.Step{End: load.End{Failed: last.Cause != load.NoError}}
 	}
-	return load.Step{Request: p.busiest[p.taken.Add(1)%uint64(len(p.busiest))].Request}
+	return load.Step{Request: p.busiest[p.share.Nth(p.taken.Add(1))%int64(len(p.busiest))].Request}
 }
 
 // Cut implements load.Flow.
@@ -129,12 +130,13 @@ func (*Replay) Cut(time.Duration) load.End { return load.End{} }
 // whole is the log at the replay's speed.
 func (p *Replay) whole(yield func(load.Arrival) bool) {
 	var first time.Time
+	number := int64(-1)
 	for e := range p.Log.Entries() {
-		if first.IsZero() {
+		if number++; number == 0 {
 			first = e.At
 		}
 		at := float64(e.At.Sub(first)) / p.Speed
-		if at > float64(load.MaxDuration) || !yield(load.Arrival{At: time.Duration(at), Request: p.render(e)}) {
+		if at > float64(load.MaxDuration) || p.share.Has(number) && !yield(load.Arrival{At: time.Duration(at), Request: p.render(e)}) {
 			return
 		}
 	}
@@ -143,28 +145,38 @@ func (p *Replay) whole(yield func(load.Arrival) bool) {
 // looped is the busiest spell without end, so much quicker that its mean is rate.
 func (p *Replay) looped(rate float64) iter.Seq[load.Arrival] {
 	return func(yield func(load.Arrival) bool) {
-		for from := 0.0; ; from += float64(p.length) {
-			for _, a := range p.busiest {
-				if !yield(load.Arrival{At: time.Duration((from + float64(a.At)) * p.Peak / rate), Request: a.Request}) {
-					return
-				}
+		for i, n := int64(0), int64(len(p.busiest)); ; i++ {
+			number := p.share.Nth(i)
+			a := p.busiest[number%n]
+			if a.At = time.Duration((float64(number/n)*float64(p.length) + float64(a.At)) * p.Peak / rate); !yield(a) {
+				return
 			}
 		}
 	}
 }
 
-// Feed gives plan its arrivals: the whole log, or after Summarize, the busiest
-// spell at the plan's rate. Call stop once the plan has run.
-func (p *Replay) Feed(plan load.Plan) (_ load.Plan, stop func()) {
-	source := p.whole
+// Shape is plan as Feed makes it, but with arrivals that never come.
+func (p *Replay) Shape(plan load.Plan) load.Plan {
 	if p.busiest != nil && !plan.Open() {
-		return plan, func() {}
+		return plan
 	} else if p.busiest != nil {
 		// Whole rounds, or the part that a step happened to cover would be its rate.
 		round := float64(len(p.busiest)) / plan.Rate * float64(time.Second)
 		if rounds := float64(plan.Duration) / round; plan.Duration >= time.Second && rounds != float64(int(rounds)) && round < float64(2*time.Minute) {
 			plan.Duration = time.Duration(float64(int(rounds)+1) * round)
 		}
+	}
+	plan.Arrivals = make(chan load.Arrival)
+	return plan
+}
+
+// Feed gives plan its arrivals: the whole log, or after Summarize, the busiest
+// spell at the plan's rate. Call stop once the plan has run.
+func (p *Replay) Feed(plan load.Plan) (_ load.Plan, stop func()) {
+	source := p.whole
+	if plan = p.Shape(plan); plan.Arrivals == nil {
+		return plan, func() {}
+	} else if p.busiest != nil {
 		source = p.looped(plan.Rate)
 	}
 	const ahead = 8192

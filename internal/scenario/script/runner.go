@@ -47,14 +47,17 @@ type source struct {
 
 // bind gives the variables a row, and reports false if there is none left.
 func (f *source) bind(r *runner) bool {
-	var i int
+	var i int64
+	share := r.script.share
+	own := int64(share.Count(f.rows.Len()))
 	if f.random {
-		i = r.scope.Random.IntN(f.rows.Len())
-	} else if i = int(f.taken.Add(1) - 1); f.stops && i >= f.rows.Len() {
+		i = int64(r.scope.Random.IntN(int(max(own, 1))))
+	} else if i = f.taken.Add(1) - 1; f.stops && i >= own {
 		r.script.ranOut.Store(&f.name)
 		return false
 	}
-	for column, value := range f.rows.At(i % f.rows.Len()) {
+	// Generators have a row in common only if they outnumber the rows.
+	for column, value := range f.rows.At(int(share.Nth(i%max(own, 1))) % f.rows.Len()) {
 		r.scope.Vars[f.slots[column]] = value
 	}
 	return true
@@ -77,7 +80,7 @@ func (s *Script) Setups() uint64 { return s.setups.Load() }
 
 func (s *Script) takeMember(at *seat) *member {
 	if len(at.idle) == 0 || s.members.Load() < s.leastMembers {
-		return &member{number: int(s.members.Add(1))}
+		return &member{number: 1 + int(s.share.Nth(s.members.Add(1)-1))}
 	}
 	m := at.idle[0]
 	if len(at.idle) == 1 { // so that the common case allocates nothing
@@ -162,7 +165,7 @@ func (r *runner) Next(last *load.Completion) load.Step {
 func (r *runner) begin() bool {
 	s := r.script
 	// By the start's number, so that a seed gives the same flows however they interleave.
-	r.chance.Seed(s.Seed, s.starts.Add(1))
+	r.chance.Seed(s.Seed, 1+uint64(s.share.Nth(s.starts.Add(1)-1)))
 	r.flow, r.member = r.only, s.takeMember(r.seat)
 	if r.flow == nil {
 		r.flow = s.flows[0]

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/chaos"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h1"
 	"github.com/brunt-dev/brunt/internal/load/h2"
@@ -32,6 +33,20 @@ type Options struct {
 	ProtoRoots   []string
 	Methods      []string // of a log, to send
 	Speed        float64  // of a log
+	// Travels keeps what the script reads, for Pack. Authorities is then Request's, as PEM.
+	Travels     bool
+	Authorities []byte
+
+	given *inputs // to a worker
+	share load.Share
+}
+
+func newScript(target, unit string, options Options) *Script {
+	s := &Script{Request: options.Request, Unit: unit, Parts: []Part{{}}, target: target, madeWith: options, inputs: options.given, share: options.share}
+	if options.Travels {
+		s.inputs = &inputs{files: map[string][]byte{}, env: map[string]string{}}
+	}
+	return s
 }
 
 // What a script's starts are.
@@ -59,7 +74,15 @@ type Script struct {
 	Span time.Duration
 	// Replay is set for an access log.
 	Replay *Replay
+	Chaos  chaos.Timeline
 
+	target      string
+	madeWith    Options
+	inputs      *inputs
+	share       load.Share
+	secretsTold int
+
+	holding  *holding // nil unless every flow takes a connection
 	routes   []route
 	single   *load.Single // for a script that is one fixed request
 	requests []*request
@@ -75,7 +98,7 @@ type Script struct {
 	seats        [load.MaxLoops]seat
 	leastMembers int64
 	members      atomic.Int64
-	starts       atomic.Uint64
+	starts       atomic.Int64
 	setups       atomic.Uint64
 	ranOut       atomic.Pointer[string]
 }
@@ -185,15 +208,6 @@ func (s *Script) RanOut() string {
 		return *name
 	}
 	return ""
-}
-
-// Forget has every user set up again, as for a service that has restarted.
-func (s *Script) Forget() {
-	for i := range s.seats {
-		for _, m := range s.seats[i].idle {
-			m.ready, m.jar = false, nil
-		}
-	}
 }
 
 // Ask sends one request with the script's drivers.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 
@@ -18,7 +17,7 @@ import (
 
 // environment finds variables for templates, and keeps their values to redact.
 func (s *Script) environment(name string) (string, error) {
-	value, set := os.LookupEnv(name)
+	value, set := s.inputs.lookUp(name)
 	if !set {
 		return "", fmt.Errorf("the environment variable %s is not set", name)
 	}
@@ -31,7 +30,7 @@ func (s *Script) environment(name string) (string, error) {
 
 // typed is the names that a command line has.
 func (s *Script) typed() template.Names {
-	return template.Names{Env: s.environment, Slot: func(name string) (int, error) {
+	return template.Names{Env: s.environment, Share: s.share, Slot: func(name string) (int, error) {
 		return 0, fmt.Errorf("there is no function %q%s", name, input.Suggest(name, template.Functions))
 	}}
 }
@@ -62,7 +61,7 @@ func (s *Script) compileProtos(ctx context.Context, paths, roots []string) error
 	if len(paths) == 0 {
 		return nil
 	}
-	catalog, err := rpc.Compile(ctx, paths, roots)
+	catalog, err := rpc.Compile(ctx, paths, roots, s.inputs.opener(MaxFile))
 	s.catalog = &catalog
 	return err
 }
@@ -70,7 +69,7 @@ func (s *Script) compileProtos(ctx context.Context, paths, roots []string) error
 // FromURL makes the script of a command line. A WebSocket with no body, or an
 // event stream, is opened and held until the run ends.
 func FromURL(ctx context.Context, text string, options Options) (*Script, error) {
-	s := &Script{Request: options.Request, Unit: Requests, Parts: []Part{{}}}
+	s := newScript(text, Requests, options)
 	k := sketch{method: options.Request.EffectiveMethod(), http2: options.Request.HTTP2}
 	var err error
 	if k.address, err = template.Parse(strings.TrimSpace(text), s.typed()); err != nil {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/load"
 )
 
 // Value is what a variable holds. The zero value is none.
@@ -31,6 +33,8 @@ type Names struct {
 	Slot func(name string) (int, error)
 	// Env finds the value of an environment variable.
 	Env func(name string) (string, error)
+	// Share is the numbers of a {{seq}} that are this generator's.
+	Share load.Share
 }
 
 // source appends a value.

@@ -16,6 +16,7 @@ type framing struct {
 	http10    bool
 	keepAlive bool
 	close     bool
+	degraded  bool
 	lastField fieldKind // for a folded line, which continues it
 }
 
@@ -62,7 +63,7 @@ func (f *framing) field(line []byte) error {
 	case equalFold(name, "connection"):
 		f.lastField = connectionField
 	default:
-		f.lastField = otherField
+		f.lastField, f.degraded = otherField, f.degraded || equalFold(name, "brunt-degraded")
 		return nil
 	}
 	return f.value(line[colon+1:])

@@ -103,6 +103,9 @@ func (p *ResponseParser) EndsAtClose() bool { return p.phase == inBodyUntilClose
 // KeepAlive reports whether the connection may carry another request.
 func (p *ResponseParser) KeepAlive() bool { return p.Done() && p.head.reusable() }
 
+// Degraded reports whether the reply says that it is a substitute, as the gateway's do.
+func (p *ResponseParser) Degraded() bool { return p.head.degraded }
+
 // Feed reads data up to the end of the reply and returns how much it used.
 // It keeps no reference to data.
 func (p *ResponseParser) Feed(data []byte) (int, error) {

@@ -59,3 +59,11 @@ flows:
         steps: [{receive: true}]
       - {grpc: hello.Greeter/Greet, messages: [{name: a}, {name: b}]}
       - {grpc: hello.Greeter/Greet, steps: [{send: {name: a}, last: true}]}
+proxies:
+  db: {listen: 15432, to: 127.0.0.1:5432}
+  api: {listen: 127.0.0.1:18081, to: http://127.0.0.1:8081}
+faults:
+  - {proxy: db, delay: 20ms, jitter: 5ms, bandwidth: 10Mbit, resets: 1%, slo: p99<1s}
+  - {proxy: db, at: 15s, for: 2.5s, partition: replies, tls_fail: 35%, tls_stall: 5%, reconnect: true}
+  - {name: sick, proxy: api, for: rest, errors: 10%, status: 500, truncate: 2%, slowdown: 1ms}
+phases: {before: errors<1%, during: errors<50%, after: p99<100ms, recover_within: 5s}

@@ -1,0 +1,69 @@
+package chaos
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// Rung is a spell at one strength.
+type Rung struct {
+	Spell
+	Value float64 // a share, seconds, or bytes a second
+	Text  string
+}
+
+// decade has steps of at most a quarter.
+var decade = []float64{10, 12, 15, 18, 22, 27, 33, 39, 47, 56, 68, 82}
+
+// roundValues goes from least, which is ten times a power of ten, to most.
+func roundValues(least, most float64) (values []float64) {
+	for scale := least / 10; ; scale *= 10 {
+		for _, step := range decade {
+			if step*scale >= most {
+				return append(values, most)
+			}
+			values = append(values, step*scale)
+		}
+	}
+}
+
+// Ladder is s at each strength of its Varied setting, the gentlest first. A partition's
+// strength is its length, up to its own. No time is above longest.
+func (s Spell) Ladder(longest time.Duration) (rungs []Rung) {
+	add := func(value float64, typed, shown string) {
+		r := Rung{s, value, shown}
+		if s.Varied.Unit == Way {
+			r.For = time.Duration(value*1e3+0.5) * time.Millisecond
+		} else if s.Varied.Set(&r.Fault, typed) != nil {
+			return
+		}
+		rungs = append(rungs, r)
+	}
+	times := func(least, most time.Duration) {
+		for _, value := range roundValues(float64(least), float64(most)) {
+			d := time.Duration(value)
+			add(d.Seconds(), d.String(), stats.FormatDuration(d))
+		}
+	}
+	switch s.Varied.Unit {
+	case Share:
+		for percent := 1; percent <= 100; percent++ {
+			add(float64(percent)/100, fmt.Sprint(percent, "%"), fmt.Sprint(percent, "%"))
+		}
+	case Time:
+		times(100*time.Microsecond, longest)
+	case Way:
+		if s.For > 0 {
+			longest = s.For
+		}
+		times(100*time.Millisecond, longest)
+	case Speed:
+		for _, value := range slices.Backward(roundValues(1e3, 1e9)) {
+			add(value, fmt.Sprintf("%.0f", value), stats.FormatNumber(value/1e3)+" kB/s")
+		}
+	}
+	return rungs
+}

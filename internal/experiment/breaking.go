@@ -1,0 +1,207 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/chaos"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// breaker searches each fault's strength at a fixed rate.
+type breaker struct {
+	*finder
+	usual load.Moment // with no fault
+	// Of the search under way.
+	point         *store.BreakingPoint
+	within        stats.SLO
+	struck, calls uint64
+}
+
+const (
+	faultStep    = 3 * time.Second
+	settleWithin = 30 * time.Second
+)
+
+// FindBreakingPoints takes the scenario's faults one at a time, and varies the first
+// setting of each at the search's StartRate. It returns an error only if no load could be sent.
+func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
+	spells := slices.DeleteFunc(slices.Clone(setup.Script.Chaos.Spells), func(s chaos.Spell) bool { return s.Varied.Name == "" })
+	if len(spells) == 0 {
+		return nil, InputError{errors.New("--by faults takes a scenario with proxies and faults: see docs/chaos.md")}
+	} else if settings.StartRate == 0 {
+		return nil, InputError{errors.New("--by faults needs the rate to hold, with -R")}
+	}
+	settings.MaxRate, setup.NoObserve = settings.StartRate, true
+	s, err := newSession(ctx, "find", setup, settings.StartRate)
+	if err != nil {
+		return nil, err
+	}
+	b := &breaker{finder: &finder{session: s, Search: settings}}
+	if s.run.BreakingPoints = []store.BreakingPoint{}; b.preflight(ctx) && b.baseline(ctx) {
+		for i := 0; i < len(spells) && !b.stopped(ctx); i++ {
+			b.searchFault(ctx, spells[i])
+		}
+	}
+	return s.finish(ctx), nil
+}
+
+// baseline reports whether the rate holds with no fault. Its figures are the run's.
+func (b *breaker) baseline(ctx context.Context) bool {
+	if len(b.SLO) == 0 {
+		b.SLO = b.Script.Chaos.Before
+	}
+	if len(b.SLO) == 0 {
+		b.SLO = b.Script.Chaos.During
+	}
+	b.settleSLO()
+	b.Audience.Say(fmt.Sprintf("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.", b.perSecond(b.StartRate)))
+	var step measuredStep
+	for try := 0; try == 0 || try == 1 && step.Verdict != store.Pass && !b.stopped(ctx); try++ {
+		step = b.judge(b.load(ctx, "no fault", load.Plan{Rate: b.StartRate, Warmup: cmp.Or(b.Warmup, time.Second), Duration: b.length(b.SLO)}, nil))
+		step.Phase = "none"
+		b.Audience.Step(step.Step, b.run.RateUnit())
+	}
+	b.usual = momentOf(step.result)
+	b.recordWithLimit(step.result)
+	if step.Verdict == store.Fail {
+		b.run.SLO.Met, b.run.SLO.Missed = false, step.Reason
+	}
+	return step.Verdict == store.Pass
+}
+
+func momentOf(r *load.Result) load.Moment {
+	return load.Moment{OK: r.OK, NotOK: r.NotOK(), Degraded: r.Degraded, Waited: r.OKLatency.Mean() * time.Duration(r.OK)}
+}
+
+func (b *breaker) length(slo stats.SLO) time.Duration {
+	forSamples := min(3*float64(slo.Samples())/b.StartRate/b.unloaded.RequestsPerFlow(), longestStep.Seconds())
+	return wholeTicks(max(cmp.Or(b.Step, faultStep), time.Duration(forSamples*1e9)))
+}
+
+func (b *breaker) searchFault(ctx context.Context, spell chaos.Spell) {
+	if b.within = b.Script.Chaos.SLOOf(chaos.Phase{Spells: []chaos.Spell{spell}}); b.within == nil {
+		b.within = b.SLO
+	}
+	b.within, b.struck, b.calls = withErrorBound(b.within), 0, 0
+	b.run.BreakingPoints = append(b.run.BreakingPoints, store.BreakingPoint{Fault: spell.Name, Setting: spell.Varied.Name, Unit: spell.Varied.Unit, Objective: b.within.String(), Steps: []store.Step{}})
+	b.point = &b.run.BreakingPoints[len(b.run.BreakingPoints)-1]
+	b.Audience.Say(fmt.Sprintf("%s: varying %s, within %s.", spell.Name, spell.Varied.Name, b.within))
+
+	rungs, steps := spell.Ladder(b.Timeout), map[int]measuredStep{}
+	held, failed, whole := bisect(len(rungs), func(i int) (store.Verdict, bool) {
+		steps[i] = b.try(ctx, rungs[i])
+		goOn := b.settle(ctx, rungs[i])
+		if steps[i].Verdict == store.Inconclusive && goOn { // it may have been a hiccup of ours
+			steps[i] = b.try(ctx, rungs[i])
+			goOn = b.settle(ctx, rungs[i])
+		}
+		if step := steps[i]; step.Verdict == store.Inconclusive && step.why != "" {
+			b.run.LimitedBy = step.limit
+			b.warn(fmt.Sprintf("at %s, %s", fmt.Sprintf(spell.Varied.Phrase, rungs[i].Text), step.why))
+		}
+		return steps[i].Verdict, goOn
+	})
+	strength := func(i int) *store.Strength {
+		return &store.Strength{Value: rungs[i].Value, Text: fmt.Sprintf(spell.Varied.Phrase, rungs[i].Text)}
+	}
+	if held >= 0 {
+		b.point.Holds, b.point.DegradedShare = strength(held), float64(steps[held].result.Degraded)/ended(momentOf(steps[held].result))
+	}
+	if failed < len(rungs) {
+		b.point.FailsAt, b.point.Failure = strength(failed), steps[failed].Reason
+	}
+	if b.point.Conclusive = whole && b.struck > 0; whole && b.struck == 0 {
+		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
+		b.warn(untouched(spell, b.calls))
+	}
+}
+
+// bisect returns the harshest of n strengths that held, or -1, and the next, which failed
+// twice unless it is n. try also reports whether to go on. A hiccup may fail a step, and can't pass one.
+func bisect(n int, try func(int) (store.Verdict, bool)) (held, failed int, whole bool) {
+	held, bounds, failures := -1, []int{n}, map[int]int{n: 2}
+	for {
+		failed = bounds[len(bounds)-1]
+		i := (held + failed + 1) / 2
+		if i == failed && failures[i] > 1 {
+			return held, failed, true
+		}
+		verdict, goOn := try(i)
+		switch {
+		case verdict == store.Inconclusive:
+			return held, failed, false
+		case verdict == store.Pass:
+			if held = i; i == failed {
+				bounds = bounds[:len(bounds)-1]
+			}
+		default:
+			if failures[i]++; i < failed {
+				bounds = append(bounds, i)
+			}
+		}
+		if !goOn {
+			return held, bounds[len(bounds)-1], false
+		}
+	}
+}
+
+// try keeps a fault in force through the drain, since lifting it would let what it holds go early.
+func (b *breaker) try(ctx context.Context, rung chaos.Rung) measuredStep {
+	spell, plan := rung.Spell, load.Plan{Rate: b.StartRate, Duration: b.length(b.within)}
+	passing := spell.Varied.Unit == chaos.Way
+	if spell.At = 0; passing {
+		plan.Duration = wholeTicks(spell.For)
+	} else {
+		spell.For = 0
+	}
+	performance := b.Rig.Perform(chaos.Phases([]chaos.Spell{spell}, 2*plan.Duration))
+	plan.Began = performance.Begin
+	var scratch stats.Histogram
+	r := b.load(ctx, rung.Text, plan, func(now *load.Progress) bool {
+		if passing || now.Elapsed < time.Second || !doomed(b.within, now, &scratch) {
+			return true
+		}
+		performance.End()
+		return false
+	})
+	for _, byProxy := range performance.End() {
+		for j, counts := range byProxy {
+			if b.Rig.Routes[j].Name == spell.Proxy {
+				b.struck, b.calls = b.struck+counts.Struck, b.calls+counts.Calls
+			}
+		}
+	}
+	step := judge(r, b.within, b.unloaded.Service.Mean())
+	if passing && step.Verdict == store.Fail && len(b.within.Missed(r.Outcomes())) == 0 { // its backlog ends with it
+		step.Verdict, step.Reason = store.Pass, ""
+	}
+	if step.Phase = rung.Text; step.Verdict != store.Inconclusive && (r.Interrupted || b.stopped(ctx) && step.Verdict == store.Pass) {
+		step.Verdict, step.why = store.Inconclusive, ""
+		return step
+	}
+	b.point.Steps = append(b.point.Steps, step.Step)
+	b.Audience.Step(step.Step, b.run.RateUnit())
+	return step
+}
+
+// settle goes on at the rate until the service is as it was, so that no step is charged for the last. It reports whether it is.
+func (b *breaker) settle(ctx context.Context, after chaos.Rung) bool {
+	for until := time.Now().Add(settleWithin); !b.stopped(ctx); {
+		r := b.load(ctx, "recovering", load.Plan{Rate: b.StartRate, Duration: time.Second}, nil)
+		ill, detail := ailment(momentOf(r), b.usual)
+		if ill == "" {
+			break
+		} else if time.Now().After(until) && !b.stopped(ctx) {
+			b.run.Stopped = store.Unresponsive
+			b.warn(fmt.Sprintf("the search ended early, because the service stayed %s after %s: %s later, %s", ill, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail))
+		}
+	}
+	return !b.stopped(ctx)
+}

@@ -1,0 +1,190 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/chaos"
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// AfterFaults is how long a run goes on after them, unless it is given a length.
+const AfterFaults = 20 * time.Second
+
+// drill is a run with a timeline of faults.
+type drill struct {
+	*session
+	timeline *chaos.Timeline
+	phases   []chaos.Phase
+	// slices has the numbers of each phase's load.Phases. One that is judged only from some time on has two.
+	slices [][]int
+	result *load.Result
+	usual  load.Moment // before the faults
+}
+
+func checkDrill(t *chaos.Timeline, plan load.Plan) error {
+	switch late := slices.IndexFunc(t.Spells, func(s chaos.Spell) bool { return s.At >= plan.Duration }); {
+	case !plan.Open():
+		return errors.New("faults need a rate, with -R or the scenario's stages: users who wait for each reply would ease off just as the service falters. --no-faults leaves them out")
+	case plan.Count > 0:
+		return errors.New("faults go by the clock, so give the run a length with -d and not a count with -n")
+	case plan.Duration > chaos.MaxLength+AfterFaults:
+		return fmt.Errorf("a run with faults may last at most %.0f hours", chaos.MaxLength.Hours())
+	case late >= 0:
+		return fmt.Errorf("the fault %q begins at %s, and the run lasts only %s", t.Spells[late].Name, t.Spells[late].At, plan.Duration)
+	}
+	return nil
+}
+
+// runDrill is the rest of Run, for a scenario with faults.
+func (s *session) runDrill(ctx context.Context, plan load.Plan) {
+	d := &drill{session: s, timeline: &s.Script.Chaos, phases: chaos.Phases(s.Script.Chaos.Spells, plan.Duration)}
+	for _, p := range d.phases {
+		own := []int{len(plan.Phases)}
+		plan.Phases = append(plan.Phases, load.Phase{From: p.From, Faulty: p.Spells != nil})
+		if judged := p.From + d.timeline.RecoverWithin; p.Name == chaos.After && judged > p.From && judged < p.To {
+			own, plan.Phases = append(own, len(plan.Phases)), append(plan.Phases, load.Phase{From: judged})
+		}
+		d.slices = append(d.slices, own)
+	}
+	for _, spell := range d.timeline.Spells {
+		end := min(spell.At+cmp.Or(spell.For, plan.Duration), plan.Duration)
+		s.run.Faults = append(s.run.Faults, store.Fault{Name: spell.Name, Proxy: spell.Proxy, Settings: spell.Settings, From: spell.At.Seconds(), To: end.Seconds()})
+		s.Audience.Say(fmt.Sprintf("  From %s to %s: %s", spell.At, end, spell.Name))
+	}
+	performance := s.Rig.Perform(d.phases)
+	plan.Began = performance.Begin
+	watched, spans := d.spans()
+	var recorded []recordings
+	d.result, recorded = s.observedSpans(ctx, "", plan, spans, false)
+	traffic := performance.End()
+
+	s.recordWithLimit(d.result)
+	d.usual = moments(d.result.Moments).between(0, ticks(d.phases[0].To))
+	for i := range traffic {
+		if d.phases[i].From < d.result.Window {
+			s.run.Phases = append(s.run.Phases, d.phase(i, traffic))
+		}
+	}
+	d.judge()
+	d.diagnosePhases(ctx, watched, recorded)
+}
+
+func ticks(d time.Duration) int { return int(wholeTicks(d) / load.Tick) }
+
+func (d *drill) phase(i int, traffic [][]chaos.Counts) store.Phase {
+	p, all := d.phases[i], moments(d.result.Moments)
+	p.To = min(p.To, d.result.Window)
+	var whole load.Part
+	for _, number := range d.slices[i] {
+		whole.Merge(d.result.Phase(number))
+	}
+	sum := all.between(ticks(p.From), ticks(p.To))
+	figures := store.Phase{
+		Name: p.Name, From: p.From.Seconds(), To: p.To.Seconds(), OKRate: float64(sum.Answered) / (wholeTicks(p.To) - p.From).Seconds(),
+		OK: whole.OK, Errors: whole.NotOK, DegradedShare: float64(sum.Degraded) / ended(sum), Latency: store.LatencyOf(&whole.Latency),
+	}
+	spells := p.Spells
+	if p.Name == chaos.After {
+		spells = d.phases[i-1].Spells
+		if !d.result.Interrupted && d.result.Lost() == "" { // or requests were cut off on our side
+			figures.Recovery = all.recovery(ticks(p.From), int(p.To/load.Tick), d.usual, ticks(d.phases[0].To))
+		}
+	}
+	for _, spell := range spells {
+		figures.Faults = append(figures.Faults, spell.Name)
+	}
+	for j, route := range d.Rig.Routes {
+		t := store.Traffic{Name: route.Name, Counts: traffic[i][j]}
+		if before := traffic[0][j].Calls; before > 0 && sum.Starts > 0 && d.usual.Starts > 0 {
+			t.Amplification = new(float64(t.Calls) / float64(sum.Starts) / (float64(before) / float64(d.usual.Starts)))
+		}
+		d.warnOfProxy(t, p)
+		figures.Proxies = append(figures.Proxies, t)
+	}
+	figures.SLO = d.verdict(p, d.result.Phase(d.slices[i][len(d.slices[i])-1]), figures)
+	return figures
+}
+
+func (d *drill) warnOfProxy(t store.Traffic, p chaos.Phase) {
+	for _, spell := range p.Spells {
+		if spell.Proxy == t.Name && t.Struck == 0 && p.To-p.From >= time.Second {
+			d.warn(untouched(spell, t.Calls))
+		}
+	}
+	if t.Refused > 0 {
+		d.warn(fmt.Sprintf("the proxy %s reached a limit of its own and turned calls away, which no fault asked for", t.Name))
+	}
+	if t.Unreachable > 0 {
+		d.warn(fmt.Sprintf("the proxy %s could not always connect to what is behind it", t.Name))
+	}
+}
+
+func untouched(spell chaos.Spell, calls uint64) string {
+	advice := "there may have been too little traffic"
+	if calls == 0 {
+		advice = "nothing went through the proxy " + spell.Proxy + "; point the service at the address that it listens on"
+	} else if spell.NeedsTLS() {
+		advice = "no TLS handshake came while it lasted; add reconnect: true to force some"
+	}
+	return fmt.Sprintf("the fault %q touched nothing, so it shows nothing: %s", spell.Name, advice)
+}
+
+// verdict is nil for a phase with no objective.
+func (d *drill) verdict(p chaos.Phase, counted *load.Part, figures store.Phase) *store.SLO {
+	slo, within := d.timeline.SLOOf(p), d.timeline.RecoverWithin
+	outcomes := counted.Outcomes()
+	v := &store.SLO{Objective: slo.String(), Missed: slo.Missed(outcomes).Describe(outcomes)}
+	if counted.Latency.Count() == 0 || p.Name == chaos.After && p.To-p.From <= within {
+		if len(slo) > 0 {
+			d.warn(fmt.Sprintf("the SLO of the phase from %s was not judged, for want of samples", p.From))
+		}
+		*v = store.SLO{}
+	}
+	if r := figures.Recovery; p.Name == chaos.After && within > 0 {
+		switch goal := "recovery within " + within.String(); {
+		case r == nil || r.Seconds == nil && p.To-p.From <= within:
+			d.warn(fmt.Sprintf("the phase from %s was too short to judge %s", p.From, goal))
+		case r.Seconds == nil:
+			v.Missed = "it did not recover"
+			fallthrough
+		default:
+			if v.Objective = strings.TrimPrefix(v.Objective+", "+goal, ", "); r.Seconds != nil && *r.Seconds > within.Seconds() {
+				v.Missed = "recovery took " + stats.FormatDuration(time.Duration(*r.Seconds*1e9))
+			}
+		}
+	}
+	if v.Met = v.Missed == ""; v.Objective == "" {
+		return nil
+	}
+	return v
+}
+
+// judge adds the phases' objectives to the run's.
+func (d *drill) judge() {
+	const theirs = "those of its phases"
+	if d.run.Phases != nil && d.usual.NotOK*10 > d.usual.OK {
+		d.warn(stats.FormatShare(float64(d.usual.NotOK)/ended(d.usual)) + " of requests failed before any fault, so there is no healthy state to compare with")
+	}
+	for _, p := range d.run.Phases {
+		whole := d.run.SLO
+		switch {
+		case p.SLO == nil:
+			continue
+		case whole == nil:
+			whole = &store.SLO{Met: true, Objective: theirs}
+		case !strings.HasSuffix(whole.Objective, theirs):
+			whole.Objective += " and " + theirs
+		}
+		if d.run.SLO = whole; whole.Met && !p.SLO.Met {
+			whole.Met, whole.Missed = false, p.SLO.Missed+" "+p.Title()
+		}
+	}
+}

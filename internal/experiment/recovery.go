@@ -1,0 +1,74 @@
+package experiment
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+const ticksInSecond = int(time.Second / load.Tick)
+
+// moments is a run's, by tick.
+type moments map[int]load.Moment
+
+func (all moments) between(from, to int) (sum load.Moment) {
+	for tick := from; tick < to; tick++ {
+		sum = sum.Add(all[tick])
+	}
+	return sum
+}
+
+func ended(m load.Moment) float64 { return float64(max(m.OK+m.NotOK, 1)) }
+
+func meanWait(m load.Moment) time.Duration { return m.Waited / time.Duration(max(m.OK, 1)) }
+
+// ailment says how now is worse than usual, if by more than chance and a busy machine explain.
+func ailment(now, usual load.Moment) (store.Ailment, string) {
+	const tolerance, slack = 0.01, 10 * time.Millisecond
+	above := func(n, usualN uint64) bool {
+		share := float64(usualN) / ended(usual)
+		return float64(n)/ended(now) > share+max(tolerance, 3*math.Sqrt(share*(1-share)/ended(now)))
+	}
+	switch {
+	case above(now.NotOK, usual.NotOK):
+		return store.Down, stats.FormatShare(float64(now.NotOK)/ended(now)) + " of requests failed"
+	case above(now.Degraded, usual.Degraded):
+		return store.Degraded, stats.FormatShare(float64(now.Degraded)/ended(now)) + " of replies were degraded"
+	case meanWait(now) > 2*meanWait(usual)+slack:
+		return store.Slow, fmt.Sprintf("a request took %s on average, against %s before", stats.FormatDuration(meanWait(now)), stats.FormatDuration(meanWait(usual)))
+	}
+	return "", ""
+}
+
+// recovery judges the ticks from the end of a fault. usual is from so many ticks
+// before any. It is nil if they are too few to tell.
+func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *store.Recovery {
+	const fewestRequests = 10
+	window := max(ticksInSecond, int(math.Ceil(fewestRequests*float64(usualTicks)/ended(usual))))
+	if to-from < 2*window || usual.OK == 0 {
+		return nil
+	}
+	// Once it has been well for a while, only trouble that outlasts a hiccup is a relapse.
+	wellFor, hiccup := 3*window, 5*window/2
+	well, illSince, last := from, -1, to-window
+	for tick := from; tick <= last; tick++ {
+		if ill, _ := ailment(all.between(tick, tick+window), usual); ill == "" {
+			illSince = -1
+			continue
+		} else if illSince < 0 {
+			illSince = tick
+		}
+		if illSince-well < wellFor || tick-illSince >= hiccup {
+			well = tick + 1
+		}
+	}
+	if well <= last {
+		return &store.Recovery{Seconds: new(float64(well-from) / float64(ticksInSecond))}
+	}
+	still, detail := ailment(all.between(last, to), usual)
+	return &store.Recovery{Still: still, Detail: detail}
+}

@@ -1,0 +1,100 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Fleet is the workers of one run, as their coordinator has them. It is not safe for concurrent use.
+type Fleet struct {
+	broker  Broker
+	conn    *nats.Conn
+	run     string
+	members []*member
+	jobs    int
+	byID    sync.Map      // of *member
+	stirred chan struct{} // some member has news, or is lost
+	closed  chan struct{}
+}
+
+// Hire takes n free workers, from as many regions as it can. Close the fleet to let them go.
+func Hire(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
+	f := &Fleet{broker: broker, run: rand.Text(), stirred: make(chan struct{}, 1), closed: make(chan struct{})}
+	if f.conn, err = broker.connect("brunt coordinator"); err != nil {
+		return nil, err
+	}
+	go f.beat()
+	if _, err = f.conn.Subscribe(newsSubject(f.run, "*"), f.hear); err == nil {
+		err = f.hire(ctx, n)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Workers is those that were hired.
+func (f *Fleet) Workers() (all []Presence) {
+	for _, m := range f.members {
+		all = append(all, m.Presence)
+	}
+	return all
+}
+
+// Close frees the workers. One that doesn't hear of it frees itself soon after.
+func (f *Fleet) Close() {
+	close(f.closed)
+	each(f.members, func(_ int, m *member) { m.ask(context.Background(), order{Verb: release}, time.Second) })
+	f.conn.Close()
+}
+
+func (f *Fleet) hear(message *nats.Msg) {
+	if m, known := f.byID.Load(message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]); known {
+		m.(*member).hear(message.Data)
+	}
+}
+
+func (f *Fleet) stir() {
+	select {
+	case f.stirred <- struct{}{}:
+	default:
+	}
+}
+
+var (
+	errSilent   = fmt.Errorf("nothing was heard from it for %s", lostAfter)
+	errNoBroker = errors.New("the connection to NATS was lost")
+)
+
+func (f *Fleet) beat() {
+	for {
+		select {
+		case <-f.closed:
+			return
+		case <-time.After(heartbeat):
+		}
+		f.conn.Publish(beatSubject(f.run), nil)
+		for _, value := range f.byID.Range {
+			if m := value.(*member); m.heard.since() > lostAfter {
+				m.lose(errSilent)
+			}
+		}
+	}
+}
+
+// each does something for all the members at once.
+func each(members []*member, do func(int, *member)) {
+	var doing sync.WaitGroup
+	for i, m := range members {
+		doing.Go(func() { do(i, m) })
+	}
+	doing.Wait()
+}

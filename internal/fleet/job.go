@@ -1,0 +1,84 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
+)
+
+// readyWithin is for a worker to read a script or the start of a log.
+const readyWithin = 5 * time.Minute
+
+// Job is a script on all the workers. It has the methods of a script.Player.
+type Job struct {
+	fleet  *Fleet
+	number int
+	script *script.Script
+	idle   []int // by member
+}
+
+// Open sends s to the workers. The connections of sizes are dealt out, and its loops, if
+// not zero, are each one's. rate is the highest that will be asked for, or zero for the closed model.
+func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, rate float64) (*Job, error) {
+	n := len(f.members)
+	parcel, err := s.Pack()
+	if err != nil {
+		return nil, Mistake{err}
+	} else if sizes.Connections < n {
+		return nil, Mistake{fmt.Errorf("-c %d is for all workers together, and leaves some of the %d with none", sizes.Connections, n)}
+	}
+	f.jobs++
+	j, failures := &Job{fleet: f, number: f.jobs, script: s, idle: make([]int, n)}, make([]error, n)
+	// So that no more is on its way than a server holds for a slow reader, and heartbeats get through.
+	turns := make(chan struct{}, 8)
+	each(f.members, func(i int, m *member) {
+		piece := min(int(f.conn.MaxPayload())/2, 256<<10)
+		for from := 0; from < len(parcel) && failures[i] == nil; from += piece {
+			turns <- struct{}{}
+			_, failures[i] = m.ask(ctx, order{Verb: deliver, Piece: parcel[from:min(from+piece, len(parcel))]}, time.Minute)
+			<-turns
+		}
+		o := order{Verb: open, Job: j.number, Share: load.Share{Index: i, Of: n}, Sizes: sizes, Plan: load.Plan{Rate: rate / float64(n)}}
+		if o.Sizes.Connections = o.Share.Count(sizes.Connections); failures[i] == nil {
+			_, failures[i] = m.ask(ctx, o, readyWithin)
+		}
+	})
+	for i, err := range failures {
+		if err != nil {
+			return nil, fmt.Errorf("the worker %s can't take the run: %w", f.members[i].Name, err)
+		}
+	}
+	return j, nil
+}
+
+func (j *Job) tellAll(o order) {
+	o.Job = j.number
+	each(j.fleet.members, func(i int, m *member) { j.idle[i] = m.tell(o).Idle })
+}
+
+// Forget has every user set up again.
+func (j *Job) Forget() { j.tellAll(order{Verb: forget}) }
+
+// Trim closes idle connections until about keep are left in all.
+func (j *Job) Trim(keep int) {
+	j.tellAll(order{Verb: trim, Keep: (keep + len(j.idle) - 1) / len(j.idle)})
+}
+
+// Idle is how many connections the workers are keeping.
+func (j *Job) Idle() (n int) {
+	for _, idle := range j.idle {
+		n += idle
+	}
+	return n
+}
+
+// Close drops all connections. It may be called again.
+func (j *Job) Close() {
+	if j.script != nil {
+		j.tellAll(order{Verb: shut})
+	}
+	j.script = nil
+}

@@ -1,0 +1,148 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// member is a worker, as the coordinator has it.
+type member struct {
+	Presence
+	fleet  *Fleet
+	ctx    context.Context // ends, with the cause, once it is lost
+	cancel context.CancelCauseFunc
+	heard  lastHeard
+
+	// Its clock read epoch's zero, within clockError, as far as was known at synced.
+	epoch, synced time.Time
+	clockError    time.Duration
+
+	// The subscription's own.
+	number uint64
+	pieces []byte
+
+	mu     sync.Mutex
+	unread []news // guarded by mu, as is its size
+	size   int
+}
+
+func (f *Fleet) newMember(p Presence) *member {
+	m := &member{Presence: p, fleet: f}
+	m.ctx, m.cancel = context.WithCancelCause(context.Background())
+	m.heard.now()
+	f.byID.Store(p.ID, m)
+	return m
+}
+
+func (m *member) lose(why error) {
+	if !m.fleet.conn.IsConnected() {
+		why = errNoBroker
+	}
+	m.cancel(why)
+	m.fleet.stir()
+}
+
+var (
+	errGap     = errors.New("some of its figures never arrived through NATS")
+	errTooMuch = errors.New("it sent more than the coordinator could take")
+)
+
+func (m *member) hear(data []byte) {
+	n, ok := decodeNews(data)
+	m.heard.now()
+	switch m.number++; {
+	case m.ctx.Err() != nil:
+	case ok && n.kind == quitNews:
+		m.lose(errors.New(string(n.body)))
+	case !ok || n.number != m.number:
+		m.lose(errGap)
+	case n.kind == pieceNews:
+		if m.pieces = append(m.pieces, n.body...); len(m.pieces) > maxNews {
+			m.lose(errTooMuch)
+		}
+	case n.kind != aliveNews:
+		if m.pieces != nil {
+			n.body, m.pieces = append(m.pieces, n.body...), nil
+		}
+		m.mu.Lock()
+		m.unread, m.size = append(m.unread, n), m.size+len(data)
+		full := m.size > maxNews
+		if m.mu.Unlock(); full {
+			m.lose(errTooMuch)
+		}
+		m.fleet.stir()
+	}
+}
+
+// read appends the news that has come since the last call.
+func (m *member) read(all []news) []news {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	all = append(all, m.unread...)
+	clear(m.unread)
+	m.unread, m.size = m.unread[:0], 0
+	return all
+}
+
+// ask waits for so long, unless ctx ends or the member is lost first.
+func (m *member) ask(ctx context.Context, o order, within time.Duration) (r receipt, err error) {
+	if m.ctx.Err() != nil {
+		return r, context.Cause(m.ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	defer context.AfterFunc(m.ctx, cancel)()
+	o.Run = m.fleet.run
+	data, err := json.Marshal(o)
+	if err != nil {
+		return r, err
+	}
+	reply, err := m.fleet.conn.RequestWithContext(ctx, orderSubject(m.ID), data)
+	switch {
+	case err != nil && m.ctx.Err() != nil:
+		return r, context.Cause(m.ctx)
+	case errors.Is(err, nats.ErrNoResponders):
+		return r, errors.New("it is no longer connected to NATS")
+	case errors.Is(err, context.DeadlineExceeded):
+		return r, fmt.Errorf("it did not answer within %s", within)
+	case err == nil:
+		err = json.Unmarshal(reply.Data, &r)
+	}
+	if r.Mistaken {
+		return r, Mistake{errors.New(r.Refusal)}
+	} else if r.Refusal != "" {
+		return r, errors.New(r.Refusal)
+	}
+	return r, err
+}
+
+// tell is ask for an order that a worker carries out at once. One that doesn't is lost.
+func (m *member) tell(o order) receipt {
+	r, err := m.ask(context.Background(), o, lostAfter)
+	if err != nil {
+		m.lose(err)
+	}
+	return r
+}
+
+// sync learns the member's clock from the quickest of a few round trips, as NTP does.
+// The time of day plays no part, so it may be wrong on any machine.
+func (m *member) sync() {
+	const trips, holdsFor = 5, 30 * time.Second // in which clocks drift apart by a few milliseconds at worst
+	if time.Since(m.synced) < holdsFor {
+		return
+	}
+	for i := range trips {
+		sent := time.Now()
+		r := m.tell(order{Verb: clock})
+		if half := time.Since(sent) / 2; m.ctx.Err() == nil && (i == 0 || half < m.clockError) {
+			m.epoch, m.synced, m.clockError = sent.Add(half-r.Clock), sent, half
+		}
+	}
+}

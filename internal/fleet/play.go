@@ -1,0 +1,207 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
+)
+
+// play is one plan under way on the workers.
+type play struct {
+	*Job
+	cast      []*member
+	parts     []part
+	results   []load.Member
+	merger    *load.Merger
+	origin    time.Time
+	bulletin  load.Bulletin
+	exchanges []script.Exchange
+	ordering  sync.WaitGroup
+
+	draining, exhausted bool
+}
+
+// part is how far a member has got.
+type part struct {
+	unmerged []news
+	reached  int // the last tick that it has reported
+	over     bool
+}
+
+// Play is script.Player's. If a worker is lost, the others are drained, and the result names it.
+func (j *Job) Play(ctx context.Context, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
+	p := j.stage(ctx, plan, cue)
+	defer p.ordering.Wait()
+	cutShort, interrupt := false, ctx.Done()
+	if ctx.Err() != nil || p.someLost() {
+		for i := range p.parts {
+			p.parts[i].over, p.results[i].StoppedAfter = true, new(time.Nanosecond)
+		}
+		p.merger.Stop(0)
+	} else {
+		p.start(plan)
+	}
+	for going := true; going; {
+		going = p.gather()
+		for p.tickIsWhole() {
+			p.mergeUpTo(p.merger.Tick() + 1)
+			if progress := p.merger.EndTick(); watch != nil && !watch(progress) && !p.draining {
+				cutShort = true
+				p.drain()
+			}
+		}
+		// The closed model's load is its users, so it is not what was asked once some have ended.
+		if p.someLost() || p.exhausted && !plan.Open() {
+			p.drain()
+		}
+		if going {
+			select {
+			case <-j.fleet.stirred:
+				time.Sleep(time.Millisecond) // the others' news is close behind
+			case <-interrupt:
+				interrupt = nil
+				p.order(abandon)
+			}
+		}
+	}
+	p.mergeUpTo(math.MaxInt)
+	p.someLost()
+	result := p.merger.Finish()
+	result.CutShort, result.Interrupted = cutShort, ctx.Err() != nil
+	return result, p.exchanges
+}
+
+func (j *Job) stage(ctx context.Context, plan load.Plan, cue script.Cue) *play {
+	p, whole := &play{Job: j, cast: j.fleet.members}, plan
+	if replay := j.script.Replay; replay != nil && cue.Rehearsal == 0 {
+		whole = replay.Shape(plan)
+	}
+	if !whole.Open() { // those with no user have no part
+		n := uint64(min(len(p.cast), plan.Users))
+		if plan.Count > 0 {
+			n = min(n, plan.Count)
+		}
+		p.cast = p.cast[:n]
+	}
+	each(p.cast, func(_ int, m *member) {
+		if _, err := m.ask(ctx, order{Verb: stage, Job: j.number, Plan: plan, Cue: cue}, readyWithin); err != nil && ctx.Err() == nil {
+			m.lose(err)
+		} else if err == nil {
+			m.sync()
+		}
+	})
+	for _, m := range p.cast {
+		p.results = append(p.results, load.Member{Name: m.Name, Region: m.Region, ClockError: m.clockError})
+	}
+	p.merger = load.NewMerger(whole, p.results)
+	p.parts = slices.Repeat([]part{{reached: p.merger.Tick()}}, len(p.cast))
+	return p
+}
+
+// start names a moment that is far enough off for the order to reach all.
+func (p *play) start(plan load.Plan) {
+	lead := 10 * time.Millisecond
+	for _, m := range p.cast {
+		lead = max(lead, 10*time.Millisecond+4*m.clockError)
+	}
+	at := time.Now().Add(lead + time.Duration(len(p.cast))*200*time.Microsecond)
+	if p.origin = at.Add(plan.Warmup); plan.Began != nil {
+		plan.Began(p.origin)
+	}
+	each(p.cast, func(_ int, m *member) { m.tell(order{Verb: start, At: at.Sub(m.epoch)}) })
+}
+
+func (p *play) drain() {
+	if !p.draining {
+		p.draining = true
+		p.order(drain)
+	}
+}
+
+func (p *play) order(v verb) {
+	for i, m := range p.cast {
+		if !p.parts[i].over {
+			p.ordering.Go(func() { m.tell(order{Verb: v}) })
+		}
+	}
+}
+
+// someLost counts only those whose part was not yet whole.
+func (p *play) someLost() (some bool) {
+	for i, m := range p.cast {
+		if r := &p.results[i]; m.ctx.Err() != nil && r.Loops == 0 && (p.parts[i].over || p.origin.IsZero()) {
+			r.Lost, some = context.Cause(m.ctx).Error(), true
+		}
+	}
+	return some
+}
+
+var errDamaged = errors.New("its figures arrived damaged")
+
+// gather reports whether any member has more to tell.
+func (p *play) gather() (going bool) {
+	for i, m := range p.cast {
+		part := &p.parts[i]
+		if part.over {
+			continue
+		}
+		part.over = m.ctx.Err() != nil // before the reading, so that nothing is left behind
+		part.unmerged = m.read(part.unmerged)
+		if n := len(part.unmerged); n > 0 && part.unmerged[n-1].kind == endingNews {
+			p.end(i, part.unmerged[n-1].body)
+			part.unmerged, part.over = part.unmerged[:n-1], true
+		}
+		if n := len(part.unmerged); n > 0 && part.unmerged[n-1].tick > int((time.Since(p.origin)+time.Minute)/load.Tick) {
+			m.lose(errDamaged)
+			part.unmerged = nil
+		} else if n > 0 {
+			part.reached = part.unmerged[n-1].tick
+		}
+		going = going || !part.over
+	}
+	return going
+}
+
+func (p *play) end(i int, body []byte) {
+	var e ending
+	if json.Unmarshal(body, &e) != nil {
+		p.cast[i].lose(errDamaged)
+		return
+	}
+	p.results[i].Effort, p.idle[i], p.exchanges = e.Effort, e.Idle, append(p.exchanges, e.Exchanges...)
+	p.script.Absorb(e.Aftermath)
+}
+
+// tickIsWhole reports whether all have told of the next tick, and some went on past its end.
+func (p *play) tickIsWhole() (passed bool) {
+	next := p.merger.Tick() + 1
+	for _, part := range p.parts {
+		if !part.over && part.reached < next {
+			return false
+		}
+		passed = passed || !part.over || part.reached > next
+	}
+	return passed
+}
+
+func (p *play) mergeUpTo(tick int) {
+	for i := range p.parts {
+		part := &p.parts[i]
+		for ; len(part.unmerged) > 0 && part.unmerged[0].tick <= tick; part.unmerged = part.unmerged[1:] {
+			if p.bulletin.Decode(part.unmerged[0].body) != nil {
+				p.cast[i].lose(errDamaged)
+				p.results[i].Effort = load.Effort{}
+				continue
+			}
+			p.exhausted = p.exhausted || p.bulletin.Exhausted()
+			p.merger.Add(i, &p.bulletin)
+		}
+	}
+}

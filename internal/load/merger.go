@@ -1,0 +1,169 @@
+package load
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// Member is one of several generators, and its part of a Result.
+type Member struct {
+	Name, Region string
+	ClockError   time.Duration // the most by which its start can have been off
+	// Lost says why nothing more was heard of it. What it had under way is then unfinished or unsent.
+	Lost string
+	Effort
+	Counts
+	Latency stats.Packed
+}
+
+// Effort is what only a generator itself knows of how a load went.
+type Effort struct {
+	Loops, Connections int
+	Busy, CPU          float64
+	Lag                time.Duration // its p99
+	// Strain says how it knows that it was saturated, or is empty.
+	Strain string
+	// StoppedAfter is the window, if something other than the plan ended that.
+	StoppedAfter *time.Duration
+}
+
+// fallenBehind is a lag that no busy host explains.
+const fallenBehind = 250 * time.Millisecond
+
+// Effort is for a generator that had a share of a plan.
+func (r *Result) Effort() Effort {
+	e := Effort{Loops: r.Loops, Connections: r.Connections, Busy: r.Busy, CPU: r.CPU, Lag: r.Lag.Quantile(0.99)}
+	if r.Interrupted || r.CutShort || r.Exhausted {
+		e.StoppedAfter = &r.Window
+	}
+	own := *r
+	own.Plan = r.Plan.scaled()
+	if e.Strain = own.saturation(); e.Strain == "" && e.Lag >= fallenBehind {
+		e.Strain = r.lateness()
+	}
+	return e
+}
+
+// Merger makes one Result of the bulletins of several generators that began together. It has no clock.
+type Merger struct {
+	collector *collector
+	sum       Bulletin // since the last tick
+	members   []Member
+	latencies []stats.Histogram
+	waiting   []int64
+}
+
+// NewMerger takes the whole plan. It keeps members, and reads their Lost and Effort when asked for a Result.
+func NewMerger(plan Plan, members []Member) *Merger {
+	return &Merger{collector: newCollector(plan, 1, 0), members: members, latencies: make([]stats.Histogram, len(members)), waiting: make([]int64, len(members))}
+}
+
+// Tick is the last that has ended.
+func (m *Merger) Tick() int { return m.collector.tick }
+
+// Add takes what a member counted in the tick under way.
+func (m *Merger) Add(member int, b *Bulletin) {
+	m.sum.add(b)
+	m.members[member].Counts.Add(b.measured.Counts)
+	m.latencies[member].Merge(&b.measured.OKLatency)
+	m.latencies[member].Merge(&b.measured.NotOKLatency)
+	m.sum.outstanding += b.outstanding - m.waiting[member]
+	m.waiting[member] = b.outstanding
+}
+
+// EndTick returns the progress, which is valid until the next call.
+func (m *Merger) EndTick() *Progress {
+	c := m.collector
+	c.recent.Reset()
+	m.sum.tick = c.tick + 1
+	c.take(&m.sum)
+	m.sum.reset()
+	progress := c.progress()
+	progress.SoFar = m.soFar
+	return progress
+}
+
+// Stop notes that starts ceased so long after the origin.
+func (m *Merger) Stop(at time.Duration) { m.collector.stoppedAt = min(m.collector.stoppedAt, at) }
+
+// soFar is the result if every member were lost now.
+func (m *Merger) soFar() *Result {
+	c, r := *m.collector, new(Result)
+	*r = *c.result
+	r.Tally, r.Timeline, r.samples = Tally{}, slices.Clone(r.Timeline), slices.Clone(r.samples)
+	r.Merge(&c.result.Tally)
+	c.result, c.second, c.stoppedAt = r, Tally{}, min(c.stoppedAt, c.lastAt)
+	return m.finish(&c, slices.Clone(m.members))
+}
+
+// Finish is for when no more will come.
+func (m *Merger) Finish() *Result {
+	c := m.collector
+	m.sum.final = true
+	c.take(&m.sum)
+	// It lasted for as long as the last of them went on.
+	var stopped time.Duration
+	for _, member := range m.members {
+		if member.StoppedAfter != nil {
+			stopped = max(stopped, *member.StoppedAfter)
+		} else if member.Lost == "" && member.Scheduled > 0 {
+			stopped = never
+		}
+	}
+	if stopped > 0 {
+		c.stoppedAt = stopped
+	} else if slices.ContainsFunc(m.members, func(member Member) bool { return member.Lost != "" }) {
+		m.Stop(c.lastAt)
+	}
+	return m.finish(c, m.members)
+}
+
+func (m *Merger) finish(c *collector, members []Member) *Result {
+	r := c.finish()
+	r.Members, r.Loops, r.Busy, r.CPU = members, 0, 0, 0
+	for i := range members {
+		member := &members[i]
+		unfinished, unsent := member.Sent-member.OK-member.Failed-member.Unfinished, member.Scheduled-member.Sent-member.Unsent
+		member.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
+		r.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
+		member.Latency = m.latencies[i].Pack()
+		r.Loops, r.Connections, r.Busy, r.CPU = r.Loops+member.Loops, r.Connections+member.Connections, max(r.Busy, member.Busy), r.CPU+member.CPU
+	}
+	r.Flows.Cut = r.Flows.Started - min(r.Flows.OK+r.Flows.Failed, r.Flows.Started)
+	return r
+}
+
+// Lost names the members that were, and why. It is empty if none was.
+func (r *Result) Lost() string {
+	return r.name(func(m Member) string { return m.Lost }, "lost")
+}
+
+// name gives the first member's trouble, and the names of all that had one.
+func (r *Result) name(trouble func(Member) string, state string) string {
+	const mostNamed = 5
+	var names, first string
+	n := 0
+	for _, m := range r.Members {
+		if trouble(m) == "" {
+			continue
+		}
+		if n, first = n+1, cmp.Or(first, trouble(m)); n == 1 {
+			names = m.Name
+		} else if n <= mostNamed {
+			names += ", " + m.Name
+		}
+	}
+	switch {
+	case n == 0:
+		return ""
+	case n == 1:
+		return fmt.Sprintf("the worker %s was %s: %s", names, state, first)
+	case n > mostNamed:
+		names += fmt.Sprintf(" and %d more", n-mostNamed)
+	}
+	return fmt.Sprintf("the workers %s were %s: %s", names, state, first)
+}

@@ -1,0 +1,76 @@
+package load
+
+import "time"
+
+// Phase is a stretch of a plan that is counted apart. It lasts until the next.
+//
+// A request belongs to the phase in which it was due, however late it ended: one
+// that a fault holds up until the fault is gone is still the fault's. So is one
+// that was due earlier, and was under way when the fault began.
+type Phase struct {
+	From   time.Duration
+	Faulty bool
+}
+
+// Moment is one Tick of a plan with phases.
+type Moment struct {
+	Starts uint64
+	// Of the requests that belong to it, as they would to a Phase. Degraded are among OK.
+	OK, NotOK, Degraded uint64
+	Waited              time.Duration // by all of those that are OK
+	// Answered is the successes that ended in it.
+	Answered uint64
+}
+
+// Add is m and other together.
+func (m Moment) Add(other Moment) Moment {
+	return Moment{m.Starts + other.Starts, m.OK + other.OK, m.NotOK + other.NotOK, m.Degraded + other.Degraded, m.Waited + other.Waited, m.Answered + other.Answered}
+}
+
+func (t *Tally) addMoment(tick int, m Moment) {
+	if t.Moments == nil {
+		t.Moments = map[int]Moment{}
+	}
+	t.Moments[tick] = t.Moments[tick].Add(m)
+}
+
+func (l *loop) phased(t *Tally) bool { return len(l.plan.Phases) > 0 && t == &l.current.measured }
+
+func (l *loop) placeStart(t *Tally, due time.Duration) {
+	if l.phased(t) {
+		t.addMoment(tickAt(due-l.origin), Moment{Starts: 1})
+	}
+}
+
+// place counts n requests that ended as c did in their phase and moment.
+func (l *loop) place(t *Tally, c *Completion, n uint64) {
+	if !l.phased(t) {
+		return
+	}
+	phases, due, done := l.plan.Phases, c.Due-l.origin, c.Done-l.origin
+	in := 0
+	for i, p := range phases {
+		if p.From <= due || p.From <= done && p.Faulty && !phases[in].Faulty {
+			in, due = i, max(due, p.From)
+		}
+	}
+	took, ok := c.Done-c.Due, c.Cause == NoError
+	partAt(&t.Phases, in).record(took, n, ok, c.Cause == Timeout)
+	m := Moment{NotOK: n}
+	if ok {
+		if m = (Moment{OK: 1, Waited: took}); c.Degraded {
+			m.Degraded = 1
+		}
+		t.addMoment(tickAt(done), Moment{Answered: 1})
+	}
+	t.addMoment(tickAt(due), m)
+}
+
+// placeLost is place for requests that we gave up on.
+func (l *loop) placeLost(t *Tally, due, now time.Duration, n uint64, expired bool) {
+	c := Completion{Due: due, Done: now, Cause: Local}
+	if expired {
+		c.Cause = Timeout
+	}
+	l.place(t, &c, n)
+}

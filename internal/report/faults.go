@@ -1,0 +1,187 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/chaos"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+func errorShare(p store.Phase) float64 { return float64(p.Errors) / float64(max(p.OK+p.Errors, 1)) }
+
+// amplified is the proxy whose calls rose most in a phase, or nil.
+func amplified(p store.Phase) (most *store.Traffic) {
+	for i, t := range p.Proxies {
+		if t.Amplification != nil && (most == nil || *t.Amplification > *most.Amplification) {
+			most = &p.Proxies[i]
+		}
+	}
+	return most
+}
+
+func faultHeadline(run *store.Run) string {
+	const notable = 1.5 // times the calls
+	before, during := run.Phases[0], slices.DeleteFunc(slices.Clone(run.Phases), func(p store.Phase) bool { return p.Name != chaos.During })
+	worst := slices.MaxFunc(during, func(a, b store.Phase) int {
+		p99 := func(p store.Phase) float64 { return *cmp.Or(p.Latency.P99, new(0.0)) }
+		return cmp.Or(cmp.Compare(int(100*errorShare(a)), int(100*errorShare(b))), cmp.Compare(p99(a), p99(b)))
+	})
+	text := fmt.Sprintf("%s, good throughput went from %s to %s req/s, and p99 from %s to %s; %s of requests failed", "D"+worst.Title()[1:],
+		stats.FormatNumber(before.OKRate), stats.FormatNumber(worst.OKRate), ms(before.Latency.P99), ms(worst.Latency.P99), stats.FormatShare(errorShare(worst)))
+	if worst.DegradedShare > 0 {
+		text += ", and " + stats.FormatShare(worst.DegradedShare) + " were degraded"
+	}
+	sentences := []string{text + "."}
+
+	var slowest *float64
+	var loudest *store.Traffic
+	var loudestIn store.Phase
+	stayed := false
+	for _, p := range run.Phases {
+		if t := amplified(p); t != nil && *t.Amplification >= notable && (loudest == nil || *t.Amplification > *loudest.Amplification) {
+			loudest, loudestIn = t, p
+		}
+		switch r := p.Recovery; {
+		case r == nil:
+		case r.Seconds == nil && !stayed:
+			stayed = true
+			sentences = slices.Insert(sentences, 0, fmt.Sprintf("The service stayed %s %s: %s after the fault was gone, %s.", r.Still, p.Title(), span(p.To-p.From), r.Detail))
+		case r.Seconds != nil && (slowest == nil || *r.Seconds > *slowest):
+			slowest = r.Seconds
+		}
+	}
+	switch {
+	case stayed:
+	case slowest == nil:
+		sentences = append(sentences, "The run ended too soon to show whether it recovers.")
+	case *slowest == 0:
+		sentences = append(sentences, "It recovered at once.")
+	default:
+		sentences = append(sentences, "It recovered within "+span(*slowest)+".")
+	}
+	if loudest != nil {
+		sentences = append(sentences, fmt.Sprintf("Retries amplify the load: %s, the same traffic made %.1f times the calls to %s.", loudestIn.Title(), *loudest.Amplification, loudest.Name))
+	}
+	return strings.Join(sentences, " ")
+}
+
+func phaseGrid(run *store.Run) grid {
+	g := grid{Title: "Phases", Head: []string{"phase", "from", "ok/s", "errors", "degraded", "p50", "p99", "calls", "recovery", "SLO"}, Text: map[int]bool{0: true, 9: true}}
+	for _, p := range run.Phases {
+		name, calls, recovery, verdict := p.Name, "-", "", ""
+		if p.Name == chaos.During {
+			name = strings.Join(p.Faults, " + ")
+		}
+		if t := amplified(p); t != nil {
+			calls = fmt.Sprintf("%.1f×", *t.Amplification)
+		}
+		if r := p.Recovery; r != nil && r.Seconds == nil {
+			recovery = "still " + string(r.Still)
+		} else if r != nil {
+			recovery = fmt.Sprintf("%.1f s", *r.Seconds)
+		}
+		if p.SLO != nil {
+			verdict = cmp.Or(p.SLO.Missed, "met")
+		}
+		g.Rows = append(g.Rows, []string{
+			name, fmt.Sprintf("%g s", p.From), stats.FormatNumber(p.OKRate), stats.FormatShare(errorShare(p)), stats.FormatShare(p.DegradedShare), ms(p.Latency.P50), ms(p.Latency.P99), calls, recovery, verdict,
+		})
+	}
+	return g
+}
+
+func breakingHeadline(run *store.Run) string {
+	const mostNamed = 4
+	var parts []string
+	for _, p := range run.BreakingPoints[:min(len(run.BreakingPoints), mostNamed)] {
+		switch {
+		case !p.Conclusive:
+			parts = append(parts, "gave no answer for "+p.Fault)
+		case p.Holds == nil:
+			parts = append(parts, "fails even with "+p.FailsAt.Text)
+		case p.FailsAt == nil:
+			parts = append(parts, "holds even with "+p.Holds.Text)
+		default:
+			parts = append(parts, "holds up to "+p.Holds.Text)
+		}
+	}
+	return fmt.Sprintf("At %s %s it %s.", stats.FormatNumber(*cmp.Or(run.Rate.Asked, new(0.0))), run.RateUnit(), strings.Join(parts, "; "))
+}
+
+func strengthFormat(unit chaos.Unit) func(float64) string {
+	return func(value float64) string {
+		switch {
+		case value == 0:
+			return "none"
+		case unit == chaos.Share:
+			return fmt.Sprintf("%.0f%%", 100*value)
+		case unit == chaos.Speed:
+			return stats.FormatNumber(value/1e3) + " kB/s"
+		}
+		return milliseconds(1e3 * value)
+	}
+}
+
+func breakingGrid(run *store.Run) grid {
+	g := grid{Title: "Breaking points", Head: []string{"fault", "setting", "holds", "degraded", "fails at", "why"}, Text: map[int]bool{0: true, 1: true, 5: true}}
+	for _, p := range run.BreakingPoints {
+		show := func(s *store.Strength) string {
+			if s == nil {
+				return "-"
+			}
+			return strengthFormat(p.Unit)(s.Value)
+		}
+		why := p.Failure
+		if !p.Conclusive {
+			why = strings.TrimSuffix("inconclusive; "+why, "; ")
+		}
+		g.Rows = append(g.Rows, []string{p.Fault, p.Setting, show(p.Holds), stats.FormatShare(p.DegradedShare), show(p.FailsAt), why})
+	}
+	return g
+}
+
+// breakingFigures has what each fault of either run could be borne up to. That is zero if not even its gentlest could.
+func breakingFigures(a, b *store.Run) (figures []figure) {
+	for _, p := range slices.Concat(a.BreakingPoints, b.BreakingPoints) {
+		figures = addFigure(figures, figure{"holds:" + p.Fault, Clean(p.Fault) + ": holds", func(r *store.Run) *float64 {
+			for _, own := range r.BreakingPoints {
+				if own.Fault == p.Fault && own.Setting == p.Setting && own.Conclusive {
+					return &cmp.Or(own.Holds, new(store.Strength)).Value
+				}
+			}
+			return nil
+		}, strengthFormat(p.Unit)})
+	}
+	return figures
+}
+
+// recoveryFigures has what matters most of each phase of either run. A service that did not recover has no time for that.
+func recoveryFigures(a, b *store.Run) (figures []figure) {
+	for _, p := range slices.Concat(a.Phases, b.Phases) {
+		of := func(name, label string, value func(store.Phase) *float64, format func(float64) string) {
+			figures = addFigure(figures, figure{name + ":" + p.Title(), label + " " + Clean(p.Title()), func(r *store.Run) *float64 {
+				if i := slices.IndexFunc(r.Phases, func(own store.Phase) bool { return own.Title() == p.Title() }); i >= 0 {
+					return value(r.Phases[i])
+				}
+				return nil
+			}, format})
+		}
+		if p.Name == chaos.During {
+			of("ok_rate", "Successes a second", func(p store.Phase) *float64 { return &p.OKRate }, stats.FormatNumber)
+		} else if p.Recovery != nil {
+			of("recovery_seconds", "Recovery", func(p store.Phase) *float64 { return cmp.Or(p.Recovery, new(store.Recovery)).Seconds }, func(s float64) string { return fmt.Sprintf("%.1f s", s) })
+		}
+	}
+	return figures
+}
+
+func addFigure(figures []figure, f figure) []figure {
+	if slices.ContainsFunc(figures, func(other figure) bool { return other.name == f.name }) {
+		return figures
+	}
+	return append(figures, f)
+}

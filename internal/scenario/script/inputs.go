@@ -1,0 +1,72 @@
+package script
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/brunt-dev/brunt/internal/input"
+)
+
+// inputs is all that a script takes from its machine. A nil one reads that and keeps nothing.
+type inputs struct {
+	// A sealed one has only what it was given: a worker reads nothing of its own.
+	sealed bool
+
+	mu    sync.Mutex // .proto files are read in parallel
+	files map[string][]byte
+	env   map[string]string
+}
+
+func (in *inputs) read(path string, limit int64) ([]byte, error) {
+	if in == nil {
+		return input.ReadFile(path, limit)
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	name := filepath.ToSlash(path)
+	if data, has := in.files[name]; has {
+		return data, nil
+	} else if in.sealed {
+		return nil, fmt.Errorf("%s was not sent with the scenario: %w", path, fs.ErrNotExist)
+	}
+	data, err := input.ReadFile(path, limit)
+	if err == nil {
+		in.files[name] = data
+	}
+	return data, err
+}
+
+func (in *inputs) readText(path string, limit int64) ([]byte, error) {
+	data, err := in.read(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	return input.DecodeText(path, data)
+}
+
+// opener is for readers that stream.
+func (in *inputs) opener(limit int64) func(string) (io.ReadCloser, error) {
+	return func(path string) (io.ReadCloser, error) {
+		if in == nil {
+			return input.Open(path)
+		}
+		data, err := in.read(path, limit)
+		return io.NopCloser(bytes.NewReader(data)), err
+	}
+}
+
+func (in *inputs) lookUp(name string) (value string, set bool) {
+	if in == nil {
+		return os.LookupEnv(name)
+	} else if in.sealed {
+		value, set = in.env[name]
+	} else if value, set = os.LookupEnv(name); set {
+		in.env[name] = value
+	}
+	return value, set
+}

@@ -1,0 +1,188 @@
+package script
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
+	"github.com/brunt-dev/brunt/internal/wire/http1"
+)
+
+// MaxParcel bounds a script that travels, with all its files.
+const MaxParcel = 512 << 20
+
+// parcel is what another process needs to make the same script. It has no
+// way to name a socket, a source address or a command.
+type parcel struct {
+	Target           string
+	IsFile, IsLog    bool
+	Held, Summarized bool
+	Files            map[string][]byte
+	Env              map[string]string
+
+	Method, To                           string
+	Headers                              []http1.Field
+	Body                                 []byte
+	Expect                               *load.StatusSet
+	HasBody, TemplateBody, AllMethods    bool // gob doesn't tell nil from empty
+	Insecure, HTTP2, NoKeepAlive, Events bool
+	Authorities, Key                     []byte
+	Chain                                [][]byte
+	Resolved                             map[string][]netip.Addr
+	Seed                                 uint64
+	Speed                                float64
+	Protos, ProtoRoots, Methods          []string
+}
+
+// Pack encodes a script that was made with Options.Travels. The result holds its secrets.
+func (s *Script) Pack() (_ []byte, err error) {
+	o := s.madeWith
+	r, d := o.Request, o.Request.Dialing
+	if d.Socket != "" || d.Sources != nil {
+		return nil, errors.New("--unix-socket and --source-address name things of this machine, so they don't go with workers")
+	}
+	p := parcel{
+		Target: s.target, IsFile: s.File != "", IsLog: s.Replay != nil, Held: s.holding != nil, Summarized: s.Replay != nil && s.Replay.busiest != nil, Files: s.inputs.files, Env: s.inputs.env,
+		Method: r.Method, Headers: r.Headers, Body: r.Body, Expect: r.Expect, HasBody: r.Body != nil, TemplateBody: o.TemplateBody, AllMethods: o.Methods == nil,
+		Insecure: r.Insecure, HTTP2: r.HTTP2, NoKeepAlive: d.NoKeepAlive, Events: o.Events, Authorities: o.Authorities, Resolved: d.Resolved,
+		Seed: o.Seed, Speed: o.Speed, Protos: withSlashes(o.Protos), ProtoRoots: withSlashes(o.ProtoRoots), Methods: o.Methods,
+	}
+	if p.IsFile {
+		p.Target = filepath.ToSlash(p.Target)
+		if _, err := s.inputs.read(s.target, MaxParcel); err != nil { // a log that is yet to be read
+			return nil, err
+		}
+	}
+	if o.To != nil {
+		p.To = o.To.String()
+	}
+	for _, c := range d.Certificates {
+		if p.Key, err = x509.MarshalPKCS8PrivateKey(c.PrivateKey); err != nil {
+			return nil, err
+		}
+		p.Chain = c.Certificate
+	}
+	var packed bytes.Buffer
+	if err = gob.NewEncoder(&packed).Encode(p); err == nil && packed.Len() > MaxParcel {
+		err = fmt.Errorf("with its files, the target is larger than the %d MiB that can be sent to workers", MaxParcel>>20)
+	}
+	return packed.Bytes(), err
+}
+
+func withSlashes(paths []string) (slashed []string) {
+	for _, path := range paths {
+		slashed = append(slashed, filepath.ToSlash(path))
+	}
+	return slashed
+}
+
+// Unpack makes one generator's share of a packed script. It reads no file or
+// variable of this machine, and connects to nothing.
+func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, err error) {
+	var p parcel
+	if err := gob.NewDecoder(bytes.NewReader(packed)).Decode(&p); err != nil {
+		return nil, fmt.Errorf("the scenario is damaged: %w", err)
+	}
+	o, err := p.options()
+	switch o.share = share; {
+	case err != nil:
+	case p.IsLog:
+		if s, err = FromLog(p.Target, o); err == nil && p.Summarized {
+			err = s.Summarize()
+		}
+	case p.IsFile:
+		s, err = FromFile(ctx, p.Target, o)
+	default:
+		if s, err = FromURL(ctx, p.Target, o); err == nil && p.Held {
+			err = s.Hold()
+		}
+	}
+	return s, err
+}
+
+func (p *parcel) options() (o Options, err error) {
+	o = Options{
+		Request:      scenario.Request{Method: p.Method, Headers: p.Headers, Expect: p.Expect, Insecure: p.Insecure, HTTP2: p.HTTP2, Dialing: scenario.Dialing{Resolved: p.Resolved, NoKeepAlive: p.NoKeepAlive}},
+		TemplateBody: p.TemplateBody, Seed: p.Seed, Events: p.Events, Protos: p.Protos, ProtoRoots: p.ProtoRoots, Speed: p.Speed,
+		given: &inputs{sealed: true, files: p.Files, env: p.Env},
+	}
+	if p.HasBody {
+		o.Request.Body = append([]byte{}, p.Body...)
+	}
+	if !p.AllMethods {
+		o.Methods = append([]string{}, p.Methods...)
+	}
+	d := &o.Request.Dialing
+	if p.Authorities != nil {
+		d.Authorities = x509.NewCertPool()
+		d.Authorities.AppendCertsFromPEM(p.Authorities)
+	}
+	if p.Key != nil {
+		d.Certificates = []tls.Certificate{{Certificate: p.Chain}}
+		d.Certificates[0].PrivateKey, err = x509.ParsePKCS8PrivateKey(p.Key)
+	}
+	if p.To != "" && err == nil {
+		o.To, err = scenario.ParseURL(p.To)
+	}
+	return o, err
+}
+
+// Destination is somewhere that a script connects to.
+type Destination struct {
+	Host string // a name, or an IP address
+	Port uint16
+}
+
+// Destinations is all of them. A name that --resolve covers is given as its addresses.
+func (s *Script) Destinations() (all []Destination) {
+	for _, r := range s.routes {
+		for _, address := range r.to.Pinned() {
+			all = append(all, Destination{address.String(), r.to.Port()})
+		}
+		if r.to.Pinned() == nil {
+			all = append(all, Destination{r.to.URL.Hostname(), r.to.Port()})
+		}
+	}
+	return all
+}
+
+// Aftermath is what playing has left in a share of a script.
+type Aftermath struct {
+	RanOut   string
+	Setups   uint64
+	Secrets  []string
+	Log      accesslog.Counts
+	LogError string
+}
+
+// Aftermath is since the last call.
+func (s *Script) Aftermath() Aftermath {
+	a := Aftermath{RanOut: s.RanOut(), Setups: s.setups.Swap(0), Secrets: s.Request.Secrets[s.secretsTold:]}
+	if s.secretsTold = len(s.Request.Secrets); s.Replay != nil {
+		if a.Log = s.Replay.Log.Counts; s.Replay.Log.Err != nil {
+			a.LogError = s.Replay.Log.Err.Error()
+		}
+	}
+	return a
+}
+
+// Absorb makes s as if it had been played here.
+func (s *Script) Absorb(a Aftermath) {
+	if s.setups.Add(a.Setups); a.RanOut != "" {
+		s.ranOut.Store(&a.RanOut)
+	}
+	if s.Request.Secrets = append(s.Request.Secrets, a.Secrets...); s.Replay != nil {
+		if s.Replay.Log.Counts = a.Log; a.LogError != "" {
+			s.Replay.Log.Err = errors.New(a.LogError)
+		}
+	}
+}
