@@ -102,18 +102,22 @@ func printPhases(setups []string, runs map[string][]phases) {
 	fmt.Print("\n| Fault | Match | Good replies a second | Errors | Degraded | p50 | p99 | Calls to what failed | Recovery |\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n")
 	for _, i := range []int{0, 1, 3, 5} {
 		for _, setup := range setups {
+			ranged := func(format string, phase int, figure func(store.Phase) float64) string {
+				return strings.ReplaceAll(rig.Spread(format, *rounds, func(round int) float64 { return figure(runs[setup][round][phase]) }), "+Inf s", "never")
+			}
 			cell := func(format string, phase int, figure func(store.Phase) float64) string {
-				return rig.Spread(format, *rounds, func(round int) float64 { return figure(runs[setup][round][phase]) })
+				median, _, _ := strings.Cut(ranged(format, phase, figure), " (")
+				return median
 			}
 			fault, calls, recovery := "none", "", ""
 			if i > 0 {
 				fault = runs[setup][0][i].Faults[0]
 				calls = cell("%.1f×", i, func(p store.Phase) float64 { return *cmp.Or(p.Proxies[i/2].Amplification, new(math.NaN())) })
-				recovery = cell("%.1f s", i+1, func(p store.Phase) float64 { return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1))) })
+				recovery = ranged("%.1f s", i+1, func(p store.Phase) float64 { return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1))) })
 			}
 			fmt.Printf("| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", fault, setup,
 				cell("%.0f", i, func(p store.Phase) float64 { return p.OKRate }),
-				cell("%.0f%%", i, func(p store.Phase) float64 { return 100 * float64(p.Errors) / float64(p.OK+p.Errors) }),
+				ranged("%.0f%%", i, func(p store.Phase) float64 { return 100 * float64(p.Errors) / float64(p.OK+p.Errors) }),
 				cell("%.0f%%", i, func(p store.Phase) float64 { return 100 * p.DegradedShare }),
 				cell("%.0f ms", i, func(p store.Phase) float64 { return *p.Latency.P50 }),
 				cell("%.0f ms", i, func(p store.Phase) float64 { return *p.Latency.P99 }), calls, recovery)

@@ -67,8 +67,9 @@ type Options struct {
 	// IgnoreStuck keeps calls that are not coming back from opening it, for when a timeout
 	// ends each and a limiter bounds their number.
 	IgnoreStuck bool
-	// Cooldown is the first time that it stays open; by default 1 s. That doubles with
-	// each relapse, up to MaxCooldown, by default 16 s. Each is shortened by up to a fifth, at random.
+	// Cooldown is the first time that it stays open; by default 1 s. That doubles with each
+	// relapse, and while probes fail it grows to a quarter of the outage so far, up to
+	// MaxCooldown, by default 16 s. Each is shortened by up to a fifth, at random.
 	Cooldown, MaxCooldown time.Duration
 	// Recovery is how long the share of calls takes to grow from a tenth to all; by default 5 s.
 	Recovery time.Duration

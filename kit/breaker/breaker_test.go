@@ -142,9 +142,9 @@ func TestBackingOffAndComingBackGradually(t *testing.T) {
 	simulate(t, o, func(r *rig) {
 		ill := taking(0, errFailed)
 		r.untilOpen(ill)
-		// After about 1, 2, 4, 8, 16 and 16 s.
-		if probes := r.offer(48*time.Second, ill); probes != 6 {
-			r.Errorf("%d probes", probes)
+		// Each second at first, and in the end every 16 s.
+		if early, _, late := r.offer(4*time.Second, ill), r.offer(time.Minute, ill), r.offer(64*time.Second, ill); early < 3 || early > 5 || late < 3 || late > 5 {
+			r.Errorf("%d probes at first, and %d later", early, late)
 		}
 		began := time.Now()
 		for r.Stats().State == Open {
@@ -162,9 +162,31 @@ func TestBackingOffAndComingBackGradually(t *testing.T) {
 			r.Error("the cool-down did not start anew")
 		}
 	})
-	if got := fmt.Sprint(states[:2], states[12:15]); got != "[open half-open] [open half-open closed]" {
+	if got := fmt.Sprint(states[:2], states[slices.Index(states, Closed)-2:][:3]); got != "[open half-open] [open half-open closed]" {
 		t.Error(states)
 	}
+}
+
+func TestABreakerAddsLittleToAnOutage(t *testing.T) {
+	for _, outage := range []time.Duration{8 * time.Second, 16 * time.Second, 32 * time.Second} {
+		simulate(t, Options{}, func(r *rig) {
+			r.untilOpen(taking(0, errFailed))
+			if r.offer(outage, taking(0, errFailed)); r.offer(outage/4+20*ms, well) == 0 {
+				r.Errorf("it is still open after an outage of %s", outage)
+			}
+		})
+	}
+}
+
+func TestEachRelapseDoublesTheCooldown(t *testing.T) {
+	simulate(t, Options{}, func(r *rig) {
+		for cooldown := time.Second; cooldown <= 16*time.Second; cooldown *= 2 {
+			r.untilOpen(taking(0, errFailed))
+			if r.offer(cooldown*3/4, well) > 0 || r.offer(cooldown/4+100*ms, well) < probes {
+				r.Errorf("it was not open for %s", cooldown)
+			}
+		}
+	})
 }
 
 func TestProbes(t *testing.T) {

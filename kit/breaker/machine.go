@@ -68,6 +68,7 @@ type machine struct {
 	slow                     time.Duration
 
 	relapses, slowProbes   int
+	downSince              time.Duration // when it last let more than probes through
 	until                  time.Duration // the end of the cool-down, or of the wait for probes
 	credit                 float64       // towards the next call while recovering
 	ended, refused, opened uint64
@@ -87,8 +88,16 @@ func (m *machine) trip(why Reason, now time.Duration) {
 	if m.current.stage == closed && now-m.current.began > o.Window {
 		m.relapses, m.slowProbes = 0, 0
 	}
-	cooldown := time.Duration(min(float64(o.Cooldown)*float64(uint64(1)<<min(m.relapses, 60)), float64(o.MaxCooldown)))
-	m.until, m.reason, m.relapses, m.opened = now+cooldown-rand.N(cooldown/5+1), why, m.relapses+1, m.opened+1
+	if m.current.stage != probing {
+		m.downSince = now
+	}
+	// A failed probe shows no harm of our doing, and doubling for it could double the outage.
+	if m.current.stage != probing || why != Errors {
+		m.relapses++
+	}
+	doubled := float64(o.Cooldown) * float64(uint64(1)<<min(m.relapses-1, 60))
+	cooldown := time.Duration(min(max(doubled, float64(now-m.downSince)/4), float64(o.MaxCooldown)))
+	m.until, m.reason, m.opened = now+cooldown-rand.N(cooldown/5+1), why, m.opened+1
 	m.enter(open, now)
 }
 

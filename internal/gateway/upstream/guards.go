@@ -14,6 +14,9 @@ import (
 // A request waits for at most so long in an overload, and in a burst.
 const overloadQueueing, longestQueueing = 500 * time.Millisecond, 5 * time.Second
 
+// An open breaker is an outage for every route, and the limiter keeps returning traffic from doing harm. So both are short.
+const longestOpen, comingBack = 2 * time.Second, 2 * time.Second
+
 // guards stand before all of an upstream's servers. Either may be nil.
 type guards struct {
 	settings guardSettings
@@ -41,7 +44,7 @@ func newGuards(name string, s guardSettings, around Surroundings) *guards {
 		g.limiter = limiter.New(limiter.Options{Name: name, MaxWait: min(s.queueing, overloadQueueing), BurstWait: s.queueing, Pressure: around.Pressure, Remote: true})
 	}
 	if s.breaker {
-		g.breaker = breaker.New(breaker.Options{Name: name, Slow: s.slow, IgnoreStuck: true, OnChange: func(state breaker.State, why breaker.Reason) {
+		g.breaker = breaker.New(breaker.Options{Name: name, Slow: s.slow, IgnoreStuck: true, MaxCooldown: longestOpen, Recovery: comingBack, OnChange: func(state breaker.State, why breaker.Reason) {
 			around.Log.Warn("breaker "+state.String(), "upstream", name, "opened_for", why)
 		}})
 	}
