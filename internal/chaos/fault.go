@@ -71,6 +71,7 @@ func (f Fault) With(g Fault) Fault {
 type Setting struct {
 	Name, About string
 	Unit        Unit
+	Effect      Effect
 	// Phrase puts a value in words, for a breaking point. It is empty for a setting that has no strength.
 	Phrase string
 	Set    func(f *Fault, text string) error
@@ -93,18 +94,18 @@ const (
 
 // Settings is all that there are.
 var Settings = []Setting{
-	{"delay", "hold every reply for this long", Time, "a delay of %s", setTime(func(f *Fault) *time.Duration { return &f.Delay })},
-	{"jitter", "and for up to this much more or less, keeping the order", Time, "a jitter of %s", setTime(func(f *Fault) *time.Duration { return &f.Jitter })},
-	{"bandwidth", "bytes a second each way, over all connections, as 500kB or 10Mbit", Speed, "a bandwidth of %s", setBandwidth},
-	{"resets", "reset the connection at this share of calls", Share, "%s of calls reset", setShare(func(f *Fault) *float64 { return &f.Resets })},
-	{"partition", "silently hold back requests, replies or both", Way, "a partition of %s", setPartition},
-	{"tls_fail", "refuse this share of TLS handshakes", Share, "%s of handshakes failing", setShare(func(f *Fault) *float64 { return &f.TLSFailures })},
-	{"tls_stall", "leave this share of them unanswered", Share, "%s of handshakes stalling", setShare(func(f *Fault) *float64 { return &f.TLSStalls })},
-	{"reconnect", "reset every open connection as the fault begins", YesOrNo, "", setReconnect},
-	{"errors", "answer this share of HTTP requests with an error", Share, "%s of calls failing", setShare(func(f *Fault) *float64 { return &f.Errors })},
-	{"status", "that error's (default 503)", Code, "", setStatus},
-	{"truncate", "cut this share of HTTP bodies short", Share, "%s of bodies cut short", setShare(func(f *Fault) *float64 { return &f.Truncations })},
-	{"slowdown", "hold an HTTP request this long for each one that is held, as a backend that slows with its load", Time, "a slowdown of %s", setTime(func(f *Fault) *time.Duration { return &f.Slowdown })},
+	{"delay", "hold every reply for this long", Time, delaying, "a delay of %s", setTime(func(f *Fault) *time.Duration { return &f.Delay })},
+	{"jitter", "and for up to this much more or less, keeping the order", Time, delaying, "a jitter of %s", setTime(func(f *Fault) *time.Duration { return &f.Jitter })},
+	{"bandwidth", "bytes a second each way, over all connections, as 500kB or 10Mbit", Speed, throttling, "a bandwidth of %s", setBandwidth},
+	{"resets", "reset the connection at this share of calls", Share, resetting, "%s of calls reset", setShare(func(f *Fault) *float64 { return &f.Resets })},
+	{"partition", "silently hold back requests, replies or both", Way, partitioning, "a partition of %s", setPartition},
+	{"tls_fail", "refuse this share of TLS handshakes", Share, failingTLS, "%s of handshakes failing", setShare(func(f *Fault) *float64 { return &f.TLSFailures })},
+	{"tls_stall", "leave this share of them unanswered", Share, stallingTLS, "%s of handshakes stalling", setShare(func(f *Fault) *float64 { return &f.TLSStalls })},
+	{"reconnect", "reset every open connection as the fault begins", YesOrNo, reconnecting, "", setReconnect},
+	{"errors", "answer this share of HTTP requests with an error", Share, erring, "%s of calls failing", setShare(func(f *Fault) *float64 { return &f.Errors })},
+	{"status", "that error's (default 503)", Code, erring, "", setStatus},
+	{"truncate", "cut this share of HTTP bodies short", Share, truncating, "%s of bodies cut short", setShare(func(f *Fault) *float64 { return &f.Truncations })},
+	{"slowdown", "hold an HTTP request this long for each one that is held, as a backend that slows with its load", Time, slowing, "a slowdown of %s", setTime(func(f *Fault) *time.Duration { return &f.Slowdown })},
 }
 
 func setTime(field func(*Fault) *time.Duration) func(*Fault, string) error {

@@ -121,18 +121,18 @@ func (l *link) admits(data []byte, f *Fault) bool {
 	} else if !l.multiplexed {
 		l.calls.Add(1)
 	}
-	if l.strikes(resetRoll, f.Resets) {
+	if l.strikes(resetting, f.Resets) {
 		l.close(true)
 		return false
 	}
 	if l.shaking = l.turns <= helloWithin && isClientHello(data); !l.shaking {
 		return true
 	}
-	if l.strikes(tlsFailureRoll, f.TLSFailures) {
+	if l.strikes(failingTLS, f.TLSFailures) {
 		l.client.Write(handshakeFailure)
 		l.close(false)
 		return false
 	}
-	l.stalled.Store(l.strikes(tlsStallRoll, f.TLSStalls))
+	l.stalled.Store(l.strikes(stallingTLS, f.TLSStalls))
 	return true
 }

@@ -27,29 +27,12 @@ type Proxy struct {
 	queued   atomic.Int64 // bytes, in all streams
 	running  sync.WaitGroup
 
-	connections, calls, struck, refused, unreachable atomic.Uint64
-	dice                                             [rolls]dice
+	connections, calls, refused, unreachable atomic.Uint64
+	struck, chances                          [effects]atomic.Uint64
+	dice                                     [effects]dice
 
 	mu    sync.Mutex
 	links map[*link]struct{} // guarded by mu; nil once it is closed
-}
-
-// Counts is what has passed through a proxy.
-type Counts struct {
-	Connections uint64 `json:"connections"`
-	// Calls is the times that a client spoke first or after a reply, or in HTTP mode, requests.
-	Calls uint64 `json:"calls"`
-	// Struck is the times that a fault acted on something.
-	Struck uint64 `json:"struck"`
-	// Refused is what was turned away for a limit of the proxy's own.
-	Refused uint64 `json:"refused,omitempty"`
-	// Unreachable is the times that the far side could not be connected to.
-	Unreachable uint64 `json:"unreachable,omitempty"`
-}
-
-// Since is what c has beyond earlier.
-func (c Counts) Since(earlier Counts) Counts {
-	return Counts{c.Connections - earlier.Connections, c.Calls - earlier.Calls, c.Struck - earlier.Struck, c.Refused - earlier.Refused, c.Unreachable - earlier.Unreachable}
 }
 
 // state is a fault for as long as it is in force.
@@ -100,13 +83,8 @@ func (p *Proxy) Set(f Fault) {
 	}
 	close(p.state.Swap(&state{Fault: f, over: make(chan struct{})}).over)
 	if f.Reconnect {
-		p.struck.Add(uint64(p.resetAll(false)))
+		p.struck[reconnecting].Add(uint64(p.resetAll(false)))
 	}
-}
-
-// Counts is since the start.
-func (p *Proxy) Counts() Counts {
-	return Counts{p.connections.Load(), p.calls.Load(), p.struck.Load(), p.refused.Load(), p.unreachable.Load()}
 }
 
 // Close resets every connection.
@@ -175,35 +153,4 @@ func (p *Proxy) dial(ctx context.Context) (net.Conn, error) {
 		p.unreachable.Add(1)
 	}
 	return conn, err
-}
-
-// Each kind of choice has dice of its own, so that one's sequence doesn't depend on how the others interleave.
-const (
-	jitterRoll = iota
-	resetRoll
-	tlsFailureRoll
-	tlsStallRoll
-	errorRoll
-	truncationRoll
-	rolls
-)
-
-type dice struct {
-	mu     sync.Mutex
-	random *rand.Rand // guarded by mu
-}
-
-func (d *dice) roll() float64 {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.random.Float64()
-}
-
-// strikes is true that share of times.
-func (p *Proxy) strikes(kind int, share float64) bool {
-	if share == 0 || p.dice[kind].roll() >= share {
-		return false
-	}
-	p.struck.Add(1)
-	return true
 }

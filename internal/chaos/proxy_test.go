@@ -147,7 +147,7 @@ func TestASeedRepeatsTheResets(t *testing.T) {
 			conn.Close()
 		}
 	}
-	if n := strings.Count(fates[0], "x"); fates[0] != fates[1] || n < 40 || n > 80 || first.Counts() != (Counts{Connections: 200, Calls: 200, Struck: uint64(n)}) {
+	if n := strings.Count(fates[0], "x"); fates[0] != fates[1] || n < 40 || n > 80 || first.Counts().Connections != 200 || first.Counts().Calls != 200 || first.Counts().Struck != uint64(n) {
 		t.Errorf("%+v\n%s\n%s", first.Counts(), fates[0], fates[1])
 	}
 }

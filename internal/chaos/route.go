@@ -17,9 +17,6 @@ type Route struct {
 
 // SetListen takes a port alone for one on loopback.
 func (r *Route) SetListen(text string) error {
-	if !strings.Contains(text, ":") {
-		text = ":" + text
-	}
 	host, port, ok := splitAddress(text)
 	if !ok {
 		return errors.New("write a port, or a host and a port, such as 127.0.0.1:15432")
@@ -44,6 +41,9 @@ func (r *Route) SetTo(text string) error {
 }
 
 func splitAddress(text string) (host, port string, ok bool) {
+	if !strings.Contains(text, ":") {
+		text = ":" + text
+	}
 	host, port, err := net.SplitHostPort(text)
 	number, badPort := strconv.ParseUint(port, 10, 16)
 	return host, strconv.Itoa(int(number)), err == nil && badPort == nil && !strings.ContainsFunc(host, func(r rune) bool { return r <= ' ' || strings.ContainsRune("/@?#[]", r) })

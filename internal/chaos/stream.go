@@ -87,11 +87,13 @@ func (s *stream) pass(p piece, now *state) bool {
 	if direct {
 		return s.deliver(p)
 	}
-	if hindered {
-		l.struck.Add(1)
+	for e, acts := range [...]bool{delaying: delayed, throttling: now.Bandwidth > 0, partitioning: now.Partition&s.direction != 0} {
+		if acts && p.end == nil {
+			l.struck[e].Add(1)
+		}
 	}
 	if p.data = bytes.Clone(p.data); delayed {
-		p.due = time.Now().Add(now.Delay + time.Duration(float64(now.Jitter)*(2*l.dice[jitterRoll].roll()-1)))
+		p.due = time.Now().Add(now.Delay + time.Duration(float64(now.Jitter)*(2*l.dice[delaying].roll()-1)))
 	}
 	for !s.enqueue(p) {
 		select {

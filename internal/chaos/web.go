@@ -96,7 +96,7 @@ func (w *web) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	case now.Slowdown > 0 && !w.hold(now):
 		p.refused.Add(1)
 		http.Error(reply, "brunt chaos holds too many requests", http.StatusServiceUnavailable)
-	case p.strikes(errorRoll, now.Errors):
+	case p.strikes(erring, now.Errors):
 		http.Error(reply, "a fault injected by brunt chaos", cmp.Or(now.Status, http.StatusServiceUnavailable))
 	default:
 		reply.Header()["Content-Type"] = nil // or net/http would guess one
@@ -112,7 +112,7 @@ func (w *web) hold(now *state) bool {
 	if crowd > maxHeld {
 		return false
 	}
-	w.proxy.struck.Add(1)
+	w.proxy.struck[slowing].Add(1)
 	sleep(min(time.Duration(crowd)*now.Slowdown, max(longestHold, now.Slowdown)), nil, now.over)
 	return true
 }
@@ -137,7 +137,7 @@ func (w *web) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func (w *web) truncate(reply *http.Response) error {
 	hasBody := reply.ContentLength != 0 && reply.StatusCode != http.StatusSwitchingProtocols && reply.Request.Method != http.MethodHead
-	if hasBody && w.proxy.strikes(truncationRoll, w.proxy.state.Load().Truncations) {
+	if hasBody && w.proxy.strikes(truncating, w.proxy.state.Load().Truncations) {
 		reply.Body = &halved{reply.Body, reply.ContentLength}
 	}
 	return nil

@@ -38,6 +38,10 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 				return fmt.Errorf("--to: %w", err)
 			} else if err := spell.Check(); err != nil {
 				return err
+			} else if route.HTTP && spell.NeedsTLS() {
+				return errors.New("TLS faults need traffic that is encrypted, and --to is http://")
+			} else if written == nil && spell.At+spell.For > 0 {
+				return errors.New("--at and --for time a fault, so name one, such as --delay 200ms")
 			}
 			route.HTTP, spell.Settings = route.HTTP || spell.NeedsHTTP(), strings.Join(written, ", ")
 			proxy, err := chaos.Start(route, seed)
@@ -53,7 +57,7 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 			inflict(command.Context(), proxy, spell, say)
 			<-command.Context().Done()
 			c := proxy.Counts()
-			say(fmt.Sprintf("Connections: %d. Calls: %d. Struck by the fault: %d. Not passed on, for a limit or a failed connect: %d.", c.Connections, c.Calls, c.Struck, c.Refused+c.Unreachable))
+			say(fmt.Sprintf("Connections: %d. Calls: %d. Times that the fault acted: %d. Not passed on, for a limit or a failed connect: %d.", c.Connections, c.Calls, c.Struck, c.Refused+c.Unreachable))
 			return nil
 		},
 	}

@@ -85,6 +85,26 @@ func TestAFaultThatTouchesNothingIsNoPass(t *testing.T) {
 	}
 }
 
+func TestPausesAreNoAmplification(t *testing.T) {
+	path := dependent(t, "faults: [{at: 2s, for: 2s, delay: 1ms}]", func(_ http.ResponseWriter, call func() bool) { call() })
+	text, _ := os.ReadFile(path)
+	os.WriteFile(path, bytes.Replace(text, []byte("steps: ["), []byte("steps: [{think: 1500ms}, "), 1), 0o600)
+	for _, p := range result(t, "run --no-observe -R 50 -d 6s "+path).Phases {
+		if times := *p.Proxies[0].Amplification; times > 1.5 || p.OK != 100 {
+			t.Errorf("%s: %.1f times the calls, and %d ok", p.Title(), times, p.OK)
+		}
+	}
+}
+
+func TestNoHandshakeIsNoBreakingPoint(t *testing.T) {
+	path := dependent(t, "faults: [{tls_fail: 1%, reconnect: true}]\nslo: errors<90%,p50<5s", func(_ http.ResponseWriter, call func() bool) { call() })
+	text, _ := os.ReadFile(path)
+	os.WriteFile(path, bytes.Replace(text, []byte(`to: "http://`), []byte(`to: "`), 1), 0o600)
+	if run := result(t, "find --by faults -R 100 -d 300ms "+path); run.Outcome() != store.OutcomeInconclusive || !strings.Contains(summary(run), "may not be encrypted") {
+		t.Error(summary(run))
+	}
+}
+
 func TestABreakingPointIsFoundAndCompared(t *testing.T) {
 	path := dependent(t, "faults: [{name: flaky, errors: 1%}]\nslo: errors<25%,p50<1s", func(w http.ResponseWriter, call func() bool) {
 		if first := call(); !first && !call() { // so a quarter fail when half of the calls do

@@ -172,6 +172,22 @@ func TestAWorkerThatFallsBehindIsNamed(t *testing.T) {
 	}
 }
 
+func TestWorkersHaveEqualShares(t *testing.T) {
+	r, dir := newFleetRig(t), t.TempDir()
+	if run := result(t, "run -c 4 -n 30 "+r.url+r.flags); run.Workers[0].Requests.OK != 10 || !strings.Contains(summary(run), "-c 4 was taken as 3") {
+		t.Error(summary(run))
+	}
+	os.WriteFile(dir+"/one.csv", []byte("id\n1\n"), 0o600)
+	os.WriteFile(dir+"/s.yaml", fmt.Appendf(nil, "base: %s\nfeeds: {p: {file: one.csv, at_end: stop}}\nflows: [{name: a, steps: [{get: '/{{p.id}}'}]}, {name: b, weight: 20, steps: [{get: /}]}]", r.url), 0o600)
+	if run := result(t, "run -R 150 -d 1m "+dir+"/s.yaml"+r.flags); !strings.Contains(summary(run), "a worker's share of the feed p ran out") {
+		t.Error(summary(run))
+	}
+	tooFew := start(t, "run -c 2 -n 9 --store "+dir+" "+dir+"/s.yaml"+r.flags)
+	if tooFew.Wait(); !strings.Contains(tooFew.stderr.String(), "leaves some of the 3 with none") {
+		t.Error(&tooFew.stderr)
+	}
+}
+
 func TestEveryCommandTakesAFleet(t *testing.T) {
 	r, log := newFleetRig(t), filepath.Join(t.TempDir(), "access.log")
 	var lines string

@@ -47,7 +47,7 @@ sends its next request when the last is answered. A wrk command line runs as it 
 			}
 			if shape.Duration == 0 && shape.Count == 0 && (shape.Rate > 0 || len(setup.Script.Stages) == 0) {
 				if shape.Duration = defaultDuration; faults.Spells != nil {
-					shape.Duration = faults.End() + experiment.AfterFaults
+					shape.Duration = faults.End() + max(experiment.AfterFaults, faults.RecoverWithin+experiment.AfterFaults/2)
 				}
 			}
 			if shape.Rate > 0 && shape.Duration == 0 && float64(shape.Count)/shape.Rate > load.MaxDuration.Seconds() {

@@ -22,11 +22,14 @@ type breaker struct {
 	point         *store.BreakingPoint
 	within        stats.SLO
 	struck, calls uint64
+	chances       map[string]uint64 // that a share had to act, by the step's strength
 }
 
 const (
 	faultStep    = 3 * time.Second
 	settleWithin = 30 * time.Second
+	// fewestChances keeps the share that a step really had within about ten points of its own.
+	fewestChances = 30
 )
 
 // FindBreakingPoints takes the scenario's faults one at a time, and varies the first
@@ -55,12 +58,13 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 // baseline reports whether the rate holds with no fault. Its figures are the run's.
 func (b *breaker) baseline(ctx context.Context) bool {
 	if len(b.SLO) == 0 {
-		b.SLO = b.Script.Chaos.Before
-	}
-	if len(b.SLO) == 0 {
 		b.SLO = b.Script.Chaos.During
 	}
 	b.settleSLO()
+	if before := b.Script.Chaos.Before; before != nil {
+		defer func(usual stats.SLO) { b.SLO = usual }(b.SLO)
+		b.SLO = withErrorBound(before)
+	}
 	b.Audience.Say(fmt.Sprintf("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.", b.perSecond(b.StartRate)))
 	var step measuredStep
 	for try := 0; try == 0 || try == 1 && step.Verdict != store.Pass && !b.stopped(ctx); try++ {
@@ -89,7 +93,7 @@ func (b *breaker) searchFault(ctx context.Context, spell chaos.Spell) {
 	if b.within = b.Script.Chaos.SLOOf(chaos.Phase{Spells: []chaos.Spell{spell}}); b.within == nil {
 		b.within = b.SLO
 	}
-	b.within, b.struck, b.calls = withErrorBound(b.within), 0, 0
+	b.within, b.struck, b.calls, b.chances = withErrorBound(b.within), 0, 0, map[string]uint64{}
 	b.run.BreakingPoints = append(b.run.BreakingPoints, store.BreakingPoint{Fault: spell.Name, Setting: spell.Varied.Name, Unit: spell.Varied.Unit, Objective: b.within.String(), Steps: []store.Step{}})
 	b.point = &b.run.BreakingPoints[len(b.run.BreakingPoints)-1]
 	b.Audience.Say(fmt.Sprintf("%s: varying %s, within %s.", spell.Name, spell.Varied.Name, b.within))
@@ -120,6 +124,10 @@ func (b *breaker) searchFault(ctx context.Context, spell chaos.Spell) {
 	if b.point.Conclusive = whole && b.struck > 0; whole && b.struck == 0 {
 		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
 		b.warn(untouched(spell, b.calls))
+	} else if whole && held >= 0 && failed < len(rungs) && spell.Varied.Unit == chaos.Share && b.chances[rungs[held].Text] < fewestChances {
+		b.point.Conclusive = false
+		b.warn(fmt.Sprintf("at %s, the fault %q had only %d chances to act, so that step may have held by luck. It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
+			rungs[held].Text, spell.Name, b.chances[rungs[held].Text], fewestChances))
 	}
 }
 
@@ -174,7 +182,8 @@ func (b *breaker) try(ctx context.Context, rung chaos.Rung) measuredStep {
 	for _, byProxy := range performance.End() {
 		for j, counts := range byProxy {
 			if b.Rig.Routes[j].Name == spell.Proxy {
-				b.struck, b.calls = b.struck+counts.Struck, b.calls+counts.Calls
+				struck, chances := counts.Of(spell.Varied.Effect)
+				b.struck, b.calls, b.chances[rung.Text] = b.struck+struck, b.calls+counts.Calls, b.chances[rung.Text]+chances
 			}
 		}
 	}
@@ -200,7 +209,7 @@ func (b *breaker) settle(ctx context.Context, after chaos.Rung) bool {
 			break
 		} else if time.Now().After(until) && !b.stopped(ctx) {
 			b.run.Stopped = store.Unresponsive
-			b.warn(fmt.Sprintf("the search ended early, because the service stayed %s after %s: %s later, %s", ill, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail))
+			b.point.Aftermath = fmt.Sprintf("stayed %s after %s: %s later, %s", ill, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail)
 		}
 	}
 	return !b.stopped(ctx)

@@ -65,7 +65,7 @@ func FindConnections(ctx context.Context, setup Setup, settings Search) (*store.
 	c.conclude()
 	if result := s.run.Capacity; result.FailsAt == nil && result.Conclusive && !capped {
 		s.run.LimitedBy, result.Conclusive = load.ByGenerator, false
-		s.warn("brunt may open no more files; raise `ulimit -n` to go higher")
+		s.warn(s.cramped())
 	}
 	return s.finish(ctx), nil
 }

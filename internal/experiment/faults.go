@@ -40,6 +40,11 @@ func checkDrill(t *chaos.Timeline, plan load.Plan) error {
 	case late >= 0:
 		return fmt.Errorf("the fault %q begins at %s, and the run lasts only %s", t.Spells[late].Name, t.Spells[late].At, plan.Duration)
 	}
+	for _, p := range chaos.Phases(t.Spells, plan.Duration) {
+		if p.Name == chaos.After && p.To-p.From <= t.RecoverWithin {
+			return fmt.Errorf("recover_within is %s, so the time with no fault from %s to %s is too short to judge it", t.RecoverWithin, p.From, p.To)
+		}
+	}
 	return nil
 }
 
@@ -109,13 +114,13 @@ func (d *drill) phase(i int, traffic [][]chaos.Counts) store.Phase {
 		d.warnOfProxy(t, p)
 		figures.Proxies = append(figures.Proxies, t)
 	}
-	figures.SLO = d.verdict(p, d.result.Phase(d.slices[i][len(d.slices[i])-1]), figures)
+	d.verdict(p, d.result.Phase(d.slices[i][len(d.slices[i])-1]), &figures)
 	return figures
 }
 
 func (d *drill) warnOfProxy(t store.Traffic, p chaos.Phase) {
 	for _, spell := range p.Spells {
-		if spell.Proxy == t.Name && t.Struck == 0 && p.To-p.From >= time.Second {
+		if struck, _ := t.Of(spell.Varied.Effect); spell.Proxy == t.Name && struck == 0 && p.To-p.From >= time.Second {
 			d.warn(untouched(spell, t.Calls))
 		}
 	}
@@ -131,27 +136,31 @@ func untouched(spell chaos.Spell, calls uint64) string {
 	advice := "there may have been too little traffic"
 	if calls == 0 {
 		advice = "nothing went through the proxy " + spell.Proxy + "; point the service at the address that it listens on"
+	} else if spell.NeedsTLS() && spell.Reconnect {
+		advice = "no TLS handshake came while it lasted, so this traffic may not be encrypted"
 	} else if spell.NeedsTLS() {
 		advice = "no TLS handshake came while it lasted; add reconnect: true to force some"
 	}
 	return fmt.Sprintf("the fault %q touched nothing, so it shows nothing: %s", spell.Name, advice)
 }
 
-// verdict is nil for a phase with no objective.
-func (d *drill) verdict(p chaos.Phase, counted *load.Part, figures store.Phase) *store.SLO {
+// verdict leaves a phase that has no objective without an SLO.
+func (d *drill) verdict(p chaos.Phase, counted *load.Part, figures *store.Phase) {
 	slo, within := d.timeline.SLOOf(p), d.timeline.RecoverWithin
-	outcomes := counted.Outcomes()
-	v := &store.SLO{Objective: slo.String(), Missed: slo.Missed(outcomes).Describe(outcomes)}
-	if counted.Latency.Count() == 0 || p.Name == chaos.After && p.To-p.From <= within {
-		if len(slo) > 0 {
-			d.warn(fmt.Sprintf("the SLO of the phase from %s was not judged, for want of samples", p.From))
-		}
-		*v = store.SLO{}
+	unjudged := func(what string) {
+		figures.Unjudged = true
+		d.warn(fmt.Sprintf("the phase from %s had too little time or too few requests to judge %s", p.From, what))
+	}
+	var v store.SLO
+	if outcomes := counted.Outcomes(); counted.Latency.Count() > 0 {
+		v = store.SLO{Objective: slo.String(), Missed: slo.Missed(outcomes).Describe(outcomes)}
+	} else if len(slo) > 0 {
+		unjudged(slo.String())
 	}
 	if r := figures.Recovery; p.Name == chaos.After && within > 0 {
 		switch goal := "recovery within " + within.String(); {
 		case r == nil || r.Seconds == nil && p.To-p.From <= within:
-			d.warn(fmt.Sprintf("the phase from %s was too short to judge %s", p.From, goal))
+			unjudged(goal)
 		case r.Seconds == nil:
 			v.Missed = "it did not recover"
 			fallthrough
@@ -161,10 +170,9 @@ func (d *drill) verdict(p chaos.Phase, counted *load.Part, figures store.Phase) 
 			}
 		}
 	}
-	if v.Met = v.Missed == ""; v.Objective == "" {
-		return nil
+	if v.Met = v.Missed == ""; v.Objective != "" {
+		figures.SLO = &v
 	}
-	return v
 }
 
 // judge adds the phases' objectives to the run's.

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,11 +48,43 @@ func (s Setup) room() int {
 	if s.Fleet == nil {
 		return load.DescriptorRoom(max(s.Threads, 1))
 	}
-	least := load.MaxConnections
-	for _, w := range s.Fleet.Workers() {
-		least = min(least, w.Room)
+	return min(s.tightest().Room*s.generators(), load.MaxConnections)
+}
+
+func (s Setup) tightest() fleet.Presence {
+	return slices.MinFunc(s.Fleet.Workers(), func(a, b fleet.Presence) int { return cmp.Compare(a.Room, b.Room) })
+}
+
+// cramped says who decides the room, and how to widen it.
+func (s Setup) cramped() string {
+	if s.Fleet == nil {
+		return "brunt may open no more files; raise `ulimit -n` to go higher"
 	}
-	return min(least*s.generators(), load.MaxConnections)
+	w := s.tightest()
+	return fmt.Sprintf("the worker %s may open only %d connections, and all have equal shares; raise its `ulimit -n`", w.Name, w.Room)
+}
+
+// blameTightest makes a worker's want of descriptors a limit of that worker's.
+func (s *session) blameTightest(result *load.Result) {
+	if limit, _ := result.Limit(s.SLO); s.Fleet == nil || limit != load.ByConnections || s.Connections < s.room() {
+		return
+	}
+	for i, m := range result.Members {
+		if w := s.tightest(); m.Name == w.Name {
+			result.Members[i].Strain = fmt.Sprintf("it may open only %d connections, and all have equal shares; raise its `ulimit -n`", w.Room)
+		}
+	}
+}
+
+// shareEvenly keeps any worker from having fewer connections or users for as many starts and rows.
+func (s *session) shareEvenly() error {
+	asked, n := s.Connections, s.generators()
+	if asked > 0 && asked < n {
+		return InputError{fmt.Errorf("-c %d is for all workers together, and leaves some of the %d with none", asked, n)}
+	} else if s.Connections -= asked % n; s.Connections != asked {
+		s.warn(fmt.Sprintf("-c %d was taken as %d, so that the %d workers have equal shares", asked, s.Connections, n))
+	}
+	return nil
 }
 
 func (s Setup) generators() int {

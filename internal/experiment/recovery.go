@@ -44,25 +44,33 @@ func ailment(now, usual load.Moment) (store.Ailment, string) {
 	return "", ""
 }
 
+// outage reports whether a fifth more of the requests than usual failed or were degraded.
+func outage(now, usual load.Moment) bool {
+	share := func(m load.Moment) float64 { return float64(m.NotOK+m.Degraded) / ended(m) }
+	return share(now) >= share(usual)+0.2
+}
+
 // recovery judges the ticks from the end of a fault. usual is from so many ticks
 // before any. It is nil if they are too few to tell.
 func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *store.Recovery {
 	const fewestRequests = 10
 	window := max(ticksInSecond, int(math.Ceil(fewestRequests*float64(usualTicks)/ended(usual))))
-	if to-from < 2*window || usual.OK == 0 {
+	if to-from < window+ticksInSecond || usual.OK == 0 {
 		return nil
 	}
-	// Once it has been well for a while, only trouble that outlasts a hiccup is a relapse.
+	// Once it has been well, a hiccup is no relapse: a busy machine has those.
 	wellFor, hiccup := 3*window, 5*window/2
 	well, illSince, last := from, -1, to-window
 	for tick := from; tick <= last; tick++ {
-		if ill, _ := ailment(all.between(tick, tick+window), usual); ill == "" {
+		now := all.between(tick, tick+window)
+		ill, _ := ailment(now, usual)
+		if ill == "" {
 			illSince = -1
 			continue
 		} else if illSince < 0 {
 			illSince = tick
 		}
-		if illSince-well < wellFor || tick-illSince >= hiccup {
+		if tick == well || tick-illSince >= hiccup || ill != store.Slow && (illSince-well < wellFor || outage(now, usual)) {
 			well = tick + 1
 		}
 	}

@@ -12,14 +12,19 @@ import (
 func TestRecovery(t *testing.T) {
 	const ms = time.Millisecond
 	// A letter is half a second.
-	kinds := map[rune]load.Moment{'.': {OK: 10, Waited: 50 * ms}, 'x': {OK: 5, NotOK: 5, Waited: 25 * ms}, 'd': {OK: 10, Degraded: 9, Waited: 50 * ms}, 's': {OK: 10, Waited: 5000 * ms}}
+	kinds := map[rune]load.Moment{'.': {OK: 10, Waited: 50 * ms}, 'x': {OK: 5, NotOK: 5, Waited: 25 * ms}, 'e': {OK: 9, NotOK: 1, Waited: 45 * ms}, 'd': {OK: 10, Degraded: 9, Waited: 50 * ms}, 's': {OK: 10, Waited: 5000 * ms}}
 	for story, want := range map[string]string{
 		"....................": "0",
 		"xxx.................": "1.5",
 		"xxsssd..............": "3",
 		"xx..x...............": "2.5",
 		"xx..........s.......": "1",
-		"xx.................x": "1",
+		"..s.................": "0",
+		"xx.................e": "1",
+		"xx..........e.......": "1",
+		"xx..........ssssss..": "9",
+		"............xx......": "7",
+		"xx................xx": "down",
 		"xx........xxxxxx....": "8",
 		"xx..........xxxxxxxx": "down",
 		"xxxxxxxxxxxxxxxxxxxx": "down",

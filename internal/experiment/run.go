@@ -40,7 +40,8 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.steady = false; highest == 0 {
+	// Phases can be compared only once flows that pause have filled up.
+	if s.steady = faults; highest == 0 {
 		plan.Users = s.users
 	}
 	if highest == 0 && s.Script.Multiplexed() && s.Script.Unit != script.Flows {

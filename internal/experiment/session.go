@@ -114,7 +114,9 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 		s.note(text)
 	}
 	local := s.endpoint.Local()
-	if err = s.launch(ctx, local); err == nil {
+	if err = s.shareEvenly(); err != nil {
+		return nil, err
+	} else if err = s.launch(ctx, local); err == nil {
 		err = s.findSubjects(ctx)
 	}
 	if err == nil {
@@ -158,7 +160,7 @@ func (s *session) size(rate float64, local bool) {
 	}
 	switch {
 	case s.Connections > room && s.Fleet != nil:
-		s.warn(fmt.Sprintf("-c %d is more than the workers may open (%d); raise their `ulimit -n`", s.Connections, room))
+		s.warn(fmt.Sprintf("-c %d is too many: %s", s.Connections, s.cramped()))
 	case s.Connections > room:
 		s.warn(fmt.Sprintf("-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`", s.Connections, limit))
 	case s.Connections > 0:
@@ -207,12 +209,17 @@ func (s *session) play(ctx context.Context, title string, plan load.Plan, cue sc
 	if stopMonitor != nil {
 		s.readings[result] = stopMonitor()
 	}
+	s.blameTightest(result)
 	if lost := result.Lost(); lost != "" && !s.stopped(ctx) {
 		s.run.Stopped, s.run.LimitedBy = store.LostWorker, load.ByGenerator
 		s.warn(lost)
 	}
 	if name := s.Script.RanOut(); name != "" && !s.stopped(ctx) {
-		if s.warn("the feed " + name + " ran out, which ended the load"); s.steady {
+		whose := ""
+		if s.Fleet != nil {
+			whose = "a worker's share of "
+		}
+		if s.warn(whose + "the feed " + name + " ran out, which ended the load"); s.steady {
 			s.run.Stopped = store.Failed
 		}
 	}

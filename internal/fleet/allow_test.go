@@ -65,3 +65,9 @@ func TestABrokerIsShownWithoutSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryServerOfABrokerIsShown(t *testing.T) {
+	if shown := (Broker{URL: "nats://u:p@a:1, tls://u:p@b:2"}).String(); shown != "nats://a:1,tls://b:2" {
+		t.Error(shown)
+	}
+}

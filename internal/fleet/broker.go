@@ -18,10 +18,14 @@ type Broker struct {
 	TLS         *tls.Config // nil to go by the URL and the server
 }
 
-var userPart = regexp.MustCompile(`(^|,)\s*(\w+://)?.*@`)
+// A comma with no scheme after it may be in a password.
+var nextServer, userPart = regexp.MustCompile(`,\s*(\w+://)`), regexp.MustCompile(`(?m)^\s*(\w+://)?.*@`)
 
 // String has no secret.
-func (b Broker) String() string { return userPart.ReplaceAllString(b.URL, "$1$2") }
+func (b Broker) String() string {
+	lines := nextServer.ReplaceAllString(strings.ReplaceAll(b.URL, "\n", ""), "\n$1")
+	return strings.ReplaceAll(userPart.ReplaceAllString(lines, "$1"), "\n", ",")
+}
 
 // connect fails at once if there is no server. Later, it reconnects for as long as it takes.
 func (b Broker) connect(name string, more ...nats.Option) (*nats.Conn, error) {

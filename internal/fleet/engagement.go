@@ -204,7 +204,7 @@ func (e *engagement) open(o order) error {
 	for _, d := range s.Destinations() {
 		place := net.JoinHostPort(d.Host, strconv.Itoa(int(d.Port)))
 		if !e.Allow.Allows(d) {
-			return fmt.Errorf("%s is not on its allow-list; if it should be, start the worker with --allow %s", place, d.Host)
+			return fmt.Errorf("%s is not on its allow-list; if it should be, start the worker with --allow %[1]s", place)
 		} else if !slices.Contains(places, place) {
 			places = append(places, place)
 		}

@@ -52,7 +52,11 @@ func (f *Fleet) Workers() (all []Presence) {
 // Close frees the workers. One that doesn't hear of it frees itself soon after.
 func (f *Fleet) Close() {
 	close(f.closed)
-	each(f.members, func(_ int, m *member) { m.ask(context.Background(), order{Verb: release}, time.Second) })
+	each(f.members, func(_ int, m *member) {
+		if _, err := m.ask(context.Background(), order{Verb: release}, time.Second); err != nil {
+			m.dismiss()
+		}
+	})
 	f.conn.Close()
 }
 
@@ -70,7 +74,7 @@ func (f *Fleet) stir() {
 }
 
 var (
-	errSilent   = fmt.Errorf("nothing was heard from it for %s", lostAfter)
+	errSilent   = fmt.Errorf("no word came for %s", lostAfter)
 	errNoBroker = errors.New("the connection to NATS was lost")
 )
 

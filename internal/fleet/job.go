@@ -28,7 +28,7 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	if err != nil {
 		return nil, Mistake{err}
 	} else if sizes.Connections < n {
-		return nil, Mistake{fmt.Errorf("-c %d is for all workers together, and leaves some of the %d with none", sizes.Connections, n)}
+		return nil, Mistake{fmt.Errorf("%d connections leave some of the %d workers with none", sizes.Connections, n)}
 	}
 	f.jobs++
 	j, failures := &Job{fleet: f, number: f.jobs, script: s, idle: make([]int, n)}, make([]error, n)

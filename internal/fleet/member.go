@@ -44,8 +44,17 @@ func (m *member) lose(why error) {
 	if !m.fleet.conn.IsConnected() {
 		why = errNoBroker
 	}
+	if m.ctx.Err() == nil {
+		m.dismiss()
+	}
 	m.cancel(why)
 	m.fleet.stir()
+}
+
+// dismiss releases a member that is not waited for, in case it can still hear.
+func (m *member) dismiss() {
+	data, _ := json.Marshal(order{Verb: release, Run: m.fleet.run})
+	m.fleet.conn.Publish(orderSubject(m.ID), data)
 }
 
 var (

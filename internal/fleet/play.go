@@ -57,8 +57,8 @@ func (j *Job) Play(ctx context.Context, plan load.Plan, cue script.Cue, watch fu
 				p.drain()
 			}
 		}
-		// The closed model's load is its users, so it is not what was asked once some have ended.
-		if p.someLost() || p.exhausted && !plan.Open() {
+		// Once any has ended, the load is not what was asked.
+		if p.someLost() || p.exhausted {
 			p.drain()
 		}
 		if going {

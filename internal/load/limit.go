@@ -65,7 +65,7 @@ func (r *Result) generatorLimit(slo stats.SLO) string {
 		return why
 	}
 	if r.Members != nil {
-		return "the worker " + slices.MaxFunc(r.Members, func(a, b Member) int { return cmp.Compare(a.Lag, b.Lag) }).Name + " was the latest: " + r.lateness()
+		return "the worker " + slices.MaxFunc(r.Members, func(a, b Member) int { return cmp.Compare(a.Lag, b.Lag) }).Name + " lagged most: " + r.lateness()
 	}
 	return r.lateness()
 }

@@ -15,15 +15,16 @@ import (
 // Comparison is two runs side by side. It claims no significance: one run each
 // says nothing of the noise.
 type Comparison struct {
-	Format     int      `json:"format"`
-	A          string   `json:"a"`
-	B          string   `json:"b"`
-	Comparable bool     `json:"comparable"`
-	Warnings   []string `json:"warnings"` // why they aren't
-	Changed    []string `json:"changed"`  // of the service: what may be under test
-	Figures    []Pair   `json:"figures"`
-	FindingsA  []string `json:"findings_a"`
-	FindingsB  []string `json:"findings_b"`
+	Format      int      `json:"format"`
+	A           string   `json:"a"`
+	B           string   `json:"b"`
+	Comparable  bool     `json:"comparable"`
+	Warnings    []string `json:"warnings"` // why they aren't
+	Changed     []string `json:"changed"`  // of the service: what may be under test
+	Figures     []Pair   `json:"figures"`
+	FindingsA   []string `json:"findings_a"`
+	FindingsB   []string `json:"findings_b"`
+	Unrecovered []string `json:"unrecovered,omitempty"` // after faults
 }
 
 // Pair is one figure of both runs. Change is nil if either lacks it, or A's is zero.
@@ -39,7 +40,7 @@ type Pair struct {
 // Compare holds b against a.
 func Compare(a, b *store.Run) Comparison {
 	c := Comparison{Format: 1, A: a.ID, B: b.ID, Warnings: obstacles(a, b), Changed: differences(a, b, serviceFacts), FindingsA: findingNames(a), FindingsB: findingNames(b)}
-	c.Comparable = len(c.Warnings) == 0
+	c.Comparable, c.Unrecovered = len(c.Warnings) == 0, append(unrecovered("the first run", a), unrecovered("the second run", b)...)
 	figures := allFigures
 	if len(a.BreakingPoints)+len(b.BreakingPoints) > 0 {
 		figures = breakingFigures(a, b)
@@ -89,6 +90,9 @@ func signed(change *float64) string {
 
 // remarks is what to know besides the figures.
 func (c Comparison) remarks() (remarks []string) {
+	for _, text := range c.Unrecovered {
+		remarks = append(remarks, text+".")
+	}
 	for _, change := range c.Changed {
 		remarks = append(remarks, "Of the service, "+change+".")
 	}

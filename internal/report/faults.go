@@ -40,13 +40,14 @@ func faultHeadline(run *store.Run) string {
 	var slowest *float64
 	var loudest *store.Traffic
 	var loudestIn store.Phase
-	stayed := false
+	stayed, unknown := false, run.Phases[len(run.Phases)-1].Name != chaos.After
 	for _, p := range run.Phases {
 		if t := amplified(p); t != nil && *t.Amplification >= notable && (loudest == nil || *t.Amplification > *loudest.Amplification) {
 			loudest, loudestIn = t, p
 		}
 		switch r := p.Recovery; {
 		case r == nil:
+			unknown = unknown || p.Name == chaos.After
 		case r.Seconds == nil && !stayed:
 			stayed = true
 			sentences = slices.Insert(sentences, 0, fmt.Sprintf("The service stayed %s %s: %s after the fault was gone, %s.", r.Still, p.Title(), span(p.To-p.From), r.Detail))
@@ -56,8 +57,8 @@ func faultHeadline(run *store.Run) string {
 	}
 	switch {
 	case stayed:
-	case slowest == nil:
-		sentences = append(sentences, "The run ended too soon to show whether it recovers.")
+	case unknown:
+		sentences = append(sentences, "There was too little time or traffic after a fault to show whether it recovers.")
 	case *slowest == 0:
 		sentences = append(sentences, "It recovered at once.")
 	default:
@@ -97,6 +98,10 @@ func phaseGrid(run *store.Run) grid {
 func breakingHeadline(run *store.Run) string {
 	const mostNamed = 4
 	var parts []string
+	aftermath := ""
+	if last := run.BreakingPoints[len(run.BreakingPoints)-1]; last.Aftermath != "" {
+		aftermath = "The service " + last.Aftermath + ". That ended the search. "
+	}
 	for _, p := range run.BreakingPoints[:min(len(run.BreakingPoints), mostNamed)] {
 		switch {
 		case !p.Conclusive:
@@ -109,7 +114,7 @@ func breakingHeadline(run *store.Run) string {
 			parts = append(parts, "holds up to "+p.Holds.Text)
 		}
 	}
-	return fmt.Sprintf("At %s %s it %s.", stats.FormatNumber(*cmp.Or(run.Rate.Asked, new(0.0))), run.RateUnit(), strings.Join(parts, "; "))
+	return aftermath + fmt.Sprintf("At %s %s it %s.", stats.FormatNumber(*cmp.Or(run.Rate.Asked, new(0.0))), run.RateUnit(), strings.Join(parts, "; "))
 }
 
 func strengthFormat(unit chaos.Unit) func(float64) string {
@@ -177,6 +182,16 @@ func recoveryFigures(a, b *store.Run) (figures []figure) {
 		}
 	}
 	return figures
+}
+
+// unrecovered names the phases in which a run did not recover, since its figures can't.
+func unrecovered(side string, run *store.Run) (all []string) {
+	for _, p := range run.Phases {
+		if r := p.Recovery; r != nil && r.Seconds == nil {
+			all = append(all, fmt.Sprintf("In %s, the service stayed %s %s", side, r.Still, p.Title()))
+		}
+	}
+	return all
 }
 
 func addFigure(figures []figure, f figure) []figure {

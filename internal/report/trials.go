@@ -187,7 +187,7 @@ func trialRemarks(run *store.Run) (remarks []string) {
 	if x == nil {
 		return nil
 	}
-	if run.AB != nil {
+	if run.AB != nil && run.AB.B != "" {
 		remarks = append(remarks, fmt.Sprintf("A is %s; B is %s.", run.AB.A, run.AB.B))
 	}
 	if len(x.Pairs) == 0 || run.Tune != nil && !run.Tune.Confirmed {

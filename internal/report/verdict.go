@@ -51,9 +51,9 @@ func headline(run *store.Run) string {
 	case store.Aborted:
 		return "Aborted. " + text
 	case store.LostWorker:
-		return "Inconclusive: a worker was lost, so the load was less than was asked. " + text
+		return "Inconclusive: a worker was lost, so this is only what had been reported. " + text
 	}
-	if run.Workers != nil && run.LimitedBy == load.ByGenerator && run.Command != "find" && run.Experiment() == nil {
+	if run.WorkerSaturated() && run.LimitedBy == load.ByGenerator && run.Command != "find" && run.Experiment() == nil {
 		return "Inconclusive: a worker could not keep up. " + text
 	}
 	return text

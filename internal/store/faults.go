@@ -33,6 +33,8 @@ type Phase struct {
 	Proxies  []Traffic `json:"proxies"`
 	Recovery *Recovery `json:"recovery,omitempty"`
 	SLO      *SLO      `json:"slo,omitempty"`
+	// Unjudged says that it had an objective, and too little to judge that by.
+	Unjudged bool `json:"unjudged,omitempty"`
 }
 
 // Traffic is what passed through a proxy in a phase.
@@ -71,9 +73,11 @@ type BreakingPoint struct {
 	Holds   *Strength `json:"holds"`
 	FailsAt *Strength `json:"fails_at"`
 	Failure string    `json:"failure,omitempty"`
+	// Aftermath says how the service stayed unwell once a step's fault was gone, which ended the search.
+	Aftermath string `json:"aftermath,omitempty"`
 	// DegradedShare is of the requests at Holds.
 	DegradedShare float64 `json:"degraded_share"`
-	// Conclusive is false if the search ended early, or the fault never touched any traffic.
+	// Conclusive is false if the search ended early, or the fault touched too little traffic.
 	Conclusive bool   `json:"conclusive"`
 	Steps      []Step `json:"steps"` // each one's phase is its strength
 }

@@ -20,7 +20,7 @@ const (
 
 // Outcome judges the run.
 func (run *Run) Outcome() Outcome {
-	atStake := run.SLO != nil || run.Capacity != nil || run.Experiment() != nil || run.Workers != nil
+	atStake := run.SLO != nil || run.Capacity != nil || run.Experiment() != nil || run.WorkerSaturated()
 	// An abort, or a search, may end on figures with no success among them.
 	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == Aborted || run.Capacity != nil || run.Experiment() != nil)
 	switch {
@@ -35,8 +35,11 @@ func (run *Run) Outcome() Outcome {
 	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections,
 		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return !p.Conclusive }) && run.Stopped == "":
 		return OutcomeInconclusive
-	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive, run.AB != nil && run.AB.Regressed():
+	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive, run.AB != nil && run.AB.Regressed(),
+		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return p.Holds == nil }):
 		return OutcomeMissed
+	case slices.ContainsFunc(run.Phases, func(p Phase) bool { return p.Unjudged }):
+		return OutcomeInconclusive
 	}
 	return OutcomeDone
 }

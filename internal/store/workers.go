@@ -56,3 +56,8 @@ func (run *Run) setWorkers(r *load.Result) {
 		}
 	}
 }
+
+// WorkerSaturated reports whether any could not keep up.
+func (run *Run) WorkerSaturated() bool {
+	return slices.ContainsFunc(run.Workers, func(w Worker) bool { return w.Saturated != "" })
+}

@@ -28,15 +28,15 @@ func (c *compiler) readChaos(m yamlfile.Mapping) {
 	for _, e := range c.Entries(m.Values["proxies"]) {
 		c.readProxy(e)
 	}
+	v := c.mapping(m.Values["phases"], phaseKeys).Values
+	slo := func(key string) stats.SLO { return yamlfile.Parsed(&c.Reader, v[key], stats.ParseSLO) }
+	t.Before, t.During, t.After, t.RecoverWithin = slo("before"), slo("during"), slo("after"), yamlfile.Parsed(&c.Reader, v["recover_within"], parseMoment)
 	for _, item := range c.List(m.Values["faults"]) {
 		c.readFault(item)
 	}
 	if len(t.Routes) > chaos.MaxRoutes || len(t.Spells) > chaos.MaxSpells {
 		c.Fail(m.Node, "a scenario may have at most %d proxies and %d faults", chaos.MaxRoutes, chaos.MaxSpells)
 	}
-	v := c.mapping(m.Values["phases"], phaseKeys).Values
-	slo := func(key string) stats.SLO { return yamlfile.Parsed(&c.Reader, v[key], stats.ParseSLO) }
-	t.Before, t.During, t.After, t.RecoverWithin = slo("before"), slo("during"), slo("after"), yamlfile.Parsed(&c.Reader, v["recover_within"], parseMoment)
 	if m.Values["phases"] != nil && t.Spells == nil {
 		c.Fail(m.Keys["phases"], "phases is for a scenario with faults")
 	}
@@ -62,6 +62,9 @@ func (c *compiler) readFault(n *yaml.Node) {
 	t, m := &c.Chaos, c.mapping(n, faultKeys)
 	v, route := m.Values, c.proxyOf(m)
 	s := chaos.Spell{Proxy: route.Name, At: t.End() + usualStart, For: usualLength, SLO: yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO)}
+	if t.Spells != nil {
+		s.At += t.RecoverWithin
+	}
 	if v["at"] != nil {
 		s.At = yamlfile.Parsed(&c.Reader, v["at"], parseMoment)
 	}
@@ -128,7 +131,7 @@ func (c *compiler) proxyOf(m yamlfile.Mapping) *chaos.Route {
 func parseMoment(text string) (time.Duration, error) {
 	d, err := parseTime(text)
 	if err != nil || d == 0 || d%load.Tick != 0 {
-		return 0, errors.New("write a time in tenths of a second, such as 500ms, 30s or 2m")
+		return 0, errors.New("write a time above zero, in tenths of a second, such as 500ms, 30s or 2m")
 	}
 	return d, nil
 }

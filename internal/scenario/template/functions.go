@@ -80,7 +80,8 @@ func parseCall(name string, arguments []word, names Names) (p part, err error) {
 			span = int64(numbers[1]) - first + 1
 		}
 		var used atomic.Int64
-		return integer(func(*Scope) int64 { return first + names.Share.Nth(used.Add(1)-1)%span }), nil
+		own := int64(max(names.Share.Count(int(span)), 1))
+		return integer(func(*Scope) int64 { return first + names.Share.Nth((used.Add(1)-1)%own)%span }), nil
 	case name == "int" && takes(2, 2) && whole(numbers[0]) && whole(numbers[1]) && numbers[0] <= numbers[1]:
 		least, span := int64(numbers[0]), int64(numbers[1])-int64(numbers[0])+1
 		return integer(func(s *Scope) int64 { return least + s.Random.Int64N(span) }), nil
