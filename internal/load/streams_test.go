@@ -111,12 +111,12 @@ func TestBroadcastDeliveryLatency(t *testing.T) {
 		var room []*websocket.Conn
 		joined.Add(4)
 		r, _ := p.serveWebSocket(func(conn *websocket.Conn) {
+			conn.WriteMessage(websocket.TextMessage, []byte("history: brunt-sent-1700000000000000000"))
 			mu.Lock()
 			room = append(room, conn)
 			mu.Unlock()
 			joined.Done()
 			joined.Wait()
-			conn.WriteMessage(websocket.TextMessage, []byte("history: brunt-sent-1700000000000000000"))
 			for kind, message, err := conn.ReadMessage(); err == nil; kind, message, err = conn.ReadMessage() {
 				time.Sleep(30 * time.Millisecond)
 				mu.Lock()
