@@ -140,6 +140,10 @@ func (r *runner) Next(last *load.Completion) load.Step {
 		}
 	case r.asked != nil:
 		r.now = last.Done
+		// A flow that starts late is timed from when it was due, as its requests are.
+		for whole := r; whole != nil; whole = whole.parent {
+			whole.began = min(whole.began, last.Due)
+		}
 		r.take(last)
 	default:
 		if r.now = last.Done; r.since > 0 {
