@@ -117,7 +117,7 @@ func printPhases(setups []string, runs map[string][]phases) {
 			}
 			fmt.Printf("| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", fault, setup,
 				cell("%.0f", i, func(p store.Phase) float64 { return p.OKRate }),
-				ranged("%.0f%%", i, func(p store.Phase) float64 { return 100 * float64(p.Errors) / float64(p.OK+p.Errors) }),
+				ranged("%.0f%%", i, func(p store.Phase) float64 { return 100 * p.ErrorShare() }),
 				cell("%.0f%%", i, func(p store.Phase) float64 { return 100 * p.DegradedShare }),
 				cell("%.0f ms", i, func(p store.Phase) float64 { return *p.Latency.P50 }),
 				cell("%.0f ms", i, func(p store.Phase) float64 { return *p.Latency.P99 }), calls, recovery)

@@ -44,15 +44,15 @@ func (d *drill) diagnosePhases(ctx context.Context, watched []int, recorded []re
 		}
 		p, figures := d.phases[watched[n]], d.run.Phases[watched[n]]
 		ill, _ := ailment(moments(d.result.Moments).between(ticks(p.From), ticks(p.To)), d.usual)
-		if r := figures.Recovery; p.Name == chaos.Before {
+		if p.Name == chaos.Before {
 			healthy = all
-		} else if p.Name == chaos.During || r != nil && r.Seconds == nil {
+		} else if p.Name == chaos.During || figures.Unrecovered() {
 			patients = append(patients, patient{figures, all, ill == store.Down || ill == store.Slow || figures.SLO != nil && !figures.SLO.Met})
 		}
 	}
 	rank := func(p patient) float64 {
 		const failure = 1e9 // milliseconds
-		return failure*float64(p.Errors)/float64(max(p.OK+p.Errors, 1)) + *cmp.Or(p.Latency.Mean, new(0.0))
+		return failure*p.ErrorShare() + *cmp.Or(p.Latency.Mean, new(0.0))
 	}
 	slices.SortStableFunc(patients, func(a, b patient) int { return cmp.Compare(rank(b), rank(a)) })
 	var findings []diagnose.Finding

@@ -69,8 +69,9 @@ func (s *session) blameTightest(result *load.Result) {
 	if limit, _ := result.Limit(s.SLO); s.Fleet == nil || limit != load.ByConnections || s.Connections < s.room() {
 		return
 	}
+	w := s.tightest()
 	for i, m := range result.Members {
-		if w := s.tightest(); m.Name == w.Name {
+		if m.Name == w.Name {
 			result.Members[i].Strain = fmt.Sprintf("it may open only %d connections, and all have equal shares; raise its `ulimit -n`", w.Room)
 		}
 	}

@@ -33,8 +33,10 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		highest = slices.MaxFunc(stages, func(a, b load.Stage) int { return cmp.Compare(a.To, b.To) }).To
 	}
 	faults := len(setup.Script.Chaos.Spells) > 0
-	if err := checkDrill(&setup.Script.Chaos, plan); faults && err != nil {
-		return nil, InputError{err}
+	if faults {
+		if err := checkDrill(&setup.Script.Chaos, plan); err != nil {
+			return nil, InputError{err}
+		}
 	}
 	s, err := newSession(ctx, command, setup, highest)
 	if err != nil {

@@ -11,8 +11,6 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-func errorShare(p store.Phase) float64 { return float64(p.Errors) / float64(max(p.OK+p.Errors, 1)) }
-
 // amplified is the proxy whose calls rose most in a phase, or nil.
 func amplified(p store.Phase) (most *store.Traffic) {
 	for i, t := range p.Proxies {
@@ -28,10 +26,10 @@ func faultHeadline(run *store.Run) string {
 	before, during := run.Phases[0], slices.DeleteFunc(slices.Clone(run.Phases), func(p store.Phase) bool { return p.Name != chaos.During })
 	worst := slices.MaxFunc(during, func(a, b store.Phase) int {
 		p99 := func(p store.Phase) float64 { return *cmp.Or(p.Latency.P99, new(0.0)) }
-		return cmp.Or(cmp.Compare(int(100*errorShare(a)), int(100*errorShare(b))), cmp.Compare(p99(a), p99(b)))
+		return cmp.Or(cmp.Compare(int(100*a.ErrorShare()), int(100*b.ErrorShare())), cmp.Compare(p99(a), p99(b)))
 	})
 	text := fmt.Sprintf("%s, good throughput went from %s to %s req/s, and p99 from %s to %s; %s of requests failed", "D"+worst.Title()[1:],
-		stats.FormatNumber(before.OKRate), stats.FormatNumber(worst.OKRate), ms(before.Latency.P99), ms(worst.Latency.P99), stats.FormatShare(errorShare(worst)))
+		stats.FormatNumber(before.OKRate), stats.FormatNumber(worst.OKRate), ms(before.Latency.P99), ms(worst.Latency.P99), stats.FormatShare(worst.ErrorShare()))
 	if worst.DegradedShare > 0 {
 		text += ", and " + stats.FormatShare(worst.DegradedShare) + " were degraded"
 	}
@@ -80,7 +78,7 @@ func phaseGrid(run *store.Run) grid {
 		if t := amplified(p); t != nil {
 			calls = fmt.Sprintf("%.1f×", *t.Amplification)
 		}
-		if r := p.Recovery; r != nil && r.Seconds == nil {
+		if r := p.Recovery; p.Unrecovered() {
 			recovery = "still " + string(r.Still)
 		} else if r != nil {
 			recovery = fmt.Sprintf("%.1f s", *r.Seconds)
@@ -89,7 +87,7 @@ func phaseGrid(run *store.Run) grid {
 			verdict = cmp.Or(p.SLO.Missed, "met")
 		}
 		g.Rows = append(g.Rows, []string{
-			name, fmt.Sprintf("%g s", p.From), stats.FormatNumber(p.OKRate), stats.FormatShare(errorShare(p)), stats.FormatShare(p.DegradedShare), ms(p.Latency.P50), ms(p.Latency.P99), calls, recovery, verdict,
+			name, fmt.Sprintf("%g s", p.From), stats.FormatNumber(p.OKRate), stats.FormatShare(p.ErrorShare()), stats.FormatShare(p.DegradedShare), ms(p.Latency.P50), ms(p.Latency.P99), calls, recovery, verdict,
 		})
 	}
 	return g
@@ -187,8 +185,8 @@ func recoveryFigures(a, b *store.Run) (figures []figure) {
 // unrecovered names the phases in which a run did not recover, since its figures can't.
 func unrecovered(side string, run *store.Run) (all []string) {
 	for _, p := range run.Phases {
-		if r := p.Recovery; r != nil && r.Seconds == nil {
-			all = append(all, fmt.Sprintf("In %s, the service stayed %s %s", side, r.Still, p.Title()))
+		if p.Unrecovered() {
+			all = append(all, fmt.Sprintf("In %s, the service stayed %s %s", side, p.Recovery.Still, p.Title()))
 		}
 	}
 	return all

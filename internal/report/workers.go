@@ -11,10 +11,11 @@ func portionCells(p store.Portion) []string {
 
 func regionGrid(run *store.Run) grid {
 	g := grid{Title: "Regions", Head: []string{"region", "sent", "ok/s", "errors", "p50", "p99"}, Text: map[int]bool{0: true}}
+	if ofOneTrial(run) {
+		return g
+	}
 	for _, region := range run.Regions {
-		if !ofOneTrial(run) {
-			g.Rows = append(g.Rows, append([]string{region.Name}, portionCells(region)...))
-		}
+		g.Rows = append(g.Rows, append([]string{region.Name}, portionCells(region)...))
 	}
 	return g
 }

@@ -88,6 +88,12 @@ type Strength struct {
 	Text  string  `json:"text"` // "35% of handshakes failing"
 }
 
+// ErrorShare is of all its requests, and zero if it had none.
+func (p Phase) ErrorShare() float64 { return float64(p.Errors) / float64(max(p.OK+p.Errors, 1)) }
+
+// Unrecovered reports whether the service was seen not to come back in it.
+func (p Phase) Unrecovered() bool { return p.Recovery != nil && p.Recovery.Seconds == nil }
+
 // Title is "during db partition both".
 func (p Phase) Title() string {
 	if p.Faults == nil {
