@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -76,8 +75,8 @@ func TestFiftyKillsLoseNothingThatWasAcknowledged(t *testing.T) {
 		var payers []*payer
 		for range 50 {
 			var said bytes.Buffer
-			child := exec.CommandContext(t.Context(), os.Args[0], preset, "--listen", address, "--data", folder, "--seal-every=5ms")
-			child.Env, child.Stderr = append(os.Environ(), "WALLET_TEST_CHILD=1"), &said
+			child := command(t, preset, "--listen", address, "--data", folder, "--seal-every=5ms")
+			child.Stderr = &said
 			must(t, child.Start())
 			ended := make(chan error, 1)
 			go func() { ended <- child.Wait() }()
@@ -96,7 +95,10 @@ func TestFiftyKillsLoseNothingThatWasAcknowledged(t *testing.T) {
 			})
 			<-ended
 		}
-		must(t, printAudit([]string{"--data", folder}))
+		// Not in this process: the other preset's next fork would inherit the store's lock, and hold it past our close.
+		if said, err := command(t, "audit", "--data", folder).CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, said)
+		}
 		s, _ = start(t, preset, "--data", folder)
 		var total int64
 		for _, p := range payers {

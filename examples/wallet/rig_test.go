@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -25,6 +26,12 @@ func TestMain(m *testing.M) {
 	}
 	os.Setenv("WALLET_SECRET", "sixteen letters!")
 	os.Exit(m.Run())
+}
+
+func command(t *testing.T, arguments ...string) *exec.Cmd {
+	child := exec.CommandContext(t.Context(), os.Args[0], arguments...)
+	child.Env = append(os.Environ(), "WALLET_TEST_CHILD=1")
+	return child
 }
 
 func eachPreset(t *testing.T, test func(t *testing.T, preset string)) {
