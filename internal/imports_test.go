@@ -22,7 +22,8 @@ var mayImport = map[string][]string{
 	"source":     {},
 	"shell":      {},
 	"input":      {},
-	"gateway":    {"wire", "input"},
+	"release":    {},
+	"gateway":    {"wire", "input", "release"},
 	"target":     {"observe"},
 	"backend":    {"target"},
 	"doctor":     {"stats"},
@@ -36,7 +37,7 @@ var mayImport = map[string][]string{
 	"store":      {"chaos", "diagnose", "observe", "load", "stats"},
 	"report":     {"chaos", "shell", "flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
 	"experiment": {"fleet", "chaos", "shell", "source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
-	"cli":        {"fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
+	"cli":        {"release", "fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
 }
 
 // pure is what a package that does no I/O may import besides.

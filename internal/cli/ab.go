@@ -58,7 +58,7 @@ exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
 	set.Var(countFlag(&comparison.Pairs, maxPairs), "trials", fmt.Sprintf("how many of each side (default %d)", experiment.DefaultPairs))
 	set.Var(shareFlag(&comparison.Margin), "margin", "the change that is too small to matter (default 5%)")
 	trials.register(set, experiment.DefaultLength.String())
-	flags.register(command, fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections))
+	flags.register(command, capHelp)
 	return command
 }
 

@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"fmt"
 
+	"github.com/spf13/pflag"
+
 	"github.com/brunt-dev/brunt/internal/scenario"
 )
 
@@ -15,31 +17,48 @@ type certificates struct {
 	own            []tls.Certificate
 }
 
-// readCertificates reads the files of three flags, any of which may be empty.
-func readCertificates(flags [3]string, caFile, certFile, keyFile string) (c certificates, err error) {
-	if caFile != "" {
-		if c.authoritiesPEM, err = scenario.ReadText(caFile); err != nil {
-			return c, fmt.Errorf("%s: %w", flags[0], err)
+// certificateFlags name PEM files, any of which may be left out.
+type certificateFlags struct {
+	prefix        string // of the flags' names
+	ca, cert, key string
+}
+
+// register adds --PREFIXcacert, --PREFIXcert and --PREFIXkey. The first is also --PREFIXca.
+func (f *certificateFlags) register(flags *pflag.FlagSet, prefix, forWhom string) {
+	f.prefix = "--" + prefix
+	flags.StringVar(&f.ca, prefix+"cacert", "", "a PEM `file` of authorities to trust"+forWhom)
+	flags.StringVar(&f.ca, prefix+"ca", "", "")
+	flags.MarkHidden(prefix + "ca")
+	flags.StringVar(&f.cert, prefix+"cert", "", "a PEM `file` with a client certificate"+forWhom)
+	flags.StringVar(&f.key, prefix+"key", "", "a PEM `file` with its key (default: the same file)")
+}
+
+func (f *certificateFlags) given() bool { return f.ca+f.cert+f.key != "" }
+
+func (f *certificateFlags) read() (c certificates, err error) {
+	if f.ca != "" {
+		if c.authoritiesPEM, err = scenario.ReadText(f.ca); err != nil {
+			return c, fmt.Errorf("%scacert: %w", f.prefix, err)
 		}
 		if c.authorities = x509.NewCertPool(); !c.authorities.AppendCertsFromPEM(c.authoritiesPEM) {
-			return c, fmt.Errorf("%s: %s has no certificate in PEM form", flags[0], caFile)
+			return c, fmt.Errorf("%scacert: %s has no certificate in PEM form", f.prefix, f.ca)
 		}
 	}
-	if certFile == "" && keyFile != "" {
-		return c, fmt.Errorf("%s needs %s", flags[2], flags[1])
-	} else if certFile == "" {
+	if f.cert == "" && f.key != "" {
+		return c, fmt.Errorf("%skey needs %[1]scert", f.prefix)
+	} else if f.cert == "" {
 		return c, nil
 	}
-	cert, err := scenario.ReadText(certFile)
+	cert, err := scenario.ReadText(f.cert)
 	key := cert
-	if err == nil && keyFile != "" {
-		key, err = scenario.ReadText(keyFile)
+	if err == nil && f.key != "" {
+		key, err = scenario.ReadText(f.key)
 	}
 	if c.own = make([]tls.Certificate, 1); err == nil {
 		c.own[0], err = tls.X509KeyPair(cert, key)
 	}
 	if err != nil {
-		return c, fmt.Errorf("%s %s: %w", flags[1], certFile, err)
+		return c, fmt.Errorf("%scert %s: %w", f.prefix, f.cert, err)
 	}
 	return c, nil
 }

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"github.com/brunt-dev/brunt/internal/release"
 	"github.com/brunt-dev/brunt/internal/report"
 )
 
@@ -42,7 +42,7 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		Example: `  brunt demo
   brunt find http://127.0.0.1:8080/matches --slo 'p99<100ms,errors<1%'
   brunt run -c 64 -d 30s http://127.0.0.1:8080/matches`,
-		Version:       version(),
+		Version:       release.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -65,12 +65,4 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		fmt.Fprintf(stderr, "brunt: %s\n", report.Clean(ended.err.Error()))
 	}
 	return ended.code
-}
-
-// version is the one that the go command stamped on this build.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "v0.0.0-dev"
 }

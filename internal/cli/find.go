@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,6 +55,6 @@ With no --slo, one is derived from the target's unloaded latency.`,
 	set.VarP(rateFlag(&search.StartRate), "rate", "R", "the rate to start from (default: by the unloaded latency, at most 200)")
 	set.VarP(durationFlag(&search.Step, time.Millisecond), "duration", "d", "the least that a step lasts; also -z (default: 1s to 10s, by its phase)")
 	alias(set, "duration", "z")
-	flags.register(command, fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections))
+	flags.register(command, capHelp)
 	return command
 }

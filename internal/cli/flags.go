@@ -14,11 +14,15 @@ import (
 	"github.com/brunt-dev/brunt/internal/experiment"
 	"github.com/brunt-dev/brunt/internal/fleet"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/release"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 const defaultTimeout = 10 * time.Second
+
+// capHelp is that of -c, where it only caps the open model.
+var capHelp = fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections)
 
 // loadFlags are the flags of every command that sends load to a target.
 type loadFlags struct {
@@ -62,7 +66,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	command.MarkFlagsMutuallyExclusive("metrics", "no-observe")
 	command.MarkFlagsMutuallyExclusive("pid", "no-observe")
 	command.MarkFlagsMutuallyExclusive("pid", "build")
-	command.Version = version()
+	command.Version = release.Version()
 }
 
 // alias gives a flag a second letter.

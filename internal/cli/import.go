@@ -12,7 +12,6 @@ import (
 	"github.com/brunt-dev/brunt/internal/report"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/importer"
-	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/shell"
 )
 
@@ -93,17 +92,4 @@ func parseTo(text string) (*url.URL, error) {
 		return nil, errors.New("--to is a URL, such as http://127.0.0.1:8080")
 	}
 	return u, nil
-}
-
-func schemaCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "schema",
-		Short:   "Print the JSON Schema of scenario files, for an editor",
-		Example: "  brunt schema > scenario.schema.json",
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := command.OutOrStdout().Write(script.Schema())
-			return err
-		},
-	}
 }

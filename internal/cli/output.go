@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/experiment"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/release"
 	"github.com/brunt-dev/brunt/internal/report"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -109,7 +111,7 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 }
 
 func (o *outputFlags) save(runs *store.Store, run *store.Run) (dir string, err error) {
-	run.Version, run.Tags, run.TookSeconds = version(), o.tags, time.Since(run.Started).Round(time.Millisecond).Seconds()
+	run.Version, run.Tags, run.TookSeconds = release.Version(), o.tags, time.Since(run.Started).Round(time.Millisecond).Seconds()
 	return runs.Save(run, report.Markdown(run))
 }
 
@@ -154,4 +156,10 @@ type exported struct {
 func (e exported) Progress(title string, p *load.Progress) {
 	e.Live.Progress(title, p)
 	e.exporter.Progress(p)
+}
+
+// logTo is safe for concurrent use.
+func logTo(command *cobra.Command) func(string) {
+	logger := log.New(command.ErrOrStderr(), "", log.LstdFlags)
+	return func(line string) { logger.Print(report.Clean(line)) }
 }

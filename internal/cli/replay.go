@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -45,7 +44,7 @@ sent unless --methods names others. LOG may be - for the standard input.`,
 	set.VarP(durationFlag(&shape.Duration, time.Millisecond), "duration", "d", "stop after this long; also -z (default: at the log's end)")
 	set.VarP(countFlag(&shape.Count, maxRequests), "requests", "n", "stop after so many requests")
 	alias(set, "duration", "z")
-	flags.register(command, fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections))
+	flags.register(command, capHelp)
 	for _, ofOtherTargets := range []string{"method", "body", "seed", "dry-run", "sse", "proto", "proto-path"} {
 		set.MarkHidden(ofOtherTargets)
 	}

@@ -23,7 +23,7 @@ const maxProcesses = 16
 type sightFlags struct {
 	pprof, metrics, headers, src []string
 	pid                          int
-	ca, cert, key                string
+	certificates                 certificateFlags
 	insecure                     bool
 }
 
@@ -33,9 +33,7 @@ func (f *sightFlags) register(flags *pflag.FlagSet) {
 	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid", "its process, for its CPU, memory and descriptors (Linux)")
 	flags.StringArrayVar(&f.src, "src", nil, "a `folder` with its source, to show the lines; repeatable")
 	flags.StringArrayVar(&f.headers, "pprof-header", nil, "a `header` for --pprof and --metrics, as for -H; repeatable")
-	flags.StringVar(&f.ca, "pprof-ca", "", "a PEM `file` of authorities to trust for them")
-	flags.StringVar(&f.cert, "pprof-cert", "", "a PEM `file` with a client certificate for them")
-	flags.StringVar(&f.key, "pprof-key", "", "a PEM `file` with its key (default: the same file)")
+	f.certificates.register(flags, "pprof-", " for them")
 	flags.BoolVar(&f.insecure, "pprof-insecure", false, "skip their certificate checks")
 }
 
@@ -49,7 +47,7 @@ func (f *sightFlags) read() (sight experiment.Sight, err error) {
 	switch named := max(len(f.pprof), len(f.metrics)); {
 	case named > maxProcesses:
 		return sight, fmt.Errorf("at most %d processes can be observed at once", maxProcesses)
-	case named == 0 && (f.headers != nil || f.ca+f.cert+f.key != ""):
+	case named == 0 && (f.headers != nil || f.certificates.given()):
 		return sight, errors.New("the --pprof-* flags are for an address that --pprof or --metrics names")
 	}
 	access, err := f.access()
@@ -85,7 +83,7 @@ func (f *sightFlags) access() (observe.Access, error) {
 	for _, field := range fields {
 		access.Header.Add(field.Name, field.Value)
 	}
-	c, err := readCertificates([3]string{"--pprof-ca", "--pprof-cert", "--pprof-key"}, f.ca, f.cert, f.key)
+	c, err := f.certificates.read()
 	access.TLS.RootCAs, access.TLS.Certificates = c.authorities, c.own
 	return access, err
 }

@@ -25,7 +25,7 @@ type targetFlags struct {
 	options          script.Options
 	headers, sources []string
 	body, to         string
-	ca, cert, key    string
+	certificates     certificateFlags
 	methods          string
 	dryRun, mark     bool
 }
@@ -59,9 +59,7 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	flags.StringArrayVar(&o.Protos, "proto", nil, "a .proto `file`, in place of a gRPC server's reflection; repeatable")
 	flags.StringArrayVar(&o.ProtoRoots, "proto-path", nil, "a `folder` in which its imports are found; repeatable")
 	flags.BoolVarP(&r.Insecure, "insecure", "k", false, "skip certificate checks")
-	flags.StringVar(&f.ca, "cacert", "", "a PEM `file` of authorities to trust")
-	flags.StringVar(&f.cert, "cert", "", "a PEM `file` with a client certificate")
-	flags.StringVar(&f.key, "key", "", "a PEM `file` with its key (default: the same file)")
+	f.certificates.register(flags, "", "")
 	flags.Func("resolve", "`HOST:PORT:ADDRESS`: connect there for that host; repeatable", d.Resolve)
 	flags.StringVar(&d.Socket, "unix-socket", "", "connect to this `path` in place of the URL's host")
 	flags.StringSliceVar(&f.sources, "source-address", nil, "`addresses` of this machine to connect from, in turn")
@@ -97,7 +95,7 @@ func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err
 		}
 		r.Dialing.Sources = append(r.Dialing.Sources, address.Unmap())
 	}
-	c, err := readCertificates([3]string{"--cacert", "--cert", "--key"}, f.ca, f.cert, f.key)
+	c, err := f.certificates.read()
 	r.Dialing.Authorities, r.Dialing.Certificates, o.Authorities = c.authorities, c.own, c.authoritiesPEM
 	return o, err
 }

@@ -56,7 +56,7 @@ probe, and left as it was found. This overloads the service on purpose.`,
 	set.Var(durationFlag(&tuning.Budget, 30*time.Second), "budget", fmt.Sprintf("how long to take, once the service answers (default %s)", experiment.DefaultBudget))
 	set.Var(sizeFlag(&tuning.MaxMemory), "max-memory", "the most that the service may use, as 512Mi or 2G")
 	trials.register(set, "500ms, or by --budget")
-	flags.register(command, fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections))
+	flags.register(command, capHelp)
 	return command
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/release"
 	"github.com/brunt-dev/brunt/internal/report"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/webhook"
@@ -99,7 +100,7 @@ type alerter struct {
 }
 
 func (a *alerter) raise(run *store.Run) {
-	run.Version, run.Tags = version(), a.tags
+	run.Version, run.Tags = release.Version(), a.tags
 	dir, err := "", errors.New("--max-runs has been reached")
 	if a.keep--; a.keep >= 0 {
 		dir, err = a.runs.Save(run, report.Markdown(run))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/release"
 	"github.com/brunt-dev/brunt/kit/governor"
 )
 
@@ -45,6 +46,7 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 	listen := flags.String("listen", "", "with no file, the `ADDR` to serve at, such as 127.0.0.1:8080")
 	to := flags.StringArray("to", nil, "a server's `URL`: http://, https:// or h2c://; may be repeated")
 	admin := flags.String("admin", "", "with no file, the `ADDR` of the status page and metrics")
+	version := flags.BoolP("version", "v", false, "print the version")
 	flags.Usage = func() { fmt.Fprint(stdout, usage, flags.FlagUsages()) }
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
@@ -58,6 +60,9 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 	case err == pflag.ErrHelp:
 		return 0
 	case err != nil:
+	case *version:
+		fmt.Fprintln(stdout, "brunt-gateway", release.Version())
+		return 0
 	case checking && (*file == "" || flags.NArg() > 2), !checking && flags.NArg() > 0:
 		err = errors.New("give --config FILE to serve, or check FILE to validate")
 	case *file != "" && (*listen+*admin != "" || len(*to) > 0):
