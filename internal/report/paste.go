@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -36,7 +38,7 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 				if savedIn == "" {
 					savedIn = ".brunt/" + run.ID
 				}
-				build = append(build, fmt.Sprintf("cp %s %s", shell.Quote(oneLine(savedIn+"/"+value)), shell.Quote(oneLine(run.Launch.Built))))
+				build = append(build, fmt.Sprintf("cp %s %s", shell.Quote(oneLine(savedIn+"/"+value)), shell.Quote(oneLine(folderOf(run.Launch.Built)))))
 			}
 		}
 	}
@@ -49,6 +51,14 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 		}
 	}
 	return all
+}
+
+// folderOf keeps cp from overwriting a source file, which --build may name.
+func folderOf(built string) string {
+	if folder, file := filepath.Split(built); filepath.Ext(file) == ".go" {
+		return cmp.Or(folder, ".")
+	}
+	return built
 }
 
 func knobCall(name, value string) string {

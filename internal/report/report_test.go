@@ -66,3 +66,21 @@ func TestLiveViewOffATerminalIsAFewPlainLines(t *testing.T) {
 		t.Errorf("%q", text)
 	}
 }
+
+func TestLiveStepStaysText(t *testing.T) {
+	var out strings.Builder
+	NewLive(&out).Step(store.Step{Verdict: store.Fail, Reason: "p99 is 2 s in \x1b[2Jlogin"}, "req/s")
+	if text := out.String(); strings.Contains(text, "\x1b") || !strings.Contains(text, "login") {
+		t.Errorf("%q", text)
+	}
+}
+
+func TestProfileIsCopiedBesideTheMainPackage(t *testing.T) {
+	for built, want := range map[string]string{"./cmd/api": "./cmd/api", "./cmd/api/main.go": "./cmd/api/", "main.go": "."} {
+		guided := store.Share{Settings: []store.Setting{{Name: "PGO", Value: "default.pgo", Way: store.ByBuild}}}
+		run := &store.Run{Launch: &store.Launch{Built: built}, Tune: &store.Tune{Shares: []store.Share{guided}}}
+		if got := snippets(run, "saved")[0].Lines[0]; got != "cp saved/default.pgo "+want {
+			t.Errorf("for --build %s: %s", built, got)
+		}
+	}
+}

@@ -17,9 +17,9 @@ func (s screen) verdict(step store.Step) string {
 	case store.Pass:
 		return s.paint(good, "pass")
 	case store.Fail:
-		return s.paint(bad, "fail") + ": " + step.Reason
+		return s.paint(bad, "fail") + ": " + oneLine(step.Reason)
 	}
-	return s.paint(caution, "inconclusive") + ": " + step.Reason
+	return s.paint(caution, "inconclusive") + ": " + oneLine(step.Reason)
 }
 
 // figures is the counts, latencies and errors of a spell of load.
