@@ -113,8 +113,10 @@ func obstacles(a, b *store.Run) []string {
 		switch {
 		case run.Stopped != "":
 			found = append(found, fmt.Sprintf("%s ended early (%s)", run.ID, run.Stopped))
-		case run.LimitedBy == load.ByGenerator || run.Outcome() == store.OutcomeInconclusive:
+		case run.LimitedBy == load.ByGenerator || run.Capacity != nil && run.LimitedBy == load.ByConnections:
 			found = append(found, run.ID+" measured brunt's own limit, not the service's")
+		case run.Outcome() == store.OutcomeInconclusive:
+			found = append(found, run.ID+" was inconclusive")
 		case ofOneTrial(run) && capacityFigure.of(run) == nil:
 			found = append(found, run.ID+" is an experiment that gave no capacity; its own report has its figures")
 		case run.Capacity != nil && run.Capacity.FailsAt == nil:

@@ -145,3 +145,11 @@ func TestExporter(t *testing.T) {
 		t.Errorf("%g ok; %v", ok, h)
 	}
 }
+
+func TestUnjudgedPhaseIsNoLimitOfOurs(t *testing.T) {
+	run := storedRun(t)
+	run.Phases = []store.Phase{{Unjudged: true}}
+	if c := Compare(storedRun(t), run); !slices.Equal(c.Warnings, []string{run.ID + " was inconclusive"}) {
+		t.Errorf("%q", c.Warnings)
+	}
+}
