@@ -99,7 +99,7 @@ func (c *evidenceCase) describeProcess() string {
 	case cores == 0 && p.Cores >= 0.85:
 		return use + ". If it has no more cores than that, it is out of CPU."
 	case cores == 0:
-		return use + ". Unless its CPU is limited to that, it waits for something."
+		return use + ". If it is slow, and its CPU is not limited to that, it waits for something."
 	case p.Cores+p.RunQueue >= 0.85*cores && p.RunQueue > p.Cores/2:
 		return use + ", and often waited for a core: it is out of CPU, and other processes compete for it."
 	case p.Cores >= 0.85*cores:
@@ -107,5 +107,6 @@ func (c *evidenceCase) describeProcess() string {
 	case 0.85 <= p.Cores && p.Cores <= 1.1:
 		return use + ". One full core suggests one thread, or one lock, that everything goes through."
 	}
-	return use + ", so it is not short of CPU: it waits for something, such as a dependency, the disk or a limit of its own."
+	// A service is also strained when it only fails, and these figures can't tell the two apart.
+	return use + ", so it is not short of CPU. If it is slow, it waits for something, such as a dependency, the disk or a limit of its own."
 }

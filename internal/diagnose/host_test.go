@@ -20,7 +20,8 @@ func TestKernelFiguresAlone(t *testing.T) {
 		{observe.Process{ListenOverflows: 50}, false, "", ""},
 		{observe.Process{Cores: 3.9, CoresAllowed: 4}, true, "", "out of CPU"},
 		{observe.Process{Cores: 1, CoresAllowed: 4}, true, "", "one thread"},
-		{observe.Process{Cores: 0.2, CoresAllowed: 4}, true, "", "waits for something"},
+		{observe.Process{Cores: 0.2, CoresAllowed: 4}, true, "", "If it is slow, it waits for something"}, // it may only be failing
+		{observe.Process{Cores: 0.2}, true, "", "If it is slow, and its CPU"},
 	} {
 		d := Diagnose(Input{Loaded: &observe.Observation{Rate: 1000, Process: &c.process}, Strained: c.strained})
 		if first(d) != c.want || !strings.Contains(strings.Join(d.Notes, " "), c.note) {
