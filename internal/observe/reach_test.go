@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/pprof"
@@ -151,5 +152,25 @@ func TestFromFiles(t *testing.T) {
 	}
 	if _, err := FromFiles([]string{goroutines, goroutines}); err == nil {
 		t.Error("one of two goroutine profiles was dropped without a word")
+	}
+}
+
+func TestSocketSourceSendsItsHeaders(t *testing.T) {
+	socket := filepath.Join(t.TempDir(), "s")
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer word" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		pprof.Index(w, r)
+	})}
+	go server.Serve(listener)
+	defer server.Close()
+	source, _ := NewSource("unix:"+socket, Access{Header: http.Header{"Authorization": {"Bearer word"}}})
+	if err := source.Check(t.Context(), time.Minute); err != nil {
+		t.Error(err)
 	}
 }

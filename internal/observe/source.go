@@ -30,7 +30,7 @@ type Source struct {
 // or of a probe at "unix:PATH".
 func NewSource(address string, access Access) (*Source, error) {
 	if socket, isUnix := strings.CutPrefix(address, "unix:"); isUnix && strings.Trim(socket, "0123456789") != "" {
-		return NewSocketSource(socket), nil
+		return socketSource(socket, access), nil
 	}
 	s, err := newSite(address, access)
 	if err != nil {
@@ -45,10 +45,13 @@ func NewSource(address string, access Access) (*Source, error) {
 }
 
 // NewSocketSource makes a source of a probe on a Unix socket.
-func NewSocketSource(socket string) *Source {
-	s, _ := NewSource("probe", Access{Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+func NewSocketSource(socket string) *Source { return socketSource(socket, Access{}) }
+
+func socketSource(socket string, access Access) *Source {
+	access.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
-	}})
+	}
+	s, _ := NewSource("probe", access)
 	return s
 }
 
