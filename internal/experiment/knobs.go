@@ -134,16 +134,16 @@ func (l landscape) procsKnob() knob {
 // poolKnobs stops at 64 connections, or four times a pool's size: its database
 // has a limit, and other clients.
 func (l landscape) poolKnobs() (knobs []knob) {
-	const modest, longLived = 64, 1800
+	const modest, longLived, largest = 64, 1800, 1 << 20
 	for _, name := range slices.Sorted(maps.Keys(l.probed)) {
 		pool, isPool := strings.CutSuffix(name, ".open")
-		if !isPool {
+		open := l.probed[name]
+		if !isPool || open < 0 || open > largest { // a service may name a knob of its own so
 			continue
 		}
 		set := func(limit string, value int64) store.Setting {
 			return store.Setting{Name: pool + "." + limit, Value: strconv.FormatInt(value, 10), Way: store.ByKnob}
 		}
-		open := l.probed[name]
 		idle, hasIdle := l.probed[pool+".idle"]
 		size := knob{name: name, mends: []string{"pool-too-small", "connection-churn"}}
 		resize := func(to int64) {

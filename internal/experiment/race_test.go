@@ -113,3 +113,11 @@ func TestKnobsFollowFromTheDiagnosisAndTheMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestKnobThatIsNoPoolSizeIsLeftAlone(t *testing.T) {
+	for _, open := range []int64{1 << 30, -1, math.MaxInt64} { // doubling the last two never ends
+		if knobs := (landscape{probed: map[string]int64{"files.open": open}}).poolKnobs(); knobs != nil {
+			t.Fatalf("at %d: %v", open, knobs)
+		}
+	}
+}
