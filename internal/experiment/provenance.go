@@ -43,7 +43,9 @@ func (s *session) provenance(ctx context.Context) *store.Provenance {
 func commitOf(ctx context.Context, dir string) (commit string, dirty bool) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	status, _ := exec.CommandContext(ctx, "git", "-C", dir, "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no").Output()
+	git := exec.CommandContext(ctx, "git", "-C", dir, "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no")
+	git.WaitDelay = time.Second // a child of its own may outlive it, and hold the pipe
+	status, _ := git.Output()
 	for line := range strings.Lines(string(status)) {
 		if id, found := strings.CutPrefix(strings.TrimSpace(line), "# branch.oid "); found && id != "(initial)" {
 			commit = id

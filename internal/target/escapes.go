@@ -27,7 +27,7 @@ func Escapes(ctx context.Context, file string, line int) ([]Escape, error) {
 	var report bytes.Buffer
 	// Listing with -export compiles, and links nothing.
 	command := exec.CommandContext(ctx, "go", "list", "-export", "-gcflags=-m=2", ".")
-	command.Dir, command.Stderr = filepath.Dir(file), &report
+	command.Dir, command.Stderr, command.WaitDelay = filepath.Dir(file), &report, stopGrace
 	if err := command.Run(); err != nil {
 		return nil, fmt.Errorf("go list: %w", err)
 	}
