@@ -125,13 +125,7 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 	if s.Warmup > 0 {
 		s.load(ctx, title, load.Plan{Users: users, Duration: s.Warmup}, nil)
 	}
-	// A glimpse that was mostly logins would pass for the end of the rise, and for a low peak.
-	for until := time.Now().Add(time.Minute); s.Script.Setups() > 0 && time.Now().Before(until) && !s.stopped(ctx); {
-		before := s.Script.Setups()
-		if r := s.load(ctx, title, load.Plan{Users: users, Duration: glimpse}, nil); (s.Script.Setups()-before)*20 <= r.Flows.OK || r.OK == 0 {
-			break
-		}
-	}
+	s.awaitSetups(ctx, title, load.Plan{Users: users, Duration: glimpse})
 	var latency time.Duration
 	var before observe.Usage
 	for last := 0.0; !s.stopped(ctx); users = min(users*growth, s.Connections) {
@@ -168,6 +162,17 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 		return t.result.FlowRate(), users
 	}
 	return float64(answered) / (to - from).Seconds(), users
+}
+
+// awaitSetups repeats plan until few of its flows begin with the scenario's setup.
+// A load that was mostly logins would pass for the end of the rise, and for a low peak.
+func (s *side) awaitSetups(ctx context.Context, title string, plan load.Plan) {
+	for until := time.Now().Add(time.Minute); s.Script.Setups() > 0 && time.Now().Before(until) && !s.stopped(ctx); {
+		before := s.Script.Setups()
+		if r := s.load(ctx, title, plan, nil); (s.Script.Setups()-before)*20 <= r.Flows.OK || r.OK == 0 {
+			return
+		}
+	}
 }
 
 // fillHeap repeats plan for as long as the service's memory grows quickly. A page

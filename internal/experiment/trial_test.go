@@ -1,0 +1,53 @@
+package experiment
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+type nobody struct{}
+
+func (nobody) Say(string)                      {}
+func (nobody) Progress(string, *load.Progress) {}
+func (nobody) Step(store.Step, string)         {}
+
+func TestPeakIsTakenOnceAllUsersAreSetUp(t *testing.T) {
+	var logins atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/login" {
+			logins.Add(1)
+			time.Sleep(50 * time.Millisecond)
+		}
+	}))
+	defer server.Close()
+	path := filepath.Join(t.TempDir(), "users.yaml")
+	if err := os.WriteFile(path, []byte("base: "+server.URL+"\nusers: 60\nsetup:\n  - post: /login\nsteps:\n  - get: /\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	users, err := script.FromFile(t.Context(), path, script.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	setup := Setup{Script: users, Connections: 2, Timeout: time.Minute, NoObserve: true, Audience: nobody{}}
+	s, err := openSide(t.Context(), newExamination("ab", store.Target{}, Sight{}), setup, Trials{Length: load.Tick}.withDefaults())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.finish(t.Context())
+	s.rehearse(t.Context())
+	// Two at a time, the logins outlast all the other loads that a peak takes.
+	measured := new(trialled)
+	s.peak(t.Context(), "", measured)
+	if r := measured.result; logins.Load() < 60 || r.OK == 0 {
+		t.Errorf("%d logins; the peak had %+v", logins.Load(), r.Counts)
+	}
+}
