@@ -59,11 +59,12 @@ func (e *examination) addCode(site *diagnose.Site) *source.File {
 	return file
 }
 
-func shownCode(line string) string {
-	const longest = 200
-	runes := []rune(scenario.RedactCode(line))
-	if len(runes) > longest {
-		return string(runes[:longest]) + "…"
+func shownCode(line string) string { return shortened(scenario.RedactCode(line), 200) }
+
+func shortened(text string, most int) string {
+	runes := []rune(text)
+	if len(runes) > most {
+		return string(runes[:most]) + "…"
 	}
 	return string(runes)
 }

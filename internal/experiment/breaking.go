@@ -85,8 +85,7 @@ func momentOf(r *load.Result) load.Moment {
 }
 
 func (b *breaker) length(slo stats.SLO) time.Duration {
-	forSamples := min(3*float64(slo.Samples())/b.StartRate/b.unloaded.RequestsPerFlow(), longestStep.Seconds())
-	return wholeTicks(max(cmp.Or(b.Step, faultStep), time.Duration(forSamples*1e9)))
+	return wholeTicks(max(cmp.Or(b.Step, faultStep), b.timeToSend(3*slo.Samples(), b.StartRate, longestStep)))
 }
 
 func (b *breaker) searchFault(ctx context.Context, spell chaos.Spell) {

@@ -39,14 +39,7 @@ func Rehearse(ctx context.Context, setup Setup) ([]script.Exchange, error) {
 
 // describeReply puts a reply in a line, and if told to, the start of its body in another.
 func describeReply(e script.Exchange, withBody bool) string {
-	excerpt := func(text string) string {
-		const most = 72
-		runes := []rune(strings.Join(strings.Fields(text), " "))
-		if len(runes) > most {
-			return string(runes[:most]) + "…"
-		}
-		return string(runes)
-	}
+	excerpt := func(text string) string { return shortened(strings.Join(strings.Fields(text), " "), 72) }
 	text := e.Outcome()
 	if e.Location != "" {
 		text += ", to " + excerpt(e.Location)

@@ -32,7 +32,7 @@ type measuredStep struct {
 
 // stepLength is long enough for the SLO's percentiles, and for a backlog to show.
 func (f *finder) stepLength(p phase, rate float64) time.Duration {
-	least, times := time.Second, 1.0
+	least, times := time.Second, uint64(1)
 	switch p {
 	case bisecting:
 		least, times = 2*time.Second, 2
@@ -41,9 +41,14 @@ func (f *finder) stepLength(p phase, rate float64) time.Duration {
 	case holding:
 		least = f.Hold
 	}
-	forSamples := time.Duration(min(times*float64(f.SLO.Samples())/rate/f.unloaded.RequestsPerFlow(), longestStep.Seconds()) * float64(time.Second))
+	forSamples := f.timeToSend(times*f.SLO.Samples(), rate, longestStep)
 	forBacklog := min(6*f.unloaded.OKLatency.Mean(), longestStep)
 	return wholeTicks(max(least, f.Step, forSamples, forBacklog))
+}
+
+// timeToSend is how long so many requests take at a rate of starts, up to longest.
+func (f *finder) timeToSend(requests uint64, rate float64, longest time.Duration) time.Duration {
+	return time.Duration(min(float64(requests)/rate/f.unloaded.RequestsPerFlow(), longest.Seconds()) * float64(time.Second))
 }
 
 func (f *finder) step(ctx context.Context, p phase, rate float64) (trial, bool) {

@@ -199,8 +199,8 @@ func wholeTicks(d time.Duration) time.Duration { return (d + load.Tick - 1).Trun
 // meteredStep sends at a rate, and puts what that cost the service in t.
 func (s *side) meteredStep(ctx context.Context, title string, rate float64, t *trialled, watch func(*load.Progress) bool) measuredStep {
 	const mostStretch = 20
-	forSamples := min(float64(s.SLO.Samples())/rate/s.unloaded.RequestsPerFlow(), mostStretch*s.trials.Length.Seconds())
-	plan := load.Plan{Rate: rate, Duration: wholeTicks(max(s.trials.Length, time.Duration(forSamples*float64(time.Second))))}
+	forSamples := s.timeToSend(s.SLO.Samples(), rate, mostStretch*s.trials.Length)
+	plan := load.Plan{Rate: rate, Duration: wholeTicks(max(s.trials.Length, forSamples))}
 	exact := watch == nil
 	// Looking allocates too: two looks in a row tell how much, but for the very first.
 	if exact {
