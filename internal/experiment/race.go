@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -14,13 +13,7 @@ import (
 // option is settings that go together.
 type option []store.Setting
 
-func (o option) String() string {
-	var words []string
-	for _, s := range o {
-		words = append(words, s.Name+"="+s.Value)
-	}
-	return strings.Join(words, " ")
-}
+func (o option) String() string { return store.DescribeSettings(o) }
 
 // knob is a choice among options, the mildest first.
 type knob struct {

@@ -61,7 +61,7 @@ func tuneHeadline(run *store.Run) string {
 	case t.Confirmed:
 		var all []string
 		for _, share := range t.Shares {
-			all = append(all, settingsText(share.Settings))
+			all = append(all, store.DescribeSettings(share.Settings))
 		}
 		return fmt.Sprintf("Confirmed: with %s, %s %s.", strings.Join(all, " "), metricLabels[t.Goal], moved(&t.Experiment))
 	case run.Stopped != "":
@@ -83,14 +83,6 @@ func cause(run *store.Run) string {
 		return ""
 	}
 	return fmt.Sprintf(" The cause is at %s.", run.Findings[0].Site)
-}
-
-func settingsText(settings []store.Setting) string {
-	var words []string
-	for _, s := range settings {
-		words = append(words, s.Name+"="+s.Value)
-	}
-	return strings.Join(words, " ")
 }
 
 // trialGrids is the tables of ab or tune. The long ones are only for a full report.
@@ -158,7 +150,7 @@ func functionGrid(ab *store.AB) grid {
 func shareGrid(t *store.Tune) grid {
 	g := grid{Title: "Each setting's share and cost", Head: []string{"setting", "share of the gain", "memory", "CPU a request"}, Text: map[int]bool{0: true}}
 	for _, share := range t.Shares {
-		row := []string{settingsText(share.Settings), stats.FormatShare(share.Share), "-", "-"}
+		row := []string{store.DescribeSettings(share.Settings), stats.FormatShare(share.Share), "-", "-"}
 		for i, metric := range []store.Metric{store.MetricMemory, store.MetricCPU} {
 			if cost, known := share.Costs[metric]; known {
 				row[2+i] = signed(&cost)

@@ -1,6 +1,10 @@
 package store
 
-import "github.com/brunt-dev/brunt/internal/diagnose"
+import (
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/diagnose"
+)
 
 // Trial is one short measurement of one variant of the service.
 type Trial struct {
@@ -145,6 +149,15 @@ type Setting struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 	Way   Way    `json:"way"`
+}
+
+// DescribeSettings is "GOGC=400 db.open=50".
+func DescribeSettings(settings []Setting) string {
+	var words []string
+	for _, s := range settings {
+		words = append(words, s.Name+"="+s.Value)
+	}
+	return strings.Join(words, " ")
 }
 
 // Way is how a setting reaches the service.
