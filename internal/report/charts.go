@@ -11,7 +11,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// charts is the page's data. page/main.js has the same types.
+// charts is the page's data. Its scripts declare the same types.
 type charts struct {
 	Plots  []plot       `json:"plots"`
 	Flames []flameGraph `json:"flames"`

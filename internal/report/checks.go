@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/brunt-dev/brunt/internal/doctor"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -26,6 +25,5 @@ func Checks(w io.Writer, plan doctor.Plan, checks []doctor.Check) error {
 			lines = append(lines, s.hang(fmt.Sprintf("%25s", "fix: "), c.Fix))
 		}
 	}
-	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
-	return err
+	return writeLines(w, lines)
 }

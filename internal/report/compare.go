@@ -126,8 +126,3 @@ func (c Comparison) Write(w io.Writer) error {
 	}
 	return writeLines(w, lines)
 }
-
-func writeLines(w io.Writer, lines []string) error {
-	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
-	return err
-}

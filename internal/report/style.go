@@ -66,6 +66,11 @@ func (s screen) hang(prefix, text string) string {
 	return prefix + strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", indent))
 }
 
+func writeLines(w io.Writer, lines []string) error {
+	_, err := io.WriteString(w, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
 // Clean replaces the characters by which text from a server, a profile or a
 // user could control a terminal or reorder what it shows.
 func Clean(text string) string {
