@@ -162,7 +162,7 @@ func (c *evidenceCase) tlsHandshakes(share float64) Finding {
 		Fix:      "Keep connections alive, so that one handshake serves many requests. For the rest, allow session resumption, and prefer an ECDSA certificate to RSA.",
 	}
 	if dialsPerRequest(c.Loaded) >= dialsOften {
-		f.Site = c.topSite(func(p part) bool { return p.outbound })
+		f.Site = c.topSite(callsOut)
 		f.Summary = fmt.Sprintf("%s of the CPU goes to TLS handshakes for the call at %s, which keeps making new connections.", stats.FormatShare(share), f.Site)
 	}
 	return f

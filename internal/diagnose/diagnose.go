@@ -40,7 +40,7 @@ type Finding struct {
 	// Share is of a request's time for a wait, and of the CPU for CPU and memory.
 	Share float64 `json:"share"`
 	Site
-	Holder   *Site    `json:"holder,omitempty"` // for a lock: the work done under it
+	Holder   *Site    `json:"holder,omitempty"` // the work done under a lock, or by a queue's workers
 	Summary  string   `json:"summary"`
 	Evidence []string `json:"evidence"`
 	Fix      string   `json:"fix"`

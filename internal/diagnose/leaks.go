@@ -57,7 +57,7 @@ func (c *evidenceCase) leakFindings() (findings []Finding) {
 			return sites
 		}, 50, 0.01)
 	}
-	calledAt := c.topSite(func(p part) bool { return p.outbound })
+	calledAt := c.topSite(callsOut)
 	reading := func(s observe.Stack) bool { return has(s, "net/http.(*persistConn).readLoop") }
 
 	// Each of these also keeps memory and descriptors, which would be its symptoms.

@@ -55,13 +55,7 @@ func (c *evidenceCase) lockFindings() (findings []Finding) {
 }
 
 func (c *evidenceCase) lockFinding(l *lock, w wait, work ranking[heldWork]) Finding {
-	var sites ranking[Site]
-	for _, p := range c.loaded.parts {
-		if l.waitedFor(p) {
-			sites.add(p.site, p.seconds)
-		}
-	}
-	f := Finding{ID: "lock-contention", Share: w.share, Site: sites.top().key, weight: makesWait + w.growth}
+	f := Finding{ID: "lock-contention", Share: w.share, Site: c.topSite(l.waitedFor), weight: makesWait + w.growth}
 	f.Summary = fmt.Sprintf("%s of a request's time is spent waiting for the lock at %s", stats.FormatShare(w.share), f.Site)
 	f.Evidence = []string{"the wait is " + c.describe(w)}
 	f.Fix = "Hold the lock for less, or split it into shards by key."

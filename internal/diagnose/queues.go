@@ -39,15 +39,14 @@ func (c *evidenceCase) queueFinding(p part, w wait) Finding {
 		work.add(done, job.Goroutines)
 	}
 	top := work.top().key
-	calling := func(p part) bool { return p.outbound }
-	switch calls := c.measure(calling); {
+	switch calls := c.measure(callsOut); {
 	case top.fsyncAt != (Site{}) && c.syncsPerRequest() >= syncsOften:
 		return c.fsyncPerWrite(w, top.fsyncAt)
 	case p.queue.workers == 0 && c.matters(c.measure(syncing)) && c.syncsPerRequest() >= syncsOften: // those ahead wait for the disk
 		return c.fsyncPerWrite(w, c.topSite(syncing))
-	case p.queue.workers == 0 && c.slowed(calling) && calls.seconds > (c.loaded.total-w.seconds)/2:
-		both := c.measure(func(q part) bool { return calling(q) || q.queue != nil && q.site == p.site })
-		return c.slowDependency(nil, both, w, calls, c.topSite(calling))
+	case p.queue.workers == 0 && c.slowed(callsOut) && calls.seconds > (c.loaded.total-w.seconds)/2:
+		both := c.measure(func(q part) bool { return q.outbound || q.queue != nil && q.site == p.site })
+		return c.slowDependency(nil, both, w, calls, c.topSite(callsOut))
 	}
 
 	share := stats.FormatShare(w.share)

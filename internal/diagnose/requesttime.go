@@ -35,6 +35,8 @@ type part struct {
 	queue    *queue  // what a Channel part waits its turn at, if it does
 }
 
+func callsOut(p part) bool { return p.outbound }
+
 // requestTime is where an average request's time goes.
 type requestTime struct {
 	parts []part // on request paths

@@ -34,8 +34,7 @@ func (c *evidenceCase) churnFindings() []Finding {
 	if c.cpu.total > 0 && c.cpu.handshakes >= dominant/2*c.cpu.total {
 		return []Finding{c.tlsHandshakes(c.cpu.handshakes / c.cpu.total)}
 	}
-	calling := func(p part) bool { return p.outbound }
-	w, site := c.measure(calling), c.topSite(calling)
+	w, site := c.measure(callsOut), c.topSite(callsOut)
 	if i := slices.IndexFunc(c.cpu.causes, func(cause *cpuCause) bool { return cause.setup == aClient }); i >= 0 {
 		site = c.cpu.causes[i].site()
 		return []Finding{{
@@ -67,7 +66,7 @@ func (c *evidenceCase) dialsDearly() bool {
 	connecting := c.loaded.sum(func(p part) bool {
 		return p.outbound && has(beneathSite(p.Stack), ".connect", ".Connect", ".dial", ".Dial")
 	})
-	return closes >= dialsPerSecond(a)/2 && connecting >= 0.25*c.loaded.sum(func(p part) bool { return p.outbound })
+	return closes >= dialsPerSecond(a)/2 && connecting >= 0.25*c.loaded.sum(callsOut)
 }
 
 // stampedeFindings looks for a slow call that is nearly always absent, and that
