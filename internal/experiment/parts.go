@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
-	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -64,41 +62,5 @@ func (s *session) warnOfUnjudged(r *load.Result) {
 		if len(p.SLO) > 0 && r.Part(i).Latency.Count() == 0 {
 			s.warn("the SLO of " + cmp.Or(p.Step, p.Flow) + " was not judged, for want of samples")
 		}
-	}
-}
-
-// noteStreamCap adds the finding that needs no view inside the service.
-func (s *session) noteStreamCap(r *load.Result) {
-	if r.StreamCapped() {
-		share := 1 - r.Service.Mean().Seconds()/r.Outcomes().Latency.Mean().Seconds()
-		s.run.Findings = append(s.run.Findings, diagnose.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
-	}
-}
-
-// recordLog accounts for the lines of an access log, if that is the target.
-func (s *session) recordLog() {
-	replay := s.Script.Replay
-	if replay == nil {
-		return
-	}
-	log := replay.Log
-	s.run.Log = &store.Log{Requests: log.Requests, Skipped: log.Skipped, Bad: log.Bad, Late: log.Late, Problems: log.Problems, Seconds: log.Seconds, Peak: replay.Peak}
-	if c := s.run.Capacity; c != nil {
-		c.Times = c.Rate / replay.Peak
-	} else if replay.Peak == 0 {
-		s.run.Log.Speed = replay.Speed
-	}
-	number := func(n uint64) string { return stats.FormatNumber(float64(n)) }
-	if log.Err != nil {
-		s.warn(log.Err.Error())
-	}
-	if log.Bad > 0 {
-		s.warn(fmt.Sprintf("lines of the log that could not be read: %s (%s)", number(log.Bad), strings.Join(log.Problems, "; ")))
-	}
-	if log.Late > 0 {
-		s.warn(fmt.Sprintf("requests so far out of order in the log that they were sent late: %s", number(log.Late)))
-	}
-	if log.Skipped > 0 {
-		s.note(fmt.Sprintf("Requests left out for their method: %s. --methods names those to send.", number(log.Skipped)))
 	}
 }

@@ -237,35 +237,6 @@ func (s *session) stopped(ctx context.Context) bool {
 	return s.run.Stopped != ""
 }
 
-// record makes result the run's figures, judged by the SLO.
-func (s *session) record(result *load.Result) {
-	s.run.SetLoad(result)
-	s.run.ServiceTimeline = s.readings[result]
-	s.run.Parts = s.parts(result)
-	if objective := s.objective(); objective != "" {
-		missed := s.missed(result)
-		s.run.SLO = &store.SLO{Met: missed == "" && result.OK > 0, Objective: objective, Missed: missed}
-	}
-	s.warnOfUnjudged(result)
-	sampled := s.SLO
-	if c := s.run.Capacity; c != nil && c.By != "" { // no longer step would have more connections
-		sampled = nil
-	}
-	for _, warning := range warningsFor(result, s.Script.Request.Expect, sampled) {
-		s.warn(warning)
-	}
-}
-
-// recordWithLimit is record for a load that is the whole experiment.
-func (s *session) recordWithLimit(result *load.Result) {
-	s.record(result)
-	s.noteStreamCap(result)
-	limit, why := result.Limit(s.SLO)
-	if s.run.LimitedBy = limit; why != "" {
-		s.warn(why)
-	}
-}
-
 // finish releases the session and returns its run.
 func (s *session) finish(ctx context.Context) *store.Run {
 	s.engine.Close()
