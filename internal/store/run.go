@@ -75,10 +75,10 @@ type Run struct {
 const (
 	Interrupted  = "interrupted"  // by a signal
 	Aborted      = "aborted"      // by --abort-on
-	Rejected     = "rejected"     // find's first requests did not succeed
+	Rejected     = "rejected"     // the first requests of find, ab or tune did not succeed
 	Unresponsive = "unresponsive" // the target did not recover from a step
 	Crashed      = "crashed"      // the service that brunt started ended by itself
-	Failed       = "failed"       // a trial could not be set up
+	Failed       = "failed"       // a trial could not be set up, or a step's feed ran out
 	LostWorker   = "lost_worker"  // a worker, or NATS, went away
 	Unfinished   = "unfinished"   // it is still going, or brunt was killed
 )
