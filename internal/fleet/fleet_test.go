@@ -229,3 +229,15 @@ func TestAGapInItsNewsLosesAWorker(t *testing.T) {
 	f.conn.Publish(newsSubject(f.run, m.ID), news{kind: aliveNews, number: 1 << 40}.encode())
 	backend.Eventually(t, "it is lost", func() bool { return context.Cause(m.ctx) == errGap })
 }
+
+func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
+	t.Parallel()
+	m := hired(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "wordy"})
+	for i := range uint64(2) {
+		m.hear(news{kind: pieceNews, number: 2*i + 1, body: make([]byte, maxNews/2)}.encode())
+		m.hear(news{kind: bulletinNews, number: 2*i + 2}.encode())
+	}
+	if why := context.Cause(m.ctx); why != errTooMuch {
+		t.Errorf("it was lost for %v; want %v", why, errTooMuch)
+	}
+}

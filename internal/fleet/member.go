@@ -80,7 +80,7 @@ func (m *member) hear(data []byte) {
 			n.body, m.pieces = append(m.pieces, n.body...), nil
 		}
 		m.mu.Lock()
-		m.unread, m.size = append(m.unread, n), m.size+len(data)
+		m.unread, m.size = append(m.unread, n), m.size+newsHead+len(n.body)
 		full := m.size > maxNews
 		if m.mu.Unlock(); full {
 			m.lose(errTooMuch)
