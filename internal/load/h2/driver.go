@@ -92,13 +92,16 @@ func (d *driver) enqueue(s *stream) { d.queue, d.queued = append(d.queue, s), d.
 
 // dequeue needs one to be queued.
 func (d *driver) dequeue() *stream {
-	for {
-		s := d.queue[0]
-		if d.queue = d.queue[1:]; s.call != nil {
-			d.queued--
-			return s
-		}
-		d.spare = append(d.spare, s)
+	d.reclaim()
+	s := d.queue[0]
+	d.queue, d.queued = d.queue[1:], d.queued-1
+	return s
+}
+
+// reclaim frees the aborted streams at the front of the queue, where the oldest are.
+func (d *driver) reclaim() {
+	for len(d.queue) > 0 && d.queue[0].call == nil {
+		d.spare, d.queue = append(d.spare, d.queue[0]), d.queue[1:]
 	}
 }
 
@@ -152,7 +155,8 @@ func (d *driver) Abort(call *load.Call) (waitingFor string) {
 	s := d.streams[call.Slot]
 	switch {
 	case s.conn == nil:
-		if s.call, d.queued = nil, d.queued-1; d.queued > 0 || d.dialling == 0 {
+		s.call, d.queued = nil, d.queued-1
+		if d.reclaim(); d.queued > 0 || d.dialling == 0 {
 			return "no connection had a stream free in time"
 		}
 		// Nobody waits for them now, and they may never open.
