@@ -9,6 +9,9 @@ import (
 
 const grpcCodes = 17
 
+// GRPCUnknown stands for a status that is none of gRPC's.
+const GRPCUnknown = 2
+
 // GRPCNames has the name of each gRPC status, by its code.
 var GRPCNames = [grpcCodes]string{
 	"OK", "CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED",
@@ -43,9 +46,8 @@ var grpcDetails = func() (details [grpcCodes]string) {
 // CountGRPC records the status that a call or stream ended with, for c, which may
 // be nil. It returns the status in words unless it is among those expected.
 func (h Host) CountGRPC(c *Call, code int, expected uint32) (failure string) {
-	const unknown = 2
 	if code < 0 || code >= grpcCodes {
-		code = unknown
+		code = GRPCUnknown
 	}
 	if h.tallyFor(c).GRPC[code]++; max(expected, 1)&(1<<code) == 0 {
 		return grpcDetails[code]

@@ -149,3 +149,19 @@ func TestHTTP2ServerDropsIdleConnections(t *testing.T) {
 		}
 	})
 }
+
+func TestAGarbledGRPCStatusIsNoSuccess(t *testing.T) {
+	onEveryPath(t, func(p path) {
+		r := p.serveHTTP2(http.HTTP2Config{}, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Grpc-Status", "oops") })
+		call := p.render(r)
+		call.GRPC = true
+		engine, err := load.NewEngine(load.Config{Loops: 1, Connections: 1, NewPoller: p.newPoller, NewDrivers: []func(load.Host) load.Driver{h2.Drivers(r.Endpoint(p.Context()), h2.Options{})}})
+		if err != nil {
+			p.Fatal(err)
+		}
+		defer engine.Close()
+		if _, answer := engine.Ask(p.Context(), *call, 30*time.Second); answer.Cause != load.BadStatus || !strings.HasSuffix(answer.Detail, "UNKNOWN") {
+			p.Errorf("it ended as %q: %s", answer.Cause, answer.Detail)
+		}
+	})
+}

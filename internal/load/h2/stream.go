@@ -141,7 +141,10 @@ func (s *stream) takeField(f hpack.HeaderField) {
 		s.status, _ = strconv.Atoi(f.Value)
 		return
 	case "grpc-status":
-		s.grpcStatus, _ = strconv.Atoi(f.Value)
+		var err error
+		if s.grpcStatus, err = strconv.Atoi(f.Value); err != nil {
+			s.grpcStatus = load.GRPCUnknown
+		}
 	case "brunt-degraded":
 		if s.call != nil {
 			s.call.Degraded = true
