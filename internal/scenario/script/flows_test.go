@@ -298,3 +298,19 @@ steps:
 		t.Error(shown)
 	}
 }
+
+func TestARehearsalTellsTextFromBinary(t *testing.T) {
+	long := "a" + strings.Repeat("語", 5000)
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		io.WriteString(w, map[string]string{"/short": `{"a":"日本"}`, "/long": long, "/bytes": "ab\xff"}[r.URL.Path])
+	})
+	exchanges, err := experiment.Rehearse(t.Context(), s.setup(s.write("a.yaml", "steps: [{get: /short}, {get: /long}, {get: /bytes}]"), 1))
+	if len(exchanges) != 3 {
+		t.Fatal(exchanges, err)
+	}
+	for i, want := range []string{`{"a":"日本"}`, "a語語", script.Binary} {
+		if got := exchanges[i].Received; !strings.HasPrefix(got, want) {
+			t.Errorf("%s is shown as %.20q; want %q", exchanges[i].Step, got, want)
+		}
+	}
+}

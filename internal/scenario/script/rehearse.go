@@ -85,8 +85,12 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 		}
 	}
 	shown := func(text []byte) string {
-		start := text[:min(len(text), 4*longestShown)]
-		if !utf8.Valid(start[:max(len(start)-utf8.UTFMax, 0)]) || bytes.IndexByte(start, 0) >= 0 {
+		end := min(len(text), utf8.UTFMax*(longestShown+1))
+		for end > utf8.UTFMax*longestShown && end < len(text) && !utf8.RuneStart(text[end]) {
+			end-- // half a character would look like binary
+		}
+		start := text[:end]
+		if !utf8.Valid(start) || bytes.IndexByte(start, 0) >= 0 {
 			return Binary
 		}
 		runes := []rune(s.Request.RedactExchange(string(start)))
