@@ -180,7 +180,8 @@ func splitCondition(text string) (left, operator, right string) {
 func holds(left, operator, right string) bool {
 	order := strings.Compare(left, right)
 	a, errA := strconv.ParseFloat(left, 64)
-	if b, errB := strconv.ParseFloat(right, 64); errA == nil && errB == nil && max(len(left), len(right)) < 16 {
+	// Long ids that differ may round to one float, and then only their text tells them apart.
+	if b, errB := strconv.ParseFloat(right, 64); errA == nil && errB == nil && (a != b || max(len(left), len(right)) < 16) {
 		order = cmp.Compare(a, b)
 	}
 	switch operator {

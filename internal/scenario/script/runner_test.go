@@ -1,6 +1,7 @@
 package script
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +24,17 @@ func TestALateFlowIsTimedFromWhenItWasDue(t *testing.T) {
 		}
 		if end := flow.Next(&reply).End; end.Failed || end.Took != reply.Done-reply.Due {
 			t.Errorf("%s ended as %+v; want it to take %s", steps, end, reply.Done-reply.Due)
+		}
+	}
+}
+
+func TestLongNumbersCompareAsNumbers(t *testing.T) {
+	for _, condition := range []string{
+		"10.300000000000004 > 5", "5 < 1700000000000000", "-0.30000000000000004 < -0.1", "1.0 == 1",
+		"9007199254740993 != 9007199254740992", "9007199254740993 > 9007199254740992",
+	} {
+		if words := strings.Fields(condition); !holds(words[0], words[1], words[2]) {
+			t.Errorf("%s does not hold", condition)
 		}
 	}
 }
