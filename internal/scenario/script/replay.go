@@ -67,8 +67,9 @@ func (p *Replay) render(e accesslog.Entry) *load.Request {
 		_, given := p.to.Header(f.Name)
 		return given
 	})
-	for _, f := range slices.Concat(p.fields, logged) {
-		if f.Value != "brunt" || !slices.ContainsFunc(logged, func(other http1.Field) bool { return other.Name == f.Name }) {
+	for i, f := range slices.Concat(p.fields, logged) {
+		// A logged header takes the place of a default one.
+		if i >= len(p.fields) || !slices.ContainsFunc(logged, func(other http1.Field) bool { return other.Name == f.Name }) {
 			r.Wire = p.head.Field(r.Wire, p.head.Name(f.Name), []byte(f.Value))
 		}
 	}
