@@ -5,8 +5,13 @@ import "strings"
 // Suggest is "; did you mean "x"?" for the known name that is nearest, or "".
 func Suggest(name string, known []string) string {
 	best, least := "", min(len(name)/3+1, 3)+1
+	name = strings.ToLower(name[:min(len(name), 64)])
 	for _, candidate := range known {
-		if d := distance(strings.ToLower(name[:min(len(name), 64)]), strings.ToLower(candidate)); d < least {
+		lower := strings.ToLower(candidate)
+		if len(lower)-len(name) >= least { // it can't be near, and its table could be huge
+			continue
+		}
+		if d := distance(name, lower); d < least {
 			best, least = candidate, d
 		}
 	}
