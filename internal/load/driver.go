@@ -107,6 +107,10 @@ type Driver interface {
 	Idle() int
 }
 
+// IdleEnough is the least pause after which a server might take a connection
+// for idle and close it.
+const IdleEnough = 20 * time.Millisecond
+
 // What an aborted call may have been waiting for.
 const (
 	NoReplyInTime = "no reply came in time; the server is overloaded or stuck, or --timeout is too short"

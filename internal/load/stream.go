@@ -28,7 +28,7 @@ type Stream struct {
 
 // StreamLink is a driver's side of an open stream.
 type StreamLink interface {
-	// Send writes r's message. It reports false if too much is waiting already.
+	// Send writes r's message. It reports false if more than MaxUnsent is waiting already.
 	Send(r *Request) bool
 	// Close ends the stream from our side. The Stream is told nothing more.
 	Close()
@@ -37,6 +37,8 @@ type StreamLink interface {
 const (
 	// MaxMessage bounds one message of a stream.
 	MaxMessage = http1.MaxCapture
+	// MaxUnsent is how many bytes of earlier messages may wait for a peer that is not reading.
+	MaxUnsent = 4 << 20
 	// MaxInbox is how many messages a stream keeps for later requests; then it drops the oldest.
 	MaxInbox = 64
 )

@@ -10,10 +10,6 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
-// idleEnough is the least pause after which a server might take a connection
-// for idle and close it.
-const idleEnough = 20 * time.Millisecond
-
 // conn is one of a driver's slots: idle, vacant, or carrying a call.
 type conn struct {
 	driver *driver
@@ -100,7 +96,7 @@ func (c *conn) Closed(err error) {
 	}
 }
 
-func (c *conn) idled() bool { return c.reused && c.call.Written-c.idleSince >= idleEnough }
+func (c *conn) idled() bool { return c.reused && c.call.Written-c.idleSince >= load.IdleEnough }
 
 // lostWhileIdle tells a kept connection that the server closed just as we
 // reused it, which no client would show its user, from a server that took the

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/net/http2/hpack"
 
@@ -48,11 +47,7 @@ type exchange struct {
 	events      *sse.Reader
 }
 
-const (
-	noGRPCStatus = -1
-	// idleEnough is the least pause after which a server might close a connection for being idle.
-	idleEnough = 20 * time.Millisecond
-)
+const noGRPCStatus = -1
 
 // begin sends s's request.
 func (c *conn) begin(s *stream) {
@@ -61,7 +56,7 @@ func (c *conn) begin(s *stream) {
 	s.capture = http1.Capture{Header: s.capture.Header[:0], Body: s.capture.Body[:0]}
 	s.messages.Limit = load.MaxMessage
 	if now := transport.Now(); call.Written == 0 {
-		call.Written, s.afterIdle = now, c.nextID > 1 && len(c.open) == 0 && now-c.idleSince >= idleEnough
+		call.Written, s.afterIdle = now, c.nextID > 1 && len(c.open) == 0 && now-c.idleSince >= load.IdleEnough
 	}
 	c.open[s.id], c.nextID = s, c.nextID+2
 	c.draining = c.draining || r.LastOnConn || c.nextID > http2.MaxWindow
@@ -99,9 +94,8 @@ func (s *stream) send() bool {
 
 // Send implements load.StreamLink, for gRPC messages with their framing.
 func (s *stream) Send(r *load.Request) bool {
-	const mostWaiting = 4 << 20
 	waiting := len(s.unsent)
-	if waiting > mostWaiting {
+	if waiting > load.MaxUnsent {
 		return false
 	}
 	s.unsent, s.lastMessage = append(s.unsent, r.Body...), r.LastMessage

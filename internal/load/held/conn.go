@@ -147,7 +147,7 @@ func (c *conn) deliver(message []byte) (goOn bool) {
 }
 
 func (c *conn) takeFrame(op wsframe.Opcode, payload []byte) (goOn bool) {
-	const normal, goingAway, noCode = 1000, 1001, 1005
+	const normal, goingAway = 1000, 1001
 	switch op {
 	case wsframe.Ping:
 		if c.link.Flushed() {
@@ -159,12 +159,12 @@ func (c *conn) takeFrame(op wsframe.Opcode, payload []byte) (goOn bool) {
 			return c.deliver(nil)
 		}
 	case wsframe.Close:
-		code := noCode
+		code := wsframe.NoCode
 		if len(payload) >= 2 {
 			code, payload = int(binary.BigEndian.Uint16(payload)), payload[:2]
 		}
 		c.sendFrame(wsframe.Close, payload)
-		if detail := fmt.Sprint("the server closed the WebSocket with code ", code); code == normal || code == goingAway || code == noCode {
+		if detail := fmt.Sprint("the server closed the WebSocket with code ", code); code == normal || code == goingAway || code == wsframe.NoCode {
 			c.end(load.NoError, detail)
 		} else {
 			c.end(load.BadStatus, detail)
@@ -184,10 +184,9 @@ func (c *conn) sendFrame(op wsframe.Opcode, payload []byte) {
 
 // Send implements load.StreamLink.
 func (c *conn) Send(r *load.Request) bool {
-	const mostWaiting = 4 << 20
 	if c.link.Flushed() {
 		c.backlog = 0
-	} else if c.backlog += len(r.Body); c.backlog > mostWaiting+len(r.Body) {
+	} else if c.backlog += len(r.Body); c.backlog > load.MaxUnsent+len(r.Body) {
 		return false
 	}
 	switch {
