@@ -136,9 +136,10 @@ func (r *raw) close(reset bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.poller.remove(r.socket); reset {
-		unix.SetsockoptLinger(int(r.socket), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+		r.socket.Reset()
+	} else {
+		r.socket.Close()
 	}
-	r.socket.Close()
 	r.socket = -1
 }
 
