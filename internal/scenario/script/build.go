@@ -102,7 +102,7 @@ func (s *Script) build(k sketch, options Options) (*request, error) {
 	}
 	r.traits, r.head = r.origin.Traits(), r.origin.Head()
 	r.fields = k.fields(r)
-	p := map[bool]protocol{false: overHTTP1, true: overHTTP2}[r.origin.HTTP2]
+	p := httpOf(r.origin)
 	switch k.kind {
 	case webSocket:
 		p, r.traits.Expect = overWebSocket, onlyUpgrade

@@ -242,7 +242,7 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 			c.Span = max(c.Span, span)
 		}
 	}
-	if len(items) > 0 && c.weight == 0 || len(items) == 0 {
+	if c.weight == 0 {
 		c.Fail(m.Node, "the scenario needs steps, or flows with a weight above zero")
 	}
 	// A member keeps what setup saved, and its rows of the feeds that setup uses.

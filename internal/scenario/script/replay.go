@@ -43,7 +43,7 @@ func FromLog(path string, options Options) (*Script, error) {
 	s := newScript(path, Requests, options)
 	s.File, s.Request.URL, s.Request.Method, s.Request.Body = filepath.Base(path), options.To, "OPTIONS", nil
 	s.Shown = scenario.RedactURL(options.To)
-	s.via(s.Request, map[bool]protocol{false: overHTTP1, true: overHTTP2}[s.Request.HTTP2])
+	s.via(s.Request, httpOf(s.Request))
 	s.Replay = &Replay{
 		Log: &accesslog.Log{Path: path, Open: s.inputs.opener(MaxParcel), Methods: options.Methods}, Speed: cmp.Or(options.Speed, 1), expected: map[int]*load.StatusSet{},
 		share: s.share, to: s.Request, head: s.Request.Head(), prefix: strings.TrimRight(options.To.EscapedPath(), "/"), fields: s.Request.Fields(),

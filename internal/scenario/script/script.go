@@ -120,6 +120,14 @@ const (
 	overKeepAlive
 )
 
+// httpOf is the protocol of a plain request.
+func httpOf(r scenario.Request) protocol {
+	if r.HTTP2 {
+		return overHTTP2
+	}
+	return overHTTP1
+}
+
 // route is one driver's work.
 type route struct {
 	to       scenario.Request

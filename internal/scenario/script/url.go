@@ -153,7 +153,7 @@ func (k sketch) hasValues(options Options) bool {
 func (s *Script) plain() (*Script, error) {
 	rendered, err := s.Request.Render()
 	r := &request{name: s.Shown, fixed: rendered, origin: s.Request, head: s.Request.Head(), method: s.Request.EffectiveMethod()}
-	s.via(s.Request, map[bool]protocol{false: overHTTP1, true: overHTTP2}[s.Request.HTTP2])
+	s.via(s.Request, httpOf(s.Request))
 	s.single, s.requests, s.flows, s.weight = &load.Single{Request: rendered}, []*request{r}, []*flow{{weight: 1, code: []op{r}}}, 1
 	return s, err
 }
