@@ -64,7 +64,7 @@ var faultKeys = func() []key {
 	keys := []key{
 		{"name", "For the results", aText},
 		{"proxy", "Its name, if there are several", aText},
-		{"at", "When it begins (default: 10s after the faults above have ended)", aText},
+		{"at", "When it begins (default: 10s after the faults above have ended and recover_within has passed)", aText},
 		{"for", "How long it lasts, or rest (default 10s)", aText},
 		{"slo", "While it lasts, in place of that of phases.during", aText},
 	}
@@ -106,7 +106,7 @@ var stageKeys = []key{
 	{"rate", "Flow starts a second, as 500, 10k or 30/m", aText},
 }
 
-// actionKeys say what a step does. It has exactly one.
+// actionKeys say what a step does. It has exactly one, unless it is a group.
 var actionKeys = []key{
 	{"get", "A URL or path", aText}, {"post", "A URL or path", aText}, {"put", "A URL or path", aText}, {"patch", "A URL or path", aText},
 	{"delete", "A URL or path", aText}, {"head", "A URL or path", aText}, {"options", "A URL or path", aText},
@@ -166,7 +166,7 @@ var saveKeys = []key{
 	{"header", "A header's name", aText},
 	{"regexp", "A regular expression; its first group if it has one", aText},
 	{"random", "Pick one of an array's items, or of the matches", aFlag},
-	{"default", "If there is none; without it, the step fails", anything},
+	{"default", "If there is none; without it, the step fails", `"type":["string","number","boolean","null"]`},
 }
 
 var uploadKeys = []key{
