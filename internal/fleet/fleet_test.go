@@ -241,3 +241,16 @@ func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
 		t.Errorf("it was lost for %v; want %v", why, errTooMuch)
 	}
 }
+
+func TestNewsThatWaitsForASlowerWorkerCountsTowardsTheLimit(t *testing.T) {
+	t.Parallel()
+	m := hired(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "ahead"})
+	var unmerged []news
+	for i := range uint64(5) {
+		m.hear(news{kind: bulletinNews, number: i + 1, body: make([]byte, maxNews/4)}.encode())
+		unmerged = m.read(unmerged)
+	}
+	if why := context.Cause(m.ctx); why != errTooMuch {
+		t.Errorf("it was lost for %v; want %v", why, errTooMuch)
+	}
+}

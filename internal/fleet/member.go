@@ -28,8 +28,8 @@ type member struct {
 	pieces []byte
 
 	mu     sync.Mutex
-	unread []news // guarded by mu, as is its size
-	size   int
+	unread []news // guarded by mu, as is size
+	size   int    // of that, and of what the last read found unmerged
 }
 
 func (f *Fleet) newMember(p Presence) *member {
@@ -80,7 +80,7 @@ func (m *member) hear(data []byte) {
 			n.body, m.pieces = append(m.pieces, n.body...), nil
 		}
 		m.mu.Lock()
-		m.unread, m.size = append(m.unread, n), m.size+newsHead+len(n.body)
+		m.unread, m.size = append(m.unread, n), m.size+n.size()
 		full := m.size > maxNews
 		if m.mu.Unlock(); full {
 			m.lose(errTooMuch)
@@ -89,13 +89,17 @@ func (m *member) hear(data []byte) {
 	}
 }
 
-// read appends the news that has come since the last call.
-func (m *member) read(all []news) []news {
+// read appends the news that has come since the last call. What was left unmerged goes on counting towards maxNews.
+func (m *member) read(unmerged []news) []news {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	all = append(all, m.unread...)
+	m.size = 0
+	for _, n := range unmerged {
+		m.size += n.size()
+	}
+	all := append(unmerged, m.unread...)
 	clear(m.unread)
-	m.unread, m.size = m.unread[:0], 0
+	m.unread = m.unread[:0]
 	return all
 }
 

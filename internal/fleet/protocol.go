@@ -114,8 +114,10 @@ const (
 	maxNews  = 64 << 20
 )
 
+func (n news) size() int { return newsHead + len(n.body) }
+
 func (n news) encode() []byte {
-	data := append(make([]byte, 0, newsHead+len(n.body)), byte(n.kind))
+	data := append(make([]byte, 0, n.size()), byte(n.kind))
 	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, n.number), uint64(n.tick)), n.body...)
 }
 
