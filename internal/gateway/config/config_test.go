@@ -82,6 +82,14 @@ func TestMistakesAreNamedWhereTheyAre(t *testing.T) {
 	}
 }
 
+func TestWordsAndFlagsMayBeVariables(t *testing.T) {
+	t.Setenv("TIER", "P0")
+	t.Setenv("POLLS", "true")
+	if c, err := Parse("f", []byte(least+"  tier: ${TIER}\n  long_poll: ${POLLS}")); err != nil || c.Routes[0].Tier != 0 || !c.Routes[0].LongPoll {
+		t.Error(c, err)
+	}
+}
+
 var placed = regexp.MustCompile(`^f(:\d+:\d+)?: `)
 
 func parsesOrSaysWhere(t *testing.T, text string) {

@@ -38,6 +38,23 @@ func (r *reader) text(n *yaml.Node) string {
 	}))
 }
 
+// Word is yamlfile's, with variables filled in.
+func (r *reader) Word(n *yaml.Node, choices ...string) string {
+	return r.Reader.Word(r.expanded(n), choices...)
+}
+
+// Flag is yamlfile's, with variables filled in.
+func (r *reader) Flag(n *yaml.Node, byDefault bool) bool {
+	return r.Reader.Flag(r.expanded(n), byDefault)
+}
+
+func (r *reader) expanded(n *yaml.Node) *yaml.Node {
+	if n == nil {
+		return nil
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: r.text(n), Line: n.Line, Column: n.Column}
+}
+
 func value[T any](r *reader, n *yaml.Node, byDefault T, parse func(string) (T, error)) T {
 	if text := r.text(n); n != nil && r.Err == nil {
 		if parsed, err := parse(text); r.Check(n, err) {
