@@ -69,9 +69,11 @@ var mistakes = map[string]string{
 	"jwt: {a: {secret: *hunter2}}":                                  "6:19: this is not valid YAML",
 	"jwt: {a: {secret: abc,hunter2}}":                               "6:23: there is no such key",
 	"jwt: {a: {jwks: 'http://a', issuer: ''}}":                      "6:29: issuer is empty",
-	"  rate_limit:": "6:3: rate_limit is empty",
-	"---\nadmin: 1": "6:1: a second document",
-	"\tadmin: 1":    "6:1: this is not valid YAML",
+	"  rate_limit:":        "6:3: rate_limit is empty",
+	"---\nadmin: 1":        "6:1: a second document",
+	"---\n---\nadmin: 1":   "7:1: a second document",
+	"---\nadmin: *hunter2": "7:8: this is not valid YAML",
+	"\tadmin: 1":           "6:1: this is not valid YAML",
 }
 
 func TestMistakesAreNamedWhereTheyAre(t *testing.T) {
@@ -79,6 +81,12 @@ func TestMistakesAreNamedWhereTheyAre(t *testing.T) {
 		if _, err := Parse("f", []byte(least+more)); err == nil || !strings.HasPrefix(err.Error(), "f:"+want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %s", more, err, want)
 		}
+	}
+}
+
+func TestAnEmptyDocumentMayFollow(t *testing.T) {
+	if _, err := Parse("f", []byte("---\n"+least+"---\n# no more\n")); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -1,12 +1,10 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,9 +19,6 @@ import (
 )
 
 const maxFile = 16 << 20
-
-// anchorName may be a secret that lacks its quotes.
-var anchorName = regexp.MustCompile(`unknown anchor.*`)
 
 // reader fills in a Config.
 type reader struct {
@@ -43,16 +38,11 @@ func Load(path string) (*Config, error) {
 
 // Parse is Load for a file's text.
 func Parse(path string, text []byte) (*Config, error) {
-	root, err := yamlfile.Parse(path, text)
+	root, err := soleDocument(path, text)
 	if err != nil {
-		return nil, errors.New(anchorName.ReplaceAllLiteralString(err.Error(), "unknown anchor; a value that starts with * needs quotes"))
+		return nil, err
 	} else if root == nil || yamlfile.IsNull(root) {
 		return nil, fmt.Errorf("%s:1:1: the file is empty; it needs listen, upstreams and routes", path)
-	}
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	var another yaml.Node
-	if documents.Decode(new(yaml.Node)) == nil && documents.Decode(&another) == nil && !yamlfile.IsNull(another.Content[0]) {
-		return nil, fmt.Errorf("%s:%d:1: a second document begins here, and a config is one", path, another.Line)
 	}
 	return read(path, root)
 }
