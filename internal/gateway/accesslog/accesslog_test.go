@@ -24,6 +24,33 @@ func TestWhatDoesNotFitIsCounted(t *testing.T) {
 	}
 }
 
+type counted struct {
+	io.Writer
+	closes atomic.Int32
+}
+
+func (c *counted) Close() error {
+	c.closes.Add(1)
+	return nil
+}
+
+func TestEachWriterIsClosedOnce(t *testing.T) {
+	stalled, to := io.Pipe()
+	first, skipped, last := &counted{Writer: to}, new(counted), new(counted)
+	l := New(first, new(atomic.Uint64))
+	l.Add([]byte("a\n"))
+	stalled.Read(make([]byte, 1)) // the rest of the line holds up the log
+	l.Redirect(skipped)
+	l.Redirect(last)
+	stalled.Close()
+	l.Close()
+	for i, w := range []*counted{first, skipped, last} {
+		if w.closes.Load() != 1 {
+			t.Errorf("writer %d was closed %d times", i, w.closes.Load())
+		}
+	}
+}
+
 func TestSecretsInTargets(t *testing.T) {
 	for target, want := range map[string]string{
 		"/a?b=c&api_key=x/y&Token=z":                                            "/a?b=c&api_key=REDACTED&Token=REDACTED",

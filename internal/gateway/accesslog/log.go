@@ -27,6 +27,7 @@ type Log struct {
 
 	mu      sync.Mutex // guards the rest
 	to      io.WriteCloser
+	untaken bool // run has not seen that writer, and so would never close it
 	waiting []byte
 	closed  bool
 }
@@ -62,7 +63,10 @@ func (l *Log) nudge() {
 func (l *Log) Redirect(to io.WriteCloser) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.to = to
+	if l.untaken {
+		l.to.Close()
+	}
+	l.to, l.untaken = to, true
 	l.nudge()
 }
 
@@ -78,6 +82,7 @@ func (l *Log) run(to io.WriteCloser) {
 		}
 		l.mu.Lock()
 		next := l.to
+		l.untaken = false
 		batch, l.waiting, closed = l.waiting, batch[:0], l.closed
 		l.mu.Unlock()
 		if next != to {
