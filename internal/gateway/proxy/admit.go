@@ -79,14 +79,14 @@ func (x *exchange) findRoute() *problem {
 
 // checkReadings refuses a path that some server would take for that of a route with other guards.
 func (x *exchange) checkReadings(chosen *route, path string) *problem {
-	readings, dotted := router.Readings(path)
+	readings, dotted := router.AppendReadings(make([]string, 0, router.MaxReadings), path)
 	if dotted {
 		return dotSegments
 	} else if !x.table.guarded {
 		return nil
 	}
 	for _, reading := range readings {
-		variants := []string{reading}
+		variants := append(make([]string, 0, 2), reading)
 		// Many servers take /a/ for /a. But the config may tell the two apart.
 		if len(reading) > 1 && strings.HasSuffix(reading, "/") && strings.Count(reading, "/") != strings.Count(chosen.Match, "/") {
 			variants = append(variants, reading[:len(reading)-1])
@@ -160,8 +160,7 @@ func (x *exchange) key(k config.Key) (key string, alone bool) {
 	case config.Address:
 		return x.network(), true
 	case config.Path:
-		readings, _ := router.Readings(x.request.Path())
-		key = readings[len(readings)-1]
+		key = router.Loosest(x.request.Path())
 	case config.Header:
 		if key, alone = only(x.request.Header, k.Name); message.Equal(k.Name, "Authorization") {
 			key = key[strings.LastIndexAny(key, " \t")+1:] // what comes before can be written in many ways

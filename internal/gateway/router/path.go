@@ -49,23 +49,44 @@ func IsPlain(path string) bool {
 	return true
 }
 
-// Readings is the paths that servers make of one, the loosest last. Some take escaped
+// MaxReadings is the most that AppendReadings adds.
+const MaxReadings = 8
+
+// AppendReadings adds the paths that servers make of one, the loosest last. Some take escaped
 // slashes and backslashes for dividers, some drop ;parameters, and some drop empty segments.
-// It also reports whether any has a "." or ".." segment.
-func Readings(path string) (readings []string, dotted bool) {
-	unescaped := strings.ReplaceAll(string(appendUnescaped(nil, path)), "%", "%25")
-	if IsPlain(path) {
-		return []string{unescaped}, false
+// It also reports whether any has a "." or ".." segment. It allocates only for a path that has % \ ; or //.
+func AppendReadings(to []string, path string) (readings []string, dotted bool) {
+	unescaped := path
+	if strings.Contains(path, "%") {
+		unescaped = strings.ReplaceAll(string(appendUnescaped(nil, path)), "%", "%25")
 	}
-	for _, divided := range []string{path, strings.ReplaceAll(unescaped, `\`, "/")} {
-		for _, bare := range []string{divided, parameters.ReplaceAllString(divided, "")} {
-			readings = append(readings, bare, slashes.ReplaceAllString(bare, "/"))
+	if IsPlain(path) {
+		return append(to, unescaped), false
+	}
+	first := len(to)
+	for _, divided := range [...]string{path, strings.ReplaceAll(unescaped, `\`, "/")} {
+		for _, bare := range [...]string{divided, replace(parameters, divided, "")} {
+			to = append(to, bare, replace(slashes, bare, "/"))
 		}
 	}
-	for segment := range strings.SplitSeq(readings[len(readings)-1], "/") {
+	for segment := range strings.SplitSeq(to[len(to)-1], "/") {
 		dotted = dotted || segment == "." || segment == ".."
 	}
-	return slices.Compact(readings), dotted
+	return to[:first+len(slices.Compact(to[first:]))], dotted
+}
+
+// Loosest is the last of a path's readings.
+func Loosest(path string) string {
+	readings, _ := AppendReadings(make([]string, 0, MaxReadings), path)
+	return readings[len(readings)-1]
+}
+
+// replace spares the copy that regexp makes of a text with no match.
+func replace(pattern *regexp.Regexp, text, with string) string {
+	if start, _ := pattern.LiteralPrefix(); !strings.Contains(text, start) {
+		return text
+	}
+	return pattern.ReplaceAllString(text, with)
 }
 
 var parameters, slashes = regexp.MustCompile(`;[^/]*`), regexp.MustCompile(`//+`)

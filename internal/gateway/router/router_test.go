@@ -53,8 +53,7 @@ func FuzzRouter(f *testing.F) {
 		var r Router
 		r.Add(pattern, 0)
 		path = "/" + path
-		readings, _ := Readings(path)
-		if loose := readings[len(readings)-1]; IsPlain(path) && (strings.Contains(loose, "/.") || strings.Contains(loose, "//") || r.Match("GET", "h", path) != r.Match("GET", "h", loose)) {
+		if loose := Loosest(path); IsPlain(path) && (strings.Contains(loose, "/.") || strings.Contains(loose, "//") || r.Match("GET", "h", path) != r.Match("GET", "h", loose)) {
 			t.Fatalf("%q passes for plain, but can be read as %q", path, loose)
 		} else if stripped := Strip(path, 1); !strings.HasPrefix(stripped, "/") {
 			t.Fatalf("%q is stripped to %q", path, stripped)
@@ -70,6 +69,11 @@ func TestMatchingAllocatesNothing(t *testing.T) {
 	if allocations := testing.AllocsPerRun(100, func() {
 		if r.Match("HEAD", "App.Test:443", "/%75sers/1/posts") != 1 || !IsPlain("/a%20b/c.d") {
 			t.Error("no match")
+		}
+		for _, path := range [...]string{"/users/1/", "/.well-known/a"} {
+			if Loosest(path) != path {
+				t.Error(path, "is read otherwise")
+			}
 		}
 	}); allocations > 0 {
 		t.Errorf("%v allocations", allocations)
