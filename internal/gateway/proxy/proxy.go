@@ -1,7 +1,7 @@
 // Package proxy takes requests from clients to upstreams.
 //
 // An exchange is one request's way through the phases, in blocking code on one goroutine:
-// admit (route, identify, limit), forward (guards, attempts), relay or degrade, and record.
+// identify, admit (route, limits, token), forward (guards, attempts), relay or degrade, and record.
 // It reads from and writes to a client, of which there is one for HTTP/1.1 and one for HTTP/2.
 package proxy
 

@@ -42,7 +42,7 @@ type Store struct {
 	sealing   cipher.AEAD
 }
 
-// Open connects only when there is need.
+// Open does not wait for a connection, so a Redis that is down is no error.
 func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 	options, err := redis.ParseURL(c.URL)
 	if err != nil {
