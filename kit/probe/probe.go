@@ -65,7 +65,10 @@ func Start(address string, options Options) (*Server, error) {
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
 // Close stops serving. Knobs that were changed go back when their leases end.
-func (s *Server) Close() error { return s.http.Close() }
+func (s *Server) Close() error {
+	defer s.listener.Close() // which Serve may not have taken over yet
+	return s.http.Close()
+}
 
 // Handler returns the probe's pages, to mount on a private server of your own at
 // both /debug/pprof/ and /debug/brunt/.

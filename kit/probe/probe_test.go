@@ -3,8 +3,10 @@ package probe
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -44,6 +46,19 @@ func TestStateHasMetricsAndWhatIsRegistered(t *testing.T) {
 	}
 	if unregister(); len(stateNow(t).Pools) != 0 {
 		t.Error("the pool is still there")
+	}
+}
+
+func TestTheAddressIsFreeOnceCloseReturns(t *testing.T) {
+	for range 20 {
+		s, err := Start("127.0.0.1:0", Options{})
+		if err != nil {
+			t.Fatal(err)
+		} else if err := s.Close(); err != nil {
+			t.Fatal(err)
+		} else if err := s.listener.Close(); !errors.Is(err, net.ErrClosed) {
+			t.Fatal("it was still listening")
+		}
 	}
 }
 
