@@ -51,6 +51,7 @@ type Relay struct {
 	sending sync.Mutex
 	sent    uint64 // guarded by sending
 	scratch []byte // likewise
+	left    bool   // likewise
 
 	receiving sync.Mutex // held during Deliver of the others' messages, and OnGap
 	peers     peers      // guarded by receiving
@@ -105,8 +106,13 @@ func (r *Relay) Publish(room string, kind hub.Kind, data []byte) error {
 func (r *Relay) send(e envelope) error {
 	r.sending.Lock()
 	defer r.sending.Unlock()
-	if e.isMessage() {
+	switch {
+	case e.isMessage():
 		r.sent++ // also if it fails, since the others have missed it
+	case r.left: // a late beat would undo the farewell, and our silence would be taken for a gap
+		return nil
+	case e.kind == farewell:
+		r.left = true
 	}
 	e.node, e.count, e.age = r.node, r.sent, time.Since(r.began)
 	encoded := e.append(r.scratch[:0])

@@ -178,3 +178,27 @@ func FuzzEnvelope(f *testing.F) {
 		}
 	})
 }
+
+func TestNoBeatFollowsTheFarewell(t *testing.T) {
+	n := startNode(t, natsd.For(t).URL())
+	heard, err := n.nats.SubscribeSync(n.options.Subject)
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.Stop()
+	n.send(envelope{kind: beat}) // one that was due just then
+	n.nats.Publish(n.options.Subject, nil)
+	var last envelope
+	for {
+		m, err := heard.NextMsg(time.Minute)
+		if err != nil {
+			t.Fatal(err)
+		} else if len(m.Data) == 0 {
+			break
+		}
+		last, _ = parse(m.Data)
+	}
+	if last.kind != farewell {
+		t.Errorf("the last word was %+v, so the others would report a gap", last)
+	}
+}
