@@ -23,6 +23,8 @@ import (
 	"github.com/brunt-dev/brunt/kit/probe"
 )
 
+const defaultName = "redis"
+
 // Options configures a Client, or those of a Router. A zero field takes its default.
 type Options struct {
 	pool.Options
@@ -58,7 +60,7 @@ func open(settings redis.Options, o Options, cache *cache) *Client {
 	settings.ContextTimeoutEnabled, settings.MaxRetries = true, cmp.Or(settings.MaxRetries, -1)
 	c := &Client{Client: redis.NewClient(&settings), guard: pool.NewGuard(o.Options), keys: newHotKeys(o.Hot), cache: cache}
 	c.AddHook(hook{c, retrying})
-	c.guard.Watch(pool.Adapter{Name: "redis", CheckIdle: c.checkIdle, Stats: func() probe.PoolStats {
+	c.guard.Watch(pool.Adapter{Name: defaultName, CheckIdle: c.checkIdle, Stats: func() probe.PoolStats {
 		s := c.PoolStats()
 		waited := time.Duration(s.WaitDurationNs)
 		// What the hook takes for holding includes the wait.

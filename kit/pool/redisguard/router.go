@@ -80,7 +80,7 @@ func NewRouter(t Topology, settings *redis.Options, o Options) (*Router, error) 
 			cache, first := newCache(o), len(r.clients)
 			for _, address := range append([]string{s.Primary}, s.Replicas...) {
 				own, named := *cmp.Or(settings, new(redis.Options)), o
-				own.Addr, own.DialerRetries, named.Name = address, cmp.Or(own.DialerRetries, 1), strings.Join([]string{cmp.Or(o.Name, "redis"), name, address}, " ")
+				own.Addr, own.DialerRetries, named.Name = address, cmp.Or(own.DialerRetries, 1), strings.Join([]string{cmp.Or(o.Name, defaultName), name, address}, " ")
 				r.clients = append(r.clients, open(own, named, cache))
 				r.clients[len(r.clients)-1].primary = r.clients[first]
 			}

@@ -5,6 +5,7 @@
 package sqlguard
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -46,14 +47,12 @@ func Open(driverName, source string, o pool.Options) (*DB, error) {
 
 // OpenDB takes what sql.OpenDB does. A connection that is unused for 30 minutes is closed.
 func OpenDB(c driver.Connector, o pool.Options) *DB {
+	o.Name = cmp.Or(o.Name, "sql") // not left to Watch, since the knobs need it first
 	db := &DB{guard: pool.NewGuard(o)}
 	db.DB = sql.OpenDB(connector{c, db})
 	db.Resize(DefaultSize)
 	db.SetConnMaxIdleTime(30 * time.Minute)
-	if db.guard.Options.Name == "" {
-		db.guard.Options.Name = "sql"
-	}
-	db.unregister = probe.RegisterDB(db.guard.Options.Name, db.DB) // for its knobs; Watch reports in its place
+	db.unregister = probe.RegisterDB(o.Name, db.DB) // for its knobs; Watch reports in its place
 	db.guard.Watch(pool.Adapter{CheckIdle: db.checkIdle, Stats: func() probe.PoolStats { return probe.StatsOfDB(db.DB) }})
 	return db
 }
