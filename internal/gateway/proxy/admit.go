@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,15 +128,6 @@ func (x *exchange) authenticate() *problem {
 	return nil
 }
 
-// only is false if the header is given twice, when we and the upstream might read different ones.
-func only(h message.Header, name string) (value string, alone bool) {
-	count := 0
-	for value = range h.Values(name) {
-		count++
-	}
-	return value, count <= 1
-}
-
 func (x *exchange) limit(byClaim bool) *problem {
 	for _, l := range x.route.limits {
 		if (l.By.Source == config.Claim) != byClaim {
@@ -152,48 +142,4 @@ func (x *exchange) limit(byClaim bool) *problem {
 		}
 	}
 	return nil
-}
-
-// key is the client's address for a request that lacks what k names.
-func (x *exchange) key(k config.Key) (key string, alone bool) {
-	switch alone = true; k.Source {
-	case config.Address:
-		return x.network(), true
-	case config.Path:
-		key = router.Loosest(x.request.Path())
-	case config.Header:
-		if key, alone = only(x.request.Header, k.Name); message.Equal(k.Name, "Authorization") {
-			key = key[strings.LastIndexAny(key, " \t")+1:] // what comes before can be written in many ways
-		}
-	case config.Cookie:
-		key, alone = cookie(x.request.Header, k.Name)
-	case config.Claim:
-		if x.caller != nil {
-			key = x.caller.Claim(k.Name)
-		}
-	}
-	if key == "" {
-		key = "\n" + x.network() // as no value can be
-	}
-	return key, alone
-}
-
-// network is the client's address, or for IPv6 its /64, all of which one client may hold.
-func (x *exchange) network() string {
-	if x.from.Is6() {
-		return netip.PrefixFrom(x.from, 64).Masked().String()
-	}
-	return x.fromText
-}
-
-func cookie(h message.Header, name string) (value string, alone bool) {
-	count := 0
-	for line := range h.Values("Cookie") {
-		for pair := range strings.SplitSeq(line, ";") {
-			if own, rest, _ := strings.Cut(strings.TrimSpace(pair), "="); own == name {
-				value, count = strings.Trim(rest, `"`), count+1
-			}
-		}
-	}
-	return value, count <= 1
 }
