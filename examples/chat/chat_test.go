@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strings"
@@ -261,6 +262,28 @@ func TestShutdownSaysGoingAway(t *testing.T) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestShutdownCutsOffWhoeverDoesNotAnswer(t *testing.T) {
+	for preset, carrier := range presets {
+		t.Run(preset, func(t *testing.T) {
+			t.Parallel()
+			c := newChat(time.Minute, carrier)
+			server := httptest.NewServer(routes(c))
+			defer server.Close()
+			node{T: t, address: server.Listener.Addr().String()}.enter("r", "silent", 0)
+			ctx, cancel := context.WithTimeout(t.Context(), 8*time.Second) // before either preset's own timeout
+			defer cancel()
+			if err := c.sockets.shutdown(ctx); err == nil || ctx.Err() != nil {
+				t.Errorf("it returned %v, and its time: %v", err, ctx.Err())
+			}
+			c.eachShard(func(s *shard) {
+				if len(s.rooms) > 0 {
+					t.Error("the user is still in the room, as other nodes would be told")
+				}
+			})
+		})
+	}
 }
 
 func TestNATSErrorsKeepThePassword(t *testing.T) {

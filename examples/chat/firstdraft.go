@@ -133,13 +133,21 @@ func (d *firstDraft) publish(topic string, data []byte) {
 
 func (d *firstDraft) broadcast(data []byte) { d.publish(everyone, data) }
 
-func (d *firstDraft) shutdown(ctx context.Context) error {
+func (d *firstDraft) shutdown(ctx context.Context) (err error) {
+	answering, cancel := context.WithTimeout(ctx, goodbyeWait)
+	defer cancel()
 	for close(d.leaving); ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
 		d.mu.RLock()
 		left := len(d.topics[everyone])
+		if answering.Err() != nil {
+			for c := range d.topics[everyone] {
+				err = answering.Err()
+				c.conn.Close()
+			}
+		}
 		d.mu.RUnlock()
 		if left == 0 {
-			return nil
+			return err
 		}
 	}
 	return ctx.Err()

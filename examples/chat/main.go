@@ -45,6 +45,9 @@ func run(ctx context.Context, arguments []string) error {
 
 var presets = map[string]func(*chat) sockets{"first-draft": newFirstDraft, "tuned": newTuned}
 
+// goodbyeWait is how long a user has to answer at a shutdown, before being cut off.
+const goodbyeWait = 2 * time.Second
+
 // serve runs until ctx ends, and then sees its users out.
 func serve(ctx context.Context, listener net.Listener, c config) error {
 	defer listener.Close()
@@ -56,7 +59,7 @@ func serve(ctx context.Context, listener net.Listener, c config) error {
 		}
 		defer leave()
 	}
-	server := &http.Server{Handler: routes(rooms), ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, MaxHeaderBytes: 32 << 10}
+	server := &http.Server{Handler: routes(rooms), ReadTimeout: service.Patience, WriteTimeout: service.Patience, MaxHeaderBytes: 32 << 10}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Printf("Chat (%s) is at http://%s", c.preset, listener.Addr())
@@ -66,7 +69,7 @@ func serve(ctx context.Context, listener net.Listener, c config) error {
 	case <-ctx.Done():
 	}
 	listener.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), service.Patience)
 	defer cancel()
 	if rooms.sockets.shutdown(ctx) != nil {
 		log.Print("Some users did not answer the goodbye, and were cut off.")

@@ -44,5 +44,12 @@ func (t tuned) broadcast(data []byte)             { t.Broadcast(hub.Text, data) 
 
 // shutdown sends users off a millisecond apart, so that the other nodes aren't stormed.
 func (t tuned) shutdown(ctx context.Context) error {
-	return t.Shutdown(ctx, time.Duration(t.Stats().Conns)*time.Millisecond)
+	spread := time.Duration(t.Stats().Conns) * time.Millisecond
+	answering, cancel := context.WithTimeout(ctx, spread+max(spread, goodbyeWait)) // the hub spreads over half at most
+	defer cancel()
+	err := t.Shutdown(answering, spread)
+	if err != nil {
+		t.Shutdown(ctx, 0) // waits for those who were cut off to leave their rooms
+	}
+	return err
 }
