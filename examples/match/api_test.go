@@ -70,6 +70,7 @@ func TestOnlyThoseWhoLikeEachOtherTalk(t *testing.T) {
 		b.expect("POST /v1/messages/1", `{"text":"early"}`, 403, "")
 		b.expect("PUT /v1/likes/1", "", 200, `{"mutual":true}`)
 		aHears(`{"mutual":2}`)
+		b.expect("PUT /v1/likes/1", "", 200, `{"mutual":true}`) // of which a hears nothing
 		a.expect("GET /v1/mutuals", "", 200, `{"ids":[2]}`)
 		b.expect("POST /v1/messages/1", `{"text":"'); DROP TABLE likes; --"}`, 201, `"from":2,"to":1`)
 		socket.WriteJSON(draft{2, "hello"})

@@ -18,10 +18,10 @@ func (a *app) putLike(ctx context.Context, c *gin.Context, me user) error {
 	} else if _, err := a.card(ctx, me, id); err != nil {
 		return err
 	}
-	mutual, err := a.store.Like(ctx, me.ID, id)
+	isNew, mutual, err := a.store.Like(ctx, me.ID, id)
 	if err != nil {
 		return err
-	} else if mutual {
+	} else if isNew && mutual {
 		a.tell(id, event{Mutual: me.ID})
 	}
 	c.JSON(http.StatusOK, gin.H{"mutual": mutual})

@@ -11,12 +11,14 @@ const PageSize = 50
 // ErrStrangers is for a message between two who don't both like each other.
 var ErrStrangers = errors.New("you can write only to those who like you, and whom you like")
 
-// Like reports whether it is mutual. Of two who like each other at the same moment, at least one is told so.
-func (s *Store) Like(ctx context.Context, liker, liked int64) (mutual bool, err error) {
-	if err := exec(ctx, s.db, `INSERT INTO likes VALUES ($1, $2) ON CONFLICT DO NOTHING`, liker, liked); err != nil {
-		return false, err
+// Like reports whether it is new, and whether it is mutual. Of two who like each other at the same moment, at least one is told so.
+func (s *Store) Like(ctx context.Context, liker, liked int64) (isNew, mutual bool, err error) {
+	added, err := list(ctx, s.db, column[int64], `INSERT INTO likes VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING liked`, liker, liked)
+	if err != nil {
+		return false, false, err
 	}
-	return one[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM likes WHERE liker = $1 AND liked = $2)`, liked, liker)
+	mutual, err = one[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM likes WHERE liker = $1 AND liked = $2)`, liked, liker)
+	return len(added) > 0, mutual, err
 }
 
 // Unlike does nothing if there was no like.
