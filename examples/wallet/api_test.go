@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -120,6 +121,22 @@ func TestWhatIsWrongIsRefusedAndChangesNothing(t *testing.T) {
 			t.Errorf("a good one gave %d", status)
 		}
 	})
+}
+
+func TestAWrongPathOrMethodIsRefusedInJSON(t *testing.T) {
+	s, _ := start(t)
+	for line, want := range map[string]string{"GET /v2": "404 []", "POST /gossip": "404 []", "GET /v1/wallets": "405 [POST]", "DELETE /v1/blocks/1": "405 [GET, HEAD]"} {
+		method, path, _ := strings.Cut(line, " ")
+		request, _ := http.NewRequest(method, s.origin+path, nil)
+		reply, err := client.Do(request)
+		must(t, err)
+		var refusal errorReply
+		err = json.NewDecoder(reply.Body).Decode(&refusal)
+		reply.Body.Close()
+		if got := fmt.Sprint(reply.StatusCode, reply.Header["Allow"]); got != want || refusal.Error == "" {
+			t.Errorf("%s gave %s, %+v, %v", line, got, refusal, err)
+		}
+	}
 }
 
 func TestATransferGoesThroughItsStates(t *testing.T) {

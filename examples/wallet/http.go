@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/examples/internal/service"
@@ -77,7 +78,25 @@ func (n *node) routes() http.Handler {
 	if n.sealer != "" {
 		mux.Handle("POST "+gossip.Path, gossip.Receiver(n.ledger, n.secret, func() { n.heard.Store(new(time.Now().UTC())) }))
 	}
+	mux.HandleFunc(anyPath, func(w http.ResponseWriter, r *http.Request) { respond(n, w, r, "", unrouted(mux, w.Header(), r)) })
 	return mux
+}
+
+const anyPath = "/"
+
+// unrouted is the mux's own 404 or 405, which that would give in plain text.
+func unrouted(mux *http.ServeMux, reply http.Header, r *http.Request) service.Refusal {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost} {
+		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != anyPath {
+			allowed = append(allowed, method)
+		}
+	}
+	if allowed == nil {
+		return service.Refusal{Status: http.StatusNotFound, Reason: "there is no such path"}
+	}
+	reply.Set("Allow", strings.Join(allowed, ", "))
+	return service.Refusal{Status: http.StatusMethodNotAllowed, Reason: "the path does not take that method"}
 }
 
 func reading[Reply any](n *node, do func(*http.Request) (Reply, error)) http.HandlerFunc {
