@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"runtime/metrics"
 	"strings"
 	"sync"
 	"time"
@@ -85,5 +86,10 @@ func (e *Exporter) page() string {
 		fmt.Fprintf(&page, "brunt_latency_seconds_bucket{le=\"%g\"} %d\n", bound.Seconds(), latency.Count()-latency.CountAbove(bound))
 	}
 	fmt.Fprintf(&page, "brunt_latency_seconds_bucket{le=\"+Inf\"} %d\nbrunt_latency_seconds_sum %g\nbrunt_latency_seconds_count %[1]d\n", latency.Count(), latency.Seconds())
+	own := []metrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(own)
+	for i, name := range []string{"go_goroutines", "go_gc_heap_live_bytes"} {
+		fmt.Fprintf(&page, "# HELP %[1]s Of brunt itself.\n# TYPE %[1]s gauge\n%[1]s %[2]d\n", name, own[i].Value.Uint64())
+	}
 	return page.String()
 }

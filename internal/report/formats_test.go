@@ -141,6 +141,9 @@ func TestExporter(t *testing.T) {
 		t.Fatal(err)
 	}
 	h := families["brunt_latency_seconds"].Metric[0].Histogram
+	if own := families["go_goroutines"].Metric[0].Gauge.GetValue(); own < 2 {
+		t.Errorf("%v goroutines", own)
+	}
 	if ok := families["brunt_requests_total"].Metric[0].Counter.GetValue(); ok != 6 || h.GetSampleCount() != 6 || h.Bucket[1].GetCumulativeCount() != 0 || h.Bucket[2].GetCumulativeCount() != 3 {
 		t.Errorf("%g ok; %v", ok, h)
 	}

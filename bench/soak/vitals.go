@@ -1,0 +1,153 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/kit/probe"
+)
+
+// periods is how many equal parts a soak is judged in. The first is for warming up.
+const periods = 5
+
+// vitals is one reading, in the order of signs.
+type vitals [4]float64
+
+var signs = [len(vitals{})]struct {
+	name  string
+	slack float64 // growth that is level, beyond a tenth
+	show  func(float64) string
+}{
+	{"RSS", 4 << 20, stats.FormatBytes},
+	{"Live heap", 2 << 20, stats.FormatBytes},
+	{"Goroutines", 10, stats.FormatNumber},
+	{"Descriptors", 10, stats.FormatNumber},
+}
+
+// patient is a process that is watched.
+type patient struct {
+	name    string
+	pid     int
+	runtime func() (liveBytes, goroutines float64, err error)
+}
+
+var asker = http.Client{Timeout: 10 * time.Second}
+
+func fetch(url string) ([]byte, error) {
+	reply, err := asker.Get(url)
+	if err != nil {
+		return nil, err
+	}
+	defer reply.Body.Close()
+	return io.ReadAll(reply.Body)
+}
+
+// probed reads the runtime's figures from kit/probe.
+func probed(address string) func() (float64, float64, error) {
+	return func() (liveBytes, goroutines float64, err error) {
+		var state probe.State
+		page, err := fetch("http://" + address + "/debug/brunt/state")
+		if err == nil {
+			err = json.Unmarshal(page, &state)
+		}
+		return state.Metrics["/gc/heap/live:bytes"], state.Metrics["/sched/goroutines:goroutines"], err
+	}
+}
+
+// exported reads them from brunt's --prometheus.
+func exported(address string) func() (float64, float64, error) {
+	return func() (liveBytes, goroutines float64, err error) {
+		page, err := fetch("http://" + address + "/metrics")
+		figures := map[string]float64{}
+		for line := range strings.Lines(string(page)) {
+			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+			figures[name], _ = strconv.ParseFloat(value, 64)
+		}
+		return figures["go_gc_heap_live_bytes"], figures["go_goroutines"], err
+	}
+}
+
+// ward keeps every patient's readings.
+type ward struct {
+	mu     sync.Mutex
+	charts []chart
+}
+
+type chart struct {
+	name     string
+	readings []vitals
+}
+
+// watch takes a reading each second until ctx ends. It fails if a patient dies or stops answering.
+func (w *ward) watch(ctx context.Context, patients ...patient) error {
+	charts := make([]chart, len(patients))
+	for began := time.Now(); pause(ctx, time.Second); {
+		for i, p := range patients {
+			live, goroutines, err := p.runtime()
+			process, gone := probe.ReadProcess(p.pid)
+			if err = cmp.Or(gone, err); err == nil {
+				charts[i] = chart{p.name, append(charts[i].readings, vitals{process.RSSBytes, live, goroutines, process.Descriptors})}
+			} else if time.Since(began) > 10*time.Second && ctx.Err() == nil {
+				return fmt.Errorf("%s, after %s: %w", p.name, time.Since(began).Round(time.Second), err)
+			}
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.charts = append(w.charts, charts...)
+	return nil
+}
+
+func pause(ctx context.Context, d time.Duration) (whole bool) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// medians is one sign's in each period.
+func (c chart) medians(sign int) (each [periods]float64) {
+	for period := range each {
+		var values []float64
+		for _, reading := range c.readings[period*len(c.readings)/periods : (period+1)*len(c.readings)/periods] {
+			values = append(values, reading[sign])
+		}
+		each[period] = stats.Median(values)
+	}
+	return each
+}
+
+// judge prints a table, and fails if the last period is above the second. A sign that was never read is not level.
+func (w *ward) judge(out io.Writer) error {
+	var risen []string
+	fmt.Fprint(out, "\n| Process | Median of | In each fifth of the time |\n|---|---|---|\n")
+	for _, c := range w.charts {
+		for i, sign := range signs {
+			each := c.medians(i)
+			var shown []string
+			for _, median := range each {
+				shown = append(shown, sign.show(median))
+			}
+			fmt.Fprintf(out, "| %s | %s | %s |\n", c.name, sign.name, strings.Join(shown, " · "))
+			if level := each[1] > 0 && each[periods-1] <= 1.1*each[1]+sign.slack; !level {
+				risen = append(risen, c.name+": "+sign.name)
+			}
+		}
+	}
+	if risen != nil {
+		return fmt.Errorf("not level: %s", strings.Join(risen, "; "))
+	}
+	return nil
+}
