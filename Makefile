@@ -2,19 +2,32 @@
 BENCH ?=
 # Arguments for clinic/, such as CLINIC='-record set1 ledger'.
 CLINIC ?=
+# For dist, such as PLATFORMS=linux/amd64 VERSION=v1.2.0. By default it builds all, and asks git.
+PLATFORMS ?=
+VERSION ?=
+# Arguments for bench/soak, such as SOAK='-for 5m'.
+SOAK ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
 
-.PHONY: build test race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults clinic fuzz
+.PHONY: build dist test test-install race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults clinic soak fuzz
 
 build:
-	CGO_ENABLED=0 go build -o bin/ ./cmd/...
+	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
+
+dist:
+	rm -rf dist
+	go run ./tools/dist -version '$(VERSION)' $(PLATFORMS)
 
 # Most tests wait more than they compute.
 test:
 	go test -parallel 8 $(TESTFLAGS) ./...
 	go -C browsertest test $(TESTFLAGS) ./...
 	go -C examples test $(TESTFLAGS) ./...
+
+# Installs the last commit in each documented way, and follows the tutorial. It needs Linux.
+test-install:
+	go test -tags install -run Install -timeout 30m $(TESTFLAGS) ./doctest
 
 # Watching these libraries' arithmetic would take minutes.
 UNRACED = -gcflags='github.com/decred/...=-race=false' -gcflags='modernc.org/...=-race=false -N -l'
@@ -27,6 +40,8 @@ lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet ./...
 	staticcheck ./...
+	go vet -tags install ./doctest
+	staticcheck -tags install ./doctest
 	set -e; for module in browsertest clinic/services examples bench/kit; do (cd $$module && go vet ./... && staticcheck ./...); done
 
 bench: build
@@ -49,6 +64,9 @@ bench-faults: build
 
 clinic: build
 	go run ./clinic $(CLINIC)
+
+soak: build
+	go run ./bench/soak $(SOAK)
 
 fuzz:
 	set -e; for module in . examples; do for package in $$(go -C $$module list ./...); do \
