@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/scenario"
@@ -125,7 +126,11 @@ func (f *targetFlags) read(command *cobra.Command, target string) (*script.Scrip
 	case options.Request.Method != "" || options.Request.Body != nil || options.Events:
 		return nil, errors.New("-X, --body and --sse are for a URL; a file has its own requests")
 	case !accesslog.IsLog(target):
-		return script.FromFile(command.Context(), target, options)
+		s, err := script.FromFile(command.Context(), target, options)
+		if err != nil && input.IsPipe(target) {
+			err = fmt.Errorf("%w (a pipe is read as a scenario; save an access log to a file, or give it to `brunt replay`)", err)
+		}
+		return s, err
 	case name == "run":
 		return nil, fmt.Errorf("%s is an access log: `brunt replay` sends it, and `brunt import` makes a scenario of it", target)
 	}

@@ -37,6 +37,12 @@ func Open(path string) (*os.File, error) {
 	return os.Open(path)
 }
 
+// IsPipe reports whether path may be one that can be read only once.
+func IsPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
 // ReadFile fails for one that is larger than limit.
 func ReadFile(path string, limit int64) ([]byte, error) {
 	file, err := Open(path)

@@ -164,9 +164,12 @@ func (l *Log) Empty() error {
 	return fmt.Errorf("%s has no requests", l.Path)
 }
 
-// IsLog reports whether one of a file's first lines is a request.
-func IsLog(path string) bool {
-	reader, closeFile, err := (&Log{Path: path}).open()
+// IsLog is Recognized for a file. It is false of a pipe, which would lose what was read of it.
+func IsLog(path string) bool { return !input.IsPipe(path) && (&Log{Path: path}).Recognized() }
+
+// Recognized reports whether one of the first lines is a request.
+func (l *Log) Recognized() bool {
+	reader, closeFile, err := l.open()
 	if err != nil {
 		return false
 	}

@@ -5,6 +5,7 @@ package importer
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/url"
 	"regexp"
 	"slices"
@@ -15,7 +16,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
 )
 
-// MaxFile bounds all but a log.
+// MaxFile bounds all but a log that is a file.
 const MaxFile = 512 << 20
 
 // Options steers an import.
@@ -80,18 +81,32 @@ var (
 
 // File imports the one at path, whose kind it tells by its content.
 func File(path string, options Options) (*Result, error) {
-	if path != "-" && accesslog.IsLog(path) {
-		d, err := fromLog(path, options)
-		if err != nil {
-			return nil, err
-		}
-		return d.write(options)
+	log := &accesslog.Log{Path: path, Methods: options.Methods}
+	if accesslog.IsLog(path) {
+		return importLog(log, options)
 	}
-	text, err := input.ReadText(path, MaxFile)
+	data, err := input.ReadFile(path, MaxFile)
+	if err != nil {
+		return nil, err
+	}
+	// Only now can we tell what a pipe held.
+	log.Open = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+	if input.IsPipe(path) && log.Recognized() {
+		return importLog(log, options)
+	}
+	text, err := input.DecodeText(path, data)
 	if err != nil {
 		return nil, err
 	}
 	return Text(path, text, options)
+}
+
+func importLog(log *accesslog.Log, options Options) (*Result, error) {
+	d, err := fromLog(log, options)
+	if err != nil {
+		return nil, err
+	}
+	return d.write(options)
 }
 
 // Text imports anything but a log. name is for errors.

@@ -81,8 +81,8 @@ func (r *route) call() *call {
 }
 
 // fromLog weighs the routes that were answered with a success.
-func fromLog(path string, options Options) (*draft, error) {
-	log, routes, failed := &accesslog.Log{Path: path, Methods: options.Methods}, map[string]*route{}, 0
+func fromLog(log *accesslog.Log, options Options) (*draft, error) {
+	routes, failed := map[string]*route{}, 0
 	commonestFirst := func() []*route {
 		all := make([]*route, 0, len(routes))
 		for _, key := range slices.Sorted(maps.Keys(routes)) {
@@ -118,7 +118,7 @@ func fromLog(path string, options Options) (*draft, error) {
 	if err := cmp.Or(log.Empty(), log.Err); err != nil {
 		return nil, err
 	} else if len(routes) == 0 {
-		return nil, fmt.Errorf("%s has no request that succeeded", path)
+		return nil, fmt.Errorf("%s has no request that succeeded", log.Path)
 	}
 	d, kept := new(draft), 0
 	for _, r := range commonestFirst()[:min(len(routes), mostFlows)] {
