@@ -30,7 +30,7 @@ type sketch struct {
 	kind     kind
 	method   string
 	address  template.Template // a URL, or a path beneath base
-	query    template.Template // escaped already, to go after that
+	query    template.Template // escaped already, with no ? or & before it
 	base     *url.URL          // may be nil
 	replaced *url.URL          // whole URLs on its host go to base's too; may be nil
 	http2    bool
@@ -68,7 +68,7 @@ func (k sketch) locate(r *request) (origin *url.URL, err error) {
 	if !strings.HasPrefix(start, "/") && !r.isLink {
 		start = "/" + start
 	}
-	if r.target = template.Join(template.Literal(start), rest, k.query); k.kind == grpcCall {
+	if r.target = template.Join(template.Literal(start), rest); k.kind == grpcCall {
 		if r.rpc = (&method{name: strings.TrimPrefix(start, "/")}); len(rest) > 0 || !methodName.MatchString(r.rpc.name) {
 			return nil, errors.New("name the gRPC method as package.Service/Method")
 		}
@@ -78,7 +78,7 @@ func (k sketch) locate(r *request) (origin *url.URL, err error) {
 
 // build makes the request of a sketch, and adds it to the script.
 func (s *Script) build(k sketch, options Options) (*request, error) {
-	r := &request{kind: k.kind, method: k.method, bodies: k.bodies}
+	r := &request{kind: k.kind, method: k.method, query: k.query, bodies: k.bodies}
 	origin, err := k.locate(r)
 	if err != nil {
 		return nil, err

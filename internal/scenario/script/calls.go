@@ -44,11 +44,7 @@ func (c *compiler) call(m yamlfile.Mapping, action string) (code []op, span time
 	if c.Text(v[action]) == "" {
 		c.Fail(m.Keys[action], "%s needs a URL or a path", action)
 	}
-	if query := c.form(v["query"]); query != nil {
-		separator := map[bool]string{false: "?", true: "&"}[strings.Contains(c.Text(v[action]), "?")]
-		k.query = template.Join(template.Literal(separator), query)
-	}
-	k.headers = c.commonHeaders()
+	k.query, k.headers = c.form(v["query"]), c.commonHeaders()
 	for _, e := range c.Entries(v["headers"]) {
 		k.headers = append(k.headers, c.field(e.Key, c.template(e.Value)))
 	}

@@ -26,7 +26,8 @@ type request struct {
 
 	method string // empty for an exchange on an open stream
 	target template.Template
-	isLink bool // the target is a value, which may be a whole URL
+	query  template.Template // to add to any that the target has
+	isLink bool              // the target is a value, which may be a whole URL
 	fields []field
 	// bodies has one, but for the messages of a gRPC call. It is nil for none.
 	bodies   []template.Template
@@ -66,7 +67,7 @@ type buffers struct {
 
 func (r *request) isFixed() bool {
 	changes := func(t template.Template) bool { return !t.Fixed() }
-	return !changes(r.target) && !changes(r.match) && !slices.ContainsFunc(r.bodies, changes) && !slices.ContainsFunc(r.fields, func(f field) bool { return changes(f.value) })
+	return !changes(r.target) && !changes(r.query) && !changes(r.match) && !slices.ContainsFunc(r.bodies, changes) && !slices.ContainsFunc(r.fields, func(f field) bool { return changes(f.value) })
 }
 
 func (r *request) fix() error {
@@ -105,6 +106,15 @@ func (r *request) render(b *buffers, s *template.Scope, jar http.CookieJar) (err
 	}
 	if r.isLink {
 		if b.target, err = r.follow(b.target); err != nil {
+			return err
+		}
+	}
+	if r.query != nil {
+		separator := byte('?')
+		if bytes.IndexByte(b.target, '?') >= 0 {
+			separator = '&'
+		}
+		if b.target, err = r.query.Append(append(b.target, separator), s); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,13 @@
 package script
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
 func TestALateFlowIsTimedFromWhenItWasDue(t *testing.T) {
@@ -35,6 +37,29 @@ func TestLongNumbersCompareAsNumbers(t *testing.T) {
 	} {
 		if words := strings.Fields(condition); !holds(words[0], words[1], words[2]) {
 			t.Errorf("%s does not hold", condition)
+		}
+	}
+}
+
+func TestQueryJoinsTheOneThatTheURLHas(t *testing.T) {
+	t.Setenv("SEARCH", "http://127.0.0.1:1/a?x=1")
+	for _, c := range []struct{ address, link, want string }{
+		{"/a", "", "/a?q=2"},
+		{"/a?x=1", "", "/a?x=1&q=2"},
+		{"/a#why?", "", "/a?q=2"},
+		{"{{env.SEARCH}}", "", "/a?x=1&q=2"},
+		{"{{link}}", "/a", "/a?q=2"},
+		{"{{link}}", "/a?x=1", "/a?x=1&q=2"},
+		{"{{link}}", "http://127.0.0.1:1/a?x=1#top", "/a?x=1&q=2"},
+	} {
+		s, err := compile(t.Context(), "a.yaml", []byte(base+"steps: [{get: /, save: {link: next}}, {get: '"+c.address+"', query: {q: 2}}]"), Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var b buffers
+		scope := &template.Scope{Vars: slices.Repeat([]template.Value{{Text: c.link, Set: true}}, 8)}
+		if err := s.requests[1].render(&b, scope, nil); err != nil || string(b.target) != c.want {
+			t.Errorf("%+v: got %s, %v", c, b.target, err)
 		}
 	}
 }
