@@ -14,12 +14,16 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/http2"
 )
 
+// The sizes of a SETTINGS ack and of a RST_STREAM.
+const ackSize, resetSize = 9, 13
+
 type conn struct {
 	driver *driver
 	link   load.Line // its Conn is nil once the conn has ended
 	at     int       // in driver.conns
 	frames http2.Reader
 	out    []byte
+	unread int // see owe
 
 	opened, settled bool // by TCP and TLS; by the server's settings
 	draining        bool // it takes no more streams
@@ -62,6 +66,16 @@ func (c *conn) touch() {
 	if !c.dirty {
 		c.dirty, c.driver.dirty = true, append(c.driver.dirty, c)
 	}
+}
+
+// owe counts bytes that neither a window nor the limit on streams bounds. It reports
+// false once too many have been queued with no sign that the server is reading.
+func (c *conn) owe(n int) bool {
+	if c.link.Conn == nil || c.link.Flushed() {
+		c.unread = 0
+	}
+	c.unread += n
+	return c.unread <= load.MaxUnsent
 }
 
 func (c *conn) flush() {
@@ -172,6 +186,7 @@ func (c *conn) takeHeaders(f *http2.Frame) error {
 		return http2.Error("its headers can't be decoded")
 	}
 	if s != nil {
+		c.unread = 0 // a busy connection may never be flushed, but a reply shows that it is read
 		s.endHeaders(c.blockFlags&http2.EndStream != 0)
 	}
 	return nil
@@ -180,6 +195,8 @@ func (c *conn) takeHeaders(f *http2.Frame) error {
 func (c *conn) takeSettings(f *http2.Frame) error {
 	if f.Flags&http2.Ack != 0 {
 		return nil
+	} else if !c.owe(ackSize) {
+		return http2.Error("it keeps sending settings, and does not read")
 	}
 	d := c.driver
 	for setting := range slices.Chunk(f.Payload, 6) {

@@ -25,8 +25,9 @@ type stream struct {
 
 // exchange is the part of a stream that begins anew on each conn.
 type exchange struct {
-	conn *conn
-	id   uint32
+	conn     *conn
+	id       uint32
+	headSize int
 
 	unsent         []byte
 	window         int
@@ -52,7 +53,7 @@ const noGRPCStatus = -1
 // begin sends s's request.
 func (c *conn) begin(s *stream) {
 	call, r := s.call, s.call.Request
-	s.exchange = exchange{conn: c, id: c.nextID, window: c.streamWindow, length: -1, grpcStatus: noGRPCStatus, grpc: r.GRPC, expectCodes: r.ExpectCodes, user: r.Stream}
+	s.exchange = exchange{conn: c, id: c.nextID, headSize: len(r.Wire), window: c.streamWindow, length: -1, grpcStatus: noGRPCStatus, grpc: r.GRPC, expectCodes: r.ExpectCodes, user: r.Stream}
 	s.capture = http1.Capture{Header: s.capture.Header[:0], Body: s.capture.Body[:0]}
 	s.messages.Limit = load.MaxMessage
 	if now := transport.Now(); call.Written == 0 {
@@ -120,6 +121,8 @@ func (s *stream) leave(reset bool) {
 	}
 	if s.conn, s.unsent = nil, nil; reset {
 		c.out = http2.AppendWord(c.out, http2.ResetStream, s.id, http2.Cancel)
+		// Its headers may still be queued, and another stream is about to take its place.
+		c.draining = !c.owe(s.headSize+resetSize) || c.draining
 		c.touch()
 	}
 	if len(c.open) == 0 {
