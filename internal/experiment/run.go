@@ -38,6 +38,10 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 			return nil, InputError{err}
 		}
 	}
+	byStreams := highest == 0 && setup.Script.Multiplexed() && setup.Script.Unit != script.Flows
+	if byStreams && int64(setup.Connections)*int64(setup.HTTP2.Streams) > load.MaxFlows {
+		return nil, InputError{fmt.Errorf("-c times --streams is more than the limit of %d requests at once", load.MaxFlows)}
+	}
 	s, err := newSession(ctx, command, setup, highest)
 	if err != nil {
 		return nil, err
@@ -46,7 +50,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	if s.steady = faults; highest == 0 {
 		plan.Users = s.users
 	}
-	if highest == 0 && s.Script.Multiplexed() && s.Script.Unit != script.Flows {
+	if byStreams {
 		plan.Each = s.HTTP2.Streams
 	}
 	s.Audience.Say(s.describe(plan))

@@ -108,3 +108,11 @@ func TestGatheringIsBoundedAndOnlyForDenseReplies(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckBoundsAllTheUsers(t *testing.T) {
+	for each, within := range map[int]bool{0: true, MaxFlows / 1000: true, MaxFlows/1000 + 1: false, MaxFlows: false} {
+		if err := (Plan{Users: 1000, Each: each, Timeout: time.Second}).Check(); (err == nil) != within {
+			t.Errorf("1000 users of %d each: %v", each, err)
+		}
+	}
+}
