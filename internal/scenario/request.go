@@ -2,6 +2,7 @@
 package scenario
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -114,7 +115,10 @@ func (r Request) Fields() []http1.Field {
 func WantsLength(method string) bool { return method == "POST" || method == "PUT" || method == "PATCH" }
 
 // LooksLikeJSON is true of an object or an array.
-func LooksLikeJSON(body []byte) bool { return json.Valid(body) && (body[0] == '{' || body[0] == '[') }
+func LooksLikeJSON(body []byte) bool {
+	start := bytes.TrimSpace(body)
+	return json.Valid(body) && (start[0] == '{' || start[0] == '[')
+}
 
 func (r Request) fields(method string, chunked bool) []http1.Field {
 	fields := []http1.Field{{Name: "Host", Value: r.Host()}}
