@@ -134,7 +134,7 @@ func curlOptions(words []string) (options []pair, err error) {
 func (d *draft) addCurl(words []string) error {
 	options, err := curlOptions(words)
 	c := &call{weight: 1}
-	var data, urls, query []string
+	var data, files, urls, query []string
 	var asQuery bool
 	for _, o := range options {
 		switch file, isFile := strings.CutPrefix(o.value, "@"); o.name {
@@ -168,7 +168,7 @@ func (d *draft) addCurl(words []string) error {
 			d.http2 = true
 		case "json", "data", "data-ascii", "data-binary", "data-raw":
 			if isFile && o.name != "data-raw" {
-				c.file = file
+				c.file, files = file, append(files, file)
 			} else {
 				data = append(data, o.value)
 			}
@@ -182,6 +182,7 @@ func (d *draft) addCurl(words []string) error {
 			query = append(query, encodePair(o.value))
 		case "upload-file":
 			c.file, c.method, c.kind = o.value, cmp.Or(c.method, "PUT"), "application/octet-stream"
+			files = append(files, o.value)
 		case "form", "form-string":
 			if c.addPart(o.value, o.name == "form"); o.name == "form" && strings.Contains(o.value, "=<") {
 				err = cmp.Or(err, errors.New("a field that curl reads from a file can't be imported; write its text"))
@@ -196,7 +197,7 @@ func (d *draft) addCurl(words []string) error {
 			}
 		}
 	}
-	if c.file == "-" || c.file != "" && (data != nil || asQuery) {
+	if c.file == "-" || len(files) > 1 || c.file != "" && (data != nil || asQuery) {
 		err = cmp.Or(err, errors.New("a body from the standard input, or from a file and more, can't be imported; put it all in one file"))
 	}
 	if asQuery {

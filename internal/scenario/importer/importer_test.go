@@ -216,3 +216,11 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+func TestABodyOfSeveralFilesIsRefused(t *testing.T) {
+	for _, options := range []string{"-d @a -d @b", "--json @a --data-binary @b", "-d @a -T b", "-d @- -d @b"} {
+		if _, err := Text("f", []byte("curl app.test "+options), Options{}); err == nil || !strings.Contains(err.Error(), "put it all in one file") {
+			t.Errorf("%s: %v", options, err)
+		}
+	}
+}
