@@ -38,7 +38,7 @@ func Load(path string) (*Config, error) {
 
 // Parse is Load for a file's text.
 func Parse(path string, text []byte) (*Config, error) {
-	root, err := soleDocument(path, text)
+	root, err := yamlfile.Parse(path, text)
 	if err != nil {
 		return nil, err
 	} else if root == nil || yamlfile.IsNull(root) {

@@ -43,6 +43,7 @@ func TestErrorsHaveAPlaceAndAHint(t *testing.T) {
 		proxy + "faults: [{at: 5s}]":                                 "3:10: the fault does nothing",
 		proxy + "faults: [{errors: 5%}, {tls_fail: 5%}]":             "3:24: HTTP faults need traffic that is not encrypted",
 		"proxies: {db: {listen: 1, to: 'pg://a:sesame@b:2'}}":        "2:31: write a host and a port",
+		"steps: [{get: /}]\n---\nslo: p99<1s":                        "3:1: a second document",
 		"format: 2\nnew: 1":                                          "2:9: this brunt reads scenarios of format 1",
 		"arrivals: poison\nsteps: [{get: /}]":                        `2:11: write even or poisson; did you mean "poisson"?`,
 	} {
