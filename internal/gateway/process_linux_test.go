@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"net"
+	"net/http"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -68,4 +69,35 @@ func TestTwoCanShareAPort(t *testing.T) {
 	for _, name := range []string{"a", "b"} {
 		a.eventually(name+" answers", func() bool { return strings.HasSuffix(a.converse("GET / HTTP/1.0\r\nHost: h\r\n\r\n"), "\n"+name) })
 	}
+}
+
+func TestAShadowWithNoDescriptorIsSkipped(t *testing.T) {
+	r := plainRig(t)
+	arrived, answer := make(chan bool), make(chan bool)
+	primary := r.backend(func(w http.ResponseWriter, request *http.Request) {
+		close(arrived)
+		<-answer
+		w.(http.Flusher).Flush()
+		<-request.Context().Done() // so its descriptor stays taken
+	})
+	r.spawn("ulimit -n 64", r.write("gateway.yaml", []byte("listen: 127.0.0.1:0\nadmin: '0'\nlimits: {max_connections: 1000}\n"+
+		r.upstream("", primary)+"  canary: {servers: ["+r.backend(says("ok"))+"]}\n"+shadowedRoute)))
+	r.eventually("the admin pages listen", func() bool {
+		found := regexp.MustCompile(`"status page" url=http://(\S+)/`).FindStringSubmatch(r.log.String())
+		if found != nil {
+			r.admin = found[1]
+		}
+		return found != nil
+	})
+	r.shadows("skipped") // while there is a descriptor for the connection
+	r.dial("GET / HTTP/1.1\r\nHost: h\r\n\r\n")
+	<-arrived
+	for range 100 {
+		r.dial("")
+	}
+	r.eventually("it runs out", func() bool { return strings.Contains(r.log.String(), "out of descriptors") })
+	close(answer)
+	r.eventually("the shadow ends", func() bool { return r.shadows("skipped")+r.shadows("failed")+r.shadows("same") > 0 })
+	r.same("failed", r.shadows("failed"), 0)
+	r.same("ejected", strings.Contains(r.log.String(), "ejected"), false)
 }

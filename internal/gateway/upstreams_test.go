@@ -290,3 +290,27 @@ func TestWhatBecomesOfASecondRequestOnAnHTTP2Connection(t *testing.T) {
 		})
 	}
 }
+
+const shadowedRoute = "routes: [{match: /, upstream: api, shadow: {upstream: canary, percent: 100}}]\n"
+
+func (r *rig) shadows(result string) float64 {
+	return r.metric(`shadows_total{result="` + result + `",route="/"}`)
+}
+
+func TestAShadowGoesAgainAfterAStaleConnection(t *testing.T) {
+	r := plainRig(t)
+	var dropped atomic.Bool
+	canary := r.rawBackend(func(c net.Conn, requests *bufio.Reader) {
+		http.ReadRequest(requests)
+		io.WriteString(c, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+		if _, err := http.ReadRequest(requests); err == nil {
+			dropped.Store(true)
+		}
+	})
+	r.run(r.upstream("", r.backend(says("ok"))) + "  canary: {servers: [" + canary + "]}\n" + shadowedRoute)
+	for sent := 1.0; !dropped.Load(); sent++ {
+		r.get("/")
+		r.eventually("the shadow ends", func() bool { return r.shadows("same")+r.shadows("failed") == sent })
+	}
+	r.same("failed", r.shadows("failed"), 0)
+}

@@ -73,7 +73,7 @@ func (x *exchange) attempts() (upstream.Outcome, *problem) {
 		if outcome == upstream.Good {
 			x.server.Report(outcome, nil)
 			return outcome, nil
-		} else if fresh = !fresh && (err == upstream.ErrStale && repeatable || err == upstream.ErrUnprocessed && x.body.Whole) && x.cause.Load() == nil; fresh {
+		} else if fresh = !fresh && needsFreshConnection(err, method, x.body) && x.cause.Load() == nil; fresh {
 			x.hangUp()
 			x.touch()
 			continue
@@ -96,6 +96,11 @@ func (x *exchange) attempts() (upstream.Outcome, *problem) {
 		x.touch()
 		x.server = next
 	}
+}
+
+// needsFreshConnection reports whether only its connection failed a request, and it may go again.
+func needsFreshConnection(err error, method string, body upstream.Body) bool {
+	return body.Whole && (err == upstream.ErrStale && message.IsIdempotent(method) || err == upstream.ErrUnprocessed)
 }
 
 func (x *exchange) worthRetrying() bool {
@@ -154,8 +159,15 @@ func (x *exchange) judge(err error) (upstream.Outcome, *problem) {
 		return upstream.Overloaded, cause
 	case cause != nil:
 		return upstream.Unknown, cause
+	}
+	return x.proxy.judgeError(err)
+}
+
+// judgeError is for a call that we did not end ourselves.
+func (p *Proxy) judgeError(err error) (upstream.Outcome, *problem) {
+	switch {
 	case socket.IsShortage(err):
-		x.proxy.short(err)
+		p.short(err)
 		return upstream.Unknown, shortage
 	case errors.Is(err, upstream.ErrUnreached):
 		return upstream.Unreached, unreached

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"math/rand/v2"
 	"slices"
 
@@ -32,7 +31,7 @@ func (x *exchange) castShadow(status int) {
 	key, _ := x.key(r.shadow.HashBy)
 	go func() {
 		defer p.shadows.Add(-1)
-		switch theirs, sent := askShadow(r.shadow, key, request, body); {
+		switch theirs, sent := p.askShadow(r.shadow, key, request, body); {
 		case !sent:
 			r.counts.ShadowSkipped.Add(1)
 		case theirs == 0:
@@ -46,7 +45,7 @@ func (x *exchange) castShadow(status int) {
 }
 
 // askShadow returns no status if there was no reply.
-func askShadow(u *upstream.Upstream, key string, request *message.Head, body upstream.Body) (status int, sent bool) {
+func (p *Proxy) askShadow(u *upstream.Upstream, key string, request *message.Head, body upstream.Body) (status int, sent bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), u.Timeout)
 	defer cancel()
 	var pass upstream.Pass
@@ -56,18 +55,18 @@ func askShadow(u *upstream.Upstream, key string, request *message.Head, body ups
 		pass.End(upstream.Unknown)
 		return 0, false
 	}
-	status, err = server.Ask(ctx, request, body, false)
+	if status, err = server.Ask(ctx, request, body, false); needsFreshConnection(err, request.Method, body) {
+		status, err = server.Ask(ctx, request, body, true)
+	}
 	outcome := upstream.OutcomeOf(status)
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
 		outcome = upstream.Overloaded
-	case errors.Is(err, upstream.ErrUnreached):
-		outcome = upstream.Unreached
 	default:
-		outcome = upstream.Failed
+		outcome, _ = p.judgeError(err)
 	}
 	pass.End(outcome)
 	server.Report(outcome, err)
-	return status, true
+	return status, outcome != upstream.Unknown
 }
