@@ -128,3 +128,15 @@ func TestSpansAreExportedAndBecomeTheParent(t *testing.T) {
 		t.Errorf("the backend got %v, and the collector %s", sent, spans)
 	}
 }
+
+func TestDrainReachesHTTP2ConnectionsOfOlderLimits(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		config := r.upstream("", r.backend(says("ok"))) + oneRoute
+		r.run(config)
+		r.same("before", r.get("/"), "200 ok")
+		for _, idle := range []string{"1h", "2h"} {
+			r.must(r.reload(config + "limits: {idle_timeout: " + idle + "}"))
+		}
+		r.same("cut", r.drain(), 0)
+	}, func(w way) bool { return w.h2 })
+}

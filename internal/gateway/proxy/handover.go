@@ -6,7 +6,9 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
@@ -21,7 +23,12 @@ type h2Servers struct {
 	mu      sync.Mutex // guards the rest
 	limits  config.Limits
 	door    *handover
-	servers []*http.Server
+	servers []*h2Server // the last has the door
+}
+
+type h2Server struct {
+	*http.Server
+	conns atomic.Int64
 }
 
 type connKey struct{}
@@ -32,7 +39,8 @@ func (h *h2Servers) use(p *Proxy, limits config.Limits) {
 	if h.door != nil && h.limits == limits {
 		return
 	}
-	server := &http.Server{
+	server := new(h2Server)
+	server.Server = &http.Server{
 		Handler: http.HandlerFunc(p.serveHTTP2), Protocols: new(http.Protocols), ErrorLog: log.New(io.Discard, "", 0),
 		MaxHeaderBytes: limits.MaxHeader, ReadHeaderTimeout: limits.HeaderTimeout, IdleTimeout: limits.IdleTimeout,
 		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: maxStreams, WriteByteTimeout: limits.ClientTimeout, MaxReceiveBufferPerConnection: 4<<20 - 1, MaxReceiveBufferPerStream: 128 << 10},
@@ -41,6 +49,7 @@ func (h *h2Servers) use(p *Proxy, limits config.Limits) {
 		},
 		ConnState: func(c net.Conn, state http.ConnState) {
 			if state == http.StateClosed {
+				server.conns.Add(-1)
 				p.owner(c).close()
 			}
 		},
@@ -50,6 +59,8 @@ func (h *h2Servers) use(p *Proxy, limits config.Limits) {
 	if h.door != nil {
 		h.door.Close()
 	}
+	// An old server is kept only to tell its connections to go away.
+	h.servers = slices.DeleteFunc(h.servers, func(old *h2Server) bool { return old.conns.Load() == 0 })
 	h.limits, h.servers, h.door = limits, append(h.servers, server), &handover{conns: make(chan net.Conn), closed: make(chan struct{})}
 	go server.Serve(h.door)
 }
@@ -66,6 +77,7 @@ func (h *h2Servers) adopt(c *conn) {
 	defer h.mu.Unlock()
 	select {
 	case h.door.conns <- c.stream:
+		h.servers[len(h.servers)-1].conns.Add(1)
 	case <-h.door.closed:
 		go c.close()
 	}
