@@ -161,3 +161,11 @@ func TestConnectionsAreBounded(t *testing.T) {
 	r.await("connections", 0)
 	r.same("later", r.get("/"), 200)
 }
+
+func TestALimitNamedTwiceChargesOnce(t *testing.T) {
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(says("ok"))) + "rate_limits: {a: {rate: 2/h, burst: 2}}\nroutes: [{match: /, upstream: api, rate_limit: [a, a]}]")
+	for _, want := range []int{200, 200, 429} {
+		r.same("status", r.get("/").StatusCode, want)
+	}
+}

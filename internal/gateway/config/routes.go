@@ -50,7 +50,9 @@ func (r *reader) readRoutes(top yamlfile.Mapping) {
 			if r.Err == nil && route.JWT == "" && r.RateLimits[slices.Index(limits, name)].By.Source == Claim {
 				r.Fail(named, "%s counts by a claim, so the route needs jwt", name)
 			}
-			route.RateLimits = append(route.RateLimits, name)
+			if !slices.Contains(route.RateLimits, name) {
+				route.RateLimits = append(route.RateLimits, name)
+			}
 		}
 		pattern, err := r.Router.Add(route.Match, index)
 		r.Check(v["match"], err)
