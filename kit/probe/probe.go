@@ -56,7 +56,8 @@ func Start(address string, options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("probe: %w", err)
 	}
-	s := &Server{listener, &http.Server{Handler: pages, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}}
+	// A timed profile moves its own write deadline.
+	s := &Server{listener, &http.Server{Handler: pages, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}}
 	go s.http.Serve(listener)
 	return s, nil
 }

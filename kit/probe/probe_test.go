@@ -221,3 +221,54 @@ func FuzzText(f *testing.F) {
 		}
 	})
 }
+
+// timedConn tells, at its first write, the deadline in force.
+type timedConn struct {
+	net.Conn
+	deadline time.Time
+	told     chan time.Time
+}
+
+func (c *timedConn) SetWriteDeadline(t time.Time) error {
+	c.deadline = t
+	return c.Conn.SetWriteDeadline(t)
+}
+
+func (c *timedConn) Write(p []byte) (int, error) {
+	select {
+	case c.told <- c.deadline:
+	default:
+	}
+	return c.Conn.Write(p)
+}
+
+type timedListener struct {
+	net.Listener
+	told chan time.Time
+}
+
+func (l timedListener) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	return &timedConn{Conn: c, told: l.told}, err
+}
+
+func TestEveryReplyHasAWriteDeadline(t *testing.T) {
+	s, err := Start(":0", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	told := make(chan time.Time, 1)
+	go s.http.Serve(timedListener{listener, told})
+	reply, err := http.Get("http://" + listener.Addr().String() + "/debug/pprof/heap")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if reply.Body.Close(); (<-told).IsZero() {
+		t.Error("a client that stops reading would hold the reply for good")
+	}
+}
