@@ -22,6 +22,21 @@ const (
 	effects
 )
 
+// Effect is what shows whether s touched any traffic: that of Varied, or if that is
+// zero, of another setting. has is false if they are all zero.
+func (s Spell) Effect() (e Effect, has bool) {
+	on := [effects]bool{
+		reconnecting: s.Reconnect, delaying: s.Delay+s.Jitter > 0, throttling: s.Bandwidth > 0, resetting: s.Resets > 0, partitioning: s.Partition != 0,
+		failingTLS: s.TLSFailures > 0, stallingTLS: s.TLSStalls > 0, erring: s.Errors > 0, truncating: s.Truncations > 0, slowing: s.Slowdown > 0,
+	}
+	for e = range effects {
+		if on[e] && (e == s.Varied.Effect || !on[s.Varied.Effect]) {
+			return e, true
+		}
+	}
+	return 0, false
+}
+
 // Counts is what has passed through a proxy.
 type Counts struct {
 	Connections uint64 `json:"connections"`

@@ -83,3 +83,11 @@ func TestLaddersGrowHarsher(t *testing.T) {
 		}
 	}
 }
+
+func TestASettingOfZeroIsNotASpellsEffect(t *testing.T) {
+	for fault, want := range map[Fault]Effect{{Errors: 0.5}: erring, {Delay: time.Second, Reconnect: true}: delaying, {Jitter: time.Second}: delaying} {
+		if got, has := (Spell{Fault: fault, Varied: Settings[0]}).Effect(); !has || got != want {
+			t.Errorf("%+v: got %d, want %d", fault, got, want)
+		}
+	}
+}

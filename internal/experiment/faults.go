@@ -120,7 +120,10 @@ func (d *drill) phase(i int, traffic [][]chaos.Counts) store.Phase {
 
 func (d *drill) warnOfProxy(t store.Traffic, p chaos.Phase) {
 	for _, spell := range p.Spells {
-		if struck, _ := t.Of(spell.Varied.Effect); spell.Proxy == t.Name && struck == 0 && p.To-p.From >= time.Second {
+		effect, has := spell.Effect()
+		if !has {
+			d.warn(fmt.Sprintf("the fault %q does nothing, since its strength is zero", spell.Name))
+		} else if struck, _ := t.Of(effect); spell.Proxy == t.Name && struck == 0 && p.To-p.From >= time.Second {
 			d.warn(untouched(spell, t.Calls))
 		}
 	}

@@ -1,0 +1,21 @@
+package experiment
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/chaos"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+func TestWhyAFaultTouchedNothing(t *testing.T) {
+	for fault, want := range map[chaos.Fault]string{{}: "its strength is zero", {Delay: time.Second}: "too little traffic", {Resets: 0.01}: "too little traffic"} {
+		d := &drill{session: &session{examination: examination{run: new(store.Run)}}}
+		spell := chaos.Spell{Fault: fault, Proxy: "db", Varied: chaos.Settings[0]}
+		d.warnOfProxy(store.Traffic{Name: "db", Counts: chaos.Counts{Calls: 1000}}, chaos.Phase{To: time.Minute, Spells: []chaos.Spell{spell}})
+		if got := strings.Join(d.run.Warnings, "; "); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
