@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -72,10 +73,23 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 	}
 	l.command.Env, l.command.Limits = append(l.command.Env, s.Launch.Env...), s.Launch.Limits
 	s.launched, s.run.Launch = l, &store.Launch{Command: []string{}, Built: s.Launch.Build, CPUs: s.Launch.Limits.CPUs, MemoryBytes: s.Launch.Limits.MemoryBytes}
+	if l.built != nil && s.Launch.From == "" {
+		s.run.Launch.Folder = importedFolder(s.Launch.Build, l.built.Dir)
+	}
 	for _, argument := range s.Launch.Args {
 		s.run.Launch.Command = append(s.run.Launch.Command, s.redact(argument))
 	}
 	return s.startService(ctx)
+}
+
+// importedFolder is dir as seen from here, or empty if the package's name is a path already.
+func importedFolder(name, dir string) string {
+	if _, err := os.Stat(name); err == nil {
+		return ""
+	}
+	here, _ := os.Getwd()
+	relative, _ := filepath.Rel(here, dir)
+	return cmp.Or(relative, dir)
 }
 
 func (s *session) checkVacant() error {

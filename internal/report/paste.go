@@ -38,7 +38,7 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 				if savedIn == "" {
 					savedIn = ".brunt/" + run.ID
 				}
-				build = append(build, fmt.Sprintf("cp %s %s", shell.Quote(oneLine(savedIn+"/"+value)), shell.Quote(oneLine(folderOf(run.Launch.Built)))))
+				build = append(build, fmt.Sprintf("cp %s %s", shell.Quote(oneLine(savedIn+"/"+value)), shell.Quote(oneLine(folderOf(run.Launch)))))
 			}
 		}
 	}
@@ -54,11 +54,16 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 }
 
 // folderOf keeps cp from overwriting a source file, which --build may name.
-func folderOf(built string) string {
-	if folder, file := filepath.Split(built); filepath.Ext(file) == ".go" {
+func folderOf(launch *store.Launch) string {
+	if launch == nil || launch.Built == "" {
+		return "FOLDER"
+	} else if launch.Folder != "" {
+		return launch.Folder
+	}
+	if folder, file := filepath.Split(launch.Built); filepath.Ext(file) == ".go" {
 		return cmp.Or(folder, ".")
 	}
-	return built
+	return launch.Built
 }
 
 func knobCall(name, value string) string {

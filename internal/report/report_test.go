@@ -84,3 +84,11 @@ func TestProfileIsCopiedBesideTheMainPackage(t *testing.T) {
 		}
 	}
 }
+
+func TestProfileIsNotCopiedToAnImportPath(t *testing.T) {
+	guided := store.Share{Settings: []store.Setting{{Name: "PGO", Value: "default.pgo", Way: store.ByBuild}}}
+	run := &store.Run{Launch: &store.Launch{Built: "example.com/shop/cmd/api", Folder: "cmd/api"}, Tune: &store.Tune{Shares: []store.Share{guided}}}
+	if got := snippets(run, "saved")[0].Lines[0]; got != "cp saved/default.pgo cmd/api" {
+		t.Error(got)
+	}
+}

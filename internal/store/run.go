@@ -85,9 +85,10 @@ const (
 
 // Launch is a service that brunt started.
 type Launch struct {
-	Command     []string `json:"command"`         // redacted
-	Built       string   `json:"built,omitempty"` // the package, for --build
-	Cores       []int    `json:"cores,omitempty"` // that it was pinned to
+	Command     []string `json:"command"`          // redacted
+	Built       string   `json:"built,omitempty"`  // the package, for --build
+	Folder      string   `json:"folder,omitempty"` // of that package, if Built is an import path
+	Cores       []int    `json:"cores,omitempty"`  // that it was pinned to
 	CPUs        float64  `json:"cpus,omitempty"`
 	MemoryBytes int64    `json:"memory_bytes,omitempty"`
 	Death       string   `json:"death,omitempty"` // how it ended, if by itself
