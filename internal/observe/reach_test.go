@@ -174,3 +174,12 @@ func TestSocketSourceSendsItsHeaders(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestSocketSourcesAreNamedByTheirPaths(t *testing.T) {
+	for _, address := range []string{"unix:api/probe.sock", "unix:db/probe.sock"} {
+		source, _ := NewSource(address, Access{})
+		if name := (Subject{Pprof: source}).String(); name != address || source.String() != address {
+			t.Errorf("%s is named %s and %s", address, name, source)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -33,6 +34,7 @@ type Access struct {
 // site fetches pages beneath one URL.
 type site struct {
 	base    *url.URL
+	name    string // in place of base, for a socket that the user named
 	access  Access
 	client  *http.Client
 	fetches atomic.Int64
@@ -58,10 +60,10 @@ func newSite(address string, access Access) (*site, error) {
 }
 
 // String is the address, without credentials.
-func (s *site) String() string { return s.base.Scheme + "://" + s.base.Host + s.base.Path }
+func (s *site) String() string { return cmp.Or(s.name, s.base.Scheme+"://"+s.base.Host+s.base.Path) }
 
-// Host is the address's "host:port".
-func (s *site) Host() string { return s.base.Host }
+// Host is the address's "host:port", or "unix:PATH".
+func (s *site) Host() string { return cmp.Or(s.name, s.base.Host) }
 
 // ErrBusy means that someone else is taking the same kind of profile.
 var ErrBusy = errors.New("another profiler is using it")

@@ -30,7 +30,9 @@ type Source struct {
 // or of a probe at "unix:PATH".
 func NewSource(address string, access Access) (*Source, error) {
 	if socket, isUnix := strings.CutPrefix(address, "unix:"); isUnix && strings.Trim(socket, "0123456789") != "" {
-		return socketSource(socket, access), nil
+		s := socketSource(socket, access)
+		s.name = address
+		return s, nil
 	}
 	s, err := newSite(address, access)
 	if err != nil {
