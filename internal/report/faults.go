@@ -55,7 +55,7 @@ func faultHeadline(run *store.Run) string {
 	}
 	switch {
 	case stayed:
-	case unknown:
+	case unknown || slowest == nil:
 		sentences = append(sentences, "There was too little time or traffic after a fault to show whether it recovers.")
 	case *slowest == 0:
 		sentences = append(sentences, "It recovered at once.")
@@ -102,7 +102,7 @@ func breakingHeadline(run *store.Run) string {
 	}
 	for _, p := range run.BreakingPoints[:min(len(run.BreakingPoints), mostNamed)] {
 		switch {
-		case !p.Conclusive:
+		case !p.Conclusive || p.Holds == nil && p.FailsAt == nil:
 			parts = append(parts, "gave no answer for "+p.Fault)
 		case p.Holds == nil:
 			parts = append(parts, "fails even with "+p.FailsAt.Text)

@@ -52,7 +52,7 @@ func (s screen) figures(f store.Figures) (lines []string) {
 	if f.Delivery != nil {
 		lines = append(lines, row("Delivery", *f.Delivery))
 	}
-	if c := f.Connections; c.Handshake != nil || c.Connect != nil && c.Reused != nil && *c.Reused < 0.9 {
+	if c := f.Connections; c.Connect != nil && (c.Handshake != nil || c.Reused != nil && *c.Reused < 0.9) {
 		if lines = append(lines, row("Connect", *c.Connect)); c.Handshake != nil {
 			lines = append(lines, row("  TLS", *c.Handshake))
 		}

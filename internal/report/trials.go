@@ -14,7 +14,7 @@ var metricLabels = map[store.Metric]string{
 }
 
 func interval(c store.Change) string {
-	if c.Low == nil {
+	if c.Low == nil || c.High == nil {
 		return "too few pairs"
 	}
 	return signed(c.Low) + " to " + signed(c.High)
@@ -23,7 +23,9 @@ func interval(c store.Change) string {
 // moved is "from 1 ms to 2 ms (2×; 99% interval 1.8× to 2.1×)".
 func moved(x *store.Experiment) string {
 	c := x.ChangeOf(x.Goal)
-	if c.Incomparable() {
+	if c == nil {
+		return "has no recorded figures"
+	} else if c.Incomparable() {
 		return "can't be compared, since one side failed its trials"
 	}
 	return fmt.Sprintf("went from %s to %s (%s; %s interval %s)", x.Goal.Format(c.A), x.Goal.Format(c.B), signed(&c.Change), stats.FormatShare(1-x.Alpha), interval(*c))
@@ -35,13 +37,15 @@ func abHeadline(run *store.Run) string {
 	switch c := ab.ChangeOf(ab.Goal); {
 	case ab.Verdict == store.Better || ab.Verdict == store.Worse:
 		text = fmt.Sprintf("B is %s: %s %s.", ab.Verdict, goal, moved(&ab.Experiment))
+	case ab.Verdict == store.Same && c == nil:
+		text = "No difference."
 	case ab.Verdict == store.Same:
 		text = fmt.Sprintf("No difference: B's %s is within %s of A's (%s).", goal, stats.FormatShare(ab.Margin), interval(*c))
 	case run.Stopped != "":
 		text = fmt.Sprintf("There is no verdict: the trials ended after %d pairs.", len(ab.Pairs))
 	case run.Outcome() == store.OutcomeInconclusive:
 		text = "Inconclusive: brunt itself was the limit."
-	case ab.Detectable == nil || c.Significant || *c.High-*c.Low == 0:
+	case ab.Detectable == nil || c == nil || c.Significant || c.Low == nil || c.High == nil || *c.High-*c.Low == 0:
 		text = fmt.Sprintf("Inconclusive: these trials can't tell B's %s from A's.", goal)
 	default:
 		text = fmt.Sprintf("Inconclusive: no change in %s was seen (%s). The smallest that these trials could have seen is about %s.", goal, interval(*c), stats.FormatShare(*ab.Detectable))

@@ -1,9 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/chaos"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -29,7 +32,7 @@ func headline(run *store.Run) string {
 		text = breakingHeadline(run)
 	case run.BreakingPoints != nil && run.Stopped == "":
 		text = "No fault was tried, since the rate did not hold without one." + sloSentence(run)
-	case len(run.Phases) > 1 && run.Requests.OK > 0:
+	case len(run.Phases) > 1 && run.Requests.OK > 0 && slices.ContainsFunc(run.Phases, func(p store.Phase) bool { return p.Name == chaos.During }):
 		text = faultHeadline(run) + sloSentence(run)
 	case run.Requests.Scheduled == 0:
 		text = "No request was started in the measured part of the run."
@@ -47,7 +50,7 @@ func headline(run *store.Run) string {
 	case store.Interrupted:
 		return "Interrupted. " + text
 	case store.Crashed:
-		return fmt.Sprintf("Under load, the service %s. %s", run.Launch.Death, text)
+		return fmt.Sprintf("Under load, the service %s. %s", cmp.Or(cmp.Or(run.Launch, new(store.Launch)).Death, "ended"), text)
 	case store.Aborted:
 		return "Aborted. " + text
 	case store.LostWorker:
@@ -88,14 +91,17 @@ func sloSentence(run *store.Run) string {
 }
 
 func capacityHeadline(run *store.Run) string {
-	c := run.Capacity
+	c, objective := run.Capacity, "an SLO that is not recorded"
+	if run.SLO != nil {
+		objective = run.SLO.Objective
+	}
 	if c.Rate == 0 {
-		if c.Conclusive {
-			return fmt.Sprintf("Even the lowest rate, %s, misses the SLO (%s): %s.", stats.FormatNumber(*c.FailsAt)+" "+run.RateUnit(), run.SLO.Objective, c.Failure)
+		if c.Conclusive && c.FailsAt != nil {
+			return fmt.Sprintf("Even the lowest rate, %s, misses the SLO (%s): %s.", stats.FormatNumber(*c.FailsAt)+" "+run.RateUnit(), objective, c.Failure)
 		}
 		return "No capacity was found."
 	}
-	rate, held := stats.FormatNumber(c.Rate)+" "+run.RateUnit(), fmt.Sprintf("for %s, within %s", span(c.HeldSeconds), run.SLO.Objective)
+	rate, held := stats.FormatNumber(c.Rate)+" "+run.RateUnit(), fmt.Sprintf("for %s, within %s", span(c.HeldSeconds), objective)
 	if c.Times > 0 {
 		rate = fmt.Sprintf("%s times the log's busiest ten seconds: %s", stats.FormatNumber(c.Times), rate)
 	}
