@@ -37,7 +37,7 @@ func arrive(t *testing.T) newcomer {
 	home := t.TempDir()
 	environment := append(os.Environ(), "HOME="+home, "GOBIN="+home+"/go/bin", "PATH="+home+"/.local/bin:"+home+"/go/bin:"+os.Getenv("PATH"),
 		"REPOSITORY=file://"+checkout, "BRUNT_STORE=", "MAKEFLAGS=", ours("GOENV"), ours("GOCACHE"), ours("GOMODCACHE"),
-		"CGO_ENABLED=0", ours("GOFLAGS")+" -trimpath", // as `make dist` builds, so that all is compiled once
+		"CGO_ENABLED=0", ours("GOFLAGS")+" -trimpath -buildvcs=auto", // as `make dist` builds, so that all is compiled once
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@localhost", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@localhost")
 	return newcomer{t, home, environment}
 }
@@ -109,7 +109,7 @@ func TestInstall(t *testing.T) {
 	cloner, unpacker := arrive(t), arrive(t)
 
 	versions := cloner.types(".", install("sh"))
-	cloner.sees(versions, `(?m)^brunt v\d`, `(?m)^brunt-gateway v\d`)
+	cloner.sees(versions, `(?m)^brunt v[\d.]+(-[\d.]+-[0-9a-f]+)?$`, `(?m)^brunt-gateway v\d`)
 
 	cloner.types("brunt", install("sh"))
 	cloner.types("brunt", "mv dist/* '"+unpacker.home+"'")
