@@ -103,11 +103,12 @@ func serve(c *config.Config, load func() (*config.Config, error), stdout io.Writ
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { seldom.Do(func() { log.Warn("traces were lost", "error", err) }) }))
 	collector := governor.Start(governor.Options{})
 	defer collector.Stop()
+	budget := collector.Stats().Budget
 	// With a live heap as small as ours, the collector would run many times a second. These pages are never touched.
-	if budget := collector.Stats().Budget; budget == 0 || budget >= 16*ballast {
+	if budget == 0 || budget >= 16*ballast {
 		defer runtime.KeepAlive(make([]byte, ballast))
 	}
-	g, err := Start(c, Options{upstream.Surroundings{Log: log, Pressure: collector.Pressure}, stdout})
+	g, err := Start(c, Options{upstream.Surroundings{Log: log, Pressure: collector.Pressure, Memory: budget}, stdout})
 	if err != nil {
 		return err
 	}

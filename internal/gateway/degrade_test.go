@@ -129,3 +129,29 @@ func TestARefusalRemovesTheStaleReply(t *testing.T) {
 		r.same(fmt.Sprint(step), r.get("/", "Authorization: a"), step[1])
 	}
 }
+
+func TestStaleRepliesKeepWithinASmallMemory(t *testing.T) {
+	r := plainRig(t)
+	var broken atomic.Bool
+	r.options.Memory = 32 << 20
+	r.run(r.upstream("", r.backend(func(w http.ResponseWriter, _ *http.Request) {
+		if broken.Load() {
+			w.WriteHeader(500)
+		}
+		w.Write(make([]byte, 100_000))
+	})) + degradable)
+	answered := func() (count int) {
+		for i := range 200 {
+			if r.get(fmt.Sprint("/", i)).StatusCode == 200 {
+				count++
+			}
+		}
+		return count
+	}
+	r.same("while it is well", answered(), 200)
+	broken.Store(true)
+	r.eventually("an eighth of the memory holds forty", func() bool {
+		kept := answered()
+		return 0 < kept && kept <= 41
+	})
+}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -62,10 +63,16 @@ func (g *Gateway) buildShared(next, old *generation) (err error) {
 	}
 	if slices.ContainsFunc(c.Routes, func(r config.Route) bool { return r.Degrade.Stale > 0 }) {
 		if next.Cache = old.Cache; old.Cache == nil || c.Limits.StaleMemory != was.Limits.StaleMemory || next.store != old.store {
-			next.Cache = lastgood.New(c.Limits.StaleMemory, next.store)
+			next.Cache = lastgood.New(cmp.Or(c.Limits.StaleMemory, staleMemory(g.options.Memory)), next.store)
 		}
 	}
 	return nil
+}
+
+// staleMemory is the default, within a memory budget that may be zero for none.
+func staleMemory(budget int64) int64 {
+	const usual = 64 << 20
+	return min(usual, cmp.Or(budget/8, usual))
 }
 
 func (g *Gateway) buildGuards(next, old *generation) (err error) {
@@ -104,7 +111,7 @@ func (g *Gateway) buildAccessLog(next, old *generation) (err error) {
 		}
 	}
 	if next.AccessLog = old.AccessLog; old.AccessLog == nil {
-		next.AccessLog = accesslog.New(to, &g.meter.LogDrops)
+		next.AccessLog = accesslog.New(to, &g.meter.LogDrops, g.options.Log)
 	} else {
 		next.AccessLog.Redirect(to)
 	}

@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestWhatDoesNotFitIsCounted(t *testing.T) {
 	const lines, length = 3 * Room / 1024, 1024
 	var dropped atomic.Uint64
 	stalled, to := io.Pipe()
-	l := New(to, &dropped)
+	l := New(to, &dropped, nil)
 	for range lines {
 		l.Add([]byte(strings.Repeat("a", length-1) + "\n"))
 	}
@@ -37,7 +40,7 @@ func (c *counted) Close() error {
 func TestEachWriterIsClosedOnce(t *testing.T) {
 	stalled, to := io.Pipe()
 	first, skipped, last := &counted{Writer: to}, new(counted), new(counted)
-	l := New(first, new(atomic.Uint64))
+	l := New(first, new(atomic.Uint64), slog.New(slog.DiscardHandler))
 	l.Add([]byte("a\n"))
 	stalled.Read(make([]byte, 1)) // the rest of the line holds up the log
 	l.Redirect(skipped)
@@ -76,6 +79,39 @@ func FuzzLine(f *testing.F) {
 		line := (&Entry{Target: target, UserAgent: agent}).Append(nil)
 		if err := json.Unmarshal(line, &read); err != nil || read.Agent != string([]rune(agent)) || strings.ContainsFunc(string(line[:len(line)-1]), func(r rune) bool { return r < ' ' || r > '~' }) {
 			t.Fatalf("%q: %v", line, err)
+		}
+	})
+}
+
+type disk struct {
+	strings.Builder
+	room atomic.Int64
+}
+
+func (d *disk) Close() error { return nil }
+
+func (d *disk) Write(text []byte) (int, error) {
+	n, _ := d.Builder.Write(text[:min(len(text), int(d.room.Load()))])
+	if d.room.Add(int64(-n)); n < len(text) {
+		return n, io.ErrShortWrite
+	}
+	return n, nil
+}
+
+func TestAFullDiskIsReportedAndSpoilsNoLaterLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var said strings.Builder
+		var dropped atomic.Uint64
+		to := new(disk)
+		l := New(to, &dropped, slog.New(slog.NewTextHandler(&said, nil)))
+		for i, lines := range []string{"one\ntwo\n", "three\n", "four\n"} {
+			to.room.Store([]int64{6, 0, 100}[i])
+			l.Add([]byte(lines))
+			time.Sleep(time.Second + time.Millisecond)
+		}
+		l.Close()
+		if to.String() != "one\ntw\nfour\n" || dropped.Load() != 2 || strings.Count(said.String(), "being lost") != 1 {
+			t.Errorf("%q, %d dropped; %s", to.String(), dropped.Load(), &said)
 		}
 	})
 }

@@ -5,9 +5,12 @@ package accesslog
 import (
 	"bytes"
 	"io"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -19,9 +22,12 @@ const (
 	closeWithin = 2 * time.Second
 )
 
+var newline = []byte("\n")
+
 // Log is a ring of two halves: one fills while the other is written. It is safe for concurrent use.
 type Log struct {
 	dropped *atomic.Uint64
+	log     *slog.Logger
 	wake    chan struct{}
 	ended   chan struct{}
 
@@ -32,9 +38,9 @@ type Log struct {
 	closed  bool
 }
 
-// New adds to dropped for each line that is lost.
-func New(to io.WriteCloser, dropped *atomic.Uint64) *Log {
-	l := &Log{to: to, dropped: dropped, wake: make(chan struct{}, 1), ended: make(chan struct{})}
+// New adds to dropped for each line that is lost, and tells log when writing fails.
+func New(to io.WriteCloser, dropped *atomic.Uint64, log *slog.Logger) *Log {
+	l := &Log{to: to, dropped: dropped, log: log, wake: make(chan struct{}, 1), ended: make(chan struct{})}
 	go l.run(to)
 	return l
 }
@@ -75,6 +81,7 @@ func (l *Log) run(to io.WriteCloser) {
 	ticker := time.NewTicker(writeEvery)
 	defer ticker.Stop()
 	var batch []byte
+	torn, seldom := false, rate.Sometimes{Interval: time.Minute}
 	for closed := false; !closed; {
 		select {
 		case <-ticker.C:
@@ -89,10 +96,22 @@ func (l *Log) run(to io.WriteCloser) {
 			to.Close()
 			to = next
 		}
-		if len(batch) > 0 {
-			written, _ := to.Write(batch)
-			l.dropped.Add(uint64(bytes.Count(batch[written:], []byte("\n"))))
+		if len(batch) == 0 {
+			continue
 		}
+		var written int
+		var err error
+		if torn { // or half of a line would spoil the next
+			_, err = to.Write(newline)
+		}
+		if torn = err != nil; !torn {
+			written, err = to.Write(batch)
+			torn = written > 0 && batch[written-1] != '\n'
+		}
+		if err != nil {
+			seldom.Do(func() { l.log.Warn("lines of the access log are being lost", "error", err) })
+		}
+		l.dropped.Add(uint64(bytes.Count(batch[written:], newline)))
 	}
 	to.Close()
 }

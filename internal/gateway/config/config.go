@@ -195,8 +195,8 @@ type RateLimit struct {
 
 // Limits bounds what a client may take.
 type Limits struct {
-	MaxHeader, MaxConnections                        int // the latter is zero for what the descriptors allow
-	MaxBody, StaleMemory                             int64
+	MaxHeader, MaxConnections                        int   // the latter is zero for what the descriptors allow
+	MaxBody, StaleMemory                             int64 // the latter is zero for what the memory allows
 	HeaderTimeout, ClientTimeout, IdleTimeout, Drain time.Duration
 }
 

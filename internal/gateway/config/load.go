@@ -119,7 +119,7 @@ func (r *reader) readLimits(n *yaml.Node) {
 		MaxHeader:      int(value(r, v["max_header"], 64<<10, sizeFrom(1<<10, message.MaxHead))),
 		MaxBody:        value(r, v["max_body"], 4<<30, parseBodySize),
 		MaxConnections: value(r, v["max_connections"], 0, countFrom(1, 100_000_000)),
-		StaleMemory:    value(r, v["stale_memory"], 64<<20, sizeFrom(1<<20, 1<<40)),
+		StaleMemory:    value(r, v["stale_memory"], 0, sizeFrom(1<<20, 1<<40)),
 		HeaderTimeout:  r.duration(v["header_timeout"], 10*time.Second),
 		ClientTimeout:  r.duration(v["client_timeout"], time.Minute),
 		IdleTimeout:    r.duration(v["idle_timeout"], 2*time.Minute),

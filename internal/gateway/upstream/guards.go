@@ -38,10 +38,23 @@ func guardSettingsOf(c config.Upstream, longest time.Duration) guardSettings {
 	return guardSettings{c.Limiter, c.Breaker, queueing, cmp.Or(c.Slow, max(c.Timeout, longest)+queueing)}
 }
 
+// placesWithin is how many requests may be in flight, and how many more may wait. Each holds
+// tens of kilobytes, and a flood can take a small budget before there is any sign of pressure.
+func placesWithin(memory int64) int {
+	const fewest, most, ourOwn, forAPair = 128, 10_000, 32 << 20, 128 << 10
+	if memory == 0 {
+		return most
+	}
+	return int(min(max((memory-ourOwn)/forAPair, fewest), most))
+}
+
 func newGuards(name string, s guardSettings, around Surroundings) *guards {
 	g := &guards{settings: s}
 	if s.limiter {
-		g.limiter = limiter.New(limiter.Options{Name: name, MaxWait: min(s.queueing, overloadQueueing), BurstWait: s.queueing, Pressure: around.Pressure, Remote: true})
+		g.limiter = limiter.New(limiter.Options{
+			Name: name, Max: placesWithin(around.Memory), MaxQueue: placesWithin(around.Memory),
+			MaxWait: min(s.queueing, overloadQueueing), BurstWait: s.queueing, Pressure: around.Pressure, Remote: true,
+		})
 	}
 	if s.breaker {
 		g.breaker = breaker.New(breaker.Options{Name: name, Slow: s.slow, IgnoreStuck: true, MaxCooldown: longestOpen, Recovery: comingBack, OnChange: func(state breaker.State, why breaker.Reason) {
