@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,14 +50,18 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 	root.AddCommand(runCommand(), findCommand(), tuneCommand(), abCommand(), replayCommand(), importCommand(), schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(), doctorCommand(), chaosCommand(), workerCommand(), demoCommand(), demoServiceCommand())
 	root.SetVersionTemplate("brunt {{.Version}}\n")
 	root.SetArgs(arguments)
-	root.SetOut(stdout)
+	printed := &watchedWriter{Writer: stdout}
+	root.SetOut(printed)
+	root.PersistentPreRun = func(*cobra.Command, []string) { root.SetOut(stdout) } // ours check for themselves, and look for a terminal
 	root.SetErr(stderr)
 
 	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
+	ended, planned := errors.AsType[exit](err)
+	if !planned && printed.failure != nil {
+		ended, planned = exit{exitCouldNotRun, printed.failure}, true
+	} else if err == nil {
 		return exitDone
 	}
-	ended, planned := errors.AsType[exit](err)
 	if !planned {
 		fmt.Fprintf(stderr, "brunt: %s\nSee '%s --help'.\n", report.Clean(err.Error()), command.CommandPath())
 		return exitUsage
@@ -65,4 +70,16 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		fmt.Fprintf(stderr, "brunt: %s\n", report.Clean(ended.err.Error()))
 	}
 	return ended.code
+}
+
+// watchedWriter remembers a failure, which cobra's own printing would drop.
+type watchedWriter struct {
+	io.Writer
+	failure error
+}
+
+func (w *watchedWriter) Write(text []byte) (int, error) {
+	n, err := w.Writer.Write(text)
+	w.failure = cmp.Or(w.failure, err)
+	return n, err
 }

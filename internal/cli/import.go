@@ -46,7 +46,7 @@ FILE may be - for the standard input, or the command itself.`,
 			if file == "" || file == "-" {
 				_, err = command.OutOrStdout().Write(result.YAML)
 			} else {
-				err = os.WriteFile(file, result.YAML, 0o644)
+				err = replaceFile(file, result.YAML, 0o644)
 			}
 			if err != nil {
 				return couldNotRun(err)

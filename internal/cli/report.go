@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,8 +62,10 @@ HTML file in the run's folder, which works offline.
 			}
 			if flags.file == "" || flags.file == "-" {
 				_, err = text.WriteTo(command.OutOrStdout())
-			} else if err = os.WriteFile(flags.file, text.Bytes(), 0o600); err == nil {
-				fmt.Fprintln(command.OutOrStdout(), report.Clean(flags.file))
+			} else if err = replaceFile(flags.file, text.Bytes(), 0o600); err == nil {
+				_, err = fmt.Fprintln(command.OutOrStdout(), report.Clean(flags.file))
+			} else if intoFolder {
+				err = fmt.Errorf("%w; -o writes it elsewhere", err)
 			}
 			if err != nil {
 				return couldNotRun(err)
@@ -149,7 +150,7 @@ func savePage(command *cobra.Command, entry store.Entry) (string, error) {
 		return "", err
 	}
 	path := filepath.Join(entry.Dir, pageFile)
-	return path, os.WriteFile(path, page.Bytes(), 0o600)
+	return path, replaceFile(path, page.Bytes(), 0o600)
 }
 
 // withProfiles does without them if they can't be read.

@@ -88,7 +88,7 @@ func DiagnoseRun(ctx context.Context, dir string, src []string, strained bool) (
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	if loaded == nil {
-		return nil, fmt.Errorf("%s has no profiles: its target was not observed", dir)
+		return nil, fmt.Errorf("%s has no profiles: its target was not observed, or there was no room to keep them", dir)
 	}
 	e := newExamination("diagnose", store.Target{Observed: "run " + stored.ID}, Sight{Src: src})
 	return e.run, usable(e.conclude(ctx, healthy, loaded, strained || stored.Strained))

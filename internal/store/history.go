@@ -60,9 +60,9 @@ func (s *Store) Find(name string) (dir string, err error) {
 		return name, nil
 	}
 	if back, relative := map[string]int{"latest": 1, "previous": 2}[name]; relative {
-		entries, _, err := s.List()
+		entries, damaged, err := s.List()
 		if len(entries) < back {
-			return "", errors.Join(err, fmt.Errorf("there is no run %s in %s", name, s.dir))
+			return "", errors.Join(append(damaged, err, fmt.Errorf("there is no run %s in %s", name, s.dir))...)
 		}
 		return entries[len(entries)-back].Dir, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,18 +30,30 @@ func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	// A folder with other things in it is not ours to hide from git. Each run
-	// in it still hides itself.
-	if entries, err := os.ReadDir(dir); err == nil && len(entries) == 0 {
-		if err := writeFile(dir, ignoreFile, []byte(ignoreAll)); err != nil {
-			return nil, err
-		}
-	}
-	probe, err := os.MkdirTemp(dir, partialPrefix)
+	entries, listErr := os.ReadDir(dir)
+	trial, err := os.MkdirTemp(dir, partialPrefix)
 	if err != nil {
 		return nil, err
 	}
-	return &Store{dir}, os.Remove(probe)
+	defer os.RemoveAll(trial)
+	// A full disk may still take a folder.
+	if err := writeFile(trial, ignoreFile, []byte(ignoreAll)); err != nil {
+		return nil, plainly(dir, err)
+	}
+	// A folder with other things in it is not ours to hide from git. Each run
+	// in it still hides itself.
+	if listErr == nil && len(entries) == 0 {
+		err = os.Rename(filepath.Join(trial, ignoreFile), filepath.Join(dir, ignoreFile))
+	}
+	return &Store{dir}, err
+}
+
+// plainly names the store in place of a temporary file in it.
+func plainly(dir string, err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return &fs.PathError{Op: "write to", Path: dir, Err: failed.Err}
+	}
+	return err
 }
 
 const (
@@ -72,12 +85,12 @@ func (s *Store) Save(run *Run, report string) (dir string, err error) {
 		writeFile(partial, runFile, []byte(encoded.String())),
 		writeFile(partial, reportFile, []byte(report)),
 	); err != nil {
-		return "", err
+		return "", plainly(s.dir, err)
 	}
 	var lost error
 	for name, data := range run.Files {
 		if err := writeFile(partial, name, data); err != nil {
-			lost = fmt.Errorf("not all of its profiles were kept: %w", err)
+			lost = fmt.Errorf("not all of its profiles were kept: %w", plainly(s.dir, err))
 			os.Remove(filepath.Join(partial, name))
 		}
 	}
@@ -132,6 +145,9 @@ func Load(dir string) (*Run, error) {
 		return nil, err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > maxRunFile {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxRunFile>>20)
+	}
 	run := new(Run)
 	if err := json.NewDecoder(io.LimitReader(file, maxRunFile)).Decode(run); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
