@@ -2,10 +2,11 @@
 package input
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,16 +18,38 @@ func ReadText(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return DecodeText(path, data)
+	return DecodeInPlace(path, data)
 }
 
-// DecodeText makes UTF-8 with plain line ends of what a file holds.
+// DecodeText makes UTF-8 with plain line ends of what a file holds. It leaves
+// data as it is, and returns it, not a copy, if it needs no change.
 func DecodeText(path string, data []byte) ([]byte, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
+	if !isUTF16(data) && bytes.IndexByte(data, '\r') >= 0 {
+		data = bytes.Clone(data)
+	}
+	return DecodeInPlace(path, data)
+}
+
+// DecodeInPlace is DecodeText for a caller that has no more use for data.
+func DecodeInPlace(path string, data []byte) (_ []byte, err error) {
+	if !isUTF16(data) {
+		data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	} else if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), nil
+	first := bytes.IndexByte(data, '\r')
+	if first < 0 {
+		return data, nil
+	}
+	text := data[:first]
+	for line := range bytes.SplitSeq(data[first+1:], []byte("\r")) {
+		text = append(append(text, '\n'), bytes.TrimPrefix(line, []byte("\n"))...)
+	}
+	return text, nil
+}
+
+func isUTF16(data []byte) bool {
+	return bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff"))
 }
 
 // Open takes "-" for the standard input.
@@ -51,12 +74,19 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
-	if info, err := file.Stat(); err == nil && info.Size() > limit {
+	var data []byte
+	if info, statErr := file.Stat(); statErr != nil || !info.Mode().IsRegular() {
+		data, err = io.ReadAll(io.LimitReader(file, limit+1))
+	} else if info.Size() > limit {
 		return nil, tooLarge
+	} else {
+		// With room to find the end, so that it is never copied.
+		whole := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+		_, err = whole.ReadFrom(io.LimitReader(file, limit+1))
+		data = whole.Bytes()
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if int64(len(data)) > limit {
 		return nil, tooLarge
 	}
-	return data, err
+	return slices.Clip(data), err
 }

@@ -1,0 +1,34 @@
+package input
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+func allocated(do func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	do()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
+}
+
+func TestAFileIsHeldOnce(t *testing.T) {
+	path, content := filepath.Join(t.TempDir(), "a"), bytes.Repeat([]byte("a line\r\n"), 1<<18)
+	os.WriteFile(path, content, 0o600)
+	var text []byte
+	if took := allocated(func() { text, _ = ReadText(path, 4<<20) }); took > len(content)*5/4 || !bytes.Equal(text, bytes.Repeat([]byte("a line\n"), 1<<18)) {
+		t.Errorf("%d bytes of text, in %d", len(text), took)
+	}
+}
+
+func TestDecodeTextLeavesItsInput(t *testing.T) {
+	const saved = "\ufeffa\r\r\nb\rc\n\r"
+	data := []byte(saved)
+	if text, err := DecodeText("a", data); err != nil || string(text) != "a\n\nb\nc\n\n" || string(data) != saved {
+		t.Errorf("%q of %q: %v", text, data, err)
+	}
+}
