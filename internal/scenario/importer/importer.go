@@ -72,6 +72,16 @@ const markOpen, markClose = "\ue000", "\ue001"
 
 func marked(source string) string { return markOpen + source + markClose }
 
+func withoutMarks(text []byte) []byte {
+	plain := make([]byte, 0, len(text))
+	for piece := range bytes.SplitSeq(text, []byte(markOpen)) {
+		for piece := range bytes.SplitSeq(piece, []byte(markClose)) {
+			plain = append(plain, piece...)
+		}
+	}
+	return plain
+}
+
 var (
 	commandStart = regexp.MustCompile(`(?m)^\s*(\$ |> )?(\w+=\S* +)*(\S*[/\\])?(curl|hey)(\.exe)?\s`)
 	openAPIKey   = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?(openapi|swagger)["']?\s*:`)
@@ -94,7 +104,7 @@ func File(path string, options Options) (*Result, error) {
 	if input.IsPipe(path) && log.Recognized() {
 		return importLog(log, options)
 	}
-	text, err := input.DecodeText(path, data)
+	text, err := input.DecodeInPlace(path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +121,9 @@ func importLog(log *accesslog.Log, options Options) (*Result, error) {
 
 // Text imports anything but a log. name is for errors.
 func Text(name string, text []byte, options Options) (*Result, error) {
-	text = []byte(strings.NewReplacer(markOpen, "", markClose, "").Replace(string(text)))
+	if bytes.Contains(text, []byte(markOpen)) || bytes.Contains(text, []byte(markClose)) {
+		text = withoutMarks(text)
+	}
 	var d *draft
 	var err error
 	switch start := bytes.TrimSpace(text); {

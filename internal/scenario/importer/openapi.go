@@ -12,12 +12,20 @@ import (
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 )
+
+// maxAPIValues is above a scenario's limit, since a whole API's file is large and is read only once.
+const maxAPIValues = 750_000
 
 // fromOpenAPI makes a flow of each operation, with its examples or made-up values.
 func fromOpenAPI(text []byte, options Options) (*draft, error) {
 	if m := openAPIKey.FindSubmatch(text); string(m[2]) == "swagger" {
 		return nil, errors.New("1: this is Swagger 2; convert it to OpenAPI 3 first")
+	}
+	if err := yamlfile.CheckSize(text, maxAPIValues); err != nil {
+		return nil, err
 	}
 	api, err := openapi3.NewLoader().LoadFromData(text) // which follows no reference out of the file
 	if err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
@@ -104,6 +105,9 @@ func (d *draft) write(options Options) (*Result, error) {
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	err := cmp.Or(encoder.Encode(root), encoder.Close())
+	if yamlfile.CheckSize(out.Bytes(), yamlfile.MaxValues) != nil {
+		d.notes = append(d.notes, fmt.Sprintf("The scenario is over the limit of %d keys and values: take some requests out before you run it.", yamlfile.MaxValues))
+	}
 	return &Result{out.Bytes(), w.variables, d.notes}, err
 }
 
