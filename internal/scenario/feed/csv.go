@@ -25,13 +25,13 @@ type table struct {
 
 // parseCSV finds the separator and the header together: the header is the first
 // row that has all the columns.
-func parseCSV(text []byte, columns []string) (values []template.Value, err error) {
+func parseCSV(text []byte, columns []string, w *writer) error {
 	var best *table
 	var seen []string
 	for _, separator := range ",;\t|" {
 		t, cells, err := findHeader(text, separator, columns)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if seen = append(seen, cells...); t != nil && (best == nil || len(t.header) > len(best.header)) {
 			best = t
@@ -41,26 +41,27 @@ func parseCSV(text []byte, columns []string) (values []template.Value, err error
 		missing := columns[max(slices.IndexFunc(columns, func(c string) bool {
 			return !slices.ContainsFunc(seen, func(cell string) bool { return fold(cell) == fold(c) })
 		}), 0)]
-		return nil, fmt.Errorf("1: no header row has the column %q%s", missing, input.Suggest(missing, seen))
+		return fmt.Errorf("1: no header row has the column %q%s", missing, input.Suggest(missing, seen))
 	}
+	best.ReuseRecord = true
 	for {
 		row, err := best.Read()
 		if broken, known := errors.AsType[*csv.ParseError](err); known {
-			return nil, fmt.Errorf("%d: a quote is not closed, or stands inside a cell without being doubled", broken.StartLine)
+			return fmt.Errorf("%d: a quote is not closed, or stands inside a cell without being doubled", broken.StartLine)
 		} else if err == io.EOF {
-			return values, nil
+			return nil
 		}
 		line, _ := best.FieldPos(0)
 		switch filled := len(withoutBlankEnd(row)); {
 		case filled == 0 || slices.Equal(row, best.header):
 			continue
 		case filled > len(best.header):
-			return nil, fmt.Errorf("%d: the row has %d cells, and the header %d; put quotes around a cell that has a %q", line, filled, len(best.header), best.Comma)
+			return fmt.Errorf("%d: the row has %d cells, and the header %d; put quotes around a cell that has a %q", line, filled, len(best.header), best.Comma)
 		case len(row) <= slices.Max(best.places):
-			return nil, fmt.Errorf("%d: the row has %d cells, and the header %d", line, len(row), len(best.header))
+			return fmt.Errorf("%d: the row has %d cells, and the header %d", line, len(row), len(best.header))
 		}
 		for _, place := range best.places {
-			values = append(values, template.Value{Text: strings.TrimSpace(row[place]), Set: true})
+			w.add(template.Value{Text: strings.TrimSpace(row[place]), Set: true})
 		}
 	}
 }

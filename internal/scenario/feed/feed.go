@@ -17,18 +17,6 @@ import (
 // MaxFile bounds a feed, which is held in memory.
 const MaxFile = 256 << 20
 
-// Rows has a value for each column that was asked for, row after row.
-type Rows struct {
-	values []template.Value
-	width  int
-}
-
-// Len is how many there are.
-func (r Rows) Len() int { return len(r.values) / r.width }
-
-// At is the i-th.
-func (r Rows) At(i int) []template.Value { return r.values[i*r.width:][:r.width] }
-
 // Read takes at least one column from a file of CSV, JSON Lines or a JSON array.
 // There is at least one row. Errors never quote a value. readText is as input.ReadText.
 func Read(path string, columns []string, readText func(string, int64) ([]byte, error)) (Rows, error) {
@@ -48,14 +36,14 @@ func parse(text []byte, extension string, columns []string) (rows Rows, err erro
 	if bad := firstBadByte(text); bad >= 0 {
 		return rows, fmt.Errorf("%d: the file is not UTF-8, and its encoding can't be told; save it as \"CSV UTF-8\"", lineAt(text, bad))
 	}
-	rows.width = len(columns)
+	w := newWriter(len(columns))
 	start := bytes.TrimSpace(text)
 	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) || extension != ".csv" && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) {
-		rows.values, err = parseJSON(text, columns)
+		err = parseJSON(text, columns, w)
 	} else {
-		rows.values, err = parseCSV(text, columns)
+		err = parseCSV(text, columns, w)
 	}
-	if err == nil && len(rows.values) == 0 {
+	if rows = w.finish(); err == nil && rows.Len() == 0 {
 		err = fmt.Errorf("%d: the file has no rows of data", lineAt(text, len(text)))
 	}
 	return rows, err

@@ -14,29 +14,71 @@ import (
 )
 
 // parseJSON takes objects one after another, on any number of lines, or in arrays.
-func parseJSON(text []byte, columns []string) (values []template.Value, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
+func parseJSON(text []byte, columns []string, w *writer) error {
+	p := jsonParser{Decoder: json.NewDecoder(bytes.NewReader(text)), text: text, columns: columns, w: w}
 	for {
-		var raw json.RawMessage
-		from := int(decoder.InputOffset())
-		from += len(text[from:]) - len(bytes.TrimLeft(text[from:], " \t\n"))
-		if err := decoder.Decode(&raw); err == io.EOF {
-			return values, nil
-		} else if syntax, known := errors.AsType[*json.SyntaxError](err); known && text[from] == '[' {
-			return nil, fmt.Errorf("%d: this is not valid JSON", lineAt(text, min(int(syntax.Offset), len(text))))
-		} else if err != nil {
-			return nil, fmt.Errorf("%d: this is not valid JSON", lineAt(text, from))
+		from := p.next()
+		var err error
+		switch {
+		case from == len(text):
+			return nil
+		case text[from] == '[':
+			err = p.array()
+		default:
+			err = p.row(true)
 		}
-		for _, row := range gjson.ParseBytes(raw).Array() {
-			for _, column := range columns {
-				value, err := member(row, column)
-				if err != nil {
-					return nil, fmt.Errorf("%d: %w", lineAt(text, min(from+row.Index, len(text))), err)
-				}
-				values = append(values, value)
-			}
+		syntax, broken := errors.AsType[*json.SyntaxError](err)
+		switch {
+		case err == nil:
+			continue
+		case !broken && err != io.EOF && err != io.ErrUnexpectedEOF:
+			return err
+		// The decoder's own offsets leave out what it read as tokens.
+		case broken && text[from] == '[' && errors.As(json.Unmarshal(text[from:], new(struct{})), &syntax):
+			from = min(from+int(syntax.Offset), len(text))
 		}
+		return fmt.Errorf("%d: this is not valid JSON", lineAt(text, from))
 	}
+}
+
+// jsonParser holds one row at a time, even of an array.
+type jsonParser struct {
+	*json.Decoder
+	text    []byte
+	columns []string
+	w       *writer
+	raw     json.RawMessage
+}
+
+// next is the offset of the next token.
+func (p *jsonParser) next() int {
+	return len(p.text) - len(bytes.TrimLeft(p.text[p.InputOffset():], " \t\r\n"))
+}
+
+func (p *jsonParser) array() error {
+	_, err := p.Token()
+	for err == nil && p.More() {
+		err = p.row(false)
+	}
+	if err == nil {
+		_, err = p.Token()
+	}
+	return err
+}
+
+func (p *jsonParser) row(mayBeNull bool) error {
+	if err := p.Decode(&p.raw); err != nil || mayBeNull && string(p.raw) == "null" {
+		return err
+	}
+	row := gjson.ParseBytes(p.raw)
+	for _, column := range p.columns {
+		value, err := member(row, column)
+		if err != nil {
+			return fmt.Errorf("%d: %w", lineAt(p.text, int(p.InputOffset())-len(p.raw)), err)
+		}
+		p.w.add(value)
+	}
+	return nil
 }
 
 func member(row gjson.Result, name string) (template.Value, error) {

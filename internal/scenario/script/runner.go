@@ -57,9 +57,7 @@ func (f *source) bind(r *runner) bool {
 		return false
 	}
 	// Generators have a row in common only if they outnumber the rows.
-	for column, value := range f.rows.At(int(share.Nth(i%max(own, 1))) % f.rows.Len()) {
-		r.scope.Vars[f.slots[column]] = value
-	}
+	f.rows.Bind(int(share.Nth(i%max(own, 1)))%f.rows.Len(), r.scope.Vars, f.slots)
 	return true
 }
 
