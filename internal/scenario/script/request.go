@@ -81,7 +81,7 @@ func (r *request) fix() error {
 	if err := r.render(b, new(template.Scope), nil); err != nil {
 		return fmt.Errorf("%s%w", r.where, err)
 	}
-	r.fixed = &b.request
+	r.fixed = new(b.request) // a copy, which keeps none of the other buffers
 	return nil
 }
 
@@ -90,8 +90,16 @@ var errElsewhere = errors.New("a link from a reply leads to another host, which 
 // render leaves the request in b. jar may be nil.
 func (r *request) render(b *buffers, s *template.Scope, jar http.CookieJar) (err error) {
 	b.request = r.traits
-	if err := r.renderBody(b, s); err != nil {
-		return err
+	asBody := !r.traits.GRPC && !r.traits.Await && !r.streams
+	// A body with no values goes straight behind its head.
+	var literal string
+	if asBody && !r.head.HTTP2 && r.method != "" && len(r.bodies) == 1 {
+		literal = r.bodies[0].Text()
+	}
+	if literal == "" {
+		if err := r.renderBody(b, s); err != nil {
+			return err
+		}
 	}
 	if r.match != nil {
 		if b.request.Match, err = r.match.Append(nil, s); err != nil {
@@ -132,12 +140,11 @@ func (r *request) render(b *buffers, s *template.Scope, jar http.CookieJar) (err
 	if cookies != "" {
 		wire = r.head.Field(wire, r.head.Name("Cookie"), []byte(cookies))
 	}
-	asBody := !r.traits.GRPC && !r.traits.Await && !r.streams
 	if asBody && (r.bodies != nil || scenario.WantsLength(r.method)) {
-		wire = r.head.Length(wire, len(b.request.Body))
+		wire = r.head.Length(wire, len(b.request.Body)+len(literal))
 	}
 	if wire = r.head.End(wire); asBody && !r.head.HTTP2 {
-		wire, b.request.Body = append(wire, b.request.Body...), nil
+		wire, b.request.Body = append(append(wire, b.request.Body...), literal...), nil
 	}
 	b.wire, b.request.Wire = wire, wire
 	return nil

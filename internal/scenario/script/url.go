@@ -96,19 +96,22 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 	case options.Events:
 		k.kind = eventStream
 	}
-	if body := options.Request.Body; body != nil {
-		t := template.Literal(string(body))
-		if options.TemplateBody {
-			if t, err = s.leniently(string(body)); err != nil {
-				return nil, fmt.Errorf("--body: %w", err)
-			}
-		}
-		k.textBody(string(body), t)
-	}
 	if err := s.Request.Check(); err != nil {
 		return nil, err
 	}
-	if k.kind == plainCall && !strings.Contains(text, "{{") && !k.hasValues(options) {
+	// A body from a file has no values, and needs no copy unless something else has.
+	asTyped := k.kind == plainCall && !strings.Contains(text, "{{") && !k.hasValues(options)
+	if body := options.Request.Body; body != nil && (options.TemplateBody || !asTyped) {
+		source := string(body)
+		t := template.Literal(source)
+		if options.TemplateBody {
+			if t, err = s.leniently(source); err != nil {
+				return nil, fmt.Errorf("--body: %w", err)
+			}
+		}
+		k.textBody(source, t)
+	}
+	if asTyped && !k.hasValues(options) {
 		return s.plain()
 	}
 	if k.kind == eventStream && k.bodies != nil {

@@ -170,6 +170,9 @@ func (t Template) AsJSON() Template {
 
 // Join puts templates end to end, and works out at once what never changes.
 func Join(all ...Template) (joined Template) {
+	if len(all) == 1 && len(all[0]) == 1 && all[0][0].source == nil && all[0][0].text != "" {
+		return Literal(all[0][0].text) // it may be a large body, so it is not copied
+	}
 	var text []byte
 	for _, t := range all {
 		for _, p := range t {
@@ -195,6 +198,14 @@ func (t Template) Cut() (fixed string, rest Template) {
 		return "", t
 	}
 	return t[0].text, t[1:]
+}
+
+// Text is all of a t that is one Literal, and empty for any other.
+func (t Template) Text() string {
+	if len(t) != 1 || t[0].source != nil {
+		return ""
+	}
+	return t[0].text
 }
 
 // Fixed reports whether t is always the same.

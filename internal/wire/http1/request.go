@@ -2,6 +2,7 @@ package http1
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -33,7 +34,8 @@ func AppendRequest(dst []byte, method, target string, fields []Field, body []byt
 		return append(dst, body...)
 	}
 	if len(body) > 0 {
-		dst = fmt.Appendf(dst, "%x\r\n%s\r\n", len(body), body)
+		dst = slices.Grow(fmt.Appendf(dst, "%x\r\n", len(body)), len(body)+len("\r\n0\r\n\r\n"))
+		dst = append(append(dst, body...), "\r\n"...)
 	}
 	return append(dst, "0\r\n\r\n"...)
 }
