@@ -149,7 +149,11 @@ func (e *engagement) obey(o order) (idle int, err error) {
 		e.start(p, e.began.Add(o.At))
 	case started && !p.ended.Load():
 		return 0, errOutOfTurn
-	case o.Verb == deliver && len(e.parcel)+len(o.Piece) <= script.MaxParcel:
+	case o.Verb == deliver && len(e.parcel)+len(o.Piece) <= o.Whole && o.Whole <= script.MaxParcel:
+		if e.parcel == nil {
+			// Copying it to grow can't be interrupted, and would hold up the heartbeat.
+			e.parcel = make([]byte, 0, o.Whole)
+		}
 		e.parcel = append(e.parcel, o.Piece...)
 	case o.Verb == open && !known && len(e.jobs) < maxJobs:
 		if err = e.open(o); err != nil {

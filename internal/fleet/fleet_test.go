@@ -254,3 +254,14 @@ func TestNewsThatWaitsForASlowerWorkerCountsTowardsTheLimit(t *testing.T) {
 		t.Errorf("it was lost for %v; want %v", why, errTooMuch)
 	}
 }
+
+func TestAScriptIsGatheredInOnePlace(t *testing.T) {
+	e, piece := newEngagement(nil, "run"), []byte("a\n\xff")
+	deliverOf := func(whole int) error {
+		_, err := e.obey(must(decodeOrder(must(order{Verb: deliver, Piece: piece, Whole: whole}.append(nil)))))
+		return err
+	}
+	if deliverOf(script.MaxParcel+1) == nil || deliverOf(6) != nil || cap(e.parcel) != 6 || deliverOf(6) != nil || deliverOf(6) == nil || string(e.parcel) != "a\n\xffa\n\xff" {
+		t.Errorf("%q, with room for %d", e.parcel, cap(e.parcel))
+	}
+}

@@ -33,13 +33,21 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	f.jobs++
 	j, failures := &Job{fleet: f, number: f.jobs, script: s, idle: make([]int, n)}, make([]error, n)
 	// So that no more is on its way than a server holds for a slow reader, and heartbeats get through.
-	turns := make(chan struct{}, 8)
+	const atOnce, orderRoom = 8, 1 << 10
+	turns, most, whole := make(chan []byte, atOnce), min(int(f.conn.MaxPayload())/2, 256<<10), 0
+	for _, part := range parcel {
+		whole += len(part)
+	}
+	for range atOnce {
+		turns <- make([]byte, 0, min(most, whole)+orderRoom)
+	}
 	each(f.members, func(i int, m *member) {
-		piece := min(int(f.conn.MaxPayload())/2, 256<<10)
-		for from := 0; from < len(parcel) && failures[i] == nil; from += piece {
-			turns <- struct{}{}
-			_, failures[i] = m.ask(ctx, order{Verb: deliver, Piece: parcel[from:min(from+piece, len(parcel))]}, time.Minute)
-			<-turns
+		for _, part := range parcel {
+			for from := 0; from < len(part) && failures[i] == nil; from += most {
+				buffer := <-turns
+				_, failures[i] = m.askIn(ctx, order{Verb: deliver, Piece: part[from:min(from+most, len(part))], Whole: whole}, time.Minute, buffer)
+				turns <- buffer
+			}
 		}
 		o := order{Verb: open, Job: j.number, Share: load.Share{Index: i, Of: n}, Sizes: sizes, Plan: load.Plan{Rate: rate / float64(n)}}
 		if o.Sizes.Connections = o.Share.Count(sizes.Connections); failures[i] == nil {

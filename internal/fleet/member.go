@@ -104,7 +104,12 @@ func (m *member) read(unmerged []news) []news {
 }
 
 // ask waits for so long, unless ctx ends or the member is lost first.
-func (m *member) ask(ctx context.Context, o order, within time.Duration) (r receipt, err error) {
+func (m *member) ask(ctx context.Context, o order, within time.Duration) (receipt, error) {
+	return m.askIn(ctx, o, within, nil)
+}
+
+// askIn is ask with a buffer to encode the order in.
+func (m *member) askIn(ctx context.Context, o order, within time.Duration, buffer []byte) (r receipt, err error) {
 	if m.ctx.Err() != nil {
 		return r, context.Cause(m.ctx)
 	}
@@ -112,7 +117,7 @@ func (m *member) ask(ctx context.Context, o order, within time.Duration) (r rece
 	defer cancel()
 	defer context.AfterFunc(m.ctx, cancel)()
 	o.Run = m.fleet.run
-	data, err := json.Marshal(o)
+	data, err := o.append(buffer[:0])
 	if err != nil {
 		return r, err
 	}

@@ -2,7 +2,9 @@
 package fleet
 
 import (
+	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -10,7 +12,7 @@ import (
 )
 
 // protocol changes with any message, parcel or bulletin. Only equals work together.
-const protocol = 1
+const protocol = 2
 
 // MaxWorkers may serve one run.
 const MaxWorkers = 1000
@@ -65,13 +67,25 @@ type order struct {
 	Run  string
 	Job  int
 
-	Piece []byte        `json:",omitempty"`
+	Piece []byte        `json:"-"`         // it follows the JSON as it is, after a line break
+	Whole int           `json:",omitzero"` // the size of all the pieces
 	Share load.Share    `json:",omitzero"`
 	Sizes script.Sizes  `json:",omitzero"` // with no Loops, the worker's choice for Plan.Rate
 	Plan  load.Plan     `json:",omitzero"`
 	Cue   script.Cue    `json:",omitzero"`
 	At    time.Duration `json:",omitzero"` // by the worker's clock
 	Keep  int           `json:",omitzero"`
+}
+
+func (o order) append(dst []byte) ([]byte, error) {
+	head, err := json.Marshal(o)
+	return append(append(append(dst, head...), '\n'), o.Piece...), err
+}
+
+func decodeOrder(data []byte) (o order, err error) {
+	data, o.Piece, _ = bytes.Cut(data, []byte("\n"))
+	err = json.Unmarshal(data, &o)
+	return o, err
 }
 
 type receipt struct {

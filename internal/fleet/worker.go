@@ -98,9 +98,8 @@ func (s *serving) answerCall(m *nats.Msg) {
 
 // takeOrder is called for one order at a time.
 func (s *serving) takeOrder(ctx context.Context, m *nats.Msg) {
-	var o order
 	var r receipt
-	err := json.Unmarshal(m.Data, &o)
+	o, err := decodeOrder(m.Data)
 	switch e := s.current(); {
 	case err != nil:
 	case o.Verb == hire:

@@ -19,6 +19,7 @@ type inputs struct {
 
 	mu    sync.Mutex // .proto files are read in parallel
 	files map[string][]byte
+	size  int64 // of the files that it has read
 	env   map[string]string
 }
 
@@ -34,14 +35,30 @@ func (in *inputs) read(path string, limit int64) ([]byte, error) {
 	} else if in.sealed {
 		return nil, fmt.Errorf("%s was not sent with the scenario: %w", path, fs.ErrNotExist)
 	}
+	if err := in.checkRoom(path, limit); err != nil {
+		return nil, err
+	}
 	data, err := input.ReadFile(path, limit)
 	if err == nil {
-		in.files[name] = data
+		in.files[name], in.size = data, in.size+int64(len(data))
 	}
 	return data, err
 }
 
+// checkRoom fails for a file that is within its own limit, and too large to travel with the rest.
+func (in *inputs) checkRoom(path string, limit int64) error {
+	if in == nil || in.sealed {
+		return nil
+	} else if info, err := os.Stat(path); err == nil && info.Size() <= limit && in.size+info.Size() > MaxParcel {
+		return errTooLargeToSend
+	}
+	return nil
+}
+
 func (in *inputs) readText(path string, limit int64) ([]byte, error) {
+	if in == nil {
+		return input.ReadText(path, limit)
+	}
 	data, err := in.read(path, limit)
 	if err != nil {
 		return nil, err

@@ -8,8 +8,10 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"path/filepath"
+	"slices"
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
@@ -20,18 +22,21 @@ import (
 // MaxParcel bounds a script that travels, with all its files.
 const MaxParcel = 512 << 20
 
+var errTooLargeToSend = fmt.Errorf("with its files, the target is larger than the %d MiB that can be sent to workers", MaxParcel>>20)
+
 // parcel is what another process needs to make the same script. It has no
-// way to name a socket, a source address or a command.
+// way to name a socket, a source address or a command. The body and then the
+// files follow it as they are, since gob would copy them several times.
 type parcel struct {
 	Target           string
 	IsFile, IsLog    bool
 	Held, Summarized bool
-	Files            map[string][]byte
+	Files            []parcelFile
 	Env              map[string]string
 
 	Method, To                           string
 	Headers                              []http1.Field
-	Body                                 []byte
+	BodySize                             int
 	Expect                               *load.StatusSet
 	HasBody, TemplateBody, AllMethods    bool // gob doesn't tell nil from empty
 	Insecure, HTTP2, NoKeepAlive, Events bool
@@ -43,16 +48,22 @@ type parcel struct {
 	Protos, ProtoRoots, Methods          []string
 }
 
-// Pack encodes a script that was made with Options.Travels. The result holds its secrets.
-func (s *Script) Pack() (_ []byte, err error) {
+type parcelFile struct {
+	Name string
+	Size int
+}
+
+// Pack encodes a script that was made with Options.Travels, as parts to put end
+// to end. They hold its secrets, and share its memory.
+func (s *Script) Pack() (parts [][]byte, err error) {
 	o := s.madeWith
 	r, d := o.Request, o.Request.Dialing
 	if d.Socket != "" || d.Sources != nil {
 		return nil, errors.New("--unix-socket and --source-address name things of this machine, so they don't go with workers")
 	}
 	p := parcel{
-		Target: s.target, IsFile: s.File != "", IsLog: s.Replay != nil, Held: s.holding != nil, Summarized: s.Replay != nil && s.Replay.busiest != nil, Files: s.inputs.files, Env: s.inputs.env,
-		Method: r.Method, Headers: r.Headers, Body: r.Body, Expect: r.Expect, HasBody: r.Body != nil, TemplateBody: o.TemplateBody, AllMethods: o.Methods == nil,
+		Target: s.target, IsFile: s.File != "", IsLog: s.Replay != nil, Held: s.holding != nil, Summarized: s.Replay != nil && s.Replay.busiest != nil, Env: s.inputs.env,
+		Method: r.Method, Headers: r.Headers, BodySize: len(r.Body), Expect: r.Expect, HasBody: r.Body != nil, TemplateBody: o.TemplateBody, AllMethods: o.Methods == nil,
 		Insecure: r.Insecure, HTTP2: r.HTTP2, NoKeepAlive: d.NoKeepAlive, Events: o.Events, Authorities: o.Authorities, Resolved: d.Resolved,
 		Seed: o.Seed, Speed: o.Speed, Protos: withSlashes(o.Protos), ProtoRoots: withSlashes(o.ProtoRoots), Methods: o.Methods,
 	}
@@ -71,11 +82,17 @@ func (s *Script) Pack() (_ []byte, err error) {
 		}
 		p.Chain = c.Certificate
 	}
-	var packed bytes.Buffer
-	if err = gob.NewEncoder(&packed).Encode(p); err == nil && packed.Len() > MaxParcel {
-		err = fmt.Errorf("with its files, the target is larger than the %d MiB that can be sent to workers", MaxParcel>>20)
+	parts, size := [][]byte{nil, r.Body}, len(r.Body)
+	for _, name := range slices.Sorted(maps.Keys(s.inputs.files)) {
+		data := s.inputs.files[name]
+		p.Files, parts, size = append(p.Files, parcelFile{name, len(data)}), append(parts, data), size+len(data)
 	}
-	return packed.Bytes(), err
+	var head bytes.Buffer
+	if err = gob.NewEncoder(&head).Encode(p); err == nil && head.Len()+size > MaxParcel {
+		err = errTooLargeToSend
+	}
+	parts[0] = head.Bytes()
+	return parts, err
 }
 
 func withSlashes(paths []string) (slashed []string) {
@@ -86,13 +103,14 @@ func withSlashes(paths []string) (slashed []string) {
 }
 
 // Unpack makes one generator's share of a packed script. It reads no file or
-// variable of this machine, and connects to nothing.
+// variable of this machine, and connects to nothing. The script keeps packed.
 func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, err error) {
 	var p parcel
-	if err := gob.NewDecoder(bytes.NewReader(packed)).Decode(&p); err != nil {
+	rest := bytes.NewBuffer(packed)
+	if err := gob.NewDecoder(rest).Decode(&p); err != nil {
 		return nil, fmt.Errorf("the scenario is damaged: %w", err)
 	}
-	o, err := p.options()
+	o, err := p.options(rest.Bytes())
 	switch o.share = share; {
 	case err != nil:
 	case p.IsLog:
@@ -109,14 +127,22 @@ func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, er
 	return s, err
 }
 
-func (p *parcel) options() (o Options, err error) {
+func (p *parcel) options(contents []byte) (o Options, err error) {
 	o = Options{
 		Request:      scenario.Request{Method: p.Method, Headers: p.Headers, Expect: p.Expect, Insecure: p.Insecure, HTTP2: p.HTTP2, Dialing: scenario.Dialing{Resolved: p.Resolved, NoKeepAlive: p.NoKeepAlive}},
 		TemplateBody: p.TemplateBody, Seed: p.Seed, Events: p.Events, Protos: p.Protos, ProtoRoots: p.ProtoRoots, Speed: p.Speed,
-		given: &inputs{sealed: true, files: p.Files, env: p.Env},
+		given: &inputs{sealed: true, files: map[string][]byte{}, env: p.Env},
 	}
-	if p.HasBody {
-		o.Request.Body = append([]byte{}, p.Body...)
+	for i, f := range append([]parcelFile{{Size: p.BodySize}}, p.Files...) {
+		if f.Size < 0 || f.Size > len(contents) {
+			return o, errors.New("the scenario is damaged: it is cut short")
+		}
+		if data := contents[:f.Size:f.Size]; i > 0 {
+			o.given.files[f.Name] = data
+		} else if p.HasBody {
+			o.Request.Body = data
+		}
+		contents = contents[f.Size:]
 	}
 	if !p.AllMethods {
 		o.Methods = append([]string{}, p.Methods...)

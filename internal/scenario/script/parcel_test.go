@@ -5,11 +5,15 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
+	"net/url"
 	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario"
 )
 
 func packedFixture(t testing.TB, change func(*Script)) []byte {
@@ -22,7 +26,7 @@ func packedFixture(t testing.TB, change func(*Script)) []byte {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return packed
+	return bytes.Join(packed, nil)
 }
 
 func TestAWorkerReadsNothingOfItsOwn(t *testing.T) {
@@ -52,7 +56,7 @@ func TestAWorkerReadsNothingOfItsOwn(t *testing.T) {
 	s, _ := FromURL(t.Context(), "http://127.0.0.1:1/{{env.BRUNT_OWN}}", Options{Travels: true})
 	clear(s.inputs.env)
 	packed, _ := s.Pack()
-	if _, err := Unpack(t.Context(), packed, load.Share{}); err == nil || !strings.Contains(err.Error(), "is not set") {
+	if _, err := Unpack(t.Context(), bytes.Join(packed, nil), load.Share{}); err == nil || !strings.Contains(err.Error(), "is not set") {
 		t.Errorf("without a variable: %v", err)
 	}
 }
@@ -75,4 +79,44 @@ func TestDamagedParcels(t *testing.T) {
 func FuzzUnpack(f *testing.F) {
 	f.Add(packedFixture(f, func(*Script) {}))
 	f.Fuzz(checkParcel)
+}
+
+func allocated(do func()) int {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	do()
+	runtime.ReadMemStats(&after)
+	return int(after.TotalAlloc - before.TotalAlloc)
+}
+
+func TestABodyIsCopiedOnlyIntoItsRequest(t *testing.T) {
+	body := make([]byte, 4<<20)
+	var parts [][]byte
+	sender := allocated(func() {
+		s, _ := FromURL(t.Context(), "http://127.0.0.1:1/", Options{Travels: true, Request: scenario.Request{Body: body}})
+		parts, _ = s.Pack()
+	})
+	packed := bytes.Join(parts, nil)
+	worker := allocated(func() {
+		if s, err := Unpack(t.Context(), packed, load.Share{}); err != nil || !bytes.HasSuffix(s.single.Request.Wire, body) {
+			t.Errorf("the body is lost: %v", err)
+		}
+	})
+	if max(sender, worker) > len(body)*3/2 {
+		t.Errorf("%d bytes to pack and %d to unpack %d", sender, worker, len(body))
+	}
+}
+
+func TestFilesTooLargeToTravelAreRefusedUnread(t *testing.T) {
+	in := inputs{files: map[string][]byte{}, size: MaxParcel - 1}
+	if _, err := in.read(fixture, MaxFile); err != errTooLargeToSend {
+		t.Error(err)
+	}
+	log := filepath.Join(t.TempDir(), "access.log")
+	if err := errors.Join(os.WriteFile(log, nil, 0o600), os.Truncate(log, MaxParcel+1)); err != nil { // a hole, which takes no room
+		t.Fatal(err)
+	}
+	if _, err := FromLog(log, Options{Travels: true, To: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}}); err != errTooLargeToSend {
+		t.Error(err)
+	}
 }

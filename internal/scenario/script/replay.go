@@ -41,6 +41,9 @@ func FromLog(path string, options Options) (*Script, error) {
 		return nil, errors.New("name where a log's requests go, as in --to http://127.0.0.1:8080")
 	}
 	s := newScript(path, Requests, options)
+	if err := s.inputs.checkRoom(path, math.MaxInt64); err != nil {
+		return nil, err
+	}
 	s.File, s.Request.URL, s.Request.Method, s.Request.Body = filepath.Base(path), options.To, "OPTIONS", nil
 	s.Shown = scenario.RedactURL(options.To)
 	s.via(s.Request, httpOf(s.Request))
