@@ -221,17 +221,17 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 	if c.oneOf(m, "flows", "steps") == "steps" {
 		items = []*yaml.Node{{Kind: yaml.MappingNode, Line: m.Keys["steps"].Line, Column: m.Keys["steps"].Column, Content: []*yaml.Node{m.Keys["steps"], m.Values["steps"]}}}
 	}
-	fromSetup := slices.Clip(c.known)
+	fromSetup, named := slices.Clip(c.known), map[string]bool{setupName: true}
 	for i, item := range items {
 		m := c.mapping(item, keys)
 		f := &flow{name: cmp.Or(c.Text(m.Values["name"]), fmt.Sprint("flow ", i+1)), weight: 1}
 		if m.Values["weight"] != nil {
 			f.weight = yamlfile.Parsed(&c.Reader, m.Values["weight"], parseShare)
 		}
-		if f.name == setupName || slices.ContainsFunc(c.flows, func(other *flow) bool { return other.name == f.name }) {
+		if named[f.name] {
 			c.Fail(item, "another flow is named %q", f.name)
 		}
-		c.flow, c.known = f, fromSetup
+		c.flow, c.known, named[f.name] = f, fromSetup, true
 		f.part = c.addPart(item, Part{Flow: f.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
 		before := len(c.requests)
 		var span time.Duration
