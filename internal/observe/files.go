@@ -71,7 +71,7 @@ func readLimited(path string) ([]byte, error) {
 func readAtMost(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxDownload+1))
 	if len(data) > maxDownload {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxDownload>>20)
+		return nil, tooLarge(maxDownload)
 	}
 	return data, err
 }

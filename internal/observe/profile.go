@@ -5,19 +5,24 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// A profile is bounded twice, since a byte of it may stand for a whole frame.
+// A profile is bounded in several ways, since a few bytes of it may stand for a whole frame or sample.
 const (
 	maxUnzipped = 32 << 20
 	maxFrames   = 4_000_000
+	maxSamples  = 500_000
 )
+
+var errTooManyFrames = fmt.Errorf("it has more than the limit of %d million frames", maxFrames/1_000_000)
 
 func readProfile(data []byte) (*profile.Profile, error) {
 	if unzip, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
@@ -26,7 +31,9 @@ func readProfile(data []byte) (*profile.Profile, error) {
 		}
 	}
 	if len(data) > maxUnzipped {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxUnzipped>>20)
+		return nil, tooLarge(maxUnzipped)
+	} else if err := checkCounts(data); err != nil {
+		return nil, err
 	}
 	p, err := profile.ParseUncompressed(data)
 	if err == nil {
@@ -42,9 +49,55 @@ func readProfile(data []byte) (*profile.Profile, error) {
 		}
 	}
 	if frames > maxFrames {
-		return nil, fmt.Errorf("it has more than the limit of %d million frames", maxFrames/1_000_000)
+		return nil, errTooManyFrames
 	}
 	return p, nil
+}
+
+// checkCounts refuses what would take too much memory to parse. It leaves damage to the parser.
+func checkCounts(data []byte) error {
+	const sampleField, stackField = 2, 1
+	var entries [16]int // by field
+	frames := 0
+	for field, entry := range fieldsOf(data) {
+		field = min(field, len(entries)-1)
+		if entries[field]++; entries[field] > maxSamples {
+			return fmt.Errorf("it has more than the limit of %d samples, locations or names", maxSamples)
+		} else if field != sampleField {
+			continue
+		}
+		for field, varints := range fieldsOf(entry) {
+			for i := 0; field == stackField && i < len(varints); i++ {
+				if varints[i] < 0x80 {
+					frames++
+				}
+			}
+		}
+		if frames > maxFrames {
+			return errTooManyFrames
+		}
+	}
+	return nil
+}
+
+// fieldsOf yields the numbers and contents of a protobuf message's fields, up to any damage.
+func fieldsOf(message []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for len(message) > 0 {
+			number, kind, size := protowire.ConsumeField(message)
+			if size < 0 {
+				return
+			}
+			_, _, tagSize := protowire.ConsumeTag(message)
+			content := message[tagSize:size]
+			if message = message[size:]; kind == protowire.BytesType {
+				content, _ = protowire.ConsumeBytes(content)
+			}
+			if !yield(int(number), content) {
+				return
+			}
+		}
+	}
 }
 
 // parseProfile returns one type of a pprof profile's samples, never nil without
@@ -68,6 +121,7 @@ func parseProfile(data []byte, sampleType string) (samples []Sample, seconds flo
 }
 
 func stackOf(s *profile.Sample) (stack Stack) {
+	stack = slices.Grow(stack, len(s.Location))
 	for _, location := range s.Location {
 		for _, line := range location.Line {
 			if line.Function != nil {

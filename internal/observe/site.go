@@ -114,9 +114,16 @@ func (s *site) send(ctx context.Context, method, page string, query url.Values, 
 	}
 	data, err := io.ReadAll(io.LimitReader(reply.Body, limit+1))
 	if int64(len(data)) > limit {
-		return data[:limit], fmt.Errorf("it is larger than the limit of %d KiB", limit>>10)
+		return data[:limit], tooLarge(limit)
 	}
 	return data, err
+}
+
+func tooLarge(limit int64) error {
+	if limit%(1<<20) != 0 {
+		return fmt.Errorf("it is larger than the limit of %d KiB", limit>>10)
+	}
+	return fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
 }
 
 // persist repeats try for as long as it fails as a dropped tunnel would, up to

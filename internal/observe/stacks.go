@@ -25,11 +25,15 @@ func (o *Observation) stacks() (stacks []Stack) {
 
 // Calls lists the functions that one was seen to call, by its line.
 func (o *Observation) Calls(function string) map[int][]string {
-	calls := map[int][]string{}
+	type call struct {
+		line   int
+		callee string
+	}
+	calls, seen := map[int][]string{}, map[call]bool{}
 	for _, stack := range o.stacks() {
 		for i := 1; i < len(stack); i++ {
-			if f, callee := stack[i], stack[i-1].Func; f.Func == function && !slices.Contains(calls[f.Line], callee) {
-				calls[f.Line] = append(calls[f.Line], callee)
+			if f, callee := stack[i], stack[i-1].Func; f.Func == function && !seen[call{f.Line, callee}] {
+				calls[f.Line], seen[call{f.Line, callee}] = append(calls[f.Line], callee), true
 			}
 		}
 	}
