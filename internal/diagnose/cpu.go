@@ -97,22 +97,22 @@ func (c *evidenceCase) hotspot(cause *cpuCause, share float64) Finding {
 func (c *evidenceCase) spreadHotspot() []Finding {
 	var functions ranking[string]
 	lines := map[string]*ranking[Site]{}
-	for _, s := range c.cpu.samples {
+	countedIn := map[string]int{} // the last sample that had each function, from one
+	for n, s := range c.cpu.samples {
 		if isServing(s.Stack) || has(s.Stack, "syscall.") {
 			continue
 		}
 		o := originOf(s.Stack)
-		var counted []string
-		for i, f := range s.Stack {
+		for _, f := range s.Stack {
 			if containsAny(f.Func, dispatchers) { // further out is middleware
 				break
 			}
-			if o.own(f) && !slices.Contains(counted, f.Func) {
-				if counted = append(counted, f.Func); lines[f.Func] == nil {
+			if countedIn[f.Func] <= n && o.own(f) {
+				if countedIn[f.Func] = n + 1; lines[f.Func] == nil {
 					lines[f.Func] = new(ranking[Site])
 				}
 				functions.add(f.Func, s.Value)
-				lines[f.Func].add(siteOf(s.Stack[i:]), s.Value)
+				lines[f.Func].add(ownSite(f), s.Value)
 			}
 		}
 	}

@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"slices"
-
 	"github.com/brunt-dev/brunt/internal/observe"
 )
 
@@ -14,6 +12,7 @@ type cpuUse struct {
 	handshakes float64
 	onRequests ranking[Site] // the user-space time of request goroutines
 	causes     []*cpuCause
+	byKey      map[causeKey]*cpuCause
 	allocated  float64 // bytes a request
 }
 
@@ -35,6 +34,7 @@ type causeKey struct {
 }
 
 func newCPUUse(o *observe.Observation, servers serverSet) (u cpuUse) {
+	u.byKey = map[causeKey]*cpuCause{}
 	if o.CPU == nil && o.Process != nil && o.Memory != nil && o.Memory.CollectorCores > 0 {
 		u.total, u.collector = max(o.Process.Cores, o.Memory.CollectorCores), o.Memory.CollectorCores
 	}
@@ -103,11 +103,11 @@ func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
 	if key.function = closureName.ReplaceAllString(site.Function, ""); key == (causeKey{}) {
 		return nil, site
 	}
-	i := slices.IndexFunc(u.causes, func(c *cpuCause) bool { return c.causeKey == key })
-	if i < 0 {
-		i, u.causes = len(u.causes), append(u.causes, &cpuCause{causeKey: key})
+	if u.byKey[key] == nil {
+		u.byKey[key] = &cpuCause{causeKey: key}
+		u.causes = append(u.causes, u.byKey[key])
 	}
-	return u.causes[i], site
+	return u.byKey[key], site
 }
 
 // isServing reports whether the stack is moving a request's or a reply's bytes,

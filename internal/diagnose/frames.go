@@ -63,7 +63,7 @@ func packageOf(function string) string {
 	function, _, _ = strings.Cut(function, "[")
 	slash := strings.LastIndexByte(function, '/') + 1
 	name, _, _ := strings.Cut(function[slash:], ".")
-	return function[:slash] + name
+	return function[:slash+len(name)]
 }
 
 func inStandardPackage(function string) bool {
@@ -72,15 +72,30 @@ func inStandardPackage(function string) bool {
 	return slices.Contains(standardRoots, root) || !strings.Contains(function, ".")
 }
 
-var libraryFile = regexp.MustCompile(`@v\d|(^|/)vendor/|(^|/)pkg/mod/|^/usr/share/gocode/`)
+func isLibraryFile(file string) bool {
+	for _, folder := range []string{"/vendor/", "/pkg/mod/"} {
+		if strings.HasPrefix(file, folder[1:]) || strings.Contains(file, folder) {
+			return true
+		}
+	}
+	for rest, found := file, true; found; {
+		if _, rest, found = strings.Cut(rest, "@v"); rest != "" && '0' <= rest[0] && rest[0] <= '9' {
+			return true
+		}
+	}
+	return strings.HasPrefix(file, "/usr/share/gocode/")
+}
 
 // origin tells whose code the frames of one stack are.
 type origin struct{ goroot string }
 
 func originOf(stack observe.Stack) origin {
 	for _, f := range stack {
-		if root, found := strings.CutSuffix(path.Dir(f.File), "/src/"+packageOf(f.Func)); found && inStandardPackage(f.Func) {
-			return origin{root + "/src/"}
+		if !strings.Contains(f.File, "/src/") {
+			continue
+		}
+		if root, found := strings.CutSuffix(f.File[:strings.LastIndexByte(f.File, '/')], packageOf(f.Func)); found && strings.HasSuffix(root, "/src/") && inStandardPackage(f.Func) {
+			return origin{root}
 		}
 	}
 	return origin{}
@@ -101,7 +116,7 @@ func (o origin) standard(f observe.Frame) bool {
 
 // own also goes by name, for the kit, and for a build whose paths have no versions.
 func (o origin) own(f observe.Frame) bool {
-	return !f.Foreign && !o.standard(f) && !libraryFile.MatchString(f.File) && !containsAny(f.Func, neverTheUsers)
+	return !f.Foreign && !o.standard(f) && !isLibraryFile(f.File) && !containsAny(f.Func, neverTheUsers)
 }
 
 // ownIndex is the place in stack of its deepest frame of the user's code, or -1.
@@ -129,6 +144,10 @@ func siteOf(stack observe.Stack) Site {
 	if !originOf(stack).own(f) {
 		return librarySite(f)
 	}
+	return ownSite(f)
+}
+
+func ownSite(f observe.Frame) Site {
 	return Site{Function: f.Func, File: path.Base(f.File), Line: f.Line, Path: f.File}
 }
 
