@@ -70,8 +70,9 @@ func (t *Tally) code(c *coder) {
 	c.counts(&t.Scheduled, &t.Sent, &t.OK, &t.Failed, &t.Unfinished, &t.Unsent, &t.BodyBytes, &t.Degraded, &t.Opened, &t.Resumed, &t.Resent, &t.Expired, &t.Queued,
 		&f.Started, &f.OK, &f.Failed, &f.Cut, &f.Unsent, &s.Opened, &s.ClosedByPeer, &s.Dropped, &s.MessagesIn, &s.MessagesOut)
 	limit, occupancy, exhausted := uint64(t.StreamLimit), math.Float64bits(t.Occupancy), map[bool]uint64{true: 1}[t.Exhausted]
-	c.counts(&limit, &occupancy, &exhausted)
-	t.StreamLimit, t.Occupancy, t.Exhausted = uint32(limit), math.Float64frombits(occupancy), exhausted != 0
+	full := map[bool]uint64{true: 1}[t.FlowsFull]
+	c.counts(&limit, &occupancy, &exhausted, &full)
+	t.StreamLimit, t.Occupancy, t.Exhausted, t.FlowsFull = uint32(limit), math.Float64frombits(occupancy), exhausted != 0, full != 0
 	c.damaged = c.damaged || !(math.Abs(t.Occupancy) < 1e18)
 	signed(c, &t.LastStart)
 	c.sparse(t.GRPC[:])

@@ -61,6 +61,10 @@ func (r *Result) generatorLimit(slo stats.SLO) string {
 	if r.Members != nil {
 		why = cmp.Or(r.Lost(), r.name(func(m Member) string { return m.Strain }, "saturated"))
 	}
+	if why == "" && r.FlowsFull && r.waitedOnCap() {
+		why = fmt.Sprintf("flows started late or never, because brunt's limit of %s under way at once was reached. Lower the rate, shorten the flows' pauses, or spread the load with --workers",
+			stats.FormatNumber(MaxFlows))
+	}
 	if why != "" || !r.lagMatters(slo) {
 		return why
 	}

@@ -210,8 +210,12 @@ func (l *loop) dispatch(now time.Duration) (more bool) {
 		if due > now || now < l.nextBatch && due > l.nextBatch-batchEvery {
 			return false
 		}
+		if l.flows >= l.mostFlows {
+			l.lastFull, l.tallyAt(now).FlowsFull = now, true
+			return false
+		}
 		// With one driver, a start that would only wait is left in the schedule.
-		if len(l.lanes) == 2 && l.lanes[0].Room() == Full || l.flows >= l.mostFlows {
+		if len(l.lanes) == 2 && l.lanes[0].Room() == Full {
 			l.lastFull = now
 			return false
 		}

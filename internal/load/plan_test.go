@@ -3,6 +3,7 @@ package load
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -114,5 +115,21 @@ func TestCheckBoundsAllTheUsers(t *testing.T) {
 		if err := (Plan{Users: 1000, Each: each, Timeout: time.Second}).Check(); (err == nil) != within {
 			t.Errorf("1000 users of %d each: %v", each, err)
 		}
+	}
+}
+
+func TestTooManyFlowsAreNotBlamedOnConnections(t *testing.T) {
+	l := loop{flows: 1, mostFlows: 1}
+	l.current = new(Bulletin)
+	l.dispatch(time.Second)
+	var relayed Bulletin
+	if err := relayed.Decode(l.current.Append(nil)); err != nil {
+		t.Fatal(err)
+	}
+	r := Result{Plan: Plan{Rate: 1}}
+	r.Merge(&relayed.measured)
+	r.Scheduled, r.Unsent, r.Queued = 10, 10, 10
+	if limit, why := r.Limit(nil); limit != ByGenerator || !strings.Contains(why, "1,000,000 under way") {
+		t.Error(limit, why)
 	}
 }

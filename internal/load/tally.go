@@ -138,6 +138,7 @@ type counters struct {
 	// StreamLimit is a server's bound on a connection's streams, if requests had to wait for that.
 	StreamLimit uint32
 	Exhausted   bool          // a flow said that no more can start
+	FlowsFull   bool          // a start waited because MaxFlows were under way
 	LastStart   time.Duration // in the measured part; zero unless the schedule ran out
 	GRPC        [grpcCodes]uint64
 	Resent      uint64
@@ -198,7 +199,7 @@ func (t *Tally) Merge(other *Tally) {
 	t.Opened += other.Opened
 	t.Resumed += other.Resumed
 	t.StreamLimit, t.Exhausted = max(t.StreamLimit, other.StreamLimit), t.Exhausted || other.Exhausted
-	t.LastStart = max(t.LastStart, other.LastStart)
+	t.LastStart, t.FlowsFull = max(t.LastStart, other.LastStart), t.FlowsFull || other.FlowsFull
 	f, s := other.Flows, other.Streams
 	t.Flows = Flows{t.Flows.Started + f.Started, t.Flows.OK + f.OK, t.Flows.Failed + f.Failed, t.Flows.Cut + f.Cut, t.Flows.Unsent + f.Unsent}
 	t.Streams = Streams{t.Streams.Opened + s.Opened, t.Streams.ClosedByPeer + s.ClosedByPeer, t.Streams.Dropped + s.Dropped, t.Streams.MessagesIn + s.MessagesIn, t.Streams.MessagesOut + s.MessagesOut}
