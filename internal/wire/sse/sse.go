@@ -11,7 +11,7 @@ var ErrTooLarge = errors.New("an event is larger than the limit")
 
 // Reader takes a stream in pieces of any size.
 type Reader struct {
-	Limit int // on an event
+	Limit int // on an event's data
 
 	line, data []byte // so far; each of the event's lines is ended by "\n"
 	afterCR    bool
@@ -28,7 +28,7 @@ func (r *Reader) Feed(piece []byte, handle func([]byte) bool) error {
 		if r.afterCR = end >= 0 && piece[end] == '\r'; end < 0 {
 			end = len(piece)
 		}
-		if r.line = append(r.line, piece[:end]...); len(r.line)+len(r.data) > r.Limit {
+		if r.line = append(r.line, piece[:end]...); len(r.line) > r.Limit+len("\ufeffdata: ") {
 			return ErrTooLarge
 		}
 		if end == len(piece) {
@@ -40,7 +40,10 @@ func (r *Reader) Feed(piece []byte, handle func([]byte) bool) error {
 		}
 		switch field, value, _ := bytes.Cut(line, []byte(":")); {
 		case string(field) == "data":
-			r.data = append(append(r.data, bytes.TrimPrefix(value, []byte(" "))...), '\n')
+			if value = bytes.TrimPrefix(value, []byte(" ")); len(r.data)+len(value) > r.Limit {
+				return ErrTooLarge
+			}
+			r.data = append(append(r.data, value...), '\n')
 		case len(line) == 0 && len(r.data) > 0:
 			event := r.data[:len(r.data)-1]
 			if r.data = r.data[:0]; !handle(event) {

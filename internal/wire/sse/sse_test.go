@@ -20,12 +20,15 @@ func eventsOf(stream string, size, limit int) (all []string) {
 
 func TestEvents(t *testing.T) {
 	for stream, want := range map[string][]string{
-		"data: a\n\ndata:b\n\n":                     {"a", "b"},
-		"\ufeffdata:  a\r\ndata\r\ndata: b\r\n\r\n": {" a\n\nb"},
-		": comment\n\nevent: x\nid: 1\n\n":          nil,
-		"data\r\rdata: never ended\n":               {""},
-		"data: " + strings.Repeat("x", 50):          {"error"},
-		strings.Repeat("data: xxxxxxxxx\n", 9):      {"error"},
+		"data: a\n\ndata:b\n\n":                                     {"a", "b"},
+		"\ufeffdata:  a\r\ndata\r\ndata: b\r\n\r\n":                 {" a\n\nb"},
+		": comment\n\nevent: x\nid: 1\n\n":                          nil,
+		"data: " + strings.Repeat("x", 40) + "\nid: 1234567890\n\n": {strings.Repeat("x", 40)},
+		"data: " + strings.Repeat("x", 40) + "\ndata\n\n":           {"error"},
+		"data:" + strings.Repeat("x", 41) + "\n\n":                  {"error"},
+		"data\r\rdata: never ended\n":                               {""},
+		"data: " + strings.Repeat("x", 50):                          {"error"},
+		strings.Repeat("data: xxxxxxxxx\n", 9):                      {"error"},
 	} {
 		for size := 1; size <= len(stream); size++ {
 			if got := eventsOf(stream, size, 40); !slices.Equal(got, want) {
