@@ -2,11 +2,15 @@ package load
 
 import (
 	"bytes"
+	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
+	"github.com/brunt-dev/brunt/internal/wire/http2"
+	"github.com/brunt-dev/brunt/internal/wire/sse"
+	"github.com/brunt-dev/brunt/internal/wire/wsframe"
 )
 
 // Stream is a conversation that one user holds: a WebSocket, an event stream or
@@ -197,4 +201,12 @@ func (exchanges) Idle() int  { return 0 }
 func (exchanges) Abort(c *Call) string {
 	c.Request.Stream.Forget()
 	return NoMessageInTime
+}
+
+// StreamProblem is a codec's error in words, with the figure if a message was over MaxMessage.
+func StreamProblem(err error) string {
+	if err == wsframe.ErrTooLarge || err == sse.ErrTooLarge || err == http2.ErrTooLarge {
+		return fmt.Sprintf("%v of %d MiB", err, MaxMessage>>20)
+	}
+	return err.Error()
 }

@@ -3,6 +3,8 @@ package h2
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -16,6 +18,8 @@ import (
 
 // The sizes of a SETTINGS ack and of a RST_STREAM.
 const ackSize, resetSize = 9, 13
+
+var errHeadTooLong = fmt.Errorf("the reply's headers are longer than the limit of %d KiB", http1.MaxHead>>10)
 
 type conn struct {
 	driver *driver
@@ -115,6 +119,8 @@ func (c *conn) Received(data []byte) {
 		}
 		if err != nil && !c.settled {
 			c.fail(load.Protocol, notHTTP2)
+		} else if err == errHeadTooLong {
+			c.fail(load.Protocol, err.Error())
 		} else if err != nil {
 			c.fail(load.Protocol, "the server broke HTTP/2: "+err.Error())
 		}
@@ -172,7 +178,7 @@ func (c *conn) takeHeaders(f *http2.Frame) error {
 	}
 	if f.Type == http2.Continuation || f.Flags&http2.EndHeaders == 0 {
 		if c.block, c.blockOf = append(c.block, block...), f.Stream; len(c.block) > http1.MaxHead {
-			return http2.Error("its headers are longer than the limit")
+			return errHeadTooLong
 		} else if f.Flags&http2.EndHeaders == 0 {
 			return nil
 		}
@@ -182,7 +188,9 @@ func (c *conn) takeHeaders(f *http2.Frame) error {
 	s := c.open[f.Stream]
 	c.decoding = s
 	c.decoder.SetEmitEnabled(s != nil)
-	if _, err := c.decoder.Write(block); err != nil || c.decoder.Close() != nil {
+	if _, err := c.decoder.Write(block); errors.Is(err, hpack.ErrStringLength) {
+		return errHeadTooLong
+	} else if err != nil || c.decoder.Close() != nil {
 		return http2.Error("its headers can't be decoded")
 	}
 	if s != nil {

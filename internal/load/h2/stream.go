@@ -204,7 +204,7 @@ func (s *stream) takeData(f *http2.Frame) {
 	switch {
 	case s.conn == nil: // its user closed it
 	case err != nil:
-		s.end(true, load.Protocol, err.Error())
+		s.end(true, load.Protocol, load.StreamProblem(err))
 	case f.Flags&http2.EndStream != 0:
 		s.finish()
 	default:

@@ -69,7 +69,7 @@ func (c *conn) Received(data []byte) {
 	}
 	if len(data) > 0 && c.link.Conn != nil && c.body == nil {
 		if err := c.frames.Feed(data, c.takeFrame); err != nil {
-			c.end(load.Protocol, err.Error())
+			c.end(load.Protocol, load.StreamProblem(err))
 		}
 	}
 }
@@ -91,7 +91,7 @@ func (c *conn) readReply(data []byte) (rest []byte) {
 	if kind == Events && c.opening == nil && c.link.Conn != nil {
 		err := b.events.Feed(b.capture.Body, c.deliver)
 		if b.capture.Body = b.capture.Body[:0]; err != nil {
-			c.end(load.Protocol, err.Error())
+			c.end(load.Protocol, load.StreamProblem(err))
 		} else if b.parser.Done() {
 			c.end(load.NoError, streamEnded)
 		}

@@ -3,6 +3,7 @@ package script
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -62,6 +63,14 @@ func (f *finder) find(r *runner, head *http1.Capture, body []byte) template.Valu
 	return template.Value{}
 }
 
+// explain adds to a problem that what was wanted may lie past the cut.
+func (f *finder) explain(problem string, cut bool) string {
+	if !cut || f.header != "" {
+		return problem
+	}
+	return fmt.Sprintf("%s; only the body's first %d MiB were looked at", problem, http1.MaxCapture>>20)
+}
+
 // check is something that a reply must have.
 type check struct {
 	finder
@@ -102,6 +111,7 @@ func (q *request) examine(r *runner, last *load.Completion) (problem string) {
 	if !ok {
 		return q.name + ": the reply's body can't be decoded"
 	}
+	cut := len(body) == http1.MaxCapture && (last.BodyBytes > http1.MaxCapture || len(reply.Body) < len(body))
 	for i := range q.checks {
 		c := &q.checks[i]
 		var err error
@@ -115,7 +125,7 @@ func (q *request) examine(r *runner, last *load.Completion) (problem string) {
 			ok = found.Set && (c.want == nil || found.Text == string(r.one) || found.Bare && holds(found.Text, "==", string(r.one)))
 		}
 		if !ok {
-			return c.problem
+			return c.explain(c.problem, cut)
 		}
 	}
 	for i := range q.saves {
@@ -125,7 +135,7 @@ func (q *request) examine(r *runner, last *load.Completion) (problem string) {
 			value = s.byDefault
 		}
 		if r.scope.Vars[s.slot] = value; !value.Set {
-			return s.problem
+			return s.explain(s.problem, cut)
 		}
 	}
 	return ""

@@ -4,6 +4,9 @@ import "encoding/binary"
 
 const messagePrefix = 5
 
+// ErrTooLarge is a message beyond a MessageReader's Limit.
+const ErrTooLarge Error = "a gRPC message is larger than the limit"
+
 // AppendMessage appends one gRPC message, uncompressed.
 func AppendMessage(dst, message []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(append(dst, 0), uint32(len(message))), message...)
@@ -29,7 +32,7 @@ func (r *MessageReader) Feed(data []byte, handle func([]byte) bool) error {
 		if data[0] != 0 {
 			return Error("a gRPC message is compressed, which we had not offered")
 		} else if size > uint64(r.Limit) {
-			return Error("a gRPC message is larger than the limit")
+			return ErrTooLarge
 		} else if uint64(len(data)) < messagePrefix+size {
 			break
 		}
