@@ -106,12 +106,15 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 		setup.SLO = setup.Script.SLO
 	}
 	r := setup.Script.Request
-	s := &session{Setup: setup, examination: e, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, endpoint: r.Endpoint(ctx), steady: true}
+	s := &session{Setup: setup, examination: e, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, endpoint: setup.Script.Endpoint(ctx, r), steady: true}
 	s.run.Unit, s.run.Seed, s.checkTheft = s.Script.Unit, s.Script.Seed, s.watchForTheft()
 	if others := s.Script.OtherHosts(); others != nil {
 		text := fmt.Sprintf("Besides %s, the scenario sends to %s.", r.URL.Host, strings.Join(others, ", "))
 		s.Audience.Say(text)
 		s.note(text)
+	}
+	if s.Script.Unlisted {
+		s.note(fmt.Sprintf("Only the first %d steps and flows have results of their own; the rest count in the whole.", load.MaxParts))
 	}
 	local := s.endpoint.Local()
 	if err = s.shareEvenly(); err != nil {

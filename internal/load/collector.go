@@ -168,6 +168,9 @@ func (c *collector) finish() *Result {
 		r.samples = slices.DeleteFunc(r.samples, func(s sample) bool { return s.at > r.Window })
 	case p.Arrivals != nil || p.Count > 0 && (!p.Open() || p.Poisson || p.Varying()):
 		r.Window = min(r.Window, r.Elapsed)
+	case p.Count > 0 && r.Window < min(Tick, r.Service.Mean()):
+		// All were due before one could end, so the rate that was asked for was never borne.
+		r.Window = max(r.Window, r.Elapsed)
 	case p.Count > 0 && r.Queued > 0:
 		// With only a count to end it, a backlog is sent late rather than dropped.
 		late := r.Elapsed - r.Service.Mean()

@@ -269,5 +269,6 @@ func (c *compiler) addPart(n *yaml.Node, p Part) int {
 	if len(p.SLO) > 0 {
 		c.Fail(n, "only the first %d steps and flows can have an SLO", load.MaxParts)
 	}
+	c.Unlisted = true
 	return 0
 }

@@ -314,3 +314,35 @@ func TestARehearsalTellsTextFromBinary(t *testing.T) {
 		}
 	}
 }
+
+func TestABurstIsNotTakenForARate(t *testing.T) {
+	s := serve(t, func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Millisecond) })
+	run, err := experiment.Run(t.Context(), s.setup(s.write("one.yaml", "steps: [{get: /}]"), 2), experiment.Shape{Rate: 1e7, Count: 2})
+	if err != nil || run.Requests.OK != 2 || run.Rate.OK > 200 || run.Seconds < 0.01 {
+		t.Errorf("%v: %+v for %v s", err, run.Rate, run.Seconds)
+	}
+}
+
+func TestStepsWithoutResultsAreMentioned(t *testing.T) {
+	s := serve(t, empty)
+	for steps, mentioned := range map[int]bool{511: false, 512: true} {
+		text := "steps:\n"
+		for i := range steps {
+			text += fmt.Sprintf("- get: /%d\n", i)
+		}
+		run, err := experiment.Run(t.Context(), s.setup(s.write("long.yaml", text), 1), experiment.Shape{Count: 1})
+		if err != nil || strings.Contains(fmt.Sprint(run.Notes), "Only the first 512") != mentioned {
+			t.Errorf("%d steps: %v, %q", steps, err, run.Notes)
+		}
+	}
+}
+
+func TestANameIsLookedUpOnce(t *testing.T) {
+	s, err := script.FromURL(t.Context(), "http://localhost:1/", script.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if first, again := s.Endpoint(t.Context(), s.Request), s.Endpoint(t.Context(), s.Request); first.Err != nil || &first.Addresses[0] != &again.Addresses[0] {
+		t.Errorf("%+v, then %+v", first, again)
+	}
+}

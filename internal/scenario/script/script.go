@@ -14,6 +14,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/load/h1"
 	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/held"
+	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/rpc"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -43,6 +44,7 @@ type Options struct {
 
 func newScript(target, unit string, options Options) *Script {
 	s := &Script{Request: options.Request, Unit: unit, Parts: []Part{{}}, target: target, madeWith: options, inputs: options.given, share: options.share}
+	s.endpoints = map[string]transport.Endpoint{}
 	if options.Travels {
 		s.inputs = &inputs{files: map[string][]byte{}, env: map[string]string{}}
 	}
@@ -70,6 +72,8 @@ type Script struct {
 	SLO     stats.SLO
 	Stages  []load.Stage
 	Poisson bool
+	// Unlisted says that it has more steps and flows than Parts can.
+	Unlisted bool
 	// Span is about the longest that a flow pauses in all.
 	Span time.Duration
 	// Replay is set for an access log.
@@ -82,18 +86,19 @@ type Script struct {
 	share       load.Share
 	secretsTold int
 
-	holding  *holding // nil unless every flow takes a connection
-	routes   []route
-	single   *load.Single // for a script that is one fixed request
-	requests []*request
-	setup    *flow
-	flows    []*flow
-	feeds    []*source
-	weight   float64 // of all flows
-	renewal  renewal
-	slots    slots
-	catalog  *rpc.Catalog
-	cookies  bool
+	holding   *holding // nil unless every flow takes a connection
+	routes    []route
+	endpoints map[string]transport.Endpoint // by origin
+	single    *load.Single                  // for a script that is one fixed request
+	requests  []*request
+	setup     *flow
+	flows     []*flow
+	feeds     []*source
+	weight    float64 // of all flows
+	renewal   renewal
+	slots     slots
+	catalog   *rpc.Catalog
+	cookies   bool
 
 	seats        [load.MaxLoops]seat
 	leastMembers int64
@@ -151,13 +156,25 @@ func (s *Script) via(to scenario.Request, p protocol) int {
 // Drivers is for load.Config.
 func (s *Script) Drivers(ctx context.Context, options h2.Options) (drivers []func(load.Host) load.Driver) {
 	for _, r := range s.routes {
-		drivers = append(drivers, r.driver(ctx, options))
+		drivers = append(drivers, r.protocol.driver(s.Endpoint(ctx, r.to), options))
 	}
 	return drivers
 }
 
-func (r route) driver(ctx context.Context, options h2.Options) func(load.Host) load.Driver {
-	switch endpoint := r.to.Endpoint(ctx); r.protocol {
+// Endpoint is to's, with each origin looked up only once. It is not for concurrent use.
+func (s *Script) Endpoint(ctx context.Context, to scenario.Request) transport.Endpoint {
+	origin := to.Origin().String()
+	e, known := s.endpoints[origin]
+	if !known {
+		e = to.Endpoint(ctx)
+		s.endpoints[origin] = e
+	}
+	e.TLS = to.TLS()
+	return e
+}
+
+func (p protocol) driver(endpoint transport.Endpoint, options h2.Options) func(load.Host) load.Driver {
+	switch p {
 	case overHTTP2:
 		return h2.Drivers(endpoint, options)
 	case overWebSocket:
