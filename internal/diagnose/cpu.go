@@ -14,27 +14,11 @@ const dominant = 0.2
 // cpuFindings names what the CPU goes to, if CPU is what the service lacks. The
 // collector's work is charged to whatever allocates, so a cause ranks above its symptom.
 func (c *evidenceCase) cpuFindings() (findings []Finding) {
-	if c.cpu.total == 0 || !c.cpuBound() || c.starved() {
+	if !c.judgesCPU() {
 		return nil
 	}
 	for _, cause := range c.cpu.causes {
-		memory := c.cpu.memoryCost(cause)
-		share := (cause.computing.total + memory) / c.cpu.total
-		switch {
-		case share < dominant:
-		case cause.setup != "":
-			findings = append(findings, c.repeatedSetup(cause, share))
-		case cause.logging:
-			findings = append(findings, c.costlyLogging(cause, share))
-		case cause.format != "":
-			findings = append(findings, c.serialization(cause, share))
-		case memory > cause.computing.total && cause.allocated.total > 0:
-			findings = append(findings, c.allocChurn(cause, memory/c.cpu.total))
-		case c.Loaded.Allocated == nil && memory > cause.computing.total:
-			findings = append(findings, c.allocChurn(cause, share))
-		case cause.computing.total >= dominant*c.cpu.total:
-			findings = append(findings, c.hotspot(cause, cause.computing.total/c.cpu.total))
-		}
+		findings = append(findings, c.causeFindings(cause)...)
 	}
 	if share := c.cpu.handshakes / c.cpu.total; share >= dominant {
 		findings = append(findings, c.tlsHandshakes(share))
@@ -44,6 +28,30 @@ func (c *evidenceCase) cpuFindings() (findings []Finding) {
 	}
 	for i := range findings {
 		findings[i].frees = findings[i].Share * c.cpu.total
+	}
+	return findings
+}
+
+func (c *evidenceCase) judgesCPU() bool { return c.cpu.total > 0 && c.cpuBound() && !c.starved() }
+
+// causeFindings has one, if the cause takes enough of the CPU.
+func (c *evidenceCase) causeFindings(cause *cpuCause) (findings []Finding) {
+	memory := c.cpu.memoryCost(cause)
+	share := (cause.computing.total + memory) / c.cpu.total
+	switch {
+	case share < dominant:
+	case cause.setup != "":
+		findings = append(findings, c.repeatedSetup(cause, share))
+	case cause.logging:
+		findings = append(findings, c.costlyLogging(cause, share))
+	case cause.format != "":
+		findings = append(findings, c.serialization(cause, share))
+	case memory > cause.computing.total && cause.allocated.total > 0:
+		findings = append(findings, c.allocChurn(cause, memory/c.cpu.total))
+	case c.Loaded.Allocated == nil && memory > cause.computing.total:
+		findings = append(findings, c.allocChurn(cause, share))
+	case cause.computing.total >= dominant*c.cpu.total:
+		findings = append(findings, c.hotspot(cause, cause.computing.total/c.cpu.total))
 	}
 	return findings
 }

@@ -155,8 +155,8 @@ func (c *evidenceCase) gcTooFrequent(share float64) []Finding {
 		ID: "gc-too-frequent", Share: share, weight: share,
 		Summary:  fmt.Sprintf("%s of the CPU goes to garbage collection, which runs %s times a second because the heap is small.", stats.FormatShare(share), stats.FormatNumber(m.CyclesPerSecond)),
 		Evidence: c.collectorEvidence(),
-		Fix: fmt.Sprintf("Spend memory to save CPU: GOGC=%d lets the heap grow to about %s. Set GOMEMLIMIT to what the service may really use. kit/governor does both as the load changes.",
-			gogc, stats.FormatBytes(max(m.LiveBytes*(1+float64(gogc)/100), defaultMinGoal*float64(gogc)/100))),
+		Fix: fmt.Sprintf("Spend memory to save CPU: GOGC=%d lets the heap grow to about %s, or to %d times what is live if that is more. Requests in flight are live, so also set GOMEMLIMIT to what the service may really use. kit/governor does both as the load changes.",
+			gogc, stats.FormatBytes(max(m.LiveBytes*(1+float64(gogc)/100), defaultMinGoal*float64(gogc)/100)), 1+gogc/100),
 	}
 	switch {
 	case lowGOGC:
@@ -175,7 +175,14 @@ func (c *evidenceCase) gcTooFrequent(share float64) []Finding {
 	default:
 		f.weight /= 2
 	}
-	return []Finding{f}
+	// The rules on CPU name what allocates. Where they are silent, the symptom must not stand alone.
+	findings := []Finding{f}
+	for _, cause := range c.cpu.causes {
+		if !c.judgesCPU() && c.cpu.allocated >= heavyAllocation && cause.allocated.total > c.cpu.allocated/2 {
+			findings = append(findings, c.causeFindings(cause)...)
+		}
+	}
+	return findings
 }
 
 // allocatorShare is the share of the CPU that the user's code spends getting memory.

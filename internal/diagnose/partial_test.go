@@ -125,3 +125,11 @@ func TestLongPollsHideNothing(t *testing.T) {
 		t.Errorf("with none: %q, %q", first(d), d.Notes)
 	}
 }
+
+func TestABusyCollectorHasItsCauseOnACrowdedMachine(t *testing.T) {
+	c := readCase(t, "patients-squeezer")
+	c.Input.Loaded.Process = &observe.Process{Cores: 0.7, CoresAllowed: 2, RunQueue: 1.4}
+	if d := Diagnose(c.Input); !c.isRight(d) {
+		t.Errorf("first finding %q, want %q", first(d), c.Want)
+	}
+}
