@@ -44,7 +44,9 @@ func main() {
 }
 
 func run() (err error) {
-	if scratch, err = os.MkdirTemp("", "brunt-soak-"); err != nil {
+	if *bin, err = filepath.Abs(*bin); err != nil {
+		return err
+	} else if scratch, err = os.MkdirTemp("", "brunt-soak-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)

@@ -103,7 +103,7 @@ var Settings = []Setting{
 	{"tls_stall", "leave this share of them unanswered", Share, stallingTLS, "%s of handshakes stalling", setShare(func(f *Fault) *float64 { return &f.TLSStalls })},
 	{"reconnect", "reset every open connection as the fault begins", YesOrNo, reconnecting, "", setReconnect},
 	{"errors", "answer this share of HTTP requests with an error", Share, erring, "%s of calls failing", setShare(func(f *Fault) *float64 { return &f.Errors })},
-	{"status", "that error's (default 503)", Code, erring, "", setStatus},
+	{"status", "the status of those errors (default 503)", Code, erring, "", setStatus},
 	{"truncate", "cut this share of HTTP bodies short", Share, truncating, "%s of bodies cut short", setShare(func(f *Fault) *float64 { return &f.Truncations })},
 	{"slowdown", "hold an HTTP request this long for each one that is held, as a backend that slows with its load", Time, slowing, "a slowdown of %s", setTime(func(f *Fault) *time.Duration { return &f.Slowdown })},
 }

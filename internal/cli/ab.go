@@ -31,7 +31,7 @@ A command is split into words as a shell would, and not given to a shell. The
 exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
 		Example: `  brunt ab http://127.0.0.1:8080/matches --a ./old --b 'GOGC=400 ./new --cache'
   brunt ab http://127.0.0.1:8080/matches http://127.0.0.1:8081/matches
-  brunt ab http://127.0.0.1:8080/matches --build ./cmd/server --a main --fail-on 'capacity<-5%'`,
+  brunt ab http://127.0.0.1:8080/matches --build ./cmd/server --a main --fail-on 'capacity<-5%' -- --listen 127.0.0.1:8080`,
 		RunE: func(command *cobra.Command, arguments []string) (err error) {
 			variants, err := readVariants(command, &flags, arguments, sides)
 			if err != nil {

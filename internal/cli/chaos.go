@@ -77,7 +77,7 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 	}
 	set.Var(durationFlag(&spell.At, 0), "at", "begin the fault after this long (default: at once)")
 	set.Var(durationFlag(&spell.For, time.Millisecond), "for", "end it after this long, and go on as a plain proxy (default: never)")
-	set.Var(countFlag(&seed, maxSeed), "seed", "repeat the random choices of the proxy that had this one")
+	set.Var(countFlag(&seed, maxSeed), "seed", "repeat the random choices of the proxy that had this `number`")
 	set.SortFlags = false
 	return command
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -49,6 +50,9 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 	}
 	root.AddCommand(runCommand(), findCommand(), tuneCommand(), abCommand(), replayCommand(), importCommand(), schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(), doctorCommand(), chaosCommand(), workerCommand(), demoCommand(), demoServiceCommand())
 	root.SetVersionTemplate("brunt {{.Version}}\n")
+	if slices.Equal(arguments, []string{"version"}) {
+		arguments = []string{"--version"}
+	}
 	root.SetArgs(arguments)
 	printed := &watchedWriter{Writer: stdout}
 	root.SetOut(printed)
@@ -63,7 +67,7 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		return exitDone
 	}
 	if !planned {
-		fmt.Fprintf(stderr, "brunt: %s\nSee '%s --help'.\n", report.Clean(err.Error()), command.CommandPath())
+		fmt.Fprintf(stderr, "brunt: %s\nSee '%s --help'.\n", report.Clean(explainUsage(command, arguments, err)), command.CommandPath())
 		return exitUsage
 	}
 	if ended.err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,8 @@ import (
 )
 
 const defaultTimeout = 10 * time.Second
+
+var assignment = regexp.MustCompile(`^\w+=[^/]*$|^[A-Z_0-9]+=`)
 
 // capHelp is that of -c, where it only caps the open model.
 var capHelp = fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections)
@@ -41,14 +44,14 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.VarP(countFlag(&setup.Threads, load.MaxLoops), "threads", "t", "event loops (default: by the cores and the rate)")
 	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "load before the measured part")
 	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T", fmt.Sprintf("for one request, from when it was due (default %s)", defaultTimeout))
-	f.target.register(flags, &setup.HTTP2)
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
-	f.sight.register(flags)
 	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
 	flags.StringArrayVar(&setup.Launch.Env, "env", nil, "`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
-	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G")
+	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G; past that it is killed")
+	f.target.register(flags, &setup.HTTP2)
+	f.sight.register(flags)
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
 	flags.StringVar(&f.output.prometheus, "prometheus", "", "serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
 	f.fleet.register(flags)
@@ -88,7 +91,7 @@ func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup expe
 	case len(targets) == 0:
 		return setup, fmt.Errorf("name the target, as in: %s http://127.0.0.1:8080/", command.CommandPath())
 	case len(targets) > 1 && f.script == "":
-		return setup, fmt.Errorf("one target is needed, and there are %d arguments; put quotes around a value that has spaces", len(targets))
+		return setup, fmt.Errorf("one target is needed, and there are %d arguments; put quotes around a value that has spaces, and -- before a command to start", len(targets))
 	}
 	return f.readTarget(command, targets[0], afterDash)
 }
@@ -102,6 +105,8 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 		return setup, errors.New("--pid is for a service that is already running; brunt knows the process of one that it starts")
 	case slices.ContainsFunc([]string{"cpus", "memory", "env"}, command.Flags().Changed) && len(afterDash) == 0 && f.setup.Launch.Build == "":
 		return setup, errors.New("--cpus, --memory and --env are for a service that brunt starts, with --build or -- COMMAND")
+	case len(afterDash) > 0 && f.setup.Launch.Build == "" && assignment.MatchString(afterDash[0]):
+		return setup, errors.New("no shell runs the command after --, so give its variables as --env NAME=VALUE")
 	case slices.ContainsFunc(f.setup.Launch.Env, func(setting string) bool { return strings.Index(setting, "=") < 1 }):
 		return setup, errors.New("--env is written NAME=VALUE")
 	}

@@ -93,7 +93,10 @@ func (f *reportFlags) settleFormat() error {
 	default:
 		f.format = cmp.Or(f.format, formatOfExtension[strings.ToLower(filepath.Ext(f.file))])
 	}
-	switch f.format = strings.ToLower(f.format); {
+	if f.format = strings.ToLower(f.format); f.format == "markdown" {
+		f.format = "md"
+	}
+	switch {
 	case !slices.Contains([]string{"html", "md", "junit", "csv", "json", "text"}, f.format):
 		return errors.New("--format is html, md, junit, csv, json or text")
 	case f.against != "" && f.format != "html":

@@ -30,7 +30,7 @@ type sightFlags struct {
 func (f *sightFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.pprof, "pprof", nil, "the `address` of the service's net/http/pprof or probe; repeat it for each process")
 	flags.StringArrayVar(&f.metrics, "metrics", nil, "the `URL` of its Prometheus page; repeat it in the order of --pprof")
-	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid", "its process, for its CPU, memory and descriptors (Linux)")
+	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid", "its process `id`, for its CPU, memory and descriptors (Linux)")
 	flags.StringArrayVar(&f.src, "src", nil, "a `folder` with its source, to show the lines; repeatable")
 	flags.StringArrayVar(&f.headers, "pprof-header", nil, "a `header` for --pprof and --metrics, as for -H; repeatable")
 	f.certificates.register(flags, "pprof-", " for them")

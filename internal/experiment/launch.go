@@ -36,6 +36,7 @@ type Launch struct {
 const (
 	// startWithin leaves time for a `go run` with a cold cache.
 	startWithin = 3 * time.Minute
+	hintAfter   = 3 * time.Second
 	// readyWithin is how long a 502, 503 or 504 is taken for "not ready yet".
 	readyWithin = 30 * time.Second
 	outputFile  = "service.log"
@@ -162,9 +163,14 @@ func (s *session) awaitService(ctx context.Context) error {
 	}
 	defer engine.Close()
 	var firstReply time.Time
+	hintAt := time.Now().Add(hintAfter)
 	return s.launched.Await(ctx, startWithin, func(ctx context.Context) bool {
 		r, _ := engine.Ask(ctx, *request, s.Timeout)
 		if r.Errors[load.Refused]+r.Errors[load.Reset]+r.Errors[load.Local] > 0 || r.Interrupted {
+			if time.Now().After(hintAt) {
+				s.Audience.Say(s.whereItListens())
+				hintAt = time.Now().Add(time.Minute)
+			}
 			return false
 		}
 		if firstReply.IsZero() {
@@ -172,6 +178,19 @@ func (s *session) awaitService(ctx context.Context) error {
 		}
 		return r.Status[502]+r.Status[503]+r.Status[504]+r.Errors[load.Timeout] == 0 || time.Since(firstReply) > readyWithin
 	})
+}
+
+// whereItListens is no error, since a service may open its ports one by one.
+func (s *session) whereItListens() string {
+	var addresses []string
+	for _, o := range s.launched.listeners() {
+		addresses = append(addresses, o.Address.String())
+	}
+	text := fmt.Sprintf("Nothing answers at %s yet; waiting for up to %s.", s.Script.Request.URL.Host, startWithin)
+	if addresses != nil {
+		text += fmt.Sprintf(" The service listens at %s: change the URL, or give the service its own arguments after --.", strings.Join(slices.Compact(addresses), " and "))
+	}
+	return text
 }
 
 func (s *session) redact(text string) string {
@@ -192,7 +211,10 @@ func (s *session) lastOutput() string {
 	lines := strings.Split(strings.ReplaceAll(output, "\t", "    "), "\n")
 	// A Go crash starts with its cause, and ends with pages of stacks.
 	from := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, "panic: ") || strings.HasPrefix(l, "fatal error: ") })
-	if from < 0 {
+	usage := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(strings.ToLower(l), "usage") })
+	if from < 0 && usage >= 0 { // the mistake comes just before that
+		from = max(usage-2, 0)
+	} else if from < 0 {
 		from = max(len(lines)-most, 0)
 	}
 	return "\nIts last output:\n  " + strings.Join(lines[from:min(from+most, len(lines))], "\n  ")

@@ -22,11 +22,8 @@ type pairing struct {
 // BA, AB. try returns nil to end it. It reports whether all were run.
 func (p *pairing) interleave(audience Audience, goal store.Metric, count int, try func(side int, title string) *trialled) bool {
 	began, names := time.Now(), p.names
+	left := ""
 	for i := range count {
-		left := ""
-		if i > 0 {
-			left = ", " + timeLeft(time.Since(began)/time.Duration(i)*time.Duration(count-i))
-		}
 		var pair [2]*trialled
 		for _, side := range []int{i % 2, 1 - i%2} {
 			if pair[side] = try(side, fmt.Sprintf("pair %d of %d%s: %s", i+1, count, left, names[side])); pair[side] == nil {
@@ -34,6 +31,9 @@ func (p *pairing) interleave(audience Audience, goal store.Metric, count int, tr
 			}
 		}
 		p.a, p.b = append(p.a, pair[0]), append(p.b, pair[1])
+		if left = ""; i+1 < count {
+			left = ", " + timeLeft(time.Since(began)/time.Duration(i+1)*time.Duration(count-i-1))
+		}
 		line := fmt.Sprintf("  %2d of %d  %s %-13s %s %-13s%s", i+1, count, names[0], pair[0].Describe(goal), names[1], pair[1].Describe(goal), strings.TrimPrefix(left, ","))
 		audience.Say(strings.TrimRight(line, " "))
 	}

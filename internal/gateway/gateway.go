@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/brunt-dev/brunt/internal/gateway/admin"
 	"github.com/brunt-dev/brunt/internal/gateway/config"
 	"github.com/brunt-dev/brunt/internal/gateway/meter"
@@ -120,6 +122,8 @@ func (g *Gateway) Drain(ctx context.Context) (cut int) {
 func (g *Gateway) maintain() {
 	ticker := time.NewTicker(g.options.Tick)
 	defer ticker.Stop()
+	var refused map[string]uint64
+	seldom := rate.Sometimes{Interval: time.Minute}
 	for {
 		select {
 		case <-g.stop:
@@ -128,11 +132,26 @@ func (g *Gateway) maintain() {
 		}
 		g.mark()
 		g.proxy.Tidy()
+		refused = g.noteShedding(refused, &seldom)
 		g.mu.Lock()
 		g.refreshCertificates(g.current.Load())
 		g.syncKeys(g.current.Load())
 		g.mu.Unlock()
 	}
+}
+
+// noteShedding takes and returns how many requests each upstream's limiter has refused.
+func (g *Gateway) noteShedding(before map[string]uint64, seldom *rate.Sometimes) map[string]uint64 {
+	now := map[string]uint64{}
+	for name, u := range g.current.Load().Upstreams {
+		l, _ := u.Guards()
+		if now[name] = l.Refused; l.Refused > before[name] {
+			seldom.Do(func() {
+				g.options.Log.Warn("shedding load", "upstream", name, "limit", l.Limit, "refused_so_far", l.Refused)
+			})
+		}
+	}
+	return now
 }
 
 func (g *Gateway) mark() {

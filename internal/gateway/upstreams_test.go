@@ -236,6 +236,7 @@ func TestTheLowestTierIsShedFirst(t *testing.T) {
 	r.run(r.upstream("", r.backend(says("real"))) + "routes: [{match: /0, upstream: api, tier: P0}, {match: /1, upstream: api}, {match: /2, upstream: api, tier: P2}]")
 	shed := r.get("/2")
 	r.same("all", []any{r.get("/0"), r.get("/1"), shed.StatusCode, shed.Header.Get("Retry-After")}, "[200 real 200 real 503 1]")
+	r.eventually("it says so", func() bool { return strings.Contains(r.log.String(), `"shedding load" upstream=api`) })
 }
 
 // h2Backend calls answer with the number of each whole request on a connection. That ends if it reports false.

@@ -92,3 +92,12 @@ func TestProfileIsNotCopiedToAnImportPath(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestHeadlineShowsFailuresThatTheSLOIgnores(t *testing.T) {
+	run := storedRun(t)
+	run.Capacity, run.SLO = nil, &store.SLO{Met: true, Objective: "p99<1s"}
+	run.Requests.Scheduled, run.Requests.OK, run.Requests.Failed = 100, 23, 77
+	if got := headline(run); !strings.HasSuffix(got, "77% of requests failed. The SLO (p99<1s) is met, but it has no bound on errors.") {
+		t.Error(got)
+	}
+}

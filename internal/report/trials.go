@@ -2,6 +2,8 @@ package report
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -196,5 +198,11 @@ func trialRemarks(run *store.Run) (remarks []string) {
 	if x.ChangeOf(store.MetricCapacity) != nil {
 		text += fmt.Sprintf(" Capacity is within %s, from short trials: plan by `brunt find`.", x.Objective)
 	}
-	return append(remarks, text+" A ~ marks a change that may be noise.")
+	if slices.ContainsFunc(x.Changes, func(c store.Change) bool { return !c.Significant }) {
+		text += " A change marked ~ may be noise."
+	}
+	if c := x.ChangeOf(x.Goal); c != nil && c.A > 0 && c.B > 0 && math.Abs(math.Log(c.B/c.A/(1+c.Change))) > 0.1 {
+		text += " The trials varied, so the change, which is taken pair by pair, is not quite the ratio of the two medians."
+	}
+	return append(remarks, text)
 }

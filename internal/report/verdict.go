@@ -42,9 +42,9 @@ func headline(run *store.Run) string {
 		s := run.Streams
 		text = fmt.Sprintf("Connections: %s opened, %s closed by the server, %s dropped; p99 to open one is %s.", count(s.Opened), count(s.ClosedByPeer), count(s.Dropped), ms(run.Latency.P99)) + sloSentence(run)
 	case run.Rate.Flows != nil:
-		text = fmt.Sprintf("%s ok flows/s (%s req/s) for %s; a request's p99 is %s.", stats.FormatNumber(*run.Rate.Flows), stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + sloSentence(run)
+		text = fmt.Sprintf("%s ok flows/s (%s req/s) for %s; a request's p99 is %s.", stats.FormatNumber(*run.Rate.Flows), stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + failuresSentence(run) + sloSentence(run)
 	default:
-		text = fmt.Sprintf("%s ok req/s for %s; p99 is %s.", stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + sloSentence(run)
+		text = fmt.Sprintf("%s ok req/s for %s; p99 is %s.", stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + failuresSentence(run) + sloSentence(run)
 	}
 	switch run.Stopped {
 	case store.Interrupted:
@@ -78,12 +78,23 @@ func diagnosisHeadline(run *store.Run) string {
 	return strings.Join(sentences, " ")
 }
 
+// failuresSentence keeps quick errors from passing for a quick service.
+func failuresSentence(run *store.Run) string {
+	r := run.Requests
+	if share := float64(r.Failed+r.Unsent) / float64(r.Scheduled); share >= 0.01 {
+		return fmt.Sprintf(" %s of requests failed.", stats.FormatShare(share))
+	}
+	return ""
+}
+
 func sloSentence(run *store.Run) string {
 	switch {
 	case run.SLO == nil:
 		return ""
 	case run.LimitedBy == load.ByGenerator:
 		return " The SLO can't be judged, because brunt itself was the limit."
+	case run.SLO.Met && failuresSentence(run) != "" && !strings.Contains(run.SLO.Objective, "errors"):
+		return fmt.Sprintf(" The SLO (%s) is met, but it has no bound on errors.", run.SLO.Objective)
 	case run.SLO.Met:
 		return fmt.Sprintf(" The SLO (%s) is met.", run.SLO.Objective)
 	}

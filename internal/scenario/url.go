@@ -13,7 +13,7 @@ import (
 func ParseURL(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
 	if !strings.Contains(text, "://") {
-		return nil, errors.New("the target must be a scenario file, or a URL such as http://127.0.0.1:8080/")
+		return nil, errors.New("the target must be a scenario file, or a URL such as http://127.0.0.1:8080/, with its http://")
 	}
 	u, err := url.Parse(text)
 	if err != nil {

@@ -31,7 +31,9 @@ func parseConditions(text, direction string) (SLO, error) {
 			continue
 		}
 		c, err := parseCondition(strings.ToLower(part), direction)
-		if err != nil {
+		if err != nil && strings.Count(part, direction) > 1 {
+			return nil, errors.New("put a comma between two conditions")
+		} else if err != nil {
 			return nil, fmt.Errorf("%q: %w", part, err)
 		}
 		slo = append(slo, c)

@@ -73,7 +73,7 @@ func FindPackage(ctx context.Context, name string) (Package, error) {
 	}
 	listed, err := goCommand(ctx, p.workDir, "list", "-json=Dir,ImportPath,Name,Module,Deps", "--", p.pattern)
 	if err != nil {
-		return p, err
+		return p, fmt.Errorf("%w%s", err, mainPackages(ctx))
 	}
 	var main struct {
 		Dir, ImportPath, Name string
@@ -82,7 +82,7 @@ func FindPackage(ctx context.Context, name string) (Package, error) {
 	}
 	switch err := json.Unmarshal(listed, &main); {
 	case err != nil || main.Name != "main":
-		return p, fmt.Errorf("%s is not one main package", name)
+		return p, fmt.Errorf("%s is not one main package%s", name, mainPackages(ctx))
 	case !main.Module.Main:
 		return p, fmt.Errorf("%s is in another module; clone that, and name the package's folder", name)
 	}
@@ -158,6 +158,21 @@ func writeOverlay(scratch string, main Package) (string, error) {
 	encoded, _ := json.Marshal(overlay)
 	path := filepath.Join(scratch, "overlay.json")
 	return path, errors.Join(err, os.WriteFile(path, encoded, 0o600))
+}
+
+// mainPackages is a line that names a few of those beneath the working directory, or "".
+func mainPackages(ctx context.Context) string {
+	const most = 5
+	listed, _ := goCommand(ctx, "", "list", "-e", "-find", "-f", `{{if eq .Name "main"}}{{.Dir}}{{end}}`, "./...")
+	here, _ := os.Getwd()
+	var folders []string
+	for dir := range strings.Lines(string(listed)) {
+		folders = append(folders, "."+strings.TrimPrefix(strings.TrimSpace(dir), here))
+	}
+	if folders == nil {
+		return ""
+	}
+	return "\nMain packages here: " + strings.Join(folders[:min(len(folders), most)], " ")
 }
 
 func goCommand(ctx context.Context, dir string, arguments ...string) ([]byte, error) {

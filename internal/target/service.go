@@ -135,7 +135,10 @@ func (s *Service) Await(ctx context.Context, within time.Duration, answers func(
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-s.ended:
-			return errors.New("the service " + s.Death() + " before it answered; it must stay in the foreground")
+			if s.command.ProcessState.Success() {
+				return errors.New("the service " + s.Death() + " before it answered; it must stay in the foreground")
+			}
+			return errors.New("the service " + s.Death() + " before it answered")
 		}
 	}
 	return nil

@@ -53,19 +53,26 @@ func Simple(listen, admin string, to []string) (*Config, error) {
 		return &yaml.Node{Kind: kind, Content: content}
 	}
 	text := func(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value} }
+	// A flag's value has the flag's number for its line, which an error gives back.
+	flags := strings.NewReplacer(":0:0: ", "", ":1:0: ", "--listen: ", ":2:0: ", "--to: ", ":3:0: ", "--admin: ")
+	given := func(flag int, value string) *yaml.Node {
+		n := text(value)
+		n.Line = flag
+		return n
+	}
 	servers := node(yaml.SequenceNode)
 	for _, url := range to {
-		servers.Content = append(servers.Content, text(url))
+		servers.Content = append(servers.Content, given(2, url))
 	}
-	root := node(yaml.MappingNode, text("listen"), text(listen),
+	root := node(yaml.MappingNode, text("listen"), given(1, listen),
 		text("upstreams"), node(yaml.MappingNode, text("default"), node(yaml.MappingNode, text("servers"), servers)),
 		text("routes"), node(yaml.MappingNode, text("match"), text("/"), text("upstream"), text("default")))
 	if admin != "" {
-		root.Content = append(root.Content, text("admin"), text(admin))
+		root.Content = append(root.Content, text("admin"), given(3, admin))
 	}
 	c, err := read("", root)
 	if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), ":0:0: "))
+		return nil, errors.New(flags.Replace(err.Error()))
 	}
 	return c, nil
 }
