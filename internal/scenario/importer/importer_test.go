@@ -205,6 +205,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzText(f *testing.F) {
+	f.Add([]byte(" openapi:"))
 	for _, c := range files {
 		f.Add([]byte(strings.TrimPrefix(c.text, "\ufeff")))
 	}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -21,7 +22,7 @@ const maxAPIValues = 750_000
 
 // fromOpenAPI makes a flow of each operation, with its examples or made-up values.
 func fromOpenAPI(text []byte, options Options) (*draft, error) {
-	if m := openAPIKey.FindSubmatch(text); string(m[2]) == "swagger" {
+	if m := openAPIKey.FindSubmatch(bytes.TrimSpace(text)); string(m[2]) == "swagger" {
 		return nil, errors.New("1: this is Swagger 2; convert it to OpenAPI 3 first")
 	}
 	if err := yamlfile.CheckSize(text, maxAPIValues); err != nil {
