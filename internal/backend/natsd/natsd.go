@@ -20,13 +20,16 @@ type Server struct {
 }
 
 // New starts one.
-func New() (*Server, error) {
-	address, err := backend.FreeAddress()
-	if err != nil {
-		return nil, err
+func New() (s *Server, err error) {
+	s = new(Server)
+	for range 3 { // another test may pick the same port
+		if s.Address, err = backend.FreeAddress(); err != nil {
+			return nil, err
+		} else if err = s.Start(); err == nil {
+			break
+		}
 	}
-	s := &Server{Address: address}
-	return s, s.Start()
+	return s, err
 }
 
 // For starts one that lasts as long as t.
@@ -46,14 +49,17 @@ func (s *Server) URL() string { return "nats://" + s.Address }
 // Start returns once the server takes connections.
 func (s *Server) Start() (err error) {
 	at := netip.MustParseAddrPort(s.Address)
-	if s.running, err = server.NewServer(&server.Options{Host: at.Addr().String(), Port: int(at.Port()), NoSigs: true, NoLog: true}); err != nil {
-		return err
-	}
-	if s.running.Start(); !s.running.ReadyForConnections(time.Minute) {
+	// A child that was forked while the port was last open holds it until its exec.
+	for until := time.Now().Add(10 * time.Second); time.Now().Before(until); time.Sleep(20 * time.Millisecond) {
+		if s.running, err = server.NewServer(&server.Options{Host: at.Addr().String(), Port: int(at.Port()), NoSigs: true, NoLog: true}); err != nil {
+			return err
+		}
+		if s.running.Start(); s.running.Addr() != nil && s.running.ReadyForConnections(time.Minute) {
+			return nil
+		}
 		s.Stop()
-		return errors.New("the NATS server did not start at " + s.Address)
 	}
-	return nil
+	return errors.New("the NATS server could not listen at " + s.Address)
 }
 
 // Stop ends the server, if it is running.
