@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -117,30 +118,32 @@ func pause(ctx context.Context, d time.Duration) (whole bool) {
 	return ctx.Err() == nil
 }
 
-// medians is one sign's in each period.
-func (c chart) medians(sign int) (each [periods]float64) {
+// floors is the lowest tenth of one sign in each period: what it falls back to between faults, which a leak
+// would raise. A median is mostly the buffers of whichever requests a fault was holding up.
+func (c chart) floors(sign int) (each [periods]float64, peak float64) {
 	for period := range each {
 		var values []float64
 		for _, reading := range c.readings[period*len(c.readings)/periods : (period+1)*len(c.readings)/periods] {
 			values = append(values, reading[sign])
 		}
-		each[period] = stats.Median(values)
+		slices.Sort(values)
+		each[period], peak = values[len(values)/10], max(peak, values[len(values)-1])
 	}
-	return each
+	return each, peak
 }
 
 // judge prints a table, and fails if the last period is above the second. A sign that was never read is not level.
 func (w *ward) judge(out io.Writer) error {
 	var risen []string
-	fmt.Fprint(out, "\n| Process | Median of | In each fifth of the time |\n|---|---|---|\n")
+	fmt.Fprint(out, "\n| Process | Figure | Its floor in each fifth of the time | Peak |\n|---|---|---|--:|\n")
 	for _, c := range w.charts {
 		for i, sign := range signs {
-			each := c.medians(i)
+			each, peak := c.floors(i)
 			var shown []string
-			for _, median := range each {
-				shown = append(shown, sign.show(median))
+			for _, floor := range each {
+				shown = append(shown, sign.show(floor))
 			}
-			fmt.Fprintf(out, "| %s | %s | %s |\n", c.name, sign.name, strings.Join(shown, " · "))
+			fmt.Fprintf(out, "| %s | %s | %s | %s |\n", c.name, sign.name, strings.Join(shown, " · "), sign.show(peak))
 			if level := each[1] > 0 && each[periods-1] <= 1.1*each[1]+sign.slack; !level {
 				risen = append(risen, c.name+": "+sign.name)
 			}
