@@ -37,7 +37,7 @@ race:
 	go -C examples test -race $(UNRACED) -skip 'Kills|Identical|Fuzz' $(TESTFLAGS) ./chat ./match ./wallet ./wallet/ledger
 
 lint:
-	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	! gofmt -l . | grep .
 	go vet ./...
 	staticcheck ./...
 	go vet -tags install ./doctest
