@@ -233,8 +233,9 @@ func TestAGapInItsNewsLosesAWorker(t *testing.T) {
 func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
 	t.Parallel()
 	m := hired(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "wordy"})
+	m.room = 4 << 10
 	for i := range uint64(2) {
-		m.hear(news{kind: pieceNews, number: 2*i + 1, body: make([]byte, maxNews/2)}.encode())
+		m.hear(news{kind: pieceNews, number: 2*i + 1, body: make([]byte, m.room/2)}.encode())
 		m.hear(news{kind: bulletinNews, number: 2*i + 2}.encode())
 	}
 	if why := context.Cause(m.ctx); why != errTooMuch {
@@ -245,9 +246,10 @@ func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
 func TestNewsThatWaitsForASlowerWorkerCountsTowardsTheLimit(t *testing.T) {
 	t.Parallel()
 	m := hired(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "ahead"})
+	m.room = 4 << 10
 	var unmerged []news
 	for i := range uint64(5) {
-		m.hear(news{kind: bulletinNews, number: i + 1, body: make([]byte, maxNews/4)}.encode())
+		m.hear(news{kind: bulletinNews, number: i + 1, body: make([]byte, m.room/4)}.encode())
 		unmerged = m.read(unmerged)
 	}
 	if why := context.Cause(m.ctx); why != errTooMuch {

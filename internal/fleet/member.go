@@ -26,6 +26,7 @@ type member struct {
 	// The subscription's own.
 	number uint64
 	pieces []byte
+	room   int // for its news; maxNews, but in tests
 
 	mu     sync.Mutex
 	unread []news // guarded by mu, as is size
@@ -33,7 +34,7 @@ type member struct {
 }
 
 func (f *Fleet) newMember(p Presence) *member {
-	m := &member{Presence: p, fleet: f}
+	m := &member{room: maxNews, Presence: p, fleet: f}
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	m.heard.now()
 	f.byID.Store(p.ID, m)
@@ -72,7 +73,7 @@ func (m *member) hear(data []byte) {
 	case !ok || n.number != m.number:
 		m.lose(errGap)
 	case n.kind == pieceNews:
-		if m.pieces = append(m.pieces, n.body...); len(m.pieces) > maxNews {
+		if m.pieces = append(m.pieces, n.body...); len(m.pieces) > m.room {
 			m.lose(errTooMuch)
 		}
 	case n.kind != aliveNews:
@@ -81,7 +82,7 @@ func (m *member) hear(data []byte) {
 		}
 		m.mu.Lock()
 		m.unread, m.size = append(m.unread, n), m.size+n.size()
-		full := m.size > maxNews
+		full := m.size > m.room
 		if m.mu.Unlock(); full {
 			m.lose(errTooMuch)
 		}
@@ -89,7 +90,7 @@ func (m *member) hear(data []byte) {
 	}
 }
 
-// read appends the news that has come since the last call. What was left unmerged goes on counting towards maxNews.
+// read appends the news that has come since the last call. What was left unmerged goes on counting towards room.
 func (m *member) read(unmerged []news) []news {
 	m.mu.Lock()
 	defer m.mu.Unlock()
