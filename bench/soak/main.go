@@ -54,10 +54,8 @@ func run() (err error) {
 	group, ctx := errgroup.WithContext(context.Background())
 	group.Go(func() error { return soakGateway(ctx, &watched) })
 	group.Go(func() error { return soakHub(ctx, &watched) })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return watched.judge(os.Stdout)
+	err = group.Wait()
+	return errors.Join(err, watched.judge(os.Stdout))
 }
 
 // command ends if ctx does, or if we do.
@@ -81,6 +79,10 @@ func load(ctx context.Context, watched *ward, server patient, scenario, rate str
 	file := filepath.Join(scratch, server.name+"-load.yaml")
 	var exporter string
 	if err := errors.Join(os.WriteFile(file, []byte(scenario), 0o600), freeAddresses(&exporter)); err != nil {
+		return err
+	}
+	before, err := server.read()
+	if err != nil {
 		return err
 	}
 	generator := command(ctx, filepath.Join(*bin, "brunt"), "run", file, "-R", rate, "-d", length.String(), "-t1", "--timeout=5s",
@@ -107,5 +109,5 @@ func load(ctx context.Context, watched *ward, server patient, scenario, rate str
 	if r.OK < r.Scheduled/2 {
 		return fmt.Errorf("most requests to the %s failed, so it was hardly tried", server.name)
 	}
-	return nil
+	return server.comesToRest(ctx, before)
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -25,6 +26,8 @@ const periods = 5
 // vitals is one reading, in the order of signs.
 type vitals [4]float64
 
+const goroutines, descriptors = 2, 3 // in vitals
+
 var signs = [len(vitals{})]struct {
 	name  string
 	slack float64 // growth that is level, beyond a tenth
@@ -41,6 +44,33 @@ type patient struct {
 	name    string
 	pid     int
 	runtime func() (liveBytes, goroutines float64, err error)
+}
+
+func (p patient) read() (vitals, error) {
+	live, goroutines, err := p.runtime()
+	process, gone := probe.ReadProcess(p.pid)
+	return vitals{process.RSSBytes, live, goroutines, process.Descriptors}, cmp.Or(gone, err)
+}
+
+// comesToRest waits until p's goroutines and descriptors are again what they were before its load.
+// Floors under load move with the faults. This doesn't, so it shows a rare leak.
+func (p patient) comesToRest(ctx context.Context, before vitals) error {
+	const within, slack = 3 * time.Minute, 5 // longer than any idle connection is kept; for health checks and our own asking
+	for began := time.Now(); pause(ctx, time.Second); {
+		now, err := p.read()
+		if err != nil {
+			return fmt.Errorf("%s, at rest: %w", p.name, err)
+		}
+		state := fmt.Sprintf("%s after the load, the %s has %v goroutines and %v descriptors; before it, %v and %v",
+			time.Since(began).Round(time.Second), p.name, now[goroutines], now[descriptors], before[goroutines], before[descriptors])
+		if now[goroutines] <= before[goroutines]+slack && now[descriptors] <= before[descriptors]+slack {
+			fmt.Println(state + ".")
+			return nil
+		} else if time.Since(began) > within {
+			return errors.New(state)
+		}
+	}
+	return ctx.Err()
 }
 
 var asker = http.Client{Timeout: 10 * time.Second}
@@ -90,19 +120,20 @@ type chart struct {
 	readings []vitals
 }
 
-// watch takes a reading each second until ctx ends. It fails if a patient dies or stops answering.
+// watch takes a reading each second until ctx's deadline. It fails if a patient dies or stops answering.
 func (w *ward) watch(ctx context.Context, patients ...patient) error {
 	charts := make([]chart, len(patients))
 	for began := time.Now(); pause(ctx, time.Second); {
 		for i, p := range patients {
-			live, goroutines, err := p.runtime()
-			process, gone := probe.ReadProcess(p.pid)
-			if err = cmp.Or(gone, err); err == nil {
-				charts[i] = chart{p.name, append(charts[i].readings, vitals{process.RSSBytes, live, goroutines, process.Descriptors})}
+			if reading, err := p.read(); err == nil {
+				charts[i] = chart{p.name, append(charts[i].readings, reading)}
 			} else if time.Since(began) > 10*time.Second && ctx.Err() == nil {
 				return fmt.Errorf("%s, after %s: %w", p.name, time.Since(began).Round(time.Second), err)
 			}
 		}
+	}
+	if ctx.Err() != context.DeadlineExceeded { // cut short, so there is nothing to judge
+		return ctx.Err()
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
