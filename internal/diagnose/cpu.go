@@ -144,12 +144,16 @@ func (c *cpuCause) allocatingSite() Site { return cmp.Or(c.allocated.top().key, 
 
 func (c *evidenceCase) repeatedSetup(cause *cpuCause, share float64) Finding {
 	site := cause.site()
-	return Finding{
+	f := Finding{
 		ID: "repeated-setup", Share: share, Site: site, weight: usesCPU + share,
 		Summary:  fmt.Sprintf("%s of the CPU goes to building %s anew for each request, at %s.", stats.FormatShare(share), cause.setup, site),
 		Evidence: append(c.cpuEvidence(share), c.collectorEvidence()...),
 		Fix:      fmt.Sprintf("Build what %s needs once, at start-up. Keep what can't be shared, such as a compressor, in a sync.Pool and Reset it.", site),
 	}
+	if cause.setup == aCompressor {
+		f.Evidence = append(f.Evidence, "a gzip or zlib writer is built at its first write, so look for the NewWriter at or before that line")
+	}
+	return f
 }
 
 func (c *evidenceCase) costlyLogging(cause *cpuCause, share float64) Finding {

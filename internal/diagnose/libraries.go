@@ -126,7 +126,7 @@ func isFsync(stack observe.Stack) bool {
 	return has(stack, "os.(*File).Sync", "syscall.Fsync", "syscall.Fdatasync", "unix.Fsync", "unix.Fdatasync")
 }
 
-const aClient = "a client and its pool"
+const aClient, aCompressor = "a client and its pool", "a compressor"
 
 // setups are costly things to build, which are meant to be built once.
 var setups = []struct {
@@ -135,7 +135,7 @@ var setups = []struct {
 }{
 	{"a regular expression", []string{"regexp.compile", "regexp.Compile", "regexp.MustCompile"}},
 	{"a template", []string{"template.(*Template).Parse", "template.parseFiles", "html/template.escapeTemplate"}},
-	{"a compressor", []string{"flate.NewWriter", "zstd.NewWriter", "zstd.NewReader", "brotli.NewWriter"}},
+	{aCompressor, []string{"flate.NewWriter", "zstd.NewWriter", "zstd.NewReader", "brotli.NewWriter"}},
 	{"a time zone", []string{"time.LoadLocation"}},
 	{"a key or certificate", []string{"x509.ParsePKCS", "x509.ParseECPrivateKey", "tls.X509KeyPair", "AppendCertsFromPEM", "x509.SystemCertPool"}},
 	{aClient, []string{"database/sql.Open", "pgxpool.New", "go-redis/v9.NewClient", "go-redis/redis/v8.NewClient", "grpc.NewClient", "grpc.Dial"}},

@@ -144,6 +144,8 @@ func (f *finder) conclude() {
 	c.Conclusive = f.run.Stopped == "" && (f.search.confirmed || f.search.failed.rate == f.search.floor)
 	if f.run.Stopped == "" && !c.Conclusive {
 		f.warn("no rate held for the whole confirming time, though shorter steps passed: the target gets worse as it runs, or fails now and then at any rate")
+	} else if c.Conclusive && held != nil {
+		f.noteContradiction()
 	}
 	if failed == nil {
 		return
@@ -162,5 +164,13 @@ func (f *finder) conclude() {
 		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), rateLimitWarning(stats.FormatShare(float64(r.Status[429])/float64(r.Sent)))))
 	} else if held != nil && r.Status[401]+r.Status[403] > 0 {
 		f.warn("some requests were refused with 401 or 403 as the search went on: if the credentials expired, the capacity is wrong")
+	}
+}
+
+func (f *finder) noteContradiction() {
+	if rate := f.search.contradiction(); rate > f.search.passed {
+		f.warn(fmt.Sprintf("a step at %s passed, well above the answer: the target gets worse as it runs, or its machine is busy with other work", f.perSecond(rate)))
+	} else if rate > 0 {
+		f.warn(fmt.Sprintf("two steps at %s failed, well below the answer: the target was still warming up, or its machine is busy with other work", f.perSecond(rate)))
 	}
 }

@@ -205,6 +205,24 @@ func (s *search) regain() {
 	}
 }
 
+// contradiction is a rate far from the answer whose steps said otherwise: the highest
+// that passed above it, or else the lowest that failed twice below it. It is zero if there is none.
+func (s *search) contradiction() float64 {
+	const far = 1.25
+	if highest := s.highestPassBelow(math.Inf(1)); highest > far*s.passed {
+		return highest
+	}
+	lowest, failures := 0.0, map[float64]int{}
+	for _, t := range s.trials {
+		if t.verdict == store.Fail && t.rate*far < s.passed {
+			if failures[t.rate]++; failures[t.rate] > 1 && (lowest == 0 || t.rate < lowest) {
+				lowest = t.rate
+			}
+		}
+	}
+	return lowest
+}
+
 func (s *search) highestPassBelow(limit float64) (rate float64) {
 	for _, t := range s.trials {
 		if t.verdict == store.Pass && t.rate < limit {

@@ -135,3 +135,21 @@ func TestStopBeforeASecondTryKeepsTheFailure(t *testing.T) {
 		t.Errorf("%g to %g", s.passed, s.failed.rate)
 	}
 }
+
+func TestStepsThatContradictTheAnswerAreNoticed(t *testing.T) {
+	pass := func(rate float64) trial { return trial{rate: rate, verdict: store.Pass} }
+	fail := func(rate float64) trial { return trial{rate: rate, verdict: store.Fail} }
+	for _, c := range []struct {
+		trials []trial
+		want   float64
+	}{
+		{[]trial{pass(600), fail(1800), fail(1800), pass(1100), fail(1100), pass(1000)}, 0},
+		{[]trial{fail(200), pass(200), pass(1000)}, 0},
+		{[]trial{pass(1800), fail(1800), pass(1000)}, 1800},
+		{[]trial{fail(700), fail(700), fail(600), fail(600), pass(1000)}, 600},
+	} {
+		if got := (&search{trials: c.trials, passed: 1000}).contradiction(); got != c.want {
+			t.Errorf("%v: %v, want %v", c.trials, got, c.want)
+		}
+	}
+}

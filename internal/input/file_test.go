@@ -4,23 +4,16 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
-)
 
-func allocated(do func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	do()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
+	"github.com/brunt-dev/brunt/internal/input/inputtest"
+)
 
 func TestAFileIsHeldOnce(t *testing.T) {
 	path, content := filepath.Join(t.TempDir(), "a"), bytes.Repeat([]byte("a line\r\n"), 1<<18)
 	os.WriteFile(path, content, 0o600)
 	var text []byte
-	if took := allocated(func() { text, _ = ReadText(path, 4<<20) }); took > len(content)*5/4 || !bytes.Equal(text, bytes.Repeat([]byte("a line\n"), 1<<18)) {
+	if took := inputtest.Allocated(func() { text, _ = ReadText(path, 4<<20) }); took > len(content)*5/4 || !bytes.Equal(text, bytes.Repeat([]byte("a line\n"), 1<<18)) {
 		t.Errorf("%d bytes of text, in %d", len(text), took)
 	}
 }

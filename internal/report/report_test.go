@@ -101,3 +101,15 @@ func TestHeadlineShowsFailuresThatTheSLOIgnores(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAGainDoesNotHideItsPrice(t *testing.T) {
+	for least, want := range map[float64]bool{0.2: false, 1.5: true} {
+		run := &store.Run{AB: &store.AB{Verdict: store.Better, Experiment: store.Experiment{Goal: store.MetricCapacity, Changes: []store.Change{
+			{Metric: store.MetricCapacity, A: 1, B: 3, Change: 2, Low: new(1.9), High: new(2.1), Significant: true},
+			{Metric: store.MetricMemory, A: 1e7, B: 3e7, Change: 2, Low: &least, High: new(2.1), Significant: true},
+		}}}}
+		if text := abHeadline(run); strings.HasSuffix(text, " But memory rose from 10 MB to 30 MB.") != want {
+			t.Errorf("at least %v more: %s", least, text)
+		}
+	}
+}

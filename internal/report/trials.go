@@ -52,6 +52,9 @@ func abHeadline(run *store.Run) string {
 	default:
 		text = fmt.Sprintf("Inconclusive: no change in %s was seen (%s). The smallest that these trials could have seen is about %s.", goal, interval(*c), stats.FormatShare(*ab.Detectable))
 	}
+	if ab.Verdict == store.Better || ab.Verdict == store.Same {
+		text += priceSentence(&ab.Experiment)
+	}
 	if run.SLO != nil {
 		text += fmt.Sprintf(" B misses the SLO (%s): %s.", run.SLO.Objective, run.SLO.Missed)
 	}
@@ -59,6 +62,21 @@ func abHeadline(run *store.Run) string {
 		text += fmt.Sprintf(" The gate %s %s.", gate.Condition, map[bool]string{true: "fails", false: "passes"}[gate.Failed])
 	}
 	return text
+}
+
+// priceSentence keeps good news about the goal from hiding another figure that is surely much worse.
+func priceSentence(x *store.Experiment) string {
+	const much = 0.5
+	var worse []string
+	for _, c := range x.Changes {
+		if c.Metric != x.Goal && c.Metric != store.MetricCapacity && c.Significant && !c.Incomparable() && c.Low != nil && *c.Low >= much {
+			worse = append(worse, fmt.Sprintf("%s rose from %s to %s", metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B)))
+		}
+	}
+	if worse == nil {
+		return ""
+	}
+	return " But " + strings.Join(worse, ", and ") + "."
 }
 
 func tuneHeadline(run *store.Run) string {

@@ -78,22 +78,29 @@ func diagnosisHeadline(run *store.Run) string {
 	return strings.Join(sentences, " ")
 }
 
+func failedShare(run *store.Run) (share float64, notable bool) {
+	r := run.Requests
+	share = float64(r.Failed+r.Unsent) / float64(r.Scheduled)
+	return share, share >= 0.01
+}
+
 // failuresSentence keeps quick errors from passing for a quick service.
 func failuresSentence(run *store.Run) string {
-	r := run.Requests
-	if share := float64(r.Failed+r.Unsent) / float64(r.Scheduled); share >= 0.01 {
+	if share, notable := failedShare(run); notable {
 		return fmt.Sprintf(" %s of requests failed.", stats.FormatShare(share))
 	}
 	return ""
 }
 
 func sloSentence(run *store.Run) string {
-	switch {
-	case run.SLO == nil:
+	if run.SLO == nil {
 		return ""
+	}
+	objective, unreadable := stats.ParseSLO(run.SLO.Objective)
+	switch _, failures := failedShare(run); {
 	case run.LimitedBy == load.ByGenerator:
 		return " The SLO can't be judged, because brunt itself was the limit."
-	case run.SLO.Met && failuresSentence(run) != "" && !strings.Contains(run.SLO.Objective, "errors"):
+	case run.SLO.Met && failures && unreadable == nil && !objective.BoundsErrors():
 		return fmt.Sprintf(" The SLO (%s) is met, but it has no bound on errors.", run.SLO.Objective)
 	case run.SLO.Met:
 		return fmt.Sprintf(" The SLO (%s) is met.", run.SLO.Objective)

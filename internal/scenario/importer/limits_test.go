@@ -1,23 +1,16 @@
 package importer
 
 import (
-	"runtime"
 	"strings"
 	"testing"
-)
 
-func allocated(do func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	do()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
+	"github.com/brunt-dev/brunt/internal/input/inputtest"
+)
 
 func TestAHARsRepliesAreNotCopied(t *testing.T) {
 	har := []byte(`{"log":{"entries":[{"request":{"method":"GET","url":"http://127.0.0.1/"},"response":{"status":200,"content":{"text":"` + strings.Repeat("a", 4<<20) + `"}}}]}}`)
 	var err error
-	if took := allocated(func() { _, err = Text("a.har", har, Options{}) }); err != nil || took > len(har)/2 {
+	if took := inputtest.Allocated(func() { _, err = Text("a.har", har, Options{}) }); err != nil || took > len(har)/2 {
 		t.Errorf("%v, in %d bytes", err, took)
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/brunt-dev/brunt/internal/input/inputtest"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 )
@@ -81,23 +81,15 @@ func FuzzUnpack(f *testing.F) {
 	f.Fuzz(checkParcel)
 }
 
-func allocated(do func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	do()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
-
 func TestABodyIsCopiedOnlyIntoItsRequest(t *testing.T) {
 	body := make([]byte, 4<<20)
 	var parts [][]byte
-	sender := allocated(func() {
+	sender := inputtest.Allocated(func() {
 		s, _ := FromURL(t.Context(), "http://127.0.0.1:1/", Options{Travels: true, Request: scenario.Request{Body: body}})
 		parts, _ = s.Pack()
 	})
 	packed := bytes.Join(parts, nil)
-	worker := allocated(func() {
+	worker := inputtest.Allocated(func() {
 		if s, err := Unpack(t.Context(), packed, load.Share{}); err != nil || !bytes.HasSuffix(s.single.Request.Wire, body) {
 			t.Errorf("the body is lost: %v", err)
 		}
