@@ -5,12 +5,9 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
-	"syscall"
 	"time"
 
-	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -23,8 +20,7 @@ func (b *bench) crowd() error {
 		connections int
 	}{{queueServer, crowdSize}, {busyServer, 64}} {
 		if err := b.withServer(c.server, func(address string) error {
-			loading := b.bruntCommand("run", "-c", strconv.Itoa(c.connections), "-d10s", "--warmup", "3s", "http://"+address+"/work")
-			run, _, err := rig.RunBrunt(loading)
+			run, err := b.weigh("run", "-c", strconv.Itoa(c.connections), "-d10s", "--warmup", "3s", "http://"+address+"/work")
 			if err != nil {
 				return err
 			}
@@ -35,27 +31,22 @@ func (b *bench) crowd() error {
 			var slowest time.Duration
 			var peak, goroutines float64
 			for range 5 {
-				analysing := b.bruntCommand("diagnose", run.ID)
-				again, used, err := rig.RunBrunt(analysing)
+				again, err := b.weigh("diagnose", run.ID)
 				if err != nil {
 					return err
 				}
-				slowest, peak, goroutines = max(slowest, used.Wall), max(peak, peakRSS(analysing)), again.Vitals.Goroutines
+				slowest, peak, goroutines = max(slowest, again.Wall), max(peak, again.peak), again.Vitals.Goroutines
 			}
 			finding := "none"
 			if len(run.Findings) > 0 {
 				finding = run.Findings[0].ID
 			}
 			fmt.Printf("| %s | %s | %s | %.1f s | %s | %s | %s |\n", c.server, stats.FormatNumber(goroutines), stats.FormatBytes(float64(trace.Size())),
-				slowest.Seconds(), stats.FormatBytes(peak), stats.FormatBytes(peakRSS(loading)), finding)
+				slowest.Seconds(), stats.FormatBytes(peak), stats.FormatBytes(run.peak), finding)
 			return nil
 		}); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func peakRSS(finished *exec.Cmd) float64 {
-	return 1024 * float64(finished.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 }

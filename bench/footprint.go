@@ -4,21 +4,48 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
 )
+
+// weighed is a run of brunt, with its peak RSS in bytes.
+type weighed struct {
+	*store.Run
+	rig.Usage
+	peak float64
+}
+
+// weigh starts brunt from GNU time, which is small. The kernel begins a child's peak at
+// that of the process that started it, and this one is about as large as brunt.
+func (b *bench) weigh(arguments ...string) (w weighed, err error) {
+	command, file := b.bruntCommand(arguments...), filepath.Join(b.dir, "peak")
+	command.Args = slices.Insert(command.Args, slices.Index(command.Args, b.brunt), "time", "-f", "%M", "-o", file)
+	if w.Run, w.Usage, err = rig.RunBrunt(command); err != nil {
+		return w, err
+	}
+	kibibytes, err := os.ReadFile(file)
+	if err == nil {
+		_, err = fmt.Sscan(string(kibibytes), &w.peak)
+	}
+	w.peak *= 1024
+	return w, err
+}
 
 // memory gives the peak RSS of a run, and of one with ten times the requests.
 func (b *bench) memory() error {
 	return b.withNginx("", func(origin string) error {
 		fmt.Print("| Requests | Peak RSS |\n|--:|--:|\n")
 		for _, requests := range []int{300_000, 3_000_000} {
-			command := b.bruntCommand("run", "-t1", "-c64", "-n", fmt.Sprint(requests), origin+"/small")
-			if _, _, err := rig.RunBrunt(command); err != nil {
+			run, err := b.weigh("run", "-t1", "-c64", "-n", fmt.Sprint(requests), origin+"/small")
+			if err != nil {
 				return err
 			}
-			fmt.Printf("| %s | %s |\n", stats.FormatNumber(float64(requests)), stats.FormatBytes(peakRSS(command)))
+			fmt.Printf("| %s | %s |\n", stats.FormatNumber(float64(run.Requests.OK)), stats.FormatBytes(run.peak))
 		}
 		return nil
 	})

@@ -14,7 +14,6 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -66,10 +65,9 @@ func (b *bench) sockets() error {
 	fmt.Print("| Opened in | WebSockets held | Peak RSS |\n|---|--:|--:|\n")
 	for _, c := range [][]string{{"a ramp of 3,000 a second", "-R3000", "-n15000"}, {"one burst"}} {
 		if err := b.withServer(socketServer, func(address string) error {
-			command := b.bruntCommand(append([]string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"}, c[1:]...)...)
-			run, _, err := rig.RunBrunt(command)
+			run, err := b.weigh(append([]string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"}, c[1:]...)...)
 			if err == nil {
-				fmt.Printf("| %s | %s | %s |\n", c[0], stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(peakRSS(command)))
+				fmt.Printf("| %s | %s | %s |\n", c[0], stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(run.peak))
 			}
 			return err
 		}); err != nil {
@@ -89,13 +87,12 @@ func (b *bench) replay() error {
 			if err != nil {
 				return err
 			}
-			command := b.bruntCommand("replay", path, "--to", origin, "--speed", "50", "-c256")
-			run, used, err := rig.RunBrunt(command)
+			run, err := b.weigh("replay", path, "--to", origin, "--speed", "50", "-c256")
 			if err != nil {
 				return err
 			}
 			fmt.Printf("| %s | %s | %s | %.0f s | %s |\n", stats.FormatNumber(float64(lines)), stats.FormatBytes(float64(size)),
-				stats.FormatNumber(float64(run.Requests.OK)), used.Wall.Seconds(), stats.FormatBytes(peakRSS(command)))
+				stats.FormatNumber(float64(run.Requests.OK)), run.Wall.Seconds(), stats.FormatBytes(run.peak))
 		}
 		return nil
 	})
