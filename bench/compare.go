@@ -45,6 +45,8 @@ func (b *bench) playRounds(t turn, tools ...tool) error {
 		s, err := tools[i].play(b, t)
 		if err != nil {
 			return err
+		} else if s.ok == 0 {
+			return fmt.Errorf("%s had no success:\n%s", tools[i].name, s.Stdout)
 		}
 		if i == 0 {
 			closedRates = append(closedRates, s.ok/b.duration.Seconds())
@@ -64,7 +66,7 @@ func (b *bench) printScores(tools []tool, scores [][]score) {
 		var efficiency, rates, ratios []float64
 		for round, s := range scores[i] {
 			efficiency = append(efficiency, s.perCPUSecond())
-			rates = append(rates, s.ok/b.duration.Seconds())
+			rates = append(rates, s.ok/s.Wall.Seconds()) // with many connections, a tool may run far past its turn
 			ratios = append(ratios, scores[0][round].perCPUSecond()/s.perCPUSecond())
 		}
 		ratio := ""
