@@ -62,7 +62,8 @@ func (b *bench) gatewayHTTP2() error {
 
 func (b *bench) gatewayLarge() error {
 	roomy := nginxProxy("nginx", "", "proxy_buffering off; proxy_buffer_size 128k; proxy_buffers 4 128k;")
-	return b.efficiency(contest{proxies: b.withPeers(roomy, haproxy), load: get("/mebibyte")})
+	splicing := haproxyProxy("HAProxy, splicing", "option splice-response")
+	return b.efficiency(contest{proxies: b.withPeers(roomy, haproxy, splicing), load: get("/mebibyte")})
 }
 
 func (b *bench) gatewayRoutes() error {

@@ -87,18 +87,19 @@ http {
 	}}
 }
 
-var (
-	nginx   = nginxProxy("nginx", "", "")
-	haproxy = proxy{"HAProxy", func(config string) []string { return []string{"haproxy", "-db", "-f", config} }, func(s setup) string {
+func haproxyProxy(name, inDefaults string) proxy {
+	return proxy{name, func(config string) []string { return []string{"haproxy", "-db", "-f", config} }, func(s setup) string {
 		return fmt.Sprintf(`global
 	nbthread 1
 	maxconn 9000
+	maxpipes 256
 	ssl-default-bind-ciphersuites TLS_AES_128_GCM_SHA256
 defaults
 	mode http
 	timeout connect 5s
 	timeout client 60s
 	timeout server 60s
+	%s
 frontend in
 	bind %s %s
 	%s
@@ -106,9 +107,14 @@ frontend in
 backend api
 	http-reuse always
 	server one %s
-`, s.listen, choose(s.tls, "ssl crt key.pem alpn h2,http/1.1"), choose(s.routes > 0, "use_backend %[path,map_beg(routes.map)]"), s.upstream)
+`, inDefaults, s.listen, choose(s.tls, "ssl crt key.pem alpn h2,http/1.1"), choose(s.routes > 0, "use_backend %[path,map_beg(routes.map)]"), s.upstream)
 	}}
-	caddy = proxy{"Caddy", func(config string) []string {
+}
+
+var (
+	nginx   = nginxProxy("nginx", "", "")
+	haproxy = haproxyProxy("HAProxy", "")
+	caddy   = proxy{"Caddy", func(config string) []string {
 		return []string{"caddy", "run", "--adapter", "caddyfile", "--config", config}
 	}, func(s setup) string {
 		host, port, _ := strings.Cut(s.listen, ":")
