@@ -28,6 +28,19 @@ func (b *bench) experiment(arguments ...string) (*store.Run, time.Duration, erro
 	return run, time.Since(began), nil
 }
 
+// sideBySide runs ab, and returns the change in capacity too.
+func (b *bench) sideBySide(url, commandA, commandB string) (*store.AB, *store.Change, time.Duration, error) {
+	run, took, err := b.experiment("ab", url, "--a", commandA, "--b", commandB)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	change := run.AB.ChangeOf(store.MetricCapacity)
+	if change == nil || change.Low == nil {
+		return nil, nil, 0, fmt.Errorf("ab measured no capacity: %q", run.Warnings)
+	}
+	return run.AB, change, took, nil
+}
+
 func commandLine(words ...[]string) string {
 	var quoted []string
 	for _, word := range slices.Concat(words...) {
@@ -46,14 +59,13 @@ func (b *bench) verdicts() error {
 	fmt.Print("| B | Verdict | Capacity | 99% interval | Could have seen | Time |\n|---|---|--:|---|--:|--:|\n")
 	for round := range 10 {
 		name, work := []string{"the same", "25% more work"}[round%2], []string{"WORK=100", "WORK=125"}[round%2]
-		run, took, err := b.experiment("ab", url, "--a", commandLine([]string{"WORK=100"}, server), "--b", commandLine([]string{work}, server))
+		ab, c, took, err := b.sideBySide(url, commandLine([]string{"WORK=100"}, server), commandLine([]string{work}, server))
 		if err != nil {
 			return err
 		}
-		c := run.AB.ChangeOf(store.MetricCapacity)
-		fmt.Printf("| %s | %s | %+.1f%% | %+.1f%% to %+.1f%% | %.0f%% | %.0f s |\n", name, run.AB.Verdict, 100*c.Change, 100**c.Low, 100**c.High, 100**run.AB.Detectable, took.Seconds())
+		fmt.Printf("| %s | %s | %+.1f%% | %+.1f%% to %+.1f%% | %.0f%% | %.0f s |\n", name, ab.Verdict, 100*c.Change, 100**c.Low, 100**c.High, 100**ab.Detectable, took.Seconds())
 		if round%2 == 0 {
-			noise = append(noise, run.AB.Pairs...)
+			noise = append(noise, ab.Pairs...)
 		}
 	}
 	if b.record == "" {
@@ -103,10 +115,10 @@ func (b *bench) tuning() error {
 			return err
 		}
 		// The best of many noisy figures is too high, so the two meet on fresh trials.
-		if run, _, err = b.experiment("ab", url, "--a", commandLine(best, server), "--b", commandLine(chosen, server)); err != nil {
+		_, change, _, err := b.sideBySide(url, commandLine(best, server), commandLine(chosen, server))
+		if err != nil {
 			return err
 		}
-		change := run.AB.ChangeOf(store.MetricCapacity)
 		fmt.Printf("| %s | %d | %.0f s | %+.1f%% (%+.1f%% to %+.1f%%) |\n", strings.Join(best, " "), len(cells), gridTook.Seconds(), 100*change.Change, 100**change.Low, 100**change.High)
 	}
 	return nil
