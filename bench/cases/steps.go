@@ -3,27 +3,19 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 // brunt takes a verdict for a result, though it sets the exit code.
 func brunt(arguments ...string) (*store.Run, error) {
-	var said strings.Builder
-	command := exec.Command(program("brunt"), append(arguments, "--json", "--store", scratch+"/runs")...)
-	command.Stderr = &said
-	output, err := command.Output()
-	if code := command.ProcessState.ExitCode(); code != 0 && code != 1 && code != 4 {
-		return nil, fmt.Errorf("%s: %w\n%s", command, err, &said)
-	}
-	run := new(store.Run)
-	return run, json.Unmarshal(output, run)
+	return rig.Judged(exec.Command(program("brunt"), append(arguments, "--json", "--store", scratch+"/runs")...))
 }
 
 // step is one row of a table: two commands, and any more of ab's arguments.

@@ -8,11 +8,10 @@ import (
 	"math"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -45,7 +44,11 @@ func limiterBench() error {
 }
 
 func playLimiter(dir, kind, guard string) (o overload, err error) {
-	address, stop, err := demo.Start(exec.Command("taskset", "-c", fmt.Sprint(runtime.NumCPU()-1), os.Args[0], "serve", kind, guard))
+	generatorCore, serverCore, err := rig.Cores()
+	if err != nil {
+		return o, err
+	}
+	address, stop, err := demo.Start(rig.Pinned(serverCore, os.Args[0], "serve", kind, guard))
 	if err != nil {
 		return o, err
 	}
@@ -56,7 +59,7 @@ func playLimiter(dir, kind, guard string) (o overload, err error) {
 	}
 	load := func(arguments ...string) *store.Run {
 		run := new(store.Run)
-		output, _ := exec.Command("taskset", append([]string{"-c", "0", *brunt, "run", "--json", "--no-observe", "--store", dir + "/runs"}, arguments...)...).Output()
+		output, _ := rig.Pinned(generatorCore, append([]string{*brunt, "run", "--json", "--no-observe", "--store", dir + "/runs"}, arguments...)...).Output()
 		if failed := json.Unmarshal(output, run); failed != nil {
 			err = fmt.Errorf("brunt gave no result: %w", failed)
 		}
