@@ -69,10 +69,17 @@ func examineAll(only []string) error {
 		return err
 	}
 
+	patients := append(small, whole...)
+	for _, name := range only {
+		if !slices.ContainsFunc(patients, func(p patient) bool { return name == p.name || name == p.set }) {
+			return fmt.Errorf("there is no set or service %q", name)
+		}
+	}
+
 	var sets []string
 	right, examined := map[string]int{}, map[string]int{}
 	falseAlarms := 0
-	for _, p := range append(small, whole...) {
+	for _, p := range patients {
 		if len(only) > 0 && !slices.Contains(only, p.name) && !slices.Contains(only, p.set) {
 			continue
 		}
@@ -85,7 +92,7 @@ func examineAll(only []string) error {
 		}
 		if report(p, run) {
 			right[p.set]++
-		} else if p.finding == "" {
+		} else if p.finding == "" && len(run.Findings) > 0 {
 			falseAlarms++
 		}
 	}
@@ -115,8 +122,8 @@ func examine(p patient) (*store.Run, error) {
 	command.Stderr = &said
 	output, exit := command.Output()
 	run := new(store.Run)
-	if err := json.Unmarshal(output, run); err != nil {
-		return nil, fmt.Errorf("%w\n%s", exit, &said)
+	if err := json.Unmarshal(output, run); err != nil || run.Capacity == nil {
+		return nil, fmt.Errorf("find gave no capacity: %v\n%s", exit, &said)
 	}
 	if *record {
 		err = keep(p, filepath.Join(*runs, run.ID), run)
@@ -131,6 +138,8 @@ func report(p patient, run *store.Run) (right bool) {
 		if got, said = f.ID, f.Summary; f.File != "" && p.lines != nil {
 			got += " " + f.Site.String()
 		}
+	} else if !profiled(run) {
+		got, said = "(not examined)", strings.Join(run.Warnings, " ")
 	}
 	verdict := "right"
 	if right = slices.Contains(p.answers(), got); !right {
@@ -138,6 +147,12 @@ func report(p patient, run *store.Run) (right bool) {
 	}
 	fmt.Printf("%-22s %6.0f req/s  %s  %s\n    %s\n", p.set+"/"+p.name, run.Capacity.Rate, verdict, got, said)
 	return right
+}
+
+// profiled tells a service in which nothing was found from one that was never looked at.
+func profiled(run *store.Run) bool {
+	_, err := os.Stat(filepath.Join(*runs, run.ID, "loaded-cpu.pprof"))
+	return err == nil && run.Outcome() != store.OutcomeFailed
 }
 
 // markedLines lists the lines of the Go files in dir that have mark among their comment's remarks.
