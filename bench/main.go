@@ -23,7 +23,7 @@ type bench struct {
 	brunt                     string
 	dir                       string // scratch
 	generatorCore, serverCore int
-	record                    string
+	record, beside, profile   string
 	rounds                    int
 	duration                  time.Duration
 }
@@ -58,6 +58,8 @@ var benchmarks = []benchmark{
 	{"gateway-latency", (*bench).gatewayLatency},
 	{"gateway-memory", (*bench).gatewayMemory},
 	{"gateway-overload", (*bench).gatewayOverload},
+	{"gateway-profile", (*bench).gatewayProfile},
+	{"builds", (*bench).builds},
 	{"chaos", (*bench).chaos},
 	{"fleet", (*bench).fleet}, // these are last, since they pin this process
 	{"overhead", (*bench).overhead},
@@ -73,6 +75,8 @@ func main() {
 	listen := flag.String("listen", "", "with -serve, the address")
 	call := flag.String("call", "", "be a gRPC client of this address")
 	flag.StringVar(&b.record, "record", "", "a file for the trials of equal sides in verdicts")
+	flag.StringVar(&b.beside, "beside", "", "the folder of another build, for builds")
+	flag.StringVar(&b.profile, "profile", "", "the file that gateway-profile writes")
 	flag.Parse()
 	if *listen != "" {
 		log.Fatal(serveTunable(*serve, *listen))

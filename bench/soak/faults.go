@@ -9,8 +9,15 @@ import (
 	"github.com/brunt-dev/brunt/internal/chaos"
 )
 
-// cycle is how often the faults repeat, so that every period has the same ones.
-const cycle = time.Minute
+const (
+	// cycle is how often the faults repeat, so that every period has the same ones.
+	cycle = time.Minute
+	// lull ends a cycle on all proxies at once. It begins with a reset of every connection, since pools
+	// keep those that a fault made them open. Without it there is no floor to compare.
+	lull = cycle / 3
+)
+
+var epoch = time.Now()
 
 // troubled starts a proxy, which until ctx ends has each fault for its share of a cycle, and a calm spell after each.
 func troubled(ctx context.Context, to string, readsHTTP bool, faults ...chaos.Fault) (address string, err error) {
@@ -20,11 +27,20 @@ func troubled(ctx context.Context, to string, readsHTTP bool, faults ...chaos.Fa
 	}
 	go func() {
 		defer proxy.Close()
-		share := cycle / time.Duration(len(faults))
-		for i := 0; pause(ctx, share*2/3); i++ {
-			proxy.Set(faults[i%len(faults)])
-			pause(ctx, share/3)
-			proxy.Set(chaos.Fault{})
+		setAt := func(at time.Time, fault chaos.Fault) {
+			if pause(ctx, time.Until(at)) {
+				proxy.Set(fault)
+			}
+		}
+		share := (cycle - lull) / time.Duration(len(faults))
+		for at := epoch; ctx.Err() == nil; at = at.Add(lull) {
+			for _, fault := range faults {
+				setAt(at.Add(share/4), fault)
+				setAt(at.Add(share*3/4), chaos.Fault{})
+				at = at.Add(share)
+			}
+			setAt(at, chaos.Fault{Reconnect: true})
+			setAt(at, chaos.Fault{})
 		}
 	}()
 	return proxy.Address(), nil

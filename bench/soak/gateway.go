@@ -103,7 +103,7 @@ func soakGateway(ctx context.Context, watched *ward) error {
 	if err := load(ctx, watched, patient{"gateway", gateway.Process.Pid, probed(admin)}, addresses.Replace(journeys), "200"); err != nil {
 		return err
 	}
-	page, err := fetch("http://" + admin + "/metrics")
+	page, err := rig.Fetch("http://" + admin + "/metrics")
 	for line := range strings.Lines(string(page)) {
 		if strings.HasPrefix(line, "brunt_gateway_reloads") {
 			fmt.Print(line)

@@ -9,13 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
@@ -73,22 +73,11 @@ func (p patient) comesToRest(ctx context.Context, before vitals) error {
 	return ctx.Err()
 }
 
-var asker = http.Client{Timeout: 10 * time.Second}
-
-func fetch(url string) ([]byte, error) {
-	reply, err := asker.Get(url)
-	if err != nil {
-		return nil, err
-	}
-	defer reply.Body.Close()
-	return io.ReadAll(reply.Body)
-}
-
 // probed reads the runtime's figures from kit/probe.
 func probed(address string) func() (float64, float64, error) {
 	return func() (liveBytes, goroutines float64, err error) {
 		var state probe.State
-		page, err := fetch("http://" + address + "/debug/brunt/state")
+		page, err := rig.Fetch("http://" + address + "/debug/brunt/state")
 		if err == nil {
 			err = json.Unmarshal(page, &state)
 		}
@@ -99,7 +88,7 @@ func probed(address string) func() (float64, float64, error) {
 // exported reads them from brunt's --prometheus.
 func exported(address string) func() (float64, float64, error) {
 	return func() (liveBytes, goroutines float64, err error) {
-		page, err := fetch("http://" + address + "/metrics")
+		page, err := rig.Fetch("http://" + address + "/metrics")
 		figures := map[string]float64{}
 		for line := range strings.Lines(string(page)) {
 			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
