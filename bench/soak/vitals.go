@@ -30,13 +30,14 @@ const goroutines, descriptors = 2, 3 // in vitals
 
 var signs = [len(vitals{})]struct {
 	name  string
+	floor float64 // the quantile that it falls back to
 	slack float64 // growth that is level, beyond a tenth
 	show  func(float64) string
 }{
-	{"RSS", 4 << 20, stats.FormatBytes},
-	{"Live heap", 2 << 20, stats.FormatBytes},
-	{"Goroutines", 10, stats.FormatNumber},
-	{"Descriptors", 10, stats.FormatNumber},
+	{"RSS", 0, 4 << 20, stats.FormatBytes}, // it rests nowhere, but climbs from one collection to the next
+	{"Live heap", 0.25, 2 << 20, stats.FormatBytes},
+	{"Goroutines", 0.25, 10, stats.FormatNumber},
+	{"Descriptors", 0.25, 10, stats.FormatNumber},
 }
 
 // patient is a process that is watched.
@@ -138,8 +139,8 @@ func pause(ctx context.Context, d time.Duration) (whole bool) {
 	return ctx.Err() == nil
 }
 
-// floors is the lowest tenth of one sign in each period: what it falls back to between faults, which a leak
-// would raise. A median is mostly the buffers of whichever requests a fault was holding up.
+// floors is what one sign falls back to between faults in each period, which a leak would raise.
+// Below the lower quartile are the moments after a reset, and above it, whatever a fault was holding up.
 func (c chart) floors(sign int) (each [periods]float64, peak float64) {
 	for period := range each {
 		var values []float64
@@ -147,7 +148,7 @@ func (c chart) floors(sign int) (each [periods]float64, peak float64) {
 			values = append(values, reading[sign])
 		}
 		slices.Sort(values)
-		each[period], peak = values[len(values)/10], max(peak, values[len(values)-1])
+		each[period], peak = values[int(signs[sign].floor*float64(len(values)))], max(peak, values[len(values)-1])
 	}
 	return each, peak
 }
