@@ -47,9 +47,13 @@ func Reflect(call Call, service string) (Catalog, error) {
 		reply, err := ask(field, value)
 		for encoded := range fields(reply, filesReply, firstField) {
 			file := new(descriptorpb.FileDescriptorProto)
-			if proto.Unmarshal(encoded, file) != nil || len(set.File) == maxFiles {
-				return errors.New("the server's reflection gave a damaged file, or too many")
-			} else if !has(file.GetName()) {
+			switch {
+			case proto.Unmarshal(encoded, file) != nil:
+				return errors.New("the server's reflection gave a damaged file")
+			case has(file.GetName()):
+			case len(set.File) == maxFiles:
+				return fmt.Errorf("the server's reflection gave more than the limit of %d files; name the .proto files with --proto", maxFiles)
+			default:
 				set.File = append(set.File, file)
 			}
 		}
