@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/pprof/profile"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -32,5 +33,14 @@ func TestALimitIsInItsLargestUnit(t *testing.T) {
 		if err := tooLarge(limit); !strings.HasSuffix(err.Error(), want) {
 			t.Error(err)
 		}
+	}
+}
+
+func TestACPUProfileWithNoDurationGetsAWarning(t *testing.T) {
+	var data bytes.Buffer
+	(&profile.Profile{SampleType: []*profile.ValueType{{Type: "cpu", Unit: "nanoseconds"}}}).Write(&data)
+	r := &Recording{files: map[string][]byte{cpuFile: data.Bytes()}}
+	if _, warnings := r.Observation(t.Context()); len(warnings) != 1 || !strings.HasSuffix(warnings[0], "how long it ran") {
+		t.Error(warnings)
 	}
 }

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 )
@@ -13,6 +14,8 @@ func (r *Recording) Observation(ctx context.Context) (o *Observation, warnings [
 	o.Goroutines, _ = r.samples(ctx, goroutineFile, "goroutine")
 	if cpu, seconds := r.samples(ctx, cpuFile, "cpu"); seconds > 0 {
 		o.CPU = scaled(cpu, 1/(seconds*1e9))
+	} else if cpu != nil {
+		r.warn(ctx, fileTitles[cpuFile], errors.New("it does not say how long it ran"))
 	}
 	if data := r.files[traceFile]; checkTrace(data) == nil {
 		var err error
