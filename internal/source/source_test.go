@@ -65,3 +65,13 @@ func TestEditedFunctionIsAnotherVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilePastTheLimitIsNotShown(t *testing.T) {
+	for size, want := range map[int]bool{maxFile: true, maxFile + 1: false} {
+		path := filepath.Join(t.TempDir(), "store.go")
+		os.WriteFile(path, []byte(program+strings.Repeat(" ", size-len(program))), 0o600)
+		if found := new(Finder).Find(path, 7, "store.(*Store).Get") != nil; found != want {
+			t.Errorf("%d bytes: found is %v", size, found)
+		}
+	}
+}
