@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -20,19 +21,25 @@ type weighed struct {
 	peak float64
 }
 
-// weigh starts brunt from GNU time, which is small. The kernel begins a child's peak at
-// that of the process that started it, and this one is about as large as brunt.
-func (b *bench) weigh(arguments ...string) (w weighed, err error) {
-	command, file := b.bruntCommand(arguments...), filepath.Join(b.dir, "peak")
+// onScale has command start brunt from GNU time, which is small. The kernel begins a child's peak at
+// that of the process that started it, and this one is about as large as brunt. Call peak once it has ended.
+func (b *bench) onScale(command *exec.Cmd, file string) (peak func() (bytes float64, err error)) {
 	command.Args = slices.Insert(command.Args, slices.Index(command.Args, b.brunt), "time", "-f", "%M", "-o", file)
-	if w.Run, w.Usage, err = rig.RunBrunt(command); err != nil {
-		return w, err
+	return func() (bytes float64, err error) {
+		kibibytes, err := os.ReadFile(file)
+		if err == nil {
+			_, err = fmt.Sscan(string(kibibytes), &bytes)
+		}
+		return bytes * 1024, err
 	}
-	kibibytes, err := os.ReadFile(file)
-	if err == nil {
-		_, err = fmt.Sscan(string(kibibytes), &w.peak)
+}
+
+func (b *bench) weigh(arguments ...string) (w weighed, err error) {
+	command := b.bruntCommand(arguments...)
+	peak := b.onScale(command, filepath.Join(b.dir, "peak"))
+	if w.Run, w.Usage, err = rig.RunBrunt(command); err == nil {
+		w.peak, err = peak()
 	}
-	w.peak *= 1024
 	return w, err
 }
 

@@ -45,6 +45,7 @@ var benchmarks = []benchmark{
 	{"sockets", (*bench).sockets},
 	{"replay", (*bench).replay},
 	{"memory", (*bench).memory},
+	{"inputs", (*bench).inputs},
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
 	{"crowd", (*bench).crowd},
