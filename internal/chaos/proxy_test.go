@@ -231,3 +231,34 @@ func TestAProxyRefusesToCallItself(t *testing.T) {
 		t.Error("it started")
 	}
 }
+
+func TestTheConnectionPastTheLimitIsReset(t *testing.T) {
+	p, _ := echo(t, Fault{})
+	for range MaxConnections - 1 { // real ones would take more descriptors than a process may have
+		other := new(link)
+		p.admit(other)
+		defer p.forget(other)
+	}
+	last := dial(t, p)
+	if err := ping(last); err != nil {
+		t.Fatalf("the last that fits: %v", err)
+	}
+	if extra, err := net.Dial("tcp", p.Address()); err == nil { // the reset may come first
+		defer extra.Close()
+		if ping(extra) == nil {
+			t.Error("one more was served")
+		}
+	}
+	if refused := p.refused.Load(); refused != 1 {
+		t.Errorf("%d were counted as refused", refused)
+	}
+	last.Close()
+	backend.Eventually(t, "its place is free", func() bool {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return len(p.links) < MaxConnections
+	})
+	if err := ping(dial(t, p)); err != nil {
+		t.Errorf("in that place: %v", err)
+	}
+}
