@@ -49,6 +49,7 @@ var benchmarks = []benchmark{
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
 	{"crowd", (*bench).crowd},
+	{"others", (*bench).others},
 	{"verdicts", (*bench).verdicts},
 	{"tuning", (*bench).tuning},
 	{"gateway", (*bench).gatewayPlain},
