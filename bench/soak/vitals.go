@@ -153,7 +153,8 @@ func (c chart) floors(sign int) (each [periods]float64, peak float64) {
 	return each, peak
 }
 
-// judge prints a table, and fails if the last period is above the second. A sign that was never read is not level.
+// judge prints a table, and fails if the last floor is well above the second, and above the third too,
+// since a leak goes on rising. A sign that was never read is not level.
 func (w *ward) judge(out io.Writer) error {
 	var risen []string
 	fmt.Fprint(out, "\n| Process | Figure | Its floor in each fifth of the time | Peak |\n|---|---|---|--:|\n")
@@ -165,7 +166,7 @@ func (w *ward) judge(out io.Writer) error {
 				shown = append(shown, sign.show(floor))
 			}
 			fmt.Fprintf(out, "| %s | %s | %s | %s |\n", c.name, sign.name, strings.Join(shown, " · "), sign.show(peak))
-			if level := each[1] > 0 && each[periods-1] <= 1.1*each[1]+sign.slack; !level {
+			if last := each[periods-1]; !(each[1] > 0 && last <= max(1.1*each[1]+sign.slack, each[2])) {
 				risen = append(risen, c.name+": "+sign.name)
 			}
 		}

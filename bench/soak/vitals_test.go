@@ -14,7 +14,7 @@ func TestALeakIsToldFromWarmingUpAndBursts(t *testing.T) {
 			if int(s)%60 < 10 {
 				return vitals{9e8, 9e8, 5000, 5000}
 			}
-			return vitals{min(s, 300) * 1e5, 1e7, 20, 100}
+			return vitals{min(s, 700) * 1e5, 1e7, 20, 100}
 		},
 		"not level: it: Goroutines":         func(s float64) vitals { return vitals{3e7, 1e7, 20 + s/60, 100} },
 		"not level: it: RSS; it: Live heap": func(s float64) vitals { return vitals{3e7 + s*1e4, 1e7 + s*1e4, 20, 100} },
