@@ -31,7 +31,7 @@ func (b *bench) builds() (err error) {
 	return b.efficiency(contest{proxies: append(b.withPeers(), other.gateway(theirs.name, "", "")), load: get("/small")})
 }
 
-// gatewayProfile takes the CPU profile that guides the gateway's build.
+// gatewayProfile takes a CPU profile of the gateway under the plain load.
 func (b *bench) gatewayProfile() error {
 	if b.profile == "" {
 		fmt.Println("Left out, because -profile names no file.")

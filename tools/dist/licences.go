@@ -28,7 +28,7 @@ func isNotice(name string) bool { return noticeName.MatchString(name) && filepat
 
 // licences is the notices of all that is not ours in the programs.
 func (t target) licences() ([]byte, error) {
-	listing, err := t.runGo("list", "-pgo=off", "-deps", "-json=Dir,EmbedFiles,Module", "./cmd/...")
+	listing, err := t.runGo("list", "-deps", "-json=Dir,EmbedFiles,Module", "./cmd/...")
 	if err != nil {
 		return nil, err
 	}
