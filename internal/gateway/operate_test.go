@@ -99,13 +99,14 @@ func TestTheAccessLogIsOneThatReplayReads(t *testing.T) {
 
 func TestAdminPages(t *testing.T) {
 	r := plainRig(t)
-	r.run(r.upstream("", r.backend(echo)) + oneRoute)
+	// The probe's registry is the process's, where other tests' gateways replace and remove "api".
+	r.run(strings.ReplaceAll(r.upstream("", r.backend(echo))+oneRoute, "api", "watched"))
 	r.get("/users/12345")
 	r.await(`tier_requests_total{result="served",tier="P1"}`, 1)
 	r.same("a path in the metrics", strings.Contains(r.askAdmin("/metrics").body, "/users"), false)
 	page := r.askAdmin("/").body
-	r.same("the page", []bool{strings.Contains(page, "100%"), strings.Contains(page, "<td>api"), strings.HasSuffix(page, "</html>\n")}, "[true true true]")
-	r.same("the probe", strings.Contains(r.askAdmin("/debug/brunt/state").body, "limiter api"), true)
+	r.same("the page", []bool{strings.Contains(page, "100%"), strings.Contains(page, "<td>watched"), strings.HasSuffix(page, "</html>\n")}, "[true true true]")
+	r.same("the probe", strings.Contains(r.askAdmin("/debug/brunt/state").body, "limiter watched"), true)
 	r.must(r.reload(r.upstream("", "http://"+r.admin) + oneRoute))
 	r.same("through a route", []int{r.get("/healthz").StatusCode, r.get("/debug/pprof/").StatusCode}, "[200 404]")
 	exposed := httptest.NewServer(admin.Handler(r.view, "0.0.0.0:9901"))
