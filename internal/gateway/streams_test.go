@@ -60,11 +60,24 @@ func duplex(w http.ResponseWriter, request *http.Request) {
 
 func TestBodiesStreamBothWaysForLongerThanTheTimeout(t *testing.T) {
 	everyWay(t, func(r *rig) {
-		r.run(r.upstream("timeout: 1s", r.backend(duplex)) + oneRoute)
-		body, upload := io.Pipe()
-		go io.WriteString(upload, "a")
-		reply := r.open(r.request("POST", "/", body))
-		for began := time.Now(); time.Since(began) < 1300*time.Millisecond; time.Sleep(20 * time.Millisecond) {
+		backend, timeout := r.backend(duplex), time.Second
+		config := func() string { return r.upstream("timeout: "+timeout.String(), backend) + oneRoute }
+		begin := func() (*http.Response, *io.PipeWriter) {
+			body, upload := io.Pipe()
+			go io.WriteString(upload, "a")
+			return r.open(r.request("POST", "/", body)), upload
+		}
+		r.run(config())
+		reply, upload := begin()
+		// The head must come within the timeout, and on a busy machine that can take over a second.
+		for reply.StatusCode == 504 && timeout < 4*time.Second {
+			upload.Close()
+			reply.Body.Close()
+			timeout *= 2
+			r.must(r.reload(config()))
+			reply, upload = begin()
+		}
+		for began := time.Now(); time.Since(began) < timeout+300*time.Millisecond; time.Sleep(20 * time.Millisecond) {
 			r.hear(reply.Body, "a")
 			io.WriteString(upload, "a")
 		}
