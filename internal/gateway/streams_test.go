@@ -27,20 +27,43 @@ func (r *rig) hear(from io.Reader, want string) {
 	r.same("heard", string(got), want)
 }
 
+// openInTime runs the gateway with a short timeout, which it returns. A reply's head must come
+// within that, so where a busy machine makes it late, it asks again with more time.
+func (r *rig) openInTime(backend string, request func() *http.Request) (*http.Response, time.Duration) {
+	r.Helper()
+	timeout := time.Second
+	config := func() string { return r.upstream("timeout: "+timeout.String(), backend) + oneRoute }
+	r.run(config())
+	for {
+		reply := r.open(request())
+		if reply.StatusCode == 200 {
+			return reply, timeout
+		} else if timeout *= 2; reply.StatusCode != 504 || timeout > 8*time.Second {
+			r.Fatalf("the stream began with %s", reply.Status)
+		}
+		reply.Body.Close()
+		r.must(r.reload(config()))
+	}
+}
+
 func TestEventsPassAtOnceAndMayBeFarApart(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		events := make(chan string)
 		defer close(events)
-		r.run(r.upstream("timeout: 1s", r.backend(func(w http.ResponseWriter, _ *http.Request) {
+		reply, timeout := r.openInTime(r.backend(func(w http.ResponseWriter, request *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
-			w.(http.Flusher).Flush()
-			for event := range events {
-				io.WriteString(w, event)
+			for more := true; more; {
 				w.(http.Flusher).Flush()
+				var event string
+				select {
+				case event, more = <-events:
+					io.WriteString(w, event)
+				case <-request.Context().Done():
+					return
+				}
 			}
-		})) + oneRoute)
-		reply := r.open(r.request("GET", "/", nil))
-		for _, silence := range []time.Duration{0, 1200 * time.Millisecond} {
+		}), func() *http.Request { return r.request("GET", "/", nil) })
+		for _, silence := range []time.Duration{0, timeout + 200*time.Millisecond} {
 			time.Sleep(silence)
 			events <- "data: 1\n\n"
 			r.hear(reply.Body, "data: 1\n\n")
@@ -60,23 +83,16 @@ func duplex(w http.ResponseWriter, request *http.Request) {
 
 func TestBodiesStreamBothWaysForLongerThanTheTimeout(t *testing.T) {
 	everyWay(t, func(r *rig) {
-		backend, timeout := r.backend(duplex), time.Second
-		config := func() string { return r.upstream("timeout: "+timeout.String(), backend) + oneRoute }
-		begin := func() (*http.Response, *io.PipeWriter) {
-			body, upload := io.Pipe()
+		var upload *io.PipeWriter
+		reply, timeout := r.openInTime(r.backend(duplex), func() *http.Request {
+			if upload != nil {
+				upload.Close()
+			}
+			var body io.Reader
+			body, upload = io.Pipe()
 			go io.WriteString(upload, "a")
-			return r.open(r.request("POST", "/", body)), upload
-		}
-		r.run(config())
-		reply, upload := begin()
-		// The head must come within the timeout, and on a busy machine that can take over a second.
-		for reply.StatusCode == 504 && timeout < 4*time.Second {
-			upload.Close()
-			reply.Body.Close()
-			timeout *= 2
-			r.must(r.reload(config()))
-			reply, upload = begin()
-		}
+			return r.request("POST", "/", body)
+		})
 		for began := time.Now(); time.Since(began) < timeout+300*time.Millisecond; time.Sleep(20 * time.Millisecond) {
 			r.hear(reply.Body, "a")
 			io.WriteString(upload, "a")
