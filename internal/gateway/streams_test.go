@@ -27,12 +27,14 @@ func (r *rig) hear(from io.Reader, want string) {
 	r.same("heard", string(got), want)
 }
 
-// openInTime runs the gateway with a short timeout, which it returns. A reply's head must come
-// within that, so where a busy machine makes it late, it asks again with more time.
-func (r *rig) openInTime(backend string, request func() *http.Request) (*http.Response, time.Duration) {
+// openInTime runs the gateway with a short timeout on its first route, and returns that timeout. A reply's
+// head must come within it, so where a busy machine makes it late, it asks again with more time.
+func (r *rig) openInTime(backend, routes string, request func() *http.Request) (*http.Response, time.Duration) {
 	r.Helper()
 	timeout := time.Second
-	config := func() string { return r.upstream("timeout: "+timeout.String(), backend) + oneRoute }
+	config := func() string {
+		return r.upstream("", backend) + strings.Replace(routes, "{", "{timeout: "+timeout.String()+", ", 1)
+	}
 	r.run(config())
 	for {
 		reply := r.open(request())
@@ -49,20 +51,19 @@ func (r *rig) openInTime(backend string, request func() *http.Request) (*http.Re
 func TestEventsPassAtOnceAndMayBeFarApart(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		events := make(chan string)
-		defer close(events)
 		reply, timeout := r.openInTime(r.backend(func(w http.ResponseWriter, request *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
-			for more := true; more; {
+			for {
 				w.(http.Flusher).Flush()
-				var event string
 				select {
-				case event, more = <-events:
+				case event := <-events:
 					io.WriteString(w, event)
 				case <-request.Context().Done():
 					return
 				}
 			}
-		}), func() *http.Request { return r.request("GET", "/", nil) })
+		}), oneRoute, func() *http.Request { return r.request("GET", "/", nil) })
+		defer reply.Body.Close()
 		for _, silence := range []time.Duration{0, timeout + 200*time.Millisecond} {
 			time.Sleep(silence)
 			events <- "data: 1\n\n"
@@ -84,7 +85,7 @@ func duplex(w http.ResponseWriter, request *http.Request) {
 func TestBodiesStreamBothWaysForLongerThanTheTimeout(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		var upload *io.PipeWriter
-		reply, timeout := r.openInTime(r.backend(duplex), func() *http.Request {
+		reply, timeout := r.openInTime(r.backend(duplex), oneRoute, func() *http.Request {
 			if upload != nil {
 				upload.Close()
 			}
@@ -154,8 +155,8 @@ func TestClientsThatGiveUpCancelTheCallAndOpenNothing(t *testing.T) {
 
 func TestABrokenBodyStaysBrokenAndIsNotKept(t *testing.T) {
 	everyWay(t, func(r *rig) {
-		die := make(chan bool)
-		r.run(r.upstream("timeout: 1s", r.backend(func(w http.ResponseWriter, request *http.Request) {
+		die := map[string]chan bool{"/sized": make(chan bool), "/chunked": make(chan bool)}
+		backend := r.backend(func(w http.ResponseWriter, request *http.Request) {
 			if request.Header.Get("Accept") == "failure" {
 				w.WriteHeader(500)
 				return
@@ -165,20 +166,25 @@ func TestABrokenBodyStaysBrokenAndIsNotKept(t *testing.T) {
 			io.WriteString(w, "half")
 			w.(http.Flusher).Flush()
 			select {
-			case <-die:
+			case <-die[request.URL.Path]:
 			case <-request.Context().Done():
 			}
 			panic(http.ErrAbortHandler)
-		})) + "routes: [{match: /, upstream: api, degrade: {stale: 1m}}]")
-		for _, path := range []string{"/sized", "/chunked", "/stalled"} {
-			reply := r.open(r.request("GET", path, nil))
+		})
+		const routes = "routes: [{match: /stalled, upstream: api, degrade: {stale: 1m}}, {match: /, upstream: api, degrade: {stale: 1m}}]"
+		reply, _ := r.openInTime(backend, routes, func() *http.Request { return r.request("GET", "/stalled", nil) })
+		for _, path := range []string{"/stalled", "/sized", "/chunked"} {
+			if path != "/stalled" {
+				reply = r.open(r.request("GET", path, nil))
+			}
 			if r.hear(reply.Body, "half"); path != "/stalled" {
-				die <- true
+				die[path] <- true
 			}
 			if rest, err := io.ReadAll(reply.Body); err == nil || len(rest) > 0 {
 				r.Errorf("%s went on with %q, %v", path, rest, err)
 			}
-			r.same(path, r.get(path, "Accept: failure"), 500)
+			// A kept reply would stand in for a 500 and for a 504 alike.
+			r.same(path, r.get(path, "Accept: failure").StatusCode/100, 5)
 		}
 	})
 }

@@ -278,16 +278,20 @@ func TestWhatBecomesOfASecondRequestOnAnHTTP2Connection(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := plainRig(t)
 			var arrived atomic.Int64
-			r.run(r.upstream("retries: 0, timeout: 1s", r.h2Backend(func(f *http2.Framer, stream uint32, nth int) bool {
+			r.run(r.upstream("retries: 0", r.h2Backend(func(f *http2.Framer, stream uint32, nth int) bool {
 				if arrived.Add(1); nth > 1 && c.second == nil {
 					return true
 				} else if nth == 2 {
 					return c.second(f, stream)
 				}
 				return sayOK(f, stream)
-			})) + oneRoute)
+			})) + "routes: [{match: /, upstream: api}, {match: /hurried, upstream: api, timeout: 1s}]")
+			path := "/"
+			if c.second == nil {
+				path = "/hurried"
+			}
 			r.get("/")
-			r.same("all", []any{r.do(r.request(c.method, "/", nil)).StatusCode, arrived.Load() - 1, r.get("/").StatusCode}, c.want)
+			r.same("all", []any{r.do(r.request(c.method, path, nil)).StatusCode, arrived.Load() - 1, r.get("/").StatusCode}, c.want)
 		})
 	}
 }
