@@ -41,7 +41,8 @@ func (s *session) observedSpans(ctx context.Context, title string, plan load.Pla
 	var began []time.Duration
 	stopWatching := func() {} // the latest span
 	defer func() { stopWatching() }()
-	var measured uint64 // replies after the warm-up that answered has counted
+	var measured uint64          // replies after the warm-up that answered has counted
+	var settingUp, waiting int64 // summed over the ticks that were profiled
 	result := s.load(ctx, title, plan, func(p *load.Progress) bool {
 		replies := p.Recent.Replies()
 		answered.add(replies, true)
@@ -61,6 +62,9 @@ func (s *session) observedSpans(ctx context.Context, title string, plan load.Pla
 				watching.Go(func() { branch.Watch(watchCtx, spans[n].window, traffic, lastChance) })
 			}
 		}
+		if n := len(began) - 1; n >= 0 && p.Elapsed < began[n]+spans[n].window {
+			settingUp, waiting = settingUp+min(s.Script.Newcomers(), p.Outstanding), waiting+p.Outstanding
+		}
 		return true
 	})
 	answered.add(result.Replies()-measured, false)
@@ -76,6 +80,9 @@ func (s *session) observedSpans(ctx context.Context, title string, plan load.Pla
 	}
 	if died || len(began) == 0 || result.Interrupted {
 		return result, recorded
+	}
+	if settingUp > waiting/5 {
+		s.warn("users were still taking their setup while the service was profiled, so the diagnosis may be of that and not of the steps; in `brunt run`, a longer --warmup lets them finish")
 	}
 	last := recorded[len(began)-1]
 	if len(last) == 1 { // of several, we can't tell which has how many of our connections

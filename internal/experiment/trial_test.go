@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -20,6 +21,18 @@ func (nobody) Say(string)                      {}
 func (nobody) Progress(string, *load.Progress) {}
 func (nobody) Step(store.Step, string)         {}
 
+func usersWhoLogIn(t *testing.T, base string, count int) *script.Script {
+	path := filepath.Join(t.TempDir(), "users.yaml")
+	if err := os.WriteFile(path, fmt.Appendf(nil, "base: %s\nusers: %d\nsetup:\n  - post: /login\nsteps:\n  - get: /\n", base, count), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	users, err := script.FromFile(t.Context(), path, script.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return users
+}
+
 func TestPeakIsTakenOnceAllUsersAreSetUp(t *testing.T) {
 	var logins atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -29,15 +42,7 @@ func TestPeakIsTakenOnceAllUsersAreSetUp(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	path := filepath.Join(t.TempDir(), "users.yaml")
-	if err := os.WriteFile(path, []byte("base: "+server.URL+"\nusers: 60\nsetup:\n  - post: /login\nsteps:\n  - get: /\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	users, err := script.FromFile(t.Context(), path, script.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	setup := Setup{Script: users, Connections: 2, Timeout: time.Minute, NoObserve: true, Audience: nobody{}}
+	setup := Setup{Script: usersWhoLogIn(t, server.URL, 60), Connections: 2, Timeout: time.Minute, NoObserve: true, Audience: nobody{}}
 	s, err := openSide(t.Context(), newExamination("ab", store.Target{}, Sight{}), setup, Trials{Length: load.Tick}.withDefaults())
 	if err != nil {
 		t.Fatal(err)

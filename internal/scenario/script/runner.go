@@ -76,6 +76,9 @@ type seat struct{ idle []*member }
 // Setups is how many times a user has begun the setup.
 func (s *Script) Setups() uint64 { return s.setups.Load() }
 
+// Newcomers is how many of this process's users are now in their first setup.
+func (s *Script) Newcomers() int64 { return s.newcomers.Load() }
+
 func (s *Script) takeMember(at *seat) *member {
 	if len(at.idle) == 0 || s.members.Load() < s.leastMembers {
 		return &member{number: 1 + int(s.share.Nth(s.members.Add(1)-1))}
@@ -116,6 +119,7 @@ type runner struct {
 
 	asked         *request // that is under way
 	failed        bool
+	newcomer      bool // it counts in Script.Newcomers
 	renewed       bool // for the request under way
 	began, now    time.Duration
 	paused, since time.Duration // in all; when the pause under way began
@@ -215,11 +219,22 @@ func (r *runner) keep() {
 }
 
 func (r *runner) startSetup() {
-	r.script.setups.Add(1)
+	if r.script.setups.Add(1); r.member.readyAt == 0 && r.parent == nil && !r.newcomer {
+		r.newcomer = true
+		r.script.newcomers.Add(1)
+	}
 	r.member.ready, r.back, r.position = false, r.position, position{code: r.script.setup.code}
 }
 
+func (r *runner) leaveNewcomers() {
+	if r.newcomer {
+		r.newcomer = false
+		r.script.newcomers.Add(-1)
+	}
+}
+
 func (r *runner) endSetup() {
+	r.leaveNewcomers()
 	r.keep()
 	r.member.ready, r.member.readyAt, r.position, r.back = true, r.now, r.back, position{}
 }
@@ -243,6 +258,7 @@ func (r *runner) end() load.End {
 }
 
 func (r *runner) release() {
+	r.leaveNewcomers()
 	if r.member != nil {
 		r.seat.idle, r.member = append(r.seat.idle, r.member), nil
 	}

@@ -105,6 +105,7 @@ type Script struct {
 	members      atomic.Int64
 	starts       atomic.Int64
 	setups       atomic.Uint64
+	newcomers    atomic.Int64
 	ranOut       atomic.Pointer[string]
 }
 
