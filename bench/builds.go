@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/brunt-dev/brunt/bench/rig"
-	"github.com/brunt-dev/brunt/internal/backend"
 )
 
 // builds holds both binaries against those of another build, such as one from before a change.
@@ -37,17 +35,10 @@ func (b *bench) gatewayProfile() error {
 		fmt.Println("Left out, because -profile names no file.")
 		return nil
 	}
-	admin, err := backend.FreeAddress()
-	if err != nil {
-		return err
-	}
-	profiled := b.gateway("brunt-gateway", "", "")
-	usual := profiled.config
-	profiled.config = func(s setup) string { return strings.Replace(usual(s), "admin: 127.0.0.1:0", "admin: "+admin, 1) }
-	return b.hold(contest{proxies: []proxy{profiled}}, func(all []running) error {
+	return b.hold(contest{proxies: b.withPeers()}, func(all []running) error {
 		taken := make(chan error, 1)
 		go func() {
-			profile, err := rig.Fetch("http://" + admin + "/debug/pprof/profile?seconds=30")
+			profile, err := rig.Fetch("http://" + all[0].admin + "/debug/pprof/profile?seconds=30")
 			if err == nil {
 				err = os.WriteFile(b.profile, profile, 0o644)
 			}

@@ -81,13 +81,20 @@ func (b *bench) efficiency(c contest) error {
 		if err != nil {
 			return err
 		}
+		for _, r := range all {
+			if r.ours() {
+				if err := r.checkLog(); err != nil {
+					return err
+				}
+			}
+		}
 		fmt.Printf("| Proxy | Requests per CPU-second | Requests a second | brunt-gateway ÷ proxy, median of %d (range) |\n|---|--:|--:|--:|\n", b.rounds)
 		bestPeer := make([]float64, b.rounds)
 		for i, r := range all {
 			var efficiency, rates, ratios []float64
 			for round, s := range showings[i] {
 				efficiency, rates = append(efficiency, s.perCPUSecond), append(rates, s.Rate.OK)
-				if ratios = append(ratios, showings[0][round].perCPUSecond/s.perCPUSecond); !strings.HasPrefix(r.name, "brunt") {
+				if ratios = append(ratios, showings[0][round].perCPUSecond/s.perCPUSecond); !r.ours() {
 					bestPeer[round] = max(bestPeer[round], s.perCPUSecond)
 				}
 			}

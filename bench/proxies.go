@@ -25,6 +25,7 @@ import (
 // setup is what every proxy in a comparison is asked to do.
 type setup struct {
 	listen, upstream string
+	admin            string // where ours has its metrics
 	tls              bool
 	routes           int // besides "/"
 }
@@ -56,8 +57,8 @@ func repeated(count int, format string) string {
 func (b *bench) gateway(name, top, route string) proxy {
 	command := func(config string) []string { return []string{b.brunt + "-gateway", "--config", config} }
 	return proxy{name, command, func(s setup) string {
-		return fmt.Sprintf("listen: {address: %q%s}\nadmin: 127.0.0.1:0\nupstreams: {api: {servers: [http://%s]}}\n%s\nroutes:\n%s- {match: /, upstream: api%s}\n",
-			s.listen, choose(s.tls, ", tls: {cert: key.pem, key: key.pem}"), s.upstream, top, repeated(s.routes, "- {match: /service%d/, upstream: api}\n"), route)
+		return fmt.Sprintf("listen: {address: %q%s}\nadmin: %s\nupstreams: {api: {servers: [http://%s]}}\n%s\nroutes:\n%s- {match: /, upstream: api%s}\n",
+			s.listen, choose(s.tls, ", tls: {cert: key.pem, key: key.pem}"), s.admin, s.upstream, top, repeated(s.routes, "- {match: /service%d/, upstream: api}\n"), route)
 	}}
 }
 
@@ -126,12 +127,15 @@ var (
 type running struct {
 	proxy
 	origin string
+	admin  string
 	pid    int
 	stop   func()
 }
 
 func (b *bench) startProxy(p proxy, s setup) (r running, err error) {
 	if s.listen, err = backend.FreeAddress(); err != nil {
+		return r, err
+	} else if s.admin, err = backend.FreeAddress(); err != nil {
 		return r, err
 	}
 	config := filepath.Join(b.dir, "proxy-"+strings.ReplaceAll(s.listen, ":", "-"))
@@ -144,7 +148,18 @@ func (b *bench) startProxy(p proxy, s setup) (r running, err error) {
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", p.name, err)
 	}
-	return running{p, cmp.Or(choose(s.tls, "https://"), "http://") + s.listen, command.Process.Pid, stop}, nil
+	return running{p, cmp.Or(choose(s.tls, "https://"), "http://") + s.listen, s.admin, command.Process.Pid, stop}, nil
+}
+
+func (p proxy) ours() bool { return strings.HasPrefix(p.name, "brunt") }
+
+// checkLog fails if our gateway was spared any of its logging.
+func (r running) checkLog() error {
+	page, err := rig.Fetch("http://" + r.admin + "/metrics")
+	if err == nil && !strings.Contains(string(page), "access_log_dropped_total 0\n") {
+		return fmt.Errorf("%s dropped lines of its log", r.name)
+	}
+	return err
 }
 
 const users = 1000
