@@ -312,6 +312,18 @@ func (d *draft) addHey(words []string) (err error) {
 	} else if c.body != nil || c.file != "" {
 		c.byDefault("Content-Type", c.kind)
 	}
+	if d.calls = append(d.calls, c); !plainValue.MatchString(load["c"] + load["n"] + load["z"]) {
+		d.notes = append(d.notes, "hey's -c, -n or -z is not a plain number or time: choose the load when you run it.")
+	} else {
+		d.remarks = append(d.remarks, "For hey's load: brunt run THIS-FILE "+heysLoad(load))
+	}
+	return err
+}
+
+// plainValue is safe in a comment, and in the shell that it may be pasted into.
+var plainValue = regexp.MustCompile(`^[0-9a-z.]+$`)
+
+func heysLoad(load map[string]string) string {
 	flags := "-c " + load["c"] + " -n " + load["n"]
 	if load["z"] != "" {
 		flags = "-c " + load["c"] + " -d " + load["z"]
@@ -321,6 +333,5 @@ func (d *draft) addHey(words []string) (err error) {
 		workers, _ := input.ParseNumber(load["c"])
 		flags += fmt.Sprint(" -R ", each*workers)
 	}
-	d.calls, d.remarks = append(d.calls, c), append(d.remarks, "For hey's load: brunt run THIS-FILE "+strings.Join(strings.Fields(flags), " "))
-	return err
+	return flags
 }

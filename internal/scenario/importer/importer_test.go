@@ -206,6 +206,7 @@ func TestRefusals(t *testing.T) {
 
 func FuzzText(f *testing.F) {
 	f.Add([]byte(" openapi:"))
+	f.Add([]byte("hey -c \x01 app.test"))
 	for _, c := range files {
 		f.Add([]byte(strings.TrimPrefix(c.text, "\ufeff")))
 	}
