@@ -24,7 +24,7 @@ func (c *evidenceCase) blockingFindings() (findings []Finding) {
 		var sites ranking[Site]
 		for _, p := range c.loaded.parts {
 			if logs(p) {
-				sites.add(siteOf(p.Stack[logging(p.Stack)+1:]), p.seconds)
+				sites.add(loggingSite(p.Stack), p.seconds)
 			}
 		}
 		site := sites.top().key

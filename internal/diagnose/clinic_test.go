@@ -185,6 +185,19 @@ func TestAPoolIsNotTooSmallWhenTheCoresAreFull(t *testing.T) {
 	}
 }
 
+func TestAWaitInAFrameworksLoggerHasItsLine(t *testing.T) {
+	stack := observe.Stack{
+		{Func: "os.(*File).Write", File: "os/file.go"},
+		{Func: "github.com/gin-gonic/gin.LoggerWithConfig.func1", File: "github.com/gin-gonic/gin@v1.11.0/logger.go", Line: 312},
+		{Func: "github.com/gin-gonic/gin.(*Context).Next", File: "github.com/gin-gonic/gin@v1.11.0/context.go"},
+		{Func: "net/http.(*conn).serve", File: "net/http/server.go"},
+	}
+	wrapped := slices.Insert(slices.Clone(stack), 3, observe.Frame{Func: "main.serve", File: "shop/main.go", Line: 7})
+	if alone, called := loggingSite(stack).String(), loggingSite(wrapped).String(); alone != "logger.go:312" || called != "main.go:7" {
+		t.Errorf("got %s and %s", alone, called)
+	}
+}
+
 func TestGinsLoggerIsLoggingButNotWhatItCalls(t *testing.T) {
 	logger, next := observe.Frame{Func: "github.com/gin-gonic/gin.LoggerWithConfig.func1"}, observe.Frame{Func: "github.com/gin-gonic/gin.(*Context).Next"}
 	if logging(observe.Stack{{Func: "fmt.Sprintf"}, logger, next}) != 1 || logging(observe.Stack{{Func: "main.handle"}, next, logger, next}) != -1 {

@@ -91,14 +91,14 @@ func (u *cpuUse) causeOf(stack observe.Stack) (*cpuCause, Site) {
 	if key.format, key.decoding, at = serializing(stack); at < 0 && isServing(stack) {
 		return nil, Site{}
 	}
-	if i := logging(stack); i >= 0 {
-		key, at = causeKey{logging: true}, i
+	if logging(stack) >= 0 {
+		key = causeKey{logging: true}
 	} else if thing := settingUp(beneathSite(stack)); thing != "" {
 		key, at = causeKey{setup: thing}, -1
 	}
 	site := siteOf(stack[at+1:])
-	if key.logging && site == (Site{}) { // a framework's own
-		site = librarySite(stack[at])
+	if key.logging {
+		site = loggingSite(stack)
 	}
 	if key.function = closureName.ReplaceAllString(site.Function, ""); key == (causeKey{}) {
 		return nil, site

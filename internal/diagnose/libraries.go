@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -120,6 +121,12 @@ func logging(stack observe.Stack) int {
 		}
 	}
 	return -1
+}
+
+// loggingSite is the line that logs, in a stack that does. With no caller of the user's, it is the framework's own.
+func loggingSite(stack observe.Stack) Site {
+	at := logging(stack)
+	return cmp.Or(siteOf(stack[at+1:]), librarySite(stack[at]))
 }
 
 func isFsync(stack observe.Stack) bool {
