@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"net"
-	"strconv"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/input"
 )
 
 // Route is where a proxy listens, and where it sends what it gets.
@@ -17,7 +18,7 @@ type Route struct {
 
 // SetListen takes a port alone for one on loopback.
 func (r *Route) SetListen(text string) error {
-	host, port, ok := splitAddress(text)
+	host, port, ok := input.SplitAddress(text)
 	if !ok {
 		return errors.New("write a port, or a host and a port, such as 127.0.0.1:15432")
 	}
@@ -32,19 +33,10 @@ func (r *Route) SetTo(text string) error {
 			text += ":80"
 		}
 	}
-	host, port, ok := splitAddress(text)
+	host, port, ok := input.SplitAddress(text)
 	if !ok || port == "0" {
 		return errors.New("write a host and a port, such as 127.0.0.1:5432; TLS and any other protocol pass through as they are")
 	}
 	r.To = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
 	return nil
-}
-
-func splitAddress(text string) (host, port string, ok bool) {
-	if !strings.Contains(text, ":") {
-		text = ":" + text
-	}
-	host, port, err := net.SplitHostPort(text)
-	number, badPort := strconv.ParseUint(port, 10, 16)
-	return host, strconv.Itoa(int(number)), err == nil && badPort == nil && !strings.ContainsFunc(host, func(r rune) bool { return r <= ' ' || strings.ContainsRune("/@?#[]", r) })
 }

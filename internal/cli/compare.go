@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/brunt-dev/brunt/internal/report"
@@ -16,8 +18,10 @@ each can't tell a change from noise, so there is no verdict.
 
 ` + runNames,
 		Example: "  brunt compare previous latest\n  brunt compare k3f9 ./artifacts/20261225-113000-a7cd",
-		Args:    cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, arguments []string) error {
+			if len(arguments) != 2 {
+				return errors.New("name two runs, as in: brunt compare previous latest")
+			}
 			a, err := output.load(arguments[0])
 			if err != nil {
 				return err

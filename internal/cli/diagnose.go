@@ -64,7 +64,8 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 		},
 	}
 	set := command.Flags()
-	set.VarP(profileFlag(&window), "duration", "d", fmt.Sprintf("how long to profile a live service (default %s)", window))
+	set.VarP(profileFlag(&window), "duration", "d", fmt.Sprintf("how long to profile a live service; also -z (default %s)", window))
+	alias(set, "duration", "z")
 	set.BoolVar(&strained, "strained", false, "the service is too slow now: name the likeliest cause, even if nothing is saturated")
 	flags.register(set)
 	output.register(set)

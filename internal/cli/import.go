@@ -28,8 +28,10 @@ FILE may be - for the standard input, or the command itself.`,
 		Example: `  brunt import session.har -o journey.yaml
   brunt import -- curl -H 'Authorization: Bearer abc' http://127.0.0.1:8080/matches
   brunt import access.log.gz --to http://127.0.0.1:8080`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) (err error) {
+			if len(arguments) == 0 {
+				return errors.New("name a file, or a command after --, as in: brunt import session.har")
+			}
 			if options.Methods = parseMethods(methods); to != "" {
 				if options.To, err = parseTo(to); err != nil {
 					return err

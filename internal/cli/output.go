@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"os"
 	"time"
 
@@ -71,8 +72,10 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 	live := report.NewLive(command.ErrOrStderr())
 	var audience experiment.Audience = live
 	if o.prometheus != "" {
-		exporter, err := report.NewExporter(o.prometheus)
-		if err != nil {
+		exporter, err := report.NewExporter(withColon(o.prometheus))
+		if _, malformed := errors.AsType[*net.AddrError](err); malformed {
+			return errors.New("--prometheus: write a port, or a host and a port, such as 127.0.0.1:9464")
+		} else if err != nil {
 			return couldNotRun(fmt.Errorf("--prometheus: %w", err))
 		}
 		defer exporter.Close()

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/brunt-dev/brunt/internal/experiment"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario"
 )
@@ -55,7 +56,7 @@ func (f *sightFlags) read() (sight experiment.Sight, err error) {
 		return sight, err
 	}
 	for _, address := range f.pprof {
-		source, err := observe.NewSource(address, access)
+		source, err := observe.NewSource(withColon(address), access)
 		if err != nil {
 			return sight, fmt.Errorf("--pprof: %w", err)
 		}
@@ -65,13 +66,21 @@ func (f *sightFlags) read() (sight experiment.Sight, err error) {
 		sight.Pprof = append(sight.Pprof, source)
 	}
 	for _, address := range f.metrics {
-		page, err := observe.NewMetrics(address, access)
+		page, err := observe.NewMetrics(withColon(address), access)
 		if err != nil {
 			return sight, fmt.Errorf("--metrics: %w", err)
 		}
 		sight.Metrics = append(sight.Metrics, page)
 	}
 	return sight, nil
+}
+
+// withColon makes ":6060" of a port alone, which would pass for a host's name.
+func withColon(address string) string {
+	if host, port, ok := input.SplitAddress(address); ok && host == "" {
+		return ":" + port
+	}
+	return address
 }
 
 func (f *sightFlags) access() (observe.Access, error) {

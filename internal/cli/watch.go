@@ -81,7 +81,8 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 	set.Var(durationFlag(&vigil.Quiet, 0), "quiet", "the least time between two alerts of a kind (default 10m)")
 	set.StringVar(&hookURL, "webhook", "", "also POST each alert to this `URL`, or to the one in @FILE")
 	set.Var(countFlag(&keep, 1_000_000), "max-runs", "keep the evidence of this many alerts, and only alert after that (default 100)")
-	set.VarP(durationFlag(&duration, time.Second), "duration", "d", "stop after this long (default: never)")
+	set.VarP(durationFlag(&duration, time.Second), "duration", "d", "stop after this long; also -z (default: never)")
+	alias(set, "duration", "z")
 	flags.register(set)
 	output.register(set)
 	set.MarkHidden("json") // which it always is

@@ -66,7 +66,7 @@ func Examine(h Host, p Plan) []Check {
 	burst := min(p.Connections, 4096)
 	return []Check{
 		atLeast("descriptors", "the limit on open files", h.DescriptorLimit, descriptors, "connections will fail",
-			fmt.Sprintf("ulimit -n %d (for a systemd service, LimitNOFILE=%[1]d)", descriptors)),
+			fmt.Sprintf("ulimit -n %d (as root, if that is above `ulimit -Hn`; for a systemd service, LimitNOFILE=%[1]d)", descriptors)),
 		atLeast("listen backlog", "net.core.somaxconn", h.ListenBacklog, burst, "a burst of connections will be dropped, and tried again a second later",
 			fmt.Sprintf("sysctl -w net.core.somaxconn=%d, then restart the server", burst)),
 		atLeast("SYN backlog", "net.ipv4.tcp_max_syn_backlog", h.SYNBacklog, burst, "a burst of connections from other machines may be dropped",

@@ -108,7 +108,7 @@ func (f *finder) plan() {
 	}
 	f.StartRate = min(roundRate(f.StartRate), f.MaxRate)
 
-	f.Audience.Say(fmt.Sprintf("Plan: start at %s, triple until the SLO fails, narrow to %s, then hold the answer for %s. The ceiling is %s (--max-rate) on up to %s connections (-c).",
+	f.Audience.Say(fmt.Sprintf("Plan: start at %s, triple until the SLO fails, narrow to %s, then hold the answer for %s or more. The ceiling is %s (--max-rate) on up to %s connections (-c).",
 		f.perSecond(f.StartRate), stats.FormatShare(resolution), max(cmp.Or(f.Hold, confirmFor), f.Step), f.perSecond(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
 }
 

@@ -37,7 +37,7 @@ func (s Sight) subjects(ctx context.Context) ([]observe.Subject, error) {
 	}
 	for i, source := range s.Pprof {
 		if err := source.Check(ctx, namedWithin); err != nil {
-			return nil, fmt.Errorf("--pprof: no profiles at %s: %w", source, err)
+			return nil, fmt.Errorf("no profiles at %s, where net/http/pprof or kit/probe should answer: %w", source, err)
 		}
 		subjects[i].Pprof = source
 	}

@@ -43,9 +43,9 @@ const (
 func Main(arguments []string, stdout, stderr io.Writer) int {
 	flags := pflag.NewFlagSet("brunt-gateway", pflag.ContinueOnError)
 	file := flags.StringP("config", "c", "", "the `FILE` to serve")
-	listen := flags.String("listen", "", "with no file, the `ADDR` to serve at, such as 127.0.0.1:8080")
+	listen := flags.String("listen", "", "with no file, the `ADDR` to serve at, such as 127.0.0.1:8080; with no host, on every interface")
 	to := flags.StringArray("to", nil, "a server's `URL`: http://, https:// or h2c://; may be repeated")
-	admin := flags.String("admin", "", "with no file, the `ADDR` of the status page and metrics")
+	admin := flags.String("admin", "", "with no file, the `ADDR` of the status page and metrics; with no host, on loopback")
 	version := flags.BoolP("version", "v", false, "print the version")
 	flags.Usage = func() { fmt.Fprint(stdout, usage, flags.FlagUsages()) }
 	flags.SortFlags = false
@@ -60,7 +60,7 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 	case err == pflag.ErrHelp:
 		return 0
 	case err != nil:
-	case *version:
+	case *version, flags.Arg(0) == "version":
 		fmt.Fprintln(stdout, "brunt-gateway", release.Version())
 		return 0
 	case checking && (*file == "" || flags.NArg() > 2), !checking && flags.NArg() > 0:

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
@@ -42,11 +42,8 @@ func IsLoopback(address string) bool {
 
 func (r *reader) address(n *yaml.Node, defaultHost string) string {
 	return value(r, n, "", func(text string) (string, error) {
-		if !strings.Contains(text, ":") {
-			text = ":" + text
-		}
-		host, port, err := net.SplitHostPort(text)
-		if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || !message.IsHost(text) {
+		host, port, ok := input.SplitAddress(text)
+		if !ok || !message.IsHost(text) {
 			return "", errors.New("write an address to listen at, such as 127.0.0.1:8080 or :8080")
 		}
 		address := net.JoinHostPort(cmp.Or(host, defaultHost), port)
