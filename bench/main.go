@@ -46,6 +46,7 @@ var benchmarks = []benchmark{
 	{"replay", (*bench).replay},
 	{"memory", (*bench).memory},
 	{"inputs", (*bench).inputs},
+	{"capped", (*bench).capped},
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
 	{"crowd", (*bench).crowd},
