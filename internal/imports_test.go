@@ -17,16 +17,16 @@ const prefix = module + "internal/"
 var mayImport = map[string][]string{
 	"wire":       {},
 	"stats":      {},
-	"observe":    {},
-	"demo":       {},
+	"observe":    {"kit/probe"},
+	"demo":       {"kit/probe"},
 	"source":     {},
 	"shell":      {},
 	"input":      {},
 	"release":    {},
-	"gateway":    {"wire", "input", "release"},
-	"target":     {"observe"},
+	"gateway":    {"wire", "input", "release", "kit/probe", "kit/governor", "kit/limiter", "kit/breaker"},
+	"target":     {"observe", "kit/probe"},
 	"backend":    {"target"},
-	"doctor":     {"stats"},
+	"doctor":     {"stats", "kit/probe"},
 	"load":       {"wire", "stats"},
 	"chaos":      {"input", "stats"},
 	"fleet":      {"scenario", "load"},
@@ -36,7 +36,7 @@ var mayImport = map[string][]string{
 	"diagnose":   {"observe", "stats"},
 	"store":      {"chaos", "diagnose", "observe", "load", "stats"},
 	"report":     {"chaos", "shell", "flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
-	"experiment": {"fleet", "chaos", "shell", "source", "target", "store", "diagnose", "observe", "scenario", "load", "stats"},
+	"experiment": {"fleet", "chaos", "shell", "source", "target", "store", "diagnose", "observe", "scenario", "load", "stats", "kit/probe"},
 	"cli":        {"release", "fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
 }
 
@@ -75,11 +75,16 @@ func checkImports(t *testing.T, name string, imports []string) {
 	for _, path := range imports {
 		other, ours := strings.CutPrefix(path, prefix)
 		other, _, _ = strings.Cut(other, "/")
+		if strings.HasPrefix(path, module+"kit/") {
+			other, ours = strings.TrimPrefix(path, module), true
+		}
 		switch {
 		case ours && other != family && !slices.Contains(allowed, other):
 			t.Errorf("%s must not import %s", name, other)
 		case !ours && slices.Contains([]string{"stats", "diagnose", "flame", "wire/http1", "wire/http2", "wire/sse"}, name) && !slices.Contains(pure, path):
 			t.Errorf("%s does no I/O, and must not import %s", name, path)
+		case name == "load/transport" && ours && other != "wire", name == "wire/wsframe" && slices.Contains([]string{"net", "os", "syscall"}, path):
+			t.Errorf("%s must not import %s", name, path)
 		case path == "unsafe" && family != "wire":
 			t.Errorf("%s imports unsafe, which stays in wire", name)
 		}

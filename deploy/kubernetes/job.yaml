@@ -36,7 +36,7 @@ spec:
           env:
             - name: TOKEN
               valueFrom:
-                secretKeyRef: {name: brunt-nats, key: token}
+                secretKeyRef: {name: brunt-nats, key: token, optional: true}
             - {name: BRUNT_NATS, value: "nats://$(TOKEN)@brunt-nats:4222"}
             - {name: BRUNT_STORE, value: /runs/brunt}
           resources:

@@ -22,9 +22,14 @@ func judged(goal store.Metric, pairs []store.Pair) (store.Judgement, *store.Expe
 	return verdictOn(x, DefaultMargin), x
 }
 
-// testdata/noise.txt is the capacities of two equal sides, from `bench -record FILE verdicts`.
+// Each file is the capacities of two equal sides, from `bench -record FILE verdicts`.
 func TestVerdictsOnRecordedNoise(t *testing.T) {
-	text, err := os.ReadFile("testdata/noise.txt")
+	t.Run("usual", func(t *testing.T) { replayNoise(t, "testdata/noise.txt", 0.9) })
+	t.Run("noisier", func(t *testing.T) { replayNoise(t, "testdata/noisier.txt", 0.85) })
+}
+
+func replayNoise(t *testing.T, file string, leastCaught float64) {
+	text, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +62,7 @@ func TestVerdictsOnRecordedNoise(t *testing.T) {
 		return hits / comparisons
 	}
 	differ, caught := rate(1, store.Better, store.Worse), rate(0.8, store.Worse)
-	if t.Logf("equal sides differ in %.2f%%; a loss of 20%% is caught in %.1f%%", 100*differ, 100*caught); differ > 0.02 || caught < 0.9 {
+	if t.Logf("equal sides differ in %.2f%%; a loss of 20%% is caught in %.1f%%", 100*differ, 100*caught); differ > 0.02 || caught < leastCaught {
 		t.Fail()
 	}
 }
