@@ -67,7 +67,7 @@ type loop struct {
 	pausing    callHeap
 	sent       callList
 	waiting    int // in all lanes
-	free       []*Call
+	free       spares
 	flows      int // under way
 	mostFlows  int
 	abandoning bool
@@ -122,6 +122,7 @@ func (l *loop) run(plan Plan, origin time.Duration, loops int) {
 		}
 		if now >= l.nextTick {
 			l.gatherer.retune(l.current, now)
+			l.free.trim(now)
 			l.publish(now, int64(l.sent.len+l.waiting)+l.schedule.backlog(now), false)
 		}
 		if more {
@@ -145,7 +146,7 @@ func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 	l.poller.Wait(0) // learn which connections were closed since the last run
 	l.plan, l.origin, l.end, l.ended, l.abandoning, l.quota = plan, origin, never, false, false, ^uint64(0)
 	l.schedule, l.mostFlows = newSchedule(plan, origin, l.index, loops), MaxFlows/loops
-	l.free, l.nextBatch, l.lastFull, l.gatherer = nil, 0, 0, gatherer{since: origin - plan.Warmup}
+	l.free, l.nextBatch, l.lastFull, l.gatherer = spares{}, 0, 0, gatherer{since: origin - plan.Warmup}
 	l.outbox.begin(origin, origin-plan.Warmup)
 	if plan.Duration > 0 {
 		l.end = origin + plan.Duration

@@ -11,9 +11,7 @@ import (
 // This file moves a loop's users through their flows.
 
 func (l *loop) newUser() *Call {
-	if last := len(l.free) - 1; last >= 0 {
-		c := l.free[last]
-		l.free = l.free[:last]
+	if c := l.free.take(); c != nil {
 		return c
 	}
 	if l.plan.Arrivals != nil {
@@ -225,7 +223,7 @@ func (l *loop) finish(c *Call, end End, cut bool) {
 	t.recordPart(end.Part, end.Took, !end.Failed, false)
 	switch {
 	case l.plan.Open():
-		l.free = append(l.free, c)
+		l.free.put(c)
 	case c.idle:
 		l.restart(c, c.Done+max(l.plan.Pause, failurePause))
 	default:
