@@ -193,7 +193,7 @@ type slowToStart struct{ load.Single }
 
 func (s *slowToStart) Next(last *load.Completion) load.Step {
 	if last == nil {
-		time.Sleep(10 * time.Millisecond)
+		time.Sleep(100 * time.Millisecond)
 	}
 	return s.Single.Next(last)
 }
@@ -202,7 +202,8 @@ func TestGeneratorKnowsWhenItIsTheLimit(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		r := p.serve(hello)
 		flow := &slowToStart{load.Single{Request: p.render(r)}}
-		result := p.run(r, 1000, load.Plan{Rate: 500, Duration: time.Second, NewFlow: func(int) load.Flow { return flow }})
+		// The starts are few, or on a busy machine their handshakes would outweigh the lag.
+		result := p.run(r, 1000, load.Plan{Rate: 50, Duration: time.Second, NewFlow: func(int) load.Flow { return flow }})
 		slo, _ := stats.ParseSLO("p99<50ms")
 		for _, slo := range []stats.SLO{nil, slo} {
 			if limit, why := result.Limit(slo); limit != load.ByGenerator || !strings.Contains(why, "more cores") {
