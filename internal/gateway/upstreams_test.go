@@ -107,7 +107,7 @@ func user(i int) string { return fmt.Sprint("User: ", i) }
 
 func TestBalancing(t *testing.T) {
 	r := plainRig(t)
-	held := make(chan string)
+	held := make(chan string, 3) // as the servers close, the held request may be retried on each
 	named := func(name string) string {
 		return r.backend(func(w http.ResponseWriter, request *http.Request) {
 			if io.WriteString(w, name); request.URL.Path == "/hold" {
