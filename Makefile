@@ -65,7 +65,8 @@ bench-faults: build
 clinic: build
 	go run ./clinic $(CLINIC)
 
-soak: build
+soak:
+	CGO_ENABLED=0 go build -trimpath -o bin/soak/ ./bench/soak/release/...
 	go run ./bench/soak $(SOAK)
 
 fuzz:

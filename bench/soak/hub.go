@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
+	"github.com/brunt-dev/brunt/bench/soak/release"
 	"github.com/brunt-dev/brunt/kit/hub"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
@@ -27,6 +28,7 @@ func roomsHub() http.Handler {
 }
 
 func serveHub(address string) error {
+	release.OnSignal()
 	mux := http.NewServeMux()
 	mux.Handle("/ws", roomsHub())
 	mux.Handle("/debug/", probe.Handler(probe.Options{}))

@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	bin     = flag.String("bin", "bin", "the folder with brunt and brunt-gateway")
+	bin     = flag.String("bin", "bin/soak", "the folder with the builds of bench/soak/release")
 	length  = flag.Duration("for", 30*time.Minute, "how long; 5m at least")
 	hubAt   = flag.String("hub", "", "be the hub, at this address")
 	scratch string

@@ -13,9 +13,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
+	"github.com/brunt-dev/brunt/bench/soak/release"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
@@ -34,8 +36,8 @@ var signs = [len(vitals{})]struct {
 	slack float64 // growth that is level, beyond a tenth
 	show  func(float64) string
 }{
-	{"RSS", 0, 4 << 20, stats.FormatBytes}, // it rests nowhere, but climbs from one collection to the next
-	{"Live heap", 0.25, 2 << 20, stats.FormatBytes},
+	{"RSS", 0, 4 << 20, stats.FormatBytes}, // memory is at its floor only just after a release
+	{"Live heap", 0, 2 << 20, stats.FormatBytes},
 	{"Goroutines", 0.25, 10, stats.FormatNumber},
 	{"Descriptors", 0.25, 10, stats.FormatNumber},
 }
@@ -113,7 +115,12 @@ type chart struct {
 // watch takes a reading each second until ctx's deadline. It fails if a patient dies or stops answering.
 func (w *ward) watch(ctx context.Context, patients ...patient) error {
 	charts := make([]chart, len(patients))
+	calmest := epoch.Add(cycle)
 	for began := time.Now(); pause(ctx, time.Second); {
+		if time.Now().After(calmest) {
+			calmest = calmest.Add(cycle)
+			releaseGarbage(ctx, patients)
+		}
 		for i, p := range patients {
 			if reading, err := p.read(); err == nil {
 				charts[i] = chart{p.name, append(charts[i].readings, reading)}
@@ -129,6 +136,14 @@ func (w *ward) watch(ctx context.Context, patients ...patient) error {
 	defer w.mu.Unlock()
 	w.charts = append(w.charts, charts...)
 	return nil
+}
+
+// releaseGarbage gives the patients a moment to do so. One that has died is found out by the next reading.
+func releaseGarbage(ctx context.Context, patients []patient) {
+	for _, p := range patients {
+		syscall.Kill(p.pid, release.Signal)
+	}
+	pause(ctx, 200*time.Millisecond)
 }
 
 func pause(ctx context.Context, d time.Duration) (whole bool) {
