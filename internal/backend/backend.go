@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -31,19 +30,6 @@ type Server struct {
 	ready   func() bool
 	stop    []string // a command that ends it without waiting for its clients
 	service *target.Service
-}
-
-// FreeAddress is one that nothing was listening at a moment ago. Its port is below those
-// that systems hand out by themselves, so no other connection takes it meanwhile.
-func FreeAddress() (address string, err error) {
-	const lowest, count, tries = 10_000, 20_000, 100
-	for range tries {
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", lowest+rand.IntN(count))); err == nil {
-			return listener.Addr().String(), listener.Close()
-		}
-	}
-	return "", err
 }
 
 func newServer() (s *Server, port string, err error) {
