@@ -29,8 +29,9 @@ test:
 test-install:
 	go test -tags install -run Install -timeout 30m $(TESTFLAGS) ./doctest
 
-# Watching these libraries' arithmetic would take minutes.
-UNRACED = -gcflags='github.com/decred/...=-race=false' -gcflags='modernc.org/...=-race=false -N -l'
+# Watching this library's arithmetic would take minutes. Leave out no package that uses sync.Map or atomic.Pointer, as SQLite's
+# driver does: the linker may give its unwatched copy of their code to the whole program, and the detector then reports false races.
+UNRACED = -gcflags='github.com/decred/...=-race=false'
 
 race:
 	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/chaos ./internal/fleet ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
