@@ -352,7 +352,7 @@ func (m leakChecked) Run() int {
 	logging.Disable()
 	code := m.M.Run()
 	http.DefaultClient.CloseIdleConnections()
-	if err := goleak.Find(goleak.IgnoreAnyFunction("github.com/brunt-dev/brunt/internal/wire/socket.(*poller).run"), goleak.IgnoreAnyFunction("github.com/maypok86/otter/v2.(*cache[...]).periodicCleanUp")); err != nil && code == 0 {
+	if err := goleak.Find(goleak.IgnoreAnyFunction("github.com/brunt-dev/brunt/internal/wire/socket.(*poller).run")); err != nil && code == 0 {
 		fmt.Println(err)
 		return 1
 	}

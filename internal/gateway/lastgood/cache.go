@@ -42,7 +42,11 @@ type Cache struct {
 
 // New takes a nil store for a cache that is local only.
 func New(memory int64, store *shared.Store) *Cache {
-	c := &Cache{local: otter.Must(&otter.Options[key, *Reply]{MaximumWeight: uint64(memory), Weigher: func(_ key, r *Reply) uint32 { return uint32(r.size()) }})}
+	c := &Cache{local: otter.Must(&otter.Options[key, *Reply]{
+		MaximumWeight:    uint64(memory),
+		Weigher:          func(_ key, r *Reply) uint32 { return uint32(r.size()) },
+		ExpiryCalculator: untilUseless{},
+	})}
 	if store != nil {
 		c.remote = newRemote(store)
 	}
@@ -57,9 +61,25 @@ func (r *Reply) size() int {
 	return size
 }
 
-// Close ends the writing to Redis.
+// untilUseless lets go of replies that are too old to be given. Left there, they would
+// keep newer ones out, and each would hold on to the pages of the heap that it lies in.
+type untilUseless struct{}
+
+type entry = otter.Entry[key, *Reply]
+
+func (untilUseless) ExpireAfterCreate(e entry) time.Duration {
+	return max(time.Until(e.Value.Until), 1)
+}
+func (untilUseless) ExpireAfterRead(e entry) time.Duration { return e.ExpiresAfter() }
+
+// ExpireAfterUpdate never shortens a stay, since a reply also leads to its variants, which may outlive it.
+func (u untilUseless) ExpireAfterUpdate(e entry, _ *Reply) time.Duration {
+	return max(u.ExpireAfterCreate(e), e.ExpiresAfter())
+}
+
+// Close ends the clearing of old replies, and the writing to Redis.
 func (c *Cache) Close() {
-	if c.remote != nil {
+	if c.local.StopAllGoroutines(); c.remote != nil {
 		c.remote.stop()
 	}
 }
