@@ -67,7 +67,7 @@ clinic: build
 	go run ./clinic $(CLINIC)
 
 soak:
-	CGO_ENABLED=0 go build -trimpath -o bin/soak/ ./bench/soak/release/...
+	CGO_ENABLED=0 go build -trimpath -o bin/soak/ ./bench/soak/sweep/...
 	go run ./bench/soak $(SOAK)
 
 fuzz:

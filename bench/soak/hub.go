@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
-	"github.com/brunt-dev/brunt/bench/soak/release"
+	"github.com/brunt-dev/brunt/bench/soak/sweep"
 	"github.com/brunt-dev/brunt/kit/hub"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
@@ -28,7 +28,7 @@ func roomsHub() http.Handler {
 }
 
 func serveHub(address string) error {
-	release.OnSignal()
+	sweep.OnSignal()
 	mux := http.NewServeMux()
 	mux.Handle("/ws", roomsHub())
 	mux.Handle("/debug/", probe.Handler(probe.Options{}))

@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	bin     = flag.String("bin", "bin/soak", "the folder with the builds of bench/soak/release")
+	bin     = flag.String("bin", "bin/soak", "the folder with the builds of bench/soak/sweep")
 	length  = flag.Duration("for", 30*time.Minute, "how long; 5m at least")
 	hubAt   = flag.String("hub", "", "be the hub, at this address")
 	scratch string

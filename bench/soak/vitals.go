@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
-	"github.com/brunt-dev/brunt/bench/soak/release"
+	"github.com/brunt-dev/brunt/bench/soak/sweep"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
@@ -36,7 +36,7 @@ var signs = [len(vitals{})]struct {
 	slack float64 // growth that is level, beyond a tenth
 	show  func(float64) string
 }{
-	{"RSS", 0, 4 << 20, stats.FormatBytes}, // memory is at its floor only just after a release
+	{"RSS", 0, 4 << 20, stats.FormatBytes}, // memory is at its floor only just after a sweep
 	{"Live heap", 0, 2 << 20, stats.FormatBytes},
 	{"Goroutines", 0.25, 10, stats.FormatNumber},
 	{"Descriptors", 0.25, 10, stats.FormatNumber},
@@ -119,7 +119,7 @@ func (w *ward) watch(ctx context.Context, patients ...patient) error {
 	for began := time.Now(); pause(ctx, time.Second); {
 		if time.Now().After(calmest) {
 			calmest = calmest.Add(cycle)
-			releaseGarbage(ctx, patients)
+			askToSweep(ctx, patients)
 		}
 		for i, p := range patients {
 			if reading, err := p.read(); err == nil {
@@ -138,10 +138,10 @@ func (w *ward) watch(ctx context.Context, patients ...patient) error {
 	return nil
 }
 
-// releaseGarbage gives the patients a moment to do so. One that has died is found out by the next reading.
-func releaseGarbage(ctx context.Context, patients []patient) {
+// askToSweep gives the patients a moment to do so. One that has died is found out by the next reading.
+func askToSweep(ctx context.Context, patients []patient) {
 	for _, p := range patients {
-		syscall.Kill(p.pid, release.Signal)
+		syscall.Kill(p.pid, sweep.Signal)
 	}
 	pause(ctx, 200*time.Millisecond)
 }

@@ -1,8 +1,8 @@
 //go:build linux
 
-// Package release lets the soak see what a process holds, apart from its garbage. Left alone, the live heap is as of the
+// Package sweep lets the soak see what a process holds, apart from its garbage. Left alone, the live heap is as of the
 // last collection, which tends to fall in a fault, and RSS has whatever pages the runtime has not yet given back.
-package release
+package sweep
 
 import (
 	"os"
