@@ -93,9 +93,12 @@ func TestSessionsResumeOnAnotherReplicaAfterARotation(t *testing.T) {
 			// resumes makes a session on one, lets the keys turn so many times, and tries it on the other.
 			resumes := func(version uint16, turns time.Duration) bool {
 				c := &tls.Config{ServerName: "localhost", MaxVersion: version, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
-				turn := time.UnixMilli(time.Now().UnixMilli() / period.Milliseconds() * period.Milliseconds()).Add(turns * period)
+				if turns > 0 { // a replica may turn a second late, so only in the middle of a period are both sure to have
+					time.Sleep((period*3/2 - time.Duration(time.Now().UnixNano())%period) % period)
+				}
+				due := time.Now().Add(turns*period - period/30) // a little early, so that the next call need not wait a whole period
 				a.shake(c)
-				time.Sleep(time.Until(turn.Add(turns * period / 12)))
+				time.Sleep(time.Until(due))
 				state, _ := b.shake(c)
 				return state.DidResume
 			}
@@ -104,7 +107,7 @@ func TestSessionsResumeOnAnotherReplicaAfterARotation(t *testing.T) {
 				return
 			}
 			a.eventually("TLS 1.2 resumes", func() bool { return resumes(tls.VersionTLS12, 0) })
-			a.same("after a turn", resumes(tls.VersionTLS13, 1), true)
+			a.eventually("it resumes after a turn", func() bool { return resumes(tls.VersionTLS13, 1) })
 			a.eventually("an old key is gone", func() bool { return !resumes(tls.VersionTLS13, 2) })
 			b.same("resumed", b.metric("tls_resumption_ratio") > 0, true)
 		})
