@@ -32,16 +32,26 @@ func (f *finder) explain(ctx context.Context) {
 	for _, t := range f.search.trials {
 		full = max(full, min(t.throughput, 1.5**c.FailsAt))
 	}
-	loaded := f.observeAt(ctx, "a saturated step", min(roundRate(1.1*full), f.MaxRate))
+	result, loaded := f.observedStep(ctx, "a saturated step", min(roundRate(1.1*full), f.MaxRate))
 	if f.run.Stopped == store.Crashed && healthy != nil { // a leak shows as well there
 		f.warn("the diagnosis is partial: the service died before it could be seen saturated")
 		f.diagnose(ctx, nil, healthy, false)
 		return
 	}
+	if !f.stopped(ctx) && judge(result, f.SLO, f.unloaded.Service.Mean()).Verdict == store.Pass {
+		f.warn(fmt.Sprintf("the target met the SLO while it was profiled at %s, so the findings may not be what failed: it fails now and then, or only after a while. "+
+			"Profile a higher rate with `brunt run -R`", f.perSecond(result.Plan.Rate)))
+	}
 	f.diagnose(ctx, healthy, loaded, !f.rateLimited)
 }
 
-func (f *finder) observeAt(ctx context.Context, title string, rate float64) (all recordings) {
+func (f *finder) observeAt(ctx context.Context, title string, rate float64) recordings {
+	_, all := f.observedStep(ctx, title, rate)
+	return all
+}
+
+// observedStep returns nothing if the search has been stopped.
+func (f *finder) observedStep(ctx context.Context, title string, rate float64) (result *load.Result, all recordings) {
 	const tail, mostTries = 200 * time.Millisecond, 3
 	lead := max(700*time.Millisecond, 2*f.unloaded.OKLatency.Mean())
 	title = fmt.Sprintf("%s at %s", title, f.perSecond(rate))
@@ -52,9 +62,9 @@ func (f *finder) observeAt(ctx context.Context, title string, rate float64) (all
 			f.Audience.Say("The connection to its profiles dropped, and is back. Profiling again.")
 			f.recover(ctx)
 		}
-		_, all = f.observedLoad(ctx, title, load.Plan{Rate: rate, Duration: lead + profileWindow + tail}, lead, profileWindow, f.fitful)
+		result, all = f.observedLoad(ctx, title, load.Plan{Rate: rate, Duration: lead + profileWindow + tail}, lead, profileWindow, f.fitful)
 	}
-	return all
+	return result, all
 }
 
 // explainWedge sends a trickle of requests to a target that has stopped
