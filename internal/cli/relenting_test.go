@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,8 +16,15 @@ import (
 
 func TestFindSaysIfTheStepThatItProfiledDidNotFail(t *testing.T) {
 	t.Parallel()
-	for _, relents := range []bool{true, false} {
-		t.Run(fmt.Sprint("relents=", relents), func(t *testing.T) {
+	const strict, lax = "p50<5s,errors<60%", "p50<5s,errors<100%"
+	for name, c := range map[string]struct {
+		relents       bool
+		whole, ofStep string
+	}{
+		"it relents":            {true, strict, lax},
+		"it fails a step's SLO": {false, lax, strict},
+	} {
+		t.Run(name, func(t *testing.T) {
 			var profiled, served atomic.Int64
 			pages, allowance := probe.Handler(probe.Options{}), rate.NewLimiter(100, 1)
 			server := unstarted(t, func(w http.ResponseWriter, r *http.Request) {
@@ -27,13 +36,19 @@ func TestFindSaysIfTheStepThatItProfiledDidNotFail(t *testing.T) {
 					http.NotFound(w, r)
 				case strings.HasPrefix(r.URL.Path, "/debug/"):
 					pages.ServeHTTP(w, r)
-				case served.Add(1) > 40 && !(relents && profiled.Load() > 0) && !allowance.Allow():
+				case profiled.Load() > 0:
+					if !c.relents && served.Add(1)%5 != 0 {
+						w.WriteHeader(http.StatusServiceUnavailable)
+					}
+				case served.Add(1) > 40 && !allowance.Allow():
 					w.WriteHeader(http.StatusServiceUnavailable)
 				}
 			})
 			server.Start()
-			run := result(t, "find --slo p50<5s,errors<60% --hold 1s -R 100 "+server.URL)
-			if warned := strings.Contains(strings.Join(run.Warnings, "\n"), "met the SLO while it was profiled"); warned != relents {
+			scenario := filepath.Join(t.TempDir(), "one.yaml")
+			os.WriteFile(scenario, fmt.Appendf(nil, "base: %s\nsteps:\n  - get: /\n    slo: %s\n", server.URL, c.ofStep), 0o600)
+			run := result(t, "find --slo "+c.whole+" --hold 1s -R 100 "+scenario)
+			if warned := strings.Contains(strings.Join(run.Warnings, "\n"), "met the SLO while it was profiled"); warned != c.relents || run.Capacity.FailsAt == nil {
 				t.Errorf("%+v, %q", run.Capacity, run.Warnings)
 			}
 		})

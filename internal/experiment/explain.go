@@ -38,7 +38,7 @@ func (f *finder) explain(ctx context.Context) {
 		f.diagnose(ctx, nil, healthy, false)
 		return
 	}
-	if !f.stopped(ctx) && judge(result, f.SLO, f.unloaded.Service.Mean()).Verdict == store.Pass {
+	if !f.stopped(ctx) && f.judge(result).Verdict == store.Pass {
 		f.warn(fmt.Sprintf("the target met the SLO while it was profiled at %s, so the findings may not be what failed: it fails now and then, or only after a while. "+
 			"Profile a higher rate with `brunt run -R`", f.perSecond(result.Plan.Rate)))
 	}
