@@ -154,15 +154,28 @@ func (c *Cache) Find(q *Question, now time.Time) *Reply {
 		return r
 	})
 	if r == nil && c.remote != nil {
-		r = q.find(now, func(k key) *Reply {
-			r := c.remote.get(k)
-			if r != nil {
-				c.local.Set(k, r)
-			}
-			return r
-		})
+		r = c.fetch(q, now)
 	}
 	return r
+}
+
+// fetch keeps what it reads from Redis, and the reply that led to a variant for as long as the variant.
+func (c *Cache) fetch(q *Question, now time.Time) *Reply {
+	var way []key
+	found := q.find(now, func(k key) *Reply {
+		r := c.remote.get(k)
+		if r != nil {
+			c.local.Set(k, r)
+			way = append(way, k)
+		}
+		return r
+	})
+	for _, k := range way {
+		if e, held := c.local.GetEntryQuietly(k); held && found != nil && e.ExpiresAt().Before(found.Until) {
+			c.local.SetExpiresAfter(k, time.Until(found.Until))
+		}
+	}
+	return found
 }
 
 func (q *Question) find(now time.Time, get func(key) *Reply) *Reply {
