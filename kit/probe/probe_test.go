@@ -208,6 +208,33 @@ func TestCgroupLayouts(t *testing.T) {
 	}
 }
 
+func TestACgroupOutsideOurNamespaceHasNoLimits(t *testing.T) {
+	for _, group := range []string{"/../service", "/../../pod/service", "/.."} {
+		got, err := readProcess(files(map[string]string{
+			"p/stat":                        "",
+			"p/cgroup":                      "0::" + group + "\n",
+			"sys/fs/cgroup/cpu.max":         "50000 100000\n",
+			"sys/fs/cgroup/memory.max":      "4096\n",
+			"sys/fs/cgroup/service/cpu.max": "20000 100000\n",
+		}), "p")
+		if err != nil || *got != (Process{}) {
+			t.Errorf("%s was given the reader's own limits: %+v, %v", group, got, err)
+		}
+	}
+}
+
+func TestMachineTimeIsOfTheAllowedCPUs(t *testing.T) {
+	const ticks = " 100 200 300 9000 9000 400 500 600 9000 9000\n"
+	got, err := readProcess(files(map[string]string{
+		"p/stat":    "",
+		"p/status":  "Cpus_allowed_list:\t0-1,3,7\n", // 7 is offline
+		"proc/stat": "cpu " + ticks + "cpu0" + ticks + "cpu1" + ticks + "cpu2" + ticks + "cpu3" + ticks + "ctxt 5\n",
+	}), "p")
+	if err != nil || got.MachineCores != 3 || got.MachineBusySeconds != 63 {
+		t.Errorf("got %+v, %v; want 63 s on 3 cores", got, err)
+	}
+}
+
 func FuzzText(f *testing.F) {
 	f.Add("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")
 	f.Add("0::/a/../b\nTcp: RetransSegs\nTcp: 3\n1 (a) S 5 6")

@@ -30,11 +30,17 @@ type Process struct {
 	ThrottledPeriods float64 `json:"throttled_periods"`
 	MemoryLimitBytes float64 `json:"memory_limit_bytes"`
 
+	// Of the CPUs that it may run on, whichever process used them. Time that a hypervisor stole counts as busy.
+	MachineBusySeconds float64 `json:"machine_busy_seconds"`
+	MachineCores       float64 `json:"machine_cores"`
+
 	// Of its whole network namespace, which other processes may share.
 	ListenOverflows float64 `json:"listen_overflows"`
 	Retransmits     float64 `json:"retransmits"`
 	TimeWait        float64 `json:"time_wait"`
 }
+
+const ticksPerSecond = 100 // fixed in the kernel's interface
 
 // ReadProcess reads /proc and the cgroup files. It fails if there is no such
 // process, and on systems other than Linux.
@@ -51,7 +57,6 @@ func readProcess(root fs.FS, dir string) (*Process, error) {
 	// The command's name may hold spaces and brackets. After it comes field 3.
 	afterName := string(stat[strings.LastIndexByte(string(stat), ')')+1:])
 	statField := func(number int) float64 { return field(afterName, number-3) }
-	const ticksPerSecond = 100 // fixed in the kernel's interface
 	status := read("status")
 	p := &Process{
 		StartTicks:      statField(22),
@@ -74,7 +79,26 @@ func readProcess(root fs.FS, dir string) (*Process, error) {
 		p.ContextSwitches += field(schedule, 2)
 	}
 	eachCgroup(root, read("cgroup"), "", p.readCgroup)
+	p.readMachine(readText(root, "proc/stat"), after(status, "Cpus_allowed_list:"))
 	return p, nil
+}
+
+// readMachine sums the busy time in /proc/stat of the CPUs in a list such as "0-3,8".
+func (p *Process) readMachine(stat, allowed string) {
+	const user, nice, system, irq, softIRQ, steal = 1, 2, 3, 6, 7, 8
+	var ticks float64
+	for _, line := range strings.Split(stat, "\n") {
+		name, _, _ := strings.Cut(line, " ")
+		number, isCPU := strings.CutPrefix(name, "cpu")
+		if !isCPU || number == "" || !listsCore(allowed, field(number, 0)) {
+			continue
+		}
+		p.MachineCores++
+		for _, column := range []int{user, nice, system, irq, softIRQ, steal} {
+			ticks += field(line, column)
+		}
+	}
+	p.MachineBusySeconds = ticks / ticksPerSecond
 }
 
 // eachCgroup walks up from each of a process's cgroups; in v1, only that of the controller, unless
@@ -83,6 +107,10 @@ func eachCgroup(root fs.FS, membership, controller string, visit func(read func(
 	for _, line := range strings.Split(membership, "\n") {
 		parts := strings.SplitN(line, ":", 3)
 		if len(parts) < 3 || parts[1] != "" && !strings.Contains(parts[1], controller) {
+			continue
+		}
+		// A cgroup outside the reader's namespace starts with "/..". The mount then holds only the reader's own.
+		if strings.HasPrefix(parts[2]+"/", "/../") {
 			continue
 		}
 		for group := path.Clean("/" + parts[2]); ; group = path.Dir(group) {
@@ -162,4 +190,18 @@ func countCores(list string) (n float64) {
 		}
 	}
 	return n
+}
+
+// listsCore reports whether a list such as "0-3,8" includes a core.
+func listsCore(list string, core float64) bool {
+	for _, span := range strings.Split(list, ",") {
+		from, to, isRange := strings.Cut(span, "-")
+		if !isRange {
+			to = from
+		}
+		if strings.TrimSpace(span) != "" && field(from, 0) <= core && core <= field(to, 0) {
+			return true
+		}
+	}
+	return false
 }

@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
@@ -21,7 +23,35 @@ type State struct {
 	Knobs   map[string]int64     `json:"knobs"`
 	Guards  map[string]Guard     `json:"guards,omitempty"`
 	Process *Process             `json:"process,omitempty"` // nil where there is no /proc
+
+	// Module is the path of the main module, if the binary records one.
+	Module string `json:"module,omitempty"`
+	// Borrowed is a sample of the database/sql connections that have been in use for over 500 ms, the
+	// oldest first. It has at most 32 entries, and only in a service that `brunt --build` compiled.
+	Borrowed []Borrowed `json:"borrowed,omitempty"`
 }
+
+// Borrowed is a connection that was taken from a pool and has not been given back.
+type Borrowed struct {
+	Pool    string  `json:"pool"`    // a key of State.Pools
+	Seconds float64 `json:"seconds"` // since it was taken
+	Stack   []Frame `json:"stack"`   // of the call that took it, the innermost frame first
+}
+
+// Frame is one call in a stack.
+type Frame struct {
+	Func string `json:"func"`
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+var mainModule = sync.OnceValue(func() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return ""
+	}
+	return info.Main.Path
+})
 
 func serveState(w http.ResponseWriter, exact bool) {
 	if exact { // each processor's allocations are counted only at a collection, or at this
@@ -37,6 +67,7 @@ func serveState(w http.ResponseWriter, exact bool) {
 	for name, k := range knobs.all() {
 		state.Knobs[name] = k.value()
 	}
+	state.Module = mainModule()
 	state.Process, _ = ReadProcess(os.Getpid())
 	w.Header().Set("Content-Type", "application/json")
 	json.NewEncoder(w).Encode(state)
