@@ -4,60 +4,37 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/kit/probe"
+	"github.com/brunt-dev/brunt/internal/target/hooks"
 )
 
 const (
-	probePackage  = "bruntprobe"
-	probeVariable = "BRUNT_PROBE"
+	probeVariable = "BRUNT_PROBE" // read by generated/start.go
 	kitProbe      = "github.com/brunt-dev/brunt/kit/probe"
 )
 
-// starter joins the main package. Its one name is an import's, local to the file.
-const starter = `package main
-
-import brunt_probe_ %q
-
-func init() { brunt_probe_.StartFromEnvironment() }
-`
-
-// fromEnvironment joins the probe's package. It clears the variable, so that a
-// service that runs itself again doesn't fight over the socket.
-const fromEnvironment = `package probe
-
-import "os"
-%s
-
-func StartFromEnvironment() {
-	if address := os.Getenv("` + probeVariable + `"); address != "" {
-		os.Unsetenv("` + probeVariable + `")
-		if _, err := Start(address, Options{}); err != nil {
-			os.Stderr.WriteString(err.Error() + "\n")
-		}
-	}
-}
-`
-
 // Built is a service's binary with the probe compiled in.
 type Built struct {
-	Binary  string
-	Socket  string // where its probe will listen
-	Dir     string // of its main package
-	scratch string
+	Binary    string
+	Socket    string // where its probe will listen
+	Dir       string // of its main package
+	ModuleDir string // of that package's go.mod
+	// Warnings are sentences for the user. There is one if the binary has no hooks.
+	Warnings []string
+	scratch  string
 }
 
 // Package is a main package of the user's.
 type Package struct {
 	Dir, ImportPath  string
+	moduleDir        string
 	hasProbe         bool
 	workDir, pattern string // how to name it to the go command
 }
@@ -78,7 +55,10 @@ func FindPackage(ctx context.Context, name string) (Package, error) {
 	var main struct {
 		Dir, ImportPath, Name string
 		Deps                  []string
-		Module                struct{ Main bool }
+		Module                struct {
+			Main bool
+			Dir  string
+		}
 	}
 	switch err := json.Unmarshal(listed, &main); {
 	case err != nil || main.Name != "main":
@@ -87,12 +67,13 @@ func FindPackage(ctx context.Context, name string) (Package, error) {
 		return p, fmt.Errorf("%s is in another module; clone that, and name the package's folder", name)
 	}
 	p.Dir, p.ImportPath, p.hasProbe = main.Dir, main.ImportPath, slices.Contains(main.Deps, kitProbe)
+	p.moduleDir = main.Module.Dir
 	return p, nil
 }
 
 // Build compiles a main package, named as for `go build`, into a private
-// temporary folder. The probe goes in through an overlay, so nothing of the
-// user's changes. Call Remove when done.
+// temporary folder. The probe and the standard library's hooks go in through an
+// overlay, so nothing of the user's changes. Call Remove when done.
 func Build(ctx context.Context, name string) (*Built, error) { return BuildGuided(ctx, name, nil) }
 
 // BuildGuided is Build with profile-guided optimization, if there is a profile.
@@ -105,20 +86,83 @@ func BuildGuided(ctx context.Context, name string, cpuProfile []byte) (*Built, e
 	if err != nil {
 		return nil, err
 	}
-	b := &Built{Binary: filepath.Join(dir, filepath.Base(main.Dir)+executableSuffix), Socket: filepath.Join(dir, "probe.sock"), Dir: main.Dir, scratch: dir}
-	overlay, err := writeOverlay(dir, main)
-	arguments := []string{"build", "-overlay", overlay, "-o", b.Binary}
-	if profile := filepath.Join(dir, "default.pgo"); err == nil && cpuProfile != nil {
-		arguments, err = append(arguments, "-pgo", profile), os.WriteFile(profile, cpuProfile, 0o600)
+	b := &Built{
+		Binary:    filepath.Join(dir, filepath.Base(main.Dir)+executableSuffix),
+		Socket:    filepath.Join(dir, "probe.sock"),
+		Dir:       main.Dir,
+		ModuleDir: main.moduleDir,
+		scratch:   dir,
 	}
-	if err == nil {
-		_, err = goCommand(ctx, main.workDir, append(arguments, "--", main.pattern)...)
-	}
-	if err != nil {
+	if err := b.build(ctx, main, cpuProfile); err != nil {
 		b.Remove()
 		return nil, err
 	}
 	return b, nil
+}
+
+// build falls back to a build without hooks. If that fails too, the fault is the service's, and is returned.
+func (b *Built) build(ctx context.Context, main Package, cpuProfile []byte) error {
+	var flags []string
+	if cpuProfile != nil {
+		profile := filepath.Join(b.scratch, "default.pgo")
+		if err := os.WriteFile(profile, cpuProfile, 0o600); err != nil {
+			return err
+		}
+		flags = []string{"-pgo", profile}
+	}
+	hookErr := b.buildWithHooks(ctx, main, flags)
+	if hookErr == nil || ctx.Err() != nil {
+		return hookErr
+	}
+	files, err := probeOverlay(main, "plain.go")
+	if err != nil {
+		return err
+	}
+	if err := b.compile(ctx, defaultToolchain(main), main, files, flags); err != nil {
+		return err
+	}
+	b.Warnings = append(b.Warnings, "The service was built without brunt's standard-library hooks, so its routes, "+
+		"SQL statements and database/sql pools can't be named. The reason: "+summarize(hookErr))
+	return nil
+}
+
+func (b *Built) buildWithHooks(ctx context.Context, main Package, flags []string) error {
+	t, err := patchableToolchain(ctx, main, b.scratch)
+	if err != nil {
+		return err
+	}
+	standard, own, err := t.listPackages(ctx, main)
+	if err != nil {
+		return err
+	}
+	patched, err := hooks.Overlay(t.goroot, standard)
+	if err != nil {
+		return err
+	}
+	files, err := probeOverlay(main, "hooked.go")
+	if err != nil {
+		return err
+	}
+	files.addPatterns(main, hooks.FindPatterns(own))
+	maps.Copy(files, patched)
+	return b.compile(ctx, t, main, files, flags)
+}
+
+func (b *Built) compile(ctx context.Context, t toolchain, main Package, files overlay, flags []string) error {
+	path, err := files.write(b.scratch)
+	if err != nil {
+		return err
+	}
+	arguments := slices.Concat([]string{"build", "-overlay", path, "-o", b.Binary}, flags)
+	_, err = t.run(ctx, append(arguments, "--", main.pattern)...)
+	return err
+}
+
+// summarize puts the start of an error, which may be a compiler's whole output, on one line.
+func summarize(err error) string {
+	const maxLines = 3
+	lines := strings.Split(err.Error(), "\n")
+	return strings.Join(lines[:min(len(lines), maxLines)], "; ")
 }
 
 // Command starts the binary with its probe on.
@@ -131,33 +175,6 @@ func (b *Built) Remove() {
 	if b != nil {
 		os.RemoveAll(b.scratch)
 	}
-}
-
-// writeOverlay puts the probe in a package of its own beneath the main one,
-// where no name can collide, and returns the overlay's file.
-func writeOverlay(scratch string, main Package) (string, error) {
-	entries, err := fs.ReadDir(probe.Source(), ".")
-	var own string
-	if main.hasProbe { // only that one knows the service's pools and guards
-		entries, own = nil, fmt.Sprintf("import . %q", kitProbe)
-	}
-	files := map[string][]byte{
-		filepath.Join(main.Dir, "zz_brunt_probe.go"):            fmt.Appendf(nil, starter, main.ImportPath+"/"+probePackage),
-		filepath.Join(main.Dir, probePackage, "environment.go"): fmt.Appendf(nil, fromEnvironment, own),
-	}
-	for _, entry := range entries {
-		if files[filepath.Join(main.Dir, probePackage, entry.Name())], err = fs.ReadFile(probe.Source(), entry.Name()); err != nil {
-			return "", err
-		}
-	}
-	overlay := struct{ Replace map[string]string }{map[string]string{}}
-	for seen, content := range files {
-		overlay.Replace[seen] = filepath.Join(scratch, filepath.Base(seen))
-		err = errors.Join(err, os.WriteFile(overlay.Replace[seen], content, 0o600))
-	}
-	encoded, _ := json.Marshal(overlay)
-	path := filepath.Join(scratch, "overlay.json")
-	return path, errors.Join(err, os.WriteFile(path, encoded, 0o600))
 }
 
 // mainPackages is a line that names a few of those beneath the working directory, or "".

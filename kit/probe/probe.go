@@ -40,6 +40,11 @@ type Server struct {
 // missing host means loopback, or "unix:PATH" in a folder that only this user
 // can enter.
 func Start(address string, options Options) (*Server, error) {
+	return start(address, options, func(p *pages) http.Handler { return p })
+}
+
+// start serves the handler that wrap returns. `brunt --build` adds to the pages there.
+func start(address string, options Options, wrap func(*pages) http.Handler) (*Server, error) {
 	pages := &pages{token: options.Token}
 	network := "tcp"
 	if path, isUnix := strings.CutPrefix(address, "unix:"); isUnix {
@@ -57,7 +62,13 @@ func Start(address string, options Options) (*Server, error) {
 		return nil, fmt.Errorf("probe: %w", err)
 	}
 	// A timed profile moves its own write deadline.
-	s := &Server{listener, &http.Server{Handler: pages, ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}}
+	s := &Server{listener, &http.Server{
+		Handler:           wrap(pages),
+		ReadHeaderTimeout: 10 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       time.Minute,
+		MaxHeaderBytes:    64 << 10,
+	}}
 	go s.http.Serve(listener)
 	return s, nil
 }
@@ -87,7 +98,7 @@ func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		serveProfile(w, r, name)
 		return
 	}
-	knob, isKnob := strings.CutPrefix(r.URL.Path, "/debug/brunt/knobs/")
+	knob, isKnob := knobName(r)
 	switch {
 	case r.URL.Path == "/debug/brunt/state":
 		serveState(w, r.URL.Query().Has("exact"))
@@ -100,6 +111,10 @@ func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		serveKnob(w, r, knob)
 	}
+}
+
+func knobName(r *http.Request) (name string, isKnob bool) {
+	return strings.CutPrefix(r.URL.Path, "/debug/brunt/knobs/")
 }
 
 // maxWindow bounds every profile and lease, so that nothing stays on for good.

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 )
 
-//go:embed probe.go profiles.go state.go process.go registry.go guards.go knobs.go since125.go before125.go
+//go:embed probe.go profiles.go state.go process.go registry.go guards.go knobs.go sql.go since125.go before125.go
 var source embed.FS
 
 // Source returns the files that `brunt --build` compiles into a service: all

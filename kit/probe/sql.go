@@ -14,15 +14,20 @@ import (
 // Call it once the pool's own limits are set.
 func RegisterDB(name string, db *sql.DB) (unregister func()) {
 	limits := &dbLimits{db: db}
+	return limits.register(name)
+}
+
+func (l *dbLimits) register(name string) (unregister func()) {
+	db := l.db
 	undo := []func(){
 		RegisterPool(name, func() PoolStats { return StatsOfDB(db) }),
 	}
 	// A limit that can't be read couldn't be put back.
-	if limits.field("maxIdleCount").CanInt() && limits.field("maxLifetime").CanInt() {
+	if l.field("maxIdleCount").CanInt() && l.field("maxLifetime").CanInt() {
 		undo = append(undo,
-			RegisterKnob(name+".open", limits.knob(func() int64 { return int64(db.Stats().MaxOpenConnections) }, limits.setOpen)),
-			RegisterKnob(name+".idle", limits.knob(limits.idle, limits.setIdle)),
-			RegisterKnob(name+".lifetime", limits.knob(limits.lifetime, limits.setLifetime)))
+			RegisterKnob(name+".open", l.knob(func() int64 { return int64(db.Stats().MaxOpenConnections) }, l.setOpen)),
+			RegisterKnob(name+".idle", l.knob(l.idle, l.setIdle)),
+			RegisterKnob(name+".lifetime", l.knob(l.lifetime, l.setLifetime)))
 	}
 	return func() {
 		for _, do := range undo {
@@ -41,6 +46,9 @@ func StatsOfDB(db *sql.DB) PoolStats {
 // though database/sql lowers the idle one for good along with the open one.
 type dbLimits struct {
 	db *sql.DB
+	// dbLock is database/sql's own lock, which only the hooks of `brunt --build` can reach. They register a
+	// pool as soon as it is open, when the service may still be setting its limits.
+	dbLock sync.Locker
 
 	mu          sync.Mutex
 	clippedIdle int64         // guarded by mu; the idle limit, while the open one holds it down
@@ -50,6 +58,14 @@ type dbLimits struct {
 // field reads what database/sql has a setter for, and no getter.
 func (l *dbLimits) field(name string) reflect.Value {
 	return reflect.ValueOf(l.db).Elem().FieldByName(name)
+}
+
+func (l *dbLimits) read(name string) int64 {
+	if l.dbLock != nil {
+		l.dbLock.Lock()
+		defer l.dbLock.Unlock()
+	}
+	return l.field(name).Int()
 }
 
 func (l *dbLimits) knob(get func() int64, set func(int64)) Knob {
@@ -73,7 +89,7 @@ func (l *dbLimits) knob(get func() int64, set func(int64)) Knob {
 
 func (l *dbLimits) idle() int64 {
 	const byDefault = 2
-	switch count := l.field("maxIdleCount").Int(); {
+	switch count := l.read("maxIdleCount"); {
 	case l.clippedIdle > 0:
 		return l.clippedIdle
 	case count == 0:
@@ -99,7 +115,7 @@ func (l *dbLimits) setOpen(count int64) {
 func wholeSeconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
 
 func (l *dbLimits) lifetime() int64 {
-	d := time.Duration(l.field("maxLifetime").Int())
+	d := time.Duration(l.read("maxLifetime"))
 	if d%time.Second != 0 {
 		l.exact = d
 	}
