@@ -47,7 +47,7 @@ func (h *hookedPages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		json.NewEncoder(w).Encode(state)
 		return
 	case r.URL.Path == "/debug/pprof/trace":
-		h.state("") // which settles the pools' names
+		go h.state("") // settles the pools' names; a service that is stuck there must still be traced
 		disable := brunthook.Enable()
 		defer disable()
 	case isKnob:

@@ -13,7 +13,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // ImportPath is that of package brunthook in a service.
@@ -92,7 +91,7 @@ func (p packagePatch) apply(paths []string, overlay map[string][]byte) error {
 	}
 	for i, e := range p.edits {
 		if !applied[i] && !e.optional {
-			return fmt.Errorf("%s is not as expected", strings.TrimPrefix(e.in, "."))
+			return fmt.Errorf("%s is not as expected", e.in)
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ const maxPrefixes = 32
 // router is a value that may be a router, or a group of routes. Without types, any value may be.
 type router struct {
 	parents []mount
+	wraps   []*router // the arguments of the call that made it, which may be a middleware's
 
 	prefixes []string // once resolved
 	visited  bool
@@ -61,6 +62,16 @@ func (g *routerGraph) result(function string) *router { return g.router(function
 
 func (r *router) mountOn(parent *router, path string) {
 	r.parents = append(r.parents, mount{parent, path})
+}
+
+// serveAt mounts r together with any router that it wraps.
+func (r *router) serveAt(parent *router, path string) {
+	r.mountOn(parent, path)
+	for _, inner := range r.wraps {
+		if !slices.Contains(inner.parents, mount{parent, path}) {
+			inner.serveAt(parent, path)
+		}
+	}
 }
 
 // resolve returns the prefixes beneath which r is mounted. It returns none for a root.
@@ -245,7 +256,7 @@ func (s scope) call(call *ast.CallExpr) *router {
 		return group
 	case "Mount", "StripPrefix":
 		if isRoute && len(arguments) == 2 {
-			arguments[1].mountOn(receiver, route.path)
+			arguments[1].serveAt(receiver, route.path)
 		}
 		return new(router)
 	case "Subrouter", "With", "Use", "Methods", "Name", "Host", "Schemes", "StrictSlash":
@@ -261,7 +272,7 @@ func (s scope) call(call *ast.CallExpr) *router {
 		s.parameter(function, i).mountOn(argument, "")
 	}
 	// Each call has its own result, or every router from one constructor would share their prefixes.
-	result := new(router)
+	result := &router{wraps: arguments}
 	s.result(function).mountOn(result, "")
 	return result
 }

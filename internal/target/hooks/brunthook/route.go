@@ -64,7 +64,7 @@ func newVocabulary(patterns []Pattern) *vocabulary {
 func (v *vocabulary) inbound(method, path string) string {
 	segments := splitPath(path)
 	if v == nil {
-		return v.assemble(segments)
+		return v.assemble(segments, true)
 	}
 	var best *route
 	for _, r := range v.registered {
@@ -73,19 +73,19 @@ func (v *vocabulary) inbound(method, path string) string {
 		}
 	}
 	if best == nil {
-		return v.assemble(segments)
+		return v.assemble(segments, true)
 	}
 	return "/" + strings.Join(best.segments, "/")
 }
 
 // outbound names the path of a request from the service.
-func (v *vocabulary) outbound(path string) string { return v.assemble(splitPath(path)) }
+func (v *vocabulary) outbound(path string) string { return v.assemble(splitPath(path), false) }
 
 // assemble names a path that no one route is known to match, by the cheapest series of patterns that covers
 // it. A segment that none covers is taken for a parameter.
-func (v *vocabulary) assemble(segments []string) string {
+func (v *vocabulary) assemble(segments []string, inbound bool) string {
 	// Few long patterns are better than many short ones, which could take a parameter's value for a word.
-	const unknownCost, patternCost, parameterCost, registeredCost = 200, 100, 2, 1
+	const unknownCost, patternCost, parameterCost, otherSideCost = 200, 100, 2, 1
 	type step struct {
 		cost  int      // of naming the path from here on
 		names []string // of the next segments
@@ -101,8 +101,8 @@ func (v *vocabulary) assemble(segments []string) string {
 					continue
 				}
 				cost := patternCost + parameterCost*strings.Count(r.Path, "{") + steps[start+len(r.segments)].cost
-				if r.Registered {
-					cost += registeredCost
+				if r.Registered != inbound {
+					cost += otherSideCost
 				}
 				if cost < steps[start].cost {
 					steps[start] = step{cost, r.segments}

@@ -22,6 +22,7 @@ type Stream struct {
 	address  string   // guarded by mu
 	number   string   // guarded by mu
 	protocol protocol // guarded by mu; nil until it is recognised
+	batch    batch    // guarded by mu; here so that a write allocates nothing
 }
 
 // protocol parses the client's side of a connection.
@@ -85,9 +86,10 @@ func (s *Stream) Write(buffers ...[]byte) {
 func (s *Stream) parse(buffers [][]byte) call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b := batch{wanted: On()}
+	b := &s.batch
+	*b = batch{wanted: On()}
 	for _, data := range buffers {
-		if len(data) > 0 && !s.consume(data, &b) {
+		if len(data) > 0 && !s.consume(data, b) {
 			s.state.Store(ignored)
 			s.protocol = unknownProtocol{} // which holds no memory
 			return call{}
