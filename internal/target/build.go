@@ -167,7 +167,11 @@ func summarize(err error) string {
 
 // Command starts the binary with its probe on.
 func (b *Built) Command(arguments []string) Command {
-	return Command{Args: append([]string{b.Binary}, arguments...), Env: []string{probeVariable + "=unix:" + b.Socket}, scratch: b.scratch}
+	return Command{
+		Args:    append([]string{b.Binary}, arguments...),
+		Env:     []string{probeVariable + "=unix:" + b.Socket},
+		scratch: b.scratch,
+	}
 }
 
 // Remove deletes the binary and the socket. b may be nil.

@@ -116,7 +116,8 @@ const _ = %d - unsafe.Sizeof(http.Request{})
 }
 
 func TestBuildReportsTheServicesOwnError(t *testing.T) {
-	dir := writeTree(t, map[string]string{"go.mod": "module app\n", "main.go": "package main\n\nfunc main() { typo() }\n"})
+	const broken = "package main\n\nfunc main() { typo() }\n"
+	dir := writeTree(t, map[string]string{"go.mod": "module app\n", "main.go": broken})
 	_, err := target.Build(t.Context(), dir)
 	if err == nil || !strings.Contains(err.Error(), "undefined: typo") {
 		t.Errorf("got %v", err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"go/version"
 	"os"
 	"path/filepath"
 
@@ -21,28 +22,53 @@ type toolchain struct {
 
 func defaultToolchain(main Package) toolchain { return toolchain{program: "go", dir: main.workDir} }
 
-// patchableToolchain returns the package's toolchain, at a place where its files may be overlaid. The go
-// command refuses that beneath GOMODCACHE, where a downloaded toolchain lives, so that one is reached through
-// a link in scratch.
+// patchableToolchain returns the package's toolchain, with a GOROOT that can take the hooks. The go command
+// refuses overlays beneath GOMODCACHE, where a downloaded toolchain lives, and older ones don't find a standard
+// package that is only in an overlay. Those get a mirror of their GOROOT in scratch.
 func patchableToolchain(ctx context.Context, main Package, scratch string) (toolchain, error) {
 	t := defaultToolchain(main)
-	output, err := t.run(ctx, "env", "-json", "GOROOT", "GOMODCACHE")
+	output, err := t.run(ctx, "env", "-json", "GOROOT", "GOMODCACHE", "GOVERSION")
 	if err != nil {
 		return t, err
 	}
-	var env struct{ GOROOT, GOMODCACHE string }
+	var env struct{ GOROOT, GOMODCACHE, GOVERSION string }
 	if err := json.Unmarshal(output, &env); err != nil {
 		return t, fmt.Errorf("go env: %w", err)
 	}
 	t.goroot = env.GOROOT
 	relative, err := filepath.Rel(env.GOMODCACHE, env.GOROOT)
-	if err != nil || !filepath.IsLocal(relative) {
+	isDownloaded := err == nil && filepath.IsLocal(relative)
+	if !isDownloaded && version.Compare(env.GOVERSION, "go1.26") >= 0 {
 		return t, nil
 	}
 	t.goroot = filepath.Join(scratch, "goroot")
 	t.program = filepath.Join(t.goroot, "bin", "go"+executableSuffix)
 	t.environment = []string{"GOROOT=" + t.goroot, "GOTOOLCHAIN=local"}
-	return t, os.Symlink(env.GOROOT, t.goroot)
+	return t, mirrorGOROOT(env.GOROOT, t.goroot)
+}
+
+// mirrorGOROOT makes a GOROOT of links to another's files, with an empty package for the hooks.
+func mirrorGOROOT(goroot, mirror string) error {
+	hookDir := filepath.Join(mirror, "src", hooks.ImportPath)
+	if err := os.MkdirAll(hookDir, 0o700); err != nil {
+		return err
+	}
+	for _, dir := range []string{".", "src"} {
+		entries, err := os.ReadDir(filepath.Join(goroot, dir))
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			name := filepath.Join(dir, entry.Name())
+			if name == "src" {
+				continue
+			}
+			if err := os.Symlink(filepath.Join(goroot, name), filepath.Join(mirror, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return os.WriteFile(filepath.Join(hookDir, "empty.go"), []byte("package brunthook\n"), 0o600)
 }
 
 func (t toolchain) run(ctx context.Context, arguments ...string) ([]byte, error) {

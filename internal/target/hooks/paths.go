@@ -31,7 +31,8 @@ func cutMethod(pattern string) (method, path string) {
 // is "". It returns false if the text is no pattern.
 func routePath(pattern string) (string, bool) {
 	var path strings.Builder
-	segments := strings.FieldsFunc(parameterRule.ReplaceAllString(pattern, "{$1}"), func(r rune) bool { return r == '/' })
+	pattern = parameterRule.ReplaceAllString(pattern, "{$1}")
+	segments := strings.FieldsFunc(pattern, func(r rune) bool { return r == '/' })
 	for i, segment := range segments {
 		isTail := strings.HasPrefix(segment, "*") || strings.HasSuffix(segment, "...}")
 		switch {

@@ -77,9 +77,9 @@ func clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "")
 }
 
-// cleanAddress makes an address fit for a field.
-func cleanAddress(address string) string {
-	return strings.Map(controlToSpace, clip(address, maxAddressBytes))
-}
+// cleanField makes text valid UTF-8 of at most limit bytes, with no tab or other control character.
+func cleanField(text string, limit int) string { return clip(strings.Map(controlToSpace, text), limit) }
+
+func cleanAddress(address string) string { return cleanField(address, maxAddressBytes) }
 
 func controlToSpace(r rune) rune { return max(r, ' ') }

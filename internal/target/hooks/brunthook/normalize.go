@@ -82,8 +82,8 @@ func rewrite(text string, d dialect) string {
 	if len(w.groups) > 0 { // the text was cut short
 		w.collapseValues(w.groups[len(w.groups)-1])
 	}
-	statement := clip(string(bytes.Trim(w.out, "; ")), maxStatementBytes)
-	return strings.Clone(strings.Map(controlToSpace, statement))
+	statement := cleanField(string(bytes.Trim(w.out, "; ")), maxStatementBytes)
+	return strings.Clone(statement) // so that the cache doesn't keep what was cut off
 }
 
 func (w *rewriter) add(token string, spaced bool) {

@@ -29,7 +29,7 @@ func TestNormalize(t *testing.T) {
 		{mySQL, "SELECT `a`, \"b\", _utf8mb4'c' FROM `t` # d", "SELECT `a`, ?, ? FROM `t`"},
 		{mySQL, "SELECT 5--1 -- x", "SELECT ?-?"},
 		{mySQL, "SELECT /*! '*/' */ 1", "SELECT ..."},
-		{anySQL, `SELECT "t"."a" FROM "t" WHERE b = "c" AND d = :name`, `SELECT "t"."a" FROM "t" WHERE b = ? AND d = :name`},
+		{anySQL, `SELECT "t"."a" FROM "t" WHERE b = "c" OR :d`, `SELECT "t"."a" FROM "t" WHERE b = ? OR :d`},
 		{anySQL, `TRIM(x FROM "a") IS DISTINCT FROM "b"`, "TRIM(x FROM ?) IS DISTINCT FROM ?"},
 		{anySQL, "a #> 'x\ny'", "a ..."},
 		{anySQL, "a = q'[it's]'", "a = ..."},
@@ -116,6 +116,7 @@ func TestListsOfAnyLengthAreEqual(t *testing.T) {
 func FuzzNormalize(f *testing.F) {
 	f.Add(`SELECT "a", E'\'', $x$ $x$ /* /* */ */ FROM t WHERE a IN (1, -2.5e3) -- c`)
 	f.Add("VALUES (?, `a`), (?, `a`) # '\n")
+	f.Add(strings.Repeat("\xff", maxStatementBytes))
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, d := range dialects {
 			got := rewrite(text, d)
