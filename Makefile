@@ -2,6 +2,8 @@
 BENCH ?=
 # Arguments for clinic/, such as CLINIC='-record set1 ledger'.
 CLINIC ?=
+# Arguments for clinic/layered, such as ACCURACY='-prove shop'.
+ACCURACY ?=
 # For dist, such as PLATFORMS=linux/amd64 VERSION=v1.2.0. By default it builds all, and asks git.
 PLATFORMS ?=
 VERSION ?=
@@ -10,7 +12,7 @@ SOAK ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
 
-.PHONY: build dist test test-install race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults clinic soak fuzz
+.PHONY: build dist test test-install race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults accuracy clinic soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -34,7 +36,7 @@ test-install:
 UNRACED = -gcflags='github.com/decred/...=-race=false'
 
 race:
-	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/chaos ./internal/fleet ./internal/scenario/script/... ./internal/observe/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
+	go test -race -parallel 8 $(TESTFLAGS) ./internal/load/... ./internal/chaos ./internal/fleet ./internal/scenario/script/... ./internal/collect/... ./internal/experiment/... ./internal/target/... ./internal/store/... ./internal/report/... ./internal/gateway ./kit/...
 	go -C examples test -race $(UNRACED) -skip 'Kills|Identical|Fuzz' $(TESTFLAGS) ./chat ./match ./wallet ./wallet/ledger
 
 lint:
@@ -43,7 +45,7 @@ lint:
 	staticcheck ./...
 	go vet -tags install ./doctest
 	staticcheck -tags install ./doctest
-	set -e; for module in browsertest clinic/services examples bench/kit; do (cd $$module && go vet ./... && staticcheck ./...); done
+	set -e; for module in browsertest clinic/services clinic/apps/* examples bench/kit; do (cd $$module && go vet ./... && staticcheck ./...); done
 
 bench: build
 	go run ./bench $(BENCH)
@@ -62,6 +64,9 @@ bench-hello bench-match bench-wallet: bench-%: build
 bench-faults: build
 	go -C examples build -o ../bin/ ./match
 	go run ./bench/cases $(BENCH) faults
+
+accuracy: build
+	go run ./clinic/layered $(ACCURACY)
 
 clinic: build
 	go run ./clinic $(CLINIC)

@@ -66,6 +66,7 @@ var benchmarks = []benchmark{
 	{"chaos", (*bench).chaos},
 	{"fleet", (*bench).fleet}, // these are last, since they pin this process
 	{"overhead", (*bench).overhead},
+	{"hooks", (*bench).hooks},
 }
 
 func main() {

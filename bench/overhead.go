@@ -12,7 +12,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
+
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -25,7 +28,7 @@ const profiledFor = 3 * time.Second
 // twin is one of the two servers.
 type twin struct {
 	address   string
-	recording *observe.Recording
+	recording *collect.Recording
 }
 
 // progress is a server's requests and CPU nanoseconds so far.
@@ -59,8 +62,8 @@ func (b *bench) overhead() error {
 
 func (b *bench) withTwin(name string, do func(twin) error) error {
 	return b.withServer(name, func(address string) error {
-		source, _ := observe.NewSource(address, observe.Access{})
-		recording := observe.Subject{Pprof: source}.Begin(context.Background(), func() uint64 { return 0 })
+		source, _ := pprof.New(address, pages.Access{})
+		recording := collect.Subject{Pprof: source}.Begin(context.Background(), func() collect.LoadCounts { return collect.LoadCounts{} })
 		generator := b.bruntCommand("run", "-c64", "-d", (time.Duration(b.rounds+2) * 3 * profiledFor).String(), "--no-observe", "http://"+address+"/work")
 		if err := generator.Start(); err != nil {
 			return err
@@ -97,7 +100,7 @@ func (b *bench) compareTwins(name string, one, other twin) error {
 			profiled := twins[0].recording
 			// At the rate of a whole core, so that it is traced for the share of the time that it would be.
 			got, err := turnOf(twins, func() {
-				profiled.Watch(context.Background(), profiledFor, observe.Traffic{Rate: usual[0], Outstanding: 64}, time.Now())
+				profiled.Watch(context.Background(), profiledFor, collect.Traffic{Rate: usual[0], Outstanding: 64}, time.Now())
 			})
 			if files := profiled.Files(); err != nil || files["trace.out"] == nil || files["cpu.pprof"] == nil {
 				return fmt.Errorf("round %d lacks a profile, or: %v", round, err)

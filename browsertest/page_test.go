@@ -14,17 +14,17 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/report"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 const markup = `</script><img id="intruder" src="x" onerror="throw 1">`
 
-func sample(value float64, calls ...string) observe.Sample {
-	s := observe.Sample{Value: value}
+func sample(value float64, calls ...string) evidence.Sample {
+	s := evidence.Sample{Value: value}
 	for _, name := range calls {
-		s.Stack = append(observe.Stack{{Func: name}}, s.Stack...)
+		s.Stack = append(evidence.Stack{{Func: name}}, s.Stack...)
 	}
 	return s
 }
@@ -40,11 +40,11 @@ func profiled(t *testing.T, encoding float64) report.Profiled {
 	f.Source, run.Warnings = &diagnose.Excerpt{FirstLine: f.Line, Lines: []string{markup}}, []string{markup}
 	run.Errors, run.ErrorDetails = map[string]uint64{"protocol": 1}, map[string]string{"protocol": markup}
 	for _, in := range run.Timeline {
-		run.ServiceTimeline = append(run.ServiceTimeline, observe.Reading{End: in.End, Cores: new(1.0), Collections: new(2.0), RSSBytes: new(3e7), Goroutines: new(40.0)})
+		run.ServiceTimeline = append(run.ServiceTimeline, evidence.Reading{End: in.End, Cores: new(1.0), Collections: new(2.0), RSSBytes: new(3e7), Goroutines: new(40.0)})
 	}
 	return report.Profiled{Run: run, Profiles: diagnose.Profiles{
-		CPU:     []observe.Sample{sample(encoding, "main.serve", "main.encode", "json.Marshal"), sample(0.002, "main.serve", "main.sort"), sample(0.002, markup)},
-		Waiting: []observe.Sample{sample(0.1, "main.serve", "sync.Lock")},
+		CPU:     []evidence.Sample{sample(encoding, "main.serve", "main.encode", "json.Marshal"), sample(0.002, "main.serve", "main.sort"), sample(0.002, markup)},
+		Waiting: []evidence.Sample{sample(0.1, "main.serve", "sync.Lock")},
 	}}
 }
 

@@ -136,7 +136,7 @@ func report(p patient, run *store.Run) (right bool) {
 	if len(run.Findings) > 0 {
 		f := run.Findings[0]
 		if got, said = f.ID, f.Summary; f.File != "" && p.lines != nil {
-			got += " " + f.Site.String()
+			got += fmt.Sprintf(" %s:%d", f.File, f.Line)
 		}
 	} else if !profiled(run) {
 		got, said = "(not examined)", strings.Join(run.Warnings, " ")

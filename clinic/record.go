@@ -10,8 +10,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -19,8 +20,8 @@ const casesDir = "internal/diagnose/testdata"
 
 // keep writes what was observed in a stored run, with the right answer, as a test case.
 func keep(p patient, runDir string, run *store.Run) error {
-	read := func(prefix string) (*observe.Observation, error) {
-		recording, err := observe.Saved(runDir, prefix)
+	read := func(prefix string) (*evidence.Observation, error) {
+		recording, err := collect.Saved(runDir, prefix)
 		if err != nil {
 			return nil, err
 		}
@@ -40,6 +41,6 @@ func keep(p patient, runDir string, run *store.Run) error {
 	err = json.NewEncoder(zip).Encode(struct {
 		Want  []string
 		Input diagnose.Input
-	}{p.answers(), diagnose.Input{Loaded: loaded, Healthy: healthy, Strained: run.Strained}})
+	}{p.answers(), diagnose.Input{Loaded: loaded, Healthy: healthy, Overloaded: run.Strained}})
 	return errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(casesDir, p.set+"-"+p.name+".json.gz"), packed.Bytes(), 0o644))
 }

@@ -17,14 +17,15 @@ const prefix = module + "internal/"
 var mayImport = map[string][]string{
 	"wire":       {},
 	"stats":      {},
-	"observe":    {"kit/probe"},
+	"evidence":   {},
+	"collect":    {"evidence", "diagnose", "kit/probe"},
 	"demo":       {"kit/probe"},
-	"source":     {},
+	"source":     {"evidence"},
 	"shell":      {},
 	"input":      {},
 	"release":    {},
 	"gateway":    {"wire", "input", "release", "kit/probe", "kit/governor", "kit/limiter", "kit/breaker"},
-	"target":     {"observe", "kit/probe"},
+	"target":     {"collect", "kit/probe"},
 	"backend":    {"target"},
 	"doctor":     {"stats", "kit/probe"},
 	"load":       {"wire", "stats"},
@@ -32,12 +33,12 @@ var mayImport = map[string][]string{
 	"fleet":      {"scenario", "load"},
 	"scenario":   {"chaos", "input", "wire", "load", "stats", "shell"},
 	"webhook":    {"scenario"},
-	"flame":      {"observe"},
-	"diagnose":   {"observe", "stats"},
-	"store":      {"chaos", "diagnose", "observe", "load", "stats"},
-	"report":     {"chaos", "shell", "flame", "observe", "doctor", "store", "diagnose", "load", "stats"},
-	"experiment": {"fleet", "chaos", "shell", "source", "target", "store", "diagnose", "observe", "scenario", "load", "stats", "kit/probe"},
-	"cli":        {"release", "fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "observe", "scenario", "load", "stats"},
+	"flame":      {"evidence"},
+	"diagnose":   {"evidence", "stats"},
+	"store":      {"chaos", "diagnose", "evidence", "load", "stats"},
+	"report":     {"chaos", "shell", "flame", "collect", "evidence", "doctor", "store", "diagnose", "load", "stats"},
+	"experiment": {"fleet", "chaos", "shell", "source", "target", "store", "diagnose", "collect", "evidence", "scenario", "load", "stats", "kit/probe"},
+	"cli":        {"release", "fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "collect", "evidence", "scenario", "load", "stats"},
 }
 
 // pure is what a package that does no I/O may import besides.
@@ -72,6 +73,7 @@ func checkImports(t *testing.T, name string, imports []string) {
 	if !known {
 		t.Errorf("%s has no rule", name)
 	}
+	doesNoIO := family == "diagnose" || slices.Contains(strings.Fields("stats evidence flame wire/http1 wire/http2 wire/sse"), name)
 	for _, path := range imports {
 		other, ours := strings.CutPrefix(path, prefix)
 		other, _, _ = strings.Cut(other, "/")
@@ -81,7 +83,9 @@ func checkImports(t *testing.T, name string, imports []string) {
 		switch {
 		case ours && other != family && !slices.Contains(allowed, other):
 			t.Errorf("%s must not import %s", name, other)
-		case !ours && slices.Contains([]string{"stats", "diagnose", "flame", "wire/http1", "wire/http2", "wire/sse"}, name) && !slices.Contains(pure, path):
+		case family == "collect" && other == "diagnose" && path != prefix+"diagnose/golang":
+			t.Errorf("%s may use only diagnose/golang, and not %s", name, path)
+		case !ours && doesNoIO && !slices.Contains(pure, path):
 			t.Errorf("%s does no I/O, and must not import %s", name, path)
 		case name == "load/transport" && ours && other != "wire", name == "wire/wsframe" && slices.Contains([]string{"net", "os", "syscall"}, path):
 			t.Errorf("%s must not import %s", name, path)

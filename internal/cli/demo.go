@@ -10,11 +10,13 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
+
 	"github.com/spf13/cobra"
 
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/experiment"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -54,7 +56,7 @@ func runDemo(ctx context.Context, audience experiment.Audience) (*store.Run, err
 		return nil, err
 	}
 	defer stop()
-	probe, err := observe.NewSource(address, observe.Access{Header: http.Header{"Authorization": {"Bearer " + token}}})
+	probe, err := pprof.New(address, pages.Access{Header: http.Header{"Authorization": {"Bearer " + token}}})
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func runDemo(ctx context.Context, audience experiment.Audience) (*store.Run, err
 		return nil, err
 	}
 	setup := experiment.Setup{
-		Sight:    experiment.Sight{Pprof: []*observe.Source{probe}},
+		Sight:    experiment.Sight{Pprof: []*pprof.Client{probe}},
 		Script:   target,
 		SLO:      stats.SLO{{Quantile: 0.99, Limit: float64(100 * time.Millisecond)}, {Metric: stats.Errors, Limit: 0.01}},
 		Timeout:  defaultTimeout,

@@ -9,11 +9,14 @@ import (
 	"os"
 	"slices"
 
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
+	"github.com/brunt-dev/brunt/internal/collect/prometheus"
+
 	"github.com/spf13/pflag"
 
 	"github.com/brunt-dev/brunt/internal/experiment"
 	"github.com/brunt-dev/brunt/internal/input"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario"
 )
 
@@ -56,17 +59,17 @@ func (f *sightFlags) read() (sight experiment.Sight, err error) {
 		return sight, err
 	}
 	for _, address := range f.pprof {
-		source, err := observe.NewSource(withColon(address), access)
+		source, err := pprof.New(withColon(address), access)
 		if err != nil {
 			return sight, fmt.Errorf("--pprof: %w", err)
 		}
-		if slices.ContainsFunc(sight.Pprof, func(other *observe.Source) bool { return other.String() == source.String() }) {
+		if slices.ContainsFunc(sight.Pprof, func(other *pprof.Client) bool { return other.String() == source.String() }) {
 			return sight, fmt.Errorf("--pprof: %s is named twice", source)
 		}
 		sight.Pprof = append(sight.Pprof, source)
 	}
 	for _, address := range f.metrics {
-		page, err := observe.NewMetrics(withColon(address), access)
+		page, err := prometheus.New(withColon(address), access)
 		if err != nil {
 			return sight, fmt.Errorf("--metrics: %w", err)
 		}
@@ -83,8 +86,8 @@ func withColon(address string) string {
 	return address
 }
 
-func (f *sightFlags) access() (observe.Access, error) {
-	access := observe.Access{Header: http.Header{}, TLS: &tls.Config{InsecureSkipVerify: f.insecure}, Reconnect: experiment.Reconnect}
+func (f *sightFlags) access() (pages.Access, error) {
+	access := pages.Access{Header: http.Header{}, TLS: &tls.Config{InsecureSkipVerify: f.insecure}, Reconnect: experiment.Reconnect}
 	fields, err := scenario.ReadHeaders("--pprof-header", f.headers)
 	if err != nil {
 		return access, err

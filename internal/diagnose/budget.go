@@ -1,13 +1,22 @@
 package diagnose
 
+import (
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+)
+
+// minRow is the least share of a request's time, under either load, that gets a row.
+const minRow = 0.01
+
 // Budget is where an average request's time goes inside the service.
 type Budget struct {
-	Process     string  `json:"process,omitempty"` // if several were observed
-	Rate        float64 `json:"rate"`              // zero, as all times are, if requests could not be counted
+	Process string `json:"process,omitempty"` // if several were observed
+	// Rate is zero, as all times are, if requests could not be counted or the times were withheld.
+	Rate        float64 `json:"rate"`
 	MS          float64 `json:"ms"`
 	HealthyRate float64 `json:"healthy_rate,omitempty"` // zero without a healthy step
 	HealthyMS   float64 `json:"healthy_ms,omitempty"`
-	Rows        []Row   `json:"rows"` // largest first
+	Rows        []Row   `json:"rows"` // the largest first
 
 	Routes  []Route       `json:"routes,omitempty"`
 	Calls   []Call        `json:"calls,omitempty"`
@@ -25,15 +34,10 @@ type Row struct {
 
 // Place puts the row in words: "waiting for a lock at store.go:41".
 func (r Row) Place() string {
-	words := map[Kind]string{
-		Running: "running", GC: "collecting garbage", Runnable: "waiting for a CPU", Lock: "waiting for a lock",
-		Channel: "waiting for another goroutine", Pool: "waiting for a pooled connection", Network: "waiting on the network",
-		Syscall: "in a system call", Sleep: "sleeping",
-	}[r.Kind]
 	if r.Site == (Site{}) {
-		return words
+		return r.Kind.Describe()
 	}
-	return words + " at " + r.Site.String()
+	return r.Kind.Describe() + " at " + r.Site.String()
 }
 
 type rowKey struct {
@@ -41,40 +45,87 @@ type rowKey struct {
 	site Site
 }
 
-// rows splits running time among lines by the CPU profile: a trace knows that a
-// goroutine ran, but not where.
-func (t *requestTime) rows(cpu cpuUse) (rows ranking[rowKey]) {
-	for _, p := range t.parts {
-		if p.kind != Running || cpu.onRequests.total == 0 {
-			rows.add(rowKey{p.kind, p.site}, p.seconds)
-			continue
+// rowOf puts a call's time at the line that a finding would name, and not in the helper that all calls go through.
+func rowOf(m *model.Model, t model.Time) rowKey {
+	switch {
+	case t.Kind.OnCPU() && len(t.Stack) == 0:
+		return rowKey{kind: t.Kind}
+	case t.Call != nil && len(t.Part.Path) > 0:
+		return rowKey{t.Kind, m.Site(m.CallPlace(t.Call.Path))}
+	case t.Outbound || t.Kind == golang.Pool:
+		return rowKey{t.Kind, m.Site(m.CallPlace(t.Path))}
+	}
+	return rowKey{t.Kind, m.Site(model.Deepest(t.Path))}
+}
+
+// runsForRequest reports whether a sample is time that the trace has as running. It has system calls apart.
+func runsForRequest(sample *model.Sample) bool {
+	return sample.OnRequest && !sample.IsCollection() && !golang.SystemCall.In(sample.Stack)
+}
+
+func runningRow(m *model.Model, sample *model.Sample) rowKey {
+	place := model.Deepest(sample.Path)
+	if sample.Call != nil {
+		place = m.CallPlace(sample.Call.Path)
+	}
+	site := m.Site(place)
+	site.Function = golang.Enclosing(site.Function) // A one-line closure is on its caller's line.
+	return rowKey{golang.Running, site}
+}
+
+// rowsOf splits running time among lines by the CPU profile: a trace knows that a goroutine ran, but not where.
+func rowsOf(m *model.Model, s *model.Step) model.Ranking[rowKey] {
+	var rows, running model.Ranking[rowKey]
+	for _, sample := range s.Profile.Samples {
+		if runsForRequest(sample) {
+			running.Add(runningRow(m, sample), sample.Cores)
 		}
-		for _, e := range cpu.onRequests.entries {
-			rows.add(rowKey{Running, e.key}, p.seconds*e.amount/cpu.onRequests.total)
+	}
+	var ran float64
+	for _, t := range s.Request {
+		if t.Kind == golang.Running && running.Total > 0 {
+			ran += t.Amount
+		} else {
+			rows.Add(rowOf(m, t), t.Amount)
 		}
+	}
+	for _, entry := range running.Entries {
+		rows.Add(entry.Key, ran*entry.Amount/running.Total)
 	}
 	return rows
 }
 
-func (c *evidenceCase) budget() *Budget {
-	if c.loaded.total == 0 {
+func budgetOf(m *model.Model) *Budget {
+	if m.Loaded.Seconds == 0 {
 		return nil
 	}
-	const smallest = 0.01 // of a request's time under either load
-	b := &Budget{Routes: c.routes(), Calls: c.callSites(), Slowest: c.slowest()}
-	if !c.rateless {
-		b.Rate, b.MS = c.Loaded.Rate, c.loaded.total*1e3
+	b := &Budget{Routes: routesOf(m), Calls: callsOf(m), Slowest: slowestOf(m)}
+	if !m.Rateless {
+		b.Rate, b.MS = m.Loaded.Observation.Rate, m.Loaded.Seconds*1e3
 	}
-	loaded := c.loaded.rows(c.cpu)
-	var healthy ranking[rowKey]
-	if c.healthy != nil {
-		healthy = c.healthy.rows(newCPUUse(c.Healthy, c.healthy.servers))
-		b.HealthyRate, b.HealthyMS = c.Healthy.Rate, c.healthy.total*1e3
+	loaded := rowsOf(m, m.Loaded)
+	var healthy model.Ranking[rowKey]
+	if m.HasHealthyTimes() {
+		healthy = rowsOf(m, m.Healthy)
+		b.HealthyRate, b.HealthyMS = m.Healthy.Rate, m.Healthy.Seconds*1e3
 	}
-	for i, e := range loaded.sorted() {
-		if before := healthy.of(e.key); i == 0 || e.amount >= smallest*loaded.total || before > smallest*healthy.total {
-			b.Rows = append(b.Rows, Row{Kind: e.key.kind, Site: e.key.site, Share: e.amount / loaded.total, MS: b.MS * e.amount / loaded.total, HealthyMS: before * 1e3})
+	for i, entry := range loaded.Sorted() {
+		share, before := entry.Amount/loaded.Total, healthy.Of(entry.Key)
+		if i == 0 || share >= minRow || before > minRow*healthy.Total {
+			row := Row{Kind: entry.Key.kind, Site: entry.Key.site, Share: share, MS: b.MS * share, HealthyMS: before * 1e3}
+			b.Rows = append(b.Rows, row)
 		}
 	}
 	return b
+}
+
+// withholdTimes leaves the shares, and removes what was divided by the request rate.
+func (b *Budget) withholdTimes() {
+	b.Rate, b.MS, b.HealthyRate, b.HealthyMS = 0, 0, 0, 0
+	for i := range b.Rows {
+		b.Rows[i].MS, b.Rows[i].HealthyMS = 0, 0
+	}
+	for i := range b.Calls {
+		b.Calls[i].PoolMS = 0
+	}
 }

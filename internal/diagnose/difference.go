@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
 // Difference is what one function costs an average request, in two variants of
@@ -23,8 +25,8 @@ type Difference struct {
 // two profiles, so each is scaled to the milliseconds that many trials measured,
 // where those are not zero.
 func CPUDifferences(a, b Profiles, totalA, totalB float64) []Difference {
-	scale := func(samples []observe.Sample, total float64) float64 {
-		if sum := observe.Sum(samples); total > 0 && sum > 0 {
+	scale := func(samples []evidence.Sample, total float64) float64 {
+		if sum := evidence.Sum(samples); total > 0 && sum > 0 {
 			return total / sum
 		}
 		return 1e3
@@ -42,36 +44,36 @@ func WaitingDifferences(a, b Profiles) []Difference {
 	return differences("waiting", a.Waiting, b.Waiting, 1e3, 1e3)
 }
 
-func differences(kind string, a, b []observe.Sample, scaleA, scaleB float64) (found []Difference) {
+func differences(kind string, a, b []evidence.Sample, scaleA, scaleB float64) (found []Difference) {
 	// Less than this much of the whole is within the sampling error of a short profile.
 	const least, most = 0.08, 3
-	var sides [2]map[string]*ranking[Site]
-	for i, samples := range [][]observe.Sample{a, b} {
-		sides[i] = map[string]*ranking[Site]{}
+	var sides [2]map[string]*model.Ranking[Site]
+	for i, samples := range [][]evidence.Sample{a, b} {
+		sides[i] = map[string]*model.Ranking[Site]{}
 		for _, s := range samples {
-			site := siteOf(s.Stack)
-			name := cmp.Or(shortName(site.Function), "the runtime and the server")
-			if site.Function == "" && has(s.Stack, "gcBgMarkWorker", "bgsweep", "bgscavenge") {
+			site := new(model.Lines).Site(model.Deepest(model.PathOf(s.Stack)))
+			name := cmp.Or(golang.ShortName(site.Function), "the runtime and the server")
+			if site.Function == "" && golang.Collector.In(s.Stack) {
 				name = "the garbage collector"
 			}
 			if sides[i][name] == nil {
-				sides[i][name] = new(ranking[Site])
+				sides[i][name] = new(model.Ranking[Site])
 			}
-			sides[i][name].add(site, s.Value*[]float64{scaleA, scaleB}[i])
+			sides[i][name].Add(site, s.Value*[]float64{scaleA, scaleB}[i])
 		}
 	}
-	whole := max(observe.Sum(a)*scaleA, observe.Sum(b)*scaleB)
+	whole := max(evidence.Sum(a)*scaleA, evidence.Sum(b)*scaleB)
 	for _, side := range sides {
 		for name := range side {
-			ofA, ofB := cmp.Or(sides[0][name], new(ranking[Site])), cmp.Or(sides[1][name], new(ranking[Site]))
-			d := Difference{Kind: kind, Function: name, A: ofA.total, B: ofB.total}
+			ofA, ofB := cmp.Or(sides[0][name], new(model.Ranking[Site])), cmp.Or(sides[1][name], new(model.Ranking[Site]))
+			d := Difference{Kind: kind, Function: name, A: ofA.Total, B: ofB.Total}
 			if math.Abs(d.B-d.A) <= least*whole || slices.ContainsFunc(found, func(other Difference) bool { return other.Function == name }) {
 				continue
 			}
 			if d.A > d.B {
 				ofB = ofA
 			}
-			costliest := ofB.sorted()[0].key
+			costliest := ofB.Sorted()[0].Key
 			d.File, d.Line = costliest.File, costliest.Line
 			found = append(found, d)
 		}

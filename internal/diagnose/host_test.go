@@ -4,26 +4,26 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
 func TestKernelFiguresAlone(t *testing.T) {
 	for _, c := range []struct {
-		process    observe.Process
+		process    evidence.Process
 		strained   bool
 		want, note string
 	}{
-		{observe.Process{QuotaCores: 0.5, Throttled: 0.9, ListenOverflows: 50}, true, "cpu-throttled", ""},
-		{observe.Process{QuotaCores: 0.5, Throttled: 0.3}, false, "", ""},
-		{observe.Process{Descriptors: 1024, DescriptorLimit: 1024, ListenOverflows: 50}, true, "fd-limit", ""},
-		{observe.Process{ListenOverflows: 50}, true, "accept-backlog", ""},
-		{observe.Process{ListenOverflows: 50}, false, "", ""},
-		{observe.Process{Cores: 3.9, CoresAllowed: 4}, true, "", "out of CPU"},
-		{observe.Process{Cores: 1, CoresAllowed: 4}, true, "", "one thread"},
-		{observe.Process{Cores: 0.2, CoresAllowed: 4}, true, "", "If it is slow, it waits for something"}, // it may only be failing
-		{observe.Process{Cores: 0.2}, true, "", "If it is slow, and its CPU"},
+		{evidence.Process{QuotaCores: 0.5, Throttled: 0.9, ListenOverflows: 50}, true, "cpu-throttled", ""},
+		{evidence.Process{QuotaCores: 0.5, Throttled: 0.3}, false, "", ""},
+		{evidence.Process{Descriptors: 1024, DescriptorLimit: 1024, ListenOverflows: 50}, true, "fd-limit", ""},
+		{evidence.Process{ListenOverflows: 50}, true, "accept-backlog", ""},
+		{evidence.Process{ListenOverflows: 50}, false, "", ""},
+		{evidence.Process{Cores: 3.9, CoresAllowed: 4}, true, "", "out of CPU"},
+		{evidence.Process{Cores: 1, CoresAllowed: 4}, true, "", "one thread"},
+		{evidence.Process{Cores: 0.2, CoresAllowed: 4}, true, "", "If it is slow, it waits for something"}, // it may only be failing
+		{evidence.Process{Cores: 0.2}, true, "", "If it is slow, and its CPU"},
 	} {
-		d := Diagnose(Input{Loaded: &observe.Observation{Rate: 1000, Process: &c.process}, Strained: c.strained})
+		d := Diagnose(Input{Loaded: &evidence.Observation{Rate: 1000, Process: &c.process}, Overloaded: c.strained})
 		if first(d) != c.want || !strings.Contains(strings.Join(d.Notes, " "), c.note) {
 			t.Errorf("%+v: %q, %q", c.process, first(d), d.Notes)
 		}
@@ -32,9 +32,9 @@ func TestKernelFiguresAlone(t *testing.T) {
 
 func TestAcceptLoopOnAChannel(t *testing.T) {
 	for wait, want := range map[string]string{"runtime.chanrecv2": "", "runtime.chansend1": "concurrency-cap main.go:7"} {
-		stack := observe.Stack{{Func: wait}, {Func: "main.listener.Accept", File: "app/main.go", Line: 7}, {Func: "net/http.(*Server).Serve"}}
-		a := &observe.Activity{Spans: []observe.Span{{Root: "main.main", State: observe.Waiting, Stack: stack, Goroutines: 1}}}
-		if d := Diagnose(Input{Loaded: &observe.Observation{Rate: 1000, Activity: a}, Strained: true}); first(d) != want {
+		stack := evidence.Stack{{Func: wait}, {Func: "main.listener.Accept", File: "app/main.go", Line: 7}, {Func: "net/http.(*Server).Serve"}}
+		a := &evidence.Activity{Spans: []evidence.Span{{Root: "main.main", State: evidence.Waiting, Stack: stack, Goroutines: 1}}}
+		if d := Diagnose(Input{Loaded: &evidence.Observation{Rate: 1000, Activity: a}, Overloaded: true}); first(d) != want {
 			t.Errorf("in %s: %q", wait, first(d))
 		}
 	}

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
 // passively is the loaded step of a case as `brunt diagnose` would have seen it.
-func passively(c recorded) *observe.Observation {
+func passively(c recorded) *evidence.Observation {
 	o := c.Input.Loaded.AtRate(1000)
-	o.Passive, o.Kept, o.KeptEarly, o.KeptLate = true, nil, nil, nil
+	o.Passive, o.Retained, o.RetainedEarly, o.RetainedLate = true, nil, nil, nil
 	return o
 }
 
@@ -33,7 +34,7 @@ func TestWithNoLoadOfOursTheRateComesFromTheTrace(t *testing.T) {
 
 func TestCPUProfileAloneClaimsNothingOfRequests(t *testing.T) {
 	c := readCase(t, "patients-router")
-	d := Diagnose(Input{Loaded: &observe.Observation{Passive: true, CPU: c.Input.Loaded.CPU}})
+	d := Diagnose(Input{Loaded: &evidence.Observation{Passive: true, CPU: c.Input.Loaded.CPU}})
 	if text, _ := json.Marshal(d.Findings); !c.isRight(d) || strings.Contains(strings.Join(d.Findings[0].Evidence, " "), "a request") {
 		t.Errorf("%s", text)
 	}
@@ -51,10 +52,10 @@ func TestCallSitesAndGain(t *testing.T) {
 	if call := d.Budget.Calls[0]; call.Dependency != "PostgreSQL" || call.Site != d.Findings[0].Site || math.Abs(call.PerRequest-1) > 0.1 || call.EachMS < 5 || call.EachMS > 8 {
 		t.Errorf("%+v", call)
 	}
-	if route := d.Budget.Routes[0]; route.Name != "main.main.func1" || route.Rows[0].Kind != Pool {
+	if route := d.Budget.Routes[0]; route.Name != "main.main.func1" || route.Rows[0].Kind != golang.Pool {
 		t.Errorf("%+v", route)
 	}
-	if least := float64(c.Input.Loaded.Activity.Procs) / observe.Sum(c.Input.Loaded.CPU); d.Findings[0].MaxGain < least || d.Unchecked != nil {
+	if least := float64(c.Input.Loaded.Activity.Procs) / evidence.Sum(c.Input.Loaded.CPU); d.Findings[0].MaxGain < least || len(d.Unchecked) != 1 {
 		t.Errorf("a gain of %g, with CPU for %g; unchecked: %v", d.Findings[0].MaxGain, least, d.Unchecked)
 	}
 }
@@ -78,31 +79,31 @@ func TestSeveralProcesses(t *testing.T) {
 }
 
 func TestFiguresWithoutProfiles(t *testing.T) {
-	pool := func(rate, inUse, waiting, discarded float64) *observe.Observation {
-		return &observe.Observation{Rate: rate, Pools: []observe.Pool{{Name: "db", Size: 8, InUse: inUse, Waiting: waiting, DiscardedPerSecond: discarded}}}
+	pool := func(rate, inUse, waiting, discarded float64) *evidence.Observation {
+		return &evidence.Observation{Rate: rate, Pools: []evidence.Pool{{Name: "db", Size: 8, InUse: inUse, Waiting: waiting, DiscardedPerSecond: discarded}}}
 	}
-	collecting := func(m observe.Memory) *observe.Observation {
+	collecting := func(m evidence.Memory) *evidence.Observation {
 		m.CollectorCores, m.CyclesPerSecond = 0.8, 200
-		return &observe.Observation{Rate: 1000, Procs: 2, Process: &observe.Process{Cores: 1.9}, Memory: &m}
+		return &evidence.Observation{Rate: 1000, Procs: 2, Process: &evidence.Process{Cores: 1.9}, Memory: &m}
 	}
-	kept := func(requests, goroutines float64) *observe.Observation {
-		return &observe.Observation{Rate: 1000, Kept: &observe.Kept{Requests: requests, Goroutines: []observe.Sample{{Value: goroutines}}}}
+	kept := func(requests, goroutines float64) *evidence.Observation {
+		return &evidence.Observation{Rate: 1000, Retained: &evidence.Retained{Requests: requests, Goroutines: []evidence.Sample{{Value: goroutines}}}}
 	}
 	for _, c := range []struct {
-		healthy, loaded *observe.Observation
+		healthy, loaded *evidence.Observation
 		want            string
 	}{
 		{pool(500, 4, 0, 0), pool(1000, 8, 200, 0), "pool-too-small"},
 		{pool(500, 1.5, 0, 0), pool(1000, 8, 200, 0), "slow-dependency"},
 		{pool(500, 2, 0, 0), pool(1000, 4, 0, 0), ""},
 		{nil, pool(1000, 4, 0, 700), "connection-churn"},
-		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20}), "gc-too-frequent"},
-		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20, ForcedPerSecond: 190}), "gc-forced"},
-		{nil, collecting(observe.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20, BytesPerSecond: 1e9}), "alloc-churn"},
+		{nil, collecting(evidence.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20}), "gc-too-frequent"},
+		{nil, collecting(evidence.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20, ForcedPerSecond: 190}), "gc-forced"},
+		{nil, collecting(evidence.Memory{LiveBytes: 1 << 20, GoalBytes: 4 << 20, BytesPerSecond: 1e9}), "alloc-churn"},
 		{kept(1000, 1000), kept(2000, 2000), "goroutine-leak"},
 		{kept(1000, 1000), kept(2000, 60), ""},
 	} {
-		d := Diagnose(Input{Healthy: c.healthy, Loaded: c.loaded, Strained: true})
+		d := Diagnose(Input{Healthy: c.healthy, Loaded: c.loaded, Overloaded: true})
 		if _, err := json.Marshal(d); first(d) != c.want || err != nil || len(d.Unchecked) == 0 {
 			t.Errorf("%+v: %q, want %q; %v", c.loaded, first(d), c.want, err)
 		}
@@ -112,12 +113,12 @@ func TestFiguresWithoutProfiles(t *testing.T) {
 func TestLongPollsHideNothing(t *testing.T) {
 	c := readCase(t, "known-catalog")
 	alone, o := Diagnose(c.Input), c.Input.Loaded
-	polling := observe.Stack{{Func: "runtime.selectgo"}, {Func: "main.poll", File: "app/poll.go", Line: 9}, {Func: "net/http.HandlerFunc.ServeHTTP"}}
-	o.Activity.Spans = append(o.Activity.Spans, observe.Span{Root: "net/http.(*conn).serve", State: observe.Waiting, Stack: polling, Goroutines: 5000, PerSecond: 3000})
+	polling := evidence.Stack{{Func: "runtime.selectgo"}, {Func: "main.poll", File: "app/poll.go", Line: 9}, {Func: "net/http.HandlerFunc.ServeHTTP"}}
+	o.Activity.Spans = append(o.Activity.Spans, evidence.Span{Root: "net/http.(*conn).serve", State: evidence.Waiting, Stack: polling, Goroutines: 5000, PerSecond: 3000})
 	if d := Diagnose(c.Input); d.Budget.Rows[0].File != "poll.go" {
 		t.Errorf("waits that came with our load were left out: %+v", d.Budget.Rows)
 	}
-	o.Before = []observe.Sample{{Stack: polling, Value: 4900}}
+	o.Before = []evidence.Sample{{Stack: polling, Value: 4900}}
 	if d := Diagnose(c.Input); !c.isRight(d) || d.Budget.MS != alone.Budget.MS || len(d.Notes) != 1 {
 		t.Errorf("under our load: %q, %q", first(d), d.Notes)
 	}
@@ -128,7 +129,7 @@ func TestLongPollsHideNothing(t *testing.T) {
 
 func TestABusyCollectorHasItsCauseOnACrowdedMachine(t *testing.T) {
 	c := readCase(t, "patients-squeezer")
-	c.Input.Loaded.Process = &observe.Process{Cores: 0.7, CoresAllowed: 2, RunQueue: 1.4}
+	c.Input.Loaded.Process = &evidence.Process{Cores: 0.7, CoresAllowed: 2, RunQueue: 1.4}
 	if d := Diagnose(c.Input); !c.isRight(d) {
 		t.Errorf("first finding %q, want %q", first(d), c.Want)
 	}

@@ -1,30 +1,36 @@
 package diagnose
 
 import (
-	"slices"
-
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-// Profiles is what an average request costs, by stack, without the cost of our looking.
+// Profiles is what an average request costs, by stack, without the cost of observing.
 type Profiles struct {
-	PerSecond bool             // requests could not be counted, so the figures are for a second
-	CPU       []observe.Sample // seconds
-	Allocated []observe.Sample // bytes
-	Waiting   []observe.Sample // seconds off the CPU, as the time budget has them
+	PerSecond bool              // requests could not be counted, so the figures are for a second
+	CPU       []evidence.Sample // seconds
+	Allocated []evidence.Sample // bytes
+	Waiting   []evidence.Sample // seconds off the CPU, as the time budget has them
 }
 
 // ProfilesOf is for flame graphs.
-func ProfilesOf(o *observe.Observation) Profiles {
-	c := newCase(Input{Loaded: o})
-	p := Profiles{PerSecond: c.rateless}
-	for _, s := range c.cpu.samples {
-		p.CPU = append(p.CPU, observe.Sample{Stack: s.Stack, Value: s.Value / c.loaded.rate})
+func ProfilesOf(o *evidence.Observation) Profiles {
+	m := model.New(Input{Loaded: o})
+	p := Profiles{PerSecond: m.Rateless}
+	for _, sample := range m.Loaded.CPU {
+		if !golang.IsObserver(sample.Stack) && !golang.IdleMarking.In(sample.Stack) {
+			p.CPU = append(p.CPU, evidence.Sample{Stack: sample.Stack, Value: sample.Value / m.Loaded.Rate})
+		}
 	}
-	p.Allocated = slices.DeleteFunc(slices.Clone(c.Loaded.Allocated), func(s observe.Sample) bool { return isObserving(s.Stack) })
-	for _, part := range c.loaded.parts {
-		if len(part.Stack) > 0 {
-			p.Waiting = append(p.Waiting, observe.Sample{Stack: part.Stack, Value: part.seconds})
+	for _, sample := range m.Loaded.Allocated {
+		if !golang.IsObserver(sample.Stack) {
+			p.Allocated = append(p.Allocated, sample)
+		}
+	}
+	for _, t := range m.Loaded.Request {
+		if len(t.Stack) > 0 {
+			p.Waiting = append(p.Waiting, evidence.Sample{Stack: t.Stack, Value: t.Amount})
 		}
 	}
 	return p

@@ -5,80 +5,89 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/rules"
+	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-// Several diagnoses processes that were observed under one load: replicas, or a
-// service and what it calls. Each is taken at the rate that its own trace shows.
+// Several diagnoses processes that were observed under one load: replicas, or a service and what it calls. Each is
+// taken at the rate that its own trace shows.
 func Several(inputs []Input) Diagnosis {
 	if len(inputs) == 1 {
 		return Diagnose(inputs[0])
 	}
 	var all Diagnosis
-	var cases []*evidenceCase
-	var mostInFlight float64
+	var loaded []Input
+	var inFlight []float64
 	for _, in := range inputs {
-		if rate, known := ownRate(in.Loaded); known && !in.Loaded.Passive && rate < 0.02*in.Loaded.Rate {
+		rate, known := model.OwnRate(in.Loaded)
+		if known && !in.Loaded.Passive && rate < thresholds.IdleReplicaShare*in.Loaded.Rate {
 			all.Warnings = append(all.Warnings, in.Loaded.Name+" got next to none of the load, and was left out")
 			continue
 		}
 		in.Loaded, in.Healthy = atOwnRate(in.Loaded), atOwnRate(in.Healthy)
-		c := newCase(in)
-		cases, mostInFlight = append(cases, c), max(mostInFlight, c.inFlight())
+		loaded = append(loaded, in)
+		inFlight = append(inFlight, model.New(Input{Loaded: in.Loaded}).Loaded.InFlight())
 	}
-	var budgets []*Budget
-	for _, c := range cases {
+	var each []Diagnosis
+	for i, in := range loaded {
 		// A process that holds few of the waiting requests is not why they wait.
-		c.Strained = c.Strained && c.inFlight() >= mostInFlight/4
-		d, name := c.diagnose(), c.Loaded.Name
-		for _, f := range d.Findings {
-			if i := slices.IndexFunc(all.Findings, f.sameCause); i >= 0 {
-				all.Findings[i].Processes = append(all.Findings[i].Processes, name)
-			} else {
-				f.Processes = []string{name}
-				all.Findings = append(all.Findings, f)
-			}
-		}
-		for _, gap := range d.Unchecked {
-			if !slices.ContainsFunc(all.Unchecked, func(g Gap) bool { return g.Needs == gap.Needs }) {
-				all.Unchecked = append(all.Unchecked, gap)
-			}
-		}
-		for _, note := range d.Notes {
-			all.Notes = append(all.Notes, fmt.Sprintf("%s: %s", name, note))
-		}
-		for _, warning := range d.Warnings {
-			all.Warnings = append(all.Warnings, fmt.Sprintf("%s: %s", name, warning))
-		}
-		if d.Budget != nil {
-			d.Budget.Process = name
-			budgets = append(budgets, d.Budget)
-		}
+		in.Overloaded = in.Overloaded && inFlight[i] >= thresholds.MinorProcessShare*slices.Max(inFlight)
+		d := diagnoseModel(model.New(in))
+		all.merge(in.Loaded.Name, d)
+		each = append(each, d)
 	}
-	// The slow dependency is likely the other process, and its finding the reason.
-	rank := func(f Finding) float64 {
-		if f.ID == "slow-dependency" {
-			return usesCPU
-		}
-		return f.weight
-	}
-	slices.SortStableFunc(all.Findings, func(a, b Finding) int { return cmp.Compare(rank(b), rank(a)) })
-	for _, b := range slices.Backward(budgets) {
-		if all.Budget == nil || len(all.Findings) == 0 || all.Budget.Process != all.Findings[0].Processes[0] {
-			all.Budget = b
+	slices.SortStableFunc(all.Findings, compareAcrossProcesses)
+	for i, d := range slices.Backward(each) {
+		name := loaded[i].Loaded.Name
+		hasFirstFinding := all.Budget != nil && len(all.Findings) > 0 && all.Budget.Process == all.Findings[0].Processes[0]
+		if d.Budget != nil && !hasFirstFinding {
+			all.Budget, all.Resources = d.Budget, d.Resources
+			all.Budget.Process = name
 		}
 	}
 	return all
 }
 
-func (c *evidenceCase) inFlight() float64 { return c.loaded.total * c.loaded.rate }
+// compareAcrossProcesses puts a slow dependency last. It is likely the other process, whose finding is the reason.
+func compareAcrossProcesses(a, b Finding) int {
+	order := func(f Finding) int {
+		if f.ID == "slow-dependency" {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(order(a), order(b)), rules.Compare(a, b))
+}
 
-// atOwnRate may be given nil.
-func atOwnRate(o *observe.Observation) *observe.Observation {
-	if o == nil || o.Passive { // which newCase sees to
+func (d *Diagnosis) merge(process string, other Diagnosis) {
+	for _, f := range other.Findings {
+		i := slices.IndexFunc(d.Findings, f.SameCause)
+		if i < 0 {
+			i, d.Findings = len(d.Findings), append(d.Findings, f)
+		}
+		d.Findings[i].Processes = append(d.Findings[i].Processes, process)
+	}
+	for _, gap := range other.Unchecked {
+		if !slices.ContainsFunc(d.Unchecked, func(g Gap) bool { return g.Needs == gap.Needs }) {
+			d.Unchecked = append(d.Unchecked, gap)
+		}
+	}
+	for _, note := range other.Notes {
+		d.Notes = append(d.Notes, fmt.Sprintf("%s: %s", process, note))
+	}
+	for _, warning := range other.Warnings {
+		d.Warnings = append(d.Warnings, fmt.Sprintf("%s: %s", process, warning))
+	}
+}
+
+// atOwnRate may be given nil. The model itself counts the requests of a passive observation.
+func atOwnRate(o *evidence.Observation) *evidence.Observation {
+	if o == nil || o.Passive {
 		return o
 	}
-	if rate, known := ownRate(o); known {
+	if rate, known := model.OwnRate(o); known {
 		return o.AtRate(rate)
 	}
 	return o

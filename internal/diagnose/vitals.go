@@ -1,11 +1,16 @@
 package diagnose
 
 import (
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-// Vitals is what a service is doing, whether or not anything is wrong. Each list
-// has the largest first.
+// maxVitals is the length of each list of Vitals.
+const maxVitals = 5
+
+// Vitals is what a service is doing, whether or not anything is wrong. Each list has the largest first.
 type Vitals struct {
 	Cores      float64  `json:"cores"` // in use
 	GCShare    float64  `json:"gc_share"`
@@ -22,49 +27,60 @@ type Amount struct {
 }
 
 // VitalsOf needs no trace, so it suits a quick look.
-func VitalsOf(o *observe.Observation) *Vitals {
-	const most = 5
-	u := newCPUUse(o, knownServers)
-	v := &Vitals{Cores: u.total, Goroutines: observe.Sum(o.Goroutines), CPU: []Amount{}}
-	if u.total > 0 {
-		v.GCShare = u.collector / u.total
+func VitalsOf(o *evidence.Observation) *Vitals {
+	const minGoroutines = 2
+	m := model.New(Input{Loaded: o})
+	profile := m.Loaded.Profile
+	return &Vitals{
+		Cores:      profile.Total,
+		GCShare:    model.Ratio(profile.Collector, profile.Total),
+		Goroutines: evidence.Sum(o.Goroutines),
+		CPU:        busiestFunctions(m),
+		Waiting:    largestLines(m, o.Goroutines, minGoroutines),
+		Live:       largestLines(m, o.Live, thresholds.MinLeakedExact),
 	}
-	var functions ranking[string]
-	busiest := map[string]*cpuCause{}
-	for _, cause := range u.causes {
-		cores := cause.computing.total + cause.malloc.total
-		if functions.add(cause.function, cores); busiest[cause.function] == nil || cause.computing.total > busiest[cause.function].computing.total {
-			busiest[cause.function] = cause
+}
+
+func busiestFunctions(m *model.Model) []Amount {
+	var functions model.Ranking[string]
+	lines := map[string]*model.Ranking[Site]{}
+	for _, sample := range m.Loaded.Profile.Samples {
+		if len(sample.Path) == 0 || sample.IsCollection() || sample.Activity.Kind == model.Overhead {
+			continue
+		}
+		site := m.SiteOf(sample.Path[0])
+		site.Function = golang.Enclosing(site.Function)
+		if lines[site.Function] == nil {
+			lines[site.Function] = new(model.Ranking[Site])
+		}
+		functions.Add(site.Function, sample.Cores)
+		lines[site.Function].Add(site, sample.Cores)
+	}
+	amounts := []Amount{}
+	for _, entry := range functions.Sorted()[:min(len(lines), maxVitals)] {
+		amounts = append(amounts, Amount{lines[entry.Key].Top().Key, entry.Amount / m.Loaded.Profile.Total})
+	}
+	return amounts
+}
+
+func largestLines(m *model.Model, samples []evidence.Sample, least float64) []Amount {
+	var sites model.Ranking[Site]
+	for _, sample := range samples {
+		// Each request has a background reader beside it, which says nothing of its own.
+		if len(sample.Stack) == 0 || golang.IsObserver(sample.Stack) || golang.BackgroundRead.In(sample.Stack) {
+			continue
+		}
+		site := m.Site(model.Deepest(model.PathOf(sample.Stack)))
+		if site == (Site{}) {
+			site.Function = sample.Stack[len(sample.Stack)-1].Func
+		}
+		sites.Add(site, sample.Value)
+	}
+	amounts := []Amount{}
+	for _, entry := range sites.Sorted() {
+		if len(amounts) < maxVitals && entry.Amount >= least {
+			amounts = append(amounts, Amount{entry.Key, entry.Amount})
 		}
 	}
-	for _, e := range functions.sorted() {
-		if len(v.CPU) < most && e.amount > 0 && e.key != "" {
-			site := busiest[e.key].site()
-			site.Function = e.key
-			v.CPU = append(v.CPU, Amount{site, e.amount / u.total})
-		}
-	}
-	bySite := func(samples []observe.Sample, least float64) []Amount {
-		var sites ranking[Site]
-		for _, s := range samples {
-			site := siteOf(s.Stack)
-			if site == (Site{}) && len(s.Stack) > 0 {
-				site.Function = s.Stack[len(s.Stack)-1].Func
-			}
-			// Each request has one of those readers beside it, which says nothing of its own.
-			if site.Function != "" && !isObserving(s.Stack) && !has(s.Stack, "(*connReader).backgroundRead") {
-				sites.add(site, s.Value)
-			}
-		}
-		amounts := []Amount{}
-		for _, e := range sites.sorted()[:min(len(sites.entries), most)] {
-			if e.amount >= least {
-				amounts = append(amounts, Amount{e.key, e.amount})
-			}
-		}
-		return amounts
-	}
-	const fewSamples = 2 << 20 // bytes
-	v.Waiting, v.Live = bySite(o.Goroutines, 2), bySite(o.Live, fewSamples)
-	return v
+	return amounts
 }

@@ -9,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/collect/probe"
+
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/rules"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
 )
@@ -48,11 +51,11 @@ func (t *tuner) current(name string) (value string) {
 	return value
 }
 
-func (t *tuner) probe() *observe.Source {
+func (t *tuner) probe() *probe.Client {
 	if len(t.subjects) == 0 {
 		return nil
 	}
-	return t.subjects[0].Pprof
+	return probe.Behind(t.subjects[0].Pprof)
 }
 
 var runtimeVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS"}
@@ -60,12 +63,17 @@ var runtimeVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS"}
 // usersKnobs works out how each reaches the service.
 func (t *tuner) usersKnobs(probed map[string]int64) (knobs []knob, err error) {
 	for _, theirs := range t.Knobs {
-		k := knob{name: theirs.Name, mends: ofSize, likely: true}
+		k := knob{name: theirs.Name, kinds: sizeKinds, likely: true}
+		if pool, limit, found := strings.Cut(k.name, "."); found && (limit == "open" || limit == "idle") {
+			k.resource = model.PoolID(pool)
+		}
 		way, now := store.ByEnvironment, t.current(k.name)
 		value, isProbed := probed[k.name]
 		ofRuntime := slices.Contains(runtimeVariables, k.name)
-		if ofRuntime {
-			k.mends = map[bool][]string{true: {"cpu-throttled"}, false: ofTheCollector}[k.name == "GOMAXPROCS"]
+		if k.name == "GOMAXPROCS" {
+			k.kinds = []rules.Knob{rules.ProcsKnob}
+		} else if ofRuntime {
+			k.kinds = []rules.Knob{rules.CollectorKnob}
 		}
 		switch first, inCommand := t.placeholders[k.name]; {
 		case inCommand:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/diagnose/rules"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -108,21 +109,40 @@ func (t *tuner) lookAtWinner(ctx context.Context, best option, like *trialled) b
 	return e.run.Budget != nil
 }
 
-// markConfirmed does so for a finding that a winning knob is the known fix for,
-// and for the first, if a knob of the user's made it go away.
+// markConfirmed marks the findings that the winning settings bear out.
 func (t *tuner) markConfirmed(best choice, knobs []knob, winnerSeen bool) {
 	for i := range t.run.Findings {
 		f := &t.run.Findings[i]
-		gone := winnerSeen && !slices.ContainsFunc(t.run.Tune.Next, func(next diagnose.Finding) bool { return next.ID == f.ID })
 		for _, k := range knobs {
+			setting := best[k.name]
 			isUsers := slices.ContainsFunc(t.Knobs, func(theirs Knob) bool { return theirs.Name == k.name })
-			if o := best[k.name]; o != nil && (slices.Contains(k.mends, f.ID) || isUsers && i == 0 && gone) && f.Confidence != "confirmed" {
-				// A bound that has been beaten was of a narrower fix.
-				if f.Confidence = "confirmed"; f.MaxGain < t.run.Tune.Gain {
-					f.MaxGain = 0
-				}
-				f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials", t.shown(o.String()), t.Goal))
+			if setting == nil || !confirms(k, isUsers, i, t.run.Findings, t.run.Tune.Next, winnerSeen) {
+				continue
 			}
+			f.Confidence = "confirmed"
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials", t.shown(setting.String()), t.Goal))
+			// A prediction that has been beaten was of a narrower fix.
+			if f.MaxGain < t.run.Tune.Gain {
+				f.Gain, f.MaxGain, f.Next = nil, 0, ""
+			}
+			break
 		}
 	}
+}
+
+// confirms reports whether a winning knob bears out the i-th of the findings from before. The knob must act on the
+// finding's own resource. Where it is not known which resource a size is of, it must be the only one that it could be,
+// or the finding must be gone from those after. A knob of the user's may also fix the first finding in some other way.
+func confirms(k knob, isUsers bool, i int, before, after []diagnose.Finding, winnerSeen bool) bool {
+	f := before[i]
+	sameResource := func(next diagnose.Finding) bool { return next.ID == f.ID && next.Resource == f.Resource }
+	gone := winnerSeen && !slices.ContainsFunc(after, sameResource)
+	if !k.mayFix(f) {
+		return isUsers && i == 0 && gone
+	}
+	if k.resource != "" || !slices.Contains(k.kinds, rules.SizeKnob) {
+		return true
+	}
+	others := slices.Delete(slices.Clone(before), i, i+1)
+	return gone || !slices.ContainsFunc(others, k.mayFix)
 }

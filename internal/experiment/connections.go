@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -19,8 +19,8 @@ import (
 // counter searches for the most connections that a service holds at once.
 type counter struct {
 	*finder
-	idle observe.Census // before any
-	most float64        // that the service has been offered
+	idle evidence.Census // before any
+	most float64         // that the service has been offered
 }
 
 const (
@@ -70,9 +70,9 @@ func FindConnections(ctx context.Context, setup Setup, settings Search) (*store.
 	return s.finish(ctx), nil
 }
 
-func (c *counter) census(ctx context.Context) observe.Census {
+func (c *counter) census(ctx context.Context) evidence.Census {
 	if len(c.subjects) == 0 {
-		return observe.Census{}
+		return evidence.Census{}
 	}
 	return c.subjects[0].Census(ctx)
 }
@@ -97,7 +97,7 @@ func (c *counter) step(ctx context.Context, p phase, n float64) (trial, bool) {
 	rate := min(c.StartRate, 2*n)
 	ramp := time.Duration(n / rate * float64(time.Second))
 	plan, cue := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp + hold)}, script.Cue{Probes: script.Probes{Chance: mostProbed / n, After: ramp, Within: hold / 2}}
-	var held *observe.Census
+	var held *evidence.Census
 	before := c.census(ctx)
 	r, _ := c.play(ctx, fmt.Sprintf("%s at %s", p, c.perSecond(n)), plan, cue, func(now *load.Progress) bool {
 		if held == nil && now.Elapsed >= plan.Duration-toLook {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -26,7 +26,7 @@ func Diagnose(ctx context.Context, sight Sight, window time.Duration, strained b
 	return run, usable(run)
 }
 
-func nameAll(subjects []observe.Subject) string {
+func nameAll(subjects []collect.Subject) string {
 	var names []string
 	for _, s := range subjects {
 		names = append(names, s.String())
@@ -34,10 +34,10 @@ func nameAll(subjects []observe.Subject) string {
 	return strings.Join(names, ", ")
 }
 
-func examineLive(ctx context.Context, command string, sight Sight, subjects []observe.Subject, window time.Duration, strained bool) *store.Run {
+func examineLive(ctx context.Context, command string, sight Sight, subjects []collect.Subject, window time.Duration, strained bool) *store.Run {
 	e := newExamination(command, store.Target{Observed: nameAll(subjects)}, sight)
 	all := make(recordings, len(subjects))
-	all.each(func(i int, _ *observe.Recording) { all[i] = subjects[i].Record(ctx, window) })
+	all.each(func(i int, _ *collect.Recording) { all[i] = subjects[i].Record(ctx, window) })
 	return e.conclude(ctx, nil, all, strained)
 }
 
@@ -64,7 +64,7 @@ func usable(run *store.Run) error {
 
 // DiagnoseFiles diagnoses profiles and a trace that the user saved.
 func DiagnoseFiles(ctx context.Context, paths, src []string, strained bool) (*store.Run, error) {
-	recording, err := observe.FromFiles(paths)
+	recording, err := collect.FromFiles(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func DiagnoseRun(ctx context.Context, dir string, src []string, strained bool) (
 
 func savedRecordings(dir, step string) (all recordings, err error) {
 	for {
-		recording, err := observe.Saved(dir, filePrefix(step, len(all)))
+		recording, err := collect.Saved(dir, filePrefix(step, len(all)))
 		if errors.Is(err, fs.ErrNotExist) {
 			return all, nil
 		} else if err != nil {

@@ -7,9 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/source"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -19,7 +20,7 @@ import (
 // inside the service. It sends no load.
 type examination struct {
 	run      *store.Run
-	subjects []observe.Subject
+	subjects []collect.Subject
 	sources  source.Finder
 }
 
@@ -50,10 +51,10 @@ func (e *examination) note(text string) {
 }
 
 // recordings has one for each subject, or is nil.
-type recordings []*observe.Recording
+type recordings []*collect.Recording
 
 // each does something to all the recordings at once.
-func (all recordings) each(do func(int, *observe.Recording)) {
+func (all recordings) each(do func(int, *collect.Recording)) {
 	var doing sync.WaitGroup
 	for i, r := range all {
 		doing.Go(func() { do(i, r) })
@@ -76,7 +77,7 @@ func filePrefix(step string, i int) string {
 }
 
 // observation parses the i-th recording, if there is one, and keeps its files in the run.
-func (e *examination) observation(ctx context.Context, step string, all recordings, i int) *observe.Observation {
+func (e *examination) observation(ctx context.Context, step string, all recordings, i int) *evidence.Observation {
 	if i >= len(all) {
 		return nil
 	}
@@ -95,15 +96,23 @@ func (e *examination) observation(ctx context.Context, step string, all recordin
 
 // diagnose adds a diagnosis to the run, and returns the first process as it was
 // under load. healthy may be nil.
-func (e *examination) diagnose(ctx context.Context, healthy, loaded recordings, strained bool) *observe.Observation {
+func (e *examination) diagnose(ctx context.Context, healthy, loaded recordings, strained bool) *evidence.Observation {
 	var inputs []diagnose.Input
 	for i := range max(len(healthy), len(loaded)) {
-		inputs = append(inputs, diagnose.Input{Healthy: e.observation(ctx, healthyStep, healthy, i), Loaded: e.observation(ctx, loadedStep, loaded, i), Strained: strained})
+		inputs = append(inputs, diagnose.Input{
+			Healthy:    e.observation(ctx, healthyStep, healthy, i),
+			Loaded:     e.observation(ctx, loadedStep, loaded, i),
+			Overloaded: strained,
+			Source:     &e.sources,
+		})
 	}
 	if len(loaded) == 0 || ctx.Err() != nil {
 		return nil
 	}
-	d, run, first := diagnose.Several(inputs), e.run, inputs[0].Loaded
+	run, first := e.run, inputs[0].Loaded
+	e.sources.Calls = first.Callees()
+	d := diagnose.Several(inputs)
+	run.Resources = d.Resources
 	run.Strained, run.Process, run.Pools, run.Guards = strained, first.Process, first.Pools, first.Guards
 	run.Findings, run.Budget, run.Unchecked = append(run.Findings, d.Findings...), d.Budget, d.Unchecked
 	if m := first.Memory; m != nil && m.ConnectionBytes > 0 {
@@ -113,7 +122,6 @@ func (e *examination) diagnose(ctx context.Context, healthy, loaded recordings, 
 		e.warn(warning)
 	}
 	run.Notes = append(run.Notes, d.Notes...)
-	e.sources.Calls = first.Calls
 	e.addSource(ctx)
 	return first
 }

@@ -68,7 +68,7 @@ func (s *session) runDrill(ctx context.Context, plan load.Plan) {
 	plan.Began = performance.Begin
 	watched, spans := d.spans()
 	var recorded []recordings
-	d.result, recorded = s.observedSpans(ctx, "", plan, spans, false)
+	d.result, recorded = s.observedSpans(ctx, "", plan, spans, oneLook)
 	traffic := performance.End()
 
 	s.recordWithLimit(d.result)

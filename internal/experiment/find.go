@@ -31,7 +31,6 @@ type finder struct {
 	unloaded    *load.Result
 	steps       []measuredStep
 	rateLimited bool // the search was bounded by 429s, so the service had room to spare
-	fitful      bool // it failed on its slowest requests alone
 	shutOut     bool // the target came to refuse our credentials
 }
 
@@ -58,6 +57,7 @@ func (f *finder) find(ctx context.Context) {
 
 	f.search = search{floor: min(1, f.MaxRate, f.StartRate), ceiling: f.MaxRate, try: func(p phase, rate float64) (trial, bool) { return f.step(ctx, p, rate) }}
 	f.load(ctx, "warming up", load.Plan{Rate: f.StartRate / 2, Duration: cmp.Or(f.Warmup, time.Second)}, nil)
+	f.takeBaselines(ctx)
 	f.search.run(f.StartRate, f.Hold > confirmFor)
 
 	f.conclude()

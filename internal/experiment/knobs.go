@@ -9,8 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/rules"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -23,7 +25,7 @@ type Knob struct {
 // landscape is what is known of the baseline, from which its knobs follow.
 type landscape struct {
 	goal      store.Metric
-	usage     observe.Usage
+	usage     collect.Usage
 	isGo      bool
 	gcPercent int64            // below zero for off
 	maxMemory float64          // that the user allows; zero for no bound
@@ -32,11 +34,8 @@ type landscape struct {
 	findings  []diagnose.Finding
 }
 
-// The findings that each kind of knob is a fix for.
-var (
-	ofTheCollector = []string{"gc-too-frequent", "alloc-churn", "heap-scan", "memory-limit-thrash"}
-	ofSize         = []string{"pool-too-small", "concurrency-cap", "connection-churn", "slow-consumer", "stream-cap"}
-)
+// sizeKinds is what a limit of a pool's, or one of the user's own, may be.
+var sizeKinds = []rules.Knob{rules.SizeKnob, rules.IdleKnob}
 
 // knobs lists them in the order to try: first what the diagnosis points to.
 func (l landscape) knobs() []knob {
@@ -62,9 +61,9 @@ func (l landscape) knobs() []knob {
 	return all
 }
 
-// rank is the place of the first finding that k mends, or past the last.
+// rank is the place of the first finding that k may fix, or past the last.
 func (l landscape) rank(k knob) int {
-	if i := slices.IndexFunc(l.findings, func(f diagnose.Finding) bool { return slices.Contains(k.mends, f.ID) }); i >= 0 {
+	if i := slices.IndexFunc(l.findings, k.mayFix); i >= 0 {
 		return i
 	}
 	return len(l.findings)
@@ -81,7 +80,7 @@ func memoryLimit(bytes float64) store.Setting {
 // collectorKnob spends memory to save CPU, or the reverse if memory is the goal.
 func (l landscape) collectorKnob() knob {
 	const smallestHeap, withoutAsking = 4 << 20, 512 << 20
-	k, u := knob{name: "GOGC", mends: ofTheCollector}, l.usage
+	k, u := knob{name: "GOGC", kinds: []rules.Knob{rules.CollectorKnob}}, l.usage
 	percent := func(p int64) store.Setting { return variable("GOGC", strconv.FormatInt(p, 10)) }
 	if l.goal == store.MetricMemory {
 		from := l.gcPercent
@@ -120,7 +119,7 @@ func (l landscape) collectorKnob() knob {
 }
 
 func (l landscape) procsKnob() knob {
-	k := knob{name: "GOMAXPROCS", mends: []string{"cpu-throttled"}}
+	k := knob{name: "GOMAXPROCS", kinds: []rules.Knob{rules.ProcsKnob}}
 	now := cmp.Or(l.usage.Procs, l.usage.Cores)
 	counts := []float64{math.Ceil(l.usage.Cores), math.Ceil(now / 2), 2 * now}
 	for i, count := range counts {
@@ -145,7 +144,7 @@ func (l landscape) poolKnobs() (knobs []knob) {
 			return store.Setting{Name: pool + "." + limit, Value: strconv.FormatInt(value, 10), Way: store.ByKnob}
 		}
 		idle, hasIdle := l.probed[pool+".idle"]
-		size := knob{name: name, mends: []string{"pool-too-small", "connection-churn"}}
+		size := knob{name: name, kinds: sizeKinds, resource: model.PoolID(pool)}
 		resize := func(to int64) {
 			o := option{set("open", to)}
 			if hasIdle {
@@ -165,7 +164,10 @@ func (l landscape) poolKnobs() (knobs []knob) {
 		}
 		knobs = append(knobs, size)
 		if lifetime := l.probed[pool+".lifetime"]; lifetime > 0 && lifetime < longLived {
-			knobs = append(knobs, knob{name: pool + ".lifetime", mends: []string{"connection-churn"}, options: []option{{set("lifetime", longLived)}}})
+			knobs = append(knobs, knob{
+				name: pool + ".lifetime", kinds: []rules.Knob{rules.IdleKnob}, resource: model.PoolID(pool),
+				options: []option{{set("lifetime", longLived)}},
+			})
 		}
 	}
 	return knobs

@@ -13,13 +13,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
+	"github.com/brunt-dev/brunt/internal/collect/proc"
+
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h1"
 	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/transport"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario"
-	"github.com/brunt-dev/brunt/internal/source"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
 )
@@ -70,7 +72,10 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 			return err
 		}
 		l.command = l.built.Command(s.Launch.Args)
-		s.sources.Roots = append(slices.Clone(s.sources.Roots), source.ModuleRoot(l.built.Dir))
+		s.sources.Roots = append(slices.Clone(s.sources.Roots), l.built.ModuleDir)
+		for _, warning := range l.built.Warnings {
+			s.warn(strings.TrimSuffix(warning, "."))
+		}
 	}
 	l.command.Env, l.command.Limits = append(l.command.Env, s.Launch.Env...), s.Launch.Limits
 	s.launched, s.run.Launch = l, &store.Launch{Command: []string{}, Built: s.Launch.Build, CPUs: s.Launch.Limits.CPUs, MemoryBytes: s.Launch.Limits.MemoryBytes}
@@ -249,8 +254,8 @@ func (s *session) releaseService() {
 }
 
 // listeners is those of the service's whole process group.
-func (l *launched) listeners() []observe.Listener {
-	return slices.DeleteFunc(observe.Listeners(), func(o observe.Listener) bool { return o.Group != l.PID() })
+func (l *launched) listeners() []proc.Listener {
+	return slices.DeleteFunc(proc.Listeners(), func(o proc.Listener) bool { return o.Group != l.PID() })
 }
 
 // serverPID is the process that listens on port, which under `go run` or a
@@ -266,15 +271,15 @@ func (l *launched) serverPID(port uint16) (pid int) {
 
 // sources lists where the service's profiles may be, but for the target's own
 // port. l may be nil.
-func (l *launched) sources(targetPort uint16) (sources []*observe.Source) {
+func (l *launched) sources(targetPort uint16) (sources []*pprof.Client) {
 	if l == nil {
 		return nil
 	}
 	if l.built != nil {
-		sources = append(sources, observe.NewSocketSource(l.built.Socket))
+		sources = append(sources, pprof.NewSocket(l.built.Socket))
 	}
 	for _, o := range l.listeners() {
-		if source, err := observe.NewSource(o.Reach().String(), observe.Access{}); err == nil && o.Address.Port() != targetPort {
+		if source, err := pprof.New(o.Reach().String(), pages.Access{}); err == nil && o.Address.Port() != targetPort {
 			sources = append(sources, source)
 		}
 	}

@@ -6,119 +6,224 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// profileWindow is how long the target is profiled for: 300 samples a core.
-const profileWindow = 3 * time.Second
+const (
+	// profileWindow is how long the target is profiled for: 300 samples a core.
+	profileWindow = 3 * time.Second
+	// secondLook is the longest that a run is profiled again for a failure that the first profile missed.
+	secondLook = 10 * time.Second
+	// settleTime is the load that is left unobserved at either end of a run.
+	settleTime = 300 * time.Millisecond
+)
+
+// windowFor is how long to profile a load of so many requests a second. At a low rate it is longer than usual, since a
+// few dozen requests would not have the scenario's mix of routes.
+func windowFor(requestRate float64) time.Duration {
+	const enoughRequests, longest = 500, 10 * time.Second
+	if requestRate <= 0 {
+		return profileWindow
+	}
+	needed := time.Duration(min(enoughRequests/requestRate, longest.Seconds()) * float64(time.Second))
+	return max(needed.Truncate(time.Second), profileWindow)
+}
 
 // span is a part of a load's measured time.
 type span struct{ from, window time.Duration }
 
-// observedLoad runs plan while recording the target, which it profiles for
-// window from the given time into the measured part. There are no recordings if
-// the load ended too soon for that, unless the service's death ended it.
-func (s *session) observedLoad(ctx context.Context, title string, plan load.Plan, from, window time.Duration, fitful bool) (*load.Result, recordings) {
-	result, recorded := s.observedSpans(ctx, title, plan, []span{{from, window}}, fitful)
+// patience is how hard a recording tries to catch a failure that comes and goes.
+type patience int
+
+const (
+	oneLook      patience = iota
+	longLook              // the trace lasts as long as it can
+	untilFailure          // if requests fail only outside the trace, there is a second, long one
+)
+
+// observedLoad runs plan while recording the target, which it profiles for window from the given time into the
+// measured part. There are no recordings if the load ended too soon for that, unless the service's death ended it.
+func (s *session) observedLoad(
+	ctx context.Context, title string, plan load.Plan, from, window time.Duration, patience patience,
+) (*load.Result, recordings) {
+	result, recorded := s.observedSpans(ctx, title, plan, []span{{from, window}}, patience)
 	return result, recorded[0]
 }
 
 // observedSpans is observedLoad for any number of spans, which are in order.
-func (s *session) observedSpans(ctx context.Context, title string, plan load.Plan, spans []span, fitful bool) (*load.Result, []recordings) {
+func (s *session) observedSpans(
+	ctx context.Context, title string, plan load.Plan, spans []span, patience patience,
+) (*load.Result, []recordings) {
 	if len(spans) == 0 {
 		return s.load(ctx, title, plan, nil), nil
 	}
-	var answered replyCount
-	s.engine.Trim(0) // what our connections hold in the service is no leak of its own
-	trunk, recorded := make(recordings, len(s.subjects)), make([]recordings, len(spans))
-	trunk.each(func(i int, _ *observe.Recording) {
-		trunk[i] = s.subjects[i].Begin(ctx, answered.now)
-		trunk[i].Streams = s.Script.HoldsStreams()
-	})
-	var watching sync.WaitGroup
-	var began []time.Duration
-	stopWatching := func() {} // the latest span
-	defer func() { stopWatching() }()
-	var measured uint64          // replies after the warm-up that answered has counted
-	var settingUp, waiting int64 // summed over the ticks that were profiled
+	o := &observer{session: s, plan: plan, spans: spans, patience: patience, recorded: make([]recordings, len(spans))}
+	o.counter.slow = s.SLO.LatencyBound()
+	o.begin(ctx)
+	defer o.cancel()
 	result := s.load(ctx, title, plan, func(p *load.Progress) bool {
-		replies := p.Recent.Replies()
-		answered.add(replies, true)
-		measured = p.Total.Replies()
-		if n := len(began); n < len(spans) && p.Elapsed >= spans[n].from {
-			began = append(began, p.Elapsed)
-			lastChance := time.Now()
-			if n == len(spans)-1 {
-				lastChance = lastChance.Add(plan.Window() - p.Elapsed - spans[n].window)
-			}
-			traffic := observe.Traffic{Rate: float64(replies) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding), Fitful: fitful}
-			watchCtx, stop := context.WithCancel(ctx)
-			stopWatching = stop
-			for _, r := range trunk {
-				branch := r.Branch()
-				recorded[n] = append(recorded[n], branch)
-				watching.Go(func() { branch.Watch(watchCtx, spans[n].window, traffic, lastChance) })
-			}
-		}
-		if n := len(began) - 1; n >= 0 && p.Elapsed < began[n]+spans[n].window {
-			settingUp, waiting = settingUp+min(s.Script.Newcomers(), p.Outstanding), waiting+p.Outstanding
-		}
+		o.tick(ctx, p)
 		return true
 	})
-	answered.add(result.Replies()-measured, false)
-	died := s.run.Stopped == store.Crashed
+	o.end(ctx, result)
+	return result, o.recorded
+}
+
+// takeBaselines notes what each subject holds, so that later recordings can tell how much it has grown.
+func (s *session) takeBaselines(ctx context.Context) {
+	if s.stopped(ctx) {
+		return
+	}
+	for _, subject := range s.subjects {
+		s.baselines = append(s.baselines, subject.Baseline(ctx, s.answered))
+	}
+}
+
+// observer records the subjects during one load.
+type observer struct {
+	*session
+	plan     load.Plan
+	spans    []span
+	patience patience
+
+	counter loadCounter
+	// trunk is what each subject held before the load. The recordings of every span branch from it.
+	trunk    recordings
+	recorded []recordings
+	began    []time.Duration // when each span did
+	watching sync.WaitGroup
+	cancel   func() // ends the latest span
+
+	measured           uint64 // responses after the warm-up that counter has
+	settingUp, waiting int64  // requests, summed over the ticks that were profiled
+}
+
+func (o *observer) begin(ctx context.Context) {
+	o.cancel = func() {}
+	o.engine.Trim(0) // What our connections hold in the service is no leak of its own.
+	o.trunk = make(recordings, len(o.subjects))
+	o.trunk.each(func(i int, _ *collect.Recording) {
+		o.trunk[i] = o.subjects[i].Begin(ctx, o.counter.now)
+		o.trunk[i].Streams = o.Script.HoldsStreams()
+		if i < len(o.baselines) {
+			o.trunk[i].Since(o.baselines[i], o.answered)
+		}
+	})
+}
+
+func (o *observer) tick(ctx context.Context, p *load.Progress) {
+	o.counter.add(p)
+	o.measured = p.Total.Replies()
+	if next := len(o.began); next < len(o.spans) && p.Elapsed >= o.spans[next].from {
+		o.watch(ctx, p)
+	}
+	if n := len(o.began) - 1; n >= 0 && p.Elapsed < o.began[n]+o.spans[n].window {
+		o.settingUp += min(o.Script.Newcomers(), p.Outstanding)
+		o.waiting += p.Outstanding
+	}
+}
+
+// watch starts the next span.
+func (o *observer) watch(ctx context.Context, p *load.Progress) {
+	n := len(o.began)
+	o.began = append(o.began, p.Elapsed)
+	window, loadEnds := o.spans[n].window, time.Now().Add(o.plan.Window()-p.Elapsed)
+	lastChance := time.Now()
+	if n == len(o.spans)-1 {
+		lastChance = loadEnds.Add(-window)
+	}
+	traffic := collect.Traffic{
+		Rate: float64(p.Recent.Replies()) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding),
+		Intermittent: o.patience == longLook,
+	}
+	ctx, o.cancel = context.WithCancel(ctx)
+	o.recorded[n] = make(recordings, len(o.trunk))
+	for i, r := range o.trunk {
+		recording := &o.recorded[n][i]
+		*recording = r.Branch()
+		o.watching.Go(func() {
+			(*recording).Watch(ctx, window, traffic, lastChance)
+			if len(o.spans) == 1 && o.plan.Window() > 0 && o.plan.Count == 0 {
+				*recording = o.keepWatching(ctx, r, *recording, traffic, loadEnds)
+			}
+		})
+	}
+}
+
+// keepWatching follows a run's one span to the end of the load. It returns the recording to keep.
+func (o *observer) keepWatching(
+	ctx context.Context, trunk, recording *collect.Recording, traffic collect.Traffic, loadEnds time.Time,
+) *collect.Recording {
+	// The checkpoint divides the load for the rules about growth. It needs some load after it.
+	const poll, minAfterCheckpoint = load.Tick, 700 * time.Millisecond
+	checkpointAt := loadEnds.Add(-o.plan.Window() / 3)
+	checkpointed, lookAgain := false, o.patience == untilFailure && !recording.SawBadRequests()
+	loading := func() bool {
+		return time.Until(loadEnds) > minAfterCheckpoint && !o.counter.hasEnded() && ctx.Err() == nil
+	}
+	for ; (!checkpointed || lookAgain) && loading(); time.Sleep(poll) {
+		if !checkpointed && time.Now().After(checkpointAt) {
+			recording.TakeCheckpoint(ctx)
+			checkpointed = true
+		}
+		window := min((time.Until(loadEnds) - settleTime).Truncate(time.Second), secondLook)
+		if lookAgain && window > 0 && o.counter.sawBadRequests() {
+			traffic.Intermittent, lookAgain = true, false
+			second := trunk.Branch()
+			second.Watch(ctx, window, traffic, time.Now())
+			if second.SawBadRequests() && ctx.Err() == nil {
+				second.CheckpointLike(recording)
+				recording = second
+			}
+		}
+	}
+	return recording
+}
+
+func (o *observer) end(ctx context.Context, result *load.Result) {
+	o.counter.finish(result.Replies() - o.measured)
+	died := o.run.Stopped == store.Crashed
+	last := len(o.began) - 1
 	// A profile that is mostly of an idle service would mislead.
-	if n := len(began) - 1; n >= 0 && (result.Elapsed < began[n]+spans[n].window*3/4 && !died || result.Interrupted) {
-		stopWatching()
-		began, recorded[n] = began[:n], nil
+	cutShort := last >= 0 && (result.Elapsed < o.began[last]+o.spans[last].window*3/4 && !died || result.Interrupted)
+	if cutShort {
+		o.cancel()
 	}
-	watching.Wait()
-	for _, all := range recorded {
-		all.each(func(_ int, r *observe.Recording) { r.Stop() })
+	o.watching.Wait()
+	if cutShort {
+		o.recorded[last] = nil
+		last--
 	}
-	if died || len(began) == 0 || result.Interrupted {
-		return result, recorded
+	for _, all := range o.recorded {
+		all.each(func(_ int, r *collect.Recording) { r.Stop() })
 	}
-	if settingUp > waiting/5 {
-		s.warn("users were still taking their setup while the service was profiled, so the diagnosis may be of that and not of the steps; in `brunt run`, a longer --warmup lets them finish")
+	if died || last < 0 || result.Interrupted {
+		return
 	}
-	last := recorded[len(began)-1]
-	if len(last) == 1 { // of several, we can't tell which has how many of our connections
-		last[0].Hold(ctx, s.engine.Idle())
+	if o.settingUp > o.waiting/5 {
+		o.warn("users were still taking their setup while the service was profiled, so the diagnosis may be of that " +
+			"and not of the steps; in `brunt run`, a longer --warmup lets them finish")
 	}
-	s.engine.Trim(0)
-	last.each(func(_ int, r *observe.Recording) { r.End(ctx) })
-	for _, all := range recorded[:len(began)-1] {
-		all.each(func(i int, r *observe.Recording) { r.EndLike(last[i]) })
+	final := o.recorded[last]
+	if len(final) == 1 { // Of several, we can't tell which has how many of our connections.
+		final[0].Hold(ctx, o.engine.Idle())
 	}
-	return result, recorded
+	o.engine.Trim(0)
+	final.each(func(_ int, r *collect.Recording) { r.End(ctx) })
+	for _, all := range o.recorded[:last] {
+		all.each(func(i int, r *collect.Recording) { r.EndLike(final[i]) })
+	}
 }
 
 // interrupted reports whether a tunnel dropped during the recordings, and is back.
 func (all recordings) interrupted(ctx context.Context) bool {
-	return slices.ContainsFunc(all, func(r *observe.Recording) bool { return r.Interrupted(ctx) })
+	return slices.ContainsFunc(all, func(r *collect.Recording) bool { return r.Interrupted(ctx) })
 }
 
-// replyCount is told of replies once a tick. A trace may last only a few, so in
-// between it goes by the last tick's rate.
-type replyCount struct {
-	mu            sync.Mutex
-	total, recent uint64    // guarded by mu
-	at            time.Time // guarded by mu
-}
-
-func (c *replyCount) add(replies uint64, goingOn bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.total, c.recent, c.at = c.total+replies, 0, time.Now(); goingOn {
-		c.recent = replies
-	}
-}
-
-func (c *replyCount) now() uint64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.total + uint64(float64(c.recent)*min(time.Since(c.at).Seconds()/load.Tick.Seconds(), 1))
+// caughtFailure reports whether a load that missed its SLO did so while it was traced. A backlog that grows is there
+// all the time.
+func caughtFailure(result *load.Result, all recordings) bool {
+	return result.BacklogGrew() || len(all) == 0 || slices.ContainsFunc(all, (*collect.Recording).SawBadRequests)
 }

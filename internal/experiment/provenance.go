@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/collect/proc"
+
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -22,7 +23,7 @@ func (s *session) provenance(ctx context.Context) *store.Provenance {
 		Settings: store.Settings{TimeoutSeconds: s.Timeout.Seconds(), WarmupSeconds: s.Warmup.Seconds(), Observed: len(s.subjects) > 0},
 		Hardware: store.Hardware{System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU()},
 	}
-	p.Hardware.CPU, p.Hardware.MemoryBytes = observe.Machine()
+	p.Hardware.CPU, p.Hardware.MemoryBytes = proc.Machine()
 	dir := "."
 	if s.launched != nil {
 		p.Environment = map[string]string{}

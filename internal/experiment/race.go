@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/diagnose/rules"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -21,10 +23,17 @@ type knob struct {
 	options []option
 	// scout, if not zero, is the option to try first, and the rest only if it gains.
 	scout  int
-	likely bool     // to gain, by the diagnosis or the user's word
-	mends  []string // the ids of the findings that it is a fix for
+	likely bool // to gain, by the diagnosis or the user's word
+	// kinds is the sorts of setting that it is, and resource is the id of the one that it sizes, if that is known.
+	kinds    []rules.Knob
+	resource string
 	// prepare, if set, must succeed before the knob is tried.
 	prepare func() bool
+}
+
+// mayFix reports whether the knob is the kind of setting that fixes a finding, and is not another resource's.
+func (k knob) mayFix(f diagnose.Finding) bool {
+	return slices.Contains(k.kinds, rules.KnobOf(f.ID)) && (k.resource == "" || k.resource == f.Resource)
 }
 
 // choice is the option of each knob that is not at the baseline, by its name.
@@ -202,7 +211,7 @@ func (r *racer) race(k knob, options []option) *runner {
 	}
 	winner := field[0]
 	for _, x := range all {
-		if x == winner || winner.roomiest != nil && slices.Contains(k.mends, "pool-too-small") && x.unfit == "" && len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
+		if x == winner || winner.roomiest != nil && slices.Contains(k.kinds, rules.SizeKnob) && x.unfit == "" && len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
 			winner.roomiest = x.option
 		}
 	}

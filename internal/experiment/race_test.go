@@ -8,15 +8,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 func knobOf(name string, likely bool, values ...int) knob {
 	k := knob{name: name, likely: likely}
 	if name == "POOL" {
-		k.mends = ofSize
+		k.kinds = sizeKinds
 	}
 	for _, value := range values {
 		k.options = append(k.options, option{variable(name, strconv.Itoa(value))})
@@ -89,7 +89,7 @@ func TestApportionDropsWhatAddsNothing(t *testing.T) {
 }
 
 func TestKnobsFollowFromTheDiagnosisAndTheMemory(t *testing.T) {
-	small := observe.Usage{LiveBytes: 10 << 20, GoalBytes: 20 << 20, Procs: 8, Cores: 1.5}
+	small := collect.Usage{LiveBytes: 10 << 20, GoalBytes: 20 << 20, Procs: 8, Cores: 1.5}
 	for _, c := range []struct {
 		landscape
 		want string
@@ -98,8 +98,8 @@ func TestKnobsFollowFromTheDiagnosisAndTheMemory(t *testing.T) {
 		{landscape{usage: small, findings: []diagnose.Finding{{ID: "cpu-throttled"}}}, "[GOMAXPROCS=2 "},
 		{landscape{usage: small, goal: store.MetricMemory}, "[GOGC=50 GOGC=25]"},
 		{landscape{usage: small, maxMemory: 60 << 20}, "[GOGC=200 GOMEMLIMIT=51MiB GOGC=400 GOMEMLIMIT=51MiB GOGC=off GOMEMLIMIT=51MiB]"},
-		{landscape{usage: observe.Usage{LiveBytes: 1 << 30, GoalBytes: 2 << 30}}, "[GOGC=200 GOGC=400]"},
-		{landscape{usage: observe.Usage{LiveBytes: 900 << 20, LimitBytes: 1 << 30, Cores: 1, Procs: 1}}, "[GOMAXPROCS=2]"},
+		{landscape{usage: collect.Usage{LiveBytes: 1 << 30, GoalBytes: 2 << 30}}, "[GOGC=200 GOGC=400]"},
+		{landscape{usage: collect.Usage{LiveBytes: 900 << 20, LimitBytes: 1 << 30, Cores: 1, Procs: 1}}, "[GOMAXPROCS=2]"},
 		{landscape{usage: small, users: []knob{knobOf("GOGC", true, 150)}}, "[GOGC=150] [GOMAXPROCS"},
 		{landscape{probed: map[string]int64{"db.open": 25, "db.idle": 2, "db.lifetime": 5}}, "[db.idle=25 db.open=50 db.idle=50 db.open=100 db.idle=100] [db.lifetime=1800]"},
 	} {

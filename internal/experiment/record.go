@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/diagnose/rules"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -43,7 +43,7 @@ func (s *session) recordWithLimit(result *load.Result) {
 func (s *session) noteStreamCap(r *load.Result) {
 	if r.StreamCapped() {
 		share := 1 - r.Service.Mean().Seconds()/r.Outcomes().Latency.Mean().Seconds()
-		s.run.Findings = append(s.run.Findings, diagnose.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
+		s.run.Findings = append(s.run.Findings, rules.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
 	}
 }
 

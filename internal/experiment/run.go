@@ -63,9 +63,9 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 
 	var result *load.Result
 	var recorded recordings
-	from, window := profileSpan(plan)
+	from, window := profileSpan(plan, s.Script.Plain())
 	if len(s.subjects) > 0 && window > 0 {
-		result, recorded = s.observedLoad(ctx, "", plan, from, window, false)
+		result, recorded = s.observedLoad(ctx, "", plan, from, window, untilFailure)
 	} else {
 		result = s.load(ctx, "", plan, nil)
 	}
@@ -74,7 +74,6 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		return nil, InputError{replay.Log.Empty()}
 	}
 	s.recordWithLimit(result)
-	limit := s.run.LimitedBy
 
 	switch {
 	case recorded != nil && s.run.Stopped == store.Crashed:
@@ -85,8 +84,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		if s.subjects[0].Pprof != nil {
 			s.note(fmt.Sprintf("The target was profiled for %s of this run, which costs it a little; --no-observe turns that off.", stats.FormatDuration(window)))
 		}
-		missed := s.run.SLO != nil && !s.run.SLO.Met
-		s.diagnose(ctx, nil, recorded, limit != load.ByGenerator && (limit != load.ByNothing || missed))
+		s.diagnose(ctx, nil, recorded, s.sawOverload(result, recorded))
 	case len(s.subjects) > 0 && s.run.Stopped == store.Crashed:
 		s.warn("there is no diagnosis: the service died before it was observed. " + afterDeath)
 	case len(s.subjects) > 0 && result.OK > 0 && s.run.Stopped == "":
@@ -95,16 +93,34 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	return s.finish(ctx), nil
 }
 
+// sawOverload reports whether the service was too slow while it was traced. If it missed its SLO only at other times,
+// whatever the trace shows is not the reason.
+func (s *session) sawOverload(result *load.Result, recorded recordings) bool {
+	missed := s.run.SLO != nil && !s.run.SLO.Met
+	switch limit := s.run.LimitedBy; {
+	case limit == load.ByGenerator:
+		return false
+	case missed && !caughtFailure(result, recorded):
+		s.note(missedStall + " A longer run gives brunt more chances.")
+		return false
+	default:
+		return missed || limit != load.ByNothing
+	}
+}
+
 const afterDeath = "`brunt find`, or a shorter or gentler run, can look for a leak before that"
 
 // profileSpan places the profile in the middle of the run. window is zero if
 // the run is too short for one.
-func profileSpan(plan load.Plan) (from, window time.Duration) {
-	const settle = 300 * time.Millisecond
+func profileSpan(plan load.Plan, oneURL bool) (from, window time.Duration) {
 	if !plan.Open() && plan.Count > 0 || plan.Window() == 0 { // nobody knows how long it will last
-		return settle, time.Second
+		return settleTime, time.Second
 	}
-	window = min((plan.Window() - 2*settle).Truncate(time.Second), profileWindow)
+	wanted := windowFor(plan.Rate)
+	if oneURL {
+		wanted = profileWindow
+	}
+	window = min((plan.Window() - 2*settleTime).Truncate(time.Second), wanted)
 	return (plan.Window() - window) / 2, max(window, 0)
 }
 

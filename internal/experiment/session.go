@@ -10,12 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect/proc"
+
 	"github.com/brunt-dev/brunt/internal/chaos"
+	"github.com/brunt-dev/brunt/internal/collect"
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/fleet"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/transport"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -77,9 +80,12 @@ type session struct {
 	nextCheckpoint time.Time
 	// readings has the service's timeline for each load while it is not nil.
 	readings timelines
+	// answered counts the responses to all loads so far, and baselines has what each subject held after the warm-up.
+	answered  uint64
+	baselines []*collect.Baseline
 }
 
-type timelines map[*load.Result][]observe.Reading
+type timelines map[*load.Result][]evidence.Reading
 
 // newSession fails only if no load can be sent at all. rate is the highest that
 // will be asked for, or zero for the closed model.
@@ -133,7 +139,7 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 	if s.run.Provenance = s.provenance(ctx); s.launched == nil {
 		s.checkRestarts = s.watchForRestarts(ctx)
 	}
-	if s.sendsFromHere() && local && !observe.PinnedApart(r.Port()) {
+	if s.sendsFromHere() && local && !proc.PinnedApart(r.Port()) {
 		s.warn("brunt shares this machine's cores with the target, so each slows the other. For figures to plan by, use two machines, or pin the two apart with taskset")
 	}
 	return s, nil
@@ -193,13 +199,14 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 // play runs plan with the session's timeout and tripwire. watch, if not nil, may cut it short.
 func (s *session) play(ctx context.Context, title string, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
 	plan.Timeout = s.Timeout
-	var stopMonitor func() []observe.Reading
+	var stopMonitor func() []evidence.Reading
 	result, exchanges := s.engine.Play(ctx, plan, cue, func(p *load.Progress) bool {
 		if stopMonitor == nil && p.Elapsed > 0 && len(s.subjects) > 0 && s.readings != nil && plan.Count != 1 {
 			stopMonitor = s.subjects[0].Monitor(ctx, p.Elapsed)
 		}
 		s.Audience.Progress(title, p)
 		s.checkpoint(p)
+		s.answered += p.Recent.Replies()
 		s.run.Succeeded = s.run.Succeeded || p.Recent.OK > 0
 		if !s.stopped(ctx) {
 			if alarm := s.tripwire.check(p.Recent); alarm != "" {

@@ -8,15 +8,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
+	"github.com/brunt-dev/brunt/internal/collect/prometheus"
+
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
 
 // Sight is the ways to see the service that the user named. The i-th of Pprof
 // and of Metrics are one process, and PID is the first.
 type Sight struct {
-	Pprof   []*observe.Source
-	Metrics []*observe.Metrics
+	Pprof   []*pprof.Client
+	Metrics []*prometheus.Page
 	PID     int      // of a local process; zero if unknown
 	Src     []string // folders with its source
 }
@@ -28,8 +32,8 @@ const Reconnect = 10 * time.Second
 const namedWithin = 5 * time.Second
 
 // subjects always has one, which may be invisible. It fails if a way doesn't work.
-func (s Sight) subjects(ctx context.Context) ([]observe.Subject, error) {
-	subjects := make([]observe.Subject, max(len(s.Pprof), len(s.Metrics), 1))
+func (s Sight) subjects(ctx context.Context) ([]collect.Subject, error) {
+	subjects := make([]collect.Subject, max(len(s.Pprof), len(s.Metrics), 1))
 	if subjects[0].PID = s.PID; s.PID != 0 {
 		if _, err := probe.ReadProcess(s.PID); err != nil {
 			return nil, fmt.Errorf("--pid: there is no process %d in /proc", s.PID)
@@ -72,7 +76,7 @@ func (s *session) findSubjects(ctx context.Context) error {
 			subjects[0].PID, subjects[0].GCTrace = s.launched.serverPID(s.Script.Request.Port()), s.launched.Runtime
 			s.launched.hasPprof = subjects[0].Pprof != nil
 		}
-		if s.subjects = slices.DeleteFunc(subjects, func(s observe.Subject) bool { return !s.Visible() }); len(s.subjects) == 0 && s.endpoint.Err == nil {
+		if s.subjects = slices.DeleteFunc(subjects, func(s collect.Subject) bool { return !s.Visible() }); len(s.subjects) == 0 && s.endpoint.Err == nil {
 			s.note(`For a diagnosis to the line, let brunt start the service with --build PKG, or have it import _ "net/http/pprof" (--pprof names another port).`)
 		}
 		return nil
@@ -80,7 +84,7 @@ func (s *session) findSubjects(ctx context.Context) error {
 }
 
 // discoverPprof returns nil if there is none to be found.
-func (s *session) discoverPprof(ctx context.Context) *observe.Source {
+func (s *session) discoverPprof(ctx context.Context) *pprof.Client {
 	candidates := s.launched.sources(s.Script.Request.Port())
 	if s.endpoint.Err == nil {
 		candidates = append(candidates, s.originSource())
@@ -110,7 +114,7 @@ func (e *examination) watchForRestarts(ctx context.Context) (check func()) {
 }
 
 // originSource is pprof on the target's own origin, which gets the same credentials.
-func (s *session) originSource() *observe.Source {
+func (s *session) originSource() *pprof.Client {
 	r := s.Script.Request
 	header := http.Header{}
 	for _, f := range r.Headers {
@@ -119,13 +123,13 @@ func (s *session) originSource() *observe.Source {
 	for _, ofTheBody := range []string{"Accept-Encoding", "Content-Type", "Content-Length", "Transfer-Encoding", "Range", "Expect"} {
 		header.Del(ofTheBody)
 	}
-	access := observe.Access{Header: header, Reconnect: Reconnect}
+	access := pages.Access{Header: header, Reconnect: Reconnect}
 	if r.HTTP2 = false; r.Secure() {
 		access.TLS = r.TLS()
 	}
 	if d := r.Dialing; d.Socket != "" || d.Resolved != nil { // the name may not lead where the load goes
 		access.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) { return s.endpoint.Routes()[0].Dial(ctx) }
 	}
-	source, _ := observe.NewSource(r.Origin().String(), access) // the URL has been checked
+	source, _ := pprof.New(r.Origin().String(), access) // the URL has been checked
 	return source
 }

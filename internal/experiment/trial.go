@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/shell"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -49,7 +49,7 @@ type trialled struct {
 	atCeiling   bool
 	missed      string  // of the SLO, at the fixed rate
 	collections float64 // while it was measured
-	usage       observe.Usage
+	usage       collect.Usage
 }
 
 // measure runs a trial on a service that is ready.
@@ -127,7 +127,7 @@ func (s *side) peak(ctx context.Context, title string, t *trialled) (rate float6
 	}
 	s.awaitSetups(ctx, title, load.Plan{Users: users, Duration: glimpse})
 	var latency time.Duration
-	var before observe.Usage
+	var before collect.Usage
 	for last := 0.0; !s.stopped(ctx); users = min(users*growth, s.Connections) {
 		before = s.usage(ctx, false)
 		r := s.load(ctx, title, load.Plan{Users: users, Duration: glimpse}, nil)
@@ -177,7 +177,7 @@ func (s *side) awaitSetups(ctx context.Context, title string, plan load.Plan) {
 
 // fillHeap repeats plan for as long as the service's memory grows quickly. A page
 // costs most when it is first touched, which would count against a larger heap.
-func (s *side) fillHeap(ctx context.Context, title string, plan load.Plan, before observe.Usage) {
+func (s *side) fillHeap(ctx context.Context, title string, plan load.Plan, before collect.Usage) {
 	const mostTimes = 15
 	for range mostTimes {
 		now := s.usage(ctx, false)
@@ -189,7 +189,7 @@ func (s *side) fillHeap(ctx context.Context, title string, plan load.Plan, befor
 	}
 }
 
-func filling(before, after observe.Usage) bool {
+func filling(before, after collect.Usage) bool {
 	const share, least = 0.02, 4 << 20
 	return after.RSSBytes-before.RSSBytes > max(share*after.RSSBytes, least)
 }
@@ -242,9 +242,9 @@ func (s *side) meteredStep(ctx context.Context, title string, rate float64, t *t
 	return step
 }
 
-func (s *side) usage(ctx context.Context, exactAllocation bool) observe.Usage {
+func (s *side) usage(ctx context.Context, exactAllocation bool) collect.Usage {
 	if len(s.subjects) == 0 {
-		return observe.Usage{}
+		return collect.Usage{}
 	}
 	return s.subjects[0].Usage(ctx, exactAllocation)
 }

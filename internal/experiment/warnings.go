@@ -3,8 +3,9 @@ package experiment
 import (
 	"fmt"
 
+	"github.com/brunt-dev/brunt/internal/collect/proc"
+
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -40,9 +41,9 @@ func rateLimitWarning(share string) string {
 
 // watchForTheft returns a function that warns if the hypervisor has since taken much of this machine's CPU.
 func (e *examination) watchForTheft() func() {
-	workedBefore, stolenBefore := observe.MachineTime()
+	workedBefore, stolenBefore := proc.MachineTime()
 	return func() {
-		if worked, stolen := observe.MachineTime(); stolen-stolenBefore > max((worked-workedBefore)/10, 1) {
+		if worked, stolen := proc.MachineTime(); stolen-stolenBefore > max((worked-workedBefore)/10, 1) {
 			e.warn("the hypervisor took over a tenth of this machine's CPU time for others, so the figures are low and unsteady")
 		}
 	}

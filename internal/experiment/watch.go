@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -49,14 +49,14 @@ func Watch(ctx context.Context, v Vigil) error {
 }
 
 type watchedProcess struct {
-	subject   observe.Subject
+	subject   collect.Subject
 	alarm     *alarm
 	restarted func(context.Context) bool
 	trouble   string // what was last said to be wrong
 }
 
 func (w *watchedProcess) sample(ctx context.Context, v Vigil) {
-	o, files, err := w.subject.Pprof.Peek(ctx, v.Sample)
+	o, files, err := collect.Peek(ctx, w.subject.Pprof, v.Sample)
 	switch {
 	case ctx.Err() != nil:
 		return
@@ -75,7 +75,7 @@ func (w *watchedProcess) sample(ctx context.Context, v Vigil) {
 	if len(alerts) == 0 {
 		return
 	}
-	run := examineLive(ctx, "watch", v.Sight, []observe.Subject{w.subject}, profileWindow, false)
+	run := examineLive(ctx, "watch", v.Sight, []collect.Subject{w.subject}, profileWindow, false)
 	// The trouble may have passed by then, so the sample that showed it is kept too.
 	for name, data := range files {
 		run.Files["alert-"+name] = data

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
 // Node is a function as it was reached by one path of calls.
@@ -27,7 +27,7 @@ const (
 )
 
 // Build returns nil if there are no samples. before may be nil.
-func Build(samples, before []observe.Sample) *Node {
+func Build(samples, before []evidence.Sample) *Node {
 	root := &Node{Name: "all"}
 	for _, s := range samples {
 		root.add(s.Stack, func(n *Node) { n.Value += s.Value })
@@ -48,7 +48,7 @@ func Build(samples, before []observe.Sample) *Node {
 	return root
 }
 
-func (n *Node) add(stack observe.Stack, charge func(*Node)) {
+func (n *Node) add(stack evidence.Stack, charge func(*Node)) {
 	charge(n)
 	for _, f := range slices.Backward(stack[max(len(stack)-maxDepth, 0):]) {
 		name := f.Func[:min(len(f.Func), maxName)]

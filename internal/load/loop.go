@@ -146,6 +146,9 @@ func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 	l.poller.Wait(0) // learn which connections were closed since the last run
 	l.plan, l.origin, l.end, l.ended, l.abandoning, l.quota = plan, origin, never, false, false, ^uint64(0)
 	l.schedule, l.mostFlows = newSchedule(plan, origin, l.index, loops), MaxFlows/loops
+	if plan.FlowCap > 0 {
+		l.mostFlows = max(plan.FlowCap/loops, 1)
+	}
 	l.free, l.nextBatch, l.lastFull, l.gatherer = spares{}, 0, 0, gatherer{since: origin - plan.Warmup}
 	l.outbox.begin(origin, origin-plan.Warmup)
 	if plan.Duration > 0 {
@@ -212,7 +215,7 @@ func (l *loop) dispatch(now time.Duration) (more bool) {
 			return false
 		}
 		if l.flows >= l.mostFlows {
-			l.lastFull, l.tallyAt(now).FlowsFull = now, true
+			l.lastFull, l.tallyAt(now).FlowsFull = now, l.plan.FlowCap == 0
 			return false
 		}
 		// With one driver, a start that would only wait is left in the schedule.

@@ -30,6 +30,8 @@ type Plan struct {
 	// Each, above one, is how many users stand for one of Users, as streams do for a connection.
 	Each  int
 	Pause time.Duration
+	// FlowCap, if not zero, is the most flows of the open model that are under way at once. Further starts wait.
+	FlowCap int `json:",omitempty"`
 	// Stages, if any, vary the rate; Rate is then their mean. See Staged.
 	Stages []Stage
 	// Poisson spaces the starts at random, by Seed.
@@ -66,6 +68,7 @@ type Plan struct {
 func (p Plan) Check() error {
 	within := func(rate float64) bool { return rate >= 0 && rate <= MaxRate }
 	ok := within(p.Rate) && p.Users >= 0 && p.Users <= MaxConnections && p.Each >= 0 && p.Each <= MaxFlows && len(p.Phases) <= MaxParts && p.Timeout > 0
+	ok = ok && p.FlowCap >= 0 && p.FlowCap <= MaxFlows
 	ok = ok && int64(p.Users)*int64(p.Each) <= MaxFlows
 	for _, d := range []time.Duration{p.Pause, p.Warmup, p.Duration, p.Timeout} {
 		ok = ok && d >= 0 && d <= 2*MaxDuration

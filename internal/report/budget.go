@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -84,12 +85,15 @@ func (s screen) calls(calls []diagnose.Call) []string {
 			times = fmt.Sprintf("%.0f", c.PerRequest)
 		}
 		text := c.Dependency + " at " + c.Site.String()
+		if c.Address != "" {
+			text = fmt.Sprintf("%s (%s) at %s", c.Dependency, c.Address, c.Site)
+		}
 		if c.PoolMS >= 0.1 {
 			text += ", after " + ms(&c.PoolMS) + " for a connection"
 		}
 		lines = append(lines, s.hang(fmt.Sprintf("%11s%11s%7s  ", times, known(c.EachMS), stats.FormatShare(c.Share)), text))
-		if c.Code != "" {
-			lines = append(lines, s.paint(faint, s.code(strings.Repeat(" ", 31), c.Code)))
+		if detail := cmp.Or(c.Statement, c.Code); detail != "" {
+			lines = append(lines, s.paint(faint, s.code(strings.Repeat(" ", 31), detail)))
 		}
 	}
 	return lines

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/flame"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -156,7 +156,7 @@ func flamesOf(run Profiled, earlier *Profiled) []flameGraph {
 	if earlier != nil && earlier.PerSecond == run.PerSecond {
 		before = *earlier
 	}
-	add := func(title string, u unit, now, before []observe.Sample) {
+	add := func(title string, u unit, now, before []evidence.Sample) {
 		if root := flame.Build(now, before); root != nil {
 			graphs = append(graphs, flameGraph{title, u, map[bool]string{false: "a request", true: "a second"}[run.PerSecond], len(before) > 0, root})
 		}

@@ -3,20 +3,51 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/diagnose/rules"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// finding is one in full.
+// finding is one in full: the cause, the line with its route and statement, the symptoms, the fix and its gain.
 func (s screen) finding(f diagnose.Finding) []string {
 	lines := append([]string{s.paint(strong, s.hang("", summary(f)))}, s.excerpt(f)...)
-	return append(lines, s.hang("", f.Fix+gain(f)), s.paint(faint, s.hang("  ", fmt.Sprintf("%s, %s: %s.", f.ID, f.Confidence, strings.Join(f.Evidence, "; ")))))
+	for _, fact := range facts(f) {
+		lines = append(lines, s.code(fmt.Sprintf("  %-11s", fact.Label), fact.Text))
+	}
+	for _, symptom := range f.Symptoms {
+		lines = append(lines, s.hang("  Symptom    ", symptom.Summary))
+	}
+	lines = append(lines, s.hang("", f.Fix+gain(f)))
+	return append(lines, s.paint(faint, s.hang("  ", fmt.Sprintf("%s, %s: %s.", f.ID, f.Confidence, strings.Join(f.Evidence, "; ")))))
 }
+
+// fact is a line that places a finding.
+type fact struct{ Label, Text string }
+
+func facts(f diagnose.Finding) []fact {
+	var via []string
+	for _, site := range f.Via {
+		via = append(via, site.String())
+	}
+	all := []fact{{"Route", f.Route}, {"Statement", f.Statement}, {"Via", strings.Join(via, " > ")}}
+	return slices.DeleteFunc(all, func(f fact) bool { return f.Text == "" })
+}
+
+// brief is a finding after the first.
+func brief(f diagnose.Finding) string {
+	if f.Gain == nil {
+		return fmt.Sprintf("%s (%s)", summary(f), f.ID)
+	}
+	return fmt.Sprintf("%s (%s, about %s times the rate)", summary(f), f.ID, times(f.Gain.Estimate))
+}
+
+func times(gain float64) string { return strconv.FormatFloat(gain, 'f', -1, 64) }
 
 func summary(f diagnose.Finding) string {
 	if when := strings.Join(f.Phases, ", and "); when != "" {
@@ -29,11 +60,19 @@ func summary(f diagnose.Finding) string {
 	return f.Summary
 }
 
+// gain is the sentences that follow a fix, or "".
 func gain(f diagnose.Finding) string {
-	if f.MaxGain == 0 {
+	switch {
+	case f.Gain == nil && f.MaxGain == 0:
 		return ""
+	case f.Gain == nil: // A run of format 1 may have only the bound.
+		return fmt.Sprintf(" At best that gives about %s times the rate; then the CPU is full.", stats.FormatNumber(f.MaxGain))
 	}
-	return fmt.Sprintf(" At best that gives about %s times the rate; then the CPU is full.", stats.FormatNumber(f.MaxGain))
+	text := fmt.Sprintf(" That should give about %s times the rate (%s to %s).", times(f.Gain.Estimate), times(f.Gain.Low), times(f.Gain.High))
+	if f.Next != "" {
+		text += fmt.Sprintf(" The limit is then %s.", f.Next)
+	}
+	return text
 }
 
 // excerpt is the finding's line among its neighbours, and the holder's if that is elsewhere.
@@ -78,7 +117,7 @@ func (s screen) code(prefix, text string) string {
 func remarks(run *store.Run, mostChecks int) (remarks []string) {
 	remarks = slices.Concat(trialRemarks(run), trafficRemarks(run), run.Notes)
 	if m := run.ConnectionMemory; m != nil {
-		remarks = append(remarks, "Memory: "+diagnose.DescribeConnections(m.Open, m.BytesEach)+".")
+		remarks = append(remarks, "Memory: "+rules.DescribeConnections(m.Open, m.BytesEach)+".")
 	}
 	for _, g := range run.Guards {
 		if g.Refused > 0 {

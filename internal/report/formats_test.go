@@ -15,8 +15,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -29,12 +29,12 @@ func TestLongestRunMakesASmallPage(t *testing.T) {
 		var h stats.Histogram
 		h.Record(time.Duration(r.Int64N(1e9)))
 		run.Timeline = append(run.Timeline, store.Interval{End: float64(second + 1), OK: r.Uint64N(1e5), Histogram: h.Pack()})
-		run.ServiceTimeline = append(run.ServiceTimeline, observe.Reading{
+		run.ServiceTimeline = append(run.ServiceTimeline, evidence.Reading{
 			End: float64(second + 1), Cores: new(r.Float64()), Collections: new(r.Float64()), RSSBytes: new(1e9), LiveBytes: new(1e9), Goroutines: new(1e4),
 		})
 	}
 	for i := range 20_000 {
-		run.CPU = append(run.CPU, observe.Sample{Value: r.Float64(), Stack: observe.Stack{{Func: fmt.Sprint(i, strings.Repeat("n", 300))}}})
+		run.CPU = append(run.CPU, evidence.Sample{Value: r.Float64(), Stack: evidence.Stack{{Func: fmt.Sprint(i, strings.Repeat("n", 300))}}})
 	}
 	run.Allocated, run.Waiting = run.CPU, run.CPU
 	var page bytes.Buffer

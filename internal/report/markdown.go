@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/store"
@@ -42,6 +43,12 @@ func Markdown(run *store.Run) string {
 		if code := s.excerpt(f); code != nil {
 			line("    %s\n", strings.Join(code, "\n    "))
 		}
+		for _, fact := range facts(f) {
+			line("- %s: %s", fact.Label, plain(fact.Text))
+		}
+		for _, symptom := range f.Symptoms {
+			line("- Symptom: %s", plain(symptom.Summary))
+		}
 		for _, evidence := range f.Evidence {
 			line("- %s", plain(evidence))
 		}
@@ -53,8 +60,10 @@ func Markdown(run *store.Run) string {
 	if run.Loaded() && run.Experiment() == nil {
 		table("Figures", s.figures(run.Figures))
 	}
-	for _, t := range append(s.budgetSections(run.Budget, math.MaxInt), s.vitalsSections(run.Vitals, math.MaxInt)...) {
-		table(t.title, t.lines)
+	for _, t := range slices.Concat(
+		s.resourceSections(run.Resources, math.MaxInt), s.budgetSections(run.Budget, math.MaxInt), s.vitalsSections(run.Vitals, math.MaxInt),
+	) {
+		table(plain(t.title), t.lines)
 	}
 	if notes := remarks(run, math.MaxInt); len(run.Warnings)+len(notes) > 0 {
 		line("\n## Warnings and notes\n")

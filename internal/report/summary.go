@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
@@ -16,7 +15,7 @@ func Summary(w io.Writer, run *store.Run, savedIn string) error {
 	answer := []string{s.paint(strong, s.hang("", headline(run)))}
 	for i, f := range run.Findings {
 		if i >= findingsInFull {
-			answer = append(answer, s.hang("Also: ", fmt.Sprintf("%s (%s)", summary(f), f.ID)))
+			answer = append(answer, s.hang("Also: ", brief(f)))
 		} else {
 			answer = append(answer, s.finding(f)...)
 		}
@@ -67,7 +66,12 @@ func (s screen) details(run *store.Run) (blocks [][]string) {
 	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 && len(run.BreakingPoints) == 0 {
 		blocks = append(blocks, s.figures(run.Figures))
 	}
-	for _, table := range append(s.budgetSections(run.Budget, budgetRows), s.vitalsSections(run.Vitals, vitalsRows)...) {
+	tables := s.budgetSections(run.Budget, budgetRows)
+	// Where a resource is the limit, who holds it says more than who waits. The rest is in the reports.
+	if r := run.Resources; len(r) > 0 && r[0].Full && len(r[0].Holders) > 0 {
+		tables = s.resourceSections(r[:1], budgetRows)
+	}
+	for _, table := range append(tables, s.vitalsSections(run.Vitals, vitalsRows)...) {
 		blocks = append(blocks, table.lines)
 	}
 	return blocks

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -13,7 +13,7 @@ type point struct {
 	store.Interval
 	okRate, errorRate *float64 // nil while the last replies drain, which is no rate
 	latency           store.Latency
-	service           observe.Reading
+	service           evidence.Reading
 }
 
 func timelineOf(run *store.Run) (points []point, err error) {

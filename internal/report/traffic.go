@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -48,7 +48,7 @@ func connectionGrid(c *store.Capacity) grid {
 		return g
 	}
 	for _, step := range lastSteps(c) {
-		s := cmp.Or(step.Service, new(observe.Census))
+		s := cmp.Or(step.Service, new(evidence.Census))
 		ifKnown := func(known float64, text string) string { return map[bool]string{false: "-", true: text}[known > 0] }
 		g.Rows = append(g.Rows, []string{
 			stats.FormatNumber(step.Rate), stats.FormatNumber(step.OKRate), ms(step.Latency.P99), ifKnown(s.RSSBytes, stats.FormatBytes(s.RSSBytes)), ifKnown(s.HeapBytes, stats.FormatBytes(s.HeapBytes)),

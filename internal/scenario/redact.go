@@ -187,29 +187,3 @@ func RedactValues(text string, arguments, environment []string) string {
 	text = strings.NewReplacer(secrets...).Replace(text)
 	return redactOpaque(urlPassword.ReplaceAllString(text, "${1}"+redacted+"@"))
 }
-
-var (
-	stringLiteral = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`?|//.*")
-	// secretSetting ends the code before a literal that is given a secret's name.
-	secretSetting = regexp.MustCompile(`(?i)(` + secretWords + `)[\w-]*"?\]?\s*(:?=+|!=|:|,|\()\s*(\[\]byte\(|"[^"]*",\s*)?$`)
-)
-
-// RedactCode hides secrets that are written into a line of Go, and leaves its
-// names alone.
-func RedactCode(line string) string {
-	var shown strings.Builder
-	from := 0
-	for _, at := range stringLiteral.FindAllStringIndex(line, -1) {
-		literal := line[at[0]:at[1]]
-		if secretSetting.MatchString(line[:at[0]]) && literal[0] != '/' && len(literal) > len(`"abc"`) {
-			literal = `"` + redacted + `"`
-		}
-		literal = redactOpaque(literalSecret.ReplaceAllString(urlPassword.ReplaceAllString(literal, "${1}"+redacted+"@"), "${1}"+redacted))
-		shown.WriteString(line[from:at[0]] + literal)
-		from = at[1]
-	}
-	return shown.String() + line[from:]
-}
-
-// literalSecret leaves a query's placeholders alone.
-var literalSecret = regexp.MustCompile(`(?i)((?:` + secretWords + `)[\w-]*=|(?:bearer|basic) )[^\s,&;"$?%` + "`" + `]+`)

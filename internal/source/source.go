@@ -30,6 +30,7 @@ type File struct {
 
 	positions *token.FileSet
 	syntax    *ast.File
+	shiftedIn map[string]bool // by function
 }
 
 // Find returns the file that was built as path, or nil. A file counts only if
@@ -40,11 +41,24 @@ func (f *Finder) Find(path string, line int, function string) *File {
 		return nil
 	}
 	for _, candidate := range f.candidates(path) {
-		if file := f.open(candidate); file != nil && file.has(function, line) && (f.Calls == nil || !file.shifted(f.Calls(function))) {
+		if file := f.open(candidate); file != nil && file.has(function, line) && !f.isShifted(file, function) {
 			return file
 		}
 	}
 	return nil
+}
+
+// isShifted remembers its answers, since a diagnosis asks about many lines of each function.
+func (f *Finder) isShifted(file *File, function string) bool {
+	if f.Calls == nil {
+		return false
+	}
+	shifted, known := file.shiftedIn[function]
+	if !known {
+		shifted = file.shifted(f.Calls(function))
+		file.shiftedIn[function] = shifted
+	}
+	return shifted
 }
 
 // candidates has the longest match first. A build may have been in another
@@ -101,7 +115,7 @@ func readFile(path string) *File {
 	}
 	defer opened.Close()
 	text, err := io.ReadAll(io.LimitReader(opened, maxFile))
-	file := &File{Path: path, positions: token.NewFileSet()}
+	file := &File{Path: path, positions: token.NewFileSet(), shiftedIn: map[string]bool{}}
 	if err == nil {
 		file.syntax, err = parser.ParseFile(file.positions, path, text, parser.SkipObjectResolution)
 	}
@@ -115,9 +129,8 @@ func readFile(path string) *File {
 // has allows for closures and inlining, whose names hold the declared one among others.
 func (f *File) has(function string, line int) bool {
 	parts := strings.FieldsFunc(function[strings.LastIndexByte(strings.Split(function, "[")[0], '/')+1:], func(r rune) bool { return strings.ContainsRune(".[]()*-", r) })
-	lineOf := func(at token.Pos) int { return f.positions.PositionFor(at, false).Line }
 	for _, declaration := range f.syntax.Decls {
-		if line < lineOf(declaration.Pos()) || line > lineOf(declaration.End()) {
+		if !f.spans(declaration, line) {
 			continue
 		}
 		if declared, isFunction := declaration.(*ast.FuncDecl); isFunction {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/observe"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -48,22 +48,23 @@ type Run struct {
 	Regions        []Portion       `json:"regions,omitempty"`
 
 	Launch           *Launch           `json:"launch,omitempty"`
-	Process          *observe.Process  `json:"process,omitempty"`
-	Pools            []observe.Pool    `json:"pools,omitempty"`
-	Guards           []observe.Guard   `json:"guards,omitempty"`
+	Process          *evidence.Process `json:"process,omitempty"`
+	Pools            []evidence.Pool   `json:"pools,omitempty"`
+	Guards           []evidence.Guard  `json:"guards,omitempty"`
 	ConnectionMemory *ConnectionMemory `json:"connection_memory,omitempty"`
 	Alerts           []Alert           `json:"alerts,omitempty"`
 	Vitals           *diagnose.Vitals  `json:"vitals,omitempty"` // for a command that sent no load
 	// Strained says that the service was diagnosed as one that was too slow.
-	Strained  bool               `json:"strained,omitempty"`
-	Unchecked []diagnose.Gap     `json:"unchecked,omitempty"`
-	Findings  []diagnose.Finding `json:"findings"`
-	Budget    *diagnose.Budget   `json:"budget,omitempty"`
-	Notes     []string           `json:"notes"`
-	Warnings  []string           `json:"warnings"`
-	Timeline  []Interval         `json:"timeline"`
+	Strained  bool                `json:"strained,omitempty"`
+	Unchecked []diagnose.Gap      `json:"unchecked,omitempty"`
+	Findings  []diagnose.Finding  `json:"findings"`
+	Resources []diagnose.Resource `json:"resources,omitempty"`
+	Budget    *diagnose.Budget    `json:"budget,omitempty"`
+	Notes     []string            `json:"notes"`
+	Warnings  []string            `json:"warnings"`
+	Timeline  []Interval          `json:"timeline"`
 	// ServiceTimeline is of the first process observed, over the same time.
-	ServiceTimeline []observe.Reading `json:"service_timeline,omitempty"`
+	ServiceTimeline []evidence.Reading `json:"service_timeline,omitempty"`
 
 	// Succeeded says that some request did, if only in a warm-up or another step.
 	Succeeded bool `json:"succeeded,omitempty"`
@@ -236,7 +237,7 @@ type Step struct {
 	Verdict    Verdict `json:"verdict"`
 	Reason     string  `json:"reason,omitempty"`
 	// Service is for a step of a search by connections.
-	Service *observe.Census `json:"service,omitempty"`
+	Service *evidence.Census `json:"service,omitempty"`
 }
 
 // Verdict is what a step showed.

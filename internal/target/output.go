@@ -7,7 +7,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/collect/gctrace"
 )
 
 const (
@@ -20,7 +20,7 @@ type output struct {
 	mu          sync.Mutex
 	head, tail  []byte // guarded by mu, as is the rest
 	dropped     int64  // bytes between the two
-	collections observe.GCTrace
+	collections gctrace.Totals
 }
 
 func (o *output) drain(pipe io.Reader) {

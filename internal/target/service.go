@@ -12,7 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/observe"
+	"github.com/brunt-dev/brunt/internal/collect/gctrace"
+	"github.com/brunt-dev/brunt/internal/collect/snapshot"
 )
 
 // stopGrace is how long a service has to end by itself before it is killed.
@@ -192,11 +193,11 @@ func (s *Service) Stop() {
 func (s *Service) Output() string { return s.output.text() }
 
 // Collections is what a Go service's collector has said so far.
-func (s *Service) Collections() observe.GCTrace {
+func (s *Service) Collections() gctrace.Totals {
 	s.output.mu.Lock()
 	defer s.output.mu.Unlock()
 	return s.output.collections
 }
 
 // Runtime is the part of Collections that a recording compares.
-func (s *Service) Runtime() observe.Runtime { return s.Collections().Runtime }
+func (s *Service) Runtime() snapshot.Runtime { return s.Collections().Runtime }

@@ -76,6 +76,9 @@ type seat struct{ idle []*member }
 // Setups is how many times a user has begun the setup.
 func (s *Script) Setups() uint64 { return s.setups.Load() }
 
+// Users is how many different users this process has made.
+func (s *Script) Users() int64 { return s.members.Load() }
+
 // Newcomers is how many of this process's users are now in their first setup.
 func (s *Script) Newcomers() int64 { return s.newcomers.Load() }
 

@@ -1,0 +1,30 @@
+// Package proc reads what the kernel knows of processes on this machine. Only Linux tells; elsewhere it is all empty.
+package proc
+
+import (
+	"context"
+
+	"github.com/brunt-dev/brunt/internal/collect/snapshot"
+	"github.com/brunt-dev/brunt/kit/probe"
+)
+
+// Process is the id of a process on this machine.
+type Process int
+
+// Poll implements snapshot.Source. It leaves alone the figures that a probe has read in the service's own namespaces.
+// A process that has gone is no error here, and has no figures.
+func (p Process) Poll(_ context.Context, now *snapshot.Snapshot) error {
+	if now.Process == nil || now.Process.StartTicks == 0 {
+		now.Process, _ = probe.ReadProcess(int(p))
+	}
+	return nil
+}
+
+// Neighbors is the CPU-seconds that other processes on the service's machine had used by some moment.
+type Neighbors struct {
+	UnixSeconds float64 `json:"unix_seconds"`
+	// Generator is brunt's own, if it may run on the service's cores.
+	Generator float64 `json:"generator"`
+	// Servers is that of database servers, by protocol.
+	Servers map[string]float64 `json:"servers"`
+}

@@ -1,0 +1,87 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
+)
+
+var backgroundLoad = &Rule{
+	ID:       "background-load",
+	Meaning:  "Work outside requests takes the CPU, a pool or a dependency that requests need.",
+	Needs:    []*Need{needsWaits, needsReadableTrace},
+	Explains: []string{"pool-too-small", "gc-too-frequent", "concurrency-cap"},
+	check:    checkBackgroundLoad,
+}
+
+func isBackground(d *model.Demand) bool { return d.Background }
+
+func checkBackgroundLoad(m *model.Model) []*cause {
+	resource, share := m.Heaviest(isBackground)
+	// A job that takes the processors in bursts stalls requests, though they are not full on average.
+	stalled := m.Stalls() && m.CPU != nil && m.Matters(m.CPU.Wait)
+	if resource == nil && stalled {
+		resource, share = m.CPU, m.CPU.Share(isBackground)
+	}
+	if share < thresholds.WaitExplains || resource.Kind == model.Mutex {
+		return nil
+	}
+	demands := resource.Select(isBackground)
+	c := at(m, backgroundPlace(m, resource, demands))
+	c.on(resource, isBackground, thresholds.MostRemoved)
+	c.Route, c.Share = "", resource.Wait.Share
+	if resource.IsCPU() {
+		c.Share = m.CPU.Share(isBackground)
+	}
+	c.Summary = fmt.Sprintf("Work outside requests, the most of it at %s, %s.", c.Site, c.takes())
+	c.Evidence = []string{stateOf(m, resource)}
+	if job := jobOf(resource, demands); job != "" {
+		c.Evidence = append(c.Evidence, "its goroutine runs "+job)
+	}
+	c.Fix = "Run the job less often, pace it, or move it to another process."
+	if resource.Kind == model.ConnectionPool {
+		c.Fix = "Give the job a small pool of its own, or run fewer of it at once. Don't let it keep a connection while it waits."
+	}
+	return []*cause{c}
+}
+
+// backgroundPlace returns the line with the most of the background work's demand.
+func backgroundPlace(m *model.Model, r *model.Resource, demands []*model.Demand) model.Place {
+	if r.Kind == model.ConnectionPool || r.Kind == model.Slots {
+		return r.TopHolder(isBackground)[0].Place
+	}
+	var best model.Place
+	var most float64
+	for _, cost := range m.CPUCosts(m.Loaded, func(s *model.Sample) bool { return s.Background }) {
+		if cores := r.Share(cost.Has); cores > most && cost.Activity.Kind != model.Calling {
+			best = m.JobPlace(cost)
+			most = cores
+		}
+	}
+	for _, d := range demands {
+		if d.Call == nil {
+			continue
+		}
+		if share := r.Share(func(other *model.Demand) bool { return other.Call == d.Call }); share > most {
+			best, most = m.CallPlace(d.Call.Path), share
+		}
+	}
+	return best
+}
+
+// jobOf names the outermost declared function of the largest demand.
+func jobOf(r *model.Resource, demands []*model.Demand) string {
+	var jobs model.Ranking[string]
+	for _, d := range demands {
+		for _, frame := range slices.Backward(d.Path) {
+			if golang.Package(frame.Func) != "main" || len(d.Path) == 1 {
+				jobs.Add(golang.ShortName(golang.Enclosing(frame.Func)), r.Weight(d))
+				break
+			}
+		}
+	}
+	return jobs.Top().Key
+}

@@ -1,0 +1,32 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
+	"github.com/brunt-dev/brunt/internal/evidence"
+)
+
+var fdLeak = &Rule{
+	ID:       "fd-leak",
+	Meaning:  "File descriptors pile up as requests are served.",
+	Needs:    []*Need{needsLoad, needsProcess},
+	Explains: []string{"memory-leak", "fd-limit"},
+	check:    checkFDLeak,
+}
+
+func checkFDLeak(m *model.Model) []*cause {
+	descriptors := func(r *evidence.Retained) []evidence.Sample { return []evidence.Sample{{Value: r.Descriptors}} }
+	all := func(stack) bool { return true }
+	grown := steadiest(m, descriptors, all, thresholds.MinLeakedCount, thresholds.MinLeakedPerRequest)
+	if grown == nil {
+		return nil
+	}
+	opens := m.TopPath(func(p *model.Part) bool { return golang.Open.In(p.Stack) })
+	c := leakCause(m, model.Deepest(opens), grown, "descriptors")
+	c.Summary = fmt.Sprintf("What %s opens is never closed%s", c.Site, c.Summary)
+	c.Fix = "Close it on every path: defer it right after the error check."
+	return []*cause{c}
+}

@@ -1,0 +1,46 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
+)
+
+var serialization = &Rule{
+	ID:       "serialization",
+	Meaning:  "Encoding and decoding JSON, XML, protobuf or another format takes much of the CPU.",
+	Needs:    []*Need{needsCPUProfile},
+	Explains: []string{"gc-too-frequent"},
+	check:    checkSerialization,
+}
+
+func checkSerialization(m *model.Model) []*cause {
+	var causes []*cause
+	for _, cost := range cpuCosts(m, model.Serializing) {
+		var decoding float64
+		for _, sample := range cost.Samples {
+			if sample.Decodes {
+				decoding += sample.Cores / cost.Cores
+			}
+		}
+		const mostly = 0.8
+		verb, fix := "Encoding and decoding", "Don't decode what is only encoded again. Use structs with just the fields that "+
+			"are needed, not maps or interfaces, and keep the encoded bytes of what rarely changes."
+		switch {
+		case decoding >= mostly:
+			verb, fix = "Decoding", "Decode once what doesn't change, and decode into a struct with only the fields you use, not a map."
+		case 1-decoding >= mostly:
+			verb, fix = "Encoding", "Keep the encoded bytes of what rarely changes, send fewer fields or items, "+
+				"and use concrete structs, not maps or interfaces."
+		}
+		c := onCPU(m, cost, thresholds.MuchRemoved)
+		c.Summary = fmt.Sprintf("%s %s %s, the most of it at %s.", verb, cost.Activity.Detail, c.takes(), c.Site)
+		c.Fix = fix
+		if cost.Bytes > 0 {
+			c.Evidence = append(c.Evidence, fmt.Sprintf("it allocates %s %s", bytes(cost.Bytes), each(m)))
+		}
+		causes = append(causes, c)
+	}
+	return causes
+}

@@ -1,0 +1,61 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
+)
+
+var syncLogging = &Rule{
+	ID:      "sync-logging",
+	Meaning: "Requests wait for a logger, or spend much of the CPU in one.",
+	Needs:   []*Need{needsWaits},
+	Explains: []string{
+		"slow-dependency", "n-plus-one", "io-under-lock", "lock-contention", "gc-too-frequent", "thread-pileup",
+	},
+	check: checkSyncLogging,
+}
+
+const loggingFix = "Log less at %s (sample it, or raise its level), and give the logger a buffer that another goroutine flushes."
+
+func checkSyncLogging(m *model.Model) []*cause {
+	var causes []*cause
+	if c := waitsToLog(m); c != nil {
+		causes = append(causes, c)
+	}
+	for _, cost := range cpuCosts(m, model.Logging) {
+		c := onCPU(m, cost, thresholds.MostRemoved)
+		c.Summary = fmt.Sprintf("Logging at %s %s.", c.Site, c.takes())
+		c.Fix = fmt.Sprintf(loggingFix, c.Site)
+		causes = append(causes, c)
+	}
+	return causes
+}
+
+func logs(p *model.Part) bool { return !p.Kind.OnCPU() && golang.IsLogging(p.Stack) }
+
+func waitsToLog(m *model.Model) *cause {
+	wait := m.Measure(logs)
+	queue := m.Measure(func(p *model.Part) bool { return p.Kind == golang.Lock && logs(p) })
+	if m.OutOfCPU() || !m.Matters(queue) && !(m.Overloaded && m.Matters(wait)) {
+		return nil
+	}
+	var paths []model.Weighted
+	for _, t := range m.Loaded.Request {
+		if logs(t.Part) {
+			paths = append(paths, model.Weighted{Path: model.LoggingPath(t.Stack), Amount: t.Amount})
+		}
+	}
+	place, _ := m.CostPlace(paths)
+	c := at(m, place)
+	c.Share = wait.Share
+	c.relief = &model.Relief{Removes: model.Fraction(thresholds.MostRemoved, func(d *model.Demand) bool {
+		return golang.IsLogging(d.Stack())
+	})}
+	c.Summary = fmt.Sprintf("%s is spent waiting to log at %s.", waitShare(m, wait), c.Site)
+	c.Evidence = []string{"the wait is " + describeWait(m, wait)}
+	c.Fix = fmt.Sprintf(loggingFix, c.Site)
+	return c
+}

@@ -1,0 +1,195 @@
+package diagnose_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	_ "github.com/lib/pq" // so that the module keeps it for testdata/styles
+
+	"github.com/brunt-dev/brunt/internal/backend"
+	"github.com/brunt-dev/brunt/internal/collect"
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/evidence"
+	"github.com/brunt-dev/brunt/internal/source"
+	"github.com/brunt-dev/brunt/internal/target"
+)
+
+const (
+	stylesDir = "testdata/styles"
+	users     = 6
+)
+
+// callsOfFault is how many calls a request makes from the line of the finding.
+var callsOfFault = map[string]float64{"n-plus-one": 8, "pool-too-small": 1, "slow-dependency": 1}
+
+// The same fault gives the same finding, at the same line and with the same count of calls, however the service is
+// written, and whether or not it has the hooks.
+func TestADiagnosisDoesNotDependOnStyle(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/slow" {
+			time.Sleep(60 * time.Millisecond)
+		}
+	}))
+	t.Cleanup(upstream.Close)
+	environment := []string{
+		"DATABASE_URL=" + backend.For(t)(backend.Postgres()).URL(),
+		"MYSQL_DSN=root@tcp(" + backend.For(t)(backend.MariaDB()).Address + ")/",
+		"UPSTREAM_URL=" + upstream.URL,
+	}
+	hooked, err := target.Build(t.Context(), "./"+stylesDir)
+	if err != nil || len(hooked.Warnings) > 0 {
+		t.Fatal(err, hooked)
+	}
+	t.Cleanup(hooked.Remove)
+	plain := filepath.Join(t.TempDir(), "styles")
+	if output, err := exec.Command("go", "build", "-o", plain, "./"+stylesDir).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+
+	var cases [][2]string
+	for _, style := range strings.Fields("plain http2 h2c timeout errgroup waitgroup region") {
+		for _, fault := range strings.Fields("n-plus-one pool-too-small slow-dependency io-under-lock long-transaction") {
+			cases = append(cases, [2]string{fault, style})
+		}
+	}
+	for _, driver := range strings.Fields("pgxpool pgxpool-behind-sql pq mysql") {
+		for _, fault := range strings.Fields("n-plus-one pool-too-small long-transaction") {
+			cases = append(cases, [2]string{fault, driver})
+		}
+	}
+	for _, c := range cases {
+		for build, binary := range map[string]string{"hooks": hooked.Binary, "pprof": plain} {
+			t.Run(c[0]+"/"+c[1]+"/"+build, func(t *testing.T) {
+				t.Parallel()
+				checkStyle(t, observeStyle(t, binary, build == "hooks", c[0], c[1], environment), c[0], c[1])
+			})
+		}
+	}
+}
+
+func checkStyle(t *testing.T, o *evidence.Observation, fault, style string) {
+	d := diagnose.Diagnose(diagnose.Input{Loaded: o, Overloaded: true, Source: &source.Finder{Roots: []string{stylesDir}}})
+	if len(d.Findings) == 0 || len(d.Warnings) > 0 {
+		t.Fatalf("findings %+v, notes %q, warnings %q", d.Findings, d.Notes, d.Warnings)
+	}
+	f := d.Findings[0]
+	text, _ := os.ReadFile(filepath.Join(stylesDir, cmp.Or(f.File, "main.go")))
+	if line := strings.Split(string(text), "\n")[max(f.Line-1, 0)]; f.ID != fault || !strings.HasSuffix(line, "// want "+fault) {
+		t.Errorf("%s at %s: %s", f.ID, f.Site, f.Summary)
+	}
+	// Every user is in the service nearly all the time, and is counted once.
+	if inside := d.Budget.MS / 1e3 * d.Budget.Rate; inside > 1.1*users || inside < 0.5*users {
+		t.Errorf("the budget has %.1f requests in the service, of %d", inside, users)
+	}
+	if o.Activity.Hooked && f.Route != "GET /orders/{id}" && fault != "pool-too-small" {
+		t.Errorf("the route is %q", f.Route)
+	}
+	want, makesCalls := callsOfFault[fault]
+	if !makesCalls {
+		return
+	}
+	// The two ends of a short trace cut a few requests short.
+	slack := 0.1 + users/(o.Rate*o.Activity.Seconds)
+	var all float64
+	for _, call := range d.Budget.Calls {
+		all += call.PerRequest
+	}
+	if fault == "slow-dependency" {
+		want++ // for the quick one
+	}
+	if math.Abs(all/want-1) > slack {
+		t.Errorf("%.2f calls a request, want %g: %+v", all, want, d.Budget.Calls)
+	}
+	if statement := d.Budget.Calls[0].Statement; o.Activity.Hooked && (statement == "" || strings.Contains(statement, "0.0")) {
+		t.Errorf("the statement is %q", statement)
+	}
+}
+
+// observeStyle records the service for a second, under a few users who never pause.
+func observeStyle(t *testing.T, binary string, hooked bool, fault, style string, environment []string) *evidence.Observation {
+	address, err := backend.FreeAddress()
+	debugAddress, debugErr := backend.FreeAddress()
+	if err != nil || debugErr != nil {
+		t.Fatal(err, debugErr)
+	}
+	debug := "PPROF_ADDR=" + debugAddress
+	if hooked {
+		debug = "BRUNT_PROBE=" + debugAddress
+	}
+	service, err := target.Start(target.Command{
+		Args: []string{binary, address, fault, style}, Env: append(slices.Clone(environment), debug), Unpinned: true,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer service.Stop()
+	transport := &http.Transport{MaxIdleConnsPerHost: users, Protocols: new(http.Protocols)}
+	defer transport.CloseIdleConnections()
+	transport.Protocols.SetUnencryptedHTTP2(style == "http2" || style == "h2c")
+	transport.Protocols.SetHTTP1(!transport.Protocols.UnencryptedHTTP2())
+	get := func() error {
+		response, err := (&http.Client{Transport: transport}).Get("http://" + address + "/orders/7")
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+			return fmt.Errorf("%s: %s", response.Status, body)
+		}
+		return nil
+	}
+	profiles, _ := pprof.New(debugAddress, pages.Access{})
+	ready := func(ctx context.Context) bool { return profiles.Check(ctx, time.Minute) == nil && get() == nil }
+	if err := service.Await(t.Context(), time.Minute, ready); err != nil {
+		t.Fatal(err, get(), service.Output())
+	}
+
+	var answered atomic.Uint64
+	recording := collect.Subject{Pprof: profiles}.Begin(t.Context(), func() collect.LoadCounts {
+		return collect.LoadCounts{Answered: answered.Load()}
+	})
+	loading, stop := context.WithCancel(t.Context())
+	var running, warm sync.WaitGroup
+	for range users {
+		warm.Add(1)
+		running.Go(func() {
+			for n := 0; loading.Err() == nil; n++ {
+				if err := get(); err != nil {
+					t.Error(err)
+				}
+				answered.Add(1)
+				if n == 1 {
+					warm.Done()
+				}
+			}
+		})
+	}
+	warm.Wait()
+	recording.Watch(t.Context(), time.Second, collect.Traffic{}, time.Now())
+	stop()
+	running.Wait()
+	o, warnings := recording.Observation(t.Context())
+	if len(warnings) > 0 {
+		t.Fatal(warnings)
+	}
+	// Other tests fill this machine's cores, and that is not what is being diagnosed.
+	o.Process, o.Machine, o.Activity.Busy = nil, nil, 0
+	o.Activity.Spans = slices.DeleteFunc(o.Activity.Spans, func(s evidence.Span) bool { return s.State == evidence.Runnable })
+	return o
+}

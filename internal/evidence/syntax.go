@@ -1,0 +1,17 @@
+package evidence
+
+// Syntax is what the source code says about one line, and the innermost function that it is in.
+type Syntax struct {
+	// ModulePath is the file's path within its module.
+	ModulePath string
+	// InLoop says that the line is in the body of a loop. LoopEnd is the last line of a loop that begins on it.
+	InLoop  bool
+	LoopEnd int
+	// Forwards says that the function works on whatever its caller gives it: a query, a URL, a callback or a value
+	// of any type.
+	Forwards bool
+	// HasStatement says that the function has SQL of its own.
+	HasStatement bool
+	// LockLine is the nearest line at or before this one that calls Lock or RLock, or zero.
+	LockLine int
+}

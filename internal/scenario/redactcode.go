@@ -1,0 +1,76 @@
+package scenario
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/input"
+)
+
+var (
+	stringLiteral = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`?|//.*")
+	// nameBeforeLiteral ends the code before a literal that is given to a variable, a field, a key or a function.
+	nameBeforeLiteral = regexp.MustCompile(`([\w-]+)"?\]?\s*(?::?=+|!=|:|,|\()\s*(?:\[\]byte\()?$`)
+	// nameBeforeSecondArgument is the same for the second of two literals, as in SetBasicAuth.
+	nameBeforeSecondArgument = regexp.MustCompile(`([\w-]+)\(\s*"[^"]*",\s*$`)
+	// settingInLiteral and schemeInLiteral leave a query's placeholders alone.
+	settingInLiteral = regexp.MustCompile(`([\w-]+)=` + literalValue)
+	schemeInLiteral  = regexp.MustCompile(`(?i)((?:bearer|basic) )` + literalValue)
+	// wordOfName splits "APIKeyID" and "api_key" into their words.
+	wordOfName = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+)
+
+const literalValue = `[^\s,&;"$?%` + "`" + `]+`
+
+// longSecretWords begin with one of input.SecretWords, as "author", "keyword" and "signal" do too.
+var longSecretWords = strings.Fields("password passwd passphrase passcode authorization authentication signature signing")
+
+// namesSecret reports whether a name in code is a secret's. It goes by whole words, since code is shown to be read.
+func namesSecret(name string) bool {
+	return slices.ContainsFunc(wordOfName.FindAllString(name, -1), func(word string) bool {
+		word = strings.ToLower(word)
+		endsIn := func(secret string) bool {
+			return strings.HasSuffix(word, secret) || strings.HasSuffix(word, secret+"s")
+		}
+		return slices.ContainsFunc(input.SecretWords, endsIn) || slices.ContainsFunc(longSecretWords, endsIn)
+	})
+}
+
+func followsSecretName(code string) bool {
+	for _, pattern := range []*regexp.Regexp{nameBeforeLiteral, nameBeforeSecondArgument} {
+		if match := pattern.FindStringSubmatch(code); match != nil && namesSecret(match[1]) {
+			return true
+		}
+	}
+	return false
+}
+
+// RedactCode hides secrets that are written into a line of Go, and leaves its names alone.
+func RedactCode(line string) string {
+	var shown strings.Builder
+	from := 0
+	for _, at := range stringLiteral.FindAllStringIndex(line, -1) {
+		literal := line[at[0]:at[1]]
+		isComment := literal[0] == '/'
+		if !isComment && len(literal) > len(`"abc"`) && followsSecretName(line[:at[0]]) {
+			literal = `"` + redacted + `"`
+		}
+		shown.WriteString(line[from:at[0]] + redactLiteral(literal))
+		from = at[1]
+	}
+	return shown.String() + line[from:]
+}
+
+func redactLiteral(literal string) string {
+	literal = urlPassword.ReplaceAllString(literal, "${1}"+redacted+"@")
+	literal = schemeInLiteral.ReplaceAllString(literal, "${1}"+redacted)
+	literal = settingInLiteral.ReplaceAllStringFunc(literal, func(setting string) string {
+		name, value, _ := strings.Cut(setting, "=")
+		if namesSecret(name) {
+			return name + "=" + redacted
+		}
+		return name + "=" + redactLiteral(value)
+	})
+	return redactOpaque(literal)
+}

@@ -1,0 +1,127 @@
+package source
+
+import (
+	"go/ast"
+	"go/token"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/evidence"
+)
+
+// forwardedNames are the names of string parameters that say what a helper is to send.
+var forwardedNames = strings.Fields("query sql stmt statement url uri path endpoint key cmd command")
+
+var (
+	sqlStatement = regexp.MustCompile(`(?is)^\W*(select\s.*\sfrom|insert\s+into|update\s.*\sset|delete\s+from|with\s.*\sas)\s`)
+	// sqlCondition is a part of a statement, as a query builder takes it.
+	sqlCondition = regexp.MustCompile(`(?i)\w\)? ([<>=]+|i?like|in) \(?(\?|\$\d)`)
+)
+
+// Syntax describes the code around a frame's line. It reports false if the file is not at hand.
+func (f *Finder) Syntax(frame evidence.Frame) (evidence.Syntax, bool) {
+	file := f.Find(frame.File, frame.Line, frame.Func)
+	if file == nil {
+		return evidence.Syntax{}, false
+	}
+	syntax := file.describe(frame.Line)
+	absolute, _ := filepath.Abs(file.Path)
+	root, _ := filepath.Abs(ModuleRoot(filepath.Dir(absolute)))
+	if relative, err := filepath.Rel(root, absolute); err == nil {
+		syntax.ModulePath = filepath.ToSlash(relative)
+	}
+	return syntax, true
+}
+
+func (f *File) lineOf(position token.Pos) int { return f.positions.PositionFor(position, false).Line }
+
+func (f *File) spans(node ast.Node, line int) bool {
+	return f.lineOf(node.Pos()) <= line && line <= f.lineOf(node.End())
+}
+
+func (f *File) describe(line int) evidence.Syntax {
+	var syntax evidence.Syntax
+	var function ast.Node // the innermost
+	loop := func(head ast.Node, body *ast.BlockStmt) {
+		if f.lineOf(head.Pos()) == line {
+			syntax.LoopEnd = f.lineOf(body.End())
+		}
+		syntax.InLoop = syntax.InLoop || f.lineOf(body.Pos()) < line
+	}
+	ast.Inspect(f.syntax, func(node ast.Node) bool {
+		if node == nil || !f.spans(node, line) {
+			return false
+		}
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			function = node
+			syntax.Forwards = forwards(node)
+			syntax.HasStatement = hasSQL(node)
+		case *ast.FuncLit:
+			// A literal that begins on the line is an argument of the call there.
+			if f.lineOf(node.Pos()) < line {
+				function = node
+			}
+		case *ast.ForStmt:
+			loop(node, node.Body)
+		case *ast.RangeStmt:
+			loop(node, node.Body)
+		}
+		return true
+	})
+	if function != nil {
+		syntax.LockLine = f.lastLock(function, line)
+	}
+	return syntax
+}
+
+// forwards reports whether a function works on whatever its caller gives it.
+func forwards(function *ast.FuncDecl) bool {
+	if function.Type.TypeParams != nil {
+		return true
+	}
+	return slices.ContainsFunc(function.Type.Params.List, func(parameter *ast.Field) bool {
+		kind := parameter.Type
+		if variadic, ok := kind.(*ast.Ellipsis); ok {
+			kind = variadic.Elt
+		}
+		switch kind := kind.(type) {
+		case *ast.FuncType, *ast.InterfaceType:
+			return true
+		case *ast.Ident:
+			return kind.Name == "any" || kind.Name == "string" && slices.ContainsFunc(parameter.Names, isForwardedName)
+		}
+		return false
+	})
+}
+
+func isForwardedName(name *ast.Ident) bool {
+	return slices.Contains(forwardedNames, strings.ToLower(name.Name))
+}
+
+func hasSQL(function ast.Node) bool {
+	for node := range ast.Preorder(function) {
+		literal, ok := node.(*ast.BasicLit)
+		if ok && (sqlStatement.MatchString(literal.Value) || sqlCondition.MatchString(literal.Value)) {
+			return true
+		}
+	}
+	return false
+}
+
+// lastLock returns the last line of a function, up to the one given, that calls Lock or RLock, or zero.
+func (f *File) lastLock(function ast.Node, line int) int {
+	last := 0
+	for node := range ast.Preorder(function) {
+		selector, ok := node.(*ast.SelectorExpr)
+		if !ok || selector.Sel.Name != "Lock" && selector.Sel.Name != "RLock" {
+			continue
+		}
+		if at := f.lineOf(selector.Sel.Pos()); at <= line {
+			last = max(last, at)
+		}
+	}
+	return last
+}
