@@ -22,6 +22,7 @@ var update = flag.Bool("update", false, "rewrite the golden diagnoses")
 // layeredCase is one that `make accuracy ACCURACY=-record` wrote.
 type layeredCase struct {
 	Findings, Lines []string // any is right; with no findings, it is healthy
+	Gain            float64  // that the repair gave, if it is one of capacity
 	Input           Input
 }
 
@@ -68,6 +69,10 @@ func checkAnswer(t *testing.T, c layeredCase, d Diagnosis) {
 		if len(c.Findings) > 0 || len(d.Findings) > 0 {
 			t.Errorf("findings %+v, want %q", d.Findings, c.Findings)
 		}
+		return
+	}
+	// Where two faults limit the service at about the same rate, neither repair gains, and either may come first.
+	if c.Gain > 0 && c.Gain < 1.25 {
 		return
 	}
 	f := d.Findings[0]

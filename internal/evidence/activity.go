@@ -124,7 +124,7 @@ type Call struct {
 	RoundTrips float64
 	Commands   float64 // as the dependency would count them; a pipeline has several in one round trip
 	Requests   float64 // different requests that made the call
-	Failures   float64 // errors, and HTTP statuses of 429 or 500 and up
+	Failures   float64 // errors, and HTTP statuses of 400 and up
 	Retries    float64 // calls that followed a failure of the same call in the same request
 }
 

@@ -11,8 +11,7 @@ import (
 // loadCounter gives recordings the generator's counts. It is told of them once a tick, and a trace may last only a few,
 // so in between it goes by the last tick's rate.
 type loadCounter struct {
-	// slow is the latency beyond which a request is bad. If it is zero, every request counts as bad: the SLO may be a
-	// step's own, and then nothing here can tell that a trace missed the failure.
+	// slow is the latency beyond which a request is bad. If it is zero, every request is.
 	slow time.Duration
 
 	mu            sync.Mutex

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -60,7 +61,7 @@ func (s *session) observedSpans(
 		return s.load(ctx, title, plan, nil), nil
 	}
 	o := &observer{session: s, plan: plan, spans: spans, patience: patience, recorded: make([]recordings, len(spans))}
-	o.counter.slow = s.SLO.LatencyBound()
+	o.counter.slow = s.slowLatency()
 	o.begin(ctx)
 	defer o.cancel()
 	result := s.load(ctx, title, plan, func(p *load.Progress) bool {
@@ -69,6 +70,21 @@ func (s *session) observedSpans(
 	})
 	o.end(ctx, result)
 	return result, o.recorded
+}
+
+// slowLatency is the latency beyond which a request may be why the SLO is missed. It is zero if any request may be: a
+// step or a flow has an SLO of its own, or there is none.
+func (s *session) slowLatency() time.Duration {
+	if s.hasPartSLOs() || len(s.SLO) == 0 {
+		return 0
+	}
+	slow := s.Timeout
+	for _, condition := range s.SLO {
+		if condition.Metric != stats.Errors {
+			slow = min(slow, time.Duration(condition.Limit))
+		}
+	}
+	return slow
 }
 
 // takeBaselines notes what each subject holds, so that later recordings can tell how much it has grown.

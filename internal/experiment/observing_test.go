@@ -6,8 +6,12 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
 )
 
 func TestADiagnosisOfLoginsWarns(t *testing.T) {
@@ -25,5 +29,51 @@ func TestADiagnosisOfLoginsWarns(t *testing.T) {
 		if got := strings.Contains(strings.Join(run.Warnings, "\n"), "still taking their setup"); got != want || setup.Script.Newcomers() != 0 {
 			t.Errorf("with %d users, %d were left in their setup, and it warned of %q", users, setup.Script.Newcomers(), run.Warnings)
 		}
+	}
+}
+
+func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has a process to observe")
+	}
+	slo, _ := stats.ParseSLO("p99<1m,errors<1%")
+	// The trace is of the middle second. In one case only the first requests fail, and in the other a fifth of all.
+	for always, admitted := range map[bool]bool{false: true, true: false} {
+		var served atomic.Int64
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/login" {
+				return
+			}
+			if n := served.Add(1); n <= 2 || always && n%5 == 0 {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+		}))
+		defer server.Close()
+		setup := Setup{
+			Script: usersWhoLogIn(t, server.URL, 1), SLO: slo, Connections: 100, Timeout: time.Minute,
+			Sight: Sight{PID: os.Getpid()}, Audience: nobody{},
+		}
+		run, err := Run(t.Context(), setup, Shape{Rate: 40, Duration: 2500 * time.Millisecond})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if run.SLO.Met || run.Strained == admitted || strings.Contains(strings.Join(run.Notes, " "), missedStall) != admitted {
+			t.Errorf("failing always: %v; diagnosed as too slow: %v; notes %q", always, run.Strained, run.Notes)
+		}
+	}
+}
+
+func TestAFlowCapBoundsTheUsers(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(20 * time.Millisecond) }))
+	defer server.Close()
+	setup := Setup{Script: usersWhoLogIn(t, server.URL, 1), Connections: 100, Threads: 1, Timeout: time.Minute, NoObserve: true, Audience: nobody{}}
+	s, err := newSession(t.Context(), "find", setup, 500)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.finish(t.Context())
+	result := s.load(t.Context(), "", load.Plan{Rate: 500, Count: 50, FlowCap: 3}, nil)
+	if users := setup.Script.Users(); users != 3 || result.Flows.OK != 50 || result.FlowsFull {
+		t.Errorf("%d users finished %d flows", users, result.Flows.OK)
 	}
 }

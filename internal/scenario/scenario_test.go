@@ -145,13 +145,17 @@ func TestRedactCode(t *testing.T) {
 		`password := "hunter22"`, `sql.Open("pgx", "postgres://app:hunter22@db/app")`, `dsn := "user=app password=hunter22 db=x"`,
 		`r.Header.Set("Authorization", "Bearer hunter22")`, `Config{APIKey: "hunter22"}`, `var jwtSecret = []byte("hunter22")`,
 		`r.SetBasicAuth("app", "hunter22")`, `get(url + "?token=hunter22")`, `if token != "hunter22" {`, `f("sk_live_hunter22a8f7d6e5c4b3a2")`,
-		`f() // password=hunter22`,
+		`f() // password=hunter22`, `dbpassword := "hunter22"`, `AUTH_TOKEN = "hunter22"`, `signingKeys = "hunter22"`,
 	} {
 		if shown := RedactCode(secret); strings.Contains(shown, "hunter22") {
 			t.Errorf("%s shows as %s", secret, shown)
 		}
 	}
-	for _, plain := range []string{`key := r.URL.Query().Get("id")`, `s.sessions[token] = user`, `db.Query("select name from users where key=$1", key)`, `if token == "" {`} {
+	for _, plain := range []string{
+		`key := r.URL.Query().Get("id")`, `s.sessions[token] = user`, `db.Query("select name from users where key=$1", key)`, `if token == "" {`,
+		`tx.Model(&model).Related(&model.Author, "Author")`, `db.Preload("Author", "id > 0")`, `keyword := "golang"`,
+		`get(base + "/articles?author=jake")`, `design = "minimal"`, `passenger.Name = "someone"`,
+	} {
 		if shown := RedactCode(plain); shown != plain {
 			t.Errorf("%s shows as %s", plain, shown)
 		}

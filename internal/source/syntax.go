@@ -12,7 +12,7 @@ import (
 )
 
 // forwardedNames are the names of string parameters that say what a helper is to send.
-var forwardedNames = strings.Fields("query sql stmt statement url uri path endpoint key cmd command")
+var forwardedNames = strings.Fields("query sql stmt statement url uri dsn path endpoint key cmd command")
 
 var (
 	sqlStatement = regexp.MustCompile(`(?is)^\W*(select\s.*\sfrom|insert\s+into|update\s.*\sset|delete\s+from|with\s.*\sas)\s`)

@@ -220,7 +220,7 @@ func (r *request) noteCall(total *callTotal) {
 
 func (g *goroutine) takeReturn(message string) {
 	status, _ := strconv.Atoi(message)
-	failed := message == "error" || status == 429 || status >= 500
+	failed := message == "error" || status >= 400
 	if !failed || g.latestCall == nil {
 		return
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"slices"
 
 	"github.com/brunt-dev/brunt/internal/diagnose/golang"
@@ -89,4 +90,26 @@ func (r *Resource) busyBeneath(path evidence.Stack) float64 {
 		}
 	}
 	return busy
+}
+
+// UnclosedCall returns the HTTP call whose responses are left open at about the given rate, or nil. Reading a body to
+// its end, or closing it, wakes the connection's reader, so this is the call that does that the least.
+func (s *Step) UnclosedCall(perSecond float64) *Call {
+	if s.Activity == nil {
+		return nil
+	}
+	closed := map[*Call]float64{}
+	for _, handoff := range s.Activity.Handoffs {
+		if golang.ReadLoop.In(handoff.Waiter) && !golang.RoundTrip.In(handoff.Waker) {
+			closed[s.CallNear(golang.HTTP, pathOf(handoff.Waker, handoff.WakerSpawn))] += handoff.PerSecond
+		}
+	}
+	var best *Call
+	miss := func(call *Call) float64 { return math.Abs(call.RoundTrips - closed[call] - perSecond) }
+	for _, call := range s.Calls {
+		if call.Client == golang.HTTP && miss(call) < perSecond/2 && (best == nil || miss(call) < miss(best)) {
+			best = call
+		}
+	}
+	return best
 }

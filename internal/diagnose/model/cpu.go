@@ -71,7 +71,7 @@ func (m *Model) CPUBound() bool {
 	}
 	onCPU := m.Measure(func(p *Part) bool { return p.Kind.OnCPU() })
 	// Long bursts of computing keep other requests from the processors well before those are full.
-	if m.Overloaded && busy && onCPU.Growth >= thresholds.WaitExplains {
+	if m.Overloaded && busy && m.Matters(onCPU) {
 		return true
 	}
 	share := onCPU.Share

@@ -152,7 +152,7 @@ func (m *Model) buildResources() {
 	}
 	m.yieldToQueues(queues)
 	for _, r := range queues {
-		r.Full = m.Matters(r.Wait) && m.isLimit(r)
+		r.Full = (m.Matters(r.Wait) || m.isNeverFree(r)) && m.isLimit(r)
 	}
 	m.Resources = slices.Concat(m.Resources, queues, m.buildDependencies(queues))
 	for _, r := range queues {
@@ -162,6 +162,14 @@ func (m *Model) buildResources() {
 	if len(m.Bottlenecks) == 0 && m.Overloaded && m.Loaded.Seconds > 0 && !m.OutOfCPU() && !m.Crowded() {
 		m.Bottlenecks = []*Resource{m.buildLatency()}
 	}
+}
+
+// isNeverFree reports whether a lock or a set of workers is held nearly all the time and has a standing queue. It is
+// full then, even if more requests wait somewhere else.
+func (m *Model) isNeverFree(r *Resource) bool {
+	waiters := r.Wait.Seconds * m.Loaded.Rate
+	return m.Overloaded && r.Kind != ConnectionPool && r.Utilization() >= thresholds.ProcessorsFull &&
+		waiters >= thresholds.StandingQueue*r.Servers
 }
 
 // isLimit reports whether a resource with a queue is the limit. When the CPU is full, holders wait for a processor, so

@@ -59,6 +59,14 @@ func dialsDearly(s *model.Step) bool {
 	return closes >= dialRate(s)/2 && connecting >= thresholds.ConnectingShare*all
 }
 
+// takesBottleneck reports whether making connections is much of a bottleneck's demand, however few they are. They must
+// be made when healthy too, since an overload fills a pool once.
+func takesBottleneck(m *model.Model) bool {
+	_, share := m.Heaviest(func(d *model.Demand) bool { return d.Connects })
+	steady := dialsPerRequest(m.Healthy) >= thresholds.KeepsPace*dialsPerRequest(m.Loaded)
+	return share >= thresholds.DemandShare && dialRate(m.Healthy) > 0 && steady
+}
+
 // churnStep returns the step in which connections churn, or nil. Behind a slow dependency any client dials more, so
 // there it counts only if it also did when healthy. And a pool with a queue hands connections on without closing
 // them, so the loaded step may show none.
@@ -72,6 +80,8 @@ func churnStep(m *model.Model) *model.Step {
 	case dials >= thresholds.DialsOften && (always || m.CPUBound() || dials >= thresholds.DialsAlways):
 		return m.Loaded
 	case dialsDearly(m.Loaded) && (len(m.FullOfKind(model.Remote)) == 0 || dialsDearly(m.Healthy)):
+		return m.Loaded
+	case takesBottleneck(m):
 		return m.Loaded
 	case dialsDearly(m.Healthy):
 		return m.Healthy

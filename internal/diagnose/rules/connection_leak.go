@@ -74,7 +74,11 @@ func deadPool(m *model.Model, pool *model.Resource) *cause {
 func growingConnections(m *model.Model) *cause {
 	unreadBody := func(s stack) bool { return golang.ReadLoop.In(s) && golang.Select.In(s) }
 	grown, place := growingGoroutines(m, unreadBody), dialingPlace(m)
-	if grown == nil {
+	if grown != nil {
+		if call := m.Loaded.UnclosedCall(grown.perRequest * m.Loaded.Rate); call != nil {
+			place = m.CallPlace(call.Path)
+		}
+	} else {
 		grown = growingGoroutines(m, golang.AwaitsRowsOrTx.In)
 		place = m.CallPlace(m.TopPath(func(p *model.Part) bool { return p.Client == golang.SQL }))
 	}

@@ -163,6 +163,10 @@ func (c *cause) worthNaming() bool {
 	if c.resource == nil || !c.resource.IsCPU() || c.has == nil || c.Gain == nil {
 		return true
 	}
+	// A large cost may gain little only because another resource is full too.
+	if c.ResourceShare >= thresholds.CPUCostShare {
+		return true
+	}
 	return c.Gain.Estimate >= thresholds.MinGain && (c.ResourceShare >= thresholds.MinMachineShare || c.evident)
 }
 

@@ -65,6 +65,8 @@ const (
 	QueueDominates   = 0.5
 	MinQueueSeconds  = 0.002
 	LongQueueSeconds = 0.02
+	// StandingQueue, in waiters for each server, is more than a resource with room to spare has on average.
+	StandingQueue = 4
 	// MaxHelperDepth is how many goroutines a wait is followed through, and how many helpers a release may be from
 	// its acquisition.
 	MaxHelperDepth = 3
@@ -263,7 +265,7 @@ const (
 	MinGain         = 1.1
 	MinMachineShare = 0.1
 	// LeakRank is the gain that a leak ranks as. A larger one is what stops the service now, and comes first.
-	LeakRank = 1.5
+	LeakRank = 1.25
 	// SymptomShare is how much of one finding's demand another's fix must remove to explain it.
 	SymptomShare = 0.4
 	// UsableCores is the share of the cores that can be in use before queues break an SLO.

@@ -1,0 +1,58 @@
+package diagnose
+
+import (
+	"testing"
+
+	"github.com/brunt-dev/brunt/internal/evidence"
+)
+
+func TestGrowthIsALeakOnlyIfItKeepsItsPace(t *testing.T) {
+	const megabyte = 1e6
+	cache := evidence.Stack{{Func: "main.remember", File: "app/cache.go", Line: 7}, {Func: "net/http.(*conn).serve", File: "net/http/server.go"}}
+	series := append(evidence.Stack{{
+		Func: "github.com/prometheus/client_golang/prometheus.(*metricMap).getOrCreateMetricWithLabelValues",
+		File: "github.com/prometheus/client_golang@v1.25.0/prometheus/vec.go",
+	}}, cache...)
+	for name, c := range map[string]struct {
+		stack             evidence.Stack
+		early, late, heap float64 // megabytes, in 10 s and then in 5 s; the heap's exact growth in all
+		want              string
+	}{
+		"a leak of 3.6 MB/s":           {cache, 36, 18, 54, "memory-leak cache.go:7"},
+		"a cache that filled in 3 s":   {cache, 54, 0, 54, ""},
+		"a cache that is levelling":    {cache, 48, 6, 54, ""},
+		"values that replace others":   {cache, 6, 3, 0.2, ""},
+		"a label with a value for all": {series, 8, 4, 12, "high-cardinality cache.go:7"},
+	} {
+		retained := func(requests, megabytes float64) *evidence.Retained {
+			return &evidence.Retained{Requests: requests, Bytes: []evidence.Sample{{Stack: c.stack, Value: megabytes * megabyte}}}
+		}
+		o := &evidence.Observation{
+			Rate: 1000, Retained: retained(15_000, c.early+c.late),
+			RetainedEarly: retained(10_000, c.early), RetainedLate: retained(5_000, c.late),
+		}
+		o.Retained.HeapBytes = c.heap * megabyte
+		if d := Diagnose(Input{Loaded: o}); first(d) != c.want || len(d.Findings) > 1 {
+			t.Errorf("%s: %+v", name, d.Findings)
+		}
+	}
+}
+
+func TestAFullCPUBoundsTheGain(t *testing.T) {
+	sample := func(function string, cores float64) evidence.Sample {
+		return evidence.Sample{Value: cores, Stack: evidence.Stack{
+			{Func: function, File: "app/main.go", Line: 1},
+			{Func: "net/http.HandlerFunc.ServeHTTP", File: "net/http/server.go"},
+			{Func: "net/http.(*conn).serve", File: "net/http/server.go"},
+		}}
+	}
+	o := &evidence.Observation{
+		Rate: 100, Procs: 2, Process: &evidence.Process{Cores: 2, CoresAllowed: 2},
+		CPU: []evidence.Sample{sample("main.resize", 0.6), sample("main.hash", 1), sample("main.small", 0.2), sample("main.other", 0.2)},
+	}
+	// Nine tenths of half the CPU, and of three tenths of it.
+	d := Diagnose(Input{Loaded: o, Overloaded: true})
+	if len(d.Findings) != 2 || d.Findings[0].Function != "main.hash" || d.Findings[0].Gain.Estimate != 1.8 || d.Findings[1].Gain.Estimate != 1.4 {
+		t.Errorf("%+v", d.Findings)
+	}
+}
