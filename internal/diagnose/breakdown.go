@@ -47,6 +47,8 @@ const (
 	maxCalls      = 100
 	rowsOfAPart   = 3
 	minRouteShare = 0.001
+	// A call is left out if both its count for each request and its share of the time are below this.
+	negligibleCall = 0.002
 )
 
 // largestRows gives the leading rows of something that takes so many seconds.
@@ -147,6 +149,9 @@ func callsOf(m *model.Model) []Call {
 		call := Call{
 			Dependency: entry.Key.dependency.Name(), Address: entry.Key.dependency.Address, Site: entry.Key.site,
 			Statement: line.statements.Top().Key, Route: line.routes.Majority(), Share: entry.Amount / m.Loaded.Seconds,
+		}
+		if line.perRequest < negligibleCall && call.Share < negligibleCall {
+			continue
 		}
 		if !m.Rateless {
 			call.PerRequest, call.PoolMS = line.perRequest, line.queueSeconds*1e3

@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/source"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
@@ -71,10 +72,6 @@ func checkAnswer(t *testing.T, c layeredCase, d Diagnosis) {
 		}
 		return
 	}
-	// Where two faults limit the service at about the same rate, neither repair gains, and either may come first.
-	if c.Gain > 0 && c.Gain < 1.25 {
-		return
-	}
 	f := d.Findings[0]
 	if !slices.Contains(c.Findings, f.ID) || len(c.Lines) > 0 && !slices.Contains(c.Lines, f.Site.String()) {
 		t.Errorf("%s at %s, want %q at %q", f.ID, f.Site, c.Findings, c.Lines)
@@ -105,18 +102,33 @@ func checkArithmetic(t *testing.T, in Input, d Diagnosis) {
 	if d.Budget == nil || len(in.Loaded.Activity.Calls) == 0 || in.Healthy == nil {
 		return
 	}
-	// The hooks count each statement as it is written to the dependency.
-	var listed, sent float64
-	for _, call := range d.Budget.Calls {
-		listed += call.PerRequest
-	}
-	for _, call := range in.Healthy.Activity.Calls {
-		if call.Route != "" {
-			sent += call.Commands / in.Healthy.Rate
+	checkCallCount(t, in, d.Budget.Calls)
+}
+
+// checkCallCount compares the table with what the hooks saw being written to the dependencies. The two steps may
+// differ, as when a cache misses only under load, so each statement may count as in either.
+func checkCallCount(t *testing.T, in Input, table []Call) {
+	t.Helper()
+	sent := map[string][2]float64{}
+	for i, step := range []*evidence.Observation{in.Healthy, in.Loaded} {
+		for _, call := range step.Activity.Calls {
+			if call.Route != "" {
+				counts := sent[call.Statement]
+				counts[i] += call.Commands / step.Rate
+				sent[call.Statement] = counts
+			}
 		}
 	}
-	if math.Abs(listed/sent-1) > 0.1 {
-		t.Errorf("the table has %.2f calls a request, and %.2f were sent", listed, sent)
+	var listed, least, most float64
+	for _, counts := range sent {
+		least += min(counts[0], counts[1])
+		most += max(counts[0], counts[1])
+	}
+	for _, call := range table {
+		listed += call.PerRequest
+	}
+	if listed < 0.9*least || listed > 1.1*most {
+		t.Errorf("the table has %.2f calls a request, and from %.2f to %.2f were sent", listed, least, most)
 	}
 }
 

@@ -269,6 +269,14 @@ func IsDisconnecting(stack evidence.Stack) bool {
 	return disconnecting.In(stack) && ClientOf(stack) != nil
 }
 
+var (
+	responseBody = NewSet("net/http (*bodyEOFSignal).Read (*bodyEOFSignal).Close")
+	channelSend  = NewSet("runtime chansend1")
+)
+
+// EndsBody reports whether the stack tells an HTTP/1.1 connection that its response has been read or closed.
+func EndsBody(stack evidence.Stack) bool { return responseBody.In(stack) && channelSend.In(stack) }
+
 // IsOverhead reports whether the stack is a round trip that prepares a statement or checks a connection.
 func IsOverhead(stack evidence.Stack) bool {
 	return preparing.In(LibraryCalls(stack)) || IsConnecting(stack)

@@ -100,7 +100,7 @@ func (s *Step) UnclosedCall(perSecond float64) *Call {
 	}
 	closed := map[*Call]float64{}
 	for _, handoff := range s.Activity.Handoffs {
-		if golang.ReadLoop.In(handoff.Waiter) && !golang.RoundTrip.In(handoff.Waker) {
+		if golang.ReadLoop.In(handoff.Waiter) && golang.EndsBody(handoff.Waker) {
 			closed[s.CallNear(golang.HTTP, pathOf(handoff.Waker, handoff.WakerSpawn))] += handoff.PerSecond
 		}
 	}

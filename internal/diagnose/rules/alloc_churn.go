@@ -12,7 +12,7 @@ var allocChurn = &Rule{
 	ID:       "alloc-churn",
 	Meaning:  "Allocating one function's memory, and collecting it, takes much of the CPU.",
 	Needs:    []*Need{needsCPUProfile, needsHeapProfiles},
-	Explains: []string{"gc-too-frequent"},
+	Explains: []string{"gc-too-frequent", "heap-scan"},
 	Knob:     CollectorKnob,
 	check:    checkAllocChurn,
 }

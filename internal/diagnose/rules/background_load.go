@@ -13,7 +13,7 @@ var backgroundLoad = &Rule{
 	ID:       "background-load",
 	Meaning:  "Work outside requests takes the CPU, a pool or a dependency that requests need.",
 	Needs:    []*Need{needsWaits, needsReadableTrace},
-	Explains: []string{"pool-too-small", "gc-too-frequent", "concurrency-cap"},
+	Explains: []string{"pool-too-small", "gc-too-frequent", "heap-scan", "concurrency-cap"},
 	check:    checkBackgroundLoad,
 }
 

@@ -12,7 +12,7 @@ var cpuHotspot = &Rule{
 	ID:       "cpu-hotspot",
 	Meaning:  "One function, with what it calls, takes much of the CPU.",
 	Needs:    []*Need{needsCPUProfile},
-	Explains: []string{"gc-too-frequent"},
+	Explains: []string{"gc-too-frequent", "heap-scan"},
 	check:    checkCPUHotspot,
 }
 

@@ -12,7 +12,7 @@ var repeatedSetup = &Rule{
 	ID:       "repeated-setup",
 	Meaning:  "Requests build a regexp, template, compressor, time zone, key, validator or client that could be built once.",
 	Needs:    []*Need{needsCPUProfile},
-	Explains: []string{"gc-too-frequent"},
+	Explains: []string{"gc-too-frequent", "heap-scan"},
 	check:    checkRepeatedSetup,
 }
 

@@ -11,7 +11,7 @@ var serialization = &Rule{
 	ID:       "serialization",
 	Meaning:  "Encoding and decoding JSON, XML, protobuf or another format takes much of the CPU.",
 	Needs:    []*Need{needsCPUProfile},
-	Explains: []string{"gc-too-frequent"},
+	Explains: []string{"gc-too-frequent", "heap-scan"},
 	check:    checkSerialization,
 }
 

@@ -23,10 +23,9 @@ func checkSlowConsumer(m *model.Model) []*cause {
 		c := fullQueue(m, limit)
 		c.Summary = fmt.Sprintf("%s is spent at %s waiting for one goroutine, which is never idle.", waitShare(m, limit.Wait), c.Site)
 		c.Fix = "Have it take many items at a time, or run several. If the items may be lost, drop them when the channel is full."
-		// A call is what a batch would save, so that is the line to change.
 		if work := limit.TopHolder(model.Any); work != nil && work[0].Call != nil {
 			c.Summary += fmt.Sprintf(" It makes the %s at %s for one item at a time.", nounOf(work[0].Call), c.Holder)
-			c.Site, c.Via, c.Statement = *c.Holder, m.Via(work[0].Place), work[0].Call.Statement
+			c.Statement = work[0].Call.Statement
 		}
 		causes = append(causes, c)
 	}

@@ -11,7 +11,7 @@ var tlsHandshakes = &Rule{
 	ID:       "tls-handshakes",
 	Meaning:  "TLS handshakes take much of the CPU, with clients or with a dependency.",
 	Needs:    []*Need{needsCPUProfile},
-	Explains: []string{"connection-churn", "gc-too-frequent", "slow-dependency"},
+	Explains: []string{"connection-churn", "gc-too-frequent", "heap-scan", "slow-dependency"},
 	check:    checkTLSHandshakes,
 }
 
