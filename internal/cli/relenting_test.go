@@ -48,8 +48,9 @@ func TestFindSaysIfTheStepThatItProfiledDidNotFail(t *testing.T) {
 			scenario := filepath.Join(t.TempDir(), "one.yaml")
 			os.WriteFile(scenario, fmt.Appendf(nil, "base: %s\nsteps:\n  - get: /\n    slo: %s\n", server.URL, c.ofStep), 0o600)
 			run := result(t, "find --slo "+c.whole+" --hold 1s -R 100 "+scenario)
-			if warned := strings.Contains(strings.Join(run.Warnings, "\n"), "met the SLO while it was profiled"); warned != c.relents || run.Capacity.FailsAt == nil {
-				t.Errorf("%+v, %q", run.Capacity, run.Warnings)
+			admitted := strings.Contains(strings.Join(run.Notes, "\n"), "never while the service was traced")
+			if admitted != c.relents || run.Capacity.FailsAt == nil {
+				t.Errorf("%+v, %q", run.Capacity, run.Notes)
 			}
 		})
 	}

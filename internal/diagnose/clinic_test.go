@@ -142,7 +142,9 @@ func TestAPoolIsNotTooSmallWhenTheCoresAreFull(t *testing.T) {
 		t.Fatalf("%+v", d.Findings)
 	}
 	c.Input.Loaded.Process.Cores, c.Input.Loaded.Process.RunQueue = 0.95, 1.4
-	if d := Diagnose(c.Input); len(d.Findings) > 0 || !strings.Contains(strings.Join(d.Warnings, ""), "other processes") {
-		t.Errorf("%+v, %q", d.Findings, d.Warnings)
+	d := Diagnose(c.Input)
+	blamesPool := slices.ContainsFunc(d.Findings, func(f Finding) bool { return strings.HasPrefix(f.Resource, "pool") })
+	if blamesPool || !strings.Contains(strings.Join(d.Warnings, ""), "other processes") {
+		t.Errorf("%q, %q", first(d), d.Warnings)
 	}
 }

@@ -44,7 +44,7 @@ func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
 			if r.URL.Path == "/login" {
 				return
 			}
-			if n := served.Add(1); n <= 2 || always && n%5 == 0 {
+			if n := served.Add(1); n <= 6 || always && n%5 == 0 {
 				w.WriteHeader(http.StatusInternalServerError)
 			}
 		}))

@@ -17,8 +17,9 @@ var (
 	// settingInLiteral and schemeInLiteral leave a query's placeholders alone.
 	settingInLiteral = regexp.MustCompile(`([\w-]+)=` + literalValue)
 	schemeInLiteral  = regexp.MustCompile(`(?i)((?:bearer|basic) )` + literalValue)
-	// wordOfName splits "APIKeyID" and "api_key" into their words.
-	wordOfName = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	// capitalizedWord and wordOfName split "APIKeyID" and "api_key" into their words.
+	capitalizedWord = regexp.MustCompile(`[A-Z][a-z]{2}`)
+	wordOfName      = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+s?`)
 )
 
 const literalValue = `[^\s,&;"$?%` + "`" + `]+`
@@ -28,6 +29,7 @@ var longSecretWords = strings.Fields("password passwd passphrase passcode author
 
 // namesSecret reports whether a name in code is a secret's. It goes by whole words, since code is shown to be read.
 func namesSecret(name string) bool {
+	name = capitalizedWord.ReplaceAllString(name, " $0")
 	return slices.ContainsFunc(wordOfName.FindAllString(name, -1), func(word string) bool {
 		word = strings.ToLower(word)
 		endsIn := func(secret string) bool {

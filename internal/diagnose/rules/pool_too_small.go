@@ -26,7 +26,8 @@ func checkPoolTooSmall(m *model.Model) []*cause {
 	var causes []*cause
 	for _, pool := range m.FullOfKind(model.ConnectionPool) {
 		// Where the cores are full too, connections may be held only for want of one. The healthy step would tell.
-		if pool.Client.Streams || (m.OutOfCPU() || m.Crowded()) && !m.HasHealthyTimes() {
+		shortOfCPU := m.OutOfCPU() || m.Crowded() || m.Starved()
+		if pool.Client.Streams || shortOfCPU && !m.HasHealthyTimes() {
 			continue
 		}
 		c := fullPool(m, pool)
