@@ -100,7 +100,7 @@ func (n newcomer) findsTheLock() (next func(string) string) {
 	n.types(".", next("sh"))
 	n.saves("shop/main.go", next("go"))
 	n.types("shop", next("sh"))
-	n.sees(n.types("shop", next("sh")), `Holds [\d.]+ req/s`, `waiting for the lock at main.go:17, held while main.go:18 sleeps`, `> +18 +price := askSupplier`)
+	n.sees(n.types("shop", next("sh")), `Holds [\d.]+ req/s`, `The lock at main.go:17 is held while main.go:18 sleeps`, `> +18 +price := askSupplier`)
 	return next
 }
 
