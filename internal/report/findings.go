@@ -68,6 +68,10 @@ func gain(f diagnose.Finding) string {
 	case f.Gain == nil: // A run of format 1 may have only the bound.
 		return fmt.Sprintf(" At best that gives about %s times the rate; then the CPU is full.", stats.FormatNumber(f.MaxGain))
 	}
+	const noticeable = 1.1
+	if f.Gain.High < noticeable {
+		return " That alone would gain little, since another limit is as near."
+	}
 	text := fmt.Sprintf(" That should give about %s times the rate (%s to %s).", times(f.Gain.Estimate), times(f.Gain.Low), times(f.Gain.High))
 	if f.Next != "" {
 		text += fmt.Sprintf(" The limit is then %s.", f.Next)

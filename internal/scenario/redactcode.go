@@ -11,12 +11,15 @@ import (
 var (
 	stringLiteral = regexp.MustCompile("\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`?|//.*")
 	// nameBeforeLiteral ends the code before a literal that is given to a variable, a field, a key or a function.
-	nameBeforeLiteral = regexp.MustCompile(`([\w-]+)"?\]?\s*(?::?=+|!=|:|,|\()\s*(?:\[\]byte\()?$`)
-	// nameBeforeSecondArgument is the same for the second of two literals, as in SetBasicAuth.
-	nameBeforeSecondArgument = regexp.MustCompile(`([\w-]+)\(\s*"[^"]*",\s*$`)
+	nameBeforeLiteral = regexp.MustCompile(`([\w-]+)(?:",|"?\]?(?: +string)?\s*(?::?=+|!=|:|\())\s*(?:\[\]byte\()?$`)
+	// nameBeforeSecondArgument is the same for a second argument, as in SetBasicAuth.
+	nameBeforeSecondArgument = regexp.MustCompile(`([\w-]+)\(\s*(?:"[^"]*"|[\w.]+),\s*$`)
 	// settingInLiteral and schemeInLiteral leave a query's placeholders alone.
 	settingInLiteral = regexp.MustCompile(`([\w-]+)=` + literalValue)
-	schemeInLiteral  = regexp.MustCompile(`(?i)((?:bearer|basic) )` + literalValue)
+	schemeInLiteral  = regexp.MustCompile(`(?i)(bearer )` + literalValue)
+	fieldInLiteral   = regexp.MustCompile(`([\w-]+)(\\?"\s*:\s*\\?")[^"\\]+`)
+	// plainlySecret is the words that are part of no harmless one, so they count wherever they stand in a name.
+	plainlySecret = regexp.MustCompile(`(?i)secret|token|session|passw|credential|authcode|apikey`)
 	// capitalizedWord and wordOfName split "APIKeyID" and "api_key" into their words.
 	capitalizedWord = regexp.MustCompile(`[A-Z][a-z]{2}`)
 	wordOfName      = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+s?`)
@@ -29,6 +32,9 @@ var longSecretWords = strings.Fields("password passwd passphrase passcode author
 
 // namesSecret reports whether a name in code is a secret's. It goes by whole words, since code is shown to be read.
 func namesSecret(name string) bool {
+	if plainlySecret.MatchString(name) {
+		return true
+	}
 	name = capitalizedWord.ReplaceAllString(name, " $0")
 	return slices.ContainsFunc(wordOfName.FindAllString(name, -1), func(word string) bool {
 		word = strings.ToLower(word)
@@ -67,9 +73,16 @@ func RedactCode(line string) string {
 func redactLiteral(literal string) string {
 	literal = urlPassword.ReplaceAllString(literal, "${1}"+redacted+"@")
 	literal = schemeInLiteral.ReplaceAllString(literal, "${1}"+redacted)
+	literal = basicValue.ReplaceAllString(literal, "${1}"+redacted)
+	literal = fieldInLiteral.ReplaceAllStringFunc(literal, func(field string) string {
+		if match := fieldInLiteral.FindStringSubmatch(field); namesSecret(match[1]) {
+			return match[1] + match[2] + redacted
+		}
+		return field
+	})
 	literal = settingInLiteral.ReplaceAllStringFunc(literal, func(setting string) string {
 		name, value, _ := strings.Cut(setting, "=")
-		if namesSecret(name) {
+		if namesSecret(name) && !strings.HasSuffix(value, "."+name) { // as in a join, which sets nothing
 			return name + "=" + redacted
 		}
 		return name + "=" + redactLiteral(value)

@@ -146,6 +146,9 @@ func TestRedactCode(t *testing.T) {
 		`r.Header.Set("Authorization", "Bearer hunter22")`, `Config{APIKey: "hunter22"}`, `var jwtSecret = []byte("hunter22")`,
 		`r.SetBasicAuth("app", "hunter22")`, `get(url + "?token=hunter22")`, `if token != "hunter22" {`, `f("sk_live_hunter22a8f7d6e5c4b3a2")`,
 		`f() // password=hunter22`, `dbpassword := "hunter22"`, `AUTH_TOKEN = "hunter22"`, `signingKeys = "hunter22"`,
+		`f("JSESSIONID=hunter22")`, `f("/back?authcode=hunter22")`, `tokenstring := "hunter22"`, `const SECRETVALUE = "hunter22"`,
+		`const password string = "hunter22"`, `r.SetBasicAuth(user, "hunter22")`, "f(`{\"password\":\"hunter22\"}`)",
+		`f("{\"password\": \"hunter22\"}")`, `f("Basic hunter22")`,
 	} {
 		if shown := RedactCode(secret); strings.Contains(shown, "hunter22") {
 			t.Errorf("%s shows as %s", secret, shown)
@@ -155,6 +158,7 @@ func TestRedactCode(t *testing.T) {
 		`key := r.URL.Query().Get("id")`, `s.sessions[token] = user`, `db.Query("select name from users where key=$1", key)`, `if token == "" {`,
 		`tx.Model(&model).Related(&model.Author, "Author")`, `db.Preload("Author", "id > 0")`, `keyword := "golang"`,
 		`get(base + "/articles?author=jake")`, `design = "minimal"`, `passenger.Name = "someone"`,
+		`rdb.HGet(ctx, key, "author")`, `q("on s.session_id=u.session_id")`, `name := "Basic plan"`,
 	} {
 		if shown := RedactCode(plain); shown != plain {
 			t.Errorf("%s shows as %s", plain, shown)

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -152,7 +153,7 @@ func (t *totals) takeLog(g *goroutine, event trace.Event) {
 func (t *totals) takeResponse(g *goroutine, message string) {
 	_, name, _ := strings.Cut(message, "\t")
 	if r := g.request; r != nil && r.hooked && name != "" {
-		r.route.name = name[:min(len(name), maxRouteName)]
+		r.route.rename(name)
 	}
 	t.endLabelled(g)
 	g.labelled = true
@@ -220,7 +221,8 @@ func (r *request) noteCall(total *callTotal) {
 
 func (g *goroutine) takeReturn(message string) {
 	status, _ := strconv.Atoi(message)
-	failed := message == "error" || status >= 400
+	// Any other status is an answer: a loop that goes on after a 404 is asking for its next item.
+	failed := message == "error" || status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
 	if !failed || g.latestCall == nil {
 		return
 	}

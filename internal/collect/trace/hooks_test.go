@@ -46,7 +46,7 @@ func TestCallsAreCountedByRequest(t *testing.T) {
 				}
 				status := []string{"200", "304", "404", "503", "error"}[random.IntN(5)]
 				log(returnEvent, status)
-				if failed = status != "200" && status != "304"; failed {
+				if failed = status == "503" || status == "error"; failed {
 					want.Failures++
 				}
 			}

@@ -31,6 +31,23 @@ type routeTotal struct {
 	name         string
 	begun, ended int
 	took         trace.Time
+	// firstName is what its requests began under, and betterName the first other name that one of them was given.
+	firstName, betterName string
+	mixed                 bool // whether they were given several
+}
+
+// rename gives the route a better name. If its requests turn out to be of several routes, the first name stands for all.
+func (r *routeTotal) rename(name string) {
+	name = name[:min(len(name), maxRouteName)]
+	if name == "" {
+		return
+	}
+	r.betterName = cmp.Or(r.betterName, name)
+	r.mixed = r.mixed || name != r.betterName
+	r.name = name
+	if r.mixed {
+		r.name = r.firstName
+	}
 }
 
 type request struct {
@@ -118,7 +135,7 @@ func (t *requestTotals) route(name string) *routeTotal {
 		name = otherRoutes
 	}
 	if t.routes[name] == nil {
-		t.routes[name] = &routeTotal{name: name}
+		t.routes[name] = &routeTotal{name: name, firstName: name}
 	}
 	return t.routes[name]
 }
@@ -152,7 +169,7 @@ func (t *totals) takeMiddlewareLog(g *goroutine, log trace.Log) {
 	r := g.request
 	switch {
 	case log.Category == "route" && r != nil && r.hooked:
-		r.route.name = cmp.Or(log.Message[:min(len(log.Message), maxRouteName)], r.route.name)
+		r.route.rename(log.Message)
 	case log.Category == "route":
 		t.beginLabelled(g, log.Message)
 	case r == nil || r.route == nil:

@@ -30,6 +30,7 @@ func cutMethod(pattern string) (method, path string) {
 // routePath rewrites a router's pattern in brunthook's form: "/orders/:id/" becomes "/orders/{id}". The root
 // is "". It returns false if the text is no pattern.
 func routePath(pattern string) (string, bool) {
+	const minTokenBytes = 16
 	var path strings.Builder
 	pattern = parameterRule.ReplaceAllString(pattern, "{$1}")
 	segments := strings.FieldsFunc(pattern, func(r rune) bool { return r == '/' })
@@ -41,6 +42,8 @@ func routePath(pattern string) (string, bool) {
 			path.WriteString("/{" + parameterName(segment, "path") + "...}")
 		case strings.HasPrefix(segment, ":"), strings.ContainsAny(segment, "{*%") && !strings.Contains(segment, " "):
 			path.WriteString("/{" + parameterName(segment, "id") + "}")
+		case staticSegment.MatchString(segment) && len(segment) >= minTokenBytes && !isWord(segment):
+			path.WriteString("/" + unnamedParameter)
 		case staticSegment.MatchString(segment):
 			path.WriteString("/" + segment)
 		default:
@@ -61,7 +64,7 @@ func parameterName(segment, byDefault string) string {
 // urlPath is routePath for any string that may be a path, a URL or a format for one. Segments that are not
 // plain words become parameters, since a URL in the source may hold an id or a token.
 func urlPath(text string) (string, bool) {
-	const maxTextBytes, maxWordBytes = 500, 32
+	const maxTextBytes = 500
 	if len(text) > maxTextBytes || !strings.Contains(text, "/") {
 		return "", false
 	}
@@ -75,14 +78,20 @@ func urlPath(text string) (string, bool) {
 		if segment == "" || segment[0] == '{' {
 			continue
 		}
-		isDotted := strings.Contains(segment, ".") // as the names of gRPC services are
-		if word.MatchString(segment) && (isDotted || len(segment) <= maxWordBytes) && !looksRandom(segment) {
+		if isWord(segment) {
 			hasWord = true
 		} else {
 			segments[i] = unnamedParameter
 		}
 	}
 	return strings.Join(segments, "/"), ok && hasWord
+}
+
+// isWord reports whether a segment reads as a name, and not as an id or a token.
+func isWord(segment string) bool {
+	const maxBytes = 32
+	isDotted := strings.Contains(segment, ".") // as the names of gRPC services are
+	return word.MatchString(segment) && (isDotted || len(segment) <= maxBytes) && !looksRandom(segment)
 }
 
 // looksRandom reports whether a long segment has more capitals than words in camel case have.

@@ -196,6 +196,24 @@ func logged(t *testing.T, work func()) string {
 	return ""
 }
 
+func TestATokenInARouteIsNotLogged(t *testing.T) {
+	const source = `package p; func f() { http.HandleFunc("POST /hook/123456:AAHdqTcvCH1vGWJx", nil); x := 1, 2 }`
+	file, err := parser.ParseFile(token.NewFileSet(), "", source, parser.SkipObjectResolution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	brunthook.SetPatterns(patternsIn([]*ast.File{file}))
+	for _, path := range []string{"/hook/123456:AAHdqTcvCH1vGWJx", "/hook/opensesame"} {
+		var request *brunthook.Request
+		began := logged(t, func() { request = brunthook.BeginRequest("POST", path) })
+		request.Matched("POST "+path, path)
+		ended := logged(t, func() { request.End(func() int { return 200 }) })
+		if began != "POST /hook/{id}" || ended != "200\tPOST /hook/{id}" {
+			t.Errorf("%s is logged as %q and %q", path, began, ended)
+		}
+	}
+}
+
 func FuzzPatterns(f *testing.F) {
 	for _, source := range []string{echo, chi, gorilla, serveMux, client, "package p; const a, b = b + b, a + a"} {
 		f.Add(source, "/v1/orders/1/items")

@@ -163,7 +163,7 @@ func (s scope) readFunction(name string, signature *ast.FuncType, body *ast.Bloc
 func (s scope) visit(node ast.Node) bool {
 	switch n := node.(type) {
 	case *ast.AssignStmt:
-		for i, value := range n.Rhs {
+		for i, value := range n.Rhs[:min(len(n.Rhs), len(n.Lhs))] {
 			s.assign(n.Lhs[i], s.value(value))
 		}
 	case *ast.ValueSpec:

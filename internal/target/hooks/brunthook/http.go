@@ -39,7 +39,14 @@ func (r *Request) Matched(pattern, path string) {
 	if stripped < 0 || stripped > len(known) {
 		return
 	}
-	segments := append(known[:stripped], splitPath(strings.TrimSuffix(pattern[start:], "{$}"))...)
+	segments := known[:stripped]
+	for _, segment := range splitPath(strings.TrimSuffix(pattern[start:], "{$}")) {
+		// A pattern that is put together at run time may hold a secret, as a webhook's does.
+		if !isParameter(segment) && !routes.Load().knows(segment) {
+			segment = unknownSegment
+		}
+		segments = append(segments, segment)
+	}
 	name := r.method + " /" + strings.Map(controlToSpace, strings.Join(segments, "/"))
 	r.better.Store(&name)
 }

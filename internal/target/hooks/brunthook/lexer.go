@@ -47,6 +47,8 @@ func (l *lexer) scan() string {
 		return l.dollarQuoted()
 	case isWordByte(c):
 		return l.word()
+	case c == '[' && l.dialect == anySQL && l.bracketsHoldLoneQuote():
+		return l.omitRest()
 	case c == '(':
 		l.depth++
 	case c == ')':
@@ -162,6 +164,14 @@ func (l *lexer) expectsTable() bool {
 	return isOneOf(l.last, "JOIN", "INTO", "UPDATE")
 }
 
+// bracketsHoldLoneQuote reports whether a name such as SQLite's [owner's] is next. Its quote would turn the strings that
+// follow inside out.
+func (l *lexer) bracketsHoldLoneQuote() bool {
+	const maxNameBytes = 256
+	name, _, _ := strings.Cut(l.rest[:min(len(l.rest), maxNameBytes)], "]")
+	return strings.Count(name, "'")%2 == 1
+}
+
 // identifier consumes a quoted name.
 func (l *lexer) identifier() string {
 	end := strings.IndexByte(l.rest[1:], l.rest[0])
@@ -169,7 +179,8 @@ func (l *lexer) identifier() string {
 		return l.omitRest()
 	}
 	name := l.take(end + 2)
-	if strings.ContainsAny(name, "';") { // which would read as a string, or as two statements
+	// The name of a role or a channel may be made from a user's, such as an email address.
+	if strings.ContainsAny(name, "';@:") {
 		return "?"
 	}
 	return name

@@ -30,6 +30,7 @@ var routes atomic.Pointer[vocabulary]
 type vocabulary struct {
 	registered []*route
 	byWord     map[string][]*route // by the first static segment, of those that have one
+	words      map[string]bool     // every segment of every pattern
 }
 
 type route struct {
@@ -40,10 +41,13 @@ type route struct {
 }
 
 func newVocabulary(patterns []Pattern) *vocabulary {
-	v := &vocabulary{byWord: map[string][]*route{}}
+	v := &vocabulary{byWord: map[string][]*route{}, words: map[string]bool{}}
 	for _, p := range patterns {
 		r := &route{Pattern: p, segments: splitPath(p.Path), firstWord: -1}
 		r.hasTail = strings.HasSuffix(p.Path, "...}")
+		for _, segment := range r.segments {
+			v.words[segment] = true
+		}
 		for i, segment := range r.segments {
 			if !isParameter(segment) {
 				r.firstWord = i
@@ -59,6 +63,9 @@ func newVocabulary(patterns []Pattern) *vocabulary {
 	}
 	return v
 }
+
+// knows reports whether the segment is written in the service's source.
+func (v *vocabulary) knows(segment string) bool { return v != nil && v.words[segment] }
 
 // inbound names the path of a request to the service, by the route that a router would choose.
 func (v *vocabulary) inbound(method, path string) string {
