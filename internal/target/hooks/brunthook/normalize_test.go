@@ -18,7 +18,7 @@ func TestNormalize(t *testing.T) {
 		{postgreSQL, `SELECT 'it''s', E'it\'s', $$it's$$, $a$ $$ $a$, x'1f', 'c:\\'`, "SELECT ?, ?, ?, ?, ?, ?"},
 		{postgreSQL, "SELECT -1, a-1, 1.5e-3, .5, 0xFF, 1_000, true", "SELECT ?, a-?, ?, ?, ?, ?, ?"},
 		{postgreSQL, `SET ROLE "ada@example.com"`, "SET ROLE ?"},
-		{anySQL, "SELECT [owner's] FROM t WHERE a = 'secret'", "SELECT ?"},
+		{anySQL, "SELECT [owner's] FROM t WHERE a = 'secret'", "SELECT ..."},
 		{postgreSQL, "a /* x /* y */ z */ IS NOT TRUE", "a IS NOT TRUE"},
 		{postgreSQL, "a IN ($1,$2,$3) AND b = $4", "a IN (?) AND b = ?"},
 		{postgreSQL, "a IN ( 1::int, NULL ) OR a = ANY(ARRAY[-1, 2])", "a IN (?) OR a = ANY(ARRAY[?])"},
