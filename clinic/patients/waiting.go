@@ -57,11 +57,11 @@ func audit() http.HandlerFunc {
 	db := openDatabase(100, 2*time.Millisecond)
 	go func() {
 		for event := range events {
-			db.QueryRow("insert into audit values (?) returning id", event).Scan(new(int))
+			db.QueryRow("insert into audit values (?) returning id", event).Scan(new(int)) // ails audit
 		}
 	}()
 	return func(_ http.ResponseWriter, r *http.Request) {
-		events <- r.URL.Path // ails audit
+		events <- r.URL.Path
 	}
 }
 

@@ -56,3 +56,28 @@ func TestAFullCPUBoundsTheGain(t *testing.T) {
 		t.Errorf("%+v", d.Findings)
 	}
 }
+
+func TestALibrarysGoroutinesLeakAtTheLineThatStartsThem(t *testing.T) {
+	const library = "github.com/redis/go-redis/v9"
+	file := library + "@v9.24.0/pubsub.go"
+	goroutine := evidence.Stack{{Func: library + ".(*channel).initHealthCheck.func1", File: file}}
+	spawn := evidence.Stack{
+		{Func: library + ".(*PubSub).Channel", File: file},
+		{Func: "main.watch", File: "app/watch.go", Line: 12},
+		{Func: "net/http.(*conn).serve", File: "net/http/server.go"},
+	}
+	response := evidence.Stack{{Func: "syscall.write"}, {Func: "net.(*netFD).Write"}, spawn[2]}
+	retained := func(requests float64) *evidence.Retained {
+		return &evidence.Retained{Requests: requests, Goroutines: []evidence.Sample{{Stack: goroutine, Value: requests / 10}}}
+	}
+	o := &evidence.Observation{
+		Rate: 1000, Retained: retained(15_000), RetainedEarly: retained(10_000), RetainedLate: retained(5_000),
+		Activity: &evidence.Activity{Traced: true, Seconds: 3, Spans: []evidence.Span{
+			{Root: goroutine[0].Func, Spawn: spawn, State: evidence.Waiting, Stack: goroutine, Goroutines: 150},
+			{Root: spawn[2].Func, State: evidence.InSyscall, Stack: response, PerSecond: 1000},
+		}},
+	}
+	if got := first(Diagnose(Input{Loaded: o})); got != "goroutine-leak watch.go:12" {
+		t.Errorf("the first finding is %q", got)
+	}
+}

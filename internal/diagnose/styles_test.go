@@ -41,22 +41,7 @@ var callsOfFault = map[string]float64{"n-plus-one": 8, "pool-too-small": 1, "slo
 // The same fault gives the same finding, at the same line and with the same count of calls, however the service is
 // written, and whether or not it has the hooks.
 func TestADiagnosisDoesNotDependOnStyle(t *testing.T) {
-	upstream := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/slow" {
-			time.Sleep(60 * time.Millisecond)
-		}
-	}))
-	t.Cleanup(upstream.Close)
-	environment := []string{
-		"DATABASE_URL=" + backend.For(t)(backend.Postgres()).URL(),
-		"MYSQL_DSN=root@tcp(" + backend.For(t)(backend.MariaDB()).Address + ")/",
-		"UPSTREAM_URL=" + upstream.URL,
-	}
-	hooked, err := target.Build(t.Context(), "./"+stylesDir)
-	if err != nil || len(hooked.Warnings) > 0 {
-		t.Fatal(err, hooked)
-	}
-	t.Cleanup(hooked.Remove)
+	hooked, environment := buildStyles(t)
 	plain := filepath.Join(t.TempDir(), "styles")
 	if output, err := exec.Command("go", "build", "-o", plain, "./"+stylesDir).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -74,25 +59,78 @@ func TestADiagnosisDoesNotDependOnStyle(t *testing.T) {
 		}
 	}
 	for _, c := range cases {
-		for build, binary := range map[string]string{"hooks": hooked.Binary, "pprof": plain} {
+		for build, binary := range map[string]string{"hooks": hooked, "pprof": plain} {
 			t.Run(c[0]+"/"+c[1]+"/"+build, func(t *testing.T) {
 				t.Parallel()
-				checkStyle(t, observeStyle(t, binary, build == "hooks", c[0], c[1], environment), c[0], c[1])
+				checkStyle(t, observeStyle(t, binary, build == "hooks", c[0], c[1], environment), c[0])
 			})
 		}
 	}
 }
 
-func checkStyle(t *testing.T, o *evidence.Observation, fault, style string) {
+// buildStyles starts what the service depends on, and builds it with the hooks.
+func buildStyles(t *testing.T) (binary string, environment []string) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/slow":
+			time.Sleep(60 * time.Millisecond)
+		case "/missing":
+			time.Sleep(10 * time.Millisecond)
+			w.WriteHeader(http.StatusNotFound)
+		}
+	}))
+	t.Cleanup(upstream.Close)
+	environment = []string{
+		"DATABASE_URL=" + backend.For(t)(backend.Postgres()).URL(),
+		"MYSQL_DSN=root@tcp(" + backend.For(t)(backend.MariaDB()).Address + ")/",
+		"REDIS_ADDR=" + backend.For(t)(backend.Redis()).Address,
+		"UPSTREAM_URL=" + upstream.URL,
+	}
+	hooked, err := target.Build(t.Context(), "./"+stylesDir)
+	if err != nil || len(hooked.Warnings) > 0 {
+		t.Fatal(err, hooked)
+	}
+	t.Cleanup(hooked.Remove)
+	return hooked.Binary, environment
+}
+
+// In each of these, the line at which requests are slow is not the one to change.
+func TestTheCauseIsNamedAndNotItsVictim(t *testing.T) {
+	binary, environment := buildStyles(t)
+	for shape, id := range map[string]string{
+		"retry-after-answer":         "retry-storm",
+		"loop-over-retries":          "n-plus-one",
+		"pool-for-each-request":      "repeated-setup",
+		"transport-for-each-request": "repeated-setup",
+		"one-worker":                 "slow-consumer",
+		"job-locks-rows":             "background-load",
+		"route-locks-rows":           "long-transaction",
+		"command-blocks-redis":       "slow-dependency",
+	} {
+		t.Run(shape, func(t *testing.T) {
+			checkFirstFinding(t, observeStyle(t, binary, true, shape, "plain", environment), id, shape)
+		})
+	}
+}
+
+// checkFirstFinding wants a finding with that id, at the line that has the mark.
+func checkFirstFinding(t *testing.T, o *evidence.Observation, id, mark string) diagnose.Diagnosis {
 	d := diagnose.Diagnose(diagnose.Input{Loaded: o, Overloaded: true, Source: &source.Finder{Roots: []string{stylesDir}}})
 	if len(d.Findings) == 0 || len(d.Warnings) > 0 {
 		t.Fatalf("findings %+v, notes %q, warnings %q", d.Findings, d.Notes, d.Warnings)
 	}
 	f := d.Findings[0]
 	text, _ := os.ReadFile(filepath.Join(stylesDir, cmp.Or(f.File, "main.go")))
-	if line := strings.Split(string(text), "\n")[max(f.Line-1, 0)]; f.ID != fault || !strings.HasSuffix(line, "// want "+fault) {
+	if line := strings.Split(string(text), "\n")[max(f.Line-1, 0)]; f.ID != id || !strings.HasSuffix(line, "// want "+mark) {
 		t.Errorf("%s at %s: %s", f.ID, f.Site, f.Summary)
 	}
+	t.Log(f.Summary, f.Fix)
+	return d
+}
+
+func checkStyle(t *testing.T, o *evidence.Observation, fault string) {
+	d := checkFirstFinding(t, o, fault, fault)
+	f := d.Findings[0]
 	// Every user is in the service nearly all the time, and is counted once.
 	if inside := d.Budget.MS / 1e3 * d.Budget.Rate; inside > 1.1*users || inside < 0.5*users {
 		t.Errorf("the budget has %.1f requests in the service, of %d", inside, users)

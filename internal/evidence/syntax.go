@@ -7,6 +7,8 @@ type Syntax struct {
 	// InLoop says that the line is in the body of a loop. LoopEnd is the last line of a loop that begins on it.
 	InLoop  bool
 	LoopEnd int
+	// InRetryLoop says that the innermost of those loops, or its function, is named for attempts or retries.
+	InRetryLoop bool
 	// Forwards says that the function works on whatever its caller gives it: a query, a URL, a callback or a value
 	// of any type.
 	Forwards bool
@@ -14,4 +16,6 @@ type Syntax struct {
 	HasStatement bool
 	// LockLine is the nearest line at or before this one that calls Lock or RLock, or zero.
 	LockLine int
+	// TransportLine is the nearest line at or before this one that builds an http.Transport, or zero.
+	TransportLine int
 }

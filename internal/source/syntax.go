@@ -3,6 +3,7 @@ package source
 import (
 	"go/ast"
 	"go/token"
+	"go/types"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,6 +19,8 @@ var (
 	sqlStatement = regexp.MustCompile(`(?is)^\W*(select\s.*\sfrom|insert\s+into|update\s.*\sset|delete\s+from|with\s.*\sas)\s`)
 	// sqlCondition is a part of a statement, as a query builder takes it.
 	sqlCondition = regexp.MustCompile(`(?i)\w\)? ([<>=]+|i?like|in) \(?(\?|\$\d)`)
+	attemptName  = regexp.MustCompile(`(?i:attempt|retr(y|ies)|backoff)|^tr(y|ies)$|Tries`)
+	retryName    = regexp.MustCompile(`(?i)retr(y|ies)|backoff`)
 )
 
 // Syntax describes the code around a frame's line. It reports false if the file is not at hand.
@@ -44,11 +47,15 @@ func (f *File) spans(node ast.Node, line int) bool {
 func (f *File) describe(line int) evidence.Syntax {
 	var syntax evidence.Syntax
 	var function ast.Node // the innermost
+	var declared string
 	loop := func(head ast.Node, body *ast.BlockStmt) {
 		if f.lineOf(head.Pos()) == line {
 			syntax.LoopEnd = f.lineOf(body.End())
 		}
-		syntax.InLoop = syntax.InLoop || f.lineOf(body.Pos()) < line
+		if f.lineOf(body.Pos()) < line {
+			syntax.InLoop = true
+			syntax.InRetryLoop = countsAttempts(head, body, declared)
+		}
 	}
 	ast.Inspect(f.syntax, func(node ast.Node) bool {
 		if node == nil || !f.spans(node, line) {
@@ -56,7 +63,7 @@ func (f *File) describe(line int) evidence.Syntax {
 		}
 		switch node := node.(type) {
 		case *ast.FuncDecl:
-			function = node
+			function, declared = node, node.Name.Name
 			syntax.Forwards = forwards(node)
 			syntax.HasStatement = hasSQL(node)
 		case *ast.FuncLit:
@@ -72,7 +79,8 @@ func (f *File) describe(line int) evidence.Syntax {
 		return true
 	})
 	if function != nil {
-		syntax.LockLine = f.lastLock(function, line)
+		syntax.LockLine = f.lastLine(function, line, takesLock)
+		syntax.TransportLine = f.lastLine(function, line, f.leadsToTransport)
 	}
 	return syntax
 }
@@ -111,17 +119,61 @@ func hasSQL(function ast.Node) bool {
 	return false
 }
 
-// lastLock returns the last line of a function, up to the one given, that calls Lock or RLock, or zero.
-func (f *File) lastLock(function ast.Node, line int) int {
+// lastLine returns the last line of a function, up to the one given, on which a matching node begins, or zero.
+func (f *File) lastLine(function ast.Node, line int, match func(ast.Node) bool) int {
 	last := 0
 	for node := range ast.Preorder(function) {
-		selector, ok := node.(*ast.SelectorExpr)
-		if !ok || selector.Sel.Name != "Lock" && selector.Sel.Name != "RLock" {
-			continue
-		}
-		if at := f.lineOf(selector.Sel.Pos()); at <= line {
+		if at := f.lineOf(node.Pos()); at <= line && match(node) {
 			last = max(last, at)
 		}
 	}
 	return last
+}
+
+func takesLock(node ast.Node) bool {
+	selector, ok := node.(*ast.SelectorExpr)
+	return ok && (selector.Sel.Name == "Lock" || selector.Sel.Name == "RLock")
+}
+
+// buildsTransport matches a literal of http.Transport, and the cloning of one.
+func buildsTransport(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.CompositeLit:
+		return node.Type != nil && types.ExprString(node.Type) == "http.Transport"
+	case *ast.CallExpr:
+		return strings.HasSuffix(types.ExprString(node.Fun), "(*http.Transport).Clone")
+	}
+	return false
+}
+
+// leadsToTransport also matches the call of a function in the same file that builds one.
+func (f *File) leadsToTransport(node ast.Node) bool {
+	call, isCall := node.(*ast.CallExpr)
+	if !isCall || buildsTransport(node) {
+		return buildsTransport(node)
+	}
+	callee := types.ExprString(call.Fun)
+	callee = callee[strings.LastIndexByte(callee, '.')+1:]
+	for _, declaration := range f.syntax.Decls {
+		function, ok := declaration.(*ast.FuncDecl)
+		if ok && function.Name.Name == callee {
+			return slices.ContainsFunc(slices.Collect(ast.Preorder(function)), buildsTransport)
+		}
+	}
+	return false
+}
+
+// countsAttempts reports whether a loop's header, or the function that it is in, has a name such as maxRetries. A loop
+// that takes the items of a collection does not, whatever they are called.
+func countsAttempts(loop ast.Node, body *ast.BlockStmt, function string) bool {
+	if over, ok := loop.(*ast.RangeStmt); ok && over.Value != nil {
+		return false
+	}
+	for node := range ast.Preorder(loop) {
+		name, ok := node.(*ast.Ident)
+		if ok && name.Pos() < body.Pos() && attemptName.MatchString(name.Name) {
+			return true
+		}
+	}
+	return retryName.MatchString(function)
 }

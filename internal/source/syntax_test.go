@@ -27,6 +27,18 @@ func Exec(query string) { db.Exec(query) }
 func Search(query string) { db.Where("title ILIKE ?", query) }
 
 func Find(id int) { db.Get(id) }
+
+func Send(entries []Entry) {
+	client := newClient()
+	for attempt := range 3 {
+		client.Do()
+	}
+	for i := range entries {
+		client.Do()
+	}
+}
+
+func newClient() *http.Client { return &http.Client{Transport: &http.Transport{}} }
 `
 
 func TestSyntax(t *testing.T) {
@@ -47,6 +59,8 @@ func TestSyntax(t *testing.T) {
 		{"Exec", 15, evidence.Syntax{Forwards: true}},
 		{"Search", 17, evidence.Syntax{Forwards: true, HasStatement: true}},
 		{"Find", 19, evidence.Syntax{}},
+		{"Send", 24, evidence.Syntax{InLoop: true, InRetryLoop: true, TransportLine: 22}},
+		{"Send", 27, evidence.Syntax{InLoop: true, TransportLine: 22}},
 	} {
 		c.want.ModulePath = "store/models.go"
 		got, ok := finder.Syntax(evidence.Frame{Func: "a.io/shop/store." + c.function, File: "a.io/shop/store/models.go", Line: c.line})

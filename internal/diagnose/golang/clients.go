@@ -1,10 +1,6 @@
 package golang
 
-import (
-	"strings"
-
-	"github.com/brunt-dev/brunt/internal/evidence"
-)
+import "github.com/brunt-dev/brunt/internal/evidence"
 
 // Client describes a library that calls a dependency.
 type Client struct {
@@ -146,6 +142,11 @@ var (
 	WriteLoop = NewSet("net/http (*persistConn).writeLoop")
 	// RoundTrip is an HTTP/1.1 call. It parks once or twice for each.
 	RoundTrip = NewSet("net/http (*persistConn).roundTrip")
+	// Retrier is a library that calls a function again when it fails.
+	Retrier = NewSet(
+		"github.com/cenkalti/backoff/...", "github.com/avast/retry-go/...", "github.com/sethvargo/go-retry",
+		"github.com/hashicorp/go-retryablehttp", "k8s.io/client-go/util/retry",
+	)
 	// Select is a goroutine parked in a select statement.
 	Select = NewSet("runtime selectgo")
 
@@ -298,12 +299,6 @@ func TransactionCallerIndex(stack evidence.Stack) int {
 	return endsTransaction.LastIndex(LibraryCalls(stack)) + 1
 }
 
-// IsTransactionControl reports whether an SQL statement only begins or ends a transaction.
-func IsTransactionControl(statement string) bool {
-	verb, _, _ := strings.Cut(strings.ToUpper(statement), " ")
-	return verb == "BEGIN" || verb == "COMMIT" || verb == "ROLLBACK" || verb == "START"
-}
-
 // PreparesBeforeCall reports whether the stack is a round trip that comes before the hooks log its call. Beneath
 // database/sql the call is logged first.
 func PreparesBeforeCall(client *Client, stack evidence.Stack) bool {
@@ -324,10 +319,3 @@ func IsAdapter(function string) bool {
 func InTransaction(stack evidence.Stack) bool { return transactions.In(LibraryCalls(stack)) }
 
 var transactions = NewSet("database/sql (*Tx).* (*Conn).*", "github.com/jackc/pgx/... (*dbTx).* (*Tx).*")
-
-// IsWrite reports whether an SQL statement changes rows or locks them.
-func IsWrite(statement string) bool {
-	upper := strings.ToUpper(statement)
-	verb, _, _ := strings.Cut(upper, " ")
-	return verb == "INSERT" || verb == "UPDATE" || verb == "DELETE" || strings.Contains(upper, " FOR UPDATE")
-}

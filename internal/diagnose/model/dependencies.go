@@ -52,6 +52,10 @@ func (m *Model) callDemands(calls []*Call) []*Demand {
 		d := Demand{Call: call, Path: call.Path, Route: call.Routes.Majority(), Background: call.Background}
 		working := d
 		working.Busy, working.Expected = call.Busy, m.expected(call)
+		if scale, scaled := m.callScales[call]; scaled {
+			working.Busy *= scale.busy
+			working.Expected *= scale.expected
+		}
 		demands = append(demands, &working)
 		if call.Connecting > 0 {
 			d.Connects, d.Busy, d.Expected = true, call.Connecting, call.Connecting/m.Loaded.slowdown

@@ -338,33 +338,3 @@ func isRelease(function string) bool {
 	name := strings.ToLower(golang.MethodName(function))
 	return strings.Contains(name, "unlock") || strings.Contains(name, "release") || name == "leave"
 }
-
-// RetryPlace returns the line within the loop that retries a call. That loop may well be in a helper.
-func (l *Lines) RetryPlace(path evidence.Stack) Place {
-	for i, frame := range path {
-		if syntax := l.SyntaxOf(frame); syntax != nil && syntax.InLoop {
-			return Place{Path: path, Index: i}
-		}
-	}
-	return l.CallPlace(path)
-}
-
-// DialPlace returns the deepest line that most of a step's new connections to a call's dependency are made for. When
-// many calls dial through one helper, the client that it uses is what must change.
-func (l *Lines) DialPlace(s *Step, busiest *Call) Place {
-	var all, own float64
-	place := l.CallPlace(busiest.Path)
-	for _, call := range s.Calls {
-		if call.Dependency != busiest.Dependency {
-			continue
-		}
-		all += call.Connecting
-		if slices.Contains(call.Path, place.Frame()) {
-			own += call.Connecting
-		}
-	}
-	if own < thresholds.SoleShare*all {
-		return Deepest(busiest.Path)
-	}
-	return place
-}

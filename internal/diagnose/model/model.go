@@ -50,6 +50,7 @@ type Model struct {
 	transient         map[string]bool // by route
 	hasSpareCPU       bool
 	dependencyDemands []*Demand
+	callScales        map[*Call]callScale
 }
 
 // New builds the model.

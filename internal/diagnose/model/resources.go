@@ -145,6 +145,7 @@ func (r *Resource) sumBusy() {
 func (m *Model) buildResources() {
 	m.pairCalls()
 	m.Loaded.slowdown = m.callSlowdown()
+	m.callScales = m.redisScales()
 	m.buildCPU()
 	queues := slices.Concat(m.buildLocks(), m.buildPools(), m.buildSlots())
 	for _, r := range queues {

@@ -20,6 +20,14 @@ var backgroundLoad = &Rule{
 func isBackground(d *model.Demand) bool { return d.Background }
 
 func checkBackgroundLoad(m *model.Model) []*cause {
+	causes := blockedCalls(m, func(b *model.Blocker) bool { return b.Call.Background })
+	for _, c := range causes {
+		c.Summary = "Work outside requests blocks them. " + c.Summary
+	}
+	return append(causes, competingWork(m)...)
+}
+
+func competingWork(m *model.Model) []*cause {
 	resource, share := m.Heaviest(isBackground)
 	// A job that takes the processors in bursts stalls requests, though they are not full on average.
 	stalled := m.Stalls() && m.CPU != nil && m.Matters(m.CPU.Wait)

@@ -36,7 +36,8 @@ func checkCacheStampede(m *model.Model) []*cause {
 		}
 		place := m.CallPlace(p.Path)
 		wait := m.Measure(func(other *model.Part) bool { return slices.Contains(other.Path, place.Frame()) })
-		if wait.Share < thresholds.StampedeShare {
+		stalls := m.Stalls() && wait.TailShare >= thresholds.StampedeShare
+		if wait.Share < thresholds.StampedeShare && !stalls {
 			continue
 		}
 		has := func(d *model.Demand) bool { return d.Passes(place.Frame()) }

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/brunt-dev/brunt/internal/diagnose/golang"
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
@@ -95,12 +96,7 @@ func churn(m *model.Model) *cause {
 	if step == nil || len(step.Calls) == 0 {
 		return nil
 	}
-	call := step.Calls[0]
-	for _, other := range step.Calls {
-		if cmp.Or(cmp.Compare(other.Connecting, call.Connecting), cmp.Compare(other.Busy, call.Busy)) > 0 {
-			call = other
-		}
-	}
+	call := mostConnecting(step)
 	has := func(d *model.Demand) bool {
 		return d.Connects || d.Sample != nil && d.Sample.Activity.Kind == model.Handshaking
 	}
@@ -123,6 +119,13 @@ func churn(m *model.Model) *cause {
 	}
 	c.Fix, c.evident = churnFix(call), true
 	return c
+}
+
+// mostConnecting returns the call that waits the most for new connections. The step must have calls.
+func mostConnecting(step *model.Step) *model.Call {
+	return slices.MaxFunc(step.Calls, func(a, b *model.Call) int {
+		return cmp.Or(cmp.Compare(a.Connecting, b.Connecting), cmp.Compare(a.Busy, b.Busy))
+	})
 }
 
 func churnFix(call *model.Call) string {

@@ -19,7 +19,7 @@ var longTransaction = &Rule{
 }
 
 func checkLongTransaction(m *model.Model) []*cause {
-	var causes []*cause
+	causes := blockedCalls(m, func(b *model.Blocker) bool { return !b.Call.Background && b.Idle != nil })
 	for _, pool := range m.OfResourceKind(model.ConnectionPool) {
 		idle := pool.TopHolder(func(d *model.Demand) bool { return d.Idle() && !d.Background })
 		if idle == nil {

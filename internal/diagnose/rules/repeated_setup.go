@@ -41,22 +41,26 @@ func checkRepeatedSetup(m *model.Model) []*cause {
 
 // clientForEachRequest finds churn that comes from a pool that is built for one request.
 func clientForEachRequest(m *model.Model) *cause {
-	for _, cost := range m.RequestCosts() {
-		if cost.Activity.Detail != golang.SetupClient {
-			continue
-		}
-		c := churn(m)
-		if c == nil {
-			return nil
-		}
-		place, _ := m.CostPlace(cost.Paths(func(s *model.Sample) float64 { return s.Cores + s.Bytes }))
-		c.Site, c.Via = m.Site(place), m.Via(place)
-		c.Summary = fmt.Sprintf("Requests build %s anew at %s, and so open %.1f new connections each.",
-			golang.SetupClient, c.Site, dialsPerRequest(m.Loaded))
-		c.Fix = "Build it once, at start-up, and share it."
-		return c
+	c := churn(m)
+	if c == nil {
+		return nil
 	}
-	return nil
+	step := churnStep(m)
+	place, seen := m.ClientPlace(step, mostConnecting(step))
+	for _, cost := range m.RequestCosts() {
+		if !seen && cost.Activity.Detail == golang.SetupClient {
+			place, _ = m.CostPlace(cost.Paths(func(s *model.Sample) float64 { return s.Cores + s.Bytes }))
+			seen = true
+		}
+	}
+	if !seen {
+		return nil
+	}
+	c.Site, c.Via = m.Site(place), m.Via(place)
+	c.Summary = fmt.Sprintf("Requests build %s anew at %s, and so open %s new connections a second.",
+		golang.SetupClient, c.Site, number(dialRate(step)))
+	c.Fix = "Build it once, at start-up, and share it."
+	return c
 }
 
 // httpClientForEachRequest finds idle connections that pile up, one for each call.
@@ -71,8 +75,12 @@ func httpClientForEachRequest(m *model.Model) *cause {
 	if grown == nil || grown.perRequest < thresholds.DialsOften*min(calls, 1) || dialsPerRequest(m.Loaded) < grown.perRequest/2 {
 		return nil
 	}
-	c := leakCause(m, dialingPlace(m), grown, "idle connections")
-	c.Summary = fmt.Sprintf("The call at %s builds a new HTTP client each time, and each keeps its connection%s", c.Site, c.Summary)
+	place := dialingPlace(m)
+	if built, seen := m.TransportPlace(place.Path); seen {
+		place = built
+	}
+	c := leakCause(m, place, grown, "idle connections")
+	c.Summary = fmt.Sprintf("Each call at %s gets a new HTTP client, which keeps its connection%s", c.Site, c.Summary)
 	c.Fix = "Make one http.Client and http.Transport at start-up, and share them."
 	return c
 }

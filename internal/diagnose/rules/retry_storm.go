@@ -21,9 +21,9 @@ var retryStorm = &Rule{
 }
 
 func checkRetryStorm(m *model.Model) []*cause {
-	retries := func(call *model.Call) float64 { return call.Retries }
+	retries := func(call *model.Call) float64 { return retriesOf(m, call) }
 	retried := func(call *model.Call) bool {
-		return call.Retries > 0 && call.Retries >= thresholds.RetryShare*call.RoundTrips
+		return retries(call) > 0 && retries(call) >= thresholds.RetryShare*call.RoundTrips
 	}
 	loopOf := func(call *model.Call) model.Place { return m.RetryPlace(call.Path) }
 	var causes []*cause
@@ -44,17 +44,30 @@ func checkRetryStorm(m *model.Model) []*cause {
 		c := at(m, group.place)
 		c.on(resource, has, retryShare)
 		c.Statement, c.Share = call.Statement, group.wait(m).Share
-		c.Summary = fmt.Sprintf("%s of the calls that %s makes to %s repeat one that has just failed. The loop %s.",
+		c.Summary = fmt.Sprintf("%s of the calls that %s makes to %s are retries. The loop %s.",
 			percent(retryShare), c.Site, call.Dependency, c.takes())
-		c.Evidence = []string{
-			stateOf(m, resource), group.timing(m),
-			fmt.Sprintf("%s of them fail", percent(min(model.Ratio(call.Failures, call.RoundTrips), 1))),
+		c.Evidence = []string{stateOf(m, resource), group.timing(m)}
+		c.Fix = "Retry only what may succeed the next time, which a 404 won't. If it is a conflict, lock the row or " +
+			"change it in one statement instead."
+		if call.Retries > 0 {
+			failing := min(model.Ratio(call.Failures, call.RoundTrips), 1)
+			c.Evidence = append(c.Evidence, percent(failing)+" of them fail")
+			c.Fix = "Retry once or twice at most, after a growing pause with jitter, and honor Retry-After. " +
+				"While most calls fail, stop making them: kit/breaker does that."
 		}
-		c.Fix = "Retry once or twice at most, after a growing pause with jitter, and honor Retry-After. " +
-			"While most calls fail, stop making them: kit/breaker does that."
 		causes = append(causes, c)
 	}
 	return causes
+}
+
+// retriesOf is a call's retries a second. The hooks count those that follow an error. One that follows an ordinary
+// answer, such as a 404 or an update of no rows, is known by the loop that it is in.
+func retriesOf(m *model.Model, call *model.Call) float64 {
+	repeated := call.Requests > 0 && call.RoundTrips >= thresholds.RetriedCalls*call.Requests
+	if repeated && m.IsRetried(call) {
+		return call.RoundTrips - call.Requests
+	}
+	return call.Retries
 }
 
 func sameDependency(d *model.Demand, calls []*model.Call) bool {

@@ -23,9 +23,13 @@ func checkSlowConsumer(m *model.Model) []*cause {
 		c := fullQueue(m, limit)
 		c.Summary = fmt.Sprintf("%s is spent at %s waiting for one goroutine, which is never idle.", waitShare(m, limit.Wait), c.Site)
 		c.Fix = "Have it take many items at a time, or run several. If the items may be lost, drop them when the channel is full."
-		if work := limit.TopHolder(model.Any); work != nil && work[0].Call != nil {
-			c.Summary += fmt.Sprintf(" It makes the %s at %s for one item at a time.", nounOf(work[0].Call), c.Holder)
-			c.Statement = work[0].Call.Statement
+		if c.Holder != nil {
+			work := limit.TopHolder(model.Any)
+			c.Site, c.Via = *c.Holder, m.Via(work[0].Place)
+			c.Summary += fmt.Sprintf(" It takes one item at a time, and at %s %s.", c.Site, model.Doing(work))
+			if work[0].Call != nil {
+				c.Statement = work[0].Call.Statement
+			}
 		}
 		causes = append(causes, c)
 	}

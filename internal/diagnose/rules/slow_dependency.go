@@ -12,11 +12,13 @@ import (
 )
 
 var slowDependency = &Rule{
-	ID:       "slow-dependency",
-	Meaning:  "One call has much of a dependency's time, and the dependency is the limit.",
-	Needs:    []*Need{needsWaitsOrPools, needsOverload},
-	Explains: []string{"pool-too-small", "concurrency-cap", "slow-consumer", "stream-cap", "connection-churn"},
-	check:    checkSlowDependency,
+	ID:      "slow-dependency",
+	Meaning: "One call has much of a dependency's time, and the dependency is the limit.",
+	Needs:   []*Need{needsWaitsOrPools, needsOverload},
+	Explains: []string{
+		"pool-too-small", "concurrency-cap", "slow-consumer", "stream-cap", "connection-churn", "cpu-hotspot", "alloc-churn",
+	},
+	check: checkSlowDependency,
 }
 
 func checkSlowDependency(m *model.Model) []*cause {
@@ -26,7 +28,7 @@ func checkSlowDependency(m *model.Model) []*cause {
 	anyCall := func(*model.Call) bool { return true }
 	lineOf := func(call *model.Call) model.Place { return m.CallPlace(call.Path) }
 	groups := groupCalls(m, anyCall, lineOf)
-	var causes []*cause
+	causes := blockedCalls(m, func(b *model.Blocker) bool { return !b.Call.Background && b.Idle == nil })
 	for _, group := range groups {
 		if resource := limitOf(m, group, group.works); resource != nil {
 			causes = append(causes, slowCall(m, group, resource))

@@ -162,6 +162,14 @@ const (
 	ManyCalls = 4
 	// RetryShare is the share of a call's round trips that must repeat a failed one.
 	RetryShare = 0.3
+	// RetriedCalls, from one retry loop in one request, is as many repeats as first attempts.
+	RetriedCalls = 2
+	// SlowCommandShare is the share of Redis's one thread that a command must take for others to queue behind it.
+	// QuickCommandSeconds is about what any other command takes there.
+	SlowCommandShare    = 0.25
+	QuickCommandSeconds = 0.00002
+	// BlockingSeconds is longer than a call or a transaction takes for want of a core alone.
+	BlockingSeconds = 0.03
 	// FrequentCalls, in one trace, is enough that some would wait for a full pool.
 	FrequentCalls = 30
 	// MinorPoolShare is the share of the longest queue below which a queue is taken to be at the same pool.

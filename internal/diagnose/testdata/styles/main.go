@@ -30,6 +30,9 @@ func main() {
 		"io-under-lock":    refreshSession,
 		"long-transaction": db.checkout,
 	}
+	if faults[fault] == nil {
+		faults[fault] = db.shape(fault)
+	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /orders/{id}", handler(styled(style, faults[fault])))
 	server := &http.Server{Addr: address, Handler: mux, Protocols: new(http.Protocols)}

@@ -1,0 +1,81 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
+	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
+	"github.com/brunt-dev/brunt/internal/evidence"
+)
+
+// For retries and for new connections, the line to change is not the one that makes the call.
+
+// RetryPlace returns the line within the loop that retries a call. That loop may well be in a helper.
+func (l *Lines) RetryPlace(path evidence.Stack) Place {
+	for i, frame := range path {
+		if syntax := l.SyntaxOf(frame); syntax != nil && syntax.InLoop {
+			return Place{Path: path, Index: i}
+		}
+	}
+	return l.CallPlace(path)
+}
+
+// DialPlace returns the deepest line that most of a step's new connections to a call's dependency are made for. When
+// many calls dial through one helper, the client that it uses is what must change.
+func (l *Lines) DialPlace(s *Step, busiest *Call) Place {
+	var all, own float64
+	place := l.CallPlace(busiest.Path)
+	for _, call := range s.Calls {
+		if call.Dependency != busiest.Dependency {
+			continue
+		}
+		all += call.Connecting
+		if slices.Contains(call.Path, place.Frame()) {
+			own += call.Connecting
+		}
+	}
+	if own < thresholds.SoleShare*all {
+		return Deepest(busiest.Path)
+	}
+	return place
+}
+
+// IsRetried reports whether only a retry loop can be what repeats a call.
+func (l *Lines) IsRetried(call *Call) bool {
+	retried := golang.Retrier.In(call.Stack)
+	for _, frame := range call.Path {
+		syntax := l.SyntaxOf(frame)
+		if syntax == nil || syntax.InLoop && !syntax.InRetryLoop {
+			return false
+		}
+		retried = retried || syntax.InRetryLoop
+	}
+	return retried
+}
+
+// ClientPlace returns the line at which requests build the client that makes a call. It reports false if they are not
+// seen to. A pool starts a goroutine when it is opened, and an http.Transport shows only in the source.
+func (l *Lines) ClientPlace(s *Step, call *Call) (Place, bool) {
+	if call.Client == golang.HTTP {
+		return l.TransportPlace(call.Path)
+	}
+	var paths pathRanking
+	for _, p := range s.Parts {
+		if !p.Background && golang.SetupOf(golang.LibraryCalls(p.Spawn)) == golang.SetupClient {
+			paths.add(p.Path, p.PerSecond)
+		}
+	}
+	return l.CallPlace(paths.top()), paths.top() != nil
+}
+
+// TransportPlace returns the line that builds an http.Transport on the way to a call. It reports false if none does.
+func (l *Lines) TransportPlace(path evidence.Stack) (Place, bool) {
+	for i, frame := range path {
+		if syntax := l.SyntaxOf(frame); syntax != nil && syntax.TransportLine > 0 {
+			built := slices.Clone(path[i:])
+			built[0].Line = syntax.TransportLine
+			return Deepest(built), true
+		}
+	}
+	return Place{}, false
+}
