@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"flag"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
@@ -53,6 +54,12 @@ func run(seed bool) error {
 	rentals, err := service.New(ctx, db, &cache.Cache{Redis: client, Faults: switches}, partners, switches)
 	if err != nil {
 		return err
+	}
+	if ttl := os.Getenv("TRENDING_TTL"); ttl != "" {
+		rentals.TrendingTTL, err = time.ParseDuration(ttl)
+		if err != nil {
+			return fmt.Errorf("TRENDING_TTL: %w", err)
+		}
 	}
 	server := &http.Server{Addr: os.Getenv("ADDR"), Handler: api.New(rentals), ReadHeaderTimeout: 10 * time.Second}
 	failed := make(chan error, 1)

@@ -37,7 +37,7 @@ func New(base string, f faults.Set) *Client {
 	}
 	maxCharges := int64(256)
 	if f.PaymentSlots {
-		maxCharges = 4 // want payment-slots
+		maxCharges = 2 // want payment-slots
 	}
 	charges := semaphore.NewWeighted(maxCharges)
 	return &Client{base: base, http: &http.Client{Transport: transport}, faults: f, charges: charges}

@@ -93,7 +93,8 @@ func (s *Service) Reviews(ctx context.Context, id int64) ([]store.Review, error)
 
 // Trending returns the live ranking of destinations for the home page.
 func (s *Service) Trending(ctx context.Context) ([]store.Trend, error) {
-	const key, ttl = "trending", time.Second
+	const key = "trending"
+	ttl := cmp.Or(s.TrendingTTL, time.Second)
 	if !s.faults.TrendingUnshared {
 		return cache.Fetch(ctx, s.cache, key, ttl, s.bookings.Trending)
 	}

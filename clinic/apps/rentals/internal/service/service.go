@@ -25,6 +25,9 @@ var (
 
 // Service is what the handlers call.
 type Service struct {
+	// TrendingTTL is how long the ranking of destinations is cached. Zero means one second.
+	TrendingTTL time.Duration
+
 	faults   faults.Set
 	db       *sql.DB
 	guests   store.Guests
