@@ -9,7 +9,7 @@ import (
 	"clinic.example/helpdesk/internal/store"
 )
 
-const escalationBatch = 1000
+const escalationBatch = 2500
 
 // StartEscalation escalates each queue's overdue tickets at every interval.
 func StartEscalation(ctx context.Context, log *zap.Logger, tickets store.Tickets, interval time.Duration) error {
