@@ -71,8 +71,8 @@ type manifest struct {
 	Looks    float64 `json:"looks,omitempty"` // our fetches a second, during the trace
 	// Outstanding is the mean number of requests that the generator waited for, during the trace.
 	Outstanding float64 `json:"outstanding,omitempty"`
-	// Bad is how many requests failed, or took longer than the SLO allows, during the trace.
-	Bad uint64 `json:"bad,omitempty"`
+	// BadShare is the share of requests that failed, or took longer than the SLO allows, during the trace.
+	BadShare float64 `json:"bad_share,omitempty"`
 	// Passive says that the load was not ours. No collection was forced, and
 	// requests were not counted: each millisecond stands for one.
 	Passive bool `json:"passive,omitempty"`
@@ -104,6 +104,9 @@ type LoadCounts struct {
 	// WaitedSeconds is the time that requests have been outstanding, summed over them.
 	WaitedSeconds float64
 }
+
+// BadShare is the share of the requests that were bad. Those that got no response count too.
+func (c LoadCounts) BadShare() float64 { return float64(c.Bad) / float64(max(c.Answered, c.Bad, 1)) }
 
 // Begin starts a recording of a service that has no load from us. counts may be called from any goroutine.
 func (s Subject) Begin(ctx context.Context, counts func() LoadCounts) *Recording {
@@ -150,8 +153,12 @@ func (r *Recording) EndLike(ended *Recording) {
 
 func (r *Recording) answered() uint64 { return r.counts().Answered }
 
-// SawBadRequests reports whether any request failed, or took longer than the SLO allows, during the trace.
-func (r *Recording) SawBadRequests() bool { return r.Bad > 0 }
+// Caught reports whether the trace has the trouble of a load in which a share of the requests were bad. A stray slow
+// request does not make it so: the trace must have bad ones about as often as the load did.
+func (r *Recording) Caught(badShare float64) bool {
+	const typicalEnough = 0.25
+	return r.BadShare > 0 && r.BadShare >= typicalEnough*badShare
+}
 
 // Stop marks the end of the load. If the service has died, nothing need follow.
 func (r *Recording) Stop() { r.Seconds, r.Requests = time.Since(r.began).Seconds(), r.answered() }

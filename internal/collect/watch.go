@@ -66,7 +66,7 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, traffic Tra
 	}
 	r.Rate = float64(max(r.answered(), from)-from) / time.Since(start).Seconds()
 	r.Outstanding = (r.counts().WaitedSeconds - counted.WaitedSeconds) / time.Since(start).Seconds()
-	r.Bad = r.counts().Bad - counted.Bad
+	r.BadShare = LoadCounts{Answered: max(r.answered(), from) - from, Bad: r.counts().Bad - counted.Bad}.BadShare()
 	if time.Since(start) > window+window/10 { // the trace came late, perhaps after the load
 		r.Rate = float64(inWindow.Load()) / window.Seconds()
 	}

@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/brunt-dev/brunt/internal/evidence"
@@ -79,5 +81,72 @@ func TestALibrarysGoroutinesLeakAtTheLineThatStartsThem(t *testing.T) {
 	}
 	if got := first(Diagnose(Input{Loaded: o})); got != "goroutine-leak watch.go:12" {
 		t.Errorf("the first finding is %q", got)
+	}
+}
+
+func TestALeakIsASymptomOnlyOfOneThatCouldKeepItsMemory(t *testing.T) {
+	stackAt := func(line int) evidence.Stack {
+		return evidence.Stack{{Func: "main.handle", File: "app/main.go", Line: line}}
+	}
+	// A goroutine leaks in one request of twenty.
+	for bytesPerRequest, findings := range map[float64]int{1000: 1, 40_000: 2} {
+		retained := func(requests float64) *evidence.Retained {
+			return &evidence.Retained{
+				Requests:   requests,
+				Goroutines: []evidence.Sample{{Stack: stackAt(9), Value: requests / 20}},
+				Bytes:      []evidence.Sample{{Stack: stackAt(8), Value: requests * bytesPerRequest}},
+			}
+		}
+		o := &evidence.Observation{Rate: 1000, Retained: retained(15_000), RetainedEarly: retained(10_000), RetainedLate: retained(5_000)}
+		if d := Diagnose(Input{Loaded: o}); first(d) != "goroutine-leak main.go:9" || len(d.Findings) != findings {
+			t.Errorf("with %g bytes a request: %+v", bytesPerRequest, d.Findings)
+		}
+	}
+}
+
+// onFullCPU observes a service whose two cores go in equal parts to some stacks, each within a handler.
+func onFullCPU(route string, stacks ...evidence.Stack) Input {
+	o := &evidence.Observation{
+		Rate: 100, Procs: 2, Process: &evidence.Process{Cores: 2, CoresAllowed: 2},
+		Activity: &evidence.Activity{Routes: []evidence.Route{{Name: route}}},
+	}
+	for _, stack := range stacks {
+		o.CPU = append(o.CPU, evidence.Sample{Value: 2 / float64(len(stacks)), Stack: append(stack,
+			evidence.Frame{Func: "net/http.HandlerFunc.ServeHTTP", File: "net/http/server.go"},
+			evidence.Frame{Func: "net/http.(*conn).serve", File: "net/http/server.go"},
+		)})
+	}
+	return Input{Loaded: o, Overloaded: true}
+}
+
+func TestASpreadCostIsNotChargedToOneLine(t *testing.T) {
+	var stacks []evidence.Stack
+	for i := range 10 {
+		stacks = append(stacks, evidence.Stack{
+			{Func: "encoding/json.Marshal", File: "encoding/json/encode.go"},
+			{Func: fmt.Sprint("main.list", i), File: "app/main.go", Line: 10 + i},
+		})
+	}
+	d := Diagnose(onFullCPU("GET /lists/{id}", stacks...))
+	if len(d.Findings) != 1 || !strings.Contains(d.Findings[0].Summary, "spread over") || !d.Resources[0].Holders[0].Spread {
+		t.Errorf("%+v\n%+v", d.Findings, d.Resources)
+	}
+}
+
+func TestNoGainIsPromisedForTheHashOfALogin(t *testing.T) {
+	hash := evidence.Stack{{Func: "crypto/pbkdf2.Key", File: "crypto/pbkdf2/pbkdf2.go"}, {Func: "main.check", File: "app/main.go", Line: 3}}
+	for route, gains := range map[string]bool{"POST /api/login": false, "GET /orders": true} {
+		d := Diagnose(onFullCPU(route, hash))
+		if len(d.Findings) != 1 || d.Findings[0].Route != route || (d.Findings[0].Gain != nil) != gains {
+			t.Errorf("%s: %+v", route, d.Findings)
+		}
+	}
+}
+
+func TestAFarGainAllowsForLimitsThatCannotBeSeen(t *testing.T) {
+	f := Diagnose(onFullCPU("GET /", evidence.Stack{{Func: "main.resize", File: "app/main.go", Line: 3}})).Findings[0]
+	// The CPU alone would allow ten times the rate.
+	if f.Gain.Estimate > 6.5 || f.Gain.High < 10 || !strings.Contains(f.Next, "no queue yet") {
+		t.Errorf("%+v, and then %s", *f.Gain, f.Next)
 	}
 }

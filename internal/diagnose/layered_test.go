@@ -220,3 +220,17 @@ func TestSharesThatDoNotAddUpAreWithheld(t *testing.T) {
 		t.Errorf("%+v", d)
 	}
 }
+
+func TestALoadedStepThatLostItsProfilesGivesNoWrongFigure(t *testing.T) {
+	for _, lose := range []func(*evidence.Observation){
+		func(o *evidence.Observation) { o.Activity = nil },
+		func(o *evidence.Observation) { o.CPU, o.Machine = nil, nil },
+	} {
+		in := readLayered(t, "shop-checkout-tx").Input
+		in.Loaded.Process.Cores = in.Loaded.Process.CoresAllowed
+		lose(in.Loaded)
+		if text := describe(Diagnose(in)); strings.Contains(text, "NaN") {
+			t.Error(text)
+		}
+	}
+}

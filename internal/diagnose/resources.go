@@ -37,6 +37,8 @@ type Holder struct {
 	What    string `json:"what,omitempty"`
 	Finding string `json:"finding,omitempty"`
 	Site
+	// Spread says that the share is of several lines, and that Site is only the largest.
+	Spread    bool    `json:"spread,omitempty"`
 	Route     string  `json:"route,omitempty"`
 	Statement string  `json:"statement,omitempty"`
 	Share     float64 `json:"share"`
@@ -82,13 +84,17 @@ func holdersOf(m *model.Model, r *model.Resource, found rules.Result) []Holder {
 		key := holderOf(m, r, d)
 		if r == found.Resource && found.IsCause != nil && found.IsCause(d) {
 			first := found.Findings[0]
-			key = Holder{Finding: first.ID, Site: *cmp.Or(first.Holder, &first.Site)}
+			key = Holder{Finding: first.ID, Site: *cmp.Or(first.Holder, &first.Site), Spread: found.Spread}
 		}
 		if routes[key] == nil {
 			routes[key], statements[key] = new(model.Ranking[string]), new(model.Ranking[string])
 		}
 		shares.Add(key, r.Weight(d))
-		routes[key].Add(d.Route, r.Weight(d))
+		route := d.Route
+		if d.Background { // It may share a function with a route, but is no part of that.
+			route = ""
+		}
+		routes[key].Add(route, r.Weight(d))
 		if d.Call != nil {
 			statements[key].Add(d.Call.Statement, r.Weight(d))
 		}

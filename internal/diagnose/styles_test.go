@@ -25,6 +25,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/collect/pages"
 	"github.com/brunt-dev/brunt/internal/collect/pprof"
 	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
 	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/source"
 	"github.com/brunt-dev/brunt/internal/target"
@@ -77,6 +78,11 @@ func buildStyles(t *testing.T) (binary string, environment []string) {
 		case "/missing":
 			time.Sleep(10 * time.Millisecond)
 			w.WriteHeader(http.StatusNotFound)
+		case "/overloaded":
+			time.Sleep(5 * time.Millisecond)
+			if strings.ContainsAny(r.URL.RawQuery, "0246") {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
 		}
 	}))
 	t.Cleanup(upstream.Close)
@@ -100,6 +106,8 @@ func TestTheCauseIsNamedAndNotItsVictim(t *testing.T) {
 	for shape, id := range map[string]string{
 		"retry-after-answer":         "retry-storm",
 		"loop-over-retries":          "n-plus-one",
+		"loop-with-failures":         "n-plus-one",
+		"connection-kept":            "long-transaction",
 		"pool-for-each-request":      "repeated-setup",
 		"transport-for-each-request": "repeated-setup",
 		"one-worker":                 "slow-consumer",
@@ -134,6 +142,15 @@ func checkStyle(t *testing.T, o *evidence.Observation, fault string) {
 	// Every user is in the service nearly all the time, and is counted once.
 	if inside := d.Budget.MS / 1e3 * d.Budget.Rate; inside > 1.1*users || inside < 0.5*users {
 		t.Errorf("the budget has %.1f requests in the service, of %d", inside, users)
+	}
+	// brunt's own requests for profiles last the whole trace, and are not among the slowest.
+	for _, span := range o.Activity.Tail.Spans {
+		if golang.ServesObserver(span.Stack) {
+			t.Errorf("the slowest requests include %s", span.Stack[len(span.Stack)/2].Func)
+		}
+	}
+	if fault == "slow-dependency" && f.Gain != nil {
+		t.Errorf("nothing is full, yet the gain is %+v", f.Gain)
 	}
 	if o.Activity.Hooked && f.Route != "GET /orders/{id}" && fault != "pool-too-small" {
 		t.Errorf("the route is %q", f.Route)

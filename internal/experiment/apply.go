@@ -60,7 +60,8 @@ func (t *tuner) probe() *probe.Client {
 
 var runtimeVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS"}
 
-// usersKnobs works out how each reaches the service.
+// usersKnobs works out how each reaches the service. One whose only value is the present one has no options, and
+// only keeps tune from trying its own.
 func (t *tuner) usersKnobs(probed map[string]int64) (knobs []knob, err error) {
 	for _, theirs := range t.Knobs {
 		k := knob{name: theirs.Name, kinds: sizeKinds, likely: true}
@@ -96,9 +97,7 @@ func (t *tuner) usersKnobs(probed map[string]int64) (knobs []knob, err error) {
 				k.options = append(k.options, option{setting})
 			}
 		}
-		if len(k.options) > 0 {
-			knobs = append(knobs, k)
-		}
+		knobs = append(knobs, k)
 	}
 	return knobs, nil
 }

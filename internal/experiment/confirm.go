@@ -59,8 +59,7 @@ func (t *tuner) confirm(ctx context.Context, r *racer, shares []store.Share, kno
 	if len(r.best["GOGC"])+len(r.best["GOMEMLIMIT"]) > 0 && !slices.ContainsFunc(p.b, func(t *trialled) bool { return t.collections >= 1 || t.usage.GoalBytes == 0 }) {
 		t.warn("no collection fell within a trial of these settings, so the gain leaves out what one costs; run again with a longer -d")
 	}
-	seen := t.lookAtWinner(ctx, best, p.b[len(p.b)-1])
-	t.markConfirmed(r.best, knobs, seen)
+	t.markConfirmed(r.best, knobs, t.lookAtWinner(ctx, best, p.b[len(p.b)-1]))
 }
 
 // recommend writes the settings down, each with its share.
@@ -86,14 +85,14 @@ func (t *tuner) recommend(best choice, shares []store.Share) {
 	}
 }
 
-// lookAtWinner diagnoses the service with its settings, and reports whether it could.
-func (t *tuner) lookAtWinner(ctx context.Context, best option, like *trialled) bool {
+// lookAtWinner diagnoses the service with its settings, and returns nil if it can't.
+func (t *tuner) lookAtWinner(ctx context.Context, best option, like *trialled) *store.Run {
 	if len(t.subjects) == 0 {
-		return false
+		return nil
 	}
 	if t.spare(0) < examineFor/2 {
 		t.note("The budget left no time to look for the next bottleneck.")
-		return false
+		return nil
 	}
 	e := newExamination("", store.Target{}, Sight{})
 	e.sources = t.sources
@@ -106,17 +105,20 @@ func (t *tuner) lookAtWinner(ctx context.Context, best option, like *trialled) b
 	if t.run.Tune.Next = e.run.Findings; len(e.run.Findings) == 0 && e.run.Budget != nil {
 		t.note(strings.Join(append([]string{"With the settings, no next bottleneck stands out."}, e.run.Notes...), " "))
 	}
-	return e.run.Budget != nil
+	if e.run.Budget == nil {
+		return nil
+	}
+	return e.run
 }
 
-// markConfirmed marks the findings that the winning settings bear out.
-func (t *tuner) markConfirmed(best choice, knobs []knob, winnerSeen bool) {
+// markConfirmed marks the findings that the winning settings bear out. The winner's diagnosis may be nil.
+func (t *tuner) markConfirmed(best choice, knobs []knob, winner *store.Run) {
 	for i := range t.run.Findings {
 		f := &t.run.Findings[i]
 		for _, k := range knobs {
 			setting := best[k.name]
 			isUsers := slices.ContainsFunc(t.Knobs, func(theirs Knob) bool { return theirs.Name == k.name })
-			if setting == nil || !confirms(k, isUsers, i, t.run.Findings, t.run.Tune.Next, winnerSeen) {
+			if setting == nil || !confirms(k, isUsers, i, t.run, winner) {
 				continue
 			}
 			f.Confidence = "confirmed"
@@ -130,19 +132,33 @@ func (t *tuner) markConfirmed(best choice, knobs []knob, winnerSeen bool) {
 	}
 }
 
-// confirms reports whether a winning knob bears out the i-th of the findings from before. The knob must act on the
-// finding's own resource. Where it is not known which resource a size is of, it must be the only one that it could be,
-// or the finding must be gone from those after. A knob of the user's may also fix the first finding in some other way.
-func confirms(k knob, isUsers bool, i int, before, after []diagnose.Finding, winnerSeen bool) bool {
-	f := before[i]
+// confirms reports whether a winning knob bears out the baseline's i-th finding. The knob must act on the finding's own
+// resource. Where it is not known which resource a size is of, the winner's diagnosis must show it: the finding is
+// gone, or its resource has grown. A knob of the user's may also fix the first finding in some other way.
+func confirms(k knob, isUsers bool, i int, baseline, winner *store.Run) bool {
+	f := baseline.Findings[i]
+	if k.mayFix(f) && (k.resource != "" || !slices.Contains(k.kinds, rules.SizeKnob)) {
+		return true
+	}
+	if winner == nil {
+		return false
+	}
 	sameResource := func(next diagnose.Finding) bool { return next.ID == f.ID && next.Resource == f.Resource }
-	gone := winnerSeen && !slices.ContainsFunc(after, sameResource)
+	gone := !slices.ContainsFunc(winner.Findings, sameResource)
 	if !k.mayFix(f) {
 		return isUsers && i == 0 && gone
 	}
-	if k.resource != "" || !slices.Contains(k.kinds, rules.SizeKnob) {
-		return true
+	const grown = 1.25
+	before := busyServers(baseline, f.Resource)
+	return gone || before > 0 && busyServers(winner, f.Resource) >= grown*before
+}
+
+// busyServers is how many held a resource at once, which for a full one is its size. It is zero if that is not known.
+func busyServers(run *store.Run, id string) float64 {
+	for _, r := range run.Resources {
+		if r.ID == id {
+			return r.Busy
+		}
 	}
-	others := slices.Delete(slices.Clone(before), i, i+1)
-	return gone || !slices.ContainsFunc(others, k.mayFix)
+	return 0
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/store"
 )
 
 func TestAKnobConfirmsOnlyItsOwnResource(t *testing.T) {
@@ -13,23 +14,37 @@ func TestAKnobConfirmsOnlyItsOwnResource(t *testing.T) {
 	both := []diagnose.Finding{orders, reports}
 	builtIn := landscape{probed: map[string]int64{"db2.open": 2}}.poolKnobs()[0]
 	users := knob{name: "POOL", kinds: sizeKinds}
+	diagnosed := func(findings []diagnose.Finding, ordersInUse float64) *store.Run {
+		return &store.Run{Findings: findings, Resources: []diagnose.Resource{{ID: "pool db", Busy: ordersInUse}, {ID: "pool db2", Busy: 2}}}
+	}
 	for name, c := range map[string]struct {
-		knob          knob
-		before, after []diagnose.Finding
-		want          []bool
+		knob             knob
+		baseline, winner *store.Run
+		want             []bool
 	}{
-		"a pool's own size":           {builtIn, both, nil, []bool{false, true}},
-		"a size that cured one":       {users, both, []diagnose.Finding{reports}, []bool{true, false}},
-		"a size that eased either":    {users, both, both, []bool{false, false}},
-		"a size that eased the only":  {users, both[:1], both[:1], []bool{true}},
-		"the size of some other pool": {builtIn, both[:1], both[:1], []bool{false}},
+		"a pool's own size":           {builtIn, diagnosed(both, 4), diagnosed(nil, 4), []bool{false, true}},
+		"a size that cured one":       {users, diagnosed(both, 4), diagnosed(both[1:], 4), []bool{true, false}},
+		"a size that enlarged one":    {users, diagnosed(both, 4), diagnosed(both, 8), []bool{true, false}},
+		"a setting that is no size":   {users, diagnosed(both[:1], 4), diagnosed(both[:1], 4), []bool{false}},
+		"a winner that was not seen":  {users, diagnosed(both[:1], 4), nil, []bool{false}},
+		"the size of some other pool": {builtIn, diagnosed(both[:1], 4), diagnosed(both[:1], 4), []bool{false}},
 	} {
 		var got []bool
-		for i := range c.before {
-			got = append(got, confirms(c.knob, c.knob.name == users.name, i, c.before, c.after, true))
+		for i := range c.baseline.Findings {
+			got = append(got, confirms(c.knob, c.knob.name == users.name, i, c.baseline, c.winner))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: confirmed %v, want %v", name, got, c.want)
 		}
+	}
+}
+
+func TestAKnobWithOnlyItsPresentValueKeepsAPoolAsItIs(t *testing.T) {
+	probed := map[string]int64{"db.open": 4}
+	tuner := &tuner{}
+	tuner.Knobs = []Knob{{Name: "db.open", Values: []string{"4"}}}
+	users, err := tuner.usersKnobs(probed)
+	if knobs := (landscape{probed: probed, users: users}).knobs(); err != nil || len(knobs) > 0 {
+		t.Errorf("it would try %+v (%v)", knobs, err)
 	}
 }

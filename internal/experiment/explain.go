@@ -59,7 +59,7 @@ func (f *finder) observeFailure(ctx context.Context) (loaded recordings, caught 
 		if f.stopped(ctx) {
 			return recorded, true
 		}
-		fails := f.judge(result).Verdict != store.Pass && caughtFailure(result, recorded)
+		fails := f.judge(result).Verdict != store.Pass && f.caughtFailure(result, recorded)
 		saturated := fails && (result.BacklogGrew() || result.NotOK() > 0)
 		// The first trace of a failure is kept, unless a later one shows a queue that keeps growing.
 		if !caught || saturated {

@@ -39,7 +39,7 @@ var sizeKinds = []rules.Knob{rules.SizeKnob, rules.IdleKnob}
 
 // knobs lists them in the order to try: first what the diagnosis points to.
 func (l landscape) knobs() []knob {
-	all := slices.Clone(l.users)
+	all := slices.DeleteFunc(slices.Clone(l.users), func(k knob) bool { return len(k.options) == 0 })
 	builtIn := l.poolKnobs()
 	if l.isGo {
 		builtIn = append(builtIn, l.collectorKnob(), l.procsKnob())

@@ -53,9 +53,6 @@ func (c *loadCounter) now() collect.LoadCounts {
 	return counts
 }
 
-// sawBadRequests reports whether any request has been bad so far.
-func (c *loadCounter) sawBadRequests() bool { return c.now().Bad > 0 }
-
 // hasEnded reports whether the load is over, which may be before its plan said.
 func (c *loadCounter) hasEnded() bool {
 	c.mu.Lock()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -70,21 +69,6 @@ func (s *session) observedSpans(
 	})
 	o.end(ctx, result)
 	return result, o.recorded
-}
-
-// slowLatency is the latency beyond which a request may be why the SLO is missed. It is zero if any request may be: a
-// step or a flow has an SLO of its own, or there is none.
-func (s *session) slowLatency() time.Duration {
-	if s.hasPartSLOs() || len(s.SLO) == 0 {
-		return 0
-	}
-	slow := s.Timeout
-	for _, condition := range s.SLO {
-		if condition.Metric != stats.Errors {
-			slow = min(slow, time.Duration(condition.Limit))
-		}
-	}
-	return slow
 }
 
 // takeBaselines notes what each subject holds, so that later recordings can tell how much it has grown.
@@ -175,24 +159,29 @@ func (o *observer) keepWatching(
 	// The checkpoint divides the load for the rules about growth. It needs some load after it.
 	const poll, minAfterCheckpoint = load.Tick, 700 * time.Millisecond
 	checkpointAt := loadEnds.Add(-o.plan.Window() / 3)
-	checkpointed, lookAgain := false, o.patience == untilFailure && !recording.SawBadRequests()
+	checkpointed, lookAgain := false, o.patience == untilFailure
 	loading := func() bool {
 		return time.Until(loadEnds) > minAfterCheckpoint && !o.counter.hasEnded() && ctx.Err() == nil
 	}
 	for ; (!checkpointed || lookAgain) && loading(); time.Sleep(poll) {
-		if !checkpointed && time.Now().After(checkpointAt) {
+		bad := o.counter.now().BadShare()
+		missed := lookAgain && o.threatensSLO(bad) && !recording.Caught(bad)
+		// A second look may last until the load ends, so the checkpoint comes before it.
+		if !checkpointed && (missed || time.Now().After(checkpointAt)) {
 			recording.TakeCheckpoint(ctx)
 			checkpointed = true
 		}
 		window := min((time.Until(loadEnds) - settleTime).Truncate(time.Second), secondLook)
-		if lookAgain && window > 0 && o.counter.sawBadRequests() {
-			traffic.Intermittent, lookAgain = true, false
-			second := trunk.Branch()
-			second.Watch(ctx, window, traffic, time.Now())
-			if second.SawBadRequests() && ctx.Err() == nil {
-				second.CheckpointLike(recording)
-				recording = second
-			}
+		if !missed || window <= 0 {
+			continue
+		}
+		traffic.Intermittent, lookAgain = true, false
+		o.lookedAgain.Store(true)
+		second := trunk.Branch()
+		second.Watch(ctx, window, traffic, time.Now())
+		if second.BadShare > recording.BadShare && ctx.Err() == nil {
+			second.CheckpointLike(recording)
+			recording = second
 		}
 	}
 	return recording
@@ -236,10 +225,4 @@ func (o *observer) end(ctx context.Context, result *load.Result) {
 // interrupted reports whether a tunnel dropped during the recordings, and is back.
 func (all recordings) interrupted(ctx context.Context) bool {
 	return slices.ContainsFunc(all, func(r *collect.Recording) bool { return r.Interrupted(ctx) })
-}
-
-// caughtFailure reports whether a load that missed its SLO did so while it was traced. A backlog that grows is there
-// all the time.
-func caughtFailure(result *load.Result, all recordings) bool {
-	return result.BacklogGrew() || len(all) == 0 || slices.ContainsFunc(all, (*collect.Recording).SawBadRequests)
 }

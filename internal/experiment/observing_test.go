@@ -37,14 +37,14 @@ func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
 		t.Skip("only Linux has a process to observe")
 	}
 	slo, _ := stats.ParseSLO("p99<1m,errors<1%")
-	// The trace is of the middle second. In one case only the first requests fail, and in the other a fifth of all.
-	for always, admitted := range map[bool]bool{false: true, true: false} {
+	// The trace is of the middle second. The first 25 requests fail, and after them one in so many.
+	for oneIn, admitted := range map[int64]bool{1000: true, 40: true, 4: false} {
 		var served atomic.Int64
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/login" {
 				return
 			}
-			if n := served.Add(1); n <= 6 || always && n%5 == 0 {
+			if n := served.Add(1); n <= 25 || n%oneIn == 10%oneIn {
 				w.WriteHeader(http.StatusInternalServerError)
 			}
 		}))
@@ -58,7 +58,7 @@ func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
 			t.Fatal(err)
 		}
 		if run.SLO.Met || run.Strained == admitted || strings.Contains(strings.Join(run.Notes, " "), missedStall) != admitted {
-			t.Errorf("failing always: %v; diagnosed as too slow: %v; notes %q", always, run.Strained, run.Notes)
+			t.Errorf("one in %d failing: diagnosed as too slow: %v; notes %q", oneIn, run.Strained, run.Notes)
 		}
 	}
 }

@@ -82,7 +82,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		s.warn("the diagnosis is partial: the service died while it was observed. " + afterDeath)
 	case recorded != nil && result.Sent > result.Errors[load.Refused]:
 		if s.subjects[0].Pprof != nil {
-			s.note(fmt.Sprintf("The target was profiled for %s of this run, which costs it a little; --no-observe turns that off.", stats.FormatDuration(window)))
+			s.noteProfiling(window)
 		}
 		s.diagnose(ctx, nil, recorded, s.sawOverload(result, recorded))
 	case len(s.subjects) > 0 && s.run.Stopped == store.Crashed:
@@ -93,6 +93,14 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	return s.finish(ctx), nil
 }
 
+func (s *session) noteProfiling(window time.Duration) {
+	when := stats.FormatDuration(window) + " of this run"
+	if s.lookedAgain.Load() {
+		when += ", and again after requests failed outside that time"
+	}
+	s.note(fmt.Sprintf("The target was profiled for %s, which costs it a little; --no-observe turns that off.", when))
+}
+
 // sawOverload reports whether the service was too slow while it was traced. If it missed its SLO only at other times,
 // whatever the trace shows is not the reason.
 func (s *session) sawOverload(result *load.Result, recorded recordings) bool {
@@ -100,7 +108,7 @@ func (s *session) sawOverload(result *load.Result, recorded recordings) bool {
 	switch limit := s.run.LimitedBy; {
 	case limit == load.ByGenerator:
 		return false
-	case missed && !caughtFailure(result, recorded):
+	case missed && !s.caughtFailure(result, recorded):
 		s.note(missedStall + " A longer run gives brunt more chances.")
 		return false
 	default:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/collect/proc"
@@ -83,6 +84,8 @@ type session struct {
 	// answered counts the responses to all loads so far, and baselines has what each subject held after the warm-up.
 	answered  uint64
 	baselines []*collect.Baseline
+	// lookedAgain says that a run was profiled a second time, for a failure that the first profile missed.
+	lookedAgain atomic.Bool
 }
 
 type timelines map[*load.Result][]evidence.Reading

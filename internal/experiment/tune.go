@@ -141,7 +141,7 @@ func (t *tuner) survey(ctx context.Context) (l landscape, err error) {
 	if l.users, err = t.usersKnobs(l.probed); err != nil {
 		return l, InputError{err}
 	}
-	if !l.isGo && len(l.users) == 0 {
+	if !l.isGo && len(l.knobs()) == 0 {
 		return l, InputError{errors.New("there is nothing to tune: the service is not a Go program. Name its settings with --knob")}
 	}
 	return l, t.canMeasure(ctx, func(m store.Metric) bool { return m == t.Goal || m == store.MetricMemory && t.MaxMemory > 0 })
@@ -201,14 +201,33 @@ func (t *tuner) examine(ctx context.Context, e *examination, like *trialled) {
 		return
 	}
 	if t.Goal != store.MetricCapacity {
-		e.diagnose(ctx, nil, t.observeAt(ctx, "a step", t.parts.rate), like.missed != "")
+		result, loaded := t.observedStep(ctx, "a step", t.parts.rate, t.windowAt(t.parts.rate), oneLook)
+		e.diagnose(ctx, nil, loaded, like.missed != "" && !t.stopped(ctx) && t.caughtFailure(result, loaded))
 		return
 	}
-	const beyond = 1.3 // a trial's capacity is below the peak, which varies
 	capacity := slowerOf(like)
 	healthy := t.observeAt(ctx, "a healthy step", roundRate(capacity/2))
-	e.diagnose(ctx, healthy, t.observeAt(ctx, "a saturated step", min(roundRate(beyond*capacity), t.trials.MaxRate)), !like.atCeiling)
+	loaded, overloaded := t.observeBeyond(ctx, capacity)
+	e.diagnose(ctx, healthy, loaded, overloaded && !like.atCeiling)
 	t.recover(ctx)
+}
+
+// observeBeyond records the service above a trial's capacity. That is below the peak by an amount that varies, so the
+// rate is raised until a queue forms. It reports whether the service failed while it was traced.
+func (t *tuner) observeBeyond(ctx context.Context, capacity float64) (loaded recordings, overloaded bool) {
+	const beyond, further, maxAttempts = 1.3, 1.2, 3
+	rate := beyond * capacity
+	for attempt := 1; ; attempt++ {
+		rate = min(roundRate(rate), t.trials.MaxRate)
+		result, loaded := t.observedStep(ctx, "a saturated step", rate, t.windowAt(rate), oneLook)
+		if t.stopped(ctx) || result.BacklogGrew() {
+			return loaded, true
+		}
+		if attempt == maxAttempts || rate == t.trials.MaxRate || t.spare(0) < examineFor/2 {
+			return loaded, t.missed(result) != "" && t.caughtFailure(result, loaded)
+		}
+		rate *= further
+	}
 }
 
 // examineFor is about how long examine takes.

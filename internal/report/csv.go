@@ -23,9 +23,12 @@ func CSV(w io.Writer, run *store.Run, table string) error {
 	case table == "steps" || table == "" && run.Capacity != nil:
 		rows = stepRows(run)
 	case table == "findings" || table == "" && !run.Loaded():
-		rows = [][]string{strings.Fields("id confidence share file line summary fix")}
+		rows = [][]string{strings.Fields("id confidence share file line summary fix module_path")}
 		for _, f := range run.Findings {
-			rows = append(rows, []string{cell(f.ID), cell(f.Confidence), number(&f.Share), cell(f.File), strconv.Itoa(f.Line), cell(f.Summary), cell(f.Fix)})
+			rows = append(rows, []string{
+				cell(f.ID), cell(f.Confidence), number(&f.Share), cell(f.File), strconv.Itoa(f.Line),
+				cell(f.Summary), cell(f.Fix), cell(f.ModulePath),
+			})
 		}
 	default:
 		points, err := timelineOf(run)

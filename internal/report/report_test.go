@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -110,6 +112,17 @@ func TestAGainDoesNotHideItsPrice(t *testing.T) {
 		}}}}
 		if text := abHeadline(run); strings.HasSuffix(text, " But memory rose from 10 MB to 30 MB.") != want {
 			t.Errorf("at least %v more: %s", least, text)
+		}
+	}
+}
+
+func TestAGainTooSmallToNoticeIsNotPromised(t *testing.T) {
+	for want, predicted := range map[string]model.Gain{
+		" That alone would gain little, since another limit is as near.":                     {Estimate: 1, Low: 1, High: 1},
+		" That should give about 2 times the rate (1.5 to 2.7). The limit is then the pool.": {Estimate: 2, Low: 1.5, High: 2.7},
+	} {
+		if got := gain(diagnose.Finding{Gain: &predicted, Next: "the pool"}); got != want {
+			t.Errorf("%+v reads as %q", predicted, got)
 		}
 	}
 }

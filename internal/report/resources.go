@@ -49,6 +49,9 @@ func describeHolder(h diagnose.Holder) string {
 	if h.Site == (diagnose.Site{}) {
 		where = cmp.Or(h.What, h.Finding, where)
 	}
+	if h.Spread {
+		where += " and other lines"
+	}
 	parts := slices.DeleteFunc([]string{where, h.Route, h.Statement}, func(part string) bool { return part == "" })
 	return strings.Join(parts, "  ")
 }

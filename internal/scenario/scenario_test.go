@@ -148,7 +148,7 @@ func TestRedactCode(t *testing.T) {
 		`f() // password=hunter22`, `dbpassword := "hunter22"`, `AUTH_TOKEN = "hunter22"`, `signingKeys = "hunter22"`,
 		`f("JSESSIONID=hunter22")`, `f("/back?authcode=hunter22")`, `tokenstring := "hunter22"`, `const SECRETVALUE = "hunter22"`,
 		`const password string = "hunter22"`, `r.SetBasicAuth(user, "hunter22")`, "f(`{\"password\":\"hunter22\"}`)",
-		`f("{\"password\": \"hunter22\"}")`, `f("Basic hunter22")`,
+		`f("{\"password\": \"hunter22\"}")`, `f("Basic hunter22")`, `cacheEncryptionKey := "hunter22"`,
 	} {
 		if shown := RedactCode(secret); strings.Contains(shown, "hunter22") {
 			t.Errorf("%s shows as %s", secret, shown)
@@ -159,6 +159,7 @@ func TestRedactCode(t *testing.T) {
 		`tx.Model(&model).Related(&model.Author, "Author")`, `db.Preload("Author", "id > 0")`, `keyword := "golang"`,
 		`get(base + "/articles?author=jake")`, `design = "minimal"`, `passenger.Name = "someone"`,
 		`rdb.HGet(ctx, key, "author")`, `q("on s.session_id=u.session_id")`, `name := "Basic plan"`,
+		`sortKey := "created_at"`, `const cacheKey = "top-products"`,
 	} {
 		if shown := RedactCode(plain); shown != plain {
 			t.Errorf("%s shows as %s", plain, shown)

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/exp/trace"
 
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
@@ -186,6 +187,7 @@ func (t *totals) tail() *evidence.Tail {
 			requests = append(requests, r)
 		}
 	}
+	requests = slices.DeleteFunc(requests, t.servesObserver)
 	if len(requests) == 0 {
 		return nil
 	}
@@ -194,6 +196,16 @@ func (t *totals) tail() *evidence.Tail {
 	spans, took := t.shares(requests...)
 	mean := seconds(took) / float64(len(requests))
 	return &evidence.Tail{Seconds: mean, Longest: seconds(requests[0].took), Spans: spans}
+}
+
+// servesObserver reports whether a request is one of brunt's own for a profile, which takes seconds by design.
+func (t *totals) servesObserver(r *request) bool {
+	for total := range r.spent {
+		if golang.ServesObserver(t.frames(total.key.stack)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *totals) slowest() []evidence.Request {

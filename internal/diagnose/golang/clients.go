@@ -182,6 +182,14 @@ var (
 		"database/sql (*Tx).Commit (*Tx).Rollback", "github.com/jackc/pgx/... (*dbTx).Commit (*dbTx).Rollback",
 		"github.com/go-pg/pg/... (*Tx).CommitContext (*Tx).RollbackContext",
 	)
+	// takesConnection and returnsConnection are how a program keeps a connection for itself.
+	takesConnection = NewSet(
+		"github.com/jackc/pgx/... (*Pool).Acquire", "github.com/gomodule/redigo/redis (*Pool).Get (*Pool).GetContext",
+	)
+	returnsConnection = NewSet(
+		"database/sql (*Conn).Close", "github.com/jackc/pgx/... (*Conn).Release",
+		"github.com/gomodule/redigo/redis (*activeConn).Close",
+	)
 	// NextRow is where a loop over a result asks for the next row, and gives the connection back after the last.
 	NextRow = NewSet("database/sql (*Rows).Next", "github.com/jackc/pgx/... (*poolRows).Next")
 )
@@ -293,6 +301,17 @@ func BeginsTransaction(stack evidence.Stack) bool { return beginsTransaction.In(
 
 // EndsTransaction reports whether the stack commits or rolls back.
 func EndsTransaction(stack evidence.Stack) bool { return endsTransaction.In(LibraryCalls(stack)) }
+
+// TakesConnection reports whether the program itself is asking a pool for a connection, to keep between calls.
+func TakesConnection(stack evidence.Stack) bool { return calledByProgram(stack, takesConnection) }
+
+// ReturnsConnection reports whether the program itself is giving back such a connection.
+func ReturnsConnection(stack evidence.Stack) bool { return calledByProgram(stack, returnsConnection) }
+
+func calledByProgram(stack evidence.Stack, functions Set) bool {
+	i := OwnIndex(stack)
+	return i > 0 && functions.Has(stack[i-1].Func)
+}
 
 // TransactionCallerIndex returns the place of the frame that commits or rolls back, in a stack that does.
 func TransactionCallerIndex(stack evidence.Stack) int {

@@ -98,7 +98,7 @@ var (
 	)
 
 	observers = NewSet(
-		"net/http/pprof", "runtime/pprof (*profileBuilder).* (*Profile).* profileWriter write* StopCPUProfile",
+		"runtime/pprof (*profileBuilder).* (*Profile).* profileWriter write* StopCPUProfile",
 		"runtime/trace Start Stop Log (*traceMultiplexer).* (*FlightRecorder).*",
 		"runtime ReadTrace StartTrace StopTrace traceAdvance traceStartReadCPU traceReadCPU traceLocker.* traceStack",
 		"runtime traceAcquire* traceRelease traceWriter.* traceEventWriter.* (*traceAdvancerState).* (*traceMap).*",
@@ -159,13 +159,18 @@ func RootOf(stack evidence.Stack) (root string, final bool) {
 
 // IsObserver reports whether the stack is the cost of brunt's own observing.
 func IsObserver(stack evidence.Stack) bool {
-	return observers.In(stack) || slices.ContainsFunc(stack, func(frame evidence.Frame) bool {
-		return isProbePage(frame.Func)
-	}) || len(stack) > 0 && isHookWork(stack)
+	return observers.In(stack) || ServesObserver(stack) || len(stack) > 0 && isHookWork(stack)
 }
 
+// ServesObserver reports whether the stack is within a page of net/http/pprof's or of the probe's.
+func ServesObserver(stack evidence.Stack) bool {
+	return pprofPages.In(stack) || slices.ContainsFunc(stack, func(frame evidence.Frame) bool { return isProbePage(frame.Func) })
+}
+
+var pprofPages = NewSet("net/http/pprof")
+
 func isProbePage(function string) bool {
-	if !strings.Contains(function, "probe.(*pages).") {
+	if !strings.Contains(function, "probe.(*pages).") && !strings.Contains(function, "probe.(*hookedPages).") {
 		return false
 	}
 	path := Package(function)

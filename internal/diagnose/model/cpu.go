@@ -143,7 +143,7 @@ func (m *Model) queuesGrew() bool {
 // isTransient reports whether a demand is of a route that ran only under overload. Logins are: each request that queues
 // makes the generator start another user.
 func (m *Model) isTransient(d *Demand) bool {
-	if d.Route == "" || m.Healthy == nil || !m.Healthy.Labelled() {
+	if d.Route == "" || m.Healthy == nil || !m.Healthy.Labelled() || !m.Loaded.Labelled() {
 		return false
 	}
 	if m.transient == nil {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
@@ -52,14 +53,14 @@ type Gain struct {
 	High     float64 `json:"high"`
 }
 
-// Predict returns the gain of a fix for the given bottleneck, which may be nil, and the resource that would be full
-// next. It returns nils if the CPU's demand is not known, since that is what any service runs out of in the end.
-func (m *Model) Predict(bottleneck *Resource, relief Relief) (*Gain, *Resource) {
+// Predict returns the gain of a fix for the given bottleneck, which may be nil, and in words what would be the limit
+// then. The gain is nil if the CPU's demand is not known, since that is what any service runs out of in the end.
+func (m *Model) Predict(bottleneck *Resource, relief Relief) (*Gain, string) {
 	if m.CPU == nil || m.CPU.Servers == 0 || m.Loaded.Observation.Rate < 1 || m.Rateless {
-		return nil, nil
+		return nil, ""
 	}
-	if m.Loaded.UsedCores() < thresholds.MinMeasurableCores {
-		return nil, nil
+	if m.Loaded.UsedCores() < thresholds.MinMeasurableCores || m.isSlowAtAnyRate() {
+		return nil, ""
 	}
 	least, next := math.Inf(1), (*Resource)(nil)
 	for _, r := range m.Resources {
@@ -71,16 +72,40 @@ func (m *Model) Predict(bottleneck *Resource, relief Relief) (*Gain, *Resource) 
 		}
 	}
 	if next == nil {
-		return nil, nil
+		return nil, ""
 	}
 	if !next.Full || next.IsCPU() || next == bottleneck {
 		least /= m.sustainedShare(bottleneck)
 	}
-	estimate := max(least, 1)
+	switch {
+	case least > thresholds.FarGain:
+		return gainOf(least), next.Name + ", or something that has no queue yet"
+	case next == bottleneck:
+		return gainOf(least), "still " + next.Name
+	}
+	return gainOf(least), next.Name
+}
+
+// gainOf gives the gain that is likely when the resources that were seen allow so many times the rate.
+func gainOf(headroom float64) *Gain {
+	estimate := max(headroom, 1)
+	if estimate > thresholds.FarGain {
+		estimate = thresholds.FarGain * math.Pow(estimate/thresholds.FarGain, thresholds.FarGainExponent)
+	}
 	// The further the rate is from the one that was measured, the less sure it is.
 	spread := thresholds.GainSpread * math.Pow(estimate, thresholds.GainSpreadExponent)
 	low := 1 + (estimate-1)/(spread*spread)
-	return &Gain{Estimate: roundGain(estimate), Low: roundGain(low), High: roundGain(estimate * spread)}, next
+	return &Gain{Estimate: roundGain(estimate), Low: roundGain(low), High: roundGain(max(estimate*spread, headroom))}
+}
+
+// isSlowAtAnyRate reports whether requests are too slow although nothing is full on average, and no lower rate is known
+// to do better. The load is then only what the user chose, and a multiple of it says nothing.
+func (m *Model) isSlowAtAnyRate() bool {
+	isFull := func(r *Resource) bool {
+		stallsOnly := r.Kind == Mutex && m.Stalls() && r.Utilization() < thresholds.LockHeldUnderFullCPU
+		return r.Kind != Latency && !stallsOnly
+	}
+	return m.Healthy == nil && len(m.Bottlenecks) > 0 && !slices.ContainsFunc(m.Bottlenecks, isFull)
 }
 
 func roundGain(gain float64) float64 {

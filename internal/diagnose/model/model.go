@@ -83,8 +83,8 @@ func (m *Model) HasHealthyTimes() bool { return m.Healthy != nil && m.Healthy.Se
 
 // Stalls reports whether a few requests take far longer than the rest, so that the mean would hide what they wait for.
 func (m *Model) Stalls() bool {
-	a := m.Loaded.Activity
-	return m.Overloaded && a != nil && a.Tail != nil && a.Tail.Seconds >= thresholds.StallRatio*m.Loaded.Seconds
+	s := m.Loaded
+	return m.Overloaded && len(s.Tail) > 0 && s.TailSeconds >= thresholds.StallRatio*s.Seconds
 }
 
 // Wait is some part of a request's time.

@@ -53,6 +53,14 @@ func (l *Lines) IsRetried(call *Call) bool {
 	return retried
 }
 
+// InRetryLoop reports whether a call is made within a retry loop, whatever other loops are around that.
+func (l *Lines) InRetryLoop(call *Call) bool {
+	return golang.Retrier.In(call.Stack) || slices.ContainsFunc(call.Path, func(frame evidence.Frame) bool {
+		syntax := l.SyntaxOf(frame)
+		return syntax != nil && syntax.InRetryLoop
+	})
+}
+
 // ClientPlace returns the line at which requests build the client that makes a call. It reports false if they are not
 // seen to. A pool starts a goroutine when it is opened, and an http.Transport shows only in the source.
 func (l *Lines) ClientPlace(s *Step, call *Call) (Place, bool) {

@@ -173,14 +173,15 @@ func (m *Model) addPoolDemands(r *Resource, calls []*Call) {
 	r.sumBusy()
 }
 
-// poolSections finds where connections are kept between calls: in transactions, and in loops over rows.
+// poolSections finds where connections are kept between calls: in transactions, in loops over rows, and
+// where the program takes one for itself.
 func (m *Model) poolSections(client *golang.Client, calls []*Call) sections {
 	begun, queried := acquisitions{}, acquisitions{}
 	var releases []evidence.Stack
 	consider := func(stack evidence.Stack) {
 		switch {
 		case !client.Uses(stack):
-		case golang.BeginsTransaction(stack):
+		case golang.BeginsTransaction(stack), golang.TakesConnection(stack):
 			begun.add(stack)
 		case golang.EndsTransaction(stack):
 			releases = append(releases, stack)
@@ -208,6 +209,8 @@ func (m *Model) poolSections(client *golang.Client, calls []*Call) sections {
 		case !client.Uses(release):
 		case golang.EndsTransaction(release):
 			held.add(transactionSection(begun, release))
+		case golang.ReturnsConnection(release):
+			held.add(m.connectionSection(begun, queried, release))
 		default:
 			held.add(m.poolSection(queried, release))
 		}
@@ -267,4 +270,11 @@ func (m *Model) BorrowPlace(d *Demand) Place {
 		}
 	}
 	return d.Place
+}
+
+// GetsConnectionsBack reports whether the program is seen to hand a pool's connections to those who wait for it.
+func (m *Model) GetsConnectionsBack(pool *Resource) bool {
+	return m.Loaded.Activity != nil && slices.ContainsFunc(m.Loaded.Activity.Handoffs, func(h evidence.Handoff) bool {
+		return golang.PoolOf(h.Waiter) == pool.Client && golang.OwnIndex(h.Waker) >= 0 && pool.Client.Uses(h.Waker)
+	})
 }

@@ -47,6 +47,10 @@ func (s *Step) routeOf(label string, stack, spawn, path evidence.Stack) string {
 	for i := len(path) - 1; i >= 0 && label == ""; i-- {
 		label = s.routes[path[i].Func]
 	}
+	// A handler that only computes may leave no stack in the trace.
+	if routes := s.Activity.Routes; label == "" && len(routes) == 1 && golang.InHandler(stack) {
+		return routes[0].Name
+	}
 	return label
 }
 

@@ -20,6 +20,8 @@ type Section struct {
 	To   int
 	// Shared says that several may hold it at once, as readers hold a sync.RWMutex.
 	Shared bool
+	// Taken says that it holds a connection that the program took for itself, and not for a transaction or for rows.
+	Taken bool
 }
 
 type sections []Section
@@ -108,6 +110,19 @@ func transactionSection(begun acquisitions, end evidence.Stack) Section {
 		}
 	}
 	return Section{}
+}
+
+// connectionSection returns the section that ends where the program gives back a connection that it took for itself.
+func (l *Lines) connectionSection(taken, queried acquisitions, release evidence.Stack) Section {
+	own := golang.OwnFrames(release)
+	for _, frame := range own[:min(len(own), thresholds.MaxHelperDepth)] {
+		if line := taken.before(frame); line > 0 {
+			section := sectionFrom(line, frame)
+			section.Taken = true
+			return section
+		}
+	}
+	return l.poolSection(queried, release)
 }
 
 // poolSection returns the section that ends where a connection is given back. It is empty if the connection was taken

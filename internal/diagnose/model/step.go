@@ -19,10 +19,11 @@ type Step struct {
 	// Request divides the mean request's time, which is Seconds in all. Each Amount is in seconds.
 	Request []Time
 	Seconds float64
-	// Tail divides the slowest requests' time. Each Amount is a share of it.
-	Tail    []Time
-	Calls   []*Call
-	Profile *Profile
+	// Tail divides the slowest requests' time, which is TailSeconds for each. Each Amount is a share of it.
+	Tail        []Time
+	TailSeconds float64
+	Calls       []*Call
+	Profile     *Profile
 
 	// Inferred says that the server is not one that brunt knows.
 	Inferred bool
@@ -130,18 +131,21 @@ func (s *Step) divideTail(tail *evidence.Tail) {
 	for _, t := range s.Request {
 		parts[place{t.stackKey, t.State, t.Span.Call}] = t.Part
 	}
-	var total float64
+	var total, leftOut float64
 	for _, span := range tail.Spans {
 		p := parts[place{span.Stack.Key(), span.State, span.Call}]
 		if p == nil {
 			p = s.Classify(span)
 		}
 		times := s.follow(p, span.Goroutines)
-		if !golang.IsObserver(span.Stack) && !s.isStream(p, times) {
-			s.Tail = append(s.Tail, times...)
-			total += span.Goroutines
+		if golang.IsObserver(span.Stack) || s.isStream(p, times) {
+			leftOut += span.Goroutines
+			continue
 		}
+		s.Tail = append(s.Tail, times...)
+		total += span.Goroutines
 	}
+	s.TailSeconds = tail.Seconds * (1 - leftOut)
 	for i := range s.Tail {
 		s.Tail[i].Amount /= total
 	}

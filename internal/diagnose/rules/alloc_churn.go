@@ -28,8 +28,8 @@ func checkAllocChurn(m *model.Model) []*cause {
 		if cost.Bytes > 0 {
 			amount = bytes(cost.Bytes) + " " + each(m)
 		}
-		c.Summary = fmt.Sprintf("%s allocates %s, the most of it at %s. With its collection, that %s.",
-			golang.ShortName(cost.Function), amount, c.Site, c.takes())
+		c.Summary = fmt.Sprintf("%s allocates %s, %s. With its collection, that %s.",
+			golang.ShortName(cost.Function), amount, c.where(), c.takes())
 		c.Evidence = append(c.Evidence, collectorEvidence(m)...)
 		c.Fix = "Allocate less: size slices and maps once, append into one buffer, " +
 			"and reuse buffers across requests with a sync.Pool of pointers."

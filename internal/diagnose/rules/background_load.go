@@ -38,13 +38,16 @@ func competingWork(m *model.Model) []*cause {
 		return nil
 	}
 	demands := resource.Select(isBackground)
-	c := at(m, backgroundPlace(m, resource, demands))
+	place := backgroundPlace(m, resource, demands)
+	c := at(m, place)
 	c.on(resource, isBackground, thresholds.MostRemoved)
+	atPlace := resource.Share(func(d *model.Demand) bool { return d.Background && d.Passes(place.Frame()) })
+	c.spread = atPlace < thresholds.Majority*share
 	c.Route, c.Share = "", resource.Wait.Share
 	if resource.IsCPU() {
 		c.Share = m.CPU.Share(isBackground)
 	}
-	c.Summary = fmt.Sprintf("Work outside requests, the most of it at %s, %s.", c.Site, c.takes())
+	c.Summary = fmt.Sprintf("Work outside requests, %s, %s.", c.where(), c.takes())
 	c.Evidence = []string{stateOf(m, resource)}
 	if job := jobOf(resource, demands); job != "" {
 		c.Evidence = append(c.Evidence, "its goroutine runs "+job)

@@ -58,7 +58,8 @@ func abandonedConnections(m *model.Model, pool *model.Resource) *cause {
 
 // deadPool is for one that all wait for, though nothing is seen to use it.
 func deadPool(m *model.Model, pool *model.Resource) *cause {
-	if !m.Overloaded || pool.Wait.Share < thresholds.QueueDominates || pool.Busy >= thresholds.DeadPoolBusy || !pool.Full {
+	allWait := m.Overloaded && pool.Full && pool.Wait.Share >= thresholds.QueueDominates
+	if !allWait || pool.Busy >= thresholds.DeadPoolBusy || m.GetsConnectionsBack(pool) {
 		return nil
 	}
 	c := at(m, m.CallPlace(pool.WaitPath))

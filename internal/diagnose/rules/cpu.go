@@ -64,8 +64,9 @@ func weightOf(cost *model.CPUCost) func(*model.Sample) float64 {
 // onCPU starts a cause for a cost, whose fix removes a fraction of it.
 func onCPU(m *model.Model, cost *model.CPUCost, fraction float64) *cause {
 	paths := cost.Paths(weightOf(cost))
-	place, _ := m.CostPlace(paths)
+	place, share := m.CostPlace(paths)
 	c := at(m, place)
+	c.spread = len(paths) > 0 && share < thresholds.Majority
 	c.Via = append(c.Via, m.Via(cost.Beneath(place))...)
 	c.on(anyCPU(m), cost.Has, fraction)
 	c.Share = cost.Cores / m.Loaded.Profile.Total

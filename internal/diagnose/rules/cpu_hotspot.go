@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"regexp"
 
 	"github.com/brunt-dev/brunt/internal/diagnose/golang"
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
@@ -32,6 +33,10 @@ func checkCPUHotspot(m *model.Model) []*cause {
 		if cost.Activity.Kind == model.Calling {
 			c.relief.Removes = model.Fraction(thresholds.MuchRemoved, callsOfCost(cost))
 		}
+		// A login needs its hash, so there is nothing to remove.
+		if hashesPassword(cost) && loginRoute.MatchString(c.Route) {
+			c.Fix, c.relief = loginFix, nil
+		}
 		causes = append(causes, c)
 	}
 	return causes
@@ -48,11 +53,20 @@ func callsOfCost(cost *model.CPUCost) func(*model.Demand) bool {
 
 const fewerRowsFix = "The time goes to sending the call and reading its result. Ask for fewer rows and columns, or make the call less often."
 
+const loginFix = "A password hash is slow on purpose, so don't weaken it. Logins need more cores, longer sessions, " +
+	"or a limit on how many run at once."
+
+var loginRoute = regexp.MustCompile(`(?i)log[-_]?in|sign[-_]?(in|up)|register|^POST .*(session|token|auth)`)
+
+func hashesPassword(cost *model.CPUCost) bool {
+	return shareIn(cost, golang.PasswordHash) >= thresholds.Majority
+}
+
 func hotspotFix(cost *model.CPUCost) string {
 	switch {
 	case cost.Activity.Kind == model.Calling:
 		return fewerRowsFix
-	case shareIn(cost, golang.PasswordHash) >= thresholds.Majority:
+	case hashesPassword(cost):
 		return "A password hash is slow on purpose, so don't weaken it. Check a secret once, at login, and give the client " +
 			"a session or token for later requests. If this is the login, it needs more cores, or a limit on how many run at once."
 	case shareIn(cost, golang.Compression) >= thresholds.Majority:

@@ -26,7 +26,11 @@ func checkFDLeak(m *model.Model) []*cause {
 	}
 	opens := m.TopPath(func(p *model.Part) bool { return golang.Open.In(p.Stack) })
 	c := leakCause(m, model.Deepest(opens), grown, "descriptors")
-	c.Summary = fmt.Sprintf("What %s opens is never closed%s", c.Site, c.Summary)
+	subject := fmt.Sprintf("What %s opens is", c.Site)
+	if len(opens) == 0 {
+		subject = "Files or sockets are opened and"
+	}
+	c.Summary = subject + " never closed" + c.Summary
 	c.Fix = "Close it on every path: defer it right after the error check."
 	return []*cause{c}
 }

@@ -167,6 +167,11 @@ func leakCause(m *model.Model, place model.Place, g *growth, unit string) *cause
 	}
 	c := at(m, place)
 	c.leaks, c.explainsAll, c.Route = true, true, m.Loaded.RouteOf(place.Path)
+	if unit == "bytes" {
+		c.leakedBytes = g.perRequest
+	} else {
+		c.mayKeepBytes = thresholds.MaxBytesKept * g.perRequest
+	}
 	c.Summary = fmt.Sprintf(": %s for every 1,000 requests.", amount(1000*g.perRequest))
 	perSecond := g.perRequest * m.Loaded.Observation.Rate
 	projection := fmt.Sprintf("projected, not measured: %s an hour at this rate", amount(perSecond*time.Hour.Seconds()))

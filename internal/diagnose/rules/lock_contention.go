@@ -67,6 +67,10 @@ func heldLock(m *model.Model, lock *model.Resource, holders []*model.Demand) *ca
 		who = "A background goroutine holds the lock at %s while %s %s"
 	}
 	c.Summary = fmt.Sprintf(who+". %s is spent waiting for it.", c.Site, c.Holder, model.Doing(holders), waitShare(m, lock.Wait))
+	// A wait that began before the trace has no stack, so a long hold may be seen only as it ends.
+	if lock.Utilization() < thresholds.NegligibleShare {
+		return c
+	}
 	c.Evidence = append(c.Evidence, fmt.Sprintf("the lock is held %s of the time, and %s accounts for %s of that",
 		percent(lock.Utilization()), c.Holder, percent(lock.Share(c.has))))
 	return c

@@ -37,7 +37,10 @@ func checkLongTransaction(m *model.Model) []*cause {
 		c.on(pool, has, 1)
 		c.Share = pool.Wait.Share
 		holder, fix := "A loop over rows keeps its connection", "Read all the rows and close them first, and then do this for each."
-		if slices.ContainsFunc(statements, inTransaction) {
+		switch {
+		case idle[0].Section.Taken:
+			holder, fix = "A connection stays out of its pool", "Give the connection back first, and take one again afterwards."
+		case slices.ContainsFunc(statements, inTransaction):
 			holder, fix = "A transaction stays open", "Do this before the transaction begins or after it commits."
 		}
 		c.Summary = fmt.Sprintf("%s while %s %s. That %s.", holder, c.Site, model.Doing(idle), c.takes())

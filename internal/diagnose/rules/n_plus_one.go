@@ -42,20 +42,20 @@ func checkNPlusOne(m *model.Model) []*cause {
 		c.Summary = fmt.Sprintf("The loop at %s sends %s one %s for each item, about %.0f in a request. That %s.",
 			c.Site, call.Name(), nounOf(call), repeats, c.takes())
 		c.Evidence = []string{stateOf(m, resource), group.timing(m)}
-		c.Fix = fmt.Sprintf("Fetch all the items before the loop, %s.", batchOf(call))
+		c.Fix = batchFix(call)
 		causes = append(causes, c)
 	}
 	return causes
 }
 
-func batchOf(call *model.Call) string {
+func batchFix(call *model.Call) string {
 	switch {
 	case golang.IsDatabase(call.Protocol) && golang.IsWrite(call.Statement):
-		return "or write them after it, in one statement with many rows"
+		return "Collect the items in the loop, and write them after it, in one statement with many rows."
 	case golang.IsDatabase(call.Protocol):
-		return "in one query: a join, or WHERE id IN (...)"
+		return "Fetch all the items before the loop, in one query: a join, or WHERE id IN (...)."
 	case call.Protocol == evidence.ProtocolRedis:
-		return "with MGET or one pipeline"
+		return "Send the commands together, in one pipeline or in one command for many keys, such as MGET."
 	}
-	return "in one call that takes a batch"
+	return "Make one call that takes all the items, in place of one for each."
 }

@@ -34,7 +34,7 @@ func checkPoolTooSmall(m *model.Model) []*cause {
 		c.Summary = fmt.Sprintf("%s is spent waiting for a connection from %s.", waitShare(m, pool.Wait), pool.Name)
 		c.Fix = fmt.Sprintf("Raise %s.", pool.Client.Setting)
 		if busy := connectionsInUse(pool); busy >= 0.5 {
-			c.Evidence = append(c.Evidence, fmt.Sprintf("about %.0f connections are in use at any time", math.Round(busy)))
+			c.Evidence = append(c.Evidence, fmt.Sprintf("the number of connections in use is about %.0f", math.Round(busy)))
 			c.Fix = poolSizeFix(pool.Client.Setting, busy, pool.Client.Dependency)
 		}
 		if pool.Reported != nil {

@@ -20,7 +20,7 @@ func checkRepeatedSetup(m *model.Model) []*cause {
 	var causes []*cause
 	for _, cost := range cpuCosts(m, model.SettingUp) {
 		c := onCPU(m, cost, 1)
-		c.Summary = fmt.Sprintf("Building %s anew for each request, at %s, %s.", cost.Activity.Detail, c.Site, c.takes())
+		c.Summary = fmt.Sprintf("Building %s anew for each request, %s, %s.", cost.Activity.Detail, c.where(), c.takes())
 		c.Evidence = append(c.Evidence, collectorEvidence(m)...)
 		c.Fix = "Build it once, at start-up, and share it."
 		if cost.Activity.Detail == golang.SetupCompressor {

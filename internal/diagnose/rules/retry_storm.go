@@ -67,6 +67,11 @@ func retriesOf(m *model.Model, call *model.Call) float64 {
 	if repeated && m.IsRetried(call) {
 		return call.RoundTrips - call.Requests
 	}
+	// Retries stop at a success. A loop that goes on after successes too is over items, some of which fail.
+	afterSuccess := call.RoundTrips - call.Requests - call.Retries
+	if afterSuccess >= call.Requests && !m.InRetryLoop(call) {
+		return 0
+	}
 	return call.Retries
 }
 

@@ -84,6 +84,11 @@ type cause struct {
 	evident bool
 	// leaks says that it ends the service at any rate, and so has no gain.
 	leaks bool
+	// leakedBytes is the memory that it loses for each request, and mayKeepBytes the most that its own leak could
+	// account for. Each is zero if it is unknown.
+	leakedBytes, mayKeepBytes float64
+	// spread says that its line is only the largest of several.
+	spread bool
 	// explains replaces the rule's list, if it is not nil. The cause then insists: where two could each explain the
 	// other, it is the one that does.
 	explains []string
@@ -100,6 +105,8 @@ type Result struct {
 	// Resource and IsCause are the first finding's resource, and the test for its demands there. Either may be nil.
 	Resource *model.Resource
 	IsCause  func(*model.Demand) bool
+	// Spread says that the first finding's line is only the largest of several.
+	Spread bool
 }
 
 // Apply runs every rule.
@@ -128,7 +135,7 @@ func Apply(m *model.Model) Result {
 		result.Findings = append(result.Findings, c.Finding)
 	}
 	if len(causes) > 0 {
-		result.Resource, result.IsCause = causes[0].resource, causes[0].has
+		result.Resource, result.IsCause, result.Spread = causes[0].resource, causes[0].has, causes[0].spread
 	}
 	return result
 }
@@ -141,15 +148,15 @@ func (c *cause) predict(m *model.Model) {
 		c.ResourceShare = c.resource.Share(c.has)
 	}
 	if c.relief != nil && c.Gain == nil {
-		var next *model.Resource
-		c.Gain, next = m.Predict(c.resource, *c.relief)
-		if next != nil {
-			c.Next = next.Name
-		}
+		c.Gain, c.Next = m.Predict(c.resource, *c.relief)
 	}
 	// Without a gain, the share is the guide: removing half of the time would double the rate.
 	const mostShare = 0.95
-	c.rank = rank{tier: c.tier, gain: 1 / (1 - min(c.Share, mostShare)), share: math.Max(c.ResourceShare, c.Share)}
+	share := c.Share
+	if c.resource != nil && c.resource.Kind == model.Latency && c.has != nil {
+		share = c.ResourceShare
+	}
+	c.rank = rank{tier: c.tier, gain: 1 / (1 - min(share, mostShare)), share: math.Max(c.ResourceShare, c.Share)}
 	if c.Gain != nil {
 		c.MaxGain, c.rank.gain = c.Gain.High, c.Gain.Estimate
 	}
@@ -228,7 +235,7 @@ func (c *cause) isCauseOf(other *cause) bool {
 		return false
 	}
 	if c.explainsAll {
-		return true
+		return !c.isUnrelatedTo(other)
 	}
 	if c.relief == nil || other.resource == nil {
 		return false
@@ -241,4 +248,13 @@ func (c *cause) isCauseOf(other *cause) bool {
 		has = model.Any
 	}
 	return c.relief.ShareOf(other.resource, has) >= thresholds.SymptomShare
+}
+
+// isUnrelatedTo reports whether another cause is at a different pool, or leaks more memory than this one could keep.
+func (c *cause) isUnrelatedTo(other *cause) bool {
+	isPool := func(r *model.Resource) bool { return r != nil && r.Kind == model.ConnectionPool }
+	if isPool(c.resource) && isPool(other.resource) {
+		return c.resource != other.resource
+	}
+	return c.mayKeepBytes > 0 && other.leakedBytes > c.mayKeepBytes
 }

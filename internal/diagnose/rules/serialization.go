@@ -35,7 +35,7 @@ func checkSerialization(m *model.Model) []*cause {
 				"and use concrete structs, not maps or interfaces."
 		}
 		c := onCPU(m, cost, thresholds.MuchRemoved)
-		c.Summary = fmt.Sprintf("%s %s %s, the most of it at %s.", verb, cost.Activity.Detail, c.takes(), c.Site)
+		c.Summary = fmt.Sprintf("%s %s %s, %s.", verb, cost.Activity.Detail, c.takes(), c.where())
 		c.Fix = fix
 		if cost.Bytes > 0 {
 			c.Evidence = append(c.Evidence, fmt.Sprintf("it allocates %s %s", bytes(cost.Bytes), each(m)))

@@ -133,6 +133,9 @@ func slowCallFix(call *model.Call, resource *model.Resource) string {
 	case golang.IsWrite(statement) && resource.Kind == model.Remote:
 		return "These statements probably wait for each other's row locks. Spread the writes over more rows, " +
 			"batch them outside the request, or make this the last statement before the commit."
+	case golang.IsWrite(statement):
+		return "Run EXPLAIN on it. Index what it filters by, and look at the triggers, indexes and foreign keys that " +
+			"each row costs. If the request needs no result, write in batches outside it."
 	case strings.Contains(statement, " OFFSET "):
 		return "Run EXPLAIN on it. Index what it filters and sorts by, and if the offset is large, page by key instead."
 	case strings.HasPrefix(statement, "SELECT COUNT("):

@@ -27,7 +27,7 @@ func checkSyncLogging(m *model.Model) []*cause {
 	}
 	for _, cost := range cpuCosts(m, model.Logging) {
 		c := onCPU(m, cost, thresholds.MostRemoved)
-		c.Summary = fmt.Sprintf("Logging at %s %s.", c.Site, c.takes())
+		c.Summary = fmt.Sprintf("Logging, %s, %s.", c.where(), c.takes())
 		c.Fix = fmt.Sprintf(loggingFix, c.Site)
 		causes = append(causes, c)
 	}

@@ -106,3 +106,11 @@ func nounOf(call *model.Call) string {
 	}
 	return "call"
 }
+
+// where places a cost that may be on several lines: "most of it at main.go:12".
+func (c *cause) where() string {
+	if c.spread {
+		return fmt.Sprintf("spread over several lines of which %s is the largest", c.Site)
+	}
+	return fmt.Sprintf("most of it at %s", c.Site)
+}

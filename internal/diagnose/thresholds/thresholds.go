@@ -263,6 +263,10 @@ const (
 	MinSeriesBytes = 3 * HeapSample
 	// MinLeakedBytesPerRequest is less than any entry in a map.
 	MinLeakedBytesPerRequest = 64
+	// MaxBytesKept is more memory than one leaked goroutine, descriptor or connection usually keeps. SeriesOverhead is
+	// how many times its own size a metric series may keep in labels that were allocated elsewhere.
+	MaxBytesKept   = 256 << 10
+	SeriesOverhead = 4
 	// ProfileExplains is the share of the heap's exact growth that the profile must place.
 	ProfileExplains = 0.4
 )
@@ -291,6 +295,10 @@ const (
 	// GainSpread and GainSpreadExponent give a gain's range: GainSpread × gain^GainSpreadExponent either way.
 	GainSpread         = 1.15
 	GainSpreadExponent = 0.25
+	// FarGain is a gain beyond which some limit that has no queue yet, and so can't be seen, is likely to come first.
+	// The rest of a larger gain counts only to the power of FarGainExponent, and the whole of it is the range's top.
+	FarGain         = 5
+	FarGainExponent = 0.25
 
 	// MostRemoved is the share of a cost that goes when it is cached, moved or done once. MuchRemoved is the share
 	// that goes when it is only made cheaper, and HalfRemoved is for advice that may or may not remove the work.

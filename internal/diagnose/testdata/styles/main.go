@@ -22,7 +22,7 @@ type work func(context.Context) error
 
 func main() {
 	address, fault, style := os.Args[1], os.Args[2], os.Args[3]
-	db := openDatabase(style, fault == "pool-too-small" || fault == "long-transaction")
+	db := openDatabase(style, fault == "pool-too-small" || fault == "long-transaction" || fault == "connection-kept")
 	faults := map[string]work{
 		"n-plus-one":       db.listItems,
 		"pool-too-small":   db.report,

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,10 @@ func (db database) shape(name string) work {
 		return fetchCaptions
 	case "loop-over-retries":
 		return fetchAllCaptions
+	case "loop-with-failures":
+		return fetchAllPrices
+	case "connection-kept":
+		return db.holdConnection
 	case "pool-for-each-request":
 		return openAndQuery
 	case "transport-for-each-request":
@@ -65,6 +70,32 @@ func getPatiently(ctx context.Context, path string, attempts int) (err error) {
 	for range attempts {
 		err = get(ctx, path) // want retry-after-answer
 	}
+	return err
+}
+
+// fetchAllPrices retries nothing, though every other call is refused.
+func fetchAllPrices(ctx context.Context) error {
+	for item := range 8 {
+		if err := get(ctx, "/overloaded?item="+strconv.Itoa(item)); err != nil { // want loop-with-failures
+			return err
+		}
+	}
+	return nil
+}
+
+func (db database) holdConnection(ctx context.Context) error {
+	conn, err := db.sql.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_lock_shared(1)"); err != nil {
+		return err
+	}
+	if err := get(ctx, "/slow"); err != nil { // want connection-kept
+		return err
+	}
+	_, err = conn.ExecContext(ctx, "SELECT pg_advisory_unlock_shared(1)")
 	return err
 }
 
