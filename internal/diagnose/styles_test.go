@@ -111,6 +111,7 @@ func TestTheCauseIsNamedAndNotItsVictim(t *testing.T) {
 		"pool-for-each-request":      "repeated-setup",
 		"transport-for-each-request": "repeated-setup",
 		"one-worker":                 "slow-consumer",
+		"workers-of-one-helper":      "slow-consumer",
 		"job-locks-rows":             "background-load",
 		"route-locks-rows":           "long-transaction",
 		"command-blocks-redis":       "slow-dependency",

@@ -75,6 +75,9 @@ type Handoff struct {
 	WakerRoot   string
 	Goroutines  float64 // the mean number that waited
 	PerSecond   float64 `json:",omitempty"`
+	// Workers divides the time of the long-lived goroutines that end waits at Waiter. It is set only if others run the
+	// same function and never do, as when one helper starts the workers of several queues.
+	Workers []Span `json:",omitempty"`
 }
 
 // Route is the requests with one name.

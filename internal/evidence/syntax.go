@@ -12,6 +12,8 @@ type Syntax struct {
 	// Forwards says that the function works on whatever its caller gives it: a query, a URL, a callback or a value
 	// of any type.
 	Forwards bool
+	// TakesAny says that the function is generic, or takes a value of any type. Its cost is then up to its caller.
+	TakesAny bool
 	// HasStatement says that the function has SQL of its own.
 	HasStatement bool
 	// LockLine is the nearest line at or before this one that calls Lock or RLock, or zero.

@@ -41,7 +41,7 @@ func TestAKnobConfirmsOnlyItsOwnResource(t *testing.T) {
 
 func TestAKnobWithOnlyItsPresentValueKeepsAPoolAsItIs(t *testing.T) {
 	probed := map[string]int64{"db.open": 4}
-	tuner := &tuner{}
+	tuner := &tuner{side: &side{finder: &finder{session: new(session)}}}
 	tuner.Knobs = []Knob{{Name: "db.open", Values: []string{"4"}}}
 	users, err := tuner.usersKnobs(probed)
 	if knobs := (landscape{probed: probed, users: users}).knobs(); err != nil || len(knobs) > 0 {

@@ -64,7 +64,8 @@ func (f *File) describe(line int) evidence.Syntax {
 		switch node := node.(type) {
 		case *ast.FuncDecl:
 			function, declared = node, node.Name.Name
-			syntax.Forwards = forwards(node)
+			syntax.TakesAny = takesAny(node)
+			syntax.Forwards = syntax.TakesAny || forwards(node)
 			syntax.HasStatement = hasSQL(node)
 		case *ast.FuncLit:
 			// A literal that begins on the line is an argument of the call there.
@@ -85,24 +86,38 @@ func (f *File) describe(line int) evidence.Syntax {
 	return syntax
 }
 
-// forwards reports whether a function works on whatever its caller gives it.
-func forwards(function *ast.FuncDecl) bool {
-	if function.Type.TypeParams != nil {
-		return true
-	}
-	return slices.ContainsFunc(function.Type.Params.List, func(parameter *ast.Field) bool {
-		kind := parameter.Type
-		if variadic, ok := kind.(*ast.Ellipsis); ok {
-			kind = variadic.Elt
-		}
-		switch kind := kind.(type) {
-		case *ast.FuncType, *ast.InterfaceType:
+// takesAny reports whether a function is generic, or has a parameter that may be of any type.
+func takesAny(function *ast.FuncDecl) bool {
+	return function.Type.TypeParams != nil || slices.ContainsFunc(function.Type.Params.List, func(parameter *ast.Field) bool {
+		switch kind := typeOf(parameter).(type) {
+		case *ast.InterfaceType:
 			return true
 		case *ast.Ident:
-			return kind.Name == "any" || kind.Name == "string" && slices.ContainsFunc(parameter.Names, isForwardedName)
+			return kind.Name == "any"
 		}
 		return false
 	})
+}
+
+// forwards reports whether a function takes a callback, or text to send such as a query.
+func forwards(function *ast.FuncDecl) bool {
+	return slices.ContainsFunc(function.Type.Params.List, func(parameter *ast.Field) bool {
+		switch kind := typeOf(parameter).(type) {
+		case *ast.FuncType:
+			return true
+		case *ast.Ident:
+			return kind.Name == "string" && slices.ContainsFunc(parameter.Names, isForwardedName)
+		}
+		return false
+	})
+}
+
+// typeOf returns a parameter's type, or that of each element of a variadic one.
+func typeOf(parameter *ast.Field) ast.Expr {
+	if variadic, ok := parameter.Type.(*ast.Ellipsis); ok {
+		return variadic.Elt
+	}
+	return parameter.Type
 }
 
 func isForwardedName(name *ast.Ident) bool {

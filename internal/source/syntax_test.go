@@ -55,7 +55,7 @@ func TestSyntax(t *testing.T) {
 		{"List", 5, evidence.Syntax{LoopEnd: 9, LockLine: 4}},
 		{"List.func1", 7, evidence.Syntax{InLoop: true}},
 		{"List", 10, evidence.Syntax{LockLine: 4}},
-		{"All[...]", 13, evidence.Syntax{Forwards: true}},
+		{"All[...]", 13, evidence.Syntax{Forwards: true, TakesAny: true}},
 		{"Exec", 15, evidence.Syntax{Forwards: true}},
 		{"Search", 17, evidence.Syntax{Forwards: true, HasStatement: true}},
 		{"Find", 19, evidence.Syntax{}},

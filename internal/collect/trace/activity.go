@@ -126,15 +126,21 @@ func (t *totals) allSpans() []evidence.Span {
 
 func (t *totals) allHandoffs() []evidence.Handoff {
 	var handoffs []evidence.Handoff
+	helpers := t.workers.countByRoot()
 	for _, key := range slices.SortedFunc(maps.Keys(t.handoffs), compareHandoffKeys) {
 		if key.waiter == 0 {
 			continue
 		}
 		total := t.handoffs[key]
+		var workers []evidence.Span
+		// A library's own goroutines, such as the readers of connections, are no queue's workers.
+		if golang.OwnIndex(t.frames(key.waker)) >= 0 {
+			workers = t.workersOf(key.waiter, total.wakerRoot, helpers[total.wakerRoot])
+		}
 		handoffs = append(handoffs, evidence.Handoff{
 			Waiter: t.frames(key.waiter), WaiterSpawn: t.frames(key.waiterSpawn),
 			Waker: t.frames(key.waker), WakerSpawn: t.frames(key.wakerSpawn), WakerRoot: total.wakerRoot,
-			Goroutines: t.mean(total.time), PerSecond: t.rate(total.count),
+			Goroutines: t.mean(total.time), PerSecond: t.rate(total.count), Workers: workers,
 		})
 	}
 	return handoffs

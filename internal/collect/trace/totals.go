@@ -19,6 +19,7 @@ type totals struct {
 	stackTable
 	requests requestTotals
 	hooks    hookTotals
+	workers  workerTotals
 
 	goroutines map[trace.GoID]*goroutine
 	servers    map[string]*golang.Server // by root; nil for one that is no server's
@@ -96,6 +97,7 @@ func newTotals() *totals {
 		stackTable: newStackTable(),
 		requests:   requestTotals{routes: map[string]*routeTotal{}},
 		hooks:      newHookTotals(),
+		workers:    newWorkerTotals(),
 		goroutines: map[trace.GoID]*goroutine{},
 		servers:    map[string]*golang.Server{},
 		spans:      map[spanKey]*spanTotal{},
@@ -215,6 +217,10 @@ func (t *totals) wake(g, waker *goroutine, event trace.Event) {
 	if waker != nil {
 		t.learnRoot(waker, key.waker)
 		key.wakerSpawn = waker.spawn
+		// Only a request's wait can be in a queue.
+		if g.request != nil {
+			t.workers.woke(waker, g.stack)
+		}
 	}
 	handoff := t.handoff(key)
 	handoff.time += t.now - g.since
@@ -305,6 +311,7 @@ func (t *totals) charge(g *goroutine, key spanKey, spent trace.Time) *spanTotal 
 		t.spans[key] = total
 	}
 	total.time += spent
+	t.workers.charge(g, total, spent)
 	if g.request != nil {
 		g.request.charge(g, total, spent)
 	}

@@ -223,6 +223,17 @@ func PoolOf(stack evidence.Stack) *Client {
 	return nil
 }
 
+// PoolOpening returns the client whose pool opens a connection on a goroutine with this stack, or nil. An HTTP call waits
+// for its own new connection, so that is left out.
+func PoolOpening(stack evidence.Stack) *Client {
+	for _, client := range clients {
+		if client != HTTP && client.Frames.In(stack) {
+			return client
+		}
+	}
+	return nil
+}
+
 // Uses reports whether a call with this stack holds a connection of the client's pool.
 func (c *Client) Uses(stack evidence.Stack) bool {
 	return c.Frames.In(LibraryCalls(stack)) || ClientOf(stack) == c

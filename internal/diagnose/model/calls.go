@@ -135,6 +135,27 @@ func (s *Step) gatherCalls(a *evidence.Activity) {
 			call.Commands = call.RoundTrips
 		}
 	}
+	s.chargePoolsConnecting()
+}
+
+// chargePoolsConnecting divides the connections that a pool opens on a goroutine of its own, as it does for callers in
+// its queue, among the calls that use that library.
+func (s *Step) chargePoolsConnecting() {
+	for _, p := range s.Parts {
+		if p.Call != nil || p.Spawn != nil || !p.Connects() {
+			continue
+		}
+		client := golang.PoolOpening(p.Stack)
+		var calls Ranking[*Call]
+		for _, call := range s.Calls {
+			if client != nil && call.Client == client {
+				calls.Add(call, call.RoundTrips)
+			}
+		}
+		for _, entry := range calls.Entries {
+			entry.Key.Connecting += p.Goroutines * Ratio(entry.Amount, calls.Total)
+		}
+	}
 }
 
 // makesCall reports whether the part is the program calling out. A listener, or a reader on a shared connection, waits
@@ -322,13 +343,16 @@ func (m *Model) MedianEach(dependency Dependency, match func(*Call) bool) float6
 }
 
 // shortfall is how many times more often a call would be made if its route kept up with the others. In an overload the
-// costliest route falls the furthest behind. The call may be nil.
+// costliest route falls the furthest behind, and a background job waits in the same queues as requests. The call may be nil.
 func (m *Model) shortfall(call *Call) float64 {
-	if call == nil || call.Healthy == nil || call.Background || call.RoundTrips == 0 {
+	if call == nil || call.Healthy == nil || call.RoundTrips == 0 {
 		return 1
 	}
 	if call.Healthy.RoundTrips*m.Healthy.Activity.Seconds < thresholds.FrequentCalls {
 		return 1
+	}
+	if call.Background {
+		return min(max(call.Healthy.RoundTrips/call.RoundTrips, 1), thresholds.MaxJobShortfall)
 	}
 	usual := call.Healthy.RoundTrips / m.Healthy.Rate
 	return min(max(usual*m.Loaded.Rate/call.RoundTrips, 1), 1/thresholds.MinSustainedShare)

@@ -193,7 +193,7 @@ func (m *Model) isFullByDemand(r *Resource) bool {
 	if !m.HasHealthyTimes() || !m.Matters(r.Wait) || r.Busy == 0 {
 		return false
 	}
-	expected := r.Busy / r.Slowdown()
+	expected := r.Busy / max(r.Slowdown(), 1)
 	if r.Servers == 0 {
 		return r.Slowdown() < thresholds.LoadAddsTime && (r.Wait.Share >= thresholds.QueueDominates || !m.CPUBound())
 	}

@@ -124,8 +124,13 @@ func (m *Model) headroom(r *Resource, full bool, relief Relief) float64 {
 	}
 	var all, fixed, scaling float64
 	for _, d := range r.Demands {
-		all += r.Weight(d)
-		left := r.Weight(d) * (1 - relief.removes(d))
+		weight := r.Weight(d)
+		// After a fix the CPU is busy again by the time that the lock is, so its holders are still slowed in part.
+		if r.cpuIsFull {
+			weight = math.Sqrt(weight * d.Busy)
+		}
+		all += weight
+		left := weight * (1 - relief.removes(d))
 		if d.Background {
 			fixed += left
 		} else {
@@ -184,6 +189,9 @@ func (m *Model) cpuHeadroom(r *Resource, relief Relief) float64 {
 
 // isSustained reports whether a demand on the CPU is computing, and not the passing of small messages.
 func (d *Demand) isSustained() bool {
+	if d.Connects {
+		return true
+	}
 	if d.Call != nil {
 		return d.Call.UnloadedEach() >= thresholds.LongComputeSeconds
 	}

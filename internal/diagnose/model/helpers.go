@@ -98,10 +98,12 @@ func (s *Step) followFrom(t Time, depth int) []Time {
 		return []Time{t}
 	}
 	// A library's reader on a shared connection is always "busy" waiting for it.
-	allBusy := !family.spawned && family.working > thresholds.WorkersBusy*family.size && s.helpers.programs[waker.family]
-	if allBusy && s.tooFewWorkers(p, family) {
-		p.Queue = &Queue{Workers: family.size, Work: family.work}
-		return []Time{t}
+	for _, workers := range []familyWork{family, s.workersFor(p, waker, family)} {
+		allBusy := !workers.spawned && workers.working > thresholds.WorkersBusy*workers.size && s.helpers.programs[waker.family]
+		if allBusy && s.tooFewWorkers(p, workers) {
+			p.Queue = &Queue{Workers: workers.size, Work: workers.work}
+			return []Time{t}
+		}
 	}
 	var times []Time
 	for _, work := range family.work {
@@ -158,6 +160,35 @@ func (s *Step) workOf(family string, waiter Time) familyWork {
 		}
 	}
 	f.spawned = spawned >= f.size/2
+	return f
+}
+
+// workersFor narrows a family to the goroutines that end a part's waits. It is empty if the evidence doesn't tell them
+// from the rest.
+func (s *Step) workersFor(p *Part, by waker, family familyWork) familyWork {
+	handoffs := s.helpers.handoffs[p.stackKey]
+	i := slices.IndexFunc(handoffs, func(h evidence.Handoff) bool { return h.WakerRoot == by.root && h.Workers != nil })
+	if i < 0 {
+		return familyWork{}
+	}
+	var f familyWork
+	for _, span := range handoffs[i].Workers {
+		f.size += span.Goroutines
+		key := span.Stack.Key()
+		j := slices.IndexFunc(family.work, func(work *Part) bool {
+			return work.State == span.State && work.stackKey == key && work.Span.Call == span.Call
+		})
+		if j < 0 {
+			continue
+		}
+		f.working += span.Goroutines
+		if span.Goroutines >= thresholds.Majority*family.work[j].Goroutines {
+			f.work = append(f.work, family.work[j])
+		}
+	}
+	if f.work == nil {
+		return familyWork{}
+	}
 	return f
 }
 

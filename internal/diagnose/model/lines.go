@@ -282,7 +282,7 @@ func (l *Lines) CostPlace(costs []Weighted) (Place, float64) {
 func (l *Lines) isSharedHelper(frame evidence.Frame) bool {
 	callers := len(l.callers[frame.Func])
 	if syntax := l.SyntaxOf(frame); syntax != nil {
-		return syntax.Forwards && callers > 1
+		return syntax.TakesAny || syntax.Forwards && callers > 1
 	}
 	return callers >= thresholds.HelperCallers
 }

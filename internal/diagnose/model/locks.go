@@ -36,7 +36,12 @@ func (m *Model) buildLocks() []*Resource {
 	for _, entry := range waits.Sorted() {
 		r := &Resource{Kind: Mutex, Servers: 1}
 		r.waits = func(p *Part) bool { return p.Kind == golang.Lock && lockOf(p.Stack) == entry.Key }
-		if w := m.Measure(r.waits); max(w.Share, w.TailShare) < thresholds.NegligibleShare {
+		// A lock with a short queue is no cause, but it may be the next limit.
+		wait := m.Measure(r.waits)
+		isMinor := max(wait.Share, wait.TailShare) < thresholds.NegligibleShare
+		waiters := wait.Seconds * m.Loaded.Rate
+		isPrograms := Deepest(m.TopPath(r.waits)).Frame() == entry.Key
+		if isMinor && (waiters < thresholds.MinLockWaiters || !isPrograms) {
 			continue
 		}
 		var releases []evidence.Stack
@@ -47,6 +52,11 @@ func (m *Model) buildLocks() []*Resource {
 		}
 		m.addHolders(r, releases)
 		r.Busy = r.exclusiveBusy()
+		// One lock that is held so much would have at least this queue. With less, they are many locks of one type.
+		leastQueue := r.Busy * r.Busy / (2 * (1 - r.Busy))
+		if isMinor && (r.Busy < thresholds.MinLockUse || waiters < leastQueue/2) {
+			continue
+		}
 		m.nameLock(r)
 		locks = append(locks, r)
 	}

@@ -49,6 +49,8 @@ type Resource struct {
 	waits func(*Part) bool
 	// healthyBusy is Busy in the healthy step, without background work. It is zero if that is unknown.
 	healthyBusy float64
+	// cpuIsFull is set for a lock when the CPU is full, so that its holders' calls are slow for that reason.
+	cpuIsFull bool
 }
 
 // Demand is one piece of code holding a resource.
@@ -80,7 +82,8 @@ type Demand struct {
 // better guide. But in a dependency that is full, what takes longer under load is what matters, and a lock may be held
 // for long only now and then.
 func (r *Resource) Weight(d *Demand) float64 {
-	if r.Kind == Remote || r.Kind == Mutex {
+	slowedByCPU := r.cpuIsFull && d.Call != nil && d.Part != nil
+	if r.Kind == Remote || r.Kind == Mutex && !slowedByCPU {
 		return d.Busy
 	}
 	return d.Expected
@@ -153,6 +156,7 @@ func (m *Model) buildResources() {
 	}
 	m.yieldToQueues(queues)
 	for _, r := range queues {
+		r.cpuIsFull = r.Kind == Mutex && m.HasHealthyTimes() && (m.OutOfCPU() || m.Crowded())
 		r.Full = (m.Matters(r.Wait) || m.isNeverFree(r)) && m.isLimit(r)
 	}
 	m.Resources = slices.Concat(m.Resources, queues, m.buildDependencies(queues))
@@ -188,7 +192,11 @@ func (m *Model) isLimit(r *Resource) bool {
 	}
 	// On one processor, computing outside the lock gains nothing.
 	computes := r.Share(func(d *Demand) bool { return d.Sample != nil }) > thresholds.Majority
-	return r.Busy >= thresholds.LockHeldUnderFullCPU && !(m.Loaded.Procs() == 1 && computes)
+	var held float64
+	for _, d := range r.Demands {
+		held += r.Weight(d)
+	}
+	return min(held, r.Busy) >= thresholds.LockHeldUnderFullCPU && !(m.Loaded.Procs() == 1 && computes)
 }
 
 // heldUpByAnother reports whether a resource's holders mostly wait for another that is full. Its own queue is then a

@@ -292,13 +292,19 @@ const (
 	MaxSaving        = 2.3
 	// MinSustainedShare bounds the correction for routes that finish while others queue.
 	MinSustainedShare = 0.5
+	// MinLockUse is the share of the time that a lock with no real queue must be held to be a possible next limit.
+	// MinLockWaiters is about the mean queue of a lock that is held so much.
+	MinLockUse     = 0.25
+	MinLockWaiters = 0.04
+	// MaxJobShortfall bounds how many times more a background job is taken to do without an overload in its way.
+	MaxJobShortfall = 10
 	// GainSpread and GainSpreadExponent give a gain's range: GainSpread × gain^GainSpreadExponent either way.
 	GainSpread         = 1.15
 	GainSpreadExponent = 0.25
 	// FarGain is a gain beyond which some limit that has no queue yet, and so can't be seen, is likely to come first.
 	// The rest of a larger gain counts only to the power of FarGainExponent, and the whole of it is the range's top.
-	FarGain         = 5
-	FarGainExponent = 0.25
+	FarGain         = 4
+	FarGainExponent = 0.3
 
 	// MostRemoved is the share of a cost that goes when it is cached, moved or done once. MuchRemoved is the share
 	// that goes when it is only made cheaper, and HalfRemoved is for advice that may or may not remove the work.

@@ -31,6 +31,8 @@ func (db database) shape(name string) work {
 		return callWithNewClient
 	case "one-worker":
 		return startAuditor()
+	case "workers-of-one-helper":
+		return startMailer()
 	case "job-locks-rows":
 		db.createTable("stock")
 		go db.restock()
@@ -142,6 +144,35 @@ func startAuditor() work {
 	return func(context.Context) error {
 		events <- struct{}{}
 		return nil
+	}
+}
+
+// startMailer has one worker for mail, and idle ones for something else that run the same function.
+func startMailer() work {
+	events := consume(8, func() {})
+	mail := consume(1, func() {
+		if err := get(context.Background(), "/missing"); err != nil { // want workers-of-one-helper
+			log.Print(err)
+		}
+	})
+	return func(context.Context) error {
+		events <- struct{}{}
+		mail <- struct{}{}
+		return nil
+	}
+}
+
+func consume(workers int, handle func()) chan<- struct{} {
+	jobs := make(chan struct{}, 1)
+	for range workers {
+		go runJobs(jobs, handle)
+	}
+	return jobs
+}
+
+func runJobs(jobs <-chan struct{}, handle func()) {
+	for range jobs {
+		handle()
 	}
 }
 
