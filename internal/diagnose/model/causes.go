@@ -201,9 +201,14 @@ func (l *Lines) JobPlace(cost *CPUCost) Place {
 		}
 		paths.add(path, sample.Cores)
 	}
-	path := paths.top()
+	return l.OutermostPlace(Deepest(paths.top()))
+}
+
+// OutermostPlace goes up from a place to the first line of its goroutine's work, within whatever only schedules that.
+func (l *Lines) OutermostPlace(from Place) Place {
+	path := from.Path
 	place := Place{Path: path, Index: max(len(path)-1, 0)}
-	for i := 1; i < len(path); i++ {
+	for i := from.Index + 1; i < len(path); i++ {
 		syntax := l.SyntaxOf(path[i])
 		if syntax != nil && syntax.Forwards || l.IsDispatch(path[i]) {
 			place.Index = i - 1

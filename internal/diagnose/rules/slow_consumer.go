@@ -25,7 +25,9 @@ func checkSlowConsumer(m *model.Model) []*cause {
 		c.Fix = "Have it take many items at a time, or run several. If the items may be lost, drop them when the channel is full."
 		if c.Holder != nil {
 			work := limit.TopHolder(model.Any)
-			c.Site, c.Via = *c.Holder, m.Via(work[0].Place)
+			// The worker's own loop is where to batch, however deep the call is.
+			place := m.OutermostPlace(work[0].Place)
+			c.Site, c.Via, c.Holder = m.Site(place), m.Via(place), new(m.Site(place))
 			c.Summary += fmt.Sprintf(" It takes one item at a time, and at %s %s.", c.Site, model.Doing(work))
 			if work[0].Call != nil {
 				c.Statement = work[0].Call.Statement
