@@ -9,8 +9,9 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/collect/pages"
 	"github.com/brunt-dev/brunt/internal/collect/pprof"
+	"github.com/brunt-dev/brunt/internal/collect/probe"
 	"github.com/brunt-dev/brunt/internal/collect/proc"
-
+	"github.com/brunt-dev/brunt/internal/collect/snapshot"
 	"github.com/brunt-dev/brunt/internal/collect/trace"
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
@@ -81,43 +82,68 @@ type Traffic struct {
 	Intermittent bool
 }
 
-// traceLength is short at a high rate: some thousands of requests tell all that
-// more would, and each costs the service some microseconds. But it outlasts a
+// traceLength is short at a high rate: some thousands of requests tell all that more would, and each costs the service
+// some tens of microseconds, which one core can afford for fewer of them than several can. But a trace outlasts a
 // queue, and is longer where the CPU that it costs was idle anyway.
 func (r *Recording) traceLength(window time.Duration, t Traffic) time.Duration {
 	const shortest, atAnyRate = 200 * time.Millisecond, 2 * time.Second
+	const onOneCore, usual, withIdleCPU, forAStall = 2000, 4000, 20_000, 60_000 // requests
 	if r.Passive {
 		return min(window, atAnyRate)
 	}
-	requests := max(4000, 2*t.Outstanding)
+	requests := float64(usual)
+	if r.From.Runtime != nil && r.From.Runtime.Procs == 1 {
+		requests = onOneCore
+	}
+	requests = max(requests, 2*t.Outstanding)
 	if t.Intermittent {
-		requests = max(requests, 60_000)
+		requests = max(requests, forAStall)
 	}
 	if p := processBetween(r.Before, r.From); p != nil {
 		cores := cmp.Or(p.QuotaCores, 1.0)
 		if r.From.Runtime != nil && p.QuotaCores == 0 {
 			cores = max(r.From.Runtime.Procs, 1)
 		}
-		if p.Cores < cores/2 {
-			requests = max(requests, 20_000)
+		// A service that waits for its cores has none to spare.
+		if p.Cores+p.RunQueue < cores/2 {
+			requests = max(requests, withIdleCPU)
 		}
 	}
 	return max(time.Duration(min(requests/max(t.Rate, 1), window.Seconds())*float64(time.Second)), shortest)
 }
 
-// pollFor ends with the last poll that saw the process, in case it dies.
+// pollFor ends with the last poll that saw the process, in case it dies. The number of connections in use changes from
+// moment to moment, so pools are polled more often than the rest.
 func (r *Recording) pollFor(ctx context.Context, window time.Duration) {
-	every := time.Second
-	if len(r.From.Pools) > 0 { // how many are in use changes by the snapshot.Snapshot
-		every = 200 * time.Millisecond
+	const forAll, forPools = time.Second, 200 * time.Millisecond
+	every := forAll
+	if len(r.From.Pools) > 0 {
+		every = forPools
 	}
 	r.To = r.From
-	for end := time.Now().Add(window); ctx.Err() == nil && time.Until(end) > every/10; {
+	end, polledAll := time.Now().Add(window), time.Now()
+	for ctx.Err() == nil && time.Until(end) > every/10 {
 		pages.Pause(ctx, min(every, time.Until(end)))
-		if now := r.poll(ctx); ctx.Err() == nil && (now.Process != nil || r.From.Process == nil) {
+		needsAll := time.Since(polledAll) >= forAll || time.Until(end) <= every/10
+		if !needsAll && r.pollPools(ctx) {
+			continue
+		}
+		polledAll = time.Now()
+		now := r.poll(ctx)
+		if ctx.Err() == nil && (now.Process != nil || r.From.Process == nil) {
 			r.Between, r.To = append(r.Between, r.To), now
 		}
 	}
+}
+
+// pollPools reports false unless the subject has a probe with pools.
+func (r *Recording) pollPools(ctx context.Context) bool {
+	pools := probe.Behind(r.subject.Pprof).Pools(ctx)
+	if len(pools) == 0 {
+		return false
+	}
+	r.Between = append(r.Between, snapshot.Snapshot{Pools: pools})
+	return true
 }
 
 func (r *Recording) dumpGoroutines(ctx context.Context, window time.Duration) {

@@ -101,7 +101,7 @@ func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	knob, isKnob := knobName(r)
 	switch {
 	case r.URL.Path == "/debug/brunt/state":
-		serveState(w, r.URL.Query().Has("exact"))
+		serveState(w, r.URL.Query())
 	case r.URL.Path == "/debug/brunt/flight":
 		serveFlight(w, r)
 	case !isKnob:

@@ -3,6 +3,7 @@ package probe
 import (
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -53,24 +54,35 @@ var mainModule = sync.OnceValue(func() string {
 	return info.Main.Path
 })
 
-func serveState(w http.ResponseWriter, exact bool) {
-	if exact { // each processor's allocations are counted only at a collection, or at this
+func serveState(w http.ResponseWriter, query url.Values) {
+	// Each processor's allocations are counted only at a collection, or at this call.
+	if query.Has("exact") {
 		runtime.ReadMemStats(new(runtime.MemStats))
 	}
-	state := State{Format: 1, Started: started, Go: runtime.Version(), Metrics: readMetrics(), Pools: map[string]PoolStats{}, Knobs: map[string]int64{}, Guards: map[string]Guard{}}
+	state := State{
+		Format: 1, Started: started, Go: runtime.Version(), Module: mainModule(),
+		Pools: map[string]PoolStats{}, Knobs: map[string]int64{}, Guards: map[string]Guard{},
+	}
 	for name, stats := range pools.all() {
 		state.Pools[name] = (*stats)()
 	}
+	if !query.Has("pools") {
+		state.addProcess()
+	}
+	w.Header().Set("Content-Type", "application/json")
+	json.NewEncoder(w).Encode(state)
+}
+
+// addProcess adds all but the pools, which takes far longer.
+func (state *State) addProcess() {
+	state.Metrics = readMetrics()
 	for name, report := range guards.all() {
 		state.Guards[name] = (*report)()
 	}
 	for name, k := range knobs.all() {
 		state.Knobs[name] = k.value()
 	}
-	state.Module = mainModule()
 	state.Process, _ = ReadProcess(os.Getpid())
-	w.Header().Set("Content-Type", "application/json")
-	json.NewEncoder(w).Encode(state)
 }
 
 func readMetrics() map[string]float64 {

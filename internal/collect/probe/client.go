@@ -39,6 +39,15 @@ func (c *Client) State(ctx context.Context, query url.Values) *kit.State {
 	return state
 }
 
+// Pools returns nil unless the probe answers. It costs the service far less than a whole state.
+func (c *Client) Pools(ctx context.Context) map[string]kit.PoolStats {
+	state := c.State(ctx, url.Values{"pools": {""}})
+	if state == nil {
+		return nil
+	}
+	return state.Pools
+}
+
 // Poll implements snapshot.Source. A probe that doesn't answer is no error here, since its profiles report that.
 func (c *Client) Poll(ctx context.Context, now *snapshot.Snapshot) error {
 	state := c.State(ctx, nil)

@@ -12,9 +12,11 @@ const (
 	maxFrames  = 64
 	maxSamples = 256 // for each pool
 
-	// A leak may empty a pool within a few dozen borrowings, so every one is sampled until that gets costly.
-	fullSamplesPerSecond = 1000
-	thenOneIn            = 32
+	// A leak may empty a pool within a few dozen borrowings, so the first ones of each second are all sampled. Taking
+	// a stack is costly, so they are few unless some connection has been out for a second.
+	usualSamplesPerSecond   = 100
+	suspectSamplesPerSecond = 1000
+	thenOneIn               = 128
 )
 
 // Borrowing is a connection that has not been given back.
@@ -27,22 +29,42 @@ type Borrowing struct {
 // sampler remembers who took some of a pool's connections.
 type sampler struct {
 	second atomic.Int64 // of the Unix time
-	count  atomic.Int64 // of the borrowings in that second
+	count  atomic.Int64 // of the borrowings from a busy pool in that second
+	// out counts the connections that were taken in an even and in an odd second, and are not back.
+	out [2]atomic.Int64
+	// suspectUntil is the second at which a leak stops being suspected.
+	suspectUntil atomic.Int64
 
 	mu   sync.Mutex
 	held map[*Conn]Borrowing // guarded by mu
 }
 
-// add reports whether the borrowing was sampled. Only Pool.Acquired may call it.
-func (s *sampler) add(c *Conn) bool {
-	now := time.Now()
-	if s.second.Load() != now.Unix() {
-		s.second.Store(now.Unix())
+// taken counts a borrowing in the given second, and returns the counter to decrease when the connection is back.
+func (s *sampler) taken(second int64) *atomic.Int64 {
+	out := &s.out[second&1]
+	if s.second.Load() != second {
+		s.second.Store(second)
 		s.count.Store(0)
+		if out.Load() > 0 {
+			s.suspectUntil.Store(second + int64(len(s.out)))
+		}
 	}
-	if n := s.count.Add(1); n > fullSamplesPerSecond && n%thenOneIn != 0 {
-		return false
+	out.Add(1)
+	return out
+}
+
+// isDue reports whether to sample a borrowing from a busy pool.
+func (s *sampler) isDue(second int64) bool {
+	limit := int64(usualSamplesPerSecond)
+	if second < s.suspectUntil.Load() {
+		limit = suspectSamplesPerSecond
 	}
+	n := s.count.Add(1)
+	return n <= limit || n%thenOneIn == 0
+}
+
+// add reports whether there was room for the borrowing. Only Pool.Acquired may call it.
+func (s *sampler) add(c *Conn, now time.Time) bool {
 	const ownFrames = 3 // Callers, add and Acquired
 	var callers [maxFrames]uintptr
 	depth := runtime.Callers(ownFrames, callers[:])

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Pool is the hooks' part of a sql.DB. The zero value is a pool that is not listed and has no name.
@@ -26,7 +27,8 @@ type Conn struct {
 	pool    *Pool
 	number  string
 	dialect dialect
-	held    bool
+	// out is the counter that it is in while it is held, and otherwise nil.
+	out     *atomic.Int64
 	sampled bool
 }
 
@@ -51,9 +53,11 @@ func (p *Pool) Acquired(result func() (*Conn, any)) {
 	if c.pool == nil {
 		*c = Conn{pool: p, number: nextConnection(), dialect: dialectOf(driverConn)}
 	}
-	c.held = true
-	if p.isBusy(p.inUse.Add(1)) {
-		c.sampled = p.samples.add(c)
+	now := time.Now()
+	c.out = p.samples.taken(now.Unix())
+	inUse := p.inUse.Add(1)
+	if p.isBusy(inUse) && p.samples.isDue(now.Unix()) {
+		c.sampled = p.samples.add(c, now)
 	}
 	if On() {
 		log("brunt.acquire", p.Name()+"\t"+c.number)
@@ -68,10 +72,11 @@ func (p *Pool) isBusy(inUse int64) bool {
 
 // Release records that the connection is being given back.
 func (c *Conn) Release() {
-	if !c.held { // it was handed to a waiter that had given up
+	if c.out == nil { // it was handed to a waiter that had given up
 		return
 	}
-	c.held = false
+	c.out.Add(-1)
+	c.out = nil
 	c.pool.inUse.Add(-1)
 	if c.sampled {
 		c.sampled = false

@@ -68,3 +68,23 @@ func TestBorrowingsAreSampledOnlyInABusyPool(t *testing.T) {
 		}
 	}
 }
+
+func TestMoreBorrowingsAreSampledWhileOneStaysOut(t *testing.T) {
+	var s sampler
+	sampledIn := func(second int64) (sampled int) {
+		for range 1000 {
+			s.taken(second).Add(-1)
+			if s.isDue(second) {
+				sampled++
+			}
+		}
+		return sampled
+	}
+	leaked := s.taken(100)
+	got := []int{sampledIn(101), sampledIn(102), sampledIn(103)}
+	leaked.Add(-1)
+	got = append(got, sampledIn(104))
+	if want := []int{107, 1000, 1000, 107}; !slices.Equal(got, want) {
+		t.Errorf("%v of 1,000 are sampled in each second, want %v", got, want)
+	}
+}

@@ -79,7 +79,9 @@ func (p *postgres) handle(message []byte, b *batch) {
 	case 'B':
 		name, _ := cutString(rest)
 		p.bound = p.unnamed
-		if len(name) > 0 {
+		if !b.wanted {
+			p.bound = postgresStatement{}
+		} else if len(name) > 0 {
 			p.bound.text, p.bound.known = p.named[string(name)]
 		}
 	case 'E':
