@@ -55,17 +55,27 @@ func (b *bench) hooks() error {
 
 	fmt.Printf("| Route | Requests a CPU-second | Lost to idle hooks, median of %d | Lost while observed |\n|---|--:|--:|--:|\n", b.rounds)
 	for _, path := range []string{"/empty", "/orders/7"} {
-		os.Remove(hooked.Socket)
-		err := b.withLoaded(hooked.Binary, path, environment, func(withHooks twin) error {
-			return b.withLoaded(plain, path, environment, func(without twin) error {
-				return b.compareBuilds(path, [2]twin{withHooks, without}, pprof.NewSocket(hooked.Socket))
+		var costs hookCosts
+		// Two processes of one binary differ by a percent or so for as long as they run, so each round has new ones.
+		for range b.rounds {
+			os.Remove(hooked.Socket)
+			err := b.withLoaded(hooked.Binary, path, environment, func(withHooks twin) error {
+				return b.withLoaded(plain, path, environment, func(without twin) error {
+					return costs.addRound([2]twin{withHooks, without}, pprof.NewSocket(hooked.Socket))
+				})
 			})
-		})
-		if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
+		rate := stats.FormatNumber(stats.Median(costs.efficiencies))
+		fmt.Printf("| %s | %s | %s | %s |\n", path, rate, medianAndRange(costs.idle), medianAndRange(costs.observed))
 	}
 	return nil
+}
+
+func medianAndRange(percents []float64) string {
+	return fmt.Sprintf("%.1f%% (%.1f to %.1f)", stats.Median(percents), slices.Min(percents), slices.Max(percents))
 }
 
 // withLoaded runs a binary under a load that saturates it.
@@ -81,7 +91,7 @@ func (b *bench) withLoaded(binary, path string, environment []string, do func(tw
 		return err
 	}
 	defer stop()
-	duration := time.Duration(b.rounds+2) * 3 * profiledFor
+	duration := 10 * profiledFor
 	generator := b.bruntCommand("run", "-c64", "-d", duration.String(), "--no-observe", "http://"+address+path)
 	if err := generator.Start(); err != nil {
 		return err
@@ -91,40 +101,33 @@ func (b *bench) withLoaded(binary, path string, environment []string, do func(tw
 	return do(twin{address: address})
 }
 
-func (b *bench) compareBuilds(name string, twins [2]twin, probe *pprof.Client) error {
+// hookCosts has, for each round, the plain build's requests a CPU-second and the percentages that the other lost.
+type hookCosts struct{ efficiencies, idle, observed []float64 }
+
+func (c *hookCosts) addRound(twins [2]twin, probe *pprof.Client) error {
+	const warmUp = time.Second
 	ctx := context.Background()
 	if err := probe.Check(ctx, time.Minute); err != nil {
 		return err
 	}
-	leaveAlone := func() { time.Sleep(profiledFor) }
 	recording := collect.Subject{Pprof: probe}.Begin(ctx, func() collect.LoadCounts { return collect.LoadCounts{} })
-	usual, err := turnOf(twins, leaveAlone)
+	time.Sleep(warmUp)
+	idle, err := turnOf(twins, func() { time.Sleep(profiledFor) })
 	if err != nil {
 		return err
 	}
-	var efficiencies, idleLosses, observedLosses []float64
-	for range b.rounds {
-		idle, err := turnOf(twins, leaveAlone)
-		if err != nil {
-			return err
-		}
-		// At the rate of a whole core, so that it is traced for the share of the time that it would be.
-		observed, err := turnOf(twins, func() {
-			recording.Watch(ctx, profiledFor, collect.Traffic{Rate: usual[0], Outstanding: 64}, time.Now())
-		})
-		if err != nil {
-			return err
-		}
-		efficiencies = append(efficiencies, idle[1])
-		idleLosses = append(idleLosses, 100*(1-idle[0]/idle[1]))
-		observedLosses = append(observedLosses, 100*(1-observed[0]/observed[1]))
+	// At the rate of a whole core, so that it is traced for the share of the time that it would be.
+	observed, err := turnOf(twins, func() {
+		recording.Watch(ctx, profiledFor, collect.Traffic{Rate: idle[0], Outstanding: 64}, time.Now())
+	})
+	if err != nil {
+		return err
 	}
 	if o, _ := recording.Observation(ctx); o.Activity == nil || !o.Activity.Hooked || o.CPU == nil {
-		return errors.New("the last round has no profile, or no events of the hooks")
+		return errors.New("a round has no profile, or no events of the hooks")
 	}
-	spread := func(losses []float64) string {
-		return fmt.Sprintf("%.1f%% (%.1f to %.1f)", stats.Median(losses), slices.Min(losses), slices.Max(losses))
-	}
-	fmt.Printf("| %s | %s | %s | %s |\n", name, stats.FormatNumber(stats.Median(efficiencies)), spread(idleLosses), spread(observedLosses))
+	c.efficiencies = append(c.efficiencies, idle[1])
+	c.idle = append(c.idle, 100*(1-idle[0]/idle[1]))
+	c.observed = append(c.observed, 100*(1-observed[0]/observed[1]))
 	return nil
 }

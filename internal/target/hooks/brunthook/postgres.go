@@ -44,7 +44,27 @@ func isPostgresEncryptionRequest(data []byte) bool {
 
 func (*postgres) kind() string { return "postgres" }
 
-func (p *postgres) write(data []byte, b *batch) bool { return p.split(data, p, b) }
+func (p *postgres) write(data []byte, b *batch) bool {
+	if !b.wanted && len(p.partial) == 0 && p.skip == 0 {
+		p.bound = postgresStatement{}
+		data = skipExecution(data)
+	}
+	return p.split(data, p, b)
+}
+
+// skipExecution drops the whole messages at the start of data that prepare and close nothing. Outside a trace that is
+// nearly all of them, and only their lengths matter.
+func skipExecution(data []byte) []byte {
+	for len(data) >= postgresHeaderBytes {
+		size := 1 + uint64(binary.BigEndian.Uint32(data[1:]))
+		executes := data[0] == 'B' || data[0] == 'D' || data[0] == 'E' || data[0] == 'S' || data[0] == 'Q'
+		if !executes || size < postgresHeaderBytes || size > uint64(len(data)) {
+			break
+		}
+		data = data[size:]
+	}
+	return data
+}
 
 func (*postgres) headerBytes() int { return postgresHeaderBytes }
 
@@ -79,9 +99,7 @@ func (p *postgres) handle(message []byte, b *batch) {
 	case 'B':
 		name, _ := cutString(rest)
 		p.bound = p.unnamed
-		if !b.wanted {
-			p.bound = postgresStatement{}
-		} else if len(name) > 0 {
+		if len(name) > 0 {
 			p.bound.text, p.bound.known = p.named[string(name)]
 		}
 	case 'E':
