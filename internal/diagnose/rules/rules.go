@@ -13,6 +13,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/brunt-dev/brunt/internal/diagnose/golang"
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
@@ -118,6 +119,10 @@ func Apply(m *model.Model) Result {
 			c.insists = c.explains != nil
 			if !c.insists {
 				c.explains = rule.Explains
+			}
+			// Without the hooks a route is its handler's name, and a closure's tells the reader nothing.
+			if !m.Loaded.Labelled() && golang.IsClosure(c.Route) {
+				c.Route = ""
 			}
 			c.predict(m)
 			if c.worthNaming() {
