@@ -122,10 +122,12 @@ func (r *Recording) pollFor(ctx context.Context, window time.Duration) {
 	}
 	r.To = r.From
 	end, polledAll := time.Now().Add(window), time.Now()
-	for ctx.Err() == nil && time.Until(end) > every/10 {
+	isOver := func() bool { return time.Until(end) <= every/10 }
+	for ctx.Err() == nil && !isOver() {
 		pages.Pause(ctx, min(every, time.Until(end)))
-		needsAll := time.Since(polledAll) >= forAll || time.Until(end) <= every/10
-		if !needsAll && r.pollPools(ctx) {
+		needsAll := time.Since(polledAll) >= forAll || isOver()
+		// A slow poll of the pools may outlast the window, and the last poll must be of everything.
+		if !needsAll && r.pollPools(ctx) && !isOver() {
 			continue
 		}
 		polledAll = time.Now()

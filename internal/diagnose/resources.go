@@ -115,6 +115,8 @@ func holdersOf(m *model.Model, r *model.Resource, found rules.Result) []Holder {
 
 func holderOf(m *model.Model, r *model.Resource, d *model.Demand) Holder {
 	switch {
+	case d.Unprofiled:
+		return Holder{What: "the service"}
 	case d.Connects:
 		return Holder{What: "opening connections"}
 	case len(d.Place.Path) > 0:

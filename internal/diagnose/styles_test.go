@@ -49,7 +49,7 @@ func TestADiagnosisDoesNotDependOnStyle(t *testing.T) {
 	}
 
 	var cases [][2]string
-	for _, style := range strings.Fields("plain http2 h2c timeout errgroup waitgroup region") {
+	for _, style := range strings.Fields("plain http2 h2c timeout errgroup waitgroup channel region") {
 		for _, fault := range strings.Fields("n-plus-one pool-too-small slow-dependency io-under-lock long-transaction") {
 			cases = append(cases, [2]string{fault, style})
 		}

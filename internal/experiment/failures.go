@@ -6,6 +6,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -21,10 +22,12 @@ func (s *session) conditions() stats.SLO {
 	return all
 }
 
-// slowLatency is the latency beyond which a request may be why an SLO is missed. It is zero if there is none.
+// slowLatency is the latency beyond which a request may be why an SLO is missed. It is zero if any request may be:
+// there is no SLO, or a flow has a bound on the sum of its steps.
 func (s *session) slowLatency() time.Duration {
 	conditions := s.conditions()
-	if len(conditions) == 0 {
+	boundsFlow := func(part script.Part) bool { return part.Step == "" && part.SLO.LatencyBound() > 0 }
+	if len(conditions) == 0 || slices.ContainsFunc(s.Script.Parts, boundsFlow) {
 		return 0
 	}
 	slow := s.Timeout

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -75,5 +76,15 @@ func TestAFlowCapBoundsTheUsers(t *testing.T) {
 	result := s.load(t.Context(), "", load.Plan{Rate: 500, Count: 50, FlowCap: 3}, nil)
 	if users := setup.Script.Users(); users != 3 || result.Flows.OK != 50 || result.FlowsFull {
 		t.Errorf("%d users finished %d flows", users, result.Flows.OK)
+	}
+}
+
+func TestAnyRequestMayBeWhyAFlowIsTooSlow(t *testing.T) {
+	slo, _ := stats.ParseSLO("p99<500ms")
+	for step, want := range map[string]time.Duration{"": 0, "GET /": 500 * time.Millisecond} {
+		s := &session{Setup: Setup{Timeout: time.Minute, Script: &script.Script{Parts: []script.Part{{Flow: "buy", Step: step, SLO: slo}}}}}
+		if got := s.slowLatency(); got != want {
+			t.Errorf("with a bound on %q, requests are slow from %v, want %v", step, got, want)
+		}
 	}
 }

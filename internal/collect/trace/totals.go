@@ -187,6 +187,7 @@ func (t *totals) transition(event trace.Event, change trace.StateTransition, act
 		t.endRequest(g)
 		t.ends[g.root]++
 		delete(t.goroutines, id)
+		delete(t.workers.spent, g) // It was not long-lived after all.
 	}
 }
 

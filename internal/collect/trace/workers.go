@@ -59,7 +59,7 @@ func (w workerTotals) countByRoot() map[string]int {
 func (t *totals) workersOf(waiter stackID, root string, all int) []evidence.Span {
 	spent, count := map[*spanTotal]trace.Time{}, 0
 	for g := range t.workers.wakers[waiter] {
-		if g.root != root {
+		if g.root != root || t.workers.spent[g] == nil {
 			continue
 		}
 		count++

@@ -123,6 +123,9 @@ func (m *Model) buildMachine() {
 		Wait: m.CPU.Wait, Full: m.Crowded() && !m.Starved() && (m.Overloaded || m.CPU.Full || m.queuesGrew()),
 	}
 	demands := slices.Concat(m.dependencyCPU(), m.CPU.Demands)
+	if m.Loaded.Profile.Total == 0 {
+		demands = append(demands, &Demand{Busy: m.CPU.Busy, Expected: m.CPU.Busy, Unprofiled: true})
+	}
 	m.discountTransient(demands)
 	rest := machine.Busy
 	for _, d := range demands {

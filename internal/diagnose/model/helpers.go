@@ -168,7 +168,7 @@ func (s *Step) workOf(family string, waiter Time) familyWork {
 func (s *Step) workersFor(p *Part, by waker, family familyWork) familyWork {
 	handoffs := s.helpers.handoffs[p.stackKey]
 	i := slices.IndexFunc(handoffs, func(h evidence.Handoff) bool { return h.WakerRoot == by.root && h.Workers != nil })
-	if i < 0 {
+	if i < 0 || family.spawned {
 		return familyWork{}
 	}
 	var f familyWork
@@ -186,7 +186,7 @@ func (s *Step) workersFor(p *Part, by waker, family familyWork) familyWork {
 			f.work = append(f.work, family.work[j])
 		}
 	}
-	if f.work == nil {
+	if f.work == nil || f.size < thresholds.Majority { // A worker is there for the whole trace.
 		return familyWork{}
 	}
 	return f

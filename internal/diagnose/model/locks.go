@@ -40,7 +40,9 @@ func (m *Model) buildLocks() []*Resource {
 		wait := m.Measure(r.waits)
 		isMinor := max(wait.Share, wait.TailShare) < thresholds.NegligibleShare
 		waiters := wait.Seconds * m.Loaded.Rate
-		isPrograms := Deepest(m.TopPath(r.waits)).Frame() == entry.Key
+		isPrograms := slices.ContainsFunc(m.Loaded.Request, func(t Time) bool {
+			return r.waits(t.Part) && Deepest(t.Part.Path).Frame() == lockCall(t.Stack)
+		})
 		if isMinor && (waiters < thresholds.MinLockWaiters || !isPrograms) {
 			continue
 		}

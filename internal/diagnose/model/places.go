@@ -61,6 +61,21 @@ func (l *Lines) InRetryLoop(call *Call) bool {
 	})
 }
 
+// WorkerPlace goes up from a worker's call to the line in its loop over jobs, or in the callback that such a loop runs.
+// Without the source it stays at the call.
+func (l *Lines) WorkerPlace(call Place) Place {
+	outermost := l.OutermostPlace(call)
+	for i := outermost.Index; i >= call.Index && len(call.Path) > 0; i-- {
+		if syntax := l.SyntaxOf(call.Path[i]); syntax != nil && syntax.InLoop {
+			return Place{Path: call.Path, Index: i}
+		}
+	}
+	if isCallback := outermost.Index < len(call.Path)-1; isCallback {
+		return outermost
+	}
+	return call
+}
+
 // ClientPlace returns the line at which requests build the client that makes a call. It reports false if they are not
 // seen to. A pool starts a goroutine when it is opened, and an http.Transport shows only in the source.
 func (l *Lines) ClientPlace(s *Step, call *Call) (Place, bool) {

@@ -274,7 +274,10 @@ func (m *Model) BorrowPlace(d *Demand) Place {
 
 // GetsConnectionsBack reports whether the program is seen to hand a pool's connections to those who wait for it.
 func (m *Model) GetsConnectionsBack(pool *Resource) bool {
-	return m.Loaded.Activity != nil && slices.ContainsFunc(m.Loaded.Activity.Handoffs, func(h evidence.Handoff) bool {
-		return golang.PoolOf(h.Waiter) == pool.Client && golang.OwnIndex(h.Waker) >= 0 && pool.Client.Uses(h.Waker)
+	givesBack := func(h evidence.Handoff) bool {
+		return golang.OwnIndex(h.Waker) >= 0 && pool.Client.Uses(h.Waker) && !golang.Unlock.In(h.Waker)
+	}
+	return slices.ContainsFunc(m.Loaded.Parts, func(p *Part) bool {
+		return pool.waits(p) && slices.ContainsFunc(m.Loaded.helpers.handoffs[p.stackKey], givesBack)
 	})
 }

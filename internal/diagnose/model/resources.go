@@ -67,6 +67,8 @@ type Demand struct {
 	// Sample is set if the holder computes, and Part if it waits.
 	Sample *Sample
 	Part   *Part
+	// Unprofiled says that it is all of the service's CPU, for want of a profile.
+	Unprofiled bool
 	// Connects says that it is the making of a connection.
 	Connects bool
 	// Abandoned says that it is connections that were taken and left. Statement is the one that took them, if known.

@@ -35,7 +35,7 @@ func checkCPUHotspot(m *model.Model) []*cause {
 		}
 		// A login needs its hash, so there is nothing to remove.
 		if hashesPassword(cost) && loginRoute.MatchString(c.Route) {
-			c.Fix, c.relief = loginFix, nil
+			c.Fix, c.unavoidable = loginFix, true
 		}
 		causes = append(causes, c)
 	}

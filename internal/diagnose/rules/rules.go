@@ -88,6 +88,8 @@ type cause struct {
 	// leakedBytes is the memory that it loses for each request, and mayKeepBytes the most that its own leak could
 	// account for. Each is zero if it is unknown.
 	leakedBytes, mayKeepBytes float64
+	// unavoidable says that its gain only ranks it, since no fix removes the work.
+	unavoidable bool
 	// spread says that its line is only the largest of several.
 	spread bool
 	// explains replaces the rule's list, if it is not nil. The cause then insists: where two could each explain the
@@ -137,6 +139,9 @@ func Apply(m *model.Model) Result {
 	}
 	var result Result
 	for _, c := range causes {
+		if c.unavoidable {
+			c.Gain, c.MaxGain, c.Next = nil, 0, ""
+		}
 		result.Findings = append(result.Findings, c.Finding)
 	}
 	if len(causes) > 0 {

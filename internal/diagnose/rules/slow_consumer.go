@@ -26,7 +26,7 @@ func checkSlowConsumer(m *model.Model) []*cause {
 		if c.Holder != nil {
 			work := limit.TopHolder(model.Any)
 			// The worker's own loop is where to batch, however deep the call is.
-			place := m.OutermostPlace(work[0].Place)
+			place := m.WorkerPlace(work[0].Place)
 			c.Site, c.Via, c.Holder = m.Site(place), m.Via(place), new(m.Site(place))
 			c.Summary += fmt.Sprintf(" It takes one item at a time, and at %s %s.", c.Site, model.Doing(work))
 			if work[0].Call != nil {

@@ -81,6 +81,12 @@ func styled(style string, do work) work {
 			group.Wait()
 			return err
 		}
+	case "channel":
+		return func(ctx context.Context) error {
+			results := make(chan error, 1)
+			go func() { results <- do(ctx) }()
+			return <-results
+		}
 	case "region":
 		return func(ctx context.Context) (err error) {
 			trace.WithRegion(ctx, "work", func() { err = do(ctx) })

@@ -135,17 +135,24 @@ func callWithNewClient(context.Context) error {
 func startAuditor() work {
 	events := make(chan struct{}, 1)
 	go func() {
-		for range events {
-			if err := get(context.Background(), "/missing"); err != nil { // want one-worker
-				log.Print(err)
-			}
-		}
+		defer log.Print("the auditor has stopped")
+		audit(events)
 	}()
 	return func(context.Context) error {
 		events <- struct{}{}
 		return nil
 	}
 }
+
+func audit(events <-chan struct{}) {
+	for range events {
+		if err := sendEvent(); err != nil { // want one-worker
+			log.Print(err)
+		}
+	}
+}
+
+func sendEvent() error { return get(context.Background(), "/missing") }
 
 // startMailer has one worker for mail, and idle ones for something else that run the same function.
 func startMailer() work {
