@@ -57,7 +57,8 @@ func (s *session) threatensSLO(badShare float64) bool {
 // caughtFailure reports whether a load that missed its SLO did so while it was traced. A backlog that grows is there
 // all the time.
 func (s *session) caughtFailure(result *load.Result, all recordings) bool {
-	counts := collect.LoadCounts{Answered: result.Replies(), Bad: result.NotOK() + result.OKLatency.CountAbove(s.slowLatency())}
+	tooSlow := result.OKLatency.CountAbove(s.slowLatency())
+	counts := collect.LoadCounts{Answered: result.Replies(), Bad: result.NotOK() + tooSlow}
 	caught := func(r *collect.Recording) bool { return r.Caught(counts.BadShare()) }
 	return result.BacklogGrew() || len(all) == 0 || slices.ContainsFunc(all, caught)
 }

@@ -223,8 +223,8 @@ func PoolOf(stack evidence.Stack) *Client {
 	return nil
 }
 
-// PoolOpening returns the client whose pool opens a connection on a goroutine with this stack, or nil. An HTTP call waits
-// for its own new connection, so that is left out.
+// PoolOpening returns the client whose pool is opening a connection at this stack, or nil.
+// It leaves out HTTP, because an HTTP call waits for its own new connection.
 func PoolOpening(stack evidence.Stack) *Client {
 	for _, client := range clients {
 		if client != HTTP && client.Frames.In(stack) {

@@ -164,7 +164,8 @@ func IsObserver(stack evidence.Stack) bool {
 
 // ServesObserver reports whether the stack is within a page of net/http/pprof's or of the probe's.
 func ServesObserver(stack evidence.Stack) bool {
-	return pprofPages.In(stack) || slices.ContainsFunc(stack, func(frame evidence.Frame) bool { return isProbePage(frame.Func) })
+	inProbe := func(frame evidence.Frame) bool { return isProbePage(frame.Func) }
+	return pprofPages.In(stack) || slices.ContainsFunc(stack, inProbe)
 }
 
 var pprofPages = NewSet("net/http/pprof")

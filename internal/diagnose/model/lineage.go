@@ -68,7 +68,8 @@ func familyOf(root string, spawn evidence.Stack) string {
 	return spawn[starter].Func + "\n" + spawn[starter+1:].Key()
 }
 
-// StartPath returns the program's path to where goroutines with this stack are started, or nil if the trace saw none start.
+// StartPath returns the program's path to where goroutines with this stack are started.
+// It returns nil if the trace saw none start.
 func (s *Step) StartPath(stack evidence.Stack) evidence.Stack {
 	root, _ := golang.RootOf(stack)
 	return pathOf(nil, s.lineage.usualSpawn(root))

@@ -11,11 +11,9 @@ import (
 // blockedCalls returns a cause for each blocker that matches and that keeps some line's calls waiting inside a
 // dependency. Those calls are slow only under load, or only now and then, and their slowness is its symptom.
 func blockedCalls(m *model.Model, match func(*model.Blocker) bool) []*cause {
-	anyCall := func(*model.Call) bool { return true }
-	lineOf := func(call *model.Call) model.Place { return m.CallPlace(call.Path) }
 	var blockers []*model.Blocker
 	victims := map[*model.Call]*callGroup{}
-	for _, group := range groupCalls(m, anyCall, lineOf) {
+	for _, group := range callsByLine(m) {
 		blocker := m.BlockerOf(group.main())
 		if blocker == nil || !match(blocker) {
 			continue

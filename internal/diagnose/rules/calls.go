@@ -35,6 +35,13 @@ func groupCalls(m *model.Model, match func(*model.Call) bool, placeOf func(*mode
 	return groups
 }
 
+// callsByLine groups all the requests' calls by the line that makes them.
+func callsByLine(m *model.Model) []*callGroup {
+	anyCall := func(*model.Call) bool { return true }
+	lineOf := func(call *model.Call) model.Place { return m.CallPlace(call.Path) }
+	return groupCalls(m, anyCall, lineOf)
+}
+
 func (g *callGroup) main() *model.Call { return g.calls[0] }
 
 // has matches the calls' demands on any resource: the waits, the client's CPU and the dependency's.

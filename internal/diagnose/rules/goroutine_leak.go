@@ -37,8 +37,8 @@ func checkGoroutineLeak(m *model.Model) []*cause {
 	return []*cause{c}
 }
 
-// leakInLibrary finds goroutines that run only a library's code, such as a subscription's, and names the line that starts
-// them. Those beside an open connection are left to the rules about connections.
+// leakInLibrary finds goroutines that run only a library's code, such as a subscription's. It names the
+// line that starts them. Those beside an open connection are left to the rules about connections.
 func leakInLibrary(m *model.Model) []*cause {
 	started := func(r *evidence.Retained) []evidence.Sample {
 		var samples []evidence.Sample
@@ -51,7 +51,8 @@ func leakInLibrary(m *model.Model) []*cause {
 		}
 		return samples
 	}
-	grown := steadiest(m, started, func(stack) bool { return true }, thresholds.MinLeakedCount, thresholds.MinLeakedPerRequest)
+	all := func(stack) bool { return true }
+	grown := steadiest(m, started, all, thresholds.MinLeakedCount, thresholds.MinLeakedPerRequest)
 	if grown == nil {
 		return nil
 	}

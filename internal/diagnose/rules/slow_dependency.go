@@ -25,9 +25,7 @@ func checkSlowDependency(m *model.Model) []*cause {
 	if m.Loaded.Seconds == 0 {
 		return slowBehindReportedPools(m)
 	}
-	anyCall := func(*model.Call) bool { return true }
-	lineOf := func(call *model.Call) model.Place { return m.CallPlace(call.Path) }
-	groups := groupCalls(m, anyCall, lineOf)
+	groups := callsByLine(m)
 	causes := blockedCalls(m, func(b *model.Blocker) bool { return !b.Call.Background && b.Idle == nil })
 	for _, group := range groups {
 		if resource := limitOf(m, group, group.works); resource != nil {
