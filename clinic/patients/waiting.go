@@ -135,7 +135,7 @@ func forecast() http.HandlerFunc {
 	url := "http://" + startBackend(1000, 0)
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	return func(w http.ResponseWriter, _ *http.Request) {
-		if err := fetch(client, url); err != nil {
+		if err := fetch(client, url); err != nil { // ails forecast
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		}
 	}

@@ -86,7 +86,7 @@ type Traffic struct {
 // some tens of microseconds, which one core can afford for fewer of them than several can. But a trace outlasts a
 // queue, and is longer where the CPU that it costs was idle anyway.
 func (r *Recording) traceLength(window time.Duration, t Traffic) time.Duration {
-	const shortest, atAnyRate = 200 * time.Millisecond, 2 * time.Second
+	const shortest, atAnyRate = 100 * time.Millisecond, 2 * time.Second
 	const onOneCore, usual, withIdleCPU, forAStall = 2000, 4000, 20_000, 60_000 // requests
 	if r.Passive {
 		return min(window, atAnyRate)

@@ -21,7 +21,7 @@ var (
 	// plainlySecret is the words that are part of no harmless one, so they count wherever they stand in a name.
 	plainlySecret = regexp.MustCompile(`(?i)secret|token|session|passw|credential|authcode|apikey`)
 	// lookupKey is a name such as sortKey or cache_key, whose key finds or orders data and opens nothing.
-	lookupKey = regexp.MustCompile(`(?i)^(sort|order|group|cache|primary|foreign|partition|shard|routing|lock|context|ctx)_?keys?$`)
+	lookupKey = regexp.MustCompile(`(?i)^(sort|order|group|cache|primary|foreign|partition|shard|lock|context|ctx)_?keys?$`)
 	// capitalizedWord and wordOfName split "APIKeyID" and "api_key" into their words.
 	capitalizedWord = regexp.MustCompile(`[A-Z][a-z]{2}`)
 	wordOfName      = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+s?`)

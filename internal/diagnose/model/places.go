@@ -8,7 +8,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-// For retries and for new connections, the line to change is not the one that makes the call.
+// For retries, new connections and the misses of a cache, the line to change is not the one that makes the call.
 
 // RetryPlace returns the line within the loop that retries a call. That loop may well be in a helper.
 func (l *Lines) RetryPlace(path evidence.Stack) Place {
@@ -38,6 +38,40 @@ func (l *Lines) DialPlace(s *Step, busiest *Call) Place {
 		return Deepest(busiest.Path)
 	}
 	return place
+}
+
+// MissPlace returns the line at which a call is made after a cache has missed. It reports false if the call, which may
+// be nil, is not seen to be behind a cache. A cache in Redis shows as a more frequent command, earlier in the same
+// function. One in memory shows only in that few of a route's requests make the call.
+func (m *Model) MissPlace(call *Call) (Place, bool) {
+	if call == nil || call.RoundTrips == 0 {
+		return Place{}, false
+	}
+	for i := range call.Path {
+		looksUp := func(other *Call) bool {
+			isFrequent := call.RoundTrips <= thresholds.MaxMissShare*other.RoundTrips
+			return other.Protocol == evidence.ProtocolRedis && isFrequent && precedes(other.Path, call.Path[i:])
+		}
+		if slices.ContainsFunc(m.Loaded.Calls, looksUp) {
+			return Place{Path: call.Path, Index: i}, true
+		}
+	}
+	for _, route := range m.Loaded.Activity.Routes {
+		if route.Name == call.Routes.Majority() {
+			return m.CallPlace(call.Path), call.RoundTrips <= thresholds.MaxMissShare*route.PerSecond
+		}
+	}
+	return Place{}, false
+}
+
+// precedes reports whether a path passes an earlier line of the function in which another begins, for the same callers.
+func precedes(path, later evidence.Stack) bool {
+	for i, frame := range path {
+		if frame.Func == later[0].Func && frame.Line < later[0].Line {
+			return slices.Equal(path[i+1:], later[1:])
+		}
+	}
+	return false
 }
 
 // IsRetried reports whether only a retry loop can be what repeats a call.

@@ -23,35 +23,65 @@ func checkCacheStampede(m *model.Model) []*cause {
 		return nil
 	}
 	for _, t := range m.Loaded.Request {
-		p := t.Part
-		if !p.Outbound && p.Kind != golang.Sleep || p.Peak < thresholds.StampedeCallers || p.Occupied == 0 || len(p.Path) == 0 {
-			continue
+		if c := stampedeAt(m, t.Part); c != nil {
+			return []*cause{c}
 		}
-		// Calls that came at random would be under way for 1 - e^-mean of the time.
-		mean, perSecond := m.Loaded.AtStack(p)
-		perRequest := perSecond / m.Loaded.Rate
-		bunched := p.Occupied < (1-math.Exp(-mean))/2 && mean/p.Occupied >= thresholds.StampedeCallers/2
-		if !bunched || perRequest > 0.5 {
-			continue
-		}
-		place := m.CallPlace(p.Path)
-		wait := m.Measure(func(other *model.Part) bool { return slices.Contains(other.Path, place.Frame()) })
-		stalls := m.Stalls() && wait.TailShare >= thresholds.StampedeShare
-		if wait.Share < thresholds.StampedeShare && !stalls {
-			continue
-		}
-		has := func(d *model.Demand) bool { return d.Passes(place.Frame()) }
-		resource, _ := m.Heaviest(has)
-		c := at(m, place)
-		c.on(resource, has, thresholds.MostRemoved)
-		c.Share = wait.Share
-		c.Summary = fmt.Sprintf("Most requests never reach the call at %s, but in bursts up to %d make it at once.", c.Site, p.Peak)
-		c.Evidence = []string{
-			fmt.Sprintf("%s of requests make it, and for %s of the time none does", percent(perRequest), percent(1-p.Occupied)),
-			"it takes " + describeWait(m, wait),
-		}
-		c.Fix = "Load each key once, with singleflight, and serve the old value while it is refreshed."
-		return []*cause{c}
 	}
 	return nil
+}
+
+// stampedeAt returns the cause for a wait that requests enter in bursts, or nil.
+func stampedeAt(m *model.Model, p *model.Part) *cause {
+	callsOrSleeps := p.Outbound || p.Kind == golang.Sleep
+	if !callsOrSleeps || p.Peak < thresholds.StampedeCallers || p.Occupied == 0 || len(p.Path) == 0 {
+		return nil
+	}
+	mean, perSecond := m.Loaded.AtStack(p)
+	perRequest := perSecond / m.Loaded.Rate
+	if perRequest > thresholds.MaxMissShare || mean/p.Occupied < thresholds.StampedeCallers/2 {
+		return nil
+	}
+	place, cached := m.MissPlace(p.Call)
+	if !cached {
+		place = m.CallPlace(p.Path)
+	}
+	// Calls that came at random would be under way for 1 - e^-mean of the time. If they also queued for one server,
+	// none would be under way for 1 / (1 + mean) of it, and no queue leaves more. That weaker sign is enough for the
+	// misses of a cache.
+	rarelyUnderWay := p.Occupied < (1-math.Exp(-mean))/2
+	idlerThanAQueue := 1-p.Occupied > thresholds.StampedeIdleRatio/(1+mean)
+	if !rarelyUnderWay && !(cached && idlerThanAQueue) {
+		return nil
+	}
+
+	callLine := m.CallPlace(p.Path).Frame()
+	has := func(d *model.Demand) bool { return d.Passes(callLine) && d.Passes(place.Frame()) }
+	resource, resourceShare := m.Heaviest(has)
+	wait := m.Measure(func(other *model.Part) bool {
+		return slices.Contains(other.Path, callLine) && slices.Contains(other.Path, place.Frame())
+	})
+	stalls := m.Stalls() && wait.TailShare >= thresholds.StampedeShare
+	// The burst may be few of the requests, and hold a pool for which all the others wait.
+	holdsBottleneck := cached && resourceShare >= thresholds.StampedeShare
+	if wait.Share < thresholds.StampedeShare && !stalls && !holdsBottleneck {
+		return nil
+	}
+
+	c := at(m, place)
+	// One call of each burst remains.
+	c.on(resource, has, min(1-p.Occupied/mean, thresholds.MostRemoved))
+	c.Share = wait.Share
+	c.Summary = fmt.Sprintf("Most requests never reach the call at %s, but in bursts up to %d make it at once.", c.Site, p.Peak)
+	c.Evidence = []string{
+		fmt.Sprintf("%s of requests make it, and for %s of the time none does", percent(perRequest), percent(1-p.Occupied)),
+		"it takes " + describeWait(m, wait),
+	}
+	if holdsBottleneck {
+		c.Summary += fmt.Sprintf(" That %s.", c.takes())
+	}
+	if p.Call != nil {
+		c.Statement = p.Call.Statement
+	}
+	c.Fix = "Load each key once, with singleflight, and serve the old value while it is refreshed."
+	return c
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,7 +59,7 @@ func slowCall(m *model.Model, group *callGroup, resource *model.Resource) *cause
 	return c
 }
 
-// evenlyLoaded names the largest call of a dependency that is full, though no call dominates it.
+// evenlyLoaded names the largest call of a dependency that is full, whether or not that call dominates it.
 func evenlyLoaded(m *model.Model, groups []*callGroup, dependency *model.Resource) []*cause {
 	var shares model.Ranking[*callGroup]
 	for _, group := range groups {
@@ -70,6 +71,9 @@ func evenlyLoaded(m *model.Model, groups []*callGroup, dependency *model.Resourc
 	}
 	c := slowCall(m, shares.Top().Key, dependency)
 	c.explainsAll = true
+	if shares.Top().Amount >= thresholds.Majority*shares.Total {
+		return []*cause{c}
+	}
 	c.Summary = fmt.Sprintf("%s is the limit, and no one call dominates it. The largest, at %s, %s.",
 		capitalized(dependency.Name), c.Site, c.takes())
 	c.Fix = "Give it more capacity, or make fewer calls to it. A larger pool would only add to its load."
@@ -85,7 +89,7 @@ func limitOf(m *model.Model, group *callGroup, has func(*model.Demand) bool) *mo
 		var counts bool
 		switch r.Kind {
 		case model.MachineCPU:
-			counts = share >= thresholds.DemandShare && r.Share(inDependency) >= share/2
+			counts = share >= thresholds.DemandShare && r.Share(inDependency) >= share/2 && !paysForConnections(m, group.main())
 		case model.Remote, model.Latency:
 			counts = share >= thresholds.WaitExplains
 		case model.ConnectionPool:
@@ -97,6 +101,15 @@ func limitOf(m *model.Model, group *callGroup, has func(*model.Demand) bool) *mo
 		}
 	}
 	return shares.Top().Key
+}
+
+// paysForConnections reports whether a quick call's cost is that of the connections which are made for it. A server
+// accepts a connection and sets it up only after the dial has returned, so that work looks like the call's own.
+func paysForConnections(m *model.Model, call *model.Call) bool {
+	unloaded := cmp.Or(call.Healthy, call)
+	isQuick := call.UnloadedEach() < thresholds.QuickCallSeconds
+	connects := unloaded.Connecting >= thresholds.ConnectingShare*(unloaded.Connecting+unloaded.Busy)
+	return isQuick && connects && churnStep(m) != nil
 }
 
 func isRare(group *callGroup, pool *model.Resource) bool {

@@ -191,6 +191,8 @@ const (
 	// but costly, as a database's are.
 	MinDialRate     = 20
 	ConnectingShare = 0.25
+	// QuickCallSeconds is too short a call for the dependency to have done much but set up its connection.
+	QuickCallSeconds = 0.001
 	// ChanceOfWaiting is what a pool or a set of workers is sized for.
 	ChanceOfWaiting = 0.1
 	// HotKeyShare of a store's commands on one key is more than sharding can spread.
@@ -198,6 +200,11 @@ const (
 	// StampedeCallers make one call at once, in a stampede that takes StampedeShare of a request's time.
 	StampedeCallers = 8
 	StampedeShare   = 0.4
+	// MaxMissShare is the most of a cache's lookups that may miss, for it to be a cache that mostly hits.
+	MaxMissShare = 0.5
+	// StampedeIdleRatio is how much more of the time than a queue would leave must pass with no miss under way. It is a
+	// margin for chance.
+	StampedeIdleRatio = 1.25
 )
 
 // Blocking in the kernel.

@@ -34,6 +34,10 @@ func (r *Request) Matched(pattern, path string) {
 	if start < 0 || isSubtree {
 		return
 	}
+	// Most often the vocabulary had the name already.
+	if pattern[start:] == r.route {
+		return
+	}
 	known := splitPath(r.route)
 	stripped := r.depth - len(splitPath(path))
 	if stripped < 0 || stripped > len(known) {
