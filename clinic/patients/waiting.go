@@ -151,7 +151,7 @@ func prices() http.HandlerFunc {
 		mu.Lock()
 		stale := time.Since(loaded) > time.Second
 		mu.Unlock()
-		if stale && fetch(client, url) == nil {
+		if stale && fetch(client, url) == nil { // ails prices
 			mu.Lock()
 			loaded = time.Now()
 			mu.Unlock()

@@ -134,3 +134,11 @@ func TestABusyCollectorHasItsCauseOnACrowdedMachine(t *testing.T) {
 		t.Errorf("first finding %q, want %q", first(d), c.Want)
 	}
 }
+
+// The wallet's shards are locked while their holders wait for the journal. Committing in groups gave 2.7 times the rate.
+func TestLocksThatAreHeldWhileWaitingForTheBottleneckAreNotTheNextLimit(t *testing.T) {
+	f := Diagnose(readCase(t, "wallet-sharded").Input).Findings[0]
+	if f.Gain.Estimate < 2.7/1.5 || f.Gain.Estimate > 2.7*1.5 || strings.Contains(f.Next, "lock") {
+		t.Errorf("a gain of %+v, and then %s", f.Gain, f.Next)
+	}
+}

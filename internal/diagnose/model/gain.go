@@ -35,6 +35,21 @@ func (r Relief) removes(d *Demand) float64 {
 	return r.Removes(d)
 }
 
+// withWaitsFor adds what follows for other resources. Whoever holds one while waiting for the bottleneck, which may be
+// nil, holds it for less time once that has less to do.
+func (r Relief) withWaitsFor(bottleneck *Resource) Relief {
+	if bottleneck == nil {
+		return r
+	}
+	share := r.Share(bottleneck)
+	return Relief{Lifts: r.Lifts, Removes: func(d *Demand) float64 {
+		if bottleneck.WaitsFor(d) {
+			return max(r.removes(d), share)
+		}
+		return r.removes(d)
+	}}
+}
+
 // Share is the part of a resource's demand that the fix removes.
 func (r Relief) Share(resource *Resource) float64 { return resource.weighted(r.removes) }
 
@@ -62,6 +77,7 @@ func (m *Model) Predict(bottleneck *Resource, relief Relief) (*Gain, string) {
 	if m.Loaded.UsedCores() < thresholds.MinMeasurableCores || m.isSlowAtAnyRate() {
 		return nil, ""
 	}
+	relief = relief.withWaitsFor(bottleneck)
 	least, next := math.Inf(1), (*Resource)(nil)
 	for _, r := range m.Resources {
 		if r == relief.Lifts {
@@ -147,6 +163,9 @@ func (m *Model) headroom(r *Resource, full bool, relief Relief) float64 {
 		if r.Kind != Mutex || !m.Stalls() {
 			servers = all
 		}
+	case r.Kind == Mutex && all > thresholds.ManyHolders:
+		// They are many locks of one type, such as the shards of a map, and their number is unknown.
+		return math.Inf(1)
 	case servers == 0 && m.hasStandingQueue(r):
 		servers = r.Busy
 	}

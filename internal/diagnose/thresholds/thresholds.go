@@ -195,6 +195,8 @@ const (
 	QuickCallSeconds = 0.001
 	// ChanceOfWaiting is what a pool or a set of workers is sized for.
 	ChanceOfWaiting = 0.1
+	// ManyHolders at once are more than one lock could have, even with the error of sampling.
+	ManyHolders = 2
 	// HotKeyShare of a store's commands on one key is more than sharding can spread.
 	HotKeyShare = 0.25
 	// StampedeCallers make one call at once, in a stampede that takes StampedeShare of a request's time.

@@ -134,6 +134,7 @@ type Route struct {
 	Tier              Tier
 	Timeout           time.Duration
 	LongPoll          bool
+	Breaker           bool // it has an error-rate breaker of its own
 	MaxBody           int64
 	JWT               string
 	RateLimits        []string
