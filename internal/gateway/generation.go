@@ -119,17 +119,11 @@ func (g *Gateway) buildAccessLog(next, old *generation) (err error) {
 }
 
 func (g *Gateway) buildUpstreams(next, old *generation) {
-	longest := map[string]time.Duration{}
-	for _, r := range next.config.Routes {
-		if !r.LongPoll {
-			longest[r.Upstream] = max(longest[r.Upstream], r.Timeout)
-		}
-	}
 	next.Upstreams = map[string]*upstream.Upstream{}
 	for _, c := range next.config.Upstreams {
 		u := old.Upstreams[c.Name]
-		if u == nil || !u.Fits(c, longest[c.Name]) {
-			u = upstream.New(c, longest[c.Name], g.options.Surroundings, u)
+		if u == nil || !u.Fits(c) {
+			u = upstream.New(c, g.options.Surroundings, u)
 		}
 		next.Upstreams[c.Name] = u
 	}

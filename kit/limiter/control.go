@@ -5,299 +5,182 @@ import (
 	"time"
 )
 
-// A service has a knee: the least work in flight that gets all its throughput.
-// Below that, latency is level; above, it grows, and throughput is level or falls.
-// By Little's law the knee is the best throughput times the latency with no queue.
-//
-// Latency alone can't tell a queue from a service that has become slower, so each
-// doubt is settled by moving the limit and seeing whether throughput follows. The
-// limit is moved down only once work is being refused anyway.
-//
-// control has no clock or lock of its own.
-type control struct {
-	Options
-	limit, inFlight int
-	phase           phase
-	now             time.Duration
-	window          window
-
-	unloaded  float64 // the latency with no queue, in seconds; zero until known
-	rate      float64 // completions a second, when the limit last held work back
-	spread    float64 // the variance of latencies over the square of their mean
-	last      measure // before the limit was moved
-	best      float64 // the highest rate of this descent
-	margin    float64 // of the limit over the knee, with the noise in that
-	growth    float64 // of the limit, if there is still no queue in the service
-	unpressed int     // the limit before there was pressure; zero without that
-	windows   int
-	settled   int // windows since the last descent
-	spell     struct {
-		began          time.Duration
-		arrivals, free int
-	}
-}
+const (
+	initialLimit = 16
+	// toleratedDelay is queueing in the service that is not worth acting on, however quick its work is.
+	toleratedDelay = 5 * time.Millisecond
+	// A queue is suspected when latency is suspectRatio times the baseline, beyond its noise.
+	suspectRatio = 1.5
+	// At the knee, the limit aims at targetRatio times the baseline. It is raised below lowRatio, and cut above highRatio.
+	// Noise widens all three, since a limit that is too low costs more than one that is too high.
+	lowRatio    = 1.06
+	targetRatio = 1.15
+	highRatio   = 1.25
+	// failedShare of a round's work timing out is a collapse. Latency is then cut short, and tells nothing.
+	failedShare = 0.75
+	minSamples  = 8
+	// An open limit that is not used halves in decayInterval, or in decayLatencies times the baseline.
+	decayInterval  = time.Second
+	decayLatencies = 4
+	// calmInterval with no work waiting opens the limit again.
+	calmInterval = time.Second
+)
 
 type phase uint8
 
 const (
-	relaxed    phase = iota // the service keeps up
-	rising                  // a queue stood, and the limit was doubled to see if that helps
-	descending              // the limit is falling, until throughput does
-	holding                 // just above the knee
+	// open means that nothing shows a queue in the service. The limit stays ahead of the demand.
+	open phase = iota
+	// verifying means that the limit has been cut, to see whether latency falls with it.
+	verifying
+	// holding means that the limit is kept just above the knee.
+	holding
 )
 
-const (
-	// slack is above what chance brings to a service that is 70% busy.
-	slack = 32
-	// aboveKnee keeps the service busy between one piece of work and the next.
-	aboveKnee      = 1.12
-	firstLimit     = 128
-	shortestWindow = 100 * time.Millisecond
-	firstLook      = 5 // windows
-	fewestDone     = 10
-	descentEvery   = 25 // windows
-)
+// control finds a service's knee: the least work in flight that gets all of its throughput. Below the knee, latency is
+// level at a baseline. Above it latency grows, and throughput is level or falls.
+//
+// A rise in latency may be a queue, or work that has become slower. Only a queue follows the concurrency, so the
+// control settles each doubt by comparing latency at two concurrencies. Each phase has its own file.
+type control struct {
+	min, max int
+	limit    float64
+	phase    phase
+	// proved says that latency has been seen to follow the concurrency, since the limit was last open.
+	proved bool
 
-// window is the work since the limit was last decided.
-type window struct {
-	began               time.Duration
-	settling            int // completions to pass over, of work from under the old limit
-	quick               int // of those done, within half of MaxWait
-	abandoned           int // work whose caller gave up before it was admitted
-	done, timeouts      int
-	took, squares       float64 // the sums of their seconds, and of the squares of those
-	occupancy, full     float64 // the integral of inFlight; seconds at the limit
-	leastQueue          int
-	firstQueue          int
-	overflowed, pressed bool
+	// baseline is a measurement with no queue. Its latency is zero until there is one.
+	baseline         measurement
+	calmRounds       int     // that have gone into the baseline; with few, it may have been measured in an overload
+	spread           float64 // the usual one of a round
+	usualConcurrency float64 // of the open rounds
+	round            round
+	slowRun          int // samples in a row that were no quicker than the baseline, or than most of the work around them
+	// orphans estimates the abandoned work that a remote service may still be doing, as of orphansAt.
+	orphans   float64
+	orphansAt time.Duration
+
+	changedAt           time.Duration // when the limit was last set by a decision
+	waitedAt, decayedAt time.Duration
+	workWaits           bool
+	inFlight            int
+	// assumedSlower says that the last rise in latency was put down to slower work without a full verification. Work
+	// that shares a processor can look like that, so the next rise gets one.
+	assumedSlower bool
+
+	verification
+	hold
 }
 
-// measure is what a window showed.
-type measure struct {
-	inFlight, rate, latency float64
-	noise                   float64 // the standard error of the last two, as a share
+func newControl(minLimit, maxLimit int) control {
+	c := control{min: minLimit, max: maxLimit}
+	c.limit = c.clamp(initialLimit)
+	return c
 }
 
-func newControl(o Options) control {
-	return control{Options: o, margin: aboveKnee, limit: min(max(firstLimit, o.Min), o.Max)}
+func (c *control) clamp(limit float64) float64 {
+	return min(max(limit, float64(c.min)), float64(c.max))
 }
 
-func (c *control) overloaded() bool { return c.phase >= descending }
+// isSaturated reports whether more work in flight is known not to help.
+func (c *control) isSaturated() bool { return c.held && c.raises < 3 }
 
-// advance goes before any change to inFlight or to the queue.
-func (c *control) advance(now time.Duration, queued int) {
-	w, seconds := &c.window, (now - c.now).Seconds()
-	if w.occupancy += float64(c.inFlight) * seconds; c.inFlight >= c.limit {
-		w.full += seconds
-	}
-	if c.now, w.leastQueue = now, min(w.leastQueue, queued); c.inFlight == 0 && seconds > 1 && c.overloaded() {
-		c.endOverload()
-	}
+func (c *control) baselineLatency() time.Duration {
+	return time.Duration(c.baseline.latency * float64(time.Second))
 }
 
-// arrive ends an overload once about half of the work finds a free place.
-func (c *control) arrive(free, pressed bool) {
-	s := &c.spell
-	if pressed && c.unpressed == 0 {
-		c.unpressed = c.limit
-	} else if !pressed && c.unpressed > 0 {
-		c.limit, c.unpressed = max(c.unpressed-slack, c.limit), 0
-		c.endOverload()
-	}
-	if c.window.pressed = c.window.pressed || pressed; !c.overloaded() {
-		return
-	}
-	if s.arrivals++; free && !pressed {
-		s.free++
-	}
-	if s.arrivals < 3*fewestDone || c.now-s.began < time.Second {
-		return
-	}
-	if s.free*100 >= s.arrivals*45 {
-		c.endOverload()
-	}
-	s.began, s.arrivals, s.free = c.now, 0, 0
+func (c *control) setBaseline(m measurement) {
+	c.baseline = m
+	c.baseline.latency = m.servedLatency
 }
 
-func (c *control) endOverload() {
-	c.phase = relaxed
-	c.setLimit(float64(c.limit + slack))
-	c.restart(0, 0)
+// exceeds reports whether a latency is more than so many times the baseline, by more than is tolerated.
+func (c *control) exceeds(m measurement, ratio float64) bool {
+	return m.latency > max(ratio*c.baseline.latency, c.baseline.latency+toleratedDelay.Seconds())
 }
 
-// room is how long the queue may be for work of that priority.
-func (c *control) room(p Priority) int {
-	if c.overloaded() && p < Critical {
-		return c.shortQueue()
-	}
-	return c.MaxQueue
+// noise is the standard error of a latency's ratio to the baseline.
+func (c *control) noise(m measurement) float64 { return math.Hypot(m.noise, c.baseline.noise) }
+
+func (c *control) isSuspect(m measurement) bool { return c.exceeds(m, suspectRatio*(1+2*c.noise(m))) }
+
+func (c *control) learnSpread() { c.spread += (c.round.spread() - c.spread) / 4 }
+
+func (c *control) enter(now time.Duration, p phase, limit float64) {
+	c.phase, c.limit, c.changedAt = p, c.clamp(math.Round(limit)), now
+	c.round = round{}
 }
 
-func (c *control) shortQueue() int {
-	return min(int(c.rate*c.MaxWait.Seconds()/20)+1, c.MaxQueue)
-}
-
-// timeToServe is about how long work would take to end, behind so many others.
-func (c *control) timeToServe(ahead int) time.Duration {
-	if c.rate == 0 {
-		return 0
-	}
-	return time.Duration((float64(ahead+1)/c.rate + c.unloaded) * float64(time.Second))
-}
-
-func (c *control) overdue(took time.Duration) bool {
-	return took >= c.MaxWait/2 && (c.overloaded() || c.unloaded > 0 && took.Seconds() > 4*c.unloaded)
-}
-
-func (c *control) setLimit(limit float64) {
-	c.limit = max(int(math.Ceil(min(limit, float64(c.Max)))), c.Min)
-}
-
-func (c *control) restart(settling, queued int) {
-	c.window = window{began: c.now, settling: settling, leastQueue: queued, firstQueue: queued}
-}
-
-func (c *control) complete(took time.Duration, timedOut bool, queued int) {
-	w := &c.window
-	if c.inFlight--; w.settling > 0 {
-		c.restart(w.settling-1, queued)
-		return
-	}
-	w.took, w.squares = w.took+took.Seconds(), w.squares+took.Seconds()*took.Seconds()
-	if took < c.MaxWait/2 {
-		w.quick++
-	}
-	if w.done++; timedOut {
-		w.timeouts++
-	}
-	seconds := (c.now - w.began).Seconds()
-	if c.now-w.began < shortestWindow || w.done < fewestDone || w.occupancy == 0 {
-		return
-	}
-	// All that was in flight must have had its turn; and twice, unless that takes long.
-	m := measure{inFlight: w.occupancy / seconds, rate: float64(w.done-w.timeouts) / seconds}
-	if turns := float64(w.done) / m.inFlight; turns < 1 || turns < 3 && seconds < 0.4 {
-		return
-	}
-	// A short window may happen to have none of the slow work.
-	spread := max(w.squares*float64(w.done)/max(w.took*w.took, 1e-18)-1, c.spread/2)
-	if m.noise = math.Sqrt(spread / float64(w.done)); m.noise > 0.06 && seconds < 1 {
-		return
-	}
-	c.spread = spread
-	// Work that all takes alike ends in batches, which a window cuts unevenly. Its own times are then the better guide.
-	if spread < 0.25 && w.took > 0 && c.overloaded() {
-		m.rate = m.inFlight * float64(w.done-w.timeouts) / w.took
-	}
-	before := c.limit
-	if m.latency = m.inFlight / m.rate; w.timeouts*2 > w.done || w.pressed {
-		c.overload(holding)
-		c.rate, c.growth, c.settled = m.rate, 1, descentEvery
-		c.setLimit(math.Floor(min(float64(c.limit), m.inFlight) / 2))
-	} else {
-		c.decide(m, w.full > seconds/2, queued)
-	}
-	if change := float64(c.limit) / float64(before); c.phase != relaxed && (change < 0.8 || change > 1.25) {
-		c.restart(c.inFlight, queued)
-	} else {
-		c.restart(0, queued)
-	}
-}
-
-func (c *control) overload(p phase) {
-	if !c.overloaded() {
-		c.spell.began, c.spell.arrivals, c.spell.free = c.now, 0, 0
-	}
-	c.phase = p
-}
-
-// decide takes whether the limit held work back for most of the window.
-func (c *control) decide(m measure, bound bool, queued int) {
-	if bound {
-		c.rate = m.rate
-	}
-	if c.windows++; c.unloaded == 0 {
-		c.unloaded = m.latency
-	}
-	w := &c.window
-	// Callers who give up keep a queue from growing, and so hide it.
-	losing := w.abandoned*fewestDone > w.done
-	standing := bound && (w.overflowed || losing || w.leastQueue > 0 && queued >= w.firstQueue) || c.phase == rising && losing && !c.followed(m)
-	switch c.phase {
-	case relaxed, rising:
-		c.relax(m, standing)
-	case descending:
-		c.best = max(c.best, m.rate)
-		if !c.followed(m) && m.rate > (0.85-2*m.noise)*c.best && c.limit > c.Min && bound {
-			c.descend(m)
-			return
-		}
-		if c.settled = 0; m.latency > 2*c.unloaded && m.noise > 0.05 { // a surprise that may be chance is looked into again soon
-			c.settled = descentEvery * 4 / 5
-		}
-		c.phase, c.unloaded, c.rate, c.growth = holding, m.latency, c.best, 1
-		c.margin = aboveKnee + 2*m.noise
-		c.setLimit(c.margin * c.best * c.unloaded)
-	case holding:
-		c.hold(m, bound)
-	}
-}
-
-// followed reports whether throughput went with the limit's last move, more than latency did.
-func (c *control) followed(m measure) bool {
-	halfway := c.last.rate * math.Sqrt(m.inFlight/c.last.inFlight)
-	return (m.rate > halfway) == (m.inFlight > c.last.inFlight)
-}
-
-func (c *control) relax(m measure, standing bool) {
-	helped := c.phase == rising && c.followed(m)
-	switch {
-	case helped:
-		c.unloaded = m.latency
-	case c.windows < firstLook && c.window.full == 0:
-		c.unloaded += (m.latency - c.unloaded) / 2
-	default: // it must not follow a backlog up
-		c.unloaded += min(m.latency*(1+2*m.noise)-c.unloaded, 0) / 4
+// advance does what depends on the time alone.
+func (c *control) advance(now time.Duration, inFlight int, workWaits bool) {
+	c.inFlight, c.workWaits = inFlight, workWaits
+	if workWaits {
+		c.waitedAt = now
+	} else if now-max(c.waitedAt, c.changedAt) > calmInterval {
+		c.assumedSlower = false
 	}
 	switch {
-	case !standing:
-		c.phase = relaxed
-		// Work that stays long takes places too. It earns them only while the rest is as quick as ever.
-		inUse := 1.5*m.inFlight + slack
-		if c.window.took > 2*c.unloaded*float64(c.window.done) {
-			inUse = min(inUse, float64(c.limit))
-		}
-		c.setLimit(max(2*m.rate*c.unloaded+slack, 0.9*float64(c.limit), inUse))
-	case (c.phase == relaxed || helped) && (c.window.quick*2 > c.window.done || m.latency < 2*c.unloaded) && c.limit < c.Max:
-		// Finding out takes little time, or nothing says that the service has a queue.
-		c.phase, c.last = rising, m
-		c.setLimit(2 * float64(c.limit))
+	case c.phase == open && workWaits:
+		c.decayedAt = now
+	case c.phase == open:
+		c.decay(now)
+	case !c.proved:
+		c.expireVerification(now)
+	case now-max(c.waitedAt, c.changedAt) > max(calmInterval, 4*c.baselineLatency()):
+		c.reopen(now, c.limit)
+	}
+}
+
+// add takes samples in the order of their admission.
+func (c *control) add(now time.Duration, s sample, inFlight int) {
+	c.inFlight = inFlight
+	beforeChange := s.began < c.changedAt
+	switch {
+	case c.phase == open:
+	case beforeChange && (c.proved || c.cuts > 1):
+		return
+	case !beforeChange && s.queued && float64(s.concurrency) < 0.9*c.limit:
+		// It was admitted on the way up to a new limit.
+		return
+	case !beforeChange && c.round.first < c.changedAt:
+		c.round = round{}
+	}
+	c.round.add(s)
+	c.slowRun++
+	if s.took.Seconds() < s.scale*c.baseline.latency || s.outranMost {
+		c.slowRun = 0
+	}
+	if float64(c.round.count) < min(minSamples, 2*c.limit+1) {
+		return
+	}
+	m := c.round.measure(c.spread)
+	failing := float64(c.round.failed) >= failedShare*float64(c.round.count)
+	switch {
+	case failing && c.phase == verifying && beforeChange:
+		c.proved, c.held = true, true
+		c.limit = c.clamp(math.Round(max(min(c.limit, c.knee(m, c.bestThroughput)), deepestCut*c.limit)))
+	case failing:
+		c.collapse(now, m)
+	case c.phase == open:
+		c.judgeOpen(now, m)
+	case c.phase == holding:
+		c.judgeHolding(now, m)
+	case beforeChange:
+		c.judgeBeforeCut(now, m)
 	default:
-		c.best = m.rate
-		c.descend(m)
+		c.judgeCut(now, m)
 	}
 }
 
-func (c *control) descend(m measure) {
-	c.overload(descending)
-	// To beneath where the knee was, and far enough for the change to show through the noise.
-	c.last = m
-	c.setLimit(math.Floor(max(min(0.8*m.rate*c.unloaded, (0.65-2*m.noise)*m.inFlight), m.inFlight/8)))
+// addOrphan supposes that abandoned work goes on for about as long again.
+func (c *control) addOrphan(now, took time.Duration) {
+	c.orphans = 1 + c.orphans*math.Exp(-float64(now-c.orphansAt)/float64(max(took, 1)))
+	c.orphansAt = now
 }
 
-func (c *control) hold(m measure, bound bool) {
-	c.settled, c.unloaded = c.settled+1, min(c.unloaded, m.latency*(1+2*m.noise))
-	atKnee := m.rate * c.unloaded
-	switch queueing := m.latency / c.unloaded; {
-	case !bound:
-	case queueing < (1+c.margin)/2:
-		c.growth = min(max(c.growth*c.growth, c.margin), 2)
-		c.setLimit(float64(c.limit) * c.growth)
-	case c.settled > descentEvery || m.inFlight > (1.5+2*m.noise)*c.margin*atKnee+1:
-		c.best = m.rate
-		c.descend(m)
-	case c.growth > 1:
-		c.growth = 1
-		c.setLimit(c.margin * atKnee)
-	}
+// hasOrphans reports whether the round may have waited behind abandoned work. It then says nothing of the baseline.
+func (c *control) hasOrphans(m measurement) bool {
+	const tellingShare = 0.25
+	since := max(c.round.first-c.orphansAt, 0).Seconds()
+	return c.orphans*math.Exp(-since/m.latency) > max(tellingShare*m.concurrency, 1)
 }

@@ -1,11 +1,18 @@
-// Package limiter keeps an overloaded service at its best throughput, by refusing
-// what it can't do in time. It finds the limit on concurrent work by itself.
+// Package limiter keeps an overloaded service at its best throughput, and leaves a healthy one alone. It needs no
+// settings.
 //
 //	l := limiter.New(limiter.Options{Name: "api"})
 //	http.ListenAndServe(address, l.Middleware(mux, nil))
 //
-// While the service keeps up, the limit stays well above what is in use, and a
-// queue absorbs bursts. It starts no goroutine and, once warm, allocates nothing.
+// It makes two separate decisions. The first is how much work may be in flight. That limit starts small and grows
+// quickly, and it comes down only when latency is seen to rise with concurrency. Work beyond the limit waits in a queue.
+// The second decision is whether to refuse work that waits. That happens only when the service is known to be saturated
+// and the work can no longer be served in time. The limiter learns how long callers wait from those who give up.
+//
+// Work that stays long while later work finishes, such as a long poll or an event stream, stops counting toward the
+// limit. A Class of work that mostly does so gets a limit of its own.
+//
+// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits.
 package limiter
 
 import (
@@ -30,9 +37,9 @@ const (
 	Low Priority = iota - 1
 	// Normal goes before Low.
 	Normal
-	// Critical goes first, and may wait for all of MaxWait even in an overload.
+	// Critical goes first. Even in a lasting overload, it may wait for as long as it could still be served in time.
 	Critical
-	// Exempt is never refused or counted. It is for health checks and long-lived streams.
+	// Exempt is never refused or counted. It is for health checks.
 	Exempt
 )
 
@@ -40,22 +47,33 @@ const (
 type Options struct {
 	// Name reports the limiter to the probe, until Close. Without one it is not reported.
 	Name string
-	// Min and Max bound the limit. The defaults are 1 and 10,000.
-	Min, Max int
-	// MaxWait is the longest that work waits in a burst; by default 500 ms. In a
-	// lasting overload the queue is kept to about a twentieth of that.
+	// Min is the lowest that the limit may go. The default is 1.
+	Min int
+	// Max is the most work that may be in flight, long polls and streams included. The default is 100,000.
+	Max int
+	// MaxWait is the longest that work waits in the queue. The default is 30 s. In an overload, work waits no longer
+	// than callers are seen to, and once the overload has lasted a second, what can't be served is refused quickly.
 	MaxWait time.Duration
-	// BurstWait, if it is longer, replaces MaxWait for as long as nothing shows an overload.
-	// It lets a service whose calls take longer than MaxWait work off a burst.
+	// BurstWait, if it is longer, replaces MaxWait for as long as nothing shows that the service is saturated.
 	BurstWait time.Duration
-	// MaxQueue is how many may wait; by default 10,000.
+	// MaxQueue is how many may wait. The default is 10,000.
 	MaxQueue int
-	// Pressure, such as a governor's, is asked on each Acquire, and must be quick.
-	// While it is true, Low is refused and the limit keeps halving. Then that is put back.
+	// Pressure, such as a governor's, is asked on each Acquire, and must be quick. While it is true, Low is refused and
+	// the limit keeps halving. The limit is restored afterwards.
 	Pressure func() bool
-	// Remote says that the work is done by another process, as in a proxy. Otherwise
-	// Acquire yields the processor, so that work that waits for one is counted too.
+	// Remote says that the work is done by another process, as in a proxy. Otherwise Acquire yields the processor, so
+	// that work that waits for one is counted too.
 	Remote bool
+}
+
+func (o Options) withDefaults() Options {
+	o.Min = max(o.Min, 1)
+	o.Max = max(cmp.Or(o.Max, 100_000), o.Min)
+	o.MaxQueue = cmp.Or(o.MaxQueue, 10_000)
+	if o.MaxWait <= 0 {
+		o.MaxWait = 30 * time.Second
+	}
+	return o
 }
 
 // Limiter is safe for concurrent use.
@@ -64,20 +82,16 @@ type Limiter struct {
 	epoch      time.Time
 	unregister func()
 
-	mu                sync.Mutex // guards the rest
-	control           control
-	queue             queue
-	admitted, refused uint64
+	mu        sync.Mutex // guards the rest
+	scheduler *scheduler
+	timer     *time.Timer
+	timerSet  bool
 }
 
-// New returns a limiter that starts out generous.
+// New returns a limiter that knows nothing of the service yet.
 func New(o Options) *Limiter {
-	o.Min = max(o.Min, 1)
-	o.Max, o.MaxQueue = max(cmp.Or(o.Max, 10_000), o.Min), cmp.Or(o.MaxQueue, 10_000)
-	if o.MaxWait <= 0 {
-		o.MaxWait = 500 * time.Millisecond
-	}
-	l := &Limiter{options: o, epoch: time.Now(), control: newControl(o), unregister: func() {}}
+	l := &Limiter{options: o.withDefaults(), epoch: time.Now(), unregister: func() {}}
+	l.scheduler = newScheduler(l.options, wake)
 	if o.Name != "" {
 		l.unregister = probe.RegisterGuard("limiter "+o.Name, l.report)
 	}
@@ -87,153 +101,104 @@ func New(o Options) *Limiter {
 // Close ends the reporting to the probe. The limiter still works.
 func (l *Limiter) Close() { l.unregister() }
 
-// Permit is leave to do one piece of work. Call one of Done, Abandon and Return, exactly once.
-type Permit struct {
-	limiter *Limiter
-	began   time.Duration
+// Acquire is AcquireClass for work that is all of one class.
+func (l *Limiter) Acquire(ctx context.Context, p Priority) (Permit, error) {
+	return l.AcquireClass(ctx, p, 0)
 }
 
-// Acquire may wait in the queue. It fails with ErrOverloaded, at once if the wait
-// would outlast ctx's deadline, or with ctx's error. Done does nothing on the
-// Permit of a failure.
-func (l *Limiter) Acquire(ctx context.Context, p Priority) (Permit, error) {
+// AcquireClass may wait in the queue. It fails with ErrOverloaded or with ctx's error. If the service is saturated and
+// the wait would outlast ctx's deadline, it fails at once. The Permit of a failure does nothing.
+func (l *Limiter) AcquireClass(ctx context.Context, p Priority, class Class) (Permit, error) {
 	if p >= Exempt {
 		return Permit{}, nil
 	}
-	began, w, err := l.enter(ctx, max(p, Low))
-	if w != nil {
-		began, err = l.wait(ctx, w)
-	}
-	if err != nil {
+	if err := ctx.Err(); err != nil {
 		return Permit{}, err
 	}
-	// A handler that never blocks runs to its end before the next begins, so a
-	// backlog would build in the scheduler while only one was ever in flight here.
+	permit, waits := l.enter(ctx, max(p, Low), class)
+	if waits {
+		if err := l.wait(ctx, permit.request); err != nil {
+			return Permit{}, err
+		}
+	}
+	if permit.request == nil {
+		return Permit{}, ErrOverloaded
+	}
+	// A handler that never blocks runs to its end before the next begins, so a backlog would build in Go's scheduler
+	// while only one was ever in flight here.
 	if !l.options.Remote {
 		runtime.Gosched()
 	}
-	return Permit{l, began}, nil
+	return permit, nil
 }
 
-// enter admits or refuses, or returns a place in the queue.
-func (l *Limiter) enter(ctx context.Context, p Priority) (began time.Duration, _ *waiter, _ error) {
-	pressed := l.options.Pressure != nil && l.options.Pressure()
+// enter returns an empty permit for work that is refused at once.
+func (l *Limiter) enter(ctx context.Context, p Priority, class Class) (permit Permit, waits bool) {
+	a := arrival{priority: p, class: class}
+	a.underPressure = l.options.Pressure != nil && l.options.Pressure()
+	if deadline, has := ctx.Deadline(); has {
+		a.budget = max(time.Until(deadline), 1)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	c := &l.control
-	c.advance(time.Since(l.epoch), l.queue.len)
-	if err := ctx.Err(); err != nil {
-		c.window.abandoned++
-		return 0, nil, err
+	r := l.scheduler.arrive(l.now(), a)
+	if r == nil {
+		return Permit{}, false
 	}
-	c.arrive(c.inFlight < c.limit, pressed)
-	l.fill()
-	if pressed && p == Low {
-		l.refused++
-		return 0, nil, ErrOverloaded
-	} else if c.inFlight < c.limit {
-		l.admit()
-		return c.now, nil, nil
-	}
-	ahead := l.queue.ahead(p)
-	deadline, bounded := ctx.Deadline()
-	if ahead >= c.room(p) || bounded && time.Until(deadline) < c.timeToServe(ahead) {
-		c.window.overflowed = c.window.overflowed || ahead >= c.room(p)
-		l.refused++
-		return 0, nil, ErrOverloaded
-	}
-	w := l.queue.push(p)
-	l.trim()
-	return 0, w, nil
+	l.setTimer()
+	return Permit{l, r, r.generation}, r.queued
 }
 
-func (l *Limiter) admit() {
-	l.control.inFlight++
-	l.admitted++
-}
+// wake tells the goroutine in wait that its request has left the queue.
+func wake(r *request) { r.answered <- struct{}{} }
 
-// trim refuses those of the lowest priority that have waited longest, until the rest fit.
-func (l *Limiter) trim() {
-	for w := l.queue.lowest(); w != nil && l.queue.len > l.control.room(w.priority); w = l.queue.lowest() {
-		l.refused++
-		l.queue.answer(w, false)
-	}
-}
-
-func (l *Limiter) wait(ctx context.Context, w *waiter) (began time.Duration, err error) {
-	for left, waiting := max(l.options.BurstWait, l.options.MaxWait), true; waiting; left -= l.options.MaxWait {
-		w.timer.Reset(min(left, l.options.MaxWait))
-		select {
-		case <-w.timer.C:
-			waiting = left > l.options.MaxWait && !l.Stats().Overloaded
-		case <-w.answered:
-			waiting = false
-		case <-ctx.Done():
-			waiting, err = false, ctx.Err()
+func (l *Limiter) wait(ctx context.Context, r *request) error {
+	select {
+	case <-r.answered:
+		if !r.refused {
+			return nil
 		}
+	case <-ctx.Done():
 	}
-	w.timer.Stop()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if w.queued {
-		l.control.window.overflowed = l.control.window.overflowed || err == nil
-		l.control.advance(time.Since(l.epoch), l.queue.len)
-		l.queue.answer(w, false)
-		l.control.window.abandoned++
-		l.refused++
+	select {
+	case <-r.answered:
+	default:
 	}
-	if l.queue.recycle(w); w.admitted {
-		return w.began, nil
-	}
-	return 0, cmp.Or(err, ErrOverloaded)
+	l.scheduler.withdraw(l.now(), r)
+	return cmp.Or(ctx.Err(), ErrOverloaded)
 }
 
-// Done ends the work, with its error or nil. A timeout (one with a Timeout method
-// that is true, as context.DeadlineExceeded has) is a sign of overload, and no other error is.
-func (p Permit) Done(err error) {
-	timeout, known := errors.AsType[timeoutError](err)
-	p.end(func(*control, time.Duration) (counts, timedOut bool) { return true, known && timeout.Timeout() })
-}
+func (l *Limiter) now() time.Duration { return time.Since(l.epoch) }
 
-// Abandon ends work whose caller gave up on it. That counts as a timeout if other work
-// is waiting, or if it had taken far longer than is usual; and otherwise not at all.
-func (p Permit) Abandon() {
-	p.end(func(c *control, took time.Duration) (counts, timedOut bool) {
-		return p.limiter.queue.len > 0 || c.overdue(took), true
-	})
-}
-
-// Return ends work that says nothing about the service's load, such as a call that was never made.
-func (p Permit) Return() {
-	p.end(func(*control, time.Duration) (counts, timedOut bool) { return false, false })
-}
-
-func (p Permit) end(judge func(c *control, took time.Duration) (counts, timedOut bool)) {
-	l := p.limiter
-	if l == nil {
+// setTimer keeps the scheduler's time moving while work waits. It needs the lock.
+func (l *Limiter) setTimer() {
+	if l.timerSet || l.scheduler.waiting == 0 {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	c := &l.control
-	c.advance(time.Since(l.epoch), l.queue.len)
-	if counts, timedOut := judge(c, c.now-p.began); counts {
-		c.complete(c.now-p.began, timedOut, l.queue.len)
+	l.timerSet = true
+	after := min(tickInterval, l.options.MaxWait)
+	if l.timer == nil {
+		l.timer = time.AfterFunc(after, l.tick)
 	} else {
-		c.inFlight--
+		l.timer.Reset(after)
 	}
-	l.fill()
-	l.trim()
 }
 
-// fill gives any free places to those who wait.
-func (l *Limiter) fill() {
-	for c := &l.control; c.inFlight < c.limit && l.queue.len > 0; {
-		l.admit()
-		w := l.queue.highest()
-		w.began = c.now
-		l.queue.answer(w, true)
-	}
+func (l *Limiter) tick() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.timerSet = false
+	l.scheduler.tick(l.now())
+	l.setTimer()
+}
+
+// Permit is leave to do one piece of work. Call one of Done, Abandon, Fail and Return. Any later call does nothing.
+type Permit struct {
+	limiter    *Limiter
+	request    *request
+	generation uint64
 }
 
 type timeoutError interface {
@@ -241,24 +206,66 @@ type timeoutError interface {
 	Timeout() bool
 }
 
+// Done ends the work, with its error or nil. A timeout (an error whose Timeout method is true, as that of
+// context.DeadlineExceeded is) and context.Canceled count as Abandon. Any other error counts as work that was served.
+func (p Permit) Done(err error) {
+	if err == nil {
+		p.end(served)
+		return
+	}
+	timeout, canTimeOut := errors.AsType[timeoutError](err)
+	if canTimeOut && timeout.Timeout() || errors.Is(err, context.Canceled) {
+		p.end(abandoned)
+		return
+	}
+	p.end(served)
+}
+
+// Abandon ends work whose caller gave up on it. That is a sign of overload only if the work itself took longer than
+// usual. Time in the limiter's queue doesn't count toward that.
+func (p Permit) Abandon() { p.end(abandoned) }
+
+// Fail ends work that gave an error, such as a 5xx. That is a sign of overload only if it took far longer than usual.
+func (p Permit) Fail() { p.end(errored) }
+
+// Return ends work that says nothing about the service's load, such as a call that was never made.
+func (p Permit) Return() { p.end(ignored) }
+
+func (p Permit) end(o outcome) {
+	l := p.limiter
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if p.request.generation == p.generation {
+		l.scheduler.finish(l.now(), p.request, o)
+	}
+}
+
 // Stats is a limiter at one moment.
 type Stats struct {
+	// Limit is that of the busiest kind of work. InFlight includes long polls and streams, so it may be higher.
 	Limit, InFlight, Waiting int
-	Overloaded               bool
-	Admitted, Refused        uint64 // since New; those that gave up waiting count as refused
+	// Overloaded says that work is waiting which can't all be served in time.
+	Overloaded bool
+	// Admitted and Refused count from New. Work that gave up waiting counts as refused.
+	Admitted, Refused uint64
 }
 
 // Stats may be called at any time.
 func (l *Limiter) Stats() Stats {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return Stats{l.control.limit, l.control.inFlight, l.queue.len, l.control.overloaded(), l.admitted, l.refused}
+	return l.scheduler.stats()
 }
 
 func (l *Limiter) report() probe.Guard {
-	s, state := l.Stats(), "keeping up"
+	s := l.Stats()
+	state := "keeping up"
 	if s.Overloaded {
 		state = "overloaded"
 	}
-	return probe.Guard{State: state, Calls: s.Admitted + s.Refused, Refused: s.Refused, Figures: map[string]float64{"limit": float64(s.Limit), "in_flight": float64(s.InFlight), "waiting": float64(s.Waiting)}}
+	figures := map[string]float64{"limit": float64(s.Limit), "in_flight": float64(s.InFlight), "waiting": float64(s.Waiting)}
+	return probe.Guard{State: state, Calls: s.Admitted + s.Refused, Refused: s.Refused, Figures: figures}
 }

@@ -12,9 +12,11 @@ import (
 	"time"
 )
 
+const ms = time.Millisecond
+
 func TestTheQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := New(Options{Max: 1, MaxQueue: 3})
+		l := New(Options{Max: 1, MaxQueue: 3, MaxWait: 500 * ms})
 		first, _ := l.Acquire(t.Context(), Normal)
 		ended := make(chan string, 10)
 		ask := func(ctx context.Context, name string, p Priority) {
@@ -30,14 +32,14 @@ func TestTheQueue(t *testing.T) {
 		ask(t.Context(), "pushed out", Low)
 		ask(leaving, "leaves", Normal)
 		ask(t.Context(), "second", Normal)
-		ask(t.Context(), "no room", Low)
+		ask(t.Context(), "pushed out next", Low)
 		ask(t.Context(), "exempt", Exempt)
 		ask(t.Context(), "first", Critical)
 		leave()
 		synctest.Wait()
 		ask(t.Context(), "waits too long", Low)
 		first.Done(nil)
-		for _, want := range []string{"no room limiter: overloaded", "exempt <nil>", "pushed out limiter: overloaded", "leaves context canceled", "first <nil>", "second <nil>", "waits too long limiter: overloaded"} {
+		for _, want := range []string{"pushed out limiter: overloaded", "exempt <nil>", "pushed out next limiter: overloaded", "leaves context canceled", "first <nil>", "second <nil>", "waits too long limiter: overloaded"} {
 			if got := <-ended; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
@@ -126,33 +128,17 @@ func TestNothingIsAllocated(t *testing.T) {
 	}
 }
 
-func TestAbandonedWorkLowersTheLimitOnlyWhileOthersWait(t *testing.T) {
+func TestABurstOfSlowWorkIsAllServed(t *testing.T) {
 	for name, c := range map[string]struct {
-		end     func(Permit)
-		callers int
-		falls   bool
-	}{"returned": {Permit.Return, 600, false}, "abandoned": {Permit.Abandon, 40, false}, "abandoned with a queue": {Permit.Abandon, 600, true}} {
+		options Options
+		refuses bool
+	}{
+		"by default":             {Options{}, false},
+		"with a short MaxWait":   {Options{MaxWait: 100 * ms}, true},
+		"and a longer BurstWait": {Options{MaxWait: 100 * ms, BurstWait: 5 * time.Second}, false},
+	} {
 		synctest.Test(t, func(t *testing.T) {
-			l := New(Options{MaxWait: time.Minute})
-			var all sync.WaitGroup
-			for range c.callers {
-				all.Go(func() {
-					permit, _ := l.Acquire(t.Context(), Normal)
-					time.Sleep(300 * ms)
-					c.end(permit)
-				})
-			}
-			if all.Wait(); l.Stats().InFlight != 0 || (l.Stats().Limit < firstLimit) != c.falls {
-				t.Errorf("%s: %+v", name, l.Stats())
-			}
-		})
-	}
-}
-
-func TestBurstWaitLetsASlowServiceWorkOffABurst(t *testing.T) {
-	for burstWait, refused := range map[time.Duration]uint64{0: 400 - firstLimit, 5 * time.Second: 0} {
-		synctest.Test(t, func(t *testing.T) {
-			l := New(Options{BurstWait: burstWait})
+			l := New(c.options)
 			var all sync.WaitGroup
 			for range 400 {
 				all.Go(func() {
@@ -161,9 +147,81 @@ func TestBurstWaitLetsASlowServiceWorkOffABurst(t *testing.T) {
 					permit.Done(nil)
 				})
 			}
-			if all.Wait(); l.Stats().Refused != refused {
-				t.Errorf("with %v: %+v", burstWait, l.Stats())
+			all.Wait()
+			if (l.Stats().Refused > 0) != c.refuses {
+				t.Errorf("%s: %+v", name, l.Stats())
 			}
 		})
+	}
+}
+
+func TestOpenEventStreamsLeaveRoomForOtherRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mux := http.NewServeMux()
+		mux.HandleFunc("/events", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+		mux.HandleFunc("/quick", func(http.ResponseWriter, *http.Request) { time.Sleep(5 * ms) })
+		l := New(Options{})
+		handler := l.Middleware(mux, nil)
+		for range 100 {
+			go handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), "GET", "/events", nil))
+		}
+		time.Sleep(time.Second)
+		for range 100 {
+			response, began := httptest.NewRecorder(), time.Now()
+			handler.ServeHTTP(response, httptest.NewRequest("GET", "/quick", nil))
+			if response.Code != 200 || time.Since(began) > 15*ms {
+				t.Fatalf("%d after %s", response.Code, time.Since(began))
+			}
+		}
+		if stats := l.Stats(); stats.InFlight != 100 {
+			t.Errorf("%+v", stats)
+		}
+	})
+}
+
+func TestQuickErrorsAreNoSignOfOverload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := New(Options{Remote: true})
+		busy(l, 2, time.Second)
+		var all sync.WaitGroup
+		for range 200 {
+			all.Go(func() {
+				for range 100 {
+					permit, _ := l.Acquire(t.Context(), Normal)
+					time.Sleep(12 * ms)
+					permit.Fail()
+				}
+			})
+		}
+		began := time.Now()
+		all.Wait()
+		if l.Stats().Refused > 0 || time.Since(began) > 1300*ms {
+			t.Errorf("%+v after %s", l.Stats(), time.Since(began))
+		}
+	})
+}
+
+func TestAPermitEndsOnce(t *testing.T) {
+	l := New(Options{})
+	first, _ := l.Acquire(t.Context(), Normal)
+	first.Done(nil)
+	l.Acquire(t.Context(), Normal)
+	first.Done(nil)
+	if l.Stats().InFlight != 1 {
+		t.Errorf("%+v", l.Stats())
+	}
+}
+
+func TestClassOf(t *testing.T) {
+	orders := ClassOf("GET", "/api/v1/orders/17", "")
+	if ClassOf("GET", "/api/v2/orders/6f1c-22", "") != orders {
+		t.Error("an id changes the class")
+	}
+	for _, other := range []Class{
+		ClassOf("POST", "/api/v1/orders/17", ""), ClassOf("GET", "/api/v1/orders/17/export", ""), ClassOf("GET", "/api/v1/orders/17", "watch=1"),
+	} {
+		if other == orders {
+			t.Error("a method, a word or a parameter leaves the class as it is")
+		}
 	}
 }

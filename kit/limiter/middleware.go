@@ -4,16 +4,15 @@ import "net/http"
 
 var retryAfter = []string{"1"}
 
-// Middleware answers what is refused with 503 and Retry-After. priority may be
-// nil, for all Normal. A request whose context's deadline has passed when next
-// returns counts as a timeout, so put any http.TimeoutHandler outside this.
+// Middleware answers what is refused with 503 and Retry-After. priority may be nil, for all Normal. A request whose
+// context has ended when next returns counts as abandoned, so put any http.TimeoutHandler outside this.
 func (l *Limiter) Middleware(next http.Handler, priority func(*http.Request) Priority) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p := Normal
 		if priority != nil {
 			p = priority(r)
 		}
-		permit, err := l.Acquire(r.Context(), p)
+		permit, err := l.AcquireClass(r.Context(), p, ClassOf(r.Method, r.URL.Path, r.URL.RawQuery))
 		if err != nil {
 			w.Header()["Retry-After"] = retryAfter
 			w.WriteHeader(http.StatusServiceUnavailable)

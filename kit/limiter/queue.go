@@ -2,92 +2,59 @@ package limiter
 
 import "time"
 
-// waiter is a place in the queue. It is reused, with its channel and timer.
-type waiter struct {
-	prev, next       *waiter
-	priority         Priority
-	queued, admitted bool
-	began            time.Duration // when it was admitted
-	answered         chan struct{}
-	timer            *time.Timer
-}
+// lastingOverload is how long a queue must have been overloaded, and still be growing, before it refuses work quickly.
+const lastingOverload = time.Second
 
-// line is the waiters of one priority, the oldest first.
-type line struct {
-	head, tail *waiter
-	len        int
-}
-
+// queue is the waiting work of one priority in one lane. It is served oldest first, until it is overloaded: its oldest
+// work can no longer be served in time. Then it is served newest first, so that what is served is still wanted.
 type queue struct {
-	lines [Critical - Low + 1]line
-	len   int
-	spare *waiter // linked by next
+	requestList
+	overloaded bool
+	// lasting says that, while it was overloaded, more came in the last second than could be served.
+	lasting bool
+
+	countingSince      time.Duration
+	arrivals, admitted int
 }
 
-// ahead is how many would go before a newcomer.
-func (q *queue) ahead(p Priority) (n int) {
-	for _, l := range q.lines[p-Low:] {
-		n += l.len
+// add keeps the queue in order of arrival, since a request may come from another lane.
+func (q *queue) add(r *request) {
+	before := q.newest
+	for before != nil && before.arrived > r.arrived {
+		before = before.prev
 	}
-	return n
+	q.insertAfter(before, r)
+	q.arrivals++
 }
 
-func (q *queue) push(p Priority) *waiter {
-	w, l := q.spare, &q.lines[p-Low]
-	if w == nil {
-		w = &waiter{answered: make(chan struct{}, 1), timer: time.NewTimer(time.Hour)}
+// next returns the request to serve, or nil.
+func (q *queue) next() *request {
+	if q.overloaded {
+		return q.newest
 	}
-	q.spare = w.next
-	if w.prev, w.next, w.priority, w.queued = l.tail, nil, p, true; l.tail == nil {
-		l.head = w
-	} else {
-		l.tail.next = w
-	}
-	l.tail, l.len, q.len = w, l.len+1, q.len+1
-	return w
+	return q.oldest
 }
 
-// answer takes w out of the queue, and wakes it.
-func (q *queue) answer(w *waiter, admitted bool) {
-	l := &q.lines[w.priority-Low]
-	if w.prev == nil {
-		l.head = w.next
-	} else {
-		w.prev.next = w.next
+func (q *queue) startOverload(now time.Duration) {
+	if !q.overloaded {
+		q.overloaded = true
+		q.restartCounts(now)
 	}
-	if w.next == nil {
-		l.tail = w.prev
-	} else {
-		w.next.prev = w.prev
-	}
-	l.len, q.len, w.queued, w.admitted = l.len-1, q.len-1, false, admitted
-	w.answered <- struct{}{}
 }
 
-// recycle is for a waiter that has been answered, whether or not it saw that.
-func (q *queue) recycle(w *waiter) {
-	select {
-	case <-w.answered:
-	default:
-	}
-	w.next, q.spare = q.spare, w
+// endOverload is for when there was a place that the queue had no work for.
+func (q *queue) endOverload() { q.overloaded, q.lasting = false, false }
+
+func (q *queue) restartCounts(now time.Duration) {
+	q.countingSince, q.arrivals, q.admitted = now, 0, 0
 }
 
-// lowest is the oldest of the lowest priority, or nil.
-func (q *queue) lowest() *waiter {
-	for _, l := range &q.lines {
-		if l.head != nil {
-			return l.head
-		}
+// updateLasting compares arrivals with admissions once a second.
+func (q *queue) updateLasting(now time.Duration) {
+	const excess = 1.2
+	if !q.overloaded || now-q.countingSince < lastingOverload {
+		return
 	}
-	return nil
-}
-
-// highest is the oldest of the highest priority. Someone must be waiting.
-func (q *queue) highest() *waiter {
-	for i := len(q.lines) - 1; ; i-- {
-		if w := q.lines[i].head; w != nil {
-			return w
-		}
-	}
+	q.lasting = float64(q.arrivals) > excess*float64(q.admitted)
+	q.restartCounts(now)
 }

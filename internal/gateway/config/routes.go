@@ -24,13 +24,14 @@ func (r *reader) readRoutes(top yamlfile.Mapping) {
 	limits := namesOf(r.RateLimits, func(l RateLimit) string { return l.Name })
 	onRequests, onReplies := r.rules(top.Values["request_headers"]), r.rules(top.Values["response_headers"])
 	for index, n := range r.List(r.need(top, "routes")) {
-		m := r.Mapping(n, "match", "upstream", "strip_prefix", "tier", "degrade", "shadow", "timeout", "long_poll", "max_body", "jwt", "rate_limit", "request_headers", "response_headers")
+		m := r.Mapping(n, "match", "upstream", "strip_prefix", "tier", "degrade", "shadow", "timeout", "long_poll", "breaker", "max_body", "jwt", "rate_limit", "request_headers", "response_headers")
 		r.filled(m, "rate_limit")
 		v := m.Values
 		route := Route{
 			Match: r.text(r.need(m, "match")), Upstream: r.reference(r.need(m, "upstream"), "upstreams", upstreams),
 			Tier:     Tier(r.Word(v["tier"], "p1", "p0", "p2")[1] - '0'),
 			LongPoll: r.Flag(v["long_poll"], false), MaxBody: value(r, v["max_body"], r.Limits.MaxBody, parseBodySize),
+			Breaker: r.Flag(v["breaker"], false),
 			JWT:     r.reference(v["jwt"], "jwt", checks),
 			Request: slices.Concat(onRequests, r.rules(v["request_headers"])), Response: slices.Concat(onReplies, r.rules(v["response_headers"])),
 			Degrade: r.degrade(v["degrade"]), Shadow: r.shadow(v["shadow"], upstreams),

@@ -20,13 +20,13 @@ func (r *reader) upstream(e yamlfile.Entry) Upstream {
 	m := r.Mapping(e.Value, "servers", "timeout", "stream_idle", "retries", "balance", "hash_by", "host", "http2", "tls", "health", "slow_start", "limiter", "breaker", "slow")
 	v := m.Values
 	u := Upstream{
-		Name: r.name(e), Timeout: r.duration(v["timeout"], 30*time.Second), StreamIdle: r.duration(v["stream_idle"], 10*time.Minute),
+		Name: r.name(e), Timeout: r.duration(v["timeout"], time.Minute), StreamIdle: r.duration(v["stream_idle"], 10*time.Minute),
 		Retries: value(r, v["retries"], 1, countFrom(0, 10)),
 		Balance: Balance(r.Word(v["balance"], string(LeastLoaded), string(RoundRobin), string(Hash))),
 		HashBy:  value(r, v["hash_by"], Key{Source: Address}, parseKey),
 		Host:    r.text(v["host"]), HTTP2: r.Flag(v["http2"], true), TLS: r.clientTLS(v["tls"]),
 		Health: r.health(v["health"]), SlowStart: r.durationOrNone(v["slow_start"], 10*time.Second),
-		Limiter: r.Flag(v["limiter"], true), Breaker: r.Flag(v["breaker"], true), Slow: r.duration(v["slow"], 0),
+		Limiter: r.Flag(v["limiter"], true), Breaker: r.Flag(v["breaker"], v["slow"] != nil), Slow: r.duration(v["slow"], 0),
 	}
 	for _, n := range r.List(r.need(m, "servers")) {
 		s := value(r, n, Server{}, parseServer)

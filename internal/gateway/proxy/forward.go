@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
@@ -44,7 +45,9 @@ func (x *exchange) askLeave(priority limiter.Priority) *problem {
 	if x.route.LongPoll {
 		return nil
 	}
-	switch x.route.upstream.Admit(borrowed{x}, priority, &x.pass) {
+	path, query, _ := strings.Cut(x.target, "?")
+	admission := upstream.Admission{Priority: priority, Class: limiter.ClassOf(x.request.Method, path, query), Breaker: x.route.breaker}
+	switch x.route.upstream.Admit(borrowed{x}, admission, &x.pass) {
 	case nil:
 		return nil
 	case breaker.ErrOpen:

@@ -23,6 +23,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/ratelimit"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
+	"github.com/brunt-dev/brunt/kit/breaker"
 )
 
 // Proxy is safe for concurrent use.
@@ -72,6 +73,7 @@ type route struct {
 	upstream, shadow *upstream.Upstream
 	checker          *auth.Checker
 	limits           []*ratelimit.Limit
+	breaker          *breaker.Breaker // its own, or nil
 	counts           *meter.Route
 }
 
@@ -89,6 +91,9 @@ func (p *Proxy) Use(c *config.Config, parts Parts) {
 	for i := range c.Routes {
 		r := &c.Routes[i]
 		ready := route{Route: r, upstream: parts.Upstreams[r.Upstream], shadow: parts.Upstreams[r.Shadow.Upstream], checker: parts.Checkers[r.JWT], counts: counts[r.Match]}
+		if r.Breaker {
+			ready.breaker = p.routeBreaker(r)
+		}
 		for _, name := range r.RateLimits {
 			ready.limits = append(ready.limits, parts.RateLimits[name])
 		}
@@ -101,4 +106,16 @@ func (p *Proxy) Use(c *config.Config, parts Parts) {
 	}
 	p.table.Store(t)
 	p.h2.use(p, c.Limits)
+}
+
+// routeBreaker returns the breaker that the route had before a reload, or a new one.
+func (p *Proxy) routeBreaker(r *config.Route) *breaker.Breaker {
+	if before := p.table.Load(); before != nil {
+		for _, old := range before.routes {
+			if old.breaker != nil && old.Match == r.Match && old.Upstream == r.Upstream {
+				return old.breaker
+			}
+		}
+	}
+	return upstream.NewRouteBreaker(r.Match, p.log)
 }

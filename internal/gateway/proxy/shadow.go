@@ -49,7 +49,7 @@ func (p *Proxy) askShadow(u *upstream.Upstream, key string, request *message.Hea
 	ctx, cancel := context.WithTimeout(context.Background(), u.Timeout)
 	defer cancel()
 	var pass upstream.Pass
-	err := u.Admit(ctx, limiter.Low, &pass)
+	err := u.Admit(ctx, upstream.Admission{Priority: limiter.Low}, &pass)
 	server := u.Pick(key, nil)
 	if err != nil || server == nil {
 		pass.End(upstream.Unknown)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
@@ -11,11 +12,15 @@ import (
 	"github.com/brunt-dev/brunt/kit/limiter"
 )
 
-// A request waits for at most so long in an overload, and in a burst.
-const overloadQueueing, longestQueueing = 500 * time.Millisecond, 5 * time.Second
+// maxQueueWait bounds a request's wait in the limiter, if the upstream's timeout is longer.
+const maxQueueWait = 30 * time.Second
 
-// An open breaker is an outage for every route, and the limiter keeps returning traffic from doing harm. So both are short.
-const longestOpen, comingBack = 2 * time.Second, 2 * time.Second
+// An open breaker is an outage for its routes, and the limiter keeps returning traffic from doing harm. So a breaker
+// tries again soon, and recovers quickly.
+const (
+	maxBreakerCooldown = 2 * time.Second
+	breakerRecovery    = 2 * time.Second
+)
 
 // guards stand before all of an upstream's servers. Either may be nil.
 type guards struct {
@@ -28,40 +33,52 @@ type guards struct {
 
 type guardSettings struct {
 	limiter, breaker bool
-	queueing, slow   time.Duration
+	maxWait, slow    time.Duration
 }
 
-// The breaker does not learn what is slow, as it does in a service. Here one upstream has
-// quick routes and slow ones in a changing mix, and slowness is the limiter's to deal with.
-func guardSettingsOf(c config.Upstream, longest time.Duration) guardSettings {
-	queueing := min(longestQueueing, c.Timeout/2)
-	return guardSettings{c.Limiter, c.Breaker, queueing, cmp.Or(c.Slow, max(c.Timeout, longest)+queueing)}
+func guardSettingsOf(c config.Upstream) guardSettings {
+	return guardSettings{limiter: c.Limiter, breaker: c.Breaker, maxWait: min(maxQueueWait, c.Timeout), slow: c.Slow}
 }
 
-// placesWithin is how many requests may be in flight, and how many more may wait. Each holds
-// tens of kilobytes, and a flood can take a small budget before there is any sign of pressure.
-func placesWithin(memory int64) int {
-	const fewest, most, ourOwn, forAPair = 128, 10_000, 32 << 20, 128 << 10
+// placesWithin is how many requests may be in flight, and how many more may wait, or zero for the limiter's defaults.
+// Each holds tens of kilobytes, and a flood can take a small budget before there is any sign of pressure.
+func placesWithin(memory int64) (inFlight, waiting int) {
+	const minPlaces, maxWaiting, ownMemory, memoryForAPair = 128, 10_000, 32 << 20, 128 << 10
 	if memory == 0 {
-		return most
+		return 0, 0
 	}
-	return int(min(max((memory-ourOwn)/forAPair, fewest), most))
+	places := int(max((memory-ownMemory)/memoryForAPair, minPlaces))
+	return places, min(places, maxWaiting)
 }
 
 func newGuards(name string, s guardSettings, around Surroundings) *guards {
 	g := &guards{settings: s}
 	if s.limiter {
+		inFlight, waiting := placesWithin(around.Memory)
 		g.limiter = limiter.New(limiter.Options{
-			Name: name, Max: placesWithin(around.Memory), MaxQueue: placesWithin(around.Memory),
-			MaxWait: min(s.queueing, overloadQueueing), BurstWait: s.queueing, Pressure: around.Pressure, Remote: true,
+			Name: name, Max: inFlight, MaxQueue: waiting, MaxWait: s.maxWait, Pressure: around.Pressure, Remote: true,
 		})
 	}
 	if s.breaker {
-		g.breaker = breaker.New(breaker.Options{Name: name, Slow: s.slow, IgnoreStuck: true, MaxCooldown: longestOpen, Recovery: comingBack, OnChange: func(state breaker.State, why breaker.Reason) {
-			around.Log.Warn("breaker "+state.String(), "upstream", name, "opened_for", why)
-		}})
+		options := breakerOptions(around.Log, "upstream", name)
+		options.Name, options.Slow = name, s.slow
+		g.breaker = breaker.New(options)
 	}
 	return g
+}
+
+// NewRouteBreaker returns an error-rate breaker for the route with that pattern.
+func NewRouteBreaker(match string, log *slog.Logger) *breaker.Breaker {
+	return breaker.New(breakerOptions(log, "route", match))
+}
+
+func breakerOptions(log *slog.Logger, kind, name string) breaker.Options {
+	return breaker.Options{
+		IgnoreStuck: true, MaxCooldown: maxBreakerCooldown, Recovery: breakerRecovery,
+		OnChange: func(state breaker.State, why breaker.Reason) {
+			log.Warn("breaker "+state.String(), kind, name, "opened_for", why)
+		},
+	}
 }
 
 func (g *guards) close() {
@@ -113,6 +130,14 @@ func OutcomeOf(status int) Outcome {
 	return Good
 }
 
+// Admission is what the guards need to know of a request.
+type Admission struct {
+	Priority limiter.Priority
+	Class    limiter.Class
+	// Breaker is the route's own, which replaces the upstream's. It may be nil.
+	Breaker *breaker.Breaker
+}
+
 // Pass is leave to call an upstream.
 type Pass struct {
 	call   breaker.Call
@@ -120,14 +145,16 @@ type Pass struct {
 }
 
 // Admit fills in p, and may wait. It fails with breaker.ErrOpen, limiter.ErrOverloaded or ctx's error.
-func (g *guards) Admit(ctx context.Context, priority limiter.Priority, p *Pass) (err error) {
-	if g.breaker != nil {
-		p.call, err = g.breaker.Allow()
+func (g *guards) Admit(ctx context.Context, a Admission, p *Pass) (err error) {
+	if b := cmp.Or(a.Breaker, g.breaker); b != nil {
+		p.call, err = b.Allow()
 	}
-	if g.limiter != nil && err == nil {
-		if p.permit, err = g.limiter.Acquire(ctx, priority); err != nil {
-			p.End(Unknown)
-		}
+	if g.limiter == nil || err != nil {
+		return err
+	}
+	p.permit, err = g.limiter.AcquireClass(ctx, a.Priority, a.Class)
+	if err != nil {
+		p.End(Unknown)
 	}
 	return err
 }
@@ -142,19 +169,15 @@ func (p *Pass) End(o Outcome) {
 	switch o {
 	case Good:
 		p.permit.Done(nil)
-	case Overloaded:
-		p.permit.Done(context.DeadlineExceeded)
+		p.call.Done(nil)
+	case Unknown:
+		p.permit.Return()
+		p.call.Done(context.Canceled)
 	case Abandoned:
 		p.permit.Abandon()
-	default: // the time of a failure is not that of the work
-		p.permit.Return()
-	}
-	switch o {
-	case Good:
-		p.call.Done(nil)
-	case Unknown, Abandoned:
 		p.call.Done(context.Canceled)
 	default:
+		p.permit.Fail()
 		p.call.Done(errFailed)
 	}
 	*p = Pass{}

@@ -44,15 +44,15 @@ type Upstream struct {
 }
 
 // New takes over the health of previous's servers, and what its guards have learned.
-// previous may be nil. longest is the longest timeout of any route to it.
-func New(c config.Upstream, longest time.Duration, around Surroundings, previous *Upstream) *Upstream {
+// previous may be nil.
+func New(c config.Upstream, around Surroundings, previous *Upstream) *Upstream {
 	ctx, stop := context.WithCancel(context.Background())
 	u := &Upstream{Upstream: c, around: around, stop: stop, failing: map[string]bool{}}
 	var inherited []*Server
 	if previous != nil {
 		inherited, u.guards = previous.Servers(), previous.guards
 	}
-	if settings := guardSettingsOf(c, longest); u.guards == nil || u.settings != settings {
+	if settings := guardSettingsOf(c); u.guards == nil || u.settings != settings {
 		u.guards = newGuards(c.Name, settings, around)
 	}
 	u.resolve(ctx, inherited)
@@ -61,9 +61,7 @@ func New(c config.Upstream, longest time.Duration, around Surroundings, previous
 }
 
 // Fits reports whether New would make the same.
-func (u *Upstream) Fits(c config.Upstream, longest time.Duration) bool {
-	return reflect.DeepEqual(u.Upstream, c) && u.settings == guardSettingsOf(c, longest)
-}
+func (u *Upstream) Fits(c config.Upstream) bool { return reflect.DeepEqual(u.Upstream, c) }
 
 // Retire ends the work in the background. Calls may still be made. successor may be nil.
 func (u *Upstream) Retire(successor *Upstream) {

@@ -1,0 +1,158 @@
+//go:build !race
+
+package limiter
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+var seeds = flag.Uint64("seeds", 4, "of each simulation; the random ones run 40 times as many")
+
+const second = time.Second
+
+// eachSeed plays a case as a proxy with even seeds, and in process with odd ones.
+func eachSeed(t *testing.T, count uint64, play func(*testing.T, *simulator, *rand.Rand)) {
+	for seed := range count {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			s := newSimulator(seed%2 == 1)
+			play(t, s, rand.New(rand.NewPCG(seed, 1)))
+			if stats := s.scheduler.stats(); stats.InFlight != 0 || stats.Waiting != 0 {
+				t.Errorf("at the end: %+v", stats)
+			}
+		})
+	}
+}
+
+func logUniform(r *rand.Rand, low, high float64) float64 {
+	return low * math.Pow(high/low, r.Float64())
+}
+
+func someDuration(r *rand.Rand, low, high time.Duration) time.Duration {
+	return time.Duration(logUniform(r, float64(low), float64(high)))
+}
+
+func TestAHealthyServiceIsLeftAlone(t *testing.T) {
+	const onset, end = 5 * second, 40 * second
+	quick := traffic{to: end, rate: 60, takes: fixed(20 * ms), patience: 500 * ms}
+	until := func(t traffic, to time.Duration) traffic { t.to = to; return t }
+	for name, c := range map[string]struct {
+		light   traffic
+		joins   traffic
+		settles time.Duration
+	}{
+		"calls go from 20 ms to 2 s":  {until(quick, onset), traffic{to: end, rate: 60, takes: fixed(2 * second), patience: 3 * second}, 6 * second},
+		"calls go from 20 to 150 ms":  {until(quick, onset), traffic{to: end, rate: 60, takes: fixed(150 * ms), patience: 500 * ms}, 450 * ms},
+		"that, at 17 times the rate":  {until(quick, onset), traffic{to: 10 * second, rate: 1000, takes: fixed(150 * ms), patience: 500 * ms}, 600 * ms},
+		"100 long polls begin":        {quick, traffic{burst: 100, takes: fixed(25 * second)}, second},
+		"5,000 long polls begin":      {quick, traffic{burst: 5000, takes: fixed(25 * second)}, second},
+		"watches that callers end":    {quick, traffic{to: end, rate: 30, takes: fixed(time.Hour), patience: 3 * second}, second},
+		"300 reports of 2 s at once":  {quick, traffic{burst: 300, takes: fixed(2 * second), patience: 3 * second}, second},
+		"a fifth of calls take 2 s":   {quick, traffic{to: end, rate: 15, takes: exponential(2 * second)}, 6 * second},
+		"traffic grows a hundredfold": {quick, traffic{to: 10 * second, rate: 6000, takes: exponential(20 * ms), patience: 500 * ms}, 200 * ms},
+	} {
+		for _, variant := range []string{"warm", "warm, one class", "cold", "cold, one class"} {
+			t.Run(name+"/"+variant, func(t *testing.T) {
+				t.Parallel()
+				light, joins := c.light, c.joins
+				joins.from, joins.class = onset, 1
+				if variant[0] == 'c' {
+					light.from = onset
+				}
+				if len(variant) > len("warm") {
+					joins.class = 0
+				}
+				eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+					all := s.run(random, light, joins)
+					servable := all.where(func(c *call) bool { return c.patience == 0 || c.work < c.patience })
+					lost := len(servable) - servable.served()
+					delay := all.between(onset+c.settles, end).longestDelay()
+					t.Logf("%d lost; the longest delay is %s, and later %s", lost, all.longestDelay(), delay)
+					if all.refused() > 0 || lost*1000 > len(servable) || delay > 100*ms {
+						t.Errorf("%d of %d refused, %d lost, and a late delay of %s", all.refused(), len(all), lost, delay)
+					}
+				})
+			})
+		}
+	}
+}
+
+// randomTraffic has up to four kinds of call that start and stop at random. Callers wait at least three times as long
+// as a usual call takes, and half a second.
+func randomTraffic(r *rand.Rand) []traffic {
+	var all []traffic
+	classes := 1 + r.IntN(4)
+	for i := range 1 + r.IntN(4) {
+		usual := someDuration(r, ms, 10*second)
+		t := traffic{
+			from:     time.Duration(r.IntN(3)) * someDuration(r, second, 5*second),
+			takes:    []latency{fixed(usual), uniform(usual), exponential(usual)}[r.IntN(3)],
+			class:    Class(i % classes),
+			priority: Priority(r.IntN(3) - 1),
+		}
+		t.to = t.from + someDuration(r, 3*second, 20*second)
+		if r.IntN(4) > 0 {
+			t.patience = max(500*ms, time.Duration(logUniform(r, 3, 30)*float64(usual)))
+		}
+		if r.IntN(4) == 0 {
+			t.burst = int(logUniform(r, 10, 1000))
+		} else {
+			t.rate = logUniform(r, 2, min(1000, 2000/usual.Seconds()))
+		}
+		all = append(all, t)
+	}
+	return all
+}
+
+func TestNothingIsRefusedThatAnUnlimitedServiceCouldServe(t *testing.T) {
+	t.Parallel()
+	var servable, lost int
+	eachSeed(t, 40**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+		all := s.run(random, randomTraffic(random)...)
+		if all.refused() > 0 {
+			t.Errorf("%d of %d were refused", all.refused(), len(all))
+		}
+		could := all.where(func(c *call) bool { return c.patience == 0 || c.work < c.patience })
+		servable += len(could)
+		lost += len(could) - could.served()
+		if could.served() < len(could) {
+			t.Logf("%d of %d gave up", len(could)-could.served(), len(could))
+		}
+	})
+	t.Logf("%d of %d gave up because of a delay in the queue", lost, servable)
+	// Impatient callers of quick work can still give up, if a flood of slow work begins just before them.
+	if lost*100 > servable {
+		t.Error("that is more than 1%")
+	}
+}
+
+func TestNothingIsRefusedThatALimitedServiceCouldServe(t *testing.T) {
+	t.Parallel()
+	eachSeed(t, 40**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+		usual := someDuration(random, 5*ms, 500*ms)
+		b := &backend{workers: int(logUniform(random, 1, min(200, 2000*usual.Seconds()))), slows: noSlowdown}
+		capacity := float64(b.workers) / usual.Seconds()
+		steady := traffic{to: 20 * second, rate: logUniform(random, 0.2, 0.8) * capacity, backend: b}
+		steady.takes = []latency{fixed(usual), uniform(usual), exponential(usual)}[random.IntN(3)]
+		burst := steady
+		burst.from, burst.rate = time.Duration(random.IntN(2))*5*second, 0
+		burst.burst = int(logUniform(random, 0.1, 3) * capacity)
+		// Callers wait twice as long as the slowest of them would with nothing in front of the service.
+		seed := random.Uint64()
+		direct := newSimulator(false)
+		direct.scheduler = newScheduler(Options{Min: 100_000}.withDefaults(), nil)
+		var slowest time.Duration
+		for _, c := range direct.run(rand.New(rand.NewPCG(seed, 2)), steady, burst) {
+			slowest = max(slowest, c.ended-c.arrived)
+		}
+		steady.patience, burst.patience = 2*slowest, 2*slowest
+		all := s.run(rand.New(rand.NewPCG(seed, 2)), steady, burst)
+		if all.served() < len(all) {
+			t.Errorf("%d workers of %s: of %d, %d were refused and %d served", b.workers, usual, len(all), all.refused(), all.served())
+		}
+	})
+}

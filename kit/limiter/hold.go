@@ -1,0 +1,111 @@
+package limiter
+
+import (
+	"math"
+	"time"
+)
+
+// At the knee, the limit is raised while latency is at the baseline, and trimmed while it is well above.
+
+const (
+	// A round goes on until its noise is down to preciseNoise, for between minRound and maxRound.
+	preciseNoise = 0.07
+	minRound     = 25 * time.Millisecond
+	maxRound     = time.Second
+	// The first raise is by firstRaise of the limit. Each in a row is twice the last, up to maxRaise.
+	firstRaise = 0.08
+	maxRaise   = 0.5
+	// The baseline is measured again once both retestRounds and retestInterval have passed. That takes
+	// longer for a noisy service, so it is done more seldom.
+	retestRounds   = 10
+	retestInterval = 8 * time.Second
+	// A baseline of fewer than minCalmRounds is measured again after as many rounds at the knee.
+	minCalmRounds = 3
+	// collapseCut of the concurrency is left after a collapse, so that the service can work off what was abandoned.
+	collapseCut = 0.25
+)
+
+type hold struct {
+	// held says that the knee has been found, or that callers were giving up. Only then may work be refused.
+	held      bool
+	raises    int // in a row
+	collapsed bool
+	trimmed   bool // in the last round
+	rounds    int
+	heldAt    time.Duration
+}
+
+func (c *control) isPrecise(m measurement) bool {
+	span := c.round.span()
+	// Not all of the work in flight meets a short queue, so each place must have had its turn.
+	hadTurns := float64(c.round.count) >= min(c.limit, maxOpenSamples) || c.round.first < c.changedAt
+	isLongEnough := hadTurns && (span >= minRound || m.latency > minRound.Seconds())
+	return span >= maxRound || m.noise <= preciseNoise && isLongEnough
+}
+
+func (c *control) startHolding(now time.Duration, m measurement) {
+	const roundUp = 0.25
+	c.proved, c.hold = true, hold{held: true, heldAt: now}
+	c.enter(now, holding, c.knee(m, c.bestThroughput)+roundUp)
+}
+
+// knee is the limit that a throughput needs, with a margin.
+func (c *control) knee(m measurement, throughput float64) float64 {
+	return (targetRatio + c.noise(m)) * throughput * c.baseline.latency
+}
+
+func (c *control) collapse(now time.Duration, m measurement) {
+	c.proved, c.hold = true, hold{held: true, collapsed: true, heldAt: now}
+	c.enter(now, holding, math.Floor(collapseCut*min(c.limit, m.concurrency)))
+}
+
+func (c *control) judgeHolding(now time.Duration, m measurement) {
+	if c.baseline.latency == 0 {
+		c.setBaseline(m)
+	}
+	suspect := c.isSuspect(m)
+	if !c.isPrecise(m) && !suspect {
+		return
+	}
+	c.learnSpread()
+	c.rounds++
+	noise := c.noise(m)
+	tooSlow := c.exceeds(m, highRatio+3*noise)
+	lowLatency := max((lowRatio+noise)*c.baseline.latency, c.baseline.latency+toleratedDelay.Seconds()/3)
+	hasRoom := m.latency < lowLatency
+	limited := 2*c.round.queued > c.round.count
+	retestIsDue := c.rounds >= retestRounds && (now-c.heldAt).Seconds() >= retestInterval.Seconds()*(1+20*noise)
+	if c.calmRounds < minCalmRounds && c.rounds >= minCalmRounds {
+		retestIsDue = true
+	}
+	wasTrimmed := c.trimmed
+	c.trimmed = false
+
+	switch {
+	case tooSlow && c.hasOrphans(m):
+		c.raises = 0
+		c.enter(now, holding, c.limit)
+	case tooSlow && wasTrimmed || retestIsDue && limited && !hasRoom:
+		c.raises = 0
+		c.startVerification(now, m)
+	case tooSlow:
+		c.raises, c.collapsed, c.trimmed = 0, false, true
+		c.enter(now, holding, min(c.limit-1, max(c.knee(m, m.throughput()), shallowestCut*c.limit)))
+	case hasRoom && limited:
+		if m.servedLatency < c.baseline.latency*(1-2*noise) {
+			c.setBaseline(m)
+		}
+		c.raise(now, noise)
+	default:
+		c.raises, c.collapsed, c.round = 0, false, round{}
+	}
+}
+
+func (c *control) raise(now time.Duration, noise float64) {
+	share := min(max(firstRaise, noise)*math.Exp2(float64(c.raises)), maxRaise)
+	if c.collapsed {
+		share = 1
+	}
+	c.raises++
+	c.enter(now, holding, c.limit+max(share*c.limit, 1))
+}

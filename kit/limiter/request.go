@@ -1,0 +1,118 @@
+package limiter
+
+import "time"
+
+// outcome is how admitted work ended.
+type outcome uint8
+
+const (
+	running outcome = iota // it has not ended
+	served
+	abandoned // its caller gave up, or it timed out
+	errored   // in a way that may or may not be due to load
+	ignored   // its time says nothing about the service
+)
+
+// arrival is what a caller asks for.
+type arrival struct {
+	priority      Priority
+	class         Class
+	budget        time.Duration // until its deadline, or zero
+	underPressure bool
+}
+
+// request is one piece of work. It is first in a queue, if it must wait, and then in its lane's list of admitted work.
+// Requests are reused.
+type request struct {
+	prev, next *request
+	// generation changes when the work ends, which makes its Permit void.
+	generation uint64
+	answered   chan struct{}
+
+	priority Priority
+	class    *classStats
+	lane     *lane
+
+	queued  bool // it had to wait
+	waiting bool // it still does
+	refused bool
+	// extra says that it was admitted past the limit, and detached that it no longer counts toward the limit.
+	extra, detached bool
+	// lingers says that it was abandoned, but keeps its place while a remote service is likely to be still doing it.
+	lingers bool
+	outcome outcome
+
+	arrived, began, took time.Duration
+	sequence             uint64 // of admissions in its lane
+	endsBefore           uint64 // how much work had ended in its lane when it was admitted
+	concurrency          int    // the work that counted when it was admitted, itself included
+}
+
+// requestList is a doubly linked list, the oldest first.
+type requestList struct {
+	oldest, newest *request
+	len            int
+}
+
+func (l *requestList) push(r *request) { l.insertAfter(l.newest, r) }
+
+// insertAfter puts r first if before is nil.
+func (l *requestList) insertAfter(before, r *request) {
+	r.prev = before
+	if before == nil {
+		r.next = l.oldest
+		l.oldest = r
+	} else {
+		r.next = before.next
+		before.next = r
+	}
+	if r.next == nil {
+		l.newest = r
+	} else {
+		r.next.prev = r
+	}
+	l.len++
+}
+
+func (l *requestList) remove(r *request) {
+	if r.prev == nil {
+		l.oldest = r.next
+	} else {
+		r.prev.next = r.next
+	}
+	if r.next == nil {
+		l.newest = r.prev
+	} else {
+		r.next.prev = r.prev
+	}
+	r.prev, r.next = nil, nil
+	l.len--
+}
+
+// requestPool keeps requests for reuse.
+type requestPool struct {
+	free *request // linked by next
+	len  int
+}
+
+// maxPooled bounds the memory that a past burst keeps.
+const maxPooled = 16 << 10
+
+func (p *requestPool) get() *request {
+	r := p.free
+	if r == nil {
+		return &request{answered: make(chan struct{}, 1)}
+	}
+	p.free = r.next
+	p.len--
+	*r = request{generation: r.generation, answered: r.answered}
+	return r
+}
+
+func (p *requestPool) put(r *request) {
+	if p.len < maxPooled {
+		r.next = p.free
+		p.free = r
+		p.len++
+	}
+}

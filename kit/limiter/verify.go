@@ -1,0 +1,145 @@
+package limiter
+
+import (
+	"math"
+	"time"
+)
+
+// A suspected queue is verified by cutting the limit. If latency falls, the cuts go on until it no longer does. If it
+// stays, the work has become slower, and the limit opens again. The work that was already in flight at the cut often
+// settles the matter sooner.
+
+const (
+	// A cut leaves between deepestCut and shallowestCut of the concurrency.
+	deepestCut    = 0.4
+	shallowestCut = 0.75
+	// From queueElasticity up, latency is said to follow the concurrency. Below levelElasticity it is level.
+	queueElasticity = 0.5
+	levelElasticity = 0.25
+	// A verification that has proved nothing after verifyLatencies times the latency ends, since it is delaying work.
+	verifyLatencies = 6
+	minVerification = 100 * time.Millisecond
+)
+
+type verification struct {
+	// reference is from before the cut. At first it is the round that raised the suspicion, which may have been slow by
+	// chance, or have straddled a change. confirmed says that a later round has replaced it.
+	reference      measurement
+	confirmed      bool
+	latest         measurement // the last round from before the cut
+	cuts           int
+	bestThroughput float64
+	openLimit      float64 // from before the first cut
+}
+
+func (c *control) startVerification(now time.Duration, m measurement) {
+	c.verification = verification{openLimit: c.limit}
+	c.cut(now, m, max(m.concurrency, float64(c.inFlight)))
+}
+
+// cut aims at where the knee would be, but goes far enough for a change to show through the noise.
+func (c *control) cut(now time.Duration, m measurement, concurrency float64) {
+	c.reference = m
+	c.cuts++
+	c.bestThroughput = max(c.bestThroughput, m.throughput())
+	knee := targetRatio * c.baseline.latency * m.throughput()
+	shallowest := shallowestCut * math.Exp(-m.noise) * m.concurrency
+	limit := max(min(knee, shallowest), deepestCut*concurrency)
+	c.enter(now, verifying, min(math.Floor(limit), c.limit))
+}
+
+// judgeBeforeCut looks at work that was in flight at the cut.
+func (c *control) judgeBeforeCut(now time.Duration, m measurement) {
+	if !c.proved && !c.exceeds(m, suspectRatio) || !c.confirmed && !c.isSuspect(m) {
+		c.reopen(now, c.openLimit)
+		return
+	}
+	if c.confirmed && !c.isPrecise(m) && c.round.count < maxOpenSamples {
+		return
+	}
+	value, clear := elasticity(c.reference, m)
+	// Work that all takes alike leaves a queue in batches, so its latency is level over a range of concurrency. The
+	// longer the queue, the narrower that range is.
+	batchRange := 1 + 2*c.baseline.latency/m.latency
+	isLevel := clear && value < levelElasticity && m.concurrency >= batchRange*c.reference.concurrency
+	switch {
+	case !c.confirmed || m.latency > c.reference.latency*(1+2*m.noise):
+		c.reference, c.confirmed = m, true
+	case isLevel && !c.assumedSlower && !c.hasOrphans(m):
+		c.assumedSlower, c.calmRounds = true, 0
+		c.setBaseline(m)
+		c.reopen(now, c.openLimit)
+	}
+	c.latest = m
+	c.round = round{}
+}
+
+// judgeCut looks at work that was admitted after the cut.
+func (c *control) judgeCut(now time.Duration, m measurement) {
+	if c.latest.concurrency > c.reference.concurrency {
+		c.reference = c.latest
+	}
+	_, clear := elasticity(c.reference, m)
+	if c.isPrecise(m) || clear && !c.proved {
+		c.endVerification(now, m)
+	}
+}
+
+func (c *control) expireVerification(now time.Duration) {
+	if (now - c.changedAt).Seconds() < max(verifyLatencies*c.reference.latency, minVerification.Seconds()) {
+		return
+	}
+	if c.round.count >= minSamples && c.round.first >= c.changedAt {
+		c.endVerification(now, c.round.measure(c.spread))
+		return
+	}
+	c.setBaseline(c.reference)
+	c.reopen(now, c.reference.concurrency)
+}
+
+func (c *control) endVerification(now time.Duration, m measurement) {
+	c.learnSpread()
+	if c.hasOrphans(m) && c.exceeds(m, highRatio) {
+		// Callers have been giving up, and the service may still be working that off.
+		c.cuts++
+		c.enter(now, verifying, c.limit)
+		return
+	}
+	value, _ := elasticity(c.reference, m)
+	noise := c.noise(m)
+	atBaseline := math.Abs(math.Log(m.latency/c.baseline.latency)) < math.Log(targetRatio+2*noise)
+	hasFallen := c.reference.latency > m.latency*suspectRatio*(1+2*math.Hypot(m.noise, c.reference.noise))
+	follows := value >= queueElasticity || hasFallen
+	c.bestThroughput = max(c.bestThroughput, m.throughput())
+	c.latest, c.assumedSlower = measurement{}, false
+
+	switch {
+	case atBaseline && (follows && !c.proved || c.proved && (c.calmRounds >= minCalmRounds || !follows)):
+		const sameLatency = 0.05
+		isSame := math.Abs(math.Log(m.latency/c.baseline.latency))+noise < sameLatency
+		if !follows || isSame && c.baseline.concurrency < shallowestCut*m.concurrency {
+			c.calmRounds = minCalmRounds
+		}
+		// Latency a little above the baseline may be the start of the queue, unless the noise could explain it.
+		if !follows || m.latency < c.baseline.latency*(1+2*noise) {
+			c.blendBaseline(m)
+		}
+		c.startHolding(now, m)
+	case c.limit > float64(c.min) && (follows || m.concurrency > 0.9*c.reference.concurrency):
+		// Either there is more of the queue to remove, or the first cut was not below the reference.
+		c.proved = c.proved || follows
+		if m.servedLatency < c.baseline.latency {
+			c.setBaseline(m)
+		}
+		c.cut(now, m, m.concurrency)
+	case follows || c.proved && !c.exceeds(m, 2):
+		c.setBaseline(m)
+		c.calmRounds = minCalmRounds
+		c.startHolding(now, m)
+	default:
+		// The work has become slower, so whatever was known of the knee is void.
+		c.setBaseline(m)
+		c.calmRounds = 0
+		c.reopen(now, 2*c.reference.concurrency)
+	}
+}
