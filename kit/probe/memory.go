@@ -12,7 +12,8 @@ type Memory struct {
 	LimitBytes float64
 	// OwnBytes is what the process holds that the kernel can't drop: no files, mapped or cached.
 	OwnBytes float64
-	// GroupBytes is the same for all of the cgroup with that limit, with the kernel's memory for it.
+	// GroupBytes is the same for all of the cgroup with that limit, with the kernel's memory for it. If that
+	// cgroup is hidden from the process, it is for the highest one that the process can see.
 	GroupBytes float64
 }
 
@@ -28,7 +29,8 @@ func readMemory(root fs.FS) (m Memory) {
 		if high := field(read("memory.high"), 0); high > 0 && (limit == 0 || high < limit) { // where v2 begins to throttle
 			limit = high
 		}
-		if limit == 0 || m.LimitBytes > 0 && limit >= m.LimitBytes {
+		// Of two cgroups that show one limit, the ancestor comes later, and has all that counts against it.
+		if limit == 0 || m.LimitBytes > 0 && limit > m.LimitBytes {
 			return
 		}
 		stat := read("memory.stat")

@@ -14,6 +14,7 @@ package probe
 
 import (
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -23,10 +24,12 @@ import (
 	"time"
 )
 
-// Options configures a probe. The zero value is read-only over TCP.
+// Options configures a probe. With the zero value, anyone who can reach a TCP address may read the pages, and nobody
+// there may change a knob.
 type Options struct {
-	// Token, sent as "Authorization: Bearer TOKEN", allows changing knobs.
-	// Without one, only a private Unix socket does.
+	// Token, if it is set, must be sent as "Authorization: Bearer TOKEN" for every page, and allows changing knobs.
+	// Set it wherever the pages share an address with anything else, or a proxy can reach them. A private Unix socket
+	// needs none.
 	Token string
 }
 
@@ -48,12 +51,18 @@ func start(address string, options Options, wrap func(*pages) http.Handler) (*Se
 	pages := &pages{token: options.Token}
 	network := "tcp"
 	if path, isUnix := strings.CutPrefix(address, "unix:"); isUnix {
+		// An abstract socket is in no folder, and every user can connect to it.
+		if path == "" || path[0] == '@' || path[0] == 0 {
+			return nil, errors.New("probe: write unix:PATH, with a path in a folder that has mode 0700")
+		}
 		// The socket's own mode could only be narrowed after it was open to all.
 		folder, err := os.Stat(filepath.Dir(path))
 		if err == nil && folder.Mode().Perm()&0o077 != 0 && os.PathSeparator == '/' {
 			return nil, fmt.Errorf("probe: other users can enter %s; put the socket in a folder with mode 0700", filepath.Dir(path))
 		}
 		network, address, pages.private = "unix", path, true
+	} else if address == "" { // which net.Listen takes for every interface
+		address = "127.0.0.1:0"
 	} else if strings.HasPrefix(address, ":") {
 		address = "127.0.0.1" + address
 	}
@@ -82,8 +91,8 @@ func (s *Server) Close() error {
 	return s.http.Close()
 }
 
-// Handler returns the probe's pages, to mount on a private server of your own at
-// both /debug/pprof/ and /debug/brunt/.
+// Handler returns the probe's pages, to mount on a server of your own at both /debug/pprof/ and /debug/brunt/. They
+// can't tell who is behind a request, so set Options.Token unless that server is private and no proxy leads to it.
 func Handler(options Options) http.Handler { return &pages{token: options.Token} }
 
 type pages struct {
@@ -94,6 +103,12 @@ type pages struct {
 // ServeHTTP routes by hand: in a Go 1.21 module, ServeMux has no methods or wildcards.
 func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	isTrusted := p.private || p.hasToken(r)
+	if p.token != "" && !isTrusted {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="brunt probe"`) // by which brunt knows this answer
+		http.Error(w, "the probe answers only with its token", http.StatusUnauthorized)
+		return
+	}
 	if name, found := strings.CutPrefix(r.URL.Path, "/debug/pprof/"); found {
 		serveProfile(w, r, name)
 		return
@@ -106,11 +121,16 @@ func (p *pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		serveFlight(w, r)
 	case !isKnob:
 		http.NotFound(w, r)
-	case !p.private && (p.token == "" || subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+p.token)) != 1):
+	case !isTrusted:
 		http.Error(w, "changing a knob needs the probe's token, or its private socket", http.StatusForbidden)
 	default:
 		serveKnob(w, r, knob)
 	}
+}
+
+func (p *pages) hasToken(r *http.Request) bool {
+	sent, wanted := r.Header.Get("Authorization"), "Bearer "+p.token
+	return p.token != "" && subtle.ConstantTimeCompare([]byte(sent), []byte(wanted)) == 1
 }
 
 func knobName(r *http.Request) (name string, isKnob bool) {

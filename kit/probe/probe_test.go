@@ -75,7 +75,7 @@ func TestKnobNeedsATokenAndLapses(t *testing.T) {
 			}
 		}
 		expect(Handler(Options{}), "PUT", "value=1", "", 403, 10)
-		expect(guarded, "PUT", "value=1", "wrong", 403, 10)
+		expect(guarded, "PUT", "value=1", "wrong", 401, 10)
 		expect(guarded, "PUT", "value=1&seconds=9999", "right", 400, 10)
 		expect(guarded, "PUT", "value=20&seconds=10", "right", 200, 20)
 		time.Sleep(9 * time.Second)
@@ -87,6 +87,50 @@ func TestKnobNeedsATokenAndLapses(t *testing.T) {
 		expect(&pages{private: true}, "PUT", "value=40", "", 200, 40)
 		expect(guarded, "DELETE", "", "right", 200, 10)
 	})
+}
+
+func TestATokenGuardsEveryPage(t *testing.T) {
+	guarded := Handler(Options{Token: "right"})
+	for _, path := range []string{"pprof/", "pprof/heap", "pprof/profile", "pprof/trace", "brunt/state", "brunt/flight"} {
+		for _, token := range []string{"", "wrong"} {
+			if status := ask(guarded, "GET", "/debug/"+path, token).Code; status != http.StatusUnauthorized {
+				t.Errorf("%s with the token %q: %d", path, token, status)
+			}
+		}
+	}
+	withToken := ask(guarded, "GET", "/debug/pprof/heap", "right").Code
+	overSocket := ask(&pages{token: "right", private: true}, "GET", "/debug/pprof/heap", "").Code
+	if withToken != http.StatusOK || overSocket != http.StatusOK {
+		t.Errorf("%d with the token, and %d over a private socket", withToken, overSocket)
+	}
+}
+
+func TestAnAddressWithNoHostIsOnLoopback(t *testing.T) {
+	for _, address := range []string{"", ":0"} {
+		server, err := Start(address, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer server.Close()
+		if !server.Addr().(*net.TCPAddr).IP.IsLoopback() {
+			t.Errorf("%q listens at %s", address, server.Addr())
+		}
+	}
+}
+
+func TestAnAbstractSocketIsNotPrivate(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Chmod(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(dir)
+	for _, address := range []string{"unix:@brunt-probe-test", "unix:"} {
+		server, err := Start(address, Options{})
+		if err == nil {
+			server.Close()
+			t.Errorf("%q was accepted", address)
+		}
+	}
 }
 
 func TestRuntimeKnobsAreRestored(t *testing.T) {

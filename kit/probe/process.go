@@ -134,13 +134,22 @@ func (p *Process) readCgroup(read func(name string) string) {
 	}
 }
 
-// memoryLimit is one cgroup's, or zero.
+// memoryLimit is the limit that one cgroup's files show, or zero.
 func memoryLimit(read func(name string) string) float64 {
 	const unlimited = 1 << 62 // v1 writes a huge number where v2 writes "max"
-	if limit := field(read("memory.max")+read("memory.limit_in_bytes"), 0); limit < unlimited {
-		return limit
+	own := read("memory.limit_in_bytes")
+	if own == "" {
+		return field(read("memory.max"), 0)
 	}
-	return 0
+	limit := field(own, 0)
+	// v1 also gives the tightest limit of the cgroup's ancestors, which a container may not see. An ECS task's is one.
+	if inherited := field(after(read("memory.stat"), "hierarchical_memory_limit "), 0); inherited > 0 {
+		limit = math.Min(limit, inherited)
+	}
+	if limit >= unlimited {
+		return 0
+	}
+	return limit
 }
 
 func readText(root fs.FS, name string) string {
