@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/brunt-dev/brunt/bench/rig"
+	"github.com/brunt-dev/brunt/internal/backend"
 )
 
 // builds holds both binaries against those of another build, such as one from before a change.
@@ -35,10 +36,16 @@ func (b *bench) gatewayProfile() error {
 		fmt.Println("Left out, because -profile names no file.")
 		return nil
 	}
-	return b.hold(contest{proxies: b.withPeers()}, func(all []running) error {
+	probe, err := backend.FreeAddress()
+	if err != nil {
+		return err
+	}
+	proxies := b.withPeers()
+	proxies[0] = b.gateway(proxies[0].name, "probe: "+probe, "")
+	return b.hold(contest{proxies: proxies}, func(all []running) error {
 		taken := make(chan error, 1)
 		go func() {
-			profile, err := rig.Fetch("http://" + all[0].admin + "/debug/pprof/profile?seconds=30")
+			profile, err := rig.Fetch("http://" + probe + "/debug/pprof/profile?seconds=30")
 			if err == nil {
 				err = os.WriteFile(b.profile, profile, 0o644)
 			}

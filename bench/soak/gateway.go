@@ -24,6 +24,7 @@ const gatewayFile = `listen:
   - address: PLAIN
   - {address: SECURE, tls: {cert: both.pem, key: both.pem}}
 admin: ADMIN
+probe: PROBE
 access_log: /dev/null
 limits: {stale_memory: 4MiB}
 rate_limits: {each: {rate: 100/s, by: "header:X-User"}}
@@ -67,9 +68,9 @@ func newBackend() *httptest.Server {
 func soakGateway(ctx context.Context, watched *ward) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var plain, secure, admin string
+	var plain, secure, admin, probe string
 	pem, err := rig.SelfSigned()
-	if err := errors.Join(err, freeAddresses(&plain, &secure, &admin), os.WriteFile(filepath.Join(scratch, "both.pem"), pem, 0o600)); err != nil {
+	if err := errors.Join(err, freeAddresses(&plain, &secure, &admin, &probe), os.WriteFile(filepath.Join(scratch, "both.pem"), pem, 0o600)); err != nil {
 		return err
 	}
 	backend := newBackend().Listener.Addr().String()
@@ -78,7 +79,8 @@ func soakGateway(ctx context.Context, watched *ward) error {
 	front, frontErr := troubled(ctx, plain, false, clientFaults...)
 	tlsFront, tlsErr := troubled(ctx, secure, false, chaos.Fault{Resets: 0.01}, chaos.Fault{Reconnect: true, TLSFailures: 0.3, TLSStalls: 0.1}, chaos.Fault{Partition: chaos.Replies})
 	file := filepath.Join(scratch, "gateway.yaml")
-	addresses := strings.NewReplacer("PLAIN", plain, "SECURE", secure, "ADMIN", admin, "FIRST", first, "SECOND", second, "TLSFRONT", tlsFront, "FRONT", front)
+	addresses := strings.NewReplacer("PLAIN", plain, "SECURE", secure, "ADMIN", admin, "PROBE", probe,
+		"FIRST", first, "SECOND", second, "TLSFRONT", tlsFront, "FRONT", front)
 	write := func(turn int) error {
 		text := strings.ReplaceAll(addresses.Replace(gatewayFile), "TURN", fmt.Sprint(turn))
 		if turn%5 == 4 {
@@ -90,7 +92,7 @@ func soakGateway(ctx context.Context, watched *ward) error {
 		return err
 	}
 	gateway := command(ctx, filepath.Join(*bin, "brunt-gateway"), "--config", file)
-	stop, err := rig.StartListening(gateway, admin)
+	stop, err := rig.StartListening(gateway, probe)
 	if err != nil {
 		return fmt.Errorf("the gateway: %w", err)
 	}
@@ -100,7 +102,7 @@ func soakGateway(ctx context.Context, watched *ward) error {
 			gateway.Process.Signal(syscall.SIGHUP)
 		}
 	}()
-	if err := load(ctx, watched, patient{"gateway", gateway.Process.Pid, probed(admin)}, addresses.Replace(journeys), "200"); err != nil {
+	if err := load(ctx, watched, patient{"gateway", gateway.Process.Pid, probed(probe)}, addresses.Replace(journeys), "200"); err != nil {
 		return err
 	}
 	page, err := rig.Fetch("http://" + admin + "/metrics")

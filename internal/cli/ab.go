@@ -110,6 +110,7 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 			}
 			v.Setup, err = own.readTarget(command, targets[i%len(targets)], words.Args)
 			v.Launch.Env = slices.Concat(v.Launch.Env, words.Env)
+			v.Launch.Compared = words.Env
 		}
 		if err != nil {
 			return variants, err

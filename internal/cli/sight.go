@@ -63,7 +63,10 @@ func (f *sightFlags) read() (sight experiment.Sight, err error) {
 		if err != nil {
 			return sight, fmt.Errorf("--pprof: %w", err)
 		}
-		if slices.ContainsFunc(sight.Pprof, func(other *pprof.Client) bool { return other.String() == source.String() }) {
+		isSame := func(other *pprof.Client) bool {
+			return other.Host() == source.Host() && other.Base.Path == source.Base.Path
+		}
+		if slices.ContainsFunc(sight.Pprof, isSame) {
 			return sight, fmt.Errorf("--pprof: %s is named twice", source)
 		}
 		sight.Pprof = append(sight.Pprof, source)

@@ -101,8 +101,9 @@ func (c *comparer) open(ctx context.Context, i int, v Variant, revision *target.
 		name = "the working tree"
 	case len(v.Launch.Args) > 0:
 		var words []string
-		for _, word := range slices.Concat(v.Launch.Env, v.Launch.Args) {
-			words = append(words, shell.Quote(v.Script.Request.RedactOutput(word, v.Launch.Args, v.Launch.Env)))
+		secrets := v.secrets()
+		for _, word := range slices.Concat(secrets.Arguments(v.Launch.Env), secrets.Arguments(v.Launch.Args)) {
+			words = append(words, shell.Quote(word))
 		}
 		name = strings.Join(words, " ")
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/source"
 	"github.com/brunt-dev/brunt/internal/target"
 )
@@ -59,7 +59,7 @@ func (e *examination) addCode(site *diagnose.Site) *source.File {
 	return file
 }
 
-func shownCode(line string) string { return shortened(scenario.RedactCode(line), 200) }
+func shownCode(line string) string { return shortened(redact.Code(line), 200) }
 
 func shortened(text string, most int) string {
 	runes := []rune(text)

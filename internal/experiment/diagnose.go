@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -38,7 +40,12 @@ func examineLive(ctx context.Context, command string, sight Sight, subjects []co
 	e := newExamination(command, store.Target{Observed: nameAll(subjects)}, sight)
 	all := make(recordings, len(subjects))
 	all.each(func(i int, _ *collect.Recording) { all[i] = subjects[i].Record(ctx, window) })
-	return e.conclude(ctx, nil, all, strained)
+	run := e.conclude(ctx, nil, all, strained)
+	secrets := new(redact.Secrets)
+	secrets.AddEnvironment(os.Environ())
+	sight.addSecrets(secrets)
+	e.scrub(secrets)
+	return run
 }
 
 // conclude is diagnose for a run that has no load to show.

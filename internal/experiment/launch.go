@@ -33,6 +33,8 @@ type Launch struct {
 	Args   []string // otherwise the command
 	Env    []string // NAME=VALUE, for the service alone
 	Limits target.Limits
+	// Compared is the part of Env that one side of ab has to itself. The run names the side by it.
+	Compared []string
 }
 
 const (
@@ -82,9 +84,7 @@ func (s *session) launch(ctx context.Context, local bool) (err error) {
 	if l.built != nil && s.Launch.From == "" {
 		s.run.Launch.Folder = importedFolder(s.Launch.Build, l.built.Dir)
 	}
-	for _, argument := range s.Launch.Args {
-		s.run.Launch.Command = append(s.run.Launch.Command, s.redact(argument))
-	}
+	s.run.Launch.Command = s.secrets().Arguments(s.Launch.Args)
 	return s.startService(ctx)
 }
 
@@ -198,18 +198,10 @@ func (s *session) whereItListens() string {
 	return text
 }
 
-func (s *session) redact(text string) string {
-	arguments, environment := s.Launch.Args, append(os.Environ(), s.Launch.Env...)
-	if l := s.launched; l != nil { // a trial may have changed them
-		arguments, environment = slices.Concat(arguments, l.command.Args), append(environment, l.command.Env...)
-	}
-	return s.Script.Request.RedactOutput(text, arguments, environment)
-}
-
 // lastOutput is for the terminal only: a report may be sent to anyone.
 func (s *session) lastOutput() string {
 	const most = 15
-	output := strings.TrimSpace(s.redact(s.launched.Output()))
+	output := strings.TrimSpace(s.secrets().Text(s.launched.Output()))
 	if output == "" {
 		return ""
 	}
@@ -238,7 +230,7 @@ func (s *session) stopService() {
 	if l.Stop(); crashed {
 		s.Audience.Say("The service " + record.Death + "." + s.lastOutput())
 	}
-	output := append(s.run.Files[outputFile], s.redact(l.Output())...)
+	output := append(s.run.Files[outputFile], s.secrets().Text(l.Output())...)
 	s.run.Files[outputFile] = output[max(len(output)-mostOutput, 0):]
 	collections := l.Collections()
 	record.GCCycles += int(collections.Cycles)

@@ -102,7 +102,7 @@ func newSession(ctx context.Context, command string, setup Setup, rate float64) 
 
 func targetOf(s *script.Script) store.Target {
 	r := s.Request
-	t := store.Target{URL: s.Shown, Headers: r.RedactedHeaders(), BodyBytes: len(r.Body), HTTP2: r.HTTP2, File: s.File, Digest: s.Digest}
+	t := store.Target{URL: s.Shown, Headers: r.ShownHeaders(), BodyBytes: len(r.Body), HTTP2: r.HTTP2, File: s.File, Digest: s.Digest}
 	if s.File == "" {
 		t.Method = r.EffectiveMethod()
 	}
@@ -261,5 +261,6 @@ func (s *session) finish(ctx context.Context) *store.Run {
 		s.note("The scenario's proxies ran with no fault: those are for `brunt run` and `brunt find --by faults`.")
 	}
 	s.releaseService()
+	s.scrub(s.secrets())
 	return s.run
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -44,7 +43,10 @@ func (s *side) reset(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	output = strings.TrimSpace(s.Script.Request.RedactOutput(output, before.Args, append(os.Environ(), before.Env...)))
+	secrets := s.secrets()
+	secrets.AddArguments(before.Args)
+	secrets.AddEnvironment(before.Env)
+	output = strings.TrimSpace(secrets.Text(output))
 	return fmt.Errorf("%w: %w\n%s", errReset, err, output[max(len(output)-1000, 0):])
 }
 

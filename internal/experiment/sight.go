@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -41,7 +42,7 @@ func (s Sight) subjects(ctx context.Context) ([]collect.Subject, error) {
 	}
 	for i, source := range s.Pprof {
 		if err := source.Check(ctx, namedWithin); err != nil {
-			return nil, fmt.Errorf("no profiles at %s, where net/http/pprof or kit/probe should answer: %w", source, err)
+			return nil, explainNoProfiles(source, err)
 		}
 		subjects[i].Pprof = source
 	}
@@ -52,6 +53,14 @@ func (s Sight) subjects(ctx context.Context) ([]collect.Subject, error) {
 		subjects[i].Metrics = page
 	}
 	return subjects, nil
+}
+
+// explainNoProfiles says what to do about an address that failed its check.
+func explainNoProfiles(source *pprof.Client, err error) error {
+	if errors.Is(err, pages.ErrGatewayAdmin) || errors.Is(err, pages.ErrProbeToken) {
+		return fmt.Errorf("no profiles at %s: %w", source.Host(), err)
+	}
+	return fmt.Errorf("no profiles at %s, where net/http/pprof or kit/probe should answer: %w", source, err)
 }
 
 // findSubjects works out how the target can be observed.
@@ -89,10 +98,18 @@ func (s *session) discoverPprof(ctx context.Context) *pprof.Client {
 	if s.endpoint.Err == nil {
 		candidates = append(candidates, s.originSource())
 	}
+	var refusal error
 	for _, source := range candidates {
-		if source.Check(ctx, time.Second) == nil {
+		err := source.Check(ctx, time.Second)
+		if err == nil {
 			return source
 		}
+		if errors.Is(err, pages.ErrProbeToken) {
+			refusal = explainNoProfiles(source, err)
+		}
+	}
+	if refusal != nil {
+		s.note("There are " + refusal.Error() + ".")
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
@@ -301,15 +301,15 @@ func (t *tuner) score(ctx context.Context, c choice, reserved int) (s score, ok 
 
 // shown is text with no secret of the service's, or among the knobs' values.
 func (t *tuner) shown(text string) string {
-	var arguments, environment []string
+	var secrets redact.Secrets
 	for _, k := range t.Knobs {
 		for _, value := range k.Values {
 			filled := map[string]string{k.Name: value}
-			arguments = append(arguments, fill(t.template.Args, filled)...)
-			environment = append(append(environment, fill(t.template.Env, filled)...), k.Name+"="+value)
+			secrets.AddArguments(fill(t.template.Args, filled))
+			secrets.AddEnvironment(append(fill(t.template.Env, filled), k.Name+"="+value))
 		}
 	}
-	return scenario.RedactValues(text, arguments, environment)
+	return secrets.Text(text)
 }
 
 const guidedProfile = "default.pgo"

@@ -4,11 +4,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/brunt-dev/brunt/internal/redact"
 )
 
 // Broker is how to reach NATS.
@@ -18,14 +19,8 @@ type Broker struct {
 	TLS         *tls.Config // nil to go by the URL and the server
 }
 
-// A comma with no scheme after it may be in a password.
-var nextServer, userPart = regexp.MustCompile(`,\s*(\w+://)`), regexp.MustCompile(`(?m)^\s*(\w+://)?.*@`)
-
 // String has no secret.
-func (b Broker) String() string {
-	lines := nextServer.ReplaceAllString(strings.ReplaceAll(b.URL, "\n", ""), "\n$1")
-	return strings.ReplaceAll(userPart.ReplaceAllString(lines, "$1"), "\n", ",")
-}
+func (b Broker) String() string { return redact.Servers(b.URL) }
 
 // connect fails at once if there is no server. Later, it reconnects for as long as it takes.
 func (b Broker) connect(name string, more ...nats.Option) (*nats.Conn, error) {

@@ -1,11 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -19,6 +21,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/release"
 	"github.com/brunt-dev/brunt/kit/governor"
 )
@@ -46,6 +49,7 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 	listen := flags.String("listen", "", "with no file, the `ADDR` to serve at, such as 127.0.0.1:8080; with no host, on every interface")
 	to := flags.StringArray("to", nil, "a server's `URL`: http://, https:// or h2c://; may be repeated")
 	admin := flags.String("admin", "", "with no file, the `ADDR` of the status page and metrics; with no host, on loopback")
+	probe := flags.String("probe", "", "with no file, a loopback `ADDR` for profiles, which brunt diagnose reads")
 	version := flags.BoolP("version", "v", false, "print the version")
 	flags.Usage = func() { fmt.Fprint(stdout, usage, flags.FlagUsages()) }
 	flags.SortFlags = false
@@ -65,12 +69,12 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 		return 0
 	case checking && (*file == "" || flags.NArg() > 2), !checking && flags.NArg() > 0:
 		err = errors.New("give --config FILE to serve, or check FILE to validate")
-	case *file != "" && (*listen+*admin != "" || len(*to) > 0):
-		err = errors.New("--listen, --to and --admin are for use without a file")
+	case *file != "" && (*listen+*admin+*probe != "" || len(*to) > 0):
+		err = errors.New("--listen, --to, --admin and --probe are for use without a file")
 	case *file == "" && (*listen == "" || len(*to) == 0):
 		err = errors.New("give --config FILE, or both --listen ADDR and --to URL")
 	case *file == "":
-		load = func() (*config.Config, error) { return config.Simple(*listen, *admin, *to) }
+		load = func() (*config.Config, error) { return configOfFlags(*listen, *admin, *probe, *to) }
 	}
 	if err != nil {
 		fmt.Fprintf(stderr, "brunt-gateway: %v; see --help\n", err)
@@ -84,11 +88,29 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stdout, "%s is valid (listeners: %d, upstreams: %d, routes: %d)\n", *file, len(c.Listen), len(c.Upstreams), len(c.Routes))
 		return 0
 	}
-	if err := serve(c, load, stdout, slog.New(slog.NewTextHandler(stderr, nil))); err != nil {
-		fmt.Fprintln(stderr, "brunt-gateway:", err)
+	secrets := secretsOf(c)
+	if err := serve(c, load, stdout, newLog(stderr, secrets)); err != nil {
+		fmt.Fprintln(stderr, "brunt-gateway:", secrets.Text(err.Error()))
 		return couldNotRun
 	}
 	return 0
+}
+
+// configOfFlags is the config for use without a file. admin and probe may be empty.
+func configOfFlags(listen, admin, probe string, to []string) (*config.Config, error) {
+	c, err := config.Simple(listen, admin, to)
+	if err != nil || probe == "" {
+		return c, err
+	}
+	host, port, ok := input.SplitAddress(probe)
+	c.Probe = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
+	switch {
+	case !ok || !config.IsLoopback(c.Probe):
+		return nil, errors.New("--probe: write a port or a loopback address, such as 127.0.0.1:6060")
+	case c.Probe == c.Admin && port != "0":
+		return nil, errors.New("--probe: the probe needs an address of its own, and --admin has this one")
+	}
+	return c, nil
 }
 
 const ballast = 12 << 20

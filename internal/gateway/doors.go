@@ -96,11 +96,12 @@ func (g *Gateway) open(next, old *generation) {
 		}
 	}
 	if d := next.admin; d != nil && d != old.admin {
-		d.serve(admin.Handler(g.view, d.address))
+		d.serve(admin.Handler(g.view))
 		g.options.Log.Info("status page", "url", "http://"+d.listener.Addr().String()+"/")
 	}
 	if d := next.probe; d != nil && d != old.probe {
 		d.serve(admin.Probe())
+		g.options.Log.Info("probe", "address", d.listener.Addr())
 	}
 }
 

@@ -3,10 +3,10 @@ package gateway
 import (
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/gateway/admin"
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
+	"github.com/brunt-dev/brunt/internal/gateway/config"
 	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
 )
 
@@ -99,20 +101,67 @@ func TestTheAccessLogIsOneThatReplayReads(t *testing.T) {
 
 func TestAdminPages(t *testing.T) {
 	r := plainRig(t)
-	// The probe's registry is the process's, where other tests' gateways replace and remove "api".
 	r.run(strings.ReplaceAll(r.upstream("", r.backend(echo))+oneRoute, "api", "watched"))
 	r.get("/users/12345")
 	r.await(`tier_requests_total{result="served",tier="P1"}`, 1)
 	r.same("a path in the metrics", strings.Contains(r.askAdmin("/metrics").body, "/users"), false)
 	page := r.askAdmin("/").body
 	r.same("the page", []bool{strings.Contains(page, "100%"), strings.Contains(page, "<td>watched"), strings.HasSuffix(page, "</html>\n")}, "[true true true]")
-	r.same("the probe", strings.Contains(r.askAdmin("/debug/brunt/state").body, "limiter watched"), true)
-	r.must(r.reload(r.upstream("", "http://"+r.admin) + oneRoute))
-	r.same("through a route", []int{r.get("/healthz").StatusCode, r.get("/debug/pprof/").StatusCode}, "[200 404]")
-	exposed := httptest.NewServer(admin.Handler(r.view, "0.0.0.0:9901"))
-	defer exposed.Close()
-	r.admin = exposed.Listener.Addr().String()
-	r.same("exposed", []int{r.askAdmin("/metrics").StatusCode, r.askAdmin("/debug/pprof/").StatusCode}, "[200 404]")
+}
+
+func TestProfilesAreServedOnlyAtTheirOwnAddress(t *testing.T) {
+	r := plainRig(t)
+	// The probe's registry is the process's, where other tests' gateways replace and remove "api".
+	config := strings.ReplaceAll(r.upstream("", r.backend(echo))+oneRoute, "api", "profiled")
+	r.run(config)
+	checkAdmin := func() {
+		for _, path := range []string{"/debug/pprof/", "/debug/pprof/heap", "/debug/brunt/state"} {
+			r.same(path, r.askAdmin(path).StatusCode, http.StatusNotFound)
+		}
+	}
+	checkAdmin()
+	r.must(r.reload(config + "probe: 'localhost:0'"))
+	checkAdmin()
+
+	refusal := must(pprof.New(r.admin, pages.Access{})).Check(t.Context(), time.Minute)
+	r.same("what brunt makes of the admin address", errors.Is(refusal, pages.ErrGatewayAdmin), true)
+
+	address := r.current.Load().probe.listener.Addr().String()
+	state, err := must(pprof.New(address, pages.Access{})).Fetch(t.Context(), pprof.StatePage, nil, time.Minute, 1<<20)
+	r.must(err)
+	r.same("the probe", strings.Contains(string(state), "limiter profiled"), true)
+
+	otherHost := pages.Access{Header: http.Header{"Host": {"site.example"}}}
+	refusal = must(pprof.New(address, otherHost)).Check(t.Context(), time.Minute)
+	r.same("under another name", refusal, pages.Refusal(http.StatusMisdirectedRequest))
+}
+
+func TestTheLogHidesSecretsInErrors(t *testing.T) {
+	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "api-key=opensesame")
+	var written strings.Builder
+	log := newLog(&written, secretsOf(&config.Config{Redis: config.Redis{URL: "redis://:swordfish@cache"}}))
+	log.Warn("lost", "error", errors.New("http://collector/a?token=hunter2 refused opensesame and swordfish"))
+	const want = `error="http://collector/a?token=REDACTED refused REDACTED and REDACTED"`
+	if !strings.Contains(written.String(), want) {
+		t.Error(written.String())
+	}
+}
+
+func TestAnEndpointForTracesIsABase(t *testing.T) {
+	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "https://collector/v2/trace")
+	for endpoint, want := range map[string]string{
+		"http://collector:4318":             "http://collector:4318/v1/traces",
+		"http://collector:4318/":            "http://collector:4318/v1/traces",
+		"https://collector/otlp":            "https://collector/otlp/v1/traces",
+		"https://collector/a/otlp/":         "https://collector/a/otlp/v1/traces",
+		"https://collector/otlp/v1/traces":  "https://collector/otlp/v1/traces",
+		"https://collector/otlp/v1/traces/": "https://collector/otlp/v1/traces",
+		"https://collector/v2/trace":        "https://collector/v2/trace",
+	} {
+		if got := tracesURL(endpoint); got != want {
+			t.Errorf("spans for %s go to %s", endpoint, got)
+		}
+	}
 }
 
 func TestSpansAreExportedAndBecomeTheParent(t *testing.T) {
@@ -121,11 +170,11 @@ func TestSpansAreExportedAndBecomeTheParent(t *testing.T) {
 	collector := r.backend(func(_ http.ResponseWriter, request *http.Request) {
 		exported <- request.URL.Path + hex.EncodeToString(must(io.ReadAll(request.Body)))
 	})
-	r.run(r.upstream("", r.backend(echo)) + oneRoute + "tracing: {endpoint: '" + collector + "'}")
+	r.run(r.upstream("", r.backend(echo)) + oneRoute + "tracing: {endpoint: '" + collector + "/otlp'}")
 	sent := strings.Split(r.get("/", "Traceparent: 00-"+trace+"-"+parent+"-01").Header.Get("Got-Traceparent"), "-")
 	r.client.CloseIdleConnections()
 	r.drain()
-	if spans := <-exported; sent[1] != trace || sent[2] == parent || !strings.HasPrefix(spans, "/v1/traces") || !strings.Contains(spans, sent[2]) || !strings.Contains(spans, parent) {
+	if spans := <-exported; sent[1] != trace || sent[2] == parent || !strings.HasPrefix(spans, "/otlp/v1/traces") || !strings.Contains(spans, sent[2]) || !strings.Contains(spans, parent) {
 		t.Errorf("the backend got %v, and the collector %s", sent, spans)
 	}
 }

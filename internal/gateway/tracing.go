@@ -3,6 +3,8 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -20,11 +22,7 @@ func (g *Gateway) buildTracing(next, old *generation) error {
 	} else if c.Endpoint == "" {
 		return nil
 	}
-	url := strings.TrimSuffix(c.Endpoint, "/")
-	if strings.Count(url, "/") == 2 {
-		url += "/v1/traces"
-	}
-	exporter, err := otlptracehttp.New(context.Background(), otlptracehttp.WithEndpointURL(url))
+	exporter, err := otlptracehttp.New(context.Background(), otlptracehttp.WithEndpointURL(tracesURL(c.Endpoint)))
 	if err != nil {
 		return fmt.Errorf("tracing: %w", err)
 	}
@@ -32,6 +30,20 @@ func (g *Gateway) buildTracing(next, old *generation) error {
 		sdktrace.WithResource(resource.NewSchemaless(attribute.String("service.name", c.Service))))
 	next.Tracer = next.traces.Tracer("brunt-gateway")
 	return nil
+}
+
+// tracesURL is where spans are posted. As in OpenTelemetry's own settings, an endpoint is a base to which the path for
+// traces is added, unless it is the value of the variable that names the whole URL. One that has that path is whole too.
+func tracesURL(endpoint string) string {
+	const tracesPath = "/v1/traces"
+	base, err := url.Parse(endpoint)
+	if err != nil || endpoint == os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") {
+		return endpoint
+	}
+	if strings.HasSuffix(strings.TrimRight(base.Path, "/"), tracesPath) {
+		return strings.TrimRight(endpoint, "/")
+	}
+	return base.JoinPath(tracesPath).String()
 }
 
 func flushTraces(p *sdktrace.TracerProvider) {

@@ -128,41 +128,14 @@ func TestFileLimit(t *testing.T) {
 
 func TestRedaction(t *testing.T) {
 	r := request(t, "https://me:hunter2@app.test/hook/a1b2c3d4e5f6a7b8c9d0e1/a-long-readable-article-title;jsessionid=abc?page=2;token=zzz&API_KEY=opensesame", "X-Custom: swordfish", "Accept: text/html")
-	if got, want := RedactURL(r.URL), "https://REDACTED@app.test/hook/REDACTED/a-long-readable-article-title;jsessionid=REDACTED?page=2;token=REDACTED&API_KEY=REDACTED"; got != want {
-		t.Errorf("RedactURL = %s", got)
+	if got, want := r.ShownURL(r.URL), "https://REDACTED@app.test/hook/REDACTED/a-long-readable-article-title;jsessionid=REDACTED?page=2;token=REDACTED&API_KEY=REDACTED"; got != want {
+		t.Errorf("ShownURL = %s", got)
 	}
-	if got := r.RedactedHeaders(); !slices.Equal(got, []string{"X-Custom: REDACTED", "Accept: text/html"}) {
-		t.Errorf("RedactedHeaders = %q", got)
+	if got := r.ShownHeaders(); !slices.Equal(got, []string{"X-Custom: REDACTED", "Accept: text/html"}) {
+		t.Errorf("ShownHeaders = %q", got)
 	}
-	got := r.RedactReply(`{"echo":"swordfish opensesame hunter2","access_token": "abc","name":"Ada"}`)
-	if want := `{"echo":"REDACTED REDACTED REDACTED","access_token": REDACTED,"name":"Ada"}`; got != want {
-		t.Errorf("RedactReply = %s", got)
-	}
-}
-
-func TestRedactCode(t *testing.T) {
-	for _, secret := range []string{
-		`password := "hunter22"`, `sql.Open("pgx", "postgres://app:hunter22@db/app")`, `dsn := "user=app password=hunter22 db=x"`,
-		`r.Header.Set("Authorization", "Bearer hunter22")`, `Config{APIKey: "hunter22"}`, `var jwtSecret = []byte("hunter22")`,
-		`r.SetBasicAuth("app", "hunter22")`, `get(url + "?token=hunter22")`, `if token != "hunter22" {`, `f("sk_live_hunter22a8f7d6e5c4b3a2")`,
-		`f() // password=hunter22`, `dbpassword := "hunter22"`, `AUTH_TOKEN = "hunter22"`, `signingKeys = "hunter22"`,
-		`f("JSESSIONID=hunter22")`, `f("/back?authcode=hunter22")`, `tokenstring := "hunter22"`, `const SECRETVALUE = "hunter22"`,
-		`const password string = "hunter22"`, `r.SetBasicAuth(user, "hunter22")`, "f(`{\"password\":\"hunter22\"}`)",
-		`f("{\"password\": \"hunter22\"}")`, `f("Basic hunter22")`, `cacheEncryptionKey := "hunter22"`,
-	} {
-		if shown := RedactCode(secret); strings.Contains(shown, "hunter22") {
-			t.Errorf("%s shows as %s", secret, shown)
-		}
-	}
-	for _, plain := range []string{
-		`key := r.URL.Query().Get("id")`, `s.sessions[token] = user`, `db.Query("select name from users where key=$1", key)`, `if token == "" {`,
-		`tx.Model(&model).Related(&model.Author, "Author")`, `db.Preload("Author", "id > 0")`, `keyword := "golang"`,
-		`get(base + "/articles?author=jake")`, `design = "minimal"`, `passenger.Name = "someone"`,
-		`rdb.HGet(ctx, key, "author")`, `q("on s.session_id=u.session_id")`, `name := "Basic plan"`,
-		`sortKey := "created_at"`, `const cacheKey = "top-products"`,
-	} {
-		if shown := RedactCode(plain); shown != plain {
-			t.Errorf("%s shows as %s", plain, shown)
-		}
+	got := r.KnownSecrets().Text(`{"echo":"swordfish opensesame hunter2","access_token": "abc","name":"Ada"}`)
+	if want := `{"echo":"REDACTED REDACTED REDACTED","access_token": "REDACTED","name":"Ada"}`; got != want {
+		t.Errorf("the reply is shown as %s", got)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/scenario"
 )
 
@@ -61,7 +62,7 @@ func (h *Hook) postOnce(ctx context.Context, body []byte) (again bool, err error
 	request.Close = true
 	reply, err := client.Do(request)
 	if err != nil {
-		return true, errors.Unwrap(err) // a *url.Error, which has the URL
+		return true, redact.WithoutURL(err)
 	}
 	reply.Body.Close()
 	if status := reply.StatusCode; status >= 300 {

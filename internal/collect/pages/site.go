@@ -17,6 +17,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/brunt-dev/brunt/internal/redact"
 )
 
 // Patience is how long a fetch may take beyond the time it asks for. An
@@ -64,13 +66,34 @@ func New(address string, access Access) (*Site, error) {
 }
 
 // String is the address, without credentials.
-func (s *Site) String() string { return cmp.Or(s.Name, s.Base.Scheme+"://"+s.Base.Host+s.Base.Path) }
+func (s *Site) String() string {
+	return cmp.Or(s.Name, s.Base.Scheme+"://"+s.Base.Host+redact.Target(s.Base.Path))
+}
+
+// AddSecrets adds the credentials that are sent to the site.
+func (s *Site) AddSecrets(secrets *redact.Secrets) {
+	secrets.AddURL(s.Base)
+	for name, values := range s.Access.Header {
+		for _, value := range values {
+			secrets.AddHeader(name, value)
+		}
+	}
+}
 
 // Host is the address's "host:port", or "unix:PATH".
 func (s *Site) Host() string { return cmp.Or(s.Name, s.Base.Host) }
 
 // ErrBusy means that someone else is taking the same kind of profile.
 var ErrBusy = errors.New("another profiler is using it")
+
+// ErrGatewayAdmin means that profiles were asked of the admin address of a brunt-gateway.
+var ErrGatewayAdmin = errors.New("that is the admin address of a brunt-gateway, which serves profiles only at an " +
+	"address of their own. Add `probe: 127.0.0.1:6060` to its file and reload it, or start it with --probe 6060, " +
+	"and give brunt that address")
+
+// ErrProbeToken means that a kit/probe was not sent the token that it has.
+var ErrProbeToken = errors.New("the probe answers only with its token; " +
+	"pass --pprof ADDRESS and --pprof-header 'Authorization: Bearer TOKEN'")
 
 // Refusal is a status other than 200.
 type Refusal int
@@ -99,7 +122,7 @@ func (s *Site) Send(ctx context.Context, method, page string, query url.Values, 
 	u.RawQuery = all.Encode()
 	request, err := http.NewRequestWithContext(ctx, method, u.String(), nil)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, redact.WithoutURL(err)
 	}
 	if s.Access.Header != nil {
 		request.Header, request.Host = s.Access.Header, s.Access.Header.Get("Host")
@@ -107,12 +130,18 @@ func (s *Site) Send(ctx context.Context, method, page string, query url.Values, 
 	s.fetches.Add(1)
 	reply, err := s.client.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return nil, redact.WithoutURL(err)
 	}
 	defer reply.Body.Close()
 	s.gone.Store(false)
 	if reply.StatusCode == http.StatusInternalServerError && reply.Header.Get("X-Go-Pprof") != "" {
 		return nil, ErrBusy
+	}
+	if reply.StatusCode == http.StatusNotFound && reply.Header.Get("Brunt-Gateway") == "admin" {
+		return nil, ErrGatewayAdmin
+	}
+	if reply.Header.Get("WWW-Authenticate") == `Bearer realm="brunt probe"` {
+		return nil, ErrProbeToken
 	}
 	if reply.StatusCode != http.StatusOK {
 		return nil, Refusal(reply.StatusCode)
@@ -155,14 +184,6 @@ func IsDropped(err error) bool {
 	// TLS reports an alert as an operation too.
 	return ofNetwork && !strings.HasSuffix(failed.Op, " error") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		err != nil && strings.Contains(err.Error(), "server closed idle connection") // which net/http doesn't export
-}
-
-// withoutURL drops the URL from err, since its query may hold a secret.
-func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
 }
 
 // Pause sleeps, unless the context ends first.

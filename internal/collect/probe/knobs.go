@@ -30,11 +30,13 @@ func (c *Client) Knobs(ctx context.Context) map[string]int64 {
 // MayTurn returns why the probe's knobs can't be changed, or nil.
 func (c *Client) MayTurn(ctx context.Context) error {
 	if c == nil {
-		return errors.New("it has no kit/probe that brunt can see")
+		return errors.New("it has no kit/probe that brunt can see. If its probe has a token, " +
+			"pass --pprof ADDRESS and --pprof-header 'Authorization: Bearer TOKEN'")
 	}
 	// Reading a knob is no method of the page's, but is checked for leave first.
 	if _, err := c.site.Fetch(ctx, knobsPage+"GOGC", nil, pages.Patience, 1<<10); !errors.Is(err, pages.Refusal(http.StatusMethodNotAllowed)) {
-		return errors.New("its probe allows no changes without its token: pass --pprof ADDRESS and --pprof-header 'Authorization: Bearer TOKEN'")
+		return errors.New("its probe allows no changes without a token: set Options.Token in the service, " +
+			"and pass it with --pprof-header 'Authorization: Bearer TOKEN'")
 	}
 	return nil
 }

@@ -2,10 +2,13 @@ package accesslog
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/brunt-dev/brunt/internal/redact"
 )
 
 // Entry is one request. An empty text is left out.
@@ -40,6 +43,18 @@ func (e *Entry) Append(b []byte) []byte {
 	return append(b, "}\n"...)
 }
 
+// appendTarget appends a path and query without its secrets, escaped for JSON.
+func appendTarget(b []byte, target string) []byte {
+	start := len(b)
+	b = redact.AppendLoggedTarget(b, target)
+	if slices.ContainsFunc(b[start:], needsEscape) {
+		return appendEscaped(b[:start], string(b[start:]))
+	}
+	return b
+}
+
+func needsEscape(c byte) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }
+
 func appendText(b []byte, name, value string) []byte {
 	if value == "" {
 		return b
@@ -51,7 +66,7 @@ func appendText(b []byte, name, value string) []byte {
 func appendEscaped(b []byte, text string) []byte {
 	for text != "" {
 		plain := 0
-		for plain < len(text) && text[plain]-' ' < 0x7f-' ' && text[plain] != '"' && text[plain] != '\\' {
+		for plain < len(text) && !needsEscape(text[plain]) {
 			plain++
 		}
 		if b, text = append(b, text[:plain]...), text[plain:]; text == "" {

@@ -4,7 +4,6 @@ package admin
 import (
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -28,8 +27,9 @@ type View struct {
 	RedisFailures   uint64
 }
 
-// Handler has the probe too if it is to listen on loopback, and the probe has no address of its own.
-func Handler(view func() View, address string) http.Handler {
+// Handler serves the status page, the metrics and the health check. It never serves the probe: people put these pages
+// behind a proxy, and a request does not show whether it came through one.
+func Handler(view func() View) http.Handler {
 	const mostScrapes = 8
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector(view), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -43,38 +43,26 @@ func Handler(view func() View, address string) http.Handler {
 			io.WriteString(w, "ok\n")
 		}
 	})
-	if config.IsLoopback(address) {
-		pages := Probe()
-		mux.HandleFunc("/debug/", func(w http.ResponseWriter, r *http.Request) {
-			if view().Config.Probe != "" {
-				http.NotFound(w, r)
-				return
-			}
-			pages.ServeHTTP(w, r)
-		})
-	}
+	mux.HandleFunc("/debug/", explainProbe)
 	return mux
 }
 
-// Probe answers only those on this machine: not a proxy that can be told for one,
-// and not a browser that some site has pointed at loopback.
+// explainProbe answers someone who looks for profiles at the admin address. brunt knows this answer by its header.
+func explainProbe(w http.ResponseWriter, _ *http.Request) {
+	const advice = "The admin address has no profiles. Set `probe` in the gateway's file, or pass --probe, and use that address."
+	w.Header().Set("Brunt-Gateway", "admin")
+	http.Error(w, advice, http.StatusNotFound)
+}
+
+// Probe serves the profiles, for a loopback address of their own. It refuses a request for any other host, which is
+// what a browser sends when some site has pointed its own name at loopback.
 func Probe() http.Handler {
 	pages := probe.Handler(probe.Options{})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !config.IsLoopback(r.RemoteAddr) || !config.IsLoopback(r.Host) || proxied(r) {
-			http.NotFound(w, r)
+		if !config.IsLoopback(r.Host) {
+			http.Error(w, "Ask for the probe as localhost, or by its loopback address.", http.StatusMisdirectedRequest)
 			return
 		}
 		pages.ServeHTTP(w, r)
 	})
-}
-
-// proxied also knows nginx as it comes, which adds no header but speaks HTTP/1.0.
-func proxied(r *http.Request) bool {
-	for name := range r.Header {
-		if strings.HasPrefix(name, "X-Forwarded-") || name == "Forwarded" || name == "Via" || name == "X-Real-Ip" || name == "X-Request-Id" {
-			return true
-		}
-	}
-	return !r.ProtoAtLeast(1, 1)
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -77,7 +78,7 @@ func (r *route) call() *call {
 		}
 		values, names = append(values, value), append(names, name)
 	}
-	return &call{name: r.method + " " + scenario.RedactTarget(strings.Join(names, "/")), method: r.method, url: strings.Join(values, "/") + r.query, weight: float64(r.count)}
+	return &call{name: r.method + " " + redact.Target(strings.Join(names, "/")), method: r.method, url: strings.Join(values, "/") + r.query, weight: float64(r.count)}
 }
 
 // fromLog weighs the routes that were answered with a success.

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/input"
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/redact"
 )
 
 // vault puts environment variables in the place of credentials.
@@ -65,7 +64,7 @@ func (v *vault) hide(name, secret string) string {
 }
 
 func isCredential(name, value string) bool {
-	return input.IsSecretName(name) && (!innocent.MatchString(name) || scenario.LooksLikeToken(value)) || jwt.MatchString(value)
+	return redact.IsSecretName(name) && (!innocent.MatchString(name) || redact.HasToken(value)) || jwt.MatchString(value)
 }
 
 func (v *vault) field(name, value string) string {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/scenario"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
@@ -67,7 +67,7 @@ func (c *compiler) call(m yamlfile.Mapping, action string) (code []op, span time
 	} else if k.kind == grpcCall {
 		verb = ""
 	}
-	if c.finish(r, m, verb+scenario.RedactTarget(cmp.Or(shown, "/"))); !streams {
+	if c.finish(r, m, verb+redact.Target(cmp.Or(shown, "/"))); !streams {
 		return []op{r}, 0
 	}
 	if v["save"] != nil || len(r.checks) > 0 || v["optional"] != nil {

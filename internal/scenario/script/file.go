@@ -135,7 +135,7 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	// The origin of the first request stands for all, unless another is the base's.
 	first := c.requests[max(slices.IndexFunc(c.requests, func(r *request) bool { return c.base != nil && r.method != "" && r.origin.URL.Host == c.base.Host }), 0)].origin
 	c.Request.URL, c.Request.HTTP2, c.Request.Method, c.Request.Body = first.Origin(), first.HTTP2, "OPTIONS", nil
-	c.Request.Headers, c.Shown = slices.Concat(c.Request.Headers, first.Headers), scenario.RedactURL(c.Request.URL)
+	c.Request.Headers, c.Shown = slices.Concat(c.Request.Headers, first.Headers), c.Request.ShownURL(c.Request.URL)
 }
 
 // file is the path of one that the scenario names.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/http2/hpack"
 
-	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -73,17 +73,18 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 		e.Flow = setupName
 	}
 	for _, save := range q.saves {
-		if value := r.scope.Vars[save.slot]; value.Set && input.IsSecretName(save.name) {
+		if value := r.scope.Vars[save.slot]; value.Set && redact.IsSecretName(save.name) {
 			s.Request.Secrets = append(s.Request.Secrets, value.Text)
 		}
 	}
 	for _, f := range s.feeds {
 		for i, column := range f.columns {
-			if input.IsSecretName(column) {
+			if redact.IsSecretName(column) {
 				s.Request.Secrets = append(s.Request.Secrets, r.scope.Vars[f.slots[i]].Text)
 			}
 		}
 	}
+	secrets := s.Request.KnownSecrets()
 	shown := func(text []byte) string {
 		end := min(len(text), utf8.UTFMax*(longestShown+1))
 		for end > utf8.UTFMax*longestShown && end < len(text) && !utf8.RuneStart(text[end]) {
@@ -93,7 +94,7 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 		if !utf8.Valid(start) || bytes.IndexByte(start, 0) >= 0 {
 			return Binary
 		}
-		runes := []rune(s.Request.RedactExchange(string(start)))
+		runes := []rune(secrets.Exchange(string(start)))
 		if len(runes) > longestShown {
 			return string(runes[:longestShown]) + "…"
 		}
@@ -103,7 +104,7 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 	if q.rpc != nil && q.bodies != nil {
 		body = q.rpc.RequestsJSON(body)
 	}
-	e.Sent = strings.TrimSpace(s.Request.RedactHead(head) + "\n" + shown(body))
+	e.Sent = strings.TrimSpace(s.Request.ShownHead(head) + "\n" + shown(body))
 	if reply := last.Reply; reply != nil {
 		body, _ := q.bodyOf(reply)
 		location, _, _ := strings.Cut(reply.Get("location"), "?")
@@ -114,8 +115,8 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 			if e.Saved == nil {
 				e.Saved = map[string]string{}
 			}
-			if e.Saved[save.name] = shown([]byte(value.Text)); input.IsSecretName(save.name) {
-				e.Saved[save.name] = "REDACTED"
+			if e.Saved[save.name] = shown([]byte(value.Text)); redact.IsSecretName(save.name) {
+				e.Saved[save.name] = redact.Mark
 			}
 		}
 	}

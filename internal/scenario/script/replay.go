@@ -45,7 +45,7 @@ func FromLog(path string, options Options) (*Script, error) {
 		return nil, err
 	}
 	s.File, s.Request.URL, s.Request.Method, s.Request.Body = filepath.Base(path), options.To, "OPTIONS", nil
-	s.Shown = scenario.RedactURL(options.To)
+	s.Shown = s.Request.ShownURL(options.To)
 	s.via(s.Request, httpOf(s.Request))
 	s.Replay = &Replay{
 		Log: &accesslog.Log{Path: path, Open: s.inputs.opener(MaxParcel), Methods: options.Methods}, Speed: cmp.Or(options.Speed, 1), expected: map[int]*load.StatusSet{},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/rpc"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
@@ -21,10 +22,7 @@ func (s *Script) environment(name string) (string, error) {
 	if !set {
 		return "", fmt.Errorf("the environment variable %s is not set", name)
 	}
-	// A plain origin is shown wherever the target is named.
-	if u, err := scenario.ParseURL(value); err != nil || u.User != nil || u.RawQuery != "" {
-		s.Request.Secrets = append(s.Request.Secrets, value)
-	}
+	s.Request.Secrets = append(s.Request.Secrets, redact.InVariable(name, value)...)
 	return value, nil
 }
 
@@ -79,14 +77,15 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 	if s.Request.URL, err = scenario.ParseURL(start); err != nil {
 		return nil, err
 	}
-	if s.Shown = scenario.RedactURL(s.Request.URL); len(k.address) > 1 {
+	if k.headers, err = s.typedHeaders(options); err != nil {
+		return nil, err
+	}
+	s.Shown = s.Request.ShownURL(s.Request.URL)
+	if len(k.address) > 1 {
 		site := absoluteURL.FindString(start)
 		_, source, _ := strings.Cut(strings.TrimPrefix(text, absoluteURL.FindString(text)), "/")
 		u, _ := scenario.ParseURL(site)
-		s.Shown = scenario.RedactURL(u) + strings.TrimPrefix(scenario.RedactTarget("/"+source), "/")
-	}
-	if k.headers, err = s.typedHeaders(options); err != nil {
-		return nil, err
+		s.Shown = s.Request.ShownURL(u) + strings.TrimPrefix(s.Request.KnownSecrets().Target("/"+source), "/")
 	}
 	switch scheme := strings.TrimSuffix(s.Request.URL.Scheme, "s"); {
 	case scheme == "w" || scheme == "ws":
