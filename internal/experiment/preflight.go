@@ -22,6 +22,7 @@ func (s *session) rehearse(ctx context.Context) (exchanges []script.Exchange, re
 			result = r
 		}
 	}
+	s.hideEchoes(exchanges)
 	return exchanges, result
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/redact"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 )
 
 // secrets returns a new set of those that the user gave to the load and to the service.
@@ -31,6 +32,18 @@ func (s *session) secrets() *redact.Secrets {
 		secrets.AddEnvironment(l.command.Env)
 	}
 	return secrets
+}
+
+// hideEchoes hides the service's own secrets in its responses. The script has hidden only those that it sent.
+func (s *session) hideEchoes(exchanges []script.Exchange) {
+	secrets := s.secrets()
+	for i := range exchanges {
+		e := &exchanges[i]
+		e.Received, e.Location = secrets.Exchange(e.Received), secrets.Exchange(e.Location)
+		for name, value := range e.Saved {
+			e.Saved[name] = secrets.Exchange(value)
+		}
+	}
 }
 
 // addSecrets adds the credentials of the service's debug pages.

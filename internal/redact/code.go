@@ -11,8 +11,11 @@ var (
 	nameBeforeLiteral = regexp.MustCompile(`([\w-]+)(?:",|"?\]?(?: +string)?\s*(?::?=+|!=|:|\())\s*(?:\[\]byte\()?$`)
 	// nameBeforeSecondArgument is the same for a second argument, as in SetBasicAuth.
 	nameBeforeSecondArgument = regexp.MustCompile(`([\w-]+)\(\s*(?:"[^"]*"|[\w.]+),\s*$`)
+	// namesPlace matches a name such as keyHeader or tokenEnv, whose literal says where a secret is.
+	namesPlace = regexp.MustCompile(`(?i)(name|env|file|path|prefix|type|key_?header)$`)
 	// placeholder matches what stands for a value in a query or a format, another table's column, or a call.
-	placeholder = regexp.MustCompile(`^(\$\d+|\$?\{+[\w. ]+\}*|\?|%[+#]?[a-z]|[:@][a-z_]+|[a-z_]+\.[a-z_]+)([,;)&]|\\n|$)|^\w+\(`)
+	placeholder = regexp.MustCompile(
+		`^(\$\d+|\$?\{+[\w. ]+\}*|\?|(%[+#]?[a-z][-:./]?)+|[:@][a-z_]+|[a-z_]+\.[a-z_]+)([,;)&]|\\n|$)|^\w+\(`)
 )
 
 // Code hides the secrets that are written into a line of Go. It changes only string literals and comments.
@@ -21,10 +24,11 @@ func Code(line string) string {
 	for _, found := range literalOrComment.FindAllStringIndex(line, -1) {
 		content, isComment := contentOf(line, span{found[0], found[1]})
 		isLongEnough := content.end-content.start > len("abc")
-		if !isComment && isLongEnough && followsSecretName(line[:found[0]]) {
+		text := content.of(line)
+		isSchemeOnly := authorizationSchemes.match(text) == len(text)
+		if !isComment && isLongEnough && !isSchemeOnly && followsSecretName(line[:found[0]]) {
 			spans = append(spans, content)
 		}
-		text := content.of(line)
 		for _, s := range appendTokens(appendStructured(nil, text, freeText), text, keepNoID) {
 			if !placeholder.MatchString(s.of(text)) {
 				spans = append(spans, span{content.start + s.start, content.start + s.end})
@@ -50,7 +54,7 @@ func contentOf(line string, literal span) (content span, isComment bool) {
 func followsSecretName(code string) bool {
 	for _, pattern := range []*regexp.Regexp{nameBeforeLiteral, nameBeforeSecondArgument} {
 		match := pattern.FindStringSubmatch(code)
-		if match != nil && hasSecretWord(match[1]) {
+		if match != nil && hasSecretWord(match[1]) && !namesPlace.MatchString(match[1]) {
 			return true
 		}
 	}

@@ -31,6 +31,7 @@ func TestCode(t *testing.T) {
 		`fmt.Sprintf("postgres://%s:%s@%s/app", user, password, host)`, `fmt.Sprintf("Bearer %s", token)`,
 		`errors.New("missing bearer token")`, `fmt.Errorf("reading the password: %w", err)`, `get(url + "?token=" + token)`,
 		`counter("http_requests_total_2xx_5m")`, `import "github.com/jackc/pgx/v5/pgxpool"`, `f() // the key: an id`,
+		`r.Header.Set("Authorization", "Bearer "+token)`, `const keyHeader = "X-Api-Key"`, `f("UID:%d-%s@shop.example")`,
 		`db.Query("select * from users where password_hash = crypt($1, salt)")`, `q("where token = lower($1)")`,
 	} {
 		if shown := Code(plain); shown != plain {

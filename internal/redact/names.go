@@ -23,12 +23,17 @@ var (
 		lang language length level listen locale method mode name namespace path policy pool port prefix profile protocol
 		provider region scheme server size sock socket stage strategy timeout timezone ttl type tz uri url version zone`)
 
+	secretPrefixes     = newPrefixSet(secretWords...)
+	longSecretPrefixes = newPrefixSet(longSecretWords...)
+	innocentPrefixes   = newPrefixSet(innocentWords...)
+
 	// plainlySecret matches the words that are part of no harmless one, so they count wherever they stand in a name.
 	plainlySecret = regexp.MustCompile(`(?i)secret|token|session|sessid|passw|credential|authcode|apikey`)
 	// passwordName matches a name whose value is a secret whatever it looks like.
-	passwordName = regexp.MustCompile(`(?i)(pass|passw(or)?d|passphrase|passcode|pwd|secret|token|api.?key|\bpin|_pin|otp|\bpw|_pw)$`)
+	passwordName = regexp.MustCompile(`(?i)(pass(w(or)?d|phrase|code)?|pwd|secret|token|api.?key|otp|(\b|_)(pin|pw))$`)
 	// lookupKey matches a name such as sortKey or cache_key, whose key finds or orders data and opens nothing.
-	lookupKey = regexp.MustCompile(`(?i)^(sort|order|group|cache|primary|foreign|partition|shard|lock|context|ctx)_?keys?$`)
+	lookupKey = regexp.MustCompile(
+		`(?i)^(sort|order|group|cache|primary|foreign|partition|shard|lock|context|ctx)_?keys?$`)
 	// capitalizedWord and wordOfName split "APIKeyID" and "api_key" into their words.
 	capitalizedWord = regexp.MustCompile(`[A-Z][a-z]{2}`)
 	wordOfName      = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+s?`)
@@ -43,11 +48,11 @@ func IsSecretName(name string) bool {
 	}
 	for rest := name; rest != ""; {
 		// "Authorization" begins with "author".
-		if prefixAmong(rest, longSecretWords) > 0 {
+		if longSecretPrefixes.match(rest) > 0 {
 			return true
 		}
-		innocent := prefixAmong(rest, innocentWords)
-		if innocent == 0 && prefixAmong(rest, secretWords) > 0 {
+		innocent := innocentPrefixes.match(rest)
+		if innocent == 0 && secretPrefixes.match(rest) > 0 {
 			return true
 		}
 		rest = rest[max(innocent, 1):]
@@ -55,11 +60,25 @@ func IsSecretName(name string) bool {
 	return false
 }
 
-// prefixAmong returns the length of the lowercase word that text starts with in either case, or zero.
-func prefixAmong(text string, words []string) int {
-	first := toLower(text[0])
+// prefixSet is lowercase words by their first letter.
+type prefixSet [wordEdge + 1][]string
+
+func newPrefixSet(words ...string) *prefixSet {
+	set := new(prefixSet)
 	for _, word := range words {
-		if word[0] == first && len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) {
+		first := letterIndex(word[0])
+		set[first] = append(set[first], word)
+	}
+	return set
+}
+
+// match returns the length of the word that text starts with in either case, or zero.
+func (set *prefixSet) match(text string) int {
+	if text == "" {
+		return 0
+	}
+	for _, word := range set[letterIndex(text[0])] {
+		if len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) {
 			return len(word)
 		}
 	}

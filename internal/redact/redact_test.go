@@ -281,6 +281,17 @@ func TestTheAccessLogKeepsIDsButNotSecretLinks(t *testing.T) {
 	}
 }
 
+func TestSecretsWithinAParameter(t *testing.T) {
+	for _, value := range []string{
+		"/cb?a=1&token=x", "mysql://app:a/b@db", "https://app:a/b@api.example", "nats://x@broker", "app:x@tcp(db)/app",
+		`{"password":"x"}`, "Bearer x", url.QueryEscape("/cb?sig=x"),
+	} {
+		if shown := logged("/a?v=" + url.QueryEscape(value) + "&page=2"); shown != "/a?v=REDACTED&page=2" {
+			t.Errorf("%s is logged as %s", value, shown)
+		}
+	}
+}
+
 func TestLoggingAnOrdinaryTargetDoesNotAllocate(t *testing.T) {
 	line := make([]byte, 0, 1024)
 	for _, target := range []string{

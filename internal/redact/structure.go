@@ -175,7 +175,7 @@ func nearestPasswordStart(text string) int {
 }
 
 var (
-	authorizationSchemes = []string{"bearer ", "basic "}
+	authorizationSchemes = newPrefixSet("bearer ", "basic ")
 	// proseWords follow "bearer", a flag or a label in a sentence or a usage message, where a secret would stand.
 	proseWords = strings.Fields(`and auth authentication bool duration error expired flag for int invalid is missing must
 		not or realm scheme string the token tokens value was`)
@@ -184,7 +184,7 @@ var (
 // appendAuthorizations appends what follows each Bearer or Basic.
 func appendAuthorizations(spans []span, text string, kind textKind) []span {
 	for i := range len(text) {
-		length := prefixAmong(text[i:], authorizationSchemes)
+		length := authorizationSchemes.match(text[i:])
 		if length == 0 || i > 0 && isLetter(text[i-1]) {
 			continue
 		}

@@ -32,14 +32,16 @@ func AppendLoggedTarget(dst []byte, target string) []byte {
 }
 
 // capabilityWords name the links that give access to whoever has them.
-var capabilityWords = strings.Fields("activat confirm hook invit magic recover reset share unsubscribe verif")
+var capabilityWords = newPrefixSet(
+	"activat", "confirm", "hook", "invit", "magic", "recover", "reset", "share", "unsubscribe", "verif")
 
 // keepRecordID keeps a UUID or a MongoDB ObjectId, unless the name before it is that of a secret or a secret link.
 func keepRecordID(target string, id span) bool {
-	nameEnd := max(id.start-1, 0)
-	name := target[skipBack(target, nameEnd, isNameByte):nameEnd]
+	const maxName = 64
+	before := target[max(id.start-maxName, 0):max(id.start-1, 0)]
+	name := before[skipBack(before, len(before), isNameByte):]
 	for i := range len(name) {
-		if prefixAmong(name[i:], capabilityWords) > 0 {
+		if capabilityWords.match(name[i:]) > 0 {
 			return false
 		}
 	}
@@ -80,17 +82,48 @@ func appendPairs(spans []span, text string, start int, divider byte) []span {
 	return spans
 }
 
-// nestsSecret reports whether a value, such as a URL to return to, has a secret in a structure of its own.
+// nestsSecret reports whether a value, such as a URL to return to, has a secret in a structure of its own. Any client of
+// the gateway can have this run, so it makes one cheap pass where appendStructured would be more exact.
 func nestsSecret(value string) bool {
 	const maxEncodings = 2
+	if all(value, isNameByte) {
+		return false
+	}
 	for range maxEncodings {
 		if decoded, err := url.QueryUnescape(value); err == nil {
 			value = decoded
 		}
 	}
-	hasStructure := strings.ContainsAny(value, `=@" `)
-	return hasStructure && len(appendStructured(nil, value, freeText)) > 0
+	for i := range len(value) {
+		labelsValue := value[i] == '=' || value[i] == ':' && i > 0 && value[i-1] == '"'
+		if !labelsValue {
+			continue
+		}
+		nameEnd := skipBack(value, i, isQuoting)
+		if IsSecretName(value[skipBack(value, nameEnd, isNameByte):nameEnd]) {
+			return true
+		}
+	}
+	return hasUserinfo(value) || bearerScheme.match(value) > 0
 }
+
+var bearerScheme = newPrefixSet("bearer ")
+
+// hasUserinfo reports whether a value looks like a URL or a data source name with a user in it.
+func hasUserinfo(value string) bool {
+	scheme, rest, _ := strings.Cut(value, ":")
+	if isOneOf(scheme, webSchemes) {
+		rest = strings.TrimPrefix(rest, "//")
+		authority, _, _ := strings.Cut(rest, "/")
+		_, afterColon, _ := strings.Cut(authority, ":")
+		if all(afterColon, isDigit) { // which is a port, and not the start of a password
+			rest = authority
+		}
+	}
+	return scheme != "mailto" && all(scheme, isSchemeByte) && strings.Contains(rest, "@")
+}
+
+func isSchemeByte(c byte) bool { return isNameByte(c) || c == '+' }
 
 // WithoutURL unwraps an error of net/http's client, whose message has the URL in it.
 func WithoutURL(err error) error {

@@ -89,6 +89,7 @@ func appendTokensOfRun(spans []span, text string, run span, keep idPolicy) []spa
 		return append(spans, run)
 	}
 	groupStart := run.start
+	hasGroups := some(run.of(text), isUpper) // most paths have no capital, and so need not have their words scored
 	for start := run.start; start < run.end; {
 		segment := span{start, skip(text[:run.end], start, isSegmentByte)}
 		isJWT := strings.Contains(segment.of(text), "eyJ") && strings.HasPrefix(text[segment.end:], ".")
@@ -102,7 +103,7 @@ func appendTokensOfRun(spans []span, text string, run span, keep idPolicy) []spa
 		if isToken && !isKept {
 			spans = append(spans, segment)
 		}
-		if isKept || isWord(segment.of(text)) {
+		if isKept || hasGroups && isWord(segment.of(text)) {
 			spans = appendDividedToken(spans, text, span{groupStart, segment.start})
 			groupStart = segment.end
 		}
@@ -182,17 +183,18 @@ func trimPrefixes(segment string) string {
 // trimWords removes the pieces that are words from both ends of a segment.
 func trimWords(segment string) string {
 	for {
-		first, last := skip(segment, 0, isAlphanumeric), skipBack(segment, len(segment), isAlphanumeric)
-		switch {
-		case first == len(segment):
-			return segment
-		case isWord(segment[:first]):
-			segment = segment[first+1:]
-		case isWord(segment[last:]):
-			segment = segment[:last-1]
-		default:
+		end := skip(segment, 0, isAlphanumeric)
+		if end == len(segment) || !isWord(segment[:end]) {
+			break
+		}
+		segment = segment[end+1:]
+	}
+	for {
+		start := skipBack(segment, len(segment), isAlphanumeric)
+		if start == 0 || !isWord(segment[start:]) {
 			return segment
 		}
+		segment = segment[:start-1]
 	}
 }
 

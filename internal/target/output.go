@@ -50,19 +50,31 @@ func (o *output) take(line []byte) {
 	}
 }
 
-// cutTail cuts at a line's end where it can: half a secret could not be redacted.
+// cutTail cuts at a line's end, or failing that between two words: half a secret could not be redacted.
 func (o *output) cutTail() {
-	if cut := len(o.tail) - keptTail; cut > 0 {
-		cut += bytes.IndexByte(o.tail[cut:], '\n') + 1
-		o.tail, o.dropped = append(o.tail[:0], o.tail[cut:]...), o.dropped+int64(cut)
+	cut := len(o.tail) - keptTail
+	if cut <= 0 {
+		return
 	}
+	boundary := bytes.IndexByte(o.tail[cut:], '\n')
+	if boundary < 0 {
+		boundary = bytes.IndexAny(o.tail[cut:], wordBoundaries)
+	}
+	cut += boundary + 1
+	o.tail = append(o.tail[:0], o.tail[cut:]...)
+	o.dropped += int64(cut)
 }
+
+const wordBoundaries = "\n\t \""
 
 func (o *output) text() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.cutTail(); o.dropped > 0 {
-		return fmt.Sprintf("%s[%d bytes left out]\n%s", o.head, o.dropped, o.tail)
+	o.cutTail()
+	if o.dropped == 0 {
+		return string(o.head) + string(o.tail)
 	}
-	return string(o.head) + string(o.tail)
+	// The head ends within a line only if that is longer than the buffer.
+	head := o.head[:bytes.LastIndexAny(o.head, wordBoundaries)+1]
+	return fmt.Sprintf("%s[%d bytes left out]\n%s", head, o.dropped+int64(len(o.head)-len(head)), o.tail)
 }

@@ -70,6 +70,13 @@ func TestSecretsInTargets(t *testing.T) {
 	}
 }
 
+func TestUserinfoIsNotLoggedAsTheHost(t *testing.T) {
+	line := string((&Entry{Host: "ada:hunter2@shop.test"}).Append(nil))
+	if !strings.Contains(line, `"host":"shop.test"`) {
+		t.Error(line)
+	}
+}
+
 func FuzzLine(f *testing.F) {
 	f.Add("/a?b=\"\\\x1b", "é😀\xff\n")
 	f.Fuzz(func(t *testing.T, target, agent string) {

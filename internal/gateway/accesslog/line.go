@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -22,11 +23,11 @@ type Entry struct {
 	Route, Server, Degraded, Problem string
 }
 
-// Append writes it as a line, without the secrets in its target.
+// Append writes it as a line, without the secrets in its host and target.
 func (e *Entry) Append(b []byte) []byte {
 	b = append(e.At.UTC().AppendFormat(append(b, `{"format":1,"start_time":"`...), time.RFC3339Nano), '"')
 	b = appendText(b, "method", e.Method)
-	b = appendText(b, "host", e.Host)
+	b = appendText(b, "host", e.Host[strings.LastIndexByte(e.Host, '@')+1:]) // a request that was refused may have userinfo there
 	b = append(appendTarget(append(b, `,"path":"`...), e.Target), '"')
 	b = strconv.AppendInt(append(b, `,"status":`...), int64(e.Status), 10)
 	b = strconv.AppendInt(append(b, `,"duration_us":`...), e.Took.Microseconds(), 10)
