@@ -9,8 +9,9 @@ import (
 func TestUnitsRestartAfterAnyCrash(t *testing.T) {
 	for _, name := range glob(t, "deploy/systemd/*") {
 		unit := read(t, name)
-		keepsRestarting := strings.Contains(unit, "\nRestart=always\n") && strings.Contains(unit, "\nStartLimitIntervalSec=0\n")
-		if !keepsRestarting || strings.Contains(unit, "RestartPreventExitStatus") {
+		restarts := strings.Contains(unit, "\nRestart=always\n")
+		neverGivesUp := strings.Contains(unit, "\nStartLimitIntervalSec=0\n")
+		if !restarts || !neverGivesUp || strings.Contains(unit, "RestartPreventExitStatus") {
 			t.Errorf("%s may stay down after a crash", name)
 		}
 	}

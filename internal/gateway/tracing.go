@@ -33,7 +33,7 @@ func (g *Gateway) buildTracing(next, old *generation) error {
 }
 
 // tracesURL is where spans are posted. As in OpenTelemetry's own settings, an endpoint is a base to which the path for
-// traces is added, unless it is the value of the variable that names the whole URL. One that has that path is whole too.
+// traces is added, unless it is the value of the variable that names the whole URL, or ends in that path.
 func tracesURL(endpoint string) string {
 	const tracesPath = "/v1/traces"
 	base, err := url.Parse(endpoint)

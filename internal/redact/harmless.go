@@ -9,16 +9,17 @@ import (
 var (
 	switchWords = strings.Fields(`true false yes no on off none null nil <nil> enabled disabled required optional`)
 	// commonValues are the usual values of settings. Shorter words need not be listed.
-	commonValues = strings.Fields(`always console default development integration localhost logfmt mariadb memcached memory
-		mongodb normal notice postgres postgresql preview primary production random release replica sandbox silent sqlite
-		sqlite3 staging standard stderr stdout strict testing verbose warning`)
+	commonValues = strings.Fields(`always console default development integration localhost logfmt mariadb memcached
+		memory mongodb normal notice postgres postgresql preview primary production random release replica sandbox silent
+		sqlite sqlite3 staging standard stderr stdout strict testing verbose warning`)
 
 	quantity = regexp.MustCompile(`^-?(\d{1,9}(\.\d+)?(%|[kKMGT]i?B?|B)?|(\d+(\.\d+)?(ns|us|ms|s|m|h|d))+)$`)
 	version  = regexp.MustCompile(`^v?\d+(\.\d+)+$`)
 	address  = regexp.MustCompile(`^(([a-z\d-]+\.)+[a-z]{2,}(:\d{1,5})?|([a-z\d_.-]*|\[[\da-f:]+\]):\d{1,5})$`)
 	filePath = regexp.MustCompile(`^(\.{0,2}/|~/|[A-Z]:\\)[\w./\\-]*$`)
 	// runtimeVariable matches the settings of Go's runtime and build.
-	runtimeVariable = regexp.MustCompile(`^GO(GC|MEMLIMIT|MAXPROCS|DEBUG|EXPERIMENT|TRACEBACK|TOOLCHAIN|AMD64|ARM64|RACE)$`)
+	runtimeVariable = regexp.MustCompile(
+		`^GO(GC|MEMLIMIT|MAXPROCS|DEBUG|EXPERIMENT|TRACEBACK|TOOLCHAIN|AMD64|ARM64|RACE)$`)
 )
 
 // holdsSecret reports whether a value is a secret, given that its name suggests one. AUTH=off, SESSIONS=10 and

@@ -101,7 +101,8 @@ func appendSplitOccurrences(spans []span, text, secret string) []span {
 			}
 			first := strings.LastIndex(text[from:lineStart], secret[:cut])
 			if first >= 0 && !strings.HasPrefix(text[from+first:], secret) {
-				spans = append(spans, span{from + first, from + first + cut}, span{lineStart, lineStart + len(secret) - cut})
+				spans = append(spans, span{from + first, from + first + cut})
+				spans = append(spans, span{lineStart, lineStart + len(secret) - cut})
 			}
 		}
 		lineStart += len(line)

@@ -18,10 +18,12 @@ var (
 	longSecretWords = strings.Fields(`password passwd passphrase passcode authorization authorisation authorize
 		authentication signature signing`)
 	// settingWords end the name of a setting that is no secret, even if it is about one, as in TOKEN_TTL.
-	settingWords = strings.Fields(`addr address algorithm backend class cluster count database desktop dir disabled domain
-		driver enabled endpoint engine env environment file folder format header home host hostname hosts interval issuer
-		lang language length level listen locale method mode name namespace path policy pool port prefix profile protocol
-		provider region scheme server size sock socket stage strategy timeout timezone ttl type tz uri url version zone`)
+	settingWords = strings.Fields(`
+		addr address algorithm backend class cluster count database desktop dir disabled domain driver enabled
+		endpoint engine env environment file folder format header home host hostname hosts interval issuer lang
+		language length level listen locale method mode name namespace path policy pool port prefix profile protocol
+		provider region scheme server size sock socket stage strategy timeout timezone ttl type tz uri url version
+		zone`)
 
 	secretPrefixes     = newPrefixSet(secretWords...)
 	longSecretPrefixes = newPrefixSet(longSecretWords...)
@@ -98,7 +100,7 @@ func wordsOf(name string) []string {
 	return words
 }
 
-// hasSecretWord is a stricter IsSecretName that goes by whole words. It is for code and logs, which are there to be read.
+// hasSecretWord is a stricter IsSecretName that goes by whole words. It keeps code and logs readable.
 func hasSecretWord(name string) bool {
 	if !IsSecretName(name) || lookupKey.MatchString(name) {
 		return false

@@ -69,7 +69,10 @@ func bitsPerByte(text string) float64 {
 // that it is full of those.
 func endsShortWord(text string, i int) bool {
 	continues := func(i int) bool {
-		return 0 < i && i < len(text) && isLetter(text[i-1]) && (isLower(text[i]) || isUpper(text[i]) && isUpper(text[i-1]))
+		if i <= 0 || i >= len(text) {
+			return false
+		}
+		return isLetter(text[i-1]) && isLower(text[i]) || isUpper(text[i-1]) && isUpper(text[i])
 	}
 	return isLetter(text[i]) && !continues(i+1) && !(continues(i) && continues(i-1))
 }

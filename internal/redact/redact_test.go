@@ -59,8 +59,10 @@ func TestRandomTokensAreHidden(t *testing.T) {
 			token := randomText(r, c.alphabet, []int{20, 22, 24, 32, 43}[i%5])
 			escaped := url.QueryEscape(token)
 			texts := []string{
-				Target("/hook/" + token + "/send"), Target("/a?page=2&t=" + token), Target("/a?t=" + escaped + "&page=2"),
-				logged("/t/" + escaped), Text("GET https://example.com/v1/" + token + " failed"), Target("/sk_live_" + escaped),
+				Target("/hook/" + token + "/send"), Target("/a?page=2&t=" + token),
+				Target("/a?t=" + escaped + "&page=2"),
+				logged("/t/" + escaped), Text("GET https://example.com/v1/" + token + " failed"),
+				Target("/sk_live_" + escaped),
 			}
 			isShown := func(text string) bool { return showsPartOf(text, token, len(token)/2) }
 			if found := slices.IndexFunc(texts, isShown); found >= 0 {
@@ -78,11 +80,14 @@ func TestHarmlessTextStays(t *testing.T) {
 		"/api/v1/query?query=http_requests_total_2xx_5m", "/q?query=node_cpu_seconds_total_p99_9&step=15s",
 		"/q?query=rate(auth_tokens_total%7Bjob%3D%22api%22%7D%5B5m%5D)", "/q?m=jvm.gc.pause.p99.k8s.us-east-1",
 		"/q?query=histogram_quantile(0.99,%20sum(rate(http_request_duration_seconds_bucket[5m]))%20by%20(le))",
-		"/posts/the-10-best-ways-to-load-test-in-2026", "/p/nike-air-max-270-ah8050-002-xl", "/p/iPhone-15-Pro-Max-256GB",
+		"/posts/the-10-best-ways-to-load-test-in-2026", "/p/nike-air-max-270-ah8050-002-xl",
+		"/p/iPhone-15-Pro-Max-256GB",
 		"/przepisy/jak-zrobic-najlepszy-zurek-w-szczecinie", "/docs/internationalization", "/getuserprofilesettings",
 		"/shop.v1.UserService/GetUserProfileByID", "/img/IMG_20260105_100000_HDR.jpg", "/orders/ORD-2026-000123-EU-XK9",
-		"/a?from=2026-01-05T10:00:00Z&to=2026-01-05T10-00-00Z", "/watch/dQw4w9WgXcQ/comments", "/static/app.3f2a9c1b.chunk.js",
-		"/articles?author=jake&keyword=go&design=flat&sort_key=age", "/a?q=caf%C3%A9%20au%20lait%20%E6%97%A5%E6%9C%AC%E8%AA%9E",
+		"/a?from=2026-01-05T10:00:00Z&to=2026-01-05T10-00-00Z", "/watch/dQw4w9WgXcQ/comments",
+		"/static/app.3f2a9c1b.chunk.js",
+		"/articles?author=jake&keyword=go&design=flat&sort_key=age",
+		"/a?q=caf%C3%A9%20au%20lait%20%E6%97%A5%E6%9C%AC%E8%AA%9E",
 		"/@ada/posts?email=ada@example.com&next=https://example.com/@ada", "/pods/checkout-7d9f8b6c5d-x2x9z",
 	} {
 		for _, shown := range []string{Target(target), logged(target)} {
@@ -95,8 +100,10 @@ func TestHarmlessTextStays(t *testing.T) {
 		"2026/01/05 10:00:00 main.go:12: mail for ada@example.com", "auth: connection refused", "missing bearer token",
 		"the Basic plan", "sessions=12 auth=off token_ttl=1h code=200 keys=3", `{"code":"NotFound","token":null}`,
 		"postgres://postgres@localhost/app", "redis://cache:6379/0 is down, tell ops@example.com",
-		"http://localhost:8080/users?email=ada@example.com", "mailto:ada@example.com", "postgres://db/app?user=ada@corp",
-		"\t/go/pkg/mod/github.com/jackc/pgx/v5@v5.13.0/internal/auth/token.go:112 +0x1a4", "dial tcp auth:8080: refused",
+		"http://localhost:8080/users?email=ada@example.com", "mailto:ada@example.com",
+		"postgres://db/app?user=ada@corp",
+		"\t/go/pkg/mod/github.com/jackc/pgx/v5@v5.13.0/internal/auth/token.go:112 +0x1a4",
+		"dial tcp auth:8080: refused",
 		"net/http.(*persistConn).readLoop(0xc000123456)", "runtime.gcBgMarkWorkerStartGC()", "  -token string",
 		"ec2-54-12-33-101.eu-west-1.compute.amazonaws.com", "v0.0.0-20240101000000-abcdef123456",
 		"http://auth:8080/ready", "brunt-sent-1798711234567890123", "invalid token: expired",
@@ -160,7 +167,8 @@ func TestPasswordsOfAnyCharactersAreHiddenAndLearned(t *testing.T) {
 		password := oddPassword(r)
 		dsn := fmt.Sprintf(forms[i%len(forms)], password)
 		inJSON, _ := json.Marshal(password)
-		output := strings.Join([]string{dsn, password, url.QueryEscape(password), url.PathEscape(password), string(inJSON)}, "\n")
+		output := strings.Join([]string{dsn, password, url.QueryEscape(password),
+			url.PathEscape(password), string(inJSON)}, "\n")
 
 		var ofVariable, ofArgument Secrets
 		ofVariable.Add(InVariable("DATABASE", dsn)...)
@@ -219,7 +227,8 @@ func TestVariablesAreHiddenUnlessOrdinary(t *testing.T) {
 
 func TestAnInheritedEnvironmentGoesByNames(t *testing.T) {
 	var secrets Secrets
-	secrets.AddEnvironment([]string{"USER=margaret", "PWD=/srv/app", "GH_TOKEN=sesame", "OTLP_HEADERS=api-key=honey", "KEY=test"})
+	secrets.AddEnvironment([]string{"USER=margaret", "PWD=/srv/app", "GH_TOKEN=sesame", "OTLP_HEADERS=api-key=honey",
+		"KEY=test"})
 	const want = "margaret /srv/app REDACTED REDACTED latest REDACTED"
 	if shown := secrets.Text("margaret /srv/app sesame honey latest test"); shown != want {
 		t.Error(shown)
@@ -273,7 +282,8 @@ func TestTheAccessLogKeepsIDsButNotSecretLinks(t *testing.T) {
 	const uuid, objectID = "123e4567-e89b-12d3-a456-426614174000", "507f1f77bcf86cd799439011"
 	for target, isKept := range map[string]bool{
 		"/order/" + uuid + "/items": true, "/posts/" + objectID: true, "/a?userId=" + objectID: true,
-		"/password-reset/" + uuid: false, "/sessions/" + uuid: false, "/webhooks/" + objectID: false, "/t/" + objectID: false,
+		"/password-reset/" + uuid: false, "/sessions/" + uuid: false, "/webhooks/" + objectID: false,
+		"/t/" + objectID: false,
 	} {
 		if shown := logged(target); (shown == target) != isKept {
 			t.Errorf("%s is logged as %s", target, shown)

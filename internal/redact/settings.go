@@ -87,7 +87,8 @@ func quotedAt(text string, start int) (value span, isQuoted bool) {
 // bareValueAt returns the value with no quotes that begins at text[start]. before is the byte before its name.
 func bareValueAt(text string, start int, name string, before byte) span {
 	until := func(stops string) span {
-		return span{start, skip(text, start, func(c byte) bool { return isInLine(c) && strings.IndexByte(stops, c) < 0 })}
+		isInValue := func(c byte) bool { return isInLine(c) && strings.IndexByte(stops, c) < 0 }
+		return span{start, skip(text, start, isInValue)}
 	}
 	switch {
 	case before == '"': // a JSON number, or the first setting in a string

@@ -82,8 +82,8 @@ func appendPairs(spans []span, text string, start int, divider byte) []span {
 	return spans
 }
 
-// nestsSecret reports whether a value, such as a URL to return to, has a secret in a structure of its own. Any client of
-// the gateway can have this run, so it makes one cheap pass where appendStructured would be more exact.
+// nestsSecret reports whether a value, such as a URL to return to, has a secret in a structure of its own. Any client
+// of the gateway can have this run, so it makes one cheap pass where appendStructured would be more exact.
 func nestsSecret(value string) bool {
 	const maxEncodings = 2
 	if all(value, isNameByte) {

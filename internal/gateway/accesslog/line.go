@@ -27,7 +27,8 @@ type Entry struct {
 func (e *Entry) Append(b []byte) []byte {
 	b = append(e.At.UTC().AppendFormat(append(b, `{"format":1,"start_time":"`...), time.RFC3339Nano), '"')
 	b = appendText(b, "method", e.Method)
-	b = appendText(b, "host", e.Host[strings.LastIndexByte(e.Host, '@')+1:]) // a request that was refused may have userinfo there
+	// A request that was refused may have userinfo before its host.
+	b = appendText(b, "host", e.Host[strings.LastIndexByte(e.Host, '@')+1:])
 	b = append(appendTarget(append(b, `,"path":"`...), e.Target), '"')
 	b = strconv.AppendInt(append(b, `,"status":`...), int64(e.Status), 10)
 	b = strconv.AppendInt(append(b, `,"duration_us":`...), e.Took.Microseconds(), 10)

@@ -49,7 +49,7 @@ func Handler(view func() View) http.Handler {
 
 // explainProbe answers someone who looks for profiles at the admin address. brunt knows this answer by its header.
 func explainProbe(w http.ResponseWriter, _ *http.Request) {
-	const advice = "The admin address has no profiles. Set `probe` in the gateway's file, or pass --probe, and use that address."
+	const advice = "The admin address has no profiles. Give them an address with `probe` in the file, or --probe."
 	w.Header().Set("Brunt-Gateway", "admin")
 	http.Error(w, advice, http.StatusNotFound)
 }
