@@ -2,10 +2,14 @@ package accesslog
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/brunt-dev/brunt/internal/redact"
 )
 
 // Entry is one request. An empty text is left out.
@@ -19,11 +23,12 @@ type Entry struct {
 	Route, Server, Degraded, Problem string
 }
 
-// Append writes it as a line, without the secrets in its target.
+// Append writes it as a line, without the secrets in its host and target.
 func (e *Entry) Append(b []byte) []byte {
 	b = append(e.At.UTC().AppendFormat(append(b, `{"format":1,"start_time":"`...), time.RFC3339Nano), '"')
 	b = appendText(b, "method", e.Method)
-	b = appendText(b, "host", e.Host)
+	// A request that was refused may have userinfo before its host.
+	b = appendText(b, "host", e.Host[strings.LastIndexByte(e.Host, '@')+1:])
 	b = append(appendTarget(append(b, `,"path":"`...), e.Target), '"')
 	b = strconv.AppendInt(append(b, `,"status":`...), int64(e.Status), 10)
 	b = strconv.AppendInt(append(b, `,"duration_us":`...), e.Took.Microseconds(), 10)
@@ -40,6 +45,18 @@ func (e *Entry) Append(b []byte) []byte {
 	return append(b, "}\n"...)
 }
 
+// appendTarget appends a path and query without its secrets, escaped for JSON.
+func appendTarget(b []byte, target string) []byte {
+	start := len(b)
+	b = redact.AppendLoggedTarget(b, target)
+	if slices.ContainsFunc(b[start:], needsEscape) {
+		return appendEscaped(b[:start], string(b[start:]))
+	}
+	return b
+}
+
+func needsEscape(c byte) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }
+
 func appendText(b []byte, name, value string) []byte {
 	if value == "" {
 		return b
@@ -51,7 +68,7 @@ func appendText(b []byte, name, value string) []byte {
 func appendEscaped(b []byte, text string) []byte {
 	for text != "" {
 		plain := 0
-		for plain < len(text) && text[plain]-' ' < 0x7f-' ' && text[plain] != '"' && text[plain] != '\\' {
+		for plain < len(text) && !needsEscape(text[plain]) {
 			plain++
 		}
 		if b, text = append(b, text[:plain]...), text[plain:]; text == "" {
