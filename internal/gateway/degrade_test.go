@@ -43,7 +43,17 @@ func TestStaleRepliesReachOnlyThoseWhoMayHaveThem(t *testing.T) {
 			target, first, second string
 			gets                  bool
 		}{
-			{"/?", nobody, "User-Agent: another", true},
+			{"/?", "X-Request-Id: a", "Traceparent: b", true},
+			{"/?", "User-Agent: a", "User-Agent: b", false},
+			{"/?", "Baggage: tenant=a", "Baggage: tenant=b", false},
+			{"/?", "Tracestate: user=a", "Tracestate: user=b", false},
+			{"/?", "Origin: https://a.test", "Origin: https://b.test", false},
+			{"/?", "Referer: https://a.test", "Referer: https://b.test", false},
+			{"/?", "Cf-Connecting-Ip: 10.0.0.1", "Cf-Connecting-Ip: 10.0.0.2", false},
+			{"/?", "Sec-Fetch-Site: same-origin", "Sec-Fetch-Site: cross-site", false},
+			{"/?", "Accept-Language: en", "Accept-Language: fr", false},
+			{"/?Cache-Control=public,max-age=0", "Cookie: s=a", "Cookie: s=b", false},
+			{"/?Cache-Control=public,max-age=0", "Cookie: s=a", "Cookie: s=a", true},
 			{"/?", "Authorization: a", "Authorization: a", true},
 			{"/?", "Authorization: a", "Authorization: b", false},
 			{"/?", "Authorization: a", nobody, false},
@@ -64,7 +74,7 @@ func TestStaleRepliesReachOnlyThoseWhoMayHaveThem(t *testing.T) {
 			{"/?Cache-Control=public&Cache-Control=no-store", nobody, nobody, false},
 			{"/?Cache-Control=max-age=0,must-revalidate", nobody, nobody, false},
 			{"/?Cache-Control=max-age=0", nobody, nobody, true},
-			{"/?Vary=accept-language", "Accept-Language: en", "Accept-Language: fr", false},
+			{"/shared?Vary=accept-language", "Accept-Language: en", "Accept-Language: fr", false},
 			{"/?Vary=*", nobody, nobody, false},
 			{"/?Content-Encoding=gzip", "Accept-Encoding: gzip", nobody, false},
 		} {
@@ -85,7 +95,7 @@ func TestEachVariantIsKeptAndAStaticReplyComesLast(t *testing.T) {
 	r := plainRig(t)
 	url, _ := r.fickle()
 	r.run(r.upstream("", url) + degradable)
-	const target = "/?Vary=Accept"
+	const target = "/shared?Vary=Accept"
 	a, b := r.get(target, "Accept: a"), r.get(target, "Accept: b")
 	r.get("/brief")
 	r.must(r.reload(r.upstream("", r.deadBackend()) + degradable))
@@ -150,7 +160,7 @@ func TestStaleRepliesKeepWithinASmallMemory(t *testing.T) {
 	}
 	r.same("while it is well", answered(), 200)
 	broken.Store(true)
-	r.eventually("an eighth of the memory holds forty", func() bool {
+	r.eventually("an eighth of the memory holds at most forty", func() bool {
 		kept := answered()
 		return 0 < kept && kept <= 41
 	})

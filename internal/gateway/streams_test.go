@@ -157,7 +157,7 @@ func TestABrokenBodyStaysBrokenAndIsNotKept(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		die := map[string]chan bool{"/sized": make(chan bool), "/chunked": make(chan bool)}
 		backend := r.backend(func(w http.ResponseWriter, request *http.Request) {
-			if request.Header.Get("Accept") == "failure" {
+			if request.Header.Get("Pragma") == "failure" {
 				w.WriteHeader(500)
 				return
 			} else if request.URL.Path == "/sized" {
@@ -184,7 +184,7 @@ func TestABrokenBodyStaysBrokenAndIsNotKept(t *testing.T) {
 				r.Errorf("%s went on with %q, %v", path, rest, err)
 			}
 			// A kept reply would stand in for a 500 and for a 504 alike.
-			r.same(path, r.get(path, "Accept: failure").StatusCode/100, 5)
+			r.same(path, r.get(path, "Pragma: failure").StatusCode/100, 5)
 		}
 	})
 }

@@ -22,10 +22,14 @@ type Reply struct {
 	Header    message.Header
 	Body      []byte
 	At, Until time.Time
+	Asked     time.Time // when its request began
+	Replica   string    // whose clock those times are by; empty without Redis
+	Caller    key       // who fetched it
 	Vary      []string
 	Variant   key
 
 	under    key
+	scopes   []key
 	sharedAt time.Time // when it, or one that it replaced, last went to Redis
 }
 
@@ -37,13 +41,15 @@ func (r *Reply) Age(now time.Time) string {
 // Cache is safe for concurrent use.
 type Cache struct {
 	local  *otter.Cache[key, *Reply]
+	scopes *otter.Cache[key, scope]
 	remote *remote // or nil
 }
 
 // New takes a nil store for a cache that is local only.
 func New(memory int64, store *shared.Store) *Cache {
-	c := &Cache{local: otter.Must(&otter.Options[key, *Reply]{
-		MaximumWeight:    uint64(memory),
+	forScopes := memory / 4
+	c := &Cache{scopes: newScopes(forScopes), local: otter.Must(&otter.Options[key, *Reply]{
+		MaximumWeight:    uint64(memory - forScopes),
 		Weigher:          func(_ key, r *Reply) uint32 { return uint32(r.size()) },
 		ExpiryCalculator: untilUseless{},
 	})}
@@ -54,7 +60,7 @@ func New(memory int64, store *shared.Store) *Cache {
 }
 
 func (r *Reply) size() int {
-	size := 400 + cap(r.Body)
+	size := 600 + cap(r.Body)
 	for _, f := range r.Header {
 		size += 40 + len(f.Name) + len(f.Value)
 	}
@@ -77,116 +83,147 @@ func (u untilUseless) ExpireAfterUpdate(e entry, _ *Reply) time.Duration {
 	return max(u.ExpireAfterCreate(e), e.ExpiresAfter())
 }
 
-// Close ends the clearing of old replies, and the writing to Redis.
+// Close ends the clearing of old responses, and the writing to Redis.
 func (c *Cache) Close() {
-	if c.local.StopAllGoroutines(); c.remote != nil {
-		c.remote.stop()
+	c.local.StopAllGoroutines()
+	c.scopes.StopAllGoroutines()
+	if c.remote != nil {
+		c.remote.close()
 	}
 }
 
-// Consider takes the head of an upstream's reply. If it may be kept, the result is for
-// the caller to add the body to, and to Keep once that is whole.
-func (c *Cache) Consider(q *Question, head *message.Head, now time.Time) *Reply {
-	switch status := head.Status; {
-	case status == 401 || status == 403:
-		c.withdraw(q, q.caller)
+// Consider takes the head of an upstream's response, and withdraws what that contradicts. If the response may be
+// kept, the result is for the caller to add the body to, and to Keep once that is whole.
+func (c *Cache) Consider(q *Lookup, head *message.Head, now time.Time) *Reply {
+	if head.Status != 200 {
+		c.observeStatus(q, head.Status)
 		return nil
-	case status == 404 || status == 410:
-		c.withdraw(q, q.caller, q.anyone)
-		return nil
-	case status != 200 || q.forbidsKeeping() || head.Header.Get("Brunt-Degraded") != "":
+	}
+	if head.Header.Get("Brunt-Degraded") != "" {
 		return nil
 	}
 	t := q.terms(head.Header)
 	if t.life <= 0 || head.Length > MaxBody {
-		c.forget(q, q.caller, q.anyone)
+		c.supersede(q, false)
 		return nil
 	}
-	r := &Reply{Header: slices.Clone(head.Header), Body: make([]byte, 0, max(head.Length, 0)), At: now, Until: now.Add(t.life), Vary: t.vary, under: q.caller}
-	r.Header.Remove("Set-Cookie")
-	if r.Header.Remove("Trailer"); t.public {
-		c.forget(q, q.caller)
-		r.under = q.anyone
+	if q.head || q.forbidsKeeping() {
+		return nil
 	}
-	r.Variant = q.variant(r.under, r.Vary)
+	r := &Reply{Header: slices.Clone(head.Header), Body: make([]byte, 0, max(head.Length, 0)), Vary: t.vary}
+	r.Header.Remove("Set-Cookie")
+	r.Header.Remove("Trailer")
+	r.Asked, r.At, r.Until = q.asked, now, now.Add(min(t.life, q.memory()-now.Sub(q.asked)))
+	r.Caller, r.under = q.caller, q.caller
+	if t.public {
+		r.under = q.anyone
+		c.dropOwn(q)
+	}
+	r.Variant, r.scopes = q.variant(r.under, r.Vary), q.scopes(r.under)
+	if c.remote != nil {
+		r.Replica = c.remote.replica
+	}
 	return r
 }
 
-// Keep puts a reply under its key, where the latest says what they vary by, and under its variant.
+// dropOwn withdraws a caller's own response, which would be preferred to the shared one that is replacing it.
+func (c *Cache) dropOwn(q *Lookup) {
+	_, found := c.local.Invalidate(q.caller)
+	if found {
+		c.invalidate([]key{q.callerScope}, q.memory(), false)
+	}
+}
+
+// Keep puts a response under its key, where the latest says what they vary by, and under its variant.
 func (c *Cache) Keep(r *Reply) {
-	keys := []key{r.under, r.Variant}[:1+min(len(r.Vary), 1)]
+	if !c.validHere(r, r.scopes) {
+		return
+	}
+	keys := []key{r.under}
+	if len(r.Vary) > 0 {
+		keys = append(keys, r.Variant)
+	}
 	if c.remote != nil {
-		if before, found := c.local.GetIfPresent(keys[len(keys)-1]); found && r.At.Sub(before.sharedAt) < min(time.Second, r.Until.Sub(r.At)/4) {
-			r.sharedAt = before.sharedAt
-		} else {
-			r.sharedAt = r.At
-			c.remote.send(change{keys, r})
-		}
+		c.share(r, keys)
 	}
 	for _, k := range keys {
 		c.local.Set(k, r)
 	}
 }
 
-// withdraw is forget for what another replica may have shared.
-func (c *Cache) withdraw(q *Question, keys ...key) {
-	if c.forget(q, keys...); c.remote != nil {
-		c.remote.send(change{keys: keys})
+// share sends a response to Redis, unless the one that it replaces went there just now and is still good.
+func (c *Cache) share(r *Reply, keys []key) {
+	interval := min(time.Second, r.Until.Sub(r.At)/4)
+	before, found := c.local.GetIfPresent(keys[len(keys)-1])
+	if found && r.At.Sub(before.sharedAt) < interval && c.validHere(before, r.scopes) {
+		r.sharedAt = before.sharedAt
+		return
 	}
+	r.sharedAt = r.At
+	c.remote.send(change{keys, r})
 }
 
-// forget reaches Redis only for what this replica had.
-func (c *Cache) forget(q *Question, keys ...key) {
-	for _, k := range keys {
-		if r, found := c.local.Invalidate(k); found {
-			variant := q.variant(k, r.Vary)
-			if c.local.Invalidate(variant); c.remote != nil {
-				c.remote.send(change{keys: []key{k, variant}})
-			}
-		}
-	}
-}
-
-// Find looks here, and then in Redis. It returns nil if there is none, or it is too old.
-func (c *Cache) Find(q *Question, now time.Time) *Reply {
-	r := q.find(now, func(k key) *Reply {
+// Find looks here, and then in Redis. It returns nil if there is no response, or it is too old, or it may have been
+// invalidated. Any replica may have done that, so with Redis it finds nothing unless Redis answers.
+func (c *Cache) Find(q *Lookup, now time.Time) *Reply {
+	found := c.find(q, now, func(k key) *Reply {
 		r, _ := c.local.GetIfPresent(k)
 		return r
 	})
-	if r == nil && c.remote != nil {
-		r = c.fetch(q, now)
+	if found == nil && c.remote != nil {
+		found = c.fetch(q, now)
 	}
-	return r
+	return found
 }
 
-// fetch keeps what it reads from Redis, and the reply that led to a variant for as long as the variant.
-func (c *Cache) fetch(q *Question, now time.Time) *Reply {
-	var way []key
-	found := q.find(now, func(k key) *Reply {
+// fetch keeps what it reads from Redis, and the response that led to a variant for as long as the variant.
+func (c *Cache) fetch(q *Lookup, now time.Time) *Reply {
+	read := map[key]*Reply{}
+	found := c.find(q, now, func(k key) *Reply {
 		r := c.remote.get(k)
 		if r != nil {
-			c.local.Set(k, r)
-			way = append(way, k)
+			read[k] = r
 		}
 		return r
 	})
-	for _, k := range way {
-		if e, held := c.local.GetEntryQuietly(k); held && found != nil && e.ExpiresAt().Before(found.Until) {
+	if found == nil {
+		return nil
+	}
+	for k, r := range read {
+		c.local.Set(k, r)
+		if e, held := c.local.GetEntryQuietly(k); held && e.ExpiresAt().Before(found.Until) {
 			c.local.SetExpiresAfter(k, time.Until(found.Until))
 		}
 	}
 	return found
 }
 
-func (q *Question) find(now time.Time, get func(key) *Reply) *Reply {
+func (c *Cache) find(q *Lookup, now time.Time, get func(key) *Reply) *Reply {
 	for _, k := range [...]key{q.caller, q.anyone} {
 		r := get(k)
 		if r != nil && r.Variant != q.variant(k, r.Vary) {
 			r = get(q.variant(k, r.Vary))
 		}
-		if r != nil && now.Before(r.Until) && now.Sub(r.At) <= q.policy.Stale {
+		if r != nil && now.Before(r.Until) && c.valid(q, k, r) {
 			return r
 		}
 	}
 	return nil
+}
+
+// valid reports whether the response under a key has not been invalidated, and is not barred to this caller.
+func (c *Cache) valid(q *Lookup, under key, r *Reply) bool {
+	scopes := q.scopes(under)
+	var marks []key
+	if r.Caller != q.caller {
+		if _, refused := c.scopes.GetIfPresent(q.refused); refused {
+			return false
+		}
+		marks = []key{q.refused}
+	}
+	fetchedHere := c.remote == nil || r.Replica == c.remote.replica
+	if fetchedHere && !c.validHere(r, scopes) {
+		return false
+	}
+	return c.remote == nil || c.remote.valid(r, under, scopes, marks)
 }

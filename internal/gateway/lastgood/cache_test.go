@@ -18,10 +18,10 @@ func headOf(fields ...string) *message.Head {
 	return head
 }
 
-func askFor(target string, fields ...string) *Question {
+func (c *Cache) askFor(target string, fields ...string) *Lookup {
 	request := headOf(fields...)
 	request.Target = target
-	return Ask(&config.Route{Degrade: config.Degrade{Stale: time.Minute}}, request)
+	return c.Ask(&config.Route{Degrade: config.Degrade{Stale: time.Minute}}, request, "")
 }
 
 func TestRepliesGoOnceTheyAreTooOldToBeGiven(t *testing.T) {
@@ -29,15 +29,15 @@ func TestRepliesGoOnceTheyAreTooOldToBeGiven(t *testing.T) {
 		c := New(1<<20, nil)
 		defer c.Close()
 		for i := range 100 {
-			c.Keep(c.Consider(askFor(fmt.Sprint("/", i)), headOf(), time.Now()))
+			c.Keep(c.Consider(c.askFor(fmt.Sprint("/", i)), headOf(), time.Now()))
 		}
 		time.Sleep(59 * time.Second)
-		if c.Find(askFor("/1"), time.Now()) == nil || c.local.EstimatedSize() != 100 {
+		if c.Find(c.askFor("/1"), time.Now()) == nil || c.local.EstimatedSize() != 100 {
 			t.Errorf("only %d lasted their minute", c.local.EstimatedSize())
 		}
-		c.Keep(c.Consider(askFor("/2"), headOf(), time.Now()))
+		c.Keep(c.Consider(c.askFor("/2"), headOf(), time.Now()))
 		time.Sleep(10 * time.Second)
-		if c.Find(askFor("/2"), time.Now()) == nil || c.local.EstimatedSize() != 1 {
+		if c.Find(c.askFor("/2"), time.Now()) == nil || c.local.EstimatedSize() != 1 {
 			t.Errorf("%d are held; want the one that was renewed", c.local.EstimatedSize())
 		}
 	})
@@ -47,9 +47,9 @@ func TestAVariantOutlivesALaterOneWithAShorterLife(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New(1<<20, nil)
 		defer c.Close()
-		french, german := askFor("/", "Accept-Language", "fr"), askFor("/", "Accept-Language", "de")
-		c.Keep(c.Consider(french, headOf("Vary", "Accept-Language"), time.Now()))
-		c.Keep(c.Consider(german, headOf("Vary", "Accept-Language", "Cache-Control", "s-maxage=5"), time.Now()))
+		french, german := c.askFor("/", "Accept-Language", "fr"), c.askFor("/", "Accept-Language", "de")
+		c.Keep(c.Consider(french, headOf("Cache-Control", "public", "Vary", "Accept-Language"), time.Now()))
+		c.Keep(c.Consider(german, headOf("Cache-Control", "public, s-maxage=5", "Vary", "Accept-Language"), time.Now()))
 		time.Sleep(30 * time.Second)
 		if f, g := c.Find(french, time.Now()), c.Find(german, time.Now()); f == nil || g != nil {
 			t.Errorf("found %v and %v; want the first alone", f, g)

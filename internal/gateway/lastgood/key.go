@@ -3,49 +3,85 @@ package lastgood
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
+	"github.com/brunt-dev/brunt/internal/gateway/router"
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
 type key [sha256.Size]byte
 
-// Question is a request as the cache sees it.
-type Question struct {
+// Lookup is a request as the cache sees it.
+type Lookup struct {
 	policy *config.Degrade
 	header message.Header
-	anyone key // what is asked for
-	caller key // and by whom
+	head   bool      // its method is HEAD
+	asked  time.Time // before it was sent upstream
+
+	anyone key // of the shared response
+	caller key // of this caller's own
+
+	// These are scopes, which invalidate.go explains.
+	resources   []key // the path, as the client and as the upstream name it
+	sharedScope key   // the shared responses for the URL
+	callerScope key   // the responses for the URL of all who have this caller's credentials
+	credentials []key // the responses for any URL with the same Authorization or certificate, if there is one
+	refused     key   // marks this caller as one who may not have the shared response
 }
 
-// Nobody can list the headers that might carry an API key. So every header is taken to
-// identify the caller, but for these. Of them, those that a reply's Vary names still count.
-var (
-	harmless = strings.Fields(`accept accept-charset accept-encoding accept-language b3 baggage cache-control cdn-loop cf-connecting-ip cf-ray
-		content-type dnt forwarded if-modified-since if-none-match origin pragma priority referer sentry-trace traceparent tracestate
-		upgrade-insecure-requests user-agent via x-amzn-trace-id x-cloud-trace-context x-correlation-id x-forwarded-for x-forwarded-host
-		x-forwarded-port x-forwarded-proto x-real-ip x-request-id x-requested-with`)
-	harmlessFamilies = []string{"sec-ch-", "sec-fetch-", "x-b3-"}
-)
+// Nobody can list the headers by which an upstream might tell callers apart: it may go by an API key, the
+// address in X-Forwarded-For, a tenant in Baggage, Origin or User-Agent. So every header is part of a caller's key
+// but for these, which name one request or say how to deliver it. Those that a response's Vary names still count.
+var anonymous = strings.Fields(`accept-encoding cache-control pragma priority if-modified-since if-none-match
+	b3 x-b3-traceid x-b3-spanid x-b3-parentspanid x-b3-sampled x-b3-flags cf-ray sentry-trace traceparent
+	x-amzn-trace-id x-cloud-trace-context x-correlation-id x-request-id`)
 
 func identifies(name string, policy *config.Degrade) bool {
 	same := func(other string) bool { return message.Equal(name, other) }
-	return !slices.ContainsFunc(harmless, same) && !slices.ContainsFunc(policy.Ignore, same) &&
-		!slices.ContainsFunc(harmlessFamilies, func(family string) bool { return message.Equal(name[:min(len(name), len(family))], family) })
+	return !slices.ContainsFunc(anonymous, same) && !slices.ContainsFunc(policy.Ignore, same)
 }
 
-// Ask takes a request that has its forwarding headers, claims and client certificate
-// among its fields, and has not yet been rewritten.
-func Ask(route *config.Route, request *message.Head) *Question {
-	q := &Question{policy: &route.Degrade, header: slices.Clone(request.Header)}
+// Ask must be called before the request is sent upstream. It takes a request that has its forwarding headers, claims
+// and client certificate among its fields, and has not yet been rewritten. upstreamHost is the Host that will be sent.
+func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost string) *Lookup {
+	q := &Lookup{policy: &route.Degrade, header: slices.Clone(request.Header), head: request.Method == "HEAD"}
 	h := q.header
-	text := appendTexts(make([]byte, 0, 512), route.Match, route.Upstream, route.JWT, strconv.FormatBool(q.policy.Shared), request.Host, request.Target, h.Get("X-Forwarded-Proto"), h.Get("X-Forwarded-Host"))
-	q.anyone = sha256.Sum256(appendTexts(text, "anyone"))
+	url := appendTexts(make([]byte, 0, 1024), request.Host, request.Target)
+	for _, name := range [...]string{"X-Forwarded-Proto", "X-Forwarded-Host", "X-Forwarded-Port", "X-Forwarded-Prefix"} {
+		url = appendValues(url, h, name)
+	}
+	// A response that was kept under other settings may not be the right one under these.
+	settings := fmt.Sprint(route.Match, "\n", route.Upstream, "\n", route.JWT, "\n", upstreamHost, "\n",
+		route.Strip, q.policy.Stale, q.policy.Shared, q.policy.Ignore, route.Request)
+	identity := string(q.identity())
+	q.anyone = hash(url, "anyone", settings)
+	q.caller = hash(url, "caller", settings, identity)
+
+	q.resources = resourceScopes([]Resource{
+		{request.Host, request.Target},
+		{upstreamHost, router.Strip(request.Target, route.Strip)},
+	})
+	if authorization := h.Get("Authorization") + h.Get("Client-Cert"); authorization != "" {
+		identity = authorization
+		q.credentials = []key{hash(nil, "credentials", request.Host, authorization)}
+	} else if h.Get("Cookie") != "" {
+		identity = string(appendValues(nil, h, "Cookie"))
+	}
+	q.sharedScope = hash(url, "shared scope")
+	q.callerScope = hash(url, "caller scope", identity)
+	q.refused = hash(url, "refused", identity)
+	q.asked = c.watch(q)
+	return q
+}
+
+// identity is all the headers that might tell this caller from another.
+func (q *Lookup) identity() (text []byte) {
 	var own message.Header
-	for _, f := range h {
+	for _, f := range q.header {
 		if identifies(f.Name, q.policy) {
 			own.Add(strings.ToLower(f.Name), f.Value)
 		}
@@ -54,18 +90,32 @@ func Ask(route *config.Route, request *message.Head) *Question {
 	for _, f := range own {
 		text = appendTexts(text, f.Name, f.Value)
 	}
-	q.caller = sha256.Sum256(text)
-	return q
+	return text
 }
 
-// variant tells apart the replies under one key that vary by those headers.
-func (q *Question) variant(under key, vary []string) key {
+// scopes are those that the response under a key belongs to.
+func (q *Lookup) scopes(under key) []key {
+	if under == q.anyone {
+		return slices.Concat(q.resources, []key{q.sharedScope})
+	}
+	return slices.Concat(q.resources, []key{q.callerScope}, q.credentials)
+}
+
+// variant tells apart the responses under one key that vary by those headers.
+func (q *Lookup) variant(under key, vary []string) key {
 	text := under[:]
 	for _, name := range vary {
-		values := slices.Collect(q.header.Values(name))
-		text = appendTexts(append(appendTexts(text, name), byte(len(values))), values...)
+		text = appendValues(appendTexts(text, name), q.header, name)
 	}
 	return sha256.Sum256(text)
+}
+
+// hash may write beyond the length of start.
+func hash(start []byte, texts ...string) key { return sha256.Sum256(appendTexts(start, texts...)) }
+
+func appendValues(to []byte, h message.Header, name string) []byte {
+	values := slices.Collect(h.Values(name))
+	return appendTexts(binary.AppendUvarint(to, uint64(len(values))), values...)
 }
 
 // appendTexts gives each its length, so that no two lists come out alike.

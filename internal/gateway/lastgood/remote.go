@@ -3,7 +3,12 @@ package lastgood
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/gob"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -11,37 +16,110 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/shared"
 )
 
-// backlog is how many changes may wait for Redis. Any more are dropped.
-const backlog = 256
+const (
+	// backlog is how many responses may wait for Redis. Any more are dropped.
+	backlog = 256
+	// maxUnsent is how many invalidations may wait. Past that, they become one that invalidates everything.
+	maxUnsent = 1 << 16
+	// maxBatch is how many are sent in one round trip.
+	maxBatch    = 256
+	resendEvery = 100 * time.Millisecond
+	// writtenWithin is how long a response may take to reach Redis.
+	writtenWithin = time.Second
+	// maxClockSkew is how far another replica's clock is taken to be from ours.
+	maxClockSkew = 250 * time.Millisecond
+)
 
-// remote writes behind the requests' backs.
+// everything is the scope that all responses belong to.
+var everything = hash(nil, "everything")
+
+// remote is the cache's part in Redis. Every command has one key, so that it works on a cluster.
 type remote struct {
 	store   *shared.Store
+	replica string // tells this cache's clock from those of others
 	changes chan change
+	wake    chan struct{}
 	stop    context.CancelFunc
+
+	mu     sync.Mutex // guards unsent
+	unsent map[key]invalidation
 }
 
-// change with no reply is a removal.
+// change puts a response under some keys.
 type change struct {
 	keys  []key
 	reply *Reply
 }
 
+type invalidation struct {
+	at       time.Time
+	remember time.Duration
+}
+
+// merge returns one that covers both.
+func (i invalidation) merge(other invalidation) invalidation {
+	if other.at.After(i.at) {
+		i.at = other.at
+	}
+	return invalidation{i.at, max(i.remember, other.remember)}
+}
+
+// putResponse never shortens a key's life, since a response also leads to its variants, which may outlive it.
+const putResponse = `
+local life = math.max(redis.call('PTTL', KEYS[1]), tonumber(ARGV[2]))
+return redis.call('SET', KEYS[1], ARGV[1], 'PX', string.format('%d', life))`
+
+// putInvalidation keeps, for each replica, the latest time at which that invalidated the scope.
+const putInvalidation = `
+if tonumber(redis.call('HGET', KEYS[1], ARGV[1]) or 0) < tonumber(ARGV[2]) then
+	redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+end
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then
+	redis.call('PEXPIRE', KEYS[1], ARGV[3])
+end
+return 1`
+
 func newRemote(store *shared.Store) *remote {
 	ctx, stop := context.WithCancel(context.Background())
-	r := &remote{store, make(chan change, backlog), stop}
-	go func() {
-		for {
-			select {
-			case c := <-r.changes:
-				r.write(c)
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
+	r := &remote{store: store, replica: rand.Text(), stop: stop, unsent: map[key]invalidation{}}
+	r.changes, r.wake = make(chan change, backlog), make(chan struct{}, 1)
+	go r.run(ctx)
 	return r
 }
+
+func (r *remote) run(ctx context.Context) {
+	resend := time.NewTicker(resendEvery)
+	defer resend.Stop()
+	for {
+		select {
+		case c := <-r.changes:
+			r.write(c)
+		case <-r.wake:
+			r.sendUnsent()
+		case <-resend.C:
+			r.sendUnsent()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *remote) close() {
+	r.stop()
+	r.sendUnsent()
+}
+
+// pipeline sends the commands that fill adds. A missing key is no error.
+func (r *remote) pipeline(fill func(context.Context, redis.Pipeliner)) ([]redis.Cmder, error) {
+	return shared.Ask(r.store, func(ctx context.Context, client *redis.Client) ([]redis.Cmder, error) {
+		batch := client.Pipeline()
+		fill(ctx, batch)
+		return batch.Exec(ctx)
+	})
+}
+
+func (r *remote) replyName(k key) string { return r.store.Key("reply", string(k[:])) }
+func (r *remote) scopeName(k key) string { return r.store.Key("invalid", string(k[:])) }
 
 func (r *remote) send(c change) {
 	select {
@@ -50,31 +128,150 @@ func (r *remote) send(c change) {
 	}
 }
 
-func (r *remote) name(k key) string { return r.store.Key("reply", string(k[:])) }
-
 func (r *remote) write(c change) {
 	var encoded bytes.Buffer
-	if c.reply != nil && gob.NewEncoder(&encoded).Encode(c.reply) != nil {
+	if gob.NewEncoder(&encoded).Encode(c.reply) != nil {
 		return
 	}
-	shared.Ask(r.store, func(ctx context.Context, client *redis.Client) ([]redis.Cmder, error) {
-		batch := client.Pipeline()
+	life := max(time.Until(c.reply.Until).Milliseconds(), 1)
+	r.pipeline(func(ctx context.Context, batch redis.Pipeliner) {
 		for _, k := range c.keys {
-			if name := r.name(k); c.reply == nil {
-				batch.Del(ctx, name)
-			} else {
-				batch.Set(ctx, name, r.store.Seal(name, encoded.Bytes()), max(time.Until(c.reply.Until), time.Millisecond))
-			}
+			name := r.replyName(k)
+			batch.Eval(ctx, putResponse, []string{name}, r.store.Seal(name, encoded.Bytes()), life)
 		}
-		return batch.Exec(ctx)
 	})
 }
 
 func (r *remote) get(k key) *Reply {
-	name, reply := r.name(k), new(Reply)
-	sealed, _ := shared.Ask(r.store, func(ctx context.Context, client *redis.Client) ([]byte, error) { return client.Get(ctx, name).Bytes() })
-	if encoded, ok := r.store.Unseal(name, sealed); !ok || gob.NewDecoder(bytes.NewReader(encoded)).Decode(reply) != nil {
+	name := r.replyName(k)
+	results, err := r.pipeline(func(ctx context.Context, batch redis.Pipeliner) { batch.Get(ctx, name) })
+	if err != nil {
+		return nil
+	}
+	encoded, authentic := r.store.Unseal(name, []byte(results[0].(*redis.StringCmd).Val()))
+	reply := new(Reply)
+	if !authentic || gob.NewDecoder(bytes.NewReader(encoded)).Decode(reply) != nil {
 		return nil
 	}
 	return reply
+}
+
+// invalidate remembers an invalidation until Redis has it. With wait set, it makes the first try itself.
+func (r *remote) invalidate(scopes []key, remember time.Duration, wait bool) {
+	batch := r.enqueue(scopes, invalidation{time.Now(), remember})
+	if wait {
+		r.sendInvalidations(batch)
+		return
+	}
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *remote) enqueue(scopes []key, i invalidation) map[key]invalidation {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.unsent) >= maxUnsent {
+		for _, earlier := range r.unsent {
+			i = i.merge(earlier)
+		}
+		r.unsent = map[key]invalidation{everything: i}
+	}
+	batch := map[key]invalidation{}
+	for _, k := range scopes {
+		batch[k] = i.merge(r.unsent[k])
+	}
+	maps.Copy(r.unsent, batch)
+	return batch
+}
+
+// sendUnsent stops at the first failure, and after as many as can be waiting.
+func (r *remote) sendUnsent() {
+	for range maxUnsent/maxBatch + 1 {
+		batch := r.nextBatch()
+		if len(batch) == 0 || !r.sendInvalidations(batch) || len(batch) < maxBatch {
+			return
+		}
+	}
+}
+
+func (r *remote) nextBatch() map[key]invalidation {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	batch := map[key]invalidation{}
+	for k, i := range r.unsent {
+		if len(batch) == maxBatch {
+			break
+		}
+		batch[k] = i
+	}
+	return batch
+}
+
+func (r *remote) sendInvalidations(invalidations map[key]invalidation) (sent bool) {
+	_, err := r.pipeline(func(ctx context.Context, batch redis.Pipeliner) {
+		for k, i := range invalidations {
+			batch.Eval(ctx, putInvalidation, []string{r.scopeName(k)}, r.replica, i.at.UnixMicro(), i.remember.Milliseconds())
+		}
+	})
+	if err != nil {
+		return false
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for k, i := range invalidations {
+		if r.unsent[k] == i {
+			delete(r.unsent, k)
+		}
+	}
+	return true
+}
+
+// valid reports whether no replica has invalidated any of those scopes since a response was asked for, and none has
+// set any of the marks at all. It reports false if Redis can't say. under is the response's key.
+func (r *remote) valid(reply *Reply, under key, scopes, marks []key) bool {
+	keys := slices.Concat(marks, scopes, []key{everything})
+	askedBefore := func(i int, replica string, at time.Time) bool {
+		if replica != reply.Replica {
+			at = at.Add(maxClockSkew)
+		}
+		return i < len(marks) || reply.Asked.UnixMicro() <= at.UnixMicro()
+	}
+	// An invalidation leaves unsent only once Redis has it, so this order misses none.
+	for i, k := range keys {
+		if at, found := r.unsentAt(k); found && askedBefore(i, r.replica, at) {
+			return false
+		}
+	}
+	results, err := r.pipeline(func(ctx context.Context, batch redis.Pipeliner) {
+		for _, k := range keys {
+			batch.HGetAll(ctx, r.scopeName(k))
+		}
+		batch.Exists(ctx, r.replyName(under))
+	})
+	if err != nil {
+		return false
+	}
+	// If Redis has lost the response, as in a restart, it may have lost an invalidation too.
+	inRedis := results[len(keys)].(*redis.IntCmd).Val() > 0
+	if !inRedis && time.Since(reply.At) > writtenWithin {
+		return false
+	}
+	for i, result := range results[:len(keys)] {
+		for replica, text := range result.(*redis.MapStringStringCmd).Val() {
+			micros, err := strconv.ParseInt(text, 10, 64)
+			if err != nil || askedBefore(i, replica, time.UnixMicro(micros)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (r *remote) unsentAt(k key) (time.Time, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	i, found := r.unsent[k]
+	return i.at, found
 }

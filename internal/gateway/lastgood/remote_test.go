@@ -2,8 +2,11 @@ package lastgood
 
 import (
 	"log/slog"
+	"strconv"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/gateway/config"
@@ -28,26 +31,76 @@ func TestChangesPastTheBacklogAreDroppedWithoutWaiting(t *testing.T) {
 	}
 }
 
-func TestAVariantFromRedisCanBeReachedForAllItsLife(t *testing.T) {
-	address := backend.For(t)(backend.Redis()).Address
-	store, err := shared.Open(config.Redis{URL: "redis://" + address, Secret: "what replicas share"}, slog.New(slog.DiscardHandler))
-	if err != nil {
-		t.Fatal(err)
+// replicas returns two caches that share a Redis.
+func replicas(t *testing.T) (first, second *Cache, server *backend.Server) {
+	server = backend.For(t)(backend.Redis())
+	open := func() *Cache {
+		settings := config.Redis{URL: "redis://" + server.Address, Secret: "what replicas share"}
+		store, err := shared.Open(settings, slog.New(slog.DiscardHandler))
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := New(1<<20, store)
+		t.Cleanup(store.Close)
+		t.Cleanup(c.Close)
+		return c
 	}
-	defer store.Close()
-	first, second := New(1<<20, store), New(1<<20, store)
-	defer first.Close()
-	defer second.Close()
-	french, german := askFor("/", "Accept-Language", "fr"), askFor("/", "Accept-Language", "de")
+	return open(), open(), server
+}
+
+func (c *Cache) keep(target string) { c.Keep(c.Consider(c.askFor(target), headOf(), time.Now())) }
+
+func (c *Cache) has(target string) bool { return c.Find(c.askFor(target), time.Now()) != nil }
+
+func TestAVariantFromRedisCanBeReachedForAllItsLife(t *testing.T) {
+	first, second, server := replicas(t)
+	french, german := first.askFor("/", "Accept-Language", "fr"), first.askFor("/", "Accept-Language", "de")
 	var long, short *Reply
-	backend.Eventually(t, "the other replica finds it, by way of the later reply", func() bool {
-		long = first.Consider(french, headOf("Vary", "Accept-Language"), time.Now())
-		short = first.Consider(german, headOf("Vary", "Accept-Language", "Cache-Control", "s-maxage=30"), time.Now())
-		first.remote.write(change{[]key{long.Variant}, long})
-		first.remote.write(change{[]key{short.under}, short})
+	backend.Eventually(t, "the other replica finds it, by way of the later response", func() bool {
+		long = first.Consider(french, headOf("Vary", "Accept-Language", "Cache-Control", "public"), time.Now())
+		short = first.Consider(german, headOf("Vary", "Accept-Language", "Cache-Control", "public, s-maxage=9"), time.Now())
+		first.remote.write(change{[]key{long.under, long.Variant}, long})
+		first.remote.write(change{[]key{short.under, short.Variant}, short})
 		return second.Find(french, time.Now()) != nil
 	})
-	if leader, _ := second.local.GetEntryQuietly(short.under); leader.ExpiresAfter() <= 30*time.Second {
-		t.Errorf("the way to it lasts %v of its %v", leader.ExpiresAfter(), time.Until(long.Until))
+	if leader, _ := second.local.GetEntryQuietly(short.under); leader.ExpiresAfter() <= 9*time.Second {
+		t.Errorf("in memory, the way to it lasts %v of its %v", leader.ExpiresAfter(), time.Until(long.Until))
+	}
+	client := redis.NewClient(&redis.Options{Addr: server.Address})
+	defer client.Close()
+	if life := client.PTTL(t.Context(), first.remote.replyName(short.under)).Val(); life <= 9*time.Second {
+		t.Errorf("in Redis, the way to it lasts %v of its %v", life, time.Until(long.Until))
+	}
+}
+
+func TestAnInvalidationOutlastsAnOutageOfRedis(t *testing.T) {
+	first, second, server := replicas(t)
+	first.keep("/deleted")
+	backend.Eventually(t, "it is kept", func() bool { return first.has("/deleted") })
+	server.Stop()
+	second.Invalidate([]Resource{{Target: "/deleted"}}, time.Minute)
+	if first.has("/deleted") {
+		t.Error("it was served while Redis was down")
+	}
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	backend.Eventually(t, "Redis is told", func() bool { return len(second.remote.nextBatch()) == 0 })
+	backend.Eventually(t, "other responses are served again", func() bool {
+		first.keep("/other")
+		return first.has("/other")
+	})
+	if first.has("/deleted") {
+		t.Error("it was served once Redis was back")
+	}
+}
+
+func TestTooManyInvalidationsBecomeOneOfEverything(t *testing.T) {
+	stalled := &remote{unsent: map[key]invalidation{}}
+	for i := range maxUnsent + 1 {
+		stalled.invalidate([]key{hash(nil, strconv.Itoa(i))}, time.Duration(maxUnsent-i), false)
+	}
+	if all := stalled.unsent[everything]; len(stalled.unsent) != 2 || all.remember != maxUnsent {
+		t.Errorf("%d are waiting, and the one of everything is %v", len(stalled.unsent), all)
 	}
 }

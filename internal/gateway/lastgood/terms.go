@@ -24,8 +24,9 @@ var (
 	quotedText = regexp.MustCompile(`="\d*[^\d"](?:[^"\\]|\\.)*"?`)
 )
 
-func (q *Question) terms(reply message.Header) terms {
-	t, strict := terms{life: q.policy.Stale, public: q.policy.Shared}, false
+func (q *Lookup) terms(reply message.Header) terms {
+	t := terms{life: q.policy.Stale}
+	var public, strict bool
 	fresh := map[string]time.Duration{}
 	control := strings.ToLower(strings.Join(slices.Collect(reply.Values("Cache-Control")), ","))
 	if slices.ContainsFunc(forbidding, func(word string) bool { return strings.Contains(control, word) }) {
@@ -35,13 +36,18 @@ func (q *Question) terms(reply message.Header) terms {
 		name, value, _ := strings.Cut(item, "=")
 		switch name = strings.TrimSpace(name); name {
 		case "public":
-			t.public = true
+			public = true
 		case "must-revalidate", "proxy-revalidate":
 			strict = true
 		case "max-age", "s-maxage":
 			fresh[name] = seconds(value)
 		}
 	}
+	// With max-age=0, even a shared cache must ask the upstream about each caller.
+	// Some frameworks send "public, max-age=0" with every file, including those behind a login.
+	maxAge, hasMaxAge := fresh["max-age"]
+	neverFresh := hasMaxAge && maxAge == 0 && fresh["s-maxage"] == 0
+	t.public = q.policy.Shared || public && !neverFresh
 	// These forbid a reply's use once it is no longer fresh.
 	if life, stated := fresh["s-maxage"]; stated {
 		t.life = min(t.life, life-seconds(reply.Get("Age")))
@@ -55,13 +61,14 @@ func (q *Question) terms(reply message.Header) terms {
 	// Only credentials show that two requests are one person's: strangers may have the same cookies.
 	signedIn := q.header.Get("Authorization")+q.header.Get("Client-Cert") != ""
 	startsSession := reply.Get("Set-Cookie") != ""
-	if t.public = t.public && !startsSession; slices.Contains(t.vary, "*") || startsSession && !signedIn {
+	t.public = t.public && !startsSession
+	if slices.Contains(t.vary, "*") || startsSession && !signedIn {
 		return terms{}
 	}
 	return t
 }
 
-func (q *Question) forbidsKeeping() bool {
+func (q *Lookup) forbidsKeeping() bool {
 	for item := range q.header.Items("Cache-Control") {
 		if message.Equal(item, "no-store") {
 			return true

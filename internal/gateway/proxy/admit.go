@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
-	"github.com/brunt-dev/brunt/internal/gateway/lastgood"
 	"github.com/brunt-dev/brunt/internal/gateway/ratelimit"
 	"github.com/brunt-dev/brunt/internal/gateway/router"
 	"github.com/brunt-dev/brunt/internal/wire/message"
@@ -38,11 +37,11 @@ func (x *exchange) admit() *problem {
 	if !message.Equal(h.Upgrade, "websocket") || h.Method != "GET" || h.HasBody() {
 		h.Upgrade = ""
 	}
-	if r.Degrade.Stale > 0 && (h.Method == "GET" || h.Method == "HEAD") && !h.HasBody() && h.Upgrade == "" {
-		x.question = lastgood.Ask(r.Route, h)
-	}
+	x.prepareLookup()
+	x.stripPrefix()
+	x.addVia()
 	apply(r.Request, &h.Header)
-	h.Target, h.Host = router.Strip(h.Target, r.Strip), cmp.Or(r.upstream.Host, h.Host)
+	h.Host = cmp.Or(r.upstream.Host, h.Host)
 	return nil
 }
 
@@ -58,45 +57,99 @@ func apply(rules []config.Rule, h *message.Header) {
 }
 
 func (x *exchange) findRoute() *problem {
-	t, method, path := x.table, x.request.Method, x.request.Path()
-	index := t.Router.Match(method, x.host, path)
-	if index != router.None {
-		// Letter case and a final slash matter only where there are guards to get past.
-		if !router.IsPlain(path) || t.guarded && (method != strings.ToUpper(method) || len(path) > 1 && path[len(path)-1] == '/') {
-			if refused := x.checkReadings(&t.routes[index], path); refused != nil {
-				return refused
-			}
+	t, path := x.table, x.request.Path()
+	index := t.Router.Match(x.request.Method, x.host, path)
+	if index == router.None {
+		allowed := t.Router.Allowed(x.host, path)
+		if len(allowed) == 0 {
+			return noRoute
 		}
-		x.route = &t.routes[index]
-		return nil
-	} else if allowed := t.Router.Allowed(x.host, path); len(allowed) > 0 {
 		x.advice = message.Field{Name: "Allow", Value: strings.Join(allowed, ", ")}
 		return wrongMethod
 	}
-	return noRoute
+	if refused := x.checkReadings(&t.routes[index], path); refused != nil {
+		return refused
+	}
+	x.route = &t.routes[index]
+	return nil
 }
 
-// checkReadings refuses a path that some server would take for that of a route with other guards.
+// methodOverrides are the headers by which some frameworks let a request stand for one with another method.
+var methodOverrides = [...]string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
+
+// checkReadings refuses a request that some server would take for that of a route with other guards.
 func (x *exchange) checkReadings(chosen *route, path string) *problem {
-	readings, dotted := router.AppendReadings(make([]string, 0, router.MaxReadings), path)
-	if dotted {
-		return dotSegments
-	} else if !x.table.guarded {
+	t, plain := x.table, router.IsPlain(path)
+	if plain && !t.guarded {
 		return nil
 	}
-	for _, reading := range readings {
-		variants := append(make([]string, 0, 2), reading)
-		// Many servers take /a/ for /a. But the config may tell the two apart.
-		if len(reading) > 1 && strings.HasSuffix(reading, "/") && strings.Count(reading, "/") != strings.Count(chosen.Match, "/") {
-			variants = append(variants, reading[:len(reading)-1])
-		}
-		for _, variant := range variants {
-			if other := x.table.Router.Match(strings.ToUpper(x.request.Method), x.host, variant); other != router.None && !chosen.guardsAsWellAs(&x.table.routes[other]) {
+	methods := x.appendMethods(make([]string, 0, 2))
+	oneMethod := len(methods) == 1 && methods[0] == x.request.Method
+	finalSlash := len(path) > 1 && strings.HasSuffix(path, "/")
+	if plain && oneMethod && !finalSlash && !t.Router.CaseMatters(path) {
+		return nil
+	}
+	readings, dotted := append(make([]string, 0, router.MaxReadings), path), false
+	if !plain {
+		readings, dotted = router.AppendReadings(readings[:0], path)
+	}
+	if dotted {
+		return dotSegments
+	}
+	if !t.guarded {
+		return nil
+	}
+	for _, method := range methods {
+		for _, reading := range readings {
+			if x.evadesGuards(chosen, method, reading) {
 				return ambiguous
 			}
 		}
 	}
 	return nil
+}
+
+// appendMethods adds the methods that a server might take the request to have, each once.
+func (x *exchange) appendMethods(methods []string) []string {
+	methods = append(methods, strings.ToUpper(x.request.Method))
+	for _, f := range x.request.Header {
+		if !slices.ContainsFunc(methodOverrides[:], func(name string) bool { return alike(f.Name, name) }) {
+			continue
+		}
+		for named := range strings.SplitSeq(strings.ToUpper(f.Value), ",") {
+			method := strings.TrimSpace(named)
+			if x.table.namesMethod(method) && !slices.Contains(methods, method) {
+				methods = append(methods, method)
+			}
+		}
+	}
+	return methods
+}
+
+// namesMethod reports whether some route is for that method in particular.
+func (t *table) namesMethod(method string) bool {
+	return slices.ContainsFunc(t.routes, func(r route) bool {
+		return r.Method == method || r.Method == "GET" && method == "HEAD"
+	})
+}
+
+// evadesGuards reports whether a reading of the request, in any letter case, has guards that the chosen route lacks.
+func (x *exchange) evadesGuards(chosen *route, method, path string) bool {
+	t := x.table
+	paths := append(make([]string, 0, 2), path)
+	// Many servers take /a/ for /a. But the config may tell the two apart.
+	finalSlash := len(path) > 1 && strings.HasSuffix(path, "/")
+	if finalSlash && strings.Count(path, "/") != strings.Count(chosen.Match, "/") {
+		paths = append(paths, path[:len(path)-1])
+	}
+	for _, path := range paths {
+		for _, other := range [...]int{t.Router.Match(method, x.host, path), t.Router.MatchFolded(method, x.host, path)} {
+			if other != router.None && !chosen.guardsAsWellAs(&t.routes[other]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r *route) guardsAsWellAs(other *route) bool {

@@ -127,6 +127,7 @@ func (c *conn) handshake(secured *tls.Conn, within time.Duration) (protocol stri
 func (c *conn) close() {
 	c.stream.Close()
 	c.socket.Close()
+	c.peer.pins.Close()
 	p := c.proxy
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -11,15 +11,13 @@ const degradedMark = "Brunt-Degraded"
 
 // degrade answers with a substitute, if the route has one for this request.
 func (x *exchange) degrade(why *problem) bool {
-	if x.question != nil {
-		now := time.Now()
-		if last := x.table.parts.Cache.Find(x.question, now); last != nil {
-			header := slices.Clone(last.Header)
-			header.Set("Age", last.Age(now))
-			x.route.counts.Stale.Add(1)
-			x.substitute("stale", why, 200, header, last.Body)
-			return true
-		}
+	now := time.Now()
+	if last := x.findStale(now); last != nil {
+		header := slices.Clone(last.Header)
+		header.Set("Age", last.Age(now))
+		x.route.counts.Stale.Add(1)
+		x.substitute("stale", why, 200, header, last.Body)
+		return true
 	}
 	// Nobody is told that a write succeeded, unless the route names that very method.
 	static, method := x.route.Degrade.Static, x.request.Method

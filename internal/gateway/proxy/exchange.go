@@ -39,6 +39,7 @@ type peer struct {
 	text        string
 	secure      bool
 	certificate string // the value of Client-Cert, if it showed one
+	pins        upstream.Pins
 }
 
 // exchange is used for one request after another.
@@ -67,12 +68,17 @@ type facts struct {
 	fromText string
 	id       string
 	caller   *auth.Caller
-	question *lastgood.Question
+	proxied  bool   // the connection may carry the requests of many users
+	prefix   string // that was stripped from the path
+	lookup   *lastgood.Lookup
 	span     trace.Span
 	body     upstream.Body
 	uploaded chan struct{} // is closed when an upload ends; nil without one
 	queued   bool          // in the limiter
 	server   *upstream.Server
+	lease    *upstream.Lease // of the client's own upstream connection, or nil
+	sent     bool            // some server may have received the request
+	deadline bool            // the wait for the response is bounded by the client's grpc-timeout
 	pass     upstream.Pass
 	judged   bool
 	passMu   *sync.Mutex // guards those two once there is an upload
@@ -130,6 +136,7 @@ func (x *exchange) finish() {
 	x.stopUpload()
 	x.endPass(upstream.Unknown, true)
 	x.stopWatch()
+	x.lease.Release()
 	x.record()
 	x.facts = facts{}
 	if cap(x.gathered) > 4<<10 {

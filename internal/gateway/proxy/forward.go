@@ -8,6 +8,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/wire/http2"
 	"github.com/brunt-dev/brunt/internal/wire/message"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 	"github.com/brunt-dev/brunt/kit/breaker"
@@ -26,9 +27,13 @@ func (x *exchange) forward() *problem {
 		x.touch()
 	}
 	outcome, failed := x.attempts()
-	if x.endPass(outcome, true); failed != nil {
+	x.endPass(outcome, true)
+	x.invalidateStale(failed == nil)
+	if failed != nil {
 		return failed
 	}
+	x.lease.Observe(&x.reply)
+	x.awaitHandshakeUpload()
 	if x.route.shadow != nil {
 		x.castShadow(x.reply.Status)
 	}
@@ -53,40 +58,36 @@ func (x *exchange) askLeave(priority limiter.Priority) *problem {
 	return cmp.Or(x.cause.Load(), overloaded)
 }
 
-// attempts ends with the final reply's head, or a problem. A request goes again only if
+// attempts ends with the final response's head, or a problem. A request goes again only if
 // none of it was sent, or if we have all of it and its method says that twice is as once.
 func (x *exchange) attempts() (upstream.Outcome, *problem) {
-	u, method := x.route.upstream, x.request.Method
-	repeatable := x.body.Whole && message.IsIdempotent(method)
-	var key string
-	if u.Balance == config.Hash {
-		key, _ = x.key(u.HashBy)
-	}
-	if x.server = u.Pick(key, nil); x.server == nil {
+	u := x.route.upstream
+	x.leasePinned()
+	attempt := x.describe()
+	x.server = x.firstServer(&attempt)
+	if x.server == nil {
 		return upstream.Unknown, noServer
 	}
-	u.Budget.Earn()
+	u.EarnRetries()
 	var tried []*upstream.Server
-	for retries, fresh := 0, false; ; {
-		err := x.attempt(fresh)
+	for retries := 0; ; {
+		err := x.attemptServer()
 		outcome, failed := x.judge(err)
-		if outcome == upstream.Good {
-			x.server.Report(outcome, nil)
-			return outcome, nil
-		} else if fresh = !fresh && needsFreshConnection(err, method, x.body) && x.cause.Load() == nil; fresh {
-			x.hangUp()
-			x.touch()
-			continue
+		x.report(&attempt, outcome, err)
+		if retries > 0 {
+			u.ReportRetry(&attempt, outcome)
 		}
-		x.blame(outcome, err)
+		if outcome == upstream.Good || outcome == upstream.Unknown || x.cause.Load() != nil {
+			return outcome, failed
+		}
 		tried = append(tried, x.server)
 		var next *upstream.Server
 		switch {
-		case x.cause.Load() != nil || outcome == upstream.Unknown:
-		case outcome == upstream.Unreached && x.uploaded == nil: // it costs the upstream nothing, so it needs no budget
-			next = u.Pick(key, tried)
-		case repeatable && retries < u.Retries && (err != nil || x.worthRetrying()) && u.Budget.Spend():
-			next, retries = cmp.Or(u.Pick(key, tried), x.server), retries+1
+		case outcome == upstream.Unreached && x.uploaded == nil: // It costs the upstream nothing, so needs no budget.
+			next = u.Pick(attempt.Key, tried)
+		case retries < u.Retries && x.mayRetry(err) && u.SpendRetry(&attempt):
+			next = cmp.Or(u.Pick(attempt.Key, tried), x.server)
+			retries++
 		}
 		if next == nil {
 			return outcome, failed
@@ -98,33 +99,101 @@ func (x *exchange) attempts() (upstream.Outcome, *problem) {
 	}
 }
 
+func (x *exchange) describe() upstream.Attempt {
+	attempt := upstream.Attempt{Method: x.request.Method, Host: x.request.Host, Target: x.request.Target}
+	if u := x.route.upstream; u.Balance == config.Hash {
+		attempt.Key, _ = x.key(u.HashBy)
+	}
+	return attempt
+}
+
+// firstServer returns nil if every server is down.
+func (x *exchange) firstServer(attempt *upstream.Attempt) *upstream.Server {
+	u := x.route.upstream
+	if pinned := x.lease.Server(u); pinned != nil {
+		return pinned
+	}
+	picked := u.Pick(attempt.Key, nil)
+	if picked == nil {
+		return nil
+	}
+	return picked.Divert(attempt)
+}
+
+// attemptServer tries once more if only the connection was at fault.
+func (x *exchange) attemptServer() error {
+	err := x.attempt(false)
+	if !needsFreshConnection(err, x.request.Method, x.body) || x.cause.Load() != nil {
+		return err
+	}
+	x.hangUp()
+	x.touch()
+	return x.attempt(true)
+}
+
 // needsFreshConnection reports whether only its connection failed a request, and it may go again.
 func needsFreshConnection(err error, method string, body upstream.Body) bool {
 	return body.Whole && (err == upstream.ErrStale && message.IsIdempotent(method) || err == upstream.ErrUnprocessed)
 }
 
-func (x *exchange) worthRetrying() bool {
+// mayRetry takes the error of an attempt, or nil if that got a response.
+func (x *exchange) mayRetry(err error) bool {
+	// On another connection, the request would be of another user or handshake.
+	pinned := x.lease != nil
+	if pinned || !x.body.Whole || !message.IsIdempotent(x.request.Method) {
+		return false
+	}
+	if err != nil {
+		return true
+	}
 	return x.reply.Status >= 502 && x.reply.Status <= 504 && x.reply.Header.Get("Retry-After") == ""
+}
+
+// expectResponse sets how long the upstream has to begin its response.
+func (x *exchange) expectResponse() {
+	h, idle := x.request.Header, x.route.upstream.StreamIdle
+	switch {
+	case !upstream.IsStream(h):
+		x.expected = expectation{x.route.Timeout, false}
+	case upstream.IsGRPC(h):
+		// Nothing tells a unary call from a stream whose first message is long in coming, but for its deadline.
+		x.expected = expectation{max(idle, x.route.Timeout), true}
+		timeout, stated := http2.ParseTimeout(h.Get("Grpc-Timeout"))
+		x.deadline = stated && timeout <= x.expected.patience
+		if x.deadline {
+			x.expected.patience = max(timeout, time.Millisecond)
+		}
+	case x.body.Whole:
+		x.expected = expectation{x.route.Timeout, false}
+	default:
+		x.expected = expectation{idle, true}
+	}
+}
+
+func (x *exchange) needs(fresh bool) upstream.Needs {
+	h, http1 := &x.request, x.protocol != "HTTP/2"
+	return upstream.Needs{
+		Fresh: fresh, Upgrade: h.Upgrade != "", Foresight: http1,
+		GRPC: h.TakesTrailers && upstream.IsGRPC(h.Header), Lease: x.lease,
+	}
 }
 
 var errInterim = errors.New("too many interim replies, or a switch of protocols that was not asked for")
 
 func (x *exchange) attempt(fresh bool) error {
 	const mostInterim = 32
-	u := x.route.upstream
-	if !x.body.Whole && upstream.IsStream(x.request.Header) {
-		x.expected = expectation{u.StreamIdle, true}
-	} else {
-		x.expected = expectation{x.route.Timeout, false}
-	}
-	call, err := x.server.Connect(x, &x.slot, upstream.Needs{Fresh: fresh, Upgrade: x.request.Upgrade != "", Foresight: x.protocol != "HTTP/2"})
+	x.expectResponse()
+	call, err := x.server.Connect(x, &x.slot, x.needs(fresh))
 	if err != nil {
 		return err
 	}
 	x.setCall(call)
-	if err := call.Send(&x.request, x.body); err != nil {
+	err = call.Send(&x.request, x.body)
+	x.sent = x.sent || !errors.Is(err, upstream.ErrUnreached)
+	if err != nil {
 		return err
-	} else if !x.body.Whole {
+	}
+	if !x.body.Whole {
 		x.startUpload(false)
 	}
 	for range mostInterim {
@@ -153,7 +222,7 @@ func (x *exchange) judge(err error) (upstream.Outcome, *problem) {
 		return upstream.Overloaded, nil
 	case err == nil:
 		return upstream.OutcomeOf(x.reply.Status), nil
-	case cause == clientGone:
+	case cause == clientGone, cause == upstreamSlow && x.deadline:
 		return upstream.Abandoned, cause
 	case cause == upstreamSlow:
 		return upstream.Overloaded, cause
@@ -175,17 +244,27 @@ func (p *Proxy) judgeError(err error) (upstream.Outcome, *problem) {
 	return upstream.Failed, badReply
 }
 
-// blame tells a server of an attempt that did not go well.
-func (x *exchange) blame(outcome upstream.Outcome, err error) {
+var errNoResponse = errors.New("no response in time")
+
+// report tells the server how an attempt went.
+func (x *exchange) report(attempt *upstream.Attempt, outcome upstream.Outcome, err error) {
 	// If clients are less patient than we are, their leaving is all that shows a server that hangs.
 	const longWait = time.Second
+	if outcome == upstream.Good && !attempt.IsControl() {
+		x.server.Report(attempt, outcome, nil)
+		return
+	}
+	attempt.Waited = clock() - time.Duration(x.moved.Load())
+	gaveUp := outcome == upstream.Abandoned && x.body.Whole && !x.route.LongPoll && attempt.Waited >= longWait
+	timedOut := outcome == upstream.Overloaded && err != nil
+	attempt.Unanswered = gaveUp || timedOut
 	switch {
+	case attempt.Unanswered:
+		outcome, err = upstream.Overloaded, errNoResponse
 	case err == nil:
 		err = fmt.Errorf("status %d", x.reply.Status)
-	case x.cause.Load() == upstreamSlow, outcome == upstream.Abandoned && x.body.Whole && !x.route.LongPoll && clock()-time.Duration(x.moved.Load()) >= longWait:
-		outcome, err = upstream.Overloaded, errors.New("no reply in time")
 	}
-	x.server.Report(outcome, err)
+	x.server.Report(attempt, outcome, err)
 }
 
 // hangUp ends the call to the upstream, if there is one.

@@ -46,7 +46,10 @@ func (t *table) trusts(address netip.Addr) bool {
 // identify replaces what the client says of itself with what we know.
 func (x *exchange) identify() {
 	h, trusted := &x.request.Header, x.table.trusts(x.peer.address)
+	fields := len(*h)
 	*h = slices.DeleteFunc(*h, func(f message.Field) bool { return x.table.forged(f.Name, trusted) })
+	// A proxy that is not trusted is still a proxy, and shows it by the headers that it adds.
+	x.proxied = trusted || len(*h) < fields || h.Get("Via") != ""
 	if x.id = h.Get(requestID); !isID(x.id) {
 		x.id = x.newID()
 	}

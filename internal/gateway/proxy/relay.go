@@ -14,15 +14,15 @@ import (
 // relay passes the upstream's reply on as it comes, and flushes whenever it has to wait for more.
 func (x *exchange) relay() {
 	call, tunnel := x.call, x.reply.Status == 101
-	var kept *lastgood.Reply
-	if stream := tunnel || upstream.IsStream(x.reply.Header); stream {
+	x.restorePrefix()
+	kept := x.considerKeeping()
+	if tunnel || upstream.IsStream(x.reply.Header) {
 		x.touch()
 		x.expected = expectation{x.route.upstream.StreamIdle, true}
 		x.setCall(call)
-	} else if x.question != nil && x.request.Method == "GET" {
-		kept = x.table.parts.Cache.Consider(x.question, &x.reply, time.Now())
 	}
-	if x.begin(); tunnel {
+	x.begin()
+	if tunnel {
 		x.startUpload(true)
 	}
 	for {
@@ -64,7 +64,8 @@ func (x *exchange) relay() {
 
 func (x *exchange) breakOff(why *problem) {
 	if x.problem = cmp.Or(x.cause.Load(), why); x.problem == brokenReply {
-		x.server.Report(upstream.Failed, io.ErrUnexpectedEOF)
+		attempt := x.describe()
+		x.server.Report(&attempt, upstream.Failed, io.ErrUnexpectedEOF)
 	}
 	// A stream has no other end than that one side leaves or falls silent.
 	x.failed = x.failed || x.problem.status >= 500 && !x.streaming
@@ -103,6 +104,13 @@ func (x *exchange) refuse(p *problem) {
 		x.client.cut()
 		return
 	} else if x.failed && x.degrade(p) {
+		return
+	}
+	if p == upstreamSlow && x.deadline {
+		// A bare 504 would be read as UNAVAILABLE, which invites a retry.
+		const deadlineExceeded = "4"
+		kind := message.Field{Name: "Content-Type", Value: x.request.Header.Get("Content-Type")}
+		x.answer(200, message.Header{kind, {Name: "Grpc-Status", Value: deadlineExceeded}}, nil)
 		return
 	}
 	header := message.Header{{Name: "Content-Type", Value: "text/plain; charset=utf-8"}, {Name: "Cache-Control", Value: "no-store"}}

@@ -20,7 +20,9 @@ func (x *exchange) castShadow(status int) {
 	if rand.Float64() >= r.Shadow.Share || !r.Shadow.Unsafe && !message.IsSafe(h.Method) || h.Upgrade != "" {
 		return
 	}
-	if p.shadows.Add(1) > maxShadows || !x.body.Whole {
+	// A copy would replay the user's credentials, or go without the connection that stands for them.
+	copyable := x.body.Whole && !x.identifiedByConnection()
+	if p.shadows.Add(1) > maxShadows || !copyable {
 		p.shadows.Add(-1)
 		r.counts.ShadowSkipped.Add(1)
 		return
@@ -55,6 +57,8 @@ func (p *Proxy) askShadow(u *upstream.Upstream, key string, request *message.Hea
 		pass.End(upstream.Unknown)
 		return 0, false
 	}
+	attempt := upstream.Attempt{Method: request.Method, Host: request.Host, Target: request.Target, Key: key}
+	server = server.Divert(&attempt)
 	if status, err = server.Ask(ctx, request, body, false); needsFreshConnection(err, request.Method, body) {
 		status, err = server.Ask(ctx, request, body, true)
 	}
@@ -67,6 +71,6 @@ func (p *Proxy) askShadow(u *upstream.Upstream, key string, request *message.Hea
 		outcome, _ = p.judgeError(err)
 	}
 	pass.End(outcome)
-	server.Report(outcome, err)
+	server.Report(&attempt, outcome, err)
 	return status, outcome != upstream.Unknown
 }

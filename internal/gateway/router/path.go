@@ -91,6 +91,20 @@ func replace(pattern *regexp.Regexp, text, with string) string {
 
 var parameters, slashes = regexp.MustCompile(`;[^/]*`), regexp.MustCompile(`//+`)
 
+// Prefix returns what Strip takes from a target.
+func Prefix(target string, segments int) string {
+	path, _, _ := strings.Cut(target, "?")
+	end := 0
+	for ; segments > 0 && end < len(path); segments-- {
+		next := strings.IndexByte(path[end+1:], '/')
+		if next < 0 {
+			return path
+		}
+		end += 1 + next
+	}
+	return path[:end]
+}
+
 // Strip takes so many segments from the start of a target, and leaves the rest as it is.
 func Strip(target string, segments int) string {
 	for ; segments > 0 && strings.HasPrefix(target, "/"); segments-- {

@@ -23,6 +23,8 @@ type Router struct {
 	hosts   map[string]*site
 	anyHost site
 	judge   http.ServeMux // of syntax and conflicts
+
+	hasCapitals bool // some pattern may have a literal that Fold changes
 }
 
 // site is a tree of paths for each method. They are in falling order, so that HEAD
@@ -35,7 +37,8 @@ type tree struct {
 }
 
 type node struct {
-	literals map[string]*node // by segment, unescaped
+	literals map[string]*node   // by segment, unescaped
+	folded   map[string][]*node // the same, by Fold of that
 	wildcard *node
 	// The routes that end here, and that take all beneath.
 	exact, subtree int
@@ -66,6 +69,7 @@ func (r *Router) Add(text string, route int) (p Pattern, err error) {
 		return p, errors.New("a pattern's path has no query, space or *; end it with / to match all beneath")
 	}
 	r.judge.Handle(strings.TrimSpace(p.Method+" "+p.Host+p.Path), http.NotFoundHandler())
+	r.hasCapitals = r.CaseMatters(p.Path)
 	r.root(p).add(p.Path, route)
 	return p, nil
 }
@@ -125,23 +129,32 @@ const trailingSlash = ""
 
 func (n *node) literal(segment string) *node {
 	if n.literals == nil {
-		n.literals = map[string]*node{}
+		n.literals, n.folded = map[string]*node{}, map[string][]*node{}
 	}
 	if n.literals[segment] == nil {
 		n.literals[segment] = newNode()
+		n.folded[Fold(segment)] = append(n.folded[Fold(segment)], n.literals[segment])
 	}
 	return n.literals[segment]
 }
 
 // Match takes the path as it was sent. Where a ServeMux would redirect /tree to /tree/, it gives the route of the latter.
-func (r *Router) Match(method, host, path string) int {
+func (r *Router) Match(method, host, path string) int { return r.matchPath(method, host, path, false) }
+
+// matching is how to read a path.
+type matching struct {
+	addSlash bool // as if it ended with one
+	fold     bool // ignoring letter case
+}
+
+func (r *Router) matchPath(method, host, path string, fold bool) int {
 	var own site
 	if len(r.hosts) > 0 {
 		own = r.site(host)
 	}
-	route, whole := r.match(own, method, path, false)
+	route, whole := r.match(own, method, path, matching{fold: fold})
 	if !whole && !strings.HasSuffix(path, "/") {
-		if slashed, whole := r.match(own, method, path, true); whole {
+		if slashed, whole := r.match(own, method, path, matching{addSlash: true, fold: fold}); whole {
 			return slashed
 		}
 	}
@@ -149,17 +162,17 @@ func (r *Router) Match(method, host, path string) int {
 }
 
 // match also reports whether the pattern spelled out the whole path.
-func (r *Router) match(own site, method, path string, addSlash bool) (route int, whole bool) {
-	if route, whole = own.match(method, path, addSlash); route != None {
+func (r *Router) match(own site, method, path string, how matching) (route int, whole bool) {
+	if route, whole = own.match(method, path, how); route != None {
 		return route, whole
 	}
-	return r.anyHost.match(method, path, addSlash)
+	return r.anyHost.match(method, path, how)
 }
 
-func (s site) match(method, path string, addSlash bool) (route int, whole bool) {
+func (s site) match(method, path string, how matching) (route int, whole bool) {
 	for _, t := range s {
 		if t.method == method || t.method == "" || t.method == "GET" && method == "HEAD" {
-			if route, whole = t.root.match(path, addSlash); route != None {
+			if route, whole = t.root.match(path, how); route != None {
 				return route, whole
 			}
 		}
@@ -175,23 +188,29 @@ func (r *Router) site(host string) site {
 	return nil
 }
 
-func (n *node) match(path string, addSlash bool) (route int, whole bool) {
-	if path == "" && !addSlash {
+func (n *node) match(path string, how matching) (route int, whole bool) {
+	if path == "" && !how.addSlash {
 		return n.exact, true
 	} else if path == "" {
-		path, addSlash = "/", false
+		path, how.addSlash = "/", false
 	}
 	segment, rest := path[1:], ""
 	if slash := strings.IndexByte(segment, '/'); slash >= 0 {
 		segment, rest = segment[:slash], segment[slash:]
 	}
 	if next := n.child(segment); next != nil {
-		if route, whole = next.match(rest, addSlash); route != None {
+		if route, whole = next.match(rest, how); route != None {
+			return route, whole
+		}
+	}
+	if how.fold && n.folded != nil {
+		route, whole = n.matchOtherCases(segment, rest, how)
+		if route != None {
 			return route, whole
 		}
 	}
 	if n.wildcard != nil && segment != "" {
-		if route, whole = n.wildcard.match(rest, addSlash); route != None {
+		if route, whole = n.wildcard.match(rest, how); route != None {
 			return route, whole
 		}
 	}

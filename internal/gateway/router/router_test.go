@@ -32,6 +32,9 @@ func agrees(t *testing.T, seed uint64) {
 		if path == "" || random.IntN(3) == 0 {
 			path += "/"
 		}
+		if got := r.MatchFolded(method, host, strings.ToUpper(path)); got != r.Match(method, host, path) {
+			t.Fatalf("among %q, %s %s%s in capitals matches %q", patterns, method, host, path, patterns[1+got])
+		}
 		// For a redirect, a ServeMux names the pattern that it leads to.
 		_, want := mux.Handler(httptest.NewRequest(method, "http://"+host+path, nil))
 		if got := patterns[1+r.Match(method, host, path)]; got != want {
@@ -58,6 +61,9 @@ func FuzzRouter(f *testing.F) {
 		} else if stripped := Strip(path, 1); !strings.HasPrefix(stripped, "/") {
 			t.Fatalf("%q is stripped to %q", path, stripped)
 		}
+		if prefix := Prefix(path, 1); strings.TrimPrefix(path[len(prefix):], "/") != Strip(path, 1)[1:] {
+			t.Fatalf("%q is not %q and %q", path, prefix, Strip(path, 1))
+		}
 	})
 }
 
@@ -69,6 +75,9 @@ func TestMatchingAllocatesNothing(t *testing.T) {
 	if allocations := testing.AllocsPerRun(100, func() {
 		if r.Match("HEAD", "App.Test:443", "/%75sers/1/posts") != 1 || !IsPlain("/a%20b/c.d") {
 			t.Error("no match")
+		}
+		if r.MatchFolded("GET", "app.test", "/%55SERS/1/Posts") != 1 {
+			t.Error("no match in other letter case")
 		}
 		for _, path := range [...]string{"/users/1/", "/.well-known/a"} {
 			if Loosest(path) != path {

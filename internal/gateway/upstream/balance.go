@@ -9,8 +9,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/config"
 )
 
-// Pick chooses among the servers that have not been tried, and returns nil if all of those
-// have failed their checks. One that only calls have failed on is a last resort. key is for hashing.
+// Pick chooses among the servers that have not been tried, and returns nil if all of those have failed their
+// checks. One that is ejected, or whose checks only found its port closed, is a last resort. key is for hashing.
 func (u *Upstream) Pick(key string, tried []*Server) (best *Server) {
 	servers := u.Servers()
 	if len(servers) == 1 && len(tried) == 0 && !servers[0].down.Load() {

@@ -45,30 +45,46 @@ type Needs struct {
 	Upgrade bool // HTTP/1.1
 	// Foresight is for an HTTP/1.1 client, which can have a stated length or a trailer, but not both.
 	Foresight bool
+	GRPC      bool // HTTP/2, even on a pinned connection
+	// Lease is the client's own connection, or nil. A request with connection credentials must have one.
+	Lease *Lease
 }
 
 // Connect begins a call, which uses slot until it is finished.
 func (s *Server) Connect(scope Scope, slot *Slot, needs Needs) (call Call, err error) {
-	var l *link
-	h2 := func() bool { return s.speaksH2.Load() && !needs.Upgrade }
-	if s.inFlight.Add(1); !h2() && !needs.Fresh {
-		l = s.pool.get()
+	s.inFlight.Add(1)
+	if needs.Lease != nil {
+		call, err = needs.Lease.connect(scope, s, slot, needs)
 	}
-	reused := l != nil
-	if !reused && !h2() {
-		offerH2 := s.upstream.HTTP2 && !needs.Upgrade
-		if l, err = s.dial(scope.Context(), offerH2); err != nil {
-			s.inFlight.Add(-1)
-			return nil, err
-		} else if secured, ok := l.stream.(*tls.Conn); ok && secured.ConnectionState().NegotiatedProtocol == "h2" {
-			l.socket.Close() // net/http makes its own
-			l = nil
+	if call == nil && err == nil {
+		call, err = s.connectShared(scope, slot, needs)
+	}
+	if err != nil {
+		s.inFlight.Add(-1)
+	}
+	return call, err
+}
+
+func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, error) {
+	if s.speaksH2.Load() && !needs.Upgrade {
+		return newStream(scope.Context(), s, needs, s.sharedTransport(needs.Fresh)), nil
+	}
+	if !needs.Fresh {
+		if idle := s.pool.get(); idle != nil {
+			slot.begin(s, idle, true, nil)
+			return slot, nil
 		}
 	}
-	if l == nil {
-		return newStream(scope.Context(), s, needs), nil
+	dialed, err := s.dial(scope.Context(), s.upstream.HTTP2 && !needs.Upgrade)
+	if err != nil {
+		return nil, err
 	}
-	slot.begin(s, l, reused)
+	secured, isTLS := dialed.stream.(*tls.Conn)
+	if isTLS && secured.ConnectionState().NegotiatedProtocol == "h2" {
+		dialed.socket.Close() // net/http makes its own
+		return newStream(scope.Context(), s, needs, s.sharedTransport(needs.Fresh)), nil
+	}
+	slot.begin(s, dialed, false, nil)
 	return slot, nil
 }
 
@@ -79,11 +95,34 @@ func (f fixedScope) Context() context.Context { return f.ctx }
 // maxDiscarded is how much of a reply Ask reads to keep the connection.
 const maxDiscarded = 1 << 20
 
-// Ask sends a whole request for the sake of its status.
+// Ask sends a whole request for the sake of its status. The request must have no connection credentials.
 func (s *Server) Ask(ctx context.Context, request *message.Head, body Body, fresh bool) (status int, err error) {
+	err = s.roundTrip(ctx, request, body, fresh, func(response *message.Head, call Call) {
+		status = response.Status
+		if !fresh && !IsStream(response.Header) {
+			discardBody(call)
+		}
+	})
+	return status, err
+}
+
+func discardBody(call Call) {
+	for read := 0; read < maxDiscarded; {
+		piece, err := call.Next(true)
+		if err != nil {
+			return
+		}
+		read += len(piece)
+	}
+}
+
+// roundTrip sends a whole request, and gives the final response to read. A fresh connection is closed afterwards.
+func (s *Server) roundTrip(
+	ctx context.Context, request *message.Head, body Body, fresh bool, read func(*message.Head, Call),
+) error {
 	call, err := s.Connect(fixedScope{ctx}, new(Slot), Needs{Fresh: fresh})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	aborted := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
@@ -96,27 +135,29 @@ func (s *Server) Ask(ctx context.Context, request *message.Head, body Body, fres
 		}
 		call.Finish()
 	}()
-	var reply message.Head
-	for err = call.Send(request, body); err == nil && reply.Status < 200; {
-		err = call.Reply(&reply)
+	var response message.Head
+	err = call.Send(request, body)
+	for err == nil && response.Status < 200 {
+		err = call.Reply(&response)
 	}
 	if err != nil {
-		return 0, cmp.Or(ctx.Err(), err)
+		return cmp.Or(ctx.Err(), err)
 	}
-	for read := 0; err == nil && read < maxDiscarded && !fresh && !IsStream(reply.Header); {
-		var piece []byte
-		piece, err = call.Next(true)
-		read += len(piece)
-	}
+	read(&response, call)
 	if fresh {
 		call.Abort()
 	}
-	return reply.Status, nil
+	return nil
 }
 
 // IsStream reports whether a message's type is one whose body may be silent for long.
 func IsStream(h message.Header) bool {
 	kind := h.Get("Content-Type")
-	is := func(prefix string) bool { return message.Equal(kind[:min(len(kind), len(prefix))], prefix) }
-	return is("text/event-stream") || is("application/grpc")
+	return message.HasPrefix(kind, "text/event-stream") || message.HasPrefix(kind, grpcType)
 }
+
+// grpcType is also the start of gRPC-Web's types.
+const grpcType = "application/grpc"
+
+// IsGRPC reports whether a message's type is that of gRPC or gRPC-Web.
+func IsGRPC(h message.Header) bool { return message.HasPrefix(h.Get("Content-Type"), grpcType) }

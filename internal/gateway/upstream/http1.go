@@ -13,14 +13,16 @@ type Slot struct {
 
 	server           *Server
 	link             *link
+	pin              *pin // where the link goes afterwards; nil for the pool
 	method           string
 	reused, heard    bool
 	sent, open       bool // all of the request; and the reply's head leaves the connection fit for another
 	switched, killed atomic.Bool
 }
 
-func (c *Slot) begin(s *Server, l *link, reused bool) {
-	c.server, c.link, c.reused, c.heard, c.sent, c.open = s, l, reused, false, false, false
+func (c *Slot) begin(s *Server, l *link, reused bool, owner *pin) {
+	c.server, c.link, c.pin, c.reused = s, l, owner, reused
+	c.heard, c.sent, c.open = false, false, false
 	c.reader.Reset(l.stream)
 	c.writer.Reset(l.stream)
 }
@@ -58,15 +60,21 @@ func (c *Slot) EndUpload(trailer message.Header) error {
 // Reply implements Call.
 func (c *Slot) Reply(h *message.Head) error {
 	first := !c.heard
-	if c.heard = true; first && c.reused && c.reader.Fill() != nil {
+	c.heard = true
+	mayBeStale := first && c.reused
+	if mayBeStale && c.reader.Fill() != nil {
 		return ErrStale
 	}
 	if err := c.reader.ReadReply(h, c.method); err != nil {
 		return err
-	} else if first && c.reused && h.Status == 408 && h.Close { // the way that some say goodbye
+	}
+	// Some servers send a 408 as they close an idle connection.
+	if mayBeStale && h.Status == 408 && h.Close {
 		return ErrStale
 	}
-	if c.open = h.Status >= 200 && !h.Close; h.Status == 101 {
+	c.open = h.Status >= 200 && !h.Close
+	c.link.noteResponse(h.KeepAlive)
+	if h.Status == 101 {
 		c.switched.Store(true)
 	}
 	return nil
@@ -86,15 +94,20 @@ func (c *Slot) Abort() {
 
 // Finish keeps the connection only if both messages were whole, and nothing followed the reply.
 func (c *Slot) Finish() {
-	if c.sent && c.open && c.reader.Ended() && len(c.reader.Buffered()) == 0 && !c.killed.Load() {
-		c.server.pool.put(c.link)
-	} else {
+	whole := c.sent && c.reader.Ended() && len(c.reader.Buffered()) == 0
+	reusable := whole && c.open && !c.killed.Load()
+	switch {
+	case !reusable:
 		c.link.socket.Close()
 		c.killed.Store(false)
 		c.switched.Store(false)
+	case c.pin != nil:
+		c.pin.put(c.server, c.link)
+	default:
+		c.server.pool.put(c.link)
 	}
 	c.server.inFlight.Add(-1)
-	c.server, c.link = nil, nil
+	c.server, c.link, c.pin = nil, nil, nil
 	c.reader.Reset(nil)
 	c.writer.Reset(nil)
 }

@@ -43,13 +43,10 @@ type stream struct {
 	ended error  // how that ended, if it has
 }
 
-func newStream(ctx context.Context, s *Server, needs Needs) *stream {
-	const mostInterim = 8
-	c := &stream{server: s, needs: needs, transport: s.transport.Load(), interim: make(chan *http.Response, mostInterim), done: make(chan struct{})}
-	if needs.Fresh {
-		c.transport = s.newTransport()
-		c.transport.DisableKeepAlives = true
-	}
+func newStream(ctx context.Context, s *Server, needs Needs, t *transport) *stream {
+	const maxInterim = 8
+	c := &stream{server: s, needs: needs, transport: t}
+	c.interim, c.done = make(chan *http.Response, maxInterim), make(chan struct{})
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	return c
 }

@@ -12,6 +12,8 @@ import (
 const (
 	maxIdle = 2048
 	idleFor = 30 * time.Second
+
+	maxKeepAliveMargin = 1500 * time.Millisecond
 )
 
 // link is an HTTP/1.1 connection to a server.
@@ -20,7 +22,28 @@ type link struct {
 	stream    net.Conn  // that, or TLS over it
 	idleSince time.Time // as far as trim has seen; zero if it was used after the last
 	scrap     [1]byte
+
+	keepAlive time.Duration // the timeout that the server last stated, or zero
+	expires   time.Time     // when that makes it unsafe to use; zero for never
 }
+
+// noteResponse takes the Keep-Alive timeout of a response, if it has one. The time is counted from the head,
+// because the server may have written the whole body long before a slow client has read it.
+func (l *link) noteResponse(keepAlive time.Duration) {
+	if keepAlive > 0 {
+		l.keepAlive = keepAlive
+	}
+	if l.keepAlive > 0 {
+		// The margin is for the way to the server and back, and for a server whose clock counts whole seconds.
+		margin := min(maxKeepAliveMargin, l.keepAlive/2)
+		l.expires = time.Now().Add(l.keepAlive - margin)
+	}
+}
+
+func (l *link) expired() bool { return !l.expires.IsZero() && time.Until(l.expires) <= 0 }
+
+// usable reports whether an idle link can take a request.
+func (l *link) usable() bool { return !l.expired() && l.quiet() }
 
 // quiet reports whether nothing has come since the last reply, not even a close. It seldom takes a system call.
 func (l *link) quiet() bool {
@@ -47,7 +70,8 @@ func (p *pool) get() *link {
 		}
 		l := p.idle[last]
 		p.idle[last], p.idle = nil, p.idle[:last]
-		if p.mu.Unlock(); l.quiet() {
+		p.mu.Unlock()
+		if l.usable() {
 			return l
 		}
 		l.socket.Close()
@@ -72,7 +96,7 @@ func (p *pool) trim(age time.Duration) {
 		if l.idleSince.IsZero() {
 			l.idleSince = now
 		}
-		spent := now.Sub(l.idleSince) >= age || l.socket.HungUp()
+		spent := now.Sub(l.idleSince) >= age || l.expired() || l.socket.HungUp()
 		if spent {
 			l.socket.Close()
 		}

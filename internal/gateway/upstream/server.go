@@ -63,6 +63,14 @@ func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip
 	return s
 }
 
+// Authority is the server's host and port, as they are configured.
+func (s *Server) Authority() string { return s.origin.Authority() }
+
+// succeeds reports whether s is earlier, or what a reload made of it, so that its connections are still good.
+func (s *Server) succeeds(earlier *Server) bool {
+	return s.health == earlier.health && s.upstream.TLS == earlier.upstream.TLS
+}
+
 func clientTLS(c config.ClientTLS, host string) *tls.Config {
 	t := &tls.Config{ServerName: cmp.Or(c.ServerName, host), InsecureSkipVerify: c.Insecure, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 	if c.CA != "" {

@@ -19,6 +19,7 @@ var ErrUnprocessed = errors.New("the server refused the stream")
 type transport struct {
 	http.Transport
 	replies atomic.Uint64
+	close   func() // of a pinned one: closes its connections, even in use
 }
 
 func (s *Server) newTransport() *transport {
@@ -33,6 +34,33 @@ func (s *Server) newTransport() *transport {
 		MaxResponseHeaderBytes: message.MaxHead, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20}}}
 	t.Protocols.SetHTTP2(s.tls != nil)
 	t.Protocols.SetUnencryptedHTTP2(s.tls == nil)
+	return t
+}
+
+// sharedTransport returns the one that all clients use, or with fresh set, one that is good for a single call.
+func (s *Server) sharedTransport(fresh bool) *transport {
+	if !fresh {
+		return s.transport.Load()
+	}
+	t := s.newTransport()
+	t.DisableKeepAlives = true
+	return t
+}
+
+// newPinnedTransport returns one whose connection lasts until it is closed, however long it is idle.
+func (s *Server) newPinnedTransport() *transport {
+	open, closeAll := context.WithCancel(context.Background())
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		l, err := s.dial(ctx, true)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(open, func() { l.socket.Close() })
+		return l.stream, nil
+	}
+	t := s.newTransport()
+	t.DialContext, t.DialTLSContext = dial, dial
+	t.IdleConnTimeout, t.close = 0, closeAll
 	return t
 }
 

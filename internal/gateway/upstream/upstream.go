@@ -41,6 +41,7 @@ type Upstream struct {
 	turn    atomic.Uint32
 	stop    context.CancelFunc
 	failing map[string]bool // names whose last lookup failed
+	reserve retryReserve
 }
 
 // New takes over the health of previous's servers, and what its guards have learned.

@@ -1,6 +1,10 @@
 package message
 
-import "github.com/brunt-dev/brunt/internal/wire/http1"
+import (
+	"time"
+
+	"github.com/brunt-dev/brunt/internal/wire/http1"
+)
 
 // Error is a message that is refused. It never quotes the message.
 type Error struct {
@@ -38,6 +42,8 @@ type Head struct {
 	Continue      bool   // the client waits for a 100 before it sends the body
 	TakesTrailers bool   // TE: trailers
 	Upgrade       string // the protocol that is asked for, or switched to
+	// KeepAlive is how long a server says that it keeps the connection open while idle, or zero if it does not say.
+	KeepAlive time.Duration
 
 	hosts   int
 	options []string
@@ -102,7 +108,10 @@ func (h *Head) Take(f Field) error {
 		for coding := range items(f.Value) {
 			h.TakesTrailers = h.TakesTrailers || Equal(coding, "trailers")
 		}
-	case Equal(name, "Keep-Alive"), Equal(name, "Proxy-Connection"), Equal(name, "Proxy-Authorization"), Equal(name, "Proxy-Authenticate"), Equal(name, "HTTP2-Settings"):
+	case Equal(name, "Keep-Alive"):
+		h.takeKeepAlive(f.Value)
+	case Equal(name, "Proxy-Authorization"), Equal(name, "Proxy-Authenticate"):
+	case Equal(name, "Proxy-Connection"), Equal(name, "HTTP2-Settings"):
 	case len(h.Header) >= MaxFields:
 		return &Error{431, "there are too many headers"}
 	default:

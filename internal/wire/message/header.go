@@ -31,6 +31,9 @@ func Equal(a, b string) bool {
 	return true
 }
 
+// HasPrefix is strings.HasPrefix, but ignores case as Equal does.
+func HasPrefix(s, prefix string) bool { return len(s) >= len(prefix) && Equal(s[:len(prefix)], prefix) }
+
 var lower = func() (table [256]byte) {
 	for i := range table {
 		if table[i] = byte(i); 'A' <= i && i <= 'Z' {
