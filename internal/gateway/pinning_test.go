@@ -34,7 +34,8 @@ func (a *windowsAuth) serve(w http.ResponseWriter, request *http.Request) {
 		w.WriteHeader(int(status))
 		return
 	}
-	conn, credentials := request.RemoteAddr, request.Header.Get("Authorization")+request.Header.Get("Proxy-Authorization")
+	conn := request.RemoteAddr
+	credentials := request.Header.Get("Authorization") + request.Header.Get("Proxy-Authorization")
 	_, token, _ := strings.Cut(credentials, " ")
 	step, user, _ := strings.Cut(token, ":")
 	if step == "answer" && a.challenged[conn] || step == "Yticket" {
@@ -145,7 +146,8 @@ func TestAnAuthenticatedConnectionClosesWithItsClient(t *testing.T) {
 func TestAnAuthenticatedConnectionIsNotRetriedShadowedOrKept(t *testing.T) {
 	r, auth := plainRig(t), newWindowsAuth()
 	r.run(r.upstream("breaker: false", r.backend(auth.serve)) + "  canary: {servers: [" + r.backend(says("")) + "]}\n" +
-		"routes: [{match: /, upstream: api, shadow: {upstream: canary, percent: 100}, degrade: {stale: 1h, shared: true}}]")
+		"routes: [{match: /, upstream: api, shadow: {upstream: canary, percent: 100}," +
+		" degrade: {stale: 1h, shared: true}}]")
 	ann := r.newVisitor()
 	ann.signIn("NTLM", "ann")
 	r.same("signed in", ann.get("/page"), "200 ann")

@@ -40,6 +40,16 @@ func TestARestartedServerIsUsedBeforeItsChecksPass(t *testing.T) {
 	r.same("at once", r.post("/", "a"), "200 back")
 }
 
+func TestAServerThatAloneHangsIsEjected(t *testing.T) {
+	r := plainRig(t)
+	hung := r.backend(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() })
+	r.run(r.upstream("breaker: false, timeout: 200ms", hung, r.backend(says("ok"))) + oneRoute)
+	r.eventually("it is ejected", func() bool {
+		r.get("/")
+		return strings.Contains(r.log.String(), `"server ejected" upstream=api server=`+hung)
+	})
+}
+
 func TestAPathThatAlwaysFailsCostsOthersNothing(t *testing.T) {
 	for _, balance := range []string{"least-loaded", "round-robin", "hash, hash_by: 'header:User'"} {
 		t.Run(balance, func(t *testing.T) {

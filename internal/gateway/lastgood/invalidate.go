@@ -32,9 +32,10 @@ type scope struct {
 const scopeSize = 160
 
 func newScopes(memory int64) *otter.Cache[key, scope] {
+	life := func(e otter.Entry[key, scope]) time.Duration { return e.Value.life }
 	return otter.Must(&otter.Options[key, scope]{
 		MaximumSize:      int(max(memory/scopeSize, 1)),
-		ExpiryCalculator: otter.ExpiryAccessingFunc(func(e otter.Entry[key, scope]) time.Duration { return e.Value.life }),
+		ExpiryCalculator: otter.ExpiryAccessingFunc(life),
 	})
 }
 

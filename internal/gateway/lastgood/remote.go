@@ -212,7 +212,8 @@ func (r *remote) nextBatch() map[key]invalidation {
 func (r *remote) sendInvalidations(invalidations map[key]invalidation) (sent bool) {
 	_, err := r.pipeline(func(ctx context.Context, batch redis.Pipeliner) {
 		for k, i := range invalidations {
-			batch.Eval(ctx, putInvalidation, []string{r.scopeName(k)}, r.replica, i.at.UnixMicro(), i.remember.Milliseconds())
+			name := r.scopeName(k)
+			batch.Eval(ctx, putInvalidation, []string{name}, r.replica, i.at.UnixMicro(), i.remember.Milliseconds())
 		}
 	})
 	if err != nil {

@@ -58,7 +58,8 @@ func TestAVariantFromRedisCanBeReachedForAllItsLife(t *testing.T) {
 	var long, short *Reply
 	backend.Eventually(t, "the other replica finds it, by way of the later response", func() bool {
 		long = first.Consider(french, headOf("Vary", "Accept-Language", "Cache-Control", "public"), time.Now())
-		short = first.Consider(german, headOf("Vary", "Accept-Language", "Cache-Control", "public, s-maxage=9"), time.Now())
+		brief := headOf("Vary", "Accept-Language", "Cache-Control", "public, s-maxage=9")
+		short = first.Consider(german, brief, time.Now())
 		first.remote.write(change{[]key{long.under, long.Variant}, long})
 		first.remote.write(change{[]key{short.under, short.Variant}, short})
 		return second.Find(french, time.Now()) != nil

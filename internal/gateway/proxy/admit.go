@@ -143,7 +143,8 @@ func (x *exchange) evadesGuards(chosen *route, method, path string) bool {
 		paths = append(paths, path[:len(path)-1])
 	}
 	for _, path := range paths {
-		for _, other := range [...]int{t.Router.Match(method, x.host, path), t.Router.MatchFolded(method, x.host, path)} {
+		exact, folded := t.Router.Match(method, x.host, path), t.Router.MatchFolded(method, x.host, path)
+		for _, other := range [...]int{exact, folded} {
 			if other != router.None && !chosen.guardsAsWellAs(&t.routes[other]) {
 				return true
 			}

@@ -47,7 +47,9 @@ func (x *exchange) considerKeeping() *lastgood.Reply {
 func (x *exchange) invalidateStale(answered bool) {
 	// The cache is that of the moment, since a reload may have replaced the one that the request began with.
 	t := x.proxy.table.Load()
-	if t.parts.Cache == nil || message.IsSafe(x.request.Method) || !x.sent || answered && changedNothing(x.reply.Status) {
+	wrote := x.sent && !message.IsSafe(x.request.Method)
+	refused := answered && changedNothing(x.reply.Status)
+	if t.parts.Cache == nil || !wrote || refused {
 		return
 	}
 	resources := make([]lastgood.Resource, 0, 8)

@@ -53,6 +53,10 @@ type failure struct {
 	hungFor           time.Duration // zero if the server answered
 }
 
+func (f failure) isSameRequest(other failure) bool {
+	return f.exact == other.exact && f.key == other.key
+}
+
 func (a *Attempt) asFailure() failure {
 	f := failure{exact: xxhash.Sum64String(a.Method + " " + a.Host + a.Target), shape: a.shape()}
 	f.key = xxhash.Sum64String(a.Key)
@@ -83,7 +87,7 @@ type evidence struct {
 }
 
 func (e *evidence) add(f failure) {
-	e.failures = slices.DeleteFunc(e.failures, func(old failure) bool { return old.exact == f.exact && old.key == f.key })
+	e.failures = slices.DeleteFunc(e.failures, f.isSameRequest)
 	if len(e.failures) == maxFailures {
 		e.failures = slices.Delete(e.failures, 0, 1)
 	}
@@ -94,7 +98,7 @@ func (e *evidence) add(f failure) {
 // checkedBy returns the failure for which a request can be the control.
 func (e *evidence) checkedBy(request failure) (failure, bool) {
 	for _, f := range e.failures {
-		if f.exact == request.exact && f.key == request.key {
+		if f.isSameRequest(request) {
 			return f, true
 		}
 	}
