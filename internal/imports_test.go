@@ -15,6 +15,7 @@ const prefix = module + "internal/"
 // mayImport lists, for each package, the others of ours that it may use. A
 // package's own sub-packages go with it.
 var mayImport = map[string][]string{
+	"units":      {}, // Any package may use it.
 	"wire":       {},
 	"stats":      {},
 	"evidence":   {},
@@ -73,7 +74,7 @@ func checkImports(t *testing.T, name string, imports []string) {
 	if !known {
 		t.Errorf("%s has no rule", name)
 	}
-	doesNoIO := family == "diagnose" || slices.Contains(strings.Fields("stats evidence flame wire/http1 wire/http2 wire/sse"), name)
+	doesNoIO := family == "diagnose" || slices.Contains(strings.Fields("units stats evidence flame wire/http1 wire/http2 wire/sse"), name)
 	for _, path := range imports {
 		other, ours := strings.CutPrefix(path, prefix)
 		other, _, _ = strings.Cut(other, "/")
@@ -81,7 +82,7 @@ func checkImports(t *testing.T, name string, imports []string) {
 			other, ours = strings.TrimPrefix(path, module), true
 		}
 		switch {
-		case ours && other != family && !slices.Contains(allowed, other):
+		case ours && other != family && other != "units" && !slices.Contains(allowed, other):
 			t.Errorf("%s must not import %s", name, other)
 		case family == "collect" && other == "diagnose" && path != prefix+"diagnose/golang":
 			t.Errorf("%s may use only diagnose/golang, and not %s", name, path)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/input"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 // Direction is a way in which bytes go, or both.
@@ -122,9 +122,9 @@ func setTime(field func(*Fault) *time.Duration) func(*Fault, string) error {
 
 func setShare(field func(*Fault) *float64) func(*Fault, string) error {
 	return func(f *Fault, text string) error {
-		share, ok := input.ParseShare(text)
-		if !ok || share > 1 {
-			return errors.New("write a share from 0% to 100%, such as 35%")
+		share, err := units.ParseShare(text)
+		if err != nil {
+			return err
 		}
 		*field(f) = share
 		return nil
@@ -132,20 +132,11 @@ func setShare(field func(*Fault) *float64) func(*Fault, string) error {
 }
 
 func setBandwidth(f *Fault, text string) error {
-	text, per := strings.TrimSuffix(text, "/s"), 1.0
-	for _, bits := range []string{"bit", "bps"} {
-		if number, found := strings.CutSuffix(strings.Replace(text, "Bit", "bit", 1), bits); found {
-			text, per = number+"B", 8
-		}
+	bandwidth, err := units.ParseBandwidth(text)
+	if err != nil || bandwidth < leastRate || bandwidth > 1e12 {
+		return units.Advise(err, "write from 100 bytes to 1TB a second, such as 500kB or 10Mbit")
 	}
-	if per == 1 && strings.HasSuffix(text, "b") {
-		return errors.New("a small b could be bits or bytes: write 10Mbit, or 10MB")
-	}
-	size, ok := input.ParseSize(text)
-	if size /= per; !ok || size < leastRate || size > 1e12 {
-		return errors.New("write from 100 bytes to 1TB a second, such as 500kB or 10Mbit")
-	}
-	f.Bandwidth = size
+	f.Bandwidth = bandwidth
 	return nil
 }
 

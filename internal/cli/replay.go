@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brunt-dev/brunt/internal/experiment"
-	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 func replayCommand() *cobra.Command {
@@ -35,8 +35,8 @@ sent unless --methods names others. LOG may be - for the standard input.`,
 	}
 	set := command.Flags()
 	set.Var(parsed[float64]{&flags.target.options.Speed, "times", func(text string) (float64, error) {
-		speed, ok := input.ParseNumber(strings.TrimRight(text, "x×"))
-		if !ok || speed < 0.001 || speed > 1e9 {
+		speed, err := units.ParseNumber(strings.TrimRight(text, "x×"))
+		if err != nil || speed < 0.001 || speed > 1e9 {
 			return 0, errors.New("write how many times faster than the log, such as 10 or 0.5")
 		}
 		return speed, nil

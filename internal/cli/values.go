@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 // parsed is a flag whose value is read by a function.
@@ -35,13 +35,7 @@ func rateFlag(into *float64) parsed[float64] {
 }
 
 func countFlag[T int | uint64](into *T, most T) parsed[T] {
-	return parsed[T]{into, "count", func(text string) (T, error) {
-		n, ok := input.ParseNumber(text)
-		if !ok || n != math.Trunc(n) || n < 1 || n > float64(most) {
-			return 0, fmt.Errorf("write a whole number from 1 to %s, such as 64 or 10k", stats.FormatNumber(float64(most)))
-		}
-		return T(n), nil
-	}}
+	return parsed[T]{into, "count", func(text string) (T, error) { return units.ParseCount(text, 1, most) }}
 }
 
 func durationFlag(into *time.Duration, least time.Duration) parsed[time.Duration] {
@@ -76,11 +70,11 @@ func profileFlag(into *time.Duration) parsed[time.Duration] {
 
 func shareFlag(into *float64) parsed[float64] {
 	return parsed[float64]{into, "share", func(text string) (float64, error) {
-		n, ok := input.ParseShare(text)
-		if !ok || n <= 0 || n > 1 {
-			return 0, errors.New("write a share from above 0% to 100%, such as 25%")
+		share, err := units.ParseShare(text)
+		if err != nil || share == 0 {
+			return 0, units.Advise(err, "write a share from above 0%% to 100%%, such as 25%%")
 		}
-		return n, nil
+		return share, nil
 	}}
 }
 
@@ -88,28 +82,36 @@ func shareFlag(into *float64) parsed[float64] {
 func coresFlag(into *float64) parsed[float64] {
 	return parsed[float64]{into, "cores", func(text string) (float64, error) {
 		number, isMilli := strings.CutSuffix(text, "m")
-		n, ok := input.ParseNumber(number)
+		n, err := units.ParseNumber(number)
 		if isMilli {
 			n /= 1000
 		}
-		if !ok || n < 0.01 || n > 4096 {
+		if err != nil || n < 0.01 || n > 4096 {
 			return 0, errors.New("write cores from 0.01 to 4,096, such as 2, 0.5 or 500m")
 		}
 		return n, nil
 	}}
 }
 
+// sizeFlag is for the memory of a service.
 func sizeFlag(into *int64) parsed[int64] {
-	return sizeBetween(into, 4<<20, 1<<50, "of at least 4Mi, such as 512Mi or 2G")
+	const least, most = 4 << 20, 1 << 50
+	return parsed[int64]{into, "size", func(text string) (int64, error) {
+		bytes, err := units.ParseContainerMemory(text)
+		if err != nil || bytes < least || bytes > most {
+			return 0, errors.New("write a size of at least 4Mi, such as 512Mi or 2G")
+		}
+		return int64(bytes), nil
+	}}
 }
 
-func sizeBetween[T int | int64](into *T, least, most float64, advice string) parsed[T] {
-	return parsed[T]{into, "size", func(text string) (T, error) {
-		n, _ := input.ParseSize(text)
-		if n < least || n > most {
-			return 0, errors.New("write a size " + advice)
+func sizeBetween(into *int, least, most float64, advice string) parsed[int] {
+	return parsed[int]{into, "size", func(text string) (int, error) {
+		bytes, err := units.ParseSize(text)
+		if err != nil || bytes < least || bytes > most {
+			return 0, units.Advise(err, "write a size %s", advice)
 		}
-		return T(n), nil
+		return int(bytes), nil
 	}}
 }
 
@@ -117,7 +119,7 @@ func sizeBetween[T int | int64](into *T, least, most float64, advice string) par
 func ageFlag(into *time.Duration) parsed[time.Duration] {
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
 		if days, inDays := strings.CutSuffix(text, "d"); inDays {
-			if n, ok := input.ParseNumber(days); ok && n > 0 && n < 100_000 {
+			if n, err := units.ParseNumber(days); err == nil && n > 0 && n < 100_000 {
 				return time.Duration(n * 24 * float64(time.Hour)), nil
 			}
 		} else if d, err := time.ParseDuration(text); err == nil && d > 0 {

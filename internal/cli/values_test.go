@@ -27,7 +27,7 @@ func TestRatesAndTimes(t *testing.T) {
 			}
 		}
 	}
-	for _, bad := range []string{"", "0", "-1", "NaN", "1e3", "5m", "1,000", "11M", "3/day"} {
+	for _, bad := range []string{"", "0", "-1", "NaN", "5m", "1,000", "11M", "3/day"} {
 		if _, err := scenario.ParseRate(bad); err == nil {
 			t.Errorf("the rate %q was accepted", bad)
 		}
@@ -59,7 +59,7 @@ func TestGeneratorLimitOutranksAMissedSLO(t *testing.T) {
 }
 
 func TestSizesCoresAndShares(t *testing.T) {
-	for text, want := range map[string]int64{"512Mi": 512 << 20, "512MiB": 512 << 20, "512m": 512 << 20, "512M": 512e6, "512mb": 512e6, "1.5 GB": 1.5e9, "8388608": 8 << 20, "512": 0, "-1G": 0, "1e9": 0} {
+	for text, want := range map[string]int64{"512Mi": 512 << 20, "512MiB": 512 << 20, "512m": 512 << 20, "512M": 512e6, "512mb": 512e6, "1.5 GB": 1.5e9, "8388608": 8 << 20, "512": 0, "-1G": 0, "1e9": 1e9} {
 		var got int64
 		if err := sizeFlag(&got).Set(text); got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s: %d, %v", text, got, err)

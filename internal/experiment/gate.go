@@ -3,10 +3,10 @@ package experiment
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 // Gate is a change for the worse that must not happen.
@@ -19,7 +19,7 @@ func (g Gate) String() string {
 	return fmt.Sprintf("%s%s%+.6g%%", g.Metric, map[bool]string{true: "<", false: ">"}[g.Metric.HigherIsBetter()], 100*g.Limit)
 }
 
-var gateForm = regexp.MustCompile(`^(\w+)\s*([<>])=?\s*([+-]?\d{1,4}(?:\.\d{1,2})?)\s*%$`)
+var gateForm = regexp.MustCompile(`^(\w+)\s*([<>])=?\s*([+-]?)(\d{1,4}(?:\.\d{1,2})?\s*%)$`)
 
 // ParseGates reads a list such as "capacity<-5%,p99>+10%".
 func ParseGates(text string) (gates []Gate, err error) {
@@ -32,7 +32,12 @@ func ParseGates(text string) (gates []Gate, err error) {
 		if g.Metric, err = store.ParseMetric(m[1]); err != nil {
 			return nil, err
 		}
-		g.Limit, _ = strconv.ParseFloat(m[3]+"e-2", 64)
+		if g.Limit, err = units.ParsePercent(m[4]); err != nil {
+			return nil, err
+		}
+		if m[3] == "-" {
+			g.Limit = -g.Limit
+		}
 		if g.Metric.HigherIsBetter() && (m[2] != "<" || g.Limit > 0 || g.Limit <= -1) {
 			return nil, fmt.Errorf("%q is no loss; write one as 'capacity<-5%%'", item)
 		} else if !g.Metric.HigherIsBetter() && (m[2] != ">" || g.Limit < 0) {

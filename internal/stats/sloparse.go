@@ -7,12 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 var (
 	conditionForm  = regexp.MustCompile(`^([a-z0-9.]+)(<=|>=|==|<|>|=)(.+)$`)
 	percentileForm = regexp.MustCompile(`^p(\d{1,2})(?:\.(\d{1,4})|(9{1,4}))?$`)
-	decimalForm    = regexp.MustCompile(`^(\d+\.?\d{0,6}|\.\d{1,6})$`)
 )
 
 // ParseSLO reads upper bounds such as "p99<100ms,errors<1%". Letter case and
@@ -98,10 +99,11 @@ func parseLimit(metric Metric, text string) (float64, error) {
 		}
 		return float64(d), nil
 	}
-	number, isPercent := strings.CutSuffix(text, "%")
-	share, _ := strconv.ParseFloat(number+"e-2", 64)
-	if !decimalForm.MatchString(number) || share > 1 || !isPercent && share != 0 {
-		return 0, errors.New("the limit must be a percentage from 0% to 100%, such as 0.5%")
+	const smallestShare = 1e-8 // Condition.String would print much less as zero.
+	share, err := units.ParsePercent(text)
+	tooSmall := share > 0 && share < smallestShare
+	if err != nil || share > 1 || tooSmall {
+		return 0, units.Advise(err, "the limit must be a percentage from 0%% to 100%%, such as 0.5%%")
 	}
 	return share, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/MicahParks/keyfunc/v3"
 
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
+	"github.com/brunt-dev/brunt/internal/units"
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
@@ -84,10 +85,13 @@ func (r *reader) rateLimit(e yamlfile.Entry) RateLimit {
 	const mostBurst, longestRefill = 1_000_000_000, 366 * 24 * time.Hour
 	m := r.Mapping(e.Value, "rate", "burst", "by", "shared")
 	v := m.Values
-	steady := value(r, r.need(m, "rate"), rate{1, time.Second}, parseRate)
+	steady := value(r, r.need(m, "rate"), units.Rate{Count: 1, Period: time.Second}, parseRate)
 	l := RateLimit{
-		Name: r.name(e), By: value(r, v["by"], Key{Source: Address}, parseKey), Interval: time.Duration(float64(steady.per) / steady.count),
-		Burst: value(r, v["burst"], int(math.Ceil(min(steady.count, mostBurst))), countFrom(1, mostBurst)), Shared: r.Flag(v["shared"], r.Redis.URL != ""),
+		Name:     r.name(e),
+		By:       value(r, v["by"], Key{Source: Address}, parseKey),
+		Interval: time.Duration(float64(steady.Period) / steady.Count),
+		Burst:    value(r, v["burst"], int(math.Ceil(min(steady.Count, mostBurst))), countFrom(1, mostBurst)),
+		Shared:   r.Flag(v["shared"], r.Redis.URL != ""),
 	}
 	for _, j := range r.JWT {
 		for _, c := range j.Claims {

@@ -138,7 +138,11 @@ func (r *reader) readObjectives(n *yaml.Node) {
 	tiers := r.Mapping(n, "p0", "p1", "p2").Values
 	for tier, availability := range [Tiers]float64{0.999, 0.995, 0.99} {
 		v := r.Mapping(tiers["p"+strconv.Itoa(tier)], "availability", "latency", "within").Values
-		r.Objectives[tier] = Objective{value(r, v["availability"], availability, parsePercent), r.duration(v["latency"], time.Second), value(r, v["within"], 0.99, parsePercent)}
+		r.Objectives[tier] = Objective{
+			Availability: value(r, v["availability"], availability, parseObjective),
+			Latency:      r.duration(v["latency"], time.Second),
+			Within:       value(r, v["within"], 0.99, parseObjective),
+		}
 	}
 }
 

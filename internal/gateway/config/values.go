@@ -1,9 +1,7 @@
 package config
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"net/netip"
 	"net/url"
@@ -11,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,6 +16,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
+	"github.com/brunt-dev/brunt/internal/units"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
@@ -153,25 +151,16 @@ func (r *reader) durationOrNone(n *yaml.Node, byDefault time.Duration) time.Dura
 func squeeze(text string) string { return strings.ToLower(strings.ReplaceAll(text, " ", "")) }
 
 func countFrom(least, most int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("write a whole number from %d to %d", least, most)
-		}
-		return n, nil
-	}
+	return func(text string) (int, error) { return units.ParseCount(text, least, most) }
 }
 
 func sizeFrom(least, most int64) func(string) (int64, error) {
 	return func(text string) (int64, error) {
-		text = squeeze(text)
-		number := strings.TrimRight(text, "bikmgt")
-		unit := map[string]float64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30,
-			"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40}[text[len(number):]]
-		if n, _ := strconv.ParseFloat(number, 64); n*unit >= float64(least) && n*unit <= float64(most) {
-			return int64(n * unit), nil
+		bytes, err := units.ParseSize(text)
+		if err != nil || bytes < float64(least) || bytes > float64(most) {
+			return 0, units.Advise(err, "write a size such as 64KiB or 10MB, from %d to %d bytes", least, most)
 		}
-		return 0, fmt.Errorf("write a size such as 64KiB or 10MB, from %d to %d bytes", least, most)
+		return int64(bytes), nil
 	}
 }
 
@@ -182,12 +171,22 @@ func parseBodySize(text string) (int64, error) {
 	return sizeFrom(1, 1<<50)(text)
 }
 
-// parsePercent returns a share.
+// parsePercent reads the value of a key named percent, which needs no sign. It returns a fraction.
 func parsePercent(text string) (float64, error) {
-	if n, err := strconv.ParseFloat(strings.TrimSuffix(squeeze(text), "%"), 64); err == nil && n >= 0 && n <= 100 {
-		return n / 100, nil
+	return units.ParseShare(strings.TrimSuffix(text, "%") + "%")
+}
+
+// parseObjective reads the share of requests that should be good. A bare number over 1 can only be a percentage.
+// Any other, such as 0.999, is ambiguous.
+func parseObjective(text string) (float64, error) {
+	if number, err := units.ParseNumber(text); err == nil && number > 1 {
+		text += "%"
 	}
-	return 0, errors.New("write a percentage from 0 to 100")
+	share, err := units.ParsePercent(text)
+	if err != nil || share > 1 {
+		return 0, units.Advise(err, "write a percentage from 0%% to 100%%, such as 99.9%%")
+	}
+	return share, nil
 }
 
 var noPrefix netip.Prefix
@@ -217,18 +216,12 @@ func parseKey(text string) (Key, error) {
 	return k, errors.New("write address, path, header:NAME, cookie:NAME or claim:NAME")
 }
 
-// rate is so many requests in a time.
-type rate struct {
-	count float64
-	per   time.Duration
-}
-
-func parseRate(text string) (rate, error) {
-	number, unit, _ := strings.Cut(squeeze(text), "/")
-	count, _ := strconv.ParseFloat(strings.Replace(number, "k", "e3", 1), 64)
-	per := map[string]time.Duration{"s": time.Second, "sec": time.Second, "m": time.Minute, "min": time.Minute, "h": time.Hour, "d": 24 * time.Hour}[cmp.Or(unit, "s")]
-	if perSecond := count / per.Seconds(); perSecond >= 1.0/86_400 && perSecond <= 1e6 {
-		return rate{count, per}, nil
+func parseRate(text string) (units.Rate, error) {
+	const slowest, fastest = 1.0 / 86_400, 1e6
+	rate, err := units.ParseRate(text)
+	if err != nil || rate.PerSecond() < slowest || rate.PerSecond() > fastest {
+		const advice = "write a rate such as 100/s, 30/m or 1000/h, from one a day to a million a second"
+		return units.Rate{}, units.Advise(err, advice)
 	}
-	return rate{}, errors.New("write a rate such as 100/s, 30/m or 1000/h, from one a day to a million a second")
+	return rate, nil
 }

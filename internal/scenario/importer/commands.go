@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/shell"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 var (
@@ -329,8 +329,8 @@ func heysLoad(load map[string]string) string {
 		flags = "-c " + load["c"] + " -d " + load["z"]
 	}
 	// hey's rate is that of each worker.
-	if each, limited := input.ParseNumber(load["q"]); limited && each > 0 {
-		workers, _ := input.ParseNumber(load["c"])
+	if each, err := units.ParseNumber(load["q"]); err == nil && each > 0 {
+		workers, _ := units.ParseNumber(load["c"])
 		flags += fmt.Sprint(" -R ", each*workers)
 	}
 	return flags

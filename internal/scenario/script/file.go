@@ -226,7 +226,7 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 		m := c.mapping(item, keys)
 		f := &flow{name: cmp.Or(c.Text(m.Values["name"]), fmt.Sprint("flow ", i+1)), weight: 1}
 		if m.Values["weight"] != nil {
-			f.weight = yamlfile.Parsed(&c.Reader, m.Values["weight"], parseShare)
+			f.weight = yamlfile.Parsed(&c.Reader, m.Values["weight"], parseWeight)
 		}
 		if named[f.name] {
 			c.Fail(item, "another flow is named %q", f.name)

@@ -3,7 +3,6 @@ package script
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 // reader adds what only a scenario has.
@@ -70,19 +70,19 @@ func parseTime(text string) (time.Duration, error) {
 }
 
 func countUpTo(most int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, ok := input.ParseNumber(text)
-		if !ok || n != float64(int(n)) || n > float64(most) {
-			return 0, fmt.Errorf("write a whole number up to %d", most)
-		}
-		return int(n), nil
-	}
+	return func(text string) (int, error) { return units.ParseCount(text, 0, most) }
 }
 
-func parseShare(text string) (float64, error) {
-	n, ok := input.ParseShare(text)
-	if !ok || n > 1e15 {
+// parseWeight reads a number or a percentage. Only its ratio to the other weights matters.
+func parseWeight(text string) (float64, error) {
+	const heaviest = 1e15
+	parse := units.ParseNumber
+	if strings.HasSuffix(text, "%") {
+		parse = units.ParsePercent
+	}
+	weight, err := parse(text)
+	if err != nil || weight > heaviest {
 		return 0, errors.New("write a number such as 3 or 0.25, or a share such as 25%")
 	}
-	return n, nil
+	return weight, nil
 }

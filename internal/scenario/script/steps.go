@@ -13,6 +13,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 // maxTurns bounds a loop.
@@ -133,9 +134,8 @@ func (c *compiler) branch(m yamlfile.Mapping, action string) ([]op, time.Duratio
 	var test func(*runner) (bool, error)
 	if n := m.Values[action]; action == "if" {
 		test = c.condition(n)
-	} else if chance := yamlfile.Parsed(&c.Reader, n, parseShare); chance > 1 {
-		c.Fail(n, "write a share such as 30%%")
 	} else {
+		chance := yamlfile.Parsed(&c.Reader, n, units.ParseShare)
 		test = func(r *runner) (bool, error) { return r.scope.Random.Float64() < chance, nil }
 	}
 	yes, span := c.inner(m, action)
