@@ -87,7 +87,8 @@ func (g *Gateway) buildGuards(next, old *generation) (err error) {
 	for _, c := range next.config.JWT {
 		checker := old.Checkers[c.Name]
 		if checker == nil || !reflect.DeepEqual(checker.JWT, c) {
-			if checker, err = auth.New(c, g.options.Log); err != nil {
+			checker, err = auth.New(c, old.Checkers, g.options.Log)
+			if err != nil {
 				return fmt.Errorf("jwt %s: %w", c.Name, err)
 			}
 		}

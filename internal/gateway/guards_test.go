@@ -55,18 +55,113 @@ func TestTokens(t *testing.T) {
 	}, http1Back)
 }
 
-func TestANewKeyInTheJWKSIsFetched(t *testing.T) {
+// newJWK returns a JWK with any more members, and the header of a token that its key signed.
+func newJWK(id, more string) (jwk, authorization string) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	x := base64.RawURLEncoding.EncodeToString(public)
+	jwk = fmt.Sprintf(`{"kty":"OKP","crv":"Ed25519","kid":%q,"x":%q%s}`, id, x, more)
+	return jwk, bearer(jwt.SigningMethodEdDSA, private, id, nil)
+}
+
+func TestAJWKSThroughRotationAndOutage(t *testing.T) {
 	r := plainRig(t)
 	var published atomic.Value
-	publish := func(id string) string {
-		public, private, _ := ed25519.GenerateKey(nil)
-		published.Store(fmt.Sprintf(`{"keys":[{"kty":"OKP","crv":"Ed25519","kid":%q,"x":%q}]}`, id, base64.RawURLEncoding.EncodeToString(public)))
-		return bearer(jwt.SigningMethodEdDSA, private, id, nil)
-	}
-	first := publish("1")
+	publish := func(keys ...string) { published.Store(`{"keys":[` + strings.Join(keys, ",") + `]}`) }
+	publish()
 	jwks := r.backend(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, published.Load().(string)) })
-	r.run(r.upstream("", r.backend(echo)) + "jwt: {users: {jwks: '" + jwks + "'}}\nroutes: [{match: /, upstream: api, jwt: users}]")
-	r.same("all", []any{r.get("/", first), r.get("/", publish("2")), r.get("/", publish("3")).StatusCode}, "[200 200 401]")
+	upstreams := r.upstream("", r.backend(echo))
+	file := func(more string) string {
+		return upstreams + "jwt: {users: {jwks: '" + jwks + "'" + more + "}}\nroutes: [{match: /, upstream: api, jwt: users}]"
+	}
+	r.run(file(""))
+	firstKey, first := newJWK("1", `,"x5t":"3F2A9C"`)
+	r.same("with no keys yet", r.get("/", first).StatusCode, 503)
+
+	encryptionKey, byEncryptionKey := newJWK("e", `,"use":"enc"`)
+	publish(`{"kty":"novel"}`, encryptionKey, firstKey)
+	r.same("beside odd keys", r.get("/", first).StatusCode, 200)
+	r.same("a key for encryption", r.get("/", byEncryptionKey).StatusCode, 401)
+
+	secondKey, second := newJWK("2", "")
+	publish(firstKey, secondKey)
+	r.same("a new key", r.get("/", second).StatusCode, 200)
+
+	publish(encryptionKey)
+	r.must(r.reload(file(", leeway: 1s")))
+	r.same("a stranger in an outage", r.get("/", byEncryptionKey).StatusCode, 401)
+	r.same("after a reload in an outage", r.get("/", second).StatusCode, 200)
+}
+
+const tokenSecret = "0123456789abcdef"
+
+func tokenOf(name string) string {
+	header := bearer(jwt.SigningMethodHS256, []byte(tokenSecret), "", jwt.MapClaims{"sub": name})
+	return strings.TrimPrefix(header, "Authorization: Bearer ")
+}
+
+const tokenSources = "token_from: ['header:Authorization', 'header:X-Id', 'cookie:session', 'query:t']"
+
+func TestTokensInOtherPlaces(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.run(r.upstream("", r.backend(echo)) + `access_log: stdout
+jwt:
+  users: {secret: ` + tokenSecret + `, claims: {sub: X-User}, ` + tokenSources + `}
+  usual: {secret: ` + tokenSecret + `}
+routes: [{match: /, upstream: api, jwt: users}, {match: /usual, upstream: api, jwt: usual}]`)
+		ann, bob := tokenOf("ann"), tokenOf("bob")
+		for _, c := range []struct {
+			target  string
+			headers []string
+			want    string
+		}{
+			{"/", []string{"X-Id: " + ann}, "200 ann"},
+			{"/", []string{"X-Id: Bearer " + ann}, "200 ann"},
+			{"/", []string{"Cookie: a=1; session=" + ann, "Authorization: Basic YTpi"}, "200 ann"},
+			{"/?a=1&t=" + ann, nil, "200 ann"},
+			{"/?%74=" + strings.ReplaceAll(ann, ".", "%2E"), nil, "200 ann"},
+			{"/?t=" + bob, []string{"Authorization: Bearer " + ann}, "200 ann"},
+			{"/?t=opensesame", []string{"Authorization: Bearer " + ann}, "401 "},
+			{"/?t=" + ann + "&t=" + bob, nil, "401 "},
+			{"/", []string{"Cookie: session=" + ann + "; session=" + bob}, "401 "},
+			{"/", []string{"Cookie: other=" + ann}, "401 "},
+			{"/usual?t=" + ann, []string{"Cookie: session=" + ann, "X-Id: " + ann}, "401 "},
+		} {
+			got := r.get(c.target, c.headers...)
+			r.same(fmt.Sprint(c.target, c.headers), fmt.Sprint(got.StatusCode, " ", got.Header.Get("Got-X-User")), c.want)
+		}
+		r.client.CloseIdleConnections()
+		r.drain()
+		logged := r.log.String()
+		r.same("the log has the request", strings.Contains(logged, "/?a=1&t=REDACTED"), true)
+		for _, secret := range append(strings.Split(ann, "."), "opensesame") {
+			r.same("the log has "+secret, strings.Contains(logged, secret), false)
+		}
+	}, http1Back)
+}
+
+func TestATokenInAnyPlaceIdentifiesTheCallerOfAStaleResponse(t *testing.T) {
+	r := plainRig(t)
+	var down atomic.Bool
+	r.run(r.upstream("breaker: false", r.backend(func(w http.ResponseWriter, _ *http.Request) {
+		if down.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	})) + "jwt: {users: {secret: " + tokenSecret + ", " + tokenSources + `}}
+routes: [{match: /, upstream: api, jwt: users, degrade: {stale: 1m}}]`)
+	ann, bob := tokenOf("ann"), tokenOf("bob")
+	for place, get := range map[string]func(token string) answer{
+		"header": func(token string) answer { return r.get("/", "X-Id: "+token) },
+		"cookie": func(token string) answer { return r.get("/", "Cookie: session="+token) },
+		"query":  func(token string) answer { return r.get("/?t=" + token) },
+	} {
+		r.eventually("the owner gets it, by "+place, func() bool {
+			down.Store(false)
+			get(ann)
+			down.Store(true)
+			return get(ann).Header.Get("Brunt-Degraded") == "stale"
+		})
+		r.same("another user, by "+place, get(bob).Header.Get("Brunt-Degraded"), "")
+	}
 }
 
 func (r *rig) allowed(count int, target string, headers ...string) (allowed int) {

@@ -114,6 +114,7 @@ const (
 	Path    Source = "path"
 	Header  Source = "header"
 	Cookie  Source = "cookie"
+	Query   Source = "query" // only for a token
 	Claim   Source = "claim"
 )
 
@@ -180,6 +181,7 @@ type JWT struct {
 	Issuer               string
 	Leeway               time.Duration
 	Claims               []ClaimHeader
+	TokenFrom            []Key // headers, cookies and query parameters; at least one
 }
 
 // ClaimHeader passes a claim to the upstream.

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/brunt-dev/brunt/internal/gateway/router"
@@ -114,6 +113,7 @@ func read(path string, root *yaml.Node) (*Config, error) {
 		r.RateLimits = append(r.RateLimits, r.rateLimit(e))
 	}
 	r.readRoutes(m)
+	r.checkTokensIdentifyCallers(v["jwt"])
 	if r.Err != nil {
 		return nil, r.Err
 	}
@@ -152,9 +152,8 @@ func (r *reader) readRedis(n *yaml.Node) {
 	}
 	m := r.Mapping(n, "url", "secret", "prefix")
 	r.Redis = Redis{r.text(r.need(m, "url")), r.secret(r.need(m, "secret")), cmp.Or(r.text(m.Values["prefix"]), "brunt:")}
-	if _, err := redis.ParseURL(r.Redis.URL); err != nil {
-		r.Fail(m.Values["url"], "write a URL such as redis://127.0.0.1:6379 or rediss://:password@host:6379/0")
-	}
+	_, err := ParseRedisURL(r.Redis.URL)
+	r.Check(m.Values["url"], err)
 }
 
 func (r *reader) readTickets(n *yaml.Node) {

@@ -103,31 +103,6 @@ func (r *route) guardsAsWellAs(other *route) bool {
 	return (other.checker == nil || other.checker == r.checker) && !slices.ContainsFunc(other.limits, func(l *ratelimit.Limit) bool { return !slices.Contains(r.limits, l) })
 }
 
-func (x *exchange) authenticate() *problem {
-	checker, h := x.route.checker, &x.request.Header
-	if checker == nil {
-		return nil
-	}
-	credentials, alone := only(*h, "Authorization")
-	scheme, token, _ := strings.Cut(credentials, " ")
-	if x.advice = (message.Field{Name: "WWW-Authenticate", Value: "Bearer"}); !alone || !message.Equal(scheme, "Bearer") {
-		return noToken
-	}
-	caller, err := checker.Check(strings.TrimLeft(token, " "), epoch.Add(x.began))
-	// Fetching keys may have taken a while, which is not the upstream's.
-	if x.touch(); err != nil {
-		x.advice.Value = `Bearer error="invalid_token"`
-		return &problem{noToken.status, noToken.name, err.Error()}
-	}
-	x.caller, x.advice = caller, message.Field{}
-	for _, c := range checker.Claims {
-		if value := caller.Claim(c.Claim); value != "" {
-			h.Add(c.Header, value)
-		}
-	}
-	return nil
-}
-
 func (x *exchange) limit(byClaim bool) *problem {
 	for _, l := range x.route.limits {
 		if (l.By.Source == config.Claim) != byClaim {

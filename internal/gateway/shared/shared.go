@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -24,7 +25,6 @@ import (
 const (
 	patience    = 100 * time.Millisecond
 	longestCall = 2 * time.Second
-	connections = 32
 	// format is the first byte of what is sealed.
 	format = 1
 )
@@ -35,7 +35,7 @@ type Store struct {
 	Failures atomic.Uint64
 
 	lastError atomic.Pointer[string]
-	client    *redis.Client
+	connector *connector
 	breaker   *breaker.Breaker
 	prefix    string
 	naming    []byte
@@ -44,11 +44,10 @@ type Store struct {
 
 // Open does not wait for a connection, so a Redis that is down is no error.
 func Open(c config.Redis, log *slog.Logger) (*Store, error) {
-	options, err := redis.ParseURL(c.URL)
+	servers, err := config.ParseRedisURL(c.URL)
 	if err != nil {
-		return nil, errors.New("redis: the URL is not valid")
+		return nil, fmt.Errorf("redis: %w", err)
 	}
-	options.ContextTimeoutEnabled, options.MaxRetries, options.DialerRetries, options.PoolSize, options.MinIdleConns = true, -1, 1, connections, 2
 	keys, err := hkdf.Key(sha256.New, []byte(c.Secret), nil, "brunt-gateway", 64)
 	if err != nil {
 		return nil, err
@@ -62,7 +61,7 @@ func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 		return nil, err
 	}
 	s.lastError.Store(new(errLate.Error()))
-	s.client = redis.NewClient(options)
+	s.connector = newConnector(servers)
 	s.breaker = breaker.New(breaker.Options{MinCalls: 5, Slow: longestCall, MaxCooldown: 4 * time.Second, Recovery: time.Second, OnChange: func(state breaker.State, _ breaker.Reason) {
 		if state == breaker.Closed {
 			log.Info("Redis answers again")
@@ -74,7 +73,7 @@ func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 }
 
 // Close makes later calls fail.
-func (s *Store) Close() { s.client.Close() }
+func (s *Store) Close() { s.connector.close() }
 
 // Key names something of a kind, without telling what.
 func (s *Store) Key(kind, identity string) string {
@@ -85,6 +84,7 @@ func (s *Store) Key(kind, identity string) string {
 
 // Ask fails within a tenth of a second, and at once while Redis is down. A missing key is no error.
 // A call that is late goes on for a while, or no connection to a distant Redis would ever be ready.
+// Redis may be a cluster, so a script or a transaction must keep to one key.
 func Ask[T any](s *Store, ask func(context.Context, *redis.Client) (T, error)) (answer T, err error) {
 	call, err := s.breaker.Allow()
 	if err == nil {
@@ -93,11 +93,13 @@ func Ask[T any](s *Store, ask func(context.Context, *redis.Client) (T, error)) (
 		go func() {
 			ctx, cancel := context.WithTimeout(context.Background(), longestCall)
 			defer cancel()
-			var err error
-			if late, err = ask(ctx, s.client); err == redis.Nil {
-				err = nil
-			}
-			done <- err
+			done <- s.connector.run(func(client *redis.Client) (err error) {
+				late, err = ask(ctx, client)
+				if err == redis.Nil {
+					return nil
+				}
+				return err
+			})
 		}()
 		select {
 		case err = <-done:
