@@ -45,6 +45,8 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "load before the measured part")
 	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T", fmt.Sprintf("for one request, from when it was due (default %s)", defaultTimeout))
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
+	flags.BoolVar(&setup.AllowDegraded, "allow-degraded", false,
+		"count responses with a Brunt-Degraded header (fallbacks) as successes, and not as errors")
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
 	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
 	flags.StringArrayVar(&setup.Launch.Env, "env", nil, "`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")

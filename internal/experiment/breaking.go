@@ -48,6 +48,7 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 	}
 	b := &breaker{finder: &finder{session: s, Search: settings}}
 	if s.run.BreakingPoints = []store.BreakingPoint{}; b.preflight(ctx) && b.baseline(ctx) {
+		b.AllowDegraded = true // A fallback is the right answer to a fault, though not to the baseline.
 		for i := 0; i < len(spells) && !b.stopped(ctx); i++ {
 			b.searchFault(ctx, spells[i])
 		}

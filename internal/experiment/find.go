@@ -159,6 +159,9 @@ func (f *finder) conclude() {
 	}
 	f.noteStreamCap(failed.result)
 	f.run.LimitedBy, c.FailsAt, c.Failure = load.ByTarget, &failed.Rate, failed.Reason
+	if held != nil && failed.result.Errors[load.Degraded] > 0 {
+		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), degradedWarning(failed.result)))
+	}
 	if r := failed.result; held != nil && r.Status[429]*2 > r.NotOK() {
 		f.rateLimited = true
 		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), rateLimitWarning(stats.FormatShare(float64(r.Status[429])/float64(r.Sent)))))

@@ -84,7 +84,7 @@ func (f *finder) preflight(ctx context.Context) bool {
 		return reject(fmt.Sprintf("no load was sent: %s got %d, so it would have measured only the refusal", which, failed.Status))
 	case failed.Status == 404:
 		return reject("no load was sent: " + which + " got 404. Check the path, or pass --expect-status 404 if that is the reply to measure")
-	case failed.Error != load.BadStatus.String():
+	case failed.Error != load.BadStatus.String() && failed.Error != load.Degraded.String():
 		return reject("no load was sent: " + which + " failed")
 	}
 

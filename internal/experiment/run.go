@@ -37,6 +37,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		if err := checkDrill(&setup.Script.Chaos, plan); err != nil {
 			return nil, InputError{err}
 		}
+		setup.AllowDegraded = true // A fallback is the right answer to a fault, and each phase shows its share.
 	}
 	byStreams := highest == 0 && setup.Script.Multiplexed() && setup.Script.Unit != script.Flows
 	if byStreams && int64(setup.Connections)*int64(setup.HTTP2.Streams) > load.MaxFlows {

@@ -41,6 +41,8 @@ type Setup struct {
 	Audience    Audience
 	Rig         *chaos.Rig   // the script's proxies, running
 	Fleet       *fleet.Fleet // nil to send from this process
+	// AllowDegraded counts a response with a Brunt-Degraded header as a success. Faults imply it.
+	AllowDegraded bool
 	// Checkpoint, if not nil, is given a fleet's run now and then while it is unfinished.
 	Checkpoint func(*store.Run)
 }
@@ -201,7 +203,7 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 
 // play runs plan with the session's timeout and tripwire. watch, if not nil, may cut it short.
 func (s *session) play(ctx context.Context, title string, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
-	plan.Timeout = s.Timeout
+	plan.Timeout, plan.AllowDegraded = s.Timeout, s.AllowDegraded
 	var stopMonitor func() []evidence.Reading
 	result, exchanges := s.engine.Play(ctx, plan, cue, func(p *load.Progress) bool {
 		if stopMonitor == nil && p.Elapsed > 0 && len(s.subjects) > 0 && s.readings != nil && plan.Count != 1 {

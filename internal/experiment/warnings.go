@@ -23,6 +23,9 @@ func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warni
 	if n := r.Status[429]; n > 0 {
 		add("%s", rateLimitWarning(share(n)))
 	}
+	if r.Errors[load.Degraded] > 0 {
+		add("%s", degradedWarning(r))
+	}
 	if r.Resent*100 > r.Sent {
 		add("%s of requests were sent a second time, because the server closed a kept connection without notice. If its handlers crash, that hides errors: check its log", share(r.Resent))
 	}
@@ -37,6 +40,12 @@ func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warni
 
 func rateLimitWarning(share string) string {
 	return share + " of requests got 429: that is a rate limit, not the service's capacity. Lift the limit for this client to measure the service"
+}
+
+func degradedWarning(r *load.Result) string {
+	share := stats.FormatShare(float64(r.Errors[load.Degraded]) / float64(r.Sent))
+	return share + " of requests got a fallback with a Brunt-Degraded header, and not the service's own response. " +
+		"They count as errors, unless you pass --allow-degraded"
 }
 
 // watchForTheft returns a function that warns if the hypervisor has since taken much of this machine's CPU.

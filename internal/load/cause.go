@@ -29,11 +29,14 @@ const (
 	BadStatus
 	Check
 	Local
+	Degraded
 	causeCount
 )
 
 func (c Cause) String() string {
-	return [causeCount]string{"", "timeout", "refused", "reset", "truncated", "protocol", "tls", "dns", "status", "check", "local"}[c]
+	return [causeCount]string{
+		"", "timeout", "refused", "reset", "truncated", "protocol", "tls", "dns", "status", "check", "local", "degraded",
+	}[c]
 }
 
 // errnoCauses gives each error by its POSIX and, if it differs, Winsock number.

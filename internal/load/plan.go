@@ -46,6 +46,9 @@ type Plan struct {
 	// counts by when it was due, and none is sent afterwards.
 	Steady bool
 
+	// AllowDegraded lets a response with a Brunt-Degraded header be a success. Otherwise its cause is Degraded.
+	AllowDegraded bool `json:",omitempty"`
+
 	Warmup   time.Duration // load before the measured part
 	Duration time.Duration
 	Count    uint64        // of flow starts

@@ -162,7 +162,9 @@ func (t *Tally) RequestsPerFlow() float64 {
 }
 
 // Replies is the number of requests that were answered in full, with any status.
-func (t *Tally) Replies() uint64 { return t.OK + t.Errors[BadStatus] + t.Errors[Check] }
+func (t *Tally) Replies() uint64 {
+	return t.OK + t.Errors[BadStatus] + t.Errors[Check] + t.Errors[Degraded]
+}
 
 func (t *Tally) record(c *Completion, part int) {
 	t.recordPart(part, c.Done-c.Due, c.Cause == NoError, c.Cause == Timeout)

@@ -179,6 +179,9 @@ func (l *loop) complete(c *Call) {
 	if c.Cause == NoError && c.Status != 0 && !c.Request.Expect.Has(c.Status) {
 		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status, or expect in a scenario")
 	}
+	if c.Cause == NoError && c.Degraded && !l.plan.AllowDegraded {
+		c.Fail(Degraded, "it was a fallback with a Brunt-Degraded header; to count that as success, use --allow-degraded")
+	}
 	if c.Cause == NoError {
 		// Clipping keeps one stall from passing for the usual.
 		took := c.Done - c.Written

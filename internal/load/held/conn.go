@@ -103,7 +103,7 @@ const streamEnded = "the server ended the stream"
 
 func (c *conn) accept() {
 	call, head := c.opening.call, &c.body.capture
-	call.Status = c.body.parser.Status
+	call.Status, call.Degraded = c.body.parser.Status, c.body.parser.Degraded()
 	switch webSocket := c.driver.kind == WebSocket; {
 	case webSocket && call.Status != 101 || !webSocket && call.Status != 200:
 		c.end(load.BadStatus, "the server did not accept the stream; check the path, the credentials and the Origin header")
@@ -121,12 +121,12 @@ func (c *conn) accept() {
 
 func (c *conn) takeReply() {
 	b := c.body
-	status, keep := b.parser.Status, b.parser.KeepAlive()
+	status, keep, degraded := b.parser.Status, b.parser.KeepAlive(), b.parser.Degraded()
 	b.parser.Begin(b.toHEAD, nil)
 	switch b.capture = (http1.Capture{}); {
 	case c.opening != nil:
 		call := c.opening.call
-		c.opening, call.Status = nil, status
+		c.opening, call.Status, call.Degraded = nil, status, degraded
 		c.stream.Open(c.driver.host, c, call)
 	case b.expect.Has(status):
 		c.stream.Deliver(nil)
