@@ -58,7 +58,8 @@ func RedisCluster(t testing.TB, masters int) []*Server {
 }
 
 // RedisSentinel starts a sentinel that watches master under that name, and fails it over by itself alone once it has
-// been silent for a second. It returns when the sentinel knows a replica, so master must have one. It lasts as long as t.
+// been silent for a second. It returns when the sentinel knows a replica, so master must have one.
+// It lasts as long as t.
 func RedisSentinel(t testing.TB, name string, master *Server) *Server {
 	t.Helper()
 	Eventually(t, "a replica follows the master", func() bool {

@@ -80,7 +80,8 @@ func TestADeadServiceBehindAFallbackHasNoCapacity(t *testing.T) {
 	for _, command := range []string{"find %s", "find --http2 %s", "ab %[1]s/a %[1]s/b"} {
 		run := result(t, fmt.Sprintf(command, url)+" --no-observe --max-rate 150")
 		text := summary(run)
-		if run.Outcome() != store.OutcomeFailed || strings.Contains(text, "Holds") || !strings.Contains(text, "Brunt-Degraded") {
+		explains := strings.Contains(text, "Brunt-Degraded")
+		if run.Outcome() != store.OutcomeFailed || strings.Contains(text, "Holds") || !explains {
 			t.Errorf("%s: %s", command, text)
 		}
 	}

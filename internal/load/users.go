@@ -180,7 +180,7 @@ func (l *loop) complete(c *Call) {
 		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status, or expect in a scenario")
 	}
 	if c.Cause == NoError && c.Degraded && !l.plan.AllowDegraded {
-		c.Fail(Degraded, "it was a fallback with a Brunt-Degraded header; to count that as success, use --allow-degraded")
+		c.Fail(Degraded, "it was a fallback with a Brunt-Degraded header; --allow-degraded makes that a success")
 	}
 	if c.Cause == NoError {
 		// Clipping keeps one stall from passing for the usual.

@@ -1,5 +1,5 @@
-// Package units reads the counts, rates, shares and sizes that people write in flags and files. Both programs use it, so
-// that no spelling has two meanings. A value that could be read in two ways is an error, which gives both readings.
+// Package units reads the counts, rates, shares and sizes that people write in flags and files. Both programs use it,
+// so that no spelling has two meanings. A value that could be read in two ways is an error, which gives both readings.
 //
 // Spaces may stand around a number and before its unit. No value is negative or infinite. An error quotes its text only
 // if that is a number, so a secret that was put in the wrong place is not shown.

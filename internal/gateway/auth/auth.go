@@ -61,7 +61,8 @@ func New(c config.JWT, previous map[string]*Checker, log *slog.Logger) (*Checker
 		JWT:    c,
 		parser: jwt.NewParser(jwt.WithJSONNumber(), jwt.WithStrictDecoding()),
 		validator: jwt.NewValidator(
-			jwt.WithExpirationRequired(), jwt.WithLeeway(c.Leeway), jwt.WithIssuer(c.Issuer), jwt.WithAudience(c.Audience...),
+			jwt.WithExpirationRequired(), jwt.WithLeeway(c.Leeway),
+			jwt.WithIssuer(c.Issuer), jwt.WithAudience(c.Audience...),
 		),
 		known: otter.Must(&otter.Options[string, *Caller]{MaximumWeight: memoryBytes, Weigher: bytesHeld}),
 	}

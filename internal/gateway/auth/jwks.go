@@ -70,7 +70,9 @@ func (r *remoteKeys) keepFresh(ctx context.Context) {
 		err := r.fetch(ctx)
 		if err != nil && ctx.Err() == nil {
 			pause = retryAfter
-			warnings.Do(func() { r.log.Warn("the JWKS could not be fetched; any keys from before stay in use", "error", err) })
+			warnings.Do(func() {
+				r.log.Warn("the JWKS could not be fetched; any keys from before stay in use", "error", err)
+			})
 		}
 		select {
 		case <-time.After(pause):

@@ -118,7 +118,7 @@ func (r *reader) checkTokensIdentifyCallers(section *yaml.Node) {
 			isThatHeader := func(name string) bool { return message.Equal(name, header) }
 			for _, route := range r.Routes {
 				if route.JWT == e.Key.Value && slices.ContainsFunc(route.Degrade.Ignore, isThatHeader) {
-					r.Fail(n, "%s identifies the caller, so take it out of ignore_headers in the route %s", header, route.Match)
+					r.Fail(n, "%s identifies the caller, so the route %s must not ignore it", header, route.Match)
 				}
 			}
 		}

@@ -158,7 +158,7 @@ func identify(ctx context.Context, options redis.Options, address string) (ident
 		return identity{}, err
 	}
 	if count := len(masters.Val()); count != 1 {
-		return identity{}, fmt.Errorf("the sentinel watches %d masters; name one in the URL with ?master_name=NAME", count)
+		return identity{}, fmt.Errorf("the sentinel watches %d masters; add master_name=NAME to the URL", count)
 	}
 	return identity{watchedMaster: masters.Val()[0]["name"]}, nil
 }

@@ -90,7 +90,9 @@ func TestAClusterThatIsDownAtTheStart(t *testing.T) {
 	nodes := backend.RedisCluster(t, 2)
 	nodes[0].Stop()
 	store := open(t, "redis://"+nodes[0].Address)
-	_, err := Ask(store, func(ctx context.Context, client *redis.Client) (string, error) { return client.Ping(ctx).Result() })
+	_, err := Ask(store, func(ctx context.Context, client *redis.Client) (string, error) {
+		return client.Ping(ctx).Result()
+	})
 	if err == nil {
 		t.Error("it answered")
 	}
@@ -111,6 +113,7 @@ func TestSentinelsThroughAFailover(t *testing.T) {
 	down, _ := backend.FreeAddress()
 	stores := []*Store{
 		open(t, "redis://"+sentinel.Address),
+		open(t, "redis://:not-needed-by-the-sentinel@"+sentinel.Address+"?master_name=main"),
 		open(t, "redis://"+down+"/1?master_name=main&username=ann&password=sesame&addr="+sentinel.Address),
 	}
 	for _, store := range stores {

@@ -133,7 +133,8 @@ func parseKey(text []byte) (Key, error) {
 		E:   toBase64URL(p.Exponent),
 	}
 	// Decoding checks a key's size and curve. Validation would only add that it is spelled in the shortest way.
-	decoded, err := jwkset.NewJWKFromMarshal(public, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{SkipAll: true})
+	unvalidated := jwkset.JWKValidateOptions{SkipAll: true}
+	decoded, err := jwkset.NewJWKFromMarshal(public, jwkset.JWKMarshalOptions{}, unvalidated)
 	if err != nil {
 		return Key{}, errors.New("is not a valid RSA, EC or Ed25519 public key")
 	}
