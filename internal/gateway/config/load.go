@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/brunt-dev/brunt/internal/gateway/router"
@@ -114,6 +113,7 @@ func read(path string, root *yaml.Node) (*Config, error) {
 		r.RateLimits = append(r.RateLimits, r.rateLimit(e))
 	}
 	r.readRoutes(m)
+	r.checkTokensIdentifyCallers(v["jwt"])
 	if r.Err != nil {
 		return nil, r.Err
 	}
@@ -138,7 +138,11 @@ func (r *reader) readObjectives(n *yaml.Node) {
 	tiers := r.Mapping(n, "p0", "p1", "p2").Values
 	for tier, availability := range [Tiers]float64{0.999, 0.995, 0.99} {
 		v := r.Mapping(tiers["p"+strconv.Itoa(tier)], "availability", "latency", "within").Values
-		r.Objectives[tier] = Objective{value(r, v["availability"], availability, parsePercent), r.duration(v["latency"], time.Second), value(r, v["within"], 0.99, parsePercent)}
+		r.Objectives[tier] = Objective{
+			Availability: value(r, v["availability"], availability, parseObjective),
+			Latency:      r.duration(v["latency"], time.Second),
+			Within:       value(r, v["within"], 0.99, parseObjective),
+		}
 	}
 }
 
@@ -148,9 +152,8 @@ func (r *reader) readRedis(n *yaml.Node) {
 	}
 	m := r.Mapping(n, "url", "secret", "prefix")
 	r.Redis = Redis{r.text(r.need(m, "url")), r.secret(r.need(m, "secret")), cmp.Or(r.text(m.Values["prefix"]), "brunt:")}
-	if _, err := redis.ParseURL(r.Redis.URL); err != nil {
-		r.Fail(m.Values["url"], "write a URL such as redis://127.0.0.1:6379 or rediss://:password@host:6379/0")
-	}
+	_, err := ParseRedisURL(r.Redis.URL)
+	r.Check(m.Values["url"], err)
 }
 
 func (r *reader) readTickets(n *yaml.Node) {
