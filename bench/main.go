@@ -60,11 +60,12 @@ var benchmarks = []benchmark{
 	{"gateway-routes", (*bench).gatewayRoutes},
 	{"gateway-latency", (*bench).gatewayLatency},
 	{"gateway-memory", (*bench).gatewayMemory},
-	{"gateway-overload", (*bench).gatewayOverload},
 	{"gateway-profile", (*bench).gatewayProfile},
 	{"builds", (*bench).builds},
 	{"chaos", (*bench).chaos},
 	{"fleet", (*bench).fleet}, // these are last, since they pin this process
+	{"gateway-healthy", (*bench).gatewayHealthy},
+	{"gateway-overload", (*bench).gatewayOverload},
 	{"overhead", (*bench).overhead},
 	{"hooks", (*bench).hooks},
 }

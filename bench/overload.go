@@ -3,113 +3,235 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"os"
+	"os/exec"
 	"slices"
+	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
-	"github.com/brunt-dev/brunt/internal/stats"
-	"github.com/brunt-dev/brunt/internal/store"
 )
 
 const (
-	collapsingServer = "a pool of workers that slow down as their queue grows"
-	poolWorkers      = 20
-	overloadFor      = 30 * time.Second
-	timely           = 500 * time.Millisecond
+	criticalPath = "/pool/checkout"
+	// onset is when the traffic changes, unless the case is a cold start.
+	onset        = 3 * time.Second
+	overloadFor  = 15 * time.Second
+	maxRounds    = 3
+	milliseconds = time.Millisecond
 )
 
-// collapsing does all that it has been sent, whether or not anybody still waits for it.
-func collapsing() http.HandlerFunc {
-	const work, halvedBy = 20 * time.Millisecond, 100
-	var waiting atomic.Int64
-	slots := make(chan struct{}, poolWorkers)
-	return func(http.ResponseWriter, *http.Request) {
-		waiting.Add(1)
-		slots <- struct{}{}
-		time.Sleep(work + work*time.Duration(waiting.Add(-1))/halvedBy)
-		<-slots
-	}
+// front is what stands before the backend: a proxy, or else the kit's limiter in the backend's own process.
+type front struct {
+	name  string
+	proxy *proxy
+	// crowded puts a process that never sleeps on the core of the proxy and the backend.
+	crowded bool
 }
 
-// tierShares are of the offered load, so P0 asks for 60% of capacity.
-var tierShares = []float64{0.2, 0.4, 0.4}
-
-func (b *bench) gatewayOverload() error {
-	var capacity float64
-	if err := b.withServer(collapsingServer, func(address string) error {
-		run, _, err := rig.RunBrunt(b.bruntCommand("run", "-d10s", "--no-observe", "-c", fmt.Sprint(poolWorkers+2), "http://"+address+"/work"))
-		if err == nil {
-			capacity = run.Rate.OK
-		}
-		return err
-	}); err != nil {
-		return err
-	}
-	// A substitute has a status of its own, so that it is not counted as the backend's.
-	tiered := b.gateway("brunt-gateway", "", "}\n- {match: /work/0, upstream: api, tier: P0}\n- {match: /work/2, upstream: api, tier: P2, degrade: {static: {status: 203}}")
-	proxies := []proxy{tiered, {name: "no gateway"}}
+func (b *bench) fronts() []front {
+	gateway := b.gateway("brunt-gateway", "", "}\n- {match: "+criticalPath+", upstream: api, tier: P0")
+	fronts := []front{{name: "gateway", proxy: &gateway}, {name: "kit/limiter"}}
 	if installed("nginx") {
-		proxies = append(proxies, nginx, nginxProxy("nginx, told the knee (max_conns)", fmt.Sprint("max_conns=", poolWorkers+2), ""))
+		fronts = append(fronts, front{name: "nginx", proxy: &nginx})
 	}
-	fmt.Printf("Capacity: %.0f/s.\n\n| In front | Timely from the backend, of capacity | P0 | P1 | P2 | P2 with substitutes |\n|---|--:|--:|--:|--:|--:|\n", capacity)
-	rows := make([][5][]float64, len(proxies))
-	for range min(b.rounds, 3) {
-		for i, p := range proxies {
-			runs, err := b.overload(p, capacity)
-			if err != nil {
-				return err
-			}
-			var served float64
-			for tier, run := range runs {
-				served += float64(run.Status["200"])
-				rows[i][1+tier] = append(rows[i][1+tier], float64(run.Status["200"])/float64(run.Requests.Scheduled))
-			}
-			rows[i][0] = append(rows[i][0], served/overloadFor.Seconds()/capacity)
-			rows[i][4] = append(rows[i][4], float64(runs[2].Requests.OK)/float64(runs[2].Requests.Scheduled))
-		}
-	}
-	for i, p := range proxies {
-		fmt.Print("| ", p.name)
-		for _, shares := range rows[i] {
-			fmt.Printf(" | %.1f%% (%.1f to %.1f)", 100*stats.Median(shares), 100*slices.Min(shares), 100*slices.Max(shares))
-		}
-		fmt.Println(" |")
-	}
-	return nil
+	return append(fronts, front{"gateway, half the CPU", &gateway, true}, front{"kit/limiter, half the CPU", nil, true})
 }
 
-// overload steps from half the capacity to three times it, and returns each tier's run from that moment.
-func (b *bench) overload(p proxy, capacity float64) (runs [3]store.Run, err error) {
-	err = b.withServer(collapsingServer, func(address string) error {
+// offer starts a new backend and front, and sends them the traffic.
+func (b *bench) offer(f front, seed uint64, traffic []calls) (requests []outcome, err error) {
+	server := limitedBackend
+	if f.proxy != nil {
+		server = bareBackend
+	}
+	requests = schedule(seed, traffic)
+	return requests, b.withServer(server, func(address string) error {
 		origin := "http://" + address
-		if p.command != nil {
-			r, err := b.startProxy(p, setup{upstream: address})
+		if f.proxy != nil {
+			r, err := b.startProxy(*f.proxy, setup{upstream: address})
 			if err != nil {
 				return err
 			}
 			defer r.stop()
 			origin = r.origin
 		}
-		offer := func(tier int, rate float64, length time.Duration) error {
-			// It exits with an error if nothing succeeded, and that is a result here.
-			printed, _ := b.bruntCommand("run", "-t1", "-c3000", "--no-observe", "--timeout", timely.String(), "-R", fmt.Sprint(int(rate)), "-d", length.String(), fmt.Sprint(origin, "/work/", tier)).Output()
-			runs[tier] = store.Run{}
-			return json.Unmarshal(printed, &runs[tier])
-		}
-		errs := [len(runs)]error{offer(1, capacity/2, 3*time.Second)}
-		var all sync.WaitGroup
-		for tier, share := range tierShares {
-			all.Go(func() { errs[tier] = cmp.Or(errs[tier], offer(tier, 3*capacity*share, overloadFor)) })
-		}
-		all.Wait()
-		return errors.Join(errs[:]...)
+		play(origin, requests)
+		return nil
 	})
-	return runs, err
+}
+
+// withCrowding runs do, beside a process that takes all it can of the server's core if crowded is set.
+func (b *bench) withCrowding(crowded bool, do func() error) error {
+	if err := exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(b.generatorCore), strconv.Itoa(os.Getpid())).Run(); err != nil {
+		return err
+	}
+	if !crowded {
+		return do()
+	}
+	spinner := rig.Pinned(b.serverCore, "sh", "-c", "while :; do :; done")
+	if err := spinner.Start(); err != nil {
+		return err
+	}
+	defer spinner.Wait()
+	defer spinner.Process.Kill()
+	return do()
+}
+
+// trial is one case behind one front, in one round.
+type trial struct {
+	traffic  []calls
+	front    front
+	seed     uint64
+	requests []outcome
+}
+
+// runTrials runs those with the CPU to themselves, and then the crowded ones. together runs each group at the same time,
+// which suits traffic that takes hardly any CPU.
+func (b *bench) runTrials(trials []*trial, together bool) error {
+	errs := make([]error, len(trials))
+	for _, crowded := range []bool{false, true} {
+		err := b.withCrowding(crowded, func() error {
+			var running sync.WaitGroup
+			for i, t := range trials {
+				if t.front.crowded != crowded {
+					continue
+				}
+				running.Go(func() { t.requests, errs[i] = b.offer(t.front, t.seed, t.traffic) })
+				// No two bursts should meet.
+				time.Sleep(300 * milliseconds)
+				if !together {
+					running.Wait()
+				}
+			}
+			running.Wait()
+			return errors.Join(errs...)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tabulate runs every case behind every front, and prints a row for each case. cell gets the rounds of one of them.
+func (b *bench) tabulate(names []string, traffic [][]calls, together bool, cell func(row int, rounds [][]outcome) string) error {
+	fronts := b.fronts()
+	rounds := make([][][]outcome, len(names)*len(fronts))
+	for round := range min(b.rounds, maxRounds) {
+		var trials []*trial
+		for i := range rounds {
+			trials = append(trials, &trial{traffic: traffic[i/len(fronts)], front: fronts[i%len(fronts)], seed: uint64(round)})
+		}
+		if err := b.runTrials(trials, together); err != nil {
+			return err
+		}
+		for i, t := range trials {
+			rounds[i] = append(rounds[i], t.requests)
+		}
+	}
+	header, rule := "| Case |", "|---|"
+	for _, f := range fronts {
+		header, rule = header+" "+f.name+" |", rule+"--:|"
+	}
+	fmt.Printf("%s\n%s\n", header, rule)
+	for row, name := range names {
+		fmt.Printf("| %s |", name)
+		for column := range fronts {
+			fmt.Printf(" %s |", cell(row, rounds[row*len(fronts)+column]))
+		}
+		fmt.Println()
+	}
+	fmt.Println()
+	return nil
+}
+
+func isServed(r outcome) bool { return r.status == http.StatusOK }
+
+func count(requests []outcome, match func(outcome) bool) float64 {
+	var matches float64
+	for _, r := range requests {
+		if match(r) {
+			matches++
+		}
+	}
+	return matches
+}
+
+// gatewayHealthy offers a backend with no limit the kinds of traffic that a limiter may mistake for an overload. A cell
+// has the worst round's share of calls served, the longest added delay, and the longest from three call durations on.
+func (b *bench) gatewayHealthy() error {
+	const end, patience = 12 * time.Second, 30 * time.Second
+	quick := calls{path: "/items", to: end, rate: 60, takes: 20 * milliseconds, patience: time.Second}
+	before := quick
+	before.to = onset
+	slow := calls{path: quick.path, from: onset, to: end, rate: 60, takes: 2 * time.Second, patience: 5 * time.Second}
+	polls := calls{path: "/poll", from: onset, burst: 100, takes: 25 * time.Second, patience: patience}
+	reports := calls{path: "/report", from: onset, burst: 300, takes: 2 * time.Second, patience: patience}
+	hiddenReports := reports
+	hiddenReports.path = quick.path
+	names := []string{
+		"Calls go from 20 ms to 2 s, at 60 a second", "100 polls of 25 s begin after light traffic", "300 reports of 2 s at once",
+		"The same, on the path of the quick calls", "One client gets 500s on one path, 20 a second",
+	}
+	traffic := [][]calls{
+		{before, slow}, {quick, polls}, {quick, reports}, {quick, hiddenReports},
+		{quick, {path: "/fail", to: end, rate: 20, patience: time.Second}},
+	}
+	return b.tabulate(names, traffic, true, func(_ int, rounds [][]outcome) string {
+		served := 1.0
+		var longest, lasting time.Duration
+		for _, requests := range rounds {
+			requests = slices.DeleteFunc(requests, func(r outcome) bool { return r.path == "/fail" })
+			served = min(served, count(requests, isServed)/float64(len(requests)))
+			for _, r := range requests {
+				longest = max(longest, r.latency-r.takes)
+				if r.due >= onset+3*slow.takes {
+					lasting = max(lasting, r.latency-r.takes)
+				}
+			}
+		}
+		return fmt.Sprintf("%.1f%%; %d, %d ms", 100*served, longest.Milliseconds(), lasting.Milliseconds())
+	})
+}
+
+// gatewayOverload offers a pool three times its capacity, of which a sixth is critical. A cell has the worst round's
+// timely responses as a share of the capacity, from the first second, and its share of critical calls from the third.
+func (b *bench) gatewayOverload() error {
+	for _, c := range []struct{ takes, patience time.Duration }{{30 * milliseconds, 500 * milliseconds}, {300 * milliseconds, time.Second}} {
+		capacity := poolWorkers / c.takes.Seconds()
+		trafficFrom := func(from time.Duration) []calls {
+			warmUp := calls{path: "/pool/browse", to: from, rate: capacity / 2, takes: c.takes, patience: c.patience}
+			normal := warmUp
+			normal.from, normal.to, normal.rate = from, from+overloadFor, 2.5*capacity
+			critical := normal
+			critical.path, critical.rate = criticalPath, capacity/2
+			return []calls{warmUp, normal, critical}
+		}
+		name := fmt.Sprintf("Calls of %s, clients that wait %s, ", c.takes, c.patience)
+		onsets := []time.Duration{0, onset}
+		isLight := capacity < 100
+		err := b.tabulate([]string{name + "cold", name + "warm"}, [][]calls{trafficFrom(0), trafficFrom(onset)}, isLight,
+			func(row int, rounds [][]outcome) string { return overloadCell(rounds, onsets[row], capacity) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func overloadCell(rounds [][]outcome, from time.Duration, capacity float64) string {
+	goodput, critical := math.Inf(1), 1.0
+	for _, requests := range rounds {
+		timely := count(requests, func(r outcome) bool { return r.due >= from && isServed(r) })
+		goodput = min(goodput, timely/overloadFor.Seconds()/capacity)
+		isCritical := func(r outcome) bool { return r.path == criticalPath && r.due >= from+2*time.Second }
+		servedCritical := count(requests, func(r outcome) bool { return isCritical(r) && isServed(r) })
+		critical = min(critical, servedCritical/count(requests, isCritical))
+	}
+	return fmt.Sprintf("%.1f%%; P0 %.1f%%", 100*goodput, 100*critical)
 }

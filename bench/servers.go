@@ -41,8 +41,9 @@ var observedServers = map[string]func() http.HandlerFunc{
 			json.NewEncoder(w).Encode(records)
 		})
 	},
-	collapsingServer: collapsing,
-	socketServer:     func() http.HandlerFunc { return holdSocket },
+	bareBackend:    overloadBackend,
+	limitedBackend: limitedOverloadBackend,
+	socketServer:   func() http.HandlerFunc { return holdSocket },
 	queueServer: func() http.HandlerFunc {
 		slots := make(chan struct{}, 50)
 		return func(http.ResponseWriter, *http.Request) {

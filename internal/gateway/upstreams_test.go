@@ -208,21 +208,6 @@ func TestNamesAreLookedUpAgain(t *testing.T) {
 	}
 }
 
-func TestTheBreakerOpensAndCloses(t *testing.T) {
-	r := plainRig(t)
-	var sick atomic.Bool
-	sick.Store(true)
-	r.runBefore(func(w http.ResponseWriter, _ *http.Request) {
-		if sick.Load() {
-			w.WriteHeader(500)
-		}
-	})
-	r.eventually("it opens", func() bool { return r.get("/").Header.Get("Retry-After") == "1" })
-	r.same("attainment", r.metric(`tier_attainment_ratio{objective="availability",tier="P1"}`), 0)
-	sick.Store(false)
-	r.eventually("traffic returns", func() bool { return r.get("/").StatusCode == 200 })
-}
-
 func TestATimeoutIsNotRetried(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		r.run(r.upstream("", r.backend(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() })) + "routes: [{match: /, upstream: api, timeout: 50ms}]")

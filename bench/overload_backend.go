@@ -1,0 +1,53 @@
+//go:build linux
+
+package main
+
+import (
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/brunt-dev/brunt/kit/limiter"
+)
+
+const (
+	bareBackend    = "a backend for overloads"
+	limitedBackend = "that backend behind kit/limiter"
+	poolWorkers    = 10
+)
+
+// overloadBackend takes as long as a request's X-Takes header says, so that no path or query gives a slow call away.
+// It serves any number at once, except under /pool/. It answers /fail with 500.
+func overloadBackend() http.HandlerFunc {
+	var inPool atomic.Int64
+	workers := make(chan struct{}, poolWorkers)
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { time.Sleep(takes(r)) })
+	mux.HandleFunc("/fail", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
+	// The pool finishes all that it was sent. Each call in its queue makes the others 2% slower.
+	mux.HandleFunc("/pool/", func(_ http.ResponseWriter, r *http.Request) {
+		const slowdownForEach = 0.02
+		inPool.Add(1)
+		workers <- struct{}{}
+		queued := max(inPool.Load()-poolWorkers, 0)
+		time.Sleep(time.Duration(float64(takes(r)) * (1 + slowdownForEach*float64(queued))))
+		inPool.Add(-1)
+		<-workers
+	})
+	return mux.ServeHTTP
+}
+
+func takes(r *http.Request) time.Duration {
+	d, _ := time.ParseDuration(r.Header.Get("X-Takes"))
+	return d
+}
+
+func limitedOverloadBackend() http.HandlerFunc {
+	priority := func(r *http.Request) limiter.Priority {
+		if r.URL.Path == criticalPath {
+			return limiter.Critical
+		}
+		return limiter.Normal
+	}
+	return limiter.New(limiter.Options{}).Middleware(overloadBackend(), priority).ServeHTTP
+}
