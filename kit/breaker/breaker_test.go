@@ -68,56 +68,175 @@ func (r *rig) untilOpen(answer backend) time.Duration {
 	return time.Since(began)
 }
 
-var well = taking(15*ms, nil)
+var (
+	well     = taking(15*ms, nil)
+	down     = taking(0, errFailed)
+	longPoll = taking(time.Hour, nil)
+)
 
-func TestEachSignOpensItAlone(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for _, c := range []struct {
-		why    Reason
-		ill    backend
-		within time.Duration
+// mix answers the given share of calls as some does, and the rest as others does.
+func mix(seed uint64, share float64, some, others backend) backend {
+	random := rand.New(rand.NewPCG(seed, seed))
+	return func() (time.Duration, error) {
+		if random.Float64() < share {
+			return some()
+		}
+		return others()
+	}
+}
+
+func TestEachReasonOpensIt(t *testing.T) {
+	slow := Options{Slow: 100 * ms}
+	for name, c := range map[string]struct {
+		options Options
+		backend backend
+		why     Reason
+		within  time.Duration
 	}{
-		{Errors, taking(0, errFailed), 1100 * ms},
-		{Errors, taking(50*ms, context.DeadlineExceeded), 1100 * ms},
-		{Errors, func() (time.Duration, error) { return ms, map[bool]error{true: errFailed}[random.IntN(10) < 7] }, 9 * time.Second},
-		{Slow, taking(200*ms, nil), 6 * time.Second},
-		{Saturated, taking(time.Hour, nil), 3100 * ms},
+		"errors":        {Options{}, down, Errors, 1100 * ms},
+		"timeouts":      {Options{}, taking(50*ms, context.DeadlineExceeded), Errors, 1100 * ms},
+		"long timeouts": {Options{}, taking(30*time.Second, context.DeadlineExceeded), Errors, 31100 * ms},
+		"most fail":     {Options{}, mix(1, 0.7, down, well), Errors, 9 * time.Second},
+		"a lower ratio": {Options{Ratio: 0.2}, mix(1, 0.3, down, well), Errors, 9 * time.Second},
+		"slow":          {Options{Slow: 100 * ms, IgnoreStuck: true}, taking(400*ms, nil), Slow, 6 * time.Second},
+		"stuck":         {slow, longPoll, Saturated, 400 * ms},
+		"too many":      {Options{MaxInFlight: 5}, longPoll, Saturated, 60 * ms},
 	} {
-		simulate(t, Options{}, func(r *rig) {
+		simulate(t, c.options, func(r *rig) {
 			r.offer(time.Minute, well)
-			if took := r.untilOpen(c.ill); took > c.within {
-				r.Errorf("for %s, it took %s", c.why, took)
+			if took := r.untilOpen(c.backend); took > c.within {
+				r.Errorf("%s: it took %s", name, took)
 			}
 			r.want(Open, c.why)
 		})
 	}
-	simulate(t, Options{MaxInFlight: 5}, func(r *rig) {
-		if allowed := r.offer(100*ms, taking(time.Second, nil)); allowed != 5 {
-			r.Errorf("%d were let through", allowed)
-		}
-		r.want(Open, Saturated)
-	})
 }
 
 func TestWhatMustNotOpenIt(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	for name, answer := range map[string]backend{
-		"cancels":      taking(5*ms, fmt.Errorf("wrapped: %w", context.Canceled)),
-		"a few errors": func() (time.Duration, error) { return ms, map[bool]error{true: errFailed}[random.IntN(10) == 0] },
-		"a mix of quick and slow": func() (time.Duration, error) {
-			return map[bool]time.Duration{true: 5 * time.Second}[random.IntN(10) < 3] + ms, nil
-		},
-		"always slow": taking(8*time.Second, nil),
+	cancels := taking(500*ms, fmt.Errorf("wrapped: %w", context.Canceled))
+	for name, c := range map[string]struct {
+		options Options
+		backend backend
+	}{
+		"cancels":                         {Options{}, cancels},
+		"cancels before Slow":             {Options{Slow: time.Second}, cancels},
+		"a few errors":                    {Options{}, mix(2, 0.1, down, well)},
+		"quick errors among slow calls":   {Options{}, mix(2, 0.2, down, taking(25*time.Second, nil))},
+		"a little slower":                 {Options{}, taking(150*ms, nil)},
+		"calls that don't come back":      {Options{}, longPoll},
+		"the same, with IgnoreStuck":      {Options{Slow: time.Second, IgnoreStuck: true}, longPoll},
+		"long polls beside quick calls":   {Options{Slow: time.Second}, mix(2, 0.6, longPoll, well)},
+		"many in flight, but within Slow": {Options{Slow: 9 * time.Second}, taking(8*time.Second, nil)},
 	} {
-		simulate(t, Options{}, func(r *rig) {
-			if r.offer(2*time.Minute, answer); r.Stats().Opened > 0 {
-				r.Errorf("%s: %+v", name, r.Stats())
-			}
-		})
+		for _, warmUp := range []time.Duration{0, time.Minute} {
+			simulate(t, c.options, func(r *rig) {
+				r.offer(warmUp, well)
+				r.offer(time.Minute, c.backend)
+				if s := r.Stats(); s.Opened > 0 {
+					r.Errorf("%s, after a warm-up of %s: %+v", name, warmUp, s)
+				}
+			})
+		}
 	}
 	simulate(t, Options{}, func(r *rig) {
-		r.offer(190*ms, taking(0, errFailed))
+		r.offer(190*ms, down)
 		r.want(Closed, "")
+	})
+}
+
+func TestOldLongPollsDoNotHideAnOutage(t *testing.T) {
+	simulate(t, Options{}, func(r *rig) {
+		r.offer(30*time.Second, longPoll)
+		r.offer(time.Second, well)
+		if took := r.untilOpen(down); took > 1100*ms {
+			r.Errorf("it took %s", took)
+		}
+	})
+}
+
+func TestTrafficComesBackGradually(t *testing.T) {
+	var mu sync.Mutex
+	var states []State
+	onChange := func(s State, _ Reason) {
+		mu.Lock()
+		defer mu.Unlock()
+		states = append(states, s)
+	}
+	simulate(t, Options{Recovery: 5 * time.Second, OnChange: onChange}, func(r *rig) {
+		r.untilOpen(down)
+		for r.Stats().State == Open {
+			r.offer(10*ms, well)
+		}
+		var allowed []int
+		for range 7 {
+			allowed = append(allowed, r.offer(time.Second, well))
+		}
+		r.want(Closed, Errors)
+		if !slices.IsSorted(allowed) || allowed[0] > 25 || allowed[6] != 100 {
+			r.Errorf("calls in each second: %v", allowed)
+		}
+	})
+	if !slices.Equal(states, []State{Open, HalfOpen, Closed}) {
+		t.Error(states)
+	}
+}
+
+func TestEachRelapseDoublesTheCooldown(t *testing.T) {
+	simulate(t, Options{}, func(r *rig) {
+		wantCooldown := func(cooldown time.Duration) {
+			r.untilOpen(down)
+			early := r.offer(cooldown*3/4, well)
+			late := r.offer(cooldown/4+100*ms, well)
+			if early > 0 || late == 0 {
+				r.Errorf("it was not open for %s", cooldown)
+			}
+		}
+		for _, seconds := range []time.Duration{1, 2, 4, 4} {
+			wantCooldown(seconds * time.Second)
+		}
+		r.offer(time.Minute, well)
+		wantCooldown(time.Second)
+	})
+}
+
+func TestCanceledProbesAndLateResultsDoNotCount(t *testing.T) {
+	simulate(t, Options{}, func(r *rig) {
+		late, _ := r.Allow()
+		r.untilOpen(down)
+		time.Sleep(time.Second)
+		if allowed := r.offer(5*time.Second, taking(25*ms, context.Canceled)); allowed != 500 {
+			r.Errorf("a canceled probe must give its place back, but only %d went", allowed)
+		}
+		late.Done(nil)
+		if allowed := r.offer(500*ms, longPoll); allowed != maxProbes {
+			r.Errorf("%d probes went at once", allowed)
+		}
+	})
+}
+
+func TestLongPollsAsProbesDoNotKeepItOpen(t *testing.T) {
+	simulate(t, Options{}, func(r *rig) {
+		r.untilOpen(down)
+		r.offer(3100*ms, longPoll)
+		r.want(Closed, Errors)
+	})
+	simulate(t, Options{Slow: time.Second}, func(r *rig) {
+		r.untilOpen(longPoll)
+		if allowed := r.offer(10*time.Second, longPoll); allowed > maxProbes+10 {
+			r.Errorf("%d calls were sent to a dependency that hangs", allowed)
+		}
+		r.offer(2100*ms, well)
+		r.want(Closed, Saturated)
+	})
+}
+
+func TestSlowProbesKeepItOpenIfSlowIsSet(t *testing.T) {
+	simulate(t, Options{Slow: 100 * ms}, func(r *rig) {
+		slow := taking(150*ms, nil)
+		r.untilOpen(slow)
+		if allowed := r.offer(time.Minute, slow); allowed > 250 {
+			r.Errorf("%d calls went", allowed)
+		}
 	})
 }
 
@@ -128,96 +247,6 @@ func TestRareCallsThatAllFailOpenIt(t *testing.T) {
 			r.offer(10*ms, taking(0, errFailed))
 		}
 		r.want(Open, Errors)
-	})
-}
-
-func TestBackingOffAndComingBackGradually(t *testing.T) {
-	var mu sync.Mutex
-	var states []State
-	o := Options{OnChange: func(s State, _ Reason) {
-		mu.Lock()
-		defer mu.Unlock()
-		states = append(states, s)
-	}}
-	simulate(t, o, func(r *rig) {
-		ill := taking(0, errFailed)
-		r.untilOpen(ill)
-		// Each second at first, and in the end every 16 s.
-		if early, _, late := r.offer(4*time.Second, ill), r.offer(time.Minute, ill), r.offer(64*time.Second, ill); early < 3 || early > 5 || late < 3 || late > 5 {
-			r.Errorf("%d probes at first, and %d later", early, late)
-		}
-		began := time.Now()
-		for r.Stats().State == Open {
-			r.offer(10*ms, well)
-		}
-		var each []int
-		for range 7 {
-			each = append(each, r.offer(time.Second, well))
-		}
-		if r.want(Closed, Errors); !slices.IsSorted(each) || each[0] > 25 || each[2] > 60 || each[6] != 100 || time.Since(began) > 30*time.Second {
-			r.Errorf("each second: %v, after %s", each, time.Since(began))
-		}
-		r.offer(time.Minute, well)
-		if r.untilOpen(ill); r.offer(1100*ms, ill) != 1 {
-			r.Error("the cool-down did not start anew")
-		}
-	})
-	if got := fmt.Sprint(states[:2], states[slices.Index(states, Closed)-2:][:3]); got != "[open half-open] [open half-open closed]" {
-		t.Error(states)
-	}
-}
-
-func TestABreakerAddsLittleToAnOutage(t *testing.T) {
-	for _, outage := range []time.Duration{8 * time.Second, 16 * time.Second, 32 * time.Second} {
-		simulate(t, Options{}, func(r *rig) {
-			r.untilOpen(taking(0, errFailed))
-			if r.offer(outage, taking(0, errFailed)); r.offer(outage/4+20*ms, well) == 0 {
-				r.Errorf("it is still open after an outage of %s", outage)
-			}
-		})
-	}
-}
-
-func TestEachRelapseDoublesTheCooldown(t *testing.T) {
-	simulate(t, Options{}, func(r *rig) {
-		for cooldown := time.Second; cooldown <= 16*time.Second; cooldown *= 2 {
-			r.untilOpen(taking(0, errFailed))
-			if r.offer(cooldown*3/4, well) > 0 || r.offer(cooldown/4+100*ms, well) < probes {
-				r.Errorf("it was not open for %s", cooldown)
-			}
-		}
-	})
-}
-
-func TestProbes(t *testing.T) {
-	simulate(t, Options{}, func(r *rig) {
-		late, _ := r.Allow()
-		r.untilOpen(taking(0, errFailed))
-		time.Sleep(time.Second)
-		if allowed := r.offer(time.Second, taking(0, context.Canceled)); allowed != 100 {
-			r.Errorf("a cancel must give its place back: %d", allowed)
-		}
-		late.Done(errFailed)
-		r.want(HalfOpen, Errors)
-		if allowed := r.offer(10500*ms, taking(time.Hour, nil)); allowed != probes {
-			r.Errorf("%d at once", allowed)
-		}
-		r.want(Open, Saturated)
-	})
-}
-
-func TestTheThresholdFollowsNoOutage(t *testing.T) {
-	simulate(t, Options{}, func(r *rig) {
-		r.offer(time.Minute, taking(50*ms, nil))
-		slow := taking(600*ms, nil)
-		r.offer(25*time.Second, slow)
-		if s := r.Stats(); s.State == Closed || s.Slow > 210*ms {
-			r.Errorf("%+v", s)
-		}
-		// But what is slow with no load of ours is how it now is.
-		if r.offer(30*time.Second, slow); r.offer(time.Minute, slow) != 6000 {
-			r.Errorf("%+v", r.Stats())
-		}
 	})
 }
 
@@ -247,19 +276,4 @@ func TestACallAllocatesNothing(t *testing.T) {
 			t.Errorf("with %v: %v", err, n)
 		}
 	}
-}
-
-func TestAHangFromTheStartAndVerySlowForGood(t *testing.T) {
-	simulate(t, Options{}, func(r *rig) {
-		if took := r.untilOpen(taking(time.Hour, nil)); took > 12*time.Second {
-			r.Errorf("it took %s", took)
-		}
-	})
-	simulate(t, Options{}, func(r *rig) {
-		slow := taking(12*time.Second, nil)
-		r.offer(time.Minute, well)
-		if r.offer(4*time.Minute, slow); r.offer(time.Minute, slow) != 6000 {
-			r.Errorf("%+v", r.Stats())
-		}
-	})
 }

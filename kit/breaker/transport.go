@@ -2,34 +2,40 @@ package breaker
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
-	"slices"
 	"time"
 )
 
-// Transport is an http.RoundTripper for one dependency. An error, or a 5xx other than 501,
-// is a failure, and a call lasts until the reply's headers. It is safe for concurrent use,
-// once its fields are set.
+// Transport is an http.RoundTripper for one dependency. An error, or a 5xx other than 501, is a failure, and a call
+// lasts until the response's headers. It is safe for concurrent use, once its fields are set.
+//
+// One path or one caller can fail while the others are served. So only a failure to connect counts towards the
+// breaker's Ratio, and other failures open it only when MinCalls come in a row. It then refuses a request only if
+// an identical one, with no body, failed within the last Cooldown. Other requests go through (three at a time
+// after timeouts or broken connections), and the first that succeeds closes it.
+//
+// If the breaker's Options set Ratio, every failure counts towards it, and an open breaker refuses every request.
 type Transport struct {
 	Breaker *Breaker
 	// Next does the sending; by default http.DefaultTransport.
 	Next http.RoundTripper
-	// Retries is the most for one request; by default none. Only an idempotent request
-	// whose body can be had again is retried, after an error, or a 502, 503 or 504 with
-	// no Retry-After. Each waits a random time: up to 25 ms at first, doubling to 800 ms.
+	// Retries is the most for one request; by default none. Only an idempotent request whose body can be had again
+	// is retried, after an error, or a 502, 503 or 504 with no Retry-After. Each retry waits a random time: up to
+	// 25 ms at first, doubling to 800 ms.
 	Retries int
 	// Budget bounds the retries of all requests.
 	Budget RetryBudget
+
+	failures failureLog
 }
 
-var errStatus = errors.New("the status was a failure")
-
-// RoundTrip fails with ErrOpen if the first try is refused. If a retry is, it returns the last try's result.
+// RoundTrip fails with ErrOpen if the first attempt is refused. If a retry is, it returns the last attempt's result.
 func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	call, err := t.Breaker.allowWithin(r.Context())
+	call, err := t.allow(r)
 	if err != nil {
 		if r.Body != nil {
 			r.Body.Close()
@@ -37,50 +43,117 @@ func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	t.Budget.Earn()
-	for try := 0; ; try++ {
-		reply, err := t.send(call, r)
-		if try >= t.Retries || !worthRetrying(r, reply) || !t.Budget.Spend() {
-			return reply, err
+	for attempt := 0; ; attempt++ {
+		response, err := t.send(call, r)
+		if attempt >= t.Retries || !isRetryable(r, response) {
+			return response, err
 		}
-		select {
-		case <-time.After(rand.N(25 * time.Millisecond << min(try, 5))):
-		case <-r.Context().Done():
-			return reply, err
+		var ok bool
+		call, r, ok = t.prepareRetry(r, attempt)
+		if !ok {
+			return response, err
 		}
-		again, refused := r.Clone(r.Context()), error(nil)
-		if r.GetBody != nil {
-			again.Body, refused = r.GetBody()
-		}
-		if refused != nil {
-			return reply, err
-		} else if call, refused = t.Breaker.Allow(); refused != nil {
-			cmp.Or[io.ReadCloser](again.Body, http.NoBody).Close()
-			return reply, err
-		}
-		if r = again; reply != nil {
-			reply.Body.Close()
+		if response != nil {
+			response.Body.Close()
 		}
 	}
+}
+
+func (t *Transport) allow(r *http.Request) (Call, error) {
+	// A caller that is already out of time must not count against the dependency.
+	if err := r.Context().Err(); err != nil {
+		return Call{}, err
+	}
+	b := t.Breaker
+	if b.published.Load().phase == closed || t.failures.has(r, b.options.Cooldown) {
+		return b.Allow()
+	}
+	return b.allowUnrelated()
 }
 
 func (t *Transport) send(call Call, r *http.Request) (*http.Response, error) {
-	outcome := errPanicked
-	defer func() { call.Done(outcome) }()
-	reply, err := cmp.Or(t.Next, http.DefaultTransport).RoundTrip(r)
-	if outcome = unlessCancelled(r.Context(), err); err == nil && reply.StatusCode >= 500 && reply.StatusCode != http.StatusNotImplemented {
-		outcome = errStatus
+	result := failed // if Next panics
+	defer func() { call.end(result) }()
+	response, err := cmp.Or(t.Next, http.DefaultTransport).RoundTrip(r)
+	result = classify(r.Context(), response, err)
+	if result == rejected || result == unanswered {
+		if t.Breaker.ratioIsSet {
+			result = failed
+		} else {
+			t.failures.add(r)
+		}
 	}
-	return reply, err
+	return response, err
 }
 
-// worthRetrying takes a nil reply for an error.
-func worthRetrying(r *http.Request, reply *http.Response) bool {
-	idempotent := slices.Contains([]string{"", "GET", "HEAD", "OPTIONS", "PUT", "DELETE"}, r.Method) || r.Header.Get("Idempotency-Key") != ""
-	return idempotent && r.Context().Err() == nil && (r.Body == nil || r.Body == http.NoBody || r.GetBody != nil) &&
-		(reply == nil || reply.StatusCode >= http.StatusBadGateway && reply.StatusCode <= http.StatusGatewayTimeout && reply.Header.Get("Retry-After") == "")
+func classify(ctx context.Context, response *http.Response, err error) outcome {
+	switch {
+	case outcomeWithin(ctx, err) == canceled:
+		return canceled
+	case isConnectError(err):
+		return failed
+	case err != nil || response.StatusCode == http.StatusGatewayTimeout:
+		return unanswered
+	case response.StatusCode >= 500 && response.StatusCode != http.StatusNotImplemented:
+		return rejected
+	}
+	return succeeded
 }
 
-// CloseIdleConnections passes that on, for http.Client's.
+func isConnectError(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && (failure.Op == "dial" || failure.Op == "proxyconnect")
+}
+
+// prepareRetry waits, and returns a copy of r with the call to send it in. It reports false if there is to be no retry.
+func (t *Transport) prepareRetry(r *http.Request, attempt int) (Call, *http.Request, bool) {
+	if !t.Budget.Spend() {
+		return Call{}, nil, false
+	}
+	select {
+	case <-time.After(rand.N(25 * time.Millisecond << min(attempt, 5))):
+	case <-r.Context().Done():
+	}
+	call, err := t.allow(r)
+	if err != nil {
+		return Call{}, nil, false
+	}
+	again := r.Clone(r.Context())
+	if r.GetBody != nil {
+		again.Body, err = r.GetBody()
+	}
+	if err != nil {
+		call.end(canceled)
+		return Call{}, nil, false
+	}
+	return call, again, true
+}
+
+// isRetryable takes a nil response for an error.
+func isRetryable(r *http.Request, response *http.Response) bool {
+	canResend := !hasBody(r) || r.GetBody != nil
+	if !canResend || !isIdempotent(r) || r.Context().Err() != nil {
+		return false
+	}
+	if response == nil {
+		return true
+	}
+	switch response.StatusCode {
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return response.Header.Get("Retry-After") == ""
+	}
+	return false
+}
+
+func isIdempotent(r *http.Request) bool {
+	switch r.Method {
+	case "", http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodPut, http.MethodDelete:
+		return true
+	}
+	return r.Header.Get("Idempotency-Key") != ""
+}
+
+// CloseIdleConnections closes those of Next. An http.Client calls it.
 func (t *Transport) CloseIdleConnections() {
 	(&http.Client{Transport: t.Next}).CloseIdleConnections()
 }

@@ -72,7 +72,7 @@ func TestTransport(t *testing.T) {
 		t.Errorf("15 requests made %d tries", got)
 	}
 
-	client = &http.Client{Transport: &Transport{Breaker: New(Options{MinCalls: 1, Cooldown: time.Hour})}}
+	client = &http.Client{Transport: &Transport{Breaker: New(Options{MinCalls: 1, Ratio: 0.5, Cooldown: time.Hour})}}
 	ctx, cancel := context.WithCancelCause(t.Context())
 	time.AfterFunc(20*time.Millisecond, func() { cancel(errors.New("the user left")) })
 	send(ctx, client, "GET", "/hang")
