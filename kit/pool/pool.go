@@ -35,7 +35,9 @@ type Options struct {
 	// CheckAfter is how long a connection may be idle before it is checked on borrowing; by
 	// default 1 s. Once any connection is found dead, each is checked on its next borrowing.
 	CheckAfter time.Duration
-	// CheckTimeout bounds a check, which may outlast its borrower's deadline; by default 1 s.
+	// CheckTimeout is how long a check may take, even past its borrower's deadline, before it is late; by default 1 s.
+	// A late check ends with that deadline. It counts against the connection only if the server answers a new one
+	// sooner or, with Redis, if the client's ReadTimeout passes.
 	CheckTimeout time.Duration
 }
 
@@ -47,6 +49,11 @@ type Adapter struct {
 	Stats func() probe.PoolStats
 	// CheckIdle is called every CheckEvery. Its context ends when the Guard is closed.
 	CheckIdle func(context.Context)
+	// PingNew opens a connection outside the pool, pings it and closes it. It lets Check tell a slow server from a
+	// dead connection, and may be nil.
+	PingNew func(context.Context) error
+	// Usage is what ShedAt applies to. If it is nil, that is the InUse and Size of Stats.
+	Usage func() (inUse, size int)
 }
 
 // Guard is for those who write an adapter. It is safe for concurrent use.
@@ -60,9 +67,14 @@ type Guard struct {
 	refused, dead atomic.Int64
 	inUseBefore   atomic.Pointer[int] // a check that is under way, and has borrowed what was idle
 	suspectUpTo   atomic.Int64        // a Moment
+	lastTook      atomic.Int64        // the time.Duration of the last borrowing or check
+	watching      context.Context     // ends at Close
 	stop          context.CancelFunc
 	checking      sync.WaitGroup
 	unregister    func()
+
+	mu        sync.Mutex
+	comparing *comparison // guarded by mu; nil unless one is under way
 }
 
 // NewGuard returns one that counts. Call Watch once there is a pool.
@@ -74,24 +86,35 @@ func NewGuard(o Options) *Guard {
 
 // Watch reports the pool to the probe, and starts the goroutine that checks it. Call it once, before the pool is used.
 func (g *Guard) Watch(a Adapter) {
-	g.adapter, g.Options.Name = a, cmp.Or(g.Options.Name, a.Name)
+	g.adapter = a
+	g.Options.Name = cmp.Or(g.Options.Name, a.Name)
 	g.unregister = probe.RegisterPool(g.Options.Name, g.Stats)
-	ctx, stop := context.WithCancel(context.Background())
-	g.stop = stop
-	g.checking.Go(func() {
-		ticker := time.NewTicker(g.Options.CheckEvery)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				g.inUseBefore.Store(new(a.Stats().InUse))
-				a.CheckIdle(ctx)
-				g.inUseBefore.Store(nil)
-			case <-ctx.Done():
-				return
-			}
+	g.watching, g.stop = context.WithCancel(context.Background())
+	g.checking.Go(g.checkPeriodically)
+}
+
+func (g *Guard) checkPeriodically() {
+	ticker := time.NewTicker(g.Options.CheckEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			inUse, _ := g.usage()
+			g.inUseBefore.Store(&inUse)
+			g.adapter.CheckIdle(g.watching)
+			g.inUseBefore.Store(nil)
+		case <-g.watching.Done():
+			return
 		}
-	})
+	}
+}
+
+func (g *Guard) usage() (inUse, size int) {
+	if g.adapter.Usage != nil {
+		return g.adapter.Usage()
+	}
+	s := g.adapter.Stats()
+	return s.InUse, s.Size
 }
 
 // Close undoes Watch, and waits for a check that is under way. It may be called again.
@@ -114,7 +137,11 @@ func (g *Guard) Admit(ctx context.Context) context.Context {
 	if ctx.Value(lowKey{}) == nil {
 		return ctx
 	}
-	if s := g.adapter.Stats(); s.Size == 0 || float64(*cmp.Or(g.inUseBefore.Load(), &s.InUse)) < g.Options.ShedAt*float64(s.Size) {
+	inUse, size := g.usage()
+	if before := g.inUseBefore.Load(); before != nil {
+		inUse = *before
+	}
+	if size == 0 || float64(inUse) < g.Options.ShedAt*float64(size) {
 		return ctx
 	}
 	g.refused.Add(1)
@@ -143,24 +170,6 @@ func (g *Guard) Returned(borrowed Moment) Moment {
 	now := g.Now()
 	g.borrows.Add(1)
 	g.held.Add(int64(now - borrowed))
+	g.lastTook.Store(int64(now - borrowed))
 	return now
-}
-
-// FoundDead counts a connection, and casts doubt on all others: servers seldom drop just one.
-func (g *Guard) FoundDead() {
-	g.dead.Add(1)
-	g.suspectUpTo.Store(int64(g.Now()))
-}
-
-// NeedsCheck reports whether a connection that last worked at that moment must be checked before it is lent.
-func (g *Guard) NeedsCheck(worked Moment) bool {
-	return int64(worked) <= g.suspectUpTo.Load() || time.Duration(g.Now()-worked) > g.Options.CheckAfter
-}
-
-// Check pings within CheckTimeout. The end of ctx can't cut it short, or a caller
-// that gives up would cost the pool a connection.
-func (g *Guard) Check(ctx context.Context, ping func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.Options.CheckTimeout)
-	defer cancel()
-	return ping(ctx)
 }

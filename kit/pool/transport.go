@@ -16,11 +16,13 @@ import (
 type TransportOptions struct {
 	// Name reports it to the probe, until Close. Without one it is not reported.
 	Name string
-	// PerHost is the most connections to one host, all of which may stay idle; by default 256.
+	// PerHost is the most connections to one host, all of which may stay idle. By default any number may be open,
+	// so that long polls hold up no other request, and 256 may stay idle.
 	PerHost int
 	// Connect bounds dialling, and the TLS handshake likewise; by default 5 s.
 	Connect time.Duration
-	// Reply bounds the wait for a reply's headers; by default 30 s. A body is bounded only by its request's context.
+	// Reply bounds the wait for a response's headers. By default it is 30 s for a request with no deadline, and one
+	// with a deadline waits until then. A body is bounded only by its request's context.
 	Reply time.Duration
 	// Idle is how long a connection is kept; by default 50 s, which is less than load balancers usually allow.
 	Idle time.Duration
@@ -39,12 +41,20 @@ type Transport struct {
 
 // NewTransport returns one to share among all of a service's requests.
 func NewTransport(o TransportOptions) *Transport {
-	size, dialer := cmp.Or(o.PerHost, 256), &net.Dialer{Timeout: cmp.Or(o.Connect, 5*time.Second)}
+	maxIdle := cmp.Or(o.PerHost, 256)
+	dialer := &net.Dialer{Timeout: cmp.Or(o.Connect, 5*time.Second)}
 	t := &Transport{unregister: func() {}}
 	t.inner = &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: o.TLS.Clone(), ForceAttemptHTTP2: true,
-		MaxConnsPerHost: size, MaxIdleConnsPerHost: size, MaxIdleConns: 16 * size, IdleConnTimeout: cmp.Or(o.Idle, 50*time.Second),
-		TLSHandshakeTimeout: dialer.Timeout, ResponseHeaderTimeout: cmp.Or(o.Reply, 30*time.Second), ExpectContinueTimeout: time.Second,
+		Proxy:                 http.ProxyFromEnvironment,
+		TLSClientConfig:       o.TLS.Clone(),
+		ForceAttemptHTTP2:     true,
+		MaxConnsPerHost:       o.PerHost,
+		MaxIdleConnsPerHost:   maxIdle,
+		MaxIdleConns:          16 * maxIdle,
+		IdleConnTimeout:       cmp.Or(o.Idle, 50*time.Second),
+		TLSHandshakeTimeout:   dialer.Timeout,
+		ResponseHeaderTimeout: o.Reply,
+		ExpectContinueTimeout: time.Second,
 		// Without pings, every request would go on to a dead HTTP/2 connection.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: dialer.Timeout},
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -54,7 +64,8 @@ func NewTransport(o TransportOptions) *Transport {
 	}
 	if o.Name != "" {
 		t.unregister = probe.RegisterGuard("transport "+o.Name, func() probe.Guard {
-			return probe.Guard{State: "in use", Calls: t.requests.Load(), Figures: map[string]float64{"reuse": t.Reuse(), "dials": float64(t.dials.Load())}}
+			figures := map[string]float64{"reuse": t.Reuse(), "dials": float64(t.dials.Load())}
+			return probe.Guard{State: "in use", Calls: t.requests.Load(), Figures: figures}
 		})
 	}
 	return t
@@ -63,7 +74,11 @@ func NewTransport(o TransportOptions) *Transport {
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	t.requests.Add(1)
-	return t.inner.RoundTrip(r)
+	_, hasDeadline := r.Context().Deadline()
+	if hasDeadline || t.inner.ResponseHeaderTimeout != 0 {
+		return t.inner.RoundTrip(r)
+	}
+	return roundTripWithin(t.inner, r, defaultHeaderTimeout)
 }
 
 // Reuse is the share of requests so far that needed no new connection; zero before the first.

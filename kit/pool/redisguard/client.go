@@ -13,7 +13,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +44,7 @@ type Client struct {
 	unregister func()
 	// For a Router.
 	health  atomic.Int32
+	recheck chan struct{} // asks for an early health check
 	primary *Client
 }
 
@@ -57,22 +57,54 @@ func Open(settings *redis.Options, o Options) *Client {
 
 func open(settings redis.Options, o Options, cache *cache) *Client {
 	retrying := settings.MaxRetries == 0
-	settings.ContextTimeoutEnabled, settings.MaxRetries = true, cmp.Or(settings.MaxRetries, -1)
-	c := &Client{Client: redis.NewClient(&settings), guard: pool.NewGuard(o.Options), keys: newHotKeys(o.Hot), cache: cache}
+	settings.ContextTimeoutEnabled = true
+	settings.MaxRetries = cmp.Or(settings.MaxRetries, -1)
+	c := &Client{
+		Client:  redis.NewClient(&settings),
+		guard:   pool.NewGuard(o.Options),
+		keys:    newHotKeys(o.Hot),
+		cache:   cache,
+		recheck: make(chan struct{}, 1),
+	}
 	c.AddHook(hook{c, retrying})
-	c.guard.Watch(pool.Adapter{Name: defaultName, CheckIdle: c.checkIdle, Stats: func() probe.PoolStats {
-		s := c.PoolStats()
-		waited := time.Duration(s.WaitDurationNs)
-		// What the hook takes for holding includes the wait.
-		return probe.PoolStats{Size: c.Options().PoolSize, InUse: max(int(s.TotalConns)-int(s.IdleConns), 0), Idle: int(s.IdleConns), Waits: int64(s.WaitCount), Waited: waited, Held: -waited}
-	}})
+	c.guard.Watch(pool.Adapter{Name: defaultName, Stats: c.stats, Usage: c.usage, CheckIdle: c.checkIdle})
 	c.unregister = probe.RegisterGuard("keys "+c.guard.Options.Name, func() probe.Guard {
-		return probe.Guard{State: "counting", HotKeys: c.HotKeys(), Figures: map[string]float64{"local_hits": float64(cache.hits.Load())}}
+		figures := map[string]float64{"local_hits": float64(cache.hits.Load())}
+		return probe.Guard{State: "counting", HotKeys: c.HotKeys(), Figures: figures}
 	})
 	return c
 }
 
-// Guarded is what the probe is told of the pool.
+// stats covers both the main pool and the one that go-redis keeps for pipelines. Only pipelines can use the latter,
+// and they spill over into the main one and wait there. So it adds to the size only as far as it is in use, and the
+// whole is full exactly when callers have to wait.
+func (c *Client) stats() probe.PoolStats {
+	main := c.PoolStats()
+	pipelines := pipelineStats(main)
+	waited := time.Duration(main.WaitDurationNs + pipelines.WaitDurationNs)
+	return probe.PoolStats{
+		Size:   c.Options().PoolSize + inUse(pipelines),
+		InUse:  inUse(main) + inUse(pipelines),
+		Idle:   int(main.IdleConns + pipelines.IdleConns),
+		Waits:  int64(main.WaitCount) + int64(pipelines.WaitCount),
+		Waited: waited,
+		Held:   -waited, // what the hook takes for holding includes the wait
+	}
+}
+
+// usage describes the main pool, where callers wait.
+func (c *Client) usage() (used, size int) { return inUse(c.PoolStats()), c.Options().PoolSize }
+
+func pipelineStats(main *redis.PoolStats) *redis.PoolStats {
+	if main.PipelineStats == nil {
+		return new(redis.PoolStats)
+	}
+	return (*redis.PoolStats)(main.PipelineStats)
+}
+
+func inUse(s *redis.PoolStats) int { return max(int(s.TotalConns)-int(s.IdleConns), 0) }
+
+// Guarded is what the probe is told of the pool. It includes the connections that go-redis keeps for pipelines.
 func (c *Client) Guarded() probe.PoolStats { return c.guard.Stats() }
 
 // HotKeys is up to ten of those that this client sent in the last whole second, the hottest
@@ -84,24 +116,6 @@ func (c *Client) Close() error {
 	c.guard.Close()
 	c.unregister()
 	return c.Client.Close()
-}
-
-// checkIdle borrows as many connections as are idle, each with a ping.
-func (c *Client) checkIdle(ctx context.Context) {
-	var checking sync.WaitGroup
-	conns := make([]*redis.Conn, c.PoolStats().IdleConns)
-	for i := range conns {
-		conns[i] = c.Conn()
-		checking.Go(func() {
-			if c.guard.Check(ctx, func(ctx context.Context) error { return conns[i].Ping(ctx).Err() }) != nil {
-				c.guard.FoundDead()
-			}
-		})
-	}
-	checking.Wait() // or one that was given back would be borrowed again
-	for _, conn := range conns {
-		conn.Close()
-	}
 }
 
 type hook struct {
@@ -148,11 +162,7 @@ func (h hook) send(ctx context.Context, cmds []redis.Cmder, do func() error) err
 	began := h.guard.Now()
 	err := do()
 	h.guard.Returned(began)
-	// A timeout may be only the caller's, so that is left to the health check.
-	if failure, ofNetwork := errors.AsType[*net.OpError](err); ofNetwork && !failure.Timeout() && ctx.Err() == nil || lostConnection(err) {
-		h.guard.FoundDead()
-		h.health.Store(down)
-	}
+	h.noteFailure(ctx, err)
 	for _, cmd := range cmds {
 		if key, has := keyOf(cmd); has {
 			h.keys.count(key)
@@ -164,6 +174,22 @@ func (h hook) send(ctx context.Context, cmds []redis.Cmder, do func() error) err
 	return err
 }
 
+// noteFailure leaves a timeout to the health check, since it may be only the caller's.
+func (h hook) noteFailure(ctx context.Context, err error) {
+	switch {
+	case lostConnection(err):
+		// One connection can be lost to a server that is well.
+		h.guard.FoundDead()
+		select {
+		case h.recheck <- struct{}{}:
+		default:
+		}
+	case couldNotConnect(err) && ctx.Err() == nil:
+		h.guard.FoundDead()
+		h.health.Store(down)
+	}
+}
+
 // retries is as many as go-redis makes.
 const retries = 3
 
@@ -171,9 +197,14 @@ func mayRetry(cmd redis.Cmder, err error) bool {
 	if err == nil || kinds[cmd.Name()] == housekeeping {
 		return false
 	}
-	failure, ofNetwork := errors.AsType[*net.OpError](err)
-	neverDone := ofNetwork && failure.Op == "dial" && !failure.Timeout() || redis.IsLoadingError(err)
+	neverDone := couldNotConnect(err) || redis.IsLoadingError(err)
 	return neverDone || kinds[cmd.Name()] == reads && lostConnection(err)
+}
+
+// couldNotConnect is false of a timeout.
+func couldNotConnect(err error) bool {
+	failure, ofNetwork := errors.AsType[*net.OpError](err)
+	return ofNetwork && failure.Op == "dial" && !failure.Timeout()
 }
 
 // lostConnection is false of a timeout, and of a connection that was never made.

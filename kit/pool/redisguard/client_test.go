@@ -173,3 +173,24 @@ func TestNoSecretIsShown(t *testing.T) {
 		t.Error(key)
 	}
 }
+
+func TestRandomTokensAreLeftOutAndWordsStay(t *testing.T) {
+	for _, key := range []string{"user:1234567", "{eu}:userProfile:v2", "page/products/42", "GET /top-ten.json"} {
+		if got := shown(key); got != key {
+			t.Errorf("%s is shown as %s", key, got)
+		}
+	}
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	random := rand.New(rand.NewPCG(3, 3))
+	for _, alphabet := range []string{letters, letters + "+/", letters + "-_", "0123456789abcdef"} {
+		for range 300 {
+			token := make([]byte, 16+random.IntN(30))
+			for i := range token {
+				token[i] = alphabet[random.IntN(len(alphabet))]
+			}
+			if got := shown("cart:" + string(token)); len(got) > len("cart:…")+len(token)/2 {
+				t.Errorf("%s is shown as %s", token, got)
+			}
+		}
+	}
+}

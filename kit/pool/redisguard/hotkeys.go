@@ -82,16 +82,30 @@ func (h *hotKeys) hottest() (keys []probe.HotKey) {
 }
 
 var (
-	// afterSecretName is the rest of a key such as session:abc.
-	afterSecretName = regexp.MustCompile(`(?is)((?:pass|secret|token|auth|sess|jwt|otp|api.?key|credential)[a-z]*[^a-z]).+`)
-	longPart        = regexp.MustCompile(`[^:/{}]{16,}|[^:/{}]*@[^:/{}]*`)
+	// afterSecretName matches the rest of a key such as session:abc.
+	afterSecretName = regexp.MustCompile(
+		`(?is)((?:pass|secret|token|auth|sess|jwt|otp|api.?key|credential)[a-z]*[^a-z]).+`)
+	// keyPart matches what lies between a key's separators. A slash is not one, since base64 has slashes.
+	keyPart = regexp.MustCompile(`[^:{}]+`)
+	// plainWord matches a short number, or a word in lower, upper or camel case that may end in two digits.
+	plainWord = regexp.MustCompile(`^(?:\d{1,9}|(?:[A-Z]{1,8}|[a-z]{0,14}(?:[A-Z][a-z]{3,13})*)\d{0,2}|…)$`)
 )
 
+// shown is a key with whatever may be a secret left out.
 func shown(key string) string {
-	return longPart.ReplaceAllStringFunc(afterSecretName.ReplaceAllString(key, "$1…"), func(part string) string {
-		if strings.Trim(part, "abcdefghijklmnopqrstuvwxyz_-.") == "" {
-			return part
+	return keyPart.ReplaceAllStringFunc(afterSecretName.ReplaceAllString(key, "$1…"), func(part string) string {
+		segments := strings.Split(part, "/")
+		if i := slices.IndexFunc(segments, mayBeSecret); i >= 0 {
+			segments = append(segments[:i], "…")
 		}
-		return "…"
+		return strings.Join(segments, "/")
+	})
+}
+
+// mayBeSecret reports whether text has anything but plain words and numbers.
+func mayBeSecret(text string) bool {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("_-. ", r) }
+	return slices.ContainsFunc(strings.FieldsFunc(text, isSeparator), func(word string) bool {
+		return !plainWord.MatchString(word)
 	})
 }

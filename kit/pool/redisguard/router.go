@@ -32,17 +32,9 @@ type Topology struct {
 	// FallbackWrites sends writes there too when a key's primary is down. That suits a
 	// cache: what is written there does not come back.
 	FallbackWrites bool
-	// HealthEvery is how often each server is asked how it is; by default 1 s. A failed connection counts at once.
+	// HealthEvery is how often each server is asked how it is; by default 1 s. A failure to connect counts at once.
 	HealthEvery time.Duration
 }
-
-// A server's health. One that has not been asked yet is taken to be well.
-const (
-	well int32 = iota
-	// detached is a replica that has lost its primary, so its data may be old.
-	detached
-	down
-)
 
 // Router is safe for concurrent use. It promotes no replica.
 type Router struct {
@@ -118,59 +110,13 @@ func (t Topology) check() error {
 	return nil
 }
 
-func (r *Router) watch(every time.Duration) {
-	ctx, stop := context.WithCancel(context.Background())
-	r.stop = stop
-	var first sync.WaitGroup
-	first.Add(len(r.clients))
-	for _, c := range r.clients {
-		r.watching.Go(func() {
-			ticker := time.NewTicker(every)
-			defer ticker.Stop()
-			c.examine(ctx)
-			first.Done()
-			for {
-				select {
-				case <-ticker.C:
-					c.examine(ctx)
-				case <-ctx.Done():
-					return
-				}
-			}
-		})
-	}
-	first.Wait()
-}
-
-func (c *Client) examine(ctx context.Context) {
-	c.guard.Check(ctx, func(ctx context.Context) error {
-		full := c.guard.Stats()
-		info, err := c.Info(ctx, "replication", "persistence").Result()
-		if _, refused := errors.AsType[redis.Error](err); refused { // as by an access list, or before Redis 7
-			if info, err = c.Info(ctx, "replication").Result(); err != nil {
-				err = c.Ping(ctx).Err()
-			}
-		}
-		switch {
-		case err != nil && full.InUse >= full.Size: // we may never have had a connection
-		case err != nil || strings.Contains(info, "\nloading:1"):
-			c.health.Store(down)
-		case strings.Contains(info, "master_link_status:down"):
-			c.health.Store(detached)
-		default:
-			c.health.Store(well)
-		}
-		return nil
-	})
-}
-
 // Close closes all the clients. Don't close one by itself.
 func (r *Router) Close() (err error) {
 	r.stop()
-	r.watching.Wait()
 	for _, c := range r.clients {
 		err = errors.Join(err, c.Close())
 	}
+	r.watching.Wait() // last, since closing a client is what ends a health check that gets no answer
 	return err
 }
 
@@ -187,17 +133,20 @@ func (r *Region) Writer(key string) *Client {
 	return primary
 }
 
-// Reader is the healthy replicas of the key's shard in turn; failing that, its primary, a replica
-// that has lost the primary, or the fallback's Reader. A replica's data may be stale.
+// Reader is the healthy replicas of the key's shard in turn. Failing that, it is the first that there is of a
+// healthy primary, a slow replica, a slow primary, a replica that has lost the primary, and the fallback's Reader.
+// A replica's data may be stale.
 func (r *Region) Reader(key string) *Client {
 	s := r.shardOf(key)
-	if c := s.replica(well); c != nil {
-		return c
-	} else if s.primary.health.Load() != down {
-		return s.primary
-	} else if c := s.replica(detached); c != nil {
-		return c
-	} else if r.fallback != nil {
+	for _, health := range [...]int32{well, slow, detached} {
+		if c := s.replica(health); c != nil {
+			return c
+		}
+		if s.primary.health.Load() == health {
+			return s.primary
+		}
+	}
+	if r.fallback != nil {
 		return r.fallback.Reader(key)
 	}
 	return s.primary

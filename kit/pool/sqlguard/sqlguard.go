@@ -26,6 +26,7 @@ type DB struct {
 	*sql.DB
 	guard      *pool.Guard
 	maxIdle    atomic.Int64 // a time.Duration
+	borrows    bool         // its connections belong to another pool
 	unregister func()
 }
 
@@ -45,23 +46,34 @@ func Open(driverName, source string, o pool.Options) (*DB, error) {
 	return OpenDB(inner, o), nil
 }
 
-// OpenDB takes what sql.OpenDB does. A connection that is unused for 30 minutes is closed.
+// OpenDB takes what sql.OpenDB does. A connection that is unused for 30 minutes is closed. If c borrows from a
+// pgxpool, as that of pgx's GetPoolConnector does, each connection goes back there as soon as it is free.
 func OpenDB(c driver.Connector, o pool.Options) *DB {
 	o.Name = cmp.Or(o.Name, "sql") // not left to Watch, since the knobs need it first
-	db := &DB{guard: pool.NewGuard(o)}
-	db.DB = sql.OpenDB(connector{c, db})
+	db := &DB{guard: pool.NewGuard(o), borrows: borrowsFromPool(c)}
+	guarded := connector{c, db}
+	db.DB = sql.OpenDB(guarded)
 	db.Resize(DefaultSize)
 	db.SetConnMaxIdleTime(30 * time.Minute)
 	db.unregister = probe.RegisterDB(o.Name, db.DB) // for its knobs; Watch reports in its place
-	db.guard.Watch(pool.Adapter{CheckIdle: db.checkIdle, Stats: func() probe.PoolStats { return probe.StatsOfDB(db.DB) }})
+	db.guard.Watch(pool.Adapter{
+		Stats:     func() probe.PoolStats { return probe.StatsOfDB(db.DB) },
+		CheckIdle: db.checkIdle,
+		PingNew:   guarded.pingNew,
+	})
 	return db
 }
 
-// Resize sets how many connections may be open, and lets them all stay idle. Any
-// that are in use beyond that are closed as they come back. It takes less than one for one.
+// Resize sets how many connections may be open, and lets them all stay idle unless they belong to a pgxpool.
+// Any that are in use beyond that number are closed as they come back. A number below one is taken for one.
 func (db *DB) Resize(connections int) {
-	db.SetMaxOpenConns(max(connections, 1))
-	db.SetMaxIdleConns(max(connections, 1))
+	connections = max(connections, 1)
+	db.SetMaxOpenConns(connections)
+	if db.borrows {
+		db.SetMaxIdleConns(0)
+	} else {
+		db.SetMaxIdleConns(connections)
+	}
 }
 
 // SetConnMaxIdleTime is sql.DB's. Use this one: the inner pool takes each check for a use.
@@ -123,14 +135,20 @@ func (db *DB) checkIdle(ctx context.Context) {
 	for _, borrowed := range idle {
 		checking.Go(func() {
 			defer borrowed.Close()
-			borrowed.Raw(func(raw any) error {
-				c := raw.(*conn)
-				if most := time.Duration(db.maxIdle.Load()); most > 0 && time.Duration(db.guard.Now()-c.used) > most {
-					return driver.ErrBadConn
-				}
-				return c.check(ctx)
-			})
+			borrowed.Raw(func(raw any) error { return db.checkOrRetire(ctx, raw.(*conn)) })
 		})
 	}
 	checking.Wait()
+}
+
+// checkOrRetire fails with driver.ErrBadConn if an idle connection is to be closed.
+func (db *DB) checkOrRetire(ctx context.Context, c *conn) error {
+	maxIdle := time.Duration(db.maxIdle.Load())
+	if maxIdle > 0 && time.Duration(db.guard.Now()-c.used) > maxIdle {
+		return driver.ErrBadConn
+	}
+	if !db.guard.NeedsCheck(c.worked) {
+		return nil
+	}
+	return c.check(ctx, c.ping)
 }
