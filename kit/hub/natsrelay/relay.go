@@ -26,8 +26,9 @@ type Options struct {
 	// Deliver gets each message of this node and of the others, and is usually a hub's Publish.
 	// Those of the others come one at a time, so it should not block.
 	Deliver func(room string, kind hub.Kind, data []byte) error
-	// OnGap is called when messages of another node were lost, before any later one of that node is delivered. It is also
-	// called when some may have been: when a node that did not Stop has not been heard for five beats, and 5 s at least.
+	// OnGap is called when messages of another node were lost, before any later one of that node is delivered.
+	// It is also called when some may have been: when a node that did not Stop has not been heard for five beats, and
+	// 5 s at least, and when the server begins to refuse this node the subject.
 	OnGap func()
 	// Subject is shared by one service's nodes. The default is "brunt.hub".
 	Subject string
@@ -41,12 +42,19 @@ var ErrNotRelayed = errors.New("natsrelay: the message did not reach NATS")
 
 // Relay is one node. Its methods may be called at once from any goroutines.
 type Relay struct {
-	conn         *nats.Conn
-	options      Options
-	node         uint64
-	began        time.Time
+	conn    atomic.Pointer[nats.Conn]
+	refusal atomic.Pointer[error] // nil unless the server refuses what this node publishes
+	options Options
+	node    uint64
+	began   time.Time
+	stop    func()
+
+	linking      sync.Mutex // guards these, and is not held during Deliver or OnGap
 	subscription *nats.Subscription
-	stop         func()
+	lastError    error // the connection's, when we last looked
+	deaf         bool  // the server refuses the subscription
+	ownsConn     bool
+	stopped      bool
 
 	sending sync.Mutex
 	sent    uint64 // guarded by sending
@@ -59,26 +67,28 @@ type Relay struct {
 	published, failed, received, gaps, unreadable atomic.Uint64
 }
 
-// Start joins the other nodes. conn stays the caller's. Make it with nats.MaxReconnects(-1), or it gives
-// up after two minutes of an outage; and with nats.NoEcho(), which spares it this node's own messages.
-func Start(conn *nats.Conn, options Options) (_ *Relay, err error) {
+// Start joins the other nodes. It fails if the server refuses conn the subject, to subscribe or to publish. If the
+// server does so later, the relay asks again at each beat.
+//
+// conn stays the caller's. Make it with nats.NoEcho(), which spares it this node's own messages. If it gives up on
+// the server, as by default it does after two minutes of an outage, the relay goes on with a connection of its own.
+func Start(conn *nats.Conn, options Options) (*Relay, error) {
 	options.Subject = cmp.Or(options.Subject, "brunt.hub")
 	options.Beat = cmp.Or(max(options.Beat, 0), time.Second)
 	if options.Deliver == nil || strings.ContainsAny(options.Subject, "*>") {
 		return nil, errors.New("natsrelay: it needs a Deliver, and a subject with no wildcard")
 	}
-	r := &Relay{conn: conn, options: options, node: rand.Uint64(), began: time.Now(), peers: peers{}}
-	if r.subscription, err = conn.Subscribe(options.Subject, r.receive); err != nil {
-		return nil, fmt.Errorf("natsrelay: subscribing to %q: %w", options.Subject, err)
+	r := &Relay{options: options, node: rand.Uint64(), began: time.Now(), peers: peers{}}
+	r.conn.Store(conn)
+	if err := r.join(); err != nil {
+		r.leave()
+		return nil, fmt.Errorf("natsrelay: %w", err)
 	}
-	if conn.IsConnected() {
-		conn.Flush() // so that what is published from now on is heard; if it fails, that shows as a gap
-	}
-	stopped, unregister := make(chan struct{}), probe.RegisterGuard("relay "+options.Subject, r.report)
+	stopped := make(chan struct{})
+	unregister := probe.RegisterGuard("relay "+options.Subject, r.report)
 	r.stop = sync.OnceFunc(func() {
-		r.subscription.Unsubscribe()
 		close(stopped)
-		r.send(envelope{kind: farewell})
+		r.leave()
 		unregister()
 	})
 	go r.beat(stopped)
@@ -88,15 +98,21 @@ func Start(conn *nats.Conn, options Options) (_ *Relay, err error) {
 // Stop leaves the other nodes. A delivery that has begun may still finish.
 func (r *Relay) Stop() { r.stop() }
 
-// Publish delivers a message here, and then sends it to the other nodes. If Deliver fails, nothing
-// is sent. While NATS is away, messages wait in conn's buffer (8 MiB by default); past that,
-// or past the server's max_payload (1 MiB by default), the error is ErrNotRelayed. If NATS stops
+// Publish delivers a message here, and then sends it to the other nodes. If Deliver fails, nothing is sent.
+//
+// While NATS is away, messages wait in conn's buffer (8 MiB by default). Past that, past the server's max_payload
+// (1 MiB by default), or once the server is known to refuse the subject, the error is ErrNotRelayed. If NATS stops
 // reading, Publish blocks after delivering here, for as long as conn's FlusherTimeout.
 func (r *Relay) Publish(room string, kind hub.Kind, data []byte) error {
 	r.published.Add(1)
 	if err := r.options.Deliver(room, kind, data); err != nil {
 		return err
-	} else if err := r.send(envelope{kind: kind, room: room, data: data}); err != nil {
+	}
+	err := r.send(envelope{kind: kind, room: room, data: data})
+	if refusal := r.refusal.Load(); err == nil && refusal != nil {
+		err = *refusal
+	}
+	if err != nil {
 		r.failed.Add(1)
 		return fmt.Errorf("%w: %w", ErrNotRelayed, err)
 	}
@@ -119,24 +135,28 @@ func (r *Relay) send(e envelope) error {
 	if cap(encoded) <= 64<<10 {
 		r.scratch = encoded
 	}
-	return r.conn.Publish(r.options.Subject, encoded)
+	return r.conn.Load().Publish(r.options.Subject, encoded)
 }
 
 func (r *Relay) beat(stopped <-chan struct{}) {
-	for ticker := time.Tick(r.options.Beat); ; {
-		if r.conn.IsConnected() {
-			r.send(envelope{kind: beat})
-		}
-		r.receiving.Lock()
-		if r.peers.fellSilent(time.Since(r.began), r.options.Beat) {
-			r.gap()
-		}
-		r.receiving.Unlock()
+	ticker := time.NewTicker(r.options.Beat)
+	defer ticker.Stop()
+	for {
 		select {
 		case <-stopped:
 			return
-		case <-ticker:
+		case <-ticker.C:
 		}
+		newlyRefused := r.stayJoined()
+		if r.conn.Load().IsConnected() {
+			r.send(envelope{kind: beat})
+		}
+		r.receiving.Lock()
+		fellSilent := r.peers.fellSilent(time.Since(r.began), r.options.Beat)
+		if fellSilent || newlyRefused {
+			r.gap()
+		}
+		r.receiving.Unlock()
 	}
 }
 
@@ -167,7 +187,14 @@ func (r *Relay) gap() {
 }
 
 func (r *Relay) report() probe.Guard {
-	return probe.Guard{State: strings.ToLower(r.conn.Status().String()), Calls: r.published.Load(), Refused: r.failed.Load(), Figures: map[string]float64{
-		"received": float64(r.received.Load()), "gaps": float64(r.gaps.Load()), "unreadable": float64(r.unreadable.Load()),
-	}}
+	return probe.Guard{
+		State:   strings.ToLower(r.conn.Load().Status().String()),
+		Calls:   r.published.Load(),
+		Refused: r.failed.Load(),
+		Figures: map[string]float64{
+			"received":   float64(r.received.Load()),
+			"gaps":       float64(r.gaps.Load()),
+			"unreadable": float64(r.unreadable.Load()),
+		},
+	}
 }
