@@ -25,7 +25,7 @@ import (
 type Options struct {
 	// Budget is the most memory that the process may use, in bytes; by default its cgroup's
 	// limit, which also caps it. With neither that nor a GOMEMLIMIT, the heap gets at most 256 MiB
-	// more than it would have had, and there is never any pressure.
+	// more than it would have had (on Linux, at most an eighth of the RAM), and there is never any pressure.
 	Budget int64
 	// Quiet is how long collection must stay cheap before memory is given back; by default 30 s.
 	// It doubles, up to 16 times, when the load comes back soon after that.

@@ -101,6 +101,14 @@ func (p *policy) measure(r reading) (fresh bool) {
 	return true
 }
 
+// unbudgetedRoom is the most extra room for a heap with no budget, on a machine with so much memory.
+func unbudgetedRoom(machine float64) float64 {
+	if machine == 0 {
+		return unbudgeted
+	}
+	return min(machine/8, unbudgeted)
+}
+
 // pace sets the room, and reports whether memory is to be given back. The cost of
 // collecting is inversely proportional to the room.
 func (p *policy) pace(r reading, fresh bool, limit int64) (release bool) {
@@ -108,7 +116,7 @@ func (p *policy) pace(r reading, fresh bool, limit int64) (release bool) {
 	// Nearer the limit than this, the runtime keeps giving pages back and faulting them in again.
 	most := 0.85*float64(limit) - r.live - r.overhead
 	if limit == noLimit {
-		most = usual + unbudgeted
+		most = usual + unbudgetedRoom(r.machine)
 	}
 	if fresh && p.cost > cheap {
 		p.neededAt = r.at

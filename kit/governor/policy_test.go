@@ -130,3 +130,13 @@ func TestPressureHasAMargin(t *testing.T) {
 		}
 	}
 }
+
+func TestWithNoBudgetASmallMachineIsNotFilled(t *testing.T) {
+	m := newModel(Options{}, 100*mib)
+	m.machine = 512 * mib
+	m.run(time.Minute, 2000)
+	usual := 2*m.live + m.overhead
+	if extra := m.peak - usual; extra <= 0 || extra > m.machine/8 {
+		t.Errorf("the heap took %.0f MiB more than it would have", extra/mib)
+	}
+}

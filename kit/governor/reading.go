@@ -12,6 +12,7 @@ type reading struct {
 	at             time.Duration
 	percent, limit int64
 	kernel         probe.Memory
+	machine        float64 // its RAM; zero if that is not known
 
 	mapped     float64 // all that the runtime has, and that the limit applies to
 	overhead   float64 // the part of that which no collection frees: stacks and the runtime's own
@@ -26,6 +27,7 @@ type reading struct {
 
 type gauges struct {
 	began   time.Time
+	machine float64
 	samples []metrics.Sample
 }
 
@@ -37,7 +39,7 @@ var gaugeNames = []string{
 }
 
 func newGauges() gauges {
-	g := gauges{began: time.Now()}
+	g := gauges{began: time.Now(), machine: machineMemory()}
 	for _, name := range gaugeNames {
 		g.samples = append(g.samples, metrics.Sample{Name: name})
 	}
@@ -59,7 +61,8 @@ func (g gauges) read() reading {
 	mapped := values["/memory/classes/total:bytes"] - heap("released")
 	return reading{
 		at: time.Since(g.began), percent: int64(g.samples[0].Value.Uint64()), limit: int64(g.samples[1].Value.Uint64()), kernel: probe.ReadMemory(),
-		mapped: mapped, overhead: mapped - heap("objects") - heap("free") - heap("unused"),
+		machine: g.machine,
+		mapped:  mapped, overhead: mapped - heap("objects") - heap("free") - heap("unused"),
 		live: values["/gc/heap/live:bytes"], goal: values["/gc/heap/goal:bytes"], roots: values["/gc/scan/stack:bytes"] + values["/gc/scan/globals:bytes"],
 		cycles: values["/gc/cycles/total:gc-cycles"], procs: values["/sched/gomaxprocs:threads"],
 		// Marking on a processor that had nothing else to do costs nobody.
