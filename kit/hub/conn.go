@@ -36,6 +36,8 @@ type Conn[T any] struct {
 	seats     []seat[T]
 	held      int    // bytes in in
 	heard     uint32 // the tick of the last sign of life
+	sent      uint32 // bytes that the kernel held at the last look, and those written since; it saturates
+	behind    bool   // the kernel held a backlog at the last look
 	phase     phase
 	pinged    bool // and not heard since
 	scheduled bool // for a turn, or in one

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"math"
 	"math/rand/v2"
 	"os"
 )
@@ -20,12 +21,43 @@ func (c *Conn[T]) awaitSilence() {
 	}
 }
 
+// minBacklog is the least that the kernel must hold for a peer to count as behind. Less may be merely on its way.
+const minBacklog = 4 << 10
+
+// noteSent counts bytes that the kernel has taken. mu is held.
+func (c *Conn[T]) noteSent(bytes int) {
+	c.sent = uint32(min(uint64(c.sent)+uint64(bytes), math.MaxUint32))
+}
+
+// isCatchingUp looks at the kernel's queue, and reports whether the peer has taken some of the backlog that was there
+// at the last look. Such a peer is alive, and a ping may not have reached it yet. mu is held.
+func (c *Conn[T]) isCatchingUp() bool {
+	if c.phase != open || c.sent < minBacklog {
+		return false
+	}
+	held := uint32(c.unacknowledged())
+	progressed := c.behind && held < c.sent
+	c.sent = held
+	c.behind = held >= minBacklog
+	return progressed
+}
+
+// unacknowledged is the bytes that the kernel holds for the peer, or zero if that is not known. mu is held.
+func (c *Conn[T]) unacknowledged() int {
+	if c.pump != nil {
+		return unacknowledgedOf(c.pump.beneath())
+	}
+	return c.socket.unacknowledged()
+}
+
 // expire is the connection's timer ringing.
 func (c *Conn[T]) expire() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.hub
-	if c.readable && !c.backedUp() { // its answer may be among what we have not read
+	mayHaveAnswered := c.readable && !c.backedUp() // in what we have not read
+	catchingUp := c.isCatchingUp()
+	if mayHaveAnswered || catchingUp {
 		c.hear()
 	}
 	switch {

@@ -33,7 +33,8 @@ type Options[T any] struct {
 	// OnClose comes after the connection has left its rooms.
 	OnClose func(*Conn[T], Closure)
 
-	// MaxConns is the count past which a handshake gets 503. The default is 2²⁰.
+	// MaxConns is the count past which a handshake gets 503. The default is 2²⁰ or, if that is less, the process's
+	// limit on open files less an eighth, or 512 at most, which are left for the rest of the service.
 	MaxConns int
 	// MaxCallbacks may be running at once. Past that nothing more is read, and writing goes on. The default is 4,096.
 	MaxCallbacks int
@@ -70,7 +71,7 @@ func (o Options[T]) withDefaults() Options[T] {
 	o.Name, o.Logger = cmp.Or(o.Name, "hub"), cmp.Or(o.Logger, slog.Default())
 	o.Origins, o.Subprotocols = slices.Clone(o.Origins), slices.Clone(o.Subprotocols)
 	o.DeflateFrom = positiveOr(o.DeflateFrom, 256)
-	o.MaxConns = positiveOr(o.MaxConns, 1<<20)
+	o.MaxConns = positiveOr(o.MaxConns, defaultMaxConns(descriptorLimit()))
 	o.MaxCallbacks = positiveOr(o.MaxCallbacks, 4096)
 	o.MaxMessage = positiveOr(o.MaxMessage, 1<<20)
 	o.MaxQueue = positiveOr(o.MaxQueue, max(4<<20, o.MaxMessage, 4*o.MaxMessage))
@@ -78,6 +79,15 @@ func (o Options[T]) withDefaults() Options[T] {
 	o.MaxQueue = min(o.MaxQueue, o.MaxBuffered)
 	o.Heartbeat, o.Timeout = cmp.Or(o.Heartbeat, 30*time.Second), positiveOr(o.Timeout, 10*time.Second)
 	return o
+}
+
+// defaultMaxConns takes the limit on open files, or zero. A process at that limit could accept no request at all.
+func defaultMaxConns(descriptors uint64) int {
+	const maxConns, maxReserved = 1 << 20, 512
+	if descriptors == 0 {
+		return maxConns
+	}
+	return int(min(descriptors-min(descriptors/8, maxReserved), maxConns))
 }
 
 func positiveOr[N int | time.Duration](given, otherwise N) N {

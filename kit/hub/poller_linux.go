@@ -36,6 +36,29 @@ func (d descriptor) write(bytes []byte) (int, error) {
 	return n, nil
 }
 
+// unacknowledged is the bytes written that the peer has not confirmed, or zero if that is not known.
+func (d descriptor) unacknowledged() int {
+	bytes, err := d.Unacknowledged()
+	if err != nil {
+		return 0
+	}
+	return bytes
+}
+
+// unacknowledgedOf is the same for a connection that Go's runtime has.
+func unacknowledgedOf(conn net.Conn) (bytes int) {
+	socket, isSocket := conn.(syscall.Conn)
+	if !isSocket {
+		return 0
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return 0
+	}
+	raw.Control(func(fd uintptr) { bytes = descriptor{poll.Socket(fd)}.unacknowledged() })
+	return bytes
+}
+
 // poller watches sockets, which are dealt out to its shards by their numbers.
 type poller[T any] struct {
 	shards  []*shard[T]

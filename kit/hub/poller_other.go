@@ -7,13 +7,16 @@ import (
 	"net"
 )
 
-// Other systems have no poller, so nothing here but startPoller is called.
+// Other systems have no poller, so nothing here but startPoller and unacknowledgedOf is called.
 
 type descriptor struct{}
 
 func (descriptor) read([]byte) (int, error)  { return 0, errors.ErrUnsupported }
 func (descriptor) write([]byte) (int, error) { return 0, errors.ErrUnsupported }
 func (descriptor) CloseWrite()               {}
+func (descriptor) unacknowledged() int       { return 0 }
+
+func unacknowledgedOf(net.Conn) int { return 0 }
 
 type poller[T any] struct{}
 

@@ -33,7 +33,11 @@ func (c *Conn[T]) writeNow(bytes []byte) {
 	if c.pump != nil {
 		c.outbox().leave(bytes)
 		c.wakeWriter()
-	} else if n, err := c.socket.write(bytes); err != nil {
+		return
+	}
+	n, err := c.socket.write(bytes)
+	c.noteSent(n)
+	if err != nil {
 		c.stopWriting()
 	} else if n < len(bytes) {
 		c.outbox().leave(bytes[n:])
@@ -79,6 +83,7 @@ func (c *Conn[T]) flush() {
 			break
 		}
 		n, err := c.socket.write(batch)
+		c.noteSent(n)
 		if err != nil {
 			c.stopWriting()
 			break
@@ -108,8 +113,9 @@ func (c *Conn[T]) flushBlocking() {
 		}
 		batch, began := c.out.rest[:min(len(c.out.rest), 2*bufferSize)], time.Now()
 		c.mu.Unlock()
-		_, err := c.pump.conn.Write(batch)
+		n, err := c.pump.conn.Write(batch)
 		c.mu.Lock()
+		c.noteSent(n)
 		if err != nil || c.out == nil {
 			c.stopWriting()
 			break

@@ -21,16 +21,17 @@ func Example() {
 	heard := make(chan string, 2)
 	var relay *natsrelay.Relay
 	for _, node := range []string{"first", "second"} {
-		conn, err := nats.Connect(server.URL(), nats.MaxReconnects(-1), nats.NoEcho())
+		conn, err := nats.Connect(server.URL(), nats.NoEcho())
 		if err != nil {
 			log.Fatal(err)
 		}
 		defer conn.Close()
 		// A service gives its hub's Publish as Deliver.
-		relay, err = natsrelay.Start(conn, natsrelay.Options{Deliver: func(room string, _ hub.Kind, data []byte) error {
+		deliver := func(room string, _ hub.Kind, data []byte) error {
 			heard <- fmt.Sprintf("the %s node has %s for the %s", node, data, room)
 			return nil
-		}})
+		}
+		relay, err = natsrelay.Start(conn, natsrelay.Options{Subject: "myservice.rooms", Deliver: deliver})
 		if err != nil {
 			log.Fatal(err)
 		}

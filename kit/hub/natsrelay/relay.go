@@ -30,7 +30,8 @@ type Options struct {
 	// It is also called when some may have been: when a node that did not Stop has not been heard for five beats, and
 	// 5 s at least, and when the server begins to refuse this node the subject.
 	OnGap func()
-	// Subject is shared by one service's nodes. The default is "brunt.hub".
+	// Subject is shared by one service's nodes, which then share their rooms. Give each service in a NATS account
+	// its own. The default is "brunt.hub".
 	Subject string
 	// Beat is how often a node says how many messages it has sent, so that the loss of
 	// its last ones shows. Give all nodes the same. The default is a second.

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package hub
+
+func descriptorLimit() uint64 { return 0 }
