@@ -66,9 +66,7 @@ func serveKnown(name string) error {
 		}
 	}
 	if handler := observedServers[name]; handler != nil {
-		work := handler()
-		http.Handle("/work", work)
-		http.Handle("/work/", work)
+		http.Handle("/", handler())
 	}
 	listener, err := demo.Listen()
 	if err != nil {

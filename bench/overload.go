@@ -120,6 +120,10 @@ func (b *bench) runTrials(trials []*trial, together bool) error {
 
 // tabulate runs every case behind every front, and prints a row for each case. cell gets the rounds of one of them.
 func (b *bench) tabulate(names []string, traffic [][]calls, together bool, cell func(row int, rounds [][]outcome) string) error {
+	key, err := rig.SelfSigned()
+	if err := errors.Join(err, b.write("key.pem", key)); err != nil {
+		return err
+	}
 	fronts := b.fronts()
 	rounds := make([][][]outcome, len(names)*len(fronts))
 	for round := range min(b.rounds, maxRounds) {

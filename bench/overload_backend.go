@@ -51,3 +51,18 @@ func limitedOverloadBackend() http.HandlerFunc {
 	}
 	return limiter.New(limiter.Options{}).Middleware(overloadBackend(), priority).ServeHTTP
 }
+
+const collapsingServer = "a pool of workers that slow down as their queue grows"
+
+// collapsing does all that it has been sent, whether or not anybody still waits for it.
+func collapsing() http.HandlerFunc {
+	const workers, work, halvedBy = 20, 20 * time.Millisecond, 100
+	var waiting atomic.Int64
+	slots := make(chan struct{}, workers)
+	return func(http.ResponseWriter, *http.Request) {
+		waiting.Add(1)
+		slots <- struct{}{}
+		time.Sleep(work + work*time.Duration(waiting.Add(-1))/halvedBy)
+		<-slots
+	}
+}

@@ -41,9 +41,10 @@ var observedServers = map[string]func() http.HandlerFunc{
 			json.NewEncoder(w).Encode(records)
 		})
 	},
-	bareBackend:    overloadBackend,
-	limitedBackend: limitedOverloadBackend,
-	socketServer:   func() http.HandlerFunc { return holdSocket },
+	collapsingServer: collapsing,
+	bareBackend:      overloadBackend,
+	limitedBackend:   limitedOverloadBackend,
+	socketServer:     func() http.HandlerFunc { return holdSocket },
 	queueServer: func() http.HandlerFunc {
 		slots := make(chan struct{}, 50)
 		return func(http.ResponseWriter, *http.Request) {

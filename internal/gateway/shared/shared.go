@@ -66,7 +66,7 @@ func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 		if state == breaker.Closed {
 			log.Info("Redis answers again")
 		} else if state == breaker.Open {
-			log.Warn("Redis does not answer; limits, stale replies and ticket keys are this replica's own", "error", *s.lastError.Load())
+			log.Warn("Redis does not answer; limits and ticket keys are this replica's own, and no stale response is served", "error", *s.lastError.Load())
 		}
 	}})
 	return s, nil
