@@ -2,9 +2,8 @@
 listen: {address: 127.0.0.1:8000}
 upstreams:
   match: {servers: [http://127.0.0.1:8080], timeout: 1s}
-  # Only a search needs the scorer, so it has a limiter and a breaker of its own.
-  search: {servers: [http://127.0.0.1:8080], timeout: 1s}
 routes:
-  - {match: GET /v1/matches, upstream: search, degrade: {stale: 5m, static: {body: '{"matches":[]}'}}}
+  # While searches fail, their breaker spares the scorer, and the substitute comes at once.
+  - {match: GET /v1/matches, upstream: match, breaker: true, degrade: {stale: 5m, static: {body: '{"matches":[]}'}}}
   - {match: GET /v1/profiles/, upstream: match, degrade: {stale: 5m}}
   - {match: /, upstream: match, tier: P0}

@@ -16,7 +16,7 @@ import (
 // Normal. Streams are left alone, since how long one lasts says nothing of load.
 func Unary(l *limiter.Limiter, priorities map[string]limiter.Priority) grpc.UnaryServerInterceptor {
 	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-		permit, err := l.Acquire(ctx, priorities[info.FullMethod])
+		permit, err := l.AcquireClass(ctx, priorities[info.FullMethod], limiter.ClassOf("", info.FullMethod, ""))
 		if errors.Is(err, limiter.ErrOverloaded) {
 			return nil, status.Error(codes.Unavailable, err.Error())
 		} else if err != nil {

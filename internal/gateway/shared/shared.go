@@ -62,13 +62,19 @@ func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 	}
 	s.lastError.Store(new(errLate.Error()))
 	s.connector = newConnector(servers)
-	s.breaker = breaker.New(breaker.Options{MinCalls: 5, Slow: longestCall, MaxCooldown: 4 * time.Second, Recovery: time.Second, OnChange: func(state breaker.State, _ breaker.Reason) {
-		if state == breaker.Closed {
+	var isDown atomic.Bool
+	logChange := func(state breaker.State, _ breaker.Reason) {
+		down := state != breaker.Closed
+		switch {
+		case isDown.Swap(down) == down:
+		case down:
+			log.Warn("Redis does not answer; limits and ticket keys are this replica's own, and no stale response is served",
+				"error", *s.lastError.Load())
+		default:
 			log.Info("Redis answers again")
-		} else if state == breaker.Open {
-			log.Warn("Redis does not answer; limits and ticket keys are this replica's own, and no stale response is served", "error", *s.lastError.Load())
 		}
-	}})
+	}
+	s.breaker = breaker.New(breaker.Options{MinCalls: 5, Slow: longestCall, OnChange: logChange})
 	return s, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
@@ -73,12 +74,15 @@ func NewRouteBreaker(match string, log *slog.Logger) *breaker.Breaker {
 }
 
 func breakerOptions(log *slog.Logger, kind, name string) breaker.Options {
-	return breaker.Options{
-		IgnoreStuck: true, MaxCooldown: maxBreakerCooldown, Recovery: breakerRecovery,
-		OnChange: func(state breaker.State, why breaker.Reason) {
+	// During an outage the breaker opens again after each round of probes, which is no news.
+	var isOpen atomic.Bool
+	logChange := func(state breaker.State, why breaker.Reason) {
+		open := state != breaker.Closed
+		if isOpen.Swap(open) != open {
 			log.Warn("breaker "+state.String(), kind, name, "opened_for", why)
-		},
+		}
 	}
+	return breaker.Options{IgnoreStuck: true, MaxCooldown: maxBreakerCooldown, Recovery: breakerRecovery, OnChange: logChange}
 }
 
 func (g *guards) close() {
