@@ -19,6 +19,10 @@ const (
 	// failedShare of a round's work timing out is a collapse. Latency is then cut short, and tells nothing.
 	failedShare = 0.75
 	minSamples  = 8
+	// A concurrency of nearLimit times another is as good as the same.
+	nearLimit = 0.9
+	// After maxSaturatedRaises raises in a row have met no queue, the knee is no longer known.
+	maxSaturatedRaises = 3
 	// An open limit that is not used halves in decayInterval, or in decayLatencies times the baseline.
 	decayInterval  = time.Second
 	decayLatencies = 4
@@ -68,8 +72,8 @@ type control struct {
 	// that shares a processor can look like that, so the next rise gets one.
 	assumedSlower bool
 
-	verification
-	hold
+	check verification
+	hold  hold
 }
 
 func newControl(minLimit, maxLimit int) control {
@@ -83,7 +87,7 @@ func (c *control) clamp(limit float64) float64 {
 }
 
 // isSaturated reports whether more work in flight is known not to help.
-func (c *control) isSaturated() bool { return c.held && c.raises < 3 }
+func (c *control) isSaturated() bool { return c.hold.held && c.hold.raises < maxSaturatedRaises }
 
 func (c *control) baselineLatency() time.Duration {
 	return time.Duration(c.baseline.latency * float64(time.Second))
@@ -137,9 +141,9 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 	beforeChange := s.began < c.changedAt
 	switch {
 	case c.phase == open:
-	case beforeChange && (c.proved || c.cuts > 1):
+	case beforeChange && (c.proved || c.check.cuts > 1):
 		return
-	case !beforeChange && s.queued && float64(s.concurrency) < 0.9*c.limit:
+	case !beforeChange && s.queued && float64(s.concurrency) < nearLimit*c.limit:
 		// It was admitted on the way up to a new limit.
 		return
 	case !beforeChange && c.round.first < c.changedAt:
@@ -157,8 +161,8 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 	failing := float64(c.round.failed) >= failedShare*float64(c.round.count)
 	switch {
 	case failing && c.phase == verifying && beforeChange:
-		c.proved, c.held = true, true
-		c.limit = c.clamp(math.Round(max(min(c.limit, c.knee(m, c.bestThroughput)), deepestCut*c.limit)))
+		c.proved, c.hold.held = true, true
+		c.limit = c.clamp(math.Round(max(min(c.limit, c.knee(m, c.check.bestThroughput)), deepestCut*c.limit)))
 	case failing:
 		c.collapse(now, m)
 	case c.phase == open:

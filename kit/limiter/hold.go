@@ -46,7 +46,7 @@ func (c *control) isPrecise(m measurement) bool {
 func (c *control) startHolding(now time.Duration, m measurement) {
 	const roundUp = 0.25
 	c.proved, c.hold = true, hold{held: true, heldAt: now}
-	c.enter(now, holding, c.knee(m, c.bestThroughput)+roundUp)
+	c.enter(now, holding, c.knee(m, c.check.bestThroughput)+roundUp)
 }
 
 // knee is the limit that a throughput needs, with a margin.
@@ -68,28 +68,28 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 		return
 	}
 	c.learnSpread()
-	c.rounds++
+	c.hold.rounds++
 	noise := c.noise(m)
 	tooSlow := c.exceeds(m, highRatio+3*noise)
 	lowLatency := max((lowRatio+noise)*c.baseline.latency, c.baseline.latency+toleratedDelay.Seconds()/3)
 	hasRoom := m.latency < lowLatency
 	limited := 2*c.round.queued > c.round.count
-	retestIsDue := c.rounds >= retestRounds && (now-c.heldAt).Seconds() >= retestInterval.Seconds()*(1+20*noise)
-	if c.calmRounds < minCalmRounds && c.rounds >= minCalmRounds {
+	retestIsDue := c.hold.rounds >= retestRounds && (now-c.hold.heldAt).Seconds() >= retestInterval.Seconds()*(1+20*noise)
+	if c.calmRounds < minCalmRounds && c.hold.rounds >= minCalmRounds {
 		retestIsDue = true
 	}
-	wasTrimmed := c.trimmed
-	c.trimmed = false
+	wasTrimmed := c.hold.trimmed
+	c.hold.trimmed = false
 
 	switch {
 	case tooSlow && c.hasOrphans(m):
-		c.raises = 0
+		c.hold.raises = 0
 		c.enter(now, holding, c.limit)
 	case tooSlow && wasTrimmed || retestIsDue && limited && !hasRoom:
-		c.raises = 0
+		c.hold.raises = 0
 		c.startVerification(now, m)
 	case tooSlow:
-		c.raises, c.collapsed, c.trimmed = 0, false, true
+		c.hold.raises, c.hold.collapsed, c.hold.trimmed = 0, false, true
 		c.enter(now, holding, min(c.limit-1, max(c.knee(m, m.throughput()), shallowestCut*c.limit)))
 	case hasRoom && limited:
 		if m.servedLatency < c.baseline.latency*(1-2*noise) {
@@ -97,15 +97,15 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 		}
 		c.raise(now, noise)
 	default:
-		c.raises, c.collapsed, c.round = 0, false, round{}
+		c.hold.raises, c.hold.collapsed, c.round = 0, false, round{}
 	}
 }
 
 func (c *control) raise(now time.Duration, noise float64) {
-	share := min(max(firstRaise, noise)*math.Exp2(float64(c.raises)), maxRaise)
-	if c.collapsed {
+	share := min(max(firstRaise, noise)*math.Exp2(float64(c.hold.raises)), maxRaise)
+	if c.hold.collapsed {
 		share = 1
 	}
-	c.raises++
+	c.hold.raises++
 	c.enter(now, holding, c.limit+max(share*c.limit, 1))
 }

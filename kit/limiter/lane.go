@@ -2,7 +2,6 @@ package limiter
 
 import (
 	"cmp"
-	"math"
 	"time"
 )
 
@@ -11,25 +10,11 @@ const (
 	// least minDetachAge. It can't be in a queue that the later work went through.
 	detachRatio  = 4
 	minDetachAge = 100 * time.Millisecond
-	// A lane is silent when nothing has been served for silenceRatio times the recent latency, and at least minSilence.
-	// A saturated service still answers at its full rate, so silence means that the work has become slower.
-	silenceRatio = 3
-	minSilence   = 100 * time.Millisecond
-	longSilence  = 2 * time.Second // more than twice the usual latency is always enough
-	// While nothing shows a queue in the service, the limit doubles in a third of the usual latency, within these bounds.
-	minDoubling = 20 * time.Millisecond
-	maxDoubling = 80 * time.Millisecond
-	// For cautiousWait, or half of the usual latency if that is longer, the limit grows only to half of the demand. An
-	// overload that is yet to show then does little harm, and a healthy service is one doubling away from all of it.
-	cautiousWait = 500 * time.Millisecond
+	// Work is also detached once maxUnmeasured later requests have ended, since they are kept until it is gone.
+	maxUnmeasured = 16 << 10
 	// After maxLateRun late answers in a row, an open limit stops at what is in flight. The control sees them only later,
 	// if there is a long poll before them.
 	maxLateRun = 12
-	// maxExtra is how much work of a far quicker class may be in flight past the limit.
-	maxExtra = 4
-	// These space the single requests that are sent past the limit to a service that has stopped answering.
-	minProbeInterval = 250 * time.Millisecond
-	maxProbeInterval = time.Second
 	// An abandoned call of maxTimeout or longer is taken for a long poll, unless such work is known to be quick.
 	maxTimeout = 10 * time.Second
 )
@@ -98,33 +83,6 @@ func (l *lane) oldestAge(now time.Duration) time.Duration {
 		return 0
 	}
 	return now - l.admitted.oldest.began
-}
-
-func (l *lane) isSilent(now time.Duration) bool {
-	silence := min(now-l.endedAt, l.oldestAge(now))
-	if l.recent == 0 {
-		return silence >= cautiousWait
-	}
-	latency := l.usualLatency()
-	// A service that was slowing down before it fell silent is more likely to be collapsing.
-	if l.lateRun > 1 {
-		latency = max(latency, 2*l.lastTook)
-	}
-	longEnough := 2*l.usualLatency() + longSilence
-	return silence >= min(max(silenceRatio*latency, minSilence), longEnough)
-}
-
-// isMuchQuicker reports whether a class's work would be gone long before the work that fills the limit. A class that
-// has not been seen may be, if that work is not coming back.
-func (l *lane) isMuchQuicker(now time.Duration, class *classStats) bool {
-	age := l.oldestAge(now)
-	if class.latency == 0 {
-		return l.control.collapsed || age >= minSilence && now-l.servedAt >= age
-	}
-	if l.control.collapsed {
-		age = max(age, l.lastTook)
-	}
-	return detachRatio*class.latency < max(l.recent, age)
 }
 
 // start records that a request is admitted.
@@ -205,6 +163,9 @@ func (l *lane) hasFailed(r *request) bool {
 
 // isOvertaken reports whether running work should be detached.
 func (l *lane) isOvertaken(now time.Duration, r *request) bool {
+	if l.admitted.len-l.counted > maxUnmeasured {
+		return true
+	}
 	// A class is in a slower lane because it is slow, and its own quick work is no measure of it.
 	if l.index > 0 && r.class == l.newestServedClass {
 		return false
@@ -229,31 +190,6 @@ func (l *lane) measure(now time.Duration, r *request) {
 	}, l.counted)
 }
 
-// grow raises the limit with the passing of time, while work waits and nothing shows a queue in the service.
-func (l *lane) grow(now time.Duration) {
-	elapsed := now - l.grownAt
-	l.grownAt = now
-	usual := l.usualLatency()
-	silent := l.isSilent(now)
-	// Once the first work that had to wait is due back, its latency decides.
-	if !silent && !isTimely(max(l.oldestAge(now), now-l.waitingSince), usual) {
-		return
-	}
-	doubling := min(max(cmp.Or(usual/3, maxDoubling), minDoubling), maxDoubling)
-	demand := float64(l.counted + l.waiting)
-	if !silent && now-l.waitingSince < max(cautiousWait, usual/2) {
-		demand /= 2
-	}
-	l.control.allow(min(l.control.limit*math.Exp2(float64(elapsed)/float64(doubling)), demand))
-}
-
-// mayProbe reports whether one more request should go past the limit. If the work in flight is stuck, only that shows
-// that the service is well again.
-func (l *lane) mayProbe(now time.Duration) bool {
-	interval := max(l.detachAge(), min(l.lastTook, maxProbeInterval), minProbeInterval)
-	return min(now-l.servedAt, now-l.probedAt, l.oldestAge(now)) >= interval
-}
-
 // applyPressure halves the limit for each round of work while there is pressure, and restores it afterwards.
 func (l *lane) applyPressure(now time.Duration, underPressure bool) {
 	switch {
@@ -264,33 +200,4 @@ func (l *lane) applyPressure(now time.Duration, underPressure bool) {
 	case now-l.halvedAt >= max(l.recent, minDetachAge):
 		l.pressureLimit, l.halvedAt = max(l.pressureLimit/2, l.control.min), now
 	}
-}
-
-// ahead counts the waiting work of at least that priority.
-func (l *lane) ahead(p Priority) int {
-	var count int
-	for ; p <= Critical; p++ {
-		count += l.queueOf(p).len
-	}
-	return count
-}
-
-// timeToServe is about how long a saturated service would take to finish work behind so many others.
-func (l *lane) timeToServe(ahead int) time.Duration {
-	return l.recent + l.recent*time.Duration(ahead+1)/time.Duration(l.limit())
-}
-
-// recordDeparture counts a caller who gave up, unless it would have done so with no queue at all.
-func (l *lane) recordDeparture(age time.Duration) {
-	if age > l.usualLatency() {
-		l.patience.recordDeparture(age)
-	}
-}
-
-// usefulWait is how long work can wait and still be served before its caller gives up. It reports false while callers
-// are not known to.
-func (l *lane) usefulWait() (time.Duration, bool) {
-	patience := l.patience.median
-	margin := max(l.recent+l.recent/4, patience/8)
-	return max(patience-margin, patience/4), patience > 0
 }

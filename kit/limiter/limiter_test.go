@@ -225,3 +225,15 @@ func TestClassOf(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkThatNeverEndsKeepsNoRecordOfLaterWork(t *testing.T) {
+	l := New(Options{Remote: true})
+	l.Acquire(t.Context(), Normal)
+	for range 3 * maxUnmeasured {
+		permit, _ := l.Acquire(t.Context(), Normal)
+		permit.Return()
+	}
+	if kept := l.scheduler.lanes[0].admitted.len; kept > maxUnmeasured {
+		t.Errorf("%d requests are kept", kept)
+	}
+}

@@ -33,15 +33,15 @@ type verification struct {
 }
 
 func (c *control) startVerification(now time.Duration, m measurement) {
-	c.verification = verification{openLimit: c.limit}
+	c.check = verification{openLimit: c.limit}
 	c.cut(now, m, max(m.concurrency, float64(c.inFlight)))
 }
 
 // cut aims at where the knee would be, but goes far enough for a change to show through the noise.
 func (c *control) cut(now time.Duration, m measurement, concurrency float64) {
-	c.reference = m
-	c.cuts++
-	c.bestThroughput = max(c.bestThroughput, m.throughput())
+	c.check.reference = m
+	c.check.cuts++
+	c.check.bestThroughput = max(c.check.bestThroughput, m.throughput())
 	knee := targetRatio * c.baseline.latency * m.throughput()
 	shallowest := shallowestCut * math.Exp(-m.noise) * m.concurrency
 	limit := max(min(knee, shallowest), deepestCut*concurrency)
@@ -50,83 +50,82 @@ func (c *control) cut(now time.Duration, m measurement, concurrency float64) {
 
 // judgeBeforeCut looks at work that was in flight at the cut.
 func (c *control) judgeBeforeCut(now time.Duration, m measurement) {
-	if !c.proved && !c.exceeds(m, suspectRatio) || !c.confirmed && !c.isSuspect(m) {
-		c.reopen(now, c.openLimit)
+	hasPassed := !c.exceeds(m, suspectRatio)
+	wasChance := !c.check.confirmed && !c.isSuspect(m)
+	if hasPassed || wasChance {
+		c.reopen(now, c.check.openLimit)
 		return
 	}
-	if c.confirmed && !c.isPrecise(m) && c.round.count < maxOpenSamples {
+	if c.check.confirmed && !c.isPrecise(m) && c.round.count < maxOpenSamples {
 		return
 	}
-	value, clear := elasticity(c.reference, m)
+	value, clear := elasticity(c.check.reference, m)
 	// Work that all takes alike leaves a queue in batches, so its latency is level over a range of concurrency. The
 	// longer the queue, the narrower that range is.
 	batchRange := 1 + 2*c.baseline.latency/m.latency
-	isLevel := clear && value < levelElasticity && m.concurrency >= batchRange*c.reference.concurrency
+	isLevel := clear && value < levelElasticity && m.concurrency >= batchRange*c.check.reference.concurrency
 	switch {
-	case !c.confirmed || m.latency > c.reference.latency*(1+2*m.noise):
-		c.reference, c.confirmed = m, true
+	case !c.check.confirmed || m.latency > c.check.reference.latency*(1+2*m.noise):
+		c.check.reference, c.check.confirmed = m, true
 	case isLevel && !c.assumedSlower && !c.hasOrphans(m):
 		c.assumedSlower, c.calmRounds = true, 0
 		c.setBaseline(m)
-		c.reopen(now, c.openLimit)
+		c.reopen(now, c.check.openLimit)
 	}
-	c.latest = m
+	c.check.latest = m
 	c.round = round{}
 }
 
 // judgeCut looks at work that was admitted after the cut.
 func (c *control) judgeCut(now time.Duration, m measurement) {
-	if c.latest.concurrency > c.reference.concurrency {
-		c.reference = c.latest
+	if c.check.latest.concurrency > c.check.reference.concurrency {
+		c.check.reference = c.check.latest
 	}
-	_, clear := elasticity(c.reference, m)
+	_, clear := elasticity(c.check.reference, m)
 	if c.isPrecise(m) || clear && !c.proved {
 		c.endVerification(now, m)
 	}
 }
 
 func (c *control) expireVerification(now time.Duration) {
-	if (now - c.changedAt).Seconds() < max(verifyLatencies*c.reference.latency, minVerification.Seconds()) {
+	if (now - c.changedAt).Seconds() < max(verifyLatencies*c.check.reference.latency, minVerification.Seconds()) {
 		return
 	}
 	if c.round.count >= minSamples && c.round.first >= c.changedAt {
 		c.endVerification(now, c.round.measure(c.spread))
 		return
 	}
-	c.setBaseline(c.reference)
-	c.reopen(now, c.reference.concurrency)
+	c.setBaseline(c.check.reference)
+	c.reopen(now, c.check.reference.concurrency)
 }
 
 func (c *control) endVerification(now time.Duration, m measurement) {
 	c.learnSpread()
 	if c.hasOrphans(m) && c.exceeds(m, highRatio) {
 		// Callers have been giving up, and the service may still be working that off.
-		c.cuts++
+		c.check.cuts++
 		c.enter(now, verifying, c.limit)
 		return
 	}
-	value, _ := elasticity(c.reference, m)
+	value, _ := elasticity(c.check.reference, m)
 	noise := c.noise(m)
 	atBaseline := math.Abs(math.Log(m.latency/c.baseline.latency)) < math.Log(targetRatio+2*noise)
-	hasFallen := c.reference.latency > m.latency*suspectRatio*(1+2*math.Hypot(m.noise, c.reference.noise))
+	hasFallen := c.check.reference.latency > m.latency*suspectRatio*(1+2*math.Hypot(m.noise, c.check.reference.noise))
 	follows := value >= queueElasticity || hasFallen
-	c.bestThroughput = max(c.bestThroughput, m.throughput())
-	c.latest, c.assumedSlower = measurement{}, false
+	c.check.bestThroughput = max(c.check.bestThroughput, m.throughput())
+	c.check.latest, c.assumedSlower = measurement{}, false
+	// Reaching the baseline is enough for the first cut. After that, a baseline that may itself hold a queue is not.
+	foundKnee := atBaseline && follows
+	if c.proved {
+		foundKnee = atBaseline && (c.calmRounds >= minCalmRounds || !follows)
+	}
+	cutTooLittle := m.concurrency > nearLimit*c.check.reference.concurrency
 
 	switch {
-	case atBaseline && (follows && !c.proved || c.proved && (c.calmRounds >= minCalmRounds || !follows)):
-		const sameLatency = 0.05
-		isSame := math.Abs(math.Log(m.latency/c.baseline.latency))+noise < sameLatency
-		if !follows || isSame && c.baseline.concurrency < shallowestCut*m.concurrency {
-			c.calmRounds = minCalmRounds
-		}
-		// Latency a little above the baseline may be the start of the queue, unless the noise could explain it.
-		if !follows || m.latency < c.baseline.latency*(1+2*noise) {
-			c.blendBaseline(m)
-		}
+	case foundKnee:
+		c.confirmBaseline(m, follows)
 		c.startHolding(now, m)
-	case c.limit > float64(c.min) && (follows || m.concurrency > 0.9*c.reference.concurrency):
-		// Either there is more of the queue to remove, or the first cut was not below the reference.
+	case c.limit > float64(c.min) && (follows || cutTooLittle):
 		c.proved = c.proved || follows
 		if m.servedLatency < c.baseline.latency {
 			c.setBaseline(m)
@@ -140,6 +139,21 @@ func (c *control) endVerification(now time.Duration, m measurement) {
 		// The work has become slower, so whatever was known of the knee is void.
 		c.setBaseline(m)
 		c.calmRounds = 0
-		c.reopen(now, 2*c.reference.concurrency)
+		c.reopen(now, 2*c.check.reference.concurrency)
+	}
+}
+
+// confirmBaseline takes a measurement near the baseline, and whether latency fell on the way to it.
+func (c *control) confirmBaseline(m measurement, fell bool) {
+	const sameLatency = 0.05
+	noise := c.noise(m)
+	isSame := math.Abs(math.Log(m.latency/c.baseline.latency))+noise < sameLatency
+	levelFromBelow := isSame && c.baseline.concurrency < shallowestCut*m.concurrency
+	if !fell || levelFromBelow {
+		c.calmRounds = minCalmRounds
+	}
+	// Latency a little above the baseline may be the start of the queue, unless the noise could explain it.
+	if !fell || m.latency < c.baseline.latency*(1+2*noise) {
+		c.blendBaseline(m)
 	}
 }
