@@ -10,10 +10,11 @@ var (
 	// secretWords are those that a secret's name is likely to have in it.
 	secretWords = strings.Fields(`pass pwd secret token key auth sig session sessid cookie credential jwt bearer otp`)
 	// shortSecretWords count only at the end of a name, as a word of their own.
-	shortSecretWords = strings.Fields(`sid pw pin`)
+	shortSecretWords = strings.Fields(`sid pw pin salt`)
 	// innocentWords have one of secretWords in them by chance.
-	innocentWords = strings.Fields(`assign author bypass compass design footprint hockey insight keyboard keyword monkey
-		passed passenger passive signal signup sortkey sort_key sort-key turkey`)
+	innocentWords = strings.Fields(`assign authmechanism author authsource bypass compass design footprint hockey insight
+		keyboard keyword monkey passed passenger passive signal signup sortkey sort_key sort-key
+		turkey`)
 	// longSecretWords begin with one of secretWords, as "author" and "signal" do too.
 	longSecretWords = strings.Fields(`password passwd passphrase passcode authorization authorisation authorize
 		authentication signature signing`)

@@ -80,6 +80,7 @@ func TestHarmlessTextStays(t *testing.T) {
 		"/api/v1/query?query=http_requests_total_2xx_5m", "/q?query=node_cpu_seconds_total_p99_9&step=15s",
 		"/q?query=rate(auth_tokens_total%7Bjob%3D%22api%22%7D%5B5m%5D)", "/q?m=jvm.gc.pause.p99.k8s.us-east-1",
 		"/q?query=histogram_quantile(0.99,%20sum(rate(http_request_duration_seconds_bucket[5m]))%20by%20(le))",
+		"/q?query=sum(rate(http_requests_total%7Bcode%3D%22500%22%7D%5B5m%5D))", `/q?query=up{job="a",code=~"5.."}`,
 		"/posts/the-10-best-ways-to-load-test-in-2026", "/p/nike-air-max-270-ah8050-002-xl",
 		"/p/iPhone-15-Pro-Max-256GB",
 		"/przepisy/jak-zrobic-najlepszy-zurek-w-szczecinie", "/docs/internationalization", "/getuserprofilesettings",
@@ -107,6 +108,8 @@ func TestHarmlessTextStays(t *testing.T) {
 		"net/http.(*persistConn).readLoop(0xc000123456)", "runtime.gcBgMarkWorkerStartGC()", "  -token string",
 		"ec2-54-12-33-101.eu-west-1.compute.amazonaws.com", "v0.0.0-20240101000000-abcdef123456",
 		"http://auth:8080/ready", "brunt-sent-1798711234567890123", "invalid token: expired",
+		"SELECT id FROM sessions WHERE token = $1 AND (api_key = ?)", "parsing token: unexpected EOF",
+		"mongodb://db/app?authSource=admin&authMechanism=PLAIN",
 	} {
 		if shown := Text(text); shown != text {
 			t.Errorf("%s is shown as %s", text, shown)
@@ -125,6 +128,8 @@ func TestStructureInText(t *testing.T) {
 		{"10:00:00 main.go:12: open app:%s@tcp(db:3306)/app: refused", "a/b@c:d"},
 		{"dsn=app:%s@unix(/run/my.sock)/app", "two words"},
 		{"app:%s@/app", "x"},
+		{"at 10:00:00 open 2ab.root:%s@tcp(db:4000)/app", "a/b"},
+		{"password=%s", "$2a$10$ab"},
 		{"app:%s@db:5432", "x1"},
 		{"host=db password=%s dbname=app", "a,b&c;d}"},
 		{"host=db password = '%s' dbname=app", `a b\'c`},
@@ -186,6 +191,7 @@ func TestArguments(t *testing.T) {
 		"server|-token|-a b|--api-key=1 2":              "server|-token|REDACTED|--api-key=REDACTED",
 		"server|--header|Authorization: Bearer ab":      "server|--header|Authorization: REDACTED",
 		"server|--upstream|Bearer a|--other|Basic abcd": "server|--upstream|Bearer REDACTED|--other|Basic REDACTED",
+		"server|--upstream|Bearer a$b%c":                "server|--upstream|Bearer REDACTED",
 		"server|-H|X-Api-Key: abc":                      "server|-H|X-Api-Key: REDACTED",
 		"sh|-c|exec server --secret 'a b' --quiet":      "sh|-c|exec server --secret 'REDACTED' --quiet",
 		"/bin/mysql|-uroot|-pabc":                       "/bin/mysql|-uroot|-pREDACTED",
@@ -210,7 +216,7 @@ func TestVariablesAreHiddenUnlessOrdinary(t *testing.T) {
 		return strings.Contains(secrets.Text("with "+value+" today"), Mark)
 	}
 	for _, setting := range strings.Fields(`WIDGET=swordfish LICENSE=ab12 DB_PW=abc PIN=4821 API_KEY=12345678
-		DB_PASSWORD=postgres SECRET=my.secret.word SALT=x9!k PWD=hunter2`) {
+		DB_PASSWORD=postgres SECRET=my.secret.word SALT=x9!k HASH_SALT=abcde PWD=hunter2`) {
 		if !isHidden(setting) {
 			t.Errorf("%s is shown", setting)
 		}
@@ -222,6 +228,14 @@ func TestVariablesAreHiddenUnlessOrdinary(t *testing.T) {
 		if isHidden(setting) {
 			t.Errorf("%s is hidden", setting)
 		}
+	}
+}
+
+func TestEachOfAListOfKeysIsLearned(t *testing.T) {
+	var secrets Secrets
+	secrets.Add(InVariable("API_KEYS", "first1, second2")...)
+	if shown := secrets.Text("tried second2, then first1"); shown != "tried REDACTED, then REDACTED" {
+		t.Error(shown)
 	}
 }
 
@@ -283,7 +297,7 @@ func TestTheAccessLogKeepsIDsButNotSecretLinks(t *testing.T) {
 	for target, isKept := range map[string]bool{
 		"/order/" + uuid + "/items": true, "/posts/" + objectID: true, "/a?userId=" + objectID: true,
 		"/password-reset/" + uuid: false, "/sessions/" + uuid: false, "/webhooks/" + objectID: false,
-		"/t/" + objectID: false,
+		"/t/" + objectID: false, "/files/612345098712345609871234": false,
 	} {
 		if shown := logged(target); (shown == target) != isKept {
 			t.Errorf("%s is logged as %s", target, shown)

@@ -68,6 +68,17 @@ func evidentSecrets(name, value string) []string {
 	isLocationOnly := isLocation(value) && !passwordName.MatchString(name)
 	if IsSecretName(name) && holdsSecret(name, value) && !isWorkingDirectory && !isLocationOnly {
 		secrets = append(secrets, value)
+		secrets = append(secrets, listedSecrets(value)...)
+	}
+	return secrets
+}
+
+// listedSecrets returns each of a list of keys with commas between them, since a service would log one alone.
+func listedSecrets(list string) (secrets []string) {
+	for item := range strings.SplitSeq(list, ",") {
+		if item != list && len(item) >= minEmbeddedLength && !isOrdinary("", item) {
+			secrets = append(secrets, item)
+		}
 	}
 	return secrets
 }

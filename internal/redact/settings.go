@@ -58,9 +58,15 @@ func settingAt(text string, operator int, kind textKind) (value span, isSecret b
 			return span{}, false
 		}
 	}
+	if kind == freeText && !isQuoted && statementParameter.MatchString(value.of(text)) {
+		return span{}, false
+	}
 	isHostOrUser := !isAssignment && (before == '/' || before == '@')
 	return value, !isHostOrUser && hasSecretWord(name) && holdsSecret(name, value.of(text))
 }
+
+// statementParameter matches what stands for a value in a logged statement, as in "WHERE token = $1".
+var statementParameter = regexp.MustCompile(`^(\$\d{1,2}|\?)[,;)]*$`)
 
 func isInQueryValue(c byte) bool { return isInWord(c) && c != '&' }
 

@@ -117,7 +117,7 @@ var (
 	// mysqlAddress matches what follows the password in a data source name of go-sql-driver/mysql.
 	mysqlAddress = regexp.MustCompile(`^@([\w-]+\(|/|tcp/)`)
 	// userAndColon matches a user's name and the colon after it, but not a scheme or a label such as "error: ".
-	userAndColon = regexp.MustCompile(`(?:^|[\s="'` + "`" + `(\[{])([A-Za-z_][\w.@-]*):(?:[^\s/]|/[^/])`)
+	userAndColon = regexp.MustCompile(`(?:^|[\s="'` + "`" + `(\[{])(\d*[A-Za-z_][\w.@-]*):(?:[^\s/]|/[^/])`)
 )
 
 // appendDSNPasswords appends the password in each user:password@address that has no scheme.
@@ -177,8 +177,8 @@ func nearestPasswordStart(text string) int {
 var (
 	authorizationSchemes = newPrefixSet("bearer ", "basic ")
 	// proseWords follow "bearer", a flag or a label in a sentence or a usage message, where a secret would stand.
-	proseWords = strings.Fields(`and auth authentication bool duration error expired flag for int invalid is missing must
-		not or realm scheme string the token tokens value was`)
+	proseWords = strings.Fields(`and auth authentication bool duration error expired flag for int invalid is malformed
+		missing must not or realm scheme string the token tokens unexpected value was`)
 )
 
 // appendAuthorizations appends what follows each Bearer or Basic.
@@ -190,6 +190,9 @@ func appendAuthorizations(spans []span, text string, kind textKind) []span {
 		}
 		start := skip(text, i+length, isSpace)
 		credential := span{start, skip(text, start, isToken68Byte)}
+		if kind == oneValue {
+			credential.end = skip(text, credential.end, func(c byte) bool { return isInWord(c) && c != '\'' })
+		}
 		value := credential.of(text)
 		isBasic := length == len("basic ")
 		isProse := isOneOf(strings.TrimRight(value, ".="), proseWords) || isBasic && isPlainWord(value)

@@ -53,8 +53,9 @@ func keepRecordID(target string, id span) bool {
 }
 
 // isObjectID reports whether text is 24 hexadecimal digits that begin with a Unix time from 2012 to 2037.
+// One with no letter is far more likely to be a decimal token.
 func isObjectID(text string) bool {
-	return len(text) == 24 && all(text, isHex) && '5' <= text[0] && text[0] <= '7'
+	return len(text) == 24 && all(text, isHex) && some(text, isLetter) && '5' <= text[0] && text[0] <= '7'
 }
 
 // appendParameters appends the secret values among the name=value pairs of a path and query.
@@ -100,11 +101,17 @@ func nestsSecret(value string) bool {
 			continue
 		}
 		nameEnd := skipBack(value, i, isQuoting)
-		if IsSecretName(value[skipBack(value, nameEnd, isNameByte):nameEnd]) {
+		name := value[skipBack(value, nameEnd, isNameByte):nameEnd]
+		if IsSecretName(name) && !matchesStatus(name, value[i:]) {
 			return true
 		}
 	}
 	return hasUserinfo(value) || bearerScheme.match(value) > 0
+}
+
+// matchesStatus reports whether a name and the text after it select metrics by status, as code="500" and code=~"5.." do.
+func matchesStatus(name, rest string) bool {
+	return name == "code" && (strings.HasPrefix(rest, `="`) || strings.HasPrefix(rest, `=~`))
 }
 
 var bearerScheme = newPrefixSet("bearer ")
