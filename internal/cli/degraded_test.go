@@ -63,6 +63,24 @@ func TestDegradedResponsesMissTheSLOUnlessAllowed(t *testing.T) {
 	}
 }
 
+func TestFallbacksMissAnSLOOnLatencyAlone(t *testing.T) {
+	url := fallbackServer(t).URL
+	scenario := filepath.Join(t.TempDir(), "steps.yaml")
+	text := fmt.Sprintf("steps:\n  - get: %[1]s/half\n  - get: %[1]s/dead\n    slo: p99<1m\n", url)
+	if err := os.WriteFile(scenario, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, load := range []string{url + "/half --slo p99<1m", scenario} {
+		line := "run -c 1 -n 12 --no-observe " + load
+		if run := result(t, line); run.SLO.Met || !strings.Contains(run.SLO.Missed, "errors are") {
+			t.Errorf("%s: %s", line, summary(run))
+		}
+		if run := result(t, line+" --allow-degraded"); !run.SLO.Met {
+			t.Errorf("%s --allow-degraded: %s", line, summary(run))
+		}
+	}
+}
+
 func TestDegradedResponsesOnAFleet(t *testing.T) {
 	fleet := newFleetRig(t)
 	var requests atomic.Int64

@@ -15,7 +15,7 @@ func (s *session) record(result *load.Result) {
 	s.run.SetLoad(result)
 	s.run.ServiceTimeline = s.readings[result]
 	s.run.Parts = s.parts(result)
-	if objective := s.objective(); objective != "" {
+	if objective := s.objectiveWith(sloFor(result, s.SLO)); objective != "" {
 		missed := s.missed(result)
 		s.run.SLO = &store.SLO{Met: missed == "" && result.OK > 0, Objective: objective, Missed: missed}
 	}
