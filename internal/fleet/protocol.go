@@ -12,7 +12,7 @@ import (
 )
 
 // protocol changes with any message, parcel or bulletin. Only equals work together.
-const protocol = 2
+const protocol = 3
 
 // MaxWorkers may serve one run.
 const MaxWorkers = 1000
