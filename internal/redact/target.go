@@ -109,7 +109,7 @@ func nestsSecret(value string) bool {
 	return hasUserinfo(value) || bearerScheme.match(value) > 0
 }
 
-// matchesStatus reports whether a name and the text after it select metrics by status, as code="500" and code=~"5.." do.
+// matchesStatus reports whether a name and the text after it select metrics by status, as code="500" does.
 func matchesStatus(name, rest string) bool {
 	return name == "code" && (strings.HasPrefix(rest, `="`) || strings.HasPrefix(rest, `=~`))
 }
