@@ -5,7 +5,7 @@
 //	http.ListenAndServe(address, l.Middleware(mux, nil))
 //
 // It makes two separate decisions. The first is how much work may be in flight. That limit starts small and grows
-// quickly, and it comes down only when latency is seen to rise with concurrency. Work beyond the limit waits in a queue.
+// quickly, and it comes down only when latency is seen to rise with concurrency. Work beyond it waits in a queue.
 // The second decision is whether to refuse work that waits. That happens only when the service is known to be saturated
 // and the work can no longer be served in time. The limiter learns how long callers wait from those who give up.
 //
@@ -266,6 +266,8 @@ func (l *Limiter) report() probe.Guard {
 	if s.Overloaded {
 		state = "overloaded"
 	}
-	figures := map[string]float64{"limit": float64(s.Limit), "in_flight": float64(s.InFlight), "waiting": float64(s.Waiting)}
+	figures := map[string]float64{
+		"limit": float64(s.Limit), "in_flight": float64(s.InFlight), "waiting": float64(s.Waiting),
+	}
 	return probe.Guard{State: state, Calls: s.Admitted + s.Refused, Refused: s.Refused, Figures: figures}
 }

@@ -5,8 +5,8 @@ import "time"
 // This file moves classes between lanes.
 
 const (
-	// A class moves to a slower lane when it takes demoteRatio times as long as a class that overtakes it, and back when it
-	// takes less than promoteRatio times as long as the work there. Work of up to minLaneLatency is all alike.
+	// A class moves to a slower lane when it takes demoteRatio times as long as a class that overtakes it, and back
+	// when it takes less than promoteRatio times as long as the work there. Work of up to minLaneLatency is all alike.
 	demoteRatio    = 8
 	promoteRatio   = 4
 	minLaneLatency = time.Millisecond

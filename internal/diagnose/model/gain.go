@@ -163,7 +163,7 @@ func (m *Model) headroom(r *Resource, full bool, relief Relief) float64 {
 		if r.Kind != Mutex || !m.Stalls() {
 			servers = all
 		}
-	case r.Kind == Mutex && all > thresholds.ManyHolders:
+	case r.Kind == Mutex && r.exclusiveHolders() > thresholds.ManyHolders:
 		// They are many locks of one type, such as the shards of a map, and their number is unknown.
 		return math.Inf(1)
 	case servers == 0 && m.hasStandingQueue(r):

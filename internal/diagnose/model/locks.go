@@ -89,6 +89,17 @@ func (m *Model) addHolders(r *Resource, releases []evidence.Stack) {
 	r.sumBusy()
 }
 
+// exclusiveHolders is the mean number that hold a lock for writing.
+func (r *Resource) exclusiveHolders() float64 {
+	var holders float64
+	for _, d := range r.Demands {
+		if !d.Section.Shared {
+			holders += d.Busy
+		}
+	}
+	return holders
+}
+
 // exclusiveBusy is the share of the time that a lock is held. Readers overlap, so together they count as one at most.
 func (r *Resource) exclusiveBusy() float64 {
 	var writers, readers float64

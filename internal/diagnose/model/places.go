@@ -40,9 +40,8 @@ func (l *Lines) DialPlace(s *Step, busiest *Call) Place {
 	return place
 }
 
-// MissPlace returns the line at which a call is made after a cache has missed. It reports false if the call, which may
-// be nil, is not seen to be behind a cache. A cache in Redis shows as a more frequent command, earlier in the same
-// function. One in memory shows only in that few of a route's requests make the call.
+// MissPlace returns the line at which a call is made after a cache in Redis has missed. The lookup shows as a more
+// frequent command, earlier in the same function. It reports false if the call, which may be nil, has none.
 func (m *Model) MissPlace(call *Call) (Place, bool) {
 	if call == nil || call.RoundTrips == 0 {
 		return Place{}, false
@@ -56,12 +55,15 @@ func (m *Model) MissPlace(call *Call) (Place, bool) {
 			return Place{Path: call.Path, Index: i}, true
 		}
 	}
-	for _, route := range m.Loaded.Activity.Routes {
-		if route.Name == call.Routes.Majority() {
-			return m.CallPlace(call.Path), call.RoundTrips <= thresholds.MaxMissShare*route.PerSecond
-		}
-	}
 	return Place{}, false
+}
+
+// IsMostlySkipped reports whether few of a route's requests make the call, as when a cache in memory mostly hits. The
+// call may be nil.
+func (m *Model) IsMostlySkipped(call *Call) bool {
+	return call != nil && slices.ContainsFunc(m.Loaded.Activity.Routes, func(route evidence.Route) bool {
+		return route.Name == call.Routes.Majority() && call.RoundTrips <= thresholds.MaxMissShare*route.PerSecond
+	})
 }
 
 // precedes reports whether a path passes an earlier line of the function in which another begins, for the same callers.

@@ -46,8 +46,8 @@ func stampedeAt(m *model.Model, p *model.Part) *cause {
 		place = m.CallPlace(p.Path)
 	}
 	// Calls that came at random would be under way for 1 - e^-mean of the time. If they also queued for one server,
-	// none would be under way for 1 / (1 + mean) of it, and no queue leaves more. That weaker sign is enough for the
-	// misses of a cache.
+	// none would be under way for about 1 / (1 + mean) of it. Very uneven calls can leave more, so that weaker sign is
+	// enough only where the cache's lookup is seen.
 	rarelyUnderWay := p.Occupied < (1-math.Exp(-mean))/2
 	idlerThanAQueue := 1-p.Occupied > thresholds.StampedeIdleRatio/(1+mean)
 	if !rarelyUnderWay && !(cached && idlerThanAQueue) {
@@ -62,7 +62,7 @@ func stampedeAt(m *model.Model, p *model.Part) *cause {
 	})
 	stalls := m.Stalls() && wait.TailShare >= thresholds.StampedeShare
 	// The burst may be few of the requests, and hold a pool for which all the others wait.
-	holdsBottleneck := cached && resourceShare >= thresholds.StampedeShare
+	holdsBottleneck := (cached || m.IsMostlySkipped(p.Call)) && resourceShare >= thresholds.StampedeShare
 	if wait.Share < thresholds.StampedeShare && !stalls && !holdsBottleneck {
 		return nil
 	}
