@@ -21,7 +21,7 @@ func requestsToEject(balance config.Balance, requests int, target func(int) stri
 		{Scheme: "http", Host: "127.0.0.1", Port: 1}, {Scheme: "http", Host: "127.0.0.1", Port: 2},
 	}}
 	around := Surroundings{Log: slog.New(slog.DiscardHandler), Resolve: net.DefaultResolver.LookupNetIP, Tick: time.Hour}
-	u := New(settings, 0, around, nil)
+	u := New(settings, around, nil)
 	defer u.Retire(nil)
 	for sent := range requests {
 		attempt := Attempt{Method: "GET", Target: target(sent)}
