@@ -125,9 +125,21 @@ func TestReplicasShareStaleRepliesInSecret(t *testing.T) {
 	broken.Store(true)
 	b.eventually("the other has it", func() bool { return strings.HasPrefix(b.get("/", "Host: h", "Authorization: mine").body, "reply") })
 	b.same("another caller", b.get("/", "Host: h", "Authorization: other").StatusCode, 500)
-	if kept := client.Get(t.Context(), client.RandomKey(t.Context()).Val()).Val(); kept == "" || strings.Contains(kept, "reply") {
-		t.Errorf("Redis has %q", kept)
+	names := client.Keys(t.Context(), "*:reply:*").Val()
+	a.same("responses in Redis", len(names), 1)
+	for _, name := range names {
+		if kept := client.Get(t.Context(), name).Val(); kept == "" || strings.Contains(kept, "reply") {
+			t.Errorf("Redis has %q", kept)
+		}
 	}
+}
+
+func TestAnUncheckedTokenGetsNoSubstitute(t *testing.T) {
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(echo)) + "jwt: {users: {jwks: '" + r.backend(says("no keys")) + `'}}
+routes: [{match: /, upstream: api, jwt: users, degrade: {static: {body: for members}}}]`)
+	_, forged := newJWK("1", "")
+	r.same("while there are no keys", r.get("/", forged).StatusCode, 503)
 }
 
 func TestARefusalRemovesTheStaleReply(t *testing.T) {

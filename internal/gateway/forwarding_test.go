@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"testing"
 )
@@ -80,7 +81,62 @@ routes:
 	} {
 		r.same(path, r.get(path).StatusCode, status)
 	}
-	for method, status := range map[string]int{"delete": 400, "PATCH": 200} {
-		r.same(method, r.send("POST", "/items/1", 200, "X-HTTP-Method-Override: "+method).StatusCode, status)
+}
+
+func TestAnOverridingMethodBringsItsRoutesGuards(t *testing.T) {
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(echo)) + `jwt: {staff: {secret: ` + tokenSecret + `}}
+rate_limits: {few: {rate: 100/h}}
+routes:
+- {match: /, upstream: api}
+- {match: 'DELETE /items/{id}', jwt: staff, upstream: api}
+- {match: /users/, jwt: staff, upstream: api}
+- {match: POST /users/new, upstream: api}
+- {match: POST /users/login, rate_limit: few, upstream: api}
+`)
+	const override, other = "X-HTTP-Method-Override: ", "Accept: */*"
+	for _, c := range []struct{ target, header, withoutAndWithToken string }{
+		{"/items/1", override + "delete", "401 200"},
+		{"/items/1", override + "PATCH", "200 200"},
+		{"/items/1?_method=DELETE", other, "401 200"},
+		{"/items/1?a=1&%5Fmethod=d%65lete&b", other, "401 200"},
+		{"/items/1?_method=PUT;+.METHOD[]=DELETE", other, "401 200"},
+		{"/items/1?payment_method=DELETE&_methods=DELETE&_method=", other, "200 200"},
+		{"/ITEMS/1?_method=DELETE", other, "400 400"},
+		{"/users/new", override + "PUT", "401 200"},
+		{"/users/new?_method=patch", other, "401 200"},
+		{"/users/new?_method=post", other, "200 200"},
+		{"/users/login?_method=PUT", other, "400 400"},
+	} {
+		without := r.send("POST", c.target, 200, c.header)
+		with := r.send("POST", c.target, 200, c.header, "Authorization: Bearer "+tokenOf("ann"))
+		r.same(c.target+" "+c.header, fmt.Sprint(without.StatusCode, with.StatusCode), c.withoutAndWithToken)
+	}
+}
+
+func TestARateLimitByPathCountsItsSpellingsTogether(t *testing.T) {
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(echo)) + `rate_limits: {each: {rate: 2/h, by: path}}
+routes: [{match: /, rate_limit: each, upstream: api}]`)
+	r.same("the first", r.allowed(3, "/report"), 2)
+	for _, path := range []string{"/Report", "/REPORT/", "/report/", "/%52eport"} {
+		r.same(path, r.allowed(1, path), 0)
+	}
+	r.same("another path", r.allowed(3, "/reports"), 2)
+}
+
+func TestAPrefixIsRestoredInARefreshAndAfterADefaultPort(t *testing.T) {
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(obedient)) + "routes: [{match: /prom/, strip_prefix: /prom, upstream: api}]")
+	for _, c := range []struct{ name, said, want string }{
+		{"Refresh", "0; url=/graph?a=b", "0; url=/prom/graph?a=b"},
+		{"Refresh", "0;URL='/graph'", "0;URL='/prom/graph'"},
+		{"Refresh", "0; url=http://elsewhere.test/", "0; url=http://elsewhere.test/"},
+		{"Refresh", "5", "5"},
+		{"Location", "http://shop.test:80/graph", "http://shop.test:80/prom/graph"},
+		{"Location", "https://shop.test:443/graph", "https://shop.test:443/prom/graph"},
+		{"Location", "http://shop.test:8080/graph", "http://shop.test:8080/graph"},
+	} {
+		r.same(c.said, r.send("GET", "/prom/", 200, "Say-"+c.name+": "+c.said).Header.Get(c.name), c.want)
 	}
 }

@@ -52,7 +52,7 @@ func (r *rig) keepStale(target string, headers ...string) {
 	})
 }
 
-// aloneAndReplicated runs a test with one gateway as both, and then with two that share a Redis.
+// aloneAndReplicated runs a test with one gateway as both, and then with two that share a Redis or a cluster.
 func aloneAndReplicated(t *testing.T, handler http.HandlerFunc, test func(keeper, other *rig)) {
 	t.Parallel()
 	t.Run("alone", func(t *testing.T) {
@@ -60,13 +60,15 @@ func aloneAndReplicated(t *testing.T, handler http.HandlerFunc, test func(keeper
 		r.run(r.upstream("breaker: false", r.backend(handler)) + invalidatedRoutes)
 		test(r, r)
 	})
-	t.Run("replicated", func(t *testing.T) {
-		a, b, store := newRig(t, ways[0]), newRig(t, ways[0]), backend.For(t)(backend.Redis())
+	replicated := func(t *testing.T, store *backend.Server) {
+		a, b := newRig(t, ways[0]), newRig(t, ways[0])
 		settings := a.upstream("breaker: false", a.backend(handler)) + invalidatedRoutes + redisAt(store)
 		a.run(settings)
 		b.run(settings)
 		test(a, b)
-	})
+	}
+	t.Run("replicated", func(t *testing.T) { replicated(t, backend.For(t)(backend.Redis())) })
+	t.Run("on a cluster", func(t *testing.T) { replicated(t, backend.RedisCluster(t, 3)[0]) })
 }
 
 // sameStale allows for a Redis that is slow to take an invalidation, or to answer.
@@ -151,6 +153,24 @@ func TestAStaleResponseIsForOneAddress(t *testing.T) {
 		other.same("another", other.servesStale("/items/", outside), false)
 		other.send("GET", "/items/", 403, outside)
 		keeper.sameStale("after another was refused", true, "/items/", inside)
+	})
+}
+
+func TestARefusalHoldsWhateverLinkOrProxyTheCallerCameBy(t *testing.T) {
+	aloneAndReplicated(t, obedient, func(keeper, other *rig) {
+		const ann, bob, address = "X-Api-Key: ann", "X-Api-Key: bob", "X-Forwarded-For: 10.0.0.1"
+		for i, refused := range [][]string{
+			{ann, address, "Referer: http://shop.test/", "Sec-Fetch-Site: same-origin"},
+			{ann, address, "User-Agent: another", "Accept: text/html"},
+			{ann, address + ", 127.0.0.1", "Via: 1.1 second"},
+		} {
+			target := fmt.Sprint("/items/", i)
+			keeper.keepStale(target, ann, address)
+			keeper.keepStale(target, bob, address)
+			other.send("GET", target, 403, refused...)
+			keeper.sameStale(fmt.Sprint(refused), false, target, ann, address)
+			keeper.sameStale("another key", true, target, bob, address)
+		}
 	})
 }
 

@@ -225,5 +225,5 @@ func (c *Cache) valid(q *Lookup, under key, r *Reply) bool {
 	if fetchedHere && !c.validHere(r, scopes) {
 		return false
 	}
-	return c.remote == nil || c.remote.valid(r, under, scopes, marks)
+	return c.remote == nil || c.remote.valid(r, scopes, marks)
 }

@@ -21,7 +21,7 @@ func headOf(fields ...string) *message.Head {
 func (c *Cache) askFor(target string, fields ...string) *Lookup {
 	request := headOf(fields...)
 	request.Target = target
-	return c.Ask(&config.Route{Degrade: config.Degrade{Stale: time.Minute}}, request, "")
+	return c.Ask(&config.Route{Degrade: config.Degrade{Stale: time.Minute}}, request, "", "")
 }
 
 func TestRepliesGoOnceTheyAreTooOldToBeGiven(t *testing.T) {

@@ -45,9 +45,20 @@ func identifies(name string, policy *config.Degrade) bool {
 	return !slices.ContainsFunc(anonymous, same) && !slices.ContainsFunc(policy.Ignore, same)
 }
 
+// incidental is the headers that differ from one of a client's requests to the next, or with the way that it came.
+// They are part of a caller's key, but a refusal holds whatever they are.
+var incidental = strings.Fields(`accept accept-language content-type dnt if-match if-range if-unmodified-since range
+	referer tracestate upgrade-insecure-requests user-agent via x-requested-with forwarded x-forwarded-for`)
+
+func isIncidental(name string) bool {
+	same := func(other string) bool { return message.Equal(name, other) }
+	return message.HasPrefix(name, "Sec-") || slices.ContainsFunc(incidental, same)
+}
+
 // Ask must be called before the request is sent upstream. It takes a request that has its forwarding headers, claims
-// and client certificate among its fields, and has not yet been rewritten. upstreamHost is the Host that will be sent.
-func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost string) *Lookup {
+// and client certificate among its fields, and has not yet been rewritten. upstreamHost is the Host that will be sent,
+// and address is the client's, as X-Forwarded-For shows it.
+func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost, address string) *Lookup {
 	q := &Lookup{policy: &route.Degrade, header: slices.Clone(request.Header), head: request.Method == "HEAD"}
 	h := q.header
 	url := appendTexts(make([]byte, 0, 1024), request.Host, request.Target)
@@ -57,19 +68,25 @@ func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost str
 	// A response that was kept under other settings may not be the right one under these.
 	settings := fmt.Sprint(route.Match, "\n", route.Upstream, "\n", route.JWT, "\n", upstreamHost, "\n",
 		route.Strip, q.policy.Stale, q.policy.Shared, q.policy.Ignore, route.Request)
-	identity := string(q.identity())
 	q.anyone = hash(url, "anyone", settings)
-	q.caller = hash(url, "caller", settings, identity)
+	q.caller = hash(url, "caller", settings, q.identity(func(string) bool { return false }))
 
 	q.resources = resourceScopes([]Resource{
 		{request.Host, request.Target},
 		{upstreamHost, router.Strip(request.Target, route.Strip)},
 	})
-	if authorization := h.Get("Authorization") + h.Get("Client-Cert"); authorization != "" {
+	authorization := h.Get("Authorization") + h.Get("Client-Cert")
+	var identity string
+	switch {
+	case authorization != "":
 		identity = authorization
 		q.credentials = []key{hash(nil, "credentials", request.Host, authorization)}
-	} else if h.Get("Cookie") != "" {
+	case h.Get("Cookie") != "":
 		identity = string(appendValues(nil, h, "Cookie"))
+	case identifies("X-Forwarded-For", q.policy):
+		identity = q.identity(isIncidental) + address
+	default:
+		identity = q.identity(isIncidental)
 	}
 	q.sharedScope = hash(url, "shared scope")
 	q.callerScope = hash(url, "caller scope", identity)
@@ -78,19 +95,20 @@ func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost str
 	return q
 }
 
-// identity is all the headers that might tell this caller from another.
-func (q *Lookup) identity() (text []byte) {
+// identity is all the headers that might tell this caller from another, but for those to omit.
+func (q *Lookup) identity(omit func(name string) bool) string {
 	var own message.Header
 	for _, f := range q.header {
-		if identifies(f.Name, q.policy) {
+		if identifies(f.Name, q.policy) && !omit(f.Name) {
 			own.Add(strings.ToLower(f.Name), f.Value)
 		}
 	}
 	slices.SortStableFunc(own, func(a, b message.Field) int { return strings.Compare(a.Name, b.Name) })
+	var text []byte
 	for _, f := range own {
 		text = appendTexts(text, f.Name, f.Value)
 	}
-	return text
+	return string(text)
 }
 
 // scopes are those that the response under a key belongs to.

@@ -79,6 +79,21 @@ if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then
 end
 return 1`
 
+// sinceField is the field of a scope's record that says how far back that goes. Redis may lose a record, as when a
+// cluster's node restarts, and with it an invalidation. So a record vouches for no response from before that time.
+const sinceField = "since"
+
+// putSince makes a scope's record cover a response that is being written, for all of its life.
+const putSince = `
+local since = redis.call('HGET', KEYS[1], ARGV[1])
+if not since or tonumber(ARGV[2]) < tonumber(since) then
+	redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+end
+if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then
+	redis.call('PEXPIRE', KEYS[1], ARGV[3])
+end
+return 1`
+
 func newRemote(store *shared.Store) *remote {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &remote{store: store, replica: rand.Text(), stop: stop, unsent: map[key]invalidation{}}
@@ -135,6 +150,11 @@ func (r *remote) write(c change) {
 	}
 	life := max(time.Until(c.reply.Until).Milliseconds(), 1)
 	r.pipeline(func(ctx context.Context, batch redis.Pipeliner) {
+		// The records must also last for a response that replaces this one too soon to be written.
+		recordLife := life + writtenWithin.Milliseconds()
+		for _, k := range slices.Concat(c.reply.scopes, []key{everything}) {
+			batch.Eval(ctx, putSince, []string{r.scopeName(k)}, sinceField, c.reply.At.UnixMicro(), recordLife)
+		}
 		for _, k := range c.keys {
 			name := r.replyName(k)
 			batch.Eval(ctx, putResponse, []string{name}, r.store.Seal(name, encoded.Bytes()), life)
@@ -230,8 +250,8 @@ func (r *remote) sendInvalidations(invalidations map[key]invalidation) (sent boo
 }
 
 // valid reports whether no replica has invalidated any of those scopes since a response was asked for, and none has
-// set any of the marks at all. It reports false if Redis can't say. under is the response's key.
-func (r *remote) valid(reply *Reply, under key, scopes, marks []key) bool {
+// set any of the marks at all. It reports false if Redis can't say.
+func (r *remote) valid(reply *Reply, scopes, marks []key) bool {
 	keys := slices.Concat(marks, scopes, []key{everything})
 	askedBefore := func(i int, replica string, at time.Time) bool {
 		if replica != reply.Replica {
@@ -249,18 +269,19 @@ func (r *remote) valid(reply *Reply, under key, scopes, marks []key) bool {
 		for _, k := range keys {
 			batch.HGetAll(ctx, r.scopeName(k))
 		}
-		batch.Exists(ctx, r.replyName(under))
 	})
 	if err != nil {
 		return false
 	}
-	// If Redis has lost the response, as in a restart, it may have lost an invalidation too.
-	inRedis := results[len(keys)].(*redis.IntCmd).Val() > 0
-	if !inRedis && time.Since(reply.At) > writtenWithin {
-		return false
-	}
-	for i, result := range results[:len(keys)] {
-		for replica, text := range result.(*redis.MapStringStringCmd).Val() {
+	mayBeUnwritten := time.Since(reply.At) <= writtenWithin
+	for i, result := range results {
+		record := result.(*redis.MapStringStringCmd).Val()
+		isScope := i >= len(marks)
+		if isScope && !covers(record, reply) && !mayBeUnwritten {
+			return false
+		}
+		delete(record, sinceField)
+		for replica, text := range record {
 			micros, err := strconv.ParseInt(text, 10, 64)
 			if err != nil || askedBefore(i, replica, time.UnixMicro(micros)) {
 				return false
@@ -268,6 +289,12 @@ func (r *remote) valid(reply *Reply, under key, scopes, marks []key) bool {
 		}
 	}
 	return true
+}
+
+// covers reports whether a scope's record goes back as far as a response.
+func covers(record map[string]string, reply *Reply) bool {
+	since, err := strconv.ParseInt(record[sinceField], 10, 64)
+	return err == nil && since <= reply.At.UnixMicro()
 }
 
 func (r *remote) unsentAt(k key) (time.Time, bool) {

@@ -105,3 +105,31 @@ func TestTooManyInvalidationsBecomeOneOfEverything(t *testing.T) {
 		t.Errorf("%d are waiting, and the one of everything is %v", len(stalled.unsent), all)
 	}
 }
+
+func TestALostInvalidationRevivesNothing(t *testing.T) {
+	first, second, server := replicas(t)
+	old := first.Consider(first.askFor("/deleted"), headOf(), time.Now())
+	old.At = old.At.Add(-2 * writtenWithin)
+	backend.Eventually(t, "it is kept", func() bool {
+		first.remote.write(change{[]key{old.under}, old})
+		return second.has("/deleted")
+	})
+	deleted := []Resource{{Target: "/deleted"}}
+	second.Invalidate(deleted, time.Minute)
+	backend.Eventually(t, "Redis is told", func() bool { return len(second.remote.nextBatch()) == 0 })
+
+	// This is what the restart of one node does to a cluster, where the response is on another.
+	if _, err := server.RedisCommand("del", second.remote.scopeName(resourceScopes(deleted)[0])); err != nil {
+		t.Fatal(err)
+	}
+	if second.has("/deleted") {
+		t.Error("it was served with no record of its path")
+	}
+	backend.Eventually(t, "a later response for the path is served", func() bool {
+		first.keep("/deleted?again")
+		return second.has("/deleted?again")
+	})
+	if second.has("/deleted") {
+		t.Error("it was served by a record that a later response made")
+	}
+}

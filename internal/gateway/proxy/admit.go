@@ -67,18 +67,17 @@ func (x *exchange) findRoute() *problem {
 		x.advice = message.Field{Name: "Allow", Value: strings.Join(allowed, ", ")}
 		return wrongMethod
 	}
-	if refused := x.checkReadings(&t.routes[index], path); refused != nil {
+	chosen := &t.routes[index]
+	x.guards = chosen
+	if refused := x.checkReadings(path); refused != nil {
 		return refused
 	}
-	x.route = &t.routes[index]
+	x.route = chosen
 	return nil
 }
 
-// methodOverrides are the headers by which some frameworks let a request stand for one with another method.
-var methodOverrides = [...]string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
-
 // checkReadings refuses a request that some server would take for that of a route with other guards.
-func (x *exchange) checkReadings(chosen *route, path string) *problem {
+func (x *exchange) checkReadings(path string) *problem {
 	t, plain := x.table, router.IsPlain(path)
 	if plain && !t.guarded {
 		return nil
@@ -99,38 +98,15 @@ func (x *exchange) checkReadings(chosen *route, path string) *problem {
 	if !t.guarded {
 		return nil
 	}
+	x.adoptGuards(methods[1:], path)
 	for _, method := range methods {
 		for _, reading := range readings {
-			if x.evadesGuards(chosen, method, reading) {
+			if x.evadesGuards(x.guards, method, reading) {
 				return ambiguous
 			}
 		}
 	}
 	return nil
-}
-
-// appendMethods adds the methods that a server might take the request to have, each once.
-func (x *exchange) appendMethods(methods []string) []string {
-	methods = append(methods, strings.ToUpper(x.request.Method))
-	for _, f := range x.request.Header {
-		if !slices.ContainsFunc(methodOverrides[:], func(name string) bool { return alike(f.Name, name) }) {
-			continue
-		}
-		for named := range strings.SplitSeq(strings.ToUpper(f.Value), ",") {
-			method := strings.TrimSpace(named)
-			if x.table.namesMethod(method) && !slices.Contains(methods, method) {
-				methods = append(methods, method)
-			}
-		}
-	}
-	return methods
-}
-
-// namesMethod reports whether some route is for that method in particular.
-func (t *table) namesMethod(method string) bool {
-	return slices.ContainsFunc(t.routes, func(r route) bool {
-		return r.Method == method || r.Method == "GET" && method == "HEAD"
-	})
 }
 
 // evadesGuards reports whether a reading of the request, in any letter case, has guards that the chosen route lacks.
@@ -158,11 +134,14 @@ func (r *route) guardsAsWellAs(other *route) bool {
 }
 
 func (x *exchange) limit(byClaim bool) *problem {
-	for _, l := range x.route.limits {
+	for _, l := range x.guards.limits {
 		if (l.By.Source == config.Claim) != byClaim {
 			continue
 		}
 		key, alone := x.key(l.By)
+		if l.By.Source == config.Path { // Many servers take /A/ for /a.
+			key = strings.TrimSuffix(router.Fold(key), "/")
+		}
 		if !alone {
 			return repeatedKey
 		} else if wait := l.Take(key); wait > 0 {

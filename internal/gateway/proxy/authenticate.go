@@ -19,7 +19,7 @@ var noKeys = &problem{503, "no_keys", auth.ErrUnavailable.Error()}
 // response. If there are tokens in several of the places that the config names, the upstream might read any. So each
 // must be good, and the claims are those of the first.
 func (x *exchange) authenticate() *problem {
-	checker := x.route.checker
+	checker := x.guards.checker
 	if checker == nil {
 		return nil
 	}

@@ -11,6 +11,9 @@ const degradedMark = "Brunt-Degraded"
 
 // degrade answers with a substitute, if the route has one for this request.
 func (x *exchange) degrade(why *problem) bool {
+	if why == noKeys { // The request has not passed the route's guards.
+		return false
+	}
 	now := time.Now()
 	if last := x.findStale(now); last != nil {
 		header := slices.Clone(last.Header)

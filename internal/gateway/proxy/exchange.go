@@ -58,6 +58,7 @@ type exchange struct {
 type facts struct {
 	table    *table
 	route    *route
+	guards   *route // whose token and rate limits apply: route, unless the method is overridden
 	peer     *peer
 	protocol string
 	began    time.Duration

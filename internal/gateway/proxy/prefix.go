@@ -43,6 +43,8 @@ func (x *exchange) restorePrefix() {
 		switch {
 		case message.Equal(f.Name, "Location"), message.Equal(f.Name, "Content-Location"):
 			f.Value = x.prefixLocation(f.Value)
+		case message.Equal(f.Name, "Refresh"):
+			f.Value = x.prefixRefresh(f.Value)
 		case message.Equal(f.Name, "Set-Cookie"):
 			f.Value = x.prefixCookie(f.Value)
 		}
@@ -74,7 +76,7 @@ func (x *exchange) needsPrefix(path string) bool {
 
 func (x *exchange) prefixLocation(location string) string {
 	origin, host, target := splitOrigin(location)
-	if origin != "" && !x.isOwnHost(host, strings.ToLower) {
+	if origin != "" && !x.isOwnHost(host, withoutDefaultPort) {
 		return location
 	}
 	if origin != "" && !strings.HasPrefix(target, "/") {
@@ -83,10 +85,22 @@ func (x *exchange) prefixLocation(location string) string {
 	if !x.needsPrefix(target[:strings.IndexAny(target+"?", "?#")]) {
 		return location
 	}
-	if !message.Equal(host, x.host) {
+	if withoutDefaultPort(host) != withoutDefaultPort(x.host) {
 		origin = "" // The upstream's own name is of no use to the client.
 	}
 	return origin + x.prefix + target
+}
+
+// prefixRefresh takes a value such as "5; url=/next", whose URL may be quoted.
+func (x *exchange) prefixRefresh(refresh string) string {
+	_, location, _ := strings.Cut(refresh, "=")
+	location = strings.TrimLeft(location, ` '"`)
+	return strings.TrimSuffix(refresh, location) + x.prefixLocation(location)
+}
+
+// withoutDefaultPort also lowers a host's case.
+func withoutDefaultPort(host string) string {
+	return strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(host, ":80"), ":443"))
 }
 
 // splitOrigin divides an HTTP URL into its scheme and host, the host alone, and the rest.

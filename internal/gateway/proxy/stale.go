@@ -18,7 +18,7 @@ func (x *exchange) prepareLookup() {
 	r, h := x.route, &x.request
 	reads := h.Method == "GET" || h.Method == "HEAD"
 	if r.Degrade.Stale > 0 && reads && !h.HasBody() && h.Upgrade == "" {
-		x.lookup = x.table.parts.Cache.Ask(r.Route, h, cmp.Or(r.upstream.Host, h.Host))
+		x.lookup = x.table.parts.Cache.Ask(r.Route, h, cmp.Or(r.upstream.Host, h.Host), x.fromText)
 	}
 }
 
