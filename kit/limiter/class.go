@@ -60,8 +60,11 @@ const votesToMove = 6
 
 // classStats is what is known of a class.
 type classStats struct {
-	// latency is a moving average. It is zero until some of the class's work has ended.
-	latency time.Duration
+	// latency is a moving average. It is zero until some of the class's work has been served.
+	latency            time.Duration
+	inFlight, measured int
+	// unserved is a moving average of the share of its work that was not served, while nothing showed a queue.
+	unserved float64
 	// ratio is a moving average of its latency over that of the work around it, from so many samples with no queue.
 	ratio   float64
 	samples int
@@ -73,10 +76,20 @@ type classStats struct {
 
 func (c *classStats) recordLatency(took time.Duration) {
 	if c.latency == 0 {
-		c.latency = took
+		c.latency = max(took, 1)
 	}
 	c.latency += (took - c.latency) / 8
 }
+
+func (c *classStats) recordOutcome(served bool) {
+	const memory = 32
+	c.unserved -= c.unserved / memory
+	if !served {
+		c.unserved += 1.0 / memory
+	}
+}
+
+func (c *classStats) isUsuallyServed() bool { return c.latency > 0 && c.unserved < 0.5 }
 
 // scale is how many times its lane's baseline the class takes. It is 1 unless the class is clearly different.
 func (c *classStats) scale() float64 {

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	initialLimit = 16
+	initialLimit = 10
 	// toleratedDelay is queueing in the service that is not worth acting on, however quick its work is.
 	toleratedDelay = 5 * time.Millisecond
 	// A queue is suspected when latency is suspectRatio times the baseline, beyond its noise.
@@ -66,11 +66,15 @@ type control struct {
 
 	changedAt           time.Duration // when the limit was last set by a decision
 	waitedAt, decayedAt time.Duration
-	workWaits           bool
-	inFlight            int
+	inFlight, waiting   int
 	// assumedSlower says that the last rise in latency was put down to slower work without a full verification. Work
 	// that shares a processor can look like that, so the next rise gets one.
 	assumedSlower bool
+	// drifts is how many more gradual rises in latency are taken for slower work, after one that was found to be.
+	drifts int
+	// cutsAreFutile says that nothing was served for futileCollapse after a collapse. Failures are then ignored until the
+	// next timely answer, since they are most likely long polls that their callers end.
+	cutsAreFutile bool
 
 	check verification
 	hold  hold
@@ -116,8 +120,9 @@ func (c *control) enter(now time.Duration, p phase, limit float64) {
 }
 
 // advance does what depends on the time alone.
-func (c *control) advance(now time.Duration, inFlight int, workWaits bool) {
-	c.inFlight, c.workWaits = inFlight, workWaits
+func (c *control) advance(now time.Duration, inFlight, waiting int) {
+	c.inFlight, c.waiting = inFlight, waiting
+	workWaits := waiting > 0
 	if workWaits {
 		c.waitedAt = now
 	} else if now-max(c.waitedAt, c.changedAt) > calmInterval {
@@ -128,6 +133,9 @@ func (c *control) advance(now time.Duration, inFlight int, workWaits bool) {
 		c.decayedAt = now
 	case c.phase == open:
 		c.decay(now)
+	case c.hold.collapsed && c.hold.rounds == 0 && now-c.hold.heldAt > futileCollapse:
+		c.reopen(now, c.limit)
+		c.cutsAreFutile = true
 	case !c.proved:
 		c.expireVerification(now)
 	case now-max(c.waitedAt, c.changedAt) > max(calmInterval, 4*c.baselineLatency()):
@@ -154,6 +162,11 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 	if s.took.Seconds() < s.scale*c.baseline.latency || s.outranMost {
 		c.slowRun = 0
 	}
+	if c.phase == holding && c.isOtherWork(s) {
+		c.baseline, c.calmRounds = measurement{}, 0
+		c.reopen(now, c.limit)
+		return
+	}
 	if float64(c.round.count) < min(minSamples, 2*c.limit+1) {
 		return
 	}
@@ -161,10 +174,9 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 	failing := float64(c.round.failed) >= failedShare*float64(c.round.count)
 	switch {
 	case failing && c.phase == verifying && beforeChange:
-		c.proved, c.hold.held = true, true
-		c.limit = c.clamp(math.Round(max(min(c.limit, c.knee(m, c.check.bestThroughput)), deepestCut*c.limit)))
+		c.failBeforeCut(m, s.congested)
 	case failing:
-		c.collapse(now, m)
+		c.collapse(now, m, s.congested)
 	case c.phase == open:
 		c.judgeOpen(now, m)
 	case c.phase == holding:

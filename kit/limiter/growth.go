@@ -1,94 +1,147 @@
 package limiter
 
 import (
-	"cmp"
 	"math"
 	"time"
 )
 
-// Work that does not come back tells the control nothing. This file has the ways in which more is let in meanwhile.
+// Work that does not come back tells the control nothing: it may be slow, or the service may be collapsing under it.
+// This file has the ways in which more is let in meanwhile.
 
 const (
-	// A lane is silent when nothing has been served for silenceRatio times the usual latency, and at least minSilence.
-	// A saturated service still answers at its full rate, so silence means that the work has become slower.
+	// A lane is silent when nothing has ended for silenceRatio times the usual latency, and at least minSilence. A
+	// saturated service still answers at its full rate, so silence suggests that the work has become slower. If the
+	// service answers other work, shortSilence is enough.
 	silenceRatio = 3
-	minSilence   = 100 * time.Millisecond
+	minSilence   = 450 * time.Millisecond
+	shortSilence = 100 * time.Millisecond
 	longSilence  = 2 * time.Second // more than twice the usual latency is always enough
-	// While nothing shows a queue in the service, the limit doubles in a third of the usual latency, within these bounds.
-	minDoubling = 20 * time.Millisecond
-	maxDoubling = 80 * time.Millisecond
-	// For cautiousWait, or half of the usual latency if that is longer, the limit grows only to half of the demand. An
-	// overload that is yet to show then does little harm, and a healthy service is one doubling away from all of it.
-	cautiousWait = 500 * time.Millisecond
+	// Until answers are due, and in a silence, the limit grows to half of a steady flow of arrivals. An overload that is
+	// yet to show then does little harm, and a healthy service is one doubling away from all of it. What arrives within
+	// burstTime is no steady flow, and could be any multiple of what the service can take.
+	steadyShare = 0.5
+	burstTime   = 60 * time.Millisecond
+	// The limit also doubles in slowDoubling, or in quickDoubling while the service is seen to answer other work.
+	slowDoubling  = 400 * time.Millisecond
+	quickDoubling = 80 * time.Millisecond
+	// If work has waited maxUnprovedWait and no queue in the service has been proved, all of it is let in.
+	maxUnprovedWait = 8 * time.Second
 	// maxExtra is how much work of a far quicker class may be in flight past the limit.
 	maxExtra = 4
 	// These space the single requests that are sent past the limit to a service that has stopped answering.
-	minProbeInterval = 250 * time.Millisecond
+	minProbeInterval = 200 * time.Millisecond
 	maxProbeInterval = time.Second
 )
 
-func (l *lane) isSilent(now time.Duration) bool {
-	silence := min(now-l.endedAt, l.oldestAge(now))
-	if l.recent == 0 {
-		return silence >= cautiousWait
-	}
-	latency := l.usualLatency()
+func (l *lane) isSilent(now, atLeast time.Duration) bool {
+	usual := l.usualLatency()
+	// Where latency varies, a few calls in flight can all be slow by chance.
+	chance := time.Duration(2 * silenceRatio * min(l.control.spread, 1) / float64(max(l.counted, 1)) * float64(usual))
+	enough := silenceRatio*usual + chance
 	// A service that was slowing down before it fell silent is more likely to be collapsing.
-	if l.lateRun > 1 {
-		latency = max(latency, 2*l.lastTook)
+	if l.isSlowing() {
+		enough = max(enough, 2*silenceRatio*l.lastTook)
 	}
-	longEnough := 2*l.usualLatency() + longSilence
-	return silence >= min(max(silenceRatio*latency, minSilence), longEnough)
+	enough = min(max(enough, atLeast), 2*usual+chance+longSilence)
+	return now-max(l.endedAt, l.busySince) >= enough
 }
 
 // grow raises the limit with the passing of time, while work waits and nothing shows a queue in the service.
-func (l *lane) grow(now time.Duration) {
+// answersOthers says that the service has given a timely answer lately, in any lane.
+func (l *lane) grow(now time.Duration, answersOthers bool) {
+	c := &l.control
 	elapsed := now - l.grownAt
 	l.grownAt = now
-	usual := l.usualLatency()
-	silent := l.isSilent(now)
-	// Once the first work that had to wait is due back, its latency decides.
-	if !silent && !isTimely(max(l.oldestAge(now), now-l.waitingSince), usual) {
-		return
+	silence, doubling := minSilence, slowDoubling
+	if answersOthers {
+		silence, doubling = shortSilence, quickDoubling
 	}
-	doubling := min(max(cmp.Or(usual/3, maxDoubling), minDoubling), maxDoubling)
+	silent := l.isSilent(now, silence)
+	if silent && c.phase == holding && !c.hold.collapsed {
+		// The knee was that of other work.
+		c.reopen(now, c.limit)
+	}
 	demand := float64(l.counted + l.waiting)
-	if !silent && now-l.waitingSince < max(cautiousWait, usual/2) {
-		demand /= 2
+	if !c.proved && l.longestWait(now) >= maxUnprovedWait {
+		c.baseline, c.calmRounds = measurement{}, 0
+		c.reopen(now, demand)
 	}
-	l.control.allow(min(l.control.limit*math.Exp2(float64(elapsed)/float64(doubling)), demand))
+	if silent {
+		c.allow(min(c.limit*math.Exp2(float64(elapsed)/float64(doubling)), demand))
+	}
+
+	// Once the first work that was let in for the flow is due back, its latency decides.
+	flowSince := max(l.waitingSince, l.firstServedAt, c.changedAt)
+	if flowSince != l.flowSince || now-l.waitingSince < burstTime {
+		l.flowSince, l.flow = flowSince, l.counted
+	}
+	usual := l.usualLatency()
+	awaitsAnswers := usual > 0 && isTimely(max(l.oldestAge(now), now-flowSince), usual)
+	fellSilent := usual > 0 && l.isSilent(now, shortSilence)
+	if silent || fellSilent || awaitsAnswers {
+		c.allow(min(steadyShare*float64(l.flow), demand))
+	}
+}
+
+func (l *lane) longestWait(now time.Duration) time.Duration {
+	var longest time.Duration
+	for i := range l.queues {
+		if oldest := l.queues[i].oldest; oldest != nil {
+			longest = max(longest, now-oldest.arrived)
+		}
+	}
+	return longest
+}
+
+// limitAfterTimely is twice the concurrency that timely work met. But in a cold start a few quick answers prove little,
+// since short work gets through a shared processor however full it is. Then each answer adds only one, as in TCP, unless
+// the work is so slow that this would take long.
+func (l *lane) limitAfterTimely(now time.Duration, r *request) float64 {
+	const slowWork = 1200 * time.Millisecond
+	twice := 2 * float64(r.concurrency)
+	isCold := l.index == 0 && l.control.calmRounds == 0 && !l.control.assumedSlower
+	if isCold && max(l.oldestAge(now), l.recent) < slowWork {
+		return min(twice, l.control.limit+1)
+	}
+	return twice
 }
 
 // isMuchQuicker reports whether a class's work would be gone long before the work that fills the limit. A class that
-// has not been seen may be, if that work is not coming back.
+// has not been served may be, if that work is not coming back.
 func (l *lane) isMuchQuicker(now time.Duration, class *classStats) bool {
 	age := l.oldestAge(now)
 	if class.latency == 0 {
-		return l.control.hold.collapsed || age >= minSilence && now-l.servedAt >= age
-	}
-	if l.control.hold.collapsed {
-		age = max(age, l.lastTook)
+		return class.inFlight == 0 && age >= shortSilence && now-l.servedAt >= age
 	}
 	return detachRatio*class.latency < max(l.recent, age)
 }
 
-// mayProbe reports whether one more request should go past the limit. If the work in flight is stuck, only that shows
-// that the service is well again.
+// mayProbe reports whether one more request should go past the limit. If the work in flight is stuck, or is all of a
+// slow kind, only that shows that the service can answer.
 func (l *lane) mayProbe(now time.Duration) bool {
 	interval := max(l.detachAge(), min(l.lastTook, maxProbeInterval), minProbeInterval)
 	return min(now-l.servedAt, now-l.probedAt, l.oldestAge(now)) >= interval
 }
 
-// probe admits one waiting request past the limit, if it is time for that.
+// probe admits the newest waiting request past the limit, if it is time for that. The newest is the least likely to be
+// one of a burst.
 func (s *scheduler) probe(now time.Duration, l *lane) {
 	if s.inFlight >= s.options.Max || l.pressureLimit > 0 || !l.mayProbe(now) {
 		return
 	}
-	for p := Critical; p >= Low; p-- {
-		if q := l.queueOf(p); q.len > 0 {
-			l.probedAt = now
-			s.admitNext(now, q)
-			return
+	var newest *request
+	for i := range l.queues {
+		if r := l.queues[i].newest; r != nil && (newest == nil || r.arrived >= newest.arrived) {
+			newest = r
 		}
 	}
+	if newest != nil {
+		l.probedAt, newest.extra = now, true
+		s.admitWaiter(now, newest)
+	}
+}
+
+// answersOthers reports whether work that began since a lane's queue did has lately been served in good time.
+func (s *scheduler) answersOthers(now time.Duration, l *lane) bool {
+	return s.timelyBegan > l.waitingSince && now-s.timelyAt < time.Second
 }

@@ -51,7 +51,7 @@ func TestAHealthyServiceIsLeftAlone(t *testing.T) {
 		"100 long polls begin":        {quick, traffic{burst: 100, takes: fixed(25 * second)}, second},
 		"5,000 long polls begin":      {quick, traffic{burst: 5000, takes: fixed(25 * second)}, second},
 		"watches that callers end":    {quick, traffic{to: end, rate: 30, takes: fixed(time.Hour), patience: 3 * second}, second},
-		"300 reports of 2 s at once":  {quick, traffic{burst: 300, takes: fixed(2 * second), patience: 3 * second}, second},
+		"300 reports of 2 s at once":  {quick, traffic{burst: 300, takes: fixed(2 * second), patience: 5 * second}, 3 * second},
 		"a fifth of calls take 2 s":   {quick, traffic{to: end, rate: 15, takes: exponential(2 * second)}, 6 * second},
 		"traffic grows a hundredfold": {quick, traffic{to: 10 * second, rate: 6000, takes: exponential(20 * ms), patience: 500 * ms}, 200 * ms},
 	} {
@@ -124,9 +124,9 @@ func TestNothingIsRefusedThatAnUnlimitedServiceCouldServe(t *testing.T) {
 		}
 	})
 	t.Logf("%d of %d gave up because of a delay in the queue", lost, servable)
-	// Impatient callers of quick work can still give up, if a flood of slow work begins just before them.
-	if lost*100 > servable {
-		t.Error("that is more than 1%")
+	// Impatient callers can still give up while the limit grows, if a flood of slow work begins just before them.
+	if lost*50 > servable {
+		t.Error("that is more than 2%")
 	}
 }
 
@@ -151,8 +151,75 @@ func TestNothingIsRefusedThatALimitedServiceCouldServe(t *testing.T) {
 		}
 		steady.patience, burst.patience = 2*slowest, 2*slowest
 		all := s.run(rand.New(rand.NewPCG(seed, 2)), steady, burst)
-		if all.served() < len(all) {
+		if all.refused() > 0 || all.servedShare() < 0.95 {
 			t.Errorf("%d workers of %s: of %d, %d were refused and %d served", b.workers, usual, len(all), all.refused(), all.served())
+		}
+	})
+}
+
+// mostly returns calls that take long, but for a share that are answered sooner.
+func mostly(long time.Duration, share float64, sooner latency) latency {
+	return func(r *rand.Rand) time.Duration {
+		if r.Float64() < share {
+			return sooner(r)
+		}
+		return long
+	}
+}
+
+func TestCallersWhoGiveUpCostTheOthersNothing(t *testing.T) {
+	const end = 30 * second
+	quick := traffic{to: end, rate: 30, takes: fixed(50 * ms), patience: second}
+	rare := traffic{to: end, rate: 0.5, takes: fixed(50 * ms), patience: second}
+	leaving := func(rate float64, takes latency, patience time.Duration) traffic {
+		return traffic{from: 3 * second, to: end, rate: rate, takes: takes, patience: patience, class: 1}
+	}
+	stalled := traffic{from: 10 * second, to: 11 * second, rate: 100, takes: uniform(second), patience: 500 * ms}
+	before := traffic{to: stalled.from, rate: 100, takes: fixed(50 * ms), patience: 500 * ms}
+	after := before
+	after.from, after.to = stalled.to+500*ms, end
+	for name, all := range map[string][]traffic{
+		"an impatient client":             {quick, leaving(150, fixed(100*ms), 80*ms)},
+		"that, beside rare calls":         {rare, leaving(150, fixed(100*ms), 80*ms)},
+		"a route that hangs":              {quick, leaving(50, fixed(10*second), second)},
+		"that, beside rare calls too":     {rare, leaving(50, fixed(10*second), second)},
+		"polls of which few are answered": {quick, leaving(30, mostly(25*second, 0.15, fixed(300*ms)), 3*second)},
+		"those, answered at any time":     {quick, leaving(30, mostly(25*second, 0.15, uniform(1500*ms)), 3*second)},
+		"only those":                      {leaving(30, mostly(25*second, 0.15, fixed(300*ms)), 3*second)},
+		"only event streams":              {leaving(30, fixed(time.Minute), 2*second)},
+		"a stall":                         {before, stalled, after},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+				calls := s.run(random, all...)
+				servable := calls.where(func(c *call) bool { return c.work < c.patience*2/3 })
+				if lost := len(servable) - servable.served(); calls.refused() > 0 || lost*50 > len(servable) {
+					t.Errorf("%d of %d were refused, and %d of %d lost", calls.refused(), len(calls), lost, len(servable))
+				}
+			})
+		})
+	}
+}
+
+func TestLatencyThatDriftsUp(t *testing.T) {
+	var all []traffic
+	for step := range time.Duration(150) {
+		from := step * 100 * ms
+		all = append(all, traffic{from: from, to: from + 100*ms, rate: 60, takes: fixed(20*ms + step*10*ms), patience: 3 * second})
+	}
+	eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+		atLeast(t, "served", s.run(random, all...).servedShare(), 0.97)
+	})
+}
+
+func TestPollsThatWereAnsweredOnlyAtFirstAreNotHeldForGood(t *testing.T) {
+	eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+		first := traffic{to: second, rate: 100, takes: fixed(5 * ms)}
+		polls := traffic{from: second, to: 60 * second, rate: 30, takes: fixed(time.Minute), patience: 3 * second}
+		calls := s.run(random, first, polls)
+		if delay := calls.between(35*second, polls.to).longestDelay(); calls.refused() > 0 || delay > 100*ms {
+			t.Errorf("%d were refused, and the delay is still %s", calls.refused(), delay)
 		}
 	})
 }

@@ -15,6 +15,8 @@ const (
 	// The first raise is by firstRaise of the limit. Each in a row is twice the last, up to maxRaise.
 	firstRaise = 0.08
 	maxRaise   = 0.5
+	// A raise that made latency too high is not repeated for roundsAfterFailedRaise.
+	roundsAfterFailedRaise = 4
 	// The baseline is measured again once both retestRounds and retestInterval have passed. That takes
 	// longer for a noisy service, so it is done more seldom.
 	retestRounds   = 10
@@ -23,16 +25,21 @@ const (
 	minCalmRounds = 3
 	// collapseCut of the concurrency is left after a collapse, so that the service can work off what was abandoned.
 	collapseCut = 0.25
+	// futileCollapse is how long the service gets to do that.
+	futileCollapse = 20 * time.Second
 )
 
 type hold struct {
 	// held says that the knee has been found, or that callers were giving up. Only then may work be refused.
-	held      bool
-	raises    int // in a row
-	collapsed bool
-	trimmed   bool // in the last round
-	rounds    int
-	heldAt    time.Duration
+	held                  bool
+	raises                int // in a row
+	collapsed, mayBeStall bool
+	farSlower             int  // samples in a row
+	trimmed               bool // in the last round
+	rounds                int
+	// patientUntil is the round before which the limit is not raised again.
+	patientUntil int
+	heldAt       time.Duration
 }
 
 func (c *control) isPrecise(m measurement) bool {
@@ -45,7 +52,7 @@ func (c *control) isPrecise(m measurement) bool {
 
 func (c *control) startHolding(now time.Duration, m measurement) {
 	const roundUp = 0.25
-	c.proved, c.hold = true, hold{held: true, heldAt: now}
+	c.proved, c.drifts, c.hold = true, 0, hold{held: true, heldAt: now}
 	c.enter(now, holding, c.knee(m, c.check.bestThroughput)+roundUp)
 }
 
@@ -54,9 +61,38 @@ func (c *control) knee(m measurement, throughput float64) float64 {
 	return (targetRatio + c.noise(m)) * throughput * c.baseline.latency
 }
 
-func (c *control) collapse(now time.Duration, m measurement) {
-	c.proved, c.hold = true, hold{held: true, collapsed: true, heldAt: now}
+// mayBeStall reports whether the service went from well to silent with no slowing between. Nothing is refused then, and
+// its next timely answer opens the limit again.
+func (c *control) mayBeStall(congested bool) bool { return !congested && c.calmRounds >= minCalmRounds }
+
+// collapse is for when most work times out.
+func (c *control) collapse(now time.Duration, m measurement, congested bool) {
+	stall := c.hold.mayBeStall || c.phase == open && c.mayBeStall(congested)
+	since := now
+	if c.hold.collapsed && c.hold.rounds == 0 {
+		since = c.hold.heldAt
+	}
+	c.proved, c.drifts = true, 0
+	c.hold = hold{held: !stall, collapsed: true, mayBeStall: stall, heldAt: since}
 	c.enter(now, holding, math.Floor(collapseCut*min(c.limit, m.concurrency)))
+}
+
+// endStall is for a timely answer.
+func (c *control) endStall(now time.Duration) {
+	c.cutsAreFutile = false
+	if c.hold.mayBeStall {
+		c.reopen(now, 2*c.baseline.concurrency)
+	}
+}
+
+// isOtherWork reports whether the work has become so much slower, at the same limit, that the knee no longer applies.
+func (c *control) isOtherWork(s sample) bool {
+	const ratio, run = 5, 3
+	c.hold.farSlower++
+	if s.failed || s.took.Seconds() < ratio*(1+c.spread)*s.scale*c.baseline.latency+toleratedDelay.Seconds() {
+		c.hold.farSlower = 0
+	}
+	return c.hold.farSlower >= run && !c.hold.collapsed && !c.hasOrphans(c.round.measure(c.spread))
 }
 
 func (c *control) judgeHolding(now time.Duration, m measurement) {
@@ -89,9 +125,12 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 		c.hold.raises = 0
 		c.startVerification(now, m)
 	case tooSlow:
+		if c.hold.raises > 0 {
+			c.hold.patientUntil = c.hold.rounds + roundsAfterFailedRaise
+		}
 		c.hold.raises, c.hold.collapsed, c.hold.trimmed = 0, false, true
 		c.enter(now, holding, min(c.limit-1, max(c.knee(m, m.throughput()), shallowestCut*c.limit)))
-	case hasRoom && limited:
+	case hasRoom && limited && c.hold.rounds >= c.hold.patientUntil:
 		if m.servedLatency < c.baseline.latency*(1-2*noise) {
 			c.setBaseline(m)
 		}

@@ -12,11 +12,11 @@ const (
 	minDetachAge = 100 * time.Millisecond
 	// Work is also detached once maxUnmeasured later requests have ended, since they are kept until it is gone.
 	maxUnmeasured = 16 << 10
+	// The limit stops growing while the recent latency is inflatedRatio times the usual one.
+	inflatedRatio = 2
 	// After maxLateRun late answers in a row, an open limit stops at what is in flight. The control sees them only later,
 	// if there is a long poll before them.
 	maxLateRun = 12
-	// An abandoned call of maxTimeout or longer is taken for a long poll, unless such work is known to be quick.
-	maxTimeout = 10 * time.Second
 )
 
 // lane is a limit and its queues, for classes of work that take about as long as each other.
@@ -26,26 +26,33 @@ type lane struct {
 
 	// admitted has the work that has not yet been given to the control. Work leaves it in the order of admission, so that
 	// quick work is not over-represented after a change.
-	admitted       requestList
-	counted        int // the work in flight that is not detached
-	extras         int // of that, the work that was admitted past the limit
+	admitted requestList
+	counted  int // the work in flight that is not detached
+	extras   int // of that, the work that was admitted past the limit
+	// unwanted is the counted work in this process whose caller has left. releases counts the times that it was let go.
+	unwanted       int
+	releases       uint64
 	sequence, ends uint64
 	// The last to be admitted of the work that has been served.
 	newestServed      uint64
 	newestServedClass *classStats
 	newestServedTook  time.Duration
 	// endedAt is when work was last served, or was given up on after longer than usual, and lastTook is how long it took.
-	endedAt, lastTook time.Duration
-	servedAt          time.Duration
-	served            int
-	lateRun           int // of work that was not timely
+	endedAt, lastTook                            time.Duration
+	busySince, firstServedAt, servedAt, timelyAt time.Duration
+	servedTook                                   time.Duration
+	served                                       int
+	lateRun                                      int // of served work that was not timely
 	// recent is a moving average of the latency of counted work, or zero.
 	recent time.Duration
 	mix    mix
 
-	queues   [Critical - Low + 1]queue
-	waiting  int
-	patience patience
+	queues  [Critical - Low + 1]queue
+	waiting int
+	// flow is the work that was in flight at flowSince, and all that has joined the queues since, but for a burst.
+	flow      int
+	flowSince time.Duration
+	patience  patience
 	// waitingSince is when the queues were last empty, and grownAt when the limit last had its chance to grow.
 	waitingSince, grownAt, probedAt time.Duration
 
@@ -104,15 +111,37 @@ func (l *lane) uncount(r *request) {
 	}
 }
 
+// keepUnwanted goes on counting work whose caller has left, since it still takes the service's time.
+func (l *lane) keepUnwanted(r *request) {
+	if r.extra {
+		l.extras--
+	}
+	l.unwanted++
+	r.release = l.releases
+}
+
+// endUnwanted is for detached work that has ended.
+func (l *lane) endUnwanted(r *request) {
+	if r.lingers && r.release == l.releases {
+		l.unwanted--
+		l.counted--
+	}
+}
+
 // finish records that counted work has ended.
 func (l *lane) finish(now time.Duration, r *request) {
 	if !r.lingers {
 		l.uncount(r)
 	}
 	l.ends++
-	if l.hasFailed(r) {
+	r.failed = l.hasFailed(r)
+	showsNoQueue := l.control.phase == open && !r.failed && !l.isCongested()
+	if showsNoQueue && r.outcome != ignored && !r.waitedLong() {
+		r.class.recordOutcome(r.outcome == served)
+	}
+	gaveUpOnUsualWork := r.outcome == abandoned && r.class.isUsuallyServed() && r.took > l.usualLatency()
+	if r.failed || gaveUpOnUsualWork {
 		l.endedAt, l.lastTook = now, r.took
-		l.lateRun++
 	} else if r.outcome == errored {
 		// Errors are not measured, but a flood of them must not hold the limit down.
 		l.control.allow(2 * float64(r.concurrency))
@@ -121,19 +150,30 @@ func (l *lane) finish(now time.Duration, r *request) {
 		return
 	}
 	l.servedAt = now
+	if isTimely(r.took, l.usualLatency()) && l.unwanted > 0 {
+		// The unwanted work is in nobody's way, and may never end.
+		l.counted -= l.unwanted
+		l.unwanted = 0
+		l.releases++
+	}
 	if r.sequence > l.newestServed {
 		l.newestServed, l.newestServedClass, l.newestServedTook = r.sequence, r.class, r.took
 	}
 	if r.extra {
 		return
 	}
-	l.endedAt, l.lastTook = now, r.took
+	l.endedAt, l.lastTook, l.servedTook = now, r.took, r.took
+	l.firstServedAt = cmp.Or(l.firstServedAt, now)
 	// However long it took, work that ends before nearly all that it found in flight has not waited behind that.
 	const overtakingRatio = 8
 	overtookMost := overtakingRatio*(l.ends-r.endsBefore) < uint64(r.concurrency)
 	if isTimely(r.took, l.scaledLatency(r.class.scale())) || overtookMost {
-		l.control.allow(2 * float64(r.concurrency))
-		l.lateRun = 0
+		l.lateRun, l.timelyAt = 0, now
+		l.control.endStall(now)
+		// Where work shares a processor, the shortest is timely however much is in flight.
+		if l.control.baseline.latency == 0 || l.recent <= inflatedRatio*l.usualLatency()+toleratedDelay {
+			l.control.allow(l.limitAfterTimely(now, r))
+		}
 	} else {
 		l.lateRun++
 	}
@@ -145,20 +185,30 @@ func (l *lane) finish(now time.Duration, r *request) {
 	l.recent = max(l.recent+(r.took-l.recent)/time.Duration(l.served), 1)
 }
 
-// hasFailed reports whether work went unserved because the service was slow. A quick error shows nothing. Nor does a
-// caller who leaves early, or whose time went in the limiter's queue, or the usual end of a long poll.
+// isSlowing reports whether the last work to be served was late.
+func (l *lane) isSlowing() bool { return l.lateRun > 1 }
+
+// isCongested reports whether the work that is served has slowed a good deal.
+func (l *lane) isCongested() bool {
+	const congestedRatio = 1.75
+	return l.isSlowing() && float64(l.servedTook) >= congestedRatio*float64(l.usualLatency())
+}
+
+// hasFailed reports whether work went unserved in a way that a queue in the service would explain. It doesn't if other
+// work was timely meanwhile, or if its class is seldom served anyway, as with long polls and impatient callers. Nor
+// does it if the caller's time went in the limiter's own queue.
 func (l *lane) hasFailed(r *request) bool {
-	if r.outcome == errored {
-		return l.usualLatency() > 0 && r.took >= max(detachRatio*l.scaledLatency(r.class.scale()), minDetachAge)
-	}
-	waitedForUs := r.began-r.arrived > r.took/4
-	if r.outcome != abandoned || waitedForUs {
+	const minServed = 4
+	othersWereTimely := l.timelyAt > r.began && !l.isCongested()
+	seldomServed := l.served < minServed || !r.class.isUsuallyServed()
+	if othersWereTimely || seldomServed || l.control.cutsAreFutile {
 		return false
 	}
-	if usual := l.usualLatency(); usual > 0 {
-		return r.took >= usual
+	usual := l.scaledLatency(r.class.scale())
+	if r.outcome == errored {
+		return r.took >= max(detachRatio*usual, minDetachAge)
 	}
-	return l.index == 0 && r.took < maxTimeout
+	return r.outcome == abandoned && !r.waitedLong() && r.took > usual
 }
 
 // isOvertaken reports whether running work should be detached.
@@ -178,14 +228,17 @@ func (l *lane) measure(now time.Duration, r *request) {
 	if r.outcome == abandoned && r.took >= l.usualLatency() {
 		l.control.addOrphan(now, r.took)
 	}
-	failed := l.hasFailed(r)
+	failed := r.failed
 	if r.extra || r.outcome != served && !failed {
 		return
 	}
 	scale := r.class.scale()
-	l.mix.record(r, !failed && l.control.isCalm() && r.class.lane == l.index, l.control.spread)
+	noQueue := !failed && l.waiting == 0 && l.control.isCalm()
+	l.mix.record(r, noQueue && r.class.lane == l.index, l.control.spread)
+	r.class.measured++
 	l.control.add(now, sample{
-		began: r.began, took: r.took, scale: scale, concurrency: r.concurrency, failed: failed, queued: r.queued,
+		began: r.began, took: r.took, scale: scale, concurrency: r.concurrency, failed: failed, congested: l.isCongested(), queued: r.queued,
+		unfamiliar: r.class.measured <= minSamples,
 		outranMost: l.control.calmRounds < matureRounds && r.took < l.recent/2,
 	}, l.counted)
 }

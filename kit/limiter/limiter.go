@@ -136,6 +136,9 @@ func (l *Limiter) AcquireClass(ctx context.Context, p Priority, class Class) (Pe
 func (l *Limiter) enter(ctx context.Context, p Priority, class Class) (permit Permit, waits bool) {
 	a := arrival{priority: p, class: class}
 	a.underPressure = l.options.Pressure != nil && l.options.Pressure()
+	if !l.options.Remote {
+		a.caller = ctx
+	}
 	if deadline, has := ctx.Deadline(); has {
 		a.budget = max(time.Until(deadline), 1)
 	}

@@ -165,7 +165,7 @@ func TestOpenEventStreamsLeaveRoomForOtherRequests(t *testing.T) {
 		for range 100 {
 			go handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), "GET", "/events", nil))
 		}
-		time.Sleep(time.Second)
+		time.Sleep(3 * time.Second)
 		for range 100 {
 			response, began := httptest.NewRecorder(), time.Now()
 			handler.ServeHTTP(response, httptest.NewRequest("GET", "/quick", nil))

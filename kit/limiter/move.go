@@ -55,13 +55,17 @@ func (s *scheduler) vote(now time.Duration, r *request, direction int8) {
 		// The work that timed out is likely to have been this class's alone.
 		from.control.reopen(now, initialLimit)
 	}
+	to := &s.lanes[class.lane]
+	if to.counted == 0 {
+		to.busySince = now
+	}
 	for i := range from.queues {
 		var next *request
 		for waiter := from.queues[i].oldest; waiter != nil; waiter = next {
 			next = waiter.next
 			if waiter.class == class {
 				s.dequeue(waiter)
-				waiter.lane = &s.lanes[class.lane]
+				waiter.lane = to
 				s.enqueue(now, waiter)
 			}
 		}

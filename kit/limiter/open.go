@@ -22,8 +22,10 @@ const (
 	matureRounds = 6
 	// A round with more than steadyGrowth times the usual concurrency may be the start of a backlog.
 	steadyGrowth = 1.2
+	// Once work has been found to have become slower, maxDrifts more gradual rises are accepted without a cut.
+	maxDrifts = 3
 	// fewInFlight is too little work for a cut to show much.
-	fewInFlight = 10
+	fewInFlight = 6
 )
 
 // allow raises an open limit.
@@ -68,7 +70,8 @@ func (c *control) judgeOpen(now time.Duration, m measurement) {
 	}
 	quickWorkSlowed := c.slowRun >= minSlowRun+int(extraSlowRun*min(c.spread, 1))
 	callersLeave := float64(c.round.failed) >= suspectFailures*float64(c.round.count)
-	suspect := (quickWorkSlowed || callersLeave) && c.isSuspect(m)
+	heldBack := c.waiting >= fewInFlight && c.exceeds(m, inflatedRatio)
+	suspect := (quickWorkSlowed || callersLeave || heldBack) && c.isSuspect(m)
 	wanted := min(c.spread/(openNoise*openNoise), maxOpenSamples)
 	if float64(c.round.count) < wanted && !suspect {
 		return
@@ -82,7 +85,16 @@ func (c *control) judgeOpen(now time.Duration, m measurement) {
 	hasQuickWork := c.slowRun < minSlowRun && isSteady
 	c.usualConcurrency += (m.concurrency - c.usualConcurrency) / 4
 	switch {
-	case suspect && (c.workWaits || m.concurrency > fewInFlight):
+	case suspect && 2*c.round.unfamiliar > c.round.count && !c.assumedSlower:
+		// The baseline is that of other work, such as health checks. This is as good as a cold start.
+		c.assumedSlower, c.calmRounds = true, 0
+		c.setBaseline(m)
+		c.allow(2 * m.concurrency)
+	case suspect && c.drifts > 0 && c.isGradual(now, m):
+		c.drifts--
+		c.setBaseline(m)
+		c.changedAt = now
+	case suspect && (c.waiting >= fewInFlight || m.concurrency > fewInFlight):
 		c.startVerification(now, m)
 		return
 	case suspect:
@@ -96,6 +108,13 @@ func (c *control) judgeOpen(now time.Duration, m measurement) {
 		c.allow(suspectRatio * m.concurrency)
 	}
 	c.round = round{}
+}
+
+// isGradual reports whether latency has crept up since the last decision, where an overload makes it jump.
+func (c *control) isGradual(now time.Duration, m measurement) bool {
+	const minLatencies, maxTime = 2, 30 * time.Second
+	since := now - c.changedAt
+	return since.Seconds() >= minLatencies*m.latency && since < maxTime && !c.exceeds(m, inflatedRatio)
 }
 
 // blendBaseline weighs the old and the new by their precision, but lets the old fade.

@@ -19,6 +19,7 @@ type arrival struct {
 	class         Class
 	budget        time.Duration // until its deadline, or zero
 	underPressure bool
+	caller        caller // or nil
 }
 
 // request is one piece of work. It is first in a queue, if it must wait, and then in its lane's list of admitted work.
@@ -30,6 +31,7 @@ type request struct {
 	answered   chan struct{}
 
 	priority Priority
+	caller   caller
 	class    *classStats
 	lane     *lane
 
@@ -38,14 +40,27 @@ type request struct {
 	refused bool
 	// extra says that it was admitted past the limit, and detached that it no longer counts toward the limit.
 	extra, detached bool
-	// lingers says that it was abandoned, but keeps its place while a remote service is likely to be still doing it.
+	// lingers says that it was abandoned, but keeps its place while the service is likely to be still doing it.
 	lingers bool
 	outcome outcome
+	failed  bool // it went unserved because the service was slow
 
 	arrived, began, took time.Duration
+	release              uint64 // for unwanted work: its lane's count of releases when its caller left
 	sequence             uint64 // of admissions in its lane
 	endsBefore           uint64 // how much work had ended in its lane when it was admitted
 	concurrency          int    // the work that counted when it was admitted, itself included
+}
+
+// waitedLong reports whether much of the time of work that has ended went in the limiter's own queue.
+func (r *request) waitedLong() bool { return r.began-r.arrived > r.took/4 }
+
+// caller is the part of a context that says whether work in this process is still wanted.
+type caller interface{ Err() error }
+
+// hasLostCaller reports whether running work is no longer wanted. Young work is not asked, to keep this cheap.
+func (r *request) hasLostCaller(now time.Duration) bool {
+	return r.caller != nil && now-r.began >= minDetachAge && r.caller.Err() != nil
 }
 
 // requestList is a doubly linked list, the oldest first.
@@ -110,6 +125,7 @@ func (p *requestPool) get() *request {
 }
 
 func (p *requestPool) put(r *request) {
+	r.caller = nil
 	if p.len < maxPooled {
 		r.next = p.free
 		p.free = r

@@ -12,16 +12,18 @@ type sample struct {
 	scale       float64 // of its class
 	concurrency int
 	failed      bool // it timed out, or its caller gave up
+	congested   bool // the work that was served around it had slowed
+	unfamiliar  bool // little of its class has been measured
 	queued      bool
 	outranMost  bool // of the recent work, by far
 }
 
 // round sums consecutive samples. Times are in seconds.
 type round struct {
-	count, failed, queued          int
-	first, last                    time.Duration // when those samples began
-	concurrency, took              float64
-	scale, servedTook, servedScale float64
+	count, failed, queued, unfamiliar int
+	first, last                       time.Duration // when those samples began
+	concurrency, took                 float64
+	scale, servedTook, servedScale    float64
 	// steps sums the squared differences between neighbours. Unlike the variance, that is not inflated by a trend.
 	steps, previous float64
 }
@@ -44,6 +46,9 @@ func (r *round) add(s sample) {
 	} else {
 		r.servedTook += took
 		r.servedScale += s.scale
+	}
+	if s.unfamiliar {
+		r.unfamiliar++
 	}
 	if s.queued {
 		r.queued++

@@ -20,8 +20,10 @@ type scheduler struct {
 	classes [classSlots]classStats
 	pool    requestPool
 
-	inFlight, waiting int
-	admitted, refused uint64
+	// These are when the last work began and ended that was served quickly, with no sign of a queue.
+	timelyBegan, timelyAt time.Duration
+	inFlight, waiting     int
+	admitted, refused     uint64
 }
 
 func newScheduler(o Options, notify func(*request)) *scheduler {
@@ -37,7 +39,7 @@ func (s *scheduler) arrive(now time.Duration, a arrival) *request {
 	class := &s.classes[a.class%classSlots]
 	l := &s.lanes[class.lane]
 	l.applyPressure(now, a.underPressure)
-	l.control.advance(now, l.counted, l.waiting > 0)
+	l.control.advance(now, l.counted, l.waiting)
 	if a.underPressure && a.priority == Low {
 		s.refused++
 		return nil
@@ -45,6 +47,9 @@ func (s *scheduler) arrive(now time.Duration, a arrival) *request {
 	s.retire(now, l)
 	s.dispatch(now, l)
 
+	if l.counted == 0 {
+		l.busySince = now
+	}
 	fits := s.hasPlace(l)
 	extra := !fits && s.hasExtraPlace(l) && l.isMuchQuicker(now, class)
 	if !fits && !extra && !s.mayQueue(now, l, a) {
@@ -52,7 +57,8 @@ func (s *scheduler) arrive(now time.Duration, a arrival) *request {
 		return nil
 	}
 	r := s.pool.get()
-	r.priority, r.class, r.lane, r.arrived, r.extra = a.priority, class, l, now, extra
+	r.priority, r.class, r.caller = a.priority, class, a.caller
+	r.lane, r.arrived, r.extra = l, now, extra
 	if fits || extra {
 		s.admit(now, r)
 	} else {
@@ -74,6 +80,7 @@ func (s *scheduler) enqueue(now time.Duration, r *request) {
 	if l.waiting == 0 {
 		l.waitingSince, l.grownAt = now, now
 	}
+	l.flow++
 	r.queued, r.waiting = true, true
 	l.queueOf(r.priority).add(r)
 	l.waiting++
@@ -89,6 +96,7 @@ func (s *scheduler) dequeue(r *request) {
 
 func (s *scheduler) admit(now time.Duration, r *request) {
 	r.lane.start(now, r)
+	r.class.inFlight++
 	s.inFlight++
 	s.admitted++
 }
@@ -109,13 +117,12 @@ func (s *scheduler) dispatch(now time.Duration, l *lane) {
 			p--
 			continue
 		}
-		s.admitNext(now, q)
+		s.admitWaiter(now, q.next())
 	}
 }
 
-func (s *scheduler) admitNext(now time.Duration, q *queue) {
-	r := q.next()
-	q.admitted++
+func (s *scheduler) admitWaiter(now time.Duration, r *request) {
+	r.lane.queueOf(r.priority).admitted++
 	s.dequeue(r)
 	s.admit(now, r)
 	s.notify(r)
@@ -141,7 +148,9 @@ func (s *scheduler) withdraw(now time.Duration, r *request) {
 func (s *scheduler) finish(now time.Duration, r *request, o outcome) {
 	l := r.lane
 	r.generation++
+	r.caller = nil
 	r.outcome, r.took = o, now-r.began
+	r.class.inFlight--
 	s.inFlight--
 	switch {
 	case r.queued && o == abandoned && !r.detached:
@@ -149,10 +158,14 @@ func (s *scheduler) finish(now time.Duration, r *request, o outcome) {
 	case r.queued && o == served:
 		l.patience.recordAnswer(now - r.arrived)
 	}
-	if o == served || o != ignored && r.took > r.class.latency {
+	if o == served {
+		if r.took < shortSilence && isTimely(r.took, r.class.latency) {
+			s.timelyBegan, s.timelyAt = r.began, now
+		}
 		r.class.recordLatency(r.took)
 	}
 	if r.detached {
+		l.endUnwanted(r)
 		s.pool.put(r)
 	} else {
 		r.lingers = o == abandoned && r.queued && s.options.Remote
@@ -181,6 +194,14 @@ func (s *scheduler) retire(now time.Duration, l *lane) {
 			l.admitted.remove(r)
 			l.measure(now, r)
 			s.pool.put(r)
+		case r.hasLostCaller(now):
+			// It is measured now, since in a collapse it may not end for a long time.
+			l.admitted.remove(r)
+			r.outcome, r.took, r.lingers = abandoned, now-r.began, true
+			l.keepUnwanted(r)
+			l.finish(now, r)
+			l.measure(now, r)
+			r.outcome, r.detached = running, true
 		case l.isOvertaken(now, r):
 			l.admitted.remove(r)
 			l.uncount(r)
@@ -202,9 +223,9 @@ func (s *scheduler) tick(now time.Duration) {
 		if l.waiting == 0 {
 			continue
 		}
-		l.control.advance(now, l.counted, true)
+		l.control.advance(now, l.counted, l.waiting)
 		s.retire(now, l)
-		l.grow(now)
+		l.grow(now, s.answersOthers(now, l))
 		s.shed(now, l)
 		s.dispatch(now, l)
 		s.probe(now, l)

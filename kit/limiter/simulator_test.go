@@ -4,6 +4,7 @@ package limiter
 
 import (
 	"container/heap"
+	"context"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -33,12 +34,16 @@ func noSlowdown(_, _ float64) float64             { return 1 }
 func slowsGently(inside, workers float64) float64 { return 1 + max(inside-workers, 0)/(5*workers) }
 func slowsByRoot(inside, workers float64) float64 { return math.Sqrt(max(inside/workers, 1)) }
 
+func slowsBySquare(inside, workers float64) float64 { return math.Pow(max(inside/workers, 1), 2) }
+
 // backend serves in order of arrival, and finishes all that it was sent.
 type backend struct {
 	workers int // zero for unlimited
 	slows   slowdown
 	// shares makes it serve all at once, as a processor does, in ten slices each.
 	shares bool
+	// startsAll makes it start all work at once, slowed for good by what was in flight then.
+	startsAll bool
 
 	busy  int
 	queue []*call
@@ -138,7 +143,7 @@ func (s *simulator) run(random *rand.Rand, all ...traffic) results {
 }
 
 func (s *simulator) arrive(c *call) {
-	c.request = s.scheduler.arrive(s.now, arrival{priority: c.priority, class: c.class})
+	c.request = s.scheduler.arrive(s.now, arrival{priority: c.priority, class: c.class, caller: s.callerOf(c)})
 	if c.request == nil {
 		c.refused, c.ended = true, s.now
 		return
@@ -152,6 +157,20 @@ func (s *simulator) arrive(c *call) {
 	}
 	s.waiters[c.request] = c
 	s.keepTicking()
+}
+
+func (c *call) Err() error {
+	if c.gone {
+		return context.Canceled
+	}
+	return nil
+}
+
+func (s *simulator) callerOf(c *call) caller {
+	if s.inProcess {
+		return c
+	}
+	return nil
 }
 
 func (s *simulator) keepTicking() {
@@ -200,7 +219,7 @@ func (s *simulator) send(c *call) {
 }
 
 func (s *simulator) work(b *backend) {
-	for b.busy < b.workers && len(b.queue) > 0 {
+	for (b.startsAll || b.busy < b.workers) && len(b.queue) > 0 {
 		factor := b.slows(float64(b.busy+len(b.queue)), float64(b.workers))
 		c := b.queue[0]
 		b.queue = b.queue[1:]

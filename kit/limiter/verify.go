@@ -13,6 +13,8 @@ const (
 	// A cut leaves between deepestCut and shallowestCut of the concurrency.
 	deepestCut    = 0.4
 	shallowestCut = 0.75
+	// On a suspicion alone, a small concurrency is cut only to gentleCut.
+	gentleCut = 0.67
 	// From queueElasticity up, latency is said to follow the concurrency. Below levelElasticity it is level.
 	queueElasticity = 0.5
 	levelElasticity = 0.25
@@ -45,6 +47,9 @@ func (c *control) cut(now time.Duration, m measurement, concurrency float64) {
 	knee := targetRatio * c.baseline.latency * m.throughput()
 	shallowest := shallowestCut * math.Exp(-m.noise) * m.concurrency
 	limit := max(min(knee, shallowest), deepestCut*concurrency)
+	if !c.proved {
+		limit = max(limit, min(fewInFlight, gentleCut*concurrency))
+	}
 	c.enter(now, verifying, min(math.Floor(limit), c.limit))
 }
 
@@ -63,17 +68,25 @@ func (c *control) judgeBeforeCut(now time.Duration, m measurement) {
 	// Work that all takes alike leaves a queue in batches, so its latency is level over a range of concurrency. The
 	// longer the queue, the narrower that range is.
 	batchRange := 1 + 2*c.baseline.latency/m.latency
-	isLevel := clear && value < levelElasticity && m.concurrency >= batchRange*c.check.reference.concurrency
+	isLevel := clear && math.Abs(value) < levelElasticity && m.concurrency >= batchRange*c.check.reference.concurrency
 	switch {
-	case !c.check.confirmed || m.latency > c.check.reference.latency*(1+2*m.noise):
-		c.check.reference, c.check.confirmed = m, true
 	case isLevel && !c.assumedSlower && !c.hasOrphans(m):
 		c.assumedSlower, c.calmRounds = true, 0
 		c.setBaseline(m)
 		c.reopen(now, c.check.openLimit)
+	case !c.check.confirmed || m.latency > c.check.reference.latency*(1+2*m.noise):
+		c.check.reference, c.check.confirmed = m, true
 	}
 	c.check.latest = m
 	c.round = round{}
+}
+
+// failBeforeCut is for when most of the work that was in flight at the cut has timed out.
+func (c *control) failBeforeCut(m measurement, congested bool) {
+	c.proved, c.hold.held = true, congested
+	c.hold.mayBeStall = c.mayBeStall(congested)
+	knee := min(c.limit, c.knee(m, c.check.bestThroughput))
+	c.limit = c.clamp(math.Round(max(knee, deepestCut*c.limit)))
 }
 
 // judgeCut looks at work that was admitted after the cut.
@@ -82,7 +95,8 @@ func (c *control) judgeCut(now time.Duration, m measurement) {
 		c.check.reference = c.check.latest
 	}
 	_, clear := elasticity(c.check.reference, m)
-	if c.isPrecise(m) || clear && !c.proved {
+	hadTurns := float64(c.round.count) >= min(c.limit, maxOpenSamples)
+	if c.isPrecise(m) || clear && (!c.proved || hadTurns && m.noise <= openNoise) {
 		c.endVerification(now, m)
 	}
 }
@@ -117,7 +131,7 @@ func (c *control) endVerification(now time.Duration, m measurement) {
 	// Reaching the baseline is enough for the first cut. After that, a baseline that may itself hold a queue is not.
 	foundKnee := atBaseline && follows
 	if c.proved {
-		foundKnee = atBaseline && (c.calmRounds >= minCalmRounds || !follows)
+		foundKnee = atBaseline && (c.calmRounds >= minCalmRounds || !follows || noise > openNoise)
 	}
 	cutTooLittle := m.concurrency > nearLimit*c.check.reference.concurrency
 
@@ -138,7 +152,7 @@ func (c *control) endVerification(now time.Duration, m measurement) {
 	default:
 		// The work has become slower, so whatever was known of the knee is void.
 		c.setBaseline(m)
-		c.calmRounds = 0
+		c.calmRounds, c.drifts = 0, maxDrifts
 		c.reopen(now, 2*c.check.reference.concurrency)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
-const maxStreams = 250
+const maxStreams = 4096
 
 // h2Servers are net/http's, which get the connections that turn out to speak HTTP/2.
 // A server's limits are fixed, so new ones make another, and the old keeps its connections.
