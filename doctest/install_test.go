@@ -129,7 +129,7 @@ func TestInstall(t *testing.T) {
 
 	cloner.types(".", "mkdir mine && go -C mine mod init example.com/mine")
 	cloner.saves("mine/main.go", install("go"))
-	cloner.sees(cloner.types("mine", install("sh")), `The limit starts at 128`)
+	cloner.sees(cloner.types("mine", install("sh")), `The limit starts at 10`)
 
 	t.Run("from a clone", func(t *testing.T) {
 		t.Parallel()

@@ -120,7 +120,8 @@ func (l *lane) isMuchQuicker(now time.Duration, class *classStats) bool {
 // slow kind, only that shows that the service can answer.
 func (l *lane) mayProbe(now time.Duration) bool {
 	interval := max(l.detachAge(), min(l.lastTook, maxProbeInterval), minProbeInterval)
-	return min(now-l.servedAt, now-l.probedAt, l.oldestAge(now)) >= interval
+	isStuck := l.unwanted > 0 || l.oldestAge(now) >= interval
+	return isStuck && min(now-l.servedAt, now-l.probedAt) >= interval
 }
 
 // probe admits the newest waiting request past the limit, if it is time for that. The newest is the least likely to be

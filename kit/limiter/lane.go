@@ -63,6 +63,10 @@ type lane struct {
 
 func (l *lane) queueOf(p Priority) *queue { return &l.queues[p-Low] }
 
+func (l *lane) isOverloaded() bool {
+	return l.queueOf(Low).overloaded || l.queueOf(Normal).overloaded || l.queueOf(Critical).overloaded
+}
+
 func (l *lane) limit() int {
 	if l.pressureLimit > 0 {
 		return min(l.pressureLimit, int(l.control.limit))
@@ -216,8 +220,9 @@ func (l *lane) isOvertaken(now time.Duration, r *request) bool {
 	if l.admitted.len-l.counted > maxUnmeasured {
 		return true
 	}
-	// A class is in a slower lane because it is slow, and its own quick work is no measure of it.
-	if l.index > 0 && r.class == l.newestServedClass {
+	// A class is in a slower lane because it is slow, and its own quick work is no measure of it, within reason.
+	isUsualForClass := now-r.began < demoteRatio*max(r.class.latency, time.Second)
+	if l.index > 0 && r.class == l.newestServedClass && isUsualForClass {
 		return false
 	}
 	return r.sequence < l.newestServed && now-r.began >= max(l.detachAge(), detachRatio*l.newestServedTook)

@@ -109,13 +109,18 @@ func (l *Limiter) Acquire(ctx context.Context, p Priority) (Permit, error) {
 // AcquireClass may wait in the queue. It fails with ErrOverloaded or with ctx's error. If the service is saturated and
 // the wait would outlast ctx's deadline, it fails at once. The Permit of a failure does nothing.
 func (l *Limiter) AcquireClass(ctx context.Context, p Priority, class Class) (Permit, error) {
-	if p >= Exempt {
+	return l.acquire(ctx, arrival{priority: p, class: class})
+}
+
+func (l *Limiter) acquire(ctx context.Context, a arrival) (Permit, error) {
+	if a.priority >= Exempt {
 		return Permit{}, nil
 	}
 	if err := ctx.Err(); err != nil {
 		return Permit{}, err
 	}
-	permit, waits := l.enter(ctx, max(p, Low), class)
+	a.priority = max(a.priority, Low)
+	permit, waits := l.enter(ctx, a)
 	if waits {
 		if err := l.wait(ctx, permit.request); err != nil {
 			return Permit{}, err
@@ -133,12 +138,8 @@ func (l *Limiter) AcquireClass(ctx context.Context, p Priority, class Class) (Pe
 }
 
 // enter returns an empty permit for work that is refused at once.
-func (l *Limiter) enter(ctx context.Context, p Priority, class Class) (permit Permit, waits bool) {
-	a := arrival{priority: p, class: class}
+func (l *Limiter) enter(ctx context.Context, a arrival) (permit Permit, waits bool) {
 	a.underPressure = l.options.Pressure != nil && l.options.Pressure()
-	if !l.options.Remote {
-		a.caller = ctx
-	}
 	if deadline, has := ctx.Deadline(); has {
 		a.budget = max(time.Until(deadline), 1)
 	}

@@ -237,3 +237,37 @@ func TestWorkThatNeverEndsKeepsNoRecordOfLaterWork(t *testing.T) {
 		t.Errorf("%d requests are kept", kept)
 	}
 }
+
+func TestPressureEndsInEveryLane(t *testing.T) {
+	s := newScheduler(Options{}.withDefaults(), nil)
+	s.classes[1].lane = 1
+	s.arrive(0, arrival{class: 1, underPressure: true})
+	s.arrive(time.Second, arrival{})
+	if limit := s.lanes[1].pressureLimit; limit != 0 {
+		t.Errorf("the other lane is still held to %d", limit)
+	}
+}
+
+func TestPriorityHoldsAcrossLanesAtMax(t *testing.T) {
+	var admitted []Priority
+	s := newScheduler(Options{Max: 1}.withDefaults(), func(r *request) { admitted = append(admitted, r.priority) })
+	s.classes[1].lane = 1
+	first := s.arrive(0, arrival{})
+	s.arrive(ms, arrival{priority: Low})
+	s.arrive(2*ms, arrival{priority: Critical, class: 1})
+	s.finish(3*ms, first, served)
+	if len(admitted) != 1 || admitted[0] != Critical {
+		t.Errorf("%v were admitted", admitted)
+	}
+}
+
+func TestLatencyThatNeverVariesKeepsItsBaseline(t *testing.T) {
+	s := newScheduler(Options{}.withDefaults(), nil)
+	for i := range time.Duration(50_000) {
+		took := ms + max(1-i, 0)*ms
+		s.finish(3*i*ms+took, s.arrive(3*i*ms, arrival{}), served)
+	}
+	if baseline := s.lanes[0].control.baselineLatency(); baseline.Round(ms/10) != ms {
+		t.Errorf("the baseline is %s", baseline)
+	}
+}

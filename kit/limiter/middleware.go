@@ -12,7 +12,8 @@ func (l *Limiter) Middleware(next http.Handler, priority func(*http.Request) Pri
 		if priority != nil {
 			p = priority(r)
 		}
-		permit, err := l.AcquireClass(r.Context(), p, ClassOf(r.Method, r.URL.Path, r.URL.RawQuery))
+		class := ClassOf(r.Method, r.URL.Path, r.URL.RawQuery)
+		permit, err := l.acquire(r.Context(), arrival{priority: p, class: class, caller: r.Context()})
 		if err != nil {
 			w.Header()["Retry-After"] = retryAfter
 			w.WriteHeader(http.StatusServiceUnavailable)

@@ -122,7 +122,7 @@ func (c *control) blendBaseline(m measurement) {
 	const minWeight = 0.125
 	b := &c.baseline
 	weight := minWeight
-	if b.noise > 0 {
+	if b.noise*b.noise > 0 {
 		weight = max(b.noise*b.noise/(b.noise*b.noise+m.noise*m.noise), minWeight)
 	}
 	b.latency += weight * (m.servedLatency - b.latency)

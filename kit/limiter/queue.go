@@ -17,13 +17,9 @@ type queue struct {
 	arrivals, admitted int
 }
 
-// add keeps the queue in order of arrival, since a request may come from another lane.
+// add puts a request last. One that comes from another lane may be older than those before it, and waits its turn.
 func (q *queue) add(r *request) {
-	before := q.newest
-	for before != nil && before.arrived > r.arrived {
-		before = before.prev
-	}
-	q.insertAfter(before, r)
+	q.push(r)
 	q.arrivals++
 }
 

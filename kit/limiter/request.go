@@ -19,7 +19,7 @@ type arrival struct {
 	class         Class
 	budget        time.Duration // until its deadline, or zero
 	underPressure bool
-	caller        caller // or nil
+	caller        caller // or nil, if the context may end before the work does
 }
 
 // request is one piece of work. It is first in a queue, if it must wait, and then in its lane's list of admitted work.
@@ -69,23 +69,14 @@ type requestList struct {
 	len            int
 }
 
-func (l *requestList) push(r *request) { l.insertAfter(l.newest, r) }
-
-// insertAfter puts r first if before is nil.
-func (l *requestList) insertAfter(before, r *request) {
-	r.prev = before
-	if before == nil {
-		r.next = l.oldest
+func (l *requestList) push(r *request) {
+	r.prev, r.next = l.newest, nil
+	if l.newest == nil {
 		l.oldest = r
 	} else {
-		r.next = before.next
-		before.next = r
+		l.newest.next = r
 	}
-	if r.next == nil {
-		l.newest = r
-	} else {
-		r.next.prev = r
-	}
+	l.newest = r
 	l.len++
 }
 

@@ -22,6 +22,7 @@ type scheduler struct {
 
 	// These are when the last work began and ended that was served quickly, with no sign of a queue.
 	timelyBegan, timelyAt time.Duration
+	underPressure         bool // as of the last arrival
 	inFlight, waiting     int
 	admitted, refused     uint64
 }
@@ -39,13 +40,21 @@ func (s *scheduler) arrive(now time.Duration, a arrival) *request {
 	class := &s.classes[a.class%classSlots]
 	l := &s.lanes[class.lane]
 	l.applyPressure(now, a.underPressure)
+	if s.underPressure && !a.underPressure {
+		for i := range s.lanes {
+			s.lanes[i].applyPressure(now, false)
+		}
+	}
+	s.underPressure = a.underPressure
 	l.control.advance(now, l.counted, l.waiting)
 	if a.underPressure && a.priority == Low {
 		s.refused++
 		return nil
 	}
 	s.retire(now, l)
-	s.dispatch(now, l)
+	if s.waiting > 0 || l.isOverloaded() {
+		s.dispatch(now)
+	}
 
 	if l.counted == 0 {
 		l.busySince = now
@@ -108,16 +117,19 @@ func (s *scheduler) refuse(r *request) {
 	s.notify(r)
 }
 
-// dispatch gives any free places to waiting work.
-func (s *scheduler) dispatch(now time.Duration, l *lane) {
-	for p := Critical; p >= Low && s.hasPlace(l); {
-		q := l.queueOf(p)
-		if q.len == 0 {
-			q.endOverload()
-			p--
-			continue
+// dispatch gives any free places to waiting work. Priority goes before lane, since the lanes share Max.
+func (s *scheduler) dispatch(now time.Duration) {
+	for p := Critical; p >= Low; p-- {
+		for i := range s.lanes {
+			l := &s.lanes[i]
+			q := l.queueOf(p)
+			for q.len > 0 && s.hasPlace(l) {
+				s.admitWaiter(now, q.next())
+			}
+			if q.overloaded && s.hasPlace(l) {
+				q.endOverload()
+			}
 		}
-		s.admitWaiter(now, q.next())
 	}
 }
 
@@ -173,11 +185,8 @@ func (s *scheduler) finish(now time.Duration, r *request, o outcome) {
 		s.voteOnFinish(now, r)
 	}
 	s.retire(now, l)
-	if s.waiting == 0 {
-		return
-	}
-	for i := range s.lanes {
-		s.dispatch(now, &s.lanes[i])
+	if s.waiting > 0 {
+		s.dispatch(now)
 	}
 }
 
@@ -227,8 +236,10 @@ func (s *scheduler) tick(now time.Duration) {
 		s.retire(now, l)
 		l.grow(now, s.answersOthers(now, l))
 		s.shed(now, l)
-		s.dispatch(now, l)
-		s.probe(now, l)
+	}
+	s.dispatch(now)
+	for i := range s.lanes {
+		s.probe(now, &s.lanes[i])
 	}
 }
 
@@ -240,8 +251,8 @@ func (s *scheduler) stats() Stats {
 		if l.waiting > busiest.waiting {
 			busiest = l
 		}
-		for j := range l.queues {
-			stats.Overloaded = stats.Overloaded || l.queues[j].overloaded && l.counted >= l.limit()
+		if l.isOverloaded() && l.counted >= l.limit() {
+			stats.Overloaded = true
 		}
 	}
 	stats.Limit = busiest.limit()

@@ -125,7 +125,8 @@ func (c *control) endVerification(now time.Duration, m measurement) {
 	noise := c.noise(m)
 	atBaseline := math.Abs(math.Log(m.latency/c.baseline.latency)) < math.Log(targetRatio+2*noise)
 	hasFallen := c.check.reference.latency > m.latency*suspectRatio*(1+2*math.Hypot(m.noise, c.check.reference.noise))
-	follows := value >= queueElasticity || hasFallen
+	wasCut := m.concurrency < c.check.reference.concurrency
+	follows := wasCut && value >= queueElasticity || hasFallen
 	c.check.bestThroughput = max(c.check.bestThroughput, m.throughput())
 	c.check.latest, c.assumedSlower = measurement{}, false
 	// Reaching the baseline is enough for the first cut. After that, a baseline that may itself hold a queue is not.
