@@ -33,39 +33,39 @@ type exchange struct {
 const statement = `SELECT ?::text AS "name" WHERE ? IN (?) AND ? > ?`
 
 var exchanges = []exchange{
-	{"GET", "/pgx", []string{"request GET /pgx", "call postgres|POSTGRES||N|1|" + statement, "response 200|GET /pgx"}},
+	{"GET", "/pgx", []string{"request GET /pgx", "call postgres|POSTGRES||N|1|" + statement, "response 200|"}},
 	{"GET", "/batch", []string{
-		"request GET /batch", "call postgres|POSTGRES||N|3|" + statement, "response 200|GET /batch",
+		"request GET /batch", "call postgres|POSTGRES||N|3|" + statement, "response 200|",
 	}},
 	{"GET", "/sql", []string{
 		"request GET /sql", "acquire db|N",
 		"call sql||db|N|1|" + statement, "call postgres|POSTGRES||N|1|" + statement,
-		"release db|N", "response 200|GET /sql",
+		"release db|N", "response 200|",
 	}},
 	{"GET", "/transaction", []string{
 		"request GET /transaction", "acquire db|N",
 		"call sql||db|N|1|BEGIN", "call postgres|POSTGRES||N|1|begin",
 		"call sql||db|N|1|" + statement, "call postgres|POSTGRES||N|1|" + statement,
 		"call sql||db|N|1|COMMIT", "call postgres|POSTGRES||N|1|commit",
-		"release db|N", "response 200|GET /transaction",
+		"release db|N", "response 200|",
 	}},
 	{"GET", "/failure", []string{
 		"request GET /failure", "acquire db|N",
 		"call sql||db|N|1|SELECT ?/?", "call postgres|POSTGRES||N|1|SELECT ?/?", "return error",
-		"release db|N", "response 200|GET /failure",
+		"release db|N", "response 200|",
 	}},
 	{"GET", "/redis", []string{
 		"request GET /redis", "call redis|REDIS||N|1|SET", "call redis|REDIS||N|2|EXISTS",
-		"call redis|REDIS_TLS||N|1|OBJECT ENCODING", "response 200|GET /redis",
+		"call redis|REDIS_TLS||N|1|OBJECT ENCODING", "response 200|",
 	}},
-	{"GET", "/tcp", []string{"request GET /tcp", "dial REDIS", "call tcp|REDIS||N|1|", "response 200|GET /tcp"}},
+	{"GET", "/tcp", []string{"request GET /tcp", "dial REDIS", "call tcp|REDIS||N|1|", "response 200|"}},
 	{"GET", "/convert/planted?key=planted", []string{
 		"request GET /convert/{currency}", "call http|UPSTREAM|||1|GET /rates/{id}", "dial UPSTREAM", "return 503",
-		"response 200|GET /convert/{currency}",
+		"response 200|",
 	}},
 	orders,
 	{"planted", "/planted/planted", []string{"request OTHER /{id}/{id}", "response 404|"}},
-	{"POST", "/panic", []string{"request POST /panic", "response |POST /panic"}},
+	{"POST", "/panic", []string{"request POST /panic", "response |"}},
 }
 
 var orders = exchange{"GET", "/api/orders/planted", []string{
@@ -80,7 +80,7 @@ var mysqlExchange = exchange{"GET", "/mysql", []string{
 	"release db2|N",
 	"acquire db2|N", "call sql||db2|N|1|SELECT ? AS fourth", "call mysql|MYSQL||N|1|SELECT ? AS fourth",
 	"release db2|N",
-	"response 200|GET /mysql",
+	"response 200|",
 }}
 
 func TestHooks(t *testing.T) {
