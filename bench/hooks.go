@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
@@ -38,7 +37,7 @@ func (b *bench) hooks() error {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
 	// What reads the profiles runs where brunt would, and so do the servers that it starts.
-	if err := exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(b.generatorCore), strconv.Itoa(os.Getpid())).Run(); err != nil {
+	if err := b.pinSelf(); err != nil {
 		return err
 	}
 	postgres, err := backend.Postgres()

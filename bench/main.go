@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -132,6 +133,11 @@ func (b *bench) run(names []string) (err error) {
 // bruntCommand runs brunt as a user would: it records everything and stores the run.
 func (b *bench) bruntCommand(arguments ...string) *exec.Cmd {
 	return rig.Pinned(b.generatorCore, slices.Concat([]string{b.brunt}, arguments, []string{"--json", "--store", b.dir + "/runs"})...)
+}
+
+// pinSelf moves this process, and whatever it starts unpinned, to the generator's core.
+func (b *bench) pinSelf() error {
+	return exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(b.generatorCore), strconv.Itoa(os.Getpid())).Run()
 }
 
 // installed reports whether a program is there, and says so if it isn't.

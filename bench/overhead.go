@@ -6,10 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/collect/pages"
@@ -46,7 +43,7 @@ func (t twin) progress() (p progress, err error) {
 
 func (b *bench) overhead() error {
 	// What reads the profiles runs where brunt would.
-	if err := exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(b.generatorCore), strconv.Itoa(os.Getpid())).Run(); err != nil {
+	if err := b.pinSelf(); err != nil {
 		return err
 	}
 	fmt.Printf("| Server | Requests a CPU-second | Lost while profiled, median of %d | 95%% interval | Range |\n|---|--:|--:|--:|--:|\n", b.rounds)

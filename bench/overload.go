@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"os"
-	"os/exec"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -67,7 +64,7 @@ func (b *bench) offer(f front, seed uint64, traffic []calls) (requests []outcome
 
 // withCrowding runs do, beside a process that takes all it can of the server's core if crowded is set.
 func (b *bench) withCrowding(crowded bool, do func() error) error {
-	if err := exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(b.generatorCore), strconv.Itoa(os.Getpid())).Run(); err != nil {
+	if err := b.pinSelf(); err != nil {
 		return err
 	}
 	if !crowded {
@@ -90,8 +87,8 @@ type trial struct {
 	requests []outcome
 }
 
-// runTrials runs those with the CPU to themselves, and then the crowded ones. together runs each group at the same time,
-// which suits traffic that takes hardly any CPU.
+// runTrials first runs the trials that have the CPU to themselves, and then those that share it. If together is set,
+// the trials of each group run at the same time, which suits traffic that takes hardly any CPU.
 func (b *bench) runTrials(trials []*trial, together bool) error {
 	errs := make([]error, len(trials))
 	for _, crowded := range []bool{false, true} {
@@ -118,8 +115,11 @@ func (b *bench) runTrials(trials []*trial, together bool) error {
 	return nil
 }
 
-// tabulate runs every case behind every front, and prints a row for each case. cell gets the rounds of one of them.
-func (b *bench) tabulate(names []string, traffic [][]calls, together bool, cell func(row int, rounds [][]outcome) string) error {
+// cellFormat turns the rounds of one case behind one front into a cell of the table.
+type cellFormat func(row int, rounds [][]outcome) string
+
+// tabulate runs every case behind every front, and prints a row for each case.
+func (b *bench) tabulate(names []string, traffic [][]calls, together bool, cell cellFormat) error {
 	key, err := rig.SelfSigned()
 	if err := errors.Join(err, b.write("key.pem", key)); err != nil {
 		return err
@@ -206,7 +206,11 @@ func (b *bench) gatewayHealthy() error {
 // gatewayOverload offers a pool three times its capacity, of which a sixth is critical. A cell has the worst round's
 // timely responses as a share of the capacity, from the first second, and its share of critical calls from the third.
 func (b *bench) gatewayOverload() error {
-	for _, c := range []struct{ takes, patience time.Duration }{{30 * milliseconds, 500 * milliseconds}, {300 * milliseconds, time.Second}} {
+	cases := []struct{ takes, patience time.Duration }{
+		{30 * milliseconds, 500 * milliseconds},
+		{300 * milliseconds, time.Second},
+	}
+	for _, c := range cases {
 		capacity := poolWorkers / c.takes.Seconds()
 		trafficFrom := func(from time.Duration) []calls {
 			warmUp := calls{path: "/pool/browse", to: from, rate: capacity / 2, takes: c.takes, patience: c.patience}

@@ -163,8 +163,7 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 		c.slowRun = 0
 	}
 	if c.phase == holding && c.isOtherWork(s) {
-		c.baseline, c.calmRounds = measurement{}, 0
-		c.reopen(now, c.limit)
+		c.startOver(now, c.limit)
 		return
 	}
 	if float64(c.round.count) < min(minSamples, 2*c.limit+1) {

@@ -63,8 +63,7 @@ func (l *lane) grow(now time.Duration, answersOthers bool) {
 	}
 	demand := float64(l.counted + l.waiting)
 	if !c.proved && l.longestWait(now) >= maxUnprovedWait {
-		c.baseline, c.calmRounds = measurement{}, 0
-		c.reopen(now, demand)
+		c.startOver(now, demand)
 	}
 	if silent {
 		c.allow(min(c.limit*math.Exp2(float64(elapsed)/float64(doubling)), demand))

@@ -38,11 +38,14 @@ type lane struct {
 	newestServedClass *classStats
 	newestServedTook  time.Duration
 	// endedAt is when work was last served, or was given up on after longer than usual, and lastTook is how long it took.
-	endedAt, lastTook                            time.Duration
-	busySince, firstServedAt, servedAt, timelyAt time.Duration
-	servedTook                                   time.Duration
-	served                                       int
-	lateRun                                      int // of served work that was not timely
+	endedAt, lastTook time.Duration
+	// busySince is when work last came to an empty lane.
+	busySince time.Duration
+	// These are when work was first served, last served, and last served in good time.
+	firstServedAt, servedAt, timelyAt time.Duration
+	servedTook                        time.Duration // by the last to be served within the limit
+	served                            int           // how many are in the moving average, up to its memory
+	lateRun                           int           // of served work that was not timely
 	// recent is a moving average of the latency of counted work, or zero.
 	recent time.Duration
 	mix    mix

@@ -52,6 +52,12 @@ func (c *control) reopen(now time.Duration, limit float64) {
 	c.enter(now, open, max(limit, float64(c.inFlight), initialLimit))
 }
 
+// startOver opens the limit and forgets the baseline, which is then measured as in a cold start.
+func (c *control) startOver(now time.Duration, limit float64) {
+	c.baseline, c.calmRounds = measurement{}, 0
+	c.reopen(now, limit)
+}
+
 func (c *control) decay(now time.Duration) {
 	intervals := (now - c.decayedAt) / max(decayInterval, decayLatencies*c.baselineLatency())
 	if intervals > 0 {

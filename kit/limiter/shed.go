@@ -75,7 +75,8 @@ func (s *scheduler) shed(now time.Duration, l *lane) {
 		age := now - q.oldest.arrived
 		callersLeave := known && age >= usefulWait
 		tooLongToServe := saturated && l.timeToServe(l.ahead(p)) > maxWait+l.recent
-		if callersLeave || tooLongToServe || saturated && age >= maxWait || l.pressureLimit > 0 {
+		waitedTooLong := saturated && age >= maxWait
+		if callersLeave || tooLongToServe || waitedTooLong || l.pressureLimit > 0 {
 			q.startOverload(now)
 		}
 		q.updateLasting(now)

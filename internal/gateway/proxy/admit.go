@@ -130,7 +130,9 @@ func (x *exchange) evadesGuards(chosen *route, method, path string) bool {
 }
 
 func (r *route) guardsAsWellAs(other *route) bool {
-	return (other.checker == nil || other.checker == r.checker) && !slices.ContainsFunc(other.limits, func(l *ratelimit.Limit) bool { return !slices.Contains(r.limits, l) })
+	checksToken := other.checker == nil || other.checker == r.checker
+	isMissing := func(l *ratelimit.Limit) bool { return !slices.Contains(r.limits, l) }
+	return checksToken && !slices.ContainsFunc(other.limits, isMissing)
 }
 
 func (x *exchange) limit(byClaim bool) *problem {

@@ -51,7 +51,8 @@ func (x *exchange) askLeave(priority limiter.Priority) *problem {
 		return nil
 	}
 	path, query, _ := strings.Cut(x.target, "?")
-	admission := upstream.Admission{Priority: priority, Class: limiter.ClassOf(x.request.Method, path, query), Breaker: x.route.breaker}
+	class := limiter.ClassOf(x.request.Method, path, query)
+	admission := upstream.Admission{Priority: priority, Class: class, Breaker: x.route.breaker}
 	switch x.route.upstream.Admit(borrowed{x}, admission, &x.pass) {
 	case nil:
 		return nil

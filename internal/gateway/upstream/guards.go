@@ -82,7 +82,9 @@ func breakerOptions(log *slog.Logger, kind, name string) breaker.Options {
 			log.Warn("breaker "+state.String(), kind, name, "opened_for", why)
 		}
 	}
-	return breaker.Options{IgnoreStuck: true, MaxCooldown: maxBreakerCooldown, Recovery: breakerRecovery, OnChange: logChange}
+	return breaker.Options{
+		IgnoreStuck: true, MaxCooldown: maxBreakerCooldown, Recovery: breakerRecovery, OnChange: logChange,
+	}
 }
 
 func (g *guards) close() {
