@@ -69,7 +69,9 @@ type classStats struct {
 	ratio   float64
 	samples int
 	differs bool
-	lane    int8
+	// fitsBaseline says that some of its work has gone into a baseline, or has been as quick as one.
+	fitsBaseline bool
+	lane         int8
 	// votes is positive for a slower lane, and negative for a quicker one.
 	votes int8
 }
@@ -90,6 +92,9 @@ func (c *classStats) recordOutcome(served bool) {
 }
 
 func (c *classStats) isUsuallyServed() bool { return c.latency > 0 && c.unserved < 0.5 }
+
+// isUnfamiliar reports whether the baseline is likely to be that of other work.
+func (c *classStats) isUnfamiliar() bool { return !c.fitsBaseline && c.measured <= 2*minSamples }
 
 // scale is how many times its lane's baseline the class takes. It is 1 unless the class is clearly different.
 func (c *classStats) scale() float64 {

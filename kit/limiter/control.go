@@ -70,14 +70,19 @@ type control struct {
 	// assumedSlower says that the last rise in latency was put down to slower work without a full verification. Work
 	// that shares a processor can look like that, so the next rise gets one.
 	assumedSlower bool
+	// formerBaseline is the one that this assumption replaced.
+	formerBaseline measurement
+	// timelyConcurrency is the highest at which work has been timely.
+	timelyConcurrency float64
 	// drifts is how many more gradual rises in latency are taken for slower work, after one that was found to be.
 	drifts int
 	// cutsAreFutile says that nothing was served for futileCollapse after a collapse. Failures are then ignored until the
 	// next timely answer, since they are most likely long polls that their callers end.
 	cutsAreFutile bool
 
-	check verification
-	hold  hold
+	check    verification
+	hold     hold
+	recovery recovery
 }
 
 func newControl(minLimit, maxLimit int) control {
@@ -133,7 +138,7 @@ func (c *control) advance(now time.Duration, inFlight, waiting int) {
 		c.decayedAt = now
 	case c.phase == open:
 		c.decay(now)
-	case c.hold.collapsed && c.hold.rounds == 0 && now-c.hold.heldAt > futileCollapse:
+	case c.recovery.active && c.hold.rounds == 0 && now-c.recovery.since > futileCollapse:
 		c.reopen(now, c.limit)
 		c.cutsAreFutile = true
 	case !c.proved:
@@ -172,10 +177,8 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 	m := c.round.measure(c.spread)
 	failing := float64(c.round.failed) >= failedShare*float64(c.round.count)
 	switch {
-	case failing && c.phase == verifying && beforeChange:
-		c.failBeforeCut(m, s.congested)
 	case failing:
-		c.collapse(now, m, s.congested)
+		c.collapse(now, m.concurrency, s.congested)
 	case c.phase == open:
 		c.judgeOpen(now, m)
 	case c.phase == holding:

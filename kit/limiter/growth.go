@@ -57,7 +57,7 @@ func (l *lane) grow(now time.Duration, answersOthers bool) {
 		silence, doubling = shortSilence, quickDoubling
 	}
 	silent := l.isSilent(now, silence)
-	if silent && c.phase == holding && !c.hold.collapsed {
+	if silent && c.phase == holding && !c.recovery.active {
 		// The knee was that of other work.
 		c.reopen(now, c.limit)
 	}
@@ -112,13 +112,19 @@ func (l *lane) isMuchQuicker(now time.Duration, class *classStats) bool {
 	if class.latency == 0 {
 		return class.inFlight == 0 && age >= shortSilence && now-l.servedAt >= age
 	}
+	if l.control.isDraining() && class.inFlight > 0 {
+		return false
+	}
 	return detachRatio*class.latency < max(l.recent, age)
 }
 
 // mayProbe reports whether one more request should go past the limit. If the work in flight is stuck, or is all of a
 // slow kind, only that shows that the service can answer.
 func (l *lane) mayProbe(now time.Duration) bool {
-	interval := max(l.detachAge(), min(l.lastTook, maxProbeInterval), minProbeInterval)
+	interval := min(max(l.detachAge(), l.lastTook, minProbeInterval), maxProbeInterval)
+	if l.control.isDraining() {
+		interval = max(l.detachAge(), maxProbeInterval)
+	}
 	isStuck := l.unwanted > 0 || l.oldestAge(now) >= interval
 	return isStuck && min(now-l.servedAt, now-l.probedAt) >= interval
 }

@@ -125,8 +125,8 @@ func TestNothingIsRefusedThatAnUnlimitedServiceCouldServe(t *testing.T) {
 	})
 	t.Logf("%d of %d gave up because of a delay in the queue", lost, servable)
 	// Impatient callers can still give up while the limit grows, if a flood of slow work begins just before them.
-	if lost*50 > servable {
-		t.Error("that is more than 2%")
+	if lost*100 > servable {
+		t.Error("that is more than 1%")
 	}
 }
 
@@ -220,6 +220,17 @@ func TestPollsThatWereAnsweredOnlyAtFirstAreNotHeldForGood(t *testing.T) {
 		calls := s.run(random, first, polls)
 		if delay := calls.between(35*second, polls.to).longestDelay(); calls.refused() > 0 || delay > 100*ms {
 			t.Errorf("%d were refused, and the delay is still %s", calls.refused(), delay)
+		}
+	})
+}
+
+func TestABusyClassIsNotHeldBackWhenAQuickerOneAppears(t *testing.T) {
+	eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+		pages := traffic{to: 10 * second, rate: 1000, takes: exponential(150 * ms), patience: second}
+		cacheHits := traffic{from: 5 * second, to: pages.to, rate: 500, takes: fixed(ms), patience: second, class: 1}
+		calls := s.run(random, pages, cacheHits).between(cacheHits.from, pages.to)
+		if delay := calls.longestDelay(); delay > 50*ms {
+			t.Errorf("a call was delayed by %s", delay)
 		}
 	})
 }

@@ -23,20 +23,15 @@ const (
 	retestInterval = 8 * time.Second
 	// A baseline of fewer than minCalmRounds is measured again after as many rounds at the knee.
 	minCalmRounds = 3
-	// collapseCut of the concurrency is left after a collapse, so that the service can work off what was abandoned.
-	collapseCut = 0.25
-	// futileCollapse is how long the service gets to do that.
-	futileCollapse = 20 * time.Second
 )
 
 type hold struct {
 	// held says that the knee has been found, or that callers were giving up. Only then may work be refused.
-	held                  bool
-	raises                int // in a row
-	collapsed, mayBeStall bool
-	farSlower             int  // samples in a row
-	trimmed               bool // in the last round
-	rounds                int
+	held      bool
+	raises    int  // in a row
+	farSlower int  // samples in a row
+	trimmed   bool // in the last round
+	rounds    int
 	// patientUntil is the round before which the limit is not raised again.
 	patientUntil int
 	heldAt       time.Duration
@@ -53,36 +48,13 @@ func (c *control) isPrecise(m measurement) bool {
 func (c *control) startHolding(now time.Duration, m measurement) {
 	const roundUp = 0.25
 	c.proved, c.drifts, c.hold = true, 0, hold{held: true, heldAt: now}
+	c.recovery = recovery{}
 	c.enter(now, holding, c.knee(m, c.check.bestThroughput)+roundUp)
 }
 
 // knee is the limit that a throughput needs, with a margin.
 func (c *control) knee(m measurement, throughput float64) float64 {
 	return (targetRatio + c.noise(m)) * throughput * c.baseline.latency
-}
-
-// mayBeStall reports whether the service went from well to silent with no slowing between. Nothing is refused then, and
-// its next timely answer opens the limit again.
-func (c *control) mayBeStall(congested bool) bool { return !congested && c.calmRounds >= minCalmRounds }
-
-// collapse is for when most work times out.
-func (c *control) collapse(now time.Duration, m measurement, congested bool) {
-	stall := c.hold.mayBeStall || c.phase == open && c.mayBeStall(congested)
-	since := now
-	if c.hold.collapsed && c.hold.rounds == 0 {
-		since = c.hold.heldAt
-	}
-	c.proved, c.drifts = true, 0
-	c.hold = hold{held: !stall, collapsed: true, mayBeStall: stall, heldAt: since}
-	c.enter(now, holding, math.Floor(collapseCut*min(c.limit, m.concurrency)))
-}
-
-// endStall is for a timely answer.
-func (c *control) endStall(now time.Duration) {
-	c.cutsAreFutile = false
-	if c.hold.mayBeStall {
-		c.reopen(now, 2*c.baseline.concurrency)
-	}
 }
 
 // isOtherWork reports whether the work has become so much slower, at the same limit, that the knee no longer applies.
@@ -92,7 +64,7 @@ func (c *control) isOtherWork(s sample) bool {
 	if s.failed || s.took.Seconds() < ratio*(1+c.spread)*s.scale*c.baseline.latency+toleratedDelay.Seconds() {
 		c.hold.farSlower = 0
 	}
-	return c.hold.farSlower >= run && !c.hold.collapsed && !c.hasOrphans(c.round.measure(c.spread))
+	return c.hold.farSlower >= run && !c.recovery.active && !c.hasOrphans(c.round.measure(c.spread))
 }
 
 func (c *control) judgeHolding(now time.Duration, m measurement) {
@@ -128,7 +100,7 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 		if c.hold.raises > 0 {
 			c.hold.patientUntil = c.hold.rounds + roundsAfterFailedRaise
 		}
-		c.hold.raises, c.hold.collapsed, c.hold.trimmed = 0, false, true
+		c.hold.raises, c.recovery.active, c.hold.trimmed = 0, false, true
 		c.enter(now, holding, min(c.limit-1, max(c.knee(m, m.throughput()), shallowestCut*c.limit)))
 	case hasRoom && limited && c.hold.rounds >= c.hold.patientUntil:
 		if m.servedLatency < c.baseline.latency*(1-2*noise) {
@@ -136,13 +108,13 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 		}
 		c.raise(now, noise)
 	default:
-		c.hold.raises, c.hold.collapsed, c.round = 0, false, round{}
+		c.hold.raises, c.recovery.active, c.round = 0, false, round{}
 	}
 }
 
 func (c *control) raise(now time.Duration, noise float64) {
 	share := min(max(firstRaise, noise)*math.Exp2(float64(c.hold.raises)), maxRaise)
-	if c.hold.collapsed {
+	if c.recovery.active {
 		share = 1
 	}
 	c.hold.raises++

@@ -45,6 +45,7 @@ type lane struct {
 	firstServedAt, servedAt, timelyAt time.Duration
 	servedTook                        time.Duration // by the last to be served within the limit
 	served                            int           // how many are in the moving average, up to its memory
+	lostRun                           int           // of work that timed out, since any was served
 	lateRun                           int           // of served work that was not timely
 	// recent is a moving average of the latency of counted work, or zero.
 	recent time.Duration
@@ -149,6 +150,7 @@ func (l *lane) finish(now time.Duration, r *request) {
 	gaveUpOnUsualWork := r.outcome == abandoned && r.class.isUsuallyServed() && r.took > l.usualLatency()
 	if r.failed || gaveUpOnUsualWork {
 		l.endedAt, l.lastTook = now, r.took
+		l.countLoss(now, r)
 	} else if r.outcome == errored {
 		// Errors are not measured, but a flood of them must not hold the limit down.
 		l.control.allow(2 * float64(r.concurrency))
@@ -156,7 +158,7 @@ func (l *lane) finish(now time.Duration, r *request) {
 	if r.outcome != served {
 		return
 	}
-	l.servedAt = now
+	l.servedAt, l.lostRun = now, 0
 	if isTimely(r.took, l.usualLatency()) && l.unwanted > 0 {
 		// The unwanted work is in nobody's way, and may never end.
 		l.counted -= l.unwanted
@@ -176,13 +178,14 @@ func (l *lane) finish(now time.Duration, r *request) {
 	overtookMost := overtakingRatio*(l.ends-r.endsBefore) < uint64(r.concurrency)
 	if isTimely(r.took, l.scaledLatency(r.class.scale())) || overtookMost {
 		l.lateRun, l.timelyAt = 0, now
-		l.control.endStall(now)
+		l.control.recordTimely(now, r.concurrency, r.took)
 		// Where work shares a processor, the shortest is timely however much is in flight.
 		if l.control.baseline.latency == 0 || l.recent <= inflatedRatio*l.usualLatency()+toleratedDelay {
 			l.control.allow(l.limitAfterTimely(now, r))
 		}
 	} else {
 		l.lateRun++
+		l.control.recordLate(now, r.began, r.took)
 	}
 	if l.lateRun == maxLateRun {
 		l.control.freeze(l.counted)
@@ -205,9 +208,8 @@ func (l *lane) isCongested() bool {
 // work was timely meanwhile, or if its class is seldom served anyway, as with long polls and impatient callers. Nor
 // does it if the caller's time went in the limiter's own queue.
 func (l *lane) hasFailed(r *request) bool {
-	const minServed = 4
 	othersWereTimely := l.timelyAt > r.began && !l.isCongested()
-	seldomServed := l.served < minServed || !r.class.isUsuallyServed()
+	seldomServed := l.served == 0 || !r.class.isUsuallyServed()
 	if othersWereTimely || seldomServed || l.control.cutsAreFutile {
 		return false
 	}
@@ -244,11 +246,22 @@ func (l *lane) measure(now time.Duration, r *request) {
 	noQueue := !failed && l.waiting == 0 && l.control.isCalm()
 	l.mix.record(r, noQueue && r.class.lane == l.index, l.control.spread)
 	r.class.measured++
-	l.control.add(now, sample{
-		began: r.began, took: r.took, scale: scale, concurrency: r.concurrency, failed: failed, congested: l.isCongested(), queued: r.queued,
-		unfamiliar: r.class.measured <= minSamples,
-		outranMost: l.control.calmRounds < matureRounds && r.took < l.recent/2,
-	}, l.counted)
+	wasTimely := !failed && isTimely(r.took, l.usualLatency())
+	if wasTimely || l.control.baseline.latency == 0 {
+		r.class.fitsBaseline = true
+	}
+	measured := sample{
+		began:       r.began,
+		took:        r.took,
+		scale:       scale,
+		concurrency: r.concurrency,
+		failed:      failed,
+		congested:   l.isCongested(),
+		queued:      r.queued,
+		unfamiliar:  r.class.isUnfamiliar(),
+		outranMost:  l.control.calmRounds < matureRounds && r.took < l.recent/2,
+	}
+	l.control.add(now, measured, l.counted)
 }
 
 // applyPressure halves the limit for each round of work while there is pressure, and restores it afterwards.

@@ -51,11 +51,14 @@ func (s *scheduler) vote(now time.Duration, r *request, direction int8) {
 	if class.lane != from.index || !class.vote(direction) {
 		return
 	}
-	if direction > 0 && from.control.hold.collapsed {
+	if direction > 0 && from.control.recovery.active {
 		// The work that timed out is likely to have been this class's alone.
 		from.control.reopen(now, initialLimit)
 	}
 	to := &s.lanes[class.lane]
+	if from.control.phase == open && from.waiting == 0 {
+		to.adopt(now, class, from)
+	}
 	if to.counted == 0 {
 		to.busySince = now
 	}
@@ -70,4 +73,20 @@ func (s *scheduler) vote(now time.Duration, r *request, direction int8) {
 			}
 		}
 	}
+}
+
+// adopt makes room for a class that met no queue in its last lane. A lane that has measured nothing starts from what is
+// known of the class, since the first answers to a flow are its quickest, and would make a baseline that is far too low.
+func (l *lane) adopt(now time.Duration, class *classStats, from *lane) {
+	c := &l.control
+	c.allow(2 * float64(class.inFlight))
+	c.decayedAt = now
+	wasMostOfItsLane := 2*class.inFlight > from.counted
+	if c.baseline.latency > 0 || !wasMostOfItsLane || class.measured < maxOpenSamples {
+		return
+	}
+	c.baseline = from.control.baseline
+	c.baseline.latency = max(c.baseline.latency, class.latency.Seconds())
+	c.spread, c.calmRounds = from.control.spread, from.control.calmRounds
+	c.usualConcurrency = from.control.usualConcurrency
 }

@@ -49,13 +49,22 @@ func (c *control) freeze(inFlight int) {
 
 func (c *control) reopen(now time.Duration, limit float64) {
 	c.proved, c.decayedAt, c.hold = false, now, hold{}
+	c.recovery = recovery{}
 	c.enter(now, open, max(limit, float64(c.inFlight), initialLimit))
 }
 
 // startOver opens the limit and forgets the baseline, which is then measured as in a cold start.
 func (c *control) startOver(now time.Duration, limit float64) {
 	c.baseline, c.calmRounds = measurement{}, 0
+	c.timelyConcurrency = 0
 	c.reopen(now, limit)
+}
+
+// assumeSlower takes a rise in latency for slower work, without a full verification.
+func (c *control) assumeSlower(m measurement) {
+	c.formerBaseline = c.baseline
+	c.assumedSlower, c.calmRounds = true, 0
+	c.setBaseline(m)
 }
 
 func (c *control) decay(now time.Duration) {
@@ -90,11 +99,13 @@ func (c *control) judgeOpen(now time.Duration, m measurement) {
 	isSteady := m.concurrency <= steadyGrowth*c.usualConcurrency || !c.exceeds(m, suspectRatio)
 	hasQuickWork := c.slowRun < minSlowRun && isSteady
 	c.usualConcurrency += (m.concurrency - c.usualConcurrency) / 4
+	// A first baseline that was taken under load is of the same traffic, whichever classes happened to be in it.
+	isColdUnderLoad := c.calmRounds == 0 && c.baseline.concurrency >= fewInFlight/2
+	isNewWork := 2*c.round.unfamiliar > c.round.count && !isColdUnderLoad
 	switch {
-	case suspect && 2*c.round.unfamiliar > c.round.count && !c.assumedSlower:
+	case suspect && isNewWork && !c.assumedSlower:
 		// The baseline is that of other work, such as health checks. This is as good as a cold start.
-		c.assumedSlower, c.calmRounds = true, 0
-		c.setBaseline(m)
+		c.assumeSlower(m)
 		c.allow(2 * m.concurrency)
 	case suspect && c.drifts > 0 && c.isGradual(now, m):
 		c.drifts--

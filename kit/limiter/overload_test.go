@@ -96,35 +96,42 @@ func TestAnOverloadedServiceKeepsItsThroughput(t *testing.T) {
 	}
 }
 
-// These backends lose most of their throughput at twice their knee. One that is swamped before its first answers can take
-// longer to recover than the case lasts, so the mean of several seeds is judged.
+// These backends lose most of their throughput at twice their knee, which the limit reaches before any answer shows it.
 func TestAServiceThatCollapsesSteeply(t *testing.T) {
 	square := collapsing.with(func(o *overload) { o.slows, o.startsAll = slowsBySquare, true })
 	shared := collapsing.with(func(o *overload) {
 		o.workers, o.usual, o.patience, o.slows, o.shares = 2, 50*ms, second, slowsGently, true
 	})
+	fewWorkers := square.with(func(o *overload) { o.workers, o.usual, o.patience = 5, 100*ms, second })
+	slowCalls := square.with(func(o *overload) { o.usual, o.patience = 300*ms, second })
+	slowerCalls := square.with(func(o *overload) { o.usual, o.patience, o.lasts = second, 3*second, 30*second })
 	burst := traffic{burst: 200, takes: fixed(100 * ms), patience: second}
 	for name, c := range map[string]struct {
 		overload
-		burst traffic
-		least float64
+		burst       traffic
+		mean, worst float64
 	}{
-		"by the square":           {overload: square, least: 0.85},
-		"that, with five workers": {overload: square.with(func(o *overload) { o.workers, o.usual, o.patience = 5, 100*ms, second }), least: 0.75},
-		"that, with calls of 1 s": {overload: square.with(func(o *overload) { o.usual, o.patience, o.lasts = second, 3*second, 30*second }), least: 0.45},
-		"two shared processors":   {overload: shared, least: 0.6},
-		"that, with varied calls": {overload: shared.with(func(o *overload) { o.takes = exponential }), least: 0.5},
-		"five, after a burst":     {shared.with(func(o *overload) { o.workers, o.usual = 5, 100*ms }), burst, 0.6},
+		"by the square":              {overload: square, mean: 0.88, worst: 0.85},
+		"that, with five workers":    {overload: fewWorkers, mean: 0.88, worst: 0.65},
+		"that, with calls of 300 ms": {overload: slowCalls, mean: 0.78, worst: 0.65},
+		"that, with calls of 1 s":    {overload: slowerCalls, mean: 0.65, worst: 0.3},
+		"two shared processors":      {overload: shared, mean: 0.8, worst: 0.5},
+		// A few quick answers and then none is also how a service looks whose calls have become slow.
+		"that, with varied calls": {overload: shared.with(func(o *overload) { o.takes = exponential }), mean: 0.6},
+		"five, after a burst":     {overload: shared.with(func(o *overload) { o.workers, o.usual = 5, 100*ms }), burst: burst, mean: 0.85, worst: 0.7},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var sum, count float64
+			worst := 1.0
 			eachSeed(t, 3**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
 				calls, _ := c.play(s, random, random.IntN(2) == 0, c.burst)
 				sum += c.goodput(calls)
 				count++
+				worst = min(worst, c.goodput(calls))
 			})
-			atLeast(t, "the mean goodput", sum/count, c.least)
+			atLeast(t, "the mean goodput", sum/count, c.mean)
+			atLeast(t, "the worst goodput", worst, c.worst)
 		})
 	}
 }

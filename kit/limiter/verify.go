@@ -71,22 +71,13 @@ func (c *control) judgeBeforeCut(now time.Duration, m measurement) {
 	isLevel := clear && math.Abs(value) < levelElasticity && m.concurrency >= batchRange*c.check.reference.concurrency
 	switch {
 	case isLevel && !c.assumedSlower && !c.hasOrphans(m):
-		c.assumedSlower, c.calmRounds = true, 0
-		c.setBaseline(m)
+		c.assumeSlower(m)
 		c.reopen(now, c.check.openLimit)
 	case !c.check.confirmed || m.latency > c.check.reference.latency*(1+2*m.noise):
 		c.check.reference, c.check.confirmed = m, true
 	}
 	c.check.latest = m
 	c.round = round{}
-}
-
-// failBeforeCut is for when most of the work that was in flight at the cut has timed out.
-func (c *control) failBeforeCut(m measurement, congested bool) {
-	c.proved, c.hold.held = true, congested
-	c.hold.mayBeStall = c.mayBeStall(congested)
-	knee := min(c.limit, c.knee(m, c.check.bestThroughput))
-	c.limit = c.clamp(math.Round(max(knee, deepestCut*c.limit)))
 }
 
 // judgeCut looks at work that was admitted after the cut.
@@ -96,7 +87,8 @@ func (c *control) judgeCut(now time.Duration, m measurement) {
 	}
 	_, clear := elasticity(c.check.reference, m)
 	hadTurns := float64(c.round.count) >= min(c.limit, maxOpenSamples)
-	if c.isPrecise(m) || clear && (!c.proved || hadTurns && m.noise <= openNoise) {
+	isSettled := clear && (!c.proved || hadTurns && m.noise <= openNoise)
+	if isSettled || c.isPrecise(m) {
 		c.endVerification(now, m)
 	}
 }
@@ -126,7 +118,8 @@ func (c *control) endVerification(now time.Duration, m measurement) {
 	atBaseline := math.Abs(math.Log(m.latency/c.baseline.latency)) < math.Log(targetRatio+2*noise)
 	hasFallen := c.check.reference.latency > m.latency*suspectRatio*(1+2*math.Hypot(m.noise, c.check.reference.noise))
 	wasCut := m.concurrency < c.check.reference.concurrency
-	follows := wasCut && value >= queueElasticity || hasFallen
+	fellToBaseline := atBaseline && value >= levelElasticity
+	follows := wasCut && (value >= queueElasticity || fellToBaseline) || hasFallen
 	c.check.bestThroughput = max(c.check.bestThroughput, m.throughput())
 	c.check.latest, c.assumedSlower = measurement{}, false
 	// Reaching the baseline is enough for the first cut. After that, a baseline that may itself hold a queue is not.
@@ -146,7 +139,7 @@ func (c *control) endVerification(now time.Duration, m measurement) {
 			c.setBaseline(m)
 		}
 		c.cut(now, m, m.concurrency)
-	case follows || c.proved && !c.exceeds(m, 2):
+	case follows || c.proved && !c.exceeds(m, 2*(1+2*noise)):
 		c.setBaseline(m)
 		c.calmRounds = minCalmRounds
 		c.startHolding(now, m)
