@@ -75,7 +75,10 @@ func serveKnown(name string) error {
 	if name == grpcServer {
 		return serveGRPC(listener)
 	}
-	return http.Serve(listener, nil)
+	server := http.Server{Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	return server.Serve(listener)
 }
 
 // capacity runs find five times on each server of known capacity.

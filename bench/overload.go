@@ -8,14 +8,17 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	health "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/brunt-dev/brunt/bench/rig"
 )
 
 const (
-	criticalPath = "/pool/checkout"
+	criticalPage = "/checkout"
 	// onset is when the traffic changes, unless the case is a cold start.
 	onset        = 3 * time.Second
 	overloadFor  = 15 * time.Second
@@ -32,7 +35,7 @@ type front struct {
 }
 
 func (b *bench) fronts() []front {
-	gateway := b.gateway("brunt-gateway", "", "}\n- {match: "+criticalPath+", upstream: api, tier: P0")
+	gateway := b.gateway("brunt-gateway", "", "}\n- {match: '/{backend}"+criticalPage+"', upstream: api, tier: P0")
 	fronts := []front{{name: "gateway", proxy: &gateway}, {name: "kit/limiter"}}
 	if installed("nginx") {
 		fronts = append(fronts, front{name: "nginx", proxy: &nginx})
@@ -50,15 +53,14 @@ func (b *bench) offer(f front, seed uint64, traffic []calls) (requests []outcome
 	return requests, b.withServer(server, func(address string) error {
 		origin := "http://" + address
 		if f.proxy != nil {
-			r, err := b.startProxy(*f.proxy, setup{upstream: address})
+			r, err := b.startProxy(*f.proxy, setup{upstream: address, grpc: traffic[0].isGRPC()})
 			if err != nil {
 				return err
 			}
 			defer r.stop()
 			origin = r.origin
 		}
-		play(origin, requests)
-		return nil
+		return play(origin, requests)
 	})
 }
 
@@ -118,35 +120,48 @@ func (b *bench) runTrials(trials []*trial, together bool) error {
 // cellFormat turns the rounds of one case behind one front into a cell of the table.
 type cellFormat func(row int, rounds [][]outcome) string
 
+// trafficCase is a row of a table.
+type trafficCase struct {
+	name    string
+	traffic []calls
+}
+
 // tabulate runs every case behind every front, and prints a row for each case.
-func (b *bench) tabulate(names []string, traffic [][]calls, together bool, cell cellFormat) error {
+func (b *bench) tabulate(cases []trafficCase, together bool, cell cellFormat) error {
 	key, err := rig.SelfSigned()
-	if err := errors.Join(err, b.write("key.pem", key)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := b.write("key.pem", key); err != nil {
 		return err
 	}
 	fronts := b.fronts()
-	rounds := make([][][]outcome, len(names)*len(fronts))
+	// This has the rounds of each cell, row by row.
+	cells := make([][][]outcome, len(cases)*len(fronts))
 	for round := range min(b.rounds, maxRounds) {
 		var trials []*trial
-		for i := range rounds {
-			trials = append(trials, &trial{traffic: traffic[i/len(fronts)], front: fronts[i%len(fronts)], seed: uint64(round)})
+		for _, c := range cases {
+			for _, f := range fronts {
+				trials = append(trials, &trial{traffic: c.traffic, front: f, seed: uint64(round)})
+			}
 		}
 		if err := b.runTrials(trials, together); err != nil {
 			return err
 		}
 		for i, t := range trials {
-			rounds[i] = append(rounds[i], t.requests)
+			cells[i] = append(cells[i], t.requests)
 		}
 	}
-	header, rule := "| Case |", "|---|"
+
+	fmt.Print("| Case |")
 	for _, f := range fronts {
-		header, rule = header+" "+f.name+" |", rule+"--:|"
+		fmt.Printf(" %s |", f.name)
 	}
-	fmt.Printf("%s\n%s\n", header, rule)
-	for row, name := range names {
-		fmt.Printf("| %s |", name)
+	fmt.Printf("\n|---|%s\n", strings.Repeat("--:|", len(fronts)))
+	for row, c := range cases {
+		fmt.Printf("| %s |", c.name)
 		for column := range fronts {
-			fmt.Printf(" %s |", cell(row, rounds[row*len(fronts)+column]))
+			fmt.Printf(" %s |", cell(row, cells[row*len(fronts)+column]))
 		}
 		fmt.Println()
 	}
@@ -178,15 +193,18 @@ func (b *bench) gatewayHealthy() error {
 	reports := calls{path: "/report", from: onset, burst: 300, takes: 2 * time.Second, patience: patience}
 	hiddenReports := reports
 	hiddenReports.path = quick.path
-	names := []string{
-		"Calls go from 20 ms to 2 s, at 60 a second", "100 polls of 25 s begin after light traffic", "300 reports of 2 s at once",
-		"The same, on the path of the quick calls", "One client gets 500s on one path, 20 a second",
+	unary, watches := quick, polls
+	unary.path, watches.path = health.Health_Check_FullMethodName, health.Health_Watch_FullMethodName
+	failing := calls{path: "/fail", to: end, rate: 20, patience: time.Second}
+	cases := []trafficCase{
+		{"Calls go from 20 ms to 2 s, at 60 a second", []calls{before, slow}},
+		{"100 polls of 25 s begin after light traffic", []calls{quick, polls}},
+		{"The same, as gRPC calls and watches", []calls{unary, watches}},
+		{"300 reports of 2 s at once", []calls{quick, reports}},
+		{"The same, on the path of the quick calls", []calls{quick, hiddenReports}},
+		{"One client gets 500s on one path, 20 a second", []calls{quick, failing}},
 	}
-	traffic := [][]calls{
-		{before, slow}, {quick, polls}, {quick, reports}, {quick, hiddenReports},
-		{quick, {path: "/fail", to: end, rate: 20, patience: time.Second}},
-	}
-	return b.tabulate(names, traffic, true, func(_ int, rounds [][]outcome) string {
+	return b.tabulate(cases, true, func(_ int, rounds [][]outcome) string {
 		served := 1.0
 		var longest, lasting time.Duration
 		for _, requests := range rounds {
@@ -206,25 +224,31 @@ func (b *bench) gatewayHealthy() error {
 // gatewayOverload offers a pool three times its capacity, of which a sixth is critical. A cell has the worst round's
 // timely responses as a share of the capacity, from the first second, and its share of critical calls from the third.
 func (b *bench) gatewayOverload() error {
-	cases := []struct{ takes, patience time.Duration }{
-		{30 * milliseconds, 500 * milliseconds},
-		{300 * milliseconds, time.Second},
+	cases := []struct {
+		backend         string
+		takes, patience time.Duration
+	}{
+		{"pool", 30 * milliseconds, 500 * milliseconds},
+		{"pool", 300 * milliseconds, time.Second},
+		{"steep", 30 * milliseconds, 500 * milliseconds},
+		{"steep", 300 * milliseconds, time.Second},
 	}
 	for _, c := range cases {
 		capacity := poolWorkers / c.takes.Seconds()
 		trafficFrom := func(from time.Duration) []calls {
-			warmUp := calls{path: "/pool/browse", to: from, rate: capacity / 2, takes: c.takes, patience: c.patience}
+			warmUp := calls{path: "/" + c.backend + "/browse", to: from, rate: capacity / 2, takes: c.takes, patience: c.patience}
 			normal := warmUp
 			normal.from, normal.to, normal.rate = from, from+overloadFor, 2.5*capacity
 			critical := normal
-			critical.path, critical.rate = criticalPath, capacity/2
+			critical.path, critical.rate = "/"+c.backend+criticalPage, capacity/2
 			return []calls{warmUp, normal, critical}
 		}
-		name := fmt.Sprintf("Calls of %s, clients that wait %s, ", c.takes, c.patience)
+		name := fmt.Sprintf("%s, calls of %s, clients that wait %s, ", c.backend, c.takes, c.patience)
+		rows := []trafficCase{{name + "cold", trafficFrom(0)}, {name + "warm", trafficFrom(onset)}}
 		onsets := []time.Duration{0, onset}
+		cell := func(row int, rounds [][]outcome) string { return overloadCell(rounds, onsets[row], capacity) }
 		isLight := capacity < 100
-		err := b.tabulate([]string{name + "cold", name + "warm"}, [][]calls{trafficFrom(0), trafficFrom(onset)}, isLight,
-			func(row int, rounds [][]outcome) string { return overloadCell(rounds, onsets[row], capacity) })
+		err := b.tabulate(rows, isLight, cell)
 		if err != nil {
 			return err
 		}
@@ -237,7 +261,7 @@ func overloadCell(rounds [][]outcome, from time.Duration, capacity float64) stri
 	for _, requests := range rounds {
 		timely := count(requests, func(r outcome) bool { return r.due >= from && isServed(r) })
 		goodput = min(goodput, timely/overloadFor.Seconds()/capacity)
-		isCritical := func(r outcome) bool { return r.path == criticalPath && r.due >= from+2*time.Second }
+		isCritical := func(r outcome) bool { return strings.HasSuffix(r.path, criticalPage) && r.due >= from+2*time.Second }
 		servedCritical := count(requests, func(r outcome) bool { return isCritical(r) && isServed(r) })
 		critical = min(critical, servedCritical/count(requests, isCritical))
 	}

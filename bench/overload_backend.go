@@ -3,9 +3,14 @@
 package main
 
 import (
+	"context"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
+
+	"google.golang.org/grpc"
+	health "google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/brunt-dev/brunt/kit/limiter"
 )
@@ -17,7 +22,7 @@ const (
 )
 
 // overloadBackend takes as long as a request's X-Takes header says, so that no path or query gives a slow call away.
-// It serves any number at once, except under /pool/. It answers /fail with 500.
+// It serves any number at once, except under /pool/ and /steep/. It answers /fail with 500.
 func overloadBackend() http.HandlerFunc {
 	var inPool atomic.Int64
 	workers := make(chan struct{}, poolWorkers)
@@ -34,7 +39,35 @@ func overloadBackend() http.HandlerFunc {
 		inPool.Add(-1)
 		<-workers
 	})
+	// This starts every call at once, slowed by the square of the load that it met.
+	mux.HandleFunc("/steep/", func(_ http.ResponseWriter, r *http.Request) {
+		load := max(float64(inPool.Add(1))/poolWorkers, 1)
+		time.Sleep(time.Duration(float64(takes(r)) * load * load))
+		inPool.Add(-1)
+	})
+	grpcServer := grpc.NewServer()
+	health.RegisterHealthServer(grpcServer, slowHealth{})
+	mux.Handle("/grpc.health.v1.Health/", grpcServer)
 	return mux.ServeHTTP
+}
+
+// slowHealth answers a call or a watch after the time that the request has in place of a service's name.
+type slowHealth struct {
+	health.UnimplementedHealthServer
+}
+
+func (slowHealth) Check(_ context.Context, request *health.HealthCheckRequest) (*health.HealthCheckResponse, error) {
+	delay, err := time.ParseDuration(request.Service)
+	time.Sleep(delay)
+	return &health.HealthCheckResponse{Status: health.HealthCheckResponse_SERVING}, err
+}
+
+func (s slowHealth) Watch(request *health.HealthCheckRequest, stream health.Health_WatchServer) error {
+	response, err := s.Check(stream.Context(), request)
+	if err != nil {
+		return err
+	}
+	return stream.Send(response)
 }
 
 func takes(r *http.Request) time.Duration {
@@ -44,7 +77,7 @@ func takes(r *http.Request) time.Duration {
 
 func limitedOverloadBackend() http.HandlerFunc {
 	priority := func(r *http.Request) limiter.Priority {
-		if r.URL.Path == criticalPath {
+		if strings.HasSuffix(r.URL.Path, criticalPage) {
 			return limiter.Critical
 		}
 		return limiter.Normal

@@ -5,12 +5,18 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	health "google.golang.org/grpc/health/grpc_health_v1"
 )
 
 // calls is requests of one kind: at a Poisson rate between two times, or a burst at the first.
@@ -50,9 +56,16 @@ func schedule(seed uint64, traffic []calls) []outcome {
 }
 
 // play sends each request when it is due, whatever became of the others, and fills in its outcome.
-func play(origin string, requests []outcome) {
+func play(origin string, requests []outcome) error {
 	transport := &http.Transport{MaxIdleConnsPerHost: 4096}
 	defer transport.CloseIdleConnections()
+	// This connects only if it is used.
+	conn, err := grpc.NewClient(strings.TrimPrefix(origin, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
 	start := time.Now()
 	var sending sync.WaitGroup
 	for i := range requests {
@@ -60,16 +73,41 @@ func play(origin string, requests []outcome) {
 		due := start.Add(r.due)
 		time.Sleep(time.Until(due))
 		sending.Go(func() {
-			r.status = send(transport, origin, r.calls, due.Add(r.patience))
+			ctx, cancel := context.WithDeadline(context.Background(), due.Add(r.patience))
+			defer cancel()
+			if r.isGRPC() {
+				r.status = sendGRPC(ctx, conn, r.calls)
+			} else {
+				r.status = send(ctx, transport, origin, r.calls)
+			}
 			r.latency = time.Since(due)
 		})
 	}
 	sending.Wait()
+	return nil
 }
 
-func send(transport http.RoundTripper, origin string, c *calls, deadline time.Time) (status int) {
-	ctx, cancel := context.WithDeadline(context.Background(), deadline)
-	defer cancel()
+func (c calls) isGRPC() bool { return strings.HasPrefix(c.path, "/grpc.") }
+
+// sendGRPC returns 200 once a call or a watch has had its first message.
+func sendGRPC(ctx context.Context, conn *grpc.ClientConn, c *calls) (status int) {
+	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, c.path)
+	if err != nil {
+		return 0
+	}
+	request := &health.HealthCheckRequest{Service: c.takes.String()}
+	if errors.Join(stream.SendMsg(request), stream.CloseSend()) != nil {
+		return 0
+	}
+	if stream.RecvMsg(&health.HealthCheckResponse{}) != nil {
+		return 0
+	}
+	// The trailers follow at once. A caller who left before them would look as if it had given up.
+	stream.RecvMsg(&health.HealthCheckResponse{})
+	return http.StatusOK
+}
+
+func send(ctx context.Context, transport http.RoundTripper, origin string, c *calls) (status int) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, origin+c.path, nil)
 	if err != nil {
 		return 0

@@ -27,7 +27,8 @@ type setup struct {
 	listen, upstream string
 	admin            string // where ours has its metrics
 	tls              bool
-	routes           int // besides "/"
+	grpc             bool // HTTP/2 without TLS, on both sides
+	routes           int  // besides "/"
 }
 
 // proxy is a program, with a config as its own documentation advises: kept-alive
@@ -57,8 +58,20 @@ func repeated(count int, format string) string {
 func (b *bench) gateway(name, top, route string) proxy {
 	command := func(config string) []string { return []string{b.brunt + "-gateway", "--config", config} }
 	return proxy{name, command, func(s setup) string {
-		return fmt.Sprintf("listen: {address: %q%s}\nadmin: %s\nupstreams: {api: {servers: [http://%s]}}\n%s\nroutes:\n%s- {match: /, upstream: api%s}\n",
-			s.listen, choose(s.tls, ", tls: {cert: key.pem, key: key.pem}"), s.admin, s.upstream, top, repeated(s.routes, "- {match: /service%d/, upstream: api}\n"), route)
+		const format = `listen: {address: %q%s}
+admin: %s
+upstreams: {api: {servers: [%s://%s]}}
+%s
+routes:
+%s- {match: /, upstream: api%s}
+`
+		scheme := "http"
+		if s.grpc {
+			scheme = "h2c"
+		}
+		tls := choose(s.tls, ", tls: {cert: key.pem, key: key.pem}")
+		routes := repeated(s.routes, "- {match: /service%d/, upstream: api}\n")
+		return fmt.Sprintf(format, s.listen, tls, s.admin, scheme, s.upstream, top, routes, route)
 	}}
 }
 
@@ -67,6 +80,11 @@ func nginxProxy(name, inServerLine, inLocation string) proxy {
 		return []string{"nginx", "-p", filepath.Dir(config), "-c", config, "-e", "/dev/null"}
 	}
 	return proxy{name, command, func(s setup) string {
+		protocol, pass := choose(s.tls, "ssl http2"), "proxy_pass http://api"
+		if s.grpc {
+			protocol, pass = "http2", "grpc_pass grpc://api"
+		}
+		routes := repeated(s.routes, "location /service%d/ { proxy_pass http://api; }\n")
 		return fmt.Sprintf(`daemon off; master_process off; pid proxy.pid;
 worker_rlimit_nofile 19000;
 events { worker_connections 18000; }
@@ -82,9 +100,9 @@ http {
 		ssl_certificate key.pem; ssl_certificate_key key.pem;
 		ssl_protocols TLSv1.3; ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
 		%s
-		location / { proxy_pass http://api; %s }
+		location / { %s; %s }
 	}
-}`, s.upstream, inServerLine, s.listen, choose(s.tls, "ssl http2"), repeated(s.routes, "location /service%d/ { proxy_pass http://api; }\n"), inLocation)
+}`, s.upstream, inServerLine, s.listen, protocol, routes, pass, inLocation)
 	}}
 }
 
