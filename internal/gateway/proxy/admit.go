@@ -28,9 +28,12 @@ func (x *exchange) admit() *problem {
 	// Limits that can go first do, so that they also bound the checking of signatures.
 	if refused := x.limit(false); refused != nil {
 		return refused
-	} else if refused := x.authenticate(); refused != nil {
+	} else if refused := x.authenticate(x.guards.checker); refused != nil {
 		return refused
 	} else if refused := x.limit(true); refused != nil {
+		return refused
+	}
+	if refused := x.checkBody(); refused != nil {
 		return refused
 	}
 	// Any other protocol, such as h2c, would carry requests past the routes.
@@ -111,22 +114,27 @@ func (x *exchange) checkReadings(path string) *problem {
 
 // evadesGuards reports whether a reading of the request, in any letter case, has guards that the chosen route lacks.
 func (x *exchange) evadesGuards(chosen *route, method, path string) bool {
-	t := x.table
-	paths := append(make([]string, 0, 2), path)
-	// Many servers take /a/ for /a. But the config may tell the two apart.
-	finalSlash := len(path) > 1 && strings.HasSuffix(path, "/")
-	if finalSlash && strings.Count(path, "/") != strings.Count(chosen.Match, "/") {
-		paths = append(paths, path[:len(path)-1])
-	}
-	for _, path := range paths {
-		exact, folded := t.Router.Match(method, x.host, path), t.Router.MatchFolded(method, x.host, path)
-		for _, other := range [...]int{exact, folded} {
-			if other != router.None && !chosen.guardsAsWellAs(&t.routes[other]) {
-				return true
-			}
+	for _, other := range x.matchLoosely(chosen, method, path) {
+		if other != router.None && !chosen.guardsAsWellAs(&x.table.routes[other]) {
+			return true
 		}
 	}
 	return false
+}
+
+// matchLoosely returns the routes of a path as it is and in any letter case, with and without a final slash.
+// Any of them may be router.None.
+func (x *exchange) matchLoosely(chosen *route, method, path string) [4]int {
+	r := x.table.Router
+	matches := [4]int{r.Match(method, x.host, path), r.MatchFolded(method, x.host, path), router.None, router.None}
+	// Many servers take /a/ for /a. But the config may tell the two apart.
+	finalSlash := len(path) > 1 && strings.HasSuffix(path, "/")
+	if finalSlash && strings.Count(path, "/") != strings.Count(chosen.Match, "/") {
+		path = path[:len(path)-1]
+		matches[2] = r.Match(method, x.host, path)
+		matches[3] = r.MatchFolded(method, x.host, path)
+	}
+	return matches
 }
 
 func (r *route) guardsAsWellAs(other *route) bool {
@@ -140,16 +148,37 @@ func (x *exchange) limit(byClaim bool) *problem {
 		if (l.By.Source == config.Claim) != byClaim {
 			continue
 		}
-		key, alone := x.key(l.By)
-		if l.By.Source == config.Path { // Many servers take /A/ for /a.
-			key = strings.TrimSuffix(router.Fold(key), "/")
-		}
-		if !alone {
-			return repeatedKey
-		} else if wait := l.Take(key); wait > 0 {
-			x.advice = message.Field{Name: "Retry-After", Value: strconv.Itoa(int((wait + time.Second - 1) / time.Second))}
-			return rateLimited
+		if refused := x.take(l, x.limitKey(l)); refused != nil {
+			return refused
 		}
 	}
 	return nil
+}
+
+// limitKey is what a rate limit counts a request by.
+type limitKey struct {
+	key   string
+	alone bool // false if the request has several
+}
+
+func (x *exchange) limitKey(l *ratelimit.Limit) limitKey {
+	key, alone := x.key(l.By)
+	if l.By.Source == config.Path { // Many servers take /A/ for /a.
+		key = strings.TrimSuffix(router.Fold(key), "/")
+	}
+	return limitKey{key, alone}
+}
+
+// take counts the request against one limit.
+func (x *exchange) take(l *ratelimit.Limit, k limitKey) *problem {
+	if !k.alone {
+		return repeatedKey
+	}
+	wait := l.Take(k.key)
+	if wait <= 0 {
+		return nil
+	}
+	seconds := int((wait + time.Second - 1) / time.Second)
+	x.advice = message.Field{Name: "Retry-After", Value: strconv.Itoa(seconds)}
+	return rateLimited
 }

@@ -13,13 +13,12 @@ import (
 // noKeys is not a 401, which would make a client throw away a token that may be good.
 var noKeys = &problem{503, "no_keys", auth.ErrUnavailable.Error()}
 
-// authenticate checks the request's token, if its route needs one, and adds the headers that are made from its claims.
+// authenticate checks the request's token, unless checker is nil, and adds the headers that are made from its claims.
 //
 // The token stays where it was. So the upstream gets it, and it is part of what identifies the caller of a stale
 // response. If there are tokens in several of the places that the config names, the upstream might read any. So each
 // must be good, and the claims are those of the first.
-func (x *exchange) authenticate() *problem {
-	checker := x.guards.checker
+func (x *exchange) authenticate(checker *auth.Checker) *problem {
 	if checker == nil {
 		return nil
 	}

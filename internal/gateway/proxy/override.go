@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/gateway/methodfield"
 	"github.com/brunt-dev/brunt/internal/gateway/router"
-	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
 // methodOverrides are the headers by which some frameworks let a request stand for one with another method.
@@ -29,22 +29,12 @@ func (x *exchange) appendMethods(methods []string) []string {
 			end = len(query)
 		}
 		name, value, _ := strings.Cut(query[:end], "=")
-		if isMethodField(name) {
+		if methodfield.IsName(name) {
 			methods = x.table.appendOverrides(methods, unescaped(value))
 		}
 		query = query[min(end+1, len(query)):]
 	}
 	return methods
-}
-
-// isMethodField reports whether some server reads the escaped name of a query field as _method. PHP drops leading
-// spaces and takes a dot for an underscore, and several parsers take brackets for a list.
-func isMethodField(name string) bool {
-	if name == "" || strings.IndexByte("_.%+", name[0]) < 0 {
-		return false
-	}
-	name, _, _ = strings.Cut(strings.TrimLeft(unescaped(name), " "), "[")
-	return message.Equal(name, "_method") || message.Equal(name, ".method")
 }
 
 // appendOverrides adds those of a list of methods that are not there yet.

@@ -63,7 +63,8 @@ type table struct {
 	parts          Parts
 	routes         []route
 	unrouted       route
-	guarded        bool // some route has a JWT or a rate limit
+	guarded        bool     // some route has a JWT or a rate limit
+	methods        []string // that a POST could name to reach other guards, or nil
 	claimHeaders   []string
 	maxConnections int64
 }
@@ -98,6 +99,9 @@ func (p *Proxy) Use(c *config.Config, parts Parts) {
 			ready.limits = append(ready.limits, parts.RateLimits[name])
 		}
 		t.routes, t.guarded = append(t.routes, ready), t.guarded || ready.checker != nil || ready.limits != nil
+	}
+	if t.guarded {
+		t.methods = overridableMethods(t.routes)
 	}
 	for _, j := range c.JWT {
 		for _, claim := range j.Claims {

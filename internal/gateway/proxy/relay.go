@@ -113,6 +113,7 @@ func (x *exchange) refuse(p *problem) {
 		x.answer(200, message.Header{kind, {Name: "Grpc-Status", Value: deadlineExceeded}}, nil)
 		return
 	}
+	x.hangUp() // An upload may set the advice until it has stopped.
 	header := message.Header{{Name: "Content-Type", Value: "text/plain; charset=utf-8"}, {Name: "Cache-Control", Value: "no-store"}}
 	if p.status == http.StatusServiceUnavailable {
 		header.Add("Retry-After", "1")

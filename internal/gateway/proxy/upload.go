@@ -26,6 +26,9 @@ const (
 )
 
 func (x *exchange) gather() *problem {
+	if x.bodyCheck != nil { // checkBody has done this.
+		return nil
+	}
 	h := &x.request
 	if x.body.Whole = !h.HasBody(); x.body.Whole {
 		return nil
@@ -104,7 +107,7 @@ func (x *exchange) upload(call upstream.Call, most int64) (whole bool) {
 			x.abort(fromClient(err))
 		case x.bytesIn > most:
 			x.abort(tooLarge)
-		case call.Upload(piece) != nil:
+		case !x.sendPiece(call, piece, err):
 		case err == io.EOF:
 			return call.EndUpload(x.requestTrailer()) == nil
 		default:
@@ -112,6 +115,16 @@ func (x *exchange) upload(call upstream.Call, most int64) (whole bool) {
 		}
 		return false
 	}
+}
+
+// sendPiece takes what readBody returned, and reports whether the upload may go on.
+func (x *exchange) sendPiece(call upstream.Call, piece []byte, err error) bool {
+	piece, refused := x.screen(piece, err)
+	if refused != nil {
+		x.abort(refused)
+		return false
+	}
+	return call.Upload(piece) == nil
 }
 
 func (x *exchange) stopUpload() {
