@@ -24,6 +24,7 @@ type Reply struct {
 	At, Until time.Time
 	Asked     time.Time // when its request began
 	Replica   string    // whose clock those times are by; empty without Redis
+	Primaries []string  // the ids of the Redis primaries from before its request began
 	Caller    key       // who fetched it
 	Vary      []string
 	Variant   key
@@ -54,7 +55,7 @@ func New(memory int64, store *shared.Store) *Cache {
 		ExpiryCalculator: untilUseless{},
 	})}
 	if store != nil {
-		c.remote = newRemote(store)
+		c.remote = newRemote(store, c.refusals)
 	}
 	return c
 }
@@ -122,6 +123,7 @@ func (c *Cache) Consider(q *Lookup, head *message.Head, now time.Time) *Reply {
 	r.Variant, r.scopes = q.variant(r.under, r.Vary), q.scopes(r.under)
 	if c.remote != nil {
 		r.Replica = c.remote.replica
+		r.Primaries = q.primaries
 	}
 	return r
 }
@@ -155,7 +157,8 @@ func (c *Cache) Keep(r *Reply) {
 func (c *Cache) share(r *Reply, keys []key) {
 	interval := min(time.Second, r.Until.Sub(r.At)/4)
 	before, found := c.local.GetIfPresent(keys[len(keys)-1])
-	if found && r.At.Sub(before.sharedAt) < interval && c.validHere(before, r.scopes) {
+	recent := found && r.At.Sub(before.sharedAt) < interval
+	if recent && slices.Equal(before.Primaries, r.Primaries) && c.validHere(before, r.scopes) {
 		r.sharedAt = before.sharedAt
 		return
 	}

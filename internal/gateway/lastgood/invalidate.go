@@ -24,8 +24,9 @@ const maxInFlight = time.Minute
 
 // scope is the entry of one that is valid, or the mark of a refused caller.
 type scope struct {
-	since time.Time
-	life  time.Duration // after its last use
+	since  time.Time
+	life   time.Duration // after its last use
+	isMark bool
 }
 
 // scopeSize is about what an entry takes.
@@ -62,7 +63,7 @@ func (c *Cache) watch(q *Lookup) time.Time {
 	for _, k := range append(q.scopes(q.caller), q.sharedScope) {
 		_, found := c.scopes.GetIfPresent(k)
 		if !found {
-			c.scopes.SetIfAbsent(k, scope{time.Now(), q.memory()})
+			c.scopes.SetIfAbsent(k, scope{since: time.Now(), life: q.memory()})
 		}
 	}
 	return time.Now()
@@ -98,7 +99,19 @@ func (c *Cache) invalidate(scopes []key, remember time.Duration, wait bool) {
 func (c *Cache) refuse(q *Lookup, more []key) {
 	scopes := slices.Concat([]key{q.callerScope, q.sharedScope, q.refused}, more)
 	c.invalidate(scopes, q.memory(), true)
-	c.scopes.Set(q.refused, scope{time.Now(), q.memory()})
+	c.scopes.Set(q.refused, scope{since: time.Now(), life: q.memory(), isMark: true})
+}
+
+// refusals returns the marks of the callers whom this replica has seen refused, as Redis is to keep them.
+func (c *Cache) refusals() map[key]invalidation {
+	marks := map[key]invalidation{}
+	for k, s := range c.scopes.All() {
+		left := s.life - time.Since(s.since)
+		if s.isMark && left > 0 {
+			marks[k] = invalidation{s.since, left}
+		}
+	}
+	return marks
 }
 
 // supersede withdraws what a caller could have been served, because the upstream now says something else.

@@ -22,6 +22,8 @@ type Lookup struct {
 	head   bool      // its method is HEAD
 	asked  time.Time // before it was sent upstream
 
+	primaries []string // of Redis, as they were known before that
+
 	anyone key // of the shared response
 	caller key // of this caller's own
 
@@ -91,6 +93,9 @@ func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost, ad
 	q.sharedScope = hash(url, "shared scope")
 	q.callerScope = hash(url, "caller scope", identity)
 	q.refused = hash(url, "refused", identity)
+	if c.remote != nil {
+		q.primaries = c.remote.store.Primaries()
+	}
 	q.asked = c.watch(q)
 	return q
 }

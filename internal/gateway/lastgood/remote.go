@@ -40,9 +40,12 @@ type remote struct {
 	changes chan change
 	wake    chan struct{}
 	stop    context.CancelFunc
+	// refusals returns the marks that this replica has set and that are still in force.
+	refusals func() map[key]invalidation
 
-	mu     sync.Mutex // guards unsent
-	unsent map[key]invalidation
+	mu      sync.Mutex // guards the rest
+	unsent  map[key]invalidation
+	longest time.Duration // the most that any invalidation was to be remembered
 }
 
 // change puts a response under some keys.
@@ -94,15 +97,38 @@ if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[3]) then
 end
 return 1`
 
-func newRemote(store *shared.Store) *remote {
+// readRecord returns a scope's record after the server's INFO, which says which primary the record is from.
+// That is empty if the user may not run INFO.
+const readRecord = `
+local info = redis.pcall('INFO', 'replication')
+if type(info) ~= 'string' then info = '' end
+local record = redis.call('HGETALL', KEYS[1])
+table.insert(record, 1, info)
+return record`
+
+// parseRecord takes the result of readRecord.
+func parseRecord(result redis.Cmder) (primary string, record map[string]string) {
+	texts, err := result.(*redis.Cmd).StringSlice()
+	if err != nil || len(texts)%2 != 1 {
+		return "", nil
+	}
+	record = map[string]string{}
+	for pair := range slices.Chunk(texts[1:], 2) {
+		record[pair[0]] = pair[1]
+	}
+	return shared.PrimaryID(texts[0]), record
+}
+
+func newRemote(store *shared.Store, refusals func() map[key]invalidation) *remote {
+	store.WatchPrimaries()
 	ctx, stop := context.WithCancel(context.Background())
-	r := &remote{store: store, replica: rand.Text(), stop: stop, unsent: map[key]invalidation{}}
+	r := &remote{store: store, replica: rand.Text(), stop: stop, refusals: refusals, unsent: map[key]invalidation{}}
 	r.changes, r.wake = make(chan change, backlog), make(chan struct{}, 1)
-	go r.run(ctx)
+	go r.run(ctx, store.Primaries())
 	return r
 }
 
-func (r *remote) run(ctx context.Context) {
+func (r *remote) run(ctx context.Context, primaries []string) {
 	resend := time.NewTicker(resendEvery)
 	defer resend.Stop()
 	for {
@@ -112,11 +138,33 @@ func (r *remote) run(ctx context.Context) {
 		case <-r.wake:
 			r.sendUnsent()
 		case <-resend.C:
+			primaries = r.checkPrimaries(primaries)
 			r.sendUnsent()
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// checkPrimaries returns the present primaries. If one of those from before has been replaced, it makes up for what
+// this replica told it: a replaced primary acknowledges writes until its clients learn of the change, so those may
+// concern responses that were asked for under its successor.
+func (r *remote) checkPrimaries(before []string) []string {
+	present := r.store.Primaries()
+	isGone := func(id string) bool { return !slices.Contains(present, id) }
+	if !slices.ContainsFunc(before, isGone) {
+		return present
+	}
+	for k, i := range r.refusals() {
+		r.enqueue([]key{k}, i)
+	}
+	r.mu.Lock()
+	longest := r.longest
+	r.mu.Unlock()
+	if longest > 0 {
+		r.enqueue([]key{everything}, invalidation{time.Now(), longest})
+	}
+	return present
 }
 
 func (r *remote) close() {
@@ -126,7 +174,7 @@ func (r *remote) close() {
 
 // pipeline sends the commands that fill adds. A missing key is no error.
 func (r *remote) pipeline(fill func(context.Context, redis.Pipeliner)) ([]redis.Cmder, error) {
-	return shared.Ask(r.store, func(ctx context.Context, client *redis.Client) ([]redis.Cmder, error) {
+	return shared.Ask(r.store, func(ctx context.Context, client redis.Cmdable) ([]redis.Cmder, error) {
 		batch := client.Pipeline()
 		fill(ctx, batch)
 		return batch.Exec(ctx)
@@ -192,6 +240,7 @@ func (r *remote) invalidate(scopes []key, remember time.Duration, wait bool) {
 func (r *remote) enqueue(scopes []key, i invalidation) map[key]invalidation {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.longest = max(r.longest, i.remember)
 	if len(r.unsent) >= maxUnsent {
 		for _, earlier := range r.unsent {
 			i = i.merge(earlier)
@@ -267,7 +316,7 @@ func (r *remote) valid(reply *Reply, scopes, marks []key) bool {
 	}
 	results, err := r.pipeline(func(ctx context.Context, batch redis.Pipeliner) {
 		for _, k := range keys {
-			batch.HGetAll(ctx, r.scopeName(k))
+			batch.Eval(ctx, readRecord, []string{r.scopeName(k)})
 		}
 	})
 	if err != nil {
@@ -275,7 +324,11 @@ func (r *remote) valid(reply *Reply, scopes, marks []key) bool {
 	}
 	mayBeUnwritten := time.Since(reply.At) <= writtenWithin
 	for i, result := range results {
-		record := result.(*redis.MapStringStringCmd).Val()
+		primary, record := parseRecord(result)
+		// Replication is asynchronous, so a server that was promoted since may lack an invalidation.
+		if !slices.Contains(reply.Primaries, primary) {
+			return false
+		}
 		isScope := i >= len(marks)
 		if isScope && !covers(record, reply) && !mayBeUnwritten {
 			return false

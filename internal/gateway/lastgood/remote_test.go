@@ -1,7 +1,6 @@
 package lastgood
 
 import (
-	"log/slog"
 	"strconv"
 	"testing"
 	"time"
@@ -9,8 +8,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/brunt-dev/brunt/internal/backend"
-	"github.com/brunt-dev/brunt/internal/gateway/config"
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
 )
 
 func TestChangesPastTheBacklogAreDroppedWithoutWaiting(t *testing.T) {
@@ -34,18 +31,8 @@ func TestChangesPastTheBacklogAreDroppedWithoutWaiting(t *testing.T) {
 // replicas returns two caches that share a Redis.
 func replicas(t *testing.T) (first, second *Cache, server *backend.Server) {
 	server = backend.For(t)(backend.Redis())
-	open := func() *Cache {
-		settings := config.Redis{URL: "redis://" + server.Address, Secret: "what replicas share"}
-		store, err := shared.Open(settings, slog.New(slog.DiscardHandler))
-		if err != nil {
-			t.Fatal(err)
-		}
-		c := New(1<<20, store)
-		t.Cleanup(store.Close)
-		t.Cleanup(c.Close)
-		return c
-	}
-	return open(), open(), server
+	url := "redis://" + server.Address
+	return openCache(t, url), openCache(t, url), server
 }
 
 func (c *Cache) keep(target string) { c.Keep(c.Consider(c.askFor(target), headOf(), time.Now())) }
@@ -54,6 +41,7 @@ func (c *Cache) has(target string) bool { return c.Find(c.askFor(target), time.N
 
 func TestAVariantFromRedisCanBeReachedForAllItsLife(t *testing.T) {
 	first, second, server := replicas(t)
+	awaitShared(t, first, second, "/other")
 	french, german := first.askFor("/", "Accept-Language", "fr"), first.askFor("/", "Accept-Language", "de")
 	var long, short *Reply
 	backend.Eventually(t, "the other replica finds it, by way of the later response", func() bool {
@@ -108,6 +96,7 @@ func TestTooManyInvalidationsBecomeOneOfEverything(t *testing.T) {
 
 func TestALostInvalidationRevivesNothing(t *testing.T) {
 	first, second, server := replicas(t)
+	awaitShared(t, first, second, "/other")
 	old := first.Consider(first.askFor("/deleted"), headOf(), time.Now())
 	old.At = old.At.Add(-2 * writtenWithin)
 	backend.Eventually(t, "it is kept", func() bool {

@@ -92,7 +92,7 @@ return 0`)
 
 // takeShared lets the request pass if Redis fails: the local count has allowed it.
 func (l *Limit) takeShared(key string) time.Duration {
-	wait, _ := shared.Ask(l.store, func(ctx context.Context, client *redis.Client) (int64, error) {
+	wait, _ := shared.Ask(l.store, func(ctx context.Context, client redis.Cmdable) (int64, error) {
 		return take.Run(ctx, client, []string{l.store.Key("rate", l.Name+" "+key)}, l.Interval.Microseconds(), l.allowance().Microseconds()).Int64()
 	})
 	return time.Duration(wait) * time.Microsecond

@@ -19,7 +19,7 @@ import (
 
 func agreeInRedis(store *shared.Store, proposed keys, length time.Duration) (keys, error) {
 	proposed = maps.Clone(proposed) // a late call outlives ours
-	return shared.Ask(store, func(ctx context.Context, client *redis.Client) (keys, error) {
+	return shared.Ask(store, func(ctx context.Context, client redis.Cmdable) (keys, error) {
 		agreed := keys{}
 		name := func(period int64) string { return store.Key("ticket", fmt.Sprint(period, length)) }
 		batch, answers := client.Pipeline(), map[int64]*redis.StringCmd{}

@@ -1,7 +1,6 @@
 package shared
 
 import (
-	"context"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,39 +17,33 @@ const (
 	readSlotsEvery = 5 * time.Second
 )
 
-// connection gives one server, a cluster and a master behind sentinels the same type of client.
+// connection is the client of one server, a cluster or a master behind sentinels.
 type connection struct {
-	client  *redis.Client
-	cluster *redis.ClusterClient // if not nil, it carries all of client's commands
+	client redis.UniversalClient
 }
 
-func (c *connection) close() {
-	c.client.Close()
-	if c.cluster != nil {
-		c.cluster.Close()
-	}
-}
+func (c *connection) close() { c.client.Close() }
 
-// warmUp connects ahead of the first call. If it fails, that call will say why.
-func (c *connection) warmUp(ctx context.Context) { c.client.Ping(ctx) }
+func (c *connection) isCluster() bool {
+	_, is := c.client.(*redis.ClusterClient)
+	return is
+}
 
 func toOneServer(servers config.RedisServers) *connection {
 	options := *servers.Options
 	options.ContextTimeoutEnabled = true
 	options.MaxRetries, options.DialerRetries = noRetries, 1
 	options.PoolSize, options.MinIdleConns = poolSize, minIdleConns
-	return &connection{client: redis.NewClient(&options)}
+	return &connection{redis.NewClient(&options)}
 }
 
-func toSentinels(servers config.RedisServers, master string) *connection {
+// groupOptions returns the options that sentinels and a cluster have in common.
+func groupOptions(servers config.RedisServers) *redis.UniversalOptions {
 	given := servers.Options
-	return &connection{client: redis.NewFailoverClient(&redis.FailoverOptions{
-		MasterName:            master,
-		SentinelAddrs:         servers.Addresses,
-		SentinelUsername:      given.Username,
-		SentinelPassword:      given.Password,
-		Username:              servers.MasterUsername,
-		Password:              servers.MasterPassword,
+	return &redis.UniversalOptions{
+		Addrs:                 servers.Addresses,
+		Username:              given.Username,
+		Password:              given.Password,
 		DB:                    given.DB,
 		TLSConfig:             given.TLSConfig,
 		Protocol:              given.Protocol,
@@ -62,51 +55,20 @@ func toSentinels(servers config.RedisServers, master string) *connection {
 		DialerRetries:         1,
 		PoolSize:              poolSize,
 		MinIdleConns:          minIdleConns,
-	})}
+	}
+}
+
+func toSentinels(servers config.RedisServers, master string) *connection {
+	options := groupOptions(servers).Failover()
+	options.MasterName = master
+	options.SentinelUsername, options.SentinelPassword = options.Username, options.Password
+	options.Username, options.Password = servers.MasterUsername, servers.MasterPassword
+	return &connection{redis.NewFailoverClient(options)}
 }
 
 // toCluster ignores the URL's database, since a cluster has only one.
 func toCluster(servers config.RedisServers) *connection {
-	given := servers.Options
-	cluster := redis.NewClusterClient(&redis.ClusterOptions{
-		Addrs:                      servers.Addresses,
-		Username:                   given.Username,
-		Password:                   given.Password,
-		TLSConfig:                  given.TLSConfig,
-		Protocol:                   given.Protocol,
-		ClientName:                 given.ClientName,
-		ConnMaxIdleTime:            given.ConnMaxIdleTime,
-		ConnMaxLifetime:            given.ConnMaxLifetime,
-		ContextTimeoutEnabled:      true,
-		MaxRetries:                 noRetries,
-		DialerRetries:              1,
-		PoolSize:                   poolSize,
-		MinIdleConns:               minIdleConns,
-		ClusterStateReloadInterval: readSlotsEvery,
-	})
-	client := redis.NewClient(&redis.Options{Addr: given.Addr})
-	client.AddHook(viaCluster{cluster})
-	return &connection{client: client, cluster: cluster}
-}
-
-// viaCluster is a redis.Hook that hands every command to a cluster's client, so its own client never connects.
-type viaCluster struct{ cluster *redis.ClusterClient }
-
-func (viaCluster) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (v viaCluster) ProcessHook(redis.ProcessHook) redis.ProcessHook { return v.cluster.Process }
-
-func (v viaCluster) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, commands []redis.Cmder) error {
-		batch := v.cluster.Pipeline()
-		if isTransaction := commands[0].Name() == "multi"; isTransaction {
-			batch = v.cluster.TxPipeline()
-			commands = commands[1 : len(commands)-1] // It adds MULTI and EXEC again.
-		}
-		if err := batch.BatchProcess(ctx, commands...); err != nil {
-			return err
-		}
-		_, err := batch.Exec(ctx)
-		return err
-	}
+	options := groupOptions(servers).Cluster()
+	options.ClusterStateReloadInterval = readSlotsEvery
+	return &connection{redis.NewClusterClient(options)}
 }

@@ -43,13 +43,13 @@ func (c *connector) close() {
 
 // run gives call a client. It calls it again if what seemed to be one Redis redirects it, as a cluster's node does.
 // That happens if the user may not run INFO, or if a cluster has taken the place of one server.
-func (c *connector) run(call func(*redis.Client) error) error {
+func (c *connector) run(call func(redis.Cmdable) error) error {
 	current, err := c.connect()
 	if err != nil {
 		return err
 	}
 	err = call(current.client)
-	if _, moved := redis.IsMovedError(err); !moved || current.cluster != nil {
+	if _, moved := redis.IsMovedError(err); !moved || current.isCluster() {
 		return err
 	}
 	current = c.replace(current, toCluster(c.servers))
@@ -74,7 +74,7 @@ func (c *connector) connect() (*connection, error) {
 		if c.replace(nil, found) == nil {
 			return nil, redis.ErrClosed
 		}
-		found.warmUp(ctx)
+		found.client.Ping(ctx) // This connects ahead of the first call, which will say why if it fails.
 		return nil, nil
 	})
 	return c.current.Load(), err

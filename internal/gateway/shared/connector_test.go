@@ -41,7 +41,7 @@ func awaitEveryKindOfCall(t *testing.T, store *Store) {
 	for i := range 12 {
 		key := store.Key("test", fmt.Sprint(i))
 		backend.Eventually(t, "each kind of call works", func() bool {
-			got, _ := Ask(store, func(ctx context.Context, client *redis.Client) (string, error) {
+			got, _ := Ask(store, func(ctx context.Context, client redis.Cmdable) (string, error) {
 				batch := client.Pipeline()
 				batch.Eval(ctx, `return redis.call('SET', KEYS[1], 'a')`, []string{key})
 				batch.Set(ctx, key+" in another slot", "", time.Minute)
@@ -90,7 +90,7 @@ func TestAClusterThatIsDownAtTheStart(t *testing.T) {
 	nodes := backend.RedisCluster(t, 2)
 	nodes[0].Stop()
 	store := open(t, "redis://"+nodes[0].Address)
-	_, err := Ask(store, func(ctx context.Context, client *redis.Client) (string, error) {
+	_, err := Ask(store, func(ctx context.Context, client redis.Cmdable) (string, error) {
 		return client.Ping(ctx).Result()
 	})
 	if err == nil {

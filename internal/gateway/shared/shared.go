@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,9 @@ type Store struct {
 	Failures atomic.Uint64
 
 	lastError atomic.Pointer[string]
+	primaries atomic.Pointer[[]string]
+	watchOnce sync.Once
+	log       *slog.Logger
 	connector *connector
 	breaker   *breaker.Breaker
 	prefix    string
@@ -56,7 +60,7 @@ func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{prefix: c.Prefix, naming: keys[32:]}
+	s := &Store{log: log, prefix: c.Prefix, naming: keys[32:]}
 	if s.sealing, err = cipher.NewGCMWithRandomNonce(block); err != nil {
 		return nil, err
 	}
@@ -91,7 +95,7 @@ func (s *Store) Key(kind, identity string) string {
 // Ask fails within a tenth of a second, and at once while Redis is down. A missing key is no error.
 // A call that is late goes on for a while, or no connection to a distant Redis would ever be ready.
 // Redis may be a cluster, so a script or a transaction must keep to one key.
-func Ask[T any](s *Store, ask func(context.Context, *redis.Client) (T, error)) (answer T, err error) {
+func Ask[T any](s *Store, ask func(context.Context, redis.Cmdable) (T, error)) (answer T, err error) {
 	call, err := s.breaker.Allow()
 	if err == nil {
 		var late T
@@ -99,7 +103,7 @@ func Ask[T any](s *Store, ask func(context.Context, *redis.Client) (T, error)) (
 		go func() {
 			ctx, cancel := context.WithTimeout(context.Background(), longestCall)
 			defer cancel()
-			done <- s.connector.run(func(client *redis.Client) (err error) {
+			done <- s.connector.run(func(client redis.Cmdable) (err error) {
 				late, err = ask(ctx, client)
 				if err == redis.Nil {
 					return nil
