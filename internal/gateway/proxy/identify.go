@@ -50,6 +50,7 @@ func (x *exchange) identify() {
 	*h = slices.DeleteFunc(*h, func(f message.Field) bool { return x.table.forged(f.Name, trusted) })
 	// A proxy that is not trusted is still a proxy, and shows it by the headers that it adds.
 	x.proxied = trusted || len(*h) < fields || h.Get("Via") != ""
+	x.peer.pins.Notice(*h, x.proxied)
 	if x.id = h.Get(requestID); !isID(x.id) {
 		x.id = x.newID()
 	}

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"context"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,9 @@ import (
 // NTLM, Negotiate and Kerberos authenticate a connection: the server takes every later request on it to be
 // from the same user. So such credentials are sent only on a connection that is pinned to one client connection.
 // A pinned connection is dialed for its pin, never enters a pool, and is closed with the client's.
+//
+// A proxy may put many users on one client connection, and need not say that it is one. Once a connection shows any
+// sign of a second user, it counts as a proxy's for good, and nothing stays signed in on it.
 
 const (
 	// maxPins bounds the upstream connections that one client connection keeps.
@@ -60,7 +64,9 @@ func hasInitialToken(request message.Header) bool {
 
 // Pins holds the pinned connections of one client connection. The zero value is ready, and safe for concurrent use.
 type Pins struct {
-	used atomic.Bool // false spares the lock
+	used    atomic.Bool   // false spares the lock
+	proxied atomic.Bool   // the client connection counts as a proxy's
+	agent   atomic.Uint64 // the digest of its first request's User-Agent and Accept-Language, or zero
 
 	mu     sync.Mutex // guards the rest
 	pins   []*pin     // the least recently used first
@@ -79,32 +85,68 @@ type pin struct {
 	link       *link      // an HTTP/1.1 connection, while it is idle
 	transport  *transport // or an HTTP/2 one, which the client's requests can use together
 	challenged bool       // the last response continued a handshake
+	refused    bool       // the last response was a 401
+	signedIn   uint64     // the digest of the Authorization that the connection was accepted with, or zero
+	cookies    cookieHistory
 	closed     bool
 }
 
-func newPin(key pinKey) *pin { return &pin{key: key, turn: make(chan struct{}, 1)} }
+func newPin(key pinKey) *pin {
+	return &pin{key: key, turn: make(chan struct{}, 1), cookies: cookieHistory{}}
+}
 
 // Lease is one request's use of a pinned connection. It must be released after its last call has finished.
 type Lease struct {
-	owner       *Pins // nil if the connection is for this request alone
-	pin         *pin
-	credentials bool
-	hasTurn     bool
-	challenged  bool
+	owner         *Pins // nil if the connection is for this request alone
+	pin           *pin
+	transport     *transport // that it holds, or nil
+	credentials   bool
+	authorization uint64 // the digest of that header
+	hasTurn       bool
+	challenged    bool
 }
 
-// Has reports whether the client has sent connection credentials to u, other than as a proxy.
+// Has reports whether the client has sent connection credentials to u, other than as a declared proxy.
 func (p *Pins) Has(u *Upstream) bool {
 	return p.used.Load() && p.find(pinKey{upstream: u.Name}, false) != nil
 }
 
-// Lease returns nil for a request that is to use the shared connections.
+// Notice must be given every request of the client connection, as it was received, and whether that is declared to come
+// from a proxy. A browser's User-Agent and Accept-Language stay the same, so a change is taken for another user.
+func (p *Pins) Notice(request message.Header, declaredProxy bool) {
+	if p.proxied.Load() {
+		return
+	}
+	if declaredProxy {
+		p.markProxied()
+		return
+	}
+	agent := maphash.Comparable(seed, [2]string{request.Get("User-Agent"), request.Get("Accept-Language")})
+	if p.agent.Load() == 0 {
+		p.agent.CompareAndSwap(0, agent)
+	}
+	if p.agent.Load() != agent {
+		p.markProxied()
+	}
+}
+
+// markProxied gives up the signed-in connections. Calls that are under way on them finish, as does a handshake.
+func (p *Pins) markProxied() {
+	p.proxied.Store(true)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, known := range p.pins {
+		known.signOut()
+	}
+}
+
+// Lease returns nil for a request that is to use the shared connections. Notice must have been given the request.
 //
-// proxiedFor is empty unless the client connection is a proxy's, and is then the address of the user. Since one
-// address may be that of many users, such a connection stays pinned only from one leg of a handshake to the next.
+// proxiedFor is empty unless the client connection is a declared proxy's, and is then the address of the user. Since one
+// address may be that of many users, a proxy's connection stays pinned only from one leg of a handshake to the next.
 func (p *Pins) Lease(scope Scope, u *Upstream, request message.Header, proxiedFor string) *Lease {
 	credentials := HasConnectionCredentials(request)
-	if !credentials && (proxiedFor != "" || !p.used.Load()) {
+	if !credentials && (p.proxied.Load() || !p.used.Load()) {
 		return nil
 	}
 	key := pinKey{u.Name, proxiedFor}
@@ -112,10 +154,10 @@ func (p *Pins) Lease(scope Scope, u *Upstream, request message.Header, proxiedFo
 	if found == nil {
 		return nil
 	}
-	lease := &Lease{owner: p, pin: found, credentials: credentials}
+	lease := &Lease{owner: p, pin: found, credentials: credentials, authorization: digestOfAuthorization(request)}
 	lease.hasTurn = found.takeTurn(scope.Context(), !hasInitialToken(request))
 	switch {
-	case lease.hasTurn && (credentials || !found.isChallenged()):
+	case lease.hasTurn && lease.admit(request):
 		return lease
 	case credentials:
 		return &Lease{pin: newPin(key), credentials: true}
@@ -123,6 +165,50 @@ func (p *Pins) Lease(scope Scope, u *Upstream, request message.Header, proxiedFo
 	lease.endTurn()
 	return nil
 }
+
+func digestOfAuthorization(request message.Header) uint64 {
+	return digest(strings.Join(slices.Collect(request.Values("Authorization")), "\n"))
+}
+
+// admit reports whether a request that has its turn may use the pin, as one with credentials always may.
+// A new handshake gets a new connection, where no earlier identity can linger.
+func (l *Lease) admit(request message.Header) bool {
+	if !l.isProxied() && l.isStranger(request) {
+		l.owner.markProxied()
+	}
+	p := l.pin
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	proxied := l.isProxied()
+	if !l.credentials && (proxied || p.challenged) {
+		return false
+	}
+	repeated := !proxied && l.authorization == p.signedIn
+	if l.credentials && !p.challenged && !repeated {
+		p.signedIn = 0
+		p.disconnect()
+	}
+	if !proxied {
+		p.cookies.observeRequest(request)
+	}
+	return true
+}
+
+// isStranger reports whether a request shows that it is not from the user whom the pin has served.
+func (l *Lease) isStranger(request message.Header) bool {
+	p := l.pin
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A bearer token is no such sign, since an application may use one behind the server's own authentication.
+	authorization := request.Get("Authorization")
+	hasPassword := message.HasPrefix(authorization, "Basic") || message.HasPrefix(authorization, "Digest")
+	signsIn := hasPassword || l.credentials && l.authorization != p.signedIn
+	// The signed-in user has no reason to sign in again before a 401.
+	unprompted := p.signedIn != 0 && !p.refused
+	return signsIn && unprompted || p.cookies.contradicts(request)
+}
+
+func (l *Lease) isProxied() bool { return l.owner != nil && l.owner.proxied.Load() }
 
 func (p *Pins) find(key pinKey, create bool) *pin {
 	p.mu.Lock()
@@ -149,7 +235,7 @@ func (p *Pins) find(key pinKey, create bool) *pin {
 	return created
 }
 
-// Close closes every pinned connection. An HTTP/1.1 one that is in use is closed when its call finishes.
+// Close closes every pinned connection. One that is in use is closed when its calls finish.
 func (p *Pins) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -177,10 +263,14 @@ func (p *pin) takeTurn(ctx context.Context, wait bool) bool {
 	return false
 }
 
-func (p *pin) isChallenged() bool {
+// signOut gives up the connection, unless that is between the legs of a handshake.
+func (p *pin) signOut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.challenged
+	if !p.challenged {
+		p.signedIn = 0
+		p.disconnect()
+	}
 }
 
 func (p *pin) close() {
@@ -196,7 +286,7 @@ func (p *pin) disconnect() {
 		p.link.socket.Close()
 	}
 	if p.transport != nil {
-		p.transport.close()
+		p.transport.release()
 	}
 	p.server, p.link, p.transport = nil, nil, nil
 }
@@ -214,35 +304,38 @@ func (p *pin) put(s *Server, l *link) {
 }
 
 // take returns the connection to s, of either kind, if there is one that can be used.
+// The caller must release a transport.
 func (p *pin) take(s *Server, needs Needs) (*link, *transport) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	suits := p.server != nil && s.succeeds(p.server)
 	switch {
 	case suits && p.transport != nil && !needs.Upgrade:
-		return nil, p.transport
+		return nil, p.transport.hold()
 	case suits && p.link != nil && !needs.Fresh && !needs.GRPC && p.link.usable():
 		l := p.link
 		p.link = nil
 		return l, nil
 	}
+	p.signedIn = 0
 	p.disconnect()
 	return nil, nil
 }
 
+// newTransport returns one that the caller must release.
 func (p *pin) newTransport(s *Server) *transport {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.transport != nil && s.succeeds(p.server) {
-		return p.transport
+		return p.transport.hold()
 	}
 	p.disconnect()
 	t := s.newPinnedTransport()
 	if p.closed {
 		t.close()
 	}
-	p.server, p.transport = s, t
-	return t
+	p.server, p.transport = s, t.hold()
+	return t.hold()
 }
 
 // Server returns the server of u that the connection goes to, even after a reload. It returns nil if there is no
@@ -264,6 +357,7 @@ func (l *Lease) Server(u *Upstream) *Server {
 // connect begins a call on the pinned connection. If that is gone and the request has no credentials with which
 // to authenticate another, it returns no call and no error.
 func (l *Lease) connect(scope Scope, s *Server, slot *Slot, needs Needs) (Call, error) {
+	l.releaseTransport()
 	idle, multiplexed := l.pin.take(s, needs)
 	if idle != nil {
 		slot.begin(s, idle, true, l.pin)
@@ -280,7 +374,8 @@ func (l *Lease) connect(scope Scope, s *Server, slot *Slot, needs Needs) (Call, 
 		multiplexed = l.pin.newTransport(s)
 	}
 	if multiplexed != nil {
-		if l.pin.key.proxiedFor == "" {
+		l.transport = multiplexed
+		if !l.isProxied() {
 			l.endTurn()
 		}
 		return newStream(scope.Context(), s, needs, multiplexed), nil
@@ -298,10 +393,20 @@ func (l *Lease) Observe(response *message.Head) {
 	if l == nil {
 		return
 	}
-	l.challenged = ContinuesHandshake(response)
-	l.pin.mu.Lock()
-	defer l.pin.mu.Unlock()
-	l.pin.challenged = l.challenged
+	p := l.pin
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A call that outlasts its HTTP/2 connection's pinning says nothing of the next connection.
+	if l.transport != nil && l.transport != p.transport {
+		return
+	}
+	l.challenged = l.credentials && ContinuesHandshake(response)
+	p.challenged = l.challenged
+	p.refused = response.Status == 401
+	if l.credentials && !p.refused {
+		p.signedIn = l.authorization
+	}
+	p.cookies.observeResponse(response.Header)
 }
 
 // Release ends the lease. l may be nil.
@@ -312,10 +417,18 @@ func (l *Lease) Release() {
 	switch {
 	case l.owner == nil:
 		l.pin.close()
-	case l.pin.key.proxiedFor != "" && !l.challenged:
+	case l.isProxied() && l.hasTurn && !l.challenged:
 		l.forget()
 	}
+	l.releaseTransport()
 	l.endTurn()
+}
+
+func (l *Lease) releaseTransport() {
+	if l.transport != nil {
+		l.transport.release()
+		l.transport = nil
+	}
 }
 
 // forget closes the connection. A request that is waiting for its turn finds none, and dials its own.

@@ -19,7 +19,22 @@ var ErrUnprocessed = errors.New("the server refused the stream")
 type transport struct {
 	http.Transport
 	replies atomic.Uint64
-	close   func() // of a pinned one: closes its connections, even in use
+
+	// These are for a pinned one.
+	holders atomic.Int64 // its pin, and the leases that have a call on it
+	close   func()       // closes its connections
+}
+
+// hold keeps a pinned transport open until a matching release.
+func (t *transport) hold() *transport {
+	t.holders.Add(1)
+	return t
+}
+
+func (t *transport) release() {
+	if t.holders.Add(-1) == 0 {
+		t.close()
+	}
 }
 
 func (s *Server) newTransport() *transport {
