@@ -141,6 +141,9 @@ func (m *multipartScanner) normalize(c byte) {
 	if strings.IndexByte(" \t\r\n\v\f\x00\\\"'[]", c) >= 0 {
 		return
 	}
+	if c == '=' && bytes.HasSuffix(m.header, []byte("=")) { // PHP takes several for one.
+		return
+	}
 	if 'A' <= c && c <= 'Z' {
 		c += 'a' - 'A'
 	}

@@ -59,6 +59,7 @@ var examples = []struct{ contentType, body, want string }{
 	{jsonType, `[{"_method":"PUT"}]`, ""},
 
 	{multipartType, field(`name="_method"`, "put"), "PUT"},
+	{multipartType, field(`name==_method`, "PUT"), "PUT"},
 	{multipartType, field(`NAME='.method'`, "PUT"), "PUT"},
 	{multipartType, field(`name="\_me\thod"`, "PUT"), "PUT"},
 	{multipartType, field(`name="[_method]"`, "PUT"), "PUT"},
