@@ -67,7 +67,8 @@ func TestAMethodInTheBodyBringsItsRoutesGuards(t *testing.T) {
 				r.same(kind, fmt.Sprint(refused.StatusCode, refused.Header["Www-Authenticate"]), "401 [Bearer]")
 				unsized := r.request("POST", "/items/1", io.MultiReader(strings.NewReader(body)), kind)
 				r.same(kind+", chunked", r.do(unsized).StatusCode, 401)
-				r.same(kind+", with a token", r.postWith("/items/1", body, kind, token), fmt.Sprint("200 ", len(body), " ann"))
+				allowed := r.postWith("/items/1", body, kind, token)
+				r.same(kind+", with a token", allowed, fmt.Sprint("200 ", len(body), " ann"))
 				r.same(kind+", elsewhere", r.postWith("/other", body, kind), fmt.Sprint("200 ", len(body)))
 				served += 2
 			}

@@ -148,8 +148,11 @@ func TestWhatWasToldToAReplacedPrimaryIsRepeated(t *testing.T) {
 	backend.Eventually(t, "the change is noticed", func() bool {
 		return slices.Equal(late.remote.store.Primaries(), early.remote.store.Primaries())
 	})
-	backend.Eventually(t, "the response is withdrawn", func() bool { return !early.has("/deleted") })
+	awaitAnswer(t, redis.standby, late.remote.replica, "hkeys", late.remote.scopeName(everything))
 	awaitSent(t, late)
+	if early.has("/deleted") {
+		t.Error("the withdrawn response was served")
+	}
 	backend.Eventually(t, "a public response is served", func() bool {
 		early.Keep(early.Consider(early.askFor("/page"), headOf("Cache-Control", "public"), time.Now()))
 		return early.Find(early.askFor("/page", "Cookie", "bob"), time.Now()) != nil
