@@ -28,6 +28,9 @@ const (
 
 func (e envelope) isMessage() bool { return e.kind != beat && e.kind != farewell }
 
+// maxSize is the most bytes that append adds.
+func (e envelope) maxSize() int { return 2 + 4*binary.MaxVarintLen64 + len(e.room) + len(e.data) }
+
 func (e envelope) append(dst []byte) []byte {
 	dst = append(dst, version, byte(e.kind))
 	for _, number := range [...]uint64{e.node, e.count, uint64(e.age), uint64(len(e.room))} {

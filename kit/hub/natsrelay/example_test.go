@@ -31,7 +31,7 @@ func Example() {
 			heard <- fmt.Sprintf("the %s node has %s for the %s", node, data, room)
 			return nil
 		}
-		relay, err = natsrelay.Start(conn, natsrelay.Options{Subject: "myservice.rooms", Deliver: deliver})
+		relay, err = natsrelay.Start(conn, natsrelay.Options{Deliver: deliver})
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -130,7 +130,20 @@ func (r *Relay) replace(closed *nats.Conn) {
 	r.join()
 }
 
-// leave is the end of a relay.
+// leaveInTime waits for leave until confirmTimeout, after which that goes on in the background.
+func (r *Relay) leaveInTime() {
+	left := make(chan struct{})
+	go func() {
+		r.leave()
+		close(left)
+	}()
+	select {
+	case <-left:
+	case <-time.After(confirmTimeout):
+	}
+}
+
+// leave is the end of a relay. It returns when the connection has taken the farewell, unless the outbox is full.
 func (r *Relay) leave() {
 	r.linking.Lock()
 	defer r.linking.Unlock()
@@ -138,7 +151,9 @@ func (r *Relay) leave() {
 	if r.subscription != nil {
 		r.subscription.Unsubscribe()
 	}
-	r.send(envelope{kind: farewell})
+	if last, _ := r.enqueue(envelope{kind: farewell}); last != nil {
+		<-last.result
+	}
 	if r.ownsConn {
 		r.conn.Load().Close()
 	}

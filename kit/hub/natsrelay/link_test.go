@@ -14,7 +14,10 @@ import (
 	"github.com/brunt-dev/brunt/kit/hub"
 )
 
-var denied = &server.SubjectPermission{Deny: []string{"brunt.hub"}}
+// testSubject is the default subject of the test binary.
+const testSubject = "brunt.hub.github.com/brunt-dev/brunt/kit/hub/natsrelay.test"
+
+var denied = &server.SubjectPermission{Deny: []string{testSubject}}
 
 // withPermissions describes a server with the users "free" and "limited".
 func withPermissions(limits *server.Permissions) *server.Options {
@@ -100,10 +103,10 @@ func TestStartFailsIfTheServerRefuses(t *testing.T) {
 }
 
 func TestARefusalOfAnotherSubjectIsNotOurs(t *testing.T) {
-	limits := &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{"brunt.hub.other"}}}
+	limits := &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{testSubject + ".other"}}}
 	s := startServer(t, withPermissions(limits))
 	conn := connect(t, s.ClientURL(), nats.UserInfo("limited", ""))
-	conn.Publish("brunt.hub.other", nil)
+	conn.Publish(testSubject+".other", nil)
 	limited := startCounter(t, conn)
 	limited.hears(t, startCounter(t, connect(t, s.ClientURL(), nats.UserInfo("free", ""))))
 }

@@ -30,8 +30,9 @@ type Options struct {
 	// It is also called when some may have been: when a node that did not Stop has not been heard for five beats, and
 	// 5 s at least, and when the server begins to refuse this node the subject.
 	OnGap func()
-	// Subject is shared by one service's nodes, which then share their rooms. Give each service in a NATS account
-	// its own. The default is "brunt.hub".
+	// Subject is shared by one service's nodes, which then share their rooms. The default is "brunt.hub." and the
+	// import path of the program's main package, less its module's major version. Set it to share rooms between
+	// programs, or to keep two deployments of one program apart within a NATS account.
 	Subject string
 	// Beat is how often a node says how many messages it has sent, so that the loss of
 	// its last ones shows. Give all nodes the same. The default is a second.
@@ -43,12 +44,15 @@ var ErrNotRelayed = errors.New("natsrelay: the message did not reach NATS")
 
 // Relay is one node. Its methods may be called at once from any goroutines.
 type Relay struct {
-	conn    atomic.Pointer[nats.Conn]
-	refusal atomic.Pointer[error] // nil unless the server refuses what this node publishes
-	options Options
-	node    uint64
-	began   time.Time
-	stop    func()
+	conn     atomic.Pointer[nats.Conn]
+	refusal  atomic.Pointer[error] // nil unless the server refuses what this node publishes
+	options  Options
+	node     uint64
+	began    time.Time
+	stop     func()
+	stopping chan struct{} // closed when Stop is called
+	status   atomic.Value  // the connection's nats.Status at the last beat, since asking for it may block
+	outbox   outbox
 
 	linking      sync.Mutex // guards these, and is not held during Deliver or OnGap
 	subscription *nats.Subscription
@@ -59,7 +63,6 @@ type Relay struct {
 
 	sending sync.Mutex
 	sent    uint64 // guarded by sending
-	scratch []byte // likewise
 	left    bool   // likewise
 
 	receiving sync.Mutex // held during Deliver of the others' messages, and OnGap
@@ -71,39 +74,54 @@ type Relay struct {
 // Start joins the other nodes. It fails if the server refuses conn the subject, to subscribe or to publish. If the
 // server does so later, the relay asks again at each beat.
 //
+// With no Subject, it also fails if the program's import path could be another's: if it was built from a list of files
+// or without build information, or if the path has only names such as "app" and "cmd/server".
+//
 // conn stays the caller's. Make it with nats.NoEcho(), which spares it this node's own messages. If it gives up on
 // the server, as by default it does after two minutes of an outage, the relay goes on with a connection of its own.
 func Start(conn *nats.Conn, options Options) (*Relay, error) {
-	options.Subject = cmp.Or(options.Subject, "brunt.hub")
 	options.Beat = cmp.Or(max(options.Beat, 0), time.Second)
 	if options.Deliver == nil || strings.ContainsAny(options.Subject, "*>") {
 		return nil, errors.New("natsrelay: it needs a Deliver, and a subject with no wildcard")
 	}
+	if options.Subject == "" {
+		subject, err := defaultSubject()
+		if err != nil {
+			return nil, fmt.Errorf("natsrelay: %w", err)
+		}
+		options.Subject = subject
+	}
 	r := &Relay{options: options, node: rand.Uint64(), began: time.Now(), peers: peers{}}
+	r.stopping = make(chan struct{})
+	r.outbox.write = func(data []byte) error { return r.conn.Load().Publish(options.Subject, data) }
 	r.conn.Store(conn)
 	if err := r.join(); err != nil {
 		r.leave()
 		return nil, fmt.Errorf("natsrelay: %w", err)
 	}
-	stopped := make(chan struct{})
+	r.status.Store(conn.Status())
 	unregister := probe.RegisterGuard("relay "+options.Subject, r.report)
 	r.stop = sync.OnceFunc(func() {
-		close(stopped)
-		r.leave()
+		close(r.stopping)
 		unregister()
+		r.leaveInTime()
 	})
-	go r.beat(stopped)
+	// These are apart so that OnGap is not late while the connection blocks.
+	go r.atEachBeat(r.beat)
+	go r.atEachBeat(r.checkPeers)
 	return r, nil
 }
 
-// Stop leaves the other nodes. A delivery that has begun may still finish.
+// Stop leaves the other nodes, and waits 5 s at most for NATS to take the last messages. A delivery that has begun may
+// still finish.
 func (r *Relay) Stop() { r.stop() }
 
 // Publish delivers a message here, and then sends it to the other nodes. If Deliver fails, nothing is sent.
 //
-// While NATS is away, messages wait in conn's buffer (8 MiB by default). Past that, past the server's max_payload
-// (1 MiB by default), or once the server is known to refuse the subject, the error is ErrNotRelayed. If NATS stops
-// reading, Publish blocks after delivering here, for as long as conn's FlusherTimeout.
+// While NATS is away, messages wait in conn's buffer (8 MiB by default). If NATS stops reading, Publish waits until
+// that has lasted a second, and from then on leaves messages in a buffer of the relay's own (8 MiB). Past either
+// buffer, past the server's max_payload (1 MiB by default), or once the server is known to refuse the subject, the
+// error is ErrNotRelayed.
 func (r *Relay) Publish(room string, kind hub.Kind, data []byte) error {
 	r.published.Add(1)
 	if err := r.options.Deliver(room, kind, data); err != nil {
@@ -120,44 +138,75 @@ func (r *Relay) Publish(room string, kind hub.Kind, data []byte) error {
 	return nil
 }
 
+// send writes an envelope to the connection, or leaves it in the outbox if NATS has stalled.
 func (r *Relay) send(e envelope) error {
+	message, err := r.enqueue(e)
+	if message == nil {
+		return err
+	}
+	return r.outbox.wait(message)
+}
+
+// enqueue numbers an envelope and adds it to the outbox. The message is nil if nothing was added.
+func (r *Relay) enqueue(e envelope) (*outgoing, error) {
 	r.sending.Lock()
 	defer r.sending.Unlock()
 	switch {
 	case e.isMessage():
 		r.sent++ // also if it fails, since the others have missed it
 	case r.left: // a late beat would undo the farewell, and our silence would be taken for a gap
-		return nil
+		return nil, nil
 	case e.kind == farewell:
 		r.left = true
 	}
 	e.node, e.count, e.age = r.node, r.sent, time.Since(r.began)
-	encoded := e.append(r.scratch[:0])
-	if cap(encoded) <= 64<<10 {
-		r.scratch = encoded
-	}
-	return r.conn.Load().Publish(r.options.Subject, encoded)
+	return r.outbox.add(e.append(make([]byte, 0, e.maxSize())))
 }
 
-func (r *Relay) beat(stopped <-chan struct{}) {
+// atEachBeat calls do once a beat, until Stop.
+func (r *Relay) atEachBeat(do func()) {
 	ticker := time.NewTicker(r.options.Beat)
 	defer ticker.Stop()
 	for {
 		select {
-		case <-stopped:
+		case <-r.stopping:
 			return
 		case <-ticker.C:
+			do()
 		}
-		newlyRefused := r.stayJoined()
-		if r.conn.Load().IsConnected() {
-			r.send(envelope{kind: beat})
-		}
+	}
+}
+
+func (r *Relay) isStopping() bool {
+	select {
+	case <-r.stopping:
+		return true
+	default:
+		return false
+	}
+}
+
+// beat keeps the relay subscribed, and tells the other nodes its count.
+func (r *Relay) beat() {
+	newlyRefused := r.stayJoined()
+	status := r.conn.Load().Status()
+	r.status.Store(status)
+	if status == nats.CONNECTED {
+		r.send(envelope{kind: beat})
+	}
+	if newlyRefused {
 		r.receiving.Lock()
-		fellSilent := r.peers.fellSilent(time.Since(r.began), r.options.Beat)
-		if fellSilent || newlyRefused {
-			r.gap()
-		}
-		r.receiving.Unlock()
+		defer r.receiving.Unlock()
+		r.gap()
+	}
+}
+
+// checkPeers reports a gap if another node has fallen silent.
+func (r *Relay) checkPeers() {
+	r.receiving.Lock()
+	defer r.receiving.Unlock()
+	if r.peers.fellSilent(time.Since(r.began), r.options.Beat) {
+		r.gap()
 	}
 }
 
@@ -166,7 +215,7 @@ func (r *Relay) receive(m *nats.Msg) {
 	if !ok {
 		r.unreadable.Add(1)
 		return
-	} else if e.node == r.node {
+	} else if e.node == r.node || r.isStopping() {
 		return
 	}
 	r.receiving.Lock()
@@ -188,8 +237,12 @@ func (r *Relay) gap() {
 }
 
 func (r *Relay) report() probe.Guard {
+	state := strings.ToLower(r.status.Load().(nats.Status).String())
+	if r.outbox.isStalled() {
+		state = "stalled"
+	}
 	return probe.Guard{
-		State:   strings.ToLower(r.conn.Load().Status().String()),
+		State:   state,
 		Calls:   r.published.Load(),
 		Refused: r.failed.Load(),
 		Figures: map[string]float64{

@@ -79,7 +79,7 @@ func talk(t *testing.T, nodes ...*node) {
 func TestNodesDeliverToEachOtherAcrossARestart(t *testing.T) {
 	server := natsd.For(t)
 	a, b := startNode(t, server.URL(), nats.ReconnectBufSize(-1)), startNode(t, server.URL(), nats.NoEcho())
-	a.nats.Publish("brunt.hub", []byte("junk"))
+	a.nats.Publish(a.options.Subject, []byte("junk"))
 	talk(t, a, b)
 	if a.gaps.Load()+b.gaps.Load() != 0 || b.report().Figures["unreadable"] != 1 {
 		t.Errorf("%+v, %+v", a.report(), b.report())
