@@ -2,8 +2,8 @@
 //
 // It finds a secret in three ways:
 //
-//   - By structure: the password of a URL or a data source name, the value of a setting or flag whose name suggests a
-//     secret, and what follows Bearer or Basic.
+//   - By structure: the password of a URL, a data source name or an Oracle login, the value of a setting or flag whose
+//     name suggests a secret, and what follows Bearer or Basic.
 //   - By shape: a token of 20 or more characters that reads more like random text than like words.
 //   - By value: a [Secrets] holds what the user passed in, and finds it again however it is escaped.
 //

@@ -51,7 +51,7 @@ func TestRandomTokensAreHidden(t *testing.T) {
 		"decimal": {digits, 0}, "hex": {digits + "abcdef", 0}, "HEX": {digits + "ABCDEF", 0},
 		"base32": {upper + "234567", 0}, "base36": {lower + digits, 0}, "base62": {lower + upper + digits, 0},
 		"lowercase": {lower, 0}, "capitals": {upper, 0}, "letters": {lower + upper, 0},
-		"base64url": {lower + upper + digits + "-_", 0}, "base64": {lower + upper + digits + "+/", 2},
+		"base64url": {lower + upper + digits + "-_", 0}, "base64": {lower + upper + digits + "+/", 1},
 	} {
 		r := rand.New(rand.NewPCG(1, 2))
 		var shown []string
@@ -109,6 +109,8 @@ func TestHarmlessTextStays(t *testing.T) {
 		"ec2-54-12-33-101.eu-west-1.compute.amazonaws.com", "v0.0.0-20240101000000-abcdef123456",
 		"http://auth:8080/ready", "brunt-sent-1798711234567890123", "invalid token: expired",
 		"SELECT id FROM sessions WHERE token = $1 AND (api_key = ?)", "parsing token: unexpected EOF",
+		"uses actions/checkout@v4 and actions/cache@main", "library/nginx@sha256:1234", "@types/node@20.1.0",
+		"img/logo@2x.png", "GET /users/ada@example.com", "golang.org/x/tools@latest", "pgx/v5@v5.13.0/conn.go:12",
 		"mongodb://db/app?authSource=admin&authMechanism=PLAIN",
 	} {
 		if shown := Text(text); shown != text {
@@ -129,6 +131,13 @@ func TestStructureInText(t *testing.T) {
 		{"dsn=app:%s@unix(/run/my.sock)/app", "two words"},
 		{"app:%s@/app", "x"},
 		{"at 10:00:00 open 2ab.root:%s@tcp(db:4000)/app", "a/b"},
+		{"scott/%s@db", "tiger"},
+		{"connecting as scott/%s@//db:1521/orcl failed", "a/b@c"},
+		{"userid=C##APP/%s@10.0.0.5:1521/orcl", "x"},
+		{"userid=app/%s@10.0.0.5", "x"},
+		{`{"dsn":"scott/%s@db.corp.example"}`, "t1ger#"},
+		{"scott/%s@(DESCRIPTION=(ADDRESS=(HOST=db)))", "tiger"},
+		{`sqlplus scott/"%s"@db as sysdba`, "a b/c"},
 		{"password=%s", "$2a$10$ab"},
 		{"app:%s@db:5432", "x1"},
 		{"host=db password=%s dbname=app", "a,b&c;d}"},
@@ -185,6 +194,16 @@ func TestPasswordsOfAnyCharactersAreHiddenAndLearned(t *testing.T) {
 	}
 }
 
+func TestAnOraclePasswordIsLearned(t *testing.T) {
+	for _, login := range []string{"scott/tiger@db", `scott/"tiger"@db`, "jdbc:oracle:thin:scott/tiger@db:1521:orcl"} {
+		var secrets Secrets
+		secrets.AddArguments([]string{"server", "--db=" + login})
+		if shown := secrets.Text(login + " has the password tiger"); strings.Contains(shown, "tiger") {
+			t.Error(shown)
+		}
+	}
+}
+
 func TestArguments(t *testing.T) {
 	for line, want := range map[string]string{
 		"server|--password|x|--port|8080":               "server|--password|REDACTED|--port|8080",
@@ -196,6 +215,7 @@ func TestArguments(t *testing.T) {
 		"sh|-c|exec server --secret 'a b' --quiet":      "sh|-c|exec server --secret 'REDACTED' --quiet",
 		"/bin/mysql|-uroot|-pabc":                       "/bin/mysql|-uroot|-pREDACTED",
 		"curl|-u|ada:abc":                               "curl|-u|ada:REDACTED",
+		"sqlplus|scott/tiger@db":                        "sqlplus|scott/REDACTED@db",
 		"redis-cli|-a|abc":                              "redis-cli|-a|REDACTED",
 		"server|--no-auth|data|--auth|127.0.0.1:80":     "",
 		"server|--key-file|key.pem|--sessions|10|-p|80": "",
@@ -308,7 +328,7 @@ func TestTheAccessLogKeepsIDsButNotSecretLinks(t *testing.T) {
 func TestSecretsWithinAParameter(t *testing.T) {
 	for _, value := range []string{
 		"/cb?a=1&token=x", "mysql://app:a/b@db", "https://app:a/b@api.example", "nats://x@broker", "app:x@tcp(db)/app",
-		`{"password":"x"}`, "Bearer x", url.QueryEscape("/cb?sig=x"),
+		`{"password":"x"}`, "scott/tiger@db", "Bearer x", url.QueryEscape("/cb?sig=x"),
 	} {
 		if shown := logged("/a?v=" + url.QueryEscape(value) + "&page=2"); shown != "/a?v=REDACTED&page=2" {
 			t.Errorf("%s is logged as %s", value, shown)

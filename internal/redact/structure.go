@@ -22,6 +22,7 @@ const maxCredential = 256
 func appendStructured(spans []span, text string, kind textKind) []span {
 	spans = appendURLCredentials(spans, text, kind)
 	spans = appendDSNPasswords(spans, text, kind)
+	spans = appendOraclePasswords(spans, text)
 	spans = appendSettings(spans, text, kind)
 	spans = appendFlags(spans, text)
 	return appendAuthorizations(spans, text, kind)

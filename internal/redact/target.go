@@ -106,7 +106,7 @@ func nestsSecret(value string) bool {
 			return true
 		}
 	}
-	return hasUserinfo(value) || bearerScheme.match(value) > 0
+	return hasUserinfo(value) || isOracleLogin(value) || bearerScheme.match(value) > 0
 }
 
 // matchesStatus reports whether a name and the text after it select metrics by status, as code="500" does.

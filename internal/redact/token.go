@@ -16,8 +16,7 @@ const (
 const (
 	oneCasePieceBits = 4.3 // letters of one case with no separator, which are seldom words at this length
 	mixedCaseBits    = 5.7
-	slugBits         = 6.0 // a slug has codes and abbreviations in it
-	wordBits         = 4.8 // the most for a segment that is surely a word
+	wordBits         = 4.8 // the most for a segment that is a word
 )
 
 // HasToken reports whether text has something shaped like a token in it. A UUID counts as one.
@@ -88,6 +87,16 @@ func appendTokensOfRun(spans []span, text string, run span, keep idPolicy) []spa
 	if isValue && isDividedToken(run.of(text)) {
 		return append(spans, run)
 	}
+	found := appendTokensBetweenWords(spans, text, run, keep, isWord)
+	if len(found) > len(spans) || !some(run.of(text), isUpper) {
+		return found
+	}
+	// A slash in base64 may cut off a few letters that read like a word by chance.
+	return appendTokensBetweenWords(spans, text, run, keep, isSurelyWord)
+}
+
+// appendTokensBetweenWords is appendTokensOfRun for one way to tell which segments are words.
+func appendTokensBetweenWords(spans []span, text string, run span, keep idPolicy, isWord wordTest) []span {
 	groupStart := run.start
 	hasGroups := some(run.of(text), isUpper) // most paths have no capital, and so need not have their words scored
 	for start := run.start; start < run.end; {
@@ -103,7 +112,7 @@ func appendTokensOfRun(spans []span, text string, run span, keep idPolicy) []spa
 		if isToken && !isKept {
 			spans = append(spans, segment)
 		}
-		if isKept || hasGroups && isWord(segment.of(text)) {
+		if isKept || hasGroups && isWord(text, segment) {
 			spans = appendDividedToken(spans, text, span{groupStart, segment.start})
 			groupStart = segment.end
 		}
@@ -138,16 +147,32 @@ func isDividedToken(text string) bool {
 	if len(text) < minTokenLength || !some(text, isDivider) {
 		return false
 	}
-	return isMixedCase(text) && bitsPerByte(text) > mixedCaseBits
+	return isMixedCase(text) && max(bitsPerByte(text), bitsPerByte(trimPrefixes(text))) > mixedCaseBits
 }
 
-// isWord reports whether a segment is a word or a name, and too long for that to be chance.
-func isWord(segment string) bool {
+// wordTest reports whether a segment of text is a word or a name, and so no part of a token.
+type wordTest func(text string, segment span) bool
+
+// isWord reports whether a segment reads like a word or a name, and is too long for that to be likely by chance.
+func isWord(text string, segment span) bool {
 	const minLength, minMixedLength = 3, 8
-	if len(segment) < minLength || len(segment) < minMixedLength && !all(segment, isLower) {
+	word := segment.of(text)
+	if len(word) < minLength || len(word) < minMixedLength && !all(word, isLower) {
 		return false
 	}
-	return bitsPerByte(segment) <= wordBits
+	return bitsPerByte(word) <= wordBits || isEnglish(word)
+}
+
+// isSurelyWord is a stricter isWord. Base64 has no dots or tildes, so a word beside one is held to no more.
+func isSurelyWord(text string, segment span) bool {
+	const ampleLength = 8
+	beside := text[max(segment.start-1, 0):min(segment.end+1, len(text))]
+	// A token may begin within the segment, after a prefix such as sk_live_.
+	last := span{max(skipBack(text, segment.end, isAlphanumeric), segment.start), segment.end}
+	if last.end-last.start >= ampleLength || strings.ContainsAny(beside, ".~") {
+		return isWord(text, segment)
+	}
+	return isEnglish(last.of(text))
 }
 
 // isRandomSegment also looks at each piece alone, since a token may come after a long, readable prefix.
@@ -163,38 +188,23 @@ func isRandomSegment(segment string) bool {
 		start = end + 1
 	}
 	if isMixedCase(segment) {
-		return bitsPerByte(segment) > mixedCaseBits || bitsPerByte(trimPrefixes(segment)) > mixedCaseBits
+		core := trimPrefixes(segment)
+		if bitsPerByte(segment) > mixedCaseBits || bitsPerByte(core) > mixedCaseBits {
+			return true
+		}
+		return !isMixedCase(core) && isRandomOfOneCase(core)
 	}
-	core := trimWords(segment)
-	return len(core) >= minTokenLength && bitsPerByte(core) > slugBits
+	return isRandomOfOneCase(segment)
 }
 
 // trimPrefixes removes lowercase pieces, such as those of sk_live_, for as long as a token could remain.
 func trimPrefixes(segment string) string {
 	for {
 		end := skip(segment, 0, isLower)
-		if len(segment)-end <= minTokenLength || isAlphanumeric(segment[end]) {
+		if len(segment)-end <= minTokenLength || isAlphanumeric(segment[end]) || isDivider(segment[end]) {
 			return segment
 		}
 		segment = segment[end+1:]
-	}
-}
-
-// trimWords removes the pieces that are words from both ends of a segment.
-func trimWords(segment string) string {
-	for {
-		end := skip(segment, 0, isAlphanumeric)
-		if end == len(segment) || !isWord(segment[:end]) {
-			break
-		}
-		segment = segment[end+1:]
-	}
-	for {
-		start := skipBack(segment, len(segment), isAlphanumeric)
-		if start == 0 || !isWord(segment[start:]) {
-			return segment
-		}
-		segment = segment[:start-1]
 	}
 }
 
