@@ -24,6 +24,8 @@ type span struct{ start, end int }
 
 func (s span) of(text string) string { return text[s.start:s.end] }
 
+func compareStarts(a, b span) int { return cmp.Compare(a.start, b.start) }
+
 // Text hides the secrets in free text, such as a log or an error, that their structure or shape gives away.
 func Text(text string) string { return new(Secrets).Text(text) }
 
@@ -37,7 +39,7 @@ func hide(text string, spans []span) string {
 
 // appendHidden appends text with one Mark for each group of spans that overlap or touch. It reorders spans.
 func appendHidden(dst []byte, text string, spans []span) []byte {
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(spans, compareStarts)
 	done := 0
 	for _, s := range spans {
 		if s.start >= s.end {

@@ -75,6 +75,13 @@ func TestRandomTokensAreHidden(t *testing.T) {
 	}
 }
 
+func TestATokenThatBeginsLikeAWordIsHiddenBesideAnother(t *testing.T) {
+	shown := Target("/t/zqKdhfTTewpLxnvbqMzrwAoo/items/hip/FMtWmlpzvLWytnbo/send")
+	if shown != "/t/REDACTED/items/REDACTED/send" {
+		t.Error(shown)
+	}
+}
+
 func TestHarmlessTextStays(t *testing.T) {
 	for _, target := range []string{
 		"/api/v1/query?query=http_requests_total_2xx_5m", "/q?query=node_cpu_seconds_total_p99_9&step=15s",

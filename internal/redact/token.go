@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Tokens are looked for at three sizes. A run is a stretch of the bytes that a token may have. Slashes, dots and tildes
 // divide a run into segments, and hyphens, underscores and plus signs divide a segment into pieces. Nothing in this
@@ -87,16 +90,28 @@ func appendTokensOfRun(spans []span, text string, run span, keep idPolicy) []spa
 	if isValue && isDividedToken(run.of(text)) {
 		return append(spans, run)
 	}
-	found := appendTokensBetweenWords(spans, text, run, keep, isWord)
-	if len(found) > len(spans) || !some(run.of(text), isUpper) {
-		return found
+	earlier := len(spans)
+	spans = appendTokensBetweenWords(spans, text, run, keep, isWord)
+	if !some(run.of(text), isUpper) {
+		return spans
 	}
-	// A slash in base64 may cut off a few letters that read like a word by chance.
-	return appendTokensBetweenWords(spans, text, run, keep, isSurelyWord)
+	// A slash in base64 may cut off a few letters that read like a word by chance. So what lies between the tokens
+	// that were found is judged again, with a stricter test of words.
+	found := spans[earlier:]
+	slices.SortFunc(found, compareStarts)
+	start := run.start
+	for _, token := range found {
+		spans = appendTokensBetweenWords(spans, text, span{start, token.start}, keep, isSurelyWord)
+		start = max(start, token.end+1)
+	}
+	return appendTokensBetweenWords(spans, text, span{start, run.end}, keep, isSurelyWord)
 }
 
 // appendTokensBetweenWords is appendTokensOfRun for one way to tell which segments are words.
 func appendTokensBetweenWords(spans []span, text string, run span, keep idPolicy, isWord wordTest) []span {
+	if run.end-run.start < minTokenLength {
+		return spans
+	}
 	groupStart := run.start
 	hasGroups := some(run.of(text), isUpper) // most paths have no capital, and so need not have their words scored
 	for start := run.start; start < run.end; {
