@@ -147,6 +147,20 @@ func (s *scheduler) probe(now time.Duration, l *lane) {
 	}
 }
 
+// admitCritical lets critical work past a limit that has been cut only for a measurement, once it has waited as long
+// as a call takes.
+func (s *scheduler) admitCritical(now time.Duration, l *lane) {
+	q := l.queueOf(Critical)
+	// Beside a small limit, extra work would spoil the measurement.
+	if l.control.phase != verifying || !l.control.proved || l.limit() <= maxExtra {
+		return
+	}
+	for q.len > 0 && s.hasExtraPlace(l) && now-q.oldest.arrived >= l.usualLatency() {
+		q.oldest.extra = true
+		s.admitWaiter(now, q.oldest)
+	}
+}
+
 // answersOthers reports whether work that began since a lane's queue did has lately been served in good time.
 func (s *scheduler) answersOthers(now time.Duration, l *lane) bool {
 	return s.timelyBegan > l.waitingSince && now-s.timelyAt < time.Second

@@ -33,6 +33,11 @@ func ageBucket(age time.Duration) int {
 	return min(int(doublings*bucketsPerDoubling), ageBuckets-1)
 }
 
+// atMost is the end of the median's bucket, where median is its start.
+func (p *patience) atMost() time.Duration {
+	return time.Duration(float64(p.median) * math.Exp2(1.0/bucketsPerDoubling))
+}
+
 // recordDeparture counts a caller who gave up at that age.
 func (p *patience) recordDeparture(age time.Duration) {
 	p.left[ageBucket(age)]++

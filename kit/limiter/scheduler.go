@@ -239,6 +239,7 @@ func (s *scheduler) tick(now time.Duration) {
 	}
 	s.dispatch(now)
 	for i := range s.lanes {
+		s.admitCritical(now, &s.lanes[i])
 		s.probe(now, &s.lanes[i])
 	}
 }

@@ -86,7 +86,7 @@ func (s *scheduler) shed(now time.Duration, l *lane) {
 			allowed = min(allowed, usefulWait)
 		}
 		if saturated && known && p == Critical {
-			allowed = min(maxWait, max(usefulWait, l.patience.median-l.usualLatency()))
+			allowed = min(maxWait, max(usefulWait, l.patience.atMost()-l.usualLatency()))
 		}
 		if saturated && q.lasting && p != Critical {
 			allowed = min(allowed, max(minShortWait, l.usualLatency()/2))
