@@ -67,6 +67,7 @@ var benchmarks = []benchmark{
 	{"fleet", (*bench).fleet}, // these are last, since they pin this process
 	{"gateway-healthy", (*bench).gatewayHealthy},
 	{"gateway-overload", (*bench).gatewayOverload},
+	{"gateway-steep", (*bench).gatewaySteep},
 	{"overhead", (*bench).overhead},
 	{"hooks", (*bench).hooks},
 }

@@ -127,7 +127,7 @@ type trafficCase struct {
 }
 
 // tabulate runs every case behind every front, and prints a row for each case.
-func (b *bench) tabulate(cases []trafficCase, together bool, cell cellFormat) error {
+func (b *bench) tabulate(cases []trafficCase, fronts []front, together bool, cell cellFormat) error {
 	key, err := rig.SelfSigned()
 	if err != nil {
 		return err
@@ -135,7 +135,6 @@ func (b *bench) tabulate(cases []trafficCase, together bool, cell cellFormat) er
 	if err := b.write("key.pem", key); err != nil {
 		return err
 	}
-	fronts := b.fronts()
 	// This has the rounds of each cell, row by row.
 	cells := make([][][]outcome, len(cases)*len(fronts))
 	for round := range min(b.rounds, maxRounds) {
@@ -204,7 +203,7 @@ func (b *bench) gatewayHealthy() error {
 		{"The same, on the path of the quick calls", []calls{quick, hiddenReports}},
 		{"One client gets 500s on one path, 20 a second", []calls{quick, failing}},
 	}
-	return b.tabulate(cases, true, func(_ int, rounds [][]outcome) string {
+	return b.tabulate(cases, b.fronts(), true, func(_ int, rounds [][]outcome) string {
 		served := 1.0
 		var longest, lasting time.Duration
 		for _, requests := range rounds {
@@ -221,34 +220,37 @@ func (b *bench) gatewayHealthy() error {
 	})
 }
 
-// gatewayOverload offers a pool three times its capacity, of which a sixth is critical. A cell has the worst round's
-// timely responses as a share of the capacity, from the first second, and its share of critical calls from the third.
-func (b *bench) gatewayOverload() error {
-	cases := []struct {
-		backend         string
-		takes, patience time.Duration
-	}{
-		{"pool", 30 * milliseconds, 500 * milliseconds},
-		{"pool", 300 * milliseconds, time.Second},
-		{"steep", 30 * milliseconds, 500 * milliseconds},
-		{"steep", 300 * milliseconds, time.Second},
+// gatewayOverload offers a pool three times its capacity.
+func (b *bench) gatewayOverload() error { return b.overload("pool", b.fronts()) }
+
+// gatewaySteep does the same to a backend whose latency grows with the square of its load.
+func (b *bench) gatewaySteep() error {
+	return b.overload("steep", slices.DeleteFunc(b.fronts(), func(f front) bool { return f.crowded }))
+}
+
+// overload makes a sixth of the calls critical. A cell has the worst round's timely responses as a share of the
+// capacity, from the first second, and its share of critical calls from the third.
+func (b *bench) overload(backend string, fronts []front) error {
+	cases := []struct{ takes, patience time.Duration }{
+		{30 * milliseconds, 500 * milliseconds},
+		{300 * milliseconds, time.Second},
 	}
 	for _, c := range cases {
 		capacity := poolWorkers / c.takes.Seconds()
 		trafficFrom := func(from time.Duration) []calls {
-			warmUp := calls{path: "/" + c.backend + "/browse", to: from, rate: capacity / 2, takes: c.takes, patience: c.patience}
+			warmUp := calls{path: "/" + backend + "/browse", to: from, rate: capacity / 2, takes: c.takes, patience: c.patience}
 			normal := warmUp
 			normal.from, normal.to, normal.rate = from, from+overloadFor, 2.5*capacity
 			critical := normal
-			critical.path, critical.rate = "/"+c.backend+criticalPage, capacity/2
+			critical.path, critical.rate = "/"+backend+criticalPage, capacity/2
 			return []calls{warmUp, normal, critical}
 		}
-		name := fmt.Sprintf("%s, calls of %s, clients that wait %s, ", c.backend, c.takes, c.patience)
+		name := fmt.Sprintf("Calls of %s, clients that wait %s, ", c.takes, c.patience)
 		rows := []trafficCase{{name + "cold", trafficFrom(0)}, {name + "warm", trafficFrom(onset)}}
 		onsets := []time.Duration{0, onset}
 		cell := func(row int, rounds [][]outcome) string { return overloadCell(rounds, onsets[row], capacity) }
 		isLight := capacity < 100
-		err := b.tabulate(rows, isLight, cell)
+		err := b.tabulate(rows, fronts, isLight, cell)
 		if err != nil {
 			return err
 		}
