@@ -117,12 +117,17 @@ func (l *lane) countLoss(now time.Duration, r *request) {
 		return
 	}
 	l.lostRun++
-	congested := l.isCongested() || c.assumedSlower
-	suspected := c.phase != open || congested || l.wasFarTooSlow(r)
+	suspected := c.phase != open || l.isCongested() || c.assumedSlower || l.wasFarTooSlow(r)
 	if suspected && l.lostRun >= lostRunForCollapse {
 		l.lostRun = 0
-		c.collapse(now, float64(r.concurrency), congested)
+		c.collapse(now, float64(r.concurrency), l.slowedBeforeLoss() || c.assumedSlower)
 	}
+}
+
+// slowedBeforeLoss reports whether the service slowed before work was lost. Where latency varies, the last answers before
+// a stall are late too, since the slowest calls end last. But the newest work had been quick until then.
+func (l *lane) slowedBeforeLoss() bool {
+	return l.isCongested() && l.newestLatency > l.usualLatency()
 }
 
 // wasFarTooSlow reports whether the service is to blame for lost work. If much of the caller's time went in the

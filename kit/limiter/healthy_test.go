@@ -234,3 +234,21 @@ func TestABusyClassIsNotHeldBackWhenAQuickerOneAppears(t *testing.T) {
 		}
 	})
 }
+
+func TestNothingIsRefusedAfterAStallWhereLatencyVaries(t *testing.T) {
+	for _, usual := range []time.Duration{50 * ms, 300 * ms} {
+		t.Run(usual.String(), func(t *testing.T) {
+			t.Parallel()
+			before := traffic{to: 10 * second, rate: 200, takes: exponential(usual), patience: max(500*ms, 7*usual)}
+			stalled, after := before, before
+			stalled.from, stalled.to, stalled.takes = before.to, 13*second, fixed(30*second)
+			after.from, after.to = stalled.to, 28*second
+			eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+				calls := s.run(random, before, after, stalled).between(after.from, after.to)
+				if calls.refused() > 0 {
+					t.Errorf("%d of %d were refused", calls.refused(), len(calls))
+				}
+			})
+		})
+	}
+}

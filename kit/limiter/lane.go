@@ -37,6 +37,8 @@ type lane struct {
 	newestServed      uint64
 	newestServedClass *classStats
 	newestServedTook  time.Duration
+	// newestLatency is a moving average of newestServedTook.
+	newestLatency time.Duration
 	// endedAt is when work was last served, or was given up on after longer than usual, and lastTook is how long it took.
 	endedAt, lastTook time.Duration
 	// busySince is when work last came to an empty lane.
@@ -167,6 +169,8 @@ func (l *lane) finish(now time.Duration, r *request) {
 	}
 	if r.sequence > l.newestServed {
 		l.newestServed, l.newestServedClass, l.newestServedTook = r.sequence, r.class, r.took
+		const newestMemory = 8
+		l.newestLatency += (r.took - l.newestLatency) / time.Duration(min(l.served+1, newestMemory))
 	}
 	if r.extra {
 		return
@@ -256,7 +260,7 @@ func (l *lane) measure(now time.Duration, r *request) {
 		scale:       scale,
 		concurrency: r.concurrency,
 		failed:      failed,
-		congested:   l.isCongested(),
+		congested:   l.slowedBeforeLoss(),
 		queued:      r.queued,
 		unfamiliar:  r.class.isUnfamiliar(),
 		outranMost:  l.control.calmRounds < matureRounds && r.took < l.recent/2,
