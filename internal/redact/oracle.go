@@ -13,6 +13,10 @@ var (
 	// revision matches what follows the @ in the name of a module, a package, an action, an image or an icon.
 	revision = regexp.MustCompile(
 		`^(v\d+|\d+(\.\d+){0,2}x?|latest|main|master|next|stable|HEAD|[\da-f]{7,40})($|[^\w.]|\.(\D|$))|^v\d+\.`)
+	// otherSuffix matches what follows the @ in a Go toolchain's version, a percentile, a duration, an image file or a
+	// systemd unit.
+	otherSuffix = regexp.MustCompile(
+		`^(go1\.\d+[\w.]*|p\d\d[\d.]*|\d+m?s|[\w-]+\.(png|jpe?g|svg|webp|service|socket|timer))($|[^\w./:-])`)
 )
 
 // appendOraclePasswords appends the password in each user/password@database.
@@ -60,7 +64,8 @@ func oraclePasswordStart(before, address string) int {
 	}
 	start := wordStart + user[1]
 	isPath := strings.Contains(word[user[1]:], "/")
-	isAlias := address != "" && isAlphanumeric(address[0]) && !revision.MatchString(address)
+	isOtherName := revision.MatchString(address) || otherSuffix.MatchString(address)
+	isAlias := address != "" && isAlphanumeric(address[0]) && !isOtherName
 	isDigest := strings.HasPrefix(address, "sha256:")
 	if start == len(before) || isDigest {
 		return -1

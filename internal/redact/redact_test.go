@@ -118,6 +118,7 @@ func TestHarmlessTextStays(t *testing.T) {
 		"SELECT id FROM sessions WHERE token = $1 AND (api_key = ?)", "parsing token: unexpected EOF",
 		"uses actions/checkout@v4 and actions/cache@main", "library/nginx@sha256:1234", "@types/node@20.1.0",
 		"img/logo@2x.png", "GET /users/ada@example.com", "golang.org/x/tools@latest", "pgx/v5@v5.13.0/conn.go:12",
+		"net/http@go1.22.1", "100 req/s@p99", "req/s@50ms", "icons/home@retina.png", "system/getty@tty1.service",
 		"mongodb://db/app?authSource=admin&authMechanism=PLAIN",
 	} {
 		if shown := Text(text); shown != text {
