@@ -252,3 +252,41 @@ func TestNothingIsRefusedAfterAStallWhereLatencyVaries(t *testing.T) {
 		})
 	}
 }
+
+func TestAFreezeIsNotTakenForAQueue(t *testing.T) {
+	for name, takes := range map[string]func(time.Duration) latency{"even": fixed, "varied": exponential} {
+		for _, usual := range []time.Duration{10 * ms, 50 * ms, 300 * ms} {
+			for _, rate := range []float64{20, 200} {
+				t.Run(fmt.Sprint(name, " calls of ", usual, " at ", rate), func(t *testing.T) {
+					t.Parallel()
+					eachSeed(t, 2**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+						s.frozenFrom, s.frozenTo = 15*second, 16*second
+						steady := traffic{to: 30 * second, rate: rate, takes: takes(usual), patience: 2*second + 6*usual}
+						calls := s.run(random, steady).between(s.frozenFrom, steady.to)
+						delay := calls.between(s.frozenTo+max(3*usual, 200*ms), steady.to).longestDelay()
+						if calls.servedShare() < 1 || delay > max(usual, 50*ms) {
+							t.Errorf("%d of %d were served, with a later delay of %s", calls.served(), len(calls), delay)
+						}
+					})
+				})
+			}
+		}
+	}
+}
+
+func TestLatencyThatRisesAndFallsAgain(t *testing.T) {
+	for _, rate := range []float64{20, 200} {
+		var all []traffic
+		for step := range 60 {
+			from := time.Duration(step) * 500 * ms
+			// It goes from 50 ms to 500 ms and back, between the tenth second and the twentieth.
+			usual := 50*ms + time.Duration(max(10-math.Abs(float64(step-30)), 0))*45*ms
+			all = append(all, traffic{from: from, to: from + 500*ms, rate: rate, takes: exponential(usual), patience: 5 * second})
+		}
+		eachSeed(t, 2**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+			if calls := s.run(random, all...); calls.refused() > 0 {
+				t.Errorf("at %g a second, %d of %d were refused", rate, calls.refused(), len(calls))
+			}
+		})
+	}
+}

@@ -52,6 +52,7 @@ type lane struct {
 	// recent is a moving average of the latency of counted work, or zero.
 	recent time.Duration
 	mix    mix
+	stall  stall
 
 	queues  [Critical - Low + 1]queue
 	waiting int
@@ -160,7 +161,13 @@ func (l *lane) finish(now time.Duration, r *request) {
 	if r.outcome != served {
 		return
 	}
+	r.stalled = l.metStall(now, r)
 	l.servedAt, l.lostRun = now, 0
+	if r.stalled && !isTimely(r.took, l.usualLatency()) {
+		l.endedAt = now
+		l.control.allow(2 * float64(r.concurrency))
+		return
+	}
 	if isTimely(r.took, l.usualLatency()) && l.unwanted > 0 {
 		// The unwanted work is in nobody's way, and may never end.
 		l.counted -= l.unwanted
@@ -243,7 +250,7 @@ func (l *lane) measure(now time.Duration, r *request) {
 		l.control.addOrphan(now, r.took)
 	}
 	failed := r.failed
-	if r.extra || r.outcome != served && !failed {
+	if r.extra || r.stalled || r.outcome != served && !failed {
 		return
 	}
 	scale := r.class.scale()

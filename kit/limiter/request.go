@@ -43,6 +43,7 @@ type request struct {
 	// lingers says that it was abandoned, but keeps its place while the service is likely to be still doing it.
 	lingers bool
 	outcome outcome
+	stalled bool // it was in flight while the service was frozen
 	failed  bool // it went unserved because the service was slow
 
 	arrived, began, took time.Duration

@@ -93,6 +93,8 @@ func (e *events) Pop() any {
 type simulator struct {
 	// inProcess keeps a permit until the work ends. A proxy ends it when the caller leaves.
 	inProcess bool
+	// Between these times, an unlimited backend does no work.
+	frozenFrom, frozenTo time.Duration
 
 	scheduler *scheduler
 	now       time.Duration
@@ -211,7 +213,11 @@ func (s *simulator) leave(c *call) {
 func (s *simulator) send(c *call) {
 	c.sent, c.admitted = true, s.now
 	if c.backend == nil {
-		s.at(s.now+c.work, func() { s.complete(c) })
+		end := s.now + c.work
+		if s.now < s.frozenTo && end > s.frozenFrom {
+			end += s.frozenTo - max(s.now, s.frozenFrom)
+		}
+		s.at(end, func() { s.complete(c) })
 		return
 	}
 	c.backend.queue = append(c.backend.queue, c)
