@@ -64,6 +64,8 @@ var benchmarks = []benchmark{
 	{"gateway-profile", (*bench).gatewayProfile},
 	{"builds", (*bench).builds},
 	{"chaos", (*bench).chaos},
+	{"plans", (*bench).plans},
+	{"database-cost", (*bench).databaseCost},
 	{"fleet", (*bench).fleet}, // these are last, since they pin this process
 	{"gateway-healthy", (*bench).gatewayHealthy},
 	{"gateway-overload", (*bench).gatewayOverload},

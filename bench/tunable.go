@@ -48,7 +48,7 @@ var tunableServers = map[string]func() http.HandlerFunc{
 	},
 	// A pool of DB_POOL connections to a database that runs 40 queries of 10 ms at once.
 	"pool": func() http.HandlerFunc {
-		db := sql.OpenDB(database{workers(40, 10*time.Millisecond)})
+		db := sql.OpenDB(fakeDatabase{workers(40, 10*time.Millisecond)})
 		db.SetMaxOpenConns(setting("DB_POOL", 4))
 		db.SetMaxIdleConns(setting("DB_POOL", 4))
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -85,16 +85,16 @@ func setting(name string, byDefault int) int {
 	return cmp.Or(n, byDefault)
 }
 
-// database is a driver whose every statement takes its turn at a worker.
-type database struct{ work http.HandlerFunc }
+// fakeDatabase is a driver whose every statement takes its turn at a worker.
+type fakeDatabase struct{ work http.HandlerFunc }
 
-func (d database) Connect(context.Context) (driver.Conn, error) { return d, nil }
-func (database) Driver() driver.Driver                          { return nil }
-func (database) Prepare(string) (driver.Stmt, error)            { return nil, errors.ErrUnsupported }
-func (database) Begin() (driver.Tx, error)                      { return nil, errors.ErrUnsupported }
-func (database) Close() error                                   { return nil }
+func (d fakeDatabase) Connect(context.Context) (driver.Conn, error) { return d, nil }
+func (fakeDatabase) Driver() driver.Driver                          { return nil }
+func (fakeDatabase) Prepare(string) (driver.Stmt, error)            { return nil, errors.ErrUnsupported }
+func (fakeDatabase) Begin() (driver.Tx, error)                      { return nil, errors.ErrUnsupported }
+func (fakeDatabase) Close() error                                   { return nil }
 
-func (d database) ExecContext(context.Context, string, []driver.NamedValue) (driver.Result, error) {
+func (d fakeDatabase) ExecContext(context.Context, string, []driver.NamedValue) (driver.Result, error) {
 	d.work(nil, nil)
 	return driver.ResultNoRows, nil
 }

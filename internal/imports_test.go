@@ -19,7 +19,9 @@ var mayImport = map[string][]string{
 	"wire":       {},
 	"stats":      {},
 	"evidence":   {},
-	"collect":    {"redact", "evidence", "diagnose", "kit/probe"},
+	"sqltext":    {},
+	"plan":       {"diagnose", "stats"},
+	"collect":    {"sqltext", "target", "redact", "evidence", "diagnose", "kit/probe"},
 	"demo":       {"kit/probe"},
 	"source":     {"evidence"},
 	"shell":      {},
@@ -36,11 +38,11 @@ var mayImport = map[string][]string{
 	"scenario":   {"redact", "chaos", "input", "wire", "load", "stats", "shell"},
 	"webhook":    {"redact", "scenario"},
 	"flame":      {"evidence"},
-	"diagnose":   {"evidence", "stats"},
-	"store":      {"chaos", "diagnose", "evidence", "load", "stats"},
-	"report":     {"chaos", "shell", "flame", "collect", "evidence", "doctor", "store", "diagnose", "load", "stats"},
-	"experiment": {"redact", "fleet", "chaos", "shell", "source", "target", "store", "diagnose", "collect", "evidence", "scenario", "load", "stats", "kit/probe"},
-	"cli":        {"release", "fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "collect", "evidence", "scenario", "load", "stats"},
+	"diagnose":   {"sqltext", "evidence", "stats"},
+	"store":      {"plan", "chaos", "diagnose", "evidence", "load", "stats"},
+	"report":     {"plan", "chaos", "shell", "flame", "collect", "evidence", "doctor", "store", "diagnose", "load", "stats"},
+	"experiment": {"plan", "redact", "fleet", "chaos", "shell", "source", "target", "store", "diagnose", "collect", "evidence", "scenario", "load", "stats", "kit/probe"},
+	"cli":        {"plan", "release", "fleet", "chaos", "input", "shell", "webhook", "experiment", "doctor", "report", "demo", "store", "collect", "evidence", "scenario", "load", "stats"},
 }
 
 // pure is what a package that does no I/O may import besides.
@@ -75,7 +77,7 @@ func checkImports(t *testing.T, name string, imports []string) {
 	if !known {
 		t.Errorf("%s has no rule", name)
 	}
-	doesNoIO := family == "diagnose" || slices.Contains(strings.Fields("units stats evidence flame wire/http1 wire/http2 wire/sse"), name)
+	doesNoIO := family == "diagnose" || slices.Contains(strings.Fields("units stats sqltext plan evidence flame wire/http1 wire/http2 wire/sse"), name)
 	for _, path := range imports {
 		other, ours := strings.CutPrefix(path, prefix)
 		other, _, _ = strings.Cut(other, "/")
@@ -87,6 +89,8 @@ func checkImports(t *testing.T, name string, imports []string) {
 			t.Errorf("%s must not import %s", name, other)
 		case family == "collect" && other == "diagnose" && path != prefix+"diagnose/golang":
 			t.Errorf("%s may use only diagnose/golang, and not %s", name, path)
+		case family == "collect" && other == "target" && path != prefix+"target/hooks/brunthook":
+			t.Errorf("%s may use only the hooks' reading of SQL, and not %s", name, path)
 		case !ours && doesNoIO && !slices.Contains(pure, path):
 			t.Errorf("%s does no I/O, and must not import %s", name, path)
 		case name == "load/transport" && ours && other != "wire", name == "wire/wsframe" && slices.Contains([]string{"net", "os", "syscall"}, path):

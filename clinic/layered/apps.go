@@ -20,6 +20,8 @@ type app struct {
 	// marks has the lines that end in "// want SWITCH", by switch, as "internal/store/orders.go:41".
 	marks  map[string][]string
 	proofs map[string]proof // by case
+	// looksInside says that brunt is given the servers, and that the application also has a MariaDB.
+	looksInside bool
 }
 
 // testCase is an entry of cases.json.
@@ -30,6 +32,10 @@ type testCase struct {
 	Cause string
 	// Findings lists the ids that are a true name for the cause.
 	Findings []string
+	// Statements has pieces of text, of which the finding's statement must contain one.
+	Statements []string
+	// Without lists what the servers lack: pg_stat_statements, hypopg or performance_schema.
+	Without []string
 	// MaxRate caps the load, for a case that is not about capacity.
 	MaxRate   float64 `json:"max_rate"`
 	Env       map[string]string
@@ -43,6 +49,14 @@ func (c testCase) repaired() testCase {
 		c.Env = c.RepairEnv
 	}
 	return c
+}
+
+// hasStatement ignores letter case, spaces and quotes. It is true of any statement for a case that lists none.
+func (c testCase) hasStatement(statement string) bool {
+	bare := strings.NewReplacer(" ", "", "`", "", `"`, "")
+	return c.Statements == nil || slices.ContainsFunc(c.Statements, func(piece string) bool {
+		return strings.Contains(bare.Replace(strings.ToLower(statement)), bare.Replace(strings.ToLower(piece)))
+	})
 }
 
 func loadApps(only []string) ([]*app, error) {
@@ -74,11 +88,14 @@ func loadApps(only []string) ([]*app, error) {
 
 func loadApp(dir string) (*app, error) {
 	a := &app{name: filepath.Base(dir), dir: dir, marks: map[string][]string{}, proofs: map[string]proof{}}
-	var listed struct{ Cases []testCase }
+	var listed struct {
+		Cases       []testCase
+		LooksInside bool `json:"looks_inside"`
+	}
 	if err := readJSON(filepath.Join(dir, "cases.json"), &listed); err != nil {
 		return nil, err
 	}
-	a.cases = listed.Cases
+	a.cases, a.looksInside = listed.Cases, listed.LooksInside
 	if err := readJSON(a.proofsFile(), &a.proofs); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -24,6 +24,9 @@ type rig struct {
 	app      *app
 	scratch  string
 	postgres *backend.Server
+	// mariadb is nil unless the application looks inside, and hasDigests says how it was started.
+	mariadb    *backend.Server
+	hasDigests bool
 }
 
 // buildFlags keeps this machine's paths out of recorded cases.
@@ -47,13 +50,18 @@ func (r *rig) setUp() (err error) {
 	if r.postgres, err = backend.Postgres(); err != nil {
 		return err
 	}
-	if err := r.execute("CREATE DATABASE seeded"); err != nil {
+	if err := r.execute("postgres", "CREATE DATABASE seeded"); err != nil {
 		return err
 	}
-	seed := exec.Command(r.binary("server"), "-seed")
-	seed.Env = append(os.Environ(), "DATABASE_URL="+r.databaseURL("seeded"))
-	if output, err := seed.CombinedOutput(); err != nil {
-		return fmt.Errorf("seeding: %w\n%s", err, output)
+	return r.prepare("-seed", "DATABASE_URL="+r.databaseURL("seeded"))
+}
+
+// prepare runs the application in a mode that writes its data and exits.
+func (r *rig) prepare(mode string, settings ...string) error {
+	command := exec.Command(r.binary("server"), mode)
+	command.Env = append(os.Environ(), settings...)
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", mode, err, output)
 	}
 	return nil
 }
@@ -62,11 +70,14 @@ func (r *rig) close() {
 	if r.postgres != nil {
 		r.postgres.Close()
 	}
+	if r.mariadb != nil {
+		r.mariadb.Close()
+	}
 }
 
-func (r *rig) execute(statements ...string) error {
+func (r *rig) execute(database string, statements ...string) error {
 	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, r.postgres.URL())
+	conn, err := pgx.Connect(ctx, r.databaseURL(database))
 	if err != nil {
 		return err
 	}
@@ -84,7 +95,7 @@ func (r *rig) load(c testCase, result any, command string, flags ...string) erro
 	if err := r.setUp(); err != nil {
 		return err
 	}
-	err := r.execute("DROP DATABASE IF EXISTS live WITH (FORCE)", "CREATE DATABASE live TEMPLATE seeded", "CHECKPOINT")
+	err := r.execute("postgres", "DROP DATABASE IF EXISTS live WITH (FORCE)", "CREATE DATABASE live TEMPLATE seeded", "CHECKPOINT")
 	if err != nil {
 		return err
 	}
@@ -111,6 +122,13 @@ func (r *rig) load(c testCase, result any, command string, flags ...string) erro
 		settings = append(settings, name+"="+c.Env[name])
 	}
 	arguments := []string{command, filepath.Join(r.app.dir, "scenario.yaml"), "--to", "http://" + address}
+	if r.app.looksInside {
+		if err := r.prepareServers(c, settings); err != nil {
+			return err
+		}
+		settings = append(settings, "MYSQL_DSN="+r.mariadb.DSN("live"))
+		arguments = append(arguments, "--postgres", r.databaseURL("live"), "--mysql", r.mariadb.DSN("live"), "--redis", redis.Address)
+	}
 	for _, setting := range settings {
 		arguments = append(arguments, "--env", setting)
 	}

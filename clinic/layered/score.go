@@ -25,6 +25,7 @@ type result struct {
 	Capacity struct{ Rate float64 }
 	Findings []struct {
 		ID, Path, Summary string
+		Statement         string
 		Line              int
 		MaxGain           float64 `json:"max_gain"`
 		Gain              *struct{ Estimate float64 }
@@ -47,7 +48,7 @@ func (t tally) String() string { return fmt.Sprintf("%d of %d", t.right, t.of) }
 
 func (t tally) reaches(share float64) bool { return float64(t.right) >= share*float64(t.of) }
 
-type scores struct{ cause, line, gain, quiet tally }
+type scores struct{ cause, line, gain, quiet, whole tally }
 
 func scoreApp(r *rig) error {
 	var s scores
@@ -66,6 +67,13 @@ func scoreApp(r *rig) error {
 	}
 	fmt.Printf("%s: the cause first in %s, the line in %s, the gain within %g times in %s; %s healthy cases quiet\n",
 		r.app.name, s.cause, s.line, gainFactor, s.gain, s.quiet)
+	if r.app.looksInside {
+		fmt.Printf("%s: the cause, the statement and the line together in %s\n", r.app.name, s.whole)
+		if !s.whole.reaches(minCauseShare) || !s.quiet.reaches(1) {
+			return errors.New("the bar is the cause, the statement and the line in 85%, and no false alarm")
+		}
+		return nil
+	}
 	if !s.cause.reaches(minCauseShare) || !s.line.reaches(minLineShare) || !s.gain.reaches(minGainShare) || !s.quiet.reaches(1) {
 		return errors.New("the bar is the cause in 85%, the line in 85%, the gain in 70%, and no false alarm")
 	}
@@ -123,6 +131,11 @@ func (s *scores) add(a *app, c testCase, got result) {
 	s.cause.add(cause)
 	s.line.add(line)
 	verdict := mark("cause", cause) + " " + mark("line", line)
+	statement := c.hasStatement(first.Statement)
+	s.whole.add(cause && line && statement)
+	if c.Statements != nil {
+		verdict += " " + mark("statement", statement)
+	}
 	if measured := a.proofs[c.Name].gain(); measured > 0 {
 		predicted := first.MaxGain
 		if first.Gain != nil {
@@ -141,6 +154,7 @@ func (s *scores) add(a *app, c testCase, got result) {
 func (s *scores) addMiss(p proof) {
 	s.cause.add(false)
 	s.line.add(false)
+	s.whole.add(false)
 	if p.gain() > 0 {
 		s.gain.add(false)
 	}

@@ -1,4 +1,4 @@
-// Package backend starts real PostgreSQL and Redis servers on free loopback ports,
+// Package backend starts real PostgreSQL, PgBouncer, MariaDB and Redis servers on free loopback ports,
 // for tests, benchmarks and the clinic.
 package backend
 
@@ -71,8 +71,9 @@ func (s *Server) Replica() (*Server, error) {
 	return Redis("--replicaof", host, port)
 }
 
-// Postgres starts one that trusts its user, postgres.
-func Postgres() (*Server, error) {
+// Postgres starts one that trusts every user, with any more of the server's options. Its superuser is postgres. It loads
+// pg_stat_statements if that is installed, so that the extension can be created.
+func Postgres(options ...string) (*Server, error) {
 	server, err := exec.LookPath("postgres")
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres"); err != nil && len(debian) > 0 {
 		server, err = debian[len(debian)-1], nil
@@ -97,12 +98,26 @@ func Postgres() (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(s.dir))
 	}
-	s.command, s.stop = tool("postgres", "-D", s.dir, "-h", "127.0.0.1", "-p", port, "-k", "", "-N", "200"), tool("pg_ctl", "stop", "-D", s.dir, "-m", "fast")
+	s.command = tool("postgres", "-D", s.dir, "-h", "127.0.0.1", "-p", port, "-k", "", "-N", "200")
+	if hasStatistics(server) {
+		s.command = append(s.command, "-c", "shared_preload_libraries=pg_stat_statements")
+	}
+	s.command = append(s.command, options...)
+	s.stop = tool("pg_ctl", "stop", "-D", s.dir, "-m", "fast")
 	s.ready = func() bool { return run(tool("pg_isready", "-h", "127.0.0.1", "-p", port, "-U", "postgres")...) == nil }
 	return s, s.Start()
 }
 
-// URL is a PostgreSQL's.
+func hasStatistics(server string) bool {
+	for _, folder := range []string{"../lib", "../lib/postgresql"} {
+		if found, _ := filepath.Glob(filepath.Join(filepath.Dir(server), folder, "pg_stat_statements.*")); found != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// URL is a PostgreSQL's or a PgBouncer's.
 func (s *Server) URL() string {
 	return "postgres://postgres@" + s.Address + "/postgres?sslmode=disable"
 }

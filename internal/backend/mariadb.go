@@ -10,8 +10,9 @@ import (
 	"time"
 )
 
-// MariaDB starts one that lets any user in without a password. It has no databases of a user's own.
-func MariaDB() (*Server, error) {
+// MariaDB starts one that lets any user in without a password, with any more of the server's options. It has no
+// databases of a user's own.
+func MariaDB(more ...string) (*Server, error) {
 	server, err := exec.LookPath("mariadbd")
 	if err != nil {
 		server, err = exec.LookPath("/usr/sbin/mariadbd")
@@ -32,7 +33,7 @@ func MariaDB() (*Server, error) {
 		return nil, errors.Join(err, os.RemoveAll(s.dir))
 	}
 	listening := []string{"--bind-address=127.0.0.1", "--port=" + port, "--socket=" + s.dir + "/socket"}
-	s.command = slices.Concat([]string{server}, options, listening, []string{"--skip-grant-tables"})
+	s.command = slices.Concat([]string{server}, options, listening, []string{"--skip-grant-tables"}, more)
 	s.ready = func() bool {
 		conn, err := net.Dial("tcp", s.Address)
 		if err != nil {
@@ -45,3 +46,6 @@ func MariaDB() (*Server, error) {
 	}
 	return s, s.Start()
 }
+
+// DSN is a MariaDB's, for a database that may be empty.
+func (s *Server) DSN(database string) string { return "root@tcp(" + s.Address + ")/" + database }

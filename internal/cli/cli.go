@@ -48,7 +48,11 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(runCommand(), findCommand(), tuneCommand(), abCommand(), replayCommand(), importCommand(), schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(), doctorCommand(), chaosCommand(), workerCommand(), demoCommand(), demoServiceCommand())
+	root.AddCommand(
+		runCommand(), findCommand(), tuneCommand(), abCommand(), planCommand(), replayCommand(), importCommand(),
+		schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(),
+		doctorCommand(), chaosCommand(), workerCommand(), demoCommand(), demoServiceCommand(),
+	)
 	root.SetVersionTemplate("brunt {{.Version}}\n")
 	if slices.Equal(arguments, []string{"version"}) {
 		arguments = []string{"--version"}

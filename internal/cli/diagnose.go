@@ -18,6 +18,7 @@ import (
 func diagnoseCommand() *cobra.Command {
 	var flags sightFlags
 	var output outputFlags
+	var databases databaseFlags
 	var strained bool
 	window := 5 * time.Second
 	command := &cobra.Command{
@@ -37,7 +38,14 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 			if err != nil {
 				return err
 			}
-			live := len(sight.Pprof)+len(sight.Metrics)+sight.PID > 0
+			live := len(sight.Pprof)+len(sight.Metrics)+sight.PID > 0 || databases.given()
+			if files == nil {
+				sight.Databases, err = databases.read()
+				if err != nil {
+					return err
+				}
+				live = live || sight.Databases != nil
+			}
 			switch {
 			case live && files != nil:
 				return fmt.Errorf("%s is not an address; diagnose either a live service or saved files", files[0])
@@ -68,6 +76,7 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 	alias(set, "duration", "z")
 	set.BoolVar(&strained, "strained", false, "the service is too slow now: name the likeliest cause, even if nothing is saturated")
 	flags.register(set)
+	databases = registerDatabases(set)
 	output.register(set)
 	set.SortFlags = false
 	return command

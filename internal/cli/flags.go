@@ -29,12 +29,13 @@ var capHelp = fmt.Sprintf("the most connections to open (default %d)", experimen
 
 // loadFlags are the flags of every command that sends load to a target.
 type loadFlags struct {
-	output outputFlags
-	setup  experiment.Setup
-	target targetFlags
-	sight  sightFlags
-	fleet  fleetFlags
-	script string
+	output    outputFlags
+	setup     experiment.Setup
+	target    targetFlags
+	sight     sightFlags
+	databases databaseFlags
+	fleet     fleetFlags
+	script    string
 }
 
 func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
@@ -54,6 +55,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G; past that it is killed")
 	f.target.register(flags, &setup.HTTP2)
 	f.sight.register(flags)
+	f.databases = registerDatabases(flags)
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
 	flags.StringVar(&f.output.prometheus, "prometheus", "", "serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
 	f.fleet.register(flags)
@@ -119,6 +121,10 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	}
 	f.sight.insecure = f.sight.insecure || setup.Script.Request.Insecure
 	setup.Sight, err = f.sight.read()
+	if err != nil {
+		return setup, err
+	}
+	setup.Sight.Databases, err = f.databases.read()
 	return setup, err
 }
 

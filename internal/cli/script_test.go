@@ -24,7 +24,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"brunt": Process, "exits": exits, "service": service, "jammed": jammed, "pooled": pooled, "relaying": relaying})
+	testscript.Main(m, map[string]func(){
+		"brunt": Process, "exits": exits, "service": service, "jammed": jammed, "pooled": pooled, "relaying": relaying, "orders": orders,
+	})
 }
 
 // exits runs a command, and succeeds if it ends with one of the comma-separated codes.

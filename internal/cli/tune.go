@@ -29,6 +29,7 @@ best is confirmed against the baseline on fresh trials.
 With neither --build nor a command, the running service is tuned through its
 probe, and left as it was found. This overloads the service on purpose.`,
 		Example: `  brunt tune http://127.0.0.1:8080/matches --build ./cmd/server --max-memory 512Mi
+  brunt tune journey.yaml --build ./cmd/server --postgres postgres://127.0.0.1/shop --try-indexes
   brunt tune http://127.0.0.1:8080/matches --knob DB_POOL=10,25,50,100 -- ./server
   brunt tune http://127.0.0.1:8080/matches --knob N=4,16,64 -R 500 --goal p99 -- ./server --workers {N}
   brunt tune http://127.0.0.1:8080/matches --pprof 127.0.0.1:6060 --pprof-header @token.txt`,
@@ -55,6 +56,7 @@ probe, and left as it was found. This overloads the service on purpose.`,
 	set.StringArrayVar(&knobs, "knob", nil, "`NAME=A,B,C`: values to try for a variable, a {NAME} in the command, or a probe's knob; repeatable")
 	set.Var(durationFlag(&tuning.Budget, 30*time.Second), "budget", fmt.Sprintf("how long to take, once the service answers (default %s)", experiment.DefaultBudget))
 	set.Var(sizeFlag(&tuning.MaxMemory), "max-memory", "choose no setting that makes the service use more than this, as 512Mi or 2G")
+	set.BoolVar(&tuning.TryIndexes, "try-indexes", false, "create the indexes that the diagnosis advises in the --postgres or --mysql database, measure them, and drop them")
 	trials.register(set, "500ms, or by --budget")
 	flags.register(command, capHelp)
 	return command

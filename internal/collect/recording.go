@@ -14,6 +14,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/collect/pprof"
 	"github.com/brunt-dev/brunt/internal/collect/proc"
 	"github.com/brunt-dev/brunt/internal/collect/snapshot"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
 // The names of a recording's files. The profiles open in `go tool pprof` or `go tool trace`.
@@ -93,7 +94,8 @@ type manifest struct {
 	Start      *start      `json:"start,omitempty"`
 	Checkpoint *checkpoint `json:"checkpoint,omitempty"`
 	// Neighbors is the use of CPU by other processes on the service's machine, at each end of the profile.
-	Neighbors []proc.Neighbors `json:"neighbors,omitempty"`
+	Neighbors []proc.Neighbors    `json:"neighbors,omitempty"`
+	Databases []evidence.Database `json:"databases,omitempty"`
 }
 
 // LoadCounts is what the generator has counted since a recording began.

@@ -2,7 +2,7 @@
 // happened, and package diagnose says what that means.
 //
 // A Subject is the ways to see one process. Each way is a package beneath this one. Those that give counters implement
-// snapshot.Source, and are polled. Package pprof fetches profiles and the execution trace, which package trace reads. A
+// snapshot.Source, and are polled. Database servers implement database.Server. Package pprof fetches profiles and the execution trace, which package trace reads. A
 // Recording gathers all of it around one load, keeps it as files, and parses nothing until the load is over.
 package collect
 
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/brunt-dev/brunt/internal/collect/database"
 	"github.com/brunt-dev/brunt/internal/collect/gctrace"
 	"github.com/brunt-dev/brunt/internal/collect/pprof"
 	"github.com/brunt-dev/brunt/internal/collect/proc"
@@ -26,10 +27,14 @@ type Subject struct {
 	Metrics *prometheus.Page
 	PID     int // of a process on this machine
 	GCTrace gctrace.Source
+	// Databases has the servers that the process calls.
+	Databases []*database.Source
 }
 
 // Visible reports whether there is any way to see the process.
-func (s Subject) Visible() bool { return s.Pprof != nil || s.Metrics != nil || s.PID != 0 }
+func (s Subject) Visible() bool {
+	return s.Pprof != nil || s.Metrics != nil || s.PID != 0 || s.Databases != nil
+}
 
 // String tells the process from others.
 func (s Subject) String() string {
@@ -38,6 +43,8 @@ func (s Subject) String() string {
 		return s.Pprof.Host()
 	case s.Metrics != nil:
 		return s.Metrics.Host()
+	case s.PID == 0 && s.Databases != nil:
+		return s.Databases[0].String()
 	}
 	return fmt.Sprint("process ", s.PID)
 }

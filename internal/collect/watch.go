@@ -54,6 +54,8 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, traffic Tra
 		r.Neighbors = append(before, proc.Process(r.subject.PID).Neighbors()...)
 	})
 
+	watching.Go(func() { r.watchDatabases(ctx, window) })
+
 	counted, start := r.counts(), time.Now()
 	from := counted.Answered
 	var inWindow atomic.Uint64

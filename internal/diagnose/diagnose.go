@@ -36,6 +36,7 @@ type Diagnosis struct {
 	Findings  []Finding  // the worst first
 	Resources []Resource // the first finding's, and then the fullest
 	Budget    *Budget    // nil if no request was seen
+	Databases []Database
 	Unchecked []Gap
 	Notes     []string // such as what was seen in place of a cause
 	Warnings  []string // why the observation may not be trusted
@@ -60,9 +61,11 @@ func diagnoseModel(m *model.Model) Diagnosis {
 		Findings:  found.Findings,
 		Resources: resourcesOf(m, found),
 		Budget:    budgetOf(m),
+		Databases: databasesOf(m),
 		Unchecked: rules.Unchecked(m, found.Findings),
 	}
-	d.Notes, d.Warnings = notesOn(m, d), warningsOn(m)
+	d.Notes = append(notesOn(m, d), databaseNotes(m)...)
+	d.Warnings = append(warningsOn(m), databaseWarnings(m)...)
 	d.withholdImpossible(m)
 	return d
 }

@@ -50,7 +50,7 @@ func whatWasSeen(m *model.Model, d Diagnosis) string {
 	case m.Machine != nil && m.Machine.Full && len(m.Loaded.Calls) > 0:
 		return fmt.Sprintf("The CPU is full, and no one line dominates: %s.%s It needs more cores, or less work in many places.",
 			rules.DescribeMachine(m), describeCalls(m))
-	case slices.ContainsFunc(m.Bottlenecks, (*model.Resource).IsCPU) && profile.Total > 0 && busy:
+	case slices.ContainsFunc(m.Bottlenecks, (*model.Resource).IsCPU) && profile.Total > 0 && m.Loaded.CPU != nil && busy:
 		overhead := profile.Sum(func(s *model.Sample) bool { return s.Activity.Kind == model.Overhead })
 		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, "+
 			"the runtime and the kernel.%s It needs more cores or more replicas.",

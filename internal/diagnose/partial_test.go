@@ -55,7 +55,7 @@ func TestCallSitesAndGain(t *testing.T) {
 	if route := d.Budget.Routes[0]; route.Name != "main.main.func1" || route.Rows[0].Kind != golang.Pool {
 		t.Errorf("%+v", route)
 	}
-	if least := float64(c.Input.Loaded.Activity.Procs) / evidence.Sum(c.Input.Loaded.CPU); d.Findings[0].MaxGain < least || len(d.Unchecked) != 1 {
+	if least := float64(c.Input.Loaded.Activity.Procs) / evidence.Sum(c.Input.Loaded.CPU); d.Findings[0].MaxGain < least || len(d.Unchecked) != 2 {
 		t.Errorf("a gain of %g, with CPU for %g; unchecked: %v", d.Findings[0].MaxGain, least, d.Unchecked)
 	}
 }

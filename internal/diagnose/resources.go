@@ -11,7 +11,7 @@ import (
 
 // The limits on the table of resources.
 const (
-	maxResources = 10
+	maxResources = 16
 	maxHolders   = 8
 	minHolder    = 0.01
 )
@@ -27,8 +27,12 @@ type Resource struct {
 	Servers float64 `json:"servers,omitempty"`
 	Busy    float64 `json:"busy"`
 	// FullAt is the rate, in requests a second, at which it would be full, if that can be predicted.
-	FullAt  float64  `json:"full_at,omitempty"`
-	Holders []Holder `json:"holders"` // the largest first
+	FullAt float64 `json:"full_at,omitempty"`
+	// DemandMS is how long a request holds one of its servers, without any queue.
+	DemandMS float64 `json:"demand_ms,omitempty"`
+	// Database is the address of the server that it is within, or that a pool's connections go to.
+	Database string   `json:"database,omitempty"`
+	Holders  []Holder `json:"holders"` // the largest first
 }
 
 // Holder is one line's share of the demand on a resource.
@@ -70,6 +74,14 @@ func resourcesOf(m *model.Model, found rules.Result) []Resource {
 		if headroom := m.Headroom(r); !math.IsInf(headroom, 1) && !m.Rateless && r.Kind != model.Latency {
 			resource.FullAt = math.Round(headroom * m.Loaded.Observation.Rate)
 		}
+		if !m.Rateless && r.Kind != model.Latency {
+			resource.DemandMS = 1e3 * m.DemandOf(r)
+		}
+		for _, s := range m.Servers {
+			if r.Server == s || slices.Contains(m.PoolsOf(s), r) && s.IsReachedDirectly(r) {
+				resource.Database = s.Address
+			}
+		}
 		resources = append(resources, resource)
 	}
 	return resources
@@ -95,7 +107,9 @@ func holdersOf(m *model.Model, r *model.Resource, found rules.Result) []Holder {
 			route = ""
 		}
 		routes[key].Add(route, r.Weight(d))
-		if d.Call != nil {
+		if d.Query != nil && (d.Call == nil || d.Call.Statement == "") {
+			statements[key].Add(d.Query.Text, r.Weight(d))
+		} else if d.Call != nil {
 			statements[key].Add(d.Call.Statement, r.Weight(d))
 		}
 	}
@@ -123,6 +137,10 @@ func holderOf(m *model.Model, r *model.Resource, d *model.Demand) Holder {
 		return Holder{Site: m.Site(d.Place)}
 	case d.Call != nil:
 		return Holder{Site: m.Site(m.CallPlace(d.Call.Path))}
+	case d.Query != nil:
+		return Holder{Statement: d.Query.Text}
+	case r.Kind == model.DatabaseCPU:
+		return Holder{What: "other work on its cores"}
 	case d.Sample != nil && d.Sample.Activity.Kind == model.Collecting:
 		return Holder{What: "garbage collection"}
 	case d.Sample != nil && (len(d.Path) == 0 || d.Sample.Activity.Kind == model.Overhead):

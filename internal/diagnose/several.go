@@ -69,6 +69,7 @@ func (d *Diagnosis) merge(process string, other Diagnosis) {
 		}
 		d.Findings[i].Processes = append(d.Findings[i].Processes, process)
 	}
+	d.Databases = append(d.Databases, other.Databases...)
 	for _, gap := range other.Unchecked {
 		if !slices.ContainsFunc(d.Unchecked, func(g Gap) bool { return g.Needs == gap.Needs }) {
 			d.Unchecked = append(d.Unchecked, gap)

@@ -41,6 +41,8 @@ type Observation struct {
 	Borrowed []Borrowed `json:",omitempty"`
 	Guards   []Guard
 	HotKeys  []HotKey
+	// Databases has the servers that the user named.
+	Databases []Database `json:",omitempty"`
 
 	// Retained is what this load left behind, after a cool-down.
 	Retained *Retained `json:"Kept"`

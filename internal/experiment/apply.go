@@ -109,6 +109,7 @@ func (t *tuner) under(ctx context.Context, settings option, do func()) error {
 	built := t.plain
 	for _, s := range settings {
 		switch {
+		case s.Way == store.ByIndex:
 		case s.Way == store.ByKnob || t.launched == nil:
 			turned[s.Name], _ = knobValue(s) // they have been checked
 		case s.Way == store.ByEnvironment:
@@ -130,6 +131,11 @@ func (t *tuner) under(ctx context.Context, settings option, do func()) error {
 	defer t.rest()
 	if err := t.ready(ctx); err != nil {
 		return err
+	}
+	building, cancel := context.WithDeadline(ctx, t.deadline.Add(t.Budget/10))
+	defer cancel()
+	if err := t.indexes.apply(building, settings); err != nil {
+		return fmt.Errorf("changing the indexes failed in %w", err)
 	}
 	if len(turned) == 0 {
 		do()

@@ -76,6 +76,10 @@ func (t *tuner) recommend(best choice, shares []store.Share) {
 	for _, share := range shares {
 		share.Settings = slices.Clone(share.Settings)
 		for i, s := range share.Settings {
+			if s.Way == store.ByIndex {
+				result.Indexes = append(result.Indexes, s.Value)
+				continue
+			}
 			share.Settings[i].Value = t.shown(s.Value)
 			if result.Settings[s.Name] = share.Settings[i].Value; s.Way == store.ByBuild {
 				t.run.Files[s.Value] = t.run.Files[filePrefix(loadedStep, 0)+"cpu.pprof"]
@@ -117,6 +121,9 @@ func (t *tuner) markConfirmed(best choice, knobs []knob, winner *store.Run) {
 		f := &t.run.Findings[i]
 		for _, k := range knobs {
 			setting := best[k.name]
+			if k.separable {
+				setting = indexesFor(*f, best)
+			}
 			isUsers := slices.ContainsFunc(t.Knobs, func(theirs Knob) bool { return theirs.Name == k.name })
 			if setting == nil || !confirms(k, isUsers, i, t.run, winner) {
 				continue
@@ -130,6 +137,16 @@ func (t *tuner) markConfirmed(best choice, knobs []knob, winner *store.Run) {
 			break
 		}
 	}
+}
+
+// indexesFor returns the chosen indexes that a finding advises, or nil.
+func indexesFor(f diagnose.Finding, best choice) (indexes option) {
+	for _, setting := range best.settings() {
+		if setting.Way == store.ByIndex && slices.Contains(f.Indexes, setting.Value) {
+			indexes = append(indexes, setting)
+		}
+	}
+	return indexes
 }
 
 // confirms reports whether a winning knob bears out the baseline's i-th finding. The knob must act on the finding's own

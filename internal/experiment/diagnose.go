@@ -23,8 +23,14 @@ func Diagnose(ctx context.Context, sight Sight, window time.Duration, strained b
 	if err != nil {
 		return nil, err
 	}
+	defer sight.closeDatabases()
+	leftovers, err := sight.connectDatabases(ctx)
+	if err != nil {
+		return nil, err
+	}
 	audience.Say(fmt.Sprintf("Profiling %s for %s, and sending no load.", nameAll(subjects), window))
 	run := examineLive(ctx, "diagnose", sight, subjects, window, strained)
+	run.Warnings = append(run.Warnings, leftovers...)
 	return run, usable(run)
 }
 
@@ -63,7 +69,7 @@ func (e *examination) conclude(ctx context.Context, healthy, loaded recordings, 
 
 // usable fails if nothing at all could be seen, so that this doesn't pass for health.
 func usable(run *store.Run) error {
-	if run.Vitals == nil && run.Stopped == "" {
+	if run.Vitals == nil && run.Databases == nil && run.Stopped == "" {
 		return errors.New("there is nothing to diagnose; " + strings.ReplaceAll(strings.Join(run.Warnings, "; "), "the diagnosis is partial: ", ""))
 	}
 	return nil

@@ -112,7 +112,7 @@ func (e *examination) diagnose(ctx context.Context, healthy, loaded recordings, 
 	run, first := e.run, inputs[0].Loaded
 	e.sources.Calls = first.Callees()
 	d := diagnose.Several(inputs)
-	run.Resources = d.Resources
+	run.Resources, run.Databases = d.Resources, d.Databases
 	run.Strained, run.Process, run.Pools, run.Guards = strained, first.Process, first.Pools, first.Guards
 	run.Findings, run.Budget, run.Unchecked = append(run.Findings, d.Findings...), d.Budget, d.Unchecked
 	if m := first.Memory; m != nil && m.ConnectionBytes > 0 {

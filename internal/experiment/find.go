@@ -43,6 +43,7 @@ func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error)
 		return nil, err
 	}
 	(&finder{session: s, Search: settings}).find(ctx)
+	addUsualPlan(s.run)
 	return s.finish(ctx), nil
 }
 

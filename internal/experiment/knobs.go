@@ -159,7 +159,7 @@ func (l landscape) poolKnobs() (knobs []knob) {
 			resize(to)
 		}
 		// A database that is the limit may do better with fewer.
-		if open > 1 && slices.ContainsFunc(l.findings, func(f diagnose.Finding) bool { return f.ID == "slow-dependency" }) {
+		if open > 1 && slices.ContainsFunc(l.findings, callsForSmallerPool) {
 			resize(open / 2)
 		}
 		knobs = append(knobs, size)
@@ -171,6 +171,10 @@ func (l landscape) poolKnobs() (knobs []knob) {
 		}
 	}
 	return knobs
+}
+
+func callsForSmallerPool(f diagnose.Finding) bool {
+	return slices.Contains([]string{"slow-dependency", "slow-query", "db-lock-contention", "db-connection-limit"}, f.ID)
 }
 
 // knobValue reads a setting as the probe takes it.

@@ -27,6 +27,9 @@ type knob struct {
 	// kinds is the sorts of setting that it is, and resource is the id of the one that it sizes, if that is known.
 	kinds    []rules.Knob
 	resource string
+	// separable says that its one option is settings which each may help alone, as indexes may. They race together, since
+	// each may be too small a gain to see, and are then chosen or left out one by one.
+	separable bool
 	// prepare, if set, must succeed before the knob is tried.
 	prepare func() bool
 }
@@ -123,7 +126,7 @@ func (r *racer) search(knobs []knob) {
 	for _, k := range knobs {
 		if r.turn(k) {
 			again, lost = append(again, lost...), nil
-		} else if k.prepare == nil {
+		} else if k.prepare == nil && !k.separable {
 			lost = append(lost, k)
 		}
 	}
@@ -140,6 +143,9 @@ func (r *racer) turn(k knob) (won bool) {
 	if r.cut || k.prepare != nil && !k.prepare() {
 		return false
 	}
+	if k.separable {
+		return r.turnOfParts(k)
+	}
 	adopt := func(winner *runner) bool {
 		if winner != nil {
 			r.best, r.gain = r.best.with(k.name, winner.roomiest), r.gain+winner.lead()
@@ -152,6 +158,26 @@ func (r *racer) turn(k knob) (won bool) {
 	}
 	if won = adopt(r.race(k, k.options[k.scout:][:1])); won {
 		adopt(r.race(k, slices.Delete(slices.Clone(k.options), k.scout, k.scout+1)))
+	}
+	return won
+}
+
+// turnOfParts tries each setting of a separable knob alone only if they lose together, as they would if one did harm.
+func (r *racer) turnOfParts(k knob) (won bool) {
+	together := k.options[0]
+	if winner := r.race(k, k.options); winner != nil {
+		for _, setting := range together {
+			r.best = r.best.with(setting.Name, option{setting})
+		}
+		r.modest, r.gain = r.best, r.gain+winner.lead()
+		return true
+	}
+	if len(together) == 1 {
+		return false
+	}
+	for _, setting := range together {
+		alone := knob{name: setting.Name, options: []option{{setting}}, kinds: k.kinds}
+		won = r.turn(alone) || won
 	}
 	return won
 }

@@ -77,6 +77,29 @@ func TestUnfitOptionsNeverWinAndTimeEndsTheSearch(t *testing.T) {
 	}
 }
 
+func TestSeparableSettingsRaceTogetherAndThenAlone(t *testing.T) {
+	indexes := knob{name: "indexes", likely: true, separable: true, options: []option{{variable("A", "1"), variable("B", "1"), variable("C", "1")}}}
+	for name, tc := range map[string]struct {
+		gains map[string]float64
+		want  string
+	}{
+		"each is too small to see alone": {map[string]float64{"A": 1.02, "B": 1.02, "C": 1.3}, "A=1 B=1 C=1"},
+		"one does more harm than good":   {map[string]float64{"A": 2, "B": 0.3, "C": 1}, "A=1"},
+		"none helps":                     {map[string]float64{"A": 1, "B": 1, "C": 1}, ""},
+	} {
+		r := &racer{try: func(c choice) (s score, ok bool) {
+			for _, setting := range c.settings() {
+				s.value += math.Log(tc.gains[setting.Name])
+			}
+			return s, true
+		}}
+		r.search([]knob{indexes})
+		if got := r.best.settings(); len(got) > 0 != (tc.want != "") || len(got) > 0 && got.String() != tc.want {
+			t.Errorf("%s: it chose %q", name, got)
+		}
+	}
+}
+
 func TestApportionDropsWhatAddsNothing(t *testing.T) {
 	r := &racer{best: choice{"A": {variable("A", "4")}, "B": {variable("B", "2")}, "C": {variable("C", "9")}}, try: func(c choice) (score, bool) {
 		a := valueOf(c, "A", 1)

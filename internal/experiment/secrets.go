@@ -46,10 +46,13 @@ func (s *session) hideEchoes(exchanges []script.Exchange) {
 	}
 }
 
-// addSecrets adds the credentials of the service's debug pages.
+// addSecrets adds the credentials of the service's debug pages and databases.
 func (s Sight) addSecrets(secrets *redact.Secrets) {
 	for _, client := range s.Pprof {
 		client.AddSecrets(secrets)
+	}
+	for _, source := range s.Databases {
+		source.AddSecrets(secrets)
 	}
 }
 

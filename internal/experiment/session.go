@@ -119,6 +119,7 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 	r := setup.Script.Request
 	s := &session{Setup: setup, examination: e, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, endpoint: setup.Script.Endpoint(ctx, r), steady: true}
 	s.run.Unit, s.run.Seed, s.checkTheft = s.Script.Unit, s.Script.Seed, s.watchForTheft()
+	s.run.PauseSeconds = s.Script.Span.Seconds()
 	if others := s.Script.OtherHosts(); others != nil {
 		text := fmt.Sprintf("Besides %s, the scenario sends to %s.", r.URL.Host, strings.Join(others, ", "))
 		s.Audience.Say(text)
@@ -130,7 +131,12 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 	local := s.endpoint.Local()
 	if err = s.shareEvenly(); err != nil {
 		return nil, err
-	} else if err = s.launch(ctx, local); err == nil {
+	}
+	err = s.openDatabases(ctx)
+	if err == nil {
+		err = s.launch(ctx, local)
+	}
+	if err == nil {
 		err = s.findSubjects(ctx)
 	}
 	if err == nil {
@@ -139,6 +145,7 @@ func joinSession(ctx context.Context, e examination, setup Setup, rate float64) 
 	}
 	if err != nil {
 		s.releaseService()
+		s.Sight.closeDatabases()
 		return nil, err
 	}
 	if s.run.Provenance = s.provenance(ctx); s.launched == nil {
@@ -263,6 +270,7 @@ func (s *session) finish(ctx context.Context) *store.Run {
 		s.note("The scenario's proxies ran with no fault: those are for `brunt run` and `brunt find --by faults`.")
 	}
 	s.releaseService()
+	s.Sight.closeDatabases()
 	s.scrub(s.secrets())
 	return s.run
 }

@@ -67,6 +67,10 @@ func (s *side) ready(ctx context.Context) error {
 func (s *side) rest() {
 	s.engine.Trim(0)
 	s.stopService()
+	// A database can't be dropped or copied while brunt is connected to it.
+	if len(s.trials.Before.Args) > 0 {
+		s.Sight.closeDatabases()
+	}
 }
 
 // fail ends the experiment. Only the error's first line is kept, since the rest

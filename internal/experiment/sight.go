@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect/database"
 	"github.com/brunt-dev/brunt/internal/collect/pages"
 	"github.com/brunt-dev/brunt/internal/collect/pprof"
 	"github.com/brunt-dev/brunt/internal/collect/prometheus"
@@ -24,6 +25,8 @@ type Sight struct {
 	Metrics []*prometheus.Page
 	PID     int      // of a local process; zero if unknown
 	Src     []string // folders with its source
+	// Databases go with the first process.
+	Databases []*database.Source
 }
 
 // Reconnect is how long a dropped tunnel is waited for.
@@ -35,7 +38,8 @@ const namedWithin = 5 * time.Second
 // subjects always has one, which may be invisible. It fails if a way doesn't work.
 func (s Sight) subjects(ctx context.Context) ([]collect.Subject, error) {
 	subjects := make([]collect.Subject, max(len(s.Pprof), len(s.Metrics), 1))
-	if subjects[0].PID = s.PID; s.PID != 0 {
+	subjects[0].PID, subjects[0].Databases = s.PID, s.Databases
+	if s.PID != 0 {
 		if _, err := probe.ReadProcess(s.PID); err != nil {
 			return nil, fmt.Errorf("--pid: there is no process %d in /proc", s.PID)
 		}

@@ -24,6 +24,8 @@ type Tuning struct {
 	Knobs     []Knob
 	Budget    time.Duration // from when the service first answers
 	MaxMemory int64
+	// TryIndexes is leave to create and drop indexes in the databases that are observed.
+	TryIndexes bool
 	// FindFirst, if not nil, is a search for the baseline's capacity that comes
 	// before the budget, and gives the diagnosis.
 	FindFirst *Search
@@ -41,6 +43,7 @@ type tuner struct {
 	plain, guided *target.Built
 	parts         parts
 	baseline      *trialled
+	indexes       indexTrials
 
 	deadline time.Time
 	spent    time.Duration // on trials
@@ -55,8 +58,12 @@ func Tune(ctx context.Context, setup Setup, settings Tuning) (*store.Run, error)
 	settings.Trials = settings.withDefaults()
 	t := &tuner{Tuning: settings, template: setup.Launch, placeholders: placeholdersOf(setup.Launch, settings.Knobs)}
 	setup.Launch.Args, setup.Launch.Env = fill(setup.Launch.Args, t.placeholders), fill(setup.Launch.Env, t.placeholders)
-	var err error
-	if t.side, err = openSide(ctx, newExamination("tune", targetOf(setup.Script), setup.Sight), setup, settings.Trials); err != nil {
+	e := newExamination("tune", targetOf(setup.Script), setup.Sight)
+	err := t.prepareIndexes(ctx, setup, &e)
+	if err != nil {
+		return nil, err
+	}
+	if t.side, err = openSide(ctx, e, setup, settings.Trials); err != nil {
 		return nil, err
 	}
 	if t.launched != nil {
@@ -69,8 +76,58 @@ func Tune(ctx context.Context, setup Setup, settings Tuning) (*store.Run, error)
 	return run, err
 }
 
+// prepareIndexes does nothing without the user's leave to write.
+func (t *tuner) prepareIndexes(ctx context.Context, setup Setup, e *examination) (err error) {
+	if !t.TryIndexes {
+		return nil
+	}
+	if setup.NoObserve {
+		return InputError{errors.New("--try-indexes takes its candidates from the diagnosis, which --no-observe turns off")}
+	}
+	t.indexes, err = newIndexTrials(setup.Sight.Databases)
+	if err != nil {
+		return err
+	}
+	defer setup.Sight.closeDatabases()
+	notes, err := t.indexes.dropLeftovers(ctx)
+	for _, note := range notes {
+		setup.Audience.Say(note)
+		e.note(note)
+	}
+	return err
+}
+
+// indexKnobs is empty if the diagnosis has no index to try.
+func (t *tuner) indexKnobs() []knob {
+	if !t.TryIndexes {
+		return nil
+	}
+	k, lines := t.indexes.plan(t.run.Databases)
+	if k.options == nil {
+		t.note("No statement lacks an index that brunt could find, so none was tried.")
+		return nil
+	}
+	for _, line := range lines {
+		t.Audience.Say(line)
+	}
+	return []knob{k}
+}
+
+// dropIndexes first stops a service of ours, whose open transactions would hold that up.
+func (t *tuner) dropIndexes(ctx context.Context) {
+	if !t.TryIndexes {
+		return
+	}
+	t.stopped(ctx)
+	t.rest()
+	for _, warning := range t.indexes.dropAll(ctx) {
+		t.warn(warning)
+	}
+}
+
 func (t *tuner) tune(ctx context.Context) error {
-	result := &store.Tune{Gain: 1, Settings: map[string]string{}, Shares: []store.Share{}, Tried: []store.Attempt{}, Experiment: store.Experiment{Goal: t.Goal, Pairs: []store.Pair{}}}
+	defer t.dropIndexes(ctx)
+	result := &store.Tune{Gain: 1, Indexes: []string{}, Settings: map[string]string{}, Shares: []store.Share{}, Tried: []store.Attempt{}, Experiment: store.Experiment{Goal: t.Goal, Pairs: []store.Pair{}}}
 	analyze(&result.Experiment)
 	t.run.Tune, t.deadline = result, time.Now().Add(t.Budget)
 	l, err := t.survey(ctx)
@@ -79,7 +136,7 @@ func (t *tuner) tune(ctx context.Context) error {
 	}
 	result.Objective, result.Rate = t.objective(), t.parts.rate
 	l.findings, l.usage = t.run.Findings, t.baseline.usage
-	knobs := l.knobs()
+	knobs := append(t.indexKnobs(), l.knobs()...)
 	if t.plain != nil {
 		knobs = append(knobs, t.guidedKnob(ctx))
 	}
@@ -127,6 +184,9 @@ func (t *tuner) survey(ctx context.Context) (l landscape, err error) {
 	}
 	if refused := t.probe().MayTurn(ctx); refused == nil {
 		l.probed = t.probe().Knobs(ctx)
+	} else if t.launched == nil && t.TryIndexes && len(t.Knobs) == 0 {
+		l.isGo = false // Only indexes can be tried.
+		return l, t.canMeasure(ctx, func(m store.Metric) bool { return m == t.Goal })
 	} else if t.launched == nil {
 		return l, fmt.Errorf("the service can't be tuned while it runs: %w. Or let brunt start it, with --build PKG or -- COMMAND", refused)
 	} else if len(t.probe().Knobs(ctx)) > len(runtimeVariables) {
@@ -141,7 +201,7 @@ func (t *tuner) survey(ctx context.Context) (l landscape, err error) {
 	if l.users, err = t.usersKnobs(l.probed); err != nil {
 		return l, InputError{err}
 	}
-	if !l.isGo && len(l.knobs()) == 0 {
+	if !l.isGo && len(l.knobs()) == 0 && !t.TryIndexes {
 		return l, InputError{errors.New("there is nothing to tune: the service is not a Go program. Name its settings with --knob")}
 	}
 	return l, t.canMeasure(ctx, func(m store.Metric) bool { return m == t.Goal || m == store.MetricMemory && t.MaxMemory > 0 })

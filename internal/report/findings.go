@@ -24,6 +24,10 @@ func (s screen) finding(f diagnose.Finding) []string {
 		lines = append(lines, s.hang("  Symptom    ", symptom.Summary))
 	}
 	lines = append(lines, s.hang("", f.Fix+gain(f)))
+	// A statement to copy is neither cut nor wrapped.
+	for _, statement := range migration(f.Indexes) {
+		lines = append(lines, "  "+statement)
+	}
 	return append(lines, s.paint(faint, s.hang("  ", fmt.Sprintf("%s, %s: %s.", f.ID, f.Confidence, strings.Join(f.Evidence, "; ")))))
 }
 

@@ -9,8 +9,10 @@ import (
 // grid is a table that every kind of report can show.
 type grid struct {
 	Title string
-	Head  []string
-	Rows  [][]string
+	// Lead is a paragraph that goes before it in a full report.
+	Lead string
+	Head []string
+	Rows [][]string
 	// Text is the columns that hold words. The others hold figures.
 	Text   map[int]bool
 	Folded bool // on a page, until it is asked for

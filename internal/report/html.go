@@ -63,13 +63,14 @@ type comparisonView struct {
 var pageHelpers = template.FuncMap{
 	"ms": ms, "known": known, "number": stats.FormatNumber, "share": stats.FormatShare, "span": span, "places": places,
 	"summary": summary, "gain": gain, "clean": Clean, "excerpt": func(f diagnose.Finding) []string { return screen{}.excerpt(f) },
-	"facts":   facts,
-	"holder":  describeHolder,
-	"state":   resourceState,
-	"percent": func(share float64) float64 { return math.Round(1e3*share) / 10 },
-	"marked":  func(line string) bool { return strings.HasPrefix(line, ">") },
-	"vitals":  func(v *diagnose.Vitals) []string { return screen{}.vitalsLines(v, math.MaxInt) },
-	"figures": func(f store.Figures) []string { return screen{}.figures(f) },
+	"facts":     facts,
+	"migration": migration,
+	"holder":    describeHolder,
+	"state":     resourceState,
+	"percent":   func(share float64) float64 { return math.Round(1e3*share) / 10 },
+	"marked":    func(line string) bool { return strings.HasPrefix(line, ">") },
+	"vitals":    func(v *diagnose.Vitals) []string { return screen{}.vitalsLines(v, math.MaxInt) },
+	"figures":   func(f store.Figures) []string { return screen{}.figures(f) },
 }
 
 // HTML writes the run as one page that needs nothing else. earlier, if not nil,

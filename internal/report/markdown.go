@@ -36,7 +36,11 @@ func Markdown(run *store.Run) string {
 		line("\n**Next:** %s", plain(next))
 	}
 	for _, g := range gridsOf(run, true) {
-		table(g.Title, s.grid(g))
+		line("\n## %s\n", plain(g.Title))
+		if g.Lead != "" {
+			line("%s\n", plain(g.Lead))
+		}
+		line("    %s", strings.Join(s.grid(g), "\n    "))
 	}
 	for _, f := range run.Findings {
 		line("\n## %s (%s)\n\n%s\n", f.ID, f.Confidence, plain(summary(f)))
@@ -53,6 +57,9 @@ func Markdown(run *store.Run) string {
 			line("- %s", plain(evidence))
 		}
 		line("\n**Fix:** %s", plain(f.Fix+gain(f)))
+		if f.Indexes != nil {
+			line("\n    %s", strings.Join(migration(f.Indexes), "\n    "))
+		}
 	}
 	if c := run.Capacity; c != nil && len(c.Steps) > 0 && c.By == "" {
 		table("Latency against rate", s.curve(c, run.RateUnit(), math.MaxInt))

@@ -45,12 +45,24 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 	if exports != nil {
 		all = []snippet{{"In a shell", []string{"export " + strings.Join(exports, " ")}}, {"In a Kubernetes container", append([]string{"env:"}, pod...)}}
 	}
+	if len(run.Tune.Indexes) > 0 {
+		all = append(all, snippet{"As a migration, outside any transaction", migration(run.Tune.Indexes)})
+	}
 	for _, s := range []snippet{{"In the command", command}, {"In the service's code", code}, {"Beside the main package, where go build finds it", build}} {
 		if s.Lines != nil {
 			all = append(all, s)
 		}
 	}
 	return all
+}
+
+// migration has a line for each statement.
+func migration(statements []string) []string {
+	var lines []string
+	for _, statement := range statements {
+		lines = append(lines, oneLine(statement)+";")
+	}
+	return lines
 }
 
 // folderOf keeps cp from overwriting a source file, which --build may name.

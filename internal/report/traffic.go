@@ -13,7 +13,11 @@ import (
 
 // gridsOf is a run's tables. Some are whole only in a full report.
 func gridsOf(run *store.Run, full bool) []grid {
-	return slices.DeleteFunc(append(trialGrids(run, full), connectionGrid(run.Capacity), phaseGrid(run), breakingGrid(run), partGrid(run.Parts, full), regionGrid(run), workerGrid(run, full)), func(g grid) bool { return len(g.Rows) == 0 })
+	ofLoad := []grid{
+		connectionGrid(run.Capacity), phaseGrid(run), breakingGrid(run), partGrid(run.Parts, full), regionGrid(run), workerGrid(run, full),
+	}
+	all := slices.Concat(trialGrids(run, full), databaseGrids(run, full), ofLoad, planGrids(run, full))
+	return slices.DeleteFunc(all, func(g grid) bool { return len(g.Rows) == 0 })
 }
 
 func partGrid(parts []store.Part, full bool) grid {

@@ -18,6 +18,8 @@ func headline(run *store.Run) string {
 	switch {
 	case run.Stopped == store.Unfinished:
 		return fmt.Sprintf("Unfinished: brunt is still running, or was killed. Its last load had %s successes in %s by then, with a p99 of %s.", count(run.Requests.OK), span(run.Seconds), ms(run.Latency.P99))
+	case !run.Loaded() && run.Plan != nil:
+		text = planHeadline(run)
 	case !run.Loaded():
 		text = diagnosisHeadline(run)
 	case run.AB != nil:

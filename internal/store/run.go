@@ -7,6 +7,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/plan"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
@@ -17,17 +18,19 @@ const Format = 1
 // Run is the result of a command: what --json prints and run.json holds. It
 // contains no secret. docs/results.md describes each field.
 type Run struct {
-	Format      int         `json:"format"`
-	ID          string      `json:"id"`
-	Command     string      `json:"command"`
-	Version     string      `json:"version"`
-	Started     time.Time   `json:"started"`
-	TookSeconds float64     `json:"took_seconds,omitempty"` // the whole command
-	Target      Target      `json:"target"`
-	Unit        string      `json:"unit"`
-	Tags        []string    `json:"tags,omitempty"`
-	Seed        uint64      `json:"seed,omitempty"`
-	Provenance  *Provenance `json:"provenance,omitempty"`
+	Format      int       `json:"format"`
+	ID          string    `json:"id"`
+	Command     string    `json:"command"`
+	Version     string    `json:"version"`
+	Started     time.Time `json:"started"`
+	TookSeconds float64   `json:"took_seconds,omitempty"` // the whole command
+	Target      Target    `json:"target"`
+	Unit        string    `json:"unit"`
+	Tags        []string  `json:"tags,omitempty"`
+	Seed        uint64    `json:"seed,omitempty"`
+	// PauseSeconds is the longest that a flow of the scenario pauses in all.
+	PauseSeconds float64     `json:"pause_seconds,omitempty"`
+	Provenance   *Provenance `json:"provenance,omitempty"`
 
 	Figures
 	LimitedBy load.Limit `json:"limited_by"`
@@ -60,6 +63,8 @@ type Run struct {
 	Findings  []diagnose.Finding  `json:"findings"`
 	Resources []diagnose.Resource `json:"resources,omitempty"`
 	Budget    *diagnose.Budget    `json:"budget,omitempty"`
+	Databases []diagnose.Database `json:"databases,omitempty"`
+	Plan      *plan.Plan          `json:"plan,omitempty"`
 	Notes     []string            `json:"notes"`
 	Warnings  []string            `json:"warnings"`
 	Timeline  []Interval          `json:"timeline"`

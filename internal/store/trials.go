@@ -128,7 +128,9 @@ type Tune struct {
 	Confirmed bool              `json:"confirmed"`
 	Gain      float64           `json:"gain"`     // times better; 1 unless confirmed
 	Settings  map[string]string `json:"settings"` // empty unless confirmed
-	Shares    []Share           `json:"shares"`
+	// Indexes has the statements that create the confirmed ones.
+	Indexes []string `json:"indexes"`
+	Shares  []Share  `json:"shares"`
 	// Searched says that every knob had its turn, and the best its confirming trials.
 	Searched bool      `json:"searched"`
 	Tried    []Attempt `json:"tried"`
@@ -151,11 +153,15 @@ type Setting struct {
 	Way   Way    `json:"way"`
 }
 
-// DescribeSettings is "GOGC=400 db.open=50".
+// DescribeSettings is "GOGC=400 db.open=50 +orders_user_id_idx".
 func DescribeSettings(settings []Setting) string {
 	var words []string
 	for _, s := range settings {
-		words = append(words, s.Name+"="+s.Value)
+		if s.Way == ByIndex {
+			words = append(words, "+"+s.Name)
+		} else {
+			words = append(words, s.Name+"="+s.Value)
+		}
 	}
 	return strings.Join(words, " ")
 }
@@ -169,6 +175,7 @@ const (
 	ByPlaceholder Way = "placeholder" // in the command
 	ByKnob        Way = "knob"        // of the probe: the user changes the code
 	ByBuild       Way = "build"       // the value is a profile in the run's folder
+	ByIndex       Way = "index"       // the value is the statement that creates it
 )
 
 // Attempt is a candidate of the search. Its figure is rough, and picked over.

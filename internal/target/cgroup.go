@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,6 +22,9 @@ type Limits struct {
 // cgroup is one that we made beneath our own: a folder in v2, and one for each
 // controller in v1. The zero value is none.
 type cgroup struct{ dirs []string }
+
+// cgroupsMade numbers the cgroups, so that two services that run at once don't share one limit.
+var cgroupsMade atomic.Int64
 
 // cgroupHost is where this process's cgroups are.
 type cgroupHost struct{ mount, membership string }
@@ -45,6 +49,7 @@ func newCgroup(limits Limits) (cgroup, error) {
 func (h cgroupHost) make(limits Limits) (g cgroup, err error) {
 	const period = 100_000 // microseconds, as container runtimes have it
 	quota, bytes := int(limits.CPUs*period), strconv.FormatInt(limits.MemoryBytes, 10)
+	name := fmt.Sprintf("brunt-service-%d-%d", os.Getpid(), cgroupsMade.Add(1))
 	type setting struct{ file, value string }
 	for _, c := range []struct {
 		controller string
@@ -64,7 +69,7 @@ func (h cgroupHost) make(limits Limits) (g cgroup, err error) {
 				return g, err
 			}
 		}
-		dir := filepath.Join(parent, fmt.Sprint("brunt-service-", os.Getpid()))
+		dir := filepath.Join(parent, name)
 		if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, os.ErrExist) {
 			return g, err
 		}

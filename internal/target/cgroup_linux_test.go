@@ -35,6 +35,17 @@ func TestCgroupIsMadeBeneathOurOwn(t *testing.T) {
 	}
 }
 
+func TestTwoServicesGetACgroupEach(t *testing.T) {
+	host := cgroupHost{t.TempDir(), "0::/\n"}
+	one, err := host.make(Limits{CPUs: 0.5})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if other, err := host.make(Limits{CPUs: 0.5}); err != nil || other.dirs[0] == one.dirs[0] {
+		t.Errorf("%v and %v: %v", one.dirs, other.dirs, err)
+	}
+}
+
 func TestSharedCgroupIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	os.Mkdir(filepath.Join(dir, "cgroup.subtree_control"), 0o700) // can't be written, as the kernel would have it

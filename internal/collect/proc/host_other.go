@@ -17,3 +17,6 @@ func (p Process) Neighbors() []Neighbors { return nil }
 
 // MachineTime is not known here.
 func MachineTime() (worked, stolen float64) { return 0, 0 }
+
+// UseOf is not known here.
+func UseOf(protocol string) ServerUse { return ServerUse{} }

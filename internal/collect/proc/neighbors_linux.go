@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/brunt-dev/brunt/internal/evidence"
+	"github.com/brunt-dev/brunt/kit/probe"
 )
 
 // serverProtocols gives the protocol of a database server by the name of its processes.
@@ -37,12 +38,37 @@ func (p Process) Neighbors() []Neighbors {
 			reading.Generator = stat.CPUTime()
 		}
 		if protocol := serverProtocols[stat.Comm]; protocol != "" {
-			// PostgreSQL has a process for each connection, whose time goes to its parent when it ends.
-			const ticksPerSecond = 100
-			reading.Servers[protocol] += stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+			reading.Servers[protocol] += cpuWithChildren(stat)
 		}
 	}
 	return []Neighbors{reading}
+}
+
+// cpuWithChildren suits PostgreSQL, which has a process for each connection, whose time goes to its parent when it ends.
+func cpuWithChildren(stat procfs.ProcStat) float64 {
+	const ticksPerSecond = 100
+	return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond
+}
+
+// UseOf reads the CPU of this machine's database servers of one protocol. It is empty if there are none.
+func UseOf(protocol string) ServerUse {
+	use := ServerUse{At: time.Now()}
+	processes, _ := procfs.AllProcs()
+	busiest, most := 0, -1.0
+	for _, process := range processes {
+		stat, err := process.Stat()
+		if err != nil || serverProtocols[stat.Comm] != protocol {
+			continue
+		}
+		use.CPUSeconds += cpuWithChildren(stat)
+		if stat.CPUTime() > most {
+			busiest, most = process.PID, stat.CPUTime()
+		}
+	}
+	if process, err := probe.ReadProcess(busiest); err == nil {
+		use.HostCores, use.HostBusySeconds = process.MachineCores, process.MachineBusySeconds
+	}
+	return use
 }
 
 // shareCores reports whether two processes may run on the same core.

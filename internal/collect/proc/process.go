@@ -3,6 +3,7 @@ package proc
 
 import (
 	"context"
+	"time"
 
 	"github.com/brunt-dev/brunt/internal/collect/snapshot"
 	"github.com/brunt-dev/brunt/kit/probe"
@@ -27,4 +28,11 @@ type Neighbors struct {
 	Generator float64 `json:"generator"`
 	// Servers is that of database servers, by protocol.
 	Servers map[string]float64 `json:"servers"`
+}
+
+// ServerUse is the CPU that a kind of database server on this machine has used, and that of the cores it may run on.
+type ServerUse struct {
+	At                         time.Time
+	CPUSeconds                 float64
+	HostCores, HostBusySeconds float64
 }

@@ -7,8 +7,10 @@ import (
 )
 
 // tableName finds the name that follows a keyword, without its schema or quotes.
-var tableName = regexp.MustCompile("(?i)\\b(?:FROM|JOIN|UPDATE|INTO|TABLE|VIEW|TRUNCATE|LOCK)" +
+var tableName = regexp.MustCompile("(?i)\\b(?:FROM|JOIN|UPDATE|INTO|TABLE|VIEW|TRUNCATE)" +
 	"(?: (?:TABLE|ONLY|CONCURRENTLY))* (?:[\\w\"`]+\\.)?[\"`]?(\\w+)")
+
+var word = regexp.MustCompile(`\w+`)
 
 func verbOf(statement string) string {
 	verb, _, _ := strings.Cut(statement, " ")
@@ -26,14 +28,14 @@ func IsWrite(statement string) bool {
 	return changes || strings.Contains(strings.ToUpper(statement), " FOR UPDATE")
 }
 
-// locksTable reports whether an SQL statement may keep readers out of a table too.
-func locksTable(statement string) bool {
+// LocksTable reports whether an SQL statement may keep readers out of a table too.
+func LocksTable(statement string) bool {
 	return slices.Contains([]string{"LOCK", "TRUNCATE", "ALTER", "REFRESH", "CLUSTER"}, verbOf(statement))
 }
 
 // MayBlock reports whether the locks that one SQL statement takes could make another wait.
 func MayBlock(holder, waiter string) bool {
-	conflict := locksTable(holder) || IsWrite(holder) && IsWrite(waiter)
+	conflict := LocksTable(holder) || IsWrite(holder) && IsWrite(waiter)
 	if !conflict {
 		return false
 	}
@@ -42,6 +44,10 @@ func MayBlock(holder, waiter string) bool {
 }
 
 func tablesOf(statement string) []string {
+	// LOCK has a list of tables, and its other words are not likely to be a table's name.
+	if verbOf(statement) == "LOCK" {
+		return word.FindAllString(strings.ToLower(statement), -1)
+	}
 	var tables []string
 	for _, match := range tableName.FindAllStringSubmatch(statement, -1) {
 		// "DO UPDATE SET" and "FOR UPDATE SKIP LOCKED" name no table.

@@ -15,6 +15,8 @@ func TestWhichStatementsMayBlockOthers(t *testing.T) {
 		{"SELECT count(*) FROM stock", "UPDATE stock SET n = ?", false},
 		{"UPDATE stock SET n = ?", "UPDATE orders SET n = ?", false},
 		{"INSERT INTO a VALUES (?) ON CONFLICT (id) DO UPDATE SET n = ?", "INSERT INTO b VALUES (?) ON CONFLICT (id) DO UPDATE SET n = ?", false},
+		{"LOCK TABLES `invoices` WRITE, payments WRITE", "SELECT id FROM payments", true},
+		{"LOCK TABLES invoices WRITE", "SELECT id FROM payments", false},
 	} {
 		if got := MayBlock(c.holder, c.waiter); got != c.want {
 			t.Errorf("%q blocks %q: %v", c.holder, c.waiter, got)

@@ -121,7 +121,8 @@ var setups = []struct {
 		"crypto/x509 ParsePKCS* ParseECPrivateKey (*CertPool).AppendCertsFromPEM SystemCertPool", "crypto/tls X509KeyPair",
 	)},
 	{SetupClient, NewSet(
-		"database/sql Open*", "github.com/jackc/pgx/... New NewWithConfig", "github.com/redis/go-redis/... NewClient",
+		"database/sql Open*", "github.com/jackc/pgx/v5/pgxpool New NewWithConfig",
+		"github.com/redis/go-redis/... NewClient",
 		"github.com/go-redis/redis/... NewClient", "google.golang.org/grpc NewClient Dial*",
 	)},
 	{"a validator", NewSet("github.com/go-playground/validator/... New (*Validate).extractStructCache")},
@@ -131,7 +132,9 @@ var setups = []struct {
 // SetupOf names the costly thing that the stack is building, which is meant to be built once, or returns "".
 func SetupOf(stack evidence.Stack) string {
 	for _, setup := range setups {
-		if setup.frames.In(stack) {
+		// A pool's constructor has closures that it calls later, for each new connection.
+		i := setup.frames.LastIndex(stack)
+		if i >= 0 && !(setup.thing == SetupClient && IsClosure(stack[i].Func)) {
 			return setup.thing
 		}
 	}

@@ -112,6 +112,22 @@ func (m *Model) BlockerOf(waiter *Call) *Blocker {
 	return longest
 }
 
+// LongestBlockerOf is for a call that is known to wait for locks. It returns the other call that holds locks on the same
+// table for the longest, if that is longer than the call itself takes, or else nil.
+func (m *Model) LongestBlockerOf(waiter *Call) *Blocker {
+	var longest *Blocker
+	least := max(thresholds.BlockingSeconds, thresholds.Slowdown*m.blocker(waiter).Seconds)
+	for _, call := range m.Loaded.Calls {
+		if call == waiter || call.RoundTrips == 0 || !mayBlock(call, waiter) {
+			continue
+		}
+		if b := m.blocker(call); b.Seconds >= least {
+			longest, least = b, b.Seconds
+		}
+	}
+	return longest
+}
+
 func mayBlock(holder, waiter *Call) bool {
 	if holder.Protocol != waiter.Protocol || holder.Address != waiter.Address || holder.Statement == "" {
 		return false
@@ -122,6 +138,31 @@ func mayBlock(holder, waiter *Call) bool {
 	return golang.IsDatabase(holder.Protocol) && golang.MayBlock(holder.Statement, waiter.Statement)
 }
 
+// IdleInTransactionOf returns what a call's transaction does outside the database, if that is most of its time when
+// there is no queue for its locks. Otherwise it returns nil.
+func (m *Model) IdleInTransactionOf(call *Call) *Demand {
+	for _, pool := range m.OfResourceKind(ConnectionPool) {
+		i := slices.IndexFunc(pool.Demands, func(d *Demand) bool { return d.Call == call && !d.Idle() && d.Section != nil })
+		if i < 0 {
+			continue
+		}
+		together := inSameTransaction(pool.Demands[i])
+		isIdle := func(d *Demand) bool { return together(d) && d.Idle() && d.Part != nil && !d.Part.Kind.OnCPU() }
+		others := pool.Share(func(d *Demand) bool { return together(d) && d.Call != call })
+		if idle := pool.Share(isIdle); idle > 0 && idle >= thresholds.HolderShare*others {
+			return pool.TopHolder(isIdle)[0]
+		}
+	}
+	return nil
+}
+
+func inSameTransaction(statement *Demand) func(*Demand) bool {
+	return func(d *Demand) bool {
+		sameSection := d.Section != nil && *d.Section == *statement.Section
+		return sameSection && d.Background == statement.Background && d.Route == statement.Route
+	}
+}
+
 // blocker adds the rest of a call's transaction to its time.
 func (m *Model) blocker(call *Call) *Blocker {
 	b := &Blocker{Call: call, Seconds: call.Each()}
@@ -130,11 +171,7 @@ func (m *Model) blocker(call *Call) *Blocker {
 		if i < 0 {
 			continue
 		}
-		statement := pool.Demands[i]
-		together := func(d *Demand) bool {
-			sameSection := d.Section != nil && *d.Section == *statement.Section
-			return sameSection && d.Background == statement.Background && d.Route == statement.Route
-		}
+		together := inSameTransaction(pool.Demands[i])
 		var all, idle, transactions float64
 		for _, d := range pool.Select(together) {
 			all += d.Busy

@@ -47,6 +47,8 @@ type Call struct {
 
 	// Healthy is the same call in the healthy step, or nil.
 	Healthy *Call
+	// Query is its statement as the server saw it, or nil.
+	Query *Query
 
 	key   string
 	sends Ranking[string] // for a call that the hooks didn't log: a rate for each way to count it

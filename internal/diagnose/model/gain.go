@@ -134,6 +134,20 @@ func roundGain(gain float64) float64 {
 // Headroom is how many times the loaded rate would fill a resource, or +Inf if that is not known.
 func (m *Model) Headroom(r *Resource) float64 { return m.headroom(r, r.Full, Relief{}) }
 
+// DemandOf is the seconds for which the mean request holds one of a resource's servers, without any queue.
+func (m *Model) DemandOf(r *Resource) float64 {
+	if r.Demands == nil {
+		return r.Busy / m.Loaded.Rate
+	}
+	var busy float64
+	for _, d := range r.Demands {
+		if !d.Background {
+			busy += d.Expected
+		}
+	}
+	return busy / m.Loaded.Rate
+}
+
 func (m *Model) headroom(r *Resource, full bool, relief Relief) float64 {
 	if r.IsCPU() {
 		return m.cpuHeadroom(r, relief)
@@ -155,6 +169,9 @@ func (m *Model) headroom(r *Resource, full bool, relief Relief) float64 {
 	}
 	servers := r.Servers
 	switch {
+	case r.Kind == RowLock && !full && (r.Busy < thresholds.MinLockUse || relief.Share(r) >= thresholds.Majority):
+		// A wait now and then may be for many different rows.
+		return math.Inf(1)
 	case r.Kind == Remote && r.Full && relief.Share(r) >= thresholds.Majority:
 		// Its other calls may never have waited for the same thing.
 		return math.Inf(1)
@@ -210,6 +227,9 @@ func (m *Model) cpuHeadroom(r *Resource, relief Relief) float64 {
 func (d *Demand) isSustained() bool {
 	if d.Connects {
 		return true
+	}
+	if d.Query != nil {
+		return d.Query.Each() == 0 || d.Query.Each() >= thresholds.SlowStatementSeconds
 	}
 	if d.Call != nil {
 		return d.Call.UnloadedEach() >= thresholds.LongComputeSeconds

@@ -42,6 +42,8 @@ type Model struct {
 	// CPU is the service's own cores, and Machine is those that it shares with other processes. Either may be nil.
 	CPU, Machine *Resource
 	Resources    []*Resource
+	// Servers has the databases that brunt could see inside.
+	Servers []*Server
 	// Bottlenecks is the resources that are full. If none is and the service is overloaded, it is the one resource
 	// of kind Latency.
 	Bottlenecks []*Resource

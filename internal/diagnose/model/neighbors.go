@@ -21,10 +21,19 @@ func (m *Model) dependencyCPU() []*Demand {
 	if machine.Servers == nil || m.dependencyDemands != nil {
 		return m.dependencyDemands
 	}
+	unknown := machine.Busy - m.Loaded.UsedCores() - machine.Generator
+	isSeen := map[string]bool{} // by protocol
+	for _, s := range m.Servers {
+		if s.HostCores > 0 && machine.Servers[s.Protocol] > 0 && s.Busy() > 0 {
+			isSeen[s.Protocol] = true
+			unknown -= s.Cores
+			m.dependencyDemands = append(m.dependencyDemands, m.coreDemands(s, s.Cores)...)
+		}
+	}
 	var servers []string
 	byServer := map[string][]*Demand{}
 	for _, d := range m.callDemands(m.Loaded.Calls) {
-		if !d.Call.isLocal() {
+		if !d.Call.isLocal() || isSeen[d.Call.Protocol] {
 			continue
 		}
 		server := ""
@@ -36,7 +45,6 @@ func (m *Model) dependencyCPU() []*Demand {
 		}
 		byServer[server] = append(byServer[server], d)
 	}
-	unknown := machine.Busy - m.Loaded.UsedCores() - machine.Generator
 	for _, server := range servers {
 		unknown -= machine.Servers[server]
 	}
@@ -84,6 +92,6 @@ func (m *Model) divideCores(cores float64, demands []*Demand, known bool) {
 	}
 	for i, d := range demands {
 		d.Busy = min(forQuick*Ratio(quick[i], allQuick)+forSlow*Ratio(slow[i], allSlow), d.Busy)
-		d.Expected = d.Busy * m.shortfall(d.Call)
+		d.Expected, d.ServerCPU = d.Busy*m.shortfall(d.Call), true
 	}
 }

@@ -246,7 +246,8 @@ func (m *Model) reportedPool(key poolKey, r *Resource) *evidence.Pool {
 			return &m.Loaded.Pools[i]
 		}
 		sameQueue := waiting >= 1 && pool.Waiting > waiting/thresholds.SameQueueRatio && pool.Waiting < waiting*thresholds.SameQueueRatio
-		if sameQueue && (similar == nil || pool.Waiting > similar.Waiting) {
+		isAnothers := slices.ContainsFunc(m.Loaded.Calls, func(call *Call) bool { return call.Pool == pool.Name })
+		if sameQueue && !(isAnothers && key.client != golang.SQL) && (similar == nil || pool.Waiting > similar.Waiting) {
 			similar = &m.Loaded.Pools[i]
 		}
 	}

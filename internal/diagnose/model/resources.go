@@ -19,6 +19,10 @@ const (
 	ConnectionPool ResourceKind = "pool"
 	Slots          ResourceKind = "queue" // a semaphore, a rate limiter or a set of workers
 	Remote         ResourceKind = "dependency"
+	// These are within a database.
+	DatabaseCPU       ResourceKind = "database"
+	RowLock           ResourceKind = "row"
+	ServerConnections ResourceKind = "connections"
 	// Latency stands in when no resource is full: its demands divide the slow requests' time.
 	Latency ResourceKind = "latency"
 )
@@ -43,6 +47,9 @@ type Resource struct {
 	Reported *evidence.Pool
 	// Queue is set for Slots.
 	Queue *Queue
+	// Server is set for a resource within a database that brunt could see inside. Waiters is set for a RowLock.
+	Server  *Server
+	Waiters []*Query
 	// WaitPath is where the most requests wait for it.
 	WaitPath evidence.Stack
 
@@ -64,6 +71,11 @@ type Demand struct {
 
 	// Call is set if the holder is calling a dependency, or is that dependency's own work for the call.
 	Call *Call
+	// Query is set if it is a database's own account of a statement, and ServerCPU if it is a dependency's cores.
+	Query     *Query
+	ServerCPU bool
+	// LockWait is set if it is the holding of a lock within a database.
+	LockWait *evidence.LockWait
 	// Sample is set if the holder computes, and Part if it waits.
 	Sample *Sample
 	Part   *Part
@@ -149,6 +161,7 @@ func (r *Resource) sumBusy() {
 
 func (m *Model) buildResources() {
 	m.pairCalls()
+	m.joinQueries()
 	m.Loaded.slowdown = m.callSlowdown()
 	m.callScales = m.redisScales()
 	m.buildCPU()
@@ -162,6 +175,7 @@ func (m *Model) buildResources() {
 		r.Full = (m.Matters(r.Wait) || m.isNeverFree(r)) && m.isLimit(r)
 	}
 	m.Resources = slices.Concat(m.Resources, queues, m.buildDependencies(queues))
+	m.Resources = append(m.Resources, m.buildDatabases()...)
 	for _, r := range queues {
 		r.Full = r.Full && !m.heldUpByAnother(r)
 	}
@@ -169,6 +183,7 @@ func (m *Model) buildResources() {
 	if len(m.Bottlenecks) == 0 && m.Overloaded && m.Loaded.Seconds > 0 && !m.OutOfCPU() && !m.Crowded() {
 		m.Bottlenecks = []*Resource{m.buildLatency()}
 	}
+	m.Resources = append(m.Resources, m.buildConnections()...)
 }
 
 // isNeverFree reports whether a lock or a set of workers is held nearly all the time and has a standing queue. It is

@@ -17,14 +17,35 @@ var backgroundLoad = &Rule{
 	check:    checkBackgroundLoad,
 }
 
-func isBackground(d *model.Demand) bool { return d.Background }
+func isBackground(d *model.Demand) bool { return d.Background && !isForeign(d) }
+
+func isForeign(d *model.Demand) bool { return d.Query != nil && d.Query.Foreign }
 
 func checkBackgroundLoad(m *model.Model) []*cause {
 	causes := blockedCalls(m, func(b *model.Blocker) bool { return b.Call.Background })
 	for _, c := range causes {
 		c.Summary = "Work outside requests blocks them. " + c.Summary
 	}
-	return append(causes, competingWork(m)...)
+	return slices.Concat(causes, competingWork(m), otherClients(m))
+}
+
+// otherClients is for a database whose time goes to statements that are not the service's.
+func otherClients(m *model.Model) []*cause {
+	resource, share := m.Heaviest(isForeign)
+	if share < thresholds.WaitExplains || resource.Kind == model.RowLock {
+		return nil
+	}
+	var queries model.Ranking[*model.Query]
+	for _, d := range resource.Select(isForeign) {
+		queries.Add(d.Query, resource.Weight(d))
+	}
+	q := queries.Top().Key
+	c := &cause{}
+	c.on(resource, isForeign, 1)
+	c.describeQuery(m, q)
+	c.Summary = fmt.Sprintf("What %s runs without brunt's load, for a job or another client, %s.", q.Server.Name(), c.takes())
+	c.Fix = "Move that work to a replica or a quieter time, or make it cheaper."
+	return []*cause{c}
 }
 
 func competingWork(m *model.Model) []*cause {

@@ -18,6 +18,10 @@ func blockedCalls(m *model.Model, match func(*model.Blocker) bool) []*cause {
 		if blocker == nil || !match(blocker) {
 			continue
 		}
+		// A server that brunt can see inside tells who blocks whom, but not what a request does while it holds a lock.
+		if (blocker.Idle == nil || blocker.Call.Background) && m.ServerOf(group.main()) != nil {
+			continue
+		}
 		if victims[blocker.Call] == nil {
 			victims[blocker.Call] = &callGroup{place: group.place}
 			blockers = append(blockers, blocker)
@@ -61,6 +65,7 @@ func blockedBy(m *model.Model, blocker *model.Blocker, victims *callGroup) *caus
 	c.on(shares.Top().Key, func(d *model.Demand) bool { return waits(d) || d.Call == call }, thresholds.MostRemoved)
 	c.Route, c.Statement, c.Share = call.Routes.Majority(), call.Statement, victims.wait(m).Share
 	c.explains = []string{"slow-dependency", "pool-too-small", "cache-stampede", "connection-churn"}
+	c.inTransaction = []*model.Call{call}
 	c.Summary = fmt.Sprintf("%s, and the %s at %s waits for it in %s. That %s.",
 		holds, nounOf(victims.main()), m.Site(victims.place), call.Name(), c.takes())
 	c.Evidence = []string{stateOf(m, c.resource), "of the calls that wait, " + victims.timing(m)}

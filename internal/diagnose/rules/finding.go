@@ -20,6 +20,10 @@ type Finding struct {
 	// Route and Statement are set where they are known. Route is empty if no one route has most of the cost.
 	Route     string `json:"route,omitempty"`
 	Statement string `json:"statement,omitempty"`
+	// Join says how sure it is that the line sent the statement, for a finding that comes from a database's own figures.
+	Join model.Join `json:"join,omitempty"`
+	// Indexes has the statements that create the indexes which it advises.
+	Indexes []string `json:"indexes,omitempty"`
 	// Resource is the id of what it exhausts, and ResourceShare is its part of the demand on that.
 	Resource      string  `json:"resource,omitempty"`
 	ResourceShare float64 `json:"resource_share,omitempty"`

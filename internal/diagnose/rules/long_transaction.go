@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose/golang"
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
@@ -36,6 +38,10 @@ func checkLongTransaction(m *model.Model) []*cause {
 		c := at(m, slowCallPlace(m, idle[0], statements))
 		c.on(pool, has, 1)
 		c.Share = pool.Wait.Share
+		for _, statement := range statements {
+			c.inTransaction = append(c.inTransaction, statement.Call)
+		}
+		c.Statement = cmp.Or(c.Statement, shortStatement(mainStatement(statements)))
 		holder, fix := "A loop over rows keeps its connection", "Read all the rows and close them first, and then do this for each."
 		switch {
 		case idle[0].Section.Taken:
@@ -56,6 +62,25 @@ func checkLongTransaction(m *model.Model) []*cause {
 		causes = append(causes, c)
 	}
 	return causes
+}
+
+// mainStatement picks the statement by which a reader would know a transaction: one that takes locks before the work,
+// or else one that writes, or else any. It is empty if the hooks saw none.
+func mainStatement(statements []*model.Demand) string {
+	var telling model.Ranking[string]
+	for _, d := range statements {
+		text := d.Call.Statement
+		switch {
+		case text == "" || golang.IsTransactionControl(text) || telling.Of(text) > 0:
+		case golang.LocksTable(text) || strings.Contains(strings.ToUpper(text), " FOR UPDATE"):
+			telling.Add(text, 3)
+		case golang.IsWrite(text):
+			telling.Add(text, 2)
+		default:
+			telling.Add(text, 1)
+		}
+	}
+	return telling.Top().Key
 }
 
 func inTransaction(d *model.Demand) bool {

@@ -45,6 +45,57 @@ func checkNPlusOne(m *model.Model) []*cause {
 		c.Fix = batchFix(call)
 		causes = append(causes, c)
 	}
+	if causes != nil {
+		return causes
+	}
+	return repeatedQueries(m)
+}
+
+// repeatedQueries goes by what a server counts, for calls that are in no one loop or that brunt can't see.
+func repeatedQueries(m *model.Model) []*cause {
+	var causes []*cause
+	for _, s := range m.Servers {
+		var perRequest model.Ranking[*model.Query]
+		var calls float64
+		for _, q := range s.Queries {
+			if !q.IsBackground() {
+				perRequest.Add(q, m.QueryPerRequest(q))
+				calls += q.Calls
+			}
+		}
+		q, repeats := perRequest.Top().Key, perRequest.Top().Amount
+		if s.Protocol == evidence.ProtocolRedis {
+			// Redis reads a whole pipeline at once, so its reads count the round trips.
+			repeats = perRequest.Total * min(model.Ratio(s.Reads, calls), 1)
+		}
+		if repeats < thresholds.ManyCountedCalls || !m.Overloaded {
+			continue
+		}
+		has := q.Has
+		if s.Protocol == evidence.ProtocolRedis {
+			has = func(d *model.Demand) bool {
+				return d.Query != nil && d.Query.Server == s || d.Call != nil && m.ServerOf(d.Call) == s
+			}
+		}
+		c := atQuery(m, q)
+		c.Statement, c.Share = shortStatement(q.Text), q.Share()
+		c.Summary = fmt.Sprintf("Each request sends %s one query about %.0f times.", s.Name(), repeats)
+		if s.Protocol == evidence.ProtocolRedis {
+			c.Summary = fmt.Sprintf("Each request makes about %.0f round trips to Redis, for small commands that one pipeline would carry.", repeats)
+		}
+		c.Evidence = []string{queryFigures(m, q)}
+		c.Fix = batchFix(&model.Call{Dependency: model.Dependency{Protocol: s.Protocol}, Statement: q.Text})
+		// Most of the cost is usually the service's own, which only its trace shows.
+		if m.Loaded.Seconds > 0 {
+			resource, share := m.Heaviest(has)
+			if share < thresholds.DemandShare {
+				continue
+			}
+			c.on(resource, has, 1-thresholds.BatchCost/repeats)
+			c.Statement = shortStatement(q.Text)
+		}
+		causes = append(causes, c)
+	}
 	return causes
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
 // Need is some evidence that a rule can't do without.
@@ -75,6 +76,16 @@ var (
 			return m.Loaded.Activity == nil || m.Loaded.Activity.Hooked || len(m.Loaded.Calls) == 0
 		},
 	}
+	needsSQLServer = &Need{
+		Name: "`--postgres` or `--mysql`", Remedy: "the database's own figures: --postgres URL or --mysql DSN",
+		met: func(m *model.Model) bool {
+			return seesInside(m, evidence.ProtocolPostgres) && seesInside(m, evidence.ProtocolMySQL)
+		},
+	}
+	needsRedisServer = &Need{
+		Name: "`--redis`", Remedy: "Redis's own figures: --redis URL",
+		met: func(m *model.Model) bool { return seesInside(m, evidence.ProtocolRedis) },
+	}
 	needsOverload = &Need{
 		Name: "an overload", Remedy: "to know that the service is too slow now: --strained",
 		met: func(m *model.Model) bool { return !m.Loaded.Passive || m.Overloaded },
@@ -84,9 +95,15 @@ var (
 	needsInOrder = []*Need{
 		needsLoad, needsCPUProfile, needsCollectorCPU, needsWaits, needsWaitsOrPools, needsReadableTrace,
 		needsHeapProfiles, needsLiveHeap, needsGoroutineCounts, needsCollector, needsProcess, needsKernel, needsHooks,
-		needsOverload,
+		needsSQLServer, needsRedisServer, needsOverload,
 	}
 )
+
+// seesInside is also true of a kind of server that the service is not seen to call.
+func seesInside(m *model.Model, protocol string) bool {
+	isCalled := slices.ContainsFunc(m.Loaded.Calls, func(call *model.Call) bool { return call.Protocol == protocol })
+	return !isCalled || slices.ContainsFunc(m.Servers, func(s *model.Server) bool { return s.Protocol == protocol })
+}
 
 func hasProfiles(m *model.Model) bool {
 	return m.Loaded.CPU != nil || m.Loaded.Activity != nil || m.Loaded.Live != nil

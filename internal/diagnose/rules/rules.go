@@ -40,12 +40,14 @@ const (
 	CollectorKnob Knob = "collector" // GOGC and GOMEMLIMIT
 	ProcsKnob     Knob = "procs"     // GOMAXPROCS
 	SizeKnob      Knob = "size"      // of a pool, a semaphore or a set of workers
-	IdleKnob      Knob = "idle"      // how many idle connections a pool keeps, and for how long
+	IndexKnob     Knob = "index"
+	IdleKnob      Knob = "idle" // how many idle connections a pool keeps, and for how long
 )
 
 // All lists the rules in the manual's order.
 var All = []*Rule{
 	nPlusOne, slowDependency, longTransaction, poolTooSmall, connectionChurn, retryStorm, cacheStampede, hotKey, streamCap,
+	missingIndex, slowQuery, dbLockContention, dbConnectionLimit, slowCommand,
 	lockContention, ioUnderLock, concurrencyCap, slowConsumer, syncLogging, fsyncPerWrite, threadPileup,
 	cpuHotspot, serialization, repeatedSetup, tlsHandshakes, backgroundLoad,
 	allocChurn, gcTooFrequent, gcForced, memoryLimitThrash, heapScan,
@@ -98,6 +100,8 @@ type cause struct {
 	insists  bool
 	// explainsAll says that those findings are its symptoms whatever their demands.
 	explainsAll bool
+	// inTransaction has the calls of a transaction that it keeps open.
+	inTransaction []*model.Call
 	// symptom is the sentence for when another cause explains it. Without one, the summary is used.
 	symptom string
 }
@@ -241,13 +245,20 @@ func (c *cause) isCauseOf(other *cause) bool {
 	if c.SameCause(other.Finding) {
 		return true
 	}
-	if !slices.Contains(c.explains, other.ID) {
+	if !c.mayExplain(other.ID) {
 		return false
 	}
 	if c.explainsAll {
 		return !c.isUnrelatedTo(other)
 	}
 	if c.relief == nil || other.resource == nil {
+		return false
+	}
+	if c.resource != nil && c.resource.Kind == model.RowLock && other.ID == "long-transaction" {
+		return other.holdsLocks(c.resource)
+	}
+	// So few connections are too few whatever holds them.
+	if other.ID == "pool-too-small" && c.ID == "long-transaction" && other.resource.Servers > 0 && other.resource.Servers <= thresholds.TinyPool {
 		return false
 	}
 	if c.relief.Lifts == other.resource {
@@ -258,6 +269,22 @@ func (c *cause) isCauseOf(other *cause) bool {
 		has = model.Any
 	}
 	return c.relief.ShareOf(other.resource, has) >= thresholds.SymptomShare
+}
+
+// holdsLocks reports whether a cause keeps open the transactions that hold most of some locks in a database.
+func (c *cause) holdsLocks(locks *model.Resource) bool {
+	isHeld := func(d *model.Demand) bool { return d.Call != nil && slices.Contains(c.inTransaction, d.Call) }
+	return locks.Share(isHeld) >= thresholds.Majority
+}
+
+// mayExplain takes a finding's id. Whatever makes a call look slow from outside does so inside its server too.
+func (c *cause) mayExplain(id string) bool {
+	isInServer := func(id string) bool { return id == "slow-query" || id == "slow-command" }
+	fromService := !isInServer(c.ID) && !slices.Contains(c.explains, "db-connection-limit") && c.ID != "db-connection-limit"
+	if isInServer(id) && fromService && c.ID != "slow-dependency" {
+		id = "slow-dependency"
+	}
+	return slices.Contains(c.explains, id)
 }
 
 // isUnrelatedTo reports whether another cause is at a different pool, or leaks more memory than this one could keep.

@@ -29,7 +29,10 @@ func checkSlowDependency(m *model.Model) []*cause {
 	groups := callsByLine(m)
 	causes := blockedCalls(m, func(b *model.Blocker) bool { return !b.Call.Background && b.Idle == nil })
 	for _, group := range groups {
-		if resource := limitOf(m, group, group.works); resource != nil {
+		resource := limitOf(m, group, group.works)
+		// A server that brunt can see inside says itself which statements are costly.
+		isSeenCPU := resource != nil && resource.IsCPU() && m.ServerOf(group.main()) != nil
+		if resource != nil && !isSeenCPU {
 			causes = append(causes, slowCall(m, group, resource))
 		}
 	}
@@ -56,6 +59,14 @@ func slowCall(m *model.Model, group *callGroup, resource *model.Resource) *cause
 	c.Summary = fmt.Sprintf("The %s that %s sends to %s %s.", nounOf(call), c.Site, target, c.takes())
 	c.Evidence = []string{stateOf(m, resource), group.timing(m)}
 	c.Fix = slowCallFix(call, resource)
+	switch server := m.ServerOf(call); {
+	case server == nil && flagFor(call.Protocol) != "":
+		c.Fix = fmt.Sprintf("Run again with %s, and brunt will say why. %s", flagFor(call.Protocol), c.Fix)
+	case call.Query != nil && resource.Kind != model.MachineCPU && call.Query.Busy < thresholds.WaitExplains*call.Busy:
+		c.Evidence = append(c.Evidence, fmt.Sprintf("the server itself spends only %s of that time on it", percent(call.Query.Busy/call.Busy)))
+		c.Fix = "The time goes between the service and the server: in a pooler's queue, a proxy or the network. " +
+			"Enlarge the pooler's pool if there is one, or make fewer round trips."
+	}
 	return c
 }
 

@@ -21,6 +21,8 @@ func seconds(s float64) string { return stats.FormatDuration(time.Duration(s * f
 
 func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
+func uncapitalized(text string) string { return strings.ToLower(text[:1]) + text[1:] }
+
 // each is what a figure for a request is for.
 func each(m *model.Model) string {
 	if m.Rateless {
@@ -71,6 +73,11 @@ func stateOf(m *model.Model, r *model.Resource) string {
 			m.Loaded.Procs(), percent(min(m.Loaded.Utilization(), 1)))
 	case model.Remote:
 		return fmt.Sprintf("calls to %s take %.1f times as long as when healthy", r.Name, r.Slowdown())
+	case model.DatabaseCPU:
+		if r.Servers == 0 {
+			return fmt.Sprintf("on average %s of its sessions are at work", number(r.Busy))
+		}
+		return fmt.Sprintf("%.2f of the %.0f cores that it can use are busy", r.Busy, r.Servers)
 	case model.Latency:
 		return "no resource is full, so this is about latency"
 	}
@@ -83,7 +90,9 @@ func DescribeMachine(m *model.Model) string {
 	users := []string{fmt.Sprintf("the service %.2f", m.Loaded.UsedCores())}
 	var dependencies model.Ranking[string]
 	for _, d := range m.Machine.Demands {
-		if d.Call != nil && d.Sample == nil {
+		if d.Query != nil {
+			dependencies.Add(d.Query.Server.Name(), d.Busy)
+		} else if d.Call != nil && d.Sample == nil {
 			dependencies.Add(d.Call.Name(), d.Busy)
 		}
 	}

@@ -333,3 +333,61 @@ const (
 	// ShareSlack is the rounding that a sum of shares is allowed.
 	ShareSlack = 0.005
 )
+
+// Statements inside a database.
+const (
+	// CutStatementBytes is the length from which the hooks may have cut a statement, and CutWordBytes is how much of
+	// its end may then be a part of a word.
+	CutStatementBytes = 690
+	CutWordBytes      = 24
+	// A statement is another client's if before the load it had UnloadedCallShare of its calls under load. Where calls
+	// are not counted it needs only UnloadedBusyShare of its time, which the load stretches.
+	UnloadedCallShare = 0.5
+	UnloadedBusyShare = 0.15
+	// Without the hooks, a statement with MinJoinedShare of the server's time is joined to a call that is made within
+	// JoinRateRatio times as often, and that takes at least its time over JoinTimeRatio. The two are measured over
+	// different seconds, so differences below JoinNoise, as a logarithm, mean nothing.
+	MinJoinedShare = 0.03
+	JoinRateRatio  = 1.6
+	JoinTimeRatio  = 2
+	JoinNoise      = 0.15
+	// LikelyJoinShare is how far the best call must stand out from the others that fit.
+	LikelyJoinShare = 0.6
+	// StatementOverhead is the CPU-seconds that an SQL server spends on a call outside its execution.
+	StatementOverhead = 0.00006
+	// SecondsPerByte is the CPU that Redis spends on sending a reply.
+	SecondsPerByte = 4e-10
+	// MaxCoreScale bounds how much more CPU than their own times statements are charged with. The rest is upkeep.
+	MaxCoreScale = 2
+	// SameMachineSlack is the share of the cores by which two readings of one machine may differ.
+	SameMachineSlack = 0.15
+	// MinBusySessions is the least work with which a database can be what holds a service back.
+	MinBusySessions = 0.5
+	// MinIndexedShare is the share of a server's time from which a statement's index is worth its cost to writes.
+	MinIndexedShare = 0.04
+	// NearlyAllRemoved is the most that an index is expected to remove.
+	NearlyAllRemoved = 0.97
+	// A statement is slow from SlowStatementSeconds, and a Redis command from SlowCommandSeconds. Each is about ten
+	// times a lookup.
+	SlowStatementSeconds = 0.0005
+	SlowCommandSeconds   = 0.0001
+	// ManyRows and LargeReplyBytes are far more than a page of results.
+	ManyRows        = 250
+	LargeReplyBytes = 32 << 10
+	// DecodingLines is how far after a call the decoding of its result is looked for, past a check for an error.
+	DecodingLines = 12
+	// BulkBytesPerSecond is the output below which a server's replies cost nothing to speak of.
+	BulkBytesPerSecond = 4 << 20
+	// ManyCountedCalls is for each request of all routes, where ManyCalls is for a request that makes any.
+	ManyCountedCalls = 8
+	// LockWaitShare is the share of a server's time from which lock waits are its trouble. When the cores are full, some
+	// session must also be waiting for StandingLockQueue of the time.
+	LockWaitShare     = 0.3
+	StandingLockQueue = 0.7
+	// RefusedShare is the share of calls finding no connection that would break a usual SLO.
+	RefusedShare = 0.01
+	// TinyPool is a size that no service under load should have.
+	TinyPool = 2
+	// SpareAtHalfLoad is the use of a machine at half of the capacity, below which its cores are not the limit.
+	SpareAtHalfLoad = 0.4
+)

@@ -71,8 +71,10 @@ type rewriter struct {
 	groups []int // where each open bracket is in out
 }
 
-func rewrite(text string, d dialect) string {
-	w := rewriter{out: make([]byte, 0, min(len(text), maxStatementBytes))}
+func rewrite(text string, d dialect) string { return rewriteWithin(text, d, maxStatementBytes) }
+
+func rewriteWithin(text string, d dialect, maxBytes int) string {
+	w := rewriter{out: make([]byte, 0, min(len(text), maxBytes))}
 	l := lexer{rest: text, dialect: d}
 	for l.rest != "" {
 		if token, spaced := l.next(); token != "" {
@@ -82,7 +84,7 @@ func rewrite(text string, d dialect) string {
 	if len(w.groups) > 0 { // the text was cut short
 		w.collapseValues(w.groups[len(w.groups)-1])
 	}
-	statement := cleanField(string(bytes.Trim(w.out, "; ")), maxStatementBytes)
+	statement := cleanField(string(bytes.Trim(w.out, "; ")), maxBytes)
 	return strings.Clone(statement) // so that the cache doesn't keep what was cut off
 }
 

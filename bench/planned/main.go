@@ -1,0 +1,40 @@
+// Planned is the service with which the benchmark checks brunt plan. Its arguments are its address and its PostgreSQL's
+// URL, and each of its paths has another limit.
+package main
+
+import (
+	"crypto/sha256"
+	"database/sql"
+	"log"
+	"net/http"
+	"os"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+)
+
+const poolSize = 4
+
+func main() {
+	db, err := sql.Open("pgx", os.Args[2])
+	if err != nil {
+		log.Fatal(err)
+	}
+	db.SetMaxOpenConns(poolSize)
+	db.SetMaxIdleConns(poolSize)
+	handle := func(path string, hashedBytes int, statement string) {
+		data := make([]byte, hashedBytes)
+		http.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			sum := sha256.Sum256(data)
+			if _, err := db.Exec(statement); err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+				return
+			}
+			w.Write(sum[:])
+		})
+	}
+	handle("/cpu", 2<<20, "SELECT total FROM totals")
+	handle("/pool", 64<<10, "SELECT pg_sleep(0.015)")
+	// The row stays locked while the statement's result is worked out.
+	handle("/row", 64<<10, "UPDATE totals SET total = total + 1 RETURNING pg_sleep(0.004)")
+	log.Fatal(http.ListenAndServe(os.Args[1], nil))
+}

@@ -1,0 +1,88 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/brunt-dev/brunt/internal/collect/database"
+	"github.com/brunt-dev/brunt/internal/sqltext"
+)
+
+// A table that was never analyzed has no reltuples. One that has no schema in a statement is looked for on the search
+// path first, and then anywhere, since the service's path may differ from brunt's.
+const findTable = `SELECT c.oid, n.nspname, c.relname, greatest(c.reltuples, pg_stat_get_live_tuples(c.oid))
+	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	WHERE c.relkind IN ('r', 'm') AND c.relname IN (%[2]s, lower(%[2]s)) AND %[1]s IN ('', n.nspname)
+	ORDER BY c.relname = %[2]s DESC, pg_table_is_visible(c.oid) DESC LIMIT 1`
+
+const listColumns = `SELECT attname, typname, typcategory FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+	WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped`
+
+const listIndexKeys = `SELECT relname, indisvalid AND indpred IS NULL, indisunique, pg_get_indexdef(indexrelid, k, true)
+	FROM pg_index JOIN pg_class c ON c.oid = indexrelid, generate_series(1, indnkeyatts) k
+	WHERE indrelid = %s ORDER BY relname, k`
+
+// Table implements database.SQLServer.
+func (s *Server) Table(ctx context.Context, schema, name string) (*database.Table, error) {
+	found, err := s.query(ctx, fmt.Sprintf(findTable, literal(schema), literal(name)))
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	id := found[0].text(0)
+	table := &database.Table{Schema: found[0].text(1), Name: found[0].text(2), Rows: found[0].number(3), IndexesExpressions: true}
+	table.Reference = s.Quote(table.Name)
+	if table.Schema != "public" {
+		table.Reference = s.Quote(table.Schema) + "." + table.Reference
+	}
+	columns, err := s.query(ctx, fmt.Sprintf(listColumns, id))
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range columns {
+		table.Columns = append(table.Columns, database.Column{Name: r.text(0), Kind: kindOf(r.text(1), r.text(2))})
+	}
+	keys, err := s.query(ctx, fmt.Sprintf(listIndexKeys, id))
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range keys {
+		isFirstKey := i == 0 || keys[i-1].text(0) != r.text(0)
+		if isFirstKey {
+			table.IndexNames = append(table.IndexNames, r.text(0))
+		}
+		if r.text(1) != "t" {
+			continue
+		}
+		if isFirstKey {
+			table.Indexes = append(table.Indexes, database.ExistingIndex{Unique: r.text(2) == "t"})
+		}
+		index := &table.Indexes[len(table.Indexes)-1]
+		index.Keys = append(index.Keys, keyOf(r.text(3)))
+	}
+	return table, nil
+}
+
+// keyOf reads one key of an index. It is empty for an expression that brunt would never advise.
+func keyOf(definition string) sqltext.SortKey {
+	keys := sqltext.ParseOrder(normalize(definition))
+	if len(keys) != 1 {
+		return sqltext.SortKey{}
+	}
+	return sqltext.SortKey{Column: sqltext.Column{Name: keys[0].Column.Name, Function: keys[0].Column.Function}}
+}
+
+func kindOf(name, category string) database.ColumnKind {
+	switch {
+	case name == "int4", name == "int8", name == "uuid":
+		return database.IDColumn
+	case name == "jsonb", name == "tsvector", category == "A":
+		return database.SetColumn
+	case name == "json", name == "xml", category == "G":
+		return database.OpaqueColumn
+	case category == "B", category == "E":
+		return database.FlagColumn
+	case category == "S":
+		return database.TextColumn
+	}
+	return database.OtherColumn
+}

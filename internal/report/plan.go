@@ -1,0 +1,150 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/internal/diagnose/model"
+	"github.com/brunt-dev/brunt/internal/plan"
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// rough gives two digits, which is all that a projection supports.
+func rough(x float64) string {
+	if x <= 0 {
+		return "0"
+	}
+	unit := math.Pow(10, math.Floor(math.Log10(x))-1)
+	return stats.FormatNumber(math.Round(x/unit) * unit)
+}
+
+func roughRange(r plan.Range) string {
+	if rough(r.Low) == rough(r.High) {
+		return rough(r.Estimate)
+	}
+	return fmt.Sprintf("%s (%s to %s)", rough(r.Estimate), rough(r.Low), rough(r.High))
+}
+
+func counted(amount, noun string) string {
+	if amount == "1" {
+		return "1 " + noun
+	}
+	return amount + " " + noun + "s"
+}
+
+// planHeadline is the answer of a run that has a plan.
+func planHeadline(run *store.Run) string {
+	p := run.Plan
+	goal := fmt.Sprintf("%s %s, %s times the measured rate,", stats.FormatNumber(p.Rate), run.RateUnit(), rough(p.Times))
+	if p.Reachable {
+		text := fmt.Sprintf("Projection: %s takes about %s of %s, with each resource at most %s busy.",
+			goal, counted(fmt.Sprint(p.Replicas), "replica"), counted(rough(p.CoresEach), "core"), stats.FormatShare(p.Headroom))
+		return text + tightSentence(run)
+	}
+	limit := p.Limits[slices.IndexFunc(p.Limits, func(l plan.Limit) bool { return l.Shared })]
+	return fmt.Sprintf("Projection: %s is out of reach, and more replicas won't help. They all share %s, which would be full at about %s %s. %s",
+		goal, limit.Name, rough(limit.FullAt), run.RateUnit(), remedyFor(limit))
+}
+
+// tightSentence names a shared resource that bears the rate, but not with the plan's headroom.
+func tightSentence(run *store.Run) string {
+	p := run.Plan
+	for _, limit := range p.Limits {
+		if limit.Shared && p.Rate > p.Headroom*limit.FullAt {
+			return fmt.Sprintf(" The exception is %s, at %s.", limit.Name, stats.FormatShare(p.Rate/limit.FullAt))
+		}
+	}
+	return ""
+}
+
+func remedyFor(limit plan.Limit) string {
+	switch {
+	case limit.Kind == model.RowLock:
+		return "A larger database won't help either: the writes must be spread over more rows."
+	case limit.Kind == model.ServerConnections:
+		return "Hold connections for less time, or raise the server's limit."
+	case limit.Kind == model.DatabaseCPU && strings.HasPrefix(limit.Name, "Redis"):
+		return "Redis uses one core, so it needs cheaper commands or more shards."
+	case limit.Kind == model.DatabaseCPU:
+		return "It needs cheaper statements, or the cores below."
+	}
+	return "It needs fewer calls, or more capacity of its own."
+}
+
+// planGrids is empty for a run with no plan. A search's own plan is only for a full report.
+func planGrids(run *store.Run, full bool) []grid {
+	p := run.Plan
+	if p == nil || run.Loaded() && !full {
+		return nil
+	}
+	needs := grid{Title: "What " + stats.FormatNumber(p.Rate) + " " + run.RateUnit() + " would take", Rows: planNeeds(run)}
+	needs.Head, needs.Text = []string{"projected", "need (range)", ""}, map[int]bool{0: true, 1: true, 2: true}
+	if run.Loaded() {
+		needs.Lead = planHeadline(run) + " For another rate, use `brunt plan`."
+	}
+	limits := grid{Title: "Where each resource is full", Head: []string{"resource", "full at, " + run.RateUnit(), ""}, Text: map[int]bool{0: true, 2: true}}
+	for _, limit := range p.Limits {
+		scope := "for each replica"
+		if limit.Shared {
+			scope = "shared by all replicas"
+		}
+		if limit.Measured {
+			scope += "; it was full in the run"
+		}
+		limits.Rows = append(limits.Rows, []string{limit.Name, rough(limit.FullAt), scope})
+	}
+	for _, name := range p.Unknown {
+		limits.Rows = append(limits.Rows, []string{name, "unknown", "shared, so it may stop the rate sooner"})
+	}
+	return []grid{needs, limits}
+}
+
+func planNeeds(run *store.Run) [][]string {
+	p := run.Plan
+	rows := [][]string{
+		{"replicas", roughRange(p.ReplicasRange), fmt.Sprintf("of %s each; set by %s", counted(rough(p.CoresEach), "core"), p.ReplicasFor)},
+		{"cores in all", roughRange(p.CoresRange), ""},
+	}
+	if p.MemoryBytes > 0 {
+		rows = append(rows, []string{"memory in all", stats.FormatBytes(p.MemoryBytes), stats.FormatBytes(p.MemoryBytes/float64(p.Replicas)) + " each"})
+	}
+	for _, pool := range p.Pools {
+		remark := "for each replica"
+		if pool.SizeNow > 0 {
+			remark += fmt.Sprintf("; it is %d now", pool.SizeNow)
+		}
+		if pool.ReplicasAsIs > 0 {
+			remark += fmt.Sprintf(", and as it is, %d replicas are needed", pool.ReplicasAsIs)
+		}
+		rows = append(rows, []string{pool.Name, fmt.Sprint(pool.Size), remark})
+	}
+	for _, d := range p.Databases {
+		rows = append(rows, databaseNeeds(d)...)
+	}
+	what := strings.TrimSuffix(run.Unit, "s")
+	users := fmt.Sprintf("if each starts a %s every %s; %s are in one at any moment", what, span(p.Users.IntervalSeconds), rough(p.Users.InFlight))
+	capacity := "capacity of " + counted(fmt.Sprint(p.Capacity.Replicas), "replica")
+	return append(rows,
+		[]string{"concurrent users", rough(p.Users.Concurrent), users},
+		[]string{capacity, roughRange(p.Capacity.Range), run.RateUnit() + "; limited by " + p.Capacity.LimitedBy},
+	)
+}
+
+func databaseNeeds(d plan.Database) [][]string {
+	has := "name its own with --db-cores"
+	if d.CoresNow > 0 {
+		has = "it can use " + rough(d.CoresNow)
+	}
+	rows := [][]string{{"cores of " + d.Name, rough(d.Cores), has}}
+	if d.Connections == 0 || d.ConnectionLimit == 0 {
+		return rows
+	}
+	allows := fmt.Sprintf("it allows %d", d.ConnectionLimit)
+	if d.Connections > d.ConnectionLimit {
+		allows += ", so raise that or add a pooler"
+	}
+	return append(rows, []string{"connections to it", fmt.Sprint(d.Connections), allows})
+}
