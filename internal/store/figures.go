@@ -3,7 +3,6 @@ package store
 import (
 	"math"
 	"strconv"
-	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -51,7 +50,10 @@ func (run *Run) SetLoad(r *load.Result) {
 		return new(LatencyOf(h))
 	}
 	c := &f.Connections
-	if f.Delivery, c.Connect, c.Handshake = ifAny(&r.Delivery), ifAny(&r.Connect), ifAny(&r.Handshake); c.Handshake != nil {
+	f.Delivery = ifAny(&r.Delivery)
+	c.Connect = ifAny(&r.Connect)
+	c.Handshake = ifAny(&r.Handshake)
+	if c.Handshake != nil {
 		c.Resumed = new(round(float64(r.Resumed) / float64(r.Handshake.Count())))
 	}
 	if r.Replies() > 0 {
@@ -75,15 +77,6 @@ func (run *Run) SetLoad(r *load.Result) {
 	for i, in := range r.Timeline {
 		run.Timeline[i] = Interval{End: round(in.End.Seconds()), OK: in.OK, Errors: in.NotOK, Outstanding: in.Outstanding, Histogram: in.Latency}
 	}
-}
-
-// LatencyOf summarizes h.
-func LatencyOf(h *stats.Histogram) Latency {
-	if h.Count() == 0 {
-		return Latency{}
-	}
-	ms := func(d time.Duration) *float64 { return new(round(d.Seconds() * 1e3)) }
-	return Latency{Mean: ms(h.Mean()), P50: ms(h.Quantile(0.5)), P90: ms(h.Quantile(0.9)), P99: ms(h.Quantile(0.99)), P999: ms(h.Quantile(0.999)), Max: ms(h.Max())}
 }
 
 func round(x float64) float64 { return math.Round(x*1e6) / 1e6 }

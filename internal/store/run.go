@@ -168,9 +168,12 @@ type Latency struct {
 	Mean *float64 `json:"mean"`
 	P50  *float64 `json:"p50"`
 	P90  *float64 `json:"p90"`
+	P95  *float64 `json:"p95"` // nil in a run that was stored before it was added
 	P99  *float64 `json:"p99"`
 	P999 *float64 `json:"p999"`
 	Max  *float64 `json:"max"`
+	// SLO is the SLO's highest percentile, if that is none of the above. LatencyAt fills it.
+	SLO *float64 `json:"slo,omitempty"`
 }
 
 // Bytes counts reply bodies, those of errors too, without chunk framing.
@@ -225,6 +228,8 @@ type Capacity struct {
 	// EachRSSBytes and EachHeapBytes are what one of those connections cost.
 	EachRSSBytes  float64 `json:"each_rss_bytes,omitempty"`
 	EachHeapBytes float64 `json:"each_heap_bytes,omitempty"`
+	// Target is the rate that the user asked for with --max-rate, or zero if none was given.
+	Target float64 `json:"target,omitempty"`
 	// Times is Rate over that of a log's busiest spell.
 	Times float64 `json:"times,omitempty"`
 	Steps []Step  `json:"steps"`
