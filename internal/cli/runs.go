@@ -73,7 +73,7 @@ func runsCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&trend, "trend", false, "show how each test's figure moved from run to run")
-	command.Flags().Var(countFlag(&last, 1_000_000_000), "last", "only the newest so many")
+	command.Flags().Var(countFlag(&last, 1_000_000_000), "last", "show only the newest `N` runs")
 	flags.register(command)
 	command.AddCommand(pruneCommand())
 	return command
@@ -126,9 +126,9 @@ deleted only if --tag picks it, and a run that can't be read never is.`,
 			})
 		},
 	}
-	command.Flags().Var(countFlag(&keep, 1_000_000_000), "keep", "spare the newest so many")
-	command.Flags().Var(ageFlag(&age), "older-than", "spare those younger than this, as 12h or 30d")
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say which would go")
+	command.Flags().Var(countFlag(&keep, 1_000_000_000), "keep", "keep the newest `N` runs")
+	command.Flags().Var(ageFlag(&age), "older-than", "delete only runs older than this, such as 12h or 30d")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "list the runs that would be deleted, and delete none")
 	flags.register(command)
 	return command
 }

@@ -9,102 +9,86 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// section is a table with a title for where there is room for one.
-type section struct {
-	title string
-	lines []string
-}
-
-// budgetSections leaves out the empty ones, and gives each at most so many rows.
-func (s screen) budgetSections(b *diagnose.Budget, rows int) (sections []section) {
+// budgetGrids has where a request's time goes, with at most so many rows in each table.
+func budgetGrids(b *diagnose.Budget, rows int) []grid {
 	if b == nil {
 		return nil
 	}
-	sections = append(sections, section{"Time budget", s.budget(b, rows)})
+	grids := []grid{timeGrid(b, rows)}
 	// One route's budget is the whole one.
 	if len(b.Routes) > 1 {
-		sections = append(sections, section{"By route", s.routes(first(b.Routes, rows))})
+		grids = append(grids, routeGrid(first(b.Routes, rows)))
 	}
-	if len(b.Calls) > 0 {
-		sections = append(sections, section{"Calls to dependencies", s.calls(first(b.Calls, rows))})
-	}
-	if len(b.Slowest) > 0 {
-		sections = append(sections, section{"Slowest requests", s.slowest(first(b.Slowest, rows))})
-	}
-	return sections
+	return append(grids, callGrid(first(b.Calls, rows)), slowestGrid(first(b.Slowest, rows)))
 }
 
-func first[T any](items []T, most int) []T { return items[:min(len(items), most)] }
-
-// budget is where a request's time goes.
-func (s screen) budget(b *diagnose.Budget, rows int) []string {
-	column := func(healthy, loaded string) string {
-		switch {
-		case b.Rate == 0:
-			return ""
-		case b.HealthyRate == 0:
-			return fmt.Sprintf("%11s", loaded)
-		}
-		return fmt.Sprintf("%11s%11s", healthy, loaded)
+func timeGrid(b *diagnose.Budget, rows int) grid {
+	// The columns of times are left out, from the left, where their rates are not known.
+	skip := 0
+	switch {
+	case b.Rate == 0:
+		skip = 2
+	case b.HealthyRate == 0:
+		skip = 1
 	}
-	perSecond := func(rate float64) string { return stats.FormatNumber(rate) + "/s" }
-	where := "the service"
-	if b.Process != "" {
-		where = Clean(b.Process)
-	}
-	lines := []string{s.paint(faint, column(perSecond(b.HealthyRate), perSecond(b.Rate))+"         a request's time in "+where)}
+	atRate := func(rate float64) string { return "at " + stats.FormatNumber(rate) + "/s" }
+	where := "a request's time in " + cmp.Or(b.Process, "the service")
+	g := grid{Title: "Time budget", Head: []string{atRate(b.HealthyRate), atRate(b.Rate), "share", where}[skip:]}
+	g.Text = map[int]bool{len(g.Head) - 1: true}
 	for _, row := range first(b.Rows, rows) {
-		lines = append(lines, s.hang(fmt.Sprintf("%s%7s  ", column(ms(&row.HealthyMS), ms(&row.MS)), stats.FormatShare(row.Share)), row.Place()))
+		cells := []string{ms(&row.HealthyMS), ms(&row.MS), stats.FormatShare(row.Share), row.Place()}
+		g.add(rowStyle{Share: row.Share}, cells[skip:]...)
 	}
-	return lines
+	return g
 }
 
-func (s screen) routes(routes []diagnose.Route) []string {
-	if routes[0].Rate == 0 {
-		lines := []string{s.paint(faint, fmt.Sprintf("%7s  %s", "time", "handler"))}
-		for _, r := range routes {
-			lines = append(lines, s.hang(fmt.Sprintf("%7s  ", stats.FormatShare(r.Share)), r.Name+": "+places(first(r.Rows, 1))))
-		}
-		return lines
+func routeGrid(routes []diagnose.Route) grid {
+	g := grid{Title: "By route", Head: []string{"req/s", "each", "time", "route"}}
+	hasRates := routes[0].Rate > 0
+	if !hasRates {
+		g.Head = []string{"time", "handler"}
 	}
-	lines := []string{s.paint(faint, fmt.Sprintf("%11s%11s%7s  %s", "req/s", "each", "time", "route"))}
+	g.Text = map[int]bool{len(g.Head) - 1: true}
 	for _, r := range routes {
-		lines = append(lines, s.hang(fmt.Sprintf("%11s%11s%7s  ", stats.FormatNumber(r.Rate), known(r.MS), stats.FormatShare(r.Share)), r.Name+": "+places(first(r.Rows, 1))))
+		var cells []string
+		if hasRates {
+			cells = []string{stats.FormatNumber(r.Rate), known(r.MS)}
+		}
+		cells = append(cells, stats.FormatShare(r.Share), r.Name+": "+places(first(r.Rows, 1)))
+		g.add(rowStyle{Share: r.Share}, cells...)
 	}
-	return lines
+	return g
 }
 
-func (s screen) calls(calls []diagnose.Call) []string {
-	lines := []string{s.paint(faint, fmt.Sprintf("%11s%11s%7s  %s", "a request", "each", "time", "call"))}
+func callGrid(calls []diagnose.Call) grid {
+	const minPoolMS = 0.1
+	g := grid{Title: "Calls to dependencies", Head: []string{"a request", "each", "time", "call"}, Text: map[int]bool{3: true}}
 	for _, c := range calls {
-		times := "-"
-		if c.PerRequest > 0 {
-			times = fmt.Sprintf("%.2g", c.PerRequest)
-		}
-		if c.PerRequest >= 10 {
-			times = fmt.Sprintf("%.0f", c.PerRequest)
+		perRequest := "-"
+		switch {
+		case c.PerRequest >= 10:
+			perRequest = fmt.Sprintf("%.0f", c.PerRequest)
+		case c.PerRequest > 0:
+			perRequest = fmt.Sprintf("%.2g", c.PerRequest)
 		}
 		text := c.Dependency + " at " + c.Site.String()
 		if c.Address != "" {
 			text = fmt.Sprintf("%s (%s) at %s", c.Dependency, c.Address, c.Site)
 		}
-		if c.PoolMS >= 0.1 {
+		if c.PoolMS >= minPoolMS {
 			text += ", after " + ms(&c.PoolMS) + " for a connection"
 		}
-		lines = append(lines, s.hang(fmt.Sprintf("%11s%11s%7s  ", times, known(c.EachMS), stats.FormatShare(c.Share)), text))
-		if detail := cmp.Or(c.Statement, c.Code); detail != "" {
-			lines = append(lines, s.paint(faint, s.code(strings.Repeat(" ", 31), detail)))
-		}
+		g.add(rowStyle{Detail: cmp.Or(c.Statement, c.Code)}, perRequest, known(c.EachMS), stats.FormatShare(c.Share), text)
 	}
-	return lines
+	return g
 }
 
-func (s screen) slowest(requests []diagnose.SlowRequest) []string {
-	lines := []string{s.paint(faint, fmt.Sprintf("%11s  %s", "slowest", "trace id"))}
+func slowestGrid(requests []diagnose.SlowRequest) grid {
+	g := grid{Title: "Slowest requests", Head: []string{"time", "trace id"}, Text: map[int]bool{1: true}, Folded: true}
 	for _, r := range requests {
-		lines = append(lines, s.hang(fmt.Sprintf("%11s  ", ms(&r.MS)), strings.TrimSpace(r.TraceID+" "+r.Route)+": "+places(r.Rows)))
+		g.add(rowStyle{}, ms(&r.MS), strings.TrimSpace(r.TraceID+" "+r.Route)+": "+places(r.Rows))
 	}
-	return lines
+	return g
 }
 
 func places(rows []diagnose.Row) string {
@@ -115,7 +99,7 @@ func places(rows []diagnose.Row) string {
 	return strings.Join(parts, ", ")
 }
 
-// known prints milliseconds of which zero means that they aren't.
+// known prints milliseconds, of which zero means that they are not known.
 func known(figure float64) string {
 	if figure == 0 {
 		return ms(nil)
@@ -123,28 +107,27 @@ func known(figure float64) string {
 	return ms(&figure)
 }
 
-func (s screen) vitalsSections(v *diagnose.Vitals, rows int) []section {
-	if lines := s.vitalsLines(v, rows); lines != nil {
-		return []section{{"What it was doing", lines}}
-	}
-	return nil
-}
-
-// vitalsLines is what a service was doing, with at most so many rows of each kind.
-func (s screen) vitalsLines(v *diagnose.Vitals, rows int) (lines []string) {
+// vitalsSections has what a service was doing, with at most so many rows of each kind.
+func vitalsSections(v *diagnose.Vitals, rows int) []section {
 	if v == nil {
 		return nil
 	}
-	list := func(heading string, amounts []diagnose.Amount, format func(float64) string) {
-		if len(amounts) > 0 {
-			lines = append(lines, s.paint(faint, heading))
-		}
+	var blocks []block
+	add := func(unit, heading string, amounts []diagnose.Amount, format func(float64) string) {
+		g := &grid{Head: []string{unit, heading}, Text: map[int]bool{1: true}}
 		for _, a := range first(amounts, rows) {
-			lines = append(lines, s.hang(fmt.Sprintf("%11s  ", format(a.Value)), a.Describe()))
+			g.add(rowStyle{}, format(a.Value), a.Describe())
+		}
+		if len(g.Rows) > 0 {
+			blocks = append(blocks, block{Table: g})
 		}
 	}
-	list(fmt.Sprintf("CPU: %.2f cores, %s of it collecting garbage", v.Cores, stats.FormatShare(v.GCShare)), v.CPU, stats.FormatShare)
-	list("Goroutines: "+stats.FormatNumber(v.Goroutines), v.Waiting, stats.FormatNumber)
-	list("Live heap, by where it was allocated", v.Live, stats.FormatBytes)
-	return lines
+	cpu := fmt.Sprintf("CPU: %.2f cores, %s of it collecting garbage", v.Cores, stats.FormatShare(v.GCShare))
+	add("share", cpu, v.CPU, stats.FormatShare)
+	add("count", "Goroutines: "+stats.FormatNumber(v.Goroutines), v.Waiting, stats.FormatNumber)
+	add("size", "Live heap, by where it was allocated", v.Live, stats.FormatBytes)
+	if blocks == nil {
+		return nil
+	}
+	return []section{{Title: "What it was doing", Blocks: blocks}}
 }

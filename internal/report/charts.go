@@ -62,8 +62,8 @@ type flameGraph struct {
 	Root     *flame.Node `json:"root"`
 }
 
-// Has reports whether any plot goes in a section.
-func (c charts) Has(section string) bool {
+// has reports whether any plot goes in a section.
+func (c charts) has(section string) bool {
 	return slices.ContainsFunc(c.Plots, func(p plot) bool { return p.Section == section })
 }
 
@@ -90,7 +90,7 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 	if err != nil {
 		return c, err
 	}
-	c.addTimeline(points, run.Faults)
+	c.addTimeline(points, run.Faults, sloPercentile(run.Run))
 	if earlier != nil && earlier.Run == run.Run {
 		earlier = nil
 	}
@@ -100,7 +100,7 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 	return c, nil
 }
 
-func (c *charts) addTimeline(points []point, faults []store.Fault) {
+func (c *charts) addTimeline(points []point, faults []store.Fault, tail percentile) {
 	// A run ends with a moment in which its last few replies drain.
 	if n := len(points); n > 1 && points[n-1].End-points[n-2].End < 0.2 && points[n-1].OK+points[n-1].Errors < (points[n-2].OK+points[n-2].Errors)/4 {
 		points = points[:n-1]
@@ -117,7 +117,9 @@ func (c *charts) addTimeline(points []point, faults []store.Fault) {
 	over := func(y axis, lines ...line) {
 		c.add(plot{Section: "timeline", X: axis{"Time", "seconds", false}, Y: y, At: at, Lines: lines, Bands: bands})
 	}
-	over(axis{"Latency", "ms", false}, of("p50", func(p point) *float64 { return p.latency.P50 }), of("p99", func(p point) *float64 { return p.latency.P99 }))
+	over(axis{"Latency", "ms", false},
+		of("p50", func(p point) *float64 { return p.latency.P50 }),
+		of(tail.name(), func(p point) *float64 { return tail.of(p.latency) }))
 	over(axis{"Requests a second", "number", false}, of("ok", func(p point) *float64 { return p.okRate }), of("errors", func(p point) *float64 { return p.errorRate }))
 	over(axis{"Garbage collections a second", "number", false}, of("collections", func(p point) *float64 { return p.service.Collections }))
 	over(axis{"CPU", "number", false}, of("cores", func(p point) *float64 { return p.service.Cores }))

@@ -35,21 +35,24 @@ func CSV(w io.Writer, run *store.Run, table string) error {
 		if err != nil {
 			return err
 		}
-		rows = [][]string{strings.Fields("end_seconds ok errors p50_ms p90_ms p99_ms max_ms cores rss_bytes live_bytes collections_per_second goroutines")}
+		rows = [][]string{strings.Fields("end_seconds ok errors p50_ms p90_ms p99_ms max_ms cores rss_bytes live_bytes collections_per_second goroutines p95_ms")}
 		for _, p := range points {
 			s := p.service
-			rows = append(rows, numbers(&p.End, new(float64(p.OK)), new(float64(p.Errors)), p.latency.P50, p.latency.P90, p.latency.P99, p.latency.Max, s.Cores, s.RSSBytes, s.LiveBytes, s.Collections, s.Goroutines))
+			rows = append(rows, numbers(
+				&p.End, new(float64(p.OK)), new(float64(p.Errors)), p.latency.P50, p.latency.P90, p.latency.P99, p.latency.Max,
+				s.Cores, s.RSSBytes, s.LiveBytes, s.Collections, s.Goroutines, p.latency.P95,
+			))
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
 func stepRows(run *store.Run) [][]string {
-	rows := [][]string{strings.Fields("rate seconds ok_per_second error_share p50_ms p90_ms p99_ms max_ms phase verdict reason")}
+	rows := [][]string{strings.Fields("rate seconds ok_per_second error_share p50_ms p90_ms p99_ms max_ms phase verdict reason p95_ms")}
 	if run.Capacity != nil {
 		for _, s := range run.Capacity.Steps {
 			figures := numbers(&s.Rate, &s.Seconds, &s.OKRate, &s.ErrorShare, s.Latency.P50, s.Latency.P90, s.Latency.P99, s.Latency.Max)
-			rows = append(rows, append(figures, cell(s.Phase), cell(string(s.Verdict)), cell(s.Reason)))
+			rows = append(rows, append(figures, cell(s.Phase), cell(string(s.Verdict)), cell(s.Reason), number(s.Latency.P95)))
 		}
 	}
 	return rows

@@ -15,10 +15,11 @@ type curve struct {
 	Steps   []store.Step
 	Reading string
 
-	axis  string
-	marks []mark
-	loads []stats.Load
-	law   *stats.Scalability
+	percentile percentile
+	axis       string
+	marks      []mark
+	loads      []stats.Load
+	law        *stats.Scalability
 }
 
 // lastSteps has each rate's last step, by rate.
@@ -37,7 +38,11 @@ func curveOf(run *store.Run) *curve {
 	if capacity == nil || capacity.By != "" || len(lastSteps(capacity)) == 0 {
 		return nil
 	}
-	c := &curve{Steps: lastSteps(capacity), axis: map[bool]string{false: "Requests", true: "Flows"}[run.Unit == "flows"]}
+	c := &curve{Steps: lastSteps(capacity), axis: "Requests"}
+	c.percentile = percentileIn(run, c.Steps, stepLatency)
+	if run.Unit == "flows" {
+		c.axis = "Flows"
+	}
 	var rates []float64
 	for _, s := range c.Steps {
 		// Quick errors would pass for speed, and a step that we limited says nothing of the service.
@@ -68,13 +73,15 @@ func (c *curve) addPlots(to *charts) {
 	if c == nil {
 		return
 	}
-	latency := plot{Section: "capacity", X: axis{c.axis + " a second", "number", false}, Y: axis{"Latency against rate", "ms", true}, Marks: c.marks, Lines: []line{
-		lineOf("p50", c.Steps, func(s store.Step) *float64 { return s.Latency.P50 }), lineOf("p99", c.Steps, func(s store.Step) *float64 { return s.Latency.P99 }),
+	latency := plot{Section: "capacity", X: axis{c.axis + " a second", "number", false}, Y: axis{"Latency", "ms", true}, Marks: c.marks, Lines: []line{
+		lineOf("p50", c.Steps, func(s store.Step) *float64 { return s.Latency.P50 }),
+		lineOf(c.percentile.name(), c.Steps, func(s store.Step) *float64 { return c.percentile.of(s.Latency) }),
 	}}
 	for _, s := range c.Steps {
 		latency.At = append(latency.At, s.Rate)
 	}
-	if to.add(latency); c.law == nil {
+	to.add(latency)
+	if c.law == nil {
 		return
 	}
 	measured := map[float64]*float64{}

@@ -27,6 +27,7 @@ func databaseGrids(run *store.Run, full bool) []grid {
 			Title: fmt.Sprintf("Where the time of %s at %s goes", d.Name, d.Address),
 			Head:  []string{"share", "calls/req", "rows/req", "each", "doing", "sent by", "in " + d.Name},
 			Text:  map[int]bool{4: true, 5: true, 6: true},
+			Code:  map[int]bool{6: true},
 		}
 		statements := d.Statements
 		if !full {

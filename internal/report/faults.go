@@ -23,13 +23,16 @@ func amplified(p store.Phase) (most *store.Traffic) {
 
 func faultHeadline(run *store.Run) string {
 	const notable = 1.5 // times the calls
-	before, during := run.Phases[0], slices.DeleteFunc(slices.Clone(run.Phases), func(p store.Phase) bool { return p.Name != chaos.During })
+	tail := percentileIn(run, run.Phases, phaseLatency)
+	before := run.Phases[0]
+	during := slices.DeleteFunc(slices.Clone(run.Phases), func(p store.Phase) bool { return p.Name != chaos.During })
 	worst := slices.MaxFunc(during, func(a, b store.Phase) int {
-		p99 := func(p store.Phase) float64 { return *cmp.Or(p.Latency.P99, new(0.0)) }
-		return cmp.Or(cmp.Compare(int(100*a.ErrorShare()), int(100*b.ErrorShare())), cmp.Compare(p99(a), p99(b)))
+		latency := func(p store.Phase) float64 { return *cmp.Or(tail.of(p.Latency), new(0.0)) }
+		return cmp.Or(cmp.Compare(int(100*a.ErrorShare()), int(100*b.ErrorShare())), cmp.Compare(latency(a), latency(b)))
 	})
-	text := fmt.Sprintf("%s, good throughput went from %s to %s req/s, and p99 from %s to %s; %s of requests failed", "D"+worst.Title()[1:],
-		stats.FormatNumber(before.OKRate), stats.FormatNumber(worst.OKRate), ms(before.Latency.P99), ms(worst.Latency.P99), stats.FormatShare(worst.ErrorShare()))
+	text := fmt.Sprintf("%s, good throughput went from %s to %s req/s, and %s from %s to %s; %s of requests failed", "D"+worst.Title()[1:],
+		stats.FormatNumber(before.OKRate), stats.FormatNumber(worst.OKRate),
+		tail.name(), ms(tail.of(before.Latency)), ms(tail.of(worst.Latency)), stats.FormatShare(worst.ErrorShare()))
 	if worst.DegradedShare > 0 {
 		text += ", and " + stats.FormatShare(worst.DegradedShare) + " were degraded"
 	}
@@ -68,8 +71,11 @@ func faultHeadline(run *store.Run) string {
 	return strings.Join(sentences, " ")
 }
 
+func phaseLatency(p store.Phase) store.Latency { return p.Latency }
+
 func phaseGrid(run *store.Run) grid {
-	g := grid{Title: "Phases", Head: []string{"phase", "from", "ok/s", "errors", "degraded", "p50", "p99", "calls", "recovery", "SLO"}, Text: map[int]bool{0: true, 9: true}}
+	tail := percentileIn(run, run.Phases, phaseLatency)
+	g := grid{Title: "Phases", Head: []string{"phase", "from", "ok/s", "errors", "degraded", "p50", tail.name(), "calls", "recovery", "SLO"}, Text: map[int]bool{0: true, 9: true}}
 	for _, p := range run.Phases {
 		name, calls, recovery, verdict := p.Name, "-", "", ""
 		if p.Name == chaos.During {
@@ -87,7 +93,8 @@ func phaseGrid(run *store.Run) grid {
 			verdict = cmp.Or(p.SLO.Missed, "met")
 		}
 		g.Rows = append(g.Rows, []string{
-			name, fmt.Sprintf("%g s", p.From), stats.FormatNumber(p.OKRate), stats.FormatShare(p.ErrorShare()), stats.FormatShare(p.DegradedShare), ms(p.Latency.P50), ms(p.Latency.P99), calls, recovery, verdict,
+			name, fmt.Sprintf("%g s", p.From), stats.FormatNumber(p.OKRate), stats.FormatShare(p.ErrorShare()), stats.FormatShare(p.DegradedShare),
+			ms(p.Latency.P50), ms(tail.of(p.Latency)), calls, recovery, verdict,
 		})
 	}
 	return g

@@ -51,6 +51,7 @@ var (
 		return &r.Capacity.Rate
 	}, stats.FormatNumber}
 	rateFigure = figure{"ok_rate", "Successes a second", func(r *store.Run) *float64 { return ifLoaded(r, r.Rate.OK) }, stats.FormatNumber}
+	p95Figure  = figure{"p95_ms", "p95", latency(func(l store.Latency) *float64 { return l.P95 }), milliseconds}
 	p99Figure  = figure{"p99_ms", "p99", latency(func(l store.Latency) *float64 { return l.P99 }), milliseconds}
 
 	allFigures = []figure{
@@ -60,6 +61,7 @@ var (
 		}, stats.FormatShare},
 		{"p50_ms", "p50", latency(func(l store.Latency) *float64 { return l.P50 }), milliseconds},
 		{"p90_ms", "p90", latency(func(l store.Latency) *float64 { return l.P90 }), milliseconds},
+		p95Figure,
 		p99Figure,
 		{"max_ms", "Slowest", latency(func(l store.Latency) *float64 { return l.Max }), milliseconds},
 		{"cpu_ms", "CPU a request", func(r *store.Run) *float64 {

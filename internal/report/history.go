@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -20,8 +21,10 @@ type Listed struct {
 	Verdict  string        `json:"verdict,omitempty"` // of ab or tune
 	Tags     []string      `json:"tags"`
 	Commit   string        `json:"commit,omitempty"`
+	Unit     string        `json:"unit"` // what Capacity counts; OKRate always counts requests
 	Capacity *float64      `json:"capacity"`
 	OKRate   *float64      `json:"ok_rate"`
+	P95      *float64      `json:"p95_ms"`
 	P99      *float64      `json:"p99_ms"`
 	Findings []string      `json:"findings"`
 }
@@ -31,8 +34,20 @@ func Listing(entries []store.Entry) []Listed {
 	listing := []Listed{}
 	for _, e := range entries {
 		listing = append(listing, Listed{
-			ID: e.ID, Started: e.Started, Command: e.Command, Target: e.Target.String(), Outcome: e.Outcome(), Verdict: shortVerdict(e.Run), Tags: append([]string{}, e.Tags...), Commit: shortCommit(e.Run),
-			Capacity: capacityFigure.of(e.Run), OKRate: rateFigure.of(e.Run), P99: p99Figure.of(e.Run), Findings: findingNames(e.Run),
+			ID:       e.ID,
+			Started:  e.Started,
+			Command:  e.Command,
+			Target:   e.Target.String(),
+			Outcome:  e.Outcome(),
+			Verdict:  shortVerdict(e.Run),
+			Tags:     append([]string{}, e.Tags...),
+			Commit:   shortCommit(e.Run),
+			Unit:     e.Unit,
+			Capacity: capacityFigure.of(e.Run),
+			OKRate:   rateFigure.of(e.Run),
+			P95:      p95Figure.of(e.Run),
+			P99:      p99Figure.of(e.Run),
+			Findings: findingNames(e.Run),
 		})
 	}
 	return listing
@@ -52,26 +67,55 @@ func shortVerdict(run *store.Run) string {
 	return "no gain"
 }
 
-// Runs prints a line for each, under the name of its target.
+// Runs prints a line for each run, under the name of its target.
 func Runs(w io.Writer, entries []store.Entry) error {
 	s := screenOf(w)
-	const row = "%-20s  %-8s %8s %8s  %-8s %s"
-	lines := []string{s.paint(faint, fmt.Sprintf(row, "run", "command", "req/s", "p99", "commit", "outcome, tags and first finding"))}
+	const row = "%-20s  %-7s %13s %13s  %-8s %s"
+	head := fmt.Sprintf(row, "run", "command", "rate", "latency", "commit", "outcome, tags and first finding")
+	lines := []string{s.paint(faint, s.code("", head))}
 	target := ""
-	for _, r := range Listing(entries) {
+	for i, r := range Listing(entries) {
 		if r.Target != target {
-			target, lines = r.Target, append(lines, s.paint(strong, s.code("", r.Target)))
+			target = r.Target
+			lines = append(lines, s.paint(strong, s.code("", target)))
 		}
-		rate, about := r.OKRate, slices.Concat([]string{string(r.Outcome)}, hashed(r.Tags), first(r.Findings, 1))
-		if r.Command != "run" && r.Command != "replay" {
-			rate = r.Capacity
-		}
+		about := slices.Concat([]string{string(r.Outcome)}, hashed(r.Tags), first(r.Findings, 1))
 		if r.Verdict != "" {
 			about[0] += " (" + r.Verdict + ")"
 		}
-		lines = append(lines, s.code("", fmt.Sprintf(row, r.ID, r.Command, rateFigure.show(rate), ms(r.P99), r.Commit, strings.Join(about, " "))))
+		run := entries[i].Run
+		line := fmt.Sprintf(row, r.ID, r.Command, listedRate(run), listedLatency(run), r.Commit, strings.Join(about, " "))
+		lines = append(lines, s.code("", line))
 	}
 	return writeLines(w, lines)
+}
+
+// listedRate is the throughput of a test, or the capacity that a search found, with its unit.
+func listedRate(run *store.Run) string {
+	if run.Command != "run" && run.Command != "replay" {
+		if capacity := capacityFigure.of(run); capacity != nil {
+			return withUnit(*capacity, run)
+		}
+		return "-"
+	}
+	requests := rateFigure.of(run)
+	switch {
+	case requests == nil:
+		return "-"
+	case run.Rate.Flows != nil:
+		return withUnit(*run.Rate.Flows, run)
+	}
+	return stats.FormatNumber(*requests) + " req/s"
+}
+
+// listedLatency is the SLO's percentile, with its name.
+func listedLatency(run *store.Run) string {
+	p := runPercentile(run)
+	value := p.of(run.Latency)
+	if value == nil || ofOneTrial(run) {
+		return "-"
+	}
+	return p.name() + " " + ms(value)
 }
 
 func hashed(tags []string) (shown []string) {

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
-	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -36,17 +35,10 @@ type Profiled struct {
 
 // page is what the template is given.
 type page struct {
-	*store.Run
-	Headline   string
-	Remarks    []string
-	Facts      [][2]string
-	Tiles      [][2]string
-	Comparison *comparisonView
-	Grids      []grid
-	Snippets   []snippet
-	Next       string
-	Curve      *curve
-	Charts     charts
+	Run    *store.Run
+	View   view
+	Meter  []meterBar
+	Charts charts
 
 	Style      template.CSS
 	Script     template.JS
@@ -54,66 +46,113 @@ type page struct {
 	Licence    string
 }
 
-type comparisonView struct {
-	Comparison
-	Rows    [][4]string
-	Remarks []string
+// meterBar is a bar of the chart that compares the capacity with the target and the predicted capacity.
+type meterBar struct {
+	Class, Label, Text string
+	// Share is the bar's length, of which the longest is 1.
+	Share float64
 }
 
-var pageHelpers = template.FuncMap{
-	"ms": ms, "known": known, "number": stats.FormatNumber, "share": stats.FormatShare, "span": span, "places": places,
-	"summary": summary, "gain": gain, "clean": Clean, "excerpt": func(f diagnose.Finding) []string { return screen{}.excerpt(f) },
-	"facts":     facts,
-	"migration": migration,
-	"holder":    describeHolder,
-	"state":     resourceState,
-	"percent":   func(share float64) float64 { return math.Round(1e3*share) / 10 },
-	"marked":    func(line string) bool { return strings.HasPrefix(line, ">") },
-	"vitals":    func(v *diagnose.Vitals) []string { return screen{}.vitalsLines(v, math.MaxInt) },
-	"figures":   func(f store.Figures) []string { return screen{}.figures(f) },
-}
+var pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{
+	"clean":   Clean,
+	"oneLine": oneLine,
+	"marked":  isMarked,
+	"percent": func(share float64) float64 { return math.Round(1e3*min(share, 1)) / 10 },
+}).Parse(pageText("page.html")))
 
 // HTML writes the run as one page that needs nothing else. earlier, if not nil,
 // is a run to show the difference from.
-func HTML(w io.Writer, run Profiled, earlier *Profiled) (err error) {
-	script := pageText("uplot/uPlot.iife.min.js", "format.js", "charts.js", "flame.js", "main.js")
-	hash := sha256.Sum256([]byte(script))
-	p := page{
-		Run: run.Run, Headline: headline(run.Run), Remarks: remarks(run.Run, math.MaxInt), Facts: factsOf(run.Run), Curve: curveOf(run.Run),
-		Grids: gridsOf(run.Run, true), Snippets: snippets(run.Run, ""), Next: nextBottleneck(run.Run),
-		Style: template.CSS(pageText("uplot/uPlot.min.css", "page.css")), Script: template.JS(script),
-		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]), Licence: pageText("uplot/LICENSE"),
-	}
-	for _, f := range allFigures {
-		if run.Experiment() != nil { // its table has them, with their intervals
-			break
-		}
-		// A search has these from a step above its capacity, or they are its capacity.
-		if value := f.of(run.Run); value != nil && (run.Capacity == nil || !slices.Contains([]string{"ok_rate", "cpu_ms", "rss_bytes"}, f.name)) {
-			if f.name == capacityFigure.name {
-				f.label += ", " + run.RateUnit()
-			}
-			p.Tiles = append(p.Tiles, [2]string{f.label, f.show(value)})
-		}
-	}
-	if earlier != nil && earlier.Run != run.Run {
-		c := Compare(earlier.Run, run.Run)
-		p.Comparison = &comparisonView{c, c.rows(), c.remarks()}
-	}
-	if p.Charts, err = chartsOf(run, earlier, p.Curve); err != nil {
+func HTML(w io.Writer, run Profiled, earlier *Profiled) error {
+	drawn, err := chartsOf(run, earlier, curveOf(run.Run))
+	if err != nil {
 		return err
 	}
-	return template.Must(template.New("").Funcs(pageHelpers).Parse(pageText("page.html"))).Execute(w, p)
+	v := viewOf(run.Run, viewOptions{full: true})
+	var comparison []section
+	if earlier != nil && earlier.Run != run.Run {
+		comparison = []section{comparisonSection(Compare(earlier.Run, run.Run))}
+	}
+	v.Sections = slices.Concat(comparison, v.Sections, chartSections(run.Run, drawn), closingSections(run.Run, v))
+
+	script := pageText("uplot/uPlot.iife.min.js", "format.js", "charts.js", "flame.js", "main.js")
+	hash := sha256.Sum256([]byte(script))
+	return pageTemplate.Execute(w, page{
+		Run:        run.Run,
+		View:       v,
+		Meter:      meterOf(run.Run),
+		Charts:     drawn,
+		Style:      template.CSS(pageText("uplot/uPlot.min.css", "page.css")),
+		Script:     template.JS(script),
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Licence:    pageText("uplot/LICENSE"),
+	})
 }
 
-func factsOf(run *store.Run) (facts [][2]string) {
-	for _, some := range []map[string]string{loadFacts(run), serviceFacts(run), {"tags": strings.Join(run.Tags, ", "), "brunt": run.Version}} {
-		for name, value := range some {
-			if value != "" {
-				facts = append(facts, [2]string{name, Clean(value)})
-			}
-		}
+// meterOf is empty unless a search has a target or a prediction to hold its answer against.
+func meterOf(run *store.Run) []meterBar {
+	c := run.Capacity
+	if c == nil || c.Rate <= 0 || run.Tune != nil {
+		return nil
 	}
-	slices.SortFunc(facts, func(a, b [2]string) int { return strings.Compare(strings.ToLower(a[0]), strings.ToLower(b[0])) })
-	return facts
+	predicted := 0.0
+	if len(run.Findings) > 0 {
+		predicted = predictedRate(run, run.Findings[0])
+	}
+	longest := max(c.Rate, predicted, c.Target)
+	if longest == c.Rate {
+		return nil
+	}
+	bars := []meterBar{{"now", "Now", withUnit(c.Rate, run), c.Rate / longest}}
+	if predicted > 0 {
+		text := "about " + rough(predicted) + " " + run.RateUnit()
+		bars = append(bars, meterBar{"predicted", "With the fix", text, predicted / longest})
+	}
+	if c.Target > 0 {
+		bars = append(bars, meterBar{"target", "Target", withUnit(c.Target, run), c.Target / longest})
+	}
+	return bars
+}
+
+func comparisonSection(c Comparison) section {
+	s := section{Title: "Against " + c.A}
+	for _, warning := range c.Warnings {
+		s.Blocks = append(s.Blocks, block{Text: "Not comparable: " + warning + "."})
+	}
+	g := &grid{Head: []string{"", "before", "this run", "change"}, Text: map[int]bool{0: true}}
+	for _, row := range c.rows() {
+		g.add(rowStyle{}, row[:]...)
+	}
+	s.Blocks = append(s.Blocks, block{Table: g})
+	for _, remark := range c.remarks() {
+		s.Blocks = append(s.Blocks, block{Aside: remark})
+	}
+	return s
+}
+
+// chartSections has the sections that are only charts, which the other forms can't show.
+func chartSections(run *store.Run, drawn charts) []section {
+	var sections []section
+	if drawn.has("timeline") {
+		title := "Over time"
+		if c := run.Capacity; c != nil && c.Rate > 0 {
+			title += ", at " + withUnit(c.Rate, run)
+		}
+		help := "Drag across a chart to zoom them all, and double-click to go back."
+		if len(run.Faults) > 0 {
+			help += " Faults are shaded."
+		}
+		if run.Process == nil {
+			help += " The service's CPU and memory need --build, kit/probe, --metrics or --pid."
+		}
+		sections = append(sections, section{Title: title, Blocks: []block{{Aside: help}, {Chart: "timeline"}}})
+	}
+	if drawn.has("percentiles") {
+		sections = append(sections, section{Title: "Percentiles", Blocks: []block{{Chart: "percentiles"}}})
+	}
+	if len(drawn.Flames) > 0 {
+		const help = "Callers are above what they call. Click a function, or press Enter on it, to zoom; " +
+			"Escape zooms out, and the arrow keys move."
+		sections = append(sections, section{Title: "Flame graphs", Blocks: []block{{Aside: help}, {Chart: "flames"}}})
+	}
+	return sections
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/store"
@@ -42,7 +43,12 @@ func JUnit(w io.Writer, run *store.Run) error {
 	took := max(run.TookSeconds, run.Seconds)
 	suite := junitSuite{Name: "brunt", Tests: 1, Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05"), Seconds: took}
 	suite.Case = junitCase{Name: Clean(run.Target.String()), Class: "brunt." + run.Command, Seconds: took, Output: output.String()}
-	switch problem := (&junitProblem{string(run.Outcome()), Clean(headline(run))}); run.Outcome() {
+	outcome := run.Outcome()
+	if outcome == store.OutcomeDone && hasInconclusiveGate(run) {
+		outcome = store.OutcomeInconclusive
+	}
+	problem := &junitProblem{Type: string(outcome), Message: Clean(headline(run))}
+	switch outcome {
 	case store.OutcomeDone:
 	case store.OutcomeMissed:
 		suite.Failures, suite.Case.Failure = 1, problem
@@ -57,4 +63,8 @@ func JUnit(w io.Writer, run *store.Run) error {
 		return err
 	}
 	return writeLines(w, []string{xml.Header + string(text)})
+}
+
+func hasInconclusiveGate(run *store.Run) bool {
+	return run.AB != nil && slices.ContainsFunc(run.AB.Gates, func(gate store.Gate) bool { return gate.Inconclusive })
 }

@@ -2,9 +2,8 @@ package report
 
 import (
 	"fmt"
-	"math"
+	"html"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/store"
@@ -13,74 +12,110 @@ import (
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|#@$]")
 
 // plain makes text stand for itself in Markdown, on one line.
-func plain(text string) string {
-	return markup.ReplaceAllString(strings.ReplaceAll(Clean(text), "\n", " "), `\$0`)
-}
+func plain(text string) string { return markup.ReplaceAllString(oneLine(text), `\$0`) }
 
 // Markdown is the whole run, for report.md.
 func Markdown(run *store.Run) string {
-	var text strings.Builder
-	line := func(format string, arguments ...any) { fmt.Fprintf(&text, format+"\n", arguments...) }
-	// An indented block has no fence for its content to close.
-	table := func(title string, lines []string) {
-		line("\n## %s\n\n    %s", title, strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n    "))
+	v := viewOf(run, viewOptions{full: true})
+	var doc markdownDocument
+	doc.add(fmt.Sprintf("# brunt %s: %s", plain(run.Command), plain(run.Target.String())))
+	if v.Verdict.Text != "" {
+		doc.add("**" + plain(v.Verdict.Text) + "**")
 	}
-	var s screen
-
-	line("# brunt %s: %s\n", run.Command, plain(run.Target.String()))
-	line("**%s**", plain(headline(run)))
-	for _, snippet := range snippets(run, "") {
-		table(snippet.Title, snippet.Lines)
+	doc.add("**" + plain(v.Headline) + "**")
+	for _, sentence := range v.Context {
+		doc.add(plain(sentence))
 	}
-	if next := nextBottleneck(run); next != "" {
-		line("\n**Next:** %s", plain(next))
+	doc.addBlocks(v.Answer)
+	for _, warning := range v.Warnings {
+		doc.add(fmt.Sprintf("> **%s:** %s", warning.Label, plain(warning.Text)))
 	}
-	for _, g := range gridsOf(run, true) {
-		line("\n## %s\n", plain(g.Title))
-		if g.Lead != "" {
-			line("%s\n", plain(g.Lead))
-		}
-		line("    %s", strings.Join(s.grid(g), "\n    "))
+	for _, part := range append(v.Sections, closingSections(run, v)...) {
+		doc.addSection(part)
 	}
-	for _, f := range run.Findings {
-		line("\n## %s (%s)\n\n%s\n", f.ID, f.Confidence, plain(summary(f)))
-		if code := s.excerpt(f); code != nil {
-			line("    %s\n", strings.Join(code, "\n    "))
-		}
-		for _, fact := range facts(f) {
-			line("- %s: %s", fact.Label, plain(fact.Text))
-		}
-		for _, symptom := range f.Symptoms {
-			line("- Symptom: %s", plain(symptom.Summary))
-		}
-		for _, evidence := range f.Evidence {
-			line("- %s", plain(evidence))
-		}
-		line("\n**Fix:** %s", plain(f.Fix+gain(f)))
-		if f.Indexes != nil {
-			line("\n    %s", strings.Join(migration(f.Indexes), "\n    "))
-		}
-	}
-	if c := run.Capacity; c != nil && len(c.Steps) > 0 && c.By == "" {
-		table("Latency against rate", s.curve(c, run.RateUnit(), math.MaxInt))
-	}
-	if run.Loaded() && run.Experiment() == nil {
-		table("Figures", s.figures(run.Figures))
-	}
-	for _, t := range slices.Concat(
-		s.resourceSections(run.Resources, math.MaxInt), s.budgetSections(run.Budget, math.MaxInt), s.vitalsSections(run.Vitals, math.MaxInt),
-	) {
-		table(plain(t.title), t.lines)
-	}
-	if notes := remarks(run, math.MaxInt); len(run.Warnings)+len(notes) > 0 {
-		line("\n## Warnings and notes\n")
-		for _, warning := range run.Warnings {
-			line("- Warning: %s.", plain(warning))
-		}
-		for _, note := range notes {
-			line("- %s", plain(note))
-		}
-	}
-	line("\nRun %s, by brunt %s.", plain(run.ID), plain(run.Version))
-	return text.String()
+	return strings.Join(doc.paragraphs, "\n\n") + "\n"
 }
+
+type markdownDocument struct{ paragraphs []string }
+
+// add appends a paragraph, unless it has no lines.
+func (d *markdownDocument) add(lines ...string) {
+	if len(lines) > 0 {
+		d.paragraphs = append(d.paragraphs, strings.Join(lines, "\n"))
+	}
+}
+
+func (d *markdownDocument) addSection(part section) {
+	if !part.Folded {
+		d.add("## " + plain(part.Title))
+		d.addBlocks(part.Blocks)
+		return
+	}
+	d.add("<details><summary>" + html.EscapeString(oneLine(part.Title)) + "</summary>")
+	d.addBlocks(part.Blocks)
+	d.add("</details>")
+}
+
+func (d *markdownDocument) addBlocks(blocks []block) {
+	for _, b := range blocks {
+		switch {
+		case b.Text+b.Aside != "":
+			d.add(plain(b.Text + b.Aside))
+		case b.Table != nil:
+			d.addTable(b.Table)
+		}
+		var items []string
+		for _, f := range b.Facts {
+			items = append(items, fmt.Sprintf("- **%s:** %s", plain(f.Label), plain(f.Text)))
+		}
+		d.add(items...)
+		d.addCode(b.Source)
+		d.addCode(b.Paste)
+	}
+}
+
+// addCode uses a fence that is longer than any run of backticks in the lines, so that none of them can close it.
+func (d *markdownDocument) addCode(lines []string) {
+	if len(lines) == 0 {
+		return
+	}
+	var cleaned []string
+	for _, line := range lines {
+		cleaned = append(cleaned, strings.TrimRight(oneLine(line), " "))
+	}
+	code := strings.Join(cleaned, "\n")
+	fence := "```"
+	for strings.Contains(code, fence) {
+		fence += "`"
+	}
+	d.add(fence, code, fence)
+}
+
+func (d *markdownDocument) addTable(g *grid) {
+	var head, alignments []string
+	for i, name := range g.Head {
+		head = append(head, plain(name))
+		if g.Text[i] {
+			alignments = append(alignments, "---")
+		} else {
+			alignments = append(alignments, "--:")
+		}
+	}
+	lines := []string{markdownRow(head), markdownRow(alignments)}
+	for i, row := range g.Rows {
+		var cells []string
+		for _, text := range row {
+			cells = append(cells, plain(text))
+		}
+		if g.Styles[i].Nested {
+			cells[0] = "&emsp;" + cells[0]
+		}
+		if detail := g.Styles[i].Detail; detail != "" {
+			cells[len(cells)-1] += "<br>" + plain(detail)
+		}
+		lines = append(lines, markdownRow(cells))
+	}
+	d.add(lines...)
+}
+
+func markdownRow(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }

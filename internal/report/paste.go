@@ -17,6 +17,21 @@ type snippet struct {
 	Lines []string
 }
 
+// settingsSections has what tune confirmed, ready to paste, and the limit that comes next.
+func settingsSections(run *store.Run, savedIn string) []section {
+	var blocks []block
+	for _, s := range snippets(run, savedIn) {
+		blocks = append(blocks, block{Aside: s.Title + ":"}, block{Paste: s.Lines})
+	}
+	if next := nextBottleneck(run); next != "" {
+		blocks = append(blocks, block{Facts: []fact{{Label: "Next", Text: next}}})
+	}
+	if blocks == nil {
+		return nil
+	}
+	return []section{{Title: "The settings", Blocks: blocks}}
+}
+
 // snippets is the confirmed settings of a run of tune, ready to paste. savedIn
 // is the run's folder, if that is known.
 func snippets(run *store.Run, savedIn string) (all []snippet) {

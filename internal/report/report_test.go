@@ -29,16 +29,21 @@ func summaryOf(run *store.Run) string {
 	return text.String()
 }
 
-func TestGolden(t *testing.T) {
-	run := storedRun(t)
-	for file, got := range map[string]string{"testdata/summary.txt": summaryOf(run), "testdata/report.md": Markdown(run)} {
-		if *update {
-			os.WriteFile(file, []byte(got), 0o644)
-		}
-		if want, _ := os.ReadFile(file); got != string(want) {
-			t.Errorf("%s differs; with -update it becomes:\n%s", file, got)
+func checkGolden(t *testing.T, file, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(file, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
 		}
 	}
+	if want, _ := os.ReadFile(file); got != string(want) {
+		t.Errorf("%s differs; with -update it becomes:\n%s", file, got)
+	}
+}
+
+func TestGolden(t *testing.T) {
+	checkGolden(t, "testdata/summary.txt", summaryOf(storedRun(t)))
+	checkGolden(t, "testdata/report.md", Markdown(storedRun(t)))
 }
 
 func TestTextStaysText(t *testing.T) {
@@ -49,7 +54,7 @@ func TestTextStaysText(t *testing.T) {
 		t.Errorf("a control character got through:\n%q", text)
 	}
 	for line := range strings.Lines(Markdown(run)) {
-		if !strings.HasPrefix(line, "    ") && (strings.Contains(line, "<img src=x>") || strings.Contains(line, "[a]")) {
+		if strings.Contains(line, "<img src=x>") || strings.Contains(line, "[a]") {
 			t.Errorf("markup got through: %s", line)
 		}
 	}
@@ -118,10 +123,10 @@ func TestAGainDoesNotHideItsPrice(t *testing.T) {
 
 func TestAGainTooSmallToNoticeIsNotPromised(t *testing.T) {
 	for want, predicted := range map[string]model.Gain{
-		" That alone would gain little, since another limit is as near.":                     {Estimate: 1, Low: 1, High: 1},
-		" That should give about 2 times the rate (1.5 to 2.7). The limit is then the pool.": {Estimate: 2, Low: 1.5, High: 2.7},
+		"That alone would gain little, since another limit is as near.":                     {Estimate: 1, Low: 1, High: 1},
+		"That should give about 2 times the rate (1.5 to 2.7). The limit is then the pool.": {Estimate: 2, Low: 1.5, High: 2.7},
 	} {
-		if got := gain(diagnose.Finding{Gain: &predicted, Next: "the pool"}); got != want {
+		if got := gain(new(store.Run), diagnose.Finding{Gain: &predicted, Next: "the pool"}); got != want {
 			t.Errorf("%+v reads as %q", predicted, got)
 		}
 	}

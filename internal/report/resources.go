@@ -4,34 +4,37 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// resourceSections has a table for each resource whose holders are known, with at most so many rows.
-func (s screen) resourceSections(resources []diagnose.Resource, rows int) []section {
-	var sections []section
+// resourceGrids has a table for each resource whose holders are known, with at most so many rows. All but the
+// first are folded.
+func resourceGrids(resources []diagnose.Resource, rows int) []grid {
+	var grids []grid
 	for _, r := range resources {
-		if len(r.Holders) > 0 {
-			sections = append(sections, section{"Demand on " + oneLine(r.Name), s.holders(r, rows)})
+		if len(r.Holders) == 0 {
+			continue
 		}
+		g := grid{Title: "Demand on " + r.Name + resourceState(r), Folded: len(grids) > 0}
+		g.Head = []string{"share", "line, route and statement"}
+		g.Text = map[int]bool{1: true}
+		for _, h := range topHolders(r.Holders, rows) {
+			g.add(rowStyle{Detail: h.Statement, Share: h.Share}, stats.FormatShare(h.Share), describeHolder(h))
+		}
+		grids = append(grids, g)
 	}
-	return sections
+	return grids
 }
 
-func (s screen) holders(r diagnose.Resource, rows int) []string {
-	lines := []string{s.paint(faint, s.hang(fmt.Sprintf("%7s  ", "share"), "of "+r.Name+resourceState(r)))}
-	shown := first(r.Holders, rows)
-	// A finding's figure must be in the table.
-	if i := slices.IndexFunc(r.Holders, func(h diagnose.Holder) bool { return h.Finding != "" }); i >= rows {
-		shown = append(slices.Clone(shown[:rows-1]), r.Holders[i])
+// topHolders returns the first so many holders. The one that a finding is about is always among them.
+func topHolders(holders []diagnose.Holder, limit int) []diagnose.Holder {
+	i := slices.IndexFunc(holders, func(h diagnose.Holder) bool { return h.Finding != "" })
+	if i >= limit {
+		return append(slices.Clone(holders[:limit-1]), holders[i])
 	}
-	for _, h := range shown {
-		lines = append(lines, s.code(fmt.Sprintf("%7s  ", stats.FormatShare(h.Share)), describeHolder(h)))
-	}
-	return lines
+	return first(holders, limit)
 }
 
 func resourceState(r diagnose.Resource) string {
@@ -52,6 +55,8 @@ func describeHolder(h diagnose.Holder) string {
 	if h.Spread {
 		where += " and other lines"
 	}
-	parts := slices.DeleteFunc([]string{where, h.Route, h.Statement}, func(part string) bool { return part == "" })
-	return strings.Join(parts, "  ")
+	if h.Route != "" {
+		where += ", " + h.Route
+	}
+	return where
 }

@@ -1,4 +1,7 @@
 // Package report shows runs to people: while they go on, and when they have ended.
+//
+// A finished run becomes a view (view.go), which holds every word and table in order. Summary, Markdown and HTML
+// lay that view out, and are responsible for keeping a user's text from being read as markup or as control codes.
 package report
 
 import (

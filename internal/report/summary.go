@@ -2,77 +2,199 @@ package report
 
 import (
 	"io"
+	"slices"
 	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// Summary writes a run in about a screen. savedIn is its folder, or empty.
+// maxStatementWidth is how much of a statement a summary shows, also when its output is not a terminal.
+const maxStatementWidth = 80
+
+// Summary writes a run for a terminal, with its answer first. savedIn is its folder, or empty.
 func Summary(w io.Writer, run *store.Run, savedIn string) error {
-	const findingsInFull, checksNamed = 1, 5
 	s := screenOf(w)
-	var blocks [][]string
-	answer := []string{s.paint(strong, s.hang("", headline(run)))}
-	for i, f := range run.Findings {
-		if i >= findingsInFull {
-			answer = append(answer, s.hang("Also: ", brief(f)))
-		} else {
-			answer = append(answer, s.finding(f)...)
-		}
-	}
-	blocks = append(blocks, answer)
+	v := viewOf(run, viewOptions{savedIn: savedIn})
 
-	for _, g := range gridsOf(run, false) {
-		blocks = append(blocks, s.grid(g))
+	var warnings []string
+	for _, warning := range v.Warnings {
+		warnings = append(warnings, s.hang(s.paint(caution, warning.Label+": "), warning.Text))
 	}
-	var pasted []string
-	for _, snippet := range snippets(run, savedIn) {
-		pasted = append(append(pasted, s.paint(faint, snippet.Title+":")), snippet.Lines...)
+	paragraphs := [][]string{s.opening(v), s.blocks(v.Answer), warnings}
+	for _, part := range v.Sections {
+		title := s.paint(strong, s.hang("", part.Title))
+		paragraphs = append(paragraphs, append([]string{title}, s.blocks(part.Blocks)...))
 	}
-	if blocks = append(blocks, pasted); nextBottleneck(run) != "" {
-		blocks = append(blocks, []string{s.hang(s.paint(strong, "Next: "), nextBottleneck(run))})
-	}
-	if run.Experiment() == nil || run.Stopped == store.Rejected {
-		blocks = append(blocks, s.details(run)...)
-	}
-
 	var closing []string
-	for _, warning := range run.Warnings {
-		closing = append(closing, s.hang(s.paint(caution, "Warning: "), warning+"."))
-	}
-	for _, note := range remarks(run, checksNamed) {
-		closing = append(closing, s.hang("", note))
+	for _, note := range v.Notes {
+		closing = append(closing, s.paint(faint, s.hang("", note)))
 	}
 	if savedIn != "" {
 		closing = append(closing, s.paint(faint, "Saved in "+Clean(savedIn)))
 	}
+
 	var text strings.Builder
-	for _, block := range append(blocks, closing) {
-		if len(block) > 0 {
-			text.WriteString("\n" + strings.Join(block, "\n") + "\n")
+	for _, lines := range append(paragraphs, closing) {
+		if len(lines) > 0 {
+			text.WriteString("\n" + strings.Join(lines, "\n") + "\n")
 		}
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
 }
 
-// details is the tables of one test or search.
-func (s screen) details(run *store.Run) (blocks [][]string) {
-	const curveRows, budgetRows, vitalsRows = 6, 4, 3
-	if c := run.Capacity; c != nil && len(c.Steps) > 0 && c.By == "" {
-		blocks = append(blocks, s.curve(c, run.RateUnit(), curveRows))
+func (s screen) opening(v view) []string {
+	var lines []string
+	if v.Verdict.Text != "" {
+		lines = append(lines, s.paint(v.Verdict.Tone.style().Bold(true), s.hang("", v.Verdict.Text)))
 	}
-	// For a capacity that was found, the curve has the figures that matter.
-	if c := run.Capacity; (c == nil || c.Rate == 0 || run.Requests.NotOK() > 0) && run.Requests.Scheduled > 0 && len(run.BreakingPoints) == 0 {
-		blocks = append(blocks, s.figures(run.Figures))
+	lines = append(lines, s.paint(strong, s.hang("", v.Headline)))
+	for _, sentence := range v.Context {
+		lines = append(lines, s.hang("", sentence))
 	}
-	tables := s.budgetSections(run.Budget, budgetRows)
-	// Where a resource is the limit, who holds it says more than who waits. The rest is in the reports.
-	if r := run.Resources; len(r) > 0 && r[0].Full && len(r[0].Holders) > 0 {
-		tables = s.resourceSections(r[:1], budgetRows)
+	return lines
+}
+
+func (t tone) style() lipgloss.Style {
+	switch t {
+	case toneGood:
+		return good
+	case toneBad:
+		return bad
+	case toneUnsure:
+		return caution
 	}
-	for _, table := range append(tables, s.vitalsSections(run.Vitals, vitalsRows)...) {
-		blocks = append(blocks, table.lines)
+	return lipgloss.NewStyle()
+}
+
+func (s screen) blocks(blocks []block) []string {
+	var lines []string
+	for _, b := range blocks {
+		switch {
+		case b.Text != "":
+			lines = append(lines, s.hang("", b.Text))
+		case b.Aside != "":
+			lines = append(lines, s.paint(faint, s.hang("", b.Aside)))
+		case b.Table != nil:
+			lines = append(lines, s.table(b.Table)...)
+		}
+		lines = append(lines, s.facts(b.Facts)...)
+		for _, line := range b.Source {
+			if isMarked(line) {
+				lines = append(lines, s.code("", line))
+			} else {
+				lines = append(lines, s.paint(faint, s.code("", line)))
+			}
+		}
+		for _, line := range b.Paste {
+			lines = append(lines, oneLine(line))
+		}
 	}
-	return blocks
+	return lines
+}
+
+func (s screen) facts(facts []fact) []string {
+	width := 0
+	for _, f := range facts {
+		width = max(width, lipgloss.Width(f.Label))
+	}
+	var lines []string
+	for _, f := range facts {
+		label := s.paint(faint, padRight(f.Label+":", width+2))
+		if f.Code {
+			lines = append(lines, s.code(label, clipStatement(f.Text)))
+		} else {
+			lines = append(lines, s.hang(label, f.Text))
+		}
+	}
+	return lines
+}
+
+// table lines the columns up. Words in the last column are wrapped if there is room, and otherwise clipped.
+func (s screen) table(g *grid) []string {
+	const minWrapWidth = 30
+	rows := alignedCells(g)
+	lines := []string{s.paint(faint, s.code("", strings.Join(rows[0], "  ")))}
+	last := len(g.Head) - 1
+	for i, cells := range rows[1:] {
+		style := g.Styles[i]
+		prefix := strings.Join(append(slices.Clone(cells[:last]), ""), "  ")
+		indent := lipgloss.Width(prefix)
+		text := strings.TrimRight(cells[last], " ")
+		wraps := g.Text[last] && !g.Code[last] && s.width-indent >= minWrapWidth
+
+		line := s.code(prefix, text)
+		if wraps {
+			line = strings.TrimRight(s.hang(prefix, text), " ")
+		}
+		if rest, found := strings.CutPrefix(line, prefix); found && style.Tone != "" {
+			line = prefix + s.paint(style.Tone.style(), rest)
+		}
+		lines = append(lines, line)
+		if style.Detail != "" {
+			lines = append(lines, s.paint(faint, s.code(strings.Repeat(" ", indent), clipStatement(style.Detail))))
+		}
+	}
+	return lines
+}
+
+// alignedCells returns the head and the rows, with each cell cleaned and padded to the width of its column.
+func alignedCells(g *grid) [][]string {
+	rows := [][]string{slices.Clone(g.Head)}
+	for i, row := range g.Rows {
+		cells := slices.Clone(row)
+		if g.Styles[i].Nested {
+			cells[0] = "  " + cells[0]
+		}
+		rows = append(rows, cells)
+	}
+	widths := make([]int, len(g.Head))
+	for _, cells := range rows {
+		for i := range cells {
+			cells[i] = oneLine(cells[i])
+			if g.Code[i] {
+				cells[i] = clipStatement(cells[i])
+			}
+			widths[i] = max(widths[i], lipgloss.Width(cells[i]))
+		}
+	}
+	for _, cells := range rows {
+		for i, text := range cells {
+			if g.Text[i] {
+				cells[i] = padRight(text, widths[i])
+			} else {
+				cells[i] = strings.Repeat(" ", widths[i]-lipgloss.Width(text)) + text
+			}
+		}
+	}
+	return rows
+}
+
+func padRight(text string, width int) string {
+	return text + strings.Repeat(" ", max(width-lipgloss.Width(text), 0))
+}
+
+func clipStatement(text string) string { return ansi.Truncate(oneLine(text), maxStatementWidth, "…") }
+
+// code is cut at the screen's edge, since wrapping would make it hard to read.
+func (s screen) code(prefix, text string) string {
+	line := strings.TrimRight(prefix+oneLine(text), " ")
+	if s.width > 0 {
+		return ansi.Truncate(line, s.width-1, "…")
+	}
+	return line
+}
+
+// verdict is a step's verdict and reason, for the live view.
+func (s screen) verdict(step store.Step) string {
+	switch step.Verdict {
+	case store.Pass:
+		return s.paint(good, "pass")
+	case store.Fail:
+		return s.paint(bad, "fail") + ": " + oneLine(step.Reason)
+	}
+	return s.paint(caution, "inconclusive") + ": " + oneLine(step.Reason)
 }

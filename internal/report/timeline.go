@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/brunt-dev/brunt/internal/evidence"
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -17,6 +18,7 @@ type point struct {
 }
 
 func timelineOf(run *store.Run) (points []point, err error) {
+	slo := stats.SLO{sloPercentile(run).condition()}
 	readings, from := run.ServiceTimeline, 0.0
 	for _, in := range run.Timeline {
 		h, err := in.Histogram.Unpack()
@@ -24,7 +26,7 @@ func timelineOf(run *store.Run) (points []point, err error) {
 			return nil, fmt.Errorf("run %s, at %g s: %w", run.ID, in.End, err)
 		}
 		length := max(in.End-from, 1e-3)
-		p := point{Interval: in, latency: store.LatencyOf(h)}
+		p := point{Interval: in, latency: store.LatencyAt(h, slo)}
 		if from+length/2 < run.Seconds && length >= min(0.5, in.End) {
 			p.okRate, p.errorRate = new(float64(in.OK)/length), new(float64(in.Errors)/length)
 		}

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/evidence"
@@ -11,55 +10,34 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// gridsOf is a run's tables. Some are whole only in a full report.
-func gridsOf(run *store.Run, full bool) []grid {
-	ofLoad := []grid{
-		connectionGrid(run.Capacity), phaseGrid(run), breakingGrid(run), partGrid(run.Parts, full), regionGrid(run), workerGrid(run, full),
-	}
-	all := slices.Concat(trialGrids(run, full), databaseGrids(run, full), ofLoad, planGrids(run, full))
-	return slices.DeleteFunc(all, func(g grid) bool { return len(g.Rows) == 0 })
-}
-
-func partGrid(parts []store.Part, full bool) grid {
-	const most = 24
-	g := grid{Title: "Flows and steps", Head: []string{"flow (without its pauses), or step", "ok", "errors", "p50", "p99", "SLO"}, Text: map[int]bool{0: true, 5: true}}
-	for i, p := range parts {
-		if name, verdict := p.Flow, ""; full || len(g.Rows) < most || p.SLO != nil && !p.SLO.Met {
-			if p.Step != "" && (i == 0 || parts[i-1].Flow != p.Flow) {
-				g.Rows = append(g.Rows, []string{p.Flow, "", "", "", "", ""})
-			}
-			if p.Step != "" {
-				name = "  " + p.Step
-			}
-			if runes := []rune(name); len(runes) > 48 && !full {
-				name = string(runes[:47]) + "…"
-			}
-			if p.SLO != nil {
-				verdict = cmp.Or(p.SLO.Missed, "met") + " (" + p.SLO.Objective + ")"
-			}
-			g.Rows = append(g.Rows, []string{name, count(p.OK), count(p.Errors), ms(p.Latency.P50), ms(p.Latency.P99), verdict})
-		}
-	}
-	if !full && len(parts) > most {
-		g.Rows = append(g.Rows, []string{"the rest are in report.md", "", "", "", "", ""})
-	}
-	return g
-}
-
-func connectionGrid(c *store.Capacity) grid {
-	g := grid{Title: "Connections", Head: []string{"connections", "held", "p99", "RSS", "heap", "collections", "goroutines", "descriptors", ""}, Text: map[int]bool{8: true}}
+// connectionGrid has the steps of a search by connections.
+func connectionGrid(run *store.Run) grid {
+	c := run.Capacity
 	if c == nil || c.By == "" {
-		return g
+		return grid{}
 	}
-	for _, step := range lastSteps(c) {
+	steps := lastSteps(c)
+	p := percentileIn(run, steps, stepLatency)
+	g := grid{Title: "Connections", Text: map[int]bool{8: true}}
+	g.Head = []string{"connections", "held", p.name(), "RSS", "heap", "collections", "goroutines", "descriptors", ""}
+	for _, step := range steps {
 		s := cmp.Or(step.Service, new(evidence.Census))
-		ifKnown := func(known float64, text string) string { return map[bool]string{false: "-", true: text}[known > 0] }
-		g.Rows = append(g.Rows, []string{
-			stats.FormatNumber(step.Rate), stats.FormatNumber(step.OKRate), ms(step.Latency.P99), ifKnown(s.RSSBytes, stats.FormatBytes(s.RSSBytes)), ifKnown(s.HeapBytes, stats.FormatBytes(s.HeapBytes)),
-			ifKnown(s.HeapBytes+s.Collections, stats.FormatNumber(s.Collections)), ifKnown(s.Goroutines, stats.FormatNumber(s.Goroutines)), ifKnown(s.Descriptors, stats.FormatNumber(s.Descriptors)), string(step.Verdict),
-		})
+		collections := "-"
+		if s.HeapBytes+s.Collections > 0 {
+			collections = stats.FormatNumber(s.Collections)
+		}
+		g.add(rowStyle{}, stats.FormatNumber(step.Rate), stats.FormatNumber(step.OKRate), ms(p.of(step.Latency)),
+			bytesOrDash(s.RSSBytes), bytesOrDash(s.HeapBytes), collections,
+			numberOrDash(s.Goroutines), numberOrDash(s.Descriptors), string(step.Verdict))
 	}
 	return g
+}
+
+func bytesOrDash(size float64) string {
+	if size == 0 {
+		return "-"
+	}
+	return stats.FormatBytes(size)
 }
 
 // trafficLines is the figures that only some kinds of target have, each with its label.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -27,10 +28,33 @@ func moved(x *store.Experiment) string {
 	c := x.ChangeOf(x.Goal)
 	if c == nil {
 		return "has no recorded figures"
-	} else if c.Incomparable() {
+	}
+	if c.Incomparable() {
 		return "can't be compared, since one side failed its trials"
 	}
-	return fmt.Sprintf("went from %s to %s (%s; %s interval %s)", x.Goal.Format(c.A), x.Goal.Format(c.B), signed(&c.Change), stats.FormatShare(1-x.Alpha), interval(*c))
+	certainty := "too few pairs for an interval"
+	if c.Low != nil && c.High != nil {
+		certainty = stats.FormatShare(1-x.Alpha) + " interval " + interval(*c)
+	}
+	return fmt.Sprintf("went from %s to %s (%s; %s)", x.Goal.Format(c.A), x.Goal.Format(c.B), signed(&c.Change), certainty)
+}
+
+func pairCount(x *store.Experiment) string { return counted(fmt.Sprint(len(x.Pairs)), "pair") }
+
+// hasPartialResult reports whether an experiment that ended early has finished pairs to show.
+func hasPartialResult(run *store.Run) bool {
+	x := run.Experiment()
+	return run.Stopped != "" && len(x.Pairs) > 0 && x.ChangeOf(x.Goal) != nil
+}
+
+func gateSentence(gate store.Gate) string {
+	switch {
+	case gate.Failed:
+		return fmt.Sprintf(" The gate %s fails.", gate.Condition)
+	case gate.Inconclusive:
+		return fmt.Sprintf(" The gate %s is inconclusive: the estimate is past its limit, but may be noise.", gate.Condition)
+	}
+	return fmt.Sprintf(" The gate %s passes.", gate.Condition)
 }
 
 func abHeadline(run *store.Run) string {
@@ -44,8 +68,11 @@ func abHeadline(run *store.Run) string {
 	case ab.Verdict == store.Same:
 		text = fmt.Sprintf("No difference: B's %s is within %s of A's (%s).", goal, stats.FormatShare(ab.Margin), interval(*c))
 	case run.Stopped != "":
-		text = fmt.Sprintf("There is no verdict: the trials ended after %d pairs.", len(ab.Pairs))
-	case run.Outcome() == store.OutcomeInconclusive:
+		text = fmt.Sprintf("There is no verdict: the trials ended after %s.", pairCount(&ab.Experiment))
+		if hasPartialResult(run) {
+			text += fmt.Sprintf(" So far, %s %s.", goal, moved(&ab.Experiment))
+		}
+	case run.LimitedBy == load.ByGenerator:
 		text = "Inconclusive: brunt itself was the limit."
 	case ab.Detectable == nil || c == nil || c.Significant || c.Low == nil || c.High == nil || *c.High-*c.Low == 0:
 		text = fmt.Sprintf("Inconclusive: these trials can't tell B's %s from A's.", goal)
@@ -59,7 +86,7 @@ func abHeadline(run *store.Run) string {
 		text += fmt.Sprintf(" B misses the SLO (%s): %s.", run.SLO.Objective, run.SLO.Missed)
 	}
 	for _, gate := range ab.Gates {
-		text += fmt.Sprintf(" The gate %s %s.", gate.Condition, map[bool]string{true: "fails", false: "passes"}[gate.Failed])
+		text += gateSentence(gate)
 	}
 	return text
 }
@@ -83,14 +110,13 @@ func tuneHeadline(run *store.Run) string {
 	t := run.Tune
 	switch {
 	case t.Confirmed:
-		var all []string
-		for _, share := range t.Shares {
-			all = append(all, store.DescribeSettings(share.Settings))
-		}
-		return fmt.Sprintf("Confirmed: with %s, %s %s.", strings.Join(all, " "), metricLabels[t.Goal], moved(&t.Experiment))
+		return fmt.Sprintf("Confirmed: with %s, %s %s.", confirmedSettings(t), metricLabels[t.Goal], moved(&t.Experiment))
+	case hasPartialResult(run):
+		return fmt.Sprintf("No setting was confirmed. After %s with the best candidate, %s %s.",
+			pairCount(&t.Experiment), metricLabels[t.Goal], moved(&t.Experiment))
 	case run.Stopped != "":
 		return "No setting was confirmed."
-	case run.Outcome() == store.OutcomeInconclusive:
+	case run.LimitedBy == load.ByGenerator:
 		return "Inconclusive: brunt itself was the limit."
 	case !t.Searched:
 		return "No setting was confirmed within the budget."
@@ -102,6 +128,29 @@ func tuneHeadline(run *store.Run) string {
 	return "No setting helps."
 }
 
+// confirmedSettings names what tune confirmed. It counts several indexes if their names are long.
+func confirmedSettings(t *store.Tune) string {
+	const maxIndexText = 32
+	var all, indexes, others []store.Setting
+	for _, share := range t.Shares {
+		all = append(all, share.Settings...)
+	}
+	for _, setting := range all {
+		if setting.Way == store.ByIndex {
+			indexes = append(indexes, setting)
+		} else {
+			others = append(others, setting)
+		}
+	}
+	switch {
+	case len(indexes) < 2 || len(store.DescribeSettings(indexes)) <= maxIndexText:
+		return store.DescribeSettings(all)
+	case len(others) == 0:
+		return fmt.Sprintf("%d indexes", len(indexes))
+	}
+	return fmt.Sprintf("%s and %d indexes", store.DescribeSettings(others), len(indexes))
+}
+
 func cause(run *store.Run) string {
 	if len(run.Findings) == 0 || run.Findings[0].File == "" {
 		return ""
@@ -109,41 +158,43 @@ func cause(run *store.Run) string {
 	return fmt.Sprintf(" The cause is at %s.", run.Findings[0].Site)
 }
 
-// trialGrids is the tables of ab or tune. The long ones are only for a full report.
-func trialGrids(run *store.Run, full bool) (grids []grid) {
+// trialSections has the tables of ab or tune. The long ones are only for a full report.
+func trialSections(run *store.Run, full bool) []section {
 	x := run.Experiment()
 	if x == nil {
 		return nil
 	}
-	names := [2]string{"A", "B"}
-	if run.Tune != nil {
-		names = [2]string{"baseline", "tuned"}
-	}
-	add := func(g grid) {
-		if len(g.Rows) > 0 {
-			grids = append(grids, g)
-		}
-	}
-	if run.AB != nil || run.Tune.Confirmed || full {
-		add(changeGrid(x, names))
-	}
+	names := [2]string{"baseline", "tuned"}
 	if run.AB != nil {
-		add(functionGrid(run.AB))
-	} else if add(shareGrid(run.Tune)); full || !run.Tune.Confirmed {
-		add(attemptGrid(run.Tune))
+		names = [2]string{"A", "B"}
+	}
+	changes := changeGrid(x, names)
+	changes.Footnote = changeFootnote(run)
+
+	var grids []grid
+	if run.AB != nil {
+		grids = []grid{changes, functionGrid(run.AB)}
+	} else {
+		if full || run.Tune.Confirmed || hasPartialResult(run) {
+			grids = append(grids, changes)
+		}
+		grids = append(grids, shareGrid(run.Tune))
+		if full || !run.Tune.Confirmed {
+			grids = append(grids, attemptGrid(run.Tune))
+		}
 	}
 	if full {
 		g := grid{Title: "The trials' " + metricLabels[x.Goal], Head: []string{"pair", names[0], names[1]}, Folded: true}
 		for i, pair := range x.Pairs {
-			g.Rows = append(g.Rows, []string{fmt.Sprint(i + 1), pair.A.Describe(x.Goal), pair.B.Describe(x.Goal)})
+			g.add(rowStyle{}, fmt.Sprint(i+1), pair.A.Describe(x.Goal), pair.B.Describe(x.Goal))
 		}
-		add(g)
+		grids = append(grids, g)
 	}
-	return grids
+	return gridSections(grids...)
 }
 
 func changeGrid(x *store.Experiment, names [2]string) grid {
-	g := grid{Title: "What changed", Head: []string{fmt.Sprintf("%d pairs", len(x.Pairs)), names[0], names[1], "change", stats.FormatShare(1-x.Alpha) + " interval"}, Text: map[int]bool{0: true, 4: true}}
+	g := grid{Title: "What changed", Head: []string{pairCount(x), names[0], names[1], "change", stats.FormatShare(1-x.Alpha) + " interval"}, Text: map[int]bool{0: true, 4: true}}
 	for _, c := range x.Changes {
 		change, within := "~", interval(c)
 		if c.Incomparable() {
@@ -197,24 +248,15 @@ func attemptGrid(t *store.Tune) grid {
 	return g
 }
 
-// trialRemarks says how to read the tables.
-func trialRemarks(run *store.Run) (remarks []string) {
+// changeFootnote says how to read the table of changes.
+func changeFootnote(run *store.Run) string {
 	x := run.Experiment()
-	if x == nil {
-		return nil
-	}
-	if run.AB != nil && run.AB.B != "" {
-		remarks = append(remarks, fmt.Sprintf("A is %s; B is %s.", run.AB.A, run.AB.B))
-	}
-	if len(x.Pairs) == 0 || run.Tune != nil && !run.Tune.Confirmed {
-		return remarks
-	}
 	text := "Costs are at each side's own capacity."
 	if x.Rate > 0 {
 		text = fmt.Sprintf("Latency and costs are at %s %s.", stats.FormatNumber(x.Rate), run.RateUnit())
 	}
 	if x.ChangeOf(store.MetricCapacity) != nil {
-		text += fmt.Sprintf(" Capacity is within %s, from short trials: plan by `brunt find`.", x.Objective)
+		text += fmt.Sprintf(" Capacity is the highest rate within %s.", x.Objective)
 	}
 	if slices.ContainsFunc(x.Changes, func(c store.Change) bool { return !c.Significant }) {
 		text += " A change marked ~ may be noise."
@@ -222,5 +264,5 @@ func trialRemarks(run *store.Run) (remarks []string) {
 	if c := x.ChangeOf(x.Goal); c != nil && c.A > 0 && c.B > 0 && math.Abs(math.Log(c.B/c.A/(1+c.Change))) > 0.1 {
 		text += " The trials varied, so the change, which is taken pair by pair, is not quite the ratio of the two medians."
 	}
-	return append(remarks, text)
+	return text
 }

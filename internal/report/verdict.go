@@ -3,143 +3,160 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
+	"time"
 
-	"github.com/brunt-dev/brunt/internal/chaos"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// headline is a run's answer in a sentence or two.
-func headline(run *store.Run) string {
-	var text string
+// verdict says whether a run met its target, and by how much. It is zero if there was no target, or if the run
+// can't be judged; the headline then says why.
+type verdict struct {
+	Tone tone
+	Text string
+}
+
+// minServedShare is how much of an asked rate must succeed for that rate to count as met.
+const minServedShare = 0.99
+
+func verdictOf(run *store.Run) verdict {
+	// The headlines of these runs are verdicts already.
+	hasOwnVerdict := run.Experiment() != nil || len(run.Phases) > 1 || run.BreakingPoints != nil
 	switch {
-	case run.Stopped == store.Unfinished:
-		return fmt.Sprintf("Unfinished: brunt is still running, or was killed. Its last load had %s successes in %s by then, with a p99 of %s.", count(run.Requests.OK), span(run.Seconds), ms(run.Latency.P99))
-	case !run.Loaded() && run.Plan != nil:
-		text = planHeadline(run)
-	case !run.Loaded():
-		text = diagnosisHeadline(run)
-	case run.AB != nil:
-		text = abHeadline(run)
-	case run.Tune != nil && run.Capacity == nil:
-		text = tuneHeadline(run)
-	case run.Tune != nil:
-		text = capacityHeadline(run) + " " + tuneHeadline(run)
+	case hasOwnVerdict || !run.Loaded():
+		return verdict{}
+	case run.Stopped != "" || run.LimitedBy == load.ByGenerator:
+		return verdict{}
 	case run.Capacity != nil:
-		text = capacityHeadline(run)
-	case len(run.BreakingPoints) > 0:
-		text = breakingHeadline(run)
-	case run.BreakingPoints != nil && run.Stopped == "":
-		text = "No fault was tried, since the rate did not hold without one." + sloSentence(run)
-	case len(run.Phases) > 1 && run.Requests.OK > 0 && slices.ContainsFunc(run.Phases, func(p store.Phase) bool { return p.Name == chaos.During }):
-		text = faultHeadline(run) + sloSentence(run)
-	case run.Requests.Scheduled == 0:
-		text = "No request was started in the measured part of the run."
-	case run.Requests.OK == 0:
-		text = "Not one request succeeded."
-	case run.Unit == "connections" && run.Streams != nil:
-		s := run.Streams
-		text = fmt.Sprintf("Connections: %s opened, %s closed by the server, %s dropped; p99 to open one is %s.", count(s.Opened), count(s.ClosedByPeer), count(s.Dropped), ms(run.Latency.P99)) + sloSentence(run)
-	case run.Rate.Flows != nil:
-		text = fmt.Sprintf("%s ok flows/s (%s req/s) for %s; a request's p99 is %s.", stats.FormatNumber(*run.Rate.Flows), stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + failuresSentence(run) + sloSentence(run)
-	default:
-		text = fmt.Sprintf("%s ok req/s for %s; p99 is %s.", stats.FormatNumber(run.Rate.OK), span(run.Seconds), ms(run.Latency.P99)) + failuresSentence(run) + sloSentence(run)
+		return capacityVerdict(run)
+	case run.Requests.OK == 0 || run.Requests.Scheduled == 0:
+		return verdict{}
 	}
-	switch run.Stopped {
-	case store.Interrupted:
-		return "Interrupted. " + text
-	case store.Crashed:
-		return fmt.Sprintf("Under load, the service %s. %s", cmp.Or(cmp.Or(run.Launch, new(store.Launch)).Death, "ended"), text)
-	case store.Aborted:
-		return "Aborted. " + text
-	case store.LostWorker:
-		return "Inconclusive: a worker was lost, so this is only what had been reported. " + text
-	}
-	if run.WorkerSaturated() && run.LimitedBy == load.ByGenerator && run.Command != "find" && run.Experiment() == nil {
-		return "Inconclusive: a worker could not keep up. " + text
-	}
-	return text
+	return loadVerdict(run)
 }
 
-func diagnosisHeadline(run *store.Run) string {
-	var sentences []string
-	for _, alert := range run.Alerts {
-		sentences = append(sentences, alertSentence(run, alert))
+// capacityVerdict holds a search's answer against the rate that was given as --max-rate.
+func capacityVerdict(run *store.Run) verdict {
+	c := run.Capacity
+	target := withUnit(c.Target, run)
+	switch {
+	case c.Target == 0:
+		return verdict{}
+	case !c.Conclusive || run.LimitedBy == load.ByConnections:
+		return verdict{toneUnsure, fmt.Sprintf("Target not confirmed: this search can't tell whether it holds %s.", target)}
+	case c.Rate >= c.Target:
+		return verdict{toneGood, fmt.Sprintf("Target met: it holds %s.", target)}
+	case c.Rate == 0:
+		return verdict{toneBad, fmt.Sprintf("Target missed: it holds no rate, and the target is %s.", target)}
 	}
-	switch n := len(run.Findings); {
-	case n > 1:
-		sentences = append(sentences, fmt.Sprintf("%d findings for %s.", n, run.Target.Observed))
-	case n == 1:
-		sentences = append(sentences, fmt.Sprintf("One finding for %s.", run.Target.Observed))
-	default:
-		sentences = append(sentences, fmt.Sprintf("No finding for %s: no cause that could be checked dominates.", run.Target.Observed))
+	shortfall := stats.FormatShare(1 - c.Rate/c.Target)
+	if c.High >= c.Target {
+		return verdict{toneUnsure, fmt.Sprintf("Target missed by %s, but a repeat could reach %s.", shortfall, target)}
 	}
-	return strings.Join(sentences, " ")
+	const notableRatio = 1.5
+	if ratio := c.Target / c.Rate; ratio >= notableRatio {
+		text := fmt.Sprintf("Target missed by %s: %s needs %s times this capacity.", shortfall, target, rough(ratio))
+		return verdict{toneBad, text}
+	}
+	return verdict{toneBad, fmt.Sprintf("Target missed by %s: it does not hold %s.", shortfall, target)}
 }
 
-func failedShare(run *store.Run) (share float64, notable bool) {
-	r := run.Requests
-	share = float64(r.Failed+r.Unsent) / float64(r.Scheduled)
-	return share, share >= 0.01
-}
-
-// failuresSentence keeps quick errors from passing for a quick service.
-func failuresSentence(run *store.Run) string {
-	if share, notable := failedShare(run); notable {
-		return fmt.Sprintf(" %s of requests failed.", stats.FormatShare(share))
+// loadVerdict holds one test against its SLO and its asked rate.
+func loadVerdict(run *store.Run) verdict {
+	asked := *cmp.Or(run.Rate.Asked, new(0.0))
+	atRate := ""
+	if asked > 0 {
+		atRate = " at " + withUnit(asked, run)
 	}
-	return ""
-}
-
-func sloSentence(run *store.Run) string {
-	if run.SLO == nil {
-		return ""
-	}
-	objective, unreadable := stats.ParseSLO(run.SLO.Objective)
-	switch _, failures := failedShare(run); {
-	case run.LimitedBy == load.ByGenerator:
-		return " The SLO can't be judged, because brunt itself was the limit."
-	case run.SLO.Met && failures && unreadable == nil && !objective.BoundsErrors():
-		return fmt.Sprintf(" The SLO (%s) is met, but it has no bound on errors.", run.SLO.Objective)
-	case run.SLO.Met:
-		return fmt.Sprintf(" The SLO (%s) is met.", run.SLO.Objective)
-	}
-	return fmt.Sprintf(" The SLO (%s) is missed: %s.", run.SLO.Objective, run.SLO.Missed)
-}
-
-func capacityHeadline(run *store.Run) string {
-	c, objective := run.Capacity, "an SLO that is not recorded"
+	var slo stats.SLO
 	if run.SLO != nil {
-		objective = run.SLO.Objective
+		slo = parseObjective(run.SLO.Objective)
 	}
-	if c.Rate == 0 {
-		if c.Conclusive && c.FailsAt != nil {
-			return fmt.Sprintf("Even the lowest rate, %s, misses the SLO (%s): %s.", stats.FormatNumber(*c.FailsAt)+" "+run.RateUnit(), objective, c.Failure)
+	used, margin := tightestCondition(run, slo)
+	served := servedShare(run)
+
+	switch {
+	case run.SLO != nil && !run.SLO.Met:
+		if used <= 1 { // A flow or a step missed its own SLO, or the value was not stored.
+			margin = run.SLO.Missed
 		}
-		return "No capacity was found."
+		return verdict{toneBad, fmt.Sprintf("Target missed%s: %s.", atRate, margin)}
+	case asked > 0 && served < minServedShare && !slo.BoundsErrors():
+		text := fmt.Sprintf("Target missed by %s: it served %s of the %s that were asked for.",
+			stats.FormatShare(1-served), stats.FormatShare(served), withUnit(asked, run))
+		return verdict{toneBad, text}
+	case margin != "" && used <= 1:
+		return verdict{toneGood, fmt.Sprintf("Target met%s: %s.", atRate, margin)}
+	case run.SLO != nil:
+		return verdict{toneGood, fmt.Sprintf("Target met%s.", atRate)}
+	case asked > 0:
+		return verdict{toneGood, fmt.Sprintf("Target met: it kept up with %s. No SLO was set.", withUnit(asked, run))}
 	}
-	rate, held := stats.FormatNumber(c.Rate)+" "+run.RateUnit(), fmt.Sprintf("for %s, within %s", span(c.HeldSeconds), objective)
-	if c.Times > 0 {
-		rate = fmt.Sprintf("%s times the log's busiest ten seconds: %s", stats.FormatNumber(c.Times), rate)
+	return verdict{}
+}
+
+// servedShare is how much of the load that was due succeeded within the run.
+func servedShare(run *store.Run) float64 {
+	if f := run.Flows; f != nil && f.Started > 0 {
+		return 1 - float64(f.Failed+f.Unsent)/float64(f.Started+f.Unsent)
 	}
-	failure := ""
-	if c.FailsAt != nil {
-		failure = fmt.Sprintf(" At %s %s.", stats.FormatNumber(*c.FailsAt), c.Failure)
+	return min(run.Rate.OK*run.Seconds/float64(run.Requests.Scheduled), 1)
+}
+
+// tightestCondition finds the condition of slo that is nearest to its limit, or furthest past it. It returns the
+// measured value over the limit, and that in words. The words are empty if no condition's value was stored.
+func tightestCondition(run *store.Run, slo stats.SLO) (used float64, text string) {
+	for _, c := range slo {
+		value := measuredValue(run, slo, c)
+		if value == nil || c.Limit <= 0 {
+			continue
+		}
+		if ratio := *value / c.Limit; text == "" || ratio > used {
+			used, text = ratio, describeMargin(c, ratio)
+		}
+	}
+	return used, text
+}
+
+// measuredValue returns what c bounds, in the unit of its limit, or nil if that was not stored.
+func measuredValue(run *store.Run, slo stats.SLO, c stats.Condition) *float64 {
+	var value *float64
+	switch {
+	case c.Metric == stats.Errors:
+		share, _ := failedShare(run)
+		return &share
+	case c.Metric == stats.Mean:
+		value = run.Latency.Mean
+	case c.Quantile == store.SLOQuantile(slo):
+		value = percentile(c.Quantile).of(run.Latency)
+	default:
+		value = run.Latency.At(c.Quantile)
+	}
+	if value == nil {
+		return nil
+	}
+	return new(*value * float64(time.Millisecond))
+}
+
+// describeMargin is "p95 is 70% over its limit of 200 ms".
+func describeMargin(c stats.Condition, ratio float64) string {
+	subject, limit := c.Name()+" is", "its limit of "+stats.FormatDuration(time.Duration(c.Limit))
+	if c.Metric == stats.Errors {
+		subject, limit = "errors are", "their limit of "+stats.FormatShare(c.Limit)
 	}
 	switch {
-	case run.Stopped == store.LostWorker:
-		return fmt.Sprintf("Until then it held %s (%s).", rate, held)
-	case run.LimitedBy == load.ByGenerator:
-		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that brunt itself was the limit.", rate, held)
-	case run.LimitedBy == load.ByConnections:
-		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that -c %d was the limit.", rate, held, run.Connections.Cap)
-	case !c.Conclusive:
-		return fmt.Sprintf("Not confirmed: the best step was %s (%s).%s", rate, held, failure)
-	case c.FailsAt == nil:
-		return fmt.Sprintf("Holds %s (%s). That is the ceiling of this search, so it may bear more.", rate, held)
+	case ratio == 0:
+		return fmt.Sprintf("%s 0, against %s", subject, limit)
+	case ratio >= 2:
+		return fmt.Sprintf("%s %s times %s", subject, rough(ratio), limit)
+	case ratio > 1:
+		return fmt.Sprintf("%s %s over %s", subject, stats.FormatShare(ratio-1), limit)
 	}
-	return fmt.Sprintf("Holds %s (%s).%s", rate, held, failure)
+	return fmt.Sprintf("%s %s under %s", subject, stats.FormatShare(1-ratio), limit)
+}
+
+// withUnit is "1,200 req/s" or "8 flows/s".
+func withUnit(rate float64, run *store.Run) string {
+	return stats.FormatNumber(rate) + " " + run.RateUnit()
 }

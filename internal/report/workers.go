@@ -5,24 +5,26 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-func portionCells(p store.Portion) []string {
-	return []string{count(p.Requests.Sent), stats.FormatNumber(p.OKRate), count(p.Requests.NotOK()), ms(p.Latency.P50), ms(p.Latency.P99)}
+func portionCells(p store.Portion, tail percentile) []string {
+	return []string{count(p.Requests.Sent), stats.FormatNumber(p.OKRate), count(p.Requests.NotOK()), ms(p.Latency.P50), ms(tail.of(p.Latency))}
 }
 
 func regionGrid(run *store.Run) grid {
-	g := grid{Title: "Regions", Head: []string{"region", "sent", "ok/s", "errors", "p50", "p99"}, Text: map[int]bool{0: true}}
+	tail := percentileIn(run, run.Regions, func(p store.Portion) store.Latency { return p.Latency })
+	g := grid{Title: "Regions", Head: []string{"region", "sent", "ok/s", "errors", "p50", tail.name()}, Text: map[int]bool{0: true}}
 	if ofOneTrial(run) {
 		return g
 	}
 	for _, region := range run.Regions {
-		g.Rows = append(g.Rows, append([]string{region.Name}, portionCells(region)...))
+		g.Rows = append(g.Rows, append([]string{region.Name}, portionCells(region, tail)...))
 	}
 	return g
 }
 
 func workerGrid(run *store.Run, full bool) grid {
-	const most = 8
-	g := grid{Title: "Workers", Head: []string{"worker", "region", "sent", "ok/s", "errors", "p50", "p99", "busy", ""}, Text: map[int]bool{0: true, 1: true, 8: true}, Folded: len(run.Workers) > most}
+	const maxRows = 8
+	tail := percentileIn(run, run.Workers, func(w store.Worker) store.Latency { return w.Latency })
+	g := grid{Title: "Workers", Head: []string{"worker", "region", "sent", "ok/s", "errors", "p50", tail.name(), "busy", ""}, Text: map[int]bool{0: true, 1: true, 8: true}, Folded: len(run.Workers) > maxRows}
 	if ofOneTrial(run) {
 		return g
 	}
@@ -33,12 +35,15 @@ func workerGrid(run *store.Run, full bool) grid {
 		} else if w.Saturated != "" {
 			trouble = "saturated"
 		}
-		if full || len(run.Workers) <= most || trouble != "" && len(g.Rows) < most {
-			g.Rows = append(g.Rows, append(append([]string{w.Name, w.Region}, portionCells(w.Portion)...), busy, trouble))
+		if full || len(run.Workers) <= maxRows || trouble != "" && len(g.Rows) < maxRows {
+			g.Rows = append(g.Rows, append(append([]string{w.Name, w.Region}, portionCells(w.Portion, tail)...), busy, trouble))
 		}
 	}
 	if len(g.Rows) < len(run.Workers) {
-		g.Rows = append(g.Rows, []string{"all " + count(uint64(len(run.Workers))) + " are in report.md", "", "", "", "", "", "", "", ""})
+		g.Footnote = "All " + count(uint64(len(run.Workers))) + " are in report.md."
+	}
+	if len(g.Rows) == 0 && len(run.Workers) > 0 {
+		g.add(rowStyle{}, "none was lost or saturated", "", "", "", "", "", "", "", "")
 	}
 	return g
 }
