@@ -245,9 +245,9 @@ func (s *session) releaseService() {
 	}
 }
 
-// listeners is those of the service's whole process group.
+// listeners is those of the service and all its descendants.
 func (l *launched) listeners() []proc.Listener {
-	return slices.DeleteFunc(proc.Listeners(), func(o proc.Listener) bool { return o.Group != l.PID() })
+	return slices.DeleteFunc(proc.Listeners(), func(o proc.Listener) bool { return !l.Owns(o.PID) })
 }
 
 // serverPID is the process that listens on port, which under `go run` or a

@@ -27,7 +27,8 @@ type Command struct {
 	// Unpinned leaves the cores unsplit, for a service that is not the target.
 	Unpinned bool
 
-	scratch string // a temporary folder of ours, to remove if we are killed
+	scratch      string // a temporary folder of ours, to remove if we are killed
+	spareDaemons bool   // what leaves the process group is not ours to end
 }
 
 // Service is a running command and everything that it starts.
@@ -47,7 +48,8 @@ type Service struct {
 }
 
 // Start starts the command in a process group of its own, which cannot outlive
-// this process. Call Stop when done.
+// this process. On Linux, neither can descendants that leave the group, and a command that
+// succeeds counts as running for as long as they do. Call Stop when done.
 func Start(c Command) (*Service, error) {
 	if _, err := exec.LookPath(c.Args[0]); err != nil {
 		return nil, fmt.Errorf("the service could not be started: %w", err)
@@ -68,7 +70,7 @@ func Start(c Command) (*Service, error) {
 	s.command.Env = append(os.Environ(), c.Env...)
 	s.command.Env = append(s.command.Env, withGCTrace(s.command.Env))
 	start := func() (err error) {
-		s.group, err = startGroup(s.command, c.scratch, limited.dirs)
+		s.group, err = startGroup(s.command, c, limited.dirs)
 		return err
 	}
 	if c.Unpinned {
@@ -89,7 +91,9 @@ func Start(c Command) (*Service, error) {
 	}()
 	go func() {
 		defer close(s.ended)
-		s.command.Wait()
+		if s.command.Wait() == nil {
+			s.group.awaitDaemons()
+		}
 	}()
 	return s, nil
 }
@@ -145,9 +149,11 @@ func (s *Service) Await(ctx context.Context, within time.Duration, answers func(
 	return nil
 }
 
-// Run runs a command to its end, and then ends whatever it left running.
+// Run runs a command to its end, and then ends whatever it left running in its process group.
+// It spares daemons, since the command may be there to restart one.
 func Run(ctx context.Context, c Command, within time.Duration) (output string, err error) {
 	c.Unpinned = true
+	c.spareDaemons = true
 	s, err := Start(c)
 	if err != nil {
 		return "", cmp.Or(errors.Unwrap(err), err)
@@ -169,17 +175,25 @@ func Run(ctx context.Context, c Command, within time.Duration) (output string, e
 // PID is the command's, which is also the id of its process group.
 func (s *Service) PID() int { return s.command.Process.Pid }
 
-// Stop asks the whole group to end, and kills what remains. It may be called again.
+// Owns reports whether the process is the command's or a descendant of it.
+// Only Linux can tell of one that has left the process group.
+func (s *Service) Owns(pid int) bool { return s.group.owns(pid) }
+
+// Stop asks the command and its descendants to end, and kills what remains. It may be called again.
 func (s *Service) Stop() {
 	s.stop.Do(func() {
-		s.group.terminate()
+		deadline := time.Now().Add(stopGrace)
+		s.group.terminate(deadline)
 		// The pipe closes when the last process that could write to it has gone.
 		select {
 		case <-s.drained:
-		case <-time.After(stopGrace):
+		case <-time.After(time.Until(deadline)):
 		}
 		s.group.kill()
-		<-s.ended
+		select {
+		case <-s.ended:
+		case <-time.After(stopGrace): // a daemon is now another user's, and can't be killed
+		}
 		s.cgroup.remove()
 		select {
 		case <-s.drained:
