@@ -64,7 +64,7 @@ type Completion struct {
 	Cause     Cause  // NoError for a success
 	Detail    string // the cause in words; never text from the reply
 
-	// Reply is set if Request.Capture was, and is valid until Flow.Next returns.
+	// Reply is set if Request.Capture was, or if Request.WantsExcerpt. It is valid until Flow.Next returns.
 	// For a stream, its Body is the message.
 	Reply *http1.Capture
 }

@@ -92,6 +92,7 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 		}
 	}
 	c.relay(c.tick + 1)
+	c.result.Sample = commonestFailure(e.loops)
 	return c.finish()
 }
 

@@ -42,14 +42,21 @@ type End struct {
 }
 
 // Single is the flow of one request. It holds no state, so all users can share it.
-type Single struct{ Request *Request }
+type Single struct {
+	Request *Request
+	// CheckRedirect, if not nil, is given each redirect, and may Fail it. Several loops may call it at once.
+	CheckRedirect func(*Completion)
+}
 
 // Next implements Flow.
 func (s *Single) Next(last *Completion) Step {
-	if last != nil {
-		return Step{End: End{Failed: last.Cause != NoError}}
+	if last == nil {
+		return Step{Request: s.Request}
 	}
-	return Step{Request: s.Request}
+	if IsRedirect(last.Status) && s.CheckRedirect != nil {
+		s.CheckRedirect(last)
+	}
+	return Step{End: End{Failed: last.Cause != NoError}}
 }
 
 // Cut implements Flow.
@@ -67,7 +74,7 @@ func (a *asking) Next(last *Completion) Step {
 			a.answer.Reply = &http1.Capture{Header: bytes.Clone(last.Reply.Header), Body: bytes.Clone(last.Reply.Body)}
 		}
 	}
-	return (&Single{a.request}).Next(last)
+	return (&Single{Request: a.request}).Next(last)
 }
 
 func (*asking) Cut(time.Duration) End { return End{} }

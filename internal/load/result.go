@@ -22,6 +22,9 @@ type Result struct {
 	CPU         float64 // cores that this process used
 	Timeline    []Interval
 	Members     []Member // if it is merged from several generators'
+	// Sample is a response of the status and cause that failed most often in the measured part.
+	// It is nil if no failure had a response, and in a result that is merged from several generators'.
+	Sample *FailureSample `json:"-"`
 
 	samples          []sample
 	sampleEvery      int // ticks

@@ -191,6 +191,9 @@ func (l *loop) complete(c *Call) {
 	part := c.Request.Part
 	step := c.flow.Next(&c.Completion)
 	c.tally.record(&c.Completion, part)
+	if c.Cause != NoError && c.Status != 0 && c.tally == &l.current.measured {
+		l.failures.record(&c.Completion, part)
+	}
 	l.place(c.tally, &c.Completion, 1)
 	l.moveGauge(c, -1, c.Done)
 	c.idle = c.Cause != NoError && c.Written == 0

@@ -21,7 +21,7 @@ type conn struct {
 	open      bool
 	reused    bool // the link had answered before this call
 	idleSince time.Duration
-	capture   *http1.Capture
+	capture   http1.Capture
 }
 
 func (c *conn) redial() {
@@ -41,12 +41,11 @@ func (c *conn) send() {
 	call := c.call
 	var into *http1.Capture
 	if call.Request.Capture != load.NoReply {
-		if c.capture == nil {
-			c.capture = new(http1.Capture)
-		}
-		into, c.capture.SkipBody = c.capture, call.Request.Capture == load.HeadOfReply
+		into = &c.capture
+		into.SkipBody = call.Request.Capture == load.HeadOfReply
 	}
 	c.parser.Begin(call.Request.HeadOnly, into)
+	c.parser.KeepExcerpt(&c.capture, call.Request)
 	if call.Written == 0 {
 		call.Written = transport.Now()
 	}
@@ -121,9 +120,7 @@ func (c *conn) resend() {
 
 func (c *conn) succeed(keep bool) {
 	call := c.release()
-	if call.Request.Capture != load.NoReply {
-		call.Reply = c.capture
-	}
+	call.Reply = c.parser.Captured()
 	if keep {
 		c.idleSince = call.Done
 		c.driver.idle = append(c.driver.idle, c)

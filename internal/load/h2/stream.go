@@ -39,6 +39,7 @@ type exchange struct {
 	status, grpcStatus int
 	length, received   int64 // length is -1 if none was stated
 	headed, isEvents   bool
+	excerpted          bool // its status is one that the request wants an excerpt of
 
 	// From the request, which a user may reuse once its Stream is open.
 	grpc        bool
@@ -136,6 +137,8 @@ func (s *stream) takeField(f hpack.HeaderField) {
 	switch f.Name {
 	case ":status":
 		s.status, _ = strconv.Atoi(f.Value)
+		isFinal := s.status >= 200 && s.status <= 999
+		s.excerpted = isFinal && s.call != nil && s.call.Request.WantsExcerpt(s.status)
 		return
 	case "grpc-status":
 		var err error
@@ -151,9 +154,20 @@ func (s *stream) takeField(f hpack.HeaderField) {
 	case "content-type":
 		s.isEvents = s.user != nil && strings.HasPrefix(strings.ToLower(f.Value), "text/event-stream")
 	}
-	if s.call != nil && s.call.Request.Capture != load.NoReply && len(s.capture.Header) < http1.MaxHead && !strings.Contains(f.Value, "\n") {
+	if s.captures() && len(s.capture.Header) < http1.MaxHead && !strings.Contains(f.Value, "\n") {
 		s.capture.Header = append(append(append(append(s.capture.Header, f.Name...), ": "...), f.Value...), '\n')
 	}
+}
+
+// captures reports whether s has a call that is to be given the response.
+func (s *stream) captures() bool {
+	return s.call != nil && (s.excerpted || s.call.Request.Capture != load.NoReply)
+}
+
+// keepBody adds data to the captured body, up to a limit on the whole.
+func (s *stream) keepBody(data []byte, limit int) {
+	room := max(limit-len(s.capture.Body), 0)
+	s.capture.Body = append(s.capture.Body, data[:min(len(data), room)]...)
 }
 
 func (s *stream) endHeaders(last bool) {
@@ -196,7 +210,9 @@ func (s *stream) takeData(f *http2.Frame) {
 	case s.grpc && s.status == 200:
 		err = s.messages.Feed(f.Payload, s.deliver)
 	case s.call != nil && s.call.Request.Capture == load.WholeReply:
-		s.capture.Body = append(s.capture.Body, f.Payload[:min(len(f.Payload), http1.MaxCapture-len(s.capture.Body))]...)
+		s.keepBody(f.Payload, http1.MaxCapture)
+	case s.excerpted:
+		s.keepBody(f.Payload, http1.MaxExcerpt)
 	}
 	if s.call != nil {
 		s.call.BodyBytes = s.received
@@ -237,7 +253,7 @@ func (s *stream) finish() {
 			cause, detail = load.BadStatus, failure
 		}
 	}
-	if s.call != nil && s.call.Request.Capture != load.NoReply {
+	if s.captures() {
 		s.call.Reply = &s.capture
 	}
 	s.end(!s.sentAll, cause, detail)

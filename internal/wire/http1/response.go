@@ -14,6 +14,8 @@ const (
 	MaxHead = 256 << 10
 	// MaxCapture bounds how much of a body a Capture keeps.
 	MaxCapture = 16 << 20
+	// MaxExcerpt bounds how much of a body is kept for an excerpt.
+	MaxExcerpt = 1 << 10
 )
 
 // SyntaxError says how a reply broke the protocol. It never quotes the reply.
@@ -78,6 +80,32 @@ type ResponseParser struct {
 	lineRoom int    // what remains of MaxHead
 	partial  []byte // a line that the last piece ended in
 	capture  *Capture
+
+	bodyRoom int // how much more of the body goes into capture
+	excerpt  *Capture
+	filter   ExcerptFilter
+}
+
+// ExcerptFilter chooses the responses that an excerpt is kept of.
+type ExcerptFilter interface {
+	WantsExcerpt(status int) bool
+}
+
+// KeepExcerpt has p put the headers and at least the first MaxExcerpt bytes of the body in a capture,
+// if filter wants that for the status. Call it after Begin. If Begin had a capture, into must be the same.
+func (p *ResponseParser) KeepExcerpt(into *Capture, filter ExcerptFilter) {
+	p.excerpt = into
+	p.filter = filter
+}
+
+// Captured returns the capture that the response went into, or nil.
+func (p *ResponseParser) Captured() *Capture { return p.capture }
+
+func (p *ResponseParser) beginExcerpt() {
+	p.capture = p.excerpt
+	p.capture.Header = p.capture.Header[:0]
+	p.capture.Body = p.capture.Body[:0]
+	p.bodyRoom = max(p.bodyRoom, MaxExcerpt)
 }
 
 // Begin readies p for the reply to a request. capture may be nil.
@@ -85,6 +113,9 @@ func (p *ResponseParser) Begin(toHEAD bool, capture *Capture) {
 	*p = ResponseParser{toHEAD: toHEAD, lineRoom: MaxHead, partial: p.partial[:0], capture: capture}
 	if capture != nil {
 		capture.Header, capture.Body = capture.Header[:0], capture.Body[:0]
+		if !capture.SkipBody {
+			p.bodyRoom = MaxCapture
+		}
 	}
 }
 
@@ -164,8 +195,10 @@ func (p *ResponseParser) body(data []byte) (rest []byte) {
 		}
 	}
 	p.BodyBytes += n
-	if c := p.capture; c != nil && !c.SkipBody {
-		c.Body = append(c.Body, data[:min(int(n), MaxCapture-len(c.Body))]...)
+	if p.bodyRoom > 0 {
+		kept := min(int(n), p.bodyRoom)
+		p.capture.Body = append(p.capture.Body, data[:kept]...)
+		p.bodyRoom -= kept
 	}
 	return data[n:]
 }
@@ -178,6 +211,9 @@ func (p *ResponseParser) line(line []byte) (err error) {
 		}
 		p.Status, p.head, err = parseStatusLine(line)
 		p.phase = inHeaders
+		if err == nil && p.filter != nil && !p.interim() && p.filter.WantsExcerpt(p.Status) {
+			p.beginExcerpt()
+		}
 	case inHeaders:
 		if len(line) == 0 {
 			p.endHead()
