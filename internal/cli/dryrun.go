@@ -16,6 +16,7 @@ import (
 )
 
 // dryRun stores nothing. It exits 1 if a step failed, and 3 if none succeeded.
+// A failure after a condition was overruled does not count.
 func dryRun(command *cobra.Command, setup *experiment.Setup, equipped func(experiment.Audience, func() error) error, asJSON bool) error {
 	if setup.Script.Replay != nil {
 		return errors.New("--dry-run is for a URL or a scenario; for a log, try `brunt replay -n 10`")
@@ -36,8 +37,10 @@ func dryRun(command *cobra.Command, setup *experiment.Setup, equipped func(exper
 	if err := show(command, asJSON, result, func(w io.Writer) error { return writeExchanges(w, exchanges) }); err != nil {
 		return err
 	}
-	switch failed := func(e script.Exchange) bool { return e.Error != "" }; {
-	case !slices.ContainsFunc(exchanges, func(e script.Exchange) bool { return !failed(e) }):
+	succeeded := func(e script.Exchange) bool { return e.Error == "" }
+	failed := func(e script.Exchange) bool { return e.Error != "" && !e.Excused }
+	switch {
+	case !slices.ContainsFunc(exchanges, succeeded):
 		return exit{code: exitCouldNotRun}
 	case slices.ContainsFunc(exchanges, failed):
 		return exit{code: exitMissed}
@@ -52,14 +55,24 @@ func writeExchanges(w io.Writer, exchanges []script.Exchange) error {
 			fmt.Fprintf(&text, "  %s %s\n", mark, strings.TrimRight(line, "\n"))
 		}
 	}
+	forced := ""
 	for _, e := range exchanges {
+		if e.Forced != forced {
+			forced = e.Forced
+			text.WriteString("\n")
+			if forced != "" {
+				fmt.Fprintf(&text, "Playing the flow again, to force %s:\n", forced)
+			}
+		}
 		fmt.Fprintf(&text, "%s%s\n", strings.TrimPrefix(e.Flow+": ", ": "), e.Step)
 		marked(">", e.Sent)
 		marked("<", e.Outcome()+"\n"+e.Received)
 		for _, name := range slices.Sorted(maps.Keys(e.Saved)) {
 			marked("=", name+": "+e.Saved[name])
 		}
-		if e.Error != "" {
+		if e.Excused {
+			marked("?", "failed, but does not count, because a condition was overruled: "+e.Detail)
+		} else if e.Error != "" {
 			marked("!", "failed: "+e.Detail)
 		}
 	}

@@ -51,7 +51,7 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	flags.StringVar(&f.to, "to", "", "the `URL` that a log's requests go to, or a scenario's in place of its base")
 	flags.StringVar(&f.methods, "methods", safeMethods, methodsHelp)
 	flags.Var(countFlag(&o.Seed, maxSeed), "seed", "repeat the random choices of the run that had this `number`")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "send each flow once and no load, and show what was sent, received and saved")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "play each flow and branch with no load, and show what was sent, received and saved")
 	flags.BoolVar(&r.HTTP2, "http2", false, "send HTTP/2; on http, without TLS (h2c)")
 	flags.Var(countFlag(&http2.Streams, 100_000), "streams", "requests at once on an HTTP/2 connection (default 1, or with a rate, as needed)")
 	flags.Var(window(&http2.StreamWindow), "stream-window", "HTTP/2's flow-control window for each reply (default 4Mi)")

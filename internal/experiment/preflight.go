@@ -14,9 +14,9 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// rehearse plays each flow once. Its result is the first that had a failure, or the last.
-func (s *session) rehearse(ctx context.Context) (exchanges []script.Exchange, result *load.Result) {
-	for _, cue := range s.Script.Rehearsals() {
+// rehearse plays each cue once. Its result is the first that had a failure, or the last.
+func (s *session) rehearse(ctx context.Context, cues []script.Cue) (exchanges []script.Exchange, result *load.Result) {
+	for _, cue := range cues {
 		r, more := s.play(ctx, "first requests", load.Plan{Users: 1, Count: 1}, cue, nil)
 		if exchanges = append(exchanges, more...); result == nil || result.NotOK() == 0 {
 			result = r
@@ -26,7 +26,7 @@ func (s *session) rehearse(ctx context.Context) (exchanges []script.Exchange, re
 	return exchanges, result
 }
 
-// Rehearse plays each flow once, without its pauses. It returns an error only if nothing could be sent.
+// Rehearse plays each flow and each branch, without pauses. It returns an error only if nothing could be sent.
 func Rehearse(ctx context.Context, setup Setup) ([]script.Exchange, error) {
 	setup.NoObserve = true
 	s, err := newSession(ctx, "run", setup, 1)
@@ -34,7 +34,7 @@ func Rehearse(ctx context.Context, setup Setup) ([]script.Exchange, error) {
 		return nil, err
 	}
 	defer s.finish(ctx)
-	exchanges, _ := s.rehearse(ctx)
+	exchanges, _ := s.rehearse(ctx, s.Script.DryRuns())
 	return exchanges, nil
 }
 
@@ -55,7 +55,7 @@ func describeReply(e script.Exchange, withBody bool) string {
 // target. It returns false if there is no sense in going on.
 func (f *finder) preflight(ctx context.Context) bool {
 	const mostShown = 20
-	exchanges, result := f.rehearse(ctx)
+	exchanges, result := f.rehearse(ctx, f.Script.Rehearsals())
 	var failed script.Exchange
 	for i, e := range exchanges {
 		if f.Script.File == "" {

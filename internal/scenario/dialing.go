@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"net"
 	"net/netip"
@@ -15,14 +16,21 @@ import (
 )
 
 // Dialing is how connections are made. The zero value is the usual way.
+// The fields that are tagged to be left out never reach another process as part of it.
 type Dialing struct {
-	Authorities  *x509.CertPool // nil for the system's
-	Certificates []tls.Certificate
+	Authorities  *x509.CertPool          `json:"-"` // nil for the system's
+	Certificates []tls.Certificate       `json:"-"`
 	Resolved     map[string][]netip.Addr // by "host:port", in lower case
-	Socket       string                  // a Unix socket, for every connection
-	Sources      []netip.Addr
+	Socket       string                  `json:"-"` // a Unix socket, for every connection
+	Sources      []netip.Addr            `json:"-"`
 	NoKeepAlive  bool
 }
+
+// GobEncode encodes d for a worker. It goes through JSON, because gob can't be told to leave out a field.
+func (d Dialing) GobEncode() ([]byte, error) { return json.Marshal(d) }
+
+// GobDecode undoes GobEncode. Whatever data holds, it sets no socket and no source address.
+func (d *Dialing) GobDecode(data []byte) error { return json.Unmarshal(data, d) }
 
 // Resolve adds "HOST:PORT:ADDRESS[,ADDRESS]", as curl takes it.
 func (d *Dialing) Resolve(text string) error {

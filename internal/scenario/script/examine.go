@@ -107,8 +107,9 @@ func (q *request) examine(r *runner, last *load.Completion) (problem string) {
 	if reply == nil {
 		reply = new(http1.Capture)
 	}
+	// Unless the step asked for the whole body, there is at most an excerpt, which can't be decoded.
 	body, ok := q.bodyOf(reply)
-	if !ok {
+	if !ok && q.traits.Capture == load.WholeReply {
 		return q.name + ": the reply's body can't be decoded"
 	}
 	cut := len(body) == http1.MaxCapture && (last.BodyBytes > http1.MaxCapture || len(reply.Body) < len(body))

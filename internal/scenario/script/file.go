@@ -19,6 +19,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/feed"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/units"
 )
 
 // MaxFile bounds a scenario file.
@@ -42,9 +43,10 @@ type compiler struct {
 
 	// Of the flow that is being compiled.
 	flow   *flow
-	known  []string // variables that some earlier step sets
-	whiles int      // that the steps are within
-	opener *request // of the stream that the steps are within, or nil
+	known  []string    // variables that some earlier step sets
+	whiles int         // that the steps are within
+	opener *request    // of the stream that the steps are within, or nil
+	side   *branchSide // of the branch that the steps are within, or nil
 }
 
 // FromFile reads a scenario. Its errors name the file, line and column.
@@ -99,7 +101,7 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 		})
 	}
 	c.http2, c.cookies = c.Flag(v["http2"], false) || c.options.Request.HTTP2, c.Flag(v["cookies"], true)
-	c.leastMembers = int64(c.share.Count(yamlfile.Parsed(&c.Reader, v["users"], countUpTo(load.MaxFlows))))
+	c.readUsers(m)
 	c.SLO, c.Poisson = yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO), c.Word(v["arrivals"], "even", "poisson") == "poisson"
 	c.readStages(v["stages"])
 	c.readFeeds(v["feeds"])
@@ -132,6 +134,7 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	if c.Err != nil {
 		return
 	}
+	c.addLoginChecks()
 	// The origin of the first request stands for all, unless another is the base's.
 	first := c.requests[max(slices.IndexFunc(c.requests, func(r *request) bool { return c.base != nil && r.method != "" && r.origin.URL.Host == c.base.Host }), 0)].origin
 	c.Request.URL, c.Request.HTTP2, c.Request.Method, c.Request.Body = first.Origin(), first.HTTP2, "OPTIONS", nil
@@ -198,6 +201,28 @@ func (c *compiler) readFeeds(n *yaml.Node) {
 	}
 }
 
+// readUsers reads how many users there are, and how often they log in.
+func (c *compiler) readUsers(m yamlfile.Mapping) {
+	for _, key := range []string{"max_users", "new_sessions"} {
+		if m.Values[key] != nil && m.Values["setup"] == nil {
+			c.Fail(m.Keys[key], "%s is for a scenario with a setup", key)
+		}
+	}
+	// Every worker needs a user, even if the scenario allows fewer than there are workers.
+	ownLimit := func(total int) int64 { return int64(max(c.share.Count(total), 1)) }
+	minUsers := yamlfile.Parsed(&c.Reader, m.Values["users"], countUpTo(load.MaxFlows))
+	c.users.min = int64(c.share.Count(minUsers))
+	c.users.maxWaiting = ownLimit(max(minUsers, minWaitingUsers))
+	c.users.newSessions = yamlfile.Parsed(&c.Reader, m.Values["new_sessions"], units.ParseShare)
+	if n := m.Values["max_users"]; n != nil {
+		maxUsers := yamlfile.Parsed(&c.Reader, n, countUpTo(load.MaxFlows))
+		if maxUsers < max(minUsers, 1) {
+			c.Fail(n, "max_users must be at least 1, and no less than users")
+		}
+		c.users.max = ownLimit(maxUsers)
+	}
+}
+
 func (c *compiler) readSetup(m yamlfile.Mapping) {
 	renew := c.mapping(m.Values["renew"], renewKeys)
 	if m.Values["setup"] == nil {
@@ -245,7 +270,7 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 	if c.weight == 0 {
 		c.Fail(m.Node, "the scenario needs steps, or flows with a weight above zero")
 	}
-	// A member keeps what setup saved, and its rows of the feeds that setup uses.
+	// A user keeps what setup saved, and its rows of the feeds that setup uses.
 	for _, name := range fromSetup {
 		c.slots.kept = append(c.slots.kept, c.variables[name])
 	}

@@ -118,9 +118,9 @@ func TestFormat1AlwaysRuns(t *testing.T) {
 		}
 		io.WriteString(w, `{"token": "open", "ids": [4, 5]}`)
 	})
-	exchanges, err := experiment.Rehearse(t.Context(), s.setup("testdata/format1/everything.yaml", 1))
-	if err != nil || slices.ContainsFunc(exchanges, func(e script.Exchange) bool { return e.Error != "" }) {
-		t.Fatal(exchanges, err)
+	exchanges := s.playCues(s.setup("testdata/format1/everything.yaml", 1).Script, (*script.Script).Rehearsals)
+	if slices.ContainsFunc(exchanges, func(e script.Exchange) bool { return e.Error != "" }) {
+		t.Fatal(exchanges)
 	}
 	last := &s.got()[len(s.got())-1]
 	*last, _, _ = strings.Cut(*last, " --")

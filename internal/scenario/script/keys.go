@@ -43,6 +43,8 @@ var scenarioKeys = []key{
 	{"protos", ".proto files, in place of the server's reflection", textList},
 	{"proto_paths", "Folders in which their imports are found", textList},
 	{"users", "The least number of different users", aCount},
+	{"max_users", "The most different users; further flows share their sessions", `"type":"integer","minimum":1`},
+	{"new_sessions", "The share of flows that begin by taking the setup again, as 10%", `"type":["number","string"]`},
 	{"setup", "Steps that each user takes once, such as logging in", stepList},
 	{"renew", "When a user sets up again", ref("renew")},
 	{"flows", "What users do; each start picks one by weight", listOf("flow")},

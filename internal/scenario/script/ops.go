@@ -33,7 +33,7 @@ type pause struct {
 
 func (p pause) run(r *runner) (load.Step, bool) {
 	d := p.least + time.Duration(r.scope.Random.Int64N(int64(p.most-p.least)+1))
-	if r.watch != nil { // a rehearsal waits only where it would otherwise ask the same at once
+	if r.rehearsal != nil { // a rehearsal waits only where it would otherwise ask the same at once
 		d = min(d, map[bool]time.Duration{true: 500 * time.Millisecond}[p.polls])
 	}
 	if d > 0 {
@@ -82,7 +82,7 @@ func looping(slot int, start func(*runner, *loop) error, goOn func(*runner, *loo
 		const rehearsed = 20
 		l := &r.loops[slot]
 		err := start(r, l)
-		if r.watch != nil {
+		if r.rehearsal != nil {
 			l.left = min(l.left, rehearsed)
 		}
 		return err
@@ -119,7 +119,7 @@ func (f *fork) run(r *runner) (load.Step, bool) {
 	flows := r.branches[f]
 	if flows == nil {
 		for range f.branches {
-			flows = append(flows, r.script.newRunner(r.seat, r))
+			flows = append(flows, r.script.newRunner(r.loopIndex, r))
 		}
 		if r.branches == nil {
 			r.branches = map[*fork][]load.Flow{}
@@ -128,7 +128,9 @@ func (f *fork) run(r *runner) (load.Step, bool) {
 	}
 	for i, flow := range flows {
 		b := flow.(*runner)
-		b.position, b.back, b.flow, b.member, b.watch, b.now, b.failed = position{code: f.branches[i]}, position{}, r.flow, r.member, r.watch, r.now, false
+		b.position, b.back = position{code: f.branches[i]}, position{}
+		b.flow, b.user, b.rehearsal = r.flow, r.user, r.rehearsal
+		b.now, b.failed = r.now, false
 		b.scope.Vars, b.scope.User, b.renewed = r.scope.Vars, r.scope.User, r.back.code != nil
 		b.chance.Seed(r.scope.Random.Uint64(), uint64(i))
 	}

@@ -9,14 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"path/filepath"
 	"slices"
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
-	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
 // MaxParcel bounds a script that travels, with all its files.
@@ -34,18 +32,13 @@ type parcel struct {
 	Files            []parcelFile
 	Env              map[string]string
 
-	Method, To                           string
-	Headers                              []http1.Field
-	BodySize                             int
-	Expect                               *load.StatusSet
-	HasBody, TemplateBody, AllMethods    bool // gob doesn't tell nil from empty
-	Insecure, HTTP2, NoKeepAlive, Events bool
-	Authorities, Key                     []byte
-	Chain                                [][]byte
-	Resolved                             map[string][]netip.Addr
-	Seed                                 uint64
-	Speed                                float64
-	Protos, ProtoRoots, Methods          []string
+	// Options is whole, so that a new option travels with no change here. Only the body is
+	// taken out, and what scenario.Dialing does not encode. The fields below make up for those.
+	Options             Options
+	BodySize            int
+	HasBody, AllMethods bool   // gob doesn't tell nil from empty
+	Key                 []byte // of the client's certificate
+	Chain               [][]byte
 }
 
 type parcelFile struct {
@@ -56,16 +49,16 @@ type parcelFile struct {
 // Pack encodes a script that was made with Options.Travels, as parts to put end
 // to end. They hold its secrets, and share its memory.
 func (s *Script) Pack() (parts [][]byte, err error) {
-	o := s.madeWith
-	r, d := o.Request, o.Request.Dialing
-	if d.Socket != "" || d.Sources != nil {
-		return nil, errors.New("--unix-socket and --source-address name things of this machine, so they don't go with workers")
-	}
 	p := parcel{
-		Target: s.target, IsFile: s.File != "", IsLog: s.Replay != nil, Held: s.holding != nil, Summarized: s.Replay != nil && s.Replay.busiest != nil, Env: s.inputs.env,
-		Method: r.Method, Headers: r.Headers, BodySize: len(r.Body), Expect: r.Expect, HasBody: r.Body != nil, TemplateBody: o.TemplateBody, AllMethods: o.Methods == nil,
-		Insecure: r.Insecure, HTTP2: r.HTTP2, NoKeepAlive: d.NoKeepAlive, Events: o.Events, Authorities: o.Authorities, Resolved: d.Resolved,
-		Seed: o.Seed, Speed: o.Speed, Protos: withSlashes(o.Protos), ProtoRoots: withSlashes(o.ProtoRoots), Methods: o.Methods,
+		Target:     s.target,
+		IsFile:     s.File != "",
+		IsLog:      s.Replay != nil,
+		Held:       s.holding != nil,
+		Summarized: s.Replay != nil && s.Replay.busiest != nil,
+		Env:        s.inputs.env,
+	}
+	if err := p.setOptions(s.madeWith); err != nil {
+		return nil, err
 	}
 	if p.IsFile {
 		p.Target = filepath.ToSlash(p.Target)
@@ -73,19 +66,13 @@ func (s *Script) Pack() (parts [][]byte, err error) {
 			return nil, err
 		}
 	}
-	if o.To != nil {
-		p.To = o.To.String()
-	}
-	for _, c := range d.Certificates {
-		if p.Key, err = x509.MarshalPKCS8PrivateKey(c.PrivateKey); err != nil {
-			return nil, err
-		}
-		p.Chain = c.Certificate
-	}
-	parts, size := [][]byte{nil, r.Body}, len(r.Body)
+	parts = [][]byte{nil, s.madeWith.Request.Body}
+	size := p.BodySize
 	for _, name := range slices.Sorted(maps.Keys(s.inputs.files)) {
 		data := s.inputs.files[name]
-		p.Files, parts, size = append(p.Files, parcelFile{name, len(data)}), append(parts, data), size+len(data)
+		p.Files = append(p.Files, parcelFile{name, len(data)})
+		parts = append(parts, data)
+		size += len(data)
 	}
 	var head bytes.Buffer
 	if err = gob.NewEncoder(&head).Encode(p); err == nil && head.Len()+size > MaxParcel {
@@ -93,6 +80,29 @@ func (s *Script) Pack() (parts [][]byte, err error) {
 	}
 	parts[0] = head.Bytes()
 	return parts, err
+}
+
+// setOptions puts all of o in p, except for the bytes of the body.
+func (p *parcel) setOptions(o Options) (err error) {
+	dialing := o.Request.Dialing
+	if dialing.Socket != "" || dialing.Sources != nil {
+		return errors.New("--unix-socket and --source-address name things of this machine, so they don't go with workers")
+	}
+	for _, certificate := range dialing.Certificates {
+		p.Chain = certificate.Certificate
+		p.Key, err = x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
+		if err != nil {
+			return err
+		}
+	}
+	p.BodySize = len(o.Request.Body)
+	p.HasBody = o.Request.Body != nil
+	p.AllMethods = o.Methods == nil
+	o.Request.Body = nil
+	o.Protos = withSlashes(o.Protos)
+	o.ProtoRoots = withSlashes(o.ProtoRoots)
+	p.Options = o
+	return nil
 }
 
 func withSlashes(paths []string) (slashed []string) {
@@ -111,7 +121,8 @@ func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, er
 		return nil, fmt.Errorf("the scenario is damaged: %w", err)
 	}
 	o, err := p.options(rest.Bytes())
-	switch o.share = share; {
+	o.share = share
+	switch {
 	case err != nil:
 	case p.IsLog:
 		if s, err = FromLog(p.Target, o); err == nil && p.Summarized {
@@ -127,12 +138,11 @@ func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, er
 	return s, err
 }
 
+// options undoes setOptions. contents is the body and then the files.
 func (p *parcel) options(contents []byte) (o Options, err error) {
-	o = Options{
-		Request:      scenario.Request{Method: p.Method, Headers: p.Headers, Expect: p.Expect, Insecure: p.Insecure, HTTP2: p.HTTP2, Dialing: scenario.Dialing{Resolved: p.Resolved, NoKeepAlive: p.NoKeepAlive}},
-		TemplateBody: p.TemplateBody, Seed: p.Seed, Events: p.Events, Protos: p.Protos, ProtoRoots: p.ProtoRoots, Speed: p.Speed,
-		given: &inputs{sealed: true, files: map[string][]byte{}, env: p.Env},
-	}
+	o = p.Options
+	o.Travels = false
+	o.given = &inputs{sealed: true, files: map[string][]byte{}, env: p.Env}
 	for i, f := range append([]parcelFile{{Size: p.BodySize}}, p.Files...) {
 		if f.Size < 0 || f.Size > len(contents) {
 			return o, errors.New("the scenario is damaged: it is cut short")
@@ -144,20 +154,20 @@ func (p *parcel) options(contents []byte) (o Options, err error) {
 		}
 		contents = contents[f.Size:]
 	}
-	if !p.AllMethods {
-		o.Methods = append([]string{}, p.Methods...)
+	if !p.AllMethods && o.Methods == nil {
+		o.Methods = []string{}
 	}
 	d := &o.Request.Dialing
-	if p.Authorities != nil {
+	if o.Authorities != nil {
 		d.Authorities = x509.NewCertPool()
-		d.Authorities.AppendCertsFromPEM(p.Authorities)
+		d.Authorities.AppendCertsFromPEM(o.Authorities)
 	}
 	if p.Key != nil {
 		d.Certificates = []tls.Certificate{{Certificate: p.Chain}}
 		d.Certificates[0].PrivateKey, err = x509.ParsePKCS8PrivateKey(p.Key)
 	}
-	if p.To != "" && err == nil {
-		o.To, err = scenario.ParseURL(p.To)
+	if o.To != nil && err == nil {
+		o.To, err = scenario.ParseURL(o.To.String())
 	}
 	return o, err
 }
@@ -183,17 +193,20 @@ func (s *Script) Destinations() (all []Destination) {
 
 // Aftermath is what playing has left in a share of a script.
 type Aftermath struct {
-	RanOut   string
-	Setups   uint64
-	Secrets  []string
-	Log      accesslog.Counts
-	LogError string
+	RanOut      string
+	Setups      uint64
+	SharedFlows uint64
+	Secrets     []string
+	Log         accesslog.Counts
+	LogError    string
 }
 
 // Aftermath is since the last call.
 func (s *Script) Aftermath() Aftermath {
 	a := Aftermath{RanOut: s.RanOut(), Setups: s.setups.Swap(0), Secrets: s.Request.Secrets[s.secretsTold:]}
-	if s.secretsTold = len(s.Request.Secrets); s.Replay != nil {
+	a.SharedFlows = s.users.shared.Swap(0)
+	s.secretsTold = len(s.Request.Secrets)
+	if s.Replay != nil {
 		if a.Log = s.Replay.Log.Counts; s.Replay.Log.Err != nil {
 			a.LogError = s.Replay.Log.Err.Error()
 		}
@@ -203,7 +216,9 @@ func (s *Script) Aftermath() Aftermath {
 
 // Absorb makes s as if it had been played here.
 func (s *Script) Absorb(a Aftermath) {
-	if s.setups.Add(a.Setups); a.RanOut != "" {
+	s.setups.Add(a.Setups)
+	s.users.shared.Add(a.SharedFlows)
+	if a.RanOut != "" {
 		s.ranOut.Store(&a.RanOut)
 	}
 	if s.Request.Secrets = append(s.Request.Secrets, a.Secrets...); s.Replay != nil {

@@ -26,6 +26,8 @@ type Player struct {
 type Cue struct {
 	// Rehearsal, from 1, is a flow to play without its pauses or more than a few turns of a loop.
 	Rehearsal int
+	// Force, from 1, is a side of a branch that the rehearsal must take. See Script.DryRuns.
+	Force int `json:",omitempty"`
 	// Probes is for a script that is held.
 	Probes Probes
 }
@@ -49,13 +51,21 @@ func (s *Script) NewPlayer(ctx context.Context, sizes Sizes) (*Player, error) {
 
 // Stage makes plan ready to run. Call end afterwards: it returns the requests of a rehearsal.
 func (p *Player) Stage(plan load.Plan, cue Cue) (_ load.Plan, end func() []Exchange) {
-	var exchanges []Exchange
 	s, stop := p.script, func() {}
-	switch plan.NewFlow, plan.Share = s.NewFlow, s.share; {
+	watched := new(rehearsal)
+	plan.NewFlow = s.NewFlow
+	plan.Share = s.share
+	s.users.open = plan.Open()
+	s.users.timeout = plan.Timeout
+	switch {
 	case cue.Rehearsal > 0 && cue.Rehearsal <= len(s.flows):
+		if cue.Force > 0 && cue.Force <= len(s.sides) {
+			watched.target = s.sides[cue.Force-1]
+		}
 		plan.NewFlow = func(loop int) load.Flow {
-			r := s.newRunner(&s.seats[loop], nil)
-			r.only, r.watch = s.flows[cue.Rehearsal-1], func(e Exchange) { exchanges = append(exchanges, e) }
+			r := s.newRunner(loop, nil)
+			r.only = s.flows[cue.Rehearsal-1]
+			r.rehearsal = watched
 			return r
 		}
 	case s.holding != nil:
@@ -65,7 +75,7 @@ func (p *Player) Stage(plan load.Plan, cue Cue) (_ load.Plan, end func() []Excha
 	}
 	return plan, func() []Exchange {
 		stop()
-		return exchanges
+		return watched.exchanges
 	}
 }
 
@@ -77,10 +87,4 @@ func (p *Player) Play(ctx context.Context, plan load.Plan, cue Cue, watch func(*
 }
 
 // Forget has every user set up again, as for a service that has restarted.
-func (p *Player) Forget() {
-	for i := range p.script.seats {
-		for _, m := range p.script.seats[i].idle {
-			m.ready, m.jar = false, nil
-		}
-	}
-}
+func (p *Player) Forget() { p.script.users.forget() }

@@ -29,6 +29,10 @@ type Exchange struct {
 	Saved    map[string]string `json:"saved,omitempty"`
 	Error    string            `json:"error,omitempty"` // its cause
 	Detail   string            `json:"detail,omitempty"`
+	// Forced names the branch that a dry run played the flow again for. It is empty for the first run of a flow.
+	Forced string `json:"forced,omitempty"`
+	// Excused says that the request failed after a condition was overruled, which does not count against the scenario.
+	Excused bool `json:"excused,omitempty"`
 }
 
 // Binary stands for a body that is no text.
@@ -53,7 +57,7 @@ func (e Exchange) Outcome() string {
 	return text
 }
 
-// Rehearsals has a cue for each flow that is ever played.
+// Rehearsals has a cue for each flow that is ever played. None forces a branch.
 func (s *Script) Rehearsals() (cues []Cue) {
 	for i, f := range s.flows {
 		if f.weight > 0 {
@@ -69,6 +73,10 @@ const longestShown = 2000
 func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 	s := r.script
 	e := Exchange{Flow: r.flow.name, Step: q.name, Status: last.Status, Bytes: last.BodyBytes, Took: last.Done - last.Due, Error: last.Cause.String(), Detail: last.Detail}
+	if target := r.rehearsal.target; target != nil {
+		e.Forced = target.name
+		e.Excused = r.rehearsal.overruled && last.Cause != load.NoError
+	}
 	if r.back.code != nil && !r.renewed {
 		e.Flow = setupName
 	}

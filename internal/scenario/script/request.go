@@ -38,6 +38,9 @@ type request struct {
 	keeps    bool // the stream has steps that receive
 	optional bool // the flow goes on if it fails
 
+	login                      loginCheck
+	startsSession, endsSession bool // it logs in, or out
+
 	checks []check
 	saves  []save
 	fixed  *load.Request // its rendering, if that never changes

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"errors"
 	"math/rand/v2"
 	"net/http"
 	"net/http/cookiejar"
@@ -20,16 +21,20 @@ type flow struct {
 	part   int
 	code   []op
 	feeds  []*source // that it takes a row from as it starts
+
+	requests        []*request // in the order of the file
+	logsOut         bool       // some step ends the session
+	failedRehearsal bool       // it failed with no branch forced
 }
 
 // slots counts what a runner needs room for.
 type slots struct {
 	variables, loops, streams int
 	status                    *int  // the variable for that, if any step asks
-	kept                      []int // the variables that setup gives a member
+	kept                      []int // the variables that setup gives a user
 }
 
-// renewal says when a member sets up again.
+// renewal says when a user sets up again.
 type renewal struct {
 	every time.Duration
 	on    *load.StatusSet // nil for none
@@ -61,40 +66,6 @@ func (f *source) bind(r *runner) bool {
 	return true
 }
 
-// member is a simulated person, who runs one flow at a time.
-type member struct {
-	number  int
-	kept    []template.Value // by slots.kept; nil until it has its rows
-	jar     http.CookieJar   // nil until it is given a cookie
-	ready   bool
-	readyAt time.Duration
-}
-
-// seat is one loop's members that are between flows, the longest idle first.
-type seat struct{ idle []*member }
-
-// Setups is how many times a user has begun the setup.
-func (s *Script) Setups() uint64 { return s.setups.Load() }
-
-// Users is how many different users this process has made.
-func (s *Script) Users() int64 { return s.members.Load() }
-
-// Newcomers is how many of this process's users are now in their first setup.
-func (s *Script) Newcomers() int64 { return s.newcomers.Load() }
-
-func (s *Script) takeMember(at *seat) *member {
-	if len(at.idle) == 0 || s.members.Load() < s.leastMembers {
-		return &member{number: 1 + int(s.share.Nth(s.members.Add(1)-1))}
-	}
-	m := at.idle[0]
-	if len(at.idle) == 1 { // so that the common case allocates nothing
-		at.idle = at.idle[:0]
-	} else {
-		at.idle = at.idle[1:]
-	}
-	return m
-}
-
 // position is a place in some code.
 type position struct {
 	code []op
@@ -103,15 +74,14 @@ type position struct {
 
 // runner plays flows, or one branch of a flow. It implements load.Flow.
 type runner struct {
-	script *Script
-	seat   *seat
-	parent *runner // of a branch
-	only   *flow   // to play, in place of a choice by weight
-	watch  func(Exchange)
+	script    *Script
+	loopIndex int        // of the engine's loop that runs it
+	parent    *runner    // of a branch
+	only      *flow      // to play, in place of a choice by weight
+	rehearsal *rehearsal // nil under load
 
 	position
 	flow     *flow
-	member   *member
 	back     position // to go on from after setup; its code is nil outside that
 	scope    template.Scope
 	chance   rand.PCG
@@ -119,6 +89,14 @@ type runner struct {
 	streams  []load.Stream
 	branches map[*fork][]load.Flow
 	buffers
+
+	user            *virtualUser // nil while the flow waits for one
+	host            *virtualUser // whose session the flow shares, or nil
+	guest           virtualUser  // is the user if there is a host
+	newSession      bool         // the flow begins with the setup, whether or not its user needs that
+	loggedOut       bool
+	waiting         bool // for a response
+	waitingBranches int  // that wait for a response, itself included
 
 	asked         *request // that is under way
 	failed        bool
@@ -128,9 +106,23 @@ type runner struct {
 	paused, since time.Duration // in all; when the pause under way began
 }
 
-func (s *Script) newRunner(at *seat, parent *runner) *runner {
-	r := &runner{script: s, seat: at, parent: parent, loops: make([]loop, s.slots.loops), streams: make([]load.Stream, s.slots.streams)}
+func (s *Script) newRunner(loopIndex int, parent *runner) *runner {
+	r := &runner{
+		script:    s,
+		loopIndex: loopIndex,
+		parent:    parent,
+		loops:     make([]loop, s.slots.loops),
+		streams:   make([]load.Stream, s.slots.streams),
+	}
 	r.scope = template.Scope{Random: rand.New(&r.chance), Vars: make([]template.Value, s.slots.variables)}
+	return r
+}
+
+// root is the runner of the whole flow.
+func (r *runner) root() *runner {
+	for r.parent != nil {
+		r = r.parent
+	}
 	return r
 }
 
@@ -138,6 +130,8 @@ func (s *Script) newRunner(at *seat, parent *runner) *runner {
 func (r *runner) Next(last *load.Completion) load.Step {
 	switch {
 	case last == nil && r.parent != nil: // its fork has set it up
+	case last == nil && r.skipsRehearsal():
+		return load.Step{}
 	case last == nil:
 		if !r.begin() {
 			r.release()
@@ -151,14 +145,22 @@ func (r *runner) Next(last *load.Completion) load.Step {
 		}
 		r.take(last)
 	default:
-		if r.now = last.Done; r.since > 0 {
-			r.paused, r.since = r.paused+max(r.now-r.since, 0), 0
+		r.now = last.Done
+		if r.since > 0 {
+			r.paused += max(r.now-r.since, 0)
+			r.since = 0
+		}
+	}
+	if r.user == nil && !r.failed {
+		if step, yields := r.awaitUser(); yields {
+			return step
 		}
 	}
 	for !r.failed {
 		if r.next < len(r.code) {
 			r.next++
 			if step, yields := r.code[r.next-1].run(r); yields {
+				r.setWaiting(step.Request != nil && r.asked.method != "")
 				return step
 			}
 		} else if r.back.code != nil {
@@ -175,31 +177,90 @@ func (r *runner) begin() bool {
 	s := r.script
 	// By the start's number, so that a seed gives the same flows however they interleave.
 	r.chance.Seed(s.Seed, 1+uint64(s.share.Nth(s.starts.Add(1)-1)))
-	r.flow, r.member = r.only, s.takeMember(r.seat)
-	if r.flow == nil {
-		r.flow = s.flows[0]
-		for i, at := 1, r.scope.Random.Float64()*s.weight-r.flow.weight; at >= 0 && i < len(s.flows); i++ {
-			r.flow, at = s.flows[i], at-s.flows[i].weight
+	r.flow = r.chooseFlow()
+	r.position, r.back = position{code: r.flow.code}, position{}
+	r.asked = nil
+	r.failed, r.renewed, r.loggedOut = false, false, false
+	r.now = transport.Now()
+	r.began = r.now
+	r.paused, r.since = 0, 0
+	clear(r.scope.Vars)
+
+	r.newSession = s.users.newSessions > 0 && r.scope.Random.Float64() < s.users.newSessions
+	if r.rehearsal != nil && r.rehearsal.target != nil && r.rehearsal.target.flow == s.setup {
+		r.newSession = true
+	}
+	if r.takeUser() && !r.enterSession() {
+		return false
+	}
+	return r.bind(r.flow)
+}
+
+func (r *runner) chooseFlow() *flow {
+	if r.only != nil {
+		return r.only
+	}
+	flows := r.script.flows
+	at := r.scope.Random.Float64() * r.script.weight
+	for _, f := range flows {
+		at -= f.weight
+		if at < 0 {
+			return f
 		}
 	}
-	m := r.member
-	r.position, r.back, r.asked, r.failed, r.renewed = position{code: r.flow.code}, position{}, nil, false, false
-	r.now, r.paused, r.since, r.scope.User = transport.Now(), 0, 0, m.number
-	r.began = r.now
-	clear(r.scope.Vars)
-	for i, value := range m.kept {
+	return flows[len(flows)-1]
+}
+
+// enterSession gives the flow its user's variables, and starts the setup if that is due.
+// It reports false if a feed of the setup has run out.
+func (r *runner) enterSession() bool {
+	s, user := r.script, r.user
+	r.scope.User = user.number
+	if s.setup == nil {
+		return true
+	}
+	for i, value := range user.kept {
 		r.scope.Vars[s.slots.kept[i]] = value
 	}
-	if s.setup == nil {
-		m.jar = nil // with nobody logged in, each flow is a new visitor
-	} else if m.kept == nil && !r.bind(s.setup) {
-		r.member = nil
+	if user.kept == nil && r.host == nil && !r.bind(s.setup) {
+		r.user = nil
 		return false
-	} else if !m.ready || s.renewal.every > 0 && r.now-m.readyAt >= s.renewal.every {
+	}
+	if r.newSession {
+		user.endSession()
+	}
+	if !user.ready || r.sessionIsOld() {
 		r.keep()
 		r.startSetup()
 	}
-	return r.bind(r.flow)
+	return true
+}
+
+func (r *runner) sessionIsOld() bool {
+	every := r.script.renewal.every
+	return every > 0 && r.now-r.user.readyAt >= every
+}
+
+var (
+	errNobodyLoggedIn = errors.New("no user's setup ended in time, so the flow had no session to use")
+	errNoRowForUser   = errors.New("a feed of the setup ran out")
+)
+
+// awaitUser is for a flow that began while there could be no more users, and none was logged in.
+// It looks again at growing intervals. The wait is part of the flow's latency.
+func (r *runner) awaitUser() (step load.Step, yields bool) {
+	const minInterval, maxInterval = 2 * time.Millisecond, 250 * time.Millisecond
+	if r.takeUser() {
+		if !r.enterSession() {
+			return r.refuse(errNoRowForUser)
+		}
+		return load.Step{}, false
+	}
+	waited := r.now - r.began
+	if waited >= r.script.users.timeout {
+		return r.refuse(errNobodyLoggedIn)
+	}
+	return load.Step{Pause: min(max(waited/4, minInterval), maxInterval)}, true
 }
 
 func (r *runner) bind(f *flow) bool {
@@ -212,21 +273,25 @@ func (r *runner) bind(f *flow) bool {
 }
 
 func (r *runner) keep() {
-	m := r.member
-	if m.kept == nil {
-		m.kept = make([]template.Value, len(r.script.slots.kept))
+	user := r.user
+	if len(user.kept) == 0 {
+		user.kept = make([]template.Value, len(r.script.slots.kept))
 	}
 	for i, slot := range r.script.slots.kept {
-		m.kept[i] = r.scope.Vars[slot]
+		user.kept[i] = r.scope.Vars[slot]
 	}
 }
 
 func (r *runner) startSetup() {
-	if r.script.setups.Add(1); r.member.readyAt == 0 && r.parent == nil && !r.newcomer {
+	r.script.setups.Add(1)
+	if r.user.readyAt == 0 && r.parent == nil && !r.newcomer {
 		r.newcomer = true
 		r.script.newcomers.Add(1)
 	}
-	r.member.ready, r.back, r.position = false, r.position, position{code: r.script.setup.code}
+	r.user.ready = false
+	r.offerSession()
+	r.back = r.position
+	r.position = position{code: r.script.setup.code}
 }
 
 func (r *runner) leaveNewcomers() {
@@ -239,7 +304,12 @@ func (r *runner) leaveNewcomers() {
 func (r *runner) endSetup() {
 	r.leaveNewcomers()
 	r.keep()
-	r.member.ready, r.member.readyAt, r.position, r.back = true, r.now, r.back, position{}
+	r.user.ready = true
+	r.user.readyAt = r.now
+	r.root().loggedOut = false
+	r.offerSession()
+	r.position = r.back
+	r.back = position{}
 }
 
 // Cut implements load.Flow.
@@ -249,6 +319,7 @@ func (r *runner) Cut(now time.Duration) load.End {
 }
 
 func (r *runner) end() load.End {
+	r.setWaiting(false)
 	for i := range r.streams {
 		r.streams[i].Close()
 	}
@@ -256,20 +327,22 @@ func (r *runner) end() load.End {
 		r.parent.failed = r.parent.failed || r.failed
 		return load.End{}
 	}
+	if r.rehearsal != nil && r.rehearsal.target == nil {
+		r.flow.failedRehearsal = r.failed
+	}
 	r.release()
 	return load.End{Failed: r.failed, Part: r.flow.part, Took: r.now - r.began - r.paused}
 }
 
 func (r *runner) release() {
 	r.leaveNewcomers()
-	if r.member != nil {
-		r.seat.idle, r.member = append(r.seat.idle, r.member), nil
-	}
+	r.releaseUser()
 }
 
 // run sends the request.
 func (q *request) run(r *runner) (load.Step, bool) {
-	if every := r.script.renewal.every; every > 0 && q.method != "" && r.parent == nil && r.back.code == nil && r.now-r.member.readyAt >= every {
+	mayRenew := q.method != "" && r.parent == nil && r.back.code == nil
+	if mayRenew && r.sessionIsOld() {
 		r.next--
 		r.startSetup()
 		return load.Step{}, false
@@ -278,12 +351,12 @@ func (q *request) run(r *runner) (load.Step, bool) {
 	if cap(r.wire) > transport.MaxReused {
 		r.wire = nil
 	}
-	if q.fixed != nil && r.member.jar == nil && r.watch == nil && !q.streams {
+	if q.fixed != nil && r.user.jar == nil && r.rehearsal == nil && !q.streams {
 		return load.Step{Request: q.fixed}, true
 	}
-	if q.fixed != nil && (r.member.jar == nil || q.method == "") {
+	if q.fixed != nil && (r.user.jar == nil || q.method == "") {
 		r.request = *q.fixed
-	} else if err := q.render(&r.buffers, &r.scope, r.member.jar); err != nil {
+	} else if err := q.render(&r.buffers, &r.scope, r.user.jar); err != nil {
 		r.request = load.Request{Part: q.traits.Part, Invalid: q.name + ": " + err.Error()}
 		return load.Step{Request: &r.request}, true
 	}
@@ -292,23 +365,27 @@ func (q *request) run(r *runner) (load.Step, bool) {
 			r.request.Stream.Keep = q.keeps
 		}
 	}
-	if r.watch != nil {
+	if r.rehearsal != nil {
 		r.request.Capture = load.WholeReply
 	}
 	return load.Step{Request: &r.request}, true
 }
 
-// take judges the reply to the request under way.
+// take judges the response to the request under way.
 func (r *runner) take(last *load.Completion) {
 	q, s := r.asked, r.script
-	if r.asked = nil; last.Reply != nil && s.cookies && q.method != "" {
+	r.asked = nil
+	if last.Reply != nil && s.cookies && q.method != "" {
 		r.takeCookies(q, last)
 	}
 	if s.slots.status != nil && q.method != "" {
 		r.scope.Vars[*s.slots.status] = statusValue(last.Status)
 	}
-	renews := last.Cause == load.BadStatus && s.renewal.on != nil && s.renewal.on.Has(last.Status) && !r.renewed && r.back.code == nil
-	if r.back.code == nil {
+	refused := q.checkLogin(last) || last.Cause == load.BadStatus
+	inSetup := r.back.code != nil
+	renewsOnStatus := s.renewal.on != nil && s.renewal.on.Has(last.Status)
+	renews := refused && renewsOnStatus && !r.renewed && !inSetup
+	if !inSetup {
 		r.renewed = renews
 	}
 	if renews { // the scenario expects that now and then
@@ -320,8 +397,11 @@ func (r *runner) take(last *load.Completion) {
 			last.Fail(load.Check, problem)
 		}
 	}
-	if r.watch != nil {
-		r.watch(r.exchange(q, last))
+	if q.endsSession || q.startsSession && last.Cause == load.NoError {
+		r.root().loggedOut = q.endsSession
+	}
+	if r.rehearsal != nil {
+		r.rehearsal.exchanges = append(r.rehearsal.exchanges, r.exchange(q, last))
 	}
 	r.failed = last.Cause != load.NoError && !q.optional
 }
@@ -332,13 +412,13 @@ func (r *runner) takeCookies(q *request, last *load.Completion) {
 		if err != nil {
 			continue
 		}
-		if r.member.jar == nil {
-			r.member.jar, _ = cookiejar.New(nil)
+		if r.user.jar == nil {
+			r.user.jar, _ = cookiejar.New(nil)
 		}
 		target := r.target
 		if fixed, rest := q.target.Cut(); len(rest) == 0 {
 			target = []byte(fixed)
 		}
-		r.member.jar.SetCookies(q.url(target), []*http.Cookie{cookie})
+		r.user.jar.SetCookies(q.url(target), []*http.Cookie{cookie})
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
+	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
 func TestALateFlowIsTimedFromWhenItWasDue(t *testing.T) {
@@ -61,5 +62,44 @@ func TestQueryJoinsTheOneThatTheURLHas(t *testing.T) {
 		if err := s.requests[1].render(&b, scope, nil); err != nil || string(b.target) != c.want {
 			t.Errorf("%+v: got %s, %v", c, b.target, err)
 		}
+	}
+}
+
+func TestSharingASessionAndCheckingARedirectAllocateNothing(t *testing.T) {
+	text := base + "cookies: false\nmax_users: 1\nsetup: [{post: /login}]\nsteps: [{get: /a}]"
+	s, err := compile(t.Context(), "a.yaml", []byte(text), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	redirect := load.Completion{Status: 302, Reply: &http1.Capture{Header: []byte("Location: http://a.test/b?c\n")}}
+	owner, guest := s.NewFlow(0), s.NewFlow(1)
+	owner.Next(nil)
+	owner.Next(&redirect)
+	owner.Next(&redirect)
+	allocations := testing.AllocsPerRun(100, func() {
+		owner.Next(nil)
+		guest.Next(nil)
+		guest.Next(&redirect)
+		owner.Next(&redirect)
+	})
+	if allocations > 0 || s.SharedFlows() != 101 || redirect.Cause != load.NoError {
+		t.Errorf("%v allocations in each of %d shared flows: %s", allocations, s.SharedFlows(), redirect.Detail)
+	}
+}
+
+func TestAFlowGivesUpIfNobodyLogsIn(t *testing.T) {
+	s, err := compile(t.Context(), "a.yaml", []byte(base+"max_users: 1\nsetup: [{post: /login}]\nsteps: [{get: /a}]"), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.users.timeout = time.Second
+	s.NewFlow(0).Next(nil)
+	waiting := s.NewFlow(0)
+	if step := waiting.Next(nil); step.Pause == 0 {
+		t.Fatalf("it did not wait: %+v", step)
+	}
+	step := waiting.Next(&load.Completion{Done: waiting.(*runner).began + time.Second})
+	if step.Request == nil || step.Request.Invalid != errNobodyLoggedIn.Error() {
+		t.Errorf("it did not give up: %+v", step)
 	}
 }

@@ -100,13 +100,12 @@ type Script struct {
 	catalog   *rpc.Catalog
 	cookies   bool
 
-	seats        [load.MaxLoops]seat
-	leastMembers int64
-	members      atomic.Int64
-	starts       atomic.Int64
-	setups       atomic.Uint64
-	newcomers    atomic.Int64
-	ranOut       atomic.Pointer[string]
+	users     userPool
+	sides     []*branchSide // that a dry run forces
+	starts    atomic.Int64
+	setups    atomic.Uint64
+	newcomers atomic.Int64
+	ranOut    atomic.Pointer[string]
 }
 
 // Part is a step or a flow, with results of its own.
@@ -225,7 +224,7 @@ func (s *Script) NewFlow(loop int) load.Flow {
 	case s.Replay != nil:
 		return s.Replay
 	}
-	return s.newRunner(&s.seats[loop], nil)
+	return s.newRunner(loop, nil)
 }
 
 // RanOut names the feed that ended the run, or is empty.
@@ -271,7 +270,7 @@ func (s *Script) fix() error {
 		}
 	}
 	if len(s.requests) == 1 && s.Unit == Requests && s.requests[0].fixed != nil && s.Replay == nil {
-		s.single = &load.Single{Request: s.requests[0].fixed}
+		s.single = s.requests[0].singleFlow()
 	}
 	return nil
 }

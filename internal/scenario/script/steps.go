@@ -132,15 +132,25 @@ func (c *compiler) condition(n *yaml.Node) func(*runner) (bool, error) {
 
 func (c *compiler) branch(m yamlfile.Mapping, action string) ([]op, time.Duration) {
 	var test func(*runner) (bool, error)
+	var yesSide, noSide *branchSide
 	if n := m.Values[action]; action == "if" {
 		test = c.condition(n)
+		yesSide = c.newSide(n, "the steps of the if", true, true)
+		noSide = c.newSide(n, "the else of the if", true, m.Values["else"] != nil)
 	} else {
 		chance := yamlfile.Parsed(&c.Reader, n, units.ParseShare)
 		test = func(r *runner) (bool, error) { return r.scope.Random.Float64() < chance, nil }
+		yesSide = c.newSide(n, "the steps of the chance", false, chance > 0)
+		noSide = c.newSide(n, "the other side of the chance", false, chance < 1)
 	}
+	leave := c.enterSide(yesSide)
 	yes, span := c.inner(m, action)
+	leave()
+	leave = c.enterSide(noSide)
 	no, otherSpan := c.steps(m.Values["else"])
-	return slices.Concat([]op{jump{by: len(yes) + 1, test: test}}, yes, []op{jump{by: len(no)}}, no), max(span, otherSpan)
+	leave()
+	choose := jump{by: len(yes) + 1, test: forceable(test, yesSide, noSide)}
+	return slices.Concat([]op{choose}, yes, []op{jump{by: len(no)}}, no), max(span, otherSpan)
 }
 
 func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration) {
@@ -159,7 +169,9 @@ func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration)
 	case "while":
 		c.whiles++
 		defer func() { c.whiles-- }()
-		test := c.condition(n)
+		turn := c.newSide(n, "the steps of the while", true, true)
+		test := forceable(c.condition(n), turn, new(branchSide))
+		defer c.enterSide(turn)()
 		start = func(_ *runner, l *loop) error {
 			l.left = maxTurns
 			return nil

@@ -124,6 +124,7 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 		return nil, err
 	}
 	r.name, s.Request.HTTP2, s.Request.Method = s.Shown, r.origin.HTTP2, k.method
+	r.addURLLoginCheck()
 	code := []op{r}
 	if k.kind == webSocket && k.bodies != nil {
 		r.traits.Await = true
@@ -156,6 +157,10 @@ func (s *Script) plain() (*Script, error) {
 	rendered, err := s.Request.Render()
 	r := &request{name: s.Shown, fixed: rendered, origin: s.Request, head: s.Request.Head(), method: s.Request.EffectiveMethod()}
 	s.via(s.Request, httpOf(s.Request))
-	s.single, s.requests, s.flows, s.weight = &load.Single{Request: rendered}, []*request{r}, []*flow{{weight: 1, code: []op{r}}}, 1
+	r.addURLLoginCheck()
+	s.single = r.singleFlow()
+	s.requests = []*request{r}
+	s.flows = []*flow{{weight: 1, code: []op{r}}}
+	s.weight = 1
 	return s, err
 }

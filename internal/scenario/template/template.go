@@ -208,6 +208,19 @@ func (t Template) Text() string {
 	return t[0].text
 }
 
+// Outline is t's text, with an asterisk for each value that changes.
+func (t Template) Outline() string {
+	var text strings.Builder
+	for _, p := range Join(t) {
+		if p.source == nil {
+			text.WriteString(p.text)
+		} else {
+			text.WriteByte('*')
+		}
+	}
+	return text.String()
+}
+
 // Fixed reports whether t is always the same.
 func (t Template) Fixed() bool {
 	_, rest := t.Cut()
