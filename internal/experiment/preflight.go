@@ -14,8 +14,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// rehearse plays each cue once. Its result is the first that had a failure, or the last.
-func (s *session) rehearse(ctx context.Context, cues []script.Cue) (exchanges []script.Exchange, result *load.Result) {
+// rehearse plays each flow once, and forces no branch.
+func (s *session) rehearse(ctx context.Context) ([]script.Exchange, *load.Result) {
+	return s.playCues(ctx, s.Script.Rehearsals())
+}
+
+// playCues plays each cue once. Its result is the first that had a failure, or the last.
+func (s *session) playCues(ctx context.Context, cues []script.Cue) (exchanges []script.Exchange, result *load.Result) {
 	for _, cue := range cues {
 		r, more := s.play(ctx, "first requests", load.Plan{Users: 1, Count: 1}, cue, nil)
 		if exchanges = append(exchanges, more...); result == nil || result.NotOK() == 0 {
@@ -34,7 +39,7 @@ func Rehearse(ctx context.Context, setup Setup) ([]script.Exchange, error) {
 		return nil, err
 	}
 	defer s.finish(ctx)
-	exchanges, _ := s.rehearse(ctx, s.Script.DryRuns())
+	exchanges, _ := s.playCues(ctx, s.Script.DryRuns())
 	return exchanges, nil
 }
 
@@ -55,7 +60,7 @@ func describeReply(e script.Exchange, withBody bool) string {
 // target. It returns false if there is no sense in going on.
 func (f *finder) preflight(ctx context.Context) bool {
 	const mostShown = 20
-	exchanges, result := f.rehearse(ctx, f.Script.Rehearsals())
+	exchanges, result := f.rehearse(ctx)
 	var failed script.Exchange
 	for i, e := range exchanges {
 		if f.Script.File == "" {
