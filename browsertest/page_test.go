@@ -99,3 +99,21 @@ func TestDifferenceOnAPhone(t *testing.T) {
 	b.do(chromedp.Click(".controls button:nth-child(3)"))
 	b.shows(encode+".style.width", "50%")
 }
+
+func TestTheFirstScreenOfAPhoneIsEnoughToActOn(t *testing.T) {
+	run, err := store.Load("../internal/store/testdata/format1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	run.Capacity.Target = 5000
+	run.Warnings = nil
+	run.Warn(store.Routine, "a routine caution")
+	run.Warn(store.Doubt, "a doubt")
+
+	b := open(t, report.Profiled{Run: run}, nil, 390)
+	b.shows(`document.querySelector("h1").textContent`, "Target missed by 63%: 5,000 req/s needs 2.7 times this capacity.")
+	b.shows(`document.querySelector(".warning").getBoundingClientRect().bottom < 700`, "true")
+	b.shows(`[...document.querySelectorAll(".answer dt")].map(label => label.textContent)`, "Cause,Fix")
+	b.shows(`["a doubt", "a routine caution"].map(text => document.body.innerText.includes(text))`, "true,false")
+	b.shows(`document.documentElement.scrollWidth <= 390`, "true")
+}

@@ -9,6 +9,9 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
+// maxUnfoldedRows is the length beyond which the tables of routes and calls are folded.
+const maxUnfoldedRows = 10
+
 // budgetGrids has where a request's time goes, with at most so many rows in each table.
 func budgetGrids(b *diagnose.Budget, rows int) []grid {
 	if b == nil {
@@ -44,6 +47,7 @@ func timeGrid(b *diagnose.Budget, rows int) grid {
 
 func routeGrid(routes []diagnose.Route) grid {
 	g := grid{Title: "By route", Head: []string{"req/s", "each", "time", "route"}}
+	g.Folded = len(routes) > maxUnfoldedRows
 	hasRates := routes[0].Rate > 0
 	if !hasRates {
 		g.Head = []string{"time", "handler"}
@@ -63,6 +67,7 @@ func routeGrid(routes []diagnose.Route) grid {
 func callGrid(calls []diagnose.Call) grid {
 	const minPoolMS = 0.1
 	g := grid{Title: "Calls to dependencies", Head: []string{"a request", "each", "time", "call"}, Text: map[int]bool{3: true}}
+	g.Folded = len(calls) > maxUnfoldedRows
 	for _, c := range calls {
 		perRequest := "-"
 		switch {

@@ -47,7 +47,8 @@ func curveOf(run *store.Run) *curve {
 	for _, s := range c.Steps {
 		// Quick errors would pass for speed, and a step that we limited says nothing of the service.
 		if s.ErrorShare < 0.01 && s.Verdict != store.Inconclusive && s.OKRate > 0 && s.Latency.Mean != nil && *s.Latency.Mean > 0 {
-			c.loads, rates = append(c.loads, stats.Load{InFlight: s.OKRate * *s.Latency.Mean / 1e3, Throughput: s.OKRate}), append(rates, s.Rate)
+			c.loads = append(c.loads, stats.Load{InFlight: s.OKRate * *s.Latency.Mean / 1e3, Throughput: s.OKRate})
+			rates = append(rates, s.Rate)
 		}
 	}
 	c.Reading = "No knee was reached."

@@ -16,7 +16,8 @@ import (
 // statementsOnScreen is how many of a server's statements a summary shows.
 const statementsOnScreen = 4
 
-// databaseGrids has a table of statements for each server.
+// databaseGrids has a table of statements for each server. If the first finding is about one server's statement, a
+// summary has only that server.
 func databaseGrids(run *store.Run, full bool) []grid {
 	if run.Experiment() != nil && !full {
 		return nil
@@ -28,6 +29,9 @@ func databaseGrids(run *store.Run, full bool) []grid {
 			Head:  []string{"share", "calls/req", "rows/req", "each", "doing", "sent by", "in " + d.Name},
 			Text:  map[int]bool{4: true, 5: true, 6: true},
 			Code:  map[int]bool{6: true},
+		}
+		if !full && hasBlamedStatement(run) && !holdsStatement(d, run.Findings[0].Statement) {
+			continue
 		}
 		statements := d.Statements
 		if !full {
@@ -42,6 +46,16 @@ func databaseGrids(run *store.Run, full bool) []grid {
 		grids = append(grids, g)
 	}
 	return grids
+}
+
+func hasBlamedStatement(run *store.Run) bool {
+	return len(run.Findings) > 0 && slices.ContainsFunc(run.Databases, func(d diagnose.Database) bool {
+		return holdsStatement(d, run.Findings[0].Statement)
+	})
+}
+
+func holdsStatement(d diagnose.Database, text string) bool {
+	return slices.ContainsFunc(d.Statements, func(s diagnose.Statement) bool { return s.Text == text })
 }
 
 func numberOrDash(x float64) string {

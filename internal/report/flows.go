@@ -31,7 +31,13 @@ func groupByFlow(parts []store.Part) []flowResults {
 			flows[i].steps = append(flows[i].steps, part)
 		}
 	}
-	return flows
+	return slices.DeleteFunc(flows, flowResults.isIdleSetup)
+}
+
+// isIdleSetup reports whether f is a scenario's setup, and no user ran it during the measured load.
+func (f flowResults) isIdleSetup() bool {
+	ran := func(part store.Part) bool { return part.OK+part.Errors > 0 }
+	return f.name == "setup" && f.whole == nil && !slices.ContainsFunc(f.steps, ran)
 }
 
 // flowRow is a row of the table of flows. Its part is nil for a heading that has no results.

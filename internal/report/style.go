@@ -22,6 +22,7 @@ type screen struct {
 	terminal bool
 	color    bool
 	width    int // zero means that lines are not wrapped
+	height   int // zero if it is not known
 }
 
 func screenOf(w io.Writer) screen {
@@ -30,11 +31,11 @@ func screenOf(w io.Writer) screen {
 		return screen{}
 	}
 	lipgloss.EnableLegacyWindowsANSI(file)
-	width, _, err := term.GetSize(int(file.Fd()))
+	width, height, err := term.GetSize(int(file.Fd()))
 	if err != nil || width < 20 {
 		width = 80
 	}
-	return screen{terminal: true, color: os.Getenv("NO_COLOR") == "", width: width}
+	return screen{terminal: true, color: os.Getenv("NO_COLOR") == "", width: width, height: height}
 }
 
 var (

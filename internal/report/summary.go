@@ -16,34 +16,51 @@ const maxStatementWidth = 80
 
 // Summary writes a run for a terminal, with its answer first. savedIn is its folder, or empty.
 func Summary(w io.Writer, run *store.Run, savedIn string) error {
-	s := screenOf(w)
+	_, err := io.WriteString(w, screenOf(w).summary(run, savedIn))
+	return err
+}
+
+func (s screen) summary(run *store.Run, savedIn string) string {
 	v := viewOf(run, viewOptions{savedIn: savedIn})
 
 	var warnings []string
 	for _, warning := range v.Warnings {
 		warnings = append(warnings, s.hang(s.paint(caution, warning.Label+": "), warning.Text))
 	}
-	paragraphs := [][]string{s.opening(v), s.blocks(v.Answer), warnings}
+	answer := joinParagraphs(s.opening(v), s.blocks(v.Answer), warnings)
+
+	details := ""
 	for _, part := range v.Sections {
 		title := s.paint(strong, s.hang("", part.Title))
-		paragraphs = append(paragraphs, append([]string{title}, s.blocks(part.Blocks)...))
-	}
-	var closing []string
-	for _, note := range v.Notes {
-		closing = append(closing, s.paint(faint, s.hang("", note)))
-	}
-	if savedIn != "" {
-		closing = append(closing, s.paint(faint, "Saved in "+Clean(savedIn)))
+		details += joinParagraphs(append([]string{title}, s.blocks(part.Blocks)...))
 	}
 
+	var notes []string
+	for _, note := range v.Notes {
+		notes = append(notes, s.paint(faint, s.hang("", note)))
+	}
+	if savedIn != "" {
+		notes = append(notes, s.paint(faint, "Saved in "+Clean(savedIn)))
+	}
+	closing := joinParagraphs(notes)
+
+	// A terminal shows the end of what was written, so a finding that the details push off the screen is repeated.
+	scrollsAway := s.height > 0 && strings.Count(answer+details+closing, "\n") > s.height
+	if scrollsAway && len(v.Answer) > 0 && strings.Count(answer+closing, "\n") <= s.height {
+		return answer + details + answer + closing
+	}
+	return answer + details + closing
+}
+
+// joinParagraphs puts an empty line before each paragraph that has lines.
+func joinParagraphs(paragraphs ...[]string) string {
 	var text strings.Builder
-	for _, lines := range append(paragraphs, closing) {
+	for _, lines := range paragraphs {
 		if len(lines) > 0 {
 			text.WriteString("\n" + strings.Join(lines, "\n") + "\n")
 		}
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text.String()
 }
 
 func (s screen) opening(v view) []string {

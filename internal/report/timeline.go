@@ -40,7 +40,8 @@ func timelineOf(run *store.Run) (points []point, err error) {
 		if len(readings) > 0 && math.Abs(readings[0].End-in.End) <= reach {
 			p.service = readings[0]
 		}
-		points, from = append(points, p), in.End
+		points = append(points, p)
+		from = in.End
 	}
 	return points, nil
 }

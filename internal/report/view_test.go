@@ -227,3 +227,14 @@ func TestANarrowTerminalIsNotOverrun(t *testing.T) {
 		}
 	}
 }
+
+func TestAFindingIsOnTheScreenWhenTheSummaryEnds(t *testing.T) {
+	for height, want := range map[int]int{24: 2, 100: 1} {
+		text := screen{width: 80, height: height}.summary(journeyRun(), "saved")
+		lines := strings.Split(text, "\n")
+		visible := strings.Join(lines[max(len(lines)-height, 0):], "\n")
+		if strings.Count(text, "Cause:") != want || !strings.Contains(visible, "Target missed") {
+			t.Errorf("on %d lines:\n%s", height, text)
+		}
+	}
+}

@@ -24,7 +24,9 @@ func regionGrid(run *store.Run) grid {
 func workerGrid(run *store.Run, full bool) grid {
 	const maxRows = 8
 	tail := percentileIn(run, run.Workers, func(w store.Worker) store.Latency { return w.Latency })
-	g := grid{Title: "Workers", Head: []string{"worker", "region", "sent", "ok/s", "errors", "p50", tail.name(), "busy", ""}, Text: map[int]bool{0: true, 1: true, 8: true}, Folded: len(run.Workers) > maxRows}
+	g := grid{Title: "Workers", Head: []string{"worker", "region", "sent", "ok/s", "errors", "p50", tail.name(), "busy", ""}}
+	g.Text = map[int]bool{0: true, 1: true, 8: true}
+	g.Folded = len(run.Workers) > maxRows
 	if ofOneTrial(run) {
 		return g
 	}
