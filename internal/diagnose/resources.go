@@ -72,6 +72,10 @@ func resourcesOf(m *model.Model, found rules.Result) []Resource {
 			Holders: holdersOf(m, r, found),
 		}
 		if headroom := m.Headroom(r); !math.IsInf(headroom, 1) && !m.Rateless && r.Kind != model.Latency {
+			// Requests often get cheaper as the rate rises, but a plan must not count on that.
+			if r.IsCPU() && r.Busy > 0 {
+				headroom = min(headroom, max(r.Servers/r.Busy, 1))
+			}
 			resource.FullAt = math.Round(headroom * m.Loaded.Observation.Rate)
 		}
 		if !m.Rateless && r.Kind != model.Latency {

@@ -50,7 +50,12 @@ func (p *planner) sizeDatabases(plan *Plan) {
 		i := slices.IndexFunc(p.Databases, func(seen diagnose.Database) bool { return seen.Address == r.Database })
 		if i >= 0 {
 			d.Name += " at " + r.Database
-			d.Connections, d.ConnectionLimit = connections[r.Database], int(p.Databases[i].Connections.Limit)
+			seen := p.Databases[i].Connections
+			d.Connections, d.ConnectionLimit = connections[r.Database], int(seen.Limit)
+			// If the service's pools can't be seen, each replica is taken to open what the server saw, less brunt's own.
+			if d.Connections == 0 {
+				d.Connections = plan.Replicas * int(max(seen.Peak-1, 0))
+			}
 		}
 		plan.Databases = append(plan.Databases, d)
 	}

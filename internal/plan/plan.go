@@ -157,7 +157,7 @@ func Project(measured Measured, question Question) (*Plan, error) {
 	}
 	p := planner{Measured: measured, Question: question, cpu: measured.Resources[i]}
 	p.Headroom = cmp.Or(p.Headroom, DefaultHeadroom)
-	p.CoresEach = cmp.Or(p.CoresEach, p.cpu.Servers)
+	p.CoresEach = cmp.Or(p.CoresEach, usableCores(p.cpu))
 	p.UserInterval = max(cmp.Or(p.UserInterval, DefaultUserInterval), p.SecondsEach)
 
 	target := question.Rate
@@ -169,6 +169,17 @@ func Project(measured Measured, question Question) (*Plan, error) {
 	p.sizeDatabases(plan)
 	plan.Capacity = p.capacityOf(max(p.Replicas, 1), plan.Limits)
 	return plan, nil
+}
+
+// usableCores is those that the service had, or if it has no Go profile, only as many as it was seen to use. Its runtime
+// may run on one core, as Python's and Node's do.
+func usableCores(cpu diagnose.Resource) float64 {
+	if len(cpu.Holders) > 0 || cpu.Busy == 0 {
+		return cpu.Servers
+	}
+	// Helper threads take such a service a little past one core.
+	const slack = 0.2
+	return min(cpu.Servers, max(math.Ceil(cpu.Busy-slack), 1))
 }
 
 // fullAt is the rate at which a resource, at its size in the run, is full. It is zero if that is unknown.

@@ -91,6 +91,18 @@ func TestALockInTheServiceSetsTheReplicas(t *testing.T) {
 	}
 }
 
+func TestAServiceWithNoProfileGetsTheCoresThatItUsed(t *testing.T) {
+	server := diagnose.Resource{ID: "database PostgreSQL db:5432", Kind: model.DatabaseCPU, DemandMS: 0.1, Database: "db:5432"}
+	m := measured(server)
+	m.Resources[1].Busy, m.Resources[1].FullAt = 1.05, 400
+	m.Databases[0].Connections.Peak = 9
+	p := project(t, m, Question{Rate: 700})
+	if p.CoresEach != 1 || p.Replicas != 10 || p.Databases[0].Connections != 80 {
+		t.Errorf("%+v", p)
+	}
+	near(t, "the capacity of one", p.Capacity.Estimate, 100)
+}
+
 func TestARunWithoutTheServicesCPU(t *testing.T) {
 	if _, err := Project(Measured{Rate: 1, RequestsEach: 1}, Question{Rate: 10}); !errors.Is(err, ErrNoCPU) {
 		t.Errorf("got %v", err)

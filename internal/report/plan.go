@@ -39,6 +39,9 @@ func counted(amount, noun string) string {
 func planHeadline(run *store.Run) string {
 	p := run.Plan
 	goal := fmt.Sprintf("%s %s, %s times the measured rate,", stats.FormatNumber(p.Rate), run.RateUnit(), rough(p.Times))
+	if rough(p.Times) == "1" {
+		goal = fmt.Sprintf("%s %s, the measured rate,", stats.FormatNumber(p.Rate), run.RateUnit())
+	}
 	if p.Reachable {
 		text := fmt.Sprintf("Projection: %s takes about %s of %s, with each resource at most %s busy.",
 			goal, counted(fmt.Sprint(p.Replicas), "replica"), counted(rough(p.CoresEach), "core"), stats.FormatShare(p.Headroom))
@@ -83,7 +86,7 @@ func planGrids(run *store.Run, full bool) []grid {
 	needs := grid{Title: "What " + stats.FormatNumber(p.Rate) + " " + run.RateUnit() + " would take", Rows: planNeeds(run)}
 	needs.Head, needs.Text = []string{"projected", "need (range)", ""}, map[int]bool{0: true, 1: true, 2: true}
 	if run.Loaded() {
-		needs.Lead = planHeadline(run) + " For another rate, use `brunt plan`."
+		needs.Lead = planHeadline(run) + " For another rate, run brunt plan."
 	}
 	limits := grid{Title: "Where each resource is full", Head: []string{"resource", "full at, " + run.RateUnit(), ""}, Text: map[int]bool{0: true, 2: true}}
 	for _, limit := range p.Limits {
@@ -136,7 +139,7 @@ func planNeeds(run *store.Run) [][]string {
 func databaseNeeds(d plan.Database) [][]string {
 	has := "name its own with --db-cores"
 	if d.CoresNow > 0 {
-		has = "it can use " + rough(d.CoresNow)
+		has = "it can use " + stats.FormatNumber(d.CoresNow)
 	}
 	rows := [][]string{{"cores of " + d.Name, rough(d.Cores), has}}
 	if d.Connections == 0 || d.ConnectionLimit == 0 {

@@ -56,7 +56,7 @@ func (a *advisor) advise(ctx context.Context) *evidence.Plan {
 	}
 	for _, table := range a.written.Tables {
 		calls := a.statement.Calls * a.database.Seconds
-		if calls > 0 && a.growthOf(table.Name).LargeValueBlocks >= minLargeBlocksEach*calls {
+		if calls > 0 && a.largeValueBlocksOf(table.Name) >= minLargeBlocksEach*calls {
 			result.Scans = append(result.Scans, evidence.Scan{Table: table.Name, LargeValues: true})
 		}
 	}

@@ -2,9 +2,11 @@ package database
 
 import (
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/sqltext"
@@ -258,7 +260,7 @@ func (a *access) indexes(server SQLServer, c candidate) []evidence.Index {
 	var indexes []evidence.Index
 	for _, keys := range c.keys {
 		var terms []string
-		name := a.table.Name
+		name := a.table.Reference
 		for _, key := range keys {
 			terms = append(terms, a.term(server, key))
 			name += " " + key.Column.Function + " " + key.Column.Name
@@ -269,6 +271,9 @@ func (a *access) indexes(server SQLServer, c candidate) []evidence.Index {
 		}
 		index := evidence.Index{Schema: a.table.Schema, Table: a.table.Name, Name: a.table.freeName(name)}
 		index.On = fmt.Sprintf("%s%s (%s)", a.table.Reference, method, strings.Join(terms, ", "))
+		if a.table.Parent != "" {
+			index.OnParent = a.table.Parent + strings.TrimPrefix(index.On, a.table.Reference)
+		}
 		index.Create = server.CreateStatement(server.Quote(index.Name), index.On)
 		indexes = append(indexes, index)
 	}
@@ -292,13 +297,18 @@ func (a *access) term(server SQLServer, key sqltext.SortKey) string {
 	return term
 }
 
-// freeName makes a name of some words that none of the table's indexes has.
+// freeName makes a name of some words that none of the table's indexes has. If it can't hold all their letters, it gets
+// a hash of them, so that the indexes of two tables never have one name.
 func (t *Table) freeName(words string) string {
+	const maxStem, hashBytes = maxNameBytes - len("_idx99"), len("_00000000")
 	stem := strings.Trim(notInName.ReplaceAllString(strings.ToLower(words), "_"), "_")
-	stem = strings.TrimRight(stem[:min(len(stem), maxNameBytes-len("_idx99"))], "_") + "_idx"
-	name := stem
+	if len(stem) > maxStem || utf8.RuneCountInString(words) < len(words) {
+		start := strings.TrimRight(stem[:min(len(stem), maxStem-hashBytes)], "_")
+		stem = fmt.Sprintf("%s_%08x", start, crc32.ChecksumIEEE([]byte(words)))
+	}
+	name := stem + "_idx"
 	for number := 2; slices.Contains(t.IndexNames, name); number++ {
-		name = fmt.Sprint(stem, number)
+		name = fmt.Sprint(stem, "_idx", number)
 	}
 	return name
 }

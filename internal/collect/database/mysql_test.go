@@ -69,9 +69,30 @@ func TestTextComparedWithANumberBypassesItsIndex(t *testing.T) {
 	t.Parallel()
 	dsn, db := seededMariaDB(t)
 	execute(t, db, "CREATE TABLE cards (number varchar(16), UNIQUE KEY (number), holder int) SELECT seq number, seq holder FROM seq_1_to_20000")
-	seen := adviceCase{"SELECT holder FROM cards WHERE number = ?", []any{77}, ""}.check(t, db, mysqlSource(t, dsn))
-	if scans := seen.Statements[0].Plan.Scans; len(scans) != 1 || scans[0].Bypassed != "number" || !scans[0].Selective {
-		t.Errorf("%+v", scans)
+	execute(t, db, "ANALYZE TABLE cards")
+	// The driver prepares this, so the server does not show the value.
+	defer repeat(t, 1, func() error {
+		_, err := db.Exec("SELECT holder FROM cards WHERE number = ?", 77)
+		return err
+	})()
+	seen := watchUntil(t, mysqlSource(t, dsn), "a scan", func(d *evidence.Database) bool { return planOf(d).Scans != nil })
+	if plan := planOf(seen); len(plan.Scans) != 1 || plan.Scans[0].Bypassed != "number" || !plan.Scans[0].Selective || plan.Indexes != nil {
+		t.Errorf("%+v", plan)
+	}
+}
+
+func TestAnEscapedQuoteDoesNotMakeASecondStatement(t *testing.T) {
+	t.Parallel()
+	dsn, db := seededMariaDB(t, "--performance-schema=ON")
+	defer repeat(t, 1, func() error {
+		_, err := db.Exec(`SELECT count(*) FROM users WHERE name = 'O\'Brien' AND id > 0`)
+		return err
+	})()
+	seen := watchUntil(t, mysqlSource(t, dsn), "a counted statement", func(d *evidence.Database) bool {
+		return d.Samples > 5 && len(d.Statements) > 0 && d.Statements[0].Calls > 0
+	})
+	if len(seen.Statements) != 1 || strings.Contains(asJSON(seen), "Brien") {
+		t.Error(asJSON(seen))
 	}
 }
 

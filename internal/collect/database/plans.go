@@ -1,8 +1,10 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -44,9 +46,12 @@ type Read struct {
 type Table struct {
 	// Reference is how SQL names it.
 	Schema, Name, Reference string
-	Rows                    float64
-	Columns                 []Column
-	Indexes                 []ExistingIndex
+	// Parent is how SQL names the topmost table that it is a partition of. Partitions has a partitioned table's leaves.
+	Parent     string
+	Partitions []sqltext.Table
+	Rows       float64
+	Columns    []Column
+	Indexes    []ExistingIndex
 	// IndexNames also has those of partial and invalid indexes.
 	IndexNames []string
 	// IndexesExpressions says that an index may be on a function of a column.
@@ -128,7 +133,9 @@ func (p *planner) plan(ctx context.Context, statement *evidence.Statement) *evid
 		return nil
 	}
 	a := advisor{planner: p, statement: statement, written: sqltext.Parse(statement.Text)}
+	schema := p.schemaOf(a.written)
 	for _, text := range t.texts {
+		text.Schema = schema
 		if text.Cut || a.plan != nil {
 			continue
 		}
@@ -140,29 +147,84 @@ func (p *planner) plan(ctx context.Context, statement *evidence.Statement) *evid
 		}
 	}
 	a.explained = a.plan != nil
+	// A prepared statement's values can't be seen. If it scans, and with text for values it would not, they are numbers.
+	if a.explained && a.plan.Reads == nil && p.isScanning(statement) {
+		a.text.AsNumbers = true
+		if plan, err := p.server.Explain(ctx, a.text, nil); err == nil {
+			a.plan = plan
+		}
+	}
 	if !a.explained {
-		a.plan = p.inferPlan(a.written)
+		a.plan = p.inferPlan(ctx, a.written)
 	}
 	return a.advise(ctx)
 }
 
-// inferPlan supposes that a statement is what scans those of its tables that were scanned.
-func (p *planner) inferPlan(query sqltext.Query) *Plan {
-	plan := &Plan{Query: query}
+// isScanning reports whether a MySQL statement reads many rows. If its own are not counted, it must have most of the time
+// of a server that scans more rows than brunt's own reading explains.
+func (p *planner) isScanning(statement *evidence.Statement) bool {
+	const manyRowsPerSecond = 100_000
+	if p.server.Protocol() != evidence.ProtocolMySQL {
+		return false
+	}
+	if statement.Calls > 0 {
+		return statement.RowsRead >= minTableRows*statement.Calls
+	}
+	var total float64
+	for _, other := range p.database.Statements {
+		total += other.Busy
+	}
+	scanned := p.window.to.ScannedRows - p.window.from.ScannedRows
+	return 2*statement.Busy > total && scanned >= manyRowsPerSecond*p.database.Seconds
+}
+
+// schemaOf returns the schema in which a statement's unqualified tables were scanned most, or "" if none was scanned.
+// The service may have a search path of its own, on which a name means another table than it does to brunt.
+func (p *planner) schemaOf(query sqltext.Query) string {
+	var best string
+	var most float64
 	for _, table := range query.Tables {
-		if p.growthOf(table.Name).ScannedRows >= minTableRows {
-			plan.Reads = append(plan.Reads, Read{Table: table, Whole: true})
+		if schema, rows := p.mostScanned(table.Name); table.Schema == "" && rows > most {
+			best, most = schema, rows
+		}
+	}
+	return best
+}
+
+// mostScanned looks among the tables of one name. It returns nothing if none had many rows scanned.
+func (p *planner) mostScanned(table string) (schema string, rows float64) {
+	before, after := p.window.from.Tables[table], p.window.to.Tables[table]
+	for _, name := range slices.Sorted(maps.Keys(after.ScannedBySchema)) {
+		scanned := after.ScannedBySchema[name] - before.ScannedBySchema[name]
+		if scanned >= minTableRows && scanned > rows {
+			schema, rows = name, scanned
+		}
+	}
+	return schema, rows
+}
+
+// inferPlan supposes that a statement is what scans those of its tables, or of their partitions, that were scanned.
+func (p *planner) inferPlan(ctx context.Context, query sqltext.Query) *Plan {
+	plan := &Plan{Query: query}
+	for _, named := range query.Tables {
+		stored := []sqltext.Table{named}
+		if table := p.table(ctx, named); table != nil && table.Partitions != nil {
+			stored = table.Partitions
+		}
+		for _, table := range stored {
+			schema, rows := p.mostScanned(table.Name)
+			if rows > 0 {
+				table.Schema, table.Alias = cmp.Or(table.Schema, schema), named.Alias
+				plan.Reads = append(plan.Reads, Read{Table: table, Whole: true})
+			}
 		}
 	}
 	return plan
 }
 
-func (p *planner) growthOf(table string) TableCounters {
-	before, after := p.window.from.Tables[table], p.window.to.Tables[table]
-	return TableCounters{
-		ScannedRows:      after.ScannedRows - before.ScannedRows,
-		LargeValueBlocks: after.LargeValueBlocks - before.LargeValueBlocks,
-	}
+// largeValueBlocksOf is how many were read of the tables of one name.
+func (p *planner) largeValueBlocksOf(table string) float64 {
+	return p.window.to.Tables[table].LargeValueBlocks - p.window.from.Tables[table].LargeValueBlocks
 }
 
 // table returns nil if it can't be seen.

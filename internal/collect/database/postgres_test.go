@@ -85,6 +85,51 @@ func TestPostgresAdvice(t *testing.T) {
 	}
 }
 
+func TestSchemasAndPartitions(t *testing.T) {
+	t.Parallel()
+	server, db := seededPostgres(t, "pg_stat_statements", "hypopg")
+	const long = "analytics_page_view_events_by_month_y2026"
+	execute(t, db,
+		"CREATE ROLE monitor LOGIN IN ROLE pg_monitor",
+		"CREATE SCHEMA app", "CREATE TABLE app.users AS SELECT * FROM users", "CREATE INDEX ON public.users (email)",
+		"CREATE TABLE events (half int, owner int) PARTITION BY LIST (half)",
+		"CREATE TABLE "+long+"_a PARTITION OF events FOR VALUES IN (0)", "CREATE TABLE "+long+"_b PARTITION OF events FOR VALUES IN (1)",
+		"INSERT INTO events SELECT i % 2, i FROM generate_series(1, 40000) i", "VACUUM ANALYZE",
+	)
+	onOwnPath := open(t, "pgx", server.URL()+"&search_path=app")
+	for _, role := range []string{"postgres", "monitor"} {
+		source := postgresSource(t, strings.Replace(server.URL(), "postgres@", role+"@", 1))
+		// The table's counters, which show whose it is, may be published a second late.
+		stop := repeat(t, 1, func() error {
+			_, err := onOwnPath.Exec("SELECT id FROM users WHERE email = $1", "u7")
+			return err
+		})
+		watchUntil(t, source, "an index in the service's schema", func(d *evidence.Database) bool {
+			plan := planOf(d)
+			return len(plan.Indexes) == 1 && plan.Indexes[0].On == "app.users (email)" && plan.Indexes[0].Name == "app_users_email_idx"
+		})
+		stop()
+
+		stop = repeat(t, 1, func() error {
+			_, err := db.Exec("SELECT half FROM events WHERE owner = $1", 7)
+			return err
+		})
+		seen := watchUntil(t, source, "an index for each partition", func(d *evidence.Database) bool { return len(planOf(d).Indexes) == 2 })
+		stop()
+		a, b := planOf(seen).Indexes[0], planOf(seen).Indexes[1]
+		if a.On != long+"_a (owner)" || b.On != long+"_b (owner)" || a.Name == b.Name || a.OnParent != "events (owner)" {
+			t.Errorf("as %s: %+v and %+v", role, a, b)
+		}
+	}
+}
+
+func planOf(d *evidence.Database) *evidence.Plan {
+	if len(d.Statements) == 0 || d.Statements[0].Plan == nil {
+		return new(evidence.Plan)
+	}
+	return d.Statements[0].Plan
+}
+
 func checkBlindspots(t *testing.T, seen *evidence.Database, want ...evidence.Blindspot) {
 	t.Helper()
 	if !slices.Equal(seen.Blindspots, want) {

@@ -61,6 +61,8 @@ type Counters struct {
 	Connections evidence.Connections
 
 	CPUSeconds, SentBytes, Reads, DiskSorts float64
+	// ScannedRows were read with no index. It is for a server that does not count them by table.
+	ScannedRows float64
 }
 
 // StatementCounters is one statement's totals.
@@ -77,12 +79,18 @@ type Text struct {
 	Raw, Normalized string
 	// Cut says that the server kept only its start, and Elsewhere that it ran in another database than the one named.
 	Cut, Elsewhere bool
+	// Schema, if not empty, is where to look first for its tables when it is explained.
+	Schema string
+	// AsNumbers has its unknown values explained as numbers, where they would be text.
+	AsNumbers bool
 }
 
-// TableCounters is one table's totals.
+// TableCounters is the totals of the tables of one name.
 type TableCounters struct {
-	// ScannedRows were read with no index. LargeValueBlocks are pages of values that are kept outside their rows.
-	ScannedRows, LargeValueBlocks float64
+	// ScannedBySchema counts the rows that were read with no index.
+	ScannedBySchema map[string]float64
+	// LargeValueBlocks are pages of values that are kept outside their rows.
+	LargeValueBlocks float64
 }
 
 // SQLServer is a Server that also has sessions, plans and indexes.

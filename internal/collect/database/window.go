@@ -131,13 +131,17 @@ func (w *window) addCounters() {
 // to their time.
 func (w *window) mergeCut() {
 	for key, cut := range w.statements {
-		if !cut.texts[0].Cut || cut.counted.Calls > 0 {
+		text := cut.texts[0]
+		// The rest of a statement is also left out after a quote that has two readings, as in 'O\'Brien'.
+		text.Cut = text.Cut || strings.HasSuffix(text.Normalized, "? ...")
+		if !text.Cut || cut.counted.Calls > 0 {
 			continue
 		}
+		prefix := keyOf(text)
 		var wholes []*tally
 		var seconds float64
 		for otherKey, other := range w.statements {
-			if other.counted.Seconds > 0 && strings.HasPrefix(otherKey, key) {
+			if other.counted.Seconds > 0 && strings.HasPrefix(otherKey, prefix) {
 				wholes = append(wholes, other)
 				seconds += other.counted.Seconds
 			}

@@ -19,7 +19,7 @@ const listPrepared = `SELECT CONCAT_WS(' ', owner_thread_id, statement_id) id, N
 	WHERE count_execute > 1`
 
 const listStatus = `SHOW GLOBAL STATUS WHERE variable_name IN
-	('Bytes_sent', 'Connection_errors_max_connections', 'Sort_merge_passes', 'Threads_connected')`
+	('Bytes_sent', 'Connection_errors_max_connections', 'Handler_read_rnd_next', 'Sort_merge_passes', 'Threads_connected')`
 
 // Counters implements database.Server.
 func (s *Server) Counters(ctx context.Context, _ bool) (database.Counters, error) {
@@ -33,9 +33,10 @@ func (s *Server) Counters(ctx context.Context, _ bool) (database.Counters, error
 		status[r["variable_name"]] = r["value"]
 	}
 	counters := database.Counters{
-		Statements: statements,
-		SentBytes:  status.number("Bytes_sent"),
-		DiskSorts:  status.number("Sort_merge_passes"),
+		Statements:  statements,
+		SentBytes:   status.number("Bytes_sent"),
+		ScannedRows: status.number("Handler_read_rnd_next"),
+		DiskSorts:   status.number("Sort_merge_passes"),
 	}
 	counters.Connections = s.againstServerLimit(status.number("Threads_connected"))
 	counters.Connections.Refused = status.number("Connection_errors_max_connections")

@@ -30,12 +30,15 @@ var (
 
 // withValues makes a statement that a read-only session can explain. A change becomes a search for its rows. Each value
 // is text that also reads as a date and as a number, so that it can be compared with any column through its index.
-func withValues(normalized string) string {
-	statement := strings.ReplaceAll(normalized, "(...)", "(?)")
+func withValues(text database.Text) string {
+	statement := strings.ReplaceAll(text.Normalized, "(...)", "(?)")
 	statement = change.ReplaceAllString(statement, "SELECT * FROM $1$2$3")
 	statement = lockingClause.ReplaceAllString(statement, "")
 	statement = unknownLimit.ReplaceAllString(statement, "LIMIT 20")
 	statement = spacedCall.ReplaceAllString(statement, "$1(")
+	if text.AsNumbers {
+		return strings.ReplaceAll(statement, "?", "10101")
+	}
 	return strings.ReplaceAll(statement, "?", "'010101'")
 }
 
@@ -47,7 +50,7 @@ func (s *Server) Explain(ctx context.Context, statement database.Text, supposed 
 	var rows []row
 	var err error
 	// The statement's own values give the truest plan, if it was seen with them.
-	for _, text := range []string{statement.Raw, withValues(statement.Normalized)} {
+	for _, text := range []string{statement.Raw, withValues(statement)} {
 		rows, err = s.query(ctx, "EXPLAIN FORMAT=TRADITIONAL "+text)
 		if err == nil {
 			return planOf(sqltext.Parse(statement.Normalized), rows), nil

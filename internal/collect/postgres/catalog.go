@@ -10,10 +10,16 @@ import (
 
 // A table that was never analyzed has no reltuples. One that has no schema in a statement is looked for on the search
 // path first, and then anywhere, since the service's path may differ from brunt's.
-const findTable = `SELECT c.oid, n.nspname, c.relname, greatest(c.reltuples, pg_stat_get_live_tuples(c.oid))
+const findTable = `SELECT c.oid, n.nspname, c.relname, greatest(c.reltuples, pg_stat_get_live_tuples(c.oid)),
+	rn.nspname, root.relname, c.relkind = 'p'
 	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-	WHERE c.relkind IN ('r', 'm') AND c.relname IN (%[2]s, lower(%[2]s)) AND %[1]s IN ('', n.nspname)
+	LEFT JOIN pg_class root ON c.relispartition AND root.oid = pg_partition_root(c.oid)
+	LEFT JOIN pg_namespace rn ON rn.oid = root.relnamespace
+	WHERE c.relkind IN ('r', 'm', 'p') AND c.relname IN (%[2]s, lower(%[2]s)) AND %[1]s IN ('', n.nspname)
 	ORDER BY c.relname = %[2]s DESC, pg_table_is_visible(c.oid) DESC LIMIT 1`
+
+const listPartitions = `SELECT nspname, relname FROM pg_partition_tree(%s) JOIN pg_class c ON c.oid = relid
+	JOIN pg_namespace n ON n.oid = relnamespace WHERE isleaf ORDER BY 1, 2 LIMIT 1000`
 
 const listColumns = `SELECT attname, typname, typcategory FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped`
@@ -30,9 +36,18 @@ func (s *Server) Table(ctx context.Context, schema, name string) (*database.Tabl
 	}
 	id := found[0].text(0)
 	table := &database.Table{Schema: found[0].text(1), Name: found[0].text(2), Rows: found[0].number(3), IndexesExpressions: true}
-	table.Reference = s.Quote(table.Name)
-	if table.Schema != "public" {
-		table.Reference = s.Quote(table.Schema) + "." + table.Reference
+	table.Reference = s.reference(table.Schema, table.Name)
+	if parent := found[0].text(5); parent != "" {
+		table.Parent = s.reference(found[0].text(4), parent)
+	}
+	if isPartitioned := found[0].text(6) == "t"; isPartitioned {
+		// Its rows and its indexes are in its partitions.
+		table.Rows = 0
+		partitions, err := s.query(ctx, fmt.Sprintf(listPartitions, id))
+		for _, r := range partitions {
+			table.Partitions = append(table.Partitions, sqltext.Table{Schema: r.text(0), Name: r.text(1)})
+		}
+		return table, err
 	}
 	columns, err := s.query(ctx, fmt.Sprintf(listColumns, id))
 	if err != nil {
@@ -60,6 +75,14 @@ func (s *Server) Table(ctx context.Context, schema, name string) (*database.Tabl
 		index.Keys = append(index.Keys, keyOf(r.text(3)))
 	}
 	return table, nil
+}
+
+// reference is how SQL names a table.
+func (s *Server) reference(schema, name string) string {
+	if schema == "public" {
+		return s.Quote(name)
+	}
+	return s.Quote(schema) + "." + s.Quote(name)
 }
 
 // keyOf reads one key of an index. It is empty for an expression that brunt would never advise.

@@ -14,8 +14,8 @@ const listStatements = `SELECT concat(userid, ' ', dbid, ' ', queryid), dbid, qu
 	temp_blks_written * current_setting('block_size')::bigint
 	FROM %s.pg_stat_statements(%t) WHERE queryid IS NOT NULL %s`
 
-const listTables = `SELECT relname, pg_stat_get_tuples_returned(oid), pg_stat_get_blocks_fetched(reltoastrelid)
-	FROM pg_class WHERE relkind IN ('r', 'm') AND oid >= 16384 LIMIT 20000`
+const listTables = `SELECT relname, pg_stat_get_tuples_returned(c.oid), pg_stat_get_blocks_fetched(reltoastrelid), nspname
+	FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'm') AND c.oid >= 16384 LIMIT 20000`
 
 // Counters implements database.Server.
 func (s *Server) Counters(ctx context.Context, withText bool) (database.Counters, error) {
@@ -27,7 +27,10 @@ func (s *Server) Counters(ctx context.Context, withText bool) (database.Counters
 	rows, err := s.query(ctx, listTables)
 	for _, r := range rows {
 		table := counters.Tables[r.text(0)]
-		table.ScannedRows += r.number(1)
+		if table.ScannedBySchema == nil {
+			table.ScannedBySchema = map[string]float64{}
+		}
+		table.ScannedBySchema[r.text(3)] = r.number(1)
 		table.LargeValueBlocks += r.number(2)
 		counters.Tables[r.text(0)] = table
 	}

@@ -56,6 +56,12 @@ func (s *Server) Explain(ctx context.Context, statement database.Text, supposed 
 	if _, err := s.exec(ctx, begin); err != nil {
 		return nil, err
 	}
+	if statement.Schema != "" {
+		const prepend = "SELECT set_config('search_path', %s || ', ' || current_setting('search_path'), true)"
+		if _, err := s.exec(ctx, marked(fmt.Sprintf(prepend, literal(s.Quote(statement.Schema))))); err != nil {
+			return nil, err
+		}
+	}
 	if supposed != nil {
 		cleanUp = append(cleanUp, "SELECT "+s.hypopg+".hypopg_reset()")
 	}

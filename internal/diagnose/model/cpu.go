@@ -140,7 +140,14 @@ func (m *Model) buildMachine() {
 
 // queuesGrew reports whether requests plainly queue somewhere, though no SLO says that they are too slow.
 func (m *Model) queuesGrew() bool {
-	return m.Matters(m.Measure(func(p *Part) bool { return p.Outbound || p.Kind == golang.Pool || p.Kind == golang.Runnable }))
+	return m.Matters(m.Measure(func(p *Part) bool { return p.Outbound || p.Kind == golang.Pool || p.Kind == golang.Runnable })) ||
+		m.hasUntracedQueue(m.Loaded.Machine.Cores)
+}
+
+// hasUntracedQueue reports whether a service with no trace, whose databases are read, had more requests in flight than a
+// full resource of so many servers can work on.
+func (m *Model) hasUntracedQueue(servers float64) bool {
+	return m.Loaded.Seconds == 0 && len(m.Servers) > 0 && m.Loaded.Outstanding > servers+0.5
 }
 
 // isTransient reports whether a demand is of a route that ran only under overload. Logins are: each request that queues

@@ -125,7 +125,7 @@ func (m *Model) buildWork(s *Server) *Resource {
 	r.Demands = append(r.Demands, &Demand{Busy: rest, Expected: rest, ServerCPU: true})
 	r.sumBusy()
 	isSaturated := isRedis && s.Cores >= thresholds.ProcessorsNearlyFull || hostIsFull && s.Cores >= thresholds.WaitExplains*s.HostBusy
-	r.Full = m.Overloaded && isSaturated || m.waitsForServer(s, 1)
+	r.Full = isSaturated && (m.Overloaded || m.hasUntracedQueue(r.Servers)) || m.waitsForServer(s, 1)
 	return r
 }
 
@@ -209,7 +209,8 @@ func (m *Model) buildRows(s *Server) []*Resource {
 		}
 		r.sumBusy()
 		// At a low rate, a lock that is taken now and then has a short queue on average, and yet most requests in flight are in it.
-		holdsMostRequests := m.Loaded.Outstanding > 0 && waiters >= thresholds.QueueDominates*m.Loaded.Outstanding
+		holdsMostRequests := r.Wait.Share >= thresholds.Majority ||
+			m.Loaded.Outstanding > 0 && waiters >= thresholds.QueueDominates*m.Loaded.Outstanding
 		hasQueue := waiters >= 1 || holdsMostRequests || m.Stalls() && m.Matters(r.Wait)
 		r.Full = m.Overloaded && hasQueue && waiters >= thresholds.LockWaitShare*s.Busy() && m.lockMatters(s, r)
 		resources = append(resources, r)

@@ -208,6 +208,10 @@ func (m *Model) cpuHeadroom(r *Resource, relief Relief) float64 {
 			computing += left
 		}
 	}
+	// Without a profile, nothing shows that any of the service's work would get cheaper.
+	if r.Kind == ServiceCPU && r.Demands == nil {
+		computing = r.Busy
+	}
 	messaging := max(r.Busy-removed-fixed-computing, 0)
 	usable, idle := max(thresholds.UsableCores*r.Servers, r.Busy), 1-r.Utilization()
 	if m.isCPUFull(r) {
@@ -225,7 +229,7 @@ func (m *Model) cpuHeadroom(r *Resource, relief Relief) float64 {
 
 // isSustained reports whether a demand on the CPU is computing, and not the passing of small messages.
 func (d *Demand) isSustained() bool {
-	if d.Connects {
+	if d.Connects || d.Unprofiled {
 		return true
 	}
 	if d.Query != nil {

@@ -41,7 +41,7 @@ func checkLongTransaction(m *model.Model) []*cause {
 		for _, statement := range statements {
 			c.inTransaction = append(c.inTransaction, statement.Call)
 		}
-		c.Statement = cmp.Or(c.Statement, shortStatement(mainStatement(statements)))
+		c.Statement = cmp.Or(shortStatement(mainStatement(statements)), c.Statement)
 		holder, fix := "A loop over rows keeps its connection", "Read all the rows and close them first, and then do this for each."
 		switch {
 		case idle[0].Section.Taken:

@@ -116,6 +116,13 @@ func (c *cause) describeIndexes(m *model.Model, queries []model.Entry[*model.Que
 	case len(indexes) > 1:
 		advice = append(advice, "Create the indexes. `brunt tune --try-indexes` measures them first, with their cost to writes.")
 	}
+	for _, index := range indexes {
+		// PostgreSQL can't build an index on a partitioned table without blocking writes, but it adopts those of the partitions.
+		if index.OnParent != "" {
+			advice = append(advice, fmt.Sprintf("Once every partition has its own, `CREATE INDEX ON %s` adopts them, and covers future partitions.",
+				index.OnParent))
+		}
+	}
 	c.Fix = strings.Join(slices.Compact(advice), " ")
 }
 

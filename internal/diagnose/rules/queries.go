@@ -100,15 +100,23 @@ func (c *cause) subjectOf(q *model.Query) string {
 func queryFigures(m *model.Model, q *model.Query) string {
 	parts := []string{fmt.Sprintf("it has %s of %s's time", percent(q.Share()), q.Server.Name())}
 	if perRequest := m.QueryPerRequest(q); perRequest > 0 && !q.IsBackground() {
-		parts = append(parts, fmt.Sprintf("runs %s times a request", number(perRequest)))
+		parts = append(parts, fmt.Sprintf("runs %s a request", counted(perRequest, "time")))
 	}
 	if q.Each() > 0 {
 		parts = append(parts, fmt.Sprintf("takes %s a call", seconds(q.Each())))
 	}
 	if q.Rows > 0 {
-		parts = append(parts, fmt.Sprintf("returns %s rows", number(q.Rows/q.Calls)))
+		parts = append(parts, "returns "+counted(q.Rows/q.Calls, "row"))
 	}
 	return listed(parts)
+}
+
+// counted is "1 row" or "2.5 rows".
+func counted(amount float64, noun string) string {
+	if number(amount) == "1" {
+		return "1 " + noun
+	}
+	return number(amount) + " " + noun + "s"
 }
 
 // listed is "a, b and c".
