@@ -56,14 +56,15 @@ func (b *bench) verdicts() error {
 		return err
 	}
 	var noise []store.Pair
-	fmt.Print("| B | Verdict | Capacity | 99% interval | Could have seen | Time |\n|---|---|--:|---|--:|--:|\n")
+	fmt.Print("| B | Verdict | Capacity | 99% interval | Could have seen | Pairs | Time |\n|---|---|--:|---|--:|--:|--:|\n")
 	for round := range 10 {
 		name, work := []string{"the same", "25% more work"}[round%2], []string{"WORK=100", "WORK=125"}[round%2]
 		ab, c, took, err := b.sideBySide(url, commandLine([]string{"WORK=100"}, server), commandLine([]string{work}, server))
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %s | %+.1f%% | %+.1f%% to %+.1f%% | %.0f%% | %.0f s |\n", name, ab.Verdict, 100*c.Change, 100**c.Low, 100**c.High, 100**ab.Detectable, took.Seconds())
+		fmt.Printf("| %s | %s | %+.1f%% | %+.1f%% to %+.1f%% | %.0f%% | %d | %.0f s |\n",
+			name, ab.Verdict, 100*c.Change, 100**c.Low, 100**c.High, 100**ab.Detectable, len(ab.Pairs), took.Seconds())
 		if round%2 == 0 {
 			noise = append(noise, ab.Pairs...)
 		}

@@ -50,6 +50,8 @@ var benchmarks = []benchmark{
 	{"capped", (*bench).capped},
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
+	{"repeats", (*bench).repeats},
+	{"doubling", (*bench).doubling},
 	{"crowd", (*bench).crowd},
 	{"others", (*bench).others},
 	{"verdicts", (*bench).verdicts},

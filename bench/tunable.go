@@ -22,6 +22,8 @@ import (
 
 // tunableServers are started by brunt itself, and take their settings from the environment.
 var tunableServers = map[string]func() http.HandlerFunc{
+	"unsteady": unsteady,
+	"pages":    computedPages,
 	// A cache of small objects to mark, and requests that leave much garbage.
 	"gc": func() http.HandlerFunc {
 		type entry struct {

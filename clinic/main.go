@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -79,6 +80,7 @@ func examineAll(only []string) error {
 	var sets []string
 	right, examined := map[string]int{}, map[string]int{}
 	falseAlarms := 0
+	var seconds []float64
 	for _, p := range patients {
 		if len(only) > 0 && !slices.Contains(only, p.name) && !slices.Contains(only, p.set) {
 			continue
@@ -87,6 +89,7 @@ func examineAll(only []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
+		seconds = append(seconds, run.TookSeconds)
 		if examined[p.set]++; examined[p.set] == 1 {
 			sets = append(sets, p.set)
 		}
@@ -102,6 +105,9 @@ func examineAll(only []string) error {
 		allRight, all = allRight+right[set], all+examined[set]
 	}
 	fmt.Printf("In all: %d of %d right, and %d false alarms\n", allRight, all, falseAlarms)
+	if all > 0 {
+		fmt.Printf("A search took a median of %.0f s, and %.0f s at most\n", stats.Median(seconds), slices.Max(seconds))
+	}
 	if all == 0 || float64(allRight) < 0.95*float64(all) || falseAlarms > 0 {
 		return errors.New("the bar is 95% right, with no false alarm")
 	}
@@ -145,7 +151,7 @@ func report(p patient, run *store.Run) (right bool) {
 	if right = slices.Contains(p.answers(), got); !right {
 		verdict = fmt.Sprintf("WRONG (want %q; run %s)", p.answers(), run.ID)
 	}
-	fmt.Printf("%-22s %6.0f req/s  %s  %s\n    %s\n", p.set+"/"+p.name, run.Capacity.Rate, verdict, got, said)
+	fmt.Printf("%-22s %6.0f req/s %3.0f s  %s  %s\n    %s\n", p.set+"/"+p.name, run.Capacity.Rate, run.TookSeconds, verdict, got, said)
 	return right
 }
 

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/stats"
 )
 
 // The bar that an application must reach.
@@ -22,6 +24,7 @@ const (
 type result struct {
 	ID       string
 	Strained bool
+	Seconds  float64 `json:"took_seconds"`
 	Capacity struct{ Rate float64 }
 	Findings []struct {
 		ID, Path, Summary string
@@ -52,12 +55,14 @@ type scores struct{ cause, line, gain, quiet, whole tally }
 
 func scoreApp(r *rig) error {
 	var s scores
+	var seconds []float64
 	for _, c := range r.app.cases {
 		got, runDir, err := r.diagnose(c)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
 		s.add(r.app, c, got)
+		seconds = append(seconds, got.Seconds)
 		if !*record {
 			continue
 		}
@@ -67,6 +72,7 @@ func scoreApp(r *rig) error {
 	}
 	fmt.Printf("%s: the cause first in %s, the line in %s, the gain within %g times in %s; %s healthy cases quiet\n",
 		r.app.name, s.cause, s.line, gainFactor, s.gain, s.quiet)
+	fmt.Printf("%s: a search took a median of %.0f s, and %.0f s at most\n", r.app.name, stats.Median(seconds), slices.Max(seconds))
 	if r.app.looksInside {
 		fmt.Printf("%s: the cause, the statement and the line together in %s\n", r.app.name, s.whole)
 		if !s.whole.reaches(minCauseShare) || !s.quiet.reaches(1) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +29,8 @@ different. A and B are two commands, two URLs, or with --build two git revisions
 which are built aside; --b then defaults to the working tree.
 
 A command is split into words as a shell would, and not given to a shell. The
-exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
+exit code is 1 if B is worse or, with --fail-on, if a gate fails. It is 4
+if a gate seems to fail, but that may be noise.`,
 		Example: `  brunt ab http://127.0.0.1:8080/matches --a ./old --b 'GOGC=400 ./new --cache'
   brunt ab http://127.0.0.1:8080/matches http://127.0.0.1:8081/matches
   brunt ab http://127.0.0.1:8080/matches --build ./cmd/server --a main --fail-on 'capacity<-5%' -- --listen 127.0.0.1:8080`,
@@ -40,8 +42,8 @@ exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
 			if comparison.Trials, err = trials.read(); err != nil {
 				return err
 			}
-			if comparison.Pairs > 0 && comparison.Pairs < experiment.FewestPairs {
-				return fmt.Errorf("--trials: fewer than %d pairs can never show a difference at α = %v", experiment.FewestPairs, experiment.Alpha)
+			if comparison.MaxPairs > 0 && comparison.MaxPairs < experiment.MinMaxPairs {
+				return fmt.Errorf("--trials: fewer than %d pairs can show only a very large difference", experiment.MinMaxPairs)
 			}
 			return flags.conduct(command, func() (*store.Run, error) {
 				return experiment.Compare(command.Context(), variants[0], variants[1], comparison)
@@ -55,7 +57,10 @@ exit code is 1 if B is worse or, with --fail-on, if a gate fails.`,
 		more, err := experiment.ParseGates(text)
 		return append(comparison.Gates, more...), err
 	}}, "fail-on", "exit 1 only on a significant change beyond this, as 'capacity<-5%,p99>+20%'")
-	set.Var(countFlag(&comparison.Pairs, maxPairs), "trials", fmt.Sprintf("how many of each side (default %d)", experiment.DefaultPairs))
+	set.Var(countFlag(&comparison.MaxPairs, maxPairs), "trials",
+		fmt.Sprintf("the most trials of each side; it stops sooner once the answer is known (default %d)", experiment.DefaultMaxPairs))
+	set.Var(durationFlag(&comparison.Budget, 15*time.Second), "budget",
+		fmt.Sprintf("start no pair of trials that would end after this time (default %s, or none with --trials)", experiment.DefaultComparisonBudget))
 	set.Var(shareFlag(&comparison.Margin), "margin", "the change that is too small to matter (default 5%)")
 	trials.register(set, experiment.DefaultLength.String())
 	flags.register(command, capHelp)
@@ -109,8 +114,8 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 				return variants, splitErr
 			}
 			v.Setup, err = own.readTarget(command, targets[i%len(targets)], words.Args)
-			v.Launch.Env = slices.Concat(v.Launch.Env, words.Env)
-			v.Launch.Compared = words.Env
+			v.Setup.Launch.Env = slices.Concat(v.Setup.Launch.Env, words.Env)
+			v.Setup.Launch.Compared = words.Env
 		}
 		if err != nil {
 			return variants, err

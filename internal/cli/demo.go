@@ -35,8 +35,8 @@ ordinary bottleneck, and every figure is measured.`,
 		Example: "  brunt demo",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return output.conduct(command, func(audience experiment.Audience) (*store.Run, error) {
-				return runDemo(command.Context(), audience)
+			return output.conduct(command, func(reporter experiment.ProgressReporter) (*store.Run, error) {
+				return runDemo(command.Context(), reporter)
 			})
 		},
 	}
@@ -44,7 +44,7 @@ ordinary bottleneck, and every figure is measured.`,
 	return command
 }
 
-func runDemo(ctx context.Context, audience experiment.Audience) (*store.Run, error) {
+func runDemo(ctx context.Context, reporter experiment.ProgressReporter) (*store.Run, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -65,17 +65,17 @@ func runDemo(ctx context.Context, audience experiment.Audience) (*store.Run, err
 		return nil, err
 	}
 	setup := experiment.Setup{
-		Sight:    experiment.Sight{Pprof: []*pprof.Client{probe}},
+		Observe:  experiment.ObserveConfig{Pprof: []*pprof.Client{probe}},
 		Script:   target,
 		SLO:      stats.SLO{{Quantile: 0.99, Limit: float64(100 * time.Millisecond)}, {Metric: stats.Errors, Limit: 0.01}},
 		Timeout:  defaultTimeout,
-		Audience: audience,
+		Reporter: reporter,
 	}
 	const hold, budget = 3 * time.Second, 45 * time.Second
 	shown := target.Shown + " --slo '" + setup.SLO.String() + "'"
-	audience.Say("Started a small Go service that has kit/probe, and a fix behind a flag: encoding its reply once. What follows is:")
-	audience.Say(fmt.Sprintf("  brunt find %s --hold %s", shown, hold))
-	audience.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", shown, demo.Knob, budget))
+	reporter.Say("Started a small Go service that has kit/probe, and a fix behind a flag: encoding its reply once. What follows is:")
+	reporter.Say(fmt.Sprintf("  brunt find %s --hold %s", shown, hold))
+	reporter.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", shown, demo.Knob, budget))
 	return experiment.Tune(ctx, setup, experiment.Tuning{
 		FindFirst: &experiment.Search{Hold: hold}, Budget: budget, Knobs: []experiment.Knob{{Name: demo.Knob, Values: []string{"0", "1"}}},
 	})

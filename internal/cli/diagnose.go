@@ -52,9 +52,9 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 			case !live && files == nil:
 				return errors.New("name the service's pprof address, or saved profiles, as in: brunt diagnose 127.0.0.1:6060")
 			}
-			return output.conduct(command, func(audience experiment.Audience) (run *store.Run, err error) {
+			return output.conduct(command, func(reporter experiment.ProgressReporter) (run *store.Run, err error) {
 				if live {
-					return experiment.Diagnose(command.Context(), sight, window, strained, audience)
+					return experiment.Diagnose(command.Context(), sight, window, strained, reporter)
 				}
 				if dir, isRun := storedRun(store.At(output.dir()), files); isRun {
 					run, err = experiment.DiagnoseRun(command.Context(), dir, sight.Src, strained)

@@ -38,6 +38,13 @@ With no --slo, one is derived from the target's unloaded latency.`,
 			if by != "rate" && by != script.Connections && by != "faults" {
 				return errors.New("--by is rate, connections or faults")
 			}
+			byRate := by == "rate" && setup.Script.Unit != script.Connections
+			if search.Budget > 0 && !byRate {
+				return errors.New("--budget is for a search by rate")
+			}
+			if search.Budget > 0 && search.Hold+search.Step > search.Budget {
+				return errors.New("--hold or -d is longer than --budget allows")
+			}
 			return flags.conduct(command, func() (*store.Run, error) {
 				if by == "faults" {
 					return experiment.FindBreakingPoints(command.Context(), setup, search)
@@ -52,6 +59,7 @@ With no --slo, one is derived from the target's unloaded latency.`,
 	set.StringVar(&by, "by", "rate", "what to raise: rate, connections that are held at once, or the strength of a scenario's faults at the rate of -R")
 	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests a second (default 1M)")
 	set.Var(durationFlag(&search.Hold, time.Second), "hold", "confirm the answer for this long, and lower it if that fails (default 10s)")
+	set.Var(durationFlag(&search.Budget, 15*time.Second), "budget", "answer within this time once the service answers, with a wider range if need be")
 	set.VarP(rateFlag(&search.StartRate), "rate", "R", "the rate to start from (default: by the unloaded latency, at most 200)")
 	set.VarP(durationFlag(&search.Step, time.Millisecond), "duration", "d", "the least that a step lasts; also -z (default: 1s to 10s, by its phase)")
 	alias(set, "duration", "z")

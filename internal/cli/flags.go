@@ -49,6 +49,8 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.BoolVar(&setup.AllowDegraded, "allow-degraded", false,
 		"count responses with a Brunt-Degraded header (fallbacks) as successes, and not as errors")
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
+	flags.BoolVar(&setup.ReportFailures, "report-failures", false,
+		"also store the samples of failed responses and of the service's log, redacted, in the run and its reports")
 	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
 	flags.StringArrayVar(&setup.Launch.Env, "env", nil, "`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
@@ -120,22 +122,22 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 		return setup, err
 	}
 	f.sight.insecure = f.sight.insecure || setup.Script.Request.Insecure
-	setup.Sight, err = f.sight.read()
+	setup.Observe, err = f.sight.read()
 	if err != nil {
 		return setup, err
 	}
-	setup.Sight.Databases, err = f.databases.read()
+	setup.Observe.Databases, err = f.databases.read()
 	return setup, err
 }
 
-// conduct gives the setups their audience, proxies and workers. Then it is
+// conduct gives the setups their reporter, proxies and workers. Then it is
 // outputFlags.conduct, or with --dry-run, a rehearsal of the last one in its place.
 func (f *loadFlags) conduct(command *cobra.Command, do func() (*store.Run, error), setups ...*experiment.Setup) error {
 	broker, err := f.fleet.read()
 	if err != nil {
 		return err
 	}
-	equipped := func(audience experiment.Audience, work func() error) error {
+	equipped := func(reporter experiment.ProgressReporter, work func() error) error {
 		var routes []chaos.Route
 		for _, setup := range setups {
 			routes = append(routes, setup.Script.Chaos.Routes...)
@@ -153,18 +155,18 @@ func (f *loadFlags) conduct(command *cobra.Command, do func() (*store.Run, error
 			defer workers.Close()
 		}
 		for _, setup := range setups {
-			setup.Audience, setup.Rig, setup.Fleet = audience, rig, workers
+			setup.Reporter, setup.Rig, setup.Fleet = reporter, rig, workers
 		}
 		return work()
 	}
 	if f.target.dryRun {
 		return dryRun(command, setups[len(setups)-1], equipped, f.output.json)
 	}
-	return f.output.conduct(command, func(audience experiment.Audience) (run *store.Run, err error) {
+	return f.output.conduct(command, func(reporter experiment.ProgressReporter) (run *store.Run, err error) {
 		for _, setup := range setups {
 			setup.Checkpoint = func(partial *store.Run) { f.output.save(store.At(f.output.dir()), partial) }
 		}
-		err = equipped(audience, func() error {
+		err = equipped(reporter, func() error {
 			run, err = do()
 			return err
 		})

@@ -64,13 +64,13 @@ func (o *outputFlags) load(name string) (entry store.Entry, err error) {
 
 // conduct runs an experiment with a live view on stderr, saves and prints its
 // result, and returns its exit.
-func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audience) (*store.Run, error)) error {
+func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.ProgressReporter) (*store.Run, error)) error {
 	runs, err := o.open()
 	if err != nil {
 		return err
 	}
 	live := report.NewLive(command.ErrOrStderr())
-	var audience experiment.Audience = live
+	var reporter experiment.ProgressReporter = live
 	if o.prometheus != "" {
 		exporter, err := report.NewExporter(withColon(o.prometheus))
 		if _, malformed := errors.AsType[*net.AddrError](err); malformed {
@@ -80,15 +80,15 @@ func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.Audienc
 		}
 		defer exporter.Close()
 		live.Say("Live figures are at " + exporter.URL() + ".")
-		audience = exported{live, exporter}
+		reporter = exported{live, exporter}
 	}
-	run, err := do(audience)
+	run, err := do(reporter)
 	if live.Close(); err != nil {
 		return exitFor(command, err)
 	}
 	savedIn, err := o.save(runs, run)
 	if err != nil {
-		run.Warnings = append(run.Warnings, "saving this run failed: "+err.Error())
+		run.Warn(store.ActionNeeded, "saving this run failed: "+err.Error())
 	}
 	if o.json {
 		for _, warning := range run.Warnings {

@@ -56,7 +56,7 @@ The best run to plan from is one of find, with the database named.`,
 			if err != nil {
 				return err
 			}
-			return output.conduct(command, func(experiment.Audience) (*store.Run, error) {
+			return output.conduct(command, func(experiment.ProgressReporter) (*store.Run, error) {
 				run, err := experiment.Plan(command.Context(), entry.Dir, question, times)
 				if err != nil {
 					return nil, exit{exitUsage, err}

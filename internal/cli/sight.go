@@ -41,8 +41,8 @@ func (f *sightFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.insecure, "pprof-insecure", false, "skip their certificate checks")
 }
 
-func (f *sightFlags) read() (sight experiment.Sight, err error) {
-	sight = experiment.Sight{PID: f.pid, Src: f.src}
+func (f *sightFlags) read() (sight experiment.ObserveConfig, err error) {
+	sight = experiment.ObserveConfig{PID: f.pid, Src: f.src}
 	for _, dir := range f.src {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return sight, fmt.Errorf("--src: %s is not a folder", dir)

@@ -25,7 +25,7 @@ func (f *trialFlags) register(flags *pflag.FlagSet, defaultLength string) {
 	flags.VarP(rateFlag(&t.Rate), "rate", "R", "the rate at which latency and costs are taken (default: half the slower side's capacity in a first trial)")
 	flags.Var(rateFlag(&t.MaxRate), "max-rate", "never go above this many requests a second")
 	flags.VarP(durationFlag(&t.Length, load.Tick), "duration", "d", fmt.Sprintf("the least that each part of a trial lasts; also -z (default %s)", defaultLength))
-	flags.StringVar(&f.before, "before-trial", "", "a `command` that resets the service's state before each trial")
+	flags.StringVar(&f.before, "before-trial", "", "a `command` that resets the service's state before each trial; $BRUNT_SIDE is A or B")
 	alias(flags, "duration", "z")
 }
 
@@ -33,14 +33,18 @@ func (f *trialFlags) read() (t experiment.Trials, err error) {
 	if t = f.trials; t.MaxRate > 0 && t.Rate > t.MaxRate {
 		return t, errors.New("--rate is above --max-rate")
 	}
-	if f.before != "" {
-		t.Before, err = splitCommand("--before-trial", f.before)
+	if f.before == "" {
+		return t, nil
+	}
+	for i, side := range []string{"A", "B"} {
+		t.Before[i], err = splitCommand("--before-trial", f.before, experiment.SideVariable+"="+side)
 	}
 	return t, err
 }
 
-func splitCommand(flag, line string) (shell.Command, error) {
-	command, err := shell.Split(line, os.Environ())
+// splitCommand takes variables from the environment, and from any more that it is given.
+func splitCommand(flag, line string, variables ...string) (shell.Command, error) {
+	command, err := shell.Split(line, append(os.Environ(), variables...))
 	if err != nil {
 		return command, fmt.Errorf("%s: %w", flag, err)
 	}

@@ -44,7 +44,7 @@ probe, and left as it was found. This overloads the service on purpose.`,
 			if tuning.Knobs, err = parseKnobs(knobs); err != nil {
 				return err
 			}
-			if tuning.Goal == store.MetricCapacity && tuning.Rate > 0 {
+			if tuning.Trials.Goal == store.MetricCapacity && tuning.Trials.Rate > 0 {
 				return errors.New("--rate is for a goal other than capacity; to bound the load, use --max-rate")
 			}
 			return flags.conduct(command, func() (*store.Run, error) {

@@ -22,7 +22,7 @@ func watchCommand() *cobra.Command {
 	var hookURL string
 	var duration time.Duration
 	keep := 100
-	vigil := experiment.Vigil{Sample: 2 * time.Second, Every: time.Minute, Thresholds: experiment.Thresholds{
+	config := experiment.WatchConfig{Sample: 2 * time.Second, Every: time.Minute, Thresholds: experiment.Thresholds{
 		FunctionShare: 0.5, GCShare: 0.25, MinCores: 0.25, Goroutines: 10_000, Quiet: 10 * time.Minute,
 	}}
 	command := &cobra.Command{
@@ -36,14 +36,14 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
   brunt watch 127.0.0.1:6060 --gc-share 15% --goroutines 50k --webhook @hook-url.txt`,
 		RunE: func(command *cobra.Command, arguments []string) (err error) {
 			flags.pprof = append(flags.pprof, arguments...)
-			if vigil.Sight, err = flags.read(); err != nil {
+			if config.Observe, err = flags.read(); err != nil {
 				return err
 			}
 			switch {
-			case len(vigil.Pprof) < max(len(vigil.Metrics), 1):
+			case len(config.Observe.Pprof) < max(len(config.Observe.Metrics), 1):
 				return errors.New("name the pprof address of each process, as in: brunt watch 127.0.0.1:6060")
-			case vigil.Sample > vigil.Every:
-				return fmt.Errorf("--sample (%s) can't be longer than --every (%s)", vigil.Sample, vigil.Every)
+			case config.Sample > config.Every:
+				return fmt.Errorf("--sample (%s) can't be longer than --every (%s)", config.Sample, config.Every)
 			}
 			a := alerter{command: command, keep: keep, tags: output.tags}
 			if command.Flags().Changed("webhook") {
@@ -60,9 +60,9 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 				ctx, stop = context.WithTimeout(ctx, duration)
 				defer stop()
 			}
-			a.audience = report.NewLive(command.ErrOrStderr())
-			vigil.Audience, vigil.Raise = a.audience, a.raise
-			switch err := experiment.Watch(ctx, vigil); {
+			a.reporter = report.NewLive(command.ErrOrStderr())
+			config.Reporter, config.Raise = a.reporter, a.raise
+			switch err := experiment.Watch(ctx, config); {
 			case command.Context().Err() != nil:
 				return exit{code: exitInterrupted}
 			case err != nil:
@@ -72,13 +72,13 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 		},
 	}
 	set := command.Flags()
-	set.Var(durationFlag(&vigil.Every, time.Second), "every", "how often to sample (default 1m)")
-	set.Var(profileFlag(&vigil.Sample), "sample", "how long each CPU profile is (default 2s)")
-	set.Var(shareFlag(&vigil.FunctionShare), "function-share", "alert when one of its functions has more of the CPU (default 50%)")
-	set.Var(shareFlag(&vigil.GCShare), "gc-share", "alert when the collector has more of the CPU (default 25%)")
-	set.Var(countFlag(&vigil.Goroutines, 1_000_000_000), "goroutines", "alert above this many (default 10k)")
-	set.Var(coresFlag(&vigil.MinCores), "min-cores", "judge shares only when it uses this much CPU (default 0.25)")
-	set.Var(durationFlag(&vigil.Quiet, 0), "quiet", "the least time between two alerts of a kind (default 10m)")
+	set.Var(durationFlag(&config.Every, time.Second), "every", "how often to sample (default 1m)")
+	set.Var(profileFlag(&config.Sample), "sample", "how long each CPU profile is (default 2s)")
+	set.Var(shareFlag(&config.Thresholds.FunctionShare), "function-share", "alert when one of its functions has more of the CPU (default 50%)")
+	set.Var(shareFlag(&config.Thresholds.GCShare), "gc-share", "alert when the collector has more of the CPU (default 25%)")
+	set.Var(countFlag(&config.Thresholds.Goroutines, 1_000_000_000), "goroutines", "alert above this many (default 10k)")
+	set.Var(coresFlag(&config.Thresholds.MinCores), "min-cores", "judge shares only when it uses this much CPU (default 0.25)")
+	set.Var(durationFlag(&config.Thresholds.Quiet, 0), "quiet", "the least time between two alerts of a kind (default 10m)")
 	set.StringVar(&hookURL, "webhook", "", "also POST each alert to this `URL`, or to the one in @FILE")
 	set.Var(countFlag(&keep, 1_000_000), "max-runs", "keep the evidence of this many alerts, and only alert after that (default 100)")
 	set.VarP(durationFlag(&duration, time.Second), "duration", "d", "stop after this long; also -z (default: never)")
@@ -93,7 +93,7 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 // alerter keeps an alert's evidence and tells of it. No failure of either ends the watch.
 type alerter struct {
 	command  *cobra.Command
-	audience experiment.Audience
+	reporter experiment.ProgressReporter
 	runs     *store.Store
 	tags     []string
 	hook     *webhook.Hook // may be nil
@@ -107,17 +107,17 @@ func (a *alerter) raise(run *store.Run) {
 		dir, err = a.runs.Save(run, report.Markdown(run))
 	}
 	if err != nil {
-		a.audience.Say("Warning: keeping the evidence failed: " + err.Error() + ".")
+		a.reporter.Say("Warning: keeping the evidence failed: " + err.Error() + ".")
 	}
 	for _, alert := range run.Alerts {
 		line, _ := json.Marshal(report.NewNotice(run, alert, dir))
 		if _, err := a.command.OutOrStdout().Write(append(line, '\n')); err != nil {
-			a.audience.Say("Warning: printing an alert failed: " + err.Error() + ".")
+			a.reporter.Say("Warning: printing an alert failed: " + err.Error() + ".")
 		}
 		if a.hook != nil {
 			// An interruption must not lose an alert that has been raised.
 			if err := a.hook.Post(context.WithoutCancel(a.command.Context()), line); err != nil {
-				a.audience.Say("Warning: the webhook failed: " + err.Error() + ".")
+				a.reporter.Say("Warning: the webhook failed: " + err.Error() + ".")
 			}
 		}
 	}

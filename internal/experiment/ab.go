@@ -3,251 +3,304 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/brunt-dev/brunt/internal/diagnose"
+	"github.com/brunt-dev/brunt/internal/experiment/search"
 	"github.com/brunt-dev/brunt/internal/shell"
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
 )
 
 // Variant is one side of a comparison.
 type Variant struct {
-	Setup
+	Setup Setup
 	// Revision of Launch.Build; empty for the files as they are.
 	Revision string
 }
 
 // Comparison is the settings of ab. A zero field takes its default.
 type Comparison struct {
-	Trials
-	Pairs  int
-	Margin float64
-	Gates  []Gate
+	Trials Trials
+	// MaxPairs and Budget bound the trials, which stop sooner if the answer is known. If only MaxPairs is given, there is
+	// no bound on their time.
+	MaxPairs int
+	Budget   time.Duration
+	Margin   float64
+	Gates    []Gate
 }
 
 // The defaults of a Comparison.
 const (
-	DefaultPairs  = 20
-	DefaultMargin = 0.05
+	DefaultMaxPairs         = 40
+	DefaultComparisonBudget = 10 * time.Minute
+	DefaultMargin           = 0.05
 )
+
+// MinMaxPairs is the lowest bound on the pairs at which the rank test can show a difference.
+const MinMaxPairs = 8
+
+func (c Comparison) withDefaults() Comparison {
+	c.Trials = c.Trials.withDefaults()
+	if c.MaxPairs == 0 {
+		c.MaxPairs = DefaultMaxPairs
+		c.Budget = cmp.Or(c.Budget, DefaultComparisonBudget)
+	}
+	c.Margin = cmp.Or(c.Margin, DefaultMargin)
+	return c
+}
+
+// needs reports whether a metric is the goal, or that of a gate.
+func (c Comparison) needs(metric store.Metric) bool {
+	return c.Trials.Goal == metric || slices.ContainsFunc(c.Gates, func(g Gate) bool { return g.Metric == metric })
+}
 
 // comparer runs one comparison.
 type comparer struct {
-	Comparison
-	examination
-	sides    [2]*side
-	parts    parts
+	settings Comparison
+	log      *Log
+	// open makes a side, with the given SLO if that is not nil.
+	open func(ctx context.Context, side int, slo stats.SLO) (*side, error)
+
+	sides    []*side
+	plan     trialPlan
 	givenSLO bool
+	// pilots has each side's first trials, which don't count. A's ran before B had ever started.
+	pilots [2][]*trialResult
 }
 
-// Compare runs interleaved trials of two variants, and judges b. It returns an
-// error only if no trial could be run.
+// Compare runs interleaved trials of two variants, and judges b. It returns an error only if no trial could be run.
 func Compare(ctx context.Context, a, b Variant, settings Comparison) (*store.Run, error) {
-	settings.Trials = settings.withDefaults()
-	settings.Pairs, settings.Margin = max(cmp.Or(settings.Pairs, DefaultPairs), fewestPairsFor(len(settings.Gates))), cmp.Or(settings.Margin, DefaultMargin)
-	c := &comparer{Comparison: settings, givenSLO: len(a.SLO)+len(a.Script.SLO) > 0, examination: newExamination("ab", targetOf(b.Script), b.Sight)}
-	c.parts = parts{rate: c.Rate, capacity: c.Rate == 0 || c.needs(store.MetricCapacity)}
-	c.run.AB = &store.AB{Verdict: store.Undecided, Margin: c.Margin, Experiment: store.Experiment{Goal: c.Goal, Pairs: []store.Pair{}}}
-	analyze(&c.run.AB.Experiment)
-
+	variants := [2]Variant{a, b}
 	var revisions [2]*target.Revision
-	for i, v := range []Variant{a, b} {
+	for i, v := range variants {
 		if v.Revision == "" {
 			continue
 		}
-		main, err := target.FindPackage(ctx, v.Launch.Build)
+		main, err := target.FindPackage(ctx, v.Setup.Launch.Build)
 		if err != nil {
 			return nil, err
 		}
-		if revisions[i], err = target.Export(ctx, main.Dir, v.Revision); err != nil {
+		revisions[i], err = target.Export(ctx, main.Dir, v.Revision)
+		if err != nil {
 			return nil, InputError{fmt.Errorf("%s: %w", sideNames[i], err)}
 		}
 		defer revisions[i].Remove()
 	}
-	var pilots [2]*trialled
-	for i, v := range []Variant{a, b} {
-		if i > 0 {
-			v.SLO = c.sides[0].SLO
+	c := newComparer(newLog("ab", targetOf(b.Setup.Script), b.Setup.Reporter), settings)
+	c.givenSLO = len(a.Setup.SLO)+len(a.Setup.Script.SLO) > 0
+	c.log.run.AB.A, c.log.run.AB.B = describeVariant(a, revisions[0]), describeVariant(b, revisions[1])
+	c.open = func(ctx context.Context, i int, slo stats.SLO) (*side, error) {
+		setup, revision := variants[i].Setup, revisions[i]
+		if slo != nil {
+			setup.SLO = slo
 		}
-		err := c.open(ctx, i, v, revisions[i])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", sideNames[i], err)
+		if revision != nil {
+			setup.Launch.From = revision.Package
 		}
-		defer c.sides[i].finish(ctx)
-		if pilots[i], err = c.pilot(ctx, i); err != nil || pilots[i] == nil {
-			return c.run, err
+		c.log.say("%s is %s", sideNames[i], describeVariant(variants[i], revision))
+		opened, err := openSide(ctx, c.log, setup, c.settings.Trials, sideNames[i])
+		if err == nil && revision != nil {
+			c.log.run.Provenance.Commit, c.log.run.Provenance.Dirty = revision.Commit, false
 		}
+		return opened, err
 	}
-	c.compare(ctx, pilots)
-	return c.run, nil
+	return c.run(ctx)
 }
 
-var sideNames = [2]string{"A", "B"}
-
-func (c *comparer) needs(metric store.Metric) bool {
-	return c.Goal == metric || slices.ContainsFunc(c.Gates, func(g Gate) bool { return g.Metric == metric })
+func newComparer(log *Log, settings Comparison) *comparer {
+	c := &comparer{settings: settings.withDefaults(), log: log}
+	trials := c.settings.Trials
+	c.plan = trialPlan{rate: trials.Rate, capacity: trials.Rate == 0 || c.settings.needs(store.MetricCapacity)}
+	c.plan.brief = trials.Rate == 0 && trials.Goal == store.MetricCapacity &&
+		!slices.ContainsFunc(c.settings.Gates, func(g Gate) bool { return g.Metric != store.MetricCapacity })
+	log.run.AB = &store.AB{Verdict: store.Undecided, Margin: c.settings.Margin, Experiment: newExperiment(trials.Goal)}
+	return c
 }
 
-func (c *comparer) open(ctx context.Context, i int, v Variant, revision *target.Revision) (err error) {
-	name, build := v.Script.Shown, v.Launch.Build
+func newExperiment(goal store.Metric) store.Experiment {
+	return store.Experiment{Goal: goal, Alpha: Alpha, Changes: []store.Change{}, Pairs: []store.Pair{}}
+}
+
+// describeVariant names it without its secrets. revision may be nil.
+func describeVariant(v Variant, revision *target.Revision) string {
+	launch := v.Setup.Launch
 	switch {
 	case revision != nil:
-		name, v.Launch.From = fmt.Sprintf("%s (%.7s)", v.Revision, revision.Commit), revision.Package
-	case build != "":
-		name = "the working tree"
-	case len(v.Launch.Args) > 0:
-		var words []string
-		secrets := v.secrets()
-		for _, word := range slices.Concat(secrets.Arguments(v.Launch.Env), secrets.Arguments(v.Launch.Args)) {
-			words = append(words, shell.Quote(word))
-		}
-		name = strings.Join(words, " ")
+		return fmt.Sprintf("%s (%.7s)", v.Revision, revision.Commit)
+	case launch.Build != "":
+		return "the working tree"
+	case len(launch.Args) == 0:
+		return v.Setup.Script.Shown
 	}
-	*[]*string{&c.run.AB.A, &c.run.AB.B}[i] = name
-	v.Audience.Say(sideNames[i] + " is " + name)
-	if c.sides[i], err = openSide(ctx, c.examination, v.Setup, c.Trials); err == nil && revision != nil {
-		c.run.Provenance.Commit, c.run.Provenance.Dirty = revision.Commit, false
+	var words []string
+	secrets := v.Setup.secrets()
+	for _, word := range slices.Concat(secrets.Arguments(launch.Env), secrets.Arguments(launch.Args)) {
+		words = append(words, shell.Quote(word))
 	}
-	return err
+	return strings.Join(words, " ")
 }
 
-// pilot is a first trial, which doesn't count. It returns nil if no more can follow.
-func (c *comparer) pilot(ctx context.Context, i int) (*trialled, error) {
+func (c *comparer) run(ctx context.Context) (*store.Run, error) {
+	defer func() {
+		for _, s := range slices.Backward(c.sides) {
+			s.session.finish(ctx)
+		}
+	}()
+	var slo stats.SLO
+	for i, name := range sideNames {
+		opened, err := c.open(ctx, i, slo)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		c.sides = append(c.sides, opened)
+		if err := c.pilot(ctx, i); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		if c.log.stop != "" {
+			return c.log.run, nil
+		}
+		slo = opened.session.setup.SLO
+	}
+	c.compare(ctx)
+	return c.log.run, nil
+}
+
+// pilot runs a side's first trials. A gets two, so that a cold cache is not taken for its usual state.
+func (c *comparer) pilot(ctx context.Context, i int) error {
 	s := c.sides[i]
 	defer c.blame(ctx, i)
 	defer s.rest()
-	if !s.preflight(ctx) {
-		return nil, nil
+	if !s.session.preflight(ctx, loginsWithin) {
+		return nil
 	}
 	if i == 0 {
-		s.settleSLO()
-		c.run.AB.Objective = s.objective()
+		s.session.settleSLO()
+		c.log.run.AB.Objective = s.session.objective().String()
 	}
-	if err := s.canMeasure(ctx, c.needs); err != nil {
-		return nil, fmt.Errorf("%s: %w", sideNames[i], err)
+	if err := s.checkMeasurable(ctx, c.settings.needs); err != nil {
+		return err
 	}
-	if t := s.measure(ctx, "a first look at "+sideNames[i], c.parts); !s.stopped(ctx) {
-		return t, nil
+	for len(c.pilots[i]) < 2-i && !s.session.stopped(ctx) {
+		c.pilots[i] = append(c.pilots[i], s.measure(ctx, "a first look at "+sideNames[i], c.plan))
 	}
-	return nil, nil
+	s.session.stopped(ctx)
+	return nil
 }
 
 // blame names the side, if its turn ended the run.
 func (c *comparer) blame(ctx context.Context, i int) {
-	if c.run.Stopped != "" && ctx.Err() == nil {
-		c.warn("it was " + sideNames[i] + "'s turn when the run ended")
+	if c.log.stop != "" && ctx.Err() == nil {
+		c.log.warn(store.EarlyStop, "it was %s's turn when the run ended", sideNames[i])
 	}
 }
 
-// canMeasure keeps a verdict from resting on a figure that will be missing.
-func (s *side) canMeasure(ctx context.Context, needs func(store.Metric) bool) error {
-	switch u := s.usage(ctx, true); {
-	case (needs(store.MetricCPU) || needs(store.MetricMemory)) && u.RSSBytes == 0:
-		return errors.New("the service's CPU and memory can't be seen; they need kit/probe, --metrics, or a service that brunt starts on Linux")
-	case needs(store.MetricAlloc) && u.AllocatedBytes == 0:
-		return errors.New("the service's allocation can't be seen; it needs --build, net/http/pprof or kit/probe")
-	}
-	return nil
+func (c *comparer) checkpoint(stopped store.StopReason) {
+	saveCheckpoint(*c.log.run, stopped, c.sides[0].session, c.sides[1].session)
 }
 
-func (c *comparer) compare(ctx context.Context, pilots [2]*trialled) {
-	ab, audience := c.run.AB, c.sides[0].Audience
-	slower := slowerOf(pilots[0], pilots[1])
-	c.parts.rate = cmp.Or(c.Rate, roundRate(slower/2))
-	ab.Rate = c.parts.rate
-	audience.Say(fmt.Sprintf("Plan: %d pairs of trials, and no early stop. The verdict is on %s; latency and costs are taken at %s.", c.Pairs, c.Goal, c.perSecond(ab.Rate)))
+func (c *comparer) compare(ctx context.Context) {
+	ab, settings := c.log.run.AB, c.settings
+	slower := lowestCapacity(c.pilots[0][1], c.pilots[1][0])
+	c.plan.rate = cmp.Or(settings.Trials.Rate, search.Round(slower/2))
+	ab.Rate = c.plan.rate
+	c.log.say("Plan: pairs of trials until the answer is known, and at most %d. The verdict is on %s; latency and costs are taken at %s.",
+		settings.MaxPairs, ab.Goal, c.log.perSecond(ab.Rate))
+	c.log.run.SetLoad(c.pilots[1][0].result)
 
-	p := pairing{names: sideNames}
-	c.run.SetLoad(pilots[1].result)
-	whole := p.interleave(audience, c.Goal, c.Pairs, func(i int, title string) *trialled {
+	p := &pairing{log: c.log, names: sideNames, experiment: &ab.Experiment, maxPairs: settings.MaxPairs}
+	if settings.Budget > 0 {
+		p.deadline = c.log.run.Started.Add(settings.Budget)
+	}
+	p.try = func(i int, title string) *trialResult {
 		defer c.blame(ctx, i)
-		return c.sides[i].trial(ctx, title, c.parts)
-	})
-	if ab.Pairs = p.pairs(); len(p.b) > 0 {
-		c.run.SetLoad(p.b[len(p.b)-1].result)
+		return c.sides[i].trial(ctx, sideNames[i], title, c.plan)
 	}
-	analyze(&ab.Experiment)
-	// Whoever stops the trials may have looked at them first.
-	sound := p.conclude(&c.examination, &ab.Experiment)
-	if !whole {
+	p.isSettled = func(alpha float64) bool { return c.isSettled(p, alpha) }
+	p.afterPair = func() { c.checkpoint(store.Unfinished) }
+	finished := p.run()
+	if trials := p.trials[1]; len(trials) > 0 {
+		c.log.run.SetLoad(trials[len(trials)-1].result)
+	}
+	sound := p.warnOfDoubts()
+	// Whoever stops the trials may have looked at them first, so they get no verdict.
+	if !finished {
 		return
-	} else if sound {
-		ab.Verdict = verdictOn(&ab.Experiment, c.Margin)
 	}
-	c.judgeSLO(p.b)
-	for _, g := range c.Gates {
-		failed, doubt := g.judge(ab.Pairs, Alpha/float64(len(c.Gates)))
-		if ab.Gates = append(ab.Gates, store.Gate{Condition: g.String(), Failed: failed}); doubt != "" {
-			c.warn(fmt.Sprintf("--fail-on %s: %s", g, doubt))
-		}
+	if sound {
+		ab.Verdict = verdictOn(&ab.Experiment, settings.Margin)
 	}
+	c.recordBaselineChange(p.trials[0])
+	c.judgeSLO(p.trials[1])
+	recordGates(c.log, settings.Gates, p.alpha)
+	c.checkpoint("")
 	if slices.ContainsFunc(ab.Changes, func(c store.Change) bool { return c.Significant }) {
-		c.attribute(ctx, cmp.Or(c.Rate, roundRate(0.7*slower)))
+		attributeChange(ctx, c.sides, cmp.Or(settings.Trials.Rate, search.Round(0.7*slower)))
 	}
+}
+
+// isSettled reports whether more pairs would not change the outcome.
+func (c *comparer) isSettled(p *pairing, alpha float64) bool {
+	if _, changed := c.baselineChange(p.trials[0]); changed || p.isBeyondCeiling() {
+		return true
+	}
+	if len(c.settings.Gates) > 0 {
+		return areGatesSettled(c.settings.Gates, p.experiment.Pairs, alpha)
+	}
+	return verdictOn(p.experiment, c.settings.Margin) != store.Undecided
+}
+
+// baselineChange compares A's trials with its pilots. It reports a change if every trial is far from both pilots, on the
+// side where B's pilot is. A machine that became slower or faster would seldom do so just as B first started.
+func (c *comparer) baselineChange(trials []*trialResult) (description string, changed bool) {
+	const far = 1.3
+	metric := c.settings.Trials.Goal
+	if c.plan.capacity {
+		metric = store.MetricCapacity
+	}
+	figures := func(trials []*trialResult) (values []float64) {
+		for _, t := range trials {
+			values = append(values, t.Figures[metric])
+		}
+		return values
+	}
+	before, after := figures(c.pilots[0]), figures(slices.Concat(trials, c.pilots[1]))
+	rose := slices.Min(after) > far*slices.Max(before)
+	fell := far*slices.Max(after) < slices.Min(before)
+	description = fmt.Sprintf("%s went from %s to %s", metric, metric.Format(stats.Median(before)), metric.Format(stats.Median(figures(trials))))
+	return description, rose || fell
+}
+
+func (c *comparer) recordBaselineChange(trials []*trialResult) {
+	description, changed := c.baselineChange(trials)
+	if !changed {
+		return
+	}
+	ab := c.log.run.AB
+	ab.BaselineChanged = true
+	if ab.Verdict == store.Same {
+		ab.Verdict = store.Undecided
+	}
+	c.log.warn(store.Doubt, "A's %s once B had started, so B may have changed what they share, as a migration does. "+
+		"Restore each side's own state with --before-trial, which finds A or B in $%s", description, SideVariable)
 }
 
 // judgeSLO keeps a B that is broken from passing because A is too.
-func (c *comparer) judgeSLO(trials []*trialled) {
-	missed := func(t *trialled) string {
-		switch capacity, measured := t.Figures[store.MetricCapacity]; {
+func (c *comparer) judgeSLO(trials []*trialResult) {
+	missed := func(t *trialResult) string {
+		capacity, measured := t.Figures[store.MetricCapacity]
+		switch {
 		case measured && capacity == 0:
 			return "it holds no rate"
-		case c.givenSLO && c.Rate > 0:
+		case c.givenSLO && c.settings.Trials.Rate > 0:
 			return cmp.Or(t.Spoiled, t.missed)
 		}
 		return t.Spoiled
 	}
-	if t := most(trials, func(t *trialled) bool { return missed(t) != "" }); t != nil {
-		c.run.SLO = &store.SLO{Objective: c.run.AB.Objective, Derived: !c.givenSLO, Missed: missed(t)}
-	}
-}
-
-// slowerOf is the lower capacity, or for a variant that holds none, a rate that it does answer at.
-func slowerOf(trials ...*trialled) float64 {
-	var rates []float64
-	for _, t := range trials {
-		rates = append(rates, cmp.Or(t.Figures[store.MetricCapacity], t.result.FlowRate(), 2))
-	}
-	return slices.Min(rates)
-}
-
-// attribute profiles each side once, at one rate, for the functions that differ.
-func (c *comparer) attribute(ctx context.Context, rate float64) {
-	var profiles [2]diagnose.Profiles
-	for i, s := range c.sides {
-		if len(s.subjects) == 0 || s.subjects[0].Pprof == nil {
-			c.note("To see the functions that account for the difference, both sides need --build, net/http/pprof or kit/probe.")
-			return
-		}
-		if err := s.ready(ctx); err != nil {
-			s.fail(ctx, err)
-			return
-		}
-		recorded := s.observeAt(ctx, sideNames[i], rate)
-		if s.rest(); len(recorded) == 0 {
-			return
-		}
-		profiles[i] = diagnose.ProfilesOf(s.observation(ctx, []string{sideAStep, loadedStep}[i], recorded, 0))
-	}
-	ab, a, b := c.run.AB, profiles[0], profiles[1]
-	changed := func(metrics ...store.Metric) bool {
-		return slices.ContainsFunc(ab.Changes, func(c store.Change) bool { return c.Significant && slices.Contains(metrics, c.Metric) })
-	}
-	cpu := cmp.Or(ab.ChangeOf(store.MetricCPU), new(store.Change))
-	if changed(store.MetricCPU) || cpu.A == 0 && changed(store.MetricCapacity, store.MetricP50) {
-		ab.Functions = diagnose.CPUDifferences(a, b, cpu.A, cpu.A*(1+cpu.Change))
-	}
-	if changed(store.MetricAlloc) {
-		ab.Functions = append(ab.Functions, diagnose.AllocDifferences(a, b)...)
-	}
-	if latency := ab.ChangeOf(store.MetricP50); latency != nil && changed(store.MetricCapacity, store.MetricP50, store.MetricP99) {
-		// A wait that is little of a request's time accounts for nothing.
-		ab.Functions = append(ab.Functions, slices.DeleteFunc(diagnose.WaitingDifferences(a, b), func(d diagnose.Difference) bool {
-			return max(d.A, d.B) < min(latency.A, latency.B)/4
-		})...)
+	if t := most(trials, func(t *trialResult) bool { return missed(t) != "" }); t != nil {
+		c.log.run.SLO = &store.SLO{Objective: c.log.run.AB.Objective, Derived: !c.givenSLO, Missed: missed(t)}
 	}
 }

@@ -13,15 +13,15 @@ import (
 )
 
 // addSource gives the diagnosis the lines that it names, where the files are at hand.
-func (e *examination) addSource(ctx context.Context) {
+func (d *diagnoser) addSource(ctx context.Context) {
 	const around, nearby = 2, 6 // lines: on either side, and down to the work under a lock
 	missing := false
-	for i := range e.run.Findings {
-		f := &e.run.Findings[i]
+	for i := range d.log.run.Findings {
+		f := &d.log.run.Findings[i]
 		if f.Holder != nil {
-			e.addCode(f.Holder)
+			d.addCode(f.Holder)
 		}
-		file := e.addCode(&f.Site)
+		file := d.addCode(&f.Site)
 		if file == nil {
 			missing = missing || f.File != ""
 			continue
@@ -34,25 +34,25 @@ func (e *examination) addSource(ctx context.Context) {
 		for _, line := range file.Lines[f.Source.FirstLine-1 : min(last, len(file.Lines))] {
 			f.Source.Lines = append(f.Source.Lines, shownCode(line))
 		}
-		if f.ID == "alloc-churn" && e.run.Launch != nil && e.run.Launch.Built != "" {
+		if f.ID == "alloc-churn" && d.log.run.Launch != nil && d.log.run.Launch.Built != "" {
 			f.Evidence = append(f.Evidence, escapeEvidence(ctx, file, f.Line)...)
 		}
 	}
-	if b := e.run.Budget; b != nil {
+	if b := d.log.run.Budget; b != nil {
 		for i := range b.Calls {
-			e.addCode(&b.Calls[i].Site)
+			d.addCode(&b.Calls[i].Site)
 		}
 	}
 	switch {
-	case missing && len(e.sources.Roots) > 0:
-		e.note("The source isn't shown: it was not found, or is not the version that the service was built from.")
+	case missing && len(d.sources.Roots) > 0:
+		d.log.note("The source isn't shown: it was not found, or is not the version that the service was built from.")
 	case missing:
-		e.note("To see the source here, pass --src DIR.")
+		d.log.note("To see the source here, pass --src DIR.")
 	}
 }
 
-func (e *examination) addCode(site *diagnose.Site) *source.File {
-	file := e.sources.Find(site.Path, site.Line, site.Function)
+func (d *diagnoser) addCode(site *diagnose.Site) *source.File {
+	file := d.sources.Find(site.Path, site.Line, site.Function)
 	if file != nil {
 		site.Code = strings.TrimSpace(shownCode(file.Lines[site.Line-1]))
 	}

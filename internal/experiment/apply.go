@@ -8,14 +8,37 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/brunt-dev/brunt/internal/collect/probe"
-
-	"github.com/brunt-dev/brunt/internal/diagnose/model"
-	"github.com/brunt-dev/brunt/internal/diagnose/rules"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
 )
+
+// applier gives settings to the service: by its command, its environment, its build, its probe or its database.
+type applier struct {
+	side  *side
+	knobs []Knob
+	// template is the user's command with its placeholders, and placeholders has the baseline's values for those.
+	template     Launch
+	placeholders map[string]string
+	// plain and guided are the service's builds. They are nil without --build.
+	plain, guided *target.Built
+	indexes       indexTrials
+}
+
+// newApplier gives each knob that the command names its first value in the baseline.
+func newApplier(template Launch, knobs []Knob) *applier {
+	a := &applier{template: template, knobs: knobs, placeholders: map[string]string{}}
+	for _, k := range knobs {
+		names := func(word string) bool { return strings.Contains(word, "{"+k.Name+"}") }
+		if slices.ContainsFunc(slices.Concat(template.Args, template.Env), names) {
+			a.placeholders[k.Name] = k.Values[0]
+		}
+	}
+	return a
+}
 
 // fill puts values in place of {NAME}, {{NAME}} and ${NAME}.
 func fill(words []string, values map[string]string) (filled []string) {
@@ -30,20 +53,15 @@ func fill(words []string, values map[string]string) (filled []string) {
 	return filled
 }
 
-// placeholdersOf gives each knob that the command names its first value.
-func placeholdersOf(launch Launch, knobs []Knob) map[string]string {
-	values := map[string]string{}
-	for _, k := range knobs {
-		if slices.ContainsFunc(slices.Concat(launch.Args, launch.Env), func(word string) bool { return strings.Contains(word, "{"+k.Name+"}") }) {
-			values[k.Name] = k.Values[0]
-		}
-	}
-	return values
+func (a *applier) baselineLaunch() Launch {
+	launch := a.template
+	launch.Args, launch.Env = fill(launch.Args, a.placeholders), fill(launch.Env, a.placeholders)
+	return launch
 }
 
-// current is the value of a variable that the baseline is started with.
-func (t *tuner) current(name string) (value string) {
-	for _, setting := range append(os.Environ(), t.Launch.Env...) {
+// baselineValue is that of a variable which the baseline is started with.
+func (a *applier) baselineValue(name string) (value string) {
+	for _, setting := range append(os.Environ(), a.baselineLaunch().Env...) {
 		if after, found := strings.CutPrefix(setting, name+"="); found {
 			value = after
 		}
@@ -51,106 +69,95 @@ func (t *tuner) current(name string) (value string) {
 	return value
 }
 
-func (t *tuner) probe() *probe.Client {
-	if len(t.subjects) == 0 {
+// attach takes the side that was opened with the baseline's launch.
+func (a *applier) attach(s *side) {
+	a.side = s
+	if started := s.session.process(); started != nil {
+		a.plain = started.built
+	}
+}
+
+func (a *applier) removeBuilds() {
+	a.plain.Remove()
+	a.guided.Remove()
+}
+
+// probe is nil if the service has none.
+func (a *applier) probe() *probe.Client {
+	subjects := a.side.session.observer.Subjects()
+	if len(subjects) == 0 {
 		return nil
 	}
-	return probe.Behind(t.subjects[0].Pprof)
+	return probe.Behind(subjects[0].Pprof)
 }
 
-var runtimeVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS"}
-
-// usersKnobs works out how each reaches the service. One whose only value is the present one has no options, and
-// only keeps tune from trying its own.
-func (t *tuner) usersKnobs(probed map[string]int64) (knobs []knob, err error) {
-	for _, theirs := range t.Knobs {
-		k := knob{name: theirs.Name, kinds: sizeKinds, likely: true}
-		if pool, limit, found := strings.Cut(k.name, "."); found && (limit == "open" || limit == "idle") {
-			k.resource = model.PoolID(pool)
+// shown is text without the secrets among the knobs' values.
+func (a *applier) shown(text string) string {
+	var secrets redact.Secrets
+	for _, k := range a.knobs {
+		for _, value := range k.Values {
+			filled := map[string]string{k.Name: value}
+			secrets.AddArguments(fill(a.template.Args, filled))
+			secrets.AddEnvironment(append(fill(a.template.Env, filled), k.Name+"="+value))
 		}
-		way, now := store.ByEnvironment, t.current(k.name)
-		value, isProbed := probed[k.name]
-		ofRuntime := slices.Contains(runtimeVariables, k.name)
-		if k.name == "GOMAXPROCS" {
-			k.kinds = []rules.Knob{rules.ProcsKnob}
-		} else if ofRuntime {
-			k.kinds = []rules.Knob{rules.CollectorKnob}
-		}
-		switch first, inCommand := t.placeholders[k.name]; {
-		case inCommand:
-			way, now = store.ByPlaceholder, first
-		case isProbed && (!ofRuntime || t.launched == nil):
-			if now = fmt.Sprint(value); !ofRuntime {
-				way = store.ByKnob
-			}
-		case t.launched == nil:
-			return nil, fmt.Errorf("--knob %s: a running service has only its probe's knobs, which are %s", k.name, strings.Join(slices.Sorted(maps.Keys(probed)), ", "))
-		case strings.Contains(k.name, "."):
-			return nil, fmt.Errorf("--knob %s: that is no variable's name, and no probe that brunt may change offers it", k.name)
-		}
-		for _, value := range theirs.Values {
-			setting := store.Setting{Name: k.name, Value: value, Way: way}
-			if _, err := knobValue(setting); err != nil && (ofRuntime || way == store.ByKnob) {
-				return nil, err
-			}
-			if value != now {
-				k.options = append(k.options, option{setting})
-			}
-		}
-		knobs = append(knobs, k)
 	}
-	return knobs, nil
+	return secrets.Text(text)
 }
 
-// under runs do on the service with the settings, and leaves a running one as it was.
-func (t *tuner) under(ctx context.Context, settings option, do func()) error {
-	turned, placeholders := map[string]int64{}, maps.Clone(t.placeholders)
-	var variables []string
-	built := t.plain
-	for _, s := range settings {
-		switch {
-		case s.Way == store.ByIndex:
-		case s.Way == store.ByKnob || t.launched == nil:
-			turned[s.Name], _ = knobValue(s) // they have been checked
-		case s.Way == store.ByEnvironment:
-			variables = append(variables, s.Name+"="+s.Value)
-		case s.Way == store.ByPlaceholder:
-			placeholders[s.Name] = s.Value
-		case s.Way == store.ByBuild:
-			built = t.guided
-		}
-	}
-	if l := t.launched; l != nil {
-		t.rest()
-		l.built, l.command = built, target.Command{Args: fill(t.template.Args, placeholders)}
-		if built != nil {
-			l.command = built.Command(l.command.Args)
-		}
-		l.command.Env, l.command.Limits = slices.Concat(l.command.Env, fill(t.template.Env, placeholders), variables), t.template.Limits
-	}
-	defer t.rest()
-	if err := t.ready(ctx); err != nil {
+// with runs do on the service with the settings, and leaves a running one as it was. Indexes must be built by the deadline.
+func (a *applier) with(ctx context.Context, settings option, deadline time.Time, do func()) error {
+	a.side.rest()
+	defer a.side.rest()
+	turned := a.configure(settings)
+	name := sideNames[min(len(settings), 1)]
+	if err := a.side.prepare(ctx, name); err != nil {
 		return err
 	}
-	building, cancel := context.WithDeadline(ctx, t.deadline.Add(t.Budget/10))
+	building, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	if err := t.indexes.apply(building, settings); err != nil {
+	if err := a.indexes.apply(building, settings); err != nil {
 		return fmt.Errorf("changing the indexes failed in %w", err)
 	}
 	if len(turned) == 0 {
 		do()
 		return nil
 	}
-	if t.probe() == nil {
+	if a.probe() == nil {
 		return errors.New("its probe did not answer")
 	}
-	restore, err := t.probe().Turn(ctx, turned)
+	restore, err := a.probe().Turn(ctx, turned)
 	if err != nil {
 		return err
 	}
 	do()
-	if err := restore(); err != nil && t.launched == nil {
-		t.warn(err.Error())
+	if err := restore(); err != nil && !a.side.session.service.IsManaged() {
+		a.side.session.log.warn(store.ActionNeeded, "%s", err)
 	}
 	return nil
+}
+
+// configure sets how a service of ours is next started. It returns the settings that must go through the probe.
+func (a *applier) configure(settings option) (turned map[string]int64) {
+	started := a.side.session.process()
+	placeholders, built := maps.Clone(a.placeholders), a.plain
+	var variables []string
+	turned = map[string]int64{}
+	for _, s := range settings {
+		switch {
+		case s.Way == store.ByIndex:
+		case s.Way == store.ByKnob || started == nil:
+			// The values have been checked.
+			turned[s.Name], _ = knobValue(s)
+		case s.Way == store.ByEnvironment:
+			variables = append(variables, s.Name+"="+s.Value)
+		case s.Way == store.ByPlaceholder:
+			placeholders[s.Name] = s.Value
+		case s.Way == store.ByBuild:
+			built = a.guided
+		}
+	}
+	if started != nil {
+		started.configure(built, fill(a.template.Args, placeholders), append(fill(a.template.Env, placeholders), variables...))
+	}
+	return turned
 }

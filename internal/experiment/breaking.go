@@ -14,10 +14,11 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// breaker searches each fault's strength at a fixed rate.
-type breaker struct {
-	*finder
-	usual load.Moment // with no fault
+// faultSearch searches each fault's strength at a fixed rate.
+type faultSearch struct {
+	session  *session
+	settings Search
+	usual    load.Moment // with no fault
 	// Of the search under way.
 	point         *store.BreakingPoint
 	within        stats.SLO
@@ -41,15 +42,16 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 	} else if settings.StartRate == 0 {
 		return nil, InputError{errors.New("--by faults needs the rate to hold, with -R")}
 	}
-	settings.MaxRate, setup.NoObserve = settings.StartRate, true
-	s, err := newSession(ctx, "find", setup, settings.StartRate)
+	setup.NoObserve = true
+	s, err := openSession(ctx, "find", setup, settings.StartRate)
 	if err != nil {
 		return nil, err
 	}
-	b := &breaker{finder: &finder{session: s, Search: settings}}
-	if s.run.BreakingPoints = []store.BreakingPoint{}; b.preflight(ctx) && b.baseline(ctx) {
-		b.AllowDegraded = true // A fallback is the right answer to a fault, though not to the baseline.
-		for i := 0; i < len(spells) && !b.stopped(ctx); i++ {
+	b := &faultSearch{session: s, settings: settings}
+	s.log.run.BreakingPoints = []store.BreakingPoint{}
+	if s.preflight(ctx, loginsWithin) && b.baseline(ctx) {
+		b.session.setup.AllowDegraded = true // A fallback is the right answer to a fault, though not to the baseline.
+		for i := 0; i < len(spells) && !b.session.stopped(ctx); i++ {
 			b.searchFault(ctx, spells[i])
 		}
 	}
@@ -57,26 +59,26 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 }
 
 // baseline reports whether the rate holds with no fault. Its figures are the run's.
-func (b *breaker) baseline(ctx context.Context) bool {
-	if len(b.SLO) == 0 {
-		b.SLO = b.Script.Chaos.During
+func (b *faultSearch) baseline(ctx context.Context) bool {
+	if len(b.session.setup.SLO) == 0 {
+		b.session.setup.SLO = b.session.setup.Script.Chaos.During
 	}
-	b.settleSLO()
-	if before := b.Script.Chaos.Before; before != nil {
-		defer func(usual stats.SLO) { b.SLO = usual }(b.SLO)
-		b.SLO = withErrorBound(before)
+	b.session.settleSLO()
+	if before := b.session.setup.Script.Chaos.Before; before != nil {
+		defer func(usual stats.SLO) { b.session.setup.SLO = usual }(b.session.setup.SLO)
+		b.session.setup.SLO = withErrorBound(before)
 	}
-	b.Audience.Say(fmt.Sprintf("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.", b.perSecond(b.StartRate)))
+	b.session.log.say("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.", b.session.log.perSecond(b.settings.StartRate))
 	var step measuredStep
-	for try := 0; try == 0 || try == 1 && step.Verdict != store.Pass && !b.stopped(ctx); try++ {
-		step = b.judge(b.load(ctx, "no fault", load.Plan{Rate: b.StartRate, Warmup: cmp.Or(b.Warmup, time.Second), Duration: b.length(b.SLO)}, nil))
+	for try := 0; try == 0 || try == 1 && step.Verdict != store.Pass && !b.session.stopped(ctx); try++ {
+		step = b.session.judge(b.session.load(ctx, "no fault", load.Plan{Rate: b.settings.StartRate, Warmup: cmp.Or(b.session.setup.Warmup, time.Second), Duration: b.length(b.session.setup.SLO)}, nil))
 		step.Phase = "none"
-		b.Audience.Step(step.Step, b.run.RateUnit())
+		b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit())
 	}
 	b.usual = momentOf(step.result)
-	b.recordWithLimit(step.result)
+	b.session.recordWithLimit(step.result)
 	if step.Verdict == store.Fail {
-		b.run.SLO.Met, b.run.SLO.Missed = false, step.Reason
+		b.session.log.run.SLO.Met, b.session.log.run.SLO.Missed = false, step.Reason
 	}
 	return step.Verdict == store.Pass
 }
@@ -85,20 +87,20 @@ func momentOf(r *load.Result) load.Moment {
 	return load.Moment{OK: r.OK, NotOK: r.NotOK(), Degraded: r.Degraded, Waited: r.OKLatency.Mean() * time.Duration(r.OK)}
 }
 
-func (b *breaker) length(slo stats.SLO) time.Duration {
-	return wholeTicks(max(cmp.Or(b.Step, faultStep), b.timeToSend(3*slo.Samples(), b.StartRate, longestStep)))
+func (b *faultSearch) length(slo stats.SLO) time.Duration {
+	return wholeTicks(max(cmp.Or(b.settings.Step, faultStep), b.session.timeToSend(3*slo.Samples(), b.settings.StartRate, maxStepLength)))
 }
 
-func (b *breaker) searchFault(ctx context.Context, spell chaos.Spell) {
-	if b.within = b.Script.Chaos.SLOOf(chaos.Phase{Spells: []chaos.Spell{spell}}); b.within == nil {
-		b.within = b.SLO
+func (b *faultSearch) searchFault(ctx context.Context, spell chaos.Spell) {
+	if b.within = b.session.setup.Script.Chaos.SLOOf(chaos.Phase{Spells: []chaos.Spell{spell}}); b.within == nil {
+		b.within = b.session.setup.SLO
 	}
 	b.within, b.struck, b.calls, b.chances = withErrorBound(b.within), 0, 0, map[string]uint64{}
-	b.run.BreakingPoints = append(b.run.BreakingPoints, store.BreakingPoint{Fault: spell.Name, Setting: spell.Varied.Name, Unit: spell.Varied.Unit, Objective: b.within.String(), Steps: []store.Step{}})
-	b.point = &b.run.BreakingPoints[len(b.run.BreakingPoints)-1]
-	b.Audience.Say(fmt.Sprintf("%s: varying %s, within %s.", spell.Name, spell.Varied.Name, b.within))
+	b.session.log.run.BreakingPoints = append(b.session.log.run.BreakingPoints, store.BreakingPoint{Fault: spell.Name, Setting: spell.Varied.Name, Unit: spell.Varied.Unit, Objective: b.within.String(), Steps: []store.Step{}})
+	b.point = &b.session.log.run.BreakingPoints[len(b.session.log.run.BreakingPoints)-1]
+	b.session.log.say("%s: varying %s, within %s.", spell.Name, spell.Varied.Name, b.within)
 
-	rungs, steps := spell.Ladder(b.Timeout), map[int]measuredStep{}
+	rungs, steps := spell.Ladder(b.session.setup.Timeout), map[int]measuredStep{}
 	held, failed, whole := bisect(len(rungs), func(i int) (store.Verdict, bool) {
 		steps[i] = b.try(ctx, rungs[i])
 		goOn := b.settle(ctx, rungs[i])
@@ -107,8 +109,8 @@ func (b *breaker) searchFault(ctx context.Context, spell chaos.Spell) {
 			goOn = b.settle(ctx, rungs[i])
 		}
 		if step := steps[i]; step.Verdict == store.Inconclusive && step.why != "" {
-			b.run.LimitedBy = step.limit
-			b.warn(fmt.Sprintf("at %s, %s", fmt.Sprintf(spell.Varied.Phrase, rungs[i].Text), step.why))
+			b.session.log.run.LimitedBy = step.limit
+			b.session.log.warn(store.Doubt, "at %s, %s", fmt.Sprintf(spell.Varied.Phrase, rungs[i].Text), step.why)
 		}
 		return steps[i].Verdict, goOn
 	})
@@ -123,10 +125,10 @@ func (b *breaker) searchFault(ctx context.Context, spell chaos.Spell) {
 	}
 	if b.point.Conclusive = whole && b.struck > 0; whole && b.struck == 0 {
 		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
-		b.warn(untouched(spell, b.calls))
+		b.session.log.run.Warn(store.Doubt, untouched(spell, b.calls))
 	} else if whole && held >= 0 && failed < len(rungs) && spell.Varied.Unit == chaos.Share && b.chances[rungs[held].Text] < fewestChances {
 		b.point.Conclusive = false
-		b.warn(fmt.Sprintf("at %s, the fault %q had only %d chances to act, so that step may have held by luck. It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
+		b.session.log.run.Warn(store.Doubt, fmt.Sprintf("at %s, the fault %q had only %d chances to act, so that step may have held by luck. It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
 			rungs[held].Text, spell.Name, b.chances[rungs[held].Text], fewestChances))
 	}
 }
@@ -161,19 +163,19 @@ func bisect(n int, try func(int) (store.Verdict, bool)) (held, failed int, whole
 }
 
 // try keeps a fault in force through the drain, since lifting it would let what it holds go early.
-func (b *breaker) try(ctx context.Context, rung chaos.Rung) measuredStep {
-	spell, plan := rung.Spell, load.Plan{Rate: b.StartRate, Duration: b.length(b.within)}
+func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
+	spell, plan := rung.Spell, load.Plan{Rate: b.settings.StartRate, Duration: b.length(b.within)}
 	passing := spell.Varied.Unit == chaos.Way
 	if spell.At = 0; passing {
 		plan.Duration = wholeTicks(spell.For)
 	} else {
 		spell.For = 0
 	}
-	performance := b.Rig.Perform(chaos.Phases([]chaos.Spell{spell}, 2*plan.Duration))
+	performance := b.session.setup.Rig.Perform(chaos.Phases([]chaos.Spell{spell}, 2*plan.Duration))
 	plan.Began = performance.Begin
 	var scratch stats.Histogram
-	r := b.load(ctx, rung.Text, plan, func(now *load.Progress) bool {
-		if passing || now.Elapsed < time.Second || !doomed(b.within, now, &scratch) {
+	r := b.session.load(ctx, rung.Text, plan, func(now *load.Progress) bool {
+		if passing || now.Elapsed < time.Second || !isDoomed(b.within, now, &scratch) {
 			return true
 		}
 		performance.End()
@@ -181,36 +183,36 @@ func (b *breaker) try(ctx context.Context, rung chaos.Rung) measuredStep {
 	})
 	for _, byProxy := range performance.End() {
 		for j, counts := range byProxy {
-			if b.Rig.Routes[j].Name == spell.Proxy {
+			if b.session.setup.Rig.Routes[j].Name == spell.Proxy {
 				struck, chances := counts.Of(spell.Varied.Effect)
 				b.struck, b.calls, b.chances[rung.Text] = b.struck+struck, b.calls+counts.Calls, b.chances[rung.Text]+chances
 			}
 		}
 	}
-	step := judge(r, b.within, b.unloaded.Service.Mean())
+	step := judge(r, b.within, b.session.unloaded.Service.Mean())
 	if passing && step.Verdict == store.Fail && len(b.within.Missed(r.Outcomes())) == 0 { // its backlog ends with it
 		step.Verdict, step.Reason = store.Pass, ""
 	}
-	if step.Phase = rung.Text; step.Verdict != store.Inconclusive && (r.Interrupted || b.stopped(ctx) && step.Verdict == store.Pass) {
+	if step.Phase = rung.Text; step.Verdict != store.Inconclusive && (r.Interrupted || b.session.stopped(ctx) && step.Verdict == store.Pass) {
 		step.Verdict, step.why = store.Inconclusive, ""
 		return step
 	}
 	b.point.Steps = append(b.point.Steps, step.Step)
-	b.Audience.Step(step.Step, b.run.RateUnit())
+	b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit())
 	return step
 }
 
 // settle goes on at the rate until the service is as it was, so that no step is charged for the last. It reports whether it is.
-func (b *breaker) settle(ctx context.Context, after chaos.Rung) bool {
-	for until := time.Now().Add(settleWithin); !b.stopped(ctx); {
-		r := b.load(ctx, "recovering", load.Plan{Rate: b.StartRate, Duration: time.Second}, nil)
+func (b *faultSearch) settle(ctx context.Context, after chaos.Rung) bool {
+	for until := time.Now().Add(settleWithin); !b.session.stopped(ctx); {
+		r := b.session.load(ctx, "recovering", load.Plan{Rate: b.settings.StartRate, Duration: time.Second}, nil)
 		ill, detail := ailment(momentOf(r), b.usual)
 		if ill == "" {
 			break
-		} else if time.Now().After(until) && !b.stopped(ctx) {
-			b.run.Stopped = store.Unresponsive
+		} else if time.Now().After(until) && !b.session.stopped(ctx) {
+			b.session.log.stop = store.Unresponsive
 			b.point.Aftermath = fmt.Sprintf("stayed %s after %s: %s later, %s", ill, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail)
 		}
 	}
-	return !b.stopped(ctx)
+	return !b.session.stopped(ctx)
 }

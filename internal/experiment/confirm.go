@@ -3,7 +3,6 @@ package experiment
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -12,60 +11,62 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// pairsFor is how many it takes to show a gain, as a logarithm, amid such noise.
-// The search flatters its winner, so this allows for a third less.
-func pairsFor(gain, noise float64) int {
-	const toSee = 4.4 // standard errors, to be significant nine times in ten
-	return int(min(max(math.Ceil(math.Pow(toSee*noise/(gain*2/3), 2)), FewestPairs), 2*DefaultPairs))
-}
-
-// confirm holds the search's best against the baseline, on trials that had no
-// part in choosing it.
-func (t *tuner) confirm(ctx context.Context, r *racer, shares []store.Share, knobs []knob) {
-	result, best := t.run.Tune, r.best.settings()
-	count := pairsFor(max(r.gain, leastGain), r.noise())
-	for count > FewestPairs && t.spare(2*count) < examineFor {
-		count--
+// confirm holds the search's best against the baseline, on trials that had no part in choosing it.
+func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, knobs []knob) {
+	result, settings := t.log.run.Tune, best.settings()
+	name := t.applier.shown(settings.String())
+	t.log.say("Confirming %s on fresh pairs of trials.", name)
+	p := &pairing{
+		log: t.log, names: [2]string{"the baseline", "the best"}, experiment: &result.Experiment,
+		maxPairs: DefaultMaxPairs, deadline: t.trials.deadline.Add(-min(diagnosisTime, t.settings.Budget/10)),
 	}
-	t.Audience.Say(fmt.Sprintf("Confirming %s on %d fresh pairs of trials.", t.shown(best.String()), count))
-	p := pairing{names: [2]string{"the baseline", "the best"}}
-	whole := p.interleave(t.Audience, t.Goal, count, func(side int, title string) *trialled {
-		if t.spare(1) < -t.Budget/10 {
-			result.Searched = false
-			t.warn("the budget ran out before the best could be confirmed; raise --budget")
-			return nil
+	p.try = func(side int, title string) *trialResult {
+		var trial *trialResult
+		var unfit string
+		if t.trials.timeAfter(1) >= -t.settings.Budget/10 {
+			trial, unfit = t.trials.attempt(ctx, []option{nil, settings}[side], title)
 		}
-		trial, unfit := t.attempt(ctx, best[:side*len(best)], title)
-		if unfit != "" {
-			t.warn(fmt.Sprintf("%s was not confirmed: %s", t.shown(best.String()), unfit))
+		switch {
+		case unfit != "":
+			t.log.warn(store.Doubt, "%s was not confirmed: %s", name, unfit)
 			return nil
+		case trial == nil && t.log.stop == "":
+			result.Searched = false
+			t.log.warn(store.Doubt, "the budget ran out before the best could be confirmed; raise --budget")
 		}
 		return trial
-	})
-	result.Pairs = p.pairs()
-	analyze(&result.Experiment)
-	if !p.conclude(&t.examination, &result.Experiment) || !whole || verdictOn(&result.Experiment, 0) != store.Better {
+	}
+	p.isSettled = func(float64) bool {
+		return verdictOn(&result.Experiment, leastGain) != store.Undecided || p.isBeyondCeiling()
+	}
+	finished := p.run()
+	if !p.warnOfDoubts() || !finished || verdictOn(&result.Experiment, 0) != store.Better {
 		return
 	}
-	gain := 1 + result.ChangeOf(t.Goal).Change
-	if !t.Goal.HigherIsBetter() {
+	gain := 1 + result.ChangeOf(result.Goal).Change
+	if !result.Goal.HigherIsBetter() {
 		gain = 1 / gain
 	}
 	if gain < 1+leastGain {
 		return
 	}
 	result.Confirmed, result.Gain = true, gain
-	t.recommend(r.best, shares)
-	if len(r.best["GOGC"])+len(r.best["GOMEMLIMIT"]) > 0 && !slices.ContainsFunc(p.b, func(t *trialled) bool { return t.collections >= 1 || t.usage.GoalBytes == 0 }) {
-		t.warn("no collection fell within a trial of these settings, so the gain leaves out what one costs; run again with a longer -d")
+	t.recommend(best, shares)
+	winners := p.trials[1]
+	hadCollection := func(t *trialResult) bool { return t.collections >= 1 || t.usage.GoalBytes == 0 }
+	if len(best["GOGC"])+len(best["GOMEMLIMIT"]) > 0 && !slices.ContainsFunc(winners, hadCollection) {
+		t.log.warn(store.Doubt, "no garbage collection fell within a trial of these settings, so the gain leaves out what one costs; "+
+			"run again with a longer -d")
 	}
-	t.markConfirmed(r.best, knobs, t.lookAtWinner(ctx, best, p.b[len(p.b)-1]))
+	saveCheckpoint(*t.log.run, "", t.side.session)
+	t.markConfirmed(best, knobs, t.diagnoseWinner(ctx, settings, winners[len(winners)-1]))
 }
 
 // recommend writes the settings down, each with its share.
 func (t *tuner) recommend(best choice, shares []store.Share) {
-	result := t.run.Tune
-	if len(shares) < 2 { // then the confirming trials tell the cost
+	result := t.log.run.Tune
+	// With a single share, the confirming trials tell its cost.
+	if len(shares) < 2 {
 		shares = []store.Share{{Settings: best.settings(), Share: 1, Costs: map[store.Metric]float64{}}}
 		for _, cost := range []store.Metric{store.MetricMemory, store.MetricCPU} {
 			if c := result.ChangeOf(cost); c != nil {
@@ -80,58 +81,65 @@ func (t *tuner) recommend(best choice, shares []store.Share) {
 				result.Indexes = append(result.Indexes, s.Value)
 				continue
 			}
-			share.Settings[i].Value = t.shown(s.Value)
-			if result.Settings[s.Name] = share.Settings[i].Value; s.Way == store.ByBuild {
-				t.run.Files[s.Value] = t.run.Files[filePrefix(loadedStep, 0)+"cpu.pprof"]
+			share.Settings[i].Value = t.applier.shown(s.Value)
+			result.Settings[s.Name] = share.Settings[i].Value
+			if s.Way == store.ByBuild {
+				t.log.run.Files[s.Value] = t.baselineProfile()
 			}
 		}
 		result.Shares = append(result.Shares, share)
 	}
 }
 
-// lookAtWinner diagnoses the service with its settings, and returns nil if it can't.
-func (t *tuner) lookAtWinner(ctx context.Context, best option, like *trialled) *store.Run {
-	if len(t.subjects) == 0 {
+// diagnoseWinner diagnoses the service with its settings, and returns nil if it can't.
+func (t *tuner) diagnoseWinner(ctx context.Context, best option, like *trialResult) *store.Run {
+	session := t.side.session
+	if !session.isObserved() {
 		return nil
 	}
-	if t.spare(0) < examineFor/2 {
-		t.note("The budget left no time to look for the next bottleneck.")
+	if t.trials.timeAfter(0) < diagnosisTime/2 {
+		t.log.note("The budget left no time to look for the next bottleneck.")
 		return nil
 	}
-	e := newExamination("", store.Target{}, Sight{})
-	e.sources = t.sources
-	if err := t.under(ctx, best, func() { t.examine(ctx, &e, like) }); err != nil {
-		t.fail(ctx, err)
+	d := session.diagnoser.aside()
+	err := t.applier.with(ctx, best, t.trials.lastMoment(), func() {
+		session.logIn(ctx, loginsWithin)
+		t.diagnose(ctx, d, like)
+	})
+	if err != nil {
+		t.side.fail(ctx, err)
 	}
-	for name, data := range e.run.Files {
-		t.run.Files["tuned-"+name] = data
+	winner := d.log.run
+	for name, data := range winner.Files {
+		t.log.run.Files["tuned-"+name] = data
 	}
-	if t.run.Tune.Next = e.run.Findings; len(e.run.Findings) == 0 && e.run.Budget != nil {
-		t.note(strings.Join(append([]string{"With the settings, no next bottleneck stands out."}, e.run.Notes...), " "))
-	}
-	if e.run.Budget == nil {
+	t.log.run.Tune.Next = winner.Findings
+	if winner.Budget == nil {
 		return nil
 	}
-	return e.run
+	if len(winner.Findings) == 0 {
+		t.log.run.Note(strings.Join(append([]string{"With the settings, no next bottleneck stands out."}, winner.Notes...), " "))
+	}
+	return winner
 }
 
 // markConfirmed marks the findings that the winning settings bear out. The winner's diagnosis may be nil.
 func (t *tuner) markConfirmed(best choice, knobs []knob, winner *store.Run) {
-	for i := range t.run.Findings {
-		f := &t.run.Findings[i]
+	for i := range t.log.run.Findings {
+		f := &t.log.run.Findings[i]
 		for _, k := range knobs {
 			setting := best[k.name]
 			if k.separable {
 				setting = indexesFor(*f, best)
 			}
-			isUsers := slices.ContainsFunc(t.Knobs, func(theirs Knob) bool { return theirs.Name == k.name })
-			if setting == nil || !confirms(k, isUsers, i, t.run, winner) {
+			isUsers := slices.ContainsFunc(t.settings.Knobs, func(theirs Knob) bool { return theirs.Name == k.name })
+			if setting == nil || !confirms(k, isUsers, i, t.log.run, winner) {
 				continue
 			}
 			f.Confidence = "confirmed"
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials", t.shown(setting.String()), t.Goal))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials", t.applier.shown(setting.String()), t.settings.Trials.Goal))
 			// A prediction that has been beaten was of a narrower fix.
-			if f.MaxGain < t.run.Tune.Gain {
+			if f.MaxGain < t.log.run.Tune.Gain {
 				f.Gain, f.MaxGain, f.Next = nil, 0, ""
 			}
 			break

@@ -12,15 +12,15 @@ func TestAKnobConfirmsOnlyItsOwnResource(t *testing.T) {
 	orders := diagnose.Finding{ID: "pool-too-small", Resource: "pool db"}
 	reports := diagnose.Finding{ID: "pool-too-small", Resource: "pool db2"}
 	both := []diagnose.Finding{orders, reports}
-	builtIn := landscape{probed: map[string]int64{"db2.open": 2}}.poolKnobs()[0]
+	builtIn := baseline{probed: map[string]int64{"db2.open": 2}}.poolKnobs()[0]
 	users := knob{name: "POOL", kinds: sizeKinds}
 	diagnosed := func(findings []diagnose.Finding, ordersInUse float64) *store.Run {
 		return &store.Run{Findings: findings, Resources: []diagnose.Resource{{ID: "pool db", Busy: ordersInUse}, {ID: "pool db2", Busy: 2}}}
 	}
 	for name, c := range map[string]struct {
-		knob             knob
-		baseline, winner *store.Run
-		want             []bool
+		knob           knob
+		before, winner *store.Run
+		want           []bool
 	}{
 		"a pool's own size":           {builtIn, diagnosed(both, 4), diagnosed(nil, 4), []bool{false, true}},
 		"a size that cured one":       {users, diagnosed(both, 4), diagnosed(both[1:], 4), []bool{true, false}},
@@ -30,8 +30,8 @@ func TestAKnobConfirmsOnlyItsOwnResource(t *testing.T) {
 		"the size of some other pool": {builtIn, diagnosed(both[:1], 4), diagnosed(both[:1], 4), []bool{false}},
 	} {
 		var got []bool
-		for i := range c.baseline.Findings {
-			got = append(got, confirms(c.knob, c.knob.name == users.name, i, c.baseline, c.winner))
+		for i := range c.before.Findings {
+			got = append(got, confirms(c.knob, c.knob.name == users.name, i, c.before, c.winner))
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%s: confirmed %v, want %v", name, got, c.want)
@@ -41,10 +41,8 @@ func TestAKnobConfirmsOnlyItsOwnResource(t *testing.T) {
 
 func TestAKnobWithOnlyItsPresentValueKeepsAPoolAsItIs(t *testing.T) {
 	probed := map[string]int64{"db.open": 4}
-	tuner := &tuner{side: &side{finder: &finder{session: new(session)}}}
-	tuner.Knobs = []Knob{{Name: "db.open", Values: []string{"4"}}}
-	users, err := tuner.usersKnobs(probed)
-	if knobs := (landscape{probed: probed, users: users}).knobs(); err != nil || len(knobs) > 0 {
+	k, err := usersKnob(new(applier), Knob{Name: "db.open", Values: []string{"4"}}, probed, false)
+	if knobs := (baseline{probed: probed, users: []knob{k}}).knobs(); err != nil || len(knobs) > 0 {
 		t.Errorf("it would try %+v (%v)", knobs, err)
 	}
 }

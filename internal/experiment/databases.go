@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/brunt-dev/brunt/internal/store"
 )
 
 // connectDatabases fails if a server that the user named can't be read. It returns a warning for each that has indexes
 // which an earlier trial left behind.
-func (s Sight) connectDatabases(ctx context.Context) (warnings []string, err error) {
-	for _, source := range s.Databases {
+func (c ObserveConfig) connectDatabases(ctx context.Context) (warnings []string, err error) {
+	for _, source := range c.Databases {
 		leftovers, err := source.Connect(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("can't read %w", err)
@@ -24,33 +26,30 @@ func (s Sight) connectDatabases(ctx context.Context) (warnings []string, err err
 }
 
 // watchIdleDatabases learns what the servers run for others, before there is any load.
-func (s Sight) watchIdleDatabases(ctx context.Context) {
+func (c ObserveConfig) watchIdleDatabases(ctx context.Context) {
 	var watching sync.WaitGroup
-	for _, source := range s.Databases {
+	for _, source := range c.Databases {
 		watching.Go(func() { source.WatchIdle(ctx) })
 	}
 	watching.Wait()
 }
 
 // closeDatabases ends the connections. A later observation opens them again.
-func (s Sight) closeDatabases() {
-	for _, source := range s.Databases {
+func (c ObserveConfig) closeDatabases() {
+	for _, source := range c.Databases {
 		source.Close()
 	}
 }
 
-// openDatabases is the first thing that a session does, so that a mistake in an address costs no build and no load.
-func (s *session) openDatabases(ctx context.Context) error {
-	if s.NoObserve {
-		return nil
-	}
-	warnings, err := s.Sight.connectDatabases(ctx)
+// openDatabases connects to the servers, and watches them while there is no load.
+func (c ObserveConfig) openDatabases(ctx context.Context, log *Log) error {
+	warnings, err := c.connectDatabases(ctx)
 	if err != nil {
 		return fmt.Errorf("%w. No load was sent", err)
 	}
 	for _, warning := range warnings {
-		s.warn(warning)
+		log.run.Warn(store.ActionNeeded, warning)
 	}
-	s.Sight.watchIdleDatabases(ctx)
+	c.watchIdleDatabases(ctx)
 	return nil
 }

@@ -17,20 +17,22 @@ import (
 )
 
 // Diagnose looks at a service under its own traffic for window, in whole
-// seconds. strained is the user's word that it is too slow now.
-func Diagnose(ctx context.Context, sight Sight, window time.Duration, strained bool, audience Audience) (*store.Run, error) {
-	subjects, err := sight.subjects(ctx)
+// seconds. overloaded is the user's word that it is too slow now.
+func Diagnose(ctx context.Context, config ObserveConfig, window time.Duration, overloaded bool, reporter ProgressReporter) (*store.Run, error) {
+	subjects, err := config.subjects(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer sight.closeDatabases()
-	leftovers, err := sight.connectDatabases(ctx)
+	defer config.closeDatabases()
+	leftovers, err := config.connectDatabases(ctx)
 	if err != nil {
 		return nil, err
 	}
-	audience.Say(fmt.Sprintf("Profiling %s for %s, and sending no load.", nameAll(subjects), window))
-	run := examineLive(ctx, "diagnose", sight, subjects, window, strained)
-	run.Warnings = append(run.Warnings, leftovers...)
+	reporter.Say(fmt.Sprintf("Profiling %s for %s, and sending no load.", nameAll(subjects), window))
+	run := examineLive(ctx, "diagnose", config, subjects, window, overloaded)
+	for _, warning := range leftovers {
+		run.Warn(store.ActionNeeded, warning)
+	}
 	return run, usable(run)
 }
 
@@ -42,29 +44,29 @@ func nameAll(subjects []collect.Subject) string {
 	return strings.Join(names, ", ")
 }
 
-func examineLive(ctx context.Context, command string, sight Sight, subjects []collect.Subject, window time.Duration, strained bool) *store.Run {
-	e := newExamination(command, store.Target{Observed: nameAll(subjects)}, sight)
+func examineLive(ctx context.Context, command string, config ObserveConfig, subjects []collect.Subject, window time.Duration, overloaded bool) *store.Run {
+	d := newDiagnoser(newLog(command, store.Target{Observed: nameAll(subjects)}, nil), config.Src)
 	all := make(recordings, len(subjects))
 	all.each(func(i int, _ *collect.Recording) { all[i] = subjects[i].Record(ctx, window) })
-	run := e.conclude(ctx, nil, all, strained)
+	d.conclude(ctx, nil, all, overloaded)
 	secrets := new(redact.Secrets)
 	secrets.AddEnvironment(os.Environ())
-	sight.addSecrets(secrets)
-	e.scrub(secrets)
-	return run
+	config.addSecrets(secrets)
+	return d.log.finish(secrets)
 }
 
 // conclude is diagnose for a run that has no load to show.
-func (e *examination) conclude(ctx context.Context, healthy, loaded recordings, strained bool) *store.Run {
+func (d *diagnoser) conclude(ctx context.Context, healthy, loaded recordings, overloaded bool) *store.Run {
 	if ctx.Err() != nil {
-		e.run.Stopped = store.Interrupted
+		d.log.stop = store.Interrupted
+		d.log.run.Stopped = store.Interrupted
 	}
 	// What had been fetched by an interruption is worth reading.
-	o := e.diagnose(context.WithoutCancel(ctx), healthy, loaded, strained)
+	o := d.diagnose(context.WithoutCancel(ctx), healthy, loaded, overloaded)
 	if o.CPU != nil || o.Activity != nil || o.Live != nil || o.Process != nil || o.Memory != nil || o.Pools != nil {
-		e.run.Vitals = diagnose.VitalsOf(o)
+		d.log.run.Vitals = diagnose.VitalsOf(o)
 	}
-	return e.run
+	return d.log.run
 }
 
 // usable fails if nothing at all could be seen, so that this doesn't pass for health.
@@ -76,7 +78,7 @@ func usable(run *store.Run) error {
 }
 
 // DiagnoseFiles diagnoses profiles and a trace that the user saved.
-func DiagnoseFiles(ctx context.Context, paths, src []string, strained bool) (*store.Run, error) {
+func DiagnoseFiles(ctx context.Context, paths, src []string, overloaded bool) (*store.Run, error) {
 	recording, err := collect.FromFiles(paths)
 	if err != nil {
 		return nil, err
@@ -85,12 +87,12 @@ func DiagnoseFiles(ctx context.Context, paths, src []string, strained bool) (*st
 	for _, path := range paths {
 		names = append(names, filepath.Base(path))
 	}
-	e := newExamination("diagnose", store.Target{Observed: strings.Join(names, ", ")}, Sight{Src: src})
-	return e.run, usable(e.conclude(ctx, nil, recordings{recording}, strained))
+	d := newDiagnoser(newLog("diagnose", store.Target{Observed: strings.Join(names, ", ")}, nil), src)
+	return d.log.run, usable(d.conclude(ctx, nil, recordings{recording}, overloaded))
 }
 
 // DiagnoseRun diagnoses the recordings of the stored run in dir afresh.
-func DiagnoseRun(ctx context.Context, dir string, src []string, strained bool) (*store.Run, error) {
+func DiagnoseRun(ctx context.Context, dir string, src []string, overloaded bool) (*store.Run, error) {
 	stored, err := store.Load(dir)
 	if err != nil {
 		return nil, err
@@ -103,8 +105,8 @@ func DiagnoseRun(ctx context.Context, dir string, src []string, strained bool) (
 	if loaded == nil {
 		return nil, fmt.Errorf("%s has no profiles: its target was not observed, or there was no room to keep them", dir)
 	}
-	e := newExamination("diagnose", store.Target{Observed: "run " + stored.ID}, Sight{Src: src})
-	return e.run, usable(e.conclude(ctx, healthy, loaded, strained || stored.Strained))
+	d := newDiagnoser(newLog("diagnose", store.Target{Observed: "run " + stored.ID}, nil), src)
+	return d.log.run, usable(d.conclude(ctx, healthy, loaded, overloaded || stored.Strained))
 }
 
 func savedRecordings(dir, step string) (all recordings, err error) {

@@ -18,9 +18,9 @@ import (
 // AfterFaults is how long a run goes on after them, unless it is given a length.
 const AfterFaults = 20 * time.Second
 
-// drill is a run with a timeline of faults.
-type drill struct {
-	*session
+// faultRun is a run with a timeline of faults.
+type faultRun struct {
+	session  *session
 	timeline *chaos.Timeline
 	phases   []chaos.Phase
 	// slices has the numbers of each phase's load.Phases. One that is judged only from some time on has two.
@@ -29,12 +29,12 @@ type drill struct {
 	usual  load.Moment // before the faults
 }
 
-func checkDrill(t *chaos.Timeline, plan load.Plan) error {
+func checkFaults(t *chaos.Timeline, plan load.Plan) error {
 	switch late := slices.IndexFunc(t.Spells, func(s chaos.Spell) bool { return s.At >= plan.Duration }); {
 	case !plan.Open():
 		return errors.New("faults need a rate, with -R or the scenario's stages: users who wait for each reply would ease off just as the service falters. --no-faults leaves them out")
 	case plan.Count > 0:
-		return errors.New("faults go by the clock, so give the run a length with -d and not a count with -n")
+		return errors.New("faults go by the clock, so give the run a length with -f and not a count with -n")
 	case plan.Duration > chaos.MaxLength+AfterFaults:
 		return fmt.Errorf("a run with faults may last at most %.0f hours", chaos.MaxLength.Hours())
 	case late >= 0:
@@ -48,90 +48,90 @@ func checkDrill(t *chaos.Timeline, plan load.Plan) error {
 	return nil
 }
 
-// runDrill is the rest of Run, for a scenario with faults.
-func (s *session) runDrill(ctx context.Context, plan load.Plan) {
-	d := &drill{session: s, timeline: &s.Script.Chaos, phases: chaos.Phases(s.Script.Chaos.Spells, plan.Duration)}
-	for _, p := range d.phases {
+// runWithFaults is the rest of Run, for a scenario with faults.
+func runWithFaults(ctx context.Context, s *session, plan load.Plan) {
+	f := &faultRun{session: s, timeline: &s.setup.Script.Chaos, phases: chaos.Phases(s.setup.Script.Chaos.Spells, plan.Duration)}
+	for _, p := range f.phases {
 		own := []int{len(plan.Phases)}
 		plan.Phases = append(plan.Phases, load.Phase{From: p.From, Faulty: p.Spells != nil})
-		if judged := p.From + d.timeline.RecoverWithin; p.Name == chaos.After && judged > p.From && judged < p.To {
+		if judged := p.From + f.timeline.RecoverWithin; p.Name == chaos.After && judged > p.From && judged < p.To {
 			own, plan.Phases = append(own, len(plan.Phases)), append(plan.Phases, load.Phase{From: judged})
 		}
-		d.slices = append(d.slices, own)
+		f.slices = append(f.slices, own)
 	}
-	for _, spell := range d.timeline.Spells {
+	for _, spell := range f.timeline.Spells {
 		end := min(spell.At+cmp.Or(spell.For, plan.Duration), plan.Duration)
-		s.run.Faults = append(s.run.Faults, store.Fault{Name: spell.Name, Proxy: spell.Proxy, Settings: spell.Settings, From: spell.At.Seconds(), To: end.Seconds()})
-		s.Audience.Say(fmt.Sprintf("  From %s to %s: %s", spell.At, end, spell.Name))
+		s.log.run.Faults = append(s.log.run.Faults, store.Fault{Name: spell.Name, Proxy: spell.Proxy, Settings: spell.Settings, From: spell.At.Seconds(), To: end.Seconds()})
+		s.log.say("  From %s to %s: %s", spell.At, end, spell.Name)
 	}
-	performance := s.Rig.Perform(d.phases)
+	performance := s.setup.Rig.Perform(f.phases)
 	plan.Began = performance.Begin
-	watched, spans := d.spans()
-	var recorded []recordings
-	d.result, recorded = s.observedSpans(ctx, "", plan, spans, oneLook)
+	watched, spans := f.spans()
+	seen := s.observe(ctx, "", plan, oneLook, spans...)
+	f.result = seen.result
 	traffic := performance.End()
 
-	s.recordWithLimit(d.result)
-	d.usual = moments(d.result.Moments).between(0, ticks(d.phases[0].To))
+	s.recordWithLimit(f.result)
+	f.usual = moments(f.result.Moments).between(0, ticks(f.phases[0].To))
 	for i := range traffic {
-		if d.phases[i].From < d.result.Window {
-			s.run.Phases = append(s.run.Phases, d.phase(i, traffic))
+		if f.phases[i].From < f.result.Window {
+			s.log.run.Phases = append(s.log.run.Phases, f.phase(i, traffic))
 		}
 	}
-	d.judge()
-	d.diagnosePhases(ctx, watched, recorded)
+	f.judge()
+	f.diagnosePhases(ctx, watched, seen.spans)
 }
 
 func ticks(d time.Duration) int { return int(wholeTicks(d) / load.Tick) }
 
-func (d *drill) phase(i int, traffic [][]chaos.Counts) store.Phase {
-	p, all := d.phases[i], moments(d.result.Moments)
-	p.To = min(p.To, d.result.Window)
+func (f *faultRun) phase(i int, traffic [][]chaos.Counts) store.Phase {
+	p, all := f.phases[i], moments(f.result.Moments)
+	p.To = min(p.To, f.result.Window)
 	var whole load.Part
-	for _, number := range d.slices[i] {
-		whole.Merge(d.result.Phase(number))
+	for _, number := range f.slices[i] {
+		whole.Merge(f.result.Phase(number))
 	}
 	sum := all.between(ticks(p.From), ticks(p.To))
 	figures := store.Phase{
 		Name: p.Name, From: p.From.Seconds(), To: p.To.Seconds(), OKRate: float64(sum.Answered) / (wholeTicks(p.To) - p.From).Seconds(),
-		OK: whole.OK, Errors: whole.NotOK, DegradedShare: float64(sum.Degraded) / ended(sum), Latency: store.LatencyOf(&whole.Latency),
+		OK: whole.OK, Errors: whole.NotOK, DegradedShare: float64(sum.Degraded) / ended(sum), Latency: store.LatencyAt(&whole.Latency, f.session.setup.SLO),
 	}
 	spells := p.Spells
 	if p.Name == chaos.After {
-		spells = d.phases[i-1].Spells
-		if !d.result.Interrupted && d.result.Lost() == "" { // or requests were cut off on our side
-			figures.Recovery = all.recovery(ticks(p.From), int(p.To/load.Tick), d.usual, ticks(d.phases[0].To))
+		spells = f.phases[i-1].Spells
+		if !f.result.Interrupted && f.result.Lost() == "" { // or requests were cut off on our side
+			figures.Recovery = all.recovery(ticks(p.From), int(p.To/load.Tick), f.usual, ticks(f.phases[0].To))
 		}
 	}
 	for _, spell := range spells {
 		figures.Faults = append(figures.Faults, spell.Name)
 	}
-	for j, route := range d.Rig.Routes {
+	for j, route := range f.session.setup.Rig.Routes {
 		t := store.Traffic{Name: route.Name, Counts: traffic[i][j]}
-		if before := traffic[0][j].Calls; before > 0 && sum.Starts > 0 && d.usual.Starts > 0 {
-			t.Amplification = new(float64(t.Calls) / float64(sum.Starts) / (float64(before) / float64(d.usual.Starts)))
+		if before := traffic[0][j].Calls; before > 0 && sum.Starts > 0 && f.usual.Starts > 0 {
+			t.Amplification = new(float64(t.Calls) / float64(sum.Starts) / (float64(before) / float64(f.usual.Starts)))
 		}
-		d.warnOfProxy(t, p)
+		f.warnOfProxy(t, p)
 		figures.Proxies = append(figures.Proxies, t)
 	}
-	d.verdict(p, d.result.Phase(d.slices[i][len(d.slices[i])-1]), &figures)
+	f.verdict(p, f.result.Phase(f.slices[i][len(f.slices[i])-1]), &figures)
 	return figures
 }
 
-func (d *drill) warnOfProxy(t store.Traffic, p chaos.Phase) {
+func (f *faultRun) warnOfProxy(t store.Traffic, p chaos.Phase) {
 	for _, spell := range p.Spells {
 		effect, has := spell.Effect()
 		if !has {
-			d.warn(fmt.Sprintf("the fault %q does nothing, since its strength is zero", spell.Name))
+			f.session.log.warn(store.Doubt, "the fault %q does nothing, since its strength is zero", spell.Name)
 		} else if struck, _ := t.Of(effect); spell.Proxy == t.Name && struck == 0 && p.To-p.From >= time.Second {
-			d.warn(untouched(spell, t.Calls))
+			f.session.log.run.Warn(store.Doubt, untouched(spell, t.Calls))
 		}
 	}
 	if t.Refused > 0 {
-		d.warn(fmt.Sprintf("the proxy %s reached a limit of its own and turned calls away, which no fault asked for", t.Name))
+		f.session.log.warn(store.Doubt, "the proxy %s reached a limit of its own and turned calls away, which no fault asked for", t.Name)
 	}
 	if t.Unreachable > 0 {
-		d.warn(fmt.Sprintf("the proxy %s could not always connect to what is behind it", t.Name))
+		f.session.log.warn(store.Doubt, "the proxy %s could not always connect to what is behind it", t.Name)
 	}
 }
 
@@ -148,11 +148,11 @@ func untouched(spell chaos.Spell, calls uint64) string {
 }
 
 // verdict leaves a phase that has no objective without an SLO.
-func (d *drill) verdict(p chaos.Phase, counted *load.Part, figures *store.Phase) {
-	slo, within := d.timeline.SLOOf(p), d.timeline.RecoverWithin
+func (f *faultRun) verdict(p chaos.Phase, counted *load.Part, figures *store.Phase) {
+	slo, within := f.timeline.SLOOf(p), f.timeline.RecoverWithin
 	unjudged := func(what string) {
 		figures.Unjudged = true
-		d.warn(fmt.Sprintf("the phase from %s had too little time or too few requests to judge %s", p.From, what))
+		f.session.log.warn(store.Doubt, "the phase from %s had too little time or too few requests to judge %s", p.From, what)
 	}
 	var v store.SLO
 	if outcomes := counted.Outcomes(); counted.Latency.Count() > 0 {
@@ -179,13 +179,13 @@ func (d *drill) verdict(p chaos.Phase, counted *load.Part, figures *store.Phase)
 }
 
 // judge adds the phases' objectives to the run's.
-func (d *drill) judge() {
+func (f *faultRun) judge() {
 	const theirs = "those of its phases"
-	if d.run.Phases != nil && d.usual.NotOK*10 > d.usual.OK {
-		d.warn(stats.FormatShare(float64(d.usual.NotOK)/ended(d.usual)) + " of requests failed before any fault, so there is no healthy state to compare with")
+	if f.session.log.run.Phases != nil && f.usual.NotOK*10 > f.usual.OK {
+		f.session.log.run.Warn(store.Doubt, stats.FormatShare(float64(f.usual.NotOK)/ended(f.usual))+" of requests failed before any fault, so there is no healthy state to compare with")
 	}
-	for _, p := range d.run.Phases {
-		whole := d.run.SLO
+	for _, p := range f.session.log.run.Phases {
+		whole := f.session.log.run.SLO
 		switch {
 		case p.SLO == nil:
 			continue
@@ -194,7 +194,7 @@ func (d *drill) judge() {
 		case !strings.HasSuffix(whole.Objective, theirs):
 			whole.Objective += " and " + theirs
 		}
-		if d.run.SLO = whole; whole.Met && !p.SLO.Met {
+		if f.session.log.run.SLO = whole; whole.Met && !p.SLO.Met {
 			whole.Met, whole.Missed = false, p.SLO.Missed+" "+p.Title()
 		}
 	}

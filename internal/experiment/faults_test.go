@@ -11,10 +11,10 @@ import (
 
 func TestWhyAFaultTouchedNothing(t *testing.T) {
 	for fault, want := range map[chaos.Fault]string{{}: "its strength is zero", {Delay: time.Second}: "too little traffic", {Resets: 0.01}: "too little traffic"} {
-		d := &drill{session: &session{examination: examination{run: new(store.Run)}}}
+		d := &faultRun{session: &session{log: newLog("run", store.Target{}, nil)}}
 		spell := chaos.Spell{Fault: fault, Proxy: "db", Varied: chaos.Settings[0]}
 		d.warnOfProxy(store.Traffic{Name: "db", Counts: chaos.Counts{Calls: 1000}}, chaos.Phase{To: time.Minute, Spells: []chaos.Spell{spell}})
-		if got := strings.Join(d.run.Warnings, "; "); !strings.Contains(got, want) {
+		if got := strings.Join(d.session.log.run.Warnings, "; "); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

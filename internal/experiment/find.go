@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/experiment/search"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
@@ -18,163 +18,108 @@ type Search struct {
 	MaxRate   float64
 	Step      time.Duration // the least that a step lasts
 	Hold      time.Duration // how long the answer must hold
+	Budget    time.Duration // for the search and its diagnosis, from when the service first answers; zero for none
 }
 
 // DefaultMaxRate is the ceiling of a search that was given none.
 const DefaultMaxRate = 1e6
 
-// finder runs the steps that a search asks for.
-type finder struct {
-	*session
-	Search
-	search      search
-	unloaded    *load.Result
-	steps       []measuredStep
-	rateLimited bool // the search was bounded by 429s, so the service had room to spare
-	shutOut     bool // the target came to refuse our credentials
-}
-
-// Find looks for the highest rate that meets the SLO, and for what stops the
-// target there. It returns an error only if no load could be sent.
+// Find looks for the highest rate that meets the SLO, and for what stops the target there. It returns an error only if no
+// load could be sent.
 func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
-	settings.MaxRate = cmp.Or(settings.MaxRate, DefaultMaxRate)
-	s, err := newSession(ctx, "find", setup, settings.MaxRate)
+	s, err := openSession(ctx, "find", setup, cmp.Or(settings.MaxRate, DefaultMaxRate))
 	if err != nil {
 		return nil, err
 	}
-	(&finder{session: s, Search: settings}).find(ctx)
-	addUsualPlan(s.run)
+	findCapacity(ctx, s, settings)
+	addUsualPlan(s.log.run)
 	return s.finish(ctx), nil
 }
 
-func (f *finder) find(ctx context.Context) {
-	f.run.Capacity = &store.Capacity{Steps: []store.Step{}}
-	if !f.preflight(ctx) {
+// findCapacity searches up to the session's ceiling, and puts the answer and its diagnosis in the run.
+func findCapacity(ctx context.Context, s *session, settings Search) {
+	s.log.run.Capacity = &store.Capacity{Target: settings.MaxRate, Steps: []store.Step{}}
+	schedule := newSchedule(s, settings)
+	if !s.preflight(ctx, min(loginsWithin, schedule.timeLeft()/6)) {
 		return
 	}
-	derived := f.objective() == ""
-	f.settleSLO()
-	f.plan()
+	derived := s.objective().String() == ""
+	s.settleSLO()
+	start := startRate(s, settings)
+	announceSearch(s, schedule, start)
+	warmUp(ctx, s, start/2, schedule)
+	s.takeBaselines(ctx)
 
-	f.search = search{floor: min(1, f.MaxRate, f.StartRate), ceiling: f.MaxRate, try: func(p phase, rate float64) (trial, bool) { return f.step(ctx, p, rate) }}
-	f.load(ctx, "warming up", load.Plan{Rate: f.StartRate / 2, Duration: cmp.Or(f.Warmup, time.Second)}, nil)
-	f.takeBaselines(ctx)
-	f.search.run(f.StartRate, f.Hold > confirmFor)
+	stepper := &rateStepper{ctx: ctx, session: s, schedule: schedule, steps: stepLog{log: s.log}}
+	config := search.Config{Floor: min(1, s.maxRate, start), Ceiling: s.maxRate}
+	// Others may be using a service that brunt did not start, so that is never offered much more than it has borne.
+	if s.service.IsManaged() {
+		config.MaxGrowth = 2 * search.UsualGrowth
+	}
+	stepper.search = search.New(config, stepper)
+	stepper.search.Run(start, settings.Hold > defaultHold)
 
-	f.conclude()
-	f.run.SLO.Derived = derived
+	answer := conclude(s, stepper.search, &stepper.steps)
+	answer.weighBackground(stepper.background)
+	s.log.run.SLO.Derived = derived
+	if !s.isObserved() {
+		return
+	}
+	if !s.stopped(ctx) {
+		saveCheckpoint(*s.log.run, "", s)
+	}
+	e := &explainer{session: s, schedule: schedule, answer: answer}
 	switch {
-	case len(f.subjects) == 0:
-	case !f.stopped(ctx):
-		f.explain(ctx)
-	case f.run.Stopped == store.Unresponsive && !f.shutOut:
-		f.explainWedge(ctx)
-	case f.run.Stopped == store.Crashed:
-		f.explainDeath(ctx)
+	case !s.stopped(ctx):
+		e.explainLimit(ctx)
+	case s.log.stop == store.Unresponsive && !stepper.credentialsRefused:
+		e.explainHang(ctx)
+	case s.log.stop == store.Crashed:
+		e.explainDeath(ctx, start)
 	}
 }
 
-// settleSLO derives one if none was given, and announces it.
-func (f *finder) settleSLO() {
-	origin := ""
-	if f.objective() == "" {
-		unloaded := &f.unloaded.OKLatency
-		f.SLO = deriveSLO(unloaded)
-		origin = fmt.Sprintf(", derived from the unloaded median of %s; set your own with --slo", stats.FormatDuration(unloaded.Quantile(0.5)))
-	}
-	f.SLO = withErrorBound(f.SLO)
-	f.Audience.Say(fmt.Sprintf("SLO: %s%s.", f.objective(), origin))
-}
-
-// withErrorBound keeps a service that sheds load with quick errors from seeming to have no limit.
-func withErrorBound(slo stats.SLO) stats.SLO {
-	if slo.BoundsErrors() {
-		return slo
-	}
-	return append(slices.Clone(slo), stats.Condition{Metric: stats.Errors, Limit: 0.01})
-}
-
-// plan settles the first rate, and announces the search.
-func (f *finder) plan() {
-	unloaded := &f.unloaded.OKLatency
-	if f.StartRate == 0 {
-		const gentleRate, gentleConcurrency = 200, 2
-		f.StartRate = max(min(gentleConcurrency/unloaded.Mean().Seconds(), gentleRate)/f.unloaded.RequestsPerFlow(), 1)
-		if replay := f.Script.Replay; replay != nil { // a step replays a whole spell
-			f.StartRate = max(f.StartRate, replay.Peak/2)
+// startRate keeps about two requests in flight, unless the user chose it.
+func startRate(s *session, settings Search) float64 {
+	const gentleRate, gentleConcurrency = 200, 2
+	rate := settings.StartRate
+	if rate == 0 {
+		requests := min(gentleConcurrency/s.unloaded.OKLatency.Mean().Seconds(), gentleRate)
+		rate = max(requests/s.unloaded.RequestsPerFlow(), 1)
+		// A step replays the whole of the log's busiest time.
+		if replay := s.setup.Script.Replay; replay != nil {
+			rate = max(rate, replay.Peak/2)
 		}
 	}
-	if len(f.Script.Stages) > 0 {
-		f.note("The scenario's stages are for `brunt run`; a search sets its own rates.")
-	}
-	f.StartRate = min(roundRate(f.StartRate), f.MaxRate)
-
-	f.Audience.Say(fmt.Sprintf("Plan: start at %s, triple until the SLO fails, narrow to %s, then hold the answer for %s or more. The ceiling is %s (--max-rate) on up to %s connections (-c).",
-		f.perSecond(f.StartRate), stats.FormatShare(resolution), max(cmp.Or(f.Hold, confirmFor), f.Step), f.perSecond(f.MaxRate), stats.FormatNumber(float64(f.Connections))))
+	return min(search.Round(rate), s.maxRate)
 }
 
-// lastStep is the latest step at rate with one of the verdicts, or nil.
-func (f *finder) lastStep(rate float64, verdicts ...store.Verdict) *measuredStep {
-	for i, step := range slices.Backward(f.steps) {
-		if step.Rate == rate && slices.Contains(verdicts, step.Verdict) {
-			return &f.steps[i]
+func announceSearch(s *session, schedule *schedule, start float64) {
+	if len(s.setup.Script.Stages) > 0 {
+		s.log.note("The scenario's stages are for `brunt run`; a search sets its own rates.")
+	}
+	settings := schedule.settings
+	duration := fmt.Sprintf("That takes about %s.", schedule.estimate(search.Bracket, start).Round(5*time.Second))
+	if settings.Budget > 0 {
+		duration = fmt.Sprintf("The budget is %s.", settings.Budget)
+	}
+	s.log.say("Plan: start at %s, raise the rate until the SLO fails, then hold the answer for %s. %s "+
+		"The ceiling is %s (--max-rate) on up to %s connections (-c).",
+		s.log.perSecond(start), max(cmp.Or(settings.Hold, defaultHold), settings.Step), duration,
+		s.log.perSecond(s.maxRate), stats.FormatNumber(float64(s.setup.Connections)))
+}
+
+// warmUp goes on, a second at a time, for as long as the target keeps getting much quicker.
+func warmUp(ctx context.Context, s *session, rate float64, schedule *schedule) {
+	const quicker, noticeable, longest = 0.7, 2 * time.Millisecond, 15 * time.Second
+	plan := load.Plan{Rate: rate, Duration: cmp.Or(s.setup.Warmup, time.Second)}
+	before := s.unloaded.OKLatency.Quantile(0.5)
+	for until := time.Now().Add(min(longest, schedule.timeLeft()/6)); ; plan.Duration = time.Second {
+		now := s.load(ctx, "warming up", plan, nil).OKLatency.Quantile(0.5)
+		isWarming := float64(now) < quicker*float64(before) && before-now > noticeable
+		if !isWarming || time.Now().After(until) || s.stopped(ctx) {
+			return
 		}
-	}
-	return nil
-}
-
-// conclude writes the search's answer into the run.
-func (f *finder) conclude() {
-	c := f.run.Capacity
-	// A search that was stopped may have been about to try a rate it never had.
-	if f.lastStep(f.search.passed, store.Pass) == nil {
-		f.search.passed = f.search.highestPassBelow(f.search.passed)
-	}
-	held := f.lastStep(f.search.passed, store.Pass)
-	failed := f.lastStep(f.search.failed.rate, store.Fail, store.Inconclusive)
-	switch {
-	case held != nil:
-		f.record(held.result)
-		c.Rate, c.HeldSeconds = held.Rate, held.Seconds
-	case failed != nil:
-		f.record(failed.result)
-		f.run.SLO.Met = false
-	default:
-		f.record(f.unloaded)
-	}
-	c.Conclusive = f.run.Stopped == "" && (f.search.confirmed || f.search.failed.rate == f.search.floor)
-	if f.run.Stopped == "" && !c.Conclusive {
-		f.warn("no rate held for the whole confirming time, though shorter steps passed: the target gets worse as it runs, or fails now and then at any rate")
-	} else if c.Conclusive && held != nil {
-		f.noteContradiction()
-	}
-	if failed == nil {
-		return
-	}
-	if failed.Verdict == store.Inconclusive {
-		f.run.LimitedBy, c.Conclusive = failed.limit, false
-		if failed.result.Lost() == "" { // or that has been said
-			f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), failed.why))
-		}
-		return
-	}
-	f.noteStreamCap(failed.result)
-	f.run.LimitedBy, c.FailsAt, c.Failure = load.ByTarget, &failed.Rate, failed.Reason
-	if held != nil && failed.result.Errors[load.Degraded] > 0 {
-		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), degradedWarning(failed.result)))
-	}
-	if r := failed.result; held != nil && r.Status[429]*2 > r.NotOK() {
-		f.rateLimited = true
-		f.warn(fmt.Sprintf("at %s, %s", f.perSecond(failed.Rate), rateLimitWarning(stats.FormatShare(float64(r.Status[429])/float64(r.Sent)))))
-	} else if held != nil && r.Status[401]+r.Status[403] > 0 {
-		f.warn("some requests were refused with 401 or 403 as the search went on: if the credentials expired, the capacity is wrong")
-	}
-}
-
-func (f *finder) noteContradiction() {
-	if rate := f.search.contradiction(); rate > f.search.passed {
-		f.warn(fmt.Sprintf("a step at %s passed, well above the answer: the target gets worse as it runs, or its machine is busy with other work", f.perSecond(rate)))
-	} else if rate > 0 {
-		f.warn(fmt.Sprintf("two steps at %s failed, well below the answer: the target was still warming up, or its machine is busy with other work", f.perSecond(rate)))
+		before = now
 	}
 }

@@ -16,7 +16,11 @@ type Gate struct {
 }
 
 func (g Gate) String() string {
-	return fmt.Sprintf("%s%s%+.6g%%", g.Metric, map[bool]string{true: "<", false: ">"}[g.Metric.HigherIsBetter()], 100*g.Limit)
+	operator := ">"
+	if g.Metric.HigherIsBetter() {
+		operator = "<"
+	}
+	return fmt.Sprintf("%s%s%+.6g%%", g.Metric, operator, 100*g.Limit)
 }
 
 var gateForm = regexp.MustCompile(`^(\w+)\s*([<>])=?\s*([+-]?)(\d{1,4}(?:\.\d{1,2})?\s*%)$`)
@@ -48,24 +52,71 @@ func ParseGates(text string) (gates []Gate, err error) {
 	return gates, nil
 }
 
-// judge fails the gate if the change is significant at alpha, and beyond the
-// limit. doubt is set if it passes without such a change being ruled out.
-func (g Gate) judge(pairs []store.Pair, alpha float64) (failed bool, doubt string) {
-	beyond := func(change float64) bool { return change != g.Limit && change < g.Limit == g.Metric.HigherIsBetter() }
-	switch c, _ := changeIn(pairs, g.Metric, true, alpha); {
-	case c == nil || c.Low == nil:
-		return true, "it could not be judged, for want of pairs that measured " + string(g.Metric)
-	case c.Significant && beyond(c.Change):
-		return true, ""
-	case beyond(*c.Low) || beyond(*c.High):
-		return false, fmt.Sprintf("it passes, but these trials can't rule such a change out (%+.1f%% to %+.1f%%); more --trials would narrow that", 100**c.Low, 100**c.High)
+// gateState is what the pairs so far say of a gate.
+type gateState int
+
+const (
+	gateUnmeasured gateState = iota // no pair has its metric
+	gateFailed                      // the change is significant, and its estimate is past the limit
+	gateSuspected                   // the estimate is past the limit, and is not significant
+	gateOpen                        // the estimate is within the limit, and its interval is not
+	gateCleared                     // the whole interval is within the limit
+)
+
+func (g Gate) isPast(change float64) bool {
+	if g.Metric.HigherIsBetter() {
+		return change < g.Limit
 	}
-	return false, ""
+	return change > g.Limit
 }
 
-// fewestPairsFor is the least that can be significant when so many gates share Alpha.
-func fewestPairsFor(gates int) (pairs int) {
-	for pairs = FewestPairs; float64(2*gates) > Alpha*float64(int(1)<<pairs); pairs++ {
+// judge also returns the change, which has an interval unless the gate is unmeasured.
+func (g Gate) judge(pairs []store.Pair, alpha float64) (gateState, *store.Change) {
+	c, _ := changeIn(pairs, g.Metric, true, alpha)
+	switch {
+	case c == nil || c.Low == nil:
+		return gateUnmeasured, c
+	case g.isPast(c.Change) && c.Significant:
+		return gateFailed, c
+	case g.isPast(c.Change):
+		return gateSuspected, c
+	case g.isPast(*c.Low) || g.isPast(*c.High):
+		return gateOpen, c
 	}
-	return pairs
+	return gateCleared, c
+}
+
+// areGatesSettled reports whether one gate has failed, or all are cleared. They share alpha.
+func areGatesSettled(gates []Gate, pairs []store.Pair, alpha float64) bool {
+	cleared := 0
+	for _, g := range gates {
+		switch state, _ := g.judge(pairs, alpha/float64(len(gates))); state {
+		case gateFailed:
+			return true
+		case gateCleared:
+			cleared++
+		}
+	}
+	return cleared == len(gates)
+}
+
+// recordGates gives each gate its result, and warns of those that the pairs left in doubt.
+func recordGates(log *Log, gates []Gate, alpha float64) {
+	ab := log.run.AB
+	for _, g := range gates {
+		state, c := g.judge(ab.Pairs, alpha/float64(len(gates)))
+		ab.Gates = append(ab.Gates, store.Gate{
+			Condition: g.String(), Failed: state == gateFailed || state == gateUnmeasured, Inconclusive: state == gateSuspected,
+		})
+		switch state {
+		case gateUnmeasured:
+			log.warn(store.Doubt, "--fail-on %s: it could not be judged, for want of pairs that measured %s", g, g.Metric)
+		case gateSuspected:
+			log.warn(store.Doubt, "--fail-on %s: the change of %+.1f%% is past the limit, but may be noise (%+.1f%% to %+.1f%%); "+
+				"more --trials or a longer --budget would tell", g, 100*c.Change, 100**c.Low, 100**c.High)
+		case gateOpen:
+			log.warn(store.Doubt, "--fail-on %s: it passes, but these trials can't rule such a change out (%+.1f%% to %+.1f%%); "+
+				"more --trials would narrow that", g, 100**c.Low, 100**c.High)
+		}
+	}
 }

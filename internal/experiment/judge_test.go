@@ -53,7 +53,7 @@ func TestJudge(t *testing.T) {
 func TestDoomedCountsRequestsStillOutstanding(t *testing.T) {
 	now := &load.Progress{Plan: load.Plan{Rate: 1000, Duration: 10 * time.Second}, Total: new(load.Tally)}
 	for outstanding, want := range map[int64]bool{100: false, 190: false, 220: true} {
-		if now.Outstanding = outstanding; doomed(mustSLO(t, "p99<100ms"), now, new(stats.Histogram)) != want {
+		if now.Outstanding = outstanding; isDoomed(mustSLO(t, "p99<100ms"), now, new(stats.Histogram)) != want {
 			t.Errorf("with %d outstanding, doomed should be %v", outstanding, want)
 		}
 	}

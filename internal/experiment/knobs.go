@@ -22,8 +22,8 @@ type Knob struct {
 	Values []string
 }
 
-// landscape is what is known of the baseline, from which its knobs follow.
-type landscape struct {
+// baseline is what is known of the service as it was given, from which its knobs follow.
+type baseline struct {
 	goal      store.Metric
 	usage     collect.Usage
 	isGo      bool
@@ -38,18 +38,18 @@ type landscape struct {
 var sizeKinds = []rules.Knob{rules.SizeKnob, rules.IdleKnob}
 
 // knobs lists them in the order to try: first what the diagnosis points to.
-func (l landscape) knobs() []knob {
-	all := slices.DeleteFunc(slices.Clone(l.users), func(k knob) bool { return len(k.options) == 0 })
-	builtIn := l.poolKnobs()
-	if l.isGo {
-		builtIn = append(builtIn, l.collectorKnob(), l.procsKnob())
+func (b baseline) knobs() []knob {
+	all := slices.DeleteFunc(slices.Clone(b.users), func(k knob) bool { return len(k.options) == 0 })
+	builtIn := b.poolKnobs()
+	if b.isGo {
+		builtIn = append(builtIn, b.collectorKnob(), b.procsKnob())
 	}
 	for _, k := range builtIn {
 		// The user's values for a setting take the place of ours.
 		k.options = slices.DeleteFunc(k.options, func(o option) bool {
-			return slices.ContainsFunc(l.users, func(theirs knob) bool { return theirs.name == o[0].Name })
+			return slices.ContainsFunc(b.users, func(theirs knob) bool { return theirs.name == o[0].Name })
 		})
-		k.likely = l.rank(k) < len(l.findings) || k.name == "GOGC" && (l.goal == store.MetricCPU || l.goal == store.MetricMemory)
+		k.likely = b.rank(k) < len(b.findings) || k.name == "GOGC" && (b.goal == store.MetricCPU || b.goal == store.MetricMemory)
 		if len(k.options) > 2 && !k.likely {
 			k.scout = len(k.options) / 2
 		}
@@ -57,16 +57,16 @@ func (l landscape) knobs() []knob {
 			all = append(all, k)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b knob) int { return cmp.Compare(l.rank(a), l.rank(b)) })
+	slices.SortStableFunc(all, func(x, y knob) int { return cmp.Compare(b.rank(x), b.rank(y)) })
 	return all
 }
 
 // rank is the place of the first finding that k may fix, or past the last.
-func (l landscape) rank(k knob) int {
-	if i := slices.IndexFunc(l.findings, k.mayFix); i >= 0 {
+func (b baseline) rank(k knob) int {
+	if i := slices.IndexFunc(b.findings, k.mayFix); i >= 0 {
 		return i
 	}
-	return len(l.findings)
+	return len(b.findings)
 }
 
 func variable(name, value string) store.Setting {
@@ -78,19 +78,19 @@ func memoryLimit(bytes float64) store.Setting {
 }
 
 // collectorKnob spends memory to save CPU, or the reverse if memory is the goal.
-func (l landscape) collectorKnob() knob {
+func (b baseline) collectorKnob() knob {
 	const smallestHeap, withoutAsking = 4 << 20, 512 << 20
-	k, u := knob{name: "GOGC", kinds: []rules.Knob{rules.CollectorKnob}}, l.usage
+	k, u := knob{name: "GOGC", kinds: []rules.Knob{rules.CollectorKnob}}, b.usage
 	percent := func(p int64) store.Setting { return variable("GOGC", strconv.FormatInt(p, 10)) }
-	if l.goal == store.MetricMemory {
-		from := l.gcPercent
+	if b.goal == store.MetricMemory {
+		from := b.gcPercent
 		if from < 0 {
 			from = 200
 		}
 		k.options = []option{{percent(max(from/2, 1))}, {percent(max(from/4, 1))}}
 		return k
 	}
-	ceiling := cmp.Or(l.maxMemory, u.LimitBytes)
+	ceiling := cmp.Or(b.maxMemory, u.LimitBytes)
 	if u.LimitBytes > 0 {
 		ceiling = min(ceiling, u.LimitBytes)
 	}
@@ -105,23 +105,23 @@ func (l landscape) collectorKnob() knob {
 	if u.GoLimitBytes > 0 && guard != nil && cmp.Or(limit, room) > 1.1*u.GoLimitBytes {
 		k.options = append(k.options, guard)
 	}
-	for p := max(2*l.gcPercent, 100); l.gcPercent >= 0 && p <= 16*max(l.gcPercent, 100); p *= 2 {
+	for p := max(2*b.gcPercent, 100); b.gcPercent >= 0 && p <= 16*max(b.gcPercent, 100); p *= 2 {
 		goal := max(u.LiveBytes*(1+float64(p)/100), smallestHeap*float64(p)/100)
 		if goal > room && (guard == nil || len(k.options) > 0) {
 			break
 		}
 		k.options = append(k.options, append(option{percent(p)}, guard...))
 	}
-	if l.maxMemory > 0 && guard != nil && l.gcPercent >= 0 {
+	if b.maxMemory > 0 && guard != nil && b.gcPercent >= 0 {
 		k.options = append(k.options, append(option{variable("GOGC", "off")}, guard...))
 	}
 	return k
 }
 
-func (l landscape) procsKnob() knob {
+func (b baseline) procsKnob() knob {
 	k := knob{name: "GOMAXPROCS", kinds: []rules.Knob{rules.ProcsKnob}}
-	now := cmp.Or(l.usage.Procs, l.usage.Cores)
-	counts := []float64{math.Ceil(l.usage.Cores), math.Ceil(now / 2), 2 * now}
+	now := cmp.Or(b.usage.Procs, b.usage.Cores)
+	counts := []float64{math.Ceil(b.usage.Cores), math.Ceil(now / 2), 2 * now}
 	for i, count := range counts {
 		if count >= 1 && count <= 1024 && count != now && !slices.Contains(counts[:i], count) {
 			k.options = append(k.options, option{variable("GOMAXPROCS", fmt.Sprint(count))})
@@ -132,18 +132,18 @@ func (l landscape) procsKnob() knob {
 
 // poolKnobs stops at 64 connections, or four times a pool's size: its database
 // has a limit, and other clients.
-func (l landscape) poolKnobs() (knobs []knob) {
+func (b baseline) poolKnobs() (knobs []knob) {
 	const modest, longLived, largest = 64, 1800, 1 << 20
-	for _, name := range slices.Sorted(maps.Keys(l.probed)) {
+	for _, name := range slices.Sorted(maps.Keys(b.probed)) {
 		pool, isPool := strings.CutSuffix(name, ".open")
-		open := l.probed[name]
+		open := b.probed[name]
 		if !isPool || open < 0 || open > largest { // a service may name a knob of its own so
 			continue
 		}
 		set := func(limit string, value int64) store.Setting {
 			return store.Setting{Name: pool + "." + limit, Value: strconv.FormatInt(value, 10), Way: store.ByKnob}
 		}
-		idle, hasIdle := l.probed[pool+".idle"]
+		idle, hasIdle := b.probed[pool+".idle"]
 		size := knob{name: name, kinds: sizeKinds, resource: model.PoolID(pool)}
 		resize := func(to int64) {
 			o := option{set("open", to)}
@@ -159,11 +159,11 @@ func (l landscape) poolKnobs() (knobs []knob) {
 			resize(to)
 		}
 		// A database that is the limit may do better with fewer.
-		if open > 1 && slices.ContainsFunc(l.findings, callsForSmallerPool) {
+		if open > 1 && slices.ContainsFunc(b.findings, callsForSmallerPool) {
 			resize(open / 2)
 		}
 		knobs = append(knobs, size)
-		if lifetime := l.probed[pool+".lifetime"]; lifetime > 0 && lifetime < longLived {
+		if lifetime := b.probed[pool+".lifetime"]; lifetime > 0 && lifetime < longLived {
 			knobs = append(knobs, knob{
 				name: pool + ".lifetime", kinds: []rules.Knob{rules.IdleKnob}, resource: model.PoolID(pool),
 				options: []option{{set("lifetime", longLived)}},

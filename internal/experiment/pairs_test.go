@@ -18,17 +18,31 @@ func pairOf(metric store.Metric, a, b float64) store.Pair {
 
 func judged(goal store.Metric, pairs []store.Pair) (store.Judgement, *store.Experiment) {
 	x := &store.Experiment{Goal: goal, Rate: 1, Pairs: pairs}
-	analyze(x)
+	analyze(x, Alpha)
 	return verdictOn(x, DefaultMargin), x
 }
 
 // Each file is the capacities of two equal sides, from `bench -record FILE verdicts`.
 func TestVerdictsOnRecordedNoise(t *testing.T) {
-	t.Run("usual", func(t *testing.T) { replayNoise(t, "testdata/noise.txt", 0.9) })
-	t.Run("noisier", func(t *testing.T) { replayNoise(t, "testdata/noisier.txt", 0.85) })
+	t.Run("usual", func(t *testing.T) { replayNoise(t, "testdata/noise.txt") })
+	t.Run("noisier", func(t *testing.T) { replayNoise(t, "testdata/noisier.txt") })
 }
 
-func replayNoise(t *testing.T, file string, leastCaught float64) {
+// judgedSequentially takes as many of the pairs as a comparison would.
+func judgedSequentially(pairs []store.Pair) (verdict store.Judgement, taken int) {
+	x := newExperiment(store.MetricCapacity)
+	p := &pairing{log: newLog("ab", store.Target{}, nobody{}), experiment: &x, maxPairs: len(pairs)}
+	p.try = func(side int, _ string) *trialResult {
+		next := pairs[len(x.Pairs)]
+		return &trialResult{Trial: []store.Trial{next.A, next.B}[side]}
+	}
+	p.isSettled = func(float64) bool { return verdictOn(&x, DefaultMargin) != store.Undecided }
+	p.run()
+	return verdictOn(&x, DefaultMargin), len(x.Pairs)
+}
+
+func replayNoise(t *testing.T, file string) {
+	t.Parallel()
 	text, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
@@ -41,28 +55,33 @@ func replayNoise(t *testing.T, file string, leastCaught float64) {
 		}
 		recorded = append(recorded, pair)
 	}
-	const comparisons, block = 2000, 4
+	const comparisons, block = 1000, 4
 	random := rand.New(rand.NewPCG(4, 2))
 	// Neighbouring pairs stay together, since noise comes in spells. Which side
 	// was called A is arbitrary, for a whole block at a time.
-	rate := func(factor float64, verdicts ...store.Judgement) float64 {
-		hits := 0.0
+	rate := func(factor float64, verdicts ...store.Judgement) (share, meanPairs float64) {
 		for range comparisons {
 			var pairs []store.Pair
-			for len(pairs) < DefaultPairs {
+			for len(pairs) < DefaultMaxPairs {
 				a := random.IntN(2)
 				for _, pair := range recorded[random.IntN(len(recorded)-block+1):][:block] {
 					pairs = append(pairs, pairOf(store.MetricCapacity, pair[a], factor*pair[1-a]))
 				}
 			}
-			if verdict, _ := judged(store.MetricCapacity, pairs[:DefaultPairs]); slices.Contains(verdicts, verdict) {
-				hits++
+			verdict, taken := judgedSequentially(pairs[:DefaultMaxPairs])
+			meanPairs += float64(taken) / comparisons
+			if slices.Contains(verdicts, verdict) {
+				share += 1.0 / comparisons
 			}
 		}
-		return hits / comparisons
+		return share, meanPairs
 	}
-	differ, caught := rate(1, store.Better, store.Worse), rate(0.8, store.Worse)
-	if t.Logf("equal sides differ in %.2f%%; a loss of 20%% is caught in %.1f%%", 100*differ, 100*caught); differ > 0.02 || caught < leastCaught {
+	differ, equalPairs := rate(1, store.Better, store.Worse)
+	caught, lossPairs := rate(0.8, store.Worse)
+	doubled, doublingPairs := rate(2, store.Better)
+	t.Logf("equal sides differ in %.1f%% (%.0f pairs); a loss of 20%% is caught in %.1f%% (%.0f pairs); a doubling in %.1f%% (%.1f pairs)",
+		100*differ, equalPairs, 100*caught, lossPairs, 100*doubled, doublingPairs)
+	if differ > 0.02 || caught < 0.9 || doubled < 0.99 || doublingPairs > 8 {
 		t.Fail()
 	}
 }
@@ -94,7 +113,7 @@ func TestVerdicts(t *testing.T) {
 		"noisy":         {store.MetricCapacity, wobbling(store.MetricCapacity, 1, 0.4), store.Undecided},
 		"no capacity":   {store.MetricCapacity, wobbling(store.MetricCapacity, 0, 0), store.Worse},
 		"failing fast":  {store.MetricP99, failing, store.Worse},
-		"too few":       {store.MetricCapacity, wobbling(store.MetricCapacity, 9, 0)[:7], store.Undecided},
+		"too few":       {store.MetricCapacity, wobbling(store.MetricCapacity, 9, 0)[:3], store.Undecided},
 		"not measured":  {store.MetricCPU, wobbling(store.MetricCapacity, 9, 0), store.Undecided},
 	} {
 		if got, x := judged(c.goal, c.pairs); got != c.want || x.Drifted {
@@ -122,19 +141,16 @@ func TestGates(t *testing.T) {
 		t.Fatal(gates, err)
 	}
 	for _, c := range []struct {
-		factor, wobble  float64
-		failed, doubted bool
-	}{{0.8, 0.05, true, false}, {0.97, 0.01, false, false}, {1.5, 0.05, false, false}, {0.93, 0.5, false, true}} {
+		factor, wobble float64
+		want           gateState
+	}{{0.8, 0.05, gateFailed}, {0.97, 0.01, gateCleared}, {1.5, 0.05, gateCleared}, {0.93, 0.5, gateSuspected}, {1.05, 0.4, gateOpen}} {
 		pairs := series(store.MetricCapacity, 20, func(i float64) (a, b float64) { return 100, 100 * c.factor * (1 + c.wobble*math.Sin(7*i)) })
-		if failed, doubt := gates[0].judge(pairs, Alpha); failed != c.failed || (doubt != "") != c.doubted {
-			t.Errorf("%+v: %v, %q", c, failed, doubt)
+		if got, change := gates[0].judge(pairs, Alpha); got != c.want {
+			t.Errorf("%+v: %v, with %+v", c, got, change)
 		}
-		if failed, _ := gates[1].judge(pairs, Alpha); !failed {
-			t.Error("a gate passed with nothing to judge")
+		if got, _ := gates[1].judge(pairs, Alpha); got != gateUnmeasured {
+			t.Error("a gate was judged with nothing to go by")
 		}
-	}
-	if fewestPairsFor(1) != FewestPairs || fewestPairsFor(2) != 9 {
-		t.Error("gates that share α need more pairs")
 	}
 }
 

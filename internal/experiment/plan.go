@@ -42,17 +42,17 @@ func Plan(ctx context.Context, dir string, question plan.Question, times float64
 	if times > 0 {
 		question.Rate = times * measured.Rate
 	}
-	e := newExamination("plan", store.Target{Observed: "run " + stored.ID}, Sight{})
-	e.run.Unit = stored.Unit
-	e.run.Plan, err = plan.Project(measured, question)
+	run := newLog("plan", store.Target{Observed: "run " + stored.ID}, nil).run
+	run.Unit = stored.Unit
+	run.Plan, err = plan.Project(measured, question)
 	if err != nil {
 		return nil, err
 	}
 	if !measured.IsCapacity {
-		e.warn("the run did not find the service's limit, so a lock, a row or a dependency that had no queue yet may stop it sooner; " +
+		run.Warn(store.Doubt, "the run did not find the service's limit, so a lock, a row or a dependency that had no queue yet may stop it sooner; "+
 			"plan from a run of `brunt find` that reaches one")
 	}
-	return e.run, nil
+	return run, nil
 }
 
 // addUsualPlan gives a search's report its section on growth, if the service was seen well enough for one.

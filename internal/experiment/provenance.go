@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/collect/proc"
-
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -18,22 +17,23 @@ import (
 // among them, since a secret may be linked in with it.
 var keptVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED"}
 
-func (s *session) provenance(ctx context.Context) *store.Provenance {
+// provenanceOf describes the settings and the machine. started is nil for a service that was running already.
+func provenanceOf(ctx context.Context, s *Setup, started *process, observed bool) *store.Provenance {
 	p := &store.Provenance{
-		Settings: store.Settings{TimeoutSeconds: s.Timeout.Seconds(), WarmupSeconds: s.Warmup.Seconds(), Observed: len(s.subjects) > 0},
+		Settings: store.Settings{TimeoutSeconds: s.Timeout.Seconds(), WarmupSeconds: s.Warmup.Seconds(), Observed: observed},
 		Hardware: store.Hardware{System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU()},
 	}
 	p.Hardware.CPU, p.Hardware.MemoryBytes = proc.Machine()
 	dir := "."
-	if s.launched != nil {
+	if started != nil {
 		p.Environment = map[string]string{}
 		for _, setting := range append(os.Environ(), s.Launch.Env...) {
 			if name, value, _ := strings.Cut(setting, "="); slices.Contains(keptVariables, name) {
 				p.Environment[name] = value
 			}
 		}
-		if s.launched.built != nil {
-			dir = s.launched.built.Dir
+		if started.built != nil {
+			dir = started.built.Dir
 		}
 	}
 	p.Commit, p.Dirty = commitOf(ctx, dir)

@@ -114,17 +114,17 @@ func TestApportionDropsWhatAddsNothing(t *testing.T) {
 func TestKnobsFollowFromTheDiagnosisAndTheMemory(t *testing.T) {
 	small := collect.Usage{LiveBytes: 10 << 20, GoalBytes: 20 << 20, Procs: 8, Cores: 1.5}
 	for _, c := range []struct {
-		landscape
+		baseline
 		want string
 	}{
-		{landscape{usage: small}, "[GOGC=200 GOGC=400 GOGC=800 GOGC=1600] [GOMAXPROCS=2 GOMAXPROCS=4 GOMAXPROCS=16]"},
-		{landscape{usage: small, findings: []diagnose.Finding{{ID: "cpu-throttled"}}}, "[GOMAXPROCS=2 "},
-		{landscape{usage: small, goal: store.MetricMemory}, "[GOGC=50 GOGC=25]"},
-		{landscape{usage: small, maxMemory: 60 << 20}, "[GOGC=200 GOMEMLIMIT=51MiB GOGC=400 GOMEMLIMIT=51MiB GOGC=off GOMEMLIMIT=51MiB]"},
-		{landscape{usage: collect.Usage{LiveBytes: 1 << 30, GoalBytes: 2 << 30}}, "[GOGC=200 GOGC=400]"},
-		{landscape{usage: collect.Usage{LiveBytes: 900 << 20, LimitBytes: 1 << 30, Cores: 1, Procs: 1}}, "[GOMAXPROCS=2]"},
-		{landscape{usage: small, users: []knob{knobOf("GOGC", true, 150)}}, "[GOGC=150] [GOMAXPROCS"},
-		{landscape{probed: map[string]int64{"db.open": 25, "db.idle": 2, "db.lifetime": 5}}, "[db.idle=25 db.open=50 db.idle=50 db.open=100 db.idle=100] [db.lifetime=1800]"},
+		{baseline{usage: small}, "[GOGC=200 GOGC=400 GOGC=800 GOGC=1600] [GOMAXPROCS=2 GOMAXPROCS=4 GOMAXPROCS=16]"},
+		{baseline{usage: small, findings: []diagnose.Finding{{ID: "cpu-throttled"}}}, "[GOMAXPROCS=2 "},
+		{baseline{usage: small, goal: store.MetricMemory}, "[GOGC=50 GOGC=25]"},
+		{baseline{usage: small, maxMemory: 60 << 20}, "[GOGC=200 GOMEMLIMIT=51MiB GOGC=400 GOMEMLIMIT=51MiB GOGC=off GOMEMLIMIT=51MiB]"},
+		{baseline{usage: collect.Usage{LiveBytes: 1 << 30, GoalBytes: 2 << 30}}, "[GOGC=200 GOGC=400]"},
+		{baseline{usage: collect.Usage{LiveBytes: 900 << 20, LimitBytes: 1 << 30, Cores: 1, Procs: 1}}, "[GOMAXPROCS=2]"},
+		{baseline{usage: small, users: []knob{knobOf("GOGC", true, 150)}}, "[GOGC=150] [GOMAXPROCS"},
+		{baseline{probed: map[string]int64{"db.open": 25, "db.idle": 2, "db.lifetime": 5}}, "[db.idle=25 db.open=50 db.idle=50 db.open=100 db.idle=100] [db.lifetime=1800]"},
 	} {
 		c.isGo, c.gcPercent = true, 100
 		var got []string
@@ -139,7 +139,7 @@ func TestKnobsFollowFromTheDiagnosisAndTheMemory(t *testing.T) {
 
 func TestKnobThatIsNoPoolSizeIsLeftAlone(t *testing.T) {
 	for _, open := range []int64{1 << 30, -1, math.MaxInt64} { // doubling the last two never ends
-		if knobs := (landscape{probed: map[string]int64{"files.open": open}}).poolKnobs(); knobs != nil {
+		if knobs := (baseline{probed: map[string]int64{"files.open": open}}).poolKnobs(); knobs != nil {
 			t.Fatalf("at %d: %v", open, knobs)
 		}
 	}

@@ -1,7 +1,7 @@
 package experiment
 
 import (
-	"fmt"
+	"cmp"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose/rules"
@@ -10,22 +10,32 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// record makes result the run's figures, judged by the SLO.
+// record makes result the run's results, judged by the SLO.
 func (s *session) record(result *load.Result) {
-	s.run.SetLoad(result)
-	s.run.ServiceTimeline = s.readings[result]
-	s.run.Parts = s.parts(result)
-	if objective := s.objectiveWith(sloFor(result, s.SLO)); objective != "" {
-		missed := s.missed(result)
-		s.run.SLO = &store.SLO{Met: missed == "" && result.OK > 0, Objective: objective, Missed: missed}
+	run, objective := s.log.run, s.objective()
+	run.SetLoad(result)
+	run.Latency = store.LatencyAt(result.Outcomes().Latency, objective.whole)
+	run.ServiceTimeline = s.readings[result]
+	run.Parts = objective.partResults(result)
+	objective.whole = sloFor(result, objective.whole)
+	if objective.String() != "" {
+		missed := objective.missed(result)
+		run.SLO = &store.SLO{Met: missed == "" && result.OK > 0, Objective: objective.String(), Missed: missed}
+	}
+	if setups, isKnown := s.setups[result]; isKnown && s.setup.Script.Setups() > 0 {
+		run.Logins = &store.Logins{Setups: setups, Share: min(float64(setups)/float64(max(result.Flows.Started, 1)), 1)}
+	}
+	if s.setup.Script.SharedFlows() > 0 {
+		s.log.note("While many users waited for a response, further flows shared their sessions and did not log in; max_users sets how many.")
 	}
 	s.warnOfUnjudged(result)
-	sampled := s.SLO
-	if c := s.run.Capacity; c != nil && c.By != "" { // no longer step would have more connections
+	sampled := s.setup.SLO
+	// In a search by connections, a longer step would have no more of them.
+	if run.Capacity != nil && run.Capacity.By != "" {
 		sampled = nil
 	}
-	for _, warning := range warningsFor(result, s.Script.Request.Expect, sampled) {
-		s.warn(warning)
+	for _, warning := range warningsFor(result, s.setup.Script.Request.Expect, sampled) {
+		run.Warn(store.Doubt, warning)
 	}
 }
 
@@ -33,9 +43,26 @@ func (s *session) record(result *load.Result) {
 func (s *session) recordWithLimit(result *load.Result) {
 	s.record(result)
 	s.noteStreamCap(result)
-	limit, why := result.Limit(s.SLO)
-	if s.run.LimitedBy = limit; why != "" {
-		s.warn(why)
+	limit, why := result.Limit(s.setup.SLO)
+	s.log.run.LimitedBy = limit
+	if why != "" {
+		s.log.run.Warn(store.Doubt, why)
+	}
+}
+
+// warnOfUnjudged keeps an SLO from being met by what never ran.
+func (s *session) warnOfUnjudged(r *load.Result) {
+	noFlowEnded := r.Flows.Cut > 0 && r.Flows.OK+r.Flows.Failed == 0
+	if noFlowEnded && !r.Interrupted && !s.steady {
+		s.log.warn(store.Doubt, "no flow ran to its end: run for longer than one takes")
+		if slo := s.log.run.SLO; slo != nil && slo.Met {
+			slo.Met, slo.Missed = false, "no flow ran to its end"
+		}
+	}
+	for i, p := range s.setup.Script.Parts {
+		if len(p.SLO) > 0 && r.Part(i).Latency.Count() == 0 {
+			s.log.warn(store.Doubt, "the SLO of %s was not judged, for want of samples", cmp.Or(p.Step, p.Flow))
+		}
 	}
 }
 
@@ -43,34 +70,38 @@ func (s *session) recordWithLimit(result *load.Result) {
 func (s *session) noteStreamCap(r *load.Result) {
 	if r.StreamCapped() {
 		share := 1 - r.Service.Mean().Seconds()/r.Outcomes().Latency.Mean().Seconds()
-		s.run.Findings = append(s.run.Findings, rules.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
+		s.log.run.Findings = append(s.log.run.Findings, rules.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
 	}
 }
 
-// recordLog accounts for the lines of an access log, if that is the target.
-func (s *session) recordLog() {
-	replay := s.Script.Replay
+// recordReplay accounts for the lines of an access log, if that is the target.
+func (s *session) recordReplay() {
+	replay, run := s.setup.Script.Replay, s.log.run
 	if replay == nil {
 		return
 	}
-	log := replay.Log
-	s.run.Log = &store.Log{Requests: log.Requests, Skipped: log.Skipped, Bad: log.Bad, Late: log.Late, Problems: log.Problems, Seconds: log.Seconds, Peak: replay.Peak}
-	if c := s.run.Capacity; c != nil {
-		c.Times = c.Rate / replay.Peak
+	read := replay.Log
+	run.Log = &store.Log{
+		Requests: read.Requests, Skipped: read.Skipped, Bad: read.Bad, Late: read.Late, Problems: read.Problems,
+		Seconds: read.Seconds, Peak: replay.Peak,
+	}
+	if run.Capacity != nil {
+		run.Capacity.Times = run.Capacity.Rate / replay.Peak
 	} else if replay.Peak == 0 {
-		s.run.Log.Speed = replay.Speed
+		run.Log.Speed = replay.Speed
 	}
-	number := func(n uint64) string { return stats.FormatNumber(float64(n)) }
-	if log.Err != nil {
-		s.warn(log.Err.Error())
+	if read.Err != nil {
+		s.log.warn(store.Doubt, "%s", read.Err)
 	}
-	if log.Bad > 0 {
-		s.warn(fmt.Sprintf("lines of the log that could not be read: %s (%s)", number(log.Bad), strings.Join(log.Problems, "; ")))
+	if read.Bad > 0 {
+		s.log.warn(store.Doubt, "lines of the log that could not be read: %s (%s)", formatCount(read.Bad), strings.Join(read.Problems, "; "))
 	}
-	if log.Late > 0 {
-		s.warn(fmt.Sprintf("requests so far out of order in the log that they were sent late: %s", number(log.Late)))
+	if read.Late > 0 {
+		s.log.warn(store.Doubt, "requests so far out of order in the log that they were sent late: %s", formatCount(read.Late))
 	}
-	if log.Skipped > 0 {
-		s.note(fmt.Sprintf("Requests left out for their method: %s. --methods names those to send.", number(log.Skipped)))
+	if read.Skipped > 0 {
+		s.log.note("Requests left out for their method: %s. --methods names those to send.", formatCount(read.Skipped))
 	}
 }
+
+func formatCount(n uint64) string { return stats.FormatNumber(float64(n)) }

@@ -34,7 +34,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	}
 	faults := len(setup.Script.Chaos.Spells) > 0
 	if faults {
-		if err := checkDrill(&setup.Script.Chaos, plan); err != nil {
+		if err := checkFaults(&setup.Script.Chaos, plan); err != nil {
 			return nil, InputError{err}
 		}
 		setup.AllowDegraded = true // A fallback is the right answer to a fault, and each phase shows its share.
@@ -43,78 +43,92 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	if byStreams && int64(setup.Connections)*int64(setup.HTTP2.Streams) > load.MaxFlows {
 		return nil, InputError{fmt.Errorf("-c times --streams is more than the limit of %d requests at once", load.MaxFlows)}
 	}
-	s, err := newSession(ctx, command, setup, highest)
+	s, err := openSession(ctx, command, setup, highest)
 	if err != nil {
 		return nil, err
 	}
 	// Phases can be compared only once flows that pause have filled up.
-	if s.steady = faults; highest == 0 {
+	s.steady = faults
+	if highest == 0 {
 		plan.Users = s.users
 	}
 	if byStreams {
-		plan.Each = s.HTTP2.Streams
+		plan.Each = s.setup.HTTP2.Streams
 	}
-	s.Audience.Say(s.describe(plan))
-	if s.endpoint.Err != nil && s.Fleet == nil {
+	s.log.reporter.Say(describeLoad(s, plan))
+	if s.endpoint.Err != nil && s.setup.Fleet == nil {
 		plan.Count, plan.Warmup = 1, 0 // every request would fail in the same way
 	} else if faults {
-		s.runDrill(ctx, plan)
+		runWithFaults(ctx, s, plan)
 		return s.finish(ctx), nil
 	}
 
-	var result *load.Result
-	var recorded recordings
-	from, window := profileSpan(plan, s.Script.Plain())
-	if len(s.subjects) > 0 && window > 0 {
-		result, recorded = s.observedLoad(ctx, "", plan, from, window, untilFailure)
-	} else {
-		result = s.load(ctx, "", plan, nil)
+	var spans []span
+	from, window := profileSpan(plan, s.setup.Script.Plain())
+	if s.isObserved() && window > 0 {
+		spans = []span{{from, window}}
 	}
+	// What the service wrote as it started is not about the load.
+	s.failures.learn(s.service.NewOutput())
+	seen := s.observe(ctx, "", plan, untilFailure, spans...)
 	if replay != nil && replay.Log.Empty() != nil {
 		s.finish(ctx)
 		return nil, InputError{replay.Log.Empty()}
 	}
-	s.recordWithLimit(result)
-
-	switch {
-	case recorded != nil && s.run.Stopped == store.Crashed:
-		s.diagnose(ctx, nil, recorded, false)
-		s.run.Notes, s.run.Unchecked = []string{}, nil // they would blame the ways in
-		s.warn("the diagnosis is partial: the service died while it was observed. " + afterDeath)
-	case recorded != nil && result.Sent > result.Errors[load.Refused]:
-		if s.subjects[0].Pprof != nil {
-			s.noteProfiling(window)
-		}
-		s.diagnose(ctx, nil, recorded, s.sawOverload(result, recorded))
-	case len(s.subjects) > 0 && s.run.Stopped == store.Crashed:
-		s.warn("there is no diagnosis: the service died before it was observed. " + afterDeath)
-	case len(s.subjects) > 0 && result.OK > 0 && s.run.Stopped == "":
-		s.note("The run was too short for a diagnosis, which needs 2 s of load.")
+	s.recordWithLimit(seen.result)
+	if seen.result.Failed > 0 && s.log.stop != store.Crashed {
+		s.showWhyRequestsFailed(seen.result)
 	}
+	diagnoseRun(ctx, s, seen, window)
 	return s.finish(ctx), nil
 }
 
-func (s *session) noteProfiling(window time.Duration) {
+// diagnoseRun diagnoses a load that was to be profiled for window, or says why it can't.
+func diagnoseRun(ctx context.Context, s *session, seen observation, window time.Duration) {
+	var recorded recordings
+	if seen.spans != nil {
+		recorded = seen.spans[0]
+	}
+	result, crashed := seen.result, s.log.stop == store.Crashed
+	switch {
+	case recorded != nil && crashed:
+		s.diagnoser.diagnose(ctx, nil, recorded, false)
+		// These would blame the ways in which the service was observed.
+		s.log.run.Notes, s.log.run.Unchecked = []string{}, nil
+		s.log.warn(store.PartialDiagnosis, "the diagnosis is partial: the service died while it was observed. %s", afterDeath)
+	case recorded != nil && result.Sent > result.Errors[load.Refused]:
+		if s.observer.Subjects()[0].Pprof != nil {
+			noteProfiling(s.log, window, seen.lookedAgain)
+		}
+		s.diagnoser.diagnose(ctx, nil, recorded, sawOverload(s, result, recorded))
+	case s.isObserved() && crashed:
+		s.log.warn(store.PartialDiagnosis, "there is no diagnosis: the service died before it was observed. %s", afterDeath)
+	case s.isObserved() && result.OK > 0 && s.log.stop == "":
+		s.log.note("The run was too short for a diagnosis, which needs 2 s of load.")
+	}
+}
+
+func noteProfiling(log *Log, window time.Duration, lookedAgain bool) {
 	when := stats.FormatDuration(window) + " of this run"
-	if s.lookedAgain.Load() {
+	if lookedAgain {
 		when += ", and again after requests failed outside that time"
 	}
-	s.note(fmt.Sprintf("The target was profiled for %s, which costs it a little; --no-observe turns that off.", when))
+	log.note("The target was profiled for %s, which costs it a little; --no-observe turns that off.", when)
 }
 
 // sawOverload reports whether the service was too slow while it was traced. If it missed its SLO only at other times,
 // whatever the trace shows is not the reason.
-func (s *session) sawOverload(result *load.Result, recorded recordings) bool {
-	missed := s.run.SLO != nil && !s.run.SLO.Met
-	switch limit := s.run.LimitedBy; {
-	case limit == load.ByGenerator:
+func sawOverload(s *session, result *load.Result, recorded recordings) bool {
+	run := s.log.run
+	missed := run.SLO != nil && !run.SLO.Met
+	switch {
+	case run.LimitedBy == load.ByGenerator:
 		return false
 	case missed && !s.caughtFailure(result, recorded):
-		s.note(missedStall + " A longer run gives brunt more chances.")
+		s.log.note("%s A longer run gives brunt more chances.", missedStall)
 		return false
-	default:
-		return missed || limit != load.ByNothing
 	}
+	return missed || run.LimitedBy != load.ByNothing
 }
 
 const afterDeath = "`brunt find`, or a shorter or gentler run, can look for a leak before that"
@@ -133,25 +147,29 @@ func profileSpan(plan load.Plan, oneURL bool) (from, window time.Duration) {
 	return (plan.Window() - window) / 2, max(window, 0)
 }
 
-func (s *session) describe(plan load.Plan) string {
+// describeLoad says in a line what a run will send.
+func describeLoad(s *session, plan load.Plan) string {
 	count := func(n int, what string) string {
-		return stats.FormatNumber(float64(n)) + " " + what + map[bool]string{false: "s"}[n == 1]
+		if n != 1 {
+			what += "s"
+		}
+		return stats.FormatNumber(float64(n)) + " " + what
 	}
-	shape := count(s.Connections, "connection")
+	shape := count(s.setup.Connections, "connection")
 	switch {
-	case s.Script.Replay != nil:
-		shape = fmt.Sprintf("at %s times its own speed, on up to %s", stats.FormatNumber(s.Script.Replay.Speed), shape)
+	case s.setup.Script.Replay != nil:
+		shape = fmt.Sprintf("at %s times its own speed, on up to %s", stats.FormatNumber(s.setup.Script.Replay.Speed), shape)
 	case plan.Varying():
-		shape = fmt.Sprintf("%s, at %s on average", count(len(plan.Stages), "stage"), s.perSecond(plan.Rate))
+		shape = fmt.Sprintf("%s, at %s on average", count(len(plan.Stages), "stage"), s.log.perSecond(plan.Rate))
 	case plan.Open():
-		shape = fmt.Sprintf("%s on up to %s", s.perSecond(plan.Rate), shape)
-	case s.Script.Unit == script.Flows:
+		shape = fmt.Sprintf("%s on up to %s", s.log.perSecond(plan.Rate), shape)
+	case s.setup.Script.Unit == script.Flows:
 		shape = count(plan.Users, "user")
 	case plan.Each > 1:
 		shape += " of " + count(plan.Each, "stream")
 	}
 	if plan.Count > 0 {
-		shape += ", " + count(int(plan.Count), strings.TrimSuffix(s.Script.Unit, "s"))
+		shape += ", " + count(int(plan.Count), strings.TrimSuffix(s.setup.Script.Unit, "s"))
 	}
 	if plan.Duration > 0 {
 		shape += ", for " + plan.Duration.String()
@@ -159,8 +177,8 @@ func (s *session) describe(plan load.Plan) string {
 	if plan.Warmup > 0 {
 		shape += ", after a warm-up of " + plan.Warmup.String()
 	}
-	if s.Fleet != nil {
-		shape += ", from " + count(s.generators(), "worker")
+	if s.setup.Fleet != nil {
+		shape += ", from " + count(s.setup.generators(), "worker")
 	}
-	return fmt.Sprintf("%s: %s", s.run.Target, shape)
+	return fmt.Sprintf("%s: %s", s.log.run.Target, shape)
 }

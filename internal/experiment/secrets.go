@@ -10,7 +10,7 @@ import (
 )
 
 // secrets returns a new set of those that the user gave to the load and to the service.
-func (s Setup) secrets() *redact.Secrets {
+func (s *Setup) secrets() *redact.Secrets {
 	secrets := s.Script.Request.KnownSecrets()
 	secrets.AddArguments(s.Launch.Args)
 	secrets.AddEnvironment(slices.Concat(os.Environ(), s.Launch.Compared))
@@ -20,17 +20,7 @@ func (s Setup) secrets() *redact.Secrets {
 			secrets.Add(redact.InVariable(name, value)...)
 		}
 	}
-	s.Sight.addSecrets(secrets)
-	return secrets
-}
-
-// secrets adds those that a trial has given to the service.
-func (s *session) secrets() *redact.Secrets {
-	secrets := s.Setup.secrets()
-	if l := s.launched; l != nil {
-		secrets.AddArguments(l.command.Args)
-		secrets.AddEnvironment(l.command.Env)
-	}
+	s.Observe.addSecrets(secrets)
 	return secrets
 }
 
@@ -47,19 +37,11 @@ func (s *session) hideEchoes(exchanges []script.Exchange) {
 }
 
 // addSecrets adds the credentials of the service's debug pages and databases.
-func (s Sight) addSecrets(secrets *redact.Secrets) {
-	for _, client := range s.Pprof {
+func (c ObserveConfig) addSecrets(secrets *redact.Secrets) {
+	for _, client := range c.Pprof {
 		client.AddSecrets(secrets)
 	}
-	for _, source := range s.Databases {
+	for _, source := range c.Databases {
 		source.AddSecrets(secrets)
-	}
-}
-
-// scrub hides the secrets that have come back into the run by way of the service or its source.
-func (e *examination) scrub(secrets *redact.Secrets) {
-	secrets.Scrub(e.run)
-	for name, data := range e.run.Files {
-		e.run.Files[name] = secrets.File(data)
 	}
 }

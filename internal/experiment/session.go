@@ -1,276 +1,306 @@
-// Package experiment decides which load to run next, and turns what happened
-// into a stored run.
 package experiment
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"runtime"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/collect/proc"
-
-	"github.com/brunt-dev/brunt/internal/chaos"
 	"github.com/brunt-dev/brunt/internal/collect"
+	"github.com/brunt-dev/brunt/internal/collect/proc"
 	"github.com/brunt-dev/brunt/internal/evidence"
-	"github.com/brunt-dev/brunt/internal/fleet"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/load/h2"
 	"github.com/brunt-dev/brunt/internal/load/transport"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
-	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// Setup is what every experiment needs.
-type Setup struct {
-	Script      *script.Script
-	HTTP2       h2.Options
-	Connections int // or in the closed model, users; zero for the default
-	Threads     int // zero for the default
-	Timeout     time.Duration
-	Warmup      time.Duration
-	SLO         stats.SLO
-	AbortOn     stats.SLO // from stats.ParseTripwire
-	Sight       Sight     // with no Pprof, the target's own origin is tried
-	NoObserve   bool
-	Launch      Launch
-	Audience    Audience
-	Rig         *chaos.Rig   // the script's proxies, running
-	Fleet       *fleet.Fleet // nil to send from this process
-	// AllowDegraded counts a response with a Brunt-Degraded header as a success. Faults imply it.
-	AllowDegraded bool
-	// Checkpoint, if not nil, is given a fleet's run now and then while it is unfinished.
-	Checkpoint func(*store.Run)
-}
-
-// InputError is a mistake in what the user asked for, which showed only once the work had begun.
-type InputError struct{ error }
-
-// Audience is told how an experiment is going, from one goroutine.
-type Audience interface {
-	// Say gives a line that should stay on the screen.
-	Say(line string)
-	// Progress gives the state of the load under way, which title names.
-	Progress(title string, p *load.Progress)
-	// Step gives a step of find that has ended.
-	Step(step store.Step, unit string)
-}
-
-// Defaults for Setup.Connections.
-const (
-	ClosedConnections = 10
-	OpenConnections   = 10_000
-	// streamsWithinCap lets the server say how many it takes, when the user has capped the connections.
-	streamsWithinCap = 1000
-)
-
-// session is one experiment's engine, target and record.
+// session sends loads to one service, and keeps what every kind of experiment needs to know between them.
 type session struct {
-	Setup
-	examination
-	engine         player
-	endpoint       transport.Endpoint
-	users          int       // of the closed model
-	steady         bool      // its loads are steps, which measure a flow with pauses in its steady state
-	launched       *launched // nil unless we started the service
-	tripwire       tripwire
-	checkRestarts  func()
-	checkTheft     func()
+	service   Service
+	generator Generator
+	observer  Observer
+	log       *Log
+
+	setup    Setup
+	endpoint transport.Endpoint
+	// maxRate is the highest that may be asked for, or zero for the closed model, which has so many users.
+	maxRate float64
+	users   int
+	// steady says that its loads are steps, which measure a flow with pauses in its steady state.
+	steady bool
+
+	diagnoser *diagnoser
+	failures  failureSampler
+	tripwire  tripwire
+	// closingChecks warn of what happened to the service or the machine during the session.
+	closingChecks  []func()
 	nextCheckpoint time.Time
-	// readings has the service's timeline for each load while it is not nil.
-	readings timelines
+
+	// unloaded is the target's response to one request at a time. It is nil before the preflight.
+	unloaded *load.Result
+	// readings has the service's timeline for each load, while it is not nil.
+	readings map[*load.Result][]evidence.Reading
+	// setups has how many users began the scenario's setup in each load, while it is not nil.
+	setups map[*load.Result]uint64
 	// answered counts the responses to all loads so far, and baselines has what each subject held after the warm-up.
 	answered  uint64
 	baselines []*collect.Baseline
-	// lookedAgain says that a run was profiled a second time, for a failure that the first profile missed.
-	lookedAgain atomic.Bool
 }
 
-type timelines map[*load.Result][]evidence.Reading
-
-// newSession fails only if no load can be sent at all. rate is the highest that
-// will be asked for, or zero for the closed model.
-func newSession(ctx context.Context, command string, setup Setup, rate float64) (*session, error) {
-	s, err := joinSession(ctx, newExamination(command, targetOf(setup.Script), setup.Sight), setup, rate)
-	if err == nil {
-		s.readings = timelines{}
-	}
-	return s, err
-}
-
-func targetOf(s *script.Script) store.Target {
-	r := s.Request
-	t := store.Target{URL: s.Shown, Headers: r.ShownHeaders(), BodyBytes: len(r.Body), HTTP2: r.HTTP2, File: s.File, Digest: s.Digest}
-	if s.File == "" {
-		t.Method = r.EffectiveMethod()
-	}
-	return t
-}
-
-// joinSession is newSession for a run that may have other sessions.
-func joinSession(ctx context.Context, e examination, setup Setup, rate float64) (_ *session, err error) {
+// newSession has no generator yet, and a service that is neither started nor seen.
+func newSession(log *Log, setup Setup, maxRate float64) *session {
 	if len(setup.SLO) == 0 {
 		setup.SLO = setup.Script.SLO
 	}
-	r := setup.Script.Request
-	s := &session{Setup: setup, examination: e, tripwire: tripwire{conditions: setup.AbortOn}, checkRestarts: func() {}, endpoint: setup.Script.Endpoint(ctx, r), steady: true}
-	s.run.Unit, s.run.Seed, s.checkTheft = s.Script.Unit, s.Script.Seed, s.watchForTheft()
-	s.run.PauseSeconds = s.Script.Span.Seconds()
-	if others := s.Script.OtherHosts(); others != nil {
-		text := fmt.Sprintf("Besides %s, the scenario sends to %s.", r.URL.Host, strings.Join(others, ", "))
-		s.Audience.Say(text)
-		s.note(text)
+	log.run.Unit, log.run.Seed, log.run.PauseSeconds = setup.Script.Unit, setup.Script.Seed, setup.Script.Span.Seconds()
+	return &session{
+		service: externalService{}, observer: blindObserver{}, log: log,
+		setup: setup, maxRate: maxRate, steady: true,
+		diagnoser: newDiagnoser(log, setup.Observe.Src), tripwire: tripwire{conditions: setup.AbortOn},
 	}
-	if s.Script.Unlisted {
-		s.note(fmt.Sprintf("Only the first %d steps and flows have results of their own; the rest count in the whole.", load.MaxParts))
-	}
-	local := s.endpoint.Local()
-	if err = s.shareEvenly(); err != nil {
-		return nil, err
-	}
-	err = s.openDatabases(ctx)
-	if err == nil {
-		err = s.launch(ctx, local)
-	}
-	if err == nil {
-		err = s.findSubjects(ctx)
-	}
-	if err == nil {
-		s.size(rate, local)
-		err = s.openPlayer(ctx, rate)
-	}
-	if err != nil {
-		s.releaseService()
-		s.Sight.closeDatabases()
-		return nil, err
-	}
-	if s.run.Provenance = s.provenance(ctx); s.launched == nil {
-		s.checkRestarts = s.watchForRestarts(ctx)
-	}
-	if s.sendsFromHere() && local && !proc.PinnedApart(r.Port()) {
-		s.warn("brunt shares this machine's cores with the target, so each slows the other. For figures to plan by, use two machines, or pin the two apart with taskset")
-	}
-	return s, nil
 }
 
-// size fills in the default threads and connections.
-func (s *session) size(rate float64, local bool) {
-	if s.Threads == 0 && s.Fleet == nil { // a worker knows its own cores
-		cores := runtime.NumCPU()
-		if local {
-			cores /= 2
-		}
-		if s.launched != nil && s.launched.Cores != nil {
-			cores = runtime.NumCPU() - len(s.launched.Cores)
-		}
-		s.Threads = load.UsualLoops(cores, rate)
+// openSession begins a command's run. It fails only if no load can be sent at all.
+func openSession(ctx context.Context, command string, setup Setup, maxRate float64) (*session, error) {
+	s := newSession(newLog(command, targetOf(setup.Script), setup.Reporter), setup, maxRate)
+	s.keepDetails()
+	return s, s.open(ctx)
+}
+
+// keepDetails has the session remember what a run stores of a load besides its result.
+func (s *session) keepDetails() {
+	s.readings, s.setups = map[*load.Result][]evidence.Reading{}, map[*load.Result]uint64{}
+}
+
+// open connects the session to the real service, and starts that if it is ours.
+func (s *session) open(ctx context.Context) error {
+	scenario := s.setup.Script
+	s.endpoint = scenario.Endpoint(ctx, scenario.Request)
+	s.closingChecks = append(s.closingChecks, watchForSteal(s.log))
+	if others := scenario.OtherHosts(); others != nil {
+		const text = "Besides %s, the scenario sends to %s."
+		s.log.say(text, scenario.Request.URL.Host, strings.Join(others, ", "))
+		s.log.note(text, scenario.Request.URL.Host, strings.Join(others, ", "))
 	}
-	limit, room, usual := load.DescriptorLimit(), s.room(), OpenConnections*s.generators()
-	// A user of the closed model has one stream of one connection, unless it is
-	// told otherwise or takes steps at once.
-	if s.users = cmp.Or(s.Connections, ClosedConnections*s.generators()); rate == 0 && s.Script.Unit == script.Flows {
-		s.Threads, s.Connections = min(s.Threads, s.users), max(s.users, min(usual, room))
-	} else if rate == 0 {
-		s.HTTP2.Streams = cmp.Or(s.HTTP2.Streams, 1)
-	} else if s.Connections > 0 {
-		s.HTTP2.Streams = cmp.Or(s.HTTP2.Streams, streamsWithinCap)
+	if scenario.Unlisted {
+		s.log.note("Only the first %d steps and flows have results of their own; the rest count in the whole.", load.MaxParts)
 	}
-	switch {
-	case s.Connections > room && s.Fleet != nil:
-		s.warn(fmt.Sprintf("-c %d is too many: %s", s.Connections, s.cramped()))
-	case s.Connections > room:
-		s.warn(fmt.Sprintf("-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`", s.Connections, limit))
-	case s.Connections > 0:
-	case rate > 0:
-		if s.Connections = min(usual, room); room < OpenConnections/20 && s.Fleet == nil {
-			s.warn(fmt.Sprintf("this process may open only %d files, which caps connections at %d; raise `ulimit -n` before -c", limit, room))
+	if err := s.openCollaborators(ctx); err != nil {
+		s.service.Close()
+		s.setup.Observe.closeDatabases()
+		return err
+	}
+	s.log.run.Provenance = provenanceOf(ctx, &s.setup, s.process(), s.isObserved())
+	if s.process() == nil {
+		s.closingChecks = append(s.closingChecks, watchForRestarts(ctx, s.observer.Subjects(), s.log))
+	}
+	if sendsFromHere(&s.setup, s.log) && s.endpoint.Local() && !proc.PinnedApart(scenario.Request.Port()) {
+		s.log.warn(store.Routine, "brunt shares this machine's cores with the target, so each slows the other. "+
+			"For figures to plan by, use two machines, or pin the two apart with taskset")
+	}
+	return nil
+}
+
+func (s *session) openCollaborators(ctx context.Context) (err error) {
+	if err := s.setup.shareEvenly(s.log); err != nil {
+		return err
+	}
+	// The databases come first, so that a mistake in an address costs no build and no load.
+	if !s.setup.NoObserve {
+		if err := s.setup.Observe.openDatabases(ctx, s.log); err != nil {
+			return err
 		}
-	default:
-		s.Connections = s.users
 	}
-	s.Threads = min(s.Threads, s.Connections)
+	var serviceCores []int
+	if s.setup.Launch.isSet() {
+		started, err := newProcess(ctx, &s.setup, s.endpoint, s.log)
+		if err != nil {
+			return err
+		}
+		s.service = started
+		if started.built != nil {
+			s.diagnoser.addRoot(started.built.ModuleDir)
+		}
+		if err := started.Start(ctx); err != nil {
+			return err
+		}
+		serviceCores = started.running.Cores
+	}
+	if !s.setup.NoObserve {
+		s.observer = &liveObserver{setup: &s.setup, endpoint: s.endpoint, process: s.process(), log: s.log}
+	}
+	if err := s.observer.Attach(ctx); err != nil {
+		return err
+	}
+	s.setup.chooseThreads(s.maxRate, s.endpoint.Local(), serviceCores)
+	s.users = s.setup.chooseConnections(s.maxRate, s.log)
+	s.generator, err = openGenerator(ctx, &s.setup, s.maxRate)
+	return err
+}
+
+// process is nil unless brunt started the service as one.
+func (s *session) process() *process {
+	started, _ := s.service.(*process)
+	return started
+}
+
+func (s *session) isObserved() bool { return len(s.observer.Subjects()) > 0 }
+
+func (s *session) objective() objective {
+	return objective{whole: s.setup.SLO, parts: s.setup.Script.Parts}
+}
+
+// secrets returns a new set of those that the user gave to the load and to the service.
+func (s *session) secrets() *redact.Secrets {
+	if started := s.process(); started != nil {
+		return started.secrets()
+	}
+	return s.setup.secrets()
 }
 
 // load plays plan with the script's usual flows.
 func (s *session) load(ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool) *load.Result {
-	plan.Poisson, plan.Seed = s.Script.Poisson, s.Script.Seed
-	if s.steady && s.Script.Span > 0 {
+	scenario := s.setup.Script
+	plan.Poisson, plan.Seed = scenario.Poisson, scenario.Seed
+	if s.steady && scenario.Span > 0 {
 		plan.Hurry, plan.Steady = !plan.Open(), plan.Open()
 	}
 	if plan.Steady {
-		plan.Warmup += wholeTicks(min(s.Script.Span, longestStep))
+		plan.Warmup += s.rampTime()
 	}
 	result, _ := s.play(ctx, title, plan, script.Cue{}, watch)
 	return result
 }
 
+// rampTime is how long a step runs before all of a flow's steps have their rate.
+func (s *session) rampTime() time.Duration {
+	return wholeTicks(min(s.setup.Script.Span, maxStepLength))
+}
+
 // play runs plan with the session's timeout and tripwire. watch, if not nil, may cut it short.
-func (s *session) play(ctx context.Context, title string, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
-	plan.Timeout, plan.AllowDegraded = s.Timeout, s.AllowDegraded
+func (s *session) play(
+	ctx context.Context, title string, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool,
+) (*load.Result, []script.Exchange) {
+	plan.Timeout, plan.AllowDegraded = s.setup.Timeout, s.setup.AllowDegraded
+	isMonitored := s.readings != nil && s.isObserved() && plan.Count != 1
+	setupsBefore := s.setup.Script.Setups()
 	var stopMonitor func() []evidence.Reading
-	result, exchanges := s.engine.Play(ctx, plan, cue, func(p *load.Progress) bool {
-		if stopMonitor == nil && p.Elapsed > 0 && len(s.subjects) > 0 && s.readings != nil && plan.Count != 1 {
-			stopMonitor = s.subjects[0].Monitor(ctx, p.Elapsed)
+	result, exchanges := s.generator.Play(ctx, plan, cue, func(p *load.Progress) bool {
+		if p.Elapsed <= 0 {
+			setupsBefore = s.setup.Script.Setups()
+		} else if isMonitored && stopMonitor == nil {
+			stopMonitor = s.observer.Subjects()[0].Monitor(ctx, p.Elapsed)
 		}
-		s.Audience.Progress(title, p)
-		s.checkpoint(p)
-		s.answered += p.Recent.Replies()
-		s.run.Succeeded = s.run.Succeeded || p.Recent.OK > 0
-		if !s.stopped(ctx) {
-			if alarm := s.tripwire.check(p.Recent); alarm != "" {
-				s.run.Stopped = store.Aborted
-				s.warn("stopped early by --abort-on: " + alarm)
-			}
-		}
-		return (watch == nil || watch(p)) && s.run.Stopped == ""
+		s.tick(ctx, title, p)
+		return (watch == nil || watch(p)) && s.log.stop == ""
 	})
 	if stopMonitor != nil {
 		s.readings[result] = stopMonitor()
 	}
-	s.blameTightest(result)
-	if lost := result.Lost(); lost != "" && !s.stopped(ctx) {
-		s.run.Stopped, s.run.LimitedBy = store.LostWorker, load.ByGenerator
-		s.warn(lost)
+	if s.setups != nil && plan.Count != 1 {
+		s.setups[result] = s.setup.Script.Setups() - setupsBefore
 	}
-	if name := s.Script.RanOut(); name != "" && !s.stopped(ctx) {
-		whose := ""
-		if s.Fleet != nil {
-			whose = "a worker's share of "
-		}
-		if s.warn(whose + "the feed " + name + " ran out, which ended the load"); s.steady {
-			s.run.Stopped = store.Failed
-		}
-	}
-	s.stopped(ctx)
+	blameTightestWorker(&s.setup, result)
+	s.checkGenerator(ctx, result)
 	return result, exchanges
+}
+
+func (s *session) tick(ctx context.Context, title string, p *load.Progress) {
+	s.log.reporter.Progress(title, p)
+	s.checkpointLoad(p)
+	s.answered += p.Recent.Replies()
+	s.log.run.Succeeded = s.log.run.Succeeded || p.Recent.OK > 0
+	if s.stopped(ctx) {
+		return
+	}
+	if alarm := s.tripwire.check(p.Recent); alarm != "" {
+		s.log.halt(store.Aborted, "stopped early by --abort-on: %s", alarm)
+	}
+}
+
+// checkGenerator stops the session if a load lost a worker, or used up a feed that later loads would need.
+func (s *session) checkGenerator(ctx context.Context, result *load.Result) {
+	if s.stopped(ctx) {
+		return
+	}
+	if lost := result.Lost(); lost != "" {
+		s.log.run.LimitedBy = load.ByGenerator
+		s.log.halt(store.LostWorker, "%s", lost)
+		return
+	}
+	feed := s.setup.Script.RanOut()
+	if feed == "" {
+		return
+	}
+	whose := ""
+	if s.setup.Fleet != nil {
+		whose = "a worker's share of "
+	}
+	s.log.warn(store.EarlyStop, "%sthe feed %s ran out, which ended the load", whose, feed)
+	if s.steady {
+		s.log.stop = store.Failed
+	}
 }
 
 // stopped reports whether the experiment must send nothing more.
 func (s *session) stopped(ctx context.Context) bool {
 	if ctx.Err() != nil {
-		s.run.Stopped = store.Interrupted
-	} else if s.launched != nil && s.launched.Service != nil && s.launched.Death() != "" {
-		s.run.Stopped = store.Crashed
+		s.log.stop = store.Interrupted
+	} else if s.service.Death() != "" {
+		s.log.stop = store.Crashed
 	}
-	return s.run.Stopped != ""
+	return s.log.stop != ""
+}
+
+// checkpointLoad keeps what workers have measured. It takes little of a long run's time.
+func (s *session) checkpointLoad(p *load.Progress) {
+	const every = 2 * time.Second
+	if s.setup.Checkpoint == nil || p.SoFar == nil || p.Elapsed < time.Second || time.Now().Before(s.nextCheckpoint) {
+		return
+	}
+	began, partial := time.Now(), *s.log.run
+	partial.SetLoad(p.SoFar())
+	saveCheckpoint(partial, store.Unfinished, s)
+	s.nextCheckpoint = time.Now().Add(max(every, 50*time.Since(began)))
+}
+
+// saveCheckpoint stores a run as it stands, without its files or the secrets of any of its sessions.
+func saveCheckpoint(run store.Run, stopped store.StopReason, sessions ...*session) {
+	save := sessions[0].setup.Checkpoint
+	if save == nil {
+		return
+	}
+	run.Stopped, run.Files = stopped, nil
+	for _, s := range sessions {
+		s.secrets().Scrub(&run)
+	}
+	save(&run)
 }
 
 // finish releases the session and returns its run.
 func (s *session) finish(ctx context.Context) *store.Run {
-	s.engine.Close()
+	s.generator.Close()
 	s.stopped(ctx)
-	s.checkRestarts()
-	s.checkTheft()
-	s.recordLog()
-	if len(s.Script.Chaos.Spells) > 0 && s.run.Faults == nil && s.run.BreakingPoints == nil {
-		s.note("The scenario's proxies ran with no fault: those are for `brunt run` and `brunt find --by faults`.")
+	for _, check := range s.closingChecks {
+		check()
 	}
-	s.releaseService()
-	s.Sight.closeDatabases()
-	s.scrub(s.secrets())
-	return s.run
+	s.recordReplay()
+	run := s.log.run
+	if len(s.setup.Script.Chaos.Spells) > 0 && run.Faults == nil && run.BreakingPoints == nil {
+		s.log.note("The scenario's proxies ran with no fault: those are for `brunt run` and `brunt find --by faults`.")
+	}
+	s.service.Close()
+	s.observer.Disconnect()
+	return s.log.finish(s.secrets())
+}
+
+func wholeTicks(d time.Duration) time.Duration { return (d + load.Tick - 1).Truncate(load.Tick) }
+
+// sleep ends early if ctx does.
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }

@@ -42,16 +42,16 @@ func TestPeakIsTakenOnceAllUsersAreSetUp(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	setup := Setup{Script: usersWhoLogIn(t, server.URL, 60), Connections: 2, Timeout: time.Minute, NoObserve: true, Audience: nobody{}}
-	s, err := openSide(t.Context(), newExamination("ab", store.Target{}, Sight{}), setup, Trials{Length: load.Tick}.withDefaults())
+	setup := Setup{Script: usersWhoLogIn(t, server.URL, 60), Connections: 2, Timeout: time.Minute, NoObserve: true, Reporter: nobody{}}
+	s, err := openSide(t.Context(), newLog("ab", store.Target{}, nobody{}), setup, Trials{Length: load.Tick}.withDefaults(), "A")
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.finish(t.Context())
-	s.rehearse(t.Context())
+	defer s.session.finish(t.Context())
+	s.session.rehearse(t.Context(), setup.Script.Rehearsals())
 	// Two at a time, the logins outlast all the other loads that a peak takes.
-	measured := new(trialled)
-	s.peak(t.Context(), "", measured)
+	measured := new(trialResult)
+	s.measurePeak(t.Context(), "", measured)
 	if r := measured.result; logins.Load() < 60 || r.OK == 0 {
 		t.Errorf("%d logins; the peak had %+v", logins.Load(), r.Counts)
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/brunt-dev/brunt/internal/collect/proc"
-
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
 )
 
 // warningsFor lists the reasons not to take a result at face value.
@@ -14,8 +14,11 @@ func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warni
 	add := func(format string, arguments ...any) { warnings = append(warnings, fmt.Sprintf(format, arguments...)) }
 	share := func(n uint64) string { return stats.FormatShare(float64(n) / float64(r.Sent)) }
 
-	if n := r.Status[301] + r.Status[302] + r.Status[303] + r.Status[307] + r.Status[308]; n > 0 && expected == nil {
-		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: send credentials with -H @file, and pin the status with --expect-status 200", share(n))
+	// A redirect to a login page fails a check.
+	redirects := r.Status[301] + r.Status[302] + r.Status[303] + r.Status[307] + r.Status[308]
+	if redirects > r.Errors[load.Check] && expected == nil {
+		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: "+
+			"send credentials with -H @file, and pin the status with --expect-status 200", share(redirects-r.Errors[load.Check]))
 	}
 	if n := r.Status[401] + r.Status[403]; n > 0 && r.Errors[load.BadStatus] > 0 && !expected.Has(401) && !expected.Has(403) {
 		add("%s of requests were refused with 401 or 403. Send credentials with -H @file, and check that they last the whole run", share(n))
@@ -48,12 +51,13 @@ func degradedWarning(r *load.Result) string {
 		"They count as errors, unless you pass --allow-degraded"
 }
 
-// watchForTheft returns a function that warns if the hypervisor has since taken much of this machine's CPU.
-func (e *examination) watchForTheft() func() {
+// watchForSteal returns a function that warns if the hypervisor has since taken much of this machine's CPU.
+func watchForSteal(log *Log) func() {
 	workedBefore, stolenBefore := proc.MachineTime()
 	return func() {
-		if worked, stolen := proc.MachineTime(); stolen-stolenBefore > max((worked-workedBefore)/10, 1) {
-			e.warn("the hypervisor took over a tenth of this machine's CPU time for others, so the figures are low and unsteady")
+		worked, stolen := proc.MachineTime()
+		if stolen-stolenBefore > max((worked-workedBefore)/10, 1) {
+			log.warn(store.Doubt, "the hypervisor took over a tenth of this machine's CPU time for others, so the figures are low and unsteady")
 		}
 	}
 }

@@ -11,26 +11,26 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// Vigil is the settings of watch.
-type Vigil struct {
-	Sight
-	Thresholds
+// WatchConfig is the settings of watch.
+type WatchConfig struct {
+	Observe       ObserveConfig
+	Thresholds    Thresholds
 	Sample, Every time.Duration // profile for so long, so often
-	Audience      Audience
+	Reporter      ProgressReporter
 	// Raise is given the evidence for some alerts, which the run lists.
 	Raise func(*store.Run)
 }
 
 // Watch samples each process until ctx ends. It fails only if one can't be seen
 // at the start.
-func Watch(ctx context.Context, v Vigil) error {
-	subjects, err := v.subjects(ctx)
+func Watch(ctx context.Context, v WatchConfig) error {
+	subjects, err := v.Observe.subjects(ctx)
 	if err != nil {
 		return err
 	}
-	v.Audience.Say(fmt.Sprintf("Watching %s: a CPU profile for %s of every %s, a duty of %s.", nameAll(subjects), v.Sample, v.Every, stats.FormatShare(v.Sample.Seconds()/v.Every.Seconds())))
-	v.Audience.Say(fmt.Sprintf("Alerting on one function above %s of the CPU, the collector above %s, or more than %s goroutines.",
-		stats.FormatShare(v.FunctionShare), stats.FormatShare(v.GCShare), stats.FormatNumber(float64(v.Goroutines))))
+	v.Reporter.Say(fmt.Sprintf("Watching %s: a CPU profile for %s of every %s, a duty of %s.", nameAll(subjects), v.Sample, v.Every, stats.FormatShare(v.Sample.Seconds()/v.Every.Seconds())))
+	v.Reporter.Say(fmt.Sprintf("Alerting on one function above %s of the CPU, the collector above %s, or more than %s goroutines.",
+		stats.FormatShare(v.Thresholds.FunctionShare), stats.FormatShare(v.Thresholds.GCShare), stats.FormatNumber(float64(v.Thresholds.Goroutines))))
 	var watched []*watchedProcess
 	for _, subject := range subjects {
 		watched = append(watched, &watchedProcess{subject: subject, alarm: newAlarm(v.Thresholds), restarted: subject.Remember(ctx)})
@@ -55,27 +55,27 @@ type watchedProcess struct {
 	trouble   string // what was last said to be wrong
 }
 
-func (w *watchedProcess) sample(ctx context.Context, v Vigil) {
+func (w *watchedProcess) sample(ctx context.Context, v WatchConfig) {
 	o, files, err := collect.Peek(ctx, w.subject.Pprof, v.Sample)
 	switch {
 	case ctx.Err() != nil:
 		return
 	case err != nil:
-		w.report(v.Audience, "can't be sampled, and will be tried again: "+err.Error())
+		w.report(v.Reporter, "can't be sampled, and will be tried again: "+err.Error())
 		return
 	case o.CPU == nil:
-		w.report(v.Audience, "gave no CPU profile, as when another profiler is using it; this sample is left out")
+		w.report(v.Reporter, "gave no CPU profile, as when another profiler is using it; this sample is left out")
 		return
 	}
-	if w.report(v.Audience, ""); w.restarted(ctx) {
-		v.Audience.Say(fmt.Sprintf("%s has restarted.", w.subject))
+	if w.report(v.Reporter, ""); w.restarted(ctx) {
+		v.Reporter.Say(fmt.Sprintf("%s has restarted.", w.subject))
 		w.restarted = w.subject.Remember(ctx)
 	}
 	alerts := w.alarm.check(diagnose.VitalsOf(o), time.Now())
 	if len(alerts) == 0 {
 		return
 	}
-	run := examineLive(ctx, "watch", v.Sight, []collect.Subject{w.subject}, profileWindow, false)
+	run := examineLive(ctx, "watch", v.Observe, []collect.Subject{w.subject}, profileWindow, false)
 	// The trouble may have passed by then, so the sample that showed it is kept too.
 	for name, data := range files {
 		run.Files["alert-"+name] = data
@@ -85,12 +85,12 @@ func (w *watchedProcess) sample(ctx context.Context, v Vigil) {
 }
 
 // report says what is wrong once, and when it is over.
-func (w *watchedProcess) report(audience Audience, trouble string) {
+func (w *watchedProcess) report(reporter ProgressReporter, trouble string) {
 	switch {
 	case trouble != "" && w.trouble == "":
-		audience.Say(fmt.Sprintf("%s %s.", w.subject, trouble))
+		reporter.Say(fmt.Sprintf("%s %s.", w.subject, trouble))
 	case trouble == "" && w.trouble != "":
-		audience.Say(fmt.Sprintf("%s is being sampled again.", w.subject))
+		reporter.Say(fmt.Sprintf("%s is being sampled again.", w.subject))
 	}
 	w.trouble = trouble
 }

@@ -17,6 +17,9 @@ func headline(run *store.Run) string {
 	text := resultHeadline(run)
 	switch run.Stopped {
 	case store.Unfinished:
+		if run.AB != nil {
+			return "Unfinished: brunt is still running, or was killed. " + abHeadline(run)
+		}
 		p := runPercentile(run)
 		return fmt.Sprintf("Unfinished: brunt is still running, or was killed. "+
 			"Its last load had %s successes in %s by then, with a %s of %s.",
@@ -136,6 +139,10 @@ func capacityHeadline(run *store.Run) string {
 		objective = run.SLO.Objective
 	}
 	if c.Rate == 0 {
+		if c.AtAnyRate && c.FailsAt != nil {
+			return fmt.Sprintf("No rate meets the SLO (%s), since requests fail at low and high rates alike. At %s %s.",
+				objective, withUnit(*c.FailsAt, run), c.Failure)
+		}
 		if c.Conclusive && c.FailsAt != nil {
 			return fmt.Sprintf("Even the lowest rate, %s, misses the SLO (%s): %s.", withUnit(*c.FailsAt, run), objective, c.Failure)
 		}
@@ -162,6 +169,8 @@ func capacityHeadline(run *store.Run) string {
 	case run.LimitedBy == load.ByConnections:
 		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that -c %d was the limit.",
 			rate, held, run.Connections.Cap)
+	case c.Undecided:
+		return fmt.Sprintf("Inconclusive: it held %s.%s", answer, failure)
 	case !c.Conclusive:
 		return fmt.Sprintf("Not confirmed: the best step was %s.%s", answer, failure)
 	case c.FailsAt == nil:

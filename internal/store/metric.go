@@ -46,3 +46,6 @@ func (m Metric) Format(value float64) string {
 	}
 	return stats.FormatDuration(time.Duration(value * float64(time.Millisecond)))
 }
+
+// IsLatency reports whether m is a percentile of latency.
+func (m Metric) IsLatency() bool { return m == MetricP50 || m == MetricP99 }

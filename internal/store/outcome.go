@@ -35,10 +35,12 @@ func (run *Run) Outcome() Outcome {
 	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections,
 		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return !p.Conclusive }) && run.Stopped == "":
 		return OutcomeInconclusive
+	case run.Capacity != nil && run.Capacity.Undecided:
+		return OutcomeInconclusive
 	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive, run.AB != nil && run.AB.Regressed(),
 		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return p.Holds == nil }):
 		return OutcomeMissed
-	case slices.ContainsFunc(run.Phases, func(p Phase) bool { return p.Unjudged }):
+	case slices.ContainsFunc(run.Phases, func(p Phase) bool { return p.Unjudged }), run.AB != nil && run.AB.IsUndecided():
 		return OutcomeInconclusive
 	}
 	return OutcomeDone

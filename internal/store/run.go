@@ -35,13 +35,14 @@ type Run struct {
 	Figures
 	LimitedBy load.Limit `json:"limited_by"`
 	// Stopped is set if the command ended before its plan did.
-	Stopped  string    `json:"stopped,omitempty"`
-	SLO      *SLO      `json:"slo,omitempty"`
-	Parts    []Part    `json:"parts,omitempty"`
-	Log      *Log      `json:"log,omitempty"`
-	Capacity *Capacity `json:"capacity,omitempty"`
-	AB       *AB       `json:"ab,omitempty"`
-	Tune     *Tune     `json:"tune,omitempty"`
+	Stopped  StopReason `json:"stopped,omitempty"`
+	SLO      *SLO       `json:"slo,omitempty"`
+	Parts    []Part     `json:"parts,omitempty"`
+	Logins   *Logins    `json:"logins,omitempty"`
+	Log      *Log       `json:"log,omitempty"`
+	Capacity *Capacity  `json:"capacity,omitempty"`
+	AB       *AB        `json:"ab,omitempty"`
+	Tune     *Tune      `json:"tune,omitempty"`
 
 	Faults []Fault `json:"faults,omitempty"`
 	Phases []Phase `json:"phases,omitempty"`
@@ -67,7 +68,9 @@ type Run struct {
 	Plan      *plan.Plan          `json:"plan,omitempty"`
 	Notes     []string            `json:"notes"`
 	Warnings  []string            `json:"warnings"`
-	Timeline  []Interval          `json:"timeline"`
+	// WarningKinds has the kind of each warning, in the same order.
+	WarningKinds []WarningKind `json:"warning_kinds,omitempty"`
+	Timeline     []Interval    `json:"timeline"`
 	// ServiceTimeline is of the first process observed, over the same time.
 	ServiceTimeline []evidence.Reading `json:"service_timeline,omitempty"`
 
@@ -76,18 +79,6 @@ type Run struct {
 	// Files are stored beside run.json: raw profiles, and a started service's output.
 	Files map[string][]byte `json:"-"`
 }
-
-// Why a command ended before its plan did.
-const (
-	Interrupted  = "interrupted"  // by a signal
-	Aborted      = "aborted"      // by --abort-on
-	Rejected     = "rejected"     // the first requests of find, ab or tune did not succeed
-	Unresponsive = "unresponsive" // the target did not recover from a step
-	Crashed      = "crashed"      // the service that brunt started ended by itself
-	Failed       = "failed"       // a trial could not be set up, or a step's feed ran out
-	LostWorker   = "lost_worker"  // a worker, or NATS, went away
-	Unfinished   = "unfinished"   // it is still going, or brunt was killed
-)
 
 // Launch is a service that brunt started.
 type Launch struct {
@@ -216,13 +207,28 @@ type SLO struct {
 	Missed    string `json:"missed,omitempty"` // "p99 is 1.8 s"
 }
 
+// Logins says how much of a scenario's setup is in a run's results.
+type Logins struct {
+	// Setups is how many times a user began the setup during the load that the results are of, and Share is that
+	// number over the flows that started.
+	Setups uint64  `json:"setups"`
+	Share  float64 `json:"share"`
+}
+
 // Capacity is the answer of find.
 type Capacity struct {
-	Rate        float64  `json:"rate"`
-	FailsAt     *float64 `json:"fails_at"` // nil if no rate made the target fail
-	Conclusive  bool     `json:"conclusive"`
-	HeldSeconds float64  `json:"held_seconds"`
-	Failure     string   `json:"failure,omitempty"` // what went wrong at FailsAt
+	Rate float64 `json:"rate"`
+	// Low and High are the range that a repeat would land in. They are zero if no rate held, or it is not known.
+	Low        float64  `json:"low,omitempty"`
+	High       float64  `json:"high,omitempty"`
+	FailsAt    *float64 `json:"fails_at"` // nil if no rate made the target fail
+	Conclusive bool     `json:"conclusive"`
+	// Undecided says that the search could not settle the answer. A warning says why.
+	Undecided bool `json:"undecided,omitempty"`
+	// AtAnyRate says that no rate held, because requests fail about as often at low rates as at high ones.
+	AtAnyRate   bool    `json:"at_any_rate,omitempty"`
+	HeldSeconds float64 `json:"held_seconds"`
+	Failure     string  `json:"failure,omitempty"` // what went wrong at FailsAt
 	// By is "connections" if that is what Rate, FailsAt and the steps count.
 	By string `json:"by,omitempty"`
 	// EachRSSBytes and EachHeapBytes are what one of those connections cost.

@@ -71,7 +71,7 @@ func NewID(started time.Time) string {
 
 // Save writes the run and returns its folder, which appears whole or not at
 // all. If there is no room for the profiles, it keeps the rest, and returns
-// both the folder and an error. It replaces only an earlier save of the run as Unfinished.
+// both the folder and an error. It replaces an earlier save of the same run, and never another run that has its id.
 func (s *Store) Save(run *Run, report string) (dir string, err error) {
 	partial, err := os.MkdirTemp(s.dir, partialPrefix)
 	if err != nil {
@@ -95,7 +95,7 @@ func (s *Store) Save(run *Run, report string) (dir string, err error) {
 		}
 	}
 	dir = filepath.Join(s.dir, run.ID)
-	if earlier, _ := Load(dir); earlier != nil && earlier.Stopped == Unfinished {
+	if earlier, _ := Load(dir); earlier != nil && earlier.Started.Equal(run.Started) {
 		err = moveFiles(partial, dir)
 	} else {
 		err = os.Rename(partial, dir)

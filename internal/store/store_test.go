@@ -73,8 +73,13 @@ func TestSavedRunIsPrivateAndWhole(t *testing.T) {
 	if loaded, loadErr := Load(saved); err != nil || loadErr != nil || loaded.ID != run.ID {
 		t.Fatal(err, loadErr)
 	}
-	if _, err := s.Save(run, "# another"); err == nil {
+	if _, err := s.Save(&Run{Format: Format, ID: run.ID, Started: time.Now()}, "# another"); err == nil {
 		t.Error("a run was overwritten")
+	}
+	run.Command = "find"
+	s.Save(run, "# with its diagnosis")
+	if loaded, _ := Load(saved); loaded.Command != run.Command {
+		t.Error("a later save of the same run was lost")
 	}
 	var names []string
 	filepath.Walk(dir, func(path string, info os.FileInfo, _ error) error {

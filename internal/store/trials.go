@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
@@ -101,6 +102,8 @@ type AB struct {
 	A       string    `json:"a"` // a command, URL or revision, redacted
 	B       string    `json:"b"`
 	Margin  float64   `json:"margin"` // within which the two count as the same
+	// BaselineChanged says that A's trials were unlike its first ones, which ran before B had ever started.
+	BaselineChanged bool `json:"baseline_changed,omitempty"`
 	Experiment
 	Gates     []Gate                `json:"gates,omitempty"`
 	Functions []diagnose.Difference `json:"functions,omitempty"`
@@ -110,6 +113,8 @@ type AB struct {
 type Gate struct {
 	Condition string `json:"condition"`
 	Failed    bool   `json:"failed"`
+	// Inconclusive says that the estimate is past the limit, but the change is not significant.
+	Inconclusive bool `json:"inconclusive,omitempty"`
 }
 
 // Regressed goes by the gates if there are any, and otherwise by the verdict.
@@ -120,6 +125,12 @@ func (ab *AB) Regressed() bool {
 		}
 	}
 	return len(ab.Gates) == 0 && ab.Verdict == Worse
+}
+
+// IsUndecided reports whether a comparison that shows no regression may yet hide one.
+func (ab *AB) IsUndecided() bool {
+	isInconclusive := func(gate Gate) bool { return gate.Inconclusive }
+	return slices.ContainsFunc(ab.Gates, isInconclusive) || ab.BaselineChanged && ab.Verdict == Undecided
 }
 
 // Tune is the answer of tune. In its Experiment, A is the baseline and B the

@@ -171,7 +171,11 @@ func (a *access) candidates(written sqltext.Query) []candidate {
 	add := func(b basis, fixed, rest []sqltext.SortKey) {
 		keys := appendNew(fixed, rest...)
 		keys = keys[:min(len(keys), maxIndexKeys)]
-		if len(keys) > 0 && !a.table.hasTwin(keys, len(fixed)) {
+		table := a.table
+		if b == byOrder && len(keys) > len(fixed) {
+			table = table.withIndexesOrdered(keys, len(fixed))
+		}
+		if len(keys) > 0 && !table.hasTwin(keys, len(fixed)) {
 			all = append(all, candidate{basis: b, keys: [][]sqltext.SortKey{keys}})
 		}
 	}
@@ -251,6 +255,32 @@ func (t *Table) hasTwin(keys []sqltext.SortKey, unordered int) bool {
 		sameColumn := func(a, b sqltext.SortKey) bool { return a.Column == b.Column }
 		return slices.EqualFunc(keys[unordered:], index.Keys[unordered:len(keys)], sameColumn)
 	})
+}
+
+// withIndexesOrdered returns the table with only the indexes that, read forwards or backwards, sort as the keys do from
+// some position on. One on "at" can't serve ORDER BY at DESC NULLS LAST. An index whose order is not known is kept.
+func (t *Table) withIndexesOrdered(keys []sqltext.SortKey, from int) *Table {
+	sortsLike := func(index ExistingIndex, backwards bool) bool {
+		for i := from; i < min(len(keys), len(index.Keys)); i++ {
+			has, wants := index.Keys[i], keys[i]
+			isOpposite := has.Descending != wants.Descending
+			hasOppositeNulls := putsNullsFirst(has) != putsNullsFirst(wants)
+			if has.Nulls != "" && (isOpposite != backwards || hasOppositeNulls != backwards) {
+				return false
+			}
+		}
+		return true
+	}
+	narrowed := *t
+	narrowed.Indexes = slices.DeleteFunc(slices.Clone(t.Indexes), func(index ExistingIndex) bool {
+		return !sortsLike(index, false) && !sortsLike(index, true)
+	})
+	return &narrowed
+}
+
+// putsNullsFirst goes by PostgreSQL's default where the key does not say.
+func putsNullsFirst(key sqltext.SortKey) bool {
+	return strings.EqualFold(key.Nulls, "FIRST") || key.Nulls == "" && key.Descending
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)

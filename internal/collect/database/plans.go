@@ -207,14 +207,15 @@ func (p *planner) mostScanned(table string) (schema string, rows float64) {
 func (p *planner) inferPlan(ctx context.Context, query sqltext.Query) *Plan {
 	plan := &Plan{Query: query}
 	for _, named := range query.Tables {
+		schema, _ := p.mostScanned(named.Name)
+		named.Schema = cmp.Or(named.Schema, schema)
 		stored := []sqltext.Table{named}
 		if table := p.table(ctx, named); table != nil && table.Partitions != nil {
 			stored = table.Partitions
 		}
 		for _, table := range stored {
-			schema, rows := p.mostScanned(table.Name)
-			if rows > 0 {
-				table.Schema, table.Alias = cmp.Or(table.Schema, schema), named.Alias
+			if _, rows := p.mostScanned(table.Name); rows > 0 {
+				table.Alias = named.Alias
 				plan.Reads = append(plan.Reads, Read{Table: table, Whole: true})
 			}
 		}

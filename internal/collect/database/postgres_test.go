@@ -47,7 +47,9 @@ var (
 		{`SELECT id FROM "order" WHERE user_id = $1 OR seller_id = $1`, []any{7}, `"order" (user_id); "order" (seller_id)`},
 		{`UPDATE "order" SET note = $1 WHERE seller_id = -1`, []any{privateValue}, `"order" (seller_id)`},
 		{`SELECT id FROM users WHERE tags @> $1`, []any{[]string{"t7"}}, "users USING gin (tags)"},
+		{`SELECT * FROM "order" ORDER BY shop_id DESC NULLS LAST LIMIT 10`, nil, `"order" (shop_id DESC NULLS LAST)`},
 		// No index would help these.
+		{`SELECT * FROM "order" ORDER BY shop_id DESC LIMIT 20 OFFSET $1`, []any{30000}, ""},
 		{`SELECT count(*) FROM "order" WHERE paid = $1`, []any{true}, ""},
 		{`SELECT sum(length(note)) FROM "order" WHERE shop_id = $1`, []any{1}, ""},
 		{`SELECT id FROM "order" WHERE note LIKE $1`, []any{"%" + privateValue + "%"}, ""},
@@ -92,9 +94,9 @@ func TestSchemasAndPartitions(t *testing.T) {
 	execute(t, db,
 		"CREATE ROLE monitor LOGIN IN ROLE pg_monitor",
 		"CREATE SCHEMA app", "CREATE TABLE app.users AS SELECT * FROM users", "CREATE INDEX ON public.users (email)",
-		"CREATE TABLE events (half int, owner int) PARTITION BY LIST (half)",
-		"CREATE TABLE "+long+"_a PARTITION OF events FOR VALUES IN (0)", "CREATE TABLE "+long+"_b PARTITION OF events FOR VALUES IN (1)",
-		"INSERT INTO events SELECT i % 2, i FROM generate_series(1, 40000) i", "VACUUM ANALYZE",
+		"CREATE TABLE events (half int, owner int PRIMARY KEY)", "CREATE TABLE app.events (half int, owner int) PARTITION BY LIST (half)",
+		"CREATE TABLE "+long+"_a PARTITION OF app.events FOR VALUES IN (0)", "CREATE TABLE "+long+"_b PARTITION OF app.events FOR VALUES IN (1)",
+		"INSERT INTO app.events SELECT i % 2, i FROM generate_series(1, 40000) i", "VACUUM ANALYZE",
 	)
 	onOwnPath := open(t, "pgx", server.URL()+"&search_path=app")
 	for _, role := range []string{"postgres", "monitor"} {
@@ -111,13 +113,13 @@ func TestSchemasAndPartitions(t *testing.T) {
 		stop()
 
 		stop = repeat(t, 1, func() error {
-			_, err := db.Exec("SELECT half FROM events WHERE owner = $1", 7)
+			_, err := onOwnPath.Exec("SELECT half FROM events WHERE owner = $1", 7)
 			return err
 		})
 		seen := watchUntil(t, source, "an index for each partition", func(d *evidence.Database) bool { return len(planOf(d).Indexes) == 2 })
 		stop()
 		a, b := planOf(seen).Indexes[0], planOf(seen).Indexes[1]
-		if a.On != long+"_a (owner)" || b.On != long+"_b (owner)" || a.Name == b.Name || a.OnParent != "events (owner)" {
+		if a.On != long+"_a (owner)" || b.On != long+"_b (owner)" || a.Name == b.Name || a.OnParent != "app.events (owner)" {
 			t.Errorf("as %s: %+v and %+v", role, a, b)
 		}
 	}

@@ -24,7 +24,8 @@ const listPartitions = `SELECT nspname, relname FROM pg_partition_tree(%s) JOIN 
 const listColumns = `SELECT attname, typname, typcategory FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped`
 
-const listIndexKeys = `SELECT relname, indisvalid AND indpred IS NULL, indisunique, pg_get_indexdef(indexrelid, k, true)
+const listIndexKeys = `SELECT relname, indisvalid AND indpred IS NULL, indisunique, pg_get_indexdef(indexrelid, k, true),
+	pg_index_column_has_property(indexrelid, k, 'desc'), pg_index_column_has_property(indexrelid, k, 'nulls_first')
 	FROM pg_index JOIN pg_class c ON c.oid = indexrelid, generate_series(1, indnkeyatts) k
 	WHERE indrelid = %s ORDER BY relname, k`
 
@@ -72,7 +73,12 @@ func (s *Server) Table(ctx context.Context, schema, name string) (*database.Tabl
 			table.Indexes = append(table.Indexes, database.ExistingIndex{Unique: r.text(2) == "t"})
 		}
 		index := &table.Indexes[len(table.Indexes)-1]
-		index.Keys = append(index.Keys, keyOf(r.text(3)))
+		key := keyOf(r.text(3))
+		key.Descending, key.Nulls = r.text(4) == "t", "LAST"
+		if r.text(5) == "t" {
+			key.Nulls = "FIRST"
+		}
+		index.Keys = append(index.Keys, key)
 	}
 	return table, nil
 }

@@ -80,7 +80,7 @@ func closeConn(conn *pgconn.PgConn) {
 
 // Connect implements database.Server.
 func (s *Server) Connect(ctx context.Context) (database.Facts, error) {
-	if s.conn != nil && s.conn.CheckConn() == nil && !s.conn.IsClosed() {
+	if s.conn != nil && s.isAlive(ctx) {
 		return s.facts, nil
 	}
 	s.Close()
@@ -94,6 +94,12 @@ func (s *Server) Connect(ctx context.Context) (database.Facts, error) {
 		return database.Facts{}, err
 	}
 	return s.facts, nil
+}
+
+func (s *Server) isAlive(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, database.ReplyTimeout)
+	defer cancel()
+	return s.conn.Ping(ctx) == nil
 }
 
 const describeServer = `SELECT pg_backend_pid(), current_setting('server_version'),

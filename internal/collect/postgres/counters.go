@@ -14,8 +14,11 @@ const listStatements = `SELECT concat(userid, ' ', dbid, ' ', queryid), dbid, qu
 	temp_blks_written * current_setting('block_size')::bigint
 	FROM %s.pg_stat_statements(%t) WHERE queryid IS NOT NULL %s`
 
-const listTables = `SELECT relname, pg_stat_get_tuples_returned(c.oid), pg_stat_get_blocks_fetched(reltoastrelid), nspname
-	FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'm') AND c.oid >= 16384 LIMIT 20000`
+// listTables has a second row for each partition, under the name of the table that it is a part of.
+const listTables = `SELECT named.relname, pg_stat_get_tuples_returned(c.oid), pg_stat_get_blocks_fetched(c.reltoastrelid), nspname
+	FROM pg_class c CROSS JOIN LATERAL (VALUES (c.oid), (CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END)) ids (id)
+	JOIN pg_class named ON named.oid = id JOIN pg_namespace n ON n.oid = named.relnamespace
+	WHERE c.relkind IN ('r', 'm') AND c.oid >= 16384 LIMIT 20000`
 
 // Counters implements database.Server.
 func (s *Server) Counters(ctx context.Context, withText bool) (database.Counters, error) {
@@ -30,7 +33,7 @@ func (s *Server) Counters(ctx context.Context, withText bool) (database.Counters
 		if table.ScannedBySchema == nil {
 			table.ScannedBySchema = map[string]float64{}
 		}
-		table.ScannedBySchema[r.text(3)] = r.number(1)
+		table.ScannedBySchema[r.text(3)] += r.number(1)
 		table.LargeValueBlocks += r.number(2)
 		counters.Tables[r.text(0)] = table
 	}

@@ -209,7 +209,7 @@ func (m *Model) buildRows(s *Server) []*Resource {
 		}
 		r.sumBusy()
 		// At a low rate, a lock that is taken now and then has a short queue on average, and yet most requests in flight are in it.
-		holdsMostRequests := r.Wait.Share >= thresholds.Majority ||
+		holdsMostRequests := !m.Crowded() && m.Matters(r.Wait) ||
 			m.Loaded.Outstanding > 0 && waiters >= thresholds.QueueDominates*m.Loaded.Outstanding
 		hasQueue := waiters >= 1 || holdsMostRequests || m.Stalls() && m.Matters(r.Wait)
 		r.Full = m.Overloaded && hasQueue && waiters >= thresholds.LockWaitShare*s.Busy() && m.lockMatters(s, r)
@@ -269,9 +269,10 @@ func (m *Model) holderOf(waiter *Query, statement, kind string) *Demand {
 		}
 	}
 	switch {
+	case kind == "table" && !golang.LocksTable(d.Statement):
+		// A session that locked a table may have run other statements since.
+		d.Statement = cmp.Or(m.tableLockerOf(waiter), d.Statement)
 	case d.Statement != "":
-	case kind == "table":
-		d.Statement = m.tableLockerOf(waiter)
 	default:
 		d.Statement = waiter.Text
 	}

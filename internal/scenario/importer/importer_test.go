@@ -134,7 +134,7 @@ func sent(t *testing.T, text string) (requests []string, scenario string) {
 	if err != nil || strings.Count(string(result.YAML), "://") != 1 {
 		t.Fatalf("%v in\n%s", err, result.YAML)
 	}
-	if _, err := experiment.Rehearse(t.Context(), experiment.Setup{Script: s, Timeout: 30 * time.Second, Audience: report.NewLive(io.Discard)}); err != nil {
+	if _, err := experiment.Rehearse(t.Context(), experiment.Setup{Script: s, Timeout: 30 * time.Second, Reporter: report.NewLive(io.Discard)}); err != nil {
 		t.Fatal(err)
 	}
 	return requests, string(result.YAML)

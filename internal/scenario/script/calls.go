@@ -147,6 +147,7 @@ func (c *compiler) expect(r *request, n *yaml.Node) {
 
 func (c *compiler) save(r *request, e yamlfile.Entry) save {
 	s := save{name: c.name(e.Key)}
+	s.isSecret = redact.IsSecretName(s.name)
 	way, n := "json", e.Value
 	if n.Kind == yaml.MappingNode {
 		m := c.mapping(n, saveKeys)

@@ -83,6 +83,7 @@ type save struct {
 	finder
 	name      string
 	slot      int
+	isSecret  bool // by its name
 	byDefault template.Value
 	problem   string
 }
@@ -135,8 +136,12 @@ func (q *request) examine(r *runner, last *load.Completion) (problem string) {
 		if !value.Set || value.Bare && value.Text == "null" {
 			value = s.byDefault
 		}
-		if r.scope.Vars[s.slot] = value; !value.Set {
+		r.scope.Vars[s.slot] = value
+		if !value.Set {
 			return s.explain(s.problem, cut)
+		}
+		if s.isSecret {
+			r.noteSecret(value.Text, r.back.code != nil)
 		}
 	}
 	return ""

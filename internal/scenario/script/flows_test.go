@@ -65,7 +65,7 @@ func (s *service) setup(file string, users int) experiment.Setup {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.seen = nil
-	return experiment.Setup{Script: compiled, Connections: users, Threads: 1, Timeout: 30 * time.Second, NoObserve: true, Audience: report.NewLive(io.Discard)}
+	return experiment.Setup{Script: compiled, Connections: users, Threads: 1, Timeout: 30 * time.Second, NoObserve: true, Reporter: report.NewLive(io.Discard)}
 }
 
 func (s *service) run(text string, users int, shape experiment.Shape) *store.Run {

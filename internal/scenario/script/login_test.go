@@ -210,3 +210,39 @@ steps:
 	s.playCues(s.setup(s.dir+"/a.yaml", 1).Script, (*script.Script).Rehearsals)
 	s.want("GET /")
 }
+
+func TestRenewingASharedSessionMixesNoCookiesWithOtherTokens(t *testing.T) {
+	var logins atomic.Int64
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/login" {
+			id := fmt.Sprint(logins.Add(1))
+			http.SetCookie(w, &http.Cookie{Name: "id", Value: id, Path: "/"})
+			fmt.Fprintf(w, `{"csrf": %q}`, id)
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+		if cookie, err := r.Cookie("id"); err != nil || cookie.Value != r.FormValue("csrf") {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	})
+	compiled := s.compile("max_users: 2\nrenew: {every: 100ms}\nsetup: [{post: /login, save: {csrf: csrf}}]\n" +
+		`steps: [{get: "/?csrf={{csrf}}"}, {get: "/?csrf={{csrf}}"}, {get: "/?csrf={{csrf}}"}]`)
+	if r := s.load(compiled, load.Plan{Rate: 200, Count: 150}); r.Flows.OK != 150 || compiled.SharedFlows() == 0 || logins.Load() < 4 {
+		t.Errorf("%+v, with %d shared and %d logins", r.Flows, compiled.SharedFlows(), logins.Load())
+	}
+}
+
+func TestWhatUsersLearnedIsHiddenInALog(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		http.SetCookie(w, &http.Cookie{Name: "sid", Value: "crumbs-of-" + r.FormValue("name")})
+		fmt.Fprintf(w, `{"token": "ticket/%s", "city": "Marseille"}`, r.FormValue("name"))
+	})
+	s.write("people.csv", "name,password\nalberta,open sesame\nbernard,swordfish\n")
+	compiled := s.compile("users: 2\nfeeds: {people: people.csv}\nsteps: [{get: /}]\n" +
+		`setup: [{post: "/?name={{people.name}}&p={{people.password}}", save: {token: token, city: city}}]`)
+	s.load(compiled, load.Plan{Users: 2, Count: 4})
+	got := compiled.HideSessionSecrets("alberta of Marseille: open+sesame, swordfish, ticket/bernard, crumbs-of-alberta")
+	if want := "alberta of Marseille: REDACTED, REDACTED, REDACTED, REDACTED"; got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/input/yamlfile"
+	"github.com/brunt-dev/brunt/internal/redact"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -69,6 +70,7 @@ func (c *compiler) lookUp(name string) (int, error) {
 		}
 		if !slices.Contains(f.columns, column) {
 			f.columns, f.slots = append(f.columns, column), append(f.slots, c.slotOf(name))
+			f.isSecret = append(f.isSecret, redact.IsSecretName(column))
 		}
 		// A row that setup took is its user's for good.
 		if !slices.Contains(c.flow.feeds, f) && (c.setup == nil || !slices.Contains(c.setup.feeds, f)) {

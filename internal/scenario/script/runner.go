@@ -45,6 +45,7 @@ type source struct {
 	name          string
 	columns       []string
 	slots         []int
+	isSecret      []bool // by column
 	rows          feed.Rows
 	random, stops bool
 	taken         atomic.Int64
@@ -268,6 +269,11 @@ func (r *runner) bind(f *flow) bool {
 		if !source.bind(r) {
 			return false
 		}
+		for i, slot := range source.slots {
+			if source.isSecret[i] {
+				r.noteSecret(r.scope.Vars[slot].Text, f == r.script.setup)
+			}
+		}
 	}
 	return true
 }
@@ -290,6 +296,10 @@ func (r *runner) startSetup() {
 	}
 	r.user.ready = false
 	r.offerSession()
+	// The new session's cookies must not reach flows that still have the old one's saved values.
+	if r.sharesCookies() {
+		r.user.jar = nil
+	}
 	r.back = r.position
 	r.position = position{code: r.script.setup.code}
 }
@@ -419,6 +429,7 @@ func (r *runner) takeCookies(q *request, last *load.Completion) {
 		if fixed, rest := q.target.Cut(); len(rest) == 0 {
 			target = []byte(fixed)
 		}
+		r.noteSecret(cookie.Value, r.back.code != nil)
 		r.user.jar.SetCookies(q.url(target), []*http.Cookie{cookie})
 	}
 }

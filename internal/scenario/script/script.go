@@ -100,6 +100,9 @@ type Script struct {
 	catalog   *rpc.Catalog
 	cookies   bool
 
+	// recentSecrets is by loop.
+	recentSecrets [load.MaxLoops]recentSecrets
+
 	users     userPool
 	sides     []*branchSide // that a dry run forces
 	starts    atomic.Int64

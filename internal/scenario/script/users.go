@@ -226,6 +226,15 @@ func (r *runner) offerSession() {
 	owner.offer.ready = r.user.ready && !r.flow.logsOut
 }
 
+// sharesCookies reports whether another flow may be using r's cookie jar.
+func (r *runner) sharesCookies() bool {
+	root := r.root()
+	p := &r.script.users
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return root.host != nil || root.user.guests > 0
+}
+
 // releaseUser is for the end of a flow.
 func (r *runner) releaseUser() {
 	user, host := r.user, r.host

@@ -22,7 +22,7 @@ func TestADiagnosisOfLoginsWarns(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Millisecond) }))
 	defer server.Close()
 	for users, want := range map[int]bool{2: false, 10_000: true} {
-		setup := Setup{Script: usersWhoLogIn(t, server.URL, users), Connections: 2, Timeout: time.Minute, Sight: Sight{PID: os.Getpid()}, Audience: nobody{}}
+		setup := Setup{Script: usersWhoLogIn(t, server.URL, users), Connections: 2, Timeout: time.Minute, Observe: ObserveConfig{PID: os.Getpid()}, Reporter: nobody{}}
 		run, err := Run(t.Context(), setup, Shape{Duration: 2 * time.Second})
 		if err != nil {
 			t.Fatal(err)
@@ -52,7 +52,7 @@ func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
 		defer server.Close()
 		setup := Setup{
 			Script: usersWhoLogIn(t, server.URL, 1), SLO: slo, Connections: 100, Timeout: time.Minute,
-			Sight: Sight{PID: os.Getpid()}, Audience: nobody{},
+			Observe: ObserveConfig{PID: os.Getpid()}, Reporter: nobody{},
 		}
 		run, err := Run(t.Context(), setup, Shape{Rate: 40, Duration: 2500 * time.Millisecond})
 		if err != nil {
@@ -67,8 +67,8 @@ func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
 func TestAFlowCapBoundsTheUsers(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(20 * time.Millisecond) }))
 	defer server.Close()
-	setup := Setup{Script: usersWhoLogIn(t, server.URL, 1), Connections: 100, Threads: 1, Timeout: time.Minute, NoObserve: true, Audience: nobody{}}
-	s, err := newSession(t.Context(), "find", setup, 500)
+	setup := Setup{Script: usersWhoLogIn(t, server.URL, 1), Connections: 100, Threads: 1, Timeout: time.Minute, NoObserve: true, Reporter: nobody{}}
+	s, err := openSession(t.Context(), "find", setup, 500)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,8 +82,8 @@ func TestAFlowCapBoundsTheUsers(t *testing.T) {
 func TestAnyRequestMayBeWhyAFlowIsTooSlow(t *testing.T) {
 	slo, _ := stats.ParseSLO("p99<500ms")
 	for step, want := range map[string]time.Duration{"": 0, "GET /": 500 * time.Millisecond} {
-		s := &session{Setup: Setup{Timeout: time.Minute, Script: &script.Script{Parts: []script.Part{{Flow: "buy", Step: step, SLO: slo}}}}}
-		if got := s.slowLatency(); got != want {
+		o := objective{parts: []script.Part{{Flow: "buy", Step: step, SLO: slo}}}
+		if got := o.slowLatency(time.Minute); got != want {
 			t.Errorf("with a bound on %q, requests are slow from %v, want %v", step, got, want)
 		}
 	}

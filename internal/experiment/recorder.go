@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/collect"
@@ -43,32 +44,40 @@ const (
 	untilFailure          // if requests fail only outside the trace, there is a second, long one
 )
 
-// observedLoad runs plan while recording the target, which it profiles for window from the given time into the
-// measured part. There are no recordings if the load ended too soon for that, unless the service's death ended it.
-func (s *session) observedLoad(
-	ctx context.Context, title string, plan load.Plan, from, window time.Duration, patience patience,
-) (*load.Result, recordings) {
-	result, recorded := s.observedSpans(ctx, title, plan, []span{{from, window}}, patience)
-	return result, recorded[0]
+// observation is a load that was recorded.
+type observation struct {
+	result *load.Result
+	// spans has the recordings of each span. One is nil if the load ended too soon for it, unless the service's death
+	// ended the load.
+	spans []recordings
+	// lookedAgain says that it was profiled a second time, for a failure that the first profile missed.
+	lookedAgain bool
 }
 
-// observedSpans is observedLoad for any number of spans, which are in order.
-func (s *session) observedSpans(
-	ctx context.Context, title string, plan load.Plan, spans []span, patience patience,
-) (*load.Result, []recordings) {
+// observe runs plan while recording the target, which it profiles in each of the spans. Those are in order.
+func (s *session) observe(ctx context.Context, title string, plan load.Plan, patience patience, spans ...span) observation {
 	if len(spans) == 0 {
-		return s.load(ctx, title, plan, nil), nil
+		return observation{result: s.load(ctx, title, plan, nil)}
 	}
-	o := &observer{session: s, plan: plan, spans: spans, patience: patience, recorded: make([]recordings, len(spans))}
-	o.counter.slow = s.slowLatency()
-	o.begin(ctx)
-	defer o.cancel()
+	r := &recorder{session: s, plan: plan, spans: spans, patience: patience, recorded: make([]recordings, len(spans))}
+	r.counter.slow = s.objective().slowLatency(s.setup.Timeout)
+	r.begin(ctx)
 	result := s.load(ctx, title, plan, func(p *load.Progress) bool {
-		o.tick(ctx, p)
+		r.tick(ctx, p)
 		return true
 	})
-	o.end(ctx, result)
-	return result, o.recorded
+	r.end(ctx, result)
+	r.cancel()
+	return observation{result: result, spans: r.recorded, lookedAgain: r.lookedAgain.Load()}
+}
+
+// caughtFailure reports whether a load that missed its SLO did so while it was traced. A service may miss it only now
+// and then, and a trace of some other moment would give the wrong cause. A backlog that grows is there all the time.
+func (s *session) caughtFailure(result *load.Result, all recordings) bool {
+	tooSlow := result.OKLatency.CountAbove(s.objective().slowLatency(s.setup.Timeout))
+	counts := collect.LoadCounts{Answered: result.Replies(), Bad: result.NotOK() + tooSlow}
+	caught := func(r *collect.Recording) bool { return r.Caught(counts.BadShare()) }
+	return result.BacklogGrew() || len(all) == 0 || slices.ContainsFunc(all, caught)
 }
 
 // takeBaselines notes what each subject holds, so that later recordings can tell how much it has grown.
@@ -76,57 +85,61 @@ func (s *session) takeBaselines(ctx context.Context) {
 	if s.stopped(ctx) {
 		return
 	}
-	for _, subject := range s.subjects {
+	for _, subject := range s.observer.Subjects() {
 		s.baselines = append(s.baselines, subject.Baseline(ctx, s.answered))
 	}
 }
 
-// observer records the subjects during one load.
-type observer struct {
-	*session
+// recorder records the subjects during one load.
+type recorder struct {
+	session  *session
 	plan     load.Plan
 	spans    []span
 	patience patience
 
 	counter loadCounter
 	// trunk is what each subject held before the load. The recordings of every span branch from it.
-	trunk    recordings
-	recorded []recordings
-	began    []time.Duration // when each span did
-	watching sync.WaitGroup
-	cancel   func() // ends the latest span
+	trunk       recordings
+	recorded    []recordings
+	began       []time.Duration // when each span did
+	watching    sync.WaitGroup
+	cancel      func() // ends the latest span
+	lookedAgain atomic.Bool
 
 	measured           uint64 // responses after the warm-up that counter has
 	settingUp, waiting int64  // requests, summed over the ticks that were profiled
 }
 
-func (o *observer) begin(ctx context.Context) {
+func (o *recorder) begin(ctx context.Context) {
+	s := o.session
 	o.cancel = func() {}
-	o.engine.Trim(0) // What our connections hold in the service is no leak of its own.
-	o.trunk = make(recordings, len(o.subjects))
+	// What our connections hold in the service is no leak of its own.
+	s.generator.Trim(0)
+	subjects := s.observer.Subjects()
+	o.trunk = make(recordings, len(subjects))
 	o.trunk.each(func(i int, _ *collect.Recording) {
-		o.trunk[i] = o.subjects[i].Begin(ctx, o.counter.now)
-		o.trunk[i].Streams = o.Script.HoldsStreams()
-		if i < len(o.baselines) {
-			o.trunk[i].Since(o.baselines[i], o.answered)
+		o.trunk[i] = subjects[i].Begin(ctx, o.counter.now)
+		o.trunk[i].Streams = s.setup.Script.HoldsStreams()
+		if i < len(s.baselines) {
+			o.trunk[i].Since(s.baselines[i], s.answered)
 		}
 	})
 }
 
-func (o *observer) tick(ctx context.Context, p *load.Progress) {
+func (o *recorder) tick(ctx context.Context, p *load.Progress) {
 	o.counter.add(p)
 	o.measured = p.Total.Replies()
 	if next := len(o.began); next < len(o.spans) && p.Elapsed >= o.spans[next].from {
 		o.watch(ctx, p)
 	}
 	if n := len(o.began) - 1; n >= 0 && p.Elapsed < o.began[n]+o.spans[n].window {
-		o.settingUp += min(o.Script.Newcomers(), p.Outstanding)
+		o.settingUp += min(o.session.setup.Script.Newcomers(), p.Outstanding)
 		o.waiting += p.Outstanding
 	}
 }
 
 // watch starts the next span.
-func (o *observer) watch(ctx context.Context, p *load.Progress) {
+func (o *recorder) watch(ctx context.Context, p *load.Progress) {
 	n := len(o.began)
 	o.began = append(o.began, p.Elapsed)
 	window, loadEnds := o.spans[n].window, time.Now().Add(o.plan.Window()-p.Elapsed)
@@ -153,7 +166,7 @@ func (o *observer) watch(ctx context.Context, p *load.Progress) {
 }
 
 // keepWatching follows a run's one span to the end of the load. It returns the recording to keep.
-func (o *observer) keepWatching(
+func (o *recorder) keepWatching(
 	ctx context.Context, trunk, recording *collect.Recording, traffic collect.Traffic, loadEnds time.Time,
 ) *collect.Recording {
 	// The checkpoint divides the load for the rules about growth. It needs some load after it.
@@ -165,7 +178,7 @@ func (o *observer) keepWatching(
 	}
 	for ; (!checkpointed || lookAgain) && loading(); time.Sleep(poll) {
 		bad := o.counter.now().BadShare()
-		missed := lookAgain && o.threatensSLO(bad) && !recording.Caught(bad)
+		missed := lookAgain && o.session.objective().isThreatened(bad) && !recording.Caught(bad)
 		// A second look may last until the load ends, so the checkpoint comes before it.
 		if !checkpointed && (missed || time.Now().After(checkpointAt)) {
 			recording.TakeCheckpoint(ctx)
@@ -187,9 +200,9 @@ func (o *observer) keepWatching(
 	return recording
 }
 
-func (o *observer) end(ctx context.Context, result *load.Result) {
+func (o *recorder) end(ctx context.Context, result *load.Result) {
 	o.counter.finish(result.Replies() - o.measured)
-	died := o.run.Stopped == store.Crashed
+	died := o.session.log.stop == store.Crashed
 	last := len(o.began) - 1
 	// A profile that is mostly of an idle service would mislead.
 	cutShort := last >= 0 && (result.Elapsed < o.began[last]+o.spans[last].window*3/4 && !died || result.Interrupted)
@@ -208,14 +221,14 @@ func (o *observer) end(ctx context.Context, result *load.Result) {
 		return
 	}
 	if o.settingUp > o.waiting/5 {
-		o.warn("users were still taking their setup while the service was profiled, so the diagnosis may be of that " +
+		o.session.log.warn(store.Doubt, "users were still taking their setup while the service was profiled, so the diagnosis may be of that "+
 			"and not of the steps; in `brunt run`, a longer --warmup lets them finish")
 	}
 	final := o.recorded[last]
 	if len(final) == 1 { // Of several, we can't tell which has how many of our connections.
-		final[0].Hold(ctx, o.engine.Idle())
+		final[0].Hold(ctx, o.session.generator.Idle())
 	}
-	o.engine.Trim(0)
+	o.session.generator.Trim(0)
 	final.each(func(_ int, r *collect.Recording) { r.End(ctx) })
 	for _, all := range o.recorded[:last] {
 		all.each(func(i int, r *collect.Recording) { r.EndLike(final[i]) })
