@@ -67,8 +67,9 @@ func TestAComparisonMeansByCapacityWhatASearchDoes(t *testing.T) {
 func TestACeilingFarAboveTheCapacityIsNotTakenForThePeak(t *testing.T) {
 	for ceiling, want := range map[float64]float64{1500: 95, 120: 95, 80: 80} {
 		settings := Comparison{MaxPairs: 8, Trials: Trials{MaxRate: ceiling}}
-		got := compareOn(t, noisy(100, 0, 1), noisy(100, 0, 2), settings, time.Hour)
-		if capacity := got.run.AB.ChangeOf(store.MetricCapacity).A; math.Abs(capacity-want) > 2 {
+		a := noisy(100, 0, 1)
+		got := compareOn(t, a, noisy(100, 0, 2), settings, time.Hour)
+		if capacity := got.run.AB.ChangeOf(store.MetricCapacity).A; math.Abs(capacity-want) > 2 || a.highest > min(ceiling, 400) {
 			t.Errorf("under %g it has %g\n%s", ceiling, capacity, got)
 		}
 	}

@@ -119,6 +119,10 @@ func (e *explainer) observeFailure(ctx context.Context) (loaded recordings, caug
 func (e *explainer) saturatingRate() float64 {
 	const beyond, maxBeyond = 1.1, 1.2
 	failsAt := e.answer.failed.Rate
+	// A search that was short of time may have its bound far above the limit.
+	if throughput := e.answer.search.Failed.Throughput; throughput > 0 {
+		failsAt = min(failsAt, maxBeyond*max(throughput, e.session.log.run.Capacity.Rate))
+	}
 	full := failsAt
 	for _, t := range e.answer.search.Trials {
 		full = max(full, min(t.Throughput, maxBeyond*failsAt))

@@ -53,7 +53,8 @@ func findCapacity(ctx context.Context, s *session, settings Search) {
 	stepper := &rateStepper{ctx: ctx, session: s, schedule: schedule, steps: stepLog{log: s.log}}
 	config := search.Config{Floor: min(1, s.maxRate, start), Ceiling: s.maxRate}
 	// Others may be using a service that brunt did not start, so that is never offered much more than it has borne.
-	if s.service.IsManaged() {
+	// A deep overload also takes long to drain, which a budget can't spare.
+	if s.service.IsManaged() && settings.Budget == 0 {
 		config.MaxGrowth = 2 * search.UsualGrowth
 	}
 	stepper.search = search.New(config, stepper)

@@ -112,6 +112,16 @@ func TestASearchKeepsItsBudget(t *testing.T) {
 	}
 }
 
+func TestTheShortestBudgetGivesAnAnswerNearTheCapacity(t *testing.T) {
+	for _, capacity := range []float64{190, 700, 2500} {
+		// The diagnosis of a real service takes a third of 15 s.
+		got := findOn(t, &simulated{capacity: steady(capacity), latency: 20 * ms}, Search{Budget: 10 * time.Second}, 1)
+		if c := got.run.Capacity; c.Rate < 0.85*capacity || c.Rate > capacity {
+			t.Errorf("of %g it found %g\n%s", capacity, c.Rate, got)
+		}
+	}
+}
+
 func TestRangesHoldTheMedianAnswerOfANoisyService(t *testing.T) {
 	t.Parallel()
 	const repeats = 100

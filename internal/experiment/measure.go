@@ -152,24 +152,34 @@ func (s *side) measureThroughput(ctx context.Context, title string, plan load.Pl
 	return float64(finished) / (to - from).Seconds()
 }
 
+// measurePeakBelowCeiling triples the rate until the service falls behind, or holds the ceiling. Offering the ceiling at
+// once could leave a backlog that takes very long to drain.
 func (s *side) measurePeakBelowCeiling(ctx context.Context, title string, t *trialResult) float64 {
-	const keptUp = 0.8
+	const keptUp, firstUsers, beyondLast, growth = 0.8, 2, 1.5, 3
 	session, ceiling := s.session, s.trials.MaxRate
 	flowTime := time.Duration(float64(session.unloaded.OKLatency.Mean()) * session.unloaded.RequestsPerFlow())
 	plan := load.Plan{
-		Rate: ceiling, Warmup: wholeTicks(max(cmp.Or(session.setup.Warmup, glimpse), 2*flowTime)), Duration: max(s.trials.Length, time.Second),
+		Rate:     min(cmp.Or(beyondLast*s.lastPeak, firstUsers/flowTime.Seconds()), ceiling),
+		Warmup:   wholeTicks(max(cmp.Or(session.setup.Warmup, glimpse), 2*flowTime)),
+		Duration: max(s.trials.Length, time.Second),
 	}
-	peak := s.measureThroughput(ctx, title, plan, t)
-	r := t.result
-	// A few flows more or less may end within the window by chance.
-	t.atCeiling = peak >= keptUp*ceiling-2 && !r.BacklogGrew() && r.NotOK()*100 < r.Scheduled
-	if t.atCeiling {
-		peak = ceiling
-	} else {
-		session.recover(ctx, 0, recoverWithin)
+	for {
+		s.lastPeak = min(s.measureThroughput(ctx, title, plan, t), plan.Rate)
+		r := t.result
+		// A few flows more or less may end within the window by chance.
+		held := s.lastPeak >= keptUp*plan.Rate-2 && !r.BacklogGrew() && r.NotOK()*100 < r.Scheduled
+		if !held || session.stopped(ctx) {
+			session.recover(ctx, 0, recoverWithin)
+			break
+		}
+		if plan.Rate == ceiling {
+			s.lastPeak, t.atCeiling = ceiling, true
+			break
+		}
+		plan.Rate = min(growth*plan.Rate, ceiling)
 	}
 	s.busyUsers = session.generator.Idle()
-	return min(peak, ceiling)
+	return s.lastPeak
 }
 
 // findBusyUsers raises the users until the throughput stops rising, which warms the service up. It sets busyUsers, and

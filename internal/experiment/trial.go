@@ -76,8 +76,10 @@ type side struct {
 	trials  Trials
 	// deadline, unless it is zero, is when a trial gives up on finding a rate that holds.
 	deadline time.Time
-	// busyUsers is how many it took to keep the service busy in the last trial.
+	// busyUsers is how many it took to keep the service busy in the last trial, and lastPeak is what it got through
+	// under a ceiling.
 	busyUsers int
+	lastPeak  float64
 }
 
 // openSide leaves a service that it starts running. name is one of sideNames.

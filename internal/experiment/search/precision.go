@@ -59,7 +59,8 @@ func (s *Search) IsHopeless() bool {
 // IsOutOfTime reports whether the search lacked the time to find a limit, or to confirm a rate below it.
 func (s *Search) IsOutOfTime() bool {
 	foundNoLimit := s.Failed.Rate == 0 && s.Passed < s.config.Ceiling
-	return s.hurried && (!s.Confirmed || foundNoLimit)
+	isRough := s.Failed.Rate > 2*s.Passed && s.lastThroughput() > farApart*s.Passed
+	return s.hurried && (!s.Confirmed || foundNoLimit || isRough)
 }
 
 // Degraded returns a rate far above the answer that passed a step, or zero if none did.

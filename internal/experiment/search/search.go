@@ -312,6 +312,10 @@ func (s *Search) confirm(phase Phase) {
 	if !s.Confirmed && !s.config.Whole && sustainable > s.Passed*(1-resolution) {
 		s.Passed = min(s.Passed, s.rounded(sustainable))
 	}
+	// With no time to narrow the bounds, an overloaded step's throughput is a better answer than the last pass.
+	if likely := s.lastThroughput() * (1 - 2*resolution); s.hurried && !s.Confirmed && likely < s.Failed.Rate {
+		s.Passed = max(s.Passed, s.rounded(likely))
+	}
 	s.Confirmed = false
 	cuts := []float64{resolution, max(2.5*resolution, 0.1), 0.3, 0.65}
 	for lowered := 0; s.Passed > s.held; lowered++ {
