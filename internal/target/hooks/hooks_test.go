@@ -60,7 +60,8 @@ func TestAPatchThatDoesNotApplyIsAnError(t *testing.T) {
 func TestAllOfTheHookPackageIsEmbedded(t *testing.T) {
 	embedded, _ := fs.Glob(source, "brunthook/*.go")
 	want, _ := fs.Glob(os.DirFS("."), "brunthook/*.go")
-	want = slices.DeleteFunc(want, func(name string) bool { return strings.HasSuffix(name, "_test.go") })
+	// outside.go is for brunt's own use.
+	want = slices.DeleteFunc(want, func(name string) bool { return strings.HasSuffix(name, "_test.go") || name == "brunthook/outside.go" })
 	if !slices.Equal(embedded, want) {
 		t.Errorf("embedded %v, want %v", embedded, want)
 	}
