@@ -24,7 +24,8 @@ func MariaDB(more ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []string{"--no-defaults", "--datadir=" + s.dir, "--innodb-log-file-size=8M"}
+	// A server that starts deletes the temporary tables in its tmpdir, also those of another server.
+	options := []string{"--no-defaults", "--datadir=" + s.dir, "--tmpdir=" + s.dir, "--innodb-log-file-size=8M"}
 	if os.Geteuid() == 0 {
 		options = append(options, "--user=root")
 	}

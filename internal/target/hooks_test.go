@@ -235,7 +235,8 @@ func (r *running) trace(t *testing.T, work func()) []byte {
 func (r *running) isTracing() bool {
 	response := must(r.probe.Get("http://probe/debug/pprof/goroutine?debug=1"))
 	defer response.Body.Close()
-	return bytes.Contains(must(io.ReadAll(response.Body)), []byte("runtime/trace."))
+	stacks := must(io.ReadAll(response.Body))
+	return bytes.Contains(stacks, []byte("runtime/trace.")) && !bytes.Contains(stacks, []byte("runtime/trace.Start"))
 }
 
 // events returns the hooks' events in order. It checks that a statement's event has the stack of its caller.
