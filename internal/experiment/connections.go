@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect/pages"
 	"github.com/brunt-dev/brunt/internal/evidence"
 	"github.com/brunt-dev/brunt/internal/experiment/search"
 	"github.com/brunt-dev/brunt/internal/load"
@@ -133,7 +134,7 @@ func (c *connectionSearch) Try(p search.Phase, n float64) (search.Trial, bool) {
 		t.Throughput = step.OKRate
 	}
 	// The service is still closing them.
-	sleep(ctx, settleFor+ramp/4)
+	pages.Pause(ctx, settleFor+ramp/4)
 	return t, !c.session.stopped(ctx)
 }
 

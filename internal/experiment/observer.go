@@ -133,7 +133,7 @@ func (o *liveObserver) Attach(ctx context.Context) error {
 
 // findSubjects tries for a second if we have just started the service, which may open its second listener a little later.
 func (o *liveObserver) findSubjects(ctx context.Context) ([]collect.Subject, error) {
-	for began := time.Now(); ; sleep(ctx, 100*time.Millisecond) {
+	for began := time.Now(); ; pages.Pause(ctx, 100*time.Millisecond) {
 		subjects, err := o.setup.Observe.subjects(ctx)
 		if err == nil && subjects[0].Pprof == nil {
 			subjects[0].Pprof = o.discoverPprof(ctx)

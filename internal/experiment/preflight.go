@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/collect/pages"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -72,7 +73,7 @@ func (s *session) preflight(ctx context.Context, loginTime time.Duration) bool {
 		return false
 	}
 	s.logIn(ctx, loginTime)
-	sleep(ctx, min(s.probePause(), time.Second))
+	pages.Pause(ctx, min(s.probePause(), time.Second))
 	result = s.load(ctx, "unloaded", load.Plan{Users: 1, Count: 30, Duration: time.Second, Pause: s.probePause()}, nil)
 	if result.OK == 0 || s.stopped(ctx) {
 		s.reject(ctx, result, "not one request succeeded, even one at a time")
@@ -210,7 +211,7 @@ func (s *session) recover(ctx context.Context, rate float64, within time.Duratio
 		quick = max(quick, 2*s.unloaded.OKLatency.Max(), s.setup.SLO.LatencyBound()/2)
 	}
 	for began, good := time.Now(), 0; good < inARow && !s.stopped(ctx); {
-		sleep(ctx, max(s.probePause(), 30*time.Millisecond))
+		pages.Pause(ctx, max(s.probePause(), 30*time.Millisecond))
 		probe := s.load(ctx, "recovering", load.Plan{Users: 1, Count: 1, Duration: s.setup.Timeout}, nil)
 		waited := time.Since(began)
 		refused = probe.OK == 0 && probe.Status[http.StatusUnauthorized]+probe.Status[http.StatusForbidden] > 0

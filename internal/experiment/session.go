@@ -296,11 +296,3 @@ func (s *session) finish(ctx context.Context) *store.Run {
 }
 
 func wholeTicks(d time.Duration) time.Duration { return (d + load.Tick - 1).Truncate(load.Tick) }
-
-// sleep ends early if ctx does.
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
