@@ -228,6 +228,19 @@ func TestWebSocketsOutliveReloadsAndEndWhenIdle(t *testing.T) {
 }
 
 // The cases end the process if they fail.
+func TestAResetAtTheDeadlineIsNotTheUpstreamsFault(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.runBefore(func(http.ResponseWriter, *http.Request) {
+			time.Sleep(2 * time.Millisecond)
+			panic(http.ErrAbortHandler)
+		})
+		for range 30 {
+			reply := r.get("/", "Content-Type: application/grpc", "Grpc-Timeout: 2m")
+			r.same("the status", []any{reply.StatusCode, reply.Header.Get("Grpc-Status")}, "[200 4]")
+		}
+	}, func(w way) bool { return w.h2 && !http1Back(w) })
+}
+
 func TestGRPCInteropCases(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		server, l := grpc.NewServer(), must(net.Listen("tcp", "127.0.0.1:0"))
@@ -252,7 +265,7 @@ func TestGRPCInteropCases(t *testing.T) {
 		interop.DoUnimplementedService(r.Context(), testgrpc.NewUnimplementedServiceClient(conn))
 		interop.DoUnimplementedMethod(r.Context(), conn)
 		r.same("failures", r.metric(`tier_requests_total{result="failed",tier="P1"}`), 0)
-		// At a deadline of 1 ms, the upstream may reset the stream before the gateway's own timer fires, and that is a failure.
+		// This comes last, because a call that passes its deadline counts as failed.
 		interop.DoTimeoutOnSleepingServer(r.Context(), client)
 	}, func(w way) bool { return w.h2 })
 }

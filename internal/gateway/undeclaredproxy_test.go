@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"os/exec"
 	"strings"
 	"testing"
@@ -12,18 +13,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
-const (
-	annsSession = "Cookie: session=aaaaaaaaaaaaaaaaaaaaaaaa"
-	bobsSession = "Cookie: session=bbbbbbbbbbbbbbbbbbbbbbbb"
-)
-
-// settingCookies has the server set the cookie that a request asks for.
-func settingCookies(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, request *http.Request) {
-		w.Header()["Set-Cookie"] = request.Header["Want-Cookie"]
-		next(w, request)
-	}
-}
+const browser = "User-Agent: Mozilla/5.0"
 
 // strangers are the ways in which a request can show that it is not from the user who signed in.
 var strangers = map[string]struct{ signIn, user, stranger []string }{
@@ -32,18 +22,58 @@ var strangers = map[string]struct{ signIn, user, stranger []string }{
 	"a forwarding header": {stranger: []string{"X-Forwarded-For: 10.0.0.1"}},
 	"a new handshake":     {stranger: []string{"Authorization: NTLM hello"}},
 	"a password":          {stranger: []string{"Authorization: Basic Ym9iOmJvYg=="}},
-	"another session":     {user: []string{annsSession}, stranger: []string{bobsSession}},
-	"another HttpOnly cookie": {
-		signIn:   []string{"Want-Cookie: id=1; HttpOnly"},
-		user:     []string{annsSession + "; id=1"},
-		stranger: []string{annsSession + "; id=2"},
+	"another's cookie":    {stranger: []string{"Cookie: brunt_client=bob"}},
+	"no cookie": {
+		signIn: []string{"Cookie: brunt_client=ann"},
+		user:   []string{"Cookie: theme=dark; brunt_client=ann"},
 	},
-	"no session": {signIn: []string{"Want-Cookie: id=1; Path=/; HttpOnly"}, user: []string{"Cookie: id=1"}},
+}
+
+// keepCookies gives a visitor a cookie jar.
+func (r *rig) keepCookies() *rig {
+	r.client.Jar = must(cookiejar.New(nil))
+	return r
+}
+
+func TestALookalikeOfAClientThatKeepsCookiesIsAStranger(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.runBefore(newWindowsAuth().serve)
+		for name, signIn := range map[string]func(*rig) (agent string){
+			"a browser with a ticket": func(ann *rig) string {
+				ann.get("/", browser, "Authorization: Negotiate Yticket:ann")
+				return browser
+			},
+			"a tool with a handshake": func(ann *rig) string {
+				ann.signIn("NTLM", "ann", "User-Agent: tool")
+				return "User-Agent: tool"
+			},
+		} {
+			ann := r.newVisitor().keepCookies()
+			agent := signIn(ann)
+			r.same(name, []answer{ann.get("/a", agent), ann.get("/b/c", agent)}, "[200 ann 200 ann]")
+
+			proxy := r.newVisitor().keepCookies()
+			signIn(proxy)
+			proxy.client.Jar = nil
+			r.same(name+": the next request has no cookie", proxy.get("/", agent), 401)
+		}
+	})
+}
+
+func TestABrowserKeepsOneCookieForAllItsConnections(t *testing.T) {
+	r := plainRig(t)
+	r.runBefore(newWindowsAuth().serve)
+	one, other := r.newVisitor().keepCookies(), r.newVisitor()
+	other.client.Jar = one.client.Jar
+	one.signIn("NTLM", "ann", browser)
+	r.same("a second cookie", other.signIn("NTLM", "ann", browser).Header.Get("Set-Cookie"), "")
+	r.same("both", []answer{one.get("/", browser), other.get("/", browser)}, "[200 ann 200 ann]")
+	r.same("on a third connection", r.newVisitor().get("/", browser, "Cookie: brunt_client=x"), 401)
 }
 
 func TestAStrangerOnTheSameConnectionEndsItsSignIn(t *testing.T) {
 	everyWay(t, func(r *rig) {
-		r.runBefore(settingCookies(newWindowsAuth().serve))
+		r.runBefore(newWindowsAuth().serve)
 		for name, c := range strangers {
 			proxy := r.newVisitor()
 			proxy.signIn("NTLM", "ann", c.signIn...)
@@ -67,18 +97,14 @@ func TestAStrangerOnTheSameConnectionEndsItsSignIn(t *testing.T) {
 func TestADirectClientStaysSignedIn(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		auth := newWindowsAuth()
-		r.runBefore(settingCookies(auth.serve))
+		r.runBefore(auth.serve)
 		r.get("/", "Authorization: NTLM hello")
 		r.same("a wrong password", r.get("/", "Authorization: NTLM wrong"), 401)
 		r.signIn("NTLM", "ann")
 		for _, headers := range [][]string{
-			{annsSession + "; theme=dark; visit=1111111111111111"},
-			{annsSession + "; theme=light; visit=2222222222222222"},
+			{"Cookie: session=a; theme=dark"},
+			{"Cookie: session=b"},
 			{"Accept: image/png"},
-			{annsSession, "Want-Cookie: session=cccccccccccccccccccccccc; Path=/; HttpOnly"},
-			{annsSession},
-			{"Cookie: session=cccccccccccccccccccccccc", "Want-Cookie: session=; Path=/; Max-Age=0"},
-			{"Accept: text/html"},
 		} {
 			r.same(fmt.Sprint(headers), r.get("/", headers...), "200 ann")
 		}
@@ -170,7 +196,7 @@ func TestStrangersBehindNginx(t *testing.T) {
 		t.Skip("nginx is not installed")
 	}
 	r := plainRig(t)
-	server := r.backend(settingCookies(newWindowsAuth().serve))
+	server := r.backend(newWindowsAuth().serve)
 	r.run(r.upstream("", server) + oneRoute)
 	// visit has ann sign in through a new nginx, and returns what another client of that nginx then gets.
 	visit := func(next string, signIn, user, stranger []string) answer {
@@ -183,9 +209,12 @@ func TestStrangersBehindNginx(t *testing.T) {
 	for name, c := range strangers {
 		r.same(name, visit(r.address, c.signIn, c.user, c.stranger), 401)
 	}
-	// No server can tell this stranger's request from the user's own.
-	r.same("a lookalike", visit(r.address, nil, nil, nil), "200 ann")
+	front := r.nginxBefore(r.address)
+	ann := front.newVisitor().keepCookies()
+	ann.signIn("NTLM", "ann", browser)
+	r.same("a browser", ann.get("/", browser), "200 ann")
+	r.same("the same browser of a stranger", front.newVisitor().get("/", browser), 401)
+
 	direct := strings.TrimPrefix(server, "http://")
-	r.same("a lookalike, with no gateway", visit(direct, nil, nil, nil), "200 ann")
-	r.same("another agent, with no gateway", visit(direct, nil, nil, []string{"User-Agent: other"}), "200 ann")
+	r.same("a stranger, with no gateway", visit(direct, nil, nil, []string{"User-Agent: other"}), "200 ann")
 }

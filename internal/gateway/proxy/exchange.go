@@ -65,25 +65,26 @@ type facts struct {
 	target   string // as it was sent, like host
 	host     string
 
-	from      netip.Addr // the client, who may be behind trusted proxies
-	fromText  string
-	id        string
-	caller    *auth.Caller
-	proxied   bool   // the connection may carry the requests of many users
-	prefix    string // that was stripped from the path
-	lookup    *lastgood.Lookup
-	span      trace.Span
-	body      upstream.Body
-	bodyCheck *bodyCheck    // nil unless the body may name a method with other guards
-	uploaded  chan struct{} // is closed when an upload ends; nil without one
-	queued    bool          // in the limiter
-	server    *upstream.Server
-	lease     *upstream.Lease // of the client's own upstream connection, or nil
-	sent      bool            // some server may have received the request
-	deadline  bool            // the wait for the response is bounded by the client's grpc-timeout
-	pass      upstream.Pass
-	judged    bool
-	passMu    *sync.Mutex // guards those two once there is an upload
+	from       netip.Addr // the client, who may be behind trusted proxies
+	fromText   string
+	id         string
+	caller     *auth.Caller
+	proxied    bool   // the connection may carry the requests of many users
+	prefix     string // that was stripped from the path
+	lookup     *lastgood.Lookup
+	span       trace.Span
+	body       upstream.Body
+	bodyCheck  *bodyCheck    // nil unless the body may name a method with other guards
+	uploaded   chan struct{} // is closed when an upload ends; nil without one
+	queued     bool          // in the limiter
+	server     *upstream.Server
+	lease      *upstream.Lease // of the client's own upstream connection, or nil
+	sent       bool            // some server may have received the request
+	deadline   bool            // the wait for the response is bounded by the client's grpc-timeout
+	deadlineAt time.Time       // when that ends
+	pass       upstream.Pass
+	judged     bool
+	passMu     *sync.Mutex // guards those two once there is an upload
 
 	status            int
 	waited            time.Duration

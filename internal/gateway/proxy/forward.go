@@ -166,6 +166,7 @@ func (x *exchange) expectResponse() {
 		x.deadline = stated && timeout <= x.expected.patience
 		if x.deadline {
 			x.expected.patience = max(timeout, time.Millisecond)
+			x.deadlineAt = time.Now().Add(timeout)
 		}
 	case x.body.Whole:
 		x.expected = expectation{x.route.Timeout, false}
@@ -232,6 +233,9 @@ func (x *exchange) judge(err error) (upstream.Outcome, *problem) {
 		return upstream.Overloaded, cause
 	case cause != nil:
 		return upstream.Unknown, cause
+	case x.deadline && !time.Now().Before(x.deadlineAt):
+		// The upstream reset the stream at the client's deadline, just before the gateway's own timer fired.
+		return upstream.Abandoned, upstreamSlow
 	}
 	return x.proxy.judgeError(err)
 }

@@ -17,7 +17,8 @@ import (
 // A pinned connection is dialed for its pin, never enters a pool, and is closed with the client's.
 //
 // A proxy may put many users on one client connection, and need not say that it is one. Once a connection shows any
-// sign of a second user, it counts as a proxy's for good, and nothing stays signed in on it.
+// sign of a second user, it counts as a proxy's for good, and nothing stays signed in on it. The surest sign is the
+// gateway's own cookie, which a browser must show to use a connection that it has signed in.
 
 const (
 	// maxPins bounds the upstream connections that one client connection keeps.
@@ -25,6 +26,8 @@ const (
 	// maxPinWait is how long a request waits for an HTTP/1.1 connection that another of its client's is using.
 	maxPinWait = time.Second
 )
+
+var seed = maphash.MakeSeed()
 
 // HasConnectionCredentials reports whether a request has credentials that authenticate its connection.
 // Proxy-Authorization needs no look, because it is never forwarded.
@@ -87,12 +90,12 @@ type pin struct {
 	challenged bool       // the last response continued a handshake
 	refused    bool       // the last response was a 401
 	signedIn   uint64     // the digest of the Authorization that the connection was accepted with, or zero
-	cookies    cookieHistory
+	cookie     pinCookie
 	closed     bool
 }
 
 func newPin(key pinKey) *pin {
-	return &pin{key: key, turn: make(chan struct{}, 1), cookies: cookieHistory{}}
+	return &pin{key: key, turn: make(chan struct{}, 1)}
 }
 
 // Lease is one request's use of a pinned connection. It must be released after its last call has finished.
@@ -102,6 +105,7 @@ type Lease struct {
 	transport     *transport // that it holds, or nil
 	credentials   bool
 	authorization uint64 // the digest of that header
+	setCookie     string // to add to the response, or empty
 	hasTurn       bool
 	challenged    bool
 }
@@ -167,7 +171,7 @@ func (p *Pins) Lease(scope Scope, u *Upstream, request message.Header, proxiedFo
 }
 
 func digestOfAuthorization(request message.Header) uint64 {
-	return digest(strings.Join(slices.Collect(request.Values("Authorization")), "\n"))
+	return maphash.String(seed, strings.Join(slices.Collect(request.Values("Authorization")), "\n"))
 }
 
 // admit reports whether a request that has its turn may use the pin, as one with credentials always may.
@@ -188,8 +192,12 @@ func (l *Lease) admit(request message.Header) bool {
 		p.signedIn = 0
 		p.disconnect()
 	}
-	if !proxied {
-		p.cookies.observeRequest(request)
+	switch {
+	case proxied:
+	case l.credentials:
+		l.setCookie = p.cookie.bind(request)
+	default:
+		p.cookie.observe(request)
 	}
 	return true
 }
@@ -205,7 +213,8 @@ func (l *Lease) isStranger(request message.Header) bool {
 	signsIn := hasPassword || l.credentials && l.authorization != p.signedIn
 	// The signed-in user has no reason to sign in again before a 401.
 	unprompted := p.signedIn != 0 && !p.refused
-	return signsIn && unprompted || p.cookies.contradicts(request)
+	lacksCookie := !l.credentials && p.cookie.contradicts(request)
+	return signsIn && unprompted || lacksCookie
 }
 
 func (l *Lease) isProxied() bool { return l.owner != nil && l.owner.proxied.Load() }
@@ -388,7 +397,7 @@ func (l *Lease) connect(scope Scope, s *Server, slot *Slot, needs Needs) (Call, 
 	return slot, nil
 }
 
-// Observe takes the head of the final response, before the client does. l may be nil.
+// Observe takes the head of the final response before the client does, and may add a cookie to it. l may be nil.
 func (l *Lease) Observe(response *message.Head) {
 	if l == nil {
 		return
@@ -406,7 +415,9 @@ func (l *Lease) Observe(response *message.Head) {
 	if l.credentials && !p.refused {
 		p.signedIn = l.authorization
 	}
-	p.cookies.observeResponse(response.Header)
+	if l.setCookie != "" {
+		response.Header.Add("Set-Cookie", l.setCookie)
+	}
 }
 
 // Release ends the lease. l may be nil.
