@@ -19,8 +19,17 @@ const (
 	// Until answers are due, and in a silence, the limit grows to half of a steady flow of arrivals. An overload that is
 	// yet to show then does little harm, and a healthy service is one doubling away from all of it. What arrives within
 	// burstTime is no steady flow, and could be any multiple of what the service can take.
-	steadyShare = 0.5
-	burstTime   = 60 * time.Millisecond
+	silentShare = 0.5
+	// Answers are awaited for a quarter longer than they usually take, so this share of that flow is also half.
+	awaitingShare = 0.4
+	burstTime     = 60 * time.Millisecond
+	// Work that has become slower arrives at its usual rate. If it comes at surgeRatio times that, a silence is more
+	// likely to be a shared processor that is full. Growth then pauses from surgePause until surgeSilence.
+	surgeRatio   = 2
+	surgePause   = 200 * time.Millisecond
+	surgeSilence = time.Second
+	// Work that was only just timely raises the limit to cautiousGrowth times its concurrency.
+	cautiousGrowth = 1.5
 	// The limit also doubles in slowDoubling, or in quickDoubling while the service is seen to answer other work.
 	slowDoubling  = 400 * time.Millisecond
 	quickDoubling = 80 * time.Millisecond
@@ -56,6 +65,10 @@ func (l *lane) grow(now time.Duration, answersOthers bool) {
 	if answersOthers {
 		silence, doubling = shortSilence, quickDoubling
 	}
+	surge := !answersOthers && l.isSurge(now) && !l.awaitsNewWork()
+	if surge {
+		silence = surgeSilence
+	}
 	silent := l.isSilent(now, silence)
 	if silent && c.phase == holding && !c.recovery.active {
 		// The knee was that of other work.
@@ -76,10 +89,34 @@ func (l *lane) grow(now time.Duration, answersOthers bool) {
 	}
 	usual := l.usualLatency()
 	awaitsAnswers := usual > 0 && isTimely(max(l.oldestAge(now), now-flowSince), usual)
-	fellSilent := usual > 0 && l.isSilent(now, shortSilence)
-	if silent || fellSilent || awaitsAnswers {
-		c.allow(min(steadyShare*float64(l.flow), demand))
+	isPaused := surge && l.isSilent(now, surgePause)
+	fellSilent := usual > 0 && l.isSilent(now, shortSilence) && !isPaused
+	switch {
+	case silent || fellSilent || awaitsAnswers && c.assumedSlower:
+		c.allow(min(silentShare*float64(l.flow), demand))
+	case awaitsAnswers:
+		c.allow(min(awaitingShare*float64(l.flow), demand))
 	}
+}
+
+// isSurge reports whether work comes a good deal faster than the service is known to serve it.
+func (l *lane) isSurge(now time.Duration) bool {
+	c := &l.control
+	if l.waiting == 0 || l.served == 0 {
+		return false
+	}
+	if c.baseline.latency == 0 {
+		return true
+	}
+	usualRate := c.usualConcurrency / c.baseline.latency
+	expected := usualRate * (now - l.waitingSince).Seconds()
+	return float64(l.joined) > surgeRatio*expected+fewInFlight
+}
+
+// awaitsNewWork reports whether the oldest work in flight is of a class that the baseline knows nothing of.
+func (l *lane) awaitsNewWork() bool {
+	oldest := l.admitted.oldest
+	return oldest != nil && oldest.class.latency == 0 && l.control.baseline.latency > 0
 }
 
 func (l *lane) longestWait(now time.Duration) time.Duration {
@@ -97,12 +134,23 @@ func (l *lane) longestWait(now time.Duration) time.Duration {
 // the work is so slow that this would take long.
 func (l *lane) limitAfterTimely(now time.Duration, r *request) float64 {
 	const slowWork = 1200 * time.Millisecond
+	if l.isJustLate(r) {
+		return cautiousGrowth * float64(r.concurrency)
+	}
 	twice := 2 * float64(r.concurrency)
 	isCold := l.index == 0 && l.control.calmRounds == 0 && !l.control.assumedSlower
 	if isCold && max(l.oldestAge(now), l.recent) < slowWork {
 		return min(twice, l.control.limit+1)
 	}
 	return twice
+}
+
+// isJustLate reports whether timely work was still slower than a very even service ever is, as at the start of a queue.
+func (l *lane) isJustLate(r *request) bool {
+	c := &l.control
+	usual := l.scaledLatency(r.class.scale())
+	ratio := trialRatio + 3*math.Sqrt(c.spread)
+	return c.baseline.latency > 0 && r.took.Seconds() > ratio*usual.Seconds() && r.took > usual+toleratedDelay
 }
 
 // isMuchQuicker reports whether a class's work would be gone long before the work that fills the limit. A class that

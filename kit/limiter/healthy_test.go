@@ -191,7 +191,7 @@ func TestCallersWhoGiveUpCostTheOthersNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+			eachSeed(t, 4**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
 				calls := s.run(random, all...)
 				servable := calls.where(func(c *call) bool { return c.work < c.patience*2/3 })
 				if lost := len(servable) - servable.served(); calls.refused() > 0 || lost*50 > len(servable) {

@@ -15,8 +15,15 @@ const (
 	// The first raise is by firstRaise of the limit. Each in a row is twice the last, up to maxRaise.
 	firstRaise = 0.08
 	maxRaise   = 0.5
-	// A raise that made latency too high is not repeated for roundsAfterFailedRaise.
+	// A raise that made latency too high is not repeated for roundsAfterFailedRaise. That wait doubles with each of the
+	// next maxFailedRaises.
 	roundsAfterFailedRaise = 4
+	maxFailedRaises        = 2
+	// Some services lose throughput as soon as they are past their knee. So from trialRatio times the baseline, a lower
+	// limit is tried. If that raises the throughput by minTrialGain, it is kept for roundsAfterTrial.
+	trialRatio       = 1.1
+	minTrialGain     = 0.03
+	roundsAfterTrial = 16
 	// The baseline is measured again once both retestRounds and retestInterval have passed. That takes
 	// longer for a noisy service, so it is done more seldom.
 	retestRounds   = 10
@@ -34,7 +41,12 @@ type hold struct {
 	rounds    int
 	// patientUntil is the round before which the limit is not raised again.
 	patientUntil int
+	failedRaises int
 	heldAt       time.Duration
+	// beforeTrial is the throughput from before a lower limit was tried. It is zero unless that was in the last round.
+	beforeTrial float64
+	// trialFailed says that a lower limit was no better.
+	trialFailed bool
 }
 
 func (c *control) isPrecise(m measurement) bool {
@@ -88,6 +100,7 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 	}
 	wasTrimmed := c.hold.trimmed
 	c.hold.trimmed = false
+	c.judgeTrial(m)
 
 	switch {
 	case tooSlow && c.hasOrphans(m):
@@ -98,17 +111,43 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 		c.startVerification(now, m)
 	case tooSlow:
 		if c.hold.raises > 0 {
-			c.hold.patientUntil = c.hold.rounds + roundsAfterFailedRaise
+			c.hold.patientUntil = c.hold.rounds + roundsAfterFailedRaise<<c.hold.failedRaises
+			c.hold.failedRaises = min(c.hold.failedRaises+1, maxFailedRaises)
 		}
 		c.hold.raises, c.recovery.active, c.hold.trimmed = 0, false, true
 		c.enter(now, holding, min(c.limit-1, max(c.knee(m, m.throughput()), shallowestCut*c.limit)))
 	case hasRoom && limited && c.hold.rounds >= c.hold.patientUntil:
 		if m.servedLatency < c.baseline.latency*(1-2*noise) {
-			c.setBaseline(m)
+			c.lowerBaseline(m)
 		}
 		c.raise(now, noise)
+	case limited && !c.hold.trialFailed && c.exceeds(m, trialRatio+3*noise):
+		c.hold.raises, c.recovery.active, c.hold.beforeTrial = 0, false, m.throughput()
+		c.enter(now, holding, c.limit-max(firstRaise*c.limit, 1))
 	default:
 		c.hold.raises, c.recovery.active, c.round = 0, false, round{}
+	}
+}
+
+// lowerBaseline takes a round that was quicker than the baseline. If it was much quicker, the baseline was measured in
+// a queue. The new one may be too, so it is tested again soon.
+func (c *control) lowerBaseline(m measurement) {
+	if m.servedLatency*(trialRatio+2*c.noise(m)) < c.baseline.latency {
+		c.calmRounds = 0
+	}
+	c.setBaseline(m)
+}
+
+// judgeTrial takes each round at the knee, and acts on the one that follows a trial of a lower limit.
+func (c *control) judgeTrial(m measurement) {
+	before := c.hold.beforeTrial
+	c.hold.beforeTrial = 0
+	switch {
+	case before == 0:
+	case m.throughput() > before*(1+minTrialGain+2*m.noise):
+		c.hold.patientUntil = c.hold.rounds + roundsAfterTrial
+	default:
+		c.hold.trialFailed = true
 	}
 }
 

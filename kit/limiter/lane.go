@@ -59,7 +59,9 @@ type lane struct {
 	// flow is the work that was in flight at flowSince, and all that has joined the queues since, but for a burst.
 	flow      int
 	flowSince time.Duration
-	patience  patience
+	// joined counts the work that has come to the queues since they were last empty.
+	joined   int
+	patience patience
 	// waitingSince is when the queues were last empty, and grownAt when the limit last had its chance to grow.
 	waitingSince, grownAt, probedAt time.Duration
 
@@ -146,7 +148,7 @@ func (l *lane) finish(now time.Duration, r *request) {
 	}
 	l.ends++
 	r.failed = l.hasFailed(r)
-	showsNoQueue := l.control.phase == open && !r.failed && !l.isCongested()
+	showsNoQueue := l.control.phase == open && !r.failed && !l.isCongested() && !l.hasSlowedUnderLoad()
 	if showsNoQueue && r.outcome != ignored && !r.waitedLong() {
 		r.class.recordOutcome(r.outcome == served)
 	}
@@ -219,9 +221,9 @@ func (l *lane) isCongested() bool {
 // work was timely meanwhile, or if its class is seldom served anyway, as with long polls and impatient callers. Nor
 // does it if the caller's time went in the limiter's own queue.
 func (l *lane) hasFailed(r *request) bool {
-	othersWereTimely := l.timelyAt > r.began && !l.isCongested()
+	othersWereTimely := l.timelyAt > r.began && !l.isCongested() && !l.hasSlowedUnderLoad()
 	seldomServed := l.served == 0 || !r.class.isUsuallyServed()
-	if othersWereTimely || seldomServed || l.control.cutsAreFutile {
+	if othersWereTimely || seldomServed || l.isUnmeasuredSlowLane() || l.control.cutsAreFutile {
 		return false
 	}
 	usual := l.scaledLatency(r.class.scale())
@@ -230,6 +232,10 @@ func (l *lane) hasFailed(r *request) bool {
 	}
 	return r.outcome == abandoned && !r.waitedLong() && r.took > usual
 }
+
+// isUnmeasuredSlowLane reports whether the lane is for work that other work overtakes, and has no baseline yet. Nothing
+// then tells long polls that their callers end from an overload.
+func (l *lane) isUnmeasuredSlowLane() bool { return l.index > 0 && l.control.baseline.latency == 0 }
 
 // isOvertaken reports whether running work should be detached.
 func (l *lane) isOvertaken(now time.Duration, r *request) bool {

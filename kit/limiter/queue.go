@@ -13,6 +13,7 @@ type queue struct {
 	// lasting says that, while it was overloaded, more came in the last second than could be served.
 	lasting bool
 
+	refusedAt          time.Duration
 	countingSince      time.Duration
 	arrivals, admitted int
 }
@@ -38,8 +39,13 @@ func (q *queue) startOverload(now time.Duration) {
 	}
 }
 
-// endOverload is for when there was a place that the queue had no work for.
-func (q *queue) endOverload() { q.overloaded, q.lasting = false, false }
+// endOverload is for when there was a place that the queue had no work for. That means nothing just after a refusal,
+// since a queue that is kept short is empty now and then by chance.
+func (q *queue) endOverload(now time.Duration) {
+	if !q.lasting || now-q.refusedAt > minShortWait {
+		q.overloaded, q.lasting = false, false
+	}
+}
 
 func (q *queue) restartCounts(now time.Duration) {
 	q.countingSince, q.arrivals, q.admitted = now, 0, 0

@@ -49,6 +49,7 @@ type request struct {
 	arrived, began, took time.Duration
 	release              uint64 // for unwanted work: its lane's count of releases when its caller left
 	sequence             uint64 // of admissions in its lane
+	admission            uint64 // of admissions in all lanes
 	endsBefore           uint64 // how much work had ended in its lane when it was admitted
 	concurrency          int    // the work that counted when it was admitted, itself included
 }

@@ -87,9 +87,10 @@ func (s *scheduler) hasExtraPlace(l *lane) bool {
 func (s *scheduler) enqueue(now time.Duration, r *request) {
 	l := r.lane
 	if l.waiting == 0 {
-		l.waitingSince, l.grownAt = now, now
+		l.waitingSince, l.grownAt, l.joined = now, now, 0
 	}
 	l.flow++
+	l.joined++
 	r.queued, r.waiting = true, true
 	l.queueOf(r.priority).add(r)
 	l.waiting++
@@ -108,6 +109,7 @@ func (s *scheduler) admit(now time.Duration, r *request) {
 	r.class.inFlight++
 	s.inFlight++
 	s.admitted++
+	r.admission = s.admitted
 }
 
 func (s *scheduler) refuse(r *request) {
@@ -127,7 +129,7 @@ func (s *scheduler) dispatch(now time.Duration) {
 				s.admitWaiter(now, q.next())
 			}
 			if q.overloaded && s.hasPlace(l) {
-				q.endOverload()
+				q.endOverload(now)
 			}
 		}
 	}
@@ -171,7 +173,8 @@ func (s *scheduler) finish(now time.Duration, r *request, o outcome) {
 		l.patience.recordAnswer(now - r.arrived)
 	}
 	if o == served {
-		if r.took < shortSilence && isTimely(r.took, r.class.latency) {
+		overtookOthers := uint64(s.inFlight) >= s.admitted-r.admission+fewInFlight/2
+		if overtookOthers && r.took < shortSilence && isTimely(r.took, r.class.latency) {
 			s.timelyBegan, s.timelyAt = r.began, now
 		}
 		r.class.recordLatency(r.took)

@@ -92,6 +92,7 @@ func (s *scheduler) shed(now time.Duration, l *lane) {
 			allowed = min(allowed, max(minShortWait, l.usualLatency()/2))
 		}
 		for q.len > 0 && now-q.oldest.arrived >= allowed {
+			q.refusedAt = now
 			s.refuse(q.oldest)
 		}
 	}

@@ -25,7 +25,8 @@ type stall struct {
 func (l *lane) metStall(now time.Duration, r *request) bool {
 	s, usual := &l.stall, l.usualLatency()
 	silence := now - max(l.servedAt, l.busySince)
-	if s.wasSteady && silence >= max(minStall, stallAnswers*usual/time.Duration(max(s.inFlight, 1))) {
+	wasSilent := silence >= max(minStall, stallAnswers*usual/time.Duration(max(s.inFlight, 1)))
+	if s.wasSteady && wasSilent && !l.isSurge(now) {
 		s.endedAt, s.tailEndsAt = now, now+stallTail*usual
 	}
 	c := &l.control
