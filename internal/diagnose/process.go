@@ -29,7 +29,7 @@ func checkProcess(in Input) (warning string, elsewhere bool) {
 	case answered-in.Loaded.ScrapeRate > thresholds.OtherTrafficRatio*rate+thresholds.OtherTrafficRate:
 		return fmt.Sprintf("the service answered about %s requests a second, of which %s were ours. "+
 			"Its times for a request include the others', and are overstated", stats.FormatNumber(answered), stats.FormatNumber(rate)), false
-	case writes < thresholds.PartialLoadWrites*rate:
+	case writes < thresholds.PartialLoadWrites*rate && !gotWholeLoad(in.Healthy):
 		return "the observed process got only part of the load, as one of several replicas would: " + seen +
 			". Its times for a request are understated", false
 	}
@@ -55,4 +55,14 @@ func socketWrites(o *evidence.Observation) (perSecond float64, known bool) {
 		return 0, false
 	}
 	return model.SocketWrites(o.Activity), true
+}
+
+// gotWholeLoad reports whether a step, which may be nil, shows a write for every response. A saturated step may not,
+// since tracing slows the service while its writes are counted.
+func gotWholeLoad(o *evidence.Observation) bool {
+	if o == nil {
+		return false
+	}
+	writes, known := socketWrites(o)
+	return known && writes >= thresholds.PartialLoadWrites*o.Rate
 }

@@ -93,7 +93,7 @@ func (e *explainer) observeFailure(ctx context.Context) (loaded recordings, caug
 			loaded = recorded
 		}
 		mayRaise := e.answer.search.Confirmed && rate < s.maxRate
-		isEnough := saturated || caught || fails && (attempt > 0 || !mayRaise)
+		isEnough := saturated || caught || fails && (attempt > 0 || !mayRaise || e.schedule.isOverdue(rate))
 		if isEnough || attempt == len(longerWindows) {
 			return loaded, caught || fails
 		}

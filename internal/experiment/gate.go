@@ -115,6 +115,10 @@ func recordGates(log *Log, gates []Gate, alpha float64) {
 			log.warn(store.Doubt, "--fail-on %s: the change of %+.1f%% is past the limit, but may be noise (%+.1f%% to %+.1f%%); "+
 				"more --trials or a longer --budget would tell", g, 100*c.Change, 100**c.Low, 100**c.High)
 		case gateOpen:
+			if g.Metric == store.MetricCapacity && ab.AtCeiling {
+				// B holds --max-rate, so more trials would tell no more.
+				continue
+			}
 			log.warn(store.Doubt, "--fail-on %s: it passes, but these trials can't rule such a change out (%+.1f%% to %+.1f%%); "+
 				"more --trials would narrow that", g, 100**c.Low, 100**c.High)
 		}

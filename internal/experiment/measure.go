@@ -269,6 +269,7 @@ func (s *side) meteredStep(ctx context.Context, title string, plan load.Plan, t 
 	}
 	latency, requests := r.Outcomes().Latency, float64(max(warmUpResponses+r.Replies(), 1))
 	set(store.MetricP50, latency.Quantile(0.5).Seconds()*1e3)
+	set(store.MetricP95, latency.Quantile(0.95).Seconds()*1e3)
 	set(store.MetricP99, latency.Quantile(0.99).Seconds()*1e3)
 	if after.CPUSeconds > 0 {
 		// The kernel counts in hundredths of a second.

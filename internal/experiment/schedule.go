@@ -11,8 +11,10 @@ import (
 const (
 	// defaultHold is how long the answer must hold.
 	defaultHold = 10 * time.Second
-	// usualSearchTime is when a search with no budget stops making its answer more precise.
-	usualSearchTime = 50 * time.Second
+	// A search with no budget stops making its answer more precise after the time of usualSteps bisecting steps, and at
+	// the latest after longestUsualSearch.
+	usualSteps         = 15
+	longestUsualSearch = 50 * time.Second
 	// stepOverhead is about what a step takes beyond its length, for the target to drain and recover.
 	stepOverhead = 500 * time.Millisecond
 	// finestResolution is the smallest relative difference of rates that a search tells apart.
@@ -86,16 +88,31 @@ func (p *schedule) cost(phase search.Phase, rate float64) time.Duration {
 }
 
 // affords reports whether there is time for a step of some length. A short step must leave time to confirm the answer.
-func (p *schedule) affords(phase search.Phase, cost time.Duration, need search.Need) bool {
+func (p *schedule) affords(phase search.Phase, rate float64, cost time.Duration, need search.Need) bool {
 	if phase == search.Bracket || phase == search.Bisect {
 		cost += min(p.settings.Budget/8, defaultHold) + p.session.rampTime()
 	}
 	// Whoever asks for a long hold is in no hurry.
 	if need == search.Optional && p.settings.Budget == 0 && phase != search.Hold {
-		// Flows that pause make every step longer, so the usual time grows with them.
-		return time.Since(p.began)+cost <= usualSearchTime+8*p.session.rampTime()+8*p.settings.Step
+		return time.Since(p.began)+cost <= p.usualSearchTime(phase, rate)
 	}
 	return cost <= p.searchTimeLeft()
+}
+
+// usualSearchTime is when an optional step must have ended, in a search with no budget.
+func (p *schedule) usualSearchTime(phase search.Phase, rate float64) time.Duration {
+	usual := usualSteps * p.usualLength(search.Bisect, rate)
+	if phase == search.Confirm {
+		usual += 2 * p.usualLength(search.Confirm, rate)
+	}
+	// Flows that pause make every step longer, so the usual time grows with them.
+	return min(usual, longestUsualSearch) + 8*p.session.rampTime() + 8*p.settings.Step
+}
+
+// isOverdue reports whether a search with no budget, and its first recordings, have taken longer than usual.
+func (p *schedule) isOverdue(rate float64) bool {
+	usual := p.usualSearchTime(search.Confirm, rate) + 2*profileWindow
+	return p.settings.Budget == 0 && time.Since(p.began) > usual
 }
 
 // resolution is coarser for a rate at which a confirming step has few flows, since their mix then varies.

@@ -49,7 +49,7 @@ type rateStepper struct {
 func (r *rateStepper) Resolution(rate float64) float64 { return r.schedule.resolution(rate) }
 
 func (r *rateStepper) Affords(phase search.Phase, rate float64, need search.Need) bool {
-	return r.schedule.affords(phase, r.schedule.cost(phase, rate), need)
+	return r.schedule.affords(phase, rate, r.schedule.cost(phase, rate), need)
 }
 
 func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool) {
@@ -94,8 +94,7 @@ func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool)
 	}
 	if step.Verdict == store.Fail {
 		// A step that is only too slow may have a few errors that are beside the point.
-		missesOnErrors := func(c check) bool { return c.condition.Metric == stats.Errors }
-		if slices.ContainsFunc(s.objective().missedChecks(result), missesOnErrors) {
+		if slices.ContainsFunc(s.objective().missedChecks(result), isOnErrors) {
 			s.showWhyRequestsFailed(result)
 		} else {
 			s.showLogOfFailure()
@@ -108,6 +107,8 @@ func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool)
 	r.credentialsRefused = s.recover(ctx, r.search.Passed, min(recoverWithin, max(r.schedule.searchTimeLeft(), time.Second)))
 	return trial, !s.stopped(ctx)
 }
+
+func isOnErrors(c check) bool { return c.condition.Metric == stats.Errors }
 
 // easeIn follows a failure. A target that sat idle while it recovered has emptied its pools and caches, and would stumble
 // at a rate that it can keep up.
@@ -129,14 +130,21 @@ func (r *rateStepper) sample(phase search.Phase, rate float64) *load.Result {
 	title := fmt.Sprintf("%s at %s (about %s)", phase, s.log.perSecond(rate), describeTimeLeft(r.schedule.estimate(phase, rate)))
 	plan := load.Plan{Rate: rate, Duration: r.schedule.length(phase, rate)}
 	result := s.loadUntilDoomed(r.ctx, title, plan)
-	if r.isBacklogUnclear(result) && r.schedule.affords(phase, 2*plan.Duration+s.rampTime(), search.Optional) && phase != search.Hold {
+	mayRepeat := phase != search.Hold && r.schedule.affords(phase, rate, 2*plan.Duration+s.rampTime(), search.Optional)
+	if mayRepeat && r.isBacklogUnclear(result) {
 		plan.Duration *= 2
 		result = s.loadUntilDoomed(r.ctx, title, plan)
 	}
 	for doublings := 0; doublings < maxDoublings && phase != search.Bracket && phase != search.Hold; doublings++ {
 		plan.Duration = result.Plan.Duration
-		hasTime := r.schedule.affords(phase, plan.Duration+s.rampTime(), search.Optional)
-		if r.unclearChecks(result) == nil || !hasTime || s.stopped(r.ctx) {
+		unclear := r.unclearChecks(result)
+		// Slow requests near the limit are the load's doing, so more of them only make the answer more precise. Errors
+		// may be chance at any rate, and would then make it wrong.
+		need := search.Optional
+		if slices.ContainsFunc(unclear, isOnErrors) {
+			need = search.Necessary
+		}
+		if unclear == nil || !r.schedule.affords(phase, rate, plan.Duration+s.rampTime(), need) || s.stopped(r.ctx) {
 			break
 		}
 		more := s.loadUntilDoomed(r.ctx, title, plan)

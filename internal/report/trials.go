@@ -12,7 +12,7 @@ import (
 )
 
 var metricLabels = map[store.Metric]string{
-	store.MetricCapacity: "capacity", store.MetricP50: "p50", store.MetricP99: "p99",
+	store.MetricCapacity: "capacity", store.MetricP50: "p50", store.MetricP95: "p95", store.MetricP99: "p99",
 	store.MetricCPU: "CPU a request", store.MetricAlloc: "allocation a request", store.MetricMemory: "memory",
 }
 

@@ -16,6 +16,7 @@ type Metric string
 const (
 	MetricCapacity Metric = "capacity" // a second, in the run's unit
 	MetricP50      Metric = "p50"      // milliseconds
+	MetricP95      Metric = "p95"      // milliseconds
 	MetricP99      Metric = "p99"      // milliseconds
 	MetricCPU      Metric = "cpu"      // milliseconds a request
 	MetricAlloc    Metric = "alloc"    // bytes a request
@@ -23,14 +24,14 @@ const (
 )
 
 // Metrics lists them as reports do.
-var Metrics = []Metric{MetricCapacity, MetricP50, MetricP99, MetricCPU, MetricAlloc, MetricMemory}
+var Metrics = []Metric{MetricCapacity, MetricP50, MetricP95, MetricP99, MetricCPU, MetricAlloc, MetricMemory}
 
 // ParseMetric reads a name in any case.
 func ParseMetric(name string) (Metric, error) {
 	if m := Metric(strings.ToLower(name)); slices.Contains(Metrics, m) {
 		return m, nil
 	}
-	return "", fmt.Errorf("%q is none of capacity, p50, p99, cpu, alloc and memory", name)
+	return "", fmt.Errorf("%q is none of capacity, p50, p95, p99, cpu, alloc and memory", name)
 }
 
 // HigherIsBetter is false for a cost.
@@ -48,4 +49,4 @@ func (m Metric) Format(value float64) string {
 }
 
 // IsLatency reports whether m is a percentile of latency.
-func (m Metric) IsLatency() bool { return m == MetricP50 || m == MetricP99 }
+func (m Metric) IsLatency() bool { return m == MetricP50 || m == MetricP95 || m == MetricP99 }
