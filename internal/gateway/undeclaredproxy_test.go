@@ -13,7 +13,18 @@ import (
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
-const browser = "User-Agent: Mozilla/5.0"
+const (
+	annsSession = "Cookie: session=aaaaaaaaaaaaaaaaaaaaaaaa"
+	bobsSession = "Cookie: session=bbbbbbbbbbbbbbbbbbbbbbbb"
+)
+
+// settingCookies has the server set the cookie that a request asks for.
+func settingCookies(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		w.Header()["Set-Cookie"] = request.Header["Want-Cookie"]
+		next(w, request)
+	}
+}
 
 // strangers are the ways in which a request can show that it is not from the user who signed in.
 var strangers = map[string]struct{ signIn, user, stranger []string }{
@@ -22,58 +33,61 @@ var strangers = map[string]struct{ signIn, user, stranger []string }{
 	"a forwarding header": {stranger: []string{"X-Forwarded-For: 10.0.0.1"}},
 	"a new handshake":     {stranger: []string{"Authorization: NTLM hello"}},
 	"a password":          {stranger: []string{"Authorization: Basic Ym9iOmJvYg=="}},
-	"another's cookie":    {stranger: []string{"Cookie: brunt_client=bob"}},
-	"no cookie": {
-		signIn: []string{"Cookie: brunt_client=ann"},
-		user:   []string{"Cookie: theme=dark; brunt_client=ann"},
+	"another session":     {user: []string{annsSession}, stranger: []string{bobsSession}},
+	"another HttpOnly cookie": {
+		signIn:   []string{"Want-Cookie: id=1; HttpOnly"},
+		user:     []string{annsSession + "; id=1"},
+		stranger: []string{annsSession + "; id=2"},
 	},
+	"no session": {signIn: []string{"Want-Cookie: id=1; Path=/; HttpOnly"}, user: []string{"Cookie: id=1"}},
 }
 
-// keepCookies gives a visitor a cookie jar.
+var browser = []string{"User-Agent: Mozilla/5.0", "Accept-Language: en"}
+
 func (r *rig) keepCookies() *rig {
 	r.client.Jar = must(cookiejar.New(nil))
 	return r
 }
 
-func TestALookalikeOfAClientThatKeepsCookiesIsAStranger(t *testing.T) {
+func TestALookalikeOfABrowserIsAStranger(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		r.runBefore(newWindowsAuth().serve)
-		for name, signIn := range map[string]func(*rig) (agent string){
-			"a browser with a ticket": func(ann *rig) string {
-				ann.get("/", browser, "Authorization: Negotiate Yticket:ann")
-				return browser
-			},
-			"a tool with a handshake": func(ann *rig) string {
-				ann.signIn("NTLM", "ann", "User-Agent: tool")
-				return "User-Agent: tool"
-			},
+		for name, signIn := range map[string]func(*rig){
+			"a ticket":    func(ann *rig) { ann.get("/", append(browser, "Authorization: Negotiate Yticket:ann")...) },
+			"a handshake": func(ann *rig) { ann.signIn("NTLM", "ann", browser...) },
 		} {
 			ann := r.newVisitor().keepCookies()
-			agent := signIn(ann)
-			r.same(name, []answer{ann.get("/a", agent), ann.get("/b/c", agent)}, "[200 ann 200 ann]")
+			signIn(ann)
+			r.same(name, []answer{ann.get("/a", browser...), ann.get("/b/c", browser...)}, "[200 ann 200 ann]")
 
-			proxy := r.newVisitor().keepCookies()
-			signIn(proxy)
-			proxy.client.Jar = nil
-			r.same(name+": the next request has no cookie", proxy.get("/", agent), 401)
+			for _, cookie := range []string{"Cookie: theme=dark", "Cookie: brunt_client=bob"} {
+				proxy := r.newVisitor()
+				signIn(proxy)
+				r.same(name+", and then "+cookie, proxy.get("/", append(browser, cookie)...), 401)
+			}
 		}
 	})
 }
 
-func TestABrowserKeepsOneCookieForAllItsConnections(t *testing.T) {
+func TestOnlyABrowserThatSignsInGetsACookie(t *testing.T) {
 	r := plainRig(t)
 	r.runBefore(newWindowsAuth().serve)
+	cookieOf := func(a answer) string { return a.Header.Get("Set-Cookie") }
+	r.same("a challenge", cookieOf(r.newVisitor().get("/", append(browser, "Authorization: NTLM hello")...)), "")
+	tool := r.newVisitor()
+	r.same("a tool", cookieOf(tool.signIn("NTLM", "ann", browser[0])), "")
+	r.same("its next request", tool.get("/", browser[0]), "200 ann")
+
 	one, other := r.newVisitor().keepCookies(), r.newVisitor()
 	other.client.Jar = one.client.Jar
-	one.signIn("NTLM", "ann", browser)
-	r.same("a second cookie", other.signIn("NTLM", "ann", browser).Header.Get("Set-Cookie"), "")
-	r.same("both", []answer{one.get("/", browser), other.get("/", browser)}, "[200 ann 200 ann]")
-	r.same("on a third connection", r.newVisitor().get("/", browser, "Cookie: brunt_client=x"), 401)
+	one.signIn("NTLM", "ann", browser...)
+	r.same("a second connection", cookieOf(other.signIn("NTLM", "ann", browser...)), "")
+	r.same("both", []answer{one.get("/", browser...), other.get("/", browser...)}, "[200 ann 200 ann]")
 }
 
 func TestAStrangerOnTheSameConnectionEndsItsSignIn(t *testing.T) {
 	everyWay(t, func(r *rig) {
-		r.runBefore(newWindowsAuth().serve)
+		r.runBefore(settingCookies(newWindowsAuth().serve))
 		for name, c := range strangers {
 			proxy := r.newVisitor()
 			proxy.signIn("NTLM", "ann", c.signIn...)
@@ -97,14 +111,18 @@ func TestAStrangerOnTheSameConnectionEndsItsSignIn(t *testing.T) {
 func TestADirectClientStaysSignedIn(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		auth := newWindowsAuth()
-		r.runBefore(auth.serve)
+		r.runBefore(settingCookies(auth.serve))
 		r.get("/", "Authorization: NTLM hello")
 		r.same("a wrong password", r.get("/", "Authorization: NTLM wrong"), 401)
 		r.signIn("NTLM", "ann")
 		for _, headers := range [][]string{
-			{"Cookie: session=a; theme=dark"},
-			{"Cookie: session=b"},
+			{annsSession + "; theme=dark; visit=1111111111111111"},
+			{annsSession + "; theme=light; visit=2222222222222222"},
 			{"Accept: image/png"},
+			{annsSession, "Want-Cookie: session=cccccccccccccccccccccccc; Path=/; HttpOnly"},
+			{annsSession},
+			{"Cookie: session=cccccccccccccccccccccccc", "Want-Cookie: session=; Path=/; Max-Age=0"},
+			{"Accept: text/html"},
 		} {
 			r.same(fmt.Sprint(headers), r.get("/", headers...), "200 ann")
 		}
@@ -196,7 +214,7 @@ func TestStrangersBehindNginx(t *testing.T) {
 		t.Skip("nginx is not installed")
 	}
 	r := plainRig(t)
-	server := r.backend(newWindowsAuth().serve)
+	server := r.backend(settingCookies(newWindowsAuth().serve))
 	r.run(r.upstream("", server) + oneRoute)
 	// visit has ann sign in through a new nginx, and returns what another client of that nginx then gets.
 	visit := func(next string, signIn, user, stranger []string) answer {
@@ -211,9 +229,9 @@ func TestStrangersBehindNginx(t *testing.T) {
 	}
 	front := r.nginxBefore(r.address)
 	ann := front.newVisitor().keepCookies()
-	ann.signIn("NTLM", "ann", browser)
-	r.same("a browser", ann.get("/", browser), "200 ann")
-	r.same("the same browser of a stranger", front.newVisitor().get("/", browser), 401)
+	ann.signIn("NTLM", "ann", browser...)
+	r.same("a browser", ann.get("/", browser...), "200 ann")
+	r.same("the same browser of a stranger", front.newVisitor().get("/", browser...), 401)
 
 	direct := strings.TrimPrefix(server, "http://")
 	r.same("a stranger, with no gateway", visit(direct, nil, nil, []string{"User-Agent: other"}), "200 ann")

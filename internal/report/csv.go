@@ -59,21 +59,28 @@ func stepRows(run *store.Run) [][]string {
 }
 
 func trialRows(run *store.Run) [][]string {
-	rows := [][]string{strings.Fields("pair side capacity p50_ms p99_ms cpu_ms alloc_bytes memory_bytes spoiled")}
+	rows := [][]string{strings.Fields("pair side capacity p50_ms p99_ms cpu_ms alloc_bytes memory_bytes spoiled p95_ms")}
+	metrics := []store.Metric{
+		store.MetricCapacity, store.MetricP50, store.MetricP99, store.MetricCPU, store.MetricAlloc, store.MetricMemory,
+	}
 	for i, pair := range cmp.Or(run.Experiment(), new(store.Experiment)).Pairs {
 		for side, trial := range []store.Trial{pair.A, pair.B} {
 			row := []string{strconv.Itoa(i + 1), "AB"[side : side+1]}
-			for _, metric := range store.Metrics {
-				if value, measured := trial.Figures[metric]; measured {
-					row = append(row, number(&value))
-				} else {
-					row = append(row, "")
-				}
+			for _, metric := range metrics {
+				row = append(row, figureOf(trial, metric))
 			}
-			rows = append(rows, append(row, cell(trial.Spoiled)))
+			rows = append(rows, append(row, cell(trial.Spoiled), figureOf(trial, store.MetricP95)))
 		}
 	}
 	return rows
+}
+
+func figureOf(trial store.Trial, metric store.Metric) string {
+	value, measured := trial.Figures[metric]
+	if !measured {
+		return ""
+	}
+	return number(&value)
 }
 
 func number(x *float64) string {

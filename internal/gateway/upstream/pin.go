@@ -27,8 +27,6 @@ const (
 	maxPinWait = time.Second
 )
 
-var seed = maphash.MakeSeed()
-
 // HasConnectionCredentials reports whether a request has credentials that authenticate its connection.
 // Proxy-Authorization needs no look, because it is never forwarded.
 func HasConnectionCredentials(request message.Header) bool {
@@ -85,17 +83,18 @@ type pin struct {
 
 	mu         sync.Mutex // guards the rest
 	server     *Server
-	link       *link      // an HTTP/1.1 connection, while it is idle
-	transport  *transport // or an HTTP/2 one, which the client's requests can use together
-	challenged bool       // the last response continued a handshake
-	refused    bool       // the last response was a 401
-	signedIn   uint64     // the digest of the Authorization that the connection was accepted with, or zero
-	cookie     pinCookie
+	link       *link         // an HTTP/1.1 connection, while it is idle
+	transport  *transport    // or an HTTP/2 one, which the client's requests can use together
+	challenged bool          // the last response continued a handshake
+	refused    bool          // the last response was a 401
+	signedIn   uint64        // the digest of the Authorization that the connection was accepted with, or zero
+	cookies    cookieHistory // the application's
+	ownCookie  string        // the value of the gateway's cookie that the signed-in browser has, or empty
 	closed     bool
 }
 
 func newPin(key pinKey) *pin {
-	return &pin{key: key, turn: make(chan struct{}, 1)}
+	return &pin{key: key, turn: make(chan struct{}, 1), cookies: cookieHistory{}}
 }
 
 // Lease is one request's use of a pinned connection. It must be released after its last call has finished.
@@ -105,7 +104,7 @@ type Lease struct {
 	transport     *transport // that it holds, or nil
 	credentials   bool
 	authorization uint64 // the digest of that header
-	setCookie     string // to add to the response, or empty
+	setCookie     string // to add to a response that accepts the credentials, or empty
 	hasTurn       bool
 	challenged    bool
 }
@@ -171,7 +170,7 @@ func (p *Pins) Lease(scope Scope, u *Upstream, request message.Header, proxiedFo
 }
 
 func digestOfAuthorization(request message.Header) uint64 {
-	return maphash.String(seed, strings.Join(slices.Collect(request.Values("Authorization")), "\n"))
+	return digest(strings.Join(slices.Collect(request.Values("Authorization")), "\n"))
 }
 
 // admit reports whether a request that has its turn may use the pin, as one with credentials always may.
@@ -192,12 +191,12 @@ func (l *Lease) admit(request message.Header) bool {
 		p.signedIn = 0
 		p.disconnect()
 	}
-	switch {
-	case proxied:
-	case l.credentials:
-		l.setCookie = p.cookie.bind(request)
-	default:
-		p.cookie.observe(request)
+	if proxied {
+		return true
+	}
+	p.cookies.observeRequest(request)
+	if l.credentials {
+		p.ownCookie, l.setCookie = pinCookieFor(request)
 	}
 	return true
 }
@@ -213,8 +212,8 @@ func (l *Lease) isStranger(request message.Header) bool {
 	signsIn := hasPassword || l.credentials && l.authorization != p.signedIn
 	// The signed-in user has no reason to sign in again before a 401.
 	unprompted := p.signedIn != 0 && !p.refused
-	lacksCookie := !l.credentials && p.cookie.contradicts(request)
-	return signsIn && unprompted || lacksCookie
+	lacksCookie := !l.credentials && p.signedIn != 0 && p.ownCookie != "" && sentPinCookie(request) != p.ownCookie
+	return signsIn && unprompted || lacksCookie || p.cookies.contradicts(request)
 }
 
 func (l *Lease) isProxied() bool { return l.owner != nil && l.owner.proxied.Load() }
@@ -415,7 +414,9 @@ func (l *Lease) Observe(response *message.Head) {
 	if l.credentials && !p.refused {
 		p.signedIn = l.authorization
 	}
-	if l.setCookie != "" {
+	p.cookies.observeResponse(response.Header)
+	// Some clients replace all their cookies with those of a challenge.
+	if l.setCookie != "" && !p.refused {
 		response.Header.Add("Set-Cookie", l.setCookie)
 	}
 }

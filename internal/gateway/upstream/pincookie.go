@@ -2,61 +2,40 @@ package upstream
 
 import (
 	"crypto/rand"
-	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// pinCookieName names the cookie that the gateway sets when a client signs in on a connection. It tells that client from
-// the other users of a proxy that has not declared itself. It is no credential: it opens nothing on another connection.
+// pinCookieName names the cookie that the gateway sets when a browser signs in on a connection. It tells that browser
+// from the other users of a proxy that has not declared itself. It is no credential: it opens nothing on another
+// connection. Other clients get none, since they may keep no cookies, or mishandle one that they did not expect.
 const pinCookieName = "brunt_client"
 
-// pinCookie is what a pinned connection knows of its user's cookie.
-type pinCookie struct {
-	value string
-	// required says that the user is known to keep cookies, so that a request without this one is somebody else's.
-	required bool
-}
-
-// bind takes a request with connection credentials. It returns a Set-Cookie value if the client has no cookie yet.
-// A client keeps one value for all of its connections.
-func (c *pinCookie) bind(request message.Header) (setCookie string) {
+// pinCookieFor takes a request with connection credentials. It returns the value that the client's later requests must
+// show, which is empty unless that is a browser, and a Set-Cookie line if the browser has no value yet. A browser keeps
+// one value for all of its connections.
+func pinCookieFor(request message.Header) (value, setCookie string) {
 	if sent := sentPinCookie(request); sent != "" {
-		c.value, c.required = strings.Clone(sent), true
-		return ""
+		return strings.Clone(sent), ""
 	}
-	c.value = rand.Text()
-	c.required = isBrowser(request)
-	return pinCookieName + "=" + c.value + "; Path=/; HttpOnly"
+	if !isBrowser(request) {
+		return "", ""
+	}
+	value = rand.Text()
+	return value, pinCookieName + "=" + value + "; Path=/; HttpOnly"
 }
 
-// contradicts reports whether a request without credentials is from another client than the one that signed in.
-func (c *pinCookie) contradicts(request message.Header) bool {
-	sent := sentPinCookie(request)
-	if sent == "" {
-		return c.required
-	}
-	return c.value != "" && sent != c.value
-}
-
-// observe takes a request without credentials that does not contradict the cookie.
-func (c *pinCookie) observe(request message.Header) {
-	if c.value != "" && sentPinCookie(request) == c.value {
-		c.required = true
-	}
-}
-
+// isBrowser asks for a language too, since many tools borrow a browser's User-Agent.
 func isBrowser(request message.Header) bool {
-	return strings.HasPrefix(request.Get("User-Agent"), "Mozilla/")
+	return strings.HasPrefix(request.Get("User-Agent"), "Mozilla/") && request.Get("Accept-Language") != ""
 }
 
 func sentPinCookie(request message.Header) string {
-	parsed := http.Request{Header: http.Header{"Cookie": slices.Collect(request.Values("Cookie"))}}
-	cookie, err := parsed.Cookie(pinCookieName)
-	if err != nil {
-		return ""
+	for _, cookie := range requestCookies(request) {
+		if cookie.Name == pinCookieName {
+			return cookie.Value
+		}
 	}
-	return cookie.Value
+	return ""
 }
