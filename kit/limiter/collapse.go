@@ -107,7 +107,7 @@ func isAlike(a, b float64) bool {
 func (l *lane) countLoss(now time.Duration, r *request) {
 	c := &l.control
 	wasOvertaken := r.sequence < l.newestServed
-	leftEarly := r.took <= l.servedTook && !l.hasSlowedUnderLoad()
+	leftEarly := r.took <= l.servedTook
 	if wasOvertaken || leftEarly || c.cutsAreFutile || l.isUnmeasuredSlowLane() {
 		return
 	}
@@ -118,19 +118,11 @@ func (l *lane) countLoss(now time.Duration, r *request) {
 		return
 	}
 	l.lostRun++
-	isColdSurge := c.calmRounds == 0 && l.isSurge(now)
-	suspected := c.phase != open || isColdSurge || l.isCongested() || l.hasSlowedUnderLoad() || c.assumedSlower || l.wasFarTooSlow(r)
+	suspected := c.phase != open || l.isCongested() || c.assumedSlower || l.wasFarTooSlow(r)
 	if suspected && l.lostRun >= lostRunForCollapse {
 		l.lostRun = 0
 		c.collapse(now, float64(r.concurrency), l.slowedBeforeLoss() || c.assumedSlower)
 	}
-}
-
-// hasSlowedUnderLoad reports a long run of late answers, with far more in flight than has ever been timely. Callers who
-// wait little longer than a usual call leave latency no room to show more than that.
-func (l *lane) hasSlowedUnderLoad() bool {
-	timely := l.control.timelyConcurrency
-	return l.lateRun >= maxLateRun && timely >= fewInFlight && float64(l.counted) > inflatedRatio*timely
 }
 
 // slowedBeforeLoss reports whether the service slowed before work was lost. Where latency varies, the last answers before

@@ -55,11 +55,14 @@ type control struct {
 
 	// baseline is a measurement with no queue. Its latency is zero until there is one.
 	baseline         measurement
-	calmRounds       int     // that have gone into the baseline; with few, it may have been measured in an overload
-	spread           float64 // the usual one of a round
-	usualConcurrency float64 // of the open rounds
+	calmRounds       int        // that have gone into the baseline; with few, it may have been measured in an overload
+	spread           float64    // the usual one of a round
+	usualConcurrency float64    // of the open rounds
+	contention       contention // of the open rounds
 	round            round
 	slowRun          int // samples in a row that were no quicker than the baseline, or than most of the work around them
+	// firstSlow has the first samples of the latest run that were all slow enough to suspect a queue.
+	firstSlow round
 	// orphans estimates the abandoned work that a remote service may still be doing, as of orphansAt.
 	orphans   float64
 	orphansAt time.Duration
@@ -163,6 +166,10 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 		c.round = round{}
 	}
 	c.round.add(s)
+	if c.phase == open && !s.failed && !s.queued && c.baseline.latency > 0 {
+		c.contention.record(s, c.usualConcurrency)
+	}
+	c.recordFirstSlow(s)
 	c.slowRun++
 	if s.took.Seconds() < s.scale*c.baseline.latency || s.outranMost {
 		c.slowRun = 0

@@ -19,12 +19,14 @@ const (
 	// Until answers are due, and in a silence, the limit grows to half of a steady flow of arrivals. An overload that is
 	// yet to show then does little harm, and a healthy service is one doubling away from all of it. What arrives within
 	// burstTime is no steady flow, and could be any multiple of what the service can take.
-	silentShare = 0.5
-	// Answers are awaited for a quarter longer than they usually take, so this share of that flow is also half.
-	awaitingShare = 0.4
-	burstTime     = 60 * time.Millisecond
-	// Work that has become slower arrives at its usual rate. If it comes at surgeRatio times that, a silence is more
-	// likely to be a shared processor that is full. Growth then pauses from surgePause until surgeSilence.
+	steadyShare = 0.5
+	// A flow of under smallFlow is likely to be near a small service's knee, which a few calls too many would collapse.
+	// While answers are awaited, only smallShare of it is let in.
+	smallFlow  = 64
+	smallShare = 0.4
+	burstTime  = 60 * time.Millisecond
+	// If work comes at surgeRatio times its usual rate to a service that has shown contention, a silence is likely to be
+	// a shared processor that is full. Growth then pauses from surgePause until surgeSilence.
 	surgeRatio   = 2
 	surgePause   = 200 * time.Millisecond
 	surgeSilence = time.Second
@@ -65,7 +67,7 @@ func (l *lane) grow(now time.Duration, answersOthers bool) {
 	if answersOthers {
 		silence, doubling = shortSilence, quickDoubling
 	}
-	surge := !answersOthers && l.isSurge(now) && !l.awaitsNewWork()
+	surge := !answersOthers && l.isContendedSurge(now) && !l.awaitsNewWork()
 	if surge {
 		silence = surgeSilence
 	}
@@ -91,22 +93,21 @@ func (l *lane) grow(now time.Duration, answersOthers bool) {
 	awaitsAnswers := usual > 0 && isTimely(max(l.oldestAge(now), now-flowSince), usual)
 	isPaused := surge && l.isSilent(now, surgePause)
 	fellSilent := usual > 0 && l.isSilent(now, shortSilence) && !isPaused
-	switch {
-	case silent || fellSilent || awaitsAnswers && c.assumedSlower:
-		c.allow(min(silentShare*float64(l.flow), demand))
-	case awaitsAnswers:
-		c.allow(min(awaitingShare*float64(l.flow), demand))
+	share := steadyShare
+	if !silent && !fellSilent && !c.assumedSlower && l.flow < smallFlow {
+		share = smallShare
+	}
+	if silent || fellSilent || awaitsAnswers {
+		c.allow(min(share*float64(l.flow), demand))
 	}
 }
 
-// isSurge reports whether work comes a good deal faster than the service is known to serve it.
-func (l *lane) isSurge(now time.Duration) bool {
+// isContendedSurge reports whether work comes a good deal faster than usual, to a service that is known to slow down as
+// more is in flight.
+func (l *lane) isContendedSurge(now time.Duration) bool {
 	c := &l.control
-	if l.waiting == 0 || l.served == 0 {
+	if l.waiting == 0 || c.baseline.latency == 0 || !c.contention.isEvident(c.spread) {
 		return false
-	}
-	if c.baseline.latency == 0 {
-		return true
 	}
 	usualRate := c.usualConcurrency / c.baseline.latency
 	expected := usualRate * (now - l.waitingSince).Seconds()
@@ -116,7 +117,7 @@ func (l *lane) isSurge(now time.Duration) bool {
 // awaitsNewWork reports whether the oldest work in flight is of a class that the baseline knows nothing of.
 func (l *lane) awaitsNewWork() bool {
 	oldest := l.admitted.oldest
-	return oldest != nil && oldest.class.latency == 0 && l.control.baseline.latency > 0
+	return oldest != nil && oldest.class.latency == 0
 }
 
 func (l *lane) longestWait(now time.Duration) time.Duration {

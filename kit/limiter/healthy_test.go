@@ -81,6 +81,32 @@ func TestAHealthyServiceIsLeftAlone(t *testing.T) {
 	}
 }
 
+// An overload looks the same at first, so callers who wait little longer than a call takes may give up meanwhile.
+func TestNothingIsRefusedWhenRateAndLatencyRiseTogether(t *testing.T) {
+	for name, c := range map[string]struct {
+		after  traffic
+		served float64
+	}{
+		"three times both":              {traffic{rate: 180, takes: fixed(300 * ms), patience: 900 * ms}, 0.99},
+		"eight times both":              {traffic{rate: 480, takes: uniform(800 * ms), patience: 2400 * ms}, 0.85},
+		"callers with no time to spare": {traffic{rate: 180, takes: fixed(800 * ms), patience: 1200 * ms}, 0.8},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			before, after := traffic{to: 5 * second, rate: 60, takes: fixed(100 * ms), patience: c.after.patience}, c.after
+			after.from, after.to = before.to, 20*second
+			var all results
+			eachSeed(t, 3**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+				all = append(all, s.run(random, before, after).between(after.from, after.to)...)
+			})
+			atLeast(t, "served", all.servedShare(), c.served)
+			if all.refused() > 0 {
+				t.Errorf("%d of %d were refused", all.refused(), len(all))
+			}
+		})
+	}
+}
+
 // randomTraffic has up to four kinds of call that start and stop at random. Callers wait at least three times as long
 // as a usual call takes, and half a second.
 func randomTraffic(r *rand.Rand) []traffic {

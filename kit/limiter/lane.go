@@ -148,7 +148,7 @@ func (l *lane) finish(now time.Duration, r *request) {
 	}
 	l.ends++
 	r.failed = l.hasFailed(r)
-	showsNoQueue := l.control.phase == open && !r.failed && !l.isCongested() && !l.hasSlowedUnderLoad()
+	showsNoQueue := l.control.phase == open && !r.failed && !l.isCongested()
 	if showsNoQueue && r.outcome != ignored && !r.waitedLong() {
 		r.class.recordOutcome(r.outcome == served)
 	}
@@ -221,7 +221,7 @@ func (l *lane) isCongested() bool {
 // work was timely meanwhile, or if its class is seldom served anyway, as with long polls and impatient callers. Nor
 // does it if the caller's time went in the limiter's own queue.
 func (l *lane) hasFailed(r *request) bool {
-	othersWereTimely := l.timelyAt > r.began && !l.isCongested() && !l.hasSlowedUnderLoad()
+	othersWereTimely := l.timelyAt > r.began && !l.isCongested()
 	seldomServed := l.served == 0 || !r.class.isUsuallyServed()
 	if othersWereTimely || seldomServed || l.isUnmeasuredSlowLane() || l.control.cutsAreFutile {
 		return false

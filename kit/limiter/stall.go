@@ -26,7 +26,7 @@ func (l *lane) metStall(now time.Duration, r *request) bool {
 	s, usual := &l.stall, l.usualLatency()
 	silence := now - max(l.servedAt, l.busySince)
 	wasSilent := silence >= max(minStall, stallAnswers*usual/time.Duration(max(s.inFlight, 1)))
-	if s.wasSteady && wasSilent && !l.isSurge(now) {
+	if s.wasSteady && wasSilent && !l.isContendedSurge(now) {
 		s.endedAt, s.tailEndsAt = now, now+stallTail*usual
 	}
 	c := &l.control

@@ -21,6 +21,8 @@ const (
 	// A verification that has proved nothing after verifyLatencies times the latency ends, since it is delaying work.
 	verifyLatencies = 6
 	minVerification = 100 * time.Millisecond
+	// firstSlowSamples is how many of the first slow answers are kept to compare with later ones.
+	firstSlowSamples = 4
 )
 
 type verification struct {
@@ -64,11 +66,7 @@ func (c *control) judgeBeforeCut(now time.Duration, m measurement) {
 	if c.check.confirmed && !c.isPrecise(m) && c.round.count < maxOpenSamples {
 		return
 	}
-	value, clear := elasticity(c.check.reference, m)
-	// Work that all takes alike leaves a queue in batches, so its latency is level over a range of concurrency. The
-	// longer the queue, the narrower that range is.
-	batchRange := 1 + 2*c.baseline.latency/m.latency
-	isLevel := clear && math.Abs(value) < levelElasticity && m.concurrency >= batchRange*c.check.reference.concurrency
+	isLevel := c.isLevel(c.check.reference, m) || c.isLevelSinceFirstSlow(m)
 	switch {
 	case isLevel && !c.assumedSlower && !c.hasOrphans(m):
 		c.assumeSlower(m)
@@ -78,6 +76,31 @@ func (c *control) judgeBeforeCut(now time.Duration, m measurement) {
 	}
 	c.check.latest = m
 	c.round = round{}
+}
+
+// isLevel reports whether latency clearly stayed the same while the concurrency rose.
+func (c *control) isLevel(from, to measurement) bool {
+	value, clear := elasticity(from, to)
+	// Work that all takes alike leaves a queue in batches, so its latency is level over a range of concurrency. The
+	// longer the queue, the narrower that range is.
+	batchRange := 1 + 2*c.baseline.latency/to.latency
+	return clear && math.Abs(value) < levelElasticity && to.concurrency >= batchRange*from.concurrency
+}
+
+func (c *control) recordFirstSlow(s sample) {
+	switch {
+	case s.failed || s.took.Seconds() < suspectRatio*s.scale*c.baseline.latency:
+		c.firstSlow = round{}
+	case c.firstSlow.count < firstSlowSamples:
+		c.firstSlow.add(s)
+	}
+}
+
+// isLevelSinceFirstSlow reports whether the very first slow work, which met little else, was as slow as the latest.
+// That is no evidence where work shares a processor, since what comes later slows it too.
+func (c *control) isLevelSinceFirstSlow(m measurement) bool {
+	isKnown := c.firstSlow.count == firstSlowSamples && c.calmRounds >= minCalmRounds
+	return isKnown && !c.contention.isEvident(c.spread) && c.isLevel(c.firstSlow.measure(c.spread), m)
 }
 
 // judgeCut looks at work that was admitted after the cut.
