@@ -256,7 +256,7 @@ func (l *lane) measure(now time.Duration, r *request) {
 		l.control.addOrphan(now, r.took)
 	}
 	failed := r.failed
-	if r.extra || r.stalled || r.outcome != served && !failed {
+	if r.extra || r.stalled || r.outcome != served && !failed && !l.wasSlowBeforeItWasLeft(r) {
 		return
 	}
 	scale := r.class.scale()
@@ -279,6 +279,14 @@ func (l *lane) measure(now time.Duration, r *request) {
 		outranMost:  l.control.calmRounds < matureRounds && r.took < l.recent/2,
 	}
 	l.control.add(now, measured, l.counted)
+}
+
+// wasSlowBeforeItWasLeft reports whether work that waited long in the queue had also been slow in the service when its
+// caller left. Its time is then a lower bound that counts, or a queue in the service would hide behind ours.
+func (l *lane) wasSlowBeforeItWasLeft(r *request) bool {
+	usual := l.scaledLatency(r.class.scale())
+	isSlow := l.control.baseline.latency > 0 && float64(r.took) > suspectRatio*float64(usual)
+	return r.outcome == abandoned && r.waitedLong() && isSlow && l.isSlowing() && r.class.isUsuallyServed()
 }
 
 // applyPressure halves the limit for each round of work while there is pressure, and restores it afterwards.
