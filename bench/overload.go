@@ -20,9 +20,11 @@ import (
 const (
 	criticalPage = "/checkout"
 	// onset is when the traffic changes, unless the case is a cold start.
-	onset        = 3 * time.Second
-	overloadFor  = 15 * time.Second
-	maxRounds    = 3
+	onset       = 3 * time.Second
+	overloadFor = 15 * time.Second
+	maxRounds   = 3
+	// stagger is the time between the starts of trials that run together.
+	stagger      = 1200 * time.Millisecond
 	milliseconds = time.Millisecond
 )
 
@@ -101,8 +103,8 @@ func (b *bench) runTrials(trials []*trial, together bool) error {
 					continue
 				}
 				running.Go(func() { t.requests, errs[i] = b.offer(t.front, t.seed, t.traffic) })
-				// No two bursts should meet.
-				time.Sleep(300 * milliseconds)
+				// No two bursts should meet, and one may take most of a second to get through.
+				time.Sleep(stagger)
 				if !together {
 					running.Wait()
 				}
