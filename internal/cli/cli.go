@@ -50,7 +50,7 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 	}
 	root.AddCommand(
 		runCommand(), findCommand(), tuneCommand(), abCommand(), planCommand(), replayCommand(), importCommand(),
-		schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(),
+		recordCommand(), schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(),
 		doctorCommand(), chaosCommand(), workerCommand(), demoCommand(), demoServiceCommand(),
 	)
 	root.SetVersionTemplate("brunt {{.Version}}\n")

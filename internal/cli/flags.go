@@ -67,7 +67,8 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.StringVarP(&f.script, "script", "s", "", "")
 	flags.BoolP("latency", "L", false, "")
 	flags.BoolP("u_latency", "U", false, "")
-	for _, name := range []string{"script", "latency", "u_latency"} {
+	flags.BoolP("batch_latency", "B", false, "")
+	for _, name := range []string{"script", "latency", "u_latency", "batch_latency"} {
 		flags.MarkHidden(name)
 	}
 	flags.SortFlags = false
@@ -118,9 +119,11 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	}
 	setup, f.target.options.Travels = f.setup, f.fleet.workers > 0
 	setup.Launch.Args = afterDash
+	f.target.options.Timeout = setup.Timeout
 	if setup.Script, err = f.target.read(command, target); err != nil {
 		return setup, err
 	}
+	warnOfIgnoredProxy(command, setup.Script.Request)
 	f.sight.insecure = f.sight.insecure || setup.Script.Request.Insecure
 	setup.Observe, err = f.sight.read()
 	if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"strings"
@@ -20,13 +19,15 @@ func importCommand() *cobra.Command {
 	var file, to, methods string
 	command := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Make a scenario of a curl or hey command, a HAR, OpenAPI, vegeta targets or a log",
-		Long: `Write a scenario for a curl or hey command, a HAR, an OpenAPI 3 file, vegeta targets
-or an access log. Credentials are moved to environment variables. Nothing is sent.
+		Short: "Make a scenario of a curl command, a HAR, a Postman collection, OpenAPI or a log",
+		Long: `Write a scenario for a curl or hey command, a HAR, a Postman collection, an OpenAPI or
+Swagger file, a .http file, vegeta targets or an access log. Credentials are moved to
+environment variables. Nothing is sent.
 
 FILE may be - for the standard input, or the command itself.`,
 		Example: `  brunt import session.har -o journey.yaml
   brunt import -- curl -H 'Authorization: Bearer abc' http://127.0.0.1:8080/matches
+  brunt import shop.postman_collection.json --environment staging.postman_environment.json
   brunt import access.log.gz --to http://127.0.0.1:8080`,
 		RunE: func(command *cobra.Command, arguments []string) (err error) {
 			if len(arguments) == 0 {
@@ -45,33 +46,35 @@ FILE may be - for the standard input, or the command itself.`,
 			if err != nil {
 				return exit{exitUsage, err}
 			}
-			if file == "" || file == "-" {
-				_, err = command.OutOrStdout().Write(result.YAML)
-			} else {
-				err = replaceFile(file, result.YAML, 0o644)
-			}
-			if err != nil {
-				return couldNotRun(err)
-			}
-			if len(result.Variables) > 0 {
-				result.Notes = append(result.Notes, "The scenario needs these environment variables: "+strings.Join(result.Variables, ", ")+".")
-			}
-			said := map[string]bool{}
-			for _, note := range result.Notes {
-				if !said[note] {
-					said[note] = true
-					fmt.Fprintln(command.ErrOrStderr(), report.Clean(note))
-				}
-			}
-			return nil
+			return writeScenario(command, file, result)
 		},
 	}
 	set := command.Flags()
 	set.StringVarP(&file, "output", "o", "", "the `file` to write (default: stdout)")
-	set.StringVar(&to, "to", "", "the `URL` to be the scenario's base")
-	set.StringArrayVar(&options.Hosts, "host", nil, "a `host` of a HAR to keep besides the page's own; repeatable")
+	set.StringVar(&to, "to", "", "the `URL` that every request goes to")
+	set.StringArrayVar(&options.Hosts, "host", nil, "a `host` that keeps its own requests, such as a login provider's; repeatable")
+	set.StringVar(&options.Environment, "environment", "", "a `file` of variables, for a Postman collection or a .http file")
 	set.StringVar(&methods, "methods", safeMethods, methodsHelp)
 	return command
+}
+
+// writeScenario writes to stdout if there is no file, and tells the user what they must know of the scenario.
+func writeScenario(command *cobra.Command, file string, result *importer.Result) (err error) {
+	if file == "" || file == "-" {
+		_, err = command.OutOrStdout().Write(result.YAML)
+	} else {
+		err = replaceFile(file, result.YAML, 0o644)
+	}
+	if err != nil {
+		return couldNotRun(err)
+	}
+	for _, note := range result.Notes {
+		command.PrintErrln(report.Clean(note))
+	}
+	if len(result.Variables) > 0 {
+		command.PrintErrln("The scenario needs these environment variables: " + strings.Join(result.Variables, ", ") + ".")
+	}
+	return nil
 }
 
 func importArguments(arguments []string, options importer.Options) (*importer.Result, error) {

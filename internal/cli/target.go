@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/net/http/httpproxy"
 
 	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/load"
@@ -25,7 +26,7 @@ import (
 type targetFlags struct {
 	options          script.Options
 	headers, sources []string
-	body, to         string
+	body, to, proxy  string
 	certificates     certificateFlags
 	methods          string
 	dryRun, mark     bool
@@ -57,11 +58,12 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	flags.Var(window(&http2.StreamWindow), "stream-window", "HTTP/2's flow-control window for each reply (default 4Mi)")
 	flags.Var(window(&http2.ConnectionWindow), "connection-window", "and for each connection (default 1Gi)")
 	flags.BoolVar(&o.Events, "sse", false, "the URL is a stream of server-sent events, to open and hold")
-	flags.StringArrayVar(&o.Protos, "proto", nil, "a .proto `file`, in place of a gRPC server's reflection; repeatable")
+	flags.StringArrayVar(&o.Protos, "proto", nil, "a .proto `file` or a descriptor set, in place of a gRPC server's reflection; repeatable")
 	flags.StringArrayVar(&o.ProtoRoots, "proto-path", nil, "a `folder` in which its imports are found; repeatable")
 	flags.BoolVarP(&r.Insecure, "insecure", "k", false, "skip certificate checks")
 	f.certificates.register(flags, "", "")
 	flags.Func("resolve", "`HOST:PORT:ADDRESS`: connect there for that host; repeatable", d.Resolve)
+	flags.StringVar(&f.proxy, "proxy", "", "send the load through this HTTP proxy, given as a `URL`")
 	flags.StringVar(&d.Socket, "unix-socket", "", "connect to this `path` in place of the URL's host")
 	flags.StringSliceVar(&f.sources, "source-address", nil, "`addresses` of this machine to connect from, in turn")
 	flags.BoolVar(&d.NoKeepAlive, "no-keepalive", false, "open a connection for each request")
@@ -89,6 +91,14 @@ func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err
 			return o, err
 		}
 	}
+	if f.proxy != "" {
+		if err := r.Dialing.SetProxy(f.proxy); err != nil {
+			return o, fmt.Errorf("--proxy: %w", err)
+		}
+	}
+	if f.proxy != "" && (r.Dialing.Socket != "" || r.Dialing.Resolved != nil) {
+		return o, errors.New("a proxy chooses where to connect, so --proxy does not go with --unix-socket or --resolve")
+	}
 	for _, text := range f.sources {
 		address, err := netip.ParseAddr(strings.TrimSpace(text))
 		if err != nil {
@@ -99,6 +109,16 @@ func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err
 	c, err := f.certificates.read()
 	r.Dialing.Authorities, r.Dialing.Certificates, o.Authorities = c.authorities, c.own, c.authoritiesPEM
 	return o, err
+}
+
+// warnOfIgnoredProxy is for a user whose other tools go through a proxy. Load goes through one only if it is named.
+func warnOfIgnoredProxy(command *cobra.Command, target scenario.Request) {
+	if target.URL == nil || target.Dialing.Proxy != nil || target.Dialing.Socket != "" {
+		return
+	}
+	if proxy, _ := httpproxy.FromEnvironment().ProxyFunc()(target.Origin()); proxy != nil {
+		command.PrintErrln("The environment names a proxy, which brunt does not use. To send the load through it, pass --proxy.")
+	}
 }
 
 var fileName = regexp.MustCompile(`(?i)^[^?@]*\.(ya?ml|json|log|gz)$`)

@@ -186,7 +186,7 @@ func (o *liveObserver) originSource() *pprof.Client {
 		access.TLS = r.TLS()
 	}
 	// The name may not lead where the load goes.
-	if r.Dialing.Socket != "" || r.Dialing.Resolved != nil {
+	if r.Dialing.Socket != "" || r.Dialing.Resolved != nil || r.Dialing.Proxy != nil {
 		access.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) { return o.endpoint.Routes()[0].Dial(ctx) }
 	}
 	// The URL has been checked.

@@ -76,7 +76,13 @@ func (s *session) keepDetails() {
 // open connects the session to the real service, and starts that if it is ours.
 func (s *session) open(ctx context.Context) error {
 	scenario := s.setup.Script
-	s.endpoint = scenario.Endpoint(ctx, scenario.Request)
+	direct := scenario.Request
+	// The service's own pages are not asked for as a proxy would want, and one that we start is reached without any.
+	direct.Dialing.AlwaysTunnel = true
+	if s.setup.Launch.isSet() {
+		direct.Dialing.Proxy = nil
+	}
+	s.endpoint = scenario.Endpoint(ctx, direct)
 	s.closingChecks = append(s.closingChecks, watchForSteal(s.log))
 	if others := scenario.OtherHosts(); others != nil {
 		const text = "Besides %s, the scenario sends to %s."

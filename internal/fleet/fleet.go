@@ -35,6 +35,9 @@ func Hire(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
 		err = f.hire(ctx, n)
 	}
 	if err != nil {
+		if refusal := f.conn.LastError(); errors.Is(refusal, nats.ErrPermissionViolation) {
+			err = fmt.Errorf("%w; NATS reported an error: %s", err, strings.TrimPrefix(refusal.Error(), "nats: "))
+		}
 		f.Close()
 		return nil, err
 	}
@@ -74,7 +77,7 @@ func (f *Fleet) stir() {
 }
 
 var (
-	errSilent   = fmt.Errorf("no word came for %s", lostAfter)
+	errSilent   = fmt.Errorf("no word came for %s; see its log", lostAfter)
 	errNoBroker = errors.New("the connection to NATS was lost")
 )
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -60,9 +61,18 @@ func (w Worker) Serve(ctx context.Context, broker Broker) (err error) {
 	}}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	// NATS refuses a subject that the worker may not use only after the fact, and again for each message.
+	var lastError string
+	sayOnce := func(err error) {
+		if err.Error() != lastError {
+			lastError = err.Error()
+			w.Say("NATS reported an error: " + strings.TrimPrefix(lastError, "nats: "))
+		}
+	}
 	s.conn, err = broker.connect("brunt worker "+s.presence.Name,
 		nats.NoCallbacksAfterClientClose(), nats.ClosedHandler(func(*nats.Conn) { stop() }),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { w.Say("The connection to NATS was lost.") }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { sayOnce(err) }),
 		nats.ReconnectHandler(func(*nats.Conn) { w.Say("Connected to NATS again.") }))
 	if err != nil {
 		return err

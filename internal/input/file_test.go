@@ -2,9 +2,12 @@ package input
 
 import (
 	"bytes"
+	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/iotest"
 
 	"github.com/brunt-dev/brunt/internal/input/inputtest"
 )
@@ -15,6 +18,21 @@ func TestAFileIsHeldOnce(t *testing.T) {
 	var text []byte
 	if took := inputtest.Allocated(func() { text, _ = ReadText(path, 4<<20) }); took > len(content)*5/4 || !bytes.Equal(text, bytes.Repeat([]byte("a line\n"), 1<<18)) {
 		t.Errorf("%d bytes of text, in %d", len(text), took)
+	}
+}
+
+func TestLineEndsAreFoundAcrossReads(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		saved := make([]byte, random.IntN(10_000))
+		for i := range saved {
+			saved[i] = "a\r\n"[random.IntN(3)]
+		}
+		want := bytes.ReplaceAll(bytes.ReplaceAll(saved, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+		got, err := io.ReadAll(NewTextReader(iotest.HalfReader(bytes.NewReader(saved))))
+		if err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("%d bytes became %d, not %d: %v", len(saved), len(got), len(want), err)
+		}
 	}
 }
 

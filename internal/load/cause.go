@@ -70,6 +70,9 @@ func Classify(err error) (Cause, string) {
 	} else if errors.Is(err, syscall.EAGAIN) {
 		return Refused, "the Unix socket's listen queue is full"
 	}
+	if refusal, ok := errors.AsType[*transport.TunnelError](err); ok {
+		return Refused, refusal.Error()
+	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return DNS, "the name " + dns.Name + " did not resolve: " + dns.Err
 	}

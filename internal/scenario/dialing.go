@@ -24,6 +24,9 @@ type Dialing struct {
 	Socket       string                  `json:"-"` // a Unix socket, for every connection
 	Sources      []netip.Addr            `json:"-"`
 	NoKeepAlive  bool
+	Proxy        *Proxy // or nil
+	// AlwaysTunnel has even plain HTTP/1.1 go through a tunnel of the proxy's, as a WebSocket must.
+	AlwaysTunnel bool
 }
 
 // GobEncode encodes d for a worker. It goes through JSON, because gob can't be told to leave out a field.
@@ -103,6 +106,9 @@ func (r Request) Pinned() []netip.Addr {
 // Endpoint is where r's connections go.
 func (r Request) Endpoint(ctx context.Context) transport.Endpoint {
 	d, addresses := r.Dialing, r.Pinned()
+	if d.Proxy != nil {
+		return r.proxyEndpoint(ctx)
+	}
 	if d.Socket != "" {
 		addresses = []netip.Addr{netip.IPv4Unspecified()}
 	}

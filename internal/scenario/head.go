@@ -13,10 +13,21 @@ import (
 type Head struct {
 	HTTP2        bool
 	scheme, host string
+	// For a request that a proxy sends on, these go before the path and after the Host header.
+	targetPrefix, proxyFields string
 }
 
 // Head is for r's origin.
-func (r Request) Head() Head { return Head{r.HTTP2, r.Origin().Scheme, r.Host()} }
+func (r Request) Head() Head {
+	h := Head{HTTP2: r.HTTP2, scheme: r.Origin().Scheme, host: r.Host()}
+	if r.isForwarded() {
+		h.targetPrefix = "http://" + r.URL.Host
+		if authorization := r.Dialing.Proxy.Authorization; authorization != "" {
+			h.proxyFields = "Proxy-Authorization: " + authorization + "\r\n"
+		}
+	}
+	return h
+}
 
 // Start appends all up to the headers, and Host.
 func (h Head) Start(dst []byte, method string, target []byte) []byte {
@@ -24,8 +35,10 @@ func (h Head) Start(dst []byte, method string, target []byte) []byte {
 		dst = http2.AppendField(http2.AppendField(dst, ":method", method), ":scheme", h.scheme)
 		return http2.AppendField(http2.AppendField(dst, ":authority", h.host), ":path", target)
 	}
-	dst = append(append(append(dst, method...), ' '), target...)
-	return append(append(append(dst, " HTTP/1.1\r\nHost: "...), h.host...), "\r\n"...)
+	dst = append(append(dst, method...), ' ')
+	dst = append(append(dst, h.targetPrefix...), target...)
+	dst = append(append(dst, " HTTP/1.1\r\nHost: "...), h.host...)
+	return append(append(dst, "\r\n"...), h.proxyFields...)
 }
 
 // Name is a header's as Field takes it, or "" for one that is not to be sent.

@@ -82,7 +82,12 @@ func (r Request) Render() (*load.Request, error) {
 	_, chunked := r.Header("Transfer-Encoding")
 	rendered := r.Traits()
 	if !r.HTTP2 {
-		rendered.Wire = http1.AppendRequest(nil, method, requestTarget(r.URL), r.fields(method, chunked), r.Body, chunked)
+		fields := r.fields(method, chunked)
+		if r.isForwarded() && r.Dialing.Proxy.Authorization != "" {
+			fields = append(fields, http1.Field{Name: "Proxy-Authorization", Value: r.Dialing.Proxy.Authorization})
+		}
+		target := r.Head().targetPrefix + requestTarget(r.URL)
+		rendered.Wire = http1.AppendRequest(nil, method, target, fields, r.Body, chunked)
 		return &rendered, nil
 	}
 	head := r.Head()

@@ -17,6 +17,10 @@ func (r Request) KnownSecrets() *redact.Secrets {
 	if r.URL != nil {
 		secrets.AddURL(r.URL)
 	}
+	if proxy := r.Dialing.Proxy; proxy != nil {
+		secrets.Add(proxy.Password)
+		secrets.AddHeader("Proxy-Authorization", proxy.Authorization)
+	}
 	return secrets
 }
 

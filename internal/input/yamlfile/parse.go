@@ -14,9 +14,6 @@ import (
 // Parse returns the root of a file's text, which is nil if it holds nothing.
 // It refuses a second document, since what is written there would have no effect.
 func Parse(path string, text []byte) (root *yaml.Node, err error) {
-	if err := CheckSize(text, MaxValues); err != nil {
-		return nil, fmt.Errorf("%s:%w", path, err)
-	}
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		switch err := documents.Decode(&document); {

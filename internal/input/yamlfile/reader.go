@@ -90,7 +90,7 @@ func (r *Reader) Entries(n *yaml.Node) (all []Entry) {
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		switch name := r.Text(pair[0]); {
-		case name == "<<":
+		case name == "<<" && pair[0].Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) == 0:
 			for _, other := range r.List(pair[1]) {
 				merged = append(merged, r.Entries(other)...)
 			}

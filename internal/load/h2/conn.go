@@ -16,8 +16,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/http2"
 )
 
-// The sizes of a SETTINGS ack and of a RST_STREAM.
-const ackSize, resetSize = 9, 13
+// The sizes of a SETTINGS ack, a RST_STREAM and a PING.
+const ackSize, resetSize, pingSize = 9, 13, 17
 
 var errHeadTooLong = fmt.Errorf("the reply's headers are longer than the limit of %d KiB", http1.MaxHead>>10)
 
@@ -31,6 +31,7 @@ type conn struct {
 
 	opened, settled bool // by TCP and TLS; by the server's settings
 	draining        bool // it takes no more streams
+	mustEmptyTable  bool // before the next block of headers
 	listed, dirty   bool // in the driver's lists
 
 	open      map[uint32]*stream
@@ -146,12 +147,12 @@ func (c *conn) take(f *http2.Frame) error {
 	case http2.Settings:
 		return c.takeSettings(f)
 	case http2.Ping:
-		if f.Flags&http2.Ack == 0 && c.link.Flushed() {
+		if f.Flags&http2.Ack == 0 && c.owe(pingSize) {
 			c.out = http2.Append(c.out, http2.Ping, http2.Ack, 0, f.Payload)
 			c.touch()
 		}
 	case http2.GoAway:
-		c.takeGoAway(f.Word(0) & http2.MaxWindow)
+		c.takeGoAway(f.Word(0)&http2.MaxWindow, f.Word(1))
 	case http2.WindowUpdate:
 		if more := int(f.Word(0) & http2.MaxWindow); f.Stream == 0 {
 			c.window += more
@@ -209,6 +210,8 @@ func (c *conn) takeSettings(f *http2.Frame) error {
 	d := c.driver
 	for setting := range slices.Chunk(f.Payload, 6) {
 		switch value := binary.BigEndian.Uint32(setting[2:]); binary.BigEndian.Uint16(setting) {
+		case http2.HeaderTableSize:
+			c.mustEmptyTable = true
 		case http2.MaxConcurrentStreams:
 			c.limit = int(min(value, uint32(d.Streams)))
 		case http2.InitialWindowSize:
@@ -232,8 +235,13 @@ func (c *conn) takeSettings(f *http2.Frame) error {
 }
 
 // takeGoAway sends elsewhere the streams that the server promises not to have begun.
-func (c *conn) takeGoAway(last uint32) {
+// If it names an error, another connection would most likely meet the same, so they all fail.
+func (c *conn) takeGoAway(last, code uint32) {
 	c.draining = true
+	if code != http2.NoError {
+		c.fail(load.Protocol, "the server ended the HTTP/2 connection with "+http2.ErrorName(code))
+		return
+	}
 	for _, id := range slices.Sorted(maps.Keys(c.open)) {
 		if s := c.open[id]; id > last && s != nil {
 			s.retry()

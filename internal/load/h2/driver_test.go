@@ -76,3 +76,16 @@ func TestLittleWaitsForAServerThatHasStoppedReading(t *testing.T) {
 		}
 	}
 }
+
+func TestAPingIsAnsweredBehindAnUpload(t *testing.T) {
+	to := transport.Endpoint{Addresses: []netip.AddrPort{netip.MustParseAddrPort("127.0.0.1:1")}}
+	d := Drivers(to, Options{})(load.Host{Poller: blackHole{}, Connections: 1}).(*driver)
+	d.dial()
+	c := d.conns[0]
+	c.link.Conn = &sink{reads: false}
+	c.Received(http2.Append(nil, http2.Settings, 0, 0, nil))
+	c.Received(http2.Append(nil, http2.Ping, 0, 0, []byte("12345678")))
+	if !bytes.HasSuffix(c.out, http2.Append(nil, http2.Ping, http2.Ack, 0, []byte("12345678"))) {
+		t.Errorf("%q", c.out)
+	}
+}

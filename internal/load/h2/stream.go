@@ -63,11 +63,15 @@ func (c *conn) begin(s *stream) {
 	c.open[s.id], c.nextID = s, c.nextID+2
 	c.draining = c.draining || r.LastOnConn || c.nextID > http2.MaxWindow
 	c.touch()
+	block := r.Wire
+	if c.mustEmptyTable {
+		block, c.mustEmptyTable = append([]byte{http2.EmptyTable}, block...), false
+	}
 	if s.sentAll = len(r.Body) == 0 && (s.user == nil || !s.grpc); s.sentAll {
-		c.out = http2.AppendHeaders(c.out, s.id, r.Wire, http2.EndStream)
+		c.out = http2.AppendHeaders(c.out, s.id, block, http2.EndStream)
 		return
 	}
-	c.out = http2.AppendHeaders(c.out, s.id, r.Wire, 0)
+	c.out = http2.AppendHeaders(c.out, s.id, block, 0)
 	if s.user != nil { // a gRPC server need send no headers before its first message
 		s.call = nil
 		s.user.Open(c.driver.host, s, call)

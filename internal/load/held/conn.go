@@ -150,7 +150,7 @@ func (c *conn) takeFrame(op wsframe.Opcode, payload []byte) (goOn bool) {
 	const normal, goingAway = 1000, 1001
 	switch op {
 	case wsframe.Ping:
-		if c.link.Flushed() {
+		if c.hasRoomFor(maxPong) {
 			c.sendFrame(wsframe.Pong, payload)
 		}
 	case wsframe.Pong:
@@ -182,11 +182,22 @@ func (c *conn) sendFrame(op wsframe.Opcode, payload []byte) {
 	c.link.Send(d.scratch)
 }
 
-// Send implements load.StreamLink.
-func (c *conn) Send(r *load.Request) bool {
+// maxPong is the size of the longest, with its framing.
+const maxPong = 131
+
+// hasRoomFor counts bytes that are about to be sent, and reports false if too many wait already.
+func (c *conn) hasRoomFor(size int) bool {
 	if c.link.Flushed() {
 		c.backlog = 0
-	} else if c.backlog += len(r.Body); c.backlog > load.MaxUnsent+len(r.Body) {
+		return true
+	}
+	c.backlog += size
+	return c.backlog <= load.MaxUnsent+size
+}
+
+// Send implements load.StreamLink.
+func (c *conn) Send(r *load.Request) bool {
+	if !c.hasRoomFor(len(r.Body)) {
 		return false
 	}
 	switch {

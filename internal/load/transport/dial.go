@@ -16,7 +16,15 @@ func (r Route) Dial(ctx context.Context) (net.Conn, error) {
 	if r.From.IsValid() {
 		dialer.LocalAddr, dialer.Control = net.TCPAddrFromAddrPort(netip.AddrPortFrom(r.From, 0)), choosePortLate
 	}
-	return dialer.DialContext(ctx, "tcp", r.To.String())
+	socket, err := dialer.DialContext(ctx, "tcp", r.To.String())
+	if err != nil || r.Tunnel.To == "" {
+		return socket, err
+	}
+	if err := r.Tunnel.open(ctx, socket); err != nil {
+		socket.Close()
+		return nil, err
+	}
+	return socket, nil
 }
 
 // open connects, and if there is a config, shakes hands over what wrap returns.

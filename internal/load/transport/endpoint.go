@@ -17,6 +17,7 @@ type Endpoint struct {
 	Addresses []netip.AddrPort
 	Socket    string       // a Unix socket's path; Addresses is then only a name for it
 	Sources   []netip.Addr // to connect from, in turn
+	Tunnel    Tunnel       // if the addresses are a proxy's
 	TLS       *tls.Config  // nil for plain TCP
 	Err       error        // why there are no addresses
 }
@@ -55,7 +56,7 @@ func (e Endpoint) Local() bool {
 // Routes is one for each address, from wherever the system likes.
 func (e Endpoint) Routes() (routes []Route) {
 	for _, address := range e.Addresses {
-		routes = append(routes, Route{To: address, Socket: e.Socket})
+		routes = append(routes, Route{To: address, Socket: e.Socket, Tunnel: e.Tunnel})
 	}
 	return routes
 }
@@ -82,7 +83,7 @@ func (r *Rotation) Next() Route {
 		}
 		r.next++
 	}
-	route := Route{To: r.Addresses[r.next%n], Socket: r.Socket}
+	route := Route{To: r.Addresses[r.next%n], Socket: r.Socket, Tunnel: r.Tunnel}
 	for i := range r.Sources {
 		if from := r.Sources[(r.next/n+i)%len(r.Sources)]; from.Is4() == route.To.Addr().Is4() {
 			route.From = from

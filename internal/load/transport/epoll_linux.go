@@ -40,7 +40,7 @@ func choosePortLate(_, _ string, c syscall.RawConn) error {
 
 func (p *epoller) Dial(route Route, config *tls.Config, h Handler) (Conn, error) {
 	c := &epollConn{poller: p, handler: h, socket: -1, opening: Opening{Connect: Now()}}
-	if config != nil || route.Socket != "" {
+	if config != nil || route.Socket != "" || route.Tunnel.To != "" {
 		p.dialAside(c, route, config)
 		return c, nil
 	}

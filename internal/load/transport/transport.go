@@ -44,6 +44,7 @@ type Route struct {
 	To     netip.AddrPort
 	From   netip.Addr // the zero value lets the system choose
 	Socket string     // a Unix socket's path, in place of the others
+	Tunnel Tunnel     // if To is a proxy's
 }
 
 // Opening is how a connection was made.

@@ -25,21 +25,57 @@ var lines = map[string]struct{ line, want string }{
 		`{"level":"info","ts":1772445605.75,"request":{"method":"GET","uri":"/c?token=REDACTED&page=2","headers":{"Cookie":["REDACTED"],"Accept":["REDACTED"],"User-Agent":["ua"]}},"duration":0.25,"status":200}`,
 		`10:00:05.5 GET /c?page=2 200 [{User-Agent ua}]`,
 	},
-	"Envoy":             {`[2026-03-02T10:00:05.125Z] "GET /d HTTP/2" 200 - 0 5 900 899 "-" "ua" "id" "app.test" "10.0.0.2:80"`, `10:00:05.125 GET /d 200 []`},
-	"Envoy, from Istio": {`{"duration":900,"start_time":"2026-03-02T10:00:05.125Z","method":"GET","path":"/d","response_code":503,"user_agent":null}`, `10:00:05.125 GET /d 503 []`},
+	"Envoy":                {`[2026-03-02T10:00:05.125Z] "GET /d HTTP/2" 200 - 0 5 900 899 "-" "ua" "id" "app.test" "10.0.0.2:80"`, `10:00:05.125 GET /d 200 []`},
+	"Envoy, from Istio":    {`{"duration":900,"start_time":"2026-03-02T10:00:05.125Z","method":"GET","path":"/d","response_code":503,"user_agent":null}`, `10:00:05.125 GET /d 503 []`},
+	"a whole URL":          {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "GET http://elsewhere.test?a=1 HTTP/1.1" 200 0`, `10:00:05 GET /?a=1 200 []`},
+	"a quoted field first": {`10.0.0.1 "10.0.0.9, 10.0.0.8" - - [25/Dec/2026:10:00:00 +0000] "GET /a HTTP/1.1" 200 5 "-" "app"`, `10:00:00 GET /a 200 [{User-Agent app}]`},
+	"a query of its own": {
+		`{"time":"2026-12-25T10:00:00+00:00","method":"GET","path":"/search","request_query":"q=boots&page=2","status":200}`,
+		`10:00:00 GET /search?q=boots&page=2 200 []`,
+	},
+	"nginx's args":         {`{"@timestamp":"2026-12-25T10:00:00Z","request_method":"GET","uri":"/a","args":"b=1"}`, `10:00:00 GET /a?b=1 0 []`},
+	"a query as an object": {`{"timestamp":1772445605500,"duration":900,"req":{"method":"GET","url":"/a","query":{"b":["1","2 3"]}},"res":{"statusCode":201}}`, `10:00:05.5 GET /a?b=1&b=2+3 201 []`},
+	"Envoy Gateway": {
+		`{"start_time":"2026-03-02T10:00:05.125Z","method":"GET","x-envoy-origin-path":"/e?f=1","response_code":"200","duration":"7","user-agent":"ua"}`,
+		`10:00:05.125 GET /e?f=1 200 [{User-Agent ua}]`,
+	},
+	"Traefik's JSON": {
+		`{"DownstreamStatus":200,"Duration":9000000,"RequestMethod":"GET","RequestPath":"/t?u=1","StartUTC":"2026-03-02T10:00:05.25Z","time":"2026-03-02T10:00:09Z"}`,
+		`10:00:05.25 GET /t?u=1 200 []`,
+	},
+	"Traefik": {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "GET /t HTTP/1.1" 200 5 "-" "-" 7 "web@docker" "http://10.0.0.2:80" 3ms`, `10:00:05 GET /t 200 []`},
+	"HAProxy": {
+		`Mar  2 10:00:06 lb haproxy[41]: 10.0.0.1:5000 [02/Mar/2026:10:00:05.125] web~ app/a 0/0/1/9/10 404 90 - - ---- 1/1/0/0/0 0/0 {app.test} "GET https://app.test/h?i=1 HTTP/2.0"`,
+		`10:00:05.125 GET /h?i=1 404 []`,
+	},
+	"ALB": {
+		`https 2026-03-02T10:00:05.500000Z app/web/1 10.0.0.1:5000 10.0.0.2:80 0.000 0.250 0.000 200 200 0 57 "GET https://app.test:443/l?m=1 HTTP/1.1" "ua" - - arn "Root=1"`,
+		`10:00:05.25 GET /l?m=1 200 [{User-Agent ua}]`,
+	},
+	"CloudFront": {
+		"2026-03-02\t10:00:05\tOSL50\t9\t10.0.0.1\tGET\td1.test\t/c\t200\t-\tapp%201\tq=a%2520b\t-\tMiss\tid\tapp.test\thttps\t20\t2.001\t-",
+		`10:00:03 GET /c?q=a%20b 200 [{User-Agent app 1}]`,
+	},
+	"Caddy's console": {
+		"2026/03/02 10:00:05.750\tINFO\thttp.log.access\thandled request\t" + `{"request": {"method": "GET", "uri": "/c", "headers": {}}, "duration": 0.25, "status": 200}`,
+		`10:00:05.5 GET /c 200 []`,
+	},
+	"Docker": {
+		`{"log":"10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] \"GET /d?a=1\u0026b=2 HTTP/1.1\" 200 5\n","stream":"stdout","time":"2026-03-02T10:00:05.9Z"}`,
+		`10:00:05 GET /d?a=1&b=2 200 []`,
+	},
 
-	"a TLS handshake":  {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "\x16\x03\x01\x02" 400 157 "-" "-"`, ""},
-	"no request":       {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "-" 408 0`, ""},
-	"for another host": {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "GET http://elsewhere.test/ HTTP/1.1" 400 0`, ""},
-	"a tunnel":         {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "CONNECT elsewhere.test:443 HTTP/1.1" 400 0`, ""},
-	"cut short":        {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "GET /a HT`, ""},
-	"a redacted path":  {`{"ts":1772445605,"request":{"method":"GET","uri":"/key/REDACTED"}}`, ""},
+	"a TLS handshake": {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "\x16\x03\x01\x02" 400 157 "-" "-"`, ""},
+	"no request":      {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "-" 408 0`, ""},
+	"a tunnel":        {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "CONNECT elsewhere.test:443 HTTP/1.1" 400 0`, ""},
+	"cut short":       {`10.0.0.1 - - [02/Mar/2026:10:00:05 +0000] "GET /a HT`, ""},
+	"a redacted path": {`{"ts":1772445605,"request":{"method":"GET","uri":"/key/REDACTED"}}`, ""},
 }
 
 func TestLines(t *testing.T) {
 	for name, c := range lines {
 		var got string
-		e, err := parseLine(c.line)
+		e, err := new(parser).parse(c.line)
 		if err == nil {
 			got = fmt.Sprint(e.At.UTC().Format("15:04:05.999 "), e.Method, " ", e.Target, " ", e.Status, " ", e.Headers)
 		}
@@ -61,6 +97,18 @@ func logOf(t *testing.T, content string) *Log {
 		t.Fatal(err)
 	}
 	return &Log{Path: path, Methods: []string{"GET"}}
+}
+
+func TestColumnsAreNamedByTheirHeaderAndLinesMayEndInCR(t *testing.T) {
+	const header = "#Version: 1.0\r#Fields: date time cs-method cs-uri-stem cs-uri-query sc-status\r"
+	log := logOf(t, header+"2026-03-02 10:00:00 GET /a - 200\r2026-03-02 10:00:01 GET /b c=1 200\r")
+	var got []string
+	for e := range log.Entries() {
+		got = append(got, e.Target)
+	}
+	if !slices.Equal(got, []string{"/a", "/b?c=1"}) || log.Bad > 0 {
+		t.Errorf("%q, %+v", got, log.Counts)
+	}
 }
 
 func zipped(text string) string {
@@ -116,7 +164,7 @@ func FuzzParseLine(f *testing.F) {
 		f.Add(c.line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		e, err := parseLine(line)
+		e, err := new(parser).parse(line)
 		if err == nil && (!http1.IsToken(e.Method) || e.Target[0] != '/' || strings.Contains(fmt.Sprint(e.Target, e.Headers), redacted)) {
 			t.Errorf("%+v", e)
 		}

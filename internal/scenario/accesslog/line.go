@@ -1,16 +1,15 @@
-// Package accesslog reads the access logs of nginx, Apache, Caddy and Envoy, as
-// a stream, in the order in which their requests arrived.
+// Package accesslog reads the access logs of web servers, proxies and load balancers, as a stream, in the order in which
+// their requests arrived.
 package accesslog
 
 import (
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
@@ -28,21 +27,26 @@ type Entry struct {
 var (
 	errNoRequest = errors.New("it has no request line that can be sent")
 	errNoTime    = errors.New("it has no time in a known form")
-	errUnknown   = errors.New("it is in none of the formats of nginx, Apache, Caddy or Envoy")
-	// errNotAccess is a line of JSON about something else.
+	errUnknown   = errors.New("it is in none of the formats that brunt reads; see docs/import.md")
+	// errNotAccess is a line about something else, which is no mistake.
 	errNotAccess = errors.New("it is not about a request")
 )
 
-func parseLine(line string) (e Entry, err error) {
-	if strings.HasPrefix(line, "{") {
-		e, err = parseJSON(line)
-	} else {
-		e, err = parseText(line)
-	}
-	switch {
-	case err != nil:
+// parser reads the lines of one log in turn. The zero value is ready.
+type parser struct {
+	// columns are those of the last #Fields line of a W3C log.
+	columns []string
+}
+
+func (p *parser) parse(line string) (Entry, error) {
+	e, err := p.parseAnyFormat(line)
+	if err != nil {
 		return e, err
-	case !http1.IsToken(e.Method) || e.Method != strings.ToUpper(e.Method) || e.Method == "CONNECT" || !strings.HasPrefix(e.Target, "/"):
+	}
+	e.Target = withoutOrigin(e.Target)
+	isMethod := http1.IsToken(e.Method) && e.Method == strings.ToUpper(e.Method) && e.Method != "CONNECT" && e.Method != "-"
+	switch {
+	case !isMethod || !strings.HasPrefix(e.Target, "/"):
 		return e, errNoRequest
 	case e.Status == 101:
 		return e, errors.New("it opened a WebSocket, whose messages a log does not have")
@@ -62,6 +66,33 @@ func parseLine(line string) (e Entry, err error) {
 	return e, nil
 }
 
+func (p *parser) parseAnyFormat(line string) (Entry, error) {
+	switch {
+	case strings.HasPrefix(line, "{"):
+		return parseJSON(line, "")
+	case strings.HasPrefix(line, "#"):
+		if names, isHeader := strings.CutPrefix(line, "#Fields:"); isHeader {
+			p.columns = strings.Fields(names)
+		}
+		return Entry{}, errNotAccess
+	case p.columns != nil:
+		return parseColumns(line, p.columns)
+	case cloudFrontStart.MatchString(line):
+		return parseColumns(line, cloudFrontColumns)
+	}
+	return parseText(line)
+}
+
+var origin = regexp.MustCompile(`^(?i)(https?|wss?)://[^/?]*/?`)
+
+// withoutOrigin leaves the path and query of a whole URL, since requests go only where the user says.
+func withoutOrigin(target string) string {
+	if strings.HasPrefix(target, "/") {
+		return target
+	}
+	return origin.ReplaceAllLiteralString(target, "/")
+}
+
 // redacted is what Caddy logs in place of a secret.
 const redacted = "REDACTED"
 
@@ -74,56 +105,17 @@ func withoutRedacted(target string) string {
 	return strings.TrimSuffix(path+"?"+strings.Join(kept, "&"), "?")
 }
 
-// parseText reads the common and combined formats, with anything before and
-// after, and Envoy's default one.
-func parseText(line string) (e Entry, err error) {
-	quote := strings.Index(line, ` "`)
-	open := strings.LastIndexByte(line[:max(quote, 0)], '[')
-	if open < 0 {
-		return e, errUnknown
-	}
-	stamp, _, _ := strings.Cut(line[open+1:quote], "]")
-	if e.At, e.coarse = parseTime(stamp); e.At.IsZero() {
-		return e, errNoTime
-	}
-	request, rest := unquote(line[quote+2:])
-	if err := e.setRequest(request); err != nil {
-		return e, err
-	}
-	status, _, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
-	e.Status, _ = strconv.Atoi(status)
-	// The agent is the second quoted field, in Envoy's too.
-	for i := range 2 {
-		_, after, found := strings.Cut(rest, `"`)
-		if !found {
-			break
-		}
-		var value string
-		if value, rest = unquote(after); i == 1 && open > 0 {
-			e.Headers = []http1.Field{{Name: "User-Agent", Value: value}}
-		}
-	}
-	// nginx logs a request when it ends.
-	for _, label := range []string{" rt=", " request_time="} {
-		if _, after, found := strings.Cut(rest, label); found {
-			text, _, _ := strings.Cut(after, " ")
-			took, _ := strconv.ParseFloat(strings.Trim(text, `"`), 64)
-			e.startedBefore(took)
-		}
-	}
-	return e, nil
-}
-
-func (e *Entry) setRequest(line string) error {
+// setRequest takes a request line, and reports whether it is one.
+func (e *Entry) setRequest(line string) bool {
 	method, rest, _ := strings.Cut(line, " ")
 	version := strings.LastIndex(rest, " HTTP/")
-	if version < 0 {
-		return errNoRequest
+	if version >= 0 {
+		e.Method, e.Target = method, rest[:version]
 	}
-	e.Method, e.Target = method, rest[:version]
-	return nil
+	return version >= 0
 }
 
+// startedBefore is for a log that has the time at which a request ended.
 func (e *Entry) startedBefore(seconds float64) {
 	if e.coarse {
 		seconds = math.Round(seconds)
@@ -133,95 +125,28 @@ func (e *Entry) startedBefore(seconds float64) {
 	}
 }
 
-// unquote reads up to a closing quote, through nginx's \xHH and Apache's \" and \\.
-func unquote(text string) (value, rest string) {
-	if end := strings.IndexAny(text, `"\`); end >= 0 && text[end] == '"' {
-		return text[:end], text[end+1:]
-	}
-	var plain []byte
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if c == '"' {
-			return string(plain), text[i+1:]
-		}
-		if c == '\\' && i+1 < len(text) {
-			i++
-			if n, err := strconv.ParseUint(text[i+1:min(i+3, len(text))], 16, 8); text[i] == 'x' && err == nil && i+3 <= len(text) {
-				c, i = byte(n), i+2
-			} else if control := strings.IndexByte("bnrtv", text[i]); control >= 0 {
-				c = "\b\n\r\t\v"[control]
-			} else {
-				c = text[i]
-			}
-		}
-		plain = append(plain, c)
-	}
-	return "", ""
+// timeLayouts may each have a fraction after the seconds. A time with no zone is taken for UTC.
+var timeLayouts = []string{
+	"02/Jan/2006:15:04:05 -0700", time.RFC3339, "02/Jan/2006:15:04:05", "2006/01/02 15:04:05", time.DateTime,
+	"2006-01-02T15:04:05-0700", "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05 -0700",
 }
 
 // parseTime returns the zero time for an unknown form.
 func parseTime(text string) (at time.Time, coarse bool) {
-	for _, layout := range []string{"02/Jan/2006:15:04:05 -0700", time.RFC3339, "2006/01/02 15:04:05"} {
+	for _, layout := range timeLayouts {
 		if at, err := time.Parse(layout, text); err == nil {
-			return at, !strings.Contains(text, ".")
+			return at, !strings.ContainsAny(text, ".,")
 		}
 	}
+	// A count of seconds is below this, and one of smaller units is above.
+	const maxSeconds = 1e11
 	seconds, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(seconds > 0 && seconds < 1e19) {
 		return time.Time{}, false
 	}
-	for coarse = seconds < 1e11 && !strings.Contains(text, "."); seconds >= 1e11; { // milliseconds or nanoseconds
+	coarse = seconds < maxSeconds && !strings.Contains(text, ".")
+	for seconds >= maxSeconds {
 		seconds /= 1000
 	}
 	return time.UnixMicro(int64(seconds * 1e6)), coarse
-}
-
-// parseJSON reads Caddy's keys, Istio's for Envoy, and nginx's variable names.
-func parseJSON(text string) (e Entry, err error) {
-	if !gjson.Valid(text) {
-		return e, errUnknown
-	}
-	var took float64
-	var stamp string
-	for key, value := range gjson.Parse(text).ForEach {
-		switch key.Str {
-		case "request":
-			if !value.IsObject() {
-				e.setRequest(value.Str)
-				break
-			}
-			e.Method, e.Target = value.Get("method").Str, value.Get("uri").Str
-			for _, name := range []string{"User-Agent", "Accept", "Accept-Encoding", "Accept-Language"} {
-				e.Headers = append(e.Headers, http1.Field{Name: name, Value: value.Get("headers." + name + ".0").Str})
-			}
-		case "method", "request_method":
-			e.Method = value.Str
-		case "path", "request_uri":
-			e.Target = value.Str
-		case "status", "response_code":
-			e.Status = int(value.Int())
-		case "user_agent", "http_user_agent":
-			e.Headers = append(e.Headers, http1.Field{Name: "User-Agent", Value: value.Str})
-		case "start_time":
-			stamp, took = value.String(), math.Inf(-1) // it is the arrival already
-		case "ts", "msec", "time_iso8601", "time_local", "time":
-			if stamp == "" {
-				stamp = strings.Trim(value.Raw, `"`)
-			}
-		case "duration", "request_time":
-			if d, err := time.ParseDuration(value.Str); err == nil {
-				took += d.Seconds()
-			} else {
-				took += value.Float()
-			}
-		}
-	}
-	if e.Method == "" && e.Target == "" {
-		return e, errNotAccess
-	}
-	if e.At, e.coarse = parseTime(stamp); e.At.IsZero() {
-		return e, errNoTime
-	}
-	e.startedBefore(took)
-	return e, nil
 }

@@ -11,9 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/brunt-dev/brunt/internal/input"
 )
 
@@ -96,6 +93,7 @@ func (l *Log) lines() iter.Seq2[int, Entry] {
 			return
 		}
 		defer closeFile()
+		var p parser
 		for number := 1; err == nil; number++ {
 			var line []byte
 			var e Entry
@@ -110,7 +108,7 @@ func (l *Log) lines() iter.Seq2[int, Entry] {
 			if line = bytes.TrimSpace(line); problem == nil && len(line) == 0 {
 				continue
 			} else if problem == nil {
-				e, problem = parseLine(string(line))
+				e, problem = p.parse(string(line))
 			}
 			switch {
 			case problem == errNotAccess:
@@ -146,7 +144,7 @@ func (l *Log) open() (_ *bufio.Reader, closeFile func() error, err error) {
 			return nil, nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return bufio.NewReaderSize(transform.NewReader(text, unicode.BOMOverride(transform.Nop)), MaxLine), file.Close, nil
+	return bufio.NewReaderSize(input.NewTextReader(text), MaxLine), file.Close, nil
 }
 
 // Empty returns why the last reading gave no request, or nil if it gave one.
@@ -174,9 +172,10 @@ func (l *Log) Recognized() bool {
 		return false
 	}
 	defer closeFile()
+	var p parser
 	for range 1000 {
 		line, _ := reader.ReadSlice('\n')
-		if _, err := parseLine(string(bytes.TrimSpace(line))); err == nil {
+		if _, err := p.parse(string(bytes.TrimSpace(line))); err == nil {
 			return true
 		}
 	}

@@ -3,6 +3,7 @@ package feed
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,16 @@ func Read(path string, columns []string, readText func(string, int64) ([]byte, e
 	rows, err := parse(text, strings.ToLower(filepath.Ext(path)), columns)
 	if err != nil {
 		return rows, fmt.Errorf("%s:%w", path, err)
+	}
+	return rows, nil
+}
+
+// FromJSON takes at least one column from a JSON object, which is the only row.
+func FromJSON(object []byte, columns []string) (Rows, error) {
+	rows, err := parse(object, ".jsonl", columns)
+	if err != nil {
+		_, cause, _ := strings.Cut(err.Error(), ": ")
+		return rows, errors.New(cause)
 	}
 	return rows, nil
 }

@@ -1,114 +1,170 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
+	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
-// harEntry is the part of one that a request can be made from.
+// harEntry is the part of one that an import uses.
 type harEntry struct {
 	StartedDateTime string
 	Time            float64 // in milliseconds
-	Request         struct {
-		Method, URL string
-		Headers     []struct{ Name, Value string }
-		PostData    *struct {
-			MimeType, Text, Encoding string
-			Params                   []struct{ Name, Value, FileName string }
+	// FromCache is Chrome's name for the cache that answered.
+	FromCache anyText `json:"_fromCache"`
+	Request   struct {
+		Method, URL anyText
+		Headers     []harField
+		PostData    *harPost
+	}
+	Response struct {
+		Status      float64
+		Headers     []harField
+		RedirectURL anyText
+		Content     struct {
+			MimeType, Encoding anyText
+			Text               harBody
 		}
 	}
-	Response struct{ Status int }
-	started  time.Time
 }
 
-// fromHAR keeps the requests to the first one's host, and to those listed.
+type harField struct{ Name, Value anyText }
+
+type harPost struct {
+	MimeType, Text, Encoding anyText
+	Params                   []struct {
+		Name, FileName, ContentType anyText
+		Value                       json.RawMessage
+	}
+}
+
+// harBody is a response's text. One that is too long to save a value from is left empty.
+type harBody string
+
+func (b *harBody) UnmarshalJSON(data []byte) error {
+	// Escapes and base64 make the text longer than the body.
+	if len(data) <= 2*MaxResponse {
+		*b = harBody(gjson.ParseBytes(data).Str)
+	}
+	return nil
+}
+
 func fromHAR(text []byte, options Options) (*draft, error) {
 	var file struct{ Log struct{ Entries []*harEntry } }
-	if err := json.Unmarshal(text, &file); err != nil {
-		offset := int64(len(text))
-		if syntax, known := errors.AsType[*json.SyntaxError](err); known {
-			offset = syntax.Offset
-		} else if wrong, known := errors.AsType[*json.UnmarshalTypeError](err); known {
-			offset = wrong.Offset
-		}
-		return nil, fmt.Errorf("%d: the HAR is cut short or damaged", 1+bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")))
+	if err := decodeJSON(text, &file, "the HAR"); err != nil {
+		return nil, err
 	}
-	d, elsewhere, unanswered := &draft{journey: true, recorded: true}, map[string]int{}, 0
-	entries := slices.DeleteFunc(file.Log.Entries, func(e *harEntry) bool {
-		if e == nil || !site.MatchString(e.Request.URL) {
-			return true
-		} else if e.started, _ = time.Parse(time.RFC3339, e.StartedDateTime); e.Response.Status < 200 {
+	d := &draft{journey: true, recorded: true}
+	var first time.Time
+	var unanswered, cached int
+	for _, e := range file.Log.Entries {
+		switch {
+		case e == nil || !site.MatchString(string(e.Request.URL)):
+		case e.FromCache != "" && e.FromCache != "false":
+			cached++
+		case e.Response.Status < http.StatusOK:
 			unanswered++
+		default:
+			started, _ := time.Parse(time.RFC3339, e.StartedDateTime)
+			if len(d.calls) == 0 {
+				first = started
+			}
+			c := e.call()
+			c.began = started.Sub(first)
+			c.ended = c.began + time.Duration(min(max(e.Time, 0), 1e9)*float64(time.Millisecond))
+			d.calls = append(d.calls, c)
 		}
-		return e.Response.Status < 200
-	})
-	slices.SortStableFunc(entries, func(a, b *harEntry) int { return a.started.Compare(b.started) })
-	for _, e := range entries {
-		host, own := site.FindStringSubmatch(e.Request.URL)[3], site.FindStringSubmatch(entries[0].Request.URL)[3]
-		if !strings.EqualFold(host, own) && !slices.ContainsFunc(options.Hosts, func(listed string) bool {
-			return strings.EqualFold(listed, host) || strings.EqualFold(listed, (&url.URL{Host: host}).Hostname())
-		}) {
-			elsewhere[host]++
-			continue
-		}
-		c := e.call(d)
-		c.began = e.started.Sub(entries[0].started)
-		c.ended = c.began + time.Duration(min(max(e.Time, 0), 1e9)*float64(time.Millisecond))
-		d.calls = append(d.calls, c)
-	}
-	if len(elsewhere) > 0 {
-		d.notes = append(d.notes, "Left out, as other hosts (--host keeps one): "+strings.Join(slices.Sorted(maps.Keys(elsewhere)), ", ")+".")
 	}
 	if unanswered > 0 {
-		d.notes = append(d.notes, fmt.Sprintf("Left out, as blocked, cancelled or WebSockets: %d.", unanswered))
+		d.note(fmt.Sprintf("Left out, as blocked, cancelled or WebSockets: %d.", unanswered))
 	}
+	if cached > 0 {
+		d.note(fmt.Sprintf("Left out, as answered by the browser's cache: %d.", cached))
+	}
+	d.readRecording(options)
 	return d, nil
 }
 
-func (e *harEntry) call(d *draft) *call {
-	r := e.Request
-	c := &call{method: strings.ToUpper(r.Method), url: r.URL, status: e.Response.Status, weight: 1}
-	for _, h := range r.Headers {
-		c.add(h.Name, h.Value) // tidy drops pseudo-headers
+func (e *harEntry) call() *call {
+	c := &call{method: strings.ToUpper(string(e.Request.Method)), url: string(e.Request.URL), weight: 1}
+	for _, h := range e.Request.Headers {
+		c.add(string(h.Name), string(h.Value))
 	}
-	post := r.PostData
-	if post == nil || post.Text == "" && len(post.Params) == 0 {
-		return c
+	if post := e.Request.PostData; post != nil && (post.Text != "" || len(post.Params) > 0) {
+		c.byDefault("Content-Type", cmp.Or(string(post.MimeType), formType))
+		post.addTo(c)
 	}
-	c.byDefault("Content-Type", cmp.Or(post.MimeType, "application/x-www-form-urlencoded"))
-	isMultipart := strings.HasPrefix(c.header("Content-Type"), "multipart/")
-	switch decoded, err := base64.StdEncoding.DecodeString(post.Text); {
-	case post.Encoding == "base64" && err == nil:
-		c.body = new(string(decoded))
-	case post.Text != "" && (!isMultipart || len(post.Params) == 0):
-		c.body = &post.Text
-	default:
-		for _, p := range post.Params {
-			if p.FileName != "" || p.Value == "(binary)" {
-				d.notes = append(d.notes, fmt.Sprintf("A HAR holds no uploaded file: add the one for %q yourself.", p.Name))
-			} else if isMultipart {
-				c.multipart = append(c.multipart, pair{p.Name, p.Value})
-			} else {
-				c.form = append(c.form, pair{unescaped(p.Name), unescaped(p.Value)})
-			}
+
+	c.status = int(e.Response.Status)
+	c.response = &response{header: http.Header{}, body: []byte(e.Response.Content.Text)}
+	if e.Response.Content.Encoding == "base64" {
+		c.response.body, _ = base64.StdEncoding.DecodeString(string(e.Response.Content.Text))
+	}
+	for _, h := range e.Response.Headers {
+		// Firefox joins the lines of one name.
+		for value := range strings.SplitSeq(string(h.Value), "\n") {
+			c.response.header.Add(string(h.Name), value)
+		}
+	}
+	for name, value := range map[string]anyText{"Location": e.Response.RedirectURL, "Content-Type": e.Response.Content.MimeType} {
+		if value != "" && c.response.header.Get(name) == "" {
+			c.response.header.Set(name, string(value))
 		}
 	}
 	return c
 }
 
+func (post *harPost) addTo(c *call) {
+	contentType := strings.ToLower(c.header("Content-Type"))
+	decoded, err := base64.StdEncoding.DecodeString(string(post.Text))
+	switch {
+	case post.Encoding == "base64" && err == nil:
+		c.setRecordedBody(string(decoded))
+	case strings.HasPrefix(contentType, "multipart/") && len(post.Params) > 0:
+		c.setRecordedBody(string(post.Text))
+		if c.parts == nil {
+			c.body, c.parts = nil, post.parts()
+		}
+	case post.Text != "":
+		c.setRecordedBody(string(post.Text))
+	case strings.Contains(contentType, "json"):
+		var members []string
+		for _, p := range post.Params {
+			members = append(members, quoteJSON(string(p.Name))+":"+cmp.Or(string(p.Value), "null"))
+		}
+		c.body = new("{" + strings.Join(members, ",") + "}")
+	default:
+		for _, p := range post.Params {
+			c.form = append(c.form, pair{unescaped(string(p.Name)), unescaped(gjson.ParseBytes(p.Value).String())})
+		}
+	}
+}
+
+func (post *harPost) parts() (parts []part) {
+	for _, p := range post.Params {
+		next := part{name: string(p.Name), text: withoutMarks(gjson.ParseBytes(p.Value).String()), contentType: string(p.ContentType)}
+		if next.text == "(binary)" {
+			next.text, next.fileName = "", new("upload")
+		}
+		if p.FileName != "" {
+			next.fileName = new(string(p.FileName))
+		}
+		parts = append(parts, next)
+	}
+	return parts
+}
+
 // unescaped allows for both kinds of browser: some write a form's params as they were sent.
 func unescaped(text string) string {
 	if plain, err := url.QueryUnescape(text); err == nil && strings.Contains(text, "%") {
-		return plain
+		return withoutMarks(plain)
 	}
 	return text
 }

@@ -1,5 +1,10 @@
-// Package importer turns other tools' files into scenarios. It expands no real
-// variable, runs no command and fetches nothing.
+// Package importer turns other tools' files, and recordings of traffic, into scenarios.
+//
+// Each format has a reader, which makes a draft: a list of calls. A recording is then correlated, so that what one
+// response gave is saved for the requests that sent it. Last, the draft is aimed at its base, its credentials are moved to
+// variables, and it is written as YAML.
+//
+// An import expands no real variable, runs no command and fetches nothing.
 package importer
 
 import (
@@ -7,10 +12,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/brunt-dev/brunt/internal/input"
 	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
@@ -21,9 +23,15 @@ const MaxFile = 512 << 20
 
 // Options steers an import.
 type Options struct {
-	To      *url.URL // the scenario's base, in place of the file's own
-	Hosts   []string // of a HAR, to keep besides the page's own
+	// To is the scenario's base. Every request goes there, unless its host is among Hosts.
+	To *url.URL
+	// Site, if not nil, is the one that a recording is of. Otherwise that is the first request's.
+	Site *url.URL
+	// Hosts keep their own requests. A recording's other hosts are left out.
+	Hosts   []string
 	Methods []string // of a log; nil for all
+	// Environment is the path of the variables for a Postman collection or a .http file, or empty.
+	Environment string
 }
 
 // Result is a scenario.
@@ -33,82 +41,34 @@ type Result struct {
 	Notes     []string // of what was left out
 }
 
-// pair is a header or a field.
-type pair struct{ name, value string }
-
-// upload is a part of a multipart body that is a file.
-type upload struct{ field, path, name, kind string }
-
-// call is one request. Its texts are plain, but for what marked has made.
-type call struct {
-	name, method, url string
-	headers           []pair
-	body              *string
-	form, multipart   []pair
-	uploads           []upload
-	file              string
-	user              string // "user:password", for Basic authentication
-	kind              string // the Content-Type, unless a header says otherwise
-	status            int    // that it is known to get; zero if any success
-	weight            float64
-	remark            string
-
-	began, ended time.Duration // in a recording
-}
-
-// draft is what was found in a file.
-type draft struct {
-	calls []*call
-	// journey says that they are the steps of one flow, and not each a flow.
-	journey  bool
-	recorded bool // in one browser
-	http2    bool
-	remarks  []string // for the top of the file
-	notes    []string
-}
-
-// The marks around the source of a {{value}} in plain text. No file has a use for them.
-const markOpen, markClose = "\ue000", "\ue001"
-
-func marked(source string) string { return markOpen + source + markClose }
-
-func withoutMarks(text []byte) []byte {
-	plain := make([]byte, 0, len(text))
-	for piece := range bytes.SplitSeq(text, []byte(markOpen)) {
-		for piece := range bytes.SplitSeq(piece, []byte(markClose)) {
-			plain = append(plain, piece...)
-		}
-	}
-	return plain
-}
-
-var (
-	commandStart = regexp.MustCompile(`(?m)^\s*(\$ |> )?(\w+=\S* +)*(\S*[/\\])?(curl|hey)(\.exe)?\s`)
-	openAPIKey   = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?(openapi|swagger)["']?\s*:`)
-	harStart     = regexp.MustCompile(`^\{\s*"log"\s*:`)
-	targetLine   = regexp.MustCompile(`(?m)^\s*[A-Z]+\s+https?://`)
-)
-
 // File imports the one at path, whose kind it tells by its content.
 func File(path string, options Options) (*Result, error) {
 	log := &accesslog.Log{Path: path, Methods: options.Methods}
 	if accesslog.IsLog(path) {
 		return importLog(log, options)
 	}
-	data, err := input.ReadFile(path, MaxFile)
+	text, err := readFileOrPipe(log)
 	if err != nil {
 		return nil, err
 	}
-	// Only now can we tell what a pipe held.
-	log.Open = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
-	if input.IsPipe(path) && log.Recognized() {
+	if log.Open != nil && log.Recognized() {
 		return importLog(log, options)
 	}
-	text, err := input.DecodeInPlace(path, data)
+	return Text(path, text, options)
+}
+
+// readFileOrPipe returns the text at the log's path. If that is a pipe, it has the log read what the pipe held, which
+// may be gzipped.
+func readFileOrPipe(log *accesslog.Log) ([]byte, error) {
+	if !input.IsPipe(log.Path) {
+		return input.ReadText(log.Path, MaxFile)
+	}
+	data, err := input.ReadFile(log.Path, MaxFile)
 	if err != nil {
 		return nil, err
 	}
-	return Text(path, text, options)
+	log.Open = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
+	return input.DecodeText(log.Path, data)
 }
 
 func importLog(log *accesslog.Log, options Options) (*Result, error) {
@@ -116,60 +76,32 @@ func importLog(log *accesslog.Log, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.write(options)
+	return d.finish(options)
 }
 
-// Text imports anything but a log. name is for errors.
+// Text imports anything but a log. name is the file's.
 func Text(name string, text []byte, options Options) (*Result, error) {
 	if bytes.Contains(text, []byte(markOpen)) || bytes.Contains(text, []byte(markClose)) {
-		text = withoutMarks(text)
+		text = []byte(withoutMarks(string(text)))
 	}
-	var d *draft
-	var err error
-	switch start := bytes.TrimSpace(text); {
-	case harStart.Match(start):
-		d, err = fromHAR(text, options)
-	case openAPIKey.Match(start):
-		d, err = fromOpenAPI(text, options)
-	case bytes.HasPrefix(start, []byte("{")):
-		d, err = fromVegetaJSON(string(text))
-	case commandStart.Match(text):
-		d, err = fromCommands(string(text))
-	case targetLine.Match(text):
-		d, err = fromVegeta(string(text))
-	default:
-		err = fmt.Errorf("1: this is none of a curl or hey command, a HAR, an OpenAPI 3 file, vegeta targets or an access log")
-	}
+	d, err := read(name, text, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
-	} else if len(d.calls) == 0 {
+	}
+	if len(d.calls) == 0 {
 		return nil, fmt.Errorf("%s has no HTTP request to import. %s", name, strings.Join(d.notes, " "))
 	}
-	return d.write(options)
+	return d.finish(options)
 }
 
-func (c *call) header(name string) string {
-	if i := slices.IndexFunc(c.headers, func(h pair) bool { return strings.EqualFold(h.name, name) }); i >= 0 {
-		return c.headers[i].value
+func (d *draft) finish(options Options) (*Result, error) {
+	for _, c := range d.allCalls() {
+		c.normalize()
 	}
-	return ""
-}
-
-// add joins a second header of a name to the first.
-func (c *call) add(name, value string) {
-	i := slices.IndexFunc(c.headers, func(h pair) bool { return strings.EqualFold(h.name, name) })
-	switch {
-	case i < 0:
-		c.headers = append(c.headers, pair{name, value})
-	case strings.EqualFold(name, "cookie"):
-		c.headers[i].value += "; " + value
-	default:
-		c.headers[i].value += ", " + value
+	base, err := d.aim(options)
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (c *call) byDefault(name, value string) {
-	if c.header(name) == "" {
-		c.add(name, value)
-	}
+	d.dropUnsentHeaders()
+	return d.write(base)
 }

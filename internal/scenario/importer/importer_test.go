@@ -31,7 +31,7 @@ var files = map[string]struct {
 	"curl from a browser": {
 		"curl 'https://app.test/a?x=1&token=hush' \\\n  -H 'accept: */*' -H 'sec-ch-ua: x' \\\n  -H 'authorization: Bearer hush2' -b 'sid=hush3' -H 'content-type: application/json' \\\n" +
 			`  --data-raw $'{"say":"it\'s \\"é\\"\u0021 {{x}}","password":"hush4","n":1.50}' --compressed`,
-		[]string{`POST /a?x=1&token=TOKEN Accept=*/* Accept-Encoding=gzip Authorization=Bearer TOKEN_2 Content-Type=application/json Cookie=COOKIE {"say":"it's \"é\"! {{x}}","password":"PASSWORD","n":1.50}`},
+		[]string{`POST /a?x=1&token=TOKEN Accept=*/* Accept-Encoding=deflate, gzip, br, zstd Authorization=Bearer TOKEN_2 Content-Type=application/json Cookie=COOKIE {"say":"it's \"é\"! {{x}}","password":"PASSWORD","n":1.50}`},
 	},
 	"curl for cmd.exe": {
 		"curl ^\"https://app.test/a?x=1^&y=^%^20^\" ^\r\n  -H ^\"content-type: application/json^\" ^\r\n  --data-raw ^\"^{^\\^\"a^\\^\":^\\^\"b^\\^\\^\\^\\c^\\^\"^}^\" &\r\ncurl ^\"https://app.test/b^\"",
@@ -129,15 +129,24 @@ func sent(t *testing.T, text string) (requests []string, scenario string) {
 	for _, name := range result.Variables {
 		t.Setenv(name, name)
 	}
-	os.WriteFile("scenario.yaml", result.YAML, 0o600)
+	if strings.Count(string(result.YAML), "://") != 1 {
+		t.Fatalf("some step has a host of its own in\n%s", result.YAML)
+	}
+	rehearse(t, result.YAML, to)
+	return requests, string(result.YAML)
+}
+
+// rehearse plays a scenario once, from the current folder. to may be nil.
+func rehearse(t *testing.T, scenario []byte, to *url.URL) {
+	t.Helper()
+	os.WriteFile("scenario.yaml", scenario, 0o600)
 	s, err := script.FromFile(t.Context(), "scenario.yaml", script.Options{To: to})
-	if err != nil || strings.Count(string(result.YAML), "://") != 1 {
-		t.Fatalf("%v in\n%s", err, result.YAML)
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, scenario)
 	}
 	if _, err := experiment.Rehearse(t.Context(), experiment.Setup{Script: s, Timeout: 30 * time.Second, Reporter: report.NewLive(io.Discard)}); err != nil {
 		t.Fatal(err)
 	}
-	return requests, string(result.YAML)
 }
 
 func TestAnImportSendsWhatItsSourceDid(t *testing.T) {
@@ -190,11 +199,13 @@ func TestWhatIsWrittenForPeople(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
-		"\ncurl app.test/$(touch ran)":   "f:2: it has $(...)",
-		"curl 'app.test":                 "f:1:6: ",
-		"GET http://app.test\nno header": "f:2: a header is written",
-		"{\"log\": {\n\"entries\": [\n":  "f:3: the HAR is cut short",
-		"swagger: '2.0'":                 "f:1: this is Swagger 2",
+		"\ncurl app.test/$(touch ran)":        "f:2: it has $(...)",
+		"curl 'app.test":                      "f:1:6: ",
+		"GET http://app.test\nno header":      "f:2: a header is written",
+		"{\"log\": {\n\"entries\": [\n":       "f:3: the HAR is cut short",
+		"import http from 'k6/http'":          "f:1: this is a k6 script",
+		`{"log":"ready\n","stream":"stdout"}`: "f:1: this is a Docker log",
+		"### a\nGET /a":                       "f:2: the request has a path",
 		"openapi: 3.0.0\npaths: {/a: {$ref: 'http://127.0.0.1:1/a.yml'}}": "disallowed external reference",
 		"Dear reader": "f:1: this is none of",
 	} {
@@ -217,12 +228,4 @@ func FuzzText(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestABodyOfSeveralFilesIsRefused(t *testing.T) {
-	for _, options := range []string{"-d @a -d @b", "--json @a --data-binary @b", "-d @a -T b", "-d @- -d @b"} {
-		if _, err := Text("f", []byte("curl app.test "+options), Options{}); err == nil || !strings.Contains(err.Error(), "put it all in one file") {
-			t.Errorf("%s: %v", options, err)
-		}
-	}
 }

@@ -15,9 +15,8 @@ func TestAHARsRepliesAreNotCopied(t *testing.T) {
 	}
 }
 
-func TestAnAPIWithTooManyValuesIsRefused(t *testing.T) {
-	_, err := Text("api.yaml", []byte("openapi: 3.0.0\nx-a: ["+strings.Repeat("1,", maxAPIValues)+"]"), Options{})
-	if err == nil || !strings.HasPrefix(err.Error(), "api.yaml:2: the file has more than the limit") {
+func TestAnAPIThatIsTooLargeIsRefused(t *testing.T) {
+	if _, err := loadAPI(make([]byte, maxAPIFile+1)); err == nil || !strings.Contains(err.Error(), "larger than the limit") {
 		t.Error(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,11 +24,11 @@ const (
 	mostFlows, mostSamples = 100, 8
 )
 
-// route is the requests whose paths differ only in their ids.
+// route is the requests whose paths differ only in their ids, and whose queries only in their values.
 type route struct {
 	method   string
 	segments []segment
-	query    string // of the first
+	query    []parameter
 	count    int
 }
 
@@ -36,6 +37,43 @@ type segment struct {
 	text        string
 	least, most int64
 	samples     []string // of an id that is no number
+}
+
+// parameter is one of a query, with some of the values that it had, still escaped.
+type parameter struct {
+	name     string
+	hasValue bool
+	samples  []string
+}
+
+// canBePicked reports whether a value can be written as a choice of {{pick}}.
+func canBePicked(escaped string) bool {
+	value, err := url.QueryUnescape(escaped)
+	return err == nil && isText(value) && !strings.ContainsAny(value, "\"\r\n"+markOpen+markClose)
+}
+
+func (p *parameter) take(value string) {
+	isNew := len(p.samples) < mostSamples && !slices.Contains(p.samples, value)
+	// A credential stays alone, to become a variable.
+	mayVary := canBePicked(value) && !isCredential(p.name, value) && p.name != "key"
+	if p.samples == nil || isNew && mayVary && canBePicked(p.samples[0]) && !isCredential(p.name, p.samples[0]) {
+		p.samples = append(p.samples, strings.Clone(value))
+	}
+}
+
+func (p *parameter) String() string {
+	if !p.hasValue {
+		return p.name
+	}
+	if len(p.samples) == 1 {
+		return p.name + "=" + p.samples[0]
+	}
+	choices := "pick"
+	for _, sample := range p.samples {
+		value, _ := url.QueryUnescape(sample)
+		choices += ` "` + value + `"`
+	}
+	return p.name + "=" + marked(choices)
 }
 
 const aNumber, anID = "\x00number", "\x00id"
@@ -51,8 +89,11 @@ func kindOf(text string) string {
 	return text
 }
 
-func (r *route) take(segments []string) {
+func (r *route) take(segments, values []string) {
 	r.count++
+	for i, value := range values {
+		r.query[i].take(value)
+	}
 	for i, text := range segments {
 		switch s := &r.segments[i]; {
 		case s.text == aNumber:
@@ -78,7 +119,25 @@ func (r *route) call() *call {
 		}
 		values, names = append(values, value), append(names, name)
 	}
-	return &call{name: r.method + " " + redact.Target(strings.Join(names, "/")), method: r.method, url: strings.Join(values, "/") + r.query, weight: float64(r.count)}
+	c := &call{name: r.method + " " + redact.Target(strings.Join(names, "/")), method: r.method, weight: float64(r.count)}
+	c.url = strings.Join(values, "/")
+	for _, p := range r.query {
+		c.addQuery(p.String())
+	}
+	return c
+}
+
+// splitQuery returns a query's parameters, with no samples yet, and their values.
+func splitQuery(query string) (parameters []parameter, values []string) {
+	if query == "" {
+		return nil, nil
+	}
+	for item := range strings.SplitSeq(query, "&") {
+		name, value, hasValue := strings.Cut(item, "=")
+		parameters = append(parameters, parameter{name: name, hasValue: hasValue})
+		values = append(values, value)
+	}
+	return parameters, values
 }
 
 // fromLog weighs the routes that were answered with a success.
@@ -98,23 +157,27 @@ func fromLog(log *accesslog.Log, options Options) (*draft, error) {
 			continue
 		}
 		target := string(scenario.AppendTarget(nil, e.Target))
-		path, _, _ := strings.Cut(target, "?")
+		path, query, _ := strings.Cut(target, "?")
+		parameters, values := splitQuery(query)
 		segments, kinds := strings.Split(path, "/"), []string{}
 		for _, text := range segments {
 			kinds = append(kinds, kindOf(text))
 		}
 		key := e.Method + strings.Join(kinds, "/")
+		for _, p := range parameters {
+			key += "&" + p.name
+		}
 		if routes[key] == nil {
 			if len(routes) == mostRoutes {
 				rare := commonestFirst()[mostRoutes/2].count
 				maps.DeleteFunc(routes, func(_ string, r *route) bool { return r.count <= rare })
 			}
-			routes[key] = &route{method: strings.Clone(e.Method), query: target[len(path):]}
+			routes[key] = &route{method: strings.Clone(e.Method), query: parameters}
 			for _, kind := range kinds {
 				routes[key].segments = append(routes[key].segments, segment{text: kind, least: math.MaxInt64})
 			}
 		}
-		routes[key].take(segments)
+		routes[key].take(segments, values)
 	}
 	if err := cmp.Or(log.Empty(), log.Err); err != nil {
 		return nil, err
@@ -124,7 +187,7 @@ func fromLog(log *accesslog.Log, options Options) (*draft, error) {
 	d, kept := new(draft), 0
 	for _, r := range commonestFirst()[:min(len(routes), mostFlows)] {
 		c := r.call()
-		c.url, kept = "http://127.0.0.1:8080"+c.url, kept+r.count
+		c.url, kept = placeholderOrigin+c.url, kept+r.count
 		d.calls = append(d.calls, c)
 	}
 	d.remarks = []string{fmt.Sprintf("%s of the log's %s requests, which came at %s a second on average.", stats.FormatShare(float64(kept)/float64(log.Requests)),

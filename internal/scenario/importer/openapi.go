@@ -1,112 +1,202 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
-
-	"github.com/brunt-dev/brunt/internal/input/yamlfile"
 )
 
-// maxAPIValues is above a scenario's limit, since a whole API's file is large and is read only once.
-const maxAPIValues = 750_000
+// placeholderOrigin stands in where a file names no server.
+const placeholderOrigin = "http://127.0.0.1:8080"
+
+// apiReader makes the calls of one OpenAPI file.
+type apiReader struct {
+	api     *openapi3.T
+	draft   *draft
+	options Options
+	// unfit names the operations for which no value was found that fits the schema.
+	unfit []string
+}
 
 // fromOpenAPI makes a flow of each operation, with its examples or made-up values.
 func fromOpenAPI(text []byte, options Options) (*draft, error) {
-	if m := openAPIKey.FindSubmatch(bytes.TrimSpace(text)); string(m[2]) == "swagger" {
-		return nil, errors.New("1: this is Swagger 2; convert it to OpenAPI 3 first")
-	}
-	if err := yamlfile.CheckSize(text, maxAPIValues); err != nil {
+	api, err := loadAPI(text)
+	if err != nil {
 		return nil, err
 	}
-	api, err := openapi3.NewLoader().LoadFromData(text) // which follows no reference out of the file
-	if err != nil {
-		return nil, fmt.Errorf("1: %w", err)
-	}
-	d, server := &draft{remarks: []string{"Values are the file's examples, or made up: change them to ones that exist."}}, ""
-	if len(api.Servers) > 0 && api.Servers[0] != nil {
-		server = strings.TrimRight(api.Servers[0].URL, "/")
-		for name, v := range api.Servers[0].Variables {
-			server = strings.ReplaceAll(server, "{"+name+"}", cmp.Or(v, new(openapi3.ServerVariable)).Default)
-		}
-	}
-	if !site.MatchString(server) {
-		if server = "http://127.0.0.1:8080" + server; options.To == nil {
-			d.notes = append(d.notes, "The file names no server: change the base, or pass --to.")
-		}
-	}
-	// --to with a path takes the place of the server's.
-	if options.To != nil && strings.Trim(options.To.Path, "/") != "" {
-		server = site.FindString(server)
-	}
+	d := &draft{remarks: []string{"Values are the file's examples, or made up: change them to ones that exist."}}
+	r := &apiReader{api: api, draft: d, options: options}
 	paths := api.Paths.Map()
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		operations := cmp.Or(paths[path], new(openapi3.PathItem)).Operations()
+		item := cmp.Or(paths[path], new(openapi3.PathItem))
+		operations := item.Operations()
 		for _, method := range slices.Sorted(maps.Keys(operations)) {
-			o := operations[method]
-			c := &call{name: cmp.Or(o.OperationID, method+" "+path), method: method, url: server + path, weight: 1}
-			if method == "DELETE" {
-				c.weight, c.remark = 0, "it deletes: give it a weight if you mean to"
-			}
-			c.addParameters(slices.Concat(o.Parameters, paths[path].Parameters))
-			c.addSecurity(api, *cmp.Or(o.Security, &api.Security))
-			if o.RequestBody != nil && o.RequestBody.Value != nil {
-				c.addExampleBody(o.RequestBody.Value.Content)
-			}
-			d.calls = append(d.calls, c)
+			d.calls = append(d.calls, r.call(method, path, item, operations[method]))
 		}
+	}
+	if len(r.unfit) > 0 {
+		const maxNamed = 10
+		names := strings.Join(r.unfit[:min(len(r.unfit), maxNamed)], ", ")
+		d.note(fmt.Sprintf("No value was found that fits the schema in %d operations, so write your own: %s.", len(r.unfit), names))
+	}
+	if len(d.calls) > 0 && !slices.ContainsFunc(d.calls, func(c *call) bool { return c.weight > 0 }) {
+		d.note("Every operation deletes, so give one a weight before you run the scenario.")
 	}
 	return d, nil
 }
 
-func (c *call) addQuery(name, value string) {
-	c.url += map[bool]string{false: "?", true: "&"}[strings.Contains(c.url, "?")] + encodePair(url.QueryEscape(name)+"="+value)
+func (r *apiReader) call(method, path string, item *openapi3.PathItem, o *openapi3.Operation) *call {
+	c := &call{name: cmp.Or(o.OperationID, method+" "+path), method: method, weight: 1}
+	c.url = r.server(slices.Concat(*cmp.Or(o.Servers, new(openapi3.Servers)), item.Servers, r.api.Servers)) + path
+	if method == "DELETE" {
+		c.weight, c.remark = 0, "it deletes: give it a weight if you mean to"
+	}
+	r.addParameters(c, slices.Concat(o.Parameters, item.Parameters))
+	r.addSecurity(c, *cmp.Or(o.Security, &r.api.Security))
+	if o.RequestBody != nil && o.RequestBody.Value != nil && len(o.RequestBody.Value.Content) > 0 {
+		r.addBody(c, o.RequestBody.Value.Content)
+	}
+	return c
+}
+
+// server is the URL of the first of some servers.
+func (r *apiReader) server(servers openapi3.Servers) (address string) {
+	if len(servers) > 0 && servers[0] != nil {
+		address = strings.TrimRight(servers[0].URL, "/")
+		for name, v := range servers[0].Variables {
+			address = strings.ReplaceAll(address, "{"+name+"}", cmp.Or(v, new(openapi3.ServerVariable)).Default)
+		}
+	}
+	if strings.HasPrefix(address, "//") {
+		address = "https:" + address
+	}
+	to := r.options.To
+	if !site.MatchString(address) {
+		address = strings.TrimRight(placeholderOrigin+"/"+strings.TrimLeft(address, "./"), "/")
+		if to == nil {
+			r.draft.note("The file names no server: change the base, or pass --to.")
+		}
+	}
+	// --to with a path takes the place of the server's.
+	if to != nil && strings.Trim(to.Path, "/") != "" {
+		return site.FindString(address)
+	}
+	return address
+}
+
+// example is the file's own for a parameter or a body, or else a made-up value.
+func (r *apiReader) example(c *call, one any, several openapi3.Examples, schema *openapi3.SchemaRef) any {
+	if one != nil {
+		return one
+	}
+	for _, name := range slices.Sorted(maps.Keys(several)) {
+		if e := several[name]; e != nil && e.Value != nil && e.Value.Value != nil {
+			return e.Value.Value
+		}
+	}
+	value, fits := makeUp(schema)
+	if !fits && !slices.Contains(r.unfit, c.name) {
+		r.unfit = append(r.unfit, c.name)
+	}
+	return value
 }
 
 // addParameters takes the required ones. The first of a name counts.
-func (c *call) addParameters(all openapi3.Parameters) {
+func (r *apiReader) addParameters(c *call, all openapi3.Parameters) {
 	seen := map[string]bool{}
 	for _, reference := range all {
 		p := cmp.Or(reference, new(openapi3.ParameterRef)).Value
-		if p == nil || seen[p.In+p.Name] || !p.Required && p.In != "path" {
+		if p == nil || seen[p.In+p.Name] || !p.Required && p.In != openapi3.ParameterInPath {
 			continue
 		}
 		seen[p.In+p.Name] = true
-		switch value := plainText(example(p.Example, p.Examples, p.Schema)); p.In {
-		case "path":
-			if !strings.Contains(value, markOpen) {
-				value = url.PathEscape(value)
+		var value any
+		if len(p.Content) > 0 {
+			media := cmp.Or(p.Content[bestMediaType(p.Content)], new(openapi3.MediaType))
+			value = encodeJSON(r.example(c, media.Example, media.Examples, media.Schema))
+		} else {
+			value = r.example(c, p.Example, p.Examples, p.Schema)
+		}
+		switch p.In {
+		case openapi3.ParameterInPath:
+			c.url = strings.ReplaceAll(c.url, "{"+p.Name+"}", pathValue(p, value))
+		case openapi3.ParameterInQuery:
+			for _, f := range formFields(p.Name, value, p.Style, p.Explode) {
+				c.addParameter(f.name, f.value)
 			}
-			c.url = strings.ReplaceAll(c.url, "{"+p.Name+"}", value)
-		case "query":
-			c.addQuery(p.Name, value)
-		case "header":
-			c.add(p.Name, value)
-		case "cookie":
-			c.add("Cookie", p.Name+"="+value)
+		case openapi3.ParameterInHeader:
+			c.add(p.Name, strings.Join(itemsOf(value), ","))
+		case openapi3.ParameterInCookie:
+			c.add("Cookie", p.Name+"="+strings.Join(itemsOf(value), ","))
 		}
 	}
 }
 
-func (c *call) addSecurity(api *openapi3.T, choices openapi3.SecurityRequirements) {
-	if len(choices) == 0 || api.Components == nil {
+// itemsOf lists an array's items, an object's names and values in turn, or any other value alone.
+func itemsOf(value any) (items []string) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			items = append(items, plainText(item))
+		}
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			items = append(items, name, plainText(value[name]))
+		}
+	default:
+		items = []string{plainText(value)}
+	}
+	return items
+}
+
+func pathValue(p *openapi3.Parameter, value any) string {
+	items := itemsOf(value)
+	for i, item := range items {
+		items[i] = escapeText(item, url.PathEscape)
+	}
+	prefix := map[string]string{openapi3.SerializationLabel: ".", openapi3.SerializationMatrix: ";" + p.Name + "="}[p.Style]
+	return prefix + strings.Join(items, ",")
+}
+
+// formFields writes a value for a query or a form, in one of OpenAPI's styles.
+func formFields(name string, value any, style string, explode *bool) (fields []pair) {
+	object, isObject := value.(map[string]any)
+	isExploded := explode != nil && *explode || explode == nil && (style == "" || style == openapi3.SerializationForm)
+	switch {
+	case isObject && style == openapi3.SerializationDeepObject:
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			fields = append(fields, formFields(name+"["+key+"]", object[key], style, new(true))...)
+		}
+	case isObject && isExploded:
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			fields = append(fields, pair{key, plainText(object[key])})
+		}
+	case isExploded:
+		for _, item := range itemsOf(value) {
+			fields = append(fields, pair{name, item})
+		}
+	default:
+		separators := map[string]string{openapi3.SerializationSpaceDelimited: " ", openapi3.SerializationPipeDelimited: "|"}
+		fields = []pair{{name, strings.Join(itemsOf(value), cmp.Or(separators[style], ","))}}
+	}
+	return fields
+}
+
+func (r *apiReader) addSecurity(c *call, choices openapi3.SecurityRequirements) {
+	if len(choices) == 0 || r.api.Components == nil {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(choices[0])) {
-		s := cmp.Or(api.Components.SecuritySchemes[name], new(openapi3.SecuritySchemeRef)).Value
+		s := cmp.Or(r.api.Components.SecuritySchemes[name], new(openapi3.SecuritySchemeRef)).Value
 		switch {
 		case s == nil || s.Type == "mutualTLS":
 		case s.Type == "apiKey" && s.In == "query":
-			c.addQuery(s.Name, marked("env."+variableName(s.Name)))
+			c.addParameter(s.Name, marked("env."+variableName(s.Name)))
 		case s.Type == "apiKey" && s.In == "cookie":
 			c.add("Cookie", marked("env.COOKIE"))
 		case s.Type == "apiKey":
@@ -119,101 +209,95 @@ func (c *call) addSecurity(api *openapi3.T, choices openapi3.SecurityRequirement
 	}
 }
 
-func (c *call) addExampleBody(content openapi3.Content) {
-	kinds := slices.Sorted(maps.Keys(content))
-	if len(kinds) == 0 {
-		return
+// bestMediaType prefers plain JSON, and avoids a range such as application/*+json, which can't be sent.
+func bestMediaType(content openapi3.Content) string {
+	preferred := []string{jsonType, "json", formType, "multipart/", "xml", ""}
+	rank := func(kind string) int {
+		if strings.Contains(kind, "*") {
+			return len(preferred)
+		}
+		kind, _, _ = strings.Cut(strings.ToLower(kind), ";")
+		return slices.IndexFunc(preferred, func(part string) bool {
+			return kind == part || part != jsonType && strings.Contains(kind, part)
+		})
 	}
-	kind := kinds[max(slices.IndexFunc(kinds, func(k string) bool { return strings.Contains(k, "json") }), 0)]
+	return slices.MinFunc(slices.Sorted(maps.Keys(content)), func(a, b string) int { return rank(a) - rank(b) })
+}
+
+// concreteType is a type within a range.
+func concreteType(kind string, schema *openapi3.Schema) string {
+	switch {
+	case !strings.Contains(kind, "*"):
+		return kind
+	case strings.HasPrefix(kind, "image/"):
+		return "image/png"
+	case strings.HasPrefix(kind, "text/"):
+		return "text/plain"
+	case strings.Contains(kind, "xml"):
+		return "application/xml"
+	case isBinary(schema):
+		return "application/octet-stream"
+	}
+	return jsonType
+}
+
+func (r *apiReader) addBody(c *call, content openapi3.Content) {
+	kind := bestMediaType(content)
 	media := cmp.Or(content[kind], new(openapi3.MediaType))
-	value := example(media.Example, media.Examples, media.Schema)
+	schema := flatten(media.Schema)
+	value := r.example(c, media.Example, media.Examples, media.Schema)
+	kind = concreteType(kind, schema)
 	c.add("Content-Type", kind)
-	var members map[string]json.RawMessage
-	if strings.Contains(kind, "json") {
-		c.body = new(string(value))
-	} else if !strings.Contains(kind, "form") || json.Unmarshal(value, &members) != nil {
+	members, isObject := value.(map[string]any)
+	text, isText := value.(string)
+	switch {
+	case strings.Contains(kind, "json") && !(isText && isJSONDocument(text)):
+		if value == nil {
+			value = map[string]any{}
+		}
+		c.body = new(encodeJSON(value))
+	case strings.HasPrefix(kind, "multipart/") && isObject:
+		c.parts = []part{}
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			c.addSchemaParts(name, members[name], flatten(schema.Properties[name]), media.Encoding[name])
+		}
+	case strings.Contains(kind, formType) && isObject:
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			encoding := cmp.Or(media.Encoding[name], new(openapi3.Encoding))
+			c.form = append(c.form, formFields(name, members[name], encoding.Style, encoding.Explode)...)
+		}
+	case strings.Contains(kind, "xml") && !isText:
+		c.body = new(encodeXML(value, media.Schema))
+	default:
 		c.body = new(plainText(value))
 	}
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if field := (pair{name, plainText(members[name])}); strings.HasPrefix(kind, "multipart/") {
-			c.multipart = append(c.multipart, field)
-		} else {
-			c.form = append(c.form, field)
-		}
+	if c.parts != nil && len(c.parts) == 0 {
+		c.parts = nil
 	}
 }
 
-// plainText is a string without its quotes, or an array's first item.
-func plainText(value json.RawMessage) (text string) {
-	var items []json.RawMessage
-	if json.Unmarshal(value, &items) == nil && len(items) > 0 {
-		return plainText(items[0])
-	} else if json.Unmarshal(value, &text) != nil {
-		return string(value)
-	}
-	return text
+func isBinary(schema *openapi3.Schema) bool {
+	return schema.Format == "binary" || schema.Type.Includes("file") || schema.ContentMediaType != ""
 }
 
-func encode[T any](value T) json.RawMessage {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return json.RawMessage("null")
-	}
-	return encoded
-}
-
-func example[T comparable](one T, several openapi3.Examples, schema *openapi3.SchemaRef) json.RawMessage {
-	if given := encode(one); string(given) != "null" {
-		return given
-	}
-	for _, name := range slices.Sorted(maps.Keys(several)) {
-		if e := several[name]; e != nil && e.Value != nil && e.Value.Value != nil {
-			return encode(e.Value.Value)
+// addSchemaParts adds a part for a property, or one for each item of an array.
+func (c *call) addSchemaParts(name string, value any, schema *openapi3.Schema, encoding *openapi3.Encoding) {
+	if items, isArray := value.([]any); isArray {
+		for _, item := range items {
+			c.addSchemaParts(name, item, flatten(schema.Items), encoding)
 		}
+		return
 	}
-	budget := 500
-	return madeUp(schema, nil, &budget)
-}
-
-// madeUp fits a schema. It stops at one that it is within, and after so many values.
-func madeUp(reference *openapi3.SchemaRef, within []*openapi3.Schema, budget *int) json.RawMessage {
-	if *budget--; reference == nil || reference.Value == nil || slices.Contains(within, reference.Value) || *budget < 0 {
-		return json.RawMessage("null")
+	p := part{name: name, text: plainText(value)}
+	if encoding != nil && encoding.ContentType != "" {
+		first, _, _ := strings.Cut(encoding.ContentType, ",")
+		p.contentType = concreteType(first, schema)
 	}
-	s := reference.Value
-	within = append(within, s)
-	for _, given := range slices.Concat([]json.RawMessage{encode(s.Example), encode(s.Default)}, []json.RawMessage{encode(append(s.Enum[:len(s.Enum):len(s.Enum)], nil)[0])}) {
-		if string(given) != "null" {
-			return given
-		}
+	if _, isObject := value.(map[string]any); isObject {
+		p.contentType = cmp.Or(p.contentType, jsonType)
 	}
-	least := math.Ceil(*cmp.Or(s.Min, new(min(1, *cmp.Or(s.Max, new(1.0))))))
-	switch either := slices.Concat(s.OneOf, s.AnyOf); {
-	case len(either) > 0:
-		return madeUp(either[0], within, budget)
-	case s.Type.Includes("integer") || s.Type.Includes("number"):
-		return encode(marked(fmt.Sprintf("int %.0f %.0f", max(least, -1e15), max(min(math.Floor(*cmp.Or(s.Max, new(1e15))), least+99), least, -1e15))))
-	case s.Type.Includes("boolean"):
-		return encode(true)
-	case s.Type.Includes("array"):
-		return encode(slices.DeleteFunc([]json.RawMessage{madeUp(s.Items, within, budget)}, func(item json.RawMessage) bool { return string(item) == "null" }))
-	case s.Type.Includes("string"):
-		length := min(max(s.MinLength, 8), *cmp.Or(s.MaxLength, new(uint64(1024))), 1024)
-		return encode(cmp.Or(map[string]string{
-			"uuid": marked("uuid"), "date-time": marked("now"), "date": "2000-01-31", "email": "user" + marked("seq") + "@example.com", "uri": "https://example.com/",
-		}[s.Format], marked(fmt.Sprint("text ", length))))
+	if isBinary(schema) {
+		p.fileName, p.contentType = new("upload"), cmp.Or(p.contentType, schema.ContentMediaType, "application/octet-stream")
 	}
-	members := map[string]json.RawMessage{}
-	for _, part := range s.AllOf {
-		if value := madeUp(part, within, budget); json.Unmarshal(value, &members) != nil || members == nil {
-			return value
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Properties)) {
-		property := s.Properties[name]
-		if value := madeUp(property, within, budget); string(value) != "null" && !property.Value.ReadOnly {
-			members[name] = value
-		}
-	}
-	return encode(members)
+	c.parts = append(c.parts, p)
 }

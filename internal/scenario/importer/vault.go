@@ -18,15 +18,57 @@ type vault struct {
 }
 
 var (
-	notOfAName = regexp.MustCompile(`[^A-Z0-9]+`)
-	variable   = regexp.MustCompile(`\benv\.(\w+)`)
-	// innocent names look like a secret's, and are none.
-	innocent  = regexp.MustCompile(`(?i)keyword|author($|[^i])|authority|passenger|design|assign|signup|signal|^key$|^code$|sort_?key|^keys$|max_?tokens|page_?token|idempotency`)
+	word     = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+|\d+`)
+	variable = regexp.MustCompile(`\benv\.(\w+)`)
+	// queryItem finds one with the & after it. A value in it may have any character.
+	queryItem = regexp.MustCompile("(" + markOpen + "[^" + markClose + "]*" + markClose + "|[^&])*&")
 	jwt       = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`)
-	named     = regexp.MustCompile(`([A-Za-z][\w-]*)(?:("?\s*[:=]\s*")([^"]+)|("?\s*[:=]\s*|>|"\r?\n\r?\n)([^\s"&<;,(){}]+))`)
-	namedLine = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*)(\s*[:=] *)([^\r\n"&]+)$`)
-	pathField = regexp.MustCompile(`(;[\w-]+)(=)([^;/]+)`)
+
+	// The patterns of labelled text have a name, and then pairs of a separator and a value, of which one matches.
+	labelledValue = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")([^"]+)|("?\s*[:=]\s*|>|"\r?\n\r?\n)([^\s"&<;,(){}]+))`)
+	// In prose and in GraphQL, a name and a colon are followed by much that is no value.
+	labelledLiteral = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")([^"]+)|(=)([^\s"&<;,(){}]+))`)
+	labelledLine    = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*)(\s*[:=] *)([^\r\n"&]+)$`)
+	labelledSegment = regexp.MustCompile(`(;[\w-]+)(=)([^;/]+)`)
+
+	passwordWord = regexp.MustCompile(`passw(or)?d|passphrase|^(pass|pwd|pw|passcode)$`)
+	// secretEnd matches the end of a credential's name, which has its words joined by underscores.
+	secretEnd = regexp.MustCompile(`(secrets?|token|credentials?|sessionid|sessid|apikeys?)$|` +
+		`(^|_)(auth|authorization|jwt|bearer|session|session_id|sid|cookie|csrf|xsrf|otp|totp|pin|cvv|cvc|signature|sig)$|` +
+		`(api|access|secret|private|auth|license|subscription|app|client|functions|session)_keys?$`)
+	// positionToken matches the names of tokens that only mark a place or a request.
+	positionToken = regexp.MustCompile(`(page|next|continuation|pagination|sync|cursor|idempotency|max|stop|eos)_?token$`)
 )
+
+// wordsOf splits a name at its capitals and separators, into lower case.
+func wordsOf(name string) []string {
+	words := word.FindAllString(name, -1)
+	for i := range words {
+		words[i] = strings.ToLower(words[i])
+	}
+	return words
+}
+
+// isPasswordName is true of password and new_password2, and not of passport or password_hint.
+func isPasswordName(name string) bool {
+	words := slices.DeleteFunc(wordsOf(name), func(w string) bool {
+		return isNumber(w) || w == "confirm" || w == "confirmation" || w == "again" || w == "repeat"
+	})
+	return len(words) > 0 && passwordWord.MatchString(words[len(words)-1])
+}
+
+// isCredential goes by a name that plainly says so, or by one that may and a value that is random.
+func isCredential(name, value string) bool {
+	if value == "true" || value == "false" || value == "null" {
+		return false
+	}
+	joined := strings.Join(slices.DeleteFunc(wordsOf(name), isNumber), "_")
+	if positionToken.MatchString(joined) || strings.Contains(joined, "idempotency") {
+		return false
+	}
+	isNamed := isPasswordName(name) || secretEnd.MatchString(joined)
+	return isNamed || redact.IsSecretName(name) && redact.HasToken(value) || jwt.MatchString(value)
+}
 
 // note keeps the names of the variables in a value's source.
 func (v *vault) note(source string) {
@@ -38,8 +80,9 @@ func (v *vault) note(source string) {
 }
 
 func variableName(name string) string {
-	name = strings.Trim(notOfAName.ReplaceAllString(strings.ToUpper(name), "_"), "_")
-	if name = strings.TrimPrefix(name, "X_"); name == "" || name[0] <= '9' || name == "PWD" {
+	name = strings.ToUpper(strings.Trim(notAlphanumeric.ReplaceAllString(strings.ToLower(name), "_"), "_"))
+	name = strings.TrimPrefix(name, "X_")
+	if name == "" || name[0] <= '9' || name == "PWD" {
 		return "SECRET_" + name
 	}
 	return name
@@ -58,13 +101,10 @@ func (v *vault) hide(name, secret string) string {
 		for n := 2; slices.Contains(v.variables, chosen); n++ {
 			chosen = fmt.Sprint(variableName(name), "_", n)
 		}
-		v.names[secret], v.variables = chosen, append(v.variables, chosen)
+		v.names[secret] = chosen
+		v.variables = append(v.variables, chosen)
 	}
 	return marked("env." + v.names[secret])
-}
-
-func isCredential(name, value string) bool {
-	return redact.IsSecretName(name) && (!innocent.MatchString(name) || redact.HasToken(value)) || jwt.MatchString(value)
 }
 
 func (v *vault) field(name, value string) string {
@@ -74,65 +114,97 @@ func (v *vault) field(name, value string) string {
 	return value
 }
 
-func (v *vault) fields(all []pair) (hidden []pair) {
-	for _, p := range all {
-		hidden = append(hidden, pair{p.name, v.field(p.name, p.value)})
-	}
-	return hidden
-}
-
-// basic takes "user:password".
+// basic takes "user:password". An empty password, as with an API key for a name, stays empty.
 func (v *vault) basic(both string) string {
-	user, password, _ := strings.Cut(both, ":")
-	reference := func(name, value string) string {
-		return strings.Trim(v.hide(name, value+map[bool]string{true: "\x00"}[value == ""]), markOpen+markClose)
+	user, password, hasPassword := strings.Cut(both, ":")
+	if !hasPassword {
+		password = marked("env.BASIC_PASSWORD")
 	}
-	return marked("basic " + reference("BASIC_USER", user) + " " + reference("BASIC_PASSWORD", password))
+	argument := func(name, value string) string {
+		if value == "" {
+			return `""`
+		}
+		if !isOneMark(value) {
+			value = v.hide(name, withoutMarks(value))
+		}
+		return withoutMarks(value)
+	}
+	return marked("basic " + argument("BASIC_USER", user) + " " + argument("BASIC_PASSWORD", password))
 }
 
 func (v *vault) header(h pair) string {
 	scheme, rest, hasScheme := strings.Cut(h.value, " ")
 	switch name := strings.ToLower(h.name); {
-	case strings.HasPrefix(h.value, markOpen+"basic "):
+	case isOneMark(h.value):
 		return h.value
 	case name == "cookie" && v.oneVisitor:
 		return v.hide("COOKIE", "\x00cookie")
 	case name == "cookie":
-		return v.hide("COOKIE", h.value)
-	case strings.HasSuffix(name, "authorization") && hasScheme && !strings.Contains(scheme, markOpen):
-		return scheme + " " + v.hide(map[bool]string{false: "TOKEN", true: "BASIC_AUTH"}[strings.EqualFold(scheme, "basic")], rest)
-	case name == "referer":
+		return v.cookies(h.value)
+	case strings.HasSuffix(name, "authorization") && strings.EqualFold(scheme, "basic"):
+		return scheme + " " + v.hide("BASIC_AUTH", rest)
+	case strings.HasSuffix(name, "authorization") && hasScheme && !hasMark(scheme):
+		return scheme + " " + v.hide("TOKEN", rest)
+	case name == "referer" && v.oneVisitor:
 		return h.value[:strings.IndexAny(h.value+"?", "?#")]
+	case name == "referer":
+		address, _, _ := strings.Cut(h.value, "#")
+		return v.target(address)
 	}
 	return v.field(h.name, h.value)
 }
 
-// target hides the credentials in a path and query.
+// cookies hides a whole Cookie header, unless every value in it is a variable already.
+func (v *vault) cookies(line string) string {
+	for item := range strings.SplitSeq(line, ";") {
+		if _, value, _ := strings.Cut(item, "="); !isOneMark(value) {
+			return v.hide("COOKIE", line)
+		}
+	}
+	return line
+}
+
+// target hides the credentials in a URL's path and query.
 func (v *vault) target(target string) string {
+	const shortestKey = 12
 	path, query, hasQuery := strings.Cut(target, "?")
-	if path = jwt.ReplaceAllStringFunc(v.labelled(pathField, path), func(token string) string { return v.hide("TOKEN", token) }); !hasQuery {
+	path = v.labelled(labelledSegment, path)
+	path = jwt.ReplaceAllStringFunc(path, func(token string) string { return v.hide("TOKEN", token) })
+	if !hasQuery {
 		return path
 	}
-	items := strings.Split(query, "&")
+	items := queryItem.FindAllString(query+"&", -1)
 	for i, item := range items {
+		item = strings.TrimSuffix(item, "&")
+		items[i] = item
 		name, value, _ := strings.Cut(item, "=")
-		if plain, err := url.QueryUnescape(value); (isCredential(name, value) || name == "key" && len(value) >= 12) && value != "" {
-			items[i] = name + "=" + v.hide(name, map[bool]string{true: plain, false: value}[err == nil])
+		if value == "" || !isCredential(name, value) && !(name == "key" && len(value) >= shortestKey) {
+			continue
 		}
+		if plain, err := url.QueryUnescape(value); err == nil {
+			value = plain
+		}
+		items[i] = name + "=" + v.hide(name, value)
 	}
 	return path + "?" + strings.Join(items, "&")
 }
 
-// loose hides what is labelled as a credential in text of any form.
-func (v *vault) loose(text string) string { return v.labelled(named, v.labelled(namedLine, text)) }
+// loose hides what is labelled as a credential in a body of any form.
+func (v *vault) loose(text string) string {
+	return v.labelled(labelledValue, v.labelled(labelledLine, text))
+}
 
-// labelled takes a pattern of a name, and of pairs of a separator and a value, of which one matches.
 func (v *vault) labelled(pattern *regexp.Regexp, text string) string {
 	return pattern.ReplaceAllStringFunc(text, func(match string) string {
 		m := pattern.FindStringSubmatch(match)
-		whole := m[1]
+		name := m[1]
+		// These are GraphQL's variables, and their types.
+		if strings.HasPrefix(name, "$") && !strings.HasSuffix(m[2], `"`) || strings.HasPrefix(m[len(m)-1], "$") {
+			return match
+		}
+		whole := name
 		for pair := range slices.Chunk(m[2:], 2) {
-			whole += pair[0] + v.field(m[1], pair[1])
+			whole += pair[0] + v.field(name, pair[1])
 		}
 		return whole
 	})

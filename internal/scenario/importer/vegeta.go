@@ -47,7 +47,7 @@ func fromVegetaJSON(text string) (*draft, error) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		} else if json.Unmarshal([]byte(line), &target) != nil || !site.MatchString(target.URL) {
-			return nil, fmt.Errorf("%d: this is JSON, but no HAR, OpenAPI file or vegeta target (a method, a url, a header of arrays and a body in base64)", i+1)
+			return nil, fmt.Errorf("%d: this is JSON, but no HAR, Postman collection, OpenAPI file, access log or vegeta target", i+1)
 		}
 		c := &call{method: strings.ToUpper(target.Method), url: target.URL, weight: 1}
 		for _, name := range slices.Sorted(maps.Keys(target.Header)) {

@@ -3,23 +3,16 @@ package importer
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"net/url"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/brunt-dev/brunt/internal/input/yamlfile"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
@@ -27,20 +20,33 @@ import (
 // writer makes the YAML of a draft.
 type writer struct {
 	vault
-	base   string
-	common []pair
+	base string
+	// These are for every step.
+	headers       []pair
+	follow, http2 bool
 }
 
 func text(value string) *yaml.Node {
-	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	// Without quotes, this would merge another mapping in.
+	if value == "<<" {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	return n
 }
+
 func bare(value string) *yaml.Node        { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
 func list(items ...*yaml.Node) *yaml.Node { return &yaml.Node{Kind: yaml.SequenceNode, Content: items} }
 func mapping() *yaml.Node                 { return &yaml.Node{Kind: yaml.MappingNode} }
 
-// put leaves an empty mapping out.
+func oneLine(n *yaml.Node) *yaml.Node {
+	n.Style = yaml.FlowStyle
+	return n
+}
+
+// put leaves an empty mapping or list out.
 func put(m *yaml.Node, key string, value *yaml.Node) *yaml.Node {
-	if value.Kind != yaml.MappingNode || len(value.Content) > 0 {
+	if value.Kind == yaml.ScalarNode || len(value.Content) > 0 {
 		m.Content = append(m.Content, text(key), value)
 	}
 	return m
@@ -52,7 +58,8 @@ func (w *writer) source(plain string) *yaml.Node {
 	for plain != "" {
 		before, rest, _ := strings.Cut(plain, markOpen)
 		value, after, isValue := strings.Cut(rest, markClose)
-		if whole.WriteString(template.Quote(before)); isValue {
+		whole.WriteString(template.Quote(before))
+		if isValue {
 			whole.WriteString("{{" + value + "}}")
 			w.note(value)
 		}
@@ -61,39 +68,69 @@ func (w *writer) source(plain string) *yaml.Node {
 	return text(whole.String())
 }
 
-var site = regexp.MustCompile(`^(?i)(https?://)(?:([^/?#@]*)@)?([^/?#]*)`)
+func (w *writer) sources(all []string) *yaml.Node {
+	items := list()
+	for _, plain := range all {
+		items.Content = append(items.Content, w.source(plain))
+	}
+	return items
+}
 
-func (d *draft) write(options Options) (*Result, error) {
-	w, uses := &writer{vault: vault{oneVisitor: d.recorded}}, map[string]int{}
-	for _, c := range d.calls {
-		w.tidy(c)
-		if origin := site.FindString(c.url); origin != "" {
-			if uses[origin]++; w.base == "" || !d.journey && uses[origin] > uses[w.base] {
-				w.base = origin
+// notSent are the headers that belong to one connection or one moment.
+var notSent = strings.Fields(`content-length connection keep-alive proxy-connection transfer-encoding te upgrade expect
+	priority if-none-match if-modified-since postman-token`)
+
+// dropUnsentHeaders also drops a browser's hints about itself, but for the one that servers use to refuse forgeries.
+func (d *draft) dropUnsentHeaders() {
+	dropped := map[string]bool{}
+	for _, c := range d.allCalls() {
+		c.headers = slices.DeleteFunc(c.headers, func(h pair) bool {
+			name := strings.ToLower(h.name)
+			isHint := strings.HasPrefix(name, "sec-") && name != "sec-fetch-site"
+			isUnsent := !http1.IsToken(name) || slices.Contains(notSent, name) || isHint
+			if isUnsent && name != "content-length" {
+				dropped[withoutMarks(name)] = true
 			}
-		}
+			return isUnsent
+		})
 	}
-	if delete(uses, w.base); len(uses) > 0 {
-		d.notes = append(d.notes, "These get load too, whatever the base or --to is: "+strings.Join(slices.Sorted(maps.Keys(uses)), ", ")+".")
+	if len(dropped) > 0 && !d.recorded {
+		names := strings.Join(slices.Sorted(maps.Keys(dropped)), ", ")
+		d.note("Left out, as headers of one browser, one connection or one moment: " + names + ".")
 	}
-	for _, h := range d.calls[0].headers {
-		lacks := func(c *call) bool { return !slices.Contains(c.headers, h) }
-		if len(d.calls) > 1 && !slices.ContainsFunc(d.calls, lacks) && !strings.EqualFold(h.name, "content-type") {
-			w.common = append(w.common, h)
-		}
+}
+
+func (d *draft) write(base string) (*Result, error) {
+	w := &writer{vault: vault{oneVisitor: d.recorded}, base: base}
+	root := put(mapping(), "format", bare(strconv.Itoa(script.Format)))
+	if base != "" {
+		put(root, "base", w.source(base))
 	}
-	root := put(mapping(), "format", bare("1"))
-	if options.To != nil {
-		put(root, "base", text(options.To.Scheme+"://"+options.To.Host+strings.TrimRight(options.To.EscapedPath(), "/")))
-	} else if w.base != "" {
-		put(root, "base", w.source(w.base))
+	put(root, "hosts", w.sources(d.hosts))
+	put(root, "resolve", w.sources(d.resolved))
+	if d.proxy != "" {
+		put(root, "http_proxy", w.source(w.proxy(d.proxy)))
 	}
-	if d.http2 {
+	if d.user != nil {
+		row := oneLine(w.pairs(w.hidden(d.user)))
+		put(root, "feeds", put(mapping(), usersFeed, oneLine(put(mapping(), "row", row))))
+	}
+
+	calls := d.allCalls()
+	for _, c := range calls {
+		w.hideCredentials(c)
+	}
+	w.findCommon(calls)
+	if w.http2 {
 		put(root, "http2", bare("true"))
 	}
-	put(root, "headers", w.pairs(w.common))
-	if d.journey || len(d.calls) == 1 {
-		put(root, "steps", w.journey(d.calls))
+	if w.follow {
+		put(root, "follow", bare("true"))
+	}
+	put(root, "headers", w.pairs(w.headers))
+	put(root, "setup", w.journey(d.setup, false))
+	if d.journey || len(d.calls) == 1 && d.calls[0].weight > 0 {
+		put(root, "steps", w.journey(d.calls, true))
 	} else {
 		put(root, "flows", w.mix(d.calls))
 	}
@@ -101,19 +138,79 @@ func (d *draft) write(options Options) (*Result, error) {
 		d.remarks = append(d.remarks, "Set these in the environment: "+strings.Join(w.variables, ", ")+".")
 	}
 	root.HeadComment = strings.Join(d.remarks, "\n")
+
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	err := cmp.Or(encoder.Encode(root), encoder.Close())
-	if yamlfile.CheckSize(out.Bytes(), yamlfile.MaxValues) != nil {
-		d.notes = append(d.notes, fmt.Sprintf("The scenario is over the limit of %d keys and values: take some requests out before you run it.", yamlfile.MaxValues))
+	if out.Len() > script.MaxFile {
+		d.note(fmt.Sprintf("The scenario is over the limit of %d MiB: take some requests out before you run it.", script.MaxFile>>20))
 	}
 	return &Result{out.Bytes(), w.variables, d.notes}, err
 }
 
+// proxy hides a proxy's user and password.
+func (w *writer) proxy(address string) string {
+	m := site.FindStringSubmatch(address)
+	if m == nil || m[2] == "" {
+		return address
+	}
+	return m[1] + w.hide("PROXY_USER_AND_PASSWORD", m[2]) + "@" + m[3]
+}
+
+func (w *writer) hideCredentials(c *call) {
+	origin := originOf(c.url)
+	c.url = origin + w.target(c.url[len(origin):])
+	if c.user != "" {
+		c.byDefault("Authorization", w.basic(c.user))
+	}
+	for i, h := range c.headers {
+		c.headers[i].value = w.header(h)
+	}
+}
+
+// findCommon finds what can be said once for every step.
+func (w *writer) findCommon(calls []*call) {
+	w.follow = !slices.ContainsFunc(calls, func(c *call) bool { return !c.follow })
+	w.http2 = !slices.ContainsFunc(calls, func(c *call) bool { return !c.http2 })
+	if len(calls) == 1 {
+		return
+	}
+	for _, h := range calls[len(calls)-1].headers {
+		// A scenario leaves a header out until its variable has been saved.
+		savesIt := func(s save) bool { return strings.Contains(h.value, marked(s.name)) }
+		first := 1 + slices.IndexFunc(calls, func(c *call) bool { return slices.ContainsFunc(c.saves, savesIt) })
+		lacksIt := func(c *call) bool { return !slices.ContainsFunc(c.headers, named(h.name)) }
+		if slices.ContainsFunc(calls[first:], lacksIt) || named("Content-Type")(h) {
+			continue
+		}
+		if first == 0 {
+			h = commonestValue(calls, h)
+		}
+		hasIt := func(c *call) bool { return slices.Contains(c.headers, h) }
+		if slices.IndexFunc(calls, hasIt) < len(calls)-1 || first > 0 {
+			w.headers = append(w.headers, h)
+		}
+	}
+}
+
+// commonestValue returns the header of h's name that most calls have, of those with no variable. Others override it.
+func commonestValue(calls []*call, h pair) pair {
+	uses := map[string]int{}
+	for _, c := range calls {
+		value := c.header(h.name)
+		uses[value]++
+		if uses[value] > uses[h.value] && !hasMark(value) {
+			h.value = value
+		}
+	}
+	return h
+}
+
 // mix makes a flow of each different call.
 func (w *writer) mix(calls []*call) *yaml.Node {
-	flows, weights, named := list(), map[string]*yaml.Node{}, map[string]int{}
+	flows := list()
+	weights, uses := map[string]*yaml.Node{}, map[string]int{}
 	for _, c := range calls {
 		step := w.step(c)
 		same, _ := yaml.Marshal(step)
@@ -122,195 +219,108 @@ func (w *writer) mix(calls []*call) *yaml.Node {
 			weight.Value = strconv.FormatFloat(before+c.weight, 'f', -1, 64)
 			continue
 		}
-		path, _, _ := strings.Cut(strings.TrimPrefix(c.url, w.base), "?")
-		name := cmp.Or(c.name, c.method+" "+strings.NewReplacer(markOpen, "{", markClose, "}").Replace(cmp.Or(path, "/")))
-		if named[name]++; named[name] > 1 {
-			name += fmt.Sprintf(" (%d)", named[name])
+		path, _, _ := strings.Cut(w.address(c), "?")
+		name := cmp.Or(c.name, c.method+" "+strings.NewReplacer(markOpen, "{", markClose, "}").Replace(path))
+		uses[name]++
+		if uses[name] > 1 {
+			name += fmt.Sprintf(" (%d)", uses[name])
 		}
 		weight := bare(strconv.FormatFloat(c.weight, 'f', -1, 64))
-		weights[string(same)], weight.LineComment = weight, c.remark
-		flows.Content = append(flows.Content, put(put(put(mapping(), "name", text(name)), "weight", weight), "steps", list(step)))
+		weight.LineComment = c.remark
+		weights[string(same)] = weight
+		flow := put(mapping(), "name", text(name))
+		put(flow, "weight", weight)
+		put(flow, "steps", list(step))
+		flows.Content = append(flows.Content, flow)
 	}
 	return flows
 }
 
-// journey keeps the pauses of a recording, and sends at once what overlapped.
-func (w *writer) journey(calls []*call) *yaml.Node {
+// journey sends at once what overlapped in a recording, and may keep its pauses.
+func (w *writer) journey(calls []*call, pauses bool) *yaml.Node {
 	const shortest, longest = 100 * time.Millisecond, time.Minute
 	steps := list()
 	for len(calls) > 0 {
-		group, soonest, latest := list(w.step(calls[0])), calls[0].ended, calls[0].ended
-		for calls = calls[1:]; len(calls) > 0 && calls[0].began < soonest; calls = calls[1:] {
-			group.Content, soonest, latest = append(group.Content, w.step(calls[0])), min(soonest, calls[0].ended), max(latest, calls[0].ended)
+		group := list()
+		soonest, latest := calls[0].ended, calls[0].ended
+		for len(calls) > 0 && (len(group.Content) == 0 || calls[0].began < soonest) {
+			step := w.step(calls[0])
+			if calls[0].name != "" {
+				put(step, "name", text(calls[0].name))
+			}
+			group.Content = append(group.Content, step)
+			soonest, latest = min(soonest, calls[0].ended), max(latest, calls[0].ended)
+			calls = calls[1:]
 		}
 		if len(group.Content) > 1 {
 			group = list(put(mapping(), "parallel", group))
 		}
-		if steps.Content = append(steps.Content, group.Content...); len(calls) > 0 && calls[0].began-latest >= shortest {
-			steps.Content = append(steps.Content, put(mapping(), "think", text(min(calls[0].began-latest, longest).Round(shortest).String())))
+		steps.Content = append(steps.Content, group.Content...)
+		if pauses && len(calls) > 0 && calls[0].began-latest >= shortest {
+			pause := min(calls[0].began-latest, longest).Round(shortest)
+			steps.Content = append(steps.Content, put(mapping(), "think", text(pause.String())))
 		}
 	}
 	return steps
 }
 
-// notSent are the headers that belong to one connection or one moment.
-var notSent = strings.Fields("content-length connection keep-alive proxy-connection transfer-encoding te upgrade expect priority if-none-match if-modified-since")
-
-// tidy drops what can't be sent again, and moves the credentials out.
-func (w *writer) tidy(c *call) {
-	if c.url, _, _ = strings.Cut(c.url, "#"); c.method == "" {
-		c.method = "GET"
+// address is a path if the call is beneath the base.
+func (w *writer) address(c *call) string {
+	rest, isBeneath := strings.CutPrefix(c.url, w.base)
+	switch {
+	case w.base == "" || !isBeneath || originOf(c.url) != originOf(w.base+"/"):
+		return c.url
+	case strings.HasPrefix(rest, "/"):
+		return rest
 	}
-	if m := site.FindStringSubmatch(c.url); m != nil {
-		if c.url = strings.ToLower(m[1]) + m[3] + w.target(c.url[len(m[0]):]); m[2] != "" {
-			c.user = m[2]
-		}
-		c.headers = slices.DeleteFunc(c.headers, func(h pair) bool { return strings.EqualFold(h.name, "host") && h.value == m[3] })
-	}
-	if !site.MatchString(c.url) {
-		c.url = w.target(c.url)
-	}
-	if c.user != "" {
-		c.byDefault("Authorization", w.basic(c.user))
-	}
-	c.headers = slices.DeleteFunc(c.headers, func(h pair) bool {
-		return !http1.IsToken(h.name) || slices.Contains(notSent, strings.ToLower(h.name)) || strings.HasPrefix(strings.ToLower(h.name), "sec-")
-	})
-	for i, h := range c.headers {
-		// Checks can read gzip, and no other encoding.
-		if c.headers[i].value = w.header(h); strings.EqualFold(h.name, "accept-encoding") && strings.Contains(h.value, "gzip") {
-			c.headers[i].value = "gzip"
-		}
-	}
-	if kind := strings.ToLower(c.header("content-type")); c.body != nil && strings.Contains(kind, "x-www-form-urlencoded") {
-		if c.form = formOf(*c.body); c.form != nil {
-			c.body = nil
-		}
-	}
+	return "/" + rest
 }
 
-// formOf returns nil unless all of body is name=value pairs.
-func formOf(body string) (fields []pair) {
-	for item := range strings.SplitSeq(body, "&") {
-		name, value, hasValue := strings.Cut(item, "=")
-		plainName, nameErr := url.QueryUnescape(name)
-		plainValue, valueErr := url.QueryUnescape(value)
-		if !hasValue || nameErr != nil || valueErr != nil || strings.ContainsAny(name, `{"`) || !utf8.ValidString(plainName+plainValue) {
-			return nil
-		}
-		fields = append(fields, pair{plainName, plainValue})
-	}
-	return fields
-}
+var methodKeys = strings.Fields("get post put patch delete head options")
 
 func (w *writer) step(c *call) *yaml.Node {
-	step, address := mapping(), c.url
-	if site.FindString(address) == w.base {
-		address = cmp.Or(strings.TrimPrefix(address, w.base), "/")
-	}
-	if verb := strings.ToLower(c.method); slices.Contains(strings.Fields("get post put patch delete head options"), verb) {
-		put(step, verb, w.source(address))
+	step := mapping()
+	if key := strings.ToLower(c.method); slices.Contains(methodKeys, key) {
+		put(step, key, w.source(w.address(c)))
 	} else {
-		put(put(step, "url", w.source(address)), "method", text(c.method))
+		put(step, "url", w.source(w.address(c)))
+		put(step, "method", text(c.method))
 	}
-	key, body, implied := w.body(c)
-	put(step, "headers", w.pairs(slices.DeleteFunc(slices.Clone(c.headers), func(h pair) bool {
-		return slices.Contains(w.common, h) || strings.EqualFold(h.name, "content-type") && (h.value == implied || key == "multipart")
-	})))
+	key, body, impliedType := w.body(c)
+	headers := slices.DeleteFunc(slices.Clone(c.headers), func(h pair) bool {
+		isImplied := h.value == impliedType || key == "multipart" && strings.HasPrefix(h.value, "multipart/form-data")
+		return slices.Contains(w.headers, h) || named("Content-Type")(h) && isImplied
+	})
+	put(step, "headers", w.pairs(headers))
 	if body != nil {
 		step.Content = append(step.Content, text(key), body)
+	}
+	if c.follow && !w.follow {
+		put(step, "follow", bare("true"))
+	}
+	if c.http2 && !w.http2 {
+		put(step, "http2", bare("true"))
 	}
 	if c.status >= 400 && c.status < 500 {
 		put(step, "expect", bare(strconv.Itoa(c.status)))
 	}
-	return step
+	saves := mapping()
+	for _, s := range c.saves {
+		put(saves, s.name, saveNode(s))
+	}
+	return put(step, "save", saves)
 }
 
-// body also returns the Content-Type that goes without saying.
-func (w *writer) body(c *call) (key string, value *yaml.Node, implied string) {
-	switch {
-	case c.file != "":
-		return "file", w.path(c.file), ""
-	case c.form != nil:
-		return "form", w.pairs(w.fields(c.form)), "application/x-www-form-urlencoded"
-	case c.multipart != nil || c.uploads != nil:
-		parts := w.pairs(w.fields(c.multipart))
-		for _, u := range c.uploads {
-			file := put(mapping(), "file", w.path(u.path))
-			for _, detail := range []pair{{"name", u.name}, {"type", u.kind}} {
-				if detail.value != "" {
-					put(file, detail.name, text(detail.value))
-				}
-			}
-			addTo(parts, u.field, file)
-		}
-		return "multipart", parts, ""
-	case c.body == nil:
-		return "", nil, ""
-	case !utf8.ValidString(*c.body) || strings.ContainsRune(*c.body, 0):
-		return "base64", text(base64.StdEncoding.EncodeToString([]byte(*c.body))), "application/octet-stream"
-	case json.Valid([]byte(*c.body)) && gjson.Parse(*c.body).Type == gjson.JSON:
-		return "json", w.json("", gjson.Parse(*c.body), 0), "application/json"
+func saveNode(s save) *yaml.Node {
+	if len(s.from) == 1 && s.from[0].name == "json" {
+		return text(s.from[0].value)
 	}
-	return "body", w.source(w.loose(*c.body)), ""
-}
-
-// path is absolute, since a scenario's files are found from its own folder.
-func (w *writer) path(name string) *yaml.Node {
-	if absolute, err := filepath.Abs(name); err == nil && !strings.HasPrefix(name, markOpen) {
-		name = absolute
-	}
-	return w.source(filepath.ToSlash(name))
-}
-
-func (w *writer) pairs(all []pair) *yaml.Node {
-	m := mapping()
-	for _, p := range all {
-		addTo(m, w.source(p.name).Value, w.source(p.value))
-	}
-	return m
-}
-
-// addTo makes a list of the values of a name that comes again.
-func addTo(m *yaml.Node, name string, value *yaml.Node) {
-	for i := 0; i < len(m.Content); i += 2 {
-		if earlier := m.Content[i+1]; m.Content[i].Value == name && earlier.Kind == yaml.SequenceNode {
-			earlier.Content = append(earlier.Content, value)
-			return
-		} else if m.Content[i].Value == name {
-			m.Content[i+1] = list(earlier, value)
-			return
-		}
-	}
-	m.Content = append(m.Content, text(name), value)
-}
-
-// json writes a value that has the given name as YAML.
-func (w *writer) json(name string, value gjson.Result, depth int) *yaml.Node {
-	const deepest = 50
-	switch {
-	case value.Type == gjson.String:
-		return w.source(w.loose(w.field(name, value.Str)))
-	case value.Type == gjson.Number && isCredential(name, value.Raw) && len(value.Raw) > 3:
-		return w.source(strings.Replace(w.hide(name, value.Raw), markOpen, markOpen+"number ", 1))
-	case value.Type != gjson.JSON:
-		return bare(value.Raw)
-	case depth == deepest:
-		return bare("null")
-	}
-	n, seen := list(), map[string]bool{}
-	if value.IsObject() {
-		n = mapping()
-	}
-	for key, item := range value.ForEach {
-		if !value.IsObject() {
-			n.Content = append(n.Content, w.json(name, item, depth+1))
-		} else if !seen[key.Str] {
-			inner := key.Str
-			if isCredential(name, "") && !isCredential(inner, "") { // all that is within a secret is one
-				inner = name + "_" + inner
-			}
-			seen[key.Str], n.Content = true, append(n.Content, w.source(key.Str), w.json(inner, item, depth+1))
+	n := oneLine(mapping())
+	for _, key := range s.from {
+		if key.name == "url" {
+			put(n, key.name, bare(key.value))
+		} else {
+			put(n, key.name, text(key.value))
 		}
 	}
 	return n

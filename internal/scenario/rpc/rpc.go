@@ -4,14 +4,10 @@ package rpc
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"path/filepath"
 	"strings"
 
-	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -24,30 +20,6 @@ import (
 
 // Catalog is services and their messages.
 type Catalog struct{ files *protoregistry.Files }
-
-// Compile reads .proto files. Imports are looked for in roots, and beside each file.
-func Compile(ctx context.Context, paths, roots []string, open func(string) (io.ReadCloser, error)) (Catalog, error) {
-	var names []string
-	for _, path := range paths {
-		name := ""
-		for _, root := range roots {
-			if within, err := filepath.Rel(root, path); name == "" && err == nil && filepath.IsLocal(within) {
-				name = filepath.ToSlash(within)
-			}
-		}
-		if name == "" {
-			name, roots = filepath.Base(path), append(roots, filepath.Dir(path))
-		}
-		names = append(names, name)
-	}
-	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: roots, Accessor: open})}
-	compiled, err := compiler.Compile(ctx, names...)
-	c := Catalog{new(protoregistry.Files)}
-	for i := 0; err == nil && i < len(compiled); i++ {
-		err = c.add(compiled[i])
-	}
-	return c, err
-}
 
 func (c Catalog) add(file protoreflect.FileDescriptor) error {
 	if _, err := c.files.FindFileByPath(file.Path()); err == nil {

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"mime"
+	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,11 +35,16 @@ func (c *compiler) body(k *sketch, m yamlfile.Mapping) {
 		return
 	case "json":
 		body, k.contentType = c.json(m.Values[form]), "application/json"
+	case "graphql":
+		body, k.contentType = c.graphQL(m.Values[form]), "application/json"
+		if k.method != http.MethodPost {
+			c.Fail(m.Keys[form], "graphql goes with post")
+		}
 	case "form":
 		body, k.contentType = c.form(m.Values[form]), "application/x-www-form-urlencoded"
 	case "multipart":
-		body, k.contentType = c.multipart(m.Values[form]), "multipart/form-data; boundary="+boundary
-		k.headers = slices.DeleteFunc(k.headers, func(f field) bool { return strings.EqualFold(f.name, "Content-Type") })
+		body = c.multipart(m.Values[form])
+		k.setMultipartType()
 	case "base64":
 		body, k.contentType = c.base64(m.Values[form]), "application/octet-stream"
 	case "file":
@@ -90,45 +97,121 @@ func (c *compiler) message(n *yaml.Node) template.Template {
 	return c.template(n)
 }
 
+// graphQL takes a query alone, or with its variables and the name of its operation.
+func (c *compiler) graphQL(n *yaml.Node) template.Template {
+	values := map[string]*yaml.Node{"query": n}
+	if n.Kind == yaml.MappingNode {
+		values = c.mapping(n, graphQLKeys).Values
+	}
+	if c.Text(values["query"]) == "" {
+		c.Fail(n, "graphql needs a query, in quotes if it starts with {")
+		return nil
+	}
+	pieces := []template.Template{template.Literal(`{"query":`), c.template(values["query"]).AsJSON()}
+	if name := values["operation"]; name != nil {
+		pieces = append(pieces, template.Literal(`,"operationName":`), c.template(name).AsJSON())
+	}
+	if variables := values["variables"]; variables != nil {
+		pieces = append(pieces, template.Literal(`,"variables":`), c.json(variables))
+	}
+	return template.Join(append(pieces, template.Literal("}"))...)
+}
+
+// pairs lists the fields of a form in order, with one entry for each value. They are a mapping, in which a name may have
+// a list of values, or a list of such mappings.
+func (c *compiler) pairs(n *yaml.Node) (all []yamlfile.Entry) {
+	for _, group := range c.List(n) {
+		for _, e := range c.Entries(group) {
+			if yamlfile.IsNull(e.Value) {
+				all = append(all, e)
+			}
+			for _, value := range c.List(e.Value) {
+				all = append(all, yamlfile.Entry{Key: e.Key, Value: value})
+			}
+		}
+	}
+	return all
+}
+
 func (c *compiler) form(n *yaml.Node) template.Template {
 	var pieces []template.Template
-	for _, e := range c.Entries(n) {
-		values := c.List(e.Value)
-		if yamlfile.IsNull(e.Value) {
-			values = []*yaml.Node{e.Value}
-		}
-		for _, value := range values {
-			pieces = append(pieces, template.Literal("&"), c.template(e.Key).Wholly(template.Query), template.Literal("="), c.template(value).Wholly(template.Query))
-		}
+	for _, e := range c.pairs(n) {
+		name, value := c.template(e.Key).Wholly(template.Query), c.template(e.Value).Wholly(template.Query)
+		pieces = append(pieces, template.Literal("&"), name, template.Literal("="), value)
 	}
 	return template.Join(pieces[min(len(pieces), 1):]...)
 }
 
-// boundary is fixed, so that a seed repeats a run to the byte.
-const boundary = "brunt-7f3a9c0e51d24b68a1c5e9d07b36f482"
+const (
+	// boundary is fixed, so that a seed repeats a run to the byte.
+	boundary     = "brunt-7f3a9c0e51d24b68a1c5e9d07b36f482"
+	multipartEnd = "--" + boundary + "--\r\n"
+)
 
-var quotedName = strings.NewReplacer(`"`, "%22", "\r", "%0D", "\n", "%0A")
+var (
+	quotedName        = strings.NewReplacer(`"`, "%22", "\r", "%0D", "\n", "%0A")
+	lineBreaks        = strings.NewReplacer("\r", "%0D", "\n", "%0A")
+	boundaryParameter = regexp.MustCompile(`(?i);\s*boundary=("[^"]*"|[^;]*)`)
+)
+
+// setMultipartType keeps a multipart type that the step gives, with our boundary in place of any of its own.
+func (k *sketch) setMultipartType() {
+	contentType := "multipart/form-data"
+	k.headers = slices.DeleteFunc(k.headers, func(f field) bool {
+		isType := strings.EqualFold(f.name, "Content-Type")
+		if given, _ := f.value.Cut(); isType && strings.HasPrefix(strings.ToLower(given), "multipart/") {
+			contentType = boundaryParameter.ReplaceAllString(given, "")
+		}
+		return isType
+	})
+	k.contentType = contentType + "; boundary=" + boundary
+}
+
+// partStart is a part's head as far as its name.
+func partStart(name string) string {
+	return fmt.Sprintf("--%s\r\nContent-Disposition: form-data; name=\"%s\"", boundary, quotedName.Replace(name))
+}
 
 func (c *compiler) multipart(n *yaml.Node) template.Template {
 	var pieces []template.Template
-	for _, e := range c.Entries(n) {
-		for _, item := range c.List(e.Value) {
-			head := fmt.Sprintf("--%s\r\nContent-Disposition: form-data; name=\"%s\"", boundary, quotedName.Replace(e.Key.Value))
-			var value template.Template
-			if item.Kind != yaml.MappingNode || yamlfile.Unquoted(item) {
-				value = c.template(item)
-			} else if m := c.mapping(item, uploadKeys); m.Values["file"] == nil {
-				c.Fail(item, "an upload needs a file")
-			} else {
-				var kind string
-				value, kind = c.contents(m.Values["file"])
-				name := cmp.Or(c.Text(m.Values["name"]), filepath.Base(c.file(m.Values["file"])))
-				head += fmt.Sprintf("; filename=\"%s\"\r\nContent-Type: %s", quotedName.Replace(name), quotedName.Replace(cmp.Or(c.Text(m.Values["type"]), kind)))
-			}
-			pieces = append(pieces, template.Literal(head+"\r\n\r\n"), value, template.Literal("\r\n"))
+	for _, e := range c.pairs(n) {
+		head := partStart(e.Key.Value)
+		var content template.Template
+		if e.Value.Kind != yaml.MappingNode || yamlfile.Unquoted(e.Value) {
+			content = c.template(e.Value)
+		} else {
+			var more string
+			more, content = c.part(c.mapping(e.Value, uploadKeys))
+			head += more
 		}
+		pieces = append(pieces, template.Literal(head+"\r\n\r\n"), content, template.Literal("\r\n"))
 	}
-	return template.Join(append(pieces, template.Literal("--"+boundary+"--\r\n"))...)
+	return template.Join(append(pieces, template.Literal(multipartEnd))...)
+}
+
+// part reads one that is more than text. It returns what follows the name in its head.
+func (c *compiler) part(m yamlfile.Mapping) (head string, content template.Template) {
+	fileName, contentType := c.Text(m.Values["name"]), c.Text(m.Values["type"])
+	switch key := c.oneOf(m, "file", "text", "base64"); key {
+	case "file":
+		var usualType string
+		content, usualType = c.contents(m.Values[key])
+		fileName = cmp.Or(fileName, filepath.Base(c.file(m.Values[key])))
+		contentType = cmp.Or(contentType, usualType)
+	case "text":
+		content = template.Join(c.template(m.Values[key]).In(placeOf(contentType)))
+	case "base64":
+		content = c.base64(m.Values[key])
+	default:
+		c.Fail(m.Node, "a part needs a file, text or base64")
+	}
+	if fileName != "" || m.Values["name"] != nil {
+		head += `; filename="` + quotedName.Replace(fileName) + `"`
+	}
+	if contentType != "" {
+		head += "\r\nContent-Type: " + lineBreaks.Replace(contentType)
+	}
+	return head, content
 }
 
 func (c *compiler) base64(n *yaml.Node) template.Template {

@@ -13,6 +13,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
+	"github.com/brunt-dev/brunt/internal/wire/http2"
 )
 
 // kind is what a request is for.
@@ -34,8 +35,10 @@ type sketch struct {
 	base     *url.URL          // may be nil
 	replaced *url.URL          // whole URLs on its host go to base's too; may be nil
 	http2    bool
-	headers  []field // the later of a name replaces the earlier
-	bodies   []template.Template
+	// staysOpen says that it opens a stream for later steps.
+	staysOpen bool
+	headers   []field // the later of a name replaces the earlier
+	bodies    []template.Template
 	// contentType is sent unless there is such a header.
 	contentType string
 }
@@ -54,7 +57,7 @@ func (k sketch) locate(r *request) (origin *url.URL, err error) {
 	case site != "" && site == start && len(rest) > 0:
 		return nil, errors.New("the host must be fixed, or come from the environment, so that load goes only where you said")
 	case site != "":
-		if origin, err = scenario.ParseURL(site); err == nil && k.replaced != nil && strings.EqualFold(origin.Host, k.replaced.Host) {
+		if origin, err = scenario.ParseURL(site); err == nil && k.isReplaced(origin) {
 			origin = k.base
 		}
 		start = start[len(site):]
@@ -78,7 +81,7 @@ func (k sketch) locate(r *request) (origin *url.URL, err error) {
 
 // build makes the request of a sketch, and adds it to the script.
 func (s *Script) build(k sketch, options Options) (*request, error) {
-	r := &request{kind: k.kind, method: k.method, query: k.query, bodies: k.bodies}
+	r := &request{script: s, kind: k.kind, method: k.method, query: k.query, bodies: k.bodies}
 	origin, err := k.locate(r)
 	if err != nil {
 		return nil, err
@@ -88,6 +91,12 @@ func (s *Script) build(k sketch, options Options) (*request, error) {
 	r.origin.HTTP2 = k.kind == grpcCall || k.http2 && k.kind != webSocket
 	if k.kind != plainCall && k.kind != grpcCall {
 		r.origin.Dialing.NoKeepAlive = false
+	}
+	r.origin.Dialing.AlwaysTunnel = k.kind == webSocket
+	k.headers = k.withBaseInHeaders()
+	if k.kind == grpcCall && !k.staysOpen && options.Timeout > 0 {
+		deadline := field{"Grpc-Timeout", template.Literal(http2.FormatTimeout(options.Timeout))}
+		k.headers = append([]field{deadline}, k.headers...)
 	}
 	for _, f := range k.headers {
 		value, rest := f.value.Cut()
@@ -120,8 +129,31 @@ func (s *Script) build(k sketch, options Options) (*request, error) {
 	if r.traits.Via = s.via(r.origin, p); len(s.routes) > maxRoutes {
 		return nil, fmt.Errorf("a scenario may use at most %d origins and protocols", maxRoutes)
 	}
+	r.site = newSite(r.origin, r.traits.Via)
+	s.hasLinks = s.hasLinks || r.isLink
 	s.requests = append(s.requests, r)
 	return r, nil
+}
+
+// withBaseInHeaders has Origin and Referer follow --to, since a server refuses a form that seems to come from elsewhere.
+func (k sketch) withBaseInHeaders() []field {
+	headers := slices.Clone(k.headers)
+	for i, f := range headers {
+		if k.replaced == nil || !strings.EqualFold(f.name, "Origin") && !strings.EqualFold(f.name, "Referer") {
+			continue
+		}
+		start, rest := f.value.Cut()
+		origin := absoluteURL.FindString(start)
+		if u, err := url.Parse(origin); err == nil && k.isReplaced(u) {
+			headers[i].value = template.Join(template.Literal(k.base.Scheme+"://"+k.base.Host+start[len(origin):]), rest)
+		}
+	}
+	return headers
+}
+
+// isReplaced reports whether a URL is on the host of the file's own base, for which --to stands in.
+func (k sketch) isReplaced(u *url.URL) bool {
+	return k.replaced != nil && withoutUsualPort(u.Scheme, u.Host) == withoutUsualPort(k.replaced.Scheme, k.replaced.Host)
 }
 
 var onlyUpgrade = &load.StatusSet{http.StatusSwitchingProtocols: true}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,7 @@ type compiler struct {
 	base      *url.URL
 	replaced  *url.URL // the file's own base, if --to stands in for it
 	http2     bool
+	follow    bool
 	headers   []header
 	typed     []field
 	feedFiles map[*source]*yaml.Node
@@ -101,6 +103,8 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 		})
 	}
 	c.http2, c.cookies = c.Flag(v["http2"], false) || c.options.Request.HTTP2, c.Flag(v["cookies"], true)
+	c.follow = c.Flag(v["follow"], false)
+	c.readDialing(m)
 	c.readUsers(m)
 	c.SLO, c.Poisson = yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO), c.Word(v["arrivals"], "even", "poisson") == "poisson"
 	c.readStages(v["stages"])
@@ -125,7 +129,7 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	}
 	for _, f := range c.feeds {
 		if len(f.columns) > 0 && c.Err == nil {
-			f.rows, c.Err = feed.Read(c.file(c.feedFiles[f]), f.columns, c.inputs.readText)
+			c.readRows(f)
 		}
 	}
 	if len(c.requests) == 0 {
@@ -134,6 +138,7 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	if c.Err != nil {
 		return
 	}
+	c.Check(root, c.addSites(c.hosts(v["hosts"])))
 	c.addLoginChecks()
 	// The origin of the first request stands for all, unless another is the base's.
 	first := c.requests[max(slices.IndexFunc(c.requests, func(r *request) bool { return c.base != nil && r.method != "" && r.origin.URL.Host == c.base.Host }), 0)].origin
@@ -193,12 +198,74 @@ func (c *compiler) readFeeds(n *yaml.Node) {
 		if file.Kind == yaml.MappingNode && !yamlfile.Unquoted(file) {
 			m := c.mapping(file, feedKeys)
 			f.random, f.stops = c.Word(m.Values["order"], "sequence", "random") == "random", c.Word(m.Values["at_end"], "repeat", "stop") == "stop"
-			if file = m.Values["file"]; file == nil || f.random && f.stops {
+			file = m.Values[c.oneOf(m, "file", "row")]
+			if file == nil || f.random && f.stops {
 				c.Fail(e.Value, "a feed needs a file, and one in random order never runs out")
 			}
+			f.isInline = m.Values["row"] != nil
 		}
 		c.feeds, c.feedFiles[f] = append(c.feeds, f), file
 	}
+}
+
+// readRows reads the columns of a feed that the steps use.
+func (c *compiler) readRows(f *source) {
+	n := c.feedFiles[f]
+	if !f.isInline {
+		path := c.file(n)
+		if c.Err == nil {
+			f.rows, c.Err = feed.Read(path, f.columns, c.inputs.readText)
+		}
+		return
+	}
+	// The row may have values from the environment, and no others.
+	c.flow = nil
+	row, rest := c.json(n).Cut()
+	if len(rest) > 0 {
+		c.Fail(n, "only {{env.NAME}} can be used here")
+	}
+	var err error
+	f.rows, err = feed.FromJSON([]byte(row), f.columns)
+	c.Check(n, err)
+}
+
+// fixedText is a value that may come from the environment.
+func (c *compiler) fixedText(n *yaml.Node) string {
+	text, rest := c.template(n).Cut()
+	if len(rest) > 0 {
+		c.Fail(n, "only {{env.NAME}} can be used here")
+	}
+	return text
+}
+
+// hosts reads the origins that a scenario names besides those of its steps.
+func (c *compiler) hosts(n *yaml.Node) (origins []*url.URL) {
+	for _, item := range c.List(n) {
+		u, err := scenario.ParseURL(c.fixedText(item))
+		if err != nil || !strings.HasPrefix(u.Scheme, "http") {
+			c.Fail(item, "a host is written with its scheme, as https://login.example")
+			return nil
+		}
+		origins = append(origins, u)
+	}
+	return origins
+}
+
+// readDialing adds the file's ways to connect to those of the command line, which go first.
+func (c *compiler) readDialing(m yamlfile.Mapping) {
+	dialing := &c.options.Request.Dialing
+	if n := m.Values["http_proxy"]; n != nil && dialing.Proxy == nil {
+		c.Check(n, dialing.SetProxy(c.fixedText(n)))
+	}
+	var fromFile scenario.Dialing
+	for _, item := range c.List(m.Values["resolve"]) {
+		c.Check(item, fromFile.Resolve(c.fixedText(item)))
+	}
+	if fromFile.Resolved != nil {
+		maps.Copy(fromFile.Resolved, dialing.Resolved)
+		dialing.Resolved = fromFile.Resolved
+	}
+	c.Request.Dialing = *dialing
 }
 
 // readUsers reads how many users there are, and how often they log in.

@@ -72,13 +72,15 @@ func TestSchema(t *testing.T) {
 			t.Errorf("with %q misspelt: %v", mistake, err)
 		}
 	}
-	laterKeys, _ := os.ReadFile("testdata/users.yaml")
-	var document any
-	yaml.Unmarshal(laterKeys, &document)
-	if err := schema.Validate(document); err != nil {
-		t.Error(err)
+	for _, path := range []string{"testdata/users.yaml", "testdata/web.yaml"} {
+		laterKeys, _ := os.ReadFile(path)
+		var document any
+		yaml.Unmarshal(laterKeys, &document)
+		if err := schema.Validate(document); err != nil {
+			t.Error(err)
+		}
+		text = append(text, laterKeys...)
 	}
-	text = append(text, laterKeys...)
 	for _, k := range slices.Concat(scenarioKeys, feedKeys, renewKeys, flowKeys, stageKeys, stepKeys, expectKeys, saveKeys, uploadKeys, proxyKeys, faultKeys, phaseKeys) {
 		if !regexp.MustCompile(`\b` + k.name + ":").Match(text) {
 			t.Errorf("the fixture lacks %s", k.name)

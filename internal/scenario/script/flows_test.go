@@ -150,7 +150,7 @@ steps:
   - get: "{{away}}"`, 1, experiment.Shape{Count: 1})
 	s.want("GET /", "GET /header", `POST /a%2Fb%20%22c%22%26%0A?q=a%2Fb%20%22c%22%26%0A {"v":"a/b \"c\"&\u000A","n":12345678901234567890,"both":"12345678901234567890a/b \"c\"&\u000A"}`,
 		`POST / {"v": "a/b \"c\"&\u000A"}`, "POST / v=a%2Fb%20%22c%22%26%0A", "GET /next?a=1")
-	if !strings.Contains(run.ErrorDetails["check"], "another host") {
+	if !strings.Contains(run.ErrorDetails["check"], "does not name") {
 		t.Error(run.ErrorDetails)
 	}
 }

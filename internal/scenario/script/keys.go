@@ -17,13 +17,16 @@ type key struct {
 }
 
 const (
-	aText    = `"type":["string","number","boolean"]`
-	aFlag    = `"type":"boolean"`
-	aCount   = `"type":"integer","minimum":0`
-	anything = `"type":["string","number","boolean","object","array","null"]`
-	textMap  = `"type":"object","additionalProperties":{` + aText + `}`
-	textList = `"type":["string","number","array"],"items":{` + aText + `}`
-	stepList = `"type":"array","items":{"$ref":"#/$defs/step"}`
+	aText     = `"type":["string","number","boolean"]`
+	aFlag     = `"type":"boolean"`
+	aCount    = `"type":"integer","minimum":0`
+	anything  = `"type":["string","number","boolean","object","array","null"]`
+	textMap   = `"type":"object","additionalProperties":{` + aText + `}`
+	textList  = `"type":["string","number","array"],"items":{` + aText + `}`
+	fieldList = `"type":["object","array"],"items":{"type":"object"}`
+	aPart     = `"anyOf":[{` + aText + `},{"$ref":"#/$defs/upload"}]`
+	partMap   = `"type":"object","additionalProperties":{"anyOf":[{` + aPart + `},{"type":"array","items":{` + aPart + `}}]}`
+	stepList  = `"type":"array","items":{"$ref":"#/$defs/step"}`
 )
 
 func ref(name string) string    { return `"$ref":"#/$defs/` + name + `"` }
@@ -38,9 +41,13 @@ var scenarioKeys = []key{
 	{"base", "The URL that paths are beneath", aText},
 	{"http2", "Send HTTP/2", aFlag},
 	{"headers", "For every request", textMap},
+	{"follow", "Follow redirects, among the hosts that this file names", aFlag},
+	{"hosts", "More origins that a redirect, a link or a form may lead to", textList},
+	{"http_proxy", "Send everything through this proxy, as http://127.0.0.1:3128", aText},
+	{"resolve", "Where to connect for a host, as HOST:PORT:ADDRESS", textList},
 	{"cookies", "Keep each user's cookies (default true)", aFlag},
 	{"feeds", "Files of data, by name", mapOf("feed")},
-	{"protos", ".proto files, in place of the server's reflection", textList},
+	{"protos", ".proto files or descriptor sets, in place of the server's reflection", textList},
 	{"proto_paths", "Folders in which their imports are found", textList},
 	{"users", "The least number of different users", aCount},
 	{"max_users", "The most different users; further flows share their sessions", `"type":"integer","minimum":1`},
@@ -85,6 +92,7 @@ var phaseKeys = []key{
 
 var feedKeys = []key{
 	{"file", "CSV, JSON Lines or a JSON array, from this file's folder", aText},
+	{"row", "The only row, in place of a file", textMap},
 	{"order", "How rows are taken", `"enum":["sequence","random"]`},
 	{"at_end", "When a sequence runs out: start again, or end the run", `"enum":["repeat","stop"]`},
 }
@@ -113,6 +121,7 @@ var actionKeys = []key{
 	{"get", "A URL or path", aText}, {"post", "A URL or path", aText}, {"put", "A URL or path", aText}, {"patch", "A URL or path", aText},
 	{"delete", "A URL or path", aText}, {"head", "A URL or path", aText}, {"options", "A URL or path", aText},
 	{"url", "A URL or path, for any method", aText},
+	{"submit", "Send the form of the last page that this CSS selector finds, with its hidden fields", aText},
 	{"websocket", "Open one at this URL or path, for its steps", aText},
 	{"events", "Open a stream of server-sent events, for its steps", aText},
 	{"grpc", "Call package.Service/Method; with steps, as an open stream", aText},
@@ -135,11 +144,13 @@ var detailKeys = []key{
 	{"name", "For the results", aText},
 	{"method", "With url", aText},
 	{"headers", "For this request", textMap},
-	{"query", "Added to the URL", textMap},
+	{"query", "Added to the URL", fieldList},
+	{"follow", "In place of the scenario's", aFlag},
 	{"http2", "In place of the scenario's", aFlag},
 	{"json", "A JSON body, or a gRPC message", anything},
-	{"form", "A form body", `"type":"object"`},
-	{"multipart", "A multipart body", mapOf("upload")},
+	{"graphql", "A GraphQL query; the step fails if the response has errors", `"anyOf":[{` + aText + `},{` + ref("graphql") + `}]`},
+	{"form", "A form body; with submit, what the user enters", fieldList},
+	{"multipart", "A multipart body", `"anyOf":[{` + partMap + `},{"type":"array","items":{` + partMap + `}}]`},
 	{"body", "A body of text", aText},
 	{"base64", "A body of any bytes", aText},
 	{"file", "A body from a file, byte for byte", aText},
@@ -160,19 +171,33 @@ var expectKeys = []key{
 	{"contains", "Text that the body has", textList},
 	{"matches", "A regular expression that the body matches", aText},
 	{"json", "Values by JSON path; * for any", `"type":"object"`},
+	{"absent", "JSON paths that must be missing or null", textList},
 	{"headers", "Values by name; * for any", textMap},
 }
 
 var saveKeys = []key{
 	{"json", "A JSON path, as matches.0.id", aText},
 	{"header", "A header's name", aText},
-	{"regexp", "A regular expression; its first group if it has one", aText},
-	{"random", "Pick one of an array's items, or of the matches", aFlag},
+	{"cookie", "A cookie's name", aText},
+	{"css", "A CSS selector; the value of an input, the address of a link, or else the text", aText},
+	{"attribute", "With css: the attribute to take, or text", aText},
+	{"url", "Take the request's URL, after any redirects", `"const":true`},
+	{"regexp", "A regular expression, for the body or for what another key finds; its first group if it has one", aText},
+	{"decode", "Undo percent-encoding, or HTML entities", `"enum":["url","html"]`},
+	{"random", "Pick one of an array's items, of the elements, or of the matches", aFlag},
 	{"default", "If there is none; without it, the step fails", `"type":["string","number","boolean","null"]`},
+}
+
+var graphQLKeys = []key{
+	{"query", "The query or mutation", aText},
+	{"variables", "Its variables", anything},
+	{"operation", "The name of the operation to run", aText},
 }
 
 var uploadKeys = []key{
 	{"file", "From this file's folder", aText},
+	{"text", "In place of a file", aText},
+	{"base64", "Any bytes, in place of a file", aText},
 	{"name", "The file name to send", aText},
 	{"type", "Its Content-Type", aText},
 }
@@ -201,7 +226,7 @@ func Schema() []byte {
 		name string
 		keys []key
 	}{{"feed", feedKeys}, {"renew", renewKeys}, {"flow", flowKeys}, {"stage", stageKeys}, {"step", stepKeys}, {"expect", expectKeys}, {"save", saveKeys}, {"upload", uploadKeys},
-		{"proxy", proxyKeys}, {"fault", faultKeys}, {"phases", phaseKeys}} {
+		{"graphql", graphQLKeys}, {"proxy", proxyKeys}, {"fault", faultKeys}, {"phases", phaseKeys}} {
 		definitions = append(definitions, `"`+d.name+`":{`+object(d.keys)+`}`)
 	}
 	whole := `{"$schema":"https://json-schema.org/draft/2020-12/schema","title":"brunt scenario",` + object(scenarioKeys) + `,"$defs":{` + strings.Join(definitions, ",") + `}}`

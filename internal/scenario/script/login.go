@@ -77,6 +77,10 @@ func endsInPage(path []byte, pages []string) bool {
 }
 
 func (c *loginCheck) isLoginPage(location []byte) bool {
+	// An OAuth provider may send its code to the application's login page.
+	if bytes.Contains(location, []byte("code=")) && bytes.Contains(location, []byte("state=")) && !c.providers {
+		return false
+	}
 	path := pathOf(location)
 	for _, own := range c.paths {
 		if string(path) == own {
@@ -101,7 +105,7 @@ func (q *request) checkLogin(last *load.Completion) bool {
 	}
 	if q.login.formProblem != "" && last.Status == http.StatusOK {
 		// A page that offers to log out has its password field for another purpose.
-		body, _ := q.bodyOf(last.Reply)
+		body, _ := q.bodyOf(last)
 		if passwordInput.Match(body) && !logoutWord.Match(body) {
 			last.Fail(load.Check, q.login.formProblem)
 			return true

@@ -72,8 +72,9 @@ func (e effect) run(r *runner) (load.Step, bool) {
 
 // loop is the state of one.
 type loop struct {
-	left  int
-	items []gjson.Result
+	left   int
+	items  []gjson.Result
+	source string // of the items, as in template.Value
 }
 
 // looping runs body while there are turns left, of those that start gives, and goOn agrees.
@@ -104,10 +105,11 @@ func eachOf(list template.Template, slot int) (start func(*runner, *loop) error,
 			if l.items = gjson.Parse(value.Text).Array(); !value.Bare && value.Text != "" {
 				l.items = []gjson.Result{{Type: gjson.String, Str: value.Text}}
 			}
-			l.left = min(len(l.items), maxTurns)
+			l.left, l.source = min(len(l.items), maxTurns), value.Source
 			return err
 		}, func(r *runner, l *loop) (bool, error) {
 			r.scope.Vars[slot], l.items = feed.ValueOf(l.items[0]), l.items[1:]
+			r.scope.Vars[slot].Source = l.source
 			return true, nil
 		}
 }

@@ -181,6 +181,9 @@ type Destination struct {
 // Destinations is all of them. A name that --resolve covers is given as its addresses.
 func (s *Script) Destinations() (all []Destination) {
 	for _, r := range s.routes {
+		if proxy := r.to.Dialing.Proxy; proxy != nil {
+			all = append(all, Destination{proxy.Host, proxy.Port})
+		}
 		for _, address := range r.to.Pinned() {
 			all = append(all, Destination{address.String(), r.to.Port()})
 		}

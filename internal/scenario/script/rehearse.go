@@ -114,12 +114,12 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 	}
 	e.Sent = strings.TrimSpace(s.Request.ShownHead(head) + "\n" + shown(body))
 	if reply := last.Reply; reply != nil {
-		body, _ := q.bodyOf(reply)
+		body, _ := q.bodyOf(last)
 		location, _, _ := strings.Cut(reply.Get("location"), "?")
 		e.Received, e.Type, e.Location = shown(body), shown([]byte(reply.Get("content-type"))), shown([]byte(location))
 	}
 	for _, save := range q.saves {
-		if value := r.scope.Vars[save.slot]; value.Set && last.Cause == load.NoError {
+		if value := r.scope.Vars[save.slot]; value.Set && last.Cause == load.NoError && !r.redirects.pending {
 			if e.Saved == nil {
 				e.Saved = map[string]string{}
 			}
@@ -146,9 +146,11 @@ func (q *request) sent(rendered *load.Request) (head []string, body []byte) {
 		return head, rest
 	}
 	fields, _ := hpack.NewDecoder(0, nil).DecodeFull(rendered.Wire)
-	head = []string{q.method}
+	head = []string{""}
 	for _, f := range fields {
-		if f.Name == ":path" {
+		if f.Name == ":method" {
+			head[0] = f.Value
+		} else if f.Name == ":path" {
 			head[0] += " " + f.Value
 		} else if !f.IsPseudo() {
 			head = append(head, f.Name+": "+f.Value)

@@ -3,13 +3,12 @@ package script
 import (
 	"errors"
 	"math/rand/v2"
-	"net/http"
-	"net/http/cookiejar"
 	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/load/transport"
+	"github.com/brunt-dev/brunt/internal/scenario/extract"
 	"github.com/brunt-dev/brunt/internal/scenario/feed"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
@@ -48,6 +47,7 @@ type source struct {
 	isSecret      []bool // by column
 	rows          feed.Rows
 	random, stops bool
+	isInline      bool // its row is in the scenario
 	taken         atomic.Int64
 }
 
@@ -90,6 +90,10 @@ type runner struct {
 	streams  []load.Stream
 	branches map[*fork][]load.Flow
 	buffers
+	page page // of a whole flow
+	// received is the body under examination, and isCut says that it may be only the start.
+	received extract.Body
+	isCut    bool
 
 	user            *virtualUser // nil while the flow waits for one
 	host            *virtualUser // whose session the flow shares, or nil
@@ -180,7 +184,7 @@ func (r *runner) begin() bool {
 	r.chance.Seed(s.Seed, 1+uint64(s.share.Nth(s.starts.Add(1)-1)))
 	r.flow = r.chooseFlow()
 	r.position, r.back = position{code: r.flow.code}, position{}
-	r.asked = nil
+	r.asked, r.page.url = nil, ""
 	r.failed, r.renewed, r.loggedOut = false, false, false
 	r.now = transport.Now()
 	r.began = r.now
@@ -329,6 +333,7 @@ func (r *runner) Cut(now time.Duration) load.End {
 }
 
 func (r *runner) end() load.End {
+	r.redirects.pending = false
 	r.setWaiting(false)
 	for i := range r.streams {
 		r.streams[i].Close()
@@ -347,89 +352,4 @@ func (r *runner) end() load.End {
 func (r *runner) release() {
 	r.leaveNewcomers()
 	r.releaseUser()
-}
-
-// run sends the request.
-func (q *request) run(r *runner) (load.Step, bool) {
-	mayRenew := q.method != "" && r.parent == nil && r.back.code == nil
-	if mayRenew && r.sessionIsOld() {
-		r.next--
-		r.startSetup()
-		return load.Step{}, false
-	}
-	r.asked = q
-	if cap(r.wire) > transport.MaxReused {
-		r.wire = nil
-	}
-	if q.fixed != nil && r.user.jar == nil && r.rehearsal == nil && !q.streams {
-		return load.Step{Request: q.fixed}, true
-	}
-	if q.fixed != nil && (r.user.jar == nil || q.method == "") {
-		r.request = *q.fixed
-	} else if err := q.render(&r.buffers, &r.scope, r.user.jar); err != nil {
-		r.request = load.Request{Part: q.traits.Part, Invalid: q.name + ": " + err.Error()}
-		return load.Step{Request: &r.request}, true
-	}
-	if q.streams {
-		if r.request.Stream = &r.streams[q.stream]; q.method != "" {
-			r.request.Stream.Keep = q.keeps
-		}
-	}
-	if r.rehearsal != nil {
-		r.request.Capture = load.WholeReply
-	}
-	return load.Step{Request: &r.request}, true
-}
-
-// take judges the response to the request under way.
-func (r *runner) take(last *load.Completion) {
-	q, s := r.asked, r.script
-	r.asked = nil
-	if last.Reply != nil && s.cookies && q.method != "" {
-		r.takeCookies(q, last)
-	}
-	if s.slots.status != nil && q.method != "" {
-		r.scope.Vars[*s.slots.status] = statusValue(last.Status)
-	}
-	refused := q.checkLogin(last) || last.Cause == load.BadStatus
-	inSetup := r.back.code != nil
-	renewsOnStatus := s.renewal.on != nil && s.renewal.on.Has(last.Status)
-	renews := refused && renewsOnStatus && !r.renewed && !inSetup
-	if !inSetup {
-		r.renewed = renews
-	}
-	if renews { // the scenario expects that now and then
-		last.Fail(load.NoError, "")
-		r.next--
-		r.startSetup()
-	} else if last.Cause == load.NoError && len(q.checks)+len(q.saves) > 0 {
-		if problem := q.examine(r, last); problem != "" {
-			last.Fail(load.Check, problem)
-		}
-	}
-	if q.endsSession || q.startsSession && last.Cause == load.NoError {
-		r.root().loggedOut = q.endsSession
-	}
-	if r.rehearsal != nil {
-		r.rehearsal.exchanges = append(r.rehearsal.exchanges, r.exchange(q, last))
-	}
-	r.failed = last.Cause != load.NoError && !q.optional
-}
-
-func (r *runner) takeCookies(q *request, last *load.Completion) {
-	for line := range last.Reply.Values("set-cookie") {
-		cookie, err := http.ParseSetCookie(string(line))
-		if err != nil {
-			continue
-		}
-		if r.user.jar == nil {
-			r.user.jar, _ = cookiejar.New(nil)
-		}
-		target := r.target
-		if fixed, rest := q.target.Cut(); len(rest) == 0 {
-			target = []byte(fixed)
-		}
-		r.noteSecret(cookie.Value, r.back.code != nil)
-		r.user.jar.SetCookies(q.url(target), []*http.Cookie{cookie})
-	}
 }

@@ -4,6 +4,7 @@ package script
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"sync/atomic"
@@ -34,6 +35,8 @@ type Options struct {
 	ProtoRoots   []string
 	Methods      []string // of a log, to send
 	Speed        float64  // of a log
+	// Timeout is that of a request, which a gRPC call tells its server. It is zero for none.
+	Timeout time.Duration
 	// Travels keeps what the script reads, for Pack. Authorities is then Request's, as PEM.
 	Travels     bool
 	Authorities []byte
@@ -88,6 +91,8 @@ type Script struct {
 
 	holding   *holding // nil unless every flow takes a connection
 	routes    []route
+	sites     []*site
+	hasLinks  bool                          // some step goes to a saved link
 	endpoints map[string]transport.Endpoint // by origin
 	single    *load.Single                  // for a script that is one fixed request
 	requests  []*request
@@ -166,7 +171,7 @@ func (s *Script) Drivers(ctx context.Context, options h2.Options) (drivers []fun
 
 // Endpoint is to's, with each origin looked up only once. It is not for concurrent use.
 func (s *Script) Endpoint(ctx context.Context, to scenario.Request) transport.Endpoint {
-	origin := to.Origin().String()
+	origin := fmt.Sprint(to.Origin(), to.Dialing.Proxy != nil, to.Tunnels())
 	e, known := s.endpoints[origin]
 	if !known {
 		e = to.Endpoint(ctx)

@@ -156,7 +156,7 @@ func (k sketch) hasValues(options Options) bool {
 func (s *Script) plain() (*Script, error) {
 	rendered, err := s.Request.Render()
 	r := &request{name: s.Shown, fixed: rendered, origin: s.Request, head: s.Request.Head(), method: s.Request.EffectiveMethod()}
-	s.via(s.Request, httpOf(s.Request))
+	r.site = newSite(s.Request, s.via(s.Request, httpOf(s.Request)))
 	r.addURLLoginCheck()
 	s.single = r.singleFlow()
 	s.requests = []*request{r}

@@ -1,12 +1,12 @@
 package script
 
 import (
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/cookie"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -30,7 +30,7 @@ const (
 // session is what a user keeps from flow to flow.
 type session struct {
 	kept    []template.Value // by slots.kept; nil until the user has its rows
-	jar     http.CookieJar   // nil until it is given a cookie
+	jar     *cookie.Jar      // nil until it is given a cookie
 	ready   bool             // the setup has ended well
 	readyAt time.Duration
 }

@@ -45,7 +45,7 @@ func parseValue(words []word, names Names) (p part, err error) {
 		err = fmt.Errorf("%s is a variable, and takes nothing after it", name)
 	}
 	unset := fmt.Errorf("{{%s}} has no value here: the step that sets it did not run", name)
-	return part{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
+	return part{slot: &slot, source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 		v := &s.Vars[slot]
 		if !v.Set {
 			return dst, false, unset
@@ -109,6 +109,8 @@ func parseCall(name string, arguments []word, names Names) (p part, err error) {
 		return text(func(dst []byte, _ *Scope) []byte {
 			return time.Now().UTC().AppendFormat(dst, "2006-01-02T15:04:05.000Z")
 		}), nil
+	case name == "now" && len(arguments) == 1 && arguments[0].text == "unix":
+		return integer(func(*Scope) int64 { return time.Now().Unix() }), nil
 	case name == "stamp" && len(arguments) == 0:
 		return text(func(dst []byte, _ *Scope) []byte { return load.AppendStamp(dst) }), nil
 	case name == "user" && len(arguments) == 0:
@@ -139,7 +141,7 @@ func (z zipf) draw(s *Scope) int64 {
 var usages = map[string]string{
 	"seq": "{{seq}}, {{seq FIRST}} or {{seq FIRST LAST}}", "int": "{{int LEAST MOST}}", "float": "{{float LEAST MOST}}",
 	"zipf": "{{zipf KEYS}} or {{zipf KEYS SKEW}}, with a skew above 1", "text": "{{text LENGTH}}, up to 16 MiB", "pick": "{{pick A B C}}",
-	"uuid": "{{uuid}}", "now": "{{now}}", "stamp": "{{stamp}}", "user": "{{user}}",
+	"uuid": "{{uuid}}", "now": "{{now}} or {{now unix}}", "stamp": "{{stamp}}", "user": "{{user}}",
 	"raw": "{{raw NAME}}", "number": "{{number NAME}}", "string": "{{string NAME}}", "basic": "{{basic USER PASSWORD}}",
 }
 

@@ -16,6 +16,8 @@ type Value struct {
 	Text string
 	Bare bool // it is JSON as it stands: a number, a truth, an array or an object
 	Set  bool
+	// Source is the URL whose response it came from, against which it is resolved as a link. It may be empty.
+	Source string
 }
 
 // Scope is one user's view, for one goroutine.
@@ -44,6 +46,7 @@ type source func(dst []byte, s *Scope) (filled []byte, bare bool, err error)
 type part struct {
 	text   string
 	source source
+	slot   *int // of the variable that it is, or nil
 	escape Escape
 	fixed  bool // its value never changes
 	raw    bool // the user asked for as little escaping as its place allows
@@ -257,10 +260,18 @@ func (t Template) Append(dst []byte, s *Scope) ([]byte, error) {
 func (t Template) Value(s *Scope) (Value, error) {
 	if len(t) == 1 && t[0].source != nil {
 		text, bare, err := t[0].source(nil, s)
-		return Value{string(text), bare, true}, err
+		return Value{Text: string(text), Bare: bare, Set: true, Source: t.Source(s)}, err
 	}
 	text, err := t.Append(nil, s)
-	return Value{Text: string(text), Set: true}, err
+	return Value{Text: string(text), Set: true, Source: t.Source(s)}, err
+}
+
+// Source is that of the variable that t starts with, if it does.
+func (t Template) Source(s *Scope) string {
+	if len(t) == 0 || t[0].slot == nil {
+		return ""
+	}
+	return s.Vars[*t[0].slot].Source
 }
 
 // isDots is true of the path segments that would lead elsewhere.

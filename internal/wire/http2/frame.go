@@ -34,6 +34,7 @@ const (
 
 // The settings that a client needs.
 const (
+	HeaderTableSize      = 1
 	EnablePush           = 2
 	MaxConcurrentStreams = 3
 	InitialWindowSize    = 4
@@ -167,8 +168,26 @@ func (f *Frame) check() error {
 	return nil
 }
 
+// EmptyTable is the instruction that sets the size of the peer's header table to zero. After the peer has lowered its
+// limit on that size, the next block must start with such an instruction (RFC 7541, section 4.2).
+const EmptyTable = 0x20
+
+var errorNames = []string{
+	"NO_ERROR", "PROTOCOL_ERROR", "INTERNAL_ERROR", "FLOW_CONTROL_ERROR", "SETTINGS_TIMEOUT", "STREAM_CLOSED",
+	"FRAME_SIZE_ERROR", "REFUSED_STREAM", "CANCEL", "COMPRESSION_ERROR", "CONNECT_ERROR", "ENHANCE_YOUR_CALM",
+	"INADEQUATE_SECURITY", "HTTP_1_1_REQUIRED",
+}
+
+// ErrorName is that of an error code.
+func ErrorName(code uint32) string {
+	if code >= uint32(len(errorNames)) {
+		return "an unknown error code"
+	}
+	return errorNames[code]
+}
+
 // AppendField appends a header, whose name is in lower case, to a block. It
-// leaves the peer's table alone, so a block is right on any connection at any time.
+// leaves the peer's table alone, so a block is right on any connection, but for EmptyTable.
 func AppendField[Value string | []byte](dst []byte, name string, value Value) []byte {
 	// These are in the table that every peer has (RFC 7541, appendix A).
 	switch name {

@@ -29,3 +29,12 @@ func ParseTimeout(value string) (time.Duration, bool) {
 	}
 	return time.Duration(count) * unit, true
 }
+
+// FormatTimeout writes a grpc-timeout header, rounded up to a millisecond or, if that needs too many digits, a second.
+func FormatTimeout(d time.Duration) string {
+	const maxCount = 99_999_999
+	if count := (d + time.Millisecond - 1) / time.Millisecond; count <= maxCount {
+		return strconv.FormatInt(int64(count), 10) + "m"
+	}
+	return strconv.FormatInt(int64(min((d+time.Second-1)/time.Second, maxCount)), 10) + "S"
+}

@@ -1,0 +1,234 @@
+package accesslog
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/brunt-dev/brunt/internal/wire/http1"
+)
+
+// This file reads the formats whose fields have names: JSON, and the W3C's columns.
+
+// meaning is what a named field says of a request.
+type meaning uint8
+
+const (
+	unknown meaning = iota
+	method
+	// The targets are in order of preference, since a proxy may log the one it received and the one it sent.
+	originalTarget
+	wholeTarget
+	path
+	requestLine
+	query
+	status
+	agent
+	arrival
+	ending
+	date
+	secondsTaken
+	meanings
+)
+
+// meaningOf is by a name in lower case, with only its letters and digits.
+var meaningOf = func() map[string]meaning {
+	table := map[string]meaning{}
+	for m, names := range map[meaning]string{
+		method:         "method requestmethod httpmethod httprequestmethod reqmethod csmethod verb clientrequestmethod",
+		originalTarget: "xenvoyoriginpath xenvoyoriginalpath originalurl urloriginal",
+		wholeTarget:    "requesturi requesturl url httpurl urlfull httptarget requrl clientrequesturi",
+		path:           "path requestpath uri httppath urlpath uripath httpuri csuristem",
+		requestLine:    "request requestline httprequest",
+		query:          "args qs search requestargs",
+		status:         "status statuscode responsecode responsestatus httpstatus httpstatuscode downstreamstatus scstatus edgeresponsestatus",
+		agent:          "useragent httpuseragent requestuseragent csuseragent",
+		arrival:        "starttime startutc requestdate edgestarttimestamp",
+		ending:         "ts msec timeiso8601 timelocal time timestamp timestampms datetime",
+		date:           "date",
+		secondsTaken:   "requesttime",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			table[name] = m
+		}
+	}
+	return table
+}()
+
+func meaningOfName(name string) meaning {
+	name = strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return -1
+	}, strings.ToLower(name))
+	// Logs have many names for a query, and one that is missed would be lost in silence.
+	for _, suffix := range []string{"query", "querystring", "queryparams", "queryparameters"} {
+		if strings.HasSuffix(name, suffix) {
+			return query
+		}
+	}
+	return meaningOf[name]
+}
+
+// record has the first value of each meaning.
+type record [meanings]string
+
+func (r *record) set(m meaning, value string) {
+	if r[m] == "" && value != "-" {
+		r[m] = value
+	}
+}
+
+func (r *record) entry() (e Entry, err error) {
+	e.setRequest(r[requestLine])
+	e.Method = cmp.Or(e.Method, r[method])
+	e.Target = cmp.Or(r[originalTarget], e.Target, r[wholeTarget], r[path])
+	if e.Method == "" && e.Target == "" {
+		return e, errNotAccess
+	}
+	// One field may have the query where a preferred one has not.
+	_, queryOfPath, _ := strings.Cut(r[path], "?")
+	if q := cmp.Or(strings.TrimPrefix(r[query], "?"), queryOfPath); q != "" && !strings.Contains(e.Target, "?") {
+		e.Target += "?" + q
+	}
+	e.Status, _ = strconv.Atoi(r[status])
+	e.Headers = []http1.Field{{Name: "User-Agent", Value: r[agent]}}
+
+	if e.At, e.coarse = parseTime(r[arrival]); !e.At.IsZero() {
+		return e, nil
+	}
+	if e.At, e.coarse = parseTime(r[ending]); e.At.IsZero() {
+		e.At, e.coarse = parseTime(strings.TrimSpace(r[date] + " " + r[ending]))
+	}
+	if e.At.IsZero() {
+		return e, errNoTime
+	}
+	e.startedBefore(parseSeconds(r[secondsTaken]))
+	return e, nil
+}
+
+// parseSeconds takes a number, or a duration with its unit.
+func parseSeconds(text string) float64 {
+	if d, err := time.ParseDuration(text); err == nil {
+		return d.Seconds()
+	}
+	seconds, _ := strconv.ParseFloat(text, 64)
+	return seconds
+}
+
+// parseJSON takes the time to use if the object has none.
+func parseJSON(text, stamp string) (Entry, error) {
+	if !gjson.Valid(text) {
+		return Entry{}, errUnknown
+	}
+	object := gjson.Parse(text)
+	if inner := object.Get("log"); inner.Type == gjson.String && object.Get("time").Exists() {
+		return parseDocker(inner.Str, object.Get("time").Str)
+	}
+	var r record
+	r.readObject(object, 0)
+	r.set(ending, stamp)
+	// Other logs have a duration in units that they don't state.
+	caddyHeaders := object.Get("request.headers")
+	if duration := object.Get("duration"); duration.Type == gjson.String || object.Get("request.uri").Exists() {
+		if _, err := strconv.Atoi(duration.Str); err != nil {
+			r.set(secondsTaken, duration.String())
+		}
+	}
+	e, err := r.entry()
+	if caddyHeaders.Exists() {
+		e.Headers = nil
+		for _, name := range []string{"User-Agent", "Accept", "Accept-Encoding", "Accept-Language"} {
+			e.Headers = append(e.Headers, http1.Field{Name: name, Value: caddyHeaders.Get(name + ".0").Str})
+		}
+	}
+	return e, err
+}
+
+// readObject takes an object's own members before those of the objects within it.
+func (r *record) readObject(object gjson.Result, depth int) {
+	const maxDepth = 2
+	var inner []gjson.Result
+	for key, value := range object.ForEach {
+		switch m := meaningOfName(key.Str); {
+		case m == query && value.IsObject():
+			r.set(query, encodeQuery(value))
+		case value.IsObject() && depth < maxDepth && !strings.Contains(strings.ToLower(key.Str), "header"):
+			inner = append(inner, value)
+		case value.Type == gjson.String:
+			r.set(m, value.Str)
+		case value.Type == gjson.Number && m != query:
+			r.set(m, value.Raw)
+		}
+	}
+	for _, value := range inner {
+		r.readObject(value, depth+1)
+	}
+}
+
+func encodeQuery(object gjson.Result) string {
+	var pairs []string
+	for name, values := range object.ForEach {
+		for _, value := range values.Array() {
+			pairs = append(pairs, url.QueryEscape(name.Str)+"="+url.QueryEscape(value.String()))
+		}
+	}
+	return strings.Join(pairs, "&")
+}
+
+// parseDocker reads a line of Docker's json-file driver, which has all that a container printed.
+func parseDocker(printed, stamp string) (e Entry, err error) {
+	printed = strings.TrimSpace(printed)
+	if strings.HasPrefix(printed, "{") {
+		e, err = parseJSON(printed, stamp)
+	} else {
+		e, err = parseText(printed)
+	}
+	if err == errUnknown || err == errNoTime {
+		return e, errNotAccess
+	}
+	return e, err
+}
+
+var (
+	// cloudFrontStart tells a line of CloudFront's whose header has been filtered out.
+	cloudFrontStart   = regexp.MustCompile(`^\d{4}-\d\d-\d\d\t\d\d:\d\d:\d\d\t`)
+	cloudFrontColumns = strings.Fields(`date time x-edge-location sc-bytes c-ip cs-method cs(Host) cs-uri-stem sc-status
+		cs(Referer) cs(User-Agent) cs-uri-query cs(Cookie) x-edge-result-type x-edge-request-id x-host-header cs-protocol
+		cs-bytes time-taken`)
+)
+
+// parseColumns reads a line of the W3C's extended format. CloudFront parts its columns with tabs, and IIS with spaces.
+func parseColumns(line string, columns []string) (Entry, error) {
+	isCloudFront := strings.Contains(line, "\t")
+	values := strings.Fields(line)
+	if isCloudFront {
+		values = strings.Split(line, "\t")
+	}
+	if len(values) < len(columns) {
+		return Entry{}, errUnknown
+	}
+	var r record
+	for i, name := range columns {
+		value := values[i]
+		if isCloudFront {
+			// It encodes once more what was encoded already.
+			value = strings.ReplaceAll(value, "%25", "%")
+		}
+		r.set(meaningOfName(name), value)
+		if name == "time-taken" && !isCloudFront {
+			value += "ms"
+		}
+		if name == "time-taken" {
+			r.set(secondsTaken, value)
+		}
+	}
+	r[agent], _ = url.QueryUnescape(r[agent])
+	return r.entry()
+}
