@@ -44,22 +44,31 @@ func Split(line string, environment []string) (c Command, err error) {
 }
 
 // SplitAll reads the commands that a person may paste: several, and each of a
-// pipe. variable stands in for each variable.
-func SplitAll(text string, variable func(name string) string) (commands []Command, err error) {
+// pipe. variable stands in for each variable, and is given any plain value that the text has assigned to it.
+func SplitAll(text string, variable func(name, assigned string) string) (commands []Command, err error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		return nil, err
 	}
+	assigned := map[string]string{}
 	environment := expand.FuncEnviron(func(name string) string {
 		if name == "IFS" {
 			return ""
 		}
-		return variable(name)
+		return variable(name, assigned[name])
 	})
 	syntax.Walk(file, func(node syntax.Node) bool {
 		call, isCall := node.(*syntax.CallExpr)
+		if assignment, ok := node.(*syntax.Assign); ok && assignment.Name != nil {
+			value := ""
+			if plainWords(&syntax.CallExpr{Assigns: []*syntax.Assign{assignment}}) {
+				value, _ = expand.Literal(&expand.Config{Env: environment}, assignment.Value)
+			}
+			assigned[assignment.Name.Value] = value
+			return false
+		}
 		if !isCall || len(call.Args) == 0 || err != nil {
-			return !isCall
+			return err == nil
 		}
 		c, failed := Command{}, errors.New("it has $(...) or the like, and no command is run here; put the value in a variable")
 		if plainWords(call) {

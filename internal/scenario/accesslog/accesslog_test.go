@@ -33,6 +33,10 @@ var lines = map[string]struct{ line, want string }{
 		`{"time":"2026-12-25T10:00:00+00:00","method":"GET","path":"/search","request_query":"q=boots&page=2","status":200}`,
 		`10:00:00 GET /search?q=boots&page=2 200 []`,
 	},
+	"Logstash":             {`{"@timestamp":"2026-12-25T10:00:00Z","path":"/var/log/a.log","verb":"GET","request":"/a?b=1"}`, `10:00:00 GET /a?b=1 0 []`},
+	"ECS":                  {`{"@timestamp":"2026-12-25T10:00:00Z","log":{"file":{"path":"/a.log"}},"http":{"request":{"method":"GET"}},"url":{"original":"/a?b=1"}}`, `10:00:00 GET /a?b=1 0 []`},
+	"a framework's":        {`{"requestTime":"25/Dec/2026:10:00:00 +0000","method":"GET","path":"/a","db_query":"select 1","params":{"q":"x"}}`, `10:00:00 GET /a?q=x 0 []`},
+	"a rewritten query":    {`{"time":"2026-12-25T10:00:00Z","method":"GET","request_uri":"/shop","args":"route=shop"}`, `10:00:00 GET /shop 0 []`},
 	"nginx's args":         {`{"@timestamp":"2026-12-25T10:00:00Z","request_method":"GET","uri":"/a","args":"b=1"}`, `10:00:00 GET /a?b=1 0 []`},
 	"a query as an object": {`{"timestamp":1772445605500,"duration":900,"req":{"method":"GET","url":"/a","query":{"b":["1","2 3"]}},"res":{"statusCode":201}}`, `10:00:05.5 GET /a?b=1&b=2+3 201 []`},
 	"Envoy Gateway": {

@@ -27,6 +27,8 @@ const (
 	path
 	requestLine
 	query
+	arguments
+	parameters
 	status
 	agent
 	arrival
@@ -45,7 +47,9 @@ var meaningOf = func() map[string]meaning {
 		wholeTarget:    "requesturi requesturl url httpurl urlfull httptarget requrl clientrequesturi",
 		path:           "path requestpath uri httppath urlpath uripath httpuri csuristem",
 		requestLine:    "request requestline httprequest",
-		query:          "args qs search requestargs",
+		query:          "qs search",
+		arguments:      "args requestargs",
+		parameters:     "params",
 		status:         "status statuscode responsecode responsestatus httpstatus httpstatuscode downstreamstatus scstatus edgeresponsestatus",
 		agent:          "useragent httpuseragent requestuseragent csuseragent",
 		arrival:        "starttime startutc requestdate edgestarttimestamp",
@@ -69,7 +73,8 @@ func meaningOfName(name string) meaning {
 	}, strings.ToLower(name))
 	// Logs have many names for a query, and one that is missed would be lost in silence.
 	for _, suffix := range []string{"query", "querystring", "queryparams", "queryparameters"} {
-		if strings.HasSuffix(name, suffix) {
+		isOfDatabase := strings.HasPrefix(name, "db") || strings.Contains(name, "sql") || strings.Contains(name, "graphql")
+		if strings.HasSuffix(name, suffix) && !isOfDatabase {
 			return query
 		}
 	}
@@ -86,7 +91,10 @@ func (r *record) set(m meaning, value string) {
 }
 
 func (r *record) entry() (e Entry, err error) {
-	e.setRequest(r[requestLine])
+	isWholeLine := e.setRequest(r[requestLine])
+	if !isWholeLine && strings.HasPrefix(r[requestLine], "/") {
+		e.Target = r[requestLine]
+	}
 	e.Method = cmp.Or(e.Method, r[method])
 	e.Target = cmp.Or(r[originalTarget], e.Target, r[wholeTarget], r[path])
 	if e.Method == "" && e.Target == "" {
@@ -94,12 +102,24 @@ func (r *record) entry() (e Entry, err error) {
 	}
 	// One field may have the query where a preferred one has not.
 	_, queryOfPath, _ := strings.Cut(r[path], "?")
-	if q := cmp.Or(strings.TrimPrefix(r[query], "?"), queryOfPath); q != "" && !strings.Contains(e.Target, "?") {
+	q := cmp.Or(strings.TrimPrefix(r[query], "?"), queryOfPath)
+	// These are the query as nginx has rewritten it, and what a framework has parsed from any part of a request.
+	if r[wholeTarget] == "" {
+		q = cmp.Or(q, r[arguments])
+	}
+	if e.Method == "GET" {
+		q = cmp.Or(q, r[parameters])
+	}
+	if q != "" && !isWholeLine && !strings.Contains(e.Target, "?") {
 		e.Target += "?" + q
 	}
 	e.Status, _ = strconv.Atoi(r[status])
 	e.Headers = []http1.Field{{Name: "User-Agent", Value: r[agent]}}
 
+	// API Gateway has a date where nginx has a duration.
+	if strings.Contains(r[secondsTaken], ":") {
+		r.set(arrival, r[secondsTaken])
+	}
 	if e.At, e.coarse = parseTime(r[arrival]); !e.At.IsZero() {
 		return e, nil
 	}
@@ -132,7 +152,7 @@ func parseJSON(text, stamp string) (Entry, error) {
 		return parseDocker(inner.Str, object.Get("time").Str)
 	}
 	var r record
-	r.readObject(object, 0)
+	r.readObject(object, "", 0)
 	r.set(ending, stamp)
 	// Other logs have a duration in units that they don't state.
 	caddyHeaders := object.Get("request.headers")
@@ -151,24 +171,32 @@ func parseJSON(text, stamp string) (Entry, error) {
 	return e, err
 }
 
-// readObject takes an object's own members before those of the objects within it.
-func (r *record) readObject(object gjson.Result, depth int) {
+// otherSubjects are the names of objects whose members are not about the request, whatever they are called.
+var otherSubjects = regexp.MustCompile(`(?i)header|^(file|log|db|upstream|error|err|referr?er|body)$`)
+
+// readObject takes an object's own members before those of the objects within it. name is the object's.
+func (r *record) readObject(object gjson.Result, name string, depth int) {
 	const maxDepth = 2
-	var inner []gjson.Result
+	var inner [][2]gjson.Result
 	for key, value := range object.ForEach {
-		switch m := meaningOfName(key.Str); {
-		case m == query && value.IsObject():
-			r.set(query, encodeQuery(value))
-		case value.IsObject() && depth < maxDepth && !strings.Contains(strings.ToLower(key.Str), "header"):
-			inner = append(inner, value)
-		case value.Type == gjson.String:
+		m := meaningOfName(key.Str)
+		if m == unknown && name != "" {
+			m = meaningOfName(name + key.Str)
+		}
+		isQuery := m == query || m == arguments || m == parameters
+		switch {
+		case isQuery && value.IsObject():
+			r.set(m, encodeQuery(value))
+		case value.IsObject() && depth < maxDepth && !otherSubjects.MatchString(key.Str):
+			inner = append(inner, [2]gjson.Result{key, value})
+		case value.Type == gjson.String && m != parameters:
 			r.set(m, value.Str)
-		case value.Type == gjson.Number && m != query:
+		case value.Type == gjson.Number && !isQuery:
 			r.set(m, value.Raw)
 		}
 	}
-	for _, value := range inner {
-		r.readObject(value, depth+1)
+	for _, member := range inner {
+		r.readObject(member[1], member[0].Str, depth+1)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
@@ -64,6 +65,10 @@ func decodeOne(body []byte, name string, limit int64) (_ []byte, err error) {
 		decoder, err = reader, reader.Reset(encoded)
 	case "deflate":
 		decoder, err = zlib.NewReader(encoded)
+		if err == zlib.ErrHeader {
+			// Some servers leave the wrapper out, and browsers accept that.
+			decoder, err = flate.NewReader(bytes.NewReader(body)), nil
+		}
 	case "br":
 		reader := brotliReaders.Get().(*brotli.Reader)
 		defer brotliReaders.Put(reader)

@@ -21,7 +21,8 @@ type Form struct {
 	Multipart    bool
 	Fields       []Field
 
-	element *goquery.Selection
+	// selected is what the selector found, which may be a button.
+	element, selected *goquery.Selection
 	// controls has every one that has a name, in the page's order, whether or not it is sent.
 	controls []*goquery.Selection
 }
@@ -29,11 +30,12 @@ type Form struct {
 // FindForm returns the first form that is a matching element or is around one, or nil.
 func (s *Selector) FindForm(body *Body) *Form {
 	page := body.HTML()
-	element := page.FindMatcher(s.matcher).Closest("form").First()
+	matching := page.FindMatcher(s.matcher)
+	element := matching.Closest("form").First()
 	if element.Length() == 0 {
 		return nil
 	}
-	f := &Form{element: element, Base: page.Find("base[href]").AttrOr("href", "")}
+	f := &Form{element: element, selected: matching.First(), Base: page.Find("base[href]").AttrOr("href", "")}
 	id := element.AttrOr("id", "")
 	for _, control := range page.Find("input, select, textarea, button").EachIter() {
 		owner, hasOwner := control.Attr("form")
@@ -87,14 +89,14 @@ func (f *Form) Fill(entered []Field) error {
 	return nil
 }
 
-// submitter is the button that the entered values name, or else the first. It is empty if there is none.
+// submitter is the button that was selected or that the entered values name, or else the first. It is empty if there is none.
 func (f *Form) submitter(entered []Field) *goquery.Selection {
 	var first *goquery.Selection
 	for _, control := range f.controls {
 		if !isSubmit(control) {
 			continue
 		}
-		if slices.Contains(entered, Field{nameOf(control), control.AttrOr("value", "")}) {
+		if control.IsSelection(f.selected) || slices.Contains(entered, Field{nameOf(control), control.AttrOr("value", "")}) {
 			return control
 		}
 		first = cmp.Or(first, control)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi2"
@@ -59,6 +60,11 @@ func convertSwagger(document []byte) (api *openapi3.T, err error) {
 	if err := json.Unmarshal(document, &old); err != nil {
 		return nil, err
 	}
+	for _, item := range old.Paths {
+		for _, operation := range item.Operations() {
+			settleFormType(operation, old.Consumes)
+		}
+	}
 	api, err = openapi2conv.ToV3(&old)
 	if err != nil {
 		return nil, err
@@ -73,6 +79,28 @@ func convertSwagger(document []byte) (api *openapi3.T, err error) {
 		}
 	}
 	return api, nil
+}
+
+// settleFormType gives an operation with form parameters a type of form, if the file names none for it.
+func settleFormType(operation *openapi2.Operation, byDefault []string) {
+	var hasForm, hasFile bool
+	for _, p := range operation.Parameters {
+		hasForm = hasForm || p.In == "formData"
+		hasFile = hasFile || p.Type.Is("file")
+	}
+	if !hasForm {
+		return
+	}
+	if len(operation.Consumes) == 0 {
+		operation.Consumes = slices.Clone(byDefault)
+	}
+	operation.Consumes = slices.DeleteFunc(operation.Consumes, func(kind string) bool { return !strings.Contains(kind, "form") })
+	switch {
+	case hasFile:
+		operation.Consumes = []string{"multipart/form-data"}
+	case len(operation.Consumes) == 0:
+		operation.Consumes = []string{formType}
+	}
 }
 
 func keepCollectionFormats(old openapi2.Parameters, converted openapi3.Parameters) {

@@ -93,6 +93,16 @@ var withoutMarks = strings.NewReplacer(markOpen, "", markClose, "").Replace
 
 var markOrText = regexp.MustCompile(markOpen + "[^" + markClose + "]*" + markClose + "|[^" + markOpen + "]+")
 
+// withoutValues leaves only the plain text.
+func withoutValues(text string) string {
+	return markOrText.ReplaceAllStringFunc(text, func(piece string) string {
+		if hasMark(piece) {
+			return ""
+		}
+		return piece
+	})
+}
+
 // escapeText escapes all but the values in text, which the scenario escapes for itself.
 func escapeText(text string, escape func(string) string) string {
 	return markOrText.ReplaceAllStringFunc(text, func(piece string) string {
@@ -191,7 +201,8 @@ func formOf(body string) (fields []pair) {
 		plainName, nameErr := url.QueryUnescape(name)
 		plainValue, valueErr := url.QueryUnescape(value)
 		isText := nameErr == nil && valueErr == nil && utf8.ValidString(plainName+plainValue)
-		isOtherFormat := strings.ContainsAny(name, "{\"<\n")
+		// What has these unescaped may be another format, which a form's escapes would change.
+		isOtherFormat := strings.ContainsAny(withoutValues(item), " \t\r\n{\"<;") || strings.Contains(strings.TrimRight(value, "="), "=")
 		// An escaped mark must not become one of ours.
 		gainedMark := strings.Count(plainName+plainValue, markOpen) != strings.Count(item, markOpen)
 		if !hasValue || !isText || isOtherFormat || gainedMark {

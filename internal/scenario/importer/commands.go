@@ -48,7 +48,15 @@ func splitCommands(text string) ([]shell.Command, error) {
 	if windowsForm.MatchString(text) {
 		return splitWindows(text), nil
 	}
-	return shell.SplitAll(text, func(name string) string { return marked("env." + name) })
+	return shell.SplitAll(text, shellVariable)
+}
+
+// shellVariable is the value that the text assigned to a variable, unless that is none or a credential.
+func shellVariable(name, assigned string) string {
+	if assigned == "" || isCredential(name, assigned) {
+		return marked("env." + name)
+	}
+	return assigned
 }
 
 // splitWindows undoes cmd.exe's carets, and then the quoting that programs undo themselves.

@@ -78,7 +78,7 @@ func (d *draft) correlate(login int) {
 			if isStatic && u.place != inHeader {
 				return ""
 			}
-			return k.variableFor(c, u)
+			return k.replace(c, u)
 		})
 		k.loggedIn = k.loggedIn || i == login
 		if isStatic {
@@ -117,18 +117,50 @@ func (k *correlator) noteTyped(c *call) {
 	}
 }
 
+// piece finds a JWT, or a word that may be an id or a token, within a longer value.
+var piece = regexp.MustCompile(jwt.String() + `|[\w-]+`)
+
+// replace returns a value with variables in it, or "" if it has none.
+func (k *correlator) replace(c *call, u use) string {
+	if mark := k.variableFor(c, u); mark != "" || len(u.value) > maxValue {
+		return mark
+	}
+	// Only what a response made is looked for within a value, since any text has words that a page has too.
+	var before string
+	replaced := piece.ReplaceAllStringFunc(u.value, func(word string) string {
+		inner := use{place: inPath, name: cmp.Or(before, u.name), value: word}
+		before = word
+		if !looksLikeID(word) || k.entered[word] {
+			return word
+		}
+		o, rank := k.bestOffer(c, inner)
+		if rank < fresh {
+			return word
+		}
+		o.call.ended = min(o.call.ended, c.began)
+		return marked(k.save(o, inner))
+	})
+	if replaced != u.value {
+		return replaced
+	}
+	if k.deleted[u.value] && u.place == inPath && looksLikeID(u.value) {
+		k.draft.note("A request deletes something that the journey was not seen to make, so every user sends its recorded id.")
+	}
+	return ""
+}
+
 // variableFor returns the mark of the variable that stands for a value, or "".
 func (k *correlator) variableFor(c *call, u use) string {
 	const shortestUnusual = 5
 	if k.entered[u.value] {
 		return ""
 	}
-	o, found := k.bestOffer(c, u)
-	if !found && isToken(u.value) {
+	o, rank := k.bestOffer(c, u)
+	found := rank != unfit
+	// An id that was turned down as an item of a list must not be found again as a piece of that list's text.
+	isDeletedItem := k.deleted[u.value] && len(k.offers[u.value]) > 0 && (u.place == inPath || idName.MatchString(u.name))
+	if !found && isToken(u.value) && !isDeletedItem {
 		o, found = k.searchText(u.value)
-	}
-	if !found && k.deleted[u.value] && u.place == inPath && looksLikeID(u.value) {
-		k.draft.note("A request deletes by an id that no response was seen to give, so every user sends that id. Add a save for it.")
 	}
 	if !found {
 		k.entered[u.value] = len(u.value) >= shortestUnusual && len(k.offers[u.value]) == 0
@@ -159,8 +191,7 @@ const (
 	created
 )
 
-func (k *correlator) bestOffer(c *call, u use) (best offer, found bool) {
-	bestRank := unfit
+func (k *correlator) bestOffer(c *call, u use) (best offer, bestRank int) {
 	for _, o := range k.offers[u.value] {
 		rank := k.rank(c, u, o)
 		if rank == inexact && bestRank < fit {
@@ -173,7 +204,7 @@ func (k *correlator) bestOffer(c *call, u use) (best offer, found bool) {
 			best, bestRank = o, rank
 		}
 	}
-	return best, bestRank != unfit
+	return best, bestRank
 }
 
 // settleInexact tries to make an offer exact. Failing that, another item will do only where each user has a list of their
@@ -205,6 +236,9 @@ func (k *correlator) rank(c *call, u use, o offer) int {
 	}
 	switch {
 	case o.isInexact:
+		return inexact
+	case o.inList && k.deleted[o.value] && o.kind != ofPage && !(o.kind == ofJSON && o.call.writes()):
+		// Whatever has that place in another user's list must not be deleted.
 		return inexact
 	case isSameField:
 		return freshWithItsName

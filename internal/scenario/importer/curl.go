@@ -121,7 +121,11 @@ func (r *curlReader) take(c *curlCommand, o pair) (err error) {
 	case "resolve", "unix-socket", "connect-to":
 		return r.takeDestination(o)
 	default:
-		c.switches[o.name] = true
+		name, isOff := strings.CutPrefix(o.name, "no-")
+		c.switches[name] = !isOff
+		if o.name == "no-compressed" {
+			c.setDefault("Accept-Encoding", "")
+		}
 		if slices.Contains(runValues, o.name) || slices.Contains(runSwitches, o.name) {
 			r.draft.note("Pass --" + o.name + " to brunt run, as you did to curl.")
 		}

@@ -46,7 +46,7 @@ func takesValue(name string) bool {
 
 func isSwitch(name string) bool {
 	isIgnored := slices.Contains(ignoredSwitches, strings.TrimPrefix(name, "no-"))
-	return isIgnored || slices.Contains(honouredSwitches, name) || slices.Contains(runSwitches, name)
+	return isIgnored || slices.Contains(slices.Concat(honouredSwitches, runSwitches), strings.TrimPrefix(name, "no-"))
 }
 
 // curlOptions gives each option its long name. A URL's is "url".

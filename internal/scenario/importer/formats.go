@@ -75,10 +75,12 @@ func read(name string, text []byte, options Options) (*draft, error) {
 			return nil, fmt.Errorf("1: this is %s", format.answer)
 		}
 	}
+	// A .http file may have curl commands among its requests.
+	hasRequestLines := httpFileSign.Match(text) && targetLine.Match(text)
 	switch {
 	case isJSON:
 		return fromVegetaJSON(string(text))
-	case commandStart.Match(text):
+	case commandStart.Match(text) && !hasRequestLines:
 		return fromCommands(string(text), options)
 	case httpFileSign.Match(text):
 		return fromHTTPFile(name, string(text), options)

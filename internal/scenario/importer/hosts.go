@@ -1,12 +1,15 @@
 package importer
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/redact"
 )
 
 // This file decides where an import's requests go.
@@ -15,7 +18,7 @@ var (
 	// site finds a URL's scheme, user and host.
 	site = regexp.MustCompile(`^(?i)(https?://)(?:([^/?#]*)@)?([^/?#]*)`)
 	// variableOrigin finds a variable that stands for a URL's start.
-	variableOrigin = regexp.MustCompile("^(" + markOpen + `env\.\w+` + markClose + ")/")
+	variableOrigin = regexp.MustCompile("^(" + markOpen + `env\.\w+` + markClose + "(://[^/?]+|:[^/?]+)?)[/?]")
 )
 
 // originOf is empty for a URL that is all one value.
@@ -99,10 +102,11 @@ func (d *draft) moveTo(target, prefix, ownOrigin string, options Options) error 
 	for _, c := range d.allCalls() {
 		origin := originOf(c.url)
 		if origin == "" {
-			return errors.New("a request's whole URL is a variable, so --to can't change its host; write the URL out")
+			return fmt.Errorf("--to can't tell the host in %s %s; write the URL out, or give its variables with --environment",
+				c.method, strings.NewReplacer(markOpen, "{{", markClose, "}}").Replace(redact.Target(c.url)))
 		}
 		if origin == ownOrigin || !options.keeps(origin) {
-			moved[hostOf(origin)] = true
+			moved[cmp.Or(hostOf(origin), origin)] = true
 			c.url = target + prefix + c.url[len(origin):]
 		}
 	}
@@ -120,6 +124,10 @@ func (d *draft) moveTo(target, prefix, ownOrigin string, options Options) error 
 		}
 	}
 	d.hosts = slices.DeleteFunc(d.hosts, func(origin string) bool { return !options.keeps(origin) })
+	if d.proxy != "" {
+		d.proxy = ""
+		d.note("The command's proxy is left out, since --to says where the load goes. To use one, pass --proxy to brunt run.")
+	}
 	if len(moved) > 1 {
 		d.note("The requests of several hosts now all go to --to. To keep a host's own, name it with --host.")
 	}

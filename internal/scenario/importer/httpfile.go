@@ -6,15 +6,21 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/brunt-dev/brunt/internal/shell"
 )
 
 var (
 	httpVariable = regexp.MustCompile(`^@([\w.-]+)\s*=\s*(.*)$`)
 	// httpSetting finds a comment such as "# @name login".
-	httpSetting     = regexp.MustCompile(`^(?:#|//)\s*@([\w-]+)[\s=]*(.*)$`)
-	httpRequestLine = regexp.MustCompile(`^(?:([A-Za-z]+)\s+)?((?:https?://|/|\{\{|[\w-]+[.:]|localhost).*?)(?:\s+HTTP/([\d.]+)( \(Prior Knowledge\))?)?$`)
-	httpScript      = regexp.MustCompile(`(?ms)^[<>] +\{%.*?%\}[ \t]*$`)
+	httpSetting      = regexp.MustCompile(`^(?:#|//)\s*@([\w-]+)[\s=]*(.*)$`)
+	httpRequestLine  = regexp.MustCompile(`^(?:([A-Za-z]+)\s+)?((?:https?://|/|\{\{|[\w-]+[.:]|localhost).*?)(?:\s+HTTP/([\d.]+)( \(Prior Knowledge\))?)?$`)
+	httpMethodAndURL = regexp.MustCompile(`^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS) +(https?://|\{\{)`)
+	// httpContinuation finds a line that goes on with the URL.
+	httpContinuation = regexp.MustCompile(`^\s*[?&]|^\s+/[^/]`)
+	httpScript       = regexp.MustCompile(`(?ms)^[<>] +\{%.*?%\}[ \t]*$`)
 	// httpAfterBody finds a line that names a script's file, or one that a response is saved in or compared with.
 	httpAfterBody = regexp.MustCompile(`(?m)^(>>?!? |<> ).*$`)
 	httpFileLine  = regexp.MustCompile(`^<(@\w*)? +(.+)$`)
@@ -45,7 +51,7 @@ func fromHTTPFile(name, text string, options Options) (*draft, error) {
 	}
 	for start := 0; start < len(lines); {
 		end := start + 1
-		for end < len(lines) && !strings.HasPrefix(lines[end], "###") {
+		for end < len(lines) && !startsRequest(lines[start:end], lines[end]) {
 			end++
 		}
 		if at, err := r.readRequest(lines[start:end]); err != nil {
@@ -55,6 +61,26 @@ func fromHTTPFile(name, text string, options Options) (*draft, error) {
 	}
 	d.splitWrittenLogin()
 	return d, nil
+}
+
+// startsRequest reports whether a line is a separator, or a request that lacks the one before it.
+func startsRequest(before []string, line string) bool {
+	if strings.HasPrefix(line, "###") {
+		return true
+	}
+	followsBlank := strings.TrimSpace(before[len(before)-1]) == ""
+	return followsBlank && httpMethodAndURL.MatchString(line) && slices.ContainsFunc(before, httpMethodAndURL.MatchString)
+}
+
+// readCurl takes a request that is written as a command.
+func (r *httpFileReader) readCurl(lines []string) error {
+	commands, err := shell.SplitAll(r.resolve(strings.Join(lines, "\n")), shellVariable)
+	for _, command := range commands {
+		if err == nil && command.Args[0] == "curl" {
+			err = (&curlReader{draft: r.draft}).read(command.Args[1:])
+		}
+	}
+	return err
 }
 
 // responseValue has an earlier, named request save a part of its response.
@@ -82,7 +108,16 @@ func (r *httpFileReader) readRequest(lines []string) (at int, err error) {
 	if at == len(lines) {
 		return at, nil
 	}
-	m := httpRequestLine.FindStringSubmatch(strings.TrimSpace(lines[at]))
+	if strings.HasPrefix(lines[at], "curl ") {
+		return at, r.readCurl(lines[at:])
+	}
+	start := at
+	requestLine := strings.TrimSpace(lines[at])
+	for ; at+1 < len(lines) && httpContinuation.MatchString(lines[at+1]); at++ {
+		requestLine += strings.TrimSpace(lines[at+1])
+	}
+	requestLine, _, _ = strings.Cut(requestLine, " #")
+	m := httpRequestLine.FindStringSubmatch(strings.TrimSpace(requestLine))
 	if m == nil {
 		return at, errors.New("a request of a .http file starts with a method and a URL")
 	}
@@ -91,17 +126,13 @@ func (r *httpFileReader) readRequest(lines []string) (at int, err error) {
 	if c.method == "WEBSOCKET" || c.method == "GRPC" {
 		return at, fmt.Errorf("a %s request can't be imported; see docs/protocols.md", c.method)
 	}
-	start := at
 	for at++; at < len(lines) && strings.TrimSpace(lines[at]) != "" && !strings.HasPrefix(lines[at], "> "); at++ {
 		line := strings.TrimSpace(lines[at])
-		switch {
-		case isComment(line):
-		case c.headers == nil && strings.ContainsAny(line[:1], "?&/"):
-			c.url += line
-		default:
-			if err := c.addLine(r.resolve(line)); err != nil {
-				return at, err
-			}
+		if isComment(line) {
+			continue
+		}
+		if err := c.addLine(r.resolve(line)); err != nil {
+			return at, err
 		}
 	}
 	if err := r.settleAddress(c); err != nil {

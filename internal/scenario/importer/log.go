@@ -56,6 +56,9 @@ func (p *parameter) take(value string) {
 	isNew := len(p.samples) < mostSamples && !slices.Contains(p.samples, value)
 	// A credential stays alone, to become a variable.
 	mayVary := canBePicked(value) && !isCredential(p.name, value) && p.name != "key"
+	if mayVary && len(p.samples) == 1 && !canBePicked(p.samples[0]) {
+		p.samples = nil
+	}
 	if p.samples == nil || isNew && mayVary && canBePicked(p.samples[0]) && !isCredential(p.name, p.samples[0]) {
 		p.samples = append(p.samples, strings.Clone(value))
 	}

@@ -11,7 +11,14 @@ import (
 const usersFeed = "users"
 
 var (
-	identityName = regexp.MustCompile(`(?i)e-?mail|user_?name|(^|[\[._-])(user|login|log|account|identity|identifier|name|uid)(_?id)?\]?$`)
+	// identityNames are those of a field that says who logs in, the surest first.
+	identityNames = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)e-?mail(_?address)?\]?$`),
+		regexp.MustCompile(`(?i)user_?name\]?$|(^|[\[._-])(user|login|log|identity|identifier|uid|phone|mobile)(_?(id|name|number))?\]?$`),
+		regexp.MustCompile(`(?i)(^|\[)(name|account(_?(id|name|number))?)\]?$`),
+	}
+	// argument finds one that is written out in a GraphQL query.
+	argument = regexp.MustCompile(`(\w+)\s*:\s*"([^"\\]*)"`)
 	// userPath is a segment that a user's name follows.
 	userPath         = regexp.MustCompile(`(?i)^(u|users?|profiles?|accounts?|members?|people)$`)
 	loginPath        = regexp.MustCompile(`(?i)log[-_]?[io]n|sign[-_]?in|session|auth`)
@@ -19,7 +26,30 @@ var (
 )
 
 // credentials are what a user typed to log in.
-type credentials struct{ identity, password pair }
+type credentials struct {
+	// These have the names of the feed's columns.
+	identity, password pair
+	identityField      string
+}
+
+// identityRank is lower for a surer name, and negative for none.
+func identityRank(name string) int {
+	return slices.IndexFunc(identityNames, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+}
+
+// typedFields lists those that a call sends, with the arguments of a GraphQL query.
+func typedFields(c *call) (fields []pair) {
+	for _, u := range c.values() {
+		if u.place != inField {
+			continue
+		}
+		fields = append(fields, pair{u.name, u.value})
+		for _, m := range argument.FindAllStringSubmatch(u.value, -1) {
+			fields = append(fields, pair{m[1], m[2]})
+		}
+	}
+	return fields
+}
 
 // credentialsOf reports false if c sends no password.
 func credentialsOf(c *call) (found credentials, ok bool) {
@@ -29,22 +59,54 @@ func credentialsOf(c *call) (found credentials, ok bool) {
 		// OAuth sends a client's own secret in this way.
 		isClient := slices.ContainsFunc(c.form, named("grant_type"))
 		if err == nil && !isClient && isText(user) {
-			return credentials{pair{"username", withoutMarks(user)}, pair{"password", password}}, true
+			return credentials{identity: pair{"username", withoutMarks(user)}, password: pair{"password", password}}, true
 		}
 	}
-	for _, u := range c.values() {
-		switch {
-		case u.place != inField:
-		case isPasswordName(u.name) && !ok:
-			found.password, ok = pair{"password", u.value}, true
-		case identityName.MatchString(u.name) && found.identity.value == "":
-			found.identity = pair{"username", u.value}
-			if strings.Contains(strings.ToLower(u.name), "mail") {
+	bestRank := len(identityNames)
+	var before pair
+	for _, f := range typedFields(c) {
+		switch rank := identityRank(f.name); {
+		case isPasswordName(f.name) && !ok:
+			found.password, ok = pair{"password", f.value}, true
+		case rank >= 0 && rank < bestRank:
+			bestRank, found.identityField = rank, f.name
+			found.identity = pair{"username", f.value}
+			if rank == 0 {
 				found.identity.name = "email"
 			}
+		case !ok && !isCredential(f.name, f.value) && !isLink(f.value):
+			before = f
 		}
 	}
+	// A login form has the user's name just before the password, whatever it calls that.
+	if ok && found.identity.value == "" && loginPath.MatchString(c.url) {
+		found.identity, found.identityField = pair{"username", before.value}, before.name
+	}
 	return found, ok
+}
+
+// mergeAttempts makes one login of a mistyped one and those that follow it. The first keeps its own hidden fields, since
+// the pages that gave those of the others are gone.
+func (d *draft) mergeAttempts(login int) {
+	const within = 10
+	first := d.calls[login]
+	for i := login + 1; i < min(login+within, len(d.calls)); i++ {
+		next := d.calls[i]
+		was, _ := credentialsOf(first)
+		now, isAttempt := credentialsOf(next)
+		if !isAttempt || next.url != first.url || next.status >= 400 {
+			if next.writes() {
+				return
+			}
+			continue
+		}
+		first.rewrite(func(u use) string {
+			return map[string]string{was.identity.value: now.identity.value, was.password.value: now.password.value}[u.value]
+		})
+		first.response, first.status, first.follow, first.ended = next.response, next.status, next.follow, next.ended
+		d.calls = slices.Delete(d.calls, login+1, i+1)
+		i = login
+	}
 }
 
 // findLogin returns the index of the call that logs in, or -1. It has the calls take the user's name and password from
@@ -69,12 +131,13 @@ func (d *draft) findLogin() int {
 	if login < 0 {
 		return -1
 	}
+	d.mergeAttempts(login)
 	typed, _ := credentialsOf(d.calls[login])
 	// A login of two pages has the user's name in the first.
 	for i := login - 1; i >= 0 && typed.identity.value == ""; i-- {
 		if d.calls[i].writes() {
 			earlier, _ := credentialsOf(d.calls[i])
-			typed.identity = earlier.identity
+			typed.identity, typed.identityField = earlier.identity, earlier.identityField
 		}
 	}
 	d.takeFromFeed(typed)
@@ -90,12 +153,14 @@ func (d *draft) takeFromFeed(typed credentials) {
 			c.user = identity + ":" + password
 		}
 		c.rewrite(func(u use) string {
-			isIdentity := u.place == inField && identityName.MatchString(u.name) || u.place == inPath && userPath.MatchString(u.name)
+			isIdentityField := u.place == inField && (u.name == typed.identityField || identityRank(u.name) >= 0)
 			switch {
-			case u.value == typed.password.value && isPasswordName(u.name):
-				return password
-			case u.value == typed.identity.value && isIdentity:
+			case u.value == typed.identity.value && (isIdentityField || u.place == inPath && userPath.MatchString(u.name)):
 				return identity
+			case u.value == typed.password.value && u.place != inPath:
+				return password
+			case u.name == "query":
+				return withArguments(u.value, typed, identity, password)
 			}
 			return ""
 		})
@@ -104,12 +169,29 @@ func (d *draft) takeFromFeed(typed credentials) {
 	if typed.identity.value != "" {
 		d.user = append(d.user, typed.identity)
 		columns = typed.identity.name + " and password"
+	} else {
+		d.note("No field of the login seems to name the user. If one does, give it a column of the feed, or all users are one.")
 	}
 	d.user = append(d.user, typed.password)
 	d.remarks = append(d.remarks, "For many users, name a file with the columns "+columns+", as in "+usersFeed+": users.csv.")
 }
 
-// splitSetup makes the setup of the calls up to the login, and of an exchange of its code for a token.
+// withArguments puts marks in the place of the credentials that a GraphQL query has written out.
+func withArguments(query string, typed credentials, identity, password string) string {
+	return argument.ReplaceAllStringFunc(query, func(match string) string {
+		m := argument.FindStringSubmatch(match)
+		switch {
+		case isPasswordName(m[1]) && m[2] == typed.password.value:
+			return m[1] + `: "` + password + `"`
+		case m[1] == typed.identityField && m[2] == typed.identity.value:
+			return m[1] + `: "` + identity + `"`
+		}
+		return match
+	})
+}
+
+// splitSetup makes the setup of the calls up to the login, and of those that complete it, such as a consent page or an
+// exchange of its code for a token.
 func (d *draft) splitSetup(login int) {
 	const exchangeWithin = 10
 	if login < 0 {
@@ -119,11 +201,25 @@ func (d *draft) splitSetup(login int) {
 	for i := end; i < min(login+exchangeWithin, len(d.calls)); i++ {
 		c := d.calls[i]
 		sendsCode := slices.ContainsFunc(c.values(), func(u use) bool { return u.value == "authorization_code" })
-		if sendsCode || strings.Contains(c.url, "code="+markOpen) {
+		getsCode := c.response != nil && c.response.hadCode || codeParameter.MatchString(c.url)
+		if sendsCode || getsCode || i == d.firstToGiveAuthorization() {
 			end = i + 1
 		}
 	}
 	if end < len(d.calls) {
 		d.setup, d.calls = d.calls[:end:end], d.calls[end:]
 	}
+}
+
+// codeParameter finds OAuth's code in a URL.
+var codeParameter = regexp.MustCompile(`[?&]code=(` + markOpen + `|[^&]{8})`)
+
+// firstToGiveAuthorization returns the index of the call that saves the first token to be sent as Authorization, or -1.
+func (d *draft) firstToGiveAuthorization() int {
+	user := slices.IndexFunc(d.calls, func(c *call) bool { return hasMark(c.header("Authorization")) })
+	if user < 0 {
+		return -1
+	}
+	isSent := func(s save) bool { return strings.Contains(d.calls[user].header("Authorization"), marked(s.name)) }
+	return slices.IndexFunc(d.calls, func(c *call) bool { return slices.ContainsFunc(c.saves, isSent) })
 }

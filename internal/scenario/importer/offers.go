@@ -54,10 +54,12 @@ type offerList struct {
 	offers []offer
 	// first has the value that each way of saving finds.
 	first map[string]string
+	// hasSeveral has the ways of saving that find more than one value.
+	hasSeveral map[string]bool
 }
 
 func offersOf(c *call) []offer {
-	l := &offerList{call: c, first: map[string]string{}}
+	l := &offerList{call: c, first: map[string]string{}, hasSeveral: map[string]bool{}}
 	r := c.response
 	for _, set := range r.cookiesSet() {
 		from := []pair{{"cookie", set.Name}}
@@ -77,6 +79,9 @@ func offersOf(c *call) []offer {
 	case gjson.ValidBytes(body):
 		l.addJSON(gjson.ParseBytes(body), "$", "", 0)
 	}
+	for i, o := range l.offers {
+		l.offers[i].inList = o.inList || l.hasSeveral[fmt.Sprint(o.from)]
+	}
 	return l.offers
 }
 
@@ -92,7 +97,7 @@ func (l *offerList) add(o offer) {
 	case first == o.value:
 		return
 	default:
-		o.isInexact = true
+		o.isInexact, l.hasSeveral[way] = true, true
 	}
 	o.call = l.call
 	l.offers = append(l.offers, o)
@@ -163,8 +168,8 @@ func (l *offerList) addPage(page *extract.Body) {
 			action := element.Closest("form").AttrOr("action", "")
 			// Each form of a page may have its own token.
 			first, seen := l.first[fmt.Sprint([]pair{{"css", css}})]
-			if seen && first != value && action != "" && !strings.ContainsAny(action, digits) {
-				css = "form[action=" + quoteCSS(action) + "] " + css
+			if seen && first != value && action != "" {
+				css = formSelector(action) + " " + css
 			}
 			if strings.EqualFold(element.AttrOr("type", ""), "hidden") {
 				l.add(offer{kind: ofPage, name: name, value: value, from: []pair{{"css", css}}})
@@ -174,6 +179,24 @@ func (l *offerList) addPage(page *extract.Body) {
 			l.addAttribute(attribute.Key, attribute.Val)
 		}
 	}
+}
+
+// formSelector finds a form by the parts of its action that come before and after any ids.
+func formSelector(action string) string {
+	path, _, _ := strings.Cut(action[len(originOf(action)):], "?")
+	segments := strings.Split(path, "/")
+	first := slices.IndexFunc(segments, looksLikeID)
+	if first < 0 && path == action {
+		return "form[action=" + quoteCSS(path) + "]"
+	}
+	if first < 0 {
+		return "form[action*=" + quoteCSS(path) + "]"
+	}
+	selector := "form[action*=" + quoteCSS(strings.Join(segments[:first], "/")+"/") + "]"
+	if last := segments[len(segments)-1]; !looksLikeID(last) {
+		selector += "[action*=" + quoteCSS("/"+last) + "]"
+	}
+	return selector
 }
 
 var linkAttribute = regexp.MustCompile(`^(href|action|formaction|src|data-[a-z-]+|hx-[a-z]+)$`)
@@ -237,7 +260,7 @@ func segmentPattern(segments []string, at int) string {
 }
 
 // labelBefore finds the name, separator and quote before a value in a script.
-var labelBefore = regexp.MustCompile(`([A-Za-z_][\w-]*)\\?["']?\s*[:=(,]\s*\\?["']$`)
+var labelBefore = regexp.MustCompile(`([A-Za-z_][\w-]*)(\\?["']|&quot;|&#34;)?\s*[:=(,]\s*(\\?["']|&quot;|&#34;)$`)
 
 // offerInText looks for a token anywhere in a response's body, such as in a script.
 func offerInText(c *call, token string) (o offer, found bool) {
@@ -251,7 +274,7 @@ func offerInText(c *call, token string) (o offer, found bool) {
 	if label == nil {
 		return o, false
 	}
-	pattern := regexp.QuoteMeta(label[0]) + `([^"'\\]+)`
+	pattern := regexp.QuoteMeta(label[0]) + `([^"'\\&]+)`
 	o = offer{call: c, kind: ofPage, name: label[1], value: token, from: []pair{{"regexp", pattern}}}
 	first := regexp.MustCompile(pattern).FindStringSubmatch(body)
 	return o, first != nil && first[1] == token

@@ -65,6 +65,10 @@ func (r *postmanReader) readItem(item gjson.Result, scope postmanScope) error {
 	if scriptOf(item, "prerequest") != "" {
 		r.draft.note("Scripts that run before a request are left out. Check what they set.")
 	}
+	if request.IsObject() && request.Get("url").String() == "" {
+		r.draft.note(fmt.Sprintf("Left out, as it has no URL: %q.", item.Get("name").Str))
+		return nil
+	}
 	if request.Exists() {
 		c, err := r.call(item, scope)
 		if err != nil {
@@ -145,6 +149,7 @@ func (r *postmanReader) address(u gjson.Result) string {
 		return withScheme(r.resolve(strings.TrimSpace(u.Str)))
 	}
 	start, query, _ := strings.Cut(u.Get("raw").Str, "?")
+	query = r.resolve(query)
 	if host := u.Get("host"); host.Exists() {
 		start = strings.Join(textsOf(host), ".") + strings.TrimSuffix(":"+u.Get("port").String(), ":")
 		start += "/" + strings.TrimPrefix(strings.Join(textsOf(u.Get("path")), "/"), "/")
@@ -161,9 +166,9 @@ func (r *postmanReader) address(u gjson.Result) string {
 	if entries := u.Get("query"); entries.IsArray() {
 		var items []string
 		for _, e := range entries.Array() {
-			item := e.Get("key").String()
+			item := r.resolve(e.Get("key").String())
 			if value := e.Get("value"); value.Type != gjson.Null {
-				item += "=" + strings.NewReplacer("&", "%26", "#", "%23").Replace(value.String())
+				item += "=" + strings.NewReplacer("&", "%26", "#", "%23").Replace(r.resolve(value.String()))
 			}
 			if isEnabled(e) && item != "" && item != "=" {
 				items = append(items, item)
@@ -171,7 +176,7 @@ func (r *postmanReader) address(u gjson.Result) string {
 		}
 		query = strings.Join(items, "&")
 	}
-	return withScheme(r.resolve(strings.TrimSuffix(strings.Join(segments, "/")+"?"+query, "?")))
+	return withScheme(strings.TrimSuffix(r.resolve(strings.Join(segments, "/"))+"?"+query, "?"))
 }
 
 // rawTypes are by the language that the editor was set to.
@@ -247,29 +252,28 @@ func (r *postmanReader) addAuth(c *call, auth gjson.Result) error {
 		}
 		return r.resolve(settings.Get(name).String())
 	}
-	secret := func(name, variable string) string {
-		if value := setting(name); isOneMark(value) {
-			return value
-		}
-		return environmentMark(variable)
-	}
 	switch kind {
 	case "", "noauth":
 	case "bearer":
 		c.remove("Authorization")
 		c.add("Authorization", "Bearer "+cmp.Or(setting("token"), environmentMark("token")))
 	case "oauth2":
+		token := r.hidden("access token", setting("accessToken"))
+		if setting("addTokenTo") == "queryParams" {
+			c.addParameter("access_token", token)
+			break
+		}
 		c.remove("Authorization")
-		c.add("Authorization", "Bearer "+cmp.Or(setting("accessToken"), environmentMark("token")))
+		c.add("Authorization", strings.TrimSpace(cmp.Or(setting("headerPrefix"), "Bearer"))+" "+token)
 	case "basic":
 		c.remove("Authorization")
 		c.user = setting("username") + ":" + setting("password")
 	case "apikey":
 		name := setting("key")
 		if setting("in") == "query" {
-			c.addParameter(name, secret("value", name))
+			c.addParameter(name, r.hidden(name, setting("value")))
 		} else {
-			c.byDefault(name, secret("value", name))
+			c.byDefault(name, r.hidden(name, setting("value")))
 		}
 	default:
 		return fmt.Errorf("authentication of the type %q can't be imported", kind)

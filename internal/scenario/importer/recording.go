@@ -40,6 +40,8 @@ type response struct {
 	body   []byte
 	// url is that of the last request, if redirects were followed.
 	url string
+	// hadCode says that a redirect on the way carried an OAuth code.
+	hadCode bool
 }
 
 // Recording imports what passed through a proxy.
@@ -118,8 +120,14 @@ func (d *draft) readRecording(options Options) {
 	d.keepOwnHosts(options)
 	d.mergeRedirects()
 	login := d.findLogin()
-	d.dropSessionCookies(login >= 0)
+	d.dropCookiesOfTheSite()
 	d.correlate(login)
+	if login >= 0 {
+		// The rest were there before the recording began, and belong to one browser alone.
+		for _, c := range d.calls {
+			c.keepCookies(func(_, value string) bool { return hasMark(value) })
+		}
+	}
 	d.splitSetup(login)
 	for _, c := range d.allCalls() {
 		for _, p := range c.parts {
@@ -222,7 +230,9 @@ func (d *draft) mergeRedirects() {
 // absorb takes the request that c's redirect caused.
 func (c *call) absorb(next *call) {
 	cookies := slices.Concat(c.response.header["Set-Cookie"], next.response.header["Set-Cookie"])
+	hadCode := c.response.hadCode || codeParameter.MatchString(next.url)
 	c.response = next.response
+	c.response.hadCode = hadCode
 	c.response.header["Set-Cookie"], c.response.url = cookies, next.url
 	c.follow, c.status, c.ended = true, next.status, next.ended
 }
@@ -237,20 +247,24 @@ func (r *response) cookiesSet() (all []cookie.Cookie) {
 	return all
 }
 
-// dropSessionCookies leaves to each user's jar the cookies that the site sets. The rest were there before the recording
-// began. They are the session of one that has no login, and otherwise belong to one browser alone.
-func (d *draft) dropSessionCookies(hasLogin bool) {
+// dropCookiesOfTheSite leaves to each user's jar the cookies that the site sets.
+func (d *draft) dropCookiesOfTheSite() {
 	set := map[string]bool{}
 	for _, c := range d.calls {
-		isLeft := func(item string) bool {
-			name, _, _ := strings.Cut(strings.TrimSpace(item), "=")
-			return name != "" && !set[name]
-		}
-		if hasLogin || !slices.ContainsFunc(strings.Split(c.header("Cookie"), ";"), isLeft) {
-			c.remove("Cookie")
-		}
+		c.keepCookies(func(name, _ string) bool { return !set[name] })
 		for _, received := range c.response.cookiesSet() {
 			set[received.Name] = true
+		}
+	}
+}
+
+func (c *call) keepCookies(keep func(name, value string) bool) {
+	line := c.header("Cookie")
+	c.remove("Cookie")
+	for item := range strings.SplitSeq(line, ";") {
+		item = strings.TrimSpace(item)
+		if name, value, _ := strings.Cut(item, "="); item != "" && keep(name, value) {
+			c.add("Cookie", item)
 		}
 	}
 }

@@ -30,7 +30,7 @@ type use struct {
 
 // ordinaryHeaders never hold a value that a response gave.
 var ordinaryHeaders = strings.Fields(`accept accept-encoding accept-language cache-control connection content-length
-	content-type cookie host if-modified-since if-none-match origin pragma priority referer user-agent x-requested-with`)
+	content-type host if-modified-since if-none-match origin pragma priority referer user-agent x-requested-with`)
 
 // rewrite offers each value that c sends to replace, which returns a mark, other text with marks, or "" to leave it.
 func (c *call) rewrite(replace func(use) string) {
@@ -44,6 +44,10 @@ func (c *call) rewrite(replace func(use) string) {
 	for i, h := range c.headers {
 		lower := strings.ToLower(h.name)
 		if slices.Contains(ordinaryHeaders, lower) || strings.HasPrefix(lower, "sec-") || strings.HasPrefix(lower, ":") {
+			continue
+		}
+		if lower == "cookie" {
+			c.headers[i].value = rewriteCookies(h.value, replaced)
 			continue
 		}
 		// A scheme such as Bearer stays.
@@ -68,6 +72,18 @@ func (c *call) rewrite(replace func(use) string) {
 	if c.body != nil && isJSONDocument(*c.body) {
 		c.body = new(string(rewriteJSON(nil, "", gjson.Parse(*c.body), replaced)))
 	}
+}
+
+// rewriteCookies is for those that a page's script sets.
+func rewriteCookies(line string, replace func(use) string) string {
+	items := strings.Split(line, ";")
+	for i, item := range items {
+		name, value, _ := strings.Cut(item, "=")
+		if text := replace(use{place: inHeader, name: strings.TrimSpace(name), value: value}); text != "" {
+			items[i] = name + "=" + text
+		}
+	}
+	return strings.Join(items, ";")
 }
 
 // values lists what c sends.

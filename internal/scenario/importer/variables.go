@@ -3,6 +3,7 @@ package importer
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +22,8 @@ type variables struct {
 	secret map[string]bool
 	// saved has the scenario's name for each that an earlier request's script sets.
 	saved map[string]string
+	// hiddenValues has the secrets that were written out, by the name of their variable.
+	hiddenValues map[string][]string
 	// other, if not nil, resolves what only one format has. It returns "" for a name that it does not know.
 	other func(name string) string
 }
@@ -29,7 +32,10 @@ type variables struct {
 const maxEnvironment = 16 << 20
 
 func newVariables(d *draft) *variables {
-	return &variables{draft: d, values: map[string]string{}, secret: map[string]bool{}, saved: map[string]string{}}
+	return &variables{
+		draft: d, values: map[string]string{}, secret: map[string]bool{}, saved: map[string]string{},
+		hiddenValues: map[string][]string{},
+	}
 }
 
 // readEnvironment takes Postman's file, or one that has an object of values for each environment. For that, a #NAME after
@@ -99,10 +105,15 @@ func (v *variables) resolve(text string) string {
 			if mark := v.markOf(name); mark != "" {
 				return mark
 			}
-			value := v.values[name]
+			// A % asks for the value to be escaped for a URL.
+			name, isEscaped := strings.CutPrefix(name, "%")
+			value, isDefined := v.values[name]
 			isSecret := v.secret[name] || isCredential(name, value) && !reference.MatchString(value)
-			if value == "" || isSecret || budget < 0 {
+			if !isDefined || isSecret || budget < 0 {
 				return environmentMark(name)
+			}
+			if isEscaped {
+				return escapeText(resolve(value), url.QueryEscape)
 			}
 			return resolve(value)
 		})
@@ -110,8 +121,31 @@ func (v *variables) resolve(text string) string {
 	return resolve(withoutMarks(text))
 }
 
+// systemVariables are set on most machines, whose own values must not be sent by mistake.
+var systemVariables = strings.Fields("PATH HOME USER USERNAME LOGNAME SHELL LANG LANGUAGE TERM HOST HOSTNAME MAIL EDITOR DISPLAY TEMP TMP OS TZ")
+
 func environmentMark(name string) string {
-	return marked("env." + variableName(strings.Join(wordsOf(name), "_")))
+	name = variableName(strings.Join(wordsOf(name), "_"))
+	if slices.Contains(systemVariables, name) {
+		name = "APP_" + name
+	}
+	return marked("env." + name)
+}
+
+// hidden returns the mark of a variable for a secret that is written out. Different secrets get different ones.
+func (v *variables) hidden(name, secret string) string {
+	if isOneMark(secret) {
+		return secret
+	}
+	known := v.hiddenValues[name]
+	if !slices.Contains(known, secret) {
+		known = append(known, secret)
+		v.hiddenValues[name] = known
+	}
+	if at := slices.Index(known, secret); at > 0 {
+		name = fmt.Sprint(name, "_", at+1)
+	}
+	return environmentMark(name)
 }
 
 // markOf is empty for a variable that has a fixed value, or none.
@@ -120,7 +154,7 @@ func (v *variables) markOf(name string) string {
 		return marked(saved)
 	}
 	if strings.HasPrefix(name, "$") {
-		return v.dynamic(strings.Fields(name))
+		return v.dynamic(strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(" \t(,)", r) }))
 	}
 	if v.other != nil {
 		return v.other(name)
@@ -138,7 +172,7 @@ func (v *variables) dynamic(words []string) string {
 		return marked("now unix")
 	case name == "isotimestamp" || name == "datetime" && slices.Equal(arguments, []string{"iso8601"}):
 		return marked("now")
-	case name == "randomint" && len(arguments) == 2 && isNumber(arguments[0]) && isNumber(arguments[1]):
+	case (name == "randomint" || name == "random.integer") && len(arguments) == 2 && isNumber(arguments[0]) && isNumber(arguments[1]):
 		return marked("int " + arguments[0] + " " + arguments[1])
 	case name == "randomint":
 		return marked("int 0 1000")
@@ -167,13 +201,15 @@ var (
 	// bodyMember finds the response's JSON, and the members that follow it.
 	bodyMember = regexp.MustCompile(`^(?:pm\.response\.json\(\)|JSON\.parse\((?:responseBody|pm\.response\.text\(\))\)|response\.body)` +
 		`((?:\??\.\w+|\[\d+\]|\['[\w-]+'\]|\["[\w-]+"\])*)$`)
-	headerValue = regexp.MustCompile(`^(?:pm\.response\.headers\.get|postman\.getResponseHeader|response\.headers\.valueOf)\(["']([\w-]+)["']\)$`)
-	cookieValue = regexp.MustCompile(`^pm\.cookies\.get\(["']([^"']+)["']\)$`)
-	firstName   = regexp.MustCompile(`^\w+`)
+	headerValue   = regexp.MustCompile(`^(?:pm\.response\.headers\.get|postman\.getResponseHeader|response\.headers\.valueOf)\(["']([\w-]+)["']\)$`)
+	cookieValue   = regexp.MustCompile(`^pm\.cookies\.get\(["']([^"']+)["']\)$`)
+	scriptComment = regexp.MustCompile(`(?m)(^|\s)//.*$|(?s:/\*.*?\*/)`)
+	firstName     = regexp.MustCompile(`^\w+`)
 )
 
 // readScript has a call save what its script takes from the response. Scripts are not run.
 func (v *variables) readScript(c *call, script string) {
+	script = scriptComment.ReplaceAllString(script, "")
 	aliases := map[string]string{}
 	expand := func(expression string) string {
 		return firstName.ReplaceAllStringFunc(expression, func(name string) string {

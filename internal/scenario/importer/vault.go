@@ -25,17 +25,21 @@ var (
 	jwt       = regexp.MustCompile(`eyJ[\w-]+\.[\w-]+\.[\w-]*`)
 
 	// The patterns of labelled text have a name, and then pairs of a separator and a value, of which one matches.
-	labelledValue = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")([^"]+)|("?\s*[:=]\s*|>|"\r?\n\r?\n)([^\s"&<;,(){}]+))`)
+	labelledValue = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")((?:\\.|[^"\\])+)|("?\s*[:=]\s*|"\r?\n\r?\n)([^\s"&<;,(){}]+))`)
 	// In prose and in GraphQL, a name and a colon are followed by much that is no value.
-	labelledLiteral = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")([^"]+)|(=)([^\s"&<;,(){}]+))`)
+	labelledLiteral = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")((?:\\.|[^"\\])+)|(=)([^\s"&<;,(){}?]+))`)
 	labelledLine    = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*)(\s*[:=] *)([^\r\n"&]+)$`)
+	labelledElement = regexp.MustCompile(`([A-Za-z][\w-]*)(?:((?: [^<>]*)?><!\[CDATA\[)([^\]]+)|((?: [^<>]*)?>)([^<\s][^<]*))`)
+	urlPassword     = regexp.MustCompile(`(\w://[^\s/:@]*:)([^\s/@]+)@`)
 	labelledSegment = regexp.MustCompile(`(;[\w-]+)(=)([^;/]+)`)
 
 	passwordWord = regexp.MustCompile(`passw(or)?d|passphrase|^(pass|pwd|pw|passcode)$`)
 	// secretEnd matches the end of a credential's name, which has its words joined by underscores.
 	secretEnd = regexp.MustCompile(`(secrets?|token|credentials?|sessionid|sessid|apikeys?)$|` +
-		`(^|_)(auth|authorization|jwt|bearer|session|session_id|sid|cookie|csrf|xsrf|otp|totp|pin|cvv|cvc|signature|sig)$|` +
-		`(api|access|secret|private|auth|license|subscription|app|client|functions|session)_keys?$`)
+		`(^|_)(authorization|jwt|bearer|session_id|cookie|csrf|xsrf|otp|totp|pin|cvv|cvc)$|` +
+		`(api|access|secret|private|auth|license|subscription|app|client|functions|session|master|admin|signing|encryption)_keys?$`)
+	// doubtfulEnd matches that of a name that ordinary values have too.
+	doubtfulEnd = regexp.MustCompile(`(^|_)(auth|session|sid|signature|sig)$`)
 	// positionToken matches the names of tokens that only mark a place or a request.
 	positionToken = regexp.MustCompile(`(page|next|continuation|pagination|sync|cursor|idempotency|max|stop|eos)_?token$`)
 )
@@ -66,7 +70,9 @@ func isCredential(name, value string) bool {
 	if positionToken.MatchString(joined) || strings.Contains(joined, "idempotency") {
 		return false
 	}
-	isNamed := isPasswordName(name) || secretEnd.MatchString(joined)
+	const shortestDoubtful = 6
+	isUnusual := value == "" || isToken(value) || len(value) >= shortestDoubtful && strings.ContainsAny(value, digits) && !strings.Contains(value, " ")
+	isNamed := isPasswordName(name) || secretEnd.MatchString(joined) || doubtfulEnd.MatchString(joined) && isUnusual
 	return isNamed || redact.IsSecretName(name) && redact.HasToken(value) || jwt.MatchString(value)
 }
 
@@ -90,7 +96,10 @@ func variableName(name string) string {
 
 // hide returns the mark of a variable for the secret. Equal secrets share one.
 func (v *vault) hide(name, secret string) string {
-	if secret == "" || strings.HasPrefix(secret, markOpen) && strings.HasSuffix(secret, markClose) {
+	isVariable := strings.HasPrefix(secret, markOpen) && strings.HasSuffix(secret, markClose)
+	// A token that a response gave may have a label around it.
+	isSaved := hasMark(secret) && !variable.MatchString(secret) && !redact.HasToken(withoutValues(secret))
+	if secret == "" || isVariable || isSaved {
 		return secret
 	}
 	if v.names == nil {
@@ -137,8 +146,6 @@ func (v *vault) header(h pair) string {
 	switch name := strings.ToLower(h.name); {
 	case isOneMark(h.value):
 		return h.value
-	case name == "cookie" && v.oneVisitor:
-		return v.hide("COOKIE", "\x00cookie")
 	case name == "cookie":
 		return v.cookies(h.value)
 	case strings.HasSuffix(name, "authorization") && strings.EqualFold(scheme, "basic"):
@@ -158,6 +165,9 @@ func (v *vault) header(h pair) string {
 func (v *vault) cookies(line string) string {
 	for item := range strings.SplitSeq(line, ";") {
 		if _, value, _ := strings.Cut(item, "="); !isOneMark(value) {
+			if v.oneVisitor {
+				line = "\x00cookie"
+			}
 			return v.hide("COOKIE", line)
 		}
 	}
@@ -178,20 +188,42 @@ func (v *vault) target(target string) string {
 		item = strings.TrimSuffix(item, "&")
 		items[i] = item
 		name, value, _ := strings.Cut(item, "=")
-		if value == "" || !isCredential(name, value) && !(name == "key" && len(value) >= shortestKey) {
-			continue
-		}
 		if plain, err := url.QueryUnescape(value); err == nil {
 			value = plain
 		}
-		items[i] = name + "=" + v.hide(name, value)
+		hidden := v.nested(name, value)
+		if name == "key" && len(value) >= shortestKey {
+			hidden = v.hide(name, hidden)
+		}
+		if hidden != value {
+			items[i] = name + "=" + escapeText(hidden, url.QueryEscape)
+		}
 	}
 	return path + "?" + strings.Join(items, "&")
 }
 
 // loose hides what is labelled as a credential in a body of any form.
 func (v *vault) loose(text string) string {
-	return v.labelled(labelledValue, v.labelled(labelledLine, text))
+	if strings.HasPrefix(strings.TrimSpace(text), "<") {
+		text = v.labelled(labelledElement, text)
+	}
+	return v.inURLs(v.labelled(labelledValue, v.labelled(labelledLine, text)))
+}
+
+// nested is field for a value that may itself hold JSON, a query or a URL with a credential in it.
+func (v *vault) nested(name, value string) string {
+	value = v.field(name, value)
+	if isOneMark(value) {
+		return value
+	}
+	return v.inURLs(v.labelled(labelledLiteral, value))
+}
+
+func (v *vault) inURLs(text string) string {
+	return urlPassword.ReplaceAllStringFunc(text, func(match string) string {
+		m := urlPassword.FindStringSubmatch(match)
+		return m[1] + v.hide("URL_PASSWORD", m[2]) + "@"
+	})
 }
 
 func (v *vault) labelled(pattern *regexp.Regexp, text string) string {

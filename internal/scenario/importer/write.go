@@ -102,6 +102,10 @@ func (d *draft) dropUnsentHeaders() {
 
 func (d *draft) write(base string) (*Result, error) {
 	w := &writer{vault: vault{oneVisitor: d.recorded}, base: base}
+	// The names that the source has are taken, before any is chosen for a credential.
+	for _, c := range d.allCalls() {
+		w.noteMarks(fmt.Sprint(c.url, c.headers, c.user, c.form, c.parts, *cmp.Or(c.body, new(string))))
+	}
 	root := put(mapping(), "format", bare(strconv.Itoa(script.Format)))
 	if base != "" {
 		put(root, "base", w.source(base))
@@ -147,6 +151,14 @@ func (d *draft) write(base string) (*Result, error) {
 		d.note(fmt.Sprintf("The scenario is over the limit of %d MiB: take some requests out before you run it.", script.MaxFile>>20))
 	}
 	return &Result{out.Bytes(), w.variables, d.notes}, err
+}
+
+func (w *writer) noteMarks(plain string) {
+	for _, piece := range markOrText.FindAllString(plain, -1) {
+		if hasMark(piece) {
+			w.note(piece)
+		}
+	}
 }
 
 // proxy hides a proxy's user and password.

@@ -45,7 +45,7 @@ func (w *writer) path(name string) *yaml.Node {
 
 func (w *writer) hidden(fields []pair) (all []pair) {
 	for _, f := range fields {
-		all = append(all, pair{f.name, w.field(f.name, f.value)})
+		all = append(all, pair{f.name, w.nested(f.name, f.value)})
 	}
 	return all
 }
@@ -90,7 +90,7 @@ func (w *writer) part(p part) *yaml.Node {
 	case p.fileName != nil:
 		put(n, "text", w.source(p.text))
 	default:
-		content := w.source(w.labelled(labelledLiteral, w.field(p.name, p.text)))
+		content := w.source(w.nested(p.name, p.text))
 		if p.contentType == "" {
 			return content
 		}
@@ -139,7 +139,7 @@ func (w *writer) json(name string, value gjson.Result) *yaml.Node {
 	const shortestSecretNumber = 4
 	switch {
 	case value.Type == gjson.String:
-		return w.source(w.labelled(labelledLiteral, w.field(name, value.Str)))
+		return w.source(w.nested(name, value.Str))
 	case value.Type == gjson.Number && isCredential(name, value.Raw) && len(value.Raw) >= shortestSecretNumber:
 		return w.source(marked("number " + withoutMarks(w.hide(name, value.Raw))))
 	case value.Type != gjson.JSON:
@@ -155,7 +155,8 @@ func (w *writer) json(name string, value gjson.Result) *yaml.Node {
 	for key, member := range value.ForEach {
 		inner := key.Str
 		// All that is within a password or a secret is one.
-		if (isPasswordName(name) || strings.Contains(strings.ToLower(name), "secret")) && !isCredential(inner, "") {
+		isKey := strings.EqualFold(inner, "key") && isCredential(name, "")
+		if (isPasswordName(name) || strings.Contains(strings.ToLower(name), "secret") || isKey) && !isCredential(inner, "") {
 			inner += "_" + name
 		}
 		members.Content = append(members.Content, w.source(key.Str), w.json(inner, member))

@@ -20,6 +20,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/brunt-dev/brunt/internal/scenario/importer"
 )
@@ -102,6 +103,10 @@ func (r *Recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		r.leaveOut(fmt.Sprintf("having a body of over %d MiB, or one that was cut short", MaxBody>>20))
 		http.Error(w, "brunt record: the body is too large, or was cut short", http.StatusRequestEntityTooLarge)
 		return
+	}
+	if p.own != "" && utf8.Valid(body) {
+		body = []byte(p.toSite(string(body)))
+		p.target.RawQuery = p.toSite(p.target.RawQuery)
 	}
 	request = request.Clone(context.WithValue(request.Context(), passageKey{}, p))
 	request.Body = io.NopCloser(bytes.NewReader(body))

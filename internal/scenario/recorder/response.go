@@ -61,6 +61,11 @@ func (p *passage) toOwn(text string) string {
 	return text
 }
 
+// toSite undoes toOwn, in a value that the client sends back.
+func (p *passage) toSite(text string) string {
+	return strings.NewReplacer(p.own, p.site, url.QueryEscape(p.own), url.QueryEscape(p.site)).Replace(text)
+}
+
 func (p *passage) rewriteHeader(header http.Header) {
 	for _, name := range []string{"Location", "Content-Location", "Refresh", "Access-Control-Allow-Origin"} {
 		if value := header.Get(name); value != "" {

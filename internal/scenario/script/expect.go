@@ -47,7 +47,11 @@ func (c *compiler) expect(q *request, n *yaml.Node) {
 	}
 	for _, item := range c.List(m.Values["absent"]) {
 		in := finder{path: c.jsonPath(item)}
-		q.addCheck(item, check{finder: in, absent: missingOrNull, problem: "the body has " + item.Value + ", or is not JSON"})
+		absent := missingOrNull
+		if strings.Contains(item.Value, "#") || strings.Contains(item.Value, "[*]") {
+			absent = missingOrEmpty
+		}
+		q.addCheck(item, check{finder: in, absent: absent, problem: "the body has " + item.Value + ", or is not JSON"})
 	}
 	for _, e := range c.Entries(m.Values["headers"]) {
 		in := finder{header: strings.ToLower(e.Key.Value)}
@@ -103,6 +107,7 @@ func (c *compiler) save(q *request, e yamlfile.Entry) save {
 	} else {
 		s.path = c.jsonPath(e.Value)
 	}
+	s.isSecret = s.isSecret || s.cookie != "" || s.header != "" && redact.IsSecretName(s.header)
 	s.slot = c.define(s.name)
 	s.problem = fmt.Sprintf("%s: the reply has nothing to save as %s (line %d)", q.name, s.name, e.Key.Line)
 	return s

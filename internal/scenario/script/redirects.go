@@ -17,7 +17,7 @@ type redirects struct {
 	// pending says that the step's next request is to the target that is in the runner's buffers.
 	pending bool
 	count   int
-	// leftSite says that some redirect led to another origin, which must not get the step's credentials.
+	// leftSite says that a redirect, a link or a form led to another origin, which must not get the step's credentials.
 	leftSite bool
 }
 
@@ -36,10 +36,9 @@ func (r *runner) followRedirect(q *request, last *load.Completion) bool {
 	if location == "" {
 		return false
 	}
-	from := r.site
 	u, err := resolve(r.url(), location)
 	if err == nil {
-		err = q.goTo(&r.buffers, u, from)
+		err = q.goTo(&r.buffers, u, r.site)
 	}
 	if err == nil && r.redirects.count == maxRedirects {
 		err = fmt.Errorf("there were %d before it", maxRedirects)
@@ -53,7 +52,6 @@ func (r *runner) followRedirect(q *request, last *load.Completion) bool {
 	last.Fail(load.NoError, "")
 	r.redirects.pending = true
 	r.redirects.count++
-	r.redirects.leftSite = r.redirects.leftSite || r.site.base != from.base
 	if changesToGet(last.Status, r.method) {
 		r.method, r.hasBody = http.MethodGet, false
 	}
@@ -71,10 +69,10 @@ func changesToGet(status int, method string) bool {
 
 // skips reports whether a redirected request goes without one of its step's headers.
 func (d redirects) skips(name string, hasBody bool) bool {
-	if d.count == 0 {
+	if d.count == 0 && !d.leftSite {
 		return false
 	}
 	lower := strings.ToLower(name)
 	describesBody := strings.HasPrefix(lower, "content-") || lower == "origin"
-	return describesBody && !hasBody || d.leftSite && redact.IsSecretName(name)
+	return describesBody && !hasBody && d.count > 0 || d.leftSite && redact.IsSecretName(name)
 }

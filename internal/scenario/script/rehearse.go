@@ -81,7 +81,7 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 		e.Flow = setupName
 	}
 	for _, save := range q.saves {
-		if value := r.scope.Vars[save.slot]; value.Set && redact.IsSecretName(save.name) {
+		if value := r.scope.Vars[save.slot]; value.Set && save.isSecret {
 			s.Request.Secrets = append(s.Request.Secrets, value.Text)
 		}
 	}
@@ -123,7 +123,7 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 			if e.Saved == nil {
 				e.Saved = map[string]string{}
 			}
-			if e.Saved[save.name] = shown([]byte(value.Text)); redact.IsSecretName(save.name) {
+			if e.Saved[save.name] = shown([]byte(value.Text)); save.isSecret {
 				e.Saved[save.name] = redact.Mark
 			}
 		}

@@ -162,6 +162,7 @@ func (q *request) goTo(b *buffers, u *url.URL, from *site) error {
 		return errElsewhere
 	}
 	b.site = to
+	b.redirects.leftSite = b.redirects.leftSite || to.base != from.base
 	b.target = scenario.AppendTarget(b.target[:0], u.RequestURI())
 	return nil
 }
