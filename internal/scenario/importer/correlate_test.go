@@ -116,6 +116,10 @@ func TestWhatAFileBecomes(t *testing.T) {
 		"a body that is no form": {"curl app.test --data-binary 'cpu,host=a value=0.64'", []string{"body: cpu,host=a value=0.64"}},
 		"assignments":            {"BASE=http://app.test/v1\nexport TOKEN=hush\ncurl \"$BASE/a\" -H \"X-A: $TOKEN\" --no-location", []string{"get: /v1/a", "{{env.TOKEN}}"}},
 		"harmless names":         {`curl 'app.test?session=morning&auth=0' --json '{"signature":"Best regards"}'`, []string{"!env."}},
+		"cookies": {
+			"curl app.test/a -b 'lang=en; ui_theme=dark'\ncurl app.test/b -b 'lang=en; u=hush'",
+			[]string{"Cookie: lang=en; ui_theme=dark", "{{env.COOKIE}}"},
+		},
 		"secrets in XML": {
 			`curl app.test -H 'Content-Type: text/xml' -d '<a><w:Password Type="x">hush1</w:Password><password><![CDATA[hush2]]></password><pin>a b;hush</pin><n>kept</n></a>'`,
 			[]string{"<n>kept</n>"},

@@ -161,10 +161,15 @@ func (v *vault) header(h pair) string {
 	return v.field(h.name, h.value)
 }
 
-// cookies hides a whole Cookie header, unless every value in it is a variable already.
+// preferenceName matches the names of cookies that hold a setting. Any other cookie may be a session, whatever its name.
+var preferenceName = regexp.MustCompile(`(^|_)(lang|language|locale|theme|currency|country|region|tz|timezone|consent)$`)
+
+// cookies hides a whole Cookie header, unless every cookie in it is a setting or a variable already.
 func (v *vault) cookies(line string) string {
 	for item := range strings.SplitSeq(line, ";") {
-		if _, value, _ := strings.Cut(item, "="); !isOneMark(value) {
+		name, value, _ := strings.Cut(item, "=")
+		isPreference := preferenceName.MatchString(strings.Join(wordsOf(name), "_")) && !isToken(value)
+		if !isOneMark(value) && !isPreference {
 			if v.oneVisitor {
 				line = "\x00cookie"
 			}
