@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"net/url"
 	"os"
@@ -42,7 +43,7 @@ FILE may be - for the standard input, or the command itself.`,
 			if onto, err := os.Stat(file); err == nil && os.SameFile(from, onto) {
 				return errors.New("-o names the file that is being imported")
 			}
-			result, err := importArguments(arguments, options)
+			result, err := importUntilInterrupted(command.Context(), arguments, options)
 			if err != nil {
 				return exit{exitUsage, err}
 			}
@@ -75,6 +76,23 @@ func writeScenario(command *cobra.Command, file string, result *importer.Result)
 		command.PrintErrln("The scenario needs these environment variables: " + strings.Join(result.Variables, ", ") + ".")
 	}
 	return nil
+}
+
+// importUntilInterrupted abandons the import when ctx ends. That is safe, since an import only reads.
+func importUntilInterrupted(ctx context.Context, arguments []string, options importer.Options) (*importer.Result, error) {
+	var result *importer.Result
+	failure := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = importArguments(arguments, options)
+		failure <- err
+	}()
+	select {
+	case err := <-failure:
+		return result, err
+	case <-ctx.Done():
+		return nil, errors.New("the import was interrupted, and nothing was written")
+	}
 }
 
 func importArguments(arguments []string, options importer.Options) (*importer.Result, error) {

@@ -22,19 +22,22 @@ func anchored(o offer, typed []string) (offer, bool) {
 	css := o.from[0].value
 	page := &extract.Body{Bytes: o.call.response.body[:min(len(o.call.response.body), MaxResponse)]}
 	var element *goquery.Selection
+	valueIn := o.valueReader()
 	for _, candidate := range page.HTML().Find(css).EachIter() {
-		if element == nil && o.valueIn(candidate) == o.value {
+		if valueIn(candidate) == o.value {
 			element = candidate
+			break
 		}
 	}
 	for level := 0; element != nil && element.Length() > 0 && level < maxLevels; level++ {
+		shown := element.Text()
 		for _, text := range slices.Backward(typed[max(len(typed)-maxTexts, 0):]) {
 			around := goquery.NodeName(element) + ":contains(" + quoteCSS(text) + ")"
 			selector := around + " " + css
 			if level == 0 {
 				selector = css + ":contains(" + quoteCSS(text) + ")"
 			}
-			if strings.Contains(element.Text(), text) && o.firstValueIn(page.HTML().Find(selector)) == o.value {
+			if strings.Contains(shown, text) && o.firstValueIn(page.HTML().Find(selector)) == o.value {
 				o.from = slices.Concat([]pair{{"css", selector}}, o.from[1:])
 				o.isInexact = false
 				return o, true
@@ -52,23 +55,27 @@ func (o offer) key(name string) string {
 	return ""
 }
 
-// valueIn is what the offer's save would take from an element, or "".
-func (o offer) valueIn(element *goquery.Selection) string {
-	value := element.AttrOr(o.key("attribute"), element.AttrOr("value", ""))
-	if o.key("regexp") == "" {
-		return value
-	}
+// valueReader returns a function that gives what the offer's save would take from an element, or "".
+func (o offer) valueReader() func(*goquery.Selection) string {
 	// We wrote the pattern, and it has one group.
-	m := regexp.MustCompile(o.key("regexp")).FindStringSubmatch(value)
-	if m == nil {
-		return ""
+	pattern := regexp.MustCompile(o.key("regexp"))
+	return func(element *goquery.Selection) string {
+		value := element.AttrOr(o.key("attribute"), element.AttrOr("value", ""))
+		if pattern.String() == "" {
+			return value
+		}
+		m := pattern.FindStringSubmatch(value)
+		if m == nil {
+			return ""
+		}
+		return unescapedPath(m[1])
 	}
-	return unescapedPath(m[1])
 }
 
 func (o offer) firstValueIn(elements *goquery.Selection) string {
+	valueIn := o.valueReader()
 	for _, element := range elements.EachIter() {
-		if value := o.valueIn(element); value != "" {
+		if value := valueIn(element); value != "" {
 			return value
 		}
 	}

@@ -86,10 +86,20 @@ func (d *draft) correlate(login int) {
 		}
 		k.noteTyped(c)
 		for _, o := range offersOf(c) {
-			k.offers[o.value] = append(k.offers[o.value], o)
+			k.addOffer(o)
 		}
 		k.earlier = append(k.earlier, c)
 	}
+}
+
+// addOffer keeps only the earliest and the latest offers of a value that many responses have, since the best is among those.
+func (k *correlator) addOffer(o offer) {
+	const earliest, latest = 4, 8
+	offers := k.offers[o.value]
+	if len(offers) == earliest+latest {
+		offers = slices.Delete(offers, earliest, earliest+1)
+	}
+	k.offers[o.value] = append(offers, o)
 }
 
 var deletes = regexp.MustCompile(`(?i)delete|remove|destroy`)
@@ -192,10 +202,11 @@ const (
 )
 
 func (k *correlator) bestOffer(c *call, u use) (best offer, bestRank int) {
-	for _, o := range k.offers[u.value] {
+	offers := k.offers[u.value]
+	for i, o := range offers {
 		rank := k.rank(c, u, o)
 		if rank == inexact && bestRank < fit {
-			o, rank = k.settleInexact(o)
+			o, rank = k.settleInexact(&offers[i])
 		}
 		overlaps := o.call.ended > c.began
 		isSaved := slices.ContainsFunc(best.call.savesOrNil(), best.isSavedBy)
@@ -209,14 +220,18 @@ func (k *correlator) bestOffer(c *call, u use) (best offer, bestRank int) {
 
 // settleInexact tries to make an offer exact. Failing that, another item will do only where each user has a list of their
 // own, and nothing is deleted.
-func (k *correlator) settleInexact(o offer) (offer, int) {
-	if exact, found := anchored(o, k.typed); found {
-		return exact, fit
+func (k *correlator) settleInexact(o *offer) (offer, int) {
+	if !o.lacksAnchor {
+		exact, found := anchored(*o, k.typed)
+		if found {
+			return exact, fit
+		}
+		o.lacksAnchor = true
 	}
 	if k.deleted[o.value] || !k.loggedIn || o.kind == ofPage && isToken(o.value) {
-		return o, unfit
+		return *o, unfit
 	}
-	return o, inexact
+	return *o, inexact
 }
 
 func (c *call) savesOrNil() []save {

@@ -40,6 +40,8 @@ type offer struct {
 	inList   bool
 	// isInexact says that the save would find an earlier value of the same kind.
 	isInexact bool
+	// lacksAnchor says that its page has been searched in vain for a way to make it exact.
+	lacksAnchor bool
 }
 
 const (
