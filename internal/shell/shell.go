@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -50,7 +51,7 @@ func SplitAll(text string, variable func(name, assigned string) string) (command
 	if err != nil {
 		return nil, err
 	}
-	assigned := map[string]string{}
+	assigned, varying := map[string]string{}, varyingNames(file)
 	environment := expand.FuncEnviron(func(name string) string {
 		if name == "IFS" {
 			return ""
@@ -61,7 +62,7 @@ func SplitAll(text string, variable func(name, assigned string) string) (command
 		call, isCall := node.(*syntax.CallExpr)
 		if assignment, ok := node.(*syntax.Assign); ok && assignment.Name != nil {
 			value := ""
-			if plainWords(&syntax.CallExpr{Assigns: []*syntax.Assign{assignment}}) {
+			if !varying[assignment.Name.Value] && plainWords(&syntax.CallExpr{Assigns: []*syntax.Assign{assignment}}) {
 				value, _ = expand.Literal(&expand.Config{Env: environment}, assignment.Value)
 			}
 			assigned[assignment.Name.Value] = value
@@ -82,6 +83,44 @@ func SplitAll(text string, variable func(name, assigned string) string) (command
 	})
 	return commands, err
 }
+
+// varyingNames returns the variables whose values only running the file would tell: those that a condition, a loop, a
+// function, arithmetic or a built-in command may change.
+func varyingNames(file *syntax.File) map[string]bool {
+	varying := map[string]bool{}
+	addWords := func(within syntax.Node) {
+		for node := range syntax.Preorder(within) {
+			if word, isWord := node.(*syntax.Lit); isWord {
+				varying[word.Value] = true
+			}
+		}
+	}
+	for _, statement := range file.Stmts {
+		_, isCall := statement.Cmd.(*syntax.CallExpr)
+		_, isDeclaration := statement.Cmd.(*syntax.DeclClause)
+		for node := range syntax.Preorder(statement) {
+			switch node := node.(type) {
+			case *syntax.Assign:
+				if node.Name != nil && (node.Append || !isCall && !isDeclaration) {
+					varying[node.Name.Value] = true
+				}
+			case *syntax.WordIter:
+				varying[node.Name.Value] = true
+			case *syntax.ArithmCmd, *syntax.ArithmExp, *syntax.LetClause, *syntax.CStyleLoop:
+				addWords(node)
+			case *syntax.CallExpr:
+				if len(node.Args) > 0 && slices.Contains(assigningCommands, node.Args[0].Lit()) {
+					for _, word := range node.Args[1:] {
+						varying[word.Lit()] = true
+					}
+				}
+			}
+		}
+	}
+	return varying
+}
+
+var assigningCommands = []string{"read", "unset", "getopts", "mapfile", "readarray", "printf"}
 
 func expandCall(call *syntax.CallExpr, environment expand.Environ) (c Command, err error) {
 	config := &expand.Config{Env: environment, NoUnset: true}

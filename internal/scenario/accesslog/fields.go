@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,7 @@ const (
 	method
 	// The targets are in order of preference, since a proxy may log the one it received and the one it sent.
 	originalTarget
+	requestURI
 	wholeTarget
 	path
 	requestLine
@@ -44,7 +46,8 @@ var meaningOf = func() map[string]meaning {
 	for m, names := range map[meaning]string{
 		method:         "method requestmethod httpmethod httprequestmethod reqmethod csmethod verb clientrequestmethod",
 		originalTarget: "xenvoyoriginpath xenvoyoriginalpath originalurl urloriginal",
-		wholeTarget:    "requesturi requesturl url httpurl urlfull httptarget requrl clientrequesturi",
+		requestURI:     "requesturi",
+		wholeTarget:    "requesturl url httpurl urlfull httptarget requrl clientrequesturi",
 		path:           "path requestpath uri httppath urlpath uripath httpuri csuristem",
 		requestLine:    "request requestline httprequest",
 		query:          "qs search",
@@ -96,7 +99,7 @@ func (r *record) entry() (e Entry, err error) {
 		e.Target = r[requestLine]
 	}
 	e.Method = cmp.Or(e.Method, r[method])
-	e.Target = cmp.Or(r[originalTarget], e.Target, r[wholeTarget], r[path])
+	e.Target = cmp.Or(r[originalTarget], e.Target, r[requestURI], r[wholeTarget], r[path])
 	if e.Method == "" && e.Target == "" {
 		return e, errNotAccess
 	}
@@ -104,11 +107,11 @@ func (r *record) entry() (e Entry, err error) {
 	_, queryOfPath, _ := strings.Cut(r[path], "?")
 	q := cmp.Or(strings.TrimPrefix(r[query], "?"), queryOfPath)
 	// These are the query as nginx has rewritten it, and what a framework has parsed from any part of a request.
-	if r[wholeTarget] == "" {
+	if r[requestURI] == "" {
 		q = cmp.Or(q, r[arguments])
 	}
 	if e.Method == "GET" {
-		q = cmp.Or(q, r[parameters])
+		q = cmp.Or(q, withoutRouting(r[parameters], e.Target))
 	}
 	if q != "" && !isWholeLine && !strings.Contains(e.Target, "?") {
 		e.Target += "?" + q
@@ -131,6 +134,22 @@ func (r *record) entry() (e Entry, err error) {
 	}
 	e.startedBefore(parseSeconds(r[secondsTaken]))
 	return e, nil
+}
+
+// plainQuery tells a query from a framework's own way of printing its parameters.
+var plainQuery = regexp.MustCompile(`^[^\s{"=]+=\S*$`)
+
+// withoutRouting leaves out the parameters that Rails' router made of the path.
+func withoutRouting(parameters, path string) string {
+	if values, _ := url.ParseQuery(parameters); !values.Has("controller") || !values.Has("action") {
+		return parameters
+	}
+	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '.' })
+	isRouting := func(item string) bool {
+		name, value, _ := strings.Cut(item, "=")
+		return name == "controller" || name == "action" || slices.Contains(segments, value)
+	}
+	return strings.Join(slices.DeleteFunc(strings.Split(parameters, "&"), isRouting), "&")
 }
 
 // parseSeconds takes a number, or a duration with its unit.
@@ -189,7 +208,7 @@ func (r *record) readObject(object gjson.Result, name string, depth int) {
 			r.set(m, encodeQuery(value))
 		case value.IsObject() && depth < maxDepth && !otherSubjects.MatchString(key.Str):
 			inner = append(inner, [2]gjson.Result{key, value})
-		case value.Type == gjson.String && m != parameters:
+		case value.Type == gjson.String && (m != parameters || plainQuery.MatchString(value.Str)):
 			r.set(m, value.Str)
 		case value.Type == gjson.Number && !isQuery:
 			r.set(m, value.Raw)

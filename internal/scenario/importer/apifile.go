@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -62,8 +63,10 @@ func convertSwagger(document []byte) (api *openapi3.T, err error) {
 	}
 	for _, item := range old.Paths {
 		for _, operation := range item.Operations() {
+			operation.Parameters = withSharedFormParameters(&old, item, operation)
 			settleFormType(operation, old.Consumes)
 		}
+		item.Parameters = slices.DeleteFunc(item.Parameters, func(p *openapi2.Parameter) bool { return formParameter(&old, p) != nil })
 	}
 	api, err = openapi2conv.ToV3(&old)
 	if err != nil {
@@ -79,6 +82,32 @@ func convertSwagger(document []byte) (api *openapi3.T, err error) {
 		}
 	}
 	return api, nil
+}
+
+// formParameter returns p, or the parameter that it refers to, if that is a field of a form. Otherwise it returns nil.
+func formParameter(api *openapi2.T, p *openapi2.Parameter) *openapi2.Parameter {
+	if name, isReference := strings.CutPrefix(p.Ref, "#/parameters/"); isReference {
+		p = api.Parameters[name]
+	}
+	if p == nil || p.In != "formData" {
+		return nil
+	}
+	return p
+}
+
+// withSharedFormParameters returns an operation's parameters, with the form's fields that it refers to or has from its path
+// written out.
+func withSharedFormParameters(api *openapi2.T, item *openapi2.PathItem, operation *openapi2.Operation) (all openapi2.Parameters) {
+	for _, p := range operation.Parameters {
+		all = append(all, cmp.Or(formParameter(api, p), p))
+	}
+	for _, p := range item.Parameters {
+		field := formParameter(api, p)
+		if field != nil && !slices.ContainsFunc(all, func(own *openapi2.Parameter) bool { return own.In == field.In && own.Name == field.Name }) {
+			all = append(all, field)
+		}
+	}
+	return all
 }
 
 // settleFormType gives an operation with form parameters a type of form, if the file names none for it.

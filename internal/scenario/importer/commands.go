@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/scenario"
@@ -48,15 +49,25 @@ func splitCommands(text string) ([]shell.Command, error) {
 	if windowsForm.MatchString(text) {
 		return splitWindows(text), nil
 	}
-	return shell.SplitAll(text, shellVariable)
+	return shell.SplitAll(text, newVariables(nil).shellVariable)
 }
 
 // shellVariable is the value that the text assigned to a variable, unless that is none or a credential.
-func shellVariable(name, assigned string) string {
-	if assigned == "" || isCredential(name, assigned) {
-		return marked("env." + name)
+func (v *variables) shellVariable(name, assigned string) string {
+	isKey := strings.HasSuffix(strings.ToLower(name), "key") && isToken(assigned)
+	if assigned != "" && !isKey && !isCredential(name, assigned) {
+		return assigned
 	}
-	return assigned
+	// A script may assign one secret after another to the same name.
+	known := v.hiddenValues[name]
+	if !slices.Contains(known, assigned) {
+		known = append(known, assigned)
+		v.hiddenValues[name] = known
+	}
+	if at := slices.Index(known, assigned); at > 0 {
+		name = fmt.Sprint(name, "_", at+1)
+	}
+	return marked("env." + name)
 }
 
 // splitWindows undoes cmd.exe's carets, and then the quoting that programs undo themselves.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
@@ -18,6 +20,9 @@ import (
 // /comments/7 is comment.id, and not the count of likes.
 
 const digits = "0123456789"
+
+// shortestUnusual is the length from which a value seldom comes twice by chance.
+const shortestUnusual = 5
 
 var (
 	// idName is that of a field that identifies something.
@@ -72,8 +77,7 @@ func (d *draft) correlate(login int) {
 	k := &correlator{draft: d, offers: map[string][]offer{}, entered: map[string]bool{}, values: map[string]string{}}
 	k.deleted = deletedValues(d.calls)
 	for i, c := range d.calls {
-		address, _, _ := strings.Cut(c.url, "?")
-		isStatic := !c.writes() && slices.Contains(staticFiles, path.Ext(address))
+		isStatic := c.isStatic()
 		c.rewrite(func(u use) string {
 			if isStatic && u.place != inHeader {
 				return ""
@@ -92,6 +96,12 @@ func (d *draft) correlate(login int) {
 	}
 }
 
+// isStatic reports whether c asks for a file that is the same for every user.
+func (c *call) isStatic() bool {
+	address, _, _ := strings.Cut(c.url, "?")
+	return !c.writes() && slices.Contains(staticFiles, path.Ext(address))
+}
+
 // addOffer keeps only the earliest and the latest offers of a value that many responses have, since the best is among those.
 func (k *correlator) addOffer(o offer) {
 	const earliest, latest = 4, 8
@@ -108,13 +118,32 @@ func deletedValues(calls []*call) map[string]bool {
 	deleted := map[string]bool{}
 	for _, c := range calls {
 		overridesMethod := slices.ContainsFunc(c.form, func(f pair) bool { return f.name == "_method" && deletes.MatchString(f.value) })
-		if c.method == "DELETE" || deletes.MatchString(c.url) || overridesMethod {
+		query := graphQLOf(c)
+		isMutation := strings.HasPrefix(query, "mutation") && deletes.MatchString(query)
+		if c.method == "DELETE" || deletes.MatchString(c.url) || overridesMethod || isMutation {
 			for _, u := range c.values() {
 				deleted[u.value] = true
 			}
 		}
 	}
 	return deleted
+}
+
+// graphQLOf returns the call's query, or "".
+func graphQLOf(c *call) string {
+	if c.body == nil {
+		return ""
+	}
+	return strings.TrimSpace(gjson.Get(*c.body, "query").Str)
+}
+
+var searches = regexp.MustCompile(`(?i)(search|query|list|filter|find)\w*/?(\?|$)`)
+
+// made reports whether the write whose response offers an item is the one that made it.
+func (k *correlator) made(o offer) bool {
+	query := graphQLOf(o.call)
+	onlyReads := searches.MatchString(o.call.url) || query != "" && !strings.HasPrefix(query, "mutation")
+	return o.kind == ofJSON && o.call.writes() && !onlyReads && k.offers[o.value][0].call == o.call
 }
 
 func (k *correlator) noteTyped(c *call) {
@@ -140,7 +169,8 @@ func (k *correlator) replace(c *call, u use) string {
 	replaced := piece.ReplaceAllStringFunc(u.value, func(word string) string {
 		inner := use{place: inPath, name: cmp.Or(before, u.name), value: word}
 		before = word
-		if !looksLikeID(word) || k.entered[word] {
+		isNumberInProse := isNumber(word) && len(word) < shortestUnusual && strings.Contains(u.value, " ")
+		if !looksLikeID(word) || k.entered[word] || isNumberInProse {
 			return word
 		}
 		o, rank := k.bestOffer(c, inner)
@@ -153,7 +183,8 @@ func (k *correlator) replace(c *call, u use) string {
 	if replaced != u.value {
 		return replaced
 	}
-	if k.deleted[u.value] && u.place == inPath && looksLikeID(u.value) {
+	isID := u.place == inPath || idName.MatchString(u.name)
+	if k.deleted[u.value] && isID && looksLikeID(u.value) {
 		k.draft.note("A request deletes something that the journey was not seen to make, so every user sends its recorded id.")
 	}
 	return ""
@@ -161,7 +192,6 @@ func (k *correlator) replace(c *call, u use) string {
 
 // variableFor returns the mark of the variable that stands for a value, or "".
 func (k *correlator) variableFor(c *call, u use) string {
-	const shortestUnusual = 5
 	if k.entered[u.value] {
 		return ""
 	}
@@ -249,10 +279,11 @@ func (k *correlator) rank(c *call, u use, o offer) int {
 	if !isToken(u.value) && !(isSameField && varies) && !isSameID(c, u, o) {
 		return unfit
 	}
+	isFormToken := o.kind == ofPage && !idName.MatchString(o.name)
 	switch {
 	case o.isInexact:
 		return inexact
-	case o.inList && k.deleted[o.value] && o.kind != ofPage && !(o.kind == ofJSON && o.call.writes()):
+	case o.inList && k.deleted[o.value] && !isFormToken && !k.made(o):
 		// Whatever has that place in another user's list must not be deleted.
 		return inexact
 	case isSameField:

@@ -65,6 +65,8 @@ func wantText(t *testing.T, scenario string, wants ...string) {
 func TestWhatARecordingBecomes(t *testing.T) {
 	const token = "hush0123456789abcdef"
 	const login = `POST /login||{"email":"ann@a.test","password":"hush"}|{"token":"` + token + `"}`
+	const form = `<form action=/files/delete><input type=hidden name=id value=`
+	const twoForms = `GET /files|||` + form + `40001></form>` + form + `40002></form>`
 	for name, c := range map[string]struct{ exchanges, want []string }{
 		"the user, and not the device": {
 			[]string{`POST /login||{"device_name":"laptop","account":"acme","email":"ann@a.test","password":"hush"}`, "GET /"},
@@ -88,7 +90,22 @@ func TestWhatARecordingBecomes(t *testing.T) {
 			[]string{`POST /posts||{"a":1}|{"id":40001}`, `PUT /posts/40001.json||{"post":"/posts/40001","likes":1}`},
 			[]string{"!40001", "likes: 1"},
 		},
-		"a deletion from a list": {[]string{login, `GET /files|||[{"id":"aa11bb22"},{"id":"aa11bb33"}]`, "DELETE /files/aa11bb22"}, []string{"delete: /files/aa11bb22"}},
+		"a deletion from a list":   {[]string{login, `GET /files|||[{"id":"aa11bb22"},{"id":"aa11bb33"}]`, "DELETE /files/aa11bb22"}, []string{"delete: /files/aa11bb22"}},
+		"a deletion from a search": {[]string{login, `POST /files/search||{}|[{"id":40001},{"id":40002}]`, "DELETE /files/40001"}, []string{"delete: /files/40001"}},
+		"a deletion in GraphQL": {
+			[]string{login, `POST /q||{"query":"{files{id}}"}|{"files":[{"id":40001},{"id":40002}]}`, `POST /q||{"query":"mutation($id:ID){deleteFile(id:$id)}","variables":{"id":40002}}`},
+			[]string{"id: 40002"},
+		},
+		"a deletion by a form": {
+			[]string{login, twoForms, "POST /files/delete||id=40001", twoForms, "POST /files/delete||id=40002"},
+			[]string{"40001", "40002"},
+		},
+		"a second login":            {[]string{login, "GET /inbox", strings.Replace(login, "ann", "bob", 1), "GET /me"}, []string{"get: /inbox", "email: ann@a.test"}},
+		"a name typed as password":  {[]string{"POST /login||user=ann&password=ann", "POST /login||user=ann&password=hush", "GET /"}, []string{"username: ann"}},
+		"a password that is a word": {[]string{"POST /login||user=ann&password=admin", "GET /users?role=admin"}, []string{"role=admin", "!password: admin"}},
+		"a number in prose":         {[]string{`POST /orders||{"a":1}|{"id":2}`, `POST /notes||{"note":"order 2 pizzas"}`}, []string{"order 2 pizzas"}},
+		"a coupon":                  {[]string{login, "GET /cart", "GET /coupon?code=SUMMER2026", "GET /pay"}, []string{"steps:\n  - get: /cart"}},
+		"a setting in a cookie":     {[]string{login, "GET /|Cookie: ad=1; lang=de"}, []string{"Cookie: lang=de"}},
 		"a token for each form": {
 			[]string{
 				`GET /posts/55|||<form action=/logout><input type=hidden name=t value=hush00001></form><form action=/posts/55/comments><input type=hidden name=t value=hush00002></form>`,
@@ -120,6 +137,17 @@ func TestWhatAFileBecomes(t *testing.T) {
 			"curl app.test/a -b 'lang=en; ui_theme=dark'\ncurl app.test/b -b 'lang=en; u=hush'",
 			[]string{"Cookie: lang=en; ui_theme=dark", "{{env.COOKIE}}"},
 		},
+		"a form that lacks escapes": {`curl app.test -d 'user[password]=hush' -d 'password=$a hush;hush' -d 'note=a b'`, []string{"note=a b"}},
+		"variables that vary": {
+			"A=1; A+=2; B=1; ((B++)); C=1; read C; if x; then D=1; else D=2; fi; E=1; for E in 2 3; do\ncurl app.test/$A/$B/$C/$D/$E; done",
+			[]string{"/{{env.A}}/{{env.B}}/{{env.C}}/{{env.D}}/{{env.E}}"},
+		},
+		"two values of a key": {"KEY=hush12345678\ncurl app.test/a -H \"X-A: $KEY\"\nKEY=hush87654321\ncurl app.test/b -H \"X-A: $KEY\"", []string{"{{env.KEY}}", "{{env.KEY_2}}"}},
+		"a form by reference": {
+			"swagger: '2.0'\nparameters: {n: {name: n, in: formData, type: integer, required: true}}\npaths: {/a: {post: {parameters: [{$ref: '#/parameters/n'}]}}}",
+			[]string{"form:"},
+		},
+		"a version before a query": {"###\nGET http://app.test/a HTTP/1.1\n  ?a=1\n  # &b=2\n  &c=3", []string{"get: /a?a=1&c=3\n"}},
 		"secrets in XML": {
 			`curl app.test -H 'Content-Type: text/xml' -d '<a><w:Password Type="x">hush1</w:Password><password><![CDATA[hush2]]></password><pin>a b;hush</pin><n>kept</n></a>'`,
 			[]string{"<n>kept</n>"},
@@ -131,7 +159,7 @@ func TestWhatAFileBecomes(t *testing.T) {
 		"two keys": {postmanOf(withKey("hush1"), withKey("hush2"), `{"method":"GET"}`), []string{"{{env.KEY}}", "{{env.KEY_2}}"}},
 		"Postman's variables": {
 			postmanOf(`{"url":{"raw":"http://app.test/a","query":[{"key":"c","value":"{{color}}"},{"key":"p","value":"{{path}}{{none}}"}]}}`),
-			[]string{"/a?c=%23f00&p={{env.APP_PATH}}\n"},
+			[]string{"/a?c=%23f00&p={{env.APP_PATH}}{{env.NONE}}\n"},
 		},
 		"a form of Swagger's": {"swagger: '2.0'\npaths: {/a: {post: {parameters: [{name: f, in: formData, type: file}]}}}", []string{"multipart:", "name: upload"}},
 		"a .http file": {

@@ -74,7 +74,7 @@ func startsRequest(before []string, line string) bool {
 
 // readCurl takes a request that is written as a command.
 func (r *httpFileReader) readCurl(lines []string) error {
-	commands, err := shell.SplitAll(r.resolve(strings.Join(lines, "\n")), shellVariable)
+	commands, err := shell.SplitAll(r.resolve(strings.Join(lines, "\n")), r.shellVariable)
 	for _, command := range commands {
 		if err == nil && command.Args[0] == "curl" {
 			err = (&curlReader{draft: r.draft}).read(command.Args[1:])
@@ -101,6 +101,27 @@ func isComment(line string) bool {
 	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
 }
 
+// joinRequestLine adds the lines that continue the one at start, and returns the index of the last.
+func joinRequestLine(lines []string, start int) (line string, last int) {
+	var version string
+	for at := start; at < len(lines); at++ {
+		text := strings.TrimSpace(lines[at])
+		if at > start && isComment(text) {
+			continue
+		}
+		if at > start && !httpContinuation.MatchString(lines[at]) {
+			break
+		}
+		text, _, _ = strings.Cut(text, " #")
+		if i := strings.LastIndex(text, " HTTP/"); i >= 0 {
+			text, version = text[:i], text[i:]
+		}
+		line += strings.TrimSpace(text)
+		last = at
+	}
+	return line + version, last
+}
+
 // readRequest takes the lines from one separator to the next. With an error, it returns the index of the line.
 func (r *httpFileReader) readRequest(lines []string) (at int, err error) {
 	c := &call{weight: 1, follow: true}
@@ -112,11 +133,7 @@ func (r *httpFileReader) readRequest(lines []string) (at int, err error) {
 		return at, r.readCurl(lines[at:])
 	}
 	start := at
-	requestLine := strings.TrimSpace(lines[at])
-	for ; at+1 < len(lines) && httpContinuation.MatchString(lines[at+1]); at++ {
-		requestLine += strings.TrimSpace(lines[at+1])
-	}
-	requestLine, _, _ = strings.Cut(requestLine, " #")
+	requestLine, at := joinRequestLine(lines, at)
 	m := httpRequestLine.FindStringSubmatch(strings.TrimSpace(requestLine))
 	if m == nil {
 		return at, errors.New("a request of a .http file starts with a method and a URL")

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // usersFeed names the feed that a recorded login takes its user from.
@@ -88,25 +89,64 @@ func credentialsOf(c *call) (found credentials, ok bool) {
 // mergeAttempts makes one login of a mistyped one and those that follow it. The first keeps its own hidden fields, since
 // the pages that gave those of the others are gone.
 func (d *draft) mergeAttempts(login int) {
-	const within = 10
 	first := d.calls[login]
-	for i := login + 1; i < min(login+within, len(d.calls)); i++ {
-		next := d.calls[i]
-		was, _ := credentialsOf(first)
-		now, isAttempt := credentialsOf(next)
-		if !isAttempt || next.url != first.url || next.status >= 400 {
-			if next.writes() {
-				return
-			}
-			continue
+	for {
+		retry := d.findRetry(login)
+		if retry < 0 {
+			return
 		}
+		next := d.calls[retry]
+		now, _ := credentialsOf(next)
 		first.rewrite(func(u use) string {
-			return map[string]string{was.identity.value: now.identity.value, was.password.value: now.password.value}[u.value]
+			switch {
+			case u.place != inField:
+				return ""
+			case isPasswordName(u.name):
+				return now.password.value
+			case u.name == now.identityField:
+				return now.identity.value
+			}
+			return ""
 		})
 		first.response, first.status, first.follow, first.ended = next.response, next.status, next.follow, next.ended
-		d.calls = slices.Delete(d.calls, login+1, i+1)
-		i = login
+		d.calls = slices.Delete(d.calls, login+1, retry+1)
+		d.note("A login was tried again with other credentials. Only the last try is kept.")
 	}
+}
+
+// findRetry returns the index of a call that repeats a login with other credentials, or -1. A user who saw any new page
+// in between had got in, so that is no retry.
+func (d *draft) findRetry(login int) int {
+	first := d.calls[login]
+	if !loginPath.MatchString(first.url) {
+		return -1
+	}
+	was, _ := credentialsOf(first)
+	seen := map[string]bool{}
+	for i, c := range d.calls {
+		address, _, _ := strings.Cut(c.url, "?")
+		switch {
+		case i <= login:
+			seen[address] = true
+		case c.writes():
+			now, isAttempt := credentialsOf(c)
+			if isAttempt && c.url == first.url && c.status < 400 && now != was {
+				return i
+			}
+			if !isAttempt || c.url != first.url || c.status < 400 {
+				return -1
+			}
+		case !seen[address] && !c.isStatic():
+			return -1
+		}
+	}
+	return -1
+}
+
+// isOrdinary reports whether a password is a short word or a number, which a request may also send for other reasons.
+func isOrdinary(password string) bool {
+	const longestWord = 11
+	return isNumber(password) || len(password) <= longestWord && !strings.ContainsFunc(password, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // findLogin returns the index of the call that logs in, or -1. It has the calls take the user's name and password from
@@ -154,10 +194,11 @@ func (d *draft) takeFromFeed(typed credentials) {
 		}
 		c.rewrite(func(u use) string {
 			isIdentityField := u.place == inField && (u.name == typed.identityField || identityRank(u.name) >= 0)
+			isPasswordField := isPasswordName(u.name) || u.place == inField && passwordWord.MatchString(strings.ToLower(c.url)) && c.writes()
 			switch {
 			case u.value == typed.identity.value && (isIdentityField || u.place == inPath && userPath.MatchString(u.name)):
 				return identity
-			case u.value == typed.password.value && u.place != inPath:
+			case u.value == typed.password.value && u.place != inPath && (isPasswordField || !isOrdinary(u.value)):
 				return password
 			case u.name == "query":
 				return withArguments(u.value, typed, identity, password)
@@ -201,7 +242,8 @@ func (d *draft) splitSetup(login int) {
 	for i := end; i < min(login+exchangeWithin, len(d.calls)); i++ {
 		c := d.calls[i]
 		sendsCode := slices.ContainsFunc(c.values(), func(u use) bool { return u.value == "authorization_code" })
-		getsCode := c.response != nil && c.response.hadCode || codeParameter.MatchString(c.url)
+		isCallback := codeParameter.MatchString(c.url) && callbackSign.MatchString(c.url)
+		getsCode := c.response != nil && c.response.hadCode || isCallback
 		if sendsCode || getsCode || i == d.firstToGiveAuthorization() {
 			end = i + 1
 		}
@@ -213,6 +255,9 @@ func (d *draft) splitSetup(login int) {
 
 // codeParameter finds OAuth's code in a URL.
 var codeParameter = regexp.MustCompile(`[?&]code=(` + markOpen + `|[^&]{8})`)
+
+// callbackSign tells OAuth's callback from another URL with a code, such as a coupon's.
+var callbackSign = regexp.MustCompile(`(?i)[?&]state=|callback|oidc|sso|redirect|` + loginPath.String())
 
 // firstToGiveAuthorization returns the index of the call that saves the first token to be sent as Authorization, or -1.
 func (d *draft) firstToGiveAuthorization() int {

@@ -165,22 +165,31 @@ func (l *offerList) addPage(page *extract.Body) {
 		switch {
 		case name != "" && node.Data == "meta":
 			l.add(offer{kind: ofPage, name: name, value: element.AttrOr("content", ""), from: []pair{{"css", css}}})
-		case name != "" && node.Data == "input":
-			value := element.AttrOr("value", "")
-			action := element.Closest("form").AttrOr("action", "")
-			// Each form of a page may have its own token.
-			first, seen := l.first[fmt.Sprint([]pair{{"css", css}})]
-			if seen && first != value && action != "" {
-				css = formSelector(action) + " " + css
-			}
-			if strings.EqualFold(element.AttrOr("type", ""), "hidden") {
-				l.add(offer{kind: ofPage, name: name, value: value, from: []pair{{"css", css}}})
-			}
+		case name != "" && node.Data == "input" && strings.EqualFold(element.AttrOr("type", ""), "hidden"):
+			l.addHiddenField(name, element.AttrOr("value", ""), css, element.Closest("form").AttrOr("action", ""))
 		}
 		for _, attribute := range node.Attr {
 			l.addAttribute(attribute.Key, attribute.Val)
 		}
 	}
+}
+
+// addHiddenField names the field's form only if it must. Each form of a page may have its own token, or its own item's id.
+func (l *offerList) addHiddenField(name, value, css, action string) {
+	from := []pair{{"css", css}}
+	if action != "" {
+		inForm := []pair{{"css", formSelector(action) + " " + css}}
+		first, seen := l.first[fmt.Sprint(from)]
+		_, seenInForm := l.first[fmt.Sprint(inForm)]
+		switch {
+		case seen && first != value:
+			l.hasSeveral[fmt.Sprint(from)] = true
+			from = inForm
+		case !seenInForm:
+			l.first[fmt.Sprint(inForm)] = value
+		}
+	}
+	l.add(offer{kind: ofPage, name: name, value: value, from: from})
 }
 
 // formSelector finds a form by the parts of its action that come before and after any ids.

@@ -123,9 +123,9 @@ func (d *draft) readRecording(options Options) {
 	d.dropCookiesOfTheSite()
 	d.correlate(login)
 	if login >= 0 {
-		// The rest were there before the recording began, and belong to one browser alone.
+		// The rest were there before the recording began. Unless they are settings, they belong to one browser alone.
 		for _, c := range d.calls {
-			c.keepCookies(func(_, value string) bool { return hasMark(value) })
+			c.keepCookies(func(name, value string) bool { return hasMark(value) || isPreference(name, value) })
 		}
 	}
 	d.splitSetup(login)

@@ -107,9 +107,10 @@ func (v *variables) resolve(text string) string {
 			}
 			// A % asks for the value to be escaped for a URL.
 			name, isEscaped := strings.CutPrefix(name, "%")
-			value, isDefined := v.values[name]
+			// An empty value is a placeholder. Sent as it is, it would turn /items/{{id}} into the whole collection.
+			value := v.values[name]
 			isSecret := v.secret[name] || isCredential(name, value) && !reference.MatchString(value)
-			if !isDefined || isSecret || budget < 0 {
+			if value == "" || isSecret || budget < 0 {
 				return environmentMark(name)
 			}
 			if isEscaped {
@@ -233,6 +234,8 @@ func (v *variables) readScript(c *call, script string) {
 			from = pair{"cookie", cookie[1]}
 		} else {
 			v.draft.note(fmt.Sprintf("A script computes %q, and scripts are not run. Add a save or a set for it.", name))
+			delete(v.values, name)
+			delete(v.saved, name)
 			continue
 		}
 		v.saved[name] = c.addSave(name, from)

@@ -29,7 +29,7 @@ var (
 	// In prose and in GraphQL, a name and a colon are followed by much that is no value.
 	labelledLiteral = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")((?:\\.|[^"\\])+)|(=)([^\s"&<;,(){}?]+))`)
 	labelledLine    = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*)(\s*[:=] *)([^\r\n"&]+)$`)
-	labelledElement = regexp.MustCompile(`([A-Za-z][\w-]*)(?:((?: [^<>]*)?><!\[CDATA\[)([^\]]+)|((?: [^<>]*)?>)([^<\s][^<]*))`)
+	labelledElement = regexp.MustCompile(`([A-Za-z][\w-]*)(?:((?: [^<>]*)?><!\[CDATA\[)([^\]]+)|((?: [^<>]*[^<>/])?>)([^<\s][^<]*))`)
 	urlPassword     = regexp.MustCompile(`(\w://[^\s/:@]*:)([^\s/@]+)@`)
 	labelledSegment = regexp.MustCompile(`(;[\w-]+)(=)([^;/]+)`)
 
@@ -70,8 +70,9 @@ func isCredential(name, value string) bool {
 	if positionToken.MatchString(joined) || strings.Contains(joined, "idempotency") {
 		return false
 	}
-	const shortestDoubtful = 6
-	isUnusual := value == "" || isToken(value) || len(value) >= shortestDoubtful && strings.ContainsAny(value, digits) && !strings.Contains(value, " ")
+	const shortestDoubtful, longestWord = 6, 11
+	isNoWord := len(value) > longestWord || len(value) >= shortestDoubtful && strings.ContainsAny(value, digits+":")
+	isUnusual := value == "" || isToken(value) || isNoWord && !strings.Contains(value, " ")
 	isNamed := isPasswordName(name) || secretEnd.MatchString(joined) || doubtfulEnd.MatchString(joined) && isUnusual
 	return isNamed || redact.IsSecretName(name) && redact.HasToken(value) || jwt.MatchString(value)
 }
@@ -164,12 +165,15 @@ func (v *vault) header(h pair) string {
 // preferenceName matches the names of cookies that hold a setting. Any other cookie may be a session, whatever its name.
 var preferenceName = regexp.MustCompile(`(^|_)(lang|language|locale|theme|currency|country|region|tz|timezone|consent)$`)
 
+func isPreference(name, value string) bool {
+	return preferenceName.MatchString(strings.Join(wordsOf(name), "_")) && !isToken(value)
+}
+
 // cookies hides a whole Cookie header, unless every cookie in it is a setting or a variable already.
 func (v *vault) cookies(line string) string {
 	for item := range strings.SplitSeq(line, ";") {
 		name, value, _ := strings.Cut(item, "=")
-		isPreference := preferenceName.MatchString(strings.Join(wordsOf(name), "_")) && !isToken(value)
-		if !isOneMark(value) && !isPreference {
+		if !isOneMark(value) && !isPreference(name, value) {
 			if v.oneVisitor {
 				line = "\x00cookie"
 			}
@@ -213,6 +217,19 @@ func (v *vault) loose(text string) string {
 		text = v.labelled(labelledElement, text)
 	}
 	return v.inURLs(v.labelled(labelledValue, v.labelled(labelledLine, text)))
+}
+
+// rawForm hides the credentials of a form that has to be sent byte for byte, since it lacks some escapes.
+func (v *vault) rawForm(text string) string {
+	items := strings.Split(text, "&")
+	for i, item := range items {
+		name, value, _ := strings.Cut(item, "=")
+		line, _, _ := strings.Cut(value, "\n")
+		if line != "" && !strings.ContainsAny(name, " \t\n<{\"") && isCredential(unescapedPath(name), line) {
+			items[i] = name + "=" + v.hide(unescapedPath(name), line) + value[len(line):]
+		}
+	}
+	return strings.Join(items, "&")
 }
 
 // nested is field for a value that may itself hold JSON, a query or a URL with a credential in it.

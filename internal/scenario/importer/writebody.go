@@ -27,6 +27,8 @@ func (w *writer) body(c *call) (key string, value *yaml.Node, impliedType string
 		return "graphql", w.graphQL(gjson.Parse(*c.body)), jsonType
 	case isJSONDocument(*c.body):
 		return "json", w.json("", gjson.Parse(*c.body)), jsonType
+	case strings.Contains(strings.ToLower(c.header("Content-Type")), formType):
+		return "body", w.source(w.loose(w.rawForm(*c.body))), ""
 	}
 	return "body", w.source(w.loose(*c.body)), ""
 }
