@@ -34,7 +34,7 @@ func (s *session) record(result *load.Result) {
 	if run.Capacity != nil && run.Capacity.By != "" {
 		sampled = nil
 	}
-	for _, warning := range warningsFor(result, s.setup.Script.Request.Expect, sampled) {
+	for _, warning := range warningsFor(result, s.setup.Script, sampled) {
 		run.Warn(store.Doubt, warning)
 	}
 }

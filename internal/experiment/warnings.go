@@ -5,18 +5,20 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/collect/proc"
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/scenario/script"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 // warningsFor lists the reasons not to take a result at face value.
-func warningsFor(r *load.Result, expected *load.StatusSet, slo stats.SLO) (warnings []string) {
+func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings []string) {
+	expected := sent.Request.Expect
 	add := func(format string, arguments ...any) { warnings = append(warnings, fmt.Sprintf(format, arguments...)) }
 	share := func(n uint64) string { return stats.FormatShare(float64(n) / float64(r.Sent)) }
 
 	// A redirect to a login page fails a check.
 	redirects := r.Status[301] + r.Status[302] + r.Status[303] + r.Status[307] + r.Status[308]
-	if redirects > r.Errors[load.Check] && expected == nil {
+	if redirects > r.Errors[load.Check] && expected == nil && !sent.FollowsRedirects() {
 		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: "+
 			"send credentials with -H @file, and pin the status with --expect-status 200", share(redirects-r.Errors[load.Check]))
 	}

@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/load"
@@ -19,6 +20,11 @@ type redirects struct {
 	count   int
 	// leftSite says that a redirect, a link or a form led to another origin, which must not get the step's credentials.
 	leftSite bool
+}
+
+// FollowsRedirects reports whether any step does.
+func (s *Script) FollowsRedirects() bool {
+	return slices.ContainsFunc(s.requests, func(q *request) bool { return q.follows })
 }
 
 func isFollowed(status int) bool {
