@@ -45,7 +45,7 @@ func checkSample(t *testing.T, sample string) error {
 	t.Setenv("PASSWORD", "sesame")
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, fstest.MapFS{
-		"sample.yaml": {Data: text}, "people.csv": {Data: []byte("name\nAda\n")}, "words.csv": {Data: []byte("word\nhi\n")}, "orders.jsonl": {Data: []byte(`{"id":1}`)},
+		"sample.yaml": {Data: text}, "people.csv": {Data: []byte("name,password\nAda,sesame\n")}, "words.csv": {Data: []byte("word\nhi\n")}, "orders.jsonl": {Data: []byte(`{"id":1}`)},
 	}); err != nil {
 		return err
 	}

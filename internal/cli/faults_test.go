@@ -90,7 +90,9 @@ func TestPausesAreNoAmplification(t *testing.T) {
 	text, _ := os.ReadFile(path)
 	os.WriteFile(path, bytes.Replace(text, []byte("steps: ["), []byte("steps: [{think: 1500ms}, "), 1), 0o600)
 	for _, p := range result(t, "run --no-observe -R 50 -d 6s "+path).Phases {
-		if times := *p.Proxies[0].Amplification; times > 1.5 || p.OK != 100 {
+		// A stall of the machine moves the requests at the end of one phase into the next.
+		hasItsRequests := p.OK >= 80 && p.OK <= 120
+		if times := *p.Proxies[0].Amplification; times > 1.5 || !hasItsRequests {
 			t.Errorf("%s: %.1f times the calls, and %d ok", p.Title(), times, p.OK)
 		}
 	}

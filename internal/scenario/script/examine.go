@@ -200,7 +200,8 @@ func (q *request) examine(r *runner, last *load.Completion) (problem string) {
 		}
 	}
 	r.received = extract.Body{Bytes: body}
-	r.isCut = len(body) == http1.MaxCapture || last.BodyBytes > http1.MaxCapture
+	isDecodedInPart := len(body) == http1.MaxCapture && last.BodyBytes < http1.MaxCapture
+	r.isCut = isDecodedInPart || last.BodyBytes > http1.MaxCapture
 	defer func() { r.received = extract.Body{} }()
 
 	for i := range q.checks {
