@@ -44,9 +44,13 @@ func Split(line string, environment []string) (c Command, err error) {
 	return expandCall(call, expand.ListEnviron(environment...))
 }
 
+// Variable returns what stands in for a variable. isAssigned says that the text sets it, and assigned is its value if that
+// is plain.
+type Variable func(name, assigned string, isAssigned bool) string
+
 // SplitAll reads the commands that a person may paste: several, and each of a
-// pipe. variable stands in for each variable, and is given any plain value that the text has assigned to it.
-func SplitAll(text string, variable func(name, assigned string) string) (commands []Command, err error) {
+// pipe.
+func SplitAll(text string, variable Variable) (commands []Command, err error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		return nil, err
@@ -56,7 +60,8 @@ func SplitAll(text string, variable func(name, assigned string) string) (command
 		if name == "IFS" {
 			return ""
 		}
-		return variable(name, assigned[name])
+		value, isAssigned := assigned[name]
+		return variable(name, value, isAssigned || varying[name])
 	})
 	syntax.Walk(file, func(node syntax.Node) bool {
 		call, isCall := node.(*syntax.CallExpr)

@@ -40,8 +40,8 @@ var lines = map[string]struct{ line, want string }{
 	"args beside a URL": {`{"time":"2026-12-25T10:00:00Z","method":"GET","url":"/a","args":"b=1"}`, `10:00:00 GET /a?b=1 0 []`},
 	"params as text":    {`{"time":"2026-12-25T10:00:00Z","method":"GET","path":"/a","params":"b=1"}`, `10:00:00 GET /a?b=1 0 []`},
 	"Rails' params": {
-		`{"time":"2026-12-25T10:00:00Z","method":"GET","path":"/a/5","params":{"controller":"a","action":"show","id":"5","b":"1"}}`,
-		`10:00:00 GET /a/5?b=1 0 []`,
+		`{"time":"2026-12-25T10:00:00Z","method":"GET","path":"/a/5","params":{"controller":"a","action":"show","id":"5","page":"5"}}`,
+		`10:00:00 GET /a/5?page=5 0 []`,
 	},
 	"nginx's args":         {`{"@timestamp":"2026-12-25T10:00:00Z","request_method":"GET","uri":"/a","args":"b=1"}`, `10:00:00 GET /a?b=1 0 []`},
 	"a query as an object": {`{"timestamp":1772445605500,"duration":900,"req":{"method":"GET","url":"/a","query":{"b":["1","2 3"]}},"res":{"statusCode":201}}`, `10:00:05.5 GET /a?b=1&b=2+3 201 []`},

@@ -147,7 +147,8 @@ func withoutRouting(parameters, path string) string {
 	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '.' })
 	isRouting := func(item string) bool {
 		name, value, _ := strings.Cut(item, "=")
-		return name == "controller" || name == "action" || slices.Contains(segments, value)
+		namesSegment := name == "id" || name == "slug" || name == "format" || strings.HasSuffix(name, "_id")
+		return name == "controller" || name == "action" || namesSegment && slices.Contains(segments, value)
 	}
 	return strings.Join(slices.DeleteFunc(strings.Split(parameters, "&"), isRouting), "&")
 }

@@ -62,8 +62,10 @@ func convertSwagger(document []byte) (api *openapi3.T, err error) {
 		return nil, err
 	}
 	for _, item := range old.Paths {
-		for _, operation := range item.Operations() {
-			operation.Parameters = withSharedFormParameters(&old, item, operation)
+		for method, operation := range item.Operations() {
+			if method != "GET" && method != "HEAD" {
+				operation.Parameters = withSharedFormParameters(&old, item, operation)
+			}
 			settleFormType(operation, old.Consumes)
 		}
 		item.Parameters = slices.DeleteFunc(item.Parameters, func(p *openapi2.Parameter) bool { return formParameter(&old, p) != nil })

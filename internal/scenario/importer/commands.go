@@ -53,7 +53,7 @@ func splitCommands(text string) ([]shell.Command, error) {
 }
 
 // shellVariable is the value that the text assigned to a variable, unless that is none or a credential.
-func (v *variables) shellVariable(name, assigned string) string {
+func (v *variables) shellVariable(name, assigned string, isAssigned bool) string {
 	isKey := strings.HasSuffix(strings.ToLower(name), "key") && isToken(assigned)
 	if assigned != "" && !isKey && !isCredential(name, assigned) {
 		return assigned
@@ -65,7 +65,11 @@ func (v *variables) shellVariable(name, assigned string) string {
 		v.hiddenValues[name] = known
 	}
 	if at := slices.Index(known, assigned); at > 0 {
-		name = fmt.Sprint(name, "_", at+1)
+		name = fmt.Sprint(name, "_VALUE_", at+1)
+	}
+	// The machine's own USER must not stand in for the script's.
+	if isAssigned && slices.Contains(systemVariables, name) {
+		name = "APP_" + name
 	}
 	return marked("env." + name)
 }

@@ -118,8 +118,7 @@ func deletedValues(calls []*call) map[string]bool {
 	deleted := map[string]bool{}
 	for _, c := range calls {
 		overridesMethod := slices.ContainsFunc(c.form, func(f pair) bool { return f.name == "_method" && deletes.MatchString(f.value) })
-		query := graphQLOf(c)
-		isMutation := strings.HasPrefix(query, "mutation") && deletes.MatchString(query)
+		isMutation := deletes.MatchString(mutationOf(c))
 		if c.method == "DELETE" || deletes.MatchString(c.url) || overridesMethod || isMutation {
 			for _, u := range c.values() {
 				deleted[u.value] = true
@@ -137,12 +136,22 @@ func graphQLOf(c *call) string {
 	return strings.TrimSpace(gjson.Get(*c.body, "query").Str)
 }
 
-var searches = regexp.MustCompile(`(?i)(search|query|list|filter|find)\w*/?(\?|$)`)
+var mutationField = regexp.MustCompile(`(?:^|\})\s*mutation\b[^{]*\{\s*(?:\w+\s*:\s*)?(\w+)`)
+
+// mutationOf returns the name of the field that a GraphQL mutation calls, or "".
+func mutationOf(c *call) string {
+	if m := mutationField.FindStringSubmatch(graphQLOf(c)); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+var searches = regexp.MustCompile(`(?i)[/_:.-](search\w*|query|list|filter|find\w*)/?(\?|$)`)
 
 // made reports whether the write whose response offers an item is the one that made it.
 func (k *correlator) made(o offer) bool {
-	query := graphQLOf(o.call)
-	onlyReads := searches.MatchString(o.call.url) || query != "" && !strings.HasPrefix(query, "mutation")
+	isGraphQL := graphQLOf(o.call) != ""
+	onlyReads := isGraphQL && mutationOf(o.call) == "" || !isGraphQL && searches.MatchString(o.call.url)
 	return o.kind == ofJSON && o.call.writes() && !onlyReads && k.offers[o.value][0].call == o.call
 }
 
@@ -168,8 +177,13 @@ func (k *correlator) replace(c *call, u use) string {
 	var before string
 	replaced := piece.ReplaceAllStringFunc(u.value, func(word string) string {
 		inner := use{place: inPath, name: cmp.Or(before, u.name), value: word}
-		before = word
-		isNumberInProse := isNumber(word) && len(word) < shortestUnusual && strings.Contains(u.value, " ")
+		// In order(id: 7), it is the word before "id" that says what 7 is.
+		if subjectOf(word) != "" {
+			before = word
+		}
+		isArgument := strings.Contains(u.value, ":"+word) || strings.Contains(u.value, "="+word) || strings.Contains(u.value, `: "`+word) ||
+			u.name == "query" && strings.Contains(u.value, ": "+word)
+		isNumberInProse := isNumber(word) && len(word) < shortestUnusual && strings.Contains(u.value, " ") && !isArgument
 		if !looksLikeID(word) || k.entered[word] || isNumberInProse {
 			return word
 		}

@@ -106,6 +106,10 @@ func TestWhatARecordingBecomes(t *testing.T) {
 		"a number in prose":         {[]string{`POST /orders||{"a":1}|{"id":2}`, `POST /notes||{"note":"order 2 pizzas"}`}, []string{"order 2 pizzas"}},
 		"a coupon":                  {[]string{login, "GET /cart", "GET /coupon?code=SUMMER2026", "GET /pay"}, []string{"steps:\n  - get: /cart"}},
 		"a setting in a cookie":     {[]string{login, "GET /|Cookie: ad=1; lang=de"}, []string{"Cookie: lang=de"}},
+		"a confirmed password":      {[]string{"POST /register||user=ann&password=hush&confirm=hush", "POST /login||user=ann&password=hush", "GET /"}, nil},
+		"a retry at the root":       {[]string{"POST /||user=ann&password=hushh", "GET /error.png", "POST /||user=ann&password=hush", "GET /a"}, []string{"!PASSWORD_2"}},
+		"an id in a query":          {[]string{`POST /orders||{"a":1}|{"id":1042}`, `POST /q||{"query":"query { order(id: 1042) { total } }"}`}, []string{"!1042"}},
+		"a deletion of a new item":  {[]string{`POST /wishlist||{"a":1}|{"items":[{"id":40001}]}`, "DELETE /wishlist/40001"}, []string{"!40001"}},
 		"a token for each form": {
 			[]string{
 				`GET /posts/55|||<form action=/logout><input type=hidden name=t value=hush00001></form><form action=/posts/55/comments><input type=hidden name=t value=hush00002></form>`,
@@ -142,7 +146,8 @@ func TestWhatAFileBecomes(t *testing.T) {
 			"A=1; A+=2; B=1; ((B++)); C=1; read C; if x; then D=1; else D=2; fi; E=1; for E in 2 3; do\ncurl app.test/$A/$B/$C/$D/$E; done",
 			[]string{"/{{env.A}}/{{env.B}}/{{env.C}}/{{env.D}}/{{env.E}}"},
 		},
-		"two values of a key": {"KEY=hush12345678\ncurl app.test/a -H \"X-A: $KEY\"\nKEY=hush87654321\ncurl app.test/b -H \"X-A: $KEY\"", []string{"{{env.KEY}}", "{{env.KEY_2}}"}},
+		"two values of a key": {"KEY=hush12345678\ncurl app.test/a -H \"X-A: $KEY\"\nKEY=hush87654321\ncurl app.test/b -H \"X-A: $KEY\"", []string{"{{env.KEY}}", "{{env.KEY_VALUE_2}}"}},
+		"a system variable":   {"cd /a && USER=ann\ncurl app.test/$USER", []string{"{{env.APP_USER}}"}},
 		"a form by reference": {
 			"swagger: '2.0'\nparameters: {n: {name: n, in: formData, type: integer, required: true}}\npaths: {/a: {post: {parameters: [{$ref: '#/parameters/n'}]}}}",
 			[]string{"form:"},

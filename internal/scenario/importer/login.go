@@ -20,6 +20,9 @@ var (
 	}
 	// argument finds one that is written out in a GraphQL query.
 	argument = regexp.MustCompile(`(\w+)\s*:\s*"([^"\\]*)"`)
+	// repeatsPassword matches the name of a field in which a user may type their password again.
+	repeatsPassword = regexp.MustCompile(`(?i)pass|pwd|confirm|current|^old|repeat|verif|again`)
+	images          = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|webp|avif)$`)
 	// userPath is a segment that a user's name follows.
 	userPath         = regexp.MustCompile(`(?i)^(u|users?|profiles?|accounts?|members?|people)$`)
 	loginPath        = regexp.MustCompile(`(?i)log[-_]?[io]n|sign[-_]?in|session|auth`)
@@ -118,10 +121,6 @@ func (d *draft) mergeAttempts(login int) {
 // in between had got in, so that is no retry.
 func (d *draft) findRetry(login int) int {
 	first := d.calls[login]
-	if !loginPath.MatchString(first.url) {
-		return -1
-	}
-	was, _ := credentialsOf(first)
 	seen := map[string]bool{}
 	for i, c := range d.calls {
 		address, _, _ := strings.Cut(c.url, "?")
@@ -129,18 +128,30 @@ func (d *draft) findRetry(login int) int {
 		case i <= login:
 			seen[address] = true
 		case c.writes():
-			now, isAttempt := credentialsOf(c)
-			if isAttempt && c.url == first.url && c.status < 400 && now != was {
-				return i
-			}
-			if !isAttempt || c.url != first.url || c.status < 400 {
+			if !isRetry(first, c) {
 				return -1
 			}
-		case !seen[address] && !c.isStatic():
+			if c.status < 400 {
+				return i
+			}
+		case !seen[address] && !c.isStatic() && !images.MatchString(address):
 			return -1
 		}
 	}
 	return -1
+}
+
+// isRetry reports whether next sends other credentials to the same place. Where that place is not plainly a login, two
+// calls for two users may be making them, so the user must be the same.
+func isRetry(first, next *call) bool {
+	was, _ := credentialsOf(first)
+	now, isAttempt := credentialsOf(next)
+	firstAddress, _, _ := strings.Cut(first.url, "?")
+	nextAddress, _, _ := strings.Cut(next.url, "?")
+	if !isAttempt || now == was || firstAddress != nextAddress || graphQLOf(first) != graphQLOf(next) {
+		return false
+	}
+	return loginPath.MatchString(firstAddress) || first.url == next.url && now.identity == was.identity
 }
 
 // isOrdinary reports whether a password is a short word or a number, which a request may also send for other reasons.
@@ -194,7 +205,8 @@ func (d *draft) takeFromFeed(typed credentials) {
 		}
 		c.rewrite(func(u use) string {
 			isIdentityField := u.place == inField && (u.name == typed.identityField || identityRank(u.name) >= 0)
-			isPasswordField := isPasswordName(u.name) || u.place == inField && passwordWord.MatchString(strings.ToLower(c.url)) && c.writes()
+			isPasswordField := isPasswordName(u.name) || repeatsPassword.MatchString(u.name) ||
+				u.place == inField && passwordWord.MatchString(strings.ToLower(c.url)) && c.writes()
 			switch {
 			case u.value == typed.identity.value && (isIdentityField || u.place == inPath && userPath.MatchString(u.name)):
 				return identity

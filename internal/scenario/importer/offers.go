@@ -183,7 +183,7 @@ func (l *offerList) addHiddenField(name, value, css, action string) {
 		_, seenInForm := l.first[fmt.Sprint(inForm)]
 		switch {
 		case seen && first != value:
-			l.hasSeveral[fmt.Sprint(from)] = true
+			l.hasSeveral[fmt.Sprint(from)] = l.hasSeveral[fmt.Sprint(from)] || seenInForm
 			from = inForm
 		case !seenInForm:
 			l.first[fmt.Sprint(inForm)] = value

@@ -208,6 +208,9 @@ var (
 	firstName     = regexp.MustCompile(`^\w+`)
 )
 
+// clearing are the values with which a script forgets a variable, most often after a failure.
+var clearing = []string{"null", "undefined", `""`, "''"}
+
 // readScript has a call save what its script takes from the response. Scripts are not run.
 func (v *variables) readScript(c *call, script string) {
 	script = scriptComment.ReplaceAllString(script, "")
@@ -225,6 +228,9 @@ func (v *variables) readScript(c *call, script string) {
 	}
 	for _, m := range setter.FindAllStringSubmatch(script, -1) {
 		name, expression := m[1], expand(m[2])
+		if slices.Contains(clearing, expression) {
+			continue
+		}
 		var from pair
 		if member := bodyMember.FindStringSubmatch(expression); member != nil && !strings.HasSuffix(expression, ".length") {
 			from = pair{"json", "$" + strings.ReplaceAll(member[1], "?.", ".")}

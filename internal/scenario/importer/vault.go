@@ -29,7 +29,7 @@ var (
 	// In prose and in GraphQL, a name and a colon are followed by much that is no value.
 	labelledLiteral = regexp.MustCompile(`(\$?[A-Za-z][\w-]*)(?:("?\s*[:=]\s*")((?:\\.|[^"\\])+)|(=)([^\s"&<;,(){}?]+))`)
 	labelledLine    = regexp.MustCompile(`(?m)^([A-Za-z][\w-]*)(\s*[:=] *)([^\r\n"&]+)$`)
-	labelledElement = regexp.MustCompile(`([A-Za-z][\w-]*)(?:((?: [^<>]*)?><!\[CDATA\[)([^\]]+)|((?: [^<>]*[^<>/])?>)([^<\s][^<]*))`)
+	labelledElement = regexp.MustCompile(`([A-Za-z][\w-]*)(?:((?: [^<>]*)?><!\[CDATA\[)([^\]]+)|((?: [^<>]*[^<>/])? *>)([^<\s][^<]*))`)
 	urlPassword     = regexp.MustCompile(`(\w://[^\s/:@]*:)([^\s/@]+)@`)
 	labelledSegment = regexp.MustCompile(`(;[\w-]+)(=)([^;/]+)`)
 
