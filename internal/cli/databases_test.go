@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 
@@ -159,7 +160,14 @@ func (p *process) result(t *testing.T) (run store.Run) {
 }
 
 func (s shop) awaitIndex(t *testing.T) {
-	backend.Eventually(t, "an index is created", func() bool { return s.indexes(t) > 0 })
+	// A whole search comes first, and beside other tests that may take over a minute.
+	deadline := time.Now().Add(3 * time.Minute)
+	for s.indexes(t) == 0 {
+		if time.Now().After(deadline) {
+			t.Fatal("no index was created")
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
 }
 
 func TestAnIndexIsConfirmedAndDropped(t *testing.T) {
