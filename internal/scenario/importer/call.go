@@ -162,6 +162,12 @@ func (c *call) addParameter(name, value string) {
 	c.addQuery(escapeText(name, url.QueryEscape) + "=" + escapeText(value, url.QueryEscape))
 }
 
+// urlWithoutQuery returns the call's URL up to its question mark.
+func (c *call) urlWithoutQuery() string {
+	address, _, _ := strings.Cut(c.url, "?")
+	return address
+}
+
 func (c *call) writes() bool { return c.method != "GET" && c.method != "HEAD" && c.method != "OPTIONS" }
 
 // normalize gives a call the one shape that the rest of an import works on.

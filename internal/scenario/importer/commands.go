@@ -59,14 +59,7 @@ func (v *variables) shellVariable(name, assigned string, isAssigned bool) string
 		return assigned
 	}
 	// A script may assign one secret after another to the same name.
-	known := v.hiddenValues[name]
-	if !slices.Contains(known, assigned) {
-		known = append(known, assigned)
-		v.hiddenValues[name] = known
-	}
-	if at := slices.Index(known, assigned); at > 0 {
-		name = fmt.Sprint(name, "_VALUE_", at+1)
-	}
+	name = v.distinctName(name, "_VALUE_", assigned)
 	// The machine's own USER must not stand in for the script's.
 	if isAssigned && slices.Contains(systemVariables, name) {
 		name = "APP_" + name

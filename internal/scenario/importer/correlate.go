@@ -98,8 +98,7 @@ func (d *draft) correlate(login int) {
 
 // isStatic reports whether c asks for a file that is the same for every user.
 func (c *call) isStatic() bool {
-	address, _, _ := strings.Cut(c.url, "?")
-	return !c.writes() && slices.Contains(staticFiles, path.Ext(address))
+	return !c.writes() && slices.Contains(staticFiles, path.Ext(c.urlWithoutQuery()))
 }
 
 // addOffer keeps only the earliest and the latest offers of a value that many responses have, since the best is among those.

@@ -123,7 +123,7 @@ func (d *draft) findRetry(login int) int {
 	first := d.calls[login]
 	seen := map[string]bool{}
 	for i, c := range d.calls {
-		address, _, _ := strings.Cut(c.url, "?")
+		address := c.urlWithoutQuery()
 		switch {
 		case i <= login:
 			seen[address] = true
@@ -146,12 +146,11 @@ func (d *draft) findRetry(login int) int {
 func isRetry(first, next *call) bool {
 	was, _ := credentialsOf(first)
 	now, isAttempt := credentialsOf(next)
-	firstAddress, _, _ := strings.Cut(first.url, "?")
-	nextAddress, _, _ := strings.Cut(next.url, "?")
-	if !isAttempt || now == was || firstAddress != nextAddress || graphQLOf(first) != graphQLOf(next) {
+	isSamePlace := first.urlWithoutQuery() == next.urlWithoutQuery() && graphQLOf(first) == graphQLOf(next)
+	if !isAttempt || now == was || !isSamePlace {
 		return false
 	}
-	return loginPath.MatchString(firstAddress) || first.url == next.url && now.identity == was.identity
+	return loginPath.MatchString(first.urlWithoutQuery()) || first.url == next.url && now.identity == was.identity
 }
 
 // isOrdinary reports whether a password is a short word or a number, which a request may also send for other reasons.

@@ -138,15 +138,20 @@ func (v *variables) hidden(name, secret string) string {
 	if isOneMark(secret) {
 		return secret
 	}
+	return environmentMark(v.distinctName(name, "_", secret))
+}
+
+// distinctName returns name for the first secret that has it. Each later secret gets the separator and a number added.
+func (v *variables) distinctName(name, separator, secret string) string {
 	known := v.hiddenValues[name]
 	if !slices.Contains(known, secret) {
 		known = append(known, secret)
 		v.hiddenValues[name] = known
 	}
 	if at := slices.Index(known, secret); at > 0 {
-		name = fmt.Sprint(name, "_", at+1)
+		return fmt.Sprint(name, separator, at+1)
 	}
-	return environmentMark(name)
+	return name
 }
 
 // markOf is empty for a variable that has a fixed value, or none.
