@@ -31,8 +31,9 @@ var (
 	}}
 )
 
-// Decode returns up to limit bytes of a body, which has the encodings of a Content-Encoding header. isCut says that
-// body is only the start of one, so that an early end is no error. An error names the encoding only if it is a known one.
+// Decode undoes the encodings that a Content-Encoding header lists, and returns at most limit bytes of the result. Set
+// isCut if body is only the start of the response, so that its early end is not an error. An error never quotes an
+// unknown encoding, since that is the server's text.
 func Decode(body []byte, encodings string, limit int64, isCut bool) ([]byte, error) {
 	if len(body) == 0 || encodings == "" {
 		return body, nil

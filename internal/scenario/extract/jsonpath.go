@@ -65,8 +65,9 @@ func toGJSON(path string) string {
 	return path
 }
 
-// Find returns a result that does not exist if nothing matches. A wildcard, a slice and a union give a list. A filter and
-// a search of descendants give the value itself if only one matches.
+// Find returns what the path selects from a body. If nothing matches, the result's Exists method reports false. A path
+// with a wildcard, a slice or a union returns an array. One with a filter or a recursive descent returns an array only
+// if several values match.
 func (p *JSONPath) Find(body *Body) gjson.Result {
 	if p.query == nil {
 		return gjson.GetBytes(body.Bytes, p.gjson)

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -24,19 +25,34 @@ func fromCommands(text string, options Options) (*draft, error) {
 		return nil, err
 	}
 	d := &draft{journey: true}
-	curl := &curlReader{draft: d, isAimed: options.To != nil}
+	return d, d.addCommands(commands, &curlReader{draft: d, isAimed: options.To != nil})
+}
+
+// addCommands adds the requests of curl and hey, and passes over other programs.
+func (d *draft) addCommands(commands []shell.Statement, curl *curlReader) error {
 	for _, c := range commands {
-		switch strings.TrimSuffix(path.Base(strings.ReplaceAll(c.Args[0], `\`, "/")), ".exe") {
-		case "curl":
-			err = curl.read(c.Args[1:])
-		case "hey":
-			err = d.addHey(c.Args[1:])
+		program := strings.TrimSuffix(path.Base(strings.ReplaceAll(c.Args[0], `\`, "/")), ".exe")
+		if program != "curl" && program != "hey" {
+			continue
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%d: %w", c.Line, err)
+		if c.AssignedTo != "" {
+			d.note(fmt.Sprintf("The request on line %d is left out, and %s comes from the environment instead. "+
+				"To send it, add it as a step with a save, or run the script through `brunt record`.", c.Line, c.AssignedTo))
+			continue
+		}
+		if c.Within != "" {
+			d.note(fmt.Sprintf("The request on line %d is in a %s, and scripts are not run, so it is sent once in each flow.",
+				c.Line, c.Within))
+		}
+		read := curl.read
+		if program == "hey" {
+			read = d.addHey
+		}
+		if err := read(c.Args[1:]); err != nil {
+			return fmt.Errorf("%d: %w", c.Line, err)
 		}
 	}
-	return d, nil
+	return nil
 }
 
 // withoutPrompt keeps the line breaks before a prompt, so that lines keep their numbers.
@@ -45,33 +61,35 @@ func withoutPrompt(start string) string {
 	return start[:at] + start[at+2:]
 }
 
-func splitCommands(text string) ([]shell.Command, error) {
+func splitCommands(text string) ([]shell.Statement, error) {
 	if windowsForm.MatchString(text) {
 		return splitWindows(text), nil
 	}
-	return shell.SplitAll(text, newVariables(nil).shellVariable)
+	return shell.SplitAll(text, secretNames{}.shellVariable)
 }
 
-// shellVariable is the value that the text assigned to a variable, unless that is none or a credential.
-func (v *variables) shellVariable(name, assigned string, isAssigned bool) string {
-	isKey := strings.HasSuffix(strings.ToLower(name), "key") && isToken(assigned)
-	if assigned != "" && !isKey && !isCredential(name, assigned) {
-		return assigned
+// shellVariable returns the value that a script gave to a variable. If there is none, or it is a credential, it returns
+// the mark of an environment variable.
+func (names secretNames) shellVariable(v shell.Variable) string {
+	isKey := strings.HasSuffix(strings.ToLower(v.Name), "key") && isToken(v.Value)
+	if v.Value != "" && !isKey && !isCredential(v.Name, v.Value) || isOneMark(v.Value) {
+		return v.Value
 	}
 	// A script may assign one secret after another to the same name.
-	name = v.distinctName(name, "_VALUE_", assigned)
+	identity := cmp.Or(v.Value, fmt.Sprint("computed value ", v.Computed))
+	name := names.distinct(v.Name, "_VALUE_", identity)
 	// The machine's own USER must not stand in for the script's.
-	if isAssigned && slices.Contains(systemVariables, name) {
+	if v.IsAssigned && slices.Contains(systemVariables, name) {
 		name = "APP_" + name
 	}
 	return marked("env." + name)
 }
 
 // splitWindows undoes cmd.exe's carets, and then the quoting that programs undo themselves.
-func splitWindows(text string) (commands []shell.Command) {
+func splitWindows(text string) (commands []shell.Statement) {
 	var word strings.Builder
 	var inWord, quoted bool
-	current, line := shell.Command{Line: 1}, 1
+	current, line := shell.Statement{Line: 1}, 1
 	endWord := func() {
 		if inWord {
 			current.Args = append(current.Args, word.String())
@@ -104,7 +122,7 @@ func splitWindows(text string) (commands []shell.Command) {
 				commands = append(commands, current)
 			}
 			line += strings.Count(string(c), "\n")
-			current, quoted = shell.Command{Line: line}, false
+			current, quoted = shell.Statement{Line: line}, false
 		case (c == ' ' || c == '\t') && !quoted:
 			endWord()
 		default:

@@ -12,7 +12,8 @@ import (
 )
 
 var (
-	commandStart = regexp.MustCompile(`(?m)^\s*(\$ |> )?(\w+=\S* +)*(\S*[/\\])?(curl|hey)(\.exe)?\s`)
+	// commandStart finds curl or hey where a shell would run it: first on a line, or after an operator or a keyword.
+	commandStart = regexp.MustCompile(`(?m)(^\s*(\$ |> )?|(;|&&|; *do|; *then) +)(\w+=\S* +)*(\S*[/\\])?(curl|hey)(\.exe)?\s`)
 	openAPIKey   = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?(openapi|swagger)["']?\s*:\s*["']?\d`)
 	yamlAPIKey   = regexp.MustCompile(`(?m)^["']?(openapi|swagger)["']?\s*:`)
 	harStart     = regexp.MustCompile(`^\{\s*"log"\s*:\s*\{`)

@@ -74,9 +74,9 @@ func startsRequest(before []string, line string) bool {
 
 // readCurl takes a request that is written as a command.
 func (r *httpFileReader) readCurl(lines []string) error {
-	commands, err := shell.SplitAll(r.resolve(strings.Join(lines, "\n")), r.shellVariable)
+	commands, err := shell.SplitAll(r.resolve(strings.Join(lines, "\n")), r.secretNames.shellVariable)
 	for _, command := range commands {
-		if err == nil && command.Args[0] == "curl" {
+		if err == nil && command.Args[0] == "curl" && command.AssignedTo == "" {
 			err = (&curlReader{draft: r.draft}).read(command.Args[1:])
 		}
 	}
@@ -102,7 +102,7 @@ func isComment(line string) bool {
 }
 
 // joinRequestLine adds the lines that continue the one at start, and returns the index of the last.
-func joinRequestLine(lines []string, start int) (line string, last int) {
+func (r *httpFileReader) joinRequestLine(lines []string, start int) (line string, last int) {
 	var version string
 	for at := start; at < len(lines); at++ {
 		text := strings.TrimSpace(lines[at])
@@ -112,7 +112,10 @@ func joinRequestLine(lines []string, start int) (line string, last int) {
 		if at > start && !httpContinuation.MatchString(lines[at]) {
 			break
 		}
-		text, _, _ = strings.Cut(text, " #")
+		text, comment, _ := strings.Cut(text, " #")
+		if comment != "" && comment[0] != ' ' {
+			r.draft.note("In a URL, # begins a fragment or a comment, which is not sent. To send the character, write %23.")
+		}
 		if i := strings.LastIndex(text, " HTTP/"); i >= 0 {
 			text, version = text[:i], text[i:]
 		}
@@ -133,7 +136,7 @@ func (r *httpFileReader) readRequest(lines []string) (at int, err error) {
 		return at, r.readCurl(lines[at:])
 	}
 	start := at
-	requestLine, at := joinRequestLine(lines, at)
+	requestLine, at := r.joinRequestLine(lines, at)
 	m := httpRequestLine.FindStringSubmatch(strings.TrimSpace(requestLine))
 	if m == nil {
 		return at, errors.New("a request of a .http file starts with a method and a URL")

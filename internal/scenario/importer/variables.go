@@ -22,8 +22,8 @@ type variables struct {
 	secret map[string]bool
 	// saved has the scenario's name for each that an earlier request's script sets.
 	saved map[string]string
-	// hiddenValues has the secrets that were written out, by the name of their variable.
-	hiddenValues map[string][]string
+	// secretNames has the secrets that were written out.
+	secretNames secretNames
 	// other, if not nil, resolves what only one format has. It returns "" for a name that it does not know.
 	other func(name string) string
 }
@@ -34,7 +34,7 @@ const maxEnvironment = 16 << 20
 func newVariables(d *draft) *variables {
 	return &variables{
 		draft: d, values: map[string]string{}, secret: map[string]bool{}, saved: map[string]string{},
-		hiddenValues: map[string][]string{},
+		secretNames: secretNames{},
 	}
 }
 
@@ -138,17 +138,18 @@ func (v *variables) hidden(name, secret string) string {
 	if isOneMark(secret) {
 		return secret
 	}
-	return environmentMark(v.distinctName(name, "_", secret))
+	return environmentMark(v.secretNames.distinct(name, "_", secret))
 }
 
-// distinctName returns name for the first secret that has it. Each later secret gets the separator and a number added.
-func (v *variables) distinctName(name, separator, secret string) string {
-	known := v.hiddenValues[name]
-	if !slices.Contains(known, secret) {
-		known = append(known, secret)
-		v.hiddenValues[name] = known
+// secretNames has the secrets that a file has given to each name, in their order.
+type secretNames map[string][]string
+
+// distinct returns name for the first secret that has it. Each later secret gets the separator and a number added.
+func (names secretNames) distinct(name, separator, secret string) string {
+	if !slices.Contains(names[name], secret) {
+		names[name] = append(names[name], secret)
 	}
-	if at := slices.Index(known, secret); at > 0 {
+	if at := slices.Index(names[name], secret); at > 0 {
 		return fmt.Sprint(name, separator, at+1)
 	}
 	return name

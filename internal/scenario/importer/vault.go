@@ -42,6 +42,8 @@ var (
 	doubtfulEnd = regexp.MustCompile(`(^|_)(auth|session|sid|signature|sig)$`)
 	// positionToken matches the names of tokens that only mark a place or a request.
 	positionToken = regexp.MustCompile(`(page|next|continuation|pagination|sync|cursor|idempotency|max|stop|eos)_?token$`)
+	// currencySymbol matches the value of a token that is a kind of money, such as ETH.
+	currencySymbol = regexp.MustCompile(`^[A-Z]{3,4}$`)
 )
 
 // wordsOf splits a name at its capitals and separators, into lower case.
@@ -67,7 +69,8 @@ func isCredential(name, value string) bool {
 		return false
 	}
 	joined := strings.Join(slices.DeleteFunc(wordsOf(name), isNumber), "_")
-	if positionToken.MatchString(joined) || strings.Contains(joined, "idempotency") {
+	isCurrency := strings.HasSuffix(joined, "token") && currencySymbol.MatchString(value)
+	if positionToken.MatchString(joined) || strings.Contains(joined, "idempotency") || isCurrency {
 		return false
 	}
 	const shortestDoubtful, longestWord = 6, 11
