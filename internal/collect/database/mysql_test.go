@@ -81,6 +81,13 @@ func TestTextComparedWithANumberBypassesItsIndex(t *testing.T) {
 	}
 }
 
+func TestAPreparedStatementThatSortsManyRowsOfAnIndexGetsAdvice(t *testing.T) {
+	t.Parallel()
+	dsn, db := seededMariaDB(t, "--performance-schema=ON")
+	hiddenValue := adviceCase{"SELECT * FROM orders WHERE shop_id = ? ORDER BY at DESC LIMIT 20", []any{1}, "orders (shop_id, at DESC)"}
+	hiddenValue.check(t, db, mysqlSource(t, dsn))
+}
+
 func TestAnEscapedQuoteDoesNotMakeASecondStatement(t *testing.T) {
 	t.Parallel()
 	dsn, db := seededMariaDB(t, "--performance-schema=ON")

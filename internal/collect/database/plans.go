@@ -148,11 +148,17 @@ func (p *planner) plan(ctx context.Context, statement *evidence.Statement) *evid
 	}
 	a.explained = a.plan != nil
 	// A prepared statement's values can't be seen. If it scans, and with text for values it would not, they are numbers.
-	if a.explained && a.plan.Reads == nil && p.isScanning(statement) {
+	scannedRows := p.window.to.ScannedRows - p.window.from.ScannedRows
+	if a.explained && a.plan.Reads == nil && p.readsManyRows(statement, scannedRows) {
 		a.text.AsNumbers = true
 		if plan, err := p.server.Explain(ctx, a.text, nil); err == nil {
 			a.plan = plan
 		}
+	}
+	// A made-up value matches no row of an index, where the real one may match thousands that must all be sorted.
+	sortsOneTable := a.explained && a.plan.Sorts && len(a.written.Tables) == 1
+	if sortsOneTable && a.plan.Reads == nil && p.readsManyRows(statement, p.window.to.IndexRows-p.window.from.IndexRows) {
+		a.plan.Reads = []Read{{Table: a.written.Tables[0]}}
 	}
 	if !a.explained {
 		a.plan = p.inferPlan(ctx, a.written)
@@ -160,9 +166,9 @@ func (p *planner) plan(ctx context.Context, statement *evidence.Statement) *evid
 	return a.advise(ctx)
 }
 
-// isScanning reports whether a MySQL statement reads many rows. If its own are not counted, it must have most of the time
-// of a server that scans more rows than brunt's own reading explains.
-func (p *planner) isScanning(statement *evidence.Statement) bool {
+// readsManyRows reports whether a MySQL statement does. If its own are not counted, it must have most of the server's
+// time, and serverRows, which the whole server read in the window, must be more than brunt's own reading explains.
+func (p *planner) readsManyRows(statement *evidence.Statement, serverRows float64) bool {
 	const manyRowsPerSecond = 100_000
 	if p.server.Protocol() != evidence.ProtocolMySQL {
 		return false
@@ -174,8 +180,7 @@ func (p *planner) isScanning(statement *evidence.Statement) bool {
 	for _, other := range p.database.Statements {
 		total += other.Busy
 	}
-	scanned := p.window.to.ScannedRows - p.window.from.ScannedRows
-	return 2*statement.Busy > total && scanned >= manyRowsPerSecond*p.database.Seconds
+	return 2*statement.Busy > total && serverRows >= manyRowsPerSecond*p.database.Seconds
 }
 
 // schemaOf returns the schema in which a statement's unqualified tables were scanned most, or "" if none was scanned.

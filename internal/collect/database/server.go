@@ -63,6 +63,8 @@ type Counters struct {
 	CPUSeconds, SentBytes, Reads, DiskSorts float64
 	// ScannedRows were read with no index. It is for a server that does not count them by table.
 	ScannedRows float64
+	// IndexRows counts the rows that a MySQL server has read along its indexes.
+	IndexRows float64
 }
 
 // StatementCounters is one statement's totals.

@@ -134,7 +134,7 @@ func (c adviceCase) check(t *testing.T, db *sql.DB, source *database.Source) *ev
 		got = append(got, strings.ReplaceAll(index.On, "`", ""))
 	}
 	if strings.Join(got, "; ") != c.want {
-		t.Errorf("%s\n got %q\nwant %q\n%s", c.statement, got, c.want, asJSON(plan))
+		t.Errorf("%s\n got %q\nwant %q\n%s", c.statement, got, c.want, asJSON(seen))
 	}
 	if strings.Contains(asJSON(seen), privateValue) {
 		t.Errorf("a value was kept: %s", asJSON(seen))

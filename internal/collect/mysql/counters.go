@@ -19,7 +19,8 @@ const listPrepared = `SELECT CONCAT_WS(' ', owner_thread_id, statement_id) id, N
 	WHERE count_execute > 1`
 
 const listStatus = `SHOW GLOBAL STATUS WHERE variable_name IN
-	('Bytes_sent', 'Connection_errors_max_connections', 'Handler_read_rnd_next', 'Sort_merge_passes', 'Threads_connected')`
+	('Bytes_sent', 'Connection_errors_max_connections', 'Handler_read_rnd_next', 'Handler_read_next', 'Handler_read_prev',
+	'Sort_merge_passes', 'Threads_connected')`
 
 // Counters implements database.Server.
 func (s *Server) Counters(ctx context.Context, _ bool) (database.Counters, error) {
@@ -36,6 +37,7 @@ func (s *Server) Counters(ctx context.Context, _ bool) (database.Counters, error
 		Statements:  statements,
 		SentBytes:   status.number("Bytes_sent"),
 		ScannedRows: status.number("Handler_read_rnd_next"),
+		IndexRows:   status.number("Handler_read_next") + status.number("Handler_read_prev"),
 		DiskSorts:   status.number("Sort_merge_passes"),
 	}
 	counters.Connections = s.againstServerLimit(status.number("Threads_connected"))
