@@ -174,10 +174,10 @@ func For(t testing.TB) func(*Server, error) *Server {
 	}
 }
 
-// Eventually fails t unless the condition comes to hold within a minute.
+// Eventually fails t unless the condition comes to hold within three minutes, which is time for a whole search.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("it never happened that ", what)
 		}

@@ -17,7 +17,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 
@@ -160,14 +159,7 @@ func (p *process) result(t *testing.T) (run store.Run) {
 }
 
 func (s shop) awaitIndex(t *testing.T) {
-	// A whole search comes first, and beside other tests that may take over a minute.
-	deadline := time.Now().Add(3 * time.Minute)
-	for s.indexes(t) == 0 {
-		if time.Now().After(deadline) {
-			t.Fatal("no index was created")
-		}
-		time.Sleep(2 * time.Millisecond)
-	}
+	backend.Eventually(t, "an index is created", func() bool { return s.indexes(t) > 0 })
 }
 
 func TestAnIndexIsConfirmedAndDropped(t *testing.T) {

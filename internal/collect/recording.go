@@ -218,10 +218,22 @@ func (r *Recording) snapshotHeap(ctx context.Context, file string) pprof.MemStat
 	return pprof.ParseMemStats(page)
 }
 
+// canFetch reports whether the subject has profiles and could answer. It warns if it has them and could not.
+func (r *Recording) canFetch(ctx context.Context) bool {
+	if r.subject.Pprof == nil {
+		return false
+	}
+	if r.subject.isOutOfDescriptors() {
+		r.warn(ctx, "profiles", errOutOfDescriptors)
+		return false
+	}
+	return true
+}
+
 // fetch waits for a dropped tunnel, so it is for pages that may come late.
 func (r *Recording) fetch(ctx context.Context, title, page string, query url.Values) (data []byte) {
 	source := r.subject.Pprof
-	if source == nil {
+	if !r.canFetch(ctx) {
 		return nil
 	}
 	if err := source.Persist(ctx, func() (err error) {

@@ -59,8 +59,19 @@ func (s Subject) fetches() (n int64) {
 	return n
 }
 
+// errOutOfDescriptors is the reason for not fetching a page of a process that could not accept the connection.
+var errOutOfDescriptors = errors.New("the service has no file descriptor left to accept a connection with")
+
+// isOutOfDescriptors is known only for a process on this machine.
+func (s Subject) isOutOfDescriptors() bool {
+	return s.PID != 0 && proc.Process(s.PID).IsOutOfDescriptors()
+}
+
 // sources lists the subject's from the least exact to the most.
 func (s Subject) sources() []snapshot.Source {
+	if s.isOutOfDescriptors() {
+		s.Metrics, s.Pprof = nil, nil
+	}
 	var sources []snapshot.Source
 	if s.Metrics != nil {
 		sources = append(sources, s.Metrics)

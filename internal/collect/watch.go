@@ -154,7 +154,7 @@ func (r *Recording) dumpGoroutines(ctx context.Context, window time.Duration) {
 	const every, most = 200 * time.Millisecond, 25
 	source := r.subject.Pprof
 	for left := max(window/every, 1); left > 0; left-- {
-		if source != nil && len(r.dumps) < most {
+		if source != nil && len(r.dumps) < most && r.canFetch(ctx) {
 			dump, err := source.Fetch(ctx, "goroutine", nil, pages.Patience, pprof.MaxDownload/16)
 			if err != nil {
 				source = nil
@@ -168,7 +168,7 @@ func (r *Recording) dumpGoroutines(ctx context.Context, window time.Duration) {
 // keepNow is for a page that is of use only while the load lasts. It keeps
 // whatever arrived: the start of a trace is a shorter trace.
 func (r *Recording) keepNow(ctx context.Context, file, page string, takes time.Duration) []byte {
-	if r.subject.Pprof == nil {
+	if !r.canFetch(ctx) {
 		return nil
 	}
 	data, err := r.subject.Pprof.Fetch(ctx, page, pages.Seconds(takes), takes+pages.Patience, pprof.MaxDownload)

@@ -61,7 +61,9 @@ func differingFunctions(ab *store.AB, a, b diagnose.Profiles) (functions []diagn
 	if changed(store.MetricAlloc) {
 		functions = append(functions, diagnose.AllocDifferences(a, b)...)
 	}
-	if latency := ab.ChangeOf(store.MetricP50); latency != nil && changed(store.MetricCapacity, store.MetricP50, store.MetricP95, store.MetricP99) {
+	latency := ab.ChangeOf(store.MetricP50)
+	speedChanged := changed(store.MetricCapacity, store.MetricP50, store.MetricP95, store.MetricP99)
+	if latency != nil && speedChanged {
 		// A wait that is little of a request's time accounts for nothing.
 		isSmall := func(d diagnose.Difference) bool { return max(d.A, d.B) < min(latency.A, latency.B)/4 }
 		functions = append(functions, slices.DeleteFunc(diagnose.WaitingDifferences(a, b), isSmall)...)

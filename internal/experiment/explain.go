@@ -197,6 +197,8 @@ func (s *session) observeStep(
 	lead := max(700*time.Millisecond, 2*s.unloaded.OKLatency.Mean())
 	title = fmt.Sprintf("%s at %s", title, s.log.perSecond(rate))
 	plan := load.Plan{Rate: rate, Duration: lead + window + tail, FlowCap: s.flowCap(rate)}
+	// The recording is over before the drain, so it does not matter how the stragglers end.
+	plan.ReleaseIdle, plan.Stragglers = true, load.MaxFlows
 	for try := 0; try < maxTries && !s.stopped(ctx) && (try == 0 || all.interrupted(ctx)); try++ {
 		if try == 0 {
 			s.log.say("Profiling %s.", title)

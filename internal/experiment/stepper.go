@@ -60,16 +60,12 @@ func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool)
 	}
 	// What the service wrote before the step is not about it.
 	s.service.NewOutput()
-	cpuBefore, began := s.observer.Usage(ctx, false), time.Now()
+	utilization := r.meterCPU(phase)
 	result := r.sample(phase, rate)
 	if result.Interrupted {
 		return search.Trial{}, false
 	}
-	var trial search.Trial
-	if cpu := s.observer.Usage(ctx, false); cpu.Cores > 0 && cpuBefore.CPUSeconds > 0 && s.rampTime() == 0 {
-		// The kernel counts in hundredths of a second.
-		trial.Utilization = max(cpu.CPUSeconds-cpuBefore.CPUSeconds, 0.01) / time.Since(began).Seconds() / cpu.Cores
-	}
+	trial := search.Trial{Utilization: utilization()}
 	step := s.judge(result)
 	step.Phase = string(phase)
 	if s.log.stop == store.Aborted {
@@ -106,6 +102,24 @@ func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool)
 	}
 	r.credentialsRefused = s.recover(ctx, r.search.Passed, min(recoverWithin, max(r.schedule.searchTimeLeft(), time.Second)))
 	return trial, !s.stopped(ctx)
+}
+
+// meterCPU returns a function that gives the share of its cores that the service has used since now. That is zero if it
+// is not known, or if the search has no use for it.
+func (r *rateStepper) meterCPU(phase search.Phase) func() float64 {
+	s := r.session
+	if phase != search.Bracket || s.rampTime() > 0 {
+		return func() float64 { return 0 }
+	}
+	before, began := s.observer.Usage(r.ctx, false), time.Now()
+	return func() float64 {
+		after := s.observer.Usage(r.ctx, false)
+		if after.Cores == 0 || before.CPUSeconds == 0 {
+			return 0
+		}
+		// The kernel counts in hundredths of a second.
+		return max(after.CPUSeconds-before.CPUSeconds, 0.01) / time.Since(began).Seconds() / after.Cores
+	}
 }
 
 func isOnErrors(c check) bool { return c.condition.Metric == stats.Errors }
@@ -206,6 +220,7 @@ func (s *session) loadUntilDoomed(ctx context.Context, title string, plan load.P
 	// Even a hopeless step runs long enough to show the target's throughput. A deep overload needs less time for that,
 	// and its backlog would take long to drain.
 	usual := max(8*load.Tick, 4*s.unloaded.OKLatency.Mean())
+	plan.ReleaseIdle, plan.Stragglers = true, s.harmlessStragglers(plan)
 	var scratch stats.Histogram
 	return s.load(ctx, title, plan, func(now *load.Progress) bool {
 		shortest := usual
@@ -214,6 +229,15 @@ func (s *session) loadUntilDoomed(ctx context.Context, title string, plan load.P
 		}
 		return now.Elapsed < shortest || now.Total.Scheduled < minRequestsToCut || !isDoomed(s.setup.SLO, now, &scratch)
 	})
+}
+
+// harmlessStragglers is how many of a step's requests the SLO would allow to time out.
+func (s *session) harmlessStragglers(plan load.Plan) int {
+	allowance := 1.0
+	for _, c := range s.objective().checks(s.unloaded) {
+		allowance = min(allowance, c.condition.Allowance())
+	}
+	return int(allowance * float64(plan.Starts())) / s.setup.generators()
 }
 
 // extend adds a later load at the same rate to an earlier one.

@@ -25,6 +25,23 @@ func (l *loop) expire(now time.Duration) {
 	l.dropStarts(dueBy, now, true)
 }
 
+// releaseIdle closes the idle connections from the moment when a drain stalls, if the plan allows that.
+func (l *loop) releaseIdle(now time.Duration) {
+	const minStall, serviceTimes = 300 * time.Millisecond, 10
+	if !l.plan.ReleaseIdle || now < l.end {
+		return
+	}
+	isStalled := now-max(l.end, l.lastCompletion) > max(minStall, serviceTimes*l.usualService)
+	isAllowed := l.orders.Load() == drain || l.sent.len+l.waiting <= l.stragglers
+	l.releasing = l.releasing || isStalled && isAllowed
+	if !l.releasing {
+		return
+	}
+	for i := range l.lanes {
+		l.lanes[i].Trim(0)
+	}
+}
+
 // cease starts no more flows. Those that are due and not started are unsent.
 func (l *loop) cease(now time.Duration) {
 	l.end = min(l.end, now)

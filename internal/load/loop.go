@@ -72,6 +72,10 @@ type loop struct {
 	mostFlows  int
 	abandoning bool
 
+	lastCompletion time.Duration
+	stragglers     int  // this loop's share of Plan.Stragglers
+	releasing      bool // the drain has stalled, so idle connections are being closed
+
 	nextBatch    time.Duration
 	lastFull     time.Duration // when due work last found a driver full
 	usualService time.Duration // a moving average of successes'
@@ -109,6 +113,7 @@ func (l *loop) run(plan Plan, origin time.Duration, loops int) {
 			l.cutPauses(now)
 		}
 		l.expire(now)
+		l.releaseIdle(now)
 		l.endPauses(now)
 		more := l.dispatch(now)
 		if now >= l.end && (l.lastFull == now || now-endGrace >= l.end) {
@@ -151,6 +156,7 @@ func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 		l.mostFlows = max(plan.FlowCap/loops, 1)
 	}
 	l.free, l.nextBatch, l.lastFull, l.gatherer = spares{}, 0, 0, gatherer{since: origin - plan.Warmup}
+	l.releasing, l.stragglers = false, plan.Stragglers/loops
 	l.outbox.begin(origin, origin-plan.Warmup)
 	if plan.Duration > 0 {
 		l.end = origin + plan.Duration

@@ -49,6 +49,12 @@ type Plan struct {
 	// AllowDegraded lets a response with a Brunt-Degraded header be a success. Otherwise its cause is Degraded.
 	AllowDegraded bool `json:",omitempty"`
 
+	// ReleaseIdle lets a drain that has stalled close the idle connections, so that a server with a limit on
+	// connections accepts those that still wait. That spares requests a timeout, so it happens only if the run was cut
+	// short, or if no more requests than Stragglers are outstanding.
+	ReleaseIdle bool `json:",omitempty"`
+	Stragglers  int  `json:",omitempty"`
+
 	Warmup   time.Duration // load before the measured part
 	Duration time.Duration
 	Count    uint64        // of flow starts

@@ -176,6 +176,7 @@ func (l *loop) join(c *Call, at time.Duration) {
 
 func (l *loop) complete(c *Call) {
 	l.sent.remove(c)
+	l.lastCompletion = c.Done
 	if c.Cause == NoError && c.Status != 0 && !c.Request.Expect.Has(c.Status) {
 		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status, or expect in a scenario")
 	}

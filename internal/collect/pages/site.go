@@ -25,10 +25,6 @@ import (
 // overloaded service is slow to answer these too.
 const Patience = 15 * time.Second
 
-// shortPatience takes the place of Patience at a site that has let a fetch time out, until it answers again. A service that is
-// out of descriptors accepts no connection while the load lasts, and each of a recording's many fetches would wait in turn.
-const shortPatience = 2 * time.Second
-
 // Access is what it takes to fetch a service's pages. The zero value will do
 // for most.
 type Access struct {
@@ -48,7 +44,6 @@ type Site struct {
 	client  *http.Client
 	fetches atomic.Int64
 	gone    atomic.Bool // it was waited for in vain, and has not answered since
-	silent  atomic.Bool // it used up its Patience, and has not answered since
 }
 
 // New takes "host:port", ":port" or a URL.
@@ -114,12 +109,7 @@ func (s *Site) Fetch(ctx context.Context, page string, query url.Values, within 
 
 // Send is Fetch with another method.
 func (s *Site) Send(ctx context.Context, method, page string, query url.Values, within time.Duration, limit int64) ([]byte, error) {
-	isPatient := within >= Patience
-	if isPatient && s.silent.Load() {
-		within -= Patience - shortPatience
-	}
-	timedOut := fmt.Errorf("no answer within %s", within.Round(time.Second))
-	ctx, cancel := context.WithTimeoutCause(ctx, within, timedOut)
+	ctx, cancel := context.WithTimeoutCause(ctx, within, fmt.Errorf("no answer within %s", within.Round(time.Second)))
 	defer cancel()
 	u := *s.Base
 	if page != "" {
@@ -140,14 +130,10 @@ func (s *Site) Send(ctx context.Context, method, page string, query url.Values, 
 	s.fetches.Add(1)
 	reply, err := s.client.Do(request)
 	if err != nil {
-		if isPatient && context.Cause(ctx) == timedOut {
-			s.silent.Store(true)
-		}
 		return nil, redact.WithoutURL(err)
 	}
 	defer reply.Body.Close()
 	s.gone.Store(false)
-	s.silent.Store(false)
 	if reply.StatusCode == http.StatusInternalServerError && reply.Header.Get("X-Go-Pprof") != "" {
 		return nil, ErrBusy
 	}

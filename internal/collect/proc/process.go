@@ -21,6 +21,12 @@ func (p Process) Poll(_ context.Context, now *snapshot.Snapshot) error {
 	return nil
 }
 
+// IsOutOfDescriptors reports whether the process has as many files open as it may.
+func (p Process) IsOutOfDescriptors() bool {
+	now, _ := probe.ReadProcess(int(p))
+	return now != nil && now.DescriptorLimit > 0 && now.Descriptors >= now.DescriptorLimit
+}
+
 // Neighbors is the CPU-seconds that other processes on the service's machine had used by some moment.
 type Neighbors struct {
 	UnixSeconds float64 `json:"unix_seconds"`

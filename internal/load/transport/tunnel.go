@@ -46,7 +46,8 @@ func (t Tunnel) open(ctx context.Context, socket net.Conn) error {
 	return nil
 }
 
-// byteReader reads one byte at a time, so that nothing after the proxy's answer is taken. A server of HTTP/2 may speak first.
+// byteReader reads one byte at a time, so that it consumes nothing after the proxy's response. That matters because an
+// HTTP/2 server may send its first frame before the client does.
 type byteReader struct{ io.Reader }
 
 func (r byteReader) Read(into []byte) (int, error) { return r.Reader.Read(into[:min(len(into), 1)]) }
