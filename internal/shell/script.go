@@ -3,57 +3,71 @@ package shell
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxPasses bounds the passes of all the loops of a script together.
-const maxPasses = 1000
+const (
+	// maxPasses bounds the passes of a script's loops and the calls of its functions, all together.
+	maxPasses = 1000
+	// maxDepth bounds how deeply functions call each other.
+	maxDepth = 20
+)
 
-// Variable is what the text of a script tells of one.
-type Variable struct {
-	Name string
-	// Value is empty if only running the script would tell it.
-	Value string
-	// IsAssigned says that the script sets it, so that it does not come from the environment.
-	IsAssigned bool
-	// Computed counts the assignments so far whose values are not plain text, so that those can be told apart.
-	Computed int
-}
+// Certainty is what the text of a script tells of how often a command runs.
+type Certainty int
 
-// Statement is a simple command of a script.
+const (
+	// Once is a command that runs whenever the script gets that far.
+	Once Certainty = iota
+	// Repeated is one in a loop whose passes can't be counted.
+	Repeated
+	// Doubtful is one that depends on a condition, or that another program runs, as xargs does. Its arguments are not read.
+	Doubtful
+)
+
+// Statement is one run of a program that a script's reader asked for.
 type Statement struct {
-	Args []string // never empty
-	Line int
-	// Within is "loop", "condition" or "function" if only running the script would tell how often the command runs.
-	Within string
-	// AssignedTo is the variable whose assignment has the command in a $(...). Args then has the program alone.
+	Program string
+	Args    []string
+	Line    int
+	Runs    Certainty
+	// AssignedTo is the variable that gets the command's output, if any does.
 	AssignedTo string
 }
 
-// SplitAll lists the commands of a script, including each one of a pipe. A for loop over plain words is unrolled.
-// resolve returns the text that stands in for a variable. An error begins with the number of its line.
-func SplitAll(text string, resolve func(Variable) string) ([]Statement, error) {
+// ReadScript lists the runs of some programs in a script, in their order. It follows functions, and for loops over plain
+// words. resolve returns the text that stands in for a variable. An error begins with the number of its line.
+func ReadScript(text string, programs []string, resolve func(Variable) string) ([]Statement, error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
 		return nil, err
 	}
-	r := &scriptReader{resolve: resolve, variables: map[string]Variable{}, functions: map[string]*syntax.FuncDecl{}}
-	r.readAll(file.Stmts, "")
+	r := &scriptReader{programs: programs, variables: newVariables(resolve), functions: map[string]*syntax.Stmt{}}
+	r.readAll(file.Stmts, Once)
 	return r.statements, r.err
+}
+
+// ProgramName leaves out a program's folder, and any .exe.
+func ProgramName(word string) string {
+	return strings.TrimSuffix(path.Base(strings.ReplaceAll(word, `\`, "/")), ".exe")
 }
 
 // scriptReader follows a script from its start, as far as that is possible without running anything.
 type scriptReader struct {
-	resolve    func(Variable) string
-	variables  map[string]Variable
-	functions  map[string]*syntax.FuncDecl
+	programs   []string
+	variables  *variables
+	functions  map[string]*syntax.Stmt
 	statements []Statement
-	passes     int
-	err        error
+
+	assigning     string // the variable whose value is being read
+	passes, depth int
+	// leaving is "exit" or "return" while the statements that follow one are being passed over.
+	leaving string
+	err     error
 }
 
 func (r *scriptReader) fail(at syntax.Node, err error) {
@@ -62,103 +76,125 @@ func (r *scriptReader) fail(at syntax.Node, err error) {
 	}
 }
 
-func (r *scriptReader) readAll(statements []*syntax.Stmt, within string) {
+func (r *scriptReader) readAll(statements []*syntax.Stmt, runs Certainty) {
 	for _, statement := range statements {
-		r.read(statement, within)
+		r.read(statement, runs)
 	}
 }
 
-// read takes a statement that is within a loop, a condition or a function, unless within is empty.
-func (r *scriptReader) read(statement *syntax.Stmt, within string) {
-	if r.err != nil {
+func (r *scriptReader) read(statement *syntax.Stmt, runs Certainty) {
+	if r.err != nil || r.leaving != "" {
 		return
 	}
 	switch command := statement.Cmd.(type) {
 	case nil:
 	case *syntax.CallExpr:
-		r.readCall(command, within)
+		r.readCall(command, runs)
 	case *syntax.DeclClause:
-		r.assignAll(command.Args, within)
-	case *syntax.Block:
-		r.readAll(command.Stmts, within)
-	case *syntax.BinaryCmd:
-		r.read(command.X, within)
-		// The command after && is taken to run, unless it follows a test.
-		if command.Op == syntax.OrStmt || command.Op == syntax.AndStmt && hasTest(command.X) {
-			within = "condition"
-		}
-		r.read(command.Y, within)
-	case *syntax.TimeClause:
-		if command.Stmt != nil {
-			r.read(command.Stmt, within)
-		}
+		r.assignAll(command.Args, runs)
+	case *syntax.FuncDecl:
+		r.functions[command.Name.Value] = command.Body
+	case *syntax.Block, *syntax.TimeClause:
+		r.readWithin(command, runs)
 	case *syntax.Subshell:
-		r.readAll(command.Stmts, within)
-		r.forgetAssigned(command)
+		r.readSubshell(command.Stmts, runs)
+	case *syntax.BinaryCmd:
+		r.readPair(command, runs)
+	case *syntax.IfClause:
+		r.readAll(command.Cond, runs)
+		r.readAll(command.Then, Doubtful)
+		if command.Else != nil {
+			r.readWithin(command.Else, Doubtful)
+		}
 	case *syntax.ForClause:
-		if !r.unroll(command, within) {
-			r.readUncertain(command, "loop")
+		if !r.unroll(command, runs) {
+			r.readLoop(command, runs)
 		}
 	case *syntax.WhileClause:
-		r.readUncertain(command, "loop")
-	case *syntax.FuncDecl:
-		r.functions[command.Name.Value] = command
-		r.readUncertain(command, "function")
+		r.readLoop(command, runs)
 	default:
-		r.readUncertain(command, "condition")
+		r.variables.forgetAssigned(command)
+		r.readWithin(command, Doubtful)
 	}
 }
 
-// readUncertain reads once the statements within a command that may run any number of times.
-func (r *scriptReader) readUncertain(command syntax.Command, within string) {
-	r.forgetAssigned(command)
-	syntax.Walk(command, func(node syntax.Node) bool {
-		statement, isStatement := node.(*syntax.Stmt)
-		if isStatement {
-			r.read(statement, within)
+// readWithin reads the outermost statements within a node.
+func (r *scriptReader) readWithin(outer syntax.Node, runs Certainty) {
+	syntax.Walk(outer, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			r.read(node, runs)
+		case *syntax.CmdSubst:
+			r.readSubshell(node.Stmts, runs)
+		default:
+			return true
 		}
-		return !isStatement
+		return false
 	})
 }
 
+// readSubshell reads statements whose assignments, and whose exit, have no effect afterwards.
+func (r *scriptReader) readSubshell(statements []*syntax.Stmt, runs Certainty) {
+	restore := r.variables.snapshot()
+	r.readAll(statements, runs)
+	restore()
+	r.leaving = ""
+}
+
+// readPair takes the command after && to run, unless it follows a test.
+func (r *scriptReader) readPair(pair *syntax.BinaryCmd, runs Certainty) {
+	r.read(pair.X, runs)
+	if pair.Op == syntax.OrStmt || pair.Op == syntax.AndStmt && hasTest(pair.X) {
+		runs = Doubtful
+	}
+	r.read(pair.Y, runs)
+}
+
+// readLoop reads the body once.
+func (r *scriptReader) readLoop(loop syntax.Command, runs Certainty) {
+	r.variables.forgetAssigned(loop)
+	r.readWithin(loop, max(runs, Repeated))
+	r.variables.forgetAssigned(loop)
+}
+
 // unroll reads the body of a for loop once for each of its words. It reports false if those can't be known.
-func (r *scriptReader) unroll(loop *syntax.ForClause, within string) bool {
+func (r *scriptReader) unroll(loop *syntax.ForClause, runs Certainty) bool {
 	words, isOverWords := loop.Loop.(*syntax.WordIter)
-	if !isOverWords || loop.Select || !words.InPos.IsValid() || leavesEarly(loop) {
+	if !isOverWords || loop.Select || !words.InPos.IsValid() || calls(loop, "break", "continue") {
 		return false
 	}
-	values, isKnown := r.loopValues(words.Items)
-	if !isKnown {
+	values, isKnown := r.variables.knownFields(words.Items)
+	isPattern := func(value string) bool { return strings.Contains(value, "*") }
+	if !isKnown || slices.ContainsFunc(values, isPattern) {
 		return false
-	}
-	r.passes += len(values)
-	if r.passes > maxPasses {
-		r.fail(loop, fmt.Errorf("its loops have more than %d passes; put the values in a feed instead", maxPasses))
-		return true
 	}
 	for _, value := range values {
-		r.set(words.Name.Value, value)
-		r.readAll(loop.Do, within)
+		if !r.countPass(loop) {
+			break
+		}
+		r.variables.set(words.Name.Value, value)
+		r.readAll(loop.Do, runs)
 	}
 	return true
 }
 
-// loopValues reports false if the words have a command, a pattern for files, or a variable that is not known.
-func (r *scriptReader) loopValues(words []*syntax.Word) ([]string, bool) {
-	if !plainWords(&syntax.CallExpr{Args: words}) {
-		return nil, false
+// countPass reports whether the script is still within its limits.
+func (r *scriptReader) countPass(at syntax.Node) bool {
+	r.passes++
+	if r.passes > maxPasses {
+		r.fail(at, fmt.Errorf("its loops and functions run more than %d times; put the values in a feed instead", maxPasses))
 	}
-	known := expand.FuncEnviron(func(name string) string { return r.variables[name].Value })
-	values, err := expand.Fields(&expand.Config{Env: known, NoUnset: true}, words...)
-	isPattern := func(value string) bool { return strings.Contains(value, "*") }
-	return values, err == nil && !slices.ContainsFunc(values, isPattern)
+	if r.depth > maxDepth {
+		r.fail(at, errors.New("its functions call each other without end"))
+	}
+	return r.err == nil
 }
 
-// leavesEarly reports whether a loop has a break or a continue.
-func leavesEarly(loop syntax.Node) bool {
-	for node := range syntax.Preorder(loop) {
+// calls reports whether a part of a script has a command with one of the names.
+func calls(part syntax.Node, names ...string) bool {
+	for node := range syntax.Preorder(part) {
 		call, isCall := node.(*syntax.CallExpr)
-		if isCall && slices.Contains([]string{"break", "continue"}, programOf(call)) {
+		if isCall && len(call.Args) > 0 && slices.Contains(names, call.Args[0].Lit()) {
 			return true
 		}
 	}
@@ -168,137 +204,109 @@ func leavesEarly(loop syntax.Node) bool {
 // hasTest reports whether a statement has a command whose only job is to succeed or fail.
 func hasTest(statement *syntax.Stmt) bool {
 	for node := range syntax.Preorder(statement) {
-		switch node := node.(type) {
+		switch node.(type) {
 		case *syntax.TestClause, *syntax.ArithmCmd:
 			return true
-		case *syntax.CallExpr:
-			if slices.Contains([]string{"[", "test", "grep"}, programOf(node)) {
-				return true
-			}
 		}
 	}
-	return false
+	return calls(statement, "[", "test", "grep", "true", "false")
 }
 
-// programOf is empty for an assignment, and for a program whose name is not plain text.
-func programOf(call *syntax.CallExpr) string {
-	if len(call.Args) == 0 {
-		return ""
-	}
-	return call.Args[0].Lit()
-}
+var (
+	// wrappers run the rest of their words once, as they are.
+	wrappers = []string{"command", "env", "exec", "nice", "nohup", "sudo", "time", "timeout"}
+	// nonRunners may have a program's name among their words, and do not run it.
+	nonRunners = []string{"echo", "printf", "which", "type", "hash", "man", "apt", "apt-get", "apk", "brew", "dnf", "yum"}
+)
 
-func (r *scriptReader) readCall(call *syntax.CallExpr, within string) {
+func (r *scriptReader) readCall(call *syntax.CallExpr, runs Certainty) {
 	if len(call.Args) == 0 {
-		r.assignAll(call.Assigns, within)
+		r.assignAll(call.Assigns, runs)
 		return
 	}
-	if !plainWords(call) {
-		r.fail(call, errors.New("it has $(...) or the like, and no command is run here; put the value in a variable"))
-		return
-	}
-	command, err := expandCall(call, r.environment(call))
-	if err != nil {
-		r.fail(call, err)
-		return
-	}
-	r.statements = append(r.statements, Statement{Args: command.Args, Line: int(call.Pos().Line()), Within: within})
-	r.forgetAssigned(&syntax.CallExpr{Args: call.Args})
-	// One function may call any other.
-	if r.functions[command.Args[0]] != nil {
-		for _, function := range r.functions {
-			r.forgetAssigned(function)
+	r.readWithin(call, runs)
+	r.variables.assignDefaults(call)
+	name := r.variables.programOf(call.Args[0])
+	switch body := r.functions[name]; {
+	case body != nil:
+		r.callFunction(call, body, runs)
+	case name == "exit" || name == "return":
+		if runs == Once {
+			r.leaving = name
 		}
+	case name == "shift":
+		r.variables.shift(call.Args[1:], runs == Once)
+	case slices.Contains(r.programs, name):
+		r.addStatement(call.Args, runs)
+	case slices.Contains(assigningCommands, name) || name == "printf":
+		r.variables.forgetAssigned(call)
+	case !slices.Contains(nonRunners, name):
+		r.readWrapped(name, call.Args[1:], runs)
 	}
 }
 
-func (r *scriptReader) assignAll(assignments []*syntax.Assign, within string) {
+// readWrapped looks among the words of some other program for a command that it may run.
+func (r *scriptReader) readWrapped(wrapper string, words []*syntax.Word, runs Certainty) {
+	if !slices.Contains(wrappers, wrapper) {
+		runs = Doubtful
+	}
+	for i, word := range words {
+		name := r.variables.programOf(word)
+		switch body := r.functions[name]; {
+		case body != nil:
+			r.callFunction(&syntax.CallExpr{Args: words[i:]}, body, runs)
+		case slices.Contains(r.programs, name) && i < len(words)-1:
+			r.addStatement(words[i:], runs)
+		default:
+			continue
+		}
+		return
+	}
+}
+
+func (r *scriptReader) addStatement(words []*syntax.Word, runs Certainty) {
+	statement := Statement{
+		Program: r.variables.programOf(words[0]), Line: int(words[0].Pos().Line()), Runs: runs, AssignedTo: r.assigning,
+	}
+	if runs != Doubtful {
+		fields, err := r.variables.fields(words)
+		if err != nil {
+			r.fail(words[0], err)
+			return
+		}
+		statement.Args = fields[1:]
+	}
+	r.statements = append(r.statements, statement)
+}
+
+func (r *scriptReader) callFunction(call *syntax.CallExpr, body *syntax.Stmt, runs Certainty) {
+	if !r.countPass(call) {
+		return
+	}
+	leave := r.variables.enterFunction(call.Args[1:], body)
+	r.depth++
+	r.read(body, runs)
+	r.depth--
+	leave()
+	if r.leaving == "return" {
+		r.leaving = ""
+	}
+}
+
+func (r *scriptReader) assignAll(assignments []*syntax.Assign, runs Certainty) {
 	for _, assignment := range assignments {
 		// A declaration such as "export NAME" leaves the value alone.
-		if assignment.Name != nil && !assignment.Naked {
-			r.assign(assignment, within)
+		if assignment.Name == nil || assignment.Naked {
+			continue
+		}
+		outer := r.assigning
+		r.assigning = assignment.Name.Value
+		r.readWithin(assignment, runs)
+		r.assigning = outer
+		if runs == Doubtful {
+			r.variables.forget(assignment.Name.Value)
+		} else {
+			r.variables.assign(assignment)
 		}
 	}
-}
-
-func (r *scriptReader) assign(assignment *syntax.Assign, within string) {
-	name := assignment.Name.Value
-	isPlain := plainWords(&syntax.CallExpr{Assigns: []*syntax.Assign{assignment}})
-	if isPlain && within == "" && !assignment.Append {
-		// An error would be of a variable that is not set, and the environment has them all.
-		value, _ := expand.Literal(&expand.Config{Env: r.environment(assignment)}, assignment.Value)
-		r.set(name, value)
-		return
-	}
-	r.forget(name)
-	for node := range syntax.Preorder(assignment) {
-		call, isCall := node.(*syntax.CallExpr)
-		if isCall && programOf(call) != "" {
-			line := int(call.Pos().Line())
-			r.statements = append(r.statements, Statement{Args: []string{programOf(call)}, Line: line, AssignedTo: name})
-		}
-	}
-}
-
-func (r *scriptReader) set(name, value string) {
-	r.variables[name] = Variable{Name: name, Value: value, IsAssigned: true, Computed: r.variables[name].Computed}
-}
-
-// forget notes that a variable has a new value, which only running the script would tell.
-func (r *scriptReader) forget(name string) {
-	r.variables[name] = Variable{Name: name, IsAssigned: true, Computed: r.variables[name].Computed + 1}
-}
-
-// assigningCommands are the built-in ones that may set the variables that their arguments name.
-var assigningCommands = []string{"read", "unset", "getopts", "mapfile", "readarray", "printf"}
-
-// forgetAssigned forgets every variable that a part of the script may change.
-func (r *scriptReader) forgetAssigned(part syntax.Node) {
-	for node := range syntax.Preorder(part) {
-		switch node := node.(type) {
-		case *syntax.Assign:
-			if node.Name != nil {
-				r.forget(node.Name.Value)
-			}
-		case *syntax.WordIter:
-			r.forget(node.Name.Value)
-		case *syntax.ArithmCmd, *syntax.ArithmExp, *syntax.LetClause, *syntax.CStyleLoop:
-			r.forgetNamed(node)
-		case *syntax.CallExpr:
-			if slices.Contains(assigningCommands, programOf(node)) {
-				r.forgetNamed(node)
-			}
-		}
-	}
-}
-
-// forgetNamed takes every bare word in a part of the script for the name of a variable that changes.
-func (r *scriptReader) forgetNamed(part syntax.Node) {
-	for node := range syntax.Preorder(part) {
-		if word, isWord := node.(*syntax.Word); isWord {
-			r.forget(word.Lit())
-		}
-	}
-}
-
-// environment resolves the variables of a part of the script. One that the script does not assign takes the default
-// that the part gives it, as in ${PORT:-80}.
-func (r *scriptReader) environment(part syntax.Node) expand.Environ {
-	defaults := map[string]*syntax.Word{}
-	for node := range syntax.Preorder(part) {
-		if parameter, isParameter := node.(*syntax.ParamExp); isParameter && parameter.Exp != nil {
-			defaults[parameter.Param.Value] = parameter.Exp.Word
-		}
-	}
-	return expand.FuncEnviron(func(name string) string {
-		if name == "IFS" {
-			return ""
-		}
-		variable := r.variables[name]
-		variable.Name = name
-		if word := defaults[name]; word != nil && !variable.IsAssigned {
-			variable.Value, _ = expand.Literal(&expand.Config{Env: r.environment(word)}, word)
-		}
-		return r.resolve(variable)
-	})
 }

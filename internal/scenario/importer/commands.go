@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,27 +27,29 @@ func fromCommands(text string, options Options) (*draft, error) {
 	return d, d.addCommands(commands, &curlReader{draft: d, isAimed: options.To != nil})
 }
 
-// addCommands adds the requests of curl and hey, and passes over other programs.
+// senders are the programs whose commands are imported.
+var senders = []string{"curl", "hey"}
+
+// addCommands adds the requests that are sure to be sent, and notes the others.
 func (d *draft) addCommands(commands []shell.Statement, curl *curlReader) error {
 	for _, c := range commands {
-		program := strings.TrimSuffix(path.Base(strings.ReplaceAll(c.Args[0], `\`, "/")), ".exe")
-		if program != "curl" && program != "hey" {
+		switch c.Runs {
+		case shell.Doubtful:
+			d.note(fmt.Sprintf("The request on line %d is left out, since only running the script would tell whether it is sent. "+
+				"To get it, run the script through `brunt record`.", c.Line))
 			continue
+		case shell.Repeated:
+			d.note(fmt.Sprintf("The request on line %d is in a loop whose passes can't be counted, so it becomes one step.", c.Line))
 		}
 		if c.AssignedTo != "" {
-			d.note(fmt.Sprintf("The request on line %d is left out, and %s comes from the environment instead. "+
-				"To send it, add it as a step with a save, or run the script through `brunt record`.", c.Line, c.AssignedTo))
-			continue
-		}
-		if c.Within != "" {
-			d.note(fmt.Sprintf("The request on line %d is in a %s, and scripts are not run, so it is sent once in each flow.",
-				c.Line, c.Within))
+			d.note(fmt.Sprintf("The script makes %s of the response on line %d, and the scenario takes it from the environment. "+
+				"If each user needs their own, give that step a save.", c.AssignedTo, c.Line))
 		}
 		read := curl.read
-		if program == "hey" {
+		if c.Program == "hey" {
 			read = d.addHey
 		}
-		if err := read(c.Args[1:]); err != nil {
+		if err := read(c.Args); err != nil {
 			return fmt.Errorf("%d: %w", c.Line, err)
 		}
 	}
@@ -65,18 +66,21 @@ func splitCommands(text string) ([]shell.Statement, error) {
 	if windowsForm.MatchString(text) {
 		return splitWindows(text), nil
 	}
-	return shell.SplitAll(text, secretNames{}.shellVariable)
+	return shell.ReadScript(text, senders, secretNames{}.shellVariable)
 }
 
 // shellVariable returns the value that a script gave to a variable. If there is none, or it is a credential, it returns
 // the mark of an environment variable.
 func (names secretNames) shellVariable(v shell.Variable) string {
 	isKey := strings.HasSuffix(strings.ToLower(v.Name), "key") && isToken(v.Value)
-	if v.Value != "" && !isKey && !isCredential(v.Name, v.Value) || isOneMark(v.Value) {
+	if v.IsKnown && !isKey && !isCredential(v.Name, v.Value) || isOneMark(v.Value) {
 		return v.Value
 	}
+	if v.Name == "RANDOM" {
+		return marked("int 0 32767")
+	}
 	// A script may assign one secret after another to the same name.
-	identity := cmp.Or(v.Value, fmt.Sprint("computed value ", v.Computed))
+	identity := cmp.Or(v.Value, fmt.Sprint("unknown value ", v.Version))
 	name := names.distinct(v.Name, "_VALUE_", identity)
 	// The machine's own USER must not stand in for the script's.
 	if v.IsAssigned && slices.Contains(systemVariables, name) {
@@ -118,7 +122,9 @@ func splitWindows(text string) (commands []shell.Statement) {
 		case c == '"':
 			quoted, inWord = !quoted, true
 		case (c == '\n' || c == '&' && !quoted) && !escaped:
-			if endWord(); current.Args != nil {
+			endWord()
+			if len(current.Args) > 0 && slices.Contains(senders, shell.ProgramName(current.Args[0])) {
+				current.Program, current.Args = shell.ProgramName(current.Args[0]), current.Args[1:]
 				commands = append(commands, current)
 			}
 			line += strings.Count(string(c), "\n")

@@ -143,30 +143,13 @@ func TestWhatAFileBecomes(t *testing.T) {
 		},
 		"a form that lacks escapes": {`curl app.test -d 'user[password]=hush' -d 'password=$a hush;hush' -d 'note=a b'`, []string{"note=a b"}},
 		"variables that vary": {
-			"A=1; A+=2; B=1; ((B++)); C=1; read C; if x; then D=1; else D=2; fi; E=1; for E in $(seq 3); do\ncurl app.test/$A/$B/$C/$D/$E; done",
+			"A+=2; B=1; ((B++)); C=1; read C; if x; then D=1; else D=2; fi; E=1; for E in $(seq 3); do\ncurl app.test/$A/$B/$C/$D/$E; done",
 			[]string{"/{{env.A}}/{{env.B}}/{{env.C}}/{{env.D}}/{{env.E}}"},
 		},
 		"two values of a key": {"KEY=hush12345678\ncurl app.test/a -H \"X-A: $KEY\"\nKEY=hush87654321\ncurl app.test/b -H \"X-A: $KEY\"", []string{"{{env.KEY}}", "{{env.KEY_VALUE_2}}"}},
 		"a system variable":   {"cd /a && USER=$(whoami)\ncurl app.test/$USER", []string{"{{env.APP_USER}}"}},
-		"a loop over words": {
-			"B=b\nfor p in a $B; do for n in {1..2}; do curl app.test/$p/$n; done; done",
-			[]string{"get: /a/1\n", "get: /a/2\n", "get: /b/1\n", "get: /b/2\n", "!env."},
-		},
-		"a loop of unknown length": {"while true; do\ncurl app.test/a; done", []string{"line 2 is in a loop"}},
-		"two computed tokens": {
-			"T=$(curl app.test/login)\ncurl app.test/a/$T\nT=$(cat other)\ncurl app.test/b/$T",
-			[]string{"/a/{{env.T}}", "/b/{{env.T_VALUE_2}}", "The request on line 1 is left out"},
-		},
-		"defaults": {
-			"curl \"app.test/${N:-5}\" -H \"X-A: ${TOKEN:-hush}\"",
-			[]string{"get: /5\n", "{{env.TOKEN}}"},
-		},
-		"assignments that may not happen": {
-			"f() { A=2; }; A=1; f; B=1; [ -n \"$X\" ] && B=2\ncurl app.test/$A/$B",
-			[]string{"/{{env.A}}/{{env.B}}"},
-		},
-		"a # in a URL": {"###\nGET http://app.test/a?q=issue #12", []string{"write %23"}},
-		"a currency":   {`curl app.test --json '{"token":"ETH"}'`, []string{"ETH", "!env."}},
+		"a # in a URL":        {"###\nGET http://app.test/a?q=issue #12", []string{"write %23"}},
+		"a currency":          {`curl app.test --json '{"token":"ETH"}'`, []string{"ETH", "!env."}},
 		"a form by reference": {
 			"swagger: '2.0'\nparameters: {n: {name: n, in: formData, type: integer, required: true}}\npaths: {/a: {post: {parameters: [{$ref: '#/parameters/n'}]}}}",
 			[]string{"form:"},

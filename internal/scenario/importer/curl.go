@@ -63,6 +63,9 @@ func (r *curlReader) read(words []string) error {
 				return err
 			}
 		}
+		if len(c.urls) > 1 && slices.ContainsFunc(c.urls, isOneMark) {
+			return errors.New("a variable whose value the file does not give stands alone, so it may be an option or a URL; write it out")
+		}
 		if err := r.add(c); err != nil {
 			return err
 		}
@@ -76,6 +79,9 @@ func (r *curlReader) take(c *curlCommand, o pair) (err error) {
 	case "url":
 		c.urls = append(c.urls, o.value)
 	case "request":
+		if hasMark(o.value) {
+			return errors.New("the method is a variable whose value the file does not give; write it out")
+		}
 		c.method = o.value
 		if c.method != strings.ToUpper(c.method) {
 			r.draft.note("The method is sent in capitals.")

@@ -12,12 +12,14 @@ import (
 )
 
 var (
-	// commandStart finds curl or hey where a shell would run it: first on a line, or after an operator or a keyword.
-	commandStart = regexp.MustCompile(`(?m)(^\s*(\$ |> )?|(;|&&|; *do|; *then) +)(\w+=\S* +)*(\S*[/\\])?(curl|hey)(\.exe)?\s`)
-	openAPIKey   = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?(openapi|swagger)["']?\s*:\s*["']?\d`)
-	yamlAPIKey   = regexp.MustCompile(`(?m)^["']?(openapi|swagger)["']?\s*:`)
-	harStart     = regexp.MustCompile(`^\{\s*"log"\s*:\s*\{`)
-	targetLine   = regexp.MustCompile(`(?m)^\s*[A-Z]+\s+https?://`)
+	// commandStart finds curl or hey first on a line.
+	commandStart = regexp.MustCompile(`(?m)^\s*(\$ |> )?(\w+=\S* +)*(\S*[/\\])?(curl|hey)(\.exe)?\s`)
+	// commandWithin finds them anywhere in a script, before an option, a variable or a URL.
+	commandWithin = regexp.MustCompile(`[\s;&|(=` + "`" + `"](curl|hey)( +["']?(-|\$|https?://|[\w.-]+[.:/]\w))`)
+	openAPIKey    = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?(openapi|swagger)["']?\s*:\s*["']?\d`)
+	yamlAPIKey    = regexp.MustCompile(`(?m)^["']?(openapi|swagger)["']?\s*:`)
+	harStart      = regexp.MustCompile(`^\{\s*"log"\s*:\s*\{`)
+	targetLine    = regexp.MustCompile(`(?m)^\s*[A-Z]+\s+https?://`)
 	// httpFileSign is what a .http file may have and vegeta's targets may not.
 	httpFileSign = regexp.MustCompile(`(?m)^###|^@[\w.-]+\s*=|^[A-Z]+ +(\{\{|\S+ HTTP/\d)`)
 )
@@ -87,6 +89,8 @@ func read(name string, text []byte, options Options) (*draft, error) {
 		return fromHTTPFile(name, string(text), options)
 	case targetLine.Match(text):
 		return fromVegetaOrHTTPFile(name, string(text), options)
+	case commandWithin.Match(text):
+		return fromCommands(string(text), options)
 	}
 	return nil, fmt.Errorf("1: this is none of %s", knownFormats)
 }

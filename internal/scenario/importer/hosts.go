@@ -19,7 +19,15 @@ var (
 	site = regexp.MustCompile(`^(?i)(https?://)(?:([^/?#]*)@)?([^/?#]*)`)
 	// variableOrigin finds a variable that stands for a URL's start.
 	variableOrigin = regexp.MustCompile("^(" + markOpen + `env\.\w+` + markClose + "(://[^/?]+|:[^/?]+)?)[/?]")
+	// variableAfterHost finds a variable that follows a whole host with no slash between them, and so may be the path.
+	variableAfterHost = regexp.MustCompile(
+		`^((?i:https?)://[^/?#` + markOpen + `]*(:\d+|\.\w+|localhost)|` + markOpen + `env\.\w+` + markClose + ")" + markOpen)
 )
+
+var withBraces = strings.NewReplacer(markOpen, "{{", markClose, "}}")
+
+// shown is the call's method and URL, for a message.
+func (c *call) shown() string { return c.method + " " + withBraces.Replace(redact.Target(c.url)) }
 
 // originOf is empty for a URL that is all one value.
 func originOf(address string) string {
@@ -58,6 +66,11 @@ func (o Options) keeps(address string) bool {
 
 // aim returns the scenario's base. With --to, it moves there every request whose host the user did not name.
 func (d *draft) aim(options Options) (base string, err error) {
+	for _, c := range d.allCalls() {
+		if variableAfterHost.MatchString(c.url) {
+			return "", fmt.Errorf("in %s, it is not clear where the host ends; write the / before the variable", c.shown())
+		}
+	}
 	base = d.commonestOrigin(options)
 	if to := options.To; to != nil {
 		target := to.Scheme + "://" + to.Host
@@ -102,8 +115,11 @@ func (d *draft) moveTo(target, prefix, ownOrigin string, options Options) error 
 	for _, c := range d.allCalls() {
 		origin := originOf(c.url)
 		if origin == "" {
-			return fmt.Errorf("--to can't tell the host in %s %s; write the URL out, or give its variables with --environment",
-				c.method, strings.NewReplacer(markOpen, "{{", markClose, "}}").Replace(redact.Target(c.url)))
+			return fmt.Errorf("--to can't tell the host in %s; write the URL out, or give its variables with --environment",
+				c.shown())
+		}
+		if strings.HasPrefix(origin, markOpen) {
+			d.note("--to takes the place of " + withBraces.Replace(origin) + ". If that has a path, such as /api, give --to the path too.")
 		}
 		if origin == ownOrigin || !options.keeps(origin) {
 			moved[cmp.Or(hostOf(origin), origin)] = true

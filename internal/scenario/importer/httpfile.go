@@ -74,10 +74,10 @@ func startsRequest(before []string, line string) bool {
 
 // readCurl takes a request that is written as a command.
 func (r *httpFileReader) readCurl(lines []string) error {
-	commands, err := shell.SplitAll(r.resolve(strings.Join(lines, "\n")), r.secretNames.shellVariable)
+	commands, err := shell.ReadScript(r.resolve(strings.Join(lines, "\n")), []string{"curl"}, r.secretNames.shellVariable)
 	for _, command := range commands {
-		if err == nil && command.Args[0] == "curl" && command.AssignedTo == "" {
-			err = (&curlReader{draft: r.draft}).read(command.Args[1:])
+		if err == nil && command.Runs != shell.Doubtful {
+			err = (&curlReader{draft: r.draft}).read(command.Args)
 		}
 	}
 	return err

@@ -21,7 +21,7 @@ var (
 	// argument finds one that is written out in a GraphQL query.
 	argument = regexp.MustCompile(`(\w+)\s*:\s*"([^"\\]*)"`)
 	// repeatsPassword matches the name of a field in which a user may type their password again.
-	repeatsPassword = regexp.MustCompile(`(?i)pass|pwd|confirm|current|^old|repeat|verif|again`)
+	repeatsPassword = regexp.MustCompile(`(?i)passw|pwd|confirm|^(current|old)$|repeat|verif|again`)
 	images          = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|webp|avif)$`)
 	// userPath is a segment that a user's name follows.
 	userPath         = regexp.MustCompile(`(?i)^(u|users?|profiles?|accounts?|members?|people)$`)
@@ -127,6 +127,7 @@ func (d *draft) findRetry(login int) int {
 		switch {
 		case i <= login:
 			seen[address] = true
+		case c.writes() && isSameAttempt(first, c):
 		case c.writes():
 			if !isRetry(first, c) {
 				return -1
@@ -139,6 +140,23 @@ func (d *draft) findRetry(login int) int {
 		}
 	}
 	return -1
+}
+
+// isSameAttempt reports whether next sends the same credentials to the same place.
+func isSameAttempt(first, next *call) bool {
+	was, _ := credentialsOf(first)
+	now, isAttempt := credentialsOf(next)
+	return isAttempt && now == was && first.url == next.url
+}
+
+// firstAttempt returns the index of the earliest refused call that a login retries, or else that of the login.
+func (d *draft) firstAttempt(login int) int {
+	for i, c := range d.calls[:login] {
+		if _, sendsPassword := credentialsOf(c); sendsPassword && c.status >= 400 && d.findRetry(i) == login {
+			return i
+		}
+	}
+	return login
 }
 
 // isRetry reports whether next sends other credentials to the same place. Where that place is not plainly a login, two
@@ -181,6 +199,7 @@ func (d *draft) findLogin() int {
 	if login < 0 {
 		return -1
 	}
+	login = d.firstAttempt(login)
 	d.mergeAttempts(login)
 	typed, _ := credentialsOf(d.calls[login])
 	// A login of two pages has the user's name in the first.

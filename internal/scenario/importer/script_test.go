@@ -1,0 +1,77 @@
+package importer
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+)
+
+func TestAShellScriptIsFollowed(t *testing.T) {
+	for name, c := range map[string]struct {
+		script string
+		want   string // the requests in order
+		note   string
+	}{
+		"loops over words": {"for p in a b; do for n in {1..2}; do curl $B/$p/$n; done; done", "get: /a/1, get: /a/2, get: /b/1, get: /b/2", ""},
+		"an endless loop":  {"while true; do p=a; curl $B/$p; done", "get: /a", "line 2 is in a loop"},
+		"a condition":      {"if curl -sf $B/a; then curl -X DELETE $B/b; fi", "get: /a", "line 2 is left out"},
+		"a test before &&": {"curl $B/a && curl $B/b\n[ -n \"$X\" ] && curl $B/c", "get: /a, get: /b", "line 3 is left out"},
+		"functions": {
+			"api() { local m=$1; shift; curl -X \"$m\" \"$B$@\"; return; curl $B/never; }\nunused() { curl $B/c; }\napi DELETE /a; api GET /b",
+			"delete: /a, get: /b", "",
+		},
+		"a trap":              {"end() { curl -X DELETE $B/a; }; trap end EXIT; curl $B/a", "get: /a", "left out"},
+		"an exit":             {"(exit 1); curl $B/a || exit 1; curl $B/b; exit; curl -X DELETE $B/all", "get: /a, get: /b", ""},
+		"wrappers":            {"command -v curl; timeout 5 curl $B/a; env A=1 curl $B/b; ls | xargs -I{} curl $B/{}", "get: /a, get: /b", "left out"},
+		"other commands":      {"cd \"$(dirname \"$0\")\"; echo \"$(date)\" $((1+2)); printf '%s' B; S=$(curl $B/a)", "get: /a", "makes S of"},
+		"two computed tokens": {"T=$(cat a)\ncurl $B/$T\nT=$(cat b)\ncurl $B/$T", "get: /{{env.T}}, get: /{{env.T_VALUE_2}}", ""},
+		"defaults":            {": \"${M:=4}\"; Q=; V=; curl $Q \"$B/$M/${N:-5}/${V:-7}/${ID:?needed}\"", "get: /4/5/7/{{env.ID}}", ""},
+		"arrays":              {"H=(-X PUT); IDS=(1); IDS+=(2); for i in \"${IDS[@]}\"; do curl \"${H[@]}\" $B/$i; done", "put: /1, put: /2", ""},
+		"a doubtful value":    {"f() { A=2; }; A=1; f; C=1; [ -n \"$X\" ] && C=2; curl $B/$A/$C/$1", "get: /2/{{env.C}}/{{env.ARG_1}}", ""},
+		"a doubtful base":     {"if [ -n \"$1\" ]; then B=$1; fi; curl $B/a", "get: /a", "give --to the path too"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, err := Text("f", []byte("B=http://app.test\n"+c.script), Options{To: &url.URL{Scheme: "http", Host: "to.test"}})
+			_, steps, _ := strings.Cut(loaded(t, result, err), "steps:\n")
+			got := strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(steps), "- "), "\n  - ", ", ")
+			if notes := strings.Join(result.Notes, " "); got != c.want || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+				t.Errorf("got %s\nwant %s\nnotes: %s", got, c.want, notes)
+			}
+		})
+	}
+}
+
+func TestAScriptThatCannotBeFollowedIsRefused(t *testing.T) {
+	for script, want := range map[string]string{
+		`curl -X DELETE "http://app.test$ENDPOINT"`:    "where the host ends",
+		`curl "$BASE$ENDPOINT"`:                        "where the host ends",
+		`curl -X "$METHOD" app.test`:                   "the method is a variable",
+		`curl $OPTIONS app.test`:                       "may be an option or a URL",
+		`curl app.test/$((1+2))`:                       "arithmetic",
+		"for i in {1..2000}; do curl app.test; done":   "more than 1000 times",
+		"f() { f; }; f\ncurl app.test":                 "without end",
+		"if [ -n \"$X\" ]; then curl app.test/a; fi\n": "line 1 is left out",
+	} {
+		if _, err := Text("f", []byte(script), Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", script, err, want)
+		}
+	}
+}
+
+func TestRepeatedWrongPasswordsBecomeOneLogin(t *testing.T) {
+	for _, failure := range []string{"200", "401"} {
+		har := `{"log":{"entries":[`
+		attempt := func(password, status, body string) string {
+			return `{"request":{"method":"POST","url":"http://app.test/login","postData":{"mimeType":"application/json",` +
+				`"text":"{\"email\":\"a@app.test\",\"password\":\"` + password + `\"}"}},` +
+				`"response":{"status":` + status + `,"content":{"mimeType":"application/json","text":"` + body + `"}}},`
+		}
+		har += strings.Repeat(attempt("wrong-hush", failure, "{}"), 2) + attempt("right-hush", "200", "{}")
+		har += `{"request":{"method":"GET","url":"http://app.test/a"},"response":{"status":200}}]}}`
+		result, err := Text("f", []byte(har), Options{})
+		text := loaded(t, result, err)
+		if strings.Count(text, "post: /login") != 1 || !strings.Contains(text, "{{users.password}}") || strings.Contains(text, "401") {
+			t.Errorf("after failures with status %s:\n%s", failure, text)
+		}
+	}
+}
