@@ -127,7 +127,8 @@ func (a *answer) weighBackground(steps background) {
 		if slices.Contains(missed, c) {
 			isWithinSLO = isWithinSLO && isUsual && pooled.share() < c.condition.Allowance()
 		}
-		if isUsual && c.condition.Allowance() > 0 && pooled.share() >= c.condition.Allowance()/2 {
+		isNearBound := c.condition.Allowance() > 0 && pooled.share() >= c.condition.Allowance()/2
+		if isUsual && isNearBound && steps.isSeenWellBelow(c, a.held.Rate) {
 			s.log.warn(store.Doubt, "%s, with no sign that this depends on the rate; the SLO allows %s",
 				describeViolations(c, pooled.share()), stats.FormatShare(c.condition.Allowance()))
 		}

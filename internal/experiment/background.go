@@ -42,12 +42,20 @@ func (b background) between(c check, low, high float64) (pooled violations) {
 	return pooled
 }
 
+// wellBelow is the share of a rate up to which the load can't be the cause of what fails at that rate.
+const wellBelow = 0.75
+
+// isSeenWellBelow reports whether any step well below a rate broke a condition.
+func (b background) isSeenWellBelow(c check, rate float64) bool {
+	return b.between(c, 0, wellBelow*rate).bad > 0
+}
+
 // explains reports whether other steps broke a condition about as often as r did, and those at lower rates not
 // significantly less often. It returns their violations together with r's.
 func (b background) explains(c check, r *load.Result) (pooled violations, explained bool) {
-	const lower, near, minSeen = 0.75, 1.1, 2
+	const near, minSeen = 1.1, 2
 	others := slices.DeleteFunc(slices.Clone(b), func(other *load.Result) bool { return other == r })
-	own, below := violationsOf(c, r), others.between(c, 0, lower*r.Plan.Rate)
+	own, below := violationsOf(c, r), others.between(c, 0, wellBelow*r.Plan.Rate)
 	// Slow requests near the limit are likely to be the load's doing, so for those only lower rates count.
 	usual := below
 	if c.condition.Metric == stats.Errors {

@@ -73,7 +73,7 @@ func (b *faultSearch) baseline(ctx context.Context) bool {
 	for try := 0; try == 0 || try == 1 && step.Verdict != store.Pass && !b.session.stopped(ctx); try++ {
 		step = b.session.judge(b.session.load(ctx, "no fault", load.Plan{Rate: b.settings.StartRate, Warmup: cmp.Or(b.session.setup.Warmup, time.Second), Duration: b.length(b.session.setup.SLO)}, nil))
 		step.Phase = "none"
-		b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit())
+		b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit(), b.session.setup.SLO)
 	}
 	b.usual = momentOf(step.result)
 	b.session.recordWithLimit(step.result)
@@ -198,7 +198,7 @@ func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
 		return step
 	}
 	b.point.Steps = append(b.point.Steps, step.Step)
-	b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit())
+	b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit(), b.within)
 	return step
 }
 

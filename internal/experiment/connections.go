@@ -50,7 +50,7 @@ func FindConnections(ctx context.Context, setup Setup, settings Search) (*store.
 		return nil, err
 	}
 	s.readings, s.log.run.Capacity = nil, &store.Capacity{By: script.Connections, Steps: []store.Step{}}
-	c := &connectionSearch{ctx: ctx, session: s, settings: settings, steps: stepLog{log: s.log}}
+	c := &connectionSearch{ctx: ctx, session: s, settings: settings, steps: stepLog{session: s}}
 	if len(c.session.setup.SLO) == 0 {
 		c.session.setup.SLO = stats.SLO{{Quantile: 0.99, Limit: float64(time.Second)}}
 	}

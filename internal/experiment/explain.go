@@ -198,7 +198,7 @@ func (s *session) observeStep(
 	title = fmt.Sprintf("%s at %s", title, s.log.perSecond(rate))
 	plan := load.Plan{Rate: rate, Duration: lead + window + tail, FlowCap: s.flowCap(rate)}
 	// The recording is over before the drain, so it does not matter how the stragglers end.
-	plan.ReleaseIdle, plan.Stragglers = true, load.MaxFlows
+	plan.ReleaseIdle, plan.ErrorBudget = true, load.MaxFlows
 	for try := 0; try < maxTries && !s.stopped(ctx) && (try == 0 || all.interrupted(ctx)); try++ {
 		if try == 0 {
 			s.log.say("Profiling %s.", title)

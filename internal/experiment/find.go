@@ -50,7 +50,7 @@ func findCapacity(ctx context.Context, s *session, settings Search) {
 	warmUp(ctx, s, start/2, schedule)
 	s.takeBaselines(ctx)
 
-	stepper := &rateStepper{ctx: ctx, session: s, schedule: schedule, steps: stepLog{log: s.log}}
+	stepper := &rateStepper{ctx: ctx, session: s, schedule: schedule, steps: stepLog{session: s}}
 	config := search.Config{Floor: min(1, s.maxRate, start), Ceiling: s.maxRate}
 	// Others may be using a service that brunt did not start, so that is never offered much more than it has borne.
 	// A deep overload also takes long to drain, which a budget can't spare.

@@ -47,6 +47,17 @@ func TestASearchIsQuickAndWithinFivePercent(t *testing.T) {
 	}
 }
 
+func TestADeepOverloadShowsItsThroughput(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		service := &simulated{capacity: steady(190), latency: 15 * time.Millisecond}
+		s := service.session(t, newLog("find", store.Target{}, new(transcript)), "p99<100ms", DefaultMaxRate, 1)
+		findCapacity(t.Context(), s, Search{StartRate: 600})
+		if first := s.log.run.Capacity.Steps[0]; first.OKRate < 170 || first.OKRate > 210 {
+			t.Errorf("a service that does 190 a second was said to do %.0f, in %g s", first.OKRate, first.Seconds)
+		}
+	})
+}
+
 func TestErrorsJustUnderTheBoundAreNoLimit(t *testing.T) {
 	t.Parallel()
 	const searches, capacity = 1000, 400

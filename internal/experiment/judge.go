@@ -48,7 +48,8 @@ func isDoomed(slo stats.SLO, now *load.Progress, scratch *stats.Histogram) bool 
 	}
 	// Only so many requests came due within the bound. Any more that are outstanding have broken it already.
 	bound := slo.LatencyBound() * 102 / 100
-	late := float64(now.Outstanding) - now.Plan.Rate*bound.Seconds() - 1
+	draining := max(now.Elapsed-now.Plan.Window(), 0)
+	late := float64(now.Outstanding) - now.Plan.Rate*max(bound-draining, 0).Seconds() - 1
 	if bound > 0 && isEven && late >= 1 {
 		outcomes.Latency.RecordN(bound, uint64(late))
 	}

@@ -18,7 +18,7 @@ type ProgressReporter interface {
 	// Progress gives the state of the load under way, which title names.
 	Progress(title string, p *load.Progress)
 	// Step gives a step of find that has ended.
-	Step(step store.Step, unit string)
+	Step(step store.Step, unit string, slo stats.SLO)
 }
 
 // Log is an experiment's record and its line to the user. The two sides of a comparison share one.

@@ -50,7 +50,12 @@ func describeResponse(e script.Exchange, withBody bool) string {
 	const width = 72
 	text := e.Outcome()
 	if e.Location != "" {
-		text += ", to " + excerpt(e.Location, width)
+		// The outcome may end in a failure's explanation.
+		response, failure, hasFailure := strings.Cut(text, "; ")
+		text = response + ", to " + excerpt(e.Location, width)
+		if hasFailure {
+			text += "; " + failure
+		}
 	}
 	if withBody && e.Received != "" && e.Received != script.Binary {
 		text += "\n  " + excerpt(e.Received, width)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
@@ -207,6 +208,6 @@ type transcript struct{ strings.Builder }
 func (t *transcript) Say(line string)                 { fmt.Fprintln(t, line) }
 func (t *transcript) Progress(string, *load.Progress) {}
 
-func (t *transcript) Step(step store.Step, _ string) {
+func (t *transcript) Step(step store.Step, _ string, _ stats.SLO) {
 	fmt.Fprintf(t, "%s %g for %g s: %s %s\n", step.Phase, step.Rate, step.Seconds, step.Verdict, step.Reason)
 }

@@ -14,14 +14,15 @@ import (
 
 // stepLog keeps the steps of a search, and shows each as it ends.
 type stepLog struct {
-	log   *Log
-	steps []measuredStep
+	session *session
+	steps   []measuredStep
 }
 
 func (l *stepLog) add(step measuredStep) {
+	log := l.session.log
 	l.steps = append(l.steps, step)
-	l.log.run.Capacity.Steps = append(l.log.run.Capacity.Steps, step.Step)
-	l.log.reporter.Step(step.Step, l.log.run.RateUnit())
+	log.run.Capacity.Steps = append(log.run.Capacity.Steps, step.Step)
+	log.reporter.Step(step.Step, log.run.RateUnit(), l.session.setup.SLO)
 }
 
 // last is the latest step at a rate with one of the verdicts, or nil.
@@ -132,7 +133,8 @@ func (r *rateStepper) easeIn(rate float64) {
 	followsFailure := len(steps) > 0 && steps[len(steps)-1].Verdict != store.Pass
 	// A flow with pauses has a warm-up of its own in every step.
 	if followsFailure && r.search.Passed > 0 && r.session.rampTime() == 0 && !r.session.stopped(r.ctx) {
-		r.session.load(r.ctx, "easing in", load.Plan{Rate: 0.8 * min(rate, r.search.Passed), Duration: length}, nil)
+		plan := load.Plan{Rate: 0.8 * min(rate, r.search.Passed), Duration: length, ReleaseIdle: true, ErrorBudget: load.MaxFlows}
+		r.session.load(r.ctx, "easing in", plan, nil)
 	}
 }
 
@@ -220,7 +222,7 @@ func (s *session) loadUntilDoomed(ctx context.Context, title string, plan load.P
 	// Even a hopeless step runs long enough to show the target's throughput. A deep overload needs less time for that,
 	// and its backlog would take long to drain.
 	usual := max(8*load.Tick, 4*s.unloaded.OKLatency.Mean())
-	plan.ReleaseIdle, plan.Stragglers = true, s.harmlessStragglers(plan)
+	plan.ReleaseIdle, plan.ErrorBudget = true, s.errorBudget(plan)
 	var scratch stats.Histogram
 	return s.load(ctx, title, plan, func(now *load.Progress) bool {
 		shortest := usual
@@ -231,13 +233,13 @@ func (s *session) loadUntilDoomed(ctx context.Context, title string, plan load.P
 	})
 }
 
-// harmlessStragglers is how many of a step's requests the SLO would allow to time out.
-func (s *session) harmlessStragglers(plan load.Plan) int {
+// errorBudget is how many of a step's requests would have to fail, for each generator, to miss the SLO.
+func (s *session) errorBudget(plan load.Plan) int {
 	allowance := 1.0
 	for _, c := range s.objective().checks(s.unloaded) {
 		allowance = min(allowance, c.condition.Allowance())
 	}
-	return int(allowance * float64(plan.Starts())) / s.setup.generators()
+	return int(allowance*float64(plan.Starts())) / s.setup.generators()
 }
 
 // extend adds a later load at the same rate to an earlier one.

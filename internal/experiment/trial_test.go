@@ -12,14 +12,15 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
 type nobody struct{}
 
-func (nobody) Say(string)                      {}
-func (nobody) Progress(string, *load.Progress) {}
-func (nobody) Step(store.Step, string)         {}
+func (nobody) Say(string)                         {}
+func (nobody) Progress(string, *load.Progress)    {}
+func (nobody) Step(store.Step, string, stats.SLO) {}
 
 func usersWhoLogIn(t *testing.T, base string, count int) *script.Script {
 	path := filepath.Join(t.TempDir(), "users.yaml")

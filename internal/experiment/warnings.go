@@ -18,9 +18,10 @@ func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings [
 
 	// A redirect to a login page fails a check.
 	redirects := r.Status[301] + r.Status[302] + r.Status[303] + r.Status[307] + r.Status[308]
-	if redirects > r.Errors[load.Check] && expected == nil && !sent.FollowsRedirects() {
+	explained := r.Errors[load.Check] + setupRequests(r, sent)
+	if redirects > explained && expected == nil && !sent.FollowsRedirects() {
 		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: "+
-			"send credentials with -H @file, and pin the status with --expect-status 200", share(redirects-r.Errors[load.Check]))
+			"send credentials with -H @file, and pin the status with --expect-status 200", share(redirects-explained))
 	}
 	if n := r.Status[401] + r.Status[403]; n > 0 && r.Errors[load.BadStatus] > 0 && !expected.Has(401) && !expected.Has(403) {
 		add("%s of requests were refused with 401 or 403. Send credentials with -H @file, and check that they last the whole run", share(n))
@@ -41,6 +42,16 @@ func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings [
 		add("the requests are too few to judge this SLO: it needs at least %d, and had %d. Run for longer", need, r.Scheduled)
 	}
 	return warnings
+}
+
+// setupRequests is at least as many as succeeded in a scenario's setup. A login's own response is often a redirect.
+func setupRequests(r *load.Result, sent *script.Script) (n uint64) {
+	for i, part := range sent.Parts {
+		if part.Flow == script.SetupName {
+			n += r.Part(i).OK
+		}
+	}
+	return n
 }
 
 func rateLimitWarning(share string) string {

@@ -23,6 +23,7 @@ type Engine struct {
 	loops       []*loop
 	connections int
 	orders      atomic.Int32
+	mayRelease  atomic.Bool
 	posted      chan *Bulletin
 }
 
@@ -36,7 +37,7 @@ func NewEngine(config Config) (*Engine, error) {
 			e.Close()
 			return nil, err
 		}
-		l := &loop{poller: poller, orders: &e.orders, outbox: newOutbox(i, e.posted)}
+		l := &loop{poller: poller, orders: &e.orders, mayRelease: &e.mayRelease, outbox: newOutbox(i, e.posted)}
 		host := Host{Poller: poller, Loop: i, Connections: int(share(uint64(config.Connections), i, loops)), loop: l}
 		for _, newDriver := range config.NewDrivers {
 			l.lanes = append(l.lanes, lane{Driver: newDriver(host)})
@@ -56,6 +57,7 @@ func NewEngine(config Config) (*Engine, error) {
 // drained. When ctx ends, they are cut off as unfinished.
 func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool) *Result {
 	e.orders.Store(carryOn)
+	e.mayRelease.Store(false)
 	plan = plan.dealt()
 	c := newCollector(plan, len(e.loops), e.connections)
 	// The head start keeps the loops' own setting up out of the first latency.
@@ -87,6 +89,8 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 					c.result.CutShort = true
 					e.order(drain, c)
 				}
+				atRisk := int64(c.result.NotOK()) + c.outstanding()
+				e.mayRelease.Store(c.result.CutShort || atRisk < int64(plan.ErrorBudget))
 				c.recent.Reset()
 			}
 		}

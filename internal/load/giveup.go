@@ -32,8 +32,7 @@ func (l *loop) releaseIdle(now time.Duration) {
 		return
 	}
 	isStalled := now-max(l.end, l.lastCompletion) > max(minStall, serviceTimes*l.usualService)
-	isAllowed := l.orders.Load() == drain || l.sent.len+l.waiting <= l.stragglers
-	l.releasing = l.releasing || isStalled && isAllowed
+	l.releasing = l.releasing || isStalled && l.mayRelease.Load()
 	if !l.releasing {
 		return
 	}

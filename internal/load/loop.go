@@ -55,6 +55,8 @@ type loop struct {
 	poller transport.Poller
 	lanes  []lane // by Request.Via; the last is for exchanges on streams
 	orders *atomic.Int32
+	// mayRelease is the engine's word that Plan.ReleaseIdle applies.
+	mayRelease *atomic.Bool
 	outbox
 
 	plan     Plan
@@ -73,7 +75,6 @@ type loop struct {
 	abandoning bool
 
 	lastCompletion time.Duration
-	stragglers     int  // this loop's share of Plan.Stragglers
 	releasing      bool // the drain has stalled, so idle connections are being closed
 
 	nextBatch    time.Duration
@@ -156,7 +157,7 @@ func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 		l.mostFlows = max(plan.FlowCap/loops, 1)
 	}
 	l.free, l.nextBatch, l.lastFull, l.gatherer = spares{}, 0, 0, gatherer{since: origin - plan.Warmup}
-	l.releasing, l.stragglers = false, plan.Stragglers/loops
+	l.releasing = false
 	l.outbox.begin(origin, origin-plan.Warmup)
 	if plan.Duration > 0 {
 		l.end = origin + plan.Duration

@@ -51,9 +51,9 @@ type Plan struct {
 
 	// ReleaseIdle lets a drain that has stalled close the idle connections, so that a server with a limit on
 	// connections accepts those that still wait. That spares requests a timeout, so it happens only if the run was cut
-	// short, or if no more requests than Stragglers are outstanding.
+	// short, or if those requests and the failures so far are together fewer than ErrorBudget.
 	ReleaseIdle bool `json:",omitempty"`
-	Stragglers  int  `json:",omitempty"`
+	ErrorBudget int  `json:",omitempty"`
 
 	Warmup   time.Duration // load before the measured part
 	Duration time.Duration

@@ -85,7 +85,12 @@ func (r *Result) Outcomes() stats.Outcomes { return r.Tally.Outcomes(new(stats.H
 // settled is the samples taken after the first requests and flows have had time to end.
 // Until then the number outstanding rises even at a healthy target.
 func (r *Result) settled() []sample {
+	// A run that was cut short early must keep enough samples to show a backlog.
+	const minSamples = 4
 	from := min(r.Service.Quantile(0.95), r.Window/2)
+	if r.CutShort && len(r.samples) >= minSamples {
+		from = min(from, r.samples[len(r.samples)-minSamples].at)
+	}
 	for i, s := range r.samples {
 		if s.at >= from && (s.flowsOK > 0 || r.RequestsPerFlow() == 1 || r.Plan.Steady) {
 			return r.samples[i:]

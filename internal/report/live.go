@@ -38,9 +38,11 @@ func NewLive(out io.Writer) *Live { return &Live{out: out, screen: screenOf(out)
 // Say prints a line that stays.
 func (l *Live) Say(line string) { l.replace(l.screen.hang("", line)+"\n", 0) }
 
-// Step prints a step of find.
-func (l *Live) Step(step store.Step, unit string) {
-	line := fmt.Sprintf("  %-7s %9s %s  %6s  p99 %8s  %s", step.Phase, stats.FormatNumber(step.Rate), unit, span(step.Seconds), ms(step.Latency.P99), l.screen.verdict(step))
+// Step prints a step of find, which was judged by slo.
+func (l *Live) Step(step store.Step, unit string, slo stats.SLO) {
+	tail, _ := tailOf(slo)
+	line := fmt.Sprintf("  %-7s %9s %s  %6s  %s %8s  %s", step.Phase, stats.FormatNumber(step.Rate), unit, span(step.Seconds),
+		tail.name(), ms(tail.of(step.Latency)), l.screen.verdict(step))
 	l.replace(line+"\n", 0)
 }
 

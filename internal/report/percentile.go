@@ -39,11 +39,19 @@ func sloPercentile(run *store.Run) percentile {
 		}
 	}
 	for _, objective := range objectives {
-		if quantile := store.SLOQuantile(parseObjective(objective)); quantile > 0 && quantile != 0.5 {
-			return percentile(quantile)
+		if tail, has := tailOf(parseObjective(objective)); has {
+			return tail
 		}
 	}
 	return defaultPercentile
+}
+
+// tailOf returns the highest percentile of an SLO. If it has none but the median, it returns the default and false.
+func tailOf(slo stats.SLO) (percentile, bool) {
+	if quantile := store.SLOQuantile(slo); quantile > 0 && quantile != 0.5 {
+		return percentile(quantile), true
+	}
+	return defaultPercentile, false
 }
 
 // percentileIn returns the SLO's percentile, or the default if an item with samples was stored without it.

@@ -76,7 +76,7 @@ func TestLiveViewOffATerminalIsAFewPlainLines(t *testing.T) {
 
 func TestLiveStepStaysText(t *testing.T) {
 	var out strings.Builder
-	NewLive(&out).Step(store.Step{Verdict: store.Fail, Reason: "p99 is 2 s in \x1b[2Jlogin"}, "req/s")
+	NewLive(&out).Step(store.Step{Verdict: store.Fail, Reason: "p99 is 2 s in \x1b[2Jlogin"}, "req/s", nil)
 	if text := out.String(); strings.Contains(text, "\x1b") || !strings.Contains(text, "login") {
 		t.Errorf("%q", text)
 	}

@@ -74,10 +74,13 @@ func abHeadline(run *store.Run) string {
 		}
 	case run.LimitedBy == load.ByGenerator:
 		text = "Inconclusive: brunt itself was the limit."
+	case ab.BaselineChanged:
+		text = "Inconclusive: A changed once B had started, so the trials did not compare the two."
 	case ab.Detectable == nil || c == nil || c.Significant || c.Low == nil || c.High == nil || *c.High-*c.Low == 0:
 		text = fmt.Sprintf("Inconclusive: these trials can't tell B's %s from A's.", goal)
 	default:
-		text = fmt.Sprintf("Inconclusive: no change in %s was seen (%s). The smallest that these trials could have seen is about %s.", goal, interval(*c), stats.FormatShare(*ab.Detectable))
+		text = fmt.Sprintf("Inconclusive: any change in %s is within the noise (%s). The smallest that these trials could have seen is about %s.",
+			goal, interval(*c), stats.FormatShare(*ab.Detectable))
 	}
 	if ab.Verdict == store.Better || ab.Verdict == store.Same {
 		text += priceSentence(&ab.Experiment)

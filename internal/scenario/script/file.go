@@ -26,7 +26,8 @@ import (
 // MaxFile bounds a scenario file.
 const MaxFile = 16 << 20
 
-const setupName = "setup"
+// SetupName is the name of the flow that a scenario's setup is counted as.
+const SetupName = "setup"
 
 // compiler turns a scenario file into a Script.
 type compiler struct {
@@ -298,7 +299,7 @@ func (c *compiler) readSetup(m yamlfile.Mapping) {
 		}
 		return
 	}
-	c.flow = &flow{name: setupName}
+	c.flow = &flow{name: SetupName}
 	c.flow.code, _ = c.steps(m.Values["setup"])
 	c.setup, c.renewal.every = c.flow, yamlfile.Parsed(&c.Reader, renew.Values["every"], parseTime)
 	if on := renew.Values["on"]; on != nil {
@@ -313,7 +314,7 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 	if c.oneOf(m, "flows", "steps") == "steps" {
 		items = []*yaml.Node{{Kind: yaml.MappingNode, Line: m.Keys["steps"].Line, Column: m.Keys["steps"].Column, Content: []*yaml.Node{m.Keys["steps"], m.Values["steps"]}}}
 	}
-	fromSetup, named := slices.Clip(c.known), map[string]bool{setupName: true}
+	fromSetup, named := slices.Clip(c.known), map[string]bool{SetupName: true}
 	for i, item := range items {
 		m := c.mapping(item, keys)
 		f := &flow{name: cmp.Or(c.Text(m.Values["name"]), fmt.Sprint("flow ", i+1)), weight: 1}

@@ -242,7 +242,7 @@ func addFlowLoginChecks(f *flow, loggedIn bool, paths []string, certain bool) {
 				continue
 			}
 			// Elsewhere, a password may be a new account's, and that properly leads to the login page.
-			if f.name == setupName || q.hasLoginPath() {
+			if f.name == SetupName || q.hasLoginPath() {
 				q.addCredentialsCheck()
 			}
 			q.startsSession = true

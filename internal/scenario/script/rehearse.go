@@ -78,7 +78,7 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 		e.Excused = r.rehearsal.overruled && last.Cause != load.NoError
 	}
 	if r.back.code != nil && !r.renewed {
-		e.Flow = setupName
+		e.Flow = SetupName
 	}
 	for _, save := range q.saves {
 		if value := r.scope.Vars[save.slot]; value.Set && save.isSecret {
