@@ -12,6 +12,8 @@ import (
 const (
 	// futileCollapse is how long the service gets to work off its backlog.
 	futileCollapse = 20 * time.Second
+	// futileStall is the same for a service that showed no sign of a backlog.
+	futileStall = 3 * time.Second
 	// lostRunForCollapse is how many requests in a row must time out, once a queue is suspected.
 	lostRunForCollapse = 6
 )
@@ -27,6 +29,14 @@ type recovery struct {
 	resumeLimit float64
 	// lastTook is the latency of the last late answer.
 	lastTook time.Duration
+}
+
+// isFutile reports whether the cut has had its time.
+func (r recovery) isFutile(now time.Duration) bool {
+	if r.mayBeStall {
+		return now-r.since > futileStall
+	}
+	return now-r.since > futileCollapse
 }
 
 // isDraining reports whether the service is thought to be working off a backlog.
@@ -75,6 +85,11 @@ func (c *control) recordTimely(now time.Duration, concurrency int, took time.Dur
 // recordLate is for any other answer. If two in a row take alike while nothing else is sent, the backlog is gone, and
 // the work has become slower.
 func (c *control) recordLate(now, began, took time.Duration) {
+	if c.recovery.active && c.recovery.mayBeStall && began > c.recovery.since {
+		// The service is answering again, and its latency was never seen to follow the concurrency.
+		c.startOver(now, initialLimit)
+		return
+	}
 	if !c.isDraining() || began < c.changedAt || c.limit > float64(c.min) {
 		return
 	}

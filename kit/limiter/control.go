@@ -66,6 +66,8 @@ type control struct {
 	// orphans estimates the abandoned work that a remote service may still be doing, as of orphansAt.
 	orphans   float64
 	orphansAt time.Duration
+	// latencyWithOrphans is that of the last round, if it was put down to such work, and zero otherwise.
+	latencyWithOrphans float64
 
 	changedAt           time.Duration // when the limit was last set by a decision
 	waitedAt, decayedAt time.Duration
@@ -83,6 +85,8 @@ type control struct {
 	// next timely answer, since they are most likely long polls that their callers end.
 	cutsAreFutile bool
 
+	even     evenRun
+	sinceCut cutRounds
 	check    verification
 	hold     hold
 	recovery recovery
@@ -123,6 +127,9 @@ func (c *control) isSuspect(m measurement) bool { return c.exceeds(m, suspectRat
 func (c *control) learnSpread() { c.spread += (c.round.spread() - c.spread) / 4 }
 
 func (c *control) enter(now time.Duration, p phase, limit float64) {
+	if c.phase == open {
+		c.sinceCut = cutRounds{since: now}
+	}
 	c.phase, c.limit, c.changedAt = p, c.clamp(math.Round(limit)), now
 	c.round = round{}
 }
@@ -141,7 +148,7 @@ func (c *control) advance(now time.Duration, inFlight, waiting int) {
 		c.decayedAt = now
 	case c.phase == open:
 		c.decay(now)
-	case c.recovery.active && c.hold.rounds == 0 && now-c.recovery.since > futileCollapse:
+	case c.recovery.active && c.hold.rounds == 0 && c.recovery.isFutile(now):
 		c.reopen(now, c.limit)
 		c.cutsAreFutile = true
 	case !c.proved:
@@ -166,7 +173,8 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 		c.round = round{}
 	}
 	c.round.add(s)
-	if c.phase == open && !s.failed && !s.queued && c.baseline.latency > 0 {
+	isUsualWork := !s.failed && !s.queued && !c.isFarSlower(s.took.Seconds()/s.scale)
+	if c.phase == open && isUsualWork && c.baseline.latency > 0 {
 		c.contention.record(s, c.usualConcurrency)
 	}
 	c.recordFirstSlow(s)
@@ -201,6 +209,18 @@ func (c *control) add(now time.Duration, s sample, inFlight int) {
 func (c *control) addOrphan(now, took time.Duration) {
 	c.orphans = 1 + c.orphans*math.Exp(-float64(now-c.orphansAt)/float64(max(took, 1)))
 	c.orphansAt = now
+}
+
+// awaitsOrphans reports whether a slow round should be put down to abandoned work, and measured again. That ends once
+// latency has stopped falling, since callers who always give up would otherwise keep the control waiting for good.
+func (c *control) awaitsOrphans(m measurement) bool {
+	before := c.latencyWithOrphans
+	c.latencyWithOrphans = 0
+	if !c.hasOrphans(m) || before > 0 && m.latency > nearLimit*before {
+		return false
+	}
+	c.latencyWithOrphans = m.latency
+	return true
 }
 
 // hasOrphans reports whether the round may have waited behind abandoned work. It then says nothing of the baseline.

@@ -107,6 +107,37 @@ func TestNothingIsRefusedWhenRateAndLatencyRiseTogether(t *testing.T) {
 	}
 }
 
+// Callers who give up look like a collapse. They must not keep the limit down once the work is seen to be slower.
+func TestASlowdownWithImpatientCallersDoesNotStarveTheRest(t *testing.T) {
+	for name, c := range map[string]struct {
+		takes                  latency
+		patient, impatient     time.Duration
+		impatientShare, served float64
+	}{
+		"half leave early":        {fixed(600 * ms), 2 * second, 400 * ms, 0.5, 0.99},
+		"half leave, slower":      {fixed(1500 * ms), 5 * second, second, 0.5, 0.99},
+		"half leave varied calls": {exponential(600 * ms), 2 * second, 400 * ms, 0.5, 0.9},
+		"nearly all leave":        {fixed(600 * ms), 2 * second, 400 * ms, 0.9, 0.9},
+		"none has time to spare":  {takes: fixed(second), patient: 1200 * ms, served: 0.95},
+		"that, with varied calls": {takes: uniform(700 * ms), patient: second, served: 0.88},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			const rate = 60
+			before := traffic{to: 3 * second, rate: rate, takes: fixed(20 * ms), patience: c.patient}
+			patient := traffic{from: before.to, to: 33 * second, rate: rate * (1 - c.impatientShare), takes: c.takes, patience: c.patient}
+			impatient := patient
+			impatient.rate, impatient.patience = rate*c.impatientShare, c.impatient
+			isServable := func(one *call) bool { return one.patience == c.patient && one.work < one.patience }
+			var all results
+			eachSeed(t, 3**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
+				all = append(all, s.run(random, before, patient, impatient).between(before.to, patient.to).where(isServable)...)
+			})
+			atLeast(t, "served", all.servedShare(), c.served)
+		})
+	}
+}
+
 // randomTraffic has up to four kinds of call that start and stop at random. Callers wait at least three times as long
 // as a usual call takes, and half a second.
 func randomTraffic(r *rand.Rand) []traffic {

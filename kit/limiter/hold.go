@@ -103,7 +103,7 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 	c.judgeTrial(m)
 
 	switch {
-	case tooSlow && c.hasOrphans(m):
+	case tooSlow && c.awaitsOrphans(m):
 		c.hold.raises = 0
 		c.enter(now, holding, c.limit)
 	case tooSlow && wasTrimmed || retestIsDue && limited && !hasRoom:

@@ -163,6 +163,8 @@ func (l *lane) finish(now time.Duration, r *request) {
 	if r.outcome != served {
 		return
 	}
+	answer := sample{began: r.began, took: r.took, scale: r.class.scale(), concurrency: r.concurrency}
+	l.control.noteAnswer(now, answer, l.counted+l.waiting)
 	r.stalled = l.metStall(now, r)
 	l.servedAt, l.lostRun = now, 0
 	if r.stalled && !isTimely(r.took, l.usualLatency()) {

@@ -105,6 +105,7 @@ func TestAServiceThatCollapsesSteeply(t *testing.T) {
 	fewWorkers := square.with(func(o *overload) { o.workers, o.usual, o.patience = 5, 100*ms, second })
 	slowCalls := square.with(func(o *overload) { o.usual, o.patience = 300*ms, second })
 	slowerCalls := square.with(func(o *overload) { o.usual, o.patience, o.lasts = second, 3*second, 30*second })
+	variedPool := collapsing.with(func(o *overload) { o.usual, o.patience, o.takes, o.slows = 300*ms, second, exponential, slowsGently })
 	burst := traffic{burst: 200, takes: fixed(100 * ms), patience: second}
 	for name, c := range map[string]struct {
 		overload
@@ -115,6 +116,7 @@ func TestAServiceThatCollapsesSteeply(t *testing.T) {
 		"that, with five workers":    {overload: fewWorkers, mean: 0.88, worst: 0.7},
 		"that, with calls of 300 ms": {overload: slowCalls, mean: 0.85, worst: 0.8},
 		"that, with calls of 1 s":    {overload: slowerCalls, mean: 0.7, worst: 0.1},
+		"a pool, with varied calls":  {overload: variedPool, mean: 0.65, worst: 0.3},
 		"two shared processors":      {overload: shared, mean: 0.85, worst: 0.6},
 		// A few quick answers and then none is also how a service looks whose calls have become slow.
 		"that, with varied calls": {overload: shared.with(func(o *overload) { o.takes = exponential }), mean: 0.65},

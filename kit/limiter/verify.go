@@ -130,7 +130,7 @@ func (c *control) expireVerification(now time.Duration) {
 
 func (c *control) endVerification(now time.Duration, m measurement) {
 	c.learnSpread()
-	if c.hasOrphans(m) && c.exceeds(m, highRatio) {
+	if c.exceeds(m, highRatio) && c.awaitsOrphans(m) {
 		// Callers have been giving up, and the service may still be working that off.
 		c.check.cuts++
 		c.enter(now, verifying, c.limit)
