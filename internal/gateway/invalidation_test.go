@@ -139,9 +139,11 @@ func TestARefusalInvalidatesWhatThatCallerCouldGet(t *testing.T) {
 		keeper.same("the one who was refused", keeper.servesStale("/shared/", ann), false)
 		keeper.sameStale("a third", true, "/shared/", "Cookie: user=cy")
 
-		keeper.keepStale("/items/a", "Authorization: revoked")
-		other.send("GET", "/items/b", 401, "Authorization: revoked")
-		keeper.sameStale("another page", false, "/items/a", "Authorization: revoked")
+		for _, revoked := range []string{"Authorization: revoked", "Cookie: session=revoked"} {
+			keeper.keepStale("/items/a", revoked)
+			other.send("GET", "/items/b", 401, revoked)
+			keeper.sameStale("another page", false, "/items/a", revoked)
+		}
 	})
 }
 

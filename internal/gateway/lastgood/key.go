@@ -31,7 +31,7 @@ type Lookup struct {
 	resources   []key // the path, as the client and as the upstream name it
 	sharedScope key   // the shared responses for the URL
 	callerScope key   // the responses for the URL of all who have this caller's credentials
-	credentials []key // the responses for any URL with the same Authorization or certificate, if there is one
+	credentials []key // the responses for any URL with the same Authorization, certificate or cookies
 	refused     key   // marks this caller as one who may not have the shared response
 }
 
@@ -85,6 +85,7 @@ func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost, ad
 		q.credentials = []key{hash(nil, "credentials", request.Host, authorization)}
 	case h.Get("Cookie") != "":
 		identity = string(appendValues(nil, h, "Cookie"))
+		q.credentials = []key{hash(nil, "cookies", request.Host, identity)}
 	case identifies("X-Forwarded-For", q.policy):
 		identity = q.identity(isIncidental) + address
 	default:
