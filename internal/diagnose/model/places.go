@@ -58,6 +58,43 @@ func (m *Model) MissPlace(call *Call) (Place, bool) {
 	return Place{}, false
 }
 
+// MissShares returns how often a call follows a lookup in Redis, earlier in the same function, in the healthy step and
+// in the loaded one. It reports false unless both steps have both. The call may be nil.
+func (m *Model) MissShares(call *Call) (healthy, loaded float64, found bool) {
+	if call == nil || m.Healthy == nil {
+		return 0, 0, false
+	}
+	for _, lookup := range m.Loaded.Calls {
+		if lookup.Protocol != evidence.ProtocolRedis || lookup.RoundTrips == 0 || !precedesAny(lookup.Path, call.Path) {
+			continue
+		}
+		lookups, calls := m.Healthy.roundTripsAt(lookup.Path), m.Healthy.roundTripsAt(call.Path)
+		if lookups > 0 && calls > 0 {
+			return calls / lookups, m.Loaded.roundTripsAt(call.Path) / m.Loaded.roundTripsAt(lookup.Path), true
+		}
+	}
+	return 0, 0, false
+}
+
+func (s *Step) roundTripsAt(path evidence.Stack) (perSecond float64) {
+	for _, call := range s.Calls {
+		if slices.Equal(call.Path, path) {
+			perSecond += call.RoundTrips
+		}
+	}
+	return perSecond
+}
+
+// precedesAny is precedes for any of the functions on the later path.
+func precedesAny(path, later evidence.Stack) bool {
+	for i := range later {
+		if precedes(path, later[i:]) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsMostlySkipped reports whether few of a route's requests make the call, as when a cache in memory mostly hits. The
 // call may be nil.
 func (m *Model) IsMostlySkipped(call *Call) bool {

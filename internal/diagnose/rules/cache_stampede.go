@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,12 +19,14 @@ var cacheStampede = &Rule{
 	check:    checkCacheStampede,
 }
 
+const stampedeFix = "Load each key once, with singleflight, and serve the old value while it is refreshed."
+
 func checkCacheStampede(m *model.Model) []*cause {
 	if !m.Overloaded || m.Starved() { // A starved service runs in fits, and so do its calls.
 		return nil
 	}
 	for _, t := range m.Loaded.Request {
-		if c := stampedeAt(m, t.Part); c != nil {
+		if c := cmp.Or(stampedeAt(m, t.Part), lastingStampedeAt(m, t.Part)); c != nil {
 			return []*cause{c}
 		}
 	}
@@ -82,6 +85,30 @@ func stampedeAt(m *model.Model, p *model.Part) *cause {
 	if p.Call != nil {
 		c.Statement = p.Call.Statement
 	}
-	c.Fix = "Load each key once, with singleflight, and serve the old value while it is refreshed."
+	c.Fix = stampedeFix
+	return c
+}
+
+// lastingStampedeAt returns the cause for a call behind a cache that is no longer refilled in time, or nil. Each miss
+// then slows the call and causes more, so there are no bursts left to see.
+func lastingStampedeAt(m *model.Model, p *model.Part) *cause {
+	before, now, isCached := m.MissShares(p.Call)
+	stoppedHitting := now > thresholds.MaxMissShare && now >= thresholds.StampedeMissGrowth*before
+	if !isCached || before > thresholds.MaxMissShare || !stoppedHitting || p.Peak < thresholds.StampedeCallers {
+		return nil
+	}
+	place := m.CallPlace(p.Path)
+	has := func(d *model.Demand) bool { return d.Passes(place.Frame()) }
+	resource, share := m.Heaviest(has)
+	if share < thresholds.StampedeShare {
+		return nil
+	}
+	c := at(m, place)
+	c.on(resource, has, min(1-before/now, thresholds.MostRemoved))
+	c.Summary = fmt.Sprintf("Few requests reach the call at %s while the service is healthy, but most do under load, up to %d at once.",
+		c.Site, p.Peak)
+	c.Evidence = []string{fmt.Sprintf("%s of lookups in the cache lead to it, against %s when healthy", percent(min(now, 1)), percent(before))}
+	c.Statement = p.Call.Statement
+	c.Fix = stampedeFix
 	return c
 }

@@ -207,6 +207,8 @@ const (
 	// StampedeIdleRatio is how much more of the time than a queue would leave must pass with no miss under way. It is a
 	// margin for chance.
 	StampedeIdleRatio = 1.25
+	// StampedeMissGrowth is how many times more of the requests make a call under load, once its cache has stopped working.
+	StampedeMissGrowth = 4
 )
 
 // Blocking in the kernel.
