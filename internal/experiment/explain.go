@@ -18,6 +18,9 @@ const missedStall = "The SLO is missed only now and then, and never while the se
 // recordingOverhead is about what a recorded step takes beyond its window: its lead, its drain and its cool-down.
 const recordingOverhead = 2500 * time.Millisecond
 
+// healthyWindow is how long a healthy step of one URL is profiled. It only gives figures to compare with.
+const healthyWindow = 2 * time.Second
+
 // longerWindows are those in which a search looks for a failure that comes and goes, after the usual one.
 var longerWindows = []time.Duration{8 * time.Second, 15 * time.Second}
 
@@ -48,7 +51,11 @@ func (e *explainer) explainLimit(ctx context.Context) {
 	var healthy recordings
 	if capacity.Rate > 0 && e.schedule.timeLeft() >= 2*shortest {
 		rate := search.Round(capacity.Rate / 2)
-		_, healthy = s.observeStep(ctx, "a healthy step", rate, e.windowAt(rate, 2), oneLook)
+		window := e.windowAt(rate, 2)
+		if s.setup.Script.Plain() {
+			window = min(window, healthyWindow)
+		}
+		_, healthy = s.observeStep(ctx, "a healthy step", rate, window, oneLook)
 	}
 	if capacity.FailsAt == nil {
 		if capacity.Rate > 0 {

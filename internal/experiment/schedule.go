@@ -13,7 +13,7 @@ const (
 	defaultHold = 10 * time.Second
 	// A search with no budget stops making its answer more precise after the time of usualSteps bisecting steps, and at
 	// the latest after longestUsualSearch.
-	usualSteps         = 15
+	usualSteps         = 18
 	longestUsualSearch = 50 * time.Second
 	// stepOverhead is about what a step takes beyond its length, for the target to drain and recover.
 	stepOverhead = 500 * time.Millisecond
@@ -60,7 +60,7 @@ func (p *schedule) usualLength(phase search.Phase, rate float64) time.Duration {
 	case search.Bracket:
 		length = max(time.Second, s.timeToSend(steeringRequests, rate, longestBisect))
 	case search.Bisect:
-		length = max(2*time.Second, s.timeToSend(2*samples, rate, longestBisect))
+		length = max(1500*time.Millisecond, s.timeToSend(2*samples, rate, longestBisect))
 	case search.Confirm:
 		length = max(min(defaultHold, cmp.Or(p.settings.Hold, defaultHold)), s.timeToSend(3*samples, rate, maxStepLength))
 	case search.Hold:
