@@ -47,6 +47,7 @@ var benchmarks = []benchmark{
 	{"replay", (*bench).replay},
 	{"memory", (*bench).memory},
 	{"inputs", (*bench).inputs},
+	{"imports", (*bench).imports},
 	{"capped", (*bench).capped},
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},

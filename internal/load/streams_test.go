@@ -1,7 +1,9 @@
 package load_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
@@ -101,6 +103,25 @@ func TestACleanCloseAndADropAreToldApart(t *testing.T) {
 				p.Fatalf("the server got %d of 3 close frames", farewells.Load())
 			}
 		}
+	})
+}
+
+func TestAPingIsAnsweredWhileALargeMessageIsBackedUp(t *testing.T) {
+	onEveryPath(t, func(p path) {
+		r, url := p.serveWebSocket(func(conn *websocket.Conn) {
+			conn.SetPongHandler(func(string) error { return conn.WriteMessage(websocket.TextMessage, []byte("good")) })
+			_, message, err := conn.NextReader()
+			if err != nil {
+				return
+			}
+			// The message has begun, and is far more than the sockets hold.
+			conn.WriteMessage(websocket.PingMessage, []byte("there?"))
+			time.Sleep(100 * time.Millisecond)
+			io.Copy(io.Discard, message)
+			conn.ReadMessage()
+		})
+		r.Body = bytes.Repeat([]byte("a"), 12<<20)
+		p.wantOK(p.play(p.script(r, url), 1, h2.Options{}, load.Plan{Count: 1}), 1, 1)
 	})
 }
 
