@@ -60,6 +60,29 @@ func (b *bench) gatewayHTTP2() error {
 	return b.efficiency(contest{setup{tls: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
 }
 
+func (b *bench) gatewayH2C() error {
+	return b.efficiency(contest{setup{h2c: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
+}
+
+// gatewayGRPC makes unary calls to grpc-go's health service.
+func (b *bench) gatewayGRPC() error {
+	if err := b.write("health.proto", []byte(healthProto)); err != nil {
+		return err
+	}
+	return b.efficiency(contest{setup{grpc: true}, b.withPeers(nginx, haproxy), func(r running) []string {
+		method := strings.Replace(r.origin, "http", "grpc", 1) + "/grpc.health.v1.Health/Check"
+		return []string{method, "--proto", filepath.Join(b.dir, "health.proto"), "--body", `{"service":"matches"}`, "-c8", "--streams", "8"}
+	}})
+}
+
+// healthProto spares the proxies a call of the reflection service.
+const healthProto = `syntax = "proto3";
+package grpc.health.v1;
+message Question { string service = 1; }
+message Answer { int32 status = 1; }
+service Health { rpc Check(Question) returns (Answer); }
+`
+
 func (b *bench) gatewayLarge() error {
 	roomy := nginxProxy("nginx", "", "proxy_buffering off; proxy_buffer_size 128k; proxy_buffers 4 128k;")
 	splicing := haproxyProxy("HAProxy, splicing", "option splice-response")
@@ -139,7 +162,11 @@ func (b *bench) gatewayLatency() error {
 
 // hold has the upstream and all the proxies running while use does.
 func (b *bench) hold(c contest, use func([]running) error) error {
-	return b.withNginxOn(b.generatorCore, "", func(origin string) error {
+	withUpstream := func(use func(origin string) error) error { return b.withNginxOn(b.generatorCore, "", use) }
+	if c.grpc {
+		withUpstream = func(use func(origin string) error) error { return b.withServerOn(b.generatorCore, grpcServer, use) }
+	}
+	return withUpstream(func(origin string) error {
 		var all []running
 		c.upstream = strings.TrimPrefix(origin, "http://")
 		for _, p := range c.proxies {

@@ -4,6 +4,8 @@ package main
 
 import (
 	"bufio"
+	"cmp"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -12,16 +14,27 @@ import (
 	"strings"
 	"time"
 
+	peer "golang.org/x/net/http2"
+
 	"github.com/brunt-dev/brunt/bench/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/wire/http2"
 )
 
 func (b *bench) gatewayMemory() error {
-	fmt.Printf("| Proxy | %d connections asked | RSS before | RSS after | For each |\n|---|---|--:|--:|--:|\n", crowdSize)
-	for _, atOnce := range []int{1, 1000} {
-		if err := b.hold(contest{proxies: b.withPeers(nginx)}, func(all []running) error {
+	fmt.Printf("| Proxy | %d connections | RSS before | RSS after | For each |\n|---|---|--:|--:|--:|\n", crowdSize)
+	for _, crowd := range []idleCrowd{
+		{"HTTP/1.1", setup{}, 1},
+		{"HTTP/1.1", setup{}, 1000},
+		{"HTTP/1.1 over TLS", setup{tls: true}, 100},
+		{"h2c", setup{h2c: true}, 100},
+		{"HTTP/2 over TLS", setup{tls: true, h2c: true}, 100},
+	} {
+		served := crowd.setup
+		served.h2c = served.h2c && !served.tls
+		if err := b.hold(contest{setup: served, proxies: b.withPeers(nginx)}, func(all []running) error {
 			for _, r := range all {
-				if err := holdIdle(r, atOnce); err != nil {
+				if err := crowd.holdIdle(r); err != nil {
 					return fmt.Errorf("%s: %w", r.name, err)
 				}
 			}
@@ -33,8 +46,79 @@ func (b *bench) gatewayMemory() error {
 	return b.hold(contest{proxies: b.withPeers()}, func(all []running) error { return readSlowly(all[0]) })
 }
 
+// idleCrowd is connections of one kind, which make their requests so many at once. With both tls and h2c, they speak
+// HTTP/2 over TLS.
+type idleCrowd struct {
+	name string
+	setup
+	atOnce int
+}
+
+func (crowd idleCrowd) dial(r running) (net.Conn, error) {
+	_, address, _ := strings.Cut(r.origin, "://")
+	c, err := net.Dial("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	if crowd.tls {
+		// The cheapest key exchange keeps the benchmark short.
+		protocols, curves := []string{cmp.Or(choose(crowd.h2c, "h2"), "http/1.1")}, []tls.CurveID{tls.X25519}
+		c = tls.Client(c, &tls.Config{InsecureSkipVerify: true, NextProtos: protocols, CurvePreferences: curves})
+	}
+	if crowd.h2c {
+		_, err = c.Write(http2.Append([]byte(http2.Preface), http2.Settings, 0, 0, nil))
+	}
+	return c, err
+}
+
+// ask has each connection make its first request, or its second.
+func (crowd idleCrowd) ask(conns []net.Conn, isFirst bool) error {
+	if !crowd.h2c {
+		return askAll(conns)
+	}
+	id := uint32(3)
+	if isFirst {
+		id = 1
+	}
+	var block []byte
+	for _, f := range [][2]string{{":method", "GET"}, {":scheme", "http"}, {":authority", "bench"}, {":path", "/small"}} {
+		block = http2.AppendField(block, f[0], f[1])
+	}
+	for _, c := range conns {
+		c.SetDeadline(time.Now().Add(10 * time.Second))
+		c.Write(http2.AppendHeaders(nil, id, block, http2.EndStream))
+	}
+	for _, c := range conns {
+		if err := awaitBody(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitBody reads HTTP/2 up to the end of a response's body, and acknowledges any settings.
+func awaitBody(c net.Conn) error {
+	framer := peer.NewFramer(c, c)
+	for {
+		frame, err := framer.ReadFrame()
+		if err != nil {
+			return err
+		}
+		switch frame := frame.(type) {
+		case *peer.SettingsFrame:
+			if !frame.IsAck() {
+				framer.WriteSettingsAck()
+			}
+		case *peer.DataFrame:
+			if frame.StreamEnded() {
+				return nil
+			}
+		}
+	}
+}
+
 // holdIdle has each connection make one request, and shows at the end that all are still served.
-func holdIdle(r running, atOnce int) error {
+func (crowd idleCrowd) holdIdle(r running) error {
 	const settle = 5 * time.Second
 	var conns []net.Conn
 	defer func() {
@@ -44,22 +128,23 @@ func holdIdle(r running, atOnce int) error {
 	}()
 	before := rig.Resident(r.pid)
 	for len(conns) < crowdSize {
-		for range atOnce {
-			c, err := net.Dial("tcp", strings.TrimPrefix(r.origin, "http://"))
+		for range crowd.atOnce {
+			c, err := crowd.dial(r)
 			if err != nil {
 				return err
 			}
 			conns = append(conns, c)
 		}
-		if err := askAll(conns[len(conns)-atOnce:]); err != nil {
+		if err := crowd.ask(conns[len(conns)-crowd.atOnce:], true); err != nil {
 			return err
 		}
 	}
 	time.Sleep(settle)
 	after := rig.Resident(r.pid)
-	fmt.Printf("| %s | %d at a time | %s | %s | %.2f KiB |\n", r.name, atOnce, stats.FormatBytes(before), stats.FormatBytes(after), (after-before)/crowdSize/1024)
+	fmt.Printf("| %s | %s, %d at a time | %s | %s | %.2f KiB |\n", r.name, crowd.name, crowd.atOnce,
+		stats.FormatBytes(before), stats.FormatBytes(after), (after-before)/crowdSize/1024)
 	for some := range slices.Chunk(conns, 100) {
-		if err := askAll(some); err != nil {
+		if err := crowd.ask(some, false); err != nil {
 			return err
 		}
 	}

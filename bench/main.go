@@ -60,6 +60,8 @@ var benchmarks = []benchmark{
 	{"gateway", (*bench).gatewayPlain},
 	{"gateway-tls", (*bench).gatewayTLS},
 	{"gateway-h2", (*bench).gatewayHTTP2},
+	{"gateway-h2c", (*bench).gatewayH2C},
+	{"gateway-grpc", (*bench).gatewayGRPC},
 	{"gateway-large", (*bench).gatewayLarge},
 	{"gateway-routes", (*bench).gatewayRoutes},
 	{"gateway-latency", (*bench).gatewayLatency},

@@ -27,6 +27,7 @@ type setup struct {
 	listen, upstream string
 	admin            string // where ours has its metrics
 	tls              bool
+	h2c              bool // HTTP/2 without TLS, from the client
 	grpc             bool // HTTP/2 without TLS, on both sides
 	routes           int  // besides "/"
 }
@@ -81,6 +82,9 @@ func nginxProxy(name, inServerLine, inLocation string) proxy {
 	}
 	return proxy{name, command, func(s setup) string {
 		protocol, pass := choose(s.tls, "ssl http2"), "proxy_pass http://api"
+		if s.h2c {
+			protocol = "http2"
+		}
 		if s.grpc {
 			protocol, pass = "http2", "grpc_pass grpc://api"
 		}
@@ -108,6 +112,8 @@ http {
 
 func haproxyProxy(name, inDefaults string) proxy {
 	return proxy{name, func(config string) []string { return []string{"haproxy", "-db", "-f", config} }, func(s setup) string {
+		protocol := choose(s.tls, "ssl crt key.pem alpn h2,http/1.1") + choose(s.h2c || s.grpc, "proto h2")
+		routing := choose(s.routes > 0, "use_backend %[path,map_beg(routes.map)]")
 		return fmt.Sprintf(`global
 	nbthread 1
 	maxconn 9000
@@ -125,8 +131,8 @@ frontend in
 	default_backend api
 backend api
 	http-reuse always
-	server one %s
-`, inDefaults, s.listen, choose(s.tls, "ssl crt key.pem alpn h2,http/1.1"), choose(s.routes > 0, "use_backend %[path,map_beg(routes.map)]"), s.upstream)
+	server one %s %s
+`, inDefaults, s.listen, protocol, routing, s.upstream, choose(s.grpc, "proto h2"))
 	}}
 }
 

@@ -79,11 +79,15 @@ func counted(handler http.HandlerFunc) http.HandlerFunc {
 }
 
 func (b *bench) withServer(name string, do func(address string) error) error {
+	return b.withServerOn(b.serverCore, name, do)
+}
+
+func (b *bench) withServerOn(core int, name string, do func(address string) error) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	address, stop, err := demo.Start(rig.Pinned(b.serverCore, self, "-serve", name))
+	address, stop, err := demo.Start(rig.Pinned(core, self, "-serve", name))
 	if err != nil {
 		return err
 	}

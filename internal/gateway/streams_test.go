@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -112,6 +113,30 @@ func TestLargeBodiesPassWhole(t *testing.T) {
 			body := strings.Repeat("0123456", size)[:size]
 			r.same("sized", r.post("/", body).body == body, true)
 			r.same("chunked", r.do(r.request("PUT", "/", io.MultiReader(strings.NewReader(body)))).body == body, true)
+		}
+	})
+}
+
+// On Linux these are spliced, where both sides are HTTP/1.1 without TLS.
+func TestLongBodiesOfStatedLength(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		const size = 5<<20 + 3
+		bodyOf := func(path string) string { return strings.Repeat(path, size)[:size] }
+		r.runBefore(func(w http.ResponseWriter, request *http.Request) {
+			w.Header().Set("Content-Length", fmt.Sprint(size))
+			if request.URL.Path == "/broken" {
+				io.WriteString(w, bodyOf("x")[:size/2])
+				panic(http.ErrAbortHandler)
+			}
+			io.WriteString(w, bodyOf(request.URL.Path))
+		})
+		left := r.open(r.request("GET", "/left", nil))
+		r.hear(left.Body, bodyOf("/left")[:1<<20])
+		left.Body.Close()
+		first, second := r.get("/first"), r.get("/second")
+		r.same("bodies", []bool{first.body == bodyOf("/first"), second.body == bodyOf("/second")}, "[true true]")
+		if _, err := io.Copy(io.Discard, r.open(r.request("GET", "/broken", nil)).Body); err == nil {
+			r.Error("half of a body passed for the whole")
 		}
 	})
 }

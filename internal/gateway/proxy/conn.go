@@ -9,8 +9,10 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
+	"github.com/brunt-dev/brunt/internal/wire/mux"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
@@ -23,7 +25,8 @@ type conn struct {
 	terms      uint64 // the door's, when it came in
 	peer       peer
 	greeted    bool
-	restsUntil time.Time // its deadline for a request to begin
+	http2      atomic.Pointer[mux.Conn] // nil for HTTP/1.1
+	restsUntil time.Time                // its deadline for a request to begin
 }
 
 // Door gives a listener's TLS config of the moment, or nil, and a number that changes with
@@ -59,6 +62,7 @@ func (p *Proxy) Serve(l *socket.Listener, door Door) {
 func (p *Proxy) short(err error) {
 	p.meter.Shortages.Add(1)
 	p.shortageNote.Do(func() { p.log.Warn("out of descriptors or memory; backing off", "error", err) })
+	socket.DropIdlePipes()
 	for _, u := range p.table.Load().parts.Upstreams {
 		for _, s := range u.Servers() {
 			s.DropIdle()
@@ -94,7 +98,7 @@ func (p *Proxy) welcome(s *socket.Conn, door Door) {
 }
 
 // Wake is for socket.Sleeper.
-func (c *conn) Wake() { c.proxy.workers.assign(c) }
+func (c *conn) Wake() { c.proxy.workers.assign(job{conn: c}) }
 
 func (c *conn) park() bool { return c.socket.Park(c, c.restsUntil) }
 
@@ -143,11 +147,14 @@ func (p *Proxy) Drain(ctx context.Context) (cut int) {
 	// An idle connection may have a request on its way.
 	const grace, lookEvery = 500 * time.Millisecond, 20 * time.Millisecond
 	p.draining.Store(true)
-	p.h2.shutDown(ctx)
 	defer p.workers.dismiss(true)
 	for ; ctx.Err() == nil && p.meter.Connections.Load() > 0; time.Sleep(lookEvery) {
 		for _, c := range p.connections() {
-			c.socket.HastenParked(time.Now().Add(grace))
+			if multiplexed := c.http2.Load(); multiplexed != nil {
+				multiplexed.Retire()
+			} else {
+				c.socket.HastenParked(time.Now().Add(grace))
+			}
 		}
 	}
 	left := p.connections()

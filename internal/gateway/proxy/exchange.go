@@ -11,6 +11,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/lastgood"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
 	"github.com/brunt-dev/brunt/internal/wire/message"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 // client is the side that asked. One goroutine may read the body while another writes the reply.
@@ -29,6 +30,8 @@ type client interface {
 	write([]byte) error
 	flush() error
 	end(trailer message.Header) error
+	// plainSocket returns the connection, if the body of a reply that has a length is written to that unchanged.
+	plainSocket() *socket.Conn
 	// cut ends the reply so that the client knows it is not whole. It may be called from any goroutine.
 	cut()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
 	"github.com/brunt-dev/brunt/internal/wire/message"
+	"github.com/brunt-dev/brunt/internal/wire/mux"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
@@ -22,10 +23,11 @@ const (
 	linger = 2 * time.Second
 )
 
-// worker is the client of its exchange, for HTTP/1.1.
+// worker runs one exchange after another. For HTTP/1.1, it is their client itself.
 type worker struct {
 	exchange
-	jobs   chan *conn
+	jobs   chan job
+	stream streamClient
 	conn   *conn
 	reader message.Reader
 	writer message.Writer
@@ -44,8 +46,12 @@ func (w *worker) retire() {
 
 // attend serves c until it is idle or has ended.
 func (w *worker) attend(c *conn) {
+	if c.http2.Load() != nil {
+		c.receiveHTTP2(nil)
+		return
+	}
 	defer w.reader.Reset(nil)
-	w.conn = c
+	w.conn, w.client = c, w
 	w.reader.Reset(c.stream)
 	w.writer.Reset(c.stream)
 	if !c.greeted && !w.greet(c) {
@@ -89,13 +95,14 @@ func (w *worker) greet(c *conn) bool {
 			ok = w.reader.Fill() == nil
 		}
 		if bytes.HasPrefix(w.reader.Buffered(), h2Preface) {
-			protocol, c.stream = "h2", &prefaced{c.socket, bytes.Clone(w.reader.Buffered())}
+			protocol = "h2"
 		}
 	}
 	if !ok {
 		c.close()
 	} else if protocol == "h2" {
-		w.proxy.h2.adopt(c)
+		c.http2.Store(mux.NewServer(c.socket, c.stream, w.proxy.table.Load().http2, c))
+		c.receiveHTTP2(w.reader.Buffered())
 	}
 	return ok && protocol != "h2"
 }
@@ -208,6 +215,13 @@ func (w *worker) begin(h *message.Head) {
 func (w *worker) write(piece []byte) error         { return w.writer.Body(piece) }
 func (w *worker) flush() error                     { return w.writer.Flush() }
 func (w *worker) end(trailer message.Header) error { return w.writer.End(trailer) }
+
+func (w *worker) plainSocket() *socket.Conn {
+	if w.conn.peer.secure {
+		return nil
+	}
+	return w.conn.socket
+}
 
 // cut resets only where a close would pass for the end, since a reset may lose what came before.
 func (w *worker) cut() {

@@ -1,116 +1,92 @@
 package proxy
 
 import (
-	"context"
-	"net/http"
-	"strconv"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/gateway/patient"
+	"github.com/brunt-dev/brunt/internal/gateway/config"
 	"github.com/brunt-dev/brunt/internal/wire/message"
+	"github.com/brunt-dev/brunt/internal/wire/mux"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
-var exchanges = sync.Pool{New: func() any { return new(exchange) }}
-
-// stream is the client of an exchange, for HTTP/2.
-type stream struct {
-	conn    *conn
-	writer  http.ResponseWriter
-	control *http.ResponseController
-	request *http.Request
-	body    patient.Reader
-	wasCut  atomic.Bool
+// http2Options are those of the client connections that begin under some limits.
+func http2Options(limits config.Limits) *mux.Options {
+	return &mux.Options{
+		MaxStreams: 4096, MaxHead: limits.MaxHeader, StreamWindow: 128 << 10, ConnectionWindow: 4 << 20,
+		WriteTimeout: limits.ClientTimeout, HeadTimeout: limits.HeaderTimeout, IdleTimeout: limits.IdleTimeout,
+	}
 }
 
-func (p *Proxy) serveHTTP2(w http.ResponseWriter, r *http.Request) {
-	c := r.Context().Value(connKey{}).(*conn)
-	t, x, s := p.table.Load(), exchanges.Get().(*exchange), &stream{conn: c, writer: w, control: http.NewResponseController(w), request: r, body: patient.Reader{Source: r.Body}}
-	x.proxy, x.client = p, s
-	var refused *problem
-	if err := readHead(&x.request, r); err != nil {
-		refused = fromClient(err)
-	}
-	x.start(t, &c.peer, "HTTP/2")
-	stop := context.AfterFunc(r.Context(), x.HungUp)
-	x.serve(refused)
-	if stop() { // or else it may yet be told, when it is another's
-		x.client = nil
-		exchanges.Put(x)
-	}
-	if s.wasCut.Load() {
-		panic(http.ErrAbortHandler)
-	}
-	// net/http sends the last of the reply after we return.
-	s.control.SetWriteDeadline(time.Now().Add(t.Limits.ClientTimeout))
-}
-
-func readHead(h *message.Head, r *http.Request) error {
-	h.Reset()
-	if err := h.TakeMap(r.Header); err != nil {
-		return err
-	} else if h.Length != message.Unknown && h.Length != r.ContentLength {
-		return &message.Error{Status: 400, Why: "the body is not as long as Content-Length says"}
-	}
-	for name := range r.Trailer {
-		h.Header.Add("Trailer", name)
-	}
-	// net/http answers an expectation itself, when the body is first read.
-	if h.Chunked, h.Continue, h.Upgrade = r.ContentLength < 0, false, ""; r.ContentLength == 0 && !message.IsSafe(r.Method) {
-		h.Length = 0
-	}
-	return h.Aim(r.Method, r.RequestURI, r.Host)
-}
-
-func (s *stream) readBody(until time.Time) ([]byte, error) { return s.body.Next(until) }
-func (s *stream) trailer() message.Header                  { return message.TrailerOf(s.request.Trailer) }
-func (s *stream) stopReading()                             { s.request.Body.Close() }
-
-func (s *stream) inform(h *message.Head) {
-	for _, f := range h.Header {
-		s.writer.Header().Add(f.Name, f.Value)
-	}
-	s.writer.WriteHeader(h.Status)
-	clear(s.writer.Header())
-}
-
-func (s *stream) begin(h *message.Head) {
-	header := s.writer.Header()
-	header["Content-Type"], header["Content-Length"] = nil, nil // or net/http makes them up
-	for _, f := range h.Header {
-		// Trailers all go by their prefix. net/http would repeat a header whose name was announced.
-		if !message.Equal(f.Name, "Trailer") {
-			header.Add(f.Name, f.Value)
+// receiveHTTP2 reads a connection until it is idle or has ended. unread is what has been read from it already.
+func (c *conn) receiveHTTP2(unread []byte) {
+	for ; ; unread = nil {
+		until, err := c.http2.Load().Receive(unread)
+		if err != nil {
+			c.close()
+			return
+		}
+		if c.socket.Park(c, until) {
+			return
 		}
 	}
-	if h.Length != message.Unknown && h.Status != 204 && (h.Length > 0 || h.Header.Get("Grpc-Status") == "") {
-		header.Set("Content-Length", strconv.FormatInt(h.Length, 10))
-	}
-	if s.conn.outstays() {
-		header.Set("Connection", "close") // which net/http turns into GOAWAY
-	}
-	s.writer.WriteHeader(h.Status)
 }
 
-func (s *stream) write(piece []byte) (err error) {
-	if len(piece) > 0 {
-		_, err = s.writer.Write(piece)
+// ServeStream implements mux.Handler.
+func (c *conn) ServeStream(s *mux.Stream) { c.proxy.workers.assign(job{c, s}) }
+
+// serveStream takes one request through the pipeline.
+func (w *worker) serveStream(c *conn, s *mux.Stream) {
+	defer s.Release()
+	w.stream = streamClient{conn: c, stream: s}
+	w.client = &w.stream
+	w.request, s.Head = s.Head, w.request
+	var refused *problem
+	if s.HeadError != nil {
+		refused = fromClient(s.HeadError)
 	}
-	return err
+	w.start(w.proxy.table.Load(), &c.peer, "HTTP/2")
+	s.Watch(&w.exchange)
+	defer s.Watch(nil)
+	w.serve(refused)
 }
 
-func (s *stream) flush() error { return s.control.Flush() }
-
-func (s *stream) end(trailer message.Header) error {
-	for _, f := range trailer {
-		s.writer.Header().Add(http.TrailerPrefix+http.CanonicalHeaderKey(f.Name), f.Value)
-	}
-	return nil
+// streamClient is the client of an exchange, for HTTP/2.
+type streamClient struct {
+	conn   *conn
+	stream *mux.Stream
 }
 
-func (s *stream) cut() {
-	if !s.wasCut.Swap(true) {
-		s.control.SetWriteDeadline(epoch)
-	}
+func (c *streamClient) readBody(until time.Time) ([]byte, error) { return c.stream.Read(until) }
+func (c *streamClient) trailer() message.Header                  { return c.stream.Trailer() }
+func (c *streamClient) stopReading()                             { c.stream.StopReading() }
+
+func (c *streamClient) inform(h *message.Head) {
+	c.stream.WriteResponse(&message.Head{Status: h.Status, Header: h.Header, Length: message.Unknown})
+	c.stream.Flush()
 }
+
+func (c *streamClient) begin(h *message.Head) {
+	// gRPC fails with a head alone, which its clients take for a trailer.
+	isTrailer := h.Length == 0 && h.Header.Get("Grpc-Status") != ""
+	if h.Status == 204 || h.Status == 101 || isTrailer {
+		h.Length = message.Unknown
+	}
+	// Over HTTP/2 any 2xx opens a WebSocket, and there is no 101.
+	switch {
+	case h.Status == 101:
+		h.Status = 200
+		h.Header.Remove("Sec-WebSocket-Accept")
+	case c.stream.IsWebSocket && h.Status/100 == 2:
+		h.Status = badReply.status
+	}
+	if c.conn.outstays() {
+		c.conn.http2.Load().Retire()
+	}
+	c.stream.WriteResponse(h)
+}
+
+func (c *streamClient) write(piece []byte) error         { return c.stream.Write(piece) }
+func (c *streamClient) flush() error                     { return c.stream.Flush() }
+func (c *streamClient) end(trailer message.Header) error { return c.stream.End(trailer) }
+func (c *streamClient) plainSocket() *socket.Conn        { return nil }
+func (c *streamClient) cut()                             { c.stream.Abort() }

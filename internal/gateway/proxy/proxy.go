@@ -22,6 +22,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/meter"
 	"github.com/brunt-dev/brunt/internal/gateway/ratelimit"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/wire/mux"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 	"github.com/brunt-dev/brunt/kit/breaker"
 )
@@ -34,7 +35,6 @@ type Proxy struct {
 	draining     atomic.Bool
 	shadows      atomic.Int64
 	workers      workers
-	h2           h2Servers
 	dismissed    int // workers, since memory was last given back; for Tidy alone
 	shortageNote rate.Sometimes
 
@@ -67,6 +67,7 @@ type table struct {
 	methods        []string // that a POST could name to reach other guards, or nil
 	claimHeaders   []string
 	maxConnections int64
+	http2          *mux.Options
 }
 
 type route struct {
@@ -83,6 +84,7 @@ func (p *Proxy) Use(c *config.Config, parts Parts) {
 	const none = "none"
 	// The rest of the descriptors are for upstreams.
 	t := &table{Config: c, parts: parts, maxConnections: int64(cmp.Or(c.Limits.MaxConnections, socket.Descriptors()/5*4))}
+	t.http2 = http2Options(c.Limits)
 	patterns := []string{none}
 	for _, r := range c.Routes {
 		patterns = append(patterns, r.Match)
@@ -109,7 +111,6 @@ func (p *Proxy) Use(c *config.Config, parts Parts) {
 		}
 	}
 	p.table.Store(t)
-	p.h2.use(p, c.Limits)
 }
 
 // routeBreaker returns the breaker that the route had before a reload, or a new one.

@@ -32,6 +32,12 @@ func (x *exchange) relay() {
 				x.breakOff(clientGone)
 				return
 			}
+			if kept == nil {
+				if failed := x.spliceRest(); failed != nil {
+					x.breakOff(failed)
+					return
+				}
+			}
 			x.touch()
 			x.writing.Store(false)
 			piece, err = call.Next(true)

@@ -29,7 +29,7 @@ func (x *exchange) castShadow(status int) {
 	}
 	request := &message.Head{Method: h.Method, Target: h.Target, Host: cmp.Or(r.shadow.Host, x.host), Header: slices.Clone(h.Header), Length: h.Length, Chunked: h.Chunked, TakesTrailers: h.TakesTrailers}
 	request.Header.Set(shadowMark, "1")
-	body := upstream.Body{Start: bytes.Clone(x.body.Start), Whole: true, Trailer: x.body.Trailer}
+	body := upstream.Body{Start: bytes.Clone(x.body.Start), Whole: true, Trailer: slices.Clone(x.body.Trailer)}
 	key, _ := x.key(r.shadow.HashBy)
 	go func() {
 		defer p.shadows.Add(-1)

@@ -4,6 +4,9 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+
+	"github.com/brunt-dev/brunt/internal/wire/mux"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 // workers are goroutines with their buffers, which a connection borrows while it has
@@ -15,32 +18,43 @@ type workers struct {
 	dismissed bool
 }
 
-func (all *workers) assign(c *conn) {
+// job is a connection that has something to read, or a new HTTP/2 stream on one.
+type job struct {
+	conn   *conn
+	stream *mux.Stream
+}
+
+func (all *workers) assign(j job) {
 	all.mu.Lock()
 	last := len(all.idle) - 1
 	if last < 0 {
 		all.mu.Unlock()
-		w := &worker{jobs: make(chan *conn, 1)}
-		w.proxy, w.client = c.proxy, w
-		go all.run(w, c)
+		w := &worker{jobs: make(chan job, 1)}
+		w.proxy = j.conn.proxy
+		go all.run(w, j)
 		return
 	}
 	w := all.idle[last]
 	all.idle[last], all.idle, all.unneeded = nil, all.idle[:last], min(all.unneeded, last)
 	all.mu.Unlock()
-	w.jobs <- c
+	w.jobs <- j
 }
 
-func (all *workers) run(w *worker, c *conn) {
+func (all *workers) run(w *worker, j job) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			w.proxy.log.Error("a request panicked", "panic", fault, "stack", string(debug.Stack()))
-			c.close()
+			j.conn.close()
 		}
 		w.retire()
 	}()
-	for ; c != nil; c = <-w.jobs {
-		if w.attend(c); !all.release(w) {
+	for ; j.conn != nil; j = <-w.jobs {
+		if j.stream != nil {
+			w.serveStream(j.conn, j.stream)
+		} else {
+			w.attend(j.conn)
+		}
+		if !all.release(w) {
 			return
 		}
 	}
@@ -74,6 +88,7 @@ func (all *workers) dismiss(forGood bool) int {
 // Tidy is to be called every second or so. It gives back what a burst of requests took.
 func (p *Proxy) Tidy() {
 	const burst = 200
+	socket.DropIdlePipes()
 	if p.dismissed += p.workers.dismiss(false); p.dismissed >= burst && p.workers.calm() {
 		p.dismissed = 0
 		debug.FreeOSMemory()

@@ -3,7 +3,6 @@ package upstream
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 
 	"github.com/brunt-dev/brunt/internal/wire/message"
@@ -66,8 +65,12 @@ func (s *Server) Connect(scope Scope, slot *Slot, needs Needs) (call Call, err e
 }
 
 func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, error) {
+	multiplexed := &s.transport
+	if needs.Fresh {
+		multiplexed = &transport{closed: true}
+	}
 	if s.speaksH2.Load() && !needs.Upgrade {
-		return newStream(scope.Context(), s, needs, s.sharedTransport(needs.Fresh)), nil
+		return s.connectThrough(multiplexed, scope, slot, needs, nil)
 	}
 	if !needs.Fresh {
 		if idle := s.pool.get(); idle != nil {
@@ -75,16 +78,33 @@ func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, erro
 			return slot, nil
 		}
 	}
-	dialed, err := s.dial(scope.Context(), s.upstream.HTTP2 && !needs.Upgrade)
+	offersHTTP2 := s.upstream.HTTP2 && !needs.Upgrade
+	dialed, err := s.dial(scope.Context(), offersHTTP2)
 	if err != nil {
 		return nil, err
 	}
-	secured, isTLS := dialed.stream.(*tls.Conn)
-	if isTLS && secured.ConnectionState().NegotiatedProtocol == "h2" {
-		dialed.socket.Close() // net/http makes its own
-		return newStream(scope.Context(), s, needs, s.sharedTransport(needs.Fresh)), nil
+	if !offersHTTP2 || !s.speaksHTTP2On(dialed) {
+		slot.begin(s, dialed, false, nil)
+		return slot, nil
 	}
-	slot.begin(s, dialed, false, nil)
+	stream, err := multiplexed.adopt(scope.Context(), s, dialed)
+	if err != nil {
+		return nil, err
+	}
+	return slot.beginStream(s, stream, needs), nil
+}
+
+// connectThrough begins a call over HTTP/2, unless the server now chooses HTTP/1.1. Such a connection then goes to owner,
+// or to the pool if that is nil.
+func (s *Server) connectThrough(t *transport, scope Scope, slot *Slot, needs Needs, owner *pin) (Call, error) {
+	stream, dialed, err := t.reserve(scope, s)
+	switch {
+	case err != nil:
+		return nil, err
+	case stream != nil:
+		return slot.beginStream(s, stream, needs), nil
+	}
+	slot.begin(s, dialed, false, owner)
 	return slot, nil
 }
 

@@ -4,10 +4,13 @@ import (
 	"sync/atomic"
 
 	"github.com/brunt-dev/brunt/internal/wire/message"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
-// Slot is the memory of one HTTP/1.1 call at a time, and that Call. The zero value is ready.
+// Slot is the memory of one call at a time. Over HTTP/1.1, it is also that Call. The zero value is ready.
 type Slot struct {
+	overHTTP2 streamCall
+
 	reader message.Reader
 	writer message.Writer
 
@@ -82,6 +85,18 @@ func (c *Slot) Reply(h *message.Head) error {
 
 // Next implements Call.
 func (c *Slot) Next(wait bool) ([]byte, error) { return c.reader.Next(wait) }
+
+// PlainBody returns the connection, and how many bytes of the response's body can be taken straight from it. That is
+// zero with TLS or chunks, and while Next has something to return.
+func (c *Slot) PlainBody() (*socket.Conn, int64) {
+	if c.server.tls != nil {
+		return nil, 0
+	}
+	return c.link.socket, c.reader.Unread()
+}
+
+// SkipBody counts bytes that were taken in that way.
+func (c *Slot) SkipBody(n int) { c.reader.Skip(n) }
 
 // Trailer implements Call.
 func (c *Slot) Trailer() message.Header { return c.reader.Trailer }

@@ -338,7 +338,7 @@ func (p *pin) newTransport(s *Server) *transport {
 		return p.transport.hold()
 	}
 	p.disconnect()
-	t := s.newPinnedTransport()
+	t := new(transport)
 	if p.closed {
 		t.close()
 	}
@@ -386,7 +386,7 @@ func (l *Lease) connect(scope Scope, s *Server, slot *Slot, needs Needs) (Call, 
 		if !l.isProxied() {
 			l.endTurn()
 		}
-		return newStream(scope.Context(), s, needs, multiplexed), nil
+		return s.connectThrough(multiplexed, scope, slot, needs, l.pin)
 	}
 	dialed, err := s.dial(scope.Context(), false)
 	if err != nil {

@@ -32,7 +32,7 @@ type Server struct {
 	hash      uint64
 	tls       *tls.Config // or nil
 	pool      pool
-	transport atomic.Pointer[transport]
+	transport transport
 	speaksH2  atomic.Bool
 	stop      context.CancelFunc
 }
@@ -49,7 +49,6 @@ func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip
 	if origin.Scheme == "https" {
 		s.tls = clientTLS(u.TLS, origin.Host)
 	}
-	s.transport.Store(s.newTransport())
 	s.speaksH2.Store(origin.Scheme == "h2c")
 	if ctx, s.stop = context.WithCancel(ctx); u.Health.Path != "" {
 		go s.checkHealth(ctx)
@@ -58,7 +57,7 @@ func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip
 	}
 	context.AfterFunc(ctx, func() {
 		s.pool.close()
-		s.transport.Load().CloseIdleConnections()
+		s.transport.close()
 	})
 	return s
 }
@@ -112,5 +111,5 @@ func (s *Server) dial(ctx context.Context, offerH2 bool) (*link, error) {
 // DropIdle gives back the descriptors that are not in use.
 func (s *Server) DropIdle() {
 	s.pool.trim(0)
-	s.transport.Load().CloseIdleConnections()
+	s.transport.trim(0)
 }

@@ -2,27 +2,33 @@ package upstream
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
-	"net"
-	"net/http"
-	"strings"
+	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/wire/message"
+	"github.com/brunt-dev/brunt/internal/wire/mux"
 )
 
-// ErrUnprocessed is a request that an HTTP/2 server turned away, and says that it did nothing with.
-var ErrUnprocessed = errors.New("the server refused the stream")
-
-// transport is a server's HTTP/2 connections.
+// transport is some HTTP/2 connections to one server. The zero value is ready, and safe for concurrent use.
 type transport struct {
-	http.Transport
-	replies atomic.Uint64
+	// holders counts a pinned transport's pin, and the leases that have a call on it.
+	holders atomic.Int64
 
-	// These are for a pinned one.
-	holders atomic.Int64 // its pin, and the leases that have a call on it
-	close   func()       // closes its connections
+	mu      sync.Mutex // guards the rest
+	conns   []*mux.Conn
+	dialing *dialing // nil unless a call is making a connection
+	closed  bool
+}
+
+// dialing lets the calls that find no room share one new connection.
+type dialing struct {
+	done chan struct{}
+	err  error // set before done is closed; nil also if the call that dialed gave up
 }
 
 // hold keeps a pinned transport open until a matching release.
@@ -37,64 +43,118 @@ func (t *transport) release() {
 	}
 }
 
-func (s *Server) newTransport() *transport {
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		l, err := s.dial(ctx, true)
-		if err != nil {
-			return nil, err
+// reserve returns a stream. If a new connection turns out to speak HTTP/1.1, it returns that instead.
+func (t *transport) reserve(scope Scope, s *Server) (*mux.Stream, *link, error) {
+	for {
+		stream, pending, isOwn := t.findRoom()
+		if stream != nil {
+			return stream, nil, nil
 		}
-		return l.stream, nil
-	}
-	t := &transport{Transport: http.Transport{DialContext: dial, DialTLSContext: dial, Protocols: new(http.Protocols), DisableCompression: true, IdleConnTimeout: idleFor,
-		MaxResponseHeaderBytes: message.MaxHead, HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 1 << 20}}}
-	t.Protocols.SetHTTP2(s.tls != nil)
-	t.Protocols.SetUnencryptedHTTP2(s.tls == nil)
-	return t
-}
-
-// sharedTransport returns the one that all clients use, or with fresh set, one that is good for a single call.
-func (s *Server) sharedTransport(fresh bool) *transport {
-	if !fresh {
-		return s.transport.Load()
-	}
-	t := s.newTransport()
-	t.DisableKeepAlives = true
-	return t
-}
-
-// newPinnedTransport returns one whose connection lasts until it is closed, however long it is idle.
-func (s *Server) newPinnedTransport() *transport {
-	open, closeAll := context.WithCancel(context.Background())
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		l, err := s.dial(ctx, true)
-		if err != nil {
-			return nil, err
+		ctx := scope.Context()
+		if isOwn {
+			stream, l, err := t.dial(ctx, s)
+			t.endDialing(pending, ctx, err)
+			return stream, l, err
 		}
-		context.AfterFunc(open, func() { l.socket.Close() })
-		return l.stream, nil
-	}
-	t := s.newTransport()
-	t.DialContext, t.DialTLSContext = dial, dial
-	t.IdleConnTimeout, t.close = 0, closeAll
-	return t
-}
-
-// suspect takes a transport that has had no reply for so long. Its connection may have died
-// unseen, so later calls get another. Pings would tell, but gRPC servers punish those.
-func (s *Server) suspect(t *transport, silent time.Duration) {
-	if silent >= min(time.Second, s.upstream.Timeout/2) && s.transport.Load() == t && s.transport.CompareAndSwap(t, s.newTransport()) {
-		t.CloseIdleConnections()
+		select {
+		case <-pending.done:
+		case <-ctx.Done():
+			return nil, nil, fmt.Errorf("%w: %w", ErrUnreached, ctx.Err())
+		}
+		if pending.err != nil {
+			return nil, nil, pending.err
+		}
 	}
 }
 
-// explain goes by the text of a round trip's error, as net/http has no types for these. If that changes, fewer are sent again.
-func explain(err error, reused bool) error {
-	switch text := err.Error(); {
-	case errors.Is(err, ErrUnreached), errors.Is(err, context.Canceled):
-	case strings.Contains(text, "REFUSED_STREAM"), strings.Contains(text, "graceful shutdown GOAWAY"):
-		return ErrUnprocessed
-	case reused && !strings.Contains(text, "stream error"):
-		return ErrStale
+// findRoom returns a stream, or else the dialing that is under way. isOwn says that the caller must do that.
+func (t *transport) findRoom() (stream *mux.Stream, pending *dialing, isOwn bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// The newest is the likeliest to have room, and the others can then grow idle.
+	for _, conn := range slices.Backward(t.conns) {
+		if stream := conn.Reserve(); stream != nil {
+			return stream, nil, false
+		}
 	}
-	return err
+	if t.dialing != nil {
+		return nil, t.dialing, false
+	}
+	t.dialing = &dialing{done: make(chan struct{})}
+	return nil, t.dialing, true
+}
+
+func (t *transport) endDialing(pending *dialing, ctx context.Context, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if ctx.Err() == nil {
+		pending.err = err
+	}
+	t.dialing = nil
+	close(pending.done)
+}
+
+// dial is reserve on a new connection.
+func (t *transport) dial(ctx context.Context, s *Server) (*mux.Stream, *link, error) {
+	l, err := s.dial(ctx, true)
+	if err != nil || !s.speaksHTTP2On(l) {
+		return nil, l, err
+	}
+	stream, err := t.adopt(ctx, s, l)
+	return stream, nil, err
+}
+
+func (s *Server) speaksHTTP2On(l *link) bool {
+	if secured, isTLS := l.stream.(*tls.Conn); isTLS {
+		return secured.ConnectionState().NegotiatedProtocol == "h2"
+	}
+	return s.origin.Scheme == "h2c"
+}
+
+var errNoStreams = errors.New("the server allows no stream on a new connection")
+
+// adopt starts HTTP/2 on a new connection, and returns its first stream.
+func (t *transport) adopt(ctx context.Context, s *Server, l *link) (*mux.Stream, error) {
+	timeout := s.upstream.Timeout
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { l.socket.Close() })
+	options := &mux.Options{MaxStreams: 4096, MaxHead: message.MaxHead, StreamWindow: 256 << 10, WriteTimeout: timeout}
+	conn, err := mux.NewClient(l.socket, l.stream, options)
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreached, err)
+	}
+	stream := conn.Reserve()
+	if stream == nil {
+		conn.Retire()
+		return nil, fmt.Errorf("%w: %w", ErrUnreached, errNoStreams)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		conn.Retire()
+	} else {
+		t.conns = append(t.conns, conn)
+	}
+	return stream, nil
+}
+
+// trim closes the connections that have been idle for so long.
+func (t *transport) trim(age time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.conns = slices.DeleteFunc(t.conns, func(conn *mux.Conn) bool { return conn.RetireIfIdle(age) })
+}
+
+// close lets the calls that are under way finish. A later one gets a connection that lasts only as long as it does.
+func (t *transport) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, conn := range t.conns {
+		conn.Retire()
+	}
+	t.conns, t.closed = nil, true
 }

@@ -88,6 +88,7 @@ func (u *Upstream) maintain(ctx context.Context) {
 		}
 		for _, s := range u.Servers() {
 			s.pool.trim(idleFor)
+			s.transport.trim(idleFor)
 		}
 	}
 }

@@ -32,19 +32,28 @@ const (
 	prioritized    = 0x20
 )
 
-// The settings that a client needs.
+// The ids of settings.
 const (
-	HeaderTableSize      = 1
-	EnablePush           = 2
-	MaxConcurrentStreams = 3
-	InitialWindowSize    = 4
+	HeaderTableSize       = 1
+	EnablePush            = 2
+	MaxConcurrentStreams  = 3
+	InitialWindowSize     = 4
+	MaxFrameSize          = 5
+	MaxHeaderListSize     = 6
+	EnableConnectProtocol = 8
 )
 
-// The error codes that a client needs.
+// The error codes that we send or act on.
 const (
-	NoError       = 0
-	RefusedStream = 7
-	Cancel        = 8
+	NoError          = 0
+	ProtocolError    = 1
+	InternalError    = 2
+	FlowControlError = 3
+	StreamClosed     = 5
+	RefusedStream    = 7
+	Cancel           = 8
+	CompressionError = 9
+	EnhanceYourCalm  = 11
 )
 
 const (
@@ -125,6 +134,14 @@ func (r *Reader) Next(data []byte) (f *Frame, rest []byte, err error) {
 	return &r.frame, data, r.frame.check()
 }
 
+// Shrink lets go of the memory that is not holding the start of a frame.
+func (r *Reader) Shrink() {
+	r.frame = Frame{}
+	if len(r.partial) == 0 {
+		r.partial = nil
+	}
+}
+
 // sizeOf is that of the frame that starts data, or of a header until that is there.
 func sizeOf(data []byte) int {
 	if len(data) < headerSize {
@@ -160,7 +177,7 @@ func (f *Frame) check() error {
 	case GoAway:
 		fits = !ofStream && f.Length >= 8
 	case PushPromise:
-		return Error("the server pushed a stream, which we had turned off")
+		return Error("a stream was pushed, which is not allowed")
 	}
 	if !fits {
 		return Error("a frame has the wrong length or stream for its type")

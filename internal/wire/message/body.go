@@ -45,6 +45,23 @@ func (r *Reader) begin(chunked bool, length int64) {
 // Unframe makes Next give all that arrives, until the connection ends.
 func (r *Reader) Unframe() { r.body = body{stage: untilClose} }
 
+// Unread returns how much of a body of stated length is still in the source, if none of it is buffered. Otherwise it
+// returns zero.
+func (r *Reader) Unread() int64 {
+	if r.body.stage != sized || len(r.Buffered()) > 0 {
+		return 0
+	}
+	return r.body.left
+}
+
+// Skip counts some of the bytes that Unread returned, which the caller has taken from the source itself.
+func (r *Reader) Skip(n int) {
+	r.body.left -= int64(n)
+	if r.body.left == 0 {
+		r.body.stage = ended
+	}
+}
+
 // Ended reports whether the whole body has been read.
 func (r *Reader) Ended() bool { return r.body.stage == ended }
 
@@ -136,7 +153,7 @@ func (r *Reader) readTrailer() error {
 		var f Field
 		if f, lines, err = nextField(lines); len(r.Trailer) >= MaxFields {
 			err = &Error{431, "there are too many trailers"}
-		} else if mayTrail(f.Name) {
+		} else if MayTrail(f.Name) {
 			r.Trailer = append(r.Trailer, f)
 		}
 	}

@@ -126,7 +126,7 @@ func (h *Head) Settle() error {
 		return bad("there are both Content-Length and Transfer-Encoding")
 	}
 	for name := range h.Header.Items("Trailer") {
-		if !mayTrail(name) {
+		if !MayTrail(name) {
 			return bad("Trailer names a field that can't be one")
 		}
 	}
@@ -149,7 +149,8 @@ func (h *Head) Settle() error {
 	return nil
 }
 
-func mayTrail(name string) bool { return !IsConnectionField(name) && !Equal(name, "Trailer") }
+// MayTrail reports whether a trailer may have a field of that name.
+func MayTrail(name string) bool { return !IsConnectionField(name) && !Equal(name, "Trailer") }
 
 func (h *Head) takeLines(lines string) error {
 	for lines != "" {
@@ -162,30 +163,4 @@ func (h *Head) takeLines(lines string) error {
 		}
 	}
 	return h.Settle()
-}
-
-// TakeMap is Take for each of net/http's fields, and then Settle.
-func (h *Head) TakeMap(fields map[string][]string) error {
-	for name, values := range fields {
-		for _, value := range values {
-			if !all(name, inToken) || !all(value, inValue) {
-				return bad("a header has a character that it may not")
-			} else if err := h.Take(Field{Name: name, Value: trim(value)}); err != nil {
-				return err
-			}
-		}
-	}
-	return h.Settle()
-}
-
-// TrailerOf takes those of net/http's fields that can be in one.
-func TrailerOf(fields map[string][]string) (trailer Header) {
-	for name, values := range fields {
-		for _, value := range values {
-			if all(name, inToken) && all(value, inValue) && mayTrail(name) {
-				trailer.Add(name, value)
-			}
-		}
-	}
-	return trailer
 }

@@ -80,7 +80,7 @@ func (h Header) Items(name string) iter.Seq[string] {
 func items(list string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for item := range strings.SplitSeq(list, ",") {
-			if item = trim(item); item != "" && !yield(item) {
+			if item = Trim(item); item != "" && !yield(item) {
 				return
 			}
 		}
@@ -101,7 +101,8 @@ func (h *Header) Set(name, value string) {
 	h.Add(name, value)
 }
 
-func trim(s string) string {
+// Trim takes the spaces and tabs off both ends of a value.
+func Trim(s string) string {
 	for s != "" && (s[0] == ' ' || s[0] == '\t') {
 		s = s[1:]
 	}
@@ -167,22 +168,32 @@ func nextField(lines string) (f Field, rest string, err error) {
 		return f, "", bad("a header is folded, or its name is not a token followed by a colon")
 	}
 	value, rest, err := nextLine(lines[colon+1:])
-	return Field{Name: lines[:colon], Value: trim(value)}, rest, err
+	return Field{Name: lines[:colon], Value: Trim(value)}, rest, err
 }
 
 // nextLine takes the same.
 func nextLine(lines string) (line, rest string, err error) {
-	end := 0
-	// Eight bytes at a time, while none is a control character.
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; end+8 <= len(lines); end += 8 {
-		word := binary.LittleEndian.Uint64([]byte(lines[end : end+8]))
-		if deletes := word ^ 0x7f*ones; ((word-' '*ones)&^word|(deletes-ones)&^deletes)&highs != 0 {
-			break
-		}
-	}
-	if end += span(lines[end:], inValue); !strings.HasPrefix(lines[end:], "\r\n") {
+	end := valueLength(lines)
+	if !strings.HasPrefix(lines[end:], "\r\n") {
 		return "", "", bad("a line has a control character")
 	}
 	return lines[:end], lines[end+2:], nil
+}
+
+// IsValue reports whether a field may have that value.
+func IsValue(text string) bool { return valueLength(text) == len(text) }
+
+// valueLength is how many bytes at the start of a text may be in a field's value.
+func valueLength(text string) int {
+	end := 0
+	// Eight bytes are taken at a time, while none is a control character.
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; end+8 <= len(text); end += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[end : end+8]))
+		deletes := word ^ 0x7f*ones
+		if ((word-' '*ones)&^word|(deletes-ones)&^deletes)&highs != 0 {
+			break
+		}
+	}
+	return end + span(text[end:], inValue)
 }

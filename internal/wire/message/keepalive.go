@@ -15,8 +15,8 @@ const maxKeepAlive = 24 * time.Hour
 func (h *Head) takeKeepAlive(value string) {
 	for parameter := range items(value) {
 		name, number := cut(parameter, '=')
-		seconds, valid := http1.ParseDecimal(strings.Trim(trim(number), `"`))
-		if !valid || !Equal(trim(name), "timeout") {
+		seconds, valid := http1.ParseDecimal(strings.Trim(Trim(number), `"`))
+		if !valid || !Equal(Trim(name), "timeout") {
 			continue
 		}
 		timeout := time.Duration(min(seconds, int64(maxKeepAlive/time.Second))) * time.Second

@@ -18,3 +18,21 @@ func sharePort(_, _ string, _ syscall.RawConn) error {
 
 // Descriptors is how many this process may hold, or a guess where that is not known.
 func Descriptors() int { return 16_384 }
+
+// Pipe moves bytes between connections within the kernel. Only Linux has one.
+type Pipe struct{}
+
+// NewPipe returns nil, so the caller copies the bytes.
+func NewPipe(_, _ *Conn) *Pipe { return nil }
+
+// DropIdlePipes does nothing.
+func DropIdlePipes() {}
+
+// Release does nothing.
+func (*Pipe) Release() {}
+
+// Fill always fails.
+func (*Pipe) Fill(*Conn, int64) (int, error) { return 0, errors.ErrUnsupported }
+
+// Drain always fails.
+func (*Pipe) Drain(*Conn) (bool, error) { return false, errors.ErrUnsupported }

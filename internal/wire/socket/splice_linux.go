@@ -1,0 +1,133 @@
+package socket
+
+import (
+	"io"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// pipeSize is the most that a pipe holds. The kernel may allow less.
+	pipeSize = 512 << 10
+	// maxPipes bounds the pipes that exist at once, each of which takes two descriptors.
+	maxPipes = 128
+)
+
+// Pipe moves bytes from one connection to another without copying them out of the kernel. It is for one goroutine.
+type Pipe struct {
+	readEnd, writeEnd int
+	held              int // bytes that are in it
+}
+
+var (
+	idlePipes = make(chan *Pipe, maxPipes)
+	// pipePlaces holds a value for each pipe that exists.
+	pipePlaces = make(chan struct{}, maxPipes)
+)
+
+// NewPipe returns nil if bytes can't be spliced between the two connections, or if no pipe is to be had. The caller must
+// then copy them. Release a pipe after use.
+func NewPipe(from, to *Conn) *Pipe {
+	_, fromIsRaw := from.device.(*raw)
+	_, toIsRaw := to.device.(*raw)
+	if !fromIsRaw || !toIsRaw {
+		return nil
+	}
+	select {
+	case p := <-idlePipes:
+		return p
+	default:
+	}
+	select {
+	case pipePlaces <- struct{}{}:
+	default:
+		return nil
+	}
+	var ends [2]int
+	if unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
+		<-pipePlaces
+		return nil
+	}
+	// If this fails, the pipe keeps its smaller size and still works.
+	unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, pipeSize)
+	return &Pipe{readEnd: ends[0], writeEnd: ends[1]}
+}
+
+// Release keeps an empty pipe for another use. One that still holds bytes is closed, so that nobody else gets them.
+func (p *Pipe) Release() {
+	if p.held > 0 {
+		p.close()
+		return
+	}
+	idlePipes <- p
+}
+
+func (p *Pipe) close() {
+	unix.Close(p.readEnd)
+	unix.Close(p.writeEnd)
+	<-pipePlaces
+}
+
+// DropIdlePipes gives back the descriptors of the pipes that are not in use.
+func DropIdlePipes() {
+	for {
+		select {
+		case p := <-idlePipes:
+			p.close()
+		default:
+			return
+		}
+	}
+}
+
+// Fill is the connection's Read, for up to limit bytes and into the pipe, which must be empty.
+func (p *Pipe) Fill(from *Conn, limit int64) (int, error) {
+	from.mu.Lock()
+	defer from.mu.Unlock()
+	for {
+		if err := from.await(&from.reading, from.filled, false); err != nil {
+			return 0, err
+		}
+		n, errno := splice(int(from.device.(*raw).socket), p.writeEnd, int(min(limit, pipeSize)))
+		// A pipe may be full before it has all that there is, so only EAGAIN shows that the socket is empty.
+		from.filled = errno != unix.EAGAIN
+		switch {
+		case errno == unix.EAGAIN:
+		case n == 0 && errno == 0:
+			return 0, io.EOF
+		default:
+			p.held = n
+			return n, asError("splice", errno)
+		}
+	}
+}
+
+// Drain moves some of what the pipe holds to the connection, once that has room. It reports whether the pipe is empty.
+func (p *Pipe) Drain(to *Conn) (isEmpty bool, err error) {
+	device := to.device.(*raw)
+	for {
+		device.mu.RLock()
+		n, errno := splice(p.readEnd, int(device.socket), p.held)
+		device.mu.RUnlock()
+		p.held -= n
+		if errno != unix.EAGAIN {
+			return p.held == 0, asError("splice", errno)
+		}
+		to.mu.Lock()
+		err = to.await(&to.writing, false, false)
+		to.mu.Unlock()
+		if err != nil {
+			return false, err
+		}
+	}
+}
+
+func splice(from, to, length int) (int, syscall.Errno) {
+	const flags = unix.SPLICE_F_MOVE | unix.SPLICE_F_NONBLOCK
+	n, _, errno := syscall.RawSyscall6(unix.SYS_SPLICE, uintptr(from), 0, uintptr(to), 0, uintptr(length), flags)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), 0
+}
