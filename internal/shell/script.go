@@ -46,8 +46,12 @@ func ReadScript(text string, programs []string, resolve func(Variable) string) (
 	if err != nil {
 		return nil, err
 	}
-	r := &scriptReader{programs: programs, variables: newVariables(resolve), functions: map[string]*syntax.Stmt{}}
+	r := &scriptReader{
+		text: text, programs: programs, variables: newVariables(resolve),
+		functions: map[string]*syntax.Stmt{}, understood: map[syntax.Node]bool{},
+	}
 	r.readAll(file.Stmts, Once)
+	r.noteUnread(file)
 	return r.statements, r.err
 }
 
@@ -58,16 +62,21 @@ func ProgramName(word string) string {
 
 // scriptReader follows a script from its start, as far as that is possible without running anything.
 type scriptReader struct {
+	text       string
 	programs   []string
 	variables  *variables
 	functions  map[string]*syntax.Stmt
 	statements []Statement
+	// understood has the parts of the script in which a program's name has been accounted for.
+	understood map[syntax.Node]bool
 
 	assigning     string // the variable whose value is being read
 	passes, depth int
 	// leaving is "exit" or "return" while the statements that follow one are being passed over.
 	leaving string
-	err     error
+	// mayHaveLeft is the same for one that depends on a condition. The statements that follow it are doubtful.
+	mayHaveLeft string
+	err         error
 }
 
 func (r *scriptReader) fail(at syntax.Node, err error) {
@@ -86,13 +95,23 @@ func (r *scriptReader) read(statement *syntax.Stmt, runs Certainty) {
 	if r.err != nil || r.leaving != "" {
 		return
 	}
+	if r.mayHaveLeft != "" {
+		runs = Doubtful
+	}
+	for _, redirect := range statement.Redirs {
+		r.readWithin(redirect, runs)
+	}
 	switch command := statement.Cmd.(type) {
 	case nil:
 	case *syntax.CallExpr:
+		if err := r.checkPaste(statement, command); err != nil {
+			r.fail(command, err)
+		}
 		r.readCall(command, runs)
 	case *syntax.DeclClause:
-		r.assignAll(command.Args, runs)
+		r.declare(command, runs)
 	case *syntax.FuncDecl:
+		r.understood[command.Name] = true
 		r.functions[command.Name.Value] = command.Body
 	case *syntax.Block, *syntax.TimeClause:
 		r.readWithin(command, runs)
@@ -135,16 +154,20 @@ func (r *scriptReader) readWithin(outer syntax.Node, runs Certainty) {
 
 // readSubshell reads statements whose assignments, and whose exit, have no effect afterwards.
 func (r *scriptReader) readSubshell(statements []*syntax.Stmt, runs Certainty) {
-	restore := r.variables.snapshot()
+	restore, leaving, mayHaveLeft := r.variables.snapshot(), r.leaving, r.mayHaveLeft
 	r.readAll(statements, runs)
 	restore()
-	r.leaving = ""
+	r.leaving, r.mayHaveLeft = leaving, mayHaveLeft
 }
 
-// readPair takes the command after && to run, unless it follows a test.
 func (r *scriptReader) readPair(pair *syntax.BinaryCmd, runs Certainty) {
+	if pair.Op == syntax.Pipe || pair.Op == syntax.PipeAll {
+		r.readSubshell([]*syntax.Stmt{pair.X}, runs)
+		r.readSubshell([]*syntax.Stmt{pair.Y}, runs)
+		return
+	}
 	r.read(pair.X, runs)
-	if pair.Op == syntax.OrStmt || pair.Op == syntax.AndStmt && hasTest(pair.X) {
+	if pair.Op == syntax.OrStmt || !r.isMeantToSucceed(pair.X) {
 		runs = Doubtful
 	}
 	r.read(pair.Y, runs)
@@ -163,7 +186,9 @@ func (r *scriptReader) unroll(loop *syntax.ForClause, runs Certainty) bool {
 	if !isOverWords || loop.Select || !words.InPos.IsValid() || calls(loop, "break", "continue") {
 		return false
 	}
-	values, isKnown := r.variables.knownFields(words.Items)
+	_, isKnown := r.variables.knownFields(words.Items)
+	// Some of those known values may be secrets, for which something else stands in.
+	values, _ := r.variables.fields(words.Items)
 	isPattern := func(value string) bool { return strings.Contains(value, "*") }
 	if !isKnown || slices.ContainsFunc(values, isPattern) {
 		return false
@@ -201,18 +226,28 @@ func calls(part syntax.Node, names ...string) bool {
 	return false
 }
 
-// hasTest reports whether a statement has a command whose only job is to succeed or fail.
-func hasTest(statement *syntax.Stmt) bool {
+// isMeantToSucceed reports whether a statement only does work, so that an && after it is no condition.
+func (r *scriptReader) isMeantToSucceed(statement *syntax.Stmt) bool {
 	for node := range syntax.Preorder(statement) {
-		switch node.(type) {
+		switch node := node.(type) {
 		case *syntax.TestClause, *syntax.ArithmCmd:
-			return true
+			return false
+		case *syntax.Stmt:
+			if node.Negated {
+				return false
+			}
+		case *syntax.CallExpr:
+			if len(node.Args) > 0 && !slices.Contains(slices.Concat(r.programs, workers), node.Args[0].Lit()) {
+				return false
+			}
 		}
 	}
-	return calls(statement, "[", "test", "grep", "true", "false")
+	return true
 }
 
 var (
+	// workers are the programs that scripts chain with &&, and don't use as tests.
+	workers = []string{"cd", "echo", "printf", "sleep", "mkdir", "cat", "tee", "jq"}
 	// wrappers run the rest of their words once, as they are.
 	wrappers = []string{"command", "env", "exec", "nice", "nohup", "sudo", "time", "timeout"}
 	// nonRunners may have a program's name among their words, and do not run it.
@@ -231,17 +266,36 @@ func (r *scriptReader) readCall(call *syntax.CallExpr, runs Certainty) {
 	case body != nil:
 		r.callFunction(call, body, runs)
 	case name == "exit" || name == "return":
-		if runs == Once {
-			r.leaving = name
-		}
+		r.leave(name, call.Args[1:], runs)
+	case name == "eval", name == "" && r.namesProgram(call.Args[0]):
+		r.addStatement(call.Args, Doubtful)
 	case name == "shift":
 		r.variables.shift(call.Args[1:], runs == Once)
 	case slices.Contains(r.programs, name):
 		r.addStatement(call.Args, runs)
 	case slices.Contains(assigningCommands, name) || name == "printf":
 		r.variables.forgetAssigned(call)
-	case !slices.Contains(nonRunners, name):
+	case slices.Contains(nonRunners, name), name == "command" && len(call.Args) > 1 && call.Args[1].Lit() == "-v":
+		r.understood[call] = true
+	default:
 		r.readWrapped(name, call.Args[1:], runs)
+	}
+}
+
+// namesProgram reports whether a word is such as $CURL.
+func (r *scriptReader) namesProgram(word *syntax.Word) bool {
+	written := strings.ToLower(r.text[word.Pos().Offset():word.End().Offset()])
+	return slices.ContainsFunc(r.programs, func(program string) bool { return strings.Contains(written, program) })
+}
+
+// leave takes an exit or a return. One that may not run, and that reports a failure, is taken not to.
+func (r *scriptReader) leave(command string, status []*syntax.Word, runs Certainty) {
+	reportsFailure := len(status) > 0 && status[0].Lit() != "0"
+	switch {
+	case runs == Once:
+		r.leaving = command
+	case !reportsFailure && r.mayHaveLeft != "exit":
+		r.mayHaveLeft = command
 	}
 }
 
@@ -253,7 +307,7 @@ func (r *scriptReader) readWrapped(wrapper string, words []*syntax.Word, runs Ce
 	for i, word := range words {
 		name := r.variables.programOf(word)
 		switch body := r.functions[name]; {
-		case body != nil:
+		case body != nil && wrapper != "command":
 			r.callFunction(&syntax.CallExpr{Args: words[i:]}, body, runs)
 		case slices.Contains(r.programs, name) && i < len(words)-1:
 			r.addStatement(words[i:], runs)
@@ -265,6 +319,9 @@ func (r *scriptReader) readWrapped(wrapper string, words []*syntax.Word, runs Ce
 }
 
 func (r *scriptReader) addStatement(words []*syntax.Word, runs Certainty) {
+	for _, word := range words {
+		r.understood[word] = true
+	}
 	statement := Statement{
 		Program: r.variables.programOf(words[0]), Line: int(words[0].Pos().Line()), Runs: runs, AssignedTo: r.assigning,
 	}
@@ -283,13 +340,32 @@ func (r *scriptReader) callFunction(call *syntax.CallExpr, body *syntax.Stmt, ru
 	if !r.countPass(call) {
 		return
 	}
-	leave := r.variables.enterFunction(call.Args[1:], body)
+	r.understood[call] = true
+	leave := r.variables.enterFunction(call, body)
 	r.depth++
 	r.read(body, runs)
 	r.depth--
 	leave()
 	if r.leaving == "return" {
 		r.leaving = ""
+	}
+	if r.mayHaveLeft == "return" && r.depth == 0 {
+		r.mayHaveLeft = ""
+	}
+}
+
+func (r *scriptReader) declare(declaration *syntax.DeclClause, runs Certainty) {
+	r.assignAll(declaration.Args, runs)
+	var isNumeric bool
+	for _, assignment := range declaration.Args {
+		switch {
+		case assignment.Name == nil:
+			isNumeric = isNumeric || strings.Contains(assignment.Value.Lit(), "i")
+		case isNumeric:
+			r.variables.forget(assignment.Name.Value)
+		case assignment.Naked && declaration.Variant.Value == "local":
+			r.variables.set(assignment.Name.Value, "")
+		}
 	}
 }
 
@@ -298,6 +374,9 @@ func (r *scriptReader) assignAll(assignments []*syntax.Assign, runs Certainty) {
 		// A declaration such as "export NAME" leaves the value alone.
 		if assignment.Name == nil || assignment.Naked {
 			continue
+		}
+		if unreadable(assignment) == "" {
+			r.understood[assignment] = true
 		}
 		outer := r.assigning
 		r.assigning = assignment.Name.Value

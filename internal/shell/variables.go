@@ -142,30 +142,46 @@ func (v *variables) forgetNamed(part syntax.Node) {
 	}
 }
 
-// enterFunction sets the arguments of a call. The function that it returns puts back those of the caller, and the
-// variables that the body declares as local.
-func (v *variables) enterFunction(words []*syntax.Word, body *syntax.Stmt) (leave func()) {
+// enterFunction sets the arguments of a call, and the variables that are written before it. The function that it returns
+// puts back those of the caller, and the variables that the body declares for itself.
+func (v *variables) enterFunction(call *syntax.CallExpr, body *syntax.Stmt) (leave func()) {
 	outerArguments, shadowed := v.arguments, map[string]Variable{}
-	for node := range syntax.Preorder(body) {
-		declaration, isDeclaration := node.(*syntax.DeclClause)
-		if !isDeclaration || declaration.Variant.Value != "local" {
-			continue
-		}
-		for _, assignment := range declaration.Args {
+	shadow := func(assignments []*syntax.Assign) {
+		for _, assignment := range assignments {
 			if assignment.Name != nil {
 				shadowed[assignment.Name.Value] = v.named[assignment.Name.Value]
 			}
 		}
 	}
-	arguments, err := v.fields(words)
-	v.arguments = append([]string{}, arguments...)
-	if err != nil {
-		v.arguments = nil
+	shadow(call.Assigns)
+	for node := range syntax.Preorder(body) {
+		declaration, isDeclaration := node.(*syntax.DeclClause)
+		if isDeclaration && slices.Contains([]string{"local", "declare", "typeset"}, declaration.Variant.Value) {
+			shadow(declaration.Args)
+		}
+	}
+	v.arguments = v.argumentsOf(call.Args[1:])
+	for _, assignment := range call.Assigns {
+		v.assign(assignment)
 	}
 	return func() {
 		v.arguments = outerArguments
 		maps.Copy(v.named, shadowed)
 	}
+}
+
+// argumentsOf has a variable of its own stand in for each word that can't be read.
+func (v *variables) argumentsOf(words []*syntax.Word) []string {
+	arguments := []string{}
+	for _, word := range words {
+		fields, err := v.fields([]*syntax.Word{word})
+		if err != nil {
+			unknown := Variable{Name: fmt.Sprint("ARG_", len(arguments)+1), IsAssigned: true, Version: int(word.Pos().Offset())}
+			fields = []string{v.resolve(unknown)}
+		}
+		arguments = append(arguments, fields...)
+	}
+	return arguments
 }
 
 // shift takes the words after that command's name.
@@ -229,6 +245,9 @@ func unreadable(part syntax.Node) string {
 			changesValue := node.Exp != nil && !slices.Contains(readableOperators, node.Exp.Op)
 			if node.Param == nil || node.Slice != nil || node.Repl != nil || node.Excl || node.Length || changesValue {
 				return "a ${...} that changes its value"
+			}
+			if strings.Contains("$?#!-", node.Param.Value) {
+				return "$" + node.Param.Value
 			}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	prompt = regexp.MustCompile(`(?m)^\s*[$>] (curl|hey)\b`)
+	prompt = regexp.MustCompile(`(?m)^\s*(?:[$>%]|\w+@[\w.-]+:\S*\$) (curl|hey)\b`)
 	// windowsForm finds cmd.exe's carets or its doubled quotes, before any single quote.
 	windowsForm = regexp.MustCompile(`^[^']*?(\s\^["\n]|[{\[,]\s*""\w)`)
 )
@@ -33,6 +33,9 @@ var senders = []string{"curl", "hey"}
 // addCommands adds the requests that are sure to be sent, and notes the others.
 func (d *draft) addCommands(commands []shell.Statement, curl *curlReader) error {
 	for _, c := range commands {
+		if slices.Equal(c.Args, []string{"--version"}) {
+			continue
+		}
 		switch c.Runs {
 		case shell.Doubtful:
 			d.note(fmt.Sprintf("The request on line %d is left out, since only running the script would tell whether it is sent. "+
@@ -42,8 +45,8 @@ func (d *draft) addCommands(commands []shell.Statement, curl *curlReader) error 
 			d.note(fmt.Sprintf("The request on line %d is in a loop whose passes can't be counted, so it becomes one step.", c.Line))
 		}
 		if c.AssignedTo != "" {
-			d.note(fmt.Sprintf("The script makes %s of the response on line %d, and the scenario takes it from the environment. "+
-				"If each user needs their own, give that step a save.", c.AssignedTo, c.Line))
+			d.note(fmt.Sprintf("The script makes %s of the response on line %d. If later steps use that, give the step a save; "+
+				"until then they take it from the environment.", c.AssignedTo, c.Line))
 		}
 		read := curl.read
 		if c.Program == "hey" {
@@ -58,8 +61,8 @@ func (d *draft) addCommands(commands []shell.Statement, curl *curlReader) error 
 
 // withoutPrompt keeps the line breaks before a prompt, so that lines keep their numbers.
 func withoutPrompt(start string) string {
-	at := strings.IndexAny(start, "$>")
-	return start[:at] + start[at+2:]
+	breaks := strings.Repeat("\n", strings.Count(start, "\n"))
+	return breaks + start[strings.LastIndexByte(start, ' ')+1:]
 }
 
 func splitCommands(text string) ([]shell.Statement, error) {
@@ -75,9 +78,6 @@ func (names secretNames) shellVariable(v shell.Variable) string {
 	isKey := strings.HasSuffix(strings.ToLower(v.Name), "key") && isToken(v.Value)
 	if v.IsKnown && !isKey && !isCredential(v.Name, v.Value) || isOneMark(v.Value) {
 		return v.Value
-	}
-	if v.Name == "RANDOM" {
-		return marked("int 0 32767")
 	}
 	// A script may assign one secret after another to the same name.
 	identity := cmp.Or(v.Value, fmt.Sprint("unknown value ", v.Version))

@@ -75,12 +75,19 @@ func startsRequest(before []string, line string) bool {
 // readCurl takes a request that is written as a command.
 func (r *httpFileReader) readCurl(lines []string) error {
 	commands, err := shell.ReadScript(r.resolve(strings.Join(lines, "\n")), []string{"curl"}, r.secretNames.shellVariable)
+	if err != nil {
+		return err
+	}
+	// The lines of this file are not those of the command.
 	for _, command := range commands {
-		if err == nil && command.Runs != shell.Doubtful {
-			err = (&curlReader{draft: r.draft}).read(command.Args)
+		if command.Runs != shell.Once {
+			return errors.New("a command depends on a condition or a loop; give each request a block of its own")
+		}
+		if err := (&curlReader{draft: r.draft}).read(command.Args); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // responseValue has an earlier, named request save a part of its response.
