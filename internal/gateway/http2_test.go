@@ -230,6 +230,44 @@ func TestAReaderWhoStopsHoldsUpItsBackendAndNoOtherStream(t *testing.T) {
 	})
 }
 
+func TestASteadyDownloadOutlastsTheClientTimeout(t *testing.T) {
+	r := plainRig(t)
+	r.back = "h2c"
+	r.run(r.upstream("", r.backend(says(strings.Repeat("a", 8<<20)))) + oneRoute + "limits: {client_timeout: 2s}")
+	c := r.dialFrames()
+	id := c.begin(headerBlock("GET", "/"), true)
+	r.same("the head", c.next(), 200)
+	for began := time.Now(); time.Since(began) < 3*time.Second; time.Sleep(10 * time.Millisecond) {
+		data, isData := strings.CutPrefix(c.next(), "data ")
+		if !isData {
+			t.Fatal(data)
+		}
+		c.WriteWindowUpdate(0, uint32(len(data)))
+		c.WriteWindowUpdate(id, uint32(len(data)))
+	}
+}
+
+func TestADrainDeliversAllOfAResponseToASlowReader(t *testing.T) {
+	r := plainRig(t)
+	const size = 2 << 20
+	r.runBefore(says(strings.Repeat("a", size)))
+	c := r.dialFrames(http2.Setting{ID: http2.SettingInitialWindowSize, Val: 2 * size})
+	c.WriteWindowUpdate(0, 2*size)
+	c.begin(headerBlock("GET", "/"), true)
+	r.same("the head", c.next(), 200)
+	go r.drain()
+	defer c.conn.Close()
+	for received := 0; received < size; time.Sleep(20 * time.Millisecond) {
+		switch got := c.next(); {
+		case strings.HasPrefix(got, "data "):
+			received += len(got) - len("data ")
+			c.WriteWindowUpdate(0, 1)
+		case got != "away NO_ERROR":
+			t.Fatalf("after %d bytes: %s", received, got)
+		}
+	}
+}
+
 func TestWebSocketsOverHTTP2(t *testing.T) {
 	r := plainRig(t)
 	r.runBefore(func(w http.ResponseWriter, request *http.Request) {

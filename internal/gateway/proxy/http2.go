@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
+	"github.com/brunt-dev/brunt/internal/wire/http2"
 	"github.com/brunt-dev/brunt/internal/wire/message"
 	"github.com/brunt-dev/brunt/internal/wire/mux"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
@@ -37,7 +38,7 @@ func (c *conn) ServeStream(s *mux.Stream) { c.proxy.workers.assign(job{c, s}) }
 // serveStream takes one request through the pipeline.
 func (w *worker) serveStream(c *conn, s *mux.Stream) {
 	defer s.Release()
-	w.stream = streamClient{conn: c, stream: s}
+	w.stream = streamClient{conn: c, stream: s, exchange: &w.exchange}
 	w.client = &w.stream
 	w.request, s.Head = s.Head, w.request
 	var refused *problem
@@ -52,8 +53,9 @@ func (w *worker) serveStream(c *conn, s *mux.Stream) {
 
 // streamClient is the client of an exchange, for HTTP/2.
 type streamClient struct {
-	conn   *conn
-	stream *mux.Stream
+	conn     *conn
+	stream   *mux.Stream
+	exchange *exchange
 }
 
 func (c *streamClient) readBody(until time.Time) ([]byte, error) { return c.stream.Read(until) }
@@ -77,7 +79,7 @@ func (c *streamClient) begin(h *message.Head) {
 		h.Status = 200
 		h.Header.Remove("Sec-WebSocket-Accept")
 	case c.stream.IsWebSocket && h.Status/100 == 2:
-		h.Status = badReply.status
+		h.Status, c.exchange.status = badReply.status, badReply.status
 	}
 	if c.conn.outstays() {
 		c.conn.http2.Load().Retire()
@@ -85,7 +87,18 @@ func (c *streamClient) begin(h *message.Head) {
 	c.stream.WriteResponse(h)
 }
 
-func (c *streamClient) write(piece []byte) error         { return c.stream.Write(piece) }
+// write counts each frame as progress, since a stream may have only a small share of a slow connection.
+func (c *streamClient) write(piece []byte) error {
+	for len(piece) > http2.MaxFrame {
+		if err := c.stream.Write(piece[:http2.MaxFrame]); err != nil {
+			return err
+		}
+		piece = piece[http2.MaxFrame:]
+		c.exchange.touch()
+	}
+	return c.stream.Write(piece)
+}
+
 func (c *streamClient) flush() error                     { return c.stream.Flush() }
 func (c *streamClient) end(trailer message.Header) error { return c.stream.End(trailer) }
 func (c *streamClient) plainSocket() *socket.Conn        { return nil }

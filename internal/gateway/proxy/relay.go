@@ -59,6 +59,8 @@ func (x *exchange) relay() {
 			x.breakOff(brokenReply)
 			return
 		}
+		// An upstream that is quicker than the client always has more ready.
+		x.touch()
 	}
 	if kept != nil {
 		x.table.parts.Cache.Keep(kept)

@@ -19,7 +19,7 @@ type input struct {
 	table         table
 	block         partialBlock
 	credit        credit
-	// now is when the bytes that are being handled were read.
+	// now is when the latest bytes were read. It is guarded by Conn.mu.
 	now time.Duration
 	// waitingSince is when the preface became due, or the header block that is incomplete began.
 	waitingSince time.Duration
@@ -96,8 +96,8 @@ func (c *Conn) readOnce() error {
 
 // handle takes any piece of the input.
 func (c *Conn) handle(data []byte) error {
-	c.now = clock()
 	c.mu.Lock()
+	c.now = clock()
 	err := c.takeFrames(data)
 	c.mu.Unlock()
 	c.notify()

@@ -14,8 +14,7 @@ const (
 	maxOutput = 128 << 10
 	// writePiece is how much the peer must read within Options.WriteTimeout.
 	writePiece = 64 << 10
-	// linger is how long a server that has sent everything waits for its client to close. Closing with input unread
-	// would make a reset, which could overtake the last response.
+	// linger is how long a server that has delivered everything waits for a silent client to close.
 	linger = time.Second
 )
 
@@ -123,6 +122,26 @@ func (c *Conn) shutDown() {
 		c.stream.Close()
 		return
 	}
-	time.AfterFunc(linger, func() { c.socket.Close() })
 	c.stream.(interface{ CloseWrite() error }).CloseWrite()
+	c.awaitClose(c.socket.Unacknowledged(), clock())
+}
+
+// awaitClose closes the socket once the client has had everything and has fallen silent, or has stopped reading. Until
+// then it may send a WINDOW_UPDATE, which a closed socket would answer with a reset that loses the rest of a response.
+// unsent is what the kernel holds for the client, and movedAt is when that last fell.
+func (c *Conn) awaitClose(unsent int, movedAt time.Duration) {
+	time.AfterFunc(linger, func() {
+		now, left := clock(), c.socket.Unacknowledged()
+		if left < unsent {
+			movedAt = now
+		}
+		c.mu.Lock()
+		isDone := c.err != nil || left == 0 && now-c.now >= linger
+		c.mu.Unlock()
+		if isDone || now-movedAt > c.options.WriteTimeout {
+			c.socket.Close()
+			return
+		}
+		c.awaitClose(left, movedAt)
+	})
 }

@@ -29,6 +29,7 @@ type device interface {
 	send(p []byte) (int, error)
 	setWriteDeadline(time.Time)
 	closeWrite() error
+	unacknowledged() int
 	close(reset bool)
 	local() netip.AddrPort
 }
@@ -198,6 +199,9 @@ func (c *Conn) Write(p []byte) (written int, err error) {
 
 // CloseWrite tells the peer that no more will come.
 func (c *Conn) CloseWrite() error { return c.device.closeWrite() }
+
+// Unacknowledged is the bytes written that the peer has not confirmed. It is zero where that is not known.
+func (c *Conn) Unacknowledged() int { return c.device.unacknowledged() }
 
 // Close may be called again, and from any goroutine.
 func (c *Conn) Close() error {

@@ -71,6 +71,7 @@ func (p *pump) receive(into []byte) (int, error) {
 func (p *pump) send(data []byte) (int, error) { return p.conn.Write(data) }
 func (p *pump) setWriteDeadline(t time.Time)  { p.conn.SetWriteDeadline(t) }
 func (p *pump) closeWrite() error             { return p.conn.CloseWrite() }
+func (p *pump) unacknowledged() int           { return 0 }
 func (p *pump) local() netip.AddrPort         { return p.conn.LocalAddr().(*net.TCPAddr).AddrPort() }
 
 func (p *pump) close(reset bool) {

@@ -126,6 +126,13 @@ func (r *raw) closeWrite() error {
 	return unix.Shutdown(int(r.socket), unix.SHUT_WR)
 }
 
+func (r *raw) unacknowledged() int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	n, _ := r.socket.Unacknowledged()
+	return n
+}
+
 func (r *raw) local() netip.AddrPort {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
