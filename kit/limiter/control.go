@@ -86,7 +86,7 @@ type control struct {
 	cutsAreFutile bool
 
 	even     evenRun
-	sinceCut cutRounds
+	chain    slowChain
 	check    verification
 	hold     hold
 	recovery recovery
@@ -128,7 +128,7 @@ func (c *control) learnSpread() { c.spread += (c.round.spread() - c.spread) / 4 
 
 func (c *control) enter(now time.Duration, p phase, limit float64) {
 	if c.phase == open {
-		c.sinceCut = cutRounds{since: now}
+		c.chain = slowChain{since: now}
 	}
 	c.phase, c.limit, c.changedAt = p, c.clamp(math.Round(limit)), now
 	c.round = round{}

@@ -117,6 +117,7 @@ func TestASlowdownWithImpatientCallersDoesNotStarveTheRest(t *testing.T) {
 		"half leave early":        {fixed(600 * ms), 2 * second, 400 * ms, 0.5, 0.99},
 		"half leave, slower":      {fixed(1500 * ms), 5 * second, second, 0.5, 0.99},
 		"half leave varied calls": {exponential(600 * ms), 2 * second, 400 * ms, 0.5, 0.9},
+		"half leave long calls":   {exponential(900 * ms), 3 * second, 400 * ms, 0.5, 0.85},
 		"nearly all leave":        {fixed(600 * ms), 2 * second, 400 * ms, 0.9, 0.9},
 		"none has time to spare":  {takes: fixed(second), patient: 1200 * ms, served: 0.95},
 		"that, with varied calls": {takes: uniform(700 * ms), patient: second, served: 0.88},

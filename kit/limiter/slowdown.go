@@ -1,9 +1,6 @@
 package limiter
 
-import (
-	"math"
-	"time"
-)
+import "time"
 
 // Work may become far slower for reasons that have nothing to do with load. Impatient callers then give up, which looks
 // like a collapse, and the control would wait for a baseline that no longer exists. So the first answers are checked for
@@ -16,6 +13,8 @@ const (
 	// minEvenRun is how many answers must take alike, to within evenTolerance. Where latency varies, it is up to twice that.
 	minEvenRun    = 3
 	evenTolerance = 0.1
+	// minChain is how many far slower answers, one sent after the other, rule out a backlog.
+	minChain = 2
 )
 
 // evenRun is the latest answers that were far slower than the baseline, and took alike.
@@ -26,8 +25,8 @@ type evenRun struct {
 
 // noteAnswer takes all counted work that was served. It opens the limit if the work has become slower.
 func (c *control) noteAnswer(now time.Duration, s sample, demand int) {
-	if c.staysFarSlower(s) {
-		c.startOver(now, 2*c.limit)
+	if c.staysFarSlower(now, s) {
+		c.startOver(now, max(2*c.limit, float64(demand)/2))
 		return
 	}
 	if !c.showsSlowerWork(s) {
@@ -69,26 +68,26 @@ func (c *control) showsSlowerWork(s sample) bool {
 	return isLongEnough && isApart && (metNoQueue || isLevel) && !c.contention.isEvident(c.spread)
 }
 
-// cutRounds measures the work that has been served since the limit was last open.
-type cutRounds struct {
-	since   time.Duration
-	current round
-	earlier measurement
+// slowChain is far slower answers under a cut limit, each of which was sent after the one before had come.
+type slowChain struct {
+	// since is when the last of them came, or else when the limit was cut.
+	since  time.Duration
+	length int
 }
 
-// staysFarSlower reports whether two rounds in a row were far slower under a cut limit, and the second was no quicker.
-// A backlog would have been draining. This is for work whose latency varies too much for its answers to take alike.
-func (c *control) staysFarSlower(s sample) bool {
-	cut := &c.sinceCut
-	if c.phase == open || s.began < cut.since {
+// staysFarSlower adds an answer to the chain, and reports whether that now rules out a backlog. The first answer under
+// the cut limit shows that the backlog is gone, so the next one would be quick. This rule is for work whose latency
+// varies too much for its answers to take alike.
+func (c *control) staysFarSlower(now time.Duration, s sample) bool {
+	if c.phase == open || s.began < c.chain.since {
 		return false
 	}
-	cut.current.add(s)
-	if cut.current.count < minSamples {
-		return false
+	latency := s.took.Seconds() / s.scale
+	switch {
+	case c.isFarSlower(latency / 2):
+		c.chain = slowChain{since: now, length: c.chain.length + 1}
+	case !c.isFarSlower(2 * latency):
+		c.chain.length = 0
 	}
-	earlier, m := cut.earlier, cut.current.measure(0)
-	cut.current, cut.earlier = round{}, m
-	hasFallen := m.latency*(1+math.Hypot(m.noise, earlier.noise)) < nearLimit*earlier.latency
-	return c.isFarSlower(min(m.latency, earlier.latency)/2) && !hasFallen
+	return c.chain.length >= minChain
 }
