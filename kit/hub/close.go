@@ -108,7 +108,7 @@ func (c *Conn[T]) written() {
 	case c.phase == failing && c.pump != nil:
 		go c.pump.closeWrite()
 	case c.phase == failing:
-		c.socket.CloseWrite()
+		c.socket.closeWrite()
 	}
 }
 

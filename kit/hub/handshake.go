@@ -163,7 +163,7 @@ func (c *Conn[T]) start(conn net.Conn, early []byte, reply []byte) {
 	c.scheduled = true // no turn may begin until it is whole
 	c.seat(&h.everyone)
 	h.everyone.mu.Unlock()
-	if h.poller == nil || len(early) > 0 || !isBareSocket(conn) || !h.poller.adopt(c, conn) {
+	if h.poller == nil || len(early) > 0 || !h.poller.adopt(c, conn) {
 		c.startPump(conn, bytes.Clone(early))
 	}
 	c.timer.owner, c.heard = c, h.wheel.now()
@@ -174,13 +174,4 @@ func (c *Conn[T]) start(conn net.Conn, early []byte, reply []byte) {
 	}
 	c.mu.Unlock()
 	h.callbacks.add(c)
-}
-
-// isBareSocket reports whether nothing would be lost by using conn's descriptor directly.
-func isBareSocket(conn net.Conn) bool {
-	switch conn.(type) {
-	case *net.TCPConn, *net.UnixConn:
-		return true
-	}
-	return false
 }

@@ -1,7 +1,7 @@
 // Package hub serves WebSockets (RFC 6455) in great numbers, with rooms and broadcast.
 //
 // A [Hub] is an http.Handler. On Linux a connection that is idle has no goroutine,
-// buffer or timer. With TLS, and on other systems, it has one goroutine that reads.
+// buffer or timer, beyond what crypto/tls keeps. On other systems it has one goroutine that reads.
 // The package natsrelay lets rooms span machines.
 package hub
 

@@ -61,7 +61,7 @@ type Options[T any] struct {
 	Deflate bool
 	// DeflateFrom is the size below which a message goes as it is. The default is 256 bytes.
 	DeflateFrom int
-	// Portable gives every connection the path that TLS and other systems take.
+	// Portable gives every connection the path that systems other than Linux take.
 	Portable bool
 	// Logger is told of panics. The default is slog's.
 	Logger *slog.Logger

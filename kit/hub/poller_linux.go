@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"crypto/tls"
 	"io"
 	"net"
 	"runtime"
@@ -11,11 +12,17 @@ import (
 )
 
 // descriptor is a socket whose calls never block.
-type descriptor struct{ poll.Socket }
+type descriptor struct {
+	socket poll.Socket
+	tls    *poll.TLS // nil for plain text
+}
 
-// read returns nothing, and no error, if it would have to wait.
-func (d descriptor) read(buffer []byte) (int, error) {
-	switch n, errno := d.Recv(buffer); {
+// read returns nothing, and no error, if it would have to wait. With TLS, bytes and an error may come together.
+func (d descriptor) read(buffer []byte, hungUp bool) (int, error) {
+	if d.tls != nil {
+		return d.tls.Read(buffer, hungUp)
+	}
+	switch n, errno := d.socket.Recv(buffer); {
 	case errno == syscall.EAGAIN:
 		return 0, nil
 	case errno != 0:
@@ -27,18 +34,30 @@ func (d descriptor) read(buffer []byte) (int, error) {
 	}
 }
 
-// write is short if the kernel is full, and an event then follows once there is room.
-func (d descriptor) write(bytes []byte) (int, error) {
-	n, errno := d.Send(bytes)
-	if errno != 0 && errno != syscall.EAGAIN {
-		return 0, errno
+// write returns how many of the bytes have left, and how many the kernel took, which differs with TLS. It is short if
+// the kernel is full. An event then follows once there is room, and the next write must begin with the rest.
+func (d descriptor) write(bytes []byte) (written, sent int, err error) {
+	if d.tls != nil {
+		return d.tls.Write(bytes)
 	}
-	return n, nil
+	n, errno := d.socket.Send(bytes)
+	if errno != 0 && errno != syscall.EAGAIN {
+		return 0, 0, errno
+	}
+	return n, n, nil
+}
+
+// closeWrite tells the peer that no more will come.
+func (d descriptor) closeWrite() {
+	if d.tls != nil {
+		d.tls.CloseWrite()
+	}
+	d.socket.CloseWrite()
 }
 
 // unacknowledged is the bytes written that the peer has not confirmed, or zero if that is not known.
 func (d descriptor) unacknowledged() int {
-	bytes, err := d.Unacknowledged()
+	bytes, err := d.socket.Unacknowledged()
 	if err != nil {
 		return 0
 	}
@@ -55,7 +74,7 @@ func unacknowledgedOf(conn net.Conn) (bytes int) {
 	if err != nil {
 		return 0
 	}
-	raw.Control(func(fd uintptr) { bytes = descriptor{poll.Socket(fd)}.unacknowledged() })
+	raw.Control(func(fd uintptr) { bytes = descriptor{socket: poll.Socket(fd)}.unacknowledged() })
 	return bytes
 }
 
@@ -134,25 +153,55 @@ func (p *poller[T]) dispatch(events []poll.Event) (more bool) {
 	return true
 }
 
-// adopt takes conn's socket for c and closes conn; or, for want of a descriptor, leaves it be.
+// adopt takes conn's socket for c, and closes the runtime's descriptor of it. It leaves conn alone and reports false
+// if that is wrapped in anything but TLS, or if there is no descriptor to spare.
 func (p *poller[T]) adopt(c *Conn[T], conn net.Conn) bool {
+	secured, isTLS := conn.(*tls.Conn)
+	if isTLS {
+		conn = secured.NetConn()
+	}
+	if !isBareSocket(conn) || isTLS && !poll.CanTakeTLS(secured) {
+		return false
+	}
 	socket, err := poll.Copy(conn)
 	if err != nil {
 		return false
-	} else if p.assign(socket, c).epoll.Add(socket, socketTag) != nil {
-		p.release(descriptor{socket}, false)
+	}
+	err = p.assign(socket, c).epoll.Add(socket, socketTag)
+	if err != nil {
+		p.release(descriptor{socket: socket}, false)
 		return false
 	}
-	c.socket.Socket = socket
+	c.socket.socket = socket
+	if isTLS {
+		c.socket.tls = poll.TakeTLS(secured, socket)
+		c.readable = true // The session may hold a record that came with the handshake's request.
+	}
 	conn.Close()
 	return true
 }
 
+// isBareSocket reports whether nothing would be lost by using conn's descriptor directly.
+func isBareSocket(conn net.Conn) bool {
+	switch conn.(type) {
+	case *net.TCPConn, *net.UnixConn:
+		return true
+	}
+	return false
+}
+
 // release closes the socket.
 func (p *poller[T]) release(d descriptor, reset bool) {
-	if p.assign(d.Socket, nil); reset {
-		d.Reset()
+	p.assign(d.socket, nil)
+	if d.tls != nil {
+		if !reset {
+			d.tls.CloseWrite()
+		}
+		d.tls.Release()
+	}
+	if reset {
+		d.socket.Reset()
 	} else {
-		d.Close()
+		d.socket.Close()
 	}
 }

@@ -11,10 +11,10 @@ import (
 
 type descriptor struct{}
 
-func (descriptor) read([]byte) (int, error)  { return 0, errors.ErrUnsupported }
-func (descriptor) write([]byte) (int, error) { return 0, errors.ErrUnsupported }
-func (descriptor) CloseWrite()               {}
-func (descriptor) unacknowledged() int       { return 0 }
+func (descriptor) read([]byte, bool) (int, error) { return 0, errors.ErrUnsupported }
+func (descriptor) write([]byte) (int, int, error) { return 0, 0, errors.ErrUnsupported }
+func (descriptor) closeWrite()                    {}
+func (descriptor) unacknowledged() int            { return 0 }
 
 func unacknowledgedOf(net.Conn) int { return 0 }
 

@@ -140,7 +140,7 @@ func TestHandshakes(t *testing.T) {
 				"/secret": errors.New("the secret"), "/later": fmt.Errorf("wrapped: %w", Refusal{429, "Later."}), "/odd": &Refusal{Status: 200},
 			}[request.URL.Path]
 		}})
-		good, plainPage := fmt.Sprintf(handshake, "", ""), map[bool]int{false: 101, true: 403}[r.path == "tls"]
+		good, plainPage := fmt.Sprintf(handshake, "", ""), map[bool]int{false: 101, true: 403}[r.hasTLS()]
 		from := func(origin string) string { return fmt.Sprintf(handshake, "", "Origin: "+origin+"\r\n") }
 		for request, want := range map[string]int{
 			strings.Replace(good, "GET", "POST", 1): 405, strings.Replace(good, "1.1", "1.0", 1): 505,

@@ -42,7 +42,9 @@ type rig struct {
 	closures chan Closure
 }
 
-var paths = []string{"poller", "portable", "tls"}
+var paths = []string{"poller", "portable", "tls", "portable tls"}
+
+func (r *rig) hasTLS() bool { return strings.HasSuffix(r.path, "tls") }
 
 func onEachPath(t *testing.T, test func(r *rig)) {
 	t.Parallel()
@@ -59,7 +61,7 @@ func echo(c *conn, kind Kind, data []byte) { c.Send(kind, data) }
 // start checks at the end that everything was given back.
 func (r *rig) start(o options) {
 	r.opened, r.closures = make(chan *conn, 10_000), make(chan Closure, 10_000)
-	o.Portable, o.Logger = r.path == "portable", slog.New(slog.DiscardHandler)
+	o.Portable, o.Logger = strings.HasPrefix(r.path, "portable"), slog.New(slog.DiscardHandler)
 	if o.Authenticate == nil {
 		o.Authenticate = func(request *http.Request) (string, error) { return request.URL.Path[1:], nil }
 	}
@@ -79,7 +81,7 @@ func (r *rig) start(o options) {
 			tcp.SetWriteBuffer(128 << 10)
 		}
 	}
-	if r.server.Config.ErrorLog = log.New(io.Discard, "", 0); r.path == "tls" {
+	if r.server.Config.ErrorLog = log.New(io.Discard, "", 0); r.hasTLS() {
 		r.server.StartTLS()
 	} else {
 		r.server.Start()
@@ -131,7 +133,7 @@ func (r *rig) dial() *client {
 		r.Fatal(err)
 	}
 	c := &client{T: r.T, Conn: plain, tcp: plain.(*net.TCPConn), frames: wsframe.Reader{Limit: 64 << 20, Deflate: true}}
-	if c.SetDeadline(time.Now().Add(2 * patience)); r.path == "tls" {
+	if c.SetDeadline(time.Now().Add(2 * patience)); r.hasTLS() {
 		c.Conn = tls.Client(plain, &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519}})
 	}
 	c.reader = bufio.NewReader(c)

@@ -54,7 +54,7 @@ func (r *rig) storm(count int) {
 }
 
 func TestStormsLeaveNothingAndCrossNoBytes(t *testing.T) {
-	for path, count := range map[string]int{"poller": 5000, "portable": 2000, "tls": 400} {
+	for path, count := range map[string]int{"poller": 5000, "portable": 2000, "tls": 400, "portable tls": 200} {
 		t.Run(path, func(t *testing.T) {
 			r := &rig{T: t, path: path}
 			r.start(options{

@@ -96,10 +96,12 @@ func (c *Conn[T]) read(buffer []byte) []byte {
 	if c.pump != nil {
 		n, err = c.pump.take(buffer)
 	} else {
-		n, err = c.socket.read(buffer)
+		n, err = c.socket.read(buffer, c.hungUp)
 	}
-	if c.readable = n == len(buffer) || n > 0 && c.hungUp; n > 0 {
+	c.readable = n == len(buffer) || n > 0 && (c.hungUp || err != nil)
+	if n > 0 {
 		c.hear()
+		err = nil // The next read returns it again, after these bytes have been handled.
 	}
 	switch {
 	case errors.Is(err, io.EOF) && c.phase > closing && c.out != nil:

@@ -35,8 +35,8 @@ func (c *Conn[T]) writeNow(bytes []byte) {
 		c.wakeWriter()
 		return
 	}
-	n, err := c.socket.write(bytes)
-	c.noteSent(n)
+	n, sent, err := c.socket.write(bytes)
+	c.noteSent(sent)
 	if err != nil {
 		c.stopWriting()
 	} else if n < len(bytes) {
@@ -82,12 +82,12 @@ func (c *Conn[T]) flush() {
 			c.dropOutbox()
 			break
 		}
-		n, err := c.socket.write(batch)
-		c.noteSent(n)
+		n, sent, err := c.socket.write(batch)
+		c.noteSent(sent)
 		if err != nil {
 			c.stopWriting()
 			break
-		} else if c.out.stalled && n > 0 { // only a living peer makes room
+		} else if c.out.stalled && sent > 0 { // only a living peer makes room
 			c.hear()
 		}
 		c.out.leave(batch[n:])
