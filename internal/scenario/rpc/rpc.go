@@ -4,6 +4,7 @@ package rpc
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -37,6 +38,8 @@ func (c Catalog) add(file protoreflect.FileDescriptor) error {
 type Method struct {
 	protoreflect.MethodDescriptor
 	types *dynamicpb.Types
+	// encoder is nil if every request is left to protojson.
+	encoder *messageEncoder
 }
 
 // Method finds "package.Service/Method".
@@ -49,7 +52,7 @@ func (c Catalog) Method(name string) (*Method, error) {
 			for j := range service.Methods().Len() {
 				m := service.Methods().Get(j)
 				if known = append(known, fmt.Sprintf("%s/%s", service.FullName(), m.Name())); known[len(known)-1] == name {
-					found = &Method{m, dynamicpb.NewTypes(c.files)}
+					found = c.newMethod(m)
 				}
 			}
 		}
@@ -62,8 +65,28 @@ func (c Catalog) Method(name string) (*Method, error) {
 	return nil, fmt.Errorf("there is no method %s; there are %s", name, strings.Join(known[:min(len(known), 10)], ", "))
 }
 
+func (c Catalog) newMethod(m protoreflect.MethodDescriptor) *Method {
+	encoder := newMessageEncoder(m.Input(), map[protoreflect.FullName]*messageEncoder{})
+	return &Method{MethodDescriptor: m, types: dynamicpb.NewTypes(c.files), encoder: encoder}
+}
+
 // AppendRequest appends the message that text is the JSON of, with its framing.
 func (m *Method) AppendRequest(dst, text []byte) ([]byte, error) {
+	if m.encoder == nil {
+		return m.appendByProtoJSON(dst, text)
+	}
+	framed := http2.AppendMessage(dst, nil)
+	start := len(framed)
+	framed, ok := m.encoder.encode(framed, text)
+	if !ok {
+		return m.appendByProtoJSON(dst, text)
+	}
+	const lengthSize = 4
+	binary.BigEndian.PutUint32(framed[start-lengthSize:], uint32(len(framed)-start))
+	return framed, nil
+}
+
+func (m *Method) appendByProtoJSON(dst, text []byte) ([]byte, error) {
 	message := dynamicpb.NewMessage(m.Input())
 	if err := (protojson.UnmarshalOptions{Resolver: m.types}).Unmarshal(text, message); err != nil {
 		return dst, err
