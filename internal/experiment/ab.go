@@ -256,7 +256,6 @@ func (c *comparer) isSettled(p *pairing, alpha float64) bool {
 // baselineChange compares A's trials with its pilots. It reports a change if every trial is far from both pilots, on the
 // side where B's pilot is. A machine that became slower or faster would seldom do so just as B first started.
 func (c *comparer) baselineChange(trials []*trialResult) (description string, changed bool) {
-	const far = 1.3
 	metric := c.settings.Trials.Goal
 	if c.plan.capacity {
 		metric = store.MetricCapacity
@@ -267,11 +266,25 @@ func (c *comparer) baselineChange(trials []*trialResult) (description string, ch
 		}
 		return values
 	}
-	before, after := figures(c.pilots[0]), figures(slices.Concat(trials, c.pilots[1]))
-	rose := slices.Min(after) > far*slices.Max(before)
-	fell := far*slices.Max(after) < slices.Min(before)
-	description = fmt.Sprintf("%s went from %s to %s", metric, metric.Format(stats.Median(before)), metric.Format(stats.Median(figures(trials))))
-	return description, rose || fell
+	before, after := figures(c.pilots[0]), figures(trials)
+	from, to := metric.Format(stats.Median(before)), metric.Format(stats.Median(after))
+	return fmt.Sprintf("%s went from %s to %s", metric, from, to), hasShifted(before, after, figures(c.pilots[1]))
+}
+
+// hasShifted reports whether all of A's later values, and B's, lie to one side of A's earlier values. The gap must be
+// 30% at least, and wider than the range of A's later values, since a noisy metric often leaves such a gap by chance.
+func hasShifted(before, after, ofB []float64) bool {
+	if len(after) == 0 {
+		return false
+	}
+	gap := 1.3
+	if lowest := slices.Min(after); lowest > 0 {
+		gap = max(gap, slices.Max(after)/lowest)
+	}
+	later := slices.Concat(after, ofB)
+	rose := slices.Min(later) > gap*slices.Max(before)
+	fell := gap*slices.Max(later) < slices.Min(before)
+	return rose || fell
 }
 
 func (c *comparer) recordBaselineChange(trials []*trialResult) {

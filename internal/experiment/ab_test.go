@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -91,6 +92,28 @@ func TestAGateThatMayHaveFailedIsInconclusive(t *testing.T) {
 	got := compareOn(t, noisy(500, 0.3, 1), noisy(380, 0.3, 2), Comparison{Gates: gates, Budget: time.Minute}, time.Hour)
 	if gate := got.run.AB.Gates[0]; !gate.Inconclusive || gate.Failed || got.run.Outcome() != store.OutcomeInconclusive || got.took > 65*time.Second {
 		t.Errorf("%+v\n%s", gate, got)
+	}
+}
+
+func TestANoisyMetricIsSeldomTakenForAChangedBaseline(t *testing.T) {
+	random := rand.New(rand.NewPCG(23, 23))
+	draw := func(count int, median, sigma float64) (values []float64) {
+		for range count {
+			values = append(values, median*math.Exp(sigma*random.NormFloat64()))
+		}
+		return values
+	}
+	var falseAlarms, caught int
+	for range 1000 {
+		if hasShifted(draw(2, 10, 0.8), draw(4, 10, 0.8), draw(1, 10, 0.8)) {
+			falseAlarms++
+		}
+		if hasShifted(draw(2, 10, 0.1), draw(4, 20, 0.1), draw(1, 20, 0.1)) {
+			caught++
+		}
+	}
+	if falseAlarms > 15 || caught < 900 {
+		t.Errorf("of 1,000 each, %d were false alarms, and %d doublings were caught", falseAlarms, caught)
 	}
 }
 
