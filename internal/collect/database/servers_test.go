@@ -126,6 +126,10 @@ func (c adviceCase) check(t *testing.T, db *sql.DB, source *database.Source) *ev
 		if len(d.Statements) > 0 {
 			plan = d.Statements[0].Plan
 		}
+		// With hidden values, advice needs a window in which the server was given the CPU to read many rows.
+		if plan != nil && c.arguments != nil && c.want != "" && plan.Indexes == nil {
+			return false
+		}
 		// A table's counters are published about once a second.
 		return plan != nil && (plan.Explained || plan.Scans != nil)
 	})
