@@ -71,6 +71,18 @@ func TestImportRules(t *testing.T) {
 	}
 }
 
+// A program that links text/template must keep every exported method of every library, and grpc-go imports it.
+func TestTheGatewayLinksNoTemplates(t *testing.T) {
+	output, err := exec.Command("go", "list", "-deps", "../cmd/brunt-gateway").Output()
+	packages := strings.Fields(string(output))
+	if err != nil || !slices.Contains(packages, prefix+"gateway") {
+		t.Fatalf("go list: %v", err)
+	}
+	if slices.Contains(packages, "text/template") {
+		t.Error("the gateway links text/template")
+	}
+}
+
 func checkImports(t *testing.T, name string, imports []string) {
 	family, _, _ := strings.Cut(name, "/")
 	allowed, known := mayImport[family]

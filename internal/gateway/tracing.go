@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+
+	"github.com/brunt-dev/brunt/internal/gateway/otlp"
 )
 
 func (g *Gateway) buildTracing(next, old *generation) error {
@@ -22,7 +23,7 @@ func (g *Gateway) buildTracing(next, old *generation) error {
 	} else if c.Endpoint == "" {
 		return nil
 	}
-	exporter, err := otlptracehttp.New(context.Background(), otlptracehttp.WithEndpointURL(tracesURL(c.Endpoint)))
+	exporter, err := otlp.NewExporter(tracesURL(c.Endpoint))
 	if err != nil {
 		return fmt.Errorf("tracing: %w", err)
 	}

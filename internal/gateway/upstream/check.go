@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/brunt-dev/brunt/internal/wire/http2"
 	"github.com/brunt-dev/brunt/internal/wire/message"
@@ -98,7 +98,7 @@ func (s *Server) checkRequest(method, target string) *message.Head {
 
 // checkGRPC asks grpc.health.v1 about the server as a whole, which an empty request stands for.
 func (s *Server) checkGRPC(ctx context.Context) (isGRPC bool, verdict error) {
-	request := s.checkRequest("POST", healthpb.Health_Check_FullMethodName)
+	request := s.checkRequest("POST", "/grpc.health.v1.Health/Check")
 	request.Header.Add("Content-Type", "application/grpc")
 	request.Chunked, request.TakesTrailers = true, true
 	body := Body{Start: http2.AppendMessage(nil, nil), Whole: true}
@@ -136,8 +136,12 @@ func readGRPCHealth(response *message.Head, call Call) error {
 	return fmt.Errorf("gRPC status %s", codes.Code(code))
 }
 
+// servingStatuses has the names of a HealthCheckResponse's statuses.
+var servingStatuses = map[int32]string{0: "UNKNOWN", 1: "SERVING", 2: "NOT_SERVING", 3: "SERVICE_UNKNOWN"}
+
 func checkServing(body []byte) error {
-	var answer healthpb.HealthCheckResponse
+	// This has the encoding of a HealthCheckResponse, whose own package would link all of grpc-go into the gateway.
+	var answer wrapperspb.Int32Value
 	var malformed error
 	messages := http2.MessageReader{Limit: maxCheckResponse}
 	err := messages.Feed(body, func(encoded []byte) bool {
@@ -147,8 +151,9 @@ func checkServing(body []byte) error {
 	if err != nil || malformed != nil {
 		return cmp.Or(err, malformed)
 	}
-	if answer.Status != healthpb.HealthCheckResponse_SERVING {
-		return fmt.Errorf("gRPC health %s", answer.Status)
+	status := cmp.Or(servingStatuses[answer.Value], fmt.Sprint(answer.Value))
+	if status != "SERVING" {
+		return fmt.Errorf("gRPC health %s", status)
 	}
 	return nil
 }
