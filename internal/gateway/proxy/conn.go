@@ -19,6 +19,7 @@ import (
 // conn is a client's connection. While it is idle, this and its socket are all that it costs.
 type conn struct {
 	proxy      *Proxy
+	workers    *workers
 	socket     *socket.Conn
 	stream     net.Conn // that, or TLS over it
 	door       Door
@@ -87,7 +88,8 @@ func (p *Proxy) welcome(s *socket.Conn, door Door) {
 	if secure != nil {
 		c.stream = tls.Server(s, secure)
 	}
-	p.meter.Accepted.Add(1)
+	accepted := p.meter.Accepted.Add(1)
+	c.workers = &p.workers[accepted%uint64(len(p.workers))]
 	p.meter.Connections.Add(1)
 	p.mu.Lock()
 	p.conns[s] = c
@@ -98,7 +100,7 @@ func (p *Proxy) welcome(s *socket.Conn, door Door) {
 }
 
 // Wake is for socket.Sleeper.
-func (c *conn) Wake() { c.proxy.workers.assign(job{conn: c}) }
+func (c *conn) Wake() { c.workers.assign(job{conn: c}) }
 
 func (c *conn) park() bool { return c.socket.Park(c, c.restsUntil) }
 
@@ -147,7 +149,7 @@ func (p *Proxy) Drain(ctx context.Context) (cut int) {
 	// An idle connection may have a request on its way.
 	const grace, lookEvery = 500 * time.Millisecond, 20 * time.Millisecond
 	p.draining.Store(true)
-	defer p.workers.dismiss(true)
+	defer p.dismissWorkers(true)
 	for ; ctx.Err() == nil && p.meter.Connections.Load() > 0; time.Sleep(lookEvery) {
 		for _, c := range p.connections() {
 			if multiplexed := c.http2.Load(); multiplexed != nil {

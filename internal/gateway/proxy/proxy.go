@@ -34,7 +34,7 @@ type Proxy struct {
 	table        atomic.Pointer[table]
 	draining     atomic.Bool
 	shadows      atomic.Int64
-	workers      workers
+	workers      []workers
 	dismissed    int // workers, since memory was last given back; for Tidy alone
 	shortageNote rate.Sometimes
 
@@ -44,7 +44,10 @@ type Proxy struct {
 
 // New returns one that must be given a config before it serves.
 func New(m *meter.Meter, log *slog.Logger) *Proxy {
-	return &Proxy{meter: m, log: log, shortageNote: rate.Sometimes{Interval: 10 * time.Second}, conns: map[*socket.Conn]*conn{}}
+	return &Proxy{
+		meter: m, log: log, shortageNote: rate.Sometimes{Interval: 10 * time.Second},
+		workers: newWorkerPools(), conns: map[*socket.Conn]*conn{},
+	}
 }
 
 // Parts is what a config's names stand for. The last three may be nil.

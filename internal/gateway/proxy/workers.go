@@ -1,21 +1,36 @@
 package proxy
 
 import (
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
+
+	"golang.org/x/sys/cpu"
 
 	"github.com/brunt-dev/brunt/internal/wire/mux"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
-// workers are goroutines with their buffers, which a connection borrows while it has
-// something to say. The one that finished last goes first, while its memory is in the cache.
+// workers are goroutines with their buffers, which a connection borrows while it has something to read. The one that
+// finished last goes first, while its memory is in the cache. A proxy has one such pool for each processor, and deals
+// its connections out to them, so that no lock is shared by all.
 type workers struct {
+	shard int // its index in the proxy
+	_     cpu.CacheLinePad
+
 	mu        sync.Mutex // guards the rest
 	idle      []*worker
 	unneeded  int // the fewest that were idle since the last dismissal
 	dismissed bool
+}
+
+func newWorkerPools() []workers {
+	pools := make([]workers, runtime.GOMAXPROCS(0))
+	for i := range pools {
+		pools[i].shard = i
+	}
+	return pools
 }
 
 // job is a connection that has something to read, or a new HTTP/2 stream on one.
@@ -31,6 +46,7 @@ func (all *workers) assign(j job) {
 		all.mu.Unlock()
 		w := &worker{jobs: make(chan job, 1)}
 		w.proxy = j.conn.proxy
+		w.slot.Shard = all.shard
 		go all.run(w, j)
 		return
 	}
@@ -69,35 +85,41 @@ func (all *workers) release(w *worker) bool {
 	return !all.dismissed
 }
 
-// dismiss ends those that have had no work since the last time, and returns how many.
-func (all *workers) dismiss(forGood bool) int {
+// dismiss ends those that have had no work since the last time. It returns how many ended, and how many are idle still.
+func (all *workers) dismiss(forGood bool) (ended, idle int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	count := all.unneeded
-	if all.dismissed = all.dismissed || forGood; forGood {
-		count = len(all.idle)
+	ended = all.unneeded
+	if forGood {
+		all.dismissed = true
+		ended = len(all.idle)
 	}
-	for _, w := range all.idle[:count] {
+	for _, w := range all.idle[:ended] {
 		close(w.jobs)
 	}
-	all.idle = slices.Delete(all.idle, 0, count)
+	all.idle = slices.Delete(all.idle, 0, ended)
 	all.unneeded = len(all.idle)
-	return count
+	return ended, len(all.idle)
+}
+
+func (p *Proxy) dismissWorkers(forGood bool) (ended, idle int) {
+	for i := range p.workers {
+		shardEnded, shardIdle := p.workers[i].dismiss(forGood)
+		ended += shardEnded
+		idle += shardIdle
+	}
+	return ended, idle
 }
 
 // Tidy is to be called every second or so. It gives back what a burst of requests took.
 func (p *Proxy) Tidy() {
-	const burst = 200
+	// Memory is given back once a burst's workers have ended. Under load, more than a few are always idle.
+	const burst, few = 200, 16
 	socket.DropIdlePipes()
-	if p.dismissed += p.workers.dismiss(false); p.dismissed >= burst && p.workers.calm() {
+	ended, idle := p.dismissWorkers(false)
+	p.dismissed += ended
+	if p.dismissed >= burst && idle < few {
 		p.dismissed = 0
 		debug.FreeOSMemory()
 	}
-}
-
-// calm reports whether there is no more to dismiss, as there always is under load.
-func (all *workers) calm() bool {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	return len(all.idle) < 16
 }

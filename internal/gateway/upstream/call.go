@@ -73,7 +73,7 @@ func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, erro
 		return s.connectThrough(multiplexed, scope, slot, needs, nil)
 	}
 	if !needs.Fresh {
-		if idle := s.pool.get(); idle != nil {
+		if idle := s.pool.get(slot.Shard); idle != nil {
 			slot.begin(s, idle, true, nil)
 			return slot, nil
 		}

@@ -9,6 +9,9 @@ import (
 
 // Slot is the memory of one call at a time. Over HTTP/1.1, it is also that Call. The zero value is ready.
 type Slot struct {
+	// Shard says where idle connections are looked for first. Slots that differ in it seldom wait for the same lock.
+	Shard int
+
 	overHTTP2 streamCall
 
 	reader message.Reader
@@ -119,7 +122,7 @@ func (c *Slot) Finish() {
 	case c.pin != nil:
 		c.pin.put(c.server, c.link)
 	default:
-		c.server.pool.put(c.link)
+		c.server.pool.put(c.Shard, c.link)
 	}
 	c.server.inFlight.Add(-1)
 	c.server, c.link, c.pin = nil, nil, nil

@@ -4,14 +4,18 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/cpu"
 
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 const (
-	maxIdle = 2048
-	idleFor = 30 * time.Second
+	maxIdle       = 2048
+	maxPoolShards = 16
+	idleFor       = 30 * time.Second
 
 	maxKeepAliveMargin = 1500 * time.Millisecond
 )
@@ -53,46 +57,90 @@ func (l *link) quiet() bool {
 	return err == socket.ErrWouldBlock
 }
 
-// pool hands out the link that was used last, so that a surplus grows old.
+// pool holds a server's idle links, in shards with a lock each. A shard hands out the link that was used last, so that
+// a surplus grows old.
 type pool struct {
+	shards []poolShard
+	size   atomic.Int32
+}
+
+type poolShard struct {
 	mu     sync.Mutex // guards the rest
 	idle   []*link
 	closed bool
+	_      cpu.CacheLinePad
 }
 
-func (p *pool) get() *link {
-	for {
-		p.mu.Lock()
-		last := len(p.idle) - 1
-		if last < 0 {
-			p.mu.Unlock()
-			return nil
+// get looks in the other shards if the first has nothing. It returns nil if none has.
+func (p *pool) get(first int) *link {
+	for i := range p.shards {
+		shard := &p.shards[(first+i)%len(p.shards)]
+		for l := shard.pop(); l != nil; l = shard.pop() {
+			p.size.Add(-1)
+			if l.usable() {
+				return l
+			}
+			l.socket.Close()
 		}
-		l := p.idle[last]
-		p.idle[last], p.idle = nil, p.idle[:last]
-		p.mu.Unlock()
-		if l.usable() {
-			return l
-		}
+	}
+	return nil
+}
+
+func (p *pool) put(shard int, l *link) {
+	l.idleSince = time.Time{}
+	hasRoom := p.size.Add(1) <= maxIdle
+	if !hasRoom || !p.shards[shard%len(p.shards)].push(l) {
+		p.size.Add(-1)
 		l.socket.Close()
 	}
 }
 
-func (p *pool) put(l *link) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed || len(p.idle) >= maxIdle {
-		l.socket.Close()
-		return
-	}
-	l.idleSince, p.idle = time.Time{}, append(p.idle, l)
-}
-
+// trim closes the links that have been idle for age, and those that are of no more use.
 func (p *pool) trim(age time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := time.Now()
-	p.idle = slices.DeleteFunc(p.idle, func(l *link) bool {
+	for i := range p.shards {
+		closed := p.shards[i].trim(age)
+		p.size.Add(-int32(closed))
+	}
+}
+
+func (p *pool) close() {
+	for i := range p.shards {
+		shard := &p.shards[i]
+		shard.mu.Lock()
+		shard.closed = true
+		shard.mu.Unlock()
+	}
+	p.trim(0)
+}
+
+func (s *poolShard) pop() *link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := len(s.idle) - 1
+	if last < 0 {
+		return nil
+	}
+	l := s.idle[last]
+	s.idle[last] = nil
+	s.idle = s.idle[:last]
+	return l
+}
+
+// push reports false once the pool is closed.
+func (s *poolShard) push(l *link) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.idle = append(s.idle, l)
+	}
+	return !s.closed
+}
+
+func (s *poolShard) trim(age time.Duration) (closed int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, before := time.Now(), len(s.idle)
+	s.idle = slices.DeleteFunc(s.idle, func(l *link) bool {
 		if l.idleSince.IsZero() {
 			l.idleSince = now
 		}
@@ -102,11 +150,5 @@ func (p *pool) trim(age time.Duration) {
 		}
 		return spent
 	})
-}
-
-func (p *pool) close() {
-	p.mu.Lock()
-	p.closed = true
-	p.mu.Unlock()
-	p.trim(0)
+	return before - len(s.idle)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -40,6 +41,7 @@ type Server struct {
 // newServer takes what stood for that address before a reload, or nil.
 func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip.Addr, before *Server, joins bool) *Server {
 	s := &Server{upstream: u, origin: origin, address: netip.AddrPortFrom(ip, origin.Port), health: new(health)}
+	s.pool.shards = make([]poolShard, min(runtime.GOMAXPROCS(0), maxPoolShards))
 	s.Name = origin.Scheme + "://" + s.address.String()
 	if s.hash = xxhash.Sum64String(s.Name); before != nil {
 		s.health = before.health
