@@ -71,8 +71,7 @@ accuracy: build
 clinic: build
 	go run ./clinic $(CLINIC)
 
-soak:
-	CGO_ENABLED=0 go build -trimpath -o bin/soak/ ./bench/soak/sweep/...
+soak: build
 	go run ./bench/soak $(SOAK)
 
 fuzz:

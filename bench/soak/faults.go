@@ -19,8 +19,8 @@ const (
 
 var epoch = time.Now()
 
-// troubled starts a proxy, which until ctx ends has each fault for its share of a cycle, and a calm spell after each.
-func troubled(ctx context.Context, to string, readsHTTP bool, faults ...chaos.Fault) (address string, err error) {
+// startFaultProxy starts a proxy, which until ctx ends has each fault for its share of a cycle, and a quiet time after each.
+func startFaultProxy(ctx context.Context, to string, readsHTTP bool, faults ...chaos.Fault) (address string, err error) {
 	proxy, err := chaos.Start(chaos.Route{Listen: "127.0.0.1:0", To: to, HTTP: readsHTTP}, 1)
 	if err != nil {
 		return "", err

@@ -65,7 +65,7 @@ func newBackend() *httptest.Server {
 	return server
 }
 
-func soakGateway(ctx context.Context, watched *ward) error {
+func soakGateway(ctx context.Context, watched *monitor) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var plain, secure, admin, probe string
@@ -74,10 +74,10 @@ func soakGateway(ctx context.Context, watched *ward) error {
 		return err
 	}
 	backend := newBackend().Listener.Addr().String()
-	first, firstErr := troubled(ctx, backend, true, chaos.Fault{Errors: 0.6}, chaos.Fault{Truncations: 0.2}, chaos.Fault{Slowdown: 20 * time.Millisecond}, chaos.Fault{Resets: 1})
-	second, secondErr := troubled(ctx, backend, false, chaos.Fault{Resets: 0.02}, chaos.Fault{Reconnect: true}, chaos.Fault{Partition: chaos.Replies}, chaos.Fault{Bandwidth: 500e3}, chaos.Fault{Delay: 300 * time.Millisecond})
-	front, frontErr := troubled(ctx, plain, false, clientFaults...)
-	tlsFront, tlsErr := troubled(ctx, secure, false, chaos.Fault{Resets: 0.01}, chaos.Fault{Reconnect: true, TLSFailures: 0.3, TLSStalls: 0.1}, chaos.Fault{Partition: chaos.Replies})
+	first, firstErr := startFaultProxy(ctx, backend, true, chaos.Fault{Errors: 0.6}, chaos.Fault{Truncations: 0.2}, chaos.Fault{Slowdown: 20 * time.Millisecond}, chaos.Fault{Resets: 1})
+	second, secondErr := startFaultProxy(ctx, backend, false, chaos.Fault{Resets: 0.02}, chaos.Fault{Reconnect: true}, chaos.Fault{Partition: chaos.Replies}, chaos.Fault{Bandwidth: 500e3}, chaos.Fault{Delay: 300 * time.Millisecond})
+	front, frontErr := startFaultProxy(ctx, plain, false, clientFaults...)
+	tlsFront, tlsErr := startFaultProxy(ctx, secure, false, chaos.Fault{Resets: 0.01}, chaos.Fault{Reconnect: true, TLSFailures: 0.3, TLSStalls: 0.1}, chaos.Fault{Partition: chaos.Replies})
 	file := filepath.Join(scratch, "gateway.yaml")
 	addresses := strings.NewReplacer("PLAIN", plain, "SECURE", secure, "ADMIN", admin, "PROBE", probe,
 		"FIRST", first, "SECOND", second, "TLSFRONT", tlsFront, "FRONT", front)
@@ -102,7 +102,7 @@ func soakGateway(ctx context.Context, watched *ward) error {
 			gateway.Process.Signal(syscall.SIGHUP)
 		}
 	}()
-	if err := load(ctx, watched, patient{"gateway", gateway.Process.Pid, probed(probe)}, addresses.Replace(journeys), "200"); err != nil {
+	if err := load(ctx, watched, process{"gateway", gateway.Process.Pid, probed(probe)}, addresses.Replace(journeys), "200"); err != nil {
 		return err
 	}
 	page, err := rig.Fetch("http://" + admin + "/metrics")

@@ -4,13 +4,13 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net/http"
 	"os"
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
-	"github.com/brunt-dev/brunt/bench/soak/sweep"
 	"github.com/brunt-dev/brunt/kit/hub"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
@@ -27,15 +27,28 @@ func roomsHub() http.Handler {
 	return h
 }
 
-func serveHub(address string) error {
-	sweep.OnSignal()
+func serveHub(address, tlsAddress string) error {
+	pem, err := rig.SelfSigned()
+	if err != nil {
+		return err
+	}
+	pair, err := tls.X509KeyPair(pem, pem)
+	if err != nil {
+		return err
+	}
+	secure, err := tls.Listen("tcp", tlsAddress, &tls.Config{Certificates: []tls.Certificate{pair}})
+	if err != nil {
+		return err
+	}
 	mux := http.NewServeMux()
 	mux.Handle("/ws", roomsHub())
 	mux.Handle("/debug/", probe.Handler(probe.Options{}))
-	return (&http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: 10 * time.Second}).ListenAndServe()
+	server := &http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go server.Serve(secure)
+	return server.ListenAndServe()
 }
 
-// visits has users who talk in rooms that last, and users who idle in rooms that are never used again.
+// visits has users who talk in rooms that last, and users who idle over TLS in rooms that are never used again.
 const visits = `base: http://%s
 flows:
   - name: talk
@@ -49,32 +62,37 @@ flows:
               - {send: "from-{{user}}. {{text 200}}", reply: "from-{{user}}."}
   - name: idle
     steps:
-      - websocket: /ws?room={{uuid}}
+      - websocket: wss://%s/ws?room={{uuid}}
         steps:
           - {send: "{{text 20000}}", reply: true}
           - hold: 40s
 `
 
-func soakHub(ctx context.Context, watched *ward) error {
+func soakHub(ctx context.Context, watched *monitor) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var address string
-	if err := freeAddresses(&address); err != nil {
+	var address, tlsAddress string
+	if err := freeAddresses(&address, &tlsAddress); err != nil {
 		return err
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	server := command(ctx, self, "-hub", address)
+	server := command(ctx, self, "-hub", address, "-hub-tls", tlsAddress)
 	stop, err := rig.StartListening(server, address)
 	if err != nil {
 		return fmt.Errorf("the hub: %w", err)
 	}
 	defer stop()
-	front, err := troubled(ctx, address, false, clientFaults...)
+	front, err := startFaultProxy(ctx, address, false, clientFaults...)
 	if err != nil {
 		return err
 	}
-	return load(ctx, watched, patient{"hub", server.Process.Pid, probed(address)}, fmt.Sprintf(visits, front), "90")
+	tlsFront, err := startFaultProxy(ctx, tlsAddress, false, clientFaults...)
+	if err != nil {
+		return err
+	}
+	scenario := fmt.Sprintf(visits, front, tlsFront)
+	return load(ctx, watched, process{"hub", server.Process.Pid, probed(address)}, scenario, "90")
 }

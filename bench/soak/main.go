@@ -26,16 +26,17 @@ import (
 )
 
 var (
-	bin     = flag.String("bin", "bin/soak", "the folder with the builds of bench/soak/sweep")
-	length  = flag.Duration("for", 30*time.Minute, "how long; 5m at least")
-	hubAt   = flag.String("hub", "", "be the hub, at this address")
-	scratch string
+	bin      = flag.String("bin", "bin", "the folder with brunt and brunt-gateway")
+	length   = flag.Duration("for", 30*time.Minute, "how long; 5m at least")
+	hubAt    = flag.String("hub", "", "be the hub, at this address")
+	hubTLSAt = flag.String("hub-tls", "", "with -hub, its address for TLS")
+	scratch  string
 )
 
 func main() {
 	log.SetFlags(0)
 	if flag.Parse(); *hubAt != "" {
-		log.Fatal(serveHub(*hubAt))
+		log.Fatal(serveHub(*hubAt, *hubTLSAt))
 	} else if *length < periods*cycle {
 		log.Fatalf("soak: -for is %s at least", periods*cycle)
 	} else if err := run(); err != nil {
@@ -50,7 +51,7 @@ func run() (err error) {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	var watched ward
+	var watched monitor
 	group, ctx := errgroup.WithContext(context.Background())
 	group.Go(func() error { return soakGateway(ctx, &watched) })
 	group.Go(func() error { return soakHub(ctx, &watched) })
@@ -75,7 +76,7 @@ func freeAddresses(into ...*string) (err error) {
 }
 
 // load plays a scenario for the soak's length, with its generator and the server both watched.
-func load(ctx context.Context, watched *ward, server patient, scenario, rate string) error {
+func load(ctx context.Context, watched *monitor, server process, scenario, rate string) error {
 	file := filepath.Join(scratch, server.name+"-load.yaml")
 	var exporter string
 	if err := errors.Join(os.WriteFile(file, []byte(scenario), 0o600), freeAddresses(&exporter)); err != nil {
@@ -96,7 +97,7 @@ func load(ctx context.Context, watched *ward, server patient, scenario, rate str
 	go func() { ended <- generator.Wait() }()
 	watching, stop := context.WithTimeout(ctx, *length)
 	defer stop()
-	if err := watched.watch(watching, server, patient{"brunt, loading the " + server.name, generator.Process.Pid, exported(exporter)}); err != nil {
+	if err := watched.watch(watching, server, process{"brunt, loading the " + server.name, generator.Process.Pid, exported(exporter)}); err != nil {
 		return err
 	}
 	var result store.Run

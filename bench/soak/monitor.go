@@ -13,11 +13,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/brunt-dev/brunt/bench/rig"
-	"github.com/brunt-dev/brunt/bench/soak/sweep"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
@@ -25,39 +23,39 @@ import (
 // periods is how many equal parts a soak is judged in. The first is for warming up.
 const periods = 5
 
-// vitals is one reading, in the order of signs.
-type vitals [4]float64
+// reading has a value for each of the metrics, in their order.
+type reading [4]float64
 
-const goroutines, descriptors = 2, 3 // in vitals
+const goroutines, descriptors = 2, 3 // in reading
 
-var signs = [len(vitals{})]struct {
+var metrics = [len(reading{})]struct {
 	name  string
 	floor float64 // the quantile that it falls back to
 	slack float64 // growth that is level, beyond a tenth
 	show  func(float64) string
 }{
-	{"RSS", 0, 4 << 20, stats.FormatBytes}, // memory is at its floor only just after a sweep
+	{"RSS", 0, 4 << 20, stats.FormatBytes}, // The least reading has the least garbage.
 	{"Live heap", 0, 2 << 20, stats.FormatBytes},
 	{"Goroutines", 0.25, 10, stats.FormatNumber},
 	{"Descriptors", 0.25, 10, stats.FormatNumber},
 }
 
-// patient is a process that is watched.
-type patient struct {
+// process is a process that is watched.
+type process struct {
 	name    string
 	pid     int
 	runtime func() (liveBytes, goroutines float64, err error)
 }
 
-func (p patient) read() (vitals, error) {
+func (p process) read() (reading, error) {
 	live, goroutines, err := p.runtime()
-	process, gone := probe.ReadProcess(p.pid)
-	return vitals{process.RSSBytes, live, goroutines, process.Descriptors}, cmp.Or(gone, err)
+	kernel, gone := probe.ReadProcess(p.pid)
+	return reading{kernel.RSSBytes, live, goroutines, kernel.Descriptors}, cmp.Or(gone, err)
 }
 
 // comesToRest waits until p's goroutines and descriptors are again what they were before its load.
 // Floors under load move with the faults. This doesn't, so it shows a rare leak.
-func (p patient) comesToRest(ctx context.Context, before vitals) error {
+func (p process) comesToRest(ctx context.Context, before reading) error {
 	const within, slack = 3 * time.Minute, 5 // longer than any idle connection is kept; for health checks and our own asking
 	for began := time.Now(); pause(ctx, time.Second); {
 		now, err := p.read()
@@ -101,29 +99,24 @@ func exported(address string) func() (float64, float64, error) {
 	}
 }
 
-// ward keeps every patient's readings.
-type ward struct {
-	mu     sync.Mutex
-	charts []chart
+// monitor keeps every process's readings.
+type monitor struct {
+	mu        sync.Mutex
+	histories []history
 }
 
-type chart struct {
+type history struct {
 	name     string
-	readings []vitals
+	readings []reading
 }
 
-// watch takes a reading each second until ctx's deadline. It fails if a patient dies or stops answering.
-func (w *ward) watch(ctx context.Context, patients ...patient) error {
-	charts := make([]chart, len(patients))
-	calmest := epoch.Add(cycle)
+// watch takes a reading each second until ctx's deadline. It fails if a process dies or stops answering.
+func (w *monitor) watch(ctx context.Context, processes ...process) error {
+	histories := make([]history, len(processes))
 	for began := time.Now(); pause(ctx, time.Second); {
-		if time.Now().After(calmest) {
-			calmest = calmest.Add(cycle)
-			askToSweep(ctx, patients)
-		}
-		for i, p := range patients {
-			if reading, err := p.read(); err == nil {
-				charts[i] = chart{p.name, append(charts[i].readings, reading)}
+		for i, p := range processes {
+			if latest, err := p.read(); err == nil {
+				histories[i] = history{p.name, append(histories[i].readings, latest)}
 			} else if time.Since(began) > 10*time.Second && ctx.Err() == nil {
 				return fmt.Errorf("%s, after %s: %w", p.name, time.Since(began).Round(time.Second), err)
 			}
@@ -134,16 +127,8 @@ func (w *ward) watch(ctx context.Context, patients ...patient) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.charts = append(w.charts, charts...)
+	w.histories = append(w.histories, histories...)
 	return nil
-}
-
-// askToSweep gives the patients a moment to do so. One that has died is found out by the next reading.
-func askToSweep(ctx context.Context, patients []patient) {
-	for _, p := range patients {
-		syscall.Kill(p.pid, sweep.Signal)
-	}
-	pause(ctx, 200*time.Millisecond)
 }
 
 func pause(ctx context.Context, d time.Duration) (whole bool) {
@@ -154,35 +139,35 @@ func pause(ctx context.Context, d time.Duration) (whole bool) {
 	return ctx.Err() == nil
 }
 
-// floors is what one sign falls back to between faults in each period, which a leak would raise.
+// floors is what one metric falls back to between faults in each period, which a leak would raise.
 // Below the lower quartile are the moments after a reset, and above it, whatever a fault was holding up.
-func (c chart) floors(sign int) (each [periods]float64, peak float64) {
+func (c history) floors(metric int) (each [periods]float64, peak float64) {
 	for period := range each {
 		var values []float64
 		for _, reading := range c.readings[period*len(c.readings)/periods : (period+1)*len(c.readings)/periods] {
-			values = append(values, reading[sign])
+			values = append(values, reading[metric])
 		}
 		slices.Sort(values)
-		each[period], peak = values[int(signs[sign].floor*float64(len(values)))], max(peak, values[len(values)-1])
+		each[period], peak = values[int(metrics[metric].floor*float64(len(values)))], max(peak, values[len(values)-1])
 	}
 	return each, peak
 }
 
 // judge prints a table, and fails if the last floor is well above the second, and above the third too,
-// since a leak goes on rising. A sign that was never read is not level.
-func (w *ward) judge(out io.Writer) error {
+// since a leak goes on rising. A metric that was never read is not level.
+func (w *monitor) judge(out io.Writer) error {
 	var risen []string
 	fmt.Fprint(out, "\n| Process | Figure | Its floor in each fifth of the time | Peak |\n|---|---|---|--:|\n")
-	for _, c := range w.charts {
-		for i, sign := range signs {
+	for _, c := range w.histories {
+		for i, metric := range metrics {
 			each, peak := c.floors(i)
 			var shown []string
 			for _, floor := range each {
-				shown = append(shown, sign.show(floor))
+				shown = append(shown, metric.show(floor))
 			}
-			fmt.Fprintf(out, "| %s | %s | %s | %s |\n", c.name, sign.name, strings.Join(shown, " · "), sign.show(peak))
-			if last := each[periods-1]; !(each[1] > 0 && last <= max(1.1*each[1]+sign.slack, each[2])) {
-				risen = append(risen, c.name+": "+sign.name)
+			fmt.Fprintf(out, "| %s | %s | %s | %s |\n", c.name, metric.name, strings.Join(shown, " · "), metric.show(peak))
+			if last := each[periods-1]; !(each[1] > 0 && last <= max(1.1*each[1]+metric.slack, each[2])) {
+				risen = append(risen, c.name+": "+metric.name)
 			}
 		}
 	}
