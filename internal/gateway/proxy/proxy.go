@@ -35,7 +35,7 @@ type Proxy struct {
 	draining     atomic.Bool
 	shadows      atomic.Int64
 	workers      []workers
-	dismissed    int // workers, since memory was last given back; for Tidy alone
+	burst        burst // for Tidy alone
 	shortageNote rate.Sometimes
 
 	mu    sync.Mutex // guards conns

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/brunt-dev/brunt/internal/wire/mux"
-	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 // workers are goroutines with their buffers, which a connection borrows while it has something to read. The one that
@@ -109,17 +108,4 @@ func (p *Proxy) dismissWorkers(forGood bool) (ended, idle int) {
 		idle += shardIdle
 	}
 	return ended, idle
-}
-
-// Tidy is to be called every second or so. It gives back what a burst of requests took.
-func (p *Proxy) Tidy() {
-	// Memory is given back once a burst's workers have ended. Under load, more than a few are always idle.
-	const burst, few = 200, 16
-	socket.DropIdlePipes()
-	ended, idle := p.dismissWorkers(false)
-	p.dismissed += ended
-	if p.dismissed >= burst && idle < few {
-		p.dismissed = 0
-		debug.FreeOSMemory()
-	}
 }
