@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +38,9 @@ type Statement struct {
 	Runs    Certainty
 	// AssignedTo is the variable that gets the command's output, if any does.
 	AssignedTo string
+	// Written has the files that the script may have written by then. HasMoved says that it may be in another folder.
+	Written  []string
+	HasMoved bool
 }
 
 // ReadScript lists the runs of some programs in a script, in their order. It follows functions, and for loops over plain
@@ -49,6 +53,7 @@ func ReadScript(text string, programs []string, resolve func(Variable) string) (
 	r := &scriptReader{
 		text: text, programs: programs, variables: newVariables(resolve),
 		functions: map[string]*syntax.Stmt{}, understood: map[syntax.Node]bool{},
+		mention: regexp.MustCompile(`(^|[\s/=;|&(])(` + strings.Join(programs, "|") + `)(\s|$)`),
 	}
 	r.readAll(file.Stmts, Once)
 	r.noteUnread(file)
@@ -69,6 +74,14 @@ type scriptReader struct {
 	statements []Statement
 	// understood has the parts of the script in which a program's name has been accounted for.
 	understood map[syntax.Node]bool
+	// mention matches text that names one of the programs.
+	mention *regexp.Regexp
+	// holdsCommand says that a variable or an argument has been given such text, so that any unknown value may be it.
+	holdsCommand bool
+	// feedsShell says that what is being read is piped to a shell.
+	feedsShell bool
+	written    []string
+	hasMoved   bool
 
 	assigning     string // the variable whose value is being read
 	passes, depth int
@@ -101,6 +114,7 @@ func (r *scriptReader) read(statement *syntax.Stmt, runs Certainty) {
 	for _, redirect := range statement.Redirs {
 		r.readWithin(redirect, runs)
 	}
+	defer r.noteWritten(statement)
 	switch command := statement.Cmd.(type) {
 	case nil:
 	case *syntax.CallExpr:
@@ -121,9 +135,15 @@ func (r *scriptReader) read(statement *syntax.Stmt, runs Certainty) {
 		r.readPair(command, runs)
 	case *syntax.IfClause:
 		r.readAll(command.Cond, runs)
-		r.readAll(command.Then, Doubtful)
+		r.readBranch(command.Then, slices.ContainsFunc(command.Cond, mentionsHelp))
 		if command.Else != nil {
 			r.readWithin(command.Else, Doubtful)
+		}
+	case *syntax.CaseClause:
+		r.variables.forgetAssigned(command)
+		r.readWithin(command.Word, runs)
+		for _, item := range command.Items {
+			r.readBranch(item.Stmts, slices.ContainsFunc(item.Patterns, mentionsHelp))
 		}
 	case *syntax.ForClause:
 		if !r.unroll(command, runs) {
@@ -136,6 +156,25 @@ func (r *scriptReader) read(statement *syntax.Stmt, runs Certainty) {
 		r.readWithin(command, Doubtful)
 	}
 }
+
+// readBranch reads statements that depend on a condition. A script is taken to be run without --help, so an exit in the
+// branch for that casts no doubt on the rest.
+func (r *scriptReader) readBranch(statements []*syntax.Stmt, isForHelp bool) {
+	mayHaveLeft := r.mayHaveLeft
+	r.readAll(statements, Doubtful)
+	if isForHelp {
+		r.mayHaveLeft = mayHaveLeft
+	}
+}
+
+// mentionsHelp reports whether a condition or a pattern has -h or --help, and no != or !.
+func mentionsHelp[N syntax.Node](condition N) bool {
+	var written strings.Builder
+	syntax.NewPrinter().Print(&written, condition)
+	return helpOption.MatchString(written.String()) && !strings.Contains(written.String(), "!")
+}
+
+var helpOption = regexp.MustCompile(`--help\b|(^|= *)["']?-h\b`)
 
 // readWithin reads the outermost statements within a node.
 func (r *scriptReader) readWithin(outer syntax.Node, runs Certainty) {
@@ -154,23 +193,40 @@ func (r *scriptReader) readWithin(outer syntax.Node, runs Certainty) {
 
 // readSubshell reads statements whose assignments, and whose exit, have no effect afterwards.
 func (r *scriptReader) readSubshell(statements []*syntax.Stmt, runs Certainty) {
-	restore, leaving, mayHaveLeft := r.variables.snapshot(), r.leaving, r.mayHaveLeft
+	restore, leaving, mayHaveLeft, hasMoved := r.variables.snapshot(), r.leaving, r.mayHaveLeft, r.hasMoved
 	r.readAll(statements, runs)
 	restore()
-	r.leaving, r.mayHaveLeft = leaving, mayHaveLeft
+	r.leaving, r.mayHaveLeft, r.hasMoved = leaving, mayHaveLeft, hasMoved
 }
 
 func (r *scriptReader) readPair(pair *syntax.BinaryCmd, runs Certainty) {
 	if pair.Op == syntax.Pipe || pair.Op == syntax.PipeAll {
+		outer := r.feedsShell
+		r.feedsShell = outer || calls(pair.Y, shells...)
 		r.readSubshell([]*syntax.Stmt{pair.X}, runs)
+		r.feedsShell = outer
 		r.readSubshell([]*syntax.Stmt{pair.Y}, runs)
 		return
 	}
 	r.read(pair.X, runs)
+	// After ||, an exit with no status reports the failure.
+	if call, isCall := pair.Y.Cmd.(*syntax.CallExpr); isCall && pair.Op == syntax.OrStmt {
+		if len(call.Args) == 1 && call.Args[0].Lit() == "exit" {
+			return
+		}
+	}
 	if pair.Op == syntax.OrStmt || !r.isMeantToSucceed(pair.X) {
 		runs = Doubtful
 	}
-	r.read(pair.Y, runs)
+	r.readConditional(pair, runs)
+}
+
+func (r *scriptReader) readConditional(pair *syntax.BinaryCmd, runs Certainty) {
+	if pair.Op == syntax.AndStmt && runs == Doubtful {
+		r.readBranch([]*syntax.Stmt{pair.Y}, mentionsHelp(pair.X))
+	} else {
+		r.read(pair.Y, runs)
+	}
 }
 
 // readLoop reads the body once.
@@ -250,6 +306,8 @@ var (
 	workers = []string{"cd", "echo", "printf", "sleep", "mkdir", "cat", "tee", "jq"}
 	// wrappers run the rest of their words once, as they are.
 	wrappers = []string{"command", "env", "exec", "nice", "nohup", "sudo", "time", "timeout"}
+	// shells run the text that they are given.
+	shells = []string{"sh", "bash", "zsh", "dash", "ksh"}
 	// nonRunners may have a program's name among their words, and do not run it.
 	nonRunners = []string{"echo", "printf", "which", "type", "hash", "man", "apt", "apt-get", "apk", "brew", "dnf", "yum"}
 )
@@ -267,16 +325,20 @@ func (r *scriptReader) readCall(call *syntax.CallExpr, runs Certainty) {
 		r.callFunction(call, body, runs)
 	case name == "exit" || name == "return":
 		r.leave(name, call.Args[1:], runs)
-	case name == "eval", name == "" && r.namesProgram(call.Args[0]):
+	case name == "eval", name == "" && (r.holdsCommand || r.namesProgram(call.Args[0])):
 		r.addStatement(call.Args, Doubtful)
 	case name == "shift":
 		r.variables.shift(call.Args[1:], runs == Once)
 	case slices.Contains(r.programs, name):
 		r.addStatement(call.Args, runs)
+	case name == "cd" || name == "pushd":
+		r.noteMove(call)
+	case r.feedsShell && (name == "echo" || name == "printf"):
+		r.noteHandedOn(name, call.Args[1:])
 	case slices.Contains(assigningCommands, name) || name == "printf":
 		r.variables.forgetAssigned(call)
 	case slices.Contains(nonRunners, name), name == "command" && len(call.Args) > 1 && call.Args[1].Lit() == "-v":
-		r.understood[call] = true
+		r.understandText(call)
 	default:
 		r.readWrapped(name, call.Args[1:], runs)
 	}
@@ -316,6 +378,7 @@ func (r *scriptReader) readWrapped(wrapper string, words []*syntax.Word, runs Ce
 		}
 		return
 	}
+	r.noteHandedOn(wrapper, words)
 }
 
 func (r *scriptReader) addStatement(words []*syntax.Word, runs Certainty) {
@@ -324,6 +387,7 @@ func (r *scriptReader) addStatement(words []*syntax.Word, runs Certainty) {
 	}
 	statement := Statement{
 		Program: r.variables.programOf(words[0]), Line: int(words[0].Pos().Line()), Runs: runs, AssignedTo: r.assigning,
+		Written: slices.Clip(r.written), HasMoved: r.hasMoved,
 	}
 	if runs != Doubtful {
 		fields, err := r.variables.fields(words)
@@ -340,7 +404,8 @@ func (r *scriptReader) callFunction(call *syntax.CallExpr, body *syntax.Stmt, ru
 	if !r.countPass(call) {
 		return
 	}
-	r.understood[call] = true
+	r.hold(call)
+	mayHaveLeft := r.mayHaveLeft
 	leave := r.variables.enterFunction(call, body)
 	r.depth++
 	r.read(body, runs)
@@ -349,8 +414,8 @@ func (r *scriptReader) callFunction(call *syntax.CallExpr, body *syntax.Stmt, ru
 	if r.leaving == "return" {
 		r.leaving = ""
 	}
-	if r.mayHaveLeft == "return" && r.depth == 0 {
-		r.mayHaveLeft = ""
+	if r.mayHaveLeft == "return" {
+		r.mayHaveLeft = mayHaveLeft
 	}
 }
 
@@ -376,7 +441,7 @@ func (r *scriptReader) assignAll(assignments []*syntax.Assign, runs Certainty) {
 			continue
 		}
 		if unreadable(assignment) == "" {
-			r.understood[assignment] = true
+			r.hold(assignment)
 		}
 		outer := r.assigning
 		r.assigning = assignment.Name.Value

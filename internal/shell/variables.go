@@ -224,7 +224,16 @@ func (v *variables) fields(words []*syntax.Word) ([]string, error) {
 	if construct := unreadable(all); construct != "" {
 		return nil, fmt.Errorf("it has %s, and the script is not run; put the value in a variable", construct)
 	}
-	return expand.Fields(v.config(all), words...)
+	// Each word has its own defaults.
+	var fields []string
+	for _, word := range words {
+		more, err := expand.Fields(v.config(word), word)
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, more...)
+	}
+	return fields, nil
 }
 
 // readableOperators are those of ${...} that give the right result whatever stands in for a value that is not known.

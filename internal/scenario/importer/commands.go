@@ -3,6 +3,7 @@ package importer
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,11 +53,61 @@ func (d *draft) addCommands(commands []shell.Statement, curl *curlReader) error 
 		if c.Program == "hey" {
 			read = d.addHey
 		}
-		if err := read(c.Args); err != nil {
+		err := checkInputFiles(c)
+		if err == nil {
+			err = read(c.Args)
+		}
+		if err != nil {
 			return fmt.Errorf("%d: %w", c.Line, err)
 		}
 	}
 	return nil
+}
+
+// checkInputFiles refuses a command that would read something other than what is on disk now.
+func checkInputFiles(c shell.Statement) error {
+	const advice = "put the content in the command, or run the script through `brunt record`"
+	for _, name := range inputFiles(c) {
+		switch {
+		case slices.Contains(c.Written, path.Clean(name)):
+			return fmt.Errorf("the command reads %s, which the script writes; %s", name, advice)
+		case c.HasMoved && !path.IsAbs(name):
+			return fmt.Errorf("the command reads %s after a cd; give its whole path, or %s", name, advice)
+		}
+	}
+	return nil
+}
+
+// These find the file in the values of curl's options.
+var (
+	wholeValueFile = regexp.MustCompile(`^@(.+)`)
+	namedValueFile = regexp.MustCompile(`^[^=@]*@(.+)`)
+	formPartFile   = regexp.MustCompile(`^[^=]*=[@<]"?([^;"]+)`)
+	fileInOption   = map[string]*regexp.Regexp{
+		"data": wholeValueFile, "data-ascii": wholeValueFile, "data-binary": wholeValueFile, "json": wholeValueFile,
+		"header": wholeValueFile, "data-urlencode": namedValueFile, "url-query": namedValueFile, "form": formPartFile,
+		"upload-file": regexp.MustCompile(`(.+)`),
+	}
+)
+
+// inputFiles lists the files whose content a command sends.
+func inputFiles(c shell.Statement) (names []string) {
+	if c.Program == "hey" {
+		if at := slices.Index(c.Args, "-D"); at >= 0 && at+1 < len(c.Args) {
+			names = append(names, c.Args[at+1])
+		}
+		return names
+	}
+	// A wrong option is reported when the command is read.
+	options, _ := curlOptions(c.Args)
+	for _, o := range options {
+		if pattern := fileInOption[o.name]; pattern != nil {
+			if found := pattern.FindStringSubmatch(o.value); found != nil {
+				names = append(names, found[1])
+			}
+		}
+	}
+	return names
 }
 
 // withoutPrompt keeps the line breaks before a prompt, so that lines keep their numbers.

@@ -35,7 +35,21 @@ func TestAShellScriptIsFollowed(t *testing.T) {
 		"defaults":                    {": \"${M:=4}\"; Q=; V=; curl $Q \"$B/$M/${N:-5}/${V:-7}/${ID:?needed}\"", "get: /4/5/7/{{env.ID}}", ""},
 		"arrays":                      {"H=(-X PUT); IDS=(1); IDS+=(2); for i in \"${IDS[@]}\"; do curl \"${H[@]}\" $B/$i; done", "put: /1, put: /2", ""},
 		"a doubtful value":            {"f() { A=2; }; A=1; f; C=1; [ -n \"$X\" ] && C=2; curl $B/$A/$C/$1", "get: /2/{{env.C}}/{{env.ARG_1}}", ""},
-		"a doubtful base":             {"if [ -n \"$1\" ]; then B=$1; fi; curl $B/a", "get: /a", "give --to the path too"},
+		"a command in an array":       {"f() { a=(curl $B/b); [ $1 ] && a+=(-v); \"${a[@]}\"; }\ncurl $B/a; f", "get: /a", "line 2 is left out"},
+		"a command in a string":       {"C=\"curl $B/b\"; curl $B/a\nbash -c \"$C\"", "get: /a", "line 3 is left out"},
+		"a command as arguments":      {"step() { \"${@:2}\"; }\nstep one curl $B/b; curl $B/a", "get: /a", "line 2 is left out"},
+		"a pipe to a shell":           {"curl $B/a; echo curl is slow\necho \"curl $B/b\" | sh", "get: /a", "line 3 is left out"},
+		"a shell within an echo":      {"curl $B/a\necho \"$(sh -c 'curl x')\"", "get: /a", "line 3 is left out"},
+		"a function in a string":      {"f() { curl $B/$1; }; f a\ntrap 'f b' EXIT", "get: /a", "line 3 is left out"},
+		"a known command":             {"C='curl -s'; $C $B/a; jq . x; sleep $N\ncurl $B/b", "get: /a, get: /b", ""},
+		"guards for help": {
+			"if [ \"$1\" = --help ]; then exit 0; fi; case $1 in -h) exit;; esac; [[ $1 == -h ]] && exit\ncurl -f $B/a || exit; curl $B/b",
+			"get: /a, get: /b", "",
+		},
+		"a helper that may return": {"log() { [ $V ] || return 0; }; main() { log; curl $B/a; }; main", "get: /a", ""},
+		"a page's dashes":          {"curl $B/a\n---\n- Next:\ncurl $B/b", "get: /a, get: /b", ""},
+		"two defaults":             {"curl $B/${P:-a} $B/${P:-b}", "get: /a, get: /b", ""},
+		"a doubtful base":          {"if [ -n \"$1\" ]; then B=$1; fi; curl $B/a", "get: /a", "give --to the path too"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, err := Text("f", []byte("B=http://app.test\n"+c.script), Options{To: &url.URL{Scheme: "http", Host: "to.test"}})
@@ -50,18 +64,23 @@ func TestAShellScriptIsFollowed(t *testing.T) {
 
 func TestAScriptThatCannotBeFollowedIsRefused(t *testing.T) {
 	for script, want := range map[string]string{
-		`curl -X DELETE "http://app.test$ENDPOINT"`:    "where the host ends",
-		`curl "$BASE$ENDPOINT"`:                        "where the host ends",
-		`curl -X "$METHOD" app.test`:                   "the method is a variable",
-		`curl $OPTIONS app.test`:                       "may be an option or a URL",
-		"curl app.test/users/<id>/posts":               "placeholder",
-		"curl app.test/a?x=1&y=2":                      "put the URL in quotes",
-		"curl app.test\n  -d a=1":                      "2: this line starts with an option",
-		"curl app.test \\ \n-d a=1":                    "a space follows",
-		`curl app.test/$((1+2))`:                       "arithmetic",
-		"for i in {1..2000}; do curl app.test; done":   "more than 1000 times",
-		"f() { f; }; f\ncurl app.test":                 "without end",
-		"if [ -n \"$X\" ]; then curl app.test/a; fi\n": "line 1 is left out",
+		`curl -X DELETE "http://app.test$ENDPOINT"`:            "where the host ends",
+		`curl "$BASE$ENDPOINT"`:                                "where the host ends",
+		`curl -X "$METHOD" app.test`:                           "the method is a variable",
+		`curl $OPTIONS app.test`:                               "may be an option or a URL",
+		"curl app.test/users/<id>/posts":                       "placeholder",
+		"curl app.test/users/<user id> -H 'A: b'":              "placeholder",
+		"curl app.test/a?x=1&pretty":                           "put the URL in quotes",
+		"echo 1 > b.json\ncurl app.test --json @./b.json":      "2: the command reads ./b.json, which the script writes",
+		"curl app.test -o b; curl app.test -F 'f=@b;type=a/b'": "which the script writes",
+		"cd sub; curl app.test -T b":                           "after a cd",
+		"curl app.test/a?x=1&y=2":                              "put the URL in quotes",
+		"curl app.test\n  -d a=1":                              "2: this line starts with an option",
+		"curl app.test \\ \n-d a=1":                            "a space follows",
+		`curl app.test/$((1+2))`:                               "arithmetic",
+		"for i in {1..2000}; do curl app.test; done":           "more than 1000 times",
+		"f() { f; }; f\ncurl app.test":                         "without end",
+		"if [ -n \"$X\" ]; then curl app.test/a; fi\n":         "line 1 is left out",
 	} {
 		if _, err := Text("f", []byte(script), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", script, err, want)
