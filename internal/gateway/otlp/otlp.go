@@ -25,6 +25,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brunt-dev/brunt/internal/input"
+	"github.com/brunt-dev/brunt/internal/wire/http1"
 )
 
 const (
@@ -74,10 +75,11 @@ func parseHeaders(list string) (http.Header, error) {
 		}
 		name, escaped, isPair := strings.Cut(item, "=")
 		value, err := url.PathUnescape(escaped)
-		if !isPair || err != nil {
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !isPair || err != nil || !http1.IsToken(name) || !http1.IsFieldValue(value) {
 			return nil, fmt.Errorf("item %d of OTEL_EXPORTER_OTLP_HEADERS is not NAME=VALUE, with %% written as %%25", i+1)
 		}
-		header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+		header.Set(name, value)
 	}
 	return header, nil
 }

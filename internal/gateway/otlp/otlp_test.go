@@ -69,7 +69,7 @@ func TestRefusalsAndRedirectsAreFinal(t *testing.T) {
 }
 
 func TestABadHeaderIsNamedAndNotShown(t *testing.T) {
-	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "team=a,opensesame")
+	t.Setenv("OTEL_EXPORTER_OTLP_HEADERS", "team=a,Authorization: Basic opensesame==")
 	_, err := NewExporter("http://127.0.0.1:1")
 	if err == nil || !strings.Contains(err.Error(), "item 2") || strings.Contains(err.Error(), "opensesame") {
 		t.Error(err)

@@ -186,22 +186,49 @@ func (x *exchange) needs(fresh bool) upstream.Needs {
 var errInterim = errors.New("too many interim replies, or a switch of protocols that was not asked for")
 
 func (x *exchange) attempt(fresh bool) error {
-	const mostInterim = 32
 	x.expectResponse()
-	call, err := x.server.Connect(x, &x.slot, x.needs(fresh))
+	call, err := x.send(fresh)
 	if err != nil {
 		return err
+	}
+	if x.body.Whole {
+		return x.awaitResponse(call)
+	}
+	if !upstream.MayRefuse(call) {
+		x.startUpload(call, false)
+		return x.awaitResponse(call)
+	}
+	x.resendable = newResendable(call, &x.proxy.keptUploads)
+	x.startUpload(x.resendable, false)
+	err = x.awaitResponse(call)
+	if err != upstream.ErrUnprocessed {
+		close(x.resendable.settled)
+		return err
+	}
+	err = x.resendUpload()
+	close(x.resendable.settled)
+	if err != nil {
+		return err
+	}
+	return x.awaitResponse(x.call)
+}
+
+// send begins a call with the request's head, and as much of its body as was gathered.
+func (x *exchange) send(fresh bool) (upstream.Call, error) {
+	call, err := x.server.Connect(x, &x.slot, x.needs(fresh))
+	if err != nil {
+		return nil, err
 	}
 	x.setCall(call)
 	err = call.Send(&x.request, x.body)
 	x.sent = x.sent || !errors.Is(err, upstream.ErrUnreached)
-	if err != nil {
-		return err
-	}
-	if !x.body.Whole {
-		x.startUpload(false)
-	}
-	for range mostInterim {
+	return call, err
+}
+
+// awaitResponse reads the final response's head, and passes on any interim ones.
+func (x *exchange) awaitResponse(call upstream.Call) error {
+	const maxInterim = 32
+	for range maxInterim {
 		switch err := call.Reply(&x.reply); {
 		case err != nil || x.reply.Status >= 200:
 			return err

@@ -35,7 +35,8 @@ type Proxy struct {
 	draining     atomic.Bool
 	shadows      atomic.Int64
 	workers      []workers
-	burst        burst // for Tidy alone
+	burst        burst        // for Tidy alone
+	keptUploads  atomic.Int64 // the bytes that are kept for sending again
 	shortageNote rate.Sometimes
 
 	mu    sync.Mutex // guards conns

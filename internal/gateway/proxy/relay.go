@@ -23,7 +23,7 @@ func (x *exchange) relay() {
 	}
 	x.begin()
 	if tunnel {
-		x.startUpload(true)
+		x.startUpload(call, true)
 	}
 	for {
 		piece, err := call.Next(false)

@@ -39,6 +39,8 @@ func (b *burst) isOver(endedWorkers, idleWorkers int, connections int64) bool {
 func (p *Proxy) Tidy() {
 	socket.DropIdlePipes()
 	ended, idle := p.dismissWorkers(false)
+	// The lightest traffic leaves a worker in every pool.
+	idle -= len(p.workers)
 	if p.burst.isOver(ended, idle, p.meter.Connections.Load()) {
 		debug.FreeOSMemory()
 	}

@@ -67,8 +67,8 @@ func (x *exchange) requestTrailer() message.Header {
 }
 
 // startUpload passes on the rest of the body, or all that a tunnel's client sends, beside the reply.
-func (x *exchange) startUpload(tunnel bool) {
-	call, done := x.call, make(chan struct{})
+func (x *exchange) startUpload(call uploadTarget, tunnel bool) {
+	done := make(chan struct{})
 	x.uploaded, x.passMu = done, new(sync.Mutex)
 	go func() {
 		defer close(done)
@@ -94,7 +94,7 @@ func (x *exchange) startUpload(tunnel bool) {
 }
 
 // upload leaves a failure to write for the reply to explain.
-func (x *exchange) upload(call upstream.Call, most int64) (whole bool) {
+func (x *exchange) upload(call uploadTarget, limit int64) (whole bool) {
 	for {
 		x.touch()
 		x.reading.Store(true)
@@ -105,7 +105,7 @@ func (x *exchange) upload(call upstream.Call, most int64) (whole bool) {
 		case x.stopped.Load():
 		case err != nil && err != io.EOF:
 			x.abort(fromClient(err))
-		case x.bytesIn > most:
+		case x.bytesIn > limit:
 			x.abort(tooLarge)
 		case !x.sendPiece(call, piece, err):
 		case err == io.EOF:
@@ -118,7 +118,7 @@ func (x *exchange) upload(call upstream.Call, most int64) (whole bool) {
 }
 
 // sendPiece takes what readBody returned, and reports whether the upload may go on.
-func (x *exchange) sendPiece(call upstream.Call, piece []byte, err error) bool {
+func (x *exchange) sendPiece(call uploadTarget, piece []byte, err error) bool {
 	piece, refused := x.screen(piece, err)
 	if refused != nil {
 		x.abort(refused)
@@ -137,7 +137,9 @@ func (x *exchange) stopUpload() {
 	case <-time.After(lastWrite):
 	}
 	x.stopped.Store(true)
-	x.call.Abort()
+	if x.call != nil {
+		x.call.Abort()
+	}
 	x.client.stopReading()
 	<-x.uploaded
 	x.stopped.Store(false)

@@ -26,6 +26,12 @@ type streamCall struct {
 	hasResponse   bool
 }
 
+// MayRefuse reports whether a call can fail with ErrUnprocessed.
+func MayRefuse(call Call) bool {
+	_, isHTTP2 := call.(*streamCall)
+	return isHTTP2
+}
+
 // beginStream makes the slot's call over HTTP/2.
 func (c *Slot) beginStream(s *Server, stream *mux.Stream, needs Needs) Call {
 	c.overHTTP2 = streamCall{server: s, stream: stream, foresight: needs.Foresight}

@@ -14,7 +14,7 @@ const (
 	maxOutput = 128 << 10
 	// writePiece is how much the peer must read within Options.WriteTimeout.
 	writePiece = 64 << 10
-	// linger is how long a server that has delivered everything waits for a silent client to close.
+	// linger is how often a server that is closing looks at its client, and how long it waits after an error.
 	linger = time.Second
 )
 
@@ -126,6 +126,9 @@ func (c *Conn) shutDown() {
 	c.awaitClose(c.socket.Unacknowledged(), clock())
 }
 
+// finalSilence is how long a client may take over what its kernel holds, before it is taken to have finished.
+const finalSilence = 5 * time.Second
+
 // awaitClose closes the socket once the client has had everything and has fallen silent, or has stopped reading. Until
 // then it may send a WINDOW_UPDATE, which a closed socket would answer with a reset that loses the rest of a response.
 // unsent is what the kernel holds for the client, and movedAt is when that last fell.
@@ -136,7 +139,7 @@ func (c *Conn) awaitClose(unsent int, movedAt time.Duration) {
 			movedAt = now
 		}
 		c.mu.Lock()
-		isDone := c.err != nil || left == 0 && now-c.now >= linger
+		isDone := c.err != nil || left == 0 && now-c.now >= finalSilence
 		c.mu.Unlock()
 		if isDone || now-movedAt > c.options.WriteTimeout {
 			c.socket.Close()
