@@ -122,7 +122,9 @@ func isAlike(a, b float64) bool {
 func (l *lane) countLoss(now time.Duration, r *request) {
 	c := &l.control
 	wasOvertaken := r.sequence < l.newestServed
-	leftEarly := r.took <= l.servedTook
+	// Work that took just as long as the slower work that is being served was lost to its wait in the limiter's queue.
+	confirmsSlowerWork := c.assumedSlower && r.waitedLong() && isAlike(r.took.Seconds(), l.servedTook.Seconds())
+	leftEarly := r.took <= l.servedTook || confirmsSlowerWork
 	if wasOvertaken || leftEarly || c.cutsAreFutile || l.isUnmeasuredSlowLane() {
 		return
 	}

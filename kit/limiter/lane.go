@@ -152,6 +152,11 @@ func (l *lane) finish(now time.Duration, r *request) {
 	if showsNoQueue && r.outcome != ignored && !r.waitedLong() {
 		r.class.recordOutcome(r.outcome == served)
 	}
+	if r.outcome == abandoned && r.waitedLong() && l.control.phase == open && l.waiting > 0 {
+		// The next in line are about to give up too. Their leaving would pass for a silence of the service, and the
+		// limit would grow for it. Newer work stays long enough to be measured.
+		l.queueOf(r.priority).startOverload(now)
+	}
 	gaveUpOnUsualWork := r.outcome == abandoned && r.class.isUsuallyServed() && r.took > l.usualLatency()
 	if r.failed || gaveUpOnUsualWork {
 		l.endedAt, l.lastTook = now, r.took

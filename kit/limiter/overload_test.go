@@ -243,3 +243,18 @@ func TestATenfoldLossAndItsReturn(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolWhoseCallsBecomeTenTimesSlowerIsNotFlooded(t *testing.T) {
+	t.Parallel()
+	const capacity, rounds = 50, 20
+	var served int
+	for seed := range uint64(rounds) {
+		pool := &backend{workers: 10, slows: slowsGently}
+		before := traffic{to: 5 * second, rate: 250, takes: exponential(20 * ms), patience: 2 * second, backend: pool}
+		after := before
+		after.from, after.to, after.takes = before.to, 35*second, exponential(200*ms)
+		all := newSimulator(false).run(rand.New(rand.NewPCG(seed, 9)), before, after)
+		served += all.between(after.from, after.to).served()
+	}
+	atLeast(t, "mean goodput", float64(served)/(rounds*30*capacity), 0.8)
+}

@@ -26,7 +26,8 @@ type evenRun struct {
 // noteAnswer takes all counted work that was served. It opens the limit if the work has become slower.
 func (c *control) noteAnswer(now time.Duration, s sample, demand int) {
 	if c.staysFarSlower(now, s) {
-		c.startOver(now, max(2*c.limit, float64(demand)/2))
+		// The service may also have few workers, so the limit only doubles, however many wait.
+		c.startOver(now, 2*c.limit)
 		return
 	}
 	if !c.showsSlowerWork(s) {
