@@ -32,8 +32,8 @@ const (
 
 // tape is a real engine's run. As a worker's player, it sends no load, and tells of that run again on time.
 type tape struct {
-	bulletins [][]byte
-	result    *load.Result
+	deltas [][]byte
+	result *load.Result
 }
 
 func recordTape(path string) (*tape, error) {
@@ -47,18 +47,18 @@ func recordTape(path string) (*tape, error) {
 		return nil, err
 	}
 	defer player.Close()
-	plan := load.Plan{Rate: flowsEach, Duration: fleetRun, Timeout: 10 * time.Second, Relay: func(b *load.Bulletin) { t.bulletins = append(t.bulletins, b.Append(nil)) }}
-	t.result, _ = player.Play(ctx, plan, script.Cue{}, nil)
+	plan := load.Plan{Rate: flowsEach, Duration: fleetRun, Timeout: 10 * time.Second, Relay: func(b *load.StatsDelta) { t.deltas = append(t.deltas, b.Append(nil)) }}
+	t.result, _ = player.Play(ctx, plan, script.PlayOptions{}, nil)
 	return t, nil
 }
 
-func (t *tape) Stage(plan load.Plan, _ script.Cue) (load.Plan, func() []script.Exchange) {
+func (t *tape) Stage(plan load.Plan, _ script.PlayOptions) (load.Plan, func() []script.Exchange) {
 	return plan, func() []script.Exchange { return nil }
 }
 
 func (t *tape) Run(_ context.Context, plan load.Plan, _ func(*load.Progress) bool) *load.Result {
-	var b load.Bulletin
-	for _, encoded := range t.bulletins {
+	var b load.StatsDelta
+	for _, encoded := range t.deltas {
 		b.Decode(encoded)
 		time.Sleep(time.Until(plan.At.Add(time.Duration(b.Tick()) * load.Tick)))
 		plan.Relay(&b)

@@ -41,6 +41,6 @@ func keep(p patient, runDir string, run *store.Run) error {
 	err = json.NewEncoder(zip).Encode(struct {
 		Want  []string
 		Input diagnose.Input
-	}{p.answers(), diagnose.Input{Loaded: loaded, Healthy: healthy, Overloaded: run.Strained}})
+	}{p.answers(), diagnose.Input{Loaded: loaded, Healthy: healthy, Overloaded: run.Overloaded}})
 	return errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(casesDir, p.set+"-"+p.name+".json.gz"), packed.Bytes(), 0o644))
 }

@@ -24,7 +24,7 @@ const (
 
 // Effect is what shows whether s touched any traffic: that of Varied, or if that is
 // zero, of another setting. has is false if they are all zero.
-func (s Spell) Effect() (e Effect, has bool) {
+func (s FaultWindow) Effect() (e Effect, has bool) {
 	on := [effects]bool{
 		reconnecting: s.Reconnect, delaying: s.Delay+s.Jitter > 0, throttling: s.Bandwidth > 0, resetting: s.Resets > 0, partitioning: s.Partition != 0,
 		failingTLS: s.TLSFailures > 0, stallingTLS: s.TLSStalls > 0, erring: s.Errors > 0, truncating: s.Truncations > 0, slowing: s.Slowdown > 0,

@@ -82,14 +82,14 @@ type Unit string
 
 // The units.
 const (
-	Time      Unit = "time"
-	Share     Unit = "share"
-	Speed     Unit = "speed"
-	Way       Unit = "direction"
-	Code      Unit = "status"
-	YesOrNo   Unit = "bool"
-	longest        = time.Hour
-	leastRate      = 100 // bytes a second
+	Time    Unit = "time"
+	Share   Unit = "share"
+	Speed   Unit = "speed"
+	Way     Unit = "direction"
+	Code    Unit = "status"
+	YesOrNo Unit = "bool"
+	longest      = time.Hour
+	minRate      = 100 // bytes a second
 )
 
 // Settings is all that there are.
@@ -133,7 +133,7 @@ func setShare(field func(*Fault) *float64) func(*Fault, string) error {
 
 func setBandwidth(f *Fault, text string) error {
 	bandwidth, err := units.ParseBandwidth(text)
-	if err != nil || bandwidth < leastRate || bandwidth > 1e12 {
+	if err != nil || bandwidth < minRate || bandwidth > 1e12 {
 		return units.Advise(err, "write from 100 bytes to 1TB a second, such as 500kB or 10Mbit")
 	}
 	f.Bandwidth = bandwidth

@@ -32,7 +32,7 @@ func TestSettings(t *testing.T) {
 func checkSetting(t *testing.T, text string) {
 	for _, s := range Settings {
 		var f Fault
-		if s.Set(&f, text) == nil && (min(f.Delay, f.Jitter, f.Slowdown) < 0 || !(f.Resets+f.Errors+f.Truncations+f.TLSFailures+f.TLSStalls <= 1) || f.Bandwidth != 0 && !(f.Bandwidth >= leastRate)) {
+		if s.Set(&f, text) == nil && (min(f.Delay, f.Jitter, f.Slowdown) < 0 || !(f.Resets+f.Errors+f.Truncations+f.TLSFailures+f.TLSStalls <= 1) || f.Bandwidth != 0 && !(f.Bandwidth >= minRate)) {
 			t.Fatalf("%s %q: %+v", s.Name, text, f)
 		}
 	}
@@ -62,8 +62,8 @@ func FuzzSettings(f *testing.F) {
 func TestPhasesOfOverlappingSpells(t *testing.T) {
 	const s = time.Second
 	var got string
-	for _, p := range Phases([]Spell{{At: 2 * s, For: 4 * s}, {At: 4 * s, For: 4 * s}, {At: 9 * s}}, 12*s) {
-		got += fmt.Sprint(p.Name, " ", p.From, "-", p.To, ":", len(p.Spells), " ")
+	for _, p := range Phases([]FaultWindow{{At: 2 * s, For: 4 * s}, {At: 4 * s, For: 4 * s}, {At: 9 * s}}, 12*s) {
+		got += fmt.Sprint(p.Name, " ", p.From, "-", p.To, ":", len(p.Windows), " ")
 	}
 	if want := "before 0s-2s:0 during 2s-4s:1 during 4s-6s:2 during 6s-8s:1 after 8s-9s:0 during 9s-12s:1 "; got != want {
 		t.Error(got)
@@ -72,7 +72,7 @@ func TestPhasesOfOverlappingSpells(t *testing.T) {
 
 func TestLaddersGrowHarsher(t *testing.T) {
 	for _, s := range Settings {
-		rungs := Spell{Varied: s}.Ladder(10 * time.Second)
+		rungs := FaultWindow{Varied: s}.Ladder(10 * time.Second)
 		if (len(rungs) > 20) != (s.Phrase != "") {
 			t.Errorf("%s has %d rungs", s.Name, len(rungs))
 		}
@@ -86,7 +86,7 @@ func TestLaddersGrowHarsher(t *testing.T) {
 
 func TestASettingOfZeroIsNotASpellsEffect(t *testing.T) {
 	for fault, want := range map[Fault]Effect{{Errors: 0.5}: erring, {Delay: time.Second, Reconnect: true}: delaying, {Jitter: time.Second}: delaying} {
-		if got, has := (Spell{Fault: fault, Varied: Settings[0]}).Effect(); !has || got != want {
+		if got, has := (FaultWindow{Fault: fault, Varied: Settings[0]}).Effect(); !has || got != want {
 			t.Errorf("%+v: got %d, want %d", fault, got, want)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// Rung is a spell at one strength.
+// Rung is a fault window at one strength.
 type Rung struct {
-	Spell
+	FaultWindow
 	Value float64 // a share, seconds, or bytes a second
 	Text  string
 }
@@ -32,7 +32,7 @@ func roundValues(least, most float64) (values []float64) {
 
 // Ladder is s at each strength of its Varied setting, the gentlest first. A partition's
 // strength is its length, up to its own. No time is above longest.
-func (s Spell) Ladder(longest time.Duration) (rungs []Rung) {
+func (s FaultWindow) Ladder(longest time.Duration) (rungs []Rung) {
 	add := func(value float64, typed, shown string) {
 		r := Rung{s, value, shown}
 		if s.Varied.Unit == Way {

@@ -85,7 +85,7 @@ func (p *Performance) enter(phase Phase) {
 	var counts []Counts
 	for _, proxy := range p.rig.proxies {
 		var all Fault
-		for _, s := range phase.Spells {
+		for _, s := range phase.Windows {
 			if s.Reconnect = s.Reconnect && s.At == phase.From; s.Proxy == proxy.route.Name {
 				all = all.With(s.Fault)
 			}

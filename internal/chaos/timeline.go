@@ -9,23 +9,23 @@ import (
 
 // Limits on a Timeline, which its reader checks.
 const (
-	MaxRoutes = 32
-	MaxSpells = 64
+	MaxRoutes  = 32
+	MaxWindows = 64
 	// MaxLength bounds a run with faults, which keeps figures for every tenth of a second.
 	MaxLength = 24 * time.Hour
 )
 
 // Timeline is a scenario's proxies and faults, and what counts as good around those.
 type Timeline struct {
-	Routes []Route
-	Spells []Spell
+	Routes  []Route
+	Windows []FaultWindow
 	// After is judged from RecoverWithin on.
 	Before, During, After stats.SLO
 	RecoverWithin         time.Duration
 }
 
-// Spell is a fault on one proxy for some time.
-type Spell struct {
+// FaultWindow is a fault on one proxy for some time.
+type FaultWindow struct {
 	Fault
 	Name, Proxy string
 	Settings    string        // as they were written
@@ -46,33 +46,33 @@ const (
 type Phase struct {
 	Name     string
 	From, To time.Duration
-	Spells   []Spell // in force
+	Windows  []FaultWindow // in force
 }
 
-// End is when the last spell has ended, or begun if it has no end.
+// End is when the last fault window has ended, or begun if it has no end.
 func (t *Timeline) End() (end time.Duration) {
-	for _, s := range t.Spells {
+	for _, s := range t.Windows {
 		end = max(end, s.At+s.For)
 	}
 	return end
 }
 
 // Phases divides a run of that length.
-func Phases(spells []Spell, length time.Duration) (phases []Phase) {
+func Phases(windows []FaultWindow, length time.Duration) (phases []Phase) {
 	edges := []time.Duration{0, length}
-	for _, s := range spells {
+	for _, s := range windows {
 		edges = append(edges, min(s.At, length), min(s.At+s.For, length))
 	}
 	slices.Sort(edges)
 	edges = slices.Compact(edges)
 	for i, from := range edges[:len(edges)-1] {
 		p := Phase{Name: After, From: from, To: edges[i+1]}
-		for _, s := range spells {
+		for _, s := range windows {
 			if s.At <= from && (s.For == 0 || from < s.At+s.For) {
-				p.Name, p.Spells = During, append(p.Spells, s)
+				p.Name, p.Windows = During, append(p.Windows, s)
 			}
 		}
-		if i == 0 && p.Spells == nil {
+		if i == 0 && p.Windows == nil {
 			p.Name = Before
 		}
 		phases = append(phases, p)
@@ -82,7 +82,7 @@ func Phases(spells []Spell, length time.Duration) (phases []Phase) {
 
 // SLOOf is all that p must meet.
 func (t *Timeline) SLOOf(p Phase) (slo stats.SLO) {
-	for _, s := range p.Spells {
+	for _, s := range p.Windows {
 		own := s.SLO
 		if own == nil {
 			own = t.During

@@ -86,14 +86,14 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 		return variants, errors.New("the sides must be of one kind: two URLs of running services, two commands, or with --build two revisions")
 	case build == "" && afterDash != nil:
 		return variants, errors.New("arguments after -- are for --build; put a command's own in --a and --b")
-	case flags.sight.pid != 0:
+	case flags.observe.pid != 0:
 		return variants, errors.New("--pid can't name two processes; use --pprof or --metrics, once for each side")
 	}
 	for i, side := range sides {
 		v, own := &variants[i], *flags
 		switch {
 		case byURL:
-			if own.sight, err = flags.sight.ofSide(i); err != nil {
+			if own.observe, err = flags.observe.ofSide(i); err != nil {
 				return variants, err
 			}
 			target := side
@@ -127,7 +127,7 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 var origin = regexp.MustCompile(`^\w+://[^/?]*`)
 
 // ofSide takes the first of each way for A, and the second for B.
-func (f sightFlags) ofSide(i int) (sightFlags, error) {
+func (f observeFlags) ofSide(i int) (observeFlags, error) {
 	for _, ways := range []*[]string{&f.pprof, &f.metrics} {
 		if len(*ways) == 2 {
 			*ways = (*ways)[i : i+1]

@@ -15,7 +15,7 @@ import (
 
 func chaosCommand() *cobra.Command {
 	var route chaos.Route
-	var spell chaos.Spell
+	var faultWindow chaos.FaultWindow
 	var to string
 	var written []string
 	seed := 1 + rand.Uint64N(1e12)
@@ -36,25 +36,25 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 				return errors.New("name both ends, as in: brunt chaos --listen 15432 --to 127.0.0.1:5432")
 			} else if err := route.SetTo(to); err != nil {
 				return fmt.Errorf("--to: %w", err)
-			} else if err := spell.Check(); err != nil {
+			} else if err := faultWindow.Check(); err != nil {
 				return err
-			} else if route.HTTP && spell.NeedsTLS() {
+			} else if route.HTTP && faultWindow.NeedsTLS() {
 				return errors.New("TLS faults need traffic that is encrypted, and --to is http://")
-			} else if written == nil && spell.At+spell.For > 0 {
+			} else if written == nil && faultWindow.At+faultWindow.For > 0 {
 				return errors.New("--at and --for time a fault, so name one, such as --delay 200ms")
 			}
-			route.HTTP, spell.Settings = route.HTTP || spell.NeedsHTTP(), strings.Join(written, ", ")
+			route.HTTP, faultWindow.Settings = route.HTTP || faultWindow.NeedsHTTP(), strings.Join(written, ", ")
 			proxy, err := chaos.Start(route, seed)
 			if err != nil {
 				return couldNotRun(err)
 			}
 			defer proxy.Close()
 			say := logTo(command)
-			if spell.At == 0 { // before anyone is told where to connect
-				proxy.Set(spell.Fault)
+			if faultWindow.At == 0 { // before anyone is told where to connect
+				proxy.Set(faultWindow.Fault)
 			}
 			say(fmt.Sprintf("Passing %s on to %s; --seed %d repeats the choices.", proxy.Address(), route.To, seed))
-			inflict(command.Context(), proxy, spell, say)
+			inflict(command.Context(), proxy, faultWindow, say)
 			<-command.Context().Done()
 			c := proxy.Counts()
 			say(fmt.Sprintf("Connections: %d. Calls: %d. Times that the fault acted: %d. Not passed on, for a limit or a failed connect: %d.", c.Connections, c.Calls, c.Struck, c.Refused+c.Unreachable))
@@ -67,7 +67,7 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 	for _, setting := range chaos.Settings {
 		name, take := strings.ReplaceAll(setting.Name, "_", "-"), func(text string) error {
 			written = append(written, setting.Name+" "+text)
-			return setting.Set(&spell.Fault, text)
+			return setting.Set(&faultWindow.Fault, text)
 		}
 		if setting.Unit == chaos.YesOrNo {
 			set.BoolFunc(name, setting.About, take)
@@ -75,14 +75,14 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 			set.Var(parsed[bool]{new(bool), string(setting.Unit), func(text string) (bool, error) { return false, take(text) }}, name, setting.About)
 		}
 	}
-	set.Var(durationFlag(&spell.At, 0), "at", "begin the fault after this long (default: at once)")
-	set.Var(durationFlag(&spell.For, time.Millisecond), "for", "end it after this long, and go on as a plain proxy (default: never)")
+	set.Var(durationFlag(&faultWindow.At, 0), "at", "begin the fault after this long (default: at once)")
+	set.Var(durationFlag(&faultWindow.For, time.Millisecond), "for", "end it after this long, and go on as a plain proxy (default: never)")
 	set.Var(countFlag(&seed, maxSeed), "seed", "repeat the random choices of the proxy that had this `number`")
 	set.SortFlags = false
 	return command
 }
 
-func inflict(ctx context.Context, proxy *chaos.Proxy, spell chaos.Spell, say func(string)) {
+func inflict(ctx context.Context, proxy *chaos.Proxy, faultWindow chaos.FaultWindow, say func(string)) {
 	wait := func(d time.Duration) bool {
 		select {
 		case <-time.After(d):
@@ -90,12 +90,12 @@ func inflict(ctx context.Context, proxy *chaos.Proxy, spell chaos.Spell, say fun
 		}
 		return ctx.Err() == nil
 	}
-	if spell.Settings == "" || !wait(spell.At) {
+	if faultWindow.Settings == "" || !wait(faultWindow.At) {
 		return
-	} else if spell.At > 0 {
-		proxy.Set(spell.Fault)
+	} else if faultWindow.At > 0 {
+		proxy.Set(faultWindow.Fault)
 	}
-	if say("The fault is on: " + spell.Settings + "."); spell.For > 0 && wait(spell.For) {
+	if say("The fault is on: " + faultWindow.Settings + "."); faultWindow.For > 0 && wait(faultWindow.For) {
 		proxy.Set(chaos.Fault{})
 		say("The fault is over.")
 	}

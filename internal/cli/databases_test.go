@@ -57,7 +57,7 @@ func (s shop) indexes(t *testing.T) int {
 	return count
 }
 
-func serveOrders(db *sql.DB) http.HandlerFunc {
+func serveCommands(db *sql.DB) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/orders" {
 			http.NotFound(w, r)
@@ -71,7 +71,7 @@ func serveOrders(db *sql.DB) http.HandlerFunc {
 func orders() {
 	db, _ := sql.Open("pgx", os.Args[2])
 	db.SetMaxOpenConns(2)
-	http.ListenAndServe(os.Args[1], serveOrders(db))
+	http.ListenAndServe(os.Args[1], serveCommands(db))
 }
 
 func TestAnUnreachableServerIsExit3BeforeAnyLoad(t *testing.T) {
@@ -97,7 +97,7 @@ func TestAnUnreachableServerIsExit3BeforeAnyLoad(t *testing.T) {
 func TestAServiceWithNoProfilesGetsItsMissingIndex(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	service := httptest.NewServer(serveOrders(s.db))
+	service := httptest.NewServer(serveCommands(s.db))
 	defer service.Close()
 	runs, url := t.TempDir(), strings.Replace(s.URL(), "postgres@", "postgres:merlin-77@", 1)
 	var stdout, stderr bytes.Buffer
@@ -247,7 +247,7 @@ func TestWhatAKillLeavesIsReportedAndThenDropped(t *testing.T) {
 	tune.Process.Kill()
 	tune.Wait()
 
-	service := httptest.NewServer(serveOrders(s.db))
+	service := httptest.NewServer(serveCommands(s.db))
 	defer service.Close()
 	const drop = "DROP INDEX CONCURRENTLY IF EXISTS public.brunt_trial_orders_user_id_idx"
 	run := result(t, "run "+service.URL+"/orders -n 1 --postgres "+s.URL())

@@ -16,10 +16,10 @@ import (
 )
 
 func diagnoseCommand() *cobra.Command {
-	var flags sightFlags
+	var flags observeFlags
 	var output outputFlags
 	var databases databaseFlags
-	var strained bool
+	var overloaded bool
 	window := 5 * time.Second
 	command := &cobra.Command{
 		Use:   "diagnose [ADDRESS | FILE... | RUN]",
@@ -34,17 +34,17 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
   brunt diagnose --pid 4242 --metrics 127.0.0.1:9090`,
 		RunE: func(command *cobra.Command, arguments []string) error {
 			files := flags.takeAddresses(arguments)
-			sight, err := flags.read()
+			observe, err := flags.read()
 			if err != nil {
 				return err
 			}
-			live := len(sight.Pprof)+len(sight.Metrics)+sight.PID > 0 || databases.given()
+			live := len(observe.Pprof)+len(observe.Metrics)+observe.PID > 0 || databases.given()
 			if files == nil {
-				sight.Databases, err = databases.read()
+				observe.Databases, err = databases.read()
 				if err != nil {
 					return err
 				}
-				live = live || sight.Databases != nil
+				live = live || observe.Databases != nil
 			}
 			switch {
 			case live && files != nil:
@@ -54,12 +54,12 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 			}
 			return output.conduct(command, func(reporter experiment.ProgressReporter) (run *store.Run, err error) {
 				if live {
-					return experiment.Diagnose(command.Context(), sight, window, strained, reporter)
+					return experiment.Diagnose(command.Context(), observe, window, overloaded, reporter)
 				}
 				if dir, isRun := storedRun(store.At(output.dir()), files); isRun {
-					run, err = experiment.DiagnoseRun(command.Context(), dir, sight.Src, strained)
+					run, err = experiment.DiagnoseRun(command.Context(), dir, observe.Src, overloaded)
 				} else {
-					run, err = experiment.DiagnoseFiles(command.Context(), inFolders(files), sight.Src, strained)
+					run, err = experiment.DiagnoseFiles(command.Context(), inFolders(files), observe.Src, overloaded)
 				}
 				if errors.Is(err, os.ErrNotExist) {
 					err = fmt.Errorf("%w; a live service is named as host:port", err)
@@ -74,7 +74,7 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 	set := command.Flags()
 	set.VarP(profileFlag(&window), "duration", "d", fmt.Sprintf("how long to profile a live service; also -z (default %s)", window))
 	alias(set, "duration", "z")
-	set.BoolVar(&strained, "strained", false, "the service is too slow now: name the likeliest cause, even if nothing is saturated")
+	set.BoolVar(&overloaded, "strained", false, "the service is too slow now: name the likeliest cause, even if nothing is saturated")
 	flags.register(set)
 	databases = registerDatabases(set)
 	output.register(set)
@@ -85,7 +85,7 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 var hostAndPort = regexp.MustCompile(`^[^/\\]*:\d+(/|$)`)
 
 // takeAddresses treats arguments that are addresses as --pprof, and returns the rest.
-func (f *sightFlags) takeAddresses(arguments []string) (rest []string) {
+func (f *observeFlags) takeAddresses(arguments []string) (rest []string) {
 	for _, argument := range arguments {
 		if _, err := os.Stat(argument); err != nil && (strings.Contains(argument, "://") || hostAndPort.MatchString(argument)) {
 			f.pprof = append(f.pprof, argument)

@@ -32,7 +32,7 @@ type loadFlags struct {
 	output    outputFlags
 	setup     experiment.Setup
 	target    targetFlags
-	sight     sightFlags
+	observe   observeFlags
 	databases databaseFlags
 	fleet     fleetFlags
 	script    string
@@ -56,7 +56,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
 	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G; past that it is killed")
 	f.target.register(flags, &setup.HTTP2)
-	f.sight.register(flags)
+	f.observe.register(flags)
 	f.databases = registerDatabases(flags)
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
 	flags.StringVar(&f.output.prometheus, "prometheus", "", "serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
@@ -108,7 +108,7 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	case f.script != "":
 		return setup, errors.New("brunt does not run Lua scripts. For a script that sets wrk.method, wrk.headers or wrk.body, use -X, -H and --body. " +
 			"For requests that vary or follow one another, use {{values}} in the URL or a scenario file: see docs/wrk.md")
-	case f.sight.pid != 0 && len(afterDash) > 0:
+	case f.observe.pid != 0 && len(afterDash) > 0:
 		return setup, errors.New("--pid is for a service that is already running; brunt knows the process of one that it starts")
 	case slices.ContainsFunc([]string{"cpus", "memory", "env"}, command.Flags().Changed) && len(afterDash) == 0 && f.setup.Launch.Build == "":
 		return setup, errors.New("--cpus, --memory and --env are for a service that brunt starts, with --build or -- COMMAND")
@@ -124,8 +124,8 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 		return setup, err
 	}
 	warnOfIgnoredProxy(command, setup.Script.Request)
-	f.sight.insecure = f.sight.insecure || setup.Script.Request.Insecure
-	setup.Observe, err = f.sight.read()
+	f.observe.insecure = f.observe.insecure || setup.Script.Request.Insecure
+	setup.Observe, err = f.observe.read()
 	if err != nil {
 		return setup, err
 	}
@@ -152,7 +152,7 @@ func (f *loadFlags) conduct(command *cobra.Command, do func() (*store.Run, error
 		defer rig.Close()
 		var workers *fleet.Fleet
 		if f.fleet.workers > 0 {
-			if workers, err = fleet.Hire(command.Context(), broker, f.fleet.workers); err != nil {
+			if workers, err = fleet.Reserve(command.Context(), broker, f.fleet.workers); err != nil {
 				return err
 			}
 			defer workers.Close()

@@ -17,7 +17,7 @@ import (
 )
 
 func watchCommand() *cobra.Command {
-	var flags sightFlags
+	var flags observeFlags
 	var output outputFlags
 	var hookURL string
 	var duration time.Duration

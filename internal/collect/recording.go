@@ -64,12 +64,12 @@ type Recording struct {
 
 // manifest is what a recording knows beyond its profiles.
 type manifest struct {
-	Format   int     `json:"format"`
-	Name     string  `json:"name,omitempty"`
-	Rate     float64 `json:"rate"`            // answered a second, during the trace
-	Seconds  float64 `json:"seconds"`         // of load
-	Requests uint64  `json:"requests"`        // answered in that time
-	Looks    float64 `json:"looks,omitempty"` // our fetches a second, during the trace
+	Format     int     `json:"format"`
+	Name       string  `json:"name,omitempty"`
+	Rate       float64 `json:"rate"`            // answered a second, during the trace
+	Seconds    float64 `json:"seconds"`         // of load
+	Requests   uint64  `json:"requests"`        // answered in that time
+	ScrapeRate float64 `json:"looks,omitempty"` // our fetches a second, during the trace
 	// Outstanding is the mean number of requests that the generator waited for, during the trace.
 	Outstanding float64 `json:"outstanding,omitempty"`
 	// BadShare is the share of requests that failed, or took longer than the SLO allows, during the trace.
@@ -165,12 +165,12 @@ func (r *Recording) Caught(badShare float64) bool {
 // Stop marks the end of the load. If the service has died, nothing need follow.
 func (r *Recording) Stop() { r.Seconds, r.Requests = time.Since(r.began).Seconds(), r.answered() }
 
-// fewestConnections is how many it takes to tell their memory from noise.
-const fewestConnections = 50
+// minConnections is how many it takes to tell their memory from noise.
+const minConnections = 50
 
 // Hold weighs the service while so many idle connections of ours are open.
 func (r *Recording) Hold(ctx context.Context, connections int) {
-	if connections >= fewestConnections && len(r.warnings) == 0 {
+	if connections >= minConnections && len(r.warnings) == 0 {
 		r.StatsHeld, r.Connections = r.snapshotHeap(ctx, ""), connections
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // Observation parses what was recorded, and says what could not be used.
 func (r *Recording) Observation(ctx context.Context) (o *evidence.Observation, warnings []string) {
-	o = &evidence.Observation{Name: r.Name, Rate: r.Rate, Passive: r.Passive, Streams: r.Streams, ScrapeRate: r.Looks, Process: processBetween(r.From, r.To), Pools: r.pools()}
+	o = &evidence.Observation{Name: r.Name, Rate: r.Rate, Passive: r.Passive, Streams: r.Streams, ScrapeRate: r.ScrapeRate, Process: processBetween(r.From, r.To), Pools: r.pools()}
 	o.Module, o.Outstanding, o.Machine, o.Borrowed = r.To.Module, r.Outstanding, r.machine(), r.borrowed()
 	o.Databases = r.Databases
 	defer markForeign(o)

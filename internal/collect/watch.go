@@ -73,7 +73,7 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, traffic Tra
 	if time.Since(start) > window+window/10 { // the trace came late, perhaps after the load
 		r.Rate = float64(inWindow.Load()) / window.Seconds()
 	}
-	r.Looks = float64(r.subject.fetches()-fetched) / time.Since(start).Seconds()
+	r.ScrapeRate = float64(r.subject.fetches()-fetched) / time.Since(start).Seconds()
 }
 
 // Traffic is the load on a service as a Watch begins.

@@ -29,15 +29,15 @@ type faultSearch struct {
 const (
 	faultStep    = 3 * time.Second
 	settleWithin = 30 * time.Second
-	// fewestChances keeps the share that a step really had within about ten points of its own.
-	fewestChances = 30
+	// minChances keeps the share that a step really had within about ten points of its own.
+	minChances = 30
 )
 
 // FindBreakingPoints takes the scenario's faults one at a time, and varies the first
 // setting of each at the search's StartRate. It returns an error only if no load could be sent.
 func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
-	spells := slices.DeleteFunc(slices.Clone(setup.Script.Chaos.Spells), func(s chaos.Spell) bool { return s.Varied.Name == "" })
-	if len(spells) == 0 {
+	faultWindows := slices.DeleteFunc(slices.Clone(setup.Script.Chaos.Windows), func(s chaos.FaultWindow) bool { return s.Varied.Name == "" })
+	if len(faultWindows) == 0 {
 		return nil, InputError{errors.New("--by faults takes a scenario with proxies and faults: see docs/chaos.md")}
 	} else if settings.StartRate == 0 {
 		return nil, InputError{errors.New("--by faults needs the rate to hold, with -R")}
@@ -51,8 +51,8 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 	s.log.run.BreakingPoints = []store.BreakingPoint{}
 	if s.preflight(ctx, loginsWithin) && b.baseline(ctx) {
 		b.session.setup.AllowDegraded = true // A fallback is the right answer to a fault, though not to the baseline.
-		for i := 0; i < len(spells) && !b.session.stopped(ctx); i++ {
-			b.searchFault(ctx, spells[i])
+		for i := 0; i < len(faultWindows) && !b.session.stopped(ctx); i++ {
+			b.searchFault(ctx, faultWindows[i])
 		}
 	}
 	return s.finish(ctx), nil
@@ -91,16 +91,16 @@ func (b *faultSearch) length(slo stats.SLO) time.Duration {
 	return wholeTicks(max(cmp.Or(b.settings.Step, faultStep), b.session.timeToSend(3*slo.Samples(), b.settings.StartRate, maxStepLength)))
 }
 
-func (b *faultSearch) searchFault(ctx context.Context, spell chaos.Spell) {
-	if b.within = b.session.setup.Script.Chaos.SLOOf(chaos.Phase{Spells: []chaos.Spell{spell}}); b.within == nil {
+func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWindow) {
+	if b.within = b.session.setup.Script.Chaos.SLOOf(chaos.Phase{Windows: []chaos.FaultWindow{faultWindow}}); b.within == nil {
 		b.within = b.session.setup.SLO
 	}
 	b.within, b.struck, b.calls, b.chances = withErrorBound(b.within), 0, 0, map[string]uint64{}
-	b.session.log.run.BreakingPoints = append(b.session.log.run.BreakingPoints, store.BreakingPoint{Fault: spell.Name, Setting: spell.Varied.Name, Unit: spell.Varied.Unit, Objective: b.within.String(), Steps: []store.Step{}})
+	b.session.log.run.BreakingPoints = append(b.session.log.run.BreakingPoints, store.BreakingPoint{Fault: faultWindow.Name, Setting: faultWindow.Varied.Name, Unit: faultWindow.Varied.Unit, Objective: b.within.String(), Steps: []store.Step{}})
 	b.point = &b.session.log.run.BreakingPoints[len(b.session.log.run.BreakingPoints)-1]
-	b.session.log.say("%s: varying %s, within %s.", spell.Name, spell.Varied.Name, b.within)
+	b.session.log.say("%s: varying %s, within %s.", faultWindow.Name, faultWindow.Varied.Name, b.within)
 
-	rungs, steps := spell.Ladder(b.session.setup.Timeout), map[int]measuredStep{}
+	rungs, steps := faultWindow.Ladder(b.session.setup.Timeout), map[int]measuredStep{}
 	held, failed, whole := bisect(len(rungs), func(i int) (store.Verdict, bool) {
 		steps[i] = b.try(ctx, rungs[i])
 		goOn := b.settle(ctx, rungs[i])
@@ -110,12 +110,12 @@ func (b *faultSearch) searchFault(ctx context.Context, spell chaos.Spell) {
 		}
 		if step := steps[i]; step.Verdict == store.Inconclusive && step.why != "" {
 			b.session.log.run.LimitedBy = step.limit
-			b.session.log.warn(store.Doubt, "at %s, %s", fmt.Sprintf(spell.Varied.Phrase, rungs[i].Text), step.why)
+			b.session.log.warn(store.Doubt, "at %s, %s", fmt.Sprintf(faultWindow.Varied.Phrase, rungs[i].Text), step.why)
 		}
 		return steps[i].Verdict, goOn
 	})
 	strength := func(i int) *store.Strength {
-		return &store.Strength{Value: rungs[i].Value, Text: fmt.Sprintf(spell.Varied.Phrase, rungs[i].Text)}
+		return &store.Strength{Value: rungs[i].Value, Text: fmt.Sprintf(faultWindow.Varied.Phrase, rungs[i].Text)}
 	}
 	if held >= 0 {
 		b.point.Holds, b.point.DegradedShare = strength(held), float64(steps[held].result.Degraded)/ended(momentOf(steps[held].result))
@@ -125,11 +125,11 @@ func (b *faultSearch) searchFault(ctx context.Context, spell chaos.Spell) {
 	}
 	if b.point.Conclusive = whole && b.struck > 0; whole && b.struck == 0 {
 		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
-		b.session.log.run.Warn(store.Doubt, untouched(spell, b.calls))
-	} else if whole && held >= 0 && failed < len(rungs) && spell.Varied.Unit == chaos.Share && b.chances[rungs[held].Text] < fewestChances {
+		b.session.log.run.Warn(store.Doubt, untouched(faultWindow, b.calls))
+	} else if whole && held >= 0 && failed < len(rungs) && faultWindow.Varied.Unit == chaos.Share && b.chances[rungs[held].Text] < minChances {
 		b.point.Conclusive = false
 		b.session.log.run.Warn(store.Doubt, fmt.Sprintf("at %s, the fault %q had only %d chances to act, so that step may have held by luck. It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
-			rungs[held].Text, spell.Name, b.chances[rungs[held].Text], fewestChances))
+			rungs[held].Text, faultWindow.Name, b.chances[rungs[held].Text], minChances))
 	}
 }
 
@@ -164,14 +164,14 @@ func bisect(n int, try func(int) (store.Verdict, bool)) (held, failed int, whole
 
 // try keeps a fault in force through the drain, since lifting it would let what it holds go early.
 func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
-	spell, plan := rung.Spell, load.Plan{Rate: b.settings.StartRate, Duration: b.length(b.within)}
-	passing := spell.Varied.Unit == chaos.Way
-	if spell.At = 0; passing {
-		plan.Duration = wholeTicks(spell.For)
+	faultWindow, plan := rung.FaultWindow, load.Plan{Rate: b.settings.StartRate, Duration: b.length(b.within)}
+	passing := faultWindow.Varied.Unit == chaos.Way
+	if faultWindow.At = 0; passing {
+		plan.Duration = wholeTicks(faultWindow.For)
 	} else {
-		spell.For = 0
+		faultWindow.For = 0
 	}
-	performance := b.session.setup.Rig.Perform(chaos.Phases([]chaos.Spell{spell}, 2*plan.Duration))
+	performance := b.session.setup.Rig.Perform(chaos.Phases([]chaos.FaultWindow{faultWindow}, 2*plan.Duration))
 	plan.Began = performance.Begin
 	var scratch stats.Histogram
 	r := b.session.load(ctx, rung.Text, plan, func(now *load.Progress) bool {
@@ -183,8 +183,8 @@ func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
 	})
 	for _, byProxy := range performance.End() {
 		for j, counts := range byProxy {
-			if b.session.setup.Rig.Routes[j].Name == spell.Proxy {
-				struck, chances := counts.Of(spell.Varied.Effect)
+			if b.session.setup.Rig.Routes[j].Name == faultWindow.Proxy {
+				struck, chances := counts.Of(faultWindow.Varied.Effect)
 				b.struck, b.calls, b.chances[rung.Text] = b.struck+struck, b.calls+counts.Calls, b.chances[rung.Text]+chances
 			}
 		}
@@ -206,12 +206,12 @@ func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
 func (b *faultSearch) settle(ctx context.Context, after chaos.Rung) bool {
 	for until := time.Now().Add(settleWithin); !b.session.stopped(ctx); {
 		r := b.session.load(ctx, "recovering", load.Plan{Rate: b.settings.StartRate, Duration: time.Second}, nil)
-		ill, detail := ailment(momentOf(r), b.usual)
-		if ill == "" {
+		degraded, detail := degradation(momentOf(r), b.usual)
+		if degraded == "" {
 			break
 		} else if time.Now().After(until) && !b.session.stopped(ctx) {
 			b.session.log.stop = store.Unresponsive
-			b.point.Aftermath = fmt.Sprintf("stayed %s after %s: %s later, %s", ill, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail)
+			b.point.LastingEffect = fmt.Sprintf("stayed %s after %s: %s later, %s", degraded, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail)
 		}
 	}
 	return !b.session.stopped(ctx)

@@ -37,7 +37,7 @@ func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, 
 		return trial
 	}
 	p.isSettled = func(float64) bool {
-		return verdictOn(&result.Experiment, leastGain) != store.Undecided || p.isBeyondCeiling()
+		return verdictOn(&result.Experiment, minGain) != store.Undecided || p.isBeyondCeiling()
 	}
 	finished := p.run()
 	if !p.warnOfDoubts() || !finished || verdictOn(&result.Experiment, 0) != store.Better {
@@ -47,7 +47,7 @@ func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, 
 	if !result.Goal.HigherIsBetter() {
 		gain = 1 / gain
 	}
-	if gain < 1+leastGain {
+	if gain < 1+minGain {
 		return
 	}
 	result.Confirmed, result.Gain = true, gain

@@ -31,8 +31,8 @@ type connectionSearch struct {
 const (
 	// openingRate is gentle enough for a listen queue of the usual length.
 	openingRate = 3000
-	// mostProbed is how many of a step's connections are asked something more.
-	mostProbed = 500
+	// maxProbed is how many of a step's connections are asked something more.
+	maxProbed = 500
 )
 
 // FindConnections looks for the most connections that the target holds within
@@ -85,7 +85,7 @@ func (c *connectionSearch) census(ctx context.Context) evidence.Census {
 
 // first reports whether one connection works.
 func (c *connectionSearch) first(ctx context.Context) bool {
-	c.session.unloaded, _ = c.session.play(ctx, "the first connection", load.Plan{Users: 1, Count: 1}, script.Cue{Probes: script.Probes{Chance: 1, After: 10 * time.Millisecond}}, nil)
+	c.session.unloaded, _ = c.session.play(ctx, "the first connection", load.Plan{Users: 1, Count: 1}, script.PlayOptions{Probes: script.Probes{Chance: 1, After: 10 * time.Millisecond}}, nil)
 	if c.session.unloaded.Flows.OK == 0 && !c.session.stopped(ctx) {
 		c.session.record(c.session.unloaded)
 		c.session.log.stop = store.Rejected
@@ -107,10 +107,10 @@ func (c *connectionSearch) Try(p search.Phase, n float64) (search.Trial, bool) {
 	}
 	rate := min(c.settings.StartRate, 2*n)
 	ramp := time.Duration(n / rate * float64(time.Second))
-	plan, cue := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp + hold)}, script.Cue{Probes: script.Probes{Chance: mostProbed / n, After: ramp, Within: hold / 2}}
+	plan, playOptions := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp + hold)}, script.PlayOptions{Probes: script.Probes{Chance: maxProbed / n, After: ramp, Within: hold / 2}}
 	var held *evidence.Census
 	before := c.census(ctx)
-	r, _ := c.session.play(ctx, fmt.Sprintf("%s at %s", p, c.session.log.perSecond(n)), plan, cue, func(now *load.Progress) bool {
+	r, _ := c.session.play(ctx, fmt.Sprintf("%s at %s", p, c.session.log.perSecond(n)), plan, playOptions, func(now *load.Progress) bool {
 		if held == nil && now.Elapsed >= plan.Duration-toLook {
 			// A service with no descriptor to spare would answer only once they are let go.
 			inTime, cancel := context.WithTimeout(ctx, plan.Duration-now.Elapsed)

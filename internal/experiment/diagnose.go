@@ -106,7 +106,7 @@ func DiagnoseRun(ctx context.Context, dir string, src []string, overloaded bool)
 		return nil, fmt.Errorf("%s has no profiles: its target was not observed, or there was no room to keep them", dir)
 	}
 	d := newDiagnoser(newLog("diagnose", store.Target{Observed: "run " + stored.ID}, nil), src)
-	return d.log.run, usable(d.conclude(ctx, healthy, loaded, overloaded || stored.Strained))
+	return d.log.run, usable(d.conclude(ctx, healthy, loaded, overloaded || stored.Overloaded))
 }
 
 func savedRecordings(dir, step string) (all recordings, err error) {

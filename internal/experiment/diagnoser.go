@@ -92,7 +92,7 @@ func (d *diagnoser) diagnose(ctx context.Context, healthy, loaded recordings, ov
 	run, first := d.log.run, inputs[0].Loaded
 	d.sources.Calls = first.Callees()
 	result := diagnose.Several(inputs)
-	run.Strained = overloaded
+	run.Overloaded = overloaded
 	run.Findings = append(run.Findings, result.Findings...)
 	run.Resources, run.Databases, run.Budget, run.Unchecked = result.Resources, result.Databases, result.Budget, result.Unchecked
 	run.Process, run.Pools, run.Guards = first.Process, first.Pools, first.Guards

@@ -43,11 +43,11 @@ func (f *faultRun) diagnosePhases(ctx context.Context, watched []int, recorded [
 			continue
 		}
 		p, figures := f.phases[watched[n]], f.session.log.run.Phases[watched[n]]
-		ill, _ := ailment(moments(f.result.Moments).between(ticks(p.From), ticks(p.To)), f.usual)
+		degraded, _ := degradation(moments(f.result.Moments).between(ticks(p.From), ticks(p.To)), f.usual)
 		if p.Name == chaos.Before {
 			healthy = all
 		} else if p.Name == chaos.During || figures.Unrecovered() {
-			observed = append(observed, observedPhase{figures, all, ill == store.Down || ill == store.Slow || figures.SLO != nil && !figures.SLO.Met})
+			observed = append(observed, observedPhase{figures, all, degraded == store.Down || degraded == store.Slow || figures.SLO != nil && !figures.SLO.Met})
 		}
 	}
 	rank := func(p observedPhase) float64 {

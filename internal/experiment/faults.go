@@ -30,7 +30,7 @@ type faultRun struct {
 }
 
 func checkFaults(t *chaos.Timeline, plan load.Plan) error {
-	switch late := slices.IndexFunc(t.Spells, func(s chaos.Spell) bool { return s.At >= plan.Duration }); {
+	switch late := slices.IndexFunc(t.Windows, func(s chaos.FaultWindow) bool { return s.At >= plan.Duration }); {
 	case !plan.Open():
 		return errors.New("faults need a rate, with -R or the scenario's stages: users who wait for each reply would ease off just as the service falters. --no-faults leaves them out")
 	case plan.Count > 0:
@@ -38,9 +38,9 @@ func checkFaults(t *chaos.Timeline, plan load.Plan) error {
 	case plan.Duration > chaos.MaxLength+AfterFaults:
 		return fmt.Errorf("a run with faults may last at most %.0f hours", chaos.MaxLength.Hours())
 	case late >= 0:
-		return fmt.Errorf("the fault %q begins at %s, and the run lasts only %s", t.Spells[late].Name, t.Spells[late].At, plan.Duration)
+		return fmt.Errorf("the fault %q begins at %s, and the run lasts only %s", t.Windows[late].Name, t.Windows[late].At, plan.Duration)
 	}
-	for _, p := range chaos.Phases(t.Spells, plan.Duration) {
+	for _, p := range chaos.Phases(t.Windows, plan.Duration) {
 		if p.Name == chaos.After && p.To-p.From <= t.RecoverWithin {
 			return fmt.Errorf("recover_within is %s, so the time with no fault from %s to %s is too short to judge it", t.RecoverWithin, p.From, p.To)
 		}
@@ -50,19 +50,19 @@ func checkFaults(t *chaos.Timeline, plan load.Plan) error {
 
 // runWithFaults is the rest of Run, for a scenario with faults.
 func runWithFaults(ctx context.Context, s *session, plan load.Plan) {
-	f := &faultRun{session: s, timeline: &s.setup.Script.Chaos, phases: chaos.Phases(s.setup.Script.Chaos.Spells, plan.Duration)}
+	f := &faultRun{session: s, timeline: &s.setup.Script.Chaos, phases: chaos.Phases(s.setup.Script.Chaos.Windows, plan.Duration)}
 	for _, p := range f.phases {
 		own := []int{len(plan.Phases)}
-		plan.Phases = append(plan.Phases, load.Phase{From: p.From, Faulty: p.Spells != nil})
+		plan.Phases = append(plan.Phases, load.Phase{From: p.From, Faulty: p.Windows != nil})
 		if judged := p.From + f.timeline.RecoverWithin; p.Name == chaos.After && judged > p.From && judged < p.To {
 			own, plan.Phases = append(own, len(plan.Phases)), append(plan.Phases, load.Phase{From: judged})
 		}
 		f.slices = append(f.slices, own)
 	}
-	for _, spell := range f.timeline.Spells {
-		end := min(spell.At+cmp.Or(spell.For, plan.Duration), plan.Duration)
-		s.log.run.Faults = append(s.log.run.Faults, store.Fault{Name: spell.Name, Proxy: spell.Proxy, Settings: spell.Settings, From: spell.At.Seconds(), To: end.Seconds()})
-		s.log.say("  From %s to %s: %s", spell.At, end, spell.Name)
+	for _, faultWindow := range f.timeline.Windows {
+		end := min(faultWindow.At+cmp.Or(faultWindow.For, plan.Duration), plan.Duration)
+		s.log.run.Faults = append(s.log.run.Faults, store.Fault{Name: faultWindow.Name, Proxy: faultWindow.Proxy, Settings: faultWindow.Settings, From: faultWindow.At.Seconds(), To: end.Seconds()})
+		s.log.say("  From %s to %s: %s", faultWindow.At, end, faultWindow.Name)
 	}
 	performance := s.setup.Rig.Perform(f.phases)
 	plan.Began = performance.Begin
@@ -87,7 +87,7 @@ func ticks(d time.Duration) int { return int(wholeTicks(d) / load.Tick) }
 func (f *faultRun) phase(i int, traffic [][]chaos.Counts) store.Phase {
 	p, all := f.phases[i], moments(f.result.Moments)
 	p.To = min(p.To, f.result.Window)
-	var whole load.Part
+	var whole load.StepStats
 	for _, number := range f.slices[i] {
 		whole.Merge(f.result.Phase(number))
 	}
@@ -96,15 +96,15 @@ func (f *faultRun) phase(i int, traffic [][]chaos.Counts) store.Phase {
 		Name: p.Name, From: p.From.Seconds(), To: p.To.Seconds(), OKRate: float64(sum.Answered) / (wholeTicks(p.To) - p.From).Seconds(),
 		OK: whole.OK, Errors: whole.NotOK, DegradedShare: float64(sum.Degraded) / ended(sum), Latency: store.LatencyAt(&whole.Latency, f.session.setup.SLO),
 	}
-	spells := p.Spells
+	faultWindows := p.Windows
 	if p.Name == chaos.After {
-		spells = f.phases[i-1].Spells
+		faultWindows = f.phases[i-1].Windows
 		if !f.result.Interrupted && f.result.Lost() == "" { // or requests were cut off on our side
 			figures.Recovery = all.recovery(ticks(p.From), int(p.To/load.Tick), f.usual, ticks(f.phases[0].To))
 		}
 	}
-	for _, spell := range spells {
-		figures.Faults = append(figures.Faults, spell.Name)
+	for _, faultWindow := range faultWindows {
+		figures.Faults = append(figures.Faults, faultWindow.Name)
 	}
 	for j, route := range f.session.setup.Rig.Routes {
 		t := store.Traffic{Name: route.Name, Counts: traffic[i][j]}
@@ -119,12 +119,12 @@ func (f *faultRun) phase(i int, traffic [][]chaos.Counts) store.Phase {
 }
 
 func (f *faultRun) warnOfProxy(t store.Traffic, p chaos.Phase) {
-	for _, spell := range p.Spells {
-		effect, has := spell.Effect()
+	for _, faultWindow := range p.Windows {
+		effect, has := faultWindow.Effect()
 		if !has {
-			f.session.log.warn(store.Doubt, "the fault %q does nothing, since its strength is zero", spell.Name)
-		} else if struck, _ := t.Of(effect); spell.Proxy == t.Name && struck == 0 && p.To-p.From >= time.Second {
-			f.session.log.run.Warn(store.Doubt, untouched(spell, t.Calls))
+			f.session.log.warn(store.Doubt, "the fault %q does nothing, since its strength is zero", faultWindow.Name)
+		} else if struck, _ := t.Of(effect); faultWindow.Proxy == t.Name && struck == 0 && p.To-p.From >= time.Second {
+			f.session.log.run.Warn(store.Doubt, untouched(faultWindow, t.Calls))
 		}
 	}
 	if t.Refused > 0 {
@@ -135,20 +135,20 @@ func (f *faultRun) warnOfProxy(t store.Traffic, p chaos.Phase) {
 	}
 }
 
-func untouched(spell chaos.Spell, calls uint64) string {
+func untouched(faultWindow chaos.FaultWindow, calls uint64) string {
 	advice := "there may have been too little traffic"
 	if calls == 0 {
-		advice = "nothing went through the proxy " + spell.Proxy + "; point the service at the address that it listens on"
-	} else if spell.NeedsTLS() && spell.Reconnect {
+		advice = "nothing went through the proxy " + faultWindow.Proxy + "; point the service at the address that it listens on"
+	} else if faultWindow.NeedsTLS() && faultWindow.Reconnect {
 		advice = "no TLS handshake came while it lasted, so this traffic may not be encrypted"
-	} else if spell.NeedsTLS() {
+	} else if faultWindow.NeedsTLS() {
 		advice = "no TLS handshake came while it lasted; add reconnect: true to force some"
 	}
-	return fmt.Sprintf("the fault %q touched nothing, so it shows nothing: %s", spell.Name, advice)
+	return fmt.Sprintf("the fault %q touched nothing, so it shows nothing: %s", faultWindow.Name, advice)
 }
 
 // verdict leaves a phase that has no objective without an SLO.
-func (f *faultRun) verdict(p chaos.Phase, counted *load.Part, figures *store.Phase) {
+func (f *faultRun) verdict(p chaos.Phase, counted *load.StepStats, figures *store.Phase) {
 	slo, within := f.timeline.SLOOf(p), f.timeline.RecoverWithin
 	unjudged := func(what string) {
 		figures.Unjudged = true

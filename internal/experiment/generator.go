@@ -18,7 +18,7 @@ import (
 // Generator sends a session's load, from this process or from workers. It keeps its connections between loads.
 type Generator interface {
 	// Play runs a plan. It calls watch at each tick, and starts no more flows once that returns false.
-	Play(ctx context.Context, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange)
+	Play(ctx context.Context, plan load.Plan, playOptions script.PlayOptions, watch func(*load.Progress) bool) (*load.Result, []script.Exchange)
 	// Forget has every user take the scenario's setup again.
 	Forget()
 	// Trim closes idle connections until about keep are left.

@@ -15,10 +15,10 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// rehearse plays one flow for each cue. Its result is the first that had a failure, or the last.
-func (s *session) rehearse(ctx context.Context, cues []script.Cue) (exchanges []script.Exchange, result *load.Result) {
-	for _, cue := range cues {
-		r, more := s.play(ctx, "first requests", load.Plan{Users: 1, Count: 1}, cue, nil)
+// rehearse plays one flow for each set of options. Its result is the first that had a failure, or the last.
+func (s *session) rehearse(ctx context.Context, allPlayOptions []script.PlayOptions) (exchanges []script.Exchange, result *load.Result) {
+	for _, playOptions := range allPlayOptions {
+		r, more := s.play(ctx, "first requests", load.Plan{Users: 1, Count: 1}, playOptions, nil)
 		exchanges = append(exchanges, more...)
 		if result == nil || result.NotOK() == 0 {
 			result = r

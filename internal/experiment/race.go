@@ -69,9 +69,9 @@ type score struct {
 }
 
 const (
-	// leastGain is what a setting must add to be worth having.
-	leastGain  = 0.03
-	mostRounds = 4
+	// minGain is what a setting must add to be worth having.
+	minGain   = 0.03
+	maxRounds = 4
 	// boldness is the gain that each step further must bring, since it costs more.
 	boldness = 0.015
 )
@@ -213,26 +213,26 @@ func (r *racer) race(k knob, options []option) *runner {
 		}
 	}()
 	field, doubt := slices.Clone(all), 0.0
-	for round := 1; round <= mostRounds && len(field) > 0 && !r.cut; round++ {
+	for round := 1; round <= maxRounds && len(field) > 0 && !r.cut; round++ {
 		r.round(k.name, field, round%2 == 0)
 		field = slices.DeleteFunc(field, func(x *runner) bool { return x.unfit != "" || len(x.leads) == 0 })
 		slices.SortStableFunc(field, func(x, y *runner) int { return cmp.Compare(y.lead()-y.handicap, x.lead()-x.handicap) })
 		if len(field) > 0 {
 			doubt = r.noise() / math.Sqrt(float64(len(field[0].leads)))
 		}
-		benefit := map[bool]float64{true: 1.5 * doubt, false: doubt / 2}[k.likely && round < mostRounds-1]
-		field = slices.DeleteFunc(field, func(x *runner) bool { return x.lead()+benefit < leastGain })
-		r.promising = len(field) > 0 && field[0].lead() > leastGain+doubt
+		benefit := map[bool]float64{true: 1.5 * doubt, false: doubt / 2}[k.likely && round < maxRounds-1]
+		field = slices.DeleteFunc(field, func(x *runner) bool { return x.lead()+benefit < minGain })
+		r.promising = len(field) > 0 && field[0].lead() > minGain+doubt
 		// Half go on, and with them any that the noise could have put behind.
 		keep := (len(field) + 1) / 2
-		for keep < len(field) && round < mostRounds-1 && doubt > leastGain && field[0].lead()-field[keep].lead() < 1.5*doubt {
+		for keep < len(field) && round < maxRounds-1 && doubt > minGain && field[0].lead()-field[keep].lead() < 1.5*doubt {
 			keep++
 		}
-		if field = field[:keep]; keep == 1 && round > 1 && field[0].lead() > leastGain+2*doubt {
+		if field = field[:keep]; keep == 1 && round > 1 && field[0].lead() > minGain+2*doubt {
 			break
 		}
 	}
-	if len(field) == 0 || field[0].lead() < max(leastGain, 1.5*doubt) {
+	if len(field) == 0 || field[0].lead() < max(minGain, 1.5*doubt) {
 		return nil
 	}
 	winner := field[0]
@@ -307,11 +307,11 @@ func (r *racer) apportion(rounds int) (shares []store.Share) {
 	top, total := slices.MaxFunc(shares, func(a, b store.Share) int { return cmp.Compare(a.Share, b.Share) }), 0.0
 	var kept []store.Share
 	for i, share := range shares {
-		if share.Share < leastGain/2 && share.Share < top.Share {
+		if share.Share < minGain/2 && share.Share < top.Share {
 			r.best = r.best.with(names[i], nil)
 			continue
 		}
-		share.Share = max(share.Share, leastGain/2)
+		share.Share = max(share.Share, minGain/2)
 		kept, total = append(kept, share), total+share.Share
 	}
 	for i := range kept {

@@ -58,8 +58,8 @@ func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if run.SLO.Met || run.Strained == admitted || strings.Contains(strings.Join(run.Notes, " "), missedStall) != admitted {
-			t.Errorf("one in %d failing: diagnosed as too slow: %v; notes %q", oneIn, run.Strained, run.Notes)
+		if run.SLO.Met || run.Overloaded == admitted || strings.Contains(strings.Join(run.Notes, " "), missedStall) != admitted {
+			t.Errorf("one in %d failing: diagnosed as too slow: %v; notes %q", oneIn, run.Overloaded, run.Notes)
 		}
 	}
 }

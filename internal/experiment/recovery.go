@@ -26,8 +26,8 @@ func ended(m load.Moment) float64 { return float64(max(m.OK+m.NotOK, 1)) }
 
 func meanWait(m load.Moment) time.Duration { return m.Waited / time.Duration(max(m.OK, 1)) }
 
-// ailment says how now is worse than usual, if by more than chance and a busy machine explain.
-func ailment(now, usual load.Moment) (store.Ailment, string) {
+// degradation says how now is worse than usual, if by more than chance and a busy machine explain.
+func degradation(now, usual load.Moment) (store.Degradation, string) {
 	const tolerance, slack = 0.01, 10 * time.Millisecond
 	above := func(n, usualN uint64) bool {
 		share := float64(usualN) / ended(usual)
@@ -53,8 +53,8 @@ func outage(now, usual load.Moment) bool {
 // recovery judges the ticks from the end of a fault. usual is from so many ticks
 // before any. It is nil if they are too few to tell.
 func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *store.Recovery {
-	const fewestRequests = 10
-	window := max(ticksInSecond, int(math.Ceil(fewestRequests*float64(usualTicks)/ended(usual))))
+	const minRequests = 10
+	window := max(ticksInSecond, int(math.Ceil(minRequests*float64(usualTicks)/ended(usual))))
 	if to-from < window+ticksInSecond || usual.OK == 0 {
 		return nil
 	}
@@ -63,20 +63,20 @@ func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *st
 	well, illSince, last := from, -1, to-window
 	for tick := from; tick <= last; tick++ {
 		now := all.between(tick, tick+window)
-		ill, _ := ailment(now, usual)
-		if ill == "" {
+		degraded, _ := degradation(now, usual)
+		if degraded == "" {
 			illSince = -1
 			continue
 		} else if illSince < 0 {
 			illSince = tick
 		}
-		if tick == well || tick-illSince >= hiccup || ill != store.Slow && (illSince-well < wellFor || outage(now, usual)) {
+		if tick == well || tick-illSince >= hiccup || degraded != store.Slow && (illSince-well < wellFor || outage(now, usual)) {
 			well = tick + 1
 		}
 	}
 	if well <= last {
 		return &store.Recovery{Seconds: new(float64(well-from) / float64(ticksInSecond))}
 	}
-	still, detail := ailment(all.between(last, to), usual)
+	still, detail := degradation(all.between(last, to), usual)
 	return &store.Recovery{Still: still, Detail: detail}
 }

@@ -50,8 +50,8 @@ func TestRecovery(t *testing.T) {
 }
 
 func TestErrorsThatWereThereBeforeAreNoAilment(t *testing.T) {
-	if ill, _ := ailment(load.Moment{OK: 91, NotOK: 9}, load.Moment{OK: 950, NotOK: 50}); ill != "" {
-		t.Error(ill)
+	if degraded, _ := degradation(load.Moment{OK: 91, NotOK: 9}, load.Moment{OK: 950, NotOK: 50}); degraded != "" {
+		t.Error(degraded)
 	}
 }
 

@@ -32,7 +32,7 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 		plan = plan.Staged(stages)
 		highest = slices.MaxFunc(stages, func(a, b load.Stage) int { return cmp.Compare(a.To, b.To) }).To
 	}
-	faults := len(setup.Script.Chaos.Spells) > 0
+	faults := len(setup.Script.Chaos.Windows) > 0
 	if faults {
 		if err := checkFaults(&setup.Script.Chaos, plan); err != nil {
 			return nil, InputError{err}

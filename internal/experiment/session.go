@@ -175,7 +175,7 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 	if plan.Steady {
 		plan.Warmup += s.rampTime()
 	}
-	result, _ := s.play(ctx, title, plan, script.Cue{}, watch)
+	result, _ := s.play(ctx, title, plan, script.PlayOptions{}, watch)
 	return result
 }
 
@@ -186,13 +186,13 @@ func (s *session) rampTime() time.Duration {
 
 // play runs plan with the session's timeout and tripwire. watch, if not nil, may cut it short.
 func (s *session) play(
-	ctx context.Context, title string, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool,
+	ctx context.Context, title string, plan load.Plan, playOptions script.PlayOptions, watch func(*load.Progress) bool,
 ) (*load.Result, []script.Exchange) {
 	plan.Timeout, plan.AllowDegraded = s.setup.Timeout, s.setup.AllowDegraded
 	isMonitored := s.readings != nil && s.isObserved() && plan.Count != 1
 	setupsBefore := s.setup.Script.Setups()
 	var stopMonitor func() []evidence.Reading
-	result, exchanges := s.generator.Play(ctx, plan, cue, func(p *load.Progress) bool {
+	result, exchanges := s.generator.Play(ctx, plan, playOptions, func(p *load.Progress) bool {
 		if p.Elapsed <= 0 {
 			setupsBefore = s.setup.Script.Setups()
 		} else if isMonitored && stopMonitor == nil {
@@ -293,7 +293,7 @@ func (s *session) finish(ctx context.Context) *store.Run {
 	}
 	s.recordReplay()
 	run := s.log.run
-	if len(s.setup.Script.Chaos.Spells) > 0 && run.Faults == nil && run.BreakingPoints == nil {
+	if len(s.setup.Script.Chaos.Windows) > 0 && run.Faults == nil && run.BreakingPoints == nil {
 		s.log.note("The scenario's proxies ran with no fault: those are for `brunt run` and `brunt find --by faults`.")
 	}
 	s.service.Close()

@@ -113,7 +113,7 @@ func (s *simulated) count(tallies []*load.Tally, took time.Duration) {
 	}
 }
 
-func (s *simulated) Play(ctx context.Context, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
+func (s *simulated) Play(ctx context.Context, plan load.Plan, playOptions script.PlayOptions, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
 	if s.onPlay != nil {
 		s.onPlay()
 	}
@@ -192,7 +192,7 @@ func (s *simulated) Play(ctx context.Context, plan load.Plan, cue script.Cue, wa
 	if plan.Count > 0 {
 		r.Window = min(r.Window, r.Elapsed)
 	}
-	if cue.Rehearsal == 0 {
+	if playOptions.DryRunFlow == 0 {
 		return r, nil
 	}
 	exchange := script.Exchange{Status: 200}

@@ -50,16 +50,16 @@ type alarm struct {
 
 func newAlarm(t Thresholds) *alarm { return &alarm{t, map[string]bool{}, map[string]time.Time{}} }
 
-// check returns the crossings that are news.
-func (a *alarm) check(v *diagnose.Vitals, now time.Time) (news []store.Alert) {
+// check returns the crossings that are new.
+func (a *alarm) check(v *diagnose.Vitals, now time.Time) (crossed []store.Alert) {
 	raised := map[string]bool{}
 	for _, alert := range a.crossings(v) {
 		last, before := a.last[alert.Kind]
 		if raised[alert.Kind] = a.raised[alert.Kind]; !raised[alert.Kind] && (!before || now.Sub(last) >= a.Quiet) {
 			raised[alert.Kind], a.last[alert.Kind] = true, now
-			news = append(news, alert)
+			crossed = append(crossed, alert)
 		}
 	}
 	a.raised = raised
-	return news
+	return crossed
 }

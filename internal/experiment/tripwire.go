@@ -19,12 +19,12 @@ type tripwire struct {
 
 // check takes one tick's counts, and returns what went off, or "".
 func (t *tripwire) check(recent *load.Tally) string {
-	const fewestRequests, fewestTicks = 20, int(time.Second / load.Tick)
+	const minRequests, minTicks = 20, int(time.Second / load.Tick)
 	if len(t.conditions) == 0 {
 		return ""
 	}
 	t.window.Merge(recent)
-	if t.ticks++; t.ticks < fewestTicks || t.window.Ended() < fewestRequests {
+	if t.ticks++; t.ticks < minTicks || t.window.Ended() < minRequests {
 		return ""
 	}
 	defer t.window.Reset()

@@ -273,7 +273,7 @@ func (t *tuner) guidedKnob(ctx context.Context) knob {
 }
 
 func (t *tuner) buildGuided(ctx context.Context) bool {
-	const fewCores, trialsForIt = 0.25, 2 * mostRounds
+	const fewCores, trialsForIt = 0.25, 2 * maxRounds
 	process := t.log.run.Process
 	isIdle := process != nil && process.Cores < fewCores && t.settings.Trials.Goal != store.MetricCPU
 	if t.baselineProfile() == nil || isIdle {

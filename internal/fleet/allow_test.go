@@ -36,7 +36,7 @@ func checkRule(t *testing.T, rule string) {
 	if list.Add(rule) == nil && list.Allows(script.Destination{Host: "other.invalid", Port: 80}) && !strings.Contains(strings.ToLower(rule), "invalid") {
 		t.Fatalf("%q allows a host that it doesn't name", rule)
 	}
-	if n, ok := decodeNews([]byte(rule)); ok && !bytes.Equal(n.encode(), []byte(rule)) {
+	if n, ok := decodeEvent([]byte(rule)); ok && !bytes.Equal(n.encode(), []byte(rule)) {
 		t.Fatalf("%q changed", rule)
 	}
 }
@@ -52,9 +52,9 @@ func TestNoRuleAllowsAStranger(t *testing.T) {
 	}
 }
 
-func FuzzRulesAndNews(f *testing.F) {
+func FuzzRulesAndEvents(f *testing.F) {
 	f.Add("*.example:80")
-	f.Add(string(news{bulletinNews, 1, -3, []byte("body")}.encode()))
+	f.Add(string(event{deltaEvent, 1, -3, []byte("body")}.encode()))
 	f.Fuzz(checkRule)
 }
 

@@ -20,19 +20,19 @@ type Fleet struct {
 	members []*member
 	jobs    int
 	byID    sync.Map      // of *member
-	stirred chan struct{} // some member has news, or is lost
+	stirred chan struct{} // some member has events, or is lost
 	closed  chan struct{}
 }
 
-// Hire takes n free workers, from as many regions as it can. Close the fleet to let them go.
-func Hire(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
+// Reserve takes n free workers, from as many regions as it can. Close the fleet to let them go.
+func Reserve(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
 	f := &Fleet{broker: broker, run: rand.Text(), stirred: make(chan struct{}, 1), closed: make(chan struct{})}
 	if f.conn, err = broker.connect("brunt coordinator"); err != nil {
 		return nil, err
 	}
 	go f.beat()
-	if _, err = f.conn.Subscribe(newsSubject(f.run, "*"), f.hear); err == nil {
-		err = f.hire(ctx, n)
+	if _, err = f.conn.Subscribe(eventSubject(f.run, "*"), f.hear); err == nil {
+		err = f.reserve(ctx, n)
 	}
 	if err != nil {
 		if refusal := f.conn.LastError(); errors.Is(refusal, nats.ErrPermissionViolation) {
@@ -44,7 +44,7 @@ func Hire(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
 	return f, nil
 }
 
-// Workers is those that were hired.
+// Workers is those that were reserved.
 func (f *Fleet) Workers() (all []Presence) {
 	for _, m := range f.members {
 		all = append(all, m.Presence)
@@ -56,7 +56,7 @@ func (f *Fleet) Workers() (all []Presence) {
 func (f *Fleet) Close() {
 	close(f.closed)
 	each(f.members, func(_ int, m *member) {
-		if _, err := m.ask(context.Background(), order{Verb: release}, time.Second); err != nil {
+		if _, err := m.ask(context.Background(), command{Verb: release}, time.Second); err != nil {
 			m.dismiss()
 		}
 	})

@@ -100,8 +100,8 @@ func must[T any](value T, err error) T {
 
 var someSizes = script.Sizes{Connections: 300, Timeout: time.Minute}
 
-func hired(t *testing.T, url string, n int) *Fleet {
-	f := must(Hire(t.Context(), Broker{URL: url}, n))
+func reserved(t *testing.T, url string, n int) *Fleet {
+	f := must(Reserve(t.Context(), Broker{URL: url}, n))
 	t.Cleanup(f.Close)
 	return f
 }
@@ -134,9 +134,9 @@ func TestThreeProcessesSendTheScheduledCountAndMergeExactly(t *testing.T) {
 		t.Cleanup(stops[i])
 	}
 	s := must(script.FromURL(t.Context(), service.URL+"/{{seq}}", script.Options{Travels: true}))
-	job := must(hired(t, url, 3).Open(t.Context(), s, someSizes, 500))
+	job := must(reserved(t, url, 3).Open(t.Context(), s, someSizes, 500))
 	ticks := 0
-	r, _ := job.Play(t.Context(), load.Plan{Rate: 500, Duration: 2 * time.Second, Timeout: time.Minute}, script.Cue{}, func(p *load.Progress) bool {
+	r, _ := job.Play(t.Context(), load.Plan{Rate: 500, Duration: 2 * time.Second, Timeout: time.Minute}, script.PlayOptions{}, func(p *load.Progress) bool {
 		if ticks++; p.Elapsed != time.Duration(ticks)*load.Tick {
 			t.Errorf("tick %d is at %s", ticks, p.Elapsed)
 		}
@@ -164,7 +164,7 @@ func TestThreeProcessesSendTheScheduledCountAndMergeExactly(t *testing.T) {
 
 func TestEveryKindOfPlanIsDealtOutWhole(t *testing.T) {
 	service := newTarget(t)
-	f := hired(t, serve(t, 3, "127.0.0.0/8"), 3)
+	f := reserved(t, serve(t, 3, "127.0.0.0/8"), 3)
 	job := must(f.Open(t.Context(), must(script.FromURL(t.Context(), service.URL+"/{{seq}}", script.Options{Travels: true})), someSizes, 0))
 	for want, plan := range map[int]load.Plan{
 		1: {Users: 1, Count: 1}, 2: {Users: 9, Count: 2}, 50: {Users: 2, Count: 50}, 100: {Users: 7, Count: 100},
@@ -172,12 +172,12 @@ func TestEveryKindOfPlanIsDealtOutWhole(t *testing.T) {
 		150: load.Plan{}.Staged([]load.Stage{{Duration: time.Second, From: 0, To: 300}}),
 	} {
 		plan.Timeout = time.Minute
-		r, _ := job.Play(t.Context(), plan, script.Cue{}, nil)
+		r, _ := job.Play(t.Context(), plan, script.PlayOptions{}, nil)
 		if paths, requests := service.take(); paths != want || requests != want || r.OK != uint64(want) || r.Lost() != "" {
 			t.Errorf("%+v: %d requests for %d paths; %+v %s", plan, requests, paths, r.Counts, r.Lost())
 		}
 	}
-	r, _ := job.Play(t.Context(), load.Plan{Rate: 100, Duration: time.Hour, Timeout: time.Minute}, script.Cue{}, func(p *load.Progress) bool { return p.Total.OK < 20 })
+	r, _ := job.Play(t.Context(), load.Plan{Rate: 100, Duration: time.Hour, Timeout: time.Minute}, script.PlayOptions{}, func(p *load.Progress) bool { return p.Total.OK < 20 })
 	if _, requests := service.take(); !r.CutShort || r.Window > time.Minute || r.OK != uint64(requests) || r.NotOK() > 0 {
 		t.Errorf("cut short after %s: %+v of %d", r.Window, r.Counts, requests)
 	}
@@ -196,8 +196,8 @@ func TestFilesTravelAndNoRowIsUsedTwice(t *testing.T) {
 	os.WriteFile(filepath.Join(dir, "s.yaml"), []byte("feeds: {r: {file: rows.csv, at_end: stop}}\nsteps: [{get: '"+service.URL+"/{{r.id}}'}]"), 0o600)
 	s := must(script.FromFile(t.Context(), filepath.Join(dir, "s.yaml"), script.Options{Travels: true}))
 	os.RemoveAll(dir)
-	job := must(hired(t, serve(t, 3, "127.0.0.1"), 3).Open(t.Context(), s, someSizes, 300))
-	r, _ := job.Play(t.Context(), load.Plan{Rate: 300, Duration: time.Hour, Timeout: time.Minute}, script.Cue{}, nil)
+	job := must(reserved(t, serve(t, 3, "127.0.0.1"), 3).Open(t.Context(), s, someSizes, 300))
+	r, _ := job.Play(t.Context(), load.Plan{Rate: 300, Duration: time.Hour, Timeout: time.Minute}, script.PlayOptions{}, nil)
 	if paths, requests := service.take(); paths < 100/3 || paths > 100 || requests != paths || r.OK != uint64(paths) || s.RanOut() != "r" || r.Window > time.Minute {
 		t.Errorf("%d requests for %d rows in %s; %+v", requests, paths, r.Window, r.Counts)
 	}
@@ -206,7 +206,7 @@ func TestFilesTravelAndNoRowIsUsedTwice(t *testing.T) {
 func TestAWorkerServesOneRunAndOnlyItsOwnHosts(t *testing.T) {
 	service := newTarget(t)
 	url := serve(t, 1, "127.0.0.1:1")
-	first := must(Hire(t.Context(), Broker{URL: url}, 1))
+	first := must(Reserve(t.Context(), Broker{URL: url}, 1))
 	s := must(script.FromURL(t.Context(), strings.Replace(service.URL, "http", "grpc", 1)+"/a.B/C", script.Options{Travels: true}))
 	if _, err := first.Open(t.Context(), s, someSizes, 1); err == nil || !strings.Contains(err.Error(), "allow-list") {
 		t.Error(err)
@@ -215,28 +215,28 @@ func TestAWorkerServesOneRunAndOnlyItsOwnHosts(t *testing.T) {
 		t.Error("it asked for reflection first")
 	}
 	second := &Fleet{conn: first.conn, run: "second"}
-	if _, err := second.newMember(first.Workers()[0]).ask(t.Context(), order{Verb: hire}, time.Minute); err == nil || !strings.Contains(err.Error(), "another run") {
+	if _, err := second.newMember(first.Workers()[0]).ask(t.Context(), command{Verb: reserve}, time.Minute); err == nil || !strings.Contains(err.Error(), "another run") {
 		t.Error(err)
 	}
 	first.Close()
-	hired(t, url, 1)
+	reserved(t, url, 1)
 }
 
 func TestAGapInItsNewsLosesAWorker(t *testing.T) {
 	t.Parallel()
-	f := hired(t, serve(t, 1, "127.0.0.1"), 1)
+	f := reserved(t, serve(t, 1, "127.0.0.1"), 1)
 	m := f.members[0]
-	f.conn.Publish(newsSubject(f.run, m.ID), news{kind: aliveNews, number: 1 << 40}.encode())
+	f.conn.Publish(eventSubject(f.run, m.ID), event{kind: aliveEvent, number: 1 << 40}.encode())
 	backend.Eventually(t, "it is lost", func() bool { return context.Cause(m.ctx) == errGap })
 }
 
 func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
 	t.Parallel()
-	m := hired(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "wordy"})
+	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "wordy"})
 	m.room = 4 << 10
 	for i := range uint64(2) {
-		m.hear(news{kind: pieceNews, number: 2*i + 1, body: make([]byte, m.room/2)}.encode())
-		m.hear(news{kind: bulletinNews, number: 2*i + 2}.encode())
+		m.hear(event{kind: pieceEvent, number: 2*i + 1, body: make([]byte, m.room/2)}.encode())
+		m.hear(event{kind: deltaEvent, number: 2*i + 2}.encode())
 	}
 	if why := context.Cause(m.ctx); why != errTooMuch {
 		t.Errorf("it was lost for %v; want %v", why, errTooMuch)
@@ -245,11 +245,11 @@ func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
 
 func TestNewsThatWaitsForASlowerWorkerCountsTowardsTheLimit(t *testing.T) {
 	t.Parallel()
-	m := hired(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "ahead"})
+	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "ahead"})
 	m.room = 4 << 10
-	var unmerged []news
+	var unmerged []event
 	for i := range uint64(5) {
-		m.hear(news{kind: bulletinNews, number: i + 1, body: make([]byte, m.room/4)}.encode())
+		m.hear(event{kind: deltaEvent, number: i + 1, body: make([]byte, m.room/4)}.encode())
 		unmerged = m.read(unmerged)
 	}
 	if why := context.Cause(m.ctx); why != errTooMuch {
@@ -258,12 +258,12 @@ func TestNewsThatWaitsForASlowerWorkerCountsTowardsTheLimit(t *testing.T) {
 }
 
 func TestAScriptIsGatheredInOnePlace(t *testing.T) {
-	e, piece := newEngagement(nil, "run"), []byte("a\n\xff")
+	e, piece := newLease(nil, "run"), []byte("a\n\xff")
 	deliverOf := func(whole int) error {
-		_, err := e.obey(must(decodeOrder(must(order{Verb: deliver, Piece: piece, Whole: whole}.append(nil)))))
+		_, err := e.obey(must(decodeCommand(must(command{Verb: deliver, Piece: piece, Whole: whole}.append(nil)))))
 		return err
 	}
-	if deliverOf(script.MaxParcel+1) == nil || deliverOf(6) != nil || cap(e.parcel) != 6 || deliverOf(6) != nil || deliverOf(6) == nil || string(e.parcel) != "a\n\xffa\n\xff" {
-		t.Errorf("%q, with room for %d", e.parcel, cap(e.parcel))
+	if deliverOf(script.MaxBundle+1) == nil || deliverOf(6) != nil || cap(e.bundle) != 6 || deliverOf(6) != nil || deliverOf(6) == nil || string(e.bundle) != "a\n\xffa\n\xff" {
+		t.Errorf("%q, with room for %d", e.bundle, cap(e.bundle))
 	}
 }

@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// hireWithin is for workers that are still starting, or just leaving another run.
-	hireWithin = 10 * time.Second
+	// reserveWithin is for workers that are still starting, or just leaving another run.
+	reserveWithin = 10 * time.Second
 	// answerWithin lets those that are far away be heard too.
 	answerWithin = 400 * time.Millisecond
 )
 
-// hire keeps calling the roll until it has n.
-func (f *Fleet) hire(ctx context.Context, n int) error {
-	for until := time.Now().Add(hireWithin); ; {
+// reserve keeps calling the roll until it has n.
+func (f *Fleet) reserve(ctx context.Context, n int) error {
+	for until := time.Now().Add(reserveWithin); ; {
 		present, err := f.callRoll(ctx)
 		if err != nil {
 			return err
@@ -44,7 +44,7 @@ func (f *Fleet) hire(ctx context.Context, n int) error {
 }
 
 func (f *Fleet) shortage(n int, present []Presence, free int) error {
-	text := fmt.Sprintf("--workers is %d, but after %s the free workers at %s number %d", n, hireWithin, f.broker, free+len(f.members))
+	text := fmt.Sprintf("--workers is %d, but after %s the free workers at %s number %d", n, reserveWithin, f.broker, free+len(f.members))
 	if other := len(slices.DeleteFunc(slices.Clone(present), func(p Presence) bool { return p.Protocol == protocol })); other > 0 {
 		return fmt.Errorf("%s; %d more have another version of brunt", text, other)
 	} else if busy := len(present) - free - len(f.members); busy > 0 {
@@ -96,7 +96,7 @@ func (f *Fleet) enlist(ctx context.Context, workers []Presence) {
 		candidates = append(candidates, f.newMember(p))
 	}
 	each(candidates, func(_ int, m *member) {
-		if _, err := m.ask(ctx, order{Verb: hire}, lostAfter); err != nil {
+		if _, err := m.ask(ctx, command{Verb: reserve}, lostAfter); err != nil {
 			m.lose(err)
 		}
 	})

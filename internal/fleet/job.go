@@ -24,7 +24,7 @@ type Job struct {
 // not zero, are each one's. rate is the highest that will be asked for, or zero for the closed model.
 func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, rate float64) (*Job, error) {
 	n := len(f.members)
-	parcel, err := s.Pack()
+	bundle, err := s.Pack()
 	if err != nil {
 		return nil, Mistake{err}
 	} else if sizes.Connections < n {
@@ -35,21 +35,21 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	// So that no more is on its way than a server holds for a slow reader, and heartbeats get through.
 	const atOnce, orderRoom = 8, 1 << 10
 	turns, most, whole := make(chan []byte, atOnce), min(int(f.conn.MaxPayload())/2, 256<<10), 0
-	for _, part := range parcel {
+	for _, part := range bundle {
 		whole += len(part)
 	}
 	for range atOnce {
 		turns <- make([]byte, 0, min(most, whole)+orderRoom)
 	}
 	each(f.members, func(i int, m *member) {
-		for _, part := range parcel {
+		for _, part := range bundle {
 			for from := 0; from < len(part) && failures[i] == nil; from += most {
 				buffer := <-turns
-				_, failures[i] = m.askIn(ctx, order{Verb: deliver, Piece: part[from:min(from+most, len(part))], Whole: whole}, time.Minute, buffer)
+				_, failures[i] = m.askIn(ctx, command{Verb: deliver, Piece: part[from:min(from+most, len(part))], Whole: whole}, time.Minute, buffer)
 				turns <- buffer
 			}
 		}
-		o := order{Verb: open, Job: j.number, Share: load.Share{Index: i, Of: n}, Sizes: sizes, Plan: load.Plan{Rate: rate / float64(n)}}
+		o := command{Verb: open, Job: j.number, Share: load.Share{Index: i, Of: n}, Sizes: sizes, Plan: load.Plan{Rate: rate / float64(n)}}
 		if o.Sizes.Connections = o.Share.Count(sizes.Connections); failures[i] == nil {
 			_, failures[i] = m.ask(ctx, o, readyWithin)
 		}
@@ -62,17 +62,17 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	return j, nil
 }
 
-func (j *Job) tellAll(o order) {
+func (j *Job) tellAll(o command) {
 	o.Job = j.number
 	each(j.fleet.members, func(i int, m *member) { j.idle[i] = m.tell(o).Idle })
 }
 
 // Forget has every user set up again.
-func (j *Job) Forget() { j.tellAll(order{Verb: forget}) }
+func (j *Job) Forget() { j.tellAll(command{Verb: forget}) }
 
 // Trim closes idle connections until about keep are left in all.
 func (j *Job) Trim(keep int) {
-	j.tellAll(order{Verb: trim, Keep: (keep + len(j.idle) - 1) / len(j.idle)})
+	j.tellAll(command{Verb: trim, Keep: (keep + len(j.idle) - 1) / len(j.idle)})
 }
 
 // Idle is how many connections the workers are keeping.
@@ -86,7 +86,7 @@ func (j *Job) Idle() (n int) {
 // Close drops all connections. It may be called again.
 func (j *Job) Close() {
 	if j.script != nil {
-		j.tellAll(order{Verb: shut})
+		j.tellAll(command{Verb: shut})
 	}
 	j.script = nil
 }

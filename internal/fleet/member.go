@@ -26,15 +26,15 @@ type member struct {
 	// The subscription's own.
 	number uint64
 	pieces []byte
-	room   int // for its news; maxNews, but in tests
+	room   int // for its events; maxEvent, but in tests
 
 	mu     sync.Mutex
-	unread []news // guarded by mu, as is size
-	size   int    // of that, and of what the last read found unmerged
+	unread []event // guarded by mu, as is size
+	size   int     // of that, and of what the last read found unmerged
 }
 
 func (f *Fleet) newMember(p Presence) *member {
-	m := &member{room: maxNews, Presence: p, fleet: f}
+	m := &member{room: maxEvent, Presence: p, fleet: f}
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	m.heard.now()
 	f.byID.Store(p.ID, m)
@@ -54,8 +54,8 @@ func (m *member) lose(why error) {
 
 // dismiss releases a member that is not waited for, in case it can still hear.
 func (m *member) dismiss() {
-	data, _ := json.Marshal(order{Verb: release, Run: m.fleet.run})
-	m.fleet.conn.Publish(orderSubject(m.ID), data)
+	data, _ := json.Marshal(command{Verb: release, Run: m.fleet.run})
+	m.fleet.conn.Publish(commandSubject(m.ID), data)
 }
 
 var (
@@ -64,19 +64,19 @@ var (
 )
 
 func (m *member) hear(data []byte) {
-	n, ok := decodeNews(data)
+	n, ok := decodeEvent(data)
 	m.heard.now()
 	switch m.number++; {
 	case m.ctx.Err() != nil:
-	case ok && n.kind == quitNews:
+	case ok && n.kind == quitEvent:
 		m.lose(errors.New(string(n.body)))
 	case !ok || n.number != m.number:
 		m.lose(errGap)
-	case n.kind == pieceNews:
+	case n.kind == pieceEvent:
 		if m.pieces = append(m.pieces, n.body...); len(m.pieces) > m.room {
 			m.lose(errTooMuch)
 		}
-	case n.kind != aliveNews:
+	case n.kind != aliveEvent:
 		if m.pieces != nil {
 			n.body, m.pieces = append(m.pieces, n.body...), nil
 		}
@@ -90,8 +90,8 @@ func (m *member) hear(data []byte) {
 	}
 }
 
-// read appends the news that has come since the last call. What was left unmerged goes on counting towards room.
-func (m *member) read(unmerged []news) []news {
+// read appends the events that have come since the last call. What was left unmerged goes on counting towards room.
+func (m *member) read(unmerged []event) []event {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.size = 0
@@ -105,12 +105,12 @@ func (m *member) read(unmerged []news) []news {
 }
 
 // ask waits for so long, unless ctx ends or the member is lost first.
-func (m *member) ask(ctx context.Context, o order, within time.Duration) (receipt, error) {
+func (m *member) ask(ctx context.Context, o command, within time.Duration) (ack, error) {
 	return m.askIn(ctx, o, within, nil)
 }
 
-// askIn is ask with a buffer to encode the order in.
-func (m *member) askIn(ctx context.Context, o order, within time.Duration, buffer []byte) (r receipt, err error) {
+// askIn is ask with a buffer to encode the command in.
+func (m *member) askIn(ctx context.Context, o command, within time.Duration, buffer []byte) (r ack, err error) {
 	if m.ctx.Err() != nil {
 		return r, context.Cause(m.ctx)
 	}
@@ -122,7 +122,7 @@ func (m *member) askIn(ctx context.Context, o order, within time.Duration, buffe
 	if err != nil {
 		return r, err
 	}
-	reply, err := m.fleet.conn.RequestWithContext(ctx, orderSubject(m.ID), data)
+	reply, err := m.fleet.conn.RequestWithContext(ctx, commandSubject(m.ID), data)
 	switch {
 	case err != nil && m.ctx.Err() != nil:
 		return r, context.Cause(m.ctx)
@@ -141,8 +141,8 @@ func (m *member) askIn(ctx context.Context, o order, within time.Duration, buffe
 	return r, err
 }
 
-// tell is ask for an order that a worker carries out at once. One that doesn't is lost.
-func (m *member) tell(o order) receipt {
+// tell is ask for a command that a worker carries out at once. One that doesn't is lost.
+func (m *member) tell(o command) ack {
 	r, err := m.ask(context.Background(), o, lostAfter)
 	if err != nil {
 		m.lose(err)
@@ -159,7 +159,7 @@ func (m *member) sync() {
 	}
 	for i := range trips {
 		sent := time.Now()
-		r := m.tell(order{Verb: clock})
+		r := m.tell(command{Verb: clock})
 		if half := time.Since(sent) / 2; m.ctx.Err() == nil && (i == 0 || half < m.clockError) {
 			m.epoch, m.synced, m.clockError = sent.Add(half-r.Clock), sent, half
 		}

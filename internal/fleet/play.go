@@ -21,7 +21,7 @@ type play struct {
 	results   []load.Member
 	merger    *load.Merger
 	origin    time.Time
-	bulletin  load.Bulletin
+	delta     load.StatsDelta
 	exchanges []script.Exchange
 	ordering  sync.WaitGroup
 
@@ -30,14 +30,14 @@ type play struct {
 
 // part is how far a member has got.
 type part struct {
-	unmerged []news
+	unmerged []event
 	reached  int // the last tick that it has reported
 	over     bool
 }
 
 // Play is script.Player's. If a worker is lost, the others are drained, and the result names it.
-func (j *Job) Play(ctx context.Context, plan load.Plan, cue script.Cue, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
-	p := j.stage(ctx, plan, cue)
+func (j *Job) Play(ctx context.Context, plan load.Plan, options script.PlayOptions, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
+	p := j.stage(ctx, plan, options)
 	defer p.ordering.Wait()
 	cutShort, interrupt := false, ctx.Done()
 	if ctx.Err() != nil || p.someLost() {
@@ -64,10 +64,10 @@ func (j *Job) Play(ctx context.Context, plan load.Plan, cue script.Cue, watch fu
 		if going {
 			select {
 			case <-j.fleet.stirred:
-				time.Sleep(time.Millisecond) // the others' news is close behind
+				time.Sleep(time.Millisecond) // the others' events are close behind
 			case <-interrupt:
 				interrupt = nil
-				p.order(abandon)
+				p.command(abandon)
 			}
 		}
 	}
@@ -78,9 +78,9 @@ func (j *Job) Play(ctx context.Context, plan load.Plan, cue script.Cue, watch fu
 	return result, p.exchanges
 }
 
-func (j *Job) stage(ctx context.Context, plan load.Plan, cue script.Cue) *play {
+func (j *Job) stage(ctx context.Context, plan load.Plan, options script.PlayOptions) *play {
 	p, whole := &play{Job: j, cast: j.fleet.members}, plan
-	if replay := j.script.Replay; replay != nil && cue.Rehearsal == 0 {
+	if replay := j.script.Replay; replay != nil && options.DryRunFlow == 0 {
 		whole = replay.Shape(plan)
 	}
 	if !whole.Open() { // those with no user have no part
@@ -91,7 +91,7 @@ func (j *Job) stage(ctx context.Context, plan load.Plan, cue script.Cue) *play {
 		p.cast = p.cast[:n]
 	}
 	each(p.cast, func(_ int, m *member) {
-		if _, err := m.ask(ctx, order{Verb: stage, Job: j.number, Plan: plan, Cue: cue}, readyWithin); err != nil && ctx.Err() == nil {
+		if _, err := m.ask(ctx, command{Verb: stage, Job: j.number, Plan: plan, Options: options}, readyWithin); err != nil && ctx.Err() == nil {
 			m.lose(err)
 		} else if err == nil {
 			m.sync()
@@ -105,7 +105,7 @@ func (j *Job) stage(ctx context.Context, plan load.Plan, cue script.Cue) *play {
 	return p
 }
 
-// start names a moment that is far enough off for the order to reach all.
+// start names a moment that is far enough off for the command to reach all.
 func (p *play) start(plan load.Plan) {
 	lead := 10 * time.Millisecond
 	for _, m := range p.cast {
@@ -115,20 +115,20 @@ func (p *play) start(plan load.Plan) {
 	if p.origin = at.Add(plan.Warmup); plan.Began != nil {
 		plan.Began(p.origin)
 	}
-	each(p.cast, func(_ int, m *member) { m.tell(order{Verb: start, At: at.Sub(m.epoch)}) })
+	each(p.cast, func(_ int, m *member) { m.tell(command{Verb: start, At: at.Sub(m.epoch)}) })
 }
 
 func (p *play) drain() {
 	if !p.draining {
 		p.draining = true
-		p.order(drain)
+		p.command(drain)
 	}
 }
 
-func (p *play) order(v verb) {
+func (p *play) command(v verb) {
 	for i, m := range p.cast {
 		if !p.parts[i].over {
-			p.ordering.Go(func() { m.tell(order{Verb: v}) })
+			p.ordering.Go(func() { m.tell(command{Verb: v}) })
 		}
 	}
 }
@@ -154,7 +154,7 @@ func (p *play) gather() (going bool) {
 		}
 		part.over = m.ctx.Err() != nil // before the reading, so that nothing is left behind
 		part.unmerged = m.read(part.unmerged)
-		if n := len(part.unmerged); n > 0 && part.unmerged[n-1].kind == endingNews {
+		if n := len(part.unmerged); n > 0 && part.unmerged[n-1].kind == endingEvent {
 			p.end(i, part.unmerged[n-1].body)
 			part.unmerged, part.over = part.unmerged[:n-1], true
 		}
@@ -176,7 +176,7 @@ func (p *play) end(i int, body []byte) {
 		return
 	}
 	p.results[i].Effort, p.idle[i], p.exchanges = e.Effort, e.Idle, append(p.exchanges, e.Exchanges...)
-	p.script.Absorb(e.Aftermath)
+	p.script.Absorb(e.EndState)
 }
 
 // tickIsWhole reports whether all have told of the next tick, and some went on past its end.
@@ -195,13 +195,13 @@ func (p *play) mergeUpTo(tick int) {
 	for i := range p.parts {
 		part := &p.parts[i]
 		for ; len(part.unmerged) > 0 && part.unmerged[0].tick <= tick; part.unmerged = part.unmerged[1:] {
-			if p.bulletin.Decode(part.unmerged[0].body) != nil {
+			if p.delta.Decode(part.unmerged[0].body) != nil {
 				p.cast[i].lose(errDamaged)
 				p.results[i].Effort = load.Effort{}
 				continue
 			}
-			p.exhausted = p.exhausted || p.bulletin.Exhausted()
-			p.merger.Add(i, &p.bulletin)
+			p.exhausted = p.exhausted || p.delta.Exhausted()
+			p.merger.Add(i, &p.delta)
 		}
 	}
 }

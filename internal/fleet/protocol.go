@@ -11,8 +11,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 )
 
-// protocol changes with any message, parcel or bulletin. Only equals work together.
-const protocol = 3
+// protocol changes with any message, bundle or statistics delta. Only equals work together.
+const protocol = 4
 
 // MaxWorkers may serve one run.
 const MaxWorkers = 1000
@@ -27,9 +27,9 @@ const (
 
 const rollCallSubject = "brunt.fleet.call"
 
-func orderSubject(worker string) string { return "brunt.fleet.worker." + worker }
-func beatSubject(run string) string     { return "brunt.fleet.beat." + run }
-func newsSubject(run, worker string) string {
+func commandSubject(worker string) string { return "brunt.fleet.worker." + worker }
+func beatSubject(run string) string       { return "brunt.fleet.beat." + run }
+func eventSubject(run, worker string) string {
 	return "brunt.fleet.news." + run + "." + worker
 }
 
@@ -43,11 +43,11 @@ type Presence struct {
 	Room int
 }
 
-// verb is what an order asks for. There is nothing else that a worker can be made to do.
+// verb is what a command asks for. There is nothing else that a worker can be made to do.
 type verb string
 
 const (
-	hire    verb = "hire"
+	reserve verb = "reserve"
 	clock   verb = "clock"
 	deliver verb = "deliver" // the next piece of a script
 	open    verb = "open"    // the script that was delivered, as a job
@@ -61,34 +61,34 @@ const (
 	release verb = "release"
 )
 
-// order goes from the coordinator to a worker, which answers with a receipt.
-type order struct {
+// command goes from the coordinator to a worker, which answers with an ack.
+type command struct {
 	Verb verb
 	Run  string
 	Job  int
 
-	Piece []byte        `json:"-"`         // it follows the JSON as it is, after a line break
-	Whole int           `json:",omitzero"` // the size of all the pieces
-	Share load.Share    `json:",omitzero"`
-	Sizes script.Sizes  `json:",omitzero"` // with no Loops, the worker's choice for Plan.Rate
-	Plan  load.Plan     `json:",omitzero"`
-	Cue   script.Cue    `json:",omitzero"`
-	At    time.Duration `json:",omitzero"` // by the worker's clock
-	Keep  int           `json:",omitzero"`
+	Piece   []byte             `json:"-"`         // it follows the JSON as it is, after a line break
+	Whole   int                `json:",omitzero"` // the size of all the pieces
+	Share   load.Share         `json:",omitzero"`
+	Sizes   script.Sizes       `json:",omitzero"` // with no Loops, the worker's choice for Plan.Rate
+	Plan    load.Plan          `json:",omitzero"`
+	Options script.PlayOptions `json:",omitzero"`
+	At      time.Duration      `json:",omitzero"` // by the worker's clock
+	Keep    int                `json:",omitzero"`
 }
 
-func (o order) append(dst []byte) ([]byte, error) {
+func (o command) append(dst []byte) ([]byte, error) {
 	head, err := json.Marshal(o)
 	return append(append(append(dst, head...), '\n'), o.Piece...), err
 }
 
-func decodeOrder(data []byte) (o order, err error) {
+func decodeCommand(data []byte) (o command, err error) {
 	data, o.Piece, _ = bytes.Cut(data, []byte("\n"))
 	err = json.Unmarshal(data, &o)
 	return o, err
 }
 
-type receipt struct {
+type ack struct {
 	Refusal string `json:",omitempty"`
 	// Mistaken says that the refusal is for something that the user wrote.
 	Mistaken bool          `json:",omitempty"`
@@ -96,48 +96,48 @@ type receipt struct {
 	Idle     int           `json:",omitempty"`
 }
 
-// ending follows a plan's last bulletin.
+// ending follows a plan's last statistics.
 type ending struct {
 	load.Effort
-	Aftermath script.Aftermath
+	EndState  script.EndState
 	Exchanges []script.Exchange
 	Idle      int
 }
 
-// news goes from a worker to the coordinator. It is numbered, since NATS may drop a message without a word.
-type news struct {
-	kind   newsKind
+// event goes from a worker to the coordinator. It is numbered, since NATS may drop a message without a word.
+type event struct {
+	kind   eventKind
 	number uint64
-	tick   int // of a bulletin
+	tick   int // of a statistics delta
 	body   []byte
 }
 
-type newsKind byte
+type eventKind byte
 
 const (
-	aliveNews    newsKind = iota
-	pieceNews             // the start of the next one's body
-	bulletinNews          // its body is a load.Bulletin
-	endingNews
-	quitNews // its body says why
-	newsKinds
+	aliveEvent eventKind = iota
+	pieceEvent           // the start of the next one's body
+	deltaEvent           // its body is a load.StatsDelta
+	endingEvent
+	quitEvent // its body says why
+	eventKinds
 )
 
 const (
-	newsHead = 1 + 8 + 8
-	maxNews  = 64 << 20
+	eventHead = 1 + 8 + 8
+	maxEvent  = 64 << 20
 )
 
-func (n news) size() int { return newsHead + len(n.body) }
+func (n event) size() int { return eventHead + len(n.body) }
 
-func (n news) encode() []byte {
+func (n event) encode() []byte {
 	data := append(make([]byte, 0, n.size()), byte(n.kind))
 	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, n.number), uint64(n.tick)), n.body...)
 }
 
-func decodeNews(data []byte) (n news, ok bool) {
-	if len(data) < newsHead || newsKind(data[0]) >= newsKinds {
+func decodeEvent(data []byte) (n event, ok bool) {
+	if len(data) < eventHead || eventKind(data[0]) >= eventKinds {
 		return n, false
 	}
-	return news{newsKind(data[0]), binary.BigEndian.Uint64(data[1:]), int(binary.BigEndian.Uint64(data[9:])), data[newsHead:]}, true
+	return event{eventKind(data[0]), binary.BigEndian.Uint64(data[1:]), int(binary.BigEndian.Uint64(data[9:])), data[eventHead:]}, true
 }

@@ -32,7 +32,7 @@ type Worker struct {
 
 // Player is as a script.Player.
 type Player interface {
-	Stage(load.Plan, script.Cue) (load.Plan, func() []script.Exchange)
+	Stage(load.Plan, script.PlayOptions) (load.Plan, func() []script.Exchange)
 	Run(context.Context, load.Plan, func(*load.Progress) bool) *load.Result
 	Forget()
 	Trim(keep int)
@@ -49,7 +49,7 @@ type serving struct {
 	watching sync.WaitGroup
 
 	mu      sync.Mutex
-	engaged *engagement // guarded by mu; nil while it is free
+	engaged *lease // guarded by mu; nil while it is free
 }
 
 // Serve takes one run after another until ctx ends, or NATS will have no more of it.
@@ -79,7 +79,7 @@ func (w Worker) Serve(ctx context.Context, broker Broker) (err error) {
 	}
 	defer s.conn.Close()
 	_, callErr := s.conn.Subscribe(rollCallSubject, s.answerCall)
-	_, orderErr := s.conn.Subscribe(orderSubject(s.presence.ID), func(m *nats.Msg) { s.takeOrder(ctx, m) })
+	_, orderErr := s.conn.Subscribe(commandSubject(s.presence.ID), func(m *nats.Msg) { s.takeCommand(ctx, m) })
 	if err := cmp.Or(callErr, orderErr, s.conn.Flush(), s.conn.LastError()); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (w Worker) Serve(ctx context.Context, broker Broker) (err error) {
 	return nil
 }
 
-func (s *serving) current() *engagement {
+func (s *serving) current() *lease {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.engaged
@@ -106,14 +106,14 @@ func (s *serving) answerCall(m *nats.Msg) {
 	m.Respond(answer)
 }
 
-// takeOrder is called for one order at a time.
-func (s *serving) takeOrder(ctx context.Context, m *nats.Msg) {
-	var r receipt
-	o, err := decodeOrder(m.Data)
+// takeCommand is called for one command at a time.
+func (s *serving) takeCommand(ctx context.Context, m *nats.Msg) {
+	var r ack
+	o, err := decodeCommand(m.Data)
 	switch e := s.current(); {
 	case err != nil:
-	case o.Verb == hire:
-		err = s.hire(ctx, o.Run)
+	case o.Verb == reserve:
+		err = s.reserve(ctx, o.Run)
 	case e == nil || e.run != o.Run:
 		err = errors.New("it has given this run up")
 	case o.Verb == release:
@@ -133,13 +133,13 @@ func (s *serving) takeOrder(ctx context.Context, m *nats.Msg) {
 
 var runName = regexp.MustCompile(`^\w{1,64}$`)
 
-func (s *serving) hire(ctx context.Context, run string) error {
+func (s *serving) reserve(ctx context.Context, run string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.engaged != nil || ctx.Err() != nil || !runName.MatchString(run) {
 		return errors.New("it is serving another run")
 	}
-	e := newEngagement(s, run)
+	e := newLease(s, run)
 	beats, err := s.conn.Subscribe(beatSubject(run), func(*nats.Msg) { e.heard.now() })
 	if err != nil {
 		return err

@@ -130,7 +130,7 @@ func serve(c *config.Config, load func() (*config.Config, error), stdout io.Writ
 	if budget == 0 || budget >= 16*ballast {
 		defer runtime.KeepAlive(make([]byte, ballast))
 	}
-	g, err := Start(c, Options{upstream.Surroundings{Log: log, Pressure: collector.Pressure, Memory: budget}, stdout})
+	g, err := Start(c, Options{upstream.Deps{Log: log, Pressure: collector.Pressure, Memory: budget}, stdout})
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ import (
 
 // Options is what a Gateway takes from the process that it is in. Log and Stdout must be set.
 type Options struct {
-	upstream.Surroundings
+	upstream.Deps
 	Stdout io.Writer // for an access log
 }
 
@@ -95,7 +95,7 @@ func (g *Gateway) use(c *config.Config) error {
 // Addresses is where it listens, in the config's order, with any port that the system chose.
 func (g *Gateway) Addresses() (listeners []netip.AddrPort, admin string) {
 	now := g.current.Load()
-	for _, d := range now.doors {
+	for _, d := range now.listeners {
 		listeners = append(listeners, d.sockets[0].Address)
 	}
 	if now.admin != nil {
@@ -108,7 +108,7 @@ func (g *Gateway) Addresses() (listeners []netip.AddrPort, admin string) {
 // ctx ends. It returns how many connections it then had to cut. Call it once, and nothing after it.
 func (g *Gateway) Drain(ctx context.Context) (cut int) {
 	now := g.current.Load()
-	for _, d := range now.doors {
+	for _, d := range now.listeners {
 		d.close()
 	}
 	ctx, cancel := context.WithTimeout(ctx, now.config.Limits.Drain)

@@ -17,8 +17,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/lastgood"
 	"github.com/brunt-dev/brunt/internal/gateway/proxy"
 	"github.com/brunt-dev/brunt/internal/gateway/ratelimit"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 	"github.com/brunt-dev/brunt/internal/gateway/secure"
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
 )
 
@@ -28,17 +28,17 @@ type generation struct {
 	config *config.Config
 	loaded time.Time
 	proxy.Parts
-	store        *shared.Store
+	store        *redisstore.Store
 	keyring      *secure.Keyring
 	traces       *sdktrace.TracerProvider
-	doors        []*door              // one for each listener
+	listeners    []*listener          // one for each listener
 	terminators  []*secure.Terminator // likewise
-	admin, probe *sideDoor
+	admin, probe *adminListener
 }
 
 // build changes nothing that old is using until it can no longer fail.
 func (g *Gateway) build(next, old *generation) error {
-	for _, step := range []func(next, old *generation) error{g.buildShared, g.buildGuards, g.buildTracing, g.buildDoors, g.buildAccessLog} {
+	for _, step := range []func(next, old *generation) error{g.buildShared, g.buildGuards, g.buildTracing, g.buildListeners, g.buildAccessLog} {
 		if err := step(next, old); err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ func (g *Gateway) buildShared(next, old *generation) (err error) {
 	if c.Redis == was.Redis {
 		next.store = old.store
 	} else if c.Redis.URL != "" {
-		if next.store, err = shared.Open(c.Redis, g.options.Log); err != nil {
+		if next.store, err = redisstore.Open(c.Redis, g.options.Log); err != nil {
 			return err
 		}
 	}
@@ -124,7 +124,7 @@ func (g *Gateway) buildUpstreams(next, old *generation) {
 	for _, c := range next.config.Upstreams {
 		u := old.Upstreams[c.Name]
 		if u == nil || !u.Fits(c) {
-			u = upstream.New(c, g.options.Surroundings, u)
+			u = upstream.New(c, g.options.Deps, u)
 		}
 		next.Upstreams[c.Name] = u
 	}
@@ -132,8 +132,8 @@ func (g *Gateway) buildUpstreams(next, old *generation) {
 
 // retire ends what the generation that stays does not share. Requests that still use those parts can finish.
 func (gone *generation) retire(stays *generation) {
-	for _, d := range gone.doors {
-		if !slices.Contains(stays.doors, d) {
+	for _, d := range gone.listeners {
+		if !slices.Contains(stays.listeners, d) {
 			d.close()
 		}
 	}
@@ -146,11 +146,11 @@ func (gone *generation) retire(stays *generation) {
 		closeUnless(checker, stays.Checkers[name], (*auth.Checker).Close)
 	}
 	closeUnless(gone.Cache, stays.Cache, (*lastgood.Cache).Close)
-	closeUnless(gone.store, stays.store, (*shared.Store).Close)
+	closeUnless(gone.store, stays.store, (*redisstore.Store).Close)
 	closeUnless(gone.AccessLog, stays.AccessLog, (*accesslog.Log).Close)
 	closeUnless(gone.traces, stays.traces, flushTraces)
-	closeUnless(gone.admin, stays.admin, (*sideDoor).close)
-	closeUnless(gone.probe, stays.probe, (*sideDoor).close)
+	closeUnless(gone.admin, stays.admin, (*adminListener).close)
+	closeUnless(gone.probe, stays.probe, (*adminListener).close)
 }
 
 func closeUnless[T any](part, stays *T, close func(*T)) {

@@ -85,7 +85,7 @@ func (b *lockedBuffer) String() string {
 
 func newRig(t *testing.T, w way) *rig {
 	r := &rig{T: t, way: w, dir: t.TempDir()}
-	r.options = Options{upstream.Surroundings{Log: slog.New(slog.NewTextHandler(&r.log, nil)), Tick: 20 * time.Millisecond}, &r.log}
+	r.options = Options{upstream.Deps{Log: slog.New(slog.NewTextHandler(&r.log, nil)), Tick: 20 * time.Millisecond}, &r.log}
 	r.options.Network.Portable = w.portable
 	r.write("cert.pem", certificate("localhost"))
 	transport := &http.Transport{Protocols: new(http.Protocols), TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableCompression: true, ExpectContinueTimeout: time.Minute, MaxIdleConnsPerHost: 64}

@@ -22,7 +22,7 @@ type Progress struct {
 	SoFar func() *Result
 }
 
-// collector merges the loops' bulletins into a Result.
+// collector merges the loops' statistics deltas into a Result.
 type collector struct {
 	result     *Result
 	origin     time.Duration
@@ -36,7 +36,7 @@ type collector struct {
 	second     Tally // since the last Interval
 	scratch    stats.Histogram
 	view       Progress
-	unrelayed  *Bulletin // nil unless the plan has a Relay
+	unrelayed  *StatsDelta // nil unless the plan has a Relay
 
 	cpuAtOrigin time.Duration
 	cpuFrom     time.Duration
@@ -45,7 +45,7 @@ type collector struct {
 type loopState struct {
 	tick        int
 	outstanding int64
-	at          time.Duration // of its last bulletin
+	at          time.Duration // of its last delta
 	busy, alive time.Duration // within the measured window
 }
 
@@ -61,13 +61,13 @@ func newCollector(plan Plan, loops, connections int) *collector {
 		c.loops[i].tick = c.tick
 	}
 	if c.cpuAtOrigin, c.cpuFrom = processCPU(), transport.Now(); plan.Relay != nil {
-		c.unrelayed = new(Bulletin)
+		c.unrelayed = new(StatsDelta)
 	}
 	return c
 }
 
 // take merges b, and reports whether that completed a tick.
-func (c *collector) take(b *Bulletin) bool {
+func (c *collector) take(b *StatsDelta) bool {
 	c.result.Tally.Merge(&b.measured)
 	c.second.Merge(&b.measured)
 	c.recent.Merge(&b.measured)

@@ -46,7 +46,7 @@ func visitCounters(t *testing.T, v reflect.Value, path string, visit func(string
 func TestEveryCounterArrivesAndMerges(t *testing.T) {
 	// Of two workers' values, these keep the greater. All other numbers are added.
 	isMaximum := map[string]bool{".counters.StreamLimit": true, ".counters.LastStart": true}
-	var sent Bulletin
+	var sent StatsDelta
 	want := map[string]any{}
 	for _, tally := range []*Tally{&sent.warmup, &sent.measured} {
 		n := 0
@@ -72,7 +72,7 @@ func TestEveryCounterArrivesAndMerges(t *testing.T) {
 
 	merger := NewMerger(Plan{Rate: 1, Duration: time.Second}, make([]Member, 2))
 	for worker := range 2 {
-		var received Bulletin
+		var received StatsDelta
 		if err := received.Decode(sent.Append(nil)); err != nil {
 			t.Fatal(err)
 		}

@@ -24,13 +24,13 @@ type Engine struct {
 	connections int
 	orders      atomic.Int32
 	mayRelease  atomic.Bool
-	posted      chan *Bulletin
+	posted      chan *StatsDelta
 }
 
 // NewEngine returns an engine with no connections yet. Close it after use.
 func NewEngine(config Config) (*Engine, error) {
 	loops := min(config.Loops, config.Connections)
-	e := &Engine{connections: config.Connections, posted: make(chan *Bulletin, loops)}
+	e := &Engine{connections: config.Connections, posted: make(chan *StatsDelta, loops)}
 	for i := range loops {
 		poller, err := config.NewPoller()
 		if err != nil {

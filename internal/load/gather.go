@@ -16,15 +16,15 @@ const (
 	longestPause    = 100 * time.Microsecond
 	pausesInLatency = 6
 	// A pause costs about as much as waking twice.
-	fewestGathered = 3
+	minGathered = 3
 )
 
 // retune sets the pause from what was counted since it was last set.
-func (g *gatherer) retune(counted *Bulletin, now time.Duration) {
+func (g *gatherer) retune(counted *StatsDelta, now time.Duration) {
 	replies := float64(counted.measured.OK + counted.warmup.OK)
 	latency := (counted.measured.OKLatency.Seconds() + counted.warmup.OKLatency.Seconds()) / max(replies, 1)
 	g.length = min(longestPause, time.Duration(latency/pausesInLatency*1e9))
-	if replies*float64(g.length) < fewestGathered*float64(now-g.since) {
+	if replies*float64(g.length) < minGathered*float64(now-g.since) {
 		g.length = 0
 	}
 	g.since = now
@@ -33,7 +33,7 @@ func (g *gatherer) retune(counted *Bulletin, now time.Duration) {
 // pause is how long to wait before looking for replies. After a large batch we
 // are behind already, and more will be there.
 func (g *gatherer) pause(inFlight int) time.Duration {
-	if inFlight < 2*fewestGathered || 3*g.lastBatch >= inFlight {
+	if inFlight < 2*minGathered || 3*g.lastBatch >= inFlight {
 		return 0
 	}
 	return g.length

@@ -71,7 +71,7 @@ type loop struct {
 	waiting    int // in all lanes
 	free       spares
 	flows      int // under way
-	mostFlows  int
+	maxFlows   int
 	abandoning bool
 
 	lastCompletion time.Duration
@@ -152,9 +152,9 @@ func (l *loop) await(now, deadline time.Duration) {
 func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 	l.poller.Wait(0) // learn which connections were closed since the last run
 	l.plan, l.origin, l.end, l.ended, l.abandoning, l.quota = plan, origin, never, false, false, ^uint64(0)
-	l.schedule, l.mostFlows = newSchedule(plan, origin, l.index, loops), MaxFlows/loops
+	l.schedule, l.maxFlows = newSchedule(plan, origin, l.index, loops), MaxFlows/loops
 	if plan.FlowCap > 0 {
-		l.mostFlows = max(plan.FlowCap/loops, 1)
+		l.maxFlows = max(plan.FlowCap/loops, 1)
 	}
 	l.free, l.nextBatch, l.lastFull, l.gatherer = spares{}, 0, 0, gatherer{since: origin - plan.Warmup}
 	l.releasing = false
@@ -222,7 +222,7 @@ func (l *loop) dispatch(now time.Duration) (more bool) {
 		if due > now || now < l.nextBatch && due > l.nextBatch-batchEvery {
 			return false
 		}
-		if l.flows >= l.mostFlows {
+		if l.flows >= l.maxFlows {
 			l.lastFull, l.tallyAt(now).FlowsFull = now, l.plan.FlowCap == 0
 			return false
 		}

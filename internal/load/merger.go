@@ -48,10 +48,10 @@ func (r *Result) Effort() Effort {
 	return e
 }
 
-// Merger makes one Result of the bulletins of several generators that began together. It has no clock.
+// Merger makes one Result of the statistics deltas of several generators that began together. It has no clock.
 type Merger struct {
 	collector *collector
-	sum       Bulletin // since the last tick
+	sum       StatsDelta // since the last tick
 	members   []Member
 	latencies []stats.Histogram
 	waiting   []int64
@@ -66,7 +66,7 @@ func NewMerger(plan Plan, members []Member) *Merger {
 func (m *Merger) Tick() int { return m.collector.tick }
 
 // Add takes what a member counted in the tick under way.
-func (m *Merger) Add(member int, b *Bulletin) {
+func (m *Merger) Add(member int, b *StatsDelta) {
 	m.sum.add(b)
 	m.members[member].Counts.Add(b.measured.Counts)
 	m.latencies[member].Merge(&b.measured.OKLatency)
@@ -144,7 +144,7 @@ func (r *Result) Lost() string {
 
 // name gives the first member's trouble, and the names of all that had one.
 func (r *Result) name(trouble func(Member) string, state string) string {
-	const mostNamed = 5
+	const maxNamed = 5
 	var names, first string
 	n := 0
 	for _, m := range r.Members {
@@ -153,7 +153,7 @@ func (r *Result) name(trouble func(Member) string, state string) string {
 		}
 		if n, first = n+1, cmp.Or(first, trouble(m)); n == 1 {
 			names = m.Name
-		} else if n <= mostNamed {
+		} else if n <= maxNamed {
 			names += ", " + m.Name
 		}
 	}
@@ -162,8 +162,8 @@ func (r *Result) name(trouble func(Member) string, state string) string {
 		return ""
 	case n == 1:
 		return fmt.Sprintf("the worker %s was %s: %s", names, state, first)
-	case n > mostNamed:
-		names += fmt.Sprintf(" and %d more", n-mostNamed)
+	case n > maxNamed:
+		names += fmt.Sprintf(" and %d more", n-maxNamed)
 	}
 	return fmt.Sprintf("the workers %s were %s: %s", names, state, first)
 }

@@ -8,16 +8,16 @@ const Tick = 100 * time.Millisecond
 // outbox passes a loop's counts to the engine without ever making the loop wait.
 type outbox struct {
 	index    int
-	current  *Bulletin      // calls point into it, so it stays with the loop
-	spare    chan *Bulletin // copies, back from the engine
-	posted   chan<- *Bulletin
+	current  *StatsDelta      // calls point into it, so it stays with the loop
+	spare    chan *StatsDelta // copies, back from the engine
+	posted   chan<- *StatsDelta
 	tickZero time.Duration
 	nextTick time.Duration
 }
 
-func newOutbox(index int, posted chan<- *Bulletin) outbox {
-	o := outbox{index: index, current: new(Bulletin), spare: make(chan *Bulletin, 1), posted: posted}
-	o.spare <- new(Bulletin)
+func newOutbox(index int, posted chan<- *StatsDelta) outbox {
+	o := outbox{index: index, current: new(StatsDelta), spare: make(chan *StatsDelta, 1), posted: posted}
+	o.spare <- new(StatsDelta)
 	return o
 }
 
@@ -33,7 +33,7 @@ func (o *outbox) begin(origin, now time.Duration) {
 	o.nextTick = origin + time.Duration(tickAt(now-origin)+1)*Tick
 }
 
-// publish posts the counts so far. If the engine still has the last bulletin,
+// publish posts the counts so far. If the engine still has the last delta,
 // they go with the next one instead.
 func (o *outbox) publish(now time.Duration, outstanding int64, final bool) {
 	o.begin(o.tickZero, now)

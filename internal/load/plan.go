@@ -70,7 +70,7 @@ type Plan struct {
 	// At, unless it is zero, is when the load begins. If that has passed, the first starts are late.
 	At time.Time `json:"-"`
 	// Relay, if not nil, is given the counts of each tick, and of what follows the last, for a Merger.
-	Relay func(*Bulletin) `json:"-"`
+	Relay func(*StatsDelta) `json:"-"`
 }
 
 // Check reports whether a plan that came from another process is within the limits.

@@ -101,7 +101,7 @@ func TestGatheringIsBoundedAndOnlyForDenseReplies(t *testing.T) {
 		latency, want time.Duration
 	}{{90_000, 5000 * µs, 100 * µs}, {90_000, 300 * µs, 50 * µs}, {90_000, 60 * µs, 0}, {20_000, 5000 * µs, 0}} {
 		var g gatherer
-		counted := new(Bulletin)
+		counted := new(StatsDelta)
 		counted.measured.OK = c.perSecond
 		counted.measured.OKLatency.RecordN(c.latency, c.perSecond)
 		if g.retune(counted, time.Second); (g.pause(64)-c.want).Abs() > 1 || g.pause(4) != 0 {
@@ -119,10 +119,10 @@ func TestCheckBoundsAllTheUsers(t *testing.T) {
 }
 
 func TestTooManyFlowsAreNotBlamedOnConnections(t *testing.T) {
-	l := loop{flows: 1, mostFlows: 1}
-	l.current = new(Bulletin)
+	l := loop{flows: 1, maxFlows: 1}
+	l.current = new(StatsDelta)
 	l.dispatch(time.Second)
-	var relayed Bulletin
+	var relayed StatsDelta
 	if err := relayed.Decode(l.current.Append(nil)); err != nil {
 		t.Fatal(err)
 	}

@@ -54,7 +54,7 @@ func TestTheCommonestFailureIsSampled(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			result, _ := player.Play(t.Context(), load.Plan{Users: 2, Count: 20, Timeout: time.Minute}, script.Cue{}, nil)
+			result, _ := player.Play(t.Context(), load.Plan{Users: 2, Count: 20, Timeout: time.Minute}, script.PlayOptions{}, nil)
 			player.Close()
 			want := &load.FailureSample{
 				Status: 503, Cause: load.BadStatus, Detail: result.Details[load.BadStatus],

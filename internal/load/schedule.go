@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Stage is a spell in which the rate goes evenly from one value to another.
+// Stage is an interval in which the rate goes evenly from one value to another.
 type Stage struct {
 	Duration time.Duration
 	From, To float64

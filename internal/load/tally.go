@@ -39,35 +39,35 @@ type Tally struct {
 	Handshake    stats.Histogram
 	Delivery     stats.Histogram // of stamped messages, from sender to each receiver
 	// Parts has the steps and flows that have a number, by that. It may be short, and hold nils.
-	Parts []*Part
+	Parts []*StepStats
 	// Phases is the same for a plan that has those, and Moments goes by the number of the tick.
-	Phases  []*Part
+	Phases  []*StepStats
 	Moments map[int]Moment
 }
 
-// Part is the requests of one step, or the runs of one flow.
-type Part struct {
+// StepStats is the requests of one step, or the runs of one flow.
+type StepStats struct {
 	OK, NotOK, TimedOut uint64
 	Latency             stats.Histogram
 }
 
 // Outcomes is what an SLO judges the part on.
-func (p *Part) Outcomes() stats.Outcomes {
+func (p *StepStats) Outcomes() stats.Outcomes {
 	return stats.Outcomes{Latency: &p.Latency, Errors: p.NotOK, TimedOut: p.TimedOut}
 }
 
 // Part makes the one of that number if need be.
-func (t *Tally) Part(number int) *Part { return partAt(&t.Parts, number) }
+func (t *Tally) Part(number int) *StepStats { return partAt(&t.Parts, number) }
 
 // Phase is Part for one of the plan's phases.
-func (t *Tally) Phase(number int) *Part { return partAt(&t.Phases, number) }
+func (t *Tally) Phase(number int) *StepStats { return partAt(&t.Phases, number) }
 
-func partAt(all *[]*Part, number int) *Part {
+func partAt(all *[]*StepStats, number int) *StepStats {
 	for len(*all) <= number {
 		*all = append(*all, nil)
 	}
 	if (*all)[number] == nil {
-		(*all)[number] = new(Part)
+		(*all)[number] = new(StepStats)
 	}
 	return (*all)[number]
 }
@@ -78,7 +78,7 @@ func (t *Tally) recordPart(number int, took time.Duration, ok, timedOut bool) {
 	}
 }
 
-func (p *Part) record(took time.Duration, n uint64, ok, timedOut bool) {
+func (p *StepStats) record(took time.Duration, n uint64, ok, timedOut bool) {
 	if p.Latency.RecordN(took, n); ok {
 		p.OK += n
 	} else if p.NotOK += n; timedOut {
@@ -87,12 +87,12 @@ func (p *Part) record(took time.Duration, n uint64, ok, timedOut bool) {
 }
 
 // Merge adds other to p.
-func (p *Part) Merge(other *Part) {
+func (p *StepStats) Merge(other *StepStats) {
 	p.OK, p.NotOK, p.TimedOut = p.OK+other.OK, p.NotOK+other.NotOK, p.TimedOut+other.TimedOut
 	p.Latency.Merge(&other.Latency)
 }
 
-func mergeParts(into *[]*Part, others []*Part) {
+func mergeParts(into *[]*StepStats, others []*StepStats) {
 	for number, theirs := range others {
 		if theirs != nil && theirs.Latency.Count() > 0 {
 			partAt(into, number).Merge(theirs)
@@ -100,7 +100,7 @@ func mergeParts(into *[]*Part, others []*Part) {
 	}
 }
 
-func resetParts(all []*Part) {
+func resetParts(all []*StepStats) {
 	for _, p := range all {
 		if p != nil {
 			p.OK, p.NotOK, p.TimedOut = 0, 0, 0

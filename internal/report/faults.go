@@ -101,13 +101,13 @@ func phaseGrid(run *store.Run) grid {
 }
 
 func breakingHeadline(run *store.Run) string {
-	const mostNamed = 4
+	const maxNamed = 4
 	var parts []string
-	aftermath := ""
-	if last := run.BreakingPoints[len(run.BreakingPoints)-1]; last.Aftermath != "" {
-		aftermath = "The service " + last.Aftermath + ". That ended the search. "
+	lastingEffect := ""
+	if last := run.BreakingPoints[len(run.BreakingPoints)-1]; last.LastingEffect != "" {
+		lastingEffect = "The service " + last.LastingEffect + ". That ended the search. "
 	}
-	for _, p := range run.BreakingPoints[:min(len(run.BreakingPoints), mostNamed)] {
+	for _, p := range run.BreakingPoints[:min(len(run.BreakingPoints), maxNamed)] {
 		switch {
 		case !p.Conclusive || p.Holds == nil && p.FailsAt == nil:
 			parts = append(parts, "gave no answer for "+p.Fault)
@@ -119,7 +119,7 @@ func breakingHeadline(run *store.Run) string {
 			parts = append(parts, "holds up to "+p.Holds.Text)
 		}
 	}
-	return aftermath + fmt.Sprintf("At %s %s it %s.", stats.FormatNumber(*cmp.Or(run.Rate.Asked, new(0.0))), run.RateUnit(), strings.Join(parts, "; "))
+	return lastingEffect + fmt.Sprintf("At %s %s it %s.", stats.FormatNumber(*cmp.Or(run.Rate.Asked, new(0.0))), run.RateUnit(), strings.Join(parts, "; "))
 }
 
 func strengthFormat(unit chaos.Unit) func(float64) string {

@@ -48,19 +48,19 @@ type Traffic struct {
 // Recovery is how a service came back after a fault.
 type Recovery struct {
 	// Seconds is until it was as before. It is nil if it never was, and then Still says how it was at the end.
-	Seconds *float64 `json:"seconds"`
-	Still   Ailment  `json:"still,omitempty"`
-	Detail  string   `json:"detail,omitempty"`
+	Seconds *float64    `json:"seconds"`
+	Still   Degradation `json:"still,omitempty"`
+	Detail  string      `json:"detail,omitempty"`
 }
 
-// Ailment is how a service is worse than it was.
-type Ailment string
+// Degradation is how a service is worse than it was.
+type Degradation string
 
-// The ailments, the worst first.
+// The kinds of degradation, the worst first.
 const (
-	Down     Ailment = "down"
-	Degraded Ailment = "degraded"
-	Slow     Ailment = "slow"
+	Down     Degradation = "down"
+	Degraded Degradation = "degraded"
+	Slow     Degradation = "slow"
 )
 
 // BreakingPoint is how much of one fault a service bears.
@@ -73,8 +73,8 @@ type BreakingPoint struct {
 	Holds   *Strength `json:"holds"`
 	FailsAt *Strength `json:"fails_at"`
 	Failure string    `json:"failure,omitempty"`
-	// Aftermath says how the service stayed unwell once a step's fault was gone, which ended the search.
-	Aftermath string `json:"aftermath,omitempty"`
+	// LastingEffect says how the service stayed unwell once a step's fault was gone, which ended the search.
+	LastingEffect string `json:"aftermath,omitempty"`
 	// DegradedShare is of the requests at Holds.
 	DegradedShare float64 `json:"degraded_share"`
 	// Conclusive is false if the search ended early, or the fault touched too little traffic.

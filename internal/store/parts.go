@@ -19,7 +19,7 @@ type Log struct {
 	Problems []string `json:"problems,omitempty"`
 	Seconds  float64  `json:"seconds"`
 	Speed    float64  `json:"speed,omitempty"` // of a replay
-	Peak     float64  `json:"peak,omitempty"`  // requests a second in its busiest spell
+	Peak     float64  `json:"peak,omitempty"`  // requests a second in its busiest interval
 }
 
 // RateUnit is that of the run's asked rate and capacity, to go after a number.

@@ -58,16 +58,16 @@ type Run struct {
 	ConnectionMemory *ConnectionMemory `json:"connection_memory,omitempty"`
 	Alerts           []Alert           `json:"alerts,omitempty"`
 	Vitals           *diagnose.Vitals  `json:"vitals,omitempty"` // for a command that sent no load
-	// Strained says that the service was diagnosed as one that was too slow.
-	Strained  bool                `json:"strained,omitempty"`
-	Unchecked []diagnose.Gap      `json:"unchecked,omitempty"`
-	Findings  []diagnose.Finding  `json:"findings"`
-	Resources []diagnose.Resource `json:"resources,omitempty"`
-	Budget    *diagnose.Budget    `json:"budget,omitempty"`
-	Databases []diagnose.Database `json:"databases,omitempty"`
-	Plan      *plan.Plan          `json:"plan,omitempty"`
-	Notes     []string            `json:"notes"`
-	Warnings  []string            `json:"warnings"`
+	// Overloaded says that the service was diagnosed as one that was too slow.
+	Overloaded bool                `json:"strained,omitempty"`
+	Unchecked  []diagnose.Gap      `json:"unchecked,omitempty"`
+	Findings   []diagnose.Finding  `json:"findings"`
+	Resources  []diagnose.Resource `json:"resources,omitempty"`
+	Budget     *diagnose.Budget    `json:"budget,omitempty"`
+	Databases  []diagnose.Database `json:"databases,omitempty"`
+	Plan       *plan.Plan          `json:"plan,omitempty"`
+	Notes      []string            `json:"notes"`
+	Warnings   []string            `json:"warnings"`
 	// WarningKinds has the kind of each warning, in the same order.
 	WarningKinds []WarningKind `json:"warning_kinds,omitempty"`
 	Timeline     []Interval    `json:"timeline"`
@@ -123,7 +123,7 @@ type Alert struct {
 	Text string `json:"text"`
 }
 
-// Figures is what one spell of load measured.
+// Figures is what one interval of load measured.
 type Figures struct {
 	Model        string            `json:"model"` // "open" or "closed"
 	Seconds      float64           `json:"seconds"`
@@ -236,7 +236,7 @@ type Capacity struct {
 	EachHeapBytes float64 `json:"each_heap_bytes,omitempty"`
 	// Target is the rate that the user asked for with --max-rate, or zero if none was given.
 	Target float64 `json:"target,omitempty"`
-	// Times is Rate over that of a log's busiest spell.
+	// Times is Rate over that of a log's busiest interval.
 	Times float64 `json:"times,omitempty"`
 	Steps []Step  `json:"steps"`
 }

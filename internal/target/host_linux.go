@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// fewestToSplit leaves the service two cores. On one it would be another
+// minToSplit leaves the service two cores. On one it would be another
 // service: no lock would be contended, and its collector would run in turn.
-var fewestToSplit = 3
+var minToSplit = 3
 
 // allCores is those that we had before any split.
 var allCores = sync.OnceValue(func() (all unix.CPUSet) {
@@ -24,7 +24,7 @@ var allCores = sync.OnceValue(func() (all unix.CPUSet) {
 func onItsOwnCores(start func() error) (cores []int, err error) {
 	var ours, theirs unix.CPUSet
 	all := allCores()
-	if all.Count() < fewestToSplit {
+	if all.Count() < minToSplit {
 		return nil, start()
 	}
 	for core := 0; ours.Count()+len(cores) < all.Count(); core++ {

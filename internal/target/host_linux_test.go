@@ -16,14 +16,14 @@ func TestCoresAreSplit(t *testing.T) {
 	var all, ours, theirs unix.CPUSet
 	unix.SchedGetaffinity(0, &all)
 	defer func(was int) {
-		fewestToSplit = was
+		minToSplit = was
 		threads, _ := os.ReadDir("/proc/self/task")
 		for _, thread := range threads {
 			id, _ := strconv.Atoi(thread.Name())
 			unix.SchedSetaffinity(id, &all)
 		}
-	}(fewestToSplit)
-	fewestToSplit = 2
+	}(minToSplit)
+	minToSplit = 2
 
 	s := start(t, "sleep 600")
 	unix.SchedGetaffinity(os.Getpid(), &ours)

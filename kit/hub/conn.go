@@ -8,8 +8,8 @@ import (
 
 // The invariants of a connection:
 //
-//   - It is in the hands of at most one of the callbacks' workers, which is its "turn". Only
-//     a turn reads, so messages stay in order and a busy callback pauses its own reading.
+//   - It is in the hands of at most one of the callbacks' workers, which is its dispatch. Only
+//     a dispatch reads, so messages stay in order and a busy callback pauses its own reading.
 //   - Its descriptor is used only with mu held and phase not closed, and is closed under mu.
 //     So whoever gets that number next is out of reach, and the poller's events are mere hints.
 //   - When it is idle, in and out are nil.
@@ -25,26 +25,26 @@ type Conn[T any] struct {
 	subprotocol uint16 // one more than its index
 	windowBits  uint8  // zero without compression
 
-	opened bool            // belongs to the turn
+	opened bool            // belongs to the dispatch
 	in     *wsframe.Reader // likewise
 
 	timer timer[*Conn[T]] // guarded by the wheel's lock
 
-	mu        sync.Mutex // guards the rest
-	out       *outbox
-	closure   *Closure // set once the cause of its end is known
-	seats     []seat[T]
-	held      int    // bytes in in
-	heard     uint32 // the tick of the last sign of life
-	sent      uint32 // bytes that the kernel held at the last look, and those written since; it saturates
-	behind    bool   // the kernel held a backlog at the last look
-	phase     phase
-	pinged    bool // and not heard since
-	scheduled bool // for a turn, or in one
-	readable  bool
-	hungUp    bool // so a short read does not mean that there is no more
-	writing   bool // a writer has it, or is due to
-	mute      bool // a write has failed
+	mu          sync.Mutex // guards the rest
+	out         *outbox
+	closure     *Closure // set once the cause of its end is known
+	memberships []membership[T]
+	held        int    // bytes in in
+	heard       uint32 // the tick of the last sign of life
+	sent        uint32 // bytes that the kernel held at the last look, and those written since; it saturates
+	behind      bool   // the kernel held a backlog at the last look
+	phase       phase
+	pinged      bool // and not heard since
+	scheduled   bool // for a dispatch, or in one
+	readable    bool
+	hungUp      bool // so a short read does not mean that there is no more
+	writing     bool // a writer has it, or is due to
+	mute        bool // a write has failed
 }
 
 // Kind says how a message's bytes are meant.
@@ -85,7 +85,7 @@ func (c *Conn[T]) notify(readable, writable, hungUp bool) {
 	}
 }
 
-// wake asks for a turn. mu is held.
+// wake asks for a dispatch. mu is held.
 func (c *Conn[T]) wake() {
 	if !c.scheduled {
 		c.scheduled = true

@@ -160,8 +160,8 @@ func (c *Conn[T]) start(conn net.Conn, early []byte, reply []byte) {
 	h := c.hub
 	h.everyone.mu.Lock()
 	c.mu.Lock()
-	c.scheduled = true // no turn may begin until it is whole
-	c.seat(&h.everyone)
+	c.scheduled = true // no dispatch may begin until it is whole
+	c.membership(&h.everyone)
 	h.everyone.mu.Unlock()
 	if h.poller == nil || len(early) > 0 || !h.poller.adopt(c, conn) {
 		c.startPump(conn, bytes.Clone(early))

@@ -23,8 +23,8 @@ import (
 type Hub[T any] struct {
 	options   Options[T]
 	poller    *poller[T] // nil if every connection takes the portable path
-	callbacks *crew[*Conn[T]]
-	writers   *crew[*Conn[T]]
+	callbacks *workerPool[*Conn[T]]
+	writers   *workerPool[*Conn[T]]
 	wheel     *wheel[*Conn[T]]
 	everyone  room[T]
 	rooms     directory[T]
@@ -43,8 +43,8 @@ type Hub[T any] struct {
 // New starts a hub, which runs until Shutdown.
 func New[T any](options Options[T]) *Hub[T] {
 	h := &Hub[T]{options: options.withDefaults(), drained: make(chan struct{})}
-	h.callbacks = newCrew(h.options.MaxCallbacks, (*Conn[T]).turn)
-	h.writers = newCrew(math.MaxInt, (*Conn[T]).writeTurn) // one at most for each connection
+	h.callbacks = newWorkerPool(h.options.MaxCallbacks, (*Conn[T]).dispatch)
+	h.writers = newWorkerPool(math.MaxInt, (*Conn[T]).writeQueued) // one at most for each connection
 	h.wheel = startWheel(h.options.tick(), (*Conn[T]).expire)
 	if !options.Portable {
 		h.poller = startPoller[T]()

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// pump is the portable path: a goroutine waits in conn's Read, and hands each piece to a turn.
+// pump is the portable path: a goroutine waits in conn's Read, and hands each piece to a dispatch.
 type pump struct {
 	conn  net.Conn
 	taken chan struct{} // closed with the connection
@@ -40,7 +40,7 @@ func (c *Conn[T]) pumpMore() bool {
 	for {
 		n, err := c.pump.conn.Read(large[:])
 		if !c.handOver(large[:n], err) {
-			return false // a turn may have yet to take it, so it isn't put back
+			return false // a dispatch may have yet to take it, so it isn't put back
 		} else if n < len(large) {
 			buffers.Put(large)
 			return true
@@ -48,7 +48,7 @@ func (c *Conn[T]) pumpMore() bool {
 	}
 }
 
-// handOver waits until a turn has taken the piece, and reports whether to read on.
+// handOver waits until a dispatch has taken the piece, and reports whether to read on.
 func (c *Conn[T]) handOver(piece []byte, err error) (more bool) {
 	if len(piece) == 0 && err == nil {
 		return true

@@ -22,8 +22,8 @@ type room[T any] struct {
 	gone    bool       // likewise; it has left the directory
 }
 
-// seat is a connection's place in a room's members. Changing it takes both locks.
-type seat[T any] struct {
+// membership is a connection's place in a room's members. Changing it takes both locks.
+type membership[T any] struct {
 	room  *room[T]
 	index int
 }
@@ -38,11 +38,11 @@ func (c *Conn[T]) Join(name string) error {
 	switch {
 	case c.phase != open:
 		return ErrClosed
-	case c.seatIn(r) >= 0:
-	case len(c.seats) > MaxRooms: // one is among everyone
+	case c.membershipOf(r) >= 0:
+	case len(c.memberships) > MaxRooms: // one is among everyone
 		return ErrTooManyRooms
 	default:
-		c.seat(r)
+		c.membership(r)
 	}
 	return nil
 }
@@ -68,33 +68,33 @@ func (r *room[T]) snapshot() []*Conn[T] {
 	return slices.Clone(r.members)
 }
 
-// seat needs both locks.
-func (c *Conn[T]) seat(r *room[T]) {
-	c.seats = append(c.seats, seat[T]{r, len(r.members)})
+// membership needs both locks.
+func (c *Conn[T]) membership(r *room[T]) {
+	c.memberships = append(c.memberships, membership[T]{r, len(r.members)})
 	r.members = append(r.members, c)
 }
 
-func (c *Conn[T]) seatIn(r *room[T]) int {
-	return slices.IndexFunc(c.seats, func(s seat[T]) bool { return s.room == r })
+func (c *Conn[T]) membershipOf(r *room[T]) int {
+	return slices.IndexFunc(c.memberships, func(s membership[T]) bool { return s.room == r })
 }
 
 func (c *Conn[T]) leave(r *room[T]) {
 	r.mu.Lock()
 	defer c.hub.unlock(r)
 	c.mu.Lock()
-	i := c.seatIn(r)
+	i := c.membershipOf(r)
 	if i < 0 {
 		c.mu.Unlock()
 		return
 	}
-	vacant := c.seats[i].index
-	c.seats = slices.Delete(c.seats, i, i+1)
+	vacant := c.memberships[i].index
+	c.memberships = slices.Delete(c.memberships, i, i+1)
 	c.mu.Unlock()
 
 	end := len(r.members) - 1
 	if last := r.members[end]; last != c {
 		last.mu.Lock()
-		r.members[vacant], last.seats[last.seatIn(r)].index = last, vacant
+		r.members[vacant], last.memberships[last.membershipOf(r)].index = last, vacant
 		last.mu.Unlock()
 	}
 	if r.members[end], r.members = nil, r.members[:end]; end < cap(r.members)/4 {
@@ -105,9 +105,9 @@ func (c *Conn[T]) leave(r *room[T]) {
 // leaveAll is for a connection that has closed, and so can join no more.
 func (c *Conn[T]) leaveAll() {
 	c.mu.Lock()
-	seats := slices.Clone(c.seats)
+	memberships := slices.Clone(c.memberships)
 	c.mu.Unlock()
-	for _, s := range slices.Backward(seats) {
+	for _, s := range slices.Backward(memberships) {
 		c.leave(s.room)
 	}
 }

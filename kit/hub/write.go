@@ -2,7 +2,7 @@ package hub
 
 import "time"
 
-// This file moves an outbox to the socket. Except in writeTurn, the connection's lock is held.
+// This file moves an outbox to the socket. Except in writeQueued, the connection's lock is held.
 
 // grace is how long a blocking write may take before the peer is blamed for it.
 const grace = 50 * time.Millisecond
@@ -61,7 +61,7 @@ func (c *Conn[T]) wakeWriter() {
 	}
 }
 
-func (c *Conn[T]) writeTurn() {
+func (c *Conn[T]) writeQueued() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.pump == nil {

@@ -189,15 +189,15 @@ func (p *planner) schemaOf(query sqltext.Query) string {
 	var best string
 	var most float64
 	for _, table := range query.Tables {
-		if schema, rows := p.mostScanned(table.Name); table.Schema == "" && rows > most {
+		if schema, rows := p.maxScanned(table.Name); table.Schema == "" && rows > most {
 			best, most = schema, rows
 		}
 	}
 	return best
 }
 
-// mostScanned looks among the tables of one name. It returns nothing if none had many rows scanned.
-func (p *planner) mostScanned(table string) (schema string, rows float64) {
+// maxScanned looks among the tables of one name. It returns nothing if none had many rows scanned.
+func (p *planner) maxScanned(table string) (schema string, rows float64) {
 	before, after := p.window.from.Tables[table], p.window.to.Tables[table]
 	for _, name := range slices.Sorted(maps.Keys(after.ScannedBySchema)) {
 		scanned := after.ScannedBySchema[name] - before.ScannedBySchema[name]
@@ -212,14 +212,14 @@ func (p *planner) mostScanned(table string) (schema string, rows float64) {
 func (p *planner) inferPlan(ctx context.Context, query sqltext.Query) *Plan {
 	plan := &Plan{Query: query}
 	for _, named := range query.Tables {
-		schema, _ := p.mostScanned(named.Name)
+		schema, _ := p.maxScanned(named.Name)
 		named.Schema = cmp.Or(named.Schema, schema)
 		stored := []sqltext.Table{named}
 		if table := p.table(ctx, named); table != nil && table.Partitions != nil {
 			stored = table.Partitions
 		}
 		for _, table := range stored {
-			if _, rows := p.mostScanned(table.Name); rows > 0 {
+			if _, rows := p.maxScanned(table.Name); rows > 0 {
 				table.Alias = named.Alias
 				plan.Reads = append(plan.Reads, Read{Table: table, Whole: true})
 			}

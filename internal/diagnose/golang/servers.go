@@ -52,7 +52,8 @@ var (
 		"github.com/cloudwego/hertz/pkg/protocol/http1 Server.Serve (*Server).Serve",
 	)
 	// HubWorker is where kit/hub's goroutines begin. They end when they have nothing to do.
-	HubWorker = NewSet("github.com/brunt-dev/brunt/kit/hub (*crew).*")
+	// The released kit calls their pool a crew.
+	HubWorker = NewSet("github.com/brunt-dev/brunt/kit/hub (*workerPool).* (*crew).*")
 	// Accept is the wait for a connection in the kernel.
 	Accept = NewSet("net (*netFD).accept")
 

@@ -55,8 +55,8 @@ func (m *Model) buildLocks() []*Resource {
 		m.addHolders(r, releases)
 		r.Busy = r.exclusiveBusy()
 		// One lock that is held so much would have at least this queue. With less, they are many locks of one type.
-		leastQueue := r.Busy * r.Busy / (2 * (1 - r.Busy))
-		if isMinor && (r.Busy < thresholds.MinLockUse || waiters < leastQueue/2) {
+		minQueue := r.Busy * r.Busy / (2 * (1 - r.Busy))
+		if isMinor && (r.Busy < thresholds.MinLockUse || waiters < minQueue/2) {
 			continue
 		}
 		m.nameLock(r)

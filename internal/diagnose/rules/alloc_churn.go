@@ -23,7 +23,7 @@ func checkAllocChurn(m *model.Model) []*cause {
 		if !mostlyMemory(cost) {
 			continue
 		}
-		c := onCPU(m, cost, thresholds.MostRemoved)
+		c := onCPU(m, cost, thresholds.MaxRemoved)
 		amount := "memory"
 		if cost.Bytes > 0 {
 			amount = bytes(cost.Bytes) + " " + each(m)
@@ -50,7 +50,7 @@ func allocatesUnseen(m *model.Model) *cause {
 	if m.Loaded.CPU != nil || m.Rateless || allocated < thresholds.HeavyAllocation || !collectsOften(m) || hasLowGOGC(m.Loaded.Memory) {
 		return nil
 	}
-	c := onCollector(m, model.Place{}, thresholds.MostRemoved)
+	c := onCollector(m, model.Place{}, thresholds.MaxRemoved)
 	c.Summary = fmt.Sprintf("The service allocates %s a request, and collecting that %s.", bytes(allocated), c.takes())
 	c.Fix = "Allocate less. A heap profile shows where: let brunt see net/http/pprof, or use --build."
 	return c

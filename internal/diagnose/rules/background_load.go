@@ -61,7 +61,7 @@ func competingWork(m *model.Model) []*cause {
 	demands := resource.Select(isBackground)
 	place := backgroundPlace(m, resource, demands)
 	c := at(m, place)
-	c.on(resource, isBackground, thresholds.MostRemoved)
+	c.on(resource, isBackground, thresholds.MaxRemoved)
 	atPlace := resource.Share(func(d *model.Demand) bool { return d.Background && d.Passes(place.Frame()) })
 	c.spread = atPlace < thresholds.Majority*share
 	c.Route, c.Share = "", resource.Wait.Share

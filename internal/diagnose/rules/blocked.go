@@ -62,7 +62,7 @@ func blockedBy(m *model.Model, blocker *model.Blocker, victims *callGroup) *caus
 			statement, seconds(blocker.Seconds), c.Site, model.Doing([]*model.Demand{blocker.Idle}))
 		fix = "Do this before the transaction begins or after it commits."
 	}
-	c.on(shares.Top().Key, func(d *model.Demand) bool { return waits(d) || d.Call == call }, thresholds.MostRemoved)
+	c.on(shares.Top().Key, func(d *model.Demand) bool { return waits(d) || d.Call == call }, thresholds.MaxRemoved)
 	c.Route, c.Statement, c.Share = call.Routes.Majority(), call.Statement, victims.wait(m).Share
 	c.explains = []string{"slow-dependency", "pool-too-small", "cache-stampede", "connection-churn"}
 	c.inTransaction = []*model.Call{call}

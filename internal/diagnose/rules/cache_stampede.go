@@ -72,7 +72,7 @@ func stampedeAt(m *model.Model, p *model.Part) *cause {
 
 	c := at(m, place)
 	// One call of each burst remains.
-	c.on(resource, has, min(1-p.Occupied/mean, thresholds.MostRemoved))
+	c.on(resource, has, min(1-p.Occupied/mean, thresholds.MaxRemoved))
 	c.Share = wait.Share
 	c.Summary = fmt.Sprintf("Most requests never reach the call at %s, but in bursts up to %d make it at once.", c.Site, p.Peak)
 	c.Evidence = []string{
@@ -104,7 +104,7 @@ func lastingStampedeAt(m *model.Model, p *model.Part) *cause {
 		return nil
 	}
 	c := at(m, place)
-	c.on(resource, has, min(1-before/now, thresholds.MostRemoved))
+	c.on(resource, has, min(1-before/now, thresholds.MaxRemoved))
 	c.Summary = fmt.Sprintf("Few requests reach the call at %s while the service is healthy, but most do under load, up to %d at once.",
 		c.Site, p.Peak)
 	c.Evidence = []string{fmt.Sprintf("%s of lookups in the cache lead to it, against %s when healthy", percent(min(now, 1)), percent(before))}

@@ -96,7 +96,7 @@ func churn(m *model.Model) *cause {
 	if step == nil || len(step.Calls) == 0 {
 		return nil
 	}
-	call := mostConnecting(step)
+	call := maxConnecting(step)
 	has := func(d *model.Demand) bool {
 		return d.Connects || d.Sample != nil && d.Sample.Activity.Kind == model.Handshaking
 	}
@@ -121,8 +121,8 @@ func churn(m *model.Model) *cause {
 	return c
 }
 
-// mostConnecting returns the call that waits the most for new connections. The step must have calls.
-func mostConnecting(step *model.Step) *model.Call {
+// maxConnecting returns the call that waits the most for new connections. The step must have calls.
+func maxConnecting(step *model.Step) *model.Call {
 	return slices.MaxFunc(step.Calls, func(a, b *model.Call) int {
 		return cmp.Or(cmp.Compare(a.Connecting, b.Connecting), cmp.Compare(a.Busy, b.Busy))
 	})

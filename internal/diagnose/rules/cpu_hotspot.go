@@ -23,7 +23,7 @@ func checkCPUHotspot(m *model.Model) []*cause {
 		if mostlyMemory(cost) {
 			continue
 		}
-		c := onCPU(m, cost, thresholds.MostRemoved)
+		c := onCPU(m, cost, thresholds.MaxRemoved)
 		subject := fmt.Sprintf("%s, at %s,", golang.ShortName(cost.Function), c.Site)
 		if callee := calleeAt(cost, c.Site); callee != "" {
 			subject = fmt.Sprintf("The call of %s at %s", callee, c.Site)

@@ -42,7 +42,7 @@ func checkFsyncPerWrite(m *model.Model) []*cause {
 	}
 	place, _ := m.CostPlace(paths)
 	c := at(m, place)
-	c.on(resource, has, thresholds.MostRemoved)
+	c.on(resource, has, thresholds.MaxRemoved)
 	c.Share, c.explainsAll = wait.Share, !queued
 	c.Summary = fmt.Sprintf("%s is spent waiting on the disk, because %s syncs for every write.", waitShare(m, wait), c.Site)
 	c.Evidence = []string{"the wait is " + describeWait(m, wait), fmt.Sprintf("there are %.2g syncs a request", syncs)}

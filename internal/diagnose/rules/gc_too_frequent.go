@@ -31,7 +31,7 @@ func checkGCTooFrequent(m *model.Model) []*cause {
 		return nil
 	}
 	memory := m.Loaded.Memory
-	c := onCollector(m, model.Place{}, thresholds.MostRemoved)
+	c := onCollector(m, model.Place{}, thresholds.MaxRemoved)
 	reason := "the heap is small"
 	if hasLowGOGC(memory) {
 		reason = "GOGC or GOMEMLIMIT leaves the heap little room"

@@ -70,7 +70,7 @@ func grownAt(line evidence.Frame, samples []evidence.Sample, match func(stack) b
 // steadiest returns the line that retained the most late in the load, of those that kept their early pace and retained
 // at least so much in all and for each request. It returns nil if there is none.
 func steadiest(
-	m *model.Model, samples func(*evidence.Retained) []evidence.Sample, match func(stack) bool, least, leastPerRequest float64,
+	m *model.Model, samples func(*evidence.Retained) []evidence.Sample, match func(stack) bool, least, minPerRequest float64,
 ) *growth {
 	p, ok := periodsOf(m)
 	if !ok {
@@ -79,7 +79,7 @@ func steadiest(
 	early, late := byLine(samples(p.early), match), byLine(samples(p.late), match)
 	for _, entry := range late.Sorted() {
 		pace := entry.Amount / p.late.Requests
-		if pace < leastPerRequest || !isSteady(early.Of(entry.Key)/p.early.Requests, pace) {
+		if pace < minPerRequest || !isSteady(early.Of(entry.Key)/p.early.Requests, pace) {
 			continue
 		}
 		if g := grownAt(entry.Key, samples(p.whole), match, p.whole.Requests); g.amount >= least {

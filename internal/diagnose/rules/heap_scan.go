@@ -28,7 +28,7 @@ func checkHeapScan(m *model.Model) []*cause {
 		holders = append(holders, model.Weighted{Path: model.PathOf(sample.Stack), Amount: sample.Value})
 	}
 	place, _ := m.CostPlace(holders)
-	c := onCollector(m, place, thresholds.MostRemoved)
+	c := onCollector(m, place, thresholds.MaxRemoved)
 	c.Evidence = append(c.Evidence, connectionEvidence(m)...)
 	c.Summary = fmt.Sprintf("Following the pointers in %s of live heap %s.", bytes(memory.LiveBytes), c.takes())
 	c.Fix = "Raise GOGC if there is memory to spare. A heap profile shows what could be kept with fewer pointers."

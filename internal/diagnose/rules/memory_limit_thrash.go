@@ -22,7 +22,7 @@ func checkMemoryLimitThrash(m *model.Model) []*cause {
 	}
 	const room = 1.5
 	live := m.Loaded.Memory.LiveBytes
-	c := onCollector(m, model.Place{}, thresholds.MostRemoved)
+	c := onCollector(m, model.Place{}, thresholds.MaxRemoved)
 	c.Summary = fmt.Sprintf("Garbage collection %s, because the %s that is live leaves no room under the memory limit.",
 		c.takes(), bytes(live))
 	c.Evidence = append(c.Evidence, connectionEvidence(m)...)

@@ -131,7 +131,7 @@ func listed(parts []string) string {
 // removableOf is the share of a query's time that would go if it were as quick as a lookup.
 func removableOf(q *model.Query) float64 {
 	if q.Each() == 0 {
-		return thresholds.MostRemoved
+		return thresholds.MaxRemoved
 	}
 	return min(max(1-thresholds.QuickCallCPU/q.Each(), thresholds.HalfRemoved), thresholds.NearlyAllRemoved)
 }

@@ -46,7 +46,7 @@ func clientForEachRequest(m *model.Model) *cause {
 		return nil
 	}
 	step := churnStep(m)
-	place, seen := m.ClientPlace(step, mostConnecting(step))
+	place, seen := m.ClientPlace(step, maxConnecting(step))
 	for _, cost := range m.RequestCosts() {
 		if !seen && cost.Activity.Detail == golang.SetupClient {
 			place, _ = m.CostPlace(cost.Paths(func(s *model.Sample) float64 { return s.Cores + s.Bytes }))

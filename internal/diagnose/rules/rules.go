@@ -165,12 +165,12 @@ func (c *cause) predict(m *model.Model) {
 		c.Gain, c.Next = m.Predict(c.resource, *c.relief)
 	}
 	// Without a gain, the share is the guide: removing half of the time would double the rate.
-	const mostShare = 0.95
+	const maxShare = 0.95
 	share := c.Share
 	if c.resource != nil && c.resource.Kind == model.Latency && c.has != nil {
 		share = c.ResourceShare
 	}
-	c.rank = rank{tier: c.tier, gain: 1 / (1 - min(share, mostShare)), share: math.Max(c.ResourceShare, c.Share)}
+	c.rank = rank{tier: c.tier, gain: 1 / (1 - min(share, maxShare)), share: math.Max(c.ResourceShare, c.Share)}
 	if c.Gain != nil {
 		c.MaxGain, c.rank.gain = c.Gain.High, c.Gain.Estimate
 	}

@@ -54,7 +54,7 @@ func slowCommandCause(m *model.Model, q *model.Query, replyBytes float64) *cause
 	c := atQuery(m, q)
 	switch {
 	case resource != nil:
-		c.on(resource, has, thresholds.MostRemoved)
+		c.on(resource, has, thresholds.MaxRemoved)
 	case replyBytes > 0 && decodesUnseen(m):
 		c.resource, c.has = q.Server.Work, q.Has
 	default:

@@ -137,7 +137,7 @@ func isRare(group *callGroup, pool *model.Resource) bool {
 func removable(m *model.Model, group *callGroup) float64 {
 	median := m.MedianEach(group.main().Dependency, func(call *model.Call) bool { return !slices.Contains(group.calls, call) })
 	if median == 0 || group.main().UnloadedEach() == 0 {
-		return thresholds.MostRemoved
+		return thresholds.MaxRemoved
 	}
 	return max(1-median/group.main().UnloadedEach(), thresholds.HalfRemoved)
 }

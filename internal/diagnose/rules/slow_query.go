@@ -92,7 +92,7 @@ func slowQueryCause(m *model.Model, q *model.Query) *cause {
 	resource := limitOfQueries(m, has, kinds...)
 	switch {
 	case resource != nil:
-		c.on(resource, has, min(removableOf(q), thresholds.MostRemoved))
+		c.on(resource, has, min(removableOf(q), thresholds.MaxRemoved))
 	case returnsMuch(q) && decodesUnseen(m):
 		c.resource, c.has = q.Server.Work, q.Has
 	default:

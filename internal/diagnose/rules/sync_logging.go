@@ -26,7 +26,7 @@ func checkSyncLogging(m *model.Model) []*cause {
 		causes = append(causes, c)
 	}
 	for _, cost := range cpuCosts(m, model.Logging) {
-		c := onCPU(m, cost, thresholds.MostRemoved)
+		c := onCPU(m, cost, thresholds.MaxRemoved)
 		c.Summary = fmt.Sprintf("Logging, %s, %s.", c.where(), c.takes())
 		c.Fix = fmt.Sprintf(loggingFix, c.Site)
 		causes = append(causes, c)
@@ -51,7 +51,7 @@ func waitsToLog(m *model.Model) *cause {
 	place, _ := m.CostPlace(paths)
 	c := at(m, place)
 	c.Share = wait.Share
-	c.relief = &model.Relief{Removes: model.Fraction(thresholds.MostRemoved, func(d *model.Demand) bool {
+	c.relief = &model.Relief{Removes: model.Fraction(thresholds.MaxRemoved, func(d *model.Demand) bool {
 		return golang.IsLogging(d.Stack())
 	})}
 	c.Summary = fmt.Sprintf("%s is spent waiting to log at %s.", waitShare(m, wait), c.Site)

@@ -27,7 +27,7 @@ func checkTLSHandshakes(m *model.Model) []*cause {
 	}
 	var causes []*cause
 	for _, cost := range cpuCosts(m, model.Handshaking) {
-		c := onCPU(m, cost, thresholds.MostRemoved)
+		c := onCPU(m, cost, thresholds.MaxRemoved)
 		c.Summary = fmt.Sprintf("Making TLS handshakes %s.", c.takes())
 		c.Fix = "Keep connections alive, so that one handshake serves many requests. " +
 			"For the rest, allow session resumption, and prefer an ECDSA certificate to RSA."

@@ -317,9 +317,9 @@ const (
 	FarGain         = 4
 	FarGainExponent = 0.3
 
-	// MostRemoved is the share of a cost that goes when it is cached, moved or done once. MuchRemoved is the share
+	// MaxRemoved is the share of a cost that goes when it is cached, moved or done once. MuchRemoved is the share
 	// that goes when it is only made cheaper, and HalfRemoved is for advice that may or may not remove the work.
-	MostRemoved = 0.9
+	MaxRemoved  = 0.9
 	MuchRemoved = 0.75
 	HalfRemoved = 0.5
 	// BatchCost is what one call for all the items costs, in calls for one.

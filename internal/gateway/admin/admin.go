@@ -30,11 +30,11 @@ type View struct {
 // Handler serves the status page, the metrics and the health check. It never serves the probe: people put these pages
 // behind a proxy, and a request does not show whether it came through one.
 func Handler(view func() View) http.Handler {
-	const mostScrapes = 8
+	const maxScrapes = 8
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector(view), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: mostScrapes}))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { writeStatus(w, view()) })
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		if view().Draining {

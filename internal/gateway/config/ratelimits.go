@@ -10,7 +10,7 @@ import (
 )
 
 func (r *reader) rateLimit(e yamlfile.Entry) RateLimit {
-	const mostBurst, longestRefill = 1_000_000_000, 366 * 24 * time.Hour
+	const maxBurst, longestRefill = 1_000_000_000, 366 * 24 * time.Hour
 	m := r.Mapping(e.Value, "rate", "burst", "by", "shared")
 	v := m.Values
 	steady := value(r, r.need(m, "rate"), units.Rate{Count: 1, Period: time.Second}, parseRate)
@@ -18,7 +18,7 @@ func (r *reader) rateLimit(e yamlfile.Entry) RateLimit {
 		Name:     r.name(e),
 		By:       value(r, v["by"], Key{Source: Address}, parseKey),
 		Interval: time.Duration(float64(steady.Period) / steady.Count),
-		Burst:    value(r, v["burst"], int(math.Ceil(min(steady.Count, mostBurst))), countFrom(1, mostBurst)),
+		Burst:    value(r, v["burst"], int(math.Ceil(min(steady.Count, maxBurst))), countFrom(1, maxBurst)),
 		Shared:   r.Flag(v["shared"], r.Redis.URL != ""),
 	}
 	for _, j := range r.JWT {

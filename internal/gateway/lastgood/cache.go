@@ -10,7 +10,7 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
@@ -47,7 +47,7 @@ type Cache struct {
 }
 
 // New takes a nil store for a cache that is local only.
-func New(memory int64, store *shared.Store) *Cache {
+func New(memory int64, store *redisstore.Store) *Cache {
 	forScopes := memory / 4
 	c := &Cache{scopes: newScopes(forScopes), local: otter.Must(&otter.Options[key, *Reply]{
 		MaximumWeight:    uint64(memory - forScopes),
@@ -103,7 +103,7 @@ func (c *Cache) Consider(q *Lookup, head *message.Head, now time.Time) *Reply {
 	if head.Header.Get("Brunt-Degraded") != "" {
 		return nil
 	}
-	t := q.terms(head.Header)
+	t := q.cachePolicy(head.Header)
 	if t.life <= 0 || head.Length > MaxBody {
 		c.supersede(q, false)
 		return nil

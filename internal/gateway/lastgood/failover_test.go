@@ -10,12 +10,12 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/gateway/config"
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
 func openCache(t *testing.T, url string) *Cache {
-	store, err := shared.Open(config.Redis{URL: url, Secret: "what replicas share"}, slog.New(slog.DiscardHandler))
+	store, err := redisstore.Open(config.Redis{URL: url, Secret: "what replicas share"}, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

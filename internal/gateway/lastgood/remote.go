@@ -13,7 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 )
 
 const (
@@ -35,7 +35,7 @@ var everything = hash(nil, "everything")
 
 // remote is the cache's part in Redis. Every command has one key, so that it works on a cluster.
 type remote struct {
-	store   *shared.Store
+	store   *redisstore.Store
 	replica string // tells this cache's clock from those of others
 	changes chan change
 	wake    chan struct{}
@@ -116,10 +116,10 @@ func parseRecord(result redis.Cmder) (primary string, record map[string]string) 
 	for pair := range slices.Chunk(texts[1:], 2) {
 		record[pair[0]] = pair[1]
 	}
-	return shared.PrimaryID(texts[0]), record
+	return redisstore.PrimaryID(texts[0]), record
 }
 
-func newRemote(store *shared.Store, refusals func() map[key]invalidation) *remote {
+func newRemote(store *redisstore.Store, refusals func() map[key]invalidation) *remote {
 	store.WatchPrimaries()
 	ctx, stop := context.WithCancel(context.Background())
 	r := &remote{store: store, replica: rand.Text(), stop: stop, refusals: refusals, unsent: map[key]invalidation{}}
@@ -174,7 +174,7 @@ func (r *remote) close() {
 
 // pipeline sends the commands that fill adds. A missing key is no error.
 func (r *remote) pipeline(fill func(context.Context, redis.Pipeliner)) ([]redis.Cmder, error) {
-	return shared.Ask(r.store, func(ctx context.Context, client redis.Cmdable) ([]redis.Cmder, error) {
+	return redisstore.Ask(r.store, func(ctx context.Context, client redis.Cmdable) ([]redis.Cmder, error) {
 		batch := client.Pipeline()
 		fill(ctx, batch)
 		return batch.Exec(ctx)

@@ -18,30 +18,30 @@ import (
 
 // conn is a client's connection. While it is idle, this and its socket are all that it costs.
 type conn struct {
-	proxy      *Proxy
-	workers    *workers
-	socket     *socket.Conn
-	stream     net.Conn // that, or TLS over it
-	door       Door
-	terms      uint64 // the door's, when it came in
-	peer       peer
-	greeted    bool
-	http2      atomic.Pointer[mux.Conn] // nil for HTTP/1.1
-	restsUntil time.Time                // its deadline for a request to begin
+	proxy       *Proxy
+	workers     *workers
+	socket      *socket.Conn
+	stream      net.Conn // that, or TLS over it
+	listenerTLS ListenerTLS
+	trust       uint64 // the listener's, when it came in
+	peer        peer
+	greeted     bool
+	http2       atomic.Pointer[mux.Conn] // nil for HTTP/1.1
+	restsUntil  time.Time                // its deadline for a request to begin
 }
 
-// Door gives a listener's TLS config of the moment, or nil, and a number that changes with
+// ListenerTLS gives a listener's TLS config of the moment, or nil, and a number that changes with
 // whom it lets in. A connection from under other terms is closed after its next reply.
-type Door func() (secure *tls.Config, terms uint64)
+type ListenerTLS func() (secure *tls.Config, trust uint64)
 
 // outstays reports whether c should be asked to leave.
 func (c *conn) outstays() bool {
-	_, terms := c.door()
-	return terms != c.terms || c.proxy.draining.Load()
+	_, trust := c.listenerTLS()
+	return trust != c.trust || c.proxy.draining.Load()
 }
 
 // Serve accepts until l is closed.
-func (p *Proxy) Serve(l *socket.Listener, door Door) {
+func (p *Proxy) Serve(l *socket.Listener, listenerTLS ListenerTLS) {
 	const shortest, longest = 5 * time.Millisecond, 250 * time.Millisecond
 	for pause := time.Duration(0); ; {
 		accepted, err := l.Accept()
@@ -49,7 +49,7 @@ func (p *Proxy) Serve(l *socket.Listener, door Door) {
 			return
 		} else if err == nil {
 			pause = 0
-			p.welcome(accepted, door)
+			p.welcome(accepted, listenerTLS)
 			continue
 		} else if socket.IsShortage(err) {
 			p.short(err)
@@ -73,9 +73,9 @@ func (p *Proxy) short(err error) {
 
 const full = "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
 
-func (p *Proxy) welcome(s *socket.Conn, door Door) {
+func (p *Proxy) welcome(s *socket.Conn, listenerTLS ListenerTLS) {
 	t := p.table.Load()
-	secure, terms := door()
+	secure, trust := listenerTLS()
 	if p.meter.Connections.Load() >= t.maxConnections {
 		if p.meter.TurnedAway.Add(1); secure == nil {
 			io.WriteString(s, full)
@@ -84,7 +84,7 @@ func (p *Proxy) welcome(s *socket.Conn, door Door) {
 		return
 	}
 	address := s.Remote().Addr().WithZone("")
-	c := &conn{proxy: p, socket: s, stream: s, door: door, terms: terms, peer: peer{address: address, text: address.String(), secure: secure != nil}}
+	c := &conn{proxy: p, socket: s, stream: s, listenerTLS: listenerTLS, trust: trust, peer: peer{address: address, text: address.String(), secure: secure != nil}}
 	if secure != nil {
 		c.stream = tls.Server(s, secure)
 	}

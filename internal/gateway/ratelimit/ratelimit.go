@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 )
 
 // A limit has room for 262,144 keys, in 4 MiB. A new key takes the place of that one
@@ -24,7 +24,7 @@ const (
 // Limit is safe for concurrent use.
 type Limit struct {
 	config.RateLimit
-	store *shared.Store
+	store *redisstore.Store
 	seed  maphash.Seed
 	epoch time.Time
 	locks [locks]sync.Mutex // each guards every 64th set
@@ -37,7 +37,7 @@ type cell struct {
 }
 
 // New uses store if the limit is shared.
-func New(c config.RateLimit, store *shared.Store) *Limit {
+func New(c config.RateLimit, store *redisstore.Store) *Limit {
 	return &Limit{RateLimit: c, store: store, seed: maphash.MakeSeed(), epoch: time.Now(), sets: new([sets][ways]cell)}
 }
 
@@ -92,7 +92,7 @@ return 0`)
 
 // takeShared lets the request pass if Redis fails: the local count has allowed it.
 func (l *Limit) takeShared(key string) time.Duration {
-	wait, _ := shared.Ask(l.store, func(ctx context.Context, client redis.Cmdable) (int64, error) {
+	wait, _ := redisstore.Ask(l.store, func(ctx context.Context, client redis.Cmdable) (int64, error) {
 		return take.Run(ctx, client, []string{l.store.Key("rate", l.Name+" "+key)}, l.Interval.Microseconds(), l.allowance().Microseconds()).Int64()
 	})
 	return time.Duration(wait) * time.Microsecond

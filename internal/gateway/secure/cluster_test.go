@@ -8,7 +8,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/gateway/config"
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 )
 
 func TestReplicasAgreeOnTicketKeysInACluster(t *testing.T) {
@@ -16,7 +16,7 @@ func TestReplicasAgreeOnTicketKeysInACluster(t *testing.T) {
 	now := time.Now()
 	for _, node := range backend.RedisCluster(t, 3) {
 		settings := config.Redis{URL: "redis://" + node.Address, Secret: "what replicas share"}
-		store, err := shared.Open(settings, slog.New(slog.DiscardHandler))
+		store, err := redisstore.Open(settings, slog.New(slog.DiscardHandler))
 		if err != nil {
 			t.Fatal(err)
 		}

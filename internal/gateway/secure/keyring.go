@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 )
 
 type ticketKey = [32]byte
@@ -28,7 +28,7 @@ type Keyring struct {
 }
 
 // NewKeyring must be synced before use. store is needed only if c says so.
-func NewKeyring(c config.Tickets, store *shared.Store) *Keyring {
+func NewKeyring(c config.Tickets, store *redisstore.Store) *Keyring {
 	k := &Keyring{period: c.Rotate, own: keys{}, agreed: keys{}, agree: func(proposed keys) (keys, error) { return proposed, nil }}
 	if c.Redis {
 		k.agree = func(proposed keys) (keys, error) { return agreeInRedis(store, proposed, c.Rotate) }

@@ -13,13 +13,13 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/brunt-dev/brunt/internal/gateway/shared"
+	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 	"github.com/brunt-dev/brunt/internal/input"
 )
 
-func agreeInRedis(store *shared.Store, proposed keys, length time.Duration) (keys, error) {
+func agreeInRedis(store *redisstore.Store, proposed keys, length time.Duration) (keys, error) {
 	proposed = maps.Clone(proposed) // a late call outlives ours
-	return shared.Ask(store, func(ctx context.Context, client redis.Cmdable) (keys, error) {
+	return redisstore.Ask(store, func(ctx context.Context, client redis.Cmdable) (keys, error) {
 		agreed := keys{}
 		name := func(period int64) string { return store.Key("ticket", fmt.Sprint(period, length)) }
 		batch, answers := client.Pipeline(), map[int64]*redis.StringCmd{}

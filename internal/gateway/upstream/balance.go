@@ -35,7 +35,7 @@ func (u *Upstream) Pick(key string, tried []*Server) (best *Server) {
 			break
 		}
 	}
-	bestStanding, leastCost := unfit, uint64(0)
+	bestStanding, minCost := unfit, uint64(0)
 	for i := range servers {
 		s, cost := servers[(first+i)%len(servers)], uint64(0)
 		switch u.Balance {
@@ -44,8 +44,8 @@ func (u *Upstream) Pick(key string, tried []*Server) (best *Server) {
 		case config.Hash: // by rendezvous: only a lost server's keys move, and replicas agree
 			cost = scramble(hash ^ s.hash)
 		}
-		if standing := judge(s); standing < bestStanding || standing == bestStanding && cost < leastCost {
-			best, bestStanding, leastCost = s, standing, cost
+		if standing := judge(s); standing < bestStanding || standing == bestStanding && cost < minCost {
+			best, bestStanding, minCost = s, standing, cost
 		}
 	}
 	return best

@@ -54,10 +54,10 @@ func (s *Server) noteCheck(err error, contrary int) int {
 	case down && contrary+1 >= u.Health.Passes:
 		s.startSlowly()
 		s.down.Store(false)
-		u.around.Log.Info("server up", "upstream", u.Name, "server", s.Name)
+		u.deps.Log.Info("server up", "upstream", u.Name, "server", s.Name)
 	case !down && contrary+1 >= u.Health.Fails:
 		s.down.Store(true)
-		u.around.Log.Warn("server down", "upstream", u.Name, "server", s.Name, "error", err)
+		u.deps.Log.Warn("server down", "upstream", u.Name, "server", s.Name, "error", err)
 	default:
 		return contrary + 1
 	}

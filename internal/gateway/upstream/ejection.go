@@ -250,5 +250,5 @@ func (s *Server) eject(seen error) {
 	s.back = now.Add(s.ejection)
 	s.troubled.Store(true)
 	u := s.upstream
-	u.around.Log.Warn("server ejected", "upstream", u.Name, "server", s.Name, "for", s.ejection, "error", seen)
+	u.deps.Log.Warn("server ejected", "upstream", u.Name, "server", s.Name, "for", s.ejection, "error", seen)
 }

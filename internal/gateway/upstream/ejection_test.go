@@ -20,8 +20,8 @@ func requestsToEject(balance config.Balance, requests int, target func(int) stri
 	settings := config.Upstream{Balance: balance, Servers: []config.Server{
 		{Scheme: "http", Host: "127.0.0.1", Port: 1}, {Scheme: "http", Host: "127.0.0.1", Port: 2},
 	}}
-	around := Surroundings{Log: slog.New(slog.DiscardHandler), Resolve: net.DefaultResolver.LookupNetIP, Tick: time.Hour}
-	u := New(settings, around, nil)
+	deps := Deps{Log: slog.New(slog.DiscardHandler), Resolve: net.DefaultResolver.LookupNetIP, Tick: time.Hour}
+	u := New(settings, deps, nil)
 	defer u.Retire(nil)
 	for sent := range requests {
 		attempt := Attempt{Method: "GET", Target: target(sent)}

@@ -52,16 +52,16 @@ func placesWithin(memory int64) (inFlight, waiting int) {
 	return places, min(places, maxWaiting)
 }
 
-func newGuards(name string, s guardSettings, around Surroundings) *guards {
+func newGuards(name string, s guardSettings, deps Deps) *guards {
 	g := &guards{settings: s}
 	if s.limiter {
-		inFlight, waiting := placesWithin(around.Memory)
+		inFlight, waiting := placesWithin(deps.Memory)
 		g.limiter = limiter.New(limiter.Options{
-			Name: name, Max: inFlight, MaxQueue: waiting, MaxWait: s.maxWait, Pressure: around.Pressure, Remote: true,
+			Name: name, Max: inFlight, MaxQueue: waiting, MaxWait: s.maxWait, Pressure: deps.Pressure, Remote: true,
 		})
 	}
 	if s.breaker {
-		options := breakerOptions(around.Log, "upstream", name)
+		options := breakerOptions(deps.Log, "upstream", name)
 		options.Name, options.Slow = name, s.slow
 		g.breaker = breaker.New(options)
 	}

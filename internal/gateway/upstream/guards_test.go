@@ -13,7 +13,7 @@ import (
 
 // filled returns guards that have as many requests in flight as the memory allows.
 func filled(t *testing.T, timeout time.Duration, memory int64) *guards {
-	g := newGuards("api", guardSettingsOf(config.Upstream{Limiter: true, Timeout: timeout}), Surroundings{Memory: memory})
+	g := newGuards("api", guardSettingsOf(config.Upstream{Limiter: true, Timeout: timeout}), Deps{Memory: memory})
 	t.Cleanup(g.close)
 	inFlight, _ := placesWithin(memory)
 	for range inFlight {

@@ -87,7 +87,7 @@ func clientTLS(c config.ClientTLS, host string) *tls.Config {
 // dial leaves time within the timeout for another server.
 func (s *Server) dial(ctx context.Context, offerH2 bool) (*link, error) {
 	u := s.upstream
-	conn, err := u.around.Network.Dial(ctx, s.address, min(longestDial, u.Timeout/2))
+	conn, err := u.deps.Network.Dial(ctx, s.address, min(longestDial, u.Timeout/2))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnreached, err)
 	} else if s.tls == nil {

@@ -21,8 +21,8 @@ const (
 	resolveWithin = 2 * time.Second
 )
 
-// Surroundings is what all upstreams have in common.
-type Surroundings struct {
+// Deps is what all upstreams have in common.
+type Deps struct {
 	Network  socket.Network
 	Log      *slog.Logger
 	Pressure func() bool
@@ -36,7 +36,7 @@ type Surroundings struct {
 type Upstream struct {
 	config.Upstream
 	*guards
-	around  Surroundings
+	deps    Deps
 	servers atomic.Pointer[[]*Server]
 	turn    atomic.Uint32
 	stop    context.CancelFunc
@@ -46,15 +46,15 @@ type Upstream struct {
 
 // New takes over the health of previous's servers, and what its guards have learned.
 // previous may be nil.
-func New(c config.Upstream, around Surroundings, previous *Upstream) *Upstream {
+func New(c config.Upstream, deps Deps, previous *Upstream) *Upstream {
 	ctx, stop := context.WithCancel(context.Background())
-	u := &Upstream{Upstream: c, around: around, stop: stop, failing: map[string]bool{}}
+	u := &Upstream{Upstream: c, deps: deps, stop: stop, failing: map[string]bool{}}
 	var inherited []*Server
 	if previous != nil {
 		inherited, u.guards = previous.Servers(), previous.guards
 	}
 	if settings := guardSettingsOf(c); u.guards == nil || u.settings != settings {
-		u.guards = newGuards(c.Name, settings, around)
+		u.guards = newGuards(c.Name, settings, deps)
 	}
 	u.resolve(ctx, inherited)
 	go u.maintain(ctx)
@@ -75,7 +75,7 @@ func (u *Upstream) Retire(successor *Upstream) {
 func (u *Upstream) Servers() []*Server { return *u.servers.Load() }
 
 func (u *Upstream) maintain(ctx context.Context) {
-	ticker := time.NewTicker(u.around.Tick)
+	ticker := time.NewTicker(u.deps.Tick)
 	defer ticker.Stop()
 	for ticks := 1; ; ticks++ {
 		select {
@@ -100,7 +100,7 @@ func (u *Upstream) resolve(ctx context.Context, before []*Server) {
 	defer cancel()
 	var lookups sync.WaitGroup
 	for i, origin := range u.Upstream.Servers {
-		lookups.Go(func() { found[i], errs[i] = u.around.Resolve(within, "ip", origin.Host) })
+		lookups.Go(func() { found[i], errs[i] = u.deps.Resolve(within, "ip", origin.Host) })
 	}
 	if lookups.Wait(); ctx.Err() != nil {
 		return
@@ -141,6 +141,6 @@ func (u *Upstream) noteLookup(host string, err error) {
 		delete(u.failing, host)
 	} else if !u.failing[host] {
 		u.failing[host] = true
-		u.around.Log.Warn("a server's name can't be looked up; any addresses from before stay in use", "upstream", u.Name, "error", err)
+		u.deps.Log.Warn("a server's name can't be looked up; any addresses from before stay in use", "upstream", u.Name, "error", err)
 	}
 }

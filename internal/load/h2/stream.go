@@ -302,9 +302,9 @@ func (s *stream) lose(cause load.Cause, detail string) {
 // retry queues a call that the server has not acted on.
 func (s *stream) retry() {
 	// A server that goes away after every few streams turns a queue's last away many times.
-	const mostTries = 1000
+	const maxTries = 1000
 	d := s.conn.driver
-	if s.tries++; s.call == nil || s.headed || s.tries > mostTries {
+	if s.tries++; s.call == nil || s.headed || s.tries > maxTries {
 		s.end(false, load.Reset, "the server refused the stream, or went away before it")
 		return
 	}

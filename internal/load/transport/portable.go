@@ -9,16 +9,16 @@ import (
 )
 
 // portable runs each connection on a reading and a writing goroutine, which
-// hand their news to the loop one piece at a time.
+// hand their events to the loop one piece at a time.
 type portable struct {
-	news    chan news
+	event   chan event
 	wake    chan struct{}
 	timer   *time.Timer
 	running sync.WaitGroup
 }
 
-// news is data, an error, or with neither that the connection is open.
-type news struct {
+// event is data, an error, or with neither that the connection is open.
+type event struct {
 	conn *portableConn
 	data []byte
 	err  error
@@ -26,21 +26,21 @@ type news struct {
 
 // NewPortable returns a Poller that works on every system.
 func NewPortable() (Poller, error) {
-	return &portable{news: make(chan news, 256), wake: make(chan struct{}, 1), timer: time.NewTimer(0)}, nil
+	return &portable{event: make(chan event, 256), wake: make(chan struct{}, 1), timer: time.NewTimer(0)}, nil
 }
 
 func (p *portable) Dial(route Route, config *tls.Config, h Handler) (Conn, error) {
 	c := &portableConn{poller: p, handler: h, wrote: make(chan struct{}, 1), consumed: make(chan struct{}, 1)}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	p.running.Go(func() { c.post(news{err: c.run(route, config)}) })
+	p.running.Go(func() { c.post(event{err: c.run(route, config)}) })
 	return c, nil
 }
 
 func (p *portable) Wait(deadline time.Duration) (slept time.Duration) {
-	if start := Now(); deadline > start && len(p.news) == 0 {
+	if start := Now(); deadline > start && len(p.event) == 0 {
 		p.timer.Reset(deadline - start)
 		select {
-		case n := <-p.news:
+		case n := <-p.event:
 			slept = Now() - start
 			n.deliver()
 		case <-p.wake:
@@ -49,8 +49,8 @@ func (p *portable) Wait(deadline time.Duration) (slept time.Duration) {
 			return Now() - start
 		}
 	}
-	for range len(p.news) {
-		(<-p.news).deliver()
+	for range len(p.event) {
+		(<-p.event).deliver()
 	}
 	return slept
 }
@@ -66,7 +66,7 @@ func (p *portable) Wake() {
 
 func (p *portable) Close() { p.running.Wait() }
 
-func (n news) deliver() {
+func (n event) deliver() {
 	switch c := n.conn; {
 	case c.ctx.Err() != nil:
 	case n.err != nil:
@@ -93,10 +93,10 @@ type portableConn struct {
 	writing bool   // guarded by mu
 }
 
-func (c *portableConn) post(n news) {
+func (c *portableConn) post(n event) {
 	n.conn = c
 	select {
-	case c.poller.news <- n:
+	case c.poller.event <- n:
 	case <-c.ctx.Done():
 	}
 }
@@ -118,7 +118,7 @@ func (c *portableConn) run(route Route, config *tls.Config) error {
 		<-c.ctx.Done()
 		socket.Close()
 	})
-	c.post(news{})
+	c.post(event{})
 	return c.read(stream)
 }
 
@@ -128,7 +128,7 @@ func (c *portableConn) read(stream net.Conn) error {
 	for {
 		n, err := stream.Read(buffer)
 		if n > 0 {
-			c.post(news{data: buffer[:n]})
+			c.post(event{data: buffer[:n]})
 			select {
 			case <-c.consumed:
 			case <-c.ctx.Done():

@@ -19,7 +19,7 @@ const (
 	MaxLine = 256 << 10
 	// Lines are put in order across this much of the log's time, or so many of them.
 	sortWithin, sortAmong = time.Minute, 100_000
-	mostShown             = 5
+	maxShown              = 5
 )
 
 // Counts accounts for a log's lines.
@@ -113,7 +113,7 @@ func (l *Log) lines() iter.Seq2[int, Entry] {
 			switch {
 			case problem == errNotAccess:
 			case problem != nil:
-				if l.Bad++; l.Bad <= mostShown {
+				if l.Bad++; l.Bad <= maxShown {
 					l.Problems = append(l.Problems, fmt.Sprintf("line %d: %s", number, problem))
 				}
 			case l.Methods != nil && !slices.Contains(l.Methods, e.Method):

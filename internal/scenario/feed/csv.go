@@ -13,8 +13,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
-// mostTitleRows is how far down the header is looked for.
-const mostTitleRows = 50
+// maxTitleRows is how far down the header is looked for.
+const maxTitleRows = 50
 
 // table is a reader that has passed the header.
 type table struct {
@@ -77,7 +77,7 @@ func withoutBlankEnd(row []string) []string {
 func findHeader(text []byte, separator rune, columns []string) (_ *table, seen []string, _ error) {
 	reader := csv.NewReader(bytes.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
-	for i := range mostTitleRows {
+	for i := range maxTitleRows {
 		row, err := reader.Read()
 		if err == io.EOF {
 			break

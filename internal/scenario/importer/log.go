@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// mostRoutes is how many are counted; then the rarest make room.
-	mostRoutes = 20_000
-	// mostFlows is how many are written.
-	mostFlows, mostSamples = 100, 8
+	// maxRoutes is how many are counted; then the rarest make room.
+	maxRoutes = 20_000
+	// maxFlows is how many are written.
+	maxFlows, maxSamples = 100, 8
 )
 
 // route is the requests whose paths differ only in their ids, and whose queries only in their values.
@@ -53,7 +53,7 @@ func canBePicked(escaped string) bool {
 }
 
 func (p *parameter) take(value string) {
-	isNew := len(p.samples) < mostSamples && !slices.Contains(p.samples, value)
+	isNew := len(p.samples) < maxSamples && !slices.Contains(p.samples, value)
 	// A credential stays alone, to become a variable.
 	mayVary := canBePicked(value) && !isCredential(p.name, value) && p.name != "key"
 	if mayVary && len(p.samples) == 1 && !canBePicked(p.samples[0]) {
@@ -102,7 +102,7 @@ func (r *route) take(segments, values []string) {
 		case s.text == aNumber:
 			n, _ := strconv.ParseInt(text, 10, 64)
 			s.least, s.most = min(s.least, n), max(s.most, n)
-		case s.text == anID && len(s.samples) < mostSamples && !slices.Contains(s.samples, text):
+		case s.text == anID && len(s.samples) < maxSamples && !slices.Contains(s.samples, text):
 			s.samples = append(s.samples, strings.Clone(text))
 		}
 	}
@@ -171,8 +171,8 @@ func fromLog(log *accesslog.Log, options Options) (*draft, error) {
 			key += "&" + p.name
 		}
 		if routes[key] == nil {
-			if len(routes) == mostRoutes {
-				rare := commonestFirst()[mostRoutes/2].count
+			if len(routes) == maxRoutes {
+				rare := commonestFirst()[maxRoutes/2].count
 				maps.DeleteFunc(routes, func(_ string, r *route) bool { return r.count <= rare })
 			}
 			routes[key] = &route{method: strings.Clone(e.Method), query: parameters}
@@ -188,7 +188,7 @@ func fromLog(log *accesslog.Log, options Options) (*draft, error) {
 		return nil, fmt.Errorf("%s has no request that succeeded", log.Path)
 	}
 	d, kept := new(draft), 0
-	for _, r := range commonestFirst()[:min(len(routes), mostFlows)] {
+	for _, r := range commonestFirst()[:min(len(routes), maxFlows)] {
 		c := r.call()
 		c.url, kept = placeholderOrigin+c.url, kept+r.count
 		d.calls = append(d.calls, c)

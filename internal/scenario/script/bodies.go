@@ -20,7 +20,7 @@ import (
 )
 
 // body gives k that of a step, if it has one.
-func (c *compiler) body(k *sketch, m yamlfile.Mapping) {
+func (c *compiler) body(k *requestSpec, m yamlfile.Mapping) {
 	var body template.Template
 	switch form := c.oneOf(m, bodyKeys...); form {
 	case "":
@@ -155,7 +155,7 @@ var (
 )
 
 // setMultipartType keeps a multipart type that the step gives, with our boundary in place of any of its own.
-func (k *sketch) setMultipartType() {
+func (k *requestSpec) setMultipartType() {
 	contentType := "multipart/form-data"
 	k.headers = slices.DeleteFunc(k.headers, func(f field) bool {
 		isType := strings.EqualFold(f.name, "Content-Type")

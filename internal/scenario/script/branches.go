@@ -37,27 +37,27 @@ type rehearsal struct {
 	overruled bool
 }
 
-// DryRuns has the cues of Rehearsals, and one more for each side of each branch, to be played in order.
-// The cue of a side sends nothing if an earlier cue has played that side, or if its flow has failed.
+// DryRuns has the options of Rehearsals, and one more for each side of each branch, to be played in order.
+// Those of a side send nothing if earlier ones have played that side, or if its flow has failed.
 // Otherwise it forces the side, and so sends requests that a load might never send.
-func (s *Script) DryRuns() []Cue {
+func (s *Script) DryRuns() []PlayOptions {
 	flows := s.Rehearsals()
-	var cues, ofSetup []Cue
-	for _, cue := range flows {
-		cues = append(cues, cue)
+	var allOptions, ofSetup []PlayOptions
+	for _, options := range flows {
+		allOptions = append(allOptions, options)
 		for i, side := range s.sides {
-			if side.flow == s.flows[cue.Rehearsal-1] {
-				cues = append(cues, Cue{Rehearsal: cue.Rehearsal, Force: i + 1})
+			if side.flow == s.flows[options.DryRunFlow-1] {
+				allOptions = append(allOptions, PlayOptions{DryRunFlow: options.DryRunFlow, Force: i + 1})
 			}
 		}
 	}
 	// These go last, since they may leave a user with a session that does not work.
 	for i, side := range s.sides {
 		if side.flow == s.setup {
-			ofSetup = append(ofSetup, Cue{Rehearsal: flows[0].Rehearsal, Force: i + 1})
+			ofSetup = append(ofSetup, PlayOptions{DryRunFlow: flows[0].DryRunFlow, Force: i + 1})
 		}
 	}
-	return slices.Concat(cues, ofSetup)
+	return slices.Concat(allOptions, ofSetup)
 }
 
 // newSide makes a side of the branch at n. A dry run forces it only if it is wanted.

@@ -26,8 +26,8 @@ const (
 	grpcCall
 )
 
-// sketch is a request as a file or a command line gives it.
-type sketch struct {
+// requestSpec is a request as a file or a command line gives it.
+type requestSpec struct {
 	kind     kind
 	method   string
 	address  template.Template // a URL, or a path beneath base
@@ -48,8 +48,8 @@ var (
 	methodName  = regexp.MustCompile(`^[A-Za-z_][\w.]*/[A-Za-z_]\w*$`)
 )
 
-// locate splits a sketch's address into where to connect, and what to ask for.
-func (k sketch) locate(r *request) (origin *url.URL, err error) {
+// locate splits a spec's address into where to connect, and what to ask for.
+func (k requestSpec) locate(r *request) (origin *url.URL, err error) {
 	start, rest := k.address.InURL().Cut()
 	start, _, _ = strings.Cut(start, "#")
 	site := absoluteURL.FindString(start)
@@ -79,8 +79,8 @@ func (k sketch) locate(r *request) (origin *url.URL, err error) {
 	return origin, err
 }
 
-// build makes the request of a sketch, and adds it to the script.
-func (s *Script) build(k sketch, options Options) (*request, error) {
+// build makes the request of a spec, and adds it to the script.
+func (s *Script) build(k requestSpec, options Options) (*request, error) {
 	r := &request{script: s, kind: k.kind, method: k.method, query: k.query, bodies: k.bodies}
 	origin, err := k.locate(r)
 	if err != nil {
@@ -136,7 +136,7 @@ func (s *Script) build(k sketch, options Options) (*request, error) {
 }
 
 // withBaseInHeaders has Origin and Referer follow --to, since a server refuses a form that seems to come from elsewhere.
-func (k sketch) withBaseInHeaders() []field {
+func (k requestSpec) withBaseInHeaders() []field {
 	headers := slices.Clone(k.headers)
 	for i, f := range headers {
 		if k.replaced == nil || !strings.EqualFold(f.name, "Origin") && !strings.EqualFold(f.name, "Referer") {
@@ -152,14 +152,14 @@ func (k sketch) withBaseInHeaders() []field {
 }
 
 // isReplaced reports whether a URL is on the host of the file's own base, for which --to stands in.
-func (k sketch) isReplaced(u *url.URL) bool {
+func (k requestSpec) isReplaced(u *url.URL) bool {
 	return k.replaced != nil && withoutUsualPort(u.Scheme, u.Host) == withoutUsualPort(k.replaced.Scheme, k.replaced.Host)
 }
 
 var onlyUpgrade = &load.StatusSet{http.StatusSwitchingProtocols: true}
 
-// fields is the defaults, then the sketch's headers, then what the protocol needs.
-func (k sketch) fields(r *request) (all []field) {
+// fields is the defaults, then the spec's headers, then what the protocol needs.
+func (k requestSpec) fields(r *request) (all []field) {
 	set := func(name string, value template.Template) {
 		all = slices.DeleteFunc(all, func(f field) bool { return strings.EqualFold(f.name, name) })
 		if name = r.head.Name(name); name != "" {
@@ -203,7 +203,7 @@ var jsonStart = regexp.MustCompile(`^\s*(\{\s*"|\[)`)
 
 // textBody escapes a typed body for its Content-Type, which is JSON's if it
 // looks like that and has none.
-func (k *sketch) textBody(source string, t template.Template) {
+func (k *requestSpec) textBody(source string, t template.Template) {
 	if jsonStart.MatchString(source) {
 		k.contentType = "application/json"
 	}

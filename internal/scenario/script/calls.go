@@ -26,7 +26,7 @@ var (
 // call is a step that has a URL, or submits a form.
 func (c *compiler) call(m yamlfile.Mapping, action string) (code []op, span time.Duration) {
 	v := m.Values
-	k := c.sketch(m, action)
+	k := c.requestSpec(m, action)
 	if c.Err != nil {
 		return nil, 0
 	}
@@ -55,10 +55,10 @@ func (c *compiler) call(m yamlfile.Mapping, action string) (code []op, span time
 	return slices.Concat([]op{r}, code, []op{hangUp{r}}), span
 }
 
-// sketch reads what a step sends.
-func (c *compiler) sketch(m yamlfile.Mapping, action string) sketch {
+// requestSpec reads what a step sends.
+func (c *compiler) requestSpec(m yamlfile.Mapping, action string) requestSpec {
 	v := m.Values
-	k := sketch{method: strings.ToUpper(action), base: c.base, replaced: c.replaced, http2: c.Flag(v["http2"], c.http2)}
+	k := requestSpec{method: strings.ToUpper(action), base: c.base, replaced: c.replaced, http2: c.Flag(v["http2"], c.http2)}
 	common := []string{"name", "headers", "expect", "save", "optional", "slo"}
 	forHTTP := slices.Concat(common, httpBodyKeys, []string{"query", "http2", "follow"})
 	forStream := []string{"name", "headers", "query", "http2", "slo", "steps"}
@@ -109,7 +109,7 @@ func (c *compiler) sketch(m yamlfile.Mapping, action string) sketch {
 }
 
 // stepName is that of a step that was given none.
-func stepName(k sketch, address string) string {
+func stepName(k requestSpec, address string) string {
 	path, _, _ := strings.Cut(strings.TrimPrefix(address, absoluteURL.FindString(address)), "?")
 	path = redact.Target(cmp.Or(path, "/"))
 	switch {

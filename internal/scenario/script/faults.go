@@ -34,10 +34,10 @@ func (c *compiler) readChaos(m yamlfile.Mapping) {
 	for _, item := range c.List(m.Values["faults"]) {
 		c.readFault(item)
 	}
-	if len(t.Routes) > chaos.MaxRoutes || len(t.Spells) > chaos.MaxSpells {
-		c.Fail(m.Node, "a scenario may have at most %d proxies and %d faults", chaos.MaxRoutes, chaos.MaxSpells)
+	if len(t.Routes) > chaos.MaxRoutes || len(t.Windows) > chaos.MaxWindows {
+		c.Fail(m.Node, "a scenario may have at most %d proxies and %d faults", chaos.MaxRoutes, chaos.MaxWindows)
 	}
-	if m.Values["phases"] != nil && t.Spells == nil {
+	if m.Values["phases"] != nil && t.Windows == nil {
 		c.Fail(m.Keys["phases"], "phases is for a scenario with faults")
 	}
 }
@@ -61,8 +61,8 @@ func (c *compiler) readProxy(e yamlfile.Entry) {
 func (c *compiler) readFault(n *yaml.Node) {
 	t, m := &c.Chaos, c.mapping(n, faultKeys)
 	v, route := m.Values, c.proxyOf(m)
-	s := chaos.Spell{Proxy: route.Name, At: t.End() + usualStart, For: usualLength, SLO: yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO)}
-	if t.Spells != nil {
+	s := chaos.FaultWindow{Proxy: route.Name, At: t.End() + usualStart, For: usualLength, SLO: yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO)}
+	if t.Windows != nil {
 		s.At += t.RecoverWithin
 	}
 	if v["at"] != nil {
@@ -88,11 +88,11 @@ func (c *compiler) readFault(n *yaml.Node) {
 	s.Settings = strings.Join(written, ", ")
 	s.Name = cmp.Or(c.Text(v["name"]), s.Proxy+" "+s.Settings)
 	alongside := s.Fault
-	for _, other := range t.Spells {
+	for _, other := range t.Windows {
 		if other.Name == s.Name && v["name"] != nil {
 			c.Fail(v["name"], "another fault is named %q", s.Name)
 		} else if other.Name == s.Name {
-			s.Name = fmt.Sprintf("%s (fault %d)", s.Name, len(t.Spells)+1)
+			s.Name = fmt.Sprintf("%s (fault %d)", s.Name, len(t.Windows)+1)
 		}
 		if other.Proxy == s.Proxy {
 			alongside = alongside.With(other.Fault)
@@ -109,7 +109,7 @@ func (c *compiler) readFault(n *yaml.Node) {
 		c.Fail(n, "TLS faults need traffic that is encrypted, and this proxy's to is http://")
 	}
 	c.Check(n, cmp.Or(s.Check(), alongside.Check()))
-	t.Spells = append(t.Spells, s)
+	t.Windows = append(t.Windows, s)
 }
 
 // proxyOf needs no name where there is only one.

@@ -49,7 +49,7 @@ func (in *inputs) read(path string, limit int64) ([]byte, error) {
 func (in *inputs) checkRoom(path string, limit int64) error {
 	if in == nil || in.sealed {
 		return nil
-	} else if info, err := os.Stat(path); err == nil && info.Size() <= limit && in.size+info.Size() > MaxParcel {
+	} else if info, err := os.Stat(path); err == nil && info.Size() <= limit && in.size+info.Size() > MaxBundle {
 		return errTooLargeToSend
 	}
 	return nil

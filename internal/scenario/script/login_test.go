@@ -30,14 +30,14 @@ func (s *service) player(compiled *script.Script) *script.Player {
 
 func (s *service) load(compiled *script.Script, plan load.Plan) *load.Result {
 	plan.Timeout = 30 * time.Second
-	result, _ := s.player(compiled).Play(s.Context(), plan, script.Cue{}, nil)
+	result, _ := s.player(compiled).Play(s.Context(), plan, script.PlayOptions{}, nil)
 	return result
 }
 
-func (s *service) playCues(compiled *script.Script, cues func(*script.Script) []script.Cue) (all []script.Exchange) {
+func (s *service) playCues(compiled *script.Script, allOptions func(*script.Script) []script.PlayOptions) (all []script.Exchange) {
 	player := s.player(compiled)
-	for _, cue := range cues(compiled) {
-		_, exchanges := player.Play(s.Context(), load.Plan{Users: 1, Count: 1, Timeout: 30 * time.Second}, cue, nil)
+	for _, options := range allOptions(compiled) {
+		_, exchanges := player.Play(s.Context(), load.Plan{Users: 1, Count: 1, Timeout: 30 * time.Second}, options, nil)
 		all = append(all, exchanges...)
 	}
 	return all

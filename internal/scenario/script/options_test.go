@@ -69,7 +69,7 @@ func TestEveryOptionReachesAWorker(t *testing.T) {
 	fill(t, reflect.ValueOf(&sent).Elem())
 	dialing.Socket, dialing.Sources = "", nil
 
-	var packed, unpacked parcel
+	var packed, unpacked bundle
 	var wire bytes.Buffer
 	if err := packed.setOptions(sent); err != nil {
 		t.Fatal(err)

@@ -22,10 +22,10 @@ type Player struct {
 	script *Script
 }
 
-// Cue says what a plan's flows are. The zero value is the script's usual ones.
-type Cue struct {
+// PlayOptions says what a plan's flows are. The zero value is the script's usual ones.
+type PlayOptions struct {
 	// Rehearsal, from 1, is a flow to play without its pauses or more than a few turns of a loop.
-	Rehearsal int
+	DryRunFlow int
 	// Force, from 1, is a side of a branch that the rehearsal must take. See Script.DryRuns.
 	Force int `json:",omitempty"`
 	// Probes is for a script that is held.
@@ -50,7 +50,7 @@ func (s *Script) NewPlayer(ctx context.Context, sizes Sizes) (*Player, error) {
 }
 
 // Stage makes plan ready to run. Call end afterwards: it returns the requests of a rehearsal.
-func (p *Player) Stage(plan load.Plan, cue Cue) (_ load.Plan, end func() []Exchange) {
+func (p *Player) Stage(plan load.Plan, options PlayOptions) (_ load.Plan, end func() []Exchange) {
 	s, stop := p.script, func() {}
 	watched := new(rehearsal)
 	plan.NewFlow = s.NewFlow
@@ -58,18 +58,18 @@ func (p *Player) Stage(plan load.Plan, cue Cue) (_ load.Plan, end func() []Excha
 	s.users.open = plan.Open()
 	s.users.timeout = plan.Timeout
 	switch {
-	case cue.Rehearsal > 0 && cue.Rehearsal <= len(s.flows):
-		if cue.Force > 0 && cue.Force <= len(s.sides) {
-			watched.target = s.sides[cue.Force-1]
+	case options.DryRunFlow > 0 && options.DryRunFlow <= len(s.flows):
+		if options.Force > 0 && options.Force <= len(s.sides) {
+			watched.target = s.sides[options.Force-1]
 		}
 		plan.NewFlow = func(loop int) load.Flow {
 			r := s.newRunner(loop, nil)
-			r.only = s.flows[cue.Rehearsal-1]
+			r.only = s.flows[options.DryRunFlow-1]
 			r.rehearsal = watched
 			return r
 		}
 	case s.holding != nil:
-		plan.NewFlow = s.holding.flows(cue.Probes)
+		plan.NewFlow = s.holding.flows(options.Probes)
 	case s.Replay != nil:
 		plan, stop = s.Replay.Feed(plan)
 	}
@@ -80,8 +80,8 @@ func (p *Player) Stage(plan load.Plan, cue Cue) (_ load.Plan, end func() []Excha
 }
 
 // Play is load.Engine.Run with the script's flows.
-func (p *Player) Play(ctx context.Context, plan load.Plan, cue Cue, watch func(*load.Progress) bool) (*load.Result, []Exchange) {
-	plan, end := p.Stage(plan, cue)
+func (p *Player) Play(ctx context.Context, plan load.Plan, options PlayOptions, watch func(*load.Progress) bool) (*load.Result, []Exchange) {
+	plan, end := p.Stage(plan, options)
 	result := p.Run(ctx, plan, watch)
 	return result, end()
 }

@@ -57,14 +57,14 @@ func (e Exchange) Outcome() string {
 	return text
 }
 
-// Rehearsals has a cue for each flow that is ever played. None forces a branch.
-func (s *Script) Rehearsals() (cues []Cue) {
+// Rehearsals has options for each flow that is ever played. None forces a branch.
+func (s *Script) Rehearsals() (allOptions []PlayOptions) {
 	for i, f := range s.flows {
 		if f.weight > 0 {
-			cues = append(cues, Cue{Rehearsal: i + 1})
+			allOptions = append(allOptions, PlayOptions{DryRunFlow: i + 1})
 		}
 	}
-	return cues
+	return allOptions
 }
 
 // longestShown bounds each text of an Exchange.

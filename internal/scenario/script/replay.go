@@ -21,7 +21,7 @@ import (
 type Replay struct {
 	Log   *accesslog.Log
 	Speed float64
-	// Peak is the mean rate of the log's busiest spell, once Summarize has found that.
+	// Peak is the mean rate of the log's busiest interval, once Summarize has found that.
 	Peak float64
 
 	share    load.Share
@@ -48,7 +48,7 @@ func FromLog(path string, options Options) (*Script, error) {
 	s.Shown = s.Request.ShownURL(options.To)
 	s.via(s.Request, httpOf(s.Request))
 	s.Replay = &Replay{
-		Log: &accesslog.Log{Path: path, Open: s.inputs.opener(MaxParcel), Methods: options.Methods}, Speed: cmp.Or(options.Speed, 1), expected: map[int]*load.StatusSet{},
+		Log: &accesslog.Log{Path: path, Open: s.inputs.opener(MaxBundle), Methods: options.Methods}, Speed: cmp.Or(options.Speed, 1), expected: map[int]*load.StatusSet{},
 		share: s.share, to: s.Request, head: s.Request.Head(), prefix: strings.TrimRight(options.To.EscapedPath(), "/"), fields: s.Request.Fields(),
 	}
 	return s, s.Request.Check()
@@ -83,20 +83,20 @@ func (p *Replay) render(e accesslog.Entry) *load.Request {
 	return &r
 }
 
-// busySpell is short, since a step of a search replays it whole.
-const busySpell = 10 * time.Second
+// peakWindow is short, since a step of a search replays it whole.
+const peakWindow = 10 * time.Second
 
-// mostBusiest bounds the requests that Summarize keeps; past it, the spell is shorter.
-const mostBusiest = 200_000
+// maxBusiest bounds the requests that Summarize keeps; past it, the interval is shorter.
+const maxBusiest = 200_000
 
-// Summarize reads the whole log for its busiest spell, which from then on is
+// Summarize reads the whole log for its busiest interval, which from then on is
 // what the script sends, again and again.
 func (s *Script) Summarize() error {
 	p := s.Replay
 	var window, best []accesslog.Entry
 	for e := range p.Log.Entries() {
 		// Appending never writes over an entry, so best can share window's.
-		for window = append(window, e); len(window) > mostBusiest || e.At.Sub(window[0].At) >= busySpell; {
+		for window = append(window, e); len(window) > maxBusiest || e.At.Sub(window[0].At) >= peakWindow; {
 			window = window[1:]
 		}
 		if len(window) > len(best) || len(window) == len(best) && e.At.Sub(window[0].At) < best[len(best)-1].At.Sub(best[0].At) {
@@ -111,8 +111,8 @@ func (s *Script) Summarize() error {
 	}
 	// The last request has its interval too.
 	last := p.busiest[len(best)-1].At
-	if p.length = max(last+last/time.Duration(max(len(best)-1, 1)), time.Second); len(best) < mostBusiest && p.Log.Seconds >= busySpell.Seconds() {
-		p.length = busySpell
+	if p.length = max(last+last/time.Duration(max(len(best)-1, 1)), time.Second); len(best) < maxBusiest && p.Log.Seconds >= peakWindow.Seconds() {
+		p.length = peakWindow
 	}
 	p.Peak = math.Round(1e6*float64(len(best))/p.length.Seconds()) / 1e6
 	first := &request{name: s.File, fixed: p.busiest[0].Request, origin: s.Request, head: p.head, method: best[0].Method}
@@ -120,7 +120,7 @@ func (s *Script) Summarize() error {
 	return nil
 }
 
-// Next implements load.Flow with the busiest spell's requests in turn, for a closed plan.
+// Next implements load.Flow with the busiest interval's requests in turn, for a closed plan.
 func (p *Replay) Next(last *load.Completion) load.Step {
 	if last != nil {
 		return load.Step{End: load.End{Failed: last.Cause != load.NoError}}
@@ -146,7 +146,7 @@ func (p *Replay) whole(yield func(load.Arrival) bool) {
 	}
 }
 
-// looped is the busiest spell without end, so much quicker that its mean is rate.
+// looped is the busiest interval without end, so much quicker that its mean is rate.
 func (p *Replay) looped(rate float64) iter.Seq[load.Arrival] {
 	return func(yield func(load.Arrival) bool) {
 		for i, n := int64(0), int64(len(p.busiest)); ; i++ {
@@ -175,7 +175,7 @@ func (p *Replay) Shape(plan load.Plan) load.Plan {
 }
 
 // Feed gives plan its arrivals: the whole log, or after Summarize, the busiest
-// spell at the plan's rate. Call stop once the plan has run.
+// interval at the plan's rate. Call stop once the plan has run.
 func (p *Replay) Feed(plan load.Plan) (_ load.Plan, stop func()) {
 	source := p.whole
 	if plan = p.Shape(plan); plan.Arrivals == nil {

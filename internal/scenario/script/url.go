@@ -68,7 +68,7 @@ func (s *Script) compileProtos(ctx context.Context, paths, roots []string) error
 // event stream, is opened and held until the run ends.
 func FromURL(ctx context.Context, text string, options Options) (*Script, error) {
 	s := newScript(text, Requests, options)
-	k := sketch{method: options.Request.EffectiveMethod(), http2: options.Request.HTTP2}
+	k := requestSpec{method: options.Request.EffectiveMethod(), http2: options.Request.HTTP2}
 	var err error
 	if k.address, err = template.Parse(strings.TrimSpace(text), s.typed()); err != nil {
 		return nil, fmt.Errorf("in the URL: %w", err)
@@ -138,7 +138,7 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 	return s, s.fix()
 }
 
-func (k sketch) hasValues(options Options) bool {
+func (k requestSpec) hasValues(options Options) bool {
 	for i, f := range k.headers {
 		if value, rest := f.value.Cut(); len(rest) > 0 || value != options.Request.Headers[i].Value {
 			return true

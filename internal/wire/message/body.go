@@ -119,7 +119,7 @@ func (r *Reader) decode() ([]byte, error) {
 }
 
 func (r *Reader) readChunkSize(unread []byte) error {
-	const mostDigits = 16
+	const maxDigits = 16
 	b, end := &r.body, bytes.IndexByte(unread, '\n')
 	switch {
 	case end > maxExtensions || end < 0 && len(unread) > maxExtensions:
@@ -135,7 +135,7 @@ func (r *Reader) readChunkSize(unread []byte) error {
 		digits = strings.TrimRight(digits, " \t")
 	}
 	size, err := strconv.ParseUint(digits, 16, 60)
-	if err != nil || len(digits) > mostDigits || !all(extension, inValue) || strings.Count(extension, `"`)%2 == 1 {
+	if err != nil || len(digits) > maxDigits || !all(extension, inValue) || strings.Count(extension, `"`)%2 == 1 {
 		return bad("a chunk does not start with its size")
 	}
 	if b.spare = min(b.spare+int64(size)-int64(len(line)-len(digits)), maxExtensions); b.spare < 0 {

@@ -85,8 +85,9 @@ func newConn(remote netip.AddrPort) *Conn {
 func (c *Conn) notify(readable, writable, hungUp bool) {
 	c.mu.Lock()
 	c.reading.ready, c.writing.ready = c.reading.ready || readable, c.writing.ready || writable
-	news := hungUp && !c.hungUp.Swap(true)
-	if c.announce(); news {
+	isFirstHangUp := hungUp && !c.hungUp.Swap(true)
+	c.announce()
+	if isFirstHangUp {
 		c.watchMu.Lock()
 		defer c.watchMu.Unlock()
 		if c.watcher != nil {

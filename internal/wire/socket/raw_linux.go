@@ -61,19 +61,19 @@ func adoptListener(l *net.TCPListener) (*Listener, error) {
 	unix.SetsockoptInt(int(s), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 	unix.SetsockoptInt(int(s), unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1)
 	unix.SetsockoptInt(int(s), unix.IPPROTO_TCP, unix.TCP_KEEPIDLE, keepAliveSeconds)
-	door, err := polled(s, netip.AddrPort{})
+	listening, err := polled(s, netip.AddrPort{})
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{Address: address, Close: door.Close, Accept: func() (*Conn, error) { return accept(door) }}, nil
+	return &Listener{Address: address, Close: listening.Close, Accept: func() (*Conn, error) { return accept(listening) }}, nil
 }
 
-func accept(door *Conn) (*Conn, error) {
-	r := door.device.(*raw)
+func accept(listening *Conn) (*Conn, error) {
+	r := listening.device.(*raw)
 	for known := true; ; known = false {
-		door.mu.Lock()
-		err := door.await(&door.reading, known, false)
-		if door.mu.Unlock(); err != nil {
+		listening.mu.Lock()
+		err := listening.await(&listening.reading, known, false)
+		if listening.mu.Unlock(); err != nil {
 			return nil, err
 		}
 		r.mu.RLock()

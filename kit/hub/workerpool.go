@@ -5,11 +5,11 @@ import (
 	"sync"
 )
 
-// crew works through a line of jobs, with goroutines that last only while there are some.
+// workerPool works through a line of jobs, with goroutines that last only while there are some.
 //
-// While a job waits and the crew is below its limit, one spare goroutine is ready to run. So a job
+// While a job waits and the pool is below its limit, one spare goroutine is ready to run. So a job
 // that blocks holds up no other, and jobs that don't block are all done by a few goroutines.
-type crew[E any] struct {
+type workerPool[E any] struct {
 	do         func(E)
 	limit      int
 	processors int
@@ -20,11 +20,11 @@ type crew[E any] struct {
 	spare   bool
 }
 
-func newCrew[E any](limit int, do func(E)) *crew[E] {
-	return &crew[E]{do: do, limit: limit, processors: runtime.GOMAXPROCS(0)}
+func newWorkerPool[E any](limit int, do func(E)) *workerPool[E] {
+	return &workerPool[E]{do: do, limit: limit, processors: runtime.GOMAXPROCS(0)}
 }
 
-func (c *crew[E]) add(job E) {
+func (c *workerPool[E]) add(job E) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.line.push(job)
@@ -32,21 +32,21 @@ func (c *crew[E]) add(job E) {
 }
 
 // load is the jobs in hand, and those that wait.
-func (c *crew[E]) load() (working, waiting int) {
+func (c *workerPool[E]) load() (working, waiting int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.working, c.line.len()
 }
 
 // recruit keeps the promise of a spare. mu is held.
-func (c *crew[E]) recruit() {
+func (c *workerPool[E]) recruit() {
 	if !c.spare && c.working < c.limit && c.line.len() > 0 {
 		c.spare = true
 		go c.work(c.working > 0)
 	}
 }
 
-func (c *crew[E]) work(yield bool) {
+func (c *workerPool[E]) work(yield bool) {
 	// A new goroutine runs before all that wait, so a chain of spares could starve them.
 	if yield {
 		runtime.Gosched()

@@ -1,6 +1,6 @@
-// Package shared is the Redis that replicas have in common. Nothing that is put there
+// Package redisstore is the Redis that replicas have in common. Nothing that is put there
 // can be read without their secret, and no request waits long for it.
-package shared
+package redisstore
 
 import (
 	"context"

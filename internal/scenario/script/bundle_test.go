@@ -61,7 +61,7 @@ func TestAWorkerReadsNothingOfItsOwn(t *testing.T) {
 	}
 }
 
-func checkParcel(t *testing.T, packed []byte) {
+func checkBundle(t *testing.T, packed []byte) {
 	if s, err := Unpack(t.Context(), packed, load.Share{Index: 1, Of: 3}); err == nil && (len(s.Destinations()) == 0 || s.Request.Dialing.Socket != "") {
 		t.Errorf("it goes to %v", s.Destinations())
 	}
@@ -72,13 +72,13 @@ func TestDamagedParcels(t *testing.T) {
 	for range 200 {
 		damaged := bytes.Clone(whole)
 		damaged[random.IntN(len(damaged))] ^= 1 << random.IntN(8)
-		checkParcel(t, damaged)
+		checkBundle(t, damaged)
 	}
 }
 
 func FuzzUnpack(f *testing.F) {
 	f.Add(packedFixture(f, func(*Script) {}))
-	f.Fuzz(checkParcel)
+	f.Fuzz(checkBundle)
 }
 
 func TestABodyIsCopiedOnlyIntoItsRequest(t *testing.T) {
@@ -100,12 +100,12 @@ func TestABodyIsCopiedOnlyIntoItsRequest(t *testing.T) {
 }
 
 func TestFilesTooLargeToTravelAreRefusedUnread(t *testing.T) {
-	in := inputs{files: map[string][]byte{}, size: MaxParcel - 1}
+	in := inputs{files: map[string][]byte{}, size: MaxBundle - 1}
 	if _, err := in.read(fixture, MaxFile); err != errTooLargeToSend {
 		t.Error(err)
 	}
 	log := filepath.Join(t.TempDir(), "access.log")
-	if err := errors.Join(os.WriteFile(log, nil, 0o600), os.Truncate(log, MaxParcel+1)); err != nil { // a hole, which takes no room
+	if err := errors.Join(os.WriteFile(log, nil, 0o600), os.Truncate(log, MaxBundle+1)); err != nil { // a hole, which takes no room
 		t.Fatal(err)
 	}
 	if _, err := FromLog(log, Options{Travels: true, To: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}}); err != errTooLargeToSend {

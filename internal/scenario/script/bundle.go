@@ -17,19 +17,19 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/accesslog"
 )
 
-// MaxParcel bounds a script that travels, with all its files.
-const MaxParcel = 512 << 20
+// MaxBundle bounds a script that travels, with all its files.
+const MaxBundle = 512 << 20
 
-var errTooLargeToSend = fmt.Errorf("with its files, the target is larger than the %d MiB that can be sent to workers", MaxParcel>>20)
+var errTooLargeToSend = fmt.Errorf("with its files, the target is larger than the %d MiB that can be sent to workers", MaxBundle>>20)
 
-// parcel is what another process needs to make the same script. It has no
+// bundle is what another process needs to make the same script. It has no
 // way to name a socket, a source address or a command. The body and then the
 // files follow it as they are, since gob would copy them several times.
-type parcel struct {
+type bundle struct {
 	Target           string
 	IsFile, IsLog    bool
 	Held, Summarized bool
-	Files            []parcelFile
+	Files            []bundleFile
 	Env              map[string]string
 
 	// Options is whole, so that a new option travels with no change here. Only the body is
@@ -41,7 +41,7 @@ type parcel struct {
 	Chain               [][]byte
 }
 
-type parcelFile struct {
+type bundleFile struct {
 	Name string
 	Size int
 }
@@ -49,7 +49,7 @@ type parcelFile struct {
 // Pack encodes a script that was made with Options.Travels, as parts to put end
 // to end. They hold its secrets, and share its memory.
 func (s *Script) Pack() (parts [][]byte, err error) {
-	p := parcel{
+	p := bundle{
 		Target:     s.target,
 		IsFile:     s.File != "",
 		IsLog:      s.Replay != nil,
@@ -62,7 +62,7 @@ func (s *Script) Pack() (parts [][]byte, err error) {
 	}
 	if p.IsFile {
 		p.Target = filepath.ToSlash(p.Target)
-		if _, err := s.inputs.read(s.target, MaxParcel); err != nil { // a log that is yet to be read
+		if _, err := s.inputs.read(s.target, MaxBundle); err != nil { // a log that is yet to be read
 			return nil, err
 		}
 	}
@@ -70,12 +70,12 @@ func (s *Script) Pack() (parts [][]byte, err error) {
 	size := p.BodySize
 	for _, name := range slices.Sorted(maps.Keys(s.inputs.files)) {
 		data := s.inputs.files[name]
-		p.Files = append(p.Files, parcelFile{name, len(data)})
+		p.Files = append(p.Files, bundleFile{name, len(data)})
 		parts = append(parts, data)
 		size += len(data)
 	}
 	var head bytes.Buffer
-	if err = gob.NewEncoder(&head).Encode(p); err == nil && head.Len()+size > MaxParcel {
+	if err = gob.NewEncoder(&head).Encode(p); err == nil && head.Len()+size > MaxBundle {
 		err = errTooLargeToSend
 	}
 	parts[0] = head.Bytes()
@@ -83,7 +83,7 @@ func (s *Script) Pack() (parts [][]byte, err error) {
 }
 
 // setOptions puts all of o in p, except for the bytes of the body.
-func (p *parcel) setOptions(o Options) (err error) {
+func (p *bundle) setOptions(o Options) (err error) {
 	dialing := o.Request.Dialing
 	if dialing.Socket != "" || dialing.Sources != nil {
 		return errors.New("--unix-socket and --source-address name things of this machine, so they don't go with workers")
@@ -115,7 +115,7 @@ func withSlashes(paths []string) (slashed []string) {
 // Unpack makes one generator's share of a packed script. It reads no file or
 // variable of this machine, and connects to nothing. The script keeps packed.
 func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, err error) {
-	var p parcel
+	var p bundle
 	rest := bytes.NewBuffer(packed)
 	if err := gob.NewDecoder(rest).Decode(&p); err != nil {
 		return nil, fmt.Errorf("the scenario is damaged: %w", err)
@@ -139,11 +139,11 @@ func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, er
 }
 
 // options undoes setOptions. contents is the body and then the files.
-func (p *parcel) options(contents []byte) (o Options, err error) {
+func (p *bundle) options(contents []byte) (o Options, err error) {
 	o = p.Options
 	o.Travels = false
 	o.given = &inputs{sealed: true, files: map[string][]byte{}, env: p.Env}
-	for i, f := range append([]parcelFile{{Size: p.BodySize}}, p.Files...) {
+	for i, f := range append([]bundleFile{{Size: p.BodySize}}, p.Files...) {
 		if f.Size < 0 || f.Size > len(contents) {
 			return o, errors.New("the scenario is damaged: it is cut short")
 		}
@@ -194,8 +194,8 @@ func (s *Script) Destinations() (all []Destination) {
 	return all
 }
 
-// Aftermath is what playing has left in a share of a script.
-type Aftermath struct {
+// EndState is what playing has left in a share of a script.
+type EndState struct {
 	RanOut      string
 	Setups      uint64
 	SharedFlows uint64
@@ -204,9 +204,9 @@ type Aftermath struct {
 	LogError    string
 }
 
-// Aftermath is since the last call.
-func (s *Script) Aftermath() Aftermath {
-	a := Aftermath{RanOut: s.RanOut(), Setups: s.setups.Swap(0), Secrets: s.Request.Secrets[s.secretsTold:]}
+// EndState is since the last call.
+func (s *Script) EndState() EndState {
+	a := EndState{RanOut: s.RanOut(), Setups: s.setups.Swap(0), Secrets: s.Request.Secrets[s.secretsTold:]}
 	a.SharedFlows = s.users.shared.Swap(0)
 	s.secretsTold = len(s.Request.Secrets)
 	if s.Replay != nil {
@@ -218,7 +218,7 @@ func (s *Script) Aftermath() Aftermath {
 }
 
 // Absorb makes s as if it had been played here.
-func (s *Script) Absorb(a Aftermath) {
+func (s *Script) Absorb(a EndState) {
 	s.setups.Add(a.Setups)
 	s.users.shared.Add(a.SharedFlows)
 	if a.RanOut != "" {

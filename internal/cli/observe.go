@@ -23,15 +23,15 @@ import (
 // maxProcesses bounds how many are observed at once, since each may send large profiles.
 const maxProcesses = 16
 
-// sightFlags say how to see inside a service.
-type sightFlags struct {
+// observeFlags say how to see inside a service.
+type observeFlags struct {
 	pprof, metrics, headers, src []string
 	pid                          int
 	certificates                 certificateFlags
 	insecure                     bool
 }
 
-func (f *sightFlags) register(flags *pflag.FlagSet) {
+func (f *observeFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.pprof, "pprof", nil, "the `address` of the service's net/http/pprof or probe; repeat it for each process")
 	flags.StringArrayVar(&f.metrics, "metrics", nil, "the `URL` of its Prometheus page; repeat it in the order of --pprof")
 	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid", "its process `id`, for its CPU, memory and descriptors (Linux)")
@@ -41,44 +41,44 @@ func (f *sightFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.insecure, "pprof-insecure", false, "skip their certificate checks")
 }
 
-func (f *sightFlags) read() (sight experiment.ObserveConfig, err error) {
-	sight = experiment.ObserveConfig{PID: f.pid, Src: f.src}
+func (f *observeFlags) read() (observe experiment.ObserveConfig, err error) {
+	observe = experiment.ObserveConfig{PID: f.pid, Src: f.src}
 	for _, dir := range f.src {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return sight, fmt.Errorf("--src: %s is not a folder", dir)
+			return observe, fmt.Errorf("--src: %s is not a folder", dir)
 		}
 	}
 	switch named := max(len(f.pprof), len(f.metrics)); {
 	case named > maxProcesses:
-		return sight, fmt.Errorf("at most %d processes can be observed at once", maxProcesses)
+		return observe, fmt.Errorf("at most %d processes can be observed at once", maxProcesses)
 	case named == 0 && (f.headers != nil || f.certificates.given()):
-		return sight, errors.New("the --pprof-* flags are for an address that --pprof or --metrics names")
+		return observe, errors.New("the --pprof-* flags are for an address that --pprof or --metrics names")
 	}
 	access, err := f.access()
 	if err != nil {
-		return sight, err
+		return observe, err
 	}
 	for _, address := range f.pprof {
 		source, err := pprof.New(withColon(address), access)
 		if err != nil {
-			return sight, fmt.Errorf("--pprof: %w", err)
+			return observe, fmt.Errorf("--pprof: %w", err)
 		}
 		isSame := func(other *pprof.Client) bool {
 			return other.Host() == source.Host() && other.Base.Path == source.Base.Path
 		}
-		if slices.ContainsFunc(sight.Pprof, isSame) {
-			return sight, fmt.Errorf("--pprof: %s is named twice", source)
+		if slices.ContainsFunc(observe.Pprof, isSame) {
+			return observe, fmt.Errorf("--pprof: %s is named twice", source)
 		}
-		sight.Pprof = append(sight.Pprof, source)
+		observe.Pprof = append(observe.Pprof, source)
 	}
 	for _, address := range f.metrics {
 		page, err := prometheus.New(withColon(address), access)
 		if err != nil {
-			return sight, fmt.Errorf("--metrics: %w", err)
+			return observe, fmt.Errorf("--metrics: %w", err)
 		}
-		sight.Metrics = append(sight.Metrics, page)
+		observe.Metrics = append(observe.Metrics, page)
 	}
-	return sight, nil
+	return observe, nil
 }
 
 // withColon makes ":6060" of a port alone, which would pass for a host's name.
@@ -89,7 +89,7 @@ func withColon(address string) string {
 	return address
 }
 
-func (f *sightFlags) access() (pages.Access, error) {
+func (f *observeFlags) access() (pages.Access, error) {
 	access := pages.Access{Header: http.Header{}, TLS: &tls.Config{InsecureSkipVerify: f.insecure}, Reconnect: experiment.Reconnect}
 	fields, err := scenario.ReadHeaders("--pprof-header", f.headers)
 	if err != nil {

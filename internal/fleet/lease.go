@@ -23,10 +23,10 @@ import (
 type Mistake struct{ error }
 
 var (
-	errReleased  = errors.New("the coordinator has finished")
-	errOrphaned  = fmt.Errorf("it heard nothing from the coordinator for %s, and stopped its load", abandonAfter)
-	errStopped   = errors.New("it was told to stop")
-	errOutOfTurn = errors.New("the order is out of turn")
+	errReleased          = errors.New("the coordinator has finished")
+	errOrphaned          = fmt.Errorf("it heard nothing from the coordinator for %s, and stopped its load", abandonAfter)
+	errStopped           = errors.New("it was told to stop")
+	errUnexpectedCommand = errors.New("unexpected command for this worker's state")
 )
 
 // maxJobs is more than the two sides of an ab.
@@ -38,8 +38,8 @@ type lastHeard struct{ at atomic.Pointer[time.Time] }
 func (h *lastHeard) now()                 { h.at.Store(new(time.Now())) }
 func (h *lastHeard) since() time.Duration { return time.Since(*h.at.Load()) }
 
-// engagement is a worker's part in one run.
-type engagement struct {
+// lease is a worker's part in one run.
+type lease struct {
 	*serving
 	run     string
 	ctx     context.Context // ends when it must send no more load
@@ -49,9 +49,9 @@ type engagement struct {
 	playing sync.WaitGroup
 
 	obeying sync.Mutex
-	parcel  []byte // guarded by obeying, as are jobs and staged
+	bundle  []byte // guarded by obeying, as are jobs and staged
 	jobs    map[int]openJob
-	staged  *performance // the latest
+	staged  *activePlan // the latest
 
 	telling sync.Mutex
 	told    uint64 // guarded by telling
@@ -62,8 +62,8 @@ type openJob struct {
 	script *script.Script
 }
 
-// performance is one plan.
-type performance struct {
+// activePlan is one plan.
+type activePlan struct {
 	openJob
 	plan            load.Plan
 	end             func() []script.Exchange
@@ -71,15 +71,15 @@ type performance struct {
 	draining, ended atomic.Bool
 }
 
-func newEngagement(s *serving, run string) *engagement {
-	e := &engagement{serving: s, run: run, over: make(chan struct{}), jobs: map[int]openJob{}}
+func newLease(s *serving, run string) *lease {
+	e := &lease{serving: s, run: run, over: make(chan struct{}), jobs: map[int]openJob{}}
 	e.ctx, e.quit = context.WithCancelCause(context.Background())
 	e.heard.now()
 	return e
 }
 
-// last keeps up the heartbeat until the engagement ends, and returns why it did.
-func (e *engagement) last(process context.Context) error {
+// last keeps up the heartbeat until the lease ends, and returns why it did.
+func (e *lease) last(process context.Context) error {
 	// The load must stop in time even if a send to NATS is stuck.
 	go func() {
 		for e.ctx.Err() == nil {
@@ -97,7 +97,7 @@ func (e *engagement) last(process context.Context) error {
 	for e.ctx.Err() == nil {
 		select {
 		case <-time.After(heartbeat):
-			e.tell(aliveNews, 0, nil)
+			e.tell(aliveEvent, 0, nil)
 		case <-e.ctx.Done():
 		}
 	}
@@ -109,29 +109,29 @@ func (e *engagement) last(process context.Context) error {
 	for _, job := range e.jobs {
 		job.Close()
 	}
-	e.tell(quitNews, 0, []byte(context.Cause(e.ctx).Error()))
-	e.jobs, e.staged, e.parcel = nil, nil, nil
+	e.tell(quitEvent, 0, []byte(context.Cause(e.ctx).Error()))
+	e.jobs, e.staged, e.bundle = nil, nil, nil
 	go debug.FreeOSMemory()
 	return context.Cause(e.ctx)
 }
 
 // tell ignores errors: the gap in the numbers shows them.
-func (e *engagement) tell(kind newsKind, tick int, body []byte) {
+func (e *lease) tell(kind eventKind, tick int, body []byte) {
 	e.telling.Lock()
 	defer e.telling.Unlock()
-	send := func(n news) {
+	send := func(n event) {
 		e.told++
 		n.number = e.told
-		e.conn.Publish(newsSubject(e.run, e.presence.ID), n.encode())
+		e.conn.Publish(eventSubject(e.run, e.presence.ID), n.encode())
 	}
-	for most := max(int(e.conn.MaxPayload())-newsHead, 1); len(body) > most; body = body[most:] {
-		send(news{kind: pieceNews, body: body[:most]})
+	for most := max(int(e.conn.MaxPayload())-eventHead, 1); len(body) > most; body = body[most:] {
+		send(event{kind: pieceEvent, body: body[:most]})
 	}
-	send(news{kind: kind, tick: tick, body: body})
+	send(event{kind: kind, tick: tick, body: body})
 }
 
 // obey returns how many connections are idle, after a trim.
-func (e *engagement) obey(o order) (idle int, err error) {
+func (e *lease) obey(o command) (idle int, err error) {
 	e.obeying.Lock()
 	defer e.obeying.Unlock()
 	job, known := e.jobs[o.Job]
@@ -148,19 +148,19 @@ func (e *engagement) obey(o order) (idle int, err error) {
 	case o.Verb == start && p != nil && !started:
 		e.start(p, e.began.Add(o.At))
 	case started && !p.ended.Load():
-		return 0, errOutOfTurn
-	case o.Verb == deliver && len(e.parcel)+len(o.Piece) <= o.Whole && o.Whole <= script.MaxParcel:
-		if e.parcel == nil {
+		return 0, errUnexpectedCommand
+	case o.Verb == deliver && len(e.bundle)+len(o.Piece) <= o.Whole && o.Whole <= script.MaxBundle:
+		if e.bundle == nil {
 			// Copying it to grow can't be interrupted, and would hold up the heartbeat.
-			e.parcel = make([]byte, 0, o.Whole)
+			e.bundle = make([]byte, 0, o.Whole)
 		}
-		e.parcel = append(e.parcel, o.Piece...)
+		e.bundle = append(e.bundle, o.Piece...)
 	case o.Verb == open && !known && len(e.jobs) < maxJobs:
 		if err = e.open(o); err != nil {
 			e.Say("Refused a run: " + err.Error() + ".")
 		}
 	case !known:
-		return 0, errOutOfTurn
+		return 0, errUnexpectedCommand
 	default:
 		if e.staged = nil; p != nil && !started {
 			p.end()
@@ -170,14 +170,14 @@ func (e *engagement) obey(o order) (idle int, err error) {
 	return 0, err
 }
 
-func (e *engagement) direct(job openJob, o order) (idle int, err error) {
+func (e *lease) direct(job openJob, o command) (idle int, err error) {
 	switch o.Verb {
 	case stage:
 		if err := o.Plan.Check(); err != nil {
 			return 0, err
 		}
-		e.staged = &performance{openJob: job}
-		e.staged.plan, e.staged.end = job.Stage(o.Plan, o.Cue)
+		e.staged = &activePlan{openJob: job}
+		e.staged.plan, e.staged.end = job.Stage(o.Plan, o.Options)
 	case trim:
 		job.Trim(max(o.Keep, 0))
 	case forget:
@@ -187,20 +187,20 @@ func (e *engagement) direct(job openJob, o order) (idle int, err error) {
 		delete(e.jobs, o.Job)
 		return 0, nil
 	default:
-		return 0, errOutOfTurn
+		return 0, errUnexpectedCommand
 	}
 	return job.Idle(), nil
 }
 
-func (e *engagement) open(o order) error {
-	parcel, sizes := e.parcel, o.Sizes
-	if e.parcel = nil; sizes.Loops == 0 {
+func (e *lease) open(o command) error {
+	bundle, sizes := e.bundle, o.Sizes
+	if e.bundle = nil; sizes.Loops == 0 {
 		sizes.Loops = load.UsualLoops(runtime.NumCPU(), max(o.Plan.Rate, 0))
 	}
 	if o.Share.Index < 0 || o.Share.Index >= o.Share.Of || o.Share.Of > MaxWorkers || sizes.Loops < 1 || sizes.Loops > load.MaxLoops || sizes.Connections < 1 || sizes.Connections > load.MaxConnections {
 		return errors.New("the job is beyond brunt's limits")
 	}
-	s, err := script.Unpack(e.ctx, parcel, o.Share)
+	s, err := script.Unpack(e.ctx, bundle, o.Share)
 	if err != nil {
 		return Mistake{err}
 	}
@@ -229,13 +229,13 @@ func (e *engagement) open(o order) error {
 	return nil
 }
 
-func (e *engagement) start(p *performance, at time.Time) {
+func (e *lease) start(p *activePlan, at time.Time) {
 	ctx, abandon := context.WithCancel(e.ctx)
 	p.abandon, p.plan.At = abandon, at
 	var encoded []byte
-	p.plan.Relay = func(b *load.Bulletin) {
+	p.plan.Relay = func(b *load.StatsDelta) {
 		encoded = b.Append(encoded[:0])
-		e.tell(bulletinNews, b.Tick(), encoded)
+		e.tell(deltaEvent, b.Tick(), encoded)
 	}
 	e.playing.Go(func() {
 		defer abandon()
@@ -246,9 +246,9 @@ func (e *engagement) start(p *performance, at time.Time) {
 		}
 		result := p.Run(ctx, p.plan, func(*load.Progress) bool { return !p.draining.Load() })
 		exchanges := p.end()
-		body, _ := json.Marshal(ending{result.Effort(), p.script.Aftermath(), exchanges, p.Idle()})
+		body, _ := json.Marshal(ending{result.Effort(), p.script.EndState(), exchanges, p.Idle()})
 		if p.ended.Store(true); e.ctx.Err() == nil { // or it would pass for a whole one
-			e.tell(endingNews, 0, body)
+			e.tell(endingEvent, 0, body)
 		}
 	})
 }

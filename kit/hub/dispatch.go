@@ -8,14 +8,14 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/wsframe"
 )
 
-// turn reads one buffer's worth and calls back. If there is more, the connection goes to the end of the line.
-func (c *Conn[T]) turn() {
+// dispatch reads one buffer's worth and calls back. If there is more, the connection goes to the end of the line.
+func (c *Conn[T]) dispatch() {
 	returned := false
 	defer func() {
 		if !returned {
 			c.survive(recover())
 		}
-		c.endTurn()
+		c.endDispatch()
 	}()
 	if !c.opened {
 		if c.opened = true; c.hub.options.OnOpen != nil {
@@ -38,7 +38,7 @@ func (c *Conn[T]) survive(panicked any) {
 	c.fail(Closure{Code: InternalError, Err: ErrPanic})
 }
 
-func (c *Conn[T]) endTurn() {
+func (c *Conn[T]) endDispatch() {
 	c.mu.Lock()
 	if c.phase > closing {
 		c.in = nil
@@ -69,7 +69,7 @@ func (c *Conn[T]) hold(bytes int) {
 	}
 }
 
-// finish is the end of the last turn.
+// finish is the end of the last dispatch.
 func (c *Conn[T]) finish() {
 	returned := false
 	defer func() {

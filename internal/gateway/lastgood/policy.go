@@ -10,8 +10,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// terms is how a reply may be kept (RFC 9111). It may not if life is not positive.
-type terms struct {
+// cachePolicy is how a reply may be kept (RFC 9111). It may not if life is not positive.
+type cachePolicy struct {
 	life   time.Duration
 	public bool
 	vary   []string
@@ -24,13 +24,13 @@ var (
 	quotedText = regexp.MustCompile(`="\d*[^\d"](?:[^"\\]|\\.)*"?`)
 )
 
-func (q *Lookup) terms(reply message.Header) terms {
-	t := terms{life: q.policy.Stale}
+func (q *Lookup) cachePolicy(reply message.Header) cachePolicy {
+	t := cachePolicy{life: q.policy.Stale}
 	var public, strict bool
 	fresh := map[string]time.Duration{}
 	control := strings.ToLower(strings.Join(slices.Collect(reply.Values("Cache-Control")), ","))
 	if slices.ContainsFunc(forbidding, func(word string) bool { return strings.Contains(control, word) }) {
-		return terms{}
+		return cachePolicy{}
 	}
 	for item := range strings.SplitSeq(quotedText.ReplaceAllString(control, ""), ",") {
 		name, value, _ := strings.Cut(item, "=")
@@ -63,7 +63,7 @@ func (q *Lookup) terms(reply message.Header) terms {
 	startsSession := reply.Get("Set-Cookie") != ""
 	t.public = t.public && !startsSession
 	if slices.Contains(t.vary, "*") || startsSession && !signedIn {
-		return terms{}
+		return cachePolicy{}
 	}
 	return t
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-func someBulletin(random *rand.Rand) *Bulletin {
-	b := &Bulletin{tick: random.IntN(100) - 50, at: time.Duration(random.Int64()), outstanding: random.Int64N(1000)}
+func someDelta(random *rand.Rand) *StatsDelta {
+	b := &StatsDelta{tick: random.IntN(100) - 50, at: time.Duration(random.Int64()), outstanding: random.Int64N(1000)}
 	for range random.IntN(50) {
 		t := []*Tally{&b.warmup, &b.measured}[random.IntN(2)]
 		c := Completion{Written: 1, Done: time.Duration(1 + random.Int64N(1e10)), Status: 200 + random.IntN(400), Cause: Cause(random.IntN(3)), Detail: "why", Degraded: random.IntN(2) == 0}
@@ -19,8 +19,8 @@ func someBulletin(random *rand.Rand) *Bulletin {
 	return b
 }
 
-func checkBulletin(t *testing.T, data []byte) {
-	var b, again Bulletin
+func checkDelta(t *testing.T, data []byte) {
+	var b, again StatsDelta
 	if b.Decode(data) != nil {
 		return
 	}
@@ -35,9 +35,9 @@ func checkBulletin(t *testing.T, data []byte) {
 
 func TestBulletinsSurviveTheirEncoding(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	var got Bulletin
+	var got StatsDelta
 	for range 300 {
-		sent := someBulletin(random)
+		sent := someDelta(random)
 		data := sent.Append(nil)
 		if err := got.Decode(data); err != nil || got.tick != sent.tick || got.measured.counters != sent.measured.counters || !bytes.Equal(got.Append(nil), data) {
 			t.Fatalf("%v: %+v", err, got.measured.Counts)
@@ -46,11 +46,11 @@ func TestBulletinsSurviveTheirEncoding(t *testing.T) {
 			t.Fatal("a piece passed for the whole")
 		}
 		data[random.IntN(len(data))] ^= 1 << random.IntN(8)
-		checkBulletin(t, data)
+		checkDelta(t, data)
 	}
 }
 
-func FuzzBulletin(f *testing.F) {
-	f.Add(someBulletin(rand.New(rand.NewPCG(1, 1))).Append(nil))
-	f.Fuzz(checkBulletin)
+func FuzzStatsDelta(f *testing.F) {
+	f.Add(someDelta(rand.New(rand.NewPCG(1, 1))).Append(nil))
+	f.Fuzz(checkDelta)
 }

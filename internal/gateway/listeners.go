@@ -17,8 +17,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
-// door is a listener's sockets, which stay open for as long as some config has their address.
-type door struct {
+// listener is a listener's sockets, which stay open for as long as some config has their address.
+type listener struct {
 	address    string
 	reusePort  bool
 	sockets    []*socket.Listener
@@ -26,28 +26,28 @@ type door struct {
 	terminator atomic.Pointer[secure.Terminator]
 }
 
-// admission is a proxy.Door.
-func (d *door) admission() (*tls.Config, uint64) {
+// admission is a proxy.ListenerTLS.
+func (d *listener) admission() (*tls.Config, uint64) {
 	const plain, closed = 0, 1
 	var settings *tls.Config
-	terms := uint64(plain)
+	trust := uint64(plain)
 	if t := d.terminator.Load(); t != nil {
-		settings, terms = t.Current()
+		settings, trust = t.Current()
 	}
 	if d.closed.Load() {
-		terms = closed
+		trust = closed
 	}
-	return settings, terms
+	return settings, trust
 }
 
-func (d *door) close() {
+func (d *listener) close() {
 	d.closed.Store(true)
 	for _, s := range d.sockets {
 		s.Close()
 	}
 }
 
-func (g *Gateway) buildDoors(next, old *generation) (err error) {
+func (g *Gateway) buildListeners(next, old *generation) (err error) {
 	for _, l := range next.config.Listen {
 		var t *secure.Terminator
 		if l.TLS != nil {
@@ -55,11 +55,11 @@ func (g *Gateway) buildDoors(next, old *generation) (err error) {
 				return err
 			}
 		}
-		d := &door{address: l.Address, reusePort: l.ReusePort}
-		if i := slices.IndexFunc(old.doors, func(d *door) bool { return d.address == l.Address && !slices.Contains(next.doors, d) }); i >= 0 {
-			d = old.doors[i]
+		d := &listener{address: l.Address, reusePort: l.ReusePort}
+		if i := slices.IndexFunc(old.listeners, func(d *listener) bool { return d.address == l.Address && !slices.Contains(next.listeners, d) }); i >= 0 {
+			d = old.listeners[i]
 		}
-		if next.doors, next.terminators = append(next.doors, d), append(next.terminators, t); d.reusePort != l.ReusePort {
+		if next.listeners, next.terminators = append(next.listeners, d), append(next.terminators, t); d.reusePort != l.ReusePort {
 			return fmt.Errorf("%s: reuse_port changes only with a restart", l.Address)
 		} else if len(d.sockets) > 0 {
 			continue
@@ -73,9 +73,9 @@ func (g *Gateway) buildDoors(next, old *generation) (err error) {
 	return err
 }
 
-func (g *Gateway) bind(d *door) error {
-	const mostSockets = 16
-	for address := d.address; len(d.sockets) == 0 || d.reusePort && len(d.sockets) < min(runtime.GOMAXPROCS(0), mostSockets); {
+func (g *Gateway) bind(d *listener) error {
+	const maxSockets = 16
+	for address := d.address; len(d.sockets) == 0 || d.reusePort && len(d.sockets) < min(runtime.GOMAXPROCS(0), maxSockets); {
 		s, err := g.options.Network.Listen(address, d.reusePort)
 		if err != nil {
 			return err
@@ -87,8 +87,8 @@ func (g *Gateway) bind(d *door) error {
 
 // open begins to serve at those that are new.
 func (g *Gateway) open(next, old *generation) {
-	for i, d := range next.doors {
-		if d.terminator.Store(next.terminators[i]); !slices.Contains(old.doors, d) {
+	for i, d := range next.listeners {
+		if d.terminator.Store(next.terminators[i]); !slices.Contains(old.listeners, d) {
 			for _, s := range d.sockets {
 				go g.proxy.Serve(s, d.admission)
 			}
@@ -105,15 +105,15 @@ func (g *Gateway) open(next, old *generation) {
 	}
 }
 
-// sideDoor is for those who run the gateway.
-type sideDoor struct {
+// adminListener is for those who run the gateway.
+type adminListener struct {
 	address  string
 	listener net.Listener
 	server   http.Server
 }
 
-func bindSide(address string, old *sideDoor) (*sideDoor, error) {
-	const mostConnections = 256
+func bindSide(address string, old *adminListener) (*adminListener, error) {
+	const maxConnections = 256
 	if address == "" {
 		return nil, nil
 	} else if old != nil && old.address == address {
@@ -123,15 +123,15 @@ func bindSide(address string, old *sideDoor) (*sideDoor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sideDoor{address, netutil.LimitListener(l, mostConnections), http.Server{ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, WriteTimeout: 10 * time.Minute, MaxHeaderBytes: 64 << 10}}, nil
+	return &adminListener{address, netutil.LimitListener(l, maxConnections), http.Server{ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, WriteTimeout: 10 * time.Minute, MaxHeaderBytes: 64 << 10}}, nil
 }
 
-func (d *sideDoor) serve(h http.Handler) {
+func (d *adminListener) serve(h http.Handler) {
 	d.server.Handler = h
 	go d.server.Serve(d.listener)
 }
 
-func (d *sideDoor) close() {
+func (d *adminListener) close() {
 	d.server.Close()
 	d.listener.Close()
 }

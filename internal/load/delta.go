@@ -11,8 +11,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// Bulletin is what a loop, or a whole engine, counted since its last one.
-type Bulletin struct {
+// StatsDelta is what a loop, or a whole engine, counted since its last one.
+type StatsDelta struct {
 	loop             int
 	tick             int // the last that has ended; tick n ends n×Tick after the origin
 	at               time.Duration
@@ -23,41 +23,41 @@ type Bulletin struct {
 }
 
 // Tick is the one that it goes up to.
-func (b *Bulletin) Tick() int { return b.tick }
+func (b *StatsDelta) Tick() int { return b.tick }
 
 // Exhausted reports whether its generator could start no more flows.
-func (b *Bulletin) Exhausted() bool { return b.measured.Exhausted }
+func (b *StatsDelta) Exhausted() bool { return b.measured.Exhausted }
 
-func (b *Bulletin) reset() {
+func (b *StatsDelta) reset() {
 	b.slept = 0
 	b.warmup.Reset()
 	b.measured.Reset()
 }
 
-func (b *Bulletin) add(other *Bulletin) {
+func (b *StatsDelta) add(other *StatsDelta) {
 	b.at = max(b.at, other.at)
 	b.warmup.Merge(&other.warmup)
 	b.measured.Merge(&other.measured)
 }
 
 // Append encodes b for another process of the same version.
-func (b *Bulletin) Append(dst []byte) []byte {
+func (b *StatsDelta) Append(dst []byte) []byte {
 	c := coder{data: dst}
 	b.code(&c)
 	return c.data
 }
 
 // Decode replaces b with what Append made. After an error it must not be used but to decode again.
-func (b *Bulletin) Decode(data []byte) error {
+func (b *StatsDelta) Decode(data []byte) error {
 	b.reset()
 	c := coder{data: data, reading: true}
 	if b.code(&c); c.damaged || len(c.data) > 0 {
-		return errors.New("a damaged bulletin")
+		return errors.New("corrupt statistics message from a worker")
 	}
 	return nil
 }
 
-func (b *Bulletin) code(c *coder) {
+func (b *StatsDelta) code(c *coder) {
 	signed(c, &b.tick)
 	signed(c, &b.at)
 	signed(c, &b.outstanding)
@@ -174,7 +174,7 @@ func (c *coder) sparse(all []uint64) {
 	c.some(len(all), len(all), func(i int) bool { return all[i] > 0 }, func(i int) { c.counts(&all[i]) })
 }
 
-func (c *coder) parts(all *[]*Part) {
+func (c *coder) parts(all *[]*StepStats) {
 	c.some(len(*all), MaxParts+1, func(i int) bool { return (*all)[i] != nil && (*all)[i].Latency.Count() > 0 }, func(i int) {
 		p := partAt(all, i)
 		c.counts(&p.OK, &p.NotOK, &p.TimedOut)
