@@ -1,10 +1,13 @@
 package gateway
 
 import (
+	"io"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // failsAt answers 500 at a path while sick is set.
@@ -72,4 +75,36 @@ func TestCallsThatWaitOnPurposeLeaveRoomForOthers(t *testing.T) {
 		close(release)
 		polling.Wait()
 	})
+}
+
+func TestClientsThatLeaveInTheMiddleOfAnUploadDoNotLowerTheLimit(t *testing.T) {
+	r := plainRig(t)
+	var entered, left atomic.Int64
+	r.run(r.upstream("", r.backend(func(_ http.ResponseWriter, request *http.Request) {
+		entered.Add(1)
+		io.Copy(io.Discard, request.Body)
+		left.Add(1)
+	})) + oneRoute)
+	for range 40 {
+		r.post("/", "whole")
+	}
+	for range 5 {
+		var clients []net.Conn
+		want := entered.Load() + 8
+		for range 8 {
+			c, err := net.Dial("tcp", r.address)
+			r.must(err)
+			io.WriteString(c, "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 900000\r\n\r\nthe start")
+			clients = append(clients, c)
+		}
+		r.eventually("all have reached the server", func() bool { return entered.Load() == want })
+		time.Sleep(30 * time.Millisecond)
+		for _, c := range clients {
+			c.Close()
+		}
+		r.eventually("all have left", func() bool { return left.Load() == want })
+		if limit := r.metric(`upstream_limit{upstream="api"}`); limit < 8 {
+			t.Fatalf("the limit fell to %v", limit)
+		}
+	}
 }

@@ -79,7 +79,6 @@ type facts struct {
 	body       upstream.Body
 	bodyCheck  *bodyCheck    // nil unless the body may name a method with other guards
 	uploaded   chan struct{} // is closed when an upload ends; nil without one
-	resendable *resendable   // nil unless an upload may be refused
 	queued     bool          // in the limiter
 	server     *upstream.Server
 	lease      *upstream.Lease // of the client's own upstream connection, or nil
@@ -141,9 +140,6 @@ func (x *exchange) endPass(o upstream.Outcome, final bool) {
 
 func (x *exchange) finish() {
 	x.stopUpload()
-	if x.resendable != nil {
-		x.resendable.release()
-	}
 	x.endPass(upstream.Unknown, true)
 	x.stopWatch()
 	x.lease.Release()

@@ -198,15 +198,15 @@ func (x *exchange) attempt(fresh bool) error {
 		x.startUpload(call, false)
 		return x.awaitResponse(call)
 	}
-	x.resendable = newResendable(call, &x.proxy.keptUploads)
-	x.startUpload(x.resendable, false)
+	upload := newResendable(call, &x.proxy.keptUploads)
+	x.startUpload(upload, false)
 	err = x.awaitResponse(call)
 	if err != upstream.ErrUnprocessed {
-		close(x.resendable.settled)
+		upload.settle()
 		return err
 	}
-	err = x.resendUpload()
-	close(x.resendable.settled)
+	err = x.resendUpload(upload)
+	upload.settle()
 	if err != nil {
 		return err
 	}
@@ -254,6 +254,9 @@ func (x *exchange) judge(err error) (upstream.Outcome, *problem) {
 		return upstream.Overloaded, nil
 	case err == nil:
 		return upstream.OutcomeOf(x.reply.Status), nil
+	case cause == clientGone && !x.body.Whole && !x.isUploaded.Load():
+		// The upstream was still waiting for the client, so its time says nothing of its load.
+		return upstream.Unknown, cause
 	case cause == clientGone, cause == upstreamSlow && x.deadline:
 		return upstream.Abandoned, cause
 	case cause == upstreamSlow:

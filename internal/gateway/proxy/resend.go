@@ -30,9 +30,10 @@ type uploadTarget interface {
 // resendable is an uploadTarget whose call can be replaced once.
 type resendable struct {
 	keptInAll *atomic.Int64
-	keepUntil time.Duration
+	expiry    *time.Timer
 	// settled is closed once the call has been replaced, or never will be.
-	settled chan struct{}
+	settled  chan struct{}
+	isResent bool // it may be read once that is closed
 
 	mu        sync.Mutex // guards the rest, and is held during each write
 	call      upstream.Call
@@ -43,9 +44,22 @@ type resendable struct {
 }
 
 func newResendable(call upstream.Call, keptInAll *atomic.Int64) *resendable {
-	return &resendable{
-		keptInAll: keptInAll, keepUntil: clock() + resendWithin, settled: make(chan struct{}), call: call, isKeeping: true,
-	}
+	r := &resendable{keptInAll: keptInAll, settled: make(chan struct{}), call: call, isKeeping: true}
+	r.expiry = time.AfterFunc(resendWithin, r.expire)
+	return r
+}
+
+// settle says that the call will not be replaced from now on.
+func (r *resendable) settle() {
+	close(r.settled)
+	// A write may hold the lock until the server reads, so the timer's goroutine waits for it.
+	r.expiry.Reset(0)
+}
+
+func (r *resendable) expire() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.discard()
 }
 
 // Upload implements uploadTarget.
@@ -78,6 +92,9 @@ func (r *resendable) write(send func() error) error {
 		return err
 	}
 	<-r.settled
+	if !r.isResent {
+		return err
+	}
 	return nil
 }
 
@@ -86,22 +103,12 @@ func (r *resendable) keep(piece []byte) {
 	if !r.isKeeping {
 		return
 	}
-	isWithinLimits := len(r.kept) <= maxResent && clock() < r.keepUntil && r.keptInAll.Load() < maxResentInAll
-	if !isWithinLimits || r.isSettled() {
+	if len(r.kept) > maxResent || r.keptInAll.Load() >= maxResentInAll {
 		r.discard()
 		return
 	}
 	r.kept = append(r.kept, piece...)
 	r.keptInAll.Add(int64(len(piece)))
-}
-
-func (r *resendable) isSettled() bool {
-	select {
-	case <-r.settled:
-		return true
-	default:
-		return false
-	}
 }
 
 // discard needs mu.
@@ -111,16 +118,8 @@ func (r *resendable) discard() {
 	r.isKeeping = false
 }
 
-// release gives back what is kept, once the upload has stopped.
-func (r *resendable) release() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.discard()
-}
-
 // resendUpload takes an upload that the server has refused, and sends it on a new connection if all of it was kept.
-func (x *exchange) resendUpload() error {
-	r := x.resendable
+func (x *exchange) resendUpload(r *resendable) error {
 	// The refusal has ended any write that held this.
 	r.mu.Lock()
 	if !r.isKeeping || x.cause.Load() != nil {
@@ -138,6 +137,7 @@ func (x *exchange) resendUpload() error {
 		r.mu.Unlock()
 		return err
 	}
+	r.isResent = true
 	// The response is read meanwhile, since a server may not take more until it has been.
 	uploaded, resent := x.uploaded, make(chan struct{})
 	x.uploaded = resent

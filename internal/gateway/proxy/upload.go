@@ -38,6 +38,7 @@ func (x *exchange) gather() *problem {
 		x.writing.Store(false)
 	}
 	x.gathered = x.gathered[:0]
+	x.isUploaded.Store(false)
 	for until := epoch.Add(clock() + gatherWithin); !x.body.Whole && len(x.gathered) <= maxGathered && h.Length <= maxGathered; {
 		piece, err := x.client.readBody(until)
 		if x.gathered, x.body.Whole = append(x.gathered, piece...), err == io.EOF; errors.Is(err, os.ErrDeadlineExceeded) {
@@ -109,6 +110,7 @@ func (x *exchange) upload(call uploadTarget, limit int64) (whole bool) {
 			x.abort(tooLarge)
 		case !x.sendPiece(call, piece, err):
 		case err == io.EOF:
+			x.isUploaded.Store(true)
 			return call.EndUpload(x.requestTrailer()) == nil
 		default:
 			continue

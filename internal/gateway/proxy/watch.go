@@ -16,6 +16,7 @@ type watch struct {
 	moved            atomic.Int64 // by clock
 	reading, writing atomic.Bool  // the client is being waited for
 	stopped          atomic.Bool  // the upload is no longer wanted
+	isUploaded       atomic.Bool  // all of a streamed body has been read
 	cause            atomic.Pointer[problem]
 
 	expected expectation // the exchange's own, until it is applied
