@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,9 @@ func (r *scriptReader) outputsOf(words []*syntax.Word) (outputs []*syntax.Word) 
 	if editsInPlace || slices.Contains(writingPrograms, program) {
 		return words[len(words)-1:]
 	}
+	if program == "grep" {
+		return nil // Its -o names no file.
+	}
 	for i, word := range words[:len(words)-1] {
 		if word.Lit() == "-o" || word.Lit() == "--output" {
 			outputs = append(outputs, words[i+1])
@@ -50,11 +54,35 @@ func (r *scriptReader) outputsOf(words []*syntax.Word) (outputs []*syntax.Word) 
 	return outputs
 }
 
-// noteMove takes a cd. One to the script's own folder doesn't count, since that is where such a script is imported.
-func (r *scriptReader) noteMove(call *syntax.CallExpr) {
-	written := r.text[call.Pos().Offset():call.End().Offset()]
-	namesScript := strings.Contains(written, "$0") || strings.Contains(written, "BASH_SOURCE")
-	if !namesScript || strings.Contains(written, ")/") {
-		r.hasMoved = true
+// noteMove takes a command that changes the folder. A move to the script's own folder doesn't count, since that is
+// where such a script is imported.
+func (r *scriptReader) noteMove(program string, words []*syntax.Word) {
+	var target string
+	if len(words) > 0 {
+		target = r.source(words[len(words)-1])
 	}
+	switch {
+	case program == "popd" || target == "-":
+		// A deeper stack of folders is taken to be still away.
+		r.hasMoved, r.hadMoved = r.hadMoved, true
+	case r.isOwnFolder(target):
+		r.hasMoved, r.hadMoved = false, r.hasMoved
+	default:
+		r.hasMoved, r.hadMoved = true, r.hasMoved
+	}
+}
+
+var (
+	// ownFolder matches the usual ways to name a script's folder, and furtherPath a step from there to another.
+	ownFolder    = regexp.MustCompile(`\$\{?(0|BASH_SOURCE)\b`)
+	furtherPath  = regexp.MustCompile(`[)}]"?/[\w.]`)
+	onlyVariable = regexp.MustCompile(`^"?\$\{?(\w+)\}?"?$`)
+)
+
+// isOwnFolder takes a word as it is written.
+func (r *scriptReader) isOwnFolder(word string) bool {
+	if variable := onlyVariable.FindStringSubmatch(word); variable != nil {
+		return r.ownFolderNames[variable[1]]
+	}
+	return ownFolder.MatchString(word) && !furtherPath.MatchString(word)
 }

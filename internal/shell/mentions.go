@@ -50,11 +50,25 @@ func (r *scriptReader) understandText(part syntax.Node) (namesProgram bool) {
 	return namesProgram
 }
 
-// hold accounts for the text of an assignment, or of a call's arguments. A command in it is noted where it is run.
-func (r *scriptReader) hold(part syntax.Node) {
-	if r.understandText(part) {
-		r.holdsCommand = true
+// anyArgument stands for all of a function's arguments in commandNames.
+const anyArgument = "@"
+
+// usesCommand reports whether a part of the script has a variable that may hold a command.
+func (r *scriptReader) usesCommand(part syntax.Node) bool {
+	for node := range syntax.Preorder(part) {
+		parameter, isParameter := node.(*syntax.ParamExp)
+		if !isParameter || parameter.Param == nil {
+			continue
+		}
+		name := parameter.Param.Value
+		if strings.Trim(name, "0123456789*") == "" {
+			name = anyArgument
+		}
+		if r.commandNames[name] {
+			return true
+		}
 	}
+	return false
 }
 
 // noteHandedOn adds a doubtful statement if some other program is given text that would send a request when it is run.
@@ -65,7 +79,7 @@ func (r *scriptReader) noteHandedOn(program string, words []*syntax.Word) {
 	}
 	for _, word := range words {
 		fields, isKnown := r.variables.knownFields([]*syntax.Word{word})
-		if r.sends(strings.Join(fields, " "), map[string]bool{}) || !isKnown && r.holdsCommand {
+		if r.sends(strings.Join(fields, " "), map[string]bool{}) || !isKnown && r.usesCommand(word) {
 			r.addStatement(words, Doubtful)
 			return
 		}
@@ -86,14 +100,14 @@ func (r *scriptReader) sends(text string, seen map[string]bool) bool {
 			continue
 		}
 		seen[name] = true
-		if r.sends(r.text[body.Pos().Offset():body.End().Offset()], seen) {
+		if r.sends(r.source(body), seen) {
 			return true
 		}
 	}
 	return false
 }
 
-var commandWord = regexp.MustCompile(`[\w-]+`)
+var commandWord = regexp.MustCompile(`[\w./-]+`)
 
 // checkPaste refuses a command that the shell would cut short, as it does with many that are copied from a page.
 func (r *scriptReader) checkPaste(statement *syntax.Stmt, call *syntax.CallExpr) error {

@@ -53,6 +53,7 @@ func ReadScript(text string, programs []string, resolve func(Variable) string) (
 	r := &scriptReader{
 		text: text, programs: programs, variables: newVariables(resolve),
 		functions: map[string]*syntax.Stmt{}, understood: map[syntax.Node]bool{},
+		ownFolderNames: map[string]bool{}, commandNames: map[string]bool{},
 		mention: regexp.MustCompile(`(^|[\s/=;|&(])(` + strings.Join(programs, "|") + `)(\s|$)`),
 	}
 	r.readAll(file.Stmts, Once)
@@ -76,12 +77,15 @@ type scriptReader struct {
 	understood map[syntax.Node]bool
 	// mention matches text that names one of the programs.
 	mention *regexp.Regexp
-	// holdsCommand says that a variable or an argument has been given such text, so that any unknown value may be it.
-	holdsCommand bool
+	// commandNames has the variables that may hold such text, and "@" while a function's arguments may.
+	commandNames map[string]bool
 	// feedsShell says that what is being read is piped to a shell.
 	feedsShell bool
 	written    []string
-	hasMoved   bool
+	// hadMoved is hasMoved before the last move.
+	hasMoved, hadMoved bool
+	// ownFolderNames has the variables that hold the script's own folder.
+	ownFolderNames map[string]bool
 
 	assigning     string // the variable whose value is being read
 	passes, depth int
@@ -96,6 +100,11 @@ func (r *scriptReader) fail(at syntax.Node, err error) {
 	if r.err == nil {
 		r.err = fmt.Errorf("%d: %w", at.Pos().Line(), err)
 	}
+}
+
+// source is a part of the script as it is written.
+func (r *scriptReader) source(part syntax.Node) string {
+	return r.text[part.Pos().Offset():part.End().Offset()]
 }
 
 func (r *scriptReader) readAll(statements []*syntax.Stmt, runs Certainty) {
@@ -325,14 +334,14 @@ func (r *scriptReader) readCall(call *syntax.CallExpr, runs Certainty) {
 		r.callFunction(call, body, runs)
 	case name == "exit" || name == "return":
 		r.leave(name, call.Args[1:], runs)
-	case name == "eval", name == "" && (r.holdsCommand || r.namesProgram(call.Args[0])):
+	case name == "eval", name == "" && (r.usesCommand(call.Args[0]) || r.namesProgram(call.Args[0])):
 		r.addStatement(call.Args, Doubtful)
 	case name == "shift":
 		r.variables.shift(call.Args[1:], runs == Once)
 	case slices.Contains(r.programs, name):
 		r.addStatement(call.Args, runs)
-	case name == "cd" || name == "pushd":
-		r.noteMove(call)
+	case name == "cd" || name == "pushd" || name == "popd":
+		r.noteMove(name, call.Args[1:])
 	case r.feedsShell && (name == "echo" || name == "printf"):
 		r.noteHandedOn(name, call.Args[1:])
 	case slices.Contains(assigningCommands, name) || name == "printf":
@@ -346,7 +355,7 @@ func (r *scriptReader) readCall(call *syntax.CallExpr, runs Certainty) {
 
 // namesProgram reports whether a word is such as $CURL.
 func (r *scriptReader) namesProgram(word *syntax.Word) bool {
-	written := strings.ToLower(r.text[word.Pos().Offset():word.End().Offset()])
+	written := strings.ToLower(r.source(word))
 	return slices.ContainsFunc(r.programs, func(program string) bool { return strings.Contains(written, program) })
 }
 
@@ -404,7 +413,9 @@ func (r *scriptReader) callFunction(call *syntax.CallExpr, body *syntax.Stmt, ru
 	if !r.countPass(call) {
 		return
 	}
-	r.hold(call)
+	outerHasCommand := r.commandNames[anyArgument]
+	r.commandNames[anyArgument] = r.understandText(call) || r.usesCommand(call)
+	defer func() { r.commandNames[anyArgument] = outerHasCommand }()
 	mayHaveLeft := r.mayHaveLeft
 	leave := r.variables.enterFunction(call, body)
 	r.depth++
@@ -440,8 +451,13 @@ func (r *scriptReader) assignAll(assignments []*syntax.Assign, runs Certainty) {
 		if assignment.Name == nil || assignment.Naked {
 			continue
 		}
-		if unreadable(assignment) == "" {
-			r.hold(assignment)
+		name := assignment.Name.Value
+		namesProgram := unreadable(assignment) == "" && r.understandText(assignment)
+		if namesProgram || r.usesCommand(assignment) {
+			r.commandNames[name] = true
+		}
+		if assignment.Value != nil {
+			r.ownFolderNames[name] = r.isOwnFolder(r.source(assignment.Value))
 		}
 		outer := r.assigning
 		r.assigning = assignment.Name.Value

@@ -69,6 +69,7 @@ func checkInputFiles(c shell.Statement) error {
 	const advice = "put the content in the command, or run the script through `brunt record`"
 	for _, name := range inputFiles(c) {
 		switch {
+		case name == "-" || name == "/dev/null":
 		case slices.Contains(c.Written, path.Clean(name)):
 			return fmt.Errorf("the command reads %s, which the script writes; %s", name, advice)
 		case c.HasMoved && !path.IsAbs(name):

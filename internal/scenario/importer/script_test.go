@@ -49,6 +49,7 @@ func TestAShellScriptIsFollowed(t *testing.T) {
 		"a helper that may return": {"log() { [ $V ] || return 0; }; main() { log; curl $B/a; }; main", "get: /a", ""},
 		"a page's dashes":          {"curl $B/a\n---\n- Next:\ncurl $B/b", "get: /a, get: /b", ""},
 		"two defaults":             {"curl $B/${P:-a} $B/${P:-b}", "get: /a, get: /b", ""},
+		"curl in a message":        {"log() { echo $1; }; log 'with curl now'; C='curl -s'; sudo ls $X; $PYTHON a\ncurl $B/a", "get: /a", ""},
 		"a doubtful base":          {"if [ -n \"$1\" ]; then B=$1; fi; curl $B/a", "get: /a", "give --to the path too"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -59,6 +60,17 @@ func TestAShellScriptIsFollowed(t *testing.T) {
 				t.Errorf("got %s\nwant %s\nnotes: %s", got, c.want, notes)
 			}
 		})
+	}
+}
+
+func TestAScriptMayComeBackToItsOwnFolder(t *testing.T) {
+	for _, move := range []string{
+		`D="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"; cd "$D"`, `cd "${0%/*}"`, "pushd /tmp; popd", "cd /tmp && cd -",
+		"(cd /tmp)", "grep -o script_test.go list",
+	} {
+		if _, err := Text("f", []byte(move+"\ncurl app.test --data-binary @script_test.go"), Options{}); err != nil {
+			t.Errorf("%s: %v", move, err)
+		}
 	}
 }
 
