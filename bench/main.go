@@ -24,7 +24,7 @@ type bench struct {
 	brunt                     string
 	dir                       string // scratch
 	generatorCore, serverCore int
-	record, beside, profile   string
+	record, beside            string
 	rounds                    int
 	duration                  time.Duration
 }
@@ -66,7 +66,6 @@ var benchmarks = []benchmark{
 	{"gateway-routes", (*bench).gatewayRoutes},
 	{"gateway-latency", (*bench).gatewayLatency},
 	{"gateway-memory", (*bench).gatewayMemory},
-	{"gateway-profile", (*bench).gatewayProfile},
 	{"builds", (*bench).builds},
 	{"chaos", (*bench).chaos},
 	{"plans", (*bench).plans},
@@ -90,7 +89,6 @@ func main() {
 	call := flag.String("call", "", "be a gRPC client of this address")
 	flag.StringVar(&b.record, "record", "", "a file for the trials of equal sides in verdicts")
 	flag.StringVar(&b.beside, "beside", "", "the folder of another build, for builds")
-	flag.StringVar(&b.profile, "profile", "", "the file that gateway-profile writes")
 	flag.Parse()
 	if *listen != "" {
 		log.Fatal(serveTunable(*serve, *listen))
@@ -126,6 +124,13 @@ func (b *bench) run(names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	key, err := rig.SelfSigned()
+	if err != nil {
+		return err
+	}
+	if err := b.write("key.pem", key); err != nil {
+		return err
+	}
 	for _, known := range benchmarks {
 		if len(names) > 0 && !slices.Contains(names, known.name) {
 			continue

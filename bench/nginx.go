@@ -59,9 +59,14 @@ func (b *bench) withNginxOn(core int, option string, use func(origin string) err
 	if strings.Contains(option, "ssl") {
 		scheme = "https"
 	}
-	key, err := rig.SelfSigned()
-	if err := errors.Join(err, b.write("key.pem", key), b.write("large", make([]byte, 64<<10)), b.write("mebibyte", make([]byte, 1<<20)),
-		b.write("gibibyte", nil), os.Truncate(filepath.Join(b.dir, "gibibyte"), 1<<30), b.write("nginx.conf", fmt.Appendf(nil, nginxConfig, address, option))); err != nil {
+	err = errors.Join(
+		b.write("large", make([]byte, 64<<10)),
+		b.write("mebibyte", make([]byte, 1<<20)),
+		b.write("gibibyte", nil),
+		os.Truncate(filepath.Join(b.dir, "gibibyte"), 1<<30),
+		b.write("nginx.conf", fmt.Appendf(nil, nginxConfig, address, option)),
+	)
+	if err != nil {
 		return err
 	}
 	stop, err := rig.StartListening(rig.Pinned(core, "nginx", "-p", b.dir, "-c", "nginx.conf", "-e", "stderr"), address)

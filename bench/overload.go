@@ -130,13 +130,6 @@ type trafficCase struct {
 
 // tabulate runs every case behind every front, and prints a row for each case.
 func (b *bench) tabulate(cases []trafficCase, fronts []front, together bool, cell cellFormat) error {
-	key, err := rig.SelfSigned()
-	if err != nil {
-		return err
-	}
-	if err := b.write("key.pem", key); err != nil {
-		return err
-	}
 	// This has the rounds of each cell, row by row.
 	cells := make([][][]outcome, len(cases)*len(fronts))
 	for round := range min(b.rounds, maxRounds) {

@@ -21,7 +21,7 @@ func chaosCommand() *cobra.Command {
 	seed := 1 + rand.Uint64N(1e12)
 	command := &cobra.Command{
 		Use:   "chaos --listen ADDR --to ADDR",
-		Short: "Be a proxy that injects faults between a service and what it depends on",
+		Short: "Run a proxy that injects faults between a service and what it depends on",
 		Long: `Pass connections on from one address to another, with the faults that the flags
 name. It needs no root, and touches only the traffic that is sent through it.
 

@@ -44,7 +44,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.VarP(countFlag(&setup.Connections, load.MaxConnections), "connections", "c", connectionsHelp)
 	flags.VarP(countFlag(&setup.Threads, load.MaxLoops), "threads", "t", "event loops (default: by the cores and the rate)")
 	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "load before the measured part")
-	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T", fmt.Sprintf("for one request, from when it was due (default %s)", defaultTimeout))
+	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T", fmt.Sprintf("request timeout, measured from the scheduled send time (default %s)", defaultTimeout))
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
 	flags.BoolVar(&setup.AllowDegraded, "allow-degraded", false,
 		"count responses with a Brunt-Degraded header (fallbacks) as successes, and not as errors")
@@ -54,7 +54,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
 	flags.StringArrayVar(&setup.Launch.Env, "env", nil, "`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
-	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "limit its memory likewise, as 512Mi or 2G; past that it is killed")
+	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "memory limit for a service that brunt starts, as 512Mi or 2G; past it, the service is killed")
 	f.target.register(flags, &setup.HTTP2)
 	f.observe.register(flags)
 	f.databases = registerDatabases(flags)

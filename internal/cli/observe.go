@@ -38,7 +38,7 @@ func (f *observeFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.src, "src", nil, "a `folder` with its source, to show the lines; repeatable")
 	flags.StringArrayVar(&f.headers, "pprof-header", nil, "a `header` for --pprof and --metrics, as for -H; repeatable")
 	f.certificates.register(flags, "pprof-", " for them")
-	flags.BoolVar(&f.insecure, "pprof-insecure", false, "skip their certificate checks")
+	flags.BoolVar(&f.insecure, "pprof-insecure", false, "skip TLS verification for --pprof and --metrics")
 }
 
 func (f *observeFlags) read() (observe experiment.ObserveConfig, err error) {

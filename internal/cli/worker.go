@@ -14,7 +14,7 @@ func workerCommand() *cobra.Command {
 	var worker fleet.Worker
 	command := &cobra.Command{
 		Use:   "worker --nats URL --allow HOST",
-		Short: "Be one member of a load fleet",
+		Short: "Run a load worker for a fleet",
 		Long: `Wait on a NATS server for a run, send a share of its load, and wait for the next.
 Start one on each machine, then add --nats URL --workers N to run, find, tune, ab or replay.
 

@@ -90,8 +90,8 @@ func (a *answer) recordDoubts() {
 	case found.IsOutOfTime():
 		a.leaveOpen("--budget ran out before the search had found the limit and confirmed it; raise the budget, or start nearer with -R")
 	case !found.Confirmed:
-		log.warn(store.Doubt, "no rate held for the whole confirming time, though shorter steps passed. The failures don't depend on the rate: "+
-			"the target stalls or fails now and then at any rate, or gets worse as it runs")
+		log.warn(store.Doubt, "no rate met the SLO for the full --hold period, though shorter steps passed. "+
+			"The failures don't depend on the rate: the target stalls or fails now and then at any rate, or gets worse as it runs")
 	case found.Rising:
 		a.leaveOpen("the target was still getting faster when the search ended, as one does that is warming up or scaling out; search again")
 	case found.IsErratic():

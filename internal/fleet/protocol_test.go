@@ -6,11 +6,11 @@ import (
 	"github.com/brunt-dev/brunt/internal/load"
 )
 
-// A bulletin has no names in it, so a worker with one more count or cause of error can't be understood.
-func TestTheProtocolChangesWithTheBulletin(t *testing.T) {
-	const pinnedProtocol, pinnedLength = 3, 109
+// An encoded StatsDelta has no field names, so a worker with one more counter or cause of error can't be understood.
+func TestTheProtocolChangesWithTheStatistics(t *testing.T) {
+	const pinnedProtocol, pinnedLength = 4, 109
 	length := len(new(load.StatsDelta).Append(nil))
 	if protocol != pinnedProtocol || length != pinnedLength {
-		t.Errorf("protocol %d has an empty bulletin of %d bytes: change the two together", protocol, length)
+		t.Errorf("protocol %d has empty statistics of %d bytes: change the two together", protocol, length)
 	}
 }
