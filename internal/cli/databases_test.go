@@ -96,12 +96,19 @@ func TestAnUnreachableServerIsExit3BeforeAnyLoad(t *testing.T) {
 
 func TestAServiceWithNoProfilesGetsItsMissingIndex(t *testing.T) {
 	t.Parallel()
+	for name, load := range map[string]string{"with a queue": "-c 4", "with none": "-R 25"} {
+		t.Run(name, func(t *testing.T) { findMissingIndex(t, load) })
+	}
+}
+
+func findMissingIndex(t *testing.T, load string) {
+	t.Parallel()
 	s := newShop(t)
 	service := httptest.NewServer(serveCommands(s.db))
 	defer service.Close()
 	runs, url := t.TempDir(), strings.Replace(s.URL(), "postgres@", "postgres:merlin-77@", 1)
 	var stdout, stderr bytes.Buffer
-	Main(t.Context(), strings.Fields("run "+service.URL+"/orders -c 4 -d 4s --slo p99<1ms --json --postgres "+url+" --store "+runs), &stdout, &stderr)
+	Main(t.Context(), strings.Fields("run "+service.URL+"/orders "+load+" -d 4s --slo p99<1ms --json --postgres "+url+" --store "+runs), &stdout, &stderr)
 	var run store.Run
 	if err := json.Unmarshal(stdout.Bytes(), &run); err != nil || len(run.Findings) == 0 {
 		t.Fatalf("%s%s", &stdout, &stderr)
@@ -138,14 +145,15 @@ func TestAServerThatIsLostGivesAWarning(t *testing.T) {
 	}
 }
 
-// tryIndexes starts a tune of a service that brunt starts.
+// tryIndexes starts a tune of a service that brunt starts. It is at a fixed rate, with an SLO that a table scan
+// always misses, so that the diagnosis does not depend on how busy the machine is.
 func (s shop) tryIndexes(t *testing.T) *process {
 	address, err := backend.FreeAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
 	line := fmt.Sprintf("tune http://%[1]s/orders --try-indexes --knob GOGC=100 --knob GOMAXPROCS=1 --env GOGC=100 --env GOMAXPROCS=1 "+
-		"--slo p99<1s -d 200ms --json --store %[2]s --postgres %[3]s -- orders %[1]s %[3]s", address, t.TempDir(), s.URL())
+		"--goal p50 -R 40 --slo p99<1ms -d 500ms --json --store %[2]s --postgres %[3]s -- orders %[1]s %[3]s", address, t.TempDir(), s.URL())
 	return start(t, line)
 }
 
@@ -167,8 +175,11 @@ func TestAnIndexIsConfirmedAndDropped(t *testing.T) {
 	s := newShop(t)
 	tune := s.tryIndexes(t)
 	run := tune.result(t)
-	if !run.Tune.Confirmed || fmt.Sprint(run.Tune.Indexes) != "["+wantedIndex+"]" || len(run.Tune.Settings) > 0 || run.Findings[0].Confidence != "confirmed" {
+	if !run.Tune.Confirmed || fmt.Sprint(run.Tune.Indexes) != "["+wantedIndex+"]" || len(run.Tune.Settings) > 0 {
 		t.Errorf("%+v\n%s", run.Tune, &tune.stderr)
+	}
+	if len(run.Findings) == 0 || run.Findings[0].Confidence != "confirmed" {
+		t.Errorf("the findings are %+v\n%s", run.Findings, &tune.stderr)
 	}
 	if said := tune.stderr.String(); !strings.Contains(said, `the database "postgres" of PostgreSQL at `+s.Address) || !strings.Contains(said, wantedIndex) {
 		t.Errorf("it did not say what it would write: %s", said)

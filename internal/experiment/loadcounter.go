@@ -22,10 +22,9 @@ type loadCounter struct {
 
 func (c *loadCounter) add(p *load.Progress) {
 	recent := collect.LoadCounts{
-		Answered: p.Recent.Replies(),
-		Bad:      p.Recent.NotOK() + p.Recent.OKLatency.CountAbove(c.slow),
-		// A count at each tick misses requests that come and go between two, and their latencies miss those that are stuck.
-		WaitedSeconds: max(float64(p.Outstanding)*load.Tick.Seconds(), p.Recent.OKLatency.Seconds()+p.Recent.NotOKLatency.Seconds()),
+		Answered:      p.Recent.Replies(),
+		Bad:           p.Recent.NotOK() + p.Recent.OKLatency.CountAbove(c.slow),
+		WaitedSeconds: waitedSeconds(p),
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -58,4 +57,13 @@ func (c *loadCounter) hasEnded() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.ended
+}
+
+// waitedSeconds is the time that all requests together spent waiting in the last tick. The latencies of those that
+// ended leave out a backlog, so it also goes by those that are outstanding. One of these is not counted, since at a
+// round rate a request is due at the very moment of each tick.
+func waitedSeconds(p *load.Progress) float64 {
+	ended := p.Recent.OKLatency.Seconds() + p.Recent.NotOKLatency.Seconds()
+	outstanding := (float64(p.Outstanding) - 1) * load.Tick.Seconds()
+	return max(ended, outstanding)
 }

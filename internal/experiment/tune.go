@@ -201,7 +201,8 @@ func (t *tuner) diagnose(ctx context.Context, d *diagnoser, like *trialResult) {
 	if t.settings.Trials.Goal != store.MetricCapacity {
 		rate := t.trials.plan.rate
 		result, loaded := session.observeStep(ctx, "a step", rate, session.windowAt(rate), oneLook)
-		d.diagnose(ctx, nil, loaded, like.missed != "" && !session.stopped(ctx) && session.caughtFailure(result, loaded))
+		missedSLO := !session.stopped(ctx) && session.objective().missed(result) != ""
+		d.diagnose(ctx, nil, loaded, missedSLO && session.caughtFailure(result, loaded))
 		return
 	}
 	capacity := lowestCapacity(like)
@@ -215,19 +216,19 @@ func (t *tuner) diagnose(ctx context.Context, d *diagnoser, like *trialResult) {
 // observeBeyond records the service above a trial's capacity. That is below the peak by an amount that varies, so the
 // rate is raised until a queue forms. It reports whether the service failed while it was traced.
 func (t *tuner) observeBeyond(ctx context.Context, capacity float64) (loaded recordings, overloaded bool) {
-	const beyond, further, maxAttempts = 1.3, 1.2, 3
+	// The last multiple is for a trial that was measured while the machine was far busier than it is now.
+	multiples := []float64{1.3, 1.55, 1.9, 3}
 	session := t.side.session
-	rate := beyond * capacity
-	for attempt := 1; ; attempt++ {
-		rate = min(search.Round(rate), session.maxRate)
+	for i := 0; ; i++ {
+		rate := min(search.Round(multiples[i]*capacity), session.maxRate)
 		result, loaded := session.observeStep(ctx, "a saturated step", rate, session.windowAt(rate), oneLook)
 		if session.stopped(ctx) || result.BacklogGrew() {
 			return loaded, true
 		}
-		if attempt == maxAttempts || rate == session.maxRate || t.trials.timeAfter(0) < diagnosisTime/2 {
+		isLast := i == len(multiples)-1 || rate == session.maxRate || t.trials.timeAfter(0) < diagnosisTime/2
+		if isLast {
 			return loaded, session.objective().missed(result) != "" && session.caughtFailure(result, loaded)
 		}
-		rate *= further
 	}
 }
 

@@ -180,8 +180,11 @@ func (m *Model) buildResources() {
 		r.Full = r.Full && !m.heldUpByAnother(r)
 	}
 	m.Bottlenecks = slices.DeleteFunc(slices.Clone(m.Resources), func(r *Resource) bool { return !r.Full })
-	if len(m.Bottlenecks) == 0 && m.Overloaded && m.Loaded.Seconds > 0 && !m.OutOfCPU() && !m.Crowded() {
+	isSlowWithNothingFull := len(m.Bottlenecks) == 0 && m.Overloaded && !m.OutOfCPU() && !m.Crowded()
+	if isSlowWithNothingFull && m.Loaded.Seconds > 0 {
 		m.Bottlenecks = []*Resource{m.buildLatency()}
+	} else if isSlowWithNothingFull {
+		m.Bottlenecks = m.buildUntracedLatency()
 	}
 	m.Resources = append(m.Resources, m.buildConnections()...)
 }
@@ -268,6 +271,26 @@ func (m *Model) buildLatency() *Resource {
 		})
 	}
 	return r
+}
+
+// buildUntracedLatency divides the time of requests that could not be traced by what SQL servers say of their own. It
+// returns nothing unless their statements take most of that time.
+func (m *Model) buildUntracedLatency() []*Resource {
+	r := &Resource{Kind: Latency, ID: "latency", Name: "a request's time", Full: true}
+	for _, s := range m.Servers {
+		if s.Protocol != evidence.ProtocolRedis {
+			r.Demands = append(r.Demands, s.workDemands()...)
+		}
+	}
+	r.Demands = r.Select(func(d *Demand) bool { return !d.Background })
+	r.sumBusy()
+	requests := m.Loaded.Outstanding
+	if requests == 0 || r.Busy < thresholds.QueueDominates*requests {
+		return nil
+	}
+	elsewhere := max(requests-r.Busy, 0)
+	r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere})
+	return []*Resource{r}
 }
 
 func (p *Part) outboundCall() *Call {
