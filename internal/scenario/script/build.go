@@ -3,32 +3,20 @@ package script
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 	"github.com/brunt-dev/brunt/internal/wire/http1"
 	"github.com/brunt-dev/brunt/internal/wire/http2"
 )
 
-// kind is what a request is for.
-type kind uint8
-
-const (
-	plainCall kind = iota
-	webSocket
-	eventStream
-	grpcCall
-)
-
 // requestSpec is a request as a file or a command line gives it.
 type requestSpec struct {
-	kind     kind
+	protocol protocol
 	method   string
 	address  template.Template // a URL, or a path beneath base
 	query    template.Template // escaped already, with no ? or & before it
@@ -53,11 +41,13 @@ func (k requestSpec) locate(r *request) (origin *url.URL, err error) {
 	start, rest := k.address.InURL().Cut()
 	start, _, _ = strings.Cut(start, "#")
 	site := absoluteURL.FindString(start)
-	switch origin = k.base; {
+	origin = k.base
+	switch {
 	case site != "" && site == start && len(rest) > 0:
 		return nil, errors.New("the host must be fixed, or come from the environment, so that load goes only where you said")
 	case site != "":
-		if origin, err = scenario.ParseURL(site); err == nil && k.isReplaced(origin) {
+		origin, err = scenario.ParseURL(site)
+		if err == nil && k.isReplaced(origin) {
 			origin = k.base
 		}
 		start = start[len(site):]
@@ -65,14 +55,16 @@ func (k requestSpec) locate(r *request) (origin *url.URL, err error) {
 		return nil, errors.New("a path needs a base: give the scenario one, as in base: http://127.0.0.1:8080, or pass --to")
 	case start == "" && len(rest) > 0:
 		r.isLink = true
-	case k.kind != grpcCall:
+	case k.protocol != grpcCall:
 		start = strings.TrimRight(origin.EscapedPath(), "/") + "/" + strings.TrimPrefix(start, "/")
 	}
 	if !strings.HasPrefix(start, "/") && !r.isLink {
 		start = "/" + start
 	}
-	if r.target = template.Join(template.Literal(start), rest); k.kind == grpcCall {
-		if r.rpc = (&method{name: strings.TrimPrefix(start, "/")}); len(rest) > 0 || !methodName.MatchString(r.rpc.name) {
+	r.target = template.Join(template.Literal(start), rest)
+	if k.protocol == grpcCall {
+		r.rpc = &method{name: strings.TrimPrefix(start, "/")}
+		if len(rest) > 0 || !methodName.MatchString(r.rpc.name) {
 			return nil, errors.New("name the gRPC method as package.Service/Method")
 		}
 	}
@@ -81,20 +73,22 @@ func (k requestSpec) locate(r *request) (origin *url.URL, err error) {
 
 // build makes the request of a spec, and adds it to the script.
 func (s *Script) build(k requestSpec, options Options) (*request, error) {
-	r := &request{script: s, kind: k.kind, method: k.method, query: k.query, bodies: k.bodies}
+	r := &request{script: s, protocol: k.protocol, method: k.method, query: k.query, bodies: k.bodies}
 	origin, err := k.locate(r)
 	if err != nil {
 		return nil, err
 	}
+	spec := k.protocol.spec()
 	r.origin = options.Request
-	r.origin.URL, r.origin.Method, r.origin.Headers, r.origin.Body = origin, k.method, nil, nil
-	r.origin.HTTP2 = k.kind == grpcCall || k.http2 && k.kind != webSocket
-	if k.kind != plainCall && k.kind != grpcCall {
+	r.origin.URL, r.origin.Method = origin, k.method
+	r.origin.Headers, r.origin.Body = nil, nil
+	r.origin.HTTP2 = spec.usesHTTP2(k.http2)
+	if spec.alwaysStreams {
 		r.origin.Dialing.NoKeepAlive = false
 	}
-	r.origin.Dialing.AlwaysTunnel = k.kind == webSocket
+	r.origin.Dialing.AlwaysTunnel = spec.alwaysTunnels
 	k.headers = k.withBaseInHeaders()
-	if k.kind == grpcCall && !k.staysOpen && options.Timeout > 0 {
+	if k.protocol == grpcCall && !k.staysOpen && options.Timeout > 0 {
 		deadline := field{"Grpc-Timeout", template.Literal(http2.FormatTimeout(options.Timeout))}
 		k.headers = append([]field{deadline}, k.headers...)
 	}
@@ -111,22 +105,17 @@ func (s *Script) build(k requestSpec, options Options) (*request, error) {
 	}
 	r.traits, r.head = r.origin.Traits(), r.origin.Head()
 	r.fields = k.fields(r)
-	p := httpOf(r.origin)
-	switch k.kind {
-	case webSocket:
-		p, r.traits.Expect = overWebSocket, onlyUpgrade
-	case eventStream:
-		if r.traits.Expect = nil; p == overHTTP1 {
-			p = overEvents
-		}
-	case grpcCall:
-		if r.traits.GRPC, r.traits.Idempotent, r.traits.Expect = true, false, nil; s.catalog != nil {
-			if r.rpc.Method, err = s.catalog.Method(r.rpc.name); err != nil {
-				return nil, err
-			}
+	if spec.configure != nil {
+		spec.configure(&r.traits)
+	}
+	if r.rpc != nil && s.catalog != nil {
+		r.rpc.Method, err = s.catalog.Method(r.rpc.name)
+		if err != nil {
+			return nil, err
 		}
 	}
-	if r.traits.Via = s.via(r.origin, p); len(s.routes) > maxRoutes {
+	r.traits.Via = s.via(r.origin, k.protocol)
+	if len(s.routes) > maxRoutes {
 		return nil, fmt.Errorf("a scenario may use at most %d origins and protocols", maxRoutes)
 	}
 	r.site = newSite(r.origin, r.traits.Via)
@@ -156,8 +145,6 @@ func (k requestSpec) isReplaced(u *url.URL) bool {
 	return k.replaced != nil && withoutUsualPort(u.Scheme, u.Host) == withoutUsualPort(k.replaced.Scheme, k.replaced.Host)
 }
 
-var onlyUpgrade = &load.StatusSet{http.StatusSwitchingProtocols: true}
-
 // fields is the defaults, then the spec's headers, then what the protocol needs.
 func (k requestSpec) fields(r *request) (all []field) {
 	set := func(name string, value template.Template) {
@@ -175,12 +162,8 @@ func (k requestSpec) fields(r *request) (all []field) {
 	for _, f := range k.headers {
 		set(f.name, f.value)
 	}
-	for _, pair := range map[kind][][2]string{
-		webSocket:   {{"Connection", "Upgrade"}, {"Upgrade", "websocket"}, {"Sec-WebSocket-Version", "13"}},
-		eventStream: {{"Accept", "text/event-stream"}, {"Accept-Encoding", "identity"}},
-		grpcCall:    {{"Content-Type", "application/grpc"}, {"TE", "trailers"}},
-	}[k.kind] {
-		set(pair[0], template.Literal(pair[1]))
+	for _, f := range k.protocol.spec().headers {
+		set(f.Name, template.Literal(f.Value))
 	}
 	// The driver makes each connection's key, and speaks no extension.
 	return slices.DeleteFunc(all, func(f field) bool {
@@ -212,7 +195,7 @@ func (k *requestSpec) textBody(source string, t template.Template) {
 			k.contentType, _ = f.value.Cut()
 		}
 	}
-	if k.bodies = []template.Template{template.Join(t.In(placeOf(k.contentType)))}; k.kind != plainCall {
+	if k.bodies = []template.Template{template.Join(t.In(placeOf(k.contentType)))}; k.protocol != plainHTTP {
 		k.contentType = ""
 	}
 }

@@ -35,7 +35,7 @@ func (c *compiler) call(m yamlfile.Mapping, action string) (code []op, span time
 		return nil, 0
 	}
 	r.where = c.Where(m.Node)
-	r.follows = k.kind == plainCall && c.Flag(v["follow"], c.follow)
+	r.follows = k.protocol == plainHTTP && c.Flag(v["follow"], c.follow)
 	name := stepName(k, c.Text(v[action]))
 	if action == "submit" {
 		r.submission, name = c.submission(m), "submit "+c.Text(v[action])
@@ -61,17 +61,12 @@ func (c *compiler) requestSpec(m yamlfile.Mapping, action string) requestSpec {
 	k := requestSpec{method: strings.ToUpper(action), base: c.base, replaced: c.replaced, http2: c.Flag(v["http2"], c.http2)}
 	common := []string{"name", "headers", "expect", "save", "optional", "slo"}
 	forHTTP := slices.Concat(common, httpBodyKeys, []string{"query", "http2", "follow"})
-	forStream := []string{"name", "headers", "query", "http2", "slo", "steps"}
+	k.protocol = protocolOfStep(action)
+	spec := k.protocol.spec()
 	switch action {
-	case "websocket":
-		k.kind, k.method = webSocket, http.MethodGet
-		c.only(m, action, forStream...)
-	case "events":
-		k.kind, k.method = eventStream, http.MethodGet
-		c.only(m, action, forStream...)
-	case "grpc":
-		k.kind, k.method = grpcCall, http.MethodPost
-		c.only(m, action, append(common, "json", "messages", "steps")...)
+	case spec.step:
+		k.method = spec.method
+		c.only(m, action, spec.stepKeys...)
 	case "submit":
 		k.method = http.MethodPost
 		c.only(m, action, append(common, "form", "http2", "follow")...)
@@ -96,14 +91,14 @@ func (c *compiler) requestSpec(m yamlfile.Mapping, action string) requestSpec {
 	for _, e := range c.Entries(v["headers"]) {
 		k.headers = append(k.headers, c.field(e.Key, c.template(e.Value)))
 	}
-	k.staysOpen = k.kind == webSocket || k.kind == eventStream || v["steps"] != nil
+	k.staysOpen = spec.alwaysStreams || v["steps"] != nil
 	c.body(&k, m)
 	if action == "submit" {
 		// The form says how it is encoded.
 		k.contentType = ""
 	}
-	if k.kind == grpcCall && k.bodies == nil && !k.staysOpen {
-		k.bodies = []template.Template{template.Literal("{}")}
+	if spec.emptyBody != "" && k.bodies == nil && !k.staysOpen {
+		k.bodies = []template.Template{template.Literal(spec.emptyBody)}
 	}
 	return k
 }
@@ -115,7 +110,7 @@ func stepName(k requestSpec, address string) string {
 	switch {
 	case k.staysOpen:
 		return "open " + path
-	case k.kind == grpcCall:
+	case k.protocol == grpcCall:
 		return path
 	}
 	return k.method + " " + path

@@ -29,11 +29,13 @@ func (s *Script) Hold() error {
 	}
 	h := &holding{open: *s.requests[0].fixed}
 	h.probe = load.Request{Body: h.open.Body, Await: true}
-	switch s.routes[0].protocol {
-	case overHTTP1:
-		s.routes[0].protocol, h.probe.Body = overKeepAlive, h.open.Wire
-	case overWebSocket:
-		if h.open.Body, h.open.Await = nil, false; h.probe.Body == nil {
+	switch s.routes[0].driver {
+	case http1Driver:
+		s.routes[0].driver = keepAliveDriver
+		h.probe.Body = h.open.Wire
+	case webSocketDriver:
+		h.open.Body, h.open.Await = nil, false
+		if h.probe.Body == nil {
 			h.probe.Body, h.probe.Ping = []byte{}, true
 		}
 	default: // an event stream can't be asked anything

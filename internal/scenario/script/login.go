@@ -124,7 +124,7 @@ func (q *request) address() string {
 
 func (q *request) path() string { return string(pathOf([]byte(q.address()))) }
 
-func (q *request) isHTTP() bool { return q.kind == plainCall && q.method != "" }
+func (q *request) isHTTP() bool { return q.protocol == plainHTTP && q.method != "" }
 
 func (q *request) onlyReads() bool { return q.method == http.MethodGet || q.method == http.MethodHead }
 

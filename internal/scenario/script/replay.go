@@ -46,7 +46,7 @@ func FromLog(path string, options Options) (*Script, error) {
 	}
 	s.File, s.Request.URL, s.Request.Method, s.Request.Body = filepath.Base(path), options.To, "OPTIONS", nil
 	s.Shown = s.Request.ShownURL(options.To)
-	s.via(s.Request, httpOf(s.Request))
+	s.via(s.Request, plainHTTP)
 	s.Replay = &Replay{
 		Log: &accesslog.Log{Path: path, Open: s.inputs.opener(MaxBundle), Methods: options.Methods}, Speed: cmp.Or(options.Speed, 1), expected: map[int]*load.StatusSet{},
 		share: s.share, to: s.Request, head: s.Request.Head(), prefix: strings.TrimRight(options.To.EscapedPath(), "/"), fields: s.Request.Fields(),

@@ -14,14 +14,14 @@ import (
 
 // request is a step that sends or waits for something.
 type request struct {
-	name   string
-	kind   kind
-	where  string // in the file, for an error that comes late
-	traits load.Request
-	origin scenario.Request
-	head   scenario.Head
-	site   *site // of origin; nil for an exchange on an open stream
-	script *Script
+	name     string
+	protocol protocol
+	where    string // in the file, for an error that comes late
+	traits   load.Request
+	origin   scenario.Request
+	head     scenario.Head
+	site     *site // of origin; nil for an exchange on an open stream
+	script   *Script
 
 	method string // empty for an exchange on an open stream
 	target template.Template

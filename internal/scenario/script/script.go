@@ -12,9 +12,7 @@ import (
 
 	"github.com/brunt-dev/brunt/internal/chaos"
 	"github.com/brunt-dev/brunt/internal/load"
-	"github.com/brunt-dev/brunt/internal/load/h1"
 	"github.com/brunt-dev/brunt/internal/load/h2"
-	"github.com/brunt-dev/brunt/internal/load/held"
 	"github.com/brunt-dev/brunt/internal/load/transport"
 	"github.com/brunt-dev/brunt/internal/scenario"
 	"github.com/brunt-dev/brunt/internal/scenario/rpc"
@@ -122,29 +120,10 @@ type Part struct {
 	SLO        stats.SLO
 }
 
-// protocol picks a driver.
-type protocol uint8
-
-const (
-	overHTTP1 protocol = iota
-	overHTTP2
-	overWebSocket
-	overEvents
-	overKeepAlive
-)
-
-// httpOf is the protocol of a plain request.
-func httpOf(r scenario.Request) protocol {
-	if r.HTTP2 {
-		return overHTTP2
-	}
-	return overHTTP1
-}
-
 // route is one driver's work.
 type route struct {
-	to       scenario.Request
-	protocol protocol
+	to     scenario.Request
+	driver *driver
 }
 
 // maxRoutes bounds the origins and protocols of a scenario.
@@ -152,19 +131,21 @@ const maxRoutes = 64
 
 // via returns the number of a route, which it adds if need be.
 func (s *Script) via(to scenario.Request, p protocol) int {
+	driver := p.driverFor(to)
 	for i, r := range s.routes {
-		if r.protocol == p && r.to.URL.Host == to.URL.Host && r.to.Secure() == to.Secure() && r.to.Host() == to.Host() {
+		isSameOrigin := r.to.URL.Host == to.URL.Host && r.to.Secure() == to.Secure() && r.to.Host() == to.Host()
+		if isSameOrigin && r.driver == driver {
 			return i
 		}
 	}
-	s.routes = append(s.routes, route{to, p})
+	s.routes = append(s.routes, route{to, driver})
 	return len(s.routes) - 1
 }
 
 // Drivers is for load.Config.
 func (s *Script) Drivers(ctx context.Context, options h2.Options) (drivers []func(load.Host) load.Driver) {
 	for _, r := range s.routes {
-		drivers = append(drivers, r.protocol.driver(s.Endpoint(ctx, r.to), options))
+		drivers = append(drivers, r.driver.factory(s.Endpoint(ctx, r.to), options))
 	}
 	return drivers
 }
@@ -181,30 +162,15 @@ func (s *Script) Endpoint(ctx context.Context, to scenario.Request) transport.En
 	return e
 }
 
-func (p protocol) driver(endpoint transport.Endpoint, options h2.Options) func(load.Host) load.Driver {
-	switch p {
-	case overHTTP2:
-		return h2.Drivers(endpoint, options)
-	case overWebSocket:
-		return held.Drivers(held.WebSocket, endpoint)
-	case overEvents:
-		return held.Drivers(held.Events, endpoint)
-	case overKeepAlive:
-		return held.Drivers(held.KeepAlive, endpoint)
-	default:
-		return h1.Drivers(endpoint)
-	}
-}
-
 // Plain reports whether the script is its Request, sent as it is.
 func (s *Script) Plain() bool {
-	return s.single != nil && s.requests[0].kind == plainCall && s.requests[0].target == nil
+	return s.single != nil && s.requests[0].protocol == plainHTTP && s.requests[0].target == nil
 }
 
 // Multiplexed reports whether it is all HTTP/2.
 func (s *Script) Multiplexed() bool {
 	for _, r := range s.routes {
-		if r.protocol != overHTTP2 {
+		if r.driver != http2Driver {
 			return false
 		}
 	}

@@ -118,7 +118,7 @@ func (c *compiler) addSites(hosts []*url.URL) error {
 	for _, http2 := range versions {
 		for _, origin := range origins {
 			origin.HTTP2 = http2
-			via := c.via(origin, httpOf(origin))
+			via := c.via(origin, plainHTTP)
 			if !slices.ContainsFunc(c.sites, func(s *site) bool { return s.via == via }) {
 				c.sites = append(c.sites, newSite(origin, via))
 			}
@@ -158,7 +158,7 @@ func (q *request) goTo(b *buffers, u *url.URL, from *site) error {
 	if err != nil {
 		return err
 	}
-	if to != from && q.kind != plainCall {
+	if to != from && q.protocol != plainHTTP {
 		return errElsewhere
 	}
 	b.site = to

@@ -212,7 +212,7 @@ func (c *compiler) exchange(m yamlfile.Mapping, action string) []op {
 	case opener == nil:
 		c.Fail(m.Keys[action], "%s goes in the steps of a websocket, events or grpc step, and not in a parallel within those", action)
 		return nil
-	case action != "receive" && opener.kind == eventStream, action == "binary" && opener.kind == grpcCall:
+	case !slices.Contains(opener.protocol.spec().streamSteps, action):
 		c.Fail(m.Keys[action], "this kind of stream has no %s", action)
 	}
 	r := &request{where: c.Where(m.Node), origin: opener.origin, streams: true, stream: opener.stream, rpc: opener.rpc}

@@ -1,10 +1,10 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"strings"
 
@@ -87,19 +87,20 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 		u, _ := scenario.ParseURL(site)
 		s.Shown = s.Request.ShownURL(u) + strings.TrimPrefix(s.Request.KnownSecrets().Target("/"+source), "/")
 	}
-	switch scheme := strings.TrimSuffix(s.Request.URL.Scheme, "s"); {
-	case scheme == "w" || scheme == "ws":
-		k.kind, k.method = webSocket, http.MethodGet
-	case scheme == "grpc":
-		k.kind, k.method, k.bodies = grpcCall, http.MethodPost, []template.Template{template.Literal("{}")}
-	case options.Events:
-		k.kind = eventStream
+	k.protocol = protocolOfScheme(s.Request.URL.Scheme)
+	spec := k.protocol.spec()
+	k.method = cmp.Or(spec.method, k.method)
+	if spec.emptyBody != "" {
+		k.bodies = []template.Template{template.Literal(spec.emptyBody)}
+	}
+	if k.protocol == plainHTTP && options.Events {
+		k.protocol = eventStream
 	}
 	if err := s.Request.Check(); err != nil {
 		return nil, err
 	}
 	// A body from a file has no values, and needs no copy unless something else has.
-	asTyped := k.kind == plainCall && !strings.Contains(text, "{{") && !k.hasValues(options)
+	asTyped := k.protocol == plainHTTP && !strings.Contains(text, "{{") && !k.hasValues(options)
 	if body := options.Request.Body; body != nil && (options.TemplateBody || !asTyped) {
 		source := string(body)
 		t := template.Literal(source)
@@ -113,7 +114,7 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 	if asTyped && !k.hasValues(options) {
 		return s.plain()
 	}
-	if k.kind == eventStream && k.bodies != nil {
+	if k.protocol == eventStream && k.bodies != nil {
 		return nil, errors.New("--sse takes no body")
 	}
 	if err := s.compileProtos(ctx, options.Protos, options.ProtoRoots); err != nil {
@@ -126,9 +127,9 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 	r.name, s.Request.HTTP2, s.Request.Method = s.Shown, r.origin.HTTP2, k.method
 	r.addURLLoginCheck()
 	code := []op{r}
-	if k.kind == webSocket && k.bodies != nil {
+	if k.protocol == webSocket && k.bodies != nil {
 		r.traits.Await = true
-	} else if k.kind == webSocket || k.kind == eventStream {
+	} else if k.protocol.spec().alwaysStreams {
 		s.Unit, s.slots.streams, r.streams = Connections, 1, true
 		code = append(code, pause{least: load.Forever, most: load.Forever, hold: true}, hangUp{r})
 	}
@@ -156,7 +157,7 @@ func (k requestSpec) hasValues(options Options) bool {
 func (s *Script) plain() (*Script, error) {
 	rendered, err := s.Request.Render()
 	r := &request{name: s.Shown, fixed: rendered, origin: s.Request, head: s.Request.Head(), method: s.Request.EffectiveMethod()}
-	r.site = newSite(s.Request, s.via(s.Request, httpOf(s.Request)))
+	r.site = newSite(s.Request, s.via(s.Request, plainHTTP))
 	r.addURLLoginCheck()
 	s.single = r.singleFlow()
 	s.requests = []*request{r}
