@@ -56,10 +56,10 @@ func (b *bench) chaos() error {
 		}
 		fmt.Println("| Proxy | Added to p50 at 2,000/s | Added to p99 | Small requests a second | brunt chaos ÷ it | MiB a second | brunt chaos ÷ it |\n|---|--:|--:|--:|--:|--:|--:|")
 		for i, r := range all {
-			added := func(figure func(showing) float64) string {
+			added := func(figure func(proxyRun) float64) string {
 				return rig.Spread("%.0f µs", b.rounds, func(round int) float64 { return 1e3 * (figure(paced[i][round]) - figure(paced[len(all)][round])) })
 			}
-			throughput := func(showings [][]showing) string {
+			throughput := func(showings [][]proxyRun) string {
 				var rates, ratios []float64
 				for round, s := range showings[i] {
 					rates, ratios = append(rates, s.Rate.OK), append(ratios, showings[0][round].Rate.OK/s.Rate.OK)
@@ -67,7 +67,7 @@ func (b *bench) chaos() error {
 				return stats.FormatNumber(stats.Median(rates)) + " | " + choose(i > 0, rig.Ratios(ratios))
 			}
 			fmt.Printf("| %s | %s | %s | %s | %s |\n", r.name,
-				added(func(s showing) float64 { return *s.Latency.P50 }), added(func(s showing) float64 { return *s.Latency.P99 }), throughput(small), throughput(large))
+				added(func(s proxyRun) float64 { return *s.Latency.P50 }), added(func(s proxyRun) float64 { return *s.Latency.P99 }), throughput(small), throughput(large))
 		}
 		return nil
 	})

@@ -32,12 +32,12 @@ const openShare = 0.8
 func (b *bench) compare(w workload) error {
 	tools := slices.DeleteFunc(slices.Clone(w.tools), func(t tool) bool { return t.program != "" && !installed(t.program) })
 	return b.withNginx(w.listen, func(origin string) error {
-		return b.playRounds(turn{url: origin + w.path, connections: strconv.Itoa(w.connections)}, tools...)
+		return b.playRounds(toolRun{url: origin + w.path, connections: strconv.Itoa(w.connections)}, tools...)
 	})
 }
 
 // playRounds interleaves the tools, and pairs each with the first within a round.
-func (b *bench) playRounds(t turn, tools ...tool) error {
+func (b *bench) playRounds(t toolRun, tools ...tool) error {
 	t.seconds = strconv.Itoa(int(b.duration.Seconds()))
 	scores := make([][]score, len(tools))
 	var closedRates []float64

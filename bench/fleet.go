@@ -30,14 +30,14 @@ const (
 	fleetScenario    = "base: %s\nsteps: [{get: /a}, {get: /b}, {post: /c, json: {n: '{{seq}}'}}]"
 )
 
-// tape is a real engine's run. As a worker's player, it sends no load, and tells of that run again on time.
-type tape struct {
+// recordedRun is a real engine's run. As a worker's player, it sends no load, and tells of that run again on time.
+type recordedRun struct {
 	deltas [][]byte
 	result *load.Result
 }
 
-func recordTape(path string) (*tape, error) {
-	ctx, t := context.Background(), new(tape)
+func recordRun(path string) (*recordedRun, error) {
+	ctx, t := context.Background(), new(recordedRun)
 	s, err := script.FromFile(ctx, path, script.Options{})
 	if err != nil {
 		return nil, err
@@ -52,11 +52,11 @@ func recordTape(path string) (*tape, error) {
 	return t, nil
 }
 
-func (t *tape) Stage(plan load.Plan, _ script.PlayOptions) (load.Plan, func() []script.Exchange) {
+func (t *recordedRun) Stage(plan load.Plan, _ script.PlayOptions) (load.Plan, func() []script.Exchange) {
 	return plan, func() []script.Exchange { return nil }
 }
 
-func (t *tape) Run(_ context.Context, plan load.Plan, _ func(*load.Progress) bool) *load.Result {
+func (t *recordedRun) Run(_ context.Context, plan load.Plan, _ func(*load.Progress) bool) *load.Result {
 	var b load.StatsDelta
 	for _, encoded := range t.deltas {
 		b.Decode(encoded)
@@ -66,10 +66,10 @@ func (t *tape) Run(_ context.Context, plan load.Plan, _ func(*load.Progress) boo
 	return t.result
 }
 
-func (*tape) Forget()   {}
-func (*tape) Trim(int)  {}
-func (*tape) Idle() int { return 0 }
-func (*tape) Close()    {}
+func (*recordedRun) Forget()   {}
+func (*recordedRun) Trim(int)  {}
+func (*recordedRun) Idle() int { return 0 }
+func (*recordedRun) Close()    {}
 
 // fleet has NATS and the simulated workers in this process, and a real coordinator on the other core.
 func (b *bench) fleet() error {
@@ -82,7 +82,7 @@ func (b *bench) fleet() error {
 	if err := b.write("fleet.yaml", fmt.Appendf(nil, fleetScenario, service.URL)); err != nil {
 		return err
 	}
-	recorded, err := recordTape(path)
+	recorded, err := recordRun(path)
 	if err != nil {
 		return err
 	} else if _, err := rig.Measure(exec.Command("taskset", "-apc", strconv.Itoa(b.serverCore), strconv.Itoa(os.Getpid()))); err != nil {
@@ -114,7 +114,7 @@ func (b *bench) fleet() error {
 		}
 		cores, late = append(cores, used.CPU.Seconds()/fleetRun.Seconds()), append(late, (used.Wall-recorded.result.Elapsed).Seconds())
 	}
-	fmt.Printf("| Workers | Requests a second in all | The coordinator's cores | Time beyond the load's own, with hiring and saving |\n|--:|--:|--:|--:|\n| %d | %.0f | %s | %s |\n",
+	fmt.Printf("| Workers | Requests a second in all | The coordinator's cores | Time beyond the load's own, with reserving and saving |\n|--:|--:|--:|--:|\n| %d | %.0f | %s | %s |\n",
 		simulatedWorkers, simulatedWorkers*recorded.result.OKRate(), rig.Spread("%.2f", rounds, func(i int) float64 { return cores[i] }), rig.Spread("%.1f s", rounds, func(i int) float64 { return late[i] }))
 	return nil
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// weighed is a run of brunt, with its peak RSS in bytes.
-type weighed struct {
+// measuredRun is a run of brunt, with its peak RSS in bytes.
+type measuredRun struct {
 	*store.Run
 	rig.Usage
 	peak float64
@@ -34,7 +34,7 @@ func (b *bench) onScale(command *exec.Cmd, file string) (peak func() (bytes floa
 	}
 }
 
-func (b *bench) weigh(arguments ...string) (w weighed, err error) {
+func (b *bench) weigh(arguments ...string) (w measuredRun, err error) {
 	command := b.bruntCommand(arguments...)
 	peak := b.onScale(command, filepath.Join(b.dir, "peak"))
 	if w.Run, w.Usage, err = rig.RunBrunt(command); err == nil {

@@ -14,16 +14,16 @@ import (
 	"github.com/brunt-dev/brunt/kit/probe"
 )
 
-// contest is proxies that each have the server's core in turn. The generator and the upstream share the other.
-type contest struct {
+// proxyComparison is proxies that each have the server's core in turn. The generator and the upstream share the other.
+type proxyComparison struct {
 	setup
 	proxies []proxy // the first is ours
 	// load gives brunt's arguments.
 	load func(r running) []string
 }
 
-// showing is one proxy's turn.
-type showing struct {
+// proxyRun is one proxy's turn.
+type proxyRun struct {
 	*store.Run
 	perCPUSecond float64
 }
@@ -44,7 +44,7 @@ func (b *bench) gatewayPlain() error {
 	if err != nil {
 		return err
 	}
-	return b.efficiency(contest{proxies: append(b.withPeers(nginx, haproxy, caddy), guarded), load: func(r running) []string {
+	return b.efficiency(proxyComparison{proxies: append(b.withPeers(nginx, haproxy, caddy), guarded), load: func(r running) []string {
 		if r.name == guarded.name {
 			return []string{filepath.Join(b.dir, "tokens.yaml"), "--to", r.origin, "-c64"}
 		}
@@ -53,15 +53,15 @@ func (b *bench) gatewayPlain() error {
 }
 
 func (b *bench) gatewayTLS() error {
-	return b.efficiency(contest{setup{tls: true}, b.withPeers(nginx, haproxy), get("/small")})
+	return b.efficiency(proxyComparison{setup{tls: true}, b.withPeers(nginx, haproxy), get("/small")})
 }
 
 func (b *bench) gatewayHTTP2() error {
-	return b.efficiency(contest{setup{tls: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
+	return b.efficiency(proxyComparison{setup{tls: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
 }
 
 func (b *bench) gatewayH2C() error {
-	return b.efficiency(contest{setup{h2c: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
+	return b.efficiency(proxyComparison{setup{h2c: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
 }
 
 // gatewayGRPC makes unary calls to grpc-go's health service.
@@ -69,7 +69,7 @@ func (b *bench) gatewayGRPC() error {
 	if err := b.write("health.proto", []byte(healthProto)); err != nil {
 		return err
 	}
-	return b.efficiency(contest{setup{grpc: true}, b.withPeers(nginx, haproxy), func(r running) []string {
+	return b.efficiency(proxyComparison{setup{grpc: true}, b.withPeers(nginx, haproxy), func(r running) []string {
 		method := strings.Replace(r.origin, "http", "grpc", 1) + "/grpc.health.v1.Health/Check"
 		return []string{method, "--proto", filepath.Join(b.dir, "health.proto"), "--body", `{"service":"matches"}`, "-c8", "--streams", "8"}
 	}})
@@ -86,19 +86,19 @@ service Health { rpc Check(Question) returns (Answer); }
 func (b *bench) gatewayLarge() error {
 	roomy := nginxProxy("nginx", "", "proxy_buffering off; proxy_buffer_size 128k; proxy_buffers 4 128k;")
 	splicing := haproxyProxy("HAProxy, splicing", "option splice-response")
-	return b.efficiency(contest{proxies: b.withPeers(roomy, haproxy, splicing), load: get("/mebibyte")})
+	return b.efficiency(proxyComparison{proxies: b.withPeers(roomy, haproxy, splicing), load: get("/mebibyte")})
 }
 
 func (b *bench) gatewayRoutes() error {
 	if err := b.write("routes.yaml", []byte("steps: [{get: '/service{{int 0 9999}}/small'}]")); err != nil {
 		return err
 	}
-	return b.efficiency(contest{setup{routes: 10_000}, b.withPeers(nginx, haproxy), func(r running) []string {
+	return b.efficiency(proxyComparison{setup{routes: 10_000}, b.withPeers(nginx, haproxy), func(r running) []string {
 		return []string{filepath.Join(b.dir, "routes.yaml"), "--to", r.origin, "-c64"}
 	}})
 }
 
-func (b *bench) efficiency(c contest) error {
+func (b *bench) efficiency(c proxyComparison) error {
 	return b.hold(c, func(all []running) error {
 		showings, err := b.interleave(all, c.load)
 		if err != nil {
@@ -133,7 +133,7 @@ func (b *bench) efficiency(c contest) error {
 
 // gatewayLatency offers all the same rate: half of what the slowest of them can do.
 func (b *bench) gatewayLatency() error {
-	return b.hold(contest{proxies: b.withPeers(nginx, haproxy)}, func(all []running) error {
+	return b.hold(proxyComparison{proxies: b.withPeers(nginx, haproxy)}, func(all []running) error {
 		var peaks []float64
 		for _, r := range all {
 			s, err := b.show(r, get("/small"))
@@ -161,7 +161,7 @@ func (b *bench) gatewayLatency() error {
 }
 
 // hold has the upstream and all the proxies running while use does.
-func (b *bench) hold(c contest, use func([]running) error) error {
+func (b *bench) hold(c proxyComparison, use func([]running) error) error {
 	withUpstream := func(use func(origin string) error) error { return b.withNginxOn(b.generatorCore, "", use) }
 	if c.grpc {
 		withUpstream = func(use func(origin string) error) error { return b.withServerOn(b.generatorCore, grpcServer, use) }
@@ -181,8 +181,8 @@ func (b *bench) hold(c contest, use func([]running) error) error {
 	})
 }
 
-func (b *bench) interleave(all []running, load func(running) []string) ([][]showing, error) {
-	showings := make([][]showing, len(all))
+func (b *bench) interleave(all []running, load func(running) []string) ([][]proxyRun, error) {
+	showings := make([][]proxyRun, len(all))
 	for round, i := range rig.Turns(b.rounds, len(all)) {
 		s, err := b.show(all[i], load)
 		if err != nil {
@@ -194,20 +194,20 @@ func (b *bench) interleave(all []running, load func(running) []string) ([][]show
 	return showings, nil
 }
 
-func (b *bench) show(r running, load func(running) []string) (showing, error) {
+func (b *bench) show(r running, load func(running) []string) (proxyRun, error) {
 	before, err := probe.ReadProcess(r.pid)
 	if err != nil {
-		return showing{}, err
+		return proxyRun{}, err
 	}
 	run, _, err := rig.RunBrunt(b.bruntCommand(append([]string{"run", "-t1", "-d", b.duration.String(), "--insecure", "--no-observe"}, load(r)...)...))
 	if err != nil {
-		return showing{}, err
+		return proxyRun{}, err
 	} else if run.Requests.Failed > 0 {
-		return showing{}, fmt.Errorf("there were errors through %s: %v", r.name, run.ErrorDetails)
+		return proxyRun{}, fmt.Errorf("there were errors through %s: %v", r.name, run.ErrorDetails)
 	}
 	after, err := probe.ReadProcess(r.pid)
 	if err != nil {
-		return showing{}, err
+		return proxyRun{}, err
 	}
-	return showing{run, float64(run.Requests.OK) / (after.CPUSeconds - before.CPUSeconds)}, nil
+	return proxyRun{run, float64(run.Requests.OK) / (after.CPUSeconds - before.CPUSeconds)}, nil
 }

@@ -23,7 +23,7 @@ import (
 
 func (b *bench) gatewayMemory() error {
 	fmt.Printf("| Proxy | %d connections | RSS before | RSS after | For each |\n|---|---|--:|--:|--:|\n", crowdSize)
-	for _, crowd := range []idleCrowd{
+	for _, crowd := range []idleConnections{
 		{"HTTP/1.1", setup{}, 1},
 		{"HTTP/1.1", setup{}, 1000},
 		{"HTTP/1.1 over TLS", setup{tls: true}, 100},
@@ -32,7 +32,7 @@ func (b *bench) gatewayMemory() error {
 	} {
 		served := crowd.setup
 		served.h2c = served.h2c && !served.tls
-		if err := b.hold(contest{setup: served, proxies: b.withPeers(nginx)}, func(all []running) error {
+		if err := b.hold(proxyComparison{setup: served, proxies: b.withPeers(nginx)}, func(all []running) error {
 			for _, r := range all {
 				if err := crowd.holdIdle(r); err != nil {
 					return fmt.Errorf("%s: %w", r.name, err)
@@ -43,18 +43,18 @@ func (b *bench) gatewayMemory() error {
 			return err
 		}
 	}
-	return b.hold(contest{proxies: b.withPeers()}, func(all []running) error { return readSlowly(all[0]) })
+	return b.hold(proxyComparison{proxies: b.withPeers()}, func(all []running) error { return readSlowly(all[0]) })
 }
 
-// idleCrowd is connections of one kind, which make their requests so many at once. With both tls and h2c, they speak
+// idleConnections is connections of one kind, which make their requests so many at once. With both tls and h2c, they speak
 // HTTP/2 over TLS.
-type idleCrowd struct {
+type idleConnections struct {
 	name string
 	setup
 	atOnce int
 }
 
-func (crowd idleCrowd) dial(r running) (net.Conn, error) {
+func (crowd idleConnections) dial(r running) (net.Conn, error) {
 	_, address, _ := strings.Cut(r.origin, "://")
 	c, err := net.Dial("tcp", address)
 	if err != nil {
@@ -72,7 +72,7 @@ func (crowd idleCrowd) dial(r running) (net.Conn, error) {
 }
 
 // ask has each connection make its first request, or its second.
-func (crowd idleCrowd) ask(conns []net.Conn, isFirst bool) error {
+func (crowd idleConnections) ask(conns []net.Conn, isFirst bool) error {
 	if !crowd.h2c {
 		return askAll(conns)
 	}
@@ -118,7 +118,7 @@ func awaitBody(c net.Conn) error {
 }
 
 // holdIdle has each connection make one request, and shows at the end that all are still served.
-func (crowd idleCrowd) holdIdle(r running) error {
+func (crowd idleConnections) holdIdle(r running) error {
 	const settle = 5 * time.Second
 	var conns []net.Conn
 	defer func() {

@@ -25,17 +25,17 @@ const (
 
 // grpc holds a unary call against a plain grpc-go client with generated code.
 func (b *bench) grpc() error {
-	client := tool{name: "grpc-go client", play: func(b *bench, t turn) (score, error) {
+	client := tool{name: "grpc-go client", play: func(b *bench, t toolRun) (score, error) {
 		return b.playPeer(`(\d+) calls`, os.Args[0], "-call", t.url, "-duration", t.seconds+"s")
 	}}
 	ours := func(name, message string) tool {
-		return tool{name: name, play: func(b *bench, t turn) (score, error) {
+		return tool{name: name, play: func(b *bench, t toolRun) (score, error) {
 			t.url = "grpc://" + t.url + "/grpc.health.v1.Health/Check"
 			return b.playBrunt(t, "--streams", strconv.Itoa(grpcCalls), "--body", message, "--no-observe")
 		}}
 	}
 	return b.withServer(grpcServer, func(address string) error {
-		return b.playRounds(turn{url: address, connections: "1"}, ours("brunt", `{"service":"matches"}`), client, ours("brunt, a templated message", `{"service":"matches-{{seq}}"}`))
+		return b.playRounds(toolRun{url: address, connections: "1"}, ours("brunt", `{"service":"matches"}`), client, ours("brunt, a templated message", `{"service":"matches-{{seq}}"}`))
 	})
 }
 

@@ -16,8 +16,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
-// stranger is a program that we didn't write, set up in its own folder.
-type stranger struct {
+// outsideProgram is a program that we didn't write, set up in its own folder.
+type outsideProgram struct {
 	title  string
 	files  map[string]string
 	before []string // a command to run first
@@ -39,7 +39,7 @@ func (b *bench) others() error {
 	if err := errors.Join(err, errSecond, errText); err != nil {
 		return err
 	}
-	for _, s := range []stranger{
+	for _, s := range []outsideProgram{
 		caddyGzipping(listen, second, string(text)), etcdReading(listen, second),
 		crowdSecDeciding(listen, second, database.Address, 100), crowdSecDeciding(listen, second, database.Address, 2),
 	} {
@@ -53,7 +53,7 @@ func (b *bench) others() error {
 	return nil
 }
 
-func (b *bench) examine(s stranger) error {
+func (b *bench) examine(s outsideProgram) error {
 	dir, err := os.MkdirTemp(b.dir, "")
 	if err != nil {
 		return err
@@ -95,9 +95,9 @@ func (b *bench) examine(s stranger) error {
 	return nil
 }
 
-func caddyGzipping(listen, admin, text string) stranger {
+func caddyGzipping(listen, admin, text string) outsideProgram {
 	host, _, _ := net.SplitHostPort(listen)
-	return stranger{
+	return outsideProgram{
 		title:  "Caddy, gzipping an 11 kB text",
 		files:  map[string]string{"page.txt": text, "Caddyfile": fmt.Sprintf("{\nadmin %s\n}\nhttp://%s {\nbind %s\nencode gzip\nfile_server\n}\n", admin, listen, host)},
 		target: []string{"http://" + listen + "/page.txt", "-H", "Accept-Encoding: gzip"},
@@ -106,8 +106,8 @@ func caddyGzipping(listen, admin, text string) stranger {
 	}
 }
 
-func etcdReading(listen, peer string) stranger {
-	return stranger{
+func etcdReading(listen, peer string) outsideProgram {
+	return outsideProgram{
 		title:  "etcd, reading one key over HTTP",
 		target: []string{"http://" + listen + "/v3/kv/range", "--body", `{"key":"YQ=="}`},
 		serve:  strings.Fields(fmt.Sprintf("etcd --enable-pprof --listen-client-urls http://%[1]s --advertise-client-urls http://%[1]s --listen-peer-urls http://%s", listen, peer)),
@@ -116,7 +116,7 @@ func etcdReading(listen, peer string) stranger {
 }
 
 // crowdSecDeciding has no online_client, so it calls nobody. 100 connections is its default.
-func crowdSecDeciding(listen, metrics, database string, connections int) stranger {
+func crowdSecDeciding(listen, metrics, database string, connections int) outsideProgram {
 	databaseHost, databasePort, _ := net.SplitHostPort(database)
 	metricsHost, metricsPort, _ := net.SplitHostPort(metrics)
 	config := fmt.Sprintf(`common: {log_media: stdout, log_level: warning}
@@ -126,7 +126,7 @@ api: {server: {listen_uri: %q, log_level: warning, profiles_path: profiles.yaml}
 prometheus: {enabled: true, level: full, listen_addr: %s, listen_port: %s}
 `, databaseHost, databasePort, connections, listen, metricsHost, metricsPort)
 	key := fmt.Sprint("bouncer", connections)
-	return stranger{
+	return outsideProgram{
 		title:  fmt.Sprintf("CrowdSec, looking up a decision with max_open_conns: %d", connections),
 		files:  map[string]string{"config.yaml": config, "profiles.yaml": "name: none\nfilters: ['false']\n"},
 		before: []string{"cscli", "-c", "config.yaml", "bouncers", "add", key, "-k", key},

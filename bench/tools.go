@@ -14,8 +14,8 @@ import (
 	"github.com/brunt-dev/brunt/bench/rig"
 )
 
-// turn is one tool's part in a round.
-type turn struct {
+// toolRun is one tool's part in a round.
+type toolRun struct {
 	url         string
 	connections string
 	seconds     string
@@ -33,25 +33,25 @@ func (s score) perCPUSecond() float64 { return s.ok / s.CPU.Seconds() }
 type tool struct {
 	name    string
 	program string // empty for our own
-	play    func(*bench, turn) (score, error)
+	play    func(*bench, toolRun) (score, error)
 }
 
 var (
-	bruntClosed = tool{name: "brunt", play: func(b *bench, t turn) (score, error) { return b.playBrunt(t) }}
-	bruntOpen   = tool{name: "brunt, open model", play: func(b *bench, t turn) (score, error) {
+	bruntClosed = tool{name: "brunt", play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t) }}
+	bruntOpen   = tool{name: "brunt, open model", play: func(b *bench, t toolRun) (score, error) {
 		return b.playBrunt(t, "-R", strconv.Itoa(int(t.rate)))
 	}}
-	wrk = tool{"wrk", "wrk", func(b *bench, t turn) (score, error) {
+	wrk = tool{"wrk", "wrk", func(b *bench, t toolRun) (score, error) {
 		return b.playPeer(`(\d+) requests in`, "wrk", "-t1", "-c"+t.connections, "-d"+t.seconds+"s", "--timeout", "10s", "--latency", t.url)
 	}}
-	h2load = tool{"h2load", "h2load", func(b *bench, t turn) (score, error) {
+	h2load = tool{"h2load", "h2load", func(b *bench, t toolRun) (score, error) {
 		return b.playPeer(`(\d+) 2xx`, "h2load", "--h1", "-t1", "-c"+t.connections, "-D"+t.seconds, t.url)
 	}}
 	vegeta = tool{"vegeta", "vegeta", (*bench).playVegeta}
 	k6     = tool{"k6", "k6", (*bench).playK6}
 )
 
-func (b *bench) playBrunt(t turn, more ...string) (score, error) {
+func (b *bench) playBrunt(t toolRun, more ...string) (score, error) {
 	run, used, err := rig.RunBrunt(b.bruntCommand(append([]string{"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url}, more...)...))
 	if err != nil {
 		return score{}, err
@@ -76,7 +76,7 @@ func (b *bench) playPeer(countPattern string, arguments ...string) (score, error
 }
 
 // playVegeta charges vegeta for its attack only, not for its report.
-func (b *bench) playVegeta(t turn) (score, error) {
+func (b *bench) playVegeta(t toolRun) (score, error) {
 	results := filepath.Join(b.dir, "vegeta.bin")
 	attack := rig.Pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+t.connections, "-max-workers="+t.connections,
 		"-duration="+t.seconds+"s", "-max-body=0", "-http2=false", "-insecure", "-output="+results)
@@ -102,7 +102,7 @@ export const options = {discardResponseBodies: true, insecureSkipTLSVerify: true
 export default function () { http.get(__ENV.URL); }
 `
 
-func (b *bench) playK6(t turn) (score, error) {
+func (b *bench) playK6(t toolRun) (score, error) {
 	if err := b.write("k6.js", []byte(k6Script)); err != nil {
 		return score{}, err
 	}

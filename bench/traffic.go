@@ -20,8 +20,8 @@ import (
 func overHTTP2(listen string, connections, streams int) workload {
 	each := strconv.Itoa(streams)
 	return workload{"/small", listen, connections, []tool{
-		{name: "brunt", play: func(b *bench, t turn) (score, error) { return b.playBrunt(t, "--http2", "--streams", each) }},
-		{"h2load", "h2load", func(b *bench, t turn) (score, error) {
+		{name: "brunt", play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t, "--http2", "--streams", each) }},
+		{"h2load", "h2load", func(b *bench, t toolRun) (score, error) {
 			return b.playPeer(`(\d+) 2xx`, "h2load", "-t1", "-c"+t.connections, "-m"+each, "-D"+t.seconds, t.url)
 		}},
 	}}
@@ -39,7 +39,7 @@ steps:
 
 // journey has the scenario first, so that the ratio is its share of one URL's figure.
 var journey = workload{"", "", 64, []tool{
-	{name: "brunt, three templated steps", play: func(b *bench, t turn) (score, error) {
+	{name: "brunt, three templated steps", play: func(b *bench, t toolRun) (score, error) {
 		file, base := filepath.Join(b.dir, "journey.yaml"), t.url
 		if err := os.WriteFile(file, []byte(threeSteps), 0o600); err != nil {
 			return score{}, err
@@ -47,7 +47,7 @@ var journey = workload{"", "", 64, []tool{
 		t.url = file
 		return b.playBrunt(t, "--to", base)
 	}},
-	{name: "brunt, one URL", play: func(b *bench, t turn) (score, error) {
+	{name: "brunt, one URL", play: func(b *bench, t toolRun) (score, error) {
 		t.url += "/small"
 		return b.playBrunt(t)
 	}},

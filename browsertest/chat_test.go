@@ -160,8 +160,8 @@ func TestTwoTabsChat(t *testing.T) {
 	b.say("back again")
 	a.has(odd + ": back again")
 
-	door := openTab(t, browser, "http://"+address, 400, func(text string) bool { return strings.HasPrefix(text, "http://"+address) })
-	door.do(chromedp.SendKeys("[name=name]", "c"), chromedp.Click("#door button"))
-	door.do(chromedp.WaitVisible("#people button"))
-	door.shows(`document.querySelector("#status").textContent`, "Connected as c")
+	visitor := openTab(t, browser, "http://"+address, 400, func(text string) bool { return strings.HasPrefix(text, "http://"+address) })
+	visitor.do(chromedp.SendKeys("[name=name]", "c"), chromedp.Click("#join button"))
+	visitor.do(chromedp.WaitVisible("#people button"))
+	visitor.shows(`document.querySelector("#status").textContent`, "Connected as c")
 }

@@ -25,8 +25,8 @@ var (
 	runs   = flag.String("store", "", "keep the runs in this folder")
 )
 
-// patient is one service, and the right answer for it.
-type patient struct {
+// testCase is one service, and the right answer for it.
+type testCase struct {
 	set, name string
 	finding   string   // empty for a healthy one
 	lines     []string // "main.go:12"; any of them is right, and with none, any line
@@ -35,7 +35,7 @@ type patient struct {
 }
 
 // answers lists the right first findings.
-func (p patient) answers() (answers []string) {
+func (p testCase) answers() (answers []string) {
 	for _, line := range p.lines {
 		answers = append(answers, p.finding+" "+line)
 	}
@@ -64,15 +64,15 @@ func examineAll(only []string) error {
 	}
 	backends := &dependencies{scratch: scratch}
 	defer backends.stop()
-	small, smallErr := smallPatients(scratch)
+	small, smallErr := smallCases(scratch)
 	whole, wholeErr := wholeServices(backends)
 	if err := errors.Join(smallErr, wholeErr); err != nil {
 		return err
 	}
 
-	patients := append(small, whole...)
+	cases := append(small, whole...)
 	for _, name := range only {
-		if !slices.ContainsFunc(patients, func(p patient) bool { return name == p.name || name == p.set }) {
+		if !slices.ContainsFunc(cases, func(p testCase) bool { return name == p.name || name == p.set }) {
 			return fmt.Errorf("there is no set or service %q", name)
 		}
 	}
@@ -81,11 +81,11 @@ func examineAll(only []string) error {
 	right, examined := map[string]int{}, map[string]int{}
 	falseAlarms := 0
 	var seconds []float64
-	for _, p := range patients {
+	for _, p := range cases {
 		if len(only) > 0 && !slices.Contains(only, p.name) && !slices.Contains(only, p.set) {
 			continue
 		}
-		run, err := examine(p)
+		run, err := diagnoseCase(p)
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
@@ -114,7 +114,7 @@ func examineAll(only []string) error {
 	return nil
 }
 
-func examine(p patient) (*store.Run, error) {
+func diagnoseCase(p testCase) (*store.Run, error) {
 	arguments, stop, err := p.start()
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func examine(p patient) (*store.Run, error) {
 	return run, err
 }
 
-func report(p patient, run *store.Run) (right bool) {
+func report(p testCase, run *store.Run) (right bool) {
 	got, said := "", strings.Join(run.Notes, " ")
 	if len(run.Findings) > 0 {
 		f := run.Findings[0]

@@ -19,7 +19,7 @@ import (
 const casesDir = "internal/diagnose/testdata"
 
 // keep writes what was observed in a stored run, with the right answer, as a test case.
-func keep(p patient, runDir string, run *store.Run) error {
+func keep(p testCase, runDir string, run *store.Run) error {
 	read := func(prefix string) (*evidence.Observation, error) {
 		recording, err := collect.Saved(runDir, prefix)
 		if err != nil {

@@ -15,20 +15,20 @@ import (
 )
 
 const (
-	patientsDir = "clinic/patients"
+	smallDir    = "clinic/patients"
 	servicesDir = "clinic/services"
 )
 
-// smallPatients is the handlers of one program, which has net/http/pprof.
-func smallPatients(scratch string) (patients []patient, err error) {
+// smallCases is the handlers of one program, which has net/http/pprof.
+func smallCases(scratch string) (cases []testCase, err error) {
 	program := filepath.Join(scratch, "patients")
-	if output, err := exec.Command("go", "build", "-trimpath", "-o", program, "./"+patientsDir).CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-trimpath", "-o", program, "./"+smallDir).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, output)
 	}
 	list, err := exec.Command(program).Output()
 	for line := range strings.Lines(string(list)) {
 		name, finding, _ := strings.Cut(strings.TrimSpace(line), " ")
-		patients = append(patients, patient{"patients", name, finding, markedLines(patientsDir, "ails "+name), func() ([]string, func(), error) {
+		cases = append(cases, testCase{"patients", name, finding, markedLines(smallDir, "want "+name), func() ([]string, func(), error) {
 			command := exec.Command(program, name)
 			address, stop, err := demo.Start(command)
 			if err != nil {
@@ -45,7 +45,7 @@ func smallPatients(scratch string) (patients []patient, err error) {
 			return arguments, stop, nil
 		}})
 	}
-	return patients, err
+	return cases, err
 }
 
 // serviceCase is a service's case.json.
@@ -57,7 +57,7 @@ type serviceCase struct {
 }
 
 // wholeServices is the programs in SET/NAME, which brunt builds with the probe.
-func wholeServices(backends *dependencies) (patients []patient, err error) {
+func wholeServices(backends *dependencies) (cases []testCase, err error) {
 	files, _ := filepath.Glob(servicesDir + "/*/*/case.json")
 	for _, file := range files {
 		var c serviceCase
@@ -69,7 +69,7 @@ func wholeServices(backends *dependencies) (patients []patient, err error) {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 		dir := filepath.Dir(file)
-		patients = append(patients, patient{filepath.Base(filepath.Dir(dir)), filepath.Base(dir), c.Finding, markedLines(dir, "ails"), func() ([]string, func(), error) {
+		cases = append(cases, testCase{filepath.Base(filepath.Dir(dir)), filepath.Base(dir), c.Finding, markedLines(dir, "want"), func() ([]string, func(), error) {
 			environment, err := backends.start()
 			if err != nil {
 				return nil, nil, err
@@ -77,7 +77,7 @@ func wholeServices(backends *dependencies) (patients []patient, err error) {
 			return c.arguments(dir, environment), func() {}, nil
 		}})
 	}
-	return patients, nil
+	return cases, nil
 }
 
 func (c serviceCase) arguments(dir string, environment []string) []string {

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-var asker = http.Client{Timeout: time.Minute}
+var client = http.Client{Timeout: time.Minute}
 
 // Fetch is the body of a page that answers 200.
 func Fetch(url string) ([]byte, error) {
-	reply, err := asker.Get(url)
+	reply, err := client.Get(url)
 	if err != nil {
 		return nil, err
 	}

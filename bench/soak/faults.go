@@ -12,9 +12,9 @@ import (
 const (
 	// cycle is how often the faults repeat, so that every period has the same ones.
 	cycle = time.Minute
-	// lull ends a cycle on all proxies at once. It begins with a reset of every connection, since pools
+	// calmPeriod ends a cycle on all proxies at once. It begins with a reset of every connection, since pools
 	// keep those that a fault made them open. Without it there is no floor to compare.
-	lull = cycle / 3
+	calmPeriod = cycle / 3
 )
 
 var epoch = time.Now()
@@ -32,8 +32,8 @@ func startFaultProxy(ctx context.Context, to string, readsHTTP bool, faults ...c
 				proxy.Set(fault)
 			}
 		}
-		share := (cycle - lull) / time.Duration(len(faults))
-		for at := epoch; ctx.Err() == nil; at = at.Add(lull) {
+		share := (cycle - calmPeriod) / time.Duration(len(faults))
+		for at := epoch; ctx.Err() == nil; at = at.Add(calmPeriod) {
 			for _, fault := range faults {
 				setAt(at.Add(share/4), fault)
 				setAt(at.Add(share*3/4), chaos.Fault{})

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-var connectionPatients = map[string]patient{
+var connectionServices = map[string]service{
 	"verifier":  {"tls-handshakes", verifier},
 	"forgetful": {"connection-leak", forgetful},
 }
@@ -15,7 +15,7 @@ func verifier() http.HandlerFunc {
 	url := "https://" + startBackend(1000, 0, "tls")
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	return func(w http.ResponseWriter, _ *http.Request) {
-		reply, err := client.Head(url) // ails verifier
+		reply, err := client.Head(url) // want verifier
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 			return
@@ -31,7 +31,7 @@ func forgetful() http.HandlerFunc {
 	db.SetMaxIdleConns(10)
 	var served atomic.Int64
 	return func(http.ResponseWriter, *http.Request) {
-		rows, err := db.Query("select name from members") // ails forgetful
+		rows, err := db.Query("select name from members") // want forgetful
 		if err != nil || served.Add(1)%50 == 0 {
 			return
 		}

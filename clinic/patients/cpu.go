@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-var cpuPatients = map[string]patient{
+var cpuServices = map[string]service{
 	"catalog":  {"serialization", catalog},
 	"feed":     {"serialization", feed},
 	"login":    {"cpu-hotspot", func() http.HandlerFunc { return login }},
@@ -40,7 +40,7 @@ func products(n int) []product {
 func catalog() http.HandlerFunc {
 	all := products(2000)
 	return func(w http.ResponseWriter, _ *http.Request) {
-		json.NewEncoder(w).Encode(all) // ails catalog
+		json.NewEncoder(w).Encode(all) // want catalog
 	}
 }
 
@@ -50,13 +50,13 @@ func feed() http.HandlerFunc {
 	stored, _ := xml.Marshal(document{products(100)})
 	return func(w http.ResponseWriter, _ *http.Request) {
 		var parsed document
-		xml.Unmarshal(stored, &parsed) // ails feed
+		xml.Unmarshal(stored, &parsed) // want feed
 		fmt.Fprint(w, len(parsed.Item))
 	}
 }
 
 func login(w http.ResponseWriter, r *http.Request) {
-	key, _ := pbkdf2.Key(sha256.New, r.UserAgent(), []byte("salt"), 8000, 32) // ails login
+	key, _ := pbkdf2.Key(sha256.New, r.UserAgent(), []byte("salt"), 8000, 32) // want login
 	fmt.Fprintf(w, "%x", key)
 }
 
@@ -80,7 +80,7 @@ func editDistance(a, b string) int {
 		diagonal := row[0]
 		row[0] = i + 1
 		for j := range len(b) {
-			diagonal, row[j+1] = row[j+1], min(row[j]+1, row[j+1]+1, diagonal+min(int(a[i]^b[j]), 1)) // ails spelling
+			diagonal, row[j+1] = row[j+1], min(row[j]+1, row[j+1]+1, diagonal+min(int(a[i]^b[j]), 1)) // want spelling
 		}
 	}
 	return row[len(b)]
@@ -89,7 +89,7 @@ func editDistance(a, b string) int {
 func export(w http.ResponseWriter, _ *http.Request) {
 	csv := ""
 	for i := range 400 {
-		csv += "row," + strconv.Itoa(i) + ",pending,2026-01-01\n" // ails export
+		csv += "row," + strconv.Itoa(i) + ",pending,2026-01-01\n" // want export
 	}
 	fmt.Fprint(w, strings.Count(csv, "\n"))
 }
@@ -103,7 +103,7 @@ func grow(depth int) *node {
 	if depth == 0 {
 		return nil
 	}
-	return &node{grow(depth - 1), grow(depth - 1), depth} // ails tree
+	return &node{grow(depth - 1), grow(depth - 1), depth} // want tree
 }
 
 func tree(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, grow(14).depth) }

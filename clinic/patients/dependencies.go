@@ -8,7 +8,7 @@ import (
 )
 
 // Each pair has the same queue for connections, for different reasons.
-var dependencyPatients = map[string]patient{
+var dependencyServices = map[string]service{
 	"small-pool":    {"pool-too-small", func() http.HandlerFunc { return orders(4, 200) }},
 	"slow-database": {"slow-dependency", func() http.HandlerFunc { return orders(24, 4) }},
 	"capped-client": {"pool-too-small", func() http.HandlerFunc { return scores(3, 200) }},
@@ -21,7 +21,7 @@ func orders(poolSize, databaseWorkers int) http.HandlerFunc {
 	db.SetMaxIdleConns(poolSize)
 	return func(w http.ResponseWriter, r *http.Request) {
 		var total int
-		err := db.QueryRowContext(r.Context(), "select count(*) from orders").Scan(&total) // ails small-pool, ails slow-database
+		err := db.QueryRowContext(r.Context(), "select count(*) from orders").Scan(&total) // want small-pool, ails slow-database
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -34,7 +34,7 @@ func scores(maxConnections, serviceWorkers int) http.HandlerFunc {
 	url := "http://" + startBackend(serviceWorkers, 8*time.Millisecond)
 	client := &http.Client{Transport: &http.Transport{MaxConnsPerHost: maxConnections, MaxIdleConnsPerHost: 1000}}
 	return func(w http.ResponseWriter, _ *http.Request) {
-		reply, err := client.Get(url) // ails capped-client, ails slow-service
+		reply, err := client.Get(url) // want capped-client, ails slow-service
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 			return

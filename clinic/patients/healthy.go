@@ -8,7 +8,7 @@ import (
 )
 
 // Each looks like an ailing patient, and has room to spare at the clinic's ceiling.
-var healthyPatients = map[string]patient{
+var healthyServices = map[string]service{
 	"counter":      {"", counter},
 	"roomy-pool":   {"", func() http.HandlerFunc { return orders(50, 200) }},
 	"idle-workers": {"", func() http.HandlerFunc { return converter(100) }},

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-var lockPatients = map[string]patient{
+var lockServices = map[string]service{
 	"leaderboard": {"lock-contention", leaderboard},
 	"ledger":      {"lock-contention", func() http.HandlerFunc { return new(ledger).post }},
 	"rates":       {"io-under-lock", rates},
@@ -24,7 +24,7 @@ func leaderboard() http.HandlerFunc {
 	scores := rand.Perm(10_000)
 	return func(w http.ResponseWriter, _ *http.Request) {
 		ranked := make([]int, len(scores))
-		mu.Lock() // ails leaderboard
+		mu.Lock() // want leaderboard
 		copy(ranked, scores)
 		slices.Sort(ranked)
 		mu.Unlock()
@@ -39,7 +39,7 @@ type ledger struct {
 }
 
 func (l *ledger) locked(do func()) {
-	l.mu.Lock() // ails ledger
+	l.mu.Lock() // want ledger
 	defer l.mu.Unlock()
 	do()
 }
@@ -59,7 +59,7 @@ func rates() http.HandlerFunc {
 	var latest []byte
 	url := "http://" + startBackend(100, 2*time.Millisecond)
 	return func(w http.ResponseWriter, _ *http.Request) {
-		mu.Lock() // ails rates
+		mu.Lock() // want rates
 		defer mu.Unlock()
 		reply, err := http.Get(url)
 		if err != nil {
@@ -78,7 +78,7 @@ func sessions() http.HandlerFunc {
 	cache := map[int]string{}
 	db := openDatabase(100, 4*time.Millisecond)
 	refresh := func(id int) {
-		mu.Lock() // ails sessions
+		mu.Lock() // want sessions
 		defer mu.Unlock()
 		var name string
 		if db.QueryRow("select name from sessions where id = ?", id).Scan(&name) == nil {

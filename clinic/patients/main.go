@@ -1,5 +1,5 @@
 // Patients is a set of small services, each with one known bottleneck or none.
-// A comment "ails NAME" marks the line that a diagnosis of NAME should point to.
+// A comment "want NAME" marks the line that a diagnosis of NAME should point to.
 package main
 
 import (
@@ -14,29 +14,29 @@ import (
 	"slices"
 )
 
-// patient is one service.
-type patient struct {
+// service is one service.
+type service struct {
 	finding string // the right first finding; empty for a healthy one
 	start   func() http.HandlerFunc
 }
 
-var patients = map[string]patient{}
+var services = map[string]service{}
 
-func admit(group map[string]patient) { maps.Copy(patients, group) }
+func register(group map[string]service) { maps.Copy(services, group) }
 
 // With no argument it lists the patients. With one, it serves that patient on a
 // free port, prints the address, and ends when its standard input does.
 func main() {
-	admit(lockPatients)
-	admit(cpuPatients)
-	admit(dependencyPatients)
-	admit(waitingPatients)
-	admit(memoryPatients)
-	admit(connectionPatients)
-	admit(healthyPatients)
+	register(lockServices)
+	register(cpuServices)
+	register(dependencyServices)
+	register(waitingServices)
+	register(memoryServices)
+	register(connectionServices)
+	register(healthyServices)
 	if len(os.Args) < 2 {
-		for _, name := range slices.Sorted(maps.Keys(patients)) {
-			fmt.Println(name, patients[name].finding)
+		for _, name := range slices.Sorted(maps.Keys(services)) {
+			fmt.Println(name, services[name].finding)
 		}
 		return
 	}
@@ -51,7 +51,7 @@ func main() {
 	if os.Args[1] == backendRole {
 		log.Fatal(serveBackend(listener, os.Args[2:]))
 	}
-	p, known := patients[os.Args[1]]
+	p, known := services[os.Args[1]]
 	if !known {
 		log.Fatalf("there is no patient %q", os.Args[1])
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-var memoryPatients = map[string]patient{
+var memoryServices = map[string]service{
 	"router":   {"repeated-setup", func() http.HandlerFunc { return router }},
 	"squeezer": {"repeated-setup", func() http.HandlerFunc { return squeezer }},
 	"tidy":     {"gc-forced", tidy},
@@ -25,21 +25,21 @@ var memoryPatients = map[string]patient{
 }
 
 func router(w http.ResponseWriter, r *http.Request) {
-	route := regexp.MustCompile(`^/(work|users/[a-z0-9_]{3,40}|orders/[0-9a-f]{32}(/items/\d{1,9})?|search/[\pL\pN]{1,60})$`) // ails router
+	route := regexp.MustCompile(`^/(work|users/[a-z0-9_]{3,40}|orders/[0-9a-f]{32}(/items/\d{1,9})?|search/[\pL\pN]{1,60})$`) // want router
 	fmt.Fprint(w, route.MatchString(r.URL.Path))
 }
 
 func squeezer(w http.ResponseWriter, _ *http.Request) {
 	zip := gzip.NewWriter(w)
 	defer zip.Close()
-	fmt.Fprint(zip, "hello") // ails squeezer
+	fmt.Fprint(zip, "hello") // want squeezer
 }
 
 func tidy() http.HandlerFunc {
 	index := grow(13)
 	return func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, index.depth)
-		runtime.GC() // ails tidy
+		runtime.GC() // want tidy
 	}
 }
 
@@ -53,7 +53,7 @@ func atlas() http.HandlerFunc {
 	type place struct{ next, near *place }
 	var all *place
 	for range 6_000_000 {
-		all = &place{all, all} // ails atlas
+		all = &place{all, all} // want atlas
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		tile := make([]byte, 256<<10+len(r.URL.Path))
@@ -64,14 +64,14 @@ func atlas() http.HandlerFunc {
 func hoarder() http.HandlerFunc {
 	var recent sync.Map
 	return func(_ http.ResponseWriter, r *http.Request) {
-		recent.Store(time.Now(), make([]byte, 8<<10)) // ails hoarder
+		recent.Store(time.Now(), make([]byte, 8<<10)) // want hoarder
 	}
 }
 
 func notifier(w http.ResponseWriter, _ *http.Request) {
 	sent := make(chan bool)
 	go func() {
-		sent <- true // ails notifier
+		sent <- true // want notifier
 	}()
 	fmt.Fprint(w, "queued")
 }
@@ -80,7 +80,7 @@ func reader() http.HandlerFunc {
 	var open sync.Map
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if time.Now().UnixMicro()%10 == 0 {
-			file, _ := os.Open(os.Args[0]) // ails reader
+			file, _ := os.Open(os.Args[0]) // want reader
 			open.Store(file, true)
 		}
 	}
@@ -90,7 +90,7 @@ func pinger() http.HandlerFunc {
 	url := "http://" + startBackend(100, 0)
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if time.Now().UnixMicro()%10 == 0 {
-			if reply, err := http.Get(url); err == nil { // ails pinger
+			if reply, err := http.Get(url); err == nil { // want pinger
 				fmt.Fprint(w, reply.Status)
 			}
 		}

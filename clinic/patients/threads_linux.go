@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-func init() { admit(map[string]patient{"spooler": {"thread-pileup", spooler}}) }
+func init() { register(map[string]service{"spooler": {"thread-pileup", spooler}}) }
 
 // spooler takes a file lock, which blocks a thread where a mutex would not.
 func spooler() http.HandlerFunc {
@@ -27,7 +27,7 @@ func spooler() http.HandlerFunc {
 			return
 		}
 		defer file.Close()
-		syscall.Flock(int(file.Fd()), syscall.LOCK_EX) // ails spooler
+		syscall.Flock(int(file.Fd()), syscall.LOCK_EX) // want spooler
 		time.Sleep(3 * time.Millisecond)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-var waitingPatients = map[string]patient{
+var waitingServices = map[string]service{
 	"thumbnails": {"concurrency-cap", thumbnails},
 	"converter":  {"concurrency-cap", func() http.HandlerFunc { return converter(4) }},
 	"audit":      {"slow-consumer", audit},
@@ -26,7 +26,7 @@ var waitingPatients = map[string]patient{
 func thumbnails() http.HandlerFunc {
 	slots := make(chan struct{}, 5)
 	return func(w http.ResponseWriter, r *http.Request) {
-		select { // ails thumbnails
+		select { // want thumbnails
 		case slots <- struct{}{}:
 			defer func() { <-slots }()
 			time.Sleep(10 * time.Millisecond)
@@ -47,7 +47,7 @@ func converter(workers int) http.HandlerFunc {
 	}
 	return func(w http.ResponseWriter, _ *http.Request) {
 		result := make(chan string, 1)
-		jobs <- result // ails converter
+		jobs <- result // want converter
 		io.WriteString(w, <-result)
 	}
 }
@@ -57,7 +57,7 @@ func audit() http.HandlerFunc {
 	db := openDatabase(100, 2*time.Millisecond)
 	go func() {
 		for event := range events {
-			db.QueryRow("insert into audit values (?) returning id", event).Scan(new(int)) // ails audit
+			db.QueryRow("insert into audit values (?) returning id", event).Scan(new(int)) // want audit
 		}
 	}()
 	return func(_ http.ResponseWriter, r *http.Request) {
@@ -73,7 +73,7 @@ func (c collector) Write(line []byte) (int, error) {
 }
 
 func fetch(client *http.Client, url string) error {
-	reply, err := client.Get(url) // ails forecast, ails prices
+	reply, err := client.Get(url) // want forecast, ails prices
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func fetch(client *http.Client, url string) error {
 func chatty() http.HandlerFunc {
 	logger := slog.New(slog.NewJSONHandler(collector("http://"+startBackend(100, time.Millisecond)), nil))
 	return func(_ http.ResponseWriter, r *http.Request) {
-		logger.Info("served", "path", r.URL.Path) // ails chatty
+		logger.Info("served", "path", r.URL.Path) // want chatty
 	}
 }
 
@@ -100,7 +100,7 @@ func journal() http.HandlerFunc {
 		mu.Lock()
 		defer mu.Unlock()
 		fmt.Fprintln(file, r.URL.Path)
-		file.Sync() // ails journal
+		file.Sync() // want journal
 	}
 }
 
@@ -113,7 +113,7 @@ func dashboard() http.HandlerFunc {
 		var panels sync.WaitGroup
 		for range 2 {
 			panels.Go(func() {
-				db.QueryRow("select count(*) from orders").Scan(new(int)) // ails dashboard
+				db.QueryRow("select count(*) from orders").Scan(new(int)) // want dashboard
 			})
 		}
 		panels.Wait()
@@ -126,7 +126,7 @@ func basket() http.HandlerFunc {
 	db.SetMaxIdleConns(10)
 	return func(_ http.ResponseWriter, r *http.Request) {
 		for item := range 20 {
-			db.QueryRowContext(r.Context(), "select price from items where id = ?", item).Scan(new(int)) // ails basket
+			db.QueryRowContext(r.Context(), "select price from items where id = ?", item).Scan(new(int)) // want basket
 		}
 	}
 }
@@ -135,7 +135,7 @@ func forecast() http.HandlerFunc {
 	url := "http://" + startBackend(1000, 0)
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	return func(w http.ResponseWriter, _ *http.Request) {
-		if err := fetch(client, url); err != nil { // ails forecast
+		if err := fetch(client, url); err != nil { // want forecast
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		}
 	}
@@ -151,7 +151,7 @@ func prices() http.HandlerFunc {
 		mu.Lock()
 		stale := time.Since(loaded) > time.Second
 		mu.Unlock()
-		if stale && fetch(client, url) == nil { // ails prices
+		if stale && fetch(client, url) == nil { // want prices
 			mu.Lock()
 			loaded = time.Now()
 			mu.Unlock()

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-const stranger = "world"
+const defaultName = "world"
 
 // A greeting appends the reply to a query. The two give the same bytes.
 var greetings = map[string]func(reply []byte, query string) []byte{"json": marshalGreeting, "append": appendGreeting}
@@ -16,7 +16,7 @@ func marshalGreeting(_ []byte, query string) []byte {
 	values, _ := url.ParseQuery(query)
 	name := values.Get("name")
 	if name == "" {
-		name = stranger
+		name = defaultName
 	}
 	reply, _ := json.Marshal(map[string]any{"message": "Hello, " + name})
 	return reply
@@ -28,7 +28,7 @@ func appendGreeting(reply []byte, query string) []byte {
 	if query != "" && (!first || strings.ContainsFunc(name, needsCare)) {
 		return marshalGreeting(reply, query)
 	} else if name == "" {
-		name = stranger
+		name = defaultName
 	}
 	return append(append(append(reply, `{"message":"Hello, `...), name...), `"}`...)
 }

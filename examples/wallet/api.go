@@ -24,10 +24,10 @@ const (
 
 var errBusy = service.Refusal{Status: http.StatusServiceUnavailable, Reason: "too many are under way; try again"}
 
-// seats bounds how many do something at once.
-type seats chan struct{}
+// semaphore bounds how many do something at once.
+type semaphore chan struct{}
 
-func seated[T any](s seats, do func() (T, error)) (result T, err error) {
+func withSlot[T any](s semaphore, do func() (T, error)) (result T, err error) {
 	select {
 	case s <- struct{}{}:
 		defer func() { <-s }()
@@ -42,7 +42,7 @@ func write[T any](n *node, do func() (T, error)) (result T, err error) {
 	if n.custody == nil {
 		return result, service.Refusal{Status: http.StatusTemporaryRedirect, Reason: "this node follows; write to " + n.sealer}
 	}
-	return seated(n.writes, do)
+	return withSlot(n.writes, do)
 }
 
 type newWallet struct {
@@ -79,7 +79,7 @@ func (n *node) audit() (ledger.Audit, error) {
 	if n.ledger.Tip().Entries == 0 {
 		return ledger.Audit{}, service.Refusal{Status: http.StatusServiceUnavailable, Reason: "this node has not heard from the sealer yet"}
 	}
-	return seated(n.audits, n.ledger.Audit)
+	return withSlot(n.audits, n.ledger.Audit)
 }
 
 // lookup names a transaction by its id, or else by its sender and idempotency key.
@@ -114,7 +114,7 @@ func (n *node) watch(ctx context.Context, l lookup, send func(ledger.Receipt) er
 	ctx, cancel := context.WithTimeout(ctx, maxWatch)
 	defer cancel()
 	defer context.AfterFunc(n.closing, cancel)()
-	_, err := seated(n.watches, func() (sent ledger.State, err error) {
+	_, err := withSlot(n.watches, func() (sent ledger.State, err error) {
 		receipt, err := n.find(l)
 		for err == nil {
 			if receipt.State != sent {
@@ -178,7 +178,7 @@ func (n *node) history(p page) ([]ledger.Move, uint64, error) {
 var statuses = map[error]int{
 	ledger.ErrUnknown: http.StatusNotFound, ledger.ErrSpent: http.StatusConflict, ledger.ErrStopped: http.StatusServiceUnavailable,
 	custody.ErrForbidden: http.StatusUnauthorized, custody.ErrKeyReused: http.StatusConflict,
-	custody.ErrPoor: http.StatusUnprocessableEntity, custody.ErrScattered: http.StatusUnprocessableEntity,
+	custody.ErrInsufficientFunds: http.StatusUnprocessableEntity, custody.ErrScattered: http.StatusUnprocessableEntity,
 	context.Canceled: http.StatusServiceUnavailable, context.DeadlineExceeded: http.StatusGatewayTimeout,
 }
 

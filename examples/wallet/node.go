@@ -26,7 +26,7 @@ type node struct {
 	heard    atomic.Pointer[time.Time] // when a follower last did, from a node with its ledger
 	// closing ends watches, which a shutdown would otherwise wait for.
 	closing                 context.Context
-	writes, watches, audits seats
+	writes, watches, audits semaphore
 }
 
 // openNode takes over the store.
@@ -35,7 +35,7 @@ func openNode(c config, store kv.Store) (n *node, err error) {
 	if c.peers != nil {
 		c.ledger.OnSaved = ring.Put
 	}
-	n = &node{config: c, writes: make(seats, maxWrites), watches: make(seats, maxWatches), audits: make(seats, 1)}
+	n = &node{config: c, writes: make(semaphore, maxWrites), watches: make(semaphore, maxWatches), audits: make(semaphore, 1)}
 	if n.ledger, err = ledger.Open(store, c.ledger); err != nil {
 		return nil, err
 	}

@@ -74,12 +74,12 @@ func (p *Proxy) Counts() Counts {
 }
 
 // Each effect has dice of its own, so that one's sequence doesn't depend on how the others interleave.
-type dice struct {
+type randomSource struct {
 	mu     sync.Mutex
 	random *rand.Rand // guarded by mu
 }
 
-func (d *dice) roll() float64 {
+func (d *randomSource) roll() float64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.random.Float64()

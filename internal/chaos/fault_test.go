@@ -59,7 +59,7 @@ func FuzzSettings(f *testing.F) {
 	f.Fuzz(checkSetting)
 }
 
-func TestPhasesOfOverlappingSpells(t *testing.T) {
+func TestPhasesOfOverlappingFaults(t *testing.T) {
 	const s = time.Second
 	var got string
 	for _, p := range Phases([]FaultWindow{{At: 2 * s, For: 4 * s}, {At: 4 * s, For: 4 * s}, {At: 9 * s}}, 12*s) {
@@ -72,19 +72,19 @@ func TestPhasesOfOverlappingSpells(t *testing.T) {
 
 func TestLaddersGrowHarsher(t *testing.T) {
 	for _, s := range Settings {
-		rungs := FaultWindow{Varied: s}.Ladder(10 * time.Second)
-		if (len(rungs) > 20) != (s.Phrase != "") {
-			t.Errorf("%s has %d rungs", s.Name, len(rungs))
+		strengths := FaultWindow{Varied: s}.Strengths(10 * time.Second)
+		if (len(strengths) > 20) != (s.Phrase != "") {
+			t.Errorf("%s has %d strengths", s.Name, len(strengths))
 		}
-		for i := 1; i < len(rungs); i++ {
-			if a, b := rungs[i-1], rungs[i]; b.Value > a.Value == (s.Unit == Speed) || a.Fault == b.Fault && a.For == b.For {
+		for i := 1; i < len(strengths); i++ {
+			if a, b := strengths[i-1], strengths[i]; b.Value > a.Value == (s.Unit == Speed) || a.Fault == b.Fault && a.For == b.For {
 				t.Errorf("%s: %s, then %s", s.Name, a.Text, b.Text)
 			}
 		}
 	}
 }
 
-func TestASettingOfZeroIsNotASpellsEffect(t *testing.T) {
+func TestASettingOfZeroIsNoEffect(t *testing.T) {
 	for fault, want := range map[Fault]Effect{{Errors: 0.5}: erring, {Delay: time.Second, Reconnect: true}: delaying, {Jitter: time.Second}: delaying} {
 		if got, has := (FaultWindow{Fault: fault, Varied: Settings[0]}).Effect(); !has || got != want {
 			t.Errorf("%+v: got %d, want %d", fault, got, want)

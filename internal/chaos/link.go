@@ -42,7 +42,7 @@ func newLink(p *Proxy, client *net.TCPConn) *link {
 
 // connect goes on to pump the replies.
 func (l *link) connect() {
-	if !l.requests.awaitPassage() {
+	if !l.requests.awaitUnblocked() {
 		return
 	}
 	dial := l.dial

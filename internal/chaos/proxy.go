@@ -29,7 +29,7 @@ type Proxy struct {
 
 	connections, calls, refused, unreachable atomic.Uint64
 	struck, chances                          [effects]atomic.Uint64
-	dice                                     [effects]dice
+	dice                                     [effects]randomSource
 
 	mu    sync.Mutex
 	links map[*link]struct{} // guarded by mu; nil once it is closed

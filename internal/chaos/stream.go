@@ -145,7 +145,7 @@ func (s *stream) drain() {
 	broken := false
 	for p, found := s.dequeue(); found; p, found = s.dequeue() {
 		sleep(time.Until(p.due), l.ctx.Done(), nil)
-		for more := true; more && !broken && s.awaitPassage(); more = len(p.data) > 0 {
+		for more := true; more && !broken && s.awaitUnblocked(); more = len(p.data) > 0 {
 			n, now := len(p.data), l.state.Load()
 			if now.Bandwidth > 0 {
 				n = min(n, int(now.Bandwidth*pacerSlack.Seconds()))
@@ -159,8 +159,8 @@ func (s *stream) drain() {
 	}
 }
 
-// awaitPassage reports false if the link was closed first.
-func (s *stream) awaitPassage() bool {
+// awaitUnblocked reports false if the link was closed first.
+func (s *stream) awaitUnblocked() bool {
 	l := s.link
 	for now := l.state.Load(); s.blocked(now) && l.ctx.Err() == nil; now = l.state.Load() {
 		select {

@@ -45,7 +45,7 @@ if a gate seems to fail, but that may be noise.`,
 			if comparison.MaxPairs > 0 && comparison.MaxPairs < experiment.MinMaxPairs {
 				return fmt.Errorf("--trials: fewer than %d pairs can show only a very large difference", experiment.MinMaxPairs)
 			}
-			return flags.conduct(command, func() (*store.Run, error) {
+			return flags.runExperiment(command, func() (*store.Run, error) {
 				return experiment.Compare(command.Context(), variants[0], variants[1], comparison)
 			}, &variants[0].Setup, &variants[1].Setup)
 		},

@@ -54,7 +54,7 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 				proxy.Set(faultWindow.Fault)
 			}
 			say(fmt.Sprintf("Passing %s on to %s; --seed %d repeats the choices.", proxy.Address(), route.To, seed))
-			inflict(command.Context(), proxy, faultWindow, say)
+			injectFault(command.Context(), proxy, faultWindow, say)
 			<-command.Context().Done()
 			c := proxy.Counts()
 			say(fmt.Sprintf("Connections: %d. Calls: %d. Times that the fault acted: %d. Not passed on, for a limit or a failed connect: %d.", c.Connections, c.Calls, c.Struck, c.Refused+c.Unreachable))
@@ -82,7 +82,7 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 	return command
 }
 
-func inflict(ctx context.Context, proxy *chaos.Proxy, faultWindow chaos.FaultWindow, say func(string)) {
+func injectFault(ctx context.Context, proxy *chaos.Proxy, faultWindow chaos.FaultWindow, say func(string)) {
 	wait := func(d time.Duration) bool {
 		select {
 		case <-time.After(d):

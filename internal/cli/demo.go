@@ -35,7 +35,7 @@ ordinary bottleneck, and every figure is measured.`,
 		Example: "  brunt demo",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return output.conduct(command, func(reporter experiment.ProgressReporter) (*store.Run, error) {
+			return output.runExperiment(command, func(reporter experiment.ProgressReporter) (*store.Run, error) {
 				return runDemo(command.Context(), reporter)
 			})
 		},

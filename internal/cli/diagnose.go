@@ -52,7 +52,7 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 			case !live && files == nil:
 				return errors.New("name the service's pprof address, or saved profiles, as in: brunt diagnose 127.0.0.1:6060")
 			}
-			return output.conduct(command, func(reporter experiment.ProgressReporter) (run *store.Run, err error) {
+			return output.runExperiment(command, func(reporter experiment.ProgressReporter) (run *store.Run, err error) {
 				if live {
 					return experiment.Diagnose(command.Context(), observe, window, overloaded, reporter)
 				}

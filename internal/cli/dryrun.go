@@ -24,7 +24,7 @@ func dryRun(command *cobra.Command, setup *experiment.Setup, equipped func(exper
 	live := report.NewLive(command.ErrOrStderr())
 	var exchanges []script.Exchange
 	err := equipped(live, func() (err error) {
-		exchanges, err = experiment.Rehearse(command.Context(), *setup)
+		exchanges, err = experiment.DryRun(command.Context(), *setup)
 		return err
 	})
 	if live.Close(); err != nil || command.Context().Err() != nil {

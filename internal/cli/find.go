@@ -45,7 +45,7 @@ With no --slo, one is derived from the target's unloaded latency.`,
 			if search.Budget > 0 && search.Hold+search.Step > search.Budget {
 				return errors.New("--hold or -d is longer than --budget allows")
 			}
-			return flags.conduct(command, func() (*store.Run, error) {
+			return flags.runExperiment(command, func() (*store.Run, error) {
 				if by == "faults" {
 					return experiment.FindBreakingPoints(command.Context(), setup, search)
 				} else if by == script.Connections || setup.Script.Unit == script.Connections {

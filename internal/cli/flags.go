@@ -48,7 +48,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
 	flags.BoolVar(&setup.AllowDegraded, "allow-degraded", false,
 		"count responses with a Brunt-Degraded header (fallbacks) as successes, and not as errors")
-	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseTripwire), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
+	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseAbortConditions), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
 	flags.BoolVar(&setup.ReportFailures, "report-failures", false,
 		"also store the samples of failed responses and of the service's log, redacted, in the run and its reports")
 	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
@@ -133,9 +133,9 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	return setup, err
 }
 
-// conduct gives the setups their reporter, proxies and workers. Then it is
-// outputFlags.conduct, or with --dry-run, a rehearsal of the last one in its place.
-func (f *loadFlags) conduct(command *cobra.Command, do func() (*store.Run, error), setups ...*experiment.Setup) error {
+// runExperiment gives the setups their reporter, proxies and workers. Then it is
+// outputFlags.runExperiment, or with --dry-run, a dry run of the last one in its place.
+func (f *loadFlags) runExperiment(command *cobra.Command, do func() (*store.Run, error), setups ...*experiment.Setup) error {
 	broker, err := f.fleet.read()
 	if err != nil {
 		return err
@@ -145,11 +145,11 @@ func (f *loadFlags) conduct(command *cobra.Command, do func() (*store.Run, error
 		for _, setup := range setups {
 			routes = append(routes, setup.Script.Chaos.Routes...)
 		}
-		rig, err := chaos.StartRig(routes, f.target.options.Seed)
+		proxies, err := chaos.StartProxies(routes, f.target.options.Seed)
 		if err != nil {
 			return err
 		}
-		defer rig.Close()
+		defer proxies.Close()
 		var workers *fleet.Fleet
 		if f.fleet.workers > 0 {
 			if workers, err = fleet.Reserve(command.Context(), broker, f.fleet.workers); err != nil {
@@ -158,14 +158,14 @@ func (f *loadFlags) conduct(command *cobra.Command, do func() (*store.Run, error
 			defer workers.Close()
 		}
 		for _, setup := range setups {
-			setup.Reporter, setup.Rig, setup.Fleet = reporter, rig, workers
+			setup.Reporter, setup.Proxies, setup.Fleet = reporter, proxies, workers
 		}
 		return work()
 	}
 	if f.target.dryRun {
 		return dryRun(command, setups[len(setups)-1], equipped, f.output.json)
 	}
-	return f.output.conduct(command, func(reporter experiment.ProgressReporter) (run *store.Run, err error) {
+	return f.output.runExperiment(command, func(reporter experiment.ProgressReporter) (run *store.Run, err error) {
 		for _, setup := range setups {
 			setup.Checkpoint = func(partial *store.Run) { f.output.save(store.At(f.output.dir()), partial) }
 		}

@@ -134,12 +134,12 @@ func TestKillingTheCoordinatorStopsTheLoadAndKeepsTheRun(t *testing.T) {
 	}
 }
 
-func (r *fleetRig) checkFreed(t *testing.T, mend func() error) {
+func (r *fleetRig) checkFreed(t *testing.T, repair func() error) {
 	t.Helper()
 	for _, w := range r.workers {
 		w.await(t, "heard nothing from the coordinator")
 	}
-	if err := mend(); err != nil {
+	if err := repair(); err != nil {
 		t.Fatal(err)
 	}
 	result(t, "run -n 3 "+r.url+r.flags) // by whose end the last run's stragglers have been counted

@@ -62,9 +62,9 @@ func (o *outputFlags) load(name string) (entry store.Entry, err error) {
 	return entry, nil
 }
 
-// conduct runs an experiment with a live view on stderr, saves and prints its
+// runExperiment runs an experiment with a live view on stderr, saves and prints its
 // result, and returns its exit.
-func (o *outputFlags) conduct(command *cobra.Command, do func(experiment.ProgressReporter) (*store.Run, error)) error {
+func (o *outputFlags) runExperiment(command *cobra.Command, do func(experiment.ProgressReporter) (*store.Run, error)) error {
 	runs, err := o.open()
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ const (
 
 func planCommand() *cobra.Command {
 	var output outputFlags
-	var question plan.Question
+	var question plan.Options
 	var rate string
 	var userInterval time.Duration
 	command := &cobra.Command{
@@ -56,7 +56,7 @@ The best run to plan from is one of find, with the database named.`,
 			if err != nil {
 				return err
 			}
-			return output.conduct(command, func(experiment.ProgressReporter) (*store.Run, error) {
+			return output.runExperiment(command, func(experiment.ProgressReporter) (*store.Run, error) {
 				run, err := experiment.Plan(command.Context(), entry.Dir, question, times)
 				if err != nil {
 					return nil, exit{exitUsage, err}

@@ -28,7 +28,7 @@ sent unless --methods names others. LOG may be - for the standard input.`,
 			if err != nil {
 				return err
 			}
-			return flags.conduct(command, func() (*store.Run, error) {
+			return flags.runExperiment(command, func() (*store.Run, error) {
 				return experiment.Run(command.Context(), setup, shape)
 			}, &setup)
 		},

@@ -53,7 +53,7 @@ sends its next request when the last is answered. A wrk command line runs as it 
 			if shape.Rate > 0 && shape.Duration == 0 && float64(shape.Count)/shape.Rate > load.MaxDuration.Seconds() {
 				return fmt.Errorf("that many requests at that rate would take more than the limit of %.0fh", load.MaxDuration.Hours())
 			}
-			return flags.conduct(command, func() (*store.Run, error) {
+			return flags.runExperiment(command, func() (*store.Run, error) {
 				return experiment.Run(command.Context(), setup, shape)
 			}, &setup)
 		},

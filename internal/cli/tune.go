@@ -47,7 +47,7 @@ probe, and left as it was found. This overloads the service on purpose.`,
 			if tuning.Trials.Goal == store.MetricCapacity && tuning.Trials.Rate > 0 {
 				return errors.New("--rate is for a goal other than capacity; to bound the load, use --max-rate")
 			}
-			return flags.conduct(command, func() (*store.Run, error) {
+			return flags.runExperiment(command, func() (*store.Run, error) {
 				return experiment.Tune(command.Context(), setup, tuning)
 			}, &setup)
 		},

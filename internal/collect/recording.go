@@ -44,7 +44,7 @@ var fileTitles = map[string]string{
 // coolDown is how long a service gets to let go of what it needed for the load.
 const coolDown = time.Second
 
-// Recording gathers a service's raw profiles around one spell of load: Begin
+// Recording gathers a service's raw profiles around one interval of load: Begin
 // before it, Watch during it, Hold and End after it. Nothing is parsed until
 // Observation, so that the generator has the CPU while it needs it. A fetch that
 // fails is a warning, and the rest go on.
@@ -140,7 +140,7 @@ func (s Subject) Record(ctx context.Context, window time.Duration) *Recording {
 	return r
 }
 
-// Branch is a copy for another Watch within the same spell of load.
+// Branch is a copy for another Watch within the same interval of load.
 func (r *Recording) Branch() *Recording {
 	return &Recording{subject: r.subject, counts: r.counts, began: r.began, files: maps.Clone(r.files), warnings: slices.Clone(r.warnings), manifest: r.manifest}
 }

@@ -83,16 +83,16 @@ func (r *Recording) CheckpointLike(other *Recording) {
 	r.store(goroutineDuringFile, other.files[goroutineDuringFile])
 }
 
-// holdings is what a service held at one moment.
-type holdings struct {
+// heldResources is what a service held at one moment.
+type heldResources struct {
 	snapshot.Snapshot
 	requests          float64 // answered since the recording began; negative before that
 	goroutines, bytes []evidence.Sample
 	heapBytes         float64 // zero unless it was weighed at rest
 }
 
-func (r *Recording) holdings(ctx context.Context, at snapshot.Snapshot, goroutineFile, heapFile string) holdings {
-	h := holdings{Snapshot: at, requests: float64(at.Requests)}
+func (r *Recording) holdings(ctx context.Context, at snapshot.Snapshot, goroutineFile, heapFile string) heldResources {
+	h := heldResources{Snapshot: at, requests: float64(at.Requests)}
 	h.goroutines, _ = r.samples(ctx, goroutineFile, "goroutine")
 	h.bytes, _ = r.samples(ctx, heapFile, "inuse_space")
 	return h
@@ -131,7 +131,7 @@ func (r *Recording) withoutBacklog(ctx context.Context, after []evidence.Sample)
 	return slices.DeleteFunc(after, func(s evidence.Sample) bool { return ended[s.Stack.Key()] > s.Value/100 })
 }
 
-func retainedBetween(from, to holdings) *evidence.Retained {
+func retainedBetween(from, to heldResources) *evidence.Retained {
 	if to.requests <= from.requests {
 		return nil
 	}

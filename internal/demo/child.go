@@ -15,7 +15,7 @@ import (
 // Start runs a command that calls Serve and ends when its standard input does,
 // so that it cannot outlive us however we end. It returns the service's address.
 func Start(command *exec.Cmd) (address string, stop func(), err error) {
-	lifeline, inErr := command.StdinPipe()
+	parentPipe, inErr := command.StdinPipe()
 	output, outErr := command.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return "", nil, err
@@ -24,7 +24,7 @@ func Start(command *exec.Cmd) (address string, stop func(), err error) {
 		return "", nil, err
 	}
 	stop = func() {
-		lifeline.Close()
+		parentPipe.Close()
 		command.Process.Kill()
 		command.Wait()
 	}

@@ -168,7 +168,7 @@ func slowestOf(m *model.Model) []SlowRequest {
 		var rows model.Ranking[rowKey]
 		for _, span := range request.Spans {
 			p := m.Loaded.Classify(span)
-			rows.Add(rowOf(m, model.Time{Part: p, Path: p.Path}), span.Goroutines)
+			rows.Add(rowOf(m, model.Time{ClassifiedSpan: p, Path: p.Path}), span.Goroutines)
 		}
 		slowest = append(slowest, SlowRequest{
 			TraceID: request.TraceID, Route: request.Route, MS: request.Seconds * 1e3, Rows: largestRows(rows, request.Seconds),

@@ -50,7 +50,7 @@ func rowOf(m *model.Model, t model.Time) rowKey {
 	switch {
 	case t.Kind.OnCPU() && len(t.Stack) == 0:
 		return rowKey{kind: t.Kind}
-	case t.Call != nil && len(t.Part.Path) > 0:
+	case t.Call != nil && len(t.ClassifiedSpan.Path) > 0:
 		return rowKey{t.Kind, m.Site(m.CallPlace(t.Call.Path))}
 	case t.Outbound || t.Kind == golang.Pool:
 		return rowKey{t.Kind, m.Site(m.CallPlace(t.Path))}

@@ -151,8 +151,8 @@ func holderOf(m *model.Model, r *model.Resource, d *model.Demand) Holder {
 		return Holder{What: "the server, the runtime and the kernel"}
 	case len(d.Path) > 0:
 		return Holder{Site: m.Site(model.Deepest(d.Path))}
-	case d.Part != nil:
-		return Holder{What: d.Part.Kind.Describe()}
+	case d.Span != nil:
+		return Holder{What: d.Span.Kind.Describe()}
 	case r.Kind == model.MachineCPU:
 		return Holder{What: "other processes, brunt included"}
 	}

@@ -157,7 +157,7 @@ func (c *comparer) run(ctx context.Context) (*store.Run, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		c.sides = append(c.sides, opened)
-		if err := c.pilot(ctx, i); err != nil {
+		if err := c.runFirstTrials(ctx, i); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		if c.log.stop != "" {
@@ -169,8 +169,8 @@ func (c *comparer) run(ctx context.Context) (*store.Run, error) {
 	return c.log.run, nil
 }
 
-// pilot runs a side's first trials. A gets two, so that a cold cache is not taken for its usual state.
-func (c *comparer) pilot(ctx context.Context, i int) error {
+// runFirstTrials runs a side's first trials. A gets two, so that a cold cache is not taken for its usual state.
+func (c *comparer) runFirstTrials(ctx context.Context, i int) error {
 	s := c.sides[i]
 	defer c.blame(ctx, i)
 	defer s.rest()

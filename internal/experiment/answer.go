@@ -44,7 +44,7 @@ func conclude(s *session, found *search.Search, steps *stepLog) *answer {
 	default:
 		s.record(s.unloaded)
 	}
-	capacity.Conclusive = s.log.stop == "" && (found.Confirmed || found.IsHopeless())
+	capacity.Conclusive = s.log.stop == "" && (found.Confirmed || found.NoRatePasses())
 	if a.failed != nil {
 		a.recordLimit()
 	}
@@ -86,7 +86,7 @@ func (a *answer) recordLimit() {
 func (a *answer) recordDoubts() {
 	log, found := a.session.log, a.search
 	switch {
-	case found.IsHopeless():
+	case found.NoRatePasses():
 	case found.IsOutOfTime():
 		a.leaveOpen("--budget ran out before the search had found the limit and confirmed it; raise the budget, or start nearer with -R")
 	case !found.Confirmed:

@@ -100,36 +100,36 @@ func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWi
 	b.point = &b.session.log.run.BreakingPoints[len(b.session.log.run.BreakingPoints)-1]
 	b.session.log.say("%s: varying %s, within %s.", faultWindow.Name, faultWindow.Varied.Name, b.within)
 
-	rungs, steps := faultWindow.Ladder(b.session.setup.Timeout), map[int]measuredStep{}
-	held, failed, whole := bisect(len(rungs), func(i int) (store.Verdict, bool) {
-		steps[i] = b.try(ctx, rungs[i])
-		goOn := b.settle(ctx, rungs[i])
+	strengths, steps := faultWindow.Strengths(b.session.setup.Timeout), map[int]measuredStep{}
+	held, failed, whole := bisect(len(strengths), func(i int) (store.Verdict, bool) {
+		steps[i] = b.try(ctx, strengths[i])
+		goOn := b.settle(ctx, strengths[i])
 		if steps[i].Verdict == store.Inconclusive && goOn { // it may have been a hiccup of ours
-			steps[i] = b.try(ctx, rungs[i])
-			goOn = b.settle(ctx, rungs[i])
+			steps[i] = b.try(ctx, strengths[i])
+			goOn = b.settle(ctx, strengths[i])
 		}
 		if step := steps[i]; step.Verdict == store.Inconclusive && step.why != "" {
 			b.session.log.run.LimitedBy = step.limit
-			b.session.log.warn(store.Doubt, "at %s, %s", fmt.Sprintf(faultWindow.Varied.Phrase, rungs[i].Text), step.why)
+			b.session.log.warn(store.Doubt, "at %s, %s", fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text), step.why)
 		}
 		return steps[i].Verdict, goOn
 	})
 	strength := func(i int) *store.Strength {
-		return &store.Strength{Value: rungs[i].Value, Text: fmt.Sprintf(faultWindow.Varied.Phrase, rungs[i].Text)}
+		return &store.Strength{Value: strengths[i].Value, Text: fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text)}
 	}
 	if held >= 0 {
 		b.point.Holds, b.point.DegradedShare = strength(held), float64(steps[held].result.Degraded)/ended(momentOf(steps[held].result))
 	}
-	if failed < len(rungs) {
+	if failed < len(strengths) {
 		b.point.FailsAt, b.point.Failure = strength(failed), steps[failed].Reason
 	}
 	if b.point.Conclusive = whole && b.struck > 0; whole && b.struck == 0 {
 		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
 		b.session.log.run.Warn(store.Doubt, untouched(faultWindow, b.calls))
-	} else if whole && held >= 0 && failed < len(rungs) && faultWindow.Varied.Unit == chaos.Share && b.chances[rungs[held].Text] < minChances {
+	} else if whole && held >= 0 && failed < len(strengths) && faultWindow.Varied.Unit == chaos.Share && b.chances[strengths[held].Text] < minChances {
 		b.point.Conclusive = false
 		b.session.log.run.Warn(store.Doubt, fmt.Sprintf("at %s, the fault %q had only %d chances to act, so that step may have held by luck. It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
-			rungs[held].Text, faultWindow.Name, b.chances[rungs[held].Text], minChances))
+			strengths[held].Text, faultWindow.Name, b.chances[strengths[held].Text], minChances))
 	}
 }
 
@@ -163,29 +163,29 @@ func bisect(n int, try func(int) (store.Verdict, bool)) (held, failed int, whole
 }
 
 // try keeps a fault in force through the drain, since lifting it would let what it holds go early.
-func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
-	faultWindow, plan := rung.FaultWindow, load.Plan{Rate: b.settings.StartRate, Duration: b.length(b.within)}
+func (b *faultSearch) try(ctx context.Context, level chaos.Strength) measuredStep {
+	faultWindow, plan := level.FaultWindow, load.Plan{Rate: b.settings.StartRate, Duration: b.length(b.within)}
 	passing := faultWindow.Varied.Unit == chaos.Way
 	if faultWindow.At = 0; passing {
 		plan.Duration = wholeTicks(faultWindow.For)
 	} else {
 		faultWindow.For = 0
 	}
-	performance := b.session.setup.Rig.Perform(chaos.Phases([]chaos.FaultWindow{faultWindow}, 2*plan.Duration))
-	plan.Began = performance.Begin
+	playback := b.session.setup.Proxies.Play(chaos.Phases([]chaos.FaultWindow{faultWindow}, 2*plan.Duration))
+	plan.Began = playback.Begin
 	var scratch stats.Histogram
-	r := b.session.load(ctx, rung.Text, plan, func(now *load.Progress) bool {
+	r := b.session.load(ctx, level.Text, plan, func(now *load.Progress) bool {
 		if passing || now.Elapsed < time.Second || !isDoomed(b.within, now, &scratch) {
 			return true
 		}
-		performance.End()
+		playback.End()
 		return false
 	})
-	for _, byProxy := range performance.End() {
+	for _, byProxy := range playback.End() {
 		for j, counts := range byProxy {
-			if b.session.setup.Rig.Routes[j].Name == faultWindow.Proxy {
+			if b.session.setup.Proxies.Routes[j].Name == faultWindow.Proxy {
 				struck, chances := counts.Of(faultWindow.Varied.Effect)
-				b.struck, b.calls, b.chances[rung.Text] = b.struck+struck, b.calls+counts.Calls, b.chances[rung.Text]+chances
+				b.struck, b.calls, b.chances[level.Text] = b.struck+struck, b.calls+counts.Calls, b.chances[level.Text]+chances
 			}
 		}
 	}
@@ -193,7 +193,7 @@ func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
 	if passing && step.Verdict == store.Fail && len(b.within.Missed(r.Outcomes())) == 0 { // its backlog ends with it
 		step.Verdict, step.Reason = store.Pass, ""
 	}
-	if step.Phase = rung.Text; step.Verdict != store.Inconclusive && (r.Interrupted || b.session.stopped(ctx) && step.Verdict == store.Pass) {
+	if step.Phase = level.Text; step.Verdict != store.Inconclusive && (r.Interrupted || b.session.stopped(ctx) && step.Verdict == store.Pass) {
 		step.Verdict, step.why = store.Inconclusive, ""
 		return step
 	}
@@ -203,7 +203,7 @@ func (b *faultSearch) try(ctx context.Context, rung chaos.Rung) measuredStep {
 }
 
 // settle goes on at the rate until the service is as it was, so that no step is charged for the last. It reports whether it is.
-func (b *faultSearch) settle(ctx context.Context, after chaos.Rung) bool {
+func (b *faultSearch) settle(ctx context.Context, after chaos.Strength) bool {
 	for until := time.Now().Add(settleWithin); !b.session.stopped(ctx); {
 		r := b.session.load(ctx, "recovering", load.Plan{Rate: b.settings.StartRate, Duration: time.Second}, nil)
 		degraded, detail := degradation(momentOf(r), b.usual)

@@ -96,7 +96,7 @@ func (c *connectionSearch) first(ctx context.Context) bool {
 
 func (c *connectionSearch) Resolution(float64) float64 { return 0.02 }
 
-func (c *connectionSearch) Affords(search.Phase, float64, search.Need) bool { return true }
+func (c *connectionSearch) HasTimeFor(search.Phase, float64, search.Need) bool { return true }
 
 func (c *connectionSearch) Try(p search.Phase, n float64) (search.Trial, bool) {
 	ctx := c.ctx

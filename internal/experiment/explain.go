@@ -142,7 +142,7 @@ func (e *explainer) explainHang(ctx context.Context) {
 	const trickle, lead = 20, 500 * time.Millisecond
 	s := e.session
 	reason := s.log.resume()
-	s.setup.Timeout, s.tripwire.conditions = min(s.setup.Timeout, 2*time.Second), nil
+	s.setup.Timeout, s.abort.conditions = min(s.setup.Timeout, 2*time.Second), nil
 	s.log.say("Profiling the target, which has stopped answering.")
 	plan := load.Plan{Rate: min(trickle, s.maxRate), Duration: lead + profileWindow}
 	seen := s.observe(ctx, "profiling", plan, oneLook, span{lead, profileWindow})

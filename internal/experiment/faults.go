@@ -64,12 +64,12 @@ func runWithFaults(ctx context.Context, s *session, plan load.Plan) {
 		s.log.run.Faults = append(s.log.run.Faults, store.Fault{Name: faultWindow.Name, Proxy: faultWindow.Proxy, Settings: faultWindow.Settings, From: faultWindow.At.Seconds(), To: end.Seconds()})
 		s.log.say("  From %s to %s: %s", faultWindow.At, end, faultWindow.Name)
 	}
-	performance := s.setup.Rig.Perform(f.phases)
-	plan.Began = performance.Begin
+	playback := s.setup.Proxies.Play(f.phases)
+	plan.Began = playback.Begin
 	watched, spans := f.spans()
 	seen := s.observe(ctx, "", plan, oneLook, spans...)
 	f.result = seen.result
-	traffic := performance.End()
+	traffic := playback.End()
 
 	s.recordWithLimit(f.result)
 	f.usual = moments(f.result.Moments).between(0, ticks(f.phases[0].To))
@@ -106,7 +106,7 @@ func (f *faultRun) phase(i int, traffic [][]chaos.Counts) store.Phase {
 	for _, faultWindow := range faultWindows {
 		figures.Faults = append(figures.Faults, faultWindow.Name)
 	}
-	for j, route := range f.session.setup.Rig.Routes {
+	for j, route := range f.session.setup.Proxies.Routes {
 		t := store.Traffic{Name: route.Name, Counts: traffic[i][j]}
 		if before := traffic[0][j].Calls; before > 0 && sum.Starts > 0 && f.usual.Starts > 0 {
 			t.Amplification = new(float64(t.Calls) / float64(sum.Starts) / (float64(before) / float64(f.usual.Starts)))

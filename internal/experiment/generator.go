@@ -33,7 +33,7 @@ func openGenerator(ctx context.Context, setup *Setup, rate float64) (Generator, 
 	sizes := script.Sizes{Loops: setup.Threads, Connections: setup.Connections, HTTP2: setup.HTTP2, Timeout: setup.Timeout}
 	if setup.Fleet != nil {
 		workers, err := setup.Fleet.Open(ctx, setup.Script, sizes, rate)
-		if _, isUsers := errors.AsType[fleet.Mistake](err); isUsers {
+		if _, isUsers := errors.AsType[fleet.InputError](err); isUsers {
 			return nil, InputError{err}
 		}
 		return workers, err

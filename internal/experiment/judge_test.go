@@ -69,8 +69,8 @@ func TestDeriveSLO(t *testing.T) {
 }
 
 func TestTripwireForgetsTheGoodPast(t *testing.T) {
-	conditions, _ := stats.ParseTripwire("errors>20%")
-	wire := tripwire{conditions: conditions}
+	conditions, _ := stats.ParseAbortConditions("errors>20%")
+	wire := abortMonitor{conditions: conditions}
 	tick := func(ok, failed uint64) string {
 		var recent load.Tally
 		recent.OK, recent.Failed = ok, failed

@@ -51,7 +51,7 @@ func (b baseline) knobs() []knob {
 		})
 		k.likely = b.rank(k) < len(b.findings) || k.name == "GOGC" && (b.goal == store.MetricCPU || b.goal == store.MetricMemory)
 		if len(k.options) > 2 && !k.likely {
-			k.scout = len(k.options) / 2
+			k.firstTry = len(k.options) / 2
 		}
 		if len(k.options) > 0 {
 			all = append(all, k)

@@ -110,8 +110,8 @@ func (s *side) holds(r *load.Result) bool {
 	return !r.CutShort && !r.Interrupted && !slices.ContainsFunc(s.session.objective().missedChecks(r), counts)
 }
 
-// glimpse is how long each number of users is tried.
-const glimpse = 2 * load.Tick
+// probeTime is how long each number of users is tried.
+const probeTime = 2 * load.Tick
 
 // measurePeak returns the service's successes a second with enough requests in flight to keep it busy.
 func (s *side) measurePeak(ctx context.Context, title string, t *trialResult) float64 {
@@ -160,7 +160,7 @@ func (s *side) measurePeakBelowCeiling(ctx context.Context, title string, t *tri
 	flowTime := time.Duration(float64(session.unloaded.OKLatency.Mean()) * session.unloaded.RequestsPerFlow())
 	plan := load.Plan{
 		Rate:     min(cmp.Or(beyondLast*s.lastPeak, firstUsers/flowTime.Seconds()), ceiling),
-		Warmup:   wholeTicks(max(cmp.Or(session.setup.Warmup, glimpse), 2*flowTime)),
+		Warmup:   wholeTicks(max(cmp.Or(session.setup.Warmup, probeTime), 2*flowTime)),
 		Duration: max(s.trials.Length, time.Second),
 	}
 	for {
@@ -196,7 +196,7 @@ func (s *side) findBusyUsers(ctx context.Context, title string) (flowTime time.D
 	for last := 0.0; !session.stopped(ctx); users = min(users*growth, maxUsers) {
 		before = session.observer.Usage(ctx, false)
 		// A load that was mostly logins would pass for the end of the rise, and for a low peak.
-		r := session.awaitLogins(ctx, title, load.Plan{Users: users, Duration: glimpse}, time.Minute)
+		r := session.awaitLogins(ctx, title, load.Plan{Users: users, Duration: probeTime}, time.Minute)
 		took := time.Duration(float64(r.OKLatency.Mean()) * r.RequestsPerFlow())
 		// Where flows are slow, users that add nothing would only make the measurement longer.
 		if r.FlowRate() <= negligible*last && 6*took > s.trials.Length {
@@ -213,7 +213,7 @@ func (s *side) findBusyUsers(ctx context.Context, title string) (flowTime time.D
 		}
 		last = r.FlowRate()
 	}
-	s.fillHeap(ctx, title, load.Plan{Users: s.busyUsers, Duration: glimpse}, before)
+	s.fillHeap(ctx, title, load.Plan{Users: s.busyUsers, Duration: probeTime}, before)
 	return flowTime
 }
 

@@ -17,7 +17,7 @@ import (
 type objective struct {
 	whole stats.SLO
 	// parts is by load.Request.Part, so the first stands for none.
-	parts []script.Part
+	parts []script.StatsGroup
 }
 
 // check is one condition of an objective. Its part is zero for the whole.
@@ -41,7 +41,7 @@ func withErrorBound(slo stats.SLO) stats.SLO {
 	return append(slices.Clone(slo), stats.Condition{Metric: stats.Errors, Limit: 0.01})
 }
 
-// sloFor returns the SLO that r is judged by. A fallback is quick however ill the service is, so an SLO on latency
+// sloFor returns the SLO that r is judged by. A fallback is quick even when the service is down, so an SLO on latency
 // alone gets a bound on errors if r had any that count as errors.
 func sloFor(r *load.Result, slo stats.SLO) stats.SLO {
 	if len(slo) == 0 || r.Errors[load.Degraded] == 0 {
@@ -51,7 +51,7 @@ func sloFor(r *load.Result, slo stats.SLO) stats.SLO {
 }
 
 func (o objective) hasPartSLOs() bool {
-	return slices.ContainsFunc(o.parts, func(p script.Part) bool { return len(p.SLO) > 0 })
+	return slices.ContainsFunc(o.parts, func(p script.StatsGroup) bool { return len(p.SLO) > 0 })
 }
 
 // String is empty if there is no SLO at all.
@@ -84,10 +84,10 @@ func (o objective) missedChecks(r *load.Result) []check {
 }
 
 // partResults has the results of each step and flow of a scenario.
-func (o objective) partResults(r *load.Result) (all []store.Part) {
+func (o objective) partResults(r *load.Result) (all []store.StepStats) {
 	for i, p := range o.parts[1:] {
 		counted := r.Part(i + 1)
-		part := store.Part{Flow: p.Flow, Step: p.Step, OK: counted.OK, Errors: counted.NotOK, Latency: store.LatencyAt(&counted.Latency, o.whole)}
+		part := store.StepStats{Flow: p.Flow, Step: p.Step, OK: counted.OK, Errors: counted.NotOK, Latency: store.LatencyAt(&counted.Latency, o.whole)}
 		if len(p.SLO) > 0 && counted.Latency.Count() > 0 {
 			slo, outcomes := sloFor(r, p.SLO), counted.Outcomes()
 			missed := slo.Missed(outcomes)

@@ -57,7 +57,7 @@ func replayNoise(t *testing.T, file string) {
 	}
 	const comparisons, block = 1000, 4
 	random := rand.New(rand.NewPCG(4, 2))
-	// Neighbouring pairs stay together, since noise comes in spells. Which side
+	// Neighbouring pairs stay together, since noise comes in bursts. Which side
 	// was called A is arbitrary, for a whole block at a time.
 	rate := func(factor float64, verdicts ...store.Judgement) (share, meanPairs float64) {
 		for range comparisons {

@@ -16,7 +16,7 @@ const usualGrowth = 10
 
 // Plan projects what a rate would take, from the stored run in dir. It sends no load. If times is not zero, the rate is
 // that multiple of the run's.
-func Plan(ctx context.Context, dir string, question plan.Question, times float64) (*store.Run, error) {
+func Plan(ctx context.Context, dir string, question plan.Options, times float64) (*store.Run, error) {
 	stored, err := store.Load(dir)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func Plan(ctx context.Context, dir string, question plan.Question, times float64
 // addUsualPlan gives a search's report its section on growth, if the service was seen well enough for one.
 func addUsualPlan(run *store.Run) {
 	if measured := measuredIn(run); measured.IsCapacity {
-		run.Plan, _ = plan.Project(measured, plan.Question{Rate: usualGrowth * measured.Rate})
+		run.Plan, _ = plan.Project(measured, plan.Options{Rate: usualGrowth * measured.Rate})
 	}
 }
 

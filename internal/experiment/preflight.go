@@ -15,8 +15,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// rehearse plays one flow for each set of options. Its result is the first that had a failure, or the last.
-func (s *session) rehearse(ctx context.Context, allPlayOptions []script.PlayOptions) (exchanges []script.Exchange, result *load.Result) {
+// dryRun plays one flow for each set of options. Its result is the first that had a failure, or the last.
+func (s *session) dryRun(ctx context.Context, allPlayOptions []script.PlayOptions) (exchanges []script.Exchange, result *load.Result) {
 	for _, playOptions := range allPlayOptions {
 		r, more := s.play(ctx, "first requests", load.Plan{Users: 1, Count: 1}, playOptions, nil)
 		exchanges = append(exchanges, more...)
@@ -28,15 +28,15 @@ func (s *session) rehearse(ctx context.Context, allPlayOptions []script.PlayOpti
 	return exchanges, result
 }
 
-// Rehearse plays each flow and each branch, without pauses. It returns an error only if nothing could be sent.
-func Rehearse(ctx context.Context, setup Setup) ([]script.Exchange, error) {
+// DryRun plays each flow and each branch, without pauses. It returns an error only if nothing could be sent.
+func DryRun(ctx context.Context, setup Setup) ([]script.Exchange, error) {
 	setup.NoObserve = true
 	s, err := openSession(ctx, "run", setup, 1)
 	if err != nil {
 		return nil, err
 	}
 	defer s.finish(ctx)
-	exchanges, _ := s.rehearse(ctx, setup.Script.DryRuns())
+	exchanges, _ := s.dryRun(ctx, setup.Script.DryRuns())
 	return exchanges, nil
 }
 
@@ -69,7 +69,7 @@ const loginsWithin = 20 * time.Second
 // preflight shows the responses to one run of each flow, lets the scenario's users log in, and then measures the
 // unloaded target. It returns false if there is no sense in going on.
 func (s *session) preflight(ctx context.Context, loginTime time.Duration) bool {
-	exchanges, result := s.rehearse(ctx, s.setup.Script.Rehearsals())
+	exchanges, result := s.dryRun(ctx, s.setup.Script.DryRunOptions())
 	failed := s.showExchanges(exchanges)
 	// An optional step may fail without failing its flow.
 	worked := len(exchanges) > 0 && (failed.Error == "" || result.Flows.Failed == 0 && result.OK > 0)

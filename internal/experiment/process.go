@@ -127,7 +127,7 @@ func (p *process) secrets() *redact.Secrets {
 func (p *process) checkVacant() error {
 	for _, route := range p.endpoint.Routes() {
 		// A proxy of ours may be in front of the service.
-		if behind := p.setup.Rig.Behind(route.To.String()); behind != route.To.String() {
+		if behind := p.setup.Proxies.Behind(route.To.String()); behind != route.To.String() {
 			address, err := net.ResolveTCPAddr("tcp", behind)
 			if err != nil {
 				continue

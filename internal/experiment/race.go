@@ -21,9 +21,9 @@ func (o option) String() string { return store.DescribeSettings(o) }
 type knob struct {
 	name    string
 	options []option
-	// scout, if not zero, is the option to try first, and the rest only if it gains.
-	scout  int
-	likely bool // to gain, by the diagnosis or the user's word
+	// firstTry, if not zero, is the option to try first, and the rest only if it gains.
+	firstTry int
+	likely   bool // to gain, by the diagnosis or the user's word
 	// kinds is the sorts of setting that it is, and resource is the id of the one that it sizes, if that is known.
 	kinds    []rules.Knob
 	resource string
@@ -72,8 +72,8 @@ const (
 	// minGain is what a setting must add to be worth having.
 	minGain   = 0.03
 	maxRounds = 4
-	// boldness is the gain that each step further must bring, since it costs more.
-	boldness = 0.015
+	// minStepGain is the gain that each step further must bring, since it costs more.
+	minStepGain = 0.015
 )
 
 // racer searches one knob at a time, by successive halving. It knows nothing of
@@ -148,16 +148,16 @@ func (r *racer) turn(k knob) (won bool) {
 	}
 	adopt := func(winner *runner) bool {
 		if winner != nil {
-			r.best, r.gain = r.best.with(k.name, winner.roomiest), r.gain+winner.lead()
+			r.best, r.gain = r.best.with(k.name, winner.largestEqual), r.gain+winner.lead()
 			r.modest = r.best.with(k.name, winner.option)
 		}
 		return winner != nil
 	}
-	if k.scout == 0 {
+	if k.firstTry == 0 {
 		return adopt(r.race(k, k.options))
 	}
-	if won = adopt(r.race(k, k.options[k.scout:][:1])); won {
-		adopt(r.race(k, slices.Delete(slices.Clone(k.options), k.scout, k.scout+1)))
+	if won = adopt(r.race(k, k.options[k.firstTry:][:1])); won {
+		adopt(r.race(k, slices.Delete(slices.Clone(k.options), k.firstTry, k.firstTry+1)))
 	}
 	return won
 }
@@ -185,10 +185,10 @@ func (r *racer) turnOfParts(k knob) (won bool) {
 // runner is an option in a race.
 type runner struct {
 	option
-	handicap float64
-	leads    []float64 // over the incumbent, in each round
-	unfit    string
-	roomiest option // of a winner: the boldest that did about as well
+	handicap     float64
+	leads        []float64 // over the incumbent, in each round
+	unfit        string
+	largestEqual option // of a winner: the boldest that did about as well
 }
 
 func (r *runner) lead() (mean float64) {
@@ -202,7 +202,7 @@ func (r *runner) lead() (mean float64) {
 func (r *racer) race(k knob, options []option) *runner {
 	var all []*runner
 	for i, o := range options {
-		all = append(all, &runner{option: o, handicap: boldness * float64(i)})
+		all = append(all, &runner{option: o, handicap: minStepGain * float64(i)})
 	}
 	defer func() {
 		r.promising = false
@@ -237,8 +237,8 @@ func (r *racer) race(k knob, options []option) *runner {
 	}
 	winner := field[0]
 	for _, x := range all {
-		if x == winner || winner.roomiest != nil && slices.Contains(k.kinds, rules.SizeKnob) && x.unfit == "" && len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
-			winner.roomiest = x.option
+		if x == winner || winner.largestEqual != nil && slices.Contains(k.kinds, rules.SizeKnob) && x.unfit == "" && len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
+			winner.largestEqual = x.option
 		}
 	}
 	return winner
@@ -274,10 +274,10 @@ func (r *racer) round(knob string, field []*runner, backwards bool) {
 	}
 }
 
-// apportion tries the best with each knob left out in turn, drops those that
+// attributeGain tries the best with each knob left out in turn, drops those that
 // add nothing, and returns the others' shares, the largest first. It returns nil
 // if there are fewer than two, or no time.
-func (r *racer) apportion(rounds int) (shares []store.Share) {
+func (r *racer) attributeGain(rounds int) (shares []store.Share) {
 	names := slices.Sorted(maps.Keys(r.best))
 	if len(names) < 2 {
 		return nil

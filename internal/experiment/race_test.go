@@ -105,7 +105,7 @@ func TestApportionDropsWhatAddsNothing(t *testing.T) {
 		a := valueOf(c, "A", 1)
 		return score{value: math.Log(a * valueOf(c, "B", 1)), figures: map[store.Metric]float64{store.MetricMemory: 1 + a}}, true
 	}}
-	shares := r.apportion(2)
+	shares := r.attributeGain(2)
 	if got := fmt.Sprintf("%v %.2f %.2f %.1f", r.best.settings(), shares[0].Share, shares[1].Share, shares[0].Costs[store.MetricMemory]); got != "A=4 B=2 0.67 0.33 1.5" {
 		t.Error(got)
 	}

@@ -98,8 +98,8 @@ type recorder struct {
 	patience patience
 
 	counter loadCounter
-	// trunk is what each subject held before the load. The recordings of every span branch from it.
-	trunk       recordings
+	// beforeLoad is what each subject held before the load. The recordings of every span branch from it.
+	beforeLoad  recordings
 	recorded    []recordings
 	began       []time.Duration // when each span did
 	watching    sync.WaitGroup
@@ -116,12 +116,12 @@ func (o *recorder) begin(ctx context.Context) {
 	// What our connections hold in the service is no leak of its own.
 	s.generator.Trim(0)
 	subjects := s.observer.Subjects()
-	o.trunk = make(recordings, len(subjects))
-	o.trunk.each(func(i int, _ *collect.Recording) {
-		o.trunk[i] = subjects[i].Begin(ctx, o.counter.now)
-		o.trunk[i].Streams = s.setup.Script.HoldsStreams()
+	o.beforeLoad = make(recordings, len(subjects))
+	o.beforeLoad.each(func(i int, _ *collect.Recording) {
+		o.beforeLoad[i] = subjects[i].Begin(ctx, o.counter.now)
+		o.beforeLoad[i].Streams = s.setup.Script.HoldsStreams()
 		if i < len(s.baselines) {
-			o.trunk[i].Since(s.baselines[i], s.answered)
+			o.beforeLoad[i].Since(s.baselines[i], s.answered)
 		}
 	})
 }
@@ -152,8 +152,8 @@ func (o *recorder) watch(ctx context.Context, p *load.Progress) {
 		Intermittent: o.patience == longLook,
 	}
 	ctx, o.cancel = context.WithCancel(ctx)
-	o.recorded[n] = make(recordings, len(o.trunk))
-	for i, r := range o.trunk {
+	o.recorded[n] = make(recordings, len(o.beforeLoad))
+	for i, r := range o.beforeLoad {
 		recording := &o.recorded[n][i]
 		*recording = r.Branch()
 		o.watching.Go(func() {
@@ -167,7 +167,7 @@ func (o *recorder) watch(ctx context.Context, p *load.Progress) {
 
 // keepWatching follows a run's one span to the end of the load. It returns the recording to keep.
 func (o *recorder) keepWatching(
-	ctx context.Context, trunk, recording *collect.Recording, traffic collect.Traffic, loadEnds time.Time,
+	ctx context.Context, beforeLoad, recording *collect.Recording, traffic collect.Traffic, loadEnds time.Time,
 ) *collect.Recording {
 	// The checkpoint divides the load for the rules about growth. It needs some load after it.
 	const poll, minAfterCheckpoint = load.Tick, 700 * time.Millisecond
@@ -190,7 +190,7 @@ func (o *recorder) keepWatching(
 		}
 		traffic.Intermittent, lookAgain = true, false
 		o.lookedAgain.Store(true)
-		second := trunk.Branch()
+		second := beforeLoad.Branch()
 		second.Watch(ctx, window, traffic, time.Now())
 		if second.BadShare > recording.BadShare && ctx.Err() == nil {
 			second.CheckpointLike(recording)

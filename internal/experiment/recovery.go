@@ -60,17 +60,17 @@ func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *st
 	}
 	// Once it has been well, a hiccup is no relapse: a busy machine has those.
 	wellFor, hiccup := 3*window, 5*window/2
-	well, illSince, last := from, -1, to-window
+	well, degradedSince, last := from, -1, to-window
 	for tick := from; tick <= last; tick++ {
 		now := all.between(tick, tick+window)
 		degraded, _ := degradation(now, usual)
 		if degraded == "" {
-			illSince = -1
+			degradedSince = -1
 			continue
-		} else if illSince < 0 {
-			illSince = tick
+		} else if degradedSince < 0 {
+			degradedSince = tick
 		}
-		if tick == well || tick-illSince >= hiccup || degraded != store.Slow && (illSince-well < wellFor || outage(now, usual)) {
+		if tick == well || tick-degradedSince >= hiccup || degraded != store.Slow && (degradedSince-well < wellFor || outage(now, usual)) {
 			well = tick + 1
 		}
 	}

@@ -49,7 +49,7 @@ func TestRecovery(t *testing.T) {
 	}
 }
 
-func TestErrorsThatWereThereBeforeAreNoAilment(t *testing.T) {
+func TestErrorsThatWereThereBeforeAreNoDegradation(t *testing.T) {
 	if degraded, _ := degradation(load.Moment{OK: 91, NotOK: 9}, load.Moment{OK: 950, NotOK: 50}); degraded != "" {
 		t.Error(degraded)
 	}

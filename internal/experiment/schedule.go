@@ -87,8 +87,8 @@ func (p *schedule) cost(phase search.Phase, rate float64) time.Duration {
 	return p.length(phase, rate) + p.session.rampTime() + stepOverhead
 }
 
-// affords reports whether there is time for a step of some length. A short step must leave time to confirm the answer.
-func (p *schedule) affords(phase search.Phase, rate float64, cost time.Duration, need search.Need) bool {
+// hasTimeFor reports whether there is time for a step of some length. A short step must leave time to confirm the answer.
+func (p *schedule) hasTimeFor(phase search.Phase, rate float64, cost time.Duration, need search.Need) bool {
 	if phase == search.Bracket || phase == search.Bisect {
 		cost += min(p.settings.Budget/8, defaultHold) + p.session.rampTime()
 	}

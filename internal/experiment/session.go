@@ -32,7 +32,7 @@ type session struct {
 
 	diagnoser *diagnoser
 	failures  failureSampler
-	tripwire  tripwire
+	abort     abortMonitor
 	// closingChecks warn of what happened to the service or the machine during the session.
 	closingChecks  []func()
 	nextCheckpoint time.Time
@@ -57,7 +57,7 @@ func newSession(log *Log, setup Setup, maxRate float64) *session {
 	return &session{
 		service: externalService{}, observer: blindObserver{}, log: log,
 		setup: setup, maxRate: maxRate, steady: true,
-		diagnoser: newDiagnoser(log, setup.Observe.Src), tripwire: tripwire{conditions: setup.AbortOn},
+		diagnoser: newDiagnoser(log, setup.Observe.Src), abort: abortMonitor{conditions: setup.AbortOn},
 	}
 }
 
@@ -170,7 +170,7 @@ func (s *session) load(ctx context.Context, title string, plan load.Plan, watch 
 	scenario := s.setup.Script
 	plan.Poisson, plan.Seed = scenario.Poisson, scenario.Seed
 	if s.steady && scenario.Span > 0 {
-		plan.Hurry, plan.Steady = !plan.Open(), plan.Open()
+		plan.SkipPauses, plan.Steady = !plan.Open(), plan.Open()
 	}
 	if plan.Steady {
 		plan.Warmup += s.rampTime()
@@ -184,7 +184,7 @@ func (s *session) rampTime() time.Duration {
 	return wholeTicks(min(s.setup.Script.Span, maxStepLength))
 }
 
-// play runs plan with the session's timeout and tripwire. watch, if not nil, may cut it short.
+// play runs plan with the session's timeout and abort conditions. watch, if not nil, may cut it short.
 func (s *session) play(
 	ctx context.Context, title string, plan load.Plan, playOptions script.PlayOptions, watch func(*load.Progress) bool,
 ) (*load.Result, []script.Exchange) {
@@ -220,7 +220,7 @@ func (s *session) tick(ctx context.Context, title string, p *load.Progress) {
 	if s.stopped(ctx) {
 		return
 	}
-	if alarm := s.tripwire.check(p.Recent); alarm != "" {
+	if alarm := s.abort.check(p.Recent); alarm != "" {
 		s.log.halt(store.Aborted, "stopped early by --abort-on: %s", alarm)
 	}
 }

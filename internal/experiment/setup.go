@@ -30,8 +30,8 @@ type Setup struct {
 	NoObserve   bool
 	Launch      Launch
 	Reporter    ProgressReporter
-	Rig         *chaos.Rig   // the script's proxies, running
-	Fleet       *fleet.Fleet // nil to send from this process
+	Proxies     *chaos.ProxySet // the script's proxies, running
+	Fleet       *fleet.Fleet    // nil to send from this process
 	// AllowDegraded counts a response with a Brunt-Degraded header as a success. Faults imply it.
 	AllowDegraded bool
 	// ReportFailures stores the samples of failed responses and of the service's log, which the terminal always shows.

@@ -49,8 +49,8 @@ type rateStepper struct {
 
 func (r *rateStepper) Resolution(rate float64) float64 { return r.schedule.resolution(rate) }
 
-func (r *rateStepper) Affords(phase search.Phase, rate float64, need search.Need) bool {
-	return r.schedule.affords(phase, rate, r.schedule.cost(phase, rate), need)
+func (r *rateStepper) HasTimeFor(phase search.Phase, rate float64, need search.Need) bool {
+	return r.schedule.hasTimeFor(phase, rate, r.schedule.cost(phase, rate), need)
 }
 
 func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool) {
@@ -146,7 +146,7 @@ func (r *rateStepper) sample(phase search.Phase, rate float64) *load.Result {
 	title := fmt.Sprintf("%s at %s (about %s)", phase, s.log.perSecond(rate), describeTimeLeft(r.schedule.estimate(phase, rate)))
 	plan := load.Plan{Rate: rate, Duration: r.schedule.length(phase, rate)}
 	result := s.loadUntilDoomed(r.ctx, title, plan)
-	mayRepeat := phase != search.Hold && r.schedule.affords(phase, rate, 2*plan.Duration+s.rampTime(), search.Optional)
+	mayRepeat := phase != search.Hold && r.schedule.hasTimeFor(phase, rate, 2*plan.Duration+s.rampTime(), search.Optional)
 	if mayRepeat && r.isBacklogUnclear(result) {
 		plan.Duration *= 2
 		result = s.loadUntilDoomed(r.ctx, title, plan)
@@ -160,7 +160,7 @@ func (r *rateStepper) sample(phase search.Phase, rate float64) *load.Result {
 		if slices.ContainsFunc(unclear, isOnErrors) {
 			need = search.Necessary
 		}
-		if unclear == nil || !r.schedule.affords(phase, rate, plan.Duration+s.rampTime(), need) || s.stopped(r.ctx) {
+		if unclear == nil || !r.schedule.hasTimeFor(phase, rate, plan.Duration+s.rampTime(), need) || s.stopped(r.ctx) {
 			break
 		}
 		more := s.loadUntilDoomed(r.ctx, title, plan)

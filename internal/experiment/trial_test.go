@@ -49,7 +49,7 @@ func TestPeakIsTakenOnceAllUsersAreSetUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer s.session.finish(t.Context())
-	s.session.rehearse(t.Context(), setup.Script.Rehearsals())
+	s.session.dryRun(t.Context(), setup.Script.DryRunOptions())
 	// Two at a time, the logins outlast all the other loads that a peak takes.
 	measured := new(trialResult)
 	s.measurePeak(t.Context(), "", measured)

@@ -108,7 +108,7 @@ func (t *tuner) tune(ctx context.Context) error {
 		Experiment: newExperiment(goal),
 	}
 	t.log.run.Tune = result
-	base, err := survey(ctx, t.applier, t.settings)
+	base, err := discoverKnobs(ctx, t.applier, t.settings)
 	if err != nil || !t.measureBaseline(ctx) {
 		return err
 	}
@@ -126,7 +126,7 @@ func (t *tuner) tune(ctx context.Context) error {
 
 	r := t.race(ctx, knobs)
 	r.try = func(c choice) (score, bool) { return t.trials.score(ctx, c, confirmingTrials) }
-	shares := r.apportion(shareRounds)
+	shares := r.attributeGain(shareRounds)
 	if len(r.best) > 0 && !session.stopped(ctx) {
 		t.confirm(ctx, r.best, shares, knobs)
 	}

@@ -20,13 +20,13 @@ type Fleet struct {
 	members []*member
 	jobs    int
 	byID    sync.Map      // of *member
-	stirred chan struct{} // some member has events, or is lost
+	changed chan struct{} // some member has events, or is lost
 	closed  chan struct{}
 }
 
 // Reserve takes n free workers, from as many regions as it can. Close the fleet to let them go.
 func Reserve(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
-	f := &Fleet{broker: broker, run: rand.Text(), stirred: make(chan struct{}, 1), closed: make(chan struct{})}
+	f := &Fleet{broker: broker, run: rand.Text(), changed: make(chan struct{}, 1), closed: make(chan struct{})}
 	if f.conn, err = broker.connect("brunt coordinator"); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (f *Fleet) Close() {
 	close(f.closed)
 	each(f.members, func(_ int, m *member) {
 		if _, err := m.ask(context.Background(), command{Verb: release}, time.Second); err != nil {
-			m.dismiss()
+			m.releaseLate()
 		}
 	})
 	f.conn.Close()
@@ -69,9 +69,9 @@ func (f *Fleet) hear(message *nats.Msg) {
 	}
 }
 
-func (f *Fleet) stir() {
+func (f *Fleet) notify() {
 	select {
-	case f.stirred <- struct{}{}:
+	case f.changed <- struct{}{}:
 	default:
 	}
 }

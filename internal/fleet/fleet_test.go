@@ -222,7 +222,7 @@ func TestAWorkerServesOneRunAndOnlyItsOwnHosts(t *testing.T) {
 	reserved(t, url, 1)
 }
 
-func TestAGapInItsNewsLosesAWorker(t *testing.T) {
+func TestAGapInItsEventsLosesAWorker(t *testing.T) {
 	t.Parallel()
 	f := reserved(t, serve(t, 1, "127.0.0.1"), 1)
 	m := f.members[0]
@@ -230,7 +230,7 @@ func TestAGapInItsNewsLosesAWorker(t *testing.T) {
 	backend.Eventually(t, "it is lost", func() bool { return context.Cause(m.ctx) == errGap })
 }
 
-func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
+func TestEveryUnreadEventCountsTowardsTheLimit(t *testing.T) {
 	t.Parallel()
 	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "wordy"})
 	m.room = 4 << 10
@@ -243,7 +243,7 @@ func TestEveryPieceOfUnreadNewsCountsTowardsTheLimit(t *testing.T) {
 	}
 }
 
-func TestNewsThatWaitsForASlowerWorkerCountsTowardsTheLimit(t *testing.T) {
+func TestEventsThatWaitForASlowerWorkerCountTowardsTheLimit(t *testing.T) {
 	t.Parallel()
 	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "ahead"})
 	m.room = 4 << 10

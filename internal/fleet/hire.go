@@ -30,7 +30,7 @@ func (f *Fleet) reserve(ctx context.Context, n int) error {
 		free := slices.DeleteFunc(slices.Clone(present), func(p Presence) bool { return p.Busy || p.Protocol != protocol })
 		// Taking some and waiting for the rest could starve another coordinator that does the same.
 		if wanted := n - len(f.members); len(free) >= wanted {
-			f.enlist(ctx, spread(free)[:wanted])
+			f.reserveWorkers(ctx, spread(free)[:wanted])
 		}
 		if len(f.members) == n {
 			slices.SortStableFunc(f.members, func(a, b *member) int {
@@ -89,8 +89,8 @@ func spread(workers []Presence) []Presence {
 	return workers
 }
 
-// enlist leaves out those that another coordinator got first.
-func (f *Fleet) enlist(ctx context.Context, workers []Presence) {
+// reserveWorkers leaves out those that another coordinator got first.
+func (f *Fleet) reserveWorkers(ctx context.Context, workers []Presence) {
 	var candidates []*member
 	for _, p := range workers {
 		candidates = append(candidates, f.newMember(p))

@@ -26,9 +26,9 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	n := len(f.members)
 	bundle, err := s.Pack()
 	if err != nil {
-		return nil, Mistake{err}
+		return nil, InputError{err}
 	} else if sizes.Connections < n {
-		return nil, Mistake{fmt.Errorf("%d connections leave some of the %d workers with none", sizes.Connections, n)}
+		return nil, InputError{fmt.Errorf("%d connections leave some of the %d workers with none", sizes.Connections, n)}
 	}
 	f.jobs++
 	j, failures := &Job{fleet: f, number: f.jobs, script: s, idle: make([]int, n)}, make([]error, n)

@@ -19,8 +19,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 )
 
-// Mistake is an error in what the user asked for.
-type Mistake struct{ error }
+// InputError is an error in what the user asked for.
+type InputError struct{ error }
 
 var (
 	errReleased          = errors.New("the coordinator has finished")
@@ -202,7 +202,7 @@ func (e *lease) open(o command) error {
 	}
 	s, err := script.Unpack(e.ctx, bundle, o.Share)
 	if err != nil {
-		return Mistake{err}
+		return InputError{err}
 	}
 	var places []string
 	for _, d := range s.Destinations() {
@@ -222,7 +222,7 @@ func (e *lease) open(o command) error {
 	if _, theirs := errors.AsType[script.Unreachable](err); theirs {
 		return err
 	} else if err != nil {
-		return Mistake{err}
+		return InputError{err}
 	}
 	e.jobs[o.Job] = openJob{player, s}
 	e.Say(fmt.Sprintf("Serving a run as number %d of %d, with load for %s.", o.Share.Index+1, o.Share.Of, strings.Join(places, ", ")))

@@ -46,14 +46,14 @@ func (m *member) lose(why error) {
 		why = errNoBroker
 	}
 	if m.ctx.Err() == nil {
-		m.dismiss()
+		m.releaseLate()
 	}
 	m.cancel(why)
-	m.fleet.stir()
+	m.fleet.notify()
 }
 
-// dismiss releases a member that is not waited for, in case it can still hear.
-func (m *member) dismiss() {
+// releaseLate releases a member that is not waited for, in case it can still hear.
+func (m *member) releaseLate() {
 	data, _ := json.Marshal(command{Verb: release, Run: m.fleet.run})
 	m.fleet.conn.Publish(commandSubject(m.ID), data)
 }
@@ -86,7 +86,7 @@ func (m *member) hear(data []byte) {
 		if m.mu.Unlock(); full {
 			m.lose(errTooMuch)
 		}
-		m.fleet.stir()
+		m.fleet.notify()
 	}
 }
 
@@ -134,7 +134,7 @@ func (m *member) askIn(ctx context.Context, o command, within time.Duration, buf
 		err = json.Unmarshal(reply.Data, &r)
 	}
 	if r.Mistaken {
-		return r, Mistake{errors.New(r.Refusal)}
+		return r, InputError{errors.New(r.Refusal)}
 	} else if r.Refusal != "" {
 		return r, errors.New(r.Refusal)
 	}

@@ -17,7 +17,7 @@ import (
 type play struct {
 	*Job
 	cast      []*member
-	parts     []part
+	parts     []memberProgress
 	results   []load.Member
 	merger    *load.Merger
 	origin    time.Time
@@ -28,8 +28,8 @@ type play struct {
 	draining, exhausted bool
 }
 
-// part is how far a member has got.
-type part struct {
+// memberProgress is how far a member has got.
+type memberProgress struct {
 	unmerged []event
 	reached  int // the last tick that it has reported
 	over     bool
@@ -63,7 +63,7 @@ func (j *Job) Play(ctx context.Context, plan load.Plan, options script.PlayOptio
 		}
 		if going {
 			select {
-			case <-j.fleet.stirred:
+			case <-j.fleet.changed:
 				time.Sleep(time.Millisecond) // the others' events are close behind
 			case <-interrupt:
 				interrupt = nil
@@ -101,7 +101,7 @@ func (j *Job) stage(ctx context.Context, plan load.Plan, options script.PlayOpti
 		p.results = append(p.results, load.Member{Name: m.Name, Region: m.Region, ClockError: m.clockError})
 	}
 	p.merger = load.NewMerger(whole, p.results)
-	p.parts = slices.Repeat([]part{{reached: p.merger.Tick()}}, len(p.cast))
+	p.parts = slices.Repeat([]memberProgress{{reached: p.merger.Tick()}}, len(p.cast))
 	return p
 }
 

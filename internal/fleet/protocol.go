@@ -30,7 +30,7 @@ const rollCallSubject = "brunt.fleet.call"
 func commandSubject(worker string) string { return "brunt.fleet.worker." + worker }
 func beatSubject(run string) string       { return "brunt.fleet.beat." + run }
 func eventSubject(run, worker string) string {
-	return "brunt.fleet.news." + run + "." + worker
+	return "brunt.fleet.events." + run + "." + worker
 }
 
 // Presence is a worker's answer to the roll call.

@@ -48,8 +48,8 @@ type serving struct {
 	began    time.Time
 	watching sync.WaitGroup
 
-	mu      sync.Mutex
-	engaged *lease // guarded by mu; nil while it is free
+	mu     sync.Mutex
+	leased *lease // guarded by mu; nil while it is free
 }
 
 // Serve takes one run after another until ctx ends, or NATS will have no more of it.
@@ -85,7 +85,7 @@ func (w Worker) Serve(ctx context.Context, broker Broker) (err error) {
 	}
 	w.Say(fmt.Sprintf("The worker %s is waiting for a run at %s.", s.presence.Name, broker))
 	<-ctx.Done()
-	s.current() // so that no hiring is under way
+	s.current() // so that no reservation is under way
 	if s.watching.Wait(); s.conn.IsClosed() {
 		return fmt.Errorf("NATS closed the connection: %w", s.conn.LastError())
 	}
@@ -96,7 +96,7 @@ func (w Worker) Serve(ctx context.Context, broker Broker) (err error) {
 func (s *serving) current() *lease {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.engaged
+	return s.leased
 }
 
 func (s *serving) answerCall(m *nats.Msg) {
@@ -123,7 +123,7 @@ func (s *serving) takeCommand(ctx context.Context, m *nats.Msg) {
 		r.Idle, err = e.obey(o)
 	}
 	if err != nil {
-		_, r.Mistaken = errors.AsType[Mistake](err)
+		_, r.Mistaken = errors.AsType[InputError](err)
 		r.Refusal = err.Error()
 	}
 	r.Clock = time.Since(s.began)
@@ -136,7 +136,7 @@ var runName = regexp.MustCompile(`^\w{1,64}$`)
 func (s *serving) reserve(ctx context.Context, run string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.engaged != nil || ctx.Err() != nil || !runName.MatchString(run) {
+	if s.leased != nil || ctx.Err() != nil || !runName.MatchString(run) {
 		return errors.New("it is serving another run")
 	}
 	e := newLease(s, run)
@@ -144,13 +144,13 @@ func (s *serving) reserve(ctx context.Context, run string) error {
 	if err != nil {
 		return err
 	}
-	s.engaged = e
+	s.leased = e
 	s.watching.Go(func() {
 		defer close(e.over)
 		why := e.last(ctx)
 		beats.Unsubscribe()
 		s.mu.Lock()
-		s.engaged = nil
+		s.leased = nil
 		s.mu.Unlock()
 		s.Say("The run is over: " + why.Error() + ".")
 	})

@@ -84,7 +84,7 @@ func (g *Gateway) use(c *config.Config) error {
 		next.retire(old)
 		return err
 	}
-	g.proxy.Use(c, next.Parts)
+	g.proxy.Use(c, next.Components)
 	g.current.Store(next)
 	g.syncKeys(next)
 	g.open(next, old)

@@ -27,7 +27,7 @@ import (
 type generation struct {
 	config *config.Config
 	loaded time.Time
-	proxy.Parts
+	proxy.Components
 	store        *redisstore.Store
 	keyring      *secure.Keyring
 	traces       *sdktrace.TracerProvider

@@ -33,7 +33,7 @@ func checkDelta(t *testing.T, data []byte) {
 	m.Finish()
 }
 
-func TestBulletinsSurviveTheirEncoding(t *testing.T) {
+func TestStatisticsSurviveTheirEncoding(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	var got StatsDelta
 	for range 300 {

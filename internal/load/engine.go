@@ -58,7 +58,7 @@ func NewEngine(config Config) (*Engine, error) {
 func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool) *Result {
 	e.orders.Store(carryOn)
 	e.mayRelease.Store(false)
-	plan = plan.dealt()
+	plan = plan.forLoop()
 	c := newCollector(plan, len(e.loops), e.connections)
 	// The head start keeps the loops' own setting up out of the first latency.
 	const headStart = time.Millisecond
@@ -100,7 +100,7 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 	return c.finish()
 }
 
-func (e *Engine) order(o order, c *collector) {
+func (e *Engine) order(o loopCommand, c *collector) {
 	c.stoppedAt = min(c.stoppedAt, transport.Now())
 	e.orders.Store(o)
 	for _, l := range e.loops {
@@ -111,7 +111,7 @@ func (e *Engine) order(o order, c *collector) {
 // Ask sends one request, and returns how it ended, with a copy of its reply.
 func (e *Engine) Ask(ctx context.Context, request Request, timeout time.Duration) (*Result, Completion) {
 	request.Capture = WholeReply
-	flow := &asking{request: &request}
+	flow := &probeFlow{request: &request}
 	return e.Run(ctx, Plan{Users: 1, Count: 1, Timeout: timeout, NewFlow: func(int) Flow { return flow }}, nil), flow.answer
 }
 

@@ -62,13 +62,13 @@ func (s *Single) Next(last *Completion) Step {
 // Cut implements Flow.
 func (*Single) Cut(time.Duration) End { return End{} }
 
-// asking is Single, and keeps the answer.
-type asking struct {
+// probeFlow is Single, and keeps the answer.
+type probeFlow struct {
 	request *Request
 	answer  Completion
 }
 
-func (a *asking) Next(last *Completion) Step {
+func (a *probeFlow) Next(last *Completion) Step {
 	if last != nil {
 		if a.answer = *last; last.Reply != nil {
 			a.answer.Reply = &http1.Capture{Header: bytes.Clone(last.Reply.Header), Body: bytes.Clone(last.Reply.Body)}
@@ -77,4 +77,4 @@ func (a *asking) Next(last *Completion) Step {
 	return (&Single{Request: a.request}).Next(last)
 }
 
-func (*asking) Cut(time.Duration) End { return End{} }
+func (*probeFlow) Cut(time.Duration) End { return End{} }

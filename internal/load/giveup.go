@@ -41,8 +41,8 @@ func (l *loop) releaseIdle(now time.Duration) {
 	}
 }
 
-// cease starts no more flows. Those that are due and not started are unsent.
-func (l *loop) cease(now time.Duration) {
+// stopStarting starts no more flows. Those that are due and not started are unsent.
+func (l *loop) stopStarting(now time.Duration) {
 	l.end = min(l.end, now)
 	l.dropStarts(now, now, false)
 	l.schedule.stopAt(now)

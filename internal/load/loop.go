@@ -36,13 +36,13 @@ const (
 	failurePause = 10 * time.Millisecond
 )
 
-// order is what the engine tells its loops while they run.
-type order = int32
+// loopCommand is what the engine tells its loops while they run.
+type loopCommand = int32
 
 const (
-	carryOn order = iota
-	drain         // start nothing more, and wait for what is in flight
-	abandon       // stop now
+	carryOn loopCommand = iota
+	drain               // start nothing more, and wait for what is in flight
+	abandon             // stop now
 )
 
 // lane is a driver, and the calls that wait for room in it.
@@ -104,7 +104,7 @@ func (l *loop) run(plan Plan, origin time.Duration, loops int) {
 		now := transport.Now()
 		switch order := l.orders.Load(); {
 		case order == abandon || now-plan.Timeout-endGrace > l.end:
-			l.cease(now)
+			l.stopStarting(now)
 			l.abandon(now)
 		case order == drain && now < l.end:
 			l.end = now
@@ -118,7 +118,7 @@ func (l *loop) run(plan Plan, origin time.Duration, loops int) {
 		l.endPauses(now)
 		more := l.dispatch(now)
 		if now >= l.end && (l.lastFull == now || now-endGrace >= l.end) {
-			l.cease(now)
+			l.stopStarting(now)
 		}
 		for i := range l.lanes {
 			l.lanes[i].Flush()

@@ -40,8 +40,8 @@ type Plan struct {
 	// Arrivals, if not nil, gives the starts, each one request. Every loop takes from it.
 	Arrivals <-chan Arrival `json:"-"`
 
-	// Hurry skips the flows' pauses.
-	Hurry bool
+	// SkipPauses skips the flows' pauses.
+	SkipPauses bool
 	// Steady measures the window, and not the flows that began in it: a request
 	// counts by when it was due, and none is sent afterwards.
 	Steady bool

@@ -21,8 +21,8 @@ func share(total uint64, loop, loops int) uint64 {
 	return (total + uint64(loops-1-loop)) / uint64(loops)
 }
 
-// dealt gives a closed plan its own users and count. An open one's starts are dealt by its schedule.
-func (p Plan) dealt() Plan {
+// forLoop gives a closed plan its own users and count. An open one's starts are dealt by its schedule.
+func (p Plan) forLoop() Plan {
 	if p.Open() || p.Share.Of <= 1 {
 		return p
 	}

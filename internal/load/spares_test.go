@@ -21,6 +21,6 @@ func TestOnlySparesThatLayUnusedAreLetGo(t *testing.T) {
 		t.Errorf("%d are left, and two were used", len(s.users))
 	}
 	if s.trim(2 * sparesKeptFor); s.take() != nil {
-		t.Error("one is left after a spell with no flows")
+		t.Error("one is left after an interval with no flows")
 	}
 }

@@ -106,7 +106,7 @@ func (l *loop) advance(c *Call, step *Step, due, now time.Duration) {
 
 func (l *loop) pause(c *Call, step *Step, from, now time.Duration) {
 	c.Due, c.holding = from+step.Pause, step.Hold
-	if l.plan.Hurry || step.Pause == Forever && l.plan.Duration == 0 {
+	if l.plan.SkipPauses || step.Pause == Forever && l.plan.Duration == 0 {
 		c.Due = from
 	}
 	c.idle = c.idle && c.Due == from

@@ -46,8 +46,8 @@ type Measured struct {
 	Databases                 []diagnose.Database
 }
 
-// Question is what to plan for. A zero field takes its default.
-type Question struct {
+// Options is what to plan for. A zero field takes its default.
+type Options struct {
 	Rate     float64
 	Headroom float64
 	// CoresEach is the size of a replica, by default the run's. DatabaseCores is that of each SQL server.
@@ -145,17 +145,17 @@ var ErrNoCPU = errors.New("the run does not show the service's CPU under load; m
 // planner works out one plan.
 type planner struct {
 	Measured
-	Question
+	Options
 	cpu diagnose.Resource
 }
 
 // Project answers a question from a run.
-func Project(measured Measured, question Question) (*Plan, error) {
+func Project(measured Measured, question Options) (*Plan, error) {
 	i := slices.IndexFunc(measured.Resources, func(r diagnose.Resource) bool { return r.Kind == model.ServiceCPU })
 	if i < 0 || measured.Resources[i].FullAt == 0 || measured.Rate <= 0 {
 		return nil, ErrNoCPU
 	}
-	p := planner{Measured: measured, Question: question, cpu: measured.Resources[i]}
+	p := planner{Measured: measured, Options: question, cpu: measured.Resources[i]}
 	p.Headroom = cmp.Or(p.Headroom, DefaultHeadroom)
 	p.CoresEach = cmp.Or(p.CoresEach, usableCores(p.cpu))
 	p.UserInterval = max(cmp.Or(p.UserInterval, DefaultUserInterval), p.SecondsEach)
@@ -274,7 +274,7 @@ func around(estimate, spread float64) Range {
 
 // poolSize is for one of a number of replicas.
 func (p *planner) poolSize(pool diagnose.Resource, replicas int) int {
-	inUse := p.Question.Rate / float64(replicas) * p.secondsOf(pool)
+	inUse := p.Options.Rate / float64(replicas) * p.secondsOf(pool)
 	size := atLeastOne(inUse / p.Headroom)
 	if inUse < erlangLimit {
 		size = max(size, stats.ServersFor(inUse, chanceOfWaiting))

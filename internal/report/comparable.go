@@ -101,7 +101,7 @@ func differences(a, b *store.Run, factsOf func(*store.Run) map[string]string) []
 	return found
 }
 
-func obstacles(a, b *store.Run) []string {
+func incompatibilities(a, b *store.Run) []string {
 	found := differences(a, b, loadFacts)
 	if math.Max(a.Seconds, b.Seconds) > 2*math.Min(a.Seconds, b.Seconds) && a.Command == b.Command {
 		found = append(found, fmt.Sprintf("their lengths differ: %s, then %s", span(a.Seconds), span(b.Seconds)))

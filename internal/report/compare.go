@@ -39,7 +39,7 @@ type Pair struct {
 
 // Compare holds b against a.
 func Compare(a, b *store.Run) Comparison {
-	c := Comparison{Format: 1, A: a.ID, B: b.ID, Warnings: obstacles(a, b), Changed: differences(a, b, serviceFacts), FindingsA: findingNames(a), FindingsB: findingNames(b)}
+	c := Comparison{Format: 1, A: a.ID, B: b.ID, Warnings: incompatibilities(a, b), Changed: differences(a, b, serviceFacts), FindingsA: findingNames(a), FindingsB: findingNames(b)}
 	c.Comparable, c.Unrecovered = len(c.Warnings) == 0, append(unrecovered("the first run", a), unrecovered("the second run", b)...)
 	figures := allFigures
 	if len(a.BreakingPoints)+len(b.BreakingPoints) > 0 {

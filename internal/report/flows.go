@@ -12,12 +12,12 @@ import (
 // flowResults is a flow with its steps.
 type flowResults struct {
 	name  string
-	whole *store.Part // nil if only its steps were measured
-	steps []store.Part
+	whole *store.StepStats // nil if only its steps were measured
+	steps []store.StepStats
 }
 
 // groupByFlow keeps the flows, and the steps of each, in the order in which they first appear.
-func groupByFlow(parts []store.Part) []flowResults {
+func groupByFlow(parts []store.StepStats) []flowResults {
 	var flows []flowResults
 	for _, part := range parts {
 		i := slices.IndexFunc(flows, func(f flowResults) bool { return f.name == part.Flow })
@@ -36,7 +36,7 @@ func groupByFlow(parts []store.Part) []flowResults {
 
 // isIdleSetup reports whether f is a scenario's setup, and no user ran it during the measured load.
 func (f flowResults) isIdleSetup() bool {
-	ran := func(part store.Part) bool { return part.OK+part.Errors > 0 }
+	ran := func(part store.StepStats) bool { return part.OK+part.Errors > 0 }
 	return f.name == "setup" && f.whole == nil && !slices.ContainsFunc(f.steps, ran)
 }
 
@@ -44,7 +44,7 @@ func (f flowResults) isIdleSetup() bool {
 type flowRow struct {
 	name   string
 	nested bool
-	part   *store.Part
+	part   *store.StepStats
 	slos   []*store.SLO
 }
 
@@ -93,7 +93,7 @@ func (r flowRow) describeSLOs() string {
 // flowGrid has a scenario's flows, with their steps nested beneath them.
 func flowGrid(run *store.Run, full bool) grid {
 	const maxNameWidth = 48
-	p := percentileIn(run, run.Parts, func(part store.Part) store.Latency { return part.Latency })
+	p := percentileIn(run, run.Parts, func(part store.StepStats) store.Latency { return part.Latency })
 	g := grid{Title: "Flows and steps", Text: map[int]bool{0: true, 5: true}}
 	g.Head = []string{"flow (without its pauses), or step", "ok", "errors", "p50", p.name(), ""}
 

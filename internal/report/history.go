@@ -149,11 +149,11 @@ func Trends(entries []store.Entry) (all []*Series, leftOut int) {
 			f = p99Figure
 		}
 		value := f.of(e.Run)
-		if value == nil || e.Outcome() == store.OutcomeFailed || len(obstacles(e.Run, e.Run)) > 0 {
+		if value == nil || e.Outcome() == store.OutcomeFailed || len(incompatibilities(e.Run, e.Run)) > 0 {
 			leftOut++
 			continue
 		}
-		i := slices.IndexFunc(all, func(s *Series) bool { return len(obstacles(s.rounds[0], e.Run)) == 0 })
+		i := slices.IndexFunc(all, func(s *Series) bool { return len(incompatibilities(s.rounds[0], e.Run)) == 0 })
 		if i < 0 {
 			i, all = len(all), append(all, &Series{Target: e.Target.String(), Load: loadFacts(e.Run)["load"], Figure: f.name, figure: f})
 		}

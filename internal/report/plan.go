@@ -49,7 +49,7 @@ func planHeadline(run *store.Run) string {
 	}
 	limit := p.Limits[slices.IndexFunc(p.Limits, func(l plan.Limit) bool { return l.Shared })]
 	return fmt.Sprintf("Projection: %s is out of reach, and more replicas won't help. They all share %s, which would be full at about %s %s. %s",
-		goal, limit.Name, rough(limit.FullAt), run.RateUnit(), remedyFor(limit))
+		goal, limit.Name, rough(limit.FullAt), run.RateUnit(), adviceFor(limit))
 }
 
 // tightSentence names a shared resource that bears the rate, but not with the plan's headroom.
@@ -63,7 +63,7 @@ func tightSentence(run *store.Run) string {
 	return ""
 }
 
-func remedyFor(limit plan.Limit) string {
+func adviceFor(limit plan.Limit) string {
 	switch {
 	case limit.Kind == model.RowLock:
 		return "A larger database won't help either: the writes must be spread over more rows."

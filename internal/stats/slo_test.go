@@ -49,10 +49,10 @@ func TestBoundariesOfConditions(t *testing.T) {
 	}{
 		{ParseSLO, "errors<7%", 7, false},
 		{ParseSLO, "errors<=7%", 7, true},
-		{ParseTripwire, "errors>20%", 20, true},
-		{ParseTripwire, "errors>20%", 21, false},
-		{ParseTripwire, "errors>=20%", 20, false},
-		{ParseTripwire, "errors>0", 1, false},
+		{ParseAbortConditions, "errors>20%", 20, true},
+		{ParseAbortConditions, "errors>20%", 21, false},
+		{ParseAbortConditions, "errors>=20%", 20, false},
+		{ParseAbortConditions, "errors>0", 1, false},
 	} {
 		slo, err := c.parse(c.text)
 		if met := len(slo.Missed(Outcomes{Latency: h, Errors: c.errors})) == 0; err != nil || met != c.met {

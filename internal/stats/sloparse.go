@@ -20,9 +20,9 @@ var (
 // spaces don't matter.
 func ParseSLO(text string) (SLO, error) { return parseConditions(text, "<") }
 
-// ParseTripwire reads alarms such as "errors>20%" and returns their opposite:
+// ParseAbortConditions reads alarms such as "errors>20%" and returns their opposite:
 // the SLO that holds for as long as none of them goes off.
-func ParseTripwire(text string) (SLO, error) { return parseConditions(text, ">") }
+func ParseAbortConditions(text string) (SLO, error) { return parseConditions(text, ">") }
 
 func parseConditions(text, direction string) (SLO, error) {
 	var slo SLO

@@ -1,7 +1,7 @@
 package store
 
-// Part is the figures of one step of a scenario, or with no Step, of a whole flow.
-type Part struct {
+// StepStats is the figures of one step of a scenario, or with no Step, of a whole flow.
+type StepStats struct {
 	Flow    string  `json:"flow"`
 	Step    string  `json:"step,omitempty"`
 	OK      uint64  `json:"ok"`

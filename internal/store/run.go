@@ -35,14 +35,14 @@ type Run struct {
 	Figures
 	LimitedBy load.Limit `json:"limited_by"`
 	// Stopped is set if the command ended before its plan did.
-	Stopped  StopReason `json:"stopped,omitempty"`
-	SLO      *SLO       `json:"slo,omitempty"`
-	Parts    []Part     `json:"parts,omitempty"`
-	Logins   *Logins    `json:"logins,omitempty"`
-	Log      *Log       `json:"log,omitempty"`
-	Capacity *Capacity  `json:"capacity,omitempty"`
-	AB       *AB        `json:"ab,omitempty"`
-	Tune     *Tune      `json:"tune,omitempty"`
+	Stopped  StopReason  `json:"stopped,omitempty"`
+	SLO      *SLO        `json:"slo,omitempty"`
+	Parts    []StepStats `json:"parts,omitempty"`
+	Logins   *Logins     `json:"logins,omitempty"`
+	Log      *Log        `json:"log,omitempty"`
+	Capacity *Capacity   `json:"capacity,omitempty"`
+	AB       *AB         `json:"ab,omitempty"`
+	Tune     *Tune       `json:"tune,omitempty"`
 
 	Faults []Fault `json:"faults,omitempty"`
 	Phases []Phase `json:"phases,omitempty"`

@@ -30,7 +30,7 @@ func isRunning(pid int) bool {
 func TestADaemonEndsWithItsService(t *testing.T) {
 	waysOut := map[string]func(*Service){
 		"stop":   (*Service).Stop,
-		"we die": func(s *Service) { s.group.lifeline.Close() },
+		"we die": func(s *Service) { s.group.parentPipe.Close() },
 	}
 	for name, script := range daemonScripts {
 		for way, end := range waysOut {

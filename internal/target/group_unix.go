@@ -17,11 +17,11 @@ const executableSuffix = ""
 // group is a process group and the descendants that have left it, with a guard that kills them if we die.
 // A parent-death signal would reach only our own child, and not the server that `go run` starts.
 type group struct {
-	id       int
-	vacated  atomic.Bool // the process group has emptied, so its id may now be another's
-	marker   marker
-	guard    *exec.Cmd // nil on a system with no shell
-	lifeline io.WriteCloser
+	id         int
+	vacated    atomic.Bool // the process group has emptied, so its id may now be another's
+	marker     marker
+	guard      *exec.Cmd // nil on a system with no shell
+	parentPipe io.WriteCloser
 }
 
 // The guard waits for the end of its input. A line before that says that the process group has emptied.
@@ -54,8 +54,8 @@ func startGroup(command *exec.Cmd, c Command, cgroups []string) (*group, error) 
 	script := guardWaits + g.marker.killScript() + guardCleans
 	guard := exec.Command("/bin/sh", append([]string{"-c", script, strconv.Itoa(g.id), c.scratch}, cgroups...)...)
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of reach of the terminal's Ctrl-C
-	if lifeline, err := guard.StdinPipe(); err == nil && guard.Start() == nil {
-		g.guard, g.lifeline = guard, lifeline
+	if parentPipe, err := guard.StdinPipe(); err == nil && guard.Start() == nil {
+		g.guard, g.parentPipe = guard, parentPipe
 	}
 	return g, nil
 }
@@ -81,20 +81,20 @@ func (g *group) awaitDaemons() {
 	time.Sleep(interval) // a child that was just forked may be about to leave the group
 	for daemons := g.daemons(); len(daemons) > 0; daemons = g.daemons() {
 		for slices.ContainsFunc(daemons, g.marker.matches) {
-			g.noticeVacancy()
+			g.noticeEmptyGroup()
 			time.Sleep(interval)
 		}
 	}
 }
 
-// noticeVacancy stops us and the guard from signaling a process group that has emptied.
-func (g *group) noticeVacancy() {
+// noticeEmptyGroup stops us and the guard from signaling a process group that has emptied.
+func (g *group) noticeEmptyGroup() {
 	if g.vacated.Load() || syscall.Kill(-g.id, 0) != syscall.ESRCH {
 		return
 	}
 	g.vacated.Store(true)
 	if g.guard != nil {
-		io.WriteString(g.lifeline, "\n")
+		io.WriteString(g.parentPipe, "\n")
 	}
 }
 
@@ -128,6 +128,6 @@ func (g *group) kill() {
 	if g.guard != nil {
 		g.guard.Process.Kill()
 		g.guard.Wait()
-		g.lifeline.Close()
+		g.parentPipe.Close()
 	}
 }

@@ -55,7 +55,7 @@ func TestGroupEndsIfWeDie(t *testing.T) {
 	t.Parallel()
 	s := start(t, stubbornFamily)
 	eventually(t, "it is ready", func() bool { return s.Output() == "ready\n" })
-	s.group.lifeline.Close() // as the kernel would
+	s.group.parentPipe.Close() // as the kernel would
 	eventually(t, "the group has ended", func() bool { return isDrained(s) })
 }
 

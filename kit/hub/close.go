@@ -92,7 +92,7 @@ func (c *Conn[T]) beginClose(next phase, why Closure) {
 	} else if c.phase == open {
 		c.closure = &why
 		c.hub.wheel.set(&c.timer, c.hub.options.Timeout)
-		if !c.mute {
+		if !c.writeFailed {
 			c.push(wsframe.Append(nil, wsframe.Close, wsframe.ClosePayload(int(why.Code), why.Reason)))
 		}
 	}

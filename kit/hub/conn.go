@@ -44,7 +44,7 @@ type Conn[T any] struct {
 	readable    bool
 	hungUp      bool // so a short read does not mean that there is no more
 	writing     bool // a writer has it, or is due to
-	mute        bool // a write has failed
+	writeFailed bool // a write has failed
 }
 
 // Kind says how a message's bytes are meant.

@@ -76,7 +76,7 @@ func (c *Conn[T]) finish() {
 		if !returned {
 			c.survive(recover())
 		}
-		c.hub.dismiss()
+		c.hub.releaseAdmission()
 	}()
 	if c.leaveAll(); c.hub.options.OnClose != nil {
 		c.hub.options.OnClose(c, *c.closure)

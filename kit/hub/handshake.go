@@ -34,7 +34,7 @@ func (h *Hub[T]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var c *Conn[T]
 	defer func() {
 		if c == nil {
-			h.dismiss()
+			h.releaseAdmission()
 		}
 	}()
 	data, err := h.vet(w.Header(), r)

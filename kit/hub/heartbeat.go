@@ -72,7 +72,7 @@ func (c *Conn[T]) expire() {
 	default:
 		c.pinged = true
 		h.wheel.set(&c.timer, h.options.Timeout)
-		if !c.mute {
+		if !c.writeFailed {
 			c.outbox().ping = true
 			c.wakeWriter()
 		}

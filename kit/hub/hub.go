@@ -71,7 +71,7 @@ func (h *Hub[T]) admit() bool {
 	return true
 }
 
-func (h *Hub[T]) dismiss() {
+func (h *Hub[T]) releaseAdmission() {
 	h.mu.Lock()
 	h.admitted--
 	h.mu.Unlock()

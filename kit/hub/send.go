@@ -60,7 +60,7 @@ func (c *Conn[T]) send(op wsframe.Opcode, data []byte) error {
 func (c *Conn[T]) sendUnqueued(op wsframe.Opcode, data []byte) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pump != nil || c.out != nil || c.phase != open || c.mute || len(data) > bufferSize-wsframe.MaxHead {
+	if c.pump != nil || c.out != nil || c.phase != open || c.writeFailed || len(data) > bufferSize-wsframe.MaxHead {
 		return false
 	}
 	scratch := borrow()
@@ -78,7 +78,7 @@ func (c *Conn[T]) enqueue(f *frame) error {
 		c.catchUp(queued > room)
 	}
 	switch {
-	case c.phase != open || c.mute:
+	case c.phase != open || c.writeFailed:
 		return ErrClosed
 	case c.out.size() <= room:
 	case h.options.DropOldest:

@@ -28,7 +28,7 @@ func (c *workerPool[E]) add(job E) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.line.push(job)
-	c.recruit()
+	c.ensureSpare()
 }
 
 // load is the jobs in hand, and those that wait.
@@ -38,8 +38,8 @@ func (c *workerPool[E]) load() (working, waiting int) {
 	return c.working, c.line.len()
 }
 
-// recruit keeps the promise of a spare. mu is held.
-func (c *workerPool[E]) recruit() {
+// ensureSpare keeps the promise of a spare. mu is held.
+func (c *workerPool[E]) ensureSpare() {
 	if !c.spare && c.working < c.limit && c.line.len() > 0 {
 		c.spare = true
 		go c.work(c.working > 0)
@@ -60,12 +60,12 @@ func (c *workerPool[E]) work(yield bool) {
 			c.mu.Lock()
 		}
 		c.working--
-		c.recruit()
+		c.ensureSpare()
 		c.mu.Unlock()
 	}()
 	for c.line.len() > 0 {
 		job := c.line.pop()
-		c.recruit()
+		c.ensureSpare()
 		locked = false
 		c.mu.Unlock()
 		c.do(job)

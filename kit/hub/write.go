@@ -135,7 +135,7 @@ func (c *Conn[T]) backedUp() bool {
 // stopWriting follows a failed write. What the peer sent before it went is still read, and its end then closes the connection.
 func (c *Conn[T]) stopWriting() {
 	c.dropOutbox()
-	c.mute, c.hungUp, c.readable = true, true, true
+	c.writeFailed, c.hungUp, c.readable = true, true, true
 	c.wake()
 }
 

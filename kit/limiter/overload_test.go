@@ -232,11 +232,11 @@ func TestATenfoldLossAndItsReturn(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
 					well := traffic{to: 8 * second, rate: rate, takes: fixed(20 * ms), patience: second, backend: &backend{workers: 20, slows: noSlowdown}}
-					ill, again := well, well
-					ill.from, ill.to, again.from, again.to = well.to, 23*second, 23*second, 33*second
-					degrade(&ill)
-					calls := s.run(random, well, ill, again)
-					atLeast(t, "goodput from 5 s after the loss", float64(calls.between(13*second, ill.to).served())/10/100, 0.75)
+					degraded, again := well, well
+					degraded.from, degraded.to, again.from, again.to = well.to, 23*second, 23*second, 33*second
+					degrade(&degraded)
+					calls := s.run(random, well, degraded, again)
+					atLeast(t, "goodput from 5 s after the loss", float64(calls.between(13*second, degraded.to).served())/10/100, 0.75)
 					atLeast(t, "from 3 s after the return", float64(calls.between(26*second, again.to).served())/7/min(rate, 1000), 0.9)
 				})
 			})

@@ -21,8 +21,8 @@ import (
 
 var (
 	allPlatforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"}
-	// companions go into each archive as they are.
-	companions  = []string{"LICENSE", "README.md", "docs", "deploy"}
+	// extraFiles go into each archive as they are.
+	extraFiles  = []string{"LICENSE", "README.md", "docs", "deploy"}
 	versionForm = regexp.MustCompile(`^(v[0-9][0-9A-Za-z.+-]*)?$`)
 )
 
@@ -86,7 +86,7 @@ func (t target) archive(version string) (name string, content []byte, err error)
 		return "", nil, err
 	}
 	files = append(files, file{"THIRD-PARTY-LICENSES.txt", 0o644, notices})
-	for _, root := range companions {
+	for _, root := range extraFiles {
 		err := fs.WalkDir(os.DirFS("."), root, func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() {
 				return err

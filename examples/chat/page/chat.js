@@ -157,7 +157,7 @@ const room = query.get("room")?.trim() || "lobby", name = query.get("name")?.tri
 if ([room, name].every((word) => /^\P{Cc}{1,64}$/u.test(word))) {
   enter(room, name);
 } else {
-  byId("door").hidden = false;
-  byId("door").querySelector("input")?.focus();
-  /** @type {HTMLInputElement} */ (byId("door").querySelector("[name=room]")).value = room.slice(0, 64);
+  byId("join").hidden = false;
+  byId("join").querySelector("input")?.focus();
+  /** @type {HTMLInputElement} */ (byId("join").querySelector("[name=room]")).value = room.slice(0, 64);
 }

@@ -37,7 +37,7 @@ type wallet struct {
 	tokenHash [sha256.Size]byte
 
 	turn  chan struct{} // full while a transfer has it
-	purse purse         // belongs to that transfer
+	coins coinCache     // belongs to that transfer
 
 	flights []*flight // guarded by Custody.mu
 }
@@ -61,12 +61,12 @@ func (c *Custody) Create() (address coin.Address, token string, err error) {
 
 func (c *Custody) keep(name coin.Address, key coin.Key, token string) error {
 	hash := sha256.Sum256([]byte(token))
-	return c.ledger.Keep(name, append(key.Bytes(), hash[:]...))
+	return c.ledger.StoreKey(name, append(key.Bytes(), hash[:]...))
 }
 
 // load returns nil if there is none.
 func (c *Custody) load(name coin.Address) (*wallet, error) {
-	kept, err := c.ledger.Kept(name)
+	kept, err := c.ledger.StoredKey(name)
 	if len(kept) != coin.KeySize+sha256.Size {
 		return nil, err
 	}

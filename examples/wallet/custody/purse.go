@@ -12,18 +12,18 @@ import (
 
 // Why a wallet can't pay.
 var (
-	ErrPoor      = errors.New("the wallet does not have that much")
-	ErrScattered = fmt.Errorf("that would take more than %d coins: first pay smaller amounts to the wallet itself, which joins them", coin.MaxInputs)
+	ErrInsufficientFunds = errors.New("the wallet does not have that much")
+	ErrScattered         = fmt.Errorf("that would take more than %d coins: first pay smaller amounts to the wallet itself, which joins them", coin.MaxInputs)
 )
 
-// purse is a few of a wallet's coins, so that most payments don't search the index.
-type purse struct {
+// coinCache is a few of a wallet's coins, so that most payments don't search the index.
+type coinCache struct {
 	coins []coin.Coin // the largest first, and no more than a transaction can spend
 	// spent is an entry up to which the wallet has no coins. Badger would otherwise step over all their tombstones.
 	spent uint64
 }
 
-func (p *purse) put(more ...coin.Coin) {
+func (p *coinCache) put(more ...coin.Coin) {
 	p.coins = append(p.coins, more...)
 	slices.SortStableFunc(p.coins, func(a, b coin.Coin) int { return cmp.Compare(b.Amount, a.Amount) })
 	if len(p.coins) > coin.MaxInputs {
@@ -32,7 +32,7 @@ func (p *purse) put(more ...coin.Coin) {
 }
 
 // covering is how many coins it takes to pay, and the change; or zeros.
-func (p *purse) covering(amount int64) (count int, change int64) {
+func (p *coinCache) covering(amount int64) (count int, change int64) {
 	for i, c := range p.coins {
 		if amount -= c.Amount; amount <= 0 {
 			return i + 1, -amount
@@ -41,7 +41,7 @@ func (p *purse) covering(amount int64) (count int, change int64) {
 	return 0, 0
 }
 
-func (p *purse) take(l *ledger.Ledger, owner coin.Address, amount int64) (inputs []coin.Coin, change int64, err error) {
+func (p *coinCache) take(l *ledger.Ledger, owner coin.Address, amount int64) (inputs []coin.Coin, change int64, err error) {
 	count, change := p.covering(amount)
 	if count == 0 {
 		if err := p.refill(l, owner, amount); err != nil {
@@ -53,11 +53,11 @@ func (p *purse) take(l *ledger.Ledger, owner coin.Address, amount int64) (inputs
 	return inputs, change, nil
 }
 
-func (p *purse) refill(l *ledger.Ledger, owner coin.Address, amount int64) error {
+func (p *coinCache) refill(l *ledger.Ledger, owner coin.Address, amount int64) error {
 	if balance, err := l.Balance(owner); err != nil {
 		return err
 	} else if balance < amount {
-		return ErrPoor
+		return ErrInsufficientFunds
 	}
 	p.coins = nil
 	for after := p.spent; ; {

@@ -77,7 +77,7 @@ func (c *Custody) pay(ctx context.Context, w *wallet, ref coin.Ref, payment coin
 }
 
 func (c *Custody) spend(w *wallet, f *flight, payment coin.Output) (ledger.Receipt, error) {
-	inputs, change, err := w.purse.take(c.ledger, w.address, payment.Amount)
+	inputs, change, err := w.coins.take(c.ledger, w.address, payment.Amount)
 	if err != nil {
 		return ledger.Receipt{}, err
 	}
@@ -92,9 +92,9 @@ func (c *Custody) spend(w *wallet, f *flight, payment coin.Output) (ledger.Recei
 	c.mu.Unlock()
 	receipt, err := c.ledger.Submit(t)
 	if err != nil {
-		w.purse = purse{}
+		w.coins = coinCache{}
 	} else if change > 0 {
-		w.purse.put(coin.Coin{Entry: receipt.Entry, Index: 1, Amount: change})
+		w.coins.put(coin.Coin{Entry: receipt.Entry, Index: 1, Amount: change})
 	}
 	return receipt, err
 }

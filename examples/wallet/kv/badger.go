@@ -43,7 +43,7 @@ func openBadger(folder string) (Store, error) {
 	return b, nil
 }
 
-// settle mends what a kill can leave: a log that was made but not yet sized, which Badger
+// settle repairs what a kill can leave: a log that was made but not yet sized, which Badger
 // refuses to open, and one with writes that it would replay although they were never synced.
 func settle(folder string) error {
 	files, _ := os.ReadDir(folder)

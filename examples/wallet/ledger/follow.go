@@ -24,7 +24,7 @@ func (l *Ledger) Follow(first uint64, run [][]byte) error {
 	} else if first == 0 || first > tip.Entries+1 || tip.Entries+1-first >= uint64(len(run)) {
 		return nil
 	}
-	r := rehearsal{ledger: l, tip: tip, coins: map[place]int64{}}
+	r := trialApply{ledger: l, tip: tip, coins: map[place]int64{}}
 	for _, entry := range run[tip.Entries+1-first:] {
 		if err := r.try(entry); err != nil {
 			return fmt.Errorf("entry %d: %w", r.tip.Entries, err)
@@ -47,8 +47,8 @@ type place struct {
 	index uint8
 }
 
-// rehearsal checks a run of entries, of which one may spend what another made, and changes nothing.
-type rehearsal struct {
+// trialApply checks a run of entries, of which one may spend what another made, and changes nothing.
+type trialApply struct {
 	ledger *Ledger
 	tip    Tip
 	coins  map[place]int64 // zero for one that the run has spent
@@ -56,7 +56,7 @@ type rehearsal struct {
 	stages []func(*batch) error
 }
 
-func (r *rehearsal) try(entry []byte) error {
+func (r *trialApply) try(entry []byte) error {
 	if r.tip.Entries++; len(entry) < entryHead {
 		return coin.Invalid("it is short")
 	}
@@ -75,7 +75,7 @@ func (r *rehearsal) try(entry []byte) error {
 	return nil
 }
 
-func (r *rehearsal) tryTx(encoded []byte) error {
+func (r *trialApply) tryTx(encoded []byte) error {
 	t, err := coin.Decode(encoded)
 	if err != nil {
 		return err

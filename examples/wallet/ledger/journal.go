@@ -10,7 +10,7 @@ import (
 // maxGroup of the largest transactions still fit in one of Badger's.
 const maxGroup = 200
 
-const leastCrowd, waitForEach, maxWait = 8, 150 * time.Microsecond, 25 * time.Millisecond
+const minWriters, waitForEach, maxWait = 8, 150 * time.Microsecond, 25 * time.Millisecond
 
 // job is one caller's part of a write. An error from stage stops the ledger, so callers check their input first.
 type job struct {
@@ -67,8 +67,8 @@ func (l *Ledger) keepJournal() {
 // gather waits for company in proportion to the crowd, since a sync costs CPU that the crowd needs.
 // A few clients are written at once, and a group never waits for long.
 func (l *Ledger) gather(group []*job) []*job {
-	if crowd := l.submitting.Load(); crowd >= leastCrowd && len(l.jobs) < maxGroup/2 {
-		time.Sleep(min(time.Duration(crowd)*waitForEach, maxWait))
+	if writers := l.submitting.Load(); writers >= minWriters && len(l.jobs) < maxGroup/2 {
+		time.Sleep(min(time.Duration(writers)*waitForEach, maxWait))
 	}
 	for len(group) < maxGroup && len(l.jobs) > 0 {
 		group = append(group, <-l.jobs)
@@ -94,7 +94,7 @@ func (l *Ledger) write(b *batch, group []*job) error {
 			l.options.OnSaved(before.Entries+1+uint64(i), entry)
 		}
 	}
-	l.now.Store(&moment{b.tip, make(chan struct{})})
+	l.now.Store(&tipState{b.tip, make(chan struct{})})
 	close(before.passed)
 	return nil
 }

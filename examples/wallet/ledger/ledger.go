@@ -50,8 +50,8 @@ type Tip struct {
 	Synced  uint64    `json:"synced"` // an entry that all the sealer's peers have
 }
 
-// moment is a Tip, and a channel that is closed when there is a newer one.
-type moment struct {
+// tipState is a Tip, and a channel that is closed when there is a newer one.
+type tipState struct {
 	Tip
 	passed chan struct{}
 }
@@ -73,7 +73,7 @@ type Ledger struct {
 	verifier  *verifier
 	jobs      chan *job
 	spareJobs sync.Pool
-	now       atomic.Pointer[moment]
+	now       atomic.Pointer[tipState]
 	written   atomic.Uint64
 	// submitting counts the calls of Submit under way, but for those that wait for a shard.
 	submitting atomic.Int64
@@ -92,7 +92,7 @@ func Open(store kv.Store, o Options) (*Ledger, error) {
 	l := &Ledger{options: o, store: store, shards: make([]shard, o.Shards), jobs: make(chan *job, maxGroup)}
 	l.alive, l.stop = context.WithCancelCause(context.Background())
 	l.verifier = startVerifier(l.alive.Done())
-	l.now.Store(&moment{tip, make(chan struct{})})
+	l.now.Store(&tipState{tip, make(chan struct{})})
 	l.journal.Go(l.keepJournal)
 	return l, nil
 }
@@ -206,16 +206,16 @@ func (l *Ledger) scan(prefix, start []byte, visit func(key, value []byte) bool) 
 	return l.store.Scan(prefix, start, visit)
 }
 
-// Keep stores something that is this node's alone, outside the log.
-func (l *Ledger) Keep(name coin.Address, secret []byte) error {
+// StoreKey stores something that is this node's alone, outside the log.
+func (l *Ledger) StoreKey(name coin.Address, secret []byte) error {
 	return l.commit(func(b *batch) error {
 		b.set(append(b.key(secrets), name[:]...), secret)
 		return nil
 	})
 }
 
-// Kept returns what Keep stored, or nil.
-func (l *Ledger) Kept(name coin.Address) ([]byte, error) {
+// StoredKey returns what StoreKey stored, or nil.
+func (l *Ledger) StoredKey(name coin.Address) ([]byte, error) {
 	return l.get(append([]byte{secrets}, name[:]...))
 }
 

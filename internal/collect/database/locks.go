@@ -112,9 +112,9 @@ func (t *lockTracker) lockingStatement(holder, waiter *Session) string {
 
 // reduce divides each statement's lock waits among their holders, in proportion to the sightings.
 func (t *lockTracker) reduce(statements []evidence.Statement) []evidence.LockWait {
-	sightings := map[string]float64{}
+	samplesSeen := map[string]float64{}
 	for pair, wait := range t.waits {
-		sightings[pair.waiter] += wait.Sessions
+		samplesSeen[pair.waiter] += wait.Sessions
 	}
 	var all []evidence.LockWait
 	for _, counted := range t.waits {
@@ -127,7 +127,7 @@ func (t *lockTracker) reduce(statements []evidence.Statement) []evidence.LockWai
 		wait.Waiter = statements[i].Text
 		wait.HolderIdle /= counted.Sessions
 		wait.HolderCommitting /= counted.Sessions
-		wait.Sessions = statements[i].Waits.Lock * counted.Sessions / sightings[counted.Waiter]
+		wait.Sessions = statements[i].Waits.Lock * counted.Sessions / samplesSeen[counted.Waiter]
 		all = append(all, wait)
 	}
 	slices.SortFunc(all, func(a, b evidence.LockWait) int {

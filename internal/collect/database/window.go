@@ -15,9 +15,9 @@ const (
 	// maxStatements is how many are kept of a window, the costliest first. maxSampled bounds those that are tracked.
 	maxStatements = 200
 	maxSampled    = 10_000
-	// minSightings is how often a statement must have been seen running for that to correct the server's own time for
+	// minSamples is how often a statement must have been seen running for that to correct the server's own time for
 	// it, which leaves out its commits and the calls that have not ended.
-	minSightings = 10
+	minSamples = 10
 )
 
 // window is what was read of a server over some seconds.
@@ -36,9 +36,9 @@ type window struct {
 // tally is one statement within a window.
 type tally struct {
 	// texts has the forms in which it was seen, the best to explain first.
-	texts     []Text
-	counted   StatementCounters
-	sightings float64
+	texts       []Text
+	counted     StatementCounters
+	samplesSeen float64
 	// waits counts the sightings in samples that could see lock waits, and blindWaits the others.
 	waits, blindWaits evidence.Waits
 }
@@ -57,7 +57,7 @@ func (w *window) add(sample Sample) {
 		}
 		blocked = blocked || session.Wait == evidence.OnLock
 		t := w.tallyOf(session.Text)
-		t.sightings++
+		t.samplesSeen++
 		if sample.SeesLockWaits {
 			t.waits.Add(session.Wait, 1)
 		} else {
@@ -147,7 +147,7 @@ func (w *window) mergeCut() {
 			}
 		}
 		for _, whole := range wholes {
-			whole.sightings += cut.sightings * whole.counted.Seconds / seconds
+			whole.samplesSeen += cut.samplesSeen * whole.counted.Seconds / seconds
 			whole.waits, whole.blindWaits = cut.waits, cut.blindWaits
 		}
 		if wholes != nil {
@@ -176,7 +176,7 @@ func (w *window) reduce() *evidence.Database {
 	d.DiskSorts, d.Cores = rate(w.from.DiskSorts, w.to.DiskSorts), rate(w.from.CPUSeconds, w.to.CPUSeconds)
 	w.addHost(d)
 	for _, t := range w.statements {
-		if len(w.to.Statements) > 0 && t.counted.Calls == 0 && t.sightings >= minSightings && t.waits.Lock == 0 {
+		if len(w.to.Statements) > 0 && t.counted.Calls == 0 && t.samplesSeen >= minSamples && t.waits.Lock == 0 {
 			d.Blindspots = append(d.Blindspots, evidence.UncountedStatements)
 		}
 	}
@@ -226,8 +226,8 @@ func (t *tally) statement(seconds float64, samples int) evidence.Statement {
 		DiskSorts:      c.DiskSorts / seconds,
 		LongestSeconds: c.LongestSeconds,
 	}
-	if c.Calls == 0 || t.sightings >= minSightings {
-		s.Busy = max(s.Busy, t.sightings/float64(max(samples, 1)))
+	if c.Calls == 0 || t.samplesSeen >= minSamples {
+		s.Busy = max(s.Busy, t.samplesSeen/float64(max(samples, 1)))
 	}
 	waits := t.waits
 	if waits.Sum() == 0 {

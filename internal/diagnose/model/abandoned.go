@@ -65,7 +65,7 @@ func (m *Model) abandonedByHooks(r *Resource, pool string, add func(evidence.Sta
 func (m *Model) abandonedByGoroutines(r *Resource, add func(evidence.Stack, float64)) {
 	var open Ranking[string]
 	paths := map[string]evidence.Stack{}
-	for _, p := range m.Loaded.Parts {
+	for _, p := range m.Loaded.Spans {
 		if golang.AwaitsRowsOrTx.In(p.Stack) && len(p.Path) > 0 {
 			open.Add(p.Path.Key(), p.Goroutines)
 			paths[p.Path.Key()] = p.Path

@@ -147,7 +147,7 @@ func (m *Model) IdleInTransactionOf(call *Call) *Demand {
 			continue
 		}
 		together := inSameTransaction(pool.Demands[i])
-		isIdle := func(d *Demand) bool { return together(d) && d.Idle() && d.Part != nil && !d.Part.Kind.OnCPU() }
+		isIdle := func(d *Demand) bool { return together(d) && d.Idle() && d.Span != nil && !d.Span.Kind.OnCPU() }
 		others := pool.Share(func(d *Demand) bool { return together(d) && d.Call != call })
 		if idle := pool.Share(isIdle); idle > 0 && idle >= thresholds.HolderShare*others {
 			return pool.TopHolder(isIdle)[0]

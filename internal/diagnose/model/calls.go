@@ -111,7 +111,7 @@ func (s *Step) CallNear(client *golang.Client, path evidence.Stack) *Call {
 func (s *Step) gatherCalls(a *evidence.Activity) {
 	s.index = &callIndex{byKey: map[string]*Call{}, byContext: map[callContext][]callAt{}}
 	logged := s.addLoggedCalls(a.Calls)
-	outbound := slices.DeleteFunc(slices.Clone(s.Parts), func(p *Part) bool { return !s.makesCall(p) })
+	outbound := slices.DeleteFunc(slices.Clone(s.Spans), func(p *ClassifiedSpan) bool { return !s.makesCall(p) })
 	for _, p := range outbound {
 		if p.Span.Call > 0 && p.Span.Call <= len(logged) {
 			p.Call = logged[p.Span.Call-1]
@@ -126,7 +126,7 @@ func (s *Step) gatherCalls(a *evidence.Activity) {
 			s.chargeCall(p)
 		}
 	}
-	for _, p := range s.Parts {
+	for _, p := range s.Spans {
 		if p.Kind == golang.Pool {
 			p.Call = s.CallNear(p.Client, p.Path)
 		}
@@ -143,7 +143,7 @@ func (s *Step) gatherCalls(a *evidence.Activity) {
 // chargePoolsConnecting divides the connections that a pool opens on a goroutine of its own, as it does for callers in
 // its queue, among the calls that use that library.
 func (s *Step) chargePoolsConnecting() {
-	for _, p := range s.Parts {
+	for _, p := range s.Spans {
 		if p.Call != nil || p.Spawn != nil || !p.Connects() {
 			continue
 		}
@@ -162,7 +162,7 @@ func (s *Step) chargePoolsConnecting() {
 
 // makesCall reports whether the part is the program calling out. A listener, or a reader on a shared connection, waits
 // on the network too.
-func (s *Step) makesCall(p *Part) bool {
+func (s *Step) makesCall(p *ClassifiedSpan) bool {
 	if len(p.Path) == 0 || golang.OwnIndex(p.Stack) < 0 {
 		return false
 	}
@@ -203,7 +203,7 @@ func (s *Step) addLoggedCalls(entries []evidence.Call) []*Call {
 
 // countInferredCall counts a call by what the trace shows of it. One call may write several times, as a driver does
 // that prepares each statement, but never twice from one stack. So the busiest stack has the count.
-func (s *Step) countInferredCall(p *Part) {
+func (s *Step) countInferredCall(p *ClassifiedSpan) {
 	perCall := 1.0
 	switch {
 	case golang.IsOverhead(p.Stack):
@@ -221,7 +221,7 @@ func (s *Step) countInferredCall(p *Part) {
 }
 
 // callAt returns a call with the part's own path, and adds one if there is none.
-func (s *Step) callAt(p *Part) *Call {
+func (s *Step) callAt(p *ClassifiedSpan) *Call {
 	if near := s.CallNear(p.Client, p.Path); near != nil && slices.Equal(near.Path, p.Path) {
 		return near
 	}
@@ -250,7 +250,7 @@ func (s *Step) countRoundTripsOfHTTP(handoffs []evidence.Handoff) {
 	}
 }
 
-func (s *Step) chargeCall(p *Part) {
+func (s *Step) chargeCall(p *ClassifiedSpan) {
 	if p.Call == nil {
 		p.Call = s.CallNear(p.Client, p.Path)
 	}
@@ -268,7 +268,7 @@ func (s *Step) chargeCall(p *Part) {
 }
 
 // Connects reports whether the part waits for a connection to be opened or closed.
-func (p *Part) Connects() bool {
+func (p *ClassifiedSpan) Connects() bool {
 	return p.Outbound && (golang.IsConnecting(p.Stack) || golang.IsDisconnecting(p.Stack) || golang.PoolOf(p.Stack) != nil)
 }
 

@@ -39,7 +39,7 @@ func (m *Model) Crowded() bool {
 func (m *Model) Starved() bool {
 	p, cores := m.Loaded.Process, m.Loaded.Cores()
 	if machine := m.Loaded.Machine; machine != nil && machine.Servers != nil {
-		return m.Crowded() && m.strangerCores() >= thresholds.Majority*machine.Busy
+		return m.Crowded() && m.otherProcessCores() >= thresholds.Majority*machine.Busy
 	}
 	if p == nil || p.Cores >= thresholds.StarvedShare*cores {
 		return false
@@ -69,7 +69,7 @@ func (m *Model) CPUBound() bool {
 	if busy && !m.Rateless && queue.Share >= thresholds.QueueDominates && queue.Seconds >= thresholds.LongRunQueueSeconds {
 		return true
 	}
-	onCPU := m.Measure(func(p *Part) bool { return p.Kind.OnCPU() })
+	onCPU := m.Measure(func(p *ClassifiedSpan) bool { return p.Kind.OnCPU() })
 	// Long bursts of computing keep other requests from the processors well before those are full.
 	if m.Overloaded && busy && m.Matters(onCPU) {
 		return true
@@ -140,7 +140,7 @@ func (m *Model) buildMachine() {
 
 // queuesGrew reports whether requests plainly queue somewhere, though no SLO says that they are too slow.
 func (m *Model) queuesGrew() bool {
-	return m.Matters(m.Measure(func(p *Part) bool { return p.Outbound || p.Kind == golang.Pool || p.Kind == golang.Runnable })) ||
+	return m.Matters(m.Measure(func(p *ClassifiedSpan) bool { return p.Outbound || p.Kind == golang.Pool || p.Kind == golang.Runnable })) ||
 		m.hasUntracedQueue(m.Loaded.Machine.Cores)
 }
 

@@ -202,7 +202,7 @@ func (m *Model) buildRows(s *Server) []*Resource {
 			r.ID, r.Name = "row "+s.Name(), "a lock in "+s.Name()
 		}
 		r.Waiters = slices.DeleteFunc(slices.Clone(s.Queries), func(q *Query) bool { return !waitsHere(q) })
-		r.Wait = m.Measure(func(p *Part) bool { return p.Call != nil && waitsHere(p.Call.Query) })
+		r.Wait = m.Measure(func(p *ClassifiedSpan) bool { return p.Call != nil && waitsHere(p.Call.Query) })
 		utilization := utilizationOfQueue(min(s.Blocked, waiters))
 		for _, q := range r.Waiters {
 			r.Demands = append(r.Demands, m.holdersFor(q, utilization/waiters)...)

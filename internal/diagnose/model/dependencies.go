@@ -79,7 +79,7 @@ func (m *Model) buildDependencies(queues []*Resource) []*Resource {
 		r := &Resource{
 			Kind: Remote, ID: strings.TrimSpace("dependency " + dependency.Name() + " " + dependency.Address),
 			Name: dependency.String(), Client: dependency.Client, Demands: m.callDemands(calls), healthyBusy: healthyBusy(calls),
-			Wait: m.Measure(func(p *Part) bool { return goesThere(p.outboundCall()) }),
+			Wait: m.Measure(func(p *ClassifiedSpan) bool { return goesThere(p.outboundCall()) }),
 		}
 		r.sumBusy()
 		trouble := r.Wait

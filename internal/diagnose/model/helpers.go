@@ -18,12 +18,12 @@ type Queue struct {
 	// Workers is how many goroutines serve it, and Work is what they do. Both are empty where requests let each other
 	// through, as at a semaphore.
 	Workers float64
-	Work    []*Part
+	Work    []*ClassifiedSpan
 }
 
 // helpers is the goroutines that don't serve requests themselves.
 type helpers struct {
-	families map[string][]*Part
+	families map[string][]*ClassifiedSpan
 	// wakers has the families that end the waits at each stack, and handoffs the same in full.
 	wakers   map[string]*Ranking[waker]
 	handoffs map[string][]evidence.Handoff
@@ -35,10 +35,10 @@ type waker struct{ root, family string }
 
 func newHelpers(s *Step, a *evidence.Activity) *helpers {
 	h := &helpers{
-		families: map[string][]*Part{}, wakers: map[string]*Ranking[waker]{},
+		families: map[string][]*ClassifiedSpan{}, wakers: map[string]*Ranking[waker]{},
 		handoffs: map[string][]evidence.Handoff{}, programs: map[string]bool{},
 	}
-	for _, p := range s.Parts {
+	for _, p := range s.Spans {
 		if !s.IsServer(p.Root) {
 			h.families[p.family] = append(h.families[p.family], p)
 			h.programs[p.family] = h.programs[p.family] || golang.OwnIndex(p.Stack) >= 0
@@ -62,7 +62,7 @@ func newHelpers(s *Step, a *evidence.Activity) *helpers {
 }
 
 // wakerOf returns the goroutines that mostly end a part's waits. Its fields are empty if none was seen to.
-func (h *helpers) wakerOf(p *Part) waker {
+func (h *helpers) wakerOf(p *ClassifiedSpan) waker {
 	if wakers := h.wakers[p.stackKey]; wakers != nil {
 		return wakers.Top().Key
 	}
@@ -70,13 +70,13 @@ func (h *helpers) wakerOf(p *Part) waker {
 }
 
 // follow divides an amount of a part's time among what it really went to.
-func (s *Step) follow(p *Part, amount float64) []Time {
+func (s *Step) follow(p *ClassifiedSpan, amount float64) []Time {
 	route := s.routeOf(p.Route, p.Stack, p.Spawn, p.Path)
-	return s.followFrom(Time{Part: p, Amount: amount, Path: p.Path, Route: route}, 0)
+	return s.followFrom(Time{ClassifiedSpan: p, Amount: amount, Path: p.Path, Route: route}, 0)
 }
 
 func (s *Step) followFrom(t Time, depth int) []Time {
-	p := t.Part
+	p := t.ClassifiedSpan
 	if p.Kind != golang.Lock && golang.RateLimiter.In(golang.LibraryCalls(p.Stack)) {
 		p.Queue = new(Queue)
 		return []Time{t}
@@ -107,7 +107,7 @@ func (s *Step) followFrom(t Time, depth int) []Time {
 	}
 	var times []Time
 	for _, work := range family.work {
-		next := Time{Part: work, Amount: t.Amount * work.Goroutines / family.working, Path: work.Path, Route: t.Route}
+		next := Time{ClassifiedSpan: work, Amount: t.Amount * work.Goroutines / family.working, Path: work.Path, Route: t.Route}
 		if len(work.Path) == 0 || !s.helpers.programs[waker.family] {
 			next.Path = t.Path
 		}
@@ -118,7 +118,7 @@ func (s *Step) followFrom(t Time, depth int) []Time {
 
 // wokenBySameCode reports whether a wait is at a semaphore that goroutines of several requests share: it is ended from
 // the function that it is in, by a goroutine that a request started.
-func (s *Step) wokenBySameCode(p *Part) bool {
+func (s *Step) wokenBySameCode(p *ClassifiedSpan) bool {
 	if len(p.Path) == 0 || p.Spawn == nil {
 		return false
 	}
@@ -129,7 +129,7 @@ func (s *Step) wokenBySameCode(p *Part) bool {
 
 // familyWork is what a family of goroutines does when it isn't idle.
 type familyWork struct {
-	work []*Part
+	work []*ClassifiedSpan
 	// size is the mean number of its goroutines, and working the number that are not idle.
 	size, working float64
 	// spawned says that they are mostly started for one job each.
@@ -139,8 +139,8 @@ type familyWork struct {
 func (s *Step) workOf(family string, waiter Time) familyWork {
 	members := s.helpers.families[family]
 	// Goroutines that one piece of middleware starts belong to every route.
-	sameRoute := slices.DeleteFunc(slices.Clone(members), func(p *Part) bool { return p.Route != waiter.Part.Route })
-	if waiter.Part.Route != "" && len(sameRoute) > 0 {
+	sameRoute := slices.DeleteFunc(slices.Clone(members), func(p *ClassifiedSpan) bool { return p.Route != waiter.ClassifiedSpan.Route })
+	if waiter.ClassifiedSpan.Route != "" && len(sameRoute) > 0 {
 		members = sameRoute
 	}
 	var f familyWork
@@ -165,7 +165,7 @@ func (s *Step) workOf(family string, waiter Time) familyWork {
 
 // workersFor narrows a family to the goroutines that end a part's waits. It is empty if the evidence doesn't tell them
 // from the rest.
-func (s *Step) workersFor(p *Part, by waker, family familyWork) familyWork {
+func (s *Step) workersFor(p *ClassifiedSpan, by waker, family familyWork) familyWork {
 	handoffs := s.helpers.handoffs[p.stackKey]
 	i := slices.IndexFunc(handoffs, func(h evidence.Handoff) bool { return h.WakerRoot == by.root && h.Workers != nil })
 	if i < 0 || family.spawned {
@@ -175,7 +175,7 @@ func (s *Step) workersFor(p *Part, by waker, family familyWork) familyWork {
 	for _, span := range handoffs[i].Workers {
 		f.size += span.Goroutines
 		key := span.Stack.Key()
-		j := slices.IndexFunc(family.work, func(work *Part) bool {
+		j := slices.IndexFunc(family.work, func(work *ClassifiedSpan) bool {
 			return work.State == span.State && work.stackKey == key && work.Span.Call == span.Call
 		})
 		if j < 0 {
@@ -193,7 +193,7 @@ func (s *Step) workersFor(p *Part, by waker, family familyWork) familyWork {
 }
 
 // tooFewWorkers reports whether a part waits for busy workers because of their number.
-func (s *Step) tooFewWorkers(p *Part, f familyWork) bool {
+func (s *Step) tooFewWorkers(p *ClassifiedSpan, f familyWork) bool {
 	var kinds Ranking[golang.Kind]
 	for _, work := range f.work {
 		kinds.Add(work.Kind, work.Goroutines)
@@ -204,7 +204,7 @@ func (s *Step) tooFewWorkers(p *Part, f familyWork) bool {
 	if kinds.Of(golang.Running)+kinds.Of(golang.Runnable)+kinds.Of(golang.GC) > f.working/2 {
 		return f.working < float64(s.Activity.Procs)-0.5
 	}
-	longest := slices.MaxFunc(f.work, func(a, b *Part) int { return cmp.Compare(a.Goroutines, b.Goroutines) })
+	longest := slices.MaxFunc(f.work, func(a, b *ClassifiedSpan) int { return cmp.Compare(a.Goroutines, b.Goroutines) })
 	_, turns := s.AtStack(longest)
 	waiters, arrivals := s.AtStack(p)
 	if turns == 0 || arrivals < 2*turns {

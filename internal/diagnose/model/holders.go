@@ -22,7 +22,7 @@ func (m *Model) heldWork(r *Resource, held sections, skip func(evidence.Stack, *
 	}
 	// Only a call can take longer because of the load on something else.
 	for _, d := range demands {
-		if d.Call != nil && d.Part != nil && d.Call.Busy > 0 {
+		if d.Call != nil && d.Span != nil && d.Call.Busy > 0 {
 			d.Expected = d.Busy * m.expected(d.Call) / d.Call.Busy
 		}
 	}
@@ -49,7 +49,7 @@ func (s *Step) heldWork(held sections, skip func(evidence.Stack, *Call) bool) []
 			Section: section, Place: placeWithin(PathOf(sample.Stack), sample.Stack, at),
 		})
 	}
-	for _, p := range s.Parts {
+	for _, p := range s.Spans {
 		section, at := held.find(p.Stack)
 		if section == nil || p.Kind.OnCPU() || golang.Condition.In(p.Stack) || skip(p.Stack, p.outboundCall()) {
 			continue
@@ -57,7 +57,7 @@ func (s *Step) heldWork(held sections, skip func(evidence.Stack, *Call) bool) []
 		for _, t := range s.follow(p, p.Goroutines) {
 			demands = append(demands, &Demand{
 				Busy: t.Amount, Expected: t.Amount, Path: t.Path, Route: t.Route, Background: p.Background,
-				Part: t.Part, Call: t.outboundCall(), Connects: t.Connects(),
+				Span: t.ClassifiedSpan, Call: t.outboundCall(), Connects: t.Connects(),
 				Section: section, Place: placeWithin(p.Path, p.Stack, at),
 			})
 		}
@@ -100,10 +100,10 @@ func (d *Demand) doing() string {
 		return "waits for " + d.Call.Dependency.String()
 	case d.Sample != nil:
 		return d.Sample.doing(d.Place.Frame())
-	case d.Part == nil:
+	case d.Span == nil:
 		return "runs"
 	}
-	p := d.Part
+	p := d.Span
 	switch {
 	case p.Kind == golang.Pool:
 		return "waits for a connection to " + p.Pool.Dependency
@@ -140,7 +140,7 @@ func (s *Sample) doing(at evidence.Frame) string {
 }
 
 // Waits reports whether the holder is off the CPU.
-func (d *Demand) Waits() bool { return d.Sample == nil && (d.Part == nil || !d.Part.Kind.OnCPU()) }
+func (d *Demand) Waits() bool { return d.Sample == nil && (d.Span == nil || !d.Span.Kind.OnCPU()) }
 
 // groups is a union-find structure.
 type groups[K comparable] map[K]K
@@ -187,8 +187,8 @@ func (d *Demand) Stack() evidence.Stack {
 	switch {
 	case d.Sample != nil:
 		return d.Sample.Stack
-	case d.Part != nil:
-		return d.Part.Stack
+	case d.Span != nil:
+		return d.Span.Stack
 	case d.Call != nil:
 		return d.Call.Stack
 	}

@@ -80,7 +80,7 @@ func (l *Lines) learn(steps ...*Step) {
 		if s == nil {
 			continue
 		}
-		for _, p := range s.Parts {
+		for _, p := range s.Spans {
 			l.learnPath(p.Path)
 		}
 		for _, sample := range s.Profile.Samples {

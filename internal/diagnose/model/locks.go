@@ -35,13 +35,13 @@ func (m *Model) buildLocks() []*Resource {
 	var locks []*Resource
 	for _, entry := range waits.Sorted() {
 		r := &Resource{Kind: Mutex, Servers: 1}
-		r.waits = func(p *Part) bool { return p.Kind == golang.Lock && lockOf(p.Stack) == entry.Key }
+		r.waits = func(p *ClassifiedSpan) bool { return p.Kind == golang.Lock && lockOf(p.Stack) == entry.Key }
 		// A lock with a short queue is no cause, but it may be the next limit.
 		wait := m.Measure(r.waits)
 		isMinor := max(wait.Share, wait.TailShare) < thresholds.NegligibleShare
 		waiters := wait.Seconds * m.Loaded.Rate
 		isPrograms := slices.ContainsFunc(m.Loaded.Request, func(t Time) bool {
-			return r.waits(t.Part) && Deepest(t.Part.Path).Frame() == lockCall(t.Stack)
+			return r.waits(t.ClassifiedSpan) && Deepest(t.ClassifiedSpan.Path).Frame() == lockCall(t.Stack)
 		})
 		if isMinor && (waiters < thresholds.MinLockWaiters || !isPrograms) {
 			continue
@@ -71,7 +71,7 @@ func (m *Model) addHolders(r *Resource, releases []evidence.Stack) {
 	var held sections
 	queued := map[string]bool{}
 	for _, s := range m.steps() {
-		for _, p := range s.Parts {
+		for _, p := range s.Spans {
 			if !r.waits(p) {
 				continue
 			}

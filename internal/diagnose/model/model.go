@@ -100,7 +100,7 @@ type Wait struct {
 }
 
 // Measure sums the request time that matches.
-func (m *Model) Measure(match func(*Part) bool) Wait {
+func (m *Model) Measure(match func(*ClassifiedSpan) bool) Wait {
 	w := Wait{Seconds: sumTime(m.Loaded.Request, match)}
 	w.Share = Ratio(w.Seconds, m.Loaded.Seconds)
 	w.TailShare = sumTime(m.Loaded.Tail, match)
@@ -139,8 +139,8 @@ func (m *Model) Matters(w Wait) bool {
 }
 
 // OfKind matches the parts of some kinds.
-func OfKind(kinds ...golang.Kind) func(*Part) bool {
-	return func(p *Part) bool {
+func OfKind(kinds ...golang.Kind) func(*ClassifiedSpan) bool {
+	return func(p *ClassifiedSpan) bool {
 		for _, kind := range kinds {
 			if p.Kind == kind {
 				return true
@@ -151,10 +151,10 @@ func OfKind(kinds ...golang.Kind) func(*Part) bool {
 }
 
 // TopPath returns the path on which requests spend the most of the time that matches.
-func (m *Model) TopPath(match func(*Part) bool) evidence.Stack {
+func (m *Model) TopPath(match func(*ClassifiedSpan) bool) evidence.Stack {
 	var paths pathRanking
 	for _, t := range m.Loaded.Request {
-		if match(t.Part) {
+		if match(t.ClassifiedSpan) {
 			paths.add(t.Path, t.Amount)
 		}
 	}

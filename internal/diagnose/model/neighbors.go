@@ -5,8 +5,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-// strangerCores is the machine's busy cores that are not the service's, brunt's or a dependency's.
-func (m *Model) strangerCores() float64 {
+// otherProcessCores is the machine's busy cores that are not the service's, brunt's or a dependency's.
+func (m *Model) otherProcessCores() float64 {
 	rest := m.Loaded.Machine.Busy - m.Loaded.UsedCores() - m.Loaded.Machine.Generator
 	for _, d := range m.dependencyCPU() {
 		rest -= d.Busy

@@ -156,7 +156,7 @@ func (l *Lines) ClientPlace(s *Step, call *Call) (Place, bool) {
 		return l.TransportPlace(call.Path)
 	}
 	var paths pathRanking
-	for _, p := range s.Parts {
+	for _, p := range s.Spans {
 		if !p.Background && golang.SetupOf(golang.LibraryCalls(p.Spawn)) == golang.SetupClient {
 			paths.add(p.Path, p.PerSecond)
 		}

@@ -77,7 +77,7 @@ func (m *Model) buildPools() []*Resource {
 	var waits Ranking[poolKey]
 	for _, t := range m.Loaded.Request {
 		if t.Kind == golang.Pool {
-			waits.Add(keys[t.Part], t.Amount)
+			waits.Add(keys[t.ClassifiedSpan], t.Amount)
 		}
 	}
 	for _, call := range m.Loaded.Calls {
@@ -92,10 +92,10 @@ func (m *Model) buildPools() []*Resource {
 	for _, entry := range waits.Sorted() {
 		key := entry.Key
 		r := &Resource{Kind: ConnectionPool, Client: key.client}
-		r.waits = func(p *Part) bool { return p.Kind == golang.Pool && keys[p] == key }
+		r.waits = func(p *ClassifiedSpan) bool { return p.Kind == golang.Pool && keys[p] == key }
 		// Beneath database/sql, only its waits show that a call takes its connection from another library's pool.
 		queued := map[*Call]bool{}
-		for _, p := range m.Loaded.Parts {
+		for _, p := range m.Loaded.Spans {
 			if r.waits(p) {
 				queued[p.Call] = true
 			}
@@ -113,11 +113,11 @@ func (m *Model) buildPools() []*Resource {
 }
 
 // poolKeys gives each wait for a pool its key. A wait that can't be placed goes to its library's busiest pool.
-func (m *Model) poolKeys(finder poolFinder) map[*Part]poolKey {
-	keys := map[*Part]poolKey{}
+func (m *Model) poolKeys(finder poolFinder) map[*ClassifiedSpan]poolKey {
+	keys := map[*ClassifiedSpan]poolKey{}
 	var busiest Ranking[poolKey]
 	for _, s := range m.steps() {
-		for _, p := range s.Parts {
+		for _, p := range s.Spans {
 			if p.Kind != golang.Pool {
 				continue
 			}
@@ -191,7 +191,7 @@ func (m *Model) poolSections(client *golang.Client, calls []*Call) sections {
 		consider(call.Stack)
 		queried.add(call.Stack)
 	}
-	for _, p := range m.Loaded.Parts {
+	for _, p := range m.Loaded.Spans {
 		consider(p.Stack)
 	}
 	for _, b := range m.borrowings() {
@@ -255,7 +255,7 @@ func (m *Model) reportedPool(key poolKey, r *Resource) *evidence.Pool {
 }
 
 // Idle reports whether a demand on a pool keeps a connection without using it.
-func (d *Demand) Idle() bool { return d.Part != nil || d.Sample != nil }
+func (d *Demand) Idle() bool { return d.Span != nil || d.Sample != nil }
 
 // PoolID is the id of the resource for a pool that the service reports under a name.
 func PoolID(name string) string { return "pool " + name }
@@ -278,7 +278,7 @@ func (m *Model) GetsConnectionsBack(pool *Resource) bool {
 	givesBack := func(h evidence.Handoff) bool {
 		return golang.OwnIndex(h.Waker) >= 0 && pool.Client.Uses(h.Waker) && !golang.Unlock.In(h.Waker)
 	}
-	return slices.ContainsFunc(m.Loaded.Parts, func(p *Part) bool {
+	return slices.ContainsFunc(m.Loaded.Spans, func(p *ClassifiedSpan) bool {
 		return pool.waits(p) && slices.ContainsFunc(m.Loaded.helpers.handoffs[p.stackKey], givesBack)
 	})
 }

@@ -307,7 +307,7 @@ func (m *Model) joinByFigures(s *Server) {
 		var fitting Ranking[*Call]
 		for _, call := range m.Loaded.Calls {
 			if call.Query == nil && call.Statement == "" && call.Protocol == s.Protocol && fits(q, call) {
-				fitting.Add(call, 1/(thresholds.JoinNoise+misfit(q, call)))
+				fitting.Add(call, 1/(thresholds.JoinNoise+mismatch(q, call)))
 			}
 		}
 		best := fitting.Top()
@@ -329,7 +329,7 @@ func fits(q *Query, call *Call) bool {
 	return call.Busy >= q.Busy/thresholds.JoinTimeRatio
 }
 
-func misfit(q *Query, call *Call) float64 {
+func mismatch(q *Query, call *Call) float64 {
 	distance := logDistance(q.Busy, call.Busy)
 	if q.Calls > 0 && call.RoundTrips > 0 {
 		// A count is far surer than a time.

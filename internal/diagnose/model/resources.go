@@ -53,7 +53,7 @@ type Resource struct {
 	// WaitPath is where the most requests wait for it.
 	WaitPath evidence.Stack
 
-	waits func(*Part) bool
+	waits func(*ClassifiedSpan) bool
 	// healthyBusy is Busy in the healthy step, without background work. It is zero if that is unknown.
 	healthyBusy float64
 	// cpuIsFull is set for a lock when the CPU is full, so that its holders' calls are slow for that reason.
@@ -78,7 +78,7 @@ type Demand struct {
 	LockWait *evidence.LockWait
 	// Sample is set if the holder computes, and Part if it waits.
 	Sample *Sample
-	Part   *Part
+	Span   *ClassifiedSpan
 	// Unprofiled says that it is all of the service's CPU, for want of a profile.
 	Unprofiled bool
 	// Connects says that it is the making of a connection.
@@ -96,7 +96,7 @@ type Demand struct {
 // better guide. But in a dependency that is full, what takes longer under load is what matters, and a lock may be held
 // for long only now and then.
 func (r *Resource) Weight(d *Demand) float64 {
-	slowedByCPU := r.cpuIsFull && d.Call != nil && d.Part != nil
+	slowedByCPU := r.cpuIsFull && d.Call != nil && d.Span != nil
 	if r.Kind == Remote || r.Kind == Mutex && !slowedByCPU {
 		return d.Busy
 	}
@@ -149,7 +149,7 @@ func (r *Resource) Slowdown() float64 {
 
 // WaitsFor reports whether a demand on some other resource is a wait for this one.
 func (r *Resource) WaitsFor(d *Demand) bool {
-	return d.Part != nil && r.waits != nil && r.waits(d.Part)
+	return d.Span != nil && r.waits != nil && r.waits(d.Span)
 }
 
 func (r *Resource) sumBusy() {
@@ -266,7 +266,7 @@ func (m *Model) buildLatency() *Resource {
 	}
 	for _, t := range times {
 		r.Demands = append(r.Demands, &Demand{
-			Busy: t.Amount, Expected: t.Amount, Path: t.Path, Route: t.Route, Part: t.Part,
+			Busy: t.Amount, Expected: t.Amount, Path: t.Path, Route: t.Route, Span: t.ClassifiedSpan,
 			Call: t.outboundCall(), Connects: t.Connects(),
 		})
 	}
@@ -293,7 +293,7 @@ func (m *Model) buildUntracedLatency() []*Resource {
 	return []*Resource{r}
 }
 
-func (p *Part) outboundCall() *Call {
+func (p *ClassifiedSpan) outboundCall() *Call {
 	if p.Outbound {
 		return p.Call
 	}
@@ -303,7 +303,7 @@ func (p *Part) outboundCall() *Call {
 // Arrivals is how many goroutines join a resource's queue, a second.
 func (m *Model) Arrivals(r *Resource) float64 {
 	var perSecond float64
-	for _, p := range m.Loaded.Parts {
+	for _, p := range m.Loaded.Spans {
 		if r.waits != nil && r.waits(p) {
 			perSecond += p.PerSecond
 		}

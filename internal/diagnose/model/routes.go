@@ -12,7 +12,7 @@ import (
 // route was seen to run. A function of several routes has an empty entry.
 type routeIndex map[string]string
 
-func newRouteIndex(parts []*Part, calls []evidence.Call) routeIndex {
+func newRouteIndex(parts []*ClassifiedSpan, calls []evidence.Call) routeIndex {
 	index := routeIndex{}
 	learn := func(route string, path evidence.Stack) {
 		for _, frame := range path {

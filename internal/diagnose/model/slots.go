@@ -15,7 +15,7 @@ func (m *Model) buildSlots() []*Resource {
 		if t.Queue == nil || golang.IsLogging(t.Stack) {
 			continue
 		}
-		line := Deepest(t.Part.Path).Frame()
+		line := Deepest(t.ClassifiedSpan.Path).Frame()
 		waits.Add(line, t.Amount)
 		if t.Amount >= longest[line].Amount {
 			longest[line] = t
@@ -24,10 +24,10 @@ func (m *Model) buildSlots() []*Resource {
 	var resources []*Resource
 	for _, entry := range waits.Sorted() {
 		t := longest[entry.Key]
-		site := m.Site(Deepest(t.Part.Path))
+		site := m.Site(Deepest(t.ClassifiedSpan.Path))
 		r := &Resource{Kind: Slots, ID: "queue " + site.String(), Name: "the limit at " + site.String(), Queue: t.Queue}
 		// In the healthy step the same wait may have been followed to a helper, and be absent.
-		r.waits = func(p *Part) bool { return p.Queue != nil && Deepest(p.Path).Frame() == entry.Key }
+		r.waits = func(p *ClassifiedSpan) bool { return p.Queue != nil && Deepest(p.Path).Frame() == entry.Key }
 		if t.Queue.Workers > 0 {
 			r.Name, r.Servers = fmt.Sprintf("the workers behind %s", site), t.Queue.Workers
 			r.Demands = m.workerDemands(t.Queue.Work)
@@ -43,7 +43,7 @@ func (m *Model) buildSlots() []*Resource {
 func (m *Model) releasesOf(r *Resource) []evidence.Stack {
 	var releases []evidence.Stack
 	seen := map[string]bool{}
-	for _, p := range m.Loaded.Parts {
+	for _, p := range m.Loaded.Spans {
 		if r.waits(p) && !seen[p.stackKey] {
 			seen[p.stackKey] = true
 			for _, handoff := range m.Loaded.helpers.handoffs[p.stackKey] {
@@ -55,7 +55,7 @@ func (m *Model) releasesOf(r *Resource) []evidence.Stack {
 }
 
 // workerDemands takes workers' waits from the trace, and their computing from the CPU profile, which knows where.
-func (m *Model) workerDemands(work []*Part) []*Demand {
+func (m *Model) workerDemands(work []*ClassifiedSpan) []*Demand {
 	var demands []*Demand
 	roots := map[string]bool{}
 	for _, p := range work {
@@ -65,7 +65,7 @@ func (m *Model) workerDemands(work []*Part) []*Demand {
 		}
 		d := &Demand{
 			Busy: p.Goroutines, Expected: p.Goroutines, Path: p.Path, Place: Deepest(p.Path),
-			Part: p, Call: p.outboundCall(), Connects: p.Connects(),
+			Span: p, Call: p.outboundCall(), Connects: p.Connects(),
 		}
 		if d.Call != nil && d.Call.Busy > 0 {
 			d.Expected *= m.expected(d.Call) / d.Call.Busy

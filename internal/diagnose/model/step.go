@@ -14,8 +14,8 @@ type Step struct {
 	*evidence.Observation
 	// Rate is the observation's, but never zero: a service that answers nothing still shows where requests are stuck.
 	Rate float64
-	// Parts is the time of all goroutines, whatever they work for.
-	Parts []*Part
+	// Spans is the time of all goroutines, whatever they work for.
+	Spans []*ClassifiedSpan
 	// Request divides the mean request's time, which is Seconds in all. Each Amount is in seconds.
 	Request []Time
 	Seconds float64
@@ -40,8 +40,8 @@ type Step struct {
 	slowdown float64
 }
 
-// Part is a span of the trace, classified.
-type Part struct {
+// ClassifiedSpan is a span of the trace, classified.
+type ClassifiedSpan struct {
 	evidence.Span
 	Kind golang.Kind
 	// Path is the program's own frames, from the deepest up to the handler. It goes on through the place where the
@@ -65,17 +65,17 @@ type Part struct {
 
 // Time is some of a request's time. A request that waits for other goroutines is charged with what they do.
 type Time struct {
-	*Part
+	*ClassifiedSpan
 	Amount float64
 	// Path and Route are the request's, where the part's goroutine has none of its own.
 	Path  evidence.Stack
 	Route string
 }
 
-func sumTime(times []Time, match func(*Part) bool) float64 {
+func sumTime(times []Time, match func(*ClassifiedSpan) bool) float64 {
 	var sum float64
 	for _, t := range times {
-		if match(t.Part) {
+		if match(t.ClassifiedSpan) {
 			sum += t.Amount
 		}
 	}
@@ -90,10 +90,10 @@ func newStep(o *evidence.Observation) *Step {
 	s.lineage = newLineage(activity, s.servers)
 	for _, span := range activity.Spans {
 		if !golang.IsObserver(span.Stack) && !golang.IsObserver(span.Spawn) {
-			s.Parts = append(s.Parts, s.Classify(span))
+			s.Spans = append(s.Spans, s.Classify(span))
 		}
 	}
-	s.routes = newRouteIndex(s.Parts, activity.Calls)
+	s.routes = newRouteIndex(s.Spans, activity.Calls)
 	s.helpers = newHelpers(s, activity)
 	s.divideRequestTime()
 	s.markBackground()
@@ -104,7 +104,7 @@ func newStep(o *evidence.Observation) *Step {
 }
 
 func (s *Step) divideRequestTime() {
-	for _, p := range s.Parts {
+	for _, p := range s.Spans {
 		if !s.serves(p.Span) {
 			continue
 		}
@@ -127,9 +127,9 @@ func (s *Step) divideTail(tail *evidence.Tail) {
 		state evidence.State
 		call  int
 	}
-	parts := map[place]*Part{}
+	parts := map[place]*ClassifiedSpan{}
 	for _, t := range s.Request {
-		parts[place{t.stackKey, t.State, t.Span.Call}] = t.Part
+		parts[place{t.stackKey, t.State, t.Span.Call}] = t.ClassifiedSpan
 	}
 	var total, leftOut float64
 	for _, span := range tail.Spans {
@@ -161,7 +161,7 @@ func (s *Step) markBackground() {
 			}
 		}
 	}
-	for _, p := range s.Parts {
+	for _, p := range s.Spans {
 		p.Background = s.isBackground(p.Root, p.Stack, p.Path)
 	}
 }
@@ -172,11 +172,11 @@ func (s *Step) isBackground(root string, stack, path evidence.Stack) bool {
 }
 
 // Classify says what a span's goroutines are doing.
-func (s *Step) Classify(span evidence.Span) *Part {
+func (s *Step) Classify(span evidence.Span) *ClassifiedSpan {
 	if span.Spawn == nil {
 		span.Spawn = s.lineage.usualSpawn(span.Root)
 	}
-	p := &Part{
+	p := &ClassifiedSpan{
 		Span:     span,
 		Kind:     golang.KindOf(span.State, span.Reason, span.Stack),
 		Path:     pathOf(span.Stack, span.Spawn),
@@ -233,8 +233,8 @@ func isDialling(a *evidence.Activity) bool {
 func (s *Step) InFlight() float64 { return s.Seconds * s.Rate }
 
 // AtStack sums a part with the others at its stack, such as those of other routes.
-func (s *Step) AtStack(p *Part) (goroutines, perSecond float64) {
-	for _, other := range s.Parts {
+func (s *Step) AtStack(p *ClassifiedSpan) (goroutines, perSecond float64) {
+	for _, other := range s.Spans {
 		if other.State == p.State && other.stackKey == p.stackKey {
 			goroutines += other.Goroutines
 			perSecond += other.PerSecond

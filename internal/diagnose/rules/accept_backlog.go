@@ -36,8 +36,8 @@ func checkAcceptBacklog(m *model.Model) []*cause {
 // busyAcceptLoop looks for an accept loop that is hardly ever in accept, and says what it does instead. Connections
 // then wait in the kernel, where no request's time shows it.
 func busyAcceptLoop(m *model.Model) (*cause, golang.Kind) {
-	var waits model.Ranking[*model.Part]
-	for _, p := range m.Loaded.Parts {
+	var waits model.Ranking[*model.ClassifiedSpan]
+	for _, p := range m.Loaded.Spans {
 		// A listener that is fed by another, as cmux's are, idles on a channel.
 		idle := golang.Accept.In(p.Stack) || p.Kind == golang.Channel && !golang.Semaphore.In(p.Stack)
 		if golang.InAccept(p.Stack) && !idle {

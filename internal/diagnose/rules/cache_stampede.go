@@ -27,7 +27,7 @@ func checkCacheStampede(m *model.Model) []*cause {
 		return nil
 	}
 	for _, t := range m.Loaded.Request {
-		if c := cmp.Or(stampedeAt(m, t.Part), lastingStampedeAt(m, t.Part)); c != nil {
+		if c := cmp.Or(stampedeAt(m, t.ClassifiedSpan), lastingStampedeAt(m, t.ClassifiedSpan)); c != nil {
 			return []*cause{c}
 		}
 	}
@@ -35,7 +35,7 @@ func checkCacheStampede(m *model.Model) []*cause {
 }
 
 // stampedeAt returns the cause for a wait that requests enter in bursts, or nil.
-func stampedeAt(m *model.Model, p *model.Part) *cause {
+func stampedeAt(m *model.Model, p *model.ClassifiedSpan) *cause {
 	callsOrSleeps := p.Outbound || p.Kind == golang.Sleep
 	if !callsOrSleeps || p.Peak < thresholds.StampedeCallers || p.Occupied == 0 || len(p.Path) == 0 {
 		return nil
@@ -61,7 +61,7 @@ func stampedeAt(m *model.Model, p *model.Part) *cause {
 	callLine := m.CallPlace(p.Path).Frame()
 	has := func(d *model.Demand) bool { return d.Passes(callLine) && d.Passes(place.Frame()) }
 	resource, resourceShare := m.Heaviest(has)
-	wait := m.Measure(func(other *model.Part) bool {
+	wait := m.Measure(func(other *model.ClassifiedSpan) bool {
 		return slices.Contains(other.Path, callLine) && slices.Contains(other.Path, place.Frame())
 	})
 	stalls := m.Stalls() && wait.TailShare >= thresholds.StampedeShare
@@ -92,7 +92,7 @@ func stampedeAt(m *model.Model, p *model.Part) *cause {
 
 // lastingStampedeAt returns the cause for a call behind a cache that is no longer refilled in time, or nil. Each miss
 // then slows the call and causes more, so there are no bursts left to see.
-func lastingStampedeAt(m *model.Model, p *model.Part) *cause {
+func lastingStampedeAt(m *model.Model, p *model.ClassifiedSpan) *cause {
 	before, now, isCached := m.MissShares(p.Call)
 	stoppedHitting := now > thresholds.MaxMissShare && now >= thresholds.StampedeMissGrowth*before
 	if !isCached || before > thresholds.MaxMissShare || !stoppedHitting || p.Peak < thresholds.StampedeCallers {

@@ -48,7 +48,7 @@ func (g *callGroup) main() *model.Call { return g.calls[0] }
 func (g *callGroup) has(d *model.Demand) bool { return slices.Contains(g.calls, d.Call) }
 
 func (g *callGroup) wait(m *model.Model) model.Wait {
-	return m.Measure(func(p *model.Part) bool { return slices.Contains(g.calls, p.Call) })
+	return m.Measure(func(p *model.ClassifiedSpan) bool { return slices.Contains(g.calls, p.Call) })
 }
 
 func (g *callGroup) sum(figure func(*model.Call) float64) float64 {
@@ -74,4 +74,4 @@ func (g *callGroup) timing(m *model.Model) string {
 	return text
 }
 
-func callsOut(p *model.Part) bool { return p.Outbound }
+func callsOut(p *model.ClassifiedSpan) bool { return p.Outbound }

@@ -57,7 +57,7 @@ func fullQueue(m *model.Model, limit *model.Resource) *cause {
 	c.Evidence = []string{"the wait is " + describeWait(m, limit.Wait)}
 	var routes model.Ranking[string]
 	for _, t := range m.Loaded.Request {
-		if t.Route != "" && limit.WaitsFor(&model.Demand{Part: t.Part}) {
+		if t.Route != "" && limit.WaitsFor(&model.Demand{Span: t.ClassifiedSpan}) {
 			routes.Add(t.Route, t.Amount)
 		}
 	}

@@ -45,9 +45,9 @@ func dialsPerRequest(s *model.Step) float64 {
 	return model.Ratio(dialRate(s), s.Observation.Rate)
 }
 
-// dialsDearly reports whether a few connections are enough to matter, as a database's are: they are closed as fast as
+// dialsAreCostly reports whether a few connections are enough to matter, as a database's are: they are closed as fast as
 // they are made, and making them is much of the time spent with dependencies.
-func dialsDearly(s *model.Step) bool {
+func dialsAreCostly(s *model.Step) bool {
 	if dialRate(s) < thresholds.MinDialRate {
 		return false
 	}
@@ -80,11 +80,11 @@ func churnStep(m *model.Model) *model.Step {
 	switch {
 	case dials >= thresholds.DialsOften && (always || m.CPUBound() || dials >= thresholds.DialsAlways):
 		return m.Loaded
-	case dialsDearly(m.Loaded) && (len(m.FullOfKind(model.Remote)) == 0 || dialsDearly(m.Healthy)):
+	case dialsAreCostly(m.Loaded) && (len(m.FullOfKind(model.Remote)) == 0 || dialsAreCostly(m.Healthy)):
 		return m.Loaded
 	case takesBottleneck(m):
 		return m.Loaded
-	case dialsDearly(m.Healthy):
+	case dialsAreCostly(m.Healthy):
 		return m.Healthy
 	}
 	return nil
@@ -103,13 +103,13 @@ func churn(m *model.Model) *cause {
 	resource, _ := m.Heaviest(has)
 	c := at(m, m.DialPlace(step, call))
 	c.on(resource, has, 1)
-	c.Statement, c.Share = "", m.Measure((*model.Part).Connects).Share
+	c.Statement, c.Share = "", m.Measure((*model.ClassifiedSpan).Connects).Share
 	if call.Pool != "" {
 		c.Resource = model.PoolID(call.Pool)
 	}
 	c.Summary = fmt.Sprintf("The service opens %s connections a second to %s, %.2g for each request, and drops them.",
 		number(dialRate(step)), call.Dependency, dialsPerRequest(step))
-	c.Evidence = []string{"requests wait for new connections for " + describeWait(m, m.Measure((*model.Part).Connects))}
+	c.Evidence = []string{"requests wait for new connections for " + describeWait(m, m.Measure((*model.ClassifiedSpan).Connects))}
 	if resource != nil && step == m.Loaded {
 		c.Summary += fmt.Sprintf(" That %s.", c.takes())
 		c.Evidence = append(c.Evidence, stateOf(m, resource))

@@ -81,7 +81,7 @@ func growingConnections(m *model.Model) *cause {
 		}
 	} else {
 		grown = growingGoroutines(m, golang.AwaitsRowsOrTx.In)
-		place = m.CallPlace(m.TopPath(func(p *model.Part) bool { return p.Client == golang.SQL }))
+		place = m.CallPlace(m.TopPath(func(p *model.ClassifiedSpan) bool { return p.Client == golang.SQL }))
 	}
 	if grown == nil {
 		return nil

@@ -24,7 +24,7 @@ func checkFDLeak(m *model.Model) []*cause {
 	if grown == nil {
 		return nil
 	}
-	opens := m.TopPath(func(p *model.Part) bool { return golang.Open.In(p.Stack) })
+	opens := m.TopPath(func(p *model.ClassifiedSpan) bool { return golang.Open.In(p.Stack) })
 	c := leakCause(m, model.Deepest(opens), grown, "descriptors")
 	subject := fmt.Sprintf("What %s opens is", c.Site)
 	if len(opens) == 0 {

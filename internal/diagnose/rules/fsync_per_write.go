@@ -21,7 +21,7 @@ func isSync(stack evidence.Stack) bool { return golang.Fsync.In(stack) && !golan
 
 func checkFsyncPerWrite(m *model.Model) []*cause {
 	has := func(d *model.Demand) bool { return isSync(d.Stack()) }
-	syncing := func(p *model.Part) bool { return isSync(p.Stack) }
+	syncing := func(p *model.ClassifiedSpan) bool { return isSync(p.Stack) }
 	resource, share := m.Heaviest(has)
 	wait := m.Measure(syncing)
 	queued := resource != nil && share >= thresholds.HolderShare && resource.Kind != model.Latency
@@ -29,7 +29,7 @@ func checkFsyncPerWrite(m *model.Model) []*cause {
 		wait = wait.Plus(resource.Wait)
 	}
 	var paths []model.Weighted
-	for _, p := range m.Loaded.Parts {
+	for _, p := range m.Loaded.Spans {
 		if syncing(p) {
 			paths = append(paths, model.Weighted{Path: p.Path, Amount: p.Goroutines})
 		}

@@ -26,7 +26,7 @@ func checkGCForced(m *model.Model) []*cause {
 		return nil
 	}
 	var callers []model.Weighted
-	for _, p := range m.Loaded.Parts {
+	for _, p := range m.Loaded.Spans {
 		if golang.ForcedCollection.In(p.Stack) {
 			callers = append(callers, model.Weighted{Path: p.Path, Amount: p.Goroutines})
 		}

@@ -22,7 +22,9 @@ func checkHotKey(m *model.Model) []*cause {
 		return nil
 	}
 	key := slices.MaxFunc(m.Loaded.HotKeys, func(a, b evidence.HotKey) int { return cmp.Compare(a.PerSecond, b.PerSecond) })
-	inStore := func(p *model.Part) bool { return p.Client != nil && p.Client.Protocol == evidence.ProtocolRedis }
+	inStore := func(p *model.ClassifiedSpan) bool {
+		return p.Client != nil && p.Client.Protocol == evidence.ProtocolRedis
+	}
 	spent := m.Measure(inStore)
 	if key.Share < thresholds.HotKeyShare || m.Loaded.Seconds > 0 && !m.Matters(spent) {
 		return nil

@@ -56,7 +56,7 @@ func (c *cause) describeQuery(m *model.Model, q *model.Query) {
 	if len(q.Senders) > 0 && !q.IsBackground() {
 		c.Route = q.Senders[0].Routes.Majority()
 	}
-	c.Share = m.Measure(func(p *model.Part) bool { return p.Call != nil && p.Call.Query == q }).Share
+	c.Share = m.Measure(func(p *model.ClassifiedSpan) bool { return p.Call != nil && p.Call.Query == q }).Share
 	if m.Loaded.Seconds == 0 {
 		c.Share = q.Share()
 	}

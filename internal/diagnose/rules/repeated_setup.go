@@ -87,7 +87,7 @@ func httpClientForEachRequest(m *model.Model) *cause {
 
 // dialingPlace returns the line of the HTTP call that waits the most for new connections.
 func dialingPlace(m *model.Model) model.Place {
-	path := m.TopPath(func(p *model.Part) bool { return p.Client == golang.HTTP && golang.PoolOf(p.Stack) != nil })
+	path := m.TopPath(func(p *model.ClassifiedSpan) bool { return p.Client == golang.HTTP && golang.PoolOf(p.Stack) != nil })
 	if path == nil {
 		path = m.TopPath(callsOut)
 	}

@@ -31,7 +31,7 @@ func checkRetryStorm(m *model.Model) []*cause {
 		loop := group.place.Frame()
 		// The pauses between attempts are in the same function as the attempts.
 		has := func(d *model.Demand) bool {
-			pauses := d.Part != nil && !d.Part.Outbound && d.Part.Kind != golang.Pool && len(d.Path) > 0 &&
+			pauses := d.Span != nil && !d.Span.Outbound && d.Span.Kind != golang.Pool && len(d.Path) > 0 &&
 				d.Path[0].Func == loop.Func
 			return group.has(d) || pauses || d.Passes(loop) || d.Connects && sameDependency(d, group.calls)
 		}

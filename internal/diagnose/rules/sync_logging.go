@@ -34,17 +34,17 @@ func checkSyncLogging(m *model.Model) []*cause {
 	return causes
 }
 
-func logs(p *model.Part) bool { return !p.Kind.OnCPU() && golang.IsLogging(p.Stack) }
+func logs(p *model.ClassifiedSpan) bool { return !p.Kind.OnCPU() && golang.IsLogging(p.Stack) }
 
 func waitsToLog(m *model.Model) *cause {
 	wait := m.Measure(logs)
-	queue := m.Measure(func(p *model.Part) bool { return p.Kind == golang.Lock && logs(p) })
+	queue := m.Measure(func(p *model.ClassifiedSpan) bool { return p.Kind == golang.Lock && logs(p) })
 	if m.OutOfCPU() || !m.Matters(queue) && !(m.Overloaded && m.Matters(wait)) {
 		return nil
 	}
 	var paths []model.Weighted
 	for _, t := range m.Loaded.Request {
-		if logs(t.Part) {
+		if logs(t.ClassifiedSpan) {
 			paths = append(paths, model.Weighted{Path: model.LoggingPath(t.Stack), Amount: t.Amount})
 		}
 	}

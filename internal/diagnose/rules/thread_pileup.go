@@ -16,7 +16,7 @@ var threadPileup = &Rule{
 }
 
 func checkThreadPileup(m *model.Model) []*cause {
-	blocked := func(p *model.Part) bool {
+	blocked := func(p *model.ClassifiedSpan) bool {
 		return p.Kind == golang.Syscall && !isSync(p.Stack) && !logs(p) && !golang.SocketIO.In(p.Stack)
 	}
 	wait := m.Measure(blocked)

@@ -80,7 +80,7 @@ const (
 const (
 	// OutlastsTrace is the share of the trace that a wait on the network must last to be a stream.
 	OutlastsTrace = 0.9
-	// LongPollSeconds, or LongPollTraceShare of a short trace, is the least that a wait for news lasts.
+	// LongPollSeconds, or LongPollTraceShare of a short trace, is the least that a wait for an event lasts.
 	LongPollSeconds    = 0.25
 	LongPollTraceShare = 0.4
 	// StreamWorkShare is the share of such a wait that may be real work by helpers.

@@ -51,8 +51,8 @@ func (s *Search) IsErratic() bool {
 	return len(far) > 1
 }
 
-// IsHopeless reports whether the search has shown that no rate passes.
-func (s *Search) IsHopeless() bool {
+// NoRatePasses reports whether the search has shown that no rate passes.
+func (s *Search) NoRatePasses() bool {
 	return s.Passed == 0 && (s.Failed.Rate == s.config.Floor || s.Failed.FailsAtAnyRate)
 }
 
@@ -60,7 +60,7 @@ func (s *Search) IsHopeless() bool {
 func (s *Search) IsOutOfTime() bool {
 	foundNoLimit := s.Failed.Rate == 0 && s.Passed < s.config.Ceiling
 	isRough := s.Failed.Rate > 2*s.Passed && s.lastThroughput() > farApart*s.Passed
-	return s.hurried && (!s.Confirmed || foundNoLimit || isRough)
+	return s.ranOutOfTime && (!s.Confirmed || foundNoLimit || isRough)
 }
 
 // Degraded returns a rate far above the answer that passed a step, or zero if none did.

@@ -53,8 +53,8 @@ const (
 type Target interface {
 	// Try runs a step. It returns false if the search must end. The trial then has a verdict only if the step finished.
 	Try(Phase, float64) (Trial, bool)
-	// Affords reports whether there is time for a step, and for what must follow it.
-	Affords(Phase, float64, Need) bool
+	// HasTimeFor reports whether there is time for a step, and for what must follow it.
+	HasTimeFor(Phase, float64, Need) bool
 	// Resolution is the smallest relative difference that steps near a rate can tell.
 	Resolution(rate float64) float64
 }
@@ -95,8 +95,8 @@ type Search struct {
 	config  Config
 	target  Target
 	stopped bool
-	// hurried says that there was no time for a necessary step.
-	hurried bool
+	// ranOutOfTime says that there was no time for a necessary step.
+	ranOutOfTime bool
 	// held is the highest rate that passed a confirming step.
 	held float64
 	// overturned counts the failures that a later step proved wrong, and current is the first trial after the last one.
@@ -117,11 +117,11 @@ func (s *Search) Run(start float64, hold bool) {
 		if !found {
 			break
 		}
-		if restarts == maxRestarts || !s.affords(Confirm, faster.Rate, Necessary) {
+		if restarts == maxRestarts || !s.hasTimeFor(Confirm, faster.Rate, Necessary) {
 			s.Rising = true
 			break
 		}
-		s.overturn(faster)
+		s.clearFailure(faster)
 		s.settle(s.Passed * 1.5)
 	}
 	if hold && s.Confirmed {
@@ -142,9 +142,9 @@ func (s *Search) settle(start float64) {
 	s.regain(Confirm)
 }
 
-func (s *Search) affords(phase Phase, rate float64, need Need) bool {
-	hasTime := s.target.Affords(phase, rate, need)
-	s.hurried = s.hurried || !hasTime && need == Necessary
+func (s *Search) hasTimeFor(phase Phase, rate float64, need Need) bool {
+	hasTime := s.target.HasTimeFor(phase, rate, need)
+	s.ranOutOfTime = s.ranOutOfTime || !hasTime && need == Necessary
 	return hasTime
 }
 
@@ -190,7 +190,7 @@ func (s *Search) test(phase Phase, rate float64) Trial {
 func (s *Search) bracket(rate float64) {
 	for !s.stopped {
 		rate = s.rounded(rate)
-		if rate <= s.Passed || len(s.Trials) > 0 && !s.affords(Bracket, rate, Necessary) {
+		if rate <= s.Passed || len(s.Trials) > 0 && !s.hasTimeFor(Bracket, rate, Necessary) {
 			return
 		}
 		t := s.test(Bracket, rate)
@@ -247,7 +247,7 @@ func (s *Search) bisect() {
 		if s.Failed.Rate < s.Passed*roughGap {
 			need = Optional
 		}
-		if rate <= s.Passed || rate >= s.Failed.Rate || !s.affords(Bisect, rate, need) {
+		if rate <= s.Passed || rate >= s.Failed.Rate || !s.hasTimeFor(Bisect, rate, need) {
 			return
 		}
 		lastPassed = s.test(Bisect, rate).Verdict == store.Pass
@@ -258,7 +258,7 @@ func (s *Search) bisect() {
 // retestBound tries the failing bound again if no other step supports it, since one hiccup can fail a short step. It
 // reports whether the bound was wrong.
 func (s *Search) retestBound() bool {
-	if s.stopped || s.Failed.Rate == 0 || s.isBoundSupported() || !s.affords(Bisect, s.Failed.Rate, Necessary) {
+	if s.stopped || s.Failed.Rate == 0 || s.isBoundSupported() || !s.hasTimeFor(Bisect, s.Failed.Rate, Necessary) {
 		return false
 	}
 	t := s.step(Bisect, s.Failed.Rate)
@@ -269,7 +269,7 @@ func (s *Search) retestBound() bool {
 		s.Failed = t
 		return false
 	}
-	s.overturn(t)
+	s.clearFailure(t)
 	// A failure above the wrong one may stand.
 	for _, earlier := range s.Trials {
 		isLower := s.Failed.Rate == 0 || earlier.Rate < s.Failed.Rate
@@ -294,8 +294,8 @@ func (s *Search) isBoundSupported() bool {
 	return supporting > 1
 }
 
-// overturn forgets the failing bound, which a step at or above it has passed.
-func (s *Search) overturn(passed Trial) {
+// clearFailure forgets the failing bound, which a step at or above it has passed.
+func (s *Search) clearFailure(passed Trial) {
 	s.Passed, s.Failed, s.Confirmed = passed.Rate, Trial{}, false
 	s.overturned++
 	s.current = len(s.Trials) - 1
@@ -313,7 +313,7 @@ func (s *Search) confirm(phase Phase) {
 		s.Passed = min(s.Passed, s.rounded(sustainable))
 	}
 	// With no time to narrow the bounds, an overloaded step's throughput is a better answer than the last pass.
-	if likely := s.lastThroughput() * (1 - 2*resolution); s.hurried && !s.Confirmed && likely < s.Failed.Rate {
+	if likely := s.lastThroughput() * (1 - 2*resolution); s.ranOutOfTime && !s.Confirmed && likely < s.Failed.Rate {
 		s.Passed = max(s.Passed, s.rounded(likely))
 	}
 	s.Confirmed = false
@@ -328,7 +328,7 @@ func (s *Search) confirm(phase Phase) {
 			break
 		}
 		s.Failed = t
-		if t.Rate == s.config.Floor || lowered == len(cuts) || !s.affords(phase, t.Rate, Necessary) {
+		if t.Rate == s.config.Floor || lowered == len(cuts) || !s.hasTimeFor(phase, t.Rate, Necessary) {
 			s.Passed = s.HighestPassBelow(t.Rate)
 			// Chance may have failed it, so the same rate's earlier pass still counts for something.
 			if t.Marginal {
@@ -367,7 +367,7 @@ func (s *Search) regain(phase Phase) {
 			return
 		}
 		rate := s.rounded(math.Sqrt(s.Passed * s.Failed.Rate))
-		if rate <= s.Passed || !s.affords(phase, rate, Optional) {
+		if rate <= s.Passed || !s.hasTimeFor(phase, rate, Optional) {
 			return
 		}
 		s.test(phase, rate)
@@ -381,7 +381,7 @@ func (s *Search) recheck() (Trial, bool) {
 		return Trial{}, false
 	}
 	rate := s.rounded(s.Failed.Rate * (1 + 2*s.resolution()))
-	if !s.affords(Bisect, rate, Necessary) {
+	if !s.hasTimeFor(Bisect, rate, Necessary) {
 		return Trial{}, false
 	}
 	t := s.step(Bisect, rate)

@@ -12,7 +12,7 @@ import (
 type scripted func(Phase, float64) Trial
 
 func (s scripted) Try(phase Phase, rate float64) (Trial, bool) { return s(phase, rate), true }
-func (s scripted) Affords(Phase, float64, Need) bool           { return true }
+func (s scripted) HasTimeFor(Phase, float64, Need) bool        { return true }
 func (s scripted) Resolution(float64) float64                  { return 0.04 }
 
 func searchOn(t *testing.T, start, ceiling float64, verdict scripted, hold ...bool) *Search {
@@ -112,7 +112,7 @@ func TestEndsOfTheSearch(t *testing.T) {
 	if s := searchOn(t, 100, 777.7, bears(5000, 0)); s.Passed != 777.7 || s.Failed.Rate != 0 || !s.Confirmed {
 		t.Errorf("under a ceiling: %g to %g", s.Passed, s.Failed.Rate)
 	}
-	if s := searchOn(t, 100, 1e6, bears(0, 0)); !s.IsHopeless() || s.Failed.Rate != 1 {
+	if s := searchOn(t, 100, 1e6, bears(0, 0)); !s.NoRatePasses() || s.Failed.Rate != 1 {
 		t.Errorf("when nothing passes: %g to %g", s.Passed, s.Failed.Rate)
 	}
 	s := searchOn(t, 100, 1e6, func(phase Phase, rate float64) Trial {

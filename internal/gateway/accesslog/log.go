@@ -54,11 +54,11 @@ func (l *Log) Add(line []byte) {
 		return
 	}
 	if l.waiting = append(l.waiting, line...); len(l.waiting) >= soon {
-		l.nudge()
+		l.wakeWriter()
 	}
 }
 
-func (l *Log) nudge() {
+func (l *Log) wakeWriter() {
 	select {
 	case l.wake <- struct{}{}:
 	default:
@@ -73,7 +73,7 @@ func (l *Log) Redirect(to io.WriteCloser) {
 		l.to.Close()
 	}
 	l.to, l.untaken = to, true
-	l.nudge()
+	l.wakeWriter()
 }
 
 func (l *Log) run(to io.WriteCloser) {
@@ -120,7 +120,7 @@ func (l *Log) run(to io.WriteCloser) {
 func (l *Log) Close() {
 	l.mu.Lock()
 	l.closed = true
-	l.nudge()
+	l.wakeWriter()
 	l.mu.Unlock()
 	select {
 	case <-l.ended:

@@ -47,14 +47,14 @@ func identifies(name string, policy *config.Degrade) bool {
 	return !slices.ContainsFunc(anonymous, same) && !slices.ContainsFunc(policy.Ignore, same)
 }
 
-// incidental is the headers that differ from one of a client's requests to the next, or with the way that it came.
+// ignoredHeaders is the headers that differ from one of a client's requests to the next, or with the way that it came.
 // They are part of a caller's key, but a refusal holds whatever they are.
-var incidental = strings.Fields(`accept accept-language content-type dnt if-match if-range if-unmodified-since range
+var ignoredHeaders = strings.Fields(`accept accept-language content-type dnt if-match if-range if-unmodified-since range
 	referer tracestate upgrade-insecure-requests user-agent via x-requested-with forwarded x-forwarded-for`)
 
-func isIncidental(name string) bool {
+func isIgnoredHeader(name string) bool {
 	same := func(other string) bool { return message.Equal(name, other) }
-	return message.HasPrefix(name, "Sec-") || slices.ContainsFunc(incidental, same)
+	return message.HasPrefix(name, "Sec-") || slices.ContainsFunc(ignoredHeaders, same)
 }
 
 // Ask must be called before the request is sent upstream. It takes a request that has its forwarding headers, claims
@@ -87,9 +87,9 @@ func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost, ad
 		identity = string(appendValues(nil, h, "Cookie"))
 		q.credentials = []key{hash(nil, "cookies", request.Host, identity)}
 	case identifies("X-Forwarded-For", q.policy):
-		identity = q.identity(isIncidental) + address
+		identity = q.identity(isIgnoredHeader) + address
 	default:
-		identity = q.identity(isIncidental)
+		identity = q.identity(isIgnoredHeader)
 	}
 	q.sharedScope = hash(url, "shared scope")
 	q.callerScope = hash(url, "caller scope", identity)

@@ -104,7 +104,7 @@ func (x *exchange) checkReadings(path string) *problem {
 	x.adoptGuards(methods[1:], path)
 	for _, method := range methods {
 		for _, reading := range readings {
-			if x.evadesGuards(x.guards, method, reading) {
+			if x.bypassesGuards(x.guards, method, reading) {
 				return ambiguous
 			}
 		}
@@ -112,8 +112,8 @@ func (x *exchange) checkReadings(path string) *problem {
 	return nil
 }
 
-// evadesGuards reports whether a reading of the request, in any letter case, has guards that the chosen route lacks.
-func (x *exchange) evadesGuards(chosen *route, method, path string) bool {
+// bypassesGuards reports whether a reading of the request, in any letter case, has guards that the chosen route lacks.
+func (x *exchange) bypassesGuards(chosen *route, method, path string) bool {
 	for _, other := range x.matchLoosely(chosen, method, path) {
 		if other != router.None && !chosen.guardsAsWellAs(&x.table.routes[other]) {
 			return true

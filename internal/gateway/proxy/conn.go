@@ -34,8 +34,8 @@ type conn struct {
 // whom it lets in. A connection from under other terms is closed after its next reply.
 type ListenerTLS func() (secure *tls.Config, trust uint64)
 
-// outstays reports whether c should be asked to leave.
-func (c *conn) outstays() bool {
+// shouldClose reports whether c should be asked to leave.
+func (c *conn) shouldClose() bool {
 	_, trust := c.listenerTLS()
 	return trust != c.trust || c.proxy.draining.Load()
 }
@@ -149,13 +149,13 @@ func (p *Proxy) Drain(ctx context.Context) (cut int) {
 	// An idle connection may have a request on its way.
 	const grace, lookEvery = 500 * time.Millisecond, 20 * time.Millisecond
 	p.draining.Store(true)
-	defer p.dismissWorkers(true)
+	defer p.stopIdleWorkers(true)
 	for ; ctx.Err() == nil && p.meter.Connections.Load() > 0; time.Sleep(lookEvery) {
 		for _, c := range p.connections() {
 			if multiplexed := c.http2.Load(); multiplexed != nil {
 				multiplexed.Retire()
 			} else {
-				c.socket.HastenParked(time.Now().Add(grace))
+				c.socket.ShortenParkedDeadline(time.Now().Add(grace))
 			}
 		}
 	}

@@ -178,7 +178,7 @@ func (x *exchange) expectResponse() {
 func (x *exchange) needs(fresh bool) upstream.Needs {
 	h, http1 := &x.request, x.protocol != "HTTP/2"
 	return upstream.Needs{
-		Fresh: fresh, Upgrade: h.Upgrade != "", Foresight: http1,
+		Fresh: fresh, Upgrade: h.Upgrade != "", PeekForTrailer: http1,
 		GRPC: h.TakesTrailers && upstream.IsGRPC(h.Header), Lease: x.lease,
 	}
 }

@@ -44,8 +44,8 @@ func (w *worker) retire() {
 	}
 }
 
-// attend serves c until it is idle or has ended.
-func (w *worker) attend(c *conn) {
+// serveUntilIdle serves c until it is idle or has ended.
+func (w *worker) serveUntilIdle(c *conn) {
 	if c.http2.Load() != nil {
 		c.receiveHTTP2(nil)
 		return
@@ -207,7 +207,7 @@ func (w *worker) begin(h *message.Head) {
 	unsized := h.Length == message.Unknown && !bodiless
 	unwanted := request.HasBody() && !w.bodyRead.Load() && (w.call == nil || h.Status >= 300) && (request.Continue || request.Chunked || request.Length > maxUnwanted)
 	misread := w.problem == slowClient || w.problem != nil && w.problem.status == 400
-	w.closing = w.closing || tunnel || unsized && request.Old || unwanted || misread || w.conn.outstays()
+	w.closing = w.closing || tunnel || unsized && request.Old || unwanted || misread || w.conn.shouldClose()
 	h.Chunked, h.Old, h.Close = unsized && !request.Old, request.Old, w.closing && !tunnel
 	w.writer.Reply(h)
 }

@@ -81,7 +81,7 @@ func (c *streamClient) begin(h *message.Head) {
 	case c.stream.IsWebSocket && h.Status/100 == 2:
 		h.Status, c.exchange.status = badReply.status, badReply.status
 	}
-	if c.conn.outstays() {
+	if c.conn.shouldClose() {
 		c.conn.http2.Load().Retire()
 	}
 	c.stream.WriteResponse(h)

@@ -18,8 +18,8 @@ const (
 	shadowMark   = "Brunt-Shadow"
 )
 
-// vouched is the headers that only a proxy may send, besides those that start with X-Forwarded-.
-var vouched = []string{"Forwarded", "X-Real-Ip", clientCert, "Client-Cert-Chain", shadowMark}
+// proxyOnlyHeaders is the headers that only a proxy may send, besides those that start with X-Forwarded-.
+var proxyOnlyHeaders = []string{"Forwarded", "X-Real-Ip", clientCert, "Client-Cert-Chain", shadowMark}
 
 // alike also takes _ for -, as servers do that make variables of headers.
 func alike(name, known string) bool {
@@ -36,7 +36,7 @@ func (t *table) forged(name string, trusted bool) bool {
 	} else if trusted && !strings.Contains(name, "_") {
 		return false
 	}
-	return alike(name[:min(len(name), len(family))], family) || slices.ContainsFunc(vouched, is)
+	return alike(name[:min(len(name), len(family))], family) || slices.ContainsFunc(proxyOnlyHeaders, is)
 }
 
 func (t *table) trusts(address netip.Addr) bool {

@@ -51,8 +51,8 @@ func New(m *meter.Meter, log *slog.Logger) *Proxy {
 	}
 }
 
-// Parts is what a config's names stand for. The last three may be nil.
-type Parts struct {
+// Components is what a config's names stand for. The last three may be nil.
+type Components struct {
 	Upstreams  map[string]*upstream.Upstream
 	Checkers   map[string]*auth.Checker
 	RateLimits map[string]*ratelimit.Limit
@@ -64,7 +64,7 @@ type Parts struct {
 // table is a config made ready for requests. One that has begun keeps its table.
 type table struct {
 	*config.Config
-	parts          Parts
+	parts          Components
 	routes         []route
 	unrouted       route
 	guarded        bool     // some route has a JWT or a rate limit
@@ -84,7 +84,7 @@ type route struct {
 }
 
 // Use takes effect from the next request.
-func (p *Proxy) Use(c *config.Config, parts Parts) {
+func (p *Proxy) Use(c *config.Config, parts Components) {
 	const none = "none"
 	// The rest of the descriptors are for upstreams.
 	t := &table{Config: c, parts: parts, maxConnections: int64(cmp.Or(c.Limits.MaxConnections, socket.Descriptors()/5*4))}

@@ -38,7 +38,7 @@ func (b *burst) isOver(endedWorkers, idleWorkers int, connections int64) bool {
 // Tidy is to be called every second or so, from one goroutine. It gives back what a burst took.
 func (p *Proxy) Tidy() {
 	socket.DropIdlePipes()
-	ended, idle := p.dismissWorkers(false)
+	ended, idle := p.stopIdleWorkers(false)
 	// The lightest traffic leaves a worker in every pool.
 	idle -= len(p.workers)
 	if p.burst.isOver(ended, idle, p.meter.Connections.Load()) {

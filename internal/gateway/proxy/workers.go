@@ -67,7 +67,7 @@ func (all *workers) run(w *worker, j job) {
 		if j.stream != nil {
 			w.serveStream(j.conn, j.stream)
 		} else {
-			w.attend(j.conn)
+			w.serveUntilIdle(j.conn)
 		}
 		if !all.release(w) {
 			return
@@ -84,8 +84,8 @@ func (all *workers) release(w *worker) bool {
 	return !all.dismissed
 }
 
-// dismiss ends those that have had no work since the last time. It returns how many ended, and how many are idle still.
-func (all *workers) dismiss(forGood bool) (ended, idle int) {
+// stopIdle ends those that have had no work since the last time. It returns how many ended, and how many are idle still.
+func (all *workers) stopIdle(forGood bool) (ended, idle int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	ended = all.unneeded
@@ -101,9 +101,9 @@ func (all *workers) dismiss(forGood bool) (ended, idle int) {
 	return ended, len(all.idle)
 }
 
-func (p *Proxy) dismissWorkers(forGood bool) (ended, idle int) {
+func (p *Proxy) stopIdleWorkers(forGood bool) (ended, idle int) {
 	for i := range p.workers {
-		shardEnded, shardIdle := p.workers[i].dismiss(forGood)
+		shardEnded, shardIdle := p.workers[i].stopIdle(forGood)
 		ended += shardEnded
 		idle += shardIdle
 	}

@@ -22,7 +22,7 @@ func (u *Upstream) Pick(key string, tried []*Server) (best *Server) {
 	}
 	// A server that is starting slowly takes the requests whose lot is under its share.
 	lot := float64(hash>>11) / (1 << 53)
-	judge := func(s *Server) standing {
+	judge := func(s *Server) healthRank {
 		if slices.Contains(tried, s) {
 			return unfit
 		}
@@ -35,7 +35,7 @@ func (u *Upstream) Pick(key string, tried []*Server) (best *Server) {
 			break
 		}
 	}
-	bestStanding, minCost := unfit, uint64(0)
+	bestRank, minCost := unfit, uint64(0)
 	for i := range servers {
 		s, cost := servers[(first+i)%len(servers)], uint64(0)
 		switch u.Balance {
@@ -44,8 +44,8 @@ func (u *Upstream) Pick(key string, tried []*Server) (best *Server) {
 		case config.Hash: // by rendezvous: only a lost server's keys move, and replicas agree
 			cost = scramble(hash ^ s.hash)
 		}
-		if standing := judge(s); standing < bestStanding || standing == bestStanding && cost < minCost {
-			best, bestStanding, minCost = s, standing, cost
+		if standing := judge(s); standing < bestRank || standing == bestRank && cost < minCost {
+			best, bestRank, minCost = s, standing, cost
 		}
 	}
 	return best

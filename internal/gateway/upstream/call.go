@@ -42,9 +42,9 @@ type Scope interface{ Context() context.Context }
 type Needs struct {
 	Fresh   bool // not one that has been used
 	Upgrade bool // HTTP/1.1
-	// Foresight is for an HTTP/1.1 client, which can have a stated length or a trailer, but not both.
-	Foresight bool
-	GRPC      bool // HTTP/2, even on a pinned connection
+	// PeekForTrailer is for an HTTP/1.1 client, which can have a stated length or a trailer, but not both.
+	PeekForTrailer bool
+	GRPC           bool // HTTP/2, even on a pinned connection
 	// Lease is the client's own connection, or nil. A request with connection credentials must have one.
 	Lease *Lease
 }

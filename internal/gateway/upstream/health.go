@@ -21,11 +21,11 @@ type health struct {
 	back      time.Time // when it returned to service, or will
 }
 
-// standing orders servers, the best first.
-type standing uint8
+// healthRank orders servers, the best first.
+type healthRank uint8
 
 const (
-	fit standing = iota
+	fit healthRank = iota
 	starting
 	ejected
 	// absent is down because nothing was listening. It may have restarted since, and trying it does no harm.
@@ -34,7 +34,7 @@ const (
 )
 
 // standing takes a request's lot, from 0 to 1. A server that is starting is fit for the lots under its share.
-func (h *health) standing(lot float64, slowStart time.Duration) standing {
+func (h *health) standing(lot float64, slowStart time.Duration) healthRank {
 	down := h.down.Load()
 	switch {
 	case down && h.portClosed.Load():

@@ -18,12 +18,12 @@ const maxAhead, aheadWithin = 64 << 10, 10 * time.Millisecond
 
 // streamCall is a Call over HTTP/2.
 type streamCall struct {
-	server        *Server
-	stream        *mux.Stream
-	foresight     bool
-	method        string
-	takesTrailers bool
-	hasResponse   bool
+	server         *Server
+	stream         *mux.Stream
+	peekForTrailer bool
+	method         string
+	takesTrailers  bool
+	hasResponse    bool
 }
 
 // MayRefuse reports whether a call can fail with ErrUnprocessed.
@@ -34,7 +34,7 @@ func MayRefuse(call Call) bool {
 
 // beginStream makes the slot's call over HTTP/2.
 func (c *Slot) beginStream(s *Server, stream *mux.Stream, needs Needs) Call {
-	c.overHTTP2 = streamCall{server: s, stream: stream, foresight: needs.Foresight}
+	c.overHTTP2 = streamCall{server: s, stream: stream, peekForTrailer: needs.PeekForTrailer}
 	return &c.overHTTP2
 }
 
@@ -76,7 +76,7 @@ func (c *streamCall) Reply(h *message.Head) error {
 	}
 	c.hasResponse = true
 	h.Reason = http.StatusText(h.Status)
-	if c.foresight && !h.Bodiless(c.method) {
+	if c.peekForTrailer && !h.Bodiless(c.method) {
 		c.chooseLengthOrTrailer(h)
 	}
 	return nil

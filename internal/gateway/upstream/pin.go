@@ -176,7 +176,7 @@ func digestOfAuthorization(request message.Header) uint64 {
 // admit reports whether a request that has its turn may use the pin, as one with credentials always may.
 // A new handshake gets a new connection, where no earlier identity can linger.
 func (l *Lease) admit(request message.Header) bool {
-	if !l.isProxied() && l.isStranger(request) {
+	if !l.isProxied() && l.isOtherUser(request) {
 		l.owner.markProxied()
 	}
 	p := l.pin
@@ -201,8 +201,8 @@ func (l *Lease) admit(request message.Header) bool {
 	return true
 }
 
-// isStranger reports whether a request shows that it is not from the user whom the pin has served.
-func (l *Lease) isStranger(request message.Header) bool {
+// isOtherUser reports whether a request shows that it is not from the user whom the pin has served.
+func (l *Lease) isOtherUser(request message.Header) bool {
 	p := l.pin
 	p.mu.Lock()
 	defer p.mu.Unlock()

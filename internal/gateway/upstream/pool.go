@@ -22,10 +22,10 @@ const (
 
 // link is an HTTP/1.1 connection to a server.
 type link struct {
-	socket    *socket.Conn
-	stream    net.Conn  // that, or TLS over it
-	idleSince time.Time // as far as trim has seen; zero if it was used after the last
-	scrap     [1]byte
+	socket     *socket.Conn
+	stream     net.Conn  // that, or TLS over it
+	idleSince  time.Time // as far as trim has seen; zero if it was used after the last
+	peekBuffer [1]byte
 
 	keepAlive time.Duration // the timeout that the server last stated, or zero
 	expires   time.Time     // when that makes it unsafe to use; zero for never
@@ -53,7 +53,7 @@ func (l *link) usable() bool { return !l.expired() && l.quiet() }
 func (l *link) quiet() bool {
 	l.socket.SetNoWait(true)
 	defer l.socket.SetNoWait(false)
-	_, err := l.stream.Read(l.scrap[:])
+	_, err := l.stream.Read(l.peekBuffer[:])
 	return err == socket.ErrWouldBlock
 }
 

@@ -62,7 +62,7 @@ func (c *conn) hasRoom() bool { return c.settled && !c.draining && len(c.open) <
 
 func (c *conn) offerRoom() {
 	if !c.listed && c.hasRoom() {
-		c.listed, c.driver.roomy = true, append(c.driver.roomy, c)
+		c.listed, c.driver.available = true, append(c.driver.available, c)
 	}
 }
 

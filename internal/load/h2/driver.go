@@ -29,11 +29,11 @@ type driver struct {
 	host     load.Host
 	rotation *transport.Rotation
 
-	conns    []*conn // all, whatever their state
-	roomy    []*conn // that may have room for a stream; the last is filled first
-	dirty    []*conn // with something to write
-	dialling int     // conns that have no settings from the server yet
-	expected int     // the streams that a new conn is likely to take
+	conns     []*conn // all, whatever their state
+	available []*conn // that may have room for a stream; the last is filled first
+	dirty     []*conn // with something to write
+	dialling  int     // conns that have no settings from the server yet
+	expected  int     // the streams that a new conn is likely to take
 
 	streams []*stream // by Call.Slot
 	spare   []*stream
@@ -63,12 +63,12 @@ func (d *driver) Room() load.Room {
 }
 
 func (d *driver) withRoom() *conn {
-	for last := len(d.roomy) - 1; last >= 0; last-- {
-		c := d.roomy[last]
+	for last := len(d.available) - 1; last >= 0; last-- {
+		c := d.available[last]
 		if c.hasRoom() {
 			return c
 		}
-		c.listed, d.roomy = false, d.roomy[:last]
+		c.listed, d.available = false, d.available[:last]
 	}
 	return nil
 }

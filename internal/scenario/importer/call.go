@@ -12,8 +12,8 @@ import (
 // pair is a header or a field.
 type pair struct{ name, value string }
 
-// part is one of a multipart body.
-type part struct {
+// multipartPart is one of a multipart body.
+type multipartPart struct {
 	name string
 	// The content is the file at path if that is not empty, and otherwise text, which may be any bytes.
 	path, text  string
@@ -36,7 +36,7 @@ type call struct {
 	// It has at most one kind of body.
 	body  *string
 	form  []pair
-	parts []part
+	parts []multipartPart
 	file  string
 
 	follow bool

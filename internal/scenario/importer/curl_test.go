@@ -110,7 +110,7 @@ func TestAnImportSendsWhatRealCurlDoes(t *testing.T) {
 			t.Errorf("%s: %v, %+v", arguments, err, result)
 			continue
 		}
-		rehearse(t, result.YAML, nil)
+		dryRun(t, result.YAML, nil)
 		if strings.Contains(arguments, "multipart/mixed") {
 			// Only form-data has parts that are named as a form's.
 			want[0] = strings.Replace(want[0], "attachment", "form-data", 1)

@@ -25,13 +25,13 @@ func (c *curlCommand) addPart(o pair) (err error) {
 		return errors.New("curl's -F is written NAME=CONTENT")
 	}
 	if o.name == "form-string" {
-		c.parts = append(c.parts, part{name: name, text: content})
+		c.parts = append(c.parts, multipartPart{name: name, text: content})
 		return nil
 	}
 	if name == "" || strings.HasPrefix(content, "(") {
 		return errors.New("a part with no name, or with parts of its own, can't be imported")
 	}
-	p := part{name: name}
+	p := multipartPart{name: name}
 	path, isUpload := strings.CutPrefix(content, "@")
 	path, isRead := strings.CutPrefix(path, "<")
 	if !isUpload && !isRead {
@@ -62,7 +62,7 @@ func (c *curlCommand) addPart(o pair) (err error) {
 }
 
 // takeSettings reads what follows a part's content, from its first semicolon.
-func (p *part) takeSettings(text string) error {
+func (p *multipartPart) takeSettings(text string) error {
 	for strings.TrimRight(text, "; ") != "" {
 		m := partSetting.FindStringSubmatch(text)
 		if m == nil || !strings.HasPrefix(text, m[0]) {

@@ -162,7 +162,7 @@ func TestScriptsAndNamedResponsesBecomeSaves(t *testing.T) {
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		rehearse(t, result.YAML, to)
+		dryRun(t, result.YAML, to)
 		server.Close()
 		if authorization.Load() != "Bearer abc" || !strings.Contains(string(result.YAML), "setup:") {
 			t.Errorf("%s sent %q from\n%s", name, authorization.Load(), result.YAML)

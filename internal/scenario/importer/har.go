@@ -147,9 +147,9 @@ func (post *harPost) addTo(c *call) {
 	}
 }
 
-func (post *harPost) parts() (parts []part) {
+func (post *harPost) parts() (parts []multipartPart) {
 	for _, p := range post.Params {
-		next := part{name: string(p.Name), text: withoutMarks(gjson.ParseBytes(p.Value).String()), contentType: string(p.ContentType)}
+		next := multipartPart{name: string(p.Name), text: withoutMarks(gjson.ParseBytes(p.Value).String()), contentType: string(p.ContentType)}
 		if next.text == "(binary)" {
 			next.text, next.fileName = "", new("upload")
 		}

@@ -132,19 +132,19 @@ func sent(t *testing.T, text string) (requests []string, scenario string) {
 	if strings.Count(string(result.YAML), "://") != 1 {
 		t.Fatalf("some step has a host of its own in\n%s", result.YAML)
 	}
-	rehearse(t, result.YAML, to)
+	dryRun(t, result.YAML, to)
 	return requests, string(result.YAML)
 }
 
-// rehearse plays a scenario once, from the current folder. to may be nil.
-func rehearse(t *testing.T, scenario []byte, to *url.URL) {
+// dryRun plays a scenario once, from the current folder. to may be nil.
+func dryRun(t *testing.T, scenario []byte, to *url.URL) {
 	t.Helper()
 	os.WriteFile("scenario.yaml", scenario, 0o600)
 	s, err := script.FromFile(t.Context(), "scenario.yaml", script.Options{To: to})
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, scenario)
 	}
-	if _, err := experiment.Rehearse(t.Context(), experiment.Setup{Script: s, Timeout: 30 * time.Second, Reporter: report.NewLive(io.Discard)}); err != nil {
+	if _, err := experiment.DryRun(t.Context(), experiment.Setup{Script: s, Timeout: 30 * time.Second, Reporter: report.NewLive(io.Discard)}); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -257,7 +257,7 @@ func (r *apiReader) addBody(c *call, content openapi3.Content) {
 		}
 		c.body = new(encodeJSON(value))
 	case strings.HasPrefix(kind, "multipart/") && isObject:
-		c.parts = []part{}
+		c.parts = []multipartPart{}
 		for _, name := range slices.Sorted(maps.Keys(members)) {
 			c.addSchemaParts(name, members[name], flatten(schema.Properties[name]), media.Encoding[name])
 		}
@@ -288,7 +288,7 @@ func (c *call) addSchemaParts(name string, value any, schema *openapi3.Schema, e
 		}
 		return
 	}
-	p := part{name: name, text: plainText(value)}
+	p := multipartPart{name: name, text: plainText(value)}
 	if encoding != nil && encoding.ContentType != "" {
 		first, _, _ := strings.Cut(encoding.ContentType, ",")
 		p.contentType = concreteType(first, schema)

@@ -226,7 +226,7 @@ func (c *call) setWrittenBody(text string) {
 }
 
 func (r *postmanReader) addParts(c *call, entry gjson.Result) {
-	p := part{name: r.resolve(entry.Get("key").String()), contentType: entry.Get("contentType").Str}
+	p := multipartPart{name: r.resolve(entry.Get("key").String()), contentType: entry.Get("contentType").Str}
 	if entry.Get("type").Str != "file" {
 		p.text = r.resolve(entry.Get("value").String())
 		c.parts = append(c.parts, p)

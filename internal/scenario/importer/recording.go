@@ -88,7 +88,7 @@ func (c *call) setRecordedBody(body string) {
 	if kind != "multipart/form-data" {
 		return
 	}
-	var parts []part
+	var parts []multipartPart
 	reader := multipart.NewReader(strings.NewReader(body), parameters["boundary"])
 	for {
 		next, err := reader.NextRawPart()
@@ -102,7 +102,7 @@ func (c *call) setRecordedBody(body string) {
 		if err != nil {
 			return
 		}
-		p := part{name: next.FormName(), text: withoutMarksIfText(string(content)), contentType: next.Header.Get("Content-Type")}
+		p := multipartPart{name: next.FormName(), text: withoutMarksIfText(string(content)), contentType: next.Header.Get("Content-Type")}
 		_, disposition, _ := mime.ParseMediaType(next.Header.Get("Content-Disposition"))
 		if name, isFile := disposition["filename"]; isFile {
 			p.fileName = &name

@@ -10,8 +10,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/redact"
 )
 
-// vault puts environment variables in the place of credentials.
-type vault struct {
+// secretVariables puts environment variables in the place of credentials.
+type secretVariables struct {
 	oneVisitor bool // whose requests each have its cookies a little different
 	variables  []string
 	names      map[string]string // of each secret's
@@ -81,7 +81,7 @@ func isCredential(name, value string) bool {
 }
 
 // note keeps the names of the variables in a value's source.
-func (v *vault) note(source string) {
+func (v *secretVariables) note(source string) {
 	for _, m := range variable.FindAllStringSubmatch(source, -1) {
 		if !slices.Contains(v.variables, m[1]) {
 			v.variables = append(v.variables, m[1])
@@ -99,7 +99,7 @@ func variableName(name string) string {
 }
 
 // hide returns the mark of a variable for the secret. Equal secrets share one.
-func (v *vault) hide(name, secret string) string {
+func (v *secretVariables) hide(name, secret string) string {
 	isVariable := strings.HasPrefix(secret, markOpen) && strings.HasSuffix(secret, markClose)
 	// A token that a response gave may have a label around it.
 	isSaved := hasMark(secret) && !variable.MatchString(secret) && !redact.HasToken(withoutValues(secret))
@@ -120,7 +120,7 @@ func (v *vault) hide(name, secret string) string {
 	return marked("env." + v.names[secret])
 }
 
-func (v *vault) field(name, value string) string {
+func (v *secretVariables) field(name, value string) string {
 	if isCredential(name, value) {
 		return v.hide(name, value)
 	}
@@ -128,7 +128,7 @@ func (v *vault) field(name, value string) string {
 }
 
 // basic takes "user:password". An empty password, as with an API key for a name, stays empty.
-func (v *vault) basic(both string) string {
+func (v *secretVariables) basic(both string) string {
 	user, password, hasPassword := strings.Cut(both, ":")
 	if !hasPassword {
 		password = marked("env.BASIC_PASSWORD")
@@ -145,7 +145,7 @@ func (v *vault) basic(both string) string {
 	return marked("basic " + argument("BASIC_USER", user) + " " + argument("BASIC_PASSWORD", password))
 }
 
-func (v *vault) header(h pair) string {
+func (v *secretVariables) header(h pair) string {
 	scheme, rest, hasScheme := strings.Cut(h.value, " ")
 	switch name := strings.ToLower(h.name); {
 	case isOneMark(h.value):
@@ -173,7 +173,7 @@ func isPreference(name, value string) bool {
 }
 
 // cookies hides a whole Cookie header, unless every cookie in it is a setting or a variable already.
-func (v *vault) cookies(line string) string {
+func (v *secretVariables) cookies(line string) string {
 	for item := range strings.SplitSeq(line, ";") {
 		name, value, _ := strings.Cut(item, "=")
 		if !isOneMark(value) && !isPreference(name, value) {
@@ -187,7 +187,7 @@ func (v *vault) cookies(line string) string {
 }
 
 // target hides the credentials in a URL's path and query.
-func (v *vault) target(target string) string {
+func (v *secretVariables) target(target string) string {
 	const shortestKey = 12
 	path, query, hasQuery := strings.Cut(target, "?")
 	path = v.labelled(labelledSegment, path)
@@ -215,7 +215,7 @@ func (v *vault) target(target string) string {
 }
 
 // loose hides what is labelled as a credential in a body of any form.
-func (v *vault) loose(text string) string {
+func (v *secretVariables) loose(text string) string {
 	if strings.HasPrefix(strings.TrimSpace(text), "<") {
 		text = v.labelled(labelledElement, text)
 	}
@@ -223,7 +223,7 @@ func (v *vault) loose(text string) string {
 }
 
 // rawForm hides the credentials of a form that has to be sent byte for byte, since it lacks some escapes.
-func (v *vault) rawForm(text string) string {
+func (v *secretVariables) rawForm(text string) string {
 	items := strings.Split(text, "&")
 	for i, item := range items {
 		name, value, _ := strings.Cut(item, "=")
@@ -236,7 +236,7 @@ func (v *vault) rawForm(text string) string {
 }
 
 // nested is field for a value that may itself hold JSON, a query or a URL with a credential in it.
-func (v *vault) nested(name, value string) string {
+func (v *secretVariables) nested(name, value string) string {
 	value = v.field(name, value)
 	if isOneMark(value) {
 		return value
@@ -244,14 +244,14 @@ func (v *vault) nested(name, value string) string {
 	return v.inURLs(v.labelled(labelledLiteral, value))
 }
 
-func (v *vault) inURLs(text string) string {
+func (v *secretVariables) inURLs(text string) string {
 	return urlPassword.ReplaceAllStringFunc(text, func(match string) string {
 		m := urlPassword.FindStringSubmatch(match)
 		return m[1] + v.hide("URL_PASSWORD", m[2]) + "@"
 	})
 }
 
-func (v *vault) labelled(pattern *regexp.Regexp, text string) string {
+func (v *secretVariables) labelled(pattern *regexp.Regexp, text string) string {
 	return pattern.ReplaceAllStringFunc(text, func(match string) string {
 		m := pattern.FindStringSubmatch(match)
 		name := m[1]

@@ -19,7 +19,7 @@ import (
 
 // writer makes the YAML of a draft.
 type writer struct {
-	vault
+	secretVariables
 	base string
 	// These are for every step.
 	headers       []pair
@@ -101,7 +101,7 @@ func (d *draft) dropUnsentHeaders() {
 }
 
 func (d *draft) write(base string) (*Result, error) {
-	w := &writer{vault: vault{oneVisitor: d.recorded}, base: base}
+	w := &writer{secretVariables: secretVariables{oneVisitor: d.recorded}, base: base}
 	// The names that the source has are taken, before any is chosen for a credential.
 	for _, c := range d.allCalls() {
 		w.noteMarks(fmt.Sprint(c.url, c.headers, c.user, c.form, c.parts, *cmp.Or(c.body, new(string))))

@@ -74,7 +74,7 @@ func inOrder(nodes []*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode, Content: nodes}
 }
 
-func (w *writer) parts(all []part) *yaml.Node {
+func (w *writer) parts(all []multipartPart) *yaml.Node {
 	var nodes []*yaml.Node
 	for _, p := range all {
 		nodes = append(nodes, text(withoutMarks(p.name)), w.part(p))
@@ -82,7 +82,7 @@ func (w *writer) parts(all []part) *yaml.Node {
 	return inOrder(nodes)
 }
 
-func (w *writer) part(p part) *yaml.Node {
+func (w *writer) part(p multipartPart) *yaml.Node {
 	n := mapping()
 	switch {
 	case p.path != "":

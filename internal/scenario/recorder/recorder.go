@@ -75,8 +75,8 @@ func New(config Config) *Recorder {
 	return r
 }
 
-// passage is one request on its way through.
-type passage struct {
+// proxiedRequest is one request on its way through.
+type proxiedRequest struct {
 	exchange importer.Exchange
 	target   *url.URL
 	// own is the recorder's origin as the client knows it, and site the one that it stands for. own is empty for a client
@@ -86,10 +86,10 @@ type passage struct {
 	isStream bool
 }
 
-type passageKey struct{}
+type proxiedRequestKey struct{}
 
-func passageOf(request *http.Request) *passage {
-	return request.Context().Value(passageKey{}).(*passage)
+func proxiedRequestOf(request *http.Request) *proxiedRequest {
+	return request.Context().Value(proxiedRequestKey{}).(*proxiedRequest)
 }
 
 func (r *Recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -108,7 +108,7 @@ func (r *Recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		body = []byte(p.toSite(string(body)))
 		p.target.RawQuery = p.toSite(p.target.RawQuery)
 	}
-	request = request.Clone(context.WithValue(request.Context(), passageKey{}, p))
+	request = request.Clone(context.WithValue(request.Context(), proxiedRequestKey{}, p))
 	request.Body = io.NopCloser(bytes.NewReader(body))
 	request.ContentLength, request.TransferEncoding = int64(len(body)), nil
 	for _, name := range []string{"Origin", "Referer"} {
@@ -125,13 +125,13 @@ func (r *Recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 }
 
 // route says where a request goes, or why it is refused.
-func (r *Recorder) route(request *http.Request) (p *passage, refusal string) {
+func (r *Recorder) route(request *http.Request) (p *proxiedRequest, refusal string) {
 	to := r.config.To
 	switch u := request.URL; {
 	case request.Method == http.MethodConnect:
 		return nil, "what is in a tunnel can't be recorded; ask this address for the site's paths instead"
 	case u.IsAbs() && u.Scheme == "http" && r.isNamed(u):
-		return &passage{target: u}, ""
+		return &proxiedRequest{target: u}, ""
 	case u.IsAbs():
 		return nil, "this host was not named with --to or --host"
 	case !isLoopback(request.Host):
@@ -140,7 +140,7 @@ func (r *Recorder) route(request *http.Request) (p *passage, refusal string) {
 	}
 	target := *request.URL
 	target.Scheme, target.Host = to.Scheme, to.Host
-	return &passage{target: &target, own: "http://" + request.Host, site: to.Scheme + "://" + to.Host}, ""
+	return &proxiedRequest{target: &target, own: "http://" + request.Host, site: to.Scheme + "://" + to.Host}, ""
 }
 
 func (r *Recorder) isNamed(u *url.URL) bool {
@@ -157,7 +157,7 @@ func isLoopback(host string) bool {
 }
 
 func rewriteRequest(r *httputil.ProxyRequest) {
-	target := *passageOf(r.In).target
+	target := *proxiedRequestOf(r.In).target
 	r.Out.URL, r.Out.Host = &target, ""
 	// Without these, the transport asks for gzip and undoes it, and the site sends each body whole.
 	for _, name := range []string{"Accept-Encoding", "If-None-Match", "If-Modified-Since"} {
@@ -166,14 +166,14 @@ func rewriteRequest(r *httputil.ProxyRequest) {
 }
 
 func (r *Recorder) fail(w http.ResponseWriter, request *http.Request, err error) {
-	passageOf(request).exchange.Status = 0
+	proxiedRequestOf(request).exchange.Status = 0
 	if request.Context().Err() == nil {
 		r.config.Say(fmt.Sprintf("%s %s failed: %v", request.Method, shownPath(request.URL), err))
 	}
 	http.Error(w, "brunt record: the site did not answer", http.StatusBadGateway)
 }
 
-func (r *Recorder) keep(p *passage) {
+func (r *Recorder) keep(p *proxiedRequest) {
 	e := p.exchange
 	e.Ended = time.Now()
 	switch {

@@ -23,7 +23,7 @@ func shownPath(u *url.URL) string { return redact.Target(u.EscapedPath()) }
 
 // takeResponse keeps a response as the site sent it, and then fits it to the client.
 func (r *Recorder) takeResponse(response *http.Response) error {
-	p := passageOf(response.Request)
+	p := proxiedRequestOf(response.Request)
 	p.exchange.Status, p.exchange.ResponseHeader = response.StatusCode, response.Header.Clone()
 	contentType := response.Header.Get("Content-Type")
 	p.isStream = response.StatusCode == http.StatusSwitchingProtocols || strings.HasPrefix(contentType, "text/event-stream")
@@ -53,7 +53,7 @@ func (r *Recorder) takeResponse(response *http.Response) error {
 }
 
 // toOwn puts the recorder's origin in the place of the site's, wherever no more of a host or a port follows that.
-func (p *passage) toOwn(text string) string {
+func (p *proxiedRequest) toOwn(text string) string {
 	for _, slash := range []string{"/", `\/`} {
 		site := regexp.MustCompile(regexp.QuoteMeta(strings.ReplaceAll(p.site, "/", slash)) + `([^\w.:-]|$)`)
 		text = site.ReplaceAllString(text, strings.ReplaceAll(p.own, "/", slash)+"$1")
@@ -62,11 +62,11 @@ func (p *passage) toOwn(text string) string {
 }
 
 // toSite undoes toOwn, in a value that the client sends back.
-func (p *passage) toSite(text string) string {
+func (p *proxiedRequest) toSite(text string) string {
 	return strings.NewReplacer(p.own, p.site, url.QueryEscape(p.own), url.QueryEscape(p.site)).Replace(text)
 }
 
-func (p *passage) rewriteHeader(header http.Header) {
+func (p *proxiedRequest) rewriteHeader(header http.Header) {
 	for _, name := range []string{"Location", "Content-Location", "Refresh", "Access-Control-Allow-Origin"} {
 		if value := header.Get(name); value != "" {
 			header.Set(name, p.toOwn(value))

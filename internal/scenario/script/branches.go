@@ -16,7 +16,7 @@ type branchSide struct {
 	parent *branchSide // that it is within, or nil
 	// conditional says that responses choose the side, and not chance. If it is forced, it may not work.
 	conditional bool
-	played      bool // by a rehearsal
+	played      bool // by a dry run
 }
 
 // leadsTo reports whether other, which may be nil, is b or is within it.
@@ -29,19 +29,19 @@ func (b *branchSide) leadsTo(other *branchSide) bool {
 	return false
 }
 
-// rehearsal is the state of one run of a flow that is watched. Its branches share it.
-type rehearsal struct {
+// dryRunState is the state of one run of a flow that is watched. Its branches share it.
+type dryRunState struct {
 	exchanges []Exchange
 	target    *branchSide // to force, or nil
 	// overruled says that a condition was overruled, so that the flow is in a state that it may never reach.
 	overruled bool
 }
 
-// DryRuns has the options of Rehearsals, and one more for each side of each branch, to be played in order.
+// DryRuns has the options of DryRunOptions, and one more for each side of each branch, to be played in order.
 // Those of a side send nothing if earlier ones have played that side, or if its flow has failed.
 // Otherwise it forces the side, and so sends requests that a load might never send.
 func (s *Script) DryRuns() []PlayOptions {
-	flows := s.Rehearsals()
+	flows := s.DryRunOptions()
 	var allOptions, ofSetup []PlayOptions
 	for _, options := range flows {
 		allOptions = append(allOptions, options)
@@ -84,26 +84,26 @@ func (c *compiler) enterSide(side *branchSide) (leave func()) {
 func forceable(test func(*runner) (bool, error), yes, no *branchSide) func(*runner) (bool, error) {
 	return func(r *runner) (bool, error) {
 		passes, err := test(r)
-		if r.rehearsal == nil || err != nil {
+		if r.dryRun == nil || err != nil {
 			return passes, err
 		}
 		taken, other := yes, no
 		if !passes {
 			taken, other = no, yes
 		}
-		if target := r.rehearsal.target; other.leadsTo(target) && !target.played {
+		if target := r.dryRun.target; other.leadsTo(target) && !target.played {
 			taken, passes = other, !passes
-			r.rehearsal.overruled = r.rehearsal.overruled || taken.conditional
+			r.dryRun.overruled = r.dryRun.overruled || taken.conditional
 		}
 		taken.played = true
 		return passes, nil
 	}
 }
 
-// skipsRehearsal reports whether r was to force a side, and there is no sense in that.
-func (r *runner) skipsRehearsal() bool {
-	if r.rehearsal == nil || r.rehearsal.target == nil {
+// skipsDryRun reports whether r was to force a side, and there is no sense in that.
+func (r *runner) skipsDryRun() bool {
+	if r.dryRun == nil || r.dryRun.target == nil {
 		return false
 	}
-	return r.rehearsal.target.played || r.only.failedRehearsal
+	return r.dryRun.target.played || r.only.failedDryRun
 }

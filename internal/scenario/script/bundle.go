@@ -53,7 +53,7 @@ func (s *Script) Pack() (parts [][]byte, err error) {
 		Target:     s.target,
 		IsFile:     s.File != "",
 		IsLog:      s.Replay != nil,
-		Held:       s.holding != nil,
+		Held:       s.hold != nil,
 		Summarized: s.Replay != nil && s.Replay.busiest != nil,
 		Env:        s.inputs.env,
 	}

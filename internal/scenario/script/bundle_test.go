@@ -67,7 +67,7 @@ func checkBundle(t *testing.T, packed []byte) {
 	}
 }
 
-func TestDamagedParcels(t *testing.T) {
+func TestDamagedBundles(t *testing.T) {
 	whole, random := packedFixture(t, func(*Script) {}), rand.New(rand.NewPCG(2, 2))
 	for range 200 {
 		damaged := bytes.Clone(whole)

@@ -26,7 +26,7 @@ func (q *request) run(r *runner) (load.Step, bool) {
 	if isFixed && q.method != "" {
 		r.site, r.target = q.site, append(r.target[:0], q.fixedTarget...)
 	}
-	if isFixed && r.rehearsal == nil && !q.streams {
+	if isFixed && r.dryRun == nil && !q.streams {
 		return load.Step{Request: q.fixed}, true
 	}
 	if isFixed {
@@ -41,7 +41,7 @@ func (q *request) run(r *runner) (load.Step, bool) {
 			r.request.Stream.Keep = q.keeps
 		}
 	}
-	if r.rehearsal != nil {
+	if r.dryRun != nil {
 		r.request.Capture = load.WholeReply
 	}
 	return load.Step{Request: &r.request}, true
@@ -76,8 +76,8 @@ func (r *runner) take(last *load.Completion) {
 	if !isRedirect {
 		r.judge(q, last, lacksLogin)
 	}
-	if r.rehearsal != nil {
-		r.rehearsal.exchanges = append(r.rehearsal.exchanges, r.exchange(q, last))
+	if r.dryRun != nil {
+		r.dryRun.exchanges = append(r.dryRun.exchanges, r.exchange(q, last))
 	}
 	r.failed = last.Cause != load.NoError && !q.optional
 }

@@ -325,7 +325,7 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 			c.Fail(item, "another flow is named %q", f.name)
 		}
 		c.flow, c.known, named[f.name] = f, fromSetup, true
-		f.part = c.addPart(item, Part{Flow: f.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
+		f.part = c.addPart(item, StatsGroup{Flow: f.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
 		before := len(c.requests)
 		var span time.Duration
 		if f.code, span = c.steps(m.Values["steps"]); len(c.requests) == before {
@@ -350,8 +350,8 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 
 // addPart lets steps of one name share their results. Past the limit, a part
 // with no SLO has none of its own.
-func (c *compiler) addPart(n *yaml.Node, p Part) int {
-	if i := slices.IndexFunc(c.Parts, func(other Part) bool { return other.Flow == p.Flow && other.Step == p.Step }); i > 0 {
+func (c *compiler) addPart(n *yaml.Node, p StatsGroup) int {
+	if i := slices.IndexFunc(c.Parts, func(other StatsGroup) bool { return other.Flow == p.Flow && other.Step == p.Step }); i > 0 {
 		c.Parts[i].SLO = append(c.Parts[i].SLO, p.SLO...)
 		return i
 	}

@@ -118,7 +118,7 @@ func TestFormat1AlwaysRuns(t *testing.T) {
 		}
 		io.WriteString(w, `{"token": "open", "ids": [4, 5]}`)
 	})
-	exchanges := s.playCues(s.setup("testdata/format1/everything.yaml", 1).Script, (*script.Script).Rehearsals)
+	exchanges := s.playCues(s.setup("testdata/format1/everything.yaml", 1).Script, (*script.Script).DryRunOptions)
 	if slices.ContainsFunc(exchanges, func(e script.Exchange) bool { return e.Error != "" }) {
 		t.Fatal(exchanges)
 	}
@@ -284,13 +284,13 @@ func TestFlowsThatOutlastTheRunAreCutAndProveNothing(t *testing.T) {
 	}
 }
 
-func TestARehearsalEndsAndShowsNoSecret(t *testing.T) {
+func TestADryRunEndsAndShowsNoSecret(t *testing.T) {
 	const secret = `open "s/e&s<ame`
 	os.Setenv("BRUNT_TEST_WORD", secret)
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		json.NewEncoder(w).Encode([]string{secret, r.RequestURI})
 	})
-	exchanges, _ := experiment.Rehearse(t.Context(), s.setup(s.write("a.yaml", `
+	exchanges, _ := experiment.DryRun(t.Context(), s.setup(s.write("a.yaml", `
 steps:
   - {post: "/{{env.BRUNT_TEST_WORD}}", form: {a: "{{env.BRUNT_TEST_WORD}}"}, headers: {A: "{{basic 'a' env.BRUNT_TEST_WORD}}"}}
   - {while: "{{status}} == 200", steps: [{post: /, json: ["{{env.BRUNT_TEST_WORD}}"]}]}`), 1))
@@ -299,12 +299,12 @@ steps:
 	}
 }
 
-func TestARehearsalTellsTextFromBinary(t *testing.T) {
+func TestADryRunTellsTextFromBinary(t *testing.T) {
 	long := "a" + strings.Repeat("語", 5000)
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		io.WriteString(w, map[string]string{"/short": `{"a":"日本"}`, "/long": long, "/bytes": "ab\xff"}[r.URL.Path])
 	})
-	exchanges, err := experiment.Rehearse(t.Context(), s.setup(s.write("a.yaml", "steps: [{get: /short}, {get: /long}, {get: /bytes}]"), 1))
+	exchanges, err := experiment.DryRun(t.Context(), s.setup(s.write("a.yaml", "steps: [{get: /short}, {get: /long}, {get: /bytes}]"), 1))
 	if len(exchanges) != 3 {
 		t.Fatal(exchanges, err)
 	}

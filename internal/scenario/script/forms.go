@@ -54,7 +54,7 @@ func (c *compiler) selector(n *yaml.Node, attribute string) *extract.Selector {
 	})
 }
 
-// keepPage keeps the body under examination, if it is HTML.
+// keepPage keeps the body that is being checked, if it is HTML.
 func (r *runner) keepPage(head *http1.Capture) {
 	if strings.Contains(strings.ToLower(head.Get("content-type")), "html") && len(r.received.Bytes) > 0 {
 		kept := &r.root().page

@@ -10,8 +10,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/load/transport"
 )
 
-// holding opens connections and keeps them, to count how many a service can.
-type holding struct {
+// connectionHold opens connections and keeps them, to count how many a service can.
+type connectionHold struct {
 	open, probe load.Request
 }
 
@@ -27,7 +27,7 @@ func (s *Script) Hold() error {
 	if s.File != "" || s.requests[0].fixed == nil || s.Multiplexed() {
 		return errors.New("--by connections takes an http, https, ws or wss URL with no {{values}}, over HTTP/1.1")
 	}
-	h := &holding{open: *s.requests[0].fixed}
+	h := &connectionHold{open: *s.requests[0].fixed}
 	h.probe = load.Request{Body: h.open.Body, Await: true}
 	switch s.routes[0].driver {
 	case http1Driver:
@@ -41,18 +41,18 @@ func (s *Script) Hold() error {
 	default: // an event stream can't be asked anything
 		h.probe = load.Request{}
 	}
-	s.Unit, s.holding = Connections, h
+	s.Unit, s.hold = Connections, h
 	return nil
 }
 
 // flows is for load.Plan. Each opens a connection and keeps it until the run ends.
-func (h *holding) flows(p Probes) func(int) load.Flow {
+func (h *connectionHold) flows(p Probes) func(int) load.Flow {
 	began := sync.OnceValue(transport.Now)
-	return func(int) load.Flow { return &holder{holding: h, Probes: p, began: began()} }
+	return func(int) load.Flow { return &holder{connectionHold: h, Probes: p, began: began()} }
 }
 
 type holder struct {
-	*holding
+	*connectionHold
 	Probes
 	began   time.Duration
 	stage   int

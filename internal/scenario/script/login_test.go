@@ -195,7 +195,7 @@ steps:
     steps: [{chance: 0.0001%, steps: [{get: /bad/rare}]}]
     else: [{get: /bad/else}]
   - {chance: 0, steps: [{get: /off}]}`), 1)
-	exchanges, _ := experiment.Rehearse(t.Context(), setup)
+	exchanges, _ := experiment.DryRun(t.Context(), setup)
 	s.want("GET /", "GET /", "GET /bad/else", "GET /", "GET /bad/rare")
 	var got []string
 	for _, e := range exchanges {
@@ -207,7 +207,7 @@ steps:
 		t.Errorf("got %q; want %q", got, want)
 	}
 
-	s.playCues(s.setup(s.dir+"/a.yaml", 1).Script, (*script.Script).Rehearsals)
+	s.playCues(s.setup(s.dir+"/a.yaml", 1).Script, (*script.Script).DryRunOptions)
 	s.want("GET /")
 }
 

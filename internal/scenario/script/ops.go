@@ -33,7 +33,7 @@ type pause struct {
 
 func (p pause) run(r *runner) (load.Step, bool) {
 	d := p.least + time.Duration(r.scope.Random.Int64N(int64(p.most-p.least)+1))
-	if r.rehearsal != nil { // a rehearsal waits only where it would otherwise ask the same at once
+	if r.dryRun != nil { // a dry run waits only where it would otherwise ask the same at once
 		d = min(d, map[bool]time.Duration{true: 500 * time.Millisecond}[p.polls])
 	}
 	if d > 0 {
@@ -80,11 +80,11 @@ type loop struct {
 // looping runs body while there are turns left, of those that start gives, and goOn agrees.
 func looping(slot int, start func(*runner, *loop) error, goOn func(*runner, *loop) (bool, error), body []op) []op {
 	begin := effect(func(r *runner) error {
-		const rehearsed = 20
+		const maxDryRunTurns = 20
 		l := &r.loops[slot]
 		err := start(r, l)
-		if r.rehearsal != nil {
-			l.left = min(l.left, rehearsed)
+		if r.dryRun != nil {
+			l.left = min(l.left, maxDryRunTurns)
 		}
 		return err
 	})
@@ -131,7 +131,7 @@ func (f *fork) run(r *runner) (load.Step, bool) {
 	for i, flow := range flows {
 		b := flow.(*runner)
 		b.position, b.back = position{code: f.branches[i]}, position{}
-		b.flow, b.user, b.rehearsal = r.flow, r.user, r.rehearsal
+		b.flow, b.user, b.dryRun = r.flow, r.user, r.dryRun
 		b.now, b.failed = r.now, false
 		b.scope.Vars, b.scope.User, b.renewed = r.scope.Vars, r.scope.User, r.back.code != nil
 		b.chance.Seed(r.scope.Random.Uint64(), uint64(i))

@@ -24,9 +24,9 @@ type Player struct {
 
 // PlayOptions says what a plan's flows are. The zero value is the script's usual ones.
 type PlayOptions struct {
-	// Rehearsal, from 1, is a flow to play without its pauses or more than a few turns of a loop.
+	// DryRunFlow, from 1, is a flow to play without its pauses or more than a few turns of a loop.
 	DryRunFlow int
-	// Force, from 1, is a side of a branch that the rehearsal must take. See Script.DryRuns.
+	// Force, from 1, is a side of a branch that the dry run must take. See Script.DryRuns.
 	Force int `json:",omitempty"`
 	// Probes is for a script that is held.
 	Probes Probes
@@ -49,10 +49,10 @@ func (s *Script) NewPlayer(ctx context.Context, sizes Sizes) (*Player, error) {
 	return &Player{engine, s}, nil
 }
 
-// Stage makes plan ready to run. Call end afterwards: it returns the requests of a rehearsal.
+// Stage makes plan ready to run. Call end afterwards: it returns the requests of a dry run.
 func (p *Player) Stage(plan load.Plan, options PlayOptions) (_ load.Plan, end func() []Exchange) {
 	s, stop := p.script, func() {}
-	watched := new(rehearsal)
+	watched := new(dryRunState)
 	plan.NewFlow = s.NewFlow
 	plan.Share = s.share
 	s.users.open = plan.Open()
@@ -65,11 +65,11 @@ func (p *Player) Stage(plan load.Plan, options PlayOptions) (_ load.Plan, end fu
 		plan.NewFlow = func(loop int) load.Flow {
 			r := s.newRunner(loop, nil)
 			r.only = s.flows[options.DryRunFlow-1]
-			r.rehearsal = watched
+			r.dryRun = watched
 			return r
 		}
-	case s.holding != nil:
-		plan.NewFlow = s.holding.flows(options.Probes)
+	case s.hold != nil:
+		plan.NewFlow = s.hold.flows(options.Probes)
 	case s.Replay != nil:
 		plan, stop = s.Replay.Feed(plan)
 	}

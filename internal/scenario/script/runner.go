@@ -21,9 +21,9 @@ type flow struct {
 	code   []op
 	feeds  []*source // that it takes a row from as it starts
 
-	requests        []*request // in the order of the file
-	logsOut         bool       // some step ends the session
-	failedRehearsal bool       // it failed with no branch forced
+	requests     []*request // in the order of the file
+	logsOut      bool       // some step ends the session
+	failedDryRun bool       // it failed with no branch forced
 }
 
 // slots counts what a runner needs room for.
@@ -76,10 +76,10 @@ type position struct {
 // runner plays flows, or one branch of a flow. It implements load.Flow.
 type runner struct {
 	script    *Script
-	loopIndex int        // of the engine's loop that runs it
-	parent    *runner    // of a branch
-	only      *flow      // to play, in place of a choice by weight
-	rehearsal *rehearsal // nil under load
+	loopIndex int          // of the engine's loop that runs it
+	parent    *runner      // of a branch
+	only      *flow        // to play, in place of a choice by weight
+	dryRun    *dryRunState // nil under load
 
 	position
 	flow     *flow
@@ -91,7 +91,7 @@ type runner struct {
 	branches map[*fork][]load.Flow
 	buffers
 	page page // of a whole flow
-	// received is the body under examination, and isCut says that it may be only the start.
+	// received is the body that is being checked, and isCut says that it may be only the start.
 	received extract.Body
 	isCut    bool
 
@@ -135,7 +135,7 @@ func (r *runner) root() *runner {
 func (r *runner) Next(last *load.Completion) load.Step {
 	switch {
 	case last == nil && r.parent != nil: // its fork has set it up
-	case last == nil && r.skipsRehearsal():
+	case last == nil && r.skipsDryRun():
 		return load.Step{}
 	case last == nil:
 		if !r.begin() {
@@ -192,7 +192,7 @@ func (r *runner) begin() bool {
 	clear(r.scope.Vars)
 
 	r.newSession = s.users.newSessions > 0 && r.scope.Random.Float64() < s.users.newSessions
-	if r.rehearsal != nil && r.rehearsal.target != nil && r.rehearsal.target.flow == s.setup {
+	if r.dryRun != nil && r.dryRun.target != nil && r.dryRun.target.flow == s.setup {
 		r.newSession = true
 	}
 	if r.takeUser() && !r.enterSession() {
@@ -342,8 +342,8 @@ func (r *runner) end() load.End {
 		r.parent.failed = r.parent.failed || r.failed
 		return load.End{}
 	}
-	if r.rehearsal != nil && r.rehearsal.target == nil {
-		r.flow.failedRehearsal = r.failed
+	if r.dryRun != nil && r.dryRun.target == nil {
+		r.flow.failedDryRun = r.failed
 	}
 	r.release()
 	return load.End{Failed: r.failed, Part: r.flow.part, Took: r.now - r.began - r.paused}

@@ -44,7 +44,7 @@ type Options struct {
 }
 
 func newScript(target, unit string, options Options) *Script {
-	s := &Script{Request: options.Request, Unit: unit, Parts: []Part{{}}, target: target, madeWith: options, inputs: options.given, share: options.share}
+	s := &Script{Request: options.Request, Unit: unit, Parts: []StatsGroup{{}}, target: target, madeWith: options, inputs: options.given, share: options.share}
 	s.endpoints = map[string]transport.Endpoint{}
 	if options.Travels {
 		s.inputs = &inputs{files: map[string][]byte{}, env: map[string]string{}}
@@ -68,8 +68,8 @@ type Script struct {
 	File    string // empty for a URL
 	Digest  string // of a scenario's text
 	Unit    string
-	Seed    uint64 // zero if nothing is left to chance
-	Parts   []Part // by load.Request.Part; the first is none
+	Seed    uint64       // zero if nothing is left to chance
+	Parts   []StatsGroup // by load.Request.Part; the first is none
 	SLO     stats.SLO
 	Stages  []load.Stage
 	Poisson bool
@@ -87,7 +87,7 @@ type Script struct {
 	share       load.Share
 	secretsTold int
 
-	holding   *holding // nil unless every flow takes a connection
+	hold      *connectionHold // nil unless every flow takes a connection
 	routes    []route
 	sites     []*site
 	hasLinks  bool                          // some step goes to a saved link
@@ -114,8 +114,8 @@ type Script struct {
 	ranOut    atomic.Pointer[string]
 }
 
-// Part is a step or a flow, with results of its own.
-type Part struct {
+// StatsGroup is a step or a flow, with results of its own.
+type StatsGroup struct {
 	Flow, Step string // Step is empty for the flow itself
 	SLO        stats.SLO
 }

@@ -21,7 +21,7 @@ import (
 // Functions names what a template may call.
 var Functions = strings.Fields("seq int float zipf uuid pick text now stamp user raw number string basic")
 
-func parseValue(words []word, names Names) (p part, err error) {
+func parseValue(words []word, names Names) (p segment, err error) {
 	name, arguments := words[0].text, words[1:]
 	if !words[0].quoted && slices.Contains(Functions, name) {
 		return parseCall(name, arguments, names)
@@ -29,10 +29,10 @@ func parseValue(words []word, names Names) (p part, err error) {
 	variable, ofEnvironment := strings.CutPrefix(name, "env.")
 	switch {
 	case words[0].quoted && len(arguments) == 0:
-		return part{text: name}, nil
+		return segment{text: name}, nil
 	case ofEnvironment && len(arguments) == 0:
 		value, err := names.Env(variable)
-		return part{fixed: true, source: func(dst []byte, _ *Scope) ([]byte, bool, error) { return append(dst, value...), false, nil }}, err
+		return segment{fixed: true, source: func(dst []byte, _ *Scope) ([]byte, bool, error) { return append(dst, value...), false, nil }}, err
 	}
 	// A feed's column may have spaces in its name.
 	for _, w := range arguments {
@@ -45,7 +45,7 @@ func parseValue(words []word, names Names) (p part, err error) {
 		err = fmt.Errorf("%s is a variable, and takes nothing after it", name)
 	}
 	unset := fmt.Errorf("{{%s}} has no value here: the step that sets it did not run", name)
-	return part{slot: &slot, source: func(dst []byte, s *Scope) ([]byte, bool, error) {
+	return segment{slot: &slot, source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 		v := &s.Vars[slot]
 		if !v.Set {
 			return dst, false, unset
@@ -54,7 +54,7 @@ func parseValue(words []word, names Names) (p part, err error) {
 	}}, err
 }
 
-func parseCall(name string, arguments []word, names Names) (p part, err error) {
+func parseCall(name string, arguments []word, names Names) (p segment, err error) {
 	var numbers []float64
 	for _, w := range arguments {
 		if n, err := strconv.ParseFloat(strings.ReplaceAll(w.text, "_", ""), 64); err == nil && math.Abs(n) <= 1<<53 {
@@ -65,13 +65,13 @@ func parseCall(name string, arguments []word, names Names) (p part, err error) {
 		return len(numbers) == len(arguments) && least <= len(numbers) && len(numbers) <= most
 	}
 	whole := func(n float64) bool { return n == math.Trunc(n) }
-	integer := func(next func(*Scope) int64) part {
-		return part{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
+	integer := func(next func(*Scope) int64) segment {
+		return segment{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 			return strconv.AppendInt(dst, next(s), 10), true, nil
 		}}
 	}
-	text := func(add func([]byte, *Scope) []byte) part {
-		return part{source: func(dst []byte, s *Scope) ([]byte, bool, error) { return add(dst, s), false, nil }}
+	text := func(add func([]byte, *Scope) []byte) segment {
+		return segment{source: func(dst []byte, s *Scope) ([]byte, bool, error) { return add(dst, s), false, nil }}
 	}
 	switch {
 	case name == "seq" && takes(0, 2) && !slices.ContainsFunc(numbers, func(n float64) bool { return !whole(n) }) && slices.IsSorted(numbers):
@@ -86,7 +86,7 @@ func parseCall(name string, arguments []word, names Names) (p part, err error) {
 		least, span := int64(numbers[0]), int64(numbers[1])-int64(numbers[0])+1
 		return integer(func(s *Scope) int64 { return least + s.Random.Int64N(span) }), nil
 	case name == "float" && takes(2, 2) && numbers[0] <= numbers[1]:
-		return part{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
+		return segment{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 			return strconv.AppendFloat(dst, numbers[0]+s.Random.Float64()*(numbers[1]-numbers[0]), 'f', 6, 64), true, nil
 		}}, nil
 	case name == "zipf" && takes(1, 2) && whole(numbers[0]) && numbers[0] >= 1 && append(numbers, 1.1)[1] > 1:
@@ -99,7 +99,7 @@ func parseCall(name string, arguments []word, names Names) (p part, err error) {
 			return dst
 		}), nil
 	case name == "pick" && len(arguments) > 0:
-		return part{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
+		return segment{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 			w := arguments[s.Random.IntN(len(arguments))]
 			return append(dst, w.text...), !w.quoted && isNumber(w.text), nil
 		}}, nil
@@ -149,7 +149,7 @@ func isNumber(text string) bool {
 	return text != "" && (text[0] == '-' || '0' <= text[0] && text[0] <= '9') && json.Valid([]byte(text))
 }
 
-func parseConversion(name string, arguments []word, names Names) (part, error) {
+func parseConversion(name string, arguments []word, names Names) (segment, error) {
 	p, err := parseValue(arguments, names)
 	if p.raw = name == "raw"; p.source == nil || p.raw {
 		return p, err
@@ -168,11 +168,11 @@ func parseConversion(name string, arguments []word, names Names) (part, error) {
 	return p, err
 }
 
-func parseBasic(arguments []word, names Names) (part, error) {
+func parseBasic(arguments []word, names Names) (segment, error) {
 	user, userErr := parseValue(arguments[:1], names)
 	password, passwordErr := parseValue(arguments[1:], names)
 	both := Template{user, {text: ":"}, password}
-	return part{fixed: userErr == nil && passwordErr == nil && both.Fixed(), source: func(dst []byte, s *Scope) ([]byte, bool, error) {
+	return segment{fixed: userErr == nil && passwordErr == nil && both.Fixed(), source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 		plain, err := both.Append(nil, s)
 		return base64.StdEncoding.AppendEncode(append(dst, "Basic "...), plain), false, err
 	}}, errors.Join(userErr, passwordErr)

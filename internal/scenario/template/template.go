@@ -42,8 +42,8 @@ type Names struct {
 // source appends a value.
 type source func(dst []byte, s *Scope) (filled []byte, bare bool, err error)
 
-// part is literal text, or a value.
-type part struct {
+// segment is literal text, or a value.
+type segment struct {
 	text   string
 	source source
 	slot   *int // of the variable that it is, or nil
@@ -54,7 +54,7 @@ type part struct {
 }
 
 // Template is text with values to fill in. The zero value is empty.
-type Template []part
+type Template []segment
 
 // Literal is text that stands for itself.
 func Literal(text string) Template { return Template{{text: text}} }
@@ -78,15 +78,15 @@ func Parse(text string, names Names) (t Template, err error) {
 	for at := 0; at < len(text); {
 		open := strings.Index(text[at:], "{{")
 		if open < 0 {
-			return append(t, part{text: text[at:]}), nil
+			return append(t, segment{text: text[at:]}), nil
 		}
 		for open += at; strings.HasPrefix(text[open:], "{{{"); open++ { // as in {{{x}}: 1}
 		}
 		if open > at {
-			t = append(t, part{text: text[at:open]})
+			t = append(t, segment{text: text[at:open]})
 		}
 		words, length, err := splitWords(text[open+2:])
-		var p part
+		var p segment
 		if err == nil {
 			p, err = parseValue(words, names)
 		}
@@ -184,13 +184,13 @@ func Join(all ...Template) (joined Template) {
 				continue
 			}
 			if len(text) > 0 {
-				joined = append(joined, part{text: string(text)})
+				joined = append(joined, segment{text: string(text)})
 			}
 			joined, text = append(joined, p), text[:0]
 		}
 	}
 	if len(text) > 0 {
-		joined = append(joined, part{text: string(text)})
+		joined = append(joined, segment{text: string(text)})
 	}
 	return joined
 }

@@ -99,7 +99,7 @@ func (c *Conn) notify(readable, writable, hungUp bool) {
 // announce unlocks c, and wakes whoever waits on it.
 func (c *Conn) announce() {
 	var sleeper Sleeper
-	if c.stirred() {
+	if c.hasEvent() {
 		sleeper, c.sleeper = c.sleeper, nil
 	}
 	c.mu.Unlock()
@@ -108,7 +108,7 @@ func (c *Conn) announce() {
 	}
 }
 
-func (c *Conn) stirred() bool {
+func (c *Conn) hasEvent() bool {
 	return c.reading.ready || c.reading.expired || c.hungUp.Load() || c.closed
 }
 
@@ -117,15 +117,15 @@ func (c *Conn) stirred() bool {
 func (c *Conn) Park(s Sleeper, deadline time.Time) (parked bool) {
 	c.mu.Lock()
 	c.setDeadline(&c.reading, deadline)
-	if parked = !c.filled && !c.stirred(); parked {
+	if parked = !c.filled && !c.hasEvent(); parked {
 		c.sleeper = s
 	}
 	c.mu.Unlock()
 	return parked
 }
 
-// HastenParked brings the deadline of a Conn that is parked forward to t, if it is later.
-func (c *Conn) HastenParked(t time.Time) {
+// ShortenParkedDeadline brings the deadline of a Conn that is parked forward to t, if it is later.
+func (c *Conn) ShortenParkedDeadline(t time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.sleeper != nil && t.Sub(epoch) < c.reading.deadline {

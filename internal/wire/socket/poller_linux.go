@@ -11,12 +11,12 @@ import (
 type poller struct {
 	epoll *poll.Epoll
 
-	mu      sync.Mutex // guards the rest
-	members []member   // by descriptor
+	mu      sync.Mutex     // guards the rest
+	members []registration // by descriptor
 	lastTag int32
 }
 
-type member struct {
+type registration struct {
 	conn *Conn
 	tag  int32
 }
@@ -39,8 +39,8 @@ var pollers = sync.OnceValues(func() (all []*poller, _ error) {
 func (p *poller) add(s poll.Socket, c *Conn) error {
 	p.mu.Lock()
 	p.lastTag = max(p.lastTag+1, 1)
-	m := member{c, p.lastTag}
-	p.members = append(p.members, make([]member, max(int(s)+1-len(p.members), 0))...)
+	m := registration{c, p.lastTag}
+	p.members = append(p.members, make([]registration, max(int(s)+1-len(p.members), 0))...)
 	p.members[s] = m
 	p.mu.Unlock()
 	return p.epoll.Add(s, m.tag)
@@ -49,11 +49,11 @@ func (p *poller) add(s poll.Socket, c *Conn) error {
 func (p *poller) remove(s poll.Socket) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.members[s] = member{}
+	p.members[s] = registration{}
 }
 
 func (p *poller) run() {
-	var batch []member
+	var batch []registration
 	panic(p.epoll.Follow(func(events []poll.Event) bool {
 		p.mu.Lock()
 		for _, e := range events {

@@ -22,7 +22,7 @@ const confirmTimeout = 5 * time.Second
 func (r *Relay) join() error {
 	conn := r.conn.Load()
 	subscribeErr := r.subscribe(conn)
-	r.deaf = subscribeErr != nil
+	r.subscriptionRefused = subscribeErr != nil
 	if conn.IsConnected() {
 		r.send(envelope{kind: beat})
 	}
@@ -92,7 +92,7 @@ func (r *Relay) stayJoined() (newlyRefused bool) {
 	case hasGivenUp(conn):
 		r.replace(conn)
 	case !conn.IsConnected():
-	case r.deaf || r.refusal.Load() != nil:
+	case r.subscriptionRefused || r.refusal.Load() != nil:
 		r.join()
 	case r.newDenial(conn) != nil:
 		r.join()

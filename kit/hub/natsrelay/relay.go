@@ -54,12 +54,12 @@ type Relay struct {
 	status   atomic.Value  // the connection's nats.Status at the last beat, since asking for it may block
 	outbox   outbox
 
-	linking      sync.Mutex // guards these, and is not held during Deliver or OnGap
-	subscription *nats.Subscription
-	lastError    error // the connection's, when we last looked
-	deaf         bool  // the server refuses the subscription
-	ownsConn     bool
-	stopped      bool
+	linking             sync.Mutex // guards these, and is not held during Deliver or OnGap
+	subscription        *nats.Subscription
+	lastError           error // the connection's, when we last looked
+	subscriptionRefused bool  // the server refuses the subscription
+	ownsConn            bool
+	stopped             bool
 
 	sending sync.Mutex
 	sent    uint64 // guarded by sending

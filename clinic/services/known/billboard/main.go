@@ -20,7 +20,7 @@ func main() {
 		store.ZAdd(context.Background(), "board", redis.Z{Score: rand.Float64(), Member: i})
 	}
 	http.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		last := store.ZRangeArgs(r.Context(), redis.ZRangeArgs{Key: "board", Start: 0, Stop: 1, ByScore: true, Offset: 19_990, Count: 10}).Val() // ails
+		last := store.ZRangeArgs(r.Context(), redis.ZRangeArgs{Key: "board", Start: 0, Stop: 1, ByScore: true, Offset: 19_990, Count: 10}).Val() // want
 		fmt.Fprint(w, last, store.Get(r.Context(), fmt.Sprint("user:", rand.IntN(1e6))).Val())
 	})
 	log.Fatal(http.ListenAndServe(os.Args[1], nil))

@@ -26,7 +26,7 @@ func main() {
 	router.Use(gin.Recovery())
 	router.GET("/products/:id", func(c *gin.Context) {
 		var name string
-		row := pool.QueryRow(c.Request.Context(), "select 'product ' || $1::text from pg_sleep(0.005)", c.Param("id")) // ails
+		row := pool.QueryRow(c.Request.Context(), "select 'product ' || $1::text from pg_sleep(0.005)", c.Param("id")) // want
 		if err := row.Scan(&name); err != nil {
 			c.AbortWithStatus(http.StatusInternalServerError)
 			return

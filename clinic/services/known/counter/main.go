@@ -16,7 +16,7 @@ type counter struct {
 }
 
 func (c *counter) handle(ctx *fasthttp.RequestCtx) {
-	c.mu.Lock() // ails
+	c.mu.Lock() // want
 	defer c.mu.Unlock()
 	var err error
 	if _, c.last, err = fasthttp.Get(c.last[:0], c.upstream); err != nil {

@@ -16,7 +16,7 @@ type checking struct{ net.Listener }
 
 func (l checking) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	time.Sleep(2 * time.Millisecond) // ails
+	time.Sleep(2 * time.Millisecond) // want
 	return conn, err
 }
 

@@ -21,7 +21,7 @@ type checker struct {
 }
 
 func (c *checker) Check(context.Context, *health.HealthCheckRequest) (*health.HealthCheckResponse, error) {
-	c.slots <- struct{}{} // ails
+	c.slots <- struct{}{} // want
 	defer func() { <-c.slots }()
 	time.Sleep(5 * time.Millisecond)
 	return &health.HealthCheckResponse{Status: health.HealthCheckResponse_SERVING}, nil

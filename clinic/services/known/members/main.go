@@ -18,7 +18,7 @@ func main() {
 	}
 	var served atomic.Int64
 	http.HandleFunc("/members", func(w http.ResponseWriter, r *http.Request) {
-		tx, err := pool.Begin(r.Context()) // ails
+		tx, err := pool.Begin(r.Context()) // want
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return

@@ -43,7 +43,7 @@ func main() {
 	client := health.NewHealthClient(must(grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))))
 	listener.Close()
 	log.Fatal(http.ListenAndServe(os.Args[1], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, err := client.Check(r.Context(), new(health.HealthCheckRequest)); err != nil { // ails
+		if _, err := client.Check(r.Context(), new(health.HealthCheckRequest)); err != nil { // want
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		}
 	})))

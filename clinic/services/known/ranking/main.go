@@ -21,7 +21,7 @@ func main() {
 	}
 	http.HandleFunc("POST /vote", func(w http.ResponseWriter, r *http.Request) {
 		const vote = "with counted as (update votes set total = total + 1 returning total) select pg_sleep(0.002) from counted"
-		if _, err := pool.Exec(context.WithoutCancel(r.Context()), vote); err != nil { // ails
+		if _, err := pool.Exec(context.WithoutCancel(r.Context()), vote); err != nil { // want
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	})

@@ -17,7 +17,7 @@ var (
 )
 
 func count() int {
-	mu.Lock() // ails
+	mu.Lock() // want
 	defer mu.Unlock()
 	time.Sleep(time.Millisecond)
 	total++

@@ -47,7 +47,7 @@ func resolve(ctx context.Context, providers []provider, address string) (match, 
 	for _, p := range providers {
 		go func() {
 			m, err := p.lookup(address)
-			outcomes <- outcome{m, err} // ails
+			outcomes <- outcome{m, err} // want
 		}()
 	}
 	var last error

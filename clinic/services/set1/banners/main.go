@@ -30,7 +30,7 @@ type auction struct {
 
 func runAuction(slot string) *auction {
 	a := &auction{slot: slot, at: time.Now()}
-	a.bids = make([]bid, campaigns) // ails
+	a.bids = make([]bid, campaigns) // want
 	best := 0.0
 	for i := range a.bids {
 		b := bid{campaign: i, price: mrand.Float64(), quality: 0.5 + float64(i%5)/10}
@@ -52,7 +52,7 @@ func (e *exchange) serve(ctx *fasthttp.RequestCtx) {
 	a := runAuction(string(ctx.QueryArgs().Peek("slot")))
 	token := rand.Text()
 	e.mu.Lock()
-	e.shown[token] = a // ails
+	e.shown[token] = a // want
 	e.mu.Unlock()
 	ctx.SetContentType("text/html")
 	fmt.Fprintf(ctx, `<a href="/click?t=%s"><img src="/creative/%d.png"></a>`, token, a.winner)

@@ -50,7 +50,7 @@ func openCalendar(dsn string) (*calendar, error) {
 
 func (c *calendar) free(ctx context.Context, s stay) (bool, error) {
 	var taken int
-	err := c.db.QueryRowContext(ctx, takenQuery, s.Room, s.From, s.From+s.Nights).Scan(&taken) // ails
+	err := c.db.QueryRowContext(ctx, takenQuery, s.Room, s.From, s.From+s.Nights).Scan(&taken) // want
 	return taken == 0, err
 }
 

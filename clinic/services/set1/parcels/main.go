@@ -33,7 +33,7 @@ func (q *quoter) tariff(ctx context.Context, grams int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	resp, err := q.client.Do(req) // ails
+	resp, err := q.client.Do(req) // want
 	if err != nil {
 		return 0, err
 	}

@@ -25,7 +25,7 @@ type engine struct {
 }
 
 func (e *engine) translate(ctx context.Context, lang string, line []byte) (string, error) {
-	if err := e.slots.Acquire(ctx, 1); err != nil { // ails
+	if err := e.slots.Acquire(ctx, 1); err != nil { // want
 		return "", err
 	}
 	defer e.slots.Release(1)

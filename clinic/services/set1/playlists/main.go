@@ -46,7 +46,7 @@ func (r Repo) TrackIDs(ctx context.Context, list int) ([]int, error) {
 func (r Repo) Track(ctx context.Context, id int) (Track, error) {
 	const query = `SELECT title, seconds FROM playlists_tracks WHERE id = $1`
 	t := Track{ID: id}
-	err := r.pool.QueryRow(ctx, query, id).Scan(&t.Title, &t.Seconds) // ails
+	err := r.pool.QueryRow(ctx, query, id).Scan(&t.Title, &t.Seconds) // want
 	return t, err
 }
 
@@ -59,7 +59,7 @@ func (l Library) Playlist(ctx context.Context, list int) (Playlist, error) {
 		return p, err
 	}
 	for _, id := range ids {
-		t, err := l.repo.Track(ctx, id) // ails
+		t, err := l.repo.Track(ctx, id) // want
 		if err != nil {
 			return p, err
 		}

@@ -37,7 +37,7 @@ var policy = []rule{
 }
 
 func (r rule) brokenBy(s string) bool {
-	re := regexp.MustCompile(r.pattern) // ails
+	re := regexp.MustCompile(r.pattern) // want
 	return re.MatchString(s)
 }
 

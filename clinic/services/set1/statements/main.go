@@ -35,7 +35,7 @@ func render(entries []entry) string {
 	for _, e := range entries {
 		balance += e.cents
 		amount, total := strconv.Itoa(e.cents), strconv.Itoa(balance)
-		out += e.day + "," + e.memo + "," + amount + "," + total + "\n" // ails
+		out += e.day + "," + e.memo + "," + amount + "," + total + "\n" // want
 	}
 	return out
 }

@@ -48,7 +48,7 @@ func (s Store[T]) Get(ctx context.Context, key string) (T, error) {
 	if err != nil {
 		return v, err
 	}
-	err = json.Unmarshal(raw, &v) // ails
+	err = json.Unmarshal(raw, &v) // want
 	return v, err
 }
 

@@ -48,7 +48,7 @@ type Bank struct {
 }
 
 func (b *Bank) TopUp(ctx context.Context, wallet string, cents int64) (int64, error) {
-	b.mu.Lock() // ails
+	b.mu.Lock() // want
 	defer b.mu.Unlock()
 	if err := b.audit.Record(ctx, fmt.Sprintf("topup %s %d", wallet, cents)); err != nil {
 		return 0, err

@@ -29,7 +29,7 @@ type rule[T any] struct {
 }
 
 func (r rule[T]) holds(v *T) bool {
-	ok, err := regexp.MatchString("^(?:"+r.shape+")$", r.value(v)) // ails
+	ok, err := regexp.MatchString("^(?:"+r.shape+")$", r.value(v)) // want
 	return ok && err == nil
 }
 

@@ -31,7 +31,7 @@ type berth struct {
 type harbour struct{ db *pgxpool.Pool }
 
 func (h harbour) suitable(ctx context.Context, port, draught int) ([]berth, error) {
-	rows, err := h.db.Query(ctx, deepEnough, port, draught) // ails
+	rows, err := h.db.Query(ctx, deepEnough, port, draught) // want
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func (a *airline) ask(ctx context.Context, path string, into *answer) error {
 }
 
 func (a *airline) documents(ctx context.Context, ref string, into *answer) error {
-	if err := a.lanes.Acquire(ctx, 1); err != nil { // ails
+	if err := a.lanes.Acquire(ctx, 1); err != nil { // want
 		return err
 	}
 	defer a.lanes.Release(1)

@@ -50,7 +50,7 @@ func load() []track {
 func (t track) vtt() []byte {
 	doc, from := "WEBVTT\n\n", int32(0)
 	for _, to := range t.ends {
-		doc += t.text[from:to] + "\n\n" // ails
+		doc += t.text[from:to] + "\n\n" // want
 		from = to
 	}
 	return []byte(doc)

@@ -18,9 +18,9 @@ type point struct{ lat, lon float64 }
 
 func (p point) kmTo(q point) float64 {
 	const rad = math.Pi / 180
-	ns, ew := math.Sin((q.lat-p.lat)*rad/2), math.Sin((q.lon-p.lon)*rad/2) // ails
-	h := ns*ns + math.Cos(p.lat*rad)*math.Cos(q.lat*rad)*ew*ew             // ails
-	return 12742 * math.Atan2(math.Sqrt(h), math.Sqrt(1-h))                // ails
+	ns, ew := math.Sin((q.lat-p.lat)*rad/2), math.Sin((q.lon-p.lon)*rad/2) // want
+	h := ns*ns + math.Cos(p.lat*rad)*math.Cos(q.lat*rad)*ew*ew             // want
+	return 12742 * math.Atan2(math.Sqrt(h), math.Sqrt(1-h))                // want
 }
 
 type network struct {

@@ -35,7 +35,7 @@ func publish(path string) (*schedule, error) {
 
 // audit checks a rate in memory against the published one.
 func (s *schedule) audit(code int, rate uint16) error {
-	fd, err := syscall.Open(s.path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) // ails
+	fd, err := syscall.Open(s.path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) // want
 	if err != nil {
 		return err
 	}

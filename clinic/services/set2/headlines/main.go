@@ -32,7 +32,7 @@ func (n *newsroom) rank(ctx context.Context, edition string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp, err := n.client.Do(req) // ails
+	resp, err := n.client.Do(req) // want
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func (n *newsroom) page(ctx context.Context, edition string) ([]byte, error) {
 	if !errors.Is(err, redis.Nil) {
 		return page, err
 	}
-	page, err = n.rank(ctx, edition) // ails
+	page, err = n.rank(ctx, edition) // want
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (p *planner) arrange(trailer int) plan {
 	for _, c := range cartons {
 		bay := slices.Index(load, slices.Min(load))
 		load[bay] += c.kg
-		p.log.Info("placed", "carton", c.id, "bay", bay) // ails
+		p.log.Info("placed", "carton", c.id, "bay", bay) // want
 	}
 	return plan{trailer, load}
 }

@@ -23,10 +23,10 @@ type song struct {
 // rotation yields each item once, starting at from.
 func rotation[T any](items []T, from int) <-chan T {
 	out := make(chan T)
-	go func() { // ails
+	go func() { // want
 		defer close(out)
 		for i := range items {
-			out <- items[(from+i)%len(items)] // ails
+			out <- items[(from+i)%len(items)] // want
 		}
 	}()
 	return out

@@ -8,9 +8,9 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// tripwire judges --abort-on on the latest requests alone, so that an hour of
+// abortMonitor judges --abort-on on the latest requests alone, so that an hour of
 // good replies doesn't hide a bad minute.
-type tripwire struct {
+type abortMonitor struct {
 	conditions stats.SLO
 	window     load.Tally
 	ticks      int
@@ -18,7 +18,7 @@ type tripwire struct {
 }
 
 // check takes one tick's counts, and returns what went off, or "".
-func (t *tripwire) check(recent *load.Tally) string {
+func (t *abortMonitor) check(recent *load.Tally) string {
 	const minRequests, minTicks = 20, int(time.Second / load.Tick)
 	if len(t.conditions) == 0 {
 		return ""

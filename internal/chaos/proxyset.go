@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// Rig is a scenario's proxies, running. A nil one has none.
-type Rig struct {
+// ProxySet is a scenario's proxies, running. A nil one has none.
+type ProxySet struct {
 	Routes  []Route
 	proxies []*Proxy
 }
 
-// StartRig starts each route once, however often it is given.
-func StartRig(routes []Route, seed uint64) (*Rig, error) {
-	r := new(Rig)
+// StartProxies starts each route once, however often it is given.
+func StartProxies(routes []Route, seed uint64) (*ProxySet, error) {
+	r := new(ProxySet)
 	for i, route := range routes {
 		if slices.Contains(r.Routes, route) {
 			continue
@@ -30,14 +30,14 @@ func StartRig(routes []Route, seed uint64) (*Rig, error) {
 }
 
 // Close stops the proxies.
-func (r *Rig) Close() {
+func (r *ProxySet) Close() {
 	for _, p := range r.proxies {
 		p.Close()
 	}
 }
 
 // Behind is where a connection to address ends up: there, unless a proxy listens at it.
-func (r *Rig) Behind(address string) string {
+func (r *ProxySet) Behind(address string) string {
 	if r != nil {
 		for _, p := range r.proxies {
 			if p.ListensAt(address) {
@@ -48,26 +48,26 @@ func (r *Rig) Behind(address string) string {
 	return address
 }
 
-// Performance is phases being played.
-type Performance struct {
-	rig          *Rig
+// Playback is phases being played.
+type Playback struct {
+	set          *ProxySet
 	phases       []Phase
 	origin       chan time.Time
 	quit, played chan struct{}
 	counts       [][]Counts // as each phase began
 }
 
-// Perform puts each phase's faults in force at its time, once Begin has been called. Call End afterwards.
-func (r *Rig) Perform(phases []Phase) *Performance {
-	p := &Performance{rig: r, phases: phases, origin: make(chan time.Time, 1), quit: make(chan struct{}), played: make(chan struct{})}
+// Play puts each phase's faults in force at its time, once Begin has been called. Call End afterwards.
+func (r *ProxySet) Play(phases []Phase) *Playback {
+	p := &Playback{set: r, phases: phases, origin: make(chan time.Time, 1), quit: make(chan struct{}), played: make(chan struct{})}
 	go p.play()
 	return p
 }
 
 // Begin gives the time that the phases count from. It may be called once.
-func (p *Performance) Begin(origin time.Time) { p.origin <- origin }
+func (p *Playback) Begin(origin time.Time) { p.origin <- origin }
 
-func (p *Performance) play() {
+func (p *Playback) play() {
 	defer close(p.played)
 	select {
 	case origin := <-p.origin:
@@ -81,9 +81,9 @@ func (p *Performance) play() {
 	}
 }
 
-func (p *Performance) enter(phase Phase) {
+func (p *Playback) enter(phase Phase) {
 	var counts []Counts
-	for _, proxy := range p.rig.proxies {
+	for _, proxy := range p.set.proxies {
 		var all Fault
 		for _, s := range phase.Windows {
 			if s.Reconnect = s.Reconnect && s.At == phase.From; s.Proxy == proxy.route.Name {
@@ -97,7 +97,7 @@ func (p *Performance) enter(phase Phase) {
 }
 
 // End lifts the faults. It returns what passed through each proxy in each phase that began. It may be called again.
-func (p *Performance) End() (byPhase [][]Counts) {
+func (p *Playback) End() (byPhase [][]Counts) {
 	select {
 	case <-p.quit:
 	default:

@@ -15,7 +15,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// Exchange is one request of a rehearsal, without its secrets.
+// Exchange is one request of a dry run, without its secrets.
 type Exchange struct {
 	Flow     string            `json:"flow"`
 	Step     string            `json:"step"`
@@ -57,8 +57,8 @@ func (e Exchange) Outcome() string {
 	return text
 }
 
-// Rehearsals has options for each flow that is ever played. None forces a branch.
-func (s *Script) Rehearsals() (allOptions []PlayOptions) {
+// DryRunOptions has options for each flow that is ever played. None forces a branch.
+func (s *Script) DryRunOptions() (allOptions []PlayOptions) {
 	for i, f := range s.flows {
 		if f.weight > 0 {
 			allOptions = append(allOptions, PlayOptions{DryRunFlow: i + 1})
@@ -73,9 +73,9 @@ const longestShown = 2000
 func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 	s := r.script
 	e := Exchange{Flow: r.flow.name, Step: q.name, Status: last.Status, Bytes: last.BodyBytes, Took: last.Done - last.Due, Error: last.Cause.String(), Detail: last.Detail}
-	if target := r.rehearsal.target; target != nil {
+	if target := r.dryRun.target; target != nil {
 		e.Forced = target.name
-		e.Excused = r.rehearsal.overruled && last.Cause != load.NoError
+		e.Excused = r.dryRun.overruled && last.Cause != load.NoError
 	}
 	if r.back.code != nil && !r.renewed {
 		e.Flow = SetupName

@@ -17,8 +17,8 @@ import (
 
 var runtimeVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS"}
 
-// survey finds out what can be set in the service. It fails if that can't be tuned as asked, and sends no load.
-func survey(ctx context.Context, a *applier, settings Tuning) (base baseline, err error) {
+// discoverKnobs finds out what can be set in the service. It fails if that can't be tuned as asked, and sends no load.
+func discoverKnobs(ctx context.Context, a *applier, settings Tuning) (base baseline, err error) {
 	session, probe, goal := a.side.session, a.probe(), settings.Trials.Goal
 	isManaged := session.service.IsManaged()
 	base = baseline{goal: goal, maxMemory: float64(settings.MaxMemory), isGo: probe != nil || mayBeGo(session.process()), gcPercent: 100}

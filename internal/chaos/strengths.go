@@ -8,8 +8,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// Rung is a fault window at one strength.
-type Rung struct {
+// Strength is a fault window at one strength.
+type Strength struct {
 	FaultWindow
 	Value float64 // a share, seconds, or bytes a second
 	Text  string
@@ -30,17 +30,17 @@ func roundValues(least, most float64) (values []float64) {
 	}
 }
 
-// Ladder is s at each strength of its Varied setting, the gentlest first. A partition's
+// Strengths is s at each strength of its Varied setting, the gentlest first. A partition's
 // strength is its length, up to its own. No time is above longest.
-func (s FaultWindow) Ladder(longest time.Duration) (rungs []Rung) {
+func (s FaultWindow) Strengths(longest time.Duration) (strengths []Strength) {
 	add := func(value float64, typed, shown string) {
-		r := Rung{s, value, shown}
+		r := Strength{s, value, shown}
 		if s.Varied.Unit == Way {
 			r.For = time.Duration(value*1e3+0.5) * time.Millisecond
 		} else if s.Varied.Set(&r.Fault, typed) != nil {
 			return
 		}
-		rungs = append(rungs, r)
+		strengths = append(strengths, r)
 	}
 	times := func(least, most time.Duration) {
 		for _, value := range roundValues(float64(least), float64(most)) {
@@ -65,5 +65,5 @@ func (s FaultWindow) Ladder(longest time.Duration) (rungs []Rung) {
 			add(value, fmt.Sprintf("%.0f", value), stats.FormatNumber(value/1e3)+" kB/s")
 		}
 	}
-	return rungs
+	return strengths
 }
