@@ -1,18 +1,17 @@
-# Arguments for bench/, such as BENCH='-rounds 5 plain tls'.
+# Arguments for a benchmark, such as BENCH='-rounds 5 plain tls'.
 BENCH ?=
-# Arguments for clinic/, such as CLINIC='-record set1 ledger'.
-CLINIC ?=
-# Arguments for clinic/layered, such as ACCURACY='-prove shop'.
+# Arguments for the accuracy suite, such as ACCURACY='-prove shop'.
 ACCURACY ?=
 # For dist, such as PLATFORMS=linux/amd64 VERSION=v1.2.0. By default it builds all, and asks git.
 PLATFORMS ?=
 VERSION ?=
-# Arguments for bench/soak, such as SOAK='-for 5m'.
+# Arguments for the soak test, such as SOAK='-for 5m'.
 SOAK ?=
 TESTFLAGS ?=
 FUZZTIME ?= 10s
+MODULES = . examples test test/accuracy/services $(wildcard test/accuracy/apps/*)
 
-.PHONY: build dist test test-install race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults accuracy clinic soak fuzz
+.PHONY: build dist test test-install race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults accuracy accuracy-small soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -24,12 +23,12 @@ dist:
 # Most tests wait more than they compute.
 test:
 	go test -parallel 8 $(TESTFLAGS) ./...
-	go -C browsertest test $(TESTFLAGS) ./...
+	go -C test test $(TESTFLAGS) ./...
 	go -C examples test $(TESTFLAGS) ./...
 
 # Installs the last commit in each documented way, and follows the tutorial. It needs Linux.
 test-install:
-	go test -tags install -run Install -timeout 30m $(TESTFLAGS) ./doctest
+	go -C test test -tags install -run Install -timeout 30m $(TESTFLAGS) ./docs
 
 # Watching this library's arithmetic would take minutes. Leave out no package that uses sync.Map or atomic.Pointer, as SQLite's
 # driver does: the linker may give its unwatched copy of their code to the whole program, and the detector then reports false races.
@@ -41,38 +40,37 @@ race:
 
 lint:
 	! gofmt -l . | grep .
-	go vet ./...
-	staticcheck ./...
-	go vet -tags install ./doctest
-	staticcheck -tags install ./doctest
-	set -e; for module in browsertest clinic/services clinic/apps/* examples bench/kit; do (cd $$module && go vet ./... && staticcheck ./...); done
+	set -e; for module in $(MODULES); do (cd $$module && go vet -tags install ./... && staticcheck -tags install ./...); done
+
+# The programs in test/ run from the repository's root.
+run-test-program = go -C test build -o ../bin/test/$(notdir $1) ./$1 && bin/test/$(notdir $1)
 
 bench: build
-	go run ./bench $(BENCH)
+	$(call run-test-program,bench) $(BENCH)
 
 bench-kit: build
-	go -C bench/kit run . $(BENCH)
+	$(call run-test-program,bench/kit) $(BENCH)
 
 bench-hub: build
 	go -C examples build -o ../bin/ ./chat
-	go -C bench/kit run ./hub $(BENCH)
+	$(call run-test-program,bench/hub) $(BENCH)
 
 bench-hello bench-match bench-wallet: bench-%: build
 	go -C examples build -o ../bin/ ./$*
-	go run ./bench/cases $(BENCH) $*
+	$(call run-test-program,bench/examples) $(BENCH) $*
 
 bench-faults: build
 	go -C examples build -o ../bin/ ./match
-	go run ./bench/cases $(BENCH) faults
+	$(call run-test-program,bench/examples) $(BENCH) faults
 
 accuracy: build
-	go run ./clinic/layered $(ACCURACY)
+	$(call run-test-program,accuracy/layered) $(ACCURACY)
 
-clinic: build
-	go run ./clinic $(CLINIC)
+accuracy-small: build
+	$(call run-test-program,accuracy/small) $(ACCURACY)
 
 soak: build
-	go run ./bench/soak $(SOAK)
+	$(call run-test-program,soak) $(SOAK)
 
 fuzz:
 	set -e; for module in . examples; do for package in $$(go -C $$module list ./...); do \

@@ -1,5 +1,5 @@
 // Package backend starts real PostgreSQL, PgBouncer, MariaDB and Redis servers on free loopback ports,
-// for tests, benchmarks and the clinic.
+// for tests, benchmarks and the accuracy suite.
 package backend
 
 import (

@@ -43,7 +43,7 @@ func readLayered(t *testing.T, name string) (c layeredCase) {
 		t.Fatal(err)
 	}
 	app, _, _ := strings.Cut(name, "-")
-	c.Input.Source = &source.Finder{Roots: []string{filepath.Join("../../clinic/apps", app)}}
+	c.Input.Source = &source.Finder{Roots: []string{filepath.Join("../../test/accuracy/apps", app)}}
 	return c
 }
 

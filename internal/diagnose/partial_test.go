@@ -33,7 +33,7 @@ func TestWithNoLoadOfOursTheRateComesFromTheTrace(t *testing.T) {
 }
 
 func TestCPUProfileAloneClaimsNothingOfRequests(t *testing.T) {
-	c := readCase(t, "patients-router")
+	c := readCase(t, "handlers-router")
 	d := Diagnose(Input{Loaded: &evidence.Observation{Passive: true, CPU: c.Input.Loaded.CPU}})
 	if text, _ := json.Marshal(d.Findings); !c.isRight(d) || strings.Contains(strings.Join(d.Findings[0].Evidence, " "), "a request") {
 		t.Errorf("%s", text)
@@ -61,8 +61,8 @@ func TestCallSitesAndGain(t *testing.T) {
 }
 
 func TestSeveralProcesses(t *testing.T) {
-	named := func(name, patient string, times float64) Input {
-		in := readCase(t, patient).Input
+	named := func(name, service string, times float64) Input {
+		in := readCase(t, service).Input
 		in.Loaded, in.Healthy = in.Loaded.AtRate(times*in.Loaded.Rate), in.Healthy.AtRate(times*in.Healthy.Rate)
 		in.Loaded.Name = name
 		return in
@@ -128,7 +128,7 @@ func TestLongPollsHideNothing(t *testing.T) {
 }
 
 func TestABusyCollectorHasItsCauseOnACrowdedMachine(t *testing.T) {
-	c := readCase(t, "patients-squeezer")
+	c := readCase(t, "handlers-squeezer")
 	c.Input.Loaded.Process = &evidence.Process{Cores: 0.7, CoresAllowed: 2, RunQueue: 1.4}
 	if d := Diagnose(c.Input); !c.isRight(d) {
 		t.Errorf("first finding %q, want %q", first(d), c.Want)

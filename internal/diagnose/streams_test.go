@@ -7,7 +7,7 @@ import (
 )
 
 func TestOurOwnStreamsAreNoCause(t *testing.T) {
-	c := readCase(t, "patients-small-pool")
+	c := readCase(t, "handlers-small-pool")
 	span := func(state evidence.State, reason string, goroutines float64, calls ...string) evidence.Span {
 		var stack evidence.Stack
 		for _, name := range calls {

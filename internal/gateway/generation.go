@@ -18,7 +18,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/proxy"
 	"github.com/brunt-dev/brunt/internal/gateway/ratelimit"
 	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
-	"github.com/brunt-dev/brunt/internal/gateway/secure"
+	"github.com/brunt-dev/brunt/internal/gateway/tlsserver"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
 )
 
@@ -29,10 +29,10 @@ type generation struct {
 	loaded time.Time
 	proxy.Components
 	store        *redisstore.Store
-	keyring      *secure.Keyring
+	keyring      *tlsserver.Keyring
 	traces       *sdktrace.TracerProvider
-	listeners    []*listener          // one for each listener
-	terminators  []*secure.Terminator // likewise
+	listeners    []*listener             // one for each listener
+	terminators  []*tlsserver.Terminator // likewise
 	admin, probe *adminListener
 }
 
@@ -58,7 +58,7 @@ func (g *Gateway) buildShared(next, old *generation) (err error) {
 	}
 	if slices.ContainsFunc(c.Listen, func(l config.Listener) bool { return l.TLS != nil }) {
 		if next.keyring = old.keyring; old.keyring == nil || c.Tickets != was.Tickets || next.store != old.store {
-			next.keyring = secure.NewKeyring(c.Tickets, next.store)
+			next.keyring = tlsserver.NewKeyring(c.Tickets, next.store)
 		}
 	}
 	if slices.ContainsFunc(c.Routes, func(r config.Route) bool { return r.Degrade.Stale > 0 }) {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/brunt-dev/brunt/internal/gateway/admin"
-	"github.com/brunt-dev/brunt/internal/gateway/secure"
+	"github.com/brunt-dev/brunt/internal/gateway/tlsserver"
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
@@ -23,7 +23,7 @@ type listener struct {
 	reusePort  bool
 	sockets    []*socket.Listener
 	closed     atomic.Bool
-	terminator atomic.Pointer[secure.Terminator]
+	terminator atomic.Pointer[tlsserver.Terminator]
 }
 
 // admission is a proxy.ListenerTLS.
@@ -49,9 +49,9 @@ func (d *listener) close() {
 
 func (g *Gateway) buildListeners(next, old *generation) (err error) {
 	for _, l := range next.config.Listen {
-		var t *secure.Terminator
+		var t *tlsserver.Terminator
 		if l.TLS != nil {
-			if t, err = secure.NewTerminator(l.TLS, next.keyring); err != nil {
+			if t, err = tlsserver.NewTerminator(l.TLS, next.keyring); err != nil {
 				return err
 			}
 		}

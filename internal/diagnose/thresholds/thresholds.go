@@ -297,7 +297,7 @@ const (
 	MinMeasurableCores = 0.03
 	// BatchingExponent and WakeCost say how much cheaper the passing of messages gets at a higher rate: by the rate's
 	// growth to that power, and by that much for the share of the cores that was idle. MaxSaving bounds both together.
-	// They were fitted on shop and tracker in clinic/apps.
+	// They were fitted on shop and tracker in test/accuracy/apps.
 	BatchingExponent = 0.35
 	WakeCost         = 1.5
 	MaxSaving        = 2.3

@@ -1,0 +1,109 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	_ "net/http/pprof" // so that find's time includes its diagnosis
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/brunt-dev/brunt/test/rig"
+	"github.com/brunt-dev/brunt/internal/demo"
+	"github.com/brunt-dev/brunt/internal/stats"
+)
+
+// knownServer has a capacity that follows from how it is built.
+type knownServer struct {
+	name     string
+	capacity float64
+	handler  func() http.HandlerFunc
+}
+
+var knownServers = []knownServer{
+	{"8 workers × 20 ms", 400, func() http.HandlerFunc { return workers(8, 20*time.Millisecond) }},
+	{"50 workers × 10 ms", 5000, func() http.HandlerFunc { return workers(50, 10*time.Millisecond) }},
+	{"4 ms of CPU on one core", 250, func() http.HandlerFunc { return spinner(4 * time.Millisecond) }},
+}
+
+// workers keeps each worker's finishing time on a calendar, so that a late
+// wake-up delays a reply without costing capacity.
+func workers(n int, each time.Duration) http.HandlerFunc {
+	var mu sync.Mutex
+	freeAt, next := make([]time.Time, n), 0
+	return func(http.ResponseWriter, *http.Request) {
+		mu.Lock()
+		done := time.Now().Add(max(time.Until(freeAt[next]), 0) + each)
+		freeAt[next], next = done, (next+1)%n
+		mu.Unlock()
+		time.Sleep(time.Until(done))
+	}
+}
+
+// spinner burns the core for a fixed time. What net/http adds, about 1%, makes
+// its true capacity that much lower than the nominal one.
+func spinner(each time.Duration) http.HandlerFunc {
+	return func(http.ResponseWriter, *http.Request) {
+		// Counting only the gaps that are too short to be a preemption counts CPU time.
+		for last, burnt := time.Now(), time.Duration(0); burnt < each; {
+			now := time.Now()
+			if gap := now.Sub(last); gap < 100*time.Microsecond {
+				burnt += gap
+			}
+			last = now
+		}
+	}
+}
+
+// serveKnown serves until its standard input ends, as demo.Start expects.
+func serveKnown(name string) error {
+	for _, server := range knownServers {
+		if server.name == name {
+			http.Handle("/work", server.handler())
+		}
+	}
+	if handler := observedServers[name]; handler != nil {
+		http.Handle("/", handler())
+	}
+	listener, err := demo.Listen()
+	if err != nil {
+		return err
+	}
+	if name == grpcServer {
+		return serveGRPC(listener)
+	}
+	server := http.Server{Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	return server.Serve(listener)
+}
+
+// capacity runs find five times on each server of known capacity.
+func (b *bench) capacity() error {
+	fmt.Print("| Server | Capacity | Found, in five runs | Largest error | Longest run |\n|---|--:|---|--:|--:|\n")
+	for _, server := range knownServers {
+		if err := b.withServer(server.name, func(address string) error { return b.findFiveTimes(server, "http://"+address+"/work") }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) findFiveTimes(server knownServer, url string) error {
+	var found []string
+	var worst float64
+	var longest time.Duration
+	for range 5 {
+		run, used, err := rig.RunBrunt(b.bruntCommand("find", url, "--slo", "p99<100ms,errors<1%"))
+		if err != nil {
+			return err
+		}
+		found = append(found, stats.FormatNumber(run.Capacity.Rate))
+		worst, longest = max(worst, math.Abs(run.Capacity.Rate/server.capacity-1)), max(longest, used.Wall)
+	}
+	fmt.Printf("| %s | %s | %s | %.1f%% | %.0f s |\n", server.name, stats.FormatNumber(server.capacity), strings.Join(found, " · "), worst*100, longest.Seconds())
+	return nil
+}

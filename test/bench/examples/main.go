@@ -1,0 +1,57 @@
+//go:build linux
+
+// Examples reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/chaos.md. Run it from the module's root.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+
+	"github.com/brunt-dev/brunt/test/rig"
+	"github.com/brunt-dev/brunt/internal/backend"
+)
+
+var (
+	bin      = flag.String("bin", "bin", "the folder with brunt and the examples")
+	trials   = flag.Int("trials", 10, "of each side, in each step")
+	rounds   = flag.Int("rounds", 3, "of the longer runs")
+	profiles = flag.Int("profiles", 1_000_000, "in match's database; 20,000 at least")
+	only     = flag.String("only", "", "measure only the rows whose titles have this text")
+
+	// The service listens at address, and shares the cores with brunt.
+	address, scratch string
+	lastCore         int
+)
+
+var cases = map[string]func() error{"hello": hello, "match": match, "wallet": wallet, "faults": faults}
+
+func main() {
+	log.SetFlags(0)
+	if flag.Parse(); flag.NArg() != 1 || cases[flag.Arg(0)] == nil {
+		log.Fatal("bench: name one of hello, match, wallet and faults")
+	} else if err := run(cases[flag.Arg(0)]); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run(measure func() error) (err error) {
+	var first int
+	if first, lastCore, err = rig.Cores(); err != nil {
+		return err
+	} else if _, err = rig.Measure(exec.Command("taskset", "-apc", fmt.Sprint(first, ",", lastCore), strconv.Itoa(os.Getpid()))); err != nil {
+		return err
+	} else if address, err = backend.FreeAddress(); err != nil {
+		return err
+	} else if scratch, err = os.MkdirTemp(*bin, "cases-"); err != nil { // a temporary folder may be in memory, where a sync is free
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	return measure()
+}
+
+func program(name string) string { return filepath.Join(*bin, name) }

@@ -1,0 +1,61 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/brunt-dev/brunt/test/rig"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// brunt takes a verdict for a result, though it sets the exit code.
+func brunt(arguments ...string) (*store.Run, error) {
+	return rig.Judged(exec.Command(program("brunt"), append(arguments, "--json", "--store", scratch+"/runs")...))
+}
+
+// step is one row of a table: two commands, and any more of ab's arguments.
+type step struct {
+	title, a, b string
+	more        []string
+}
+
+// ladder adds each rung's flags in turn to a first draft.
+func ladder(firstDraft string, rungs ...string) (steps []step) {
+	for _, flags := range rungs {
+		steps = append(steps, step{title: "`" + flags + "`", a: firstDraft, b: firstDraft + " " + flags})
+		firstDraft += " " + flags
+	}
+	return steps
+}
+
+var verdicts = map[store.Judgement]string{store.Better: "better", store.Worse: "worse", store.Same: "no difference", store.Undecided: "none shown"}
+
+func compare(steps []step, arguments ...string) error {
+	fmt.Print("\n| Step | Capacity | Change (99% interval) | Verdict | CPU a request |\n|---|--:|---|---|--:|\n")
+	for _, s := range steps {
+		if !strings.Contains(s.title, *only) {
+			continue
+		}
+		run, err := brunt(slices.Concat([]string{"ab", "--a", s.a, "--b", s.b, "--trials", strconv.Itoa(*trials)}, arguments, s.more)...)
+		if err != nil {
+			return err
+		}
+		capacity, cpu := run.AB.ChangeOf(store.MetricCapacity), run.AB.ChangeOf(store.MetricCPU)
+		if capacity == nil || capacity.Low == nil || cpu == nil {
+			return fmt.Errorf("%s was not measured: %q", s.title, run.Warnings)
+		}
+		verdict := verdicts[run.AB.Verdict]
+		if run.AB.Verdict == store.Undecided && capacity.Significant {
+			verdict = "brunt was the limit"
+		}
+		fmt.Printf("| %s | %s | %.2f× (%.2f to %.2f) | %s | %s |\n", s.title, fromTo(capacity), 1+capacity.Change, 1+*capacity.Low, 1+*capacity.High, verdict, fromTo(cpu))
+	}
+	return nil
+}
+
+func fromTo(c *store.Change) string { return c.Metric.Format(c.A) + " → " + c.Metric.Format(c.B) }

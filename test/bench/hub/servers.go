@@ -1,0 +1,130 @@
+//go:build linux
+
+package main
+
+import (
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/brunt-dev/brunt/test/rig"
+	"github.com/brunt-dev/brunt/internal/demo"
+	"github.com/brunt-dev/brunt/kit/hub"
+	"github.com/brunt-dev/brunt/kit/hub/natsrelay"
+	"github.com/brunt-dev/brunt/kit/probe"
+)
+
+// Every server echoes at /echo. Those who connect to /room are in one room, and what any of them sends goes to all.
+const echoPath, roomPath = "/echo", "/room"
+
+const (
+	ours      = "kit/hub"
+	relayed   = "kit/hub with NATS"
+	conformer = "kit/hub with deflate"
+	portable  = "kit/hub with deflate, on the portable path"
+)
+
+// server is a running child.
+type server struct {
+	address, scheme string
+	pid             int
+	stop            func()
+}
+
+func (s server) url(path string) string { return s.scheme + "://" + s.address + path }
+
+func (s server) cpuSeconds() float64 {
+	p, err := probe.ReadProcess(s.pid)
+	if err != nil {
+		return 0
+	}
+	return p.CPUSeconds
+}
+
+func start(name, scheme, natsURL string) (s server, err error) {
+	command := rig.Pinned(serverCore, os.Args[0], "serve", name, scheme, natsURL)
+	command.Stderr = os.Stderr
+	if s.address, s.stop, err = demo.Start(command); err == nil {
+		s.scheme, s.pid = scheme, command.Process.Pid
+	}
+	return s, err
+}
+
+func serve(name, scheme, natsURL string) (err error) {
+	var pem []byte
+	if scheme == "wss" {
+		if pem, err = rig.SelfSigned(); err != nil {
+			return err
+		}
+	}
+	listener, err := demo.Listen()
+	if err != nil {
+		return err
+	}
+	var handler http.Handler
+	switch name {
+	case nbioName:
+		return serveNbio(listener, pem)
+	case gorilla, gorillaPumps, coder:
+		handler = &blockingServer{library: name}
+	default:
+		if handler, err = hubHandler(name, natsURL); err != nil {
+			return err
+		}
+	}
+	return serveHTTP(listener, pem, handler)
+}
+
+func serveHTTP(listener net.Listener, pem []byte, handler http.Handler) error {
+	if pem != nil {
+		certificate, err := tls.X509KeyPair(pem, pem)
+		if err != nil {
+			return err
+		}
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
+	}
+	return http.Serve(listener, handler)
+}
+
+func hubHandler(name, natsURL string) (http.Handler, error) {
+	var publish func(string, hub.Kind, []byte) error
+	options := hub.Options[bool]{
+		Authenticate: func(r *http.Request) (inRoom bool, _ error) { return r.URL.Path == roomPath, nil },
+		OnOpen: func(c *hub.Conn[bool]) {
+			if c.Data {
+				c.Join("room")
+			}
+		},
+		OnMessage: func(c *hub.Conn[bool], kind hub.Kind, data []byte) {
+			if c.Data {
+				publish("room", kind, data)
+			} else {
+				c.Send(kind, data)
+			}
+		},
+	}
+	if name == conformer || name == portable {
+		// Its largest message is 16 MiB. kosoku's own code throws at an uncompressed reply in the cases on compression.
+		options.MaxMessage, options.Deflate, options.DeflateFrom, options.Portable = 16<<20, true, 1, name == portable
+	}
+	h := hub.New(options)
+	if publish = h.Publish; name == relayed {
+		conn, err := nats.Connect(natsURL, nats.NoEcho())
+		if err != nil {
+			return nil, err
+		}
+		relay, err := natsrelay.Start(conn, natsrelay.Options{Deliver: h.Publish})
+		if err != nil {
+			return nil, err
+		}
+		publish = relay.Publish
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", h)
+	mux.HandleFunc("/members", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, len(h.Members("room"))) })
+	return mux, nil
+}

@@ -1,0 +1,163 @@
+//go:build linux
+
+// Bench measures brunt beside its peers, and prints Markdown tables.
+// It installs nothing. docs/benchmarks.md has the method and the figures.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brunt-dev/brunt/test/rig"
+)
+
+// bench is what every benchmark needs.
+type bench struct {
+	brunt                     string
+	dir                       string // scratch
+	generatorCore, serverCore int
+	record, beside            string
+	rounds                    int
+	duration                  time.Duration
+}
+
+type benchmark struct {
+	name string
+	run  func(*bench) error
+}
+
+var benchmarks = []benchmark{
+	{"plain", func(b *bench) error { return b.compare(plain) }},
+	{"tls", func(b *bench) error { return b.compare(secure) }},
+	{"large", func(b *bench) error { return b.compare(large) }},
+	{"many", func(b *bench) error { return b.compare(many) }},
+	{"h2c", func(b *bench) error { return b.compare(overHTTP2("http2", 8, 32)) }},
+	{"h2", func(b *bench) error { return b.compare(overHTTP2("ssl http2", 64, 1)) }},
+	{"grpc", (*bench).grpc},
+	{"scenario", func(b *bench) error { return b.compare(journey) }},
+	{"sockets", (*bench).sockets},
+	{"replay", (*bench).replay},
+	{"memory", (*bench).memory},
+	{"inputs", (*bench).inputs},
+	{"imports", (*bench).imports},
+	{"capped", (*bench).capped},
+	{"pacer", (*bench).pacer},
+	{"capacity", (*bench).capacity},
+	{"repeats", (*bench).repeats},
+	{"doubling", (*bench).doubling},
+	{"crowd", (*bench).crowd},
+	{"others", (*bench).others},
+	{"verdicts", (*bench).verdicts},
+	{"tuning", (*bench).tuning},
+	{"gateway", (*bench).gatewayPlain},
+	{"gateway-tls", (*bench).gatewayTLS},
+	{"gateway-h2", (*bench).gatewayHTTP2},
+	{"gateway-h2c", (*bench).gatewayH2C},
+	{"gateway-grpc", (*bench).gatewayGRPC},
+	{"gateway-large", (*bench).gatewayLarge},
+	{"gateway-routes", (*bench).gatewayRoutes},
+	{"gateway-latency", (*bench).gatewayLatency},
+	{"gateway-memory", (*bench).gatewayMemory},
+	{"builds", (*bench).builds},
+	{"chaos", (*bench).chaos},
+	{"plans", (*bench).plans},
+	{"database-cost", (*bench).databaseCost},
+	{"fleet", (*bench).fleet}, // these are last, since they pin this process
+	{"gateway-healthy", (*bench).gatewayHealthy},
+	{"gateway-overload", (*bench).gatewayOverload},
+	{"gateway-steep", (*bench).gatewaySteep},
+	{"overhead", (*bench).overhead},
+	{"hooks", (*bench).hooks},
+}
+
+func main() {
+	log.SetFlags(0)
+	var b bench
+	flag.StringVar(&b.brunt, "brunt", "bin/brunt", "the binary to measure, with brunt-gateway beside it")
+	flag.IntVar(&b.rounds, "rounds", 25, "paired rounds in a comparison")
+	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one tool's turn in a round, in whole seconds")
+	serve := flag.String("serve", "", "be the server of this name (used by the benchmarks)")
+	listen := flag.String("listen", "", "with -serve, the address")
+	call := flag.String("call", "", "be a gRPC client of this address")
+	flag.StringVar(&b.record, "record", "", "a file for the trials of equal sides in verdicts")
+	flag.StringVar(&b.beside, "beside", "", "the folder of another build, for builds")
+	flag.Parse()
+	if *listen != "" {
+		log.Fatal(serveTunable(*serve, *listen))
+	} else if *serve != "" {
+		log.Fatal(serveKnown(*serve))
+	}
+	work := func() error { return b.run(flag.Args()) }
+	if *call != "" {
+		work = func() error { return callGRPC(*call, b.duration) }
+	}
+	if err := work(); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func (b *bench) run(names []string) (err error) {
+	var all []string
+	for _, known := range benchmarks {
+		all = append(all, known.name)
+	}
+	for _, name := range names {
+		if !slices.Contains(all, name) {
+			return fmt.Errorf("there is no benchmark %q; there are %s", name, strings.Join(all, ", "))
+		}
+	}
+	if b.generatorCore, b.serverCore, err = rig.Cores(); err != nil {
+		return err
+	}
+	if b.brunt, err = filepath.Abs(b.brunt); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "brunt-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	key, err := rig.SelfSigned()
+	if err != nil {
+		return err
+	}
+	if err := b.write("key.pem", key); err != nil {
+		return err
+	}
+	for _, known := range benchmarks {
+		if len(names) > 0 && !slices.Contains(names, known.name) {
+			continue
+		}
+		fmt.Printf("\n## %s\n\n", known.name)
+		if err := known.run(b); err != nil {
+			return fmt.Errorf("%s: %w", known.name, err)
+		}
+	}
+	return nil
+}
+
+// bruntCommand runs brunt as a user would: it records everything and stores the run.
+func (b *bench) bruntCommand(arguments ...string) *exec.Cmd {
+	return rig.Pinned(b.generatorCore, slices.Concat([]string{b.brunt}, arguments, []string{"--json", "--store", b.dir + "/runs"})...)
+}
+
+// pinSelf moves this process, and whatever it starts unpinned, to the generator's core.
+func (b *bench) pinSelf() error {
+	return exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(b.generatorCore), strconv.Itoa(os.Getpid())).Run()
+}
+
+// installed reports whether a program is there, and says so if it isn't.
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	if err != nil {
+		fmt.Printf("Left out, because it is not on the PATH: %s\n\n", program)
+	}
+	return err == nil
+}

@@ -1,0 +1,136 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/brunt-dev/brunt/test/rig"
+	"github.com/brunt-dev/brunt/internal/backend"
+)
+
+// outsideProgram is a program that we didn't write, set up in its own folder.
+type outsideProgram struct {
+	title  string
+	files  map[string]string
+	before []string // a command to run first
+	target []string // for brunt find
+	serve  []string
+	check  []string // for go tool pprof -top, in the run's folder
+}
+
+// others diagnoses each stranger, and prints what pprof makes of the same profiles.
+func (b *bench) others() error {
+	database, err := backend.Postgres()
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	listen, err := backend.FreeAddress()
+	second, errSecond := backend.FreeAddress()
+	text, errText := os.ReadFile("LICENSE")
+	if err := errors.Join(err, errSecond, errText); err != nil {
+		return err
+	}
+	for _, s := range []outsideProgram{
+		caddyGzipping(listen, second, string(text)), etcdReading(listen, second),
+		crowdSecDeciding(listen, second, database.Address, 100), crowdSecDeciding(listen, second, database.Address, 2),
+	} {
+		if !installed(s.serve[0]) {
+			continue
+		}
+		if err := b.examine(s); err != nil {
+			return fmt.Errorf("%s: %w", s.title, err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) examine(s outsideProgram) error {
+	dir, err := os.MkdirTemp(b.dir, "")
+	if err != nil {
+		return err
+	}
+	for name, text := range s.files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	in := func(dir string, words ...string) *exec.Cmd {
+		command := exec.Command(words[0], words[1:]...)
+		command.Dir = dir
+		return command
+	}
+	if s.before != nil {
+		if _, err := rig.Measure(in(dir, s.before...)); err != nil {
+			return err
+		}
+	}
+	find := []string{b.brunt, "find", "--slo", "p99<100ms", "--hold", "3s", "--json", "--store", "runs", "--env", "HOME=" + dir}
+	run, err := rig.Judged(in(dir, slices.Concat(find, s.target, []string{"--"}, s.serve)...))
+	if err != nil {
+		return err
+	} else if run.Capacity == nil {
+		return errors.New("no capacity was found")
+	}
+	fmt.Printf("%s holds %.0f a second.\n", s.title, run.Capacity.Rate)
+	for _, finding := range run.Findings {
+		fmt.Printf("- `%s`: %s\n", finding.ID, finding.Summary)
+	}
+	if s.check != nil {
+		top, err := rig.Measure(in(filepath.Join(dir, "runs", run.ID), append([]string{"go", "tool", "pprof", "-top", "-nodecount=5"}, s.check...)...))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("```\n%s```\n", top.Stdout)
+	}
+	fmt.Println()
+	return nil
+}
+
+func caddyGzipping(listen, admin, text string) outsideProgram {
+	host, _, _ := net.SplitHostPort(listen)
+	return outsideProgram{
+		title:  "Caddy, gzipping an 11 kB text",
+		files:  map[string]string{"page.txt": text, "Caddyfile": fmt.Sprintf("{\nadmin %s\n}\nhttp://%s {\nbind %s\nencode gzip\nfile_server\n}\n", admin, listen, host)},
+		target: []string{"http://" + listen + "/page.txt", "-H", "Accept-Encoding: gzip"},
+		serve:  strings.Fields("caddy run --config Caddyfile"),
+		check:  strings.Fields("-cum -show=gzip loaded-cpu.pprof"),
+	}
+}
+
+func etcdReading(listen, peer string) outsideProgram {
+	return outsideProgram{
+		title:  "etcd, reading one key over HTTP",
+		target: []string{"http://" + listen + "/v3/kv/range", "--body", `{"key":"YQ=="}`},
+		serve:  strings.Fields(fmt.Sprintf("etcd --enable-pprof --listen-client-urls http://%[1]s --advertise-client-urls http://%[1]s --listen-peer-urls http://%s", listen, peer)),
+		check:  strings.Fields("-sample_index=alloc_space -base loaded-heap-before.pprof loaded-heap-after.pprof"),
+	}
+}
+
+// crowdSecDeciding has no online_client, so it calls nobody. 100 connections is its default.
+func crowdSecDeciding(listen, metrics, database string, connections int) outsideProgram {
+	databaseHost, databasePort, _ := net.SplitHostPort(database)
+	metricsHost, metricsPort, _ := net.SplitHostPort(metrics)
+	config := fmt.Sprintf(`common: {log_media: stdout, log_level: warning}
+config_paths: {config_dir: ., data_dir: ., hub_dir: .}
+db_config: {type: postgresql, host: %s, port: %s, user: postgres, password: none, db_name: postgres, sslmode: disable, max_open_conns: %d}
+api: {server: {listen_uri: %q, log_level: warning, profiles_path: profiles.yaml}}
+prometheus: {enabled: true, level: full, listen_addr: %s, listen_port: %s}
+`, databaseHost, databasePort, connections, listen, metricsHost, metricsPort)
+	key := fmt.Sprint("bouncer", connections)
+	return outsideProgram{
+		title:  fmt.Sprintf("CrowdSec, looking up a decision with max_open_conns: %d", connections),
+		files:  map[string]string{"config.yaml": config, "profiles.yaml": "name: none\nfilters: ['false']\n"},
+		before: []string{"cscli", "-c", "config.yaml", "bouncers", "add", key, "-k", key},
+		target: []string{"http://" + listen + "/v1/decisions?ip=192.0.2.1", "-H", "X-Api-Key: " + key},
+		serve:  strings.Fields("crowdsec -c config.yaml -no-cs"),
+	}
+}

@@ -1,0 +1,113 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/brunt-dev/brunt/test/rig"
+)
+
+// toolRun is one tool's part in a round.
+type toolRun struct {
+	url         string
+	connections string
+	seconds     string
+	rate        float64 // for the open model
+}
+
+// score is what a tool did with its turn.
+type score struct {
+	ok float64
+	rig.Usage
+}
+
+func (s score) perCPUSecond() float64 { return s.ok / s.CPU.Seconds() }
+
+type tool struct {
+	name    string
+	program string // empty for our own
+	play    func(*bench, toolRun) (score, error)
+}
+
+var (
+	bruntClosed = tool{name: "brunt", play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t) }}
+	bruntOpen   = tool{name: "brunt, open model", play: func(b *bench, t toolRun) (score, error) {
+		return b.playBrunt(t, "-R", strconv.Itoa(int(t.rate)))
+	}}
+	wrk = tool{"wrk", "wrk", func(b *bench, t toolRun) (score, error) {
+		return b.playPeer(`(\d+) requests in`, "wrk", "-t1", "-c"+t.connections, "-d"+t.seconds+"s", "--timeout", "10s", "--latency", t.url)
+	}}
+	h2load = tool{"h2load", "h2load", func(b *bench, t toolRun) (score, error) {
+		return b.playPeer(`(\d+) 2xx`, "h2load", "--h1", "-t1", "-c"+t.connections, "-D"+t.seconds, t.url)
+	}}
+	vegeta = tool{"vegeta", "vegeta", (*bench).playVegeta}
+	k6     = tool{"k6", "k6", (*bench).playK6}
+)
+
+func (b *bench) playBrunt(t toolRun, more ...string) (score, error) {
+	run, used, err := rig.RunBrunt(b.bruntCommand(append([]string{"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url}, more...)...))
+	if err != nil {
+		return score{}, err
+	}
+	if run.Requests.Failed > 0 {
+		return score{}, fmt.Errorf("brunt had errors: %v", run.ErrorDetails)
+	}
+	return score{float64(run.Requests.OK), used}, nil
+}
+
+func (b *bench) playPeer(countPattern string, arguments ...string) (score, error) {
+	used, err := rig.Measure(rig.Pinned(b.generatorCore, arguments...))
+	if err != nil {
+		return score{}, err
+	}
+	match := regexp.MustCompile(countPattern).FindSubmatch(used.Stdout)
+	if match == nil || strings.Contains(string(used.Stdout), "Non-2xx") {
+		return score{}, fmt.Errorf("%s did not succeed:\n%s", arguments[0], used.Stdout)
+	}
+	ok, err := strconv.ParseFloat(string(match[1]), 64)
+	return score{ok, used}, err
+}
+
+// playVegeta charges vegeta for its attack only, not for its report.
+func (b *bench) playVegeta(t toolRun) (score, error) {
+	results := filepath.Join(b.dir, "vegeta.bin")
+	attack := rig.Pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+t.connections, "-max-workers="+t.connections,
+		"-duration="+t.seconds+"s", "-max-body=0", "-http2=false", "-insecure", "-output="+results)
+	attack.Stdin = strings.NewReader("GET " + t.url + "\n")
+	used, err := rig.Measure(attack)
+	if err != nil {
+		return score{}, err
+	}
+	printed, err := exec.Command("vegeta", "report", "-type=json", results).Output()
+	if err != nil {
+		return score{}, err
+	}
+	var report struct {
+		Statuses map[string]float64 `json:"status_codes"`
+	}
+	err = json.Unmarshal(printed, &report)
+	return score{report.Statuses["200"], used}, err
+}
+
+// k6Script is the least that k6 can do for a request. Its docs advise discarding bodies that nothing reads.
+const k6Script = `import http from "k6/http";
+export const options = {discardResponseBodies: true, insecureSkipTLSVerify: true};
+export default function () { http.get(__ENV.URL); }
+`
+
+func (b *bench) playK6(t toolRun) (score, error) {
+	if err := b.write("k6.js", []byte(k6Script)); err != nil {
+		return score{}, err
+	}
+	// Its summary gives the failed requests as "0.00% 0 out of 1234".
+	const noneFailed = `http_req_failed\.*: 0\.00% +0 out of (\d+)`
+	return b.playPeer(noneFailed, "k6", "run", "--no-usage-report", "--quiet", "--no-color", "--address", "127.0.0.1:0",
+		"--vus", t.connections, "--duration", t.seconds+"s", "--env", "URL="+t.url, filepath.Join(b.dir, "k6.js"))
+}
