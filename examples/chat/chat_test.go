@@ -43,7 +43,8 @@ func start(t *testing.T, preset, nats string) node {
 	ended := make(chan error)
 	go func() { ended <- serve(ctx, listener, config{preset, nats, time.Minute}) }()
 	n := node{t, listener.Addr().String(), sync.OnceFunc(func() {
-		if cancel(); <-ended != nil {
+		cancel()
+		if <-ended != nil {
 			t.Error("it ended badly")
 		}
 	})}
@@ -129,7 +130,8 @@ func converse(one, other node) {
 	outsider.await("pong")
 	c.Close()
 	a.sees("a", "b")
-	if a.WriteJSON(request{To: "c", Text: "late", Ref: "7"}); a.await("error").Ref != "7" {
+	a.WriteJSON(request{To: "c", Text: "late", Ref: "7"})
+	if a.await("error").Ref != "7" {
 		one.Error("the error lacks its ref")
 	}
 	if late := other.enter("r", "d", 0).welcome; len(late.History) != 1 || late.Missed || strings.Contains(string(late.History[0]), "secret") {
@@ -220,7 +222,8 @@ func TestACrowdHasOnlyACount(t *testing.T) {
 		all[0].sees()
 		all[0].say(`{"type":"ping"}`)
 		var e event
-		if all[0].ReadJSON(&e); e.Type != "pong" || e.Count != len(all) {
+		all[0].ReadJSON(&e)
+		if e.Type != "pong" || e.Count != len(all) {
 			t.Errorf("%+v", e)
 		}
 		for _, v := range all[maxListed:] {
@@ -305,7 +308,8 @@ func TestAGapCoversTheDoubtAboutClocks(t *testing.T) {
 		return welcomed.Missed
 	}
 	before := missed(time.Minute)
-	if c.admitGap(); before || !missed(time.Minute) || missed(2*time.Hour) {
+	c.admitGap()
+	if before || !missed(time.Minute) || missed(2*time.Hour) {
 		t.Error(before, missed(time.Minute), missed(2*time.Hour))
 	}
 }
@@ -321,7 +325,8 @@ func TestADeadNodesUsersAreForgotten(t *testing.T) {
 	for _, cutoff := range []time.Duration{-time.Minute, time.Minute} {
 		c.review(time.Now().Add(cutoff))
 		s := c.lock("r")
-		if s.mu.Unlock(); (s.rooms["r"] != nil) != (cutoff < 0) {
+		s.mu.Unlock()
+		if (s.rooms["r"] != nil) != (cutoff < 0) {
 			t.Error(cutoff, s.rooms)
 		}
 	}

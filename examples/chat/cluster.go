@@ -102,7 +102,8 @@ func (c *chat) reportChanged() {
 	rosters := map[string]roster{}
 	c.eachShard(func(s *shard) {
 		for room := range s.changed {
-			if rosters[room] = (roster{}); s.rooms[room] != nil {
+			rosters[room] = (roster{})
+			if s.rooms[room] != nil {
 				rosters[room] = s.rooms[room].local()
 			}
 		}

@@ -116,7 +116,8 @@ func (c *client) unsubscribe() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, topic := range c.topics {
-		if delete(d.topics[topic], c); len(d.topics[topic]) == 0 {
+		delete(d.topics[topic], c)
+		if len(d.topics[topic]) == 0 {
 			delete(d.topics, topic)
 		}
 	}

@@ -43,7 +43,8 @@ func (h *history) add(topic string, data []byte, at int64) {
 		h.topics[topic] = b
 	}
 	b.entries = append(b.entries, h.all.PushBack(&entry{b, bytes.Clone(data), at}))
-	if h.spare -= len(data) + entryOverhead; len(b.entries) > maxHistory {
+	h.spare -= len(data) + entryOverhead
+	if len(b.entries) > maxHistory {
 		h.dropOldest(b)
 	}
 	for h.spare < 0 {
@@ -54,7 +55,8 @@ func (h *history) add(topic string, data []byte, at int64) {
 func (h *history) dropOldest(b *backlog) {
 	oldest := h.all.Remove(b.entries[0]).(*entry)
 	b.entries[0], b.entries, b.lostUntil = nil, b.entries[1:], oldest.at
-	if h.spare += len(oldest.data) + entryOverhead; len(b.entries) == 0 {
+	h.spare += len(oldest.data) + entryOverhead
+	if len(b.entries) == 0 {
 		delete(h.topics, b.topic)
 		h.lose(oldest.at)
 	}

@@ -34,7 +34,8 @@ type report struct {
 func (p *presence) enter(name string) { p.here[name]++ }
 
 func (p *presence) exit(name string) {
-	if p.here[name]--; p.here[name] == 0 {
+	p.here[name]--
+	if p.here[name] == 0 {
 		delete(p.here, name)
 	}
 }
@@ -66,7 +67,8 @@ func (p *presence) roster() roster {
 	}
 	slices.Sort(all.Names)
 	all.Names = slices.Compact(all.Names)
-	if all.Count = len(all.Names) + unlisted; all.crowded() {
+	all.Count = len(all.Names) + unlisted
+	if all.crowded() {
 		all.Names = nil
 	}
 	return all

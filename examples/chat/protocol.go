@@ -49,7 +49,8 @@ func parseRequest(data []byte) (r request, err error) {
 	} else if err := json.Unmarshal(data, &r); err != nil {
 		return request{}, errors.New("it starts like JSON, but is not an object of strings")
 	}
-	switch r.Type, r.To = cmp.Or(r.Type, "say"), strings.TrimSpace(r.To); {
+	r.Type, r.To = cmp.Or(r.Type, "say"), strings.TrimSpace(r.To)
+	switch {
 	case !isName(r.Ref) || !isName(r.To):
 		return request{}, fmt.Errorf("a name or a ref is up to %d characters, none of them a control character", maxName)
 	case r.Type != "say" && r.Type != "ping":

@@ -37,7 +37,8 @@ func start(t *testing.T, arguments ...string) (string, string) {
 	go func() { ended <- serve(ctx, listener, c, logs) }()
 	t.Cleanup(func() {
 		http.DefaultClient.CloseIdleConnections()
-		if stop(); <-ended != nil {
+		stop()
+		if <-ended != nil {
 			t.Error("it did not end cleanly")
 		}
 		logs.Close()

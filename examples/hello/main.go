@@ -46,7 +46,8 @@ func readConfig(arguments []string) (c config, err error) {
 	flags.BoolVar(&c.log, "log", false, "write a line of JSON to stdout for each request")
 	flags.BoolVar(&c.jwt, "jwt", false, "require a token that was signed with $HELLO_SECRET")
 	flags.Float64Var(&c.rateLimit, "rate-limit", 0, "the `requests` a second that each address may make; 0 for any")
-	if err = flags.ReadWithPreset(arguments, tuned); err != nil {
+	err = flags.ReadWithPreset(arguments, tuned)
+	if err != nil {
 		return c, err
 	} else if !(c.rateLimit >= 0 && c.rateLimit <= 1e9) {
 		return c, service.UsageError("--rate-limit is from 0 to 1e9")

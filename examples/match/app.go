@@ -79,16 +79,19 @@ func (a *app) close() {
 }
 
 func (a *app) openStore(ctx context.Context, c config) (err error) {
-	if a.store, err = store.Open(ctx, c.store); err != nil {
+	a.store, err = store.Open(ctx, c.store)
+	if err != nil {
 		return err
 	}
 	a.closers = append(a.closers, a.store.Close)
 	secret, err := a.store.Setting(ctx, "session secret", rand.Text()+rand.Text())
-	if a.sessions = newSessions(secret); err != nil {
+	a.sessions = newSessions(secret)
+	if err != nil {
 		return err
 	}
 	name, err := a.store.Setting(ctx, "name", rand.Text()[:8])
-	if a.keys = keyspaceOf(name); err != nil {
+	a.keys = keyspaceOf(name)
+	if err != nil {
 		return err
 	}
 	_, err = generate(ctx, a.store, c.generate)

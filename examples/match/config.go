@@ -48,14 +48,16 @@ func readConfig(arguments []string) (c config, err error) {
 	flags.BoolVar(&c.hotCache, "hot-cache", false, "keep popular profiles and photos in the process too, and load each once however many ask")
 	flags.BoolVar(&c.governor, "governor", false, "run kit/governor")
 	flags.BoolVar(&c.shed, "shed", false, "in an overload, leave visits unrecorded and refuse what can't be done in time")
-	if err = flags.ReadWithPreset(arguments, tuned); err != nil {
+	err = flags.ReadWithPreset(arguments, tuned)
+	if err != nil {
 		return c, err
 	}
 	if !flags.Given("generate") && c.store.Postgres == "" {
 		c.generate = usualProfiles
 	}
 	scorer, err := url.Parse(c.scorer)
-	switch c.scorer = strings.TrimSuffix(c.scorer, "/"); {
+	c.scorer = strings.TrimSuffix(c.scorer, "/")
+	switch {
 	case c.scorer != "" && (err != nil || scorer.Host == "" || scorer.Scheme != "http" && scorer.Scheme != "https"):
 		return c, service.UsageError("--scorer is like http://127.0.0.1:8081")
 	case c.generate < 0 || c.generate > maxProfiles:
@@ -77,7 +79,8 @@ func readRegions(given []string) (map[string]string, error) {
 	urls, others := map[string]string{}, ""
 	for i, text := range given {
 		region, address, named := strings.Cut(text, "=")
-		if region = strings.ToLower(region); !named || strings.Contains(region, ":") {
+		region = strings.ToLower(region)
+		if !named || strings.Contains(region, ":") {
 			region, address = "", text
 		}
 		if _, twice := urls[region]; twice || region != "" && !slices.Contains(people.Regions, region) {

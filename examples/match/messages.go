@@ -73,7 +73,8 @@ func (a *app) deliver(ctx context.Context, from user, d draft) (m store.Message,
 		return m, service.Invalid(fmt.Sprintf("text has 1 to %d characters", maxText))
 	}
 	m = store.Message{From: from.ID, To: d.To, At: a.now().UnixMilli(), Text: d.Text}
-	if m.ID, err = a.store.AddMessage(ctx, m); err == nil {
+	m.ID, err = a.store.AddMessage(ctx, m)
+	if err == nil {
 		a.tell(m.To, event{Message: &m})
 		a.tell(m.From, event{Message: &m})
 	}

@@ -94,7 +94,8 @@ func TestEachRegionHasItsRedisAndNoneIsNeeded(t *testing.T) {
 		return client.Exists(t.Context(), key).Val() == 1
 	}
 	west, east := s.join(person("west", 50, 5)), s.join(person("east", 35, 139))
-	if east.expect("GET /v1/profiles/1", "", 200, "west"); !holds(asia, s.keys.card(1)) || holds(europe, s.keys.card(1)) {
+	east.expect("GET /v1/profiles/1", "", 200, "west")
+	if !holds(asia, s.keys.card(1)) || holds(europe, s.keys.card(1)) {
 		t.Error("the card is not in the reader's region alone")
 	}
 	west.expect("PUT /v1/me", encode(person("renamed", 50, 5)), 204, "")
@@ -157,7 +158,8 @@ func TestDataOfFormat1Opens(t *testing.T) {
 	must(t, err)
 	defer db.Close()
 	_, err = db.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (99, 1)")
-	if must(t, err); !strings.Contains(fmt.Sprint(run(t.Context(), []string{"--data", folder})), "format 99") {
+	must(t, err)
+	if !strings.Contains(fmt.Sprint(run(t.Context(), []string{"--data", folder})), "format 99") {
 		t.Error("a later format was not refused")
 	}
 

@@ -61,7 +61,8 @@ func (a *app) signUp(ctx context.Context, c *gin.Context) error {
 		return err
 	}
 	made := credentials{Key: rand.Text()}
-	if made.ID, err = a.store.Add(ctx, &profile, made.Key); err == nil {
+	made.ID, err = a.store.Add(ctx, &profile, made.Key)
+	if err == nil {
 		c.JSON(http.StatusCreated, made)
 	}
 	return err

@@ -127,7 +127,8 @@ func (n *node) watch(ctx context.Context, l lookup, send func(ledger.Receipt) er
 				receipt, err = n.ledger.Next(ctx, receipt)
 			default: // a wallet announces nothing, and these states are brief
 				time.Sleep(10 * time.Millisecond)
-				if err = ctx.Err(); err == nil {
+				err = ctx.Err()
+				if err == nil {
 					receipt, err = n.find(l)
 				}
 			}
@@ -161,7 +162,8 @@ func readPage[T any](p page, read func(coin.Address, uint64, int) ([]T, error), 
 	} else if p.limit == 0 {
 		p.limit = usualPage
 	}
-	if items, err = read(address, p.cursor, int(p.limit)); len(items) >= int(p.limit) {
+	items, err = read(address, p.cursor, int(p.limit))
+	if len(items) >= int(p.limit) {
 		next = entryOf(items[len(items)-1])
 	}
 	return items, next, err

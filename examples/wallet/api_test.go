@@ -67,7 +67,8 @@ func TestManySmallCoinsCanBeSpent(t *testing.T) {
 			t.Errorf("%+v gave %d", step, status)
 		}
 	}
-	if s.checkConserved(); s.balance(w.Address) != 180 {
+	s.checkConserved()
+	if s.balance(w.Address) != 180 {
 		t.Errorf("%d is left", s.balance(w.Address))
 	}
 }
@@ -164,7 +165,8 @@ func TestATransferGoesThroughItsStates(t *testing.T) {
 	for lines := bufio.NewScanner(reply.Body); lines.Scan(); {
 		if data, is := strings.CutPrefix(lines.Text(), "data: "); is {
 			must(t, json.Unmarshal([]byte(data), &last))
-			if seen = append(seen, last.State); last.State == ledger.Confirmed {
+			seen = append(seen, last.State)
+			if last.State == ledger.Confirmed {
 				start(t, "--listen", away, "--sealer", s.origin) // until now it could not be synced
 			}
 		}

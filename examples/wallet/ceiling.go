@@ -36,7 +36,8 @@ func printCeiling(ctx context.Context) error {
 			}
 		})
 	}
-	if cores.Wait(); wrong.Load() {
+	cores.Wait()
+	if wrong.Load() {
 		return errors.New("a signature did not verify")
 	}
 	fmt.Printf("%.0f transfers a second, on %d cores\n", float64(done.Load())/time.Since(began).Seconds(), runtime.GOMAXPROCS(0))

@@ -81,7 +81,8 @@ func (s rpcServer) Submit(_ context.Context, given *pb.Transaction) (*pb.Receipt
 	t := new(coin.Tx)
 	err := errors.Join(t.From.UnmarshalText([]byte(given.From)), t.Signature.UnmarshalText([]byte(given.Signature)))
 	for _, input := range given.Inputs {
-		if t.Inputs = append(t.Inputs, coin.Coin{Entry: input.Entry, Index: uint8(input.Index), Amount: input.Amount}); input.Index > math.MaxUint8 {
+		t.Inputs = append(t.Inputs, coin.Coin{Entry: input.Entry, Index: uint8(input.Index), Amount: input.Amount})
+		if input.Index > math.MaxUint8 {
 			err = coin.Invalid("an index is from 0 to 255")
 		}
 	}

@@ -120,7 +120,8 @@ func taking[Body, Reply any](n *node, do func(*http.Request, Body) (Reply, error
 func paging[Reply any](n *node, do func(page) (Reply, error)) http.HandlerFunc {
 	return reading(n, func(r *http.Request) (reply Reply, err error) {
 		p, query := page{address: r.PathValue("address")}, r.URL.Query()
-		if p.cursor, err = wholeNumber("the cursor", query.Get("cursor")); err != nil {
+		p.cursor, err = wholeNumber("the cursor", query.Get("cursor"))
+		if err != nil {
 			return reply, err
 		} else if p.limit, err = wholeNumber("the limit", query.Get("limit")); err != nil {
 			return reply, err
@@ -139,7 +140,8 @@ func wholeNumber(what, text string) (uint64, error) {
 }
 
 func respond[Reply any](n *node, w http.ResponseWriter, r *http.Request, reply Reply, err error) {
-	if w.Header().Set("Content-Type", "application/json"); err == nil {
+	w.Header().Set("Content-Type", "application/json")
+	if err == nil {
 		json.NewEncoder(w).Encode(reply)
 		return
 	}

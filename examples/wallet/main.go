@@ -87,7 +87,8 @@ func readConfig(arguments []string) (c config, err error) {
 		c.peers = append(c.peers, peer)
 		return err
 	})
-	if err = flags.ReadWithPreset(arguments, tuned); err != nil {
+	err = flags.ReadWithPreset(arguments, tuned)
+	if err != nil {
 		return c, err
 	}
 	c.ledger.Shards = map[string]int{"one": 1, "sharded": 4096}[locks]
@@ -96,7 +97,8 @@ func readConfig(arguments []string) (c config, err error) {
 	if found := kv.EngineIn(c.data); found != "" && !flags.Given("store") {
 		c.store = found
 	}
-	if c.secret = strings.TrimSpace(os.Getenv("WALLET_SECRET")); len(c.secret) < 16 && (c.sealer != "" || c.peers != nil) {
+	c.secret = strings.TrimSpace(os.Getenv("WALLET_SECRET"))
+	if len(c.secret) < 16 && (c.sealer != "" || c.peers != nil) {
 		return c, service.UsageError("nodes that gossip need the same WALLET_SECRET, of 16 random characters or more")
 	} else if c.sealEvery < time.Millisecond {
 		return c, service.UsageError("--seal-every is 1ms at least")

@@ -36,11 +36,13 @@ func openNode(c config, store kv.Store) (n *node, err error) {
 		c.ledger.OnSaved = ring.Put
 	}
 	n = &node{config: c, writes: make(semaphore, maxWrites), watches: make(semaphore, maxWatches), audits: make(semaphore, 1)}
-	if n.ledger, err = ledger.Open(store, c.ledger); err != nil {
+	n.ledger, err = ledger.Open(store, c.ledger)
+	if err != nil {
 		return nil, err
 	}
 	if c.sealer == "" {
-		if n.custody, err = custody.Open(n.ledger); err != nil {
+		n.custody, err = custody.Open(n.ledger)
+		if err != nil {
 			return nil, errors.Join(err, n.ledger.Close())
 		}
 	}

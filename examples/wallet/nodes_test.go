@@ -108,11 +108,13 @@ func TestFiftyKillsLoseNothingThatWasAcknowledged(t *testing.T) {
 				}
 			}
 			s.load([]*payer{p}, times(1)) // settles the one that was in doubt
-			if total += int64(len(p.paid)); s.balance(p.Address) != 1_000_000-int64(len(p.paid)) {
+			total += int64(len(p.paid))
+			if s.balance(p.Address) != 1_000_000-int64(len(p.paid)) {
 				t.Errorf("%d payments left %d", len(p.paid), s.balance(p.Address))
 			}
 		}
-		if s.checkConserved(); s.balance(shop) != total || total < 500 {
+		s.checkConserved()
+		if s.balance(shop) != total || total < 500 {
 			t.Errorf("the shop has %d of %d", s.balance(shop), total)
 		}
 	})
@@ -125,7 +127,8 @@ func converge(t *testing.T, sealer site, others ...site) {
 		return tip.Synced == tip.Entries && !slices.ContainsFunc(others, func(s site) bool { return get[ledger.Tip](s, "/v1/status") != tip })
 	})
 	for _, s := range others {
-		if s.checkConserved(); s.balance(shop) != sealer.balance(shop) {
+		s.checkConserved()
+		if s.balance(shop) != sealer.balance(shop) {
 			t.Errorf("the shop has %d and %d", s.balance(shop), sealer.balance(shop))
 		}
 	}
@@ -156,7 +159,8 @@ func TestThreeNodesConverge(t *testing.T) {
 	must(t, sealer.stop())
 	sealer, _ = start(t, flagsA...)
 	sealer.load(payers, times(100))
-	if converge(t, sealer, steady, flaky); flaky.balance(shop) != gossip.RingSize+400 {
+	converge(t, sealer, steady, flaky)
+	if flaky.balance(shop) != gossip.RingSize+400 {
 		t.Errorf("the shop has %d", flaky.balance(shop))
 	}
 }
@@ -202,7 +206,8 @@ func TestDataOfFormat1Opens(t *testing.T) {
 		if retried.State != ledger.Synced || status != 200 || len(moves) != 5 || moves[2].ID != retried.ID || moves[0].Balance != 990 || s.balance(shop) != 10 {
 			t.Errorf("%s: %+v, %d, %+v", engine, retried, status, moves)
 		}
-		if s.checkConserved(); get[ledger.Block](s, "/v1/blocks/1").Time.Format(time.DateOnly) != "2026-12-26" {
+		s.checkConserved()
+		if get[ledger.Block](s, "/v1/blocks/1").Time.Format(time.DateOnly) != "2026-12-26" {
 			t.Error("the first block's time is wrong")
 		}
 		must(t, s.stop())

@@ -18,7 +18,8 @@ func FreeAddress() (address string, err error) {
 	const tries = 100
 	for range tries {
 		address = fmt.Sprint("127.0.0.1:", lowestPort+rand.N(portCount))
-		if err = claim(address); err == nil {
+		err = claim(address)
+		if err == nil {
 			return address, nil
 		}
 	}

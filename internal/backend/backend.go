@@ -34,7 +34,8 @@ type Server struct {
 
 func newServer() (s *Server, port string, err error) {
 	s = new(Server)
-	if s.Address, err = FreeAddress(); err == nil {
+	s.Address, err = FreeAddress()
+	if err == nil {
 		s.dir, err = os.MkdirTemp("", "brunt-backend-")
 	}
 	_, port, _ = net.SplitHostPort(s.Address)
@@ -131,8 +132,10 @@ func run(words ...string) error {
 
 // Start returns once the server answers. If it fails, the server is closed.
 func (s *Server) Start() (err error) {
-	if s.service, err = target.Start(target.Command{Args: s.command, Unpinned: true}); err == nil {
-		if err = s.service.Await(context.Background(), time.Minute, func(context.Context) bool { return s.ready() }); err != nil {
+	s.service, err = target.Start(target.Command{Args: s.command, Unpinned: true})
+	if err == nil {
+		err = s.service.Await(context.Background(), time.Minute, func(context.Context) bool { return s.ready() })
+		if err != nil {
 			err = fmt.Errorf("%s: %w\n%s", s.command, err, s.service.Output())
 		}
 	}

@@ -150,14 +150,16 @@ func setPartition(f *Fault, text string) error {
 
 func setReconnect(f *Fault, text string) error {
 	var known bool
-	if f.Reconnect, known = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]; !known {
+	f.Reconnect, known = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]
+	if !known {
 		return errors.New("write true or false")
 	}
 	return nil
 }
 
 func setStatus(f *Fault, text string) (err error) {
-	if f.Status, err = strconv.Atoi(text); err != nil || f.Status < 400 || f.Status > 599 {
+	f.Status, err = strconv.Atoi(text)
+	if err != nil || f.Status < 400 || f.Status > 599 {
 		return errors.New("write a status from 400 to 599")
 	}
 	return nil

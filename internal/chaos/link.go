@@ -125,7 +125,8 @@ func (l *link) admits(data []byte, f *Fault) bool {
 		l.close(true)
 		return false
 	}
-	if l.shaking = l.turns <= helloWithin && isClientHello(data); !l.shaking {
+	l.shaking = l.turns <= helloWithin && isClientHello(data)
+	if !l.shaking {
 		return true
 	}
 	if l.strikes(failingTLS, f.TLSFailures) {

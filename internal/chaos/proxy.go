@@ -56,7 +56,8 @@ func Start(route Route, seed uint64) (*Proxy, error) {
 	for i := range p.dice {
 		p.dice[i].random = rand.New(rand.NewPCG(seed, uint64(i)))
 	}
-	if p.state.Store(&state{over: make(chan struct{})}); route.HTTP {
+	p.state.Store(&state{over: make(chan struct{})})
+	if route.HTTP {
 		p.web = startWeb(p)
 	}
 	p.running.Go(p.accept)
@@ -91,7 +92,8 @@ func (p *Proxy) Set(f Fault) {
 func (p *Proxy) Close() {
 	p.listener.Close()
 	p.Set(Fault{})
-	if p.resetAll(true); p.web != nil {
+	p.resetAll(true)
+	if p.web != nil {
 		p.web.close()
 	}
 	p.running.Wait()
@@ -100,7 +102,8 @@ func (p *Proxy) Close() {
 func (p *Proxy) resetAll(forGood bool) int {
 	p.mu.Lock()
 	links := p.links
-	if p.links = nil; !forGood && links != nil {
+	p.links = nil
+	if !forGood && links != nil {
 		p.links = map[*link]struct{}{}
 	}
 	p.mu.Unlock()
@@ -121,7 +124,8 @@ func (p *Proxy) accept() {
 			continue
 		}
 		l := newLink(p, client)
-		if p.connections.Add(1); !p.admit(l) {
+		p.connections.Add(1)
+		if !p.admit(l) {
 			p.refused.Add(1)
 			l.close(true)
 			continue

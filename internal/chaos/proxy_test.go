@@ -113,7 +113,8 @@ func TestDelayAndBandwidthTakeAtLeastTheirTime(t *testing.T) {
 			io.ReadFull(conn, make([]byte, 50_000))
 		})
 	}
-	if both.Wait(); time.Since(began) < 480*time.Millisecond {
+	both.Wait()
+	if time.Since(began) < 480*time.Millisecond {
 		t.Errorf("two connections did not share the cap: %s", time.Since(began))
 	}
 }

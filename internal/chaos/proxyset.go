@@ -86,7 +86,8 @@ func (p *Playback) enter(phase Phase) {
 	for _, proxy := range p.set.proxies {
 		var all Fault
 		for _, s := range phase.Windows {
-			if s.Reconnect = s.Reconnect && s.At == phase.From; s.Proxy == proxy.route.Name {
+			s.Reconnect = s.Reconnect && s.At == phase.From
+			if s.Proxy == proxy.route.Name {
 				all = all.With(s.Fault)
 			}
 		}

@@ -29,7 +29,8 @@ func (r *Route) SetListen(text string) error {
 // SetTo never repeats text in its error: a database's URL has a password.
 func (r *Route) SetTo(text string) error {
 	if scheme, rest, isURL := strings.Cut(text, "://"); isURL && strings.EqualFold(scheme, "http") {
-		if text, r.HTTP = strings.TrimSuffix(rest, "/"), true; strings.LastIndex(text, ":") <= strings.LastIndex(text, "]") {
+		text, r.HTTP = strings.TrimSuffix(rest, "/"), true
+		if strings.LastIndex(text, ":") <= strings.LastIndex(text, "]") {
 			text += ":80"
 		}
 	}

@@ -92,7 +92,8 @@ func (s *stream) pass(p piece, now *state) bool {
 			l.struck[e].Add(1)
 		}
 	}
-	if p.data = bytes.Clone(p.data); delayed {
+	p.data = bytes.Clone(p.data)
+	if delayed {
 		p.due = time.Now().Add(now.Delay + time.Duration(float64(now.Jitter)*(2*l.dice[delaying].roll()-1)))
 	}
 	for !s.enqueue(p) {
@@ -112,7 +113,8 @@ func (s *stream) enqueue(p piece) bool {
 		return false
 	}
 	s.queue, s.queued = append(s.queue, p), s.queued+len(p.data)+pieceCost
-	if s.link.queued.Add(int64(len(p.data) + pieceCost)); !s.draining {
+	s.link.queued.Add(int64(len(p.data) + pieceCost))
+	if !s.draining {
 		s.draining = true
 		s.link.running.Go(s.drain)
 	}
@@ -122,7 +124,8 @@ func (s *stream) enqueue(p piece) bool {
 func (s *stream) dequeue() (p piece, found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.draining = len(s.queue) > 0; !s.draining {
+	s.draining = len(s.queue) > 0
+	if !s.draining {
 		s.queue = nil
 		return p, false
 	}

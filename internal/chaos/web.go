@@ -161,7 +161,8 @@ func (h *halved) Read(p []byte) (int, error) {
 		h.room = int64(n)
 	}
 	n = int(min(int64(n), h.room/2))
-	if h.room -= 2 * int64(n); err == io.EOF {
+	h.room -= 2 * int64(n)
+	if err == io.EOF {
 		err = errCutShort
 	}
 	return n, err

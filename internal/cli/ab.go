@@ -39,7 +39,8 @@ if a gate seems to fail, but that may be noise.`,
 			if err != nil {
 				return err
 			}
-			if comparison.Trials, err = trials.read(); err != nil {
+			comparison.Trials, err = trials.read()
+			if err != nil {
 				return err
 			}
 			if comparison.MaxPairs > 0 && comparison.MaxPairs < experiment.MinMaxPairs {
@@ -93,7 +94,8 @@ func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, 
 		v, own := &variants[i], *flags
 		switch {
 		case byURL:
-			if own.observe, err = flags.observe.ofSide(i); err != nil {
+			own.observe, err = flags.observe.ofSide(i)
+			if err != nil {
 				return variants, err
 			}
 			target := side

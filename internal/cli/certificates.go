@@ -37,10 +37,12 @@ func (f *certificateFlags) given() bool { return f.ca+f.cert+f.key != "" }
 
 func (f *certificateFlags) read() (c certificates, err error) {
 	if f.ca != "" {
-		if c.authoritiesPEM, err = scenario.ReadText(f.ca); err != nil {
+		c.authoritiesPEM, err = scenario.ReadText(f.ca)
+		if err != nil {
 			return c, fmt.Errorf("%scacert: %w", f.prefix, err)
 		}
-		if c.authorities = x509.NewCertPool(); !c.authorities.AppendCertsFromPEM(c.authoritiesPEM) {
+		c.authorities = x509.NewCertPool()
+		if !c.authorities.AppendCertsFromPEM(c.authoritiesPEM) {
 			return c, fmt.Errorf("%scacert: %s has no certificate in PEM form", f.prefix, f.ca)
 		}
 	}
@@ -54,7 +56,8 @@ func (f *certificateFlags) read() (c certificates, err error) {
 	if err == nil && f.key != "" {
 		key, err = scenario.ReadText(f.key)
 	}
-	if c.own = make([]tls.Certificate, 1); err == nil {
+	c.own = make([]tls.Certificate, 1)
+	if err == nil {
 		c.own[0], err = tls.X509KeyPair(cert, key)
 	}
 	if err != nil {

@@ -95,7 +95,8 @@ func injectFault(ctx context.Context, proxy *chaos.Proxy, faultWindow chaos.Faul
 	} else if faultWindow.At > 0 {
 		proxy.Set(faultWindow.Fault)
 	}
-	if say("The fault is on: " + faultWindow.Settings + "."); faultWindow.For > 0 && wait(faultWindow.For) {
+	say("The fault is on: " + faultWindow.Settings + ".")
+	if faultWindow.For > 0 && wait(faultWindow.For) {
 		proxy.Set(chaos.Fault{})
 		say("The fault is over.")
 	}

@@ -27,7 +27,8 @@ func dryRun(command *cobra.Command, setup *experiment.Setup, equipped func(exper
 		exchanges, err = experiment.DryRun(command.Context(), *setup)
 		return err
 	})
-	if live.Close(); err != nil || command.Context().Err() != nil {
+	live.Close()
+	if err != nil || command.Context().Err() != nil {
 		return exitFor(command, err)
 	}
 	result := struct {

@@ -120,7 +120,8 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 	setup, f.target.options.Travels = f.setup, f.fleet.workers > 0
 	setup.Launch.Args = afterDash
 	f.target.options.Timeout = setup.Timeout
-	if setup.Script, err = f.target.read(command, target); err != nil {
+	setup.Script, err = f.target.read(command, target)
+	if err != nil {
 		return setup, err
 	}
 	warnOfIgnoredProxy(command, setup.Script.Request)
@@ -152,7 +153,8 @@ func (f *loadFlags) runExperiment(command *cobra.Command, do func() (*store.Run,
 		defer proxies.Close()
 		var workers *fleet.Fleet
 		if f.fleet.workers > 0 {
-			if workers, err = fleet.Reserve(command.Context(), broker, f.fleet.workers); err != nil {
+			workers, err = fleet.Reserve(command.Context(), broker, f.fleet.workers)
+			if err != nil {
 				return err
 			}
 			defer workers.Close()

@@ -47,7 +47,8 @@ func (p *process) await(t *testing.T, text string) {
 
 func start(t *testing.T, line string) *process {
 	p := &process{Cmd: exec.Command("brunt", strings.Fields(line)...)}
-	if p.Stdout, p.Stderr = &p.stdout, p; p.Start() != nil {
+	p.Stdout, p.Stderr = &p.stdout, p
+	if p.Start() != nil {
 		t.Fatal("it did not start")
 	}
 	t.Cleanup(func() { p.Process.Kill(); p.Wait() })
@@ -153,7 +154,8 @@ func TestAnInterruptedFleetRunIsKept(t *testing.T) {
 	r := newFleetRig(t)
 	coordinator, saved := r.underWay(t)
 	coordinator.Process.Signal(syscall.SIGTERM)
-	if coordinator.Wait(); coordinator.ProcessState.ExitCode() != exitInterrupted || saved().Stopped != store.Interrupted || saved().Requests.OK < 100 {
+	coordinator.Wait()
+	if coordinator.ProcessState.ExitCode() != exitInterrupted || saved().Stopped != store.Interrupted || saved().Requests.OK < 100 {
 		t.Errorf("%s: %+v", coordinator.ProcessState, saved().Requests)
 	}
 }
@@ -167,7 +169,8 @@ func TestAWorkerThatFallsBehindIsNamed(t *testing.T) {
 	from := r.hits.Load()
 	backend.Eventually(t, "the others go on", func() bool { return r.hits.Load() > from+150 })
 	pause("-CONT")
-	if coordinator.Wait(); coordinator.ProcessState.ExitCode() != exitInconclusive || !strings.Contains(coordinator.stdout.String(), "w2 was saturated") && !strings.Contains(coordinator.stdout.String(), "w2 were saturated") {
+	coordinator.Wait()
+	if coordinator.ProcessState.ExitCode() != exitInconclusive || !strings.Contains(coordinator.stdout.String(), "w2 was saturated") && !strings.Contains(coordinator.stdout.String(), "w2 were saturated") {
 		t.Errorf("%s: %s", coordinator.ProcessState, &coordinator.stdout)
 	}
 }
@@ -183,7 +186,8 @@ func TestWorkersHaveEqualShares(t *testing.T) {
 		t.Error(summary(run))
 	}
 	tooFew := start(t, "run -c 2 -n 9 --store "+dir+" "+dir+"/s.yaml"+r.flags)
-	if tooFew.Wait(); !strings.Contains(tooFew.stderr.String(), "leaves some of the 3 with none") {
+	tooFew.Wait()
+	if !strings.Contains(tooFew.stderr.String(), "leaves some of the 3 with none") {
 		t.Error(&tooFew.stderr)
 	}
 }
@@ -227,7 +231,8 @@ func TestNATSWithTLSAndAPassword(t *testing.T) {
 	broker.ReadyForConnections(time.Minute)
 	flags := fmt.Sprintf(" --nats tls://ada:opensesame@%s --nats-ca %s --nats-cert %[2]s", broker.Addr(), file)
 	refused := start(t, "worker --allow 127.0.0.1"+strings.Replace(flags, "opensesame", "opensesam", 1))
-	if refused.Wait(); refused.ProcessState.ExitCode() != exitCouldNotRun || strings.Contains(refused.stderr.String(), "opensesam") {
+	refused.Wait()
+	if refused.ProcessState.ExitCode() != exitCouldNotRun || strings.Contains(refused.stderr.String(), "opensesam") {
 		t.Errorf("with the wrong password: %s", &refused.stderr)
 	}
 	start(t, "worker --allow 127.0.0.1"+flags).await(t, "waiting for a run at tls://127.0.0.1")

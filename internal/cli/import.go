@@ -34,8 +34,10 @@ FILE may be - for the standard input, or the command itself.`,
 			if len(arguments) == 0 {
 				return errors.New("name a file, or a command after --, as in: brunt import session.har")
 			}
-			if options.Methods = parseMethods(methods); to != "" {
-				if options.To, err = parseTo(to); err != nil {
+			options.Methods = parseMethods(methods)
+			if to != "" {
+				options.To, err = parseTo(to)
+				if err != nil {
 					return err
 				}
 			}

@@ -53,7 +53,8 @@ func (o *outputFlags) open() (*store.Store, error) {
 
 // load reads the run that the user named.
 func (o *outputFlags) load(name string) (entry store.Entry, err error) {
-	if entry.Dir, err = store.At(o.dir()).Find(name); err == nil {
+	entry.Dir, err = store.At(o.dir()).Find(name)
+	if err == nil {
 		entry.Run, err = store.Load(entry.Dir)
 	}
 	if err != nil {
@@ -83,7 +84,8 @@ func (o *outputFlags) runExperiment(command *cobra.Command, do func(experiment.P
 		reporter = exported{live, exporter}
 	}
 	run, err := do(reporter)
-	if live.Close(); err != nil {
+	live.Close()
+	if err != nil {
 		return exitFor(command, err)
 	}
 	savedIn, err := o.save(runs, run)

@@ -17,7 +17,8 @@ import (
 func pooled() {
 	var size atomic.Int64
 	first, _ := strconv.ParseInt(cmp.Or(append(os.Args, "")[2], os.Getenv("POOL"), "2"), 10, 64)
-	if size.Store(first); first == 13 {
+	size.Store(first)
+	if first == 13 {
 		os.Exit(7)
 	}
 	probe.RegisterKnob("pool", probe.Knob{Get: size.Load, Set: func(n int64) error {

@@ -19,7 +19,8 @@ func TestAProxyInTheEnvironmentIsNotIgnoredInSilence(t *testing.T) {
 		command := new(cobra.Command)
 		command.SetErr(&said)
 		u, _ := scenario.ParseURL(target)
-		if warnOfIgnoredProxy(command, scenario.Request{URL: u}); strings.Contains(said.String(), "--proxy") != warns {
+		warnOfIgnoredProxy(command, scenario.Request{URL: u})
+		if strings.Contains(said.String(), "--proxy") != warns {
 			t.Errorf("%s: %q", target, said.String())
 		}
 	}

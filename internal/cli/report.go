@@ -93,7 +93,8 @@ func (f *reportFlags) settleFormat() error {
 	default:
 		f.format = cmp.Or(f.format, formatOfExtension[strings.ToLower(filepath.Ext(f.file))])
 	}
-	if f.format = strings.ToLower(f.format); f.format == "markdown" {
+	f.format = strings.ToLower(f.format)
+	if f.format == "markdown" {
 		f.format = "md"
 	}
 	switch {

@@ -46,7 +46,8 @@ sends its next request when the last is answered. A wrk command line runs as it 
 				faults.Windows = nil
 			}
 			if shape.Duration == 0 && shape.Count == 0 && (shape.Rate > 0 || len(setup.Script.Stages) == 0) {
-				if shape.Duration = defaultDuration; faults.Windows != nil {
+				shape.Duration = defaultDuration
+				if faults.Windows != nil {
 					shape.Duration = faults.End() + max(experiment.AfterFaults, faults.RecoverWithin+experiment.AfterFaults/2)
 				}
 			}

@@ -78,16 +78,21 @@ func (f *targetFlags) readOptions(command *cobra.Command) (o script.Options, err
 	if f.mark {
 		headers = append(slices.Clip(headers), testHeader+": 1")
 	}
-	if r.Headers, err = scenario.ReadHeaders("-H", headers); err != nil {
+	r.Headers, err = scenario.ReadHeaders("-H", headers)
+	if err != nil {
 		return o, err
 	}
-	if o.TemplateBody = !strings.HasPrefix(f.body, "@"); command.Flags().Changed("body") {
-		if r.Body, err = scenario.ReadBody(f.body); err != nil {
+	o.TemplateBody = !strings.HasPrefix(f.body, "@")
+	if command.Flags().Changed("body") {
+		r.Body, err = scenario.ReadBody(f.body)
+		if err != nil {
 			return o, err
 		}
 	}
-	if o.Methods = parseMethods(f.methods); f.to != "" {
-		if o.To, err = parseTo(f.to); err != nil {
+	o.Methods = parseMethods(f.methods)
+	if f.to != "" {
+		o.To, err = parseTo(f.to)
+		if err != nil {
 			return o, err
 		}
 	}
@@ -162,7 +167,8 @@ func (f *targetFlags) read(command *cobra.Command, target string) (*script.Scrip
 }
 
 func parseMethods(list string) []string {
-	if list = strings.ToUpper(list); list == "ALL" {
+	list = strings.ToUpper(list)
+	if list == "ALL" {
 		return nil
 	}
 	return append([]string{}, strings.Fields(strings.ReplaceAll(list, ",", " "))...)

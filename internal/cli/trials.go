@@ -30,7 +30,8 @@ func (f *trialFlags) register(flags *pflag.FlagSet, defaultLength string) {
 }
 
 func (f *trialFlags) read() (t experiment.Trials, err error) {
-	if t = f.trials; t.MaxRate > 0 && t.Rate > t.MaxRate {
+	t = f.trials
+	if t.MaxRate > 0 && t.Rate > t.MaxRate {
 		return t, errors.New("--rate is above --max-rate")
 	}
 	if f.before == "" {

@@ -38,10 +38,12 @@ probe, and left as it was found. This overloads the service on purpose.`,
 			if err != nil {
 				return err
 			}
-			if tuning.Trials, err = trials.read(); err != nil {
+			tuning.Trials, err = trials.read()
+			if err != nil {
 				return err
 			}
-			if tuning.Knobs, err = parseKnobs(knobs); err != nil {
+			tuning.Knobs, err = parseKnobs(knobs)
+			if err != nil {
 				return err
 			}
 			if tuning.Trials.Goal == store.MetricCapacity && tuning.Trials.Rate > 0 {
@@ -70,7 +72,8 @@ func parseKnobs(texts []string) (knobs []experiment.Knob, err error) {
 		name, list, _ := strings.Cut(text, "=")
 		k := experiment.Knob{Name: strings.TrimSpace(name)}
 		for value := range strings.SplitSeq(list, ",") {
-			if value = strings.TrimSpace(value); value != "" && !slices.Contains(k.Values, value) {
+			value = strings.TrimSpace(value)
+			if value != "" && !slices.Contains(k.Values, value) {
 				k.Values = append(k.Values, value)
 			}
 		}

@@ -53,7 +53,8 @@ func TestGeneratorLimitOutranksAMissedSLO(t *testing.T) {
 	if code := exitCode(run); code != exitDone {
 		t.Errorf("with nothing at stake: %d", code)
 	}
-	if run.SLO = new(store.SLO); exitCode(run) != exitInconclusive {
+	run.SLO = new(store.SLO)
+	if exitCode(run) != exitInconclusive {
 		t.Errorf("with an SLO: %d", exitCode(run))
 	}
 }
@@ -68,7 +69,8 @@ func TestSizesCoresAndShares(t *testing.T) {
 	for text, want := range map[string][2]float64{"0.5": {0.5, 0.5}, "500m": {0.5, 0}, "25%": {0, 0.25}, "25": {25, 0}, "0": {}} {
 		var got [2]float64
 		coresFlag(&got[0]).Set(text)
-		if shareFlag(&got[1]).Set(text); got != want {
+		shareFlag(&got[1]).Set(text)
+		if got != want {
 			t.Errorf("%s as cores and as a share: %v", text, got)
 		}
 	}

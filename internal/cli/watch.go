@@ -36,7 +36,8 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
   brunt watch 127.0.0.1:6060 --gc-share 15% --goroutines 50k --webhook @hook-url.txt`,
 		RunE: func(command *cobra.Command, arguments []string) (err error) {
 			flags.pprof = append(flags.pprof, arguments...)
-			if config.Observe, err = flags.read(); err != nil {
+			config.Observe, err = flags.read()
+			if err != nil {
 				return err
 			}
 			switch {
@@ -47,11 +48,13 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 			}
 			a := alerter{command: command, keep: keep, tags: output.tags}
 			if command.Flags().Changed("webhook") {
-				if a.hook, err = webhook.New(hookURL); err != nil {
+				a.hook, err = webhook.New(hookURL)
+				if err != nil {
 					return fmt.Errorf("--webhook: %w", err)
 				}
 			}
-			if a.runs, err = output.open(); err != nil {
+			a.runs, err = output.open()
+			if err != nil {
 				return err
 			}
 			ctx := command.Context()
@@ -103,7 +106,8 @@ type alerter struct {
 func (a *alerter) raise(run *store.Run) {
 	run.Version, run.Tags = release.Version(), a.tags
 	dir, err := "", errors.New("--max-runs has been reached")
-	if a.keep--; a.keep >= 0 {
+	a.keep--
+	if a.keep >= 0 {
 		dir, err = a.runs.Save(run, report.Markdown(run))
 	}
 	if err != nil {

@@ -40,7 +40,8 @@ func FromFiles(paths []string) (*Recording, error) {
 			continue
 		}
 		if file == heapAfterFile {
-			if heapTimes = append(heapTimes, taken); len(heapTimes) > 1 {
+			heapTimes = append(heapTimes, taken)
+			if len(heapTimes) > 1 {
 				file = heapBeforeFile
 			}
 		}

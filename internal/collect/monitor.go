@@ -26,10 +26,12 @@ func (s Subject) Monitor(ctx context.Context, from time.Duration) (stop func() [
 		origin := time.Now().Add(-from)
 		for every := time.Second; ctx.Err() == nil; pages.Pause(ctx, every-time.Since(origin)%every) {
 			now := s.quickPoll(ctx)
-			if now.Seconds = time.Since(origin).Seconds(); last.Seconds > 0 && ctx.Err() == nil {
+			now.Seconds = time.Since(origin).Seconds()
+			if last.Seconds > 0 && ctx.Err() == nil {
 				readings = append(readings, readingBetween(last, now))
 			}
-			if last = now; len(readings) == maxReadings {
+			last = now
+			if len(readings) == maxReadings {
 				for i := range maxReadings / 2 {
 					readings[i] = readings[2*i+1]
 				}

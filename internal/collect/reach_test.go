@@ -73,10 +73,12 @@ func TestRestartIsNoticed(t *testing.T) {
 	defer server.Close()
 	page, _ := prometheus.New(server.URL, pages.Access{})
 	restarted := Subject{Metrics: page}.Remember(t.Context())
-	if started.Add(1); restarted(t.Context()) {
+	started.Add(1)
+	if restarted(t.Context()) {
 		t.Error("rounding was taken for a restart")
 	}
-	if started.Add(60); !restarted(t.Context()) {
+	started.Add(60)
+	if !restarted(t.Context()) {
 		t.Error("it was not noticed")
 	}
 }

@@ -253,7 +253,8 @@ func (r *Recording) keep(ctx context.Context, file, page string) {
 func (r *Recording) store(file string, data []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if delete(r.files, file); len(data) > 0 {
+	delete(r.files, file)
+	if len(data) > 0 {
 		r.files[file] = data
 	}
 }

@@ -27,7 +27,8 @@ func (r *Recording) Observation(ctx context.Context) (o *evidence.Observation, w
 	}
 	if data := r.files[traceFile]; trace.Check(data) == nil {
 		var err error
-		if o.Activity, err = trace.Parse(ctx, data); err != nil {
+		o.Activity, err = trace.Parse(ctx, data)
+		if err != nil {
 			r.warn(ctx, fileTitles[traceFile], err)
 		}
 	}

@@ -35,7 +35,8 @@ func (s Subject) Usage(ctx context.Context, exactAllocation bool) (u Usage) {
 		u.Collections, u.LiveBytes, u.GoalBytes, u.Procs = r.Cycles, r.LiveBytes, r.GoalBytes, r.Procs
 	}
 	// The counts of gctrace and of a metrics page lag until the next collection.
-	if u.GoLimitBytes = m.MemoryLimit; !exactAllocation || s.Pprof == nil {
+	u.GoLimitBytes = m.MemoryLimit
+	if !exactAllocation || s.Pprof == nil {
 		return u
 	}
 	if state := probe.Behind(s.Pprof).State(ctx, url.Values{"exact": {"1"}}); state != nil {

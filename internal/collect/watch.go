@@ -26,7 +26,8 @@ func (r *Recording) Watch(ctx context.Context, window time.Duration, traffic Tra
 		r.watch(ctx, window, traffic)
 		waiting, stop := context.WithDeadline(ctx, latest)
 		again := r.Interrupted(waiting)
-		if stop(); !again {
+		stop()
+		if !again {
 			return
 		}
 	}

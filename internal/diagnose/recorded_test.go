@@ -67,7 +67,8 @@ func TestRecordedServices(t *testing.T) {
 				t.Errorf("first finding %q, want %q; warning %q", first(d), c.Want, d.Warnings)
 			}
 			for _, f := range d.Findings {
-				if t.Log(f.ID, f.Summary, f.Fix, f.Evidence); f.Share < 0 || f.Share > 1 || len(f.Evidence) == 0 || f.Fix == "" {
+				t.Log(f.ID, f.Summary, f.Fix, f.Evidence)
+				if f.Share < 0 || f.Share > 1 || len(f.Evidence) == 0 || f.Fix == "" {
 					t.Errorf("incomplete: %+v", f)
 				}
 			}

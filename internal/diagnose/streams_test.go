@@ -24,7 +24,8 @@ func TestOurOwnStreamsAreNoCause(t *testing.T) {
 	if d := Diagnose(c.Input); c.isRight(d) {
 		t.Error("a handler that flushes and waits is a cause, unless we asked for a stream")
 	}
-	if o.Streams = true; !c.isRight(Diagnose(c.Input)) {
+	o.Streams = true
+	if !c.isRight(Diagnose(c.Input)) {
 		t.Errorf("first finding %q", first(Diagnose(c.Input)))
 	}
 }

@@ -127,7 +127,8 @@ func TestAMigrationThatChangesTheBaselineIsNotCalledNoDifference(t *testing.T) {
 		t.Error(got)
 	}
 	b.onStart = nil
-	if got = compareOn(t, a, b, Comparison{}, time.Hour); got.run.AB.BaselineChanged || got.run.AB.Verdict != store.Same {
+	got = compareOn(t, a, b, Comparison{}, time.Hour)
+	if got.run.AB.BaselineChanged || got.run.AB.Verdict != store.Same {
 		t.Error(got)
 	}
 }

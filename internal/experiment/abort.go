@@ -24,7 +24,8 @@ func (t *abortMonitor) check(recent *load.Tally) string {
 		return ""
 	}
 	t.window.Merge(recent)
-	if t.ticks++; t.ticks < minTicks || t.window.Ended() < minRequests {
+	t.ticks++
+	if t.ticks < minTicks || t.window.Ended() < minRequests {
 		return ""
 	}
 	defer t.window.Reset()

@@ -92,7 +92,8 @@ func (b *faultSearch) length(slo stats.SLO) time.Duration {
 }
 
 func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWindow) {
-	if b.within = b.session.setup.Script.Chaos.SLOOf(chaos.Phase{Windows: []chaos.FaultWindow{faultWindow}}); b.within == nil {
+	b.within = b.session.setup.Script.Chaos.SLOOf(chaos.Phase{Windows: []chaos.FaultWindow{faultWindow}})
+	if b.within == nil {
 		b.within = b.session.setup.SLO
 	}
 	b.within, b.struck, b.calls, b.chances = withErrorBound(b.within), 0, 0, map[string]uint64{}
@@ -123,7 +124,8 @@ func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWi
 	if failed < len(strengths) {
 		b.point.FailsAt, b.point.Failure = strength(failed), steps[failed].Reason
 	}
-	if b.point.Conclusive = whole && b.struck > 0; whole && b.struck == 0 {
+	b.point.Conclusive = whole && b.struck > 0
+	if whole && b.struck == 0 {
 		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
 		b.session.log.run.Warn(store.Doubt, untouched(faultWindow, b.calls))
 	} else if whole && held >= 0 && failed < len(strengths) && faultWindow.Varied.Unit == chaos.Share && b.chances[strengths[held].Text] < minChances {
@@ -148,11 +150,13 @@ func bisect(n int, try func(int) (store.Verdict, bool)) (held, failed int, whole
 		case verdict == store.Inconclusive:
 			return held, failed, false
 		case verdict == store.Pass:
-			if held = i; i == failed {
+			held = i
+			if i == failed {
 				bounds = bounds[:len(bounds)-1]
 			}
 		default:
-			if failures[i]++; i < failed {
+			failures[i]++
+			if i < failed {
 				bounds = append(bounds, i)
 			}
 		}
@@ -166,7 +170,8 @@ func bisect(n int, try func(int) (store.Verdict, bool)) (held, failed int, whole
 func (b *faultSearch) try(ctx context.Context, level chaos.Strength) measuredStep {
 	faultWindow, plan := level.FaultWindow, load.Plan{Rate: b.settings.StartRate, Duration: b.length(b.within)}
 	passing := faultWindow.Varied.Unit == chaos.Way
-	if faultWindow.At = 0; passing {
+	faultWindow.At = 0
+	if passing {
 		plan.Duration = wholeTicks(faultWindow.For)
 	} else {
 		faultWindow.For = 0
@@ -193,7 +198,8 @@ func (b *faultSearch) try(ctx context.Context, level chaos.Strength) measuredSte
 	if passing && step.Verdict == store.Fail && len(b.within.Missed(r.Outcomes())) == 0 { // its backlog ends with it
 		step.Verdict, step.Reason = store.Pass, ""
 	}
-	if step.Phase = level.Text; step.Verdict != store.Inconclusive && (r.Interrupted || b.session.stopped(ctx) && step.Verdict == store.Pass) {
+	step.Phase = level.Text
+	if step.Verdict != store.Inconclusive && (r.Interrupted || b.session.stopped(ctx) && step.Verdict == store.Pass) {
 		step.Verdict, step.why = store.Inconclusive, ""
 		return step
 	}

@@ -124,7 +124,8 @@ func (c *connectionSearch) Try(p search.Phase, n float64) (search.Trial, bool) {
 		return search.Trial{}, false
 	}
 	step := c.judge(r, n)
-	if step.Phase, step.Seconds = string(p), hold.Seconds(); c.session.isObserved() {
+	step.Phase, step.Seconds = string(p), hold.Seconds()
+	if c.session.isObserved() {
 		step.Service = held
 	}
 	c.weigh(step)

@@ -168,12 +168,14 @@ func (f *faultRun) verdict(p chaos.Phase, counted *load.StepStats, figures *stor
 			v.Missed = "it did not recover"
 			fallthrough
 		default:
-			if v.Objective = strings.TrimPrefix(v.Objective+", "+goal, ", "); r.Seconds != nil && *r.Seconds > within.Seconds() {
+			v.Objective = strings.TrimPrefix(v.Objective+", "+goal, ", ")
+			if r.Seconds != nil && *r.Seconds > within.Seconds() {
 				v.Missed = "recovery took " + stats.FormatDuration(time.Duration(*r.Seconds*1e9))
 			}
 		}
 	}
-	if v.Met = v.Missed == ""; v.Objective != "" {
+	v.Met = v.Missed == ""
+	if v.Objective != "" {
 		figures.SLO = &v
 	}
 }
@@ -194,7 +196,8 @@ func (f *faultRun) judge() {
 		case !strings.HasSuffix(whole.Objective, theirs):
 			whole.Objective += " and " + theirs
 		}
-		if f.session.log.run.SLO = whole; whole.Met && !p.SLO.Met {
+		f.session.log.run.SLO = whole
+		if whole.Met && !p.SLO.Met {
 			whole.Met, whole.Missed = false, p.SLO.Missed+" "+p.Title()
 		}
 	}

@@ -33,10 +33,12 @@ func ParseGates(text string) (gates []Gate, err error) {
 			return nil, fmt.Errorf("%q is not a change; write 'capacity<-5%%' or 'p99>+10%%', in quotes", item)
 		}
 		var g Gate
-		if g.Metric, err = store.ParseMetric(m[1]); err != nil {
+		g.Metric, err = store.ParseMetric(m[1])
+		if err != nil {
 			return nil, err
 		}
-		if g.Limit, err = units.ParsePercent(m[4]); err != nil {
+		g.Limit, err = units.ParsePercent(m[4])
+		if err != nil {
 			return nil, err
 		}
 		if m[3] == "-" {

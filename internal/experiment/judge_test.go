@@ -53,7 +53,8 @@ func TestJudge(t *testing.T) {
 func TestDoomedCountsRequestsStillOutstanding(t *testing.T) {
 	now := &load.Progress{Plan: load.Plan{Rate: 1000, Duration: 10 * time.Second}, Total: new(load.Tally)}
 	for outstanding, want := range map[int64]bool{100: false, 190: false, 220: true} {
-		if now.Outstanding = outstanding; isDoomed(mustSLO(t, "p99<100ms"), now, new(stats.Histogram)) != want {
+		now.Outstanding = outstanding
+		if isDoomed(mustSLO(t, "p99<100ms"), now, new(stats.Histogram)) != want {
 			t.Errorf("with %d outstanding, doomed should be %v", outstanding, want)
 		}
 	}
@@ -62,7 +63,8 @@ func TestDoomedCountsRequestsStillOutstanding(t *testing.T) {
 func TestDeriveSLO(t *testing.T) {
 	for unloaded, want := range map[time.Duration]string{ms: "p99<50ms", 15 * ms: "p99<100ms", 300 * ms: "p99<2s"} {
 		var h stats.Histogram
-		if h.Record(unloaded); deriveSLO(&h).String() != want {
+		h.Record(unloaded)
+		if deriveSLO(&h).String() != want {
 			t.Errorf("from %v: %s, want %s", unloaded, deriveSLO(&h), want)
 		}
 	}

@@ -45,7 +45,8 @@ type choice map[string]option
 func (c choice) with(knob string, o option) choice {
 	changed := choice{}
 	maps.Copy(changed, c)
-	if changed[knob] = o; o == nil {
+	changed[knob] = o
+	if o == nil {
 		delete(changed, knob)
 	}
 	return changed
@@ -95,7 +96,8 @@ type racer struct {
 }
 
 func (r *racer) measure(c choice) (s score, ok bool) {
-	if s, ok = r.try(c); !ok {
+	s, ok = r.try(c)
+	if !ok {
 		r.cut = true
 	} else if key := c.settings().String(); s.unfit == "" {
 		if last, before := r.last[key]; before {
@@ -156,7 +158,8 @@ func (r *racer) turn(k knob) (won bool) {
 	if k.firstTry == 0 {
 		return adopt(r.race(k, k.options))
 	}
-	if won = adopt(r.race(k, k.options[k.firstTry:][:1])); won {
+	won = adopt(r.race(k, k.options[k.firstTry:][:1]))
+	if won {
 		adopt(r.race(k, slices.Delete(slices.Clone(k.options), k.firstTry, k.firstTry+1)))
 	}
 	return won
@@ -228,7 +231,8 @@ func (r *racer) race(k knob, options []option) *runner {
 		for keep < len(field) && round < maxRounds-1 && doubt > minGain && field[0].lead()-field[keep].lead() < 1.5*doubt {
 			keep++
 		}
-		if field = field[:keep]; keep == 1 && round > 1 && field[0].lead() > minGain+2*doubt {
+		field = field[:keep]
+		if keep == 1 && round > 1 && field[0].lead() > minGain+2*doubt {
 			break
 		}
 	}
@@ -261,7 +265,8 @@ func (r *racer) round(knob string, field []*runner, backwards bool) {
 		if !ok {
 			break
 		}
-		if values[x] = s.value; x != nil {
+		values[x] = s.value
+		if x != nil {
 			x.unfit = s.unfit
 		}
 	}

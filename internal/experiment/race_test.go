@@ -68,11 +68,13 @@ func TestUnfitOptionsNeverWinAndTimeEndsTheSearch(t *testing.T) {
 	}
 	knobs := []knob{knobOf("POOL", true, 8, 16, 32), knobOf("GOGC", false, 400)}
 	r := &racer{try: try}
-	if r.search(knobs); r.best.settings().String() != "POOL=16" || r.cut || r.tried[2].Dropped != "too large" {
+	r.search(knobs)
+	if r.best.settings().String() != "POOL=16" || r.cut || r.tried[2].Dropped != "too large" {
 		t.Errorf("%v, cut %v, after %+v", r.best, r.cut, r.tried)
 	}
 	left, r = 4, &racer{try: try}
-	if r.search(knobs); r.best.settings().String() != "POOL=16" || !r.cut {
+	r.search(knobs)
+	if r.best.settings().String() != "POOL=16" || !r.cut {
 		t.Errorf("with time for one round: %v, cut %v", r.best, r.cut)
 	}
 }

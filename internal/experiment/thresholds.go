@@ -55,7 +55,8 @@ func (a *alarm) check(v *diagnose.Vitals, now time.Time) (crossed []store.Alert)
 	raised := map[string]bool{}
 	for _, alert := range a.crossings(v) {
 		last, before := a.last[alert.Kind]
-		if raised[alert.Kind] = a.raised[alert.Kind]; !raised[alert.Kind] && (!before || now.Sub(last) >= a.Quiet) {
+		raised[alert.Kind] = a.raised[alert.Kind]
+		if !raised[alert.Kind] && (!before || now.Sub(last) >= a.Quiet) {
 			raised[alert.Kind], a.last[alert.Kind] = true, now
 			crossed = append(crossed, alert)
 		}

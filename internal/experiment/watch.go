@@ -67,7 +67,8 @@ func (w *watchedProcess) sample(ctx context.Context, v WatchConfig) {
 		w.report(v.Reporter, "gave no CPU profile, as when another profiler is using it; this sample is left out")
 		return
 	}
-	if w.report(v.Reporter, ""); w.restarted(ctx) {
+	w.report(v.Reporter, "")
+	if w.restarted(ctx) {
 		v.Reporter.Say(fmt.Sprintf("%s has restarted.", w.subject))
 		w.restarted = w.subject.Remember(ctx)
 	}

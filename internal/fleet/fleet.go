@@ -27,11 +27,13 @@ type Fleet struct {
 // Reserve takes n free workers, from as many regions as it can. Close the fleet to let them go.
 func Reserve(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
 	f := &Fleet{broker: broker, run: rand.Text(), changed: make(chan struct{}, 1), closed: make(chan struct{})}
-	if f.conn, err = broker.connect("brunt coordinator"); err != nil {
+	f.conn, err = broker.connect("brunt coordinator")
+	if err != nil {
 		return nil, err
 	}
 	go f.beat()
-	if _, err = f.conn.Subscribe(eventSubject(f.run, "*"), f.hear); err == nil {
+	_, err = f.conn.Subscribe(eventSubject(f.run, "*"), f.hear)
+	if err == nil {
 		err = f.reserve(ctx, n)
 	}
 	if err != nil {

@@ -137,7 +137,8 @@ func TestThreeProcessesSendTheScheduledCountAndMergeExactly(t *testing.T) {
 	job := must(reserved(t, url, 3).Open(t.Context(), s, someSizes, 500))
 	ticks := 0
 	r, _ := job.Play(t.Context(), load.Plan{Rate: 500, Duration: 2 * time.Second, Timeout: time.Minute}, script.PlayOptions{}, func(p *load.Progress) bool {
-		if ticks++; p.Elapsed != time.Duration(ticks)*load.Tick {
+		ticks++
+		if p.Elapsed != time.Duration(ticks)*load.Tick {
 			t.Errorf("tick %d is at %s", ticks, p.Elapsed)
 		}
 		return true

@@ -50,7 +50,8 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 			}
 		}
 		o := command{Verb: open, Job: j.number, Share: load.Share{Index: i, Of: n}, Sizes: sizes, Plan: load.Plan{Rate: rate / float64(n)}}
-		if o.Sizes.Connections = o.Share.Count(sizes.Connections); failures[i] == nil {
+		o.Sizes.Connections = o.Share.Count(sizes.Connections)
+		if failures[i] == nil {
 			_, failures[i] = m.ask(ctx, o, readyWithin)
 		}
 	})

@@ -103,7 +103,8 @@ func (e *lease) last(process context.Context) error {
 	}
 	e.obeying.Lock()
 	defer e.obeying.Unlock()
-	if e.playing.Wait(); e.staged != nil && e.staged.abandon == nil {
+	e.playing.Wait()
+	if e.staged != nil && e.staged.abandon == nil {
 		e.staged.end()
 	}
 	for _, job := range e.jobs {
@@ -156,13 +157,15 @@ func (e *lease) obey(o command) (idle int, err error) {
 		}
 		e.bundle = append(e.bundle, o.Piece...)
 	case o.Verb == open && !known && len(e.jobs) < maxJobs:
-		if err = e.open(o); err != nil {
+		err = e.open(o)
+		if err != nil {
 			e.Say("Refused a run: " + err.Error() + ".")
 		}
 	case !known:
 		return 0, errUnexpectedCommand
 	default:
-		if e.staged = nil; p != nil && !started {
+		e.staged = nil
+		if p != nil && !started {
 			p.end()
 		}
 		return e.direct(job, o)
@@ -194,7 +197,8 @@ func (e *lease) direct(job openJob, o command) (idle int, err error) {
 
 func (e *lease) open(o command) error {
 	bundle, sizes := e.bundle, o.Sizes
-	if e.bundle = nil; sizes.Loops == 0 {
+	e.bundle = nil
+	if sizes.Loops == 0 {
 		sizes.Loops = load.UsualLoops(runtime.NumCPU(), max(o.Plan.Rate, 0))
 	}
 	if o.Share.Index < 0 || o.Share.Index >= o.Share.Of || o.Share.Of > MaxWorkers || sizes.Loops < 1 || sizes.Loops > load.MaxLoops || sizes.Connections < 1 || sizes.Connections > load.MaxConnections {
@@ -247,7 +251,8 @@ func (e *lease) start(p *activePlan, at time.Time) {
 		result := p.Run(ctx, p.plan, func(*load.Progress) bool { return !p.draining.Load() })
 		exchanges := p.end()
 		body, _ := json.Marshal(ending{result.Effort(), p.script.EndState(), exchanges, p.Idle()})
-		if p.ended.Store(true); e.ctx.Err() == nil { // or it would pass for a whole one
+		p.ended.Store(true)
+		if e.ctx.Err() == nil { // or it would pass for a whole one
 			e.tell(endingEvent, 0, body)
 		}
 	})

@@ -66,14 +66,16 @@ var (
 func (m *member) hear(data []byte) {
 	n, ok := decodeEvent(data)
 	m.heard.now()
-	switch m.number++; {
+	m.number++
+	switch {
 	case m.ctx.Err() != nil:
 	case ok && n.kind == quitEvent:
 		m.lose(errors.New(string(n.body)))
 	case !ok || n.number != m.number:
 		m.lose(errGap)
 	case n.kind == pieceEvent:
-		if m.pieces = append(m.pieces, n.body...); len(m.pieces) > m.room {
+		m.pieces = append(m.pieces, n.body...)
+		if len(m.pieces) > m.room {
 			m.lose(errTooMuch)
 		}
 	case n.kind != aliveEvent:
@@ -83,7 +85,8 @@ func (m *member) hear(data []byte) {
 		m.mu.Lock()
 		m.unread, m.size = append(m.unread, n), m.size+n.size()
 		full := m.size > m.room
-		if m.mu.Unlock(); full {
+		m.mu.Unlock()
+		if full {
 			m.lose(errTooMuch)
 		}
 		m.fleet.notify()

@@ -112,7 +112,8 @@ func (p *play) start(plan load.Plan) {
 		lead = max(lead, 10*time.Millisecond+4*m.clockError)
 	}
 	at := time.Now().Add(lead + time.Duration(len(p.cast))*200*time.Microsecond)
-	if p.origin = at.Add(plan.Warmup); plan.Began != nil {
+	p.origin = at.Add(plan.Warmup)
+	if plan.Began != nil {
 		plan.Began(p.origin)
 	}
 	each(p.cast, func(_ int, m *member) { m.tell(command{Verb: start, At: at.Sub(m.epoch)}) })

@@ -86,7 +86,8 @@ func (w Worker) Serve(ctx context.Context, broker Broker) (err error) {
 	w.Say(fmt.Sprintf("The worker %s is waiting for a run at %s.", s.presence.Name, broker))
 	<-ctx.Done()
 	s.current() // so that no reservation is under way
-	if s.watching.Wait(); s.conn.IsClosed() {
+	s.watching.Wait()
+	if s.conn.IsClosed() {
 		return fmt.Errorf("NATS closed the connection: %w", s.conn.LastError())
 	}
 	s.conn.FlushTimeout(time.Second)

@@ -45,7 +45,8 @@ type Gateway struct {
 
 // Start serves in the background, until Drain.
 func Start(c *config.Config, o Options) (*Gateway, error) {
-	if o.Tick = cmp.Or(o.Tick, time.Second); o.Resolve == nil {
+	o.Tick = cmp.Or(o.Tick, time.Second)
+	if o.Resolve == nil {
 		o.Resolve = net.DefaultResolver.LookupNetIP
 	}
 	g := &Gateway{options: o, started: time.Now(), stop: make(chan struct{})}
@@ -68,7 +69,8 @@ func (g *Gateway) Reload(load func() (*config.Config, error)) error {
 	if errors.Is(err, syscall.EADDRINUSE) {
 		err = fmt.Errorf("%w; to move a port that the gateway has itself, restart it", err)
 	}
-	if g.reloadFailed.Store(err != nil); err != nil {
+	g.reloadFailed.Store(err != nil)
+	if err != nil {
 		g.meter.BadReloads.Add(1)
 	} else {
 		g.meter.Reloads.Add(1)
@@ -145,7 +147,8 @@ func (g *Gateway) noteShedding(before map[string]uint64, seldom *rate.Sometimes)
 	now := map[string]uint64{}
 	for name, u := range g.current.Load().Upstreams {
 		l, _ := u.Guards()
-		if now[name] = l.Refused; l.Refused > before[name] {
+		now[name] = l.Refused
+		if l.Refused > before[name] {
 			seldom.Do(func() {
 				g.options.Log.Warn("shedding load", "upstream", name, "limit", l.Limit, "refused_so_far", l.Refused)
 			})

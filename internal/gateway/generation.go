@@ -52,17 +52,20 @@ func (g *Gateway) buildShared(next, old *generation) (err error) {
 	if c.Redis == was.Redis {
 		next.store = old.store
 	} else if c.Redis.URL != "" {
-		if next.store, err = redisstore.Open(c.Redis, g.options.Log); err != nil {
+		next.store, err = redisstore.Open(c.Redis, g.options.Log)
+		if err != nil {
 			return err
 		}
 	}
 	if slices.ContainsFunc(c.Listen, func(l config.Listener) bool { return l.TLS != nil }) {
-		if next.keyring = old.keyring; old.keyring == nil || c.Tickets != was.Tickets || next.store != old.store {
+		next.keyring = old.keyring
+		if old.keyring == nil || c.Tickets != was.Tickets || next.store != old.store {
 			next.keyring = tlsserver.NewKeyring(c.Tickets, next.store)
 		}
 	}
 	if slices.ContainsFunc(c.Routes, func(r config.Route) bool { return r.Degrade.Stale > 0 }) {
-		if next.Cache = old.Cache; old.Cache == nil || c.Limits.StaleMemory != was.Limits.StaleMemory || next.store != old.store {
+		next.Cache = old.Cache
+		if old.Cache == nil || c.Limits.StaleMemory != was.Limits.StaleMemory || next.store != old.store {
 			next.Cache = lastgood.New(cmp.Or(c.Limits.StaleMemory, staleMemory(g.options.Memory)), next.store)
 		}
 	}
@@ -107,11 +110,13 @@ func (g *Gateway) buildAccessLog(next, old *generation) (err error) {
 	if path := next.config.AccessLog; path == "" {
 		return nil
 	} else if path != config.Stdout {
-		if to, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640); err != nil {
+		to, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
+		if err != nil {
 			return fmt.Errorf("access_log: %w", err)
 		}
 	}
-	if next.AccessLog = old.AccessLog; old.AccessLog == nil {
+	next.AccessLog = old.AccessLog
+	if old.AccessLog == nil {
 		next.AccessLog = accesslog.New(to, &g.meter.LogDrops, g.options.Log)
 	} else {
 		next.AccessLog.Redirect(to)

@@ -237,7 +237,8 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 		go io.WriteString(upload, "a")
 		r.same("a stalled body", r.do(r.request("POST", "/", body)).StatusCode, 408)
 		r.open(r.request("GET", "/endless", nil))
-		if r.await(`problems_total{problem="slow_client"}`, 2); !r.h2 {
+		r.await(`problems_total{problem="slow_client"}`, 2)
+		if !r.h2 {
 			r.same("a stalled head", r.converse("GET / HT")[:12], "HTTP/1.1 408")
 			r.same("an idle connection", r.converse("GET / HTTP/1.1\r\nHost: h\r\n\r\n")[:12], "HTTP/1.1 200")
 		}

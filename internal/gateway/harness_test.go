@@ -187,7 +187,8 @@ func (r *rig) backend(handler http.HandlerFunc) (url string) {
 	s.Config.Protocols, s.Config.ErrorLog = new(http.Protocols), log.New(io.Discard, "", 0)
 	s.Config.Protocols.SetHTTP1(true)
 	s.Config.Protocols.SetUnencryptedHTTP2(true)
-	if s.Config.Protocols.SetHTTP2(r.h2); r.back == "https" {
+	s.Config.Protocols.SetHTTP2(r.h2)
+	if r.back == "https" {
 		pair, err := tls.LoadX509KeyPair(filepath.Join(r.dir, "cert.pem"), filepath.Join(r.dir, "cert.pem"))
 		r.must(err)
 		s.TLS, s.EnableHTTP2 = &tls.Config{Certificates: []tls.Certificate{pair}}, r.h2
@@ -272,7 +273,8 @@ func (r *rig) post(target, body string) answer {
 func (r *rig) dial(text string) (net.Conn, *bufio.Reader) {
 	c, err := net.Dial("tcp", r.address)
 	r.must(err)
-	if r.Cleanup(func() { c.Close() }); r.tls {
+	r.Cleanup(func() { c.Close() })
+	if r.tls {
 		c = tls.Client(c, &tls.Config{InsecureSkipVerify: true})
 	}
 	c.SetDeadline(time.Now().Add(time.Minute))

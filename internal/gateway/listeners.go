@@ -51,7 +51,8 @@ func (g *Gateway) buildListeners(next, old *generation) (err error) {
 	for _, l := range next.config.Listen {
 		var t *tlsserver.Terminator
 		if l.TLS != nil {
-			if t, err = tlsserver.NewTerminator(l.TLS, next.keyring); err != nil {
+			t, err = tlsserver.NewTerminator(l.TLS, next.keyring)
+			if err != nil {
 				return err
 			}
 		}
@@ -59,7 +60,8 @@ func (g *Gateway) buildListeners(next, old *generation) (err error) {
 		if i := slices.IndexFunc(old.listeners, func(d *listener) bool { return d.address == l.Address && !slices.Contains(next.listeners, d) }); i >= 0 {
 			d = old.listeners[i]
 		}
-		if next.listeners, next.terminators = append(next.listeners, d), append(next.terminators, t); d.reusePort != l.ReusePort {
+		next.listeners, next.terminators = append(next.listeners, d), append(next.terminators, t)
+		if d.reusePort != l.ReusePort {
 			return fmt.Errorf("%s: reuse_port changes only with a restart", l.Address)
 		} else if len(d.sockets) > 0 {
 			continue
@@ -67,7 +69,8 @@ func (g *Gateway) buildListeners(next, old *generation) (err error) {
 			return err
 		}
 	}
-	if next.admin, err = bindSide(next.config.Admin, old.admin); err == nil {
+	next.admin, err = bindSide(next.config.Admin, old.admin)
+	if err == nil {
 		next.probe, err = bindSide(next.config.Probe, old.probe)
 	}
 	return err
@@ -88,7 +91,8 @@ func (g *Gateway) bind(d *listener) error {
 // open begins to serve at those that are new.
 func (g *Gateway) open(next, old *generation) {
 	for i, d := range next.listeners {
-		if d.terminator.Store(next.terminators[i]); !slices.Contains(old.listeners, d) {
+		d.terminator.Store(next.terminators[i])
+		if !slices.Contains(old.listeners, d) {
 			for _, s := range d.sockets {
 				go g.proxy.Serve(s, d.admission)
 			}

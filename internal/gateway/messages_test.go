@@ -54,7 +54,8 @@ func TestRoutesByHostAndMethod(t *testing.T) {
 func TestTrailersPassBothWays(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		r.runBefore(func(w http.ResponseWriter, request *http.Request) {
-			if echo(w, request); request.ProtoMajor == 1 {
+			echo(w, request)
+			if request.ProtoMajor == 1 {
 				w.(http.Flusher).Flush() // or it would state a length
 			}
 			w.Header().Set(http.TrailerPrefix+"Unannounced", "yes")

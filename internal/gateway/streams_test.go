@@ -77,7 +77,8 @@ func duplex(w http.ResponseWriter, request *http.Request) {
 	http.NewResponseController(w).EnableFullDuplex()
 	for piece := make([]byte, 1); ; w.(http.Flusher).Flush() {
 		n, err := request.Body.Read(piece)
-		if w.Write(piece[:n]); err != nil {
+		w.Write(piece[:n])
+		if err != nil {
 			return
 		}
 	}
@@ -202,7 +203,8 @@ func TestABrokenBodyStaysBrokenAndIsNotKept(t *testing.T) {
 			if path != "/stalled" {
 				reply = r.open(r.request("GET", path, nil))
 			}
-			if r.hear(reply.Body, "half"); path != "/stalled" {
+			r.hear(reply.Body, "half")
+			if path != "/stalled" {
 				die[path] <- true
 			}
 			if rest, err := io.ReadAll(reply.Body); err == nil || len(rest) > 0 {

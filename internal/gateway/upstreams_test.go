@@ -110,7 +110,8 @@ func TestBalancing(t *testing.T) {
 	held := make(chan string, 3) // as the servers close, the held request may be retried on each
 	named := func(name string) string {
 		return r.backend(func(w http.ResponseWriter, request *http.Request) {
-			if io.WriteString(w, name); request.URL.Path == "/hold" {
+			io.WriteString(w, name)
+			if request.URL.Path == "/hold" {
 				held <- name
 				<-request.Context().Done()
 			}
@@ -232,7 +233,8 @@ func (r *rig) h2Backend(answer func(f *http2.Framer, stream uint32, nth int) boo
 		f.WriteSettings()
 		for frame, err := f.ReadFrame(); err == nil; frame, err = f.ReadFrame() {
 			if h := frame.Header(); h.Type <= http2.FrameHeaders && h.Flags.Has(http2.FlagDataEndStream) {
-				if nth++; !answer(f, h.StreamID, nth) {
+				nth++
+				if !answer(f, h.StreamID, nth) {
 					return
 				}
 			}
@@ -264,7 +266,8 @@ func TestWhatBecomesOfASecondRequestOnAnHTTP2Connection(t *testing.T) {
 			r := plainRig(t)
 			var arrived atomic.Int64
 			r.run(r.upstream("retries: 0", r.h2Backend(func(f *http2.Framer, stream uint32, nth int) bool {
-				if arrived.Add(1); nth > 1 && c.second == nil {
+				arrived.Add(1)
+				if nth > 1 && c.second == nil {
 					return true
 				} else if nth == 2 {
 					return c.second(f, stream)

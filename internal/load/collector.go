@@ -60,7 +60,8 @@ func newCollector(plan Plan, loops, connections int) *collector {
 	for i := range c.loops {
 		c.loops[i].tick = c.tick
 	}
-	if c.cpuAtOrigin, c.cpuFrom = processCPU(), transport.Now(); plan.Relay != nil {
+	c.cpuAtOrigin, c.cpuFrom = processCPU(), transport.Now()
+	if plan.Relay != nil {
 		c.unrelayed = new(StatsDelta)
 	}
 	return c
@@ -72,7 +73,8 @@ func (c *collector) take(b *StatsDelta) bool {
 	c.second.Merge(&b.measured)
 	c.recent.Merge(&b.measured)
 	c.recent.Merge(&b.warmup)
-	if c.lastAt = max(c.lastAt, b.at); c.unrelayed != nil {
+	c.lastAt = max(c.lastAt, b.at)
+	if c.unrelayed != nil {
 		c.unrelayed.add(b)
 	}
 

@@ -51,7 +51,8 @@ func (b *StatsDelta) Append(dst []byte) []byte {
 func (b *StatsDelta) Decode(data []byte) error {
 	b.reset()
 	c := coder{data: data, reading: true}
-	if b.code(&c); c.damaged || len(c.data) > 0 {
+	b.code(&c)
+	if c.damaged || len(c.data) > 0 {
 		return errors.New("corrupt statistics message from a worker")
 	}
 	return nil
@@ -95,7 +96,8 @@ func (t *Tally) code(c *coder) {
 		m := t.Moments[tick]
 		signed(c, &tick)
 		signed(c, &m.Waited)
-		if c.counts(&m.Starts, &m.OK, &m.NotOK, &m.Degraded, &m.Answered); c.reading {
+		c.counts(&m.Starts, &m.OK, &m.NotOK, &m.Degraded, &m.Answered)
+		if c.reading {
 			t.addMoment(tick, m)
 		}
 	}
@@ -128,7 +130,8 @@ func signed[T ~int | ~int64](c *coder, n *T) {
 // length is at most most, when it is read.
 func (c *coder) length(n, most int) int {
 	value := uint64(n)
-	if c.counts(&value); c.reading && value > uint64(most) {
+	c.counts(&value)
+	if c.reading && value > uint64(most) {
 		c.data, c.damaged = nil, true
 		return 0
 	}

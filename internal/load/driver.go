@@ -160,7 +160,8 @@ func (h Host) tallyFor(c *Call) *Tally {
 func (h Host) CountOpened(c *Call, o transport.Opening) {
 	t := h.tallyFor(c)
 	t.Opened++
-	if t.Connect.Record(o.Connect); o.Handshake > 0 {
+	t.Connect.Record(o.Connect)
+	if o.Handshake > 0 {
 		t.Handshake.Record(o.Handshake)
 	}
 	if o.Resumed {

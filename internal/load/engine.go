@@ -65,7 +65,8 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 	if plan.At.IsZero() {
 		plan.At = time.Now().Add(headStart)
 	}
-	if c.origin = transport.Now() + time.Until(plan.At) + plan.Warmup; plan.Began != nil {
+	c.origin = transport.Now() + time.Until(plan.At) + plan.Warmup
+	if plan.Began != nil {
 		plan.Began(plan.At.Add(plan.Warmup))
 	}
 	for _, l := range e.loops {

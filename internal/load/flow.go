@@ -70,7 +70,8 @@ type probeFlow struct {
 
 func (a *probeFlow) Next(last *Completion) Step {
 	if last != nil {
-		if a.answer = *last; last.Reply != nil {
+		a.answer = *last
+		if last.Reply != nil {
 			a.answer.Reply = &http1.Capture{Header: bytes.Clone(last.Reply.Header), Body: bytes.Clone(last.Reply.Body)}
 		}
 	}

@@ -69,7 +69,8 @@ func (p path) serveGRPC(reflects bool) scenario.Request {
 		scheme, options = "grpcs://", append(options, grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: lender.TLS.Certificates})))
 	}
 	server := grpc.NewServer(options...)
-	if pb.RegisterTestServiceServer(server, rpcService{}); reflects {
+	pb.RegisterTestServiceServer(server, rpcService{})
+	if reflects {
 		reflection.Register(server)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -105,7 +106,8 @@ steps:
     steps:
       - {send: {payload: {body: aGk=}}, reply: true, expect: {json: {payload.body: aGk=}}}
       - {send: {payload: {body: Ynll}}, reply: bye, last: true}`)
-		if p.wantOK(result, 10, 1); result.GRPC[codes.NotFound] != 1 {
+		p.wantOK(result, 10, 1)
+		if result.GRPC[codes.NotFound] != 1 {
 			p.Errorf("statuses: %v", result.GRPC)
 		}
 		for _, steps := range []string{
@@ -127,7 +129,8 @@ func TestGRPCByProtoFileWithSmallWindows(t *testing.T) {
 		r.Body = []byte(`{"size": 100000}`)
 		s := p.script(r, r.URL.String()+"/grpc.testing.TestService/UnaryCall", filepath.Join(dir, "service.proto"))
 		result := p.play(s, 1, h2.Options{Streams: 4, StreamWindow: 10_000, ConnectionWindow: 65_535}, load.Plan{Each: 4, Count: 20})
-		if p.wantOK(result, 20, 1); result.BodyBytes < 20*100_000 || result.GRPC[codes.OK] != 20 {
+		p.wantOK(result, 20, 1)
+		if result.BodyBytes < 20*100_000 || result.GRPC[codes.OK] != 20 {
 			p.Errorf("%d bytes, statuses %v", result.BodyBytes, result.GRPC)
 		}
 	})

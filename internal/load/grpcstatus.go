@@ -49,7 +49,8 @@ func (h Host) CountGRPC(c *Call, code int, expected uint32) (failure string) {
 	if code < 0 || code >= grpcCodes {
 		code = GRPCUnknown
 	}
-	if h.tallyFor(c).GRPC[code]++; max(expected, 1)&(1<<code) == 0 {
+	h.tallyFor(c).GRPC[code]++
+	if max(expected, 1)&(1<<code) == 0 {
 		return grpcDetails[code]
 	}
 	return ""

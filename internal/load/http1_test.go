@@ -93,7 +93,8 @@ func TestConnectionClosedAsItIsReused(t *testing.T) {
 		})
 		plan := load.Plan{Count: 2, Pause: 50 * time.Millisecond}
 		result := p.run(r, 1, plan)
-		if p.wantOK(result, 2, 2); result.Resent != 1 {
+		p.wantOK(result, 2, 2)
+		if result.Resent != 1 {
 			p.Errorf("%d GETs resent", result.Resent)
 		}
 		r.Method = "POST"
@@ -187,7 +188,8 @@ func deadAddress(p path) netip.AddrPort {
 func TestDeadPortIsNotHammered(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		result := p.run(p.request("http://"+deadAddress(p).String()), 2, load.Plan{Duration: 200 * time.Millisecond})
-		if p.wantErrors(result, load.Refused, result.Sent); result.Sent == 0 || result.Sent > 42 {
+		p.wantErrors(result, load.Refused, result.Sent)
+		if result.Sent == 0 || result.Sent > 42 {
 			p.Errorf("%d attempts", result.Sent)
 		}
 	})
@@ -203,11 +205,13 @@ func TestUnresolvedName(t *testing.T) {
 func TestTLSFailures(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		r, advice := p.serve(hello), "--insecure"
-		if r.Insecure = false; !p.secure {
+		r.Insecure = false
+		if !p.secure {
 			r.URL.Scheme, advice = "https", "try http://"
 		}
 		result := p.run(r, 1, load.Plan{Count: 2})
-		if p.wantErrors(result, load.TLS, 2); !strings.Contains(result.Details[load.TLS], advice) {
+		p.wantErrors(result, load.TLS, 2)
+		if !strings.Contains(result.Details[load.TLS], advice) {
 			p.Errorf("the advice is %q", result.Details[load.TLS])
 		}
 	})
@@ -225,7 +229,8 @@ func TestLargeBodiesBothWays(t *testing.T) {
 		}, func(s *httptest.Server) { s.TLS = &tls.Config{MaxVersion: tls.VersionTLS12} })
 		r.Body = body
 		result := p.run(r, 1, load.Plan{Count: 2})
-		if p.wantOK(result, 2, 1); result.BodyBytes != 2*uint64(len(body)) {
+		p.wantOK(result, 2, 1)
+		if result.BodyBytes != 2*uint64(len(body)) {
 			p.Errorf("%d bytes in", result.BodyBytes)
 		}
 	})

@@ -42,7 +42,8 @@ func TestStreamsShareAConnection(t *testing.T) {
 			hello(w, r)
 		})
 		result := p.runHTTP2(r, 2, h2.Options{Streams: 10}, load.Plan{Each: 10, Count: 20})
-		if p.wantOK(result, 20, 2); result.BodyBytes != 100 {
+		p.wantOK(result, 20, 2)
+		if result.BodyBytes != 100 {
 			p.Errorf("%d bytes", result.BodyBytes)
 		}
 	})
@@ -61,7 +62,8 @@ func TestFlowControlBothWays(t *testing.T) {
 		r.Body = body
 		r.Headers, _ = scenario.ReadHeaders("-H", []string{"Long: " + strings.Repeat("~", 40_000)})
 		result := p.runHTTP2(r, 1, h2.Options{Streams: 3, StreamWindow: 20_000, ConnectionWindow: 1}, load.Plan{Each: 3, Count: 6})
-		if p.wantOK(result, 6, 1); result.BodyBytes != 6*300_000 {
+		p.wantOK(result, 6, 1)
+		if result.BodyBytes != 6*300_000 {
 			p.Errorf("%d bytes", result.BodyBytes)
 		}
 	})
@@ -92,7 +94,8 @@ func TestWaitingForAStreamIsLatency(t *testing.T) {
 		r := p.serveHTTP2(http.HTTP2Config{MaxConcurrentStreams: 2}, func(http.ResponseWriter, *http.Request) { time.Sleep(50 * time.Millisecond) })
 		r.Body = []byte("x")
 		result := p.runHTTP2(r, 1, h2.Options{Streams: 10}, load.Plan{Each: 10, Count: 20})
-		if p.wantOK(result, 20, 1); result.OKLatency.Max() < 250*time.Millisecond || result.Service.Mean() > result.OKLatency.Mean()/2 || result.StreamLimit != 2 {
+		p.wantOK(result, 20, 1)
+		if result.OKLatency.Max() < 250*time.Millisecond || result.Service.Mean() > result.OKLatency.Mean()/2 || result.StreamLimit != 2 {
 			p.Errorf("latency up to %s, service %s, a limit of %d", result.OKLatency.Max(), result.Service.Mean(), result.StreamLimit)
 		}
 	})

@@ -12,7 +12,8 @@ type Line struct {
 
 // Dial hangs up, and starts a connection.
 func (l *Line) Dial(host Host, to *transport.Rotation, h transport.Handler) error {
-	if l.HangUp(); to.Err != nil {
+	l.HangUp()
+	if to.Err != nil {
 		return to.Err
 	}
 	l.untried = len(to.Addresses)
@@ -21,7 +22,8 @@ func (l *Line) Dial(host Host, to *transport.Rotation, h transport.Handler) erro
 
 func (l *Line) dialNext(host Host, to *transport.Rotation, h transport.Handler) (err error) {
 	l.route, l.untried = to.Next(), l.untried-1
-	if l.Conn, err = host.Poller.Dial(l.route, to.TLS, h); err != nil {
+	l.Conn, err = host.Poller.Dial(l.route, to.TLS, h)
+	if err != nil {
 		return l.Retry(host, to, h, err)
 	}
 	return nil

@@ -42,7 +42,8 @@ func (r *Result) Effort() Effort {
 	}
 	own := *r
 	own.Plan = r.Plan.scaled()
-	if e.Strain = own.saturation(); e.Strain == "" && e.Lag >= fallenBehind {
+	e.Strain = own.saturation()
+	if e.Strain == "" && e.Lag >= fallenBehind {
 		e.Strain = r.lateness()
 	}
 	return e
@@ -151,7 +152,8 @@ func (r *Result) name(trouble func(Member) string, state string) string {
 		if trouble(m) == "" {
 			continue
 		}
-		if n, first = n+1, cmp.Or(first, trouble(m)); n == 1 {
+		n, first = n+1, cmp.Or(first, trouble(m))
+		if n == 1 {
 			names = m.Name
 		} else if n <= maxNamed {
 			names += ", " + m.Name

@@ -52,7 +52,8 @@ func TestHTTP2AgainstNginx(t *testing.T) {
 		for e := range log.Entries() {
 			handled[e.Target] = true
 		}
-		if p.wantOK(result, 1050, 11); len(handled) != 1050 || log.Requests != 1050 || !handled[`/7?q="%C3%A9"`] {
+		p.wantOK(result, 1050, 11)
+		if len(handled) != 1050 || log.Requests != 1050 || !handled[`/7?q="%C3%A9"`] {
 			t.Errorf("with %d streams, nginx handled %d different requests: %+v", streams, len(handled), log.Counts)
 		}
 	}

@@ -96,7 +96,8 @@ func TestOverloadIsNotThroughput(t *testing.T) {
 func TestRepliesInFlightAreDrained(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		result := p.run(p.serve(sleeps(1200*time.Millisecond)), 3, load.Plan{Duration: time.Second})
-		if p.wantOK(result, 3, 3); result.OKRate() > 2.5 {
+		p.wantOK(result, 3, 3)
+		if result.OKRate() > 2.5 {
 			p.Errorf("three users with 1.2 s replies made %g a second", result.OKRate())
 		}
 	})
@@ -124,7 +125,8 @@ func TestCutShortRunDrainsAndKeepsItsConnections(t *testing.T) {
 		r := p.serve(sleeps(5 * time.Millisecond))
 		engine := p.engine(r, 2, 4)
 		first := p.runOn(p.Context(), engine, r, load.Plan{Users: 4, Duration: time.Hour}, func(now *load.Progress) bool { return now.Total.Opened < 4 })
-		if p.wantOK(first, first.Scheduled, 4); !first.CutShort {
+		p.wantOK(first, first.Scheduled, 4)
+		if !first.CutShort {
 			p.Error("not marked as cut short")
 		}
 		p.wantOK(p.runOn(p.Context(), engine, r, load.Plan{Users: 4, Count: 8}, nil), 8, 0)
@@ -181,7 +183,8 @@ func TestTwoStepFlow(t *testing.T) {
 			logIn.Capture = load.WholeReply
 			plan.NewFlow = func(int) load.Flow { return &logInThenFetch{path: p, base: r, logIn: logIn} }
 			result := p.runOn(p.Context(), p.engine(r, 2, 4), r, plan, nil)
-			if p.wantErrors(result, load.Check, 2); result.Scheduled != 18 || result.OK != 16 {
+			p.wantErrors(result, load.Check, 2)
+			if result.Scheduled != 18 || result.OK != 16 {
 				p.Errorf("%+v", result.Counts)
 			}
 		}

@@ -58,7 +58,8 @@ func (l *loop) place(t *Tally, c *Completion, n uint64) {
 	partAt(&t.Phases, in).record(took, n, ok, c.Cause == Timeout)
 	m := Moment{NotOK: n}
 	if ok {
-		if m = (Moment{OK: 1, Waited: took}); c.Degraded {
+		m = (Moment{OK: 1, Waited: took})
+		if c.Degraded {
 			m.Degraded = 1
 		}
 		t.addMoment(tickAt(done), Moment{Answered: 1})

@@ -104,7 +104,8 @@ func TestGatheringIsBoundedAndOnlyForDenseReplies(t *testing.T) {
 		counted := new(StatsDelta)
 		counted.measured.OK = c.perSecond
 		counted.measured.OKLatency.RecordN(c.latency, c.perSecond)
-		if g.retune(counted, time.Second); (g.pause(64)-c.want).Abs() > 1 || g.pause(4) != 0 {
+		g.retune(counted, time.Second)
+		if (g.pause(64)-c.want).Abs() > 1 || g.pause(4) != 0 {
 			t.Errorf("%d a second, each taking %v: a pause of %v", c.perSecond, c.latency, g.pause(64))
 		}
 	}

@@ -56,7 +56,8 @@ func (r *Result) addSample(tick int, s sample) {
 	if tick%r.sampleEvery != 0 {
 		return
 	}
-	if r.samples = append(r.samples, s); len(r.samples) == maxSamples {
+	r.samples = append(r.samples, s)
+	if len(r.samples) == maxSamples {
 		for i := range maxSamples / 2 {
 			r.samples[i] = r.samples[2*i+1]
 		}
@@ -65,7 +66,8 @@ func (r *Result) addSample(tick int, s sample) {
 }
 
 func (r *Result) addInterval(next Interval) {
-	if r.Timeline = append(r.Timeline, next); len(r.Timeline) < maxIntervals {
+	r.Timeline = append(r.Timeline, next)
+	if len(r.Timeline) < maxIntervals {
 		return
 	}
 	for i := range maxIntervals / 2 {

@@ -19,7 +19,8 @@ func (p Plan) Staged(stages []Stage) Plan {
 	for _, s := range stages {
 		total += s.Duration
 	}
-	if p.Stages = stages; p.Duration == 0 || p.Duration > total {
+	p.Stages = stages
+	if p.Duration == 0 || p.Duration > total {
 		p.Duration = total
 	}
 	p.Rate = max(p.startsBy(p.Duration.Seconds())/p.Duration.Seconds(), MinRate)
@@ -37,7 +38,8 @@ func (p *Plan) startsBy(seconds float64) (n float64) {
 		length := s.Duration.Seconds()
 		spent := min(seconds, length)
 		n += spent * (s.From + (s.To-s.From)*spent/length/2)
-		if seconds -= length; seconds <= 0 {
+		seconds -= length
+		if seconds <= 0 {
 			break
 		}
 	}
@@ -122,7 +124,8 @@ func (s *schedule) find() {
 		s.ranOut = true
 	case s.plan.Arrivals != nil:
 		a, more := <-s.plan.Arrivals
-		if s.ranOut = !more; more {
+		s.ranOut = !more
+		if more {
 			s.next, s.arrival = s.origin-s.plan.Warmup+a.At, a.Request
 		}
 	default:
@@ -133,7 +136,8 @@ func (s *schedule) find() {
 
 // stopAt leaves only the starts that are due before the given time.
 func (s *schedule) stopAt(until time.Duration) {
-	if s.until = min(s.until, until); s.next >= s.until {
+	s.until = min(s.until, until)
+	if s.next >= s.until {
 		s.next = never
 	}
 }

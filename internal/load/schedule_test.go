@@ -45,7 +45,8 @@ func TestPoissonArrivals(t *testing.T) {
 			t.Errorf("on %d loops: %d starts, and %.3f of the gaps are long", loops, len(all), share)
 		}
 		other := plan
-		if other.Seed++; !slices.Equal(all, dueTimes(plan, loops)) || slices.Equal(all, dueTimes(other, loops)) {
+		other.Seed++
+		if !slices.Equal(all, dueTimes(plan, loops)) || slices.Equal(all, dueTimes(other, loops)) {
 			t.Error("the seed must decide the times")
 		}
 	}

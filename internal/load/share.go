@@ -27,8 +27,10 @@ func (p Plan) forLoop() Plan {
 		return p
 	}
 	users := p.Users
-	if p.Users = p.Share.Count(users); p.Count > 0 && p.Users > 0 {
-		if p.Count = share(p.Count, p.Share.Index, min(p.Share.Of, users)); p.Count == 0 {
+	p.Users = p.Share.Count(users)
+	if p.Count > 0 && p.Users > 0 {
+		p.Count = share(p.Count, p.Share.Index, min(p.Share.Of, users))
+		if p.Count == 0 {
 			p.Users = 0
 		}
 	}

@@ -78,13 +78,15 @@ func (s *Stream) exchange(c *Call) {
 			return
 		}
 		// What came before a message is no reply to it.
-		if c.tally.Streams.MessagesOut++; r.Await {
+		c.tally.Streams.MessagesOut++
+		if r.Await {
 			s.inbox = nil
 		}
 	}
 	for r.Await && len(s.inbox) > 0 {
 		message := s.inbox[0]
-		if s.inbox = s.inbox[1:]; s.answer(c, message) {
+		s.inbox = s.inbox[1:]
+		if s.answer(c, message) {
 			return
 		}
 	}
@@ -99,7 +101,8 @@ func (s *Stream) exchange(c *Call) {
 }
 
 func (s *Stream) fail(c *Call) {
-	if c.Fail(s.cause, s.detail); s.link != nil {
+	c.Fail(s.cause, s.detail)
+	if s.link != nil {
 		c.Fail(Timeout, "the peer has stopped reading the stream")
 	}
 	s.end(c)
@@ -138,7 +141,8 @@ func (s *Stream) Deliver(message []byte) {
 		return
 	}
 	// One that overtakes a reply is kept; one that a receiver has passed over is not.
-	if t.BodyBytes += uint64(len(message)); s.Keep && (s.waiting == nil || s.waiting.Request.Body != nil) {
+	t.BodyBytes += uint64(len(message))
+	if s.Keep && (s.waiting == nil || s.waiting.Request.Body != nil) {
 		s.inbox = append(s.inbox[max(len(s.inbox)+1-MaxInbox, 0):], bytes.Clone(message))
 	}
 }
@@ -171,7 +175,8 @@ func (s *Stream) Forget() { s.waiting = nil }
 // Close ends the stream, if it is open.
 func (s *Stream) Close() {
 	link := s.link
-	if s.link, s.inbox, s.waiting, s.dropped = nil, nil, nil, false; link != nil {
+	s.link, s.inbox, s.waiting, s.dropped = nil, nil, nil, false
+	if link != nil {
 		link.Close()
 	}
 }

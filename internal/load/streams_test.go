@@ -54,7 +54,8 @@ steps:
       - {send: "hi", reply: true, expect: {json: {kind: 1, echo: hi}}}
       - {binary: "/wA=", reply: '"kind":2,"bytes":2'}
       - {send: "{{text 200000}}", reply: true, expect: {json: {bytes: 200000}}}`)
-		if p.wantOK(result, 4, 1); result.Streams != (load.Streams{Opened: 1, MessagesIn: 3, MessagesOut: 3}) {
+		p.wantOK(result, 4, 1)
+		if result.Streams != (load.Streams{Opened: 1, MessagesIn: 3, MessagesOut: 3}) {
 			p.Errorf("%+v", result.Streams)
 		}
 		p.wantErrors(p.playOnce(r, `steps: [{websocket: /plain}]`), load.BadStatus, 1)
@@ -95,7 +96,8 @@ func TestACleanCloseAndADropAreToldApart(t *testing.T) {
 			}
 		})
 		result := p.play(p.script(r, url), 5, h2.Options{}, load.Plan{Count: 5, Duration: 2 * time.Second})
-		if p.wantErrors(result, load.Reset, 2); result.Streams != (load.Streams{Opened: 5, ClosedByPeer: 1, Dropped: 2, MessagesIn: 2}) || result.Elapsed > 10*time.Second {
+		p.wantErrors(result, load.Reset, 2)
+		if result.Streams != (load.Streams{Opened: 5, ClosedByPeer: 1, Dropped: 2, MessagesIn: 2}) || result.Elapsed > 10*time.Second {
 			p.Errorf("%+v after %s", result.Streams, result.Elapsed)
 		}
 		for deadline := time.Now().Add(30 * time.Second); farewells.Load() < 3; time.Sleep(time.Millisecond) {
@@ -171,7 +173,8 @@ func TestServerSentEvents(t *testing.T) {
 		for _, r := range []scenario.Request{p.serve(handler), p.serveHTTP2(http.HTTP2Config{}, handler)} {
 			p.wantOK(p.playOnce(r, `steps: [{events: /, steps: [{receive: true, expect: {json: {n: 0}}}, {receive: '"n":2'}]}]`), 3, 1)
 			result := p.playOnce(r, `steps: [{events: /ends, steps: [{receive: '"n":3'}]}]`)
-			if p.wantErrors(result, load.Truncated, 1); result.Streams != (load.Streams{Opened: 1, ClosedByPeer: 1, MessagesIn: 3}) {
+			p.wantErrors(result, load.Truncated, 1)
+			if result.Streams != (load.Streams{Opened: 1, ClosedByPeer: 1, MessagesIn: 3}) {
 				p.Errorf("%+v", result.Streams)
 			}
 			if result := p.playOnce(r, `steps: [{events: /plain}]`); result.Failed != 1 {

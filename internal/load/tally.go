@@ -79,7 +79,8 @@ func (t *Tally) recordPart(number int, took time.Duration, ok, timedOut bool) {
 }
 
 func (p *StepStats) record(took time.Duration, n uint64, ok, timedOut bool) {
-	if p.Latency.RecordN(took, n); ok {
+	p.Latency.RecordN(took, n)
+	if ok {
 		p.OK += n
 	} else if p.NotOK += n; timedOut {
 		p.TimedOut += n
@@ -174,7 +175,8 @@ func (t *Tally) record(c *Completion, part int) {
 		t.Service.Record(c.Done - c.Written)
 	}
 	if c.Cause == NoError {
-		if t.OK++; c.Degraded {
+		t.OK++
+		if c.Degraded {
 			t.Degraded++
 		}
 		t.OKLatency.Record(c.Done - c.Due)

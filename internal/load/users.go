@@ -26,7 +26,8 @@ func (l *loop) start(due time.Duration) {
 	if l.plan.Arrivals != nil {
 		c.flow.(*Single).Request = l.schedule.arrival
 	}
-	if l.take(1); due > l.lastFull {
+	l.take(1)
+	if due > l.lastFull {
 		l.tallyAt(due).Lag.Record(now - due)
 	}
 	l.open(c, due, now)
@@ -35,7 +36,8 @@ func (l *loop) start(due time.Duration) {
 // take passes n starts of the schedule.
 func (l *loop) take(n int64) {
 	due := l.schedule.next
-	if l.schedule.take(n); l.schedule.ranOut {
+	l.schedule.take(n)
+	if l.schedule.ranOut {
 		l.current.measured.LastStart = max(due-l.origin, 1)
 	}
 }
@@ -163,7 +165,8 @@ func (l *loop) resume(c *Call, at, now time.Duration) {
 
 // join goes on with c once the last of its branches has ended.
 func (l *loop) join(c *Call, at time.Duration) {
-	if c.Done, c.branches = max(c.Done, at), c.branches-1; c.branches > 0 {
+	c.Done, c.branches = max(c.Done, at), c.branches-1
+	if c.branches > 0 {
 		return
 	}
 	if c.branchCut || l.abandoning {
@@ -216,7 +219,8 @@ func (l *loop) finish(c *Call, end End, cut bool) {
 		return
 	}
 	t := c.tally
-	if l.flows--; l.plan.Steady {
+	l.flows--
+	if l.plan.Steady {
 		t = l.tallyAt(c.Done)
 	}
 	switch {

@@ -147,7 +147,8 @@ func (c *charts) addPercentiles(run *store.Run, earlier *Profiled) {
 			return new(float64(whole.Quantile(1-math.Pow(10, -nines))) / float64(time.Millisecond))
 		})
 	}
-	if p.Lines = []line{of("this run", run)}; earlier != nil {
+	p.Lines = []line{of("this run", run)}
+	if earlier != nil {
 		p.Lines = append(p.Lines, of(Clean(earlier.ID), earlier.Run))
 	}
 	c.add(p)

@@ -99,7 +99,8 @@ func numbers(all ...*float64) (cells []string) {
 
 // cell keeps a spreadsheet from taking text for a formula.
 func cell(text string) string {
-	if text = Clean(text); strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+	text = Clean(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
 		return "'" + text
 	}
 	return text

@@ -53,7 +53,8 @@ func (l *Live) replace(text string, transient int) {
 	if l.drawn > 0 {
 		text = "\r" + ansi.CursorUp(l.drawn) + ansi.EraseScreenBelow + text
 	}
-	if l.drawn = transient; text != "" {
+	l.drawn = transient
+	if text != "" {
 		io.WriteString(l.out, text)
 	}
 }
@@ -84,7 +85,8 @@ func (l *Live) Progress(title string, p *load.Progress) {
 	if p.Elapsed-l.lastPrinted < every {
 		return
 	}
-	if l.lastPrinted = p.Elapsed; !l.screen.terminal {
+	l.lastPrinted = p.Elapsed
+	if !l.screen.terminal {
 		fmt.Fprintf(l.out, "  %s  %s\n", l.position(p), l.figures(p))
 		return
 	}

@@ -50,7 +50,8 @@ func parseHeaderFile(path string, data []byte) ([]http1.Field, error) {
 	}
 	var fields []http1.Field
 	for i, line := range strings.Split(string(data), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if strings.Contains(line, "\x00") {

@@ -51,7 +51,8 @@ func expandCall(call *syntax.CallExpr, environment expand.Environ) (c Command, e
 		}
 		c.Env = append(c.Env, assignment.Name.Value+"="+value)
 	}
-	if c.Args, err = expand.Fields(config, call.Args...); err == nil && len(c.Args) == 0 {
+	c.Args, err = expand.Fields(config, call.Args...)
+	if err == nil && len(c.Args) == 0 {
 		err = errors.New("it names no program")
 	}
 	return c, err

@@ -114,7 +114,8 @@ func (h *Histogram) Quantile(q float64) time.Duration {
 	rank := max(CeilCount(q*float64(h.count)), 1)
 	var seen uint64
 	for i, to := h.used(); i < to; i++ {
-		if seen += h.buckets[i]; seen >= rank {
+		seen += h.buckets[i]
+		if seen >= rank {
 			return min(bucketTop(i), h.max)
 		}
 	}

@@ -45,7 +45,8 @@ func (p Packed) Unpack() (*Histogram, error) {
 
 // UnpackInto is Unpack without its allocation. After an error h is empty.
 func (p Packed) UnpackInto(h *Histogram) error {
-	if h.Reset(); len(p) == 0 {
+	h.Reset()
+	if len(p) == 0 {
 		return nil
 	}
 	damaged := false

@@ -57,7 +57,8 @@ func MedianInterval(values []float64, confidence float64) (low, high float64) {
 	k := 0
 	for term, tail := math.Pow(0.5, float64(n)), 0.0; k < n/2; k++ {
 		tail += term
-		if term *= float64(n-k) / float64(k+1); 2*(tail+term) > 1-confidence {
+		term *= float64(n-k) / float64(k+1)
+		if 2*(tail+term) > 1-confidence {
 			break
 		}
 	}

@@ -49,7 +49,8 @@ func FitScalability(loads []Load) (best Scalability, fits bool) {
 				shape := law.Throughput(l.InFlight)
 				cross, square, measured = cross+shape*l.Throughput, square+shape*shape, measured+l.Throughput*l.Throughput
 			}
-			if law.Unit, law.Fit = cross/square, 1-(measured-cross*cross/square)/spread; law.Fit > best.Fit+1e-9 {
+			law.Unit, law.Fit = cross/square, 1-(measured-cross*cross/square)/spread
+			if law.Fit > best.Fit+1e-9 {
 				best = law
 			}
 		}

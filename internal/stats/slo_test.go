@@ -76,7 +76,8 @@ func TestDoomedOnlyWhenNoEndingCouldPass(t *testing.T) {
 		}
 		if slo.Doomed(o, planned) {
 			doomed++
-			if o.Latency.RecordN(0, planned-sofar); len(slo.Missed(o)) == 0 {
+			o.Latency.RecordN(0, planned-sofar)
+			if len(slo.Missed(o)) == 0 {
 				t.Fatalf("%s was called doomed, and a perfect ending met it", slo)
 			}
 		}

@@ -54,7 +54,8 @@ func parseCondition(text, direction string) (Condition, error) {
 	if err != nil {
 		return c, err
 	}
-	if c.Limit, err = parseLimit(c.Metric, m[3]); err != nil {
+	c.Limit, err = parseLimit(c.Metric, m[3])
+	if err != nil {
 		return c, err
 	}
 	switch op := m[2]; {

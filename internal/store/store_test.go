@@ -83,7 +83,8 @@ func TestSavedRunIsPrivateAndWhole(t *testing.T) {
 	}
 	var names []string
 	filepath.Walk(dir, func(path string, info os.FileInfo, _ error) error {
-		if names = append(names, info.Name()); info.Mode()&0o077 != 0 && runtime.GOOS != "windows" {
+		names = append(names, info.Name())
+		if info.Mode()&0o077 != 0 && runtime.GOOS != "windows" {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return nil

@@ -44,7 +44,8 @@ func FindPackage(ctx context.Context, name string) (Package, error) {
 	// From its own folder, a package is found in its own module or workspace.
 	p := Package{pattern: name}
 	if info, err := os.Stat(name); err == nil {
-		if p.workDir, p.pattern = name, "."; !info.IsDir() {
+		p.workDir, p.pattern = name, "."
+		if !info.IsDir() {
 			p.workDir = filepath.Dir(name)
 		}
 	}

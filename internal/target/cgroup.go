@@ -65,7 +65,8 @@ func (h cgroupHost) make(limits Limits) (g cgroup, err error) {
 		parent, isV1 := h.own(c.controller)
 		settings := c.v1
 		if !isV1 {
-			if settings, err = c.v2, delegate(parent, c.controller); err != nil {
+			settings, err = c.v2, delegate(parent, c.controller)
+			if err != nil {
 				return g, err
 			}
 		}
@@ -97,7 +98,8 @@ func (h cgroupHost) own(controller string) (dir string, isV1 bool) {
 		if len(fields) < 3 {
 			continue
 		}
-		if isV1 = slices.Contains(strings.Split(fields[1], ","), controller); isV1 {
+		isV1 = slices.Contains(strings.Split(fields[1], ","), controller)
+		if isV1 {
 			hierarchy, path = fields[1], fields[2]
 			break
 		} else if fields[1] == "" {

@@ -50,12 +50,14 @@ func parseEscapes(report, file string, line int) (escapes []Escape) {
 			continue
 		}
 		if head := escapeHead.FindStringSubmatch(m[3]); head != nil {
-			if reading = len(escapes) < most; reading {
+			reading = len(escapes) < most
+			if reading {
 				escapes = append(escapes, Escape{Value: head[1]})
 			}
 		} else if step := escapeStep.FindStringSubmatch(m[3]); step != nil && reading {
 			last := &escapes[len(escapes)-1]
-			if last.Reason, last.At = step[1], filepath.Base(step[2]); last.At == file+":"+m[2] {
+			last.Reason, last.At = step[1], filepath.Base(step[2])
+			if last.At == file+":"+m[2] {
 				last.At = ""
 			}
 		} else if !strings.HasPrefix(m[3], " ") {

@@ -43,7 +43,8 @@ func onItsOwnCores(start func() error) (cores []int, err error) {
 	if unix.SchedSetaffinity(0, &theirs) != nil {
 		return nil, start()
 	}
-	if err = start(); err != nil {
+	err = start()
+	if err != nil {
 		ours, cores = all, nil
 	}
 	threads, _ := os.ReadDir("/proc/self/task")

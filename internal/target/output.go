@@ -45,7 +45,8 @@ func (o *output) take(line []byte) {
 		return
 	}
 	// Letting it double before cutting keeps the cost for each byte constant.
-	if o.tail = append(o.tail, line...); len(o.tail) > 2*keptTail {
+	o.tail = append(o.tail, line...)
+	if len(o.tail) > 2*keptTail {
 		o.cutTail()
 	}
 }

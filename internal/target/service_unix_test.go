@@ -46,7 +46,8 @@ func TestStopEndsTheWholeGroup(t *testing.T) {
 	t.Parallel()
 	s := start(t, stubbornFamily)
 	eventually(t, "it is ready", func() bool { return s.Output() == "ready\n" })
-	if s.Stop(); !isDrained(s) {
+	s.Stop()
+	if !isDrained(s) {
 		t.Error("something is still running")
 	}
 }
@@ -108,7 +109,8 @@ func TestBuildLeavesAVendoredModuleAndAWorkspaceAlone(t *testing.T) {
 			t.Fatal(err)
 		}
 		eventually(t, "it has ended", func() bool { return isDrained(s) })
-		if s.Stop(); s.Output() != "ours true\n" || before == "" || fingerprint() != before {
+		s.Stop()
+		if s.Output() != "ours true\n" || before == "" || fingerprint() != before {
 			t.Errorf("after go %v it printed %q, or its files changed", prepare, s.Output())
 		}
 		if _, err := Build(t.Context(), filepath.Join(dir, "lib")); err == nil {

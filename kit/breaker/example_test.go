@@ -25,7 +25,8 @@ func Example() {
 func ExampleTransport() {
 	tries := 0
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if tries++; tries == 1 {
+		tries++
+		if tries == 1 {
 			w.WriteHeader(http.StatusBadGateway)
 		}
 	}))

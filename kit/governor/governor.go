@@ -114,7 +114,8 @@ func (g *Governor) step() {
 	g.mu.Lock()
 	g.stats = Stats{Budget: int64(d.budget), Limit: d.limit, Percent: d.percent, Live: int64(r.live), Foreign: int64(g.policy.foreign), Cost: g.policy.cost}
 	g.mu.Unlock()
-	if g.setPressure(d.pressure); d.release {
+	g.setPressure(d.pressure)
+	if d.release {
 		debug.FreeOSMemory()
 	} else if d.collect {
 		runtime.GC()

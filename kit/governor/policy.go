@@ -131,7 +131,8 @@ func (p *policy) pace(r reading, fresh bool, limit int64) (release bool) {
 		p.room, p.shrunkAt = max(p.room, usual)*min(1.5*p.cost/costly, 16), 0
 	case p.room > 0 && r.at-p.neededAt > p.patience:
 		// With no collection in all that time, the service is idle.
-		if p.room *= min(max(2*p.cost/costly, 0.1), 0.5); p.room <= usual || r.at-p.last.at > p.patience/2 {
+		p.room *= min(max(2*p.cost/costly, 0.1), 0.5)
+		if p.room <= usual || r.at-p.last.at > p.patience/2 {
 			p.room = 0
 		}
 		p.neededAt, p.shrunkAt, release = r.at, r.at, true

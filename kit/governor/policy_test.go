@@ -34,7 +34,8 @@ func (m *model) collect() {
 func (m *model) run(d time.Duration, rate float64) (share float64) {
 	before := m.collector
 	for range d / interval {
-		if m.at += interval; rate > 0 {
+		m.at += interval
+		if rate > 0 {
 			m.busy += interval.Seconds()
 		}
 		room := max(min(max(m.live, smallestHeap)*float64(m.reading.percent)/100, float64(m.reading.limit)-m.live-m.overhead-m.gaps), mib)
@@ -42,7 +43,8 @@ func (m *model) run(d time.Duration, rate float64) (share float64) {
 		for left := rate * mib * interval.Seconds(); left > 0; {
 			step := min(left, max(room-m.garbage, 0))
 			m.garbage, left = m.garbage+step, left-step
-			if m.mapped = max(m.mapped, m.live+m.overhead+m.garbage); m.garbage >= room {
+			m.mapped = max(m.mapped, m.live+m.overhead+m.garbage)
+			if m.garbage >= room {
 				m.collect()
 			}
 		}
@@ -51,7 +53,8 @@ func (m *model) run(d time.Duration, rate float64) (share float64) {
 		if m.decision.percent < m.reading.percent {
 			m.changes++
 		}
-		if m.reading.percent, m.reading.limit = m.decision.percent, m.decision.limit; m.release || m.decision.collect {
+		m.reading.percent, m.reading.limit = m.decision.percent, m.decision.limit
+		if m.release || m.decision.collect {
 			m.collect()
 		}
 		if m.release {
@@ -69,7 +72,8 @@ func TestChurnGetsRoomAndIdlenessGivesItBack(t *testing.T) {
 		if share := m.run(5*time.Minute, 1000); share > costly || m.peak > most || m.changes > 0 {
 			t.Errorf("%.3f of a core, in %.0f MiB; lowered %d times", share, m.peak/mib, m.changes)
 		}
-		if m.run(10*time.Minute, 0); m.reading.percent != usualPercent || m.releases != 1 {
+		m.run(10*time.Minute, 0)
+		if m.reading.percent != usualPercent || m.releases != 1 {
 			t.Errorf("when idle, GOGC is %d after %d releases", m.reading.percent, m.releases)
 		}
 	}
@@ -88,7 +92,8 @@ func TestALighterLoadKeepsLess(t *testing.T) {
 
 func TestCheapCollectionIsLeftAlone(t *testing.T) {
 	m := newModel(Options{Budget: 4096 * mib}, 100*mib)
-	if m.run(10*time.Minute, 10); m.reading.percent != usualPercent || m.releases > 0 {
+	m.run(10*time.Minute, 10)
+	if m.reading.percent != usualPercent || m.releases > 0 {
 		t.Errorf("GOGC is %d after %d releases", m.reading.percent, m.releases)
 	}
 }
@@ -109,11 +114,13 @@ func TestPulsesCauseNoOscillation(t *testing.T) {
 func TestMemoryThatIsNotGos(t *testing.T) {
 	m := newModel(Options{Budget: 4096 * mib}, 100*mib)
 	m.kernel, m.others = probe.Memory{LimitBytes: 512 * mib}, 200*mib
-	if m.run(time.Minute, 2000); m.peak > 512*mib || m.peak < 420*mib {
+	m.run(time.Minute, 2000)
+	if m.peak > 512*mib || m.peak < 420*mib {
 		t.Errorf("the peak is %.0f MiB", m.peak/mib)
 	}
 	m.kernel.GroupBytes = m.kernel.OwnBytes + 100*mib
-	if m.run(interval, 0); m.reading.limit > 180*mib {
+	m.run(interval, 0)
+	if m.reading.limit > 180*mib {
 		t.Errorf("with another process in the cgroup, the limit is %d MiB", m.reading.limit/mib)
 	}
 }
@@ -125,7 +132,8 @@ func TestPressureHasAMargin(t *testing.T) {
 		pressed    bool
 	}{{700, 0, false}, {800, 0, false}, {850, 0, true}, {800, 0, true}, {700, 0, false}, {700, 220, true}, {700, 100, false}} {
 		m.live, m.gaps = c.live*mib, c.gaps*mib
-		if m.run(time.Second, 100); m.decision.pressure != c.pressed {
+		m.run(time.Second, 100)
+		if m.decision.pressure != c.pressed {
 			t.Errorf("at %.0f MiB: %v", c.live, m.decision.pressure)
 		}
 	}

@@ -67,7 +67,8 @@ func TestBlockedCallbacksStallNobodyUpToTheCap(t *testing.T) {
 		}
 		free.say("waits")
 		r.until("reading paused", func(s Stats) bool { return s.Paused && s.Callbacks == limit })
-		if r.Broadcast(Text, []byte("writing goes on")); r.report().State != "paused" {
+		r.Broadcast(Text, []byte("writing goes on"))
+		if r.report().State != "paused" {
 			r.Error(r.report())
 		}
 		free.expect("writing goes on")
@@ -116,12 +117,14 @@ func TestAPanicClosesOnlyItsOwnConnection(t *testing.T) {
 		bystander := r.connect("")
 		for _, name := range []string{"open", "open-exit", "message", "message-exit", "close", "close-exit"} {
 			c, want := r.connect(name), Closure{Code: InternalError, Err: ErrPanic}
-			if c.write(masked(0x81, "a") + masked(0x81, "b") + closeFrame(1000, "")); strings.HasPrefix(name, "close") {
+			c.write(masked(0x81, "a") + masked(0x81, "b") + closeFrame(1000, ""))
+			if strings.HasPrefix(name, "close") {
 				c.expect("a", "b")
 				want = Closure{Code: Normal}
 			}
 			c.expect(fmt.Sprint("close ", want.Code), "end")
-			if c.Close(); next(r.T, r.closures) != want {
+			c.Close()
+			if next(r.T, r.closures) != want {
 				r.Error(name)
 			}
 			bystander.say("still here")
@@ -218,7 +221,8 @@ func TestShutdownIsSpreadAndServesMeanwhile(t *testing.T) {
 		if _, reply := r.ask(fmt.Sprintf(handshake, "", "")); reply.StatusCode != 503 || reply.Header.Get("Retry-After") == "" {
 			r.Error(reply.Status)
 		}
-		if cancel(); next(r.T, done) != context.Canceled {
+		cancel()
+		if next(r.T, done) != context.Canceled {
 			r.Error("it did not say that it was cut short")
 		}
 		for range 2 {

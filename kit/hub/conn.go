@@ -76,7 +76,8 @@ func (c *Conn[T]) Queued() int {
 func (c *Conn[T]) notify(readable, writable, hungUp bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.hungUp = c.hungUp || hungUp; readable {
+	c.hungUp = c.hungUp || hungUp
+	if readable {
 		c.readable = true
 		c.wake()
 	}

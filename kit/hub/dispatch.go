@@ -18,7 +18,8 @@ func (c *Conn[T]) dispatch() {
 		c.endDispatch()
 	}()
 	if !c.opened {
-		if c.opened = true; c.hub.options.OnOpen != nil {
+		c.opened = true
+		if c.hub.options.OnOpen != nil {
 			c.hub.options.OnOpen(c)
 		}
 	}
@@ -50,7 +51,8 @@ func (c *Conn[T]) endDispatch() {
 	grew := held > c.held
 	c.hold(held)
 	over := c.phase == closed
-	if c.scheduled = over; c.readable {
+	c.scheduled = over
+	if c.readable {
 		c.wake()
 	}
 	c.mu.Unlock()
@@ -78,7 +80,8 @@ func (c *Conn[T]) finish() {
 		}
 		c.hub.releaseAdmission()
 	}()
-	if c.leaveAll(); c.hub.options.OnClose != nil {
+	c.leaveAll()
+	if c.hub.options.OnClose != nil {
 		c.hub.options.OnClose(c, *c.closure)
 	}
 	returned = true
@@ -146,7 +149,8 @@ func (c *Conn[T]) handle(op wsframe.Opcode, payload []byte) bool {
 	case op == wsframe.Ping:
 		c.send(wsframe.Pong, payload)
 	default:
-		if h.counts.in.Add(1); h.options.OnMessage != nil {
+		h.counts.in.Add(1)
+		if h.options.OnMessage != nil {
 			h.options.OnMessage(c, Kind(op), payload)
 		}
 	}

@@ -24,8 +24,10 @@ func (f *fifo[E]) push(item E) {
 
 func (f *fifo[E]) pop() (item E) {
 	item, f.items[f.head] = f.items[f.head], item
-	if f.head++; f.head == len(f.items) {
-		if f.items, f.head = f.items[:0], 0; cap(f.items) > keptRoom {
+	f.head++
+	if f.head == len(f.items) {
+		f.items, f.head = f.items[:0], 0
+		if cap(f.items) > keptRoom {
 			f.items = nil
 		}
 	}

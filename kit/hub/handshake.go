@@ -57,7 +57,8 @@ func refuse(w http.ResponseWriter, err error) {
 	if byPointer, ok := errors.AsType[*Refusal](err); ok {
 		refusal = *byPointer
 	}
-	if errors.As(err, &refusal); refusal.Status < 400 || refusal.Status > 599 {
+	errors.As(err, &refusal)
+	if refusal.Status < 400 || refusal.Status > 599 {
 		refusal.Status = http.StatusForbidden
 	}
 	http.Error(w, refusal.Message, refusal.Status)

@@ -8,7 +8,8 @@ import (
 
 // hear notes a sign of life. Unless that answers a ping it leaves the timer alone, which looks at this when it rings. mu is held.
 func (c *Conn[T]) hear() {
-	if c.heard = c.hub.wheel.now(); c.pinged && c.phase == open {
+	c.heard = c.hub.wheel.now()
+	if c.pinged && c.phase == open {
 		c.pinged = false
 		c.awaitSilence()
 	}

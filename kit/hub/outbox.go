@@ -86,7 +86,8 @@ func (o *outbox) push(f *frame) {
 	f.holders.Add(1)
 	o.budget.add(entryOverhead)
 	o.bytes += len(f.bytes) + entryOverhead
-	if o.frames.push(f); cap(o.frames.items) > len(o.few) {
+	o.frames.push(f)
+	if cap(o.frames.items) > len(o.few) {
 		clear(o.few[:])
 	}
 }

@@ -123,7 +123,8 @@ func TestCompressionIsForThoseWhoCanReadIt(t *testing.T) {
 			for i, c := range []*client{plain, wide, narrow} {
 				c.read = 0
 				// With no references back, a letter takes at least a bit.
-				if c.expect(text); c.read < size != slices.Contains(packers, c) || c == narrow && size > 512 && c.read < size/8 {
+				c.expect(text)
+				if c.read < size != slices.Contains(packers, c) || c == narrow && size > 512 && c.read < size/8 {
 					r.Errorf("client %d got %d bytes as %d", i, size, c.read)
 				}
 			}
@@ -165,7 +166,8 @@ func TestAWriterThatCannotBeHijacked(t *testing.T) {
 	r.start(options{})
 	request, reply := httptest.NewRequest("GET", "/", nil), httptest.NewRecorder()
 	request.Header = http.Header{"Connection": {"upgrade"}, "Upgrade": {"websocket"}, "Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {"dGhlIHNhbXBsZSBub25jZQ=="}}
-	if r.ServeHTTP(reply, request); reply.Code != 500 || !strings.Contains(reply.Body.String(), "Unwrap") || r.Stats().Conns != 0 {
+	r.ServeHTTP(reply, request)
+	if reply.Code != 500 || !strings.Contains(reply.Body.String(), "Unwrap") || r.Stats().Conns != 0 {
 		t.Errorf("%d %s %+v", reply.Code, reply.Body, r.Stats())
 	}
 }

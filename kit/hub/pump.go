@@ -70,7 +70,8 @@ func (p *pump) take(buffer []byte) (int, error) {
 		return 0, p.err
 	}
 	n := copy(buffer, p.piece)
-	if p.piece = p.piece[n:]; len(p.piece) == 0 {
+	p.piece = p.piece[n:]
+	if len(p.piece) == 0 {
 		p.piece = nil
 		p.taken <- struct{}{}
 	}

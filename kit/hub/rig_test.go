@@ -81,7 +81,8 @@ func (r *rig) start(o options) {
 			tcp.SetWriteBuffer(128 << 10)
 		}
 	}
-	if r.server.Config.ErrorLog = log.New(io.Discard, "", 0); r.hasTLS() {
+	r.server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	if r.hasTLS() {
 		r.server.StartTLS()
 	} else {
 		r.server.Start()
@@ -133,7 +134,8 @@ func (r *rig) dial() *client {
 		r.Fatal(err)
 	}
 	c := &client{T: r.T, Conn: plain, tcp: plain.(*net.TCPConn), frames: wsframe.Reader{Limit: 64 << 20, Deflate: true}}
-	if c.SetDeadline(time.Now().Add(2 * patience)); r.hasTLS() {
+	c.SetDeadline(time.Now().Add(2 * patience))
+	if r.hasTLS() {
 		c.Conn = tls.Client(plain, &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519}})
 	}
 	c.reader = bufio.NewReader(c)
@@ -198,7 +200,8 @@ func (c *client) hear() string {
 			heard := map[wsframe.Opcode]string{wsframe.Ping: "ping ", wsframe.Pong: "pong "}[op] + string(payload)
 			if op == wsframe.Close {
 				code, _, err := wsframe.ParseClose(payload)
-				if heard = fmt.Sprint("close ", code); err != nil {
+				heard = fmt.Sprint("close ", code)
+				if err != nil {
 					heard = err.Error()
 				}
 			}

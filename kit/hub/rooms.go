@@ -97,7 +97,8 @@ func (c *Conn[T]) leave(r *room[T]) {
 		r.members[vacant], last.memberships[last.membershipOf(r)].index = last, vacant
 		last.mu.Unlock()
 	}
-	if r.members[end], r.members = nil, r.members[:end]; end < cap(r.members)/4 {
+	r.members[end], r.members = nil, r.members[:end]
+	if end < cap(r.members)/4 {
 		r.members = append([]*Conn[T](nil), r.members...)
 	}
 }
@@ -144,7 +145,8 @@ func (d *directory[T]) count() int {
 func (d *directory[T]) lock(name string) *room[T] {
 	for {
 		r := d.findOrMake(name)
-		if r.mu.Lock(); !r.gone {
+		r.mu.Lock()
+		if !r.gone {
 			return r
 		}
 		r.mu.Unlock()
@@ -169,7 +171,8 @@ func (d *directory[T]) remove(name string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// A map never shrinks by itself.
-	if delete(d.rooms, name); len(d.rooms) < d.peak/8 {
+	delete(d.rooms, name)
+	if len(d.rooms) < d.peak/8 {
 		d.rooms, d.peak = maps.Collect(maps.All(d.rooms)), len(d.rooms)
 	}
 }

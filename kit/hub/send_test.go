@@ -109,7 +109,8 @@ func numbered(i int) string { return fmt.Sprintf("%-8000d", i) }
 // flood sends to all until enough says so, and has the good reader take each message.
 func (r *rig) flood(good *client, send func([]byte), enough func(Stats) bool) (sent int) {
 	for ; !enough(r.Stats()); sent++ {
-		if send([]byte(numbered(sent))); r.Stats().Buffered > r.options.MaxBuffered || sent > 100_000 {
+		send([]byte(numbered(sent)))
+		if r.Stats().Buffered > r.options.MaxBuffered || sent > 100_000 {
 			r.Fatalf("after %d: %+v", sent, r.Stats())
 		}
 		good.expect(numbered(sent))
@@ -123,7 +124,8 @@ func TestASlowReaderIsDropped(t *testing.T) {
 		_, slow := r.pair("")
 		good, _ := r.pair("")
 		r.flood(good, func(data []byte) {
-			if r.Broadcast(Text, data); slow.Queued() > 201_000 {
+			r.Broadcast(Text, data)
+			if slow.Queued() > 201_000 {
 				r.Fatal(slow.Queued(), " bytes wait")
 			}
 		}, func(s Stats) bool { return s.Slow > 0 })
@@ -142,7 +144,8 @@ func TestASlowReaderLosesItsOldest(t *testing.T) {
 		got := 0
 		for last := -1; last < sent-1; got++ {
 			heard, number := slow.hear(), -1
-			if fmt.Sscan(heard, &number); number <= last || heard != numbered(number) {
+			fmt.Sscan(heard, &number)
+			if number <= last || heard != numbered(number) {
 				r.Fatalf("%.20q after %d", heard, last)
 			}
 			last = number
@@ -208,7 +211,8 @@ func TestPingsThatAreNeverReadBackAreBounded(t *testing.T) {
 // The kernel can take all of this, so the only backlog would be the hub's own.
 func TestABurstIsNotHeldAgainstTheReaders(t *testing.T) {
 	r := &rig{T: t, path: "poller"}
-	if r.start(options{MaxQueue: 300}); r.poller == nil {
+	r.start(options{MaxQueue: 300})
+	if r.poller == nil {
 		t.Skip("there is no poller on this system")
 	}
 	client, _ := r.pair("")
@@ -239,7 +243,8 @@ func TestASharedFrameIsDividedAndTrimmingSparesTheNewestAndAPong(t *testing.T) {
 		boxes[i] = newOutbox(&b)
 		boxes[i].push(shared)
 	}
-	if b.release(shared); boxes[0].share() > b.used()/99 || boxes[0].share() < b.used()/101 {
+	b.release(shared)
+	if boxes[0].share() > b.used()/99 || boxes[0].share() < b.used()/101 {
 		t.Errorf("%d of %d", boxes[0].share(), b.used())
 	}
 	for _, bytes := range []string{"\x8a\x011", "\x8a\x012", "\x81\x03old", "\x81\x03new"} {

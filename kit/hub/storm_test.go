@@ -35,7 +35,8 @@ func (r *rig) storm(count int) {
 		all.Go(func() {
 			for i := range count / 8 {
 				c, name := r.dial(), fmt.Sprint(worker, "-", i)
-				if c.write(fmt.Sprintf(handshake, name, "")); i%7 > 0 {
+				c.write(fmt.Sprintf(handshake, name, ""))
+				if i%7 > 0 {
 					c.reply()
 					c.say(name)
 					if heard := c.hear(); heard != name {

@@ -60,7 +60,8 @@ func (w *wheel[E]) advance() (due []E) {
 	now := w.ticks.Add(1)
 	for head, t := &w.rings[now%slots], w.rings[now%slots].next; t != head; {
 		this := t
-		if t = t.next; this.due == now {
+		t = t.next
+		if this.due == now {
 			this.unlink()
 			due = append(due, this.owner)
 		}

@@ -19,7 +19,8 @@ func TestTimersRingOnceAndOnTime(t *testing.T) {
 		for range 2000 {
 			i := random.IntN(len(timers))
 			timers[i].owner, want[i] = i, time.Duration(1+random.Int64N(int64(3*slots*tick)))
-			if w.set(&timers[i], want[i]); random.IntN(5) == 0 {
+			w.set(&timers[i], want[i])
+			if random.IntN(5) == 0 {
 				w.clear(&timers[i])
 				want[i] = 0
 			}

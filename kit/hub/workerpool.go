@@ -71,7 +71,8 @@ func (c *workerPool[E]) work(yield bool) {
 		c.do(job)
 		c.mu.Lock()
 		// Without this, each preemption would add a worker for as long as the line lasts.
-		if locked = true; c.spare && c.working > c.processors {
+		locked = true
+		if c.spare && c.working > c.processors {
 			return
 		}
 	}

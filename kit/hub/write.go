@@ -91,7 +91,8 @@ func (c *Conn[T]) flush() {
 			c.hear()
 		}
 		c.out.leave(batch[n:])
-		if c.out.stalled = n < len(batch); c.out.stalled {
+		c.out.stalled = n < len(batch)
+		if c.out.stalled {
 			return
 		}
 	}

@@ -88,7 +88,8 @@ func (r *randomRun) arrive() {
 	if !r.scheduler.options.Remote {
 		a.caller = j
 	}
-	if j.request = r.scheduler.arrive(r.now, a); j.request != nil {
+	j.request = r.scheduler.arrive(r.now, a)
+	if j.request != nil {
 		j.generation = j.request.generation
 		r.jobs = append(r.jobs, j)
 	}

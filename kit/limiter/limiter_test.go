@@ -44,7 +44,8 @@ func TestTheQueue(t *testing.T) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}
-		if time.Sleep(time.Second); l.Stats() != (Stats{Limit: 1, Admitted: 3, Refused: 4}) {
+		time.Sleep(time.Second)
+		if l.Stats() != (Stats{Limit: 1, Admitted: 3, Refused: 4}) {
 			t.Errorf("%+v", l.Stats())
 		}
 	})
@@ -91,7 +92,8 @@ func TestPressure(t *testing.T) {
 			t.Errorf("%v, %+v", err, l.Stats())
 		}
 		pressed.Store(false)
-		if busy(l, 50, 50*ms); l.Stats().Limit < 50 || l.Stats().Overloaded {
+		busy(l, 50, 50*ms)
+		if l.Stats().Limit < 50 || l.Stats().Overloaded {
 			t.Errorf("afterwards: %+v", l.Stats())
 		}
 	})
@@ -102,7 +104,8 @@ func TestMiddleware(t *testing.T) {
 	var handler http.Handler
 	handler = l.Middleware(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		inner := httptest.NewRecorder()
-		if handler.ServeHTTP(inner, r); inner.Code != 503 || inner.Header().Get("Retry-After") != "1" {
+		handler.ServeHTTP(inner, r)
+		if inner.Code != 503 || inner.Header().Get("Retry-After") != "1" {
 			t.Errorf("%+v", inner)
 		}
 		panic(http.ErrAbortHandler)

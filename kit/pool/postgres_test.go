@@ -115,7 +115,8 @@ func TestPostgres(t *testing.T) {
 			server := backend.For(t)(backend.Postgres())
 			ctx, never := t.Context(), time.Hour
 			restart := func() {
-				if server.Stop(); server.Start() != nil {
+				server.Stop()
+				if server.Start() != nil {
 					t.Fatal("it did not start again")
 				}
 			}
@@ -142,7 +143,8 @@ func TestPostgres(t *testing.T) {
 			t.Run("long-idle connections are checked on borrowing", func(t *testing.T) {
 				g := open(t, server.URL(), pool.Options{CheckAfter: time.Millisecond, CheckEvery: never, CheckTimeout: 10 * time.Second}, never)
 				g.take(size)()
-				if restart(); g.query(ctx, "select 1") != nil || g.stats().Dead == 0 {
+				restart()
+				if g.query(ctx, "select 1") != nil || g.stats().Dead == 0 {
 					t.Errorf("%+v", g.stats())
 				}
 			})
@@ -190,7 +192,8 @@ func TestPostgres(t *testing.T) {
 				for range 2 * size {
 					callers.Go(func() {
 						for ; loading.Err() == nil; time.Sleep(5 * time.Millisecond) {
-							if inARow.Add(1); g.query(ctx, "select 1") != nil {
+							inARow.Add(1)
+							if g.query(ctx, "select 1") != nil {
 								inARow.Store(0)
 							}
 						}

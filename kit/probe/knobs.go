@@ -81,7 +81,8 @@ func (k *leasedKnob) lapse() {
 		return
 	}
 	k.lease.Stop()
-	if k.lease = nil; k.restore != nil {
+	k.lease = nil
+	if k.restore != nil {
 		k.restore(k.original)
 	} else {
 		k.Set(k.original)

@@ -44,7 +44,8 @@ func TestStateHasMetricsAndWhatIsRegistered(t *testing.T) {
 	if p := state.Process; runtime.GOOS == "linux" && (p.RSSBytes == 0 || p.Descriptors < 3 || p.Cores != float64(runtime.NumCPU())) {
 		t.Errorf("%+v", p)
 	}
-	if unregister(); len(stateNow(t).Pools) != 0 {
+	unregister()
+	if len(stateNow(t).Pools) != 0 {
 		t.Error("the pool is still there")
 	}
 }
@@ -339,7 +340,8 @@ func TestEveryReplyHasAWriteDeadline(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if reply.Body.Close(); (<-told).IsZero() {
+	reply.Body.Close()
+	if (<-told).IsZero() {
 		t.Error("a client that stops reading would hold the reply for good")
 	}
 }

@@ -97,8 +97,10 @@ var (
 func (s *sampling) start(io.Writer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.askers++; s.askers == 1 {
-		if s.ours = !s.isOn(); s.ours {
+	s.askers++
+	if s.askers == 1 {
+		s.ours = !s.isOn()
+		if s.ours {
 			s.set(true)
 		}
 	}
@@ -108,7 +110,8 @@ func (s *sampling) start(io.Writer) error {
 func (s *sampling) stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.askers--; s.askers == 0 && s.ours {
+	s.askers--
+	if s.askers == 0 && s.ours {
 		s.set(false)
 	}
 }

@@ -67,7 +67,8 @@ func leaseFlight(lease time.Duration) error {
 
 // restoreMaxProcs also lets the runtime follow the container's limit again, if it did.
 func restoreMaxProcs(n int) {
-	if runtime.SetDefaultGOMAXPROCS(); runtime.GOMAXPROCS(0) != n {
+	runtime.SetDefaultGOMAXPROCS()
+	if runtime.GOMAXPROCS(0) != n {
 		runtime.GOMAXPROCS(n)
 	}
 }

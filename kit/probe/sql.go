@@ -101,7 +101,8 @@ func (l *dbLimits) idle() int64 {
 
 func (l *dbLimits) setIdle(count int64) {
 	l.db.SetMaxIdleConns(int(count))
-	if l.clippedIdle = 0; l.idle() < count {
+	l.clippedIdle = 0
+	if l.idle() < count {
 		l.clippedIdle = count
 	}
 }

@@ -39,7 +39,8 @@ func TestAPoolsLimitsGoBackInAnyOrder(t *testing.T) {
 		if got := state(); got != before {
 			t.Errorf("restored by %v to %v, want %v", order, got, before)
 		}
-		if unregister(); knobs.all()["main.open"] != nil {
+		unregister()
+		if knobs.all()["main.open"] != nil {
 			t.Error("a knob outlived its pool")
 		}
 		db.Close()

@@ -14,7 +14,8 @@ func (b *bench) builds() (err error) {
 		return nil
 	}
 	other := *b
-	if other.brunt, err = filepath.Abs(filepath.Join(b.beside, "brunt")); err != nil {
+	other.brunt, err = filepath.Abs(filepath.Join(b.beside, "brunt"))
+	if err != nil {
 		return err
 	}
 	theirs := tool{name: "the other build", play: func(_ *bench, t toolRun) (score, error) { return other.playBrunt(t) }}

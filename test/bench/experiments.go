@@ -150,7 +150,8 @@ func (b *bench) searchGrid(url string, server []string, cells [][]string) (best 
 			return nil, 0, err
 		}
 		fmt.Fprintf(os.Stderr, "  %s: %s req/s in %.0f s\n", strings.Join(cell, " "), stats.FormatNumber(run.Capacity.Rate), each.Seconds())
-		if took += each; run.Capacity.Rate > most {
+		took += each
+		if run.Capacity.Rate > most {
 			best, most = cell, run.Capacity.Rate
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // measuredRun is a run of brunt, with its peak RSS in bytes.
@@ -37,7 +37,8 @@ func (b *bench) onScale(command *exec.Cmd, file string) (peak func() (bytes floa
 func (b *bench) weigh(arguments ...string) (w measuredRun, err error) {
 	command := b.bruntCommand(arguments...)
 	peak := b.onScale(command, filepath.Join(b.dir, "peak"))
-	if w.Run, w.Usage, err = rig.RunBrunt(command); err == nil {
+	w.Run, w.Usage, err = rig.RunBrunt(command)
+	if err == nil {
 		w.peak, err = peak()
 	}
 	return w, err

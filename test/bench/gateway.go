@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/kit/probe"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // proxyComparison is proxies that each have the server's core in turn. The generator and the upstream share the other.
@@ -117,7 +117,8 @@ func (b *bench) efficiency(c proxyComparison) error {
 			var efficiency, rates, ratios []float64
 			for round, s := range showings[i] {
 				efficiency, rates = append(efficiency, s.perCPUSecond), append(rates, s.Rate.OK)
-				if ratios = append(ratios, showings[0][round].perCPUSecond/s.perCPUSecond); !r.ours() {
+				ratios = append(ratios, showings[0][round].perCPUSecond/s.perCPUSecond)
+				if !r.ours() {
 					bestPeer[round] = max(bestPeer[round], s.perCPUSecond)
 				}
 			}

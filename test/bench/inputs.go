@@ -19,9 +19,9 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend/natsd"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // generated is a file of a head, so many pieces, and a tail.
@@ -81,7 +81,8 @@ func widestProfile() generated {
 func gathering(count int64, arrived *atomic.Int64) http.HandlerFunc {
 	all := make(chan struct{})
 	return func(_ http.ResponseWriter, r *http.Request) {
-		if io.Copy(io.Discard, r.Body); r.URL.Path != "/gather" {
+		io.Copy(io.Discard, r.Body)
+		if r.URL.Path != "/gather" {
 			return
 		} else if arrived.Add(1) == count {
 			close(all)
@@ -168,7 +169,8 @@ func (b *bench) sendToWorker(dir, arguments string) error {
 	coordinator, report := b.bruntIn(dir, arguments+" --workers 1 --nats "+broker.URL())
 	_, err = rig.Measure(coordinator)
 	syscall.Kill(-worker.Process.Pid, syscall.SIGINT) // which GNU time lets pass
-	if err = errors.Join(err, worker.Wait()); err != nil {
+	err = errors.Join(err, worker.Wait())
+	if err != nil {
 		return err
 	}
 	return errors.Join(report("A target of 512 MiB for workers: the coordinator"), reportWorker("The same: a worker"))

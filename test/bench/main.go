@@ -114,13 +114,16 @@ func (b *bench) run(names []string) (err error) {
 			return fmt.Errorf("there is no benchmark %q; there are %s", name, strings.Join(all, ", "))
 		}
 	}
-	if b.generatorCore, b.serverCore, err = rig.Cores(); err != nil {
+	b.generatorCore, b.serverCore, err = rig.Cores()
+	if err != nil {
 		return err
 	}
-	if b.brunt, err = filepath.Abs(b.brunt); err != nil {
+	b.brunt, err = filepath.Abs(b.brunt)
+	if err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp("", "brunt-bench-"); err != nil {
+	b.dir, err = os.MkdirTemp("", "brunt-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.dir)

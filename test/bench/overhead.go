@@ -79,7 +79,8 @@ func turnOf(twins [2]twin, do func()) (efficiency [2]float64, err error) {
 	}
 	do()
 	for i := 0; i < 2 && err == nil; i++ {
-		if after[i], err = twins[i].progress(); err == nil && after[i].requests == before[i].requests {
+		after[i], err = twins[i].progress()
+		if err == nil && after[i].requests == before[i].requests {
 			err = fmt.Errorf("%s had no load", twins[i].address)
 		}
 		efficiency[i] = (after[i].requests - before[i].requests) / (after[i].cpu - before[i].cpu) * 1e9

@@ -18,8 +18,8 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // setup is what every proxy in a comparison is asked to do.
@@ -157,7 +157,8 @@ type running struct {
 }
 
 func (b *bench) startProxy(p proxy, s setup) (r running, err error) {
-	if s.listen, err = backend.FreeAddress(); err != nil {
+	s.listen, err = backend.FreeAddress()
+	if err != nil {
 		return r, err
 	} else if s.admin, err = backend.FreeAddress(); err != nil {
 		return r, err
@@ -197,7 +198,8 @@ func (b *bench) guarded() (proxy, error) {
 	tokens := "token\n"
 	for user := range users {
 		token, err := jwt.NewWithClaims(jwt.SigningMethodES256, jwt.MapClaims{"sub": fmt.Sprint("user", user), "exp": time.Now().Add(24 * time.Hour).Unix()}).SignedString(key)
-		if tokens += token + "\n"; err != nil {
+		tokens += token + "\n"
+		if err != nil {
 			return proxy{}, err
 		}
 	}

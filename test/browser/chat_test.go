@@ -72,7 +72,8 @@ func startTunnel(t *testing.T, to string) *tunnel {
 			}
 			return to.Write(p)
 		}), from)
-		if from.Close(); n.cuts.Load() == cuts {
+		from.Close()
+		if n.cuts.Load() == cuts {
 			to.Close()
 		}
 	}

@@ -20,7 +20,8 @@ import (
 func startBrowser(t *testing.T) context.Context {
 	var browser string
 	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if browser, _ = exec.LookPath(name); browser != "" {
+		browser, _ = exec.LookPath(name)
+		if browser != "" {
 			break
 		}
 	}

@@ -31,7 +31,8 @@ func Pinned(core int, arguments ...string) *exec.Cmd {
 // StartListening returns once the server takes connections.
 func StartListening(server *exec.Cmd, address string) (stop func(), err error) {
 	var said bytes.Buffer
-	if server.Stderr = &said; server.Start() != nil {
+	server.Stderr = &said
+	if server.Start() != nil {
 		return nil, errors.New("it could not be started")
 	}
 	stop = func() {

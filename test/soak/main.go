@@ -35,7 +35,8 @@ var (
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); *hubAt != "" {
+	flag.Parse()
+	if *hubAt != "" {
 		log.Fatal(serveHub(*hubAt, *hubTLSAt))
 	} else if *length < periods*cycle {
 		log.Fatalf("soak: -for is %s at least", periods*cycle)
@@ -45,7 +46,8 @@ func main() {
 }
 
 func run() (err error) {
-	if *bin, err = filepath.Abs(*bin); err != nil {
+	*bin, err = filepath.Abs(*bin)
+	if err != nil {
 		return err
 	} else if scratch, err = os.MkdirTemp("", "brunt-soak-"); err != nil {
 		return err
@@ -68,7 +70,8 @@ func command(ctx context.Context, program string, arguments ...string) *exec.Cmd
 
 func freeAddresses(into ...*string) (err error) {
 	for _, address := range into {
-		if *address, err = backend.FreeAddress(); err != nil {
+		*address, err = backend.FreeAddress()
+		if err != nil {
 			return err
 		}
 	}

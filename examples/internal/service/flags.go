@@ -34,7 +34,8 @@ func (f Flags) Listen(address *string, byDefault string) {
 func (f Flags) Choice(value *string, name, usage string, words ...string) {
 	*value = words[0]
 	f.Func(name, fmt.Sprintf("%s: `%s`", usage, strings.Join(words, "|")), func(word string) error {
-		if *value = word; !slices.Contains(words, word) {
+		*value = word
+		if !slices.Contains(words, word) {
 			return fmt.Errorf("it is one of %s", strings.Join(words, ", "))
 		}
 		return nil

@@ -49,7 +49,8 @@ func Redis(ctx context.Context, o RedisOptions) (Cache, error) {
 	r := &remote{name: o.Name}
 	if o.Guarded || o.Hot {
 		guarded := redisguard.Open(settings, redisguard.Options{Options: pool.Options{Name: o.Name}, LocalTTL: HotLife, Hot: 10})
-		if r.client, r.close = guarded.Client, guarded.Close; o.Hot {
+		r.client, r.close = guarded.Client, guarded.Close
+		if o.Hot {
 			r.get = guarded.GetCached
 		}
 	} else {

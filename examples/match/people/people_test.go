@@ -19,7 +19,8 @@ func TestABoxHoldsAllThatIsNear(t *testing.T) {
 		} else if (ax-bx)*(ax-bx)+(ay-by)*(ay-by)+(az-bz)*(az-bz) > int64(km*km)*1e6 {
 			continue
 		}
-		if near++; b.Band() < box.FirstBand || b.Band() > box.LastBand || b.Lon < box.West || b.Lon > box.East {
+		near++
+		if b.Band() < box.FirstBand || b.Band() > box.LastBand || b.Lon < box.West || b.Lon > box.East {
 			t.Fatalf("%v is within %d km of %v, and outside %v", b, km, a, box)
 		}
 	}

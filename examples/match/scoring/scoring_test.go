@@ -51,12 +51,15 @@ func FuzzBinary(f *testing.F) {
 		var scores []int64
 		var back bytes.Buffer
 		if Binary.readRequest(b, &request) == nil {
-			if Binary.writeRequest(&back, &request); !bytes.Equal(back.Bytes(), b) {
+			Binary.writeRequest(&back, &request)
+			if !bytes.Equal(back.Bytes(), b) {
 				t.Errorf("the request %x came back changed", b)
 			}
 		}
-		if back.Reset(); Binary.readScores(b, &scores) == nil {
-			if Binary.writeScores(&back, scores); !bytes.Equal(back.Bytes(), b) {
+		back.Reset()
+		if Binary.readScores(b, &scores) == nil {
+			Binary.writeScores(&back, scores)
+			if !bytes.Equal(back.Bytes(), b) {
 				t.Errorf("the scores %x came back changed", b)
 			}
 		}

@@ -125,7 +125,8 @@ func (s *Store) Close() { s.db.close() }
 
 // Setting returns the stored value of that name, which is the offered one if there was none.
 func (s *Store) Setting(ctx context.Context, name, offered string) (value string, err error) {
-	if err = exec(ctx, s.db, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, offered); err != nil {
+	err = exec(ctx, s.db, `INSERT INTO settings VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, offered)
+	if err != nil {
 		return "", err
 	}
 	return one[string](ctx, s.db, `SELECT value FROM settings WHERE name = $1`, name)

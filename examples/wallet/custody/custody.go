@@ -75,8 +75,10 @@ func (c *Custody) load(name coin.Address) (*wallet, error) {
 }
 
 func (c *Custody) unlock(address coin.Address, token string) (w *wallet, err error) {
-	if w, _ = c.remembered.GetIfPresent(address); w == nil {
-		if w, err = c.load(address); err != nil {
+	w, _ = c.remembered.GetIfPresent(address)
+	if w == nil {
+		w, err = c.load(address)
+		if err != nil {
 			return nil, err
 		} else if w == nil {
 			return nil, ErrForbidden

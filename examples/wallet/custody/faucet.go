@@ -35,7 +35,8 @@ func (c *Custody) openFaucets() error {
 		}
 		c.faucets, shares = append(c.faucets, w), append(shares, coin.Output{To: w.address, Amount: coin.Supply / coin.MaxOutputs})
 	}
-	if shares[0].Amount += coin.Supply % coin.MaxOutputs; empty {
+	shares[0].Amount += coin.Supply % coin.MaxOutputs
+	if empty {
 		return c.ledger.Begin(shares)
 	}
 	return nil

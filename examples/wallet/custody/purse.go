@@ -34,7 +34,8 @@ func (p *coinCache) put(more ...coin.Coin) {
 // covering is how many coins it takes to pay, and the change; or zeros.
 func (p *coinCache) covering(amount int64) (count int, change int64) {
 	for i, c := range p.coins {
-		if amount -= c.Amount; amount <= 0 {
+		amount -= c.Amount
+		if amount <= 0 {
 			return i + 1, -amount
 		}
 	}

@@ -70,7 +70,8 @@ func (c *Custody) pay(ctx context.Context, w *wallet, ref coin.Ref, payment coin
 	} else if !errors.Is(err, ledger.ErrUnknown) {
 		return receipt, err
 	}
-	if receipt, err = c.spend(w, f, payment); errors.Is(err, ledger.ErrSpent) { // the wallet was loaded twice, and this purse is old
+	receipt, err = c.spend(w, f, payment)
+	if errors.Is(err, ledger.ErrSpent) { // the wallet was loaded twice, and this purse is old
 		receipt, err = c.spend(w, f, payment)
 	}
 	return receipt, err
@@ -113,7 +114,8 @@ func (c *Custody) depart(w *wallet, f *flight) *wallet {
 func (c *Custody) land(w *wallet, f *flight) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if w.flights = slices.DeleteFunc(w.flights, func(other *flight) bool { return other == f }); len(w.flights) == 0 {
+	w.flights = slices.DeleteFunc(w.flights, func(other *flight) bool { return other == f })
+	if len(w.flights) == 0 {
 		delete(c.busy, w.address)
 	}
 }

@@ -80,7 +80,8 @@ func (s *Spreader) write(ctx context.Context, i int, url string) {
 		if ctx.Err() != nil {
 			return
 		}
-		if s.record(i, has, err); err != nil {
+		s.record(i, has, err)
+		if err != nil {
 			next, pause = 0, retry
 		} else if next = has + 1; has+ledger.MaxFollow <= s.ledger.Tip().Entries {
 			continue
@@ -100,8 +101,10 @@ func (s *Spreader) write(ctx context.Context, i int, url string) {
 func (s *Spreader) exchange(ctx context.Context, url string, next, synced uint64) (has uint64, err error) {
 	m := message{first: next}
 	if next > 0 { // it is known to have our ledger
-		if m.synced, m.entries = synced, s.ring.from(next); m.entries == nil && next <= s.ledger.Tip().Entries {
-			if m.entries, err = s.ledger.Entries(next); err != nil {
+		m.synced, m.entries = synced, s.ring.from(next)
+		if m.entries == nil && next <= s.ledger.Tip().Entries {
+			m.entries, err = s.ledger.Entries(next)
+			if err != nil {
 				return 0, err
 			}
 		}

@@ -44,7 +44,8 @@ func Open(engine, folder string) (s Store, err error) {
 		return nil, err
 	}
 	open := map[string]func(string) (Store, error){Bolt: openBolt, Badger: openBadger}[engine]
-	if s, err = open(filepath.Join(folder, engine)); err != nil {
+	s, err = open(filepath.Join(folder, engine))
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", folder, err)
 	}
 	// A new file's name must last too. Not every system can sync a folder.
@@ -56,7 +57,8 @@ func Open(engine, folder string) (s Store, err error) {
 func syncPath(path string) error {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return err
 		}
 	}

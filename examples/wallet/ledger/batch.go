@@ -26,7 +26,8 @@ type batch struct {
 }
 
 func (b *batch) reset(tip Tip, pooled bool) {
-	if b.tip, b.size = tip, 0; len(b.balances) > maxBalances {
+	b.tip, b.size = tip, 0
+	if len(b.balances) > maxBalances {
 		clear(b.balances)
 	}
 	if !pooled {
@@ -97,7 +98,8 @@ func (b *batch) addTx(t *coin.Tx, id coin.Hash, encoded []byte) error {
 		balance, known := b.balances[m.To]
 		if !known {
 			var err error
-			if balance, err = b.ledger.Balance(m.To); err != nil {
+			balance, err = b.ledger.Balance(m.To)
+			if err != nil {
 				return err
 			}
 		}

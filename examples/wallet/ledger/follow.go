@@ -57,11 +57,13 @@ type trialApply struct {
 }
 
 func (r *trialApply) try(entry []byte) error {
-	if r.tip.Entries++; len(entry) < entryHead {
+	r.tip.Entries++
+	if len(entry) < entryHead {
 		return coin.Invalid("it is short")
 	}
 	kind, body := entry[0], entry[entryHead:]
-	if r.tip.Digest = chain(r.tip.Digest, kind, body); r.tip.Digest != coin.Hash(entry[1:]) {
+	r.tip.Digest = chain(r.tip.Digest, kind, body)
+	if r.tip.Digest != coin.Hash(entry[1:]) {
 		return ErrForked
 	} else if kind == txKind {
 		return r.tryTx(body)

@@ -35,7 +35,8 @@ func (l *Ledger) commit(stage func(*batch) error) error {
 	case <-l.Stopped():
 		return l.Err()
 	}
-	if j.stage = nil; l.options.Pool {
+	j.stage = nil
+	if l.options.Pool {
 		l.spareJobs.Put(j)
 	}
 	return nil

@@ -151,7 +151,8 @@ func (l *Ledger) Submit(t *coin.Tx) (Receipt, error) {
 	id, sender := coin.IDOf(encoded), t.From.Address()
 	l.submitting.Add(1)
 	err := l.verifier.verify(signed{t, id})
-	if l.submitting.Add(-1); err != nil {
+	l.submitting.Add(-1)
+	if err != nil {
 		return Receipt{}, err
 	}
 	shard := &l.shards[int(binary.BigEndian.Uint16(sender[:]))%len(l.shards)]

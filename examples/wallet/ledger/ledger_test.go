@@ -132,7 +132,8 @@ func trade(t testing.TB, l *Ledger, payments int) map[coin.Address][]coin.Coin {
 		for index, output := range tx.Outputs {
 			owned[output.To] = append(owned[output.To], coin.Coin{Entry: receipt.Entry, Index: uint8(index), Amount: output.Amount})
 		}
-		if done++; done%10 == 0 {
+		done++
+		if done%10 == 0 {
 			must(t, l.Seal(time.UnixMilli(int64(done)), true))
 		}
 	}

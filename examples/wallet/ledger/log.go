@@ -36,7 +36,8 @@ func (l *Ledger) Seal(now time.Time, alone bool) error {
 // SetSynced records that every peer has the log up to an entry. It writes only if that makes another block synced.
 func (l *Ledger) SetSynced(entry uint64) error {
 	tip := l.Tip()
-	if entry = min(entry, tip.Entries); entry <= tip.Synced {
+	entry = min(entry, tip.Entries)
+	if entry <= tip.Synced {
 		return nil
 	} else if _, next, err := l.blockAfter(tip.Synced, entry); err != nil || next == 0 {
 		return err
@@ -65,7 +66,8 @@ func (l *Ledger) Block(height uint64) (Block, error) {
 	}
 	b := Block{Height: height, First: 1}
 	if err := l.scan([]byte{blocks}, numberKey(blocks, height-1), func(key, value []byte) bool {
-		if b.Entry = number(value); number(key[1:]) < height {
+		b.Entry = number(value)
+		if number(key[1:]) < height {
 			b.First = b.Entry + 1
 		}
 		return number(key[1:]) < height

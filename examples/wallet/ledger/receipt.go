@@ -77,7 +77,8 @@ func (l *Ledger) receipt(id coin.Hash, entry uint64) (r Receipt, err error) {
 	r, tip := Receipt{State: Mempool, ID: id, Entry: entry}, l.Tip()
 	if entry < tip.Sealed {
 		r.Height, r.blockEntry, err = l.blockAfter(entry, tip.Sealed)
-		if r.State = Confirmed; r.blockEntry <= tip.Synced {
+		r.State = Confirmed
+		if r.blockEntry <= tip.Synced {
 			r.State = Synced
 		}
 	}

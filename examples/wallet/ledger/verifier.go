@@ -39,7 +39,8 @@ func (v *verifier) work() {
 		select {
 		case c := <-v.checks:
 			c.verdict <- !slices.ContainsFunc(c.signed, func(s signed) bool { return !coin.Verify(s.tx.From, s.id, s.tx.Signature) })
-			if done += len(c.signed); done >= verifyBatch {
+			done += len(c.signed)
+			if done >= verifyBatch {
 				done = 0
 				runtime.Gosched()
 			}

@@ -23,7 +23,8 @@ type Server struct {
 func New() (s *Server, err error) {
 	s = new(Server)
 	for range 3 { // another test may pick the same port
-		if s.Address, err = backend.FreeAddress(); err != nil {
+		s.Address, err = backend.FreeAddress()
+		if err != nil {
 			return nil, err
 		} else if err = s.Start(); err == nil {
 			break
@@ -51,10 +52,12 @@ func (s *Server) Start() (err error) {
 	at := netip.MustParseAddrPort(s.Address)
 	// A child that was forked while the port was last open holds it until its exec.
 	for until := time.Now().Add(10 * time.Second); time.Now().Before(until); time.Sleep(20 * time.Millisecond) {
-		if s.running, err = server.NewServer(&server.Options{Host: at.Addr().String(), Port: int(at.Port()), NoSigs: true, NoLog: true}); err != nil {
+		s.running, err = server.NewServer(&server.Options{Host: at.Addr().String(), Port: int(at.Port()), NoSigs: true, NoLog: true})
+		if err != nil {
 			return err
 		}
-		if s.running.Start(); s.running.Addr() != nil && s.running.ReadyForConnections(time.Minute) {
+		s.running.Start()
+		if s.running.Addr() != nil && s.running.ReadyForConnections(time.Minute) {
 			return nil
 		}
 		s.Stop()

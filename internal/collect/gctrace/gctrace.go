@@ -44,7 +44,8 @@ func (t *Totals) Take(line []byte) bool {
 	t.CollectorSeconds += (figure(3) + figure(4) + figure(5) + figure(6)) / 1e3
 	t.AllocatedBytes += max(size(7)-t.LiveBytes, 0)
 	t.LiveBytes, t.GoalBytes, t.Procs = size(8), size(9), figure(10)
-	if t.Cycles++; match[11] != nil {
+	t.Cycles++
+	if match[11] != nil {
 		t.Forced++
 	}
 	return true

@@ -30,7 +30,8 @@ var errTooManyFrames = fmt.Errorf("it has more than the limit of %d million fram
 // Read parses a profile, zipped or not, within the limits.
 func Read(data []byte) (*profile.Profile, error) {
 	if unzip, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = io.ReadAll(io.LimitReader(unzip, MaxUnzipped+1)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(unzip, MaxUnzipped+1))
+		if err != nil {
 			return nil, fmt.Errorf("it is cut short or damaged: %w", err)
 		}
 	}
@@ -65,7 +66,8 @@ func checkCounts(data []byte) error {
 	frames := 0
 	for field, entry := range fieldsOf(data) {
 		field = min(field, len(entries)-1)
-		if entries[field]++; entries[field] > maxSamples {
+		entries[field]++
+		if entries[field] > maxSamples {
 			return fmt.Errorf("it has more than the limit of %d samples, locations or names", maxSamples)
 		} else if field != sampleField {
 			continue
@@ -94,7 +96,8 @@ func fieldsOf(message []byte) iter.Seq2[int, []byte] {
 			}
 			_, _, tagSize := protowire.ConsumeTag(message)
 			content := message[tagSize:size]
-			if message = message[size:]; kind == protowire.BytesType {
+			message = message[size:]
+			if kind == protowire.BytesType {
 				content, _ = protowire.ConsumeBytes(content)
 			}
 			if !yield(int(number), content) {

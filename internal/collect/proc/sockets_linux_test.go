@@ -26,7 +26,8 @@ func FuzzSocketTable(f *testing.F) {
 	f.Add("sl local_address\n 0: 0100007F:1F90 00000000:0000 0A 00000000:00000000 00:00000000 00000000 0 0 4242 1\n")
 	f.Fuzz(func(t *testing.T, table string) {
 		found := map[string]netip.AddrPort{}
-		if readListeners(strings.NewReader(table), found); len(found) > strings.Count(table, "0A") {
+		readListeners(strings.NewReader(table), found)
+		if len(found) > strings.Count(table, "0A") {
 			t.Fatalf("%v from %q", found, table)
 		}
 	})

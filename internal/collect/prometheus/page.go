@@ -116,7 +116,8 @@ func parseMetrics(page []byte) (m snapshot.Snapshot, err error) {
 func readSeries(page []byte) (map[string]series, error) {
 	var ours bytes.Buffer
 	for line := range bytes.Lines(bytes.TrimPrefix(page, []byte("\uFEFF"))) {
-		if line = bytes.TrimSpace(line); bytes.HasPrefix(line, []byte("go_")) || bytes.HasPrefix(line, []byte("process_")) {
+		line = bytes.TrimSpace(line)
+		if bytes.HasPrefix(line, []byte("go_")) || bytes.HasPrefix(line, []byte("process_")) {
 			line, _, _ = bytes.Cut(line, []byte(" # ")) // an exemplar
 			ours.Write(line)
 			ours.WriteByte('\n')

@@ -46,7 +46,8 @@ func TestCallsAreCountedByRequest(t *testing.T) {
 				}
 				status := []string{"200", "304", "404", "503", "error"}[random.IntN(5)]
 				log(returnEvent, status)
-				if failed = status == "503" || status == "error"; failed {
+				failed = status == "503" || status == "error"
+				if failed {
 					want.Failures++
 				}
 			}

@@ -27,7 +27,8 @@ func TestRoutesPastTheLimitAreMerged(t *testing.T) {
 func TestSeveralRoutesAreNeverShownAsOneOfThem(t *testing.T) {
 	route := routeTotal{name: "GET /{id}", firstName: "GET /{id}"}
 	for _, step := range [][2]string{{"GET /export", "GET /export"}, {"GET /health", "GET /{id}"}, {"GET /export", "GET /{id}"}} {
-		if route.rename(step[0]); route.name != step[1] {
+		route.rename(step[0])
+		if route.name != step[1] {
 			t.Errorf("after %s it is %s", step[0], route.name)
 		}
 	}

@@ -99,7 +99,8 @@ func (d *disk) Close() error { return nil }
 
 func (d *disk) Write(text []byte) (int, error) {
 	n, _ := d.Builder.Write(text[:min(len(text), int(d.room.Load()))])
-	if d.room.Add(int64(-n)); n < len(text) {
+	d.room.Add(int64(-n))
+	if n < len(text) {
 		return n, io.ErrShortWrite
 	}
 	return n, nil

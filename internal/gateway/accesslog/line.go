@@ -71,7 +71,8 @@ func appendEscaped(b []byte, text string) []byte {
 		for plain < len(text) && !needsEscape(text[plain]) {
 			plain++
 		}
-		if b, text = append(b, text[:plain]...), text[plain:]; text == "" {
+		b, text = append(b, text[:plain]...), text[plain:]
+		if text == "" {
 			break
 		}
 		r, size := utf8.DecodeRuneInString(text)

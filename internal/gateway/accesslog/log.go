@@ -53,7 +53,8 @@ func (l *Log) Add(line []byte) {
 		l.dropped.Add(1)
 		return
 	}
-	if l.waiting = append(l.waiting, line...); len(l.waiting) >= soon {
+	l.waiting = append(l.waiting, line...)
+	if len(l.waiting) >= soon {
 		l.wakeWriter()
 	}
 }
@@ -104,7 +105,8 @@ func (l *Log) run(to io.WriteCloser) {
 		if torn { // or half of a line would spoil the next
 			_, err = to.Write(newline)
 		}
-		if torn = err != nil; !torn {
+		torn = err != nil
+		if !torn {
 			written, err = to.Write(batch)
 			torn = written > 0 && batch[written-1] != '\n'
 		}

@@ -84,7 +84,8 @@ func (r *reader) keyPair(m yamlfile.Mapping) KeyPair {
 }
 
 func (r *reader) authorities(n *yaml.Node) (pem string) {
-	if pem = r.file(n); n != nil && !x509.NewCertPool().AppendCertsFromPEM([]byte(pem)) {
+	pem = r.file(n)
+	if n != nil && !x509.NewCertPool().AppendCertsFromPEM([]byte(pem)) {
 		r.Fail(n, "that file has no certificate in PEM form")
 	}
 	return pem

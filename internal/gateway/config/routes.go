@@ -43,7 +43,8 @@ func (r *reader) readRoutes(top yamlfile.Mapping) {
 			return
 		}
 		to := &r.Upstreams[slices.Index(upstreams, route.Upstream)]
-		if route.Timeout = r.duration(v["timeout"], to.Timeout); route.LongPoll {
+		route.Timeout = r.duration(v["timeout"], to.Timeout)
+		if route.LongPoll {
 			route.Timeout = r.duration(v["timeout"], to.StreamIdle)
 		}
 		for _, named := range r.List(v["rate_limit"]) {

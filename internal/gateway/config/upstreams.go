@@ -68,7 +68,8 @@ func (s Server) Authority() string { return net.JoinHostPort(s.Host, strconv.Ito
 func (r *reader) clientTLS(n *yaml.Node) ClientTLS {
 	m := r.Mapping(n, "ca", "cert", "key", "server_name", "insecure")
 	v := m.Values
-	if r.filled(m, "ca"); v["cert"] != nil || v["key"] != nil {
+	r.filled(m, "ca")
+	if v["cert"] != nil || v["key"] != nil {
 		r.keyPair(m)
 	}
 	return ClientTLS{r.authorities(v["ca"]), r.file(v["cert"]), r.file(v["key"]), r.text(v["server_name"]), r.Flag(v["insecure"], false)}

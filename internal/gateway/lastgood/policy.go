@@ -34,7 +34,8 @@ func (q *Lookup) cachePolicy(reply message.Header) cachePolicy {
 	}
 	for item := range strings.SplitSeq(quotedText.ReplaceAllString(control, ""), ",") {
 		name, value, _ := strings.Cut(item, "=")
-		switch name = strings.TrimSpace(name); name {
+		name = strings.TrimSpace(name)
+		switch name {
 		case "public":
 			public = true
 		case "must-revalidate", "proxy-revalidate":
@@ -54,7 +55,8 @@ func (q *Lookup) cachePolicy(reply message.Header) cachePolicy {
 	} else if strict {
 		t.life = min(t.life, fresh["max-age"]-seconds(reply.Get("Age")))
 	}
-	if t.vary = slices.Collect(reply.Items("Vary")); reply.Get("Content-Encoding") != "" {
+	t.vary = slices.Collect(reply.Items("Vary"))
+	if reply.Get("Content-Encoding") != "" {
 		t.vary = append(t.vary, "Accept-Encoding")
 	}
 	// A reply that starts a session may have something of that session in it.

@@ -77,7 +77,8 @@ func (p *Proxy) welcome(s *socket.Conn, listenerTLS ListenerTLS) {
 	t := p.table.Load()
 	secure, trust := listenerTLS()
 	if p.meter.Connections.Load() >= t.maxConnections {
-		if p.meter.TurnedAway.Add(1); secure == nil {
+		p.meter.TurnedAway.Add(1)
+		if secure == nil {
 			io.WriteString(s, full)
 		}
 		s.Close()
@@ -94,7 +95,8 @@ func (p *Proxy) welcome(s *socket.Conn, listenerTLS ListenerTLS) {
 	p.mu.Lock()
 	p.conns[s] = c
 	p.mu.Unlock()
-	if c.restsUntil = time.Now().Add(t.Limits.HeaderTimeout); !c.park() {
+	c.restsUntil = time.Now().Add(t.Limits.HeaderTimeout)
+	if !c.park() {
 		c.Wake()
 	}
 }

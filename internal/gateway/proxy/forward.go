@@ -38,7 +38,8 @@ func (x *exchange) forward() *problem {
 	if x.route.shadow != nil {
 		x.castShadow(x.reply.Status)
 	}
-	if x.failed = outcome != upstream.Good; x.failed && x.degrade(serverError) {
+	x.failed = outcome != upstream.Good
+	if x.failed && x.degrade(serverError) {
 		return nil
 	}
 	x.relay()

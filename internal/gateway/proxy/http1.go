@@ -58,8 +58,10 @@ func (w *worker) serveUntilIdle(c *conn) {
 		return
 	}
 	for answered := false; ; {
-		if w.reader.SkipEmptyLines(); len(w.reader.Buffered()) > 0 {
-			if answered = w.serveOne(c); answered {
+		w.reader.SkipEmptyLines()
+		if len(w.reader.Buffered()) > 0 {
+			answered = w.serveOne(c)
+			if answered {
 				continue
 			}
 			break
@@ -72,7 +74,8 @@ func (w *worker) serveUntilIdle(c *conn) {
 		}
 		c.socket.SetNoWait(true)
 		err := w.reader.Fill()
-		if c.socket.SetNoWait(false); err == socket.ErrWouldBlock && c.park() {
+		c.socket.SetNoWait(false)
+		if err == socket.ErrWouldBlock && c.park() {
 			return
 		} else if err != nil && err != socket.ErrWouldBlock {
 			break
@@ -163,7 +166,8 @@ func (w *worker) skipBody() bool {
 	w.conn.socket.SetReadDeadline(time.Now().Add(unwantedWithin))
 	for skipped := 0; skipped <= maxUnwanted; {
 		piece, err := w.reader.Next(true)
-		if skipped += len(piece); err != nil {
+		skipped += len(piece)
+		if err != nil {
 			return err == io.EOF
 		}
 	}
@@ -225,7 +229,8 @@ func (w *worker) plainSocket() *socket.Conn {
 
 // cut resets only where a close would pass for the end, since a reset may lose what came before.
 func (w *worker) cut() {
-	if w.wasCut.Store(true); w.request.Old {
+	w.wasCut.Store(true)
+	if w.request.Old {
 		w.conn.socket.Reset()
 	}
 	w.conn.socket.Close()

@@ -51,11 +51,13 @@ func (x *exchange) identify() {
 	// A proxy that is not trusted is still a proxy, and shows it by the headers that it adds.
 	x.proxied = trusted || len(*h) < fields || h.Get("Via") != ""
 	x.peer.pins.Notice(*h, x.proxied)
-	if x.id = h.Get(requestID); !isID(x.id) {
+	x.id = h.Get(requestID)
+	if !isID(x.id) {
 		x.id = x.newID()
 	}
 	h.Set(requestID, x.id)
-	if x.from, x.fromText = x.peer.address, x.peer.text; trusted {
+	x.from, x.fromText = x.peer.address, x.peer.text
+	if trusted {
 		x.followProxies()
 	} else {
 		h.Add(forwardedFor, x.fromText)
@@ -81,7 +83,8 @@ func (x *exchange) followProxies() {
 		} else if err != nil {
 			break
 		}
-		if x.from = address.Unmap().WithZone(""); !x.table.trusts(x.from) {
+		x.from = address.Unmap().WithZone("")
+		if !x.table.trusts(x.from) {
 			break
 		}
 	}

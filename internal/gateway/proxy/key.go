@@ -11,13 +11,15 @@ import (
 
 // key is the client's address for a request that lacks what k names.
 func (x *exchange) key(k config.Key) (key string, alone bool) {
-	switch alone = true; k.Source {
+	alone = true
+	switch k.Source {
 	case config.Address:
 		return x.network(), true
 	case config.Path:
 		key = router.Loosest(x.request.Path())
 	case config.Header:
-		if key, alone = only(x.request.Header, k.Name); message.Equal(k.Name, "Authorization") {
+		key, alone = only(x.request.Header, k.Name)
+		if message.Equal(k.Name, "Authorization") {
 			key = key[strings.LastIndexAny(key, " \t")+1:] // what comes before can be written in many ways
 		}
 	case config.Cookie:

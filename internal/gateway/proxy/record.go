@@ -17,7 +17,8 @@ import (
 func (x *exchange) record() {
 	t, r := x.table, x.route
 	var problem, server string
-	if r.counts.Reply(x.status); x.problem != nil {
+	r.counts.Reply(x.status)
+	if x.problem != nil {
 		problem = x.problem.name
 		x.proxy.meter.Problem(problem)
 	}

@@ -49,7 +49,8 @@ func (x *exchange) relay() {
 		} else if kept != nil {
 			kept.Body = append(kept.Body, piece...)
 		}
-		if x.bytesOut += int64(len(piece)); x.client.write(piece) != nil {
+		x.bytesOut += int64(len(piece))
+		if x.client.write(piece) != nil {
 			x.breakOff(clientGone)
 			return
 		} else if err == io.EOF {
@@ -71,7 +72,8 @@ func (x *exchange) relay() {
 }
 
 func (x *exchange) breakOff(why *problem) {
-	if x.problem = cmp.Or(x.cause.Load(), why); x.problem == brokenReply {
+	x.problem = cmp.Or(x.cause.Load(), why)
+	if x.problem == brokenReply {
 		attempt := x.describe()
 		x.server.Report(&attempt, upstream.Failed, io.ErrUnexpectedEOF)
 	}
@@ -99,7 +101,8 @@ func (x *exchange) answer(status int, header message.Header, body []byte) {
 	x.reply.Reset()
 	x.reply.Status, x.reply.Reason, x.reply.Length = status, http.StatusText(status), int64(len(body))
 	x.reply.Header = append(x.reply.Header, header...)
-	if x.begin(); !x.reply.Bodiless(x.request.Method) {
+	x.begin()
+	if !x.reply.Bodiless(x.request.Method) {
 		x.bytesOut = int64(len(body))
 		x.client.write(body)
 	}
@@ -107,7 +110,8 @@ func (x *exchange) answer(status int, header message.Header, body []byte) {
 }
 
 func (x *exchange) refuse(p *problem) {
-	if x.problem, x.failed = p, p.status >= 500; p == clientGone {
+	x.problem, x.failed = p, p.status >= 500
+	if p == clientGone {
 		x.status, x.waited = p.status, clock()-x.began
 		x.client.cut()
 		return

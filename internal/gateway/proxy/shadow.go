@@ -59,7 +59,8 @@ func (p *Proxy) askShadow(u *upstream.Upstream, key string, request *message.Hea
 	}
 	attempt := upstream.Attempt{Method: request.Method, Host: request.Host, Target: request.Target, Key: key}
 	server = server.Divert(&attempt)
-	if status, err = server.Ask(ctx, request, body, false); needsFreshConnection(err, request.Method, body) {
+	status, err = server.Ask(ctx, request, body, false)
+	if needsFreshConnection(err, request.Method, body) {
 		status, err = server.Ask(ctx, request, body, true)
 	}
 	outcome := upstream.OutcomeOf(status)

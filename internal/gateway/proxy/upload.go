@@ -30,7 +30,8 @@ func (x *exchange) gather() *problem {
 		return nil
 	}
 	h := &x.request
-	if x.body.Whole = !h.HasBody(); x.body.Whole {
+	x.body.Whole = !h.HasBody()
+	if x.body.Whole {
 		return nil
 	} else if h.Continue {
 		x.writing.Store(true)
@@ -41,18 +42,21 @@ func (x *exchange) gather() *problem {
 	x.isUploaded.Store(false)
 	for until := epoch.Add(clock() + gatherWithin); !x.body.Whole && len(x.gathered) <= maxGathered && h.Length <= maxGathered; {
 		piece, err := x.client.readBody(until)
-		if x.gathered, x.body.Whole = append(x.gathered, piece...), err == io.EOF; errors.Is(err, os.ErrDeadlineExceeded) {
+		x.gathered, x.body.Whole = append(x.gathered, piece...), err == io.EOF
+		if errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		} else if err != nil && err != io.EOF {
 			return fromClient(err)
 		}
 	}
-	if x.body.Start, x.bytesIn = x.gathered, int64(len(x.gathered)); x.bytesIn > x.route.MaxBody {
+	x.body.Start, x.bytesIn = x.gathered, int64(len(x.gathered))
+	if x.bytesIn > x.route.MaxBody {
 		return tooLarge
 	} else if !x.body.Whole {
 		return nil
 	}
-	if x.body.Trailer = x.requestTrailer(); len(x.body.Trailer) == 0 {
+	x.body.Trailer = x.requestTrailer()
+	if len(x.body.Trailer) == 0 {
 		h.Chunked, h.Length = false, x.bytesIn
 	} else {
 		h.Chunked, h.Length = true, message.Unknown
@@ -102,7 +106,8 @@ func (x *exchange) upload(call uploadTarget, limit int64) (whole bool) {
 		piece, err := x.client.readBody(time.Time{})
 		x.touch()
 		x.reading.Store(false)
-		switch x.bytesIn += int64(len(piece)); {
+		x.bytesIn += int64(len(piece))
+		switch {
 		case x.stopped.Load():
 		case err != nil && err != io.EOF:
 			x.abort(fromClient(err))

@@ -35,7 +35,8 @@ type watch struct {
 func (x *exchange) startWatch() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.moved.Store(int64(x.began)); x.cause.Load() != nil {
+	x.moved.Store(int64(x.began))
+	if x.cause.Load() != nil {
 		x.cause.Store(nil)
 	}
 	x.watching, x.clientPatience = true, x.table.Limits.ClientTimeout
@@ -47,12 +48,14 @@ func (x *exchange) startWatch() {
 func (x *exchange) stopWatch() {
 	x.mu.Lock()
 	call := x.call
-	if x.watching, x.call = false, nil; x.cancel != nil {
+	x.watching, x.call = false, nil
+	if x.cancel != nil {
 		defer x.cancel() // after the call has finished
 		x.ctx, x.cancel = nil, nil
 	}
 	x.writing.Store(false)
-	if x.mu.Unlock(); call != nil {
+	x.mu.Unlock()
+	if call != nil {
 		call.Finish()
 	}
 }
@@ -79,7 +82,8 @@ func (x *exchange) ringBy(at time.Duration) {
 	if x.ringsAt != 0 && x.ringsAt <= at {
 		return
 	}
-	if x.ringsAt = at; x.timer == nil {
+	x.ringsAt = at
+	if x.timer == nil {
 		x.timer = time.AfterFunc(at-clock(), x.ring)
 	} else {
 		x.timer.Reset(at - clock())
@@ -89,7 +93,8 @@ func (x *exchange) ringBy(at time.Duration) {
 func (x *exchange) ring() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.ringsAt = 0; !x.watching {
+	x.ringsAt = 0
+	if !x.watching {
 		return
 	}
 	// A flag changes only after a touch, so the time that is read after it is never too old.
@@ -99,7 +104,8 @@ func (x *exchange) ring() {
 	}
 	due, now := time.Duration(x.moved.Load())+allowed, clock()
 	if now >= due {
-		if x.abortLocked(cause); writing {
+		x.abortLocked(cause)
+		if writing {
 			x.client.cut()
 		}
 		due = now + allowed
@@ -118,7 +124,8 @@ func (x *exchange) abort(cause *problem) {
 }
 
 func (x *exchange) abortLocked(cause *problem) {
-	if x.cause.CompareAndSwap(nil, cause); x.call != nil {
+	x.cause.CompareAndSwap(nil, cause)
+	if x.call != nil {
 		x.call.Abort()
 	}
 	if x.cancel != nil {
@@ -131,7 +138,8 @@ func (x *exchange) setCall(call upstream.Call) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.applyExpected()
-	if x.call = call; call != nil && x.cause.Load() != nil {
+	x.call = call
+	if call != nil && x.cause.Load() != nil {
 		call.Abort()
 	}
 }
@@ -140,8 +148,10 @@ func (x *exchange) setCall(call upstream.Call) {
 func (x *exchange) Context() context.Context {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.applyExpected(); x.ctx == nil {
-		if x.ctx, x.cancel = context.WithCancel(context.Background()); x.cause.Load() != nil {
+	x.applyExpected()
+	if x.ctx == nil {
+		x.ctx, x.cancel = context.WithCancel(context.Background())
+		if x.cause.Load() != nil {
 			x.cancel()
 		}
 	}

@@ -45,10 +45,12 @@ func New(c config.RateLimit, store *redisstore.Store) *Limit {
 func (l *Limit) Take(key string) (wait time.Duration) {
 	hash := maphash.String(l.seed, key)
 	// What is too much for one replica is too much for all, so a flood never reaches Redis.
-	if wait = l.charge(hash, l.Interval); wait > 0 || !l.Shared {
+	wait = l.charge(hash, l.Interval)
+	if wait > 0 || !l.Shared {
 		return wait
 	}
-	if wait = l.takeShared(key); wait > 0 {
+	wait = l.takeShared(key)
+	if wait > 0 {
 		l.charge(hash, -l.Interval)
 	}
 	return wait
@@ -73,7 +75,8 @@ func (l *Limit) charge(key uint64, cost time.Duration) (wait time.Duration) {
 		*c = cell{key: key}
 	}
 	whole := max(c.whole, now) + cost
-	if wait = whole - now - l.allowance(); wait > 0 {
+	wait = whole - now - l.allowance()
+	if wait > 0 {
 		return wait
 	}
 	c.whole = whole

@@ -61,7 +61,8 @@ func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{log: log, prefix: c.Prefix, naming: keys[32:]}
-	if s.sealing, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+	s.sealing, err = cipher.NewGCMWithRandomNonce(block)
+	if err != nil {
 		return nil, err
 	}
 	s.lastError.Store(new(errLate.Error()))

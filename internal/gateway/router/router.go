@@ -80,7 +80,8 @@ func (r *Router) root(p Pattern) *node {
 		if r.hosts == nil {
 			r.hosts = map[string]*site{}
 		}
-		if s = r.hosts[p.Host]; s == nil {
+		s = r.hosts[p.Host]
+		if s == nil {
 			s = new(site)
 			r.hosts[p.Host] = s
 		}
@@ -163,7 +164,8 @@ func (r *Router) matchPath(method, host, path string, fold bool) int {
 
 // match also reports whether the pattern spelled out the whole path.
 func (r *Router) match(own site, method, path string, how matching) (route int, whole bool) {
-	if route, whole = own.match(method, path, how); route != None {
+	route, whole = own.match(method, path, how)
+	if route != None {
 		return route, whole
 	}
 	return r.anyHost.match(method, path, how)
@@ -172,7 +174,8 @@ func (r *Router) match(own site, method, path string, how matching) (route int, 
 func (s site) match(method, path string, how matching) (route int, whole bool) {
 	for _, t := range s {
 		if t.method == method || t.method == "" || t.method == "GET" && method == "HEAD" {
-			if route, whole = t.root.match(path, how); route != None {
+			route, whole = t.root.match(path, how)
+			if route != None {
 				return route, whole
 			}
 		}
@@ -199,7 +202,8 @@ func (n *node) match(path string, how matching) (route int, whole bool) {
 		segment, rest = segment[:slash], segment[slash:]
 	}
 	if next := n.child(segment); next != nil {
-		if route, whole = next.match(rest, how); route != None {
+		route, whole = next.match(rest, how)
+		if route != None {
 			return route, whole
 		}
 	}
@@ -210,7 +214,8 @@ func (n *node) match(path string, how matching) (route int, whole bool) {
 		}
 	}
 	if n.wildcard != nil && segment != "" {
-		if route, whole = n.wildcard.match(rest, how); route != None {
+		route, whole = n.wildcard.match(rest, how)
+		if route != None {
 			return route, whole
 		}
 	}
@@ -232,7 +237,8 @@ func (r *Router) Allowed(host, path string) (methods []string) {
 			if r.Match(t.method, host, path) == None {
 				continue
 			}
-			if methods = append(methods, t.method); t.method == "GET" {
+			methods = append(methods, t.method)
+			if t.method == "GET" {
 				methods = append(methods, "HEAD")
 			}
 		}

@@ -19,7 +19,8 @@ func agrees(t *testing.T, seed uint64) {
 		for depth := range random.IntN(4) {
 			pattern += "/" + pick("a", "b", "a%2Fb", "{"+"xyz"[depth:depth+1]+"}")
 		}
-		if pattern += pick("", "", "/", "/{$}", "/{rest...}"); func() error { _, err := r.Add(pattern, len(patterns)-1); return err }() == nil {
+		pattern += pick("", "", "/", "/{$}", "/{rest...}")
+		if func() error { _, err := r.Add(pattern, len(patterns)-1); return err }() == nil {
 			mux.Handle(pattern, http.NotFoundHandler())
 			patterns = append(patterns, pattern)
 		}

@@ -50,7 +50,8 @@ func (t *Terminator) Refresh() (changed bool, err error) {
 	var texts [][]byte
 	read := func(path string) {
 		text, readErr := input.ReadText(path, maxFile)
-		if texts = append(texts, text); readErr != nil {
+		texts = append(texts, text)
+		if readErr != nil {
 			err = readErr
 		}
 	}
@@ -64,7 +65,8 @@ func (t *Terminator) Refresh() (changed bool, err error) {
 	if slices.EqualFunc(texts, t.seen, bytes.Equal) {
 		return false, nil
 	}
-	if t.seen = texts; err == nil {
+	t.seen = texts
+	if err == nil {
 		err = t.use(texts)
 	}
 	return err == nil, err
@@ -80,7 +82,8 @@ func (t *Terminator) use(texts [][]byte) error {
 		c.Certificates, texts = append(c.Certificates, pair), texts[2:]
 	}
 	if t.files.ClientCA != "" {
-		if c.ClientCAs, c.ClientAuth = x509.NewCertPool(), tls.RequireAndVerifyClientCert; !c.ClientCAs.AppendCertsFromPEM(texts[0]) {
+		c.ClientCAs, c.ClientAuth = x509.NewCertPool(), tls.RequireAndVerifyClientCert
+		if !c.ClientCAs.AppendCertsFromPEM(texts[0]) {
 			return fmt.Errorf("%s has no certificate in PEM form", t.files.ClientCA)
 		} else if t.files.ClientOptional {
 			c.ClientAuth = tls.VerifyClientCertIfGiven

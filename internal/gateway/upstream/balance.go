@@ -31,7 +31,8 @@ func (u *Upstream) Pick(key string, tried []*Server) (best *Server) {
 	// The turns of the unfit are used up, or the server after one would get them all.
 	first := 0
 	for i := 0; i < len(servers) && u.Balance != config.Hash; i++ {
-		if first = int(u.turn.Add(1) % uint32(len(servers))); judge(servers[first]) == fit {
+		first = int(u.turn.Add(1) % uint32(len(servers)))
+		if judge(servers[first]) == fit {
 			break
 		}
 	}

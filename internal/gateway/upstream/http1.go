@@ -35,11 +35,13 @@ func (c *Slot) begin(s *Server, l *link, reused bool, owner *pin) {
 
 // Send leaves errors to Reply, since a server may answer and close before it has read it all.
 func (c *Slot) Send(request *message.Head, body Body) error {
-	if c.method = request.Method; request.Host == "" {
+	c.method = request.Method
+	if request.Host == "" {
 		request.Host = c.server.origin.Authority()
 	}
 	c.writer.Request(request)
-	if c.writer.Body(body.Start); body.Whole {
+	c.writer.Body(body.Start)
+	if body.Whole {
 		c.sent = c.writer.End(body.Trailer) == nil
 	} else {
 		c.writer.Flush()

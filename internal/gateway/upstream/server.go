@@ -43,7 +43,8 @@ func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip
 	s := &Server{upstream: u, origin: origin, address: netip.AddrPortFrom(ip, origin.Port), health: new(health)}
 	s.pool.shards = make([]poolShard, min(runtime.GOMAXPROCS(0), maxPoolShards))
 	s.Name = origin.Scheme + "://" + s.address.String()
-	if s.hash = xxhash.Sum64String(s.Name); before != nil {
+	s.hash = xxhash.Sum64String(s.Name)
+	if before != nil {
 		s.health = before.health
 	} else if joins {
 		s.startSlowly()
@@ -52,7 +53,8 @@ func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip
 		s.tls = clientTLS(u.TLS, origin.Host)
 	}
 	s.speaksH2.Store(origin.Scheme == "h2c")
-	if ctx, s.stop = context.WithCancel(ctx); u.Health.Path != "" {
+	ctx, s.stop = context.WithCancel(ctx)
+	if u.Health.Path != "" {
 		go s.checkHealth(ctx)
 	} else {
 		s.down.Store(false)
@@ -94,7 +96,8 @@ func (s *Server) dial(ctx context.Context, offerH2 bool) (*link, error) {
 		return &link{socket: conn, stream: conn}, nil
 	}
 	settings := s.tls.Clone()
-	if settings.NextProtos = []string{"http/1.1"}; offerH2 {
+	settings.NextProtos = []string{"http/1.1"}
+	if offerH2 {
 		settings.NextProtos = []string{"h2", "http/1.1"}
 	}
 	secured := tls.Client(conn, settings)

@@ -66,7 +66,8 @@ func (u *Upstream) Fits(c config.Upstream) bool { return reflect.DeepEqual(u.Ups
 
 // Retire ends the work in the background. Calls may still be made. successor may be nil.
 func (u *Upstream) Retire(successor *Upstream) {
-	if u.stop(); successor == nil || successor.guards != u.guards {
+	u.stop()
+	if successor == nil || successor.guards != u.guards {
 		u.guards.close()
 	}
 }
@@ -102,7 +103,8 @@ func (u *Upstream) resolve(ctx context.Context, before []*Server) {
 	for i, origin := range u.Upstream.Servers {
 		lookups.Go(func() { found[i], errs[i] = u.deps.Resolve(within, "ip", origin.Host) })
 	}
-	if lookups.Wait(); ctx.Err() != nil {
+	lookups.Wait()
+	if ctx.Err() != nil {
 		return
 	}
 	var servers []*Server
@@ -110,7 +112,8 @@ func (u *Upstream) resolve(ctx context.Context, before []*Server) {
 		known := map[netip.Addr]*Server{}
 		for _, s := range before {
 			if s.origin == origin {
-				if known[s.address.Addr()] = s; errs[i] != nil {
+				known[s.address.Addr()] = s
+				if errs[i] != nil {
 					found[i] = append(found[i], s.address.Addr())
 				}
 			}

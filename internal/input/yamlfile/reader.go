@@ -51,7 +51,8 @@ func (r *Reader) Check(n *yaml.Node, err error) bool {
 
 // Enter reports whether to read what is within n. Call Leave either way.
 func (r *Reader) Enter(n *yaml.Node) bool {
-	if r.depth++; r.depth > maxDepth && n != nil {
+	r.depth++
+	if r.depth > maxDepth && n != nil {
 		r.Fail(n, "this is nested more than %d deep, or an alias contains itself", maxDepth)
 	}
 	return r.Err == nil && n != nil
@@ -65,7 +66,8 @@ func (r *Reader) Resolve(n *yaml.Node) *yaml.Node {
 	if n == nil || r.Err != nil {
 		return nil
 	}
-	if r.visits++; r.visits > maxVisits {
+	r.visits++
+	if r.visits > maxVisits {
 		r.Fail(n, "with its aliases written out, the file has more than %d values", maxVisits)
 	}
 	if n.Kind == yaml.AliasNode {
@@ -80,7 +82,8 @@ type Entry struct{ Key, Value *yaml.Node }
 // Entries is a mapping's, in order, with those that it merges in first.
 func (r *Reader) Entries(n *yaml.Node) (all []Entry) {
 	defer r.Leave()
-	if n = r.Resolve(n); !r.Enter(n) || IsNull(n) {
+	n = r.Resolve(n)
+	if !r.Enter(n) || IsNull(n) {
 		return nil
 	} else if n.Kind != yaml.MappingNode {
 		r.Fail(n, "names and values are needed here, as name: value")
@@ -141,13 +144,15 @@ func IsNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag(
 
 // List takes one value for a list of one.
 func (r *Reader) List(n *yaml.Node) (items []*yaml.Node) {
-	if n = r.Resolve(n); n == nil || IsNull(n) {
+	n = r.Resolve(n)
+	if n == nil || IsNull(n) {
 		return nil
 	} else if n.Kind != yaml.SequenceNode {
 		return []*yaml.Node{n}
 	}
 	for _, item := range n.Content {
-		if item = r.Resolve(item); item != nil {
+		item = r.Resolve(item)
+		if item != nil {
 			items = append(items, item)
 		}
 	}
@@ -164,7 +169,8 @@ const NeedsQuotes = `put quotes around a value that starts with {{, as in "{{nam
 
 // Text is a single value as it was written.
 func (r *Reader) Text(n *yaml.Node) string {
-	switch n = r.Resolve(n); {
+	n = r.Resolve(n)
+	switch {
 	case n == nil || IsNull(n):
 	case Unquoted(n):
 		r.Fail(n, NeedsQuotes)

@@ -84,10 +84,12 @@ func (c *conn) owe(n int) bool {
 }
 
 func (c *conn) flush() {
-	if c.dirty = false; c.link.Conn != nil && len(c.out) > 0 {
+	c.dirty = false
+	if c.link.Conn != nil && len(c.out) > 0 {
 		c.link.Send(c.out)
 	}
-	if c.out = c.out[:0]; cap(c.out) > 256<<10 {
+	c.out = c.out[:0]
+	if cap(c.out) > 256<<10 {
 		c.out = nil
 	}
 }
@@ -95,7 +97,8 @@ func (c *conn) flush() {
 func (c *conn) Opened() {
 	d, opening := c.driver, c.link.Opening()
 	d.host.CountOpened(nil, opening)
-	if c.opened = true; d.rotation.TLS != nil && opening.Protocol != "h2" {
+	c.opened = true
+	if d.rotation.TLS != nil && opening.Protocol != "h2" {
 		c.fail(load.Protocol, "the server does not offer HTTP/2 over TLS")
 		return
 	}
@@ -115,7 +118,8 @@ func (c *conn) Received(data []byte) {
 	}
 	for len(data) > 0 && c.link.Conn != nil {
 		frame, rest, err := c.frames.Next(data)
-		if data = rest; err == nil && frame != nil {
+		data = rest
+		if err == nil && frame != nil {
 			err = c.take(frame)
 		}
 		if err != nil && !c.settled {
@@ -166,7 +170,8 @@ func (c *conn) take(f *http2.Frame) error {
 
 // acknowledge gives bytes back to a window once half of it is used.
 func (c *conn) acknowledge(stream uint32, used *int, more, window int) {
-	if *used += more; *used > 0 && *used >= window/2 {
+	*used += more
+	if *used > 0 && *used >= window/2 {
 		c.out, *used = http2.AppendWord(c.out, http2.WindowUpdate, stream, uint32(*used)), 0
 		c.touch()
 	}
@@ -178,7 +183,8 @@ func (c *conn) takeHeaders(f *http2.Frame) error {
 		c.block, c.blockFlags = c.block[:0], f.Flags
 	}
 	if f.Type == http2.Continuation || f.Flags&http2.EndHeaders == 0 {
-		if c.block, c.blockOf = append(c.block, block...), f.Stream; len(c.block) > http1.MaxHead {
+		c.block, c.blockOf = append(c.block, block...), f.Stream
+		if len(c.block) > http1.MaxHead {
 			return errHeadTooLong
 		} else if f.Flags&http2.EndHeaders == 0 {
 			return nil
@@ -272,7 +278,8 @@ func (c *conn) Closed(err error) {
 }
 
 func (c *conn) fail(cause load.Cause, detail string) {
-	if c.drop(); !c.settled {
+	c.drop()
+	if !c.settled {
 		c.driver.dialFailed(cause, detail)
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.open)) {
@@ -290,7 +297,8 @@ func (c *conn) drop() {
 	}
 	last := d.conns[len(d.conns)-1]
 	d.conns[c.at], last.at = last, c.at
-	if d.conns, c.at, c.draining = d.conns[:len(d.conns)-1], -1, true; !c.settled {
+	d.conns, c.at, c.draining = d.conns[:len(d.conns)-1], -1, true
+	if !c.settled {
 		d.dialling--
 	}
 	c.link.HangUp()

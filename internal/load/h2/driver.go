@@ -156,7 +156,8 @@ func (d *driver) Abort(call *load.Call) (waitingFor string) {
 	switch {
 	case s.conn == nil:
 		s.call, d.queued = nil, d.queued-1
-		if d.reclaim(); d.queued > 0 || d.dialling == 0 {
+		d.reclaim()
+		if d.queued > 0 || d.dialling == 0 {
 			return "no connection had a stream free in time"
 		}
 		// Nobody waits for them now, and they may never open.
@@ -170,7 +171,8 @@ func (d *driver) Abort(call *load.Call) (waitingFor string) {
 		call.Request.Stream.Close()
 		return load.NoMessageInTime
 	}
-	if waitingFor = load.NoReplyInTime; s.call.Status != 0 {
+	waitingFor = load.NoReplyInTime
+	if s.call.Status != 0 {
 		waitingFor = load.NoEndInTime
 	}
 	s.Close()
@@ -191,7 +193,8 @@ func (d *driver) Trim(keep int) {
 		if len(c.open) > 0 {
 			continue
 		}
-		if keep--; keep < 0 {
+		keep--
+		if keep < 0 {
 			c.drop()
 		}
 	}

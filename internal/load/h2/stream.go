@@ -67,7 +67,8 @@ func (c *conn) begin(s *stream) {
 	if c.mustEmptyTable {
 		block, c.mustEmptyTable = append([]byte{http2.EmptyTable}, block...), false
 	}
-	if s.sentAll = len(r.Body) == 0 && (s.user == nil || !s.grpc); s.sentAll {
+	s.sentAll = len(r.Body) == 0 && (s.user == nil || !s.grpc)
+	if s.sentAll {
 		c.out = http2.AppendHeaders(c.out, s.id, block, http2.EndStream)
 		return
 	}
@@ -88,7 +89,8 @@ func (s *stream) send() bool {
 			return false
 		}
 		var flags byte
-		if s.sentAll = n == len(s.unsent) && (s.user == nil || s.lastMessage); s.sentAll {
+		s.sentAll = n == len(s.unsent) && (s.user == nil || s.lastMessage)
+		if s.sentAll {
 			flags = http2.EndStream
 		}
 		c.out = http2.Append(c.out, http2.Data, flags, s.id, s.unsent[:n])
@@ -121,10 +123,12 @@ func (s *stream) Close() {
 // leave takes s off its conn, and if told to, has the server forget it too.
 func (s *stream) leave(reset bool) {
 	c := s.conn
-	if delete(c.open, s.id); len(s.unsent) > 0 {
+	delete(c.open, s.id)
+	if len(s.unsent) > 0 {
 		c.sending = slices.DeleteFunc(c.sending, func(other *stream) bool { return other == s })
 	}
-	if s.conn, s.unsent = nil, nil; reset {
+	s.conn, s.unsent = nil, nil
+	if reset {
 		c.out = http2.AppendWord(c.out, http2.ResetStream, s.id, http2.Cancel)
 		// Its headers may still be queued, and another stream is about to take its place.
 		c.draining = !c.owe(s.headSize+resetSize) || c.draining
@@ -146,7 +150,8 @@ func (s *stream) takeField(f hpack.HeaderField) {
 		return
 	case "grpc-status":
 		var err error
-		if s.grpcStatus, err = strconv.Atoi(f.Value); err != nil {
+		s.grpcStatus, err = strconv.Atoi(f.Value)
+		if err != nil {
 			s.grpcStatus = load.GRPCUnknown
 		}
 	case "brunt-degraded":
@@ -186,14 +191,16 @@ func (s *stream) endHeaders(last bool) {
 	case call != nil:
 		call.Status = s.status
 	}
-	if s.headed = true; call != nil && s.user != nil {
+	s.headed = true
+	if call != nil && s.user != nil {
 		if s.status != 200 || !s.isEvents {
 			s.end(true, load.BadStatus, "the server did not answer with 200 and text/event-stream")
 			return
 		}
 		id := s.id
 		s.call, s.events = nil, &sse.Reader{Limit: load.MaxMessage}
-		if s.user.Open(s.conn.driver.host, s, call); s.conn == nil || s.id != id {
+		s.user.Open(s.conn.driver.host, s, call)
+		if s.conn == nil || s.id != id {
 			return
 		}
 	}
@@ -208,7 +215,8 @@ func (s *stream) takeData(f *http2.Frame) {
 		return
 	}
 	var err error
-	switch s.received += int64(len(f.Payload)); {
+	s.received += int64(len(f.Payload))
+	switch {
 	case s.events != nil:
 		err = s.events.Feed(f.Payload, s.deliver)
 	case s.grpc && s.status == 200:
@@ -265,7 +273,8 @@ func (s *stream) finish() {
 
 func (s *stream) end(reset bool, cause load.Cause, detail string) {
 	d := s.conn.driver
-	if s.leave(reset); s.call == nil {
+	s.leave(reset)
+	if s.call == nil {
 		d.spare = append(d.spare, s)
 		s.user.End(cause, detail)
 		return
@@ -304,7 +313,8 @@ func (s *stream) retry() {
 	// A server that goes away after every few streams turns a queue's last away many times.
 	const maxTries = 1000
 	d := s.conn.driver
-	if s.tries++; s.call == nil || s.headed || s.tries > maxTries {
+	s.tries++
+	if s.call == nil || s.headed || s.tries > maxTries {
 		s.end(false, load.Reset, "the server refused the stream, or went away before it")
 		return
 	}

@@ -90,7 +90,8 @@ func (c *conn) readReply(data []byte) (rest []byte) {
 	}
 	if kind == Events && c.opening == nil && c.link.Conn != nil {
 		err := b.events.Feed(b.capture.Body, c.deliver)
-		if b.capture.Body = b.capture.Body[:0]; err != nil {
+		b.capture.Body = b.capture.Body[:0]
+		if err != nil {
 			c.end(load.Protocol, load.StreamProblem(err))
 		} else if b.parser.Done() {
 			c.end(load.NoError, streamEnded)
@@ -112,7 +113,8 @@ func (c *conn) accept() {
 	case !webSocket && !strings.HasPrefix(strings.ToLower(head.Get("content-type")), "text/event-stream"):
 		c.end(load.Protocol, "the reply's Content-Type is not text/event-stream")
 	default:
-		if c.opening, head.Header = nil, nil; webSocket {
+		c.opening, head.Header = nil, nil
+		if webSocket {
 			c.body, c.frames.Limit = nil, load.MaxMessage
 		}
 		c.stream.Open(c.driver.host, c, call)
@@ -123,7 +125,8 @@ func (c *conn) takeReply() {
 	b := c.body
 	status, keep, degraded := b.parser.Status, b.parser.KeepAlive(), b.parser.Degraded()
 	b.parser.Begin(b.toHEAD, nil)
-	switch b.capture = (http1.Capture{}); {
+	b.capture = (http1.Capture{})
+	switch {
 	case c.opening != nil:
 		call := c.opening.call
 		c.opening, call.Status, call.Degraded = nil, status, degraded
@@ -243,7 +246,8 @@ func (c *conn) end(cause load.Cause, detail string) {
 	if c.driver.conns[c.slot] != c {
 		return
 	}
-	if c.release(); c.opening == nil {
+	c.release()
+	if c.opening == nil {
 		c.stream.End(cause, detail)
 		return
 	}

@@ -30,10 +30,12 @@ func (r Route) Dial(ctx context.Context) (net.Conn, error) {
 // open connects, and if there is a config, shakes hands over what wrap returns.
 func open(ctx context.Context, route Route, config *tls.Config, wrap func(net.Conn) net.Conn) (socket net.Conn, session *tls.Conn, o Opening, err error) {
 	began := Now()
-	if socket, err = route.Dial(ctx); err != nil {
+	socket, err = route.Dial(ctx)
+	if err != nil {
 		return nil, nil, o, err
 	}
-	if o.Connect = Now() - began; config == nil {
+	o.Connect = Now() - began
+	if config == nil {
 		return socket, nil, o, nil
 	}
 	session = tls.Client(wrap(socket), config)

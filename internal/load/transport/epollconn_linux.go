@@ -111,7 +111,8 @@ func (c *epollConn) flush() {
 			c.writeFailed = errno != syscall.EAGAIN
 			return
 		}
-		if c.unsent = c.unsent[n:]; len(c.unsent) == 0 && c.tls != nil {
+		c.unsent = c.unsent[n:]
+		if len(c.unsent) == 0 && c.tls != nil {
 			c.unsent = c.tls.nextRecords()
 		}
 	}

@@ -92,7 +92,8 @@ func (p *epoller) adoptSecured() {
 			continue
 		}
 		c.tls, c.opening, c.open = s.session, s.opening, true
-		if c.handler.Opened(); c.tls != nil {
+		c.handler.Opened()
+		if c.tls != nil {
 			c.decrypt(nil) // the handshake may have read past its own end
 		}
 	}

@@ -107,7 +107,8 @@ func (c *portableConn) run(route Route, config *tls.Config) error {
 		return err
 	}
 	stream := socket
-	if c.opening = opening; session != nil {
+	c.opening = opening
+	if session != nil {
 		stream = session
 	}
 	// What was sent last, such as a farewell, gets a moment. Closing the socket,

@@ -123,10 +123,12 @@ func (r *record) entry() (e Entry, err error) {
 	if strings.Contains(r[secondsTaken], ":") {
 		r.set(arrival, r[secondsTaken])
 	}
-	if e.At, e.coarse = parseTime(r[arrival]); !e.At.IsZero() {
+	e.At, e.coarse = parseTime(r[arrival])
+	if !e.At.IsZero() {
 		return e, nil
 	}
-	if e.At, e.coarse = parseTime(r[ending]); e.At.IsZero() {
+	e.At, e.coarse = parseTime(r[ending])
+	if e.At.IsZero() {
 		e.At, e.coarse = parseTime(strings.TrimSpace(r[date] + " " + r[ending]))
 	}
 	if e.At.IsZero() {

@@ -56,14 +56,17 @@ func (l *Log) Entries() iter.Seq[Entry] {
 				second = append(second, heap.Pop(&pending).(numbered).Entry)
 			}
 			for i, e := range second {
-				if e.At = e.At.Add(time.Second * time.Duration(i) / time.Duration(len(second))); e.At.Before(last) {
+				e.At = e.At.Add(time.Second * time.Duration(i) / time.Duration(len(second)))
+				if e.At.Before(last) {
 					e.At = last
 					l.Late++
 				}
-				if last = e.At; first.IsZero() {
+				last = e.At
+				if first.IsZero() {
 					first = last
 				}
-				if l.Requests, l.Seconds = l.Requests+1, last.Sub(first).Seconds(); !yield(e) {
+				l.Requests, l.Seconds = l.Requests+1, last.Sub(first).Seconds()
+				if !yield(e) {
 					return false
 				}
 			}
@@ -71,7 +74,8 @@ func (l *Log) Entries() iter.Seq[Entry] {
 		}
 		l.Counts, l.Err = Counts{}, nil
 		for number, e := range l.lines() {
-			if heap.Push(&pending, numbered{e, number}); e.At.After(newest) {
+			heap.Push(&pending, numbered{e, number})
+			if e.At.After(newest) {
 				newest = e.At
 			}
 			for len(pending) > sortAmong || len(pending) > 0 && newest.Sub(pending[0].At) > sortWithin {
@@ -89,7 +93,8 @@ func (l *Log) Entries() iter.Seq[Entry] {
 func (l *Log) lines() iter.Seq2[int, Entry] {
 	return func(yield func(int, Entry) bool) {
 		reader, closeFile, err := l.open()
-		if l.Err = err; err != nil {
+		l.Err = err
+		if err != nil {
 			return
 		}
 		defer closeFile()
@@ -105,7 +110,8 @@ func (l *Log) lines() iter.Seq2[int, Entry] {
 				l.Err = fmt.Errorf("%s:%d: the file is cut short or damaged: %w", l.Path, number, err)
 				return
 			}
-			if line = bytes.TrimSpace(line); problem == nil && len(line) == 0 {
+			line = bytes.TrimSpace(line)
+			if problem == nil && len(line) == 0 {
 				continue
 			} else if problem == nil {
 				e, problem = p.parse(string(line))
@@ -113,7 +119,8 @@ func (l *Log) lines() iter.Seq2[int, Entry] {
 			switch {
 			case problem == errNotAccess:
 			case problem != nil:
-				if l.Bad++; l.Bad <= maxShown {
+				l.Bad++
+				if l.Bad <= maxShown {
 					l.Problems = append(l.Problems, fmt.Sprintf("line %d: %s", number, problem))
 				}
 			case l.Methods != nil && !slices.Contains(l.Methods, e.Method):
@@ -139,7 +146,8 @@ func (l *Log) open() (_ *bufio.Reader, closeFile func() error, err error) {
 	buffered := bufio.NewReader(file)
 	var text io.Reader = buffered
 	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		if text, err = gzip.NewReader(buffered); err != nil {
+		text, err = gzip.NewReader(buffered)
+		if err != nil {
 			file.Close()
 			return nil, nil, fmt.Errorf("%s: %w", path, err)
 		}

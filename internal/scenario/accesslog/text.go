@@ -40,7 +40,8 @@ func parseText(line string) (Entry, error) {
 	if l.At.IsZero() {
 		return l.Entry, errNoTime
 	}
-	if l.after = strings.TrimLeft(l.after, " "); !startsWithDigit(l.after) {
+	l.after = strings.TrimLeft(l.after, " ")
+	if !startsWithDigit(l.after) {
 		l.readHAProxy()
 	} else {
 		l.readCombined()

@@ -33,7 +33,8 @@ func parseCSV(text []byte, columns []string, w *writer) error {
 		if err != nil {
 			return err
 		}
-		if seen = append(seen, cells...); t != nil && (best == nil || len(t.header) > len(best.header)) {
+		seen = append(seen, cells...)
+		if t != nil && (best == nil || len(t.header) > len(best.header)) {
 			best = t
 		}
 	}

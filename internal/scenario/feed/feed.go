@@ -54,7 +54,8 @@ func parse(text []byte, extension string, columns []string) (rows Rows, err erro
 	} else {
 		err = parseCSV(text, columns, w)
 	}
-	if rows = w.finish(); err == nil && rows.Len() == 0 {
+	rows = w.finish()
+	if err == nil && rows.Len() == 0 {
 		err = fmt.Errorf("%d: the file has no rows of data", lineAt(text, len(text)))
 	}
 	return rows, err

@@ -87,7 +87,8 @@ func member(row gjson.Result, name string) (template.Value, error) {
 	}
 	var known []string
 	for key, value := range row.ForEach {
-		if known = append(known, key.Str); fold(key.Str) == fold(name) {
+		known = append(known, key.Str)
+		if fold(key.Str) == fold(name) {
 			return ValueOf(value), nil
 		}
 	}

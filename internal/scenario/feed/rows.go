@@ -53,7 +53,8 @@ func (w *writer) add(value template.Value) {
 		head++
 	}
 	w.block = append(binary.AppendUvarint(w.block, head), value.Text...)
-	if w.values++; w.values%(w.rows.perBlock*w.rows.width) == 0 {
+	w.values++
+	if w.values%(w.rows.perBlock*w.rows.width) == 0 {
 		w.endBlock()
 	}
 }

@@ -187,7 +187,8 @@ func (c *call) normalize() {
 		}
 	}
 	if c.body != nil && strings.Contains(strings.ToLower(c.header("Content-Type")), formType) {
-		if c.form = formOf(*c.body); c.form != nil {
+		c.form = formOf(*c.body)
+		if c.form != nil {
 			c.body = nil
 		}
 	}

@@ -227,7 +227,8 @@ func encodeArgument(argument string) (_ string, err error) {
 	if !hasName {
 		var path string
 		var isFile bool
-		if name, path, isFile = strings.Cut(argument, "@"); isFile {
+		name, path, isFile = strings.Cut(argument, "@")
+		if isFile {
 			content, err = readInlined(path)
 		} else {
 			name, content = "", argument
@@ -246,7 +247,8 @@ func (c *curlCommand) joinData() (string, error) {
 	for _, piece := range c.data {
 		if piece.path != "" {
 			var err error
-			if piece.text, err = readInlined(piece.path); err != nil {
+			piece.text, err = readInlined(piece.path)
+			if err != nil {
 				return "", err
 			}
 		}
@@ -324,7 +326,8 @@ func (r *curlReader) add(c *curlCommand) error {
 		addresses := []string{pattern}
 		if !c.switches["globoff"] {
 			var err error
-			if addresses, err = expandGlob(pattern); err != nil {
+			addresses, err = expandGlob(pattern)
+			if err != nil {
 				return err
 			}
 		}

@@ -48,7 +48,8 @@ func (c *curlCommand) addPart(o pair) (err error) {
 	default:
 		p.text = word
 	}
-	if err = cmp.Or(err, p.takeSettings(rest)); err != nil {
+	err = cmp.Or(err, p.takeSettings(rest))
+	if err != nil {
 		return err
 	}
 	if p.contentType == "" && p.fileName != nil {

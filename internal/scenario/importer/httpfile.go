@@ -221,7 +221,8 @@ func (r *httpFileReader) settleAddress(c *call) error {
 func (c *call) takePlainBasic() error {
 	scheme, rest, _ := strings.Cut(c.header("Authorization"), " ")
 	words := markOrWord.FindAllString(rest, -1)
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case scheme == "basic" && (len(words) == 2 || strings.Contains(rest, ":")):
 		c.user = strings.Join(words, ":")
 		c.remove("Authorization")

@@ -55,7 +55,8 @@ func fromVegetaJSON(text string) (*draft, error) {
 				c.add(name, value)
 			}
 		}
-		if d.calls = append(d.calls, c); len(target.Body) > 0 {
+		d.calls = append(d.calls, c)
+		if len(target.Body) > 0 {
 			c.body = new(string(target.Body))
 		}
 	}

@@ -322,7 +322,8 @@ func TestOnlyNamedHostsAreReached(t *testing.T) {
 		httptest.NewRequest("GET", "/", nil), // for the host example.com
 	} {
 		w := httptest.NewRecorder()
-		if v.recorder.ServeHTTP(w, request); w.Code != http.StatusForbidden {
+		v.recorder.ServeHTTP(w, request)
+		if w.Code != http.StatusForbidden {
 			t.Errorf("%s %s: %d", request.Method, request.URL, w.Code)
 		}
 	}

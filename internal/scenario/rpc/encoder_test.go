@@ -50,7 +50,8 @@ func methodOfEveryKind(t testing.TB) *Method {
 // checkEncoder reports whether the encoder took text. If it did, protojson must take it too, for the same message.
 func checkEncoder(t *testing.T, m *Method, text string) (isTaken bool) {
 	t.Helper()
-	if _, isTaken = m.encoder.encode(nil, []byte(text)); !isTaken {
+	_, isTaken = m.encoder.encode(nil, []byte(text))
+	if !isTaken {
 		return false
 	}
 	ours, _ := m.AppendRequest([]byte("x"), []byte(text))

@@ -33,7 +33,8 @@ func Reflect(call Call, service string) (Catalog, error) {
 	ask := func(field protowire.Number, value string) (reply []byte, err error) {
 		question := http2.AppendMessage(nil, protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType), value))
 		for _, version := range []string{"v1", "v1alpha"} {
-			if reply, err = call("/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", question); err == nil {
+			reply, err = call("/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", question)
+			if err == nil {
 				return reply, nil
 			}
 		}

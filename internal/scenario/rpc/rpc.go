@@ -51,7 +51,8 @@ func (c Catalog) Method(name string) (*Method, error) {
 			service := file.Services().Get(i)
 			for j := range service.Methods().Len() {
 				m := service.Methods().Get(j)
-				if known = append(known, fmt.Sprintf("%s/%s", service.FullName(), m.Name())); known[len(known)-1] == name {
+				known = append(known, fmt.Sprintf("%s/%s", service.FullName(), m.Name()))
+				if known[len(known)-1] == name {
 					found = c.newMethod(m)
 				}
 			}

@@ -149,7 +149,8 @@ func (k requestSpec) isReplaced(u *url.URL) bool {
 func (k requestSpec) fields(r *request) (all []field) {
 	set := func(name string, value template.Template) {
 		all = slices.DeleteFunc(all, func(f field) bool { return strings.EqualFold(f.name, name) })
-		if name = r.head.Name(name); name != "" {
+		name = r.head.Name(name)
+		if name != "" {
 			all = append(all, field{name, template.Join(value.Wholly(template.Header))})
 		}
 	}
@@ -195,7 +196,8 @@ func (k *requestSpec) textBody(source string, t template.Template) {
 			k.contentType, _ = f.value.Cut()
 		}
 	}
-	if k.bodies = []template.Template{template.Join(t.In(placeOf(k.contentType)))}; k.protocol != plainHTTP {
+	k.bodies = []template.Template{template.Join(t.In(placeOf(k.contentType)))}
+	if k.protocol != plainHTTP {
 		k.contentType = ""
 	}
 }

@@ -75,7 +75,8 @@ func (s *Script) Pack() (parts [][]byte, err error) {
 		size += len(data)
 	}
 	var head bytes.Buffer
-	if err = gob.NewEncoder(&head).Encode(p); err == nil && head.Len()+size > MaxBundle {
+	err = gob.NewEncoder(&head).Encode(p)
+	if err == nil && head.Len()+size > MaxBundle {
 		err = errTooLargeToSend
 	}
 	parts[0] = head.Bytes()
@@ -125,13 +126,15 @@ func Unpack(ctx context.Context, packed []byte, share load.Share) (s *Script, er
 	switch {
 	case err != nil:
 	case p.IsLog:
-		if s, err = FromLog(p.Target, o); err == nil && p.Summarized {
+		s, err = FromLog(p.Target, o)
+		if err == nil && p.Summarized {
 			err = s.Summarize()
 		}
 	case p.IsFile:
 		s, err = FromFile(ctx, p.Target, o)
 	default:
-		if s, err = FromURL(ctx, p.Target, o); err == nil && p.Held {
+		s, err = FromURL(ctx, p.Target, o)
+		if err == nil && p.Held {
 			err = s.Hold()
 		}
 	}
@@ -210,7 +213,8 @@ func (s *Script) EndState() EndState {
 	a.SharedFlows = s.users.shared.Swap(0)
 	s.secretsTold = len(s.Request.Secrets)
 	if s.Replay != nil {
-		if a.Log = s.Replay.Log.Counts; s.Replay.Log.Err != nil {
+		a.Log = s.Replay.Log.Counts
+		if s.Replay.Log.Err != nil {
 			a.LogError = s.Replay.Log.Err.Error()
 		}
 	}
@@ -224,8 +228,10 @@ func (s *Script) Absorb(a EndState) {
 	if a.RanOut != "" {
 		s.ranOut.Store(&a.RanOut)
 	}
-	if s.Request.Secrets = append(s.Request.Secrets, a.Secrets...); s.Replay != nil {
-		if s.Replay.Log.Counts = a.Log; a.LogError != "" {
+	s.Request.Secrets = append(s.Request.Secrets, a.Secrets...)
+	if s.Replay != nil {
+		s.Replay.Log.Counts = a.Log
+		if a.LogError != "" {
 			s.Replay.Log.Err = errors.New(a.LogError)
 		}
 	}

@@ -44,7 +44,8 @@ func TestAWorkerReadsNothingOfItsOwn(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := Unpack(t.Context(), packedFixture(t, func(s *Script) {
-			if delete(s.inputs.files, name); name == fixture { // or Pack would read it again
+			delete(s.inputs.files, name)
+			if name == fixture { // or Pack would read it again
 				s.inputs.files[name] = []byte(base + "steps: [{post: /, file: everything.yaml.not}]")
 			}
 		}), load.Share{})

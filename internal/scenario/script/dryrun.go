@@ -123,7 +123,8 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 			if e.Saved == nil {
 				e.Saved = map[string]string{}
 			}
-			if e.Saved[save.name] = shown([]byte(value.Text)); save.isSecret {
+			e.Saved[save.name] = shown([]byte(value.Text))
+			if save.isSecret {
 				e.Saved[save.name] = redact.Mark
 			}
 		}

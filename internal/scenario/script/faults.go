@@ -80,7 +80,8 @@ func (c *compiler) readFault(n *yaml.Node) {
 				continue
 			}
 			c.Check(e.Value, setting.Set(&s.Fault, c.Text(e.Value)))
-			if written = append(written, setting.Name+" "+c.Text(e.Value)); s.Varied.Name == "" && setting.Phrase != "" {
+			written = append(written, setting.Name+" "+c.Text(e.Value))
+			if s.Varied.Name == "" && setting.Phrase != "" {
 				s.Varied = setting
 			}
 		}
@@ -98,7 +99,8 @@ func (c *compiler) readFault(n *yaml.Node) {
 			alongside = alongside.With(other.Fault)
 		}
 	}
-	switch route.HTTP = route.HTTP || s.NeedsHTTP(); {
+	route.HTTP = route.HTTP || s.NeedsHTTP()
+	switch {
 	case written == nil:
 		c.Fail(n, "the fault does nothing; give it a setting, such as delay: 200ms or partition: both")
 	case s.At < time.Second:
@@ -117,7 +119,8 @@ func (c *compiler) proxyOf(m yamlfile.Mapping) *chaos.Route {
 	name, routes := c.Text(m.Values["proxy"]), c.Chaos.Routes
 	var names []string
 	for i, route := range routes {
-		if names = append(names, route.Name); route.Name == name || name == "" && len(routes) == 1 {
+		names = append(names, route.Name)
+		if route.Name == name || name == "" && len(routes) == 1 {
 			return &routes[i]
 		}
 	}

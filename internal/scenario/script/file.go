@@ -73,7 +73,8 @@ func (s *Script) compile(ctx context.Context, text []byte) (*Script, error) {
 	}
 	s.File, s.Digest, s.Seed = filepath.Base(path), fmt.Sprintf("%.6x", sha256.Sum256(text)), options.Seed
 	c := &compiler{reader: reader{yamlfile.Reader{Path: path}}, Script: s, options: options, variables: map[string]int{}, feedFiles: map[*source]*yaml.Node{}}
-	if c.scenario(ctx, root); c.Err != nil {
+	c.scenario(ctx, root)
+	if c.Err != nil {
 		return nil, c.Err
 	}
 	return s, s.fix()
@@ -90,7 +91,8 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	}
 	m := c.mapping(root, scenarioKeys)
 	v := m.Values
-	if c.base = c.options.To; c.base != nil {
+	c.base = c.options.To
+	if c.base != nil {
 		t, _ := c.parse(c.Text(v["base"])) // its variable need not be set now
 		text, _ := t.Cut()
 		c.replaced, _ = scenario.ParseURL(text)
@@ -153,7 +155,8 @@ func (c *compiler) file(n *yaml.Node) string {
 	if name == "" || len(rest) > 0 {
 		c.Fail(n, "a file's name is needed here")
 	}
-	if name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/")); filepath.IsAbs(name) {
+	name = filepath.FromSlash(strings.ReplaceAll(name, `\`, "/"))
+	if filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(filepath.Dir(c.Path), name)
@@ -178,13 +181,15 @@ func (c *compiler) readStages(n *yaml.Node) {
 		} else if m.Values["rate"] != nil {
 			stage.To = 0
 		}
-		if total += stage.Duration; stage.Duration == 0 || shape != "hold" && m.Values["rate"] == nil || total > load.MaxDuration {
+		total += stage.Duration
+		if stage.Duration == 0 || shape != "hold" && m.Values["rate"] == nil || total > load.MaxDuration {
 			c.Fail(item, "a stage is one of hold, ramp and spike with a time, and a rate, as {ramp: 30s, rate: 500}; all last at most 30 days")
 		}
 		if shape != "ramp" {
 			stage.From = stage.To
 		}
-		if c.Stages, highest = append(c.Stages, stage), max(highest, stage.To); shape != "spike" {
+		c.Stages, highest = append(c.Stages, stage), max(highest, stage.To)
+		if shape != "spike" {
 			rate = stage.To
 		}
 	}
@@ -328,10 +333,12 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 		f.part = c.addPart(item, StatsGroup{Flow: f.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
 		before := len(c.requests)
 		var span time.Duration
-		if f.code, span = c.steps(m.Values["steps"]); len(c.requests) == before {
+		f.code, span = c.steps(m.Values["steps"])
+		if len(c.requests) == before {
 			c.Fail(item, "the flow sends nothing; give it steps, such as - get: /")
 		}
-		if c.flows, c.weight = append(c.flows, f), c.weight+f.weight; f.weight > 0 {
+		c.flows, c.weight = append(c.flows, f), c.weight+f.weight
+		if f.weight > 0 {
 			c.Span = max(c.Span, span)
 		}
 	}

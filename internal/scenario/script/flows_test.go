@@ -159,7 +159,8 @@ func TestAFailedCheckEndsItsFlow(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"a": 1}`) })
 	for check, cause := range map[string]string{"expect: 201": "status", "expect: {contains: b}": "check", "expect: {json: {a: 2}}": "check", "expect: {matches: ^a}": "check", "expect: {headers: {B: '*'}}": "check", "save: {b: b}": "check"} {
 		run := s.run("steps: [{get: /a, "+check+"}, {get: /b}]", 1, experiment.Shape{Count: 2})
-		if s.want("GET /a", "GET /a"); run.Errors[cause] != 2 || run.Flows.Failed != 2 || run.Parts[1].Errors != 2 {
+		s.want("GET /a", "GET /a")
+		if run.Errors[cause] != 2 || run.Flows.Failed != 2 || run.Parts[1].Errors != 2 {
 			t.Errorf("%s: %v, %+v", check, run.Errors, run.Flows)
 		}
 	}
@@ -237,7 +238,8 @@ func TestRenewal(t *testing.T) {
 	s.want("POST /login", "POST /login", "GET /6")
 
 	run := s.run(setup+"renew: {on: 401}\nsteps: [{get: /never}]", 1, experiment.Shape{Count: 1})
-	if s.want("POST /login", "GET /never", "POST /login", "GET /never"); run.Flows.Failed != 1 {
+	s.want("POST /login", "GET /never", "POST /login", "GET /never")
+	if run.Flows.Failed != 1 {
 		t.Errorf("%+v", run.Flows)
 	}
 }
@@ -250,7 +252,8 @@ func TestAFeedThatRunsOut(t *testing.T) {
 	s.want("GET /1", "GET /2", "GET /1")
 	for _, rate := range []float64{0, 20} {
 		run := s.run(fmt.Sprintf(text, "stop"), 1, experiment.Shape{Rate: rate, Duration: time.Hour})
-		if s.want("GET /1", "GET /2"); run.Outcome() != store.OutcomeDone || run.Requests.Scheduled != 2 || !strings.Contains(fmt.Sprint(run.Warnings), "ids ran out") {
+		s.want("GET /1", "GET /2")
+		if run.Outcome() != store.OutcomeDone || run.Requests.Scheduled != 2 || !strings.Contains(fmt.Sprint(run.Warnings), "ids ran out") {
 			t.Errorf("%s, %+v, %q", run.Outcome(), run.Requests, run.Warnings)
 		}
 	}

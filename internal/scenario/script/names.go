@@ -46,7 +46,8 @@ func (c *compiler) define(name string) int {
 func (c *compiler) feedNamed(name string) (*source, error) {
 	var names []string
 	for _, f := range c.feeds {
-		if names = append(names, f.name); f.name == name {
+		names = append(names, f.name)
+		if f.name == name {
 			return f, nil
 		}
 	}
@@ -94,7 +95,8 @@ func (c *compiler) templateOf(n *yaml.Node, text string) template.Template {
 	if mistake, known := errors.AsType[template.Error](err); known {
 		at := *n
 		if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 && text == n.Value {
-			if at.Column += len([]rune(text[:mistake.Offset])); n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
+			at.Column += len([]rune(text[:mistake.Offset]))
+			if n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
 				at.Column++
 			}
 		}

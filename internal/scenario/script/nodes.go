@@ -50,7 +50,8 @@ func between[T cmp.Ordered](r *reader, n *yaml.Node, parse func(string) (T, erro
 		if !isRange {
 			to = from
 		}
-		if pair[0], err = parse(strings.TrimSpace(from)); err == nil {
+		pair[0], err = parse(strings.TrimSpace(from))
+		if err == nil {
 			pair[1], err = parse(strings.TrimSpace(to))
 		}
 		if err == nil && pair[0] > pair[1] {

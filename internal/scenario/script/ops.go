@@ -90,7 +90,8 @@ func looping(slot int, start func(*runner, *loop) error, goOn func(*runner, *loo
 	})
 	test := jump{by: len(body) + 1, test: func(r *runner) (bool, error) {
 		l := &r.loops[slot]
-		if l.left--; l.left < 0 || goOn == nil {
+		l.left--
+		if l.left < 0 || goOn == nil {
 			return l.left >= 0, nil
 		}
 		return goOn(r, l)
@@ -102,7 +103,8 @@ func looping(slot int, start func(*runner, *loop) error, goOn func(*runner, *loo
 func eachOf(list template.Template, slot int) (start func(*runner, *loop) error, goOn func(*runner, *loop) (bool, error)) {
 	return func(r *runner, l *loop) error {
 			value, err := list.Value(&r.scope)
-			if l.items = gjson.Parse(value.Text).Array(); !value.Bare && value.Text != "" {
+			l.items = gjson.Parse(value.Text).Array()
+			if !value.Bare && value.Text != "" {
 				l.items = []gjson.Result{{Type: gjson.String, Str: value.Text}}
 			}
 			l.left, l.source = min(len(l.items), maxTurns), value.Source

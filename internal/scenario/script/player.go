@@ -42,7 +42,8 @@ func (s *Script) NewPlayer(ctx context.Context, sizes Sizes) (*Player, error) {
 		_, answer := engine.Ask(ctx, r, sizes.Timeout)
 		return answer
 	})
-	if engine.Trim(0); err != nil {
+	engine.Trim(0)
+	if err != nil {
 		engine.Close()
 		return nil, err
 	}

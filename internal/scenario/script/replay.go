@@ -111,7 +111,8 @@ func (s *Script) Summarize() error {
 	}
 	// The last request has its interval too.
 	last := p.busiest[len(best)-1].At
-	if p.length = max(last+last/time.Duration(max(len(best)-1, 1)), time.Second); len(best) < maxBusiest && p.Log.Seconds >= peakWindow.Seconds() {
+	p.length = max(last+last/time.Duration(max(len(best)-1, 1)), time.Second)
+	if len(best) < maxBusiest && p.Log.Seconds >= peakWindow.Seconds() {
 		p.length = peakWindow
 	}
 	p.Peak = math.Round(1e6*float64(len(best))/p.length.Seconds()) / 1e6
@@ -136,7 +137,8 @@ func (p *Replay) whole(yield func(load.Arrival) bool) {
 	var first time.Time
 	number := int64(-1)
 	for e := range p.Log.Entries() {
-		if number++; number == 0 {
+		number++
+		if number == 0 {
 			first = e.At
 		}
 		at := float64(e.At.Sub(first)) / p.Speed
@@ -152,7 +154,8 @@ func (p *Replay) looped(rate float64) iter.Seq[load.Arrival] {
 		for i, n := int64(0), int64(len(p.busiest)); ; i++ {
 			number := p.share.Nth(i)
 			a := p.busiest[number%n]
-			if a.At = time.Duration((float64(number/n)*float64(p.length) + float64(a.At)) * p.Peak / rate); !yield(a) {
+			a.At = time.Duration((float64(number/n)*float64(p.length) + float64(a.At)) * p.Peak / rate)
+			if !yield(a) {
 				return
 			}
 		}
@@ -178,7 +181,8 @@ func (p *Replay) Shape(plan load.Plan) load.Plan {
 // interval at the plan's rate. Call stop once the plan has run.
 func (p *Replay) Feed(plan load.Plan) (_ load.Plan, stop func()) {
 	source := p.whole
-	if plan = p.Shape(plan); plan.Arrivals == nil {
+	plan = p.Shape(plan)
+	if plan.Arrivals == nil {
 		return plan, func() {}
 	} else if p.busiest != nil {
 		source = p.looped(plan.Rate)
@@ -195,7 +199,8 @@ func (p *Replay) Feed(plan load.Plan) (_ load.Plan, stop func()) {
 			case <-quit:
 				return
 			}
-			if sent++; sent == ahead {
+			sent++
+			if sent == ahead {
 				close(primed)
 			}
 		}

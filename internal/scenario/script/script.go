@@ -226,7 +226,8 @@ func (s *Script) Prepare(ask Ask) error {
 		if !known {
 			catalog, err = rpc.Reflect(r.reflectionCall(ask), r.rpc.service())
 		}
-		if reflected[key] = catalog; err == nil {
+		reflected[key] = catalog
+		if err == nil {
 			r.rpc.Method, err = catalog.Method(r.rpc.name)
 		}
 		if err != nil {

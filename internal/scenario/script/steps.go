@@ -89,7 +89,8 @@ func (c *compiler) parallel(n *yaml.Node) (_ []op, span time.Duration) {
 	defer func(opener *request) { c.opener = opener }(c.opener)
 	defer c.Leave()
 	f := new(fork)
-	if c.opener = nil; c.Enter(n) { // one request at a time may wait on a stream
+	c.opener = nil
+	if c.Enter(n) { // one request at a time may wait on a stream
 		for _, item := range c.List(n) {
 			code, pauses := c.step(item)
 			f.branches, span = append(f.branches, code), max(span, pauses)
@@ -117,7 +118,8 @@ func (c *compiler) condition(n *yaml.Node) func(*runner) (bool, error) {
 		c.Fail(n, "a condition has one of ==, !=, <, <=, >, >= and contains")
 	}
 	operand := func(text string) template.Template {
-		if text = strings.TrimSpace(text); len(text) > 1 && strings.Contains(`"'`, text[:1]) && text[0] == text[len(text)-1] {
+		text = strings.TrimSpace(text)
+		if len(text) > 1 && strings.Contains(`"'`, text[:1]) && text[0] == text[len(text)-1] {
 			text = text[1 : len(text)-1]
 		}
 		return c.templateOf(n, text)
@@ -229,7 +231,8 @@ func (c *compiler) exchange(m yamlfile.Mapping, action string) []op {
 	}
 	c.only(m, action, "name", "reply", "last", "expect", "save", "optional", "slo")
 	if text := c.Text(awaited); awaited != nil && text != "false" {
-		if r.traits.Await = true; text != "true" && text != "" {
+		r.traits.Await = true
+		if text != "true" && text != "" {
 			r.match = c.template(awaited)
 		}
 	} else if m.Values["expect"] != nil || m.Values["save"] != nil {

@@ -70,14 +70,17 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 	s := newScript(text, Requests, options)
 	k := requestSpec{method: options.Request.EffectiveMethod(), http2: options.Request.HTTP2}
 	var err error
-	if k.address, err = template.Parse(strings.TrimSpace(text), s.typed()); err != nil {
+	k.address, err = template.Parse(strings.TrimSpace(text), s.typed())
+	if err != nil {
 		return nil, fmt.Errorf("in the URL: %w", err)
 	}
 	start, _ := k.address.InURL().Cut()
-	if s.Request.URL, err = scenario.ParseURL(start); err != nil {
+	s.Request.URL, err = scenario.ParseURL(start)
+	if err != nil {
 		return nil, err
 	}
-	if k.headers, err = s.typedHeaders(options); err != nil {
+	k.headers, err = s.typedHeaders(options)
+	if err != nil {
 		return nil, err
 	}
 	s.Shown = s.Request.ShownURL(s.Request.URL)
@@ -105,7 +108,8 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 		source := string(body)
 		t := template.Literal(source)
 		if options.TemplateBody {
-			if t, err = s.leniently(source); err != nil {
+			t, err = s.leniently(source)
+			if err != nil {
 				return nil, fmt.Errorf("--body: %w", err)
 			}
 		}
@@ -133,7 +137,8 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 		s.Unit, s.slots.streams, r.streams = Connections, 1, true
 		code = append(code, pause{least: load.Forever, most: load.Forever, hold: true}, hangUp{r})
 	}
-	if s.flows, s.weight = []*flow{{weight: 1, code: code}}, 1; !r.isFixed() {
+	s.flows, s.weight = []*flow{{weight: 1, code: code}}, 1
+	if !r.isFixed() {
 		s.Seed = options.Seed
 	}
 	return s, s.fix()

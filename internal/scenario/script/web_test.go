@@ -71,10 +71,12 @@ func TestARedirectLeadsOnlyToNamedHostsAndWithoutCredentials(t *testing.T) {
 	defer other.Close()
 	s := serve(t, redirecting)
 	text := "headers: {Authorization: a, X-Api-Key: b, X-Plain: c}\nsteps: [{follow: true, get: '/a?to=" + other.URL + "'}]"
-	if s.failsWith(text, "does not name"); got.Load() != nil {
+	s.failsWith(text, "does not name")
+	if got.Load() != nil {
 		t.Error("the other host got a request")
 	}
-	if s.play(text+"\nhosts: "+other.URL, 1); got.Load() != "c" {
+	s.play(text+"\nhosts: "+other.URL, 1)
+	if got.Load() != "c" {
 		t.Errorf("the other host got %q", got.Load())
 	}
 }

@@ -151,7 +151,8 @@ func isNumber(text string) bool {
 
 func parseConversion(name string, arguments []word, names Names) (segment, error) {
 	p, err := parseValue(arguments, names)
-	if p.raw = name == "raw"; p.source == nil || p.raw {
+	p.raw = name == "raw"
+	if p.source == nil || p.raw {
 		return p, err
 	}
 	inner, notNumber := p.source, fmt.Errorf("{{number %s}} was given something that is no number", arguments[0].text)

@@ -129,7 +129,8 @@ func splitWords(text string) (words []word, length int, err error) {
 func (t Template) In(place Escape) Template {
 	placed := make(Template, len(t))
 	for i, p := range t {
-		if p.escape = place; p.raw {
+		p.escape = place
+		if p.raw {
 			p.escape = place.least()
 		}
 		placed[i] = p
@@ -151,10 +152,12 @@ func (t Template) Wholly(place Escape) Template {
 func (t Template) InURL() Template {
 	placed, place := make(Template, len(t)), Path
 	for i, p := range t {
-		if p.escape, p.text = place, string(URL.append(nil, []byte(p.text))); p.raw || i == 0 {
+		p.escape, p.text = place, string(URL.append(nil, []byte(p.text)))
+		if p.raw || i == 0 {
 			p.escape = URL
 		}
-		if placed[i] = p; strings.Contains(p.text, "?") {
+		placed[i] = p
+		if strings.Contains(p.text, "?") {
 			place = Query
 		}
 	}
@@ -197,7 +200,8 @@ func Join(all ...Template) (joined Template) {
 
 // Cut returns the text before t's first value that changes, and the rest of t.
 func (t Template) Cut() (fixed string, rest Template) {
-	if t = Join(t); len(t) == 0 || t[0].source != nil {
+	t = Join(t)
+	if len(t) == 0 || t[0].source != nil {
 		return "", t
 	}
 	return t[0].text, t[1:]
@@ -243,7 +247,8 @@ func (t Template) Append(dst []byte, s *Scope) ([]byte, error) {
 		if err != nil {
 			return dst, err
 		}
-		if dst = filled; p.whole && bare || !p.whole && p.escape.leaves(dst[from:]) {
+		dst = filled
+		if p.whole && bare || !p.whole && p.escape.leaves(dst[from:]) {
 			continue
 		}
 		s.spare, dst = append(s.spare[:0], dst[from:]...), dst[:from]

@@ -151,7 +151,8 @@ func (p *ResponseParser) Feed(data []byte) (int, error) {
 		if end < 0 {
 			return len(data), p.keepPartial(rest)
 		}
-		if p.lineRoom -= end + 1; p.lineRoom < 0 {
+		p.lineRoom -= end + 1
+		if p.lineRoom < 0 {
 			return 0, errHeadTooLong
 		}
 		line := rest[:end]
@@ -171,7 +172,8 @@ func (p *ResponseParser) Feed(data []byte) (int, error) {
 }
 
 func (p *ResponseParser) keepPartial(piece []byte) error {
-	if p.lineRoom -= len(piece); p.lineRoom < 0 {
+	p.lineRoom -= len(piece)
+	if p.lineRoom < 0 {
 		return errHeadTooLong
 	}
 	p.partial = append(p.partial, piece...)
@@ -188,7 +190,8 @@ func (p *ResponseParser) body(data []byte) (rest []byte) {
 	n := int64(len(data))
 	if p.phase != inBodyUntilClose {
 		n = min(n, p.left)
-		if p.left -= n; p.left == 0 && p.phase == inChunk {
+		p.left -= n
+		if p.left == 0 && p.phase == inChunk {
 			p.phase = inChunkEnd
 		} else if p.left == 0 {
 			p.phase = finished

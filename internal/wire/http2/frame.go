@@ -156,14 +156,16 @@ func (f *Frame) check() error {
 	case Data, Headers:
 		before, after := 0, 0
 		if f.Flags&padded != 0 {
-			if before = 1; f.Length > 0 {
+			before = 1
+			if f.Length > 0 {
 				after = int(f.Payload[0])
 			}
 		}
 		if f.Type == Headers && f.Flags&prioritized != 0 {
 			before += 5
 		}
-		if fits = ofStream && before+after <= f.Length; fits {
+		fits = ofStream && before+after <= f.Length
+		if fits {
 			f.Payload = f.Payload[before : f.Length-after]
 		}
 	case ResetStream:

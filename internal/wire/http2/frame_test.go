@@ -20,7 +20,8 @@ func readAll(data []byte, next func() int) (frames []string) {
 		piece := bytes.Clone(data[:n])
 		for rest := piece; len(rest) > 0; {
 			f, after, err := r.Next(rest)
-			if rest = after; err != nil {
+			rest = after
+			if err != nil {
 				return append(frames, "error")
 			} else if f != nil {
 				frames = append(frames, fmt.Sprintf("%d %d %x", f.Type, f.Stream, f.Payload))
@@ -43,7 +44,8 @@ func TestReadsWhatAnotherFramerWrites(t *testing.T) {
 		for range 10 {
 			id, payload, padding := 1+random.Uint32N(MaxWindow), bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(600)), random.IntN(3)*100
 			kind := []Type{Data, Headers, Continuation}[random.IntN(3)]
-			switch want = append(want, fmt.Sprintf("%d %d %x", kind, id, payload)); kind {
+			want = append(want, fmt.Sprintf("%d %d %x", kind, id, payload))
+			switch kind {
 			case Data:
 				framer.WriteDataPadded(id, false, payload, make([]byte, padding))
 			case Headers:

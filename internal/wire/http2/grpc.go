@@ -41,7 +41,8 @@ func (r *MessageReader) Feed(data []byte, handle func([]byte) bool) error {
 		}
 		data = data[messagePrefix+size:]
 	}
-	if r.partial = data; !held {
+	r.partial = data
+	if !held {
 		r.partial = append([]byte(nil), data...)
 	}
 	return nil

@@ -75,7 +75,8 @@ func (r *Reader) Next(wait bool) ([]byte, error) {
 		} else if err == nil {
 			continue
 		}
-		if err = r.Fill(); err == io.EOF && r.body.stage == untilClose {
+		err = r.Fill()
+		if err == io.EOF && r.body.stage == untilClose {
 			r.body.stage = ended
 		} else if err == io.EOF {
 			return nil, io.ErrUnexpectedEOF
@@ -108,7 +109,8 @@ func (r *Reader) decode() ([]byte, error) {
 		return nil, nil
 	}
 	piece := unread[:min(int64(len(unread)), b.left)]
-	if r.start, b.left = r.start+len(piece), b.left-int64(len(piece)); b.left > 0 {
+	r.start, b.left = r.start+len(piece), b.left-int64(len(piece))
+	if b.left > 0 {
 		return piece, nil
 	} else if b.stage == chunkData {
 		b.stage = chunkEnd
@@ -138,10 +140,12 @@ func (r *Reader) readChunkSize(unread []byte) error {
 	if err != nil || len(digits) > maxDigits || !all(extension, inValue) || strings.Count(extension, `"`)%2 == 1 {
 		return bad("a chunk does not start with its size")
 	}
-	if b.spare = min(b.spare+int64(size)-int64(len(line)-len(digits)), maxExtensions); b.spare < 0 {
+	b.spare = min(b.spare+int64(size)-int64(len(line)-len(digits)), maxExtensions)
+	if b.spare < 0 {
 		return bad("the chunks have more extensions than data")
 	}
-	if r.start, b.left, b.stage = r.start+end+1, int64(size), chunkData; size == 0 {
+	r.start, b.left, b.stage = r.start+end+1, int64(size), chunkData
+	if size == 0 {
 		b.stage = trailer
 	}
 	return nil
@@ -151,7 +155,8 @@ func (r *Reader) readTrailer() error {
 	lines, err := r.lines(MaxHead, false)
 	for err == nil && lines != "" {
 		var f Field
-		if f, lines, err = nextField(lines); len(r.Trailer) >= MaxFields {
+		f, lines, err = nextField(lines)
+		if len(r.Trailer) >= MaxFields {
 			err = &Error{431, "there are too many trailers"}
 		} else if MayTrail(f.Name) {
 			r.Trailer = append(r.Trailer, f)

@@ -94,14 +94,16 @@ func (h *Head) Take(f Field) error {
 			break
 		}
 		for option := range items(f.Value) {
-			if h.options = append(h.options, option); len(h.options) > maxOptions {
+			h.options = append(h.options, option)
+			if len(h.options) > maxOptions {
 				return bad("Connection names too many options")
 			}
 		}
 	case Equal(name, "Upgrade"):
 		h.Upgrade = f.Value
 	case Equal(name, "Expect"):
-		if h.Continue = !h.Old; !Equal(f.Value, "100-continue") && h.Status == 0 {
+		h.Continue = !h.Old
+		if !Equal(f.Value, "100-continue") && h.Status == 0 {
 			return &Error{417, "only 100-continue can be expected"}
 		}
 	case Equal(name, "TE"):
@@ -143,7 +145,8 @@ func (h *Head) Settle() error {
 			h.Header.Remove(option)
 		}
 	}
-	if h.Close = h.Close || h.Old && !keepAlive; !upgrade || h.Old {
+	h.Close = h.Close || h.Old && !keepAlive
+	if !upgrade || h.Old {
 		h.Upgrade = ""
 	}
 	return nil
@@ -158,7 +161,8 @@ func (h *Head) takeLines(lines string) error {
 		if err == nil {
 			err = h.Take(f)
 		}
-		if lines = rest; err != nil {
+		lines = rest
+		if err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,8 @@ func HasPrefix(s, prefix string) bool { return len(s) >= len(prefix) && Equal(s[
 
 var lower = func() (table [256]byte) {
 	for i := range table {
-		if table[i] = byte(i); 'A' <= i && i <= 'Z' {
+		table[i] = byte(i)
+		if 'A' <= i && i <= 'Z' {
 			table[i] += 'a' - 'A'
 		}
 	}
@@ -80,7 +81,8 @@ func (h Header) Items(name string) iter.Seq[string] {
 func items(list string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for item := range strings.SplitSeq(list, ",") {
-			if item = Trim(item); item != "" && !yield(item) {
+			item = Trim(item)
+			if item != "" && !yield(item) {
 				return
 			}
 		}

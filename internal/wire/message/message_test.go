@@ -126,7 +126,8 @@ func compare(t *testing.T, input []byte, isReply, byBytes bool) (count int) {
 		}
 		var again bytes.Buffer
 		var w Writer
-		if w.Reset(&again); isReply {
+		w.Reset(&again)
+		if isReply {
 			h.Chunked = h.Chunked && !h.Bodiless("GET")
 			w.Reply(&h)
 		} else {

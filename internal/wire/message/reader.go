@@ -57,7 +57,8 @@ func (r *Reader) Fill() error {
 		r.start, r.end = 0, copy(r.buffer, unread)
 	}
 	n, err := r.source.Read(r.buffer[r.end:])
-	if r.end += n; n > 0 {
+	r.end += n
+	if n > 0 {
 		return nil // an error will come again
 	}
 	return err

@@ -16,7 +16,8 @@ func (h *Head) parseRequest(text string) error {
 	}
 	method, line := cut(line, ' ')
 	target, version := cut(line, ' ')
-	if h.Old = version == "HTTP/1.0"; !h.Old && version != "HTTP/1.1" {
+	h.Old = version == "HTTP/1.0"
+	if !h.Old && version != "HTTP/1.1" {
 		return bad("the first line is not a method, a target and HTTP/1.1")
 	}
 	if err := h.takeLines(fields); err != nil {
@@ -47,7 +48,8 @@ func (h *Head) Aim(method, target, host string) error {
 		}
 		host, target = rest[:end], "/"+strings.TrimPrefix(rest[end:], "/")
 	}
-	if h.Method, h.Target, h.Host = method, target, host; !IsHost(host) {
+	h.Method, h.Target, h.Host = method, target, host
+	if !IsHost(host) {
 		return bad("the host is not a name or an address, with or without a port")
 	}
 	for i := 0; i < len(target) && target[i] != '?'; i++ {
@@ -87,7 +89,8 @@ func (h *Head) parseReply(text string) error {
 	version, line := cut(line, ' ')
 	code, reason := cut(line, ' ')
 	status, _ := http1.ParseDecimal(code)
-	if h.Old = version == "HTTP/1.0"; !h.Old && version != "HTTP/1.1" || len(code) != 3 || status < 100 {
+	h.Old = version == "HTTP/1.0"
+	if !h.Old && version != "HTTP/1.1" || len(code) != 3 || status < 100 {
 		return bad("the first line is not HTTP/1.1 and a status")
 	}
 	h.Status, h.Reason = int(status), reason

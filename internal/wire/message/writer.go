@@ -37,7 +37,8 @@ func (w *Writer) Request(h *Head) {
 // h.Old says that the client is.
 func (w *Writer) Reply(h *Head) {
 	w.buffer = strconv.AppendInt(append(w.buffer, "HTTP/1.1 "...), int64(h.Status), 10)
-	if w.text(" ", h.Reason, "\r\n"); h.Close {
+	w.text(" ", h.Reason, "\r\n")
+	if h.Close {
 		w.text("Connection: close\r\n")
 	} else if h.Old {
 		w.text("Connection: keep-alive\r\n")
@@ -49,7 +50,8 @@ func (w *Writer) head(h *Head) {
 	if h.Upgrade != "" {
 		w.text("Connection: Upgrade\r\nUpgrade: ", h.Upgrade, "\r\n")
 	}
-	if w.chunked = h.Chunked; h.Chunked {
+	w.chunked = h.Chunked
+	if h.Chunked {
 		w.text("Transfer-Encoding: chunked\r\n")
 	} else if h.Length != Unknown {
 		w.buffer = append(strconv.AppendInt(append(w.buffer, "Content-Length: "...), h.Length, 10), "\r\n"...)

@@ -138,7 +138,8 @@ func (e *Epoll) Follow(handle func([]Event) bool) error {
 	return raw.Read(func(uintptr) (done bool) {
 		for {
 			events := e.Wait(false)
-			if done = !handle(events); done || len(events) < len(e.events) {
+			done = !handle(events)
+			if done || len(events) < len(e.events) {
 				return done
 			}
 			runtime.Gosched()

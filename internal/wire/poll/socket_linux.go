@@ -23,7 +23,8 @@ func Connect(from netip.Addr, to netip.AddrPort) (Socket, error) {
 	if err != nil {
 		return -1, err
 	}
-	if err = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1); err == nil && from.IsValid() {
+	err = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
+	if err == nil && from.IsValid() {
 		Socket(fd).ChoosePortLate()
 		_, own := sockaddr(netip.AddrPortFrom(from, 0))
 		err = unix.Bind(fd, own)

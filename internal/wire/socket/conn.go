@@ -103,7 +103,8 @@ func (c *Conn) announce() {
 		sleeper, c.sleeper = c.sleeper, nil
 	}
 	c.mu.Unlock()
-	if c.changed.Broadcast(); sleeper != nil {
+	c.changed.Broadcast()
+	if sleeper != nil {
 		sleeper.Wake()
 	}
 }
@@ -117,7 +118,8 @@ func (c *Conn) hasEvent() bool {
 func (c *Conn) Park(s Sleeper, deadline time.Time) (parked bool) {
 	c.mu.Lock()
 	c.setDeadline(&c.reading, deadline)
-	if parked = !c.filled && !c.hasEvent(); parked {
+	parked = !c.filled && !c.hasEvent()
+	if parked {
 		c.sleeper = s
 	}
 	c.mu.Unlock()
@@ -137,7 +139,8 @@ func (c *Conn) ShortenParkedDeadline(t time.Time) {
 // is told anything after it returns. w may be nil.
 func (c *Conn) Watch(w Watcher) {
 	c.watchMu.Lock()
-	if c.watcher = w; w != nil && c.hungUp.Load() {
+	c.watcher = w
+	if w != nil && c.hungUp.Load() {
 		w.HungUp()
 	}
 	c.watchMu.Unlock()
@@ -173,11 +176,13 @@ func (c *Conn) await(d *direction, known, noWait bool) (err error) {
 func (c *Conn) Read(p []byte) (n int, err error) {
 	c.mu.Lock()
 	for len(p) > 0 {
-		if err = c.await(&c.reading, c.filled, c.noWait); err != nil {
+		err = c.await(&c.reading, c.filled, c.noWait)
+		if err != nil {
 			break
 		}
 		n, err = c.device.receive(p)
-		if c.filled = n == len(p); err != ErrWouldBlock {
+		c.filled = n == len(p)
+		if err != ErrWouldBlock {
 			break
 		}
 	}
@@ -189,7 +194,8 @@ func (c *Conn) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		var n int
 		n, err = c.device.send(p[written:])
-		if written += n; err == ErrWouldBlock {
+		written += n
+		if err == ErrWouldBlock {
 			c.mu.Lock()
 			err = c.await(&c.writing, false, false)
 			c.mu.Unlock()
@@ -216,10 +222,12 @@ func (c *Conn) Reset() { c.end(true) }
 func (c *Conn) end(reset bool) {
 	c.mu.Lock()
 	already := c.closed
-	if c.closed = true; c.alarm != nil {
+	c.closed = true
+	if c.alarm != nil {
 		c.alarm.Stop()
 	}
-	if c.announce(); !already {
+	c.announce()
+	if !already {
 		c.device.close(reset)
 	}
 }

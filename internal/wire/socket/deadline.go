@@ -39,7 +39,8 @@ func (c *Conn) ringBy(at time.Duration) {
 	if c.closed || c.alarmAt != 0 && c.alarmAt <= at {
 		return
 	}
-	if c.alarmAt = at; c.alarm == nil {
+	c.alarmAt = at
+	if c.alarm == nil {
 		c.alarm = time.AfterFunc(at-time.Since(epoch), c.ring)
 	} else {
 		c.alarm.Reset(at - time.Since(epoch))

@@ -38,7 +38,8 @@ type Listener struct {
 // Listen with shared set lets other sockets, of this user's processes, have the same port.
 func (n Network) Listen(address string, shared bool) (*Listener, error) {
 	var config net.ListenConfig
-	if config.SetMultipathTCP(false); shared {
+	config.SetMultipathTCP(false)
+	if shared {
 		config.Control = sharePort
 	}
 	opened, err := config.Listen(context.Background(), "tcp", address)

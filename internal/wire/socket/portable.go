@@ -58,7 +58,8 @@ func (p *pump) receive(into []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	n := copy(into, p.unread)
-	switch p.unread = p.unread[n:]; {
+	p.unread = p.unread[n:]
+	switch {
 	case n > 0:
 		p.taken.Signal()
 		return n, nil

@@ -73,7 +73,8 @@ func accept(listening *Conn) (*Conn, error) {
 	for known := true; ; known = false {
 		listening.mu.Lock()
 		err := listening.await(&listening.reading, known, false)
-		if listening.mu.Unlock(); err != nil {
+		listening.mu.Unlock()
+		if err != nil {
 			return nil, err
 		}
 		r.mu.RLock()
@@ -142,7 +143,8 @@ func (r *raw) local() netip.AddrPort {
 func (r *raw) close(reset bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.poller.remove(r.socket); reset {
+	r.poller.remove(r.socket)
+	if reset {
 		r.socket.Reset()
 	} else {
 		r.socket.Close()

@@ -82,7 +82,8 @@ func TestParkingAndWatching(t *testing.T) {
 			t.Fatal(err)
 		}
 		near.Write([]byte("a"))
-		if <-woken; far.Park(woken, time.Time{}) || len(told) > 0 {
+		<-woken
+		if far.Park(woken, time.Time{}) || len(told) > 0 {
 			t.Fatal("it parked with a byte to read, or took that for a close")
 		} else if n, err := far.Read(buffer); n != 1 {
 			t.Fatal(err)

@@ -25,28 +25,33 @@ func (r *Reader) Feed(piece []byte, handle func([]byte) bool) error {
 			piece = piece[1:]
 		}
 		end := bytes.IndexAny(piece, "\r\n")
-		if r.afterCR = end >= 0 && piece[end] == '\r'; end < 0 {
+		r.afterCR = end >= 0 && piece[end] == '\r'
+		if end < 0 {
 			end = len(piece)
 		}
-		if r.line = append(r.line, piece[:end]...); len(r.line) > r.Limit+len("\ufeffdata: ") {
+		r.line = append(r.line, piece[:end]...)
+		if len(r.line) > r.Limit+len("\ufeffdata: ") {
 			return ErrTooLarge
 		}
 		if end == len(piece) {
 			break
 		}
 		line := r.line
-		if piece, r.line = piece[end+1:], r.line[:0]; !r.begun {
+		piece, r.line = piece[end+1:], r.line[:0]
+		if !r.begun {
 			line, r.begun = bytes.TrimPrefix(line, []byte("\ufeff")), true
 		}
 		switch field, value, _ := bytes.Cut(line, []byte(":")); {
 		case string(field) == "data":
-			if value = bytes.TrimPrefix(value, []byte(" ")); len(r.data)+len(value) > r.Limit {
+			value = bytes.TrimPrefix(value, []byte(" "))
+			if len(r.data)+len(value) > r.Limit {
 				return ErrTooLarge
 			}
 			r.data = append(append(r.data, value...), '\n')
 		case len(line) == 0 && len(r.data) > 0:
 			event := r.data[:len(r.data)-1]
-			if r.data = r.data[:0]; !handle(event) {
+			r.data = r.data[:0]
+			if !handle(event) {
 				return nil
 			}
 		}

@@ -10,7 +10,8 @@ import (
 // server's window is 1<<windowBits bytes. With no such offer, answer is empty.
 func AcceptDeflate(values []string) (answer string, windowBits int) {
 	for offer := range strings.SplitSeq(strings.Join(values, ","), ",") {
-		if answer, windowBits = acceptOffer(strings.Split(offer, ";")); answer != "" {
+		answer, windowBits = acceptOffer(strings.Split(offer, ";"))
+		if answer != "" {
 			break
 		}
 	}

@@ -37,13 +37,15 @@ func (r *Reader) Held() int { return cap(r.message) + cap(r.control) }
 func (r *Reader) Feed(data []byte, handle func(Opcode, []byte) bool) (err error) {
 	for len(data) > 0 {
 		if !r.inFrame {
-			if data, err = r.readHead(data); !r.inFrame {
+			data, err = r.readHead(data)
+			if !r.inFrame {
 				return err
 			}
 		}
 		piece := data[:min(r.left, len(data))]
 		data, r.left = data[len(piece):], r.left-len(piece)
-		if r.inFrame = r.left > 0; r.FromClient {
+		r.inFrame = r.left > 0
+		if r.FromClient {
 			r.key = mask(piece, r.key)
 		}
 		op, whole, err := r.take(piece[:len(piece):len(piece)])
@@ -57,7 +59,8 @@ func (r *Reader) Feed(data []byte, handle func(Opcode, []byte) bool) (err error)
 // readHead checks as much of a header as there is, and returns what follows it.
 func (r *Reader) readHead(data []byte) (rest []byte, err error) {
 	had := r.headSize
-	if r.headSize += copy(r.head[had:], data); r.headSize < 2 {
+	r.headSize += copy(r.head[had:], data)
+	if r.headSize < 2 {
 		return nil, nil
 	} else if err := r.checkStart(r.head[0], r.head[1]); err != nil {
 		return nil, err
@@ -110,7 +113,8 @@ func (r *Reader) checkStart(first, second byte) error {
 
 // take adds a piece of the current frame. op is Continuation unless that completes something.
 func (r *Reader) take(piece []byte) (op Opcode, whole []byte, err error) {
-	if op = opcode(r.first); op >= Close {
+	op = opcode(r.first)
+	if op >= Close {
 		if r.inFrame {
 			r.control = append(r.control, piece...)
 			return Continuation, nil, nil
@@ -120,12 +124,14 @@ func (r *Reader) take(piece []byte) (op Opcode, whole []byte, err error) {
 		return op, piece, nil
 	}
 	op, packed, last := opcode(r.opener), r.opener&compressed != 0, !r.inFrame && r.first&final != 0
-	if whole = piece; len(r.message) > 0 || !last {
+	whole = piece
+	if len(r.message) > 0 || !last {
 		r.keep(piece)
 		whole = r.message
 	}
 	if packed && last {
-		if whole, err = inflate(whole, r.Limit); err != nil {
+		whole, err = inflate(whole, r.Limit)
+		if err != nil {
 			return op, nil, err
 		}
 	}

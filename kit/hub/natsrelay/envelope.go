@@ -47,7 +47,8 @@ func parse(raw []byte) (e envelope, ok bool) {
 	rest := raw[2:]
 	for i := range numbers {
 		var size int
-		if numbers[i], size = binary.Uvarint(rest); size <= 0 {
+		numbers[i], size = binary.Uvarint(rest)
+		if size <= 0 {
 			return e, false
 		}
 		rest = rest[size:]

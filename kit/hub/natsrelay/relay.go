@@ -231,7 +231,8 @@ func (r *Relay) receive(m *nats.Msg) {
 }
 
 func (r *Relay) gap() {
-	if r.gaps.Add(1); r.options.OnGap != nil {
+	r.gaps.Add(1)
+	if r.options.OnGap != nil {
 		r.options.OnGap()
 	}
 }

@@ -33,7 +33,8 @@ func startNode(t *testing.T, url string, options ...nats.Option) *node {
 	h := hub.New(hub.Options[struct{}]{OnOpen: func(c *hub.Conn[struct{}]) { c.Join(room) }})
 	server, n := httptest.NewServer(h), new(node)
 	var err error
-	if n.nats, err = nats.Connect(url, append(options, nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond))...); err != nil {
+	n.nats, err = nats.Connect(url, append(options, nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond))...)
+	if err != nil {
 		t.Fatal(err)
 	} else if n.Relay, err = Start(n.nats, Options{Deliver: h.Publish, OnGap: func() { n.gaps.Add(1) }, Beat: 10 * time.Millisecond}); err != nil {
 		t.Fatal(err)

@@ -78,7 +78,8 @@ func (c *cache) entryFor(key string, from *redis.Client) *entry {
 		c.hits.Add(1)
 		return e
 	}
-	if maps.DeleteFunc(c.entries, func(_ string, e *entry) bool { return c.stale(e) }); len(c.entries) >= counters {
+	maps.DeleteFunc(c.entries, func(_ string, e *entry) bool { return c.stale(e) })
+	if len(c.entries) >= counters {
 		return nil
 	}
 	e := &entry{began: time.Now(), loaded: make(chan struct{})}

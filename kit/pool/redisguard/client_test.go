@@ -64,12 +64,14 @@ func TestOnlyAReadIsSentAgain(t *testing.T) {
 	failed := make(chan error)
 	go func() { failed <- c.BLPop(ctx, time.Minute, "jobs").Err() }()
 	backend.Eventually(t, "it blocked", func() bool { return strings.Contains(admin.Info(ctx, "clients").Val(), "blocked_clients:1") })
-	if admin.ClientKillByFilter(ctx, "type", "normal"); !lostConnection(<-failed) {
+	admin.ClientKillByFilter(ctx, "type", "normal")
+	if !lostConnection(<-failed) {
 		t.Error("a write was tried again")
 	}
 	tries := 0
 	err := hook{c, true}.ProcessHook(func(ctx context.Context, cmd redis.Cmder) error {
-		if tries++; tries == 1 {
+		tries++
+		if tries == 1 {
 			return io.EOF
 		}
 		return nil
@@ -87,7 +89,8 @@ func TestARestart(t *testing.T) {
 		_, after, _ := strings.Cut(c.Info(t.Context(), "commandstats").Val(), "cmdstat_ping:calls=")
 		return after != "" && !strings.HasPrefix(after, "1,")
 	})
-	if server.Stop(); c.Set(t.Context(), "a", 1, 0).Err() == nil || server.Start() != nil {
+	server.Stop()
+	if c.Set(t.Context(), "a", 1, 0).Err() == nil || server.Start() != nil {
 		t.Fatal("it did not restart")
 	}
 	backend.Eventually(t, "it recovered", func() bool { return c.Set(t.Context(), "a", 1, 0).Err() == nil })
@@ -149,7 +152,8 @@ func TestHotKeysAmongMillions(t *testing.T) {
 			if n := random.IntN(100); n < 13 {
 				key = map[bool]string{true: "session:s3cr3t", false: "banner:7"}[n < 3]
 			}
-			if h.count(key); len(h.counts) > counters {
+			h.count(key)
+			if len(h.counts) > counters {
 				t.Fatal("it grew")
 			}
 		}
@@ -157,7 +161,8 @@ func TestHotKeysAmongMillions(t *testing.T) {
 		if keys := h.hottest(); len(keys) != 2 || keys[0].Key != "banner:7" || keys[0].Share < 0.09 || keys[0].Share > 0.103 || keys[1].Key != "session:…" {
 			t.Error(keys)
 		}
-		if time.Sleep(time.Second); h.hottest() != nil || h.count("banner:7") {
+		time.Sleep(time.Second)
+		if h.hottest() != nil || h.count("banner:7") {
 			t.Error("it stayed hot")
 		}
 	})

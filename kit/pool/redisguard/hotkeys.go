@@ -47,14 +47,16 @@ func (h *hotKeys) count(key string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.turn()
-	if h.total++; len(key) > longestKey {
+	h.total++
+	if len(key) > longestKey {
 		return false
 	}
 	if h.counts[key] > 0 || len(h.counts) < counters {
 		h.counts[key]++
 	} else {
 		for other, n := range h.counts {
-			if h.counts[other] = n - 1; n == 1 {
+			h.counts[other] = n - 1
+			if n == 1 {
 				delete(h.counts, other)
 			}
 		}

@@ -78,7 +78,8 @@ func NewRouter(t Topology, settings *redis.Options, o Options) (*Router, error) 
 			}
 			region.shards = append(region.shards, &shard{seed: hash(cmp.Or(s.Name, s.Primary)), primary: r.clients[first], replicas: slices.Clone(r.clients[first+1:])})
 		}
-		if r.regions[name] = region; name == t.Fallback || len(t.Regions) == 1 {
+		r.regions[name] = region
+		if name == t.Fallback || len(t.Regions) == 1 {
 			r.fallback = region
 		}
 	}

@@ -19,7 +19,8 @@ func TestShardingIsEvenStableAndConsistent(t *testing.T) {
 	for i := range 50_000 {
 		key := fmt.Sprint("user:", i)
 		at := slices.Index(r.shards, r.shardOf(key))
-		if each[at]++; at < 4 && fewer.shardOf(key) != r.shards[at] || r.shardOf("likes:{"+key+"}:1") != r.shards[at] {
+		each[at]++
+		if at < 4 && fewer.shardOf(key) != r.shards[at] || r.shardOf("likes:{"+key+"}:1") != r.shards[at] {
 			t.Fatalf("%s moved between old shards, or its tag leads elsewhere", key)
 		}
 		places += fmt.Sprint(at)[:max(min(20-i, 1), 0)]
@@ -75,11 +76,13 @@ func TestRouting(t *testing.T) {
 	for range 20 {
 		soon, cancel := context.WithTimeout(ctx, 5*time.Millisecond)
 		eu.Writer("a").BLPop(soon, time.Second, "jobs")
-		if cancel(); eu.Writer("a").health.Load() == down {
+		cancel()
+		if eu.Writer("a").health.Load() == down {
 			t.Error("a caller's deadline marked the server down")
 		}
 	}
-	if cache.Region("eu").Reader("a").GetCached(ctx, "a"); gets(t, eu.Writer("a")) != 1 {
+	cache.Region("eu").Reader("a").GetCached(ctx, "a")
+	if gets(t, eu.Writer("a")) != 1 {
 		t.Error("a hot key was not loaded from the primary")
 	}
 	backend.Eventually(t, "a replica had the value", func() bool { return eu.Reader("a").Get(ctx, "a").Val() == "1" })
@@ -92,7 +95,8 @@ func TestRouting(t *testing.T) {
 
 	primary.Stop()
 	backend.Eventually(t, "a cache's writes fell back", func() bool { return cache.Region("eu").Writer("a").Options().Addr == far.Address })
-	if readsGoTo(one); eu.Writer("a").Options().Addr != primary.Address {
+	readsGoTo(one)
+	if eu.Writer("a").Options().Addr != primary.Address {
 		t.Error("writes fell back unasked")
 	}
 	one.Stop()

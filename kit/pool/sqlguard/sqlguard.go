@@ -39,7 +39,8 @@ func Open(driverName, source string, o pool.Options) (*DB, error) {
 	defer plain.Close()
 	var inner driver.Connector = sourceConnector{plain.Driver(), source}
 	if opener, can := plain.Driver().(driver.DriverContext); can {
-		if inner, err = opener.OpenConnector(source); err != nil {
+		inner, err = opener.OpenConnector(source)
+		if err != nil {
 			return nil, err
 		}
 	}

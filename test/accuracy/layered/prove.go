@@ -60,10 +60,12 @@ func proveApp(r *rig) error {
 		}
 		p := proof{Measure: measureOf(c)}
 		var err error
-		if p.Faulty, err = r.measure(c, p.Measure); err != nil {
+		p.Faulty, err = r.measure(c, p.Measure)
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
-		if p.Repaired, err = r.measure(c.repaired(), p.Measure); err != nil {
+		p.Repaired, err = r.measure(c.repaired(), p.Measure)
+		if err != nil {
 			return fmt.Errorf("%s, repaired: %w", c.Name, err)
 		}
 		if p.Faulty <= 0 {

@@ -22,10 +22,12 @@ func recordCase(a *app, c testCase, runDir string, overloaded bool) error {
 	}
 	in := input{Strained: overloaded}
 	var err error
-	if in.Loaded, err = observationOf(runDir, "loaded-"); err != nil {
+	in.Loaded, err = observationOf(runDir, "loaded-")
+	if err != nil {
 		return err
 	}
-	if in.Healthy, err = observationOf(runDir, "healthy-"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	in.Healthy, err = observationOf(runDir, "healthy-")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	text, err := json.Marshal(struct {

@@ -47,7 +47,8 @@ func (r *rig) setUp() (err error) {
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
-	if r.postgres, err = backend.Postgres(); err != nil {
+	r.postgres, err = backend.Postgres()
+	if err != nil {
 		return err
 	}
 	if err := r.execute("postgres", "CREATE DATABASE seeded"); err != nil {
@@ -136,11 +137,13 @@ func (r *rig) load(c testCase, result any, command string, flags ...string) erro
 }
 
 func (r *rig) startUpstream(faults string) (address string, service *target.Service, err error) {
-	if address, err = backend.FreeAddress(); err != nil {
+	address, err = backend.FreeAddress()
+	if err != nil {
 		return "", nil, err
 	}
 	command := target.Command{Args: []string{r.binary("upstream")}, Env: []string{faults, "ADDR=" + address}, Unpinned: true}
-	if service, err = target.Start(command); err != nil {
+	service, err = target.Start(command)
+	if err != nil {
 		return "", nil, err
 	}
 	err = service.Await(context.Background(), time.Minute, func(context.Context) bool {

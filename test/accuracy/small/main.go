@@ -90,7 +90,8 @@ func examineAll(only []string) error {
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
 		seconds = append(seconds, run.TookSeconds)
-		if examined[p.set]++; examined[p.set] == 1 {
+		examined[p.set]++
+		if examined[p.set] == 1 {
 			sets = append(sets, p.set)
 		}
 		if report(p, run) {
@@ -141,14 +142,16 @@ func report(p testCase, run *store.Run) (right bool) {
 	got, said := "", strings.Join(run.Notes, " ")
 	if len(run.Findings) > 0 {
 		f := run.Findings[0]
-		if got, said = f.ID, f.Summary; f.File != "" && p.lines != nil {
+		got, said = f.ID, f.Summary
+		if f.File != "" && p.lines != nil {
 			got += fmt.Sprintf(" %s:%d", f.File, f.Line)
 		}
 	} else if !profiled(run) {
 		got, said = "(not examined)", strings.Join(run.Warnings, " ")
 	}
 	verdict := "right"
-	if right = slices.Contains(p.answers(), got); !right {
+	right = slices.Contains(p.answers(), got)
+	if !right {
 		verdict = fmt.Sprintf("WRONG (want %q; run %s)", p.answers(), run.ID)
 	}
 	fmt.Printf("%-22s %6.0f req/s %3.0f s  %s  %s\n    %s\n", p.set+"/"+p.name, run.Capacity.Rate, run.TookSeconds, verdict, got, said)

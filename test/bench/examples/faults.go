@@ -18,9 +18,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // faults plays examples/match/faults.yaml, with free ports in place of its own.
@@ -28,7 +28,8 @@ func faults() error {
 	return withMatchBackends(func(b matchBackends) (err error) {
 		at := map[string]string{"8080": address, "5432": b.postgres.Address, "8081": b.scorer}
 		for _, port := range []string{"8000", "8443", "15432", "18443", "18081"} {
-			if at[port], err = backend.FreeAddress(); err != nil {
+			at[port], err = backend.FreeAddress()
+			if err != nil {
 				return err
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 var (
@@ -32,7 +32,8 @@ var cases = map[string]func() error{"hello": hello, "match": match, "wallet": wa
 
 func main() {
 	log.SetFlags(0)
-	if flag.Parse(); flag.NArg() != 1 || cases[flag.Arg(0)] == nil {
+	flag.Parse()
+	if flag.NArg() != 1 || cases[flag.Arg(0)] == nil {
 		log.Fatal("bench: name one of hello, match, wallet and faults")
 	} else if err := run(cases[flag.Arg(0)]); err != nil {
 		log.Fatal("bench: ", err)
@@ -41,7 +42,8 @@ func main() {
 
 func run(measure func() error) (err error) {
 	var first int
-	if first, lastCore, err = rig.Cores(); err != nil {
+	first, lastCore, err = rig.Cores()
+	if err != nil {
 		return err
 	} else if _, err = rig.Measure(exec.Command("taskset", "-apc", fmt.Sprint(first, ",", lastCore), strconv.Itoa(os.Getpid()))); err != nil {
 		return err

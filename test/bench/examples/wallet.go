@@ -14,8 +14,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/shell"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 const walletScenario = "examples/wallet/wallet.yaml"
@@ -62,7 +62,8 @@ func againstCeiling(data string) error {
 	for _, name := range names {
 		mine := scores[name]
 		cell := func(format string, figure func(round int) float64) string { return rig.Spread(format, *rounds, figure) }
-		if fmt.Printf("| %s | %s |", name, cell("%.0f", func(i int) float64 { return mine[i].rate })); name == ceiling {
+		fmt.Printf("| %s | %s |", name, cell("%.0f", func(i int) float64 { return mine[i].rate }))
+		if name == ceiling {
 			fmt.Println(" | | | | |")
 			continue
 		}

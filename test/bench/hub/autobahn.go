@@ -27,11 +27,13 @@ func autobahn() error {
 		outcomes, others := map[outcome]int{}, []string{}
 		ok, informational := outcome{"OK", "OK"}, outcome{"INFORMATIONAL", "INFORMATIONAL"}
 		for id, o := range cases {
-			if outcomes[o]++; o != ok && o != informational {
+			outcomes[o]++
+			if o != ok && o != informational {
 				others = append(others, fmt.Sprint(id, " ", o))
 			}
 		}
-		if fmt.Printf("| %s | %d | %d | %d | %v |\n", name, len(cases), outcomes[ok], outcomes[informational], others); len(others) > 0 || len(cases) < autobahnCases {
+		fmt.Printf("| %s | %d | %d | %d | %v |\n", name, len(cases), outcomes[ok], outcomes[informational], others)
+		if len(others) > 0 || len(cases) < autobahnCases {
 			return errors.New("not all passed")
 		}
 	}

@@ -83,7 +83,8 @@ var messages = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (s *blockingServer) hear(reader io.Reader, inRoom bool, echo func([]byte)) {
 	message := messages.Get().(*bytes.Buffer)
-	if message.ReadFrom(reader); inRoom {
+	message.ReadFrom(reader)
+	if inRoom {
 		s.broadcast(message.Bytes())
 	} else {
 		echo(message.Bytes())

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // Ten users who each speak five times fill a room's history.
@@ -56,7 +56,8 @@ func holdChatters(preset string) (c chatCost, err error) {
 		})
 		if turn == 1 || turn == fullHistory {
 			time.Sleep(settle)
-			if c.full = (rig.Resident(command.Process.Pid) - before) / idleCount / 1024; turn == 1 {
+			c.full = (rig.Resident(command.Process.Pid) - before) / idleCount / 1024
+			if turn == 1 {
 				c.spokenOnce = c.full
 			}
 		}

@@ -36,7 +36,8 @@ type crowd []*websocket.Conn
 func gather(count, atOnce int, url func(int) string, first func(*websocket.Conn) error) (crowd, error) {
 	all := make(crowd, count)
 	return all, all.inTurns(atOnce, func(i int) (err error) {
-		if all[i], _, err = dialer.Dial(url(i), nil); err != nil || first == nil {
+		all[i], _, err = dialer.Dial(url(i), nil)
+		if err != nil || first == nil {
 			return err
 		}
 		return first(all[i])

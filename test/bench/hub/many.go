@@ -12,10 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend/natsd"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // A process may have few more descriptors than each of these needs.
@@ -43,7 +43,8 @@ func many() error {
 	defer bus.Stop()
 	servers := make([]server, nodes)
 	for i := range servers {
-		if servers[i], err = start(relayed, "ws", bus.URL()); err != nil {
+		servers[i], err = start(relayed, "ws", bus.URL())
+		if err != nil {
 			return err
 		}
 		defer servers[i].stop()
@@ -61,13 +62,15 @@ func many() error {
 	held, resident, kernel := membersOf(servers), residentOf(servers), kernelBytes()
 	_, err = play("speak.yaml", servers[0], 1)
 	listeners.Wait()
-	if err = errors.Join(append(failures, err)...); err != nil {
+	err = errors.Join(append(failures, err)...)
+	if err != nil {
 		return err
 	}
 	var reached uint64
 	var slowest float64
 	for _, run := range runs {
-		if reached += run.Flows.OK; run.Delivery != nil && run.Delivery.Max != nil {
+		reached += run.Flows.OK
+		if run.Delivery != nil && run.Delivery.Max != nil {
 			slowest = max(slowest, *run.Delivery.Max)
 		}
 	}

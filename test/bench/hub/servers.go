@@ -11,11 +11,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/kit/hub"
 	"github.com/brunt-dev/brunt/kit/hub/natsrelay"
 	"github.com/brunt-dev/brunt/kit/probe"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // Every server echoes at /echo. Those who connect to /room are in one room, and what any of them sends goes to all.
@@ -48,7 +48,8 @@ func (s server) cpuSeconds() float64 {
 func start(name, scheme, natsURL string) (s server, err error) {
 	command := rig.Pinned(serverCore, os.Args[0], "serve", name, scheme, natsURL)
 	command.Stderr = os.Stderr
-	if s.address, s.stop, err = demo.Start(command); err == nil {
+	s.address, s.stop, err = demo.Start(command)
+	if err == nil {
 		s.scheme, s.pid = scheme, command.Process.Pid
 	}
 	return s, err
@@ -57,7 +58,8 @@ func start(name, scheme, natsURL string) (s server, err error) {
 func serve(name, scheme, natsURL string) (err error) {
 	var pem []byte
 	if scheme == "wss" {
-		if pem, err = rig.SelfSigned(); err != nil {
+		pem, err = rig.SelfSigned()
+		if err != nil {
 			return err
 		}
 	}
@@ -72,7 +74,8 @@ func serve(name, scheme, natsURL string) (err error) {
 	case gorilla, gorillaPumps, coder:
 		handler = &blockingServer{library: name}
 	default:
-		if handler, err = hubHandler(name, natsURL); err != nil {
+		handler, err = hubHandler(name, natsURL)
+		if err != nil {
 			return err
 		}
 	}
@@ -112,7 +115,8 @@ func hubHandler(name, natsURL string) (http.Handler, error) {
 		options.MaxMessage, options.Deflate, options.DeflateFrom, options.Portable = 16<<20, true, 1, name == portable
 	}
 	h := hub.New(options)
-	if publish = h.Publish; name == relayed {
+	publish = h.Publish
+	if name == relayed {
 		conn, err := nats.Connect(natsURL, nats.NoEcho())
 		if err != nil {
 			return nil, err

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // overload is how a limiter did. The times are in seconds, and infinite for never.
@@ -69,7 +69,8 @@ func playLimiter(dir, kind, guard string) (o overload, err error) {
 	offer := func(share float64, more ...string) *store.Run {
 		return load(append(more, scenario, "--to", origin, "--timeout", "100ms", "-R", fmt.Sprintf("%.0f", share*o.capacity))...)
 	}
-	if o.capacity = workers / eachTakes.Seconds(); kind == "cpu" {
+	o.capacity = workers / eachTakes.Seconds()
+	if kind == "cpu" {
 		o.capacity = load("-c4", "-d2s", origin+"/bare").Rate.OK
 	}
 	calm := offer(0.7, "-d6s")

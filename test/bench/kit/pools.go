@@ -116,7 +116,8 @@ func throughRestarts(server *backend.Server, pools calls) error {
 				}
 			}
 		}
-		if all.Wait(); err != nil {
+		all.Wait()
+		if err != nil {
 			return err
 		}
 	}

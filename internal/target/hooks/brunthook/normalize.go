@@ -59,7 +59,8 @@ func (b *batch) addEach(text string) {
 	for text != "" {
 		var statement string
 		statement, text, _ = strings.Cut(text, ";")
-		if statement = strings.TrimSpace(statement); statement != "" {
+		statement = strings.TrimSpace(statement)
+		if statement != "" {
 			b.add(statement)
 		}
 	}
