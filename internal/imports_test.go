@@ -64,7 +64,8 @@ func TestImportRules(t *testing.T) {
 			if name, ours := strings.CutPrefix(imports[0], module+"kit/"); ours {
 				checkKit(t, name, imports[1:])
 			}
-			if imports[0] == module+"kit/probe" && (strings.Contains(strings.Join(imports[1:], " "), ".") || slices.Contains(imports, "net/http/pprof")) {
+			if imports[0] == module+"kit/probe" &&
+				(strings.Contains(strings.Join(imports[1:], " "), ".") || slices.Contains(imports, "net/http/pprof")) {
 				t.Errorf("kit/probe uses the standard library alone, and not net/http/pprof: %s", line)
 			}
 		}

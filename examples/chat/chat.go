@@ -89,7 +89,14 @@ func (c *chat) join(u user, to socket, since int64) {
 	roster := c.changePresence(s, u.room, func(p *presence) { p.enter(u.name) })
 	s.note(u.room)
 	recent, lostUntil := s.history.recent(u.roomTopic(), 0)
-	welcome := event{Type: "welcome", At: now(), Name: u.name, roster: roster, History: recent, HeartbeatMS: c.heartbeat.Milliseconds()}
+	welcome := event{
+		Type:        "welcome",
+		At:          now(),
+		Name:        u.name,
+		roster:      roster,
+		History:     recent,
+		HeartbeatMS: c.heartbeat.Milliseconds(),
+	}
 	if since > 0 {
 		since -= c.doubt.Microseconds()
 		welcome.Missed = since <= lostUntil

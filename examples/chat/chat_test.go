@@ -134,7 +134,8 @@ func converse(one, other node) {
 	if a.await("error").Ref != "7" {
 		one.Error("the error lacks its ref")
 	}
-	if late := other.enter("r", "d", 0).welcome; len(late.History) != 1 || late.Missed || strings.Contains(string(late.History[0]), "secret") {
+	if late := other.enter("r", "d", 0).welcome; len(late.History) != 1 || late.Missed ||
+		strings.Contains(string(late.History[0]), "secret") {
 		one.Errorf("%+v", late)
 	}
 }
@@ -195,7 +196,8 @@ func TestCatchingUp(t *testing.T) {
 			times = append(times, talker.hears("talker", fmt.Sprint(i)).At)
 		}
 		for since, missed := range map[int64]bool{times[10]: false, times[8]: true, talker.welcome.At: true, 0: false} {
-			if w := n.enter("r", "back", since).welcome; w.Missed != missed || len(w.History) != maxHistory || !strings.Contains(string(w.History[0]), `"text":"10"`) {
+			if w := n.enter("r", "back", since).welcome; w.Missed != missed || len(w.History) != maxHistory ||
+				!strings.Contains(string(w.History[0]), `"text":"10"`) {
 				t.Errorf("since message %d: missed is %v, with %d messages", slices.Index(times, since), w.Missed, len(w.History))
 			}
 		}
@@ -237,8 +239,12 @@ func TestACrowdHasOnlyACount(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	onEachPreset(t, func(n node) {
-		for path, want := range map[string]int{"/ws?name=a%0Ab": 400, "/ws?room=%FF": 400, "/ws?name=" + strings.Repeat("n", maxName+1): 400, "/ws?foreign": 403, "/healthz": 200, "/": 200} {
-			_, reply, _ := websocket.DefaultDialer.Dial("ws://"+n.address+path, http.Header{"Origin": {"http://" + map[bool]string{true: "other.test", false: n.address}[want == 403]}})
+		for path, want := range map[string]int{
+			"/ws?name=a%0Ab": 400, "/ws?room=%FF": 400, "/ws?name=" + strings.Repeat("n", maxName+1): 400,
+			"/ws?foreign": 403, "/healthz": 200, "/": 200,
+		} {
+			_, reply, _ := websocket.DefaultDialer.Dial("ws://"+n.address+path, http.Header{"Origin": {"http://" +
+				map[bool]string{true: "other.test", false: n.address}[want == 403]}})
 			if reply == nil || reply.StatusCode != want {
 				t.Errorf("%s: %v", path, reply)
 			}
@@ -292,7 +298,8 @@ func TestShutdownCutsOffWhoeverDoesNotAnswer(t *testing.T) {
 func TestNATSErrorsKeepThePassword(t *testing.T) {
 	closed, _ := backend.FreeAddress()
 	for _, address := range []string{"nats://me:hunter2@" + closed, "nats://me:hunter2@bad host"} {
-		if _, err := newChat(time.Minute, newFirstDraft).joinCluster(address); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if _, err := newChat(time.Minute, newFirstDraft).joinCluster(address); err == nil ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Error(err)
 		}
 	}
@@ -341,7 +348,8 @@ func TestHistoryNeverClaimsWhatItLost(t *testing.T) {
 		said[room] = append(said[room], at)
 		room = fmt.Sprint(random.IntN(60))
 		recent, lostUntil := h.recent(room, 0)
-		if lost := said[room][:len(said[room])-len(recent)]; len(lost) > 0 && lost[len(lost)-1] > lostUntil || h.all.Len()*entryOverhead > budget {
+		if lost := said[room][:len(said[room])-len(recent)]; len(lost) > 0 && lost[len(lost)-1] > lostUntil ||
+			h.all.Len()*entryOverhead > budget {
 			t.Fatalf("at %d, %s has lost %v, and admits to %d", at, room, lost, lostUntil)
 		}
 	}
@@ -352,7 +360,8 @@ func FuzzRequest(f *testing.F) {
 	f.Add([]byte("plain"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var back event
-		if r, err := parseRequest(data); err == nil && (json.Unmarshal(event{Text: r.Text}.encode(), &back) != nil || back.Text != r.Text || strings.Contains(r.To, separator)) {
+		if r, err := parseRequest(data); err == nil && (json.Unmarshal(event{Text: r.Text}.encode(), &back) != nil ||
+			back.Text != r.Text || strings.Contains(r.To, separator)) {
 			t.Errorf("%q came as %+v", data, r)
 		}
 	})

@@ -30,7 +30,8 @@ func run(ctx context.Context, arguments []string) error {
 	flags.Listen(&address, "127.0.0.1:8080")
 	flags.Choice(&c.preset, "preset", "on kit/hub, or with two goroutines for each connection", "tuned", "first-draft")
 	flags.StringVar(&c.nats, "nats", "", "the `URL` of a NATS server, through which several nodes share their rooms")
-	flags.DurationVar(&c.heartbeat, "heartbeat", 30*time.Second, "how long either side is silent before it is asked for a sign of life")
+	flags.DurationVar(&c.heartbeat, "heartbeat", 30*time.Second,
+		"how long either side is silent before it is asked for a sign of life")
 	if err := flags.Read(arguments); err != nil {
 		return err
 	} else if c.heartbeat < 100*time.Millisecond || c.heartbeat > time.Hour {
@@ -59,7 +60,12 @@ func serve(ctx context.Context, listener net.Listener, c config) error {
 		}
 		defer leave()
 	}
-	server := &http.Server{Handler: routes(rooms), ReadTimeout: service.Patience, WriteTimeout: service.Patience, MaxHeaderBytes: 32 << 10}
+	server := &http.Server{
+		Handler:        routes(rooms),
+		ReadTimeout:    service.Patience,
+		WriteTimeout:   service.Patience,
+		MaxHeaderBytes: 32 << 10,
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Printf("Chat (%s) is at http://%s", c.preset, listener.Addr())

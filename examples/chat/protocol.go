@@ -23,9 +23,11 @@ type user struct{ room, name string }
 
 func userOf(r *http.Request) (u user, err error) {
 	query := r.URL.Query()
-	u.room, u.name = cmp.Or(strings.TrimSpace(query.Get("room")), "lobby"), cmp.Or(strings.TrimSpace(query.Get("name")), "guest")
+	u.room, u.name = cmp.Or(strings.TrimSpace(query.Get("room")),
+		"lobby"), cmp.Or(strings.TrimSpace(query.Get("name")), "guest")
 	if !isName(u.room) || !isName(u.name) {
-		return u, fmt.Errorf("a room or a name is up to %d characters of UTF-8, none of them a control character", maxName)
+		return u, fmt.Errorf("a room or a name is up to %d characters of UTF-8, none of them a control character",
+			maxName)
 	}
 	return user{strings.Clone(u.room), strings.Clone(u.name)}, nil // or they would keep the whole request line
 }
@@ -52,10 +54,12 @@ func parseRequest(data []byte) (r request, err error) {
 	r.Type, r.To = cmp.Or(r.Type, "say"), strings.TrimSpace(r.To)
 	switch {
 	case !isName(r.Ref) || !isName(r.To):
-		return request{}, fmt.Errorf("a name or a ref is up to %d characters, none of them a control character", maxName)
+		return request{}, fmt.Errorf("a name or a ref is up to %d characters, none of them a control character",
+			maxName)
 	case r.Type != "say" && r.Type != "ping":
 		err = errors.New("the type is say or ping")
-	case r.Type == "say" && (strings.TrimSpace(r.Text) == "" || !utf8.ValidString(r.Text) || utf8.RuneCountInString(r.Text) > maxText):
+	case r.Type == "say" &&
+		(strings.TrimSpace(r.Text) == "" || !utf8.ValidString(r.Text) || utf8.RuneCountInString(r.Text) > maxText):
 		err = fmt.Errorf("a message is from 1 to %d characters of UTF-8", maxText)
 	}
 	return r, err

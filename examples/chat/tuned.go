@@ -30,9 +30,11 @@ func newTuned(c *chat) sockets {
 			}
 			return visit{u, sinceOf(r)}, err
 		},
-		OnOpen:    func(conn *hub.Conn[visit]) { c.join(conn.Data.user, hubSocket{conn}, conn.Data.since) },
-		OnMessage: func(conn *hub.Conn[visit], _ hub.Kind, data []byte) { c.receive(conn.Data.user, hubSocket{conn}, data) },
-		OnClose:   func(conn *hub.Conn[visit], _ hub.Closure) { c.leave(conn.Data.user) },
+		OnOpen: func(conn *hub.Conn[visit]) { c.join(conn.Data.user, hubSocket{conn}, conn.Data.since) },
+		OnMessage: func(conn *hub.Conn[visit], _ hub.Kind, data []byte) {
+			c.receive(conn.Data.user, hubSocket{conn}, data)
+		},
+		OnClose: func(conn *hub.Conn[visit], _ hub.Closure) { c.leave(conn.Data.user) },
 	})}
 }
 

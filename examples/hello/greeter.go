@@ -58,7 +58,8 @@ func (g *greeter) answer(buffer []byte, r request) (status int, body []byte) {
 		status, body = http.StatusOK, g.greeting(buffer, r.query)
 	}
 	if g.logger != nil {
-		g.logger.LogAttrs(context.Background(), slog.LevelInfo, "hello", slog.String("peer", r.peer), slog.Int("status", status), slog.Int("bytes", len(body)))
+		g.logger.LogAttrs(context.Background(), slog.LevelInfo, "hello", slog.String("peer", r.peer),
+			slog.Int("status", status), slog.Int("bytes", len(body)))
 	}
 	return status, body
 }
@@ -73,7 +74,8 @@ func (g *greeter) bucketOf(peer string) *rate.Limiter {
 }
 
 func (g *greeter) admits(authorization string) bool {
-	_, err := g.tokens.ParseWithClaims(service.Bearer(authorization), new(jwt.RegisteredClaims), func(*jwt.Token) (any, error) { return g.secret, nil })
+	_, err := g.tokens.ParseWithClaims(service.Bearer(authorization), new(jwt.RegisteredClaims),
+		func(*jwt.Token) (any, error) { return g.secret, nil })
 	return err == nil
 }
 

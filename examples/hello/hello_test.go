@@ -95,7 +95,8 @@ func TestExtras(t *testing.T) {
 				t.Errorf("%s: %d for %q", router, status, token)
 			}
 		}
-		if logged, _ := os.ReadFile(logs); bytes.Count(logged, []byte(`"peer":"127.0.0.1:`)) != 5 || bytes.Contains(logged, []byte(good)) {
+		if logged, _ := os.ReadFile(logs); bytes.Count(logged, []byte(`"peer":"127.0.0.1:`)) != 5 ||
+			bytes.Contains(logged, []byte(good)) {
 			t.Errorf("%s logged:\n%s", router, logged)
 		}
 		origin, _ = start(t, "--router", router, "--rate-limit", "0.001")

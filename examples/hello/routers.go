@@ -80,7 +80,10 @@ func serveFast(ctx context.Context, listener net.Listener, g *greeter) error {
 func (g *greeter) serveFastRequest(c *fasthttp.RequestCtx) {
 	switch {
 	case (c.IsGet() || c.IsHead()) && string(c.Path()) == "/hello":
-		r := request{query: string(c.URI().QueryString()), authorization: string(c.Request.Header.Peek("Authorization"))}
+		r := request{
+			query:         string(c.URI().QueryString()),
+			authorization: string(c.Request.Header.Peek("Authorization")),
+		}
 		if g.logger != nil || g.buckets != nil { // net/http has this as text already
 			r.peer = c.RemoteAddr().String()
 		}

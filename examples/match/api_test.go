@@ -106,7 +106,8 @@ func TestPhotos(t *testing.T) {
 		me.expect("GET /v1/me", "", 200, id)
 		photo := me.expect("GET /v1/photos/"+id, "", 200, string(people.InventPhoto(5)))
 		again := me.do("GET /v1/photos/"+id, "", "If-None-Match", `"other", W/`+photo.header.Get("ETag"))
-		if again.status != http.StatusNotModified || photo.header.Get("Content-Type") != "image/jpeg" || !strings.Contains(again.header.Get("Cache-Control"), "immutable") {
+		if again.status != http.StatusNotModified || photo.header.Get("Content-Type") != "image/jpeg" ||
+			!strings.Contains(again.header.Get("Cache-Control"), "immutable") {
 			t.Errorf("%v, and then %+v", photo.header, again)
 		}
 		me.expect("DELETE /v1/me/photos/"+id, "", 204, "")
@@ -121,9 +122,13 @@ func TestWhatIsWrongIsRefused(t *testing.T) {
 		me := s.join(person("me", 1, 1))
 		for want, change := range map[string]func(*people.Profile){
 			"name is": func(p *people.Profile) { p.Name = "a\x00" }, "age is": func(p *people.Profile) { p.Age = 17 },
-			"gender,": func(p *people.Profile) { p.Seeks.Genders = nil }, "interests are": func(p *people.Profile) { p.Interests = []string{"x"} },
+			"gender,": func(p *people.Profile) { p.Seeks.Genders = nil }, "interests are": func(p *people.Profile) {
+				p.Interests = []string{"x"}
+			},
 			"place has": func(p *people.Profile) { p.Place.Lat = 91 }, "max_km is": func(p *people.Profile) { p.Seeks.MaxKm = 101 },
-			"min_age and": func(p *people.Profile) { p.Seeks.MinAge = 100 }, "bio is": func(p *people.Profile) { p.Bio = strings.Repeat("é", 501) },
+			"min_age and": func(p *people.Profile) { p.Seeks.MinAge = 100 }, "bio is": func(p *people.Profile) {
+				p.Bio = strings.Repeat("é", 501)
+			},
 		} {
 			p := person("me", 1, 1)
 			change(&p)
@@ -139,7 +144,8 @@ func TestWhatIsWrongIsRefused(t *testing.T) {
 		forged, _ := newSessions("another").issue(user{1, "europe"}, time.Minute)
 		for _, token := range []string{"", expired, forged} {
 			caller{s, 1, token}.expect("GET /v1/matches", "", 401, "token")
-			if _, reply, _ := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(s.server.URL, "http")+"/v1/ws?token="+token, nil); reply.StatusCode != 401 {
+			if _, reply, _ := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(s.server.URL, "http")+"/v1/ws?token="+
+				token, nil); reply.StatusCode != 401 {
 				t.Errorf("a WebSocket got %d", reply.StatusCode)
 			}
 		}
@@ -148,7 +154,8 @@ func TestWhatIsWrongIsRefused(t *testing.T) {
 
 func TestNoPasswordIsPrinted(t *testing.T) {
 	for _, line := range []string{"--postgres postgres://u:hunter2@127.0.0.1:x/d", "--redis redis://u:hunter2@127.0.0.1:x", "--redis mars=redis://u:hunter2@127.0.0.1", "--scorer u:hunter2@x"} {
-		if err := run(t.Context(), append(strings.Fields(line), "--generate=0", "--data", t.TempDir())); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if err := run(t.Context(), append(strings.Fields(line), "--generate=0", "--data",
+			t.TempDir())); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s gave %v", line, err)
 		}
 	}

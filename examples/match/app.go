@@ -106,7 +106,12 @@ func (a *app) openCaches(ctx context.Context, c config) (err error) {
 		if byURL[url] == nil {
 			if len(c.redis) == 0 {
 				byURL[url] = cache.Local()
-			} else if byURL[url], err = cache.Redis(ctx, cache.RedisOptions{Name: "redis-" + region, URL: url, Guarded: c.store.Pool != store.Default, Hot: c.hotCache}); err != nil {
+			} else if byURL[url], err = cache.Redis(ctx, cache.RedisOptions{
+				Name:    "redis-" + region,
+				URL:     url,
+				Guarded: c.store.Pool != store.Default,
+				Hot:     c.hotCache,
+			}); err != nil {
 				return err
 			}
 			a.caches, a.closers = append(a.caches, byURL[url]), append(a.closers, byURL[url].Close)
@@ -117,7 +122,11 @@ func (a *app) openCaches(ctx context.Context, c config) (err error) {
 }
 
 func (a *app) openScorer(_ context.Context, c config) error {
-	a.scorer = scoring.Client{Origin: c.scorer, HTTP: http.DefaultClient, Encoding: map[string]*scoring.Encoding{"json": scoring.JSON, "binary": scoring.Binary}[c.scoring]}
+	a.scorer = scoring.Client{
+		Origin:   c.scorer,
+		HTTP:     http.DefaultClient,
+		Encoding: map[string]*scoring.Encoding{"json": scoring.JSON, "binary": scoring.Binary}[c.scoring],
+	}
 	if c.scorer == "" {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {

@@ -22,7 +22,9 @@ func (k keyspace) profile(id int64) string {
 func (k keyspace) photo(id string) string { return string(k) + ":photo:" + id }
 
 // cached reads through the cache of the user's region.
-func (a *app) cached(ctx context.Context, me user, key string, load func(context.Context) ([]byte, error)) (string, error) {
+func (a *app) cached(
+	ctx context.Context, me user, key string, load func(context.Context) ([]byte, error),
+) (string, error) {
 	near := a.regions[me.Region]
 	if value := near.Get(ctx, key); value != "" {
 		return value, nil
@@ -83,7 +85,8 @@ func (a *app) card(ctx context.Context, me user, id int64) (string, error) {
 	})
 }
 
-// cards is card for up to store.MaxAtOnce, in one trip to the cache and at most one to the store. A missing one is empty.
+// cards is card for up to store.MaxAtOnce, in one trip to the cache and at most one to the store. A missing one is
+// empty.
 func (a *app) cards(ctx context.Context, me user, ids []int64) ([]string, error) {
 	keys := make([]string, len(ids))
 	for i, id := range ids {

@@ -34,20 +34,26 @@ func readConfig(arguments []string) (c config, err error) {
 	flags := service.NewFlags(synopsis)
 	flags.Listen(&c.listen, "127.0.0.1:8080")
 	addStoreFlags(flags, &c.store)
-	flags.Func("redis", "`[REGION=]URL` of a Redis to cache in; repeatable, for "+strings.Join(people.Regions, ", ")+". One with no region, or else the first, serves the rest.", func(text string) error {
+	flags.Func("redis", "`[REGION=]URL` of a Redis to cache in; repeatable, for "+strings.Join(people.Regions, ", ")+
+		". One with no region, or else the first, serves the rest.", func(text string) error {
 		redis = append(redis, text) // read later, since the flag package would print a password
 		return nil
 	})
-	flags.StringVar(&c.scorer, "scorer", "", "the `URL` of the scoring service; without it, one is started in this process")
-	flags.IntVar(&c.generate, "generate", 0, "fill an empty database with this `many` made-up profiles (default 20000 for SQLite, and none for PostgreSQL)")
+	flags.StringVar(&c.scorer, "scorer", "",
+		"the `URL` of the scoring service; without it, one is started in this process")
+	flags.IntVar(&c.generate, "generate", 0,
+		"fill an empty database with this `many` made-up profiles (default 20000 for SQLite, and none for PostgreSQL)")
 	flags.Choice(&c.store.Pool, "pool", "database/sql and go-redis as they come; sized and guarded; or that with pgxpool", store.Default, store.Sized, store.Pgx)
 	flags.IntVar(&c.store.PoolSize, "pool-size", 16, "the `connections` of a sized pool")
-	flags.Choice(&c.transport, "transport", "to the scorer: net/http's own, or one that keeps its connections", "default", "reused")
+	flags.Choice(&c.transport, "transport", "to the scorer: net/http's own, or one that keeps its connections",
+		"default", "reused")
 	flags.Choice(&c.scoring, "scoring", "the encoding of calls to the scorer", "json", "binary")
 	flags.BoolVar(&c.poolContexts, "pool-contexts", false, "reuse the memory of a search")
-	flags.BoolVar(&c.hotCache, "hot-cache", false, "keep popular profiles and photos in the process too, and load each once however many ask")
+	flags.BoolVar(&c.hotCache, "hot-cache", false,
+		"keep popular profiles and photos in the process too, and load each once however many ask")
 	flags.BoolVar(&c.governor, "governor", false, "run kit/governor")
-	flags.BoolVar(&c.shed, "shed", false, "in an overload, leave visits unrecorded and refuse what can't be done in time")
+	flags.BoolVar(&c.shed, "shed", false,
+		"in an overload, leave visits unrecorded and refuse what can't be done in time")
 	err = flags.ReadWithPreset(arguments, tuned)
 	if err != nil {
 		return c, err
@@ -84,7 +90,8 @@ func readRegions(given []string) (map[string]string, error) {
 			region, address = "", text
 		}
 		if _, twice := urls[region]; twice || region != "" && !slices.Contains(people.Regions, region) {
-			return nil, service.UsageError("--redis takes one URL for each of " + strings.Join(people.Regions, ", ") + ", and one with no region")
+			return nil, service.UsageError("--redis takes one URL for each of " + strings.Join(people.Regions, ", ") +
+				", and one with no region")
 		} else if urls[region] = address; i == 0 || region == "" {
 			others = address
 		}

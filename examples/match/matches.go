@@ -56,7 +56,8 @@ func (a *app) getMatches(ctx context.Context, c *gin.Context, me user) error {
 	m.reply.WriteString(`{"matches":[`)
 	for i, separator := 0, ""; i < len(cards); i++ {
 		if at := m.order[i]; cards[i] != "" {
-			fmt.Fprintf(&m.reply, `%s{"score":%d,"km":%d,"profile":%s}`, separator, m.Scores[at], m.Candidates[at].Km, cards[i])
+			fmt.Fprintf(&m.reply, `%s{"score":%d,"km":%d,"profile":%s}`,
+				separator, m.Scores[at], m.Candidates[at].Km, cards[i])
 			separator = ","
 		}
 	}
@@ -75,7 +76,12 @@ func (a *app) rank(ctx context.Context, m *matchContext, me user) error {
 	} else if m.Candidates, err = a.store.Nearby(ctx, m.Candidates, &m.seeker); err != nil || len(m.Candidates) == 0 {
 		return err
 	}
-	m.Seeker = scoring.Candidate{ID: me.ID, Age: int64(m.seeker.Age), Interests: people.Interests.Bits(m.seeker.Interests...), Km: int64(m.seeker.Seeks.MaxKm)}
+	m.Seeker = scoring.Candidate{
+		ID:        me.ID,
+		Age:       int64(m.seeker.Age),
+		Interests: people.Interests.Bits(m.seeker.Interests...),
+		Km:        int64(m.seeker.Seeks.MaxKm),
+	}
 	if err := a.scorer.Score(ctx, &m.Call); err != nil {
 		return err
 	}

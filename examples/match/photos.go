@@ -22,8 +22,12 @@ func (a *app) postPhoto(_ context.Context, c *gin.Context, me user) error {
 	if err != nil {
 		return err
 	}
-	if size, format, err := image.DecodeConfig(bytes.NewReader(photo)); err != nil || format != "jpeg" && format != "png" || max(size.Width, size.Height) > maxPixels {
-		return service.Refusal{Status: http.StatusUnsupportedMediaType, Reason: "the body is a JPEG or a PNG, of up to 4096 pixels a side"}
+	if size, format, err := image.DecodeConfig(bytes.NewReader(photo)); err != nil ||
+		format != "jpeg" && format != "png" || max(size.Width, size.Height) > maxPixels {
+		return service.Refusal{
+			Status: http.StatusUnsupportedMediaType,
+			Reason: "the body is a JPEG or a PNG, of up to 4096 pixels a side",
+		}
 	}
 	ctx, cancel := context.WithTimeout(c.Request.Context(), maxWork) // counted from the end of the upload
 	defer cancel()
@@ -50,7 +54,9 @@ func (a *app) getPhoto(ctx context.Context, c *gin.Context, me user) error {
 	if !store.IsPhotoID(id) {
 		return store.ErrNone
 	}
-	photo, err := a.cached(ctx, me, a.keys.photo(id), func(ctx context.Context) ([]byte, error) { return a.store.Photo(ctx, id) })
+	photo, err := a.cached(ctx, me, a.keys.photo(id), func(ctx context.Context) ([]byte, error) {
+		return a.store.Photo(ctx, id)
+	})
 	if err != nil {
 		return err
 	}

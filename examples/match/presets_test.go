@@ -51,7 +51,8 @@ func (s site) transcript() (lines []string) {
 func TestPresetsAndDatabasesGiveIdenticalAnswers(t *testing.T) {
 	postgres, cache := backend.For(t)(backend.Postgres()), backend.For(t)(backend.Redis())
 	want := start(t, "--generate=1500", "--preset=first-draft").transcript()
-	if all := strings.Join(want, ""); strings.Count(all, `"score"`) < 1000 || strings.Count(all, " 201 ") < 20 || strings.Contains(all, " 503 ") {
+	if all := strings.Join(want, ""); strings.Count(all, `"score"`) < 1000 || strings.Count(all, " 201 ") < 20 ||
+		strings.Contains(all, " 503 ") {
 		t.Fatalf("the transcript shows too little:\n%s", strings.Join(want[:50], ""))
 	}
 	for i, flags := range []string{"--preset=first-draft", "--preset=tuned", "--pool=sized"} {
@@ -68,7 +69,10 @@ func TestPresetsAndDatabasesGiveIdenticalAnswers(t *testing.T) {
 func TestPooledContextsLeakNothing(t *testing.T) {
 	folder := t.TempDir()
 	fresh, pooled := start(t, "--data", folder, "--generate=1500", "--pool-contexts=false"), start(t, "--data", folder, "--shed=false")
-	hermit := fresh.join(people.Profile{Card: people.Card{Name: "hermit", Age: 30, Gender: "man"}, Place: people.Place{Lat: -80, Lon: 1}, Seeks: person("", 0, 0).Seeks})
+	hermit := fresh.join(people.Profile{
+		Card: people.Card{Name: "hermit", Age: 30, Gender: "man"}, Place: people.Place{Lat: -80, Lon: 1},
+		Seeks: person("", 0, 0).Seeks,
+	})
 	var searches sync.WaitGroup
 	for _, me := range append(fresh.generated(20), hermit) {
 		want := me.do("GET /v1/matches", "")

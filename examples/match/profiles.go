@@ -49,7 +49,8 @@ func (a *app) getProfile(ctx context.Context, c *gin.Context, me user) error {
 		return err
 	}
 	if id != me.ID {
-		if err := a.store.Visit(a.optional(ctx), id, me.ID, a.now().UnixMilli()); err != nil && !errors.Is(err, pool.ErrBusy) && ctx.Err() == nil {
+		if err := a.store.Visit(a.optional(ctx), id, me.ID,
+			a.now().UnixMilli()); err != nil && !errors.Is(err, pool.ErrBusy) && ctx.Err() == nil {
 			log.Print("A visit was not recorded: ", err)
 		}
 	}

@@ -117,7 +117,9 @@ func (s site) join(p people.Profile) caller {
 // person is 30, likes chess, and seeks anyone within 50 km.
 func person(name string, lat, lon float64) people.Profile {
 	return people.Profile{Card: people.Card{Name: name, Age: 30, Gender: "woman", Interests: []string{"chess"}},
-		Place: people.Place{Lat: lat, Lon: lon}, Seeks: people.Preferences{Genders: people.Genders, MinAge: 18, MaxAge: 99, MaxKm: 50}}
+		Place: people.Place{Lat: lat, Lon: lon}, Seeks: people.Preferences{
+			Genders: people.Genders, MinAge: 18, MaxAge: 99, MaxKm: 50,
+		}}
 }
 
 type matches struct {

@@ -59,7 +59,8 @@ func (a *app) routes() http.Handler {
 	return engine
 }
 
-// open adapts a handler that writes its own reply unless it fails. Its ctx is not Gin's, which is reused once it returns.
+// open adapts a handler that writes its own reply unless it fails. Its ctx is not Gin's, which is reused once it
+// returns.
 func open(handle func(ctx context.Context, c *gin.Context) error) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		ctx, cancel := context.WithTimeout(c.Request.Context(), maxWork)
@@ -84,7 +85,11 @@ func (a *app) private(handle func(ctx context.Context, c *gin.Context, me user) 
 	})
 }
 
-var statuses = map[error]int{store.ErrNone: http.StatusNotFound, store.ErrFull: http.StatusConflict, store.ErrStrangers: http.StatusForbidden}
+var statuses = map[error]int{
+	store.ErrNone:      http.StatusNotFound,
+	store.ErrFull:      http.StatusConflict,
+	store.ErrStrangers: http.StatusForbidden,
+}
 
 // refusalOf is what a client is told of an error. Any detail of our own trouble goes to the log alone.
 func refusalOf(ctx context.Context, err error) service.Refusal {

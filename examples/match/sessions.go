@@ -34,17 +34,24 @@ type sessions struct {
 }
 
 func newSessions(secret string) sessions {
-	return sessions{[]byte(secret), jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired())}
+	return sessions{
+		[]byte(secret), jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired()),
+	}
 }
 
 func (s sessions) issue(u user, life time.Duration) (string, error) {
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{u, jwt.RegisteredClaims{ExpiresAt: jwt.NewNumericDate(time.Now().Add(life))}}).SignedString(s.secret)
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, claims{
+		u, jwt.RegisteredClaims{ExpiresAt: jwt.NewNumericDate(time.Now().Add(life))},
+	}).SignedString(s.secret)
 }
 
 func (s sessions) read(token string) (user, error) {
 	var c claims
 	if _, err := s.parser.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return s.secret, nil }); err != nil {
-		return user{}, service.Refusal{Status: http.StatusUnauthorized, Reason: "a valid token is needed, from POST /v1/sessions"}
+		return user{}, service.Refusal{
+			Status: http.StatusUnauthorized,
+			Reason: "a valid token is needed, from POST /v1/sessions",
+		}
 	}
 	return c.User, nil
 }

@@ -40,7 +40,10 @@ func withSlot[T any](s semaphore, do func() (T, error)) (result T, err error) {
 // write does what only the sealer may.
 func write[T any](n *node, do func() (T, error)) (result T, err error) {
 	if n.custody == nil {
-		return result, service.Refusal{Status: http.StatusTemporaryRedirect, Reason: "this node follows; write to " + n.sealer}
+		return result, service.Refusal{
+			Status: http.StatusTemporaryRedirect,
+			Reason: "this node follows; write to " + n.sealer,
+		}
 	}
 	return withSlot(n.writes, do)
 }
@@ -61,7 +64,9 @@ func (n *node) grant(ctx context.Context, key string, payment coin.Output) (ledg
 	return write(n, func() (ledger.Receipt, error) { return n.custody.Grant(ctx, key, payment) })
 }
 
-func (n *node) transfer(ctx context.Context, from, authorization, key string, payment coin.Output) (ledger.Receipt, error) {
+func (n *node) transfer(
+	ctx context.Context, from, authorization, key string, payment coin.Output,
+) (ledger.Receipt, error) {
 	address, err := coin.ParseAddress(from)
 	if err != nil {
 		return ledger.Receipt{}, err
@@ -77,7 +82,10 @@ func (n *node) submit(t *coin.Tx) (ledger.Receipt, error) {
 
 func (n *node) audit() (ledger.Audit, error) {
 	if n.ledger.Tip().Entries == 0 {
-		return ledger.Audit{}, service.Refusal{Status: http.StatusServiceUnavailable, Reason: "this node has not heard from the sealer yet"}
+		return ledger.Audit{}, service.Refusal{
+			Status: http.StatusServiceUnavailable,
+			Reason: "this node has not heard from the sealer yet",
+		}
 	}
 	return withSlot(n.audits, n.ledger.Audit)
 }
@@ -153,7 +161,9 @@ func (n *node) balance(address string) (int64, error) {
 }
 
 // readPage also returns the next page's cursor, which is zero after a short page.
-func readPage[T any](p page, read func(coin.Address, uint64, int) ([]T, error), entryOf func(T) uint64) (items []T, next uint64, err error) {
+func readPage[T any](
+	p page, read func(coin.Address, uint64, int) ([]T, error), entryOf func(T) uint64,
+) (items []T, next uint64, err error) {
 	address, err := coin.ParseAddress(p.address)
 	if err != nil {
 		return nil, 0, err

@@ -45,7 +45,8 @@ func TestRetriesPayOnce(t *testing.T) {
 		}
 		first := get[historyReply](s, "/v1/addresses/"+w.Address.String()+"/history?limit=8")
 		rest := get[historyReply](s, fmt.Sprintf("/v1/addresses/%s/history?limit=8&cursor=%d", w.Address, first.Next))
-		if s.balance(w.Address) != 930 || s.balance(shop) != 70 || len(first.Moves) != 8 || len(rest.Moves) != 3 || rest.Next != 0 || rest.Moves[2].Change != 1000 {
+		if s.balance(w.Address) != 930 || s.balance(shop) != 70 || len(first.Moves) != 8 || len(rest.Moves) != 3 ||
+			rest.Next != 0 || rest.Moves[2].Change != 1000 {
 			t.Errorf("the history is %+v and %+v", first, rest)
 		}
 		s.checkConserved()
@@ -95,7 +96,9 @@ func TestWhatIsWrongIsRefusedAndChangesNothing(t *testing.T) {
 			refused(body, status)
 			refused(body, s.call("POST", "/v1/grants", body, nil, keyHeader, "k"))
 		}
-		for what, who := range map[string]newWallet{"a wrong token": {w.Address, "x"}, "no wallet": {shop, w.Token}, "a faucet": {coin.Address{1}, ""}} {
+		for what, who := range map[string]newWallet{
+			"a wrong token": {w.Address, "x"}, "no wallet": {shop, w.Token}, "a faucet": {coin.Address{1}, ""},
+		} {
 			_, status := s.transfer(who, "k", payment(shop, 1))
 			refused(what, status)
 		}
@@ -103,7 +106,10 @@ func TestWhatIsWrongIsRefusedAndChangesNothing(t *testing.T) {
 		refused("no key", status)
 
 		submit := func(beforeSigning, afterSigning func(*coin.Tx)) int {
-			tx := &coin.Tx{From: key.Public, Inputs: slices.Clone(own), Outputs: []coin.Output{{To: shop, Amount: 60}, {To: shop, Amount: 40}}}
+			tx := &coin.Tx{
+				From: key.Public, Inputs: slices.Clone(own),
+				Outputs: []coin.Output{{To: shop, Amount: 60}, {To: shop, Amount: 40}},
+			}
 			beforeSigning(tx)
 			tx.Signature = key.Sign(coin.IDOf(coin.Append(nil, tx)))
 			afterSigning(tx)
@@ -171,11 +177,13 @@ func TestATransferGoesThroughItsStates(t *testing.T) {
 			}
 		}
 	}
-	if len(seen) < 3 || seen[0] != ledger.Pending || !slices.Equal(seen[len(seen)-2:], []ledger.State{ledger.Confirmed, ledger.Synced}) {
+	if len(seen) < 3 || seen[0] != ledger.Pending ||
+		!slices.Equal(seen[len(seen)-2:], []ledger.State{ledger.Confirmed, ledger.Synced}) {
 		t.Errorf("it went %v", seen)
 	}
 	block := get[ledger.Block](s, fmt.Sprint("/v1/blocks/", last.Height))
-	if polled := get[ledger.Receipt](s, "/v1/transactions/"+last.ID.String()); polled != last || last.Entry < block.First || last.Entry >= block.Entry {
+	if polled := get[ledger.Receipt](s, "/v1/transactions/"+
+		last.ID.String()); polled != last || last.Entry < block.First || last.Entry >= block.Entry {
 		t.Errorf("watched %+v, polled %+v, in %+v", last, polled, block)
 	}
 }
@@ -197,7 +205,8 @@ func TestANodeWhoseDiskFailsSaysSoAndEnds(t *testing.T) {
 
 func TestGRPC(t *testing.T) {
 	s, _ := start(t)
-	conn, err := grpc.NewClient(strings.TrimPrefix(s.origin, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := grpc.NewClient(strings.TrimPrefix(s.origin, "http://"),
+		grpc.WithTransportCredentials(insecure.NewCredentials()))
 	must(t, err)
 	defer conn.Close()
 	rpc, ctx := pb.NewWalletClient(conn), t.Context()
@@ -207,8 +216,12 @@ func TestGRPC(t *testing.T) {
 	must(t, err)
 	key, _ := coin.NewKey()
 	to, signedIn := key.Public.Address().String(), metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+w.Token)
-	for amount, want := range map[int64]codes.Code{-1: codes.InvalidArgument, 1 << 62: codes.InvalidArgument, 101: codes.FailedPrecondition, 30: codes.OK} {
-		if _, err := rpc.Transfer(signedIn, &pb.Payment{From: w.Address, To: to, Amount: amount, IdempotencyKey: fmt.Sprint(amount)}); status.Code(err) != want {
+	for amount, want := range map[int64]codes.Code{
+		-1: codes.InvalidArgument, 1 << 62: codes.InvalidArgument, 101: codes.FailedPrecondition, 30: codes.OK,
+	} {
+		if _, err := rpc.Transfer(signedIn, &pb.Payment{
+			From: w.Address, To: to, Amount: amount, IdempotencyKey: fmt.Sprint(amount),
+		}); status.Code(err) != want {
 			t.Errorf("%d gave %v", amount, err)
 		}
 	}
@@ -225,14 +238,21 @@ func TestGRPC(t *testing.T) {
 	polled, _ := rpc.Get(ctx, &pb.Lookup{Id: last.Id})
 	balance, _ := rpc.Balance(ctx, &pb.Page{Address: w.Address})
 	history, _ := rpc.History(ctx, &pb.Page{Address: w.Address, Limit: 1})
-	if last.State != "synced" || polled.GetEntry() != last.Entry || balance.GetBalance() != 70 || history.GetNext() != last.Entry || history.Moves[0].Change != -30 {
+	if last.State != "synced" || polled.GetEntry() != last.Entry || balance.GetBalance() != 70 ||
+		history.GetNext() != last.Entry || history.Moves[0].Change != -30 {
 		t.Errorf("%v; %v; %v; %v", last, polled, balance, history)
 	}
 
 	coins, err := rpc.Coins(ctx, &pb.Page{Address: to})
 	must(t, err)
-	signature := key.Sign(coin.IDOf(coin.Append(nil, &coin.Tx{From: key.Public, Inputs: []coin.Coin{{Entry: last.Entry, Amount: 30}}, Outputs: []coin.Output{{To: shop, Amount: 30}}})))
-	tx := &pb.Transaction{From: fmt.Sprintf("%x", key.Public[:]), Inputs: coins.Coins, Outputs: []*pb.Output{{To: shop.String(), Amount: 30}}, Signature: fmt.Sprintf("%x", signature[:])}
+	signature := key.Sign(coin.IDOf(coin.Append(nil, &coin.Tx{
+		From: key.Public, Inputs: []coin.Coin{{Entry: last.Entry, Amount: 30}},
+		Outputs: []coin.Output{{To: shop, Amount: 30}},
+	})))
+	tx := &pb.Transaction{
+		From: fmt.Sprintf("%x", key.Public[:]), Inputs: coins.Coins,
+		Outputs: []*pb.Output{{To: shop.String(), Amount: 30}}, Signature: fmt.Sprintf("%x", signature[:]),
+	}
 	if _, err := rpc.Submit(ctx, tx); err != nil || s.balance(shop) != 30 {
 		t.Errorf("a transaction gave %v", err)
 	}

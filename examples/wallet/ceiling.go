@@ -40,6 +40,7 @@ func printCeiling(ctx context.Context) error {
 	if wrong.Load() {
 		return errors.New("a signature did not verify")
 	}
-	fmt.Printf("%.0f transfers a second, on %d cores\n", float64(done.Load())/time.Since(began).Seconds(), runtime.GOMAXPROCS(0))
+	fmt.Printf("%.0f transfers a second, on %d cores\n",
+		float64(done.Load())/time.Since(began).Seconds(), runtime.GOMAXPROCS(0))
 	return nil
 }

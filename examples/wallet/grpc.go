@@ -74,7 +74,8 @@ func (s rpcServer) Transfer(ctx context.Context, p *pb.Payment) (*pb.Receipt, er
 		return nil, rpcError(err)
 	}
 	authorization := cmp.Or(metadata.ValueFromIncomingContext(ctx, "authorization")...)
-	return rpcReceipt(s.node.transfer(ctx, p.From, authorization, p.IdempotencyKey, coin.Output{To: to, Amount: p.Amount}))
+	return rpcReceipt(s.node.transfer(ctx, p.From, authorization,
+		p.IdempotencyKey, coin.Output{To: to, Amount: p.Amount}))
 }
 
 func (s rpcServer) Submit(_ context.Context, given *pb.Transaction) (*pb.Receipt, error) {
@@ -125,7 +126,12 @@ func (s rpcServer) History(_ context.Context, p *pb.Page) (*pb.HistoryReply, err
 	moves, next, err := s.node.history(page{p.Address, p.Cursor, p.Limit})
 	reply := &pb.HistoryReply{Next: next}
 	for _, m := range moves {
-		reply.Moves = append(reply.Moves, &pb.Move{Entry: m.Entry, Id: m.ID.String(), Change: m.Change, Balance: m.Balance})
+		reply.Moves = append(reply.Moves, &pb.Move{
+			Entry:   m.Entry,
+			Id:      m.ID.String(),
+			Change:  m.Change,
+			Balance: m.Balance,
+		})
 	}
 	return reply, rpcError(err)
 }

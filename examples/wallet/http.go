@@ -46,9 +46,11 @@ func (n *node) routes() http.Handler {
 		return n.grant(r.Context(), r.Header.Get(keyHeader), payment)
 	}))
 	mux.Handle("POST /v1/wallets/{address}/transfers", taking(n, func(r *http.Request, payment coin.Output) (ledger.Receipt, error) {
-		return n.transfer(r.Context(), r.PathValue("address"), r.Header.Get("Authorization"), r.Header.Get(keyHeader), payment)
+		return n.transfer(r.Context(), r.PathValue("address"),
+			r.Header.Get("Authorization"), r.Header.Get(keyHeader), payment)
 	}))
-	mux.Handle("POST /v1/transactions", taking(n, func(_ *http.Request, t coin.Tx) (ledger.Receipt, error) { return n.submit(&t) }))
+	mux.Handle("POST /v1/transactions",
+		taking(n, func(_ *http.Request, t coin.Tx) (ledger.Receipt, error) { return n.submit(&t) }))
 	mux.HandleFunc("GET /v1/wallets/{address}/transfers/{key}", n.serveReceipt)
 	mux.HandleFunc("GET /v1/transactions/{id}", n.serveReceipt)
 	mux.Handle("GET /v1/addresses/{address}", reading(n, func(r *http.Request) (reply balanceReply, err error) {
@@ -76,9 +78,12 @@ func (n *node) routes() http.Handler {
 	}))
 	mux.Handle("GET /healthz", reading(n, func(*http.Request) (string, error) { return "ok", n.ledger.Err() }))
 	if n.sealer != "" {
-		mux.Handle("POST "+gossip.Path, gossip.Receiver(n.ledger, n.secret, func() { n.heard.Store(new(time.Now().UTC())) }))
+		mux.Handle("POST "+gossip.Path,
+			gossip.Receiver(n.ledger, n.secret, func() { n.heard.Store(new(time.Now().UTC())) }))
 	}
-	mux.HandleFunc(anyPath, func(w http.ResponseWriter, r *http.Request) { respond(n, w, r, "", unrouted(mux, w.Header(), r)) })
+	mux.HandleFunc(anyPath, func(w http.ResponseWriter, r *http.Request) {
+		respond(n, w, r, "", unrouted(mux, w.Header(), r))
+	})
 	return mux
 }
 

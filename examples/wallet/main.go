@@ -77,7 +77,8 @@ func readConfig(arguments []string) (c config, err error) {
 	flags.Choice(&encoding, "encoding", "of transactions", "reflect", "append")
 	flags.BoolVar(&c.ledger.Pool, "pool", false, "reuse the journal's jobs and buffers")
 	flags.BoolVar(&c.governor, "governor", false, "run kit/governor")
-	flags.DurationVar(&c.sealEvery, "seal-every", 200*time.Millisecond, "how often a block is sealed, if there are transactions for it")
+	flags.DurationVar(&c.sealEvery, "seal-every", 200*time.Millisecond,
+		"how often a block is sealed, if there are transactions for it")
 	flags.Func("sealer", "follow the node at this `URL`, and send writers there", func(text string) (err error) {
 		c.sealer, err = parseOrigin(text)
 		return err
@@ -108,7 +109,8 @@ func readConfig(arguments []string) (c config, err error) {
 
 func parseOrigin(text string) (string, error) {
 	u, err := url.Parse(text)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || !strings.EqualFold(strings.TrimSuffix(text, "/"), u.Scheme+"://"+u.Host) {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" ||
+		!strings.EqualFold(strings.TrimSuffix(text, "/"), u.Scheme+"://"+u.Host) {
 		return "", service.UsageError("it is like http://127.0.0.1:8081")
 	}
 	return u.Scheme + "://" + u.Host, nil

@@ -35,7 +35,12 @@ func openNode(c config, store kv.Store) (n *node, err error) {
 	if c.peers != nil {
 		c.ledger.OnSaved = ring.Put
 	}
-	n = &node{config: c, writes: make(semaphore, maxWrites), watches: make(semaphore, maxWatches), audits: make(semaphore, 1)}
+	n = &node{
+		config:  c,
+		writes:  make(semaphore, maxWrites),
+		watches: make(semaphore, maxWatches),
+		audits:  make(semaphore, 1),
+	}
 	n.ledger, err = ledger.Open(store, c.ledger)
 	if err != nil {
 		return nil, err

@@ -124,7 +124,8 @@ func converge(t *testing.T, sealer site, others ...site) {
 	t.Helper()
 	backend.Eventually(t, "one ledger", func() bool {
 		tip := get[ledger.Tip](sealer, "/v1/status")
-		return tip.Synced == tip.Entries && !slices.ContainsFunc(others, func(s site) bool { return get[ledger.Tip](s, "/v1/status") != tip })
+		return tip.Synced == tip.Entries &&
+			!slices.ContainsFunc(others, func(s site) bool { return get[ledger.Tip](s, "/v1/status") != tip })
 	})
 	for _, s := range others {
 		s.checkConserved()
@@ -150,7 +151,8 @@ func TestThreeNodesConverge(t *testing.T) {
 
 	must(t, flaky.stop())
 	sealer.load(payers, times(gossip.RingSize+100))
-	if last := payers[0].paid[len(payers[0].paid)-1]; get[ledger.Receipt](sealer, "/v1/transactions/"+last.ID.String()).State == ledger.Synced {
+	if last := payers[0].paid[len(payers[0].paid)-1]; get[ledger.Receipt](sealer,
+		"/v1/transactions/"+last.ID.String()).State == ledger.Synced {
 		t.Error("it is synced while a peer is away")
 	}
 	flaky, _ = start(t, flagsC...)
@@ -179,14 +181,17 @@ func TestBadPeersHoldUpNobody(t *testing.T) {
 	sealer, _ := start(t, "--peer", foreign.origin, "--peer", "http://"+stalled.Addr().String(), "--peer", good.origin)
 	sealer.load(sealer.payers(4), times(100))
 	backend.Eventually(t, "the good peer, and a word on the foreign one", func() bool {
-		return good.balance(shop) == 100 && strings.Contains(get[statusReply](sealer, "/v1/status").Peers[0].Trouble, ledger.ErrForked.Error())
+		return good.balance(shop) == 100 &&
+			strings.Contains(get[statusReply](sealer, "/v1/status").Peers[0].Trouble, ledger.ErrForked.Error())
 	})
-	if tip := get[ledger.Tip](sealer, "/v1/status"); tip.Synced != 0 || get[statusReply](good, "/v1/status").Heard == nil || foreign.balance(shop) != 0 {
+	if tip := get[ledger.Tip](sealer, "/v1/status"); tip.Synced != 0 ||
+		get[statusReply](good, "/v1/status").Heard == nil || foreign.balance(shop) != 0 {
 		t.Errorf("%+v", tip)
 	}
 }
 
-// Each engine's folder in the archive has a wallet that was granted 1,000 and paid the shop 1, 2 and 3, with those as keys.
+// Each engine's folder in the archive has a wallet that was granted 1,000 and paid the shop 1, 2 and 3, with those as
+// keys.
 func TestDataOfFormat1Opens(t *testing.T) {
 	archive, err := zip.OpenReader("testdata/format1.zip")
 	must(t, err)
@@ -203,7 +208,8 @@ func TestDataOfFormat1Opens(t *testing.T) {
 		_, status := s.transfer(w, "4", payment(shop, 4))
 		s.grant(coin.Address{9}, "the faucet's keys are there", 1)
 		moves := get[historyReply](s, "/v1/addresses/"+w.Address.String()+"/history").Moves
-		if retried.State != ledger.Synced || status != 200 || len(moves) != 5 || moves[2].ID != retried.ID || moves[0].Balance != 990 || s.balance(shop) != 10 {
+		if retried.State != ledger.Synced || status != 200 || len(moves) != 5 || moves[2].ID != retried.ID ||
+			moves[0].Balance != 990 || s.balance(shop) != 10 {
 			t.Errorf("%s: %+v, %d, %+v", engine, retried, status, moves)
 		}
 		s.checkConserved()

@@ -51,7 +51,10 @@ func Redis(options ...string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.command = append([]string{"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", s.dir, "--repl-diskless-sync-delay", "0"}, options...)
+	s.command = append([]string{
+		"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", s.dir,
+		"--repl-diskless-sync-delay", "0",
+	}, options...)
 	s.ready = func() bool {
 		conn, err := net.Dial("tcp", s.Address)
 		if err != nil {
@@ -72,8 +75,8 @@ func (s *Server) Replica() (*Server, error) {
 	return Redis("--replicaof", host, port)
 }
 
-// Postgres starts one that trusts every user, with any more of the server's options. Its superuser is postgres. It loads
-// pg_stat_statements if that is installed, so that the extension can be created.
+// Postgres starts one that trusts every user, with any more of the server's options. Its superuser is postgres. It
+// loads pg_stat_statements if that is installed, so that the extension can be created.
 func Postgres(options ...string) (*Server, error) {
 	server, err := exec.LookPath("postgres")
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres"); err != nil && len(debian) > 0 {
@@ -111,7 +114,8 @@ func Postgres(options ...string) (*Server, error) {
 
 func hasStatistics(server string) bool {
 	for _, folder := range []string{"../lib", "../lib/postgresql"} {
-		if found, _ := filepath.Glob(filepath.Join(filepath.Dir(server), folder, "pg_stat_statements.*")); found != nil {
+		if found, _ := filepath.Glob(filepath.Join(filepath.Dir(server),
+			folder, "pg_stat_statements.*")); found != nil {
 			return true
 		}
 	}

@@ -37,7 +37,8 @@ func (s *Server) PgBouncer(connections int) (*Server, error) {
 	}
 	serverHost, serverPort, _ := net.SplitHostPort(s.Address)
 	config := filepath.Join(pooler.dir, "pgbouncer.ini")
-	if err := os.WriteFile(config, fmt.Appendf(nil, pgBouncerConfig, serverHost, serverPort, port, connections), 0o644); err != nil {
+	if err := os.WriteFile(config, fmt.Appendf(nil, pgBouncerConfig, serverHost, serverPort, port, connections),
+		0o644); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(pooler.dir))
 	}
 	pooler.command = []string{program, config}

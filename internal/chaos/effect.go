@@ -26,7 +26,8 @@ const (
 // zero, of another setting. has is false if they are all zero.
 func (s FaultWindow) Effect() (e Effect, has bool) {
 	on := [effects]bool{
-		reconnecting: s.Reconnect, delaying: s.Delay+s.Jitter > 0, throttling: s.Bandwidth > 0, resetting: s.Resets > 0, partitioning: s.Partition != 0,
+		reconnecting: s.Reconnect, delaying: s.Delay+
+			s.Jitter > 0, throttling: s.Bandwidth > 0, resetting: s.Resets > 0, partitioning: s.Partition != 0,
 		failingTLS: s.TLSFailures > 0, stallingTLS: s.TLSStalls > 0, erring: s.Errors > 0, truncating: s.Truncations > 0, slowing: s.Slowdown > 0,
 	}
 	for e = range effects {
@@ -60,12 +61,20 @@ func (c Counts) Since(earlier Counts) Counts {
 	for e := range effects {
 		c.struck[e], c.chances[e] = c.struck[e]-earlier.struck[e], c.chances[e]-earlier.chances[e]
 	}
-	return Counts{c.Connections - earlier.Connections, c.Calls - earlier.Calls, c.Struck - earlier.Struck, c.Refused - earlier.Refused, c.Unreachable - earlier.Unreachable, c.struck, c.chances}
+	return Counts{
+		c.Connections - earlier.Connections, c.Calls - earlier.Calls, c.Struck - earlier.Struck,
+		c.Refused - earlier.Refused, c.Unreachable - earlier.Unreachable, c.struck, c.chances,
+	}
 }
 
 // Counts is since the start.
 func (p *Proxy) Counts() Counts {
-	c := Counts{Connections: p.connections.Load(), Calls: p.calls.Load(), Refused: p.refused.Load(), Unreachable: p.unreachable.Load()}
+	c := Counts{
+		Connections: p.connections.Load(),
+		Calls:       p.calls.Load(),
+		Refused:     p.refused.Load(),
+		Unreachable: p.unreachable.Load(),
+	}
 	for e := range effects {
 		c.struck[e], c.chances[e] = p.struck[e].Load(), p.chances[e].Load()
 		c.Struck += c.struck[e]

@@ -61,7 +61,8 @@ func (f Fault) With(g Fault) Fault {
 		f.Bandwidth = g.Bandwidth
 	}
 	return Fault{
-		Delay: f.Delay + g.Delay, Jitter: f.Jitter + g.Jitter, Bandwidth: f.Bandwidth, Resets: either(f.Resets, g.Resets), Partition: f.Partition | g.Partition,
+		Delay: f.Delay + g.Delay, Jitter: f.Jitter +
+			g.Jitter, Bandwidth: f.Bandwidth, Resets: either(f.Resets, g.Resets), Partition: f.Partition | g.Partition,
 		TLSFailures: either(f.TLSFailures, g.TLSFailures), TLSStalls: either(f.TLSStalls, g.TLSStalls), Reconnect: f.Reconnect || g.Reconnect,
 		Errors: either(f.Errors, g.Errors), Status: cmp.Or(g.Status, f.Status), Truncations: either(f.Truncations, g.Truncations), Slowdown: f.Slowdown + g.Slowdown,
 	}
@@ -94,18 +95,45 @@ const (
 
 // Settings is all that there are.
 var Settings = []Setting{
-	{"delay", "hold every reply for this long", Time, delaying, "a delay of %s", setTime(func(f *Fault) *time.Duration { return &f.Delay })},
-	{"jitter", "and for up to this much more or less, keeping the order", Time, delaying, "a jitter of %s", setTime(func(f *Fault) *time.Duration { return &f.Jitter })},
-	{"bandwidth", "bytes a second each way, over all connections, as 500kB or 10Mbit", Speed, throttling, "a bandwidth of %s", setBandwidth},
-	{"resets", "reset the connection at this share of calls", Share, resetting, "%s of calls reset", setShare(func(f *Fault) *float64 { return &f.Resets })},
+	{
+		"delay", "hold every reply for this long", Time, delaying, "a delay of %s",
+		setTime(func(f *Fault) *time.Duration { return &f.Delay }),
+	},
+	{
+		"jitter", "and for up to this much more or less, keeping the order", Time, delaying, "a jitter of %s",
+		setTime(func(f *Fault) *time.Duration { return &f.Jitter }),
+	},
+	{
+		"bandwidth", "bytes a second each way, over all connections, as 500kB or 10Mbit", Speed, throttling,
+		"a bandwidth of %s", setBandwidth,
+	},
+	{
+		"resets", "reset the connection at this share of calls", Share, resetting, "%s of calls reset",
+		setShare(func(f *Fault) *float64 { return &f.Resets }),
+	},
 	{"partition", "silently hold back requests, replies or both", Way, partitioning, "a partition of %s", setPartition},
-	{"tls_fail", "refuse this share of TLS handshakes", Share, failingTLS, "%s of handshakes failing", setShare(func(f *Fault) *float64 { return &f.TLSFailures })},
-	{"tls_stall", "leave this share of them unanswered", Share, stallingTLS, "%s of handshakes stalling", setShare(func(f *Fault) *float64 { return &f.TLSStalls })},
+	{
+		"tls_fail", "refuse this share of TLS handshakes", Share, failingTLS, "%s of handshakes failing",
+		setShare(func(f *Fault) *float64 { return &f.TLSFailures }),
+	},
+	{
+		"tls_stall", "leave this share of them unanswered", Share, stallingTLS, "%s of handshakes stalling",
+		setShare(func(f *Fault) *float64 { return &f.TLSStalls }),
+	},
 	{"reconnect", "reset every open connection as the fault begins", YesOrNo, reconnecting, "", setReconnect},
-	{"errors", "answer this share of HTTP requests with an error", Share, erring, "%s of calls failing", setShare(func(f *Fault) *float64 { return &f.Errors })},
+	{
+		"errors", "answer this share of HTTP requests with an error", Share, erring, "%s of calls failing",
+		setShare(func(f *Fault) *float64 { return &f.Errors }),
+	},
 	{"status", "the status of those errors (default 503)", Code, erring, "", setStatus},
-	{"truncate", "cut this share of HTTP bodies short", Share, truncating, "%s of bodies cut short", setShare(func(f *Fault) *float64 { return &f.Truncations })},
-	{"slowdown", "hold an HTTP request this long for each one that is held, as a backend that slows with its load", Time, slowing, "a slowdown of %s", setTime(func(f *Fault) *time.Duration { return &f.Slowdown })},
+	{
+		"truncate", "cut this share of HTTP bodies short", Share, truncating, "%s of bodies cut short",
+		setShare(func(f *Fault) *float64 { return &f.Truncations }),
+	},
+	{
+		"slowdown", "hold an HTTP request this long for each one that is held, as a backend that slows with its load",
+		Time, slowing, "a slowdown of %s", setTime(func(f *Fault) *time.Duration { return &f.Slowdown }),
+	},
 }
 
 func setTime(field func(*Fault) *time.Duration) func(*Fault, string) error {
@@ -141,7 +169,12 @@ func setBandwidth(f *Fault, text string) error {
 }
 
 func setPartition(f *Fault, text string) error {
-	f.Partition = map[string]Direction{"requests": Requests, "replies": Replies, "both": Requests | Replies, "true": Requests | Replies}[strings.ToLower(text)]
+	f.Partition = map[string]Direction{
+		"requests": Requests,
+		"replies":  Replies,
+		"both":     Requests | Replies,
+		"true":     Requests | Replies,
+	}[strings.ToLower(text)]
 	if f.Partition == 0 {
 		return errors.New("write requests, replies or both")
 	}
@@ -150,7 +183,14 @@ func setPartition(f *Fault, text string) error {
 
 func setReconnect(f *Fault, text string) error {
 	var known bool
-	f.Reconnect, known = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[strings.ToLower(text)]
+	f.Reconnect, known = map[string]bool{
+		"true":  true,
+		"yes":   true,
+		"on":    true,
+		"false": false,
+		"no":    false,
+		"off":   false,
+	}[strings.ToLower(text)]
 	if !known {
 		return errors.New("write true or false")
 	}

@@ -32,7 +32,8 @@ func TestSettings(t *testing.T) {
 func checkSetting(t *testing.T, text string) {
 	for _, s := range Settings {
 		var f Fault
-		if s.Set(&f, text) == nil && (min(f.Delay, f.Jitter, f.Slowdown) < 0 || !(f.Resets+f.Errors+f.Truncations+f.TLSFailures+f.TLSStalls <= 1) || f.Bandwidth != 0 && !(f.Bandwidth >= minRate)) {
+		if s.Set(&f, text) == nil && (min(f.Delay, f.Jitter, f.Slowdown) < 0 || !(f.Resets+f.Errors+f.Truncations+
+			f.TLSFailures+f.TLSStalls <= 1) || f.Bandwidth != 0 && !(f.Bandwidth >= minRate)) {
 			t.Fatalf("%s %q: %+v", s.Name, text, f)
 		}
 	}
@@ -43,7 +44,9 @@ func checkSetting(t *testing.T, text string) {
 }
 
 func TestAnyTextGivesASoundSettingOrAnError(t *testing.T) {
-	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{"1", "0", "99", ".", "-", "%", "ms", "k", "B", "bit", " ", ":", "[", "]", "http://", "a", "e9", "NaN"}
+	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{
+		"1", "0", "99", ".", "-", "%", "ms", "k", "B", "bit", " ", ":", "[", "]", "http://", "a", "e9", "NaN",
+	}
 	for range 20_000 {
 		text := ""
 		for range random.IntN(6) {
@@ -77,7 +80,8 @@ func TestLaddersGrowHarsher(t *testing.T) {
 			t.Errorf("%s has %d strengths", s.Name, len(strengths))
 		}
 		for i := 1; i < len(strengths); i++ {
-			if a, b := strengths[i-1], strengths[i]; b.Value > a.Value == (s.Unit == Speed) || a.Fault == b.Fault && a.For == b.For {
+			if a, b := strengths[i-1], strengths[i]; b.Value > a.Value == (s.Unit == Speed) ||
+				a.Fault == b.Fault && a.For == b.For {
 				t.Errorf("%s: %s, then %s", s.Name, a.Text, b.Text)
 			}
 		}
@@ -85,7 +89,9 @@ func TestLaddersGrowHarsher(t *testing.T) {
 }
 
 func TestASettingOfZeroIsNoEffect(t *testing.T) {
-	for fault, want := range map[Fault]Effect{{Errors: 0.5}: erring, {Delay: time.Second, Reconnect: true}: delaying, {Jitter: time.Second}: delaying} {
+	for fault, want := range map[Fault]Effect{
+		{Errors: 0.5}: erring, {Delay: time.Second, Reconnect: true}: delaying, {Jitter: time.Second}: delaying,
+	} {
 		if got, has := (FaultWindow{Fault: fault, Varied: Settings[0]}).Effect(); !has || got != want {
 			t.Errorf("%+v: got %d, want %d", fault, got, want)
 		}

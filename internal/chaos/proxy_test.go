@@ -82,7 +82,10 @@ func TestBytesArriveWholeAndInOrderAsFaultsComeAndGo(t *testing.T) {
 	conn, sent := dial(t, p), make([]byte, 12<<20)
 	rand.NewChaCha8([32]byte{}).Read(sent)
 	go func() {
-		faults := []Fault{{Delay: 3 * time.Millisecond, Jitter: 3 * time.Millisecond}, {}, {Bandwidth: 1e6}, {Partition: Requests}, {}, {Partition: Replies}}
+		faults := []Fault{
+			{Delay: 3 * time.Millisecond, Jitter: 3 * time.Millisecond}, {}, {Bandwidth: 1e6}, {Partition: Requests},
+			{}, {Partition: Replies},
+		}
 		for i, piece := range slices.Collect(slices.Chunk(sent, 100_000)) {
 			p.Set(faults[i%len(faults)])
 			lift := time.AfterFunc(20*time.Millisecond, func() { p.Set(Fault{}) })
@@ -148,7 +151,8 @@ func TestASeedRepeatsTheResets(t *testing.T) {
 			conn.Close()
 		}
 	}
-	if n := strings.Count(fates[0], "x"); fates[0] != fates[1] || n < 40 || n > 80 || first.Counts().Connections != 200 || first.Counts().Calls != 200 || first.Counts().Struck != uint64(n) {
+	if n := strings.Count(fates[0], "x"); fates[0] != fates[1] || n < 40 || n > 80 ||
+		first.Counts().Connections != 200 || first.Counts().Calls != 200 || first.Counts().Struck != uint64(n) {
 		t.Errorf("%+v\n%s\n%s", first.Counts(), fates[0], fates[1])
 	}
 }

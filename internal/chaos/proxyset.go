@@ -59,7 +59,13 @@ type Playback struct {
 
 // Play puts each phase's faults in force at its time, once Begin has been called. Call End afterwards.
 func (r *ProxySet) Play(phases []Phase) *Playback {
-	p := &Playback{set: r, phases: phases, origin: make(chan time.Time, 1), quit: make(chan struct{}), played: make(chan struct{})}
+	p := &Playback{
+		set:    r,
+		phases: phases,
+		origin: make(chan time.Time, 1),
+		quit:   make(chan struct{}),
+		played: make(chan struct{}),
+	}
 	go p.play()
 	return p
 }

@@ -87,7 +87,11 @@ func (s *stream) pass(p piece, now *state) bool {
 	if direct {
 		return s.deliver(p)
 	}
-	for e, acts := range [...]bool{delaying: delayed, throttling: now.Bandwidth > 0, partitioning: now.Partition&s.direction != 0} {
+	for e, acts := range [...]bool{
+		delaying:     delayed,
+		throttling:   now.Bandwidth > 0,
+		partitioning: now.Partition&s.direction != 0,
+	} {
 		if acts && p.end == nil {
 			l.struck[e].Add(1)
 		}

@@ -31,7 +31,8 @@ type FaultWindow struct {
 	Settings    string        // as they were written
 	At, For     time.Duration // with no For, it lasts to the end
 	SLO         stats.SLO     // in place of the timeline's During
-	// Varied is the first of its settings that has a strength. If there is none, its Name is empty and its Effect is reconnect's.
+	// Varied is the first of its settings that has a strength. If there is none, its Name is empty and its Effect is
+	// reconnect's.
 	Varied Setting
 }
 

@@ -44,7 +44,12 @@ func startWeb(p *Proxy) *web {
 		// An error page of ours would pass for the backend's.
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	}
-	w.server = http.Server{Handler: w, ErrorLog: quiet, Protocols: new(http.Protocols), DisableGeneralOptionsHandler: true}
+	w.server = http.Server{
+		Handler:                      w,
+		ErrorLog:                     quiet,
+		Protocols:                    new(http.Protocols),
+		DisableGeneralOptionsHandler: true,
+	}
 	w.server.Protocols.SetHTTP1(true)
 	w.server.Protocols.SetUnencryptedHTTP2(true)
 	p.running.Go(func() { w.server.Serve(w) })
@@ -136,7 +141,8 @@ func (w *web) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (w *web) truncate(reply *http.Response) error {
-	hasBody := reply.ContentLength != 0 && reply.StatusCode != http.StatusSwitchingProtocols && reply.Request.Method != http.MethodHead
+	hasBody := reply.ContentLength != 0 && reply.StatusCode != http.StatusSwitchingProtocols &&
+		reply.Request.Method != http.MethodHead
 	if hasBody && w.proxy.strikes(truncating, w.proxy.state.Load().Truncations) {
 		reply.Body = &halved{reply.Body, reply.ContentLength}
 	}

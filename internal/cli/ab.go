@@ -44,7 +44,8 @@ if a gate seems to fail, but that may be noise.`,
 				return err
 			}
 			if comparison.MaxPairs > 0 && comparison.MaxPairs < experiment.MinMaxPairs {
-				return fmt.Errorf("--trials: fewer than %d pairs can show only a very large difference", experiment.MinMaxPairs)
+				return fmt.Errorf("--trials: fewer than %d pairs can show only a very large difference",
+					experiment.MinMaxPairs)
 			}
 			return flags.runExperiment(command, func() (*store.Run, error) {
 				return experiment.Compare(command.Context(), variants[0], variants[1], comparison)
@@ -59,9 +60,11 @@ if a gate seems to fail, but that may be noise.`,
 		return append(comparison.Gates, more...), err
 	}}, "fail-on", "exit 1 only on a significant change beyond this, as 'capacity<-5%,p99>+20%'")
 	set.Var(countFlag(&comparison.MaxPairs, maxPairs), "trials",
-		fmt.Sprintf("the most trials of each side; it stops sooner once the answer is known (default %d)", experiment.DefaultMaxPairs))
+		fmt.Sprintf("the most trials of each side; it stops sooner once the answer is known (default %d)",
+			experiment.DefaultMaxPairs))
 	set.Var(durationFlag(&comparison.Budget, 15*time.Second), "budget",
-		fmt.Sprintf("start no pair of trials that would end after this time (default %s, or none with --trials)", experiment.DefaultComparisonBudget))
+		fmt.Sprintf("start no pair of trials that would end after this time (default %s, or none with --trials)",
+			experiment.DefaultComparisonBudget))
 	set.Var(shareFlag(&comparison.Margin), "margin", "the change that is too small to matter (default 5%)")
 	trials.register(set, experiment.DefaultLength.String())
 	flags.register(command, capHelp)
@@ -74,7 +77,9 @@ func isURL(text string) bool {
 }
 
 // readVariants works out which of the three forms was meant.
-func readVariants(command *cobra.Command, flags *loadFlags, arguments []string, sides [2]string) (variants [2]experiment.Variant, err error) {
+func readVariants(
+	command *cobra.Command, flags *loadFlags, arguments []string, sides [2]string,
+) (variants [2]experiment.Variant, err error) {
 	targets, afterDash := splitAtDash(command, arguments)
 	if len(targets) == 2 && sides == [2]string{} {
 		sides, targets = [2]string(targets), nil

@@ -72,11 +72,14 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 		if setting.Unit == chaos.YesOrNo {
 			set.BoolFunc(name, setting.About, take)
 		} else {
-			set.Var(parsed[bool]{new(bool), string(setting.Unit), func(text string) (bool, error) { return false, take(text) }}, name, setting.About)
+			set.Var(parsed[bool]{
+				new(bool), string(setting.Unit), func(text string) (bool, error) { return false, take(text) },
+			}, name, setting.About)
 		}
 	}
 	set.Var(durationFlag(&faultWindow.At, 0), "at", "begin the fault after this long (default: at once)")
-	set.Var(durationFlag(&faultWindow.For, time.Millisecond), "for", "end it after this long, and go on as a plain proxy (default: never)")
+	set.Var(durationFlag(&faultWindow.For, time.Millisecond), "for",
+		"end it after this long, and go on as a plain proxy (default: never)")
 	set.Var(countFlag(&seed, maxSeed), "seed", "repeat the random choices of the proxy that had this `number`")
 	set.SortFlags = false
 	return command

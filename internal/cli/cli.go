@@ -71,7 +71,8 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		return exitDone
 	}
 	if !planned {
-		fmt.Fprintf(stderr, "brunt: %s\nSee '%s --help'.\n", report.Clean(explainUsage(command, arguments, err)), command.CommandPath())
+		fmt.Fprintf(stderr, "brunt: %s\nSee '%s --help'.\n",
+			report.Clean(explainUsage(command, arguments, err)), command.CommandPath())
 		return exitUsage
 	}
 	if ended.err != nil {

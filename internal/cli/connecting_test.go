@@ -54,7 +54,8 @@ func TestCertificatesResolvingAndResumption(t *testing.T) {
 	server.StartTLS()
 	own, file := server.TLS.Certificates[0], filepath.Join(t.TempDir(), "both.pem")
 	key, _ := x509.MarshalPKCS8PrivateKey(own.PrivateKey)
-	os.WriteFile(file, slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: own.Certificate[0]}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), 0o600)
+	os.WriteFile(file, slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: own.Certificate[0]}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), 0o600)
 	// That is the name on httptest's certificate.
 	site := fmt.Sprint("example.com:", server.Listener.Addr().(*net.TCPAddr).Port)
 	line := fmt.Sprintf("run -n 10 -c 1 --no-observe https://%s/ --resolve %s:127.0.0.1", site, site)
@@ -68,7 +69,8 @@ func TestCertificatesResolvingAndResumption(t *testing.T) {
 	if c := result(t, line).Connections; c.Opened != 1 || *c.Reused != 0.9 || *c.Resumed != 0 {
 		t.Errorf("kept: %+v", c)
 	}
-	if c := result(t, line+" --no-keepalive").Connections; c.Opened != 10 || *c.Reused != 0 || *c.Resumed != 0.9 || *c.Handshake.P50 <= 0 || *c.Connect.Max <= 0 {
+	if c := result(t, line+" --no-keepalive").Connections; c.Opened != 10 || *c.Reused != 0 || *c.Resumed != 0.9 ||
+		*c.Handshake.P50 <= 0 || *c.Connect.Max <= 0 {
 		t.Errorf("not kept: %+v", c)
 	}
 }
@@ -116,7 +118,8 @@ func TestFindByConnections(t *testing.T) {
 	t.Run("HTTP", func(t *testing.T) {
 		t.Parallel()
 		run := result(t, flags+"-c 100 "+server.URL)
-		if c := run.Capacity; c.Rate != 100 || c.FailsAt != nil || run.Unit != "connections" || c.Steps[0].Service.Goroutines < 100 || c.Steps[0].Service.HeapBytes == 0 {
+		if c := run.Capacity; c.Rate != 100 || c.FailsAt != nil || run.Unit != "connections" ||
+			c.Steps[0].Service.Goroutines < 100 || c.Steps[0].Service.HeapBytes == 0 {
 			t.Errorf("%+v, %+v", c, c.Steps[0].Service)
 		}
 	})
@@ -151,7 +154,8 @@ func TestReplayKeepsBursts(t *testing.T) {
 	os.WriteFile(file, []byte(line(0)+strings.Repeat(line(6), 20)), 0o600)
 	began := time.Now()
 	result(t, "replay --no-observe --speed 2 "+file+" --to "+server.URL)
-	if len(arrived) != 21 || arrived[1].Sub(began) < 3*time.Second || arrived[20].Sub(arrived[1]) > arrived[1].Sub(arrived[0]) {
+	if len(arrived) != 21 || arrived[1].Sub(began) < 3*time.Second ||
+		arrived[20].Sub(arrived[1]) > arrived[1].Sub(arrived[0]) {
 		t.Errorf("from %v: %v", began, arrived)
 	}
 }

@@ -24,9 +24,18 @@ type databaseKind struct {
 }
 
 var databaseKinds = []databaseKind{
-	{"postgres", "read the statistics of the PostgreSQL server at this `URL`", func(url string) (database.Server, error) { return postgres.New(url) }},
-	{"mysql", "read the statistics of the MySQL or MariaDB server at this `DSN`", func(dsn string) (database.Server, error) { return mysql.New(dsn) }},
-	{"redis", "read the statistics of the Redis server at this `URL`", func(url string) (database.Server, error) { return redis.New(url) }},
+	{
+		"postgres", "read the statistics of the PostgreSQL server at this `URL`",
+		func(url string) (database.Server, error) { return postgres.New(url) },
+	},
+	{
+		"mysql", "read the statistics of the MySQL or MariaDB server at this `DSN`",
+		func(dsn string) (database.Server, error) { return mysql.New(dsn) },
+	},
+	{
+		"redis", "read the statistics of the Redis server at this `URL`",
+		func(url string) (database.Server, error) { return redis.New(url) },
+	},
 }
 
 func (k databaseKind) variable() string { return "BRUNT_" + strings.ToUpper(k.flag) }
@@ -37,7 +46,8 @@ type databaseFlags map[string]*[]string
 func registerDatabases(flags *pflag.FlagSet) databaseFlags {
 	f := databaseFlags{}
 	for _, kind := range databaseKinds {
-		f[kind.flag] = flags.StringArray(kind.flag, nil, fmt.Sprintf("%s; repeatable (default $%s)", kind.help, kind.variable()))
+		f[kind.flag] = flags.StringArray(kind.flag, nil,
+			fmt.Sprintf("%s; repeatable (default $%s)", kind.help, kind.variable()))
 	}
 	return f
 }
@@ -58,7 +68,9 @@ func (f databaseFlags) read() ([]*database.Source, error) {
 	for _, kind := range databaseKinds {
 		origin, addresses := "--"+kind.flag, *f[kind.flag]
 		if text := strings.TrimSpace(os.Getenv(kind.variable())); len(addresses) == 0 && text != "" {
-			origin, addresses = kind.variable(), strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' })
+			origin, addresses = kind.variable(), strings.FieldsFunc(text, func(c rune) bool {
+				return c == '\n' || c == '\r'
+			})
 		}
 		for _, address := range addresses {
 			server, err := kind.open(address)
@@ -66,8 +78,11 @@ func (f databaseFlags) read() ([]*database.Source, error) {
 				return nil, fmt.Errorf("%s: %w", origin, err)
 			}
 			source := database.NewSource(server)
-			if slices.ContainsFunc(sources, func(other *database.Source) bool { return other.String() == source.String() }) {
-				return nil, fmt.Errorf("%s: %s is named twice; one URL shows all of a server's statements", origin, source)
+			if slices.ContainsFunc(sources, func(other *database.Source) bool {
+				return other.String() == source.String()
+			}) {
+				return nil, fmt.Errorf("%s: %s is named twice; one URL shows all of a server's statements",
+					origin, source)
 			}
 			sources = append(sources, source)
 		}

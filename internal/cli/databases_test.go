@@ -83,8 +83,10 @@ func TestAnUnreachableServerIsExit3BeforeAnyLoad(t *testing.T) {
 	for _, named := range []string{"--postgres=postgres://u:kestrel@%s/d", "--mysql=u:kestrel@tcp(%s)/d", "--redis=redis://:kestrel@%s"} {
 		for _, command := range []string{"run", "find", "tune"} {
 			var output bytes.Buffer
-			code := Main(t.Context(), []string{command, service.URL, fmt.Sprintf(named, closed), "--store", t.TempDir()}, &output, &output)
-			if text := output.String(); code != exitCouldNotRun || !strings.Contains(text, closed) || strings.Contains(text, "kestrel") {
+			code := Main(t.Context(),
+				[]string{command, service.URL, fmt.Sprintf(named, closed), "--store", t.TempDir()}, &output, &output)
+			if text := output.String(); code != exitCouldNotRun || !strings.Contains(text, closed) ||
+				strings.Contains(text, "kestrel") {
 				t.Errorf("%s %s: exit %d: %s", command, named, code, text)
 			}
 		}
@@ -204,7 +206,8 @@ func TestAnInterruptWhileAnIndexIsBuiltLeavesNone(t *testing.T) {
 	tune := s.tryIndexes(t)
 	s.awaitIndex(t)
 	tune.Process.Signal(os.Interrupt)
-	if run := tune.result(t); run.Stopped != store.Interrupted || tune.ProcessState.ExitCode() != exitInterrupted || s.indexes(t) != 0 {
+	if run := tune.result(t); run.Stopped != store.Interrupted || tune.ProcessState.ExitCode() != exitInterrupted ||
+		s.indexes(t) != 0 {
 		t.Errorf("it ended %q with %d indexes: %s", run.Stopped, s.indexes(t), &tune.stderr)
 	}
 }

@@ -65,9 +65,11 @@ func runDemo(ctx context.Context, reporter experiment.ProgressReporter) (*store.
 		return nil, err
 	}
 	setup := experiment.Setup{
-		Observe:  experiment.ObserveConfig{Pprof: []*pprof.Client{probe}},
-		Script:   target,
-		SLO:      stats.SLO{{Quantile: 0.99, Limit: float64(100 * time.Millisecond)}, {Metric: stats.Errors, Limit: 0.01}},
+		Observe: experiment.ObserveConfig{Pprof: []*pprof.Client{probe}},
+		Script:  target,
+		SLO: stats.SLO{
+			{Quantile: 0.99, Limit: float64(100 * time.Millisecond)}, {Metric: stats.Errors, Limit: 0.01},
+		},
 		Timeout:  defaultTimeout,
 		Reporter: reporter,
 	}

@@ -72,9 +72,11 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 		},
 	}
 	set := command.Flags()
-	set.VarP(profileFlag(&window), "duration", "d", fmt.Sprintf("how long to profile a live service; also -z (default %s)", window))
+	set.VarP(profileFlag(&window), "duration", "d",
+		fmt.Sprintf("how long to profile a live service; also -z (default %s)", window))
 	alias(set, "duration", "z")
-	set.BoolVar(&overloaded, "strained", false, "the service is too slow now: name the likeliest cause, even if nothing is saturated")
+	set.BoolVar(&overloaded, "strained", false,
+		"the service is too slow now: name the likeliest cause, even if nothing is saturated")
 	flags.register(set)
 	databases = registerDatabases(set)
 	output.register(set)
@@ -87,7 +89,8 @@ var hostAndPort = regexp.MustCompile(`^[^/\\]*:\d+(/|$)`)
 // takeAddresses treats arguments that are addresses as --pprof, and returns the rest.
 func (f *observeFlags) takeAddresses(arguments []string) (rest []string) {
 	for _, argument := range arguments {
-		if _, err := os.Stat(argument); err != nil && (strings.Contains(argument, "://") || hostAndPort.MatchString(argument)) {
+		if _, err := os.Stat(argument); err != nil &&
+			(strings.Contains(argument, "://") || hostAndPort.MatchString(argument)) {
 			f.pprof = append(f.pprof, argument)
 		} else {
 			rest = append(rest, argument)

@@ -28,12 +28,16 @@ nothing. Run it where brunt will run, and where the service will.`,
 				Plan   doctor.Plan    `json:"plan"`
 				Ready  bool           `json:"ready"`
 				Checks []doctor.Check `json:"checks"`
-			}{1, plan, !slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Verdict == doctor.Problem }), checks},
+			}{
+				1, plan,
+				!slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Verdict == doctor.Problem }), checks,
+			},
 				func(w io.Writer) error { return report.Checks(w, plan, checks) })
 		},
 	}
 	flags := command.Flags()
-	flags.VarP(countFlag(&plan.Connections, load.MaxConnections), "connections", "c", "connections at once (default 1000)")
+	flags.VarP(countFlag(&plan.Connections, load.MaxConnections),
+		"connections", "c", "connections at once (default 1000)")
 	flags.VarP(rateFlag(&plan.Rate), "rate", "R", "requests a second (default 10k)")
 	flags.BoolVar(&plan.NoKeepAlive, "no-keepalive", false, "each request will make a new connection")
 	flags.BoolVar(&asJSON, "json", false, "print the checks as one JSON object")

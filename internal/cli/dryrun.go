@@ -17,7 +17,10 @@ import (
 
 // dryRun stores nothing. It exits 1 if a step failed, and 3 if none succeeded.
 // A failure after a condition was overruled does not count.
-func dryRun(command *cobra.Command, setup *experiment.Setup, equipped func(experiment.ProgressReporter, func() error) error, asJSON bool) error {
+func dryRun(
+	command *cobra.Command, setup *experiment.Setup,
+	equipped func(experiment.ProgressReporter, func() error) error, asJSON bool,
+) error {
 	if setup.Script.Replay != nil {
 		return errors.New("--dry-run is for a URL or a scenario; for a log, try `brunt replay -n 10`")
 	}

@@ -17,7 +17,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// dependent returns a scenario for a service that handle plays. call asks its dependency, through the proxy, and reports whether that went well.
+// dependent returns a scenario for a service that handle plays. call asks its dependency, through the proxy, and
+// reports whether that went well.
 func dependent(t *testing.T, rest string, handle func(w http.ResponseWriter, call func() bool)) (path string) {
 	proxy, _ := backend.FreeAddress()
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
@@ -55,8 +56,10 @@ func TestPhasesShowRetriesAndDegradedReplies(t *testing.T) {
 	})
 	run := result(t, "run --no-observe -R 100 -d 7s "+path)
 	before, during, after := run.Phases[0], run.Phases[1], run.Phases[2]
-	if before.OK+during.OK+after.OK != 700 || during.DegradedShare < 0.7 || after.DegradedShare > 0.2 || *during.Proxies[0].Amplification < 2.2 || *during.Proxies[0].Amplification > 3.8 ||
-		before.SLO != nil || !during.SLO.Met || after.SLO.Met || after.Recovery == nil || run.Outcome() != store.OutcomeMissed {
+	if before.OK+during.OK+after.OK != 700 || during.DegradedShare < 0.7 || after.DegradedShare > 0.2 ||
+		*during.Proxies[0].Amplification < 2.2 || *during.Proxies[0].Amplification > 3.8 ||
+		before.SLO != nil || !during.SLO.Met || after.SLO.Met || after.Recovery == nil ||
+		run.Outcome() != store.OutcomeMissed {
 		t.Errorf("%+v", run.Phases)
 	}
 	if text := summary(run); !strings.Contains(text, "Retries amplify the load: during outage") || !strings.Contains(run.SLO.Missed, "after outage") {
@@ -118,7 +121,8 @@ func TestABreakingPointIsFoundAndCompared(t *testing.T) {
 		t.Fatal(summary(run))
 	}
 	p := run.BreakingPoints[0]
-	if !p.Conclusive || p.Holds.Value < 0.38 || p.Holds.Value > 0.62 || p.FailsAt.Value-p.Holds.Value > 0.011 || !strings.Contains(summary(run), "it holds up to "+p.Holds.Text) {
+	if !p.Conclusive || p.Holds.Value < 0.38 || p.Holds.Value > 0.62 || p.FailsAt.Value-p.Holds.Value > 0.011 ||
+		!strings.Contains(summary(run), "it holds up to "+p.Holds.Text) {
 		t.Fatal(summary(run))
 	}
 	earlier := *run

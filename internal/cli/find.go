@@ -58,10 +58,14 @@ With no --slo, one is derived from the target's unloaded latency.`,
 	set := command.Flags()
 	set.StringVar(&by, "by", "rate", "what to raise: rate, connections that are held at once, or the strength of a scenario's faults at the rate of -R")
 	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests a second (default 1M)")
-	set.Var(durationFlag(&search.Hold, time.Second), "hold", "confirm the answer for this long, and lower it if that fails (default 10s)")
-	set.Var(durationFlag(&search.Budget, 15*time.Second), "budget", "answer within this time once the service answers, with a wider range if need be")
-	set.VarP(rateFlag(&search.StartRate), "rate", "R", "the rate to start from (default: by the unloaded latency, at most 200)")
-	set.VarP(durationFlag(&search.Step, time.Millisecond), "duration", "d", "the least that a step lasts; also -z (default: 1s to 10s, by its phase)")
+	set.Var(durationFlag(&search.Hold, time.Second), "hold",
+		"confirm the answer for this long, and lower it if that fails (default 10s)")
+	set.Var(durationFlag(&search.Budget, 15*time.Second), "budget",
+		"answer within this time once the service answers, with a wider range if need be")
+	set.VarP(rateFlag(&search.StartRate), "rate", "R",
+		"the rate to start from (default: by the unloaded latency, at most 200)")
+	set.VarP(durationFlag(&search.Step, time.Millisecond), "duration", "d",
+		"the least that a step lasts; also -z (default: 1s to 10s, by its phase)")
 	alias(set, "duration", "z")
 	flags.register(command, capHelp)
 	return command

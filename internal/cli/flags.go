@@ -42,24 +42,32 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags, setup := command.Flags(), &f.setup
 	setup.Timeout = defaultTimeout
 	flags.VarP(countFlag(&setup.Connections, load.MaxConnections), "connections", "c", connectionsHelp)
-	flags.VarP(countFlag(&setup.Threads, load.MaxLoops), "threads", "t", "event loops (default: by the cores and the rate)")
+	flags.VarP(countFlag(&setup.Threads, load.MaxLoops), "threads", "t",
+		"event loops (default: by the cores and the rate)")
 	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "load before the measured part")
-	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T", fmt.Sprintf("request timeout, measured from the scheduled send time (default %s)", defaultTimeout))
+	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T",
+		fmt.Sprintf("request timeout, measured from the scheduled send time (default %s)", defaultTimeout))
 	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
 	flags.BoolVar(&setup.AllowDegraded, "allow-degraded", false,
 		"count responses with a Brunt-Degraded header (fallbacks) as successes, and not as errors")
-	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseAbortConditions), "abort-on", "stop as soon as the latest requests show this, as 'errors>20%'")
+	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseAbortConditions), "abort-on",
+		"stop as soon as the latest requests show this, as 'errors>20%'")
 	flags.BoolVar(&setup.ReportFailures, "report-failures", false,
 		"also store the samples of failed responses and of the service's log, redacted, in the run and its reports")
-	flags.StringVar(&setup.Launch.Build, "build", "", "build this main `package` with the probe, and start it with the arguments after --")
-	flags.StringArrayVar(&setup.Launch.Env, "env", nil, "`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")
-	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus", "limit a service that brunt starts to this much CPU, as a container would (Linux)")
-	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory", "memory limit for a service that brunt starts, as 512Mi or 2G; past it, the service is killed")
+	flags.StringVar(&setup.Launch.Build, "build", "",
+		"build this main `package` with the probe, and start it with the arguments after --")
+	flags.StringArrayVar(&setup.Launch.Env, "env", nil,
+		"`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")
+	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus",
+		"limit a service that brunt starts to this much CPU, as a container would (Linux)")
+	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory",
+		"memory limit for a service that brunt starts, as 512Mi or 2G; past it, the service is killed")
 	f.target.register(flags, &setup.HTTP2)
 	f.observe.register(flags)
 	f.databases = registerDatabases(flags)
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
-	flags.StringVar(&f.output.prometheus, "prometheus", "", "serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
+	flags.StringVar(&f.output.prometheus, "prometheus", "",
+		"serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
 	f.fleet.register(flags)
 	f.output.register(flags)
 
@@ -103,14 +111,17 @@ func (f *loadFlags) read(command *cobra.Command, arguments []string) (setup expe
 	return f.readTarget(command, targets[0], afterDash)
 }
 
-func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash []string) (setup experiment.Setup, err error) {
+func (f *loadFlags) readTarget(
+	command *cobra.Command, target string, afterDash []string,
+) (setup experiment.Setup, err error) {
 	switch {
 	case f.script != "":
 		return setup, errors.New("brunt does not run Lua scripts. For a script that sets wrk.method, wrk.headers or wrk.body, use -X, -H and --body. " +
 			"For requests that vary or follow one another, use {{values}} in the URL or a scenario file: see docs/wrk.md")
 	case f.observe.pid != 0 && len(afterDash) > 0:
 		return setup, errors.New("--pid is for a service that is already running; brunt knows the process of one that it starts")
-	case slices.ContainsFunc([]string{"cpus", "memory", "env"}, command.Flags().Changed) && len(afterDash) == 0 && f.setup.Launch.Build == "":
+	case slices.ContainsFunc([]string{"cpus", "memory", "env"}, command.Flags().Changed) && len(afterDash) == 0 &&
+		f.setup.Launch.Build == "":
 		return setup, errors.New("--cpus, --memory and --env are for a service that brunt starts, with --build or -- COMMAND")
 	case len(afterDash) > 0 && f.setup.Launch.Build == "" && assignment.MatchString(afterDash[0]):
 		return setup, errors.New("no shell runs the command after --, so give its variables as --env NAME=VALUE")
@@ -136,7 +147,9 @@ func (f *loadFlags) readTarget(command *cobra.Command, target string, afterDash 
 
 // runExperiment gives the setups their reporter, proxies and workers. Then it is
 // outputFlags.runExperiment, or with --dry-run, a dry run of the last one in its place.
-func (f *loadFlags) runExperiment(command *cobra.Command, do func() (*store.Run, error), setups ...*experiment.Setup) error {
+func (f *loadFlags) runExperiment(
+	command *cobra.Command, do func() (*store.Run, error), setups ...*experiment.Setup,
+) error {
 	broker, err := f.fleet.read()
 	if err != nil {
 		return err

@@ -18,7 +18,8 @@ type brokerFlags struct {
 }
 
 func (f *brokerFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.url, "nats", "", "the `URL` of the NATS server that workers use (default $BRUNT_NATS, which keeps a password out of ps)")
+	flags.StringVar(&f.url, "nats", "",
+		"the `URL` of the NATS server that workers use (default $BRUNT_NATS, which keeps a password out of ps)")
 	flags.StringVar(&f.credentials, "nats-creds", "", "a NATS credentials `file`")
 	f.certificates.register(flags, "nats-", " for NATS")
 }
@@ -42,7 +43,8 @@ type fleetFlags struct {
 }
 
 func (f *fleetFlags) register(flags *pflag.FlagSet) {
-	flags.Var(countFlag(&f.workers, fleet.MaxWorkers), "workers", "send the load from so many workers, and none from here; rates and counts are for all together")
+	flags.Var(countFlag(&f.workers, fleet.MaxWorkers), "workers",
+		"send the load from so many workers, and none from here; rates and counts are for all together")
 	f.brokerFlags.register(flags)
 }
 

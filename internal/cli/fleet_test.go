@@ -101,7 +101,8 @@ func checkLost(t *testing.T, coordinator *process, saved func() *store.Run, warn
 	var printed store.Run
 	json.Unmarshal(coordinator.stdout.Bytes(), &printed)
 	run := saved()
-	if c := run.Requests; coordinator.ProcessState.ExitCode() != exitInconclusive || run.Stopped != store.LostWorker || c != printed.Requests || c.OK < 100 || c.Ended() != c.Scheduled ||
+	if c := run.Requests; coordinator.ProcessState.ExitCode() != exitInconclusive || run.Stopped != store.LostWorker ||
+		c != printed.Requests || c.OK < 100 || c.Ended() != c.Scheduled ||
 		!strings.Contains(strings.Join(run.Warnings, "\n"), warning) {
 		t.Errorf("exit %d, stopped %q, %+v, %q", coordinator.ProcessState.ExitCode(), run.Stopped, c, run.Warnings)
 	}
@@ -145,7 +146,8 @@ func (r *fleetRig) checkFreed(t *testing.T, repair func() error) {
 	}
 	result(t, "run -n 3 "+r.url+r.flags) // by whose end the last run's stragglers have been counted
 	r.hits.Store(0)
-	if run := result(t, "run -R 300 -d 1s "+r.url+r.flags); run.Requests.OK != 300 || r.hits.Load() != 300 || len(run.Regions) != 2 || run.Regions[0].Requests.OK != 200 {
+	if run := result(t, "run -R 300 -d 1s "+r.url+r.flags); run.Requests.OK != 300 || r.hits.Load() != 300 ||
+		len(run.Regions) != 2 || run.Regions[0].Requests.OK != 200 {
 		t.Errorf("%d arrived; %+v; %+v", r.hits.Load(), run.Requests, run.Regions)
 	}
 }
@@ -155,7 +157,8 @@ func TestAnInterruptedFleetRunIsKept(t *testing.T) {
 	coordinator, saved := r.underWay(t)
 	coordinator.Process.Signal(syscall.SIGTERM)
 	coordinator.Wait()
-	if coordinator.ProcessState.ExitCode() != exitInterrupted || saved().Stopped != store.Interrupted || saved().Requests.OK < 100 {
+	if coordinator.ProcessState.ExitCode() != exitInterrupted || saved().Stopped != store.Interrupted ||
+		saved().Requests.OK < 100 {
 		t.Errorf("%s: %+v", coordinator.ProcessState, saved().Requests)
 	}
 }
@@ -170,7 +173,8 @@ func TestAWorkerThatFallsBehindIsNamed(t *testing.T) {
 	backend.Eventually(t, "the others go on", func() bool { return r.hits.Load() > from+150 })
 	pause("-CONT")
 	coordinator.Wait()
-	if coordinator.ProcessState.ExitCode() != exitInconclusive || !strings.Contains(coordinator.stdout.String(), "w2 was saturated") && !strings.Contains(coordinator.stdout.String(), "w2 were saturated") {
+	if coordinator.ProcessState.ExitCode() != exitInconclusive || !strings.Contains(coordinator.stdout.String(),
+		"w2 was saturated") && !strings.Contains(coordinator.stdout.String(), "w2 were saturated") {
 		t.Errorf("%s: %s", coordinator.ProcessState, &coordinator.stdout)
 	}
 }
@@ -199,11 +203,13 @@ func TestEveryCommandTakesAFleet(t *testing.T) {
 		lines += fmt.Sprintf(`192.0.2.1 - - [10/Oct/2026:13:55:3%d +0000] "GET /%d HTTP/1.1" 200 5`+"\n", i/50, i)
 	}
 	os.WriteFile(log, []byte(lines), 0o600)
-	if run := result(t, "replay "+log+" --speed 2 --to "+r.url+r.flags); run.Requests.OK != 100 || r.hits.Load() != 100 || run.Log.Requests != 100 {
+	if run := result(t, "replay "+log+" --speed 2 --to "+r.url+
+		r.flags); run.Requests.OK != 100 || r.hits.Load() != 100 || run.Log.Requests != 100 {
 		t.Errorf("replay: %+v", run.Requests)
 	}
 	for _, target := range []string{r.url, log + " --to " + r.url} {
-		if run := result(t, "find --max-rate 200 -R 200 --hold 1s --slo p50<5s "+target+r.flags); len(run.Capacity.Steps) == 0 || len(run.Workers) != 3 || run.Requests.NotOK() > 0 {
+		if run := result(t, "find --max-rate 200 -R 200 --hold 1s --slo p50<5s "+target+
+			r.flags); len(run.Capacity.Steps) == 0 || len(run.Workers) != 3 || run.Requests.NotOK() > 0 {
 			t.Errorf("find: %+v %q", run.Capacity, run.Warnings)
 		}
 	}
@@ -222,7 +228,10 @@ func TestNATSWithTLSAndAPassword(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "both.pem")
 	os.WriteFile(file, append(certificate, key...), 0o600)
 	secured, _ := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: file, KeyFile: file, CaFile: file, Verify: true})
-	broker, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: -1, NoSigs: true, NoLog: true, Username: "ada", Password: "opensesame", TLSConfig: secured, TLSVerify: true, TLSTimeout: 30, AuthTimeout: 30})
+	broker, err := server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: -1, NoSigs: true, NoLog: true, Username: "ada", Password: "opensesame",
+		TLSConfig: secured, TLSVerify: true, TLSTimeout: 30, AuthTimeout: 30,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

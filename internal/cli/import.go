@@ -55,8 +55,10 @@ FILE may be - for the standard input, or the command itself.`,
 	set := command.Flags()
 	set.StringVarP(&file, "output", "o", "", "the `file` to write (default: stdout)")
 	set.StringVar(&to, "to", "", "the `URL` that every request goes to")
-	set.StringArrayVar(&options.Hosts, "host", nil, "a `host` that keeps its own requests, such as a login provider's; repeatable")
-	set.StringVar(&options.Environment, "environment", "", "a `file` of variables, for a Postman collection or a .http file")
+	set.StringArrayVar(&options.Hosts, "host", nil,
+		"a `host` that keeps its own requests, such as a login provider's; repeatable")
+	set.StringVar(&options.Environment, "environment", "",
+		"a `file` of variables, for a Postman collection or a .http file")
 	set.StringVar(&methods, "methods", safeMethods, methodsHelp)
 	return command
 }
@@ -75,13 +77,16 @@ func writeScenario(command *cobra.Command, file string, result *importer.Result)
 		command.PrintErrln(report.Clean(note))
 	}
 	if len(result.Variables) > 0 {
-		command.PrintErrln("The scenario needs these environment variables: " + strings.Join(result.Variables, ", ") + ".")
+		command.PrintErrln("The scenario needs these environment variables: " + strings.Join(result.Variables, ", ") +
+			".")
 	}
 	return nil
 }
 
 // importUntilInterrupted abandons the import when ctx ends. That is safe, since an import only reads.
-func importUntilInterrupted(ctx context.Context, arguments []string, options importer.Options) (*importer.Result, error) {
+func importUntilInterrupted(
+	ctx context.Context, arguments []string, options importer.Options,
+) (*importer.Result, error) {
 	var result *importer.Result
 	failure := make(chan error, 1)
 	go func() {
@@ -105,7 +110,8 @@ func importArguments(arguments []string, options importer.Options) (*importer.Re
 	for _, word := range arguments[1:] {
 		text += " " + shell.Quote(word)
 	}
-	if _, missing := os.Stat(text); missing != nil && (strings.HasPrefix(text, "curl ") || strings.HasPrefix(text, "hey ")) {
+	if _, missing := os.Stat(text); missing != nil &&
+		(strings.HasPrefix(text, "curl ") || strings.HasPrefix(text, "hey ")) {
 		return importer.Text("the command", []byte(text), options)
 	}
 	return importer.File(text, options)

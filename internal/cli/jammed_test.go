@@ -58,7 +58,9 @@ func jammed() {
 	os.Rename("ca.tmp", "ca.pem")
 	pages := probe.Handler(probe.Options{})
 	log.SetOutput(io.Discard)
-	http.Serve(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ours}),
+	http.Serve(tls.NewListener(listener, &tls.Config{
+		Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ours,
+	}),
 		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") != "Bearer opensesame" {
 				w.WriteHeader(http.StatusUnauthorized)

@@ -32,8 +32,10 @@ type observeFlags struct {
 }
 
 func (f *observeFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.pprof, "pprof", nil, "the `address` of the service's net/http/pprof or probe; repeat it for each process")
-	flags.StringArrayVar(&f.metrics, "metrics", nil, "the `URL` of its Prometheus page; repeat it in the order of --pprof")
+	flags.StringArrayVar(&f.pprof, "pprof", nil,
+		"the `address` of the service's net/http/pprof or probe; repeat it for each process")
+	flags.StringArrayVar(&f.metrics, "metrics", nil,
+		"the `URL` of its Prometheus page; repeat it in the order of --pprof")
 	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid", "its process `id`, for its CPU, memory and descriptors (Linux)")
 	flags.StringArrayVar(&f.src, "src", nil, "a `folder` with its source, to show the lines; repeatable")
 	flags.StringArrayVar(&f.headers, "pprof-header", nil, "a `header` for --pprof and --metrics, as for -H; repeatable")
@@ -90,7 +92,11 @@ func withColon(address string) string {
 }
 
 func (f *observeFlags) access() (pages.Access, error) {
-	access := pages.Access{Header: http.Header{}, TLS: &tls.Config{InsecureSkipVerify: f.insecure}, Reconnect: experiment.Reconnect}
+	access := pages.Access{
+		Header:    http.Header{},
+		TLS:       &tls.Config{InsecureSkipVerify: f.insecure},
+		Reconnect: experiment.Reconnect,
+	}
 	fields, err := scenario.ReadHeaders("--pprof-header", f.headers)
 	if err != nil {
 		return access, err

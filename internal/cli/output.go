@@ -65,7 +65,9 @@ func (o *outputFlags) load(name string) (entry store.Entry, err error) {
 
 // runExperiment runs an experiment with a live view on stderr, saves and prints its
 // result, and returns its exit.
-func (o *outputFlags) runExperiment(command *cobra.Command, do func(experiment.ProgressReporter) (*store.Run, error)) error {
+func (o *outputFlags) runExperiment(
+	command *cobra.Command, do func(experiment.ProgressReporter) (*store.Run, error),
+) error {
 	runs, err := o.open()
 	if err != nil {
 		return err

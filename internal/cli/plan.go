@@ -66,12 +66,16 @@ The best run to plan from is one of find, with the database named.`,
 		},
 	}
 	set := command.Flags()
-	set.StringVarP(&rate, "rate", "R", "", "the `rate` to plan for, in the run's unit a second, or as a multiple of the run's, such as 10x")
+	set.StringVarP(&rate, "rate", "R", "",
+		"the `rate` to plan for, in the run's unit a second, or as a multiple of the run's, such as 10x")
 	set.Var(shareFlag(&question.Headroom), "headroom", "the share of each resource that the plan may use (default 70%)")
 	set.Var(coresFlag(&question.CoresEach), "cpus", "the cores of each replica (default: as in the run)")
-	set.Var(countFlag(&question.Replicas, maxPlannedReplicas), "replicas", "also give the capacity of this many replicas (default 1)")
-	set.Var(coresFlag(&question.DatabaseCores), "db-cores", "the cores of each SQL server (default: this machine's, if the server ran here)")
-	set.Var(durationFlag(&userInterval, time.Millisecond), "user-interval", "how often one user starts a flow, for the number of users (default 30s)")
+	set.Var(countFlag(&question.Replicas, maxPlannedReplicas), "replicas",
+		"also give the capacity of this many replicas (default 1)")
+	set.Var(coresFlag(&question.DatabaseCores), "db-cores",
+		"the cores of each SQL server (default: this machine's, if the server ran here)")
+	set.Var(durationFlag(&userInterval, time.Millisecond), "user-interval",
+		"how often one user starts a flow, for the number of users (default 30s)")
 	output.register(set)
 	set.SortFlags = false
 	return command

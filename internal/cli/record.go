@@ -46,7 +46,8 @@ and a login becomes the setup. Credentials are moved to environment variables.`,
 	flags.StringVar(&f.to, "to", "", "the `URL` of the site")
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8000", "the loopback `address` or port to listen on")
 	flags.StringVarP(&f.file, "output", "o", "", "the `file` to write (default: stdout)")
-	flags.StringArrayVar(&f.hosts, "host", nil, "another `host` to record, for a client that uses this as its HTTP proxy; repeatable")
+	flags.StringArrayVar(&f.hosts, "host", nil,
+		"another `host` to record, for a client that uses this as its HTTP proxy; repeatable")
 	flags.BoolVarP(&f.insecure, "insecure", "k", false, "skip certificate checks")
 	f.certificates.register(flags, "", "")
 	flags.SortFlags = false
@@ -60,7 +61,11 @@ func (f *recordFlags) config(command *cobra.Command) (config recorder.Config, er
 	}
 	certificates, err := f.certificates.read()
 	config.Hosts = f.hosts
-	config.TLS = &tls.Config{InsecureSkipVerify: f.insecure, RootCAs: certificates.authorities, Certificates: certificates.own}
+	config.TLS = &tls.Config{
+		InsecureSkipVerify: f.insecure,
+		RootCAs:            certificates.authorities,
+		Certificates:       certificates.own,
+	}
 	var saying sync.Mutex
 	config.Say = func(line string) {
 		saying.Lock()

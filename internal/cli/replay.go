@@ -41,7 +41,8 @@ sent unless --methods names others. LOG may be - for the standard input.`,
 		}
 		return speed, nil
 	}}, "speed", "how many times faster than the log (default 1)")
-	set.VarP(durationFlag(&shape.Duration, time.Millisecond), "duration", "d", "stop after this long; also -z (default: at the log's end)")
+	set.VarP(durationFlag(&shape.Duration, time.Millisecond), "duration", "d",
+		"stop after this long; also -z (default: at the log's end)")
 	set.VarP(countFlag(&shape.Count, maxRequests), "requests", "n", "stop after so many requests")
 	alias(set, "duration", "z")
 	flags.register(command, capHelp)

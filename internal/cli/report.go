@@ -21,7 +21,15 @@ const runNames = `A run is named by its id or either end of that, by its folder,
 
 const pageFile = "report.html"
 
-var formatOfExtension = map[string]string{".html": "html", ".htm": "html", ".md": "md", ".xml": "junit", ".csv": "csv", ".json": "json", ".txt": "text"}
+var formatOfExtension = map[string]string{
+	".html": "html",
+	".htm":  "html",
+	".md":   "md",
+	".xml":  "junit",
+	".csv":  "csv",
+	".json": "json",
+	".txt":  "text",
+}
 
 // reportFlags say which report to write, and where.
 type reportFlags struct {
@@ -77,7 +85,8 @@ HTML file in the run's folder, which works offline.
 	set.StringVarP(&flags.file, "output", "o", "", "the `file` to write; its extension gives the format")
 	set.StringVar(&flags.format, "format", "", "html, md, junit, csv, json or text; to stdout unless there is -o")
 	set.StringVar(&flags.against, "against", "", "for html: an earlier `run` to show the difference from")
-	set.StringVar(&flags.table, "table", "", "for csv: "+strings.Join(report.Tables, ", ")+" (default: by the run's command)")
+	set.StringVar(&flags.table, "table", "",
+		"for csv: "+strings.Join(report.Tables, ", ")+" (default: by the run's command)")
 	flags.registerStore(set)
 	set.SortFlags = false
 	command.MarkFlagsMutuallyExclusive("format", "json")

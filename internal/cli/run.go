@@ -48,11 +48,13 @@ sends its next request when the last is answered. A wrk command line runs as it 
 			if shape.Duration == 0 && shape.Count == 0 && (shape.Rate > 0 || len(setup.Script.Stages) == 0) {
 				shape.Duration = defaultDuration
 				if faults.Windows != nil {
-					shape.Duration = faults.End() + max(experiment.AfterFaults, faults.RecoverWithin+experiment.AfterFaults/2)
+					shape.Duration = faults.End() +
+						max(experiment.AfterFaults, faults.RecoverWithin+experiment.AfterFaults/2)
 				}
 			}
 			if shape.Rate > 0 && shape.Duration == 0 && float64(shape.Count)/shape.Rate > load.MaxDuration.Seconds() {
-				return fmt.Errorf("that many requests at that rate would take more than the limit of %.0fh", load.MaxDuration.Hours())
+				return fmt.Errorf("that many requests at that rate would take more than the limit of %.0fh",
+					load.MaxDuration.Hours())
 			}
 			return flags.runExperiment(command, func() (*store.Run, error) {
 				return experiment.Run(command.Context(), setup, shape)
@@ -60,11 +62,14 @@ sends its next request when the last is answered. A wrk command line runs as it 
 		},
 	}
 	set := command.Flags()
-	set.VarP(rateFlag(&shape.Rate), "rate", "R", "requests a second in all, as 500, 0.5, 10k or 30/m (default: as fast as it answers)")
-	set.VarP(durationFlag(&shape.Duration, time.Millisecond), "duration", "d", fmt.Sprintf("how long to run; also -z (default %s)", defaultDuration))
+	set.VarP(rateFlag(&shape.Rate), "rate", "R",
+		"requests a second in all, as 500, 0.5, 10k or 30/m (default: as fast as it answers)")
+	set.VarP(durationFlag(&shape.Duration, time.Millisecond), "duration", "d",
+		fmt.Sprintf("how long to run; also -z (default %s)", defaultDuration))
 	set.VarP(countFlag(&shape.Count, maxRequests), "requests", "n", "how many requests to send")
 	set.BoolVar(&noFaults, "no-faults", false, "run a scenario's proxies without its faults")
 	alias(set, "duration", "z")
-	flags.register(command, fmt.Sprintf("connections (default %d); with --rate, the most to open (default %d)", experiment.ClosedConnections, experiment.OpenConnections))
+	flags.register(command, fmt.Sprintf("connections (default %d); with --rate, the most to open (default %d)",
+		experiment.ClosedConnections, experiment.OpenConnections))
 	return command
 }

@@ -69,7 +69,9 @@ func runsCommand() *cobra.Command {
 					Series []*report.Series `json:"series"`
 				}{1, series}, func(w io.Writer) error { return report.WriteTrends(w, series, leftOut) })
 			}
-			return show(command, flags.json, listed(entries), func(w io.Writer) error { return report.Runs(w, entries) })
+			return show(command, flags.json, listed(entries), func(w io.Writer) error {
+				return report.Runs(w, entries)
+			})
 		},
 	}
 	command.Flags().BoolVar(&trend, "trend", false, "show how each test's figure moved from run to run")
@@ -107,7 +109,9 @@ deleted only if --tag picks it, and a run that can't be read never is.`,
 			if err != nil {
 				return err
 			}
-			entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return len(e.Tags) > 0 && len(flags.tags) == 0 })
+			entries = slices.DeleteFunc(entries, func(e store.Entry) bool {
+				return len(e.Tags) > 0 && len(flags.tags) == 0
+			})
 			runs, surplus, verb := store.At(flags.dir()), store.Surplus(entries, keep, age, time.Now()), "Would delete"
 			if !dryRun {
 				verb = "Deleted"
@@ -119,7 +123,8 @@ deleted only if --tag picks it, and a run that can't be read never is.`,
 				}
 			}
 			return show(command, flags.json, listed(surplus), func(w io.Writer) error {
-				if _, err := fmt.Fprintf(w, "%s %d of %d runs.\n", verb, len(surplus), len(entries)); err != nil || len(surplus) == 0 {
+				if _, err := fmt.Fprintf(w, "%s %d of %d runs.\n",
+					verb, len(surplus), len(entries)); err != nil || len(surplus) == 0 {
 					return err
 				}
 				return report.Runs(w, surplus)

@@ -108,7 +108,10 @@ func TestScripts(t *testing.T) {
 			env.Setenv("SOURCE", source)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": checkJSON, "hits": checkHits, "await-hits": awaitHits, "stored": checkStored, "exists-soon": awaitFile, "answers-soon": awaitListener},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"json": checkJSON, "hits": checkHits, "await-hits": awaitHits, "stored": checkStored,
+			"exists-soon": awaitFile, "answers-soon": awaitListener,
+		},
 	})
 }
 
@@ -177,7 +180,9 @@ func awaitListener(ts *testscript.TestScript, _ bool, arguments []string) {
 // checkStored looks for text in every file of every run in a store.
 func checkStored(ts *testscript.TestScript, negated bool, arguments []string) {
 	files, _ := filepath.Glob(ts.MkAbs(arguments[0] + "/*/*"))
-	found := slices.ContainsFunc(files, func(file string) bool { return strings.Contains(ts.ReadFile(file), arguments[1]) })
+	found := slices.ContainsFunc(files, func(file string) bool {
+		return strings.Contains(ts.ReadFile(file), arguments[1])
+	})
 	if len(files) == 0 || found == negated {
 		ts.Fatalf("in %d files, found is %v", len(files), found)
 	}

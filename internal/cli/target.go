@@ -46,19 +46,26 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	o.Seed = 1 + rand.Uint64N(1e12)
 	window := func(into *int) parsed[int] { return sizeBetween(into, 1, 1<<31-1, "from 1 to under 2Gi, such as 64Ki") }
 	flags.StringVarP(&r.Method, "method", "X", "", "the method; also -m (default GET, or POST with a body)")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a `header`, as 'Name: value', or @FILE with one a line; repeatable")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil,
+		"a `header`, as 'Name: value', or @FILE with one a line; repeatable")
 	flags.StringVar(&f.body, "body", "", "the body or message, as `text` or @FILE")
-	flags.Var(parsed[*load.StatusSet]{&r.Expect, "list", load.ParseStatusSet}, "expect-status", "the statuses that are successes, as 200,204 or 2xx (default 200-399)")
+	flags.Var(parsed[*load.StatusSet]{&r.Expect, "list", load.ParseStatusSet}, "expect-status",
+		"the statuses that are successes, as 200,204 or 2xx (default 200-399)")
 	flags.StringVar(&f.to, "to", "", "the `URL` that a log's requests go to, or a scenario's in place of its base")
 	flags.StringVar(&f.methods, "methods", safeMethods, methodsHelp)
 	flags.Var(countFlag(&o.Seed, maxSeed), "seed", "repeat the random choices of the run that had this `number`")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "play each flow and branch with no load, and show what was sent, received and saved")
+	flags.BoolVar(&f.dryRun, "dry-run", false,
+		"play each flow and branch with no load, and show what was sent, received and saved")
 	flags.BoolVar(&r.HTTP2, "http2", false, "send HTTP/2; on http, without TLS (h2c)")
-	flags.Var(countFlag(&http2.Streams, 100_000), "streams", "requests at once on an HTTP/2 connection (default 1, or with a rate, as needed)")
-	flags.Var(window(&http2.StreamWindow), "stream-window", "HTTP/2 flow-control window for each response (default 4Mi)")
-	flags.Var(window(&http2.ConnectionWindow), "connection-window", "HTTP/2 flow-control window for each connection (default 1Gi)")
+	flags.Var(countFlag(&http2.Streams, 100_000), "streams",
+		"requests at once on an HTTP/2 connection (default 1, or with a rate, as needed)")
+	flags.Var(window(&http2.StreamWindow), "stream-window",
+		"HTTP/2 flow-control window for each response (default 4Mi)")
+	flags.Var(window(&http2.ConnectionWindow), "connection-window",
+		"HTTP/2 flow-control window for each connection (default 1Gi)")
 	flags.BoolVar(&o.Events, "sse", false, "the URL is a stream of server-sent events, to open and hold")
-	flags.StringArrayVar(&o.Protos, "proto", nil, "a .proto `file` or a descriptor set, in place of a gRPC server's reflection; repeatable")
+	flags.StringArrayVar(&o.Protos, "proto", nil,
+		"a .proto `file` or a descriptor set, in place of a gRPC server's reflection; repeatable")
 	flags.StringArrayVar(&o.ProtoRoots, "proto-path", nil, "a `folder` in which its imports are found; repeatable")
 	flags.BoolVarP(&r.Insecure, "insecure", "k", false, "skip certificate checks")
 	f.certificates.register(flags, "", "")
@@ -67,7 +74,8 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	flags.StringVar(&d.Socket, "unix-socket", "", "connect to this `path` in place of the URL's host")
 	flags.StringSliceVar(&f.sources, "source-address", nil, "`addresses` of this machine to connect from, in turn")
 	flags.BoolVar(&d.NoKeepAlive, "no-keepalive", false, "open a connection for each request")
-	flags.BoolVar(&f.mark, "mark", false, "send the header '"+testHeader+": 1', so that the service can tell a test from its users")
+	flags.BoolVar(&f.mark, "mark", false,
+		"send the header '"+testHeader+": 1', so that the service can tell a test from its users")
 	alias(flags, "method", "m")
 }
 

@@ -55,9 +55,12 @@ probe, and left as it was found. This overloads the service on purpose.`,
 		},
 	}
 	set := command.Flags()
-	set.StringArrayVar(&knobs, "knob", nil, "`NAME=A,B,C`: values to try for a variable, a {NAME} in the command, or a probe's knob; repeatable")
-	set.Var(durationFlag(&tuning.Budget, 30*time.Second), "budget", fmt.Sprintf("how long to take, once the service answers (default %s)", experiment.DefaultBudget))
-	set.Var(sizeFlag(&tuning.MaxMemory), "max-memory", "choose no setting that makes the service use more than this, as 512Mi or 2G")
+	set.StringArrayVar(&knobs, "knob", nil,
+		"`NAME=A,B,C`: values to try for a variable, a {NAME} in the command, or a probe's knob; repeatable")
+	set.Var(durationFlag(&tuning.Budget, 30*time.Second), "budget",
+		fmt.Sprintf("how long to take, once the service answers (default %s)", experiment.DefaultBudget))
+	set.Var(sizeFlag(&tuning.MaxMemory), "max-memory",
+		"choose no setting that makes the service use more than this, as 512Mi or 2G")
 	set.BoolVar(&tuning.TryIndexes, "try-indexes", false, "create the indexes that the diagnosis advises in the --postgres or --mysql database, measure them, and drop them")
 	trials.register(set, "500ms, or by --budget")
 	flags.register(command, capHelp)

@@ -42,7 +42,8 @@ func durationFlag(into *time.Duration, least time.Duration) parsed[time.Duration
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
 		d, err := input.ParseDuration(text)
 		if err != nil || d < least || d > load.MaxDuration {
-			return 0, fmt.Errorf("write a time from %s to %.0fh, such as 500ms, 30s or 2m", least, load.MaxDuration.Hours())
+			return 0, fmt.Errorf("write a time from %s to %.0fh, such as 500ms, 30s or 2m",
+				least, load.MaxDuration.Hours())
 		}
 		return d, nil
 	}}

@@ -16,7 +16,9 @@ func TestRatesAndTimes(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 200 {
 		n := 1 + r.IntN(5000)
-		for form, want := range map[string]float64{"%d": float64(n), "%dk": float64(n) * 1000, "%d/m": float64(n) / 60, "%d.5/s": float64(n) + 0.5} {
+		for form, want := range map[string]float64{
+			"%d": float64(n), "%dk": float64(n) * 1000, "%d/m": float64(n) / 60, "%d.5/s": float64(n) + 0.5,
+		} {
 			if got, err := scenario.ParseRate(fmt.Sprintf(form, n)); got != want {
 				t.Fatalf("%s with %d: %g, %v", form, n, got, err)
 			}
@@ -60,7 +62,10 @@ func TestGeneratorLimitOutranksAMissedSLO(t *testing.T) {
 }
 
 func TestSizesCoresAndShares(t *testing.T) {
-	for text, want := range map[string]int64{"512Mi": 512 << 20, "512MiB": 512 << 20, "512m": 512 << 20, "512M": 512e6, "512mb": 512e6, "1.5 GB": 1.5e9, "8388608": 8 << 20, "512": 0, "-1G": 0, "1e9": 1e9} {
+	for text, want := range map[string]int64{
+		"512Mi": 512 << 20, "512MiB": 512 << 20, "512m": 512 << 20, "512M": 512e6, "512mb": 512e6, "1.5 GB": 1.5e9,
+		"8388608": 8 << 20, "512": 0, "-1G": 0, "1e9": 1e9,
+	} {
 		var got int64
 		if err := sizeFlag(&got).Set(text); got != want || (err == nil) != (want > 0) {
 			t.Errorf("%s: %d, %v", text, got, err)

@@ -46,7 +46,8 @@ func FromFiles(paths []string) (*Recording, error) {
 			}
 		}
 		if pathOf[file] != "" {
-			return nil, fmt.Errorf("%s and %s: one %s too many; diagnose one moment of one process at a time", pathOf[file], path, fileTitles[file])
+			return nil, fmt.Errorf("%s and %s: one %s too many; diagnose one moment of one process at a time",
+				pathOf[file], path, fileTitles[file])
 		}
 		pathOf[file], r.files[file] = path, data
 	}

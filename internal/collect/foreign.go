@@ -14,7 +14,8 @@ func markForeign(o *evidence.Observation) {
 	stacks, home := o.Stacks(), ""
 	for _, stack := range stacks {
 		for _, f := range stack {
-			if strings.Contains(f.File, "@v") || strings.Contains(f.File, "vendor/") && !strings.Contains(f.File, "vendor/golang.org/x/") {
+			if strings.Contains(f.File, "@v") ||
+				strings.Contains(f.File, "vendor/") && !strings.Contains(f.File, "vendor/golang.org/x/") {
 				return
 			}
 			if f.Func == "main.main" {

@@ -48,7 +48,8 @@ func TestDroppedTunnel(t *testing.T) {
 		r := Subject{Pprof: source}.Begin(t.Context(), func() LoadCounts { return LoadCounts{} })
 		r.Watch(t.Context(), time.Second, Traffic{}, time.Now().Add(timeLeft))
 		o, warnings := r.Observation(t.Context())
-		if whole := timeLeft > 0; (o.CPU != nil) != whole || (len(warnings) == 0) != whole || r.Interrupted(t.Context()) == whole || r.StatsBefore.NextGC == 0 {
+		if whole := timeLeft > 0; (o.CPU != nil) != whole || (len(warnings) == 0) != whole ||
+			r.Interrupted(t.Context()) == whole || r.StatsBefore.NextGC == 0 {
 			t.Errorf("with %s left: %d samples, %q", timeLeft, len(o.CPU), warnings)
 		}
 	}
@@ -59,7 +60,8 @@ func TestRecordForcesNoCollection(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	o, warnings := Subject{Pprof: serveSelf(t, nil)}.Record(t.Context(), time.Second).Observation(t.Context())
 	runtime.ReadMemStats(&after)
-	if after.NumForcedGC != before.NumForcedGC || !o.Passive || o.Retained != nil || o.Memory == nil || o.Memory.ForcedPerSecond != 0 || len(warnings) > 0 {
+	if after.NumForcedGC != before.NumForcedGC || !o.Passive || o.Retained != nil || o.Memory == nil ||
+		o.Memory.ForcedPerSecond != 0 || len(warnings) > 0 {
 		t.Errorf("%d forced; %+v; %q", after.NumForcedGC-before.NumForcedGC, o.Memory, warnings)
 	}
 }
@@ -101,11 +103,14 @@ func TestLabelledRequests(t *testing.T) {
 	if err != nil || len(a.Routes) != 2 || len(a.Slowest) != 5 {
 		t.Fatalf("%+v, %v", a, err)
 	}
-	if quick, slow := a.Routes[0], a.Routes[1]; slow.Name != "GET /slow/{id}" || slow.Seconds < 0.3 || int(quick.PerSecond/slow.PerSecond+0.5) != 6 {
+	if quick, slow := a.Routes[0], a.Routes[1]; slow.Name != "GET /slow/{id}" || slow.Seconds < 0.3 ||
+		int(quick.PerSecond/slow.PerSecond+0.5) != 6 {
 		t.Errorf("%+v", a.Routes)
 	}
 	slowest := a.Slowest[0]
-	if slowest.TraceID != fmt.Sprintf("%032x", 2) || !slices.ContainsFunc(slowest.Spans, func(s evidence.Span) bool { return s.Reason == "sleep" && s.Goroutines*slowest.Seconds > 0.29 }) {
+	if slowest.TraceID != fmt.Sprintf("%032x", 2) || !slices.ContainsFunc(slowest.Spans, func(s evidence.Span) bool {
+		return s.Reason == "sleep" && s.Goroutines*slowest.Seconds > 0.29
+	}) {
 		t.Errorf("%+v", slowest)
 	}
 }
@@ -142,7 +147,8 @@ func TestFromFiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if o, warnings := r.Observation(t.Context()); evidence.Sum(o.Allocated)*float64(r.Requests) < 10<<20 || !o.Activity.Traced || evidence.Sum(o.Goroutines) == 0 || warnings != nil {
+		if o, warnings := r.Observation(t.Context()); evidence.Sum(o.Allocated)*float64(r.Requests) < 10<<20 ||
+			!o.Activity.Traced || evidence.Sum(o.Goroutines) == 0 || warnings != nil {
 			t.Errorf("%g bytes; %q", evidence.Sum(o.Allocated)*float64(r.Requests), warnings)
 		}
 	}
@@ -151,7 +157,8 @@ func TestFromFiles(t *testing.T) {
 		"newer than this brunt": []byte("go 1.99 trace\x00\x00\x00 and more"), "text form": []byte("goroutine 1 [running]:"), "UTF-16": []byte("\xff\xfe\x1f\x00"), "not a CPU, heap": profile("mutex"),
 	} {
 		bad := save("bad", data)
-		if _, err := FromFiles([]string{bad}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), bad) {
+		if _, err := FromFiles([]string{bad}); err == nil || !strings.Contains(err.Error(), want) ||
+			!strings.Contains(err.Error(), bad) {
 			t.Errorf("alone: %v, want %s", err, want)
 		}
 		if r, err := FromFiles([]string{bad, goroutines}); err != nil || len(r.warnings) != 1 {

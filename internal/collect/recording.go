@@ -122,7 +122,11 @@ func (s Subject) Begin(ctx context.Context, counts func() LoadCounts) *Recording
 }
 
 func (s Subject) newRecording() *Recording {
-	return &Recording{subject: s, files: map[string][]byte{}, manifest: manifest{Format: manifestFormat, Name: s.String()}}
+	return &Recording{
+		subject:  s,
+		files:    map[string][]byte{},
+		manifest: manifest{Format: manifestFormat, Name: s.String()},
+	}
 }
 
 // Record watches a service under its own traffic for window, in whole seconds.
@@ -142,7 +146,14 @@ func (s Subject) Record(ctx context.Context, window time.Duration) *Recording {
 
 // Branch is a copy for another Watch within the same interval of load.
 func (r *Recording) Branch() *Recording {
-	return &Recording{subject: r.subject, counts: r.counts, began: r.began, files: maps.Clone(r.files), warnings: slices.Clone(r.warnings), manifest: r.manifest}
+	return &Recording{
+		subject:  r.subject,
+		counts:   r.counts,
+		began:    r.began,
+		files:    maps.Clone(r.files),
+		warnings: slices.Clone(r.warnings),
+		manifest: r.manifest,
+	}
 }
 
 // EndLike gives a branch what another has had from End.

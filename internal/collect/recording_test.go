@@ -119,7 +119,9 @@ func TestRecordingOfAKnownQueue(t *testing.T) {
 	if n := atTheLock(o.Activity); n < 8.3 || n > 9.1 {
 		t.Errorf("%g goroutines wait at the lock, want 9", n)
 	}
-	if !slices.ContainsFunc(o.Activity.Handoffs, func(h evidence.Handoff) bool { return mentions(h.Waker, "(*Mutex).Unlock") && h.Goroutines > 5 }) {
+	if !slices.ContainsFunc(o.Activity.Handoffs, func(h evidence.Handoff) bool {
+		return mentions(h.Waker, "(*Mutex).Unlock") && h.Goroutines > 5
+	}) {
 		t.Errorf("the unlock is not seen to end those waits: %v", o.Activity.Handoffs)
 	}
 	var allocated float64
@@ -155,7 +157,8 @@ func TestUnknownTraceAndBusyProfilerGiveAPartialObservation(t *testing.T) {
 			w.WriteHeader(http.StatusInternalServerError)
 		},
 	})).Observation(t.Context())
-	if all := strings.Join(warnings, "\n"); len(warnings) != 2 || !strings.Contains(all, "newer than this brunt") || !strings.Contains(all, "another profiler") {
+	if all := strings.Join(warnings, "\n"); len(warnings) != 2 || !strings.Contains(all, "newer than this brunt") ||
+		!strings.Contains(all, "another profiler") {
 		t.Errorf("warnings: %q", warnings)
 	}
 	if n := atTheLock(o.Activity); o.Activity.Traced || n < 7.5 || n > 10 {

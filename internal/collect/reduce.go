@@ -15,7 +15,15 @@ import (
 
 // Observation parses what was recorded, and says what could not be used.
 func (r *Recording) Observation(ctx context.Context) (o *evidence.Observation, warnings []string) {
-	o = &evidence.Observation{Name: r.Name, Rate: r.Rate, Passive: r.Passive, Streams: r.Streams, ScrapeRate: r.ScrapeRate, Process: processBetween(r.From, r.To), Pools: r.pools()}
+	o = &evidence.Observation{
+		Name:       r.Name,
+		Rate:       r.Rate,
+		Passive:    r.Passive,
+		Streams:    r.Streams,
+		ScrapeRate: r.ScrapeRate,
+		Process:    processBetween(r.From, r.To),
+		Pools:      r.pools(),
+	}
 	o.Module, o.Outstanding, o.Machine, o.Borrowed = r.To.Module, r.Outstanding, r.machine(), r.borrowed()
 	o.Databases = r.Databases
 	defer markForeign(o)
@@ -40,7 +48,8 @@ func (r *Recording) Observation(ctx context.Context) (o *evidence.Observation, w
 	}
 	if r.restarted() {
 		o.Process, o.Machine, o.Pools = nil, nil, nil
-		return o, append(r.warnings, "the service restarted during the load, or its address leads to several; its memory was not compared")
+		return o, append(r.warnings,
+			"the service restarted during the load, or its address leads to several; its memory was not compared")
 	}
 	o.Guards, o.HotKeys = r.guards()
 	r.reduceMemory(ctx, o)
@@ -53,7 +62,8 @@ func (r *Recording) Observation(ctx context.Context) (o *evidence.Observation, w
 func (r *Recording) restarted() bool {
 	from, to := r.StatsBefore, r.StatsAfter
 	return !r.Before.SameProcess(r.After) || !r.Before.SameProcess(r.To) ||
-		to.NextGC > 0 && (to.NumGC < from.NumGC || !r.Passive && to.NumForcedGC <= from.NumForcedGC && from.NumForcedGC > 0)
+		to.NextGC > 0 &&
+			(to.NumGC < from.NumGC || !r.Passive && to.NumForcedGC <= from.NumForcedGC && from.NumForcedGC > 0)
 }
 
 // samples returns nil for a profile that is missing or can't be read.
@@ -90,7 +100,8 @@ func (r *Recording) reduceMemory(ctx context.Context, o *evidence.Observation) {
 	case r.StatsHeld.NextGC > 0:
 		ourCycles += snapshotCycles
 		o.Memory.Connections = r.Connections
-		o.Memory.ConnectionBytes = max(r.StatsHeld.HeapAlloc+r.StatsHeld.Stack-to.HeapAlloc-to.Stack, 0) / float64(r.Connections)
+		o.Memory.ConnectionBytes = max(r.StatsHeld.HeapAlloc+r.StatsHeld.Stack-to.HeapAlloc-to.Stack,
+			0) / float64(r.Connections)
 	}
 	if r.Checkpoint != nil {
 		ourCycles += r.Checkpoint.ForcedCycles

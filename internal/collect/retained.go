@@ -43,7 +43,8 @@ func (s Subject) Baseline(ctx context.Context, answered uint64) *Baseline {
 // the recording's Begin.
 func (r *Recording) Since(baseline *Baseline, answered uint64) {
 	earlier := baseline.recording
-	if len(earlier.warnings) > 0 || !earlier.Before.SameProcess(r.Before) || r.StatsBefore.NumGC < earlier.StatsBefore.NumGC {
+	if len(earlier.warnings) > 0 || !earlier.Before.SameProcess(r.Before) ||
+		r.StatsBefore.NumGC < earlier.StatsBefore.NumGC {
 		return
 	}
 	r.Start = &start{

@@ -33,7 +33,9 @@ func TestACheckpointDividesGrowthWhenNothingIsCollected(t *testing.T) {
 	r.End(t.Context())
 	o, _ := r.Observation(t.Context())
 	runtime.KeepAlive(kept)
-	for want, retained := range map[float64]*evidence.Retained{6: o.RetainedEarly, 3: o.RetainedLate, 9: o.Retained, 11: o.RetainedOverall} {
+	for want, retained := range map[float64]*evidence.Retained{
+		6: o.RetainedEarly, 3: o.RetainedLate, 9: o.Retained, 11: o.RetainedOverall,
+	} {
 		var grown float64
 		for _, sample := range retained.Bytes {
 			if mentions(sample.Stack, t.Name()) && len(sample.Stack) <= 5 {

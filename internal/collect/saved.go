@@ -28,7 +28,8 @@ func Saved(dir, prefix string) (*Recording, error) {
 		}
 	}
 	if err := json.Unmarshal(r.files[manifestFile], &r.manifest); err != nil || r.Format != manifestFormat {
-		return nil, fmt.Errorf("%s is damaged, or not of format %d", filepath.Join(dir, prefix+manifestFile), manifestFormat)
+		return nil, fmt.Errorf("%s is damaged, or not of format %d",
+			filepath.Join(dir, prefix+manifestFile), manifestFormat)
 	}
 	return r, nil
 }

@@ -2,8 +2,9 @@
 // happened, and package diagnose says what that means.
 //
 // A Subject is the ways to see one process. Each way is a package beneath this one. Those that give counters implement
-// snapshot.Source, and are polled. Database servers implement database.Server. Package pprof fetches profiles and the execution trace, which package trace reads. A
-// Recording gathers all of it around one load, keeps it as files, and parses nothing until the load is over.
+// snapshot.Source, and are polled. Database servers implement database.Server. Package pprof fetches profiles and the
+// execution trace, which package trace reads. A Recording gathers all of it around one load, keeps it as files, and
+// parses nothing until the load is over.
 package collect
 
 import (

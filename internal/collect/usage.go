@@ -61,7 +61,8 @@ func (s Subject) Census(ctx context.Context) (c evidence.Census) {
 		c.Goroutines, c.Collections = r.Goroutines, r.Cycles-r.Forced
 	}
 	if s.Pprof != nil {
-		page, _ := s.Pprof.Fetch(ctx, "heap", url.Values{"debug": {"1"}, "gc": {"1"}}, pages.Patience, pprof.MaxDownload)
+		page, _ := s.Pprof.Fetch(ctx, "heap", url.Values{"debug": {"1"}, "gc": {"1"}},
+			pages.Patience, pprof.MaxDownload)
 		stats := pprof.ParseMemStats(page)
 		c.HeapBytes, c.Collections = stats.HeapAlloc+stats.Stack, max(c.Collections, stats.NumGC-stats.NumForcedGC)
 	}

@@ -182,13 +182,16 @@ func (r *Recording) keepNow(ctx context.Context, file, page string, takes time.D
 
 // Peek is the least look that shows what a service spends its CPU on, and where
 // its goroutines are. It also returns the raw profiles, by file name.
-func Peek(ctx context.Context, s *pprof.Client, window time.Duration) (*evidence.Observation, map[string][]byte, error) {
+func Peek(
+	ctx context.Context, s *pprof.Client, window time.Duration,
+) (*evidence.Observation, map[string][]byte, error) {
 	r := Subject{Pprof: s}.newRecording()
 	for _, wanted := range []struct {
 		file, page string
 		takes      time.Duration
 	}{{goroutineFile, "goroutine", 0}, {cpuFile, "profile", window}} {
-		data, err := s.Fetch(ctx, wanted.page, pages.Seconds(wanted.takes), wanted.takes+pages.Patience, pprof.MaxDownload)
+		data, err := s.Fetch(ctx, wanted.page, pages.Seconds(wanted.takes),
+			wanted.takes+pages.Patience, pprof.MaxDownload)
 		if err != nil && (err != pages.ErrBusy || wanted.file != cpuFile) {
 			return nil, nil, err
 		}

@@ -112,7 +112,13 @@ func budgetOf(m *model.Model) *Budget {
 	for i, entry := range loaded.Sorted() {
 		share, before := entry.Amount/loaded.Total, healthy.Of(entry.Key)
 		if i == 0 || share >= minRow || before > minRow*healthy.Total {
-			row := Row{Kind: entry.Key.kind, Site: entry.Key.site, Share: share, MS: b.MS * share, HealthyMS: before * 1e3}
+			row := Row{
+				Kind:      entry.Key.kind,
+				Site:      entry.Key.site,
+				Share:     share,
+				MS:        b.MS * share,
+				HealthyMS: before * 1e3,
+			}
 			b.Rows = append(b.Rows, row)
 		}
 	}

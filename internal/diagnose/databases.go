@@ -51,7 +51,13 @@ type Statement struct {
 func databasesOf(m *model.Model) []Database {
 	var all []Database
 	for _, s := range m.Servers {
-		d := Database{Name: s.Name(), Address: s.Address, Version: s.Version, Cores: s.Cores, Connections: s.Connections}
+		d := Database{
+			Name:        s.Name(),
+			Address:     s.Address,
+			Version:     s.Version,
+			Cores:       s.Cores,
+			Connections: s.Connections,
+		}
 		d.Statements = []Statement{}
 		var shares model.Ranking[*model.Query]
 		for _, q := range s.Queries {
@@ -136,9 +142,11 @@ func databaseWarnings(m *model.Model) []string {
 		case isHidden && s.Protocol == evidence.ProtocolPostgres:
 			warnings = append(warnings, s.String()+" hides other roles' statements from this one; grant it pg_monitor")
 		case isHidden:
-			warnings = append(warnings, s.String()+" hides other users' statements and all lock waits from this one; grant it PROCESS")
+			warnings = append(warnings,
+				s.String()+" hides other users' statements and all lock waits from this one; grant it PROCESS")
 		case isUnrelated(m, s):
-			warnings = append(warnings, s.String()+" ran none of the service's statements; check that it is the server that the service uses")
+			warnings = append(warnings,
+				s.String()+" ran none of the service's statements; check that it is the server that the service uses")
 		}
 	}
 	return warnings
@@ -165,7 +173,8 @@ func describeBlindspot(protocol string, blindspot evidence.Blindspot) string {
 		if isPostgres {
 			source = "pg_stat_statements"
 		}
-		return "without " + source + ", shares are from samples of its sessions, rows are not counted, and quick statements may be missing."
+		return "without " + source +
+			", shares are from samples of its sessions, rows are not counted, and quick statements may be missing."
 	case evidence.UncountedStatements:
 		return "its statistics lack some busy statements, as MariaDB's lack prepared ones. Their shares are from samples, and their rows are not counted."
 	case evidence.NoPlans:

@@ -67,7 +67,8 @@ func differences(kind string, a, b []evidence.Sample, scaleA, scaleB float64) (f
 		for name := range side {
 			ofA, ofB := cmp.Or(sides[0][name], new(model.Ranking[Site])), cmp.Or(sides[1][name], new(model.Ranking[Site]))
 			d := Difference{Kind: kind, Function: name, A: ofA.Total, B: ofB.Total}
-			if math.Abs(d.B-d.A) <= least*whole || slices.ContainsFunc(found, func(other Difference) bool { return other.Function == name }) {
+			if math.Abs(d.B-d.A) <= least*whole ||
+				slices.ContainsFunc(found, func(other Difference) bool { return other.Function == name }) {
 				continue
 			}
 			if d.A > d.B {

@@ -27,7 +27,9 @@ func TestGrowthIsALeakOnlyIfItKeepsItsPace(t *testing.T) {
 		"a label with a value for all": {series, 8, 4, 12, "high-cardinality cache.go:7"},
 	} {
 		retained := func(requests, megabytes float64) *evidence.Retained {
-			return &evidence.Retained{Requests: requests, Bytes: []evidence.Sample{{Stack: c.stack, Value: megabytes * megabyte}}}
+			return &evidence.Retained{
+				Requests: requests, Bytes: []evidence.Sample{{Stack: c.stack, Value: megabytes * megabyte}},
+			}
 		}
 		o := &evidence.Observation{
 			Rate: 1000, Retained: retained(15_000, c.early+c.late),
@@ -54,7 +56,8 @@ func TestAFullCPUBoundsTheGain(t *testing.T) {
 	}
 	// Nine tenths of half the CPU, and of three tenths of it.
 	d := Diagnose(Input{Loaded: o, Overloaded: true})
-	if len(d.Findings) != 2 || d.Findings[0].Function != "main.hash" || d.Findings[0].Gain.Estimate != 1.8 || d.Findings[1].Gain.Estimate != 1.4 {
+	if len(d.Findings) != 2 || d.Findings[0].Function != "main.hash" || d.Findings[0].Gain.Estimate != 1.8 ||
+		d.Findings[1].Gain.Estimate != 1.4 {
 		t.Errorf("%+v", d.Findings)
 	}
 }
@@ -70,7 +73,9 @@ func TestALibrarysGoroutinesLeakAtTheLineThatStartsThem(t *testing.T) {
 	}
 	response := evidence.Stack{{Func: "syscall.write"}, {Func: "net.(*netFD).Write"}, spawn[2]}
 	retained := func(requests float64) *evidence.Retained {
-		return &evidence.Retained{Requests: requests, Goroutines: []evidence.Sample{{Stack: goroutine, Value: requests / 10}}}
+		return &evidence.Retained{
+			Requests: requests, Goroutines: []evidence.Sample{{Stack: goroutine, Value: requests / 10}},
+		}
 	}
 	o := &evidence.Observation{
 		Rate: 1000, Retained: retained(15_000), RetainedEarly: retained(10_000), RetainedLate: retained(5_000),
@@ -97,7 +102,9 @@ func TestALeakIsASymptomOnlyOfOneThatCouldKeepItsMemory(t *testing.T) {
 				Bytes:      []evidence.Sample{{Stack: stackAt(8), Value: requests * bytesPerRequest}},
 			}
 		}
-		o := &evidence.Observation{Rate: 1000, Retained: retained(15_000), RetainedEarly: retained(10_000), RetainedLate: retained(5_000)}
+		o := &evidence.Observation{
+			Rate: 1000, Retained: retained(15_000), RetainedEarly: retained(10_000), RetainedLate: retained(5_000),
+		}
 		if d := Diagnose(Input{Loaded: o}); first(d) != "goroutine-leak main.go:9" || len(d.Findings) != findings {
 			t.Errorf("with %g bytes a request: %+v", bytesPerRequest, d.Findings)
 		}

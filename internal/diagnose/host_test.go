@@ -33,7 +33,9 @@ func TestKernelFiguresAlone(t *testing.T) {
 func TestAcceptLoopOnAChannel(t *testing.T) {
 	for wait, want := range map[string]string{"runtime.chanrecv2": "", "runtime.chansend1": "concurrency-cap main.go:7"} {
 		stack := evidence.Stack{{Func: wait}, {Func: "main.listener.Accept", File: "app/main.go", Line: 7}, {Func: "net/http.(*Server).Serve"}}
-		a := &evidence.Activity{Spans: []evidence.Span{{Root: "main.main", State: evidence.Waiting, Stack: stack, Goroutines: 1}}}
+		a := &evidence.Activity{Spans: []evidence.Span{{
+			Root: "main.main", State: evidence.Waiting, Stack: stack, Goroutines: 1,
+		}}}
 		if d := Diagnose(Input{Loaded: &evidence.Observation{Rate: 1000, Activity: a}, Overloaded: true}); first(d) != want {
 			t.Errorf("in %s: %q", wait, first(d))
 		}

@@ -202,7 +202,8 @@ func TestTimesThatExceedTheLatencyAreWithheld(t *testing.T) {
 	in := readLayered(t, "shop-checkout-tx").Input
 	in.Loaded.Outstanding /= 3
 	d := Diagnose(in)
-	if d.Budget.MS != 0 || d.Budget.Rows[0].MS != 0 || d.Budget.Rows[0].Share == 0 || !strings.Contains(strings.Join(d.Warnings, " "), "withheld") {
+	if d.Budget.MS != 0 || d.Budget.Rows[0].MS != 0 || d.Budget.Rows[0].Share == 0 ||
+		!strings.Contains(strings.Join(d.Warnings, " "), "withheld") {
 		t.Errorf("a request takes %g ms; warnings %q", d.Budget.MS, d.Warnings)
 	}
 }
@@ -216,7 +217,8 @@ func TestSharesThatDoNotAddUpAreWithheld(t *testing.T) {
 	d.checkShares()
 	d.checkGains()
 	kept := len(d.Resources[1].Holders) == 1 && d.Budget != nil
-	if !kept || len(d.Resources[0].Holders) > 0 || d.Budget.Routes != nil || d.Budget.Calls != nil || d.Findings[0].Gain != nil || len(d.Warnings) != 4 {
+	if !kept || len(d.Resources[0].Holders) > 0 || d.Budget.Routes != nil || d.Budget.Calls != nil ||
+		d.Findings[0].Gain != nil || len(d.Warnings) != 4 {
 		t.Errorf("%+v", d)
 	}
 }

@@ -19,14 +19,16 @@ func notesOn(m *model.Model, d Diagnosis) []string {
 		notes = append(notes, whatWasSeen(m, d))
 	}
 	if share := model.Ratio(m.TransientCores(), m.Loaded.Profile.Total); share >= thresholds.CPUCostShare {
-		notes = append(notes, stats.FormatShare(share)+" of the service's CPU went to routes that ran only under overload, "+
+		notes = append(notes, stats.FormatShare(share)+
+			" of the service's CPU went to routes that ran only under overload, "+
 			"such as the logins of new users. The shares leave that out.")
 	}
 	if m.Loaded.Inferred {
 		notes = append(notes, "The server is not one that brunt knows, so request paths were inferred from which goroutines use its sockets.")
 	}
 	if streams := math.Round(m.Loaded.StreamCount); m.Loaded.StreamCount >= 1 {
-		notes = append(notes, stats.FormatNumber(streams)+" requests look like long polls or streams, or are stuck; the time budget leaves them out.")
+		notes = append(notes, stats.FormatNumber(streams)+
+			" requests look like long polls or streams, or are stuck; the time budget leaves them out.")
 	}
 	return notes
 }
@@ -50,7 +52,8 @@ func whatWasSeen(m *model.Model, d Diagnosis) string {
 	case m.Machine != nil && m.Machine.Full && len(m.Loaded.Calls) > 0:
 		return fmt.Sprintf("The CPU is full, and no one line dominates: %s.%s It needs more cores, or less work in many places.",
 			rules.DescribeMachine(m), describeCalls(m))
-	case slices.ContainsFunc(m.Bottlenecks, (*model.Resource).IsCPU) && profile.Total > 0 && m.Loaded.CPU != nil && busy:
+	case slices.ContainsFunc(m.Bottlenecks, (*model.Resource).IsCPU) && profile.Total > 0 && m.Loaded.CPU != nil &&
+		busy:
 		overhead := profile.Sum(func(s *model.Sample) bool { return s.Activity.Kind == model.Overhead })
 		return fmt.Sprintf("The service is out of CPU, and no one place in its code dominates: %s goes to the HTTP server, "+
 			"the runtime and the kernel.%s It needs more cores or more replicas.",
@@ -84,7 +87,8 @@ func describeCalls(m *model.Model) string {
 	var parts []string
 	for _, entry := range perRequest.Sorted() {
 		if entry.Amount >= thresholds.NegligibleShare {
-			parts = append(parts, fmt.Sprintf("%.1f calls to %s from %d lines", entry.Amount, entry.Key, len(lines[entry.Key])))
+			parts = append(parts,
+				fmt.Sprintf("%.1f calls to %s from %d lines", entry.Amount, entry.Key, len(lines[entry.Key])))
 		}
 	}
 	if parts == nil {

@@ -35,7 +35,8 @@ func TestWithNoLoadOfOursTheRateComesFromTheTrace(t *testing.T) {
 func TestCPUProfileAloneClaimsNothingOfRequests(t *testing.T) {
 	c := readCase(t, "handlers-router")
 	d := Diagnose(Input{Loaded: &evidence.Observation{Passive: true, CPU: c.Input.Loaded.CPU}})
-	if text, _ := json.Marshal(d.Findings); !c.isRight(d) || strings.Contains(strings.Join(d.Findings[0].Evidence, " "), "a request") {
+	if text, _ := json.Marshal(d.Findings); !c.isRight(d) ||
+		strings.Contains(strings.Join(d.Findings[0].Evidence, " "), "a request") {
 		t.Errorf("%s", text)
 	}
 	if !slices.ContainsFunc(d.Unchecked, func(g Gap) bool {
@@ -49,7 +50,8 @@ func TestCallSitesAndGain(t *testing.T) {
 	c := readCase(t, "known-catalog")
 	d := Diagnose(c.Input)
 	// One query of a little over 5 ms, and a handful of connections in use.
-	if call := d.Budget.Calls[0]; call.Dependency != "PostgreSQL" || call.Site != d.Findings[0].Site || math.Abs(call.PerRequest-1) > 0.1 || call.EachMS < 5 || call.EachMS > 8 {
+	if call := d.Budget.Calls[0]; call.Dependency != "PostgreSQL" || call.Site != d.Findings[0].Site ||
+		math.Abs(call.PerRequest-1) > 0.1 || call.EachMS < 5 || call.EachMS > 8 {
 		t.Errorf("%+v", call)
 	}
 	if route := d.Budget.Routes[0]; route.Name != "main.main.func1" || route.Rows[0].Kind != golang.Pool {
@@ -69,7 +71,8 @@ func TestSeveralProcesses(t *testing.T) {
 	}
 	alone := Diagnose(named("", "known-catalog", 1))
 	d := Several([]Input{named("a", "known-catalog", 2), named("b", "known-catalog", 2), named("idle", "known-catalog", 1000)})
-	if len(d.Findings) != 1 || !slices.Equal(d.Findings[0].Processes, []string{"a", "b"}) || math.Abs(d.Budget.MS/alone.Budget.MS-1) > 0.1 || len(d.Warnings) != 1 {
+	if len(d.Findings) != 1 || !slices.Equal(d.Findings[0].Processes, []string{"a", "b"}) ||
+		math.Abs(d.Budget.MS/alone.Budget.MS-1) > 0.1 || len(d.Warnings) != 1 {
 		t.Errorf("replicas: %+v", d)
 	}
 	d = Several([]Input{named("front", "known-ranking", 1), named("back", "known-counter", 1)})
@@ -80,14 +83,20 @@ func TestSeveralProcesses(t *testing.T) {
 
 func TestFiguresWithoutProfiles(t *testing.T) {
 	pool := func(rate, inUse, waiting, discarded float64) *evidence.Observation {
-		return &evidence.Observation{Rate: rate, Pools: []evidence.Pool{{Name: "db", Size: 8, InUse: inUse, Waiting: waiting, DiscardedPerSecond: discarded}}}
+		return &evidence.Observation{
+			Rate:  rate,
+			Pools: []evidence.Pool{{Name: "db", Size: 8, InUse: inUse, Waiting: waiting, DiscardedPerSecond: discarded}},
+		}
 	}
 	collecting := func(m evidence.Memory) *evidence.Observation {
 		m.CollectorCores, m.CyclesPerSecond = 0.8, 200
 		return &evidence.Observation{Rate: 1000, Procs: 2, Process: &evidence.Process{Cores: 1.9}, Memory: &m}
 	}
 	kept := func(requests, goroutines float64) *evidence.Observation {
-		return &evidence.Observation{Rate: 1000, Retained: &evidence.Retained{Requests: requests, Goroutines: []evidence.Sample{{Value: goroutines}}}}
+		return &evidence.Observation{
+			Rate:     1000,
+			Retained: &evidence.Retained{Requests: requests, Goroutines: []evidence.Sample{{Value: goroutines}}},
+		}
 	}
 	for _, c := range []struct {
 		healthy, loaded *evidence.Observation
@@ -114,7 +123,9 @@ func TestLongPollsHideNothing(t *testing.T) {
 	c := readCase(t, "known-catalog")
 	alone, o := Diagnose(c.Input), c.Input.Loaded
 	polling := evidence.Stack{{Func: "runtime.selectgo"}, {Func: "main.poll", File: "app/poll.go", Line: 9}, {Func: "net/http.HandlerFunc.ServeHTTP"}}
-	o.Activity.Spans = append(o.Activity.Spans, evidence.Span{Root: "net/http.(*conn).serve", State: evidence.Waiting, Stack: polling, Goroutines: 5000, PerSecond: 3000})
+	o.Activity.Spans = append(o.Activity.Spans, evidence.Span{
+		Root: "net/http.(*conn).serve", State: evidence.Waiting, Stack: polling, Goroutines: 5000, PerSecond: 3000,
+	})
 	if d := Diagnose(c.Input); d.Budget.Rows[0].File != "poll.go" {
 		t.Errorf("waits that came with our load were left out: %+v", d.Budget.Rows)
 	}
@@ -135,7 +146,8 @@ func TestABusyCollectorHasItsCauseOnACrowdedMachine(t *testing.T) {
 	}
 }
 
-// The wallet's shards are locked while their holders wait for the journal. Committing in groups gave 2.7 times the rate.
+// The wallet's shards are locked while their holders wait for the journal. Committing in groups gave 2.7 times the
+// rate.
 func TestLocksThatAreHeldWhileWaitingForTheBottleneckAreNotTheNextLimit(t *testing.T) {
 	f := Diagnose(readCase(t, "wallet-sharded").Input).Findings[0]
 	if f.Gain.Estimate < 2.7/1.5 || f.Gain.Estimate > 2.7*1.5 || strings.Contains(f.Next, "lock") {

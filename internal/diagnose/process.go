@@ -23,7 +23,8 @@ func checkProcess(in Input) (warning string, elsewhere bool) {
 		stats.FormatNumber(writes), stats.FormatNumber(rate))
 	switch {
 	case writes < thresholds.WrongProcessWrites*rate:
-		return "the observed process is not the one that got the load: " + seen + ". Point --pprof at the service behind the URL", true
+		return "the observed process is not the one that got the load: " + seen +
+			". Point --pprof at the service behind the URL", true
 	case ignoresLoad(in, writes):
 		return "the observed process seems not to be the one that got the load: its activity did not rise with ours. Check --pprof", false
 	case answered-in.Loaded.ScrapeRate > thresholds.OtherTrafficRatio*rate+thresholds.OtherTrafficRate:

@@ -119,7 +119,8 @@ func TestProcessThatDidNotGetTheLoad(t *testing.T) {
 		c := readCase(t, "handlers-leaderboard")
 		c.Input.Loaded.Rate *= times
 		c.Input.Healthy.Rate *= times
-		if d := Diagnose(c.Input); !strings.Contains(strings.Join(d.Warnings, " "), want) || times == 50 && len(d.Findings) > 0 {
+		if d := Diagnose(c.Input); !strings.Contains(strings.Join(d.Warnings, " "), want) ||
+			times == 50 && len(d.Findings) > 0 {
 			t.Errorf("at %g times its rate: %q, %q", times, d.Warnings, first(d))
 		}
 	}
@@ -130,7 +131,8 @@ func TestAKeyIsHotOnlyByItsShareAndItsStoresCost(t *testing.T) {
 	elsewhere.Input.Loaded.HotKeys = slices.Clone(spread.Input.Loaded.HotKeys)
 	spread.Input.Loaded.HotKeys[0].Share = 0.1
 	for _, c := range []recorded{spread, elsewhere} {
-		if d := Diagnose(c.Input); len(d.Findings) == 0 || slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.ID == "hot-key" }) {
+		if d := Diagnose(c.Input); len(d.Findings) == 0 ||
+			slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.ID == "hot-key" }) {
 			t.Errorf("%+v", d.Findings)
 		}
 	}

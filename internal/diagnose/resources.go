@@ -68,7 +68,8 @@ func resourcesOf(m *model.Model, found rules.Result) []Resource {
 	var resources []Resource
 	for _, r := range all[:min(len(all), maxResources)] {
 		resource := Resource{
-			ID: r.ID, Name: r.Name, Kind: r.Kind, Full: r.Full && r.Kind != model.Latency, Servers: r.Servers, Busy: r.Busy,
+			ID: r.ID, Name: r.Name, Kind: r.Kind, Full: r.Full &&
+				r.Kind != model.Latency, Servers: r.Servers, Busy: r.Busy,
 			Holders: holdersOf(m, r, found),
 		}
 		if headroom := m.Headroom(r); !math.IsInf(headroom, 1) && !m.Rateless && r.Kind != model.Latency {

@@ -41,7 +41,8 @@ func Several(inputs []Input) Diagnosis {
 	slices.SortStableFunc(all.Findings, compareAcrossProcesses)
 	for i, d := range slices.Backward(each) {
 		name := loaded[i].Loaded.Name
-		hasFirstFinding := all.Budget != nil && len(all.Findings) > 0 && all.Budget.Process == all.Findings[0].Processes[0]
+		hasFirstFinding := all.Budget != nil && len(all.Findings) > 0 &&
+			all.Budget.Process == all.Findings[0].Processes[0]
 		if d.Budget != nil && !hasFirstFinding {
 			all.Budget, all.Resources = d.Budget, d.Resources
 			all.Budget.Process = name

@@ -14,7 +14,10 @@ func TestOurOwnStreamsAreNoCause(t *testing.T) {
 			stack = append(stack, evidence.Frame{Func: name, File: "/go/pkg/mod/lib/a.go"})
 		}
 		stack = append(stack, evidence.Frame{Func: "main.stream", File: "/app/stream.go", Line: 9}, evidence.Frame{Func: "net/http.HandlerFunc.ServeHTTP", File: "/go/src/net/http/server.go"})
-		return evidence.Span{Root: "net/http.(*conn).serve", State: state, Reason: reason, Stack: stack, Goroutines: goroutines, PerSecond: 10 * goroutines}
+		return evidence.Span{
+			Root: "net/http.(*conn).serve", State: state, Reason: reason, Stack: stack, Goroutines: goroutines,
+			PerSecond: 10 * goroutines,
+		}
 	}
 	o := c.Input.Loaded
 	o.Activity.Spans = append(o.Activity.Spans,

@@ -124,7 +124,9 @@ func TestTheCauseIsNamedAndNotItsVictim(t *testing.T) {
 
 // checkFirstFinding wants a finding with that id, at the line that has the mark.
 func checkFirstFinding(t *testing.T, o *evidence.Observation, id, mark string) diagnose.Diagnosis {
-	d := diagnose.Diagnose(diagnose.Input{Loaded: o, Overloaded: true, Source: &source.Finder{Roots: []string{stylesDir}}})
+	d := diagnose.Diagnose(diagnose.Input{
+		Loaded: o, Overloaded: true, Source: &source.Finder{Roots: []string{stylesDir}},
+	})
 	if len(d.Findings) == 0 || len(d.Warnings) > 0 {
 		t.Fatalf("findings %+v, notes %q, warnings %q", d.Findings, d.Notes, d.Warnings)
 	}
@@ -172,13 +174,16 @@ func checkStyle(t *testing.T, o *evidence.Observation, fault string) {
 	if math.Abs(all/want-1) > slack {
 		t.Errorf("%.2f calls a request, want %g: %+v", all, want, d.Budget.Calls)
 	}
-	if statement := d.Budget.Calls[0].Statement; o.Activity.Hooked && (statement == "" || strings.Contains(statement, "0.0")) {
+	if statement := d.Budget.Calls[0].Statement; o.Activity.Hooked &&
+		(statement == "" || strings.Contains(statement, "0.0")) {
 		t.Errorf("the statement is %q", statement)
 	}
 }
 
 // observeStyle records the service for a second, under a few users who never pause.
-func observeStyle(t *testing.T, binary string, hooked bool, fault, style string, environment []string) *evidence.Observation {
+func observeStyle(
+	t *testing.T, binary string, hooked bool, fault, style string, environment []string,
+) *evidence.Observation {
 	address, err := backend.FreeAddress()
 	debugAddress, debugErr := backend.FreeAddress()
 	if err != nil || debugErr != nil {
@@ -246,6 +251,8 @@ func observeStyle(t *testing.T, binary string, hooked bool, fault, style string,
 	}
 	// Other tests fill this machine's cores, and that is not what is being diagnosed.
 	o.Process, o.Machine, o.Activity.Busy = nil, nil, 0
-	o.Activity.Spans = slices.DeleteFunc(o.Activity.Spans, func(s evidence.Span) bool { return s.State == evidence.Runnable })
+	o.Activity.Spans = slices.DeleteFunc(o.Activity.Spans, func(s evidence.Span) bool {
+		return s.State == evidence.Runnable
+	})
 	return o
 }

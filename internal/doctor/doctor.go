@@ -59,7 +59,10 @@ func Examine(h Host, p Plan) []Check {
 		case have >= need:
 			return Check{name, OK, fmt.Sprintf("%s is %s, and %s will do", what, n(have), n(need)), ""}
 		}
-		return Check{name, Problem, fmt.Sprintf("%s is %s, and the plan needs %s: %s", what, n(have), n(need), consequence), fix}
+		return Check{
+			name, Problem, fmt.Sprintf("%s is %s, and the plan needs %s: %s", what, n(have), n(need), consequence),
+			fix,
+		}
 	}
 	descriptors := p.Connections + spareDescriptors
 	// Connections opened at once queue before accept; a server drains them as they come.
@@ -71,7 +74,8 @@ func Examine(h Host, p Plan) []Check {
 			fmt.Sprintf("sysctl -w net.core.somaxconn=%d, then restart the server", burst)),
 		atLeast("SYN backlog", "net.ipv4.tcp_max_syn_backlog", h.SYNBacklog, burst, "a burst of connections from other machines may be dropped",
 			fmt.Sprintf("sysctl -w net.ipv4.tcp_max_syn_backlog=%d", burst)),
-		atLeast("ports", "the number of local ports", h.Ports, p.Connections, "connections to one address will fail", portsFix(p.Connections)),
+		atLeast("ports", "the number of local ports", h.Ports, p.Connections,
+			"connections to one address will fail", portsFix(p.Connections)),
 		checkTimeWait(h, p),
 		checkCPU(h, p),
 	}
@@ -94,9 +98,17 @@ func checkTimeWait(h Host, p Plan) Check {
 	case h.Ports == 0:
 		return Check{name, Unknown, "the port range can't be read on this system", ""}
 	case held <= float64(h.Ports):
-		return Check{name, OK, fmt.Sprintf("about %s ports will be waiting, of %s", stats.FormatNumber(held), stats.FormatNumber(float64(h.Ports))), ""}
+		return Check{
+			name, OK,
+			fmt.Sprintf("about %s ports will be waiting, of %s",
+				stats.FormatNumber(held), stats.FormatNumber(float64(h.Ports))),
+			"",
+		}
 	case p.Rate > float64(h.Ports):
-		return Check{name, Problem, "even reused after a second, the local ports are fewer than one second's connections", "keep connections alive, or give the target several addresses"}
+		return Check{
+			name, Problem, "even reused after a second, the local ports are fewer than one second's connections",
+			"keep connections alive, or give the target several addresses",
+		}
 	case h.ReusesTimeWait == 1:
 		return Check{name, OK, "waiting ports are reused (net.ipv4.tcp_tw_reuse is 1)", ""}
 	}
@@ -112,13 +124,22 @@ func checkCPU(h Host, p Plan) Check {
 	cores, of := float64(h.Cores), fmt.Sprintf("cores: %d, with no quota", h.Cores)
 	limited := h.QuotaCores > 0 && h.QuotaCores < cores
 	if limited {
-		cores, of = h.QuotaCores, fmt.Sprintf("the CPU quota is %s of %d cores", stats.FormatNumber(h.QuotaCores), h.Cores)
+		cores, of = h.QuotaCores, fmt.Sprintf("the CPU quota is %s of %d cores",
+			stats.FormatNumber(h.QuotaCores), h.Cores)
 	}
 	switch need := p.Rate / easyRate; {
 	case need > cores:
-		return Check{name, Problem, fmt.Sprintf("%s, and sending this rate wants about %s", of, stats.FormatNumber(math.Ceil(need))), "use a larger machine, or raise the container's CPU limit"}
+		return Check{
+			name, Problem,
+			fmt.Sprintf("%s, and sending this rate wants about %s", of, stats.FormatNumber(math.Ceil(need))),
+			"use a larger machine, or raise the container's CPU limit",
+		}
 	case limited && cores < 1:
-		return Check{name, Problem, of + ": a process that uses it up is frozen for the rest of each period, and that shows as latency", "raise the container's CPU limit to at least one core"}
+		return Check{
+			name, Problem,
+			of + ": a process that uses it up is frozen for the rest of each period, and that shows as latency",
+			"raise the container's CPU limit to at least one core",
+		}
 	}
 	return Check{name, OK, of, ""}
 }

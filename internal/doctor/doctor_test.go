@@ -7,7 +7,9 @@ import (
 )
 
 func TestExamine(t *testing.T) {
-	roomy := Host{Cores: 4, DescriptorLimit: 65536, ListenBacklog: 4096, SYNBacklog: 4096, Ports: 28232, ReusesTimeWait: 2}
+	roomy := Host{
+		Cores: 4, DescriptorLimit: 65536, ListenBacklog: 4096, SYNBacklog: 4096, Ports: 28232, ReusesTimeWait: 2,
+	}
 	with := func(change func(*Host)) Host { h := roomy; change(&h); return h }
 	usual, churning := Plan{Connections: 1000, Rate: 5000}, Plan{Connections: 100, Rate: 5000, NoKeepAlive: true}
 	for _, c := range []struct {

@@ -192,7 +192,8 @@ type Index struct {
 	Create string `json:"create"`
 	// OnParent is On for the partitioned table that this one is a partition of, if it is one.
 	OnParent string `json:"on_parent,omitempty"`
-	// CostRatio is the planner's cost of the statement with all of its advised indexes, over its cost now. It needs HypoPG.
+	// CostRatio is the planner's cost of the statement with all of its advised indexes, over its cost now. It needs
+	// HypoPG.
 	CostRatio float64 `json:"cost_ratio,omitempty"`
 }
 

@@ -25,8 +25,8 @@ type Variant struct {
 // Comparison is the settings of ab. A zero field takes its default.
 type Comparison struct {
 	Trials Trials
-	// MaxPairs and Budget bound the trials, which stop sooner if the answer is known. If only MaxPairs is given, there is
-	// no bound on their time.
+	// MaxPairs and Budget bound the trials, which stop sooner if the answer is known. If only MaxPairs is given, there
+	// is no bound on their time.
 	MaxPairs int
 	Budget   time.Duration
 	Margin   float64
@@ -253,8 +253,8 @@ func (c *comparer) isSettled(p *pairing, alpha float64) bool {
 	return verdictOn(p.experiment, c.settings.Margin) != store.Undecided
 }
 
-// baselineChange compares A's trials with its pilots. It reports a change if every trial is far from both pilots, on the
-// side where B's pilot is. A machine that became slower or faster would seldom do so just as B first started.
+// baselineChange compares A's trials with its pilots. It reports a change if every trial is far from both pilots, on
+// the side where B's pilot is. A machine that became slower or faster would seldom do so just as B first started.
 func (c *comparer) baselineChange(trials []*trialResult) (description string, changed bool) {
 	metric := c.settings.Trials.Goal
 	if c.plan.capacity {

@@ -58,7 +58,8 @@ func TestADoublingIsConfirmedEarlyAndSavedAtOnce(t *testing.T) {
 func TestAComparisonMeansByCapacityWhatASearchDoes(t *testing.T) {
 	for _, noise := range []float64{0, 0.05} {
 		found := findOn(t, noisy(500, noise, 1), Search{}, 1).run.Capacity.Rate
-		tried := compareOn(t, noisy(500, noise, 2), noisy(500, noise, 3), Comparison{MaxPairs: 8}, time.Hour).run.AB.ChangeOf(store.MetricCapacity).A
+		tried := compareOn(t, noisy(500, noise, 2), noisy(500, noise, 3), Comparison{MaxPairs: 8},
+			time.Hour).run.AB.ChangeOf(store.MetricCapacity).A
 		if math.Abs(tried/found-1) > 0.15 {
 			t.Errorf("with noise of %g, find has %g and ab %g", noise, found, tried)
 		}
@@ -70,7 +71,8 @@ func TestACeilingFarAboveTheCapacityIsNotTakenForThePeak(t *testing.T) {
 		settings := Comparison{MaxPairs: 8, Trials: Trials{MaxRate: ceiling}}
 		a := noisy(100, 0, 1)
 		got := compareOn(t, a, noisy(100, 0, 2), settings, time.Hour)
-		if capacity := got.run.AB.ChangeOf(store.MetricCapacity).A; math.Abs(capacity-want) > 2 || a.highest > min(ceiling, 400) {
+		if capacity := got.run.AB.ChangeOf(store.MetricCapacity).A; math.Abs(capacity-want) > 2 ||
+			a.highest > min(ceiling, 400) {
 			t.Errorf("under %g it has %g\n%s", ceiling, capacity, got)
 		}
 	}
@@ -79,7 +81,8 @@ func TestACeilingFarAboveTheCapacityIsNotTakenForThePeak(t *testing.T) {
 func TestAnInterruptedComparisonKeepsItsPairs(t *testing.T) {
 	got := compareOn(t, noisy(500, 0.1, 1), noisy(520, 0.1, 2), Comparison{}, 40*time.Second)
 	ab := got.run.AB
-	if got.run.Stopped != store.Interrupted || ab.Verdict != store.Undecided || len(ab.Pairs) < 4 || ab.ChangeOf(store.MetricCapacity).Low == nil {
+	if got.run.Stopped != store.Interrupted || ab.Verdict != store.Undecided || len(ab.Pairs) < 4 ||
+		ab.ChangeOf(store.MetricCapacity).Low == nil {
 		t.Errorf("%+v\n%s", ab, got)
 	}
 	if len(got.saved) != len(ab.Pairs) || got.saved[0] != "unfinished/inconclusive" {
@@ -89,8 +92,10 @@ func TestAnInterruptedComparisonKeepsItsPairs(t *testing.T) {
 
 func TestAGateThatMayHaveFailedIsInconclusive(t *testing.T) {
 	gates, _ := ParseGates("capacity<-2%")
-	got := compareOn(t, noisy(500, 0.3, 1), noisy(380, 0.3, 2), Comparison{Gates: gates, Budget: time.Minute}, time.Hour)
-	if gate := got.run.AB.Gates[0]; !gate.Inconclusive || gate.Failed || got.run.Outcome() != store.OutcomeInconclusive || got.took > 65*time.Second {
+	got := compareOn(t, noisy(500, 0.3, 1), noisy(380, 0.3, 2),
+		Comparison{Gates: gates, Budget: time.Minute}, time.Hour)
+	if gate := got.run.AB.Gates[0]; !gate.Inconclusive || gate.Failed ||
+		got.run.Outcome() != store.OutcomeInconclusive || got.took > 65*time.Second {
 		t.Errorf("%+v\n%s", gate, got)
 	}
 }
@@ -123,7 +128,8 @@ func TestAMigrationThatChangesTheBaselineIsNotCalledNoDifference(t *testing.T) {
 	a, b := &simulated{capacity: shared, latency: 5 * ms}, &simulated{capacity: shared, latency: 5 * ms}
 	b.onStart = func() { capacity = 900 }
 	got := compareOn(t, a, b, Comparison{}, time.Hour)
-	if !got.run.AB.BaselineChanged || got.run.Outcome() != store.OutcomeInconclusive || !strings.Contains(got.String(), "as a migration does") {
+	if !got.run.AB.BaselineChanged || got.run.Outcome() != store.OutcomeInconclusive ||
+		!strings.Contains(got.String(), "as a migration does") {
 		t.Error(got)
 	}
 	b.onStart = nil

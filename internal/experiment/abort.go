@@ -32,7 +32,8 @@ func (t *abortMonitor) check(recent *load.Tally) string {
 	t.ticks = 0
 	outcomes := t.window.Outcomes(&t.scratch)
 	if missed := t.conditions.Missed(outcomes); len(missed) > 0 {
-		return fmt.Sprintf("over the last %s requests, %s", stats.FormatNumber(float64(t.window.Ended())), missed.Describe(outcomes))
+		return fmt.Sprintf("over the last %s requests, %s",
+			stats.FormatNumber(float64(t.window.Ended())), missed.Describe(outcomes))
 	}
 	return ""
 }

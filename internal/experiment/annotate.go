@@ -79,7 +79,8 @@ func escapeEvidence(ctx context.Context, file *source.File, line int) (evidence 
 		if e.At != "" {
 			reason += " at " + e.At
 		}
-		evidence = append(evidence, fmt.Sprintf("the compiler says that %s escapes to the heap: %s", shownCode(e.Value), reason))
+		evidence = append(evidence,
+			fmt.Sprintf("the compiler says that %s escapes to the heap: %s", shownCode(e.Value), reason))
 	}
 	if evidence == nil {
 		return []string{"the compiler moves no value to the heap on that line: it grows a slice, map or string, or what it calls allocates"}

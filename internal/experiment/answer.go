@@ -24,7 +24,8 @@ type answer struct {
 func conclude(s *session, found *search.Search, steps *stepLog) *answer {
 	a := &answer{
 		session: s, search: found,
-		held: steps.last(found.Passed, store.Pass), failed: steps.last(found.Failed.Rate, store.Fail, store.Inconclusive),
+		held: steps.last(found.Passed, store.Pass), failed: steps.last(found.Failed.Rate,
+			store.Fail, store.Inconclusive),
 	}
 	// A search that was stopped may have been about to try a rate it never had.
 	if a.held == nil {
@@ -76,7 +77,8 @@ func (a *answer) recordLimit() {
 	limited := result.Status[http.StatusTooManyRequests]
 	a.rateLimited = limited*2 > result.NotOK()
 	if a.rateLimited {
-		log.warn(store.Doubt, "at %s, %s", at, rateLimitWarning(stats.FormatShare(float64(limited)/float64(result.Sent))))
+		log.warn(store.Doubt, "at %s, %s",
+			at, rateLimitWarning(stats.FormatShare(float64(limited)/float64(result.Sent))))
 	} else if result.Status[http.StatusUnauthorized]+result.Status[http.StatusForbidden] > 0 {
 		log.warn(store.Doubt, "some requests were refused with 401 or 403 as the search went on: if the credentials expired, the capacity is wrong")
 	}
@@ -147,7 +149,8 @@ func (a *answer) describeFailureAtAnyRate(steps background) {
 	for _, c := range a.session.objective().missedChecks(a.failed.result) {
 		if share, isSame := steps.isSameAtAnyRate(c); isSame {
 			a.session.log.run.Capacity.AtAnyRate = true
-			a.session.log.warn(store.Doubt, "%s at any rate, so no rate can meet the SLO until that is fixed", describeViolations(c, share))
+			a.session.log.warn(store.Doubt, "%s at any rate, so no rate can meet the SLO until that is fixed",
+				describeViolations(c, share))
 		}
 	}
 }

@@ -104,7 +104,8 @@ func (a *applier) shown(text string) string {
 	return secrets.Text(text)
 }
 
-// with runs do on the service with the settings, and leaves a running one as it was. Indexes must be built by the deadline.
+// with runs do on the service with the settings, and leaves a running one as it was. Indexes must be built by the
+// deadline.
 func (a *applier) with(ctx context.Context, settings option, deadline time.Time, do func()) error {
 	a.side.rest()
 	defer a.side.rest()
@@ -157,7 +158,8 @@ func (a *applier) configure(settings option) (turned map[string]int64) {
 		}
 	}
 	if started != nil {
-		started.configure(built, fill(a.template.Args, placeholders), append(fill(a.template.Env, placeholders), variables...))
+		started.configure(built, fill(a.template.Args, placeholders),
+			append(fill(a.template.Env, placeholders), variables...))
 	}
 	return turned
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// attributeChange profiles each side of a comparison once, at one rate, for the functions that differ. The verdict stands
-// whatever goes wrong here.
+// attributeChange profiles each side of a comparison once, at one rate, for the functions that differ. The verdict
+// stands whatever goes wrong here.
 func attributeChange(ctx context.Context, sides []*side, rate float64) {
 	log := sides[0].session.log
 	var profiles [2]diagnose.Profiles
@@ -49,7 +49,9 @@ func (s *side) record(ctx context.Context, name string, rate float64) recordings
 // differingFunctions lists those that account for the significant changes.
 func differingFunctions(ab *store.AB, a, b diagnose.Profiles) (functions []diagnose.Difference) {
 	changed := func(metrics ...store.Metric) bool {
-		return slices.ContainsFunc(ab.Changes, func(c store.Change) bool { return c.Significant && slices.Contains(metrics, c.Metric) })
+		return slices.ContainsFunc(ab.Changes, func(c store.Change) bool {
+			return c.Significant && slices.Contains(metrics, c.Metric)
+		})
 	}
 	// A comparison that stops early may show a change in capacity before it can show the one in CPU that is behind it.
 	cpu := cmp.Or(ab.ChangeOf(store.MetricCPU), new(store.Change))

@@ -80,7 +80,8 @@ func (b background) isSameAtAnyRate(c check) (share float64, same bool) {
 	low, high := b.between(c, 0, middle), b.between(c, math.Nextafter(middle, highest), highest)
 	odds := func(v violations) float64 { return (float64(v.bad) + 0.5) / (float64(v.total-v.bad) + 0.5) }
 	ratio := odds(high) / odds(low)
-	isSure := low.bad > 0 && isSurelyMissed(c.condition, low.bad, low.total) && isSurelyMissed(c.condition, high.bad, high.total)
+	isSure := low.bad > 0 && isSurelyMissed(c.condition, low.bad, low.total) &&
+		isSurelyMissed(c.condition, high.bad, high.total)
 	// Where nearly everything fails, the target may be turning away all but a fixed number of requests.
 	isPartial := high.share() < 0.9
 	return low.plus(high).share(), isSure && isPartial && ratio < maxOddsRatio && ratio > 1.0/maxOddsRatio

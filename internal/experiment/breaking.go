@@ -36,7 +36,9 @@ const (
 // FindBreakingPoints takes the scenario's faults one at a time, and varies the first
 // setting of each at the search's StartRate. It returns an error only if no load could be sent.
 func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
-	faultWindows := slices.DeleteFunc(slices.Clone(setup.Script.Chaos.Windows), func(s chaos.FaultWindow) bool { return s.Varied.Name == "" })
+	faultWindows := slices.DeleteFunc(slices.Clone(setup.Script.Chaos.Windows), func(s chaos.FaultWindow) bool {
+		return s.Varied.Name == ""
+	})
 	if len(faultWindows) == 0 {
 		return nil, InputError{errors.New("--by faults takes a scenario with proxies and faults: see docs/chaos.md")}
 	} else if settings.StartRate == 0 {
@@ -68,10 +70,15 @@ func (b *faultSearch) baseline(ctx context.Context) bool {
 		defer func(usual stats.SLO) { b.session.setup.SLO = usual }(b.session.setup.SLO)
 		b.session.setup.SLO = withErrorBound(before)
 	}
-	b.session.log.say("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.", b.session.log.perSecond(b.settings.StartRate))
+	b.session.log.say("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.",
+		b.session.log.perSecond(b.settings.StartRate))
 	var step measuredStep
 	for try := 0; try == 0 || try == 1 && step.Verdict != store.Pass && !b.session.stopped(ctx); try++ {
-		step = b.session.judge(b.session.load(ctx, "no fault", load.Plan{Rate: b.settings.StartRate, Warmup: cmp.Or(b.session.setup.Warmup, time.Second), Duration: b.length(b.session.setup.SLO)}, nil))
+		step = b.session.judge(b.session.load(ctx, "no fault", load.Plan{
+			Rate:     b.settings.StartRate,
+			Warmup:   cmp.Or(b.session.setup.Warmup, time.Second),
+			Duration: b.length(b.session.setup.SLO),
+		}, nil))
 		step.Phase = "none"
 		b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit(), b.session.setup.SLO)
 	}
@@ -84,11 +91,17 @@ func (b *faultSearch) baseline(ctx context.Context) bool {
 }
 
 func momentOf(r *load.Result) load.Moment {
-	return load.Moment{OK: r.OK, NotOK: r.NotOK(), Degraded: r.Degraded, Waited: r.OKLatency.Mean() * time.Duration(r.OK)}
+	return load.Moment{
+		OK:       r.OK,
+		NotOK:    r.NotOK(),
+		Degraded: r.Degraded,
+		Waited:   r.OKLatency.Mean() * time.Duration(r.OK),
+	}
 }
 
 func (b *faultSearch) length(slo stats.SLO) time.Duration {
-	return wholeTicks(max(cmp.Or(b.settings.Step, faultStep), b.session.timeToSend(3*slo.Samples(), b.settings.StartRate, maxStepLength)))
+	return wholeTicks(max(cmp.Or(b.settings.Step, faultStep),
+		b.session.timeToSend(3*slo.Samples(), b.settings.StartRate, maxStepLength)))
 }
 
 func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWindow) {
@@ -97,7 +110,13 @@ func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWi
 		b.within = b.session.setup.SLO
 	}
 	b.within, b.struck, b.calls, b.chances = withErrorBound(b.within), 0, 0, map[string]uint64{}
-	b.session.log.run.BreakingPoints = append(b.session.log.run.BreakingPoints, store.BreakingPoint{Fault: faultWindow.Name, Setting: faultWindow.Varied.Name, Unit: faultWindow.Varied.Unit, Objective: b.within.String(), Steps: []store.Step{}})
+	b.session.log.run.BreakingPoints = append(b.session.log.run.BreakingPoints, store.BreakingPoint{
+		Fault:     faultWindow.Name,
+		Setting:   faultWindow.Varied.Name,
+		Unit:      faultWindow.Varied.Unit,
+		Objective: b.within.String(),
+		Steps:     []store.Step{},
+	})
 	b.point = &b.session.log.run.BreakingPoints[len(b.session.log.run.BreakingPoints)-1]
 	b.session.log.say("%s: varying %s, within %s.", faultWindow.Name, faultWindow.Varied.Name, b.within)
 
@@ -111,12 +130,16 @@ func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWi
 		}
 		if step := steps[i]; step.Verdict == store.Inconclusive && step.why != "" {
 			b.session.log.run.LimitedBy = step.limit
-			b.session.log.warn(store.Doubt, "at %s, %s", fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text), step.why)
+			b.session.log.warn(store.Doubt, "at %s, %s",
+				fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text), step.why)
 		}
 		return steps[i].Verdict, goOn
 	})
 	strength := func(i int) *store.Strength {
-		return &store.Strength{Value: strengths[i].Value, Text: fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text)}
+		return &store.Strength{
+			Value: strengths[i].Value,
+			Text:  fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text),
+		}
 	}
 	if held >= 0 {
 		b.point.Holds, b.point.DegradedShare = strength(held), float64(steps[held].result.Degraded)/ended(momentOf(steps[held].result))
@@ -128,7 +151,8 @@ func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWi
 	if whole && b.struck == 0 {
 		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
 		b.session.log.run.Warn(store.Doubt, untouched(faultWindow, b.calls))
-	} else if whole && held >= 0 && failed < len(strengths) && faultWindow.Varied.Unit == chaos.Share && b.chances[strengths[held].Text] < minChances {
+	} else if whole && held >= 0 && failed < len(strengths) && faultWindow.Varied.Unit == chaos.Share &&
+		b.chances[strengths[held].Text] < minChances {
 		b.point.Conclusive = false
 		b.session.log.run.Warn(store.Doubt, fmt.Sprintf("at %s, the fault %q had only %d chances to act, so that step may have held by luck. It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
 			strengths[held].Text, faultWindow.Name, b.chances[strengths[held].Text], minChances))
@@ -190,7 +214,8 @@ func (b *faultSearch) try(ctx context.Context, level chaos.Strength) measuredSte
 		for j, counts := range byProxy {
 			if b.session.setup.Proxies.Routes[j].Name == faultWindow.Proxy {
 				struck, chances := counts.Of(faultWindow.Varied.Effect)
-				b.struck, b.calls, b.chances[level.Text] = b.struck+struck, b.calls+counts.Calls, b.chances[level.Text]+chances
+				b.struck, b.calls, b.chances[level.Text] = b.struck+
+					struck, b.calls+counts.Calls, b.chances[level.Text]+chances
 			}
 		}
 	}
@@ -208,7 +233,8 @@ func (b *faultSearch) try(ctx context.Context, level chaos.Strength) measuredSte
 	return step
 }
 
-// settle goes on at the rate until the service is as it was, so that no step is charged for the last. It reports whether it is.
+// settle goes on at the rate until the service is as it was, so that no step is charged for the last. It reports
+// whether it is.
 func (b *faultSearch) settle(ctx context.Context, after chaos.Strength) bool {
 	for until := time.Now().Add(settleWithin); !b.session.stopped(ctx); {
 		r := b.session.load(ctx, "recovering", load.Plan{Rate: b.settings.StartRate, Duration: time.Second}, nil)
@@ -217,7 +243,8 @@ func (b *faultSearch) settle(ctx context.Context, after chaos.Strength) bool {
 			break
 		} else if time.Now().After(until) && !b.session.stopped(ctx) {
 			b.session.log.stop = store.Unresponsive
-			b.point.LastingEffect = fmt.Sprintf("stayed %s after %s: %s later, %s", degraded, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail)
+			b.point.LastingEffect = fmt.Sprintf("stayed %s after %s: %s later, %s",
+				degraded, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail)
 		}
 	}
 	return !b.session.stopped(ctx)

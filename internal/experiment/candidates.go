@@ -55,7 +55,9 @@ func (c *candidateTrials) measureBaseline(ctx context.Context) bool {
 
 // attempt runs one trial. Settings that keep the service from working are unfit. It returns nil, and no reason, if the
 // experiment must end.
-func (c *candidateTrials) attempt(ctx context.Context, settings option, title string) (trial *trialResult, unfit string) {
+func (c *candidateTrials) attempt(
+	ctx context.Context, settings option, title string,
+) (trial *trialResult, unfit string) {
 	session, log := c.side.session, c.side.session.log
 	began := time.Now()
 	c.side.deadline = c.deadline
@@ -116,8 +118,9 @@ func (c *candidateTrials) score(ctx context.Context, chosen choice, reserved int
 	return s, true
 }
 
-// valueOf is the logarithm of a trial's figure for the goal, signed so that more is better. A trial with nothing to show,
-// which may be nil, counts as three times worse than the baseline. That is bad, but one such trial may be bad luck.
+// valueOf is the logarithm of a trial's figure for the goal, signed so that more is better. A trial with nothing to
+// show, which may be nil, counts as three times worse than the baseline. That is bad, but one such trial may be bad
+// luck.
 func (c *candidateTrials) valueOf(trial *trialResult) float64 {
 	const penalty = 3
 	goal, sign := c.settings.Trials.Goal, -1.0

@@ -118,7 +118,8 @@ func (t *tuner) diagnoseWinner(ctx context.Context, best option, like *trialResu
 		return nil
 	}
 	if len(winner.Findings) == 0 {
-		t.log.run.Note(strings.Join(append([]string{"With the settings, no next bottleneck stands out."}, winner.Notes...), " "))
+		t.log.run.Note(strings.Join(append([]string{"With the settings, no next bottleneck stands out."},
+			winner.Notes...), " "))
 	}
 	return winner
 }
@@ -137,7 +138,8 @@ func (t *tuner) markConfirmed(best choice, knobs []knob, winner *store.Run) {
 				continue
 			}
 			f.Confidence = "confirmed"
-			f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials", t.applier.shown(setting.String()), t.settings.Trials.Goal))
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials",
+				t.applier.shown(setting.String()), t.settings.Trials.Goal))
 			// A prediction that has been beaten was of a narrower fix.
 			if f.MaxGain < t.log.run.Tune.Gain {
 				f.Gain, f.MaxGain, f.Next = nil, 0, ""

@@ -15,7 +15,10 @@ func TestAKnobConfirmsOnlyItsOwnResource(t *testing.T) {
 	builtIn := baseline{probed: map[string]int64{"db2.open": 2}}.poolKnobs()[0]
 	users := knob{name: "POOL", kinds: sizeKinds}
 	diagnosed := func(findings []diagnose.Finding, ordersInUse float64) *store.Run {
-		return &store.Run{Findings: findings, Resources: []diagnose.Resource{{ID: "pool db", Busy: ordersInUse}, {ID: "pool db2", Busy: 2}}}
+		return &store.Run{
+			Findings:  findings,
+			Resources: []diagnose.Resource{{ID: "pool db", Busy: ordersInUse}, {ID: "pool db2", Busy: 2}},
+		}
 	}
 	for name, c := range map[string]struct {
 		knob           knob

@@ -55,7 +55,8 @@ func FindConnections(ctx context.Context, setup Setup, settings Search) (*store.
 		c.session.setup.SLO = stats.SLO{{Quantile: 0.99, Limit: float64(time.Second)}}
 	}
 	if !c.session.setup.SLO.BoundsErrors() {
-		c.session.setup.SLO = append(slices.Clone(c.session.setup.SLO), stats.Condition{Metric: stats.Errors, Limit: 0.001})
+		c.session.setup.SLO = append(slices.Clone(c.session.setup.SLO),
+			stats.Condition{Metric: stats.Errors, Limit: 0.001})
 	}
 	c.session.settleSLO()
 	// One that waits to be accepted must fail before the others are let go.
@@ -85,7 +86,8 @@ func (c *connectionSearch) census(ctx context.Context) evidence.Census {
 
 // first reports whether one connection works.
 func (c *connectionSearch) first(ctx context.Context) bool {
-	c.session.unloaded, _ = c.session.play(ctx, "the first connection", load.Plan{Users: 1, Count: 1}, script.PlayOptions{Probes: script.Probes{Chance: 1, After: 10 * time.Millisecond}}, nil)
+	c.session.unloaded, _ = c.session.play(ctx, "the first connection", load.Plan{Users: 1, Count: 1},
+		script.PlayOptions{Probes: script.Probes{Chance: 1, After: 10 * time.Millisecond}}, nil)
 	if c.session.unloaded.Flows.OK == 0 && !c.session.stopped(ctx) {
 		c.session.record(c.session.unloaded)
 		c.session.log.stop = store.Rejected
@@ -107,7 +109,8 @@ func (c *connectionSearch) Try(p search.Phase, n float64) (search.Trial, bool) {
 	}
 	rate := min(c.settings.StartRate, 2*n)
 	ramp := time.Duration(n / rate * float64(time.Second))
-	plan, playOptions := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp + hold)}, script.PlayOptions{Probes: script.Probes{Chance: maxProbed / n, After: ramp, Within: hold / 2}}
+	plan, playOptions := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp +
+		hold)}, script.PlayOptions{Probes: script.Probes{Chance: maxProbed / n, After: ramp, Within: hold / 2}}
 	var held *evidence.Census
 	before := c.census(ctx)
 	r, _ := c.session.play(ctx, fmt.Sprintf("%s at %s", p, c.session.log.perSecond(n)), plan, playOptions, func(now *load.Progress) bool {
@@ -143,7 +146,17 @@ func (c *connectionSearch) Try(p search.Phase, n float64) (search.Trial, bool) {
 func (c *connectionSearch) judge(r *load.Result, n float64) measuredStep {
 	outcomes, lost := r.Outcomes(), n-float64(r.Flows.OK)
 	outcomes.Errors = uint64(math.Ceil(lost / n * float64(r.Scheduled)))
-	step := measuredStep{result: r, Step: store.Step{Rate: n, Requests: r.Scheduled, OKRate: n - lost, ErrorShare: lost / n, Latency: store.LatencyAt(outcomes.Latency, c.session.setup.SLO), Verdict: store.Fail}}
+	step := measuredStep{
+		result: r,
+		Step: store.Step{
+			Rate:       n,
+			Requests:   r.Scheduled,
+			OKRate:     n - lost,
+			ErrorShare: lost / n,
+			Latency:    store.LatencyAt(outcomes.Latency, c.session.setup.SLO),
+			Verdict:    store.Fail,
+		},
+	}
 	switch missed := c.session.setup.SLO.Missed(outcomes); {
 	case len(missed) == 0:
 		step.Verdict = store.Pass
@@ -151,7 +164,8 @@ func (c *connectionSearch) judge(r *load.Result, n float64) measuredStep {
 		step.limit, step.why = r.Limit(c.session.setup.SLO)
 		step.limit, step.Verdict, step.Reason = load.ByGenerator, store.Inconclusive, "brunt itself was the limit"
 	case lost > 0:
-		step.Reason = fmt.Sprintf("only %s were held (the rest: mostly %s)", stats.FormatNumber(n-lost), commonestError(r))
+		step.Reason = fmt.Sprintf("only %s were held (the rest: mostly %s)",
+			stats.FormatNumber(n-lost), commonestError(r))
 	default:
 		step.Reason = missed.Describe(outcomes)
 	}
@@ -163,7 +177,8 @@ func (c *connectionSearch) judge(r *load.Result, n float64) measuredStep {
 func (c *connectionSearch) weigh(step measuredStep) {
 	held, result := step.Service, c.session.log.run.Capacity
 	if held != nil && held.DescriptorLimit > 0 && held.Descriptors >= 0.95*held.DescriptorLimit {
-		c.session.log.run.Note(fmt.Sprintf("The service ran out of file descriptors, at %s; raise its `ulimit -n`.", stats.FormatNumber(held.DescriptorLimit)))
+		c.session.log.run.Note(fmt.Sprintf("The service ran out of file descriptors, at %s; raise its `ulimit -n`.",
+			stats.FormatNumber(held.DescriptorLimit)))
 	}
 	if held != nil && step.Verdict == store.Pass && step.Rate > c.most {
 		result.EachRSSBytes, result.EachHeapBytes = max(held.RSSBytes-c.idle.RSSBytes, 0)/step.Rate, max(held.HeapBytes-c.idle.HeapBytes, 0)/step.Rate

@@ -18,7 +18,9 @@ import (
 
 // Diagnose looks at a service under its own traffic for window, in whole
 // seconds. overloaded is the user's word that it is too slow now.
-func Diagnose(ctx context.Context, config ObserveConfig, window time.Duration, overloaded bool, reporter ProgressReporter) (*store.Run, error) {
+func Diagnose(
+	ctx context.Context, config ObserveConfig, window time.Duration, overloaded bool, reporter ProgressReporter,
+) (*store.Run, error) {
 	subjects, err := config.subjects(ctx)
 	if err != nil {
 		return nil, err
@@ -44,7 +46,10 @@ func nameAll(subjects []collect.Subject) string {
 	return strings.Join(names, ", ")
 }
 
-func examineLive(ctx context.Context, command string, config ObserveConfig, subjects []collect.Subject, window time.Duration, overloaded bool) *store.Run {
+func examineLive(
+	ctx context.Context, command string, config ObserveConfig,
+	subjects []collect.Subject, window time.Duration, overloaded bool,
+) *store.Run {
 	d := newDiagnoser(newLog(command, store.Target{Observed: nameAll(subjects)}, nil), config.Src)
 	all := make(recordings, len(subjects))
 	all.each(func(i int, _ *collect.Recording) { all[i] = subjects[i].Record(ctx, window) })
@@ -72,7 +77,8 @@ func (d *diagnoser) conclude(ctx context.Context, healthy, loaded recordings, ov
 // usable fails if nothing at all could be seen, so that this doesn't pass for health.
 func usable(run *store.Run) error {
 	if run.Vitals == nil && run.Databases == nil && run.Stopped == "" {
-		return errors.New("there is nothing to diagnose; " + strings.ReplaceAll(strings.Join(run.Warnings, "; "), "the diagnosis is partial: ", ""))
+		return errors.New("there is nothing to diagnose; " +
+			strings.ReplaceAll(strings.Join(run.Warnings, "; "), "the diagnosis is partial: ", ""))
 	}
 	return nil
 }
@@ -103,7 +109,8 @@ func DiagnoseRun(ctx context.Context, dir string, src []string, overloaded bool)
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	if loaded == nil {
-		return nil, fmt.Errorf("%s has no profiles: its target was not observed, or there was no room to keep them", dir)
+		return nil, fmt.Errorf("%s has no profiles: its target was not observed, or there was no room to keep them",
+			dir)
 	}
 	d := newDiagnoser(newLog("diagnose", store.Target{Observed: "run " + stored.ID}, nil), src)
 	return d.log.run, usable(d.conclude(ctx, healthy, loaded, overloaded || stored.Overloaded))

@@ -21,7 +21,12 @@ var runtimeVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS"}
 func discoverKnobs(ctx context.Context, a *applier, settings Tuning) (base baseline, err error) {
 	session, probe, goal := a.side.session, a.probe(), settings.Trials.Goal
 	isManaged := session.service.IsManaged()
-	base = baseline{goal: goal, maxMemory: float64(settings.MaxMemory), isGo: probe != nil || mayBeGo(session.process()), gcPercent: 100}
+	base = baseline{
+		goal:      goal,
+		maxMemory: float64(settings.MaxMemory),
+		isGo:      probe != nil || mayBeGo(session.process()),
+		gcPercent: 100,
+	}
 	if percent, err := knobValue(variable("GOGC", a.baselineValue("GOGC"))); err == nil {
 		base.gcPercent = percent
 	}
@@ -40,7 +45,8 @@ func discoverKnobs(ctx context.Context, a *applier, settings Tuning) (base basel
 	}
 	if percent, known := offered["GOGC"]; known {
 		if percent != base.gcPercent && isManaged {
-			session.log.warn(store.Doubt, "the service sets GOGC to %d itself, so the variable may have no effect", percent)
+			session.log.warn(store.Doubt, "the service sets GOGC to %d itself, so the variable may have no effect",
+				percent)
 		}
 		base.gcPercent = percent
 	}
@@ -94,7 +100,8 @@ func usersKnob(a *applier, named Knob, probed map[string]int64, isManaged bool) 
 		return k, fmt.Errorf("--knob %s: a running service has only its probe's knobs, which are %s",
 			k.name, strings.Join(slices.Sorted(maps.Keys(probed)), ", "))
 	case strings.Contains(k.name, "."):
-		return k, fmt.Errorf("--knob %s: that is no variable's name, and no probe that brunt may change offers it", k.name)
+		return k, fmt.Errorf("--knob %s: that is no variable's name, and no probe that brunt may change offers it",
+			k.name)
 	}
 	for _, value := range named.Values {
 		setting := store.Setting{Name: k.name, Value: value, Way: way}

@@ -67,7 +67,8 @@ func (e *explainer) explainLimit(ctx context.Context) {
 	loaded, caught := e.observeFailure(ctx)
 	// A leak shows in the healthy step as well.
 	if s.log.stop == store.Crashed && healthy != nil {
-		s.log.warn(store.PartialDiagnosis, "the diagnosis is partial: the service died before it could be seen saturated")
+		s.log.warn(store.PartialDiagnosis,
+			"the diagnosis is partial: the service died before it could be seen saturated")
 		s.diagnoser.diagnose(ctx, nil, healthy, false)
 		return
 	}
@@ -78,8 +79,8 @@ func (e *explainer) explainLimit(ctx context.Context) {
 }
 
 // observeFailure records the target beyond its capacity, until a trace has caught it failing. Each further attempt
-// looks for longer, since the failure may come and go. If the search found a clear limit, it also raises the rate, since
-// that limit varies.
+// looks for longer, since the failure may come and go. If the search found a clear limit, it also raises the rate,
+// since that limit varies.
 func (e *explainer) observeFailure(ctx context.Context) (loaded recordings, caught bool) {
 	const further, stallRatio = 1.2, 20
 	s, failed := e.session, e.answer.failed.result

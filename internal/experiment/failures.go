@@ -52,7 +52,8 @@ func countLines(output string) map[string]*logLine {
 	lines := map[string]*logLine{}
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
-		pattern := strings.Join(strings.Fields(variablePart.ReplaceAllString(line[:min(len(line), maxCompared)], "0")), " ")
+		pattern := strings.Join(strings.Fields(variablePart.ReplaceAllString(line[:min(len(line), maxCompared)], "0")),
+			" ")
 		if lines[pattern] == nil && line != "" && len(lines) < maxLogPatterns {
 			lines[pattern] = &logLine{example: line, order: len(lines)}
 		}
@@ -78,7 +79,9 @@ func (f *failureSampler) learn(output string) {
 // newLines returns the commonest kinds of line that a healthy service did not write.
 func (f *failureSampler) newLines(output string) []*logLine {
 	lines := countLines(output)
-	maps.DeleteFunc(lines, func(pattern string, _ *logLine) bool { return f.usual[pattern] || gcTracePart.MatchString(pattern) })
+	maps.DeleteFunc(lines, func(pattern string, _ *logLine) bool {
+		return f.usual[pattern] || gcTracePart.MatchString(pattern)
+	})
 	sorted := slices.SortedFunc(maps.Values(lines), func(a, b *logLine) int {
 		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.order, b.order))
 	})

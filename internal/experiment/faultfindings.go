@@ -47,7 +47,10 @@ func (f *faultRun) diagnosePhases(ctx context.Context, watched []int, recorded [
 		if p.Name == chaos.Before {
 			healthy = all
 		} else if p.Name == chaos.During || figures.Unrecovered() {
-			observed = append(observed, observedPhase{figures, all, degraded == store.Down || degraded == store.Slow || figures.SLO != nil && !figures.SLO.Met})
+			observed = append(observed, observedPhase{
+				figures, all,
+				degraded == store.Down || degraded == store.Slow || figures.SLO != nil && !figures.SLO.Met,
+			})
 		}
 	}
 	rank := func(p observedPhase) float64 {

@@ -38,11 +38,13 @@ func checkFaults(t *chaos.Timeline, plan load.Plan) error {
 	case plan.Duration > chaos.MaxLength+AfterFaults:
 		return fmt.Errorf("a run with faults may last at most %.0f hours", chaos.MaxLength.Hours())
 	case late >= 0:
-		return fmt.Errorf("the fault %q begins at %s, and the run lasts only %s", t.Windows[late].Name, t.Windows[late].At, plan.Duration)
+		return fmt.Errorf("the fault %q begins at %s, and the run lasts only %s",
+			t.Windows[late].Name, t.Windows[late].At, plan.Duration)
 	}
 	for _, p := range chaos.Phases(t.Windows, plan.Duration) {
 		if p.Name == chaos.After && p.To-p.From <= t.RecoverWithin {
-			return fmt.Errorf("recover_within is %s, so the time with no fault from %s to %s is too short to judge it", t.RecoverWithin, p.From, p.To)
+			return fmt.Errorf("recover_within is %s, so the time with no fault from %s to %s is too short to judge it",
+				t.RecoverWithin, p.From, p.To)
 		}
 	}
 	return nil
@@ -50,7 +52,11 @@ func checkFaults(t *chaos.Timeline, plan load.Plan) error {
 
 // runWithFaults is the rest of Run, for a scenario with faults.
 func runWithFaults(ctx context.Context, s *session, plan load.Plan) {
-	f := &faultRun{session: s, timeline: &s.setup.Script.Chaos, phases: chaos.Phases(s.setup.Script.Chaos.Windows, plan.Duration)}
+	f := &faultRun{
+		session:  s,
+		timeline: &s.setup.Script.Chaos,
+		phases:   chaos.Phases(s.setup.Script.Chaos.Windows, plan.Duration),
+	}
 	for _, p := range f.phases {
 		own := []int{len(plan.Phases)}
 		plan.Phases = append(plan.Phases, load.Phase{From: p.From, Faulty: p.Windows != nil})
@@ -61,7 +67,13 @@ func runWithFaults(ctx context.Context, s *session, plan load.Plan) {
 	}
 	for _, faultWindow := range f.timeline.Windows {
 		end := min(faultWindow.At+cmp.Or(faultWindow.For, plan.Duration), plan.Duration)
-		s.log.run.Faults = append(s.log.run.Faults, store.Fault{Name: faultWindow.Name, Proxy: faultWindow.Proxy, Settings: faultWindow.Settings, From: faultWindow.At.Seconds(), To: end.Seconds()})
+		s.log.run.Faults = append(s.log.run.Faults, store.Fault{
+			Name:     faultWindow.Name,
+			Proxy:    faultWindow.Proxy,
+			Settings: faultWindow.Settings,
+			From:     faultWindow.At.Seconds(),
+			To:       end.Seconds(),
+		})
 		s.log.say("  From %s to %s: %s", faultWindow.At, end, faultWindow.Name)
 	}
 	playback := s.setup.Proxies.Play(f.phases)
@@ -128,7 +140,8 @@ func (f *faultRun) warnOfProxy(t store.Traffic, p chaos.Phase) {
 		}
 	}
 	if t.Refused > 0 {
-		f.session.log.warn(store.Doubt, "the proxy %s reached a limit of its own and turned calls away, which no fault asked for", t.Name)
+		f.session.log.warn(store.Doubt,
+			"the proxy %s reached a limit of its own and turned calls away, which no fault asked for", t.Name)
 	}
 	if t.Unreachable > 0 {
 		f.session.log.warn(store.Doubt, "the proxy %s could not always connect to what is behind it", t.Name)
@@ -138,7 +151,8 @@ func (f *faultRun) warnOfProxy(t store.Traffic, p chaos.Phase) {
 func untouched(faultWindow chaos.FaultWindow, calls uint64) string {
 	advice := "there may have been too little traffic"
 	if calls == 0 {
-		advice = "nothing went through the proxy " + faultWindow.Proxy + "; point the service at the address that it listens on"
+		advice = "nothing went through the proxy " + faultWindow.Proxy +
+			"; point the service at the address that it listens on"
 	} else if faultWindow.NeedsTLS() && faultWindow.Reconnect {
 		advice = "no TLS handshake came while it lasted, so this traffic may not be encrypted"
 	} else if faultWindow.NeedsTLS() {
@@ -152,7 +166,8 @@ func (f *faultRun) verdict(p chaos.Phase, counted *load.StepStats, figures *stor
 	slo, within := f.timeline.SLOOf(p), f.timeline.RecoverWithin
 	unjudged := func(what string) {
 		figures.Unjudged = true
-		f.session.log.warn(store.Doubt, "the phase from %s had too little time or too few requests to judge %s", p.From, what)
+		f.session.log.warn(store.Doubt, "the phase from %s had too little time or too few requests to judge %s",
+			p.From, what)
 	}
 	var v store.SLO
 	if outcomes := counted.Outcomes(); counted.Latency.Count() > 0 {
@@ -184,7 +199,8 @@ func (f *faultRun) verdict(p chaos.Phase, counted *load.StepStats, figures *stor
 func (f *faultRun) judge() {
 	const theirs = "those of its phases"
 	if f.session.log.run.Phases != nil && f.usual.NotOK*10 > f.usual.OK {
-		f.session.log.run.Warn(store.Doubt, stats.FormatShare(float64(f.usual.NotOK)/ended(f.usual))+" of requests failed before any fault, so there is no healthy state to compare with")
+		f.session.log.run.Warn(store.Doubt, stats.FormatShare(float64(f.usual.NotOK)/ended(f.usual))+
+			" of requests failed before any fault, so there is no healthy state to compare with")
 	}
 	for _, p := range f.session.log.run.Phases {
 		whole := f.session.log.run.SLO

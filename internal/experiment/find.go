@@ -24,8 +24,8 @@ type Search struct {
 // DefaultMaxRate is the ceiling of a search that was given none.
 const DefaultMaxRate = 1e6
 
-// Find looks for the highest rate that meets the SLO, and for what stops the target there. It returns an error only if no
-// load could be sent.
+// Find looks for the highest rate that meets the SLO, and for what stops the target there. It returns an error only if
+// no load could be sent.
 func Find(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
 	s, err := openSession(ctx, "find", setup, cmp.Or(settings.MaxRate, DefaultMaxRate))
 	if err != nil {

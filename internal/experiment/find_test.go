@@ -29,7 +29,8 @@ func (s searched) String() string {
 func findOn(t *testing.T, service *simulated, settings Search, seed uint64) (result searched) {
 	synctest.Test(t, func(t *testing.T) {
 		said, began := new(transcript), time.Now()
-		s := service.session(t, newLog("find", store.Target{}, said), usualSLO, cmp.Or(settings.MaxRate, DefaultMaxRate), seed)
+		s := service.session(t, newLog("find", store.Target{}, said), usualSLO,
+			cmp.Or(settings.MaxRate, DefaultMaxRate), seed)
 		findCapacity(t.Context(), s, settings)
 		result = searched{s.finish(t.Context()), time.Since(began), said.String()}
 	})
@@ -69,7 +70,8 @@ func TestErrorsJustUnderTheBoundAreNoLimit(t *testing.T) {
 			settings.MaxRate, limit = 300, 300
 		}
 		errorShare := []float64{0.007, 0.008, 0.009, 0.0095, 0.0099}[seed%5]
-		got := findOn(t, &simulated{capacity: steady(capacity), latency: 5 * ms, errorShare: errorShare}, settings, seed)
+		got := findOn(t, &simulated{capacity: steady(capacity), latency: 5 * ms, errorShare: errorShare},
+			settings, seed)
 		if got.run.Outcome() == store.OutcomeInconclusive {
 			undecided++
 		} else if got.run.Capacity.Rate < 0.9*limit || got.run.Outcome() != store.OutcomeDone {
@@ -97,7 +99,8 @@ func TestErrorsOverTheBoundAtAnyRateAreNamedAsSuch(t *testing.T) {
 }
 
 func TestStallsAtAnyRateAreNamedAsSuch(t *testing.T) {
-	got := findOn(t, &simulated{capacity: steady(3000), latency: 5 * ms, stallEvery: 5 * time.Second, stall: 500 * ms}, Search{}, 1)
+	got := findOn(t, &simulated{capacity: steady(3000), latency: 5 * ms, stallEvery: 5 * time.Second, stall: 500 * ms},
+		Search{}, 1)
 	if got.run.Outcome() != store.OutcomeMissed || !strings.Contains(got.String(), "don't depend on the rate") || got.took > 50*time.Second {
 		t.Errorf("%s\n%s", got.run.Outcome(), got)
 	}
@@ -115,7 +118,8 @@ func TestASearchKeepsItsBudget(t *testing.T) {
 	for _, budget := range []time.Duration{15 * time.Second, 30 * time.Second} {
 		for seed := range uint64(20) {
 			capacity := []float64{30, 900}[seed%2]
-			got := findOn(t, &simulated{capacity: varying(capacity, 0.1, seed), latency: 5 * ms}, Search{Budget: budget}, seed)
+			got := findOn(t, &simulated{capacity: varying(capacity, 0.1, seed), latency: 5 * ms},
+				Search{Budget: budget}, seed)
 			if c := got.run.Capacity; got.took > budget || c.Rate < capacity/3 || c.Rate > 1.3*capacity {
 				t.Errorf("within %s, of %g it found %g\n%s", budget, capacity, c.Rate, got)
 			}
@@ -147,7 +151,9 @@ func TestRangesHoldTheMedianAnswerOfANoisyService(t *testing.T) {
 			widths, seconds = append(widths, c.High/c.Low), append(seconds, got.took.Seconds())
 		}
 		median := stats.Median(rates)
-		missing := slices.DeleteFunc(answers, func(c *store.Capacity) bool { return c.Low <= median && median <= c.High })
+		missing := slices.DeleteFunc(answers, func(c *store.Capacity) bool {
+			return c.Low <= median && median <= c.High
+		})
 		t.Logf("with noise of %g: %d ranges miss the median of %g; their ends are %.2f times apart; %.0f s",
 			noise, len(missing), median, stats.Median(widths), stats.Median(seconds))
 		if len(missing) > maxMissing || stats.Median(widths) > math.Exp(0.1+4*noise) {

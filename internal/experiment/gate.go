@@ -108,11 +108,13 @@ func recordGates(log *Log, gates []Gate, alpha float64) {
 	for _, g := range gates {
 		state, c := g.judge(ab.Pairs, alpha/float64(len(gates)))
 		ab.Gates = append(ab.Gates, store.Gate{
-			Condition: g.String(), Failed: state == gateFailed || state == gateUnmeasured, Inconclusive: state == gateSuspected,
+			Condition: g.String(), Failed: state == gateFailed ||
+				state == gateUnmeasured, Inconclusive: state == gateSuspected,
 		})
 		switch state {
 		case gateUnmeasured:
-			log.warn(store.Doubt, "--fail-on %s: it could not be judged, for want of pairs that measured %s", g, g.Metric)
+			log.warn(store.Doubt, "--fail-on %s: it could not be judged, for want of pairs that measured %s",
+				g, g.Metric)
 		case gateSuspected:
 			log.warn(store.Doubt, "--fail-on %s: the change of %+.1f%% is past the limit, but may be noise (%+.1f%% to %+.1f%%); "+
 				"more --trials or a longer --budget would tell", g, 100*c.Change, 100**c.Low, 100**c.High)

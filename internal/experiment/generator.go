@@ -30,7 +30,12 @@ type Generator interface {
 
 // openGenerator makes one for loads of up to rate.
 func openGenerator(ctx context.Context, setup *Setup, rate float64) (Generator, error) {
-	sizes := script.Sizes{Loops: setup.Threads, Connections: setup.Connections, HTTP2: setup.HTTP2, Timeout: setup.Timeout}
+	sizes := script.Sizes{
+		Loops:       setup.Threads,
+		Connections: setup.Connections,
+		HTTP2:       setup.HTTP2,
+		Timeout:     setup.Timeout,
+	}
 	if setup.Fleet != nil {
 		workers, err := setup.Fleet.Open(ctx, setup.Script, sizes, rate)
 		if _, isUsers := errors.AsType[fleet.InputError](err); isUsers {

@@ -64,7 +64,8 @@ func (t indexTrials) dropLeftovers(ctx context.Context) (notes []string, err err
 			return nil, fmt.Errorf("can't drop the indexes that a killed run left in %w", server.source.Describe(err))
 		}
 		server.source.Close()
-		notes = append(notes, fmt.Sprintf("A killed run had left indexes in %s, and brunt ran: %s.", server.source, strings.Join(leftovers, "; ")))
+		notes = append(notes, fmt.Sprintf("A killed run had left indexes in %s, and brunt ran: %s.",
+			server.source, strings.Join(leftovers, "; ")))
 	}
 	return notes, nil
 }

@@ -26,9 +26,9 @@ type measuredStep struct {
 	why    string // for a limit on our side
 }
 
-// isSurelyMissed reports whether so many violations among so many requests are more than chance would give a target that
-// just meets the condition. Errors are held to a stricter test: they are often independent of the load, and a search
-// looks at them many times.
+// isSurelyMissed reports whether so many violations among so many requests are more than chance would give a target
+// that just meets the condition. Errors are held to a stricter test: they are often independent of the load, and a
+// search looks at them many times.
 func isSurelyMissed(c stats.Condition, violations, requests uint64) bool {
 	alpha := 0.01
 	if c.Metric == stats.Errors {

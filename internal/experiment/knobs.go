@@ -49,7 +49,8 @@ func (b baseline) knobs() []knob {
 		k.options = slices.DeleteFunc(k.options, func(o option) bool {
 			return slices.ContainsFunc(b.users, func(theirs knob) bool { return theirs.name == o[0].Name })
 		})
-		k.likely = b.rank(k) < len(b.findings) || k.name == "GOGC" && (b.goal == store.MetricCPU || b.goal == store.MetricMemory)
+		k.likely = b.rank(k) < len(b.findings) ||
+			k.name == "GOGC" && (b.goal == store.MetricCPU || b.goal == store.MetricMemory)
 		if len(k.options) > 2 && !k.likely {
 			k.firstTry = len(k.options) / 2
 		}

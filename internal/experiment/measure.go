@@ -39,7 +39,8 @@ func (s *side) measureAtRate(ctx context.Context, title string, plan trialPlan, 
 	session := s.session
 	if !plan.capacity {
 		before := session.observer.Usage(ctx, false)
-		session.load(ctx, title, load.Plan{Rate: plan.rate, Duration: cmp.Or(session.setup.Warmup, s.trials.Length)}, nil)
+		session.load(ctx, title,
+			load.Plan{Rate: plan.rate, Duration: cmp.Or(session.setup.Warmup, s.trials.Length)}, nil)
 		s.fillHeap(ctx, title, load.Plan{Rate: plan.rate, Duration: s.trials.Length}, before)
 	}
 	stretch := fullStretch
@@ -124,7 +125,11 @@ func (s *side) measurePeak(ctx context.Context, title string, t *trialResult) fl
 	if session.stopped(ctx) {
 		return 0
 	}
-	plan := load.Plan{Users: s.busyUsers, Warmup: wholeTicks(max(flowTime, load.Tick)), Duration: wholeTicks(max(s.trials.Length, 6*flowTime))}
+	plan := load.Plan{
+		Users:    s.busyUsers,
+		Warmup:   wholeTicks(max(flowTime, load.Tick)),
+		Duration: wholeTicks(max(s.trials.Length, 6*flowTime)),
+	}
 	peak := s.measureThroughput(ctx, title, plan, t)
 	if limit, why := t.result.Limit(nil); limit == load.ByGenerator {
 		t.limit, t.why = limit, why
@@ -152,8 +157,8 @@ func (s *side) measureThroughput(ctx context.Context, title string, plan load.Pl
 	return float64(finished) / (to - from).Seconds()
 }
 
-// measurePeakBelowCeiling triples the rate until the service falls behind, or holds the ceiling. Offering the ceiling at
-// once could leave a backlog that takes very long to drain.
+// measurePeakBelowCeiling triples the rate until the service falls behind, or holds the ceiling. Offering the ceiling
+// at once could leave a backlog that takes very long to drain.
 func (s *side) measurePeakBelowCeiling(ctx context.Context, title string, t *trialResult) float64 {
 	const keptUp, firstUsers, beyondLast, growth = 0.8, 2, 1.5, 3
 	session, ceiling := s.session, s.trials.MaxRate
@@ -208,7 +213,8 @@ func (s *side) findBusyUsers(ctx context.Context, title string) (flowTime time.D
 			break
 		}
 		if users == maxUsers {
-			session.log.warn(store.Doubt, "throughput was still rising at -c %d, so the capacity is that of so many connections", users)
+			session.log.warn(store.Doubt,
+				"throughput was still rising at -c %d, so the capacity is that of so many connections", users)
 			break
 		}
 		last = r.FlowRate()
@@ -238,7 +244,9 @@ func isHeapFilling(before, after collect.Usage) bool {
 
 // meteredStep runs plan, and puts what that cost the service in t. Allocation is counted only for a step that no watch
 // can cut short.
-func (s *side) meteredStep(ctx context.Context, title string, plan load.Plan, t *trialResult, watch func(*load.Progress) bool) measuredStep {
+func (s *side) meteredStep(
+	ctx context.Context, title string, plan load.Plan, t *trialResult, watch func(*load.Progress) bool,
+) measuredStep {
 	session, exact := s.session, watch == nil
 	// Looking allocates too. Two looks in a row tell how much, but for the very first.
 	if exact {
@@ -280,12 +288,14 @@ func (s *side) meteredStep(ctx context.Context, title string, plan load.Plan, t 
 	}
 	// A short trial may end before the heap has grown to its goal.
 	if after.RSSBytes > 0 {
-		set(store.MetricMemory, max(t.Figures[store.MetricMemory], before.RSSBytes, after.RSSBytes, min(after.GoalBytes, 1<<50)))
+		set(store.MetricMemory,
+			max(t.Figures[store.MetricMemory], before.RSSBytes, after.RSSBytes, min(after.GoalBytes, 1<<50)))
 	}
 	return step
 }
 
-// lowestCapacity is the least of the trials'. For a trial that held no rate, it takes one that the service did answer at.
+// lowestCapacity is the least of the trials'. For a trial that held no rate, it takes one that the service did answer
+// at.
 func lowestCapacity(trials ...*trialResult) float64 {
 	var rates []float64
 	for _, t := range trials {

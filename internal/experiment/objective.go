@@ -87,7 +87,13 @@ func (o objective) missedChecks(r *load.Result) []check {
 func (o objective) partResults(r *load.Result) (all []store.StepStats) {
 	for i, p := range o.parts[1:] {
 		counted := r.Part(i + 1)
-		part := store.StepStats{Flow: p.Flow, Step: p.Step, OK: counted.OK, Errors: counted.NotOK, Latency: store.LatencyAt(&counted.Latency, o.whole)}
+		part := store.StepStats{
+			Flow:    p.Flow,
+			Step:    p.Step,
+			OK:      counted.OK,
+			Errors:  counted.NotOK,
+			Latency: store.LatencyAt(&counted.Latency, o.whole),
+		}
 		if len(p.SLO) > 0 && counted.Latency.Count() > 0 {
 			slo, outcomes := sloFor(r, p.SLO), counted.Outcomes()
 			missed := slo.Missed(outcomes)

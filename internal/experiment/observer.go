@@ -25,7 +25,8 @@ type Observer interface {
 	Attach(context.Context) error
 	// Subjects lists the processes that can be recorded. It may be empty.
 	Subjects() []collect.Subject
-	// Usage is what the first process has used so far, or the zero value. An exact count of its allocation costs it more.
+	// Usage is what the first process has used so far, or the zero value. An exact count of its allocation costs it
+	// more.
 	Usage(ctx context.Context, exactAllocation bool) collect.Usage
 	// Disconnect ends the connections to databases. A later recording opens them again.
 	Disconnect()
@@ -131,7 +132,8 @@ func (o *liveObserver) Attach(ctx context.Context) error {
 	return nil
 }
 
-// findSubjects tries for a second if we have just started the service, which may open its second listener a little later.
+// findSubjects tries for a second if we have just started the service, which may open its second listener a little
+// later.
 func (o *liveObserver) findSubjects(ctx context.Context) ([]collect.Subject, error) {
 	for began := time.Now(); ; pages.Pause(ctx, 100*time.Millisecond) {
 		subjects, err := o.setup.Observe.subjects(ctx)
@@ -178,7 +180,9 @@ func (o *liveObserver) originSource() *pprof.Client {
 	for _, f := range r.Headers {
 		header.Add(f.Name, f.Value)
 	}
-	for _, ofTheBody := range []string{"Accept-Encoding", "Content-Type", "Content-Length", "Transfer-Encoding", "Range", "Expect"} {
+	for _, ofTheBody := range []string{
+		"Accept-Encoding", "Content-Type", "Content-Length", "Transfer-Encoding", "Range", "Expect",
+	} {
 		header.Del(ofTheBody)
 	}
 	access := pages.Access{Header: header, Reconnect: Reconnect}
@@ -187,7 +191,9 @@ func (o *liveObserver) originSource() *pprof.Client {
 	}
 	// The name may not lead where the load goes.
 	if r.Dialing.Socket != "" || r.Dialing.Resolved != nil || r.Dialing.Proxy != nil {
-		access.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) { return o.endpoint.Routes()[0].Dial(ctx) }
+		access.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return o.endpoint.Routes()[0].Dial(ctx)
+		}
 	}
 	// The URL has been checked.
 	source, _ := pprof.New(r.Origin().String(), access)

@@ -94,7 +94,8 @@ func (p *pairing) analyze(alpha float64) {
 func (p *pairing) showPair(left string) {
 	pairs, goal := p.experiment.Pairs, p.experiment.Goal
 	last := pairs[len(pairs)-1]
-	line := fmt.Sprintf("  pair %2d  %s %-13s %s %-13s %s", len(pairs), p.names[0], last.A.Describe(goal), p.names[1], last.B.Describe(goal), left)
+	line := fmt.Sprintf("  pair %2d  %s %-13s %s %-13s %s",
+		len(pairs), p.names[0], last.A.Describe(goal), p.names[1], last.B.Describe(goal), left)
 	p.log.say("%s", strings.TrimRight(line, " "))
 }
 
@@ -124,13 +125,16 @@ func (p *pairing) warnOfDoubts() (sound bool) {
 		if t := most(trials, func(t *trialResult) bool { return t.Spoiled != "" }); t != nil {
 			log.warn(store.Doubt, "in most trials of %s at %s, %s", name, log.perSecond(x.Rate), t.Spoiled)
 		}
-		if x.Goal == store.MetricCapacity && most(trials, func(t *trialResult) bool { return t.Figures[x.Goal] == 0 }) != nil {
-			log.warn(store.Doubt, "in most trials, %s missed the SLO (%s) even at a tenth of its peak", name, x.Objective)
+		if x.Goal == store.MetricCapacity &&
+			most(trials, func(t *trialResult) bool { return t.Figures[x.Goal] == 0 }) != nil {
+			log.warn(store.Doubt, "in most trials, %s missed the SLO (%s) even at a tenth of its peak",
+				name, x.Objective)
 		}
 	}
 	x.AtCeiling = p.heldCeiling(1)
 	if p.isBeyondCeiling() {
-		log.warn(store.Doubt, "both held --max-rate, so their capacities are not known; compare their latency there with --rate")
+		log.warn(store.Doubt,
+			"both held --max-rate, so their capacities are not known; compare their latency there with --rate")
 		sound = false
 	}
 	return sound

@@ -13,7 +13,10 @@ import (
 )
 
 func pairOf(metric store.Metric, a, b float64) store.Pair {
-	return store.Pair{A: store.Trial{Figures: map[store.Metric]float64{metric: a}}, B: store.Trial{Figures: map[store.Metric]float64{metric: b}}}
+	return store.Pair{
+		A: store.Trial{Figures: map[store.Metric]float64{metric: a}},
+		B: store.Trial{Figures: map[store.Metric]float64{metric: b}},
+	}
 }
 
 func judged(goal store.Metric, pairs []store.Pair) (store.Judgement, *store.Experiment) {
@@ -143,8 +146,13 @@ func TestGates(t *testing.T) {
 	for _, c := range []struct {
 		factor, wobble float64
 		want           gateState
-	}{{0.8, 0.05, gateFailed}, {0.97, 0.01, gateCleared}, {1.5, 0.05, gateCleared}, {0.93, 0.5, gateSuspected}, {1.05, 0.4, gateOpen}} {
-		pairs := series(store.MetricCapacity, 20, func(i float64) (a, b float64) { return 100, 100 * c.factor * (1 + c.wobble*math.Sin(7*i)) })
+	}{
+		{0.8, 0.05, gateFailed}, {0.97, 0.01, gateCleared}, {1.5, 0.05, gateCleared}, {0.93, 0.5, gateSuspected},
+		{1.05, 0.4, gateOpen},
+	} {
+		pairs := series(store.MetricCapacity, 20, func(i float64) (a, b float64) {
+			return 100, 100 * c.factor * (1 + c.wobble*math.Sin(7*i))
+		})
 		if got, change := gates[0].judge(pairs, Alpha); got != c.want {
 			t.Errorf("%+v: %v, with %+v", c, got, change)
 		}

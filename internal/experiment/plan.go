@@ -25,7 +25,8 @@ func Plan(ctx context.Context, dir string, question plan.Options, times float64)
 	case !stored.Loaded():
 		return nil, fmt.Errorf("run %s sent no load; plan from a run of `brunt find` or `brunt run`", stored.ID)
 	case stored.Experiment() != nil && stored.Capacity == nil:
-		return nil, fmt.Errorf("run %s compares two variants; plan from a run of `brunt find` or `brunt run`", stored.ID)
+		return nil, fmt.Errorf("run %s compares two variants; plan from a run of `brunt find` or `brunt run`",
+			stored.ID)
 	case stored.Capacity != nil && stored.Capacity.By != "":
 		return nil, fmt.Errorf("run %s counts connections, and a plan is for a rate", stored.ID)
 	}

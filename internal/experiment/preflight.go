@@ -16,7 +16,9 @@ import (
 )
 
 // dryRun plays one flow for each set of options. Its result is the first that had a failure, or the last.
-func (s *session) dryRun(ctx context.Context, allPlayOptions []script.PlayOptions) (exchanges []script.Exchange, result *load.Result) {
+func (s *session) dryRun(
+	ctx context.Context, allPlayOptions []script.PlayOptions,
+) (exchanges []script.Exchange, result *load.Result) {
 	for _, playOptions := range allPlayOptions {
 		r, more := s.play(ctx, "first requests", load.Plan{Users: 1, Count: 1}, playOptions, nil)
 		exchanges = append(exchanges, more...)
@@ -146,8 +148,8 @@ func (s *session) logIn(ctx context.Context, within time.Duration) {
 	s.awaitLogins(ctx, "logging in", load.Plan{Users: users, Duration: 2 * load.Tick, Pause: pause}, within)
 }
 
-// awaitLogins repeats plan until few of its flows begin with a login, and returns the last result. Logins that happen once would
-// otherwise count against the first steps.
+// awaitLogins repeats plan until few of its flows begin with a login, and returns the last result. Logins that happen
+// once would otherwise count against the first steps.
 func (s *session) awaitLogins(ctx context.Context, title string, plan load.Plan, within time.Duration) *load.Result {
 	const flowsPerLogin = 20
 	scenario := s.setup.Script
@@ -172,14 +174,15 @@ func (s *session) settleSLO() {
 	if s.objective().String() == "" {
 		unloaded := &s.unloaded.OKLatency
 		s.setup.SLO = deriveSLO(unloaded)
-		origin = fmt.Sprintf(", derived from the unloaded median of %s; set your own with --slo", stats.FormatDuration(unloaded.Quantile(0.5)))
+		origin = fmt.Sprintf(", derived from the unloaded median of %s; set your own with --slo",
+			stats.FormatDuration(unloaded.Quantile(0.5)))
 	}
 	s.setup.SLO = withErrorBound(s.setup.SLO)
 	s.log.say("SLO: %s%s.", s.objective(), origin)
 }
 
-// deriveSLO allows five times the unloaded latency, rounded up to 1, 2 or 5 of some power of ten. Below 50 ms a p99 says
-// more about schedulers than about capacity.
+// deriveSLO allows five times the unloaded latency, rounded up to 1, 2 or 5 of some power of ten. Below 50 ms a p99
+// says more about schedulers than about capacity.
 func deriveSLO(unloaded *stats.Histogram) stats.SLO {
 	limit := float64(max(5*unloaded.Quantile(0.5), 2*unloaded.Quantile(0.9), 50*time.Millisecond))
 	power := math.Pow10(int(math.Log10(limit)))
@@ -237,5 +240,6 @@ func (s *session) recover(ctx context.Context, rate float64, within time.Duratio
 }
 
 func (s *session) giveUp(probe *load.Result, advice string) {
-	s.log.halt(store.Unresponsive, "the search ended early, because even single requests now fail (%s). %s", commonestError(probe), advice)
+	s.log.halt(store.Unresponsive, "the search ended early, because even single requests now fail (%s). %s",
+		commonestError(probe), advice)
 }

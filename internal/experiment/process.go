@@ -139,7 +139,8 @@ func (p *process) checkVacant() error {
 		cancel()
 		if err == nil {
 			conn.Close()
-			return fmt.Errorf("something is already listening at %s, and would get the load; stop it first", cmp.Or(route.Socket, route.To.String()))
+			return fmt.Errorf("something is already listening at %s, and would get the load; stop it first",
+				cmp.Or(route.Socket, route.To.String()))
 		}
 	}
 	return nil
@@ -231,7 +232,8 @@ func (p *process) describeListeners() string {
 	for _, l := range p.listeners() {
 		addresses = append(addresses, l.Address.String())
 	}
-	text := fmt.Sprintf("Nothing answers at %s yet; waiting for up to %s.", p.setup.Script.Request.URL.Host, startWithin)
+	text := fmt.Sprintf("Nothing answers at %s yet; waiting for up to %s.",
+		p.setup.Script.Request.URL.Host, startWithin)
 	if addresses != nil {
 		text += fmt.Sprintf(" The service listens at %s: change the URL, or give the service its own arguments after --.",
 			strings.Join(slices.Compact(addresses), " and "))
@@ -251,10 +253,13 @@ func (p *process) lastOutput() string {
 		return ""
 	}
 	lines := strings.Split(strings.ReplaceAll(output, "\t", "    "), "\n")
-	crash := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, "panic: ") || strings.HasPrefix(l, "fatal error: ") })
+	crash := slices.IndexFunc(lines, func(l string) bool {
+		return strings.HasPrefix(l, "panic: ") || strings.HasPrefix(l, "fatal error: ")
+	})
 	usage := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(strings.ToLower(l), "usage") })
 	from := max(len(lines)-maxLines, 0)
-	// A Go crash starts with its cause, and ends with pages of stacks. A mistake in the arguments comes before the usage.
+	// A Go crash starts with its cause, and ends with pages of stacks. A mistake in the arguments comes before the
+	// usage.
 	if crash >= 0 {
 		from = crash
 	} else if usage >= 0 {

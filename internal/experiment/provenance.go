@@ -15,12 +15,18 @@ import (
 
 // keptVariables is all of the environment that a run may hold. GOFLAGS is not
 // among them, since a secret may be linked in with it.
-var keptVariables = []string{"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED"}
+var keptVariables = []string{
+	"GOGC", "GOMEMLIMIT", "GOMAXPROCS", "GODEBUG", "GOEXPERIMENT", "GOAMD64", "GOARM64", "CGO_ENABLED",
+}
 
 // provenanceOf describes the settings and the machine. started is nil for a service that was running already.
 func provenanceOf(ctx context.Context, s *Setup, started *process, observed bool) *store.Provenance {
 	p := &store.Provenance{
-		Settings: store.Settings{TimeoutSeconds: s.Timeout.Seconds(), WarmupSeconds: s.Warmup.Seconds(), Observed: observed},
+		Settings: store.Settings{
+			TimeoutSeconds: s.Timeout.Seconds(),
+			WarmupSeconds:  s.Warmup.Seconds(),
+			Observed:       observed,
+		},
 		Hardware: store.Hardware{System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.NumCPU()},
 	}
 	p.Hardware.CPU, p.Hardware.MemoryBytes = proc.Machine()
@@ -44,7 +50,8 @@ func provenanceOf(ctx context.Context, s *Setup, started *process, observed bool
 func commitOf(ctx context.Context, dir string) (commit string, dirty bool) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	git := exec.CommandContext(ctx, "git", "-C", dir, "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=no")
+	git := exec.CommandContext(ctx, "git", "-C", dir, "--no-optional-locks", "status",
+		"--porcelain=v2", "--branch", "--untracked-files=no")
 	git.WaitDelay = time.Second // a child of its own may outlive it, and hold the pipe
 	status, _ := git.Output()
 	for line := range strings.Lines(string(status)) {

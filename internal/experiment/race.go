@@ -27,8 +27,8 @@ type knob struct {
 	// kinds is the sorts of setting that it is, and resource is the id of the one that it sizes, if that is known.
 	kinds    []rules.Knob
 	resource string
-	// separable says that its one option is settings which each may help alone, as indexes may. They race together, since
-	// each may be too small a gain to see, and are then chosen or left out one by one.
+	// separable says that its one option is settings which each may help alone, as indexes may. They race together,
+	// since each may be too small a gain to see, and are then chosen or left out one by one.
 	separable bool
 	// prepare, if set, must succeed before the knob is tried.
 	prepare func() bool
@@ -211,7 +211,12 @@ func (r *racer) race(k knob, options []option) *runner {
 		r.promising = false
 		for _, runner := range all {
 			if len(runner.leads) > 0 || runner.unfit != "" {
-				r.tried = append(r.tried, store.Attempt{Settings: runner.String(), Trials: max(len(runner.leads), 1), Gain: math.Exp(runner.lead()), Dropped: runner.unfit})
+				r.tried = append(r.tried, store.Attempt{
+					Settings: runner.String(),
+					Trials:   max(len(runner.leads), 1),
+					Gain:     math.Exp(runner.lead()),
+					Dropped:  runner.unfit,
+				})
 			}
 		}
 	}()
@@ -219,7 +224,9 @@ func (r *racer) race(k knob, options []option) *runner {
 	for round := 1; round <= maxRounds && len(field) > 0 && !r.cut; round++ {
 		r.round(k.name, field, round%2 == 0)
 		field = slices.DeleteFunc(field, func(x *runner) bool { return x.unfit != "" || len(x.leads) == 0 })
-		slices.SortStableFunc(field, func(x, y *runner) int { return cmp.Compare(y.lead()-y.handicap, x.lead()-x.handicap) })
+		slices.SortStableFunc(field, func(x, y *runner) int {
+			return cmp.Compare(y.lead()-y.handicap, x.lead()-x.handicap)
+		})
 		if len(field) > 0 {
 			doubt = r.noise() / math.Sqrt(float64(len(field[0].leads)))
 		}
@@ -228,7 +235,8 @@ func (r *racer) race(k knob, options []option) *runner {
 		r.promising = len(field) > 0 && field[0].lead() > minGain+doubt
 		// Half go on, and with them any that the noise could have put behind.
 		keep := (len(field) + 1) / 2
-		for keep < len(field) && round < maxRounds-1 && doubt > minGain && field[0].lead()-field[keep].lead() < 1.5*doubt {
+		for keep < len(field) && round < maxRounds-1 && doubt > minGain &&
+			field[0].lead()-field[keep].lead() < 1.5*doubt {
 			keep++
 		}
 		field = field[:keep]
@@ -241,7 +249,8 @@ func (r *racer) race(k knob, options []option) *runner {
 	}
 	winner := field[0]
 	for _, x := range all {
-		if x == winner || winner.largestEqual != nil && slices.Contains(k.kinds, rules.SizeKnob) && x.unfit == "" && len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
+		if x == winner || winner.largestEqual != nil && slices.Contains(k.kinds, rules.SizeKnob) && x.unfit == "" &&
+			len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
 			winner.largestEqual = x.option
 		}
 	}

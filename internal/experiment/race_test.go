@@ -46,7 +46,10 @@ func TestTheSearchNearsTheBestInAFewTrials(t *testing.T) {
 			return score{value: math.Log(poolThenCollector(c)) + 0.04*random.NormFloat64()}, true
 		}}
 		// The collector comes first, when it makes no difference yet.
-		r.search([]knob{knobOf("GOGC", true, 200, 400, 800, 1600), knobOf("POOL", true, 8, 16, 32, 64), knobOf("IDLE", false, 1, 2)})
+		r.search([]knob{
+			knobOf("GOGC", true, 200, 400, 800, 1600), knobOf("POOL", true, 8, 16, 32, 64),
+			knobOf("IDLE", false, 1, 2),
+		})
 		if poolThenCollector(r.best) > 0.9*best {
 			near++
 		}
@@ -80,7 +83,10 @@ func TestUnfitOptionsNeverWinAndTimeEndsTheSearch(t *testing.T) {
 }
 
 func TestSeparableSettingsRaceTogetherAndThenAlone(t *testing.T) {
-	indexes := knob{name: "indexes", likely: true, separable: true, options: []option{{variable("A", "1"), variable("B", "1"), variable("C", "1")}}}
+	indexes := knob{
+		name: "indexes", likely: true, separable: true,
+		options: []option{{variable("A", "1"), variable("B", "1"), variable("C", "1")}},
+	}
 	for name, tc := range map[string]struct {
 		gains map[string]float64
 		want  string
@@ -103,12 +109,17 @@ func TestSeparableSettingsRaceTogetherAndThenAlone(t *testing.T) {
 }
 
 func TestApportionDropsWhatAddsNothing(t *testing.T) {
-	r := &racer{best: choice{"A": {variable("A", "4")}, "B": {variable("B", "2")}, "C": {variable("C", "9")}}, try: func(c choice) (score, bool) {
+	r := &racer{best: choice{
+		"A": {variable("A", "4")}, "B": {variable("B", "2")}, "C": {variable("C", "9")},
+	}, try: func(c choice) (score, bool) {
 		a := valueOf(c, "A", 1)
-		return score{value: math.Log(a * valueOf(c, "B", 1)), figures: map[store.Metric]float64{store.MetricMemory: 1 + a}}, true
+		return score{
+			value: math.Log(a * valueOf(c, "B", 1)), figures: map[store.Metric]float64{store.MetricMemory: 1 + a},
+		}, true
 	}}
 	shares := r.attributeGain(2)
-	if got := fmt.Sprintf("%v %.2f %.2f %.1f", r.best.settings(), shares[0].Share, shares[1].Share, shares[0].Costs[store.MetricMemory]); got != "A=4 B=2 0.67 0.33 1.5" {
+	if got := fmt.Sprintf("%v %.2f %.2f %.1f", r.best.settings(), shares[0].Share, shares[1].Share,
+		shares[0].Costs[store.MetricMemory]); got != "A=4 B=2 0.67 0.33 1.5" {
 		t.Error(got)
 	}
 }

@@ -70,7 +70,8 @@ func (s *session) warnOfUnjudged(r *load.Result) {
 func (s *session) noteStreamCap(r *load.Result) {
 	if r.StreamCapped() {
 		share := 1 - r.Service.Mean().Seconds()/r.Outcomes().Latency.Mean().Seconds()
-		s.log.run.Findings = append(s.log.run.Findings, rules.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
+		s.log.run.Findings = append(s.log.run.Findings,
+			rules.StreamCap(int(r.StreamLimit), r.Connections, max(share, 0)))
 	}
 }
 
@@ -94,10 +95,12 @@ func (s *session) recordReplay() {
 		s.log.warn(store.Doubt, "%s", read.Err)
 	}
 	if read.Bad > 0 {
-		s.log.warn(store.Doubt, "lines of the log that could not be read: %s (%s)", formatCount(read.Bad), strings.Join(read.Problems, "; "))
+		s.log.warn(store.Doubt, "lines of the log that could not be read: %s (%s)",
+			formatCount(read.Bad), strings.Join(read.Problems, "; "))
 	}
 	if read.Late > 0 {
-		s.log.warn(store.Doubt, "requests so far out of order in the log that they were sent late: %s", formatCount(read.Late))
+		s.log.warn(store.Doubt, "requests so far out of order in the log that they were sent late: %s",
+			formatCount(read.Late))
 	}
 	if read.Skipped > 0 {
 		s.log.note("Requests left out for their method: %s. --methods names those to send.", formatCount(read.Skipped))

@@ -55,7 +55,9 @@ type observation struct {
 }
 
 // observe runs plan while recording the target, which it profiles in each of the spans. Those are in order.
-func (s *session) observe(ctx context.Context, title string, plan load.Plan, patience patience, spans ...span) observation {
+func (s *session) observe(
+	ctx context.Context, title string, plan load.Plan, patience patience, spans ...span,
+) observation {
 	if len(spans) == 0 {
 		return observation{result: s.load(ctx, title, plan, nil)}
 	}

@@ -19,10 +19,15 @@ func TestADiagnosisOfLoginsWarns(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has a process to observe")
 	}
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Millisecond) }))
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		time.Sleep(10 * time.Millisecond)
+	}))
 	defer server.Close()
 	for users, want := range map[int]bool{2: false, 10_000: true} {
-		setup := Setup{Script: usersWhoLogIn(t, server.URL, users), Connections: 2, Timeout: time.Minute, Observe: ObserveConfig{PID: os.Getpid()}, Reporter: nobody{}}
+		setup := Setup{
+			Script: usersWhoLogIn(t, server.URL, users), Connections: 2, Timeout: time.Minute,
+			Observe: ObserveConfig{PID: os.Getpid()}, Reporter: nobody{},
+		}
 		run, err := Run(t.Context(), setup, Shape{Duration: 2 * time.Second})
 		if err != nil {
 			t.Fatal(err)
@@ -58,16 +63,22 @@ func TestAFailureOutsideTheTraceIsAdmitted(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if run.SLO.Met || run.Overloaded == admitted || strings.Contains(strings.Join(run.Notes, " "), missedStall) != admitted {
+		if run.SLO.Met || run.Overloaded == admitted ||
+			strings.Contains(strings.Join(run.Notes, " "), missedStall) != admitted {
 			t.Errorf("one in %d failing: diagnosed as too slow: %v; notes %q", oneIn, run.Overloaded, run.Notes)
 		}
 	}
 }
 
 func TestAFlowCapBoundsTheUsers(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(20 * time.Millisecond) }))
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		time.Sleep(20 * time.Millisecond)
+	}))
 	defer server.Close()
-	setup := Setup{Script: usersWhoLogIn(t, server.URL, 1), Connections: 100, Threads: 1, Timeout: time.Minute, NoObserve: true, Reporter: nobody{}}
+	setup := Setup{
+		Script: usersWhoLogIn(t, server.URL, 1), Connections: 100, Threads: 1, Timeout: time.Minute, NoObserve: true,
+		Reporter: nobody{},
+	}
 	s, err := openSession(t.Context(), "find", setup, 500)
 	if err != nil {
 		t.Fatal(err)

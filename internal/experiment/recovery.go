@@ -39,7 +39,8 @@ func degradation(now, usual load.Moment) (store.Degradation, string) {
 	case above(now.Degraded, usual.Degraded):
 		return store.Degraded, stats.FormatShare(float64(now.Degraded)/ended(now)) + " of replies were degraded"
 	case meanWait(now) > 2*meanWait(usual)+slack:
-		return store.Slow, fmt.Sprintf("a request took %s on average, against %s before", stats.FormatDuration(meanWait(now)), stats.FormatDuration(meanWait(usual)))
+		return store.Slow, fmt.Sprintf("a request took %s on average, against %s before",
+			stats.FormatDuration(meanWait(now)), stats.FormatDuration(meanWait(usual)))
 	}
 	return "", ""
 }
@@ -70,7 +71,8 @@ func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *st
 		} else if degradedSince < 0 {
 			degradedSince = tick
 		}
-		if tick == well || tick-degradedSince >= hiccup || degraded != store.Slow && (degradedSince-well < wellFor || outage(now, usual)) {
+		if tick == well || tick-degradedSince >= hiccup ||
+			degraded != store.Slow && (degradedSince-well < wellFor || outage(now, usual)) {
 			well = tick + 1
 		}
 	}

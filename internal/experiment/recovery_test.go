@@ -12,7 +12,11 @@ import (
 func TestRecovery(t *testing.T) {
 	const ms = time.Millisecond
 	// A letter is half a second.
-	kinds := map[rune]load.Moment{'.': {OK: 10, Waited: 50 * ms}, 'x': {OK: 5, NotOK: 5, Waited: 25 * ms}, 'e': {OK: 9, NotOK: 1, Waited: 45 * ms}, 'd': {OK: 10, Degraded: 9, Waited: 50 * ms}, 's': {OK: 10, Waited: 5000 * ms}}
+	kinds := map[rune]load.Moment{
+		'.': {OK: 10, Waited: 50 * ms}, 'x': {OK: 5, NotOK: 5, Waited: 25 * ms},
+		'e': {OK: 9, NotOK: 1, Waited: 45 * ms}, 'd': {OK: 10, Degraded: 9, Waited: 50 * ms},
+		's': {OK: 10, Waited: 5000 * ms},
+	}
 	for story, want := range map[string]string{
 		"....................": "0",
 		"xxx.................": "1.5",
@@ -38,7 +42,8 @@ func TestRecovery(t *testing.T) {
 				all[100+5*i+tick] = kinds[letter]
 			}
 		}
-		if r := all.recovery(100, 100+5*len(story), load.Moment{OK: 1000, Waited: 5000 * ms}, 100); r != nil && r.Seconds != nil {
+		if r := all.recovery(100, 100+5*len(story), load.Moment{OK: 1000, Waited: 5000 * ms},
+			100); r != nil && r.Seconds != nil {
 			got = fmt.Sprint(*r.Seconds)
 		} else if r != nil {
 			got = string(r.Still)

@@ -41,7 +41,8 @@ func Run(ctx context.Context, setup Setup, shape Shape) (*store.Run, error) {
 	}
 	byStreams := highest == 0 && setup.Script.Multiplexed() && setup.Script.Unit != script.Flows
 	if byStreams && int64(setup.Connections)*int64(setup.HTTP2.Streams) > load.MaxFlows {
-		return nil, InputError{fmt.Errorf("-c times --streams is more than the limit of %d requests at once", load.MaxFlows)}
+		return nil, InputError{fmt.Errorf("-c times --streams is more than the limit of %d requests at once",
+			load.MaxFlows)}
 	}
 	s, err := openSession(ctx, command, setup, highest)
 	if err != nil {
@@ -95,14 +96,16 @@ func diagnoseRun(ctx context.Context, s *session, seen observation, window time.
 		s.diagnoser.diagnose(ctx, nil, recorded, false)
 		// These would blame the ways in which the service was observed.
 		s.log.run.Notes, s.log.run.Unchecked = []string{}, nil
-		s.log.warn(store.PartialDiagnosis, "the diagnosis is partial: the service died while it was observed. %s", afterDeath)
+		s.log.warn(store.PartialDiagnosis, "the diagnosis is partial: the service died while it was observed. %s",
+			afterDeath)
 	case recorded != nil && result.Sent > result.Errors[load.Refused]:
 		if s.observer.Subjects()[0].Pprof != nil {
 			noteProfiling(s.log, window, seen.lookedAgain)
 		}
 		s.diagnoser.diagnose(ctx, nil, recorded, sawOverload(s, result, recorded))
 	case s.isObserved() && crashed:
-		s.log.warn(store.PartialDiagnosis, "there is no diagnosis: the service died before it was observed. %s", afterDeath)
+		s.log.warn(store.PartialDiagnosis, "there is no diagnosis: the service died before it was observed. %s",
+			afterDeath)
 	case s.isObserved() && result.OK > 0 && s.log.stop == "":
 		s.log.note("The run was too short for a diagnosis, which needs 2 s of load.")
 	}
@@ -158,7 +161,8 @@ func describeLoad(s *session, plan load.Plan) string {
 	shape := count(s.setup.Connections, "connection")
 	switch {
 	case s.setup.Script.Replay != nil:
-		shape = fmt.Sprintf("at %s times its own speed, on up to %s", stats.FormatNumber(s.setup.Script.Replay.Speed), shape)
+		shape = fmt.Sprintf("at %s times its own speed, on up to %s",
+			stats.FormatNumber(s.setup.Script.Replay.Speed), shape)
 	case plan.Varying():
 		shape = fmt.Sprintf("%s, at %s on average", count(len(plan.Stages), "stage"), s.log.perSecond(plan.Rate))
 	case plan.Open():

@@ -62,7 +62,8 @@ func (p *schedule) usualLength(phase search.Phase, rate float64) time.Duration {
 	case search.Bisect:
 		length = max(1500*time.Millisecond, s.timeToSend(2*samples, rate, longestBisect))
 	case search.Confirm:
-		length = max(min(defaultHold, cmp.Or(p.settings.Hold, defaultHold)), s.timeToSend(3*samples, rate, maxStepLength))
+		length = max(min(defaultHold, cmp.Or(p.settings.Hold, defaultHold)),
+			s.timeToSend(3*samples, rate, maxStepLength))
 	case search.Hold:
 		length = p.settings.Hold
 	}
@@ -87,7 +88,8 @@ func (p *schedule) cost(phase search.Phase, rate float64) time.Duration {
 	return p.length(phase, rate) + p.session.rampTime() + stepOverhead
 }
 
-// hasTimeFor reports whether there is time for a step of some length. A short step must leave time to confirm the answer.
+// hasTimeFor reports whether there is time for a step of some length. A short step must leave time to confirm the
+// answer.
 func (p *schedule) hasTimeFor(phase search.Phase, rate float64, cost time.Duration, need search.Need) bool {
 	if phase == search.Bracket || phase == search.Bisect {
 		cost += min(p.settings.Budget/8, defaultHold) + p.session.rampTime()

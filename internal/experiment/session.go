@@ -90,7 +90,8 @@ func (s *session) open(ctx context.Context) error {
 		s.log.note(text, scenario.Request.URL.Host, strings.Join(others, ", "))
 	}
 	if scenario.Unlisted {
-		s.log.note("Only the first %d steps and flows have results of their own; the rest count in the whole.", load.MaxParts)
+		s.log.note("Only the first %d steps and flows have results of their own; the rest count in the whole.",
+			load.MaxParts)
 	}
 	if err := s.openCollaborators(ctx); err != nil {
 		s.service.Close()
@@ -166,7 +167,9 @@ func (s *session) secrets() *redact.Secrets {
 }
 
 // load plays plan with the script's usual flows.
-func (s *session) load(ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool) *load.Result {
+func (s *session) load(
+	ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool,
+) *load.Result {
 	scenario := s.setup.Script
 	plan.Poisson, plan.Seed = scenario.Poisson, scenario.Seed
 	if s.steady && scenario.Span > 0 {

@@ -53,7 +53,14 @@ const (
 
 func targetOf(s *script.Script) store.Target {
 	r := s.Request
-	t := store.Target{URL: s.Shown, Headers: r.ShownHeaders(), BodyBytes: len(r.Body), HTTP2: r.HTTP2, File: s.File, Digest: s.Digest}
+	t := store.Target{
+		URL:       s.Shown,
+		Headers:   r.ShownHeaders(),
+		BodyBytes: len(r.Body),
+		HTTP2:     r.HTTP2,
+		File:      s.File,
+		Digest:    s.Digest,
+	}
 	if s.File == "" {
 		t.Method = r.EffectiveMethod()
 	}
@@ -86,18 +93,21 @@ func (s *Setup) explainRoom() string {
 		return "brunt may open no more files; raise `ulimit -n` to go higher"
 	}
 	w := s.tightestWorker()
-	return fmt.Sprintf("the worker %s may open only %d connections, and all have equal shares; raise its `ulimit -n`", w.Name, w.Room)
+	return fmt.Sprintf("the worker %s may open only %d connections, and all have equal shares; raise its `ulimit -n`",
+		w.Name, w.Room)
 }
 
 // shareEvenly keeps any worker from having fewer connections or users for as many starts and rows.
 func (s *Setup) shareEvenly(log *Log) error {
 	asked, workers := s.Connections, s.generators()
 	if asked > 0 && asked < workers {
-		return InputError{fmt.Errorf("-c %d is for all workers together, and leaves some of the %d with none", asked, workers)}
+		return InputError{fmt.Errorf("-c %d is for all workers together, and leaves some of the %d with none",
+			asked, workers)}
 	}
 	s.Connections -= asked % workers
 	if s.Connections != asked {
-		log.warn(store.Routine, "-c %d was taken as %d, so that the %d workers have equal shares", asked, s.Connections, workers)
+		log.warn(store.Routine, "-c %d was taken as %d, so that the %d workers have equal shares",
+			asked, s.Connections, workers)
 	}
 	return nil
 }
@@ -135,7 +145,8 @@ func (s *Setup) chooseConnections(rate float64, log *Log) (users int) {
 	case s.Connections > room && s.Fleet != nil:
 		log.warn(store.Doubt, "-c %d is too many: %s", s.Connections, s.explainRoom())
 	case s.Connections > room:
-		log.warn(store.Doubt, "-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`", s.Connections, limit)
+		log.warn(store.Doubt, "-c %d needs more file descriptors than this process may open (%d); raise `ulimit -n`",
+			s.Connections, limit)
 	case s.Connections > 0:
 	case rate > 0:
 		s.Connections = min(usual, room)

@@ -37,7 +37,8 @@ func steady(capacity float64) func(time.Duration) float64 {
 	return func(time.Duration) float64 { return capacity }
 }
 
-// varying changes the capacity at random every second, by about a share of it, and keeps part of each change for the next.
+// varying changes the capacity at random every second, by about a share of it, and keeps part of each change for the
+// next.
 func varying(capacity, share float64, seed uint64) func(time.Duration) float64 {
 	random := rand.New(rand.NewPCG(seed, 7))
 	levels := []float64{random.NormFloat64()}
@@ -56,7 +57,10 @@ func (s *simulated) session(t *testing.T, log *Log, slo string, maxRate float64,
 		t.Fatal(err)
 	}
 	s.random, s.born = rand.New(rand.NewPCG(seed, 1)), time.Now()
-	setup := Setup{Script: target, SLO: mustSLO(t, slo), Connections: OpenConnections, Timeout: 10 * time.Second, Reporter: log.reporter}
+	setup := Setup{
+		Script: target, SLO: mustSLO(t, slo), Connections: OpenConnections, Timeout: 10 * time.Second,
+		Reporter: log.reporter,
+	}
 	session := newSession(log, setup, maxRate)
 	session.service, session.generator = s, s
 	return session
@@ -113,7 +117,9 @@ func (s *simulated) count(tallies []*load.Tally, took time.Duration) {
 	}
 }
 
-func (s *simulated) Play(ctx context.Context, plan load.Plan, playOptions script.PlayOptions, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
+func (s *simulated) Play(
+	ctx context.Context, plan load.Plan, playOptions script.PlayOptions, watch func(*load.Progress) bool,
+) (*load.Result, []script.Exchange) {
 	if s.onPlay != nil {
 		s.onPlay()
 	}
@@ -177,7 +183,9 @@ func (s *simulated) Play(ctx context.Context, plan load.Plan, playOptions script
 		if now > origin && now <= end {
 			r.RecordTick(now-origin, int64(len(inFlight)))
 		}
-		progress := &load.Progress{Plan: plan, Elapsed: now - origin, Total: &r.Tally, Recent: recent, Outstanding: int64(len(inFlight))}
+		progress := &load.Progress{
+			Plan: plan, Elapsed: now - origin, Total: &r.Tally, Recent: recent, Outstanding: int64(len(inFlight)),
+		}
 		if !watch(progress) && !r.CutShort && now < end {
 			r.CutShort, end = true, now
 		}

@@ -101,7 +101,8 @@ func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool)
 			trial.Throughput = step.OKRate
 		}
 	}
-	r.credentialsRefused = s.recover(ctx, r.search.Passed, min(recoverWithin, max(r.schedule.searchTimeLeft(), time.Second)))
+	r.credentialsRefused = s.recover(ctx, r.search.Passed,
+		min(recoverWithin, max(r.schedule.searchTimeLeft(), time.Second)))
 	return trial, !s.stopped(ctx)
 }
 
@@ -125,15 +126,20 @@ func (r *rateStepper) meterCPU(phase search.Phase) func() float64 {
 
 func isOnErrors(c check) bool { return c.condition.Metric == stats.Errors }
 
-// easeIn follows a failure. A target that sat idle while it recovered has emptied its pools and caches, and would stumble
-// at a rate that it can keep up.
+// easeIn follows a failure. A target that sat idle while it recovered has emptied its pools and caches, and would
+// stumble at a rate that it can keep up.
 func (r *rateStepper) easeIn(rate float64) {
 	const length = 4 * load.Tick
 	steps := r.steps.steps
 	followsFailure := len(steps) > 0 && steps[len(steps)-1].Verdict != store.Pass
 	// A flow with pauses has a warm-up of its own in every step.
 	if followsFailure && r.search.Passed > 0 && r.session.rampTime() == 0 && !r.session.stopped(r.ctx) {
-		plan := load.Plan{Rate: 0.8 * min(rate, r.search.Passed), Duration: length, ReleaseIdle: true, ErrorBudget: load.MaxFlows}
+		plan := load.Plan{
+			Rate:        0.8 * min(rate, r.search.Passed),
+			Duration:    length,
+			ReleaseIdle: true,
+			ErrorBudget: load.MaxFlows,
+		}
 		r.session.load(r.ctx, "easing in", plan, nil)
 	}
 }
@@ -143,10 +149,12 @@ func (r *rateStepper) easeIn(rate float64) {
 func (r *rateStepper) sample(phase search.Phase, rate float64) *load.Result {
 	const maxDoublings = 2
 	s := r.session
-	title := fmt.Sprintf("%s at %s (about %s)", phase, s.log.perSecond(rate), describeTimeLeft(r.schedule.estimate(phase, rate)))
+	title := fmt.Sprintf("%s at %s (about %s)",
+		phase, s.log.perSecond(rate), describeTimeLeft(r.schedule.estimate(phase, rate)))
 	plan := load.Plan{Rate: rate, Duration: r.schedule.length(phase, rate)}
 	result := s.loadUntilDoomed(r.ctx, title, plan)
-	mayRepeat := phase != search.Hold && r.schedule.hasTimeFor(phase, rate, 2*plan.Duration+s.rampTime(), search.Optional)
+	mayRepeat := phase != search.Hold &&
+		r.schedule.hasTimeFor(phase, rate, 2*plan.Duration+s.rampTime(), search.Optional)
 	if mayRepeat && r.isBacklogUnclear(result) {
 		plan.Duration *= 2
 		result = s.loadUntilDoomed(r.ctx, title, plan)
@@ -173,8 +181,8 @@ func (r *rateStepper) sample(phase search.Phase, rate float64) *load.Result {
 	return result
 }
 
-// isBacklogUnclear reports whether a scenario's load met the SLO, and fell behind by no more than its mix of flows could
-// explain. A run of costly flows at the end of a short step looks like a growing backlog.
+// isBacklogUnclear reports whether a scenario's load met the SLO, and fell behind by no more than its mix of flows
+// could explain. A run of costly flows at the end of a short step looks like a growing backlog.
 func (r *rateStepper) isBacklogUnclear(result *load.Result) bool {
 	s := r.session
 	if s.setup.Script.Plain() || !result.BacklogGrew() || result.CutShort || s.objective().missed(result) != "" {
@@ -198,8 +206,8 @@ func (r *rateStepper) unclearChecks(result *load.Result) []check {
 }
 
 // tolerates reports whether a step passes in spite of unclear misses. It does if lower rates had as many. A step that
-// only steers the search also gets the benefit of the doubt, but for slow requests near the limit, which are likely to be
-// the load's doing.
+// only steers the search also gets the benefit of the doubt, but for slow requests near the limit, which are likely to
+// be the load's doing.
 func (r *rateStepper) tolerates(phase search.Phase, unclear []check, result *load.Result) bool {
 	return !slices.ContainsFunc(unclear, func(c check) bool {
 		_, isUsual := r.background.explains(c, result)

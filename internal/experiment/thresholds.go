@@ -24,17 +24,29 @@ func (t Thresholds) crossings(v *diagnose.Vitals) (crossed []store.Alert) {
 		top := v.CPU[0]
 		crossed = append(crossed, store.Alert{
 			Kind: "function", Value: top.Value, Threshold: t.FunctionShare, Site: top.Site,
-			Text: fmt.Sprintf("%s takes %s %s, most of it at %s", top.Function, stats.FormatShare(top.Value), ofCPU, top.Site),
+			Text: fmt.Sprintf("%s takes %s %s, most of it at %s",
+				top.Function, stats.FormatShare(top.Value), ofCPU, top.Site),
 		})
 	}
 	if v.Cores >= t.MinCores && v.GCShare > t.GCShare {
-		crossed = append(crossed, store.Alert{Kind: "gc", Value: v.GCShare, Threshold: t.GCShare, Text: fmt.Sprintf("garbage collection takes %s %s", stats.FormatShare(v.GCShare), ofCPU)})
+		crossed = append(crossed, store.Alert{
+			Kind:      "gc",
+			Value:     v.GCShare,
+			Threshold: t.GCShare,
+			Text:      fmt.Sprintf("garbage collection takes %s %s", stats.FormatShare(v.GCShare), ofCPU),
+		})
 	}
 	if v.Goroutines > float64(t.Goroutines) {
-		alert := store.Alert{Kind: "goroutines", Value: v.Goroutines, Threshold: float64(t.Goroutines), Text: fmt.Sprintf("there are %s goroutines", stats.FormatNumber(v.Goroutines))}
+		alert := store.Alert{
+			Kind:      "goroutines",
+			Value:     v.Goroutines,
+			Threshold: float64(t.Goroutines),
+			Text:      fmt.Sprintf("there are %s goroutines", stats.FormatNumber(v.Goroutines)),
+		}
 		if len(v.Waiting) > 0 {
 			alert.Site = v.Waiting[0].Site
-			alert.Text += fmt.Sprintf(", %s of them at %s", stats.FormatNumber(v.Waiting[0].Value), alert.Site.Describe())
+			alert.Text += fmt.Sprintf(", %s of them at %s",
+				stats.FormatNumber(v.Waiting[0].Value), alert.Site.Describe())
 		}
 		crossed = append(crossed, alert)
 	}

@@ -9,7 +9,9 @@ import (
 )
 
 func TestAlarm(t *testing.T) {
-	a := newAlarm(Thresholds{FunctionShare: 0.5, GCShare: 0.25, MinCores: 0.25, Goroutines: 100, Quiet: 10 * time.Minute})
+	a := newAlarm(Thresholds{
+		FunctionShare: 0.5, GCShare: 0.25, MinCores: 0.25, Goroutines: 100, Quiet: 10 * time.Minute,
+	})
 	hot := []diagnose.Amount{{Value: 0.9}}
 	for _, step := range []struct {
 		minute int

@@ -43,8 +43,12 @@ func TestPeakIsTakenOnceAllUsersAreSetUp(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	setup := Setup{Script: usersWhoLogIn(t, server.URL, 60), Connections: 2, Timeout: time.Minute, NoObserve: true, Reporter: nobody{}}
-	s, err := openSide(t.Context(), newLog("ab", store.Target{}, nobody{}), setup, Trials{Length: load.Tick}.withDefaults(), "A")
+	setup := Setup{
+		Script: usersWhoLogIn(t, server.URL, 60), Connections: 2, Timeout: time.Minute, NoObserve: true,
+		Reporter: nobody{},
+	}
+	s, err := openSide(t.Context(), newLog("ab", store.Target{}, nobody{}),
+		setup, Trials{Length: load.Tick}.withDefaults(), "A")
 	if err != nil {
 		t.Fatal(err)
 	}

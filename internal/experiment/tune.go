@@ -21,7 +21,8 @@ type Tuning struct {
 	MaxMemory int64
 	// TryIndexes is leave to create and drop indexes in the databases that are observed.
 	TryIndexes bool
-	// FindFirst, if not nil, is a search for the baseline's capacity that comes before the budget, and gives the diagnosis.
+	// FindFirst, if not nil, is a search for the baseline's capacity that comes before the budget, and gives the
+	// diagnosis.
 	FindFirst *Search
 }
 
@@ -122,7 +123,8 @@ func (t *tuner) tune(ctx context.Context) error {
 	for _, k := range knobs {
 		names = append(names, k.name)
 	}
-	t.log.say("Plan: for %s, try %s; then confirm the best on fresh trials. %s.", goal, strings.Join(names, ", "), t.trials.describeTimeLeft())
+	t.log.say("Plan: for %s, try %s; then confirm the best on fresh trials. %s.",
+		goal, strings.Join(names, ", "), t.trials.describeTimeLeft())
 
 	r := t.race(ctx, knobs)
 	r.try = func(c choice) (score, bool) { return t.trials.score(ctx, c, confirmingTrials) }

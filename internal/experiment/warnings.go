@@ -23,7 +23,8 @@ func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings [
 		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: "+
 			"send credentials with -H @file, and pin the status with --expect-status 200", share(redirects-explained))
 	}
-	if n := r.Status[401] + r.Status[403]; n > 0 && r.Errors[load.BadStatus] > 0 && !expected.Has(401) && !expected.Has(403) {
+	if n := r.Status[401] +
+		r.Status[403]; n > 0 && r.Errors[load.BadStatus] > 0 && !expected.Has(401) && !expected.Has(403) {
 		add("%s of requests were refused with 401 or 403. Send credentials with -H @file, and check that they last the whole run", share(n))
 	}
 	if n := r.Status[429]; n > 0 {
@@ -39,7 +40,8 @@ func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings [
 		add("these figures break Little's law, so don't rely on them: %.3g requests were outstanding on average, but rate × mean latency is %.3g", counted, predicted)
 	}
 	if need := slo.Samples(); len(slo) > 0 && r.Scheduled < need && r.OK > 0 && !r.CutShort && !r.Interrupted {
-		add("the requests are too few to judge this SLO: it needs at least %d, and had %d. Run for longer", need, r.Scheduled)
+		add("the requests are too few to judge this SLO: it needs at least %d, and had %d. Run for longer",
+			need, r.Scheduled)
 	}
 	return warnings
 }

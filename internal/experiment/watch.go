@@ -28,12 +28,17 @@ func Watch(ctx context.Context, v WatchConfig) error {
 	if err != nil {
 		return err
 	}
-	v.Reporter.Say(fmt.Sprintf("Watching %s: a CPU profile for %s of every %s, a duty of %s.", nameAll(subjects), v.Sample, v.Every, stats.FormatShare(v.Sample.Seconds()/v.Every.Seconds())))
+	v.Reporter.Say(fmt.Sprintf("Watching %s: a CPU profile for %s of every %s, a duty of %s.",
+		nameAll(subjects), v.Sample, v.Every, stats.FormatShare(v.Sample.Seconds()/v.Every.Seconds())))
 	v.Reporter.Say(fmt.Sprintf("Alerting on one function above %s of the CPU, the collector above %s, or more than %s goroutines.",
 		stats.FormatShare(v.Thresholds.FunctionShare), stats.FormatShare(v.Thresholds.GCShare), stats.FormatNumber(float64(v.Thresholds.Goroutines))))
 	var watched []*watchedProcess
 	for _, subject := range subjects {
-		watched = append(watched, &watchedProcess{subject: subject, alarm: newAlarm(v.Thresholds), restarted: subject.Remember(ctx)})
+		watched = append(watched, &watchedProcess{
+			subject:   subject,
+			alarm:     newAlarm(v.Thresholds),
+			restarted: subject.Remember(ctx),
+		})
 	}
 	// The clock starts after each round, so that a slow round can't raise the duty.
 	for {

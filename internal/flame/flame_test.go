@@ -18,7 +18,8 @@ func sample(value float64, calls string) evidence.Sample {
 }
 
 func TestBuild(t *testing.T) {
-	tree, _ := json.Marshal(Build([]evidence.Sample{sample(1, "main a"), sample(2, "main b"), sample(4, "main")}, []evidence.Sample{sample(5, "main gone")}))
+	tree, _ := json.Marshal(Build([]evidence.Sample{sample(1, "main a"), sample(2, "main b"), sample(4, "main")},
+		[]evidence.Sample{sample(5, "main gone")}))
 	if want := `{"n":"all","v":7,"b":5,"c":[{"n":"main","v":7,"b":5,"c":[{"n":"b","v":2},{"n":"a","v":1},{"n":"gone","v":0,"b":5}]}]}`; string(tree) != want {
 		t.Errorf("%s", tree)
 	}
@@ -29,7 +30,8 @@ func TestSmallestAreDroppedAndTotalsKept(t *testing.T) {
 	for i := range 3 * maxNodes {
 		samples = append(samples, sample(float64(i+1), fmt.Sprint("f", i)))
 	}
-	if root := Build(samples, nil); len(root.Children) != maxNodes || root.Value != evidence.Sum(samples) || root.Children[0].Value != 3*maxNodes {
+	if root := Build(samples, nil); len(root.Children) != maxNodes || root.Value != evidence.Sum(samples) ||
+		root.Children[0].Value != 3*maxNodes {
 		t.Errorf("%d children of %g", len(root.Children), root.Value)
 	}
 }

@@ -33,7 +33,8 @@ func TestAllowList(t *testing.T) {
 
 func checkRule(t *testing.T, rule string) {
 	var list AllowList
-	if list.Add(rule) == nil && list.Allows(script.Destination{Host: "other.invalid", Port: 80}) && !strings.Contains(strings.ToLower(rule), "invalid") {
+	if list.Add(rule) == nil && list.Allows(script.Destination{Host: "other.invalid", Port: 80}) &&
+		!strings.Contains(strings.ToLower(rule), "invalid") {
 		t.Fatalf("%q allows a host that it doesn't name", rule)
 	}
 	if n, ok := decodeEvent([]byte(rule)); ok && !bytes.Equal(n.encode(), []byte(rule)) {

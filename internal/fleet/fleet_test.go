@@ -143,7 +143,8 @@ func TestThreeProcessesSendTheScheduledCountAndMergeExactly(t *testing.T) {
 		}
 		return true
 	})
-	if paths, requests := service.take(); paths != 1000 || requests != 1000 || r.Counts != (load.Counts{Scheduled: 1000, Sent: 1000, OK: 1000}) || r.Window != 2*time.Second || ticks < 19 {
+	if paths, requests := service.take(); paths != 1000 || requests != 1000 ||
+		r.Counts != (load.Counts{Scheduled: 1000, Sent: 1000, OK: 1000}) || r.Window != 2*time.Second || ticks < 19 {
 		t.Fatalf("%d requests for %d paths in %d ticks; %+v in %s", requests, paths, ticks, r.Counts, r.Window)
 	}
 	var inOne stats.Histogram
@@ -166,7 +167,8 @@ func TestThreeProcessesSendTheScheduledCountAndMergeExactly(t *testing.T) {
 func TestEveryKindOfPlanIsDealtOutWhole(t *testing.T) {
 	service := newTarget(t)
 	f := reserved(t, serve(t, 3, "127.0.0.0/8"), 3)
-	job := must(f.Open(t.Context(), must(script.FromURL(t.Context(), service.URL+"/{{seq}}", script.Options{Travels: true})), someSizes, 0))
+	job := must(f.Open(t.Context(),
+		must(script.FromURL(t.Context(), service.URL+"/{{seq}}", script.Options{Travels: true})), someSizes, 0))
 	for want, plan := range map[int]load.Plan{
 		1: {Users: 1, Count: 1}, 2: {Users: 9, Count: 2}, 50: {Users: 2, Count: 50}, 100: {Users: 7, Count: 100},
 		4: {Rate: 10, Duration: 400 * time.Millisecond}, 31: {Rate: 200, Count: 31}, 32: {Rate: 200, Count: 32, Poisson: true},
@@ -174,12 +176,15 @@ func TestEveryKindOfPlanIsDealtOutWhole(t *testing.T) {
 	} {
 		plan.Timeout = time.Minute
 		r, _ := job.Play(t.Context(), plan, script.PlayOptions{}, nil)
-		if paths, requests := service.take(); paths != want || requests != want || r.OK != uint64(want) || r.Lost() != "" {
+		if paths, requests := service.take(); paths != want || requests != want || r.OK != uint64(want) ||
+			r.Lost() != "" {
 			t.Errorf("%+v: %d requests for %d paths; %+v %s", plan, requests, paths, r.Counts, r.Lost())
 		}
 	}
-	r, _ := job.Play(t.Context(), load.Plan{Rate: 100, Duration: time.Hour, Timeout: time.Minute}, script.PlayOptions{}, func(p *load.Progress) bool { return p.Total.OK < 20 })
-	if _, requests := service.take(); !r.CutShort || r.Window > time.Minute || r.OK != uint64(requests) || r.NotOK() > 0 {
+	r, _ := job.Play(t.Context(), load.Plan{Rate: 100, Duration: time.Hour, Timeout: time.Minute},
+		script.PlayOptions{}, func(p *load.Progress) bool { return p.Total.OK < 20 })
+	if _, requests := service.take(); !r.CutShort || r.Window > time.Minute || r.OK != uint64(requests) ||
+		r.NotOK() > 0 {
 		t.Errorf("cut short after %s: %+v of %d", r.Window, r.Counts, requests)
 	}
 	if names := fmt.Sprint(r.Members[0].Name, r.Members[1].Name, r.Members[2].Name); names != "twintwin (2)twin (3)" {
@@ -198,8 +203,10 @@ func TestFilesTravelAndNoRowIsUsedTwice(t *testing.T) {
 	s := must(script.FromFile(t.Context(), filepath.Join(dir, "s.yaml"), script.Options{Travels: true}))
 	os.RemoveAll(dir)
 	job := must(reserved(t, serve(t, 3, "127.0.0.1"), 3).Open(t.Context(), s, someSizes, 300))
-	r, _ := job.Play(t.Context(), load.Plan{Rate: 300, Duration: time.Hour, Timeout: time.Minute}, script.PlayOptions{}, nil)
-	if paths, requests := service.take(); paths < 100/3 || paths > 100 || requests != paths || r.OK != uint64(paths) || s.RanOut() != "r" || r.Window > time.Minute {
+	r, _ := job.Play(t.Context(), load.Plan{Rate: 300, Duration: time.Hour, Timeout: time.Minute},
+		script.PlayOptions{}, nil)
+	if paths, requests := service.take(); paths < 100/3 || paths > 100 || requests != paths || r.OK != uint64(paths) ||
+		s.RanOut() != "r" || r.Window > time.Minute {
 		t.Errorf("%d requests for %d rows in %s; %+v", requests, paths, r.Window, r.Counts)
 	}
 }
@@ -216,7 +223,8 @@ func TestAWorkerServesOneRunAndOnlyItsOwnHosts(t *testing.T) {
 		t.Error("it asked for reflection first")
 	}
 	second := &Fleet{conn: first.conn, run: "second"}
-	if _, err := second.newMember(first.Workers()[0]).ask(t.Context(), command{Verb: reserve}, time.Minute); err == nil || !strings.Contains(err.Error(), "another run") {
+	if _, err := second.newMember(first.Workers()[0]).ask(t.Context(), command{Verb: reserve},
+		time.Minute); err == nil || !strings.Contains(err.Error(), "another run") {
 		t.Error(err)
 	}
 	first.Close()
@@ -264,7 +272,8 @@ func TestAScriptIsGatheredInOnePlace(t *testing.T) {
 		_, err := e.obey(must(decodeCommand(must(command{Verb: deliver, Piece: piece, Whole: whole}.append(nil)))))
 		return err
 	}
-	if deliverOf(script.MaxBundle+1) == nil || deliverOf(6) != nil || cap(e.bundle) != 6 || deliverOf(6) != nil || deliverOf(6) == nil || string(e.bundle) != "a\n\xffa\n\xff" {
+	if deliverOf(script.MaxBundle+1) == nil || deliverOf(6) != nil || cap(e.bundle) != 6 || deliverOf(6) != nil ||
+		deliverOf(6) == nil || string(e.bundle) != "a\n\xffa\n\xff" {
 		t.Errorf("%q, with room for %d", e.bundle, cap(e.bundle))
 	}
 }

@@ -28,7 +28,8 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	if err != nil {
 		return nil, InputError{err}
 	} else if sizes.Connections < n {
-		return nil, InputError{fmt.Errorf("%d connections leave some of the %d workers with none", sizes.Connections, n)}
+		return nil, InputError{fmt.Errorf("%d connections leave some of the %d workers with none",
+			sizes.Connections, n)}
 	}
 	f.jobs++
 	j, failures := &Job{fleet: f, number: f.jobs, script: s, idle: make([]int, n)}, make([]error, n)
@@ -45,11 +46,21 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 		for _, part := range bundle {
 			for from := 0; from < len(part) && failures[i] == nil; from += most {
 				buffer := <-turns
-				_, failures[i] = m.askIn(ctx, command{Verb: deliver, Piece: part[from:min(from+most, len(part))], Whole: whole}, time.Minute, buffer)
+				_, failures[i] = m.askIn(ctx, command{
+					Verb:  deliver,
+					Piece: part[from:min(from+most, len(part))],
+					Whole: whole,
+				}, time.Minute, buffer)
 				turns <- buffer
 			}
 		}
-		o := command{Verb: open, Job: j.number, Share: load.Share{Index: i, Of: n}, Sizes: sizes, Plan: load.Plan{Rate: rate / float64(n)}}
+		o := command{
+			Verb:  open,
+			Job:   j.number,
+			Share: load.Share{Index: i, Of: n},
+			Sizes: sizes,
+			Plan:  load.Plan{Rate: rate / float64(n)},
+		}
 		o.Sizes.Connections = o.Share.Count(sizes.Connections)
 		if failures[i] == nil {
 			_, failures[i] = m.ask(ctx, o, readyWithin)

@@ -23,8 +23,9 @@ import (
 type InputError struct{ error }
 
 var (
-	errReleased          = errors.New("the coordinator has finished")
-	errOrphaned          = fmt.Errorf("it heard nothing from the coordinator for %s, and stopped its load", abandonAfter)
+	errReleased = errors.New("the coordinator has finished")
+	errOrphaned = fmt.Errorf("it heard nothing from the coordinator for %s, and stopped its load",
+		abandonAfter)
 	errStopped           = errors.New("it was told to stop")
 	errUnexpectedCommand = errors.New("unexpected command for this worker's state")
 )
@@ -201,7 +202,8 @@ func (e *lease) open(o command) error {
 	if sizes.Loops == 0 {
 		sizes.Loops = load.UsualLoops(runtime.NumCPU(), max(o.Plan.Rate, 0))
 	}
-	if o.Share.Index < 0 || o.Share.Index >= o.Share.Of || o.Share.Of > MaxWorkers || sizes.Loops < 1 || sizes.Loops > load.MaxLoops || sizes.Connections < 1 || sizes.Connections > load.MaxConnections {
+	if o.Share.Index < 0 || o.Share.Index >= o.Share.Of || o.Share.Of > MaxWorkers || sizes.Loops < 1 ||
+		sizes.Loops > load.MaxLoops || sizes.Connections < 1 || sizes.Connections > load.MaxConnections {
 		return errors.New("the job is beyond brunt's limits")
 	}
 	s, err := script.Unpack(e.ctx, bundle, o.Share)
@@ -212,7 +214,8 @@ func (e *lease) open(o command) error {
 	for _, d := range s.Destinations() {
 		place := net.JoinHostPort(d.Host, strconv.Itoa(int(d.Port)))
 		if !e.Allow.Allows(d) {
-			return fmt.Errorf("%s is not on its allow-list; if it should be, start the worker with --allow %[1]s", place)
+			return fmt.Errorf("%s is not on its allow-list; if it should be, start the worker with --allow %[1]s",
+				place)
 		} else if !slices.Contains(places, place) {
 			places = append(places, place)
 		}
@@ -229,7 +232,8 @@ func (e *lease) open(o command) error {
 		return InputError{err}
 	}
 	e.jobs[o.Job] = openJob{player, s}
-	e.Say(fmt.Sprintf("Serving a run as number %d of %d, with load for %s.", o.Share.Index+1, o.Share.Of, strings.Join(places, ", ")))
+	e.Say(fmt.Sprintf("Serving a run as number %d of %d, with load for %s.",
+		o.Share.Index+1, o.Share.Of, strings.Join(places, ", ")))
 	return nil
 }
 

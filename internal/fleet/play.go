@@ -36,7 +36,9 @@ type memberProgress struct {
 }
 
 // Play is script.Player's. If a worker is lost, the others are drained, and the result names it.
-func (j *Job) Play(ctx context.Context, plan load.Plan, options script.PlayOptions, watch func(*load.Progress) bool) (*load.Result, []script.Exchange) {
+func (j *Job) Play(
+	ctx context.Context, plan load.Plan, options script.PlayOptions, watch func(*load.Progress) bool,
+) (*load.Result, []script.Exchange) {
 	p := j.stage(ctx, plan, options)
 	defer p.ordering.Wait()
 	cutShort, interrupt := false, ctx.Done()
@@ -91,7 +93,8 @@ func (j *Job) stage(ctx context.Context, plan load.Plan, options script.PlayOpti
 		p.cast = p.cast[:n]
 	}
 	each(p.cast, func(_ int, m *member) {
-		if _, err := m.ask(ctx, command{Verb: stage, Job: j.number, Plan: plan, Options: options}, readyWithin); err != nil && ctx.Err() == nil {
+		if _, err := m.ask(ctx, command{Verb: stage, Job: j.number, Plan: plan, Options: options},
+			readyWithin); err != nil && ctx.Err() == nil {
 			m.lose(err)
 		} else if err == nil {
 			m.sync()
@@ -159,7 +162,8 @@ func (p *play) gather() (going bool) {
 			p.end(i, part.unmerged[n-1].body)
 			part.unmerged, part.over = part.unmerged[:n-1], true
 		}
-		if n := len(part.unmerged); n > 0 && part.unmerged[n-1].tick > int((time.Since(p.origin)+time.Minute)/load.Tick) {
+		if n := len(part.unmerged); n > 0 &&
+			part.unmerged[n-1].tick > int((time.Since(p.origin)+time.Minute)/load.Tick) {
 			m.lose(errDamaged)
 			part.unmerged = nil
 		} else if n > 0 {

@@ -132,12 +132,16 @@ func (n event) size() int { return eventHead + len(n.body) }
 
 func (n event) encode() []byte {
 	data := append(make([]byte, 0, n.size()), byte(n.kind))
-	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, n.number), uint64(n.tick)), n.body...)
+	return append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(data, n.number), uint64(n.tick)),
+		n.body...)
 }
 
 func decodeEvent(data []byte) (n event, ok bool) {
 	if len(data) < eventHead || eventKind(data[0]) >= eventKinds {
 		return n, false
 	}
-	return event{eventKind(data[0]), binary.BigEndian.Uint64(data[1:]), int(binary.BigEndian.Uint64(data[9:])), data[eventHead:]}, true
+	return event{
+		eventKind(data[0]), binary.BigEndian.Uint64(data[1:]), int(binary.BigEndian.Uint64(data[9:])),
+		data[eventHead:],
+	}, true
 }

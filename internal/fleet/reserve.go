@@ -27,7 +27,9 @@ func (f *Fleet) reserve(ctx context.Context, n int) error {
 		if err != nil {
 			return err
 		}
-		free := slices.DeleteFunc(slices.Clone(present), func(p Presence) bool { return p.Busy || p.Protocol != protocol })
+		free := slices.DeleteFunc(slices.Clone(present), func(p Presence) bool {
+			return p.Busy || p.Protocol != protocol
+		})
 		// Taking some and waiting for the rest could starve another coordinator that does the same.
 		if wanted := n - len(f.members); len(free) >= wanted {
 			f.reserveWorkers(ctx, spread(free)[:wanted])
@@ -44,7 +46,8 @@ func (f *Fleet) reserve(ctx context.Context, n int) error {
 }
 
 func (f *Fleet) shortage(n int, present []Presence, free int) error {
-	text := fmt.Sprintf("--workers is %d, but after %s the free workers at %s number %d", n, reserveWithin, f.broker, free+len(f.members))
+	text := fmt.Sprintf("--workers is %d, but after %s the free workers at %s number %d",
+		n, reserveWithin, f.broker, free+len(f.members))
 	if other := len(slices.DeleteFunc(slices.Clone(present), func(p Presence) bool { return p.Protocol == protocol })); other > 0 {
 		return fmt.Errorf("%s; %d more have another version of brunt", text, other)
 	} else if busy := len(present) - free - len(f.members); busy > 0 {
@@ -71,7 +74,9 @@ func (f *Fleet) callRoll(ctx context.Context) ([]Presence, error) {
 				present[p.ID] = p
 			}
 		case <-enough:
-			return slices.SortedFunc(maps.Values(present), func(a, b Presence) int { return strings.Compare(a.Name, b.Name) }), f.conn.LastError()
+			return slices.SortedFunc(maps.Values(present), func(a, b Presence) int {
+				return strings.Compare(a.Name, b.Name)
+			}), f.conn.LastError()
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -105,7 +110,9 @@ func (f *Fleet) reserveWorkers(ctx context.Context, workers []Presence) {
 			continue
 		}
 		// Two may have been given one name.
-		for name, n := m.Name, 2; slices.ContainsFunc(f.members, func(other *member) bool { return other.Name == m.Name }); n++ {
+		for name, n := m.Name, 2; slices.ContainsFunc(f.members, func(other *member) bool {
+			return other.Name == m.Name
+		}); n++ {
 			m.Name = fmt.Sprintf("%s (%d)", name, n)
 		}
 		f.members = append(f.members, m)

@@ -56,7 +56,8 @@ type serving struct {
 func (w Worker) Serve(ctx context.Context, broker Broker) (err error) {
 	machine, _ := os.Hostname()
 	s := &serving{Worker: w, began: time.Now(), presence: Presence{
-		Protocol: protocol, ID: rand.Text(), Name: cmp.Or(w.Name, fmt.Sprint(machine, "-", os.Getpid())), Region: w.Region, Machine: machine,
+		Protocol: protocol, ID: rand.Text(), Name: cmp.Or(w.Name,
+			fmt.Sprint(machine, "-", os.Getpid())), Region: w.Region, Machine: machine,
 		Room: load.DescriptorRoom(load.UsualLoops(runtime.NumCPU(), 0)),
 	}}
 	ctx, stop := context.WithCancel(ctx)

@@ -46,9 +46,11 @@ const (
 func Main(arguments []string, stdout, stderr io.Writer) int {
 	flags := pflag.NewFlagSet("brunt-gateway", pflag.ContinueOnError)
 	file := flags.StringP("config", "c", "", "the `FILE` to serve")
-	listen := flags.String("listen", "", "with no file, the `ADDR` to serve at, such as 127.0.0.1:8080; with no host, on every interface")
+	listen := flags.String("listen", "",
+		"with no file, the `ADDR` to serve at, such as 127.0.0.1:8080; with no host, on every interface")
 	to := flags.StringArray("to", nil, "a server's `URL`: http://, https:// or h2c://; may be repeated")
-	admin := flags.String("admin", "", "with no file, the `ADDR` of the status page and metrics; with no host, on loopback")
+	admin := flags.String("admin", "",
+		"with no file, the `ADDR` of the status page and metrics; with no host, on loopback")
 	probe := flags.String("probe", "", "with no file, a loopback `ADDR` for profiles, which brunt diagnose reads")
 	version := flags.BoolP("version", "v", false, "print the version")
 	flags.Usage = func() { fmt.Fprint(stdout, usage, flags.FlagUsages()) }
@@ -85,7 +87,8 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "brunt-gateway:", err)
 		return badInput
 	} else if checking {
-		fmt.Fprintf(stdout, "%s is valid (listeners: %d, upstreams: %d, routes: %d)\n", *file, len(c.Listen), len(c.Upstreams), len(c.Routes))
+		fmt.Fprintf(stdout, "%s is valid (listeners: %d, upstreams: %d, routes: %d)\n",
+			*file, len(c.Listen), len(c.Upstreams), len(c.Routes))
 		return 0
 	}
 	secrets := secretsOf(c)
@@ -122,7 +125,9 @@ func serve(c *config.Config, load func() (*config.Config, error), stdout io.Writ
 	signal.Ignore(syscall.SIGPIPE) // a reader of the log that goes away must not take us with it
 	logging.Disable()              // go-redis would report every failed dial
 	seldom := rate.Sometimes{Interval: time.Minute}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { seldom.Do(func() { log.Warn("traces were lost", "error", err) }) }))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
+		seldom.Do(func() { log.Warn("traces were lost", "error", err) })
+	}))
 	collector := governor.Start(governor.Options{})
 	defer collector.Stop()
 	budget := collector.Stats().Budget

@@ -86,7 +86,10 @@ func TestStaleRepliesReachOnlyThoseWhoMayHaveThem(t *testing.T) {
 			if c.gets {
 				want = []any{first, "stale", true, ""}
 			}
-			r.same(fmt.Sprint(c), []any{second, second.Header.Get("Brunt-Degraded"), second.Header.Get("Age") != "", second.Header.Get("Set-Cookie")}, want)
+			r.same(fmt.Sprint(c), []any{
+				second, second.Header.Get("Brunt-Degraded"), second.Header.Get("Age") != "",
+				second.Header.Get("Set-Cookie"),
+			}, want)
 		}
 	})
 }
@@ -145,7 +148,8 @@ routes: [{match: /, upstream: api, jwt: users, degrade: {static: {body: for memb
 func TestARefusalRemovesTheStaleReply(t *testing.T) {
 	r := plainRig(t)
 	var status atomic.Int64
-	r.run(r.upstream("", r.backend(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) })) + degradable)
+	r.run(r.upstream("",
+		r.backend(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) })) + degradable)
 	for _, step := range [][2]int{{200, 200}, {500, 200}, {401, 401}, {500, 500}, {200, 200}, {404, 404}, {500, 500}} {
 		status.Store(int64(step[0]))
 		r.same(fmt.Sprint(step), r.get("/", "Authorization: a"), step[1])

@@ -168,7 +168,8 @@ func (g *Gateway) refreshCertificates(now *generation) {
 		if t == nil {
 			continue
 		} else if changed, err := t.Refresh(); err != nil {
-			g.options.Log.Warn("the changed certificate can't be used, so the earlier one stays", "listener", now.config.Listen[i].Address, "error", err)
+			g.options.Log.Warn("the changed certificate can't be used, so the earlier one stays",
+				"listener", now.config.Listen[i].Address, "error", err)
 		} else if changed {
 			g.options.Log.Info("certificates reloaded", "listener", now.config.Listen[i].Address)
 		}
@@ -188,7 +189,15 @@ func (g *Gateway) syncKeys(now *generation) {
 
 func (g *Gateway) view() admin.View {
 	now := g.current.Load()
-	v := admin.View{Config: now.config, Meter: &g.meter, Upstreams: now.Upstreams, Started: g.started, Loaded: now.loaded, ReloadFailed: g.reloadFailed.Load(), Draining: g.proxy.Draining()}
+	v := admin.View{
+		Config:       now.config,
+		Meter:        &g.meter,
+		Upstreams:    now.Upstreams,
+		Started:      g.started,
+		Loaded:       now.loaded,
+		ReloadFailed: g.reloadFailed.Load(),
+		Draining:     g.proxy.Draining(),
+	}
 	if now.store != nil {
 		v.RedisFailures = now.store.Failures.Load()
 	}

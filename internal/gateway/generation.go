@@ -38,7 +38,9 @@ type generation struct {
 
 // build changes nothing that old is using until it can no longer fail.
 func (g *Gateway) build(next, old *generation) error {
-	for _, step := range []func(next, old *generation) error{g.buildShared, g.buildGuards, g.buildTracing, g.buildListeners, g.buildAccessLog} {
+	for _, step := range []func(next, old *generation) error{
+		g.buildShared, g.buildGuards, g.buildTracing, g.buildListeners, g.buildAccessLog,
+	} {
 		if err := step(next, old); err != nil {
 			return err
 		}

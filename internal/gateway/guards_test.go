@@ -20,7 +20,10 @@ import (
 )
 
 func bearer(method jwt.SigningMethod, key any, id string, changes jwt.MapClaims) string {
-	claims := jwt.MapClaims{"sub": "ann", "iss": "us", "aud": "api", "exp": time.Now().Add(time.Hour).Unix(), "org": map[string]any{"id": 12345678901234567}}
+	claims := jwt.MapClaims{
+		"sub": "ann", "iss": "us", "aud": "api", "exp": time.Now().Add(time.Hour).Unix(),
+		"org": map[string]any{"id": 12345678901234567},
+	}
 	maps.Copy(claims, changes)
 	maps.DeleteFunc(claims, func(_ string, value any) bool { return value == nil })
 	token := jwt.NewWithClaims(method, claims)
@@ -186,7 +189,10 @@ routes: [{match: /a, upstream: api, rate_limit: a}, {match: /h, upstream: api, r
 			return bearer(jwt.SigningMethodHS256, []byte(secret), id, jwt.MapClaims{"sub": name})
 		}
 		r.same("by address", []int{r.allowed(5, "/a"), r.allowed(1, "/a", "X-Forwarded-For: 1.1.1.1")}, "[3 0]")
-		r.same("by header", []int{r.allowed(5, "/h", "Key: 127.0.0.1"), r.allowed(5, "/h", "Key: b"), r.allowed(5, "/h"), r.get("/h", "Key: new", "Key: b").StatusCode}, "[2 2 2 400]")
+		r.same("by header", []int{
+			r.allowed(5, "/h", "Key: 127.0.0.1"), r.allowed(5, "/h", "Key: b"), r.allowed(5, "/h"),
+			r.get("/h", "Key: new", "Key: b").StatusCode,
+		}, "[2 2 2 400]")
 		r.same("by claim", []int{r.allowed(5, "/c", as("ann", "1")), r.allowed(5, "/c", as("ann", "2")), r.allowed(5, "/c", as("bob", "1"))}, "[4 0 4]")
 		r.must(r.reload(config))
 		r.same("after a reload", r.allowed(1, "/a"), 0)
@@ -216,7 +222,8 @@ func TestSizeLimits(t *testing.T) {
 		body := strings.Repeat("a", 100_001)
 		r.same("sized", []int{r.post("/", body).StatusCode, r.post("/", body[1:]).StatusCode}, "[413 200]")
 		r.same("chunked", r.do(r.request("POST", "/", io.MultiReader(strings.NewReader(body)))).StatusCode, 413)
-		if reply, err := r.client.Do(r.request("GET", "/", nil, "A: "+body[:5000])); err == nil && reply.StatusCode != 431 || err != nil && !r.h2 {
+		if reply, err := r.client.Do(r.request("GET", "/", nil, "A: "+
+			body[:5000])); err == nil && reply.StatusCode != 431 || err != nil && !r.h2 {
 			r.Errorf("a long header: %v, %v", reply, err)
 		} else if err == nil {
 			reply.Body.Close()

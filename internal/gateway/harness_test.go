@@ -85,10 +85,15 @@ func (b *lockedBuffer) String() string {
 
 func newRig(t *testing.T, w way) *rig {
 	r := &rig{T: t, way: w, dir: t.TempDir()}
-	r.options = Options{upstream.Deps{Log: slog.New(slog.NewTextHandler(&r.log, nil)), Tick: 20 * time.Millisecond}, &r.log}
+	r.options = Options{
+		upstream.Deps{Log: slog.New(slog.NewTextHandler(&r.log, nil)), Tick: 20 * time.Millisecond}, &r.log,
+	}
 	r.options.Network.Portable = w.portable
 	r.write("cert.pem", certificate("localhost"))
-	transport := &http.Transport{Protocols: new(http.Protocols), TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableCompression: true, ExpectContinueTimeout: time.Minute, MaxIdleConnsPerHost: 64}
+	transport := &http.Transport{
+		Protocols: new(http.Protocols), TLSClientConfig: &tls.Config{InsecureSkipVerify: true},
+		DisableCompression: true, ExpectContinueTimeout: time.Minute, MaxIdleConnsPerHost: 64,
+	}
 	transport.Protocols.SetHTTP1(!w.h2)
 	transport.Protocols.SetHTTP2(w.h2)
 	transport.Protocols.SetUnencryptedHTTP2(w.h2)
@@ -225,7 +230,8 @@ func (r *rig) deadBackend() string { return r.back + "://127.0.0.1:1" }
 
 // request takes headers as "Name: value".
 func (r *rig) request(method, target string, body io.Reader, headers ...string) *http.Request {
-	request, err := http.NewRequestWithContext(r.Context(), method, map[bool]string{false: "http://", true: "https://"}[r.tls]+r.address+target, body)
+	request, err := http.NewRequestWithContext(r.Context(), method,
+		map[bool]string{false: "http://", true: "https://"}[r.tls]+r.address+target, body)
 	r.must(err)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
@@ -338,10 +344,14 @@ func echo(w http.ResponseWriter, r *http.Request) {
 // certificate is one that signs itself, followed by its key.
 func certificate(name string) []byte {
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotAfter: time.Now().Add(time.Hour),
+	}
 	signed, _ := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, _ := x509.MarshalPKCS8PrivateKey(key)
-	return append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	return append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
 }
 
 func TestMain(m *testing.M) {

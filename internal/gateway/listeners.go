@@ -57,7 +57,9 @@ func (g *Gateway) buildListeners(next, old *generation) (err error) {
 			}
 		}
 		d := &listener{address: l.Address, reusePort: l.ReusePort}
-		if i := slices.IndexFunc(old.listeners, func(d *listener) bool { return d.address == l.Address && !slices.Contains(next.listeners, d) }); i >= 0 {
+		if i := slices.IndexFunc(old.listeners, func(d *listener) bool {
+			return d.address == l.Address && !slices.Contains(next.listeners, d)
+		}); i >= 0 {
 			d = old.listeners[i]
 		}
 		next.listeners, next.terminators = append(next.listeners, d), append(next.terminators, t)
@@ -78,7 +80,8 @@ func (g *Gateway) buildListeners(next, old *generation) (err error) {
 
 func (g *Gateway) bind(d *listener) error {
 	const maxSockets = 16
-	for address := d.address; len(d.sockets) == 0 || d.reusePort && len(d.sockets) < min(runtime.GOMAXPROCS(0), maxSockets); {
+	for address := d.address; len(d.sockets) == 0 ||
+		d.reusePort && len(d.sockets) < min(runtime.GOMAXPROCS(0), maxSockets); {
 		s, err := g.options.Network.Listen(address, d.reusePort)
 		if err != nil {
 			return err
@@ -127,7 +130,15 @@ func bindSide(address string, old *adminListener) (*adminListener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &adminListener{address, netutil.LimitListener(l, maxConnections), http.Server{ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, WriteTimeout: 10 * time.Minute, MaxHeaderBytes: 64 << 10}}, nil
+	return &adminListener{
+		address, netutil.LimitListener(l, maxConnections),
+		http.Server{
+			ReadTimeout:    10 * time.Second,
+			IdleTimeout:    2 * time.Minute,
+			WriteTimeout:   10 * time.Minute,
+			MaxHeaderBytes: 64 << 10,
+		},
+	}, nil
 }
 
 func (d *adminListener) serve(h http.Handler) {

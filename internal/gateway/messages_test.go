@@ -64,7 +64,10 @@ func TestTrailersPassBothWays(t *testing.T) {
 			request := r.request("POST", "/", io.MultiReader(strings.NewReader(strings.Repeat("a", size))))
 			request.Trailer = http.Header{"Sum": {"1"}, "X-Forwarded-For": {"10.0.0.1"}}
 			got := r.do(request)
-			r.same("all", []any{len(got.body), got.Trailer.Get("Unannounced"), got.Header.Get("Trailed-Sum"), got.Header.Get("Trailed-X-Forwarded-For")}, []any{size, "yes", "1", ""})
+			r.same("all", []any{
+				len(got.body), got.Trailer.Get("Unannounced"), got.Header.Get("Trailed-Sum"),
+				got.Header.Get("Trailed-X-Forwarded-For"),
+			}, []any{size, "yes", "1", ""})
 		}
 	})
 }
@@ -115,7 +118,9 @@ func TestHeadKeepsItsLengthAndItsConnection(t *testing.T) {
 			io.WriteString(w, "hello")
 		})
 		head, get := r.do(r.request("HEAD", "/", nil)), r.get("/")
-		r.same("all", []any{head, head.ContentLength, get, head.Header.Get("From"), r.metric(`connections_total{result="accepted"}`)}, []any{200, 5, "200 hello", get.Header.Get("From"), 1})
+		r.same("all", []any{
+			head, head.ContentLength, get, head.Header.Get("From"), r.metric(`connections_total{result="accepted"}`),
+		}, []any{200, 5, "200 hello", get.Header.Get("From"), 1})
 	})
 }
 
@@ -132,7 +137,8 @@ func TestAmbiguousFramingIsRefusedAndCloses(t *testing.T) {
 			"Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", "Content-Length: 0\r\nContent-Length: 35\r\n\r\n", "A: b\r\n Content-Length: 35\r\n\r\n",
 			"Transfer-Encoding: chunked\r\n\r\n1;\nx\r\n0\r\n\r\n", "Transfer-Encoding: chunked\r\n\r\n20000\r\n" + strings.Repeat("a", 0x20000) + "\r\n0\n\r\n",
 		} {
-			if said := r.converse(post + text + smuggled); !strings.HasPrefix(said, "HTTP/1.1 400") || strings.Count(said, "HTTP/1.1 ") != 1 {
+			if said := r.converse(post + text +
+				smuggled); !strings.HasPrefix(said, "HTTP/1.1 400") || strings.Count(said, "HTTP/1.1 ") != 1 {
 				r.Errorf("%.60q was answered with %q", text, said)
 			}
 		}

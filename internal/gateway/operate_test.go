@@ -92,7 +92,8 @@ func TestTheAccessLogIsOneThatReplayReads(t *testing.T) {
 	r.client.CloseIdleConnections()
 	r.drain()
 	path := filepath.Join(r.dir, "access.log")
-	if text := must(os.ReadFile(path)); !json.Valid(text) || strings.Contains(string(text), "hunter2") || strings.Contains(string(text), "\u009b") {
+	if text := must(os.ReadFile(path)); !json.Valid(text) || strings.Contains(string(text), "hunter2") ||
+		strings.Contains(string(text), "\u009b") {
 		t.Errorf("the log has %s", text)
 	}
 	e := slices.Collect((&accesslog.Log{Path: path}).Entries())[0]
@@ -174,7 +175,8 @@ func TestSpansAreExportedAndBecomeTheParent(t *testing.T) {
 	sent := strings.Split(r.get("/", "Traceparent: 00-"+trace+"-"+parent+"-01").Header.Get("Got-Traceparent"), "-")
 	r.client.CloseIdleConnections()
 	r.drain()
-	if spans := <-exported; sent[1] != trace || sent[2] == parent || !strings.HasPrefix(spans, "/otlp/v1/traces") || !strings.Contains(spans, sent[2]) || !strings.Contains(spans, parent) {
+	if spans := <-exported; sent[1] != trace || sent[2] == parent || !strings.HasPrefix(spans, "/otlp/v1/traces") ||
+		!strings.Contains(spans, sent[2]) || !strings.Contains(spans, parent) {
 		t.Errorf("the backend got %v, and the collector %s", sent, spans)
 	}
 }

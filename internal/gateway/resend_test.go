@@ -41,7 +41,9 @@ func (r *rig) refusingBackend(refuseAfter int) (url string) {
 			}
 			if h.Flags.Has(http2.FlagDataEndStream) {
 				const status200 = 0x88
-				f.WriteHeaders(http2.HeadersFrameParam{StreamID: h.StreamID, BlockFragment: []byte{status200}, EndHeaders: true})
+				f.WriteHeaders(http2.HeadersFrameParam{
+					StreamID: h.StreamID, BlockFragment: []byte{status200}, EndHeaders: true,
+				})
 				f.WriteData(h.StreamID, true, fmt.Append(nil, crc32.ChecksumIEEE(body)))
 			}
 		}

@@ -61,7 +61,8 @@ func TestClientCertificates(t *testing.T) {
 	}
 	_, said := r.shake(new(tls.Config))
 	r.same("none, and a stranger's", said+as(eve), "")
-	r.same("passed on", strings.Contains(as(ann), ":"+base64.StdEncoding.EncodeToString(must(tls.X509KeyPair(ann, ann)).Certificate[0])+":"), true)
+	r.same("passed on", strings.Contains(as(ann),
+		":"+base64.StdEncoding.EncodeToString(must(tls.X509KeyPair(ann, ann)).Certificate[0])+":"), true)
 	r.must(r.reload(r.upstream("", r.deadBackend()) + degradable))
 	r.same("stale replies", []string{as(ann)[:12], as(bob)[:12]}, "[HTTP/1.1 200 HTTP/1.1 502]")
 }
@@ -92,7 +93,9 @@ func TestSessionsResumeOnAnotherReplicaAfterARotation(t *testing.T) {
 			}
 			// resumes makes a session on one, lets the keys turn so many times, and tries it on the other.
 			resumes := func(version uint16, turns time.Duration) bool {
-				c := &tls.Config{ServerName: "localhost", MaxVersion: version, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+				c := &tls.Config{
+					ServerName: "localhost", MaxVersion: version, ClientSessionCache: tls.NewLRUClientSessionCache(1),
+				}
 				if turns > 0 { // a replica may turn a second late, so only in the middle of a period are both sure to have
 					time.Sleep((period*3/2 - time.Duration(time.Now().UnixNano())%period) % period)
 				}

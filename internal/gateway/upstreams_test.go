@@ -43,7 +43,10 @@ func TestAPostThatIsRefusedGoesWholeToTheNext(t *testing.T) {
 					echo(w, request)
 				})) + oneRoute)
 				body := strings.Repeat("a", size)
-				r.same("all", []any{r.post("/", body).body == body, r.post("/", body).body == body, calls.Load(), r.metric("retries_total")}, "[true true 2 1]")
+				r.same("all", []any{
+					r.post("/", body).body == body, r.post("/", body).body == body, calls.Load(),
+					r.metric("retries_total"),
+				}, "[true true 2 1]")
 			})
 		})
 	}
@@ -211,7 +214,9 @@ func TestNamesAreLookedUpAgain(t *testing.T) {
 
 func TestATimeoutIsNotRetried(t *testing.T) {
 	everyWay(t, func(r *rig) {
-		r.run(r.upstream("", r.backend(func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() })) + "routes: [{match: /, upstream: api, timeout: 50ms}]")
+		r.run(r.upstream("", r.backend(func(_ http.ResponseWriter, request *http.Request) {
+			<-request.Context().Done()
+		})) + "routes: [{match: /, upstream: api, timeout: 50ms}]")
 		r.same("all", []any{r.get("/").StatusCode, r.metric("retries_total")}, "[504 0]")
 	})
 }
@@ -244,7 +249,9 @@ func (r *rig) h2Backend(answer func(f *http2.Framer, stream uint32, nth int) boo
 
 func sayOK(f *http2.Framer, stream uint32) bool {
 	const status200 = 0x88
-	return f.WriteHeaders(http2.HeadersFrameParam{StreamID: stream, BlockFragment: []byte{status200}, EndHeaders: true, EndStream: true}) == nil
+	return f.WriteHeaders(http2.HeadersFrameParam{
+		StreamID: stream, BlockFragment: []byte{status200}, EndHeaders: true, EndStream: true,
+	}) == nil
 }
 
 func TestWhatBecomesOfASecondRequestOnAnHTTP2Connection(t *testing.T) {
@@ -279,7 +286,9 @@ func TestWhatBecomesOfASecondRequestOnAnHTTP2Connection(t *testing.T) {
 				path = "/hurried"
 			}
 			r.get("/")
-			r.same("all", []any{r.do(r.request(c.method, path, nil)).StatusCode, arrived.Load() - 1, r.get("/").StatusCode}, c.want)
+			r.same("all", []any{
+				r.do(r.request(c.method, path, nil)).StatusCode, arrived.Load() - 1, r.get("/").StatusCode,
+			}, c.want)
 		})
 	}
 }

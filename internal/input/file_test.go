@@ -16,7 +16,8 @@ func TestAFileIsHeldOnce(t *testing.T) {
 	path, content := filepath.Join(t.TempDir(), "a"), bytes.Repeat([]byte("a line\r\n"), 1<<18)
 	os.WriteFile(path, content, 0o600)
 	var text []byte
-	if took := inputtest.Allocated(func() { text, _ = ReadText(path, 4<<20) }); took > len(content)*5/4 || !bytes.Equal(text, bytes.Repeat([]byte("a line\n"), 1<<18)) {
+	if took := inputtest.Allocated(func() { text, _ = ReadText(path, 4<<20) }); took > len(content)*5/4 ||
+		!bytes.Equal(text, bytes.Repeat([]byte("a line\n"), 1<<18)) {
 		t.Errorf("%d bytes of text, in %d", len(text), took)
 	}
 }

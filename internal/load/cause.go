@@ -46,13 +46,28 @@ var errnoCauses = []struct {
 	detail string
 }{
 	{[]syscall.Errno{syscall.ECONNREFUSED, 10061}, Refused, "nothing is listening there; check the host and port"},
-	{[]syscall.Errno{syscall.EHOSTUNREACH, syscall.ENETUNREACH, syscall.EAFNOSUPPORT, 10051, 10065}, Refused, "there is no route to the host"},
+	{
+		[]syscall.Errno{syscall.EHOSTUNREACH, syscall.ENETUNREACH, syscall.EAFNOSUPPORT, 10051, 10065}, Refused,
+		"there is no route to the host",
+	},
 	{[]syscall.Errno{syscall.EACCES, syscall.EPERM, 10013}, Refused, "a firewall on this host forbids the connection"},
-	{[]syscall.Errno{syscall.EMFILE, syscall.ENFILE, 10024}, Local, "brunt ran out of file descriptors; raise `ulimit -n` or lower -c"},
-	{[]syscall.Errno{syscall.EADDRNOTAVAIL, syscall.EADDRINUSE, 10048, 10049}, Local, "this host ran out of local ports; keep connections alive, lower -c or widen the port range"},
-	{[]syscall.Errno{syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC, 10055}, Local, "this host ran out of socket memory; lower -c"},
+	{
+		[]syscall.Errno{syscall.EMFILE, syscall.ENFILE, 10024}, Local,
+		"brunt ran out of file descriptors; raise `ulimit -n` or lower -c",
+	},
+	{
+		[]syscall.Errno{syscall.EADDRNOTAVAIL, syscall.EADDRINUSE, 10048, 10049}, Local,
+		"this host ran out of local ports; keep connections alive, lower -c or widen the port range",
+	},
+	{
+		[]syscall.Errno{syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC, 10055}, Local,
+		"this host ran out of socket memory; lower -c",
+	},
 	{[]syscall.Errno{syscall.ETIMEDOUT, 10060}, Timeout, "the host stopped answering TCP"},
-	{[]syscall.Errno{syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE, 10053, 10054}, Reset, "the server reset the connection; see its log for a crash or a connection limit"},
+	{
+		[]syscall.Errno{syscall.ECONNRESET, syscall.ECONNABORTED, syscall.EPIPE, 10053, 10054}, Reset,
+		"the server reset the connection; see its log for a crash or a connection limit",
+	},
 }
 
 // Classify names the cause of a connection's error, and puts it in words that

@@ -51,7 +51,13 @@ type loopState struct {
 
 func newCollector(plan Plan, loops, connections int) *collector {
 	c := &collector{
-		result:    &Result{Plan: plan, Loops: loops, Connections: connections, sampleEvery: 1, ticksPerInterval: int(time.Second / Tick)},
+		result: &Result{
+			Plan:             plan,
+			Loops:            loops,
+			Connections:      connections,
+			sampleEvery:      1,
+			ticksPerInterval: int(time.Second / Tick),
+		},
 		stoppedAt: never,
 		running:   loops,
 		loops:     make([]loopState, loops),
@@ -151,7 +157,13 @@ func (c *collector) endInterval(at time.Duration) {
 }
 
 func (c *collector) progress() *Progress {
-	c.view = Progress{Plan: c.result.Plan, Elapsed: time.Duration(c.tick) * Tick, Total: &c.result.Tally, Recent: &c.recent, Outstanding: c.outstanding()}
+	c.view = Progress{
+		Plan:        c.result.Plan,
+		Elapsed:     time.Duration(c.tick) * Tick,
+		Total:       &c.result.Tally,
+		Recent:      &c.recent,
+		Outstanding: c.outstanding(),
+	}
 	return &c.view
 }
 

@@ -82,7 +82,9 @@ func (t *Tally) code(c *coder) {
 	for i := range t.Details {
 		t.Details[i] = string(c.bytes([]byte(t.Details[i])))
 	}
-	for _, h := range []*stats.Histogram{&t.OKLatency, &t.NotOKLatency, &t.Service, &t.Lag, &t.Connect, &t.Handshake, &t.Delivery} {
+	for _, h := range []*stats.Histogram{
+		&t.OKLatency, &t.NotOKLatency, &t.Service, &t.Lag, &t.Connect, &t.Handshake, &t.Delivery,
+	} {
 		c.histogram(h)
 	}
 	c.parts(&t.Parts)
@@ -178,7 +180,8 @@ func (c *coder) sparse(all []uint64) {
 }
 
 func (c *coder) parts(all *[]*StepStats) {
-	c.some(len(*all), MaxParts+1, func(i int) bool { return (*all)[i] != nil && (*all)[i].Latency.Count() > 0 }, func(i int) {
+	c.some(len(*all), MaxParts+
+		1, func(i int) bool { return (*all)[i] != nil && (*all)[i].Latency.Count() > 0 }, func(i int) {
 		p := partAt(all, i)
 		c.counts(&p.OK, &p.NotOK, &p.TimedOut)
 		c.histogram(&p.Latency)

@@ -11,7 +11,10 @@ func someDelta(random *rand.Rand) *StatsDelta {
 	b := &StatsDelta{tick: random.IntN(100) - 50, at: time.Duration(random.Int64()), outstanding: random.Int64N(1000)}
 	for range random.IntN(50) {
 		t := []*Tally{&b.warmup, &b.measured}[random.IntN(2)]
-		c := Completion{Written: 1, Done: time.Duration(1 + random.Int64N(1e10)), Status: 200 + random.IntN(400), Cause: Cause(random.IntN(3)), Detail: "why", Degraded: random.IntN(2) == 0}
+		c := Completion{
+			Written: 1, Done: time.Duration(1 + random.Int64N(1e10)), Status: 200 + random.IntN(400),
+			Cause: Cause(random.IntN(3)), Detail: "why", Degraded: random.IntN(2) == 0,
+		}
 		t.record(&c, random.IntN(4))
 		t.Phase(random.IntN(3)).record(c.Done, 1, true, false)
 		t.addMoment(random.IntN(20)-5, Moment{OK: 1, Waited: c.Done})
@@ -39,7 +42,8 @@ func TestStatisticsSurviveTheirEncoding(t *testing.T) {
 	for range 300 {
 		sent := someDelta(random)
 		data := sent.Append(nil)
-		if err := got.Decode(data); err != nil || got.tick != sent.tick || got.measured.counters != sent.measured.counters || !bytes.Equal(got.Append(nil), data) {
+		if err := got.Decode(data); err != nil || got.tick != sent.tick ||
+			got.measured.counters != sent.measured.counters || !bytes.Equal(got.Append(nil), data) {
 			t.Fatalf("%v: %+v", err, got.measured.Counts)
 		}
 		if got.Decode(data[:random.IntN(len(data))]) == nil {

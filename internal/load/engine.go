@@ -113,7 +113,8 @@ func (e *Engine) order(o loopCommand, c *collector) {
 func (e *Engine) Ask(ctx context.Context, request Request, timeout time.Duration) (*Result, Completion) {
 	request.Capture = WholeReply
 	flow := &probeFlow{request: &request}
-	return e.Run(ctx, Plan{Users: 1, Count: 1, Timeout: timeout, NewFlow: func(int) Flow { return flow }}, nil), flow.answer
+	return e.Run(ctx, Plan{Users: 1, Count: 1, Timeout: timeout, NewFlow: func(int) Flow { return flow }},
+		nil), flow.answer
 }
 
 // Idle is how many connections are being kept for the next plan.

@@ -31,10 +31,15 @@ func (rpcService) UnaryCall(ctx context.Context, r *pb.SimpleRequest) (*pb.Simpl
 	if r.ResponseSize < 0 {
 		return nil, status.Error(codes.NotFound, "no such size")
 	}
-	return &pb.SimpleResponse{Payload: &pb.Payload{Body: make([]byte, r.ResponseSize)}, Username: append(metadata.ValueFromIncomingContext(ctx, "who"), "")[0]}, nil
+	return &pb.SimpleResponse{
+		Payload:  &pb.Payload{Body: make([]byte, r.ResponseSize)},
+		Username: append(metadata.ValueFromIncomingContext(ctx, "who"), "")[0],
+	}, nil
 }
 
-func (rpcService) StreamingOutputCall(r *pb.StreamingOutputCallRequest, stream pb.TestService_StreamingOutputCallServer) error {
+func (rpcService) StreamingOutputCall(
+	r *pb.StreamingOutputCallRequest, stream pb.TestService_StreamingOutputCallServer,
+) error {
 	for _, each := range r.ResponseParameters {
 		stream.Send(&pb.StreamingOutputCallResponse{Payload: &pb.Payload{Body: make([]byte, each.Size)}})
 	}
@@ -66,7 +71,8 @@ func (p path) serveGRPC(reflects bool) scenario.Request {
 	if p.secure {
 		var lender *httptest.Server
 		p.serve(hello, func(s *httptest.Server) { lender = s })
-		scheme, options = "grpcs://", append(options, grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: lender.TLS.Certificates})))
+		scheme, options = "grpcs://", append(options,
+			grpc.Creds(credentials.NewTLS(&tls.Config{Certificates: lender.TLS.Certificates})))
 	}
 	server := grpc.NewServer(options...)
 	pb.RegisterTestServiceServer(server, rpcService{})
@@ -128,7 +134,8 @@ func TestGRPCByProtoFileWithSmallWindows(t *testing.T) {
 			service TestService { rpc UnaryCall(Ask) returns (google.protobuf.Empty); }`), 0o600)
 		r.Body = []byte(`{"size": 100000}`)
 		s := p.script(r, r.URL.String()+"/grpc.testing.TestService/UnaryCall", filepath.Join(dir, "service.proto"))
-		result := p.play(s, 1, h2.Options{Streams: 4, StreamWindow: 10_000, ConnectionWindow: 65_535}, load.Plan{Each: 4, Count: 20})
+		result := p.play(s, 1, h2.Options{Streams: 4, StreamWindow: 10_000, ConnectionWindow: 65_535},
+			load.Plan{Each: 4, Count: 20})
 		p.wantOK(result, 20, 1)
 		if result.BodyBytes < 20*100_000 || result.GRPC[codes.OK] != 20 {
 			p.Errorf("%d bytes, statuses %v", result.BodyBytes, result.GRPC)

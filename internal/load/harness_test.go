@@ -105,7 +105,10 @@ func (p path) render(r scenario.Request) *load.Request {
 }
 
 func (p path) engineFor(endpoint transport.Endpoint, loops, connections int) *load.Engine {
-	engine, err := load.NewEngine(load.Config{Loops: loops, Connections: connections, NewPoller: p.newPoller, NewDrivers: []func(load.Host) load.Driver{h1.Drivers(endpoint)}})
+	engine, err := load.NewEngine(load.Config{
+		Loops: loops, Connections: connections, NewPoller: p.newPoller,
+		NewDrivers: []func(load.Host) load.Driver{h1.Drivers(endpoint)},
+	})
 	if err != nil {
 		p.Fatal(err)
 	}
@@ -118,7 +121,9 @@ func (p path) engine(r scenario.Request, loops, connections int) *load.Engine {
 }
 
 // runOn fills in the plan's defaults, and checks what must hold in every run.
-func (p path) runOn(ctx context.Context, engine *load.Engine, r scenario.Request, plan load.Plan, watch func(*load.Progress) bool) *load.Result {
+func (p path) runOn(
+	ctx context.Context, engine *load.Engine, r scenario.Request, plan load.Plan, watch func(*load.Progress) bool,
+) *load.Result {
 	p.Helper()
 	if plan.NewFlow == nil {
 		flow := &load.Single{Request: p.render(r)}
@@ -129,7 +134,8 @@ func (p path) runOn(ctx context.Context, engine *load.Engine, r scenario.Request
 	}
 	result := engine.Run(ctx, plan, watch)
 	c := result.Counts
-	if c.Scheduled != c.Sent+c.Unsent || c.Sent != c.OK+c.Failed+c.Unfinished || result.Outcomes().Latency.Count() != c.Scheduled {
+	if c.Scheduled != c.Sent+c.Unsent || c.Sent != c.OK+c.Failed+c.Unfinished ||
+		result.Outcomes().Latency.Count() != c.Scheduled {
 		p.Errorf("the counts don't add up: %+v, %d latencies", c, result.Outcomes().Latency.Count())
 	}
 	if counted, predicted, holds := result.Little(); !holds {
@@ -189,7 +195,9 @@ func (p path) script(r scenario.Request, target string, protos ...string) (s *sc
 
 func (p path) play(s *script.Script, connections int, options h2.Options, plan load.Plan) *load.Result {
 	p.Helper()
-	engine, err := load.NewEngine(load.Config{Loops: 1, Connections: connections, NewPoller: p.newPoller, NewDrivers: s.Drivers(p.Context(), options)})
+	engine, err := load.NewEngine(load.Config{
+		Loops: 1, Connections: connections, NewPoller: p.newPoller, NewDrivers: s.Drivers(p.Context(), options),
+	})
 	if err != nil {
 		p.Fatal(err)
 	}

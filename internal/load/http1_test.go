@@ -48,7 +48,8 @@ func TestRepliesThatEndTheConnection(t *testing.T) {
 			"SSH-2.0-server\r\n": load.Protocol,
 			"":                   load.Reset,
 		} {
-			result := p.run(p.serveRaw(func(conn net.Conn, _ func() bool) { io.WriteString(conn, reply) }), 1, load.Plan{Count: 3})
+			result := p.run(p.serveRaw(func(conn net.Conn, _ func() bool) { io.WriteString(conn, reply) }),
+				1, load.Plan{Count: 3})
 			if cause == load.NoError {
 				p.wantOK(result, 3, 3)
 			} else {
@@ -144,7 +145,8 @@ func TestFastErrorsStandApartFromSuccesses(t *testing.T) {
 		})
 		result := p.run(r, 1, load.Plan{Count: 10})
 		p.wantErrors(result, load.BadStatus, 5)
-		if result.OKLatency.Min() < 20*time.Millisecond || result.BodyBytes != 50 || result.OKRate()*2 != result.SentRate() {
+		if result.OKLatency.Min() < 20*time.Millisecond || result.BodyBytes != 50 ||
+			result.OKRate()*2 != result.SentRate() {
 			p.Errorf("quickest success %v, %d bytes, %g ok of %g a second", result.OKLatency.Min(), result.BodyBytes, result.OKRate(), result.SentRate())
 		}
 		r.Expect, _ = load.ParseStatusSet("503")

@@ -17,7 +17,9 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario"
 )
 
-func (p path) serveHTTP2(config http.HTTP2Config, handler http.HandlerFunc, adjust ...func(*httptest.Server)) scenario.Request {
+func (p path) serveHTTP2(
+	config http.HTTP2Config, handler http.HandlerFunc, adjust ...func(*httptest.Server),
+) scenario.Request {
 	r := p.serve(handler, append(adjust, func(s *httptest.Server) {
 		s.EnableHTTP2, s.Config.HTTP2, s.Config.Protocols = true, &config, new(http.Protocols)
 		s.Config.Protocols.SetHTTP2(true)
@@ -52,7 +54,9 @@ func TestStreamsShareAConnection(t *testing.T) {
 func TestFlowControlBothWays(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		body := bytes.Repeat([]byte("0123456789"), 30_000)
-		r := p.serveHTTP2(http.HTTP2Config{MaxReceiveBufferPerStream: 5000, MaxReceiveBufferPerConnection: 65_535}, func(w http.ResponseWriter, r *http.Request) {
+		r := p.serveHTTP2(http.HTTP2Config{
+			MaxReceiveBufferPerStream: 5000, MaxReceiveBufferPerConnection: 65_535,
+		}, func(w http.ResponseWriter, r *http.Request) {
 			if got, _ := io.ReadAll(r.Body); !bytes.Equal(got, body) || len(r.Header.Get("Long")) != 40_000 {
 				w.WriteHeader(http.StatusBadRequest)
 			}
@@ -61,7 +65,8 @@ func TestFlowControlBothWays(t *testing.T) {
 		})
 		r.Body = body
 		r.Headers, _ = scenario.ReadHeaders("-H", []string{"Long: " + strings.Repeat("~", 40_000)})
-		result := p.runHTTP2(r, 1, h2.Options{Streams: 3, StreamWindow: 20_000, ConnectionWindow: 1}, load.Plan{Each: 3, Count: 6})
+		result := p.runHTTP2(r, 1, h2.Options{Streams: 3, StreamWindow: 20_000, ConnectionWindow: 1},
+			load.Plan{Each: 3, Count: 6})
 		p.wantOK(result, 6, 1)
 		if result.BodyBytes != 6*300_000 {
 			p.Errorf("%d bytes", result.BodyBytes)
@@ -91,11 +96,14 @@ func TestEveryPOSTIsHandledOnceThroughGoAways(t *testing.T) {
 
 func TestWaitingForAStreamIsLatency(t *testing.T) {
 	onEveryPath(t, func(p path) {
-		r := p.serveHTTP2(http.HTTP2Config{MaxConcurrentStreams: 2}, func(http.ResponseWriter, *http.Request) { time.Sleep(50 * time.Millisecond) })
+		r := p.serveHTTP2(http.HTTP2Config{MaxConcurrentStreams: 2}, func(http.ResponseWriter, *http.Request) {
+			time.Sleep(50 * time.Millisecond)
+		})
 		r.Body = []byte("x")
 		result := p.runHTTP2(r, 1, h2.Options{Streams: 10}, load.Plan{Each: 10, Count: 20})
 		p.wantOK(result, 20, 1)
-		if result.OKLatency.Max() < 250*time.Millisecond || result.Service.Mean() > result.OKLatency.Mean()/2 || result.StreamLimit != 2 {
+		if result.OKLatency.Max() < 250*time.Millisecond || result.Service.Mean() > result.OKLatency.Mean()/2 ||
+			result.StreamLimit != 2 {
 			p.Errorf("latency up to %s, service %s, a limit of %d", result.OKLatency.Max(), result.Service.Mean(), result.StreamLimit)
 		}
 	})
@@ -120,7 +128,10 @@ func TestHTTP2Endings(t *testing.T) {
 				<-r.Context().Done()
 			}
 		})
-		for step, want := range map[string]load.Cause{"get: /early": load.NoError, "head: /length": load.NoError, "get: /length": load.Truncated, "get: /cut": load.Truncated, "get: /panic": load.Reset, "get: /hang": load.Timeout} {
+		for step, want := range map[string]load.Cause{
+			"get: /early": load.NoError, "head: /length": load.NoError, "get: /length": load.Truncated,
+			"get: /cut": load.Truncated, "get: /panic": load.Reset, "get: /hang": load.Timeout,
+		} {
 			plan := load.Plan{Count: 1}
 			if want == load.Timeout {
 				plan.Timeout = time.Second
@@ -146,8 +157,11 @@ func TestHTTP2ToAServerWithout(t *testing.T) {
 
 func TestHTTP2ServerDropsIdleConnections(t *testing.T) {
 	onEveryPath(t, func(p path) {
-		r := p.serveHTTP2(http.HTTP2Config{}, hello, func(s *httptest.Server) { s.Config.IdleTimeout = 50 * time.Millisecond })
-		if result := p.runHTTP2(r, 1, h2.Options{}, load.Plan{Count: 4, Pause: 300 * time.Millisecond}); result.OK != 4 || result.Opened < 2 {
+		r := p.serveHTTP2(http.HTTP2Config{}, hello, func(s *httptest.Server) {
+			s.Config.IdleTimeout = 50 * time.Millisecond
+		})
+		if result := p.runHTTP2(r, 1, h2.Options{},
+			load.Plan{Count: 4, Pause: 300 * time.Millisecond}); result.OK != 4 || result.Opened < 2 {
 			p.Errorf("%+v on %d connections, %q", result.Counts, result.Opened, result.Details)
 		}
 	})
@@ -158,12 +172,16 @@ func TestAGarbledGRPCStatusIsNoSuccess(t *testing.T) {
 		r := p.serveHTTP2(http.HTTP2Config{}, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Grpc-Status", "oops") })
 		call := p.render(r)
 		call.GRPC = true
-		engine, err := load.NewEngine(load.Config{Loops: 1, Connections: 1, NewPoller: p.newPoller, NewDrivers: []func(load.Host) load.Driver{h2.Drivers(r.Endpoint(p.Context()), h2.Options{})}})
+		engine, err := load.NewEngine(load.Config{
+			Loops: 1, Connections: 1, NewPoller: p.newPoller,
+			NewDrivers: []func(load.Host) load.Driver{h2.Drivers(r.Endpoint(p.Context()), h2.Options{})},
+		})
 		if err != nil {
 			p.Fatal(err)
 		}
 		defer engine.Close()
-		if _, answer := engine.Ask(p.Context(), *call, 30*time.Second); answer.Cause != load.BadStatus || !strings.HasSuffix(answer.Detail, "UNKNOWN") {
+		if _, answer := engine.Ask(p.Context(), *call, 30*time.Second); answer.Cause != load.BadStatus ||
+			!strings.HasSuffix(answer.Detail, "UNKNOWN") {
 			p.Errorf("it ended as %q: %s", answer.Cause, answer.Detail)
 		}
 	})

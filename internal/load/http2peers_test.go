@@ -20,7 +20,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/script"
 )
 
-// serveFrames takes one connection of h2c, whose header table has a size of zero, and gives answer each request's block.
+// serveFrames takes one connection of h2c, whose header table has a size of zero, and gives answer each request's
+// block.
 func (p path) serveFrames(answer func(*http2.Framer, *http2.HeadersFrame)) scenario.Request {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -54,7 +55,9 @@ func TestASmallerHeaderTableIsAcknowledgedAndAGoAwayIsNamed(t *testing.T) {
 			if isFirst := request.StreamID == 1; isFirst != (request.HeaderBlockFragment()[0] == sizeUpdate) {
 				framer.WriteGoAway(0, http2.ErrCodeCompression, nil)
 			} else if request.StreamID < 5 {
-				framer.WriteHeaders(http2.HeadersFrameParam{StreamID: request.StreamID, BlockFragment: []byte{status200}, EndStream: true, EndHeaders: true})
+				framer.WriteHeaders(http2.HeadersFrameParam{
+					StreamID: request.StreamID, BlockFragment: []byte{status200}, EndStream: true, EndHeaders: true,
+				})
 			} else {
 				framer.WriteGoAway(3, http2.ErrCodeEnhanceYourCalm, nil)
 			}

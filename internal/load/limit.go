@@ -103,7 +103,8 @@ func (r *Result) lagMatters(slo stats.SLO) bool {
 	for _, c := range missed {
 		if c.Metric == stats.Errors {
 			// Requests that we never sent, with connections to spare.
-			if r.Queued > 0 || r.Interrupted || r.CutShort || !c.Met(stats.Outcomes{Latency: outcomes.Latency, Errors: r.Failed + r.Unfinished}) {
+			if r.Queued > 0 || r.Interrupted || r.CutShort ||
+				!c.Met(stats.Outcomes{Latency: outcomes.Latency, Errors: r.Failed + r.Unfinished}) {
 				return false
 			}
 			continue

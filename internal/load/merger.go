@@ -60,7 +60,12 @@ type Merger struct {
 
 // NewMerger takes the whole plan. It keeps members, and reads their Lost and Effort when asked for a Result.
 func NewMerger(plan Plan, members []Member) *Merger {
-	return &Merger{collector: newCollector(plan, 1, 0), members: members, latencies: make([]stats.Histogram, len(members)), waiting: make([]int64, len(members))}
+	return &Merger{
+		collector: newCollector(plan, 1, 0),
+		members:   members,
+		latencies: make([]stats.Histogram, len(members)),
+		waiting:   make([]int64, len(members)),
+	}
 }
 
 // Tick is the last that has ended.
@@ -132,7 +137,8 @@ func (m *Merger) finish(c *collector, members []Member) *Result {
 		member.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
 		r.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
 		member.Latency = m.latencies[i].Pack()
-		r.Loops, r.Connections, r.Busy, r.CPU = r.Loops+member.Loops, r.Connections+member.Connections, max(r.Busy, member.Busy), r.CPU+member.CPU
+		r.Loops, r.Connections, r.Busy, r.CPU = r.Loops+
+			member.Loops, r.Connections+member.Connections, max(r.Busy, member.Busy), r.CPU+member.CPU
 	}
 	r.Flows.Cut = r.Flows.Started - min(r.Flows.OK+r.Flows.Failed, r.Flows.Started)
 	return r

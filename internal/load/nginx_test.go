@@ -28,7 +28,9 @@ func TestHTTP2AgainstNginx(t *testing.T) {
 		t.Skip("nginx is not installed")
 	}
 	t.Parallel()
-	for streams, newPoller := range map[int]func() (transport.Poller, error){2: transport.NewPortable, 30: transport.NewNative} {
+	for streams, newPoller := range map[int]func() (transport.Poller, error){
+		2: transport.NewPortable, 30: transport.NewNative,
+	} {
 		p, dir := path{T: t, newPoller: newPoller}, t.TempDir()
 		r := p.request("http://app.test")
 		r.HTTP2, r.Dialing.Socket = true, filepath.Join(dir, "s")

@@ -21,7 +21,8 @@ func TestAnHTTP2HeadOverTheLimitSaysSo(t *testing.T) {
 			r := p.serveHTTP2(http.HTTP2Config{}, func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Long", strings.Repeat(letter, http1.MaxHead+1))
 			})
-			if got := p.runHTTP2(r, 1, h2.Options{}, load.Plan{Users: 1, Count: 1}).Details[load.Protocol]; !strings.Contains(got, "limit of 256 KiB") {
+			if got := p.runHTTP2(r, 1, h2.Options{},
+				load.Plan{Users: 1, Count: 1}).Details[load.Protocol]; !strings.Contains(got, "limit of 256 KiB") {
 				p.Errorf("%s: %q", letter, got)
 			}
 		}

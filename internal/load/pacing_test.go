@@ -34,7 +34,8 @@ func TestExactCountsArrive(t *testing.T) {
 			r := p.serve(func(http.ResponseWriter, *http.Request) { arrived.Add(1) })
 			engine := p.engine(r, c.loops, 50)
 			cases.Go(func() {
-				if result := p.runOn(p.Context(), engine, r, c.plan, nil); result.OK != c.measured || result.Scheduled != c.measured || arrived.Load() != c.arrived {
+				if result := p.runOn(p.Context(), engine, r, c.plan, nil); result.OK != c.measured ||
+					result.Scheduled != c.measured || arrived.Load() != c.arrived {
 					p.Errorf("%+v: %+v, and %d arrived", c.plan, result.Counts, arrived.Load())
 				}
 			})
@@ -73,7 +74,8 @@ func TestStallShowsInP99AndConnectionsStayCapped(t *testing.T) {
 				time.Sleep(time.Second)
 			}
 		}), 8, load.Plan{Rate: 100, Count: 200})
-		if p99 := result.Outcomes().Latency.Quantile(0.99); p99 < 950*time.Millisecond || result.OK != 200 || result.Opened != 8 {
+		if p99 := result.Outcomes().Latency.Quantile(0.99); p99 < 950*time.Millisecond || result.OK != 200 ||
+			result.Opened != 8 {
 			p.Errorf("p99 %v, %+v on %d connections", p99, result.Counts, result.Opened)
 		}
 	})
@@ -124,7 +126,8 @@ func TestCutShortRunDrainsAndKeepsItsConnections(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		r := p.serve(sleeps(5 * time.Millisecond))
 		engine := p.engine(r, 2, 4)
-		first := p.runOn(p.Context(), engine, r, load.Plan{Users: 4, Duration: time.Hour}, func(now *load.Progress) bool { return now.Total.Opened < 4 })
+		first := p.runOn(p.Context(), engine, r, load.Plan{Users: 4, Duration: time.Hour},
+			func(now *load.Progress) bool { return now.Total.Opened < 4 })
 		p.wantOK(first, first.Scheduled, 4)
 		if !first.CutShort {
 			p.Error("not marked as cut short")
@@ -206,7 +209,9 @@ func TestGeneratorKnowsWhenItIsTheLimit(t *testing.T) {
 		r := p.serve(hello)
 		flow := &slowToStart{load.Single{Request: p.render(r)}}
 		// The starts are few, or on a busy machine their handshakes would outweigh the lag.
-		result := p.run(r, 1000, load.Plan{Rate: 50, Duration: time.Second, NewFlow: func(int) load.Flow { return flow }})
+		result := p.run(r, 1000, load.Plan{
+			Rate: 50, Duration: time.Second, NewFlow: func(int) load.Flow { return flow },
+		})
 		slo, _ := stats.ParseSLO("p99<50ms")
 		for _, slo := range []stats.SLO{nil, slo} {
 			if limit, why := result.Limit(slo); limit != load.ByGenerator || !strings.Contains(why, "more cores") {
@@ -218,7 +223,9 @@ func TestGeneratorKnowsWhenItIsTheLimit(t *testing.T) {
 
 func TestQueueOlderThanTheTimeoutDoesNotBlameTheServer(t *testing.T) {
 	onEveryPath(t, func(p path) {
-		result := p.run(p.serve(sleeps(100*time.Millisecond)), 1, load.Plan{Rate: 100, Duration: 2500 * time.Millisecond, Timeout: time.Second})
+		result := p.run(p.serve(sleeps(100*time.Millisecond)), 1, load.Plan{
+			Rate: 100, Duration: 2500 * time.Millisecond, Timeout: time.Second,
+		})
 		// Sending each with its last few milliseconds would time out over a hundred.
 		if result.Failed > 10 || result.Outcomes().TimedOut < 50 {
 			p.Errorf("%+v, %d expired", result.Counts, result.Expired)

@@ -24,7 +24,10 @@ type Moment struct {
 
 // Add is m and other together.
 func (m Moment) Add(other Moment) Moment {
-	return Moment{m.Starts + other.Starts, m.OK + other.OK, m.NotOK + other.NotOK, m.Degraded + other.Degraded, m.Waited + other.Waited, m.Answered + other.Answered}
+	return Moment{
+		m.Starts + other.Starts, m.OK + other.OK, m.NotOK + other.NotOK, m.Degraded + other.Degraded,
+		m.Waited + other.Waited, m.Answered + other.Answered,
+	}
 }
 
 func (t *Tally) addMoment(tick int, m Moment) {

@@ -76,7 +76,8 @@ type Plan struct {
 // Check reports whether a plan that came from another process is within the limits.
 func (p Plan) Check() error {
 	within := func(rate float64) bool { return rate >= 0 && rate <= MaxRate }
-	ok := within(p.Rate) && p.Users >= 0 && p.Users <= MaxConnections && p.Each >= 0 && p.Each <= MaxFlows && len(p.Phases) <= MaxParts && p.Timeout > 0
+	ok := within(p.Rate) && p.Users >= 0 && p.Users <= MaxConnections && p.Each >= 0 && p.Each <= MaxFlows &&
+		len(p.Phases) <= MaxParts && p.Timeout > 0
 	ok = ok && p.FlowCap >= 0 && p.FlowCap <= MaxFlows
 	ok = ok && int64(p.Users)*int64(p.Each) <= MaxFlows
 	for _, d := range []time.Duration{p.Pause, p.Warmup, p.Duration, p.Timeout} {

@@ -13,7 +13,10 @@ func TestStarts(t *testing.T) {
 		rate     float64
 		duration time.Duration
 		want     uint64
-	}{{0.5, 6 * time.Second, 3}, {7, 3 * time.Second, 21}, {30, 3 * time.Second, 90}, {0.07, 100 * time.Second, 7}, {100.0 / 60, 3 * time.Minute, 300}, {0.1, time.Second, 1}} {
+	}{
+		{0.5, 6 * time.Second, 3}, {7, 3 * time.Second, 21}, {30, 3 * time.Second, 90}, {0.07, 100 * time.Second, 7},
+		{100.0 / 60, 3 * time.Minute, 300}, {0.1, time.Second, 1},
+	} {
 		if got := (Plan{Rate: c.rate, Duration: c.duration}).Starts(); got != c.want {
 			t.Errorf("%g/s for %v schedules %d, want %d", c.rate, c.duration, got, c.want)
 		}
@@ -23,7 +26,9 @@ func TestStarts(t *testing.T) {
 func TestLoopsTogetherKeepAnEvenSchedule(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 200 {
-		plan, loops := Plan{Rate: 1 + 500*r.Float64(), Duration: time.Duration(1+r.IntN(2000)) * time.Millisecond}, 1+r.IntN(5)
+		plan, loops := Plan{
+			Rate: 1 + 500*r.Float64(), Duration: time.Duration(1+r.IntN(2000)) * time.Millisecond,
+		}, 1+r.IntN(5)
 		probe := time.Duration(r.Int64N(int64(plan.Duration)))
 		var dues []time.Duration
 		var backlog int64

@@ -76,7 +76,13 @@ func (r *Result) addInterval(next Interval) {
 		merged, _ := a.Latency.Unpack()
 		later, _ := b.Latency.Unpack()
 		merged.Merge(later)
-		r.Timeline[i] = Interval{End: b.End, OK: a.OK + b.OK, NotOK: a.NotOK + b.NotOK, Outstanding: b.Outstanding, Latency: merged.Pack()}
+		r.Timeline[i] = Interval{
+			End:         b.End,
+			OK:          a.OK + b.OK,
+			NotOK:       a.NotOK + b.NotOK,
+			Outstanding: b.Outstanding,
+			Latency:     merged.Pack(),
+		}
 	}
 	r.Timeline, r.ticksPerInterval = r.Timeline[:maxIntervals/2], 2*r.ticksPerInterval
 }
@@ -112,7 +118,8 @@ func (r *Result) BacklogGrew() bool {
 	if r.Plan.Varying() { // a queue may grow with the rate; it must not take half a second to clear
 		last := samples[len(samples)-1]
 		if len(r.Plan.Stages) > 0 {
-			perSecond = max(perSecond, (r.Plan.startsBy(last.at.Seconds())-r.Plan.startsBy(last.at.Seconds()-1))*r.RequestsPerFlow())
+			perSecond = max(perSecond,
+				(r.Plan.startsBy(last.at.Seconds())-r.Plan.startsBy(last.at.Seconds()-1))*r.RequestsPerFlow())
 		}
 		cleared := min(perSecond, float64(last.ok+r.Failed)/last.at.Seconds())
 		return last.outstanding > max(10, cleared/2+perSecond*3*r.Service.Quantile(0.1).Seconds())

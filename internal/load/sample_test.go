@@ -46,7 +46,8 @@ func TestTheCommonestFailureIsSampled(t *testing.T) {
 
 	for _, http2 := range []bool{false, true} {
 		for _, path := range []string{"/ok", "/plain", "/gzip"} {
-			s, err := script.FromURL(t.Context(), server.URL+path, script.Options{Request: scenario.Request{HTTP2: http2}})
+			s, err := script.FromURL(t.Context(), server.URL+path,
+				script.Options{Request: scenario.Request{HTTP2: http2}})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -54,7 +55,8 @@ func TestTheCommonestFailureIsSampled(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			result, _ := player.Play(t.Context(), load.Plan{Users: 2, Count: 20, Timeout: time.Minute}, script.PlayOptions{}, nil)
+			result, _ := player.Play(t.Context(), load.Plan{Users: 2, Count: 20, Timeout: time.Minute},
+				script.PlayOptions{}, nil)
 			player.Close()
 			want := &load.FailureSample{
 				Status: 503, Cause: load.BadStatus, Detail: result.Details[load.BadStatus],

@@ -19,7 +19,10 @@ func dueTimes(p Plan, loops int) (all []float64) {
 }
 
 func TestStages(t *testing.T) {
-	plan := Plan{}.Staged([]Stage{{2 * time.Second, 0, 100}, {time.Second, 100, 100}, {time.Second, 0, 0}, {time.Second, 500, 500}, {2 * time.Second, 100, 0}})
+	plan := Plan{}.Staged([]Stage{
+		{2 * time.Second, 0, 100}, {time.Second, 100, 100}, {time.Second, 0, 0}, {time.Second, 500, 500},
+		{2 * time.Second, 100, 0},
+	})
 	for _, loops := range []int{1, 3} {
 		each := make([]int, 7)
 		for _, due := range dueTimes(plan, loops) {
@@ -41,7 +44,8 @@ func TestPoissonArrivals(t *testing.T) {
 			}
 		}
 		// Of exponential gaps, 1/e are longer than the mean.
-		if share := longer / float64(len(all)); math.Abs(float64(len(all))-40_000) > 600 || math.Abs(share-1/math.E) > 0.01 {
+		if share := longer / float64(len(all)); math.Abs(float64(len(all))-40_000) > 600 ||
+			math.Abs(share-1/math.E) > 0.01 {
 			t.Errorf("on %d loops: %d starts, and %.3f of the gaps are long", loops, len(all), share)
 		}
 		other := plan

@@ -133,7 +133,8 @@ func (s *Stream) Deliver(message []byte) {
 	if _, after, stamped := bytes.Cut(message, []byte(stampMark)); stamped {
 		const digits = 19
 		// One from before the stream is a replay, such as a room's history.
-		if sent, err := strconv.ParseInt(string(after[:min(len(after), digits)]), 10, 64); err == nil && sent >= s.asked {
+		if sent, err := strconv.ParseInt(string(after[:min(len(after), digits)]),
+			10, 64); err == nil && sent >= s.asked {
 			t.Delivery.Record(time.Since(time.Unix(0, sent)))
 		}
 	}

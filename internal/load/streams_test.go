@@ -84,7 +84,8 @@ func TestACleanCloseAndADropAreToldApart(t *testing.T) {
 		r, url := p.serveWebSocket(func(conn *websocket.Conn) {
 			switch opened.Add(1) {
 			case 1:
-				conn.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""))
+				conn.WriteMessage(websocket.CloseMessage,
+					websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""))
 			case 2, 3:
 				return
 			default:
@@ -97,7 +98,8 @@ func TestACleanCloseAndADropAreToldApart(t *testing.T) {
 		})
 		result := p.play(p.script(r, url), 5, h2.Options{}, load.Plan{Count: 5, Duration: 2 * time.Second})
 		p.wantErrors(result, load.Reset, 2)
-		if result.Streams != (load.Streams{Opened: 5, ClosedByPeer: 1, Dropped: 2, MessagesIn: 2}) || result.Elapsed > 10*time.Second {
+		if result.Streams != (load.Streams{Opened: 5, ClosedByPeer: 1, Dropped: 2, MessagesIn: 2}) ||
+			result.Elapsed > 10*time.Second {
 			p.Errorf("%+v after %s", result.Streams, result.Elapsed)
 		}
 		for deadline := time.Now().Add(30 * time.Second); farewells.Load() < 3; time.Sleep(time.Millisecond) {
@@ -150,7 +152,8 @@ func TestBroadcastDeliveryLatency(t *testing.T) {
 			}
 		})
 		s := p.script(r, `steps: [{websocket: /, steps: [{receive: history}, {send: {at: "{{stamp}}"}}, {repeat: 4, steps: [{receive: true}]}]}]`)
-		if result := p.play(s, 4, h2.Options{}, load.Plan{Count: 4}); result.NotOK() > 0 || result.Delivery.Count() != 16 || result.Delivery.Min() < 29*time.Millisecond {
+		if result := p.play(s, 4, h2.Options{}, load.Plan{Count: 4}); result.NotOK() > 0 ||
+			result.Delivery.Count() != 16 || result.Delivery.Min() < 29*time.Millisecond {
 			p.Errorf("%+v; %d deliveries, the quickest in %s", result.Counts, result.Delivery.Count(), result.Delivery.Min())
 		}
 	})

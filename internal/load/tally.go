@@ -25,7 +25,10 @@ func (c Counts) Ended() uint64 { return c.OK + c.NotOK() }
 
 // Add adds other to c.
 func (c *Counts) Add(other Counts) {
-	*c = Counts{c.Scheduled + other.Scheduled, c.Sent + other.Sent, c.OK + other.OK, c.Failed + other.Failed, c.Unfinished + other.Unfinished, c.Unsent + other.Unsent}
+	*c = Counts{
+		c.Scheduled + other.Scheduled, c.Sent + other.Sent, c.OK + other.OK, c.Failed + other.Failed,
+		c.Unfinished + other.Unfinished, c.Unsent + other.Unsent,
+	}
 }
 
 // Tally is everything counted over some stretch of a run.
@@ -205,8 +208,14 @@ func (t *Tally) Merge(other *Tally) {
 	t.StreamLimit, t.Exhausted = max(t.StreamLimit, other.StreamLimit), t.Exhausted || other.Exhausted
 	t.LastStart, t.FlowsFull = max(t.LastStart, other.LastStart), t.FlowsFull || other.FlowsFull
 	f, s := other.Flows, other.Streams
-	t.Flows = Flows{t.Flows.Started + f.Started, t.Flows.OK + f.OK, t.Flows.Failed + f.Failed, t.Flows.Cut + f.Cut, t.Flows.Unsent + f.Unsent}
-	t.Streams = Streams{t.Streams.Opened + s.Opened, t.Streams.ClosedByPeer + s.ClosedByPeer, t.Streams.Dropped + s.Dropped, t.Streams.MessagesIn + s.MessagesIn, t.Streams.MessagesOut + s.MessagesOut}
+	t.Flows = Flows{
+		t.Flows.Started + f.Started, t.Flows.OK + f.OK, t.Flows.Failed + f.Failed, t.Flows.Cut + f.Cut,
+		t.Flows.Unsent + f.Unsent,
+	}
+	t.Streams = Streams{
+		t.Streams.Opened + s.Opened, t.Streams.ClosedByPeer + s.ClosedByPeer, t.Streams.Dropped + s.Dropped,
+		t.Streams.MessagesIn + s.MessagesIn, t.Streams.MessagesOut + s.MessagesOut,
+	}
 	for code, n := range other.GRPC {
 		t.GRPC[code] += n
 	}

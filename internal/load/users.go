@@ -181,7 +181,8 @@ func (l *loop) complete(c *Call) {
 	l.sent.remove(c)
 	l.lastCompletion = c.Done
 	if c.Cause == NoError && c.Status != 0 && !c.Request.Expect.Has(c.Status) {
-		c.Fail(BadStatus, "the status was not one that counts as success; if it should, use --expect-status, or expect in a scenario")
+		c.Fail(BadStatus,
+			"the status was not one that counts as success; if it should, use --expect-status, or expect in a scenario")
 	}
 	if c.Cause == NoError && c.Degraded && !l.plan.AllowDegraded {
 		c.Fail(Degraded, "it was a fallback with a Brunt-Degraded header; --allow-degraded makes that a success")

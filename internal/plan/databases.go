@@ -52,7 +52,8 @@ func (p *planner) sizeDatabases(plan *Plan) {
 			d.Name += " at " + r.Database
 			seen := p.Databases[i].Connections
 			d.Connections, d.ConnectionLimit = connections[r.Database], int(seen.Limit)
-			// If the service's pools can't be seen, each replica is taken to open what the server saw, less brunt's own.
+			// If the service's pools can't be seen, each replica is taken to open what the server saw, less brunt's
+			// own.
 			if d.Connections == 0 {
 				d.Connections = plan.Replicas * int(max(seen.Peak-1, 0))
 			}

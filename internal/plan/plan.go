@@ -164,15 +164,19 @@ func Project(measured Measured, question Options) (*Plan, error) {
 	plan := &Plan{Rate: target, Times: target / measured.Rate, Headroom: p.Headroom, CoresEach: p.CoresEach}
 	plan.Limits, plan.Unknown = p.limits()
 	plan.Reachable = !slices.ContainsFunc(plan.Limits, func(l Limit) bool { return l.Shared && l.FullAt < target })
-	plan.Users = Users{InFlight: target * p.SecondsEach, Concurrent: target * p.UserInterval, IntervalSeconds: p.UserInterval}
+	plan.Users = Users{
+		InFlight:        target * p.SecondsEach,
+		Concurrent:      target * p.UserInterval,
+		IntervalSeconds: p.UserInterval,
+	}
 	p.sizeReplicas(plan)
 	p.sizeDatabases(plan)
 	plan.Capacity = p.capacityOf(max(p.Replicas, 1), plan.Limits)
 	return plan, nil
 }
 
-// usableCores is those that the service had, or if it has no Go profile, only as many as it was seen to use. Its runtime
-// may run on one core, as Python's and Node's do.
+// usableCores is those that the service had, or if it has no Go profile, only as many as it was seen to use. Its
+// runtime may run on one core, as Python's and Node's do.
 func usableCores(cpu diagnose.Resource) float64 {
 	if len(cpu.Holders) > 0 || cpu.Busy == 0 {
 		return cpu.Servers

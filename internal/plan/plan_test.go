@@ -55,7 +55,10 @@ func TestAServiceThatIsOutOfCPU(t *testing.T) {
 }
 
 func TestAFullPoolIsEnlargedAndNotCopied(t *testing.T) {
-	pool := diagnose.Resource{ID: "pool db", Name: "the pool", Kind: model.ConnectionPool, Full: true, Servers: 10, FullAt: 200, Database: "db:5432"}
+	pool := diagnose.Resource{
+		ID: "pool db", Name: "the pool", Kind: model.ConnectionPool, Full: true, Servers: 10, FullAt: 200,
+		Database: "db:5432",
+	}
 	server := diagnose.Resource{ID: "database PostgreSQL db:5432", Kind: model.DatabaseCPU, DemandMS: 1, Database: "db:5432"}
 	p := project(t, measured(pool, server), Options{Rate: 1000, Replicas: 2})
 	// A flow holds a connection for 0.1 s, so 100 are in use, a third of them on each replica.
@@ -78,7 +81,8 @@ func TestNoReplicaHelpsAHotRow(t *testing.T) {
 	row := diagnose.Resource{ID: "row PostgreSQL totals", Name: "the locks", Kind: model.RowLock, Full: true, Servers: 1, FullAt: 220}
 	dependency := diagnose.Resource{ID: "dependency PostgreSQL", Kind: model.Remote, Full: true, FullAt: 220}
 	p := project(t, measured(row, dependency), Options{Rate: 1000, Replicas: 8})
-	if p.Reachable || len(p.Limits) != 2 || p.Limits[0].Resource != row.ID || !p.Limits[0].Shared || p.Capacity.LimitedBy != row.Name {
+	if p.Reachable || len(p.Limits) != 2 || p.Limits[0].Resource != row.ID || !p.Limits[0].Shared ||
+		p.Capacity.LimitedBy != row.Name {
 		t.Errorf("%+v", p)
 	}
 	near(t, "the capacity of eight", p.Capacity.Estimate, 100)
@@ -86,7 +90,8 @@ func TestNoReplicaHelpsAHotRow(t *testing.T) {
 
 func TestALockInTheServiceSetsTheReplicas(t *testing.T) {
 	lock := diagnose.Resource{ID: "lock a.go:1", Name: "the lock", Kind: model.Mutex, Full: true, Servers: 1, FullAt: 200}
-	if p := project(t, measured(lock), Options{Rate: 1000}); !p.Reachable || p.Replicas != 15 || p.ReplicasFor != lock.Name {
+	if p := project(t, measured(lock), Options{Rate: 1000}); !p.Reachable || p.Replicas != 15 ||
+		p.ReplicasFor != lock.Name {
 		t.Errorf("%+v", p)
 	}
 }

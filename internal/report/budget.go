@@ -66,7 +66,11 @@ func routeGrid(routes []diagnose.Route) grid {
 
 func callGrid(calls []diagnose.Call) grid {
 	const minPoolMS = 0.1
-	g := grid{Title: "Calls to dependencies", Head: []string{"a request", "each", "time", "call"}, Text: map[int]bool{3: true}}
+	g := grid{
+		Title: "Calls to dependencies",
+		Head:  []string{"a request", "each", "time", "call"},
+		Text:  map[int]bool{3: true},
+	}
 	g.Folded = len(calls) > maxUnfoldedRows
 	for _, c := range calls {
 		perRequest := "-"
@@ -83,7 +87,8 @@ func callGrid(calls []diagnose.Call) grid {
 		if c.PoolMS >= minPoolMS {
 			text += ", after " + ms(&c.PoolMS) + " for a connection"
 		}
-		g.add(rowStyle{Detail: cmp.Or(c.Statement, c.Code)}, perRequest, known(c.EachMS), stats.FormatShare(c.Share), text)
+		g.add(rowStyle{Detail: cmp.Or(c.Statement, c.Code)}, perRequest,
+			known(c.EachMS), stats.FormatShare(c.Share), text)
 	}
 	return g
 }

@@ -69,7 +69,9 @@ func (c charts) has(section string) bool {
 
 // add leaves out lines with no values, and a plot with no lines.
 func (c *charts) add(p plot) {
-	p.Lines = slices.DeleteFunc(p.Lines, func(l line) bool { return !slices.ContainsFunc(l.Values, func(v *float64) bool { return v != nil }) })
+	p.Lines = slices.DeleteFunc(p.Lines, func(l line) bool {
+		return !slices.ContainsFunc(l.Values, func(v *float64) bool { return v != nil })
+	})
 	if len(p.Lines) > 0 && len(p.At) > 1 {
 		c.Plots = append(c.Plots, p)
 	}
@@ -102,7 +104,8 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 
 func (c *charts) addTimeline(points []point, faults []store.Fault, tail percentile) {
 	// A run ends with a moment in which its last few replies drain.
-	if n := len(points); n > 1 && points[n-1].End-points[n-2].End < 0.2 && points[n-1].OK+points[n-1].Errors < (points[n-2].OK+points[n-2].Errors)/4 {
+	if n := len(points); n > 1 && points[n-1].End-points[n-2].End < 0.2 &&
+		points[n-1].OK+points[n-1].Errors < (points[n-2].OK+points[n-2].Errors)/4 {
 		points = points[:n-1]
 	}
 	var at []float64
@@ -120,10 +123,13 @@ func (c *charts) addTimeline(points []point, faults []store.Fault, tail percenti
 	over(axis{"Latency", "ms", false},
 		of("p50", func(p point) *float64 { return p.latency.P50 }),
 		of(tail.name(), func(p point) *float64 { return tail.of(p.latency) }))
-	over(axis{"Requests a second", "number", false}, of("ok", func(p point) *float64 { return p.okRate }), of("errors", func(p point) *float64 { return p.errorRate }))
-	over(axis{"Garbage collections a second", "number", false}, of("collections", func(p point) *float64 { return p.service.Collections }))
+	over(axis{"Requests a second", "number", false}, of("ok", func(p point) *float64 { return p.okRate }),
+		of("errors", func(p point) *float64 { return p.errorRate }))
+	over(axis{"Garbage collections a second", "number", false},
+		of("collections", func(p point) *float64 { return p.service.Collections }))
 	over(axis{"CPU", "number", false}, of("cores", func(p point) *float64 { return p.service.Cores }))
-	over(axis{"Memory", "bytes", false}, of("resident", func(p point) *float64 { return p.service.RSSBytes }), of("live heap", func(p point) *float64 { return p.service.LiveBytes }))
+	over(axis{"Memory", "bytes", false}, of("resident", func(p point) *float64 { return p.service.RSSBytes }),
+		of("live heap", func(p point) *float64 { return p.service.LiveBytes }))
 	over(axis{"Goroutines", "number", false}, of("goroutines", func(p point) *float64 { return p.service.Goroutines }))
 }
 
@@ -161,7 +167,9 @@ func flamesOf(run Profiled, earlier *Profiled) []flameGraph {
 	}
 	add := func(title string, u unit, now, before []evidence.Sample) {
 		if root := flame.Build(now, before); root != nil {
-			graphs = append(graphs, flameGraph{title, u, map[bool]string{false: "a request", true: "a second"}[run.PerSecond], len(before) > 0, root})
+			graphs = append(graphs, flameGraph{
+				title, u, map[bool]string{false: "a request", true: "a second"}[run.PerSecond], len(before) > 0, root,
+			})
 		}
 	}
 	add("CPU", "seconds", run.CPU, before.CPU)

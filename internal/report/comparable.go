@@ -95,7 +95,8 @@ func differences(a, b *store.Run, factsOf func(*store.Run) map[string]string) []
 	found, ofA, ofB := []string{}, factsOf(a), factsOf(b)
 	for _, name := range slices.Sorted(maps.Keys(ofA)) {
 		if other, known := ofB[name]; known && other != ofA[name] {
-			found = append(found, fmt.Sprintf("the %s differs: %s, then %s", name, cmp.Or(ofA[name], "none"), cmp.Or(other, "none")))
+			found = append(found,
+				fmt.Sprintf("the %s differs: %s, then %s", name, cmp.Or(ofA[name], "none"), cmp.Or(other, "none")))
 		}
 	}
 	return found

@@ -39,8 +39,17 @@ type Pair struct {
 
 // Compare holds b against a.
 func Compare(a, b *store.Run) Comparison {
-	c := Comparison{Format: 1, A: a.ID, B: b.ID, Warnings: incompatibilities(a, b), Changed: differences(a, b, serviceFacts), FindingsA: findingNames(a), FindingsB: findingNames(b)}
-	c.Comparable, c.Unrecovered = len(c.Warnings) == 0, append(unrecovered("the first run", a), unrecovered("the second run", b)...)
+	c := Comparison{
+		Format:    1,
+		A:         a.ID,
+		B:         b.ID,
+		Warnings:  incompatibilities(a, b),
+		Changed:   differences(a, b, serviceFacts),
+		FindingsA: findingNames(a),
+		FindingsB: findingNames(b),
+	}
+	c.Comparable, c.Unrecovered = len(c.Warnings) == 0, append(unrecovered("the first run", a),
+		unrecovered("the second run", b)...)
 	figures := allFigures
 	if len(a.BreakingPoints)+len(b.BreakingPoints) > 0 {
 		figures = breakingFigures(a, b)
@@ -100,7 +109,8 @@ func (c Comparison) remarks() (remarks []string) {
 		remarks = append(remarks, "Each run's latencies are at its own capacity, and its CPU and memory at the step that was profiled above that.")
 	}
 	if len(c.FindingsA)+len(c.FindingsB) > 0 {
-		remarks = append(remarks, fmt.Sprintf("Findings: %s; then %s.", cmp.Or(strings.Join(c.FindingsA, ", "), "none"), cmp.Or(strings.Join(c.FindingsB, ", "), "none")))
+		remarks = append(remarks, fmt.Sprintf("Findings: %s; then %s.",
+			cmp.Or(strings.Join(c.FindingsA, ", "), "none"), cmp.Or(strings.Join(c.FindingsB, ", "), "none")))
 	}
 	return append(remarks, oneRunEach)
 }
@@ -118,7 +128,8 @@ func (c Comparison) Write(w io.Writer) error {
 	}
 	lines = append(lines, s.paint(faint, fmt.Sprintf("%*s%22s%22s%9s", width, "", Clean(c.A), Clean(c.B), "change")))
 	for _, row := range c.rows() {
-		lines = append(lines, strings.TrimRight(fmt.Sprintf("%-*s%22s%22s%9s", width, row[0], row[1], row[2], row[3]), " "))
+		lines = append(lines,
+			strings.TrimRight(fmt.Sprintf("%-*s%22s%22s%9s", width, row[0], row[1], row[2], row[3]), " "))
 	}
 	lines = append(lines, "")
 	for _, remark := range c.remarks() {

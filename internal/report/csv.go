@@ -51,8 +51,10 @@ func stepRows(run *store.Run) [][]string {
 	rows := [][]string{strings.Fields("rate seconds ok_per_second error_share p50_ms p90_ms p99_ms max_ms phase verdict reason p95_ms")}
 	if run.Capacity != nil {
 		for _, s := range run.Capacity.Steps {
-			figures := numbers(&s.Rate, &s.Seconds, &s.OKRate, &s.ErrorShare, s.Latency.P50, s.Latency.P90, s.Latency.P99, s.Latency.Max)
-			rows = append(rows, append(figures, cell(s.Phase), cell(string(s.Verdict)), cell(s.Reason), number(s.Latency.P95)))
+			figures := numbers(&s.Rate, &s.Seconds, &s.OKRate, &s.ErrorShare,
+				s.Latency.P50, s.Latency.P90, s.Latency.P99, s.Latency.Max)
+			rows = append(rows,
+				append(figures, cell(s.Phase), cell(string(s.Verdict)), cell(s.Reason), number(s.Latency.P95)))
 		}
 	}
 	return rows

@@ -46,7 +46,8 @@ func curveOf(run *store.Run) *curve {
 	var rates []float64
 	for _, s := range c.Steps {
 		// Quick errors would pass for speed, and a step that we limited says nothing of the service.
-		if s.ErrorShare < 0.01 && s.Verdict != store.Inconclusive && s.OKRate > 0 && s.Latency.Mean != nil && *s.Latency.Mean > 0 {
+		if s.ErrorShare < 0.01 && s.Verdict != store.Inconclusive && s.OKRate > 0 && s.Latency.Mean != nil &&
+			*s.Latency.Mean > 0 {
 			c.loads = append(c.loads, stats.Load{InFlight: s.OKRate * *s.Latency.Mean / 1e3, Throughput: s.OKRate})
 			rates = append(rates, s.Rate)
 		}
@@ -74,7 +75,8 @@ func (c *curve) addPlots(to *charts) {
 	if c == nil {
 		return
 	}
-	latency := plot{Section: "capacity", X: axis{c.axis + " a second", "number", false}, Y: axis{"Latency", "ms", true}, Marks: c.marks, Lines: []line{
+	latency := plot{Section: "capacity", X: axis{c.axis +
+		" a second", "number", false}, Y: axis{"Latency", "ms", true}, Marks: c.marks, Lines: []line{
 		lineOf("p50", c.Steps, func(s store.Step) *float64 { return s.Latency.P50 }),
 		lineOf(c.percentile.name(), c.Steps, func(s store.Step) *float64 { return c.percentile.of(s.Latency) }),
 	}}
@@ -96,7 +98,9 @@ func (c *curve) addPlots(to *charts) {
 	slices.Sort(at)
 	dots := lineOf("measured", at, func(n float64) *float64 { return measured[n] })
 	dots.Dots = true
-	to.add(plot{Section: "capacity", X: axis{"Requests in flight", "number", true}, Y: axis{"Throughput against concurrency", "number", false}, At: at, Lines: []line{
+	to.add(plot{Section: "capacity", X: axis{"Requests in flight", "number", true}, Y: axis{
+		"Throughput against concurrency", "number", false,
+	}, At: at, Lines: []line{
 		dots, lineOf("the law", at, func(n float64) *float64 { return new(c.law.Throughput(n)) }),
 	}})
 }

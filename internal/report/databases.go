@@ -72,7 +72,10 @@ func describeWaits(w evidence.Waits) string {
 		name  string
 		share float64
 	}
-	waits := []wait{{"CPU", w.CPU}, {"disk", w.Disk + w.TempFile}, {"lock", w.Lock}, {"commit", w.Commit}, {"sending", w.Client}, {"other", w.Other}}
+	waits := []wait{
+		{"CPU", w.CPU}, {"disk", w.Disk + w.TempFile}, {"lock", w.Lock}, {"commit", w.Commit}, {"sending", w.Client},
+		{"other", w.Other},
+	}
 	slices.SortStableFunc(waits, func(a, b wait) int { return cmp.Compare(b.share, a.share) })
 	if waits[0].share > nearlyAll {
 		return waits[0].name

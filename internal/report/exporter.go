@@ -45,7 +45,12 @@ func NewExporter(address string) (*Exporter, error) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 		fmt.Fprint(w, e.page())
 	})
-	e.server = &http.Server{Handler: pages, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, MaxHeaderBytes: 64 << 10}
+	e.server = &http.Server{
+		Handler:        pages,
+		ReadTimeout:    10 * time.Second,
+		WriteTimeout:   10 * time.Second,
+		MaxHeaderBytes: 64 << 10,
+	}
 	go e.server.Serve(listener)
 	return e, nil
 }
@@ -74,7 +79,8 @@ func (e *Exporter) page() string {
 	t := &e.total
 	family("requests_total", "counter", "Requests that have ended.")
 	for i, n := range []uint64{t.OK, t.Failed, t.Unfinished, t.Unsent} {
-		fmt.Fprintf(&page, "brunt_requests_total{outcome=%q} %d\n", []string{"ok", "failed", "unfinished", "unsent"}[i], n)
+		fmt.Fprintf(&page, "brunt_requests_total{outcome=%q} %d\n",
+			[]string{"ok", "failed", "unfinished", "unsent"}[i], n)
 	}
 	family("asked_rate", "gauge", "Requests a second of the load under way; 0 in the closed model.")
 	fmt.Fprintf(&page, "brunt_asked_rate %g\n", e.asked)
@@ -83,13 +89,15 @@ func (e *Exporter) page() string {
 	family("latency_seconds", "histogram", "Of every request, from when it was due.")
 	latency := t.Outcomes(new(stats.Histogram)).Latency
 	for _, bound := range latencyBounds {
-		fmt.Fprintf(&page, "brunt_latency_seconds_bucket{le=\"%g\"} %d\n", bound.Seconds(), latency.Count()-latency.CountAbove(bound))
+		fmt.Fprintf(&page, "brunt_latency_seconds_bucket{le=\"%g\"} %d\n",
+			bound.Seconds(), latency.Count()-latency.CountAbove(bound))
 	}
 	fmt.Fprintf(&page, "brunt_latency_seconds_bucket{le=\"+Inf\"} %d\nbrunt_latency_seconds_sum %g\nbrunt_latency_seconds_count %[1]d\n", latency.Count(), latency.Seconds())
 	own := []metrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/gc/heap/live:bytes"}}
 	metrics.Read(own)
 	for i, name := range []string{"go_goroutines", "go_gc_heap_live_bytes"} {
-		fmt.Fprintf(&page, "# HELP %[1]s Of brunt itself.\n# TYPE %[1]s gauge\n%[1]s %[2]d\n", name, own[i].Value.Uint64())
+		fmt.Fprintf(&page, "# HELP %[1]s Of brunt itself.\n# TYPE %[1]s gauge\n%[1]s %[2]d\n",
+			name, own[i].Value.Uint64())
 	}
 	return page.String()
 }

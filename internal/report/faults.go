@@ -28,9 +28,11 @@ func faultHeadline(run *store.Run) string {
 	during := slices.DeleteFunc(slices.Clone(run.Phases), func(p store.Phase) bool { return p.Name != chaos.During })
 	worst := slices.MaxFunc(during, func(a, b store.Phase) int {
 		latency := func(p store.Phase) float64 { return *cmp.Or(tail.of(p.Latency), new(0.0)) }
-		return cmp.Or(cmp.Compare(int(100*a.ErrorShare()), int(100*b.ErrorShare())), cmp.Compare(latency(a), latency(b)))
+		return cmp.Or(cmp.Compare(int(100*a.ErrorShare()), int(100*b.ErrorShare())),
+			cmp.Compare(latency(a), latency(b)))
 	})
-	text := fmt.Sprintf("%s, good throughput went from %s to %s req/s, and %s from %s to %s; %s of requests failed", "D"+worst.Title()[1:],
+	text := fmt.Sprintf("%s, good throughput went from %s to %s req/s, and %s from %s to %s; %s of requests failed", "D"+
+		worst.Title()[1:],
 		stats.FormatNumber(before.OKRate), stats.FormatNumber(worst.OKRate),
 		tail.name(), ms(tail.of(before.Latency)), ms(tail.of(worst.Latency)), stats.FormatShare(worst.ErrorShare()))
 	if worst.DegradedShare > 0 {
@@ -43,7 +45,8 @@ func faultHeadline(run *store.Run) string {
 	var loudestIn store.Phase
 	stayed, unknown := false, run.Phases[len(run.Phases)-1].Name != chaos.After
 	for _, p := range run.Phases {
-		if t := amplified(p); t != nil && *t.Amplification >= notable && (loudest == nil || *t.Amplification > *loudest.Amplification) {
+		if t := amplified(p); t != nil && *t.Amplification >= notable &&
+			(loudest == nil || *t.Amplification > *loudest.Amplification) {
 			loudest, loudestIn = t, p
 		}
 		switch r := p.Recovery; {
@@ -75,7 +78,11 @@ func phaseLatency(p store.Phase) store.Latency { return p.Latency }
 
 func phaseGrid(run *store.Run) grid {
 	tail := percentileIn(run, run.Phases, phaseLatency)
-	g := grid{Title: "Phases", Head: []string{"phase", "from", "ok/s", "errors", "degraded", "p50", tail.name(), "calls", "recovery", "SLO"}, Text: map[int]bool{0: true, 9: true}}
+	g := grid{
+		Title: "Phases",
+		Head:  []string{"phase", "from", "ok/s", "errors", "degraded", "p50", tail.name(), "calls", "recovery", "SLO"},
+		Text:  map[int]bool{0: true, 9: true},
+	}
 	for _, p := range run.Phases {
 		name, calls, recovery, verdict := p.Name, "-", "", ""
 		if p.Name == chaos.During {
@@ -119,7 +126,8 @@ func breakingHeadline(run *store.Run) string {
 			parts = append(parts, "holds up to "+p.Holds.Text)
 		}
 	}
-	return lastingEffect + fmt.Sprintf("At %s %s it %s.", stats.FormatNumber(*cmp.Or(run.Rate.Asked, new(0.0))), run.RateUnit(), strings.Join(parts, "; "))
+	return lastingEffect + fmt.Sprintf("At %s %s it %s.",
+		stats.FormatNumber(*cmp.Or(run.Rate.Asked, new(0.0))), run.RateUnit(), strings.Join(parts, "; "))
 }
 
 func strengthFormat(unit chaos.Unit) func(float64) string {
@@ -137,7 +145,11 @@ func strengthFormat(unit chaos.Unit) func(float64) string {
 }
 
 func breakingGrid(run *store.Run) grid {
-	g := grid{Title: "Breaking points", Head: []string{"fault", "setting", "holds", "degraded", "fails at", "why"}, Text: map[int]bool{0: true, 1: true, 5: true}}
+	g := grid{
+		Title: "Breaking points",
+		Head:  []string{"fault", "setting", "holds", "degraded", "fails at", "why"},
+		Text:  map[int]bool{0: true, 1: true, 5: true},
+	}
 	for _, p := range run.BreakingPoints {
 		show := func(s *store.Strength) string {
 			if s == nil {
@@ -149,7 +161,9 @@ func breakingGrid(run *store.Run) grid {
 		if !p.Conclusive {
 			why = strings.TrimSuffix("inconclusive; "+why, "; ")
 		}
-		g.Rows = append(g.Rows, []string{p.Fault, p.Setting, show(p.Holds), stats.FormatShare(p.DegradedShare), show(p.FailsAt), why})
+		g.Rows = append(g.Rows, []string{
+			p.Fault, p.Setting, show(p.Holds), stats.FormatShare(p.DegradedShare), show(p.FailsAt), why,
+		})
 	}
 	return g
 }
@@ -157,7 +171,8 @@ func breakingGrid(run *store.Run) grid {
 // breakingFigures has what each fault of either run could be borne up to. That is zero if not even its gentlest could.
 func breakingFigures(a, b *store.Run) (figures []figure) {
 	for _, p := range slices.Concat(a.BreakingPoints, b.BreakingPoints) {
-		figures = addFigure(figures, figure{"holds:" + p.Fault, Clean(p.Fault) + ": holds", func(r *store.Run) *float64 {
+		figures = addFigure(figures, figure{"holds:" +
+			p.Fault, Clean(p.Fault) + ": holds", func(r *store.Run) *float64 {
 			for _, own := range r.BreakingPoints {
 				if own.Fault == p.Fault && own.Setting == p.Setting && own.Conclusive {
 					return &cmp.Or(own.Holds, new(store.Strength)).Value
@@ -169,11 +184,13 @@ func breakingFigures(a, b *store.Run) (figures []figure) {
 	return figures
 }
 
-// recoveryFigures has what matters most of each phase of either run. A service that did not recover has no time for that.
+// recoveryFigures has what matters most of each phase of either run. A service that did not recover has no time for
+// that.
 func recoveryFigures(a, b *store.Run) (figures []figure) {
 	for _, p := range slices.Concat(a.Phases, b.Phases) {
 		of := func(name, label string, value func(store.Phase) *float64, format func(float64) string) {
-			figures = addFigure(figures, figure{name + ":" + p.Title(), label + " " + Clean(p.Title()), func(r *store.Run) *float64 {
+			figures = addFigure(figures, figure{name + ":" +
+				p.Title(), label + " " + Clean(p.Title()), func(r *store.Run) *float64 {
 				if i := slices.IndexFunc(r.Phases, func(own store.Phase) bool { return own.Title() == p.Title() }); i >= 0 {
 					return value(r.Phases[i])
 				}
@@ -183,7 +200,9 @@ func recoveryFigures(a, b *store.Run) (figures []figure) {
 		if p.Name == chaos.During {
 			of("ok_rate", "Successes a second", func(p store.Phase) *float64 { return &p.OKRate }, stats.FormatNumber)
 		} else if p.Recovery != nil {
-			of("recovery_seconds", "Recovery", func(p store.Phase) *float64 { return cmp.Or(p.Recovery, new(store.Recovery)).Seconds }, func(s float64) string { return fmt.Sprintf("%.1f s", s) })
+			of("recovery_seconds", "Recovery", func(p store.Phase) *float64 {
+				return cmp.Or(p.Recovery, new(store.Recovery)).Seconds
+			}, func(s float64) string { return fmt.Sprintf("%.1f s", s) })
 		}
 	}
 	return figures

@@ -42,7 +42,8 @@ func ifLoaded(run *store.Run, value float64) *float64 {
 
 var (
 	capacityFigure = figure{"capacity", "Capacity", func(r *store.Run) *float64 {
-		if x := r.Experiment(); x != nil && r.Capacity == nil && !x.AtCeiling && (r.Tune == nil || r.Tune.Confirmed) && x.ChangeOf(store.MetricCapacity) != nil {
+		if x := r.Experiment(); x != nil && r.Capacity == nil && !x.AtCeiling && (r.Tune == nil || r.Tune.Confirmed) &&
+			x.ChangeOf(store.MetricCapacity) != nil {
 			return &x.ChangeOf(store.MetricCapacity).B
 		}
 		if r.Capacity == nil || r.Capacity.Rate == 0 {
@@ -50,9 +51,12 @@ var (
 		}
 		return &r.Capacity.Rate
 	}, stats.FormatNumber}
-	rateFigure = figure{"ok_rate", "Successes a second", func(r *store.Run) *float64 { return ifLoaded(r, r.Rate.OK) }, stats.FormatNumber}
-	p95Figure  = figure{"p95_ms", "p95", latency(func(l store.Latency) *float64 { return l.P95 }), milliseconds}
-	p99Figure  = figure{"p99_ms", "p99", latency(func(l store.Latency) *float64 { return l.P99 }), milliseconds}
+	rateFigure = figure{
+		"ok_rate", "Successes a second", func(r *store.Run) *float64 { return ifLoaded(r, r.Rate.OK) },
+		stats.FormatNumber,
+	}
+	p95Figure = figure{"p95_ms", "p95", latency(func(l store.Latency) *float64 { return l.P95 }), milliseconds}
+	p99Figure = figure{"p99_ms", "p99", latency(func(l store.Latency) *float64 { return l.P99 }), milliseconds}
 
 	allFigures = []figure{
 		capacityFigure, rateFigure,

@@ -55,7 +55,11 @@ func findingSections(run *store.Run, full bool) []section {
 	}
 	for _, f := range others {
 		blocks := slices.Concat(adviceBlocks(run, f), evidenceBlocks(f))
-		sections = append(sections, section{Title: "Fix and evidence for " + findingTitle(f), Folded: true, Blocks: blocks})
+		sections = append(sections, section{
+			Title:  "Fix and evidence for " + findingTitle(f),
+			Folded: true,
+			Blocks: blocks,
+		})
 	}
 	return sections
 }
@@ -113,7 +117,8 @@ func gain(run *store.Run, f diagnose.Finding) string {
 	case f.Gain == nil && f.MaxGain == 0:
 		return ""
 	case f.Gain == nil: // A run of format 1 may have only the bound.
-		return fmt.Sprintf("At best that gives about %s times the rate; then the CPU is full.", stats.FormatNumber(f.MaxGain))
+		return fmt.Sprintf("At best that gives about %s times the rate; then the CPU is full.",
+			stats.FormatNumber(f.MaxGain))
 	case f.Gain.High < noticeableGain:
 		return "That alone would gain little, since another limit is as near."
 	}

@@ -28,13 +28,17 @@ func TestLongestRunMakesASmallPage(t *testing.T) {
 	for second := range 8191 { // the most that a timeline holds, over two hours
 		var h stats.Histogram
 		h.Record(time.Duration(r.Int64N(1e9)))
-		run.Timeline = append(run.Timeline, store.Interval{End: float64(second + 1), OK: r.Uint64N(1e5), Histogram: h.Pack()})
+		run.Timeline = append(run.Timeline, store.Interval{
+			End: float64(second + 1), OK: r.Uint64N(1e5), Histogram: h.Pack(),
+		})
 		run.ServiceTimeline = append(run.ServiceTimeline, evidence.Reading{
 			End: float64(second + 1), Cores: new(r.Float64()), Collections: new(r.Float64()), RSSBytes: new(1e9), LiveBytes: new(1e9), Goroutines: new(1e4),
 		})
 	}
 	for i := range 20_000 {
-		run.CPU = append(run.CPU, evidence.Sample{Value: r.Float64(), Stack: evidence.Stack{{Func: fmt.Sprint(i, strings.Repeat("n", 300))}}})
+		run.CPU = append(run.CPU, evidence.Sample{
+			Value: r.Float64(), Stack: evidence.Stack{{Func: fmt.Sprint(i, strings.Repeat("n", 300))}},
+		})
 	}
 	run.Allocated, run.Waiting = run.CPU, run.CPU
 	var page bytes.Buffer
@@ -98,7 +102,8 @@ func TestComparable(t *testing.T) {
 	}
 	base := with(func(*store.Run) {})
 	faster := with(func(r *store.Run) { r.Capacity.Rate, r.Provenance.Commit = 1.5*r.Capacity.Rate, "bbbbbbbbbb" })
-	if c := Compare(base, faster); !c.Comparable || *c.Figures[0].Change != 0.5 || !slices.Equal(c.Changed, []string{"the commit differs: aaaaaaa, then bbbbbbb"}) {
+	if c := Compare(base, faster); !c.Comparable || *c.Figures[0].Change != 0.5 ||
+		!slices.Equal(c.Changed, []string{"the commit differs: aaaaaaa, then bbbbbbb"}) {
 		t.Errorf("%+v", c)
 	}
 	entries := []store.Entry{{Run: base}, {Run: faster}}
@@ -144,7 +149,8 @@ func TestExporter(t *testing.T) {
 	if own := families["go_goroutines"].Metric[0].Gauge.GetValue(); own < 2 {
 		t.Errorf("%v goroutines", own)
 	}
-	if ok := families["brunt_requests_total"].Metric[0].Counter.GetValue(); ok != 6 || h.GetSampleCount() != 6 || h.Bucket[1].GetCumulativeCount() != 0 || h.Bucket[2].GetCumulativeCount() != 3 {
+	if ok := families["brunt_requests_total"].Metric[0].Counter.GetValue(); ok != 6 || h.GetSampleCount() != 6 ||
+		h.Bucket[1].GetCumulativeCount() != 0 || h.Bucket[2].GetCumulativeCount() != 3 {
 		t.Errorf("%g ok; %v", ok, h)
 	}
 }

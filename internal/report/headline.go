@@ -97,7 +97,8 @@ func diagnosisHeadline(run *store.Run) string {
 	case n == 1:
 		sentences = append(sentences, fmt.Sprintf("One finding for %s.", run.Target.Observed))
 	default:
-		sentences = append(sentences, fmt.Sprintf("No finding for %s: no cause that could be checked dominates.", run.Target.Observed))
+		sentences = append(sentences,
+			fmt.Sprintf("No finding for %s: no cause that could be checked dominates.", run.Target.Observed))
 	}
 	return strings.Join(sentences, " ")
 }
@@ -144,7 +145,8 @@ func capacityHeadline(run *store.Run) string {
 				objective, withUnit(*c.FailsAt, run), c.Failure)
 		}
 		if c.Conclusive && c.FailsAt != nil {
-			return fmt.Sprintf("Even the lowest rate, %s, misses the SLO (%s): %s.", withUnit(*c.FailsAt, run), objective, c.Failure)
+			return fmt.Sprintf("Even the lowest rate, %s, misses the SLO (%s): %s.",
+				withUnit(*c.FailsAt, run), objective, c.Failure)
 		}
 		return "No capacity was found."
 	}
@@ -165,7 +167,8 @@ func capacityHeadline(run *store.Run) string {
 	case run.Stopped == store.LostWorker:
 		return fmt.Sprintf("Until then it held %s (%s).", rate, held)
 	case run.LimitedBy == load.ByGenerator:
-		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that brunt itself was the limit.", rate, held)
+		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that brunt itself was the limit.",
+			rate, held)
 	case run.LimitedBy == load.ByConnections:
 		return fmt.Sprintf("Inconclusive: it holds at least %s (%s), and above that -c %d was the limit.",
 			rate, held, run.Connections.Cap)

@@ -84,7 +84,8 @@ func Runs(w io.Writer, entries []store.Entry) error {
 			about[0] += " (" + r.Verdict + ")"
 		}
 		run := entries[i].Run
-		line := fmt.Sprintf(row, r.ID, r.Command, listedRate(run), listedLatency(run), r.Commit, strings.Join(about, " "))
+		line := fmt.Sprintf(row, r.ID, r.Command, listedRate(run),
+			listedLatency(run), r.Commit, strings.Join(about, " "))
 		lines = append(lines, s.code("", line))
 	}
 	return writeLines(w, lines)
@@ -155,7 +156,12 @@ func Trends(entries []store.Entry) (all []*Series, leftOut int) {
 		}
 		i := slices.IndexFunc(all, func(s *Series) bool { return len(incompatibilities(s.rounds[0], e.Run)) == 0 })
 		if i < 0 {
-			i, all = len(all), append(all, &Series{Target: e.Target.String(), Load: loadFacts(e.Run)["load"], Figure: f.name, figure: f})
+			i, all = len(all), append(all, &Series{
+				Target: e.Target.String(),
+				Load:   loadFacts(e.Run)["load"],
+				Figure: f.name,
+				figure: f,
+			})
 		}
 		s := all[i]
 		s.rounds, s.Runs, s.Values = append(s.rounds, e.Run), append(s.Runs, e.ID), append(s.Values, *value)
@@ -168,7 +174,8 @@ func WriteTrends(w io.Writer, all []*Series, leftOut int) error {
 	s := screenOf(w)
 	var lines []string
 	for _, series := range all {
-		lines = append(lines, s.paint(strong, s.hang("", fmt.Sprintf("%s, with %s: %s", series.Target, series.Load, series.figure.label))))
+		lines = append(lines, s.paint(strong,
+			s.hang("", fmt.Sprintf("%s, with %s: %s", series.Target, series.Load, series.figure.label))))
 		for i, run := range series.rounds {
 			var change *float64
 			if i > 0 && series.Values[i-1] > 0 {
@@ -181,7 +188,8 @@ func WriteTrends(w io.Writer, all []*Series, leftOut int) error {
 		lines = append(lines, "")
 	}
 	if leftOut > 0 {
-		lines = append(lines, s.hang("", fmt.Sprintf("Left out: %d that sent no load, ended early, or did not reach the service's limit.", leftOut)))
+		lines = append(lines, s.hang("",
+			fmt.Sprintf("Left out: %d that sent no load, ended early, or did not reach the service's limit.", leftOut)))
 	}
 	return writeLines(w, append(lines, s.hang("", "Each round is one run, so a small change may be noise.")))
 }

@@ -41,8 +41,18 @@ func JUnit(w io.Writer, run *store.Run) error {
 	var output strings.Builder
 	Summary(&output, run, "")
 	took := max(run.TookSeconds, run.Seconds)
-	suite := junitSuite{Name: "brunt", Tests: 1, Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05"), Seconds: took}
-	suite.Case = junitCase{Name: Clean(run.Target.String()), Class: "brunt." + run.Command, Seconds: took, Output: output.String()}
+	suite := junitSuite{
+		Name:      "brunt",
+		Tests:     1,
+		Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05"),
+		Seconds:   took,
+	}
+	suite.Case = junitCase{
+		Name:    Clean(run.Target.String()),
+		Class:   "brunt." + run.Command,
+		Seconds: took,
+		Output:  output.String(),
+	}
 	outcome := run.Outcome()
 	if outcome == store.OutcomeDone && hasInconclusiveGate(run) {
 		outcome = store.OutcomeInconclusive

@@ -73,7 +73,8 @@ func (l *Live) Progress(title string, p *load.Progress) {
 		l.rate = float64(l.window.OK) / length.Seconds()
 	}
 	if length >= time.Second {
-		l.p99s = append(l.p99s[max(len(l.p99s)+1-sparks, 0):], float64(l.window.Outcomes(&l.scratch).Latency.Quantile(0.99)))
+		l.p99s = append(l.p99s[max(len(l.p99s)+1-sparks, 0):],
+			float64(l.window.Outcomes(&l.scratch).Latency.Quantile(0.99)))
 		l.windowFrom = p.Elapsed
 		l.window.Reset()
 	}
@@ -97,7 +98,8 @@ func (l *Live) draw(p *load.Progress) {
 	l.screen = screenOf(l.out) // the window may have been resized
 	lines := []string{"  " + bar(fractionDone(p), 24, "━", "─") + "  " + l.position(p), "  " + l.figures(p)}
 	if len(l.p99s) > 1 {
-		lines = append(lines, "  "+sparkline(l.p99s)+l.screen.paint(faint, " p99 by the second, up to "+stats.FormatDuration(time.Duration(slices.Max(l.p99s)))))
+		lines = append(lines, "  "+sparkline(l.p99s)+
+			l.screen.paint(faint, " p99 by the second, up to "+stats.FormatDuration(time.Duration(slices.Max(l.p99s)))))
 	}
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, l.screen.width-1, "…")
@@ -133,7 +135,8 @@ func (l *Live) figures(p *load.Progress) string {
 	if p.Total.NotOK() > 0 {
 		failures = l.screen.paint(bad, failures)
 	}
-	return fmt.Sprintf("%s ok/s  p50 %s  p90 %s  p99 %s  %s", stats.FormatNumber(l.rate), ms(latency.P50), ms(latency.P90), ms(latency.P99), failures)
+	return fmt.Sprintf("%s ok/s  p50 %s  p90 %s  p99 %s  %s",
+		stats.FormatNumber(l.rate), ms(latency.P50), ms(latency.P90), ms(latency.P99), failures)
 }
 
 func fractionDone(p *load.Progress) (done float64) {

@@ -63,7 +63,8 @@ func remarks(run *store.Run, options viewOptions) []string {
 		checks := strings.Join(gap.Checks, ", ")
 		if len(gap.Checks) > options.rows(checksInSummary) {
 			named := gap.Checks[:checksInSummary-1]
-			checks = fmt.Sprintf("%s and %d more (see report.md)", strings.Join(named, ", "), len(gap.Checks)-len(named))
+			checks = fmt.Sprintf("%s and %d more (see report.md)",
+				strings.Join(named, ", "), len(gap.Checks)-len(named))
 		}
 		notes = append(notes, fmt.Sprintf("Not checked: %s. That needs %s.", checks, gap.Needs))
 	}

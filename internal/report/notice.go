@@ -22,7 +22,14 @@ type Notice struct {
 // NewNotice has no source code in it, since it may leave the machine. dir is
 // where the run was saved, or empty.
 func NewNotice(run *store.Run, alert store.Alert, dir string) Notice {
-	n := Notice{Format: 1, Time: run.Started, Process: run.Target.Observed, Alert: alert, Folder: dir, Findings: []diagnose.Finding{}}
+	n := Notice{
+		Format:   1,
+		Time:     run.Started,
+		Process:  run.Target.Observed,
+		Alert:    alert,
+		Folder:   dir,
+		Findings: []diagnose.Finding{},
+	}
 	// Chat services show this field, and take <...> for a link or a mention.
 	n.Text = strings.NewReplacer("<", "‹", ">", "›").Replace(Clean(alertSentence(run, alert)))
 	if dir != "" {

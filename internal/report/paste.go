@@ -44,7 +44,8 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 			name, value := oneLine(s.Name), oneLine(s.Value)
 			switch s.Way {
 			case store.ByEnvironment:
-				exports, pod = append(exports, name+"="+shell.Quote(value)), append(pod, "  - name: "+name, "    value: "+strconv.Quote(value))
+				exports, pod = append(exports, name+"="+
+					shell.Quote(value)), append(pod, "  - name: "+name, "    value: "+strconv.Quote(value))
 			case store.ByPlaceholder:
 				command = append(command, fmt.Sprintf("%s in place of {%s}", shell.Quote(value), name))
 			case store.ByKnob:
@@ -53,17 +54,24 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 				if savedIn == "" {
 					savedIn = ".brunt/" + run.ID
 				}
-				build = append(build, fmt.Sprintf("cp %s %s", shell.Quote(oneLine(savedIn+"/"+value)), shell.Quote(oneLine(folderOf(run.Launch)))))
+				build = append(build, fmt.Sprintf("cp %s %s",
+					shell.Quote(oneLine(savedIn+"/"+value)), shell.Quote(oneLine(folderOf(run.Launch)))))
 			}
 		}
 	}
 	if exports != nil {
-		all = []snippet{{"In a shell", []string{"export " + strings.Join(exports, " ")}}, {"In a Kubernetes container", append([]string{"env:"}, pod...)}}
+		all = []snippet{
+			{"In a shell", []string{"export " + strings.Join(exports, " ")}},
+			{"In a Kubernetes container", append([]string{"env:"}, pod...)},
+		}
 	}
 	if len(run.Tune.Indexes) > 0 {
 		all = append(all, snippet{"As a migration, outside any transaction", migration(run.Tune.Indexes)})
 	}
-	for _, s := range []snippet{{"In the command", command}, {"In the service's code", code}, {"Beside the main package, where go build finds it", build}} {
+	for _, s := range []snippet{
+		{"In the command", command}, {"In the service's code", code},
+		{"Beside the main package, where go build finds it", build},
+	} {
 		if s.Lines != nil {
 			all = append(all, s)
 		}
@@ -94,7 +102,11 @@ func folderOf(launch *store.Launch) string {
 }
 
 func knobCall(name, value string) string {
-	for suffix, call := range map[string]string{".open": "SetMaxOpenConns(%s)", ".idle": "SetMaxIdleConns(%s)", ".lifetime": "SetConnMaxLifetime(%s * time.Second)"} {
+	for suffix, call := range map[string]string{
+		".open":     "SetMaxOpenConns(%s)",
+		".idle":     "SetMaxIdleConns(%s)",
+		".lifetime": "SetConnMaxLifetime(%s * time.Second)",
+	} {
 		if pool, found := strings.CutSuffix(name, suffix); found {
 			return fmt.Sprintf("db."+call+" // the pool %q", value, pool)
 		}

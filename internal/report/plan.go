@@ -38,7 +38,8 @@ func counted(amount, noun string) string {
 // planHeadline is the answer of a run that has a plan.
 func planHeadline(run *store.Run) string {
 	p := run.Plan
-	goal := fmt.Sprintf("%s %s, %s times the measured rate,", stats.FormatNumber(p.Rate), run.RateUnit(), rough(p.Times))
+	goal := fmt.Sprintf("%s %s, %s times the measured rate,",
+		stats.FormatNumber(p.Rate), run.RateUnit(), rough(p.Times))
 	if rough(p.Times) == "1" {
 		goal = fmt.Sprintf("%s %s, the measured rate,", stats.FormatNumber(p.Rate), run.RateUnit())
 	}
@@ -83,12 +84,19 @@ func planGrids(run *store.Run, full bool) []grid {
 	if p == nil || run.Loaded() && !full {
 		return nil
 	}
-	needs := grid{Title: "What " + stats.FormatNumber(p.Rate) + " " + run.RateUnit() + " would take", Rows: planNeeds(run)}
+	needs := grid{
+		Title: "What " + stats.FormatNumber(p.Rate) + " " + run.RateUnit() + " would take",
+		Rows:  planNeeds(run),
+	}
 	needs.Head, needs.Text = []string{"projected", "need (range)", ""}, map[int]bool{0: true, 1: true, 2: true}
 	if run.Loaded() {
 		needs.Lead = planHeadline(run) + " For another rate, run brunt plan."
 	}
-	limits := grid{Title: "Where each resource is full", Head: []string{"resource", "full at, " + run.RateUnit(), ""}, Text: map[int]bool{0: true, 2: true}}
+	limits := grid{
+		Title: "Where each resource is full",
+		Head:  []string{"resource", "full at, " + run.RateUnit(), ""},
+		Text:  map[int]bool{0: true, 2: true},
+	}
 	for _, limit := range p.Limits {
 		scope := "for each replica"
 		if limit.Shared {
@@ -108,11 +116,17 @@ func planGrids(run *store.Run, full bool) []grid {
 func planNeeds(run *store.Run) [][]string {
 	p := run.Plan
 	rows := [][]string{
-		{"replicas", roughRange(p.ReplicasRange), fmt.Sprintf("of %s each; set by %s", counted(rough(p.CoresEach), "core"), p.ReplicasFor)},
+		{
+			"replicas", roughRange(p.ReplicasRange),
+			fmt.Sprintf("of %s each; set by %s", counted(rough(p.CoresEach), "core"), p.ReplicasFor),
+		},
 		{"cores in all", roughRange(p.CoresRange), ""},
 	}
 	if p.MemoryBytes > 0 {
-		rows = append(rows, []string{"memory in all", stats.FormatBytes(p.MemoryBytes), stats.FormatBytes(p.MemoryBytes/float64(p.Replicas)) + " each"})
+		rows = append(rows, []string{
+			"memory in all", stats.FormatBytes(p.MemoryBytes),
+			stats.FormatBytes(p.MemoryBytes/float64(p.Replicas)) + " each",
+		})
 	}
 	for _, pool := range p.Pools {
 		remark := "for each replica"
@@ -128,7 +142,8 @@ func planNeeds(run *store.Run) [][]string {
 		rows = append(rows, databaseNeeds(d)...)
 	}
 	what := strings.TrimSuffix(run.Unit, "s")
-	users := fmt.Sprintf("if each starts a %s every %s; %s are in one at any moment", what, span(p.Users.IntervalSeconds), rough(p.Users.InFlight))
+	users := fmt.Sprintf("if each starts a %s every %s; %s are in one at any moment",
+		what, span(p.Users.IntervalSeconds), rough(p.Users.InFlight))
 	capacity := "capacity of " + counted(fmt.Sprint(p.Capacity.Replicas), "replica")
 	return append(rows,
 		[]string{"concurrent users", rough(p.Users.Concurrent), users},

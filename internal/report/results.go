@@ -43,7 +43,8 @@ func describeRequests(f store.Figures) string {
 }
 
 func describeRates(f store.Figures) string {
-	text := fmt.Sprintf("%s sent and %s ok a second", stats.FormatNumber(f.Rate.Achieved), stats.FormatNumber(f.Rate.OK))
+	text := fmt.Sprintf("%s sent and %s ok a second",
+		stats.FormatNumber(f.Rate.Achieved), stats.FormatNumber(f.Rate.OK))
 	switch {
 	case f.Rate.Asked == nil:
 		return text

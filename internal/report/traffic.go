@@ -50,7 +50,9 @@ func trafficLines(f store.Figures) (lines [][2]string) {
 		lines = append(lines, [2]string{"Flows", text})
 	}
 	if f.Degraded > 0 {
-		lines = append(lines, [2]string{"Degraded", count(f.Degraded) + " of the successes had a Brunt-Degraded header"})
+		lines = append(lines, [2]string{
+			"Degraded", count(f.Degraded) + " of the successes had a Brunt-Degraded header",
+		})
 	}
 	if s := f.Streams; s != nil && s.Opened > 0 {
 		lines = append(lines, [2]string{"Streams", fmt.Sprintf("%s opened, %s closed by the server, %s dropped; messages: %s sent, %s received",
@@ -73,7 +75,8 @@ func reuse(c store.Connections) string {
 	if c.Resumed == nil || c.Reused == nil {
 		return ""
 	}
-	return fmt.Sprintf(" (%s of requests reused one; %s of handshakes were resumed)", stats.FormatShare(*c.Reused), stats.FormatShare(*c.Resumed))
+	return fmt.Sprintf(" (%s of requests reused one; %s of handshakes were resumed)",
+		stats.FormatShare(*c.Reused), stats.FormatShare(*c.Resumed))
 }
 
 func trafficRemarks(run *store.Run) (remarks []string) {
@@ -84,7 +87,8 @@ func trafficRemarks(run *store.Run) (remarks []string) {
 				costs = append(costs, stats.FormatBytes(bytes)+[]string{" of RSS", " of heap and stack"}[i])
 			}
 		}
-		remarks = append(remarks, "One connection costs the service "+strings.Join(costs, ", and ")+"; the kernel's socket buffers come on top.")
+		remarks = append(remarks, "One connection costs the service "+strings.Join(costs, ", and ")+
+			"; the kernel's socket buffers come on top.")
 	}
 	if run.Seed != 0 && run.Command == "run" {
 		remarks = append(remarks, fmt.Sprintf("--seed %d repeats this run's choices.", run.Seed))

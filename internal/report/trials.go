@@ -36,7 +36,8 @@ func moved(x *store.Experiment) string {
 	if c.Low != nil && c.High != nil {
 		certainty = stats.FormatShare(1-x.Alpha) + " interval " + interval(*c)
 	}
-	return fmt.Sprintf("went from %s to %s (%s; %s)", x.Goal.Format(c.A), x.Goal.Format(c.B), signed(&c.Change), certainty)
+	return fmt.Sprintf("went from %s to %s (%s; %s)",
+		x.Goal.Format(c.A), x.Goal.Format(c.B), signed(&c.Change), certainty)
 }
 
 func pairCount(x *store.Experiment) string { return counted(fmt.Sprint(len(x.Pairs)), "pair") }
@@ -52,7 +53,8 @@ func gateSentence(gate store.Gate) string {
 	case gate.Failed:
 		return fmt.Sprintf(" The gate %s fails.", gate.Condition)
 	case gate.Inconclusive:
-		return fmt.Sprintf(" The gate %s is inconclusive: the estimate is past its limit, but may be noise.", gate.Condition)
+		return fmt.Sprintf(" The gate %s is inconclusive: the estimate is past its limit, but may be noise.",
+			gate.Condition)
 	}
 	return fmt.Sprintf(" The gate %s passes.", gate.Condition)
 }
@@ -66,7 +68,8 @@ func abHeadline(run *store.Run) string {
 	case ab.Verdict == store.Same && c == nil:
 		text = "No difference."
 	case ab.Verdict == store.Same:
-		text = fmt.Sprintf("No difference: B's %s is within %s of A's (%s).", goal, stats.FormatShare(ab.Margin), interval(*c))
+		text = fmt.Sprintf("No difference: B's %s is within %s of A's (%s).",
+			goal, stats.FormatShare(ab.Margin), interval(*c))
 	case run.Stopped != "":
 		text = fmt.Sprintf("There is no verdict: the trials ended after %s.", pairCount(&ab.Experiment))
 		if hasPartialResult(run) {
@@ -99,8 +102,10 @@ func priceSentence(x *store.Experiment) string {
 	const much = 0.5
 	var worse []string
 	for _, c := range x.Changes {
-		if c.Metric != x.Goal && c.Metric != store.MetricCapacity && c.Significant && !c.Incomparable() && c.Low != nil && *c.Low >= much {
-			worse = append(worse, fmt.Sprintf("%s rose from %s to %s", metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B)))
+		if c.Metric != x.Goal && c.Metric != store.MetricCapacity && c.Significant && !c.Incomparable() &&
+			c.Low != nil && *c.Low >= much {
+			worse = append(worse, fmt.Sprintf("%s rose from %s to %s",
+				metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B)))
 		}
 	}
 	if worse == nil {
@@ -113,7 +118,8 @@ func tuneHeadline(run *store.Run) string {
 	t := run.Tune
 	switch {
 	case t.Confirmed:
-		return fmt.Sprintf("Confirmed: with %s, %s %s.", confirmedSettings(t), metricLabels[t.Goal], moved(&t.Experiment))
+		return fmt.Sprintf("Confirmed: with %s, %s %s.",
+			confirmedSettings(t), metricLabels[t.Goal], moved(&t.Experiment))
 	case hasPartialResult(run):
 		return fmt.Sprintf("No setting was confirmed. After %s with the best candidate, %s %s.",
 			pairCount(&t.Experiment), metricLabels[t.Goal], moved(&t.Experiment))
@@ -187,7 +193,11 @@ func trialSections(run *store.Run, full bool) []section {
 		}
 	}
 	if full {
-		g := grid{Title: "The trials' " + metricLabels[x.Goal], Head: []string{"pair", names[0], names[1]}, Folded: true}
+		g := grid{
+			Title:  "The trials' " + metricLabels[x.Goal],
+			Head:   []string{"pair", names[0], names[1]},
+			Folded: true,
+		}
 		for i, pair := range x.Pairs {
 			g.add(rowStyle{}, fmt.Sprint(i+1), pair.A.Describe(x.Goal), pair.B.Describe(x.Goal))
 		}
@@ -197,7 +207,11 @@ func trialSections(run *store.Run, full bool) []section {
 }
 
 func changeGrid(x *store.Experiment, names [2]string) grid {
-	g := grid{Title: "What changed", Head: []string{pairCount(x), names[0], names[1], "change", stats.FormatShare(1-x.Alpha) + " interval"}, Text: map[int]bool{0: true, 4: true}}
+	g := grid{
+		Title: "What changed",
+		Head:  []string{pairCount(x), names[0], names[1], "change", stats.FormatShare(1-x.Alpha) + " interval"},
+		Text:  map[int]bool{0: true, 4: true},
+	}
 	for _, c := range x.Changes {
 		change, within := "~", interval(c)
 		if c.Incomparable() {
@@ -205,13 +219,19 @@ func changeGrid(x *store.Experiment, names [2]string) grid {
 		} else if c.Significant {
 			change = signed(&c.Change)
 		}
-		g.Rows = append(g.Rows, []string{metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B), change, within})
+		g.Rows = append(g.Rows, []string{
+			metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B), change, within,
+		})
 	}
 	return g
 }
 
 func functionGrid(ab *store.AB) grid {
-	g := grid{Title: "The functions that account for it", Head: []string{"a request's", "A", "B", "in"}, Text: map[int]bool{0: true, 3: true}}
+	g := grid{
+		Title: "The functions that account for it",
+		Head:  []string{"a request's", "A", "B", "in"},
+		Text:  map[int]bool{0: true, 3: true},
+	}
 	for _, d := range ab.Functions {
 		format, where := store.MetricCPU.Format, d.Function
 		if d.Kind == "alloc" {
@@ -220,13 +240,20 @@ func functionGrid(ab *store.AB) grid {
 		if d.File != "" {
 			where += fmt.Sprintf(", %s:%d", d.File, d.Line)
 		}
-		g.Rows = append(g.Rows, []string{map[string]string{"cpu": "CPU", "alloc": "allocation", "waiting": "waiting"}[d.Kind], format(d.A), format(d.B), where})
+		g.Rows = append(g.Rows, []string{
+			map[string]string{"cpu": "CPU", "alloc": "allocation", "waiting": "waiting"}[d.Kind], format(d.A),
+			format(d.B), where,
+		})
 	}
 	return g
 }
 
 func shareGrid(t *store.Tune) grid {
-	g := grid{Title: "Each setting's share and cost", Head: []string{"setting", "share of the gain", "memory", "CPU a request"}, Text: map[int]bool{0: true}}
+	g := grid{
+		Title: "Each setting's share and cost",
+		Head:  []string{"setting", "share of the gain", "memory", "CPU a request"},
+		Text:  map[int]bool{0: true},
+	}
 	for _, share := range t.Shares {
 		row := []string{store.DescribeSettings(share.Settings), stats.FormatShare(share.Share), "-", "-"}
 		for i, metric := range []store.Metric{store.MetricMemory, store.MetricCPU} {
@@ -240,7 +267,12 @@ func shareGrid(t *store.Tune) grid {
 }
 
 func attemptGrid(t *store.Tune) grid {
-	g := grid{Title: "What the search tried", Head: []string{"tried", "trials", "rough gain", ""}, Text: map[int]bool{0: true, 3: true}, Folded: t.Confirmed}
+	g := grid{
+		Title:  "What the search tried",
+		Head:   []string{"tried", "trials", "rough gain", ""},
+		Text:   map[int]bool{0: true, 3: true},
+		Folded: t.Confirmed,
+	}
 	for _, a := range t.Tried {
 		row := []string{a.Settings, fmt.Sprint(a.Trials), signed(new(a.Gain - 1)), a.Dropped}
 		if a.Dropped != "" {

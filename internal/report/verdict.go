@@ -44,7 +44,9 @@ func capacityVerdict(run *store.Run) verdict {
 	case c.Target == 0:
 		return verdict{}
 	case !c.Conclusive || run.LimitedBy == load.ByConnections:
-		return verdict{toneUnsure, fmt.Sprintf("Target not confirmed: this search can't tell whether it holds %s.", target)}
+		return verdict{
+			toneUnsure, fmt.Sprintf("Target not confirmed: this search can't tell whether it holds %s.", target),
+		}
 	case c.Rate >= c.Target:
 		return verdict{toneGood, fmt.Sprintf("Target met: it holds %s.", target)}
 	case c.Rate == 0:

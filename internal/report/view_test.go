@@ -17,7 +17,10 @@ const longStatement = "SELECT id, parcel_id, depot_id, scanned_at, scanned_by, s
 	"WHERE parcel_id = $1 AND status <> $2 ORDER BY scanned_at DESC LIMIT $3"
 
 func latencyAround(p95 float64) store.Latency {
-	return store.Latency{Mean: new(p95 / 2), P50: new(p95 / 2), P90: new(p95 * 0.9), P95: &p95, P99: new(p95 * 2), P999: new(p95 * 3), Max: new(p95 * 4)}
+	return store.Latency{
+		Mean: new(p95 / 2), P50: new(p95 / 2), P90: new(p95 * 0.9), P95: &p95, P99: new(p95 * 2), P999: new(p95 * 3),
+		Max: new(p95 * 4),
+	}
 }
 
 // journeyRun is a search of nine flows that misses its target, with a warning of each kind.
@@ -48,7 +51,10 @@ func journeyRun() *store.Run {
 		}, {
 			ID: "n-plus-one", Confidence: "suspected", Summary: "One request makes 20 queries.", Fix: "Fetch them together.",
 		}},
-		Databases: []diagnose.Database{{Name: "PostgreSQL", Address: "127.0.0.1:5432", Statements: []diagnose.Statement{{Share: 0.81, Text: longStatement}}}},
+		Databases: []diagnose.Database{{
+			Name: "PostgreSQL", Address: "127.0.0.1:5432",
+			Statements: []diagnose.Statement{{Share: 0.81, Text: longStatement}},
+		}},
 	}
 	run.Seconds = 10
 	run.Requests = load.Counts{Scheduled: 3000, Sent: 3000, OK: 3000}
@@ -58,7 +64,9 @@ func journeyRun() *store.Run {
 	for i := range 9 {
 		flow := fmt.Sprint("flow ", i+1)
 		for step := range 1 + i%3 {
-			run.Parts = append(run.Parts, store.StepStats{Flow: flow, Step: fmt.Sprint("GET /page", step+1), OK: 100, Latency: latencyAround(50)})
+			run.Parts = append(run.Parts, store.StepStats{
+				Flow: flow, Step: fmt.Sprint("GET /page", step+1), OK: 100, Latency: latencyAround(50),
+			})
 		}
 		run.Parts = append(run.Parts, store.StepStats{Flow: flow, OK: 100, Latency: latencyAround(150)})
 	}

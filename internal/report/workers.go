@@ -6,12 +6,19 @@ import (
 )
 
 func portionCells(p store.Portion, tail percentile) []string {
-	return []string{count(p.Requests.Sent), stats.FormatNumber(p.OKRate), count(p.Requests.NotOK()), ms(p.Latency.P50), ms(tail.of(p.Latency))}
+	return []string{
+		count(p.Requests.Sent), stats.FormatNumber(p.OKRate), count(p.Requests.NotOK()), ms(p.Latency.P50),
+		ms(tail.of(p.Latency)),
+	}
 }
 
 func regionGrid(run *store.Run) grid {
 	tail := percentileIn(run, run.Regions, func(p store.Portion) store.Latency { return p.Latency })
-	g := grid{Title: "Regions", Head: []string{"region", "sent", "ok/s", "errors", "p50", tail.name()}, Text: map[int]bool{0: true}}
+	g := grid{
+		Title: "Regions",
+		Head:  []string{"region", "sent", "ok/s", "errors", "p50", tail.name()},
+		Text:  map[int]bool{0: true},
+	}
 	if ofOneTrial(run) {
 		return g
 	}
@@ -24,7 +31,10 @@ func regionGrid(run *store.Run) grid {
 func workerGrid(run *store.Run, full bool) grid {
 	const maxRows = 8
 	tail := percentileIn(run, run.Workers, func(w store.Worker) store.Latency { return w.Latency })
-	g := grid{Title: "Workers", Head: []string{"worker", "region", "sent", "ok/s", "errors", "p50", tail.name(), "busy", ""}}
+	g := grid{
+		Title: "Workers",
+		Head:  []string{"worker", "region", "sent", "ok/s", "errors", "p50", tail.name(), "busy", ""},
+	}
 	g.Text = map[int]bool{0: true, 1: true, 8: true}
 	g.Folded = len(run.Workers) > maxRows
 	if ofOneTrial(run) {
@@ -38,7 +48,8 @@ func workerGrid(run *store.Run, full bool) grid {
 			trouble = "saturated"
 		}
 		if full || len(run.Workers) <= maxRows || trouble != "" && len(g.Rows) < maxRows {
-			g.Rows = append(g.Rows, append(append([]string{w.Name, w.Region}, portionCells(w.Portion, tail)...), busy, trouble))
+			g.Rows = append(g.Rows,
+				append(append([]string{w.Name, w.Region}, portionCells(w.Portion, tail)...), busy, trouble))
 		}
 	}
 	if len(g.Rows) < len(run.Workers) {

@@ -60,7 +60,11 @@ func (r Request) Secure() bool {
 
 // Origin is r's, as an http or https URL.
 func (r Request) Origin() *url.URL {
-	return &url.URL{Scheme: map[bool]string{false: "http", true: "https"}[r.Secure()], User: r.URL.User, Host: r.URL.Host}
+	return &url.URL{
+		Scheme: map[bool]string{false: "http", true: "https"}[r.Secure()],
+		User:   r.URL.User,
+		Host:   r.URL.Host,
+	}
 }
 
 // Port is the port to connect to.

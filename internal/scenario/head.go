@@ -45,7 +45,9 @@ func (h Head) Start(dst []byte, method string, target []byte) []byte {
 func (h Head) Name(name string) string {
 	lower := strings.ToLower(name)
 	switch {
-	case lower == "host", h.HTTP2 && slices.Contains([]string{"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"}, lower):
+	case lower == "host", h.HTTP2 && slices.Contains([]string{
+		"connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade",
+	}, lower):
 		return ""
 	case h.HTTP2:
 		return lower

@@ -12,7 +12,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/load/transport"
 )
 
-// Proxy is an HTTP proxy. It is sent plain HTTP/1.1 requests with their whole URLs, and asked for a tunnel for the rest.
+// Proxy is an HTTP proxy. It is sent plain HTTP/1.1 requests with their whole URLs, and asked for a tunnel for the
+// rest.
 type Proxy struct {
 	Host string
 	Port uint16
@@ -33,7 +34,8 @@ func (d *Dialing) SetProxy(text string) error {
 	d.Proxy = &Proxy{Host: u.Hostname(), Port: Request{URL: u}.Port()}
 	if u.User != nil {
 		d.Proxy.Password, _ = u.User.Password()
-		d.Proxy.Authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+d.Proxy.Password))
+		d.Proxy.Authorization = "Basic " +
+			base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+d.Proxy.Password))
 	}
 	return nil
 }

@@ -90,7 +90,10 @@ func TestHeaderFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "Authorization: Bearer é\nX-Team: a;b\n"
 	want := []http1.Field{{Name: "Authorization", Value: "Bearer é"}, {Name: "X-Team", Value: "a;b"}}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, text := range []string{clean, "\ufeff" + clean, utf16, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", " \r"), "# staging\n\n" + strings.TrimSpace(clean)} {
+	for _, text := range []string{
+		clean, "\ufeff" + clean, utf16, strings.ReplaceAll(clean, "\n", "\r\n"),
+		strings.ReplaceAll(clean, "\n", " \r"), "# staging\n\n" + strings.TrimSpace(clean),
+	} {
 		if got, err := parseHeaderFile("h.txt", []byte(text)); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q reads as %v, %v", text, got, err)
 		}

@@ -12,7 +12,9 @@ import (
 // This file tracks what makes a file on disk differ from the one that a script's command would read.
 
 var (
-	writingOperators = []syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll}
+	writingOperators = []syntax.RedirOperator{
+		syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll,
+	}
 	// writingPrograms write the file that their last word names.
 	writingPrograms = []string{"tee", "cp", "mv", "sponge"}
 )

@@ -26,7 +26,8 @@ const (
 	Once Certainty = iota
 	// Repeated is one in a loop whose passes can't be counted.
 	Repeated
-	// Doubtful is one that depends on a condition, or that another program runs, as xargs does. Its arguments are not read.
+	// Doubtful is one that depends on a condition, or that another program runs, as xargs does. Its arguments are not
+	// read.
 	Doubtful
 )
 
@@ -43,8 +44,8 @@ type Statement struct {
 	HasMoved bool
 }
 
-// ReadScript lists the runs of some programs in a script, in their order. It follows functions, and for loops over plain
-// words. resolve returns the text that stands in for a variable. An error begins with the number of its line.
+// ReadScript lists the runs of some programs in a script, in their order. It follows functions, and for loops over
+// plain words. resolve returns the text that stands in for a variable. An error begins with the number of its line.
 func ReadScript(text string, programs []string, resolve func(Variable) string) ([]Statement, error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
@@ -272,7 +273,8 @@ func (r *scriptReader) unroll(loop *syntax.ForClause, runs Certainty) bool {
 func (r *scriptReader) countPass(at syntax.Node) bool {
 	r.passes++
 	if r.passes > maxPasses {
-		r.fail(at, fmt.Errorf("its loops and functions run more than %d times; put the values in a feed instead", maxPasses))
+		r.fail(at,
+			fmt.Errorf("its loops and functions run more than %d times; put the values in a feed instead", maxPasses))
 	}
 	if r.depth > maxDepth {
 		r.fail(at, errors.New("its functions call each other without end"))
@@ -318,7 +320,9 @@ var (
 	// shells run the text that they are given.
 	shells = []string{"sh", "bash", "zsh", "dash", "ksh"}
 	// nonRunners may have a program's name among their words, and do not run it.
-	nonRunners = []string{"echo", "printf", "which", "type", "hash", "man", "apt", "apt-get", "apk", "brew", "dnf", "yum"}
+	nonRunners = []string{
+		"echo", "printf", "which", "type", "hash", "man", "apt", "apt-get", "apk", "brew", "dnf", "yum",
+	}
 )
 
 func (r *scriptReader) readCall(call *syntax.CallExpr, runs Certainty) {

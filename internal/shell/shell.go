@@ -36,7 +36,8 @@ func Split(line string, environment []string) (c Command, err error) {
 	}
 	statement := file.Stmts[0]
 	call, simple := statement.Cmd.(*syntax.CallExpr)
-	if !simple || len(file.Stmts) > 1 || len(statement.Redirs) > 0 || statement.Background || statement.Negated || !plainWords(call) {
+	if !simple || len(file.Stmts) > 1 || len(statement.Redirs) > 0 || statement.Background || statement.Negated ||
+		!plainWords(call) {
 		return c, errors.New("no shell runs it, so it can't have pipes, redirections, && or $(...); for those, write sh -c '...'")
 	}
 	return expandCall(call, expand.ListEnviron(environment...))
@@ -67,7 +68,8 @@ func plainWords(call *syntax.CallExpr) bool {
 		case *syntax.Assign:
 			plain = plain && node.Array == nil && node.Index == nil
 		case *syntax.ParamExp:
-			plain = plain && node.Param != nil && node.Index == nil && node.Slice == nil && node.Repl == nil && !node.Excl &&
+			plain = plain && node.Param != nil && node.Index == nil && node.Slice == nil && node.Repl == nil &&
+				!node.Excl &&
 				(node.Exp == nil || node.Exp.Op == syntax.DefaultUnset || node.Exp.Op == syntax.DefaultUnsetOrNull)
 		default:
 			plain = false

@@ -10,7 +10,8 @@ import (
 
 func TestSplit(t *testing.T) {
 	c, err := Split(`GOGC=400 EMPTY= ./server --name 'a b' "--db=$DB" it\'s *.go ${PORT:-80}`, []string{"DB=x y"})
-	if want := []string{"./server", "--name", "a b", "--db=x y", "it's", "*.go", "80"}; err != nil || !slices.Equal(c.Args, want) || !slices.Equal(c.Env, []string{"GOGC=400", "EMPTY="}) {
+	if want := []string{"./server", "--name", "a b", "--db=x y", "it's", "*.go", "80"}; err != nil ||
+		!slices.Equal(c.Args, want) || !slices.Equal(c.Env, []string{"GOGC=400", "EMPTY="}) {
 		t.Errorf("%+v, %v", c, err)
 	}
 	for line, want := range map[string]string{

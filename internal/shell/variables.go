@@ -142,8 +142,8 @@ func (v *variables) forgetNamed(part syntax.Node) {
 	}
 }
 
-// enterFunction sets the arguments of a call, and the variables that are written before it. The function that it returns
-// puts back those of the caller, and the variables that the body declares for itself.
+// enterFunction sets the arguments of a call, and the variables that are written before it. The function that it
+// returns puts back those of the caller, and the variables that the body declares for itself.
 func (v *variables) enterFunction(call *syntax.CallExpr, body *syntax.Stmt) (leave func()) {
 	outerArguments, shadowed := v.arguments, map[string]Variable{}
 	shadow := func(assignments []*syntax.Assign) {
@@ -176,7 +176,11 @@ func (v *variables) argumentsOf(words []*syntax.Word) []string {
 	for _, word := range words {
 		fields, err := v.fields([]*syntax.Word{word})
 		if err != nil {
-			unknown := Variable{Name: fmt.Sprint("ARG_", len(arguments)+1), IsAssigned: true, Version: int(word.Pos().Offset())}
+			unknown := Variable{
+				Name:       fmt.Sprint("ARG_", len(arguments)+1),
+				IsAssigned: true,
+				Version:    int(word.Pos().Offset()),
+			}
 			fields = []string{v.resolve(unknown)}
 		}
 		arguments = append(arguments, fields...)

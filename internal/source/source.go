@@ -128,7 +128,8 @@ func readFile(path string) *File {
 
 // has allows for closures and inlining, whose names hold the declared one among others.
 func (f *File) has(function string, line int) bool {
-	parts := strings.FieldsFunc(function[strings.LastIndexByte(strings.Split(function, "[")[0], '/')+1:], func(r rune) bool { return strings.ContainsRune(".[]()*-", r) })
+	parts := strings.FieldsFunc(function[strings.LastIndexByte(strings.Split(function, "[")[0], '/')+1:],
+		func(r rune) bool { return strings.ContainsRune(".[]()*-", r) })
 	for _, declaration := range f.syntax.Decls {
 		if !f.spans(declaration, line) {
 			continue
@@ -147,7 +148,8 @@ func (f *File) shifted(calls map[int][]string) bool {
 	const furthest = 30
 	found := func(shift int) (n int) {
 		for line, callees := range calls {
-			if at := line - 1 + shift; at >= 0 && at < len(f.Lines) && slices.ContainsFunc(callees, func(callee string) bool { return names(f.Lines[at], callee) }) {
+			if at := line - 1 + shift; at >= 0 && at < len(f.Lines) &&
+				slices.ContainsFunc(callees, func(callee string) bool { return names(f.Lines[at], callee) }) {
 				n++
 			}
 		}

@@ -88,15 +88,16 @@ func (f *File) describe(line int) evidence.Syntax {
 
 // takesAny reports whether a function is generic, or has a parameter that may be of any type.
 func takesAny(function *ast.FuncDecl) bool {
-	return function.Type.TypeParams != nil || slices.ContainsFunc(function.Type.Params.List, func(parameter *ast.Field) bool {
-		switch kind := typeOf(parameter).(type) {
-		case *ast.InterfaceType:
-			return true
-		case *ast.Ident:
-			return kind.Name == "any"
-		}
-		return false
-	})
+	return function.Type.TypeParams != nil ||
+		slices.ContainsFunc(function.Type.Params.List, func(parameter *ast.Field) bool {
+			switch kind := typeOf(parameter).(type) {
+			case *ast.InterfaceType:
+				return true
+			case *ast.Ident:
+				return kind.Name == "any"
+			}
+			return false
+		})
 }
 
 // forwards reports whether a function takes a callback, or text to send such as a query.

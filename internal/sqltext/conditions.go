@@ -109,7 +109,9 @@ func withValue(side []node, operator Operator) []Comparison {
 }
 
 // valueWords look like columns, and are not.
-var valueWords = []string{"null", "true", "false", "current_date", "current_timestamp", "localtimestamp", "current_user"}
+var valueWords = []string{
+	"null", "true", "false", "current_date", "current_timestamp", "localtimestamp", "current_user",
+}
 
 // columnOf reads a column, which may be inside functions, operators and casts.
 func columnOf(nodes []node) (Column, bool) {

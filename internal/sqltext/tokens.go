@@ -1,6 +1,6 @@
-// Package sqltext reads SQL that has had its literals removed: which tables it names, what it compares and how it sorts.
-// It also reads the conditions in a PostgreSQL plan. It is not a full parser. It skips what it does not understand, and
-// accepts any text.
+// Package sqltext reads SQL that has had its literals removed: which tables it names, what it compares and how it
+// sorts. It also reads the conditions in a PostgreSQL plan. It is not a full parser. It skips what it does not
+// understand, and accepts any text.
 package sqltext
 
 import (

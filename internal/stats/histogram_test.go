@@ -49,7 +49,8 @@ func TestMergeAndPackLoseNothing(t *testing.T) {
 		merged.Merge(histogramOf(b...))
 		got, err := merged.Pack().Unpack()
 		want := histogramOf(append(a, b...)...)
-		if err != nil || got.buckets != want.buckets || got.count != want.count || got.min != want.min || got.max != want.max || got.sum != merged.sum {
+		if err != nil || got.buckets != want.buckets || got.count != want.count || got.min != want.min ||
+			got.max != want.max || got.sum != merged.sum {
 			t.Fatalf("merged and packed differs from recorded in one (err %v)", err)
 		}
 	}

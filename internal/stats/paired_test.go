@@ -10,7 +10,10 @@ func TestCriticalRankSumsAreThoseOfTheTables(t *testing.T) {
 		n     int
 		alpha float64
 		want  int
-	}{{1, 0.01, -1}, {7, 0.01, -1}, {8, 0.01, 0}, {10, 0.01, 3}, {15, 0.01, 15}, {30, 0.01, 109}, {10, 0.05, 8}, {20, 0.05, 52}} {
+	}{
+		{1, 0.01, -1}, {7, 0.01, -1}, {8, 0.01, 0}, {10, 0.01, 3}, {15, 0.01, 15}, {30, 0.01, 109}, {10, 0.05, 8},
+		{20, 0.05, 52},
+	} {
 		if got := criticalRankSum(c.n, c.alpha); got != c.want {
 			t.Errorf("%d pairs at %v: %d, want %d", c.n, c.alpha, got, c.want)
 		}
@@ -25,7 +28,8 @@ func TestPairedShift(t *testing.T) {
 	if s := PairedShift(steady[:7], 0.01); s.Significant() || !math.IsInf(s.Detectable(), 1) {
 		t.Errorf("seven pairs can't be significant: %+v", s)
 	}
-	if s := PairedShift(append(append(steady, steady...), -50), 0.01); !s.Significant() || math.Abs(s.Estimate-1) > 0.05 {
+	if s := PairedShift(append(append(steady, steady...), -50),
+		0.01); !s.Significant() || math.Abs(s.Estimate-1) > 0.05 {
 		t.Errorf("one wild pair decided: %+v", s)
 	}
 	if s := PairedShift(make([]float64, 12), 0.01); s.Significant() {

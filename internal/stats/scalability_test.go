@@ -9,13 +9,16 @@ import (
 func TestFitScalability(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 10 {
-		law := Scalability{Unit: 100 + 900*r.Float64(), Contention: 0.02 + 0.2*r.Float64(), Coherence: 1e-4 + 1e-3*r.Float64()}
+		law := Scalability{
+			Unit: 100 + 900*r.Float64(), Contention: 0.02 + 0.2*r.Float64(), Coherence: 1e-4 + 1e-3*r.Float64(),
+		}
 		var loads []Load
 		for n := 0.5; n < 300; n *= 1.7 {
 			loads = append(loads, Load{n, law.Throughput(n) * (1 + 0.01*r.NormFloat64())})
 		}
 		got, fits := FitScalability(loads)
-		if !fits || math.Abs(got.Unit/law.Unit-1) > 0.1 || math.Abs(got.Contention-law.Contention) > 0.03 || math.Abs(got.Coherence/law.Coherence-1) > 0.3 {
+		if !fits || math.Abs(got.Unit/law.Unit-1) > 0.1 || math.Abs(got.Contention-law.Contention) > 0.03 ||
+			math.Abs(got.Coherence/law.Coherence-1) > 0.3 {
 			t.Errorf("got %+v, want %+v", got, law)
 		}
 	}

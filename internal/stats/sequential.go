@@ -10,7 +10,9 @@ type look struct {
 
 // looks is the interim analyses of a group-sequential design. Each spends a share of the error rate, and the last
 // analysis has what is left, so by Bonferroni's inequality the whole comparison keeps that rate wherever it stops.
-var looks = []look{{4, 0.1}, {6, 0.07}, {8, 0.05}, {10, 0.03}, {14, 0.1}, {20, 0.15}, {28, 0.1}, {40, 0.1}, {80, 0.05}, {160, 0.05}}
+var looks = []look{
+	{4, 0.1}, {6, 0.07}, {8, 0.05}, {10, 0.03}, {14, 0.1}, {20, 0.15}, {28, 0.1}, {40, 0.1}, {80, 0.05}, {160, 0.05},
+}
 
 // FirstLook is the fewest pairs from which a sequential comparison draws a conclusion.
 const FirstLook = 4
@@ -74,8 +76,8 @@ func studentCritical(degrees int, alpha float64) float64 {
 	return math.Sqrt(float64(degrees)) * math.Tan(high)
 }
 
-// studentWithin is the chance that the size of t is below √degrees × tan(angle). In terms of that angle the density is a
-// power of its cosine, which the reduction formula integrates.
+// studentWithin is the chance that the size of t is below √degrees × tan(angle). In terms of that angle the density is
+// a power of its cosine, which the reduction formula integrates.
 func studentWithin(degrees int, angle float64) float64 {
 	sin, cos := math.Sincos(angle)
 	part, whole, power := angle, math.Pi/2, 0

@@ -30,7 +30,10 @@ func TestBinomialTail(t *testing.T) {
 	for _, c := range []struct {
 		k, n         uint64
 		chance, want float64
-	}{{10, 10, 0.5, 1.0 / 1024}, {3, 100, 0.01, 0.079373}, {1, 100, 0.01, 1}, {1, 5, 0, 0}, {10_300, 1e6, 0.01, 0.001366}} {
+	}{
+		{10, 10, 0.5, 1.0 / 1024}, {3, 100, 0.01, 0.079373}, {1, 100, 0.01, 1}, {1, 5, 0, 0},
+		{10_300, 1e6, 0.01, 0.001366},
+	} {
 		if got := BinomialTail(c.k, c.n, c.chance); math.Abs(got-c.want) > 0.02*c.want {
 			t.Errorf("%+v: %g", c, got)
 		}

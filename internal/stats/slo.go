@@ -174,6 +174,7 @@ func (s SLO) Doomed(o Outcomes, planned uint64) bool {
 		case Mean:
 			return !c.allows(o.Latency.sum / total)
 		}
-		return c.unknowable(o, planned) || o.Latency.CountAbove(time.Duration(c.Limit)) > planned-CeilCount(c.Quantile*total)
+		return c.unknowable(o, planned) ||
+			o.Latency.CountAbove(time.Duration(c.Limit)) > planned-CeilCount(c.Quantile*total)
 	})
 }

@@ -75,7 +75,13 @@ func (run *Run) SetLoad(r *load.Result) {
 	run.setWorkers(r)
 	run.Figures, run.Timeline = f, make([]Interval, len(r.Timeline))
 	for i, in := range r.Timeline {
-		run.Timeline[i] = Interval{End: round(in.End.Seconds()), OK: in.OK, Errors: in.NotOK, Outstanding: in.Outstanding, Histogram: in.Latency}
+		run.Timeline[i] = Interval{
+			End:         round(in.End.Seconds()),
+			OK:          in.OK,
+			Errors:      in.NotOK,
+			Outstanding: in.Outstanding,
+			Histogram:   in.Latency,
+		}
 	}
 }
 

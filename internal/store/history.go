@@ -24,7 +24,8 @@ func (s *Store) names() (names []string, err error) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); !strings.HasPrefix(name, ".") && (IsRun(s.Dir(name)) || entry.IsDir() && idForm.MatchString(name)) {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") &&
+			(IsRun(s.Dir(name)) || entry.IsDir() && idForm.MatchString(name)) {
 			names = append(names, name)
 		}
 	}
@@ -98,7 +99,8 @@ func (s *Store) Remove(entry Entry) error {
 func (s *Store) Sweep(now time.Time) {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), partialPrefix) && now.Sub(info.ModTime()) > 24*time.Hour {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), partialPrefix) &&
+			now.Sub(info.ModTime()) > 24*time.Hour {
 			os.RemoveAll(filepath.Join(s.dir, entry.Name()))
 		}
 	}

@@ -16,7 +16,9 @@ func TestManyShareAStore(t *testing.T) {
 		all.Go(func() {
 			s, err := Open(dir)
 			if err == nil {
-				_, err = s.Save(&Run{Format: Format, ID: NewID(now), Started: now.Add(time.Duration(i) * time.Millisecond)}, "")
+				_, err = s.Save(&Run{
+					Format: Format, ID: NewID(now), Started: now.Add(time.Duration(i) * time.Millisecond),
+				}, "")
 			}
 			entries, damaged, _ := s.List()
 			if err != nil || damaged != nil {
@@ -46,7 +48,8 @@ func TestFind(t *testing.T) {
 		"latest": "abcd", "previous": "zzzz", "abcd": "abcd", "20260102": "wxyz", s.Dir("20260101-000000-zzzz"): "zzzz",
 		"20260101": "any of 2", "d": "no run", "": "no run", "../x": "no run",
 	} {
-		if dir, err := s.Find(name); !strings.HasSuffix(dir, want) && (err == nil || !strings.Contains(err.Error(), want)) {
+		if dir, err := s.Find(name); !strings.HasSuffix(dir, want) &&
+			(err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q: %s, %v", name, dir, err)
 		}
 	}

@@ -22,7 +22,8 @@ const (
 func (run *Run) Outcome() Outcome {
 	atStake := run.SLO != nil || run.Capacity != nil || run.Experiment() != nil || run.WorkerSaturated()
 	// An abort, or a search, may end on figures with no success among them.
-	succeeded := run.Requests.OK > 0 || run.Succeeded && (run.Stopped == Aborted || run.Capacity != nil || run.Experiment() != nil)
+	succeeded := run.Requests.OK > 0 ||
+		run.Succeeded && (run.Stopped == Aborted || run.Capacity != nil || run.Experiment() != nil)
 	switch {
 	case run.Stopped == Interrupted || run.Stopped == Unfinished:
 		return OutcomeInterrupted
@@ -30,17 +31,21 @@ func (run *Run) Outcome() Outcome {
 		return OutcomeInconclusive
 	case !run.Loaded():
 		return OutcomeDone
-	case run.Stopped == Rejected || run.Stopped == Unresponsive || run.Stopped == Crashed || run.Stopped == Failed || !succeeded:
+	case run.Stopped == Rejected || run.Stopped == Unresponsive || run.Stopped == Crashed || run.Stopped == Failed ||
+		!succeeded:
 		return OutcomeFailed
 	case atStake && run.LimitedBy == load.ByGenerator, run.Capacity != nil && run.LimitedBy == load.ByConnections,
-		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return !p.Conclusive }) && run.Stopped == "":
+		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return !p.Conclusive }) &&
+			run.Stopped == "":
 		return OutcomeInconclusive
 	case run.Capacity != nil && run.Capacity.Undecided:
 		return OutcomeInconclusive
-	case run.Stopped == Aborted, run.SLO != nil && !run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive, run.AB != nil && run.AB.Regressed(),
+	case run.Stopped == Aborted, run.SLO != nil &&
+		!run.SLO.Met, run.Capacity != nil && !run.Capacity.Conclusive, run.AB != nil && run.AB.Regressed(),
 		slices.ContainsFunc(run.BreakingPoints, func(p BreakingPoint) bool { return p.Holds == nil }):
 		return OutcomeMissed
-	case slices.ContainsFunc(run.Phases, func(p Phase) bool { return p.Unjudged }), run.AB != nil && run.AB.IsUndecided():
+	case slices.ContainsFunc(run.Phases, func(p Phase) bool { return p.Unjudged }), run.AB != nil &&
+		run.AB.IsUndecided():
 		return OutcomeInconclusive
 	}
 	return OutcomeDone

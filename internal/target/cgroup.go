@@ -56,8 +56,15 @@ func (h cgroupHost) make(limits Limits) (g cgroup, err error) {
 		wanted     bool
 		v1, v2     []setting // all but the first may be missing
 	}{
-		{"cpu", limits.CPUs > 0, []setting{{"cpu.cfs_quota_us", strconv.Itoa(quota)}}, []setting{{"cpu.max", fmt.Sprint(quota, period)}}},
-		{"memory", limits.MemoryBytes > 0, []setting{{"memory.limit_in_bytes", bytes}, {"memory.memsw.limit_in_bytes", bytes}}, []setting{{"memory.max", bytes}, {"memory.swap.max", "0"}}},
+		{
+			"cpu", limits.CPUs > 0, []setting{{"cpu.cfs_quota_us", strconv.Itoa(quota)}},
+			[]setting{{"cpu.max", fmt.Sprint(quota, period)}},
+		},
+		{
+			"memory", limits.MemoryBytes > 0,
+			[]setting{{"memory.limit_in_bytes", bytes}, {"memory.memsw.limit_in_bytes", bytes}},
+			[]setting{{"memory.max", bytes}, {"memory.swap.max", "0"}},
+		},
 	} {
 		if !c.wanted {
 			continue
@@ -121,7 +128,8 @@ func delegate(dir, controller string) error {
 		return nil
 	}
 	self, leaf := strconv.Itoa(os.Getpid()), filepath.Join(dir, ourLeaf)
-	if others, _ := os.ReadFile(filepath.Join(dir, members)); slices.ContainsFunc(strings.Fields(string(others)), func(pid string) bool { return pid != self }) {
+	if others, _ := os.ReadFile(filepath.Join(dir, members)); slices.ContainsFunc(strings.Fields(string(others)),
+		func(pid string) bool { return pid != self }) {
 		return fmt.Errorf("other processes share %s", dir)
 	}
 	if err := os.MkdirAll(leaf, 0o755); err != nil {
@@ -146,7 +154,8 @@ func (g cgroup) enter(command []string) []string {
 // outOfMemory reports whether the kernel has killed a process here for that.
 func (g cgroup) outOfMemory() bool {
 	return slices.ContainsFunc(g.dirs, func(dir string) bool {
-		return readCount(filepath.Join(dir, "memory.events"), "oom_kill")+readCount(filepath.Join(dir, "memory.oom_control"), "oom_kill") > 0
+		return readCount(filepath.Join(dir, "memory.events"), "oom_kill")+
+			readCount(filepath.Join(dir, "memory.oom_control"), "oom_kill") > 0
 	})
 }
 

@@ -36,7 +36,8 @@ func main() {
 func FuzzEscapes(f *testing.F) {
 	f.Add("./a.go:7:2: x escapes to heap in f:\n./a.go:7:2:     from y = x (assign) at ./a.go:8:1\n")
 	f.Fuzz(func(t *testing.T, report string) {
-		if escapes := parseEscapes(report, "a.go", 7); len(escapes) > 3 || slices.ContainsFunc(escapes, func(e Escape) bool { return e.Value == "" }) {
+		if escapes := parseEscapes(report, "a.go", 7); len(escapes) > 3 ||
+			slices.ContainsFunc(escapes, func(e Escape) bool { return e.Value == "" }) {
 			t.Fatalf("%+v", escapes)
 		}
 	})

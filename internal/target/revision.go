@@ -35,14 +35,19 @@ func Export(ctx context.Context, dir, revision string) (*Revision, error) {
 	r := new(Revision)
 	r.Commit, err = git(top, nil, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	if err != nil {
-		return nil, fmt.Errorf("%q is no revision of the repository at %s; in a shallow clone, fetch it first", revision, top)
+		return nil, fmt.Errorf("%q is no revision of the repository at %s; in a shallow clone, fetch it first",
+			revision, top)
 	}
 	r.scratch, err = os.MkdirTemp("", "brunt-")
 	if err != nil {
 		return nil, err
 	}
 	tree := filepath.Join(r.scratch, filepath.Base(top))
-	aside := []string{"GIT_INDEX_FILE=" + filepath.Join(r.scratch, "index"), "GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(os.Getenv("GIT_CONFIG_PARAMETERS")+" 'core.sparseCheckout=false' 'core.splitIndex=false'")}
+	aside := []string{
+		"GIT_INDEX_FILE=" + filepath.Join(r.scratch, "index"),
+		"GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(os.Getenv("GIT_CONFIG_PARAMETERS")+
+			" 'core.sparseCheckout=false' 'core.splitIndex=false'"),
+	}
 	_, err = git(top, aside, "read-tree", r.Commit)
 	if err == nil {
 		_, err = git(top, aside, "checkout-index", "--all", "--prefix="+filepath.ToSlash(tree)+"/")

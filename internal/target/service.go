@@ -65,7 +65,14 @@ func Start(c Command) (*Service, error) {
 		return nil, err
 	}
 	defer writer.Close()
-	s := &Service{command: exec.Command(c.Args[0], c.Args[1:]...), cgroup: limited, output: new(output), drained: make(chan struct{}), ended: make(chan struct{}), kills: oomKills()}
+	s := &Service{
+		command: exec.Command(c.Args[0], c.Args[1:]...),
+		cgroup:  limited,
+		output:  new(output),
+		drained: make(chan struct{}),
+		ended:   make(chan struct{}),
+		kills:   oomKills(),
+	}
 	s.command.Stdout, s.command.Stderr = writer, writer
 	s.command.Env = append(os.Environ(), c.Env...)
 	s.command.Env = append(s.command.Env, withGCTrace(s.command.Env))
@@ -132,7 +139,8 @@ func (s *Service) Death() string {
 
 // Await calls answers until it reports true. It fails if the command ends first.
 func (s *Service) Await(ctx context.Context, within time.Duration, answers func(context.Context) bool) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, within, fmt.Errorf("the service did not answer within %s; check that it listens where the URL points", within))
+	ctx, cancel := context.WithTimeoutCause(ctx, within,
+		fmt.Errorf("the service did not answer within %s; check that it listens where the URL points", within))
 	defer cancel()
 	for !answers(ctx) {
 		select {

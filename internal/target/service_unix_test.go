@@ -72,7 +72,8 @@ func TestOutputIsBoundedAndKeepsBothEnds(t *testing.T) {
 	t.Parallel()
 	s := start(t, `echo first; yes 0123456789 | head -n 1000000; echo last >&2`)
 	eventually(t, "it has ended", func() bool { return isDrained(s) })
-	if out := s.Output(); len(out) > 1<<20+100 || !strings.HasPrefix(out, "first\n") || !strings.HasSuffix(out, "\nlast\n") || !strings.Contains(out, "bytes left out") {
+	if out := s.Output(); len(out) > 1<<20+100 || !strings.HasPrefix(out, "first\n") ||
+		!strings.HasSuffix(out, "\nlast\n") || !strings.Contains(out, "bytes left out") {
 		t.Errorf("%d bytes", len(out))
 	}
 }

@@ -56,7 +56,10 @@ func (h *Hook) Post(ctx context.Context, body []byte) error {
 }
 
 func (h *Hook) postOnce(ctx context.Context, body []byte) (again bool, err error) {
-	client := http.Client{Timeout: eachTry, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Timeout:       eachTry,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, h.url, bytes.NewReader(body)) // New has checked the URL
 	request.Header.Set("Content-Type", "application/json")
 	request.Close = true
@@ -66,7 +69,8 @@ func (h *Hook) postOnce(ctx context.Context, body []byte) (again bool, err error
 	}
 	reply.Body.Close()
 	if status := reply.StatusCode; status >= 300 {
-		return status >= 500 || status == http.StatusTooManyRequests, fmt.Errorf("it answered %d %s", status, http.StatusText(status))
+		return status >= 500 ||
+			status == http.StatusTooManyRequests, fmt.Errorf("it answered %d %s", status, http.StatusText(status))
 	}
 	return false, nil
 }

@@ -31,7 +31,9 @@ func TestPost(t *testing.T) {
 }
 
 func TestErrorsKeepTheURLSecret(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		panic(http.ErrAbortHandler)
+	}))
 	defer server.Close()
 	hook, _ := New(server.URL + "/opensesame")
 	_, posting := hook.postOnce(t.Context(), nil)

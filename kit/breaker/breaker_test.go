@@ -253,7 +253,8 @@ func TestRareCallsThatAllFailOpenIt(t *testing.T) {
 func TestDo(t *testing.T) {
 	b := New(Options{MinCalls: 1})
 	ctx, cancel := context.WithCancel(t.Context())
-	if err := b.Do(ctx, func(context.Context) error { cancel(); return errFailed }); err != errFailed || b.Stats().State != Closed {
+	if err := b.Do(ctx, func(context.Context) error { cancel(); return errFailed }); err != errFailed ||
+		b.Stats().State != Closed {
 		t.Errorf("a cancel in a library's own words: %v, %+v", err, b.Stats())
 	}
 	expired, cancel := context.WithTimeout(t.Context(), -1)

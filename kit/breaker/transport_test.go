@@ -64,7 +64,9 @@ func TestTransport(t *testing.T) {
 		}
 	}
 
-	client := &http.Client{Transport: &Transport{Breaker: New(Options{MinCalls: 100}), Retries: 2, Budget: RetryBudget{Burst: 1}}}
+	client := &http.Client{Transport: &Transport{
+		Breaker: New(Options{MinCalls: 100}), Retries: 2, Budget: RetryBudget{Burst: 1},
+	}}
 	for range 15 {
 		send(t.Context(), client, "PUT", "/503")
 	}

@@ -73,10 +73,22 @@ func Start(o Options) *Governor {
 	if o.Quiet <= 0 {
 		o.Quiet = 30 * time.Second
 	}
-	g := &Governor{options: o, stop: make(chan struct{}), stopped: make(chan struct{}), gauges: newGauges(), policy: newPolicy(o)}
+	g := &Governor{
+		options: o,
+		stop:    make(chan struct{}),
+		stopped: make(chan struct{}),
+		gauges:  newGauges(),
+		policy:  newPolicy(o),
+	}
 	first := g.gauges.read()
-	g.percent = setting{first.percent, first.percent, os.Getenv("GOGC") != "" || first.percent != usualPercent, func(v int64) { debug.SetGCPercent(int(v)) }}
-	g.limit = setting{first.limit, first.limit, os.Getenv("GOMEMLIMIT") != "" || first.limit != noLimit, func(v int64) { debug.SetMemoryLimit(v) }}
+	g.percent = setting{
+		first.percent, first.percent, os.Getenv("GOGC") != "" || first.percent != usualPercent,
+		func(v int64) { debug.SetGCPercent(int(v)) },
+	}
+	g.limit = setting{
+		first.limit, first.limit, os.Getenv("GOMEMLIMIT") != "" || first.limit != noLimit,
+		func(v int64) { debug.SetMemoryLimit(v) },
+	}
 	g.step()
 	unregister := probe.RegisterGuard("governor", g.report)
 	g.stopOnce = sync.OnceFunc(func() {
@@ -112,7 +124,14 @@ func (g *Governor) step() {
 	g.limit.change(r.limit, d.limit)
 	g.percent.change(r.percent, d.percent)
 	g.mu.Lock()
-	g.stats = Stats{Budget: int64(d.budget), Limit: d.limit, Percent: d.percent, Live: int64(r.live), Foreign: int64(g.policy.foreign), Cost: g.policy.cost}
+	g.stats = Stats{
+		Budget:  int64(d.budget),
+		Limit:   d.limit,
+		Percent: d.percent,
+		Live:    int64(r.live),
+		Foreign: int64(g.policy.foreign),
+		Cost:    g.policy.cost,
+	}
 	g.mu.Unlock()
 	g.setPressure(d.pressure)
 	if d.release {
@@ -159,5 +178,13 @@ func (g *Governor) report() probe.Guard {
 	if g.Pressure() {
 		state = "under pressure"
 	}
-	return probe.Guard{State: state, Figures: map[string]float64{"gogc": float64(s.Percent), "budget_bytes": float64(s.Budget), "live_bytes": float64(s.Live), "foreign_bytes": float64(s.Foreign)}}
+	return probe.Guard{
+		State: state,
+		Figures: map[string]float64{
+			"gogc":          float64(s.Percent),
+			"budget_bytes":  float64(s.Budget),
+			"live_bytes":    float64(s.Live),
+			"foreign_bytes": float64(s.Foreign),
+		},
+	}
 }

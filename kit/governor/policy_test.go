@@ -22,7 +22,10 @@ type model struct {
 
 func newModel(o Options, live float64) *model {
 	o.Quiet = 30 * time.Second
-	return &model{policy: newPolicy(o), reading: reading{percent: usualPercent, limit: noLimit, procs: 2, live: live, overhead: 4 * mib}}
+	return &model{
+		policy:  newPolicy(o),
+		reading: reading{percent: usualPercent, limit: noLimit, procs: 2, live: live, overhead: 4 * mib},
+	}
 }
 
 func (m *model) collect() {
@@ -30,7 +33,8 @@ func (m *model) collect() {
 	m.cycles, m.garbage, m.collecting, m.user, m.total = m.cycles+1, 0, m.collector, m.busy, 2*m.at.Seconds()
 }
 
-// run allocates so many MiB a second, with a core at work unless that is none. It returns the collector's share of the time.
+// run allocates so many MiB a second, with a core at work unless that is none. It returns the collector's share of the
+// time.
 func (m *model) run(d time.Duration, rate float64) (share float64) {
 	before := m.collector
 	for range d / interval {
@@ -38,7 +42,8 @@ func (m *model) run(d time.Duration, rate float64) (share float64) {
 		if rate > 0 {
 			m.busy += interval.Seconds()
 		}
-		room := max(min(max(m.live, smallestHeap)*float64(m.reading.percent)/100, float64(m.reading.limit)-m.live-m.overhead-m.gaps), mib)
+		room := max(min(max(m.live, smallestHeap)*float64(m.reading.percent)/100,
+			float64(m.reading.limit)-m.live-m.overhead-m.gaps), mib)
 		m.goal = m.live + room
 		for left := rate * mib * interval.Seconds(); left > 0; {
 			step := min(left, max(room-m.garbage, 0))
@@ -130,7 +135,10 @@ func TestPressureHasAMargin(t *testing.T) {
 	for _, c := range []struct {
 		live, gaps float64
 		pressed    bool
-	}{{700, 0, false}, {800, 0, false}, {850, 0, true}, {800, 0, true}, {700, 0, false}, {700, 220, true}, {700, 100, false}} {
+	}{
+		{700, 0, false}, {800, 0, false}, {850, 0, true}, {800, 0, true}, {700, 0, false}, {700, 220, true},
+		{700, 100, false},
+	} {
 		m.live, m.gaps = c.live*mib, c.gaps*mib
 		m.run(time.Second, 100)
 		if m.decision.pressure != c.pressed {

@@ -137,7 +137,10 @@ func TestAPanicClosesOnlyItsOwnConnection(t *testing.T) {
 func TestHeartbeatsFindOnlyTheDead(t *testing.T) {
 	onEachPath(t, func(r *rig) {
 		release := make(chan struct{})
-		r.start(options{OnMessage: func(c *conn, kind Kind, data []byte) { <-release; c.Send(kind, data) }, Heartbeat: 1000 * time.Hour, Timeout: 9000 * time.Hour})
+		r.start(options{
+			OnMessage: func(c *conn, kind Kind, data []byte) { <-release; c.Send(kind, data) },
+			Heartbeat: 1000 * time.Hour, Timeout: 9000 * time.Hour,
+		})
 		ring := func(c *conn) { // as if a whole heartbeat had passed
 			r.until("it was idle", func(Stats) bool { c.mu.Lock(); defer c.mu.Unlock(); return !c.scheduled || c.Data == "busy" })
 			c.mu.Lock()
@@ -153,7 +156,8 @@ func TestHeartbeatsFindOnlyTheDead(t *testing.T) {
 			alive.write(masked(0x8a, "") + masked(0x89, "read"))
 			alive.expect("pong read")
 			r.wheel.mu.Lock()
-			if next := time.Duration(aliveConn.timer.due-r.wheel.now()) * r.wheel.tick; next > r.options.Heartbeat+time.Second {
+			if next := time.Duration(aliveConn.timer.due-r.wheel.now()) * r.wheel.tick; next > r.options.Heartbeat+
+				time.Second {
 				r.Errorf("the next ping is in %s", next)
 			}
 			r.wheel.mu.Unlock()
@@ -245,11 +249,13 @@ func TestShutdownWaitsForEachOnClose(t *testing.T) {
 				}
 			}()
 		}
-		if _, reply := r.ask(fmt.Sprintf(handshake, "", "")); reply.StatusCode != 503 || r.report().Refused != 1 || r.report().State != "full" {
+		if _, reply := r.ask(fmt.Sprintf(handshake, "", "")); reply.StatusCode != 503 || r.report().Refused != 1 ||
+			r.report().State != "full" {
 			r.Error(reply.Status, r.report())
 		}
 		began := time.Now()
-		if err := r.Shutdown(context.Background(), spread); err != nil || len(r.closures) != clients || time.Since(began) < spread*(clients-1)/clients {
+		if err := r.Shutdown(context.Background(), spread); err != nil || len(r.closures) != clients ||
+			time.Since(began) < spread*(clients-1)/clients {
 			r.Errorf("%v, with %d closed after %s", err, len(r.closures), time.Since(began))
 		}
 	})

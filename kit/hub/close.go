@@ -51,8 +51,8 @@ const (
 )
 
 // Close begins the closing handshake, behind the messages that are queued, and returns. Nothing more is
-// sent or handed to OnMessage, and all must be over within Timeout. The reason is cut to 123 bytes, and a code that RFC 6455
-// forbids on the wire makes the frame empty. Later calls do nothing.
+// sent or handed to OnMessage, and all must be over within Timeout. The reason is cut to 123 bytes, and a code that RFC
+// 6455 forbids on the wire makes the frame empty. Later calls do nothing.
 func (c *Conn[T]) Close(code Code, reason string) {
 	if !wsframe.Sendable(int(code)) {
 		code, reason = NoCode, ""

@@ -35,7 +35,8 @@ func (c *Conn[T]) dispatch() {
 func (c *Conn[T]) survive(panicked any) {
 	h := c.hub
 	h.counts.panics.Add(1)
-	h.options.Logger.Error("a WebSocket callback panicked", "hub", h.options.Name, "panic", panicked, "stack", string(debug.Stack()))
+	h.options.Logger.Error("a WebSocket callback panicked", "hub", h.options.Name,
+		"panic", panicked, "stack", string(debug.Stack()))
 	c.fail(Closure{Code: InternalError, Err: ErrPanic})
 }
 

@@ -44,7 +44,10 @@ func (h *Hub[T]) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	conn, buffers, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		refuse(w, Refusal{http.StatusInternalServerError, "The connection cannot be taken over: a middleware's ResponseWriter needs an Unwrap method."})
+		refuse(w, Refusal{
+			http.StatusInternalServerError,
+			"The connection cannot be taken over: a middleware's ResponseWriter needs an Unwrap method.",
+		})
 		return
 	}
 	c = &Conn[T]{Data: data, hub: h}
@@ -72,14 +75,17 @@ func (h *Hub[T]) vet(reply http.Header, r *http.Request) (data T, err error) {
 		err = Refusal{http.StatusMethodNotAllowed, "A WebSocket opens with GET."}
 	case r.ProtoMajor != 1 || r.ProtoMinor < 1:
 		err = Refusal{http.StatusHTTPVersionNotSupported, "A WebSocket opens over HTTP/1.1."}
-	case !lists(r.Header["Connection"], "upgrade", strings.EqualFold) || !lists(r.Header["Upgrade"], "websocket", strings.EqualFold),
+	case !lists(r.Header["Connection"], "upgrade", strings.EqualFold) ||
+		!lists(r.Header["Upgrade"], "websocket", strings.EqualFold),
 		r.Header.Get("Sec-Websocket-Version") != "13":
 		reply.Set("Connection", "Upgrade")
 		reply.Set("Upgrade", "websocket")
 		reply.Set("Sec-Websocket-Version", "13")
 		err = Refusal{http.StatusUpgradeRequired, "This is for WebSockets, of version 13."}
 	case len(keys) != 1 || !isNonce(keys[0]) || r.ContentLength != 0:
-		err = Refusal{http.StatusBadRequest, "A handshake has one Sec-WebSocket-Key of 16 bytes in base64, and no body."}
+		err = Refusal{
+			http.StatusBadRequest, "A handshake has one Sec-WebSocket-Key of 16 bytes in base64, and no body.",
+		}
 	case !h.allowsOrigin(r):
 		err = Refusal{http.StatusForbidden, "Pages of that origin may not connect."}
 	case h.options.Authenticate != nil:

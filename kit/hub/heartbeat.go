@@ -6,7 +6,8 @@ import (
 	"os"
 )
 
-// hear notes a sign of life. Unless that answers a ping it leaves the timer alone, which looks at this when it rings. mu is held.
+// hear notes a sign of life. Unless that answers a ping it leaves the timer alone, which looks at this when it rings.
+// mu is held.
 func (c *Conn[T]) hear() {
 	c.heard = c.hub.wheel.now()
 	if c.pinged && c.phase == open {

@@ -45,7 +45,8 @@ type Options[T any] struct {
 	// that it is dropped with ErrSlow. The default is 4 MiB, or four times MaxMessage if that is more.
 	MaxQueue int
 	// MaxBuffered bounds the memory of all queues and half-read messages; a broadcast's bytes count once.
-	// Past it, those who hold the most are treated as slow. The default is 256 MiB, or four times MaxQueue if that is more.
+	// Past it, those who hold the most are treated as slow. The default is 256 MiB, or four times MaxQueue if that is
+	// more.
 	MaxBuffered int
 	// DropOldest makes a slow reader lose its oldest messages, whole, rather than its connection.
 	DropOldest bool

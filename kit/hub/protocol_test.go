@@ -87,18 +87,23 @@ func TestAnotherLibraryAgrees(t *testing.T) {
 	onEachPath(t, func(r *rig) {
 		r.start(options{OnMessage: echo, Deflate: true, Subprotocols: []string{"v3", "v2", "v1"}})
 		for _, compress := range []bool{false, true} {
-			dialer := websocket.Dialer{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, EnableCompression: compress, Subprotocols: []string{"v1", "v2"}}
+			dialer := websocket.Dialer{
+				TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, EnableCompression: compress,
+				Subprotocols: []string{"v1", "v2"},
+			}
 			client, reply, err := dialer.Dial("ws"+strings.TrimPrefix(r.server.URL, "http"), nil)
 			if err != nil {
 				r.Fatal(err)
 			}
 			defer client.Close()
-			if got := next(r.T, r.opened).Subprotocol(); got != "v2" || client.Subprotocol() != got || reply.Header.Get("Set-Cookie") != "seen=1" {
+			if got := next(r.T, r.opened).Subprotocol(); got != "v2" || client.Subprotocol() != got ||
+				reply.Header.Get("Set-Cookie") != "seen=1" {
 				r.Errorf("%q, %v", got, reply.Header)
 			}
 			random := rand.New(rand.NewPCG(1, 2))
 			for i := range 60 {
-				sent, kind := make([]byte, []int{120, 250, bufferSize - 20, 65_530, 300_000}[i%5]+random.IntN(24)), 1+i%2
+				sent, kind := make([]byte,
+					[]int{120, 250, bufferSize - 20, 65_530, 300_000}[i%5]+random.IntN(24)), 1+i%2
 				for at := range sent {
 					sent[at] = byte(random.IntN([]int{4, 256}[i%2]))
 				}
@@ -154,7 +159,8 @@ func TestHandshakes(t *testing.T) {
 		} {
 			_, reply := r.ask(request)
 			body, _ := io.ReadAll(reply.Body)
-			if reply.StatusCode != want || strings.Contains(string(body), "secret") || reply.Header.Get("Sec-WebSocket-Extensions")+reply.Header.Get("Sec-WebSocket-Protocol") != "" {
+			if reply.StatusCode != want || strings.Contains(string(body), "secret") ||
+				reply.Header.Get("Sec-WebSocket-Extensions")+reply.Header.Get("Sec-WebSocket-Protocol") != "" {
 				r.Errorf("%s%s %v %s", request, reply.Status, reply.Header, body)
 			}
 		}
@@ -244,7 +250,8 @@ func TestLastWordsAreRead(t *testing.T) {
 		client.write(masked(0x81, "bye") + closeFrame(4000, "done"))
 		client.Close()
 		close(gone)
-		if last, how := next(r.T, heard), next(r.T, r.closures); last != "bye" || how != (Closure{Code: 4000, Reason: "done"}) {
+		if last, how := next(r.T, heard), next(r.T, r.closures); last != "bye" ||
+			how != (Closure{Code: 4000, Reason: "done"}) {
 			r.Errorf("%q, %+v", last, how)
 		}
 		client, _ = r.pair("")

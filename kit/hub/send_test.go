@@ -91,7 +91,10 @@ func TestWhatCannotBeSent(t *testing.T) {
 	onEachPath(t, func(r *rig) {
 		r.start(options{MaxQueue: 1000})
 		client, c := r.pair("")
-		got := []error{c.Send(Text, []byte("\xff")), r.Broadcast(Kind(8), nil), r.Publish("none", Binary, make([]byte, 1001)), r.Publish("none", Text, nil), c.Send(Binary, make([]byte, 1000))}
+		got := []error{
+			c.Send(Text, []byte("\xff")), r.Broadcast(Kind(8), nil), r.Publish("none", Binary, make([]byte, 1001)),
+			r.Publish("none", Text, nil), c.Send(Binary, make([]byte, 1000)),
+		}
 		if !slices.Equal(got, []error{ErrInvalid, ErrInvalid, ErrTooLarge, nil, nil}) {
 			r.Error(got)
 		}
@@ -129,7 +132,8 @@ func TestASlowReaderIsDropped(t *testing.T) {
 				r.Fatal(slow.Queued(), " bytes wait")
 			}
 		}, func(s Stats) bool { return s.Slow > 0 })
-		if how := next(r.T, r.closures); how != (Closure{Code: Abnormal, Err: ErrSlow}) || slow.Send(Text, nil) != ErrClosed {
+		if how := next(r.T, r.closures); how != (Closure{Code: Abnormal, Err: ErrSlow}) ||
+			slow.Send(Text, nil) != ErrClosed {
 			r.Errorf("%+v", how)
 		}
 	})
@@ -140,7 +144,9 @@ func TestASlowReaderLosesItsOldest(t *testing.T) {
 		r.start(options{MaxQueue: 200_000, DropOldest: true})
 		slow, _ := r.pair("")
 		good, _ := r.pair("")
-		sent := r.flood(good, func(data []byte) { r.Broadcast(Text, data) }, func(s Stats) bool { return s.Discarded > 100 })
+		sent := r.flood(good, func(data []byte) { r.Broadcast(Text, data) }, func(s Stats) bool {
+			return s.Discarded > 100
+		})
 		got := 0
 		for last := -1; last < sent-1; got++ {
 			heard, number := slow.hear(), -1

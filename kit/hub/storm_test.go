@@ -83,7 +83,8 @@ func TestStormsLeaveNothingAndCrossNoBytes(t *testing.T) {
 			backend.Eventually(t, "all returned to the baseline", func() bool {
 				after = measure()
 				// The slack is for the runtime's records of goroutines and sockets, which it never frees.
-				return after.goroutines <= before.goroutines && after.descriptors <= before.descriptors && after.heap < before.heap+400<<10 && r.Stats().Conns == 0
+				return after.goroutines <= before.goroutines && after.descriptors <= before.descriptors &&
+					after.heap < before.heap+400<<10 && r.Stats().Conns == 0
 			})
 		})
 	}
@@ -121,7 +122,8 @@ func TestAHubGivesBackItsOwn(t *testing.T) {
 	})
 	backend.Eventually(t, "it had stopped", func() bool {
 		after := measure()
-		return after.goroutines <= before.goroutines && after.descriptors <= before.descriptors && !strings.Contains(probeState(), "sockets")
+		return after.goroutines <= before.goroutines && after.descriptors <= before.descriptors &&
+			!strings.Contains(probeState(), "sockets")
 	})
 }
 

@@ -133,7 +133,8 @@ func (c *Conn[T]) backedUp() bool {
 	return c.out != nil && (c.out.stalled || !c.out.began.IsZero() && time.Since(c.out.began) > c.hub.options.Timeout)
 }
 
-// stopWriting follows a failed write. What the peer sent before it went is still read, and its end then closes the connection.
+// stopWriting follows a failed write. What the peer sent before it went is still read, and its end then closes the
+// connection.
 func (c *Conn[T]) stopWriting() {
 	c.dropOutbox()
 	c.writeFailed, c.hungUp, c.readable = true, true, true

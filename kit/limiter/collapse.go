@@ -117,8 +117,8 @@ func isAlike(a, b float64) bool {
 	return math.Abs(a-b) <= tolerance*b
 }
 
-// countLoss takes work of a class that is usually served, whose caller gave up. A short run of such losses is a collapse
-// if a queue is suspected already, which is known sooner than the end of a round.
+// countLoss takes work of a class that is usually served, whose caller gave up. A short run of such losses is a
+// collapse if a queue is suspected already, which is known sooner than the end of a round.
 func (l *lane) countLoss(now time.Duration, r *request) {
 	c := &l.control
 	wasOvertaken := r.sequence < l.newestServed
@@ -142,8 +142,8 @@ func (l *lane) countLoss(now time.Duration, r *request) {
 	}
 }
 
-// slowedBeforeLoss reports whether the service slowed before work was lost. Where latency varies, the last answers before
-// a stall are late too, since the slowest calls end last. But the newest work had been quick until then.
+// slowedBeforeLoss reports whether the service slowed before work was lost. Where latency varies, the last answers
+// before a stall are late too, since the slowest calls end last. But the newest work had been quick until then.
 func (l *lane) slowedBeforeLoss() bool {
 	return l.isCongested() && l.newestLatency > l.usualLatency()
 }

@@ -11,8 +11,8 @@ const (
 	toleratedDelay = 5 * time.Millisecond
 	// A queue is suspected when latency is suspectRatio times the baseline, beyond its noise.
 	suspectRatio = 1.5
-	// At the knee, the limit aims at targetRatio times the baseline. It is raised below lowRatio, and cut above highRatio.
-	// Noise widens all three, since a limit that is too low costs more than one that is too high.
+	// At the knee, the limit aims at targetRatio times the baseline. It is raised below lowRatio, and cut above
+	// highRatio. Noise widens all three, since a limit that is too low costs more than one that is too high.
 	lowRatio    = 1.06
 	targetRatio = 1.15
 	highRatio   = 1.25
@@ -81,8 +81,8 @@ type control struct {
 	timelyConcurrency float64
 	// drifts is how many more gradual rises in latency are taken for slower work, after one that was found to be.
 	drifts int
-	// cutsAreFutile says that nothing was served for futileCollapse after a collapse. Failures are then ignored until the
-	// next timely answer, since they are most likely long polls that their callers end.
+	// cutsAreFutile says that nothing was served for futileCollapse after a collapse. Failures are then ignored until
+	// the next timely answer, since they are most likely long polls that their callers end.
 	cutsAreFutile bool
 
 	even     evenRun

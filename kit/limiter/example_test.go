@@ -13,7 +13,9 @@ func ExampleLimiter_Middleware() {
 	l := limiter.New(limiter.Options{Name: "api"})
 	defer l.Close()
 	priorities := map[string]limiter.Priority{"/healthz": limiter.Exempt, "/checkout": limiter.Critical, "/banner": limiter.Low}
-	handler := l.Middleware(http.NewServeMux(), func(r *http.Request) limiter.Priority { return priorities[r.URL.Path] })
+	handler := l.Middleware(http.NewServeMux(), func(r *http.Request) limiter.Priority {
+		return priorities[r.URL.Path]
+	})
 
 	handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("GET", "/checkout", nil))
 	fmt.Println(l.Stats().Admitted)

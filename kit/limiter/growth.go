@@ -16,17 +16,17 @@ const (
 	minSilence   = 450 * time.Millisecond
 	shortSilence = 100 * time.Millisecond
 	longSilence  = 2 * time.Second // more than twice the usual latency is always enough
-	// Until answers are due, and in a silence, the limit grows to half of a steady flow of arrivals. An overload that is
-	// yet to show then does little harm, and a healthy service is one doubling away from all of it. What arrives within
-	// burstTime is no steady flow, and could be any multiple of what the service can take.
+	// Until answers are due, and in a silence, the limit grows to half of a steady flow of arrivals. An overload that
+	// is yet to show then does little harm, and a healthy service is one doubling away from all of it. What arrives
+	// within burstTime is no steady flow, and could be any multiple of what the service can take.
 	steadyShare = 0.5
 	// A flow of under smallFlow is likely to be near a small service's knee, which a few calls too many would collapse.
 	// While answers are awaited, only smallShare of it is let in.
 	smallFlow  = 64
 	smallShare = 0.4
 	burstTime  = 60 * time.Millisecond
-	// If work comes at surgeRatio times its usual rate to a service that has shown contention, a silence is likely to be
-	// a shared processor that is full. Growth then pauses from surgePause until surgeSilence.
+	// If work comes at surgeRatio times its usual rate to a service that has shown contention, a silence is likely to
+	// be a shared processor that is full. Growth then pauses from surgePause until surgeSilence.
 	surgeRatio   = 2
 	surgePause   = 200 * time.Millisecond
 	surgeSilence = time.Second
@@ -131,8 +131,8 @@ func (l *lane) longestWait(now time.Duration) time.Duration {
 }
 
 // limitAfterTimely is twice the concurrency that timely work met. But in a cold start a few quick answers prove little,
-// since short work gets through a shared processor however full it is. Then each answer adds only one, as in TCP, unless
-// the work is so slow that this would take long.
+// since short work gets through a shared processor however full it is. Then each answer adds only one, as in TCP,
+// unless the work is so slow that this would take long.
 func (l *lane) limitAfterTimely(now time.Duration, r *request) float64 {
 	const slowWork = 1200 * time.Millisecond
 	if l.isJustLate(r) {

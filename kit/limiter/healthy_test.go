@@ -45,9 +45,15 @@ func TestAHealthyServiceIsLeftAlone(t *testing.T) {
 		joins   traffic
 		settles time.Duration
 	}{
-		"calls go from 20 ms to 2 s":  {until(quick, onset), traffic{to: end, rate: 60, takes: fixed(2 * second), patience: 3 * second}, 6 * second},
-		"calls go from 20 to 150 ms":  {until(quick, onset), traffic{to: end, rate: 60, takes: fixed(150 * ms), patience: 500 * ms}, 450 * ms},
-		"that, at 17 times the rate":  {until(quick, onset), traffic{to: 10 * second, rate: 1000, takes: fixed(150 * ms), patience: 500 * ms}, 600 * ms},
+		"calls go from 20 ms to 2 s": {
+			until(quick, onset), traffic{to: end, rate: 60, takes: fixed(2 * second), patience: 3 * second},
+			6 * second,
+		},
+		"calls go from 20 to 150 ms": {until(quick, onset), traffic{to: end, rate: 60, takes: fixed(150 * ms), patience: 500 * ms}, 450 * ms},
+		"that, at 17 times the rate": {
+			until(quick, onset), traffic{to: 10 * second, rate: 1000, takes: fixed(150 * ms), patience: 500 * ms},
+			600 * ms,
+		},
 		"100 long polls begin":        {quick, traffic{burst: 100, takes: fixed(25 * second)}, second},
 		"5,000 long polls begin":      {quick, traffic{burst: 5000, takes: fixed(25 * second)}, second},
 		"watches that callers end":    {quick, traffic{to: end, rate: 30, takes: fixed(time.Hour), patience: 3 * second}, second},
@@ -93,7 +99,9 @@ func TestNothingIsRefusedWhenRateAndLatencyRiseTogether(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			before, after := traffic{to: 5 * second, rate: 60, takes: fixed(100 * ms), patience: c.after.patience}, c.after
+			before, after := traffic{
+				to: 5 * second, rate: 60, takes: fixed(100 * ms), patience: c.after.patience,
+			}, c.after
 			after.from, after.to = before.to, 20*second
 			var all results
 			eachSeed(t, 3**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
@@ -126,13 +134,17 @@ func TestASlowdownWithImpatientCallersDoesNotStarveTheRest(t *testing.T) {
 			t.Parallel()
 			const rate = 60
 			before := traffic{to: 3 * second, rate: rate, takes: fixed(20 * ms), patience: c.patient}
-			patient := traffic{from: before.to, to: 33 * second, rate: rate * (1 - c.impatientShare), takes: c.takes, patience: c.patient}
+			patient := traffic{
+				from: before.to, to: 33 * second, rate: rate * (1 - c.impatientShare), takes: c.takes,
+				patience: c.patient,
+			}
 			impatient := patient
 			impatient.rate, impatient.patience = rate*c.impatientShare, c.impatient
 			isServable := func(one *call) bool { return one.patience == c.patient && one.work < one.patience }
 			var all results
 			eachSeed(t, 3**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
-				all = append(all, s.run(random, before, patient, impatient).between(before.to, patient.to).where(isServable)...)
+				all = append(all,
+					s.run(random, before, patient, impatient).between(before.to, patient.to).where(isServable)...)
 			})
 			atLeast(t, "served", all.servedShare(), c.served)
 		})
@@ -264,7 +276,9 @@ func TestLatencyThatDriftsUp(t *testing.T) {
 	var all []traffic
 	for step := range time.Duration(150) {
 		from := step * 100 * ms
-		all = append(all, traffic{from: from, to: from + 100*ms, rate: 60, takes: fixed(20*ms + step*10*ms), patience: 3 * second})
+		all = append(all, traffic{
+			from: from, to: from + 100*ms, rate: 60, takes: fixed(20*ms + step*10*ms), patience: 3 * second,
+		})
 	}
 	eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
 		atLeast(t, "served", s.run(random, all...).servedShare(), 0.97)
@@ -319,7 +333,9 @@ func TestAFreezeIsNotTakenForAQueue(t *testing.T) {
 					t.Parallel()
 					eachSeed(t, 2**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
 						s.frozenFrom, s.frozenTo = 15*second, 16*second
-						steady := traffic{to: 30 * second, rate: rate, takes: takes(usual), patience: 2*second + 6*usual}
+						steady := traffic{
+							to: 30 * second, rate: rate, takes: takes(usual), patience: 2*second + 6*usual,
+						}
 						calls := s.run(random, steady).between(s.frozenFrom, steady.to)
 						delay := calls.between(s.frozenTo+max(3*usual, 200*ms), steady.to).longestDelay()
 						if calls.servedShare() < 1 || delay > max(usual, 50*ms) {
@@ -339,7 +355,9 @@ func TestLatencyThatRisesAndFallsAgain(t *testing.T) {
 			from := time.Duration(step) * 500 * ms
 			// It goes from 50 ms to 500 ms and back, between the tenth second and the twentieth.
 			usual := 50*ms + time.Duration(max(10-math.Abs(float64(step-30)), 0))*45*ms
-			all = append(all, traffic{from: from, to: from + 500*ms, rate: rate, takes: exponential(usual), patience: 5 * second})
+			all = append(all, traffic{
+				from: from, to: from + 500*ms, rate: rate, takes: exponential(usual), patience: 5 * second,
+			})
 		}
 		eachSeed(t, 2**seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
 			if calls := s.run(random, all...); calls.refused() > 0 {

@@ -94,7 +94,8 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 	lowLatency := max((lowRatio+noise)*c.baseline.latency, c.baseline.latency+toleratedDelay.Seconds()/3)
 	hasRoom := m.latency < lowLatency
 	limited := 2*c.round.queued > c.round.count
-	retestIsDue := c.hold.rounds >= retestRounds && (now-c.hold.heldAt).Seconds() >= retestInterval.Seconds()*(1+20*noise)
+	retestIsDue := c.hold.rounds >= retestRounds &&
+		(now-c.hold.heldAt).Seconds() >= retestInterval.Seconds()*(1+20*noise)
 	if c.calmRounds < minCalmRounds && c.hold.rounds >= minCalmRounds {
 		retestIsDue = true
 	}

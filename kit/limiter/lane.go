@@ -14,8 +14,8 @@ const (
 	maxUnmeasured = 16 << 10
 	// The limit stops growing while the recent latency is inflatedRatio times the usual one.
 	inflatedRatio = 2
-	// After maxLateRun late answers in a row, an open limit stops at what is in flight. The control sees them only later,
-	// if there is a long poll before them.
+	// After maxLateRun late answers in a row, an open limit stops at what is in flight. The control sees them only
+	// later, if there is a long poll before them.
 	maxLateRun = 12
 )
 
@@ -24,8 +24,8 @@ type lane struct {
 	index   int8
 	control control
 
-	// admitted has the work that has not yet been given to the control. Work leaves it in the order of admission, so that
-	// quick work is not over-represented after a change.
+	// admitted has the work that has not yet been given to the control. Work leaves it in the order of admission, so
+	// that quick work is not over-represented after a change.
 	admitted requestList
 	counted  int // the work in flight that is not detached
 	extras   int // of that, the work that was admitted past the limit
@@ -39,7 +39,8 @@ type lane struct {
 	newestServedTook  time.Duration
 	// newestLatency is a moving average of newestServedTook.
 	newestLatency time.Duration
-	// endedAt is when work was last served, or was given up on after longer than usual, and lastTook is how long it took.
+	// endedAt is when work was last served, or was given up on after longer than usual, and lastTook is how long it
+	// took.
 	endedAt, lastTook time.Duration
 	// busySince is when work last came to an empty lane.
 	busySince time.Duration

@@ -120,7 +120,8 @@ func TestMiddleware(t *testing.T) {
 
 func TestNothingIsAllocated(t *testing.T) {
 	l := New(Options{Max: 1, MaxWait: time.Microsecond})
-	handler, w, r := l.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), nil), httptest.NewRecorder(), httptest.NewRequest("GET", "/", nil)
+	handler, w, r := l.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}),
+		nil), httptest.NewRecorder(), httptest.NewRequest("GET", "/", nil)
 	if n := testing.AllocsPerRun(300, func() {
 		handler.ServeHTTP(w, r)
 		permit, _ := l.Acquire(t.Context(), Normal)

@@ -76,7 +76,8 @@ func (s *scheduler) vote(now time.Duration, r *request, direction int8) {
 }
 
 // adopt makes room for a class that met no queue in its last lane. A lane that has measured nothing starts from what is
-// known of the class, since the first answers to a flow are its quickest, and would make a baseline that is far too low.
+// known of the class, since the first answers to a flow are its quickest, and would make a baseline that is far too
+// low.
 func (l *lane) adopt(now time.Duration, class *classStats, from *lane) {
 	c := &l.control
 	c.allow(2 * float64(class.inFlight))

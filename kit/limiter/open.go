@@ -12,8 +12,8 @@ const (
 	// An open round is long enough for its noise to be openNoise, but no longer than maxOpenSamples.
 	openNoise      = 0.15
 	maxOpenSamples = 64
-	// A queue delays the quick work too, which slower work in the mix does not. So a suspicion needs a run of minSlowRun
-	// with nothing quicker than the baseline, and up to extraSlowRun more where latency varies. Or it needs
+	// A queue delays the quick work too, which slower work in the mix does not. So a suspicion needs a run of
+	// minSlowRun with nothing quicker than the baseline, and up to extraSlowRun more where latency varies. Or it needs
 	// suspectFailures of the work to have been given up on.
 	minSlowRun      = 5
 	extraSlowRun    = 15

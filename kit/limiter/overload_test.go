@@ -24,7 +24,9 @@ type overload struct {
 func (o overload) capacity() float64 { return float64(o.workers) / o.usual.Seconds() }
 
 // play returns the calls of the overload. If it is warm, that follows five seconds at half of the capacity.
-func (o overload) play(s *simulator, random *rand.Rand, warm bool, others ...traffic) (calls results, onset time.Duration) {
+func (o overload) play(
+	s *simulator, random *rand.Rand, warm bool, others ...traffic,
+) (calls results, onset time.Duration) {
 	b := &backend{workers: o.workers, slows: o.slows, shares: o.shares, startsAll: o.startsAll}
 	before := traffic{rate: o.capacity() / 2, takes: o.takes(o.usual), patience: o.patience, backend: b}
 	if warm {
@@ -58,7 +60,9 @@ func atLeast(t *testing.T, what string, got, least float64) {
 	}
 }
 
-var collapsing = overload{workers: 10, slows: slowsByRoot, usual: 30 * ms, takes: fixed, patience: 500 * ms, times: 3, lasts: 15 * second}
+var collapsing = overload{
+	workers: 10, slows: slowsByRoot, usual: 30 * ms, takes: fixed, patience: 500 * ms, times: 3, lasts: 15 * second,
+}
 
 func (o overload) with(change func(*overload)) overload {
 	change(&o)
@@ -74,10 +78,14 @@ func TestAnOverloadedServiceKeepsItsThroughput(t *testing.T) {
 		"ten times its capacity": collapsing.with(func(o *overload) { o.times = 10 }),
 		"slow calls":             slowCalls,
 		"slow calls, gently":     slowCalls.with(func(o *overload) { o.slows = slowsGently }),
-		"shared processors":      collapsing.with(func(o *overload) { o.workers, o.usual, o.slows, o.shares = 4, 10*ms, slowsGently, true }),
-		"200 workers":            collapsing.with(func(o *overload) { o.workers, o.usual, o.patience = 200, 200*ms, second }),
-		"one worker":             collapsing.with(func(o *overload) { o.workers, o.usual, o.takes, o.slows = 1, 5*ms, exponential, slowsGently }),
-		"varied calls":           collapsing.with(func(o *overload) { o.takes, o.slows = exponential, slowsGently }),
+		"shared processors": collapsing.with(func(o *overload) {
+			o.workers, o.usual, o.slows, o.shares = 4, 10*ms, slowsGently, true
+		}),
+		"200 workers": collapsing.with(func(o *overload) { o.workers, o.usual, o.patience = 200, 200*ms, second }),
+		"one worker": collapsing.with(func(o *overload) {
+			o.workers, o.usual, o.takes, o.slows = 1, 5*ms, exponential, slowsGently
+		}),
+		"varied calls": collapsing.with(func(o *overload) { o.takes, o.slows = exponential, slowsGently }),
 	} {
 		for start, warm := range map[string]bool{"cold": false, "warm": true} {
 			t.Run(name+"/"+start, func(t *testing.T) {
@@ -105,7 +113,9 @@ func TestAServiceThatCollapsesSteeply(t *testing.T) {
 	fewWorkers := square.with(func(o *overload) { o.workers, o.usual, o.patience = 5, 100*ms, second })
 	slowCalls := square.with(func(o *overload) { o.usual, o.patience = 300*ms, second })
 	slowerCalls := square.with(func(o *overload) { o.usual, o.patience, o.lasts = second, 3*second, 30*second })
-	variedPool := collapsing.with(func(o *overload) { o.usual, o.patience, o.takes, o.slows = 300*ms, second, exponential, slowsGently })
+	variedPool := collapsing.with(func(o *overload) {
+		o.usual, o.patience, o.takes, o.slows = 300*ms, second, exponential, slowsGently
+	})
 	burst := traffic{burst: 200, takes: fixed(100 * ms), patience: second}
 	for name, c := range map[string]struct {
 		overload
@@ -120,7 +130,10 @@ func TestAServiceThatCollapsesSteeply(t *testing.T) {
 		"two shared processors":      {overload: shared, mean: 0.85, worst: 0.6},
 		// A few quick answers and then none is also how a service looks whose calls have become slow.
 		"that, with varied calls": {overload: shared.with(func(o *overload) { o.takes = exponential }), mean: 0.65},
-		"five, after a burst":     {overload: shared.with(func(o *overload) { o.workers, o.usual = 5, 100*ms }), burst: burst, mean: 0.88, worst: 0.8},
+		"five, after a burst": {
+			overload: shared.with(func(o *overload) { o.workers, o.usual = 5, 100*ms }), burst: burst, mean: 0.88,
+			worst: 0.8,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -141,8 +154,13 @@ func TestAServiceThatCollapsesSteeply(t *testing.T) {
 func TestSlowWorkJustAfterAnOverloadIsServed(t *testing.T) {
 	for _, class := range []Class{0, 1} {
 		eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
-			busy := traffic{to: 6 * second, rate: 150, takes: fixed(100 * ms), patience: second, backend: &backend{workers: 5, slows: noSlowdown}}
-			reports := traffic{from: busy.to, to: 16 * second, rate: 60, takes: fixed(second), patience: 3 * second, class: class}
+			busy := traffic{
+				to: 6 * second, rate: 150, takes: fixed(100 * ms), patience: second,
+				backend: &backend{workers: 5, slows: noSlowdown},
+			}
+			reports := traffic{
+				from: busy.to, to: 16 * second, rate: 60, takes: fixed(second), patience: 3 * second, class: class,
+			}
 			atLeast(t, "served", s.run(random, busy, reports).between(busy.to+2*second, reports.to).servedShare(), 0.99)
 		})
 	}
@@ -191,7 +209,8 @@ func TestAnOverloadBesideOtherWork(t *testing.T) {
 				eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
 					calls, _ := o.play(s, random, true, other)
 					atLeast(t, "goodput", o.goodput(calls), 0.8)
-					atLeast(t, "the others", results(s.calls).where(func(c *call) bool { return c.class == 2 }).servedShare(), 0.99)
+					atLeast(t, "the others",
+						results(s.calls).where(func(c *call) bool { return c.class == 2 }).servedShare(), 0.99)
 				})
 			})
 		}
@@ -231,7 +250,10 @@ func TestATenfoldLossAndItsReturn(t *testing.T) {
 		for _, rate := range []float64{700, 2000} {
 			t.Run(name, func(t *testing.T) {
 				eachSeed(t, *seeds, func(t *testing.T, s *simulator, random *rand.Rand) {
-					well := traffic{to: 8 * second, rate: rate, takes: fixed(20 * ms), patience: second, backend: &backend{workers: 20, slows: noSlowdown}}
+					well := traffic{
+						to: 8 * second, rate: rate, takes: fixed(20 * ms), patience: second,
+						backend: &backend{workers: 20, slows: noSlowdown},
+					}
 					degraded, again := well, well
 					degraded.from, degraded.to, again.from, again.to = well.to, 23*second, 23*second, 33*second
 					degrade(&degraded)

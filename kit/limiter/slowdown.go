@@ -3,14 +3,15 @@ package limiter
 import "time"
 
 // Work may become far slower for reasons that have nothing to do with load. Impatient callers then give up, which looks
-// like a collapse, and the control would wait for a baseline that no longer exists. So the first answers are checked for
-// a pattern that no queue gives: they take alike, although they began far apart. In a queue the later ones take longer,
-// and after a freeze they take less.
+// like a collapse, and the control would wait for a baseline that no longer exists. So the first answers are checked
+// for a pattern that no queue gives: they take alike, although they began far apart. In a queue the later ones take
+// longer, and after a freeze they take less.
 
 const (
 	// Work is far slower if it takes farSlowerRatio times the baseline.
 	farSlowerRatio = 4
-	// minEvenRun is how many answers must take alike, to within evenTolerance. Where latency varies, it is up to twice that.
+	// minEvenRun is how many answers must take alike, to within evenTolerance. Where latency varies, it is up to twice
+	// that.
 	minEvenRun    = 3
 	evenTolerance = 0.1
 	// minChain is how many far slower answers, one sent after the other, rule out a backlog.
@@ -59,7 +60,8 @@ func (c *control) showsSlowerWork(s sample) bool {
 	}
 	run.length++
 	apart := s.began - run.first.began
-	// The first would have ended before the last began, had it been usual work, and it found no more in flight than usual.
+	// The first would have ended before the last began, had it been usual work, and it found no more in flight than
+	// usual.
 	isApart := c.isFarSlower(apart.Seconds()) && difference < apart/3
 	metNoQueue := float64(run.first.concurrency) <= max(c.timelyConcurrency, 1)
 	// Or the last began after the first had ended, and found far less or far more in flight.

@@ -31,7 +31,8 @@ func (l *lane) metStall(now time.Duration, r *request) bool {
 	}
 	c := &l.control
 	isUsualLoad := float64(l.counted) <= suspectRatio*c.usualConcurrency+fewInFlight/2
-	s.wasSteady = c.phase == open && c.calmRounds >= minCalmRounds && isUsualLoad && l.waiting == 0 && !l.slowedBeforeLoss()
+	s.wasSteady = c.phase == open && c.calmRounds >= minCalmRounds && isUsualLoad && l.waiting == 0 &&
+		!l.slowedBeforeLoss()
 	s.inFlight = l.counted + 1
 	return r.began < s.endedAt && now <= s.tailEndsAt
 }

@@ -127,7 +127,8 @@ func (g *Guard) Close() {
 // Stats is the pool's own figures, with the guard's.
 func (g *Guard) Stats() probe.PoolStats {
 	s := g.adapter.Stats()
-	s.Borrows, s.Held, s.Refused, s.Dead = g.borrows.Load(), max(s.Held+time.Duration(g.held.Load()), 0), g.refused.Load(), g.dead.Load()
+	s.Borrows, s.Held, s.Refused, s.Dead = g.borrows.Load(), max(s.Held+
+		time.Duration(g.held.Load()), 0), g.refused.Load(), g.dead.Load()
 	return s
 }
 

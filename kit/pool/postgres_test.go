@@ -35,7 +35,8 @@ var adapters = map[string]func(t *testing.T, url string, o pool.Options, maxIdle
 	"sql": func(t *testing.T, url string, o pool.Options, maxIdle time.Duration) guarded {
 		config, _ := pgx.ParseConfig(url)
 		// Without the driver's own check, ours is the one that is tested.
-		db := sqlguard.OpenDB(stdlib.GetConnector(*config, stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false })), o)
+		db := sqlguard.OpenDB(stdlib.GetConnector(*config,
+			stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false })), o)
 		t.Cleanup(func() { db.Close() })
 		db.Resize(size)
 		db.SetConnMaxIdleTime(maxIdle)
@@ -135,13 +136,16 @@ func TestPostgres(t *testing.T) {
 				g.query(ctx, "select 1")
 				release()
 				ninth()
-				if s := g.stats(); s.Refused != 1 || s.Borrows != 13 || s.Held < 3*time.Second || s.Waits == 0 || s.Waited == 0 || s.InUse != 0 || s.Size != size {
+				if s := g.stats(); s.Refused != 1 || s.Borrows != 13 || s.Held < 3*time.Second || s.Waits == 0 ||
+					s.Waited == 0 || s.InUse != 0 || s.Size != size {
 					t.Errorf("%+v", s)
 				}
 			})
 
 			t.Run("long-idle connections are checked on borrowing", func(t *testing.T) {
-				g := open(t, server.URL(), pool.Options{CheckAfter: time.Millisecond, CheckEvery: never, CheckTimeout: 10 * time.Second}, never)
+				g := open(t, server.URL(), pool.Options{
+					CheckAfter: time.Millisecond, CheckEvery: never, CheckTimeout: 10 * time.Second,
+				}, never)
 				g.take(size)()
 				restart()
 				if g.query(ctx, "select 1") != nil || g.stats().Dead == 0 {
@@ -150,7 +154,8 @@ func TestPostgres(t *testing.T) {
 			})
 
 			t.Run("one dead connection casts doubt on all", func(t *testing.T) {
-				g := open(t, server.URL(), pool.Options{CheckAfter: never, CheckEvery: never, CheckTimeout: 10 * time.Second}, never)
+				g := open(t, server.URL(),
+					pool.Options{CheckAfter: never, CheckEvery: never, CheckTimeout: 10 * time.Second}, never)
 				g.take(size)()
 				restart()
 				var failures []error
@@ -166,7 +171,8 @@ func TestPostgres(t *testing.T) {
 
 			t.Run("silent connections are found in the background", func(t *testing.T) {
 				address, forget := blackHole(t, server.Address)
-				g := open(t, fmt.Sprintf("postgres://postgres@%s/postgres?sslmode=disable", address), pool.Options{CheckAfter: 1, CheckEvery: 20 * time.Millisecond}, never)
+				g := open(t, fmt.Sprintf("postgres://postgres@%s/postgres?sslmode=disable", address),
+					pool.Options{CheckAfter: 1, CheckEvery: 20 * time.Millisecond}, never)
 				g.take(3)()
 				forget()
 				backend.Eventually(t, "they were dropped", func() bool { s := g.stats(); return s.Dead >= 3 && s.Idle == 0 })
@@ -176,7 +182,9 @@ func TestPostgres(t *testing.T) {
 			})
 
 			t.Run("checks keep no connection from retiring", func(t *testing.T) {
-				g := open(t, server.URL(), pool.Options{CheckAfter: 1, CheckEvery: 10 * time.Millisecond, CheckTimeout: 10 * time.Second}, 500*time.Millisecond)
+				g := open(t, server.URL(), pool.Options{
+					CheckAfter: 1, CheckEvery: 10 * time.Millisecond, CheckTimeout: 10 * time.Second,
+				}, 500*time.Millisecond)
 				g.take(3)()
 				backend.Eventually(t, "they were closed", func() bool { s := g.stats(); return s.Idle+s.InUse == 0 })
 				if s := g.stats(); s.Dead != 0 || s.Borrows != 3 {

@@ -37,7 +37,9 @@ func TestTransportKeepsABurstsConnections(t *testing.T) {
 }
 
 func TestTransportGivesUpOnSilence(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		<-r.Context().Done()
+	}))
 	defer server.Close()
 	client := &http.Client{Transport: pool.NewTransport(pool.TransportOptions{Reply: 10 * time.Millisecond})}
 	if _, err := client.Get(server.URL); err == nil || !strings.Contains(err.Error(), "timeout") {

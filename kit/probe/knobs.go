@@ -105,7 +105,8 @@ func runtimeKnobs() map[string]*leasedKnob {
 			},
 			Set: func(value int64) error {
 				if value < least || value > most {
-					return errors.New("the value must be from " + strconv.FormatInt(least, 10) + " to " + strconv.FormatInt(most, 10))
+					return errors.New("the value must be from " + strconv.FormatInt(least, 10) + " to " +
+						strconv.FormatInt(most, 10))
 				}
 				set(value)
 				return nil
@@ -124,6 +125,7 @@ func runtimeKnobs() map[string]*leasedKnob {
 	return map[string]*leasedKnob{
 		"GOGC":       knob("/gc/gogc:percent", -1, math.MaxInt32, setPercent, shrinking(setPercent)),
 		"GOMEMLIMIT": knob("/gc/gomemlimit:bytes", 1<<20, math.MaxInt64, setLimit, shrinking(setLimit)),
-		"GOMAXPROCS": knob("/sched/gomaxprocs:threads", 1, 1024, func(v int64) { runtime.GOMAXPROCS(int(v)) }, func(v int64) { restoreMaxProcs(int(v)) }),
+		"GOMAXPROCS": knob("/sched/gomaxprocs:threads", 1, 1024, func(v int64) { runtime.GOMAXPROCS(int(v)) },
+			func(v int64) { restoreMaxProcs(int(v)) }),
 	}
 }

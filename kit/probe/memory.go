@@ -36,7 +36,8 @@ func readMemory(root fs.FS) (m Memory) {
 		stat := read("memory.stat")
 		figure := func(name string) float64 { return field(after(stat, name+" "), 0) }
 		m.LimitBytes, m.GroupBytes = limit, math.Max(
-			figure("anon")+figure("shmem")+figure("sock")+figure("kernel_stack")+figure("pagetables")+figure("slab_unreclaimable"),
+			figure("anon")+figure("shmem")+figure("sock")+figure("kernel_stack")+figure("pagetables")+
+				figure("slab_unreclaimable"),
 			figure("total_rss")+figure("total_shmem"))
 	})
 	return m

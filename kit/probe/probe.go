@@ -58,7 +58,8 @@ func start(address string, options Options, wrap func(*pages) http.Handler) (*Se
 		// The socket's own mode could only be narrowed after it was open to all.
 		folder, err := os.Stat(filepath.Dir(path))
 		if err == nil && folder.Mode().Perm()&0o077 != 0 && os.PathSeparator == '/' {
-			return nil, fmt.Errorf("probe: other users can enter %s; put the socket in a folder with mode 0700", filepath.Dir(path))
+			return nil, fmt.Errorf("probe: other users can enter %s; put the socket in a folder with mode 0700",
+				filepath.Dir(path))
 		}
 		network, address, pages.private = "unix", path, true
 	} else if address == "" { // which net.Listen takes for every interface
@@ -148,7 +149,8 @@ func window(w http.ResponseWriter, r *http.Request, byDefault time.Duration) (ti
 	}
 	d, err := time.ParseDuration(text + "s")
 	if err != nil || d <= 0 || d > maxWindow {
-		http.Error(w, fmt.Sprintf("seconds must be above 0 and at most %.0f", maxWindow.Seconds()), http.StatusBadRequest)
+		http.Error(w, fmt.Sprintf("seconds must be above 0 and at most %.0f", maxWindow.Seconds()),
+			http.StatusBadRequest)
 		return 0, false
 	}
 	return d, true

@@ -41,7 +41,8 @@ func TestStateHasMetricsAndWhatIsRegistered(t *testing.T) {
 	if state.Pools["db"].InUse != 3 || state.Metrics["/sched/goroutines:goroutines"] < 1 || state.Knobs["GOMAXPROCS"] != int64(runtime.GOMAXPROCS(0)) {
 		t.Errorf("%+v", state)
 	}
-	if p := state.Process; runtime.GOOS == "linux" && (p.RSSBytes == 0 || p.Descriptors < 3 || p.Cores != float64(runtime.NumCPU())) {
+	if p := state.Process; runtime.GOOS == "linux" &&
+		(p.RSSBytes == 0 || p.Descriptors < 3 || p.Cores != float64(runtime.NumCPU())) {
 		t.Errorf("%+v", p)
 	}
 	unregister()
@@ -170,7 +171,8 @@ func TestMutexProfilingIsOnOnlyForItsWindow(t *testing.T) {
 func TestFlightRecorderLapses(t *testing.T) {
 	h := Handler(Options{})
 	const page = "/debug/brunt/flight"
-	if on, got := ask(h, "POST", page+"?seconds=60", ""), ask(h, "GET", page, ""); on.Code != 200 || !bytes.HasPrefix(got.Body.Bytes(), []byte("go 1.")) {
+	if on, got := ask(h, "POST", page+"?seconds=60", ""), ask(h, "GET", page, ""); on.Code != 200 ||
+		!bytes.HasPrefix(got.Body.Bytes(), []byte("go 1.")) {
 		t.Fatalf("%d, then %d", on.Code, got.Code)
 	}
 	ask(h, "POST", page+"?seconds=0.01", "")
@@ -247,7 +249,9 @@ func TestCgroupLayouts(t *testing.T) {
 		},
 	} {
 		layout["p/stat"] = ""
-		if got, _ := readProcess(files(layout), "p"); *got != (Process{QuotaCores: 0.5, Periods: 10, ThrottledPeriods: 4, MemoryLimitBytes: 4096}) {
+		if got, _ := readProcess(files(layout), "p"); *got != (Process{
+			QuotaCores: 0.5, Periods: 10, ThrottledPeriods: 4, MemoryLimitBytes: 4096,
+		}) {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}

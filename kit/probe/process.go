@@ -125,7 +125,8 @@ func eachCgroup(root fs.FS, membership, controller string, visit func(read func(
 // readCgroup tries the names of both versions; a folder has only one's.
 func (p *Process) readCgroup(read func(name string) string) {
 	quota := read("cpu.max") + read("cpu.cfs_quota_us") + " " + read("cpu.cfs_period_us")
-	if allowed, period := field(quota, 0), field(quota, 1); allowed > 0 && period >= 1 && (p.QuotaCores == 0 || allowed/period < p.QuotaCores) {
+	if allowed, period := field(quota, 0), field(quota, 1); allowed > 0 && period >= 1 &&
+		(p.QuotaCores == 0 || allowed/period < p.QuotaCores) {
 		stat := read("cpu.stat")
 		p.QuotaCores, p.Periods, p.ThrottledPeriods = allowed/period, field(after(stat, "nr_periods "), 0), field(after(stat, "nr_throttled "), 0)
 	}

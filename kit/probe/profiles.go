@@ -48,7 +48,9 @@ func serveProfile(w http.ResponseWriter, r *http.Request, name string) {
 }
 
 // serveFor keeps something on for the window, or until the client has gone.
-func serveFor(w http.ResponseWriter, r *http.Request, byDefault time.Duration, start func(io.Writer) error, stop func()) {
+func serveFor(
+	w http.ResponseWriter, r *http.Request, byDefault time.Duration, start func(io.Writer) error, stop func(),
+) {
 	d, ok := window(w, r, byDefault)
 	if !ok {
 		return

@@ -39,7 +39,14 @@ func (l *dbLimits) register(name string) (unregister func()) {
 // StatsOfDB is what RegisterDB reports.
 func StatsOfDB(db *sql.DB) PoolStats {
 	s := db.Stats()
-	return PoolStats{Size: s.MaxOpenConnections, InUse: s.InUse, Idle: s.Idle, Waits: s.WaitCount, Waited: s.WaitDuration, Discarded: s.MaxIdleClosed}
+	return PoolStats{
+		Size:      s.MaxOpenConnections,
+		InUse:     s.InUse,
+		Idle:      s.Idle,
+		Waits:     s.WaitCount,
+		Waited:    s.WaitDuration,
+		Discarded: s.MaxIdleClosed,
+	}
 }
 
 // dbLimits changes a pool's limits so that they can be put back in any order,

@@ -16,8 +16,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// unsteady has eight workers of 10 to 30 ms a request. Every second their speed changes at random, by about a tenth, and
-// keeps part of the last change.
+// unsteady has eight workers of 10 to 30 ms a request. Every second their speed changes at random, by about a tenth,
+// and keeps part of the last change.
 func unsteady() http.HandlerFunc {
 	var mu sync.Mutex
 	var level float64
@@ -99,7 +99,8 @@ func (b *bench) doubling() error {
 		{"A URL", url, "WORK=20", "WORK=10"},
 		{"A journey", filepath.Join(b.dir, "journey.yaml"), "WORK=160", "WORK=80"},
 	} {
-		ab, change, took, err := b.sideBySide(c.target, commandLine([]string{c.slow}, server), commandLine([]string{c.quick}, server))
+		ab, change, took, err := b.sideBySide(c.target, commandLine([]string{c.slow}, server),
+			commandLine([]string{c.quick}, server))
 		if err != nil {
 			return err
 		}

@@ -18,10 +18,16 @@ func (b *bench) builds() (err error) {
 	if err != nil {
 		return err
 	}
-	theirs := tool{name: "the other build", play: func(_ *bench, t toolRun) (score, error) { return other.playBrunt(t) }}
+	theirs := tool{
+		name: "the other build",
+		play: func(_ *bench, t toolRun) (score, error) { return other.playBrunt(t) },
+	}
 	if err := b.compare(workload{"/small", "", 64, []tool{bruntClosed, theirs}}); err != nil {
 		return err
 	}
 	fmt.Println()
-	return b.efficiency(proxyComparison{proxies: append(b.withPeers(), other.gateway(theirs.name, "", "")), load: get("/small")})
+	return b.efficiency(proxyComparison{
+		proxies: append(b.withPeers(), other.gateway(theirs.name, "", "")),
+		load:    get("/small"),
+	})
 }

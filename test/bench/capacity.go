@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // knownServer has a capacity that follows from how it is built.
@@ -85,7 +85,9 @@ func serveKnown(name string) error {
 func (b *bench) capacity() error {
 	fmt.Print("| Server | Capacity | Found, in five runs | Largest error | Longest run |\n|---|--:|---|--:|--:|\n")
 	for _, server := range knownServers {
-		if err := b.withServer(server.name, func(address string) error { return b.findFiveTimes(server, "http://"+address+"/work") }); err != nil {
+		if err := b.withServer(server.name, func(address string) error {
+			return b.findFiveTimes(server, "http://"+address+"/work")
+		}); err != nil {
 			return err
 		}
 	}
@@ -104,6 +106,7 @@ func (b *bench) findFiveTimes(server knownServer, url string) error {
 		found = append(found, stats.FormatNumber(run.Capacity.Rate))
 		worst, longest = max(worst, math.Abs(run.Capacity.Rate/server.capacity-1)), max(longest, used.Wall)
 	}
-	fmt.Printf("| %s | %s | %s | %.1f%% | %.0f s |\n", server.name, stats.FormatNumber(server.capacity), strings.Join(found, " · "), worst*100, longest.Seconds())
+	fmt.Printf("| %s | %s | %s | %.1f%% | %.0f s |\n",
+		server.name, stats.FormatNumber(server.capacity), strings.Join(found, " · "), worst*100, longest.Seconds())
 	return nil
 }

@@ -34,19 +34,22 @@ func (b *bench) capped() error {
 }
 
 func underCap(command ...string) (output string, err error) {
-	return target.Run(context.Background(), target.Command{Args: command, Limits: target.Limits{MemoryBytes: memoryCap}}, 5*time.Minute)
+	return target.Run(context.Background(),
+		target.Command{Args: command, Limits: target.Limits{MemoryBytes: memoryCap}}, 5*time.Minute)
 }
 
 func (b *bench) cappedCommands(address string) error {
 	const connections = 10_000
 	crowd := httptest.NewServer(gathering(connections, new(atomic.Int64)))
 	defer crowd.Close()
-	url, body := "http://"+address+"/work", generated{"body", "", 2 * memoryCap >> 10, each(strings.Repeat("a", 1<<10)), ""}
+	url, body := "http://"+address+
+		"/work", generated{"body", "", 2 * memoryCap >> 10, each(strings.Repeat("a", 1<<10)), ""}
 	if err := body.write(b.dir); err != nil {
 		return err
 	}
 	brunt := func(arguments string) (string, error) {
-		return underCap(append([]string{"env", "BRUNT_STORE=" + b.dir + "/runs", b.brunt}, strings.Fields(arguments)...)...)
+		return underCap(append([]string{"env", "BRUNT_STORE=" + b.dir + "/runs", b.brunt},
+			strings.Fields(arguments)...)...)
 	}
 	for _, c := range []struct{ title, arguments string }{
 		{"`run`, with a diagnosis", "run -d5s " + url},
@@ -55,7 +58,10 @@ func (b *bench) cappedCommands(address string) error {
 		{"`find`", "find --hold 2s " + url},
 		{"`ab`", fmt.Sprintf("ab --trials 8 --max-rate 200 --a %s --b %[1]s?b", url)},
 		{"`import`", "import -- curl " + url},
-		{"10,000 connections", fmt.Sprintf("run --no-observe --timeout 1m -c%d -n%[1]d %s/gather", connections, crowd.URL)},
+		{
+			"10,000 connections",
+			fmt.Sprintf("run --no-observe --timeout 1m -c%d -n%[1]d %s/gather", connections, crowd.URL),
+		},
 	} {
 		if output, err := brunt(c.arguments); err != nil {
 			return fmt.Errorf("brunt %s: %w\n%s", c.arguments, err, output)
@@ -76,7 +82,8 @@ func (b *bench) cappedGateway(upstream string) error {
 		return err
 	}
 	// It exits with an error if the gateway dies, and the run says how.
-	command := b.bruntCommand("run", "--no-observe", "-R3000", "-d30s", "-c9000", "--memory", fmt.Sprint(memoryCap>>20, "Mi"), "http://"+listen+"/work")
+	command := b.bruntCommand("run", "--no-observe", "-R3000", "-d30s", "-c9000", "--memory",
+		fmt.Sprint(memoryCap>>20, "Mi"), "http://"+listen+"/work")
 	command.Args = append(command.Args, "--", b.brunt+"-gateway", "--listen", listen, "--to", "http://"+upstream)
 	printed, _ := command.Output()
 	var run store.Run
@@ -85,6 +92,7 @@ func (b *bench) cappedGateway(upstream string) error {
 	} else if run.Stopped != "" || run.Status["200"] == 0 || run.Status["503"] == 0 {
 		return fmt.Errorf("the gateway should have served and shed to the end; it answered %v, and the run was stopped by %q", run.Status, run.Stopped)
 	}
-	fmt.Printf("| The gateway, offered 3,000 a second for 30 s | served %d and shed %d |\n", run.Status["200"], run.Status["503"])
+	fmt.Printf("| The gateway, offered 3,000 a second for 30 s | served %d and shed %d |\n",
+		run.Status["200"], run.Status["503"])
 	return nil
 }

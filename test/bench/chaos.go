@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 func (b *bench) chaosProxy(name, scheme string) proxy {
@@ -57,7 +57,9 @@ func (b *bench) chaos() error {
 		fmt.Println("| Proxy | Added to p50 at 2,000/s | Added to p99 | Small requests a second | brunt chaos ÷ it | MiB a second | brunt chaos ÷ it |\n|---|--:|--:|--:|--:|--:|--:|")
 		for i, r := range all {
 			added := func(figure func(proxyRun) float64) string {
-				return rig.Spread("%.0f µs", b.rounds, func(round int) float64 { return 1e3 * (figure(paced[i][round]) - figure(paced[len(all)][round])) })
+				return rig.Spread("%.0f µs", b.rounds, func(round int) float64 {
+					return 1e3 * (figure(paced[i][round]) - figure(paced[len(all)][round]))
+				})
 			}
 			throughput := func(showings [][]proxyRun) string {
 				var rates, ratios []float64
@@ -67,7 +69,9 @@ func (b *bench) chaos() error {
 				return stats.FormatNumber(stats.Median(rates)) + " | " + choose(i > 0, rig.Ratios(ratios))
 			}
 			fmt.Printf("| %s | %s | %s | %s | %s |\n", r.name,
-				added(func(s proxyRun) float64 { return *s.Latency.P50 }), added(func(s proxyRun) float64 { return *s.Latency.P99 }), throughput(small), throughput(large))
+				added(func(s proxyRun) float64 { return *s.Latency.P50 }), added(func(s proxyRun) float64 {
+					return *s.Latency.P99
+				}), throughput(small), throughput(large))
 		}
 		return nil
 	})

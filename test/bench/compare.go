@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // workload is one comparison. Its first tool is ours.
@@ -30,7 +30,9 @@ var (
 const openShare = 0.8
 
 func (b *bench) compare(w workload) error {
-	tools := slices.DeleteFunc(slices.Clone(w.tools), func(t tool) bool { return t.program != "" && !installed(t.program) })
+	tools := slices.DeleteFunc(slices.Clone(w.tools), func(t tool) bool {
+		return t.program != "" && !installed(t.program)
+	})
 	return b.withNginx(w.listen, func(origin string) error {
 		return b.playRounds(toolRun{url: origin + w.path, connections: strconv.Itoa(w.connections)}, tools...)
 	})
@@ -73,6 +75,7 @@ func (b *bench) printScores(tools []tool, scores [][]score) {
 		if i > 0 {
 			ratio = rig.Ratios(ratios)
 		}
-		fmt.Printf("| %s | %s | %s | %s |\n", t.name, stats.FormatNumber(stats.Median(efficiency)), stats.FormatNumber(stats.Median(rates)), ratio)
+		fmt.Printf("| %s | %s | %s | %s |\n",
+			t.name, stats.FormatNumber(stats.Median(efficiency)), stats.FormatNumber(stats.Median(rates)), ratio)
 	}
 }

@@ -20,7 +20,8 @@ func (b *bench) crowd() error {
 		connections int
 	}{{queueServer, crowdSize}, {busyServer, 64}} {
 		if err := b.withServer(c.server, func(address string) error {
-			run, err := b.weigh("run", "-c", strconv.Itoa(c.connections), "-d10s", "--warmup", "3s", "http://"+address+"/work")
+			run, err := b.weigh("run", "-c", strconv.Itoa(c.connections),
+				"-d10s", "--warmup", "3s", "http://"+address+"/work")
 			if err != nil {
 				return err
 			}

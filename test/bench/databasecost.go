@@ -12,13 +12,13 @@ import (
 	_ "github.com/go-sql-driver/mysql"
 	_ "github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/collect/database"
 	"github.com/brunt-dev/brunt/internal/collect/mysql"
 	"github.com/brunt-dev/brunt/internal/collect/postgres"
 	"github.com/brunt-dev/brunt/internal/collect/proc"
 	"github.com/brunt-dev/brunt/internal/collect/redis"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 const (
@@ -52,7 +52,8 @@ func (b *bench) databaseCost() error {
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	if err := errors.Join(occupy(ctx, "pgx", pg.URL(), "SELECT pg_sleep(600)"), occupy(ctx, "mysql", maria.DSN(""), "SELECT SLEEP(600)")); err != nil {
+	if err := errors.Join(occupy(ctx, "pgx", pg.URL(), "SELECT pg_sleep(600)"),
+		occupy(ctx, "mysql", maria.DSN(""), "SELECT SLEEP(600)")); err != nil {
 		return err
 	}
 	pgServer, pgErr := postgres.New(pg.URL())
@@ -92,6 +93,7 @@ func printCost(ctx context.Context, source *database.Source) error {
 		after := proc.UseOf(source.Protocol())
 		shares = append(shares, 100*(after.CPUSeconds-before.CPUSeconds)/after.At.Sub(before.At).Seconds())
 	}
-	fmt.Printf("| %s | %s |\n", source.Protocol(), rig.Spread("%.1f%%", costRounds, func(round int) float64 { return shares[round] }))
+	fmt.Printf("| %s | %s |\n",
+		source.Protocol(), rig.Spread("%.1f%%", costRounds, func(round int) float64 { return shares[round] }))
 	return nil
 }

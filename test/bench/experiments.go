@@ -18,7 +18,8 @@ import (
 
 // experiment runs brunt unpinned, as a user on one machine would. Exits 1 and 4 are results.
 func (b *bench) experiment(arguments ...string) (*store.Run, time.Duration, error) {
-	command := exec.Command(b.brunt, slices.Concat(arguments[:1], []string{"--json", "--store", b.dir + "/runs", "--slo", "p99<100ms,errors<1%"}, arguments[1:])...)
+	command := exec.Command(b.brunt, slices.Concat(arguments[:1],
+		[]string{"--json", "--store", b.dir + "/runs", "--slo", "p99<100ms,errors<1%"}, arguments[1:])...)
 	began := time.Now()
 	output, err := command.Output()
 	run := new(store.Run)
@@ -59,7 +60,8 @@ func (b *bench) verdicts() error {
 	fmt.Print("| B | Verdict | Capacity | 99% interval | Could have seen | Pairs | Time |\n|---|---|--:|---|--:|--:|--:|\n")
 	for round := range 10 {
 		name, work := []string{"the same", "25% more work"}[round%2], []string{"WORK=100", "WORK=125"}[round%2]
-		ab, c, took, err := b.sideBySide(url, commandLine([]string{"WORK=100"}, server), commandLine([]string{work}, server))
+		ab, c, took, err := b.sideBySide(url, commandLine([]string{"WORK=100"}, server),
+			commandLine([]string{work}, server))
 		if err != nil {
 			return err
 		}
@@ -81,7 +83,9 @@ func (b *bench) verdicts() error {
 
 // tuning holds tune against a search of every combination.
 func (b *bench) tuning() error {
-	collector, procs := []string{"GOGC=100", "GOGC=200", "GOGC=400", "GOGC=800", "GOGC=1600"}, []string{"GOMAXPROCS=1", "GOMAXPROCS=2", "GOMAXPROCS=4"}
+	collector, procs := []string{"GOGC=100", "GOGC=200", "GOGC=400", "GOGC=800", "GOGC=1600"}, []string{
+		"GOMAXPROCS=1", "GOMAXPROCS=2", "GOMAXPROCS=4",
+	}
 	fmt.Print("| Service | `tune` chose | Gain | In | The grid's best | Of | In | `tune`'s capacity against it |\n|---|---|--:|--:|---|--:|--:|---|\n")
 	for _, c := range []struct {
 		server string
@@ -89,7 +93,10 @@ func (b *bench) tuning() error {
 		grid   [][]string
 	}{
 		{"gc", nil, [][]string{collector, procs}},
-		{"pool", []string{"--knob", "DB_POOL=4,16,32,64"}, [][]string{{"DB_POOL=4", "DB_POOL=16", "DB_POOL=32", "DB_POOL=64"}, {"GOGC=100", "GOGC=400"}, procs[:2]}},
+		{
+			"pool", []string{"--knob", "DB_POOL=4,16,32,64"},
+			[][]string{{"DB_POOL=4", "DB_POOL=16", "DB_POOL=32", "DB_POOL=64"}, {"GOGC=100", "GOGC=400"}, procs[:2]},
+		},
 		{"lock", nil, nil},
 	} {
 		url, server, err := tunable(c.server)
@@ -120,7 +127,8 @@ func (b *bench) tuning() error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %s | %d | %.0f s | %+.1f%% (%+.1f%% to %+.1f%%) |\n", strings.Join(best, " "), len(cells), gridTook.Seconds(), 100*change.Change, 100**change.Low, 100**change.High)
+		fmt.Printf("| %s | %d | %.0f s | %+.1f%% (%+.1f%% to %+.1f%%) |\n", strings.Join(best, " "), len(cells),
+			gridTook.Seconds(), 100*change.Change, 100**change.Low, 100**change.High)
 	}
 	return nil
 }
@@ -138,7 +146,9 @@ func combinations(axes [][]string) (cells [][]string) {
 }
 
 // searchGrid runs find once in each cell, with no diagnosis and half its usual hold.
-func (b *bench) searchGrid(url string, server []string, cells [][]string) (best []string, took time.Duration, err error) {
+func (b *bench) searchGrid(
+	url string, server []string, cells [][]string,
+) (best []string, took time.Duration, err error) {
 	most := 0.0
 	for _, cell := range cells {
 		arguments := []string{"find", url, "--no-observe", "--hold", "5s"}
@@ -149,7 +159,8 @@ func (b *bench) searchGrid(url string, server []string, cells [][]string) (best 
 		if err != nil {
 			return nil, 0, err
 		}
-		fmt.Fprintf(os.Stderr, "  %s: %s req/s in %.0f s\n", strings.Join(cell, " "), stats.FormatNumber(run.Capacity.Rate), each.Seconds())
+		fmt.Fprintf(os.Stderr, "  %s: %s req/s in %.0f s\n",
+			strings.Join(cell, " "), stats.FormatNumber(run.Capacity.Rate), each.Seconds())
 		took += each
 		if run.Capacity.Rate > most {
 			best, most = cell, run.Capacity.Rate

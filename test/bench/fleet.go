@@ -16,11 +16,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend/natsd"
 	"github.com/brunt-dev/brunt/internal/fleet"
 	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 const (
@@ -47,7 +47,12 @@ func recordRun(path string) (*recordedRun, error) {
 		return nil, err
 	}
 	defer player.Close()
-	plan := load.Plan{Rate: flowsEach, Duration: fleetRun, Timeout: 10 * time.Second, Relay: func(b *load.StatsDelta) { t.deltas = append(t.deltas, b.Append(nil)) }}
+	plan := load.Plan{
+		Rate:     flowsEach,
+		Duration: fleetRun,
+		Timeout:  10 * time.Second,
+		Relay:    func(b *load.StatsDelta) { t.deltas = append(t.deltas, b.Append(nil)) },
+	}
 	t.result, _ = player.Play(ctx, plan, script.PlayOptions{}, nil)
 	return t, nil
 }
@@ -85,7 +90,8 @@ func (b *bench) fleet() error {
 	recorded, err := recordRun(path)
 	if err != nil {
 		return err
-	} else if _, err := rig.Measure(exec.Command("taskset", "-apc", strconv.Itoa(b.serverCore), strconv.Itoa(os.Getpid()))); err != nil {
+	} else if _, err := rig.Measure(exec.Command("taskset", "-apc",
+		strconv.Itoa(b.serverCore), strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	}
 	broker, err := natsd.New()
@@ -112,9 +118,12 @@ func (b *bench) fleet() error {
 		} else if want := simulatedWorkers * recorded.result.OK; run.Requests.OK != want {
 			return fmt.Errorf("%d successes were merged, of %d", run.Requests.OK, want)
 		}
-		cores, late = append(cores, used.CPU.Seconds()/fleetRun.Seconds()), append(late, (used.Wall-recorded.result.Elapsed).Seconds())
+		cores, late = append(cores,
+			used.CPU.Seconds()/fleetRun.Seconds()), append(late, (used.Wall-recorded.result.Elapsed).Seconds())
 	}
 	fmt.Printf("| Workers | Requests a second in all | The coordinator's cores | Time beyond the load's own, with reserving and saving |\n|--:|--:|--:|--:|\n| %d | %.0f | %s | %s |\n",
-		simulatedWorkers, simulatedWorkers*recorded.result.OKRate(), rig.Spread("%.2f", rounds, func(i int) float64 { return cores[i] }), rig.Spread("%.1f s", rounds, func(i int) float64 { return late[i] }))
+		simulatedWorkers, simulatedWorkers*recorded.result.OKRate(), rig.Spread("%.2f", rounds, func(i int) float64 {
+			return cores[i]
+		}), rig.Spread("%.1f s", rounds, func(i int) float64 { return late[i] }))
 	return nil
 }

@@ -64,7 +64,8 @@ func (b *bench) pacer() error {
 	return b.withNginx("", func(origin string) error {
 		fmt.Print("| Rate | Lag p50 | Lag p99 | Lag p99.9 |\n|--:|--:|--:|--:|\n")
 		for _, rate := range []string{"100", "1k", "10k", "40k"} {
-			run, _, err := rig.RunBrunt(b.bruntCommand("run", "-t1", "-R", rate, "-d10s", "--warmup=1s", origin+"/small"))
+			run, _, err := rig.RunBrunt(b.bruntCommand("run", "-t1", "-R",
+				rate, "-d10s", "--warmup=1s", origin+"/small"))
 			if err != nil {
 				return err
 			}

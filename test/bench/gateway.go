@@ -33,7 +33,8 @@ func get(path string, more ...string) func(running) []string {
 }
 
 func (b *bench) withPeers(peers ...proxy) []proxy {
-	return append([]proxy{b.gateway("brunt-gateway", "", "")}, slices.DeleteFunc(peers, func(p proxy) bool { return !installed(p.command("")[0]) })...)
+	return append([]proxy{b.gateway("brunt-gateway", "", "")},
+		slices.DeleteFunc(peers, func(p proxy) bool { return !installed(p.command("")[0]) })...)
 }
 
 func (b *bench) gatewayPlain() error {
@@ -57,11 +58,15 @@ func (b *bench) gatewayTLS() error {
 }
 
 func (b *bench) gatewayHTTP2() error {
-	return b.efficiency(proxyComparison{setup{tls: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
+	return b.efficiency(proxyComparison{
+		setup{tls: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8"),
+	})
 }
 
 func (b *bench) gatewayH2C() error {
-	return b.efficiency(proxyComparison{setup{h2c: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8")})
+	return b.efficiency(proxyComparison{
+		setup{h2c: true}, b.withPeers(nginx, haproxy), get("/small", "--http2", "-c8", "--streams", "8"),
+	})
 }
 
 // gatewayGRPC makes unary calls to grpc-go's health service.
@@ -71,7 +76,10 @@ func (b *bench) gatewayGRPC() error {
 	}
 	return b.efficiency(proxyComparison{setup{grpc: true}, b.withPeers(nginx, haproxy), func(r running) []string {
 		method := strings.Replace(r.origin, "http", "grpc", 1) + "/grpc.health.v1.Health/Check"
-		return []string{method, "--proto", filepath.Join(b.dir, "health.proto"), "--body", `{"service":"matches"}`, "-c8", "--streams", "8"}
+		return []string{
+			method, "--proto", filepath.Join(b.dir, "health.proto"), "--body", `{"service":"matches"}`, "-c8",
+			"--streams", "8",
+		}
 	}})
 }
 
@@ -122,7 +130,8 @@ func (b *bench) efficiency(c proxyComparison) error {
 					bestPeer[round] = max(bestPeer[round], s.perCPUSecond)
 				}
 			}
-			fmt.Printf("| %s | %s | %s | %s |\n", r.name, stats.FormatNumber(stats.Median(efficiency)), stats.FormatNumber(stats.Median(rates)), choose(i > 0, rig.Ratios(ratios)))
+			fmt.Printf("| %s | %s | %s | %s |\n", r.name, stats.FormatNumber(stats.Median(efficiency)),
+				stats.FormatNumber(stats.Median(rates)), choose(i > 0, rig.Ratios(ratios)))
 		}
 		for round, best := range bestPeer {
 			bestPeer[round] = showings[0][round].perCPUSecond / best
@@ -155,7 +164,8 @@ func (b *bench) gatewayLatency() error {
 				p50, p99, efficiency = append(p50, *s.Latency.P50), append(p99, *s.Latency.P99), append(efficiency, s.perCPUSecond)
 				ratios = append(ratios, *showings[0][round].Latency.P99 / *s.Latency.P99)
 			}
-			fmt.Printf("| %s | %.2f ms | %.2f ms | %s | %s |\n", r.name, stats.Median(p50), stats.Median(p99), stats.FormatNumber(stats.Median(efficiency)), choose(i > 0, rig.Ratios(ratios)))
+			fmt.Printf("| %s | %.2f ms | %.2f ms | %s | %s |\n", r.name, stats.Median(p50), stats.Median(p99),
+				stats.FormatNumber(stats.Median(efficiency)), choose(i > 0, rig.Ratios(ratios)))
 		}
 		return nil
 	})
@@ -165,7 +175,9 @@ func (b *bench) gatewayLatency() error {
 func (b *bench) hold(c proxyComparison, use func([]running) error) error {
 	withUpstream := func(use func(origin string) error) error { return b.withNginxOn(b.generatorCore, "", use) }
 	if c.grpc {
-		withUpstream = func(use func(origin string) error) error { return b.withServerOn(b.generatorCore, grpcServer, use) }
+		withUpstream = func(use func(origin string) error) error {
+			return b.withServerOn(b.generatorCore, grpcServer, use)
+		}
 	}
 	return withUpstream(func(origin string) error {
 		var all []running
@@ -200,7 +212,9 @@ func (b *bench) show(r running, load func(running) []string) (proxyRun, error) {
 	if err != nil {
 		return proxyRun{}, err
 	}
-	run, _, err := rig.RunBrunt(b.bruntCommand(append([]string{"run", "-t1", "-d", b.duration.String(), "--insecure", "--no-observe"}, load(r)...)...))
+	run, _, err := rig.RunBrunt(b.bruntCommand(append([]string{
+		"run", "-t1", "-d", b.duration.String(), "--insecure", "--no-observe",
+	}, load(r)...)...))
 	if err != nil {
 		return proxyRun{}, err
 	} else if run.Requests.Failed > 0 {

@@ -16,9 +16,9 @@ import (
 
 	peer "golang.org/x/net/http2"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/wire/http2"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 func (b *bench) gatewayMemory() error {
@@ -46,8 +46,8 @@ func (b *bench) gatewayMemory() error {
 	return b.hold(proxyComparison{proxies: b.withPeers()}, func(all []running) error { return readSlowly(all[0]) })
 }
 
-// idleConnections is connections of one kind, which make their requests so many at once. With both tls and h2c, they speak
-// HTTP/2 over TLS.
+// idleConnections is connections of one kind, which make their requests so many at once. With both tls and h2c, they
+// speak HTTP/2 over TLS.
 type idleConnections struct {
 	name string
 	setup
@@ -81,7 +81,9 @@ func (crowd idleConnections) ask(conns []net.Conn, isFirst bool) error {
 		id = 1
 	}
 	var block []byte
-	for _, f := range [][2]string{{":method", "GET"}, {":scheme", "http"}, {":authority", "bench"}, {":path", "/small"}} {
+	for _, f := range [][2]string{
+		{":method", "GET"}, {":scheme", "http"}, {":authority", "bench"}, {":path", "/small"},
+	} {
 		block = http2.AppendField(block, f[0], f[1])
 	}
 	for _, c := range conns {

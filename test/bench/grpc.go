@@ -35,7 +35,8 @@ func (b *bench) grpc() error {
 		}}
 	}
 	return b.withServer(grpcServer, func(address string) error {
-		return b.playRounds(toolRun{url: address, connections: "1"}, ours("brunt", `{"service":"matches"}`), client, ours("brunt, a templated message", `{"service":"matches-{{seq}}"}`))
+		return b.playRounds(toolRun{url: address, connections: "1"}, ours("brunt", `{"service":"matches"}`),
+			client, ours("brunt, a templated message", `{"service":"matches-{{seq}}"}`))
 	})
 }
 

@@ -12,12 +12,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/collect"
 	"github.com/brunt-dev/brunt/internal/collect/pprof"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/target"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // hooks measures what --build costs a service. As in overhead, twins share a core: one is built with the hooks, and the
@@ -50,7 +50,9 @@ func (b *bench) hooks() error {
 		return err
 	}
 	defer redis.Close()
-	environment := []string{"DATABASE_URL=" + postgres.URL(), "REDIS_ADDR=" + redis.Address, "BRUNT_PROBE=unix:" + hooked.Socket}
+	environment := []string{
+		"DATABASE_URL=" + postgres.URL(), "REDIS_ADDR=" + redis.Address, "BRUNT_PROBE=unix:" + hooked.Socket,
+	}
 
 	fmt.Printf("| Route | Requests a CPU-second | Lost to idle hooks, median of %d | Lost while observed |\n|---|--:|--:|--:|\n", b.rounds)
 	for _, path := range []string{"/empty", "/orders/7"} {

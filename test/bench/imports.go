@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // usualImports are files of the size that people have, by what each is.
@@ -37,7 +37,8 @@ var usualImports = []struct {
 // harEntry goes round a page with a form, a POST of its token that makes an id, and a PUT to that id.
 func harEntry(i int) string {
 	const firstID, links = 500_000, 100
-	method, path, sent, received, kind := "PUT", fmt.Sprint("/items/", firstID+i-1), `{"parent_id":10050}`, "{}", "application/json"
+	method, path, sent, received, kind := "PUT", fmt.Sprint("/items/", firstID+
+		i-1), `{"parent_id":10050}`, "{}", "application/json"
 	switch i % 3 {
 	case 0:
 		method, path, sent, kind = "GET", fmt.Sprint("/list?page=", i), "", "text/html"
@@ -45,7 +46,8 @@ func harEntry(i int) string {
 			fmt.Sprintf("<form action=/items><input type=hidden name=t value=tok%08d></form>", i)
 	case 1:
 		method, path, sent = "POST", "/items", fmt.Sprintf(`{"t":"tok%08d"}`, i-1)
-		received = fmt.Sprintf(`{"id":%d,"more":[%s{}]}`, firstID+i, repeated(links/2, `{"id":200%02d,"ref":"ref%08[1]d"},`))
+		received = fmt.Sprintf(`{"id":%d,"more":[%s{}]}`,
+			firstID+i, repeated(links/2, `{"id":200%02d,"ref":"ref%08[1]d"},`))
 	}
 	type object = map[string]any
 	request := object{"method": method, "url": "http://app.test" + path}
@@ -68,7 +70,8 @@ func (b *bench) imports() error {
 			file := usual.file
 			file.count *= times
 			if err := b.withFiles([]generated{file}, func(dir string) error {
-				command := rig.Pinned(b.generatorCore, b.brunt, "import", filepath.Join(dir, file.name), "--to", "http://127.0.0.1:1")
+				command := rig.Pinned(b.generatorCore, b.brunt, "import",
+					filepath.Join(dir, file.name), "--to", "http://127.0.0.1:1")
 				peak := b.onScale(command, filepath.Join(dir, "peak"))
 				used, err := rig.Measure(command)
 				if err != nil {

@@ -60,19 +60,22 @@ func widestProfile() generated {
 	}
 	numbers := func(values ...int) (message []byte) { // as fields 1, 2 and so on
 		for i, value := range values {
-			message = protowire.AppendVarint(protowire.AppendTag(message, protowire.Number(i+1), protowire.VarintType), uint64(value))
+			message = protowire.AppendVarint(protowire.AppendTag(message, protowire.Number(i+1), protowire.VarintType),
+				uint64(value))
 		}
 		return message
 	}
 	const sampleType, sample, location, function, name, duration, stack, line = 1, 2, 4, 5, 6, 10, 1, 4
-	head := field(sampleType, numbers(1, 2)) + field(name, nil) + field(name, []byte("cpu")) + field(name, []byte("nanoseconds")) +
+	head := field(sampleType, numbers(1, 2)) + field(name, nil) + field(name, []byte("cpu")) +
+		field(name, []byte("nanoseconds")) +
 		string(protowire.AppendVarint([]byte{duration << 3}, uint64(time.Second)))
 	return generated{"cpu.pprof", head, most - 3, func(i int) string {
 		frames := protowire.AppendVarint(nil, uint64(i+1))
 		for j := range deep - 1 {
 			frames = protowire.AppendVarint(frames, uint64(1+(i+j)%100))
 		}
-		return field(sample, append([]byte(field(stack, frames)), 2<<3, 1)) + field(location, append(numbers(i+1), field(line, numbers(i+1))...)) +
+		return field(sample, append([]byte(field(stack, frames)), 2<<3, 1)) +
+			field(location, append(numbers(i+1), field(line, numbers(i+1))...)) +
 			field(function, numbers(i+1, i+3)) + field(name, fmt.Appendf(nil, "main.f%d", i))
 	}, ""}
 }
@@ -104,7 +107,8 @@ func (b *bench) inputs() error {
 	scenario := func(text string) generated { return generated{name: "s.yaml", head: base + text} }
 	body := generated{"body", "", 256 << 10, each(kibibyte), ""}
 	feed := scenario("feeds: {f: f.csv}\nsteps: [{get: '/{{f.id}}'}]")
-	entry := `{"request":{"method":"GET","url":"` + service.URL + `/%d"},"response":{"status":200,"content":{"text":"` + strings.Repeat(kibibyte, 511) + `"}}}`
+	entry := `{"request":{"method":"GET","url":"` + service.URL + `/%d"},"response":{"status":200,"content":{"text":"` +
+		strings.Repeat(kibibyte, 511) + `"}}}`
 	const run = "run --no-observe --timeout 1m --store runs "
 	const once = run + "-n1 -c1 "
 
@@ -114,17 +118,37 @@ func (b *bench) inputs() error {
 		files          []generated
 	}{
 		{"A run of one URL", run + "-n20000 " + service.URL, nil},
-		{"100,000 flows under way", run + "-c100000 -n100000 s.yaml", []generated{scenario("steps: [{think: 3s}, {chance: 0.1%, steps: [{get: /}]}]")}},
+		{
+			"100,000 flows under way", run + "-c100000 -n100000 s.yaml",
+			[]generated{scenario("steps: [{think: 3s}, {chance: 0.1%, steps: [{get: /}]}]")},
+		},
 		{"10,000 connections", run + "-c10000 -n10000 " + service.URL + "/gather", nil},
 		{"A `--body` of 256 MiB", once + "--body @body " + service.URL, []generated{body}},
 		{"A step's `file` of 256 MiB", once + "s.yaml", []generated{body, scenario("steps: [{post: /, file: body}]")}},
-		{"A scenario of 500,000 keys and values", once + "s.yaml", []generated{{"s.yaml", base + "steps:\n", 166_665, numbered("- get: /%d\n"), ""}}},
-		{"A feed of 256 MiB, in rows of 64 bytes", once + "s.yaml", []generated{feed, {"f.csv", "id,text\n", 4<<20 - 1, numbered("%08d," + kibibyte[:54] + "\n"), ""}}},
-		{"A feed of 256 MiB, in rows of 8 bytes", once + "s.yaml", []generated{feed, {"f.csv", "id\n", 32<<20 - 1, each("1234567\n"), ""}}},
-		{"A HAR of 512 MiB, mostly replies", "import a.har", []generated{{"a.har", `{"log":{"entries":[`, 1023, numbered(entry + ","), fmt.Sprintf(entry, 1023) + "]}}"}}},
+		{
+			"A scenario of 500,000 keys and values", once + "s.yaml",
+			[]generated{{"s.yaml", base + "steps:\n", 166_665, numbered("- get: /%d\n"), ""}},
+		},
+		{
+			"A feed of 256 MiB, in rows of 64 bytes", once + "s.yaml",
+			[]generated{feed, {"f.csv", "id,text\n", 4<<20 - 1, numbered("%08d," + kibibyte[:54] + "\n"), ""}},
+		},
+		{
+			"A feed of 256 MiB, in rows of 8 bytes", once + "s.yaml",
+			[]generated{feed, {"f.csv", "id\n", 32<<20 - 1, each("1234567\n"), ""}},
+		},
+		{
+			"A HAR of 512 MiB, mostly replies", "import a.har",
+			[]generated{{
+				"a.har", `{"log":{"entries":[`, 1023, numbered(entry + ","), fmt.Sprintf(entry, 1023) + "]}}",
+			}},
+		},
 		{"An OpenAPI file of 750,000 keys and values", "import api.yaml", []generated{{"api.yaml", "openapi: 3.0.0\ninfo: {title: a, version: '1'}\nservers: [{url: '" + service.URL + "'}]\npaths:\n",
 			74_990, numbered("  /p%d:\n    get:\n      responses:\n        '200':\n          description: ok\n"), ""}}},
-		{"A profile of 500,000 samples and 4 million frames", "diagnose --store runs cpu.pprof", []generated{widestProfile()}},
+		{
+			"A profile of 500,000 samples and 4 million frames", "diagnose --store runs cpu.pprof",
+			[]generated{widestProfile()},
+		},
 	} {
 		if err := b.withFiles(c.files, func(dir string) error {
 			command, report := b.bruntIn(dir, c.command)
@@ -140,7 +164,9 @@ func (b *bench) inputs() error {
 		return fmt.Errorf("only %d of the %d connections were made", arrived.Load(), connections)
 	}
 	other := generated{"other", "", 256<<10 - 4, each(kibibyte), ""}
-	if err := b.withFiles([]generated{body, other, scenario("steps: [{post: /, file: body}, {post: /, file: other}]")}, func(dir string) error {
+	if err := b.withFiles([]generated{
+		body, other, scenario("steps: [{post: /, file: body}, {post: /, file: other}]"),
+	}, func(dir string) error {
 		return b.sendToWorker(dir, once+"s.yaml")
 	}); err != nil {
 		return err

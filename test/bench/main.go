@@ -148,7 +148,8 @@ func (b *bench) run(names []string) (err error) {
 
 // bruntCommand runs brunt as a user would: it records everything and stores the run.
 func (b *bench) bruntCommand(arguments ...string) *exec.Cmd {
-	return rig.Pinned(b.generatorCore, slices.Concat([]string{b.brunt}, arguments, []string{"--json", "--store", b.dir + "/runs"})...)
+	return rig.Pinned(b.generatorCore,
+		slices.Concat([]string{b.brunt}, arguments, []string{"--json", "--store", b.dir + "/runs"})...)
 }
 
 // pinSelf moves this process, and whatever it starts unpinned, to the generator's core.

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // outsideProgram is a program that we didn't write, set up in its own folder.
@@ -73,7 +73,9 @@ func (b *bench) examine(s outsideProgram) error {
 			return err
 		}
 	}
-	find := []string{b.brunt, "find", "--slo", "p99<100ms", "--hold", "3s", "--json", "--store", "runs", "--env", "HOME=" + dir}
+	find := []string{
+		b.brunt, "find", "--slo", "p99<100ms", "--hold", "3s", "--json", "--store", "runs", "--env", "HOME=" + dir,
+	}
 	run, err := rig.Judged(in(dir, slices.Concat(find, s.target, []string{"--"}, s.serve)...))
 	if err != nil {
 		return err
@@ -85,7 +87,8 @@ func (b *bench) examine(s outsideProgram) error {
 		fmt.Printf("- `%s`: %s\n", finding.ID, finding.Summary)
 	}
 	if s.check != nil {
-		top, err := rig.Measure(in(filepath.Join(dir, "runs", run.ID), append([]string{"go", "tool", "pprof", "-top", "-nodecount=5"}, s.check...)...))
+		top, err := rig.Measure(in(filepath.Join(dir, "runs", run.ID),
+			append([]string{"go", "tool", "pprof", "-top", "-nodecount=5"}, s.check...)...))
 		if err != nil {
 			return err
 		}
@@ -98,8 +101,12 @@ func (b *bench) examine(s outsideProgram) error {
 func caddyGzipping(listen, admin, text string) outsideProgram {
 	host, _, _ := net.SplitHostPort(listen)
 	return outsideProgram{
-		title:  "Caddy, gzipping an 11 kB text",
-		files:  map[string]string{"page.txt": text, "Caddyfile": fmt.Sprintf("{\nadmin %s\n}\nhttp://%s {\nbind %s\nencode gzip\nfile_server\n}\n", admin, listen, host)},
+		title: "Caddy, gzipping an 11 kB text",
+		files: map[string]string{
+			"page.txt": text,
+			"Caddyfile": fmt.Sprintf("{\nadmin %s\n}\nhttp://%s {\nbind %s\nencode gzip\nfile_server\n}\n",
+				admin, listen, host),
+		},
 		target: []string{"http://" + listen + "/page.txt", "-H", "Accept-Encoding: gzip"},
 		serve:  strings.Fields("caddy run --config Caddyfile"),
 		check:  strings.Fields("-cum -show=gzip loaded-cpu.pprof"),

@@ -60,8 +60,11 @@ func (b *bench) overhead() error {
 func (b *bench) withTwin(name string, do func(twin) error) error {
 	return b.withServer(name, func(address string) error {
 		source, _ := pprof.New(address, pages.Access{})
-		recording := collect.Subject{Pprof: source}.Begin(context.Background(), func() collect.LoadCounts { return collect.LoadCounts{} })
-		generator := b.bruntCommand("run", "-c64", "-d", (time.Duration(b.rounds+2) * 3 * profiledFor).String(), "--no-observe", "http://"+address+"/work")
+		recording := collect.Subject{Pprof: source}.Begin(context.Background(), func() collect.LoadCounts {
+			return collect.LoadCounts{}
+		})
+		generator := b.bruntCommand("run", "-c64", "-d", (time.Duration(b.rounds+2) * 3 * profiledFor).String(),
+			"--no-observe", "http://"+address+"/work")
 		if err := generator.Start(); err != nil {
 			return err
 		}
@@ -98,7 +101,8 @@ func (b *bench) compareTwins(name string, one, other twin) error {
 			profiled := twins[0].recording
 			// At the rate of a whole core, so that it is traced for the share of the time that it would be.
 			got, err := turnOf(twins, func() {
-				profiled.Watch(context.Background(), profiledFor, collect.Traffic{Rate: usual[0], Outstanding: 64}, time.Now())
+				profiled.Watch(context.Background(), profiledFor,
+					collect.Traffic{Rate: usual[0], Outstanding: 64}, time.Now())
 			})
 			if files := profiled.Files(); err != nil || files["trace.out"] == nil || files["cpu.pprof"] == nil {
 				return fmt.Errorf("round %d lacks a profile, or: %v", round, err)

@@ -233,7 +233,13 @@ func (b *bench) overload(backend string, fronts []front) error {
 	for _, c := range cases {
 		capacity := poolWorkers / c.takes.Seconds()
 		trafficFrom := func(from time.Duration) []calls {
-			warmUp := calls{path: "/" + backend + "/browse", to: from, rate: capacity / 2, takes: c.takes, patience: c.patience}
+			warmUp := calls{
+				path:     "/" + backend + "/browse",
+				to:       from,
+				rate:     capacity / 2,
+				takes:    c.takes,
+				patience: c.patience,
+			}
 			normal := warmUp
 			normal.from, normal.to, normal.rate = from, from+overloadFor, 2.5*capacity
 			critical := normal
@@ -258,7 +264,9 @@ func overloadCell(rounds [][]outcome, from time.Duration, capacity float64) stri
 	for _, requests := range rounds {
 		timely := count(requests, func(r outcome) bool { return r.due >= from && isServed(r) })
 		goodput = min(goodput, timely/overloadFor.Seconds()/capacity)
-		isCritical := func(r outcome) bool { return strings.HasSuffix(r.path, criticalPage) && r.due >= from+2*time.Second }
+		isCritical := func(r outcome) bool {
+			return strings.HasSuffix(r.path, criticalPage) && r.due >= from+2*time.Second
+		}
 		servedCritical := count(requests, func(r outcome) bool { return isCritical(r) && isServed(r) })
 		critical = min(critical, servedCritical/count(requests, isCritical))
 	}

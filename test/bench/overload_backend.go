@@ -28,7 +28,9 @@ func overloadBackend() http.HandlerFunc {
 	workers := make(chan struct{}, poolWorkers)
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(_ http.ResponseWriter, r *http.Request) { time.Sleep(takes(r)) })
-	mux.HandleFunc("/fail", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) })
+	mux.HandleFunc("/fail", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusInternalServerError)
+	})
 	// The pool finishes all that it was sent. Each call in its queue makes the others 2% slower.
 	mux.HandleFunc("/pool/", func(_ http.ResponseWriter, r *http.Request) {
 		const slowdownForEach = 0.02

@@ -60,7 +60,8 @@ func play(origin string, requests []outcome) error {
 	transport := &http.Transport{MaxIdleConnsPerHost: 4096}
 	defer transport.CloseIdleConnections()
 	// This connects only if it is used.
-	conn, err := grpc.NewClient(strings.TrimPrefix(origin, "http://"), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	conn, err := grpc.NewClient(strings.TrimPrefix(origin, "http://"),
+		grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return err
 	}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
 	"github.com/brunt-dev/brunt/internal/store"
 	"github.com/brunt-dev/brunt/internal/target"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // planCheck holds what brunt plan projects from half a core against searches of one core and of two replicas.
@@ -31,7 +31,8 @@ func (b *bench) plans() error {
 		return err
 	}
 	defer postgres.Close()
-	if err := executeIn(postgres, "CREATE EXTENSION pg_stat_statements; CREATE TABLE totals AS SELECT 0 AS total"); err != nil {
+	if err := executeIn(postgres,
+		"CREATE EXTENSION pg_stat_statements; CREATE TABLE totals AS SELECT 0 AS total"); err != nil {
 		return err
 	}
 	c := planCheck{bench: b, postgres: postgres, service: filepath.Join(b.dir, "planned")}
@@ -72,7 +73,8 @@ func (c planCheck) check(path string) error {
 		return err
 	}
 	url, database := "http://"+address+"/"+path, c.postgres.URL()
-	measured, err := c.find(url, "--cpus", "500m", "--postgres", database, "--build", "./test/bench/planned", "--", address, database)
+	measured, err := c.find(url, "--cpus", "500m", "--postgres", database,
+		"--build", "./test/bench/planned", "--", address, database)
 	if err != nil {
 		return err
 	}
@@ -96,7 +98,8 @@ func (c planCheck) check(path string) error {
 		p, f := projected.Plan.Capacity.Estimate, found.Capacity.Rate
 		return fmt.Sprintf("%.0f, %.0f (%+.0f%%)", p, f, 100*(p/f-1))
 	}
-	fmt.Printf("| %s | %.0f | %s | %s | %t |\n", path, measured.Capacity.Rate, compare(forOneCore, oneCore), compare(forTwo, two), forTwo.Plan.Reachable)
+	fmt.Printf("| %s | %.0f | %s | %s | %t |\n",
+		path, measured.Capacity.Rate, compare(forOneCore, oneCore), compare(forTwo, two), forTwo.Plan.Reachable)
 	return nil
 }
 
@@ -108,7 +111,10 @@ func (c planCheck) findForTwoReplicas(path string) (*store.Run, error) {
 		if err != nil {
 			return nil, err
 		}
-		replica, err := target.Start(target.Command{Args: []string{c.service, address, c.postgres.URL()}, Limits: target.Limits{CPUs: 0.5}})
+		replica, err := target.Start(target.Command{
+			Args:   []string{c.service, address, c.postgres.URL()},
+			Limits: target.Limits{CPUs: 0.5},
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -164,7 +164,8 @@ func (b *bench) startProxy(p proxy, s setup) (r running, err error) {
 		return r, err
 	}
 	config := filepath.Join(b.dir, "proxy-"+strings.ReplaceAll(s.listen, ":", "-"))
-	if err := errors.Join(os.WriteFile(config, []byte(p.config(s)), 0o600), b.write("routes.map", []byte(repeated(s.routes, "/service%d/ api\n")))); err != nil {
+	if err := errors.Join(os.WriteFile(config, []byte(p.config(s)), 0o600),
+		b.write("routes.map", []byte(repeated(s.routes, "/service%d/ api\n")))); err != nil {
 		return r, err
 	}
 	command := rig.Pinned(b.serverCore, p.command(config)...)
@@ -197,7 +198,10 @@ func (b *bench) guarded() (proxy, error) {
 	}
 	tokens := "token\n"
 	for user := range users {
-		token, err := jwt.NewWithClaims(jwt.SigningMethodES256, jwt.MapClaims{"sub": fmt.Sprint("user", user), "exp": time.Now().Add(24 * time.Hour).Unix()}).SignedString(key)
+		token, err := jwt.NewWithClaims(jwt.SigningMethodES256, jwt.MapClaims{
+			"sub": fmt.Sprint("user", user),
+			"exp": time.Now().Add(24 * time.Hour).Unix(),
+		}).SignedString(key)
 		tokens += token + "\n"
 		if err != nil {
 			return proxy{}, err
@@ -206,5 +210,6 @@ func (b *bench) guarded() (proxy, error) {
 	public, err := x509.MarshalPKIXPublicKey(key.Public())
 	return b.gateway("brunt-gateway with JWT, rate limit and access log",
 			"access_log: access.log\njwt: {users: {keys: [jwt.pem], claims: {sub: X-User}}}\nrate_limits: {each: {by: 'claim:sub', rate: 100000/s}}", ", jwt: users, rate_limit: each"),
-		errors.Join(err, b.write("tokens.csv", []byte(tokens)), b.write("jwt.pem", pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})))
+		errors.Join(err, b.write("tokens.csv", []byte(tokens)),
+			b.write("jwt.pem", pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})))
 }

@@ -42,7 +42,8 @@ var (
 		return b.playBrunt(t, "-R", strconv.Itoa(int(t.rate)))
 	}}
 	wrk = tool{"wrk", "wrk", func(b *bench, t toolRun) (score, error) {
-		return b.playPeer(`(\d+) requests in`, "wrk", "-t1", "-c"+t.connections, "-d"+t.seconds+"s", "--timeout", "10s", "--latency", t.url)
+		return b.playPeer(`(\d+) requests in`, "wrk", "-t1", "-c"+t.connections,
+			"-d"+t.seconds+"s", "--timeout", "10s", "--latency", t.url)
 	}}
 	h2load = tool{"h2load", "h2load", func(b *bench, t toolRun) (score, error) {
 		return b.playPeer(`(\d+) 2xx`, "h2load", "--h1", "-t1", "-c"+t.connections, "-D"+t.seconds, t.url)
@@ -52,7 +53,9 @@ var (
 )
 
 func (b *bench) playBrunt(t toolRun, more ...string) (score, error) {
-	run, used, err := rig.RunBrunt(b.bruntCommand(append([]string{"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url}, more...)...))
+	run, used, err := rig.RunBrunt(b.bruntCommand(append([]string{
+		"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url,
+	}, more...)...))
 	if err != nil {
 		return score{}, err
 	}
@@ -78,7 +81,8 @@ func (b *bench) playPeer(countPattern string, arguments ...string) (score, error
 // playVegeta charges vegeta for its attack only, not for its report.
 func (b *bench) playVegeta(t toolRun) (score, error) {
 	results := filepath.Join(b.dir, "vegeta.bin")
-	attack := rig.Pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+t.connections, "-max-workers="+t.connections,
+	attack := rig.Pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+
+		t.connections, "-max-workers="+t.connections,
 		"-duration="+t.seconds+"s", "-max-body=0", "-http2=false", "-insecure", "-output="+results)
 	attack.Stdin = strings.NewReader("GET " + t.url + "\n")
 	used, err := rig.Measure(attack)

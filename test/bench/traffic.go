@@ -20,7 +20,10 @@ import (
 func overHTTP2(listen string, connections, streams int) workload {
 	each := strconv.Itoa(streams)
 	return workload{"/small", listen, connections, []tool{
-		{name: "brunt", play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t, "--http2", "--streams", each) }},
+		{
+			name: "brunt",
+			play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t, "--http2", "--streams", each) },
+		},
 		{"h2load", "h2load", func(b *bench, t toolRun) (score, error) {
 			return b.playPeer(`(\d+) 2xx`, "h2load", "-t1", "-c"+t.connections, "-m"+each, "-D"+t.seconds, t.url)
 		}},
@@ -65,9 +68,11 @@ func (b *bench) sockets() error {
 	fmt.Print("| Opened in | WebSockets held | Peak RSS |\n|---|--:|--:|\n")
 	for _, c := range [][]string{{"a ramp of 3,000 a second", "-R3000", "-n15000"}, {"one burst"}} {
 		if err := b.withServer(socketServer, func(address string) error {
-			run, err := b.weigh(append([]string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"}, c[1:]...)...)
+			run, err := b.weigh(append([]string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"},
+				c[1:]...)...)
 			if err == nil {
-				fmt.Printf("| %s | %s | %s |\n", c[0], stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(run.peak))
+				fmt.Printf("| %s | %s | %s |\n",
+					c[0], stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(run.peak))
 			}
 			return err
 		}); err != nil {
@@ -107,7 +112,8 @@ func writeLog(path string, lines int) (size int, err error) {
 	buffered := bufio.NewWriter(file)
 	for i := range lines {
 		at := time.Unix(1.7e9+int64(i/1000), 0).Format("02/Jan/2006:15:04:05 -0700")
-		n, _ := fmt.Fprintf(buffered, "10.0.0.1 - - [%s] \"GET /small?id=%d HTTP/1.1\" 200 13 \"-\" \"app/1.0\"\n", at, i)
+		n, _ := fmt.Fprintf(buffered, "10.0.0.1 - - [%s] \"GET /small?id=%d HTTP/1.1\" 200 13 \"-\" \"app/1.0\"\n",
+			at, i)
 		size += n
 	}
 	return size, cmp.Or(buffered.Flush(), file.Close())

@@ -161,7 +161,8 @@ func TestTwoTabsChat(t *testing.T) {
 	b.say("back again")
 	a.has(odd + ": back again")
 
-	visitor := openTab(t, browser, "http://"+address, 400, func(text string) bool { return strings.HasPrefix(text, "http://"+address) })
+	visitor := openTab(t, browser, "http://"+
+		address, 400, func(text string) bool { return strings.HasPrefix(text, "http://"+address) })
 	visitor.do(chromedp.SendKeys("[name=name]", "c"), chromedp.Click("#join button"))
 	visitor.do(chromedp.WaitVisible("#people button"))
 	visitor.shows(`document.querySelector("#status").textContent`, "Connected as c")

@@ -40,7 +40,9 @@ func profiled(t *testing.T, encoding float64) report.Profiled {
 	f.Source, run.Warnings = &diagnose.Excerpt{FirstLine: f.Line, Lines: []string{markup}}, []string{markup}
 	run.Errors, run.ErrorDetails = map[string]uint64{"protocol": 1}, map[string]string{"protocol": markup}
 	for _, in := range run.Timeline {
-		run.ServiceTimeline = append(run.ServiceTimeline, evidence.Reading{End: in.End, Cores: new(1.0), Collections: new(2.0), RSSBytes: new(3e7), Goroutines: new(40.0)})
+		run.ServiceTimeline = append(run.ServiceTimeline, evidence.Reading{
+			End: in.End, Cores: new(1.0), Collections: new(2.0), RSSBytes: new(3e7), Goroutines: new(40.0),
+		})
 	}
 	return report.Profiled{Run: run, Profiles: diagnose.Profiles{
 		CPU:     []evidence.Sample{sample(encoding, "main.serve", "main.encode", "json.Marshal"), sample(0.002, "main.serve", "main.sort"), sample(0.002, markup)},

@@ -27,7 +27,12 @@ var fenced = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 
 func readPage(t *testing.T, name string) page {
 	text := read(t, name)
-	p := page{path: name, prose: fenced.ReplaceAllStringFunc(text, func(b string) string { return strings.Repeat("\n", strings.Count(b, "\n")) })}
+	p := page{
+		path: name,
+		prose: fenced.ReplaceAllStringFunc(text, func(b string) string {
+			return strings.Repeat("\n", strings.Count(b, "\n"))
+		}),
+	}
 	for _, at := range fenced.FindAllStringSubmatchIndex(text, -1) {
 		p.blocks = append(p.blocks, block{text[at[2]:at[3]], text[at[4]:at[5]], lineAt(text, at[4])})
 	}

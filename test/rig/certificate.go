@@ -19,9 +19,14 @@ func SelfSigned() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	template := &x509.Certificate{DNSNames: []string{"localhost"}, IPAddresses: []net.IP{{127, 0, 0, 1}}, NotAfter: time.Now().Add(24 * time.Hour)}
+	template := &x509.Certificate{
+		DNSNames:    []string{"localhost"},
+		IPAddresses: []net.IP{{127, 0, 0, 1}},
+		NotAfter:    time.Now().Add(24 * time.Hour),
+	}
 	certificate, certificateErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	private, keyErr := x509.MarshalPKCS8PrivateKey(key)
-	encoded := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
+	encoded := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})...)
 	return encoded, errors.Join(certificateErr, keyErr)
 }

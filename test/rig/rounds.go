@@ -29,7 +29,9 @@ func Turns(rounds, players int) iter.Seq2[int, int] {
 }
 
 // Interleave plays each contestant in each round, with no round for warming up.
-func Interleave[Score any](rounds int, contestants []string, play func(string) (Score, error)) (map[string][]Score, error) {
+func Interleave[Score any](
+	rounds int, contestants []string, play func(string) (Score, error),
+) (map[string][]Score, error) {
 	scores := map[string][]Score{}
 	for round, i := range Turns(rounds, len(contestants)) {
 		if round < 0 {

@@ -19,8 +19,11 @@ const (
 
 var epoch = time.Now()
 
-// startFaultProxy starts a proxy, which until ctx ends has each fault for its share of a cycle, and a quiet time after each.
-func startFaultProxy(ctx context.Context, to string, readsHTTP bool, faults ...chaos.Fault) (address string, err error) {
+// startFaultProxy starts a proxy, which until ctx ends has each fault for its share of a cycle, and a quiet time after
+// each.
+func startFaultProxy(
+	ctx context.Context, to string, readsHTTP bool, faults ...chaos.Fault,
+) (address string, err error) {
 	proxy, err := chaos.Start(chaos.Route{Listen: "127.0.0.1:0", To: to, HTTP: readsHTTP}, 1)
 	if err != nil {
 		return "", err
@@ -47,4 +50,7 @@ func startFaultProxy(ctx context.Context, to string, readsHTTP bool, faults ...c
 }
 
 // clientFaults are those of a bad network between users and a server. The partition outlasts their timeouts.
-var clientFaults = []chaos.Fault{{Resets: 0.05}, {Partition: chaos.Requests | chaos.Replies}, {Reconnect: true, Delay: 50 * time.Millisecond, Jitter: 40 * time.Millisecond}}
+var clientFaults = []chaos.Fault{
+	{Resets: 0.05}, {Partition: chaos.Requests | chaos.Replies},
+	{Reconnect: true, Delay: 50 * time.Millisecond, Jitter: 40 * time.Millisecond},
+}

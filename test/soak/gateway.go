@@ -15,8 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/chaos"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // gatewayFile has a name and a timeout that change at each reload, so that upstreams are made and retired.
@@ -55,7 +55,9 @@ flows:
 func newBackend() *httptest.Server {
 	mux := http.NewServeMux()
 	mux.Handle("/ws", roomsHub())
-	mux.HandleFunc("GET /items/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"next":7,"text":"%2000s"}`, "") })
+	mux.HandleFunc("GET /items/", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"next":7,"text":"%2000s"}`, "")
+	})
 	mux.HandleFunc("POST /echo", func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) })
 	server := httptest.NewUnstartedServer(mux)
 	server.Config.Protocols = new(http.Protocols)
@@ -70,14 +72,17 @@ func soakGateway(ctx context.Context, watched *monitor) error {
 	defer cancel()
 	var plain, secure, admin, probe string
 	pem, err := rig.SelfSigned()
-	if err := errors.Join(err, freeAddresses(&plain, &secure, &admin, &probe), os.WriteFile(filepath.Join(scratch, "both.pem"), pem, 0o600)); err != nil {
+	if err := errors.Join(err, freeAddresses(&plain, &secure, &admin, &probe),
+		os.WriteFile(filepath.Join(scratch, "both.pem"), pem, 0o600)); err != nil {
 		return err
 	}
 	backend := newBackend().Listener.Addr().String()
-	first, firstErr := startFaultProxy(ctx, backend, true, chaos.Fault{Errors: 0.6}, chaos.Fault{Truncations: 0.2}, chaos.Fault{Slowdown: 20 * time.Millisecond}, chaos.Fault{Resets: 1})
+	first, firstErr := startFaultProxy(ctx, backend, true, chaos.Fault{Errors: 0.6}, chaos.Fault{Truncations: 0.2},
+		chaos.Fault{Slowdown: 20 * time.Millisecond}, chaos.Fault{Resets: 1})
 	second, secondErr := startFaultProxy(ctx, backend, false, chaos.Fault{Resets: 0.02}, chaos.Fault{Reconnect: true}, chaos.Fault{Partition: chaos.Replies}, chaos.Fault{Bandwidth: 500e3}, chaos.Fault{Delay: 300 * time.Millisecond})
 	front, frontErr := startFaultProxy(ctx, plain, false, clientFaults...)
-	tlsFront, tlsErr := startFaultProxy(ctx, secure, false, chaos.Fault{Resets: 0.01}, chaos.Fault{Reconnect: true, TLSFailures: 0.3, TLSStalls: 0.1}, chaos.Fault{Partition: chaos.Replies})
+	tlsFront, tlsErr := startFaultProxy(ctx, secure, false, chaos.Fault{Resets: 0.01},
+		chaos.Fault{Reconnect: true, TLSFailures: 0.3, TLSStalls: 0.1}, chaos.Fault{Partition: chaos.Replies})
 	file := filepath.Join(scratch, "gateway.yaml")
 	addresses := strings.NewReplacer("PLAIN", plain, "SECURE", secure, "ADMIN", admin, "PROBE", probe,
 		"FIRST", first, "SECOND", second, "TLSFRONT", tlsFront, "FRONT", front)
@@ -102,7 +107,8 @@ func soakGateway(ctx context.Context, watched *monitor) error {
 			gateway.Process.Signal(syscall.SIGHUP)
 		}
 	}()
-	if err := load(ctx, watched, process{"gateway", gateway.Process.Pid, probed(probe)}, addresses.Replace(journeys), "200"); err != nil {
+	if err := load(ctx, watched, process{"gateway", gateway.Process.Pid, probed(probe)},
+		addresses.Replace(journeys), "200"); err != nil {
 		return err
 	}
 	page, err := rig.Fetch("http://" + admin + "/metrics")

@@ -100,7 +100,9 @@ func load(ctx context.Context, watched *monitor, server process, scenario, rate 
 	go func() { ended <- generator.Wait() }()
 	watching, stop := context.WithTimeout(ctx, *length)
 	defer stop()
-	if err := watched.watch(watching, server, process{"brunt, loading the " + server.name, generator.Process.Pid, exported(exporter)}); err != nil {
+	if err := watched.watch(watching, server, process{
+		"brunt, loading the " + server.name, generator.Process.Pid, exported(exporter),
+	}); err != nil {
 		return err
 	}
 	var result store.Run

@@ -15,9 +15,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/kit/probe"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // periods is how many equal parts a soak is judged in. The first is for warming up.
@@ -165,7 +165,8 @@ func (w *monitor) judge(out io.Writer) error {
 			for _, floor := range each {
 				shown = append(shown, metric.show(floor))
 			}
-			fmt.Fprintf(out, "| %s | %s | %s | %s |\n", c.name, metric.name, strings.Join(shown, " · "), metric.show(peak))
+			fmt.Fprintf(out, "| %s | %s | %s | %s |\n",
+				c.name, metric.name, strings.Join(shown, " · "), metric.show(peak))
 			if last := each[periods-1]; !(each[1] > 0 && last <= max(1.1*each[1]+metric.slack, each[2])) {
 				risen = append(risen, c.name+": "+metric.name)
 			}

@@ -25,7 +25,12 @@ func tarred(top string, files []file) ([]byte, error) {
 	compressor := gzip.NewWriter(&whole)
 	archive := tar.NewWriter(compressor)
 	for _, f := range files {
-		if err := archive.WriteHeader(&tar.Header{Name: top + "/" + f.path, Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: dated}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{
+			Name:    top + "/" + f.path,
+			Mode:    int64(f.mode),
+			Size:    int64(len(f.content)),
+			ModTime: dated,
+		}); err != nil {
 			return nil, err
 		}
 		if _, err := archive.Write(f.content); err != nil {

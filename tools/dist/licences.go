@@ -78,7 +78,8 @@ func gather(packages []linked) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		text = fmt.Appendf(text, "\n%[1]s\n%[2]s\n%[1]s\n\n%[3]s\n", strings.Repeat("=", 80), title, bytes.TrimRight(notice, "\r\n"))
+		text = fmt.Appendf(text, "\n%[1]s\n%[2]s\n%[1]s\n\n%[3]s\n",
+			strings.Repeat("=", 80), title, bytes.TrimRight(notice, "\r\n"))
 	}
 	return text, nil
 }

@@ -115,7 +115,8 @@ func (t target) build(given string) (programs []file, version string, err error)
 		return nil, "", err
 	}
 	defer os.RemoveAll(scratch)
-	if _, err := t.runGo("build", "-trimpath", "-buildvcs=auto", "-ldflags=-s "+release.LinkerFlag(given), "-o", scratch, "./cmd/..."); err != nil {
+	if _, err := t.runGo("build", "-trimpath", "-buildvcs=auto", "-ldflags=-s "+release.LinkerFlag(given),
+		"-o", scratch, "./cmd/..."); err != nil {
 		return nil, "", err
 	}
 	built, err := os.ReadDir(scratch)

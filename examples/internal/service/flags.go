@@ -68,7 +68,8 @@ func (f Flags) Read(arguments []string) error {
 // the words of tuned, such as "--pool=pgx". A flag on the command line outranks it.
 func (f Flags) ReadWithPreset(arguments []string, tuned string) error {
 	var preset string
-	f.Choice(&preset, "preset", "first-draft is each flag's first choice or default, and tuned is "+tuned, "tuned", "first-draft")
+	f.Choice(&preset, "preset", "first-draft is each flag's first choice or default, and tuned is "+tuned,
+		"tuned", "first-draft")
 	if err := f.Read(arguments); err != nil || preset != "tuned" {
 		return err
 	}

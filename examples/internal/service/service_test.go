@@ -40,7 +40,8 @@ func TestParseJSON(t *testing.T) {
 		value, err := ParseJSON[struct {
 			N int `json:"n"`
 		}]([]byte(text))
-		if want == "" && (err != nil || value.N != 1) || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+		if want == "" && (err != nil || value.N != 1) ||
+			want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q gave %v, %v; want %q", text, value, err, want)
 		}
 	}

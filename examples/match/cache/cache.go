@@ -1,4 +1,5 @@
-// Package cache keeps copies of what the store has, in the process or in Redis. Nothing depends on it: a failure is a miss.
+// Package cache keeps copies of what the store has, in the process or in Redis. Nothing depends on it: a failure is a
+// miss.
 package cache
 
 import (
@@ -28,7 +29,9 @@ type local struct{ values *otter.Cache[string, string] }
 // Local is one in the process.
 func Local() Cache {
 	return local{otter.Must(&otter.Options[string, string]{
-		MaximumWeight: localBytes, Weigher: func(key, value string) uint32 { return uint32(len(key) + len(value) + 100) },
+		MaximumWeight: localBytes, Weigher: func(key, value string) uint32 {
+			return uint32(len(key) + len(value) + 100)
+		},
 		ExpiryCalculator: otter.ExpiryWriting[string, string](Life),
 	})}
 }

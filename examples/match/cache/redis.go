@@ -48,7 +48,11 @@ func Redis(ctx context.Context, o RedisOptions) (Cache, error) {
 	settings.DialTimeout, settings.ReadTimeout, settings.DialerRetries = timeout, timeout, 1
 	r := &remote{name: o.Name}
 	if o.Guarded || o.Hot {
-		guarded := redisguard.Open(settings, redisguard.Options{Options: pool.Options{Name: o.Name}, LocalTTL: HotLife, Hot: 10})
+		guarded := redisguard.Open(settings, redisguard.Options{
+			Options:  pool.Options{Name: o.Name},
+			LocalTTL: HotLife,
+			Hot:      10,
+		})
 		r.client, r.close = guarded.Client, guarded.Close
 		if o.Hot {
 			r.get = guarded.GetCached

@@ -21,9 +21,15 @@ func Invent(id, count int64, photos []string) Profile {
 	side := math.Sqrt(float64(count)/float64(len(centres))/density) / earthKm / radians
 	centre, age := centres[(id-1)/2%int64(len(centres))], MinAge+random.IntN(20)+random.IntN(20)
 	p := Profile{
-		Card:  Card{ID: id, Name: fmt.Sprint("User ", id), Age: age, Gender: Genders[id%2]},
-		Place: Place{centre.Lat + (random.Float64()-0.5)*side, centre.Lon + (random.Float64()-0.5)*side/math.Cos(centre.Lat*radians)},
-		Seeks: Preferences{[]string{Genders[1-id%2]}, max(MinAge, age-5-random.IntN(8)), age + 5 + random.IntN(8), 15 + random.IntN(21)},
+		Card: Card{ID: id, Name: fmt.Sprint("User ", id), Age: age, Gender: Genders[id%2]},
+		Place: Place{
+			centre.Lat + (random.Float64()-0.5)*side,
+			centre.Lon + (random.Float64()-0.5)*side/math.Cos(centre.Lat*radians),
+		},
+		Seeks: Preferences{
+			[]string{Genders[1-id%2]}, max(MinAge, age-5-random.IntN(8)), age + 5 + random.IntN(8),
+			15 + random.IntN(21),
+		},
 	}
 	switch random.IntN(20) {
 	case 0:
@@ -50,7 +56,10 @@ func InventPhoto(seed uint64) []byte {
 	for y := range picture.Rect.Dy() {
 		for x := range picture.Rect.Dx() {
 			grain := random.IntN(32)
-			picture.SetRGBA(x, y, color.RGBA{uint8(int(hue&63) + x + grain), uint8(int(hue>>8&63) + y/2 + grain), uint8(int(hue>>16&127) + grain), 255})
+			picture.SetRGBA(x, y, color.RGBA{
+				uint8(int(hue&63) + x + grain), uint8(int(hue>>8&63) + y/2 + grain), uint8(int(hue>>16&127) + grain),
+				255,
+			})
 		}
 	}
 	var encoded bytes.Buffer

@@ -10,7 +10,10 @@ func TestABoxHoldsAllThatIsNear(t *testing.T) {
 	random, near := rand.New(rand.NewPCG(1, 1)), 0
 	for range 200_000 {
 		a, km := Place{random.Float64()*180 - 90, random.Float64()*360 - 180}, 1+random.IntN(MaxKm)
-		b := Place{max(-90, min(90, a.Lat+random.NormFloat64()/2)), math.Remainder(a.Lon+random.NormFloat64()/2/math.Cos(a.Lat*radians), 360)}
+		b := Place{
+			max(-90, min(90, a.Lat+random.NormFloat64()/2)),
+			math.Remainder(a.Lon+random.NormFloat64()/2/math.Cos(a.Lat*radians), 360),
+		}
 		ax, ay, az := a.Point()
 		bx, by, bz := b.Point()
 		box := a.Around(km)

@@ -95,7 +95,8 @@ func (p *Profile) Check() error {
 		reason = "gender, and one or more in seeks.genders, are from: " + strings.Join(Genders, ", ")
 	case !Interests.has(p.Interests...):
 		reason = "interests are from: " + strings.Join(Interests, ", ")
-	case p.Place.Lat == 0 || p.Place.Lon == 0 || p.Place.Lat < -90 || p.Place.Lat > 90 || p.Place.Lon < -180 || p.Place.Lon > 180:
+	case p.Place.Lat == 0 || p.Place.Lon == 0 || p.Place.Lat < -90 || p.Place.Lat > 90 || p.Place.Lon < -180 ||
+		p.Place.Lon > 180:
 		reason = "place has a lat from -90 to 90 and a lon from -180 to 180, neither of them exactly 0"
 	case s.MinAge < MinAge || s.MaxAge > MaxAge || s.MinAge > s.MaxAge:
 		reason = fmt.Sprintf("seeks.min_age and max_age are a range within %d to %d", MinAge, MaxAge)
@@ -110,5 +111,7 @@ func (p *Profile) Check() error {
 // IsText reports whether it is not blank, is not too long, and has no control characters but tabs and line ends.
 func IsText(text string, longest int) bool {
 	return strings.TrimSpace(text) != "" && utf8.RuneCountInString(text) <= longest &&
-		!strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' })
+		!strings.ContainsFunc(text, func(r rune) bool {
+			return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t'
+		})
 }

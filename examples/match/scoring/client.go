@@ -47,7 +47,8 @@ func (c *Client) Score(ctx context.Context, call *Call) error {
 func (c *Client) exchange(ctx context.Context, call *Call) error {
 	c.Encoding.writeRequest(&call.buffer, &call.Request)
 	// The body is a copy: a transport may still be sending it after Do has returned, when the buffer is another user's.
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Origin+"/score", bytes.NewReader(bytes.Clone(call.buffer.Bytes())))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Origin+"/score",
+		bytes.NewReader(bytes.Clone(call.buffer.Bytes())))
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,11 @@ func TestBothEncodingsGiveTheScores(t *testing.T) {
 	server := httptest.NewServer(Handler())
 	defer server.Close()
 	for _, encoding := range []*Encoding{JSON, Binary} {
-		call := &Call{Request: Request{Candidate{1, 30, 0b11, 20}, []Candidate{{2, 30, 0b11, 0}, {3, 35, 0b110, 10}, {4, 60, 0b100, 20}}}}
-		if err := (&Client{server.URL, server.Client(), encoding}).Score(t.Context(), call); err != nil || !slices.Equal(call.Scores, []int64{1000, 166 + 150 + 125, 0}) {
+		call := &Call{Request: Request{
+			Candidate{1, 30, 0b11, 20}, []Candidate{{2, 30, 0b11, 0}, {3, 35, 0b110, 10}, {4, 60, 0b100, 20}},
+		}}
+		if err := (&Client{server.URL, server.Client(), encoding}).Score(t.Context(), call); err != nil ||
+			!slices.Equal(call.Scores, []int64{1000, 166 + 150 + 125, 0}) {
 			t.Errorf("%s gave %v, %v", encoding.contentType, call.Scores, err)
 		}
 	}
@@ -33,7 +36,8 @@ func TestAReusedCallKeepsNoScore(t *testing.T) {
 	for _, want := range [][]int64{{7, 8}, {0, 0}, nil} {
 		call.Reset()
 		call.Candidates = append(call.Candidates, Candidate{}, Candidate{})
-		if err := client.Score(t.Context(), call); errors.Is(err, ErrUnavailable) != (want == nil) || want != nil && !slices.Equal(call.Scores, want) {
+		if err := client.Score(t.Context(), call); errors.Is(err, ErrUnavailable) != (want == nil) ||
+			want != nil && !slices.Equal(call.Scores, want) {
 			t.Errorf("got %v, %v; want %v", call.Scores, err, want)
 		}
 	}

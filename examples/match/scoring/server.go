@@ -20,7 +20,8 @@ func Handler() http.Handler {
 		}
 		body, err := service.ReadBody(w, r, service.MaxBody)
 		if err != nil || encoding.readRequest(body, &request) != nil || len(request.Candidates) > MaxCandidates {
-			http.Error(w, fmt.Sprintf("the body is a seeker and up to %d candidates", MaxCandidates), http.StatusBadRequest)
+			http.Error(w, fmt.Sprintf("the body is a seeker and up to %d candidates", MaxCandidates),
+				http.StatusBadRequest)
 			return
 		}
 		scores := make([]int64, len(request.Candidates))

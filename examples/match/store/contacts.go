@@ -11,13 +11,16 @@ const PageSize = 50
 // ErrStrangers is for a message between two who don't both like each other.
 var ErrStrangers = errors.New("you can write only to those who like you, and whom you like")
 
-// Like reports whether it is new, and whether it is mutual. Of two who like each other at the same moment, at least one is told so.
+// Like reports whether it is new, and whether it is mutual. Of two who like each other at the same moment, at least one
+// is told so.
 func (s *Store) Like(ctx context.Context, liker, liked int64) (isNew, mutual bool, err error) {
-	added, err := list(ctx, s.db, column[int64], `INSERT INTO likes VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING liked`, liker, liked)
+	added, err := list(ctx, s.db, column[int64],
+		`INSERT INTO likes VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING liked`, liker, liked)
 	if err != nil {
 		return false, false, err
 	}
-	mutual, err = one[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM likes WHERE liker = $1 AND liked = $2)`, liked, liker)
+	mutual, err = one[bool](ctx, s.db,
+		`SELECT EXISTS (SELECT 1 FROM likes WHERE liker = $1 AND liked = $2)`, liked, liker)
 	return len(added) > 0, mutual, err
 }
 
@@ -39,7 +42,8 @@ func (s *Store) Visit(ctx context.Context, host, guest, at int64) error {
 
 // Visitors is the latest, the newest first.
 func (s *Store) Visitors(ctx context.Context, host int64) ([]int64, error) {
-	return list(ctx, s.db, column[int64], `SELECT guest FROM visits WHERE host = $1 ORDER BY at DESC, guest LIMIT $2`, host, PageSize)
+	return list(ctx, s.db, column[int64],
+		`SELECT guest FROM visits WHERE host = $1 ORDER BY at DESC, guest LIMIT $2`, host, PageSize)
 }
 
 // Message is from one user to another.

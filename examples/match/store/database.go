@@ -11,7 +11,8 @@ import (
 // ErrNone is for a row that there isn't.
 var ErrNone = errors.New("there is no such thing")
 
-// database is all that differs between the pools. query calls each for every row, and has returned the connection when it ends.
+// database is all that differs between the pools. query calls each for every row, and has returned the connection when
+// it ends.
 type database interface {
 	query(ctx context.Context, statement string, arguments []any, each func(row) error) error
 	close()
@@ -70,7 +71,9 @@ func exec(ctx context.Context, db database, statement string, arguments ...any) 
 }
 
 // list is never nil.
-func list[T any](ctx context.Context, db database, read func(row) (T, error), statement string, arguments ...any) ([]T, error) {
+func list[T any](
+	ctx context.Context, db database, read func(row) (T, error), statement string, arguments ...any,
+) ([]T, error) {
 	found := []T{}
 	err := db.query(ctx, statement, arguments, func(r row) error {
 		item, err := read(r)

@@ -29,7 +29,8 @@ func (s *Store) Empty(ctx context.Context) (bool, error) {
 	return one[bool](ctx, s.db, `SELECT NOT EXISTS (SELECT 1 FROM profiles)`)
 }
 
-// Generate fills an empty store with made-up profiles, all or none. They are numbered from 1, and each odd one and the next like each other.
+// Generate fills an empty store with made-up profiles, all or none. They are numbered from 1, and each odd one and the
+// next like each other.
 func (s *Store) Generate(ctx context.Context, count int) error {
 	photos, keyHash := make([]string, min(3+count/50, maxGeneratedPhotos)), digest([]byte(GeneratedKey))
 	return s.fill(ctx, []table{
@@ -58,7 +59,8 @@ func fillSQLite(ctx context.Context, source string, tables []table) error {
 	}
 	defer tx.Rollback()
 	for _, t := range tables {
-		insert, err := tx.Prepare(fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", t.name, t.columns, parameters(1, strings.Count(t.columns, ",")+1)))
+		insert, err := tx.Prepare(fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)",
+			t.name, t.columns, parameters(1, strings.Count(t.columns, ",")+1)))
 		for i := 0; i < t.count && err == nil; i++ {
 			row, _ := t.row(i)
 			_, err = insert.Exec(row...)
@@ -78,7 +80,8 @@ func fillPostgres(ctx context.Context, config *pgx.ConnConfig, tables []table) e
 	defer conn.Close(ctx)
 	if err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		for _, t := range tables {
-			if _, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, strings.Split(t.columns, ", "), pgx.CopyFromSlice(t.count, t.row)); err != nil {
+			if _, err := tx.CopyFrom(ctx, pgx.Identifier{t.name}, strings.Split(t.columns, ", "),
+				pgx.CopyFromSlice(t.count, t.row)); err != nil {
 				return err
 			}
 		}

@@ -19,12 +19,16 @@ var selectNearby = fmt.Sprintf(`
 	WHERE squared <= $11 AND squared <= max_km * max_km * 1000000 AND id NOT IN (SELECT liked FROM likes WHERE liker = $12)
 	ORDER BY squared, id LIMIT %d`, parameters(16, 15+people.MaxBands), scoring.MaxCandidates)
 
-// Nearby appends the nearest of those who suit the seeker, whom the seeker suits, and whom the seeker has not liked yet.
-func (s *Store) Nearby(ctx context.Context, to []scoring.Candidate, seeker *people.Profile) ([]scoring.Candidate, error) {
+// Nearby appends the nearest of those who suit the seeker, whom the seeker suits, and whom the seeker has not liked
+// yet.
+func (s *Store) Nearby(
+	ctx context.Context, to []scoring.Candidate, seeker *people.Profile,
+) ([]scoring.Candidate, error) {
 	seeks := seeker.Seeks
 	x, y, z := seeker.Place.Point()
 	box, metres := seeker.Place.Around(seeks.MaxKm), 1000*int64(seeks.MaxKm)
-	arguments := append(make([]any, 0, 15+people.MaxBands), x, y, z, box.West, box.East, seeks.MinAge, seeks.MaxAge, seeker.Age,
+	arguments := append(make([]any, 0, 15+
+		people.MaxBands), x, y, z, box.West, box.East, seeks.MinAge, seeks.MaxAge, seeker.Age,
 		people.Genders.Bits(seeker.Gender), seeker.ID, metres*metres, seeker.ID)
 	for i := range 3 { // a stored profile names each once
 		arguments = append(arguments, people.Genders.Bits(seeks.Genders[min(i, len(seeks.Genders)-1)]))

@@ -58,7 +58,8 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	} else if err := os.MkdirAll(o.Folder, 0o700); err != nil {
 		return nil, err
 	}
-	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)"
+	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() +
+		"?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)"
 	plain, err := sql.Open("sqlite", source)
 	if err != nil {
 		return nil, err
@@ -77,10 +78,13 @@ func openPostgres(ctx context.Context, o Options) (s *Store, err error) {
 	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 60))
 	if err != nil {
 		return nil, err
-	} else if err := migrate(ctx, stdlib.OpenDB(*config.ConnConfig), goose.DialectPostgres, "postgres", goose.WithSessionLocker(locker)); err != nil {
+	} else if err := migrate(ctx, stdlib.OpenDB(*config.ConnConfig), goose.DialectPostgres,
+		"postgres", goose.WithSessionLocker(locker)); err != nil {
 		return nil, fmt.Errorf("PostgreSQL: %w", err)
 	}
-	s = &Store{fill: func(ctx context.Context, tables []table) error { return fillPostgres(ctx, config.ConnConfig, tables) }}
+	s = &Store{fill: func(ctx context.Context, tables []table) error {
+		return fillPostgres(ctx, config.ConnConfig, tables)
+	}}
 	if o.Pool != Pgx {
 		s.db, err = openSQL("pgx", stdlib.RegisterConnConfig(config.ConnConfig), o)
 		return s, err
@@ -104,7 +108,9 @@ func openSQL(driver, source string, o Options) (database, error) {
 }
 
 // migrate closes db.
-func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder string, options ...goose.ProviderOption) error {
+func migrate(
+	ctx context.Context, db *sql.DB, dialect goose.Dialect, folder string, options ...goose.ProviderOption,
+) error {
 	defer db.Close()
 	files, _ := fs.Sub(migrations, "migrations/"+folder)
 	provider, err := goose.NewProvider(dialect, db, files, options...)

@@ -35,7 +35,8 @@ func parameters(first, last int) string {
 }
 
 var (
-	insertProfile  = `INSERT INTO profiles (` + editable + `, key_hash, photos) VALUES (` + parameters(1, 16) + `, '') RETURNING id`
+	insertProfile = `INSERT INTO profiles (` + editable + `, key_hash, photos) VALUES (` + parameters(1, 16) +
+		`, '') RETURNING id`
 	updateProfile  = `UPDATE profiles SET (` + editable + `) = (` + parameters(1, 15) + `) WHERE id = $16`
 	selectProfiles = `SELECT id, photos, name, bio, age, gender, seeks, interests, min_age, max_age, max_km, lat, lon
 		FROM profiles WHERE id IN (` + parameters(1, MaxAtOnce) + `)`
@@ -59,7 +60,8 @@ func (s *Store) Update(ctx context.Context, p *people.Profile) error {
 
 // Unlock returns a profile's region, or ErrNone if that is not its key.
 func (s *Store) Unlock(ctx context.Context, id int64, key string) (region string, err error) {
-	lon, err := one[float64](ctx, s.db, `SELECT lon FROM profiles WHERE id = $1 AND key_hash = $2`, id, digest([]byte(key)))
+	lon, err := one[float64](ctx, s.db, `SELECT lon FROM profiles WHERE id = $1 AND key_hash = $2`,
+		id, digest([]byte(key)))
 	return people.Place{Lon: lon}.Region(), err
 }
 
@@ -72,7 +74,8 @@ func (s *Store) Profiles(ctx context.Context, ids ...int64) ([]people.Profile, e
 	return list(ctx, s.db, func(r row) (p people.Profile, err error) {
 		var photos string
 		var gender, seeks, interests int64
-		err = r.Scan(&p.ID, &photos, &p.Name, &p.Bio, &p.Age, &gender, &seeks, &interests, &p.Seeks.MinAge, &p.Seeks.MaxAge, &p.Seeks.MaxKm, &p.Place.Lat, &p.Place.Lon)
+		err = r.Scan(&p.ID, &photos, &p.Name, &p.Bio, &p.Age, &gender, &seeks, &interests, &p.Seeks.MinAge,
+			&p.Seeks.MaxAge, &p.Seeks.MaxKm, &p.Place.Lat, &p.Place.Lon)
 		p.Photos, p.Interests = strings.Fields(photos), people.Interests.Words(interests)
 		p.Gender, p.Seeks.Genders = strings.Join(people.Genders.Words(gender), ""), people.Genders.Words(seeks)
 		return p, err
@@ -87,7 +90,8 @@ func (s *Store) AddPhoto(ctx context.Context, owner int64, image []byte) (string
 	const room = ` FROM profiles WHERE id = $1 AND length(replace(photos, $2, '')) < $3`
 	id := digest(image)
 	full := people.MaxPhotos * (len(id) + 1)
-	if err := exec(ctx, s.db, `INSERT INTO photos SELECT $4, $5`+room+` ON CONFLICT DO NOTHING`, owner, id+" ", full, id, image); err != nil {
+	if err := exec(ctx, s.db, `INSERT INTO photos SELECT $4, $5`+room+` ON CONFLICT DO NOTHING`,
+		owner, id+" ", full, id, image); err != nil {
 		return "", err
 	}
 	_, err := one[int64](ctx, s.db, `UPDATE profiles SET photos = replace(photos, $2, '') || $2 WHERE id = $1 AND length(replace(photos, $2, '')) < $3 RETURNING id`, owner, id+" ", full)

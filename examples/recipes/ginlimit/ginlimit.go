@@ -13,7 +13,8 @@ import (
 func Limit(l *limiter.Limiter, priorities map[string]limiter.Priority) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		ctx := c.Request.Context()
-		permit, err := l.AcquireClass(ctx, priorities[c.FullPath()], limiter.ClassOf(c.Request.Method, c.FullPath(), ""))
+		permit, err := l.AcquireClass(ctx, priorities[c.FullPath()],
+			limiter.ClassOf(c.Request.Method, c.FullPath(), ""))
 		if err != nil {
 			c.Header("Retry-After", "1")
 			c.AbortWithStatus(http.StatusServiceUnavailable)

@@ -86,7 +86,9 @@ func (t *Tx) Check() error {
 	for i, input := range t.Inputs {
 		if err := CheckAmount(input.Amount); err != nil {
 			return err
-		} else if slices.ContainsFunc(t.Inputs[:i], func(c Coin) bool { return c.Entry == input.Entry && c.Index == input.Index }) {
+		} else if slices.ContainsFunc(t.Inputs[:i], func(c Coin) bool {
+			return c.Entry == input.Entry && c.Index == input.Index
+		}) {
 			return Invalid("a coin is spent twice")
 		}
 		in += input.Amount

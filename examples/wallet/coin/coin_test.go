@@ -61,7 +61,8 @@ func TestOnlyTheSignersOwnSignatureVerifies(t *testing.T) {
 	if !Verify(key.Public, id, good) {
 		t.Error("a good one was refused")
 	}
-	if Verify(other.Public, id, good) || Verify(key.Public, Hash{2}, good) || Verify(key.Public, id, mirrored) || Verify(key.Public, id, Signature{}) || Verify(PublicKey{}, id, good) {
+	if Verify(other.Public, id, good) || Verify(key.Public, Hash{2}, good) || Verify(key.Public, id, mirrored) ||
+		Verify(key.Public, id, Signature{}) || Verify(PublicKey{}, id, good) {
 		t.Error("a bad one was accepted")
 	}
 }

@@ -19,7 +19,9 @@ type Encoder func([]byte, *Tx) []byte
 // Reflect is the Encoder that is quickest to write.
 func Reflect(to []byte, t *Tx) []byte {
 	buffer := bytes.NewBuffer(to)
-	for _, field := range []any{t.From, t.Ref, uint8(len(t.Inputs)), uint8(len(t.Outputs)), t.Inputs, t.Outputs, t.Signature} {
+	for _, field := range []any{
+		t.From, t.Ref, uint8(len(t.Inputs)), uint8(len(t.Outputs)), t.Inputs, t.Outputs, t.Signature,
+	} {
 		binary.Write(buffer, binary.BigEndian, field)
 	}
 	return buffer.Bytes()
@@ -29,7 +31,8 @@ func Reflect(to []byte, t *Tx) []byte {
 func Append(to []byte, t *Tx) []byte {
 	to = append(append(append(to, t.From[:]...), t.Ref[:]...), uint8(len(t.Inputs)), uint8(len(t.Outputs)))
 	for _, input := range t.Inputs {
-		to = binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint64(to, input.Entry), input.Index), uint64(input.Amount))
+		to = binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint64(to, input.Entry), input.Index),
+			uint64(input.Amount))
 	}
 	for _, output := range t.Outputs {
 		to = binary.BigEndian.AppendUint64(append(to, output.To[:]...), uint64(output.Amount))
@@ -54,7 +57,12 @@ func Decode(b []byte) (*Tx, error) {
 	if len(b) < headSize || len(b) != size(int(b[headSize-2]), int(b[headSize-1])) {
 		return nil, Invalid("a transaction's length does not fit its counts")
 	}
-	t := &Tx{From: PublicKey(b), Ref: Ref(b[len(PublicKey{}):]), Inputs: make([]Coin, b[headSize-2]), Outputs: make([]Output, b[headSize-1])}
+	t := &Tx{
+		From:    PublicKey(b),
+		Ref:     Ref(b[len(PublicKey{}):]),
+		Inputs:  make([]Coin, b[headSize-2]),
+		Outputs: make([]Output, b[headSize-1]),
+	}
 	b = b[headSize:]
 	for i := range t.Inputs {
 		t.Inputs[i], b = Coin{binary.BigEndian.Uint64(b), b[8], int64(binary.BigEndian.Uint64(b[9:]))}, b[inputSize:]

@@ -40,7 +40,8 @@ func (k Key) Sign(id Hash) (signature Signature) {
 	return signature
 }
 
-// Verify takes only the lower of the two values of S that fit, so that nobody else can make a second signature of the first.
+// Verify takes only the lower of the two values of S that fit, so that nobody else can make a second signature of the
+// first.
 func Verify(from PublicKey, id Hash, signature Signature) bool {
 	var r, s secp256k1.ModNScalar
 	if r.SetByteSlice(signature[:32]) || s.SetByteSlice(signature[32:]) || s.IsOverHalfOrder() {

@@ -71,7 +71,12 @@ func (c *Custody) load(name coin.Address) (*wallet, error) {
 		return nil, err
 	}
 	key := coin.KeyFrom([coin.KeySize]byte(kept))
-	return &wallet{address: key.Public.Address(), key: key, tokenHash: [sha256.Size]byte(kept[coin.KeySize:]), turn: make(chan struct{}, 1)}, nil
+	return &wallet{
+		address:   key.Public.Address(),
+		key:       key,
+		tokenHash: [sha256.Size]byte(kept[coin.KeySize:]),
+		turn:      make(chan struct{}, 1),
+	}, nil
 }
 
 func (c *Custody) unlock(address coin.Address, token string) (w *wallet, err error) {

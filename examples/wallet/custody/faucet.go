@@ -33,7 +33,10 @@ func (c *Custody) openFaucets() error {
 		} else if w == nil {
 			return errors.New("this is a follower's data, which has no keys: start it with --sealer")
 		}
-		c.faucets, shares = append(c.faucets, w), append(shares, coin.Output{To: w.address, Amount: coin.Supply / coin.MaxOutputs})
+		c.faucets, shares = append(c.faucets, w), append(shares, coin.Output{
+			To:     w.address,
+			Amount: coin.Supply / coin.MaxOutputs,
+		})
 	}
 	shares[0].Amount += coin.Supply % coin.MaxOutputs
 	if empty {

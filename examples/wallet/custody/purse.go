@@ -42,7 +42,9 @@ func (p *coinCache) covering(amount int64) (count int, change int64) {
 	return 0, 0
 }
 
-func (p *coinCache) take(l *ledger.Ledger, owner coin.Address, amount int64) (inputs []coin.Coin, change int64, err error) {
+func (p *coinCache) take(
+	l *ledger.Ledger, owner coin.Address, amount int64,
+) (inputs []coin.Coin, change int64, err error) {
 	count, change := p.covering(amount)
 	if count == 0 {
 		if err := p.refill(l, owner, amount); err != nil {

@@ -21,9 +21,11 @@ type flight struct {
 	receipt ledger.Receipt // guarded by Custody.mu
 }
 
-// Transfer returns once the payment is on disk. With the same key again it pays nothing, and returns the first one's receipt.
-// A wallet's transfers take turns, since each spends the change of the last. ctx bounds the wait for that.
-func (c *Custody) Transfer(ctx context.Context, from coin.Address, token, key string, payment coin.Output) (ledger.Receipt, error) {
+// Transfer returns once the payment is on disk. With the same key again it pays nothing, and returns the first one's
+// receipt. A wallet's transfers take turns, since each spends the change of the last. ctx bounds the wait for that.
+func (c *Custody) Transfer(
+	ctx context.Context, from coin.Address, token, key string, payment coin.Output,
+) (ledger.Receipt, error) {
 	w, err := c.unlock(from, token)
 	if err != nil {
 		return ledger.Receipt{}, err
@@ -82,7 +84,12 @@ func (c *Custody) spend(w *wallet, f *flight, payment coin.Output) (ledger.Recei
 	if err != nil {
 		return ledger.Receipt{}, err
 	}
-	t := &coin.Tx{From: w.key.Public, Ref: f.ref, Inputs: inputs, Outputs: []coin.Output{payment, {To: w.address, Amount: change}}}
+	t := &coin.Tx{
+		From:    w.key.Public,
+		Ref:     f.ref,
+		Inputs:  inputs,
+		Outputs: []coin.Output{payment, {To: w.address, Amount: change}},
+	}
 	if change == 0 {
 		t.Outputs = t.Outputs[:1]
 	}

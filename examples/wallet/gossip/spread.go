@@ -1,5 +1,6 @@
 // Package gossip passes a ledger's entries on to peers, over HTTP. Each peer has a writer of its own,
-// which reads from a shared ring, or from disk when the peer has been away. No peer can hold up the ledger or another peer.
+// which reads from a shared ring, or from disk when the peer has been away. No peer can hold up the ledger or another
+// peer.
 package gossip
 
 import (
@@ -114,7 +115,9 @@ func (s *Spreader) exchange(ctx context.Context, url string, next, synced uint64
 		return 0, err
 	}
 	// The ring has an entry a moment before the tip does.
-	ours, err := s.ledger.Await(ctx, func(tip ledger.Tip) bool { return tip.Entries+1 >= next+uint64(len(m.entries)) || m.entries == nil })
+	ours, err := s.ledger.Await(ctx, func(tip ledger.Tip) bool {
+		return tip.Entries+1 >= next+uint64(len(m.entries)) || m.entries == nil
+	})
 	if err != nil {
 		return 0, err
 	} else if theirs.Entries > ours.Entries && s.seals {

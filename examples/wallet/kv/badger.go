@@ -21,7 +21,8 @@ type badgerStore struct {
 // keptVersions is far more writes than can pass between a reader's taking a version and its taking hold of the files.
 const keptVersions = 4096
 
-// reserve is the free space below which nothing is written. Badger writes through mappings, where a full disk is a crash.
+// reserve is the free space below which nothing is written. Badger writes through mappings, where a full disk is a
+// crash.
 const reserve = 256 << 20
 
 func openBadger(folder string) (Store, error) {

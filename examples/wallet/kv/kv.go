@@ -36,7 +36,8 @@ func EngineIn(folder string) string {
 	return ""
 }
 
-// Open makes the folder if need be, for its owner alone. It refuses one that has the other engine's data, or that is in use.
+// Open makes the folder if need be, for its owner alone. It refuses one that has the other engine's data, or that is in
+// use.
 func Open(engine, folder string) (s Store, err error) {
 	if found := EngineIn(folder); found != "" && found != engine {
 		return nil, fmt.Errorf("%s has a ledger in %s, not in %s", folder, found, engine)

@@ -105,7 +105,8 @@ func (b *batch) addTx(t *coin.Tx, id coin.Hash, encoded []byte) error {
 		}
 		balance += m.Amount
 		b.balances[m.To] = balance
-		b.set(appendNumber(addressKey(b.slot(), history, m.To), ^entry), appendNumber(b.number(uint64(balance)), uint64(m.Amount)))
+		b.set(appendNumber(addressKey(b.slot(), history, m.To), ^entry),
+			appendNumber(b.number(uint64(balance)), uint64(m.Amount)))
 	}
 	return nil
 }

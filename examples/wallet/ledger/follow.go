@@ -13,8 +13,8 @@ const MaxFollow = maxGroup
 // ErrForked is for entries of another ledger.
 var ErrForked = errors.New("the two nodes have different ledgers")
 
-// Follow adds another node's entries, numbered from first, and checks each as the sealer did. If one is wrong, none is added.
-// It skips those that it has, and ignores a run that would leave a gap: Tip then says where to go on from.
+// Follow adds another node's entries, numbered from first, and checks each as the sealer did. If one is wrong, none is
+// added. It skips those that it has, and ignores a run that would leave a gap: Tip then says where to go on from.
 func (l *Ledger) Follow(first uint64, run [][]byte) error {
 	l.following.Lock()
 	defer l.following.Unlock()
@@ -67,7 +67,8 @@ func (r *trialApply) try(entry []byte) error {
 		return ErrForked
 	} else if kind == txKind {
 		return r.tryTx(body)
-	} else if r.tip.Height++; kind != blockKind || len(body) != 16 || number(body) != r.tip.Height || r.tip.Entries == 1 {
+	} else if r.tip.Height++; kind != blockKind || len(body) != 16 || number(body) != r.tip.Height ||
+		r.tip.Entries == 1 {
 		return coin.Invalid("it is neither a transaction nor the next block")
 	}
 	r.stages = append(r.stages, func(b *batch) error {

@@ -32,7 +32,11 @@ func (l *Ledger) moves(a coin.Address, before uint64, limit int) ([]Move, error)
 	prefix, moves := addressKey(nil, history, a), []Move{}
 	newest := min(before-1, l.Tip().Entries)
 	err := l.scan(prefix, appendNumber(prefix, ^newest), func(key, value []byte) bool {
-		moves = append(moves, Move{Entry: ^number(key[len(prefix):]), Balance: int64(number(value)), Change: int64(number(value[8:]))})
+		moves = append(moves, Move{
+			Entry:   ^number(key[len(prefix):]),
+			Balance: int64(number(value)),
+			Change:  int64(number(value[8:])),
+		})
 		return len(moves) < limit
 	})
 	return moves, err

@@ -130,7 +130,9 @@ func trade(t testing.TB, l *Ledger, payments int) map[coin.Address][]coin.Coin {
 		}
 		owned[from.Public.Address()] = slices.Delete(mine, i, i+1)
 		for index, output := range tx.Outputs {
-			owned[output.To] = append(owned[output.To], coin.Coin{Entry: receipt.Entry, Index: uint8(index), Amount: output.Amount})
+			owned[output.To] = append(owned[output.To], coin.Coin{
+				Entry: receipt.Entry, Index: uint8(index), Amount: output.Amount,
+			})
 		}
 		done++
 		if done%10 == 0 {
@@ -173,7 +175,8 @@ func TestEverySetupKeepsTheSameLedger(t *testing.T) {
 		must(t, l.Close())
 		l, _ = s.open(t, folder)
 		checkIndex(t, l, owned)
-		if block, err := l.Block(20); err != nil || block.First != 211 || block.Entry != 221 || block.Hash != l.Tip().Digest || block.Time.UnixMilli() != 200 {
+		if block, err := l.Block(20); err != nil || block.First != 211 || block.Entry != 221 ||
+			block.Hash != l.Tip().Digest || block.Time.UnixMilli() != 200 {
 			t.Errorf("the last block is %+v, %v", block, err)
 		}
 		follower, _ := s.open(t, t.TempDir())
@@ -206,14 +209,16 @@ func TestAFailedWriteOrSyncIsNeverAcknowledged(t *testing.T) {
 				// The sync is still under way.
 				_, err := l.Find(l.ID(tx))
 				balance, _ := l.Balance(coin.Address{1})
-				if coins, _ := l.Coins(coin.Address{1}, 0, 1); !errors.Is(err, ErrUnknown) || balance != 0 || len(coins) > 0 {
+				if coins, _ := l.Coins(coin.Address{1}, 0, 1); !errors.Is(err, ErrUnknown) || balance != 0 ||
+					len(coins) > 0 {
 					t.Error("it shows before it is synced")
 				}
 				return broken
 			}))
 			_, first := l.Submit(tx)
 			_, retry := l.Submit(tx)
-			if _, poll := l.Find(l.ID(tx)); !errors.Is(first, broken) || !errors.Is(retry, ErrStopped) || !errors.Is(poll, ErrStopped) {
+			if _, poll := l.Find(l.ID(tx)); !errors.Is(first, broken) || !errors.Is(retry, ErrStopped) ||
+				!errors.Is(poll, ErrStopped) {
 				t.Errorf("it gave %v, then %v and %v", first, retry, poll)
 			}
 			must(t, l.Close())
@@ -238,7 +243,8 @@ func forge(l *Ledger, kind byte, bodies ...[]byte) (run [][]byte) {
 func TestAFollowerChecksEverything(t *testing.T) {
 	l, _ := setups["tuned"].open(t, t.TempDir())
 	begin(t, l)
-	good, rival := coin.Append(nil, pay(keys[0], everything, coin.Address{1}, 5)), coin.Append(nil, pay(keys[0], everything, coin.Address{2}, 5))
+	good, rival := coin.Append(nil,
+		pay(keys[0], everything, coin.Address{1}, 5)), coin.Append(nil, pay(keys[0], everything, coin.Address{2}, 5))
 	unsigned, unchained := slices.Clone(good), forge(l, txKind, good)
 	unsigned[len(good)-1]++
 	unchained[0][1]++
@@ -246,9 +252,10 @@ func TestAFollowerChecksEverything(t *testing.T) {
 		"a double spend":  forge(l, txKind, good, rival),
 		"a bad signature": forge(l, txKind, unsigned),
 		"another's coin":  forge(l, txKind, coin.Append(nil, pay(keys[1], everything, coin.Address{1}, 5))),
-		"a second supply": forge(l, txKind, coin.Append(nil, &coin.Tx{Outputs: []coin.Output{{To: coin.Address{1}, Amount: coin.Supply}}})),
-		"a wrong height":  forge(l, blockKind, appendNumber(appendNumber(nil, 2), 0)),
-		"another chain":   unchained,
+		"a second supply": forge(l, txKind,
+			coin.Append(nil, &coin.Tx{Outputs: []coin.Output{{To: coin.Address{1}, Amount: coin.Supply}}})),
+		"a wrong height": forge(l, blockKind, appendNumber(appendNumber(nil, 2), 0)),
+		"another chain":  unchained,
 	} {
 		if err := l.Follow(2, run); err == nil || l.Tip().Entries != 1 {
 			t.Fatalf("%s was accepted", name)
@@ -271,7 +278,8 @@ func FuzzFollow(f *testing.F) {
 	f.Add(byte(blockKind), appendNumber(appendNumber(nil, 1), 0))
 	f.Fuzz(func(t *testing.T, kind byte, body []byte) {
 		err := l.Follow(l.Tip().Entries+1, forge(l, kind, body))
-		if audit, _ := l.Audit(); !audit.Conserved || l.Err() != nil || err == nil && kind != blockKind && !slices.Equal(body, good) {
+		if audit, _ := l.Audit(); !audit.Conserved || l.Err() != nil ||
+			err == nil && kind != blockKind && !slices.Equal(body, good) {
 			t.Errorf("%c %x gave %v and %+v", kind, body, err, audit)
 		}
 	})

@@ -7,7 +7,8 @@ import (
 	"github.com/brunt-dev/brunt/examples/wallet/coin"
 )
 
-// A worker yields after this many signatures, some 2 ms, so that the journal and the network don't wait long for a core.
+// A worker yields after this many signatures, some 2 ms, so that the journal and the network don't wait long for a
+// core.
 const verifyBatch = 16
 
 type signed struct {
@@ -38,7 +39,9 @@ func (v *verifier) work() {
 	for done := 0; ; {
 		select {
 		case c := <-v.checks:
-			c.verdict <- !slices.ContainsFunc(c.signed, func(s signed) bool { return !coin.Verify(s.tx.From, s.id, s.tx.Signature) })
+			c.verdict <- !slices.ContainsFunc(c.signed, func(s signed) bool {
+				return !coin.Verify(s.tx.From, s.id, s.tx.Signature)
+			})
 			done += len(c.signed)
 			if done >= verifyBatch {
 				done = 0

@@ -52,7 +52,12 @@ func (s *Server) Start() (err error) {
 	at := netip.MustParseAddrPort(s.Address)
 	// A child that was forked while the port was last open holds it until its exec.
 	for until := time.Now().Add(10 * time.Second); time.Now().Before(until); time.Sleep(20 * time.Millisecond) {
-		s.running, err = server.NewServer(&server.Options{Host: at.Addr().String(), Port: int(at.Port()), NoSigs: true, NoLog: true})
+		s.running, err = server.NewServer(&server.Options{
+			Host:   at.Addr().String(),
+			Port:   int(at.Port()),
+			NoSigs: true,
+			NoLog:  true,
+		})
 		if err != nil {
 			return err
 		}

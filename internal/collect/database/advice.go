@@ -12,8 +12,8 @@ import (
 const (
 	// An index is for conditions that leave at most selectiveShare of a table's rows.
 	selectiveShare = 0.1
-	// A statement that reads fewer than minBlocksEach pages or minRowsEach rows a call is served well, whatever its plan
-	// for unknown values says.
+	// A statement that reads fewer than minBlocksEach pages or minRowsEach rows a call is served well, whatever its
+	// plan for unknown values says.
 	minBlocksEach = 8
 	minRowsEach   = 200
 	// A supposed index must bring the planner's cost down to stepCostRatio, and all of them together to maxCostRatio.
@@ -44,7 +44,13 @@ func (a *advisor) advise(ctx context.Context) *evidence.Plan {
 		}
 		one := newAccess(read, table, a.plan.Query)
 		accesses = append(accesses, one)
-		scan := evidence.Scan{Table: table.Name, Rows: table.Rows, Whole: read.Whole, Pattern: one.pattern, Wrapped: one.wrapped}
+		scan := evidence.Scan{
+			Table:   table.Name,
+			Rows:    table.Rows,
+			Whole:   read.Whole,
+			Pattern: one.pattern,
+			Wrapped: one.wrapped,
+		}
 		if a.explained && read.Whole {
 			scan.Bypassed = one.indexedColumn()
 		}
@@ -136,7 +142,8 @@ func (a *advisor) trySupposed(ctx context.Context, accesses []*access) ([]eviden
 
 // isMeasuredSelective reports whether the statement was seen to keep few of a table's rows.
 func (a *advisor) isMeasuredSelective(one *access) bool {
-	return a.hasMeasuredRows() && a.statement.Rows <= selectiveShare*one.table.Rows*a.statement.Calls && len(a.written.Tables) == 1
+	return a.hasMeasuredRows() && a.statement.Rows <= selectiveShare*one.table.Rows*a.statement.Calls &&
+		len(a.written.Tables) == 1
 }
 
 // hasMeasuredRows reports whether the rows that the statement returned are all that met its conditions.
@@ -152,7 +159,8 @@ func (a *advisor) isLikely(one *access, c candidate) bool {
 		return true
 	case c.basis == byJoin:
 		// The index would be looked into once for each of the other table's rows, so those must be few.
-		otherIsNarrowed := one.isJoinedToFilter || a.written.Limits && one.wrapped == "" && one.pattern == "" && one.Joined == 0
+		otherIsNarrowed := one.isJoinedToFilter ||
+			a.written.Limits && one.wrapped == "" && one.pattern == "" && one.Joined == 0
 		return one.Whole && otherIsNarrowed && one.Joined <= few
 	case a.hasMeasuredRows():
 		return a.statement.Rows <= few*a.statement.Calls

@@ -96,8 +96,8 @@ func headOfQueue(waiter *Session, sessions map[int64]*Session) (last, holder *Se
 	return waiter, nil
 }
 
-// lockingStatement returns the statement with which a holder took the lock that a waiter wants. It is empty if the holder
-// was seen to run none that could have, as when that statement was quick.
+// lockingStatement returns the statement with which a holder took the lock that a waiter wants. It is empty if the
+// holder was seen to run none that could have, as when that statement was quick.
 func (t *lockTracker) lockingStatement(holder, waiter *Session) string {
 	for _, statement := range t.history[holder.ID].statements {
 		if statement == waiter.Normalized || golang.MayBlock(statement, waiter.Normalized) {
@@ -131,7 +131,8 @@ func (t *lockTracker) reduce(statements []evidence.Statement) []evidence.LockWai
 		all = append(all, wait)
 	}
 	slices.SortFunc(all, func(a, b evidence.LockWait) int {
-		return cmp.Or(cmp.Compare(b.Sessions, a.Sessions), cmp.Compare(a.Waiter, b.Waiter), cmp.Compare(a.Holder, b.Holder))
+		return cmp.Or(cmp.Compare(b.Sessions, a.Sessions),
+			cmp.Compare(a.Waiter, b.Waiter), cmp.Compare(a.Holder, b.Holder))
 	})
 	return all[:min(len(all), maxLockWaits)]
 }

@@ -59,7 +59,8 @@ func TestMySQLAdvice(t *testing.T) {
 			checkBlindspots(t, seen)
 			watchUntil(t, source, "a call's rows", func(d *evidence.Database) bool {
 				go db.Exec(mysqlCases[2].statement)
-				return len(d.Statements) > 0 && d.Statements[0].Calls > 0 && d.Statements[0].Rows > 19.9*d.Statements[0].Calls
+				return len(d.Statements) > 0 && d.Statements[0].Calls > 0 &&
+					d.Statements[0].Rows > 19.9*d.Statements[0].Calls
 			})
 		})
 	}
@@ -76,7 +77,8 @@ func TestTextComparedWithANumberBypassesItsIndex(t *testing.T) {
 		return err
 	})()
 	seen := watchUntil(t, mysqlSource(t, dsn), "a scan", func(d *evidence.Database) bool { return planOf(d).Scans != nil })
-	if plan := planOf(seen); len(plan.Scans) != 1 || plan.Scans[0].Bypassed != "number" || !plan.Scans[0].Selective || plan.Indexes != nil {
+	if plan := planOf(seen); len(plan.Scans) != 1 || plan.Scans[0].Bypassed != "number" || !plan.Scans[0].Selective ||
+		plan.Indexes != nil {
 		t.Errorf("%+v", plan)
 	}
 }

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// At most maxPlans statements are explained, each with at least minPlanShare of the server's time, within planBudget.
+	// At most maxPlans statements are explained, each with at least minPlanShare of the server's time, within
+	// planBudget.
 	maxPlans     = 10
 	minPlanShare = 0.02
 	planBudget   = 5 * time.Second
@@ -147,7 +148,8 @@ func (p *planner) plan(ctx context.Context, statement *evidence.Statement) *evid
 		}
 	}
 	a.explained = a.plan != nil
-	// A prepared statement's values can't be seen. If it scans, and with text for values it would not, they are numbers.
+	// A prepared statement's values can't be seen. If it scans, and with text for values it would not, they are
+	// numbers.
 	scannedRows := p.window.to.ScannedRows - p.window.from.ScannedRows
 	if a.explained && a.plan.Reads == nil && p.readsManyRows(statement, scannedRows) {
 		a.text.AsNumbers = true
@@ -157,7 +159,8 @@ func (p *planner) plan(ctx context.Context, statement *evidence.Statement) *evid
 	}
 	// A made-up value matches no row of an index, where the real one may match thousands that must all be sorted.
 	sortsOneTable := a.explained && a.plan.Sorts && len(a.written.Tables) == 1
-	if sortsOneTable && a.plan.Reads == nil && p.readsManyRows(statement, p.window.to.IndexRows-p.window.from.IndexRows) {
+	if sortsOneTable && a.plan.Reads == nil &&
+		p.readsManyRows(statement, p.window.to.IndexRows-p.window.from.IndexRows) {
 		a.plan.Reads = []Read{{Table: a.written.Tables[0]}}
 	}
 	if !a.explained {

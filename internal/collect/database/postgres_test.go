@@ -80,7 +80,8 @@ func TestPostgresAdvice(t *testing.T) {
 				return
 			}
 			checkBlindspots(t, seen)
-			if rows := statement.Rows / statement.Calls; rows < 7.99 || rows > 8.01 || statement.Plan.Indexes[0].CostRatio == 0 {
+			if rows := statement.Rows / statement.Calls; rows < 7.99 || rows > 8.01 ||
+				statement.Plan.Indexes[0].CostRatio == 0 {
 				t.Errorf("it has %s", asJSON(statement))
 			}
 		})

@@ -23,8 +23,11 @@ func TestRedisCommands(t *testing.T) {
 	source := connect(t, server, err)
 	defer repeat(t, 1, func() error { return client.Keys(t.Context(), privateValue+"*").Err() })()
 
-	seen := watchUntil(t, source, "a slow command", func(d *evidence.Database) bool { return len(d.Statements) > 0 && d.Statements[0].LongestSeconds > 0 })
-	if keys := seen.Statements[0]; len(seen.Statements) != 1 || keys.Text != "KEYS" || keys.Calls == 0 || keys.Busy == 0 || seen.Cores == 0 {
+	seen := watchUntil(t, source, "a slow command", func(d *evidence.Database) bool {
+		return len(d.Statements) > 0 && d.Statements[0].LongestSeconds > 0
+	})
+	if keys := seen.Statements[0]; len(seen.Statements) != 1 || keys.Text != "KEYS" || keys.Calls == 0 ||
+		keys.Busy == 0 || seen.Cores == 0 {
 		t.Errorf("it saw %s", asJSON(seen))
 	}
 	if strings.Contains(asJSON(seen), privateValue) {

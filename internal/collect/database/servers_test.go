@@ -83,7 +83,9 @@ func repeat(t *testing.T, goroutines int, work func() error) (stop func()) {
 }
 
 // watchUntil observes a server until it has seen enough, since a busy machine may leave a short window with no sample.
-func watchUntil(t *testing.T, source *database.Source, what string, enough func(*evidence.Database) bool) *evidence.Database {
+func watchUntil(
+	t *testing.T, source *database.Source, what string, enough func(*evidence.Database) bool,
+) *evidence.Database {
 	t.Helper()
 	var seen *evidence.Database
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
@@ -161,9 +163,12 @@ func checkLockHolder(t *testing.T, db *sql.DB, source *database.Source, pause st
 		}
 		return tx.Commit()
 	})()
-	seen := watchUntil(t, source, "a lock's holder", func(d *evidence.Database) bool { return len(d.LockWaits) > 0 && d.LockWaits[0].Holder != "" })
+	seen := watchUntil(t, source, "a lock's holder", func(d *evidence.Database) bool {
+		return len(d.LockWaits) > 0 && d.LockWaits[0].Holder != ""
+	})
 	const update = "UPDATE users SET name = ? WHERE id = ?"
-	if wait := seen.LockWaits[0]; wait.Holder != update || wait.Waiter != update || wait.Kind != "row" || wait.Sessions == 0 {
+	if wait := seen.LockWaits[0]; wait.Holder != update || wait.Waiter != update || wait.Kind != "row" ||
+		wait.Sessions == 0 {
 		t.Errorf("the wait is %+v", wait)
 	}
 }

@@ -22,7 +22,10 @@ func TestGCTrace(t *testing.T) {
 				t.Fatal("not read:", line)
 			}
 		}
-		want := snapshot.Runtime{Cycles: 2, Forced: 1, CollectorSeconds: 0.012, AllocatedBytes: 7 << 20, LiveBytes: (float64(live) + 0.5) * (1 << 20), GoalBytes: 9.5 * (1 << 20), Procs: 2}
+		want := snapshot.Runtime{
+			Cycles: 2, Forced: 1, CollectorSeconds: 0.012, AllocatedBytes: 7 << 20,
+			LiveBytes: (float64(live) + 0.5) * (1 << 20), GoalBytes: 9.5 * (1 << 20), Procs: 2,
+		}
 		if trace.Runtime != want || (trace.LongestPause-time.Duration(first+second)*time.Microsecond).Abs() > 2 {
 			t.Fatalf("got  %+v\nwant %+v", trace, want)
 		}

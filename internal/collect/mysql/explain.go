@@ -43,7 +43,9 @@ func withValues(text database.Text) string {
 }
 
 // Explain implements database.SQLServer.
-func (s *Server) Explain(ctx context.Context, statement database.Text, supposed []evidence.Index) (*database.Plan, error) {
+func (s *Server) Explain(
+	ctx context.Context, statement database.Text, supposed []evidence.Index,
+) (*database.Plan, error) {
 	if supposed != nil {
 		return nil, database.ErrNoHypotheses
 	}
@@ -76,7 +78,9 @@ func planOf(query sqltext.Query, rows []row) *database.Plan {
 		sorts := strings.Contains(r["extra"], "Using filesort")
 		plan.Sorts = plan.Sorts || sorts
 		whole := r["type"] == "ALL" || r["type"] == "index" && strings.Contains(r["extra"], "Using where")
-		i := slices.IndexFunc(query.Tables, func(t sqltext.Table) bool { return strings.EqualFold(t.Alias, r["table"]) })
+		i := slices.IndexFunc(query.Tables, func(t sqltext.Table) bool {
+			return strings.EqualFold(t.Alias, r["table"])
+		})
 		if i >= 0 && (whole || r.number("rows") >= minReadRows) {
 			plan.Reads = append(plan.Reads, database.Read{Table: query.Tables[i], Whole: whole})
 		}

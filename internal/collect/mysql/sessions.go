@@ -51,7 +51,11 @@ func (s *Server) Sample(ctx context.Context, withLocks bool) (database.Sample, e
 	sample.Connections = s.againstServerLimit(clients)
 	for _, count := range byUser {
 		if s.perUserLimit > 0 && s.perUserLimit-count < sample.Connections.Limit-sample.Connections.Peak {
-			sample.Connections = evidence.Connections{Peak: count, Limit: s.perUserLimit, Setting: "max_user_connections"}
+			sample.Connections = evidence.Connections{
+				Peak:    count,
+				Limit:   s.perUserLimit,
+				Setting: "max_user_connections",
+			}
 		}
 	}
 	if withLocks && s.seesAll {
@@ -93,7 +97,9 @@ func (s *Server) addRowLocks(ctx context.Context, sessions []database.Session) e
 	byTransaction := map[string]*database.Session{}
 	anyWaits := false
 	for _, r := range transactions {
-		i := slices.IndexFunc(sessions, func(session database.Session) bool { return session.ID == int64(r.number("id")) })
+		i := slices.IndexFunc(sessions, func(session database.Session) bool {
+			return session.ID == int64(r.number("id"))
+		})
 		if i < 0 {
 			continue
 		}

@@ -60,7 +60,12 @@ func New(address string, access Access) (*Site, error) {
 	}
 	return &Site{Base: base, Access: access, client: &http.Client{
 		// On a kept connection, Go's client would silently repeat a failed fetch.
-		Transport:     &http.Transport{DisableKeepAlives: true, DisableCompression: true, TLSClientConfig: access.TLS, DialContext: access.Dial},
+		Transport: &http.Transport{
+			DisableKeepAlives:  true,
+			DisableCompression: true,
+			TLSClientConfig:    access.TLS,
+			DialContext:        access.Dial,
+		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
@@ -103,12 +108,16 @@ func (r Refusal) Error() string {
 }
 
 // Fetch returns whatever arrived, also with an error.
-func (s *Site) Fetch(ctx context.Context, page string, query url.Values, within time.Duration, limit int64) ([]byte, error) {
+func (s *Site) Fetch(
+	ctx context.Context, page string, query url.Values, within time.Duration, limit int64,
+) ([]byte, error) {
 	return s.Send(ctx, http.MethodGet, page, query, within, limit)
 }
 
 // Send is Fetch with another method.
-func (s *Site) Send(ctx context.Context, method, page string, query url.Values, within time.Duration, limit int64) ([]byte, error) {
+func (s *Site) Send(
+	ctx context.Context, method, page string, query url.Values, within time.Duration, limit int64,
+) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, within, fmt.Errorf("no answer within %s", within.Round(time.Second)))
 	defer cancel()
 	u := *s.Base
@@ -182,7 +191,8 @@ func (s *Site) Persist(ctx context.Context, try func() error) error {
 func IsDropped(err error) bool {
 	failed, ofNetwork := errors.AsType[*net.OpError](err)
 	// TLS reports an alert as an operation too.
-	return ofNetwork && !strings.HasSuffix(failed.Op, " error") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return ofNetwork && !strings.HasSuffix(failed.Op, " error") || errors.Is(err, io.EOF) ||
+		errors.Is(err, io.ErrUnexpectedEOF) ||
 		err != nil && strings.Contains(err.Error(), "server closed idle connection") // which net/http doesn't export
 }
 

@@ -36,7 +36,12 @@ func (s *Server) Table(ctx context.Context, schema, name string) (*database.Tabl
 		return nil, err
 	}
 	id := found[0].text(0)
-	table := &database.Table{Schema: found[0].text(1), Name: found[0].text(2), Rows: found[0].number(3), IndexesExpressions: true}
+	table := &database.Table{
+		Schema:             found[0].text(1),
+		Name:               found[0].text(2),
+		Rows:               found[0].number(3),
+		IndexesExpressions: true,
+	}
 	table.Reference = s.reference(table.Schema, table.Name)
 	if parent := found[0].text(5); parent != "" {
 		table.Parent = s.reference(found[0].text(4), parent)

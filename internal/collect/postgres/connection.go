@@ -44,7 +44,9 @@ func New(url string) (*Server, error) {
 		return nil, errors.New("write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with %-escapes for any @ / : ? or # in the password")
 	}
 	// A service's URL may have settings for its own driver, which the server would refuse.
-	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool { return name != "search_path" && name != "options" })
+	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool {
+		return name != "search_path" && name != "options"
+	})
 	config.RuntimeParams["application_name"] = "brunt"
 	config.ConnectTimeout = database.ReplyTimeout
 	return &Server{config: config}, nil

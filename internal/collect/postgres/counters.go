@@ -52,7 +52,11 @@ func (s *Server) statementCounters(ctx context.Context, withText bool) (map[stri
 	statements := map[string]database.StatementCounters{}
 	for _, r := range rows {
 		statements[r.text(0)] = database.StatementCounters{
-			Text:      database.Text{Raw: r.text(2), Normalized: normalize(r.text(2)), Elsewhere: r.text(1) != s.databaseID},
+			Text: database.Text{
+				Raw:        r.text(2),
+				Normalized: normalize(r.text(2)),
+				Elsewhere:  r.text(1) != s.databaseID,
+			},
 			Calls:     r.number(3),
 			Seconds:   r.number(4),
 			Rows:      r.number(5),

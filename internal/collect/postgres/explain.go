@@ -37,7 +37,9 @@ func explainable(statement string) string {
 }
 
 // Explain implements database.SQLServer.
-func (s *Server) Explain(ctx context.Context, statement database.Text, supposed []evidence.Index) (*database.Plan, error) {
+func (s *Server) Explain(
+	ctx context.Context, statement database.Text, supposed []evidence.Index,
+) (*database.Plan, error) {
 	if supposed != nil && s.hypopg == "" {
 		return nil, database.ErrNoHypotheses
 	}
@@ -52,7 +54,8 @@ func (s *Server) Explain(ctx context.Context, statement database.Text, supposed 
 			s.exec(ctx, marked(step))
 		}
 	}()
-	begin := marked("BEGIN TRANSACTION; ") + readOnly + marked("SET LOCAL plan_cache_mode = force_generic_plan; ") + marked("SAVEPOINT brunt")
+	begin := marked("BEGIN TRANSACTION; ") + readOnly + marked("SET LOCAL plan_cache_mode = force_generic_plan; ") +
+		marked("SAVEPOINT brunt")
 	if _, err := s.exec(ctx, begin); err != nil {
 		return nil, err
 	}
@@ -88,7 +91,8 @@ func (s *Server) prepare(ctx context.Context, statement string) error {
 }
 
 func (s *Server) explainPrepared(ctx context.Context) (*database.Plan, error) {
-	rows, err := s.exec(ctx, marked("SELECT cardinality(parameter_types) FROM pg_prepared_statements WHERE name = 'brunt_plan'"))
+	rows, err := s.exec(ctx,
+		marked("SELECT cardinality(parameter_types) FROM pg_prepared_statements WHERE name = 'brunt_plan'"))
 	if err != nil || len(rows) == 0 {
 		return nil, errors.Join(err, errors.New("the statement was not prepared"))
 	}

@@ -56,7 +56,11 @@ func (s *Server) sessionOf(r row) database.Session {
 		// Between the messages of one statement, a session is active while it waits for its client.
 		Running: r.text(4) == "active" && r.text(6) != "ClientRead",
 		Wait:    waitOf(r.text(5), r.text(6)),
-		Text:    database.Text{Raw: raw, Cut: len(raw) > s.maxTextBytes-maxCharacterBytes, Elsewhere: r.text(1) != s.databaseID},
+		Text: database.Text{
+			Raw:       raw,
+			Cut:       len(raw) > s.maxTextBytes-maxCharacterBytes,
+			Elsewhere: r.text(1) != s.databaseID,
+		},
 	}
 	if !strings.Contains(raw, database.Mark) {
 		session.Normalized = normalize(raw)

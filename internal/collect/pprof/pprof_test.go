@@ -15,14 +15,16 @@ import (
 
 func TestAProfileIsCountedBeforeItIsParsed(t *testing.T) {
 	sample := func(frames int) []byte {
-		return protowire.AppendBytes([]byte{2<<3 | 2}, protowire.AppendBytes([]byte{1<<3 | 2}, bytes.Repeat([]byte{1}, frames)))
+		return protowire.AppendBytes([]byte{2<<3 | 2},
+			protowire.AppendBytes([]byte{1<<3 | 2}, bytes.Repeat([]byte{1}, frames)))
 	}
 	for want, data := range map[string][]byte{"500000 samples": bytes.Repeat(sample(1), maxSamples+1), "4 million frames": sample(maxFrames + 1)} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := Read(data)
 		runtime.ReadMemStats(&after)
-		if took := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), want) || took > uint64(len(data)) {
+		if took := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), want) ||
+			took > uint64(len(data)) {
 			t.Errorf("%s: %v, in %d bytes", want, err, took)
 		}
 	}

@@ -132,7 +132,11 @@ func stackOf(s *profile.Sample) (stack evidence.Stack) {
 	for _, location := range s.Location {
 		for _, line := range location.Line {
 			if line.Function != nil {
-				stack = append(stack, evidence.Frame{Func: line.Function.Name, File: line.Function.Filename, Line: int(line.Line)})
+				stack = append(stack, evidence.Frame{
+					Func: line.Function.Name,
+					File: line.Function.Filename,
+					Line: int(line.Line),
+				})
 			}
 		}
 	}
@@ -154,7 +158,14 @@ var memStatLine = regexp.MustCompile(`(?m)^# (HeapAlloc|NextGC|NumGC|NumForcedGC
 // ParseMemStats reads the footer of a heap profile's text form.
 func ParseMemStats(page []byte) (m MemStats) {
 	_, footer, _ := bytes.Cut(page, []byte("# runtime.MemStats"))
-	fields := map[string]*float64{"HeapAlloc": &m.HeapAlloc, "NextGC": &m.NextGC, "NumGC": &m.NumGC, "NumForcedGC": &m.NumForcedGC, "Stack": &m.Stack, "TotalAlloc": &m.TotalAlloc}
+	fields := map[string]*float64{
+		"HeapAlloc":   &m.HeapAlloc,
+		"NextGC":      &m.NextGC,
+		"NumGC":       &m.NumGC,
+		"NumForcedGC": &m.NumForcedGC,
+		"Stack":       &m.Stack,
+		"TotalAlloc":  &m.TotalAlloc,
+	}
 	for _, match := range memStatLine.FindAllSubmatch(footer, 16) {
 		*fields[string(match[1])], _ = strconv.ParseFloat(string(match[2]), 64)
 	}

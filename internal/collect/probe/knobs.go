@@ -34,7 +34,8 @@ func (c *Client) MayTurn(ctx context.Context) error {
 			"pass --pprof ADDRESS and --pprof-header 'Authorization: Bearer TOKEN'")
 	}
 	// Reading a knob is no method of the page's, but is checked for leave first.
-	if _, err := c.site.Fetch(ctx, knobsPage+"GOGC", nil, pages.Patience, 1<<10); !errors.Is(err, pages.Refusal(http.StatusMethodNotAllowed)) {
+	if _, err := c.site.Fetch(ctx, knobsPage+"GOGC", nil, pages.Patience,
+		1<<10); !errors.Is(err, pages.Refusal(http.StatusMethodNotAllowed)) {
 		return errors.New("its probe allows no changes without a token: set Options.Token in the service, " +
 			"and pass it with --pprof-header 'Authorization: Bearer TOKEN'")
 	}
@@ -48,7 +49,8 @@ func (c *Client) Turn(ctx context.Context, values map[string]int64) (restore fun
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			query := pages.Seconds(knobLease)
 			query.Set("value", strconv.FormatInt(values[name], 10))
-			if _, failed := c.site.Send(ctx, method, knobsPage+name, query, pages.Patience, 1<<10); failed != nil && err == nil {
+			if _, failed := c.site.Send(ctx, method, knobsPage+name, query,
+				pages.Patience, 1<<10); failed != nil && err == nil {
 				err = fmt.Errorf("the probe's knob %s: %w", name, failed)
 			}
 		}

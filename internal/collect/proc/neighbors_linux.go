@@ -44,7 +44,8 @@ func (p Process) Neighbors() []Neighbors {
 	return []Neighbors{reading}
 }
 
-// cpuWithChildren suits PostgreSQL, which has a process for each connection, whose time goes to its parent when it ends.
+// cpuWithChildren suits PostgreSQL, which has a process for each connection, whose time goes to its parent when it
+// ends.
 func cpuWithChildren(stat procfs.ProcStat) float64 {
 	const ticksPerSecond = 100
 	return stat.CPUTime() + float64(stat.CUTime+stat.CSTime)/ticksPerSecond

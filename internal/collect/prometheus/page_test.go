@@ -30,11 +30,15 @@ process_open_fds{pod="x"} 9 1700000000000
 
 func TestMetricsPage(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
-	for _, save := range []func(string) string{strings.Clone, func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") }} {
+	for _, save := range []func(string) string{
+		strings.Clone, func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") },
+	} {
 		goroutines := r.IntN(1e6)
 		m, err := parseMetrics([]byte(save(fmt.Sprintf(metricsPage, goroutines))))
-		if err != nil || *m.Runtime != (snapshot.Runtime{Goroutines: float64(goroutines), Cycles: 12}) || *m.Process != (probe.Process{CPUSeconds: 2.5, Descriptors: 9}) ||
-			m.Pools[`a "b"`] != (probe.PoolStats{Size: 5, InUse: 4, Waited: 1500 * time.Millisecond}) || m.MemoryLimit != 0 {
+		if err != nil || *m.Runtime != (snapshot.Runtime{Goroutines: float64(goroutines), Cycles: 12}) ||
+			*m.Process != (probe.Process{CPUSeconds: 2.5, Descriptors: 9}) ||
+			m.Pools[`a "b"`] != (probe.PoolStats{Size: 5, InUse: 4, Waited: 1500 * time.Millisecond}) ||
+			m.MemoryLimit != 0 {
 			t.Errorf("%+v, %v", m, err)
 		}
 	}
@@ -48,7 +52,8 @@ func TestMetricsPage(t *testing.T) {
 func FuzzMetricsPage(f *testing.F) {
 	f.Add([]byte(fmt.Sprintf(metricsPage, 7)))
 	f.Fuzz(func(t *testing.T, page []byte) {
-		if m, err := parseMetrics(page); err == nil && m.Process != nil && (m.Process.CPUSeconds < 0 || math.IsNaN(m.Process.CPUSeconds) || math.IsInf(m.Process.CPUSeconds, 0)) {
+		if m, err := parseMetrics(page); err == nil && m.Process != nil &&
+			(m.Process.CPUSeconds < 0 || math.IsNaN(m.Process.CPUSeconds) || math.IsInf(m.Process.CPUSeconds, 0)) {
 			t.Fatalf("%+v", m.Process)
 		}
 	})

@@ -57,5 +57,6 @@ func (m Snapshot) SameProcess(other Snapshot) bool {
 	if !m.Started.IsZero() && !other.Started.IsZero() && m.Started.Sub(other.Started).Abs() > time.Second {
 		return false
 	}
-	return m.Process == nil || other.Process == nil || m.Process.StartTicks == 0 || other.Process.StartTicks == 0 || m.Process.StartTicks == other.Process.StartTicks
+	return m.Process == nil || other.Process == nil || m.Process.StartTicks == 0 || other.Process.StartTicks == 0 ||
+		m.Process.StartTicks == other.Process.StartTicks
 }

@@ -233,7 +233,9 @@ func (t *totals) calls() []evidence.Call {
 	for _, total := range t.hooks.calls {
 		call := total.call
 		call.Route = total.route.String()
-		for _, count := range []*float64{&call.RoundTrips, &call.Commands, &call.Requests, &call.Failures, &call.Retries} {
+		for _, count := range []*float64{
+			&call.RoundTrips, &call.Commands, &call.Requests, &call.Failures, &call.Retries,
+		} {
 			*count /= seconds(t.now - t.first)
 		}
 		calls[total.number-1] = call

@@ -222,7 +222,8 @@ func (r *request) noteCall(total *callTotal) {
 func (g *goroutine) takeReturn(message string) {
 	status, _ := strconv.Atoi(message)
 	// Any other status is an answer: a loop that goes on after a 404 is asking for its next item.
-	failed := message == "error" || status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	failed := message == "error" || status >= 500 || status == http.StatusRequestTimeout ||
+		status == http.StatusTooManyRequests
 	if !failed || g.latestCall == nil {
 		return
 	}

@@ -84,7 +84,8 @@ func TestAConnectionIsAbandonedOnlyAfterItsRequest(t *testing.T) {
 		t.Fatalf("%+v", activity.Borrowings)
 	}
 	leaky, tidy := activity.Borrowings[0], activity.Borrowings[1]
-	if leaky.Abandoned*activity.Seconds < 0.02 || leaky.Held <= leaky.Abandoned || tidy.Abandoned != 0 || tidy.Release == nil {
+	if leaky.Abandoned*activity.Seconds < 0.02 || leaky.Held <= leaky.Abandoned || tidy.Abandoned != 0 ||
+		tidy.Release == nil {
 		t.Errorf("leaky %+v, tidy %+v", leaky, tidy)
 	}
 }

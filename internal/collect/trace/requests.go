@@ -36,7 +36,8 @@ type routeTotal struct {
 	mixed                 bool // whether they were given several
 }
 
-// rename gives the route a better name. If its requests turn out to be of several routes, the first name stands for all.
+// rename gives the route a better name. If its requests turn out to be of several routes, the first name stands for
+// all.
 func (r *routeTotal) rename(name string) {
 	name = name[:min(len(name), maxRouteName)]
 	if name == "" {

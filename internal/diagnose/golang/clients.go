@@ -123,7 +123,10 @@ var drivers = []struct {
 	protocol string
 	frames   Set
 }{
-	{evidence.ProtocolPostgres, Union(PGX.Frames, NewSet("github.com/lib/pq", "github.com/uptrace/bun/driver/pgdriver"))},
+	{
+		evidence.ProtocolPostgres,
+		Union(PGX.Frames, NewSet("github.com/lib/pq", "github.com/uptrace/bun/driver/pgdriver")),
+	},
 	{evidence.ProtocolMySQL, NewSet("github.com/go-sql-driver/mysql")},
 }
 
@@ -278,7 +281,8 @@ func DependencyName(client *Client, protocol string) string {
 
 // IsDatabase reports whether a protocol carries SQL.
 func IsDatabase(protocol string) bool {
-	return protocol == evidence.ProtocolSQL || protocol == evidence.ProtocolPostgres || protocol == evidence.ProtocolMySQL
+	return protocol == evidence.ProtocolSQL || protocol == evidence.ProtocolPostgres ||
+		protocol == evidence.ProtocolMySQL
 }
 
 // IsConnecting reports whether the stack is opening a connection to a dependency.

@@ -12,9 +12,9 @@ import (
 // file tells holders from waiters by what the calls are: Redis runs one command at a time, and SQL statements lock
 // the tables that they name.
 
-// redisScales returns what to multiply each Redis call's time by, so that the wait for a slow command is charged to that
-// command. Every call waits about as long for its turn, so the quickest frequent one shows how long that is. A server
-// with no slow command has no entries.
+// redisScales returns what to multiply each Redis call's time by, so that the wait for a slow command is charged to
+// that command. Every call waits about as long for its turn, so the quickest frequent one shows how long that is. A
+// server with no slow command has no entries.
 func (m *Model) redisScales() map[*Call]callScale {
 	byServer := map[Dependency][]*Call{}
 	for _, call := range m.Loaded.Calls {
@@ -36,14 +36,17 @@ func (m *Model) redisScales() map[*Call]callScale {
 		}
 		for _, call := range calls {
 			share := own.Of(call) / own.Total
-			scales[call] = callScale{busy: Ratio(share*busy, call.Busy), expected: Ratio(share*expected, m.expected(call))}
+			scales[call] = callScale{
+				busy:     Ratio(share*busy, call.Busy),
+				expected: Ratio(share*expected, m.expected(call)),
+			}
 		}
 	}
 	return scales
 }
 
-// redisCouldUse reports whether Redis may have been busy for that share of the time, by its CPU if that is known. A busy
-// client makes some calls look slow too.
+// redisCouldUse reports whether Redis may have been busy for that share of the time, by its CPU if that is known. A
+// busy client makes some calls look slow too.
 func (m *Model) redisCouldUse(share float64) bool {
 	cores := 1.0
 	if machine := m.Loaded.Machine; machine != nil && machine.Servers[evidence.ProtocolRedis] > 0 {
@@ -112,8 +115,8 @@ func (m *Model) BlockerOf(waiter *Call) *Blocker {
 	return longest
 }
 
-// LongestBlockerOf is for a call that is known to wait for locks. It returns the other call that holds locks on the same
-// table for the longest, if that is longer than the call itself takes, or else nil.
+// LongestBlockerOf is for a call that is known to wait for locks. It returns the other call that holds locks on the
+// same table for the longest, if that is longer than the call itself takes, or else nil.
 func (m *Model) LongestBlockerOf(waiter *Call) *Blocker {
 	var longest *Blocker
 	least := max(thresholds.BlockingSeconds, thresholds.Slowdown*m.blocker(waiter).Seconds)
@@ -142,7 +145,9 @@ func mayBlock(holder, waiter *Call) bool {
 // there is no queue for its locks. Otherwise it returns nil.
 func (m *Model) IdleInTransactionOf(call *Call) *Demand {
 	for _, pool := range m.OfResourceKind(ConnectionPool) {
-		i := slices.IndexFunc(pool.Demands, func(d *Demand) bool { return d.Call == call && !d.Idle() && d.Section != nil })
+		i := slices.IndexFunc(pool.Demands, func(d *Demand) bool {
+			return d.Call == call && !d.Idle() && d.Section != nil
+		})
 		if i < 0 {
 			continue
 		}
@@ -167,7 +172,9 @@ func inSameTransaction(statement *Demand) func(*Demand) bool {
 func (m *Model) blocker(call *Call) *Blocker {
 	b := &Blocker{Call: call, Seconds: call.Each()}
 	for _, pool := range m.OfResourceKind(ConnectionPool) {
-		i := slices.IndexFunc(pool.Demands, func(d *Demand) bool { return d.Call == call && !d.Idle() && d.Section != nil })
+		i := slices.IndexFunc(pool.Demands, func(d *Demand) bool {
+			return d.Call == call && !d.Idle() && d.Section != nil
+		})
 		if i < 0 {
 			continue
 		}

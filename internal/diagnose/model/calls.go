@@ -186,8 +186,12 @@ func (s *Step) addLoggedCalls(entries []evidence.Call) []*Call {
 		}
 		path := pathOf(entry.Stack, entry.Spawn)
 		call := s.addCall(&Call{
-			Dependency: Dependency{Client: golang.ClientOf(entry.Stack), Protocol: entry.Protocol, Address: entry.Address},
-			Pool:       entry.Pool, Statement: entry.Statement, Path: path, Stack: entry.Stack,
+			Dependency: Dependency{
+				Client:   golang.ClientOf(entry.Stack),
+				Protocol: entry.Protocol,
+				Address:  entry.Address,
+			},
+			Pool: entry.Pool, Statement: entry.Statement, Path: path, Stack: entry.Stack,
 			Background: s.isBackground(entry.Root, entry.Stack, path),
 		})
 		call.RoundTrips += entry.RoundTrips
@@ -269,7 +273,8 @@ func (s *Step) chargeCall(p *ClassifiedSpan) {
 
 // Connects reports whether the part waits for a connection to be opened or closed.
 func (p *ClassifiedSpan) Connects() bool {
-	return p.Outbound && (golang.IsConnecting(p.Stack) || golang.IsDisconnecting(p.Stack) || golang.PoolOf(p.Stack) != nil)
+	return p.Outbound &&
+		(golang.IsConnecting(p.Stack) || golang.IsDisconnecting(p.Stack) || golang.PoolOf(p.Stack) != nil)
 }
 
 // pairCalls links each call under load to the same one in the healthy step.
@@ -345,7 +350,8 @@ func (m *Model) MedianEach(dependency Dependency, match func(*Call) bool) float6
 }
 
 // shortfall is how many times more often a call would be made if its route kept up with the others. In an overload the
-// costliest route falls the furthest behind, and a background job waits in the same queues as requests. The call may be nil.
+// costliest route falls the furthest behind, and a background job waits in the same queues as requests. The call may be
+// nil.
 func (m *Model) shortfall(call *Call) float64 {
 	if call == nil || call.Healthy == nil || call.RoundTrips == 0 {
 		return 1

@@ -143,7 +143,9 @@ func (c *CPUCost) Paths(weight func(*Sample) float64) []Weighted {
 		if c.Activity.Kind == Calling && sample.Call != nil {
 			path = sample.Call.Path
 		}
-		i := slices.IndexFunc(path, func(frame evidence.Frame) bool { return golang.Enclosing(frame.Func) == c.Function })
+		i := slices.IndexFunc(path, func(frame evidence.Frame) bool {
+			return golang.Enclosing(frame.Func) == c.Function
+		})
 		if amount := weight(sample); amount > 0 {
 			paths = append(paths, Weighted{Path: path[max(i, 0):], Amount: amount})
 		}
@@ -183,7 +185,9 @@ func (m *Model) OnlyUnderOverload(cost *CPUCost) bool {
 		return false
 	}
 	healthy := m.Healthy.Profile.Sum(func(s *Sample) bool {
-		return slices.ContainsFunc(s.Path, func(frame evidence.Frame) bool { return golang.Enclosing(frame.Func) == cost.Function })
+		return slices.ContainsFunc(s.Path, func(frame evidence.Frame) bool {
+			return golang.Enclosing(frame.Func) == cost.Function
+		})
 	})
 	return cost.Cores/m.Loaded.Profile.Total > thresholds.OverloadOnlyRatio*healthy/m.Healthy.Profile.Total
 }

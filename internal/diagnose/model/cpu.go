@@ -9,7 +9,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-// OutOfCPU reports whether the service's processors had next to no idle time. Other processes may have taken some of it.
+// OutOfCPU reports whether the service's processors had next to no idle time. Other processes may have taken some of
+// it.
 func (m *Model) OutOfCPU() bool {
 	s := m.Loaded
 	if m.hasSpareCPU {
@@ -66,7 +67,8 @@ func (m *Model) CPUBound() bool {
 	// In the closed model nothing falls behind, and a hypervisor's pauses look like idle time. A long queue for a
 	// processor still tells.
 	queue := m.Measure(OfKind(golang.Runnable))
-	if busy && !m.Rateless && queue.Share >= thresholds.QueueDominates && queue.Seconds >= thresholds.LongRunQueueSeconds {
+	if busy && !m.Rateless && queue.Share >= thresholds.QueueDominates &&
+		queue.Seconds >= thresholds.LongRunQueueSeconds {
 		return true
 	}
 	onCPU := m.Measure(func(p *ClassifiedSpan) bool { return p.Kind.OnCPU() })
@@ -78,7 +80,8 @@ func (m *Model) CPUBound() bool {
 	if m.Stalls() {
 		share = m.Measure(OfKind(golang.Running, golang.GC)).TailShare
 	}
-	costly := s.Profile.Total >= thresholds.MinCPUBoundCores || onCPU.Seconds >= thresholds.LongComputeSeconds && !m.Rateless
+	costly := s.Profile.Total >= thresholds.MinCPUBoundCores ||
+		onCPU.Seconds >= thresholds.LongComputeSeconds && !m.Rateless
 	return m.Overloaded && share >= thresholds.ComputeDominates && costly
 }
 
@@ -140,12 +143,14 @@ func (m *Model) buildMachine() {
 
 // queuesGrew reports whether requests plainly queue somewhere, though no SLO says that they are too slow.
 func (m *Model) queuesGrew() bool {
-	return m.Matters(m.Measure(func(p *ClassifiedSpan) bool { return p.Outbound || p.Kind == golang.Pool || p.Kind == golang.Runnable })) ||
+	return m.Matters(m.Measure(func(p *ClassifiedSpan) bool {
+		return p.Outbound || p.Kind == golang.Pool || p.Kind == golang.Runnable
+	})) ||
 		m.hasUntracedQueue(m.Loaded.Machine.Cores)
 }
 
-// hasUntracedQueue reports whether a service with no trace, whose databases are read, had more requests in flight than a
-// full resource of so many servers can work on.
+// hasUntracedQueue reports whether a service with no trace, whose databases are read, had more requests in flight than
+// a full resource of so many servers can work on.
 func (m *Model) hasUntracedQueue(servers float64) bool {
 	return m.Loaded.Seconds == 0 && len(m.Servers) > 0 && m.Loaded.Outstanding > servers+0.5
 }
@@ -164,7 +169,8 @@ func (m *Model) isTransient(d *Demand) bool {
 		}
 		for _, route := range m.Loaded.Activity.Routes {
 			counted := route.PerSecond*m.Loaded.Activity.Seconds >= thresholds.MinTransientRequests
-			m.transient[route.Name] = counted && route.PerSecond/m.Loaded.Rate > thresholds.OverloadOnlyRatio*healthy[route.Name]
+			m.transient[route.Name] = counted &&
+				route.PerSecond/m.Loaded.Rate > thresholds.OverloadOnlyRatio*healthy[route.Name]
 		}
 	}
 	return m.transient[d.Route]

@@ -81,7 +81,8 @@ func (m *Model) coreDemands(s *Server, cores float64) []*Demand {
 // sharesMachine reports whether a server runs on the same cores as the service.
 func (m *Model) sharesMachine(s *Server) bool {
 	machine := m.Loaded.Machine
-	return machine != nil && s.HostCores == machine.Cores && math.Abs(s.HostBusy-machine.Busy) <= thresholds.SameMachineSlack*machine.Cores
+	return machine != nil && s.HostCores == machine.Cores &&
+		math.Abs(s.HostBusy-machine.Busy) <= thresholds.SameMachineSlack*machine.Cores
 }
 
 func (m *Model) buildDatabases() []*Resource {
@@ -98,7 +99,12 @@ func (m *Model) buildDatabases() []*Resource {
 }
 
 func (m *Model) buildWork(s *Server) *Resource {
-	r := &Resource{Kind: DatabaseCPU, ID: "database " + s.Name() + " " + s.Address, Name: s.Name() + "'s CPU", Server: s}
+	r := &Resource{
+		Kind:   DatabaseCPU,
+		ID:     "database " + s.Name() + " " + s.Address,
+		Name:   s.Name() + "'s CPU",
+		Server: s,
+	}
 	var computing, working float64
 	for _, q := range s.Queries {
 		computing += q.Waits.CPU
@@ -124,14 +130,16 @@ func (m *Model) buildWork(s *Server) *Resource {
 	}
 	r.Demands = append(r.Demands, &Demand{Busy: rest, Expected: rest, ServerCPU: true})
 	r.sumBusy()
-	isSaturated := isRedis && s.Cores >= thresholds.ProcessorsNearlyFull || hostIsFull && s.Cores >= thresholds.WaitExplains*s.HostBusy
+	isSaturated := isRedis && s.Cores >= thresholds.ProcessorsNearlyFull ||
+		hostIsFull && s.Cores >= thresholds.WaitExplains*s.HostBusy
 	r.Full = isSaturated && (m.Overloaded || m.hasUntracedQueue(r.Servers)) || m.waitsForServer(s, 1)
 	return r
 }
 
 // waitsForServer judges by the server alone whether it holds back a service whose own waits can't be seen.
 func (m *Model) waitsForServer(s *Server, slowdown float64) bool {
-	cpuIsFull := m.Machine != nil && m.Machine.Full || m.CPU != nil && m.CPU.Full && m.Loaded.Process != nil && m.OutOfCPU()
+	cpuIsFull := m.Machine != nil && m.Machine.Full ||
+		m.CPU != nil && m.CPU.Full && m.Loaded.Process != nil && m.OutOfCPU()
 	if !m.Overloaded || m.Loaded.Seconds > 0 || cpuIsFull {
 		return false
 	}
@@ -197,7 +205,13 @@ func (m *Model) buildRows(s *Server) []*Resource {
 		waitsHere := func(q *Query) bool {
 			return q != nil && q.Server == s && q.Waits.Lock > 0 && lockedTable(q.Text) == table
 		}
-		r := &Resource{Kind: RowLock, ID: "row " + s.Name() + " " + table, Name: "the locks on " + table, Servers: 1, Server: s}
+		r := &Resource{
+			Kind:    RowLock,
+			ID:      "row " + s.Name() + " " + table,
+			Name:    "the locks on " + table,
+			Servers: 1,
+			Server:  s,
+		}
 		if table == "" {
 			r.ID, r.Name = "row "+s.Name(), "a lock in "+s.Name()
 		}
@@ -208,7 +222,8 @@ func (m *Model) buildRows(s *Server) []*Resource {
 			r.Demands = append(r.Demands, m.holdersFor(q, utilization/waiters)...)
 		}
 		r.sumBusy()
-		// At a low rate, a lock that is taken now and then has a short queue on average, and yet most requests in flight are in it.
+		// At a low rate, a lock that is taken now and then has a short queue on average, and yet most requests in
+		// flight are in it.
 		holdsMostRequests := !m.Crowded() && m.Matters(r.Wait) ||
 			m.Loaded.Outstanding > 0 && waiters >= thresholds.QueueDominates*m.Loaded.Outstanding
 		hasQueue := waiters >= 1 || holdsMostRequests || m.Stalls() && m.Matters(r.Wait)
@@ -329,7 +344,8 @@ func (m *Model) lockMatters(s *Server, r *Resource) bool {
 func (m *Model) buildConnections() []*Resource {
 	var resources []*Resource
 	for _, s := range m.Servers {
-		if s.Connections.Limit == 0 || s.Work == nil || s.Protocol == evidence.ProtocolRedis && !s.RefusesConnections() {
+		if s.Connections.Limit == 0 || s.Work == nil ||
+			s.Protocol == evidence.ProtocolRedis && !s.RefusesConnections() {
 			continue
 		}
 		r := &Resource{
@@ -357,7 +373,9 @@ func (s *Server) RefusesConnections() bool {
 // PoolsOf lists the pools whose connections go to a server.
 func (m *Model) PoolsOf(s *Server) []*Resource {
 	goesThere := func(d *Demand) bool { return d.Call != nil && !d.Idle() && m.ServerOf(d.Call) == s }
-	return slices.DeleteFunc(m.OfResourceKind(ConnectionPool), func(r *Resource) bool { return !slices.ContainsFunc(r.Demands, goesThere) })
+	return slices.DeleteFunc(m.OfResourceKind(ConnectionPool), func(r *Resource) bool {
+		return !slices.ContainsFunc(r.Demands, goesThere)
+	})
 }
 
 // IsReachedDirectly reports whether a pool's calls go to the server's own port, or to one that is not known.

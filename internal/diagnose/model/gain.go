@@ -53,8 +53,8 @@ func (r Relief) withWaitsFor(bottleneck *Resource) Relief {
 // Share is the part of a resource's demand that the fix removes.
 func (r Relief) Share(resource *Resource) float64 { return resource.weighted(r.removes) }
 
-// ShareOf is the part of some demands on a resource that the fix removes: as they are under load, or as the healthy step
-// predicts them, whichever is more.
+// ShareOf is the part of some demands on a resource that the fix removes: as they are under load, or as the healthy
+// step predicts them, whichever is more.
 func (r Relief) ShareOf(resource *Resource, match func(*Demand) bool) float64 {
 	demands := resource.Select(match)
 	busy := func(d *Demand) float64 { return d.Busy }
@@ -221,7 +221,8 @@ func (m *Model) cpuHeadroom(r *Resource, relief Relief) float64 {
 	const rounds = 20
 	headroom := 1.0
 	for range rounds {
-		saving := min(math.Pow(max(headroom, 1), thresholds.BatchingExponent)*(1+thresholds.WakeCost*idle), thresholds.MaxSaving)
+		saving := min(math.Pow(max(headroom, 1), thresholds.BatchingExponent)*(1+thresholds.WakeCost*idle),
+			thresholds.MaxSaving)
 		headroom = (usable - fixed) / max(computing+messaging/saving, thresholds.MinMeasurableCores)
 	}
 	return headroom

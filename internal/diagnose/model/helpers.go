@@ -99,7 +99,8 @@ func (s *Step) followFrom(t Time, depth int) []Time {
 	}
 	// A library's reader on a shared connection is always "busy" waiting for it.
 	for _, workers := range []familyWork{family, s.workersFor(p, waker, family)} {
-		allBusy := !workers.spawned && workers.working > thresholds.WorkersBusy*workers.size && s.helpers.programs[waker.family]
+		allBusy := !workers.spawned && workers.working > thresholds.WorkersBusy*workers.size &&
+			s.helpers.programs[waker.family]
 		if allBusy && s.tooFewWorkers(p, workers) {
 			p.Queue = &Queue{Workers: workers.size, Work: workers.work}
 			return []Time{t}
@@ -107,7 +108,12 @@ func (s *Step) followFrom(t Time, depth int) []Time {
 	}
 	var times []Time
 	for _, work := range family.work {
-		next := Time{ClassifiedSpan: work, Amount: t.Amount * work.Goroutines / family.working, Path: work.Path, Route: t.Route}
+		next := Time{
+			ClassifiedSpan: work,
+			Amount:         t.Amount * work.Goroutines / family.working,
+			Path:           work.Path,
+			Route:          t.Route,
+		}
 		if len(work.Path) == 0 || !s.helpers.programs[waker.family] {
 			next.Path = t.Path
 		}
@@ -139,7 +145,9 @@ type familyWork struct {
 func (s *Step) workOf(family string, waiter Time) familyWork {
 	members := s.helpers.families[family]
 	// Goroutines that one piece of middleware starts belong to every route.
-	sameRoute := slices.DeleteFunc(slices.Clone(members), func(p *ClassifiedSpan) bool { return p.Route != waiter.ClassifiedSpan.Route })
+	sameRoute := slices.DeleteFunc(slices.Clone(members), func(p *ClassifiedSpan) bool {
+		return p.Route != waiter.ClassifiedSpan.Route
+	})
 	if waiter.ClassifiedSpan.Route != "" && len(sameRoute) > 0 {
 		members = sameRoute
 	}

@@ -76,7 +76,9 @@ func (s *Step) stretch() float64 {
 // placeWithin returns the place on a path of the program's first frame at or above a frame of the stack.
 func placeWithin(path, stack evidence.Stack, at int) Place {
 	for _, frame := range stack[at:] {
-		i := slices.IndexFunc(path, func(own evidence.Frame) bool { return own.Func == frame.Func && own.Line == frame.Line })
+		i := slices.IndexFunc(path, func(own evidence.Frame) bool {
+			return own.Func == frame.Func && own.Line == frame.Line
+		})
 		if i >= 0 {
 			return Place{Path: path, Index: i}
 		}
@@ -132,7 +134,9 @@ func (s *Sample) doing(at evidence.Frame) string {
 	case s.Activity.Kind == Serializing:
 		return "encodes " + s.Activity.Detail
 	}
-	i := slices.IndexFunc(s.Stack, func(frame evidence.Frame) bool { return frame.Func == at.Func && frame.Line == at.Line })
+	i := slices.IndexFunc(s.Stack, func(frame evidence.Frame) bool {
+		return frame.Func == at.Func && frame.Line == at.Line
+	})
 	if i <= 0 || golang.Package(s.Stack[i-1].Func) == "runtime" {
 		return "runs"
 	}

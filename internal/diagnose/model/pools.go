@@ -223,7 +223,8 @@ func (m *Model) namePool(r *Resource, key poolKey, calls []*Call, earlier []*Res
 	if len(calls) > 0 {
 		dependency = calls[0].Dependency
 	}
-	r.ID, r.Name = "pool "+dependency.String(), fmt.Sprintf("the %s pool", strings.TrimPrefix(dependency.Name(), "the "))
+	r.ID, r.Name = "pool "+
+		dependency.String(), fmt.Sprintf("the %s pool", strings.TrimPrefix(dependency.Name(), "the "))
 	if dependency.Address != "" {
 		r.Name += " for " + dependency.Address
 	}
@@ -245,9 +246,11 @@ func (m *Model) reportedPool(key poolKey, r *Resource) *evidence.Pool {
 		if pool.Name == key.name {
 			return &m.Loaded.Pools[i]
 		}
-		sameQueue := waiting >= 1 && pool.Waiting > waiting/thresholds.SameQueueRatio && pool.Waiting < waiting*thresholds.SameQueueRatio
+		sameQueue := waiting >= 1 && pool.Waiting > waiting/thresholds.SameQueueRatio &&
+			pool.Waiting < waiting*thresholds.SameQueueRatio
 		isAnothers := slices.ContainsFunc(m.Loaded.Calls, func(call *Call) bool { return call.Pool == pool.Name })
-		if sameQueue && !(isAnothers && key.client != golang.SQL) && (similar == nil || pool.Waiting > similar.Waiting) {
+		if sameQueue && !(isAnothers && key.client != golang.SQL) &&
+			(similar == nil || pool.Waiting > similar.Waiting) {
 			similar = &m.Loaded.Pools[i]
 		}
 	}

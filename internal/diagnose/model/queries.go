@@ -173,7 +173,12 @@ func (m *Model) joinQueries() {
 		}
 		for j, statement := range s.Statements {
 			key := sqltext.Key(statement.Text)
-			s.Queries = append(s.Queries, &Query{Statement: &s.Statements[j], Server: s, Healthy: healthy[key], key: key})
+			s.Queries = append(s.Queries, &Query{
+				Statement: &s.Statements[j],
+				Server:    s,
+				Healthy:   healthy[key],
+				key:       key,
+			})
 		}
 		m.Servers = append(m.Servers, s)
 	}
@@ -252,10 +257,12 @@ func (m *Model) runsWithoutLoad(q *Query) bool {
 		return true
 	}
 	isCounted := q.Healthy != nil && q.Healthy.Calls*q.Server.Seconds >= thresholds.FrequentCalls
-	return isCounted && q.IdleCalls > 0 && q.Calls <= q.Healthy.Calls && m.Loaded.Rate >= thresholds.Slowdown*m.Healthy.Rate
+	return isCounted && q.IdleCalls > 0 && q.Calls <= q.Healthy.Calls &&
+		m.Loaded.Rate >= thresholds.Slowdown*m.Healthy.Rate
 }
 
-// joinByText goes by what the hooks saw a call send. The address can't decide, since a pooler or a proxy may be between.
+// joinByText goes by what the hooks saw a call send. The address can't decide, since a pooler or a proxy may be
+// between.
 func (m *Model) joinByText(call *Call) {
 	key := sqltext.Key(call.Statement)
 	if key == "" {
@@ -339,8 +346,8 @@ func mismatch(q *Query, call *Call) float64 {
 	return distance
 }
 
-// Bulk returns the statement that most of a server's output is for, and the bytes of each of its replies. For Redis that is
-// the one with the costliest call, or else the one with the most time. It returns nil if replies are small.
+// Bulk returns the statement that most of a server's output is for, and the bytes of each of its replies. For Redis
+// that is the one with the costliest call, or else the one with the most time. It returns nil if replies are small.
 func (s *Server) Bulk() (*Query, float64) {
 	var waits, work Ranking[*Query]
 	for _, q := range s.Queries {
@@ -360,7 +367,8 @@ func (s *Server) Bulk() (*Query, float64) {
 	if len(q.Senders) > 0 && q.Senders[0].RoundTrips > 0 {
 		rate = min(rate, q.Senders[0].RoundTrips)
 	}
-	if each := Ratio(s.SentBytes, rate); each >= thresholds.LargeReplyBytes && s.SentBytes >= thresholds.BulkBytesPerSecond {
+	if each := Ratio(s.SentBytes, rate); each >= thresholds.LargeReplyBytes &&
+		s.SentBytes >= thresholds.BulkBytesPerSecond {
 		return q, each
 	}
 	return nil, 0

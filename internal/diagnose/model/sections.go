@@ -40,7 +40,8 @@ func (all sections) find(stack evidence.Stack) (*Section, int) {
 			if frame.Func != section.From.Func || frame.Line <= section.From.Line || frame.Line > section.To {
 				continue
 			}
-			callback := at > 0 && golang.IsUsers(stack, at-1) && (golang.IsClosure(stack[at-1].Func) || !golang.IsUsers(stack, at))
+			callback := at > 0 && golang.IsUsers(stack, at-1) &&
+				(golang.IsClosure(stack[at-1].Func) || !golang.IsUsers(stack, at))
 			if callback {
 				at--
 			}

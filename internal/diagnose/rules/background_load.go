@@ -43,7 +43,8 @@ func otherClients(m *model.Model) []*cause {
 	c := &cause{}
 	c.on(resource, isForeign, 1)
 	c.describeQuery(m, q)
-	c.Summary = fmt.Sprintf("What %s runs without brunt's load, for a job or another client, %s.", q.Server.Name(), c.takes())
+	c.Summary = fmt.Sprintf("What %s runs without brunt's load, for a job or another client, %s.",
+		q.Server.Name(), c.takes())
 	c.Fix = "Move that work to a replica or a quieter time, or make it cheaper."
 	return []*cause{c}
 }

@@ -75,9 +75,11 @@ func stampedeAt(m *model.Model, p *model.ClassifiedSpan) *cause {
 	// One call of each burst remains.
 	c.on(resource, has, min(1-p.Occupied/mean, thresholds.MaxRemoved))
 	c.Share = wait.Share
-	c.Summary = fmt.Sprintf("Most requests never reach the call at %s, but in bursts up to %d make it at once.", c.Site, p.Peak)
+	c.Summary = fmt.Sprintf("Most requests never reach the call at %s, but in bursts up to %d make it at once.",
+		c.Site, p.Peak)
 	c.Evidence = []string{
-		fmt.Sprintf("%s of requests make it, and for %s of the time none does", percent(perRequest), percent(1-p.Occupied)),
+		fmt.Sprintf("%s of requests make it, and for %s of the time none does",
+			percent(perRequest), percent(1-p.Occupied)),
 		"it takes " + describeWait(m, wait),
 	}
 	if holdsBottleneck {
@@ -108,7 +110,8 @@ func lastingStampedeAt(m *model.Model, p *model.ClassifiedSpan) *cause {
 	c.on(resource, has, min(1-before/now, thresholds.MaxRemoved))
 	c.Summary = fmt.Sprintf("Few requests reach the call at %s while the service is healthy, but most do under load, up to %d at once.",
 		c.Site, p.Peak)
-	c.Evidence = []string{fmt.Sprintf("%s of lookups in the cache lead to it, against %s when healthy", percent(min(now, 1)), percent(before))}
+	c.Evidence = []string{fmt.Sprintf("%s of lookups in the cache lead to it, against %s when healthy",
+		percent(min(now, 1)), percent(before))}
 	c.Statement = p.Call.Statement
 	c.Fix = stampedeFix
 	return c

@@ -13,7 +13,9 @@ import (
 // out of the ordinary.
 
 // allocators is the findings that are charged with the collection that they cause.
-var allocators = []string{"alloc-churn", "serialization", "repeated-setup", "cpu-hotspot", "sync-logging", "gc-too-frequent"}
+var allocators = []string{
+	"alloc-churn", "serialization", "repeated-setup", "cpu-hotspot", "sync-logging", "gc-too-frequent",
+}
 
 func collectorShare(m *model.Model) float64 {
 	return model.Ratio(m.Loaded.Profile.Collector, m.Loaded.Profile.Total)

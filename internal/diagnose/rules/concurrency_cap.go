@@ -27,7 +27,8 @@ func checkConcurrencyCap(m *model.Model) []*cause {
 		c := fullQueue(m, limit)
 		share := waitShare(m, limit.Wait)
 		if workers := limit.Queue.Workers; workers > 0 {
-			c.Summary = fmt.Sprintf("%s is spent at %s waiting for one of %.0f workers, which are all busy.", share, c.Site, workers)
+			c.Summary = fmt.Sprintf("%s is spent at %s waiting for one of %.0f workers, which are all busy.",
+				share, c.Site, workers)
 			c.Fix = fmt.Sprintf("Run more workers: %d would handle twice this rate with under %s of jobs waiting.",
 				stats.ServersFor(2*workers, thresholds.ChanceOfWaiting), percent(thresholds.ChanceOfWaiting))
 		} else {
@@ -65,7 +66,8 @@ func fullQueue(m *model.Model, limit *model.Resource) *cause {
 	if holders := limit.TopHolder(model.Any); holders != nil && len(holders[0].Path) > 0 {
 		c.Holder = new(m.Site(holders[0].Place))
 		share := limit.Share(func(d *model.Demand) bool { return slices.Contains(holders, d) })
-		c.Evidence = append(c.Evidence, fmt.Sprintf("for %s of the work, %s %s", percent(share), c.Holder, model.Doing(holders)))
+		c.Evidence = append(c.Evidence,
+			fmt.Sprintf("for %s of the work, %s %s", percent(share), c.Holder, model.Doing(holders)))
 	}
 	return c
 }

@@ -45,13 +45,15 @@ func dialsPerRequest(s *model.Step) float64 {
 	return model.Ratio(dialRate(s), s.Observation.Rate)
 }
 
-// dialsAreCostly reports whether a few connections are enough to matter, as a database's are: they are closed as fast as
-// they are made, and making them is much of the time spent with dependencies.
+// dialsAreCostly reports whether a few connections are enough to matter, as a database's are: they are closed as fast
+// as they are made, and making them is much of the time spent with dependencies.
 func dialsAreCostly(s *model.Step) bool {
 	if dialRate(s) < thresholds.MinDialRate {
 		return false
 	}
-	closes := s.SyscallRate(func(stack evidence.Stack) bool { return golang.Close.In(stack) && golang.ClientOf(stack) != nil })
+	closes := s.SyscallRate(func(stack evidence.Stack) bool {
+		return golang.Close.In(stack) && golang.ClientOf(stack) != nil
+	})
 	var connecting, all float64
 	for _, call := range s.Calls {
 		connecting += call.Connecting
@@ -109,13 +111,15 @@ func churn(m *model.Model) *cause {
 	}
 	c.Summary = fmt.Sprintf("The service opens %s connections a second to %s, %.2g for each request, and drops them.",
 		number(dialRate(step)), call.Dependency, dialsPerRequest(step))
-	c.Evidence = []string{"requests wait for new connections for " + describeWait(m, m.Measure((*model.ClassifiedSpan).Connects))}
+	c.Evidence = []string{"requests wait for new connections for " +
+		describeWait(m, m.Measure((*model.ClassifiedSpan).Connects))}
 	if resource != nil && step == m.Loaded {
 		c.Summary += fmt.Sprintf(" That %s.", c.takes())
 		c.Evidence = append(c.Evidence, stateOf(m, resource))
 	}
 	if step != m.Loaded {
-		c.Evidence = append(c.Evidence, "that is at half the capacity; under overload, connections go straight to a waiting request")
+		c.Evidence = append(c.Evidence,
+			"that is at half the capacity; under overload, connections go straight to a waiting request")
 	}
 	c.Fix, c.evident = churnFix(call), true
 	return c
@@ -151,7 +155,8 @@ func churningReportedPools(m *model.Model) []*cause {
 		}
 		causes = append(causes, &cause{explainsAll: true, Finding: Finding{
 			Resource: model.PoolID(pool.Name),
-			Summary:  fmt.Sprintf("The pool %q closes %.1f connections a request, because it may keep too few idle.", pool.Name, perRequest),
+			Summary: fmt.Sprintf("The pool %q closes %.1f connections a request, because it may keep too few idle.",
+				pool.Name, perRequest),
 			Evidence: []string{fmt.Sprintf("%s are in use on average", number(pool.InUse))},
 			Fix:      "Raise db.SetMaxIdleConns, which is 2 by default, to the pool's size.",
 		}})

@@ -95,7 +95,8 @@ func describeSpread(m *model.Model, paths []model.Weighted, place model.Place) s
 	for _, entry := range spread[:min(len(spread), named)] {
 		lines = append(lines, fmt.Sprintf("%s %s", entry.Key, percent(entry.Amount)))
 	}
-	return fmt.Sprintf("it is spread over %d lines, the largest of which are %s", len(spread), strings.Join(lines, ", "))
+	return fmt.Sprintf("it is spread over %d lines, the largest of which are %s",
+		len(spread), strings.Join(lines, ", "))
 }
 
 // shareIn is the part of a cost whose stacks have a frame in the set.

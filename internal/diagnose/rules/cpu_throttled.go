@@ -34,7 +34,8 @@ func checkCPUThrottled(m *model.Model) []*cause {
 	c.Fix = "Raise the container's CPU limit."
 	const minProcs = 2 // Go itself never goes lower.
 	if procs, fitting := m.Loaded.Procs(), max(math.Ceil(p.QuotaCores), minProcs); procs > fitting {
-		c.Fix += fmt.Sprintf(" GOMAXPROCS is %.0f, so bursts spend the quota early in each period: set it to %.0f.", procs, fitting)
+		c.Fix += fmt.Sprintf(" GOMAXPROCS is %.0f, so bursts spend the quota early in each period: set it to %.0f.",
+			procs, fitting)
 	}
 	if m.Machine != nil {
 		c.relief = &model.Relief{Lifts: m.CPU}

@@ -74,7 +74,8 @@ func isFirstLimit(m *model.Model, connections *model.Resource) bool {
 	}
 	// Connections are asked for at random, so some are refused well before all are in use on average.
 	inUse := thresholds.Slowdown * m.DemandOf(connections) * m.Loaded.Rate
-	if m.Healthy != nil && float64(stats.ServersFor(min(inUse, connections.Servers), thresholds.RefusedShare)) >= connections.Servers {
+	if m.Healthy != nil &&
+		float64(stats.ServersFor(min(inUse, connections.Servers), thresholds.RefusedShare)) >= connections.Servers {
 		return true
 	}
 	if h := s.Healthy; h != nil && h.HostCores > 0 {

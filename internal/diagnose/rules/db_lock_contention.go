@@ -40,7 +40,8 @@ func checkDBLockContention(m *model.Model) []*cause {
 	return causes
 }
 
-// addSlowCall names what the service does while it holds the lock, if that is most of the transaction. The call may be nil.
+// addSlowCall names what the service does while it holds the lock, if that is most of the transaction. The call may be
+// nil.
 func (c *cause) addSlowCall(m *model.Model, locker *model.Call) {
 	if locker == nil {
 		return
@@ -116,7 +117,8 @@ func (c *cause) describeLock(m *model.Model, holders []*model.Demand, waiter *mo
 		number(waiting), locks.Server.Name(), locks.Name, percent(locks.Share(c.has)), kind, taker)
 	c.Evidence = []string{fmt.Sprintf("lock waits are %s of the server's time", percent(waiting/locks.Server.Busy()))}
 	if holder.Query != waiter {
-		c.Evidence = append(c.Evidence, fmt.Sprintf("%s waits the most: %s", uncapitalized(atQuery(m, waiter).subjectOf(waiter)), shortStatement(waiter.Text)))
+		c.Evidence = append(c.Evidence, fmt.Sprintf("%s waits the most: %s",
+			uncapitalized(atQuery(m, waiter).subjectOf(waiter)), shortStatement(waiter.Text)))
 	}
 	c.Fix = "Spread the writes over more rows, or add them up outside the request."
 	switch {

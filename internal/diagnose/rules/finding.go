@@ -20,7 +20,8 @@ type Finding struct {
 	// Route and Statement are set where they are known. Route is empty if no one route has most of the cost.
 	Route     string `json:"route,omitempty"`
 	Statement string `json:"statement,omitempty"`
-	// Join says how sure it is that the line sent the statement, for a finding that comes from a database's own figures.
+	// Join says how sure it is that the line sent the statement, for a finding that comes from a database's own
+	// figures.
 	Join model.Join `json:"join,omitempty"`
 	// Indexes has the statements that create the indexes which it advises.
 	Indexes []string `json:"indexes,omitempty"`

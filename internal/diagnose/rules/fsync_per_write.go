@@ -36,7 +36,8 @@ func checkFsyncPerWrite(m *model.Model) []*cause {
 	}
 	syncs := m.Loaded.SyscallRate(isSync) / m.Loaded.Rate
 	// In a mix of routes only some requests write, but then a queue of theirs forms behind the disk.
-	often := syncs >= thresholds.SyncsOften || queued && m.Loaded.SyscallRate(isSync) >= thresholds.SyncsOften*m.Arrivals(resource)
+	often := syncs >= thresholds.SyncsOften ||
+		queued && m.Loaded.SyscallRate(isSync) >= thresholds.SyncsOften*m.Arrivals(resource)
 	if !often || !queued && !(m.Overloaded && m.Matters(wait)) {
 		return nil
 	}
@@ -44,7 +45,8 @@ func checkFsyncPerWrite(m *model.Model) []*cause {
 	c := at(m, place)
 	c.on(resource, has, thresholds.MaxRemoved)
 	c.Share, c.explainsAll = wait.Share, !queued
-	c.Summary = fmt.Sprintf("%s is spent waiting on the disk, because %s syncs for every write.", waitShare(m, wait), c.Site)
+	c.Summary = fmt.Sprintf("%s is spent waiting on the disk, because %s syncs for every write.",
+		waitShare(m, wait), c.Site)
 	c.Evidence = []string{"the wait is " + describeWait(m, wait), fmt.Sprintf("there are %.2g syncs a request", syncs)}
 	c.Fix = "Commit in groups: collect the writes that arrive during one sync, sync once for them all, " +
 		"and answer each after that. It is just as durable."

@@ -34,7 +34,8 @@ func checkGCForced(m *model.Model) []*cause {
 	place, _ := m.CostPlace(callers)
 	c := onCollector(m, place, min(memory.ForcedPerSecond/memory.CyclesPerSecond, 1))
 	c.Share = max(c.Share, wait.Share)
-	c.Summary = fmt.Sprintf("The service forces a garbage collection %s times a second, at %s.", number(memory.ForcedPerSecond), c.Site)
+	c.Summary = fmt.Sprintf("The service forces a garbage collection %s times a second, at %s.",
+		number(memory.ForcedPerSecond), c.Site)
 	c.Fix = "Remove the call. If it is there to bound memory, set GOMEMLIMIT instead."
 	return []*cause{c}
 }

@@ -110,7 +110,8 @@ func growingMemory(m *model.Model, match func(stack) bool) *growth {
 	}
 	ours := func(s stack) bool { return match(s) && golang.OwnIndex(s) >= 0 && !golang.IsObserver(s) }
 	sampled := func(r *evidence.Retained) []evidence.Sample { return r.Bytes }
-	if g := steadiest(m, sampled, ours, thresholds.MinLeakedSampled, thresholds.MinLeakedBytesPerRequest); g != nil && p.confirm(g) {
+	if g := steadiest(m, sampled, ours, thresholds.MinLeakedSampled,
+		thresholds.MinLeakedBytesPerRequest); g != nil && p.confirm(g) {
 		return g
 	}
 	if p.early.HeapBytes < thresholds.MinStepGrowth || p.late.HeapBytes < thresholds.MinStepGrowth {
@@ -120,7 +121,8 @@ func growingMemory(m *model.Model, match func(stack) bool) *growth {
 	exact, requests := p.early.HeapBytes+p.late.HeapBytes, p.early.Requests+p.late.Requests
 	lines := byLine(recent, ours)
 	if overall := m.Loaded.RetainedOverall; overall != nil {
-		return growingOverall(overall, lines, ours, min(p.early.HeapBytes/p.early.Requests, p.late.HeapBytes/p.late.Requests))
+		return growingOverall(overall, lines, ours,
+			min(p.early.HeapBytes/p.early.Requests, p.late.HeapBytes/p.late.Requests))
 	}
 	pace := p.late.HeapBytes / p.late.Requests
 	large := p.whole.HeapBytes >= thresholds.MinLeakedExact && pace >= thresholds.MinLeakedBytesPerRequest
@@ -136,7 +138,8 @@ func growingMemory(m *model.Model, match func(stack) bool) *growth {
 // values that are replaced can look like growth in the samples.
 func (p periods) confirm(g *growth) bool {
 	for _, r := range []*evidence.Retained{p.early, p.late, p.whole} {
-		if r.HeapBytes != 0 && r.HeapBytes < max(thresholds.ProfileExplains*g.perRequest*r.Requests, thresholds.MinStepGrowth) {
+		if r.HeapBytes != 0 &&
+			r.HeapBytes < max(thresholds.ProfileExplains*g.perRequest*r.Requests, thresholds.MinStepGrowth) {
 			return false
 		}
 	}
@@ -145,12 +148,15 @@ func (p periods) confirm(g *growth) bool {
 
 // growingOverall returns a line that grew over a whole search, and still did in its last two steps. The heap's exact
 // growth for a request in the slower of those steps is heapPace.
-func growingOverall(overall *evidence.Retained, recent model.Ranking[evidence.Frame], match func(stack) bool, heapPace float64) *growth {
+func growingOverall(
+	overall *evidence.Retained, recent model.Ranking[evidence.Frame], match func(stack) bool, heapPace float64,
+) *growth {
 	for _, entry := range recent.Sorted() {
 		g := grownAt(entry.Key, overall.Bytes, match, overall.Requests)
 		large := g.amount >= thresholds.MinLeakedExact && g.perRequest >= thresholds.MinLeakedBytesPerRequest
 		// It must have been growing before those steps too.
-		if large && g.amount > entry.Amount && heapPace >= thresholds.KeepsPace*g.perRequest && entry.Amount >= thresholds.ProfileExplains*recent.Total {
+		if large && g.amount > entry.Amount && heapPace >= thresholds.KeepsPace*g.perRequest &&
+			entry.Amount >= thresholds.ProfileExplains*recent.Total {
 			return g
 		}
 	}
@@ -179,7 +185,8 @@ func leakCause(m *model.Model, place model.Place, g *growth, unit string) *cause
 		projection += fmt.Sprintf(", and its limit reached in %s at the latest", time.Duration(lasts)*time.Second)
 	}
 	c.Evidence = []string{
-		fmt.Sprintf("%s more remained after %s requests and a cool-down", amount(g.amount), number(g.requests)), projection,
+		fmt.Sprintf("%s more remained after %s requests and a cool-down",
+			amount(g.amount), number(g.requests)), projection,
 	}
 	return c
 }

@@ -27,7 +27,8 @@ func checkHighCardinality(m *model.Model) []*cause {
 	}
 	c := leakCause(m, grown.place(m), grown, "bytes")
 	c.mayKeepBytes = thresholds.SeriesOverhead * grown.perRequest
-	c.Summary = fmt.Sprintf("The metric at %s gets new series as requests come, and keeps them all%s", c.Site, c.Summary)
+	c.Summary = fmt.Sprintf("The metric at %s gets new series as requests come, and keeps them all%s",
+		c.Site, c.Summary)
 	c.Fix = "Give each label a small, fixed set of values: the route's pattern in place of the path, and no ids of users or requests."
 	return []*cause{c}
 }

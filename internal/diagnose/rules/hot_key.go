@@ -21,7 +21,9 @@ func checkHotKey(m *model.Model) []*cause {
 	if len(m.Loaded.HotKeys) == 0 || !m.Overloaded {
 		return nil
 	}
-	key := slices.MaxFunc(m.Loaded.HotKeys, func(a, b evidence.HotKey) int { return cmp.Compare(a.PerSecond, b.PerSecond) })
+	key := slices.MaxFunc(m.Loaded.HotKeys, func(a, b evidence.HotKey) int {
+		return cmp.Compare(a.PerSecond, b.PerSecond)
+	})
 	inStore := func(p *model.ClassifiedSpan) bool {
 		return p.Client != nil && p.Client.Protocol == evidence.ProtocolRedis
 	}
@@ -34,7 +36,8 @@ func checkHotKey(m *model.Model) []*cause {
 	c := at(m, m.CallPlace(m.TopPath(inStore)))
 	c.on(resource, has, key.Share)
 	c.explainsAll, c.Share = true, spent.Share*key.Share
-	c.Summary = fmt.Sprintf("One key, %q, has %s of the commands that go to %q.", key.Key, percent(key.Share), key.Store)
+	c.Summary = fmt.Sprintf("One key, %q, has %s of the commands that go to %q.",
+		key.Key, percent(key.Share), key.Store)
 	c.Evidence = []string{fmt.Sprintf("it gets %s a second", number(key.PerSecond))}
 	c.Fix = "If it is read, keep it locally for a moment: GetCached in kit/pool/redisguard, with a LocalTTL. " +
 		"If it is written, batch the writes or split the key."
@@ -42,7 +45,8 @@ func checkHotKey(m *model.Model) []*cause {
 		c.Evidence = append(c.Evidence, "Redis takes "+describeWait(m, spent))
 	}
 	if !m.Loaded.Passive {
-		c.Evidence = append(c.Evidence, "if real traffic asks for more different things than this load did, it may not be hot there")
+		c.Evidence = append(c.Evidence,
+			"if real traffic asks for more different things than this load did, it may not be hot there")
 	}
 	return []*cause{c}
 }

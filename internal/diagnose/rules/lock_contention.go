@@ -9,11 +9,13 @@ import (
 )
 
 var lockContention = &Rule{
-	ID:       "lock-contention",
-	Meaning:  "Requests wait for one mutex, whose holder computes.",
-	Needs:    []*Need{needsWaits},
-	Explains: []string{"cpu-hotspot", "serialization", "alloc-churn", "background-load", "pool-too-small", "concurrency-cap"},
-	check:    checkLockContention,
+	ID:      "lock-contention",
+	Meaning: "Requests wait for one mutex, whose holder computes.",
+	Needs:   []*Need{needsWaits},
+	Explains: []string{
+		"cpu-hotspot", "serialization", "alloc-churn", "background-load", "pool-too-small", "concurrency-cap",
+	},
+	check: checkLockContention,
 }
 
 func checkLockContention(m *model.Model) []*cause {
@@ -28,7 +30,9 @@ func checkLockContention(m *model.Model) []*cause {
 		if holders != nil {
 			// Outside the lock the work still takes its CPU, unless its result can be kept.
 			work := holders[0].Place.Frame()
-			c.relief.Removes = model.Fraction(thresholds.HalfRemoved, func(d *model.Demand) bool { return d.Passes(work) })
+			c.relief.Removes = model.Fraction(thresholds.HalfRemoved, func(d *model.Demand) bool {
+				return d.Passes(work)
+			})
 			c.Fix = fmt.Sprintf("Move the work at %s out of the lock: copy what it needs, unlock, and then do it. "+
 				"If its result changes rarely, keep that.", c.Holder)
 		}
@@ -66,7 +70,8 @@ func heldLock(m *model.Model, lock *model.Resource, holders []*model.Demand) *ca
 	if holders[0].Background {
 		who = "A background goroutine holds the lock at %s while %s %s"
 	}
-	c.Summary = fmt.Sprintf(who+". %s is spent waiting for it.", c.Site, c.Holder, model.Doing(holders), waitShare(m, lock.Wait))
+	c.Summary = fmt.Sprintf(who+". %s is spent waiting for it.", c.Site,
+		c.Holder, model.Doing(holders), waitShare(m, lock.Wait))
 	// A wait that began before the trace has no stack, so a long hold may be seen only as it ends.
 	if lock.Utilization() < thresholds.NegligibleShare {
 		return c

@@ -53,7 +53,10 @@ func checkLongTransaction(m *model.Model) []*cause {
 		c.Evidence = []string{stateOf(m, pool)}
 		c.Fix = fix + " A larger pool would only put off the limit."
 		if blocked != nil {
-			c.Evidence = []string{stateOf(m, m.DependencyOf(blocked)), "the transaction's own statements wait the most, as for a row lock"}
+			c.Evidence = []string{
+				stateOf(m, m.DependencyOf(blocked)),
+				"the transaction's own statements wait the most, as for a row lock",
+			}
 			c.Fix = fix + " It keeps its row locks meanwhile."
 			c.relief.Removes = model.Fraction(1, func(d *model.Demand) bool {
 				return has(d) || d.Call == blocked && d.Sample == nil
@@ -95,7 +98,9 @@ func sharesCaller(statement, idle *model.Demand) bool {
 
 // blockedStatements returns a statement of the transaction that is the database's bottleneck, if the transaction is
 // mostly idle when healthy. Those statements then wait for the rows that another such transaction has locked.
-func blockedStatements(m *model.Model, pool *model.Resource, idle func(*model.Demand) bool, statements []*model.Demand) *model.Call {
+func blockedStatements(
+	m *model.Model, pool *model.Resource, idle func(*model.Demand) bool, statements []*model.Demand,
+) *model.Call {
 	working := pool.Share(func(d *model.Demand) bool { return slices.Contains(statements, d) })
 	if pool.Share(idle) < thresholds.HolderShare*(pool.Share(idle)+working) {
 		return nil

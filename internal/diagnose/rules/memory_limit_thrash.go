@@ -26,6 +26,7 @@ func checkMemoryLimitThrash(m *model.Model) []*cause {
 	c.Summary = fmt.Sprintf("Garbage collection %s, because the %s that is live leaves no room under the memory limit.",
 		c.takes(), bytes(live))
 	c.Evidence = append(c.Evidence, connectionEvidence(m)...)
-	c.Fix = fmt.Sprintf("Raise GOMEMLIMIT, and the container's memory with it, to at least %s, or keep less in memory.", bytes(room*live))
+	c.Fix = fmt.Sprintf("Raise GOMEMLIMIT, and the container's memory with it, to at least %s, or keep less in memory.",
+		bytes(room*live))
 	return []*cause{c}
 }

@@ -58,8 +58,8 @@ func lacksIndex(q *model.Query) bool {
 	return q.Plan != nil && q.Plan.Indexes != nil || scanWith(q, hidesColumn) != nil
 }
 
-// hidesColumn reports whether a scan looks for few rows in a way that keeps it from using an index: by an expression, or
-// by a value of another type. brunt can't write an index for that, since it does not keep a statement's literals.
+// hidesColumn reports whether a scan looks for few rows in a way that keeps it from using an index: by an expression,
+// or by a value of another type. brunt can't write an index for that, since it does not keep a statement's literals.
 func hidesColumn(scan evidence.Scan) bool {
 	return scan.Whole && scan.Selective && (scan.Wrapped != "" || scan.Bypassed != "")
 }
@@ -99,10 +99,12 @@ func (c *cause) describeIndexes(m *model.Model, queries []model.Entry[*model.Que
 	}
 	if main.Plan.Indexes != nil && main.Plan.Indexes[0].CostRatio > 0 {
 		ratio := main.Plan.Indexes[0].CostRatio
-		c.Evidence = append(c.Evidence, fmt.Sprintf("with HypoPG, the planner uses the index, at 1/%s of the cost", number(1/ratio)))
+		c.Evidence = append(c.Evidence,
+			fmt.Sprintf("with HypoPG, the planner uses the index, at 1/%s of the cost", number(1/ratio)))
 	}
 	if !main.Plan.Explained {
-		c.Evidence = append(c.Evidence, "there was no plan, so this is from the statement's text and the table's count of scanned rows")
+		c.Evidence = append(c.Evidence,
+			"there was no plan, so this is from the statement's text and the table's count of scanned rows")
 	}
 	var advice []string
 	for _, entry := range queries {
@@ -112,12 +114,15 @@ func (c *cause) describeIndexes(m *model.Model, queries []model.Entry[*model.Que
 	}
 	switch {
 	case len(indexes) == 1:
-		advice = append(advice, "Create the index. `brunt tune --try-indexes` measures it first, with its cost to writes.")
+		advice = append(advice,
+			"Create the index. `brunt tune --try-indexes` measures it first, with its cost to writes.")
 	case len(indexes) > 1:
-		advice = append(advice, "Create the indexes. `brunt tune --try-indexes` measures them first, with their cost to writes.")
+		advice = append(advice,
+			"Create the indexes. `brunt tune --try-indexes` measures them first, with their cost to writes.")
 	}
 	for _, index := range indexes {
-		// PostgreSQL can't build an index on a partitioned table without blocking writes, but it adopts those of the partitions.
+		// PostgreSQL can't build an index on a partitioned table without blocking writes, but it adopts those of the
+		// partitions.
 		if index.OnParent != "" {
 			advice = append(advice, fmt.Sprintf("Once every partition has its own, `CREATE INDEX ON %s` adopts them, and covers future partitions.",
 				index.OnParent))
@@ -141,7 +146,9 @@ func describeScan(q *model.Query) string {
 func MergeIndexes(list, more []evidence.Index) []evidence.Index {
 	list = slices.Clone(list)
 	for _, index := range more {
-		i := slices.IndexFunc(list, func(other evidence.Index) bool { return other.Covers(index) || index.Covers(other) })
+		i := slices.IndexFunc(list, func(other evidence.Index) bool {
+			return other.Covers(index) || index.Covers(other)
+		})
 		switch {
 		case i >= 0 && index.Covers(list[i]):
 			list[i] = index

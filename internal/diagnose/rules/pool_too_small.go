@@ -34,7 +34,8 @@ func checkPoolTooSmall(m *model.Model) []*cause {
 		c.Summary = fmt.Sprintf("%s is spent waiting for a connection from %s.", waitShare(m, pool.Wait), pool.Name)
 		c.Fix = fmt.Sprintf("Raise %s.", pool.Client.Setting)
 		if busy := connectionsInUse(pool); busy >= 0.5 {
-			c.Evidence = append(c.Evidence, fmt.Sprintf("the number of connections in use is about %.0f", math.Round(busy)))
+			c.Evidence = append(c.Evidence,
+				fmt.Sprintf("the number of connections in use is about %.0f", math.Round(busy)))
 			c.Fix = poolSizeFix(pool.Client.Setting, busy, pool.Client.Dependency)
 		}
 		if pool.Reported != nil {
@@ -58,12 +59,15 @@ func fullPool(m *model.Model, pool *model.Resource) *cause {
 	c.Evidence = []string{"the wait is " + describeWait(m, pool.Wait)}
 	if holders != nil {
 		share := pool.Share(func(d *model.Demand) bool { return slices.Contains(holders, d) })
-		c.Evidence = append(c.Evidence, fmt.Sprintf("its largest holder is %s, with %s", m.Site(holders[0].Place), percent(share)))
+		c.Evidence = append(c.Evidence,
+			fmt.Sprintf("its largest holder is %s, with %s", m.Site(holders[0].Place), percent(share)))
 	}
 	if m.HasHealthyTimes() {
-		c.Evidence = append(c.Evidence, fmt.Sprintf("a connection is held %.1f times as long as when healthy", pool.Slowdown()))
+		c.Evidence = append(c.Evidence,
+			fmt.Sprintf("a connection is held %.1f times as long as when healthy", pool.Slowdown()))
 	} else {
-		c.Evidence = append(c.Evidence, "one level of load can't show whether "+pool.Client.Dependency+" slows down; `brunt find` can")
+		c.Evidence = append(c.Evidence,
+			"one level of load can't show whether "+pool.Client.Dependency+" slows down; `brunt find` can")
 	}
 	return c
 }
@@ -117,7 +121,8 @@ func smallReportedPools(m *model.Model) []*cause {
 			percent(c.Share), pool.Name)
 		c.Fix = poolSizeFix("its size", pool.InUse, "what it connects to")
 		if _, before := holdTimes(m, pool); before == 0 {
-			c.Evidence = append(c.Evidence, "what it connects to may be slowing down instead; `brunt find` with profiles can tell")
+			c.Evidence = append(c.Evidence,
+				"what it connects to may be slowing down instead; `brunt find` with profiles can tell")
 		}
 		causes = append(causes, c)
 	}

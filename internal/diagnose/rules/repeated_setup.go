@@ -20,11 +20,13 @@ func checkRepeatedSetup(m *model.Model) []*cause {
 	var causes []*cause
 	for _, cost := range cpuCosts(m, model.SettingUp) {
 		c := onCPU(m, cost, 1)
-		c.Summary = fmt.Sprintf("Building %s anew for each request, %s, %s.", cost.Activity.Detail, c.where(), c.takes())
+		c.Summary = fmt.Sprintf("Building %s anew for each request, %s, %s.",
+			cost.Activity.Detail, c.where(), c.takes())
 		c.Evidence = append(c.Evidence, collectorEvidence(m)...)
 		c.Fix = "Build it once, at start-up, and share it."
 		if cost.Activity.Detail == golang.SetupCompressor {
-			c.Evidence = append(c.Evidence, "a gzip or zlib writer is built at its first write, so look for the NewWriter at or before that line")
+			c.Evidence = append(c.Evidence,
+				"a gzip or zlib writer is built at its first write, so look for the NewWriter at or before that line")
 			c.Fix = "Keep compressors in a sync.Pool, and Reset one for each use."
 		}
 		causes = append(causes, c)
@@ -72,7 +74,8 @@ func httpClientForEachRequest(m *model.Model) *cause {
 			calls += call.RoundTrips / m.Loaded.Rate
 		}
 	}
-	if grown == nil || grown.perRequest < thresholds.DialsOften*min(calls, 1) || dialsPerRequest(m.Loaded) < grown.perRequest/2 {
+	if grown == nil || grown.perRequest < thresholds.DialsOften*min(calls, 1) ||
+		dialsPerRequest(m.Loaded) < grown.perRequest/2 {
 		return nil
 	}
 	place := dialingPlace(m)
@@ -87,7 +90,9 @@ func httpClientForEachRequest(m *model.Model) *cause {
 
 // dialingPlace returns the line of the HTTP call that waits the most for new connections.
 func dialingPlace(m *model.Model) model.Place {
-	path := m.TopPath(func(p *model.ClassifiedSpan) bool { return p.Client == golang.HTTP && golang.PoolOf(p.Stack) != nil })
+	path := m.TopPath(func(p *model.ClassifiedSpan) bool {
+		return p.Client == golang.HTTP && golang.PoolOf(p.Stack) != nil
+	})
 	if path == nil {
 		path = m.TopPath(callsOut)
 	}

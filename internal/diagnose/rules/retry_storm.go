@@ -76,5 +76,6 @@ func retriesOf(m *model.Model, call *model.Call) float64 {
 }
 
 func sameDependency(d *model.Demand, calls []*model.Call) bool {
-	return d.Call != nil && slices.ContainsFunc(calls, func(call *model.Call) bool { return call.Dependency == d.Call.Dependency })
+	return d.Call != nil &&
+		slices.ContainsFunc(calls, func(call *model.Call) bool { return call.Dependency == d.Call.Dependency })
 }

@@ -258,7 +258,8 @@ func (c *cause) isCauseOf(other *cause) bool {
 		return other.holdsLocks(c.resource)
 	}
 	// So few connections are too few whatever holds them.
-	if other.ID == "pool-too-small" && c.ID == "long-transaction" && other.resource.Servers > 0 && other.resource.Servers <= thresholds.TinyPool {
+	if other.ID == "pool-too-small" && c.ID == "long-transaction" && other.resource.Servers > 0 &&
+		other.resource.Servers <= thresholds.TinyPool {
 		return false
 	}
 	if c.relief.Lifts == other.resource {
@@ -280,7 +281,8 @@ func (c *cause) holdsLocks(locks *model.Resource) bool {
 // mayExplain takes a finding's id. Whatever makes a call look slow from outside does so inside its server too.
 func (c *cause) mayExplain(id string) bool {
 	isInServer := func(id string) bool { return id == "slow-query" || id == "slow-command" }
-	fromService := !isInServer(c.ID) && !slices.Contains(c.explains, "db-connection-limit") && c.ID != "db-connection-limit"
+	fromService := !isInServer(c.ID) && !slices.Contains(c.explains, "db-connection-limit") &&
+		c.ID != "db-connection-limit"
 	if isInServer(id) && fromService && c.ID != "slow-dependency" {
 		id = "slow-dependency"
 	}

@@ -25,7 +25,8 @@ func checkSlowCommand(m *model.Model) []*cause {
 		}
 		bulk, replyBytes := s.Bulk()
 		for _, q := range ownQueries(s) {
-			isSlow := q.Share() >= thresholds.HolderShare && max(q.Each(), q.LongestSeconds/thresholds.StallRatio) >= thresholds.SlowCommandSeconds
+			isSlow := q.Share() >= thresholds.HolderShare &&
+				max(q.Each(), q.LongestSeconds/thresholds.StallRatio) >= thresholds.SlowCommandSeconds
 			if !isSlow && q != bulk || q.Text == "EXEC" {
 				continue
 			}
@@ -80,8 +81,11 @@ func slowCommandCause(m *model.Model, q *model.Query, replyBytes float64) *cause
 func slowCommandFix(command string, isLarge bool) string {
 	switch {
 	case command == "KEYS", command == "SCAN":
-		return command + " walks every key in the database. Keep the keys that you need in a set or a hash, and read that."
-	case slices.Contains([]string{"HGETALL", "SMEMBERS", "LRANGE", "HVALS", "HKEYS", "ZRANGE", "ZREVRANGE", "ZRANGEBYSCORE", "XRANGE"}, command):
+		return command +
+			" walks every key in the database. Keep the keys that you need in a set or a hash, and read that."
+	case slices.Contains([]string{
+		"HGETALL", "SMEMBERS", "LRANGE", "HVALS", "HKEYS", "ZRANGE", "ZREVRANGE", "ZRANGEBYSCORE", "XRANGE",
+	}, command):
 		return "Ask for the fields, the member or the short range that the response needs, and not for the whole collection."
 	case command == "EVAL", command == "EVALSHA", command == "FCALL":
 		return "Redis runs nothing else while a script does. Have the script touch fewer elements."

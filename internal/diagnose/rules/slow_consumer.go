@@ -21,7 +21,8 @@ func checkSlowConsumer(m *model.Model) []*cause {
 			continue
 		}
 		c := fullQueue(m, limit)
-		c.Summary = fmt.Sprintf("%s is spent at %s waiting for one goroutine, which is never idle.", waitShare(m, limit.Wait), c.Site)
+		c.Summary = fmt.Sprintf("%s is spent at %s waiting for one goroutine, which is never idle.",
+			waitShare(m, limit.Wait), c.Site)
 		c.Fix = "Have it take many items at a time, or run several. If the items may be lost, drop them when the channel is full."
 		if c.Holder != nil {
 			work := limit.TopHolder(model.Any)

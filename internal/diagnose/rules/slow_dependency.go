@@ -63,7 +63,8 @@ func slowCall(m *model.Model, group *callGroup, resource *model.Resource) *cause
 	case server == nil && flagFor(call.Protocol) != "":
 		c.Fix = fmt.Sprintf("Run again with %s, and brunt will say why. %s", flagFor(call.Protocol), c.Fix)
 	case call.Query != nil && resource.Kind != model.MachineCPU && call.Query.Busy < thresholds.WaitExplains*call.Busy:
-		c.Evidence = append(c.Evidence, fmt.Sprintf("the server itself spends only %s of that time on it", percent(call.Query.Busy/call.Busy)))
+		c.Evidence = append(c.Evidence,
+			fmt.Sprintf("the server itself spends only %s of that time on it", percent(call.Query.Busy/call.Busy)))
 		c.Fix = "The time goes between the service and the server: in a pooler's queue, a proxy or the network. " +
 			"Enlarge the pooler's pool if there is one, or make fewer round trips."
 	}
@@ -100,7 +101,8 @@ func limitOf(m *model.Model, group *callGroup, has func(*model.Demand) bool) *mo
 		var counts bool
 		switch r.Kind {
 		case model.MachineCPU:
-			counts = share >= thresholds.DemandShare && r.Share(inDependency) >= share/2 && !paysForConnections(m, group.main())
+			counts = share >= thresholds.DemandShare && r.Share(inDependency) >= share/2 &&
+				!paysForConnections(m, group.main())
 		case model.Remote, model.Latency:
 			counts = share >= thresholds.WaitExplains
 		case model.ConnectionPool:
@@ -135,7 +137,9 @@ func isRare(group *callGroup, pool *model.Resource) bool {
 
 // removable is the share of the calls' cost that would go if they were as cheap as the dependency's median call.
 func removable(m *model.Model, group *callGroup) float64 {
-	median := m.MedianEach(group.main().Dependency, func(call *model.Call) bool { return !slices.Contains(group.calls, call) })
+	median := m.MedianEach(group.main().Dependency, func(call *model.Call) bool {
+		return !slices.Contains(group.calls, call)
+	})
 	if median == 0 || group.main().UnloadedEach() == 0 {
 		return thresholds.MaxRemoved
 	}

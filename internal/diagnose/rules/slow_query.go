@@ -62,7 +62,8 @@ func bytesEach(q *model.Query) float64 {
 }
 
 func returnsMuch(q *model.Query) bool {
-	return !golang.IsWrite(q.Text) && (rowsEach(q) >= thresholds.ManyRows || bytesEach(q) > 0 || scanWith(q, hasLargeValues) != nil)
+	return !golang.IsWrite(q.Text) &&
+		(rowsEach(q) >= thresholds.ManyRows || bytesEach(q) > 0 || scanWith(q, hasLargeValues) != nil)
 }
 
 func hasLargeValues(scan evidence.Scan) bool { return scan.LargeValues }
@@ -82,7 +83,8 @@ func slowQueryCause(m *model.Model, q *model.Query) *cause {
 	has := func(d *model.Demand) bool { return q.Has(d) && d.Sample == nil }
 	var kinds []model.ResourceKind
 	// A larger pool is the fix for calls that are all alike, but not for one that is far slower than the rest.
-	if !golang.IsTransactionControl(q.Text) && q.Waits.Commit < thresholds.QueueDominates*q.Busy && q.Waits.Other < thresholds.QueueDominates*q.Busy {
+	if !golang.IsTransactionControl(q.Text) && q.Waits.Commit < thresholds.QueueDominates*q.Busy &&
+		q.Waits.Other < thresholds.QueueDominates*q.Busy {
 		kinds = append(kinds, model.ConnectionPool, model.Slots)
 	}
 	if returnsMuch(q) {
@@ -147,11 +149,15 @@ func reasonsFor(q *model.Query) []reason {
 		}
 	}
 	mostly := func(sessions float64) bool { return sessions >= thresholds.QueueDominates*q.Busy }
-	add(mostly(q.Waits.Commit) || golang.IsTransactionControl(q.Text), "waits for its commit to reach the disk or a replica",
+	add(mostly(q.Waits.Commit) ||
+		golang.IsTransactionControl(q.Text), "waits for its commit to reach the disk or a replica",
 		"Commit less often, by putting more rows in each transaction.")
-	add(spills(q), "sorts or groups on disk", "Sort fewer or narrower rows, or give it more memory: work_mem, or in MySQL sort_buffer_size.")
-	add(written.Shuffles, "sorts all of its rows at random", "Pick random keys in the service, or keep a shuffled list in a cache.")
-	add(rowsEach(q) >= thresholds.ManyRows && !golang.IsWrite(q.Text), fmt.Sprintf("returns %s rows a call", number(rowsEach(q))),
+	add(spills(q), "sorts or groups on disk",
+		"Sort fewer or narrower rows, or give it more memory: work_mem, or in MySQL sort_buffer_size.")
+	add(written.Shuffles, "sorts all of its rows at random",
+		"Pick random keys in the service, or keep a shuffled list in a cache.")
+	add(rowsEach(q) >= thresholds.ManyRows &&
+		!golang.IsWrite(q.Text), fmt.Sprintf("returns %s rows a call", number(rowsEach(q))),
 		"Return only what the response needs: filter, total or limit the rows in the query, and not in the service.")
 	const fewerColumns = "Select only the columns that the response needs."
 	add(bytesEach(q) > 0, fmt.Sprintf("returns about %s a call", bytes(bytesEach(q))), fewerColumns)
@@ -159,18 +165,23 @@ func reasonsFor(q *model.Query) []reason {
 		add(true, "reads large values of "+scan.Table, fewerColumns)
 	}
 	if scan := scanWith(q, func(scan evidence.Scan) bool { return scan.Whole && scan.Pattern != "" }); scan != nil {
-		add(true, fmt.Sprintf("matches a pattern against %s in all %s rows of %s", scan.Pattern, number(scan.Rows), scan.Table),
+		add(true, fmt.Sprintf("matches a pattern against %s in all %s rows of %s",
+			scan.Pattern, number(scan.Rows), scan.Table),
 			"An ordinary index serves only a pattern with a fixed start. Use a full-text index, or in PostgreSQL a pg_trgm one.")
 	}
 	if scan := scanWith(q, func(scan evidence.Scan) bool { return scan.Whole && scan.Wrapped != "" }); scan != nil {
-		add(true, fmt.Sprintf("applies a function or a cast to %s in all %s rows of %s", scan.Wrapped, number(scan.Rows), scan.Table),
+		add(true, fmt.Sprintf("applies a function or a cast to %s in all %s rows of %s",
+			scan.Wrapped, number(scan.Rows), scan.Table),
 			"Compare the column itself, with a value or a range of its own type, so that an index on it can be used.")
 	}
-	add(written.Counts, "counts many rows on each call", "Keep the total and update it, cache it, or stop counting at a limit.")
-	add(written.Aggregates && !written.Counts, "totals or groups many rows on each call", "Keep the result in a table of its own, or cache it.")
+	add(written.Counts, "counts many rows on each call",
+		"Keep the total and update it, cache it, or stop counting at a limit.")
+	add(written.Aggregates && !written.Counts, "totals or groups many rows on each call",
+		"Keep the result in a table of its own, or cache it.")
 	add(written.Offsets, "reads and skips the rows before its offset",
 		"Page by key: have the client send the last row's sort key, and ask for the rows after that.")
-	add(mostly(q.Waits.Disk), "waits for the disk", "Read fewer rows, or give the server memory for the ones that it reads.")
+	add(mostly(q.Waits.Disk), "waits for the disk",
+		"Read fewer rows, or give the server memory for the ones that it reads.")
 	if reasons != nil {
 		return reasons
 	}
@@ -185,13 +196,17 @@ func spills(q *model.Query) bool {
 func otherReason(q *model.Query) reason {
 	if scan := scanWith(q, func(scan evidence.Scan) bool { return scan.Whole }); scan != nil {
 		return reason{
-			fmt.Sprintf("scans the %s rows of %s, and brunt found no new index that would help", number(scan.Rows), scan.Table),
+			fmt.Sprintf("scans the %s rows of %s, and brunt found no new index that would help",
+				number(scan.Rows), scan.Table),
 			"Run EXPLAIN ANALYZE on it. If the table has a fitting index, check that the values have the columns' types.",
 		}
 	}
 	what := "has " + percent(q.Share()) + " of " + q.Server.Name() + "'s time"
 	if golang.IsWrite(q.Text) {
-		return reason{what, "Look at the triggers, indexes and foreign keys that each row costs. If the request needs no result, write in batches outside it."}
+		return reason{
+			what,
+			"Look at the triggers, indexes and foreign keys that each row costs. If the request needs no result, write in batches outside it.",
+		}
 	}
 	fix := ""
 	if q.Plan == nil || !q.Plan.Explained {

@@ -102,7 +102,8 @@ func DescribeMachine(m *model.Model) string {
 			users = append(users, fmt.Sprintf("%s %.2f", entry.Key, entry.Amount))
 		}
 	}
-	return fmt.Sprintf("%.2f of the machine's %.0f cores are busy (%s)", machine.Busy, machine.Cores, strings.Join(users, ", "))
+	return fmt.Sprintf("%.2f of the machine's %.0f cores are busy (%s)",
+		machine.Busy, machine.Cores, strings.Join(users, ", "))
 }
 
 // nounOf is what one call is called.

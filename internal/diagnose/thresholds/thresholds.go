@@ -207,7 +207,8 @@ const (
 	// StampedeIdleRatio is how much more of the time than a queue would leave must pass with no miss under way. It is a
 	// margin for chance.
 	StampedeIdleRatio = 1.25
-	// StampedeMissGrowth is how many times more of the requests make a call under load, once its cache has stopped working.
+	// StampedeMissGrowth is how many times more of the requests make a call under load, once its cache has stopped
+	// working.
 	StampedeMissGrowth = 4
 )
 
@@ -382,8 +383,8 @@ const (
 	BulkBytesPerSecond = 4 << 20
 	// ManyCountedCalls is for each request of all routes, where ManyCalls is for a request that makes any.
 	ManyCountedCalls = 8
-	// LockWaitShare is the share of a server's time from which lock waits are its trouble. When the cores are full, some
-	// session must also be waiting for StandingLockQueue of the time.
+	// LockWaitShare is the share of a server's time from which lock waits are its trouble. When the cores are full,
+	// some session must also be waiting for StandingLockQueue of the time.
 	LockWaitShare     = 0.3
 	StandingLockQueue = 0.7
 	// RefusedShare is the share of calls finding no connection that would break a usual SLO.

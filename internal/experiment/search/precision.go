@@ -117,7 +117,8 @@ func (s *Search) throughputSpread() float64 {
 func (s *Search) isLimitSharp() bool {
 	throughputs := s.throughputs()
 	resolution := s.resolution()
-	return len(throughputs) > 1 && slices.Max(throughputs) <= s.Passed*(1+resolution) && slices.Min(throughputs) >= s.Passed
+	return len(throughputs) > 1 && slices.Max(throughputs) <= s.Passed*(1+resolution) &&
+		slices.Min(throughputs) >= s.Passed
 }
 
 // roundTo rounds a rate to a multiple of 1, 2 or 5 times a power of ten. That unit is under half of the rate's relative

@@ -50,7 +50,8 @@ func TestSearchFindsAnyCapacity(t *testing.T) {
 		if throughput == capacity {
 			lowest = 0.95 * capacity
 		}
-		if !s.Confirmed || s.Passed > capacity || s.Passed < lowest || s.Failed.Rate <= capacity || low > s.Passed || high < capacity {
+		if !s.Confirmed || s.Passed > capacity || s.Passed < lowest || s.Failed.Rate <= capacity || low > s.Passed ||
+			high < capacity {
 			t.Fatalf("capacity %g, throughput %g: found %g (%g to %g) in %v", capacity, throughput, s.Passed, low, high, s.Trials)
 		}
 	}
@@ -103,7 +104,8 @@ func TestFailedHoldLowersTheAnswer(t *testing.T) {
 		}
 		return bears(1000, 1000)(phase, rate)
 	}, true)
-	if last := s.Trials[len(s.Trials)-1]; !s.Confirmed || s.Passed > 800 || s.Passed < 650 || last.Phase != Hold || s.Failed.Rate > 900 {
+	if last := s.Trials[len(s.Trials)-1]; !s.Confirmed || s.Passed > 800 || s.Passed < 650 || last.Phase != Hold ||
+		s.Failed.Rate > 900 {
 		t.Errorf("found %g to %g in %v", s.Passed, s.Failed.Rate, s.Trials)
 	}
 }
@@ -185,7 +187,9 @@ func TestStepsThatContradictEachOther(t *testing.T) {
 }
 
 func TestRatesHaveOnlyTheDigitsThatTheyCanSupport(t *testing.T) {
-	for _, c := range []struct{ rate, uncertainty, want float64 }{{8.03, 0.04, 8}, {388.7, 0.04, 390}, {12_345, 0.04, 12_300}, {12.6, 0.2, 13}} {
+	for _, c := range []struct{ rate, uncertainty, want float64 }{
+		{8.03, 0.04, 8}, {388.7, 0.04, 390}, {12_345, 0.04, 12_300}, {12.6, 0.2, 13},
+	} {
 		if got := roundTo(c.rate, c.uncertainty, math.Round); got != c.want {
 			t.Errorf("%+v: %g", c, got)
 		}

@@ -84,7 +84,8 @@ func FuzzLine(f *testing.F) {
 			Agent string `json:"user_agent"`
 		}
 		line := (&Entry{Target: target, UserAgent: agent}).Append(nil)
-		if err := json.Unmarshal(line, &read); err != nil || read.Agent != string([]rune(agent)) || strings.ContainsFunc(string(line[:len(line)-1]), func(r rune) bool { return r < ' ' || r > '~' }) {
+		if err := json.Unmarshal(line, &read); err != nil || read.Agent != string([]rune(agent)) ||
+			strings.ContainsFunc(string(line[:len(line)-1]), func(r rune) bool { return r < ' ' || r > '~' }) {
 			t.Fatalf("%q: %v", line, err)
 		}
 	})

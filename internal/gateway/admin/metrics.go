@@ -77,8 +77,10 @@ func (s scrape) process(v View) {
 	s.family("last_reload_ok", "0 while an older config serves because the file is bad.")(truth(!v.ReloadFailed))
 	s.family("shortages_total", "Times that there was no descriptor or memory for a connection.").of(&m.Shortages)
 	s.family("retries_total", "Attempts after a request's first.").of(&m.Retries)
-	s.family("access_log_dropped_total", "Lines that the access log had no room for, or could not write.").of(&m.LogDrops)
-	s.family("redis_failures_total", "Calls to Redis that failed, or were skipped while it was down.")(float64(v.RedisFailures))
+	s.family("access_log_dropped_total",
+		"Lines that the access log had no room for, or could not write.").of(&m.LogDrops)
+	s.family("redis_failures_total",
+		"Calls to Redis that failed, or were skipped while it was down.")(float64(v.RedisFailures))
 	problems := s.family("problems_total", "Requests that did not get all of an upstream's reply.", "problem")
 	for name, count := range m.Problems() {
 		problems(float64(count), name)
@@ -93,7 +95,8 @@ func resumption(m *meter.Meter) float64 {
 func (s scrape) routes(m *meter.Meter) {
 	requests := s.family("requests_total", "Requests that have ended.", "route", "code")
 	degraded := s.family("degraded_total", "Requests that were answered with a substitute.", "route", "kind")
-	shadows := s.family("shadows_total", "Shadow requests, by how their status compared with the real one.", "route", "result")
+	shadows := s.family("shadows_total", "Shadow requests, by how their status compared with the real one.",
+		"route", "result")
 	for pattern, r := range m.Routes() {
 		for class, code := range [...]string{"other", "1xx", "2xx", "3xx", "4xx", "5xx"} {
 			requests.ifAny(&r.Replies[class], pattern, code)
@@ -111,8 +114,10 @@ func (s scrape) tiers(v View) {
 	requests := s.family("tier_requests_total", "Requests that count towards a tier's objectives.", "tier", "result")
 	late := s.family("tier_late_total", "Those that failed, or whose reply began after the tier's latency.", "tier")
 	objective := s.family("tier_objective_ratio", "The share of requests that should be good.", "tier", "objective")
-	attainment := s.family("tier_attainment_ratio", "The share that was, in the last five minutes.", "tier", "objective")
-	latency := prometheus.NewDesc(namespace+"reply_seconds", "From a request's head to its reply's.", []string{"tier"}, nil)
+	attainment := s.family("tier_attainment_ratio",
+		"The share that was, in the last five minutes.", "tier", "objective")
+	latency := prometheus.NewDesc(namespace+"reply_seconds",
+		"From a request's head to its reply's.", []string{"tier"}, nil)
 	for i := range v.Meter.Tiers {
 		t, name, goal := &v.Meter.Tiers[i], config.Tier(i).String(), v.Config.Objectives[i]
 		total, recent := t.Total(), t.Recent(time.Time{})
@@ -129,13 +134,15 @@ func (s scrape) tiers(v View) {
 			count += t.Buckets[bucket].Load()
 			buckets[bound] = count
 		}
-		s <- prometheus.MustNewConstHistogram(latency, count+t.Buckets[len(meter.Bounds)].Load(), float64(t.Waited.Load())/1e6, buckets, name)
+		s <- prometheus.MustNewConstHistogram(latency, count+t.Buckets[len(meter.Bounds)].Load(),
+			float64(t.Waited.Load())/1e6, buckets, name)
 	}
 }
 
 func (s scrape) upstreams(all map[string]*upstream.Upstream) {
 	limit := s.family("upstream_limit", "The limiter's bound on requests in flight.", "upstream")
-	inFlight := s.family("upstream_in_flight", "Requests that the limiter has let through and that have no reply yet.", "upstream")
+	inFlight := s.family("upstream_in_flight",
+		"Requests that the limiter has let through and that have no reply yet.", "upstream")
 	waiting := s.family("upstream_waiting", "Requests in the limiter's queue.", "upstream")
 	state := s.family("upstream_breaker", "0 closed, 1 open, 2 half-open.", "upstream")
 	opened := s.family("upstream_breaker_opened_total", "Times that the breaker has opened.", "upstream")

@@ -155,7 +155,8 @@ func (c *Checker) verify(token string) (jwt.MapClaims, error) {
 	signedText, keyID := parts[0]+"."+parts[1], jwk.ID(parsed.Header["kid"])
 	isSignedBy := func(keys []jwk.Key) bool {
 		return slices.ContainsFunc(keys, func(key jwk.Key) bool {
-			return key.Suits(algorithm, keyID) && parsed.Method.Verify(signedText, parsed.Signature, key.Material) == nil
+			return key.Suits(algorithm, keyID) &&
+				parsed.Method.Verify(signedText, parsed.Signature, key.Material) == nil
 		})
 	}
 	if c.remote != nil {
@@ -175,7 +176,8 @@ func (c *Caller) note(prefix string, claims map[string]any) {
 			text = string(encoded)
 		}
 		// Spaces around a value are lost in a header, which would make two callers one.
-		if _, shadowed := c.claims[prefix+name]; (prefix == "" || !shadowed) && http1.IsFieldValue(text) && strings.TrimSpace(text) == text {
+		if _, shadowed := c.claims[prefix+
+			name]; (prefix == "" || !shadowed) && http1.IsFieldValue(text) && strings.TrimSpace(text) == text {
 			c.claims[prefix+name] = text
 		}
 		if inner, isObject := value.(map[string]any); isObject && strings.Count(prefix, ".") < deepest {

@@ -78,7 +78,8 @@ var mistakes = map[string]string{
 
 func TestMistakesAreNamedWhereTheyAre(t *testing.T) {
 	for more, want := range mistakes {
-		if _, err := Parse("f", []byte(least+more)); err == nil || !strings.HasPrefix(err.Error(), "f:"+want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := Parse("f", []byte(least+more)); err == nil || !strings.HasPrefix(err.Error(), "f:"+want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %s", more, err, want)
 		}
 	}
@@ -103,7 +104,8 @@ var placed = regexp.MustCompile(`^f(:\d+:\d+)?: `)
 func parsesOrSaysWhere(t *testing.T, text string) {
 	if strings.Contains(text, "dev") { // a file there may never end
 		return
-	} else if c, err := Parse("f", []byte(text)); err != nil && !placed.MatchString(err.Error()) || err == nil && (len(c.Listen) == 0 || len(c.Routes) == 0) {
+	} else if c, err := Parse("f", []byte(text)); err != nil && !placed.MatchString(err.Error()) ||
+		err == nil && (len(c.Listen) == 0 || len(c.Routes) == 0) {
 		t.Fatalf("%q: %v", text, err)
 	}
 }
@@ -122,6 +124,7 @@ func TestDamagedFilesNeverPanic(t *testing.T) {
 	words, random := regexp.MustCompile(`[\w./%]+|\{[^{}]*\}|\[[^\[\]]*\]`).FindAllStringIndex(whole, -1), mathrand.New(mathrand.NewPCG(1, 2))
 	for range 1500 {
 		at := words[random.IntN(len(words))]
-		parsesOrSaysWhere(t, whole[:at[0]]+[]string{"", "[]", "{}", "~", "0", "-1", "NaN", "1e99", "[[a]]", "x"}[random.IntN(10)]+whole[at[1]:])
+		parsesOrSaysWhere(t, whole[:at[0]]+
+			[]string{"", "[]", "{}", "~", "0", "-1", "NaN", "1e99", "[[a]]", "x"}[random.IntN(10)]+whole[at[1]:])
 	}
 }

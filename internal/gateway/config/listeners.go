@@ -23,7 +23,9 @@ func (r *reader) readListeners(top yamlfile.Mapping) {
 			continue
 		}
 		m := r.Mapping(n, "address", "tls", "reuse_port")
-		r.Listen = append(r.Listen, Listener{r.address(r.need(m, "address"), ""), r.Flag(m.Values["reuse_port"], false), r.serverTLS(m.Values["tls"])})
+		r.Listen = append(r.Listen, Listener{
+			r.address(r.need(m, "address"), ""), r.Flag(m.Values["reuse_port"], false), r.serverTLS(m.Values["tls"]),
+		})
 	}
 	r.Admin, r.Probe = r.address(top.Values["admin"], "127.0.0.1"), r.address(top.Values["probe"], "127.0.0.1")
 	if r.Probe != "" && !IsLoopback(r.Probe) {

@@ -77,7 +77,11 @@ func Simple(listen, admin string, to []string) (*Config, error) {
 }
 
 func read(path string, root *yaml.Node) (*Config, error) {
-	r := &reader{Reader: yamlfile.Reader{Path: path}, Config: &Config{Router: new(router.Router)}, addresses: map[string]bool{}}
+	r := &reader{
+		Reader:    yamlfile.Reader{Path: path},
+		Config:    &Config{Router: new(router.Router)},
+		addresses: map[string]bool{},
+	}
 	// The format goes first, since a later one may have keys that we don't know.
 	for _, e := range r.Entries(root) {
 		if message.Equal(e.Key.Value, "format") && r.Text(e.Value) != strconv.Itoa(Format) {
@@ -121,7 +125,8 @@ func read(path string, root *yaml.Node) (*Config, error) {
 }
 
 func (r *reader) readLimits(n *yaml.Node) {
-	v := r.Mapping(n, "max_header", "max_body", "max_connections", "stale_memory", "header_timeout", "client_timeout", "idle_timeout", "drain").Values
+	v := r.Mapping(n, "max_header", "max_body", "max_connections", "stale_memory",
+		"header_timeout", "client_timeout", "idle_timeout", "drain").Values
 	r.Limits = Limits{
 		MaxHeader:      int(value(r, v["max_header"], 64<<10, sizeFrom(1<<10, message.MaxHead))),
 		MaxBody:        value(r, v["max_body"], 4<<30, parseBodySize),
@@ -151,14 +156,19 @@ func (r *reader) readRedis(n *yaml.Node) {
 		return
 	}
 	m := r.Mapping(n, "url", "secret", "prefix")
-	r.Redis = Redis{r.text(r.need(m, "url")), r.secret(r.need(m, "secret")), cmp.Or(r.text(m.Values["prefix"]), "brunt:")}
+	r.Redis = Redis{
+		r.text(r.need(m, "url")), r.secret(r.need(m, "secret")), cmp.Or(r.text(m.Values["prefix"]), "brunt:"),
+	}
 	_, err := ParseRedisURL(r.Redis.URL)
 	r.Check(m.Values["url"], err)
 }
 
 func (r *reader) readTickets(n *yaml.Node) {
 	v := r.Mapping(n, "redis", "file", "rotate").Values
-	r.Tickets = Tickets{r.Flag(v["redis"], r.Redis.URL != "" && v["file"] == nil), r.outputPath(v["file"]), r.duration(v["rotate"], 12*time.Hour)}
+	r.Tickets = Tickets{
+		r.Flag(v["redis"], r.Redis.URL != "" && v["file"] == nil), r.outputPath(v["file"]),
+		r.duration(v["rotate"], 12*time.Hour),
+	}
 	switch {
 	case r.Tickets.Redis && r.Redis.URL == "":
 		r.Fail(v["redis"], "this needs the key redis at the top of the file")
@@ -172,7 +182,10 @@ func (r *reader) readTickets(n *yaml.Node) {
 func (r *reader) readTracing(n *yaml.Node) {
 	if n != nil {
 		m := r.Mapping(n, "endpoint", "percent", "service")
-		r.Tracing = Tracing{value(r, r.need(m, "endpoint"), "", parseWebURL), cmp.Or(r.text(m.Values["service"]), "brunt-gateway"), value(r, m.Values["percent"], 0.01, parsePercent)}
+		r.Tracing = Tracing{
+			value(r, r.need(m, "endpoint"), "", parseWebURL), cmp.Or(r.text(m.Values["service"]), "brunt-gateway"),
+			value(r, m.Values["percent"], 0.01, parsePercent),
+		}
 	}
 }
 

@@ -40,7 +40,8 @@ func agreesWithTheLibrary(t *testing.T, text string) {
 	if libraryErr != nil {
 		return
 	}
-	if err != nil || got.Options.Addr != want.Addr || got.Options.Password != want.Password || got.Options.DB != want.DB {
+	if err != nil || got.Options.Addr != want.Addr || got.Options.Password != want.Password ||
+		got.Options.DB != want.DB {
 		t.Fatalf("%q: got %+v, %v", text, got, err)
 	}
 }

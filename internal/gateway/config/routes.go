@@ -24,7 +24,8 @@ func (r *reader) readRoutes(top yamlfile.Mapping) {
 	limits := namesOf(r.RateLimits, func(l RateLimit) string { return l.Name })
 	onRequests, onReplies := r.rules(top.Values["request_headers"]), r.rules(top.Values["response_headers"])
 	for index, n := range r.List(r.need(top, "routes")) {
-		m := r.Mapping(n, "match", "upstream", "strip_prefix", "tier", "degrade", "shadow", "timeout", "long_poll", "breaker", "max_body", "jwt", "rate_limit", "request_headers", "response_headers")
+		m := r.Mapping(n, "match", "upstream", "strip_prefix", "tier", "degrade", "shadow", "timeout", "long_poll",
+			"breaker", "max_body", "jwt", "rate_limit", "request_headers", "response_headers")
 		r.filled(m, "rate_limit")
 		v := m.Values
 		route := Route{
@@ -106,7 +107,10 @@ func (r *reader) shadow(n *yaml.Node, upstreams []string) Shadow {
 		return Shadow{}
 	}
 	m := r.Mapping(n, "upstream", "percent", "unsafe_methods")
-	return Shadow{r.reference(r.need(m, "upstream"), "upstreams", upstreams), value(r, r.need(m, "percent"), 0, parsePercent), r.Flag(m.Values["unsafe_methods"], false)}
+	return Shadow{
+		r.reference(r.need(m, "upstream"), "upstreams", upstreams), value(r, r.need(m, "percent"), 0, parsePercent),
+		r.Flag(m.Values["unsafe_methods"], false),
+	}
 }
 
 func (r *reader) rules(n *yaml.Node) (rules []Rule) {

@@ -17,7 +17,8 @@ import (
 )
 
 func (r *reader) upstream(e yamlfile.Entry) Upstream {
-	m := r.Mapping(e.Value, "servers", "timeout", "stream_idle", "retries", "balance", "hash_by", "host", "http2", "tls", "health", "slow_start", "limiter", "breaker", "slow")
+	m := r.Mapping(e.Value, "servers", "timeout", "stream_idle", "retries", "balance", "hash_by", "host",
+		"http2", "tls", "health", "slow_start", "limiter", "breaker", "slow")
 	v := m.Values
 	u := Upstream{
 		Name: r.name(e), Timeout: r.duration(v["timeout"], time.Minute), StreamIdle: r.duration(v["stream_idle"], 10*time.Minute),
@@ -72,7 +73,10 @@ func (r *reader) clientTLS(n *yaml.Node) ClientTLS {
 	if v["cert"] != nil || v["key"] != nil {
 		r.keyPair(m)
 	}
-	return ClientTLS{r.authorities(v["ca"]), r.file(v["cert"]), r.file(v["key"]), r.text(v["server_name"]), r.Flag(v["insecure"], false)}
+	return ClientTLS{
+		r.authorities(v["ca"]), r.file(v["cert"]), r.file(v["key"]), r.text(v["server_name"]),
+		r.Flag(v["insecure"], false),
+	}
 }
 
 func (r *reader) health(n *yaml.Node) Health {

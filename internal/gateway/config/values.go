@@ -67,7 +67,8 @@ func (r *reader) need(m yamlfile.Mapping, key string) *yaml.Node {
 	n := m.Values[key]
 	if n == nil {
 		r.Fail(m.Node, "the key %s is missing here", key)
-	} else if yamlfile.IsNull(n) || len(n.Content) == 0 && r.Err == nil && (n.Kind != yaml.ScalarNode || r.text(n) == "") {
+	} else if yamlfile.IsNull(n) ||
+		len(n.Content) == 0 && r.Err == nil && (n.Kind != yaml.ScalarNode || r.text(n) == "") {
 		r.Fail(m.Keys[key], "%s is empty", key)
 	}
 	return n
@@ -210,7 +211,8 @@ func parseWebURL(text string) (string, error) {
 func parseKey(text string) (Key, error) {
 	source, name, _ := strings.Cut(text, ":")
 	k := Key{Source(squeeze(source)), strings.TrimSpace(name)}
-	if (k.Source == Address || k.Source == Path) && k.Name == "" || (k.Source == Header || k.Source == Cookie) && http1.IsToken(k.Name) || k.Source == Claim && k.Name != "" {
+	if (k.Source == Address || k.Source == Path) && k.Name == "" ||
+		(k.Source == Header || k.Source == Cookie) && http1.IsToken(k.Name) || k.Source == Claim && k.Name != "" {
 		return k, nil
 	}
 	return k, errors.New("write address, path, header:NAME, cookie:NAME or claim:NAME")

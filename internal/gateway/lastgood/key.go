@@ -64,7 +64,9 @@ func (c *Cache) Ask(route *config.Route, request *message.Head, upstreamHost, ad
 	q := &Lookup{policy: &route.Degrade, header: slices.Clone(request.Header), head: request.Method == "HEAD"}
 	h := q.header
 	url := appendTexts(make([]byte, 0, 1024), request.Host, request.Target)
-	for _, name := range [...]string{"X-Forwarded-Proto", "X-Forwarded-Host", "X-Forwarded-Port", "X-Forwarded-Prefix"} {
+	for _, name := range [...]string{
+		"X-Forwarded-Proto", "X-Forwarded-Host", "X-Forwarded-Port", "X-Forwarded-Prefix",
+	} {
 		url = appendValues(url, h, name)
 	}
 	// A response that was kept under other settings may not be the right one under these.

@@ -84,7 +84,10 @@ func (t *Tier) Recent(since time.Time) Tally {
 		}
 	}
 	now := t.Total()
-	return Tally{then.Since, now.Requests - then.Requests, now.Failed - then.Failed, now.Degraded - then.Degraded, now.Late - then.Late}
+	return Tally{
+		then.Since, now.Requests - then.Requests, now.Failed - then.Failed, now.Degraded - then.Degraded,
+		now.Late - then.Late,
+	}
 }
 
 // Availability is the share that did not fail. With no requests, none did.

@@ -41,9 +41,9 @@ func plainBoundary(contentType string) string {
 	return boundary[:min(len(boundary), maxBoundary)]
 }
 
-// multipartScanner takes the delimiter, wherever it is in a line, for the start of a part's header. PHP ends that header
-// at the first empty line, and Rack only at two CRLFs after the delimiter's line, so the scanner follows both. It reads a
-// value only where the two agree on its start, and otherwise reports Any.
+// multipartScanner takes the delimiter, wherever it is in a line, for the start of a part's header. PHP ends that
+// header at the first empty line, and Rack only at two CRLFs after the delimiter's line, so the scanner follows both.
+// It reads a value only where the two agree on its start, and otherwise reports Any.
 type multipartScanner struct {
 	report    func(value string)
 	delimiter []byte

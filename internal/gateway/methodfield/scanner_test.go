@@ -98,7 +98,9 @@ func encodings(fields map[string]string) map[string]string {
 	}
 	writer.Close()
 	object, _ := json.Marshal(fields)
-	return map[string]string{formType: form.Encode(), jsonType: string(object), writer.FormDataContentType(): parts.String()}
+	return map[string]string{
+		formType: form.Encode(), jsonType: string(object), writer.FormDataContentType(): parts.String(),
+	}
 }
 
 func TestWellFormedBodiesNameOnlyTheirOwnMethod(t *testing.T) {

@@ -77,7 +77,8 @@ func parseHeaders(list string) (http.Header, error) {
 		value, err := url.PathUnescape(escaped)
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		if !isPair || err != nil || !http1.IsToken(name) || !http1.IsFieldValue(value) {
-			return nil, fmt.Errorf("item %d of OTEL_EXPORTER_OTLP_HEADERS is not NAME=VALUE, with %% written as %%25", i+1)
+			return nil, fmt.Errorf("item %d of OTEL_EXPORTER_OTLP_HEADERS is not NAME=VALUE, with %% written as %%25",
+				i+1)
 		}
 		header.Set(name, value)
 	}

@@ -85,7 +85,14 @@ func (p *Proxy) welcome(s *socket.Conn, listenerTLS ListenerTLS) {
 		return
 	}
 	address := s.Remote().Addr().WithZone("")
-	c := &conn{proxy: p, socket: s, stream: s, listenerTLS: listenerTLS, trust: trust, peer: peer{address: address, text: address.String(), secure: secure != nil}}
+	c := &conn{
+		proxy:       p,
+		socket:      s,
+		stream:      s,
+		listenerTLS: listenerTLS,
+		trust:       trust,
+		peer:        peer{address: address, text: address.String(), secure: secure != nil},
+	}
 	if secure != nil {
 		c.stream = tls.Server(s, secure)
 	}

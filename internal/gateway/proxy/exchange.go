@@ -105,7 +105,15 @@ func clock() time.Duration { return time.Since(epoch) }
 
 // start takes the head that is in request.
 func (x *exchange) start(t *table, from *peer, protocol string) {
-	x.facts = facts{table: t, route: &t.unrouted, peer: from, protocol: protocol, began: clock(), target: x.request.Target, host: x.request.Host}
+	x.facts = facts{
+		table:    t,
+		route:    &t.unrouted,
+		peer:     from,
+		protocol: protocol,
+		began:    clock(),
+		target:   x.request.Target,
+		host:     x.request.Host,
+	}
 	x.startWatch()
 }
 

@@ -209,7 +209,8 @@ func (w *worker) begin(h *message.Head) {
 		h.Length = message.Unknown
 	}
 	unsized := h.Length == message.Unknown && !bodiless
-	unwanted := request.HasBody() && !w.bodyRead.Load() && (w.call == nil || h.Status >= 300) && (request.Continue || request.Chunked || request.Length > maxUnwanted)
+	unwanted := request.HasBody() && !w.bodyRead.Load() && (w.call == nil || h.Status >= 300) &&
+		(request.Continue || request.Chunked || request.Length > maxUnwanted)
 	misread := w.problem == slowClient || w.problem != nil && w.problem.status == 400
 	w.closing = w.closing || tunnel || unsized && request.Old || unwanted || misread || w.conn.shouldClose()
 	h.Chunked, h.Old, h.Close = unsized && !request.Old, request.Old, w.closing && !tunnel

@@ -24,7 +24,8 @@ var proxyOnlyHeaders = []string{"Forwarded", "X-Real-Ip", clientCert, "Client-Ce
 // alike also takes _ for -, as servers do that make variables of headers.
 func alike(name, known string) bool {
 	return len(name) == len(known) && (message.Equal(name, known) ||
-		strings.IndexByte(name, '_')+strings.IndexByte(known, '_') > -2 && message.Equal(strings.ReplaceAll(name, "_", "-"), strings.ReplaceAll(known, "_", "-")))
+		strings.IndexByte(name, '_')+strings.IndexByte(known, '_') > -2 &&
+			message.Equal(strings.ReplaceAll(name, "_", "-"), strings.ReplaceAll(known, "_", "-")))
 }
 
 // forged reports whether a client has no right to send a header.
@@ -66,7 +67,10 @@ func (x *exchange) identify() {
 	if x.peer.secure {
 		scheme = "https"
 	}
-	for _, f := range [...]message.Field{{Name: "X-Forwarded-Proto", Value: scheme}, {Name: "X-Forwarded-Host", Value: x.host}, {Name: clientCert, Value: x.peer.certificate}} {
+	for _, f := range [...]message.Field{
+		{Name: "X-Forwarded-Proto", Value: scheme}, {Name: "X-Forwarded-Host", Value: x.host},
+		{Name: clientCert, Value: x.peer.certificate},
+	} {
 		if f.Value != "" && (!trusted || h.Get(f.Name) == "") {
 			*h = append(*h, f)
 		}

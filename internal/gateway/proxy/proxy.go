@@ -87,7 +87,11 @@ type route struct {
 func (p *Proxy) Use(c *config.Config, parts Components) {
 	const none = "none"
 	// The rest of the descriptors are for upstreams.
-	t := &table{Config: c, parts: parts, maxConnections: int64(cmp.Or(c.Limits.MaxConnections, socket.Descriptors()/5*4))}
+	t := &table{
+		Config:         c,
+		parts:          parts,
+		maxConnections: int64(cmp.Or(c.Limits.MaxConnections, socket.Descriptors()/5*4)),
+	}
 	t.http2 = http2Options(c.Limits)
 	patterns := []string{none}
 	for _, r := range c.Routes {
@@ -97,7 +101,13 @@ func (p *Proxy) Use(c *config.Config, parts Components) {
 	t.unrouted = route{Route: new(config.Route), counts: counts[none]}
 	for i := range c.Routes {
 		r := &c.Routes[i]
-		ready := route{Route: r, upstream: parts.Upstreams[r.Upstream], shadow: parts.Upstreams[r.Shadow.Upstream], checker: parts.Checkers[r.JWT], counts: counts[r.Match]}
+		ready := route{
+			Route:    r,
+			upstream: parts.Upstreams[r.Upstream],
+			shadow:   parts.Upstreams[r.Shadow.Upstream],
+			checker:  parts.Checkers[r.JWT],
+			counts:   counts[r.Match],
+		}
 		if r.Breaker {
 			ready.breaker = p.routeBreaker(r)
 		}

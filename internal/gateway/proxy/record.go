@@ -28,7 +28,12 @@ func (x *exchange) record() {
 	// A client that leaves counts only if it had been kept waiting, and then against us.
 	late := x.waited > t.Objectives[r.Tier].Latency && !r.LongPoll && x.uploaded == nil
 	if gone := x.status == statusGone; r != &t.unrouted && (!gone || late) {
-		x.proxy.meter.Tiers[r.Tier].Record(meter.Result{Waited: x.waited, Failed: x.failed || gone, Degraded: x.degraded != "", Late: late})
+		x.proxy.meter.Tiers[r.Tier].Record(meter.Result{
+			Waited:   x.waited,
+			Failed:   x.failed || gone,
+			Degraded: x.degraded != "",
+			Late:     late,
+		})
 	}
 	if x.span != nil {
 		x.endSpan(server, problem)
@@ -53,7 +58,8 @@ func (carrier) Keys() []string { return nil }
 func (x *exchange) startSpan() {
 	var w3c propagation.TraceContext
 	header := carrier{&x.request.Header}
-	ctx, span := x.table.parts.Tracer.Start(w3c.Extract(context.Background(), header), x.route.Match, trace.WithSpanKind(trace.SpanKindServer))
+	ctx, span := x.table.parts.Tracer.Start(w3c.Extract(context.Background(), header),
+		x.route.Match, trace.WithSpanKind(trace.SpanKindServer))
 	w3c.Inject(ctx, header)
 	x.span = span
 }

@@ -126,7 +126,9 @@ func (x *exchange) refuse(p *problem) {
 		return
 	}
 	x.hangUp() // An upload may set the advice until it has stopped.
-	header := message.Header{{Name: "Content-Type", Value: "text/plain; charset=utf-8"}, {Name: "Cache-Control", Value: "no-store"}}
+	header := message.Header{
+		{Name: "Content-Type", Value: "text/plain; charset=utf-8"}, {Name: "Cache-Control", Value: "no-store"},
+	}
 	if p.status == http.StatusServiceUnavailable {
 		header.Add("Retry-After", "1")
 	} else if x.advice.Name != "" {

@@ -27,7 +27,15 @@ func (x *exchange) castShadow(status int) {
 		r.counts.ShadowSkipped.Add(1)
 		return
 	}
-	request := &message.Head{Method: h.Method, Target: h.Target, Host: cmp.Or(r.shadow.Host, x.host), Header: slices.Clone(h.Header), Length: h.Length, Chunked: h.Chunked, TakesTrailers: h.TakesTrailers}
+	request := &message.Head{
+		Method:        h.Method,
+		Target:        h.Target,
+		Host:          cmp.Or(r.shadow.Host, x.host),
+		Header:        slices.Clone(h.Header),
+		Length:        h.Length,
+		Chunked:       h.Chunked,
+		TakesTrailers: h.TakesTrailers,
+	}
 	request.Header.Set(shadowMark, "1")
 	body := upstream.Body{Start: bytes.Clone(x.body.Start), Whole: true, Trailer: slices.Clone(x.body.Trailer)}
 	key, _ := x.key(r.shadow.HashBy)
@@ -47,7 +55,9 @@ func (x *exchange) castShadow(status int) {
 }
 
 // askShadow returns no status if there was no reply.
-func (p *Proxy) askShadow(u *upstream.Upstream, key string, request *message.Head, body upstream.Body) (status int, sent bool) {
+func (p *Proxy) askShadow(
+	u *upstream.Upstream, key string, request *message.Head, body upstream.Body,
+) (status int, sent bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), u.Timeout)
 	defer cancel()
 	var pass upstream.Pass

@@ -40,7 +40,8 @@ func (x *exchange) gather() *problem {
 	}
 	x.gathered = x.gathered[:0]
 	x.isUploaded.Store(false)
-	for until := epoch.Add(clock() + gatherWithin); !x.body.Whole && len(x.gathered) <= maxGathered && h.Length <= maxGathered; {
+	for until := epoch.Add(clock() +
+		gatherWithin); !x.body.Whole && len(x.gathered) <= maxGathered && h.Length <= maxGathered; {
 		piece, err := x.client.readBody(until)
 		x.gathered, x.body.Whole = append(x.gathered, piece...), err == io.EOF
 		if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -67,7 +68,8 @@ func (x *exchange) gather() *problem {
 // requestTrailer has nothing that a server which merges it into the head could take for our word.
 func (x *exchange) requestTrailer() message.Header {
 	return slices.DeleteFunc(x.client.trailer(), func(f message.Field) bool {
-		return x.table.forged(f.Name, false) || message.Equal(f.Name, "Authorization") || slices.ContainsFunc(x.route.Request, func(r config.Rule) bool { return alike(f.Name, r.Name) })
+		return x.table.forged(f.Name, false) || message.Equal(f.Name, "Authorization") ||
+			slices.ContainsFunc(x.route.Request, func(r config.Rule) bool { return alike(f.Name, r.Name) })
 	})
 }
 

@@ -66,13 +66,15 @@ func (x *exchange) touch() time.Duration {
 	return now
 }
 
-// expectation gives the upstream so long, from the last move and from each later one. In a stream a silent client has as long.
+// expectation gives the upstream so long, from the last move and from each later one. In a stream a silent client has
+// as long.
 type expectation struct {
 	patience  time.Duration
 	streaming bool
 }
 
-// applyExpected is for when mu is held. Whatever waits on the upstream is preceded by Context or setCall, which do this.
+// applyExpected is for when mu is held. Whatever waits on the upstream is preceded by Context or setCall, which do
+// this.
 func (x *exchange) applyExpected() {
 	x.expectation = x.expected
 	x.ringBy(time.Duration(x.moved.Load()) + x.patience)

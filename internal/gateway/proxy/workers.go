@@ -84,7 +84,8 @@ func (all *workers) release(w *worker) bool {
 	return !all.dismissed
 }
 
-// stopIdle ends those that have had no work since the last time. It returns how many ended, and how many are idle still.
+// stopIdle ends those that have had no work since the last time. It returns how many ended, and how many are idle
+// still.
 func (all *workers) stopIdle(forGood bool) (ended, idle int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()

@@ -96,7 +96,8 @@ return 0`)
 // takeShared lets the request pass if Redis fails: the local count has allowed it.
 func (l *Limit) takeShared(key string) time.Duration {
 	wait, _ := redisstore.Ask(l.store, func(ctx context.Context, client redis.Cmdable) (int64, error) {
-		return take.Run(ctx, client, []string{l.store.Key("rate", l.Name+" "+key)}, l.Interval.Microseconds(), l.allowance().Microseconds()).Int64()
+		return take.Run(ctx, client, []string{l.store.Key("rate", l.Name+" "+key)},
+			l.Interval.Microseconds(), l.allowance().Microseconds()).Int64()
 	})
 	return time.Duration(wait) * time.Microsecond
 }

@@ -19,8 +19,8 @@ const (
 )
 
 // PrimaryID takes the text of INFO replication. It returns the server's replication id, or "" if that is no primary.
-// The id changes whenever a server is promoted or restarted. So a primary that has the same id as before still has every
-// write that it has acknowledged in between.
+// The id changes whenever a server is promoted or restarted. So a primary that has the same id as before still has
+// every write that it has acknowledged in between.
 func PrimaryID(info string) string {
 	if !strings.Contains(info, "role:master") {
 		return ""

@@ -139,7 +139,8 @@ func (n *node) literal(segment string) *node {
 	return n.literals[segment]
 }
 
-// Match takes the path as it was sent. Where a ServeMux would redirect /tree to /tree/, it gives the route of the latter.
+// Match takes the path as it was sent. Where a ServeMux would redirect /tree to /tree/, it gives the route of the
+// latter.
 func (r *Router) Match(method, host, path string) int { return r.matchPath(method, host, path, false) }
 
 // matching is how to read a path.

@@ -57,7 +57,8 @@ func FuzzRouter(f *testing.F) {
 		var r Router
 		r.Add(pattern, 0)
 		path = "/" + path
-		if loose := Loosest(path); IsPlain(path) && (strings.Contains(loose, "/.") || strings.Contains(loose, "//") || r.Match("GET", "h", path) != r.Match("GET", "h", loose)) {
+		if loose := Loosest(path); IsPlain(path) && (strings.Contains(loose, "/.") || strings.Contains(loose, "//") ||
+			r.Match("GET", "h", path) != r.Match("GET", "h", loose)) {
 			t.Fatalf("%q passes for plain, but can be read as %q", path, loose)
 		} else if stripped := Strip(path, 1); !strings.HasPrefix(stripped, "/") {
 			t.Fatalf("%q is stripped to %q", path, stripped)

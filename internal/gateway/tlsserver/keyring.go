@@ -29,7 +29,12 @@ type Keyring struct {
 
 // NewKeyring must be synced before use. store is needed only if c says so.
 func NewKeyring(c config.Tickets, store *redisstore.Store) *Keyring {
-	k := &Keyring{period: c.Rotate, own: keys{}, agreed: keys{}, agree: func(proposed keys) (keys, error) { return proposed, nil }}
+	k := &Keyring{
+		period: c.Rotate,
+		own:    keys{},
+		agreed: keys{},
+		agree:  func(proposed keys) (keys, error) { return proposed, nil },
+	}
 	if c.Redis {
 		k.agree = func(proposed keys) (keys, error) { return agreeInRedis(store, proposed, c.Rotate) }
 	} else if c.File != "" {

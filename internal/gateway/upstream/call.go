@@ -94,8 +94,8 @@ func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, erro
 	return slot.beginStream(s, stream, needs), nil
 }
 
-// connectThrough begins a call over HTTP/2, unless the server now chooses HTTP/1.1. Such a connection then goes to owner,
-// or to the pool if that is nil.
+// connectThrough begins a call over HTTP/2, unless the server now chooses HTTP/1.1. Such a connection then goes to
+// owner, or to the pool if that is nil.
 func (s *Server) connectThrough(t *transport, scope Scope, slot *Slot, needs Needs, owner *pin) (Call, error) {
 	stream, dialed, err := t.reserve(scope, s)
 	switch {

@@ -123,7 +123,8 @@ func readGRPCHealth(response *message.Head, call Call) error {
 			return errors.New("the gRPC health response is too long")
 		}
 	}
-	code, err := strconv.ParseUint(cmp.Or(call.Trailer().Get("Grpc-Status"), response.Header.Get("Grpc-Status")), 10, 32)
+	code, err := strconv.ParseUint(cmp.Or(call.Trailer().Get("Grpc-Status"), response.Header.Get("Grpc-Status")),
+		10, 32)
 	if err != nil {
 		return errors.New("the gRPC health response has no status")
 	}

@@ -45,7 +45,9 @@ func TestTheQueueFollowsTheMemoryLimit(t *testing.T) {
 }
 
 func TestAWaitInTheQueueIsBounded(t *testing.T) {
-	for timeout, want := range map[time.Duration]time.Duration{time.Minute: 30 * time.Second, 3 * time.Second: 3 * time.Second} {
+	for timeout, want := range map[time.Duration]time.Duration{
+		time.Minute: 30 * time.Second, 3 * time.Second: 3 * time.Second,
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			g, began := filled(t, timeout, 32<<20), time.Now()
 			err := g.Admit(t.Context(), Admission{}, new(Pass))

@@ -145,8 +145,9 @@ func (p *Pins) markProxied() {
 
 // Lease returns nil for a request that is to use the shared connections. Notice must have been given the request.
 //
-// proxiedFor is empty unless the client connection is a declared proxy's, and is then the address of the user. Since one
-// address may be that of many users, a proxy's connection stays pinned only from one leg of a handshake to the next.
+// proxiedFor is empty unless the client connection is a declared proxy's, and is then the address of the user. Since
+// one address may be that of many users, a proxy's connection stays pinned only from one leg of a handshake to the
+// next.
 func (p *Pins) Lease(scope Scope, u *Upstream, request message.Header, proxiedFor string) *Lease {
 	credentials := HasConnectionCredentials(request)
 	if !credentials && (p.proxied.Load() || !p.used.Load()) {

@@ -39,7 +39,9 @@ type Server struct {
 }
 
 // newServer takes what stood for that address before a reload, or nil.
-func (u *Upstream) newServer(ctx context.Context, origin config.Server, ip netip.Addr, before *Server, joins bool) *Server {
+func (u *Upstream) newServer(
+	ctx context.Context, origin config.Server, ip netip.Addr, before *Server, joins bool,
+) *Server {
 	s := &Server{upstream: u, origin: origin, address: netip.AddrPortFrom(ip, origin.Port), health: new(health)}
 	s.pool.shards = make([]poolShard, min(runtime.GOMAXPROCS(0), maxPoolShards))
 	s.Name = origin.Scheme + "://" + s.address.String()
@@ -75,7 +77,11 @@ func (s *Server) succeeds(earlier *Server) bool {
 }
 
 func clientTLS(c config.ClientTLS, host string) *tls.Config {
-	t := &tls.Config{ServerName: cmp.Or(c.ServerName, host), InsecureSkipVerify: c.Insecure, ClientSessionCache: tls.NewLRUClientSessionCache(1)}
+	t := &tls.Config{
+		ServerName:         cmp.Or(c.ServerName, host),
+		InsecureSkipVerify: c.Insecure,
+		ClientSessionCache: tls.NewLRUClientSessionCache(1),
+	}
 	if c.CA != "" {
 		t.RootCAs = x509.NewCertPool()
 		t.RootCAs.AppendCertsFromPEM([]byte(c.CA))

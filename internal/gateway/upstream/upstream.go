@@ -144,6 +144,7 @@ func (u *Upstream) noteLookup(host string, err error) {
 		delete(u.failing, host)
 	} else if !u.failing[host] {
 		u.failing[host] = true
-		u.deps.Log.Warn("a server's name can't be looked up; any addresses from before stay in use", "upstream", u.Name, "error", err)
+		u.deps.Log.Warn("a server's name can't be looked up; any addresses from before stay in use",
+			"upstream", u.Name, "error", err)
 	}
 }

@@ -25,7 +25,8 @@ func Parse(path string, text []byte) (root *yaml.Node, err error) {
 		case root == nil:
 			root = document.Content[0]
 		case !IsNull(document.Content[0]):
-			return nil, fmt.Errorf("%s:%d:1: a second document begins here, and the file may have only one", path, document.Line)
+			return nil, fmt.Errorf("%s:%d:1: a second document begins here, and the file may have only one",
+				path, document.Line)
 		}
 	}
 }
@@ -38,12 +39,15 @@ func notYAML(path string, text []byte, err error) error {
 	if !known {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	cause := anchorName.ReplaceAllLiteralString(broken.Message, "unknown anchor; a value that starts with * needs quotes")
-	return fmt.Errorf("%s:%d:%d: this is not valid YAML: %s%s", path, broken.Mark.Line, max(broken.Mark.Column, 1), cause, yamlHint(text, broken.Mark.Line))
+	cause := anchorName.ReplaceAllLiteralString(broken.Message,
+		"unknown anchor; a value that starts with * needs quotes")
+	return fmt.Errorf("%s:%d:%d: this is not valid YAML: %s%s",
+		path, broken.Mark.Line, max(broken.Mark.Column, 1), cause, yamlHint(text, broken.Mark.Line))
 }
 
 func yamlHint(text []byte, line int) string {
-	switch source := append(strings.Split(string(text), "\n"), "")[min(max(line-1, 0), strings.Count(string(text), "\n"))]; {
+	switch source := append(strings.Split(string(text), "\n"), "")[min(max(line-1, 0),
+		strings.Count(string(text), "\n"))]; {
 	case strings.Contains(source, "{{"):
 		return "; put quotes around a value that has {{"
 	case strings.HasPrefix(strings.TrimLeft(source, " "), "\t"):

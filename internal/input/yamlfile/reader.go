@@ -129,7 +129,8 @@ func (r *Reader) Mapping(n *yaml.Node, names ...string) Mapping {
 		case !slices.Contains(names, name) && slices.Contains(names, "secret") && input.Suggest(name, names) == "": // it may be a piece of one
 			r.Fail(e.Key, "there is no such key here; there are %s", strings.Join(names, ", "))
 		case !slices.Contains(names, name):
-			r.Fail(e.Key, "there is no key %q here%s", e.Key.Value, cmp.Or(input.Suggest(name, names), "; there are "+strings.Join(names, ", ")))
+			r.Fail(e.Key, "there is no key %q here%s",
+				e.Key.Value, cmp.Or(input.Suggest(name, names), "; there are "+strings.Join(names, ", ")))
 		case m.Keys[name] != nil:
 			r.Fail(e.Key, "%q is given twice", name)
 		default:

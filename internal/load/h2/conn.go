@@ -51,7 +51,15 @@ type conn struct {
 }
 
 func newConn(d *driver) *conn {
-	c := &conn{driver: d, at: len(d.conns), open: map[uint32]*stream{}, nextID: 1, limit: d.Streams, window: http2.DefaultWindow, streamWindow: http2.DefaultWindow}
+	c := &conn{
+		driver:       d,
+		at:           len(d.conns),
+		open:         map[uint32]*stream{},
+		nextID:       1,
+		limit:        d.Streams,
+		window:       http2.DefaultWindow,
+		streamWindow: http2.DefaultWindow,
+	}
 	const tableSize = 4096 // as it is unless we say otherwise
 	c.decoder = hpack.NewDecoder(tableSize, func(f hpack.HeaderField) { c.decoding.takeField(f) })
 	c.decoder.SetMaxStringLength(http1.MaxHead)
@@ -102,7 +110,8 @@ func (c *conn) Opened() {
 		c.fail(load.Protocol, "the server does not offer HTTP/2 over TLS")
 		return
 	}
-	settings := binary.BigEndian.AppendUint32([]byte{0, http2.EnablePush, 0, 0, 0, 0, 0, http2.InitialWindowSize}, uint32(d.StreamWindow))
+	settings := binary.BigEndian.AppendUint32([]byte{0, http2.EnablePush, 0, 0, 0, 0, 0, http2.InitialWindowSize},
+		uint32(d.StreamWindow))
 	c.out = http2.Append([]byte(http2.Preface), http2.Settings, 0, 0, settings)
 	if more := d.ConnectionWindow - http2.DefaultWindow; more > 0 {
 		c.out = http2.AppendWord(c.out, http2.WindowUpdate, 0, uint32(more))
@@ -133,7 +142,8 @@ func (c *conn) Received(data []byte) {
 }
 
 func (c *conn) take(f *http2.Frame) error {
-	if (c.blockOf != 0) != (f.Type == http2.Continuation) || c.blockOf != 0 && f.Stream != c.blockOf || !c.settled && f.Type != http2.Settings {
+	if (c.blockOf != 0) != (f.Type == http2.Continuation) || c.blockOf != 0 && f.Stream != c.blockOf ||
+		!c.settled && f.Type != http2.Settings {
 		return http2.Error("a frame is out of order")
 	}
 	switch f.Type {

@@ -44,7 +44,10 @@ type driver struct {
 // Drivers returns a maker of drivers that send to endpoint, for load.Config.
 // Without TLS, they speak HTTP/2 from the first byte.
 func Drivers(endpoint transport.Endpoint, o Options) func(load.Host) load.Driver {
-	o = Options{cmp.Or(o.Streams, DefaultStreams), cmp.Or(o.StreamWindow, DefaultStreamWindow), cmp.Or(o.ConnectionWindow, DefaultConnectionWindow)}
+	o = Options{
+		cmp.Or(o.Streams, DefaultStreams), cmp.Or(o.StreamWindow, DefaultStreamWindow),
+		cmp.Or(o.ConnectionWindow, DefaultConnectionWindow),
+	}
 	return func(host load.Host) load.Driver {
 		return &driver{Options: o, host: host, rotation: endpoint.Rotation(host.Loop), expected: o.Streams}
 	}

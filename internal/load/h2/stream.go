@@ -54,7 +54,17 @@ const noGRPCStatus = -1
 // begin sends s's request.
 func (c *conn) begin(s *stream) {
 	call, r := s.call, s.call.Request
-	s.exchange = exchange{conn: c, id: c.nextID, headSize: len(r.Wire), window: c.streamWindow, length: -1, grpcStatus: noGRPCStatus, grpc: r.GRPC, expectCodes: r.ExpectCodes, user: r.Stream}
+	s.exchange = exchange{
+		conn:        c,
+		id:          c.nextID,
+		headSize:    len(r.Wire),
+		window:      c.streamWindow,
+		length:      -1,
+		grpcStatus:  noGRPCStatus,
+		grpc:        r.GRPC,
+		expectCodes: r.ExpectCodes,
+		user:        r.Stream,
+	}
 	s.capture = http1.Capture{Header: s.capture.Header[:0], Body: s.capture.Body[:0]}
 	s.messages.Limit = load.MaxMessage
 	if now := transport.Now(); call.Written == 0 {

@@ -49,7 +49,11 @@ type body struct {
 func (c *conn) Opened() {
 	call := c.opening.call
 	c.driver.host.CountOpened(call, c.link.Opening())
-	c.body = &body{events: sse.Reader{Limit: load.MaxMessage}, expect: call.Request.Expect, toHEAD: call.Request.HeadOnly}
+	c.body = &body{
+		events: sse.Reader{Limit: load.MaxMessage},
+		expect: call.Request.Expect,
+		toHEAD: call.Request.HeadOnly,
+	}
 	c.body.capture.SkipBody = c.driver.kind != Events
 	c.body.parser.Begin(c.body.toHEAD, &c.body.capture)
 	request := call.Request.Wire
@@ -57,7 +61,8 @@ func (c *conn) Opened() {
 		nonce := make([]byte, 16)
 		cryptorand.Read(nonce)
 		c.opening.key = base64.StdEncoding.EncodeToString(nonce)
-		request = slices.Concat(request[:len(request)-len("\r\n")], []byte("Sec-WebSocket-Key: "+c.opening.key+"\r\n\r\n"))
+		request = slices.Concat(request[:len(request)-len("\r\n")],
+			[]byte("Sec-WebSocket-Key: "+c.opening.key+"\r\n\r\n"))
 	}
 	call.Written = transport.Now()
 	c.link.Send(request)
@@ -107,8 +112,10 @@ func (c *conn) accept() {
 	call.Status, call.Degraded = c.body.parser.Status, c.body.parser.Degraded()
 	switch webSocket := c.driver.kind == WebSocket; {
 	case webSocket && call.Status != 101 || !webSocket && call.Status != 200:
-		c.end(load.BadStatus, "the server did not accept the stream; check the path, the credentials and the Origin header")
-	case webSocket && (head.Get("sec-websocket-accept") != wsframe.Accept(c.opening.key) || head.Get("sec-websocket-extensions") != ""):
+		c.end(load.BadStatus,
+			"the server did not accept the stream; check the path, the credentials and the Origin header")
+	case webSocket && (head.Get("sec-websocket-accept") != wsframe.Accept(c.opening.key) ||
+		head.Get("sec-websocket-extensions") != ""):
 		c.end(load.Protocol, "the server's answer to the WebSocket handshake is wrong")
 	case !webSocket && !strings.HasPrefix(strings.ToLower(head.Get("content-type")), "text/event-stream"):
 		c.end(load.Protocol, "the reply's Content-Type is not text/event-stream")
@@ -167,7 +174,8 @@ func (c *conn) takeFrame(op wsframe.Opcode, payload []byte) (goOn bool) {
 			code, payload = int(binary.BigEndian.Uint16(payload)), payload[:2]
 		}
 		c.sendFrame(wsframe.Close, payload)
-		if detail := fmt.Sprint("the server closed the WebSocket with code ", code); code == normal || code == goingAway || code == wsframe.NoCode {
+		if detail := fmt.Sprint("the server closed the WebSocket with code ",
+			code); code == normal || code == goingAway || code == wsframe.NoCode {
 			c.end(load.NoError, detail)
 		} else {
 			c.end(load.BadStatus, detail)

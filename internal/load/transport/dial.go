@@ -28,7 +28,9 @@ func (r Route) Dial(ctx context.Context) (net.Conn, error) {
 }
 
 // open connects, and if there is a config, shakes hands over what wrap returns.
-func open(ctx context.Context, route Route, config *tls.Config, wrap func(net.Conn) net.Conn) (socket net.Conn, session *tls.Conn, o Opening, err error) {
+func open(
+	ctx context.Context, route Route, config *tls.Config, wrap func(net.Conn) net.Conn,
+) (socket net.Conn, session *tls.Conn, o Opening, err error) {
 	began := Now()
 	socket, err = route.Dial(ctx)
 	if err != nil {

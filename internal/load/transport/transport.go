@@ -60,7 +60,8 @@ const MaxReused = 64 << 10
 // Conn is a connection, from the moment it is dialled.
 type Conn interface {
 	// Write sends data without blocking. Up to MaxReused bytes may change once the
-	// connection is Flushed or closed; more must never change. Call it only once the connection is open and Flushed. A failure shows as Closed.
+	// connection is Flushed or closed; more must never change. Call it only once the connection is open and Flushed. A
+	// failure shows as Closed.
 	Write(data []byte)
 	// Send is Write for data that may change afterwards, and may be called while
 	// earlier data waits. The caller bounds how much does. Use one or the other.

@@ -130,7 +130,8 @@ func zipped(text string) string {
 }
 
 func TestOrderSpreadingAndCounts(t *testing.T) {
-	first, second := "\ufeff"+line(2, "GET /e")+line(0, "GET /a")+"junk\n\n"+line(0, "POST /x"), line(0, "GET /b")+line(1, "GET /d")+strings.Repeat("x", MaxLine+1)+"\n"+line(0, "GET /c")+line(0, "GET /c")
+	first, second := "\ufeff"+line(2, "GET /e")+line(0, "GET /a")+"junk\n\n"+line(0, "POST /x"), line(0, "GET /b")+
+		line(1, "GET /d")+strings.Repeat("x", MaxLine+1)+"\n"+line(0, "GET /c")+line(0, "GET /c")
 	for _, content := range []string{first + second, zipped(first) + zipped(second)} {
 		log := logOf(t, content)
 		var got []string
@@ -140,7 +141,8 @@ func TestOrderSpreadingAndCounts(t *testing.T) {
 		if want := "0s/a 250ms/b 500ms/c 750ms/c 1s/d 2s/e"; strings.Join(got, " ") != want || log.Err != nil || !IsLog(log.Path) {
 			t.Errorf("got %s, %v", got, log.Err)
 		}
-		if log.Requests != 6 || log.Skipped != 1 || log.Bad != 2 || !strings.HasPrefix(log.Problems[0], "line 3: ") || !strings.HasPrefix(log.Problems[1], "line 8: it is longer") {
+		if log.Requests != 6 || log.Skipped != 1 || log.Bad != 2 || !strings.HasPrefix(log.Problems[0], "line 3: ") ||
+			!strings.HasPrefix(log.Problems[1], "line 8: it is longer") {
 			t.Errorf("%+v", log.Counts)
 		}
 	}
@@ -163,7 +165,8 @@ func TestNoDisorderLosesARequest(t *testing.T) {
 		}
 		log := logOf(t, content.String())
 		all := slices.Collect(log.Entries())
-		if len(all) != 3000 || !slices.IsSortedFunc(all, func(a, b Entry) int { return a.At.Compare(b.At) }) || log.Late > 0 != (disorder > 60) {
+		if len(all) != 3000 || !slices.IsSortedFunc(all, func(a, b Entry) int { return a.At.Compare(b.At) }) ||
+			log.Late > 0 != (disorder > 60) {
 			t.Errorf("out of order by %d s: %+v", disorder, log.Counts)
 		}
 	}
@@ -175,7 +178,8 @@ func FuzzParseLine(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line string) {
 		e, err := new(parser).parse(line)
-		if err == nil && (!http1.IsToken(e.Method) || e.Target[0] != '/' || strings.Contains(fmt.Sprint(e.Target, e.Headers), redacted)) {
+		if err == nil && (!http1.IsToken(e.Method) || e.Target[0] != '/' ||
+			strings.Contains(fmt.Sprint(e.Target, e.Headers), redacted)) {
 			t.Errorf("%+v", e)
 		}
 	})

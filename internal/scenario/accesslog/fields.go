@@ -76,7 +76,8 @@ func meaningOfName(name string) meaning {
 	}, strings.ToLower(name))
 	// Logs have many names for a query, and one that is missed would be lost in silence.
 	for _, suffix := range []string{"query", "querystring", "queryparams", "queryparameters"} {
-		isOfDatabase := strings.HasPrefix(name, "db") || strings.Contains(name, "sql") || strings.Contains(name, "graphql")
+		isOfDatabase := strings.HasPrefix(name, "db") || strings.Contains(name, "sql") ||
+			strings.Contains(name, "graphql")
 		if strings.HasSuffix(name, suffix) && !isOfDatabase {
 			return query
 		}

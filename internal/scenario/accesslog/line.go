@@ -1,5 +1,5 @@
-// Package accesslog reads the access logs of web servers, proxies and load balancers, as a stream, in the order in which
-// their requests arrived.
+// Package accesslog reads the access logs of web servers, proxies and load balancers, as a stream, in the order in
+// which their requests arrived.
 package accesslog
 
 import (
@@ -44,7 +44,8 @@ func (p *parser) parse(line string) (Entry, error) {
 		return e, err
 	}
 	e.Target = withoutOrigin(e.Target)
-	isMethod := http1.IsToken(e.Method) && e.Method == strings.ToUpper(e.Method) && e.Method != "CONNECT" && e.Method != "-"
+	isMethod := http1.IsToken(e.Method) && e.Method == strings.ToUpper(e.Method) && e.Method != "CONNECT" &&
+		e.Method != "-"
 	switch {
 	case !isMethod || !strings.HasPrefix(e.Target, "/"):
 		return e, errNoRequest
@@ -101,7 +102,9 @@ func withoutRedacted(target string) string {
 	if !strings.Contains(query, redacted) {
 		return target
 	}
-	kept := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool { return strings.Contains(pair, redacted) })
+	kept := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {
+		return strings.Contains(pair, redacted)
+	})
 	return strings.TrimSuffix(path+"?"+strings.Join(kept, "&"), "?")
 }
 

@@ -89,14 +89,16 @@ func (f *Form) Fill(entered []Field) error {
 	return nil
 }
 
-// submitter is the button that was selected or that the entered values name, or else the first. It is empty if there is none.
+// submitter is the button that was selected or that the entered values name, or else the first. It is empty if there is
+// none.
 func (f *Form) submitter(entered []Field) *goquery.Selection {
 	var first *goquery.Selection
 	for _, control := range f.controls {
 		if !isSubmit(control) {
 			continue
 		}
-		if control.IsSelection(f.selected) || slices.Contains(entered, Field{nameOf(control), control.AttrOr("value", "")}) {
+		if control.IsSelection(f.selected) ||
+			slices.Contains(entered, Field{nameOf(control), control.AttrOr("value", "")}) {
 			return control
 		}
 		first = cmp.Or(first, control)

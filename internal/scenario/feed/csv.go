@@ -48,7 +48,8 @@ func parseCSV(text []byte, columns []string, w *writer) error {
 	for {
 		row, err := best.Read()
 		if broken, known := errors.AsType[*csv.ParseError](err); known {
-			return fmt.Errorf("%d: a quote is not closed, or stands inside a cell without being doubled", broken.StartLine)
+			return fmt.Errorf("%d: a quote is not closed, or stands inside a cell without being doubled",
+				broken.StartLine)
 		} else if err == io.EOF {
 			return nil
 		}
@@ -57,7 +58,8 @@ func parseCSV(text []byte, columns []string, w *writer) error {
 		case filled == 0 || slices.Equal(row, best.header):
 			continue
 		case filled > len(best.header):
-			return fmt.Errorf("%d: the row has %d cells, and the header %d; put quotes around a cell that has a %q", line, filled, len(best.header), best.Comma)
+			return fmt.Errorf("%d: the row has %d cells, and the header %d; put quotes around a cell that has a %q",
+				line, filled, len(best.header), best.Comma)
 		case len(row) <= slices.Max(best.places):
 			return fmt.Errorf("%d: the row has %d cells, and the header %d", line, len(row), len(best.header))
 		}

@@ -45,11 +45,13 @@ func FromJSON(object []byte, columns []string) (Rows, error) {
 // parse starts its errors with a line's number.
 func parse(text []byte, extension string, columns []string) (rows Rows, err error) {
 	if bad := firstBadByte(text); bad >= 0 {
-		return rows, fmt.Errorf("%d: the file is not UTF-8, and its encoding can't be told; save it as \"CSV UTF-8\"", lineAt(text, bad))
+		return rows, fmt.Errorf("%d: the file is not UTF-8, and its encoding can't be told; save it as \"CSV UTF-8\"",
+			lineAt(text, bad))
 	}
 	w := newWriter(len(columns))
 	start := bytes.TrimSpace(text)
-	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) || extension != ".csv" && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) {
+	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) ||
+		extension != ".csv" && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) {
 		err = parseJSON(text, columns, w)
 	} else {
 		err = parseCSV(text, columns, w)

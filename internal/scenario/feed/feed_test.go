@@ -67,7 +67,8 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"{\"user_name\":1,\"city\":2}\n{\"hush\n":         ":2: this is not valid JSON",
 		"{\"user_name\":1,\"city\":2}\n\n{\"city\":2}\n":  `:3: this row has no "user_name"`,
 	} {
-		if _, err := read(t, "users", content); err == nil || !strings.Contains(err.Error(), "users"+want) || strings.Contains(err.Error(), "hush") {
+		if _, err := read(t, "users", content); err == nil || !strings.Contains(err.Error(), "users"+want) ||
+			strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q: %v", content, err)
 		}
 	}
@@ -82,7 +83,10 @@ func TestWhatAWriterWritesComesBack(t *testing.T) {
 		writer.Comma = rune(",;\t|"[random.IntN(4)])
 		writer.Write(columns)
 		for range 1 + random.IntN(20) {
-			row := []string{"<" + pieces[random.IntN(len(pieces))] + ">", "<" + pieces[random.IntN(len(pieces))] + pieces[random.IntN(len(pieces))] + ">"}
+			row := []string{
+				"<" + pieces[random.IntN(len(pieces))] + ">",
+				"<" + pieces[random.IntN(len(pieces))] + pieces[random.IntN(len(pieces))] + ">",
+			}
 			want += row[0] + "|" + row[1] + "|"
 			writer.Write(row)
 		}
@@ -121,7 +125,8 @@ func TestAFeedTakesAFewTimesItsSize(t *testing.T) {
 			t.Fatalf("%s: %d rows, %v, in %d bytes for %d", name, rows.Len(), err, took, len(text))
 		}
 		vars, slots := make([]template.Value, 2), []int{1, 0}
-		if testing.AllocsPerRun(1, func() { rows.Bind(n, vars, slots) }) > 0 || vars[1].Text != long || vars[0] != (template.Value{Text: "1234567", Bare: name != ".csv", Set: true}) {
+		if testing.AllocsPerRun(1, func() { rows.Bind(n, vars, slots) }) > 0 || vars[1].Text != long ||
+			vars[0] != (template.Value{Text: "1234567", Bare: name != ".csv", Set: true}) {
 			t.Errorf("%s: %v", name, vars)
 		}
 	}

@@ -10,10 +10,11 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/extract"
 )
 
-// A page lists many items alike, and the one that a user has just made may be anywhere among them. It is found by the text
-// that the user gave it.
+// A page lists many items alike, and the one that a user has just made may be anywhere among them. It is found by the
+// text that the user gave it.
 
-// anchored returns an inexact offer of a page as one whose selector names such a text. It reports false if none is exact.
+// anchored returns an inexact offer of a page as one whose selector names such a text. It reports false if none is
+// exact.
 func anchored(o offer, typed []string) (offer, bool) {
 	const maxLevels, maxTexts = 6, 20
 	if o.from[0].name != "css" {

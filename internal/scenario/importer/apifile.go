@@ -19,8 +19,8 @@ import (
 // maxAPIFile is several times the largest that are published.
 const maxAPIFile = 64 << 20
 
-// The library reads every number as a float64, which has too few digits for a long id. So a long number goes through it as
-// a string that starts with longNumber.
+// The library reads every number as a float64, which has too few digits for a long id. So a long number goes through it
+// as a string that starts with longNumber.
 const longNumber = "\ue002"
 
 var (
@@ -68,7 +68,9 @@ func convertSwagger(document []byte) (api *openapi3.T, err error) {
 			}
 			settleFormType(operation, old.Consumes)
 		}
-		item.Parameters = slices.DeleteFunc(item.Parameters, func(p *openapi2.Parameter) bool { return formParameter(&old, p) != nil })
+		item.Parameters = slices.DeleteFunc(item.Parameters, func(p *openapi2.Parameter) bool {
+			return formParameter(&old, p) != nil
+		})
 	}
 	api, err = openapi2conv.ToV3(&old)
 	if err != nil {
@@ -97,15 +99,19 @@ func formParameter(api *openapi2.T, p *openapi2.Parameter) *openapi2.Parameter {
 	return p
 }
 
-// withSharedFormParameters returns an operation's parameters, with the form's fields that it refers to or has from its path
-// written out.
-func withSharedFormParameters(api *openapi2.T, item *openapi2.PathItem, operation *openapi2.Operation) (all openapi2.Parameters) {
+// withSharedFormParameters returns an operation's parameters, with the form's fields that it refers to or has from its
+// path written out.
+func withSharedFormParameters(
+	api *openapi2.T, item *openapi2.PathItem, operation *openapi2.Operation,
+) (all openapi2.Parameters) {
 	for _, p := range operation.Parameters {
 		all = append(all, cmp.Or(formParameter(api, p), p))
 	}
 	for _, p := range item.Parameters {
 		field := formParameter(api, p)
-		if field != nil && !slices.ContainsFunc(all, func(own *openapi2.Parameter) bool { return own.In == field.In && own.Name == field.Name }) {
+		if field != nil && !slices.ContainsFunc(all, func(own *openapi2.Parameter) bool {
+			return own.In == field.In && own.Name == field.Name
+		}) {
 			all = append(all, field)
 		}
 	}
@@ -125,7 +131,9 @@ func settleFormType(operation *openapi2.Operation, byDefault []string) {
 	if len(operation.Consumes) == 0 {
 		operation.Consumes = slices.Clone(byDefault)
 	}
-	operation.Consumes = slices.DeleteFunc(operation.Consumes, func(kind string) bool { return !strings.Contains(kind, "form") })
+	operation.Consumes = slices.DeleteFunc(operation.Consumes, func(kind string) bool {
+		return !strings.Contains(kind, "form")
+	})
 	switch {
 	case hasFile:
 		operation.Consumes = []string{"multipart/form-data"}
@@ -135,7 +143,10 @@ func settleFormType(operation *openapi2.Operation, byDefault []string) {
 }
 
 func keepCollectionFormats(old openapi2.Parameters, converted openapi3.Parameters) {
-	styles := map[string]string{"ssv": openapi3.SerializationSpaceDelimited, "pipes": openapi3.SerializationPipeDelimited}
+	styles := map[string]string{
+		"ssv":   openapi3.SerializationSpaceDelimited,
+		"pipes": openapi3.SerializationPipeDelimited,
+	}
 	for _, p := range old {
 		if now := converted.GetByInAndName(p.In, p.Name); now != nil && p.In == openapi3.ParameterInQuery {
 			now.Style, now.Explode = styles[p.CollectionFormat], new(p.CollectionFormat == "multi")

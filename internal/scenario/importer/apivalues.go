@@ -103,7 +103,8 @@ func writeElement(out *strings.Builder, name string, value any, reference *opena
 
 	out.WriteString("<" + settings.Name)
 	if settings.Namespace != "" {
-		out.WriteString(" " + strings.TrimSuffix("xmlns:"+settings.Prefix, ":") + `="` + html.EscapeString(settings.Namespace) + `"`)
+		out.WriteString(" " + strings.TrimSuffix("xmlns:"+settings.Prefix, ":") + `="` +
+			html.EscapeString(settings.Namespace) + `"`)
 	}
 	var children []string
 	for _, key := range slices.Sorted(maps.Keys(members)) {

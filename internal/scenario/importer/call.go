@@ -209,7 +209,8 @@ func formOf(body string) (fields []pair) {
 		plainValue, valueErr := url.QueryUnescape(value)
 		isText := nameErr == nil && valueErr == nil && utf8.ValidString(plainName+plainValue)
 		// What has these unescaped may be another format, which a form's escapes would change.
-		isOtherFormat := strings.ContainsAny(withoutValues(item), " \t\r\n{\"<;") || strings.Contains(strings.TrimRight(value, "="), "=")
+		isOtherFormat := strings.ContainsAny(withoutValues(item), " \t\r\n{\"<;") ||
+			strings.Contains(strings.TrimRight(value, "="), "=")
 		// An escaped mark must not become one of ours.
 		gainedMark := strings.Count(plainName+plainValue, markOpen) != strings.Count(item, markOpen)
 		if !hasValue || !isText || isOtherFormat || gainedMark {

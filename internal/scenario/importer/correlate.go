@@ -13,8 +13,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/template"
 )
 
-// Correlation finds each value that came in one response and was sent in a later request. That response's step saves it,
-// and the request sends the variable.
+// Correlation finds each value that came in one response and was sent in a later request. That response's step saves
+// it, and the request sends the variable.
 //
 // A token is too long to match by chance. A short id is not, so the words around it must agree as well: 7 in
 // /comments/7 is comment.id, and not the count of likes.
@@ -101,7 +101,8 @@ func (c *call) isStatic() bool {
 	return !c.writes() && slices.Contains(staticFiles, path.Ext(c.urlWithoutQuery()))
 }
 
-// addOffer keeps only the earliest and the latest offers of a value that many responses have, since the best is among those.
+// addOffer keeps only the earliest and the latest offers of a value that many responses have, since the best is among
+// those.
 func (k *correlator) addOffer(o offer) {
 	const earliest, latest = 4, 8
 	offers := k.offers[o.value]
@@ -116,7 +117,9 @@ var deletes = regexp.MustCompile(`(?i)delete|remove|destroy`)
 func deletedValues(calls []*call) map[string]bool {
 	deleted := map[string]bool{}
 	for _, c := range calls {
-		overridesMethod := slices.ContainsFunc(c.form, func(f pair) bool { return f.name == "_method" && deletes.MatchString(f.value) })
+		overridesMethod := slices.ContainsFunc(c.form, func(f pair) bool {
+			return f.name == "_method" && deletes.MatchString(f.value)
+		})
 		isMutation := deletes.MatchString(mutationOf(c))
 		if c.method == "DELETE" || deletes.MatchString(c.url) || overridesMethod || isMutation {
 			for _, u := range c.values() {
@@ -157,7 +160,8 @@ func (k *correlator) made(o offer) bool {
 func (k *correlator) noteTyped(c *call) {
 	const shortest, longest = 3, 100
 	for _, u := range c.values() {
-		isText := len(u.value) >= shortest && len(u.value) <= longest && !isNumber(u.value) && !isCredential(u.name, u.value)
+		isText := len(u.value) >= shortest && len(u.value) <= longest && !isNumber(u.value) &&
+			!isCredential(u.name, u.value)
 		if c.writes() && u.place == inField && isText {
 			k.typed = append(k.typed, u.value)
 		}
@@ -180,9 +184,11 @@ func (k *correlator) replace(c *call, u use) string {
 		if subjectOf(word) != "" {
 			before = word
 		}
-		isArgument := strings.Contains(u.value, ":"+word) || strings.Contains(u.value, "="+word) || strings.Contains(u.value, `: "`+word) ||
+		isArgument := strings.Contains(u.value, ":"+word) || strings.Contains(u.value, "="+word) ||
+			strings.Contains(u.value, `: "`+word) ||
 			u.name == "query" && strings.Contains(u.value, ": "+word)
-		isNumberInProse := isNumber(word) && len(word) < shortestUnusual && strings.Contains(u.value, " ") && !isArgument
+		isNumberInProse := isNumber(word) && len(word) < shortestUnusual && strings.Contains(u.value, " ") &&
+			!isArgument
 		if !looksLikeID(word) || k.entered[word] || isNumberInProse {
 			return word
 		}
@@ -211,7 +217,8 @@ func (k *correlator) variableFor(c *call, u use) string {
 	o, rank := k.bestOffer(c, u)
 	found := rank != unfit
 	// An id that was turned down as an item of a list must not be found again as a piece of that list's text.
-	isDeletedItem := k.deleted[u.value] && len(k.offers[u.value]) > 0 && (u.place == inPath || idName.MatchString(u.name))
+	isDeletedItem := k.deleted[u.value] && len(k.offers[u.value]) > 0 &&
+		(u.place == inPath || idName.MatchString(u.name))
 	if !found && isToken(u.value) && !isDeletedItem {
 		o, found = k.searchText(u.value)
 	}
@@ -261,8 +268,8 @@ func (k *correlator) bestOffer(c *call, u use) (best offer, bestRank int) {
 	return best, bestRank
 }
 
-// settleInexact tries to make an offer exact. Failing that, another item will do only where each user has a list of their
-// own, and nothing is deleted.
+// settleInexact tries to make an offer exact. Failing that, another item will do only where each user has a list of
+// their own, and nothing is deleted.
 func (k *correlator) settleInexact(o *offer) (offer, int) {
 	if !o.lacksAnchor {
 		exact, found := anchored(*o, k.typed)
@@ -314,7 +321,8 @@ func isSameID(c *call, u use, o offer) bool {
 	const shortestAlone = 5
 	isSentAsID := u.place == inPath && u.name != "" || u.place == inField && idName.MatchString(u.name)
 	isSegment := o.kind == ofLink || o.kind == ofLocation
-	isGivenAsID := idName.MatchString(o.name) || isSegment && isNumber(o.value) || o.kind == ofLocation && o.madeFrom() != ""
+	isGivenAsID := idName.MatchString(o.name) || isSegment && isNumber(o.value) ||
+		o.kind == ofLocation && o.madeFrom() != ""
 	if !isSentAsID || !isGivenAsID {
 		return false
 	}

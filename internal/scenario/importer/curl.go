@@ -262,7 +262,9 @@ func (c *curlCommand) joinData() (string, error) {
 
 // settleBody gives the call its body or query, and the method and headers that go with that.
 func (c *curlCommand) settleBody() error {
-	kinds := slices.DeleteFunc([]bool{c.data != nil, c.parts != nil, c.uploads != nil}, func(has bool) bool { return !has })
+	kinds := slices.DeleteFunc([]bool{c.data != nil, c.parts != nil, c.uploads != nil}, func(has bool) bool {
+		return !has
+	})
 	if len(kinds) > 1 {
 		return errors.New("curl takes only one of -d, -F and -T")
 	}

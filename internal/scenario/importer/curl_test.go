@@ -44,7 +44,8 @@ func meaningOf(r *http.Request) string {
 	var headers []string
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		value := strings.Join(r.Header[name], ", ")
-		isUsual := value != "" && value == byDefault[name] || strings.HasPrefix(value, "curl/") || name == "Accept-Encoding" && strings.Contains(value, "gzip")
+		isUsual := value != "" && value == byDefault[name] || strings.HasPrefix(value, "curl/") ||
+			name == "Accept-Encoding" && strings.Contains(value, "gzip")
 		if !isUsual && !slices.Contains([]string{"Content-Length", "Connection", "Proxy-Connection", "Upgrade", "Http2-Settings"}, name) {
 			headers = append(headers, name+": "+value)
 		}

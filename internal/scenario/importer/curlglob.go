@@ -17,7 +17,8 @@ var (
 	setItem   = regexp.MustCompile(`((?:\\.|[^,\\])*),`)
 	escaped   = regexp.MustCompile(`\\(.)`)
 
-	errLargeGlob = fmt.Errorf("the URL stands for more than %d; use a value such as {{int 1 100000}} in the scenario", maxGlob)
+	errLargeGlob = fmt.Errorf("the URL stands for more than %d; use a value such as {{int 1 100000}} in the scenario",
+		maxGlob)
 )
 
 // expandGlob lists the URLs that curl makes of a pattern. Brackets that are no range stay as they are.

@@ -41,7 +41,8 @@ var (
 )
 
 func takesValue(name string) bool {
-	return slices.Contains(honouredValues, name) || slices.Contains(runValues, name) || slices.Contains(ignoredValues, name)
+	return slices.Contains(honouredValues, name) || slices.Contains(runValues, name) ||
+		slices.Contains(ignoredValues, name)
 }
 
 func isSwitch(name string) bool {
@@ -57,7 +58,8 @@ func curlOptions(words []string) (options []pair, err error) {
 		case isSwitch(name):
 			options = append(options, pair{name, ""})
 		case !takesValue(name):
-			return fmt.Errorf("curl's %s can't be imported, since a scenario would not send what curl does with it", typed)
+			return fmt.Errorf("curl's %s can't be imported, since a scenario would not send what curl does with it",
+				typed)
 		case attached != "":
 			options = append(options, pair{name, attached})
 		case len(words) == 0:

@@ -31,7 +31,10 @@ var otherFormats = []struct {
 }{
 	{regexp.MustCompile(`^PK\x03\x04`), "a zip archive. Unpack it first"},
 	{regexp.MustCompile(`^\x1f`), "gzipped, and no access log that brunt reads. Unpack any other file first"},
-	{regexp.MustCompile(`^\{"log":"`), "a Docker log, and none of its first lines is a request in a format that brunt reads"},
+	{
+		regexp.MustCompile(`^\{"log":"`),
+		"a Docker log, and none of its first lines is a request in a format that brunt reads",
+	},
 	{regexp.MustCompile(`from\s+['"]k6`), "a k6 script" + recordIt},
 	{regexp.MustCompile(`@playwright/test|from playwright`), "a Playwright script" + recordIt},
 	{regexp.MustCompile(`<jmeterTestPlan`), "a JMeter plan" + recordIt},
@@ -40,8 +43,14 @@ var otherFormats = []struct {
 	{regexp.MustCompile(`(?m)^config:\s*\n(\s+.*\n)*?\s+target:`), "an Artillery script" + recordIt},
 	{regexp.MustCompile(`"__export_format"|insomnia\.rest/`), "an Insomnia export. Export a HAR from Insomnia instead"},
 	{regexp.MustCompile(`^meta \{`), "a Bruno request. Export its collection in Postman's format instead"},
-	{regexp.MustCompile(`"_postman_variable_scope"`), "a Postman environment. Import the collection, and name this file with --environment"},
-	{regexp.MustCompile(`(?s)"order"\s*:.*"requests"\s*:|"requests"\s*:.*"collectionId"`), "a Postman collection of version 1. Export it as version 2.1"},
+	{
+		regexp.MustCompile(`"_postman_variable_scope"`),
+		"a Postman environment. Import the collection, and name this file with --environment",
+	},
+	{
+		regexp.MustCompile(`(?s)"order"\s*:.*"requests"\s*:|"requests"\s*:.*"collectionId"`),
+		"a Postman collection of version 1. Export it as version 2.1",
+	},
 	{regexp.MustCompile(`(?m)^\s*["']?asyncapi["']?\s*:`), "an AsyncAPI file, which brunt does not read"},
 	{regexp.MustCompile(`^#%RAML`), "a RAML file. Convert it to OpenAPI first"},
 	{regexp.MustCompile(`schemas\.xmlsoap\.org/wsdl`), "a WSDL file, which brunt does not read"},
@@ -114,7 +123,8 @@ func decodeJSON[T any](text []byte, into *T, what string) error {
 	case nil:
 		return nil
 	case *json.UnmarshalTypeError:
-		return fmt.Errorf("%d: in %s, %s is not expected to be a JSON %s", lineAt(err.Offset), what, err.Field, err.Value)
+		return fmt.Errorf("%d: in %s, %s is not expected to be a JSON %s",
+			lineAt(err.Offset), what, err.Field, err.Value)
 	case *json.SyntaxError:
 		return fmt.Errorf("%d: %s is cut short or damaged", lineAt(err.Offset), what)
 	default:

@@ -137,7 +137,8 @@ func TestWithToNothingNamesARecordedHost(t *testing.T) {
 		"curl $SHOP/a": "get: /a",
 	} {
 		result, err := Text("f", []byte(text), Options{To: to, Hosts: []string{"kept.test"}})
-		if err != nil || strings.Contains(strings.ToLower(string(result.YAML)), "shop") || !strings.Contains(string(result.YAML), want) {
+		if err != nil || strings.Contains(strings.ToLower(string(result.YAML)), "shop") ||
+			!strings.Contains(string(result.YAML), want) {
 			t.Errorf("%v in\n%s", err, result.YAML)
 		}
 	}

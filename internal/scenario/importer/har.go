@@ -113,7 +113,10 @@ func (e *harEntry) call() *call {
 			c.response.header.Add(string(h.Name), value)
 		}
 	}
-	for name, value := range map[string]anyText{"Location": e.Response.RedirectURL, "Content-Type": e.Response.Content.MimeType} {
+	for name, value := range map[string]anyText{
+		"Location":     e.Response.RedirectURL,
+		"Content-Type": e.Response.Content.MimeType,
+	} {
 		if value != "" && c.response.header.Get(name) == "" {
 			c.response.header.Set(name, string(value))
 		}
@@ -149,7 +152,11 @@ func (post *harPost) addTo(c *call) {
 
 func (post *harPost) parts() (parts []multipartPart) {
 	for _, p := range post.Params {
-		next := multipartPart{name: string(p.Name), text: withoutMarks(gjson.ParseBytes(p.Value).String()), contentType: string(p.ContentType)}
+		next := multipartPart{
+			name:        string(p.Name),
+			text:        withoutMarks(gjson.ParseBytes(p.Value).String()),
+			contentType: string(p.ContentType),
+		}
 		if next.text == "(binary)" {
 			next.text, next.fileName = "", new("upload")
 		}

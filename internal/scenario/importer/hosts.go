@@ -21,7 +21,8 @@ var (
 	variableOrigin = regexp.MustCompile("^(" + markOpen + `env\.\w+` + markClose + "(://[^/?]+|:[^/?]+)?)[/?]")
 	// variableAfterHost finds a variable that follows a whole host with no slash between them, and so may be the path.
 	variableAfterHost = regexp.MustCompile(
-		`^((?i:https?)://[^/?#` + markOpen + `]*(:\d+|\.\w+|localhost)|` + markOpen + `env\.\w+` + markClose + ")" + markOpen)
+		`^((?i:https?)://[^/?#` + markOpen + `]*(:\d+|\.\w+|localhost)|` + markOpen + `env\.\w+` + markClose + ")" +
+			markOpen)
 )
 
 var withBraces = strings.NewReplacer(markOpen, "{{", markClose, "}}")
@@ -68,7 +69,8 @@ func (o Options) keeps(address string) bool {
 func (d *draft) aim(options Options) (base string, err error) {
 	for _, c := range d.allCalls() {
 		if variableAfterHost.MatchString(c.url) {
-			return "", fmt.Errorf("in %s, it is not clear where the host ends; write the / before the variable", c.shown())
+			return "", fmt.Errorf("in %s, it is not clear where the host ends; write the / before the variable",
+				c.shown())
 		}
 	}
 	base = d.commonestOrigin(options)
@@ -87,7 +89,9 @@ func (d *draft) aim(options Options) (base string, err error) {
 		}
 		c.http2 = c.http2 || c.prefersHTTP2 && strings.HasPrefix(c.url, "https://")
 	}
-	d.hosts = slices.DeleteFunc(d.hosts, func(origin string) bool { return origin == originOf(base+"/") || others[origin] })
+	d.hosts = slices.DeleteFunc(d.hosts, func(origin string) bool {
+		return origin == originOf(base+"/") || others[origin]
+	})
 	if all := slices.Concat(slices.Sorted(maps.Keys(others)), d.hosts); len(all) > 0 {
 		d.note("These get load too, whatever the base or --to is: " + withoutMarks(strings.Join(all, ", ")) + ".")
 	}
@@ -119,7 +123,8 @@ func (d *draft) moveTo(target, prefix, ownOrigin string, options Options) error 
 				c.shown())
 		}
 		if strings.HasPrefix(origin, markOpen) {
-			d.note("--to takes the place of " + withBraces.Replace(origin) + ". If that has a path, such as /api, give --to the path too.")
+			d.note("--to takes the place of " + withBraces.Replace(origin) +
+				". If that has a path, such as /api, give --to the path too.")
 		}
 		if origin == ownOrigin || !options.keeps(origin) {
 			moved[cmp.Or(hostOf(origin), origin)] = true

@@ -69,12 +69,14 @@ func startsRequest(before []string, line string) bool {
 		return true
 	}
 	followsBlank := strings.TrimSpace(before[len(before)-1]) == ""
-	return followsBlank && httpMethodAndURL.MatchString(line) && slices.ContainsFunc(before, httpMethodAndURL.MatchString)
+	return followsBlank && httpMethodAndURL.MatchString(line) &&
+		slices.ContainsFunc(before, httpMethodAndURL.MatchString)
 }
 
 // readCurl takes a request that is written as a command.
 func (r *httpFileReader) readCurl(lines []string) error {
-	commands, err := shell.ReadScript(r.resolve(strings.Join(lines, "\n")), []string{"curl"}, r.secretNames.shellVariable)
+	commands, err := shell.ReadScript(r.resolve(strings.Join(lines, "\n")),
+		[]string{"curl"}, r.secretNames.shellVariable)
 	if err != nil {
 		return err
 	}
@@ -226,7 +228,8 @@ func (c *call) takePlainBasic() error {
 	case scheme == "basic" && (len(words) == 2 || strings.Contains(rest, ":")):
 		c.user = strings.Join(words, ":")
 		c.remove("Authorization")
-	case (scheme == "digest" || scheme == "ntlm" || scheme == "aws" || scheme == "cognito") && !strings.Contains(rest, "="):
+	case (scheme == "digest" || scheme == "ntlm" || scheme == "aws" || scheme == "cognito") &&
+		!strings.Contains(rest, "="):
 		return fmt.Errorf("authentication of the type %q can't be imported", scheme)
 	}
 	return nil

@@ -1,8 +1,8 @@
 // Package importer turns other tools' files, and recordings of traffic, into scenarios.
 //
 // Each format has a reader, which makes a draft: a list of calls. A recording is then correlated, so that what one
-// response gave is saved for the requests that sent it. Last, the draft is aimed at its base, its credentials are moved to
-// variables, and it is written as YAML.
+// response gave is saved for the requests that sent it. Last, the draft is aimed at its base, its credentials are moved
+// to variables, and it is written as YAML.
 //
 // An import expands no real variable, runs no command and fetches nothing.
 package importer

@@ -144,7 +144,9 @@ func dryRun(t *testing.T, scenario []byte, to *url.URL) {
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, scenario)
 	}
-	if _, err := experiment.DryRun(t.Context(), experiment.Setup{Script: s, Timeout: 30 * time.Second, Reporter: report.NewLive(io.Discard)}); err != nil {
+	if _, err := experiment.DryRun(t.Context(), experiment.Setup{
+		Script: s, Timeout: 30 * time.Second, Reporter: report.NewLive(io.Discard),
+	}); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -188,7 +190,8 @@ func TestWhatIsWrittenForPeople(t *testing.T) {
 		"hey":     {"-c 5 -d 10s -R 10"},
 		"OpenAPI": {"weight: 0 # it deletes"},
 	} {
-		result, err := Text(name, []byte(strings.TrimPrefix(strings.Replace(files[name].text, "10:00:04Z", "10:00:05Z", 1), "\ufeff")), Options{Hosts: []string{"ads.test"}})
+		result, err := Text(name, []byte(strings.TrimPrefix(strings.Replace(files[name].text, "10:00:04Z",
+			"10:00:05Z", 1), "\ufeff")), Options{Hosts: []string{"ads.test"}})
 		for _, want := range wants {
 			if err != nil || !strings.Contains(string(result.YAML), want) {
 				t.Fatalf("%s lacks %q: %v\n%s", name, want, err, result.YAML)

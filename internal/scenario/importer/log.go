@@ -122,7 +122,11 @@ func (r *route) call() *call {
 		}
 		values, names = append(values, value), append(names, name)
 	}
-	c := &call{name: r.method + " " + redact.Target(strings.Join(names, "/")), method: r.method, weight: float64(r.count)}
+	c := &call{
+		name:   r.method + " " + redact.Target(strings.Join(names, "/")),
+		method: r.method,
+		weight: float64(r.count),
+	}
 	c.url = strings.Join(values, "/")
 	for _, p := range r.query {
 		c.addQuery(p.String())

@@ -63,7 +63,10 @@ func credentialsOf(c *call) (found credentials, ok bool) {
 		// OAuth sends a client's own secret in this way.
 		isClient := slices.ContainsFunc(c.form, named("grant_type"))
 		if err == nil && !isClient && isText(user) {
-			return credentials{identity: pair{"username", withoutMarks(user)}, password: pair{"password", password}}, true
+			return credentials{
+				identity: pair{"username", withoutMarks(user)},
+				password: pair{"password", password},
+			}, true
 		}
 	}
 	bestRank := len(identityNames)
@@ -89,8 +92,8 @@ func credentialsOf(c *call) (found credentials, ok bool) {
 	return found, ok
 }
 
-// mergeAttempts makes one login of a mistyped one and those that follow it. The first keeps its own hidden fields, since
-// the pages that gave those of the others are gone.
+// mergeAttempts makes one login of a mistyped one and those that follow it. The first keeps its own hidden fields,
+// since the pages that gave those of the others are gone.
 func (d *draft) mergeAttempts(login int) {
 	first := d.calls[login]
 	for {
@@ -174,7 +177,8 @@ func isRetry(first, next *call) bool {
 // isOrdinary reports whether a password is a short word or a number, which a request may also send for other reasons.
 func isOrdinary(password string) bool {
 	const longestWord = 11
-	return isNumber(password) || len(password) <= longestWord && !strings.ContainsFunc(password, func(r rune) bool { return !unicode.IsLetter(r) })
+	return isNumber(password) || len(password) <= longestWord &&
+		!strings.ContainsFunc(password, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // findLogin returns the index of the call that logs in, or -1. It has the calls take the user's name and password from
@@ -226,7 +230,8 @@ func (d *draft) takeFromFeed(typed credentials) {
 			isPasswordField := isPasswordName(u.name) || repeatsPassword.MatchString(u.name) ||
 				u.place == inField && passwordWord.MatchString(strings.ToLower(c.url)) && c.writes()
 			switch {
-			case u.value == typed.identity.value && (isIdentityField || u.place == inPath && userPath.MatchString(u.name)):
+			case u.value == typed.identity.value &&
+				(isIdentityField || u.place == inPath && userPath.MatchString(u.name)):
 				return identity
 			case u.value == typed.password.value && u.place != inPath && (isPasswordField || !isOrdinary(u.value)):
 				return password
@@ -244,7 +249,8 @@ func (d *draft) takeFromFeed(typed credentials) {
 		d.note("No field of the login seems to name the user. If one does, give it a column of the feed, or all users are one.")
 	}
 	d.user = append(d.user, typed.password)
-	d.remarks = append(d.remarks, "For many users, name a file with the columns "+columns+", as in "+usersFeed+": users.csv.")
+	d.remarks = append(d.remarks,
+		"For many users, name a file with the columns "+columns+", as in "+usersFeed+": users.csv.")
 }
 
 // withArguments puts marks in the place of the credentials that a GraphQL query has written out.

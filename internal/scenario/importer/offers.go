@@ -113,7 +113,12 @@ func (l *offerList) addHeader(name, value string) {
 	case name == "Location":
 		l.addLink(value, ofLocation, from)
 	case hasScheme && isToken(token):
-		l.add(offer{kind: ofHeader, name: "token", value: token, from: append(from, pair{"regexp", regexp.QuoteMeta(scheme) + ` (\S+)`})})
+		l.add(offer{
+			kind:  ofHeader,
+			name:  "token",
+			value: token,
+			from:  append(from, pair{"regexp", regexp.QuoteMeta(scheme) + ` (\S+)`}),
+		})
 	case isToken(value):
 		l.add(offer{kind: ofHeader, name: name, value: value, from: from})
 	}
@@ -143,7 +148,13 @@ func (l *offerList) addJSON(value gjson.Result, path, name string, depth int) {
 			l.addJSON(member, path+step, key.Str, depth+1)
 		}
 	case value.Type == gjson.String || value.Type == gjson.Number:
-		o := offer{kind: ofJSON, name: name, value: value.Str, context: path + " " + l.call.url[len(originOf(l.call.url)):], from: from}
+		o := offer{
+			kind:    ofJSON,
+			name:    name,
+			value:   value.Str,
+			context: path + " " + l.call.url[len(originOf(l.call.url)):],
+			from:    from,
+		}
 		if value.Type == gjson.Number {
 			o.value, o.isNumber = value.Raw, true
 		}
@@ -174,7 +185,8 @@ func (l *offerList) addPage(page *extract.Body) {
 	}
 }
 
-// addHiddenField names the field's form only if it must. Each form of a page may have its own token, or its own item's id.
+// addHiddenField names the field's form only if it must. Each form of a page may have its own token, or its own item's
+// id.
 func (l *offerList) addHiddenField(name, value, css, action string) {
 	from := []pair{{"css", css}}
 	if action != "" {

@@ -42,7 +42,8 @@ func fromOpenAPI(text []byte, options Options) (*draft, error) {
 	if len(r.unfit) > 0 {
 		const maxNamed = 10
 		names := strings.Join(r.unfit[:min(len(r.unfit), maxNamed)], ", ")
-		d.note(fmt.Sprintf("No value was found that fits the schema in %d operations, so write your own: %s.", len(r.unfit), names))
+		d.note(fmt.Sprintf("No value was found that fits the schema in %d operations, so write your own: %s.",
+			len(r.unfit), names))
 	}
 	if len(d.calls) > 0 && !slices.ContainsFunc(d.calls, func(c *call) bool { return c.weight > 0 }) {
 		d.note("Every operation deletes, so give one a weight before you run the scenario.")
@@ -159,7 +160,10 @@ func pathValue(p *openapi3.Parameter, value any) string {
 	for i, item := range items {
 		items[i] = escapeText(item, url.PathEscape)
 	}
-	prefix := map[string]string{openapi3.SerializationLabel: ".", openapi3.SerializationMatrix: ";" + p.Name + "="}[p.Style]
+	prefix := map[string]string{
+		openapi3.SerializationLabel:  ".",
+		openapi3.SerializationMatrix: ";" + p.Name + "=",
+	}[p.Style]
 	return prefix + strings.Join(items, ",")
 }
 
@@ -181,7 +185,10 @@ func formFields(name string, value any, style string, explode *bool) (fields []p
 			fields = append(fields, pair{name, item})
 		}
 	default:
-		separators := map[string]string{openapi3.SerializationSpaceDelimited: " ", openapi3.SerializationPipeDelimited: "|"}
+		separators := map[string]string{
+			openapi3.SerializationSpaceDelimited: " ",
+			openapi3.SerializationPipeDelimited:  "|",
+		}
 		fields = []pair{{name, strings.Join(itemsOf(value), cmp.Or(separators[style], ","))}}
 	}
 	return fields
@@ -297,7 +304,8 @@ func (c *call) addSchemaParts(name string, value any, schema *openapi3.Schema, e
 		p.contentType = cmp.Or(p.contentType, jsonType)
 	}
 	if isBinary(schema) {
-		p.fileName, p.contentType = new("upload"), cmp.Or(p.contentType, schema.ContentMediaType, "application/octet-stream")
+		p.fileName, p.contentType = new("upload"), cmp.Or(p.contentType,
+			schema.ContentMediaType, "application/octet-stream")
 	}
 	c.parts = append(c.parts, p)
 }

@@ -121,7 +121,12 @@ func (r *postmanReader) fields(entries gjson.Result) (all []pair) {
 
 func (r *postmanReader) call(item gjson.Result, scope postmanScope) (*call, error) {
 	request := item.Get("request")
-	c := &call{name: withoutMarks(item.Get("name").Str), method: strings.ToUpper(request.Get("method").Str), weight: 1, follow: scope.follow}
+	c := &call{
+		name:   withoutMarks(item.Get("name").Str),
+		method: strings.ToUpper(request.Get("method").Str),
+		weight: 1,
+		follow: scope.follow,
+	}
 	if request.Type == gjson.String {
 		c.url = r.address(request)
 	} else {
@@ -180,7 +185,12 @@ func (r *postmanReader) address(u gjson.Result) string {
 }
 
 // rawTypes are by the language that the editor was set to.
-var rawTypes = map[string]string{"json": jsonType, "xml": "application/xml", "html": "text/html", "javascript": "application/javascript"}
+var rawTypes = map[string]string{
+	"json":       jsonType,
+	"xml":        "application/xml",
+	"html":       "text/html",
+	"javascript": "application/javascript",
+}
 
 func (r *postmanReader) addBody(c *call, body gjson.Result) error {
 	switch mode := body.Get("mode").Str; mode {
@@ -207,7 +217,8 @@ func (r *postmanReader) addBody(c *call, body gjson.Result) error {
 	case "graphql":
 		variables := cmp.Or(strings.TrimSpace(r.resolve(body.Get("graphql.variables").String())), "{}")
 		c.byDefault("Content-Type", jsonType)
-		c.setWrittenBody(`{"query":` + quoteJSON(r.resolve(body.Get("graphql.query").Str)) + `,"variables":` + variables + "}")
+		c.setWrittenBody(`{"query":` + quoteJSON(r.resolve(body.Get("graphql.query").Str)) + `,"variables":` +
+			variables + "}")
 	default:
 		return fmt.Errorf("a body of the mode %q can't be imported", mode)
 	}
@@ -234,7 +245,8 @@ func (r *postmanReader) addParts(c *call, entry gjson.Result) {
 	}
 	paths := slices.DeleteFunc(textsOf(entry.Get("src")), func(path string) bool { return path == "" })
 	if len(paths) == 0 {
-		r.draft.note(fmt.Sprintf("The collection names no file for the part %q, so it is left out.", withoutMarks(p.name)))
+		r.draft.note(fmt.Sprintf("The collection names no file for the part %q, so it is left out.",
+			withoutMarks(p.name)))
 	}
 	for _, path := range paths {
 		p.path = withoutMarks(path)

@@ -102,7 +102,11 @@ func (c *call) setRecordedBody(body string) {
 		if err != nil {
 			return
 		}
-		p := multipartPart{name: next.FormName(), text: withoutMarksIfText(string(content)), contentType: next.Header.Get("Content-Type")}
+		p := multipartPart{
+			name:        next.FormName(),
+			text:        withoutMarksIfText(string(content)),
+			contentType: next.Header.Get("Content-Type"),
+		}
 		_, disposition, _ := mime.ParseMediaType(next.Header.Get("Content-Disposition"))
 		if name, isFile := disposition["filename"]; isFile {
 			p.fileName = &name
@@ -171,7 +175,9 @@ func (d *draft) dropEntryRedirects() {
 			return func(c *call) bool { return hostOf(c.url) == hostOf(address) }
 		}
 		isAway := hostOf(target) != hostOf(first.url)
-		comesBack := slices.ContainsFunc(d.calls[1:], func(c *call) bool { return isOn(first.url)(c) && c.redirectTarget() == "" })
+		comesBack := slices.ContainsFunc(d.calls[1:], func(c *call) bool {
+			return isOn(first.url)(c) && c.redirectTarget() == ""
+		})
 		next := slices.IndexFunc(d.calls[1:], isOn(target))
 		if next < 0 || isAway && comesBack {
 			return
@@ -202,7 +208,8 @@ func (d *draft) keepOwnHosts(options Options) {
 		return isOther
 	})
 	if len(elsewhere) > 0 {
-		d.note("Left out, as other hosts (--host keeps one): " + strings.Join(slices.Sorted(maps.Keys(elsewhere)), ", ") + ".")
+		d.note("Left out, as other hosts (--host keeps one): " +
+			strings.Join(slices.Sorted(maps.Keys(elsewhere)), ", ") + ".")
 	}
 }
 

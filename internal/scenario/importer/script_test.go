@@ -56,7 +56,8 @@ func TestAShellScriptIsFollowed(t *testing.T) {
 			result, err := Text("f", []byte("B=http://app.test\n"+c.script), Options{To: &url.URL{Scheme: "http", Host: "to.test"}})
 			_, steps, _ := strings.Cut(loaded(t, result, err), "steps:\n")
 			got := strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(steps), "- "), "\n  - ", ", ")
-			if notes := strings.Join(result.Notes, " "); got != c.want || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+			if notes := strings.Join(result.Notes, " "); got != c.want || !strings.Contains(notes, c.note) ||
+				c.note == "" && notes != "" {
 				t.Errorf("got %s\nwant %s\nnotes: %s", got, c.want, notes)
 			}
 		})

@@ -165,7 +165,8 @@ func (v *secretVariables) header(h pair) string {
 	return v.field(h.name, h.value)
 }
 
-// preferenceName matches the names of cookies that hold a setting. Any other cookie may be a session, whatever its name.
+// preferenceName matches the names of cookies that hold a setting. Any other cookie may be a session, whatever its
+// name.
 var preferenceName = regexp.MustCompile(`(^|_)(lang|language|locale|theme|currency|country|region|tz|timezone|consent)$`)
 
 func isPreference(name, value string) bool {

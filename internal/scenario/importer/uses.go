@@ -43,7 +43,8 @@ func (c *call) rewrite(replace func(use) string) {
 	c.rewriteURL(replaced)
 	for i, h := range c.headers {
 		lower := strings.ToLower(h.name)
-		if slices.Contains(ordinaryHeaders, lower) || strings.HasPrefix(lower, "sec-") || strings.HasPrefix(lower, ":") {
+		if slices.Contains(ordinaryHeaders, lower) || strings.HasPrefix(lower, "sec-") ||
+			strings.HasPrefix(lower, ":") {
 			continue
 		}
 		if lower == "cookie" {
@@ -124,7 +125,8 @@ func (c *call) rewriteURL(replace func(use) string) {
 // maxJSONDepth is well within what a scenario may nest.
 const maxJSONDepth = 40
 
-// isJSONDocument reports whether text is an object or an array that YAML can hold: not too deep, and with no name twice.
+// isJSONDocument reports whether text is an object or an array that YAML can hold: not too deep, and with no name
+// twice.
 func isJSONDocument(text string) bool {
 	document := gjson.Parse(text)
 	return document.Type == gjson.JSON && json.Valid([]byte(text)) && fitsYAML(document, 0)

@@ -38,8 +38,8 @@ func newVariables(d *draft) *variables {
 	}
 }
 
-// readEnvironment takes Postman's file, or one that has an object of values for each environment. For that, a #NAME after
-// the path chooses among several.
+// readEnvironment takes Postman's file, or one that has an object of values for each environment. For that, a #NAME
+// after the path chooses among several.
 func (v *variables) readEnvironment(argument string) error {
 	if argument == "" {
 		return nil
@@ -59,7 +59,9 @@ func (v *variables) readEnvironment(argument string) error {
 	}
 	environments := file.Map()
 	shared := environments["$shared"]
-	maps.DeleteFunc(environments, func(name string, values gjson.Result) bool { return !values.IsObject() || name == "$shared" })
+	maps.DeleteFunc(environments, func(name string, values gjson.Result) bool {
+		return !values.IsObject() || name == "$shared"
+	})
 	names := slices.Sorted(maps.Keys(environments))
 	switch {
 	case len(names) == 0:
@@ -67,7 +69,8 @@ func (v *variables) readEnvironment(argument string) error {
 	case len(names) == 1 && chosen == "":
 		chosen = names[0]
 	case !slices.Contains(names, chosen):
-		return fmt.Errorf("1: --environment: %s has %s; choose one, as in %s#%s", path, strings.Join(names, ", "), path, names[0])
+		return fmt.Errorf("1: --environment: %s has %s; choose one, as in %s#%s",
+			path, strings.Join(names, ", "), path, names[0])
 	}
 	for _, values := range []gjson.Result{shared, environments[chosen]} {
 		for name, value := range values.ForEach {
@@ -179,7 +182,8 @@ func (v *variables) dynamic(words []string) string {
 		return marked("now unix")
 	case name == "isotimestamp" || name == "datetime" && slices.Equal(arguments, []string{"iso8601"}):
 		return marked("now")
-	case (name == "randomint" || name == "random.integer") && len(arguments) == 2 && isNumber(arguments[0]) && isNumber(arguments[1]):
+	case (name == "randomint" || name == "random.integer") && len(arguments) == 2 && isNumber(arguments[0]) &&
+		isNumber(arguments[1]):
 		return marked("int " + arguments[0] + " " + arguments[1])
 	case name == "randomint":
 		return marked("int 0 1000")
@@ -202,7 +206,8 @@ func (v *variables) dynamic(words []string) string {
 var (
 	// setter finds a script's statement that sets a variable, and its expression.
 	setter = regexp.MustCompile(`(?m)(?:(?:pm\.(?:environment|collectionVariables|globals|variables)|client\.global)\.set|` +
-		`postman\.set(?:Environment|Global)Variable)\(\s*["'` + "`" + `]([^"'` + "`" + `]+)["'` + "`" + `]\s*,\s*(.+?)\s*\)\s*(?:;|$)`)
+		`postman\.set(?:Environment|Global)Variable)\(\s*["'` + "`" + `]([^"'` + "`" + `]+)["'` + "`" +
+		`]\s*,\s*(.+?)\s*\)\s*(?:;|$)`)
 	// alias finds a statement that gives a name to an expression.
 	alias = regexp.MustCompile(`(?m)\b(?:var|let|const)\s+(\w+)\s*=\s*(.+?)\s*(?:;|$)`)
 	// bodyMember finds the response's JSON, and the members that follow it.
@@ -238,14 +243,16 @@ func (v *variables) readScript(c *call, script string) {
 			continue
 		}
 		var from pair
-		if member := bodyMember.FindStringSubmatch(expression); member != nil && !strings.HasSuffix(expression, ".length") {
+		if member := bodyMember.FindStringSubmatch(expression); member != nil &&
+			!strings.HasSuffix(expression, ".length") {
 			from = pair{"json", "$" + strings.ReplaceAll(member[1], "?.", ".")}
 		} else if header := headerValue.FindStringSubmatch(expression); header != nil {
 			from = pair{"header", header[1]}
 		} else if cookie := cookieValue.FindStringSubmatch(expression); cookie != nil {
 			from = pair{"cookie", cookie[1]}
 		} else {
-			v.draft.note(fmt.Sprintf("A script computes %q, and scripts are not run. Add a save or a set for it.", name))
+			v.draft.note(fmt.Sprintf("A script computes %q, and scripts are not run. Add a save or a set for it.",
+				name))
 			delete(v.values, name)
 			delete(v.saved, name)
 			continue

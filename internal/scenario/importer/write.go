@@ -148,7 +148,8 @@ func (d *draft) write(base string) (*Result, error) {
 	encoder.SetIndent(2)
 	err := cmp.Or(encoder.Encode(root), encoder.Close())
 	if out.Len() > script.MaxFile {
-		d.note(fmt.Sprintf("The scenario is over the limit of %d MiB: take some requests out before you run it.", script.MaxFile>>20))
+		d.note(fmt.Sprintf("The scenario is over the limit of %d MiB: take some requests out before you run it.",
+			script.MaxFile>>20))
 	}
 	return &Result{out.Bytes(), w.variables, d.notes}, err
 }

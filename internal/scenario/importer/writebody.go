@@ -60,7 +60,8 @@ func (w *writer) pairs(all []pair) *yaml.Node {
 	return inOrder(nodes)
 }
 
-// inOrder takes names and values in turn. It returns a mapping, or if a name comes twice, a list that keeps their order.
+// inOrder takes names and values in turn. It returns a mapping, or if a name comes twice, a list that keeps their
+// order.
 func inOrder(nodes []*yaml.Node) *yaml.Node {
 	seen := map[string]bool{}
 	each := list()
@@ -115,11 +116,13 @@ var graphQLKeys = map[string]string{"query": "query", "variables": "variables", 
 // isGraphQL is false of a recorded call that had errors, since a graphql step fails on those.
 func isGraphQL(c *call) bool {
 	request := gjson.Parse(*c.body)
-	if c.method != "POST" || !request.IsObject() || !graphQLStart.MatchString(request.Get("query").Str) || !isJSONDocument(*c.body) {
+	if c.method != "POST" || !request.IsObject() || !graphQLStart.MatchString(request.Get("query").Str) ||
+		!isJSONDocument(*c.body) {
 		return false
 	}
 	for name, value := range request.ForEach {
-		if graphQLKeys[name.Str] == "" || name.Str == "operationName" && value.Type != gjson.String && value.Type != gjson.Null {
+		if graphQLKeys[name.Str] == "" ||
+			name.Str == "operationName" && value.Type != gjson.String && value.Type != gjson.Null {
 			return false
 		}
 	}
@@ -158,7 +161,8 @@ func (w *writer) json(name string, value gjson.Result) *yaml.Node {
 		inner := key.Str
 		// All that is within a password or a secret is one.
 		isKey := strings.EqualFold(inner, "key") && isCredential(name, "")
-		if (isPasswordName(name) || strings.Contains(strings.ToLower(name), "secret") || isKey) && !isCredential(inner, "") {
+		if (isPasswordName(name) || strings.Contains(strings.ToLower(name), "secret") || isKey) &&
+			!isCredential(inner, "") {
 			inner += "_" + name
 		}
 		members.Content = append(members.Content, w.source(key.Str), w.json(inner, member))

@@ -1,8 +1,8 @@
 // Package recorder is a proxy that keeps what passes through it, for the importer to make a scenario of.
 //
-// A client may ask it for paths, as if it were the site. It then makes the site's own addresses in responses its own, so
-// that the client stays on it. A client may also use it as an HTTP proxy, for the site and for other hosts that the user
-// named. It connects to no other host.
+// A client may ask it for paths, as if it were the site. It then makes the site's own addresses in responses its own,
+// so that the client stays on it. A client may also use it as an HTTP proxy, for the site and for other hosts that the
+// user named. It connects to no other host.
 package recorder
 
 import (
@@ -79,8 +79,8 @@ func New(config Config) *Recorder {
 type proxiedRequest struct {
 	exchange importer.Exchange
 	target   *url.URL
-	// own is the recorder's origin as the client knows it, and site the one that it stands for. own is empty for a client
-	// that uses the recorder as its proxy.
+	// own is the recorder's origin as the client knows it, and site the one that it stands for. own is empty for a
+	// client that uses the recorder as its proxy.
 	own, site string
 	// isStream says that the response has no end that a step could wait for.
 	isStream bool

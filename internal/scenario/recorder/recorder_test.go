@@ -144,7 +144,8 @@ func (v *visitor) replay(s *site, requests int) {
 	const users = 50
 	var exchanges []importer.Exchange
 	// A request is kept just after its response has been sent.
-	for start := time.Now(); len(exchanges) < requests && time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
+	for start := time.Now(); len(exchanges) < requests &&
+		time.Since(start) < time.Minute; time.Sleep(time.Millisecond) {
 		exchanges, _ = v.recorder.Exchanges()
 	}
 	// This visitor waited for each response, however late the recorder noted its end.
@@ -168,7 +169,10 @@ func (v *visitor) replay(s *site, requests int) {
 		v.Fatalf("%v in\n%s", err, text)
 	}
 	clear(s.done)
-	setup := experiment.Setup{Script: compiled, Connections: users, Threads: 1, Timeout: time.Minute, NoObserve: true, Reporter: report.NewLive(io.Discard)}
+	setup := experiment.Setup{
+		Script: compiled, Connections: users, Threads: 1, Timeout: time.Minute, NoObserve: true,
+		Reporter: report.NewLive(io.Discard),
+	}
 	run, err := experiment.Run(v.Context(), setup, experiment.Shape{Count: 2 * users})
 	if err != nil || run.Flows.OK != 2*users || len(s.done) != users || !strings.Contains(string(text), "setup:") {
 		v.Errorf("%v: %d users, %+v, %q in\n%s", err, len(s.done), run.Flows, run.ErrorDetails, text)
@@ -258,7 +262,8 @@ func TestAJSONTokenAndNewIDs(t *testing.T) {
 	})
 	s.handle("DELETE /api/articles/{slug}/comments/{id}", func(_ http.ResponseWriter, r *http.Request) bool {
 		s.done[s.userOf(r)] = true
-		return s.owners[r.PathValue("id")] == r.PathValue("slug") && s.owners[r.PathValue("slug")] == s.userOf(r) && r.FormValue("page") == "1"
+		return s.owners[r.PathValue("id")] == r.PathValue("slug") && s.owners[r.PathValue("slug")] == s.userOf(r) &&
+			r.FormValue("page") == "1"
 	})
 	v := record(t, s.url)
 	v.send("POST", "/api/login", `{"username":"ann","password":"ann-secret"}`)

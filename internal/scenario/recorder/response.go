@@ -26,7 +26,8 @@ func (r *Recorder) takeResponse(response *http.Response) error {
 	p := proxiedRequestOf(response.Request)
 	p.exchange.Status, p.exchange.ResponseHeader = response.StatusCode, response.Header.Clone()
 	contentType := response.Header.Get("Content-Type")
-	p.isStream = response.StatusCode == http.StatusSwitchingProtocols || strings.HasPrefix(contentType, "text/event-stream")
+	p.isStream = response.StatusCode == http.StatusSwitchingProtocols ||
+		strings.HasPrefix(contentType, "text/event-stream")
 	if p.own != "" {
 		p.rewriteHeader(response.Header)
 	}

@@ -32,7 +32,8 @@ func TestGoogleAPIIsBuiltInForSourcesAndDescriptorSets(t *testing.T) {
 		if err != nil {
 			t.Fatal(path, err)
 		}
-		if encoded, err := method.AppendRequest(nil, []byte(`{"sku":"A"}`)); err != nil || !strings.HasSuffix(string(encoded), "\n\x01A") {
+		if encoded, err := method.AppendRequest(nil, []byte(`{"sku":"A"}`)); err != nil ||
+			!strings.HasSuffix(string(encoded), "\n\x01A") {
 			t.Errorf("%s: %q, %v", path, encoded, err)
 		}
 		set := &descriptorpb.FileDescriptorSet{File: []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(method.ParentFile())}}

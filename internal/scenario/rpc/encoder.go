@@ -37,12 +37,15 @@ type fieldEncoder struct {
 }
 
 // newMessageEncoder returns nil for a message that is left to protojson. known has the encoders that are made already.
-func newMessageEncoder(message protoreflect.MessageDescriptor, known map[protoreflect.FullName]*messageEncoder) *messageEncoder {
+func newMessageEncoder(
+	message protoreflect.MessageDescriptor, known map[protoreflect.FullName]*messageEncoder,
+) *messageEncoder {
 	if encoder, isKnown := known[message.FullName()]; isKnown {
 		return encoder
 	}
 	fields := message.Fields()
-	if message.IsPlaceholder() || isWellKnown(message) || message.RequiredNumbers().Len() > 0 || fields.Len() > maxExclusiveFields {
+	if message.IsPlaceholder() || isWellKnown(message) || message.RequiredNumbers().Len() > 0 ||
+		fields.Len() > maxExclusiveFields {
 		return nil
 	}
 	encoder := &messageEncoder{fields: map[string]*fieldEncoder{}}
@@ -66,7 +69,9 @@ func isWellKnown(d protoreflect.Descriptor) bool {
 }
 
 // newFieldEncoder returns nil for a field that is left to protojson.
-func newFieldEncoder(field protoreflect.FieldDescriptor, known map[protoreflect.FullName]*messageEncoder) *fieldEncoder {
+func newFieldEncoder(
+	field protoreflect.FieldDescriptor, known map[protoreflect.FullName]*messageEncoder,
+) *fieldEncoder {
 	if field.IsMap() || field.Kind() == protoreflect.GroupKind {
 		return nil
 	}

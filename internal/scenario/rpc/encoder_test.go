@@ -63,7 +63,8 @@ func checkEncoder(t *testing.T, m *Method, text string) (isTaken bool) {
 	got, want := dynamicpb.NewMessage(m.Input()), dynamicpb.NewMessage(m.Input())
 	proto.Unmarshal(theirs[start:], want)
 	err = proto.Unmarshal(ours[start:], got)
-	if err != nil || !proto.Equal(got, want) || len(ours) != len(theirs) || string(ours[:start]) != string(theirs[:start]) {
+	if err != nil || !proto.Equal(got, want) || len(ours) != len(theirs) ||
+		string(ours[:start]) != string(theirs[:start]) {
 		t.Fatalf("%s is %x, and should be %x", text, ours, theirs)
 	}
 	return true

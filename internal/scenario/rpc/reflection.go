@@ -31,7 +31,8 @@ const maxFiles = 2000
 // Reflect asks a server for one service, and all that it needs.
 func Reflect(call Call, service string) (Catalog, error) {
 	ask := func(field protowire.Number, value string) (reply []byte, err error) {
-		question := http2.AppendMessage(nil, protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType), value))
+		question := http2.AppendMessage(nil,
+			protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType), value))
 		for _, version := range []string{"v1", "v1alpha"} {
 			reply, err = call("/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", question)
 			if err == nil {
@@ -42,7 +43,9 @@ func Reflect(call Call, service string) (Catalog, error) {
 	}
 	set := new(descriptorpb.FileDescriptorSet)
 	has := func(name string) bool {
-		return slices.ContainsFunc(set.File, func(f *descriptorpb.FileDescriptorProto) bool { return f.GetName() == name })
+		return slices.ContainsFunc(set.File, func(f *descriptorpb.FileDescriptorProto) bool {
+			return f.GetName() == name
+		})
 	}
 	fetch := func(field protowire.Number, value string) error {
 		reply, err := ask(field, value)
@@ -69,7 +72,8 @@ func Reflect(call Call, service string) (Catalog, error) {
 		for name := range fields(reply, servicesReply, firstField, firstField) {
 			known = append(known, string(name))
 		}
-		return Catalog{}, fmt.Errorf("the server has no service %s; it has %s", service, strings.Join(known[:min(len(known), 20)], ", "))
+		return Catalog{}, fmt.Errorf("the server has no service %s; it has %s",
+			service, strings.Join(known[:min(len(known), 20)], ", "))
 	}
 	for i := 0; i < len(set.File); i++ {
 		for _, name := range set.File[i].Dependency {

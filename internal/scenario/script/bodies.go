@@ -63,14 +63,16 @@ func (c *compiler) json(n *yaml.Node) template.Template {
 	}
 	var pieces []template.Template
 	enclose := func(open, end string) template.Template {
-		return template.Join(slices.Concat([]template.Template{template.Literal(open)}, pieces[min(len(pieces), 1):], []template.Template{template.Literal(end)})...)
+		return template.Join(slices.Concat([]template.Template{template.Literal(open)},
+			pieces[min(len(pieces), 1):], []template.Template{template.Literal(end)})...)
 	}
 	switch tag := n.ShortTag(); {
 	case yamlfile.Unquoted(n):
 		c.Fail(n, yamlfile.NeedsQuotes)
 	case n.Kind == yaml.MappingNode:
 		for _, e := range c.Entries(n) {
-			name := template.Join(template.Literal(`"`), c.template(e.Key).Wholly(template.JSON), template.Literal(`":`))
+			name := template.Join(template.Literal(`"`),
+				c.template(e.Key).Wholly(template.JSON), template.Literal(`":`))
 			pieces = append(pieces, template.Literal(","), name, c.json(e.Value))
 		}
 		return enclose("{", "}")
@@ -117,8 +119,8 @@ func (c *compiler) graphQL(n *yaml.Node) template.Template {
 	return template.Join(append(pieces, template.Literal("}"))...)
 }
 
-// pairs lists the fields of a form in order, with one entry for each value. They are a mapping, in which a name may have
-// a list of values, or a list of such mappings.
+// pairs lists the fields of a form in order, with one entry for each value. They are a mapping, in which a name may
+// have a list of values, or a list of such mappings.
 func (c *compiler) pairs(n *yaml.Node) (all []yamlfile.Entry) {
 	for _, group := range c.List(n) {
 		for _, e := range c.Entries(group) {

@@ -124,7 +124,8 @@ func (s *Script) build(k requestSpec, options Options) (*request, error) {
 	return r, nil
 }
 
-// withBaseInHeaders has Origin and Referer follow --to, since a server refuses a form that seems to come from elsewhere.
+// withBaseInHeaders has Origin and Referer follow --to, since a server refuses a form that seems to come from
+// elsewhere.
 func (k requestSpec) withBaseInHeaders() []field {
 	headers := slices.Clone(k.headers)
 	for i, f := range headers {
@@ -134,7 +135,8 @@ func (k requestSpec) withBaseInHeaders() []field {
 		start, rest := f.value.Cut()
 		origin := absoluteURL.FindString(start)
 		if u, err := url.Parse(origin); err == nil && k.isReplaced(u) {
-			headers[i].value = template.Join(template.Literal(k.base.Scheme+"://"+k.base.Host+start[len(origin):]), rest)
+			headers[i].value = template.Join(template.Literal(k.base.Scheme+"://"+k.base.Host+start[len(origin):]),
+				rest)
 		}
 	}
 	return headers
@@ -142,7 +144,8 @@ func (k requestSpec) withBaseInHeaders() []field {
 
 // isReplaced reports whether a URL is on the host of the file's own base, for which --to stands in.
 func (k requestSpec) isReplaced(u *url.URL) bool {
-	return k.replaced != nil && withoutUsualPort(u.Scheme, u.Host) == withoutUsualPort(k.replaced.Scheme, k.replaced.Host)
+	return k.replaced != nil &&
+		withoutUsualPort(u.Scheme, u.Host) == withoutUsualPort(k.replaced.Scheme, k.replaced.Host)
 }
 
 // fields is the defaults, then the spec's headers, then what the protocol needs.

@@ -20,7 +20,8 @@ import (
 // MaxBundle bounds a script that travels, with all its files.
 const MaxBundle = 512 << 20
 
-var errTooLargeToSend = fmt.Errorf("with its files, the target is larger than the %d MiB that can be sent to workers", MaxBundle>>20)
+var errTooLargeToSend = fmt.Errorf("with its files, the target is larger than the %d MiB that can be sent to workers",
+	MaxBundle>>20)
 
 // bundle is what another process needs to make the same script. It has no
 // way to name a socket, a source address or a command. The body and then the

@@ -57,13 +57,15 @@ func TestAWorkerReadsNothingOfItsOwn(t *testing.T) {
 	s, _ := FromURL(t.Context(), "http://127.0.0.1:1/{{env.BRUNT_OWN}}", Options{Travels: true})
 	clear(s.inputs.env)
 	packed, _ := s.Pack()
-	if _, err := Unpack(t.Context(), bytes.Join(packed, nil), load.Share{}); err == nil || !strings.Contains(err.Error(), "is not set") {
+	if _, err := Unpack(t.Context(), bytes.Join(packed, nil),
+		load.Share{}); err == nil || !strings.Contains(err.Error(), "is not set") {
 		t.Errorf("without a variable: %v", err)
 	}
 }
 
 func checkBundle(t *testing.T, packed []byte) {
-	if s, err := Unpack(t.Context(), packed, load.Share{Index: 1, Of: 3}); err == nil && (len(s.Destinations()) == 0 || s.Request.Dialing.Socket != "") {
+	if s, err := Unpack(t.Context(), packed,
+		load.Share{Index: 1, Of: 3}); err == nil && (len(s.Destinations()) == 0 || s.Request.Dialing.Socket != "") {
 		t.Errorf("it goes to %v", s.Destinations())
 	}
 }
@@ -91,7 +93,8 @@ func TestABodyIsCopiedOnlyIntoItsRequest(t *testing.T) {
 	})
 	packed := bytes.Join(parts, nil)
 	worker := inputtest.Allocated(func() {
-		if s, err := Unpack(t.Context(), packed, load.Share{}); err != nil || !bytes.HasSuffix(s.single.Request.Wire, body) {
+		if s, err := Unpack(t.Context(), packed, load.Share{}); err != nil ||
+			!bytes.HasSuffix(s.single.Request.Wire, body) {
 			t.Errorf("the body is lost: %v", err)
 		}
 	})

@@ -58,7 +58,12 @@ func (c *compiler) call(m yamlfile.Mapping, action string) (code []op, span time
 // requestSpec reads what a step sends.
 func (c *compiler) requestSpec(m yamlfile.Mapping, action string) requestSpec {
 	v := m.Values
-	k := requestSpec{method: strings.ToUpper(action), base: c.base, replaced: c.replaced, http2: c.Flag(v["http2"], c.http2)}
+	k := requestSpec{
+		method:   strings.ToUpper(action),
+		base:     c.base,
+		replaced: c.replaced,
+		http2:    c.Flag(v["http2"], c.http2),
+	}
 	common := []string{"name", "headers", "expect", "save", "optional", "slo"}
 	forHTTP := slices.Concat(common, httpBodyKeys, []string{"query", "http2", "follow"})
 	k.protocol = protocolOfStep(action)
@@ -127,7 +132,11 @@ func (c *compiler) field(name *yaml.Node, value template.Template) field {
 func (c *compiler) finish(r *request, m yamlfile.Mapping, name string) {
 	c.flow.requests = append(c.flow.requests, r)
 	r.name, r.optional = cmp.Or(c.Text(m.Values["name"]), name), c.Flag(m.Values["optional"], false)
-	r.traits.Part = c.addPart(m.Node, StatsGroup{Flow: c.flow.name, Step: r.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
+	r.traits.Part = c.addPart(m.Node, StatsGroup{
+		Flow: c.flow.name,
+		Step: r.name,
+		SLO:  yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO),
+	})
 	c.expect(r, m.Values["expect"])
 	if m.Values["graphql"] != nil {
 		c.expectNoErrors(r, m)

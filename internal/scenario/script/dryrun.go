@@ -72,7 +72,15 @@ const longestShown = 2000
 
 func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 	s := r.script
-	e := Exchange{Flow: r.flow.name, Step: q.name, Status: last.Status, Bytes: last.BodyBytes, Took: last.Done - last.Due, Error: last.Cause.String(), Detail: last.Detail}
+	e := Exchange{
+		Flow:   r.flow.name,
+		Step:   q.name,
+		Status: last.Status,
+		Bytes:  last.BodyBytes,
+		Took:   last.Done - last.Due,
+		Error:  last.Cause.String(),
+		Detail: last.Detail,
+	}
 	if target := r.dryRun.target; target != nil {
 		e.Forced = target.name
 		e.Excused = r.dryRun.overruled && last.Cause != load.NoError

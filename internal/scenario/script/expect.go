@@ -55,7 +55,11 @@ func (c *compiler) expect(q *request, n *yaml.Node) {
 	}
 	for _, e := range c.Entries(m.Values["headers"]) {
 		in := finder{header: strings.ToLower(e.Key.Value)}
-		q.addCheck(e.Key, check{finder: in, want: c.wanted(e.Value), problem: "the header " + e.Key.Value + " is not as expected"})
+		q.addCheck(e.Key, check{
+			finder:  in,
+			want:    c.wanted(e.Value),
+			problem: "the header " + e.Key.Value + " is not as expected",
+		})
 	}
 }
 
@@ -84,11 +88,13 @@ func (c *compiler) wanted(n *yaml.Node) template.Template {
 	return append(template.Template{}, c.template(n)...)
 }
 
-// expectNoErrors is for a GraphQL step, which reports a failure with a status of 200. A step that has a check of its own
-// on the errors expects some.
+// expectNoErrors is for a GraphQL step, which reports a failure with a status of 200. A step that has a check of its
+// own on the errors expects some.
 func (c *compiler) expectNoErrors(q *request, m yamlfile.Mapping) {
 	if n := m.Values["expect"]; n != nil && n.Kind == yaml.MappingNode {
-		checksErrors := func(e yamlfile.Entry) bool { return strings.HasPrefix(strings.TrimLeft(e.Key.Value, "$."), "errors") }
+		checksErrors := func(e yamlfile.Entry) bool {
+			return strings.HasPrefix(strings.TrimLeft(e.Key.Value, "$."), "errors")
+		}
 		if slices.ContainsFunc(c.Entries(c.mapping(n, expectKeys).Values["json"]), checksErrors) {
 			return
 		}

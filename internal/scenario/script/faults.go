@@ -52,7 +52,8 @@ func (c *compiler) readProxy(e yamlfile.Entry) {
 	to, _ := c.template(m.Values["to"]).Cut()
 	c.Check(m.Values["listen"], route.SetListen(listen))
 	c.Check(m.Values["to"], route.SetTo(to))
-	if slices.ContainsFunc(c.Chaos.Routes, func(other chaos.Route) bool { return other.Listen == route.Listen }) || strings.HasSuffix(route.Listen, ":0") {
+	if slices.ContainsFunc(c.Chaos.Routes, func(other chaos.Route) bool { return other.Listen == route.Listen }) ||
+		strings.HasSuffix(route.Listen, ":0") {
 		c.Fail(m.Values["listen"], "each proxy needs a port of its own")
 	}
 	c.Chaos.Routes = append(c.Chaos.Routes, route)
@@ -61,7 +62,12 @@ func (c *compiler) readProxy(e yamlfile.Entry) {
 func (c *compiler) readFault(n *yaml.Node) {
 	t, m := &c.Chaos, c.mapping(n, faultKeys)
 	v, route := m.Values, c.proxyOf(m)
-	s := chaos.FaultWindow{Proxy: route.Name, At: t.End() + usualStart, For: usualLength, SLO: yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO)}
+	s := chaos.FaultWindow{
+		Proxy: route.Name,
+		At:    t.End() + usualStart,
+		For:   usualLength,
+		SLO:   yamlfile.Parsed(&c.Reader, v["slo"], stats.ParseSLO),
+	}
 	if t.Windows != nil {
 		s.At += t.RecoverWithin
 	}

@@ -72,7 +72,13 @@ func (s *Script) compile(ctx context.Context, text []byte) (*Script, error) {
 		return nil, fmt.Errorf("%s:1:1: a scenario has keys such as base and steps; for other kinds of file, see `brunt import`", path)
 	}
 	s.File, s.Digest, s.Seed = filepath.Base(path), fmt.Sprintf("%.6x", sha256.Sum256(text)), options.Seed
-	c := &compiler{reader: reader{yamlfile.Reader{Path: path}}, Script: s, options: options, variables: map[string]int{}, feedFiles: map[*source]*yaml.Node{}}
+	c := &compiler{
+		reader:    reader{yamlfile.Reader{Path: path}},
+		Script:    s,
+		options:   options,
+		variables: map[string]int{},
+		feedFiles: map[*source]*yaml.Node{},
+	}
 	c.scenario(ctx, root)
 	if c.Err != nil {
 		return nil, c.Err
@@ -113,7 +119,8 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	c.readStages(v["stages"])
 	c.readFeeds(v["feeds"])
 	c.readChaos(m)
-	protos, roots := slices.Concat(c.files(v["protos"]), c.options.Protos), slices.Concat(c.files(v["proto_paths"]), c.options.ProtoRoots)
+	protos, roots := slices.Concat(c.files(v["protos"]), c.options.Protos), slices.Concat(c.files(v["proto_paths"]),
+		c.options.ProtoRoots)
 	if c.Err == nil {
 		c.Check(cmp.Or(v["protos"], root), c.compileProtos(ctx, protos, roots))
 	}
@@ -144,7 +151,9 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	c.Check(root, c.addSites(c.hosts(v["hosts"])))
 	c.addLoginChecks()
 	// The origin of the first request stands for all, unless another is the base's.
-	first := c.requests[max(slices.IndexFunc(c.requests, func(r *request) bool { return c.base != nil && r.method != "" && r.origin.URL.Host == c.base.Host }), 0)].origin
+	first := c.requests[max(slices.IndexFunc(c.requests, func(r *request) bool {
+		return c.base != nil && r.method != "" && r.origin.URL.Host == c.base.Host
+	}), 0)].origin
 	c.Request.URL, c.Request.HTTP2, c.Request.Method, c.Request.Body = first.Origin(), first.HTTP2, "OPTIONS", nil
 	c.Request.Headers, c.Shown = slices.Concat(c.Request.Headers, first.Headers), c.Request.ShownURL(c.Request.URL)
 }
@@ -317,7 +326,12 @@ func (c *compiler) readSetup(m yamlfile.Mapping) {
 func (c *compiler) readFlows(m yamlfile.Mapping) {
 	items, keys := c.List(m.Values["flows"]), flowKeys
 	if c.oneOf(m, "flows", "steps") == "steps" {
-		items = []*yaml.Node{{Kind: yaml.MappingNode, Line: m.Keys["steps"].Line, Column: m.Keys["steps"].Column, Content: []*yaml.Node{m.Keys["steps"], m.Values["steps"]}}}
+		items = []*yaml.Node{{
+			Kind:    yaml.MappingNode,
+			Line:    m.Keys["steps"].Line,
+			Column:  m.Keys["steps"].Column,
+			Content: []*yaml.Node{m.Keys["steps"], m.Values["steps"]},
+		}}
 	}
 	fromSetup, named := slices.Clip(c.known), map[string]bool{SetupName: true}
 	for i, item := range items {
@@ -330,7 +344,10 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 			c.Fail(item, "another flow is named %q", f.name)
 		}
 		c.flow, c.known, named[f.name] = f, fromSetup, true
-		f.part = c.addPart(item, StatsGroup{Flow: f.name, SLO: yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO)})
+		f.part = c.addPart(item, StatsGroup{
+			Flow: f.name,
+			SLO:  yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO),
+		})
 		before := len(c.requests)
 		var span time.Duration
 		f.code, span = c.steps(m.Values["steps"])
@@ -358,7 +375,9 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 // addPart lets steps of one name share their results. Past the limit, a part
 // with no SLO has none of its own.
 func (c *compiler) addPart(n *yaml.Node, p StatsGroup) int {
-	if i := slices.IndexFunc(c.Parts, func(other StatsGroup) bool { return other.Flow == p.Flow && other.Step == p.Step }); i > 0 {
+	if i := slices.IndexFunc(c.Parts, func(other StatsGroup) bool {
+		return other.Flow == p.Flow && other.Step == p.Step
+	}); i > 0 {
 		c.Parts[i].SLO = append(c.Parts[i].SLO, p.SLO...)
 		return i
 	}

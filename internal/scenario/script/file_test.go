@@ -47,7 +47,8 @@ func TestErrorsHaveAPlaceAndAHint(t *testing.T) {
 		"format: 2\nnew: 1":                                          "2:9: this brunt reads scenarios of format 1",
 		"arrivals: poison\nsteps: [{get: /}]":                        `2:11: write even or poisson; did you mean "poisson"?`,
 	} {
-		if _, err := compile(t.Context(), "a.yaml", []byte(base+text), Options{}); err == nil || !strings.HasPrefix(err.Error(), "a.yaml:") || !strings.Contains(err.Error(), want) {
+		if _, err := compile(t.Context(), "a.yaml", []byte(base+text), Options{}); err == nil ||
+			!strings.HasPrefix(err.Error(), "a.yaml:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -81,7 +82,8 @@ func TestSchema(t *testing.T) {
 		}
 		text = append(text, laterKeys...)
 	}
-	for _, k := range slices.Concat(scenarioKeys, feedKeys, renewKeys, flowKeys, stageKeys, stepKeys, expectKeys, saveKeys, uploadKeys, proxyKeys, faultKeys, phaseKeys) {
+	for _, k := range slices.Concat(scenarioKeys, feedKeys, renewKeys, flowKeys, stageKeys, stepKeys,
+		expectKeys, saveKeys, uploadKeys, proxyKeys, faultKeys, phaseKeys) {
 		if !regexp.MustCompile(`\b` + k.name + ":").Match(text) {
 			t.Errorf("the fixture lacks %s", k.name)
 		}

@@ -65,7 +65,10 @@ func (s *service) setup(file string, users int) experiment.Setup {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.seen = nil
-	return experiment.Setup{Script: compiled, Connections: users, Threads: 1, Timeout: 30 * time.Second, NoObserve: true, Reporter: report.NewLive(io.Discard)}
+	return experiment.Setup{
+		Script: compiled, Connections: users, Threads: 1, Timeout: 30 * time.Second, NoObserve: true,
+		Reporter: report.NewLive(io.Discard),
+	}
 }
 
 func (s *service) run(text string, users int, shape experiment.Shape) *store.Run {
@@ -73,7 +76,8 @@ func (s *service) run(text string, users int, shape experiment.Shape) *store.Run
 	if err != nil {
 		s.Fatal(err)
 	}
-	if r := run.Requests; r.Scheduled != r.Sent+r.Unsent || r.Sent != r.OK+r.Failed+r.Unfinished || !run.Little.Holds || run.Unit != "flows" {
+	if r := run.Requests; r.Scheduled != r.Sent+r.Unsent || r.Sent != r.OK+r.Failed+r.Unfinished || !run.Little.Holds ||
+		run.Unit != "flows" {
 		s.Errorf("%+v, %+v, %s", r, run.Little, run.Unit)
 	}
 	return run
@@ -253,7 +257,8 @@ func TestAFeedThatRunsOut(t *testing.T) {
 	for _, rate := range []float64{0, 20} {
 		run := s.run(fmt.Sprintf(text, "stop"), 1, experiment.Shape{Rate: rate, Duration: time.Hour})
 		s.want("GET /1", "GET /2")
-		if run.Outcome() != store.OutcomeDone || run.Requests.Scheduled != 2 || !strings.Contains(fmt.Sprint(run.Warnings), "ids ran out") {
+		if run.Outcome() != store.OutcomeDone || run.Requests.Scheduled != 2 ||
+			!strings.Contains(fmt.Sprint(run.Warnings), "ids ran out") {
 			t.Errorf("%s, %+v, %q", run.Outcome(), run.Requests, run.Warnings)
 		}
 	}
@@ -267,7 +272,8 @@ func TestStagesAndTheSLOOfAStep(t *testing.T) {
 	run := s.run(`
 stages: [{ramp: 500ms, rate: 40}, {spike: 100ms, rate: 200}, {hold: 250ms}]
 steps: [{get: /0s, slo: p99<20s}, {get: /20ms, name: slow, slo: p50<10ms}]`, 0, experiment.Shape{})
-	if run.Flows.Started+run.Flows.Unsent != 10+20+10 || run.SLO.Met || !run.Parts[1].SLO.Met || !strings.HasSuffix(run.SLO.Missed, "in slow") {
+	if run.Flows.Started+run.Flows.Unsent != 10+20+10 || run.SLO.Met || !run.Parts[1].SLO.Met ||
+		!strings.HasSuffix(run.SLO.Missed, "in slow") {
 		t.Errorf("%+v, %+v", run.Flows, run.SLO)
 	}
 }
@@ -297,7 +303,8 @@ func TestADryRunEndsAndShowsNoSecret(t *testing.T) {
 steps:
   - {post: "/{{env.BRUNT_TEST_WORD}}", form: {a: "{{env.BRUNT_TEST_WORD}}"}, headers: {A: "{{basic 'a' env.BRUNT_TEST_WORD}}"}}
   - {while: "{{status}} == 200", steps: [{post: /, json: ["{{env.BRUNT_TEST_WORD}}"]}]}`), 1))
-	if shown := fmt.Sprint(exchanges); len(exchanges) != 21 || strings.Contains(shown, "ame") || strings.Contains(shown, "YTpvcGVu") {
+	if shown := fmt.Sprint(exchanges); len(exchanges) != 21 || strings.Contains(shown, "ame") ||
+		strings.Contains(shown, "YTpvcGVu") {
 		t.Error(shown)
 	}
 }
@@ -345,7 +352,8 @@ func TestANameIsLookedUpOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if first, again := s.Endpoint(t.Context(), s.Request), s.Endpoint(t.Context(), s.Request); first.Err != nil || &first.Addresses[0] != &again.Addresses[0] {
+	if first, again := s.Endpoint(t.Context(), s.Request), s.Endpoint(t.Context(), s.Request); first.Err != nil ||
+		&first.Addresses[0] != &again.Addresses[0] {
 		t.Errorf("%+v, then %+v", first, again)
 	}
 }

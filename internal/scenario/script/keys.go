@@ -25,8 +25,9 @@ const (
 	textList  = `"type":["string","number","array"],"items":{` + aText + `}`
 	fieldList = `"type":["object","array"],"items":{"type":"object"}`
 	aPart     = `"anyOf":[{` + aText + `},{"$ref":"#/$defs/upload"}]`
-	partMap   = `"type":"object","additionalProperties":{"anyOf":[{` + aPart + `},{"type":"array","items":{` + aPart + `}}]}`
-	stepList  = `"type":"array","items":{"$ref":"#/$defs/step"}`
+	partMap   = `"type":"object","additionalProperties":{"anyOf":[{` + aPart + `},{"type":"array","items":{` + aPart +
+		`}}]}`
+	stepList = `"type":"array","items":{"$ref":"#/$defs/step"}`
 )
 
 func ref(name string) string    { return `"$ref":"#/$defs/` + name + `"` }
@@ -59,7 +60,10 @@ var scenarioKeys = []key{
 	{"stages", "The rate of flow starts over time", listOf("stage")},
 	{"arrivals", "How starts are spaced", `"enum":["even","poisson"]`},
 	{"slo", "What counts as good, over all requests", aText},
-	{"proxies", "To put between the service and what it depends on, by name", `"type":"object","additionalProperties":{` + ref("proxy") + `}`},
+	{
+		"proxies", "To put between the service and what it depends on, by name",
+		`"type":"object","additionalProperties":{` + ref("proxy") + `}`,
+	},
 	{"faults", "What the proxies do, and when", listOf("fault")},
 	{"phases", "What counts as good around the faults", ref("phases")},
 }
@@ -148,7 +152,10 @@ var detailKeys = []key{
 	{"follow", "In place of the scenario's", aFlag},
 	{"http2", "In place of the scenario's", aFlag},
 	{"json", "A JSON body, or a gRPC message", anything},
-	{"graphql", "A GraphQL query; the step fails if the response has errors", `"anyOf":[{` + aText + `},{` + ref("graphql") + `}]`},
+	{
+		"graphql", "A GraphQL query; the step fails if the response has errors",
+		`"anyOf":[{` + aText + `},{` + ref("graphql") + `}]`,
+	},
 	{"form", "A form body; with submit, what the user enters", fieldList},
 	{"multipart", "A multipart body", `"anyOf":[{` + partMap + `},{"type":"array","items":{` + partMap + `}}]`},
 	{"body", "A body of text", aText},
@@ -182,7 +189,10 @@ var saveKeys = []key{
 	{"css", "A CSS selector; the value of an input, the address of a link, or else the text", aText},
 	{"attribute", "With css: the attribute to take, or text", aText},
 	{"url", "Take the request's URL, after any redirects", `"const":true`},
-	{"regexp", "A regular expression, for the body or for what another key finds; its first group if it has one", aText},
+	{
+		"regexp", "A regular expression, for the body or for what another key finds; its first group if it has one",
+		aText,
+	},
 	{"decode", "Undo percent-encoding, or HTML entities", `"enum":["url","html"]`},
 	{"random", "Pick one of an array's items, of the elements, or of the matches", aFlag},
 	{"default", "If there is none; without it, the step fails", `"type":["string","number","boolean","null"]`},
@@ -219,7 +229,8 @@ func Schema() []byte {
 			about, _ := json.Marshal(k.about)
 			properties = append(properties, `"`+k.name+`":{"description":`+string(about)+`,`+k.schema+`}`)
 		}
-		return `"type":"object","additionalProperties":false,"patternProperties":{"^x-":{}},"properties":{` + strings.Join(properties, ",") + `}`
+		return `"type":"object","additionalProperties":false,"patternProperties":{"^x-":{}},"properties":{` +
+			strings.Join(properties, ",") + `}`
 	}
 	var definitions []string
 	for _, d := range []struct {
@@ -229,7 +240,8 @@ func Schema() []byte {
 		{"graphql", graphQLKeys}, {"proxy", proxyKeys}, {"fault", faultKeys}, {"phases", phaseKeys}} {
 		definitions = append(definitions, `"`+d.name+`":{`+object(d.keys)+`}`)
 	}
-	whole := `{"$schema":"https://json-schema.org/draft/2020-12/schema","title":"brunt scenario",` + object(scenarioKeys) + `,"$defs":{` + strings.Join(definitions, ",") + `}}`
+	whole := `{"$schema":"https://json-schema.org/draft/2020-12/schema","title":"brunt scenario",` +
+		object(scenarioKeys) + `,"$defs":{` + strings.Join(definitions, ",") + `}}`
 	indented, _ := json.MarshalIndent(json.RawMessage(whole), "", "  ")
 	return append(indented, '\n')
 }

@@ -270,7 +270,8 @@ func (q *request) addCredentialsCheck() {
 	if q.judgesRedirects() {
 		return
 	}
-	q.login.redirectProblem = q.name + " was redirected back to the login page" + advice + "its status, as in expect: 302"
+	q.login.redirectProblem = q.name + " was redirected back to the login page" + advice +
+		"its status, as in expect: 302"
 	if q.sendsPassword() && len(q.checks) == 0 {
 		q.login.formProblem = q.name + " was answered with the login form again" + advice + "expect: 200"
 		q.traits.Capture = load.WholeReply

@@ -34,7 +34,9 @@ func (s *service) load(compiled *script.Script, plan load.Plan) *load.Result {
 	return result
 }
 
-func (s *service) playCues(compiled *script.Script, allOptions func(*script.Script) []script.PlayOptions) (all []script.Exchange) {
+func (s *service) playCues(
+	compiled *script.Script, allOptions func(*script.Script) []script.PlayOptions,
+) (all []script.Exchange) {
 	player := s.player(compiled)
 	for _, options := range allOptions(compiled) {
 		_, exchanges := player.Play(s.Context(), load.Plan{Users: 1, Count: 1, Timeout: 30 * time.Second}, options, nil)
@@ -110,7 +112,8 @@ func TestAUserWhoIsNotLoggedInFails(t *testing.T) {
 	} {
 		result := s.load(s.compile(text), load.Plan{Users: 1, Count: 3})
 		detail := result.Details[load.Check]
-		if want == "" && result.Flows.OK != 3 || want != "" && result.Flows.Failed != 3 || !strings.Contains(detail, want) {
+		if want == "" && result.Flows.OK != 3 || want != "" && result.Flows.Failed != 3 ||
+			!strings.Contains(detail, want) {
 			t.Errorf("%s\nended as %+v with %q; want %q", text, result.Flows, detail, want)
 		}
 	}
@@ -165,7 +168,8 @@ func TestNewSessions(t *testing.T) {
 	compiled := s.compile(logIn + "new_sessions: 25%\nsteps: [{get: '/a?to=/login'}]")
 	result := s.load(compiled, load.Plan{Users: 1, Count: 800})
 	logins := s.count("POST /login")
-	if logins < 160 || logins > 240 || compiled.Setups() != uint64(logins) || compiled.Users() != 1 || result.Flows.OK != 800 {
+	if logins < 160 || logins > 240 || compiled.Setups() != uint64(logins) || compiled.Users() != 1 ||
+		result.Flows.OK != 800 {
 		t.Errorf("%d logins of %d users, and %+v; want about 200 of one", logins, compiled.Users(), result.Flows)
 	}
 }
@@ -227,7 +231,8 @@ func TestRenewingASharedSessionMixesNoCookiesWithOtherTokens(t *testing.T) {
 	})
 	compiled := s.compile("max_users: 2\nrenew: {every: 100ms}\nsetup: [{post: /login, save: {csrf: csrf}}]\n" +
 		`steps: [{get: "/?csrf={{csrf}}"}, {get: "/?csrf={{csrf}}"}, {get: "/?csrf={{csrf}}"}]`)
-	if r := s.load(compiled, load.Plan{Rate: 200, Count: 150}); r.Flows.OK != 150 || compiled.SharedFlows() == 0 || logins.Load() < 4 {
+	if r := s.load(compiled, load.Plan{Rate: 200, Count: 150}); r.Flows.OK != 150 || compiled.SharedFlows() == 0 ||
+		logins.Load() < 4 {
 		t.Errorf("%+v, with %d shared and %d logins", r.Flows, compiled.SharedFlows(), logins.Load())
 	}
 }

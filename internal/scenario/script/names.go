@@ -78,7 +78,8 @@ func (c *compiler) lookUp(name string) (int, error) {
 			c.flow.feeds = append(c.flow.feeds, f)
 		}
 	case !slices.Contains(c.known, name):
-		return 0, fmt.Errorf("%w %q, and it is no function%s", errUnknownName, name, input.Suggest(name, slices.Concat(c.known, template.Functions)))
+		return 0, fmt.Errorf("%w %q, and it is no function%s",
+			errUnknownName, name, input.Suggest(name, slices.Concat(c.known, template.Functions)))
 	}
 	return c.slotOf(name), nil
 }

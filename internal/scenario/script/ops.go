@@ -100,7 +100,9 @@ func looping(slot int, start func(*runner, *loop) error, goOn func(*runner, *loo
 }
 
 // eachOf is the two halves of a loop over a JSON array.
-func eachOf(list template.Template, slot int) (start func(*runner, *loop) error, goOn func(*runner, *loop) (bool, error)) {
+func eachOf(
+	list template.Template, slot int,
+) (start func(*runner, *loop) error, goOn func(*runner, *loop) (bool, error)) {
 	return func(r *runner, l *loop) error {
 			value, err := list.Value(&r.scope)
 			l.items = gjson.Parse(value.Text).Array()
@@ -187,7 +189,8 @@ func holds(left, operator, right string) bool {
 	order := strings.Compare(left, right)
 	a, errA := strconv.ParseFloat(left, 64)
 	// Long ids that differ may round to one float, and then only their text tells them apart.
-	if b, errB := strconv.ParseFloat(right, 64); errA == nil && errB == nil && (a != b || max(len(left), len(right)) < 16) {
+	if b, errB := strconv.ParseFloat(right, 64); errA == nil && errB == nil &&
+		(a != b || max(len(left), len(right)) < 16) {
 		order = cmp.Compare(a, b)
 	}
 	switch operator {
@@ -198,5 +201,6 @@ func holds(left, operator, right string) bool {
 	case "!=":
 		return order != 0
 	}
-	return order == 0 && strings.Contains(operator, "=") || order < 0 && operator[0] == '<' || order > 0 && operator[0] == '>'
+	return order == 0 && strings.Contains(operator, "=") || order < 0 && operator[0] == '<' ||
+		order > 0 && operator[0] == '>'
 }

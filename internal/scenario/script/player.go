@@ -34,7 +34,12 @@ type PlayOptions struct {
 
 // NewPlayer may ask the service for its gRPC methods. If that fails to answer, the error is an Unreachable.
 func (s *Script) NewPlayer(ctx context.Context, sizes Sizes) (*Player, error) {
-	engine, err := load.NewEngine(load.Config{Loops: sizes.Loops, Connections: sizes.Connections, NewPoller: transport.NewNative, NewDrivers: s.Drivers(ctx, sizes.HTTP2)})
+	engine, err := load.NewEngine(load.Config{
+		Loops:       sizes.Loops,
+		Connections: sizes.Connections,
+		NewPoller:   transport.NewNative,
+		NewDrivers:  s.Drivers(ctx, sizes.HTTP2),
+	})
 	if err != nil {
 		return nil, Unreachable{load.Local, err.Error()}
 	}
@@ -81,7 +86,9 @@ func (p *Player) Stage(plan load.Plan, options PlayOptions) (_ load.Plan, end fu
 }
 
 // Play is load.Engine.Run with the script's flows.
-func (p *Player) Play(ctx context.Context, plan load.Plan, options PlayOptions, watch func(*load.Progress) bool) (*load.Result, []Exchange) {
+func (p *Player) Play(
+	ctx context.Context, plan load.Plan, options PlayOptions, watch func(*load.Progress) bool,
+) (*load.Result, []Exchange) {
 	plan, end := p.Stage(plan, options)
 	result := p.Run(ctx, plan, watch)
 	return result, end()

@@ -154,7 +154,9 @@ func (q *request) renderHead(b *buffers, s *template.Scope, jar *cookie.Jar) err
 		}
 	}
 	for _, f := range b.formHeaders {
-		isGiven := slices.ContainsFunc(q.fields, func(given field) bool { return strings.EqualFold(given.name, f.name) })
+		isGiven := slices.ContainsFunc(q.fields, func(given field) bool {
+			return strings.EqualFold(given.name, f.name)
+		})
 		if !isGiven {
 			// Literal text can't fail.
 			b.appendField(field{head.Name(f.name), f.value}, s)

@@ -65,14 +65,16 @@ func (p *Replay) render(e accesslog.Entry) *load.Request {
 		}
 		r.Expect = p.expected[e.Status]
 	}
-	r.Wire = p.head.Start(make([]byte, 0, 256+len(e.Target)), e.Method, scenario.AppendTarget([]byte(p.prefix), e.Target))
+	r.Wire = p.head.Start(make([]byte, 0, 256+len(e.Target)), e.Method,
+		scenario.AppendTarget([]byte(p.prefix), e.Target))
 	logged := slices.DeleteFunc(e.Headers, func(f http1.Field) bool {
 		_, given := p.to.Header(f.Name)
 		return given
 	})
 	for i, f := range slices.Concat(p.fields, logged) {
 		// A logged header takes the place of a default one.
-		if i >= len(p.fields) || !slices.ContainsFunc(logged, func(other http1.Field) bool { return other.Name == f.Name }) {
+		if i >= len(p.fields) ||
+			!slices.ContainsFunc(logged, func(other http1.Field) bool { return other.Name == f.Name }) {
 			r.Wire = p.head.Field(r.Wire, p.head.Name(f.Name), []byte(f.Value))
 		}
 	}
@@ -99,7 +101,8 @@ func (s *Script) Summarize() error {
 		for window = append(window, e); len(window) > maxBusiest || e.At.Sub(window[0].At) >= peakWindow; {
 			window = window[1:]
 		}
-		if len(window) > len(best) || len(window) == len(best) && e.At.Sub(window[0].At) < best[len(best)-1].At.Sub(best[0].At) {
+		if len(window) > len(best) ||
+			len(window) == len(best) && e.At.Sub(window[0].At) < best[len(best)-1].At.Sub(best[0].At) {
 			best = window
 		}
 	}
@@ -116,7 +119,13 @@ func (s *Script) Summarize() error {
 		p.length = peakWindow
 	}
 	p.Peak = math.Round(1e6*float64(len(best))/p.length.Seconds()) / 1e6
-	first := &request{name: s.File, fixed: p.busiest[0].Request, origin: s.Request, head: p.head, method: best[0].Method}
+	first := &request{
+		name:   s.File,
+		fixed:  p.busiest[0].Request,
+		origin: s.Request,
+		head:   p.head,
+		method: best[0].Method,
+	}
 	s.flows, s.weight = []*flow{{weight: 1, code: []op{first}}}, 1
 	return nil
 }
@@ -142,7 +151,8 @@ func (p *Replay) whole(yield func(load.Arrival) bool) {
 			first = e.At
 		}
 		at := float64(e.At.Sub(first)) / p.Speed
-		if at > float64(load.MaxDuration) || p.share.Has(number) && !yield(load.Arrival{At: time.Duration(at), Request: p.render(e)}) {
+		if at > float64(load.MaxDuration) ||
+			p.share.Has(number) && !yield(load.Arrival{At: time.Duration(at), Request: p.render(e)}) {
 			return
 		}
 	}
@@ -169,7 +179,8 @@ func (p *Replay) Shape(plan load.Plan) load.Plan {
 	} else if p.busiest != nil {
 		// Whole rounds, or the part that a step happened to cover would be its rate.
 		round := float64(len(p.busiest)) / plan.Rate * float64(time.Second)
-		if rounds := float64(plan.Duration) / round; plan.Duration >= time.Second && rounds != float64(int(rounds)) && round < float64(2*time.Minute) {
+		if rounds := float64(plan.Duration) / round; plan.Duration >= time.Second && rounds != float64(int(rounds)) &&
+			round < float64(2*time.Minute) {
 			plan.Duration = time.Duration(float64(int(rounds)+1) * round)
 		}
 	}

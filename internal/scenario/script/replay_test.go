@@ -18,7 +18,9 @@ func TestAReplayedRequestHasOneUserAgent(t *testing.T) {
 		return []http1.Field{{Name: "User-Agent", Value: name}}
 	}
 	for _, c := range []struct{ typed, logged, want string }{{"", "", "brunt"}, {"", "curl", "curl"}, {"", "brunt", "brunt"}, {"mine", "curl", "mine"}} {
-		s, err := FromLog("access.log", Options{To: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}, Request: scenario.Request{Headers: agent(c.typed)}})
+		s, err := FromLog("access.log", Options{
+			To: &url.URL{Scheme: "http", Host: "127.0.0.1:1"}, Request: scenario.Request{Headers: agent(c.typed)},
+		})
 		if err != nil {
 			t.Fatal(err)
 		}

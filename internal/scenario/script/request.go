@@ -70,7 +70,8 @@ func (r *request) isFixed() bool {
 	changes := func(t template.Template) bool { return !t.Fixed() }
 	fieldChanges := func(f field) bool { return changes(f.value) }
 	addressChanges := r.mayChangeSite() || changes(r.target) || changes(r.query)
-	contentChanges := changes(r.match) || slices.ContainsFunc(r.bodies, changes) || slices.ContainsFunc(r.fields, fieldChanges)
+	contentChanges := changes(r.match) || slices.ContainsFunc(r.bodies, changes) ||
+		slices.ContainsFunc(r.fields, fieldChanges)
 	return !addressChanges && !contentChanges
 }
 

@@ -44,7 +44,15 @@ type Options struct {
 }
 
 func newScript(target, unit string, options Options) *Script {
-	s := &Script{Request: options.Request, Unit: unit, Parts: []StatsGroup{{}}, target: target, madeWith: options, inputs: options.given, share: options.share}
+	s := &Script{
+		Request:  options.Request,
+		Unit:     unit,
+		Parts:    []StatsGroup{{}},
+		target:   target,
+		madeWith: options,
+		inputs:   options.given,
+		share:    options.share,
+	}
 	s.endpoints = map[string]transport.Endpoint{}
 	if options.Travels {
 		s.inputs = &inputs{files: map[string][]byte{}, env: map[string]string{}}

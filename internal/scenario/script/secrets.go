@@ -30,8 +30,8 @@ func (r *secretRing) add(value string) {
 	r.next = (r.next + 1) % maxRecentSecrets
 }
 
-// recentSecrets is what one loop's users have learned while they ran. A setup's values last for a whole session, so those
-// of the flows must not push them out.
+// recentSecrets is what one loop's users have learned while they ran. A setup's values last for a whole session, so
+// those of the flows must not push them out.
 type recentSecrets struct{ ofSetups, ofFlows secretRing }
 
 // noteSecret remembers a cookie's value, or a saved value or a feed's cell that has a secret's name.

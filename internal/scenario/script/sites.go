@@ -58,8 +58,8 @@ var (
 	errBadLink   = errors.New("it leads to something that is no http or https URL")
 )
 
-// siteOf finds where a URL leads. It prefers the given site, and then one of the URL's own scheme. Another scheme will do,
-// since a service behind a proxy that ends TLS names itself with https.
+// siteOf finds where a URL leads. It prefers the given site, and then one of the URL's own scheme. Another scheme will
+// do, since a service behind a proxy that ends TLS names itself with https.
 func (s *Script) siteOf(u *url.URL, from *site) (*site, error) {
 	if u.Scheme != "http" && u.Scheme != "https" && u.Scheme != "ws" && u.Scheme != "wss" {
 		return nil, errBadLink

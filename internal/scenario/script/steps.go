@@ -197,7 +197,8 @@ func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration)
 func (c *compiler) set(n *yaml.Node) (code []op) {
 	for _, e := range c.Entries(n) {
 		value := c.template(e.Value)
-		slot, bare := c.define(c.name(e.Key)), slices.Contains([]string{"!!int", "!!float", "!!bool"}, e.Value.ShortTag()) && isJSON(e.Value.Value)
+		slot, bare := c.define(c.name(e.Key)), slices.Contains([]string{"!!int", "!!float", "!!bool"},
+			e.Value.ShortTag()) && isJSON(e.Value.Value)
 		code = append(code, effect(func(r *runner) (err error) {
 			r.scope.Vars[slot], err = value.Value(&r.scope)
 			r.scope.Vars[slot].Bare = r.scope.Vars[slot].Bare || bare
@@ -212,7 +213,8 @@ func (c *compiler) exchange(m yamlfile.Mapping, action string) []op {
 	opener, value := c.opener, m.Values[action]
 	switch {
 	case opener == nil:
-		c.Fail(m.Keys[action], "%s goes in the steps of a websocket, events or grpc step, and not in a parallel within those", action)
+		c.Fail(m.Keys[action],
+			"%s goes in the steps of a websocket, events or grpc step, and not in a parallel within those", action)
 		return nil
 	case !slices.Contains(opener.protocol.spec().streamSteps, action):
 		c.Fail(m.Keys[action], "this kind of stream has no %s", action)

@@ -161,7 +161,13 @@ func (k requestSpec) hasValues(options Options) bool {
 // plain is one request, byte for byte as it was typed.
 func (s *Script) plain() (*Script, error) {
 	rendered, err := s.Request.Render()
-	r := &request{name: s.Shown, fixed: rendered, origin: s.Request, head: s.Request.Head(), method: s.Request.EffectiveMethod()}
+	r := &request{
+		name:   s.Shown,
+		fixed:  rendered,
+		origin: s.Request,
+		head:   s.Request.Head(),
+		method: s.Request.EffectiveMethod(),
+	}
 	r.site = newSite(s.Request, s.via(s.Request, plainHTTP))
 	r.addURLLoginCheck()
 	s.single = r.singleFlow()

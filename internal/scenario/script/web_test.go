@@ -167,7 +167,9 @@ func TestGraphQLErrorsAndAbsentKeys(t *testing.T) {
 }
 
 func TestAProxyForwardsPlainRequestsAndTunnelsTheRest(t *testing.T) {
-	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "inside") }))
+	secure := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		io.WriteString(w, "inside")
+	}))
 	defer secure.Close()
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Proxy-Authorization") != "Basic YTpi" {

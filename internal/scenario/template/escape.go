@@ -30,7 +30,8 @@ func (e Escape) least() Escape {
 var safe = func() (safe [places][256]bool) {
 	for i := range 256 {
 		c := byte(i)
-		unreserved := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' || c == '_' || c == '.' || c == '~'
+		unreserved := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' || c == '_' ||
+			c == '.' || c == '~'
 		safe[Raw][c], safe[Path][c], safe[Query][c] = true, unreserved, unreserved
 		safe[URL][c] = ' ' < c && c < 0x7f
 		safe[JSON][c] = ' ' <= c && c < 0x7f && c != '"' && c != '\\'

@@ -32,7 +32,10 @@ func parseValue(words []word, names Names) (p segment, err error) {
 		return segment{text: name}, nil
 	case ofEnvironment && len(arguments) == 0:
 		value, err := names.Env(variable)
-		return segment{fixed: true, source: func(dst []byte, _ *Scope) ([]byte, bool, error) { return append(dst, value...), false, nil }}, err
+		return segment{
+			fixed:  true,
+			source: func(dst []byte, _ *Scope) ([]byte, bool, error) { return append(dst, value...), false, nil },
+		}, err
 	}
 	// A feed's column may have spaces in its name.
 	for _, w := range arguments {
@@ -74,7 +77,8 @@ func parseCall(name string, arguments []word, names Names) (p segment, err error
 		return segment{source: func(dst []byte, s *Scope) ([]byte, bool, error) { return add(dst, s), false, nil }}
 	}
 	switch {
-	case name == "seq" && takes(0, 2) && !slices.ContainsFunc(numbers, func(n float64) bool { return !whole(n) }) && slices.IsSorted(numbers):
+	case name == "seq" && takes(0, 2) && !slices.ContainsFunc(numbers, func(n float64) bool { return !whole(n) }) &&
+		slices.IsSorted(numbers):
 		first, span := int64(append(numbers, 1)[0]), int64(math.MaxInt64)
 		if len(numbers) == 2 {
 			span = int64(numbers[1]) - first + 1
@@ -87,7 +91,8 @@ func parseCall(name string, arguments []word, names Names) (p segment, err error
 		return integer(func(s *Scope) int64 { return least + s.Random.Int64N(span) }), nil
 	case name == "float" && takes(2, 2) && numbers[0] <= numbers[1]:
 		return segment{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
-			return strconv.AppendFloat(dst, numbers[0]+s.Random.Float64()*(numbers[1]-numbers[0]), 'f', 6, 64), true, nil
+			return strconv.AppendFloat(dst, numbers[0]+s.Random.Float64()*(numbers[1]-numbers[0]),
+				'f', 6, 64), true, nil
 		}}, nil
 	case name == "zipf" && takes(1, 2) && whole(numbers[0]) && numbers[0] >= 1 && append(numbers, 1.1)[1] > 1:
 		return integer(zipf{keys: uint64(numbers[0]), skew: min(append(numbers, 1.1)[1], 100)}.draw), nil
@@ -173,7 +178,8 @@ func parseBasic(arguments []word, names Names) (segment, error) {
 	user, userErr := parseValue(arguments[:1], names)
 	password, passwordErr := parseValue(arguments[1:], names)
 	both := Template{user, {text: ":"}, password}
-	return segment{fixed: userErr == nil && passwordErr == nil && both.Fixed(), source: func(dst []byte, s *Scope) ([]byte, bool, error) {
+	return segment{fixed: userErr == nil && passwordErr == nil &&
+		both.Fixed(), source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 		plain, err := both.Append(nil, s)
 		return base64.StdEncoding.AppendEncode(append(dst, "Basic "...), plain), false, err
 	}}, errors.Join(userErr, passwordErr)

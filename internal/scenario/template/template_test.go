@@ -54,7 +54,8 @@ func TestFunctions(t *testing.T) {
 		`{{"{{"}}{{{v}}}`:       `(\{\{\{x\}){3}`,
 	} {
 		template, s := parse(t, text), scopeWith("x")
-		if got := fill(t, template, s) + fill(t, template, s) + fill(t, template, s); !regexp.MustCompile("^" + want + "$").MatchString(got) {
+		if got := fill(t, template, s) + fill(t, template, s) +
+			fill(t, template, s); !regexp.MustCompile("^" + want + "$").MatchString(got) {
 			t.Errorf("%s gave %s", text, got)
 		}
 	}
@@ -86,17 +87,20 @@ func TestMistakes(t *testing.T) {
 func checkEscaping(t *testing.T, v string) {
 	s := scopeWith(v)
 	target := fill(t, parse(t, "/a/{{v}}/b?q={{v}}&end=1").InURL(), s)
-	if u, err := url.ParseRequestURI(target); err != nil || u.Path != "/a/"+v+"/b" || u.Query().Get("q") != v || len(u.Query()) != 2 || strings.Count(target, "/") != 3 || strings.Contains(target, "/../") {
+	if u, err := url.ParseRequestURI(target); err != nil || u.Path != "/a/"+v+"/b" || u.Query().Get("q") != v ||
+		len(u.Query()) != 2 || strings.Count(target, "/") != 3 || strings.Contains(target, "/../") {
 		t.Errorf("%q in a URL: %s", v, target)
 	}
 	for _, text := range []string{"{{v}}", `"{{v}}"`} {
 		var back string
 		encoded := fill(t, parse(t, text).AsJSON(), s)
-		if err := json.Unmarshal([]byte(encoded), &back); err != nil || utf8.ValidString(v) && back != strings.Replace(text, "{{v}}", v, 1) {
+		if err := json.Unmarshal([]byte(encoded), &back); err != nil ||
+			utf8.ValidString(v) && back != strings.Replace(text, "{{v}}", v, 1) {
 			t.Errorf("%q in JSON: %s", v, encoded)
 		}
 	}
-	if header := fill(t, parse(t, "{{raw v}}").In(Header), s); !http1.IsFieldValue(header) || http1.IsFieldValue(v) && header != v {
+	if header := fill(t, parse(t, "{{raw v}}").In(Header), s); !http1.IsFieldValue(header) ||
+		http1.IsFieldValue(v) && header != v {
 		t.Errorf("%q in a header: %q", v, header)
 	}
 	if back := fill(t, parse(t, Quote(v)), s); back != v {

@@ -36,7 +36,8 @@ func (f *framing) reusable() bool {
 
 func parseStatusLine(line []byte) (status int, f framing, err error) {
 	const codeAt, codeEnd = len("HTTP/1.1 "), len("HTTP/1.1 200")
-	if len(line) < codeEnd || string(line[:len(versionPrefix)]) != versionPrefix || !isDigit(line[codeAt-2]) || line[codeAt-1] != ' ' {
+	if len(line) < codeEnd || string(line[:len(versionPrefix)]) != versionPrefix || !isDigit(line[codeAt-2]) ||
+		line[codeAt-1] != ' ' {
 		return 0, f, errNotHTTP
 	}
 	code, ok := ParseDecimal(line[codeAt:codeEnd])

@@ -45,7 +45,8 @@ func (c *Capture) Get(name string) string {
 func (c *Capture) Values(name string) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for line := range bytes.Lines(c.Header) {
-			if len(line) > len(name) && line[len(name)] == ':' && equalFold(line[:len(name)], name) && !yield(bytes.TrimSpace(line[len(name)+1:])) {
+			if len(line) > len(name) && line[len(name)] == ':' && equalFold(line[:len(name)], name) &&
+				!yield(bytes.TrimSpace(line[len(name)+1:])) {
 				return
 			}
 		}

@@ -107,7 +107,10 @@ func TestReadsWhatNetHTTPWrites(t *testing.T) {
 		for i := range body {
 			body[i] = "ab\r\n0"[r.IntN(5)]
 		}
-		reply := http.Response{StatusCode: 400 + r.IntN(200), ProtoMajor: 1, ProtoMinor: 1, Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body))}
+		reply := http.Response{
+			StatusCode: 400 + r.IntN(200), ProtoMajor: 1, ProtoMinor: 1, Body: io.NopCloser(bytes.NewReader(body)),
+			ContentLength: int64(len(body)),
+		}
 		if r.IntN(2) == 0 {
 			reply.ContentLength, reply.TransferEncoding = -1, []string{"chunked"}
 		}
@@ -115,7 +118,10 @@ func TestReadsWhatNetHTTPWrites(t *testing.T) {
 		if err := reply.Write(&wire); err != nil {
 			t.Fatal(err)
 		}
-		if got := outcome(wire.String(), false, func() int { return 1 + r.IntN(300) }); got != fmt.Sprintf("%d %q keep +0", reply.StatusCode, body) {
+		if got := outcome(wire.String(), false, func() int {
+			return 1 +
+				r.IntN(300)
+		}); got != fmt.Sprintf("%d %q keep +0", reply.StatusCode, body) {
 			t.Fatalf("misread %q", wire.String())
 		}
 	}
@@ -133,7 +139,8 @@ func FuzzResponse(f *testing.F) {
 			t.Fatalf("whole: %s\nsplit: %s", got, split)
 		}
 		theirs, err := http.ReadResponse(bufio.NewReader(strings.NewReader(reply)), nil)
-		if err != nil || theirs.StatusCode < 200 || !strings.HasSuffix(got, " keep +0") || strings.Contains(reply, " :") || strings.Contains(reply, "\n ") {
+		if err != nil || theirs.StatusCode < 200 || !strings.HasSuffix(got, " keep +0") ||
+			strings.Contains(reply, " :") || strings.Contains(reply, "\n ") {
 			return
 		}
 		if body, err := io.ReadAll(theirs.Body); err == nil && got != fmt.Sprintf("%d %q keep +0", theirs.StatusCode, body) {

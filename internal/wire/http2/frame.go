@@ -86,7 +86,8 @@ func (f *Frame) Word(i int) uint32 { return binary.BigEndian.Uint32(f.Payload[4*
 // Append appends a frame.
 func Append(dst []byte, t Type, flags byte, stream uint32, payload []byte) []byte {
 	n := len(payload)
-	dst = append(dst, byte(n>>16), byte(n>>8), byte(n), byte(t), flags, byte(stream>>24), byte(stream>>16), byte(stream>>8), byte(stream))
+	dst = append(dst, byte(n>>16), byte(n>>8), byte(n), byte(t), flags, byte(stream>>24),
+		byte(stream>>16), byte(stream>>8), byte(stream))
 	return append(dst, payload...)
 }
 
@@ -115,7 +116,8 @@ type Reader struct {
 func (r *Reader) Next(data []byte) (f *Frame, rest []byte, err error) {
 	whole := data
 	if len(r.partial) > 0 || len(data) < sizeOf(data) {
-		for need := sizeOf(r.partial) - len(r.partial); need > 0 && sizeOf(r.partial) <= headerSize+MaxFrame; need = sizeOf(r.partial) - len(r.partial) {
+		for need := sizeOf(r.partial) - len(r.partial); need > 0 &&
+			sizeOf(r.partial) <= headerSize+MaxFrame; need = sizeOf(r.partial) - len(r.partial) {
 			if len(data) == 0 {
 				return nil, nil, nil
 			}
@@ -130,7 +132,10 @@ func (r *Reader) Next(data []byte) (f *Frame, rest []byte, err error) {
 	if size > headerSize+MaxFrame {
 		return nil, nil, Error("a frame is larger than was agreed")
 	}
-	r.frame = Frame{Type(whole[3]), whole[4], binary.BigEndian.Uint32(whole[5:]) & MaxWindow, size - headerSize, whole[headerSize:size]}
+	r.frame = Frame{
+		Type(whole[3]), whole[4], binary.BigEndian.Uint32(whole[5:]) & MaxWindow, size - headerSize,
+		whole[headerSize:size],
+	}
 	return &r.frame, data, r.frame.check()
 }
 

@@ -42,19 +42,26 @@ func TestReadsWhatAnotherFramerWrites(t *testing.T) {
 		var want []string
 		framer := peer.NewFramer(&data, nil)
 		for range 10 {
-			id, payload, padding := 1+random.Uint32N(MaxWindow), bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(600)), random.IntN(3)*100
+			id, payload, padding := 1+random.Uint32N(MaxWindow), bytes.Repeat([]byte{byte(random.Uint32())},
+				random.IntN(600)), random.IntN(3)*100
 			kind := []Type{Data, Headers, Continuation}[random.IntN(3)]
 			want = append(want, fmt.Sprintf("%d %d %x", kind, id, payload))
 			switch kind {
 			case Data:
 				framer.WriteDataPadded(id, false, payload, make([]byte, padding))
 			case Headers:
-				framer.WriteHeaders(peer.HeadersFrameParam{StreamID: id, BlockFragment: payload, PadLength: uint8(padding), Priority: peer.PriorityParam{Weight: uint8(random.IntN(2))}})
+				framer.WriteHeaders(peer.HeadersFrameParam{
+					StreamID: id, BlockFragment: payload, PadLength: uint8(padding),
+					Priority: peer.PriorityParam{Weight: uint8(random.IntN(2))},
+				})
 			default:
 				framer.WriteContinuation(id, true, payload)
 			}
 		}
-		if got := readAll(data.Bytes(), func() int { return 1 + random.IntN(1<<random.IntN(11)) }); !slices.Equal(got, want) {
+		if got := readAll(data.Bytes(), func() int {
+			return 1 +
+				random.IntN(1<<random.IntN(11))
+		}); !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	}
@@ -78,7 +85,10 @@ func TestBrokenFrames(t *testing.T) {
 
 func TestAnotherFramerReadsOurHeaders(t *testing.T) {
 	for _, length := range []int{0, 126, 127, 128, 255, MaxFrame, 3 * MaxFrame} {
-		want := []hpack.HeaderField{{Name: ":method", Value: "PUT"}, {Name: ":scheme", Value: "https"}, {Name: ":authority", Value: "a.test"}, {Name: ":path", Value: "/x"}, {Name: "long", Value: strings.Repeat("v", length)}}
+		want := []hpack.HeaderField{
+			{Name: ":method", Value: "PUT"}, {Name: ":scheme", Value: "https"}, {Name: ":authority", Value: "a.test"},
+			{Name: ":path", Value: "/x"}, {Name: "long", Value: strings.Repeat("v", length)},
+		}
 		var block []byte
 		for _, f := range want {
 			block = AppendField(block, f.Name, f.Value)
@@ -86,7 +96,8 @@ func TestAnotherFramerReadsOurHeaders(t *testing.T) {
 		framer := peer.NewFramer(nil, bytes.NewReader(AppendHeaders(nil, 7, block, EndStream)))
 		framer.ReadMetaHeaders = hpack.NewDecoder(4096, nil)
 		frame, err := framer.ReadFrame()
-		if got, _ := frame.(*peer.MetaHeadersFrame); err != nil || !slices.Equal(got.Fields, want) || !got.StreamEnded() {
+		if got, _ := frame.(*peer.MetaHeadersFrame); err != nil || !slices.Equal(got.Fields, want) ||
+			!got.StreamEnded() {
 			t.Errorf("a value of %d bytes: %v, %v", length, frame, err)
 		}
 	}

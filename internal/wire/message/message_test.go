@@ -121,7 +121,8 @@ func compare(t *testing.T, input []byte, isReply, byBytes bool) (count int) {
 		end := len(input) - unread() - len(ours.Buffered())
 		want := fmt.Sprintf("%s %d %q", h.Method, h.Status, body)
 		// A reply may be read more leniently, since no client sees its framing.
-		if got, used, err := theirs(input[at:], isReply); (err != nil || got != want || at+used != end) && (err == nil || !isReply) {
+		if got, used, err := theirs(input[at:], isReply); (err != nil || got != want || at+used != end) &&
+			(err == nil || !isReply) {
 			t.Fatalf("in %q we read %s up to %d; net/http %s up to %d (%v)", input, want, end, got, at+used, err)
 		}
 		var again bytes.Buffer
@@ -204,7 +205,10 @@ func TestLongMessagesPassWhole(t *testing.T) {
 		var wire, sent bytes.Buffer
 		var w Writer
 		w.Reset(&wire)
-		w.Request(&Head{Method: "PUT", Target: "/", Host: "h", Chunked: true, Header: Header{{Name: "A", Value: strings.Repeat("b", random.IntN(60_000))}}})
+		w.Request(&Head{
+			Method: "PUT", Target: "/", Host: "h", Chunked: true,
+			Header: Header{{Name: "A", Value: strings.Repeat("b", random.IntN(60_000))}},
+		})
 		for i := range 20 {
 			piece := bytes.Repeat([]byte{byte(i)}, random.IntN(1<<random.IntN(18)))
 			sent.Write(piece)
@@ -214,7 +218,8 @@ func TestLongMessagesPassWhole(t *testing.T) {
 		var r Reader
 		r.Reset(iotest.HalfReader(&wire))
 		err := r.ReadRequest(new(Head), MaxHead, true)
-		if body, bodyErr := readBody(&r); err != nil || bodyErr != nil || !bytes.Equal(body, sent.Bytes()) || r.Trailer.Get("sum") != "1" {
+		if body, bodyErr := readBody(&r); err != nil || bodyErr != nil || !bytes.Equal(body, sent.Bytes()) ||
+			r.Trailer.Get("sum") != "1" {
 			t.Fatalf("%d of %d bytes, trailer %v: %v, %v", len(body), sent.Len(), r.Trailer, err, bodyErr)
 		}
 	}

@@ -119,12 +119,13 @@ func NewServer(s *socket.Conn, stream net.Conn, options *Options, handler Handle
 	c.credit = credit{left: maxCredit, refilledAt: c.idleSince}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sendSettings(options.ConnectionWindow, http2.MaxConcurrentStreams, options.MaxStreams, http2.EnableConnectProtocol, 1)
+	c.sendSettings(options.ConnectionWindow, http2.MaxConcurrentStreams,
+		options.MaxStreams, http2.EnableConnectProtocol, 1)
 	return c
 }
 
-// NewClient starts a goroutine that reads the connection until it ends, and waits for the server's settings. To end that
-// wait, close the socket. options must not be changed afterwards.
+// NewClient starts a goroutine that reads the connection until it ends, and waits for the server's settings. To end
+// that wait, close the socket. options must not be changed afterwards.
 func NewClient(s *socket.Conn, stream net.Conn, options *Options) (*Conn, error) {
 	c := newConn(s, stream, options)
 	c.mu.Lock()

@@ -7,8 +7,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// This file encodes header blocks. They never use the peer's table, so a block can be made without the connection's lock,
-// and one user's secret can't be guessed from how well another's headers compress.
+// This file encodes header blocks. They never use the peer's table, so a block can be made without the connection's
+// lock, and one user's secret can't be guessed from how well another's headers compress.
 
 // These are indexes in the static table (RFC 7541, appendix A).
 const (

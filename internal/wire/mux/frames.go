@@ -65,7 +65,8 @@ var (
 )
 
 func (c *Conn) takeData(f *http2.Frame) error {
-	// tinyFrame is a size at which a frame for a closed stream is more likely a flood than an upload that was under way.
+	// tinyFrame is a size at which a frame for a closed stream is more likely a flood than an upload that was under
+	// way.
 	const tinyFrame = 64
 	c.receiveWindow -= f.Length
 	if c.receiveWindow < 0 {
@@ -174,7 +175,8 @@ func (c *Conn) takeSettings(f *http2.Frame) error {
 			return errWindowTooLarge
 		case id == http2.InitialWindowSize:
 			window = int(value)
-		case id == http2.EnablePush && value > 1, id == http2.MaxFrameSize && (value < http2.MaxFrame || value > maxFrameSize):
+		case id == http2.EnablePush &&
+			value > 1, id == http2.MaxFrameSize && (value < http2.MaxFrame || value > maxFrameSize):
 			return protocolError("a setting is out of its range")
 		}
 	}

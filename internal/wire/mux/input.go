@@ -50,7 +50,8 @@ func protocolError(why string) error { return &violation{http2.ProtocolError, wh
 // Receive is for a server. It handles some bytes that have been read already, and then all that the socket has. It
 // returns the time at which it must be called again even if nothing arrives.
 //
-// An error means that the connection has ended and that all of its streams have been released. The caller then closes it.
+// An error means that the connection has ended and that all of its streams have been released. The caller then closes
+// it.
 func (c *Conn) Receive(unread []byte) (until time.Time, err error) {
 	c.scratch = scratches.Get().(*scratch)
 	defer func() {

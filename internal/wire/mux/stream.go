@@ -293,7 +293,8 @@ func (s *Stream) IsFirst() bool {
 	return s.id == 1
 }
 
-// RetireIfSilent retires the connection if the stream has waited so long, and no head has come for any stream meanwhile.
+// RetireIfSilent retires the connection if the stream has waited so long, and no head has come for any stream
+// meanwhile.
 func (s *Stream) RetireIfSilent(after time.Duration) {
 	c := s.conn
 	c.mu.Lock()

@@ -62,7 +62,11 @@ func New() (*Epoll, error) {
 }
 
 func (e *Epoll) watch(fd int, events uint32, tag int32) error {
-	return unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: events | unix.EPOLLET, Fd: int32(fd), Pad: tag})
+	return unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{
+		Events: events | unix.EPOLLET,
+		Fd:     int32(fd),
+		Pad:    tag,
+	})
 }
 
 // Add watches s until it is closed. Its events carry tag, which must not be
@@ -91,9 +95,11 @@ func (e *Epoll) Wait(block bool) []Event {
 	var errno unix.Errno
 	if block {
 		const forever = ^uintptr(0)
-		n, _, errno = unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd), uintptr(unsafe.Pointer(&e.events)), uintptr(len(e.events)), forever, 0, 0)
+		n, _, errno = unix.Syscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd),
+			uintptr(unsafe.Pointer(&e.events)), uintptr(len(e.events)), forever, 0, 0)
 	} else {
-		n, _, errno = unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd), uintptr(unsafe.Pointer(&e.events)), uintptr(len(e.events)), 0, 0, 0)
+		n, _, errno = unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(e.fd),
+			uintptr(unsafe.Pointer(&e.events)), uintptr(len(e.events)), 0, 0, 0)
 	}
 	if errno != 0 {
 		return nil

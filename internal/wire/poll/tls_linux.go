@@ -119,7 +119,8 @@ func (t *TLS) Release() {
 // http.Server.ConnState, and close it at any time. So Write and Close take a lock.
 type tlsTransport struct {
 	local, remote net.Addr
-	// drained says that a short read has emptied the socket, which spares a system call. After hungUp it is not trusted.
+	// drained says that a short read has emptied the socket, which spares a system call. After hungUp it is not
+	// trusted.
 	drained, hungUp bool
 
 	mu         sync.Mutex // guards the rest

@@ -65,7 +65,11 @@ func adoptListener(l *net.TCPListener) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{Address: address, Close: listening.Close, Accept: func() (*Conn, error) { return accept(listening) }}, nil
+	return &Listener{
+		Address: address,
+		Close:   listening.Close,
+		Accept:  func() (*Conn, error) { return accept(listening) },
+	}, nil
 }
 
 func accept(listening *Conn) (*Conn, error) {
@@ -153,7 +157,9 @@ func (r *raw) close(reset bool) {
 }
 
 func sharePort(_, _ string, conn syscall.RawConn) (err error) {
-	closed := conn.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1) })
+	closed := conn.Control(func(fd uintptr) {
+		err = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_REUSEPORT, 1)
+	})
 	return cmp.Or(closed, err)
 }
 

@@ -26,8 +26,8 @@ var (
 	pipePlaces = make(chan struct{}, maxPipes)
 )
 
-// NewPipe returns nil if bytes can't be spliced between the two connections, or if no pipe is to be had. The caller must
-// then copy them. Release a pipe after use.
+// NewPipe returns nil if bytes can't be spliced between the two connections, or if no pipe is to be had. The caller
+// must then copy them. Release a pipe after use.
 func NewPipe(from, to *Conn) *Pipe {
 	_, fromIsRaw := from.device.(*raw)
 	_, toIsRaw := to.device.(*raw)

@@ -39,7 +39,8 @@ func Deflated(op Opcode, payload []byte, windowless bool) []byte {
 	w.Flush()
 	writers.Put(w)
 	size := packed.Len() - len(flushMark)
-	return append(appendHead(make([]byte, 0, MaxHead+size), final|compressed|byte(op), 0, size), packed.Bytes()[:size]...)
+	return append(appendHead(make([]byte, 0, MaxHead+size), final|compressed|byte(op), 0, size),
+		packed.Bytes()[:size]...)
 }
 
 func inflate(packed []byte, limit int) ([]byte, error) {
@@ -55,7 +56,8 @@ func inflate(packed []byte, limit int) ([]byte, error) {
 		var err error
 		for n := 0; err == nil && len(plain) <= limit; plain = plain[:len(plain)+n] {
 			if len(plain) == cap(plain) { // it doubles, up to one byte past the limit
-				plain = append(make([]byte, 0, len(plain)+1+min(max(len(plain), 4*len(packed)), limit-len(plain))), plain...)
+				plain = append(make([]byte, 0, len(plain)+1+min(max(len(plain), 4*len(packed)), limit-len(plain))),
+					plain...)
 			}
 			n, err = r.Read(plain[len(plain):cap(plain)])
 		}

@@ -15,7 +15,10 @@ func messagesOf(data string, size int) []string { return read(Reader{Limit: 100_
 
 func read(r Reader, data string, size int) (all []string) {
 	for piece := range slices.Chunk([]byte(data), size) {
-		if r.Feed(piece, func(op Opcode, m []byte) bool { all = append(all, fmt.Sprintf("%d %s", op, m)); return true }) != nil {
+		if r.Feed(piece, func(op Opcode, m []byte) bool {
+			all = append(all, fmt.Sprintf("%d %s", op, m))
+			return true
+		}) != nil {
 			return append(all, "error")
 		}
 		clear(piece)
@@ -70,7 +73,8 @@ func TestEveryLengthBothWays(t *testing.T) {
 		}
 		sent[1] ^= masked
 		unmasked := string(slices.Delete(sent, at-4, at))
-		if got := messagesOf(unmasked+unmasked, 1+random.IntN(3000)); unmasked != frame(0x82, string(payload)) || len(got) != 2 || !bytes.Equal([]byte(got[1][2:]), payload) {
+		if got := messagesOf(unmasked+unmasked, 1+random.IntN(3000)); unmasked != frame(0x82, string(payload)) ||
+			len(got) != 2 || !bytes.Equal([]byte(got[1][2:]), payload) {
 			t.Fatalf("%d bytes came back wrong", len(payload))
 		}
 	}
@@ -96,14 +100,18 @@ func TestAClientsMessagesInAnyPieces(t *testing.T) {
 			sent[at], first, want = first, 0, append(want, "9 ping")
 		}
 		sent = AppendMasked(sent, Opcode(first), nil, random.Uint32())
-		if got := read(Reader{Limit: len(text), FromClient: true, Deflate: true}, string(sent), 1+random.IntN(50)); !slices.Equal(got, append(want, "1 "+text)) {
+		if got := read(Reader{Limit: len(text), FromClient: true, Deflate: true}, string(sent),
+			1+random.IntN(50)); !slices.Equal(got, append(want, "1 "+text)) {
 			t.Fatalf("%q came as %q", text, got)
 		}
 	}
 }
 
 func TestBadTextFailsAtItsFirstWrongByte(t *testing.T) {
-	for start, hopeless := range map[string]bool{"\xf4": false, "\xf4\x8f\xbf": false, "\xf4\x90": true, "\xed\xa0": true, "a\x80": true, "\xc0": true, "é\xe2\x82": false} {
+	for start, hopeless := range map[string]bool{
+		"\xf4": false, "\xf4\x8f\xbf": false, "\xf4\x90": true, "\xed\xa0": true, "a\x80": true, "\xc0": true,
+		"é\xe2\x82": false,
+	} {
 		if got := messagesOf(frame(0x01, start), 1); len(got) > 0 != hopeless {
 			t.Errorf("%q: %q", start, got)
 		}
@@ -123,7 +131,8 @@ func TestInflating(t *testing.T) {
 		hello: "1 Hello", finalHello + "\x00": "1 Hello", finalHello + hello: "1 HelloHello", "\x00": "1 ", "": "1 ",
 		"\x00\x05\x00\xfa\xffHello\x00": "1 Hello", "\x00\x50\x00\xaf\xffcut": "error", strings.Repeat(finalHello, 40): "error",
 	} {
-		if got := read(Reader{Limit: math.MaxInt, Deflate: true}, frame(0xc1, packed), 3); !slices.Equal(got, []string{want}) {
+		if got := read(Reader{Limit: math.MaxInt, Deflate: true},
+			frame(0xc1, packed), 3); !slices.Equal(got, []string{want}) {
 			t.Errorf("%q: %q", packed, got)
 		}
 	}
@@ -136,7 +145,8 @@ func TestOffers(t *testing.T) {
 		"permessage-deflate; server_max_window_bits": 0, "permessage-deflate; client_max_window_bits=09": 0,
 		"permessage-deflate; server_no_context_takeover; server_no_context_takeover": 0, "permessage-deflate; client_no_context_takeover=1": 0,
 	} {
-		if answer, bits := AcceptDeflate([]string{offer}); bits != want || (answer == "") != (want == 0) || strings.HasSuffix(answer, fmt.Sprint("=", want)) != (want%15 != 0) {
+		if answer, bits := AcceptDeflate([]string{offer}); bits != want || (answer == "") != (want == 0) ||
+			strings.HasSuffix(answer, fmt.Sprint("=", want)) != (want%15 != 0) {
 			t.Errorf("%q: %q, %d", offer, answer, bits)
 		}
 	}
@@ -146,7 +156,8 @@ func FuzzOffer(f *testing.F) {
 	f.Add("x, permessage-deflate; server_max_window_bits=9; client_max_window_bits")
 	f.Fuzz(func(t *testing.T, offer string) {
 		answer, bits := AcceptDeflate([]string{offer})
-		if again, same := AcceptDeflate([]string{answer}); again != answer || same != bits || strings.ContainsAny(answer, "\r\n\"") {
+		if again, same := AcceptDeflate([]string{answer}); again != answer || same != bits ||
+			strings.ContainsAny(answer, "\r\n\"") {
 			t.Errorf("%q: %q", offer, answer)
 		}
 	})

@@ -56,5 +56,8 @@ func parse(raw []byte) (e envelope, ok bool) {
 	if numbers[3] > uint64(len(rest)) {
 		return e, false
 	}
-	return envelope{hub.Kind(raw[1]), numbers[0], numbers[1], time.Duration(numbers[2]), string(rest[:numbers[3]]), rest[numbers[3]:]}, true
+	return envelope{
+		hub.Kind(raw[1]), numbers[0], numbers[1], time.Duration(numbers[2]), string(rest[:numbers[3]]),
+		rest[numbers[3]:],
+	}, true
 }

@@ -36,7 +36,9 @@ func startNode(t *testing.T, url string, options ...nats.Option) *node {
 	n.nats, err = nats.Connect(url, append(options, nats.MaxReconnects(-1), nats.ReconnectWait(10*time.Millisecond))...)
 	if err != nil {
 		t.Fatal(err)
-	} else if n.Relay, err = Start(n.nats, Options{Deliver: h.Publish, OnGap: func() { n.gaps.Add(1) }, Beat: 10 * time.Millisecond}); err != nil {
+	} else if n.Relay, err = Start(n.nats, Options{
+		Deliver: h.Publish, OnGap: func() { n.gaps.Add(1) }, Beat: 10 * time.Millisecond,
+	}); err != nil {
 		t.Fatal(err)
 	} else if n.member, _, err = websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(server.URL, "http"), nil); err != nil {
 		t.Fatal(err)
@@ -111,7 +113,8 @@ func TestMessagesThatCannotGo(t *testing.T) {
 	}
 	talk(t, a, b)
 	large := strings.Repeat("x", 2<<20)
-	if err := a.Publish(room, hub.Binary, []byte(large)); !errors.Is(err, ErrNotRelayed) || !errors.Is(err, nats.ErrMaxPayload) {
+	if err := a.Publish(room, hub.Binary, []byte(large)); !errors.Is(err, ErrNotRelayed) ||
+		!errors.Is(err, nats.ErrMaxPayload) {
 		t.Error(err)
 	}
 	a.expect(t, large)
@@ -148,7 +151,8 @@ func TestSilenceIsAGapOnceUnlessItSaidFarewell(t *testing.T) {
 	for kind, want := range map[hub.Kind]bool{beat: true, farewell: false} {
 		p := peers{}
 		p.missed(envelope{kind: kind}, 0)
-		if p.fellSilent(4*time.Second, time.Second) || p.fellSilent(6*time.Second, time.Second) != want || p.fellSilent(time.Minute, time.Second) || p.fellSilent(2*time.Hour, time.Second) || len(p) > 0 {
+		if p.fellSilent(4*time.Second, time.Second) || p.fellSilent(6*time.Second, time.Second) != want ||
+			p.fellSilent(time.Minute, time.Second) || p.fellSilent(2*time.Hour, time.Second) || len(p) > 0 {
 			t.Error(kind, p)
 		}
 	}
@@ -156,12 +160,16 @@ func TestSilenceIsAGapOnceUnlessItSaidFarewell(t *testing.T) {
 
 func TestEnvelopes(t *testing.T) {
 	const released = "\x01\x01\x07\x02\x03\x01rhi"
-	if e, ok := parse([]byte(released)); !ok || fmt.Sprint(e) != fmt.Sprint(envelope{hub.Text, 7, 2, 3, "r", []byte("hi")}) {
+	if e, ok := parse([]byte(released)); !ok ||
+		fmt.Sprint(e) != fmt.Sprint(envelope{hub.Text, 7, 2, 3, "r", []byte("hi")}) {
 		t.Errorf("version 1 reads as %v", e)
 	}
 	random := rand.New(rand.NewPCG(8, 8))
 	for range 1000 {
-		e := envelope{hub.Binary, random.Uint64(), random.Uint64N(1 << 40), time.Duration(random.Int64()), strings.Repeat("é", random.IntN(200)), make([]byte, random.IntN(9))}
+		e := envelope{
+			hub.Binary, random.Uint64(), random.Uint64N(1 << 40), time.Duration(random.Int64()),
+			strings.Repeat("é", random.IntN(200)), make([]byte, random.IntN(9)),
+		}
 		raw := e.append(nil)
 		if got, ok := parse(raw); !ok || fmt.Sprint(got) != fmt.Sprint(e) {
 			t.Fatalf("%v came back as %v", e, got)

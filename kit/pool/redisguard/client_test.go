@@ -47,7 +47,8 @@ func TestLowPriorityAndDeadlines(t *testing.T) {
 	}
 	c.RPush(ctx, "jobs", strings.Split("123456789", ""))
 	blocked.Wait()
-	if err, s := c.Get(low, "a").Err(), c.Guarded(); err != redis.Nil || s.Refused != 2 || s.Borrows < 11 || s.Held == 0 {
+	if err, s := c.Get(low, "a").Err(), c.Guarded(); err != redis.Nil || s.Refused != 2 || s.Borrows < 11 ||
+		s.Held == 0 {
 		t.Errorf("%v, %+v", err, s)
 	}
 	soon, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
@@ -158,7 +159,8 @@ func TestHotKeysAmongMillions(t *testing.T) {
 			}
 		}
 		time.Sleep(time.Second)
-		if keys := h.hottest(); len(keys) != 2 || keys[0].Key != "banner:7" || keys[0].Share < 0.09 || keys[0].Share > 0.103 || keys[1].Key != "session:…" {
+		if keys := h.hottest(); len(keys) != 2 || keys[0].Key != "banner:7" || keys[0].Share < 0.09 ||
+			keys[0].Share > 0.103 || keys[1].Key != "session:…" {
 			t.Error(keys)
 		}
 		time.Sleep(time.Second)

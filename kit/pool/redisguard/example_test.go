@@ -11,7 +11,8 @@ import (
 )
 
 func ExampleOpen() {
-	cache := redisguard.Open(&redis.Options{Addr: "127.0.0.1:6379", PoolSize: 40}, redisguard.Options{LocalTTL: 100 * time.Millisecond})
+	cache := redisguard.Open(&redis.Options{Addr: "127.0.0.1:6379", PoolSize: 40},
+		redisguard.Options{LocalTTL: 100 * time.Millisecond})
 	defer cache.Close()
 	// Use it as any redis.Client. What may be 100 ms old goes as cache.GetCached(ctx, "banner").
 	fmt.Println(cache.Guarded().Size)

@@ -76,7 +76,11 @@ func NewRouter(t Topology, settings *redis.Options, o Options) (*Router, error) 
 				r.clients = append(r.clients, open(own, named, cache))
 				r.clients[len(r.clients)-1].primary = r.clients[first]
 			}
-			region.shards = append(region.shards, &shard{seed: hash(cmp.Or(s.Name, s.Primary)), primary: r.clients[first], replicas: slices.Clone(r.clients[first+1:])})
+			region.shards = append(region.shards, &shard{
+				seed:     hash(cmp.Or(s.Name, s.Primary)),
+				primary:  r.clients[first],
+				replicas: slices.Clone(r.clients[first+1:]),
+			})
 		}
 		r.regions[name] = region
 		if name == t.Fallback || len(t.Regions) == 1 {

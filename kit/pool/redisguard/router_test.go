@@ -35,7 +35,9 @@ func TestShardingIsEvenStableAndConsistent(t *testing.T) {
 
 func TestBadTopologies(t *testing.T) {
 	one := []Shard{{Primary: "127.0.0.1:1"}}
-	for _, regions := range []map[string][]Shard{nil, {"a": nil}, {"a": one, "b": one}, {"a": {one[0], one[0]}}, {"a": {{Name: "x"}}}} {
+	for _, regions := range []map[string][]Shard{
+		nil, {"a": nil}, {"a": one, "b": one}, {"a": {one[0], one[0]}}, {"a": {{Name: "x"}}},
+	} {
 		if _, err := NewRouter(Topology{Regions: regions}, nil, Options{}); err == nil {
 			t.Error(regions)
 		}
@@ -66,10 +68,12 @@ func TestRouting(t *testing.T) {
 			for range 6 {
 				seen[eu.Reader("a").Options().Addr] = true
 			}
-			return len(seen) == len(servers) && !slices.ContainsFunc(servers, func(s *backend.Server) bool { return !seen[s.Address] })
+			return len(seen) == len(servers) &&
+				!slices.ContainsFunc(servers, func(s *backend.Server) bool { return !seen[s.Address] })
 		})
 	}
-	if err := eu.Writer("a").Set(ctx, "a", "1", 0).Err(); err != nil || router.Region("mars").Writer("a").Options().Addr != far.Address {
+	if err := eu.Writer("a").Set(ctx, "a", "1", 0).Err(); err != nil ||
+		router.Region("mars").Writer("a").Options().Addr != far.Address {
 		t.Fatal(err)
 	}
 	readsGoTo(one, two)

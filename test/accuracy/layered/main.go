@@ -1,6 +1,6 @@
-// Layered measures how often brunt's diagnosis is right on the applications in test/accuracy/apps, which have layers, many
-// routes, a database and faults that switches turn on. Run it from the repository's root. Arguments pick applications,
-// or single cases as APP/CASE.
+// Layered measures how often brunt's diagnosis is right on the applications in test/accuracy/apps, which have layers,
+// many routes, a database and faults that switches turn on. Run it from the repository's root. Arguments pick
+// applications, or single cases as APP/CASE.
 //
 // By default it runs brunt find on each case and scores the first finding. With -prove it measures each fault against
 // its repair instead, and writes the application's proofs.json.

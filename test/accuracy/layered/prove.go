@@ -93,7 +93,9 @@ func (r *rig) measure(c testCase, measure string) (float64, error) {
 	flags := []string{"--store", runs, "-R", fmt.Sprint(c.MaxRate), "-d", "8s", "--warmup", "1s"}
 	switch measure {
 	case throughput:
-		flags = []string{"--store", runs, "-c", "128", "-d", "4s", "--warmup", "1.5s", "--no-observe", "--", r.binary("server")}
+		flags = []string{
+			"--store", runs, "-c", "128", "-d", "4s", "--warmup", "1.5s", "--no-observe", "--", r.binary("server"),
+		}
 	case tailLatency:
 		flags = append(flags, "--no-observe", "--", r.binary("server"))
 	default:

@@ -42,5 +42,6 @@ func recordCase(a *app, c testCase, runDir string, overloaded bool) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(recordedDir, a.name+"-"+c.Name+".json.zst"), compressor.EncodeAll(text, nil), 0o644)
+	return os.WriteFile(filepath.Join(recordedDir, a.name+"-"+c.Name+".json.zst"),
+		compressor.EncodeAll(text, nil), 0o644)
 }

@@ -96,7 +96,8 @@ func (r *rig) load(c testCase, result any, command string, flags ...string) erro
 	if err := r.setUp(); err != nil {
 		return err
 	}
-	err := r.execute("postgres", "DROP DATABASE IF EXISTS live WITH (FORCE)", "CREATE DATABASE live TEMPLATE seeded", "CHECKPOINT")
+	err := r.execute("postgres", "DROP DATABASE IF EXISTS live WITH (FORCE)",
+		"CREATE DATABASE live TEMPLATE seeded", "CHECKPOINT")
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,8 @@ func (r *rig) load(c testCase, result any, command string, flags ...string) erro
 			return err
 		}
 		settings = append(settings, "MYSQL_DSN="+r.mariadb.DSN("live"))
-		arguments = append(arguments, "--postgres", r.databaseURL("live"), "--mysql", r.mariadb.DSN("live"), "--redis", redis.Address)
+		arguments = append(arguments, "--postgres", r.databaseURL("live"),
+			"--mysql", r.mariadb.DSN("live"), "--redis", redis.Address)
 	}
 	for _, setting := range settings {
 		arguments = append(arguments, "--env", setting)
@@ -141,7 +143,11 @@ func (r *rig) startUpstream(faults string) (address string, service *target.Serv
 	if err != nil {
 		return "", nil, err
 	}
-	command := target.Command{Args: []string{r.binary("upstream")}, Env: []string{faults, "ADDR=" + address}, Unpinned: true}
+	command := target.Command{
+		Args:     []string{r.binary("upstream")},
+		Env:      []string{faults, "ADDR=" + address},
+		Unpinned: true,
+	}
 	service, err = target.Start(command)
 	if err != nil {
 		return "", nil, err

@@ -72,7 +72,8 @@ func scoreApp(r *rig) error {
 	}
 	fmt.Printf("%s: the cause first in %s, the line in %s, the gain within %g times in %s; %s healthy cases quiet\n",
 		r.app.name, s.cause, s.line, gainFactor, s.gain, s.quiet)
-	fmt.Printf("%s: a search took a median of %.0f s, and %.0f s at most\n", r.app.name, stats.Median(seconds), slices.Max(seconds))
+	fmt.Printf("%s: a search took a median of %.0f s, and %.0f s at most\n",
+		r.app.name, stats.Median(seconds), slices.Max(seconds))
 	if r.app.looksInside {
 		fmt.Printf("%s: the cause, the statement and the line together in %s\n", r.app.name, s.whole)
 		if !s.whole.reaches(minCauseShare) || !s.quiet.reaches(1) {
@@ -80,7 +81,8 @@ func scoreApp(r *rig) error {
 		}
 		return nil
 	}
-	if !s.cause.reaches(minCauseShare) || !s.line.reaches(minLineShare) || !s.gain.reaches(minGainShare) || !s.quiet.reaches(1) {
+	if !s.cause.reaches(minCauseShare) || !s.line.reaches(minLineShare) || !s.gain.reaches(minGainShare) ||
+		!s.quiet.reaches(1) {
 		return errors.New("the bar is the cause in 85%, the line in 85%, the gain in 70%, and no false alarm")
 	}
 	return nil
@@ -133,7 +135,8 @@ func (s *scores) add(a *app, c testCase, got result) {
 	cause := slices.Contains(c.Findings, first.ID)
 	// A fault that is only a setting has no marked line, and is judged by its id.
 	marks, at := a.marks[c.Cause], fmt.Sprintf("%s:%d", filepath.ToSlash(first.Path), first.Line)
-	line := len(marks) == 0 && cause || slices.ContainsFunc(marks, func(m string) bool { return strings.HasSuffix(at, "/"+m) })
+	line := len(marks) == 0 && cause ||
+		slices.ContainsFunc(marks, func(m string) bool { return strings.HasSuffix(at, "/"+m) })
 	s.cause.add(cause)
 	s.line.add(line)
 	verdict := mark("cause", cause) + " " + mark("line", line)

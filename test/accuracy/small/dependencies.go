@@ -51,7 +51,10 @@ func (d *dependencies) start() ([]string, error) {
 		return nil, err
 	}
 	d.stops = append(d.stops, postgres.Close)
-	d.environment = []string{"UPSTREAM_URL=http://" + plain, "UPSTREAM_TLS_URL=https://" + secure, "REDIS_ADDR=" + redis.Address, "DATABASE_URL=" + postgres.URL(), "TMPDIR=" + d.scratch}
+	d.environment = []string{
+		"UPSTREAM_URL=http://" + plain, "UPSTREAM_TLS_URL=https://" + secure, "REDIS_ADDR=" + redis.Address,
+		"DATABASE_URL=" + postgres.URL(), "TMPDIR=" + d.scratch,
+	}
 	return d.environment, d.serve(plain, upstream, plain, secure)
 }
 

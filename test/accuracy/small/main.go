@@ -122,7 +122,9 @@ func diagnoseCase(p testCase) (*store.Run, error) {
 	}
 	defer stop()
 	// The capacity is not what is being checked, so it is confirmed only briefly.
-	command := exec.Command(*brunt, append([]string{"find", "--slo", "p99<100ms,errors<1%", "--hold", "3s", "--json", "--store", *runs}, arguments...)...)
+	command := exec.Command(*brunt, append([]string{
+		"find", "--slo", "p99<100ms,errors<1%", "--hold", "3s", "--json", "--store", *runs,
+	}, arguments...)...)
 	// The recorded cases are published, so they hold no path of this machine's.
 	command.Env = append(os.Environ(), "GOFLAGS=-trimpath -ldflags=-s")
 	var said strings.Builder
@@ -154,7 +156,8 @@ func report(p testCase, run *store.Run) (right bool) {
 	if !right {
 		verdict = fmt.Sprintf("WRONG (want %q; run %s)", p.answers(), run.ID)
 	}
-	fmt.Printf("%-22s %6.0f req/s %3.0f s  %s  %s\n    %s\n", p.set+"/"+p.name, run.Capacity.Rate, run.TookSeconds, verdict, got, said)
+	fmt.Printf("%-22s %6.0f req/s %3.0f s  %s  %s\n    %s\n",
+		p.set+"/"+p.name, run.Capacity.Rate, run.TookSeconds, verdict, got, said)
 	return right
 }
 
@@ -170,7 +173,8 @@ func markedLines(dir, mark string) (lines []string) {
 	for _, file := range files {
 		source, _ := os.ReadFile(file)
 		for i, line := range strings.Split(string(source), "\n") {
-			if at := strings.LastIndex(line, "// "); at >= 0 && slices.Contains(strings.Split(line[at+3:], ", "), mark) {
+			if at := strings.LastIndex(line, "// "); at >= 0 &&
+				slices.Contains(strings.Split(line[at+3:], ", "), mark) {
 				lines = append(lines, fmt.Sprintf("%s:%d", filepath.Base(file), i+1))
 			}
 		}

@@ -42,5 +42,6 @@ func keep(p testCase, runDir string, run *store.Run) error {
 		Want  []string
 		Input diagnose.Input
 	}{p.answers(), diagnose.Input{Loaded: loaded, Healthy: healthy, Overloaded: run.Overloaded}})
-	return errors.Join(err, zip.Close(), os.WriteFile(filepath.Join(casesDir, p.set+"-"+p.name+".json.gz"), packed.Bytes(), 0o644))
+	return errors.Join(err, zip.Close(),
+		os.WriteFile(filepath.Join(casesDir, p.set+"-"+p.name+".json.gz"), packed.Bytes(), 0o644))
 }

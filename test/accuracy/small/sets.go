@@ -22,13 +22,15 @@ const (
 // smallCases is the handlers of one program, which has net/http/pprof.
 func smallCases(scratch string) (cases []testCase, err error) {
 	program := filepath.Join(scratch, "handlers")
-	if output, err := exec.Command("go", "-C", smallDir, "build", "-trimpath", "-o", program).CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "-C", smallDir, "build", "-trimpath",
+		"-o", program).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, output)
 	}
 	list, err := exec.Command(program).Output()
 	for line := range strings.Lines(string(list)) {
 		name, finding, _ := strings.Cut(strings.TrimSpace(line), " ")
-		cases = append(cases, testCase{"handlers", name, finding, markedLines(smallDir, "want "+name), func() ([]string, func(), error) {
+		cases = append(cases, testCase{"handlers", name, finding, markedLines(smallDir, "want "+
+			name), func() ([]string, func(), error) {
 			command := exec.Command(program, name)
 			address, stop, err := demo.Start(command)
 			if err != nil {
@@ -82,7 +84,8 @@ func wholeServices(backends *dependencies) (cases []testCase, err error) {
 
 func (c serviceCase) arguments(dir string, environment []string) []string {
 	address := freeAddress()
-	arguments := append([]string{"http://" + address + c.Path, "-X", cmp.Or(c.Method, "GET"), "--build", dir}, c.Flags...)
+	arguments := append([]string{"http://" + address + c.Path, "-X", cmp.Or(c.Method, "GET"), "--build", dir},
+		c.Flags...)
 	if c.Body != "" {
 		arguments = append(arguments, "--body", c.Body)
 	}

@@ -39,7 +39,8 @@ func faults() error {
 		}
 		for _, name := range []string{"faults.yaml", "gateway.yaml"} {
 			text, err := os.ReadFile("examples/match/" + name)
-			if err := errors.Join(err, os.WriteFile(filepath.Join(scratch, name), []byte(strings.NewReplacer(moves...).Replace(string(text))), 0o600)); err != nil {
+			if err := errors.Join(err, os.WriteFile(filepath.Join(scratch, name),
+				[]byte(strings.NewReplacer(moves...).Replace(string(text))), 0o600)); err != nil {
 				return err
 			}
 		}
@@ -54,7 +55,8 @@ func faults() error {
 		runs, err := rig.Interleave(*rounds, setups, func(setup string) (phases, error) {
 			to, command := address, serve
 			if setup != setups[0] {
-				to, command = at["8000"], fmt.Sprintf("%s & exec %s --config %s/gateway.yaml", serve, program("brunt-gateway"), scratch)
+				to, command = at["8000"], fmt.Sprintf("%s & exec %s --config %s/gateway.yaml",
+					serve, program("brunt-gateway"), scratch)
 			}
 			line := fmt.Sprintf("run %s/faults.yaml -R 200 --warmup 10s -d 85s --to http://%s --no-observe --json --store %s -- sh -c", scratch, to, scratch)
 			run, err := rig.Judged(exec.Command(program("brunt"), append(strings.Fields(line), command)...))
@@ -94,7 +96,8 @@ type phases []store.Phase
 
 func (all phases) String() (text string) {
 	for _, p := range all {
-		text += fmt.Sprintf("\n    %s: %.0f ok/s, %d errors, %.0f%% degraded", p.Title(), p.OKRate, p.Errors, 100*p.DegradedShare)
+		text += fmt.Sprintf("\n    %s: %.0f ok/s, %d errors, %.0f%% degraded",
+			p.Title(), p.OKRate, p.Errors, 100*p.DegradedShare)
 	}
 	return text
 }
@@ -104,7 +107,9 @@ func printPhases(setups []string, runs map[string][]phases) {
 	for _, i := range []int{0, 1, 3, 5} {
 		for _, setup := range setups {
 			ranged := func(format string, phase int, figure func(store.Phase) float64) string {
-				return strings.ReplaceAll(rig.Spread(format, *rounds, func(round int) float64 { return figure(runs[setup][round][phase]) }), "+Inf s", "never")
+				return strings.ReplaceAll(rig.Spread(format, *rounds, func(round int) float64 {
+					return figure(runs[setup][round][phase])
+				}), "+Inf s", "never")
 			}
 			cell := func(format string, phase int, figure func(store.Phase) float64) string {
 				median, _, _ := strings.Cut(ranged(format, phase, figure), " (")
@@ -113,8 +118,11 @@ func printPhases(setups []string, runs map[string][]phases) {
 			fault, calls, recovery := "none", "", ""
 			if i > 0 {
 				fault = runs[setup][0][i].Faults[0]
-				calls = cell("%.1f×", i, func(p store.Phase) float64 { return *cmp.Or(p.Proxies[i/2].Amplification, new(math.NaN())) })
-				recovery = ranged("%.1f s", i+1, func(p store.Phase) float64 { return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1))) })
+				calls = cell("%.1f×", i, func(p store.Phase) float64 {
+					return *cmp.Or(p.Proxies[i/2].Amplification, new(math.NaN()))
+				})
+				recovery = ranged("%.1f s", i+
+					1, func(p store.Phase) float64 { return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1))) })
 			}
 			fmt.Printf("| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", fault, setup,
 				cell("%.0f", i, func(p store.Phase) float64 { return p.OKRate }),

@@ -22,7 +22,8 @@ func hello() error {
 		return err
 	}
 	serve := program("hello") + " --listen " + address
-	steps := ladder(serve+" --preset=first-draft", "--router=gin", "--handler=append", "--router=mux", "--router=fasthttp")
+	steps := ladder(serve+" --preset=first-draft", "--router=gin",
+		"--handler=append", "--router=mux", "--router=fasthttp")
 	mux := serve + " --router=mux"
 	for _, extra := range []string{"--log", "--jwt", "--rate-limit=1e9"} {
 		steps = append(steps, step{title: "With `" + extra + "`", a: mux, b: mux + " " + extra})
@@ -30,7 +31,12 @@ func hello() error {
 	steps = append(steps,
 		step{"Over HTTP/2", mux, mux, []string{overHTTP2}},
 		step{title: "`GOMAXPROCS=1`", a: mux, b: "GOMAXPROCS=1 " + mux},
-		step{title: "That, and pinned", a: "GOMAXPROCS=1 " + mux, b: fmt.Sprint("GOMAXPROCS=1 taskset -c ", lastCore, " ", mux)},
+		step{
+			title: "That, and pinned",
+			a:     "GOMAXPROCS=1 " + mux,
+			b:     fmt.Sprint("GOMAXPROCS=1 taskset -c ", lastCore, " ", mux),
+		},
 		step{title: "first-draft to tuned", a: serve + " --preset=first-draft", b: serve})
-	return compare(steps, url, "--slo", "p99<50ms,errors<1%", "-H", "Authorization: Bearer "+strings.TrimSpace(string(token)))
+	return compare(steps, url, "--slo", "p99<50ms,errors<1%",
+		"-H", "Authorization: Bearer "+strings.TrimSpace(string(token)))
 }

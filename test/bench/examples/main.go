@@ -1,6 +1,7 @@
 //go:build linux
 
-// Examples reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/chaos.md. Run it from the module's root.
+// Examples reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/chaos.md. Run it from
+// the module's root.
 package main
 
 import (
@@ -45,7 +46,8 @@ func run(measure func() error) (err error) {
 	first, lastCore, err = rig.Cores()
 	if err != nil {
 		return err
-	} else if _, err = rig.Measure(exec.Command("taskset", "-apc", fmt.Sprint(first, ",", lastCore), strconv.Itoa(os.Getpid()))); err != nil {
+	} else if _, err = rig.Measure(exec.Command("taskset", "-apc", fmt.Sprint(first, ",", lastCore),
+		strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	} else if address, err = backend.FreeAddress(); err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // matchBackends is running, with profiles in the database.
@@ -38,7 +38,8 @@ func withMatchBackends(use func(matchBackends) error) error {
 		return err
 	}
 	defer stop()
-	if _, err := rig.Measure(exec.Command(program("match"), "generate", "--postgres", postgres.URL(), "--profiles", strconv.Itoa(*profiles))); err != nil {
+	if _, err := rig.Measure(exec.Command(program("match"), "generate", "--postgres",
+		postgres.URL(), "--profiles", strconv.Itoa(*profiles))); err != nil {
 		return err
 	}
 	return use(matchBackends{postgres, redis, scorer})
@@ -47,10 +48,13 @@ func withMatchBackends(use func(matchBackends) error) error {
 func match() error { return withMatchBackends(matchLadder) }
 
 func matchLadder(b matchBackends) error {
-	serve := fmt.Sprintf("%s --listen %s --postgres %s --redis redis://%s --scorer http://%s", program("match"), address, b.postgres.URL(), b.redis.Address, b.scorer)
-	steps := ladder(serve+" --preset=first-draft", "--pool=sized", "--pool=pgx", "--transport=reused", "--scoring=binary", "--hot-cache", "--pool-contexts", "--governor", "--shed")
+	serve := fmt.Sprintf("%s --listen %s --postgres %s --redis redis://%s --scorer http://%s",
+		program("match"), address, b.postgres.URL(), b.redis.Address, b.scorer)
+	steps := ladder(serve+" --preset=first-draft", "--pool=sized", "--pool=pgx", "--transport=reused",
+		"--scoring=binary", "--hot-cache", "--pool-contexts", "--governor", "--shed")
 	steps = append(steps, step{title: "first-draft to tuned", a: serve + " --preset=first-draft", b: serve})
-	if err := compare(steps, matchScenario, "--to", "http://"+address); err != nil || !strings.Contains("spike", *only) {
+	if err := compare(steps, matchScenario, "--to",
+		"http://"+address); err != nil || !strings.Contains("spike", *only) {
 		return err
 	}
 	return spike(serve)
@@ -62,12 +66,16 @@ const matchScenario = "examples/match/match.yaml"
 func spike(serve string) error {
 	setups := []string{"--preset=first-draft", "--shed=false", "--preset=tuned"}
 	scores, err := rig.Interleave(*rounds, setups, func(setup string) (score [3]float64, err error) {
-		line := fmt.Sprintf("run %s --to http://%s --timeout 2s --no-observe --json --store %s -- %s %s", matchScenario, address, scratch, serve, setup)
+		line := fmt.Sprintf("run %s --to http://%s --timeout 2s --no-observe --json --store %s -- %s %s",
+			matchScenario, address, scratch, serve, setup)
 		run, err := rig.Judged(exec.Command(program("brunt"), strings.Fields(line)...))
 		if err != nil {
 			return score, err
 		}
-		return [3]float64{100 * float64(run.Flows.OK) / float64(run.Flows.Started+run.Flows.Unsent), *run.OKLatency.P99, *run.Latency.P99}, nil
+		return [3]float64{
+			100 * float64(run.Flows.OK) / float64(run.Flows.Started+run.Flows.Unsent), *run.OKLatency.P99,
+			*run.Latency.P99,
+		}, nil
 	})
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/store"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // brunt takes a verdict for a result, though it sets the exit code.
@@ -33,7 +33,12 @@ func ladder(firstDraft string, rungs ...string) (steps []step) {
 	return steps
 }
 
-var verdicts = map[store.Judgement]string{store.Better: "better", store.Worse: "worse", store.Same: "no difference", store.Undecided: "none shown"}
+var verdicts = map[store.Judgement]string{
+	store.Better:    "better",
+	store.Worse:     "worse",
+	store.Same:      "no difference",
+	store.Undecided: "none shown",
+}
 
 func compare(steps []step, arguments ...string) error {
 	fmt.Print("\n| Step | Capacity | Change (99% interval) | Verdict | CPU a request |\n|---|--:|---|---|--:|\n")
@@ -41,7 +46,8 @@ func compare(steps []step, arguments ...string) error {
 		if !strings.Contains(s.title, *only) {
 			continue
 		}
-		run, err := brunt(slices.Concat([]string{"ab", "--a", s.a, "--b", s.b, "--trials", strconv.Itoa(*trials)}, arguments, s.more)...)
+		run, err := brunt(slices.Concat([]string{"ab", "--a", s.a, "--b", s.b, "--trials", strconv.Itoa(*trials)},
+			arguments, s.more)...)
 		if err != nil {
 			return err
 		}
@@ -53,7 +59,8 @@ func compare(steps []step, arguments ...string) error {
 		if run.AB.Verdict == store.Undecided && capacity.Significant {
 			verdict = "brunt was the limit"
 		}
-		fmt.Printf("| %s | %s | %.2f× (%.2f to %.2f) | %s | %s |\n", s.title, fromTo(capacity), 1+capacity.Change, 1+*capacity.Low, 1+*capacity.High, verdict, fromTo(cpu))
+		fmt.Printf("| %s | %s | %.2f× (%.2f to %.2f) | %s | %s |\n",
+			s.title, fromTo(capacity), 1+capacity.Change, 1+*capacity.Low, 1+*capacity.High, verdict, fromTo(cpu))
 	}
 	return nil
 }

@@ -27,11 +27,14 @@ func wallet() error {
 			return err
 		}
 	}
-	steps := ladder(fmt.Sprintf("%s --listen %s --data %s --preset=first-draft", program("wallet"), address, shell.Quote(data)),
+	steps := ladder(fmt.Sprintf("%s --listen %s --data %s --preset=first-draft",
+		program("wallet"), address, shell.Quote(data)),
 		"--locks=sharded", "--commit=group", "--store=badger", "--encoding=append", "--pool", "--governor")
 	// Each trial's ledger is audited before it is removed.
-	reset := fmt.Sprintf("if [ -d %[2]s ]; then %[1]s audit --data %[2]s && rm -r %[2]s; fi", program("wallet"), shell.Quote(data))
-	if err := compare(steps, walletScenario, "--to", "http://"+address, "--before-trial", "sh -c "+shell.Quote(reset)); err != nil {
+	reset := fmt.Sprintf("if [ -d %[2]s ]; then %[1]s audit --data %[2]s && rm -r %[2]s; fi",
+		program("wallet"), shell.Quote(data))
+	if err := compare(steps, walletScenario, "--to", "http://"+address,
+		"--before-trial", "sh -c "+shell.Quote(reset)); err != nil {
 		return err
 	}
 	_, err := rig.Measure(exec.Command("sh", "-c", reset))
@@ -61,7 +64,9 @@ func againstCeiling(data string) error {
 	fmt.Print("| Setup | Transfers a second | Of the ceiling | Over the first draft | p99, ms | To disk for each, kB | Write amplification |\n|---|---|---|---|--:|--:|--:|\n")
 	for _, name := range names {
 		mine := scores[name]
-		cell := func(format string, figure func(round int) float64) string { return rig.Spread(format, *rounds, figure) }
+		cell := func(format string, figure func(round int) float64) string {
+			return rig.Spread(format, *rounds, figure)
+		}
 		fmt.Printf("| %s | %s |", name, cell("%.0f", func(i int) float64 { return mine[i].rate }))
 		if name == ceiling {
 			fmt.Println(" | | | | |")
@@ -110,5 +115,8 @@ func loadWallet(service *exec.Cmd) (t throughput, err error) {
 		return t, err
 	}
 	io, err := process.IO()
-	return throughput{run.Rate.OK, *run.Latency.P99, float64(io.WriteBytes) / (state.Entries - state.Height), float64(io.WriteBytes) / state.Written}, err
+	return throughput{
+		run.Rate.OK, *run.Latency.P99, float64(io.WriteBytes) / (state.Entries - state.Height),
+		float64(io.WriteBytes) / state.Written,
+	}, err
 }

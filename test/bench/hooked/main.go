@@ -66,7 +66,8 @@ func (s service) order(r *http.Request) ([]line, error) {
 	if err := s.db.QueryRowContext(ctx, "SELECT $1::bigint % 1000", visits).Scan(&customer); err != nil {
 		return nil, err
 	}
-	rows, err := s.db.QueryContext(ctx, "SELECT n, 'product ' || n FROM generate_series($1::int, $1::int + 19) n", customer)
+	rows, err := s.db.QueryContext(ctx,
+		"SELECT n, 'product ' || n FROM generate_series($1::int, $1::int + 19) n", customer)
 	if err != nil {
 		return nil, err
 	}

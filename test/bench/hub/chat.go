@@ -29,7 +29,9 @@ func chat() error {
 	}
 	fmt.Print("| Preset | RSS for each user who has spoken once, KiB | With every history full |\n|---|---|---|\n")
 	for _, preset := range presets {
-		fmt.Printf("| %s | %s | %s |\n", preset, rig.Spread("%.2f", *rounds, func(round int) float64 { return costs[preset][round].spokenOnce }),
+		fmt.Printf("| %s | %s | %s |\n", preset, rig.Spread("%.2f", *rounds, func(round int) float64 {
+			return costs[preset][round].spokenOnce
+		}),
 			rig.Spread("%.2f", *rounds, func(round int) float64 { return costs[preset][round].full }))
 	}
 	return nil
@@ -40,7 +42,8 @@ func holdChatters(preset string) (c chatCost, err error) {
 	if err != nil {
 		return c, err
 	}
-	command := rig.Pinned(serverCore, filepath.Join(filepath.Dir(*brunt), "chat"), "--listen", address, "--preset", preset)
+	command := rig.Pinned(serverCore, filepath.Join(filepath.Dir(*brunt), "chat"),
+		"--listen", address, "--preset", preset)
 	stop, err := rig.StartListening(command, address)
 	if err != nil {
 		return c, err

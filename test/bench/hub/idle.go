@@ -8,8 +8,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 const idleCount, settle = 15_000, 2 * time.Second
@@ -35,13 +35,17 @@ func idle(scheme string) error {
 	}
 	fmt.Print("| Opened | Server | RSS for each, KiB | The hub's over that | Kernel, both ends, KiB |\n|---|---|--:|---|--:|\n")
 	for _, atOnce := range paces {
-		costs, err := rig.Interleave(*rounds, names, func(name string) (cost, error) { return holdIdle(name, scheme, atOnce) })
+		costs, err := rig.Interleave(*rounds, names, func(name string) (cost, error) {
+			return holdIdle(name, scheme, atOnce)
+		})
 		if err != nil {
 			return err
 		}
-		process, kernel := columnOf(costs, func(c cost) float64 { return c.process }), columnOf(costs, func(c cost) float64 { return c.kernel })
+		process, kernel := columnOf(costs, func(c cost) float64 { return c.process }), columnOf(costs,
+			func(c cost) float64 { return c.kernel })
 		for _, name := range names {
-			fmt.Printf("| %d at a time | %s | %s | %.1f |\n", atOnce, name, process.cells("%.2f", name), stats.Median(kernel[name]))
+			fmt.Printf("| %d at a time | %s | %s | %.1f |\n",
+				atOnce, name, process.cells("%.2f", name), stats.Median(kernel[name]))
 		}
 	}
 	return nil

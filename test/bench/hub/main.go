@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 var (
@@ -59,11 +59,13 @@ func run(names []string) (err error) {
 	}
 	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(all, name) }) {
 		return fmt.Errorf("the benchmarks are %s", strings.Join(all, ", "))
-	} else if peers := []string{nbioName, gorilla, gorillaPumps, coder}; *only != "" && len(contestants(slices.Clone(peers)...)) <= strings.Count(*only, ",")+1 {
+	} else if peers := []string{nbioName, gorilla, gorillaPumps, coder}; *only != "" &&
+		len(contestants(slices.Clone(peers)...)) <= strings.Count(*only, ",")+1 {
 		return fmt.Errorf("the peers are %q", peers)
 	} else if clientCore, serverCore, err = rig.Cores(); err != nil {
 		return err
-	} else if _, err = rig.Measure(exec.Command("taskset", "-apc", strconv.Itoa(clientCore), strconv.Itoa(os.Getpid()))); err != nil {
+	} else if _, err = rig.Measure(exec.Command("taskset", "-apc",
+		strconv.Itoa(clientCore), strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	} else if scratch, err = os.MkdirTemp("", "brunt-bench-"); err != nil {
 		return err
@@ -81,7 +83,8 @@ func run(names []string) (err error) {
 }
 
 func bruntCommand(arguments ...string) *exec.Cmd {
-	return rig.Pinned(clientCore, append([]string{*brunt, "run", "--json", "--no-observe", "--store", scratch + "/runs"}, arguments...)...)
+	return rig.Pinned(clientCore,
+		append([]string{*brunt, "run", "--json", "--no-observe", "--store", scratch + "/runs"}, arguments...)...)
 }
 
 // contestants is the hub, and then those of the peers that are wanted.

@@ -85,7 +85,8 @@ func many() error {
 
 func play(scenario string, s server, users int, flags ...string) (*store.Run, error) {
 	count := strconv.Itoa(users)
-	run, _, err := rig.RunBrunt(bruntCommand(append(flags, filepath.Join(scratch, scenario), "--to", "http://"+s.address, "-c", count, "-n", count)...))
+	run, _, err := rig.RunBrunt(bruntCommand(append(flags, filepath.Join(scratch, scenario),
+		"--to", "http://"+s.address, "-c", count, "-n", count)...))
 	return run, err
 }
 

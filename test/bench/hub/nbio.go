@@ -38,7 +38,9 @@ func serveNbio(listener net.Listener, pem []byte) error {
 	mux.HandleFunc(roomPath, func(w http.ResponseWriter, r *http.Request) { rooming.Upgrade(w, r, nil) })
 
 	config := nbhttp.Config{
-		Network: "tcp", Addrs: []string{listener.Addr().String()}, Listen: func(string, string) (net.Listener, error) { return listener, nil },
+		Network: "tcp", Addrs: []string{listener.Addr().String()}, Listen: func(string, string) (net.Listener, error) {
+			return listener, nil
+		},
 		Handler: mux, IOMod: nbhttp.IOModNonBlocking, ReleaseWebsocketPayload: true,
 	}
 	if pem != nil {

@@ -18,11 +18,14 @@ type fanOut struct{ single, bursts float64 }
 
 func broadcast(scheme string) error {
 	names := contestants(nbioName, gorilla, gorillaPumps, coder)
-	scores, err := rig.Interleave(*rounds, names, func(name string) (fanOut, error) { return playBroadcast(name, scheme) })
+	scores, err := rig.Interleave(*rounds, names, func(name string) (fanOut, error) {
+		return playBroadcast(name, scheme)
+	})
 	if err != nil {
 		return err
 	}
-	single, bursts := columnOf(scores, func(f fanOut) float64 { return f.single }), columnOf(scores, func(f fanOut) float64 { return f.bursts })
+	single, bursts := columnOf(scores, func(f fanOut) float64 { return f.single }), columnOf(scores,
+		func(f fanOut) float64 { return f.bursts })
 	fmt.Printf("| Server | One at a time, thousands | The hub's over that | %d at a time, thousands | The hub's over that |\n|---|--:|---|--:|---|\n", burst)
 	for _, name := range names {
 		fmt.Printf("| %s | %s | %s |\n", name, single.cells("%.0f", name), bursts.cells("%.0f", name))
@@ -81,7 +84,8 @@ func echo(scheme string) error {
 		}
 		defer s.stop()
 		before := s.cpuSeconds()
-		run, _, err := rig.RunBrunt(bruntCommand("-c64", "-d2s", "--insecure", "--body", string(payload), s.url(echoPath)))
+		run, _, err := rig.RunBrunt(bruntCommand("-c64", "-d2s", "--insecure",
+			"--body", string(payload), s.url(echoPath)))
 		if err != nil {
 			return e, err
 		} else if run.Requests.Failed > 0 {
@@ -92,7 +96,8 @@ func echo(scheme string) error {
 	if err != nil {
 		return err
 	}
-	perCPU, perSecond := columnOf(scores, func(e echoes) float64 { return e.perCPUSecond }), columnOf(scores, func(e echoes) float64 { return e.perSecond })
+	perCPU, perSecond := columnOf(scores, func(e echoes) float64 { return e.perCPUSecond }), columnOf(scores,
+		func(e echoes) float64 { return e.perSecond })
 	fmt.Print("| Server | Thousands a CPU-second | The hub's over that | Thousands a second | The hub's over that |\n|---|--:|---|--:|---|\n")
 	for _, name := range names {
 		fmt.Printf("| %s | %s | %s |\n", name, perCPU.cells("%.0f", name), perSecond.cells("%.0f", name))

@@ -43,7 +43,9 @@ func callsBench() error {
 	fmt.Print("| Call | Nanoseconds | ÷ gobreaker's | Allocations |\n|---|---|---|--:|\n")
 	for _, name := range names {
 		each := func(i int) float64 { return float64(results[name][i].NsPerOp()) }
-		fmt.Printf("| %s | %s | %s | %d |\n", name, spread("%.0f", each), spread("%.2f", func(i int) float64 { return each(i) / float64(results["gobreaker"][i].NsPerOp()) }), results[name][0].AllocsPerOp())
+		fmt.Printf("| %s | %s | %s | %d |\n", name, spread("%.0f", each), spread("%.2f", func(i int) float64 {
+			return each(i) / float64(results["gobreaker"][i].NsPerOp())
+		}), results[name][0].AllocsPerOp())
 	}
 	return err
 }

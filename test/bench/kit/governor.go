@@ -121,7 +121,9 @@ func governorBench() error {
 		against := func(setting string) string {
 			return spread("%.2f", func(i int) float64 { return costs[setting][i].seconds / ours[i].seconds })
 		}
-		fmt.Printf("| %s | %s | %s | %s | %.0f, %.0f, %.0f |\n", name, spread("%.2f", func(i int) float64 { return ours[i].collector / costs["default"][i].collector }),
+		fmt.Printf("| %s | %s | %s | %s | %.0f, %.0f, %.0f |\n", name, spread("%.2f", func(i int) float64 {
+			return ours[i].collector / costs["default"][i].collector
+		}),
 			against("default"), against("fixed"), peak("default"), peak("fixed"), peak("governed"))
 	}
 	return nil

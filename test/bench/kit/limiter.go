@@ -35,9 +35,12 @@ func limiterBench() error {
 		for _, guard := range guards {
 			s, adapting := scores[guard], "|"
 			if kind == "workers" {
-				adapting = spread("%.0f", func(i int) float64 { return s[i].toLoss }) + " | " + spread("%.0f", func(i int) float64 { return s[i].toReturn })
+				adapting = spread("%.0f", func(i int) float64 { return s[i].toLoss }) + " | " +
+					spread("%.0f", func(i int) float64 { return s[i].toReturn })
 			}
-			fmt.Printf("| %s | %s | %s | %s | %s |\n", kind, guard, spread("%.2f", func(i int) float64 { return 100 * s[i].refused }), spread("%.0f", func(i int) float64 { return 100 * s[i].timely }), adapting)
+			fmt.Printf("| %s | %s | %s | %s | %s |\n", kind, guard, spread("%.2f", func(i int) float64 {
+				return 100 * s[i].refused
+			}), spread("%.0f", func(i int) float64 { return 100 * s[i].timely }), adapting)
 		}
 	}
 	return nil
@@ -59,7 +62,9 @@ func playLimiter(dir, kind, guard string) (o overload, err error) {
 	}
 	load := func(arguments ...string) *store.Run {
 		run := new(store.Run)
-		output, _ := rig.Pinned(generatorCore, append([]string{*brunt, "run", "--json", "--no-observe", "--store", dir + "/runs"}, arguments...)...).Output()
+		output, _ := rig.Pinned(generatorCore, append([]string{
+			*brunt, "run", "--json", "--no-observe", "--store", dir + "/runs",
+		}, arguments...)...).Output()
 		if failed := json.Unmarshal(output, run); failed != nil {
 			err = fmt.Errorf("brunt gave no result: %w", failed)
 		}
@@ -67,7 +72,8 @@ func playLimiter(dir, kind, guard string) (o overload, err error) {
 	}
 	// The client gives up at the SLO, so each success is a timely one.
 	offer := func(share float64, more ...string) *store.Run {
-		return load(append(more, scenario, "--to", origin, "--timeout", "100ms", "-R", fmt.Sprintf("%.0f", share*o.capacity))...)
+		return load(append(more, scenario, "--to", origin, "--timeout", "100ms",
+			"-R", fmt.Sprintf("%.0f", share*o.capacity))...)
 	}
 	o.capacity = workers / eachTakes.Seconds()
 	if kind == "cpu" {

@@ -21,7 +21,10 @@ var (
 var benchmarks = []struct {
 	name string
 	run  func() error
-}{{"governor", governorBench}, {"limiter", limiterBench}, {"calls", callsBench}, {"restart", restartBench}, {"hotkey", hotKeyBench}}
+}{
+	{"governor", governorBench}, {"limiter", limiterBench}, {"calls", callsBench}, {"restart", restartBench},
+	{"hotkey", hotKeyBench},
+}
 
 func main() {
 	log.SetFlags(0)

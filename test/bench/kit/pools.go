@@ -58,9 +58,11 @@ func restartBench() error {
 	const query = "select 1 from pg_sleep(0.005)"
 	return errors.Join(throughRestarts(postgres, calls{
 		"database/sql": func(ctx context.Context) error { return plainSQL.QueryRowContext(ctx, query).Scan(new(int)) },
-		"sqlguard":     func(ctx context.Context) error { return guardedSQL.QueryRowContext(ctx, query).Scan(new(int)) },
-		"pgxpool":      func(ctx context.Context) error { return plainPgx.QueryRow(ctx, query).Scan(new(int)) },
-		"pgxguard":     func(ctx context.Context) error { return guardedPgx.QueryRow(ctx, query).Scan(new(int)) },
+		"sqlguard": func(ctx context.Context) error {
+			return guardedSQL.QueryRowContext(ctx, query).Scan(new(int))
+		},
+		"pgxpool":  func(ctx context.Context) error { return plainPgx.QueryRow(ctx, query).Scan(new(int)) },
+		"pgxguard": func(ctx context.Context) error { return guardedPgx.QueryRow(ctx, query).Scan(new(int)) },
 	}), throughRestarts(cache, calls{
 		"go-redis":   func(ctx context.Context) error { return plainRedis.Exists(ctx, "a").Err() },
 		"redisguard": func(ctx context.Context) error { return guardedRedis.Exists(ctx, "a").Err() },
@@ -140,7 +142,8 @@ func hotKeyBench() error {
 	defer server.Close()
 	fmt.Print("| Reads of the key a second | Reads | Reached Redis | Fall |\n|--:|--:|--:|--:|\n")
 	for _, rate := range []int{500, 10_000} {
-		ctx, c := context.Background(), redisguard.Open(&redis.Options{Addr: server.Address}, redisguard.Options{LocalTTL: 100 * time.Millisecond})
+		ctx, c := context.Background(), redisguard.Open(&redis.Options{Addr: server.Address},
+			redisguard.Options{LocalTTL: 100 * time.Millisecond})
 		c.Set(ctx, "banner", "hello", 0)
 		c.ConfigResetStat(ctx)
 		var all sync.WaitGroup

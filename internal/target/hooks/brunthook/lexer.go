@@ -164,8 +164,8 @@ func (l *lexer) expectsTable() bool {
 	return isOneOf(l.last, "JOIN", "INTO", "UPDATE")
 }
 
-// bracketsHoldLoneQuote reports whether a name such as SQLite's [owner's] is next. Its quote would turn the strings that
-// follow inside out.
+// bracketsHoldLoneQuote reports whether a name such as SQLite's [owner's] is next. Its quote would turn the strings
+// that follow inside out.
 func (l *lexer) bracketsHoldLoneQuote() bool {
 	const maxNameBytes = 256
 	name, _, _ := strings.Cut(l.rest[:min(len(l.rest), maxNameBytes)], "]")
