@@ -96,11 +96,11 @@ const (
 // Settings is all that there are.
 var Settings = []Setting{
 	{
-		"delay", "hold every reply for this long", Time, delaying, "a delay of %s",
+		"delay", "delay every response by this long", Time, delaying, "a delay of %s",
 		setTime(func(f *Fault) *time.Duration { return &f.Delay }),
 	},
 	{
-		"jitter", "and for up to this much more or less, keeping the order", Time, delaying, "a jitter of %s",
+		"jitter", "vary --delay by up to this much either way, keeping the order", Time, delaying, "a jitter of %s",
 		setTime(func(f *Fault) *time.Duration { return &f.Jitter }),
 	},
 	{
@@ -117,7 +117,7 @@ var Settings = []Setting{
 		setShare(func(f *Fault) *float64 { return &f.TLSFailures }),
 	},
 	{
-		"tls_stall", "leave this share of them unanswered", Share, stallingTLS, "%s of handshakes stalling",
+		"tls_stall", "leave this share of TLS handshakes unanswered", Share, stallingTLS, "%s of handshakes stalling",
 		setShare(func(f *Fault) *float64 { return &f.TLSStalls }),
 	},
 	{"reconnect", "reset every open connection as the fault begins", YesOrNo, reconnecting, "", setReconnect},
@@ -125,13 +125,13 @@ var Settings = []Setting{
 		"errors", "answer this share of HTTP requests with an error", Share, erring, "%s of calls failing",
 		setShare(func(f *Fault) *float64 { return &f.Errors }),
 	},
-	{"status", "the status of those errors (default 503)", Code, erring, "", setStatus},
+	{"status", "the HTTP status that --errors sends (default 503)", Code, erring, "", setStatus},
 	{
 		"truncate", "cut this share of HTTP bodies short", Share, truncating, "%s of bodies cut short",
 		setShare(func(f *Fault) *float64 { return &f.Truncations }),
 	},
 	{
-		"slowdown", "hold an HTTP request this long for each one that is held, as a backend that slows with its load",
+		"slowdown", "delay each HTTP request by this long for every request that is being delayed, like a backend that slows under load",
 		Time, slowing, "a slowdown of %s", setTime(func(f *Fault) *time.Duration { return &f.Slowdown }),
 	},
 }

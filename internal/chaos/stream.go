@@ -60,7 +60,8 @@ func (s *stream) pump() {
 		}
 		if err != nil {
 			// Whoever gives up before the far side has heard of them leaves nothing behind.
-			if s.direction == Requests && s.blocked(now) && (l.stalled.Load() || !l.isConnected()) {
+			cannotForward := l.stalled.Load() || !l.isConnected()
+			if s.direction == Requests && s.blocked(now) && cannotForward {
 				l.close(false)
 			} else if l.ctx.Err() == nil {
 				s.pass(piece{end: err}, now)

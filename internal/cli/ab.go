@@ -60,12 +60,13 @@ if a gate seems to fail, but that may be noise.`,
 		return append(comparison.Gates, more...), err
 	}}, "fail-on", "exit 1 only on a significant change beyond this, as 'capacity<-5%,p99>+20%'")
 	set.Var(countFlag(&comparison.MaxPairs, maxPairs), "trials",
-		fmt.Sprintf("the most trials of each side; it stops sooner once the answer is known (default %d)",
+		fmt.Sprintf("maximum number of trials of each side; it stops sooner once the answer is known (default %d)",
 			experiment.DefaultMaxPairs))
 	set.Var(durationFlag(&comparison.Budget, 15*time.Second), "budget",
 		fmt.Sprintf("start no pair of trials that would end after this time (default %s, or none with --trials)",
 			experiment.DefaultComparisonBudget))
-	set.Var(shareFlag(&comparison.Margin), "margin", "the change that is too small to matter (default 5%)")
+	set.Var(shareFlag(&comparison.Margin), "margin",
+		"call the sides the same if they differ by less than this (default 5%)")
 	trials.register(set, experiment.DefaultLength.String())
 	flags.register(command, capHelp)
 	return command

@@ -26,11 +26,12 @@ type certificateFlags struct {
 // register adds --PREFIXcacert, --PREFIXcert and --PREFIXkey. The first is also --PREFIXca.
 func (f *certificateFlags) register(flags *pflag.FlagSet, prefix, forWhom string) {
 	f.prefix = "--" + prefix
-	flags.StringVar(&f.ca, prefix+"cacert", "", "a PEM `file` of authorities to trust"+forWhom)
+	flags.StringVar(&f.ca, prefix+"cacert", "",
+		"a PEM `file` of certificate authorities to trust"+forWhom+"; also --"+prefix+"ca")
 	flags.StringVar(&f.ca, prefix+"ca", "", "")
 	flags.MarkHidden(prefix + "ca")
 	flags.StringVar(&f.cert, prefix+"cert", "", "a PEM `file` with a client certificate"+forWhom)
-	flags.StringVar(&f.key, prefix+"key", "", "a PEM `file` with its key (default: the same file)")
+	flags.StringVar(&f.key, prefix+"key", "", "a PEM `file` with the key of --"+prefix+"cert (default: the same file)")
 }
 
 func (f *certificateFlags) given() bool { return f.ca+f.cert+f.key != "" }

@@ -79,8 +79,8 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 	}
 	set.Var(durationFlag(&faultWindow.At, 0), "at", "begin the fault after this long (default: at once)")
 	set.Var(durationFlag(&faultWindow.For, time.Millisecond), "for",
-		"end it after this long, and go on as a plain proxy (default: never)")
-	set.Var(countFlag(&seed, maxSeed), "seed", "repeat the random choices of the proxy that had this `number`")
+		"end the fault after this long, and go on as a plain proxy (default: never)")
+	set.Var(countFlag(&seed, maxSeed), "seed", "seed for random choices; give the same `number` to repeat them")
 	set.SortFlags = false
 	return command
 }

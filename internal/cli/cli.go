@@ -48,11 +48,14 @@ func Main(ctx context.Context, arguments []string, stdout, stderr io.Writer) int
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(
-		runCommand(), findCommand(), tuneCommand(), abCommand(), planCommand(), replayCommand(), importCommand(),
-		recordCommand(), schemaCommand(), diagnoseCommand(), watchCommand(), runsCommand(), reportCommand(), compareCommand(),
-		doctorCommand(), chaosCommand(), workerCommand(), demoCommand(), demoServiceCommand(),
-	)
+	addGroup(root, "Measure a service",
+		findCommand(), runCommand(), replayCommand(), abCommand(), tuneCommand(), demoCommand())
+	addGroup(root, "Diagnose with no load", diagnoseCommand(), watchCommand())
+	addGroup(root, "Write a scenario", recordCommand(), importCommand(), schemaCommand())
+	addGroup(root, "Use stored runs", reportCommand(), planCommand(), runsCommand(), compareCommand())
+	addGroup(root, "Set up a test", doctorCommand(), chaosCommand(), workerCommand())
+	root.AddCommand(demoServiceCommand())
+	groupFlagsInHelp(root)
 	root.SetVersionTemplate("brunt {{.Version}}\n")
 	if slices.Equal(arguments, []string{"version"}) {
 		arguments = []string{"--version"}

@@ -28,7 +28,7 @@ func demoCommand() *cobra.Command {
 	output := outputFlags{page: true}
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Find, diagnose, tune and confirm, on a built-in service",
+		Short: "Measure, diagnose and tune a built-in service",
 		Long: `Start a small built-in service as a child process, find its capacity and its
 bottleneck, tune it, confirm the gain, and write a report. The service has a real,
 ordinary bottleneck, and every figure is measured.`,

@@ -16,7 +16,7 @@ func doctorCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check what on this host would spoil a test or cap a server",
+		Short: "Check this host's limits against a planned load",
 		Long: `Check this host's limits against a planned load, and print the fixes. It changes
 nothing. Run it where brunt will run, and where the service will.`,
 		Example: "  brunt doctor -c 20k -R 50k",
@@ -37,9 +37,9 @@ nothing. Run it where brunt will run, and where the service will.`,
 	}
 	flags := command.Flags()
 	flags.VarP(countFlag(&plan.Connections, load.MaxConnections),
-		"connections", "c", "connections at once (default 1000)")
+		"connections", "c", "the planned number of open connections (default 1000)")
 	flags.VarP(rateFlag(&plan.Rate), "rate", "R", "requests a second (default 10k)")
-	flags.BoolVar(&plan.NoKeepAlive, "no-keepalive", false, "each request will make a new connection")
+	flags.BoolVar(&plan.NoKeepAlive, "no-keepalive", false, "plan for a new connection for each request")
 	flags.BoolVar(&asJSON, "json", false, "print the checks as one JSON object")
 	return command
 }

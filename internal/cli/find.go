@@ -63,9 +63,9 @@ With no --slo, one is derived from the target's unloaded latency.`,
 	set.Var(durationFlag(&search.Budget, 15*time.Second), "budget",
 		"answer within this time once the service answers, with a wider range if need be")
 	set.VarP(rateFlag(&search.StartRate), "rate", "R",
-		"the rate to start from (default: by the unloaded latency, at most 200)")
+		"the rate to start from (default: chosen from the unloaded latency, at most 200)")
 	set.VarP(durationFlag(&search.Step, time.Millisecond), "duration", "d",
-		"the least that a step lasts; also -z (default: 1s to 10s, by its phase)")
+		"minimum duration of each step; also -z (default: 1s to 10s, depending on the phase)")
 	alias(set, "duration", "z")
 	flags.register(command, capHelp)
 	return command

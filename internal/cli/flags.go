@@ -25,7 +25,7 @@ const defaultTimeout = 10 * time.Second
 var assignment = regexp.MustCompile(`^\w+=[^/]*$|^[A-Z_0-9]+=`)
 
 // capHelp is that of -c, where it only caps the open model.
-var capHelp = fmt.Sprintf("the most connections to open (default %d)", experiment.OpenConnections)
+var capHelp = fmt.Sprintf("maximum number of connections (default %d)", experiment.OpenConnections)
 
 // loadFlags are the flags of every command that sends load to a target.
 type loadFlags struct {
@@ -43,21 +43,22 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	setup.Timeout = defaultTimeout
 	flags.VarP(countFlag(&setup.Connections, load.MaxConnections), "connections", "c", connectionsHelp)
 	flags.VarP(countFlag(&setup.Threads, load.MaxLoops), "threads", "t",
-		"event loops (default: by the cores and the rate)")
-	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "load before the measured part")
+		"number of event loops that send the load (default: chosen from the cores and the rate)")
+	flags.Var(durationFlag(&setup.Warmup, 0), "warmup", "send load for this long before measuring")
 	flags.VarP(durationFlag(&setup.Timeout, time.Millisecond), "timeout", "T",
 		fmt.Sprintf("request timeout, measured from the scheduled send time (default %s)", defaultTimeout))
-	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo", "what counts as good, as 'p99<100ms,errors<1%'")
+	flags.Var(conditionsFlag(&setup.SLO, stats.ParseSLO), "slo",
+		"service-level objective that the load must meet, such as 'p99<100ms,errors<1%'")
 	flags.BoolVar(&setup.AllowDegraded, "allow-degraded", false,
 		"count responses with a Brunt-Degraded header (fallbacks) as successes, and not as errors")
 	flags.Var(conditionsFlag(&setup.AbortOn, stats.ParseAbortConditions), "abort-on",
-		"stop as soon as the latest requests show this, as 'errors>20%'")
+		"stop as soon as the last second's requests meet these conditions, such as 'errors>20%'")
 	flags.BoolVar(&setup.ReportFailures, "report-failures", false,
 		"also store the samples of failed responses and of the service's log, redacted, in the run and its reports")
 	flags.StringVar(&setup.Launch.Build, "build", "",
 		"build this main `package` with the probe, and start it with the arguments after --")
 	flags.StringArrayVar(&setup.Launch.Env, "env", nil,
-		"`NAME=VALUE` for a service that brunt starts, and not for brunt; repeatable")
+		"set `NAME=VALUE` in the environment of a service that brunt starts; repeatable")
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus",
 		"limit a service that brunt starts to this much CPU, as a container would (Linux)")
 	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory",
@@ -67,7 +68,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	f.databases = registerDatabases(flags)
 	flags.BoolVar(&setup.NoObserve, "no-observe", false, "don't look for pprof, and don't profile")
 	flags.StringVar(&f.output.prometheus, "prometheus", "",
-		"serve live figures at this `address`, as :9464 (loopback, unless you name a host)")
+		"serve brunt's own live metrics at this `address`, such as :9464 (loopback, unless you name a host)")
 	f.fleet.register(flags)
 	f.output.register(flags)
 

@@ -44,7 +44,7 @@ type fleetFlags struct {
 
 func (f *fleetFlags) register(flags *pflag.FlagSet) {
 	flags.Var(countFlag(&f.workers, fleet.MaxWorkers), "workers",
-		"send the load from so many workers, and none from here; rates and counts are for all together")
+		"send the load from this many workers, and none from here; rates and counts are for all together")
 	f.brokerFlags.register(flags)
 }
 

@@ -20,7 +20,7 @@ func importCommand() *cobra.Command {
 	var file, to, methods string
 	command := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Make a scenario of a curl command, a HAR, a Postman collection, OpenAPI or a log",
+		Short: "Write a scenario from a curl command, a HAR, a Postman collection, OpenAPI or a log",
 		Long: `Write a scenario for a curl or hey command, a HAR, a Postman collection, an OpenAPI or
 Swagger file, a .http file, vegeta targets or an access log. Credentials are moved to
 environment variables. Nothing is sent.

@@ -35,11 +35,13 @@ func (f *observeFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.pprof, "pprof", nil,
 		"the `address` of the service's net/http/pprof or probe; repeat it for each process")
 	flags.StringArrayVar(&f.metrics, "metrics", nil,
-		"the `URL` of its Prometheus page; repeat it in the order of --pprof")
-	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid", "its process `id`, for its CPU, memory and descriptors (Linux)")
-	flags.StringArrayVar(&f.src, "src", nil, "a `folder` with its source, to show the lines; repeatable")
+		"the `URL` of the service's Prometheus page; repeat it in the order of --pprof")
+	flags.Var(countFlag(&f.pid, math.MaxInt32), "pid",
+		"the service's process `id`, to read its CPU, memory and descriptors (Linux)")
+	flags.StringArrayVar(&f.src, "src", nil,
+		"a `folder` with the service's source, to show the lines of a finding; repeatable")
 	flags.StringArrayVar(&f.headers, "pprof-header", nil, "a `header` for --pprof and --metrics, as for -H; repeatable")
-	f.certificates.register(flags, "pprof-", " for them")
+	f.certificates.register(flags, "pprof-", " for --pprof and --metrics")
 	flags.BoolVar(&f.insecure, "pprof-insecure", false, "skip TLS verification for --pprof and --metrics")
 }
 

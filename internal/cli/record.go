@@ -32,7 +32,7 @@ func recordCommand() *cobra.Command {
 	var f recordFlags
 	command := &cobra.Command{
 		Use:   "record --to URL",
-		Short: "Make a scenario of what a browser or a test suite sends",
+		Short: "Write a scenario from what a browser or a test suite sends",
 		Long: `Pass requests on to a site, and write them as a scenario when you press Ctrl-C.
 Open the address that it listens on in a browser, or point a test suite there.
 
@@ -48,7 +48,7 @@ and a login becomes the setup. Credentials are moved to environment variables.`,
 	flags.StringVarP(&f.file, "output", "o", "", "the `file` to write (default: stdout)")
 	flags.StringArrayVar(&f.hosts, "host", nil,
 		"another `host` to record, for a client that uses this as its HTTP proxy; repeatable")
-	flags.BoolVarP(&f.insecure, "insecure", "k", false, "skip certificate checks")
+	flags.BoolVarP(&f.insecure, "insecure", "k", false, "skip TLS certificate verification")
 	f.certificates.register(flags, "", "")
 	flags.SortFlags = false
 	return command

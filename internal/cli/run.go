@@ -22,8 +22,8 @@ func runCommand() *cobra.Command {
 	var noFaults bool
 	command := &cobra.Command{
 		Use:   "run TARGET [-- COMMAND ARGS]",
-		Short: "Do one load test",
-		Long: `Do one load test, with a diagnosis if the target has net/http/pprof.
+		Short: "Run one load test",
+		Long: `Run one load test, with a diagnosis if the target has net/http/pprof.
 TARGET is a URL (http, https, ws, wss, grpc or grpcs) or a scenario file.
 
 With --rate, requests are sent on schedule whatever the target does, as real
@@ -45,7 +45,8 @@ sends its next request when the last is answered. A wrk command line runs as it 
 			if noFaults {
 				faults.Windows = nil
 			}
-			if shape.Duration == 0 && shape.Count == 0 && (shape.Rate > 0 || len(setup.Script.Stages) == 0) {
+			ignoresStages := shape.Rate > 0 || len(setup.Script.Stages) == 0
+			if shape.Duration == 0 && shape.Count == 0 && ignoresStages {
 				shape.Duration = defaultDuration
 				if faults.Windows != nil {
 					shape.Duration = faults.End() +
@@ -69,7 +70,7 @@ sends its next request when the last is answered. A wrk command line runs as it 
 	set.VarP(countFlag(&shape.Count, maxRequests), "requests", "n", "how many requests to send")
 	set.BoolVar(&noFaults, "no-faults", false, "run a scenario's proxies without its faults")
 	alias(set, "duration", "z")
-	flags.register(command, fmt.Sprintf("connections (default %d); with --rate, the most to open (default %d)",
+	flags.register(command, fmt.Sprintf("connections (default %d); with --rate, the maximum (default %d)",
 		experiment.ClosedConnections, experiment.OpenConnections))
 	return command
 }

@@ -74,7 +74,7 @@ func runsCommand() *cobra.Command {
 			})
 		},
 	}
-	command.Flags().BoolVar(&trend, "trend", false, "show how each test's figure moved from run to run")
+	command.Flags().BoolVar(&trend, "trend", false, "show how each test's result changed from run to run")
 	command.Flags().Var(countFlag(&last, 1_000_000_000), "last", "show only the newest `N` runs")
 	flags.register(command)
 	command.AddCommand(pruneCommand())
@@ -96,7 +96,7 @@ func pruneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "prune",
 		Short: "Delete old runs",
-		Long: `Delete the runs that neither --keep nor --older-than spares. A run with a tag is
+		Long: `Delete old runs, except those that --keep or --older-than keeps. A run with a tag is
 deleted only if --tag picks it, and a run that can't be read never is.`,
 		Example: `  brunt runs prune --older-than 30d --dry-run
   brunt runs prune --tag nightly --keep 14`,

@@ -37,7 +37,7 @@ const (
 	maxSeed     = 1 << 53
 	testHeader  = "Brunt-Test"
 	safeMethods = "GET,HEAD"
-	methodsHelp = "the `methods` to take from a log, or all"
+	methodsHelp = "HTTP `methods` to take from an access log, or all"
 )
 
 func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
@@ -45,18 +45,19 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	r, d := &o.Request, &o.Request.Dialing
 	o.Seed = 1 + rand.Uint64N(1e12)
 	window := func(into *int) parsed[int] { return sizeBetween(into, 1, 1<<31-1, "from 1 to under 2Gi, such as 64Ki") }
-	flags.StringVarP(&r.Method, "method", "X", "", "the method; also -m (default GET, or POST with a body)")
+	flags.StringVarP(&r.Method, "method", "X", "", "HTTP method; also -m (default GET, or POST with a body)")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil,
 		"a `header`, as 'Name: value', or @FILE with one a line; repeatable")
 	flags.StringVar(&f.body, "body", "", "the body or message, as `text` or @FILE")
 	flags.Var(parsed[*load.StatusSet]{&r.Expect, "list", load.ParseStatusSet}, "expect-status",
 		"the statuses that are successes, as 200,204 or 2xx (default 200-399)")
-	flags.StringVar(&f.to, "to", "", "the `URL` that a log's requests go to, or a scenario's in place of its base")
+	flags.StringVar(&f.to, "to", "", "send a log's requests to this `URL`, or use it in place of a scenario's base")
 	flags.StringVar(&f.methods, "methods", safeMethods, methodsHelp)
-	flags.Var(countFlag(&o.Seed, maxSeed), "seed", "repeat the random choices of the run that had this `number`")
+	flags.Var(countFlag(&o.Seed, maxSeed), "seed",
+		"seed for random choices; give an earlier run's `number` to repeat them")
 	flags.BoolVar(&f.dryRun, "dry-run", false,
 		"play each flow and branch with no load, and show what was sent, received and saved")
-	flags.BoolVar(&r.HTTP2, "http2", false, "send HTTP/2; on http, without TLS (h2c)")
+	flags.BoolVar(&r.HTTP2, "http2", false, "use HTTP/2; with an http:// URL, this is h2c")
 	flags.Var(countFlag(&http2.Streams, 100_000), "streams",
 		"requests at once on an HTTP/2 connection (default 1, or with a rate, as needed)")
 	flags.Var(window(&http2.StreamWindow), "stream-window",
@@ -66,12 +67,15 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	flags.BoolVar(&o.Events, "sse", false, "the URL is a stream of server-sent events, to open and hold")
 	flags.StringArrayVar(&o.Protos, "proto", nil,
 		"a .proto `file` or a descriptor set, in place of a gRPC server's reflection; repeatable")
-	flags.StringArrayVar(&o.ProtoRoots, "proto-path", nil, "a `folder` in which its imports are found; repeatable")
-	flags.BoolVarP(&r.Insecure, "insecure", "k", false, "skip certificate checks")
+	flags.StringArrayVar(&o.ProtoRoots, "proto-path", nil,
+		"a `folder` with the imports of the --proto files; repeatable")
+	flags.BoolVarP(&r.Insecure, "insecure", "k", false, "skip TLS certificate verification")
 	f.certificates.register(flags, "", "")
-	flags.Func("resolve", "`HOST:PORT:ADDRESS`: connect there for that host; repeatable", d.Resolve)
+	flags.Func("resolve", "connect to ADDRESS for that host and port, given as `HOST:PORT:ADDRESS`; repeatable",
+		d.Resolve)
 	flags.StringVar(&f.proxy, "proxy", "", "send the load through this HTTP proxy, given as a `URL`")
-	flags.StringVar(&d.Socket, "unix-socket", "", "connect to this `path` in place of the URL's host")
+	flags.StringVar(&d.Socket, "unix-socket", "",
+		"connect to the Unix socket at this `path` in place of the URL's host")
 	flags.StringSliceVar(&f.sources, "source-address", nil, "`addresses` of this machine to connect from, in turn")
 	flags.BoolVar(&d.NoKeepAlive, "no-keepalive", false, "open a connection for each request")
 	flags.BoolVar(&f.mark, "mark", false,
@@ -152,7 +156,8 @@ func (f *targetFlags) read(command *cobra.Command, target string) (*script.Scrip
 		return nil, errors.New("--to is for a scenario or a log, and there is no such file")
 	case missing != nil:
 		s, err := script.FromURL(command.Context(), target, options)
-		if err == nil && s.Unit == script.Connections && (name == "ab" || name == "tune") {
+		compares := name == "ab" || name == "tune"
+		if err == nil && s.Unit == script.Connections && compares {
 			err = errors.New("a stream that is only held has no rate to compare; give it a message with --body, or write a scenario")
 		}
 		return s, err

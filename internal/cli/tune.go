@@ -56,9 +56,9 @@ probe, and left as it was found. This overloads the service on purpose.`,
 	}
 	set := command.Flags()
 	set.StringArrayVar(&knobs, "knob", nil,
-		"`NAME=A,B,C`: values to try for a variable, a {NAME} in the command, or a probe's knob; repeatable")
+		"values to try, as `NAME=A,B,C`, for an environment variable, a {NAME} in the command, or a probe's knob; repeatable")
 	set.Var(durationFlag(&tuning.Budget, 30*time.Second), "budget",
-		fmt.Sprintf("how long to take, once the service answers (default %s)", experiment.DefaultBudget))
+		fmt.Sprintf("time limit, counted from when the service first answers (default %s)", experiment.DefaultBudget))
 	set.Var(sizeFlag(&tuning.MaxMemory), "max-memory",
 		"choose no setting that makes the service use more than this, as 512Mi or 2G")
 	set.BoolVar(&tuning.TryIndexes, "try-indexes", false, "create the indexes that the diagnosis advises in the --postgres or --mysql database, measure them, and drop them")

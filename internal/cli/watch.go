@@ -78,15 +78,15 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 	set.Var(durationFlag(&config.Every, time.Second), "every", "how often to sample (default 1m)")
 	set.Var(profileFlag(&config.Sample), "sample", "how long each CPU profile is (default 2s)")
 	set.Var(shareFlag(&config.Thresholds.FunctionShare), "function-share",
-		"alert when one of its functions has more of the CPU (default 50%)")
+		"alert when one function of the service has more than this share of its CPU (default 50%)")
 	set.Var(shareFlag(&config.Thresholds.GCShare), "gc-share",
-		"alert when the collector has more of the CPU (default 25%)")
+		"alert when the garbage collector has more than this share of the CPU (default 25%)")
 	set.Var(countFlag(&config.Thresholds.Goroutines, 1_000_000_000),
-		"goroutines", "alert above this many (default 10k)")
+		"goroutines", "alert when the service has more goroutines than this (default 10k)")
 	set.Var(coresFlag(&config.Thresholds.MinCores), "min-cores",
 		"skip alerts on shares of CPU below this many cores (default 0.25)")
 	set.Var(durationFlag(&config.Thresholds.Quiet, 0), "quiet",
-		"the least time between two alerts of a kind (default 10m)")
+		"minimum time between two alerts of the same kind (default 10m)")
 	set.StringVar(&hookURL, "webhook", "", "also POST each alert to this `URL`, or to the one in @FILE")
 	set.Var(countFlag(&keep, 1_000_000), "max-runs",
 		"keep the evidence of this many alerts, and only alert after that (default 100)")

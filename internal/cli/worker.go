@@ -43,7 +43,8 @@ reads no file for a run, and stops its load within 3 s of losing the coordinator
 	set.Func("allow", "a `HOST`, *.domain or CIDR range to send load to, with or without a port; repeatable",
 		worker.Allow.Add)
 	set.StringVar(&worker.Region, "region", "", "a `label` by which results are grouped")
-	set.StringVar(&worker.Name, "name", "", "its `name` in results (default: the machine's, and the process id)")
+	set.StringVar(&worker.Name, "name", "",
+		"the worker's `name` in results (default: the machine's, and the process id)")
 	flags.register(set)
 	set.SortFlags = false
 	return command

@@ -15,7 +15,8 @@ import (
 func notesOn(m *model.Model, d Diagnosis) []string {
 	var notes []string
 	sawSomething := m.Loaded.Process != nil || m.Loaded.Activity != nil
-	if len(d.Findings) == 0 && (m.Overloaded || d.Budget == nil && sawSomething) {
+	needsExplanation := m.Overloaded || d.Budget == nil && sawSomething
+	if len(d.Findings) == 0 && needsExplanation {
 		notes = append(notes, whatWasSeen(m, d))
 	}
 	if share := model.Ratio(m.TransientCores(), m.Loaded.Profile.Total); share >= thresholds.CPUCostShare {

@@ -52,7 +52,8 @@ func ignoresLoad(in Input, writes float64) bool {
 
 func socketWrites(o *evidence.Observation) (perSecond float64, known bool) {
 	const minRate = 2 // Below it, one response more or less decides.
-	if o.Passive || o.Activity == nil || !o.Activity.Traced || o.Rate < minRate || model.ServedByHub(o.Activity) {
+	isUntraced := o.Activity == nil || !o.Activity.Traced
+	if o.Passive || isUntraced || o.Rate < minRate || model.ServedByHub(o.Activity) {
 		return 0, false
 	}
 	return model.SocketWrites(o.Activity), true

@@ -68,7 +68,9 @@ func (d *diagnoser) conclude(ctx context.Context, healthy, loaded recordings, ov
 	}
 	// What had been fetched by an interruption is worth reading.
 	o := d.diagnose(context.WithoutCancel(ctx), healthy, loaded, overloaded)
-	if o.CPU != nil || o.Activity != nil || o.Live != nil || o.Process != nil || o.Memory != nil || o.Pools != nil {
+	hasEvidence := o.CPU != nil || o.Activity != nil || o.Live != nil || o.Process != nil || o.Memory != nil ||
+		o.Pools != nil
+	if hasEvidence {
 		d.log.run.Vitals = diagnose.VitalsOf(o)
 	}
 	return d.log.run

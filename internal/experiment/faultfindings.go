@@ -17,7 +17,8 @@ func (f *faultRun) spans() (phases []int, spans []span) {
 	const margin, most = 300 * time.Millisecond, 10
 	for i, p := range f.phases {
 		window := min((p.To - p.From - 2*margin).Truncate(time.Second), profileWindow)
-		if !f.session.isObserved() || window <= 0 || p.Name == chaos.After && i < len(f.phases)-1 {
+		isBetweenFaults := p.Name == chaos.After && i < len(f.phases)-1
+		if !f.session.isObserved() || window <= 0 || isBetweenFaults {
 			continue
 		} else if len(spans) == most {
 			f.session.log.run.Note("Only the first ten phases were profiled.")

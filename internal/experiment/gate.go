@@ -44,7 +44,8 @@ func ParseGates(text string) (gates []Gate, err error) {
 		if m[3] == "-" {
 			g.Limit = -g.Limit
 		}
-		if g.Metric.HigherIsBetter() && (m[2] != "<" || g.Limit > 0 || g.Limit <= -1) {
+		isNoLoss := m[2] != "<" || g.Limit > 0 || g.Limit <= -1
+		if g.Metric.HigherIsBetter() && isNoLoss {
 			return nil, fmt.Errorf("%q is no loss; write one as 'capacity<-5%%'", item)
 		} else if !g.Metric.HigherIsBetter() && (m[2] != ">" || g.Limit < 0) {
 			return nil, fmt.Errorf("%q is no loss; write one as '%s>+10%%'", item, g.Metric)

@@ -230,7 +230,10 @@ func (r *racer) race(k knob, options []option) *runner {
 		if len(field) > 0 {
 			doubt = r.noise() / math.Sqrt(float64(len(field[0].leads)))
 		}
-		benefit := map[bool]float64{true: 1.5 * doubt, false: doubt / 2}[k.likely && round < maxRounds-1]
+		benefit := doubt / 2
+		if k.likely && round < maxRounds-1 {
+			benefit = 1.5 * doubt
+		}
 		field = slices.DeleteFunc(field, func(x *runner) bool { return x.lead()+benefit < minGain })
 		r.promising = len(field) > 0 && field[0].lead() > minGain+doubt
 		// Half go on, and with them any that the noise could have put behind.
@@ -249,8 +252,9 @@ func (r *racer) race(k knob, options []option) *runner {
 	}
 	winner := field[0]
 	for _, x := range all {
-		if x == winner || winner.largestEqual != nil && slices.Contains(k.kinds, rules.SizeKnob) && x.unfit == "" &&
-			len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise() {
+		isAboutAsGood := x.unfit == "" && len(x.leads) > 0 && x.lead() > winner.lead()-2*r.noise()
+		wantsLargest := winner.largestEqual != nil && slices.Contains(k.kinds, rules.SizeKnob)
+		if x == winner || wantsLargest && isAboutAsGood {
 			winner.largestEqual = x.option
 		}
 	}

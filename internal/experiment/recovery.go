@@ -71,8 +71,8 @@ func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *st
 		} else if degradedSince < 0 {
 			degradedSince = tick
 		}
-		if tick == well || tick-degradedSince >= hiccup ||
-			degraded != store.Slow && (degradedSince-well < wellFor || outage(now, usual)) {
+		hasLasted := tick == well || tick-degradedSince >= hiccup
+		if hasLasted || degraded != store.Slow && (degradedSince-well < wellFor || outage(now, usual)) {
 			well = tick + 1
 		}
 	}

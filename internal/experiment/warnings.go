@@ -39,7 +39,8 @@ func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings [
 	if counted, predicted, holds := r.Little(); !holds && r.Lost() == "" {
 		add("these figures break Little's law, so don't rely on them: %.3g requests were outstanding on average, but rate × mean latency is %.3g", counted, predicted)
 	}
-	if need := slo.Samples(); len(slo) > 0 && r.Scheduled < need && r.OK > 0 && !r.CutShort && !r.Interrupted {
+	ranInFull := r.OK > 0 && !r.CutShort && !r.Interrupted
+	if need := slo.Samples(); len(slo) > 0 && r.Scheduled < need && ranInFull {
 		add("the requests are too few to judge this SLO: it needs at least %d, and had %d. Run for longer",
 			need, r.Scheduled)
 	}

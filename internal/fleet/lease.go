@@ -202,8 +202,10 @@ func (e *lease) open(o command) error {
 	if sizes.Loops == 0 {
 		sizes.Loops = load.UsualLoops(runtime.NumCPU(), max(o.Plan.Rate, 0))
 	}
-	if o.Share.Index < 0 || o.Share.Index >= o.Share.Of || o.Share.Of > MaxWorkers || sizes.Loops < 1 ||
-		sizes.Loops > load.MaxLoops || sizes.Connections < 1 || sizes.Connections > load.MaxConnections {
+	hasBadShare := o.Share.Index < 0 || o.Share.Index >= o.Share.Of || o.Share.Of > MaxWorkers
+	hasBadLoops := sizes.Loops < 1 || sizes.Loops > load.MaxLoops
+	hasBadConnections := sizes.Connections < 1 || sizes.Connections > load.MaxConnections
+	if hasBadShare || hasBadLoops || hasBadConnections {
 		return errors.New("the job is beyond brunt's limits")
 	}
 	s, err := script.Unpack(e.ctx, bundle, o.Share)

@@ -140,7 +140,8 @@ func (p *play) command(v verb) {
 // someLost counts only those whose part was not yet whole.
 func (p *play) someLost() (some bool) {
 	for i, m := range p.cast {
-		if r := &p.results[i]; m.ctx.Err() != nil && r.Loops == 0 && (p.parts[i].over || p.origin.IsZero()) {
+		isNotRunning := p.parts[i].over || p.origin.IsZero()
+		if r := &p.results[i]; m.ctx.Err() != nil && r.Loops == 0 && isNotRunning {
 			r.Lost, some = context.Cause(m.ctx).Error(), true
 		}
 	}

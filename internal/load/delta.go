@@ -70,8 +70,14 @@ func (t *Tally) code(c *coder) {
 	f, s := &t.Flows, &t.Streams
 	c.counts(&t.Scheduled, &t.Sent, &t.OK, &t.Failed, &t.Unfinished, &t.Unsent, &t.BodyBytes, &t.Degraded, &t.Opened, &t.Resumed, &t.Resent, &t.Expired, &t.Queued,
 		&f.Started, &f.OK, &f.Failed, &f.Cut, &f.Unsent, &s.Opened, &s.ClosedByPeer, &s.Dropped, &s.MessagesIn, &s.MessagesOut)
-	limit, occupancy, exhausted := uint64(t.StreamLimit), math.Float64bits(t.Occupancy), map[bool]uint64{true: 1}[t.Exhausted]
-	full := map[bool]uint64{true: 1}[t.FlowsFull]
+	limit, occupancy := uint64(t.StreamLimit), math.Float64bits(t.Occupancy)
+	var exhausted, full uint64
+	if t.Exhausted {
+		exhausted = 1
+	}
+	if t.FlowsFull {
+		full = 1
+	}
 	c.counts(&limit, &occupancy, &exhausted, &full)
 	t.StreamLimit, t.Occupancy, t.Exhausted, t.FlowsFull = uint32(limit), math.Float64frombits(occupancy), exhausted != 0, full != 0
 	c.damaged = c.damaged || !(math.Abs(t.Occupancy) < 1e18)

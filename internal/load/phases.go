@@ -53,7 +53,8 @@ func (l *loop) place(t *Tally, c *Completion, n uint64) {
 	phases, due, done := l.plan.Phases, c.Due-l.origin, c.Done-l.origin
 	in := 0
 	for i, p := range phases {
-		if p.From <= due || p.From <= done && p.Faulty && !phases[in].Faulty {
+		metNewFault := p.From <= done && p.Faulty && !phases[in].Faulty
+		if p.From <= due || metNewFault {
 			in, due = i, max(due, p.From)
 		}
 	}

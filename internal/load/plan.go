@@ -110,7 +110,8 @@ func (p Plan) Starts() uint64 {
 // Window is how long the measured part is meant to last, or zero if only the
 // replies can tell.
 func (p Plan) Window() time.Duration {
-	if p.Open() && p.Count > 0 && p.Starts() == p.Count && !p.Varying() && !p.Poisson {
+	isEven := !p.Varying() && !p.Poisson
+	if p.Open() && p.Count > 0 && p.Starts() == p.Count && isEven {
 		return time.Duration(float64(p.Count) / p.Rate * float64(time.Second))
 	}
 	return p.Duration

@@ -167,9 +167,11 @@ func flamesOf(run Profiled, earlier *Profiled) []flameGraph {
 	}
 	add := func(title string, u unit, now, before []evidence.Sample) {
 		if root := flame.Build(now, before); root != nil {
-			graphs = append(graphs, flameGraph{
-				title, u, map[bool]string{false: "a request", true: "a second"}[run.PerSecond], len(before) > 0, root,
-			})
+			per := "a request"
+			if run.PerSecond {
+				per = "a second"
+			}
+			graphs = append(graphs, flameGraph{title, u, per, len(before) > 0, root})
 		}
 	}
 	add("CPU", "seconds", run.CPU, before.CPU)

@@ -24,7 +24,11 @@ func loadFacts(run *store.Run) map[string]string {
 	}
 	if run.Loaded() {
 		facts["request"] = fmt.Sprintf("%d headers and %d bytes of body", len(run.Target.Headers), run.Target.BodyBytes)
-		facts["protocol"], facts["scenario"], facts["unit"] = map[bool]string{false: "HTTP/1.1", true: "HTTP/2"}[run.Target.HTTP2], run.Target.Digest, run.RateUnit()
+		facts["protocol"] = "HTTP/1.1"
+		if run.Target.HTTP2 {
+			facts["protocol"] = "HTTP/2"
+		}
+		facts["scenario"], facts["unit"] = run.Target.Digest, run.RateUnit()
 		facts["load"] = count(uint64(run.Connections.Cap)) + " connections"
 		if x := run.Experiment(); x != nil && x.Goal == store.MetricCapacity {
 			facts["load"] = "trials on up to " + facts["load"]
@@ -43,7 +47,10 @@ func loadFacts(run *store.Run) map[string]string {
 	if p := run.Provenance; p != nil {
 		facts["machine"] = describeHardware(p.Hardware)
 		facts["timeout"], facts["warm-up"] = span(p.Settings.TimeoutSeconds), span(p.Settings.WarmupSeconds)
-		facts["observing"] = map[bool]string{true: "on", false: "off"}[p.Settings.Observed]
+		facts["observing"] = "off"
+		if p.Settings.Observed {
+			facts["observing"] = "on"
+		}
 	}
 	return facts
 }
@@ -88,7 +95,11 @@ func shortCommit(run *store.Run) string {
 	if p == nil {
 		return ""
 	}
-	return p.Commit[:min(len(p.Commit), 7)] + map[bool]string{true: "+"}[p.Dirty]
+	short := p.Commit[:min(len(p.Commit), 7)]
+	if p.Dirty {
+		return short + "+"
+	}
+	return short
 }
 
 func differences(a, b *store.Run, factsOf func(*store.Run) map[string]string) []string {

@@ -46,8 +46,9 @@ func curveOf(run *store.Run) *curve {
 	var rates []float64
 	for _, s := range c.Steps {
 		// Quick errors would pass for speed, and a step that we limited says nothing of the service.
-		if s.ErrorShare < 0.01 && s.Verdict != store.Inconclusive && s.OKRate > 0 && s.Latency.Mean != nil &&
-			*s.Latency.Mean > 0 {
+		hasLatency := s.Latency.Mean != nil && *s.Latency.Mean > 0
+		isSound := s.ErrorShare < 0.01 && s.Verdict != store.Inconclusive && s.OKRate > 0
+		if isSound && hasLatency {
 			c.loads = append(c.loads, stats.Load{InFlight: s.OKRate * *s.Latency.Mean / 1e3, Throughput: s.OKRate})
 			rates = append(rates, s.Rate)
 		}

@@ -42,7 +42,8 @@ func ifLoaded(run *store.Run, value float64) *float64 {
 
 var (
 	capacityFigure = figure{"capacity", "Capacity", func(r *store.Run) *float64 {
-		if x := r.Experiment(); x != nil && r.Capacity == nil && !x.AtCeiling && (r.Tune == nil || r.Tune.Confirmed) &&
+		isApplicable := r.Tune == nil || r.Tune.Confirmed
+		if x := r.Experiment(); x != nil && r.Capacity == nil && !x.AtCeiling && isApplicable &&
 			x.ChangeOf(store.MetricCapacity) != nil {
 			return &x.ChangeOf(store.MetricCapacity).B
 		}

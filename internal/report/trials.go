@@ -102,8 +102,8 @@ func priceSentence(x *store.Experiment) string {
 	const much = 0.5
 	var worse []string
 	for _, c := range x.Changes {
-		if c.Metric != x.Goal && c.Metric != store.MetricCapacity && c.Significant && !c.Incomparable() &&
-			c.Low != nil && *c.Low >= much {
+		isMuchWorse := c.Significant && !c.Incomparable() && c.Low != nil && *c.Low >= much
+		if c.Metric != x.Goal && c.Metric != store.MetricCapacity && isMuchWorse {
 			worse = append(worse, fmt.Sprintf("%s rose from %s to %s",
 				metricLabels[c.Metric], c.Metric.Format(c.A), c.Metric.Format(c.B)))
 		}

@@ -47,7 +47,8 @@ func workerGrid(run *store.Run, full bool) grid {
 		} else if w.Saturated != "" {
 			trouble = "saturated"
 		}
-		if full || len(run.Workers) <= maxRows || trouble != "" && len(g.Rows) < maxRows {
+		showsAll := full || len(run.Workers) <= maxRows
+		if showsAll || trouble != "" && len(g.Rows) < maxRows {
 			g.Rows = append(g.Rows,
 				append(append([]string{w.Name, w.Region}, portionCells(w.Portion, tail)...), busy, trouble))
 		}

@@ -60,8 +60,12 @@ func (r Request) Secure() bool {
 
 // Origin is r's, as an http or https URL.
 func (r Request) Origin() *url.URL {
+	scheme := "http"
+	if r.Secure() {
+		scheme = "https"
+	}
 	return &url.URL{
-		Scheme: map[bool]string{false: "http", true: "https"}[r.Secure()],
+		Scheme: scheme,
 		User:   r.URL.User,
 		Host:   r.URL.Host,
 	}

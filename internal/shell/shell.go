@@ -36,8 +36,8 @@ func Split(line string, environment []string) (c Command, err error) {
 	}
 	statement := file.Stmts[0]
 	call, simple := statement.Cmd.(*syntax.CallExpr)
-	if !simple || len(file.Stmts) > 1 || len(statement.Redirs) > 0 || statement.Background || statement.Negated ||
-		!plainWords(call) {
+	usesShellSyntax := len(file.Stmts) > 1 || len(statement.Redirs) > 0 || statement.Background || statement.Negated
+	if !simple || usesShellSyntax || !plainWords(call) {
 		return c, errors.New("no shell runs it, so it can't have pipes, redirections, && or $(...); for those, write sh -c '...'")
 	}
 	return expandCall(call, expand.ListEnviron(environment...))

@@ -56,7 +56,8 @@ func (v *variables) snapshot() (restore func()) {
 func (v *variables) assign(assignment *syntax.Assign) {
 	name := assignment.Name.Value
 	before := v.named[name]
-	if assignment.Index != nil || unreadable(assignment) != "" || assignment.Append && !before.IsKnown {
+	appendsToUnknown := assignment.Append && !before.IsKnown
+	if assignment.Index != nil || unreadable(assignment) != "" || appendsToUnknown {
 		v.forget(name)
 		return
 	}
@@ -256,7 +257,8 @@ func unreadable(part syntax.Node) string {
 			return "arithmetic"
 		case *syntax.ParamExp:
 			changesValue := node.Exp != nil && !slices.Contains(readableOperators, node.Exp.Op)
-			if node.Param == nil || node.Slice != nil || node.Repl != nil || node.Excl || node.Length || changesValue {
+			hasOperator := node.Slice != nil || node.Repl != nil || node.Excl || node.Length
+			if node.Param == nil || hasOperator || changesValue {
 				return "a ${...} that changes its value"
 			}
 			if strings.Contains("$?#!-", node.Param.Value) {

@@ -60,7 +60,8 @@ func (c *Conn[T]) send(op wsframe.Opcode, data []byte) error {
 func (c *Conn[T]) sendUnqueued(op wsframe.Opcode, data []byte) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.pump != nil || c.out != nil || c.phase != open || c.writeFailed || len(data) > bufferSize-wsframe.MaxHead {
+	cannotWriteNow := c.pump != nil || c.out != nil || c.phase != open || c.writeFailed
+	if cannotWriteNow || len(data) > bufferSize-wsframe.MaxHead {
 		return false
 	}
 	scratch := borrow()

@@ -87,12 +87,12 @@ type sampling struct {
 var (
 	mutexSampling = &sampling{
 		isOn: func() bool { return runtime.SetMutexProfileFraction(-1) > 0 },
-		set:  func(on bool) { runtime.SetMutexProfileFraction(map[bool]int{true: 10}[on]) },
+		set:  func(on bool) { runtime.SetMutexProfileFraction(rateIf(on, 10)) },
 	}
 	// The rate can't be read. Records that were there before our first use are the sign.
 	blockSampling = &sampling{
 		isOn: sync.OnceValue(func() bool { return pprof.Lookup("block").Count() > 0 }),
-		set:  func(on bool) { runtime.SetBlockProfileRate(map[bool]int{true: int(100 * time.Microsecond)}[on]) },
+		set:  func(on bool) { runtime.SetBlockProfileRate(rateIf(on, int(100*time.Microsecond))) },
 	}
 )
 
@@ -116,4 +116,12 @@ func (s *sampling) stop() {
 	if s.askers == 0 && s.ours {
 		s.set(false)
 	}
+}
+
+// rateIf returns the sampling rate of a profile that is on, and zero for one that is off.
+func rateIf(on bool, rate int) int {
+	if on {
+		return rate
+	}
+	return 0
 }

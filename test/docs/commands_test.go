@@ -104,7 +104,7 @@ func TestCommandsInPages(t *testing.T) {
 }
 
 var (
-	subcommands = regexp.MustCompile(`(?s)Available Commands:\n(.*?)\n\n`)
+	subcommands = regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`)
 	examples    = regexp.MustCompile(`(?s)Examples:\n(.*?)\n\n`)
 	flagInHelp  = regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[a-z][\w-]*)`)
 	longFlag    = regexp.MustCompile(`(?:^|[ \x60])(--[a-z][\w-]*)`)
@@ -118,14 +118,26 @@ func helpPages(t *testing.T, command ...string) map[string]string {
 		t.Fatal(err)
 	}
 	pages := map[string]string{strings.Join(command, " "): text}
-	if listed := subcommands.FindStringSubmatch(text); listed != nil {
-		for line := range strings.Lines(listed[1]) {
-			if name := strings.Fields(line)[0]; name != "help" && name != "completion" {
-				maps.Copy(pages, helpPages(t, append(slices.Clip(command), name)...))
-			}
+	for _, listed := range subcommands.FindAllStringSubmatch(text, -1) {
+		if name := listed[1]; name != "help" && name != "completion" {
+			maps.Copy(pages, helpPages(t, append(slices.Clip(command), name)...))
 		}
 	}
 	return pages
+}
+
+func TestHelpListsEveryCommandAndGroupsTheFlags(t *testing.T) {
+	pages := helpPages(t, "brunt")
+	if len(pages) < 20 || pages["brunt runs prune"] == "" {
+		t.Errorf("the help leads only to %q", slices.Sorted(maps.Keys(pages)))
+	}
+	for command, text := range pages {
+		for section := range strings.SplitSeq(text, "\n\n") {
+			if flags := flagInHelp.FindAllString(section, -1); len(flags) > 20 {
+				t.Errorf("%s has %d flags under one heading", command, len(flags))
+			}
+		}
+	}
 }
 
 func TestExamplesInHelp(t *testing.T) {

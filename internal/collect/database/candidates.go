@@ -181,7 +181,8 @@ func (a *access) candidates(written sqltext.Query) []candidate {
 	}
 	takesFirstRows := len(a.order) > 0 && written.Limits
 	// Rows that a join or a list selects come in no one order.
-	if takesFirstRows && (len(equal) > 0 || len(a.listed)+len(a.either) == 0 && !a.isJoinedToFilter) {
+	hasNoOtherFilter := len(a.listed)+len(a.either) == 0 && !a.isJoinedToFilter
+	if takesFirstRows && (len(equal) > 0 || hasNoOtherFilter) {
 		add(byOrder, equal, a.order)
 	}
 	switch {

@@ -167,7 +167,8 @@ func addNode(plan *database.Plan, n planNode, joined float64) {
 		joined = n.Rows
 	}
 	isSequential := n.Type == "Seq Scan"
-	if strings.HasSuffix(n.Type, "Scan") && n.Relation != "" && (isSequential || n.Cost >= minReadCost) {
+	readsTable := strings.HasSuffix(n.Type, "Scan") && n.Relation != ""
+	if readsTable && (isSequential || n.Cost >= minReadCost) {
 		plan.Reads = append(plan.Reads, database.Read{
 			Table:  sqltext.Table{Schema: n.Schema, Name: n.Relation, Alias: n.Alias},
 			Whole:  n.IndexCond == "" && n.Recheck == "",

@@ -38,7 +38,8 @@ func (s *Server) Sample(ctx context.Context, withLocks bool) (database.Sample, e
 			clients = append(clients, client{database: r.text(1), role: r.text(2)})
 		}
 		isWorking := kind == "client backend" || kind == "parallel worker"
-		if isWorking && r.text(10) != "t" && (state == "active" || strings.HasPrefix(state, "idle in")) {
+		isInUse := state == "active" || strings.HasPrefix(state, "idle in")
+		if isWorking && r.text(10) != "t" && isInUse {
 			sample.Sessions = append(sample.Sessions, s.sessionOf(r))
 		}
 	}

@@ -108,7 +108,8 @@ func (m *Model) BlockerOf(waiter *Call) *Blocker {
 		// A call that comes at random meets it for this share of the time, and then waits for half of it on average.
 		duty := min(b.Seconds*call.RoundTrips, 1)
 		explainsHalf := duty*b.Seconds >= waiter.Each()
-		if long && explainsHalf && (longest == nil || b.Seconds > longest.Seconds) {
+		isLongest := longest == nil || b.Seconds > longest.Seconds
+		if long && explainsHalf && isLongest {
 			longest = b
 		}
 	}

@@ -57,7 +57,8 @@ func (m *Model) CPUBound() bool {
 	}
 	// With a CPU profile and nothing else, a core's worth is all there is to go by.
 	usesCore := s.Profile.Total >= thresholds.ProcessorsFull
-	if (s.Activity == nil || !s.Activity.Traced) && s.Utilization() == 0 && s.Passive && usesCore {
+	isUntraced := s.Activity == nil || !s.Activity.Traced
+	if isUntraced && s.Utilization() == 0 && s.Passive && usesCore {
 		return true
 	}
 	busy := s.Utilization() >= thresholds.ProcessorsBusy

@@ -344,8 +344,8 @@ func (m *Model) lockMatters(s *Server, r *Resource) bool {
 func (m *Model) buildConnections() []*Resource {
 	var resources []*Resource
 	for _, s := range m.Servers {
-		if s.Connections.Limit == 0 || s.Work == nil ||
-			s.Protocol == evidence.ProtocolRedis && !s.RefusesConnections() {
+		isRedisWithRoom := s.Protocol == evidence.ProtocolRedis && !s.RefusesConnections()
+		if s.Connections.Limit == 0 || s.Work == nil || isRedisWithRoom {
 			continue
 		}
 		r := &Resource{

@@ -249,8 +249,8 @@ func (m *Model) reportedPool(key poolKey, r *Resource) *evidence.Pool {
 		sameQueue := waiting >= 1 && pool.Waiting > waiting/thresholds.SameQueueRatio &&
 			pool.Waiting < waiting*thresholds.SameQueueRatio
 		isAnothers := slices.ContainsFunc(m.Loaded.Calls, func(call *Call) bool { return call.Pool == pool.Name })
-		if sameQueue && !(isAnothers && key.client != golang.SQL) &&
-			(similar == nil || pool.Waiting > similar.Waiting) {
+		hasMoreWaiters := similar == nil || pool.Waiting > similar.Waiting
+		if sameQueue && !(isAnothers && key.client != golang.SQL) && hasMoreWaiters {
 			similar = &m.Loaded.Pools[i]
 		}
 	}

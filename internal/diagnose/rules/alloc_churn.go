@@ -47,8 +47,8 @@ func checkAllocChurn(m *model.Model) []*cause {
 // allocatesUnseen is for a service with no profiles, whose metrics show heavy allocation.
 func allocatesUnseen(m *model.Model) *cause {
 	allocated := m.Loaded.Profile.Allocated
-	if m.Loaded.CPU != nil || m.Rateless || allocated < thresholds.HeavyAllocation || !collectsOften(m) ||
-		hasLowGOGC(m.Loaded.Memory) {
+	allocatesLittle := m.Rateless || allocated < thresholds.HeavyAllocation
+	if m.Loaded.CPU != nil || allocatesLittle || !collectsOften(m) || hasLowGOGC(m.Loaded.Memory) {
 		return nil
 	}
 	c := onCollector(m, model.Place{}, thresholds.MaxRemoved)

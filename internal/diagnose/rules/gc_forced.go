@@ -18,7 +18,8 @@ var gcForced = &Rule{
 
 func checkGCForced(m *model.Model) []*cause {
 	memory := m.Loaded.Memory
-	if memory == nil || m.CPU == nil || memory.ForcedPerSecond < 1 || !m.Overloaded && !m.OutOfCPU() {
+	isRarelyForced := memory == nil || m.CPU == nil || memory.ForcedPerSecond < 1
+	if isRarelyForced || !m.Overloaded && !m.OutOfCPU() {
 		return nil
 	}
 	wait := collectorWait(m)

@@ -287,7 +287,8 @@ func (s *Search) isBoundSupported() bool {
 	for _, t := range s.Trials[s.current:] {
 		isNear := t.Rate <= near*s.Failed.Rate
 		predicted := t.Throughput > 0 && t.Throughput <= s.Failed.Rate*(1+2*s.resolution())
-		if t.Verdict != store.Pass && t.Rate >= s.Failed.Rate && (isNear || predicted) {
+		alsoFailed := t.Verdict != store.Pass && t.Rate >= s.Failed.Rate
+		if alsoFailed && (isNear || predicted) {
 			supporting++
 		}
 	}

@@ -211,8 +211,10 @@ func parseWebURL(text string) (string, error) {
 func parseKey(text string) (Key, error) {
 	source, name, _ := strings.Cut(text, ":")
 	k := Key{Source(squeeze(source)), strings.TrimSpace(name)}
-	if (k.Source == Address || k.Source == Path) && k.Name == "" ||
-		(k.Source == Header || k.Source == Cookie) && http1.IsToken(k.Name) || k.Source == Claim && k.Name != "" {
+	isUnnamedSource := (k.Source == Address || k.Source == Path) && k.Name == ""
+	isNamedField := (k.Source == Header || k.Source == Cookie) && http1.IsToken(k.Name)
+	isClaim := k.Source == Claim && k.Name != ""
+	if isUnnamedSource || isNamedField || isClaim {
 		return k, nil
 	}
 	return k, errors.New("write address, path, header:NAME, cookie:NAME or claim:NAME")

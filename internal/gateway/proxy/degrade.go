@@ -24,7 +24,8 @@ func (x *exchange) degrade(why *problem) bool {
 	}
 	// Nobody is told that a write succeeded, unless the route names that very method.
 	static, method := x.route.Degrade.Static, x.request.Method
-	if static == nil || method != "GET" && method != "HEAD" && method != x.route.Method || x.request.Upgrade != "" {
+	isOtherMethod := method != "GET" && method != "HEAD" && method != x.route.Method
+	if static == nil || isOtherMethod || x.request.Upgrade != "" {
 		return false
 	}
 	header := slices.Clone(static.Header)

@@ -17,7 +17,8 @@ const maxShadows = 256
 // castShadow follows the real reply's head, so that a request that was shed has none.
 func (x *exchange) castShadow(status int) {
 	p, r, h := x.proxy, x.route, &x.request
-	if rand.Float64() >= r.Shadow.Share || !r.Shadow.Unsafe && !message.IsSafe(h.Method) || h.Upgrade != "" {
+	isForbiddenMethod := !r.Shadow.Unsafe && !message.IsSafe(h.Method)
+	if rand.Float64() >= r.Shadow.Share || isForbiddenMethod || h.Upgrade != "" {
 		return
 	}
 	// A copy would replay the user's credentials, or go without the connection that stands for them.

@@ -174,7 +174,8 @@ func (r *Router) match(own site, method, path string, how matching) (route int, 
 
 func (s site) match(method, path string, how matching) (route int, whole bool) {
 	for _, t := range s {
-		if t.method == method || t.method == "" || t.method == "GET" && method == "HEAD" {
+		isHeadOfGet := t.method == "GET" && method == "HEAD"
+		if t.method == method || t.method == "" || isHeadOfGet {
 			route, whole = t.root.match(path, how)
 			if route != None {
 				return route, whole

@@ -142,8 +142,9 @@ func (c *conn) Received(data []byte) {
 }
 
 func (c *conn) take(f *http2.Frame) error {
-	if (c.blockOf != 0) != (f.Type == http2.Continuation) || c.blockOf != 0 && f.Stream != c.blockOf ||
-		!c.settled && f.Type != http2.Settings {
+	breaksHeaderBlock := (c.blockOf != 0) != (f.Type == http2.Continuation) || c.blockOf != 0 && f.Stream != c.blockOf
+	precedesSettings := !c.settled && f.Type != http2.Settings
+	if breaksHeaderBlock || precedesSettings {
 		return http2.Error("a frame is out of order")
 	}
 	switch f.Type {

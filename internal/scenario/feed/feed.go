@@ -50,8 +50,8 @@ func parse(text []byte, extension string, columns []string) (rows Rows, err erro
 	}
 	w := newWriter(len(columns))
 	start := bytes.TrimSpace(text)
-	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) ||
-		extension != ".csv" && (bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))) {
+	startsLikeJSON := bytes.HasPrefix(start, []byte("{")) || bytes.HasPrefix(start, []byte("["))
+	if slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) || extension != ".csv" && startsLikeJSON {
 		err = parseJSON(text, columns, w)
 	} else {
 		err = parseCSV(text, columns, w)

@@ -128,7 +128,8 @@ func splitCommands(text string) ([]shell.Statement, error) {
 // the mark of an environment variable.
 func (names secretNames) shellVariable(v shell.Variable) string {
 	isKey := strings.HasSuffix(strings.ToLower(v.Name), "key") && isToken(v.Value)
-	if v.IsKnown && !isKey && !isCredential(v.Name, v.Value) || isOneMark(v.Value) {
+	isPlainValue := v.IsKnown && !isKey && !isCredential(v.Name, v.Value)
+	if isPlainValue || isOneMark(v.Value) {
 		return v.Value
 	}
 	// A script may assign one secret after another to the same name.

@@ -261,7 +261,8 @@ func (k *correlator) bestOffer(c *call, u use) (best offer, bestRank int) {
 		overlaps := o.call.ended > c.began
 		isSaved := slices.ContainsFunc(best.call.savesOrNil(), best.isSavedBy)
 		staysFirst := bestRank == created || bestRank <= fit && isSaved
-		if rank > bestRank || rank == bestRank && rank != unfit && !overlaps && !staysFirst {
+		winsTie := rank == bestRank && rank != unfit && !overlaps && !staysFirst
+		if rank > bestRank || winsTie {
 			best, bestRank = o, rank
 		}
 	}
@@ -278,7 +279,8 @@ func (k *correlator) settleInexact(o *offer) (offer, int) {
 		}
 		o.lacksAnchor = true
 	}
-	if k.deleted[o.value] || !k.loggedIn || o.kind == ofPage && isToken(o.value) {
+	isPageToken := o.kind == ofPage && isToken(o.value)
+	if k.deleted[o.value] || !k.loggedIn || isPageToken {
 		return *o, unfit
 	}
 	return *o, inexact

@@ -107,7 +107,8 @@ func (d *draft) commonestOrigin(options Options) (commonest string) {
 			continue
 		}
 		uses[origin]++
-		if commonest == "" || options.keeps(commonest) || !d.journey && uses[origin] > uses[commonest] {
+		isCommoner := !d.journey && uses[origin] > uses[commonest]
+		if commonest == "" || options.keeps(commonest) || isCommoner {
 			commonest = origin
 		}
 	}

@@ -132,7 +132,9 @@ func (r *postmanReader) call(item gjson.Result, scope postmanScope) (*call, erro
 	} else {
 		c.url = r.address(request.Get("url"))
 	}
-	if !site.MatchString(c.url) && !strings.HasPrefix(c.url, markOpen) || hostOf(c.url) == "" && !hasMark(c.url) {
+	lacksHost := hostOf(c.url) == "" && !hasMark(c.url)
+	lacksScheme := !site.MatchString(c.url) && !strings.HasPrefix(c.url, markOpen)
+	if lacksScheme || lacksHost {
 		return c, fmt.Errorf("there is no http or https URL")
 	}
 	for _, h := range r.fields(request.Get("header")) {

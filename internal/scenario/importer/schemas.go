@@ -265,7 +265,8 @@ func (m *maker) object(s *openapi3.Schema, nth int) map[string]any {
 		}
 		value := m.value(schema, nth)
 		isRequired := slices.Contains(s.Required, name)
-		if value != nil && (isRequired || fits(schema.Value, value)) || isRequired && m.budget >= 0 {
+		isUsable := value != nil && (isRequired || fits(schema.Value, value))
+		if isUsable || isRequired && m.budget >= 0 {
 			members[name] = value
 		}
 	}

@@ -138,7 +138,8 @@ func fitsYAML(value gjson.Result, depth int) bool {
 	}
 	seen := map[string]bool{}
 	for key, item := range value.ForEach {
-		if depth == maxJSONDepth || value.IsObject() && seen[key.Str] || !fitsYAML(item, depth+1) {
+		isRepeatedKey := value.IsObject() && seen[key.Str]
+		if depth == maxJSONDepth || isRepeatedKey || !fitsYAML(item, depth+1) {
 			return false
 		}
 		seen[key.Str] = true

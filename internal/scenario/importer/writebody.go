@@ -121,8 +121,8 @@ func isGraphQL(c *call) bool {
 		return false
 	}
 	for name, value := range request.ForEach {
-		if graphQLKeys[name.Str] == "" ||
-			name.Str == "operationName" && value.Type != gjson.String && value.Type != gjson.Null {
+		isBadOperation := name.Str == "operationName" && value.Type != gjson.String && value.Type != gjson.Null
+		if graphQLKeys[name.Str] == "" || isBadOperation {
 			return false
 		}
 	}
@@ -161,8 +161,8 @@ func (w *writer) json(name string, value gjson.Result) *yaml.Node {
 		inner := key.Str
 		// All that is within a password or a secret is one.
 		isKey := strings.EqualFold(inner, "key") && isCredential(name, "")
-		if (isPasswordName(name) || strings.Contains(strings.ToLower(name), "secret") || isKey) &&
-			!isCredential(inner, "") {
+		isSecretName := isPasswordName(name) || strings.Contains(strings.ToLower(name), "secret") || isKey
+		if isSecretName && !isCredential(inner, "") {
 			inner += "_" + name
 		}
 		members.Content = append(members.Content, w.source(key.Str), w.json(inner, member))

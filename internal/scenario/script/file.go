@@ -191,7 +191,8 @@ func (c *compiler) readStages(n *yaml.Node) {
 			stage.To = 0
 		}
 		total += stage.Duration
-		if stage.Duration == 0 || shape != "hold" && m.Values["rate"] == nil || total > load.MaxDuration {
+		lacksRate := shape != "hold" && m.Values["rate"] == nil
+		if stage.Duration == 0 || lacksRate || total > load.MaxDuration {
 			c.Fail(item, "a stage is one of hold, ramp and spike with a time, and a rate, as {ramp: 30s, rate: 500}; all last at most 30 days")
 		}
 		if shape != "ramp" {

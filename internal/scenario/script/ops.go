@@ -33,8 +33,11 @@ type pause struct {
 
 func (p pause) run(r *runner) (load.Step, bool) {
 	d := p.least + time.Duration(r.scope.Random.Int64N(int64(p.most-p.least)+1))
-	if r.dryRun != nil { // a dry run waits only where it would otherwise ask the same at once
-		d = min(d, map[bool]time.Duration{true: 500 * time.Millisecond}[p.polls])
+	// A dry run waits only where it would otherwise repeat a request at once.
+	if r.dryRun != nil && p.polls {
+		d = min(d, 500*time.Millisecond)
+	} else if r.dryRun != nil {
+		d = 0
 	}
 	if d > 0 {
 		r.since = r.now

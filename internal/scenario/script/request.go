@@ -79,7 +79,8 @@ func (r *request) fix() error {
 	if r.rpc != nil && r.rpc.Method != nil && len(r.bodies) > 1 && !r.rpc.IsStreamingClient() {
 		return fmt.Errorf("%s%s takes one message", r.where, r.rpc.name)
 	}
-	if r.fixed != nil || !r.isFixed() || r.rpc != nil && r.rpc.Method == nil {
+	lacksMethod := r.rpc != nil && r.rpc.Method == nil
+	if r.fixed != nil || !r.isFixed() || lacksMethod {
 		return nil
 	}
 	b := new(buffers)

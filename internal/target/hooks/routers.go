@@ -300,7 +300,8 @@ func (s scope) route(call *ast.CallExpr, receiver *router) (registration, bool) 
 	text, hasUnknownPrefix := strings.CutPrefix(text, unknownText)
 	// Gin and Echo don't need the leading slash, but many things besides routers have a method Get.
 	mayBeRelative := name == "Group" || name == r.method
-	if !strings.HasPrefix(text, "/") && (hasUnknownPrefix || text != "" && !mayBeRelative) {
+	mustBeAbsolute := hasUnknownPrefix || text != "" && !mayBeRelative
+	if !strings.HasPrefix(text, "/") && mustBeAbsolute {
 		return r, false
 	}
 	var ok bool

@@ -90,7 +90,8 @@ func (h *Head) parseReply(text string) error {
 	code, reason := cut(line, ' ')
 	status, _ := http1.ParseDecimal(code)
 	h.Old = version == "HTTP/1.0"
-	if !h.Old && version != "HTTP/1.1" || len(code) != 3 || status < 100 {
+	hasBadVersion := !h.Old && version != "HTTP/1.1"
+	if hasBadVersion || len(code) != 3 || status < 100 {
 		return bad("the first line is not HTTP/1.1 and a status")
 	}
 	h.Status, h.Reason = int(status), reason

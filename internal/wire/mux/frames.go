@@ -73,7 +73,8 @@ func (c *Conn) takeData(f *http2.Frame) error {
 		return &violation{http2.FlowControlError, errOverWindow.Error()}
 	}
 	s, ends := c.open(f.Stream), f.Flags&http2.EndStream != 0
-	if len(f.Payload) == 0 && !ends || s == nil && f.Length < tinyFrame {
+	isEmpty := len(f.Payload) == 0 && !ends
+	if isEmpty || s == nil && f.Length < tinyFrame {
 		c.credit.spend(1)
 	}
 	kept := 0

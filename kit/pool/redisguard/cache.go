@@ -92,7 +92,8 @@ func (c *cache) entryFor(key string, from *redis.Client) *entry {
 		e.value, e.err = from.Get(ctx, key).Result()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if (e.err != nil && e.err != redis.Nil || len(e.value) > largestValue) && c.entries[key] == e {
+		isUncacheable := e.err != nil && e.err != redis.Nil || len(e.value) > largestValue
+		if isUncacheable && c.entries[key] == e {
 			delete(c.entries, key)
 		}
 	}()

@@ -97,7 +97,8 @@ func NewRouter(t Topology, settings *redis.Options, o Options) (*Router, error) 
 }
 
 func (t Topology) check() error {
-	if len(t.Regions) == 0 || t.Regions[t.Fallback] == nil && (len(t.Regions) > 1 || t.Fallback != "") {
+	needsFallback := len(t.Regions) > 1 || t.Fallback != ""
+	if len(t.Regions) == 0 || t.Regions[t.Fallback] == nil && needsFallback {
 		return errors.New("there must be a region, and of several, Fallback must name one")
 	}
 	for name, shards := range t.Regions {
