@@ -1,4 +1,11 @@
 // Package chaos is a proxy that injects faults into the traffic sent through it.
+//
+// A Proxy listens on one Route and passes each connection on. It copies bytes whatever their protocol, and parses HTTP
+// only if a fault needs to. A Fault is a set of effects, such as a delay or a share of resets. Each effect has its own
+// seeded random numbers, so a run can be repeated.
+//
+// A Timeline has a scenario's routes and its FaultWindows. Phases cuts it into stretches in which no fault begins or
+// ends, and a ProxySet plays those on time.
 package chaos
 
 import (

@@ -1,4 +1,9 @@
-// Package cli is brunt's command line: flags in, one call, output out.
+// Package cli is brunt's command line.
+//
+// Each command has one file, which declares its flags, makes one call, usually into the package experiment, and prints
+// the result through the package report. Flags that several commands share are structs with a register method, and
+// help.go lists them under their headings. A command that returns an exit error sets the exit code. Any other error is
+// a usage error.
 package cli
 
 import (

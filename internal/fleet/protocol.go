@@ -1,4 +1,13 @@
 // Package fleet spreads a load over worker processes, which a coordinator finds and directs through NATS.
+//
+// The coordinator reserves workers and sends each a bundle of all the files and variables that the script read. A
+// worker compiles the script itself, and can read nothing outside that bundle. A Job has the same methods as a local
+// script.Player, so an experiment does not know which it has.
+//
+// Commands use NATS request and reply. A worker's events carry sequence numbers, because core NATS may drop a message.
+// If a number is missing, the coordinator treats that worker as failed. Workers relay their event loops' statistics
+// unchanged, and a load.Merger feeds them to the collector that a single engine uses, so a result is made in only one
+// way.
 package fleet
 
 import (

@@ -1,4 +1,9 @@
-// Package gateway is brunt-gateway: it starts, reloads and drains the parts beneath it.
+// Package gateway is brunt-gateway: its command line, its listeners, and its start, reload and drain.
+//
+// A config becomes a generation, which holds the upstreams, token checkers, rate limits and other components that the
+// file names. A reload builds a new generation that shares with the old one whatever has not changed, so learned limits
+// and counts survive. Requests that have begun finish on the generation that they began with. The package proxy does
+// the work of each request.
 package gateway
 
 import (

@@ -1,4 +1,8 @@
-// Package scenario describes what to send, and checks it before any load.
+// Package scenario describes what to send, and validates it before any load.
+//
+// A Request is one request as the user gave it, with how to connect for it and how to show it without its secrets. The
+// packages beneath this one build on it: script compiles a URL, a scenario file or a log for the engine, and importer
+// and recorder write scenario files.
 package scenario
 
 import (

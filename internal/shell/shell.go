@@ -1,4 +1,8 @@
-// Package shell splits and quotes words as a POSIX shell does. It runs nothing.
+// Package shell splits and quotes words as a POSIX shell does, and reads shell scripts for their commands. It runs
+// nothing.
+//
+// ReadScript follows a script through its assignments, functions and simple loops. Each Statement that it returns has a
+// Certainty, since the script alone may not tell whether or how often that would run.
 package shell
 
 import (

@@ -1,4 +1,8 @@
-// Package source finds the files that a service's profiles name.
+// Package source finds the files that a service's profiles name, and reads their syntax.
+//
+// A profile has paths from the machine that built the service. A Finder looks for the longest matching end of such a
+// path in its roots. A file that does not have the named function at the named line is taken for another version, and
+// is not used.
 package source
 
 import (

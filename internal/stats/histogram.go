@@ -1,5 +1,8 @@
-// Package stats holds the arithmetic of a load test: histograms, objectives
-// and queueing models. It does no I/O.
+// Package stats holds the arithmetic of a load test. It does no I/O.
+//
+// A Histogram records latencies with a bounded relative error, and histograms merge without loss. An SLO is a list of
+// Conditions on them. The rest is the statistics of paired trials with sequential looks, the binomial tail by which a
+// step is judged, queueing and scalability models, and the formats of numbers.
 package stats
 
 import (

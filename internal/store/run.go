@@ -1,4 +1,8 @@
-// Package store defines the record of a run, and keeps runs on disk as plain folders.
+// Package store defines the record of a run, and keeps runs on disk.
+//
+// A Run is what --json prints and what run.json holds. Its format is released, so fields are only ever added, and the
+// fixtures in testdata must always open. A Store is a folder with one folder for each run. A run appears there whole or
+// not at all, so any number of commands may share a store.
 package store
 
 import (

@@ -1,4 +1,9 @@
 // Package target builds, starts and stops the service under test.
+//
+// Build runs go build with an overlay that adds the probe and the hooks, so none of the user's files changes. Export
+// copies a git revision aside for that. Start runs a Command in a process group of its own and, if it has Limits, in a
+// cgroup. It keeps the start and the end of the output. On Unix, a guard process ends the service even if brunt is
+// killed.
 package target
 
 import (

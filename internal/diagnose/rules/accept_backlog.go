@@ -8,12 +8,12 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var acceptBacklog = &Rule{
+var _ = register(&Rule{
 	ID:      "accept-backlog",
 	Meaning: "The accept loop is busy with something else, or listen queues overflow.",
 	Needs:   []*Need{needsProcess, needsKernel, needsOverload},
 	check:   checkAcceptBacklog,
-}
+})
 
 func checkAcceptBacklog(m *model.Model) []*cause {
 	if c, kind := busyAcceptLoop(m); c != nil && kind != golang.Channel {

@@ -8,14 +8,14 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var allocChurn = &Rule{
+var _ = register(&Rule{
 	ID:       "alloc-churn",
 	Meaning:  "Allocating one function's memory, and collecting it, takes much of the CPU.",
 	Needs:    []*Need{needsCPUProfile, needsHeapProfiles},
 	Explains: []string{"gc-too-frequent", "heap-scan"},
 	Knob:     CollectorKnob,
 	check:    checkAllocChurn,
-}
+})
 
 func checkAllocChurn(m *model.Model) []*cause {
 	var causes []*cause

@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var backgroundLoad = &Rule{
+var _ = register(&Rule{
 	ID:       "background-load",
 	Meaning:  "Work outside requests takes the CPU, a pool or a dependency that requests need.",
 	Needs:    []*Need{needsWaits, needsReadableTrace},
 	Explains: []string{"pool-too-small", "gc-too-frequent", "heap-scan", "concurrency-cap"},
 	check:    checkBackgroundLoad,
-}
+})
 
 func isBackground(d *model.Demand) bool { return d.Background && !isForeign(d) }
 

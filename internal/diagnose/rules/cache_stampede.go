@@ -11,14 +11,14 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var cacheStampede = &Rule{
+var _ = register(&Rule{
 	ID: "cache-stampede",
 	Meaning: "A slow call is mostly absent, and many requests make it at once when it isn't. Or a cache is no longer " +
 		"refilled in time, so that far more requests make the call than when the service was healthy.",
 	Needs:    []*Need{needsWaits, needsReadableTrace, needsOverload},
 	Explains: []string{"slow-dependency", "pool-too-small", "connection-churn"},
 	check:    checkCacheStampede,
-}
+})
 
 const stampedeFix = "Load each key once, with singleflight, and serve the old value while it is refreshed."
 

@@ -10,13 +10,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-var concurrencyCap = &Rule{
+var _ = register(&Rule{
 	ID:      "concurrency-cap",
 	Meaning: "Requests wait at a semaphore, a rate limiter or a limited listener, or for workers that are all busy.",
 	Needs:   []*Need{needsWaits, needsReadableTrace},
 	Knob:    SizeKnob,
 	check:   checkConcurrencyCap,
-}
+})
 
 func checkConcurrencyCap(m *model.Model) []*cause {
 	var causes []*cause

@@ -11,14 +11,14 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var connectionChurn = &Rule{
+var _ = register(&Rule{
 	ID:       "connection-churn",
 	Meaning:  "Connections to a dependency are opened, used briefly and dropped.",
 	Needs:    []*Need{needsWaits, needsReadableTrace},
 	Explains: []string{"slow-dependency", "pool-too-small"},
 	Knob:     IdleKnob,
 	check:    checkConnectionChurn,
-}
+})
 
 func checkConnectionChurn(m *model.Model) []*cause {
 	if m.Loaded.Seconds == 0 {

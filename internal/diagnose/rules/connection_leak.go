@@ -8,13 +8,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var connectionLeak = &Rule{
+var _ = register(&Rule{
 	ID:       "connection-leak",
 	Meaning:  "Rows, transactions or response bodies are left open, and keep their connections.",
 	Needs:    []*Need{needsLoad, needsWaits},
 	Explains: []string{"pool-too-small", "goroutine-leak", "fd-leak", "memory-leak", "connection-churn"},
 	check:    checkConnectionLeak,
-}
+})
 
 const closeFix = "Close every Rows and response body, and end every transaction, on all paths: defer it right after the error check."
 

@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var cpuHotspot = &Rule{
+var _ = register(&Rule{
 	ID:       "cpu-hotspot",
 	Meaning:  "One function, with what it calls, takes much of the CPU.",
 	Needs:    []*Need{needsCPUProfile},
 	Explains: []string{"gc-too-frequent", "heap-scan"},
 	check:    checkCPUHotspot,
-}
+})
 
 func checkCPUHotspot(m *model.Model) []*cause {
 	var causes []*cause

@@ -8,7 +8,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var cpuThrottled = &Rule{
+var _ = register(&Rule{
 	ID:      "cpu-throttled",
 	Meaning: "The service uses up its cgroup's CPU quota, and is frozen for the rest of each period.",
 	Needs:   []*Need{needsProcess, needsKernel},
@@ -16,7 +16,7 @@ var cpuThrottled = &Rule{
 	Explains: []string{"slow-dependency", "lock-contention", "pool-too-small", "cache-stampede"},
 	Knob:     ProcsKnob,
 	check:    checkCPUThrottled,
-}
+})
 
 func checkCPUThrottled(m *model.Model) []*cause {
 	p := m.Loaded.Process

@@ -8,14 +8,14 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-var dbConnectionLimit = &Rule{
+var _ = register(&Rule{
 	ID:       "db-connection-limit",
 	Meaning:  "The database refuses connections, or the pools could exceed what it allows.",
 	Needs:    []*Need{needsSQLServer},
 	Explains: []string{"connection-churn", "slow-dependency", "retry-storm", "pool-too-small"},
 	Knob:     SizeKnob,
 	check:    checkDBConnectionLimit,
-}
+})
 
 func checkDBConnectionLimit(m *model.Model) []*cause {
 	var causes []*cause

@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/sqltext"
 )
 
-var dbLockContention = &Rule{
+var _ = register(&Rule{
 	ID:       "db-lock-contention",
 	Meaning:  "Statements wait for a row or table lock.",
 	Needs:    []*Need{needsSQLServer},
 	Explains: append(slices.Clone(querySymptoms), "cache-stampede", "long-transaction"),
 	check:    checkDBLockContention,
-}
+})
 
 func checkDBLockContention(m *model.Model) []*cause {
 	var causes []*cause

@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var fdLeak = &Rule{
+var _ = register(&Rule{
 	ID:       "fd-leak",
 	Meaning:  "File descriptors pile up as requests are served.",
 	Needs:    []*Need{needsLoad, needsProcess},
 	Explains: []string{"memory-leak", "fd-limit"},
 	check:    checkFDLeak,
-}
+})
 
 func checkFDLeak(m *model.Model) []*cause {
 	descriptors := func(r *evidence.Retained) []evidence.Sample { return []evidence.Sample{{Value: r.Descriptors}} }

@@ -7,12 +7,12 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var fdLimit = &Rule{
+var _ = register(&Rule{
 	ID:      "fd-limit",
 	Meaning: "The service has used up its file descriptors. Any overload ends in this, so it comes last.",
 	Needs:   []*Need{needsProcess},
 	check:   checkFDLimit,
-}
+})
 
 func checkFDLimit(m *model.Model) []*cause {
 	p := m.Loaded.Process

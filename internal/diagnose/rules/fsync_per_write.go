@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var fsyncPerWrite = &Rule{
+var _ = register(&Rule{
 	ID:       "fsync-per-write",
 	Meaning:  "Requests wait for the disk, because each write is synced on its own.",
 	Needs:    []*Need{needsWaits, needsReadableTrace, needsOverload},
 	Explains: []string{"io-under-lock", "concurrency-cap", "slow-consumer"},
 	check:    checkFsyncPerWrite,
-}
+})
 
 func isSync(stack evidence.Stack) bool { return golang.Fsync.In(stack) && !golang.IsLogging(stack) }
 

@@ -8,13 +8,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var gcForced = &Rule{
+var _ = register(&Rule{
 	ID:       "gc-forced",
 	Meaning:  "The service calls runtime.GC at least once a second, at a cost.",
 	Needs:    []*Need{needsCollectorCPU, needsCollector},
 	Explains: append([]string{"heap-scan", "background-load"}, allocators...),
 	check:    checkGCForced,
-}
+})
 
 func checkGCForced(m *model.Model) []*cause {
 	memory := m.Loaded.Memory

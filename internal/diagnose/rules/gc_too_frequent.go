@@ -7,13 +7,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var gcTooFrequent = &Rule{
+var _ = register(&Rule{
 	ID:      "gc-too-frequent",
 	Meaning: "The garbage collector runs often, because GOGC is low or the heap is small.",
 	Needs:   []*Need{needsCollectorCPU, needsCollector},
 	Knob:    CollectorKnob,
 	check:   checkGCTooFrequent,
-}
+})
 
 func collectsOften(m *model.Model) bool {
 	if !settingsMatter(m) || atMemoryLimit(m.Loaded.Memory) || heapIsBacklog(m) {

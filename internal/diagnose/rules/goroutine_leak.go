@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var goroutineLeak = &Rule{
+var _ = register(&Rule{
 	ID:       "goroutine-leak",
 	Meaning:  "Goroutines pile up at one line as requests are served, and stay when the load has gone.",
 	Needs:    []*Need{needsLoad, needsGoroutineCounts},
 	Explains: []string{"fd-leak", "memory-leak"},
 	check:    checkGoroutineLeak,
-}
+})
 
 func checkGoroutineLeak(m *model.Model) []*cause {
 	if causes := leakInLibrary(m); causes != nil {

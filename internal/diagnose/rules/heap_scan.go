@@ -7,13 +7,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var heapScan = &Rule{
+var _ = register(&Rule{
 	ID:      "heap-scan",
 	Meaning: "The garbage collector is busy following the pointers in a large live heap.",
 	Needs:   []*Need{needsCollectorCPU, needsCollector, needsLiveHeap},
 	Knob:    CollectorKnob,
 	check:   checkHeapScan,
-}
+})
 
 func checkHeapScan(m *model.Model) []*cause {
 	if !settingsMatter(m) || heapIsBacklog(m) {

@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var highCardinality = &Rule{
+var _ = register(&Rule{
 	ID:       "high-cardinality",
 	Meaning:  "Metric series grow with requests, because a label has a new value for many of them.",
 	Needs:    []*Need{needsLoad, needsHeapProfiles},
 	Explains: []string{"memory-leak"},
 	check:    checkHighCardinality,
-}
+})
 
 func checkHighCardinality(m *model.Model) []*cause {
 	grown := growingMemory(m, golang.NewSeries.In)

@@ -10,12 +10,12 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var hotKey = &Rule{
+var _ = register(&Rule{
 	ID:       "hot-key",
 	Meaning:  "One key has much of a store's commands, and the time in that store matters. The service must report its keys.",
 	Explains: []string{"slow-dependency", "pool-too-small"},
 	check:    checkHotKey,
-}
+})
 
 func checkHotKey(m *model.Model) []*cause {
 	if len(m.Loaded.HotKeys) == 0 || !m.Overloaded {

@@ -6,13 +6,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
 )
 
-var ioUnderLock = &Rule{
+var _ = register(&Rule{
 	ID:       "io-under-lock",
 	Meaning:  "Requests wait for one mutex, whose holder waits for the network, the disk, a timer or another goroutine.",
 	Needs:    []*Need{needsWaits},
 	Explains: []string{"pool-too-small", "concurrency-cap", "n-plus-one", "background-load", "long-transaction"},
 	check:    checkIOUnderLock,
-}
+})
 
 func checkIOUnderLock(m *model.Model) []*cause {
 	var causes []*cause

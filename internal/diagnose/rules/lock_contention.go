@@ -8,7 +8,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var lockContention = &Rule{
+var _ = register(&Rule{
 	ID:      "lock-contention",
 	Meaning: "Requests wait for one mutex, whose holder computes.",
 	Needs:   []*Need{needsWaits},
@@ -16,7 +16,7 @@ var lockContention = &Rule{
 		"cpu-hotspot", "serialization", "alloc-churn", "background-load", "pool-too-small", "concurrency-cap",
 	},
 	check: checkLockContention,
-}
+})
 
 func checkLockContention(m *model.Model) []*cause {
 	var causes []*cause

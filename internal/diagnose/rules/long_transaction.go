@@ -12,13 +12,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var longTransaction = &Rule{
+var _ = register(&Rule{
 	ID:       "long-transaction",
 	Meaning:  "A connection is held while its holder does something else: an outbound call, a sleep, or work between rows.",
 	Needs:    []*Need{needsWaits, needsReadableTrace},
 	Explains: []string{"pool-too-small", "slow-dependency"},
 	check:    checkLongTransaction,
-}
+})
 
 func checkLongTransaction(m *model.Model) []*cause {
 	causes := blockedCalls(m, func(b *model.Blocker) bool { return !b.Call.Background && b.Idle != nil })

@@ -6,13 +6,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
 )
 
-var memoryLeak = &Rule{
+var _ = register(&Rule{
 	ID:       "memory-leak",
 	Meaning:  "What one line allocates is kept, at a steady pace, as requests are served.",
 	Needs:    []*Need{needsLoad, needsHeapProfiles},
 	Explains: []string{"heap-scan", "memory-limit-thrash"},
 	check:    checkMemoryLeak,
-}
+})
 
 func checkMemoryLeak(m *model.Model) []*cause {
 	grown := growingMemory(m, func(stack) bool { return true })

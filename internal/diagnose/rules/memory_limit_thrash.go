@@ -7,14 +7,14 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var memoryLimitThrash = &Rule{
+var _ = register(&Rule{
 	ID:       "memory-limit-thrash",
 	Meaning:  "The garbage collector is busy because the live heap leaves no room under GOMEMLIMIT.",
 	Needs:    []*Need{needsCollectorCPU, needsCollector},
 	Explains: allocators,
 	Knob:     CollectorKnob,
 	check:    checkMemoryLimitThrash,
-}
+})
 
 func checkMemoryLimitThrash(m *model.Model) []*cause {
 	if !settingsMatter(m) || !atMemoryLimit(m.Loaded.Memory) {

@@ -10,14 +10,14 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var missingIndex = &Rule{
+var _ = register(&Rule{
 	ID:       "missing-index",
 	Meaning:  "A statement scans many rows to return few, and an index would serve it.",
 	Needs:    []*Need{needsSQLServer},
 	Explains: querySymptoms,
 	Knob:     IndexKnob,
 	check:    checkMissingIndex,
-}
+})
 
 // checkMissingIndex gives one cause for each server, with all the indexes that it lacks.
 func checkMissingIndex(m *model.Model) []*cause {

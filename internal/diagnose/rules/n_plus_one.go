@@ -9,7 +9,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var nPlusOne = &Rule{
+var _ = register(&Rule{
 	ID:      "n-plus-one",
 	Meaning: "A loop calls a dependency once for each item.",
 	Needs:   []*Need{needsWaits, needsReadableTrace},
@@ -18,7 +18,7 @@ var nPlusOne = &Rule{
 		"gc-too-frequent", "long-transaction", "stream-cap", "hot-key",
 	},
 	check: checkNPlusOne,
-}
+})
 
 func checkNPlusOne(m *model.Model) []*cause {
 	if m.Rateless {

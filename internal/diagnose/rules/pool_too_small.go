@@ -11,13 +11,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-var poolTooSmall = &Rule{
+var _ = register(&Rule{
 	ID:      "pool-too-small",
 	Meaning: "Requests wait for a connection, while calls take as long as they did when healthy.",
 	Needs:   []*Need{needsWaitsOrPools},
 	Knob:    SizeKnob,
 	check:   checkPoolTooSmall,
-}
+})
 
 func checkPoolTooSmall(m *model.Model) []*cause {
 	if m.Loaded.Seconds == 0 {

@@ -8,13 +8,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var repeatedSetup = &Rule{
+var _ = register(&Rule{
 	ID:       "repeated-setup",
 	Meaning:  "Requests build a regexp, template, compressor, time zone, key, validator or client that could be built once.",
 	Needs:    []*Need{needsCPUProfile},
 	Explains: []string{"gc-too-frequent", "heap-scan"},
 	check:    checkRepeatedSetup,
-}
+})
 
 func checkRepeatedSetup(m *model.Model) []*cause {
 	var causes []*cause

@@ -9,7 +9,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var retryStorm = &Rule{
+var _ = register(&Rule{
 	ID:      "retry-storm",
 	Meaning: "The same call is repeated after failures or refusals.",
 	Needs:   []*Need{needsWaits, needsHooks},
@@ -18,7 +18,7 @@ var retryStorm = &Rule{
 		"alloc-churn", "cache-stampede", "long-transaction",
 	},
 	check: checkRetryStorm,
-}
+})
 
 func checkRetryStorm(m *model.Model) []*cause {
 	retries := func(call *model.Call) float64 { return retriesOf(m, call) }

@@ -44,15 +44,31 @@ const (
 	IdleKnob      Knob = "idle" // how many idle connections a pool keeps, and for how long
 )
 
-// All lists the rules in the manual's order.
-var All = []*Rule{
-	nPlusOne, slowDependency, longTransaction, poolTooSmall, connectionChurn, retryStorm, cacheStampede, hotKey, streamCap,
-	missingIndex, slowQuery, dbLockContention, dbConnectionLimit, slowCommand,
-	lockContention, ioUnderLock, concurrencyCap, slowConsumer, syncLogging, fsyncPerWrite, threadPileup,
-	cpuHotspot, serialization, repeatedSetup, tlsHandshakes, backgroundLoad,
-	allocChurn, gcTooFrequent, gcForced, memoryLimitThrash, heapScan,
-	connectionLeak, goroutineLeak, fdLeak, highCardinality, memoryLeak,
-	cpuThrottled, fdLimit, acceptBacklog,
+// All has every rule, in order of precedence. It must not be changed.
+var All []*Rule
+
+// precedence breaks ties between findings that rank alike, and orders the manual. A rule that is not here comes last.
+var precedence = []string{
+	"n-plus-one", "slow-dependency", "long-transaction", "pool-too-small", "connection-churn", "retry-storm",
+	"cache-stampede", "hot-key", "stream-cap", "missing-index", "slow-query", "db-lock-contention",
+	"db-connection-limit", "slow-command", "lock-contention", "io-under-lock", "concurrency-cap", "slow-consumer",
+	"sync-logging", "fsync-per-write", "thread-pileup", "cpu-hotspot", "serialization", "repeated-setup",
+	"tls-handshakes", "background-load", "alloc-churn", "gc-too-frequent", "gc-forced", "memory-limit-thrash",
+	"heap-scan", "connection-leak", "goroutine-leak", "fd-leak", "high-cardinality", "memory-leak", "cpu-throttled",
+	"fd-limit", "accept-backlog",
+}
+
+// register adds a rule to All, and returns it. Each rule's file calls it as the package is initialized.
+func register(rule *Rule) *Rule {
+	position := func(r *Rule) int {
+		if i := slices.Index(precedence, r.ID); i >= 0 {
+			return i
+		}
+		return len(precedence)
+	}
+	All = append(All, rule)
+	slices.SortStableFunc(All, func(a, b *Rule) int { return cmp.Compare(position(a), position(b)) })
+	return rule
 }
 
 // KnobOf returns the kind of setting that may fix the finding with that id, or "".

@@ -7,13 +7,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var serialization = &Rule{
+var _ = register(&Rule{
 	ID:       "serialization",
 	Meaning:  "Encoding and decoding JSON, XML, protobuf or another format takes much of the CPU.",
 	Needs:    []*Need{needsCPUProfile},
 	Explains: []string{"gc-too-frequent", "heap-scan"},
 	check:    checkSerialization,
-}
+})
 
 func checkSerialization(m *model.Model) []*cause {
 	var causes []*cause

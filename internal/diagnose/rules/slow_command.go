@@ -9,13 +9,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var slowCommand = &Rule{
+var _ = register(&Rule{
 	ID:       "slow-command",
 	Meaning:  "One Redis command or value has most of the server's time.",
 	Needs:    []*Need{needsRedisServer},
 	Explains: append(slices.Clone(querySymptoms), "serialization", "hot-key", "cache-stampede"),
 	check:    checkSlowCommand,
-}
+})
 
 func checkSlowCommand(m *model.Model) []*cause {
 	var causes []*cause

@@ -6,13 +6,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
 )
 
-var slowConsumer = &Rule{
+var _ = register(&Rule{
 	ID:      "slow-consumer",
 	Meaning: "Requests wait for one goroutine, which is never idle.",
 	Needs:   []*Need{needsWaits, needsReadableTrace},
 	Knob:    SizeKnob,
 	check:   checkSlowConsumer,
-}
+})
 
 func checkSlowConsumer(m *model.Model) []*cause {
 	var causes []*cause

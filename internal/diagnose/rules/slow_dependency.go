@@ -12,7 +12,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var slowDependency = &Rule{
+var _ = register(&Rule{
 	ID:      "slow-dependency",
 	Meaning: "One call has much of a dependency's time, and the dependency is the limit.",
 	Needs:   []*Need{needsWaitsOrPools, needsOverload},
@@ -20,7 +20,7 @@ var slowDependency = &Rule{
 		"pool-too-small", "concurrency-cap", "slow-consumer", "stream-cap", "connection-churn", "cpu-hotspot", "alloc-churn",
 	},
 	check: checkSlowDependency,
-}
+})
 
 func checkSlowDependency(m *model.Model) []*cause {
 	if m.Loaded.Seconds == 0 {

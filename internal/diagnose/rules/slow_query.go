@@ -12,13 +12,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/sqltext"
 )
 
-var slowQuery = &Rule{
+var _ = register(&Rule{
 	ID:       "slow-query",
 	Meaning:  "One statement has most of the database's time, and no index would fix it.",
 	Needs:    []*Need{needsSQLServer},
 	Explains: querySymptoms,
 	check:    checkSlowQuery,
-}
+})
 
 func checkSlowQuery(m *model.Model) []*cause {
 	var causes []*cause

@@ -6,13 +6,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
 )
 
-var streamCap = &Rule{
+var streamCap = register(&Rule{
 	ID:      "stream-cap",
 	Meaning: "Calls wait for an HTTP/2 stream: the service's to a gRPC upstream, or brunt's to the service.",
 	Needs:   []*Need{needsWaits},
 	Knob:    SizeKnob,
 	check:   checkStreamCap,
-}
+})
 
 const streamCapFix = "Raise the server's limit on concurrent streams (grpc.MaxConcurrentStreams, " +
 	"HTTP2Config.MaxConcurrentStreams, nginx's http2_max_concurrent_streams), or spread the calls over more connections."

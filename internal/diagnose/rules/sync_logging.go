@@ -8,7 +8,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var syncLogging = &Rule{
+var _ = register(&Rule{
 	ID:      "sync-logging",
 	Meaning: "Requests wait for a logger, or spend much of the CPU in one.",
 	Needs:   []*Need{needsWaits},
@@ -16,7 +16,7 @@ var syncLogging = &Rule{
 		"slow-dependency", "n-plus-one", "io-under-lock", "lock-contention", "gc-too-frequent", "thread-pileup",
 	},
 	check: checkSyncLogging,
-}
+})
 
 const loggingFix = "Log less at %s (sample it, or raise its level), and give the logger a buffer that another goroutine flushes."
 

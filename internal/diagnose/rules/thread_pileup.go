@@ -8,12 +8,12 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var threadPileup = &Rule{
+var _ = register(&Rule{
 	ID:      "thread-pileup",
 	Meaning: "Many requests are blocked in a system call or in C, each holding a thread.",
 	Needs:   []*Need{needsWaits},
 	check:   checkThreadPileup,
-}
+})
 
 func checkThreadPileup(m *model.Model) []*cause {
 	blocked := func(p *model.ClassifiedSpan) bool {

@@ -7,13 +7,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 )
 
-var tlsHandshakes = &Rule{
+var _ = register(&Rule{
 	ID:       "tls-handshakes",
 	Meaning:  "TLS handshakes take much of the CPU, with clients or with a dependency.",
 	Needs:    []*Need{needsCPUProfile},
 	Explains: []string{"connection-churn", "gc-too-frequent", "heap-scan", "slow-dependency"},
 	check:    checkTLSHandshakes,
-}
+})
 
 func checkTLSHandshakes(m *model.Model) []*cause {
 	profile := m.Loaded.Profile

@@ -1,5 +1,8 @@
-// Package config reads the gateway's file. What it returns has been checked, has its
-// defaults filled in, and is never changed. docs/gateway-config.md describes each key.
+// Package config reads the gateway's file. docs/gateway-config.md describes each key.
+//
+// A Config has been validated, has its defaults filled in, and is never changed afterwards, so other packages use it
+// without checks or locks. Every error names the file, the line and the column. Simple makes the Config of a command
+// line that has no file.
 package config
 
 import (

@@ -1,6 +1,21 @@
-// Package lastgood keeps the last good reply to a request, for when its upstream can't
-// answer. It never answers in place of one that can. One caller's reply goes to another
-// only if it is public or the route says so.
+// Package lastgood keeps the last good response to a request, for when its upstream can't answer. It never answers in
+// place of an upstream that can.
+//
+// A response is stored under its URL and its caller. The caller is the client's address, claims, certificate and
+// request headers, except those that differ with every request. One caller's response goes to another only if it is
+// public or the route says so.
+//
+// A response is withdrawn when the upstream contradicts it, even if it was still in flight at the time. A write or a
+// 410 withdraws every response for the path. A 404, most other 4xx and an uncacheable 200 withdraw that caller's
+// responses and the shared ones. A 401, 403, 451 or redirect also keeps that caller from getting what others fetch
+// later. For these rules a caller is known by their Authorization or certificate, or else their cookies, or else their
+// address and headers.
+//
+// With Redis, responses and withdrawals hold across replicas, and no response is served that Redis can't confirm. A
+// failover can lose the latest writes, so a response is served only while its records are on the primaries that its
+// request began with. Each replica reads the replication ids every second. When one changes, the replica repeats its
+// refusals and, if it has withdrawn anything, withdraws every response. Until then, other replicas can miss those
+// writes.
 package lastgood
 
 import (

@@ -1,5 +1,8 @@
-// Package router matches requests to patterns as net/http's ServeMux does, but never
-// redirects, leaves the path as it is, and allocates nothing.
+// Package router matches requests to patterns as net/http's ServeMux does, but never redirects, leaves the path as it
+// is, and allocates nothing.
+//
+// Servers differ in how they read letter case, escapes and repeated slashes. The package therefore also gives the other
+// readings of a path, so that the proxy can refuse one that would pass by a route's guards.
 package router
 
 import (

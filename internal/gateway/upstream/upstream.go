@@ -1,5 +1,17 @@
-// Package upstream is the servers behind the gateway: whether a request may go to them,
-// which one takes it, and the call itself.
+// Package upstream is the servers behind the gateway: whether a request may go to them, which one takes it, and the
+// call itself.
+//
+// An Upstream has a limiter, perhaps a breaker, and a Server for each address of its host names. A Call has one form
+// for HTTP/1.1 and one for HTTP/2. Each processor has its own idle connections, so that by default the limiter's is the
+// only lock that all requests share.
+//
+// Ejection must tell a broken server from a request that would fail anywhere. After a failure, the next similar request
+// for that server goes to another one. Only if it succeeds there does the first server get a strike.
+//
+// NTLM, Negotiate and Kerberos authenticate a connection, so Pins keeps such a connection for one client connection. A
+// client connection that may carry several users gets one for a single handshake. It counts as such if it is a declared
+// proxy's, if its User-Agent or Accept-Language changes, if it starts another sign-in, if it lacks the cookie that its
+// sign-in set, or if its session cookies change.
 package upstream
 
 import (

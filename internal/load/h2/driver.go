@@ -1,5 +1,9 @@
-// Package h2 is the load driver for HTTP/2 and gRPC: many streams on each
-// connection, and connections opened as they are needed.
+// Package h2 is the load driver for HTTP/2 and gRPC. It puts many streams on each connection, and opens connections as
+// they are needed.
+//
+// A connection writes once in each turn of its event loop, for all of its streams. Request headers never use the peer's
+// dynamic table, so a request that was rendered once is right on any connection. A stream that the server says it never
+// began is sent again.
 package h2
 
 import (

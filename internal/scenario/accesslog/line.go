@@ -1,5 +1,8 @@
-// Package accesslog reads the access logs of web servers, proxies and load balancers, as a stream, in the order in
-// which their requests arrived.
+// Package accesslog reads the access logs of web servers, proxies and load balancers.
+//
+// A log is read as a stream, so its size does not matter. Most servers write a line when a request ends, so the reader
+// subtracts the duration where there is one, and sorts the entries by arrival within a bounded window. A line that
+// can't be read is counted and skipped.
 package accesslog
 
 import (

@@ -1,5 +1,8 @@
-// Package rpc finds gRPC methods, in .proto files or by a server's reflection,
-// and turns their messages to and from JSON.
+// Package rpc finds gRPC methods, in .proto files or by a server's reflection, and converts their messages to and from
+// JSON.
+//
+// A message with template values is converted for every call. The usual kinds of field are therefore encoded directly
+// from the JSON. Maps, well-known types and strings with escapes go through the protobuf library, which is slower.
 package rpc
 
 import (

@@ -1,5 +1,11 @@
-// Package script turns a target into flows for the engine: a URL, a scenario
-// file or an access log.
+// Package script turns a target into flows for the engine. A target is a URL, a scenario file or an access log.
+//
+// A scenario is compiled to a list of operations, and whatever never changes in a request is rendered once. A runner
+// takes one user through those operations. It is a state machine that an event loop asks for its next step, so a flow
+// has no goroutine. protocols.go has what differs between protocols.
+//
+// A Player runs a script on an engine. Every file and variable is read through inputs.go, so that a script can be
+// packed into a bundle and compiled again on a worker.
 package script
 
 import (

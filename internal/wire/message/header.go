@@ -1,6 +1,8 @@
-// Package message reads and writes HTTP/1.1 for a proxy (RFC 9112). It refuses whatever
-// two readers might frame differently, and nothing that it reads is written as it came:
-// heads and chunks are always made anew.
+// Package message reads and writes HTTP/1.1 for a proxy (RFC 9112).
+//
+// It refuses whatever two readers might frame differently, and nothing that it reads is written as it came: heads and
+// chunks are always made anew. A head is copied once, into a string of which its fields are slices, so they stay valid
+// in logs, shadows and the cache.
 package message
 
 import (

@@ -1,6 +1,9 @@
-// Package socket has TCP connections for blocking code that cost no more system calls
-// than an event loop's. A Conn knows whether a read would find anything, says when
-// its peer hangs up, and can be left idle with no goroutine.
+// Package socket has TCP connections for blocking code that cost no more system calls than an event loop's.
+//
+// On Linux the connections are on an epoll of our own. A Conn therefore knows whether a read would find anything, and
+// learns without a read that its peer has hung up. An idle Conn can be parked, with no goroutine or buffer. Deadlines
+// are plain numbers, which one timer for each connection checks when it fires. A Pipe splices a body from one socket to
+// another. Other systems have the same interface, with a reading goroutine for each connection.
 package socket
 
 import (
