@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// pipeSize is the most that a pipe holds. The kernel may allow less.
-	pipeSize = 512 << 10
+	// maxFill is more than a pipe holds. Pipes keep the kernel's default size, since larger ones cost more CPU.
+	maxFill = 1 << 20
 	// maxPipes bounds the pipes that exist at once, each of which takes two descriptors.
 	maxPipes = 128
 )
@@ -49,8 +49,6 @@ func NewPipe(from, to *Conn) *Pipe {
 		<-pipePlaces
 		return nil
 	}
-	// If this fails, the pipe keeps its smaller size and still works.
-	unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, pipeSize)
 	return &Pipe{readEnd: ends[0], writeEnd: ends[1]}
 }
 
@@ -89,7 +87,7 @@ func (p *Pipe) Fill(from *Conn, limit int64) (int, error) {
 		if err := from.await(&from.reading, from.filled, false); err != nil {
 			return 0, err
 		}
-		n, errno := splice(int(from.device.(*raw).socket), p.writeEnd, int(min(limit, pipeSize)))
+		n, errno := splice(int(from.device.(*raw).socket), p.writeEnd, int(min(limit, maxFill)))
 		// A pipe may be full before it has all that there is, so only EAGAIN shows that the socket is empty.
 		from.filled = errno != unix.EAGAIN
 		switch {
