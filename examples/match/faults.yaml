@@ -1,4 +1,4 @@
-# Match, while what it depends on fails. docs/chaos.md has the results.
+# Match, while what it depends on fails. docs/gateway-benchmarks.md has the results.
 base: http://127.0.0.1:8080
 proxies:
   db: {listen: 127.0.0.1:15432, to: 127.0.0.1:5432}

@@ -1,4 +1,4 @@
-# brunt-gateway in front of match. docs/chaos.md shows what it changes when match's dependencies fail.
+# brunt-gateway in front of match. docs/gateway-benchmarks.md shows what it changes when match's dependencies fail.
 listen: {address: 127.0.0.1:8000}
 upstreams:
   match: {servers: [http://127.0.0.1:8080], timeout: 1s}

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Soak keeps the generator, the gateway and the hub under load and faults, and says whether what they hold stays level.
-// docs/limits.md has the method and the figures.
+// docs/benchmarks.md has the method and the figures.
 package main
 
 import (

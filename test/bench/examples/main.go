@@ -1,6 +1,6 @@
 //go:build linux
 
-// Examples reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/chaos.md. Run it from
+// Examples reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/gateway-benchmarks.md. Run it from
 // the module's root.
 package main
 

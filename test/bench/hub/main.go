@@ -1,7 +1,7 @@
 //go:build linux
 
 // Hub measures kit/hub beside other WebSocket libraries, and prints Markdown tables.
-// docs/hub-benchmarks.md has the method and the figures.
+// docs/kit-benchmarks.md has the method and the figures.
 package main
 
 import (
