@@ -26,7 +26,11 @@ type knownServer struct {
 var knownServers = []knownServer{
 	{"8 workers × 20 ms", 400, func() http.HandlerFunc { return workers(8, 20*time.Millisecond) }},
 	{"50 workers × 10 ms", 5000, func() http.HandlerFunc { return workers(50, 10*time.Millisecond) }},
-	{"4 ms of CPU on one core", 250, func() http.HandlerFunc { return spinner(4 * time.Millisecond) }},
+}
+
+// cpuServer has a nominal capacity. Its real one is lower by whatever the kernel and the hypervisor take.
+var cpuServer = knownServer{
+	"4 ms of CPU on one core", 250, func() http.HandlerFunc { return spinner(4 * time.Millisecond) },
 }
 
 // workers keeps each worker's finishing time on a calendar, so that a late
@@ -43,8 +47,7 @@ func workers(n int, each time.Duration) http.HandlerFunc {
 	}
 }
 
-// spinner burns the core for a fixed time. What net/http adds, about 1%, makes
-// its true capacity that much lower than the nominal one.
+// spinner burns the core for a fixed time.
 func spinner(each time.Duration) http.HandlerFunc {
 	return func(http.ResponseWriter, *http.Request) {
 		// Counting only the gaps that are too short to be a preemption counts CPU time.
@@ -60,7 +63,7 @@ func spinner(each time.Duration) http.HandlerFunc {
 
 // serveKnown serves until its standard input ends, as demo.Start expects.
 func serveKnown(name string) error {
-	for _, server := range knownServers {
+	for _, server := range append(knownServers, cpuServer) {
 		if server.name == name {
 			http.Handle("/work", server.handler())
 		}
@@ -109,4 +112,37 @@ func (b *bench) findFiveTimes(server knownServer, url string) error {
 	fmt.Printf("| %s | %s | %s | %.1f%% | %.0f s |\n",
 		server.name, stats.FormatNumber(server.capacity), strings.Join(found, " · "), worst*100, longest.Seconds())
 	return nil
+}
+
+// cpuCapacity holds five searches against the throughput that the server has under closed load, just before and after
+// each.
+func (b *bench) cpuCapacity() error {
+	return b.withServer(cpuServer.name, func(address string) error {
+		url := "http://" + address + "/work"
+		var throughputs []float64
+		measure := func() error {
+			run, _, err := rig.RunBrunt(b.bruntCommand("run", url, "-c", "4", "-d", "5s", "--no-observe"))
+			if err == nil {
+				throughputs = append(throughputs, run.Rate.OK)
+			}
+			return err
+		}
+		if err := measure(); err != nil {
+			return err
+		}
+		fmt.Print("| Found | Throughput before and after | Error | Against the nominal capacity |\n|--:|--:|--:|--:|\n")
+		for i := range 5 {
+			run, _, err := rig.RunBrunt(b.bruntCommand("find", url, "--slo", "p99<100ms,errors<1%"))
+			if err != nil {
+				return err
+			}
+			if err := measure(); err != nil {
+				return err
+			}
+			found, before, after := run.Capacity.Rate, throughputs[i], throughputs[i+1]
+			fmt.Printf("| %.0f | %.0f, %.0f | %+.1f%% | %+.1f%% |\n",
+				found, before, after, 100*(2*found/(before+after)-1), 100*(found/cpuServer.capacity-1))
+		}
+		return nil
+	})
 }

@@ -51,6 +51,7 @@ var benchmarks = []benchmark{
 	{"capped", (*bench).capped},
 	{"pacer", (*bench).pacer},
 	{"capacity", (*bench).capacity},
+	{"cpu-capacity", (*bench).cpuCapacity},
 	{"repeats", (*bench).repeats},
 	{"doubling", (*bench).doubling},
 	{"crowd", (*bench).crowd},

@@ -22,7 +22,7 @@ import (
 var (
 	allPlatforms = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"}
 	// extraFiles go into each archive as they are.
-	extraFiles  = []string{"LICENSE", "README.md", "docs", "deploy"}
+	extraFiles  = []string{"LICENSE", "README.md", "CHANGELOG.md", "docs", "deploy"}
 	versionForm = regexp.MustCompile(`^(v[0-9][0-9A-Za-z.+-]*)?$`)
 )
 
