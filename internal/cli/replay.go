@@ -37,7 +37,7 @@ sent unless --methods names others. LOG may be - for the standard input.`,
 	set.Var(parsed[float64]{&flags.target.options.Speed, "times", func(text string) (float64, error) {
 		speed, err := units.ParseNumber(strings.TrimRight(text, "x×"))
 		if err != nil || speed < 0.001 || speed > 1e9 {
-			return 0, errors.New("write replay this many times faster than the log was written, such as 10 or 0.5")
+			return 0, errors.New("write how many times faster than the log, such as 10 or 0.5")
 		}
 		return speed, nil
 	}}, "speed", "replay this many times faster than the log was written (default 1)")

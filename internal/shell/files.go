@@ -58,33 +58,66 @@ func (r *scriptReader) outputsOf(words []*syntax.Word) (outputs []*syntax.Word) 
 
 // noteMove takes a command that changes the folder. A move to the script's own folder doesn't count, since that is
 // where such a script is imported.
-func (r *scriptReader) noteMove(program string, words []*syntax.Word) {
+func (r *scriptReader) noteMove(program string, words []*syntax.Word, runs Certainty) {
 	var target string
 	if len(words) > 0 {
 		target = r.source(words[len(words)-1])
 	}
+	wasAway := r.hasMoved
 	switch {
 	case program == "popd" || target == "-":
 		// A deeper stack of folders is taken to be still away.
 		r.hasMoved, r.hadMoved = r.hadMoved, true
-	case r.isOwnFolder(target):
-		r.hasMoved, r.hadMoved = false, r.hasMoved
+	case r.pathToOwnFolder(target) != notOwnFolder:
+		r.hasMoved, r.hadMoved = false, wasAway
 	default:
-		r.hasMoved, r.hadMoved = true, r.hasMoved
+		r.hasMoved, r.hadMoved = true, wasAway
+	}
+	if runs == Doubtful && wasAway {
+		r.hasMoved = true
 	}
 }
 
-var (
-	// ownFolder matches the usual ways to name a script's folder, and furtherPath a step from there to another.
-	ownFolder    = regexp.MustCompile(`\$\{?(0|BASH_SOURCE)\b`)
-	furtherPath  = regexp.MustCompile(`[)}]"?/[\w.]`)
-	onlyVariable = regexp.MustCompile(`^"?\$\{?(\w+)\}?"?$`)
+// ownPath says whether a word names the script's own folder, and how.
+type ownPath uint8
+
+const (
+	notOwnFolder ownPath = iota
+	relativeOwnFolder
+	absoluteOwnFolder
 )
 
-// isOwnFolder takes a word as it is written.
-func (r *scriptReader) isOwnFolder(word string) bool {
-	if variable := onlyVariable.FindStringSubmatch(word); variable != nil {
+// These match the usual ways to name a script's folder, once insignificant has been removed.
+const (
+	scriptPath     = `\$(0|BASH_SOURCE|\{(0|BASH_SOURCE(\[0\])?)\})`
+	resolver       = `(realpath|readlink -[fe])`
+	relativeFolder = `(\$\(dirname ` + scriptPath + `\)|\$\{(0|BASH_SOURCE(\[0\])?)%/\*\})`
+	absoluteFolder = `\$\((cd ` + relativeFolder + ` ?(&&|;) ?pwd|` + resolver + ` ` + relativeFolder +
+		`|dirname \$\(` + resolver + ` ` + scriptPath + `\))\)`
+)
+
+var (
+	insignificant = regexp.MustCompile(`"| +(--|-P|[&2]?> ?/dev/null|2>&1)`)
+	innerSpaces   = strings.NewReplacer("( ", "(", " )", ")")
+	isRelativeOwn = regexp.MustCompile(`^` + relativeFolder + `/?$`).MatchString
+	isAbsoluteOwn = regexp.MustCompile(`^` + absoluteFolder + `/?$`).MatchString
+	onlyVariable  = regexp.MustCompile(`^\$\{?(\w+)\}?/?$`)
+)
+
+// pathToOwnFolder takes a word as it is written. The script's own path may be relative, so after a move only a
+// variable that was made absolute before it leads back.
+func (r *scriptReader) pathToOwnFolder(word string) ownPath {
+	word = innerSpaces.Replace(insignificant.ReplaceAllString(word, ""))
+	variable := onlyVariable.FindStringSubmatch(word)
+	switch {
+	case variable != nil && (!r.hasMoved || r.ownFolderNames[variable[1]] == absoluteOwnFolder):
 		return r.ownFolderNames[variable[1]]
+	case r.hasMoved:
+		return notOwnFolder
+	case isAbsoluteOwn(word):
+		return absoluteOwnFolder
+	case isRelativeOwn(word):
+		return relativeOwnFolder
 	}
-	return ownFolder.MatchString(word) && !furtherPath.MatchString(word)
+	return notOwnFolder
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,6 +70,18 @@ func (r *scriptReader) usesCommand(part syntax.Node) bool {
 		}
 	}
 	return false
+}
+
+// noteMayHoldCommand takes the arguments of a command such as read, whose input is unknown. That may be any command
+// that a variable holds.
+func (r *scriptReader) noteMayHoldCommand(names []*syntax.Word) {
+	if !slices.Contains(slices.Collect(maps.Values(r.commandNames)), true) {
+		return
+	}
+	for _, name := range names {
+		r.commandNames[name.Lit()] = true
+	}
+	r.commandNames["REPLY"], r.commandNames["MAPFILE"] = true, true
 }
 
 // noteHandedOn adds a doubtful statement if some other program is given text that would send a request when it is run.

@@ -54,7 +54,7 @@ func ReadScript(text string, programs []string, resolve func(Variable) string) (
 	r := &scriptReader{
 		text: text, programs: programs, variables: newVariables(resolve),
 		functions: map[string]*syntax.Stmt{}, understood: map[syntax.Node]bool{},
-		ownFolderNames: map[string]bool{}, commandNames: map[string]bool{},
+		ownFolderNames: map[string]ownPath{}, commandNames: map[string]bool{},
 		mention: regexp.MustCompile(`(^|[\s/=;|&(])(` + strings.Join(programs, "|") + `)(\s|$)`),
 	}
 	r.readAll(file.Stmts, Once)
@@ -86,7 +86,7 @@ type scriptReader struct {
 	// hadMoved is hasMoved before the last move.
 	hasMoved, hadMoved bool
 	// ownFolderNames has the variables that hold the script's own folder.
-	ownFolderNames map[string]bool
+	ownFolderNames map[string]ownPath
 
 	assigning     string // the variable whose value is being read
 	passes, depth int
@@ -156,6 +156,9 @@ func (r *scriptReader) read(statement *syntax.Stmt, runs Certainty) {
 			r.readBranch(item.Stmts, slices.ContainsFunc(item.Patterns, mentionsHelp))
 		}
 	case *syntax.ForClause:
+		if words, isOverWords := command.Loop.(*syntax.WordIter); isOverWords && r.usesCommand(words) {
+			r.commandNames[words.Name.Value] = true
+		}
 		if !r.unroll(command, runs) {
 			r.readLoop(command, runs)
 		}
@@ -345,11 +348,12 @@ func (r *scriptReader) readCall(call *syntax.CallExpr, runs Certainty) {
 	case slices.Contains(r.programs, name):
 		r.addStatement(call.Args, runs)
 	case name == "cd" || name == "pushd" || name == "popd":
-		r.noteMove(name, call.Args[1:])
+		r.noteMove(name, call.Args[1:], runs)
 	case r.feedsShell && (name == "echo" || name == "printf"):
 		r.noteHandedOn(name, call.Args[1:])
 	case slices.Contains(assigningCommands, name) || name == "printf":
 		r.variables.forgetAssigned(call)
+		r.noteMayHoldCommand(call.Args[1:])
 	case slices.Contains(nonRunners, name), name == "command" && len(call.Args) > 1 && call.Args[1].Lit() == "-v":
 		r.understandText(call)
 	default:
@@ -461,7 +465,7 @@ func (r *scriptReader) assignAll(assignments []*syntax.Assign, runs Certainty) {
 			r.commandNames[name] = true
 		}
 		if assignment.Value != nil {
-			r.ownFolderNames[name] = r.isOwnFolder(r.source(assignment.Value))
+			r.ownFolderNames[name] = r.pathToOwnFolder(r.source(assignment.Value))
 		}
 		outer := r.assigning
 		r.assigning = assignment.Name.Value

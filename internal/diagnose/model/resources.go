@@ -41,6 +41,8 @@ type Resource struct {
 	Demands []*Demand
 	// Full says that it is what stops the service at this load.
 	Full bool
+	// Inferred is set for a Latency whose demands are the databases' own times, and not waits that were traced.
+	Inferred bool
 
 	// Client is the library of a pool or a dependency, and Reported is what a pool says of itself. Either may be nil.
 	Client   *golang.Client
@@ -276,7 +278,7 @@ func (m *Model) buildLatency() *Resource {
 // buildUntracedLatency divides the time of requests that could not be traced by what SQL servers say of their own. It
 // returns nothing unless their statements take most of that time.
 func (m *Model) buildUntracedLatency() []*Resource {
-	r := &Resource{Kind: Latency, ID: "latency", Name: "a request's time", Full: true}
+	r := &Resource{Kind: Latency, ID: "latency", Name: "a request's time", Full: true, Inferred: true}
 	for _, s := range m.Servers {
 		if s.Protocol != evidence.ProtocolRedis {
 			r.Demands = append(r.Demands, s.workDemands()...)

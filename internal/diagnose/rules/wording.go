@@ -37,6 +37,9 @@ func (c *cause) takes() string {
 	if c.resource.Kind == model.Remote {
 		return fmt.Sprintf("takes %s of the time spent in %s", share, c.resource.Name)
 	}
+	if c.resource.Inferred {
+		return fmt.Sprintf("lasts as long as %s of %s", share, c.resource.Name)
+	}
 	return fmt.Sprintf("takes %s of %s", share, c.resource.Name)
 }
 
@@ -79,6 +82,9 @@ func stateOf(m *model.Model, r *model.Resource) string {
 		}
 		return fmt.Sprintf("%.2f of the %.0f cores that it can use are busy", r.Busy, r.Servers)
 	case model.Latency:
+		if r.Inferred {
+			return "no resource is full, and without a trace brunt assumes that requests wait for their statements"
+		}
 		return "no resource is full, so this is about latency"
 	}
 	return fmt.Sprintf("the wait for %s is %s", r.Name, describeWait(m, r.Wait))

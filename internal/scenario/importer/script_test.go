@@ -37,6 +37,8 @@ func TestAShellScriptIsFollowed(t *testing.T) {
 		"a doubtful value":            {"f() { A=2; }; A=1; f; C=1; [ -n \"$X\" ] && C=2; curl $B/$A/$C/$1", "get: /2/{{env.C}}/{{env.ARG_1}}", ""},
 		"a command in an array":       {"f() { a=(curl $B/b); [ $1 ] && a+=(-v); \"${a[@]}\"; }\ncurl $B/a; f", "get: /a", "line 2 is left out"},
 		"a command in a string":       {"C=\"curl $B/b\"; curl $B/a\nbash -c \"$C\"", "get: /a", "line 3 is left out"},
+		"a command in a loop":         {"L=(\"curl $B/b\"); curl $B/a\nfor c in \"${L[@]}\"; do $c || break; done", "get: /a", "line 3 is left out"},
+		"a command that is read":      {"A=\"curl $B/b\"; curl $B/a\necho \"$A\" | while read c; do $c; done", "get: /a", "line 3 is left out"},
 		"a command as arguments":      {"step() { \"${@:2}\"; }\nstep one curl $B/b; curl $B/a", "get: /a", "line 2 is left out"},
 		"a pipe to a shell":           {"curl $B/a; echo curl is slow\necho \"curl $B/b\" | sh", "get: /a", "line 3 is left out"},
 		"a shell within an echo":      {"curl $B/a\necho \"$(sh -c 'curl x')\"", "get: /a", "line 3 is left out"},
@@ -67,9 +69,23 @@ func TestAShellScriptIsFollowed(t *testing.T) {
 func TestAScriptMayComeBackToItsOwnFolder(t *testing.T) {
 	for _, move := range []string{
 		`D="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"; cd "$D"`, `cd "${0%/*}"`, "pushd /tmp; popd", "cd /tmp && cd -",
-		"(cd /tmp)", "grep -o script_test.go list",
+		`D=$( cd -- "$( dirname -- "${BASH_SOURCE[0]}" )" &> /dev/null && pwd ); cd /tmp; cd "$D"`,
+		`cd "$(dirname "$(readlink -f "$0")")"`, "(cd /tmp)", "grep -o script_test.go list",
 	} {
 		if _, err := Text("f", []byte(move+"\ncurl app.test --data-binary @script_test.go"), Options{}); err != nil {
+			t.Errorf("%s: %v", move, err)
+		}
+	}
+}
+
+func TestAFileIsNotTakenFromTheWrongFolder(t *testing.T) {
+	for _, move := range []string{
+		`D=sub; cd "$(dirname "$0")/$D"`, `D="$(cd "$(dirname "$0")" && cd .. && pwd)"; cd "$D"`,
+		`cd sub; if [ -n "$X" ]; then cd -; fi`, `cd sub; cd "$(dirname "$0")"`, `cd "$(dirname "$(dirname "$0")")"`,
+		`D=$(dirname "$0"); cd sub; cd "$D"`,
+	} {
+		_, err := Text("f", []byte(move+"\ncurl app.test --data-binary @script_test.go"), Options{})
+		if err == nil || !strings.Contains(err.Error(), "after a cd") {
 			t.Errorf("%s: %v", move, err)
 		}
 	}
