@@ -18,15 +18,16 @@ func findCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "find TARGET [-- COMMAND ARGS]",
 		Short: "Find the highest rate that meets an SLO, and what stops the service there",
-		Long: `Find the highest rate that meets an SLO and, if the target has net/http/pprof,
-what stops it there. This overloads the target on purpose: on a shared system,
-set --max-rate and --abort-on.
+		Long: `Find the highest rate that meets an SLO, and what stops the service there. For
+the cause, brunt must see inside: use --build or --pprof, and name the databases.
+This overloads the target on purpose. On a shared system, set --max-rate and --abort-on.
 
 With no --slo, one is derived from the target's unloaded latency.`,
 		Example: `  brunt find http://127.0.0.1:8080/matches --slo 'p99<100ms,errors<1%'
   brunt find http://127.0.0.1:8080/matches --pprof 127.0.0.1:6060
   brunt find http://127.0.0.1:8080/matches --build ./cmd/server -- --listen 127.0.0.1:8080
   brunt find https://staging.example/matches -H @headers.txt --max-rate 5k --abort-on 'errors>20%' --hold 10m
+  brunt find journey.yaml --build ./cmd/server --postgres postgres://127.0.0.1/shop
   brunt find --by connections ws://127.0.0.1:8080/ws
   brunt find --by faults -R 200 outage.yaml
   brunt find access.log.gz --to http://127.0.0.1:8080`,
@@ -57,7 +58,7 @@ With no --slo, one is derived from the target's unloaded latency.`,
 	}
 	set := command.Flags()
 	set.StringVar(&by, "by", "rate", "what to raise: rate, connections that are held at once, or the strength of a scenario's faults at the rate of -R")
-	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests a second (default 1M)")
+	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests or flows a second (default 1M)")
 	set.Var(durationFlag(&search.Hold, time.Second), "hold",
 		"confirm the answer for this long, and lower it if that fails (default 10s)")
 	set.Var(durationFlag(&search.Budget, 15*time.Second), "budget",

@@ -23,7 +23,7 @@ func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run TARGET [-- COMMAND ARGS]",
 		Short: "Run one load test",
-		Long: `Run one load test, with a diagnosis if the target has net/http/pprof.
+		Long: `Run one load test, with a diagnosis if brunt can see inside the service or its database.
 TARGET is a URL (http, https, ws, wss, grpc or grpcs) or a scenario file.
 
 With --rate, requests are sent on schedule whatever the target does, as real

@@ -25,7 +25,7 @@ func (f *trialFlags) register(flags *pflag.FlagSet, defaultLength string) {
 		"the metric that decides the result: capacity, p99, p95, p50, cpu, alloc or memory (default capacity, or p99 with --rate)")
 	flags.VarP(rateFlag(&t.Rate), "rate", "R",
 		"the rate at which latency, CPU and memory are measured (default: half the slower side's capacity in a first trial)")
-	flags.Var(rateFlag(&t.MaxRate), "max-rate", "never go above this many requests a second")
+	flags.Var(rateFlag(&t.MaxRate), "max-rate", "never go above this many requests or flows a second")
 	flags.VarP(durationFlag(&t.Length, load.Tick), "duration", "d",
 		fmt.Sprintf("minimum duration of each phase of a trial; also -z (default %s)", defaultLength))
 	flags.StringVar(&f.before, "before-trial", "",

@@ -21,7 +21,7 @@ func tuneCommand() *cobra.Command {
 	var knobs []string
 	command := &cobra.Command{
 		Use:   "tune TARGET [--build PKG | -- COMMAND ARGS]",
-		Short: "Search runtime and pool settings, and confirm the best or report no gain",
+		Short: "Search runtime and pool settings, and measure whether the best one helps",
 		Long: `Try GOGC, GOMEMLIMIT, GOMAXPROCS, the pools that the service registers with
 kit/probe, your own settings and, with --build, profile-guided optimization. The
 best is confirmed against the baseline on fresh trials.

@@ -183,7 +183,7 @@ func describeBlindspot(protocol string, blindspot evidence.Blindspot) string {
 		}
 		return "this user may not read the tables, so there are no plans and no advice on indexes. Grant it SELECT for those."
 	case evidence.NoHypotheticalIndexes:
-		return "without the hypopg extension, the planner was not asked whether it would use the advised indexes."
+		return "without the hypopg extension, the planner can't be asked whether it would use a new index."
 	case evidence.ThroughPooler:
 		return "brunt reached it through a pooler, so its samples waited for a free connection, and may miss the busiest moments. " +
 			"The server's own address is better."

@@ -38,8 +38,10 @@ type Diagnosis struct {
 	Budget    *Budget    // nil if no request was seen
 	Databases []Database
 	Unchecked []Gap
-	Notes     []string // such as what was seen in place of a cause
-	Warnings  []string // why the observation may not be trusted
+	Notes     []string
+	// NoCause is the note that says what was seen in place of a finding, if there is one.
+	NoCause  string
+	Warnings []string // why the observation may not be trusted
 }
 
 // Diagnose applies every rule to one process.
@@ -64,6 +66,7 @@ func diagnoseModel(m *model.Model) Diagnosis {
 		Databases: databasesOf(m),
 		Unchecked: rules.Unchecked(m, found.Findings),
 	}
+	d.NoCause = noCause(m, d)
 	d.Notes = append(notesOn(m, d), databaseNotes(m)...)
 	d.Warnings = append(warningsOn(m), databaseWarnings(m)...)
 	d.withholdImpossible(m)

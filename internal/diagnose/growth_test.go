@@ -153,7 +153,7 @@ func TestNoGainIsPromisedForTheHashOfALogin(t *testing.T) {
 func TestAFarGainAllowsForLimitsThatCannotBeSeen(t *testing.T) {
 	f := Diagnose(onFullCPU("GET /", evidence.Stack{{Func: "main.resize", File: "app/main.go", Line: 3}})).Findings[0]
 	// The CPU alone would allow ten times the rate.
-	if f.Gain.Estimate > 6.5 || f.Gain.High < 10 || !strings.Contains(f.Next, "no queue yet") {
+	if f.Gain.Estimate > 6.5 || f.Gain.High < 10 || !strings.Contains(f.Next, "did not reach") {
 		t.Errorf("%+v, and then %s", *f.Gain, f.Next)
 	}
 }

@@ -12,12 +12,20 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-func notesOn(m *model.Model, d Diagnosis) []string {
-	var notes []string
+// noCause says what was seen in place of a finding. It is empty if there is a finding, or nothing to explain.
+func noCause(m *model.Model, d Diagnosis) string {
 	sawSomething := m.Loaded.Process != nil || m.Loaded.Activity != nil
 	needsExplanation := m.Overloaded || d.Budget == nil && sawSomething
-	if len(d.Findings) == 0 && needsExplanation {
-		notes = append(notes, whatWasSeen(m, d))
+	if len(d.Findings) > 0 || !needsExplanation {
+		return ""
+	}
+	return whatWasSeen(m, d)
+}
+
+func notesOn(m *model.Model, d Diagnosis) []string {
+	var notes []string
+	if d.NoCause != "" {
+		notes = append(notes, d.NoCause)
 	}
 	if share := model.Ratio(m.TransientCores(), m.Loaded.Profile.Total); share >= thresholds.CPUCostShare {
 		notes = append(notes, stats.FormatShare(share)+
@@ -114,7 +122,7 @@ func describeProcess(m *model.Model) string {
 	}
 	const full = thresholds.ProcessorsFull
 	switch {
-	case !m.Overloaded && !m.OutOfCPU():
+	case !m.Overloaded && !m.OutOfCPU(), m.Starved():
 		return use + "."
 	case cores == 0 && p.Cores >= full:
 		return use + ". If it has no more cores than that, it is out of CPU."

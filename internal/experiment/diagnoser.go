@@ -103,6 +103,9 @@ func (d *diagnoser) diagnose(ctx context.Context, healthy, loaded recordings, ov
 		run.Warn(store.PartialDiagnosis, warning)
 	}
 	run.Notes = append(run.Notes, result.Notes...)
+	if overloaded {
+		run.NoCause = result.NoCause
+	}
 	d.addSource(ctx)
 	return first
 }

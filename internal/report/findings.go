@@ -15,12 +15,15 @@ import (
 // noticeableGain is the smallest gain that a report promises.
 const noticeableGain = 1.1
 
-// answerOf returns the cause, the fix and the gain of the run's first finding.
+// answerOf returns the cause, the fix and the gain of the run's first finding, or else what was seen in its place.
 func answerOf(run *store.Run) []block {
-	if len(run.Findings) == 0 {
-		return nil
+	switch {
+	case len(run.Findings) > 0:
+		return adviceBlocks(run, run.Findings[0])
+	case run.NoCause != "":
+		return []block{{Facts: []fact{{Label: "Cause", Text: run.NoCause}}}}
 	}
-	return adviceBlocks(run, run.Findings[0])
+	return nil
 }
 
 func adviceBlocks(run *store.Run, f diagnose.Finding) []block {

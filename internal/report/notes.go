@@ -50,6 +50,9 @@ func warningsOf(run *store.Run) (prominent []fact, folded []string) {
 func remarks(run *store.Run, options viewOptions) []string {
 	const checksInSummary = 5
 	notes := slices.Concat(trafficRemarks(run), run.Notes)
+	if len(run.Findings) == 0 {
+		notes = slices.DeleteFunc(notes, func(note string) bool { return note == run.NoCause })
+	}
 	if m := run.ConnectionMemory; m != nil {
 		notes = append(notes, "Memory: "+rules.DescribeConnections(m.Open, m.BytesEach)+".")
 	}

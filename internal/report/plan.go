@@ -46,11 +46,23 @@ func planHeadline(run *store.Run) string {
 	if p.Reachable {
 		text := fmt.Sprintf("Projection: %s takes about %s of %s, with each resource at most %s busy.",
 			goal, counted(fmt.Sprint(p.Replicas), "replica"), counted(rough(p.CoresEach), "core"), stats.FormatShare(p.Headroom))
-		return text + tightSentence(run)
+		return text + tightSentence(run) + poolSentences(p)
 	}
 	limit := p.Limits[slices.IndexFunc(p.Limits, func(l plan.Limit) bool { return l.Shared })]
 	return fmt.Sprintf("Projection: %s is out of reach, and more replicas won't help. They all share %s, which would be full at about %s %s. %s",
 		goal, limit.Name, rough(limit.FullAt), run.RateUnit(), adviceFor(limit))
+}
+
+// poolSentences names each pool that must grow for the plan's replicas to be enough.
+func poolSentences(p *plan.Plan) string {
+	var text string
+	for _, pool := range p.Pools {
+		if pool.ReplicasAsIs > p.Replicas {
+			text += fmt.Sprintf(" That assumes that you raise %s to %d connections. At its present size, it takes %d replicas.",
+				pool.Name, pool.Size, pool.ReplicasAsIs)
+		}
+	}
+	return text
 }
 
 // tightSentence names a shared resource that bears the rate, but not with the plan's headroom.
@@ -142,8 +154,8 @@ func planNeeds(run *store.Run) [][]string {
 		rows = append(rows, databaseNeeds(d)...)
 	}
 	what := strings.TrimSuffix(run.Unit, "s")
-	users := fmt.Sprintf("if each starts a %s every %s; %s are in one at any moment",
-		what, span(p.Users.IntervalSeconds), rough(p.Users.InFlight))
+	users := fmt.Sprintf("if each starts a %s every %s; %s %ss are in progress at once",
+		what, span(p.Users.IntervalSeconds), rough(p.Users.InFlight), what)
 	capacity := "capacity of " + counted(fmt.Sprint(p.Capacity.Replicas), "replica")
 	return append(rows,
 		[]string{"concurrent users", rough(p.Users.Concurrent), users},

@@ -30,7 +30,12 @@ func thinSteps(c *store.Capacity, steps []store.Step, limit int) []store.Step {
 		for i := 1; i < len(steps)-1; i++ {
 			rate := steps[i].Rate
 			isAnswer := rate == c.Rate || c.FailsAt != nil && rate == *c.FailsAt
-			if gap := steps[i+1].Rate / steps[i-1].Rate; gap < closest && !isAnswer {
+			gap := steps[i+1].Rate / steps[i-1].Rate
+			if rate > c.Rate && steps[i].Verdict == store.Pass {
+				// A pass above the answer shows how noisy the search was, so it is the last to go.
+				gap *= 1000
+			}
+			if gap < closest && !isAnswer {
 				drop, closest = i, gap
 			}
 		}
@@ -49,6 +54,9 @@ func stepGrid(run *store.Run, steps []store.Step, p percentile, full bool) *grid
 	}
 
 	g := &grid{Head: []string{run.RateUnit(), "ok/s", "p50", p.name(), "errors", p.name() + ", log scale"}}
+	if run.Unit == "flows" {
+		g.Head[1] = "ok flows/s"
+	}
 	g.Text = map[int]bool{5: true}
 	if full {
 		g.Head[5] = "verdict"

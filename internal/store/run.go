@@ -71,7 +71,9 @@ type Run struct {
 	Databases  []diagnose.Database `json:"databases,omitempty"`
 	Plan       *plan.Plan          `json:"plan,omitempty"`
 	Notes      []string            `json:"notes"`
-	Warnings   []string            `json:"warnings"`
+	// NoCause repeats the note that says what was seen, when an overloaded service got no finding.
+	NoCause  string   `json:"no_cause,omitempty"`
+	Warnings []string `json:"warnings"`
 	// WarningKinds has the kind of each warning, in the same order.
 	WarningKinds []WarningKind `json:"warning_kinds,omitempty"`
 	Timeline     []Interval    `json:"timeline"`

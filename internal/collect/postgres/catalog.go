@@ -8,9 +8,13 @@ import (
 	"github.com/brunt-dev/brunt/internal/sqltext"
 )
 
-// A table that was never analyzed has no reltuples. One that has no schema in a statement is looked for on the search
-// path first, and then anywhere, since the service's path may differ from brunt's.
-const findTable = `SELECT c.oid, n.nspname, c.relname, greatest(c.reltuples, pg_stat_get_live_tuples(c.oid)),
+// A table's rows are its reltuples, unless it has grown a lot since it was analyzed, or never was. The count of live
+// tuples is doubled if one session inserts rows and then analyzes them, as a seed script does.
+//
+// A table that has no schema in a statement is looked for on the search path first, and then anywhere, since the
+// service's path may differ from brunt's.
+const findTable = `SELECT c.oid, n.nspname, c.relname,
+	CASE WHEN pg_stat_get_live_tuples(c.oid) > 2.5 * c.reltuples THEN pg_stat_get_live_tuples(c.oid) ELSE c.reltuples END,
 	rn.nspname, root.relname, c.relkind = 'p'
 	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 	LEFT JOIN pg_class root ON c.relispartition AND root.oid = pg_partition_root(c.oid)

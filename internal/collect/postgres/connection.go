@@ -87,6 +87,10 @@ func (s *Server) Connect(ctx context.Context) (database.Facts, error) {
 	}
 	s.Close()
 	conn, err := pgconn.ConnectConfig(ctx, s.config)
+	// The whole error also lists the attempts that came before the server's own refusal, such as one with TLS.
+	if refusal, isRefused := errors.AsType[*pgconn.PgError](err); isRefused {
+		return database.Facts{}, refusal
+	}
 	if err != nil {
 		return database.Facts{}, err
 	}

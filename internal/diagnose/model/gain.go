@@ -95,7 +95,7 @@ func (m *Model) Predict(bottleneck *Resource, relief Relief) (*Gain, string) {
 	}
 	switch {
 	case least > thresholds.FarGain:
-		return gainOf(least), next.Name + ", or something that has no queue yet"
+		return gainOf(least), next.Name + ", or a limit that this run did not reach"
 	case next == bottleneck:
 		return gainOf(least), "still " + next.Name
 	}
