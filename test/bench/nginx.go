@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/backend"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 const nginxConfig = `daemon off;

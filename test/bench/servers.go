@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/internal/demo"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/brunt-dev/brunt/test/rig"
 	"github.com/brunt-dev/brunt/kit/hub"
 	"github.com/brunt-dev/brunt/kit/probe"
+	"github.com/brunt-dev/brunt/test/rig"
 )
 
 // roomsHub passes each message on to the sender's room.
