@@ -134,7 +134,8 @@ func TestHTTP2Endings(t *testing.T) {
 		} {
 			plan := load.Plan{Count: 1}
 			if want == load.Timeout {
-				plan.Timeout = time.Second
+				// The step after it has the same timeout, which must outlast a stall of the machine.
+				plan.Timeout = 5 * time.Second
 			}
 			// The connection outlives any one stream.
 			result := p.play(p.script(r, fmt.Sprintf("steps: [{get: /}, {%s, optional: true}, {get: /}]", step)), 1, h2.Options{}, plan)
