@@ -243,8 +243,11 @@ func TestBadInput(t *testing.T) {
 			"/ws?name=a%0Ab": 400, "/ws?room=%FF": 400, "/ws?name=" + strings.Repeat("n", maxName+1): 400,
 			"/ws?foreign": 403, "/healthz": 200, "/": 200,
 		} {
-			_, reply, _ := websocket.DefaultDialer.Dial("ws://"+n.address+path, http.Header{"Origin": {"http://" +
-				map[bool]string{true: "other.test", false: n.address}[want == 403]}})
+			origin := "http://" + n.address
+			if want == http.StatusForbidden {
+				origin = "http://other.test"
+			}
+			_, reply, _ := websocket.DefaultDialer.Dial("ws://"+n.address+path, http.Header{"Origin": {origin}})
 			if reply == nil || reply.StatusCode != want {
 				t.Errorf("%s: %v", path, reply)
 			}

@@ -147,7 +147,11 @@ func TestASeedRepeatsTheResets(t *testing.T) {
 	for i, p := range []*Proxy{first, before(t, first.route.To, false, Fault{Resets: 0.3})} {
 		for range 200 {
 			conn := dial(t, p)
-			fates[i] += map[bool]string{true: ".", false: "x"}[ping(conn) == nil]
+			if ping(conn) == nil {
+				fates[i] += "."
+			} else {
+				fates[i] += "x"
+			}
 			conn.Close()
 		}
 	}

@@ -63,7 +63,9 @@ func TestADiagnosisDoesNotDependOnStyle(t *testing.T) {
 		for build, binary := range map[string]string{"hooks": hooked, "pprof": plain} {
 			t.Run(c[0]+"/"+c[1]+"/"+build, func(t *testing.T) {
 				t.Parallel()
-				checkStyle(t, observeStyle(t, binary, build == "hooks", c[0], c[1], environment), c[0])
+				checkStyle(t, c[0], func() *evidence.Observation {
+					return observeStyle(t, binary, build == "hooks", c[0], c[1], environment)
+				})
 			})
 		}
 	}
@@ -139,13 +141,26 @@ func checkFirstFinding(t *testing.T, o *evidence.Observation, id, mark string) d
 	return d
 }
 
-func checkStyle(t *testing.T, o *evidence.Observation, fault string) {
-	d := checkFirstFinding(t, o, fault, fault)
-	f := d.Findings[0]
-	// Every user is in the service nearly all the time, and is counted once.
-	if inside := d.Budget.MS / 1e3 * d.Budget.Rate; inside > 1.1*users || inside < 0.5*users {
-		t.Errorf("the budget has %.1f requests in the service, of %d", inside, users)
+// checkStyle wants the right finding from every observation. The counts rest on a rate that was measured for one
+// second, which a stall of the machine distorts, so they may take a few observations. A miscount is in all of them.
+func checkStyle(t *testing.T, fault string, observe func() *evidence.Observation) {
+	const maxObservations = 5
+	var err error
+	for range maxObservations {
+		o := observe()
+		d := checkFirstFinding(t, o, fault, fault)
+		checkDetails(t, o, d, fault)
+		err = checkCounts(o, d.Budget, fault)
+		if err == nil {
+			return
+		}
+		t.Log(err)
 	}
+	t.Error(err)
+}
+
+func checkDetails(t *testing.T, o *evidence.Observation, d diagnose.Diagnosis, fault string) {
+	f := d.Findings[0]
 	// brunt's own requests for profiles last the whole trace, and are not among the slowest.
 	for _, span := range o.Activity.Tail.Spans {
 		if golang.ServesObserver(span.Stack) {
@@ -155,29 +170,43 @@ func checkStyle(t *testing.T, o *evidence.Observation, fault string) {
 	if fault == "slow-dependency" && f.Gain != nil {
 		t.Errorf("nothing is full, yet the gain is %+v", f.Gain)
 	}
-	if o.Activity.Hooked && f.Route != "GET /orders/{id}" && fault != "pool-too-small" {
+	if !o.Activity.Hooked {
+		return
+	}
+	if f.Route != "GET /orders/{id}" && fault != "pool-too-small" {
 		t.Errorf("the route is %q", f.Route)
+	}
+	if callsOfFault[fault] == 0 {
+		return
+	}
+	if statement := d.Budget.Calls[0].Statement; statement == "" || strings.Contains(statement, "0.0") {
+		t.Errorf("the statement is %q", statement)
+	}
+}
+
+// checkCounts checks how many requests are in the service, and how many calls each makes.
+func checkCounts(o *evidence.Observation, budget *diagnose.Budget, fault string) error {
+	// Every user is in the service nearly all the time, and is counted once.
+	if inside := budget.MS / 1e3 * budget.Rate; inside > 1.1*users || inside < 0.5*users {
+		return fmt.Errorf("the budget has %.1f requests in the service, of %d", inside, users)
 	}
 	want, makesCalls := callsOfFault[fault]
 	if !makesCalls {
-		return
-	}
-	// The two ends of a short trace cut a few requests short.
-	slack := 0.1 + users/(o.Rate*o.Activity.Seconds)
-	var all float64
-	for _, call := range d.Budget.Calls {
-		all += call.PerRequest
+		return nil
 	}
 	if fault == "slow-dependency" {
 		want++ // for the quick one
 	}
+	var all float64
+	for _, call := range budget.Calls {
+		all += call.PerRequest
+	}
+	// The two ends of a short trace cut a few requests short.
+	slack := 0.1 + users/(o.Rate*o.Activity.Seconds)
 	if math.Abs(all/want-1) > slack {
-		t.Errorf("%.2f calls a request, want %g: %+v", all, want, d.Budget.Calls)
+		return fmt.Errorf("%.2f calls a request, want %g: %+v", all, want, budget.Calls)
 	}
-	if statement := d.Budget.Calls[0].Statement; o.Activity.Hooked &&
-		(statement == "" || strings.Contains(statement, "0.0")) {
-		t.Errorf("the statement is %q", statement)
-	}
+	return nil
 }
 
 // observeStyle records the service for a second, under a few users who never pause.

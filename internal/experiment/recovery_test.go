@@ -66,7 +66,10 @@ func TestBisectingSurvivesOneHiccup(t *testing.T) {
 			tries := 0
 			held, failed, whole := bisect(40, func(i int) (store.Verdict, bool) {
 				tries++
-				return map[bool]store.Verdict{true: store.Pass, false: store.Fail}[i <= limit && tries != hiccup], true
+				if i > limit || tries == hiccup {
+					return store.Fail, true
+				}
+				return store.Pass, true
 			})
 			if held != limit || failed != limit+1 || !whole || tries > 14 {
 				t.Fatalf("limit %d, with a hiccup at try %d: %d and %d after %d", limit, hiccup, held, failed, tries)

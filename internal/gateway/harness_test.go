@@ -230,8 +230,11 @@ func (r *rig) deadBackend() string { return r.back + "://127.0.0.1:1" }
 
 // request takes headers as "Name: value".
 func (r *rig) request(method, target string, body io.Reader, headers ...string) *http.Request {
-	request, err := http.NewRequestWithContext(r.Context(), method,
-		map[bool]string{false: "http://", true: "https://"}[r.tls]+r.address+target, body)
+	scheme := "http://"
+	if r.tls {
+		scheme = "https://"
+	}
+	request, err := http.NewRequestWithContext(r.Context(), method, scheme+r.address+target, body)
 	r.must(err)
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")

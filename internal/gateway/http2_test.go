@@ -257,7 +257,11 @@ func TestADrainDeliversAllOfAResponseToASlowReader(t *testing.T) {
 	r.same("the head", c.next(), 200)
 	go r.drain()
 	defer c.conn.Close()
-	for received := 0; received < size; time.Sleep(20 * time.Millisecond) {
+	// The pace is by bytes, since the number of frames varies. It outlasts the time that a silent client is given.
+	const readingTime = 7 * time.Second
+	began := time.Now()
+	for received := 0; received < size; {
+		time.Sleep(time.Until(began.Add(readingTime * time.Duration(received) / size)))
 		switch got := c.next(); {
 		case strings.HasPrefix(got, "data "):
 			received += len(got) - len("data ")

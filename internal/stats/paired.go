@@ -25,7 +25,7 @@ func (s Shift) Detectable() float64 {
 // empty, with the interval of Wilcoxon's signed-rank test at level alpha. It
 // assumes no distribution, and one wild trial moves it little.
 func PairedShift(differences []float64, alpha float64) Shift {
-	var means []float64
+	means := make([]float64, 0, len(differences)*(len(differences)+1)/2)
 	for i, d := range differences {
 		for _, other := range differences[i:] {
 			means = append(means, (d+other)/2)

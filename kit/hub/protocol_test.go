@@ -146,7 +146,11 @@ func TestHandshakes(t *testing.T) {
 				"/secret": errors.New("the secret"), "/later": fmt.Errorf("wrapped: %w", Refusal{429, "Later."}), "/odd": &Refusal{Status: 200},
 			}[request.URL.Path]
 		}})
-		good, plainPage := fmt.Sprintf(handshake, "", ""), map[bool]int{false: 101, true: 403}[r.hasTLS()]
+		good := fmt.Sprintf(handshake, "", "")
+		plainPage := http.StatusSwitchingProtocols
+		if r.hasTLS() {
+			plainPage = http.StatusForbidden
+		}
 		from := func(origin string) string { return fmt.Sprintf(handshake, "", "Origin: "+origin+"\r\n") }
 		for request, want := range map[string]int{
 			strings.Replace(good, "GET", "POST", 1): 405, strings.Replace(good, "1.1", "1.0", 1): 505,

@@ -3,10 +3,12 @@
 package limiter
 
 import (
+	"cmp"
 	"container/heap"
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
@@ -76,14 +78,19 @@ type event struct {
 	do    func()
 }
 
+func (e event) compare(other event) int {
+	if e.at == other.at {
+		return e.order - other.order
+	}
+	return cmp.Compare(e.at, other.at)
+}
+
 type events []event
 
-func (e events) Len() int { return len(e) }
-func (e events) Less(i, j int) bool {
-	return e[i].at < e[j].at || e[i].at == e[j].at && e[i].order < e[j].order
-}
-func (e events) Swap(i, j int) { e[i], e[j] = e[j], e[i] }
-func (e *events) Push(x any)   { *e = append(*e, x.(event)) }
+func (e events) Len() int           { return len(e) }
+func (e events) Less(i, j int) bool { return e[i].compare(e[j]) < 0 }
+func (e events) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
+func (e *events) Push(x any)        { *e = append(*e, x.(event)) }
 func (e *events) Pop() any {
 	last := (*e)[len(*e)-1]
 	*e = (*e)[:len(*e)-1]
@@ -136,8 +143,17 @@ func (s *simulator) run(random *rand.Rand, all ...traffic) results {
 			}
 		}
 	}
-	for len(s.events) > 0 {
-		e := heap.Pop(&s.events).(event)
+	// The arrivals are known in advance. Keeping them out of the heap makes that small and quick.
+	planned := s.events
+	s.events = nil
+	slices.SortFunc(planned, event.compare)
+	for len(planned)+len(s.events) > 0 {
+		var e event
+		if len(planned) > 0 && (len(s.events) == 0 || planned[0].compare(s.events[0]) < 0) {
+			e, planned = planned[0], planned[1:]
+		} else {
+			e = heap.Pop(&s.events).(event)
+		}
 		s.now = e.at
 		e.do()
 	}

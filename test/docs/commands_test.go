@@ -62,7 +62,7 @@ func mistakes(t *testing.T, script string) (all []string) {
 		return []string{err.Error()}
 	}
 	config := &expand.Config{
-		Env:      expand.FuncEnviron(func(name string) string { return map[bool]string{true: "1"}[name != "IFS"] }),
+		Env:      expand.FuncEnviron(sampleVariable),
 		CmdSubst: func(w io.Writer, _ *syntax.CmdSubst) error { _, err := io.WriteString(w, "1"); return err },
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
@@ -194,4 +194,12 @@ func TestFlagsInProseExist(t *testing.T) {
 			}
 		}
 	}
+}
+
+// sampleVariable gives every variable a value, and leaves the splitting of words as it is.
+func sampleVariable(name string) string {
+	if name == "IFS" {
+		return ""
+	}
+	return "1"
 }

@@ -22,7 +22,10 @@ func TestAFlagOutranksItsPreset(t *testing.T) {
 		flags.Choice(&way, "way", "", "slow", "fast", "other")
 		cache := flags.Bool("cache", false, "")
 		err := flags.ReadWithPreset(strings.Fields(line), "--way=fast --cache")
-		got := way + map[bool]string{true: " on", false: " off"}[*cache]
+		got := way + " off"
+		if *cache {
+			got = way + " on"
+		}
 		if usage, ok := errors.AsType[UsageError](err); ok {
 			got = string(usage)
 		}

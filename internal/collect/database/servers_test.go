@@ -82,15 +82,17 @@ func repeat(t *testing.T, goroutines int, work func() error) (stop func()) {
 	}
 }
 
-// watchUntil observes a server until it has seen enough, since a busy machine may leave a short window with no sample.
+// watchUntil observes a server until it has seen enough. A busy machine may leave a short window with too few calls or
+// samples, so each window is longer than the last.
 func watchUntil(
 	t *testing.T, source *database.Source, what string, enough func(*evidence.Database) bool,
 ) *evidence.Database {
 	t.Helper()
 	var seen *evidence.Database
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
+	const firstWindow, lastWindow = 250 * time.Millisecond, 15 * time.Second
+	for window := firstWindow; window < lastWindow; window += window / 4 {
 		var err error
-		seen, err = source.Watch(t.Context(), 250*time.Millisecond)
+		seen, err = source.Watch(t.Context(), window)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -114,7 +114,10 @@ func (v *visitor) send(method, link, body string, headers ...string) {
 	request, _ := http.NewRequest(method, u.String(), strings.NewReader(body))
 	if method == http.MethodPost {
 		request.Header.Set("Origin", v.page.Scheme+"://"+v.page.Host)
-		request.Header.Set("Content-Type", map[bool]string{true: "application/json", false: "application/x-www-form-urlencoded"}[json.Valid([]byte(body))])
+		request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		if json.Valid([]byte(body)) {
+			request.Header.Set("Content-Type", "application/json")
+		}
 	}
 	for _, line := range headers {
 		name, value, _ := strings.Cut(line, ": ")

@@ -117,7 +117,11 @@ func TestFormat1AlwaysRuns(t *testing.T) {
 				t.Errorf("the upload: %v, %+v, %v", file, head, err)
 			}
 		}
-		if r.Header.Get("Authorization") != map[bool]string{false: "Bearer open"}[r.URL.Path == "/login"] {
+		credentials := "Bearer open"
+		if r.URL.Path == "/login" {
+			credentials = ""
+		}
+		if r.Header.Get("Authorization") != credentials {
 			w.WriteHeader(http.StatusForbidden)
 		}
 		io.WriteString(w, `{"token": "open", "ids": [4, 5]}`)

@@ -15,9 +15,17 @@ import (
 
 // names has one variable, v, and one of the environment, USER.
 var names = Names{
-	Slot: func(name string) (int, error) { return 0, map[bool]error{true: errors.New("unknown")}[name != "v"] },
+	Slot: func(name string) (int, error) {
+		if name != "v" {
+			return 0, errors.New("unknown")
+		}
+		return 0, nil
+	},
 	Env: func(name string) (string, error) {
-		return "a b", map[bool]error{true: errors.New("unset")}[name != "USER"]
+		if name != "USER" {
+			return "", errors.New("unset")
+		}
+		return "a b", nil
 	},
 }
 

@@ -150,8 +150,11 @@ func TestHotKeysAmongMillions(t *testing.T) {
 		h, random := newHotKeys(0), rand.New(rand.NewPCG(1, 1))
 		for range 200_000 {
 			key := fmt.Sprint("user:", random.Uint32())
-			if n := random.IntN(100); n < 13 {
-				key = map[bool]string{true: "session:s3cr3t", false: "banner:7"}[n < 3]
+			switch percentile := random.IntN(100); {
+			case percentile < 3:
+				key = "session:s3cr3t"
+			case percentile < 13:
+				key = "banner:7"
 			}
 			h.count(key)
 			if len(h.counts) > counters {
