@@ -62,7 +62,8 @@ reports only what is plainly saturated. If you know that it is, say --strained.`
 					run, err = experiment.DiagnoseFiles(command.Context(), inFolders(files), observe.Src, overloaded)
 				}
 				if errors.Is(err, os.ErrNotExist) {
-					err = fmt.Errorf("%w; a live service is named as host:port", err)
+					err = fmt.Errorf("%w; name a live service as host:port, or give --store for a run that is not in %s",
+						err, output.dir())
 				}
 				if err != nil {
 					return nil, exit{exitUsage, err}

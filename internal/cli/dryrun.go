@@ -70,7 +70,10 @@ func writeExchanges(w io.Writer, exchanges []script.Exchange) error {
 		}
 		fmt.Fprintf(&text, "%s%s\n", strings.TrimPrefix(e.Flow+": ", ": "), e.Step)
 		marked(">", e.Sent)
-		marked("<", e.Outcome()+"\n"+e.Received)
+		if e.Status != 0 || e.Error == "" {
+			marked("<", e.Outcome())
+		}
+		marked("<", e.Received)
 		for _, name := range slices.Sorted(maps.Keys(e.Saved)) {
 			marked("=", name+": "+e.Saved[name])
 		}

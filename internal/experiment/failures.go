@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/brunt-dev/brunt/internal/load"
+	"github.com/brunt-dev/brunt/internal/stats"
 )
 
 const (
@@ -124,7 +125,7 @@ func (s *session) showLogOfFailure() {
 	for _, line := range s.failures.newLines(s.service.NewOutput()) {
 		// A secret must be hidden before the line is cut, since half of one can't be recognized.
 		text := excerpt(s.secrets().Text(s.setup.Script.HideSessionSecrets(line.example)), sampleWidth)
-		s.showFailure(fmt.Sprintf("Its log, %s×: %s", formatCount(uint64(line.count)), text))
+		s.showFailure(fmt.Sprintf("Its log, %s×: %s", stats.FormatCount(uint64(line.count)), text))
 	}
 }
 

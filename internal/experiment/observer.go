@@ -126,8 +126,9 @@ func (o *liveObserver) Attach(ctx context.Context) error {
 	}
 	o.subjects = slices.DeleteFunc(subjects, func(s collect.Subject) bool { return !s.Visible() })
 	if len(o.subjects) == 0 && o.endpoint.Err == nil {
-		o.log.note(`For a diagnosis to the line, let brunt start the service with --build PKG, or have it import _ "net/http/pprof" ` +
-			`(--pprof names another port).`)
+		o.log.note(`For a diagnosis to the line, let brunt start the service with --build PKG, ` +
+			`or have it import _ "net/http/pprof" (--pprof names another port). ` +
+			`To diagnose its queries, in any language, name its database with --postgres, --mysql or --redis.`)
 	}
 	return nil
 }

@@ -30,8 +30,16 @@ func (s *session) dryRun(
 	return exchanges, result
 }
 
-// DryRun plays each flow and each branch, without pauses. It returns an error only if nothing could be sent.
+// DryRun plays each flow and each branch, without pauses. It returns an error only if nothing could be sent, or if a
+// database that the setup names can't be read.
 func DryRun(ctx context.Context, setup Setup) ([]script.Exchange, error) {
+	if !setup.NoObserve {
+		_, err := setup.Observe.connectDatabases(ctx)
+		setup.Observe.closeDatabases()
+		if err != nil {
+			return nil, err
+		}
+	}
 	setup.NoObserve = true
 	s, err := openSession(ctx, "run", setup, 1)
 	if err != nil {

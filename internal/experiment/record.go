@@ -96,15 +96,13 @@ func (s *session) recordReplay() {
 	}
 	if read.Bad > 0 {
 		s.log.warn(store.Doubt, "lines of the log that could not be read: %s (%s)",
-			formatCount(read.Bad), strings.Join(read.Problems, "; "))
+			stats.FormatCount(read.Bad), strings.Join(read.Problems, "; "))
 	}
 	if read.Late > 0 {
 		s.log.warn(store.Doubt, "requests so far out of order in the log that they were sent late: %s",
-			formatCount(read.Late))
+			stats.FormatCount(read.Late))
 	}
 	if read.Skipped > 0 {
-		s.log.note("Requests left out for their method: %s. --methods names those to send.", formatCount(read.Skipped))
+		s.log.note("Requests left out for their method: %s. --methods names those to send.", stats.FormatCount(read.Skipped))
 	}
 }
-
-func formatCount(n uint64) string { return stats.FormatNumber(float64(n)) }

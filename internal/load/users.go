@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"container/heap"
+	"net/http"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/load/transport"
@@ -177,12 +178,19 @@ func (l *loop) join(c *Call, at time.Duration) {
 	l.resume(c, c.Done, max(c.Done, l.gauge.since))
 }
 
+// explainStatus says what to do about a status that does not count as success.
+func explainStatus(status int) string {
+	if status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return "the server refused the request; check the credentials that it carries"
+	}
+	return "the status was not one that counts as success; if it should, use --expect-status, or expect in a scenario"
+}
+
 func (l *loop) complete(c *Call) {
 	l.sent.remove(c)
 	l.lastCompletion = c.Done
 	if c.Cause == NoError && c.Status != 0 && !c.Request.Expect.Has(c.Status) {
-		c.Fail(BadStatus,
-			"the status was not one that counts as success; if it should, use --expect-status, or expect in a scenario")
+		c.Fail(BadStatus, explainStatus(int(c.Status)))
 	}
 	if c.Cause == NoError && c.Degraded && !l.plan.AllowDegraded {
 		c.Fail(Degraded, "it was a fallback with a Brunt-Degraded header; --allow-degraded makes that a success")

@@ -19,9 +19,9 @@ func contextOf(run *store.Run) []string {
 	switch logins := run.Logins; {
 	case logins == nil:
 	case logins.Setups == 0:
-		sentences = append(sentences, "Logins are not in these results: every user was logged in already.")
+		sentences = append(sentences, "These results include no logins, because every user had logged in before.")
 	default:
-		sentences = append(sentences, fmt.Sprintf("Logins are in these results: %s of flows began with one (%s in all).",
+		sentences = append(sentences, fmt.Sprintf("These results include logins: %s of flows began with one (%s in all).",
 			stats.FormatShare(logins.Share), count(logins.Setups)))
 	}
 	return sentences

@@ -28,13 +28,6 @@ func roughRange(r plan.Range) string {
 	return fmt.Sprintf("%s (%s to %s)", rough(r.Estimate), rough(r.Low), rough(r.High))
 }
 
-func counted(amount, noun string) string {
-	if amount == "1" {
-		return "1 " + noun
-	}
-	return amount + " " + noun + "s"
-}
-
 // planHeadline is the answer of a run that has a plan.
 func planHeadline(run *store.Run) string {
 	p := run.Plan
@@ -45,7 +38,8 @@ func planHeadline(run *store.Run) string {
 	}
 	if p.Reachable {
 		text := fmt.Sprintf("Projection: %s takes about %s of %s, with each resource at most %s busy.",
-			goal, counted(fmt.Sprint(p.Replicas), "replica"), counted(rough(p.CoresEach), "core"), stats.FormatShare(p.Headroom))
+			goal, stats.WithNoun(fmt.Sprint(p.Replicas), "replica"), stats.WithNoun(rough(p.CoresEach), "core"),
+			stats.FormatShare(p.Headroom))
 		return text + tightSentence(run) + poolSentences(p)
 	}
 	limit := p.Limits[slices.IndexFunc(p.Limits, func(l plan.Limit) bool { return l.Shared })]
@@ -130,7 +124,7 @@ func planNeeds(run *store.Run) [][]string {
 	rows := [][]string{
 		{
 			"replicas", roughRange(p.ReplicasRange),
-			fmt.Sprintf("of %s each; set by %s", counted(rough(p.CoresEach), "core"), p.ReplicasFor),
+			fmt.Sprintf("of %s each; set by %s", stats.WithNoun(rough(p.CoresEach), "core"), p.ReplicasFor),
 		},
 		{"cores in all", roughRange(p.CoresRange), ""},
 	}
@@ -156,7 +150,7 @@ func planNeeds(run *store.Run) [][]string {
 	what := strings.TrimSuffix(run.Unit, "s")
 	users := fmt.Sprintf("if each starts a %s every %s; %s %ss are in progress at once",
 		what, span(p.Users.IntervalSeconds), rough(p.Users.InFlight), what)
-	capacity := "capacity of " + counted(fmt.Sprint(p.Capacity.Replicas), "replica")
+	capacity := "capacity of " + stats.WithNoun(fmt.Sprint(p.Capacity.Replicas), "replica")
 	return append(rows,
 		[]string{"concurrent users", rough(p.Users.Concurrent), users},
 		[]string{capacity, roughRange(p.Capacity.Range), run.RateUnit() + "; limited by " + p.Capacity.LimitedBy},
@@ -166,7 +160,7 @@ func planNeeds(run *store.Run) [][]string {
 func databaseNeeds(d plan.Database) [][]string {
 	has := "name its own with --db-cores"
 	if d.CoresNow > 0 {
-		has = "it can use " + stats.FormatNumber(d.CoresNow)
+		has = "today it has " + stats.FormatNumber(d.CoresNow)
 	}
 	rows := [][]string{{"cores of " + d.Name, rough(d.Cores), has}}
 	if d.Connections == 0 || d.ConnectionLimit == 0 {

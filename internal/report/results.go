@@ -14,7 +14,7 @@ import (
 // resultsSection has the counts, errors and latencies of the run's load.
 func resultsSection(run *store.Run) section {
 	f := run.Figures
-	facts := []fact{{Label: "Requests", Text: describeRequests(f)}, {Label: "Rate", Text: describeRates(f)}}
+	facts := []fact{{Label: "Requests", Text: describeRequests(f)}, {Label: "Rate", Text: describeRates(run)}}
 	for _, line := range trafficLines(f) {
 		facts = append(facts, fact{Label: line[0], Text: line[1]})
 	}
@@ -42,14 +42,15 @@ func describeRequests(f store.Figures) string {
 	return text
 }
 
-func describeRates(f store.Figures) string {
+func describeRates(run *store.Run) string {
+	f := run.Figures
 	text := fmt.Sprintf("%s sent and %s ok a second",
 		stats.FormatNumber(f.Rate.Achieved), stats.FormatNumber(f.Rate.OK))
 	switch {
 	case f.Rate.Asked == nil:
 		return text
 	case f.Flows != nil:
-		return stats.FormatNumber(*f.Rate.Asked) + " starts asked; " + text
+		return withUnit(*f.Rate.Asked, run) + " asked for; of their requests, " + text
 	}
 	return stats.FormatNumber(*f.Rate.Asked) + " asked, " + text
 }
@@ -99,7 +100,7 @@ func latencyGrid(run *store.Run) *grid {
 		add(nested, "ok only", run.OKLatency)
 	}
 	if run.Rate.Asked != nil {
-		add(nested, "service", run.Service)
+		add(nested, "once sent", run.Service)
 	}
 	if run.Delivery != nil {
 		add(rowStyle{}, "Delivery", *run.Delivery)

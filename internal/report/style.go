@@ -98,7 +98,7 @@ func ms(figure *float64) string {
 	return stats.FormatDuration(time.Duration(*figure * float64(time.Millisecond)))
 }
 
-func count(n uint64) string { return stats.FormatNumber(float64(n)) }
+func count(n uint64) string { return stats.FormatCount(n) }
 
 func span(seconds float64) string {
 	d := time.Duration(seconds * float64(time.Second))

@@ -40,7 +40,7 @@ func moved(x *store.Experiment) string {
 		x.Goal.Format(c.A), x.Goal.Format(c.B), signed(&c.Change), certainty)
 }
 
-func pairCount(x *store.Experiment) string { return counted(fmt.Sprint(len(x.Pairs)), "pair") }
+func pairCount(x *store.Experiment) string { return stats.WithNoun(fmt.Sprint(len(x.Pairs)), "pair") }
 
 // hasPartialResult reports whether an experiment that ended early has finished pairs to show.
 func hasPartialResult(run *store.Run) bool {

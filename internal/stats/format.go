@@ -43,6 +43,17 @@ func FormatNumber(x float64) string {
 	return s
 }
 
+// FormatCount is FormatNumber for a whole number.
+func FormatCount(n uint64) string { return FormatNumber(float64(n)) }
+
+// WithNoun puts a regular noun after a formatted amount: "1 row", "2.5 rows".
+func WithNoun(amount, noun string) string {
+	if amount == "1" {
+		return "1 " + noun
+	}
+	return amount + " " + noun + "s"
+}
+
 // FormatShare prints a fraction as a percentage: "82%", "0.25%". Only none is
 // "0%" and only all is "100%".
 func FormatShare(x float64) string {

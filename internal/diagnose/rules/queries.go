@@ -8,6 +8,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
 	"github.com/brunt-dev/brunt/internal/diagnose/thresholds"
 	"github.com/brunt-dev/brunt/internal/evidence"
+	"github.com/brunt-dev/brunt/internal/stats"
 )
 
 // This file has what the rules about a database's statements share.
@@ -98,25 +99,17 @@ func (c *cause) subjectOf(q *model.Query) string {
 
 // queryFigures says what the server counted of a query, for evidence.
 func queryFigures(m *model.Model, q *model.Query) string {
-	parts := []string{fmt.Sprintf("it has %s of %s's time", percent(q.Share()), q.Server.Name())}
+	parts := []string{fmt.Sprintf("it takes %s of %s's time", percent(q.Share()), q.Server.Name())}
 	if perRequest := m.QueryPerRequest(q); perRequest > 0 && !q.IsBackground() {
-		parts = append(parts, fmt.Sprintf("runs %s a request", counted(perRequest, "time")))
+		parts = append(parts, fmt.Sprintf("runs %s a request", stats.WithNoun(number(perRequest), "time")))
 	}
 	if q.Each() > 0 {
-		parts = append(parts, fmt.Sprintf("takes %s a call", seconds(q.Each())))
+		parts = append(parts, fmt.Sprintf("needs %s a call", seconds(q.Each())))
 	}
 	if q.Rows > 0 {
-		parts = append(parts, "returns "+counted(q.Rows/q.Calls, "row"))
+		parts = append(parts, "returns "+stats.WithNoun(number(q.Rows/q.Calls), "row"))
 	}
 	return listed(parts)
-}
-
-// counted is "1 row" or "2.5 rows".
-func counted(amount float64, noun string) string {
-	if number(amount) == "1" {
-		return "1 " + noun
-	}
-	return number(amount) + " " + noun + "s"
 }
 
 // listed is "a, b and c".
