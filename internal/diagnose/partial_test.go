@@ -154,3 +154,50 @@ func TestLocksThatAreHeldWhileWaitingForTheBottleneckAreNotTheNextLimit(t *testi
 		t.Errorf("a gain of %+v, and then %s", f.Gain, f.Next)
 	}
 }
+
+// Other processes fill the machine, so the service waits for a core nearly as long as for its statement.
+func TestAnUntracedServiceGetsItsMissingIndexOnAStarvedMachine(t *testing.T) {
+	scan := &evidence.Plan{
+		Explained: true,
+		Scans:     []evidence.Scan{{Table: "orders", Rows: 300_000, Whole: true, Selective: true}},
+		Indexes: []evidence.Index{{
+			Table: "orders", Name: "orders_customer_idx", On: "orders (customer)",
+			Create: "CREATE INDEX orders_customer_idx ON orders (customer)",
+		}},
+	}
+	for _, c := range []struct {
+		outstanding, statement, runQueue float64
+		want                             string
+	}{
+		{0.44, 0.34, 0.22, "missing-index"},
+		{0.65, 0.30, 0.30, "missing-index"},
+		{0.04, 0.003, 0.037, ""},
+		{0.21, 0.002, 0.17, ""},
+		{0.50, 0.10, 2.00, ""},
+	} {
+		const rate = 10
+		serverCores := c.statement / 3
+		database := evidence.Database{
+			Protocol: evidence.ProtocolPostgres, Address: "127.0.0.1:5432", Seconds: 3, Samples: 60,
+			Cores: serverCores, HostCores: 2, HostBusy: 2,
+			Statements: []evidence.Statement{{
+				Text: "SELECT count(*) FROM orders WHERE customer = $1", Calls: rate, Rows: rate,
+				Busy: c.statement, Waits: evidence.Waits{CPU: c.statement}, Plan: scan,
+			}},
+		}
+		loaded := &evidence.Observation{
+			Rate: rate, Outstanding: c.outstanding,
+			Process:   &evidence.Process{Cores: 0.02, CoresAllowed: 2, RunQueue: c.runQueue},
+			Machine:   &evidence.Machine{Cores: 2, Busy: 2, Servers: map[string]float64{database.Protocol: serverCores}},
+			Databases: []evidence.Database{database},
+		}
+		d := Diagnose(Input{Loaded: loaded, Overloaded: true})
+		if first(d) != c.want {
+			t.Errorf("%+v: the first finding is %q", c, first(d))
+			continue
+		}
+		if c.want != "" && !strings.Contains(strings.Join(d.Findings[0].Evidence, " "), "other processes") {
+			t.Errorf("%+v: the evidence omits the other processes: %q", c, d.Findings[0].Evidence)
+		}
+	}
+}

@@ -182,11 +182,8 @@ func (m *Model) buildResources() {
 		r.Full = r.Full && !m.heldUpByAnother(r)
 	}
 	m.Bottlenecks = slices.DeleteFunc(slices.Clone(m.Resources), func(r *Resource) bool { return !r.Full })
-	isSlowWithNothingFull := len(m.Bottlenecks) == 0 && m.Overloaded && !m.OutOfCPU() && !m.Crowded()
-	if isSlowWithNothingFull && m.Loaded.Seconds > 0 {
-		m.Bottlenecks = []*Resource{m.buildLatency()}
-	} else if isSlowWithNothingFull {
-		m.Bottlenecks = m.buildUntracedLatency()
+	if len(m.Bottlenecks) == 0 && m.Overloaded && !m.OutOfCPU() {
+		m.Bottlenecks = m.buildLatencyBottlenecks()
 	}
 	m.Resources = append(m.Resources, m.buildConnections()...)
 }
@@ -260,6 +257,20 @@ func (m *Model) OfResourceKind(kind ResourceKind) []*Resource {
 	return slices.DeleteFunc(slices.Clone(m.Resources), func(r *Resource) bool { return r.Kind != kind })
 }
 
+// buildLatencyBottlenecks divides the time of requests that are slow although no resource is full. On a crowded machine
+// a trace shows mostly waits for a core, which explain nothing. A database's account of its statements still holds
+// when the crowd is other processes.
+func (m *Model) buildLatencyBottlenecks() []*Resource {
+	isTraced := m.Loaded.Seconds > 0
+	switch {
+	case isTraced && !m.Crowded():
+		return []*Resource{m.buildLatency()}
+	case !isTraced && (!m.Crowded() || m.Starved()):
+		return m.buildUntracedLatency()
+	}
+	return nil
+}
+
 func (m *Model) buildLatency() *Resource {
 	r := &Resource{Kind: Latency, ID: "latency", Name: "a request's time", Full: true}
 	times := m.Loaded.Request
@@ -286,13 +297,23 @@ func (m *Model) buildUntracedLatency() []*Resource {
 	}
 	r.Demands = r.Select(func(d *Demand) bool { return !d.Background })
 	r.sumBusy()
-	requests := m.Loaded.Outstanding
+	requests := m.unstarvedRequests()
 	if requests == 0 || r.Busy < thresholds.QueueDominates*requests {
 		return nil
 	}
-	elsewhere := max(requests-r.Busy, 0)
-	r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere})
+	elsewhere := &Demand{Busy: max(m.Loaded.Outstanding-r.Busy, 0), Expected: max(requests-r.Busy, 0)}
+	r.Demands = append(r.Demands, elsewhere)
 	return []*Resource{r}
+}
+
+// unstarvedRequests is the mean number of requests in progress, without those that only wait for a core that other
+// processes have taken. The run queue also counts the runtime's own threads, so it accounts for at most half of them.
+func (m *Model) unstarvedRequests() float64 {
+	requests, process := m.Loaded.Outstanding, m.Loaded.Process
+	if process == nil || !m.Starved() {
+		return requests
+	}
+	return max(requests-process.RunQueue, requests/2)
 }
 
 func (p *ClassifiedSpan) outboundCall() *Call {

@@ -82,8 +82,12 @@ func stateOf(m *model.Model, r *model.Resource) string {
 		}
 		return fmt.Sprintf("%.2f of the %.0f cores that it can use are busy", r.Busy, r.Servers)
 	case model.Latency:
+		const assumption = "without a trace brunt assumes that requests wait for their statements"
+		if r.Inferred && m.Starved() {
+			return "other processes take most of the machine's CPU, and " + assumption
+		}
 		if r.Inferred {
-			return "no resource is full, and without a trace brunt assumes that requests wait for their statements"
+			return "no resource is full, and " + assumption
 		}
 		return "no resource is full, so this is about latency"
 	}
