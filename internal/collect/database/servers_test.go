@@ -121,10 +121,16 @@ const privateValue = "kestrel"
 // check runs the statement, and returns what the server showed of it.
 func (c adviceCase) check(t *testing.T, db *sql.DB, source *database.Source) *evidence.Database {
 	t.Helper()
-	defer repeat(t, 1, func() error {
+	call := func() error {
 		_, err := db.Exec(c.statement, c.arguments...)
 		return err
-	})()
+	}
+	// MariaDB counts a call after it has answered. Once the connection has served this call, the last call of the
+	// previous case has been counted, and cannot fall into this case's window.
+	if err := call(); err != nil {
+		t.Fatal(err)
+	}
+	defer repeat(t, 1, call)()
 	var plan *evidence.Plan
 	seen := watchUntil(t, source, "a plan for "+c.statement, func(d *evidence.Database) bool {
 		if len(d.Statements) > 0 {
