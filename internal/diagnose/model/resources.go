@@ -257,9 +257,9 @@ func (m *Model) OfResourceKind(kind ResourceKind) []*Resource {
 	return slices.DeleteFunc(slices.Clone(m.Resources), func(r *Resource) bool { return r.Kind != kind })
 }
 
-// buildLatencyBottlenecks divides the time of requests that are slow although no resource is full. On a crowded machine
-// a trace shows mostly waits for a core, which explain nothing. A database's account of its statements still holds
-// when the crowd is other processes.
+// buildLatencyBottlenecks divides the time of requests that are slow although no resource is full. When the machine's
+// cores are all in use, a trace shows mostly waits for a core, so it is not used. A database's own statement times are
+// still used if unrelated processes are what fills the cores.
 func (m *Model) buildLatencyBottlenecks() []*Resource {
 	isTraced := m.Loaded.Seconds > 0
 	switch {
@@ -297,7 +297,7 @@ func (m *Model) buildUntracedLatency() []*Resource {
 	}
 	r.Demands = r.Select(func(d *Demand) bool { return !d.Background })
 	r.sumBusy()
-	requests := m.unstarvedRequests()
+	requests := m.requestsNotWaitingForCPU()
 	if requests == 0 || r.Busy < thresholds.QueueDominates*requests {
 		return nil
 	}
@@ -306,9 +306,9 @@ func (m *Model) buildUntracedLatency() []*Resource {
 	return []*Resource{r}
 }
 
-// unstarvedRequests is the mean number of requests in progress, without those that only wait for a core that other
-// processes have taken. The run queue also counts the runtime's own threads, so it accounts for at most half of them.
-func (m *Model) unstarvedRequests() float64 {
+// requestsNotWaitingForCPU is the mean number of requests in progress, less those that wait for a core that other
+// processes have taken. The run queue also counts the runtime's own threads, so at most half are subtracted.
+func (m *Model) requestsNotWaitingForCPU() float64 {
 	requests, process := m.Loaded.Outstanding, m.Loaded.Process
 	if process == nil || !m.Starved() {
 		return requests
