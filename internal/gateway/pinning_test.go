@@ -56,13 +56,14 @@ func (a *windowsAuth) serve(w http.ResponseWriter, request *http.Request) {
 	w.WriteHeader(401)
 }
 
-// newVisitor returns a rig whose requests go to r's gateway, over one connection of their own.
+// newVisitor returns a rig whose requests go to r's gateway, over one connection and with cookies of
+// their own.
 func (r *rig) newVisitor() *rig {
 	visitor := newRig(r.T, r.way)
 	visitor.address = r.address
 	visitor.client.Transport.(*http.Transport).MaxConnsPerHost = 1
 	r.Cleanup(visitor.client.CloseIdleConnections)
-	return visitor
+	return visitor.keepCookies()
 }
 
 func (r *rig) signIn(scheme, user string, headers ...string) answer {
@@ -98,7 +99,7 @@ func TestAnAuthenticatedConnectionBelongsToOneClient(t *testing.T) {
 func TestStreamsOfOneClientShareItsAuthenticatedConnection(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		r.runBefore(newWindowsAuth().serve)
-		r.signIn("NTLM", "ann")
+		r.keepCookies().signIn("NTLM", "ann")
 		var streams sync.WaitGroup
 		for range 4 {
 			streams.Go(func() { r.same("at once", r.get("/"), "200 ann") })

@@ -13,123 +13,117 @@ import (
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
-const (
-	annsSession = "Cookie: session=aaaaaaaaaaaaaaaaaaaaaaaa"
-	bobsSession = "Cookie: session=bbbbbbbbbbbbbbbbbbbbbbbb"
-)
-
-// settingCookies has the server set the cookie that a request asks for.
-func settingCookies(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, request *http.Request) {
-		w.Header()["Set-Cookie"] = request.Header["Want-Cookie"]
-		next(w, request)
-	}
+// strangers are the headers of requests that are not from the user who signed in.
+var strangers = map[string][]string{
+	"the same headers":    nil,
+	"another agent":       {"User-Agent: other"},
+	"a forwarding header": {"X-Forwarded-For: 10.0.0.1"},
+	"a new handshake":     {"Authorization: NTLM hello"},
+	"a bearer token":      {"Authorization: Bearer token"},
+	"other cookies":       {"Cookie: theme=dark"},
+	"an empty cookie":     {"Cookie: brunt_client="},
+	"a cookie of its own": {"Cookie: brunt_client=bob"},
 }
 
-// strangers are the ways in which a request can show that it is not from the user who signed in.
-var strangers = map[string]struct{ signIn, user, stranger []string }{
-	"another agent":       {stranger: []string{"User-Agent: other"}},
-	"another language":    {stranger: []string{"Accept-Language: fr"}},
-	"a forwarding header": {stranger: []string{"X-Forwarded-For: 10.0.0.1"}},
-	"a new handshake":     {stranger: []string{"Authorization: NTLM hello"}},
-	"a password":          {stranger: []string{"Authorization: Basic Ym9iOmJvYg=="}},
-	"another session":     {user: []string{annsSession}, stranger: []string{bobsSession}},
-	"another HttpOnly cookie": {
-		signIn:   []string{"Want-Cookie: id=1; HttpOnly"},
-		user:     []string{annsSession + "; id=1"},
-		stranger: []string{annsSession + "; id=2"},
-	},
-	"no session": {signIn: []string{"Want-Cookie: id=1; Path=/; HttpOnly"}, user: []string{"Cookie: id=1"}},
+// signIns are the ways in which ann signs in.
+var signIns = map[string]func(*rig) answer{
+	"a ticket":    func(ann *rig) answer { return ann.get("/", "Authorization: Negotiate Yticket:ann") },
+	"a handshake": func(ann *rig) answer { return ann.signIn("NTLM", "ann") },
 }
-
-var browser = []string{"User-Agent: Mozilla/5.0", "Accept-Language: en"}
 
 func (r *rig) keepCookies() *rig {
 	r.client.Jar = must(cookiejar.New(nil))
 	return r
 }
 
-func TestALookalikeOfABrowserIsAStranger(t *testing.T) {
+// withoutCookies returns a rig that sends on r's connection, as another user of the same proxy would.
+func (r *rig) withoutCookies() *rig {
+	other := newRig(r.T, r.way)
+	other.address = r.address
+	other.client.Transport = r.client.Transport
+	return other
+}
+
+func TestAStrangerOnTheSameConnectionIsNotSignedIn(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		r.runBefore(newWindowsAuth().serve)
-		for name, signIn := range map[string]func(*rig){
-			"a ticket":    func(ann *rig) { ann.get("/", append(browser, "Authorization: Negotiate Yticket:ann")...) },
-			"a handshake": func(ann *rig) { ann.signIn("NTLM", "ann", browser...) },
-		} {
-			ann := r.newVisitor().keepCookies()
-			signIn(ann)
-			r.same(name, []answer{ann.get("/a", browser...), ann.get("/b/c", browser...)}, "[200 ann 200 ann]")
-
-			for _, cookie := range []string{"Cookie: theme=dark", "Cookie: brunt_client=bob"} {
-				proxy := r.newVisitor()
-				signIn(proxy)
-				r.same(name+", and then "+cookie, proxy.get("/", append(browser, cookie)...), 401)
+		for way, signIn := range signIns {
+			for name, headers := range strangers {
+				ann := r.newVisitor()
+				signIn(ann)
+				r.same(way+": the user", ann.get("/b/c"), "200 ann")
+				r.same(way+", and then "+name, ann.withoutCookies().get("/", headers...), 401)
 			}
+		}
+		ann := r.newVisitor()
+		stranger := ann.withoutCookies()
+		ann.get("/", "Authorization: NTLM hello")
+		r.same("between the legs", stranger.get("/"), 401)
+		r.same("the last leg", ann.get("/", "Authorization: NTLM answer:ann"), "200 ann")
+		r.same("in turns", []answer{stranger.get("/"), ann.get("/")}, "[401 200 ann]")
+		r.same("after another's sign-in", []answer{stranger.signIn("NTLM", "bob"), ann.get("/")}, "[200 bob 401]")
+	})
+}
+
+func TestAClientWithoutCookiesAuthenticatesEachRequest(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		r.runBefore(newWindowsAuth().serve)
+		ann := r.newVisitor().withoutCookies()
+		for way, signIn := range signIns {
+			r.same(way, []answer{signIn(ann), ann.get("/"), signIn(ann), signIn(ann)}, "[200 ann 401 200 ann 200 ann]")
 		}
 	})
 }
 
-func TestOnlyABrowserThatSignsInGetsACookie(t *testing.T) {
+func TestASignInThatEndsIn401OpensNothing(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		auth := newWindowsAuth()
+		// This server knows the user, and refuses one page, as IIS does where a file's permissions forbid it.
+		r.runBefore(func(w http.ResponseWriter, request *http.Request) {
+			if request.URL.Path == "/forbidden" {
+				w.WriteHeader(401)
+			}
+			auth.serve(w, request)
+		})
+		for name, headers := range strangers {
+			ann := r.newVisitor()
+			ann.get("/", "Authorization: NTLM hello")
+			r.same("the page", ann.get("/forbidden", "Authorization: NTLM answer:ann").StatusCode, 401)
+			r.same(name, ann.withoutCookies().get("/", headers...), 401)
+		}
+	})
+}
+
+func TestOneCookieServesAllConnectionsOfAClient(t *testing.T) {
 	r := plainRig(t)
 	r.runBefore(newWindowsAuth().serve)
 	cookieOf := func(a answer) string { return a.Header.Get("Set-Cookie") }
-	r.same("a challenge", cookieOf(r.newVisitor().get("/", append(browser, "Authorization: NTLM hello")...)), "")
-	tool := r.newVisitor()
-	r.same("a tool", cookieOf(tool.signIn("NTLM", "ann", browser[0])), "")
-	r.same("its next request", tool.get("/", browser[0]), "200 ann")
+	// Some clients replace all their cookies with those of a challenge.
+	r.same("a challenge", cookieOf(r.newVisitor().get("/", "Authorization: NTLM hello")), "")
 
-	one, other := r.newVisitor().keepCookies(), r.newVisitor()
+	one, other := r.newVisitor(), r.newVisitor()
 	other.client.Jar = one.client.Jar
-	one.signIn("NTLM", "ann", browser...)
-	r.same("a second connection", cookieOf(other.signIn("NTLM", "ann", browser...)), "")
-	r.same("both", []answer{one.get("/", browser...), other.get("/", browser...)}, "[200 ann 200 ann]")
+	one.signIn("NTLM", "ann")
+	r.same("the cookie alone", other.get("/"), 401)
+	r.same("a second connection", cookieOf(other.signIn("NTLM", "ann")), "")
+	r.same("both", []answer{one.get("/"), other.get("/")}, "[200 ann 200 ann]")
 }
 
-func TestAStrangerOnTheSameConnectionEndsItsSignIn(t *testing.T) {
-	everyWay(t, func(r *rig) {
-		r.runBefore(settingCookies(newWindowsAuth().serve))
-		for name, c := range strangers {
-			proxy := r.newVisitor()
-			proxy.signIn("NTLM", "ann", c.signIn...)
-			r.same(name+": the user", proxy.get("/", c.user...), "200 ann")
-			r.same(name+": the stranger", proxy.get("/", c.stranger...), 401)
-			r.same(name+": the user after that", proxy.get("/", c.user...), 401)
-			r.same(name+": a handshake", proxy.signIn("NTLM", "ann", c.user...), "200 ann")
-			r.same(name+": after the handshake", proxy.get("/", c.user...), 401)
-		}
-		proxy := r.newVisitor()
-		proxy.get("/", "User-Agent: other")
-		r.same("after an earlier stranger", []answer{proxy.signIn("NTLM", "ann"), proxy.get("/")}, "[200 ann 401]")
-		proxy = r.newVisitor()
-		proxy.get("/", "Authorization: NTLM hello")
-		proxy.get("/", "User-Agent: other")
-		r.same("a stranger between the legs", proxy.get("/", "Authorization: NTLM answer:ann"), "200 ann")
-		r.same("after those legs", proxy.get("/"), 401)
-	})
-}
-
-func TestADirectClientStaysSignedIn(t *testing.T) {
+func TestAClientWithCookiesStaysSignedIn(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		auth := newWindowsAuth()
-		r.runBefore(settingCookies(auth.serve))
-		r.get("/", "Authorization: NTLM hello")
-		r.same("a wrong password", r.get("/", "Authorization: NTLM wrong"), 401)
-		r.signIn("NTLM", "ann")
-		for _, headers := range [][]string{
-			{annsSession + "; theme=dark; visit=1111111111111111"},
-			{annsSession + "; theme=light; visit=2222222222222222"},
-			{"Accept: image/png"},
-			{annsSession, "Want-Cookie: session=cccccccccccccccccccccccc; Path=/; HttpOnly"},
-			{annsSession},
-			{"Cookie: session=cccccccccccccccccccccccc", "Want-Cookie: session=; Path=/; Max-Age=0"},
-			{"Accept: text/html"},
-		} {
-			r.same(fmt.Sprint(headers), r.get("/", headers...), "200 ann")
+		r.runBefore(auth.serve)
+		ann := r.newVisitor()
+		ann.get("/", "Authorization: NTLM hello")
+		r.same("a wrong password", ann.get("/", "Authorization: NTLM wrong"), 401)
+		ann.signIn("NTLM", "ann")
+		for _, header := range []string{"Cookie: theme=dark", `Cookie: odd="\`, "Accept-Language: fr", "User-Agent: other"} {
+			r.same(header, ann.get("/", header), "200 ann")
 		}
 		auth.status.Store(401)
-		r.get("/")
+		ann.get("/")
 		auth.status.Store(0)
-		r.same("when asked to sign in again", []answer{r.signIn("NTLM", "ann"), r.get("/")}, "[200 ann 200 ann]")
+		r.same("when asked to sign in again", []answer{ann.signIn("NTLM", "ann"), ann.get("/")}, "[200 ann 200 ann]")
 		const ticket = "Authorization: Negotiate Yticket:kim"
 		kim := r.newVisitor()
 		r.same("one ticket", []answer{kim.get("/", ticket), kim.get("/", ticket), kim.get("/")}, "[200 kim 200 kim 200 kim]")
@@ -168,9 +162,9 @@ func TestAStrangerCutsNoCallOfTheUser(t *testing.T) {
 			}
 			auth.serve(w, request)
 		})
-		r.signIn("NTLM", "ann")
+		r.keepCookies().signIn("NTLM", "ann")
 		slow := r.open(r.request("GET", "/slow", nil))
-		r.same("the stranger", r.get("/", "User-Agent: other"), 401)
+		r.same("the stranger", r.withoutCookies().get("/", "Authorization: Negotiate Yticket:bob"), "200 bob")
 		close(finish)
 		body, err := io.ReadAll(slow.Body)
 		r.same("the call", fmt.Sprint(string(body), err), "ann<nil>")
@@ -214,25 +208,18 @@ func TestStrangersBehindNginx(t *testing.T) {
 		t.Skip("nginx is not installed")
 	}
 	r := plainRig(t)
-	server := r.backend(settingCookies(newWindowsAuth().serve))
+	server := r.backend(newWindowsAuth().serve)
 	r.run(r.upstream("", server) + oneRoute)
 	// visit has ann sign in through a new nginx, and returns what another client of that nginx then gets.
-	visit := func(next string, signIn, user, stranger []string) answer {
+	visit := func(next string, stranger []string) answer {
 		front := r.nginxBefore(next)
 		ann := front.newVisitor()
-		ann.signIn("NTLM", "ann", signIn...)
-		r.same("the user", ann.get("/", user...), "200 ann")
+		ann.signIn("NTLM", "ann")
+		r.same("the user", ann.get("/"), "200 ann")
 		return front.newVisitor().get("/", stranger...)
 	}
-	for name, c := range strangers {
-		r.same(name, visit(r.address, c.signIn, c.user, c.stranger), 401)
+	for name, headers := range strangers {
+		r.same(name, visit(r.address, headers), 401)
 	}
-	front := r.nginxBefore(r.address)
-	ann := front.newVisitor().keepCookies()
-	ann.signIn("NTLM", "ann", browser...)
-	r.same("a browser", ann.get("/", browser...), "200 ann")
-	r.same("the same browser of a stranger", front.newVisitor().get("/", browser...), 401)
-
-	direct := strings.TrimPrefix(server, "http://")
-	r.same("a stranger, with no gateway", visit(direct, nil, nil, []string{"User-Agent: other"}), "200 ann")
+	r.same("a stranger, with no gateway", visit(strings.TrimPrefix(server, "http://"), nil), "200 ann")
 }

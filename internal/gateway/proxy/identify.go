@@ -51,7 +51,6 @@ func (x *exchange) identify() {
 	*h = slices.DeleteFunc(*h, func(f message.Field) bool { return x.table.forged(f.Name, trusted) })
 	// A proxy that is not trusted is still a proxy, and shows it by the headers that it adds.
 	x.proxied = trusted || len(*h) < fields || h.Get("Via") != ""
-	x.peer.pins.Notice(*h, x.proxied)
 	x.id = h.Get(requestID)
 	if !isID(x.id) {
 		x.id = x.newID()

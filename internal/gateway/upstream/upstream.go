@@ -8,10 +8,8 @@
 // Ejection must tell a broken server from a request that would fail anywhere. After a failure, the next similar request
 // for that server goes to another one. Only if it succeeds there does the first server get a strike.
 //
-// NTLM, Negotiate and Kerberos authenticate a connection, so Pins keeps such a connection for one client connection. A
-// client connection that may carry several users gets one for a single handshake. It counts as such if it is a declared
-// proxy's, if its User-Agent or Accept-Language changes, if it starts another sign-in, if it lacks the cookie that its
-// sign-in set, or if its session cookies change.
+// NTLM, Negotiate and Kerberos authenticate a connection, so Pins keeps such a connection for one client connection.
+// Since that may be a proxy's, only requests with the cookie that the sign-in set may use it again.
 package upstream
 
 import (
