@@ -223,3 +223,43 @@ func TestStrangersBehindNginx(t *testing.T) {
 	}
 	r.same("a stranger, with no gateway", visit(strings.TrimPrefix(server, "http://"), nil), "200 ann")
 }
+
+// Real tokens, in base64.
+const (
+	ntlmNegotiate  = "TlRMTVNTUAABAAAABoIIAAAAAAAAAAAAAAAAAAAAAAA="
+	spnegoComplete = "oRswGaADCgEAoxIEEAEAAAAAAAAAAAAAAAAAAAA="
+	spnegoGoOn     = "oQcwBaADCgEB"
+)
+
+func TestTheLastTokenOfARefusedUserIsNoChallenge(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		auth := newWindowsAuth()
+		// As Apache does, this server sends its last token with a refusal, and reads no credentials for a public page.
+		r.runBefore(func(w http.ResponseWriter, request *http.Request) {
+			if request.URL.Path == "/public" {
+				return
+			}
+			if last := request.Header.Get("Last-Token"); last != "" {
+				w.Header().Set("WWW-Authenticate", "Negotiate "+last)
+				w.WriteHeader(401)
+			}
+			auth.serve(w, request)
+		})
+		for _, c := range []struct{ last, next string }{
+			{spnegoComplete, "junk"}, {"YKerberosReply", "junk"}, {spnegoGoOn, "Yticket:bob"}, {spnegoGoOn, ntlmNegotiate},
+		} {
+			ann := r.newVisitor()
+			bob := ann.withoutCookies().keepCookies()
+			ann.get("/", "Authorization: Negotiate Yticket:ann", "Last-Token: "+c.last)
+			bob.get("/public", "Authorization: Negotiate "+c.next)
+			r.same(fmt.Sprint(c), bob.get("/"), 401)
+		}
+	})
+}
+
+func TestACacheGetsNoCookieToShare(t *testing.T) {
+	r := plainRig(t)
+	r.runBefore(says("public"))
+	r.same("NTLM's first message", r.get("/", "Authorization: NTLM "+ntlmNegotiate).Header.Get("Set-Cookie"), "")
+	r.same("a sign-in", r.get("/", "Authorization: Negotiate Yticket").Header.Get("Cache-Control"), "private")
+}

@@ -15,6 +15,7 @@ type Lease struct {
 	pin           *pin
 	transport     *transport // that it holds, or nil
 	credentials   bool
+	token         token  // of its credentials
 	authorization uint64 // the digest of that header
 	cookie        string // the value that the request has, or empty
 	hasTurn       bool
@@ -41,9 +42,10 @@ func (p *Pins) Lease(scope Scope, u *Upstream, request message.Header, proxiedFo
 		return nil
 	}
 	lease := &Lease{
-		owner: p, pin: found, credentials: credentials, authorization: digestOfAuthorization(request), cookie: cookie,
+		owner: p, pin: found, credentials: credentials, cookie: cookie,
+		token: tokenOf(request.Get("Authorization")), authorization: digestOfAuthorization(request),
 	}
-	lease.hasTurn = found.takeTurn(scope.Context(), !hasInitialToken(request))
+	lease.hasTurn = found.takeTurn(scope.Context(), !lease.token.hasGSSHeader())
 	switch {
 	case lease.hasTurn && lease.admit():
 		return lease
@@ -69,9 +71,10 @@ func (l *Lease) admit() bool {
 	switch {
 	case !l.credentials:
 		return subtle.ConstantTimeCompare([]byte(l.cookie), []byte(p.cookie)) == 1
-	case p.challenged:
+	case p.challenged && !l.token.beginsHandshake():
 		p.challenged = false // Only one request may answer a challenge.
 	case l.authorization != p.signedIn:
+		p.challenged = false
 		p.signOut()
 		p.disconnect()
 	}
@@ -144,7 +147,7 @@ func (l *Lease) Observe(response *message.Head) {
 	}
 	l.challenged = ContinuesHandshake(response)
 	p.challenged = l.challenged
-	if response.Status == 401 || l.isProxied() {
+	if response.Status == 401 || l.isProxied() || l.token.isNTLMNegotiate() {
 		p.signOut()
 		return
 	}

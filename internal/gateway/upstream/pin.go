@@ -3,12 +3,9 @@ package upstream
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
 // NTLM, Negotiate and Kerberos authenticate a connection: the server takes every later request on it to be
@@ -25,42 +22,6 @@ const (
 	// maxPinWait is how long a request waits for an HTTP/1.1 connection that another of its client's is using.
 	maxPinWait = time.Second
 )
-
-// HasConnectionCredentials reports whether a request has credentials that authenticate its connection.
-// Proxy-Authorization needs no look, because it is never forwarded.
-func HasConnectionCredentials(request message.Header) bool {
-	for credentials := range request.Items("Authorization") {
-		if isConnectionScheme(credentials) {
-			return true
-		}
-	}
-	return false
-}
-
-// isConnectionScheme goes by prefixes, as a lax server might. "Nego" stands for Negotiate and Nego2.
-func isConnectionScheme(value string) bool {
-	return message.HasPrefix(value, "NTLM") || message.HasPrefix(value, "Nego") || message.HasPrefix(value, "Kerberos")
-}
-
-// ContinuesHandshake reports whether a response has a challenge that must be answered on the same connection.
-func ContinuesHandshake(response *message.Head) bool {
-	if response.Status != 401 {
-		return false
-	}
-	for challenge := range response.Header.Items("WWW-Authenticate") {
-		if isConnectionScheme(challenge) && strings.ContainsAny(challenge, " \t") {
-			return true
-		}
-	}
-	return false
-}
-
-// hasInitialToken reports whether a request has the first token of a GSS-API exchange, such as a Kerberos ticket,
-// which is good on any connection. Its first byte is 0x60 (RFC 2743, section 3.1), which base64 writes as Y.
-func hasInitialToken(request message.Header) bool {
-	_, token, _ := strings.Cut(request.Get("Authorization"), " ")
-	return strings.HasPrefix(token, "Y")
-}
 
 // Pins holds the pinned connections of one client connection. The zero value is ready, and safe for concurrent use.
 type Pins struct {
@@ -163,7 +124,8 @@ func (p *pin) close() {
 // disconnect must be called with mu held.
 func (p *pin) disconnect() {
 	if p.link != nil {
-		p.link.socket.Close()
+		// A client without cookies uses a connection for each request. A reset leaves no port in TIME_WAIT.
+		p.link.socket.Reset()
 	}
 	if p.transport != nil {
 		p.transport.release()

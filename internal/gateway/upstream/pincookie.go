@@ -24,9 +24,11 @@ func pinCookieOf(request message.Header) string {
 	return strings.Clone(cookie.Value)
 }
 
-// setPinCookie adds the cookie to a response, and returns its new value.
+// setPinCookie adds the cookie to a response, and returns its new value. It also keeps the response out of shared
+// caches, which could give the same value to others.
 func setPinCookie(response *message.Head) string {
 	value := rand.Text()
 	response.Header.Add("Set-Cookie", pinCookieName+"="+value+"; Path=/; HttpOnly")
+	response.Header.Add("Cache-Control", "private")
 	return value
 }
