@@ -8,7 +8,10 @@ import (
 	"net/http/cookiejar"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"golang.org/x/net/http2"
 
 	"github.com/brunt-dev/brunt/internal/backend"
 )
@@ -262,4 +265,26 @@ func TestACacheGetsNoCookieToShare(t *testing.T) {
 	r.runBefore(says("public"))
 	r.same("NTLM's first message", r.get("/", "Authorization: NTLM "+ntlmNegotiate).Header.Get("Set-Cookie"), "")
 	r.same("a sign-in", r.get("/", "Authorization: Negotiate Yticket").Header.Get("Cache-Control"), "private")
+}
+
+func TestARefusedStreamIsNotResentAsTheNextUser(t *testing.T) {
+	everyWay(t, func(r *rig) {
+		var secondRequests atomic.Int64 // on any upstream connection
+		bobIsSignedIn := make(chan bool)
+		r.run(r.upstream("", r.h2Backend(func(f *http2.Framer, stream uint32, nth int) bool {
+			if nth == 1 || secondRequests.Add(1) > 1 {
+				return sayOK(f, stream)
+			}
+			<-bobIsSignedIn
+			return f.WriteRSTStream(stream, http2.ErrCodeRefusedStream) == nil
+		})) + oneRoute)
+		ann := r.newVisitor()
+		ann.get("/", "Authorization: Negotiate Yticket:ann")
+		go func() {
+			defer close(bobIsSignedIn)
+			r.eventually("ann's request arrives", func() bool { return secondRequests.Load() == 1 })
+			ann.withoutCookies().get("/", "Authorization: Negotiate Yticket:bob")
+		}()
+		r.same("resent, and not on bob's connection", []any{ann.get("/").StatusCode, secondRequests.Load()}, "[200 1]")
+	}, func(w way) bool { return w.h2 })
 }

@@ -103,14 +103,17 @@ func (l *Lease) Server(u *Upstream) *Server {
 // to authenticate another, it returns no call and no error.
 func (l *Lease) connect(scope Scope, s *Server, slot *Slot, needs Needs) (Call, error) {
 	l.releaseTransport()
+	// An earlier attempt gave up its turn, so another user may have signed in on the pin since.
+	if l.owner != nil && !l.hasTurn {
+		l.detach()
+	}
 	idle, multiplexed := l.pin.take(s, needs)
 	if idle != nil {
 		slot.begin(s, idle, true, l.pin)
 		return slot, nil
 	}
 	if multiplexed == nil && !l.credentials {
-		l.endTurn()
-		l.owner, l.pin = nil, newPin(l.pin.key) // The request has no more to do with the client's pin.
+		l.detach()
 		return nil, nil
 	}
 	// Windows authentication needs HTTP/1.1, so HTTP/2 is used only where nothing else can work.
@@ -171,6 +174,12 @@ func (l *Lease) Release() {
 	}
 	l.releaseTransport()
 	l.endTurn()
+}
+
+// detach leaves the client's pin for one that serves this request alone.
+func (l *Lease) detach() {
+	l.endTurn()
+	l.owner, l.pin = nil, newPin(l.pin.key)
 }
 
 func (l *Lease) releaseTransport() {
