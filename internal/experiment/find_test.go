@@ -177,3 +177,46 @@ func TestAFailingStepShowsTheNewLinesOfTheLogAndStoresNone(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// A neighbour on the machine takes a quarter of the service's speed for some seconds, once.
+func TestAPassingSlowdownDoesNotLowerTheAnswer(t *testing.T) {
+	t.Parallel()
+	const capacity = 240
+	var searches, misses int
+	for _, lasts := range []time.Duration{time.Second, 3 * time.Second, 6 * time.Second, 10 * time.Second} {
+		for from := time.Second; from < 24*time.Second; from += time.Second {
+			service := &simulated{latency: ms, capacity: func(age time.Duration) float64 {
+				if age >= from && age < from+lasts {
+					return 0.75 * capacity
+				}
+				return capacity
+			}}
+			got := findOn(t, service, Search{}, 1)
+			searches++
+			c := got.run.Capacity
+			off := math.Abs(c.Rate/capacity - 1)
+			if off > 0.05 {
+				misses++
+			}
+			if off > 0.06 || c.High < capacity || got.took > time.Minute {
+				t.Errorf("slow for %s from %s: found %g (%g to %g)\n%s", lasts, from, c.Rate, c.Low, c.High, got)
+			}
+		}
+	}
+	t.Logf("%d of %d searches were more than 5%% off", misses, searches)
+}
+
+func TestALastingSlowdownLowersTheAnswer(t *testing.T) {
+	for from := 2 * time.Second; from < 16*time.Second; from += time.Second {
+		service := &simulated{latency: ms, capacity: func(age time.Duration) float64 {
+			if age >= from {
+				return 180
+			}
+			return 240
+		}}
+		got := findOn(t, service, Search{}, 1)
+		if rate := got.run.Capacity.Rate; rate > 180 || rate < 0.9*180 || got.took > time.Minute {
+			t.Errorf("slow from %s: found %g\n%s", from, rate, got)
+		}
+	}
+}

@@ -3,12 +3,12 @@
 // A search brackets the capacity between a rate that passes and one that fails, narrows the gap with short steps, and
 // confirms the answer with a long one. It skips steps by what each one shows besides its verdict: the utilization of a
 // step that passed, and the throughput of one that overloaded the target. At the end it tries a higher rate again, and
-// starts over if the target has become faster meanwhile, as one does that is warming up or scaling out.
+// starts over if the target has become faster meanwhile, as one does that is warming up or scaling out. If
+// that step shows that the target was slow only for a while, it confirms a higher answer.
 package search
 
 import (
 	"math"
-	"slices"
 
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -97,6 +97,8 @@ type Search struct {
 	stopped bool
 	// ranOutOfTime says that there was no time for a necessary step.
 	ranOutOfTime bool
+	// recheckedConfirmation says that a failed confirming step has been checked for a passing slowdown.
+	recheckedConfirmation bool
 	// held is the highest rate that passed a confirming step.
 	held float64
 	// overturned counts the failures that a later step proved wrong, and current is the first trial after the last one.
@@ -113,15 +115,17 @@ func New(config Config, target Target) *Search {
 func (s *Search) Run(start float64, hold bool) {
 	s.settle(start)
 	for restarts := 0; ; restarts++ {
-		faster, found := s.recheck()
-		if !found {
+		latest := s.recheck()
+		if latest.Verdict != store.Pass {
+			s.retryAfterSlowdown(latest)
+			s.regain(Confirm)
 			break
 		}
-		if restarts == maxRestarts || !s.hasTimeFor(Confirm, faster.Rate, Necessary) {
+		if restarts == maxRestarts || !s.hasTimeFor(Confirm, latest.Rate, Necessary) {
 			s.Rising = true
 			break
 		}
-		s.clearFailure(faster)
+		s.clearFailure(latest)
 		s.settle(s.Passed * 1.5)
 	}
 	if hold && s.Confirmed {
@@ -139,7 +143,6 @@ func (s *Search) settle(start float64) {
 		s.bisect()
 	}
 	s.confirm(Confirm)
-	s.regain(Confirm)
 }
 
 func (s *Search) hasTimeFor(phase Phase, rate float64, need Need) bool {
@@ -300,93 +303,6 @@ func (s *Search) clearFailure(passed Trial) {
 	s.Passed, s.Failed, s.Confirmed = passed.Rate, Trial{}, false
 	s.overturned++
 	s.current = len(s.Trials) - 1
-}
-
-// confirm holds the answer for longer, and lowers it, further each time, until it holds.
-func (s *Search) confirm(phase Phase) {
-	if s.stopped || s.Passed == 0 {
-		return
-	}
-	resolution := s.resolution()
-	// A short step can pass a little above what the target can keep up.
-	sustainable := s.lastThroughput() * (1 - resolution/2)
-	if !s.Confirmed && !s.config.Whole && sustainable > s.Passed*(1-resolution) {
-		s.Passed = min(s.Passed, s.rounded(sustainable))
-	}
-	// With no time to narrow the bounds, an overloaded step's throughput is a better answer than the last pass.
-	if likely := s.lastThroughput() * (1 - 2*resolution); s.ranOutOfTime && !s.Confirmed && likely < s.Failed.Rate {
-		s.Passed = max(s.Passed, s.rounded(likely))
-	}
-	s.Confirmed = false
-	cuts := []float64{resolution, max(2.5*resolution, 0.1), 0.3, 0.65}
-	for lowered := 0; s.Passed > s.held; lowered++ {
-		t := s.step(phase, s.Passed)
-		if s.stopped {
-			return
-		}
-		if t.Verdict == store.Pass {
-			s.held = s.Passed
-			break
-		}
-		s.Failed = t
-		if t.Rate == s.config.Floor || lowered == len(cuts) || !s.hasTimeFor(phase, t.Rate, Necessary) {
-			s.Passed = s.HighestPassBelow(t.Rate)
-			// Chance may have failed it, so the same rate's earlier pass still counts for something.
-			if t.Marginal {
-				s.Passed = s.HighestPassBelow(math.Nextafter(t.Rate, math.Inf(1)))
-			}
-			return
-		}
-		s.Passed = s.rounded(lowerThan(t, cuts[lowered]))
-	}
-	s.Passed, s.Confirmed = s.held, true
-}
-
-// lastThroughput is that of the latest step that overloaded the target, or zero.
-func (s *Search) lastThroughput() float64 {
-	for _, t := range slices.Backward(s.Trials[s.current:]) {
-		if t.Throughput > 0 {
-			return t.Throughput
-		}
-	}
-	return 0
-}
-
-// lowerThan cuts a failed rate by a share, or by up to twice that if its throughput was lower still.
-func lowerThan(failed Trial, cut float64) float64 {
-	rate := failed.Rate * (1 - cut)
-	if failed.Throughput > 0 {
-		rate = max(min(rate, failed.Throughput*0.975), rate*(1-min(cut, 0.15)))
-	}
-	return rate
-}
-
-// regain wins back what a long stride down gave away.
-func (s *Search) regain(phase Phase) {
-	for range 2 {
-		if !s.Confirmed || s.Failed.Phase != phase || s.Failed.Rate < s.Passed*max(1+3*s.resolution(), 1.2) {
-			return
-		}
-		rate := s.rounded(math.Sqrt(s.Passed * s.Failed.Rate))
-		if rate <= s.Passed || !s.hasTimeFor(phase, rate, Optional) {
-			return
-		}
-		s.test(phase, rate)
-		s.held = s.Passed
-	}
-}
-
-// recheck tries a rate well above a short step's failure, now that time has passed. It returns that step if it passed.
-func (s *Search) recheck() (Trial, bool) {
-	if !s.Confirmed || s.Failed.Rate == 0 || s.Failed.Phase == Confirm {
-		return Trial{}, false
-	}
-	rate := s.rounded(s.Failed.Rate * (1 + 2*s.resolution()))
-	if !s.hasTimeFor(Bisect, rate, Necessary) {
-		return Trial{}, false
-	}
-	t := s.step(Bisect, rate)
-	return t, t.Verdict == store.Pass && !s.stopped
 }
 
 // resolution is the target's own, or coarser if the steps near the answer disagree on its throughput.

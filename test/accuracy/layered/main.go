@@ -16,11 +16,12 @@ import (
 )
 
 var (
-	brunt  = flag.String("brunt", "bin/brunt", "the binary to run")
-	prove  = flag.Bool("prove", false, "measure each fault against its repair, and write proofs.json")
-	store  = flag.String("store", "", "keep the runs in this folder")
-	replay = flag.Bool("replay", false, "send no load, and diagnose the runs in -store again")
-	record = flag.Bool("record", false, "keep each observation as a test case of internal/diagnose")
+	brunt    = flag.String("brunt", "bin/brunt", "the binary to run")
+	prove    = flag.Bool("prove", false, "measure each fault against its repair, and write proofs.json")
+	store    = flag.String("store", "", "keep the runs in this folder")
+	replay   = flag.Bool("replay", false, "send no load, and diagnose the runs in -store again")
+	defaults = flag.Bool("defaults", false, "search with no starting rate and the usual hold, to time find as users run it")
+	record   = flag.Bool("record", false, "keep each observation as a test case of internal/diagnose")
 )
 
 func main() {

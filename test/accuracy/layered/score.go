@@ -100,13 +100,14 @@ func (r *rig) diagnose(c testCase) (got result, runDir string, err error) {
 		err = runBrunt(&got, "diagnose", runDir, "--src", r.app.dir, "--store", filepath.Join(r.scratch, "replayed"))
 		return got, runDir, err
 	}
-	// The capacity is not what is being checked, so the search starts near it, and confirms it only briefly.
-	flags := []string{
-		"--slo", "p99<250ms,errors<1%", "--hold", "3s", "--store", runs, "--build", filepath.Join(r.app.dir, "cmd/server"),
+	flags := []string{"--slo", "p99<250ms,errors<1%", "--store", runs, "--build", filepath.Join(r.app.dir, "cmd/server")}
+	// The capacity is not what is being scored, so the search usually starts near it, and confirms it only briefly.
+	if !*defaults {
+		flags = append(flags, "--hold", "3s")
 	}
 	if c.MaxRate > 0 {
 		flags = append(flags, "--max-rate", fmt.Sprint(c.MaxRate))
-	} else if p := r.app.proofs[c.Name]; p.gain() > 0 {
+	} else if p := r.app.proofs[c.Name]; p.gain() > 0 && !*defaults {
 		flags = append(flags, "-R", fmt.Sprint(int(p.Faulty/2)+1))
 	}
 	err = r.load(c, &got, "find", flags...)
