@@ -220,3 +220,12 @@ func TestALastingSlowdownLowersTheAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestASearchDoesNotFollowStallsDownToATrickle(t *testing.T) {
+	service := &simulated{capacity: steady(12), latency: ms / 10, stallEvery: 5 * time.Second, stall: 600 * ms}
+	got := findOn(t, service, Search{StartRate: 10}, 1)
+	steps := got.run.Capacity.Steps
+	if got.run.Outcome() != store.OutcomeMissed || steps[len(steps)-1].Rate < 5 {
+		t.Errorf("%s\n%s", got.run.Outcome(), got)
+	}
+}

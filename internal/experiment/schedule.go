@@ -94,6 +94,10 @@ func (p *schedule) hasTimeFor(phase search.Phase, rate float64, cost time.Durati
 	if phase == search.Bracket || phase == search.Bisect {
 		cost += min(p.settings.Budget/8, defaultHold) + p.session.rampTime()
 	}
+	// A doubtful step may at most double the search's time.
+	if need == search.Doubtful && cost > time.Since(p.began) {
+		return false
+	}
 	// Whoever asks for a long hold is in no hurry.
 	if need == search.Optional && p.settings.Budget == 0 && phase != search.Hold {
 		return time.Since(p.began)+cost <= p.usualSearchTime(phase, rate)

@@ -37,14 +37,17 @@ func (s *Search) confirm(phase Phase) {
 		}
 		s.Failed = t
 		if t.Rate == s.config.Floor || lowered == len(cuts) || !s.hasTimeFor(phase, t.Rate, Necessary) {
-			s.Passed = s.HighestPassBelow(t.Rate)
-			// Chance may have failed it, so the same rate's earlier pass still counts for something.
-			if t.Marginal {
-				s.Passed = s.HighestPassBelow(math.Nextafter(t.Rate, math.Inf(1)))
-			}
+			s.giveUpAt(t)
 			return
 		}
 		s.Passed = s.rounded(lowerThan(t, cuts[lowered]))
+		// A target that keeps up, and still fails after so many cuts, is likely to stall at any rate. A step at a
+		// trickle can take minutes to show that.
+		isDoubtful := lowered == len(cuts)-1 && t.Throughput == 0 && phase == Confirm
+		if isDoubtful && s.Passed > s.held && !s.hasTimeFor(phase, s.Passed, Doubtful) {
+			s.giveUpAt(t)
+			return
+		}
 		// If two steps agree on the throughput, a long stride would pass far below the limit that they show.
 		guess := s.rounded(min(t.Throughput, t.Rate) * (1 - resolution))
 		if !hasGuessed && guess > s.Passed && math.Abs(t.Throughput-before) < resolution*before {
@@ -54,6 +57,15 @@ func (s *Search) confirm(phase Phase) {
 		lowered++
 	}
 	s.Passed, s.Confirmed = s.held, true
+}
+
+// giveUpAt leaves the answer unconfirmed, below the last confirming step that failed.
+func (s *Search) giveUpAt(failed Trial) {
+	s.Passed = s.HighestPassBelow(failed.Rate)
+	// Chance may have failed it, so the same rate's earlier pass still counts for something.
+	if failed.Marginal {
+		s.Passed = s.HighestPassBelow(math.Nextafter(failed.Rate, math.Inf(1)))
+	}
 }
 
 // lastThroughput is that of the latest step that overloaded the target, or zero.
@@ -77,12 +89,13 @@ func lowerThan(failed Trial, cut float64) float64 {
 
 // regain wins back what a long stride down gave away.
 func (s *Search) regain(phase Phase) {
-	for range 2 {
+	for attempt := range 2 {
 		if !s.Confirmed || s.Failed.Phase != phase || s.Failed.Rate < s.Passed*max(1+3*s.resolution(), 1.2) {
 			return
 		}
 		rate := s.rounded(math.Sqrt(s.Passed * s.Failed.Rate))
-		if rate <= s.Passed || !s.hasTimeFor(phase, rate, Optional) {
+		hasTime := s.hasTimeFor(phase, rate, Optional) || attempt == 0 && phase == Confirm && s.hasTimeToRetry(rate)
+		if rate <= s.Passed || !hasTime {
 			return
 		}
 		s.test(phase, rate)

@@ -61,6 +61,9 @@ func (s *Search) retryAfterSlowdown(latest Trial) {
 	slowest := s.slowestThroughput()
 	resolution := s.target.Resolution(s.Passed)
 	rate := s.rounded(latest.Throughput * (1 - resolution/2))
+	if s.Failed.Phase == Confirm {
+		rate = min(rate, s.HighestPassBelow(math.Inf(1)))
+	}
 	hasRecovered := slowest > 0 && latest.Throughput > slowest*(1+2*resolution)
 	isWorthAStep := rate >= s.Passed*(1+resolution) && rate < latest.Rate
 	if !hasRecovered || !isWorthAStep || s.config.Whole || !s.hasTimeToRetry(rate) {

@@ -43,10 +43,11 @@ type Trial struct {
 // Need is how much a search wants a step.
 type Need int
 
-// A step is Optional if it would only make the answer more precise.
+// A step is Optional if it would only make the answer more precise, and Doubtful if it is unlikely to pass.
 const (
 	Necessary Need = iota
 	Optional
+	Doubtful
 )
 
 // Target runs a search's steps.
