@@ -162,3 +162,11 @@ func TestUnjudgedPhaseIsNoLimitOfOurs(t *testing.T) {
 		t.Errorf("%q", c.Warnings)
 	}
 }
+
+func TestThePageShowsCommandsAsCode(t *testing.T) {
+	var got strings.Builder
+	err := pageTemplate.ExecuteTemplate(&got, "sentence", "Index `loans`. `brunt tune <b>` measures it.")
+	if want := "Index `loans`. <code>brunt tune &lt;b&gt;</code> measures it."; err != nil || got.String() != want {
+		t.Errorf("got %q and %v", got.String(), err)
+	}
+}

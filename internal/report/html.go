@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,8 +58,29 @@ var pageTemplate = template.Must(template.New("").Funcs(template.FuncMap{
 	"clean":   Clean,
 	"oneLine": oneLine,
 	"marked":  isMarked,
+	"spans":   spansOf,
 	"percent": func(share float64) float64 { return math.Round(1e3*min(share, 1)) / 10 },
 }).Parse(pageText("page.html")))
+
+// textSpan is a part of a sentence.
+type textSpan struct {
+	Text string
+	Code bool
+}
+
+// commandSpan matches one of brunt's own commands, which advice puts between backticks.
+var commandSpan = regexp.MustCompile("`(brunt [^`]*)`")
+
+// spansOf sets a sentence's commands apart. Other backticks stay, since they may be part of a user's SQL.
+func spansOf(text string) (spans []textSpan) {
+	text = Clean(text)
+	from := 0
+	for _, at := range commandSpan.FindAllStringSubmatchIndex(text, -1) {
+		spans = append(spans, textSpan{Text: text[from:at[0]]}, textSpan{Text: text[at[2]:at[3]], Code: true})
+		from = at[1]
+	}
+	return append(spans, textSpan{Text: text[from:]})
+}
 
 // HTML writes the run as one page that needs nothing else. earlier, if not nil,
 // is a run to show the difference from.
