@@ -60,7 +60,7 @@ With no --slo, one is derived from the target's unloaded latency.`,
 	set.StringVar(&by, "by", "rate", "what to raise: rate, connections that are held at once, or the strength of a scenario's faults at the rate of -R")
 	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests or flows a second (default 1M)")
 	set.Var(durationFlag(&search.Hold, time.Second), "hold",
-		"confirm the answer for this long, and lower it if that fails (default 10s)")
+		"confirm the answer for this long, and lower it if that fails (default 10s; 5s by connections)")
 	set.Var(durationFlag(&search.Budget, 15*time.Second), "budget",
 		"answer within this time once the service answers, with a wider range if need be")
 	set.VarP(rateFlag(&search.StartRate), "rate", "R",

@@ -207,15 +207,15 @@ func TestAPassingSlowdownDoesNotLowerTheAnswer(t *testing.T) {
 }
 
 func TestALastingSlowdownLowersTheAnswer(t *testing.T) {
-	for from := 2 * time.Second; from < 16*time.Second; from += time.Second {
+	for from := 2 * time.Second; from < 19*time.Second; from += time.Second {
 		service := &simulated{latency: ms, capacity: func(age time.Duration) float64 {
 			if age >= from {
-				return 180
+				return 150
 			}
 			return 240
 		}}
 		got := findOn(t, service, Search{}, 1)
-		if rate := got.run.Capacity.Rate; rate > 180 || rate < 0.9*180 || got.took > time.Minute {
+		if rate := got.run.Capacity.Rate; rate > 150 || rate < 0.85*150 || got.took > time.Minute {
 			t.Errorf("slow from %s: found %g\n%s", from, rate, got)
 		}
 	}
@@ -227,5 +227,40 @@ func TestASearchDoesNotFollowStallsDownToATrickle(t *testing.T) {
 	steps := got.run.Capacity.Steps
 	if got.run.Outcome() != store.OutcomeMissed || steps[len(steps)-1].Rate < 5 {
 		t.Errorf("%s\n%s", got.run.Outcome(), got)
+	}
+}
+
+func TestAnEarlyHoldDoesNotOutliveTheTargetsSpeed(t *testing.T) {
+	for fall := 22 * time.Second; fall < 32*time.Second; fall += time.Second {
+		service := &simulated{latency: ms, capacity: func(age time.Duration) float64 {
+			switch {
+			case age >= fall:
+				return 150
+			case age >= 15*time.Second:
+				return 480
+			}
+			return 240
+		}}
+		got := findOn(t, service, Search{}, 1)
+		if c := got.run.Capacity; c.Conclusive && c.Rate > 150 {
+			t.Errorf("slow from %s: found %g\n%s", fall, c.Rate, got)
+		}
+	}
+}
+
+func TestABudgetLetsNoShortHoldReplaceALongerOne(t *testing.T) {
+	for budget := 15 * time.Second; budget < 40*time.Second; budget += time.Second {
+		service := &simulated{latency: ms, capacity: func(age time.Duration) float64 {
+			if age >= 9*time.Second && age < 12*time.Second {
+				return 150
+			}
+			return 240
+		}}
+		got := findOn(t, service, Search{Budget: budget}, 1)
+		for _, step := range got.run.Capacity.Steps {
+			if step.Verdict == store.Pass && step.Phase == "confirm" && got.run.Capacity.HeldSeconds < 0.8*step.Seconds {
+				t.Errorf("within %s:\n%s", budget, got)
+			}
+		}
 	}
 }

@@ -50,7 +50,22 @@ type rateStepper struct {
 func (r *rateStepper) Resolution(rate float64) float64 { return r.schedule.resolution(rate) }
 
 func (r *rateStepper) HasTimeFor(phase search.Phase, rate float64, need search.Need) bool {
+	raisesAnswer := phase == search.Confirm && (need == search.Optional || need == search.Correction)
+	if raisesAnswer && !r.hasTimeToHoldAgain(rate) {
+		return false
+	}
 	return r.schedule.hasTimeFor(phase, rate, r.schedule.cost(phase, rate), need)
+}
+
+// hasTimeToHoldAgain reports whether the budget leaves a confirming step about as long as the one that it would replace.
+func (r *rateStepper) hasTimeToHoldAgain(rate float64) bool {
+	const about = 0.8
+	held := r.steps.last(r.search.Passed, store.Pass)
+	if held == nil {
+		return true
+	}
+	wanted := min(held.Seconds, r.schedule.usualLength(search.Confirm, rate).Seconds())
+	return r.schedule.length(search.Confirm, rate).Seconds() >= about*wanted
 }
 
 func (r *rateStepper) Try(phase search.Phase, rate float64) (search.Trial, bool) {

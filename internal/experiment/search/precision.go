@@ -36,6 +36,9 @@ func (s *Search) Range() (low, high float64) {
 	for _, dip := range s.dips() {
 		low = min(low, max(dip.Rate, s.Passed/2))
 	}
+	if s.unexplained > 0 {
+		low = min(low, s.unexplained)
+	}
 	high = min(max(s.Passed*(1+width), s.Failed.Rate, highestPass), s.config.Ceiling)
 	low, high = roundTo(low, width, math.Floor), roundTo(high, width, math.Ceil)
 	if s.config.Whole {

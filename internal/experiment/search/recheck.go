@@ -38,7 +38,7 @@ func (s *Search) recheck() Trial {
 func (s *Search) hasTimeToRetry(rate float64) bool {
 	need := Optional
 	if s.Degraded() > 0 {
-		need = Necessary
+		need = Correction
 	}
 	return s.target.HasTimeFor(Confirm, rate, need)
 }
@@ -71,5 +71,34 @@ func (s *Search) retryAfterSlowdown(latest Trial) {
 	}
 	if s.step(Confirm, rate).Verdict == store.Pass && !s.stopped {
 		s.Passed, s.held, s.Failed = rate, rate, latest
+		// An overload at full speed may have been nearer.
+		for _, t := range s.Trials[s.current:] {
+			if t.Rate > rate && t.Rate < s.Failed.Rate && t.Throughput*(1+resolution) >= rate {
+				s.Failed = t
+			}
+		}
 	}
+}
+
+// reconfirmIfSlower acts on a step after the hold that got through far less than the answer. Either the target collapses
+// in an overload, or it has become slower. A short step at the answer tells which.
+func (s *Search) reconfirmIfSlower() {
+	if s.stopped || !s.Confirmed {
+		return
+	}
+	last := s.Trials[len(s.Trials)-1]
+	if last.Throughput == 0 || last.Throughput*farApart > s.Passed {
+		return
+	}
+	if s.hasTimeFor(Bisect, s.Passed, Necessary) {
+		if s.step(Bisect, s.Passed).Verdict == store.Pass || s.stopped {
+			return
+		}
+		s.held, s.Confirmed = 0, false
+		if s.hasTimeFor(Confirm, s.Passed, Necessary) {
+			s.confirm(Confirm)
+		}
+		return
+	}
+	s.unexplained = last.Throughput
 }

@@ -43,11 +43,15 @@ type Trial struct {
 // Need is how much a search wants a step.
 type Need int
 
-// A step is Optional if it would only make the answer more precise, and Doubtful if it is unlikely to pass.
 const (
+	// Necessary is a step that the answer can't do without.
 	Necessary Need = iota
+	// Optional is one that would only make the answer more precise.
 	Optional
+	// Doubtful is one that is unlikely to pass.
 	Doubtful
+	// Correction is one that may replace an answer that is far too low.
+	Correction
 )
 
 // Target runs a search's steps.
@@ -100,6 +104,8 @@ type Search struct {
 	ranOutOfTime bool
 	// recheckedConfirmation says that a failed confirming step has been checked for a passing slowdown.
 	recheckedConfirmation bool
+	// unexplained is a throughput far below the answer that there was no time to look into, or zero.
+	unexplained float64
 	// held is the highest rate that passed a confirming step.
 	held float64
 	// overturned counts the failures that a later step proved wrong, and current is the first trial after the last one.
@@ -120,6 +126,7 @@ func (s *Search) Run(start float64, hold bool) {
 		if latest.Verdict != store.Pass {
 			s.retryAfterSlowdown(latest)
 			s.regain(Confirm)
+			s.reconfirmIfSlower()
 			break
 		}
 		if restarts == maxRestarts || !s.hasTimeFor(Confirm, latest.Rate, Necessary) {
