@@ -57,7 +57,8 @@ func (r *rateStepper) HasTimeFor(phase search.Phase, rate float64, need search.N
 	return r.schedule.hasTimeFor(phase, rate, r.schedule.cost(phase, rate), need)
 }
 
-// hasTimeToHoldAgain reports whether the budget leaves a confirming step about as long as the one that it would replace.
+// hasTimeToHoldAgain reports whether the budget has room for another full confirming step. A much shorter step must
+// not replace the answer, since it could pass on burst credits alone.
 func (r *rateStepper) hasTimeToHoldAgain(rate float64) bool {
 	const about = 0.8
 	held := r.steps.last(r.search.Passed, store.Pass)

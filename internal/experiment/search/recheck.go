@@ -33,8 +33,8 @@ func (s *Search) recheck() Trial {
 	return t
 }
 
-// hasTimeToRetry reports whether there is time for one more confirming step. That is more than a matter of precision if
-// the answer is far below a rate that passed.
+// hasTimeToRetry reports whether there is time for one more confirming step. If the answer is far below a rate that
+// passed, the step may make the search longer than usual.
 func (s *Search) hasTimeToRetry(rate float64) bool {
 	need := Optional
 	if s.Degraded() > 0 {
@@ -43,7 +43,8 @@ func (s *Search) hasTimeToRetry(rate float64) bool {
 	return s.target.HasTimeFor(Confirm, rate, need)
 }
 
-// slowestThroughput is the lowest of the steps that set the answer, or zero if the target fell behind in none of them.
+// slowestThroughput returns the lowest throughput among the overloaded steps that set the answer. It is zero if none
+// of those steps was overloaded.
 func (s *Search) slowestThroughput() (slowest float64) {
 	for _, t := range s.Trials[s.current:] {
 		isNearAnswer := t.Phase == Confirm || t.Rate <= s.Failed.Rate
@@ -69,19 +70,23 @@ func (s *Search) retryAfterSlowdown(latest Trial) {
 	if !hasRecovered || !isWorthAStep || s.config.Whole || !s.hasTimeToRetry(rate) {
 		return
 	}
-	if s.step(Confirm, rate).Verdict == store.Pass && !s.stopped {
-		s.Passed, s.held, s.Failed = rate, rate, latest
-		// An overload at full speed may have been nearer.
-		for _, t := range s.Trials[s.current:] {
-			if t.Rate > rate && t.Rate < s.Failed.Rate && t.Throughput*(1+resolution) >= rate {
-				s.Failed = t
-			}
+	retry := s.step(Confirm, rate)
+	if retry.Verdict != store.Pass || s.stopped {
+		return
+	}
+	s.Passed, s.held, s.Failed = rate, rate, latest
+	// The failing bound is the lowest rate that overloaded the target at its full speed.
+	for _, t := range s.Trials[s.current:] {
+		wasAtFullSpeed := t.Throughput*(1+resolution) >= rate
+		if wasAtFullSpeed && t.Rate > rate && t.Rate < s.Failed.Rate {
+			s.Failed = t
 		}
 	}
 }
 
-// reconfirmIfSlower acts on a step after the hold that got through far less than the answer. Either the target collapses
-// in an overload, or it has become slower. A short step at the answer tells which.
+// reconfirmIfSlower looks at the last step. If its throughput was far below the answer, the target either collapses
+// when overloaded or has become slower. A short step at the answer's rate tells which. If that step fails, the answer
+// is confirmed again.
 func (s *Search) reconfirmIfSlower() {
 	if s.stopped || !s.Confirmed {
 		return
@@ -90,15 +95,16 @@ func (s *Search) reconfirmIfSlower() {
 	if last.Throughput == 0 || last.Throughput*farApart > s.Passed {
 		return
 	}
-	if s.hasTimeFor(Bisect, s.Passed, Necessary) {
-		if s.step(Bisect, s.Passed).Verdict == store.Pass || s.stopped {
-			return
-		}
-		s.held, s.Confirmed = 0, false
-		if s.hasTimeFor(Confirm, s.Passed, Necessary) {
-			s.confirm(Confirm)
-		}
+	if !s.hasTimeFor(Bisect, s.Passed, Necessary) {
+		s.unexplained = last.Throughput
 		return
 	}
-	s.unexplained = last.Throughput
+	check := s.step(Bisect, s.Passed)
+	if check.Verdict == store.Pass || s.stopped {
+		return
+	}
+	s.held, s.Confirmed = 0, false
+	if s.hasTimeFor(Confirm, s.Passed, Necessary) {
+		s.confirm(Confirm)
+	}
 }

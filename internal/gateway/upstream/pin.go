@@ -12,9 +12,9 @@ import (
 // from the same user. So such credentials are sent only on a connection that is pinned to one client connection.
 // A pinned connection is dialed for its pin, never enters a pool, and is closed with the client's.
 //
-// A proxy may put many users on one client connection, and need not say that it is one. So a request with no credentials
-// may use a signed-in connection only if it has the cookie that the sign-in set. Any other goes to the shared
-// connections, where the server asks it to authenticate.
+// An undeclared proxy may put many users on one client connection. So each sign-in sets a cookie. A request with no
+// credentials may use the signed-in connection only if it has that cookie. Otherwise it goes to the shared connections,
+// where the server asks it to authenticate.
 
 const (
 	// maxPins bounds the upstream connections that one client connection keeps.
