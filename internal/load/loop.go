@@ -117,6 +117,7 @@ func (l *loop) run(plan Plan, origin time.Duration, loops int) {
 		l.releaseIdle(now)
 		l.endPauses(now)
 		more := l.dispatch(now)
+		l.poller.Flush()
 		if now >= l.end && (l.lastFull == now || now-endGrace >= l.end) {
 			l.stopStarting(now)
 		}
@@ -234,6 +235,8 @@ func (l *loop) dispatch(now time.Duration) (more bool) {
 		if now >= l.nextBatch {
 			l.nextBatch = now + batchEvery
 		}
+		// Starting a flow may run a script, which the requests before it must not wait for.
+		l.poller.Flush()
 		l.start(due)
 	}
 	return true

@@ -34,10 +34,12 @@ func (c *conn) redial() {
 func (c *conn) Opened() {
 	c.open = true
 	c.driver.host.CountOpened(c.call, c.link.Opening())
-	c.send()
+	c.begin()
+	c.link.Write(c.call.Request.Wire)
 }
 
-func (c *conn) send() {
+// begin readies c for the reply to its call, which is about to be written.
+func (c *conn) begin() {
 	call := c.call
 	var into *http1.Capture
 	if call.Request.Capture != load.NoReply {
@@ -49,7 +51,6 @@ func (c *conn) send() {
 	if call.Written == 0 {
 		call.Written = transport.Now()
 	}
-	c.link.Write(call.Request.Wire)
 }
 
 func (c *conn) Received(data []byte) {

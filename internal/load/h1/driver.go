@@ -36,7 +36,8 @@ func (d *driver) Submit(call *load.Call) {
 	if len(d.idle) > 0 {
 		c := pop(&d.idle)
 		c.call, call.Slot, c.reused = call, c.slot, true
-		c.send()
+		c.begin()
+		c.link.Queue(call.Request.Wire)
 		return
 	}
 	if len(d.vacant) == 0 {

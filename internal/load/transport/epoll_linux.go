@@ -10,9 +10,9 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/poll"
 )
 
-// epoller registers each socket once, edge-triggered, and reads all of them
-// into one buffer.
+// epoller registers each socket once, edge-triggered. Its connections share their read buffers.
 type epoller struct {
+	batcher
 	epoll   *poll.Epoll
 	conns   []*epollConn // by descriptor
 	lastTag int32
@@ -31,7 +31,9 @@ func NewNative() (Poller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &epoller{epoll: epoll}, nil
+	p := &epoller{epoll: epoll}
+	p.batch = poll.NewBatch()
+	return p, nil
 }
 
 func choosePortLate(_, _ string, c syscall.RawConn) error {
@@ -39,6 +41,7 @@ func choosePortLate(_, _ string, c syscall.RawConn) error {
 }
 
 func (p *epoller) Dial(route Route, config *tls.Config, h Handler) (Conn, error) {
+	p.Flush() // Connecting is slow.
 	c := &epollConn{poller: p, handler: h, socket: -1, opening: Opening{Connect: Now()}}
 	if config != nil || route.Socket != "" || route.Tunnel.To != "" {
 		p.dialAside(c, route, config)
@@ -69,6 +72,7 @@ func (p *epoller) adopt(c *epollConn, socket poll.Socket) error {
 }
 
 func (p *epoller) Wait(deadline time.Duration) (slept time.Duration) {
+	p.Flush()
 	start := Now()
 	block := deadline > start && len(p.unread) == 0
 	// An alarm that is too early costs one spare turn, which is less than moving it.
@@ -88,6 +92,7 @@ func (p *epoller) Wait(deadline time.Duration) (slept time.Duration) {
 			c.handle(e)
 		}
 	}
+	p.receive()
 	for _, c := range p.unread[:carried] {
 		c.queued = false
 		c.read()
@@ -111,4 +116,5 @@ func (p *epoller) Close() {
 	p.dialling.Wait()
 	p.adoptSecured()
 	p.epoll.Close()
+	p.batch.Close()
 }

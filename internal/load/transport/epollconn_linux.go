@@ -26,6 +26,7 @@ type epollConn struct {
 	sawEOF       bool
 	writeFailed  bool
 	queued       bool // in poller.unread
+	readsMuch    bool // a read has been too large for a batch
 }
 
 func (c *epollConn) handle(e poll.Event) {
@@ -42,8 +43,12 @@ func (c *epollConn) handle(e poll.Event) {
 	} else if len(c.unsent) > 0 && e.Writable() {
 		c.flush()
 	}
-	if e.Readable() {
+	switch {
+	case !e.Readable():
+	case c.hungUp || c.readsMuch:
 		c.read()
+	default:
+		c.poller.queueReceive(c)
 	}
 }
 
@@ -57,26 +62,45 @@ func (c *epollConn) read() {
 			return
 		}
 		n, errno := c.socket.Recv(buffer)
-		switch {
-		case errno == syscall.EAGAIN:
-			return
-		case errno != 0:
-			c.handler.Closed(errno)
-			return
-		case n == 0:
-			c.sawEOF = true
-			c.handler.Closed(io.EOF)
-			return
-		case c.tls != nil:
-			c.decrypt(buffer[:n])
-		default:
-			c.handler.Received(buffer[:n])
-		}
-		// A short read emptied the socket, and more data will raise a new edge.
-		if n < len(buffer) && !c.hungUp {
+		if !c.deliver(buffer, n, errno) {
 			return
 		}
 	}
+}
+
+// deliver passes on the result of a receive into buffer, and reports whether there may be more to read.
+func (c *epollConn) deliver(buffer []byte, n int, errno syscall.Errno) (more bool) {
+	c.readsMuch = c.readsMuch || n >= batchedBytes
+	switch {
+	case errno == syscall.EAGAIN:
+		return false
+	case errno != 0:
+		c.handler.Closed(errno)
+		return false
+	case n == 0:
+		c.sawEOF = true
+		c.handler.Closed(io.EOF)
+		return false
+	case c.tls != nil:
+		c.decrypt(buffer[:n])
+	default:
+		c.handler.Received(buffer[:n])
+	}
+	// After a short read the socket is empty, and more data will raise a new edge.
+	return n == len(buffer) || c.hungUp
+}
+
+func (c *epollConn) Queue(data []byte) {
+	if len(data) > batchedBytes || len(c.unsent) > 0 {
+		c.Write(data)
+		return
+	}
+	c.unsent = data
+	if c.tls != nil {
+		c.tls.plain = data
+		c.unsent = c.tls.nextRecords()
+	}
+	c.poller.queueSend(c)
 }
 
 func (c *epollConn) Write(data []byte) {
@@ -106,16 +130,23 @@ func (c *epollConn) Opening() Opening { return c.opening }
 // flush leaves a failure for read to report, since a reply may come before it.
 func (c *epollConn) flush() {
 	for len(c.unsent) > 0 {
-		n, errno := c.socket.Send(c.unsent)
-		if errno != 0 {
-			c.writeFailed = errno != syscall.EAGAIN
+		if !c.noteSend(c.socket.Send(c.unsent)) {
 			return
 		}
-		c.unsent = c.unsent[n:]
-		if len(c.unsent) == 0 && c.tls != nil {
-			c.unsent = c.tls.nextRecords()
-		}
 	}
+}
+
+// noteSend takes the result of a send of unsent, and reports whether it succeeded.
+func (c *epollConn) noteSend(n int, errno syscall.Errno) bool {
+	if errno != 0 {
+		c.writeFailed = errno != syscall.EAGAIN
+		return false
+	}
+	c.unsent = c.unsent[n:]
+	if len(c.unsent) == 0 && c.tls != nil {
+		c.unsent = c.tls.nextRecords()
+	}
+	return true
 }
 
 func (c *epollConn) Flushed() bool { return len(c.unsent) == 0 }

@@ -57,6 +57,8 @@ func (p *portable) Wait(deadline time.Duration) (slept time.Duration) {
 
 func (p *portable) Pause(time.Duration) time.Duration { return 0 }
 
+func (p *portable) Flush() {}
+
 func (p *portable) Wake() {
 	select {
 	case p.wake <- struct{}{}:
@@ -184,6 +186,8 @@ func (c *portableConn) Write(data []byte) {
 	}
 	c.enqueue(func([]byte) []byte { return data })
 }
+
+func (c *portableConn) Queue(data []byte) { c.Write(data) }
 
 func (c *portableConn) Send(data []byte) {
 	c.enqueue(func(queue []byte) []byte { return append(queue, data...) })

@@ -63,6 +63,9 @@ type Conn interface {
 	// connection is Flushed or closed; more must never change. Call it only once the connection is open and Flushed. A
 	// failure shows as Closed.
 	Write(data []byte)
+	// Queue is Write, but the data may wait for the Poller's Flush, so that several connections share a system call.
+	// A Handler must not call it.
+	Queue(data []byte)
 	// Send is Write for data that may change afterwards, and may be called while
 	// earlier data waits. The caller bounds how much does. Use one or the other.
 	Send(data []byte)
@@ -81,6 +84,8 @@ type Poller interface {
 	// Dial starts a connection, with TLS unless config is nil. It has no time
 	// limit of its own: Close the Conn to give up.
 	Dial(route Route, config *tls.Config, h Handler) (Conn, error)
+	// Flush sends what has been queued. Call it before anything slow.
+	Flush()
 	// Wait delivers what has happened, sleeping for it until the deadline (by
 	// Now) at the latest. It may return early, and returns the time it slept.
 	Wait(deadline time.Duration) time.Duration
