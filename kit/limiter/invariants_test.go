@@ -12,7 +12,7 @@ import (
 // job is a caller of the scheduler, from its arrival until it has finished or withdrawn.
 type job struct {
 	request          *request
-	generation       uint64
+	arrived          time.Duration
 	endsAt, leavesAt time.Duration
 	gone             bool
 }
@@ -90,7 +90,7 @@ func (r *randomRun) arrive() {
 	}
 	j.request = r.scheduler.arrive(r.now, a)
 	if j.request != nil {
-		j.generation = j.request.generation
+		j.arrived = j.request.arrived
 		r.jobs = append(r.jobs, j)
 	}
 }
@@ -204,7 +204,7 @@ func (r *randomRun) checkLane(l *lane, unwanted int) {
 func (r *randomRun) checkRequests() {
 	for _, j := range r.jobs {
 		request := j.request
-		if request.generation != j.generation || request.outcome != running {
+		if request.arrived != j.arrived || request.outcome != running {
 			r.Error("a request has ended while its caller holds it")
 		}
 		wakeUps := 0

@@ -12,7 +12,8 @@
 // Work that stays long while later work finishes, such as a long poll or an event stream, stops counting toward the
 // limit. A Class of work that mostly does so gets a limit of its own.
 //
-// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits.
+// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits. While none does, and
+// the limit is not in question, callers don't wait for a lock.
 package limiter
 
 import (
@@ -81,6 +82,7 @@ type Limiter struct {
 	options    Options
 	epoch      time.Time
 	unregister func()
+	journal    journal
 
 	mu        sync.Mutex // guards the rest
 	scheduler *scheduler
@@ -92,6 +94,7 @@ type Limiter struct {
 func New(o Options) *Limiter {
 	l := &Limiter{options: o.withDefaults(), epoch: time.Now(), unregister: func() {}}
 	l.scheduler = newScheduler(l.options, wake)
+	l.journal.scheduler = l.scheduler
 	if o.Name != "" {
 		l.unregister = probe.RegisterGuard("limiter "+o.Name, l.report)
 	}
@@ -143,14 +146,48 @@ func (l *Limiter) enter(ctx context.Context, a arrival) (permit Permit, waits bo
 	if deadline, has := ctx.Deadline(); has {
 		a.budget = max(time.Until(deadline), 1)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	r := l.scheduler.arrive(l.now(), a)
+	now := l.now()
+	isLocked := l.journal.isStale(now) && l.mu.TryLock()
+	if !isLocked && !a.underPressure {
+		if r := l.journal.arrive(now, a); r != nil {
+			permit = l.permitFor(r)
+			l.catchUp()
+			return permit, false
+		}
+	}
+	if !isLocked {
+		l.mu.Lock()
+	}
+	l.journal.close()
+	defer l.unlock()
+	r := l.scheduler.arrive(l.journal.advance(now), a)
 	if r == nil {
 		return Permit{}, false
 	}
+	l.journal.noteLane(r)
 	l.setTimer()
-	return Permit{l, r, r.generation}, r.queued
+	return l.permitFor(r), r.queued
+}
+
+func (l *Limiter) permitFor(r *request) Permit { return Permit{l, r, r.generation.Load()} }
+
+// lock brings the scheduler up to date, and keeps it so until unlock.
+func (l *Limiter) lock() {
+	l.mu.Lock()
+	l.journal.close()
+}
+
+func (l *Limiter) unlock() {
+	l.journal.open()
+	l.mu.Unlock()
+}
+
+// catchUp replays a long journal, unless another goroutine is at work on it.
+func (l *Limiter) catchUp() {
+	if l.journal.isLong() && l.mu.TryLock() {
+		l.journal.catchUp()
+		l.mu.Unlock()
+	}
 }
 
 // wake tells the goroutine in wait that its request has left the queue.
@@ -164,13 +201,13 @@ func (l *Limiter) wait(ctx context.Context, r *request) error {
 		}
 	case <-ctx.Done():
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.lock()
+	defer l.unlock()
 	select {
 	case <-r.answered:
 	default:
 	}
-	l.scheduler.withdraw(l.now(), r)
+	l.scheduler.withdraw(l.journal.advance(l.now()), r)
 	return cmp.Or(ctx.Err(), ErrOverloaded)
 }
 
@@ -191,10 +228,10 @@ func (l *Limiter) setTimer() {
 }
 
 func (l *Limiter) tick() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.lock()
+	defer l.unlock()
 	l.timerSet = false
-	l.scheduler.tick(l.now())
+	l.scheduler.tick(l.journal.advance(l.now()))
 	l.setTimer()
 }
 
@@ -237,14 +274,17 @@ func (p Permit) Return() { p.end(ignored) }
 
 func (p Permit) end(o outcome) {
 	l := p.limiter
-	if l == nil {
+	if l == nil || !p.request.generation.CompareAndSwap(p.generation, p.generation+1) {
 		return
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if p.request.generation == p.generation {
-		l.scheduler.finish(l.now(), p.request, o)
+	now := l.now()
+	if l.journal.finish(now, p.request, o) {
+		l.catchUp()
+		return
 	}
+	l.lock()
+	defer l.unlock()
+	l.scheduler.finish(l.journal.advance(now), p.request, o)
 }
 
 // Stats is a limiter at one moment.
@@ -259,8 +299,8 @@ type Stats struct {
 
 // Stats may be called at any time.
 func (l *Limiter) Stats() Stats {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	l.lock()
+	defer l.unlock()
 	return l.scheduler.stats()
 }
 

@@ -1,6 +1,9 @@
 package limiter
 
-import "time"
+import (
+	"sync/atomic"
+	"time"
+)
 
 // outcome is how admitted work ended.
 type outcome uint8
@@ -25,13 +28,19 @@ type arrival struct {
 // request is one piece of work. It is first in a queue, if it must wait, and then in its lane's list of admitted work.
 // Requests are reused.
 type request struct {
-	prev, next *request
-	// generation changes when the work ends, which makes its Permit void.
-	generation uint64
+	// generation changes when a Permit is used, which makes that void.
+	generation atomic.Uint64
 	answered   chan struct{}
+	requestState
+}
+
+// requestState is the part of a request that is cleared for each use.
+type requestState struct {
+	prev, next *request
 
 	priority Priority
 	caller   caller
+	slot     int // of its class
 	class    *classStats
 	lane     *lane
 
@@ -113,7 +122,7 @@ func (p *requestPool) get() *request {
 	}
 	p.free = r.next
 	p.len--
-	*r = request{generation: r.generation, answered: r.answered}
+	r.requestState = requestState{}
 	return r
 }
 

@@ -37,7 +37,8 @@ func newScheduler(o Options, notify func(*request)) *scheduler {
 
 // arrive returns nil for work that is refused. If the request is queued, notify is called for it later, or has been.
 func (s *scheduler) arrive(now time.Duration, a arrival) *request {
-	class := &s.classes[a.class%classSlots]
+	slot := int(a.class % classSlots)
+	class := &s.classes[slot]
 	l := &s.lanes[class.lane]
 	l.applyPressure(now, a.underPressure)
 	if s.underPressure && !a.underPressure {
@@ -66,7 +67,8 @@ func (s *scheduler) arrive(now time.Duration, a arrival) *request {
 		return nil
 	}
 	r := s.pool.get()
-	r.priority, r.class, r.caller = a.priority, class, a.caller
+	r.priority, r.caller = a.priority, a.caller
+	r.slot, r.class = slot, class
 	r.lane, r.arrived, r.extra = l, now, extra
 	if fits || extra {
 		s.admit(now, r)
@@ -74,6 +76,37 @@ func (s *scheduler) arrive(now time.Duration, a arrival) *request {
 		s.enqueue(now, r)
 	}
 	return r
+}
+
+// isCalm reports whether arrivals need no decision for as long as there are free places.
+func (s *scheduler) isCalm() bool {
+	for i := range s.lanes {
+		if s.lanes[i].isOverloaded() {
+			return false
+		}
+	}
+	return s.waiting == 0 && !s.underPressure
+}
+
+// freePlaces is how many requests a lane of a calm scheduler can take unseen. That is none while its limit is being
+// tested or held. The lanes share Max.
+func (s *scheduler) freePlaces(lane int) int {
+	l := &s.lanes[lane]
+	if l.control.phase != open {
+		return 0
+	}
+	return max(min(l.limit()-l.counted, (s.options.Max-s.inFlight)/lanes), 0)
+}
+
+// arriveAdmitted is arrive for a request that has taken one of those places.
+func (s *scheduler) arriveAdmitted(now time.Duration, r *request) {
+	l := r.lane
+	l.control.advance(now, l.counted, l.waiting)
+	s.retire(now, l)
+	if l.counted == 0 {
+		l.busySince = now
+	}
+	s.admit(now, r)
 }
 
 func (s *scheduler) hasPlace(l *lane) bool {
@@ -161,7 +194,6 @@ func (s *scheduler) withdraw(now time.Duration, r *request) {
 // finish ends admitted work.
 func (s *scheduler) finish(now time.Duration, r *request, o outcome) {
 	l := r.lane
-	r.generation++
 	r.caller = nil
 	r.outcome, r.took = o, now-r.began
 	r.class.inFlight--
