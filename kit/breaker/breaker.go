@@ -123,9 +123,17 @@ func (c Call) end(result outcome) {
 		return
 	}
 	now := b.now()
+	isQuick := b.options.Slow == 0 || now-c.ticket.began <= b.options.Slow
+	if g := c.ticket.generation; result == succeeded && isQuick && g != nil && g.successes.add(now) {
+		return
+	}
 	b.mu.Lock()
 	defer b.unlock()
+	b.machine.endRun()
 	b.machine.record(c.ticket, result, now)
+	if result == succeeded && c.ticket.generation == b.machine.current {
+		b.machine.beginRun(now)
+	}
 }
 
 func outcomeOf(err error) outcome {
@@ -190,6 +198,7 @@ func (b *Breaker) Stats() Stats {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	m := &b.machine
+	m.endRun()
 	return Stats{
 		State:   m.current.state(),
 		Reason:  m.reason,

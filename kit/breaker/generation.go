@@ -18,10 +18,11 @@ const (
 // generation is the time from one change of phase to the next. A call belongs to the generation in which it began,
 // and counts only while that lasts.
 type generation struct {
-	phase   phase
-	began   time.Duration
-	started atomic.Int64
-	ended   int64 // guarded by the breaker's lock
+	phase     phase
+	began     time.Duration
+	started   atomic.Int64
+	ended     int64 // guarded by the breaker's lock
+	successes successRun
 }
 
 func (g *generation) state() State {

@@ -1,0 +1,59 @@
+package breaker
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// maxSuccessRun is how long a run of successes is counted before the machine hears of it.
+const maxSuccessRun = time.Millisecond
+
+// successRun counts successes that can't change the breaker's state, so that they need not take its lock.
+type successRun struct {
+	// tally is zero while there is no run, and otherwise one more than the count.
+	tally  atomic.Int64
+	endsAt atomic.Int64
+}
+
+// add reports false if the machine must record the success itself. It needs no lock.
+func (r *successRun) add(now time.Duration) bool {
+	for {
+		tally := r.tally.Load()
+		if tally == 0 || now >= time.Duration(r.endsAt.Load()) {
+			return false
+		}
+		if r.tally.CompareAndSwap(tally, tally+1) {
+			return true
+		}
+	}
+}
+
+// beginRun follows a success. The run stays within the window's newest bucket.
+func (m *machine) beginRun(now time.Duration) {
+	w := &m.evidence.window
+	if m.current.phase != closed || m.options.watchesInFlight() || w.total.calls < m.options.MinCalls {
+		return
+	}
+	bucketEnd := time.Duration(w.index+1) * w.width
+	m.current.successes.endsAt.Store(int64(min(now+maxSuccessRun, bucketEnd)))
+	m.current.successes.tally.Store(1)
+}
+
+// endRun records the successes that were only counted.
+func (m *machine) endRun() {
+	count := m.current.successes.tally.Swap(0) - 1
+	if count <= 0 {
+		return
+	}
+	m.completed += uint64(count)
+	m.current.ended += count
+	m.evidence.addRun(int(count))
+}
+
+// addRun counts quick successes in the newest bucket. Any rise in the calls in flight is left to the next call that ends.
+func (e *evidence) addRun(count int) {
+	growth := min(e.generation.inFlight()-e.inFlight, 0)
+	e.inFlight += growth
+	newest := time.Duration(e.window.index) * e.window.width
+	e.window.add(counts{calls: count, succeeded: count, growth: growth}, newest)
+}
