@@ -20,6 +20,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/gateway/redisstore"
 	"github.com/brunt-dev/brunt/internal/gateway/tlsserver"
 	"github.com/brunt-dev/brunt/internal/gateway/upstream"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 // generation is all that one config brings to life. Whatever a reload leaves as it was
@@ -119,7 +120,7 @@ func (g *Gateway) buildAccessLog(next, old *generation) (err error) {
 	}
 	next.AccessLog = old.AccessLog
 	if old.AccessLog == nil {
-		next.AccessLog = accesslog.New(to, &g.meter.LogDrops, g.options.Log)
+		next.AccessLog = accesslog.New(to, socket.Shards(), &g.meter.LogDrops, g.options.Log)
 	} else {
 		next.AccessLog.Redirect(to)
 	}

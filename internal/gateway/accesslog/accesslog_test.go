@@ -16,9 +16,9 @@ func TestWhatDoesNotFitIsCounted(t *testing.T) {
 	const lines, length = 3 * Room / 1024, 1024
 	var dropped atomic.Uint64
 	stalled, to := io.Pipe()
-	l := New(to, &dropped, nil)
+	l := New(to, 2, &dropped, nil)
 	for range lines {
-		l.Add([]byte(strings.Repeat("a", length-1) + "\n"))
+		l.Add(1, []byte(strings.Repeat("a", length-1)+"\n"))
 	}
 	go l.Close()
 	written, _ := io.Copy(io.Discard, stalled)
@@ -40,8 +40,8 @@ func (c *counted) Close() error {
 func TestEachWriterIsClosedOnce(t *testing.T) {
 	stalled, to := io.Pipe()
 	first, skipped, last := &counted{Writer: to}, new(counted), new(counted)
-	l := New(first, new(atomic.Uint64), slog.New(slog.DiscardHandler))
-	l.Add([]byte("a\n"))
+	l := New(first, 2, new(atomic.Uint64), slog.New(slog.DiscardHandler))
+	l.Add(1, []byte("a\n"))
 	stalled.Read(make([]byte, 1)) // the rest of the line holds up the log
 	l.Redirect(skipped)
 	l.Redirect(last)
@@ -112,10 +112,10 @@ func TestAFullDiskIsReportedAndSpoilsNoLaterLine(t *testing.T) {
 		var said strings.Builder
 		var dropped atomic.Uint64
 		to := new(disk)
-		l := New(to, &dropped, slog.New(slog.NewTextHandler(&said, nil)))
+		l := New(to, 2, &dropped, slog.New(slog.NewTextHandler(&said, nil)))
 		for i, lines := range []string{"one\ntwo\n", "three\n", "four\n"} {
 			to.room.Store([]int64{6, 0, 100}[i])
-			l.Add([]byte(lines))
+			l.Add(1, []byte(lines))
 			time.Sleep(time.Second + time.Millisecond)
 		}
 		l.Close()

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/cpu"
 	"golang.org/x/time/rate"
 )
 
@@ -24,39 +25,70 @@ const (
 
 var newline = []byte("\n")
 
-// Log is a ring of two halves: one fills while the other is written. It is safe for concurrent use.
+// Log collects lines in shards, each with a lock of its own, and one goroutine writes them. Lines of different shards
+// may be out of order by the time between two writes. It is safe for concurrent use.
 type Log struct {
 	dropped *atomic.Uint64
 	log     *slog.Logger
 	wake    chan struct{}
 	ended   chan struct{}
+	shards  []shard
+	waiting atomic.Int64 // bytes, in all shards
+	closed  atomic.Bool
 
 	mu      sync.Mutex // guards the rest
 	to      io.WriteCloser
 	untaken bool // run has not seen that writer, and so would never close it
-	waiting []byte
-	closed  bool
+}
+
+type shard struct {
+	mu    sync.Mutex // guards lines
+	lines []byte
+	_     cpu.CacheLinePad
 }
 
 // New adds to dropped for each line that is lost, and tells log when writing fails.
-func New(to io.WriteCloser, dropped *atomic.Uint64, log *slog.Logger) *Log {
-	l := &Log{to: to, dropped: dropped, log: log, wake: make(chan struct{}, 1), ended: make(chan struct{})}
+func New(to io.WriteCloser, shards int, dropped *atomic.Uint64, log *slog.Logger) *Log {
+	l := &Log{
+		to: to, shards: make([]shard, shards), dropped: dropped, log: log,
+		wake: make(chan struct{}, 1), ended: make(chan struct{}),
+	}
 	go l.run(to)
 	return l
 }
 
-// Add copies a line.
-func (l *Log) Add(line []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed || len(l.waiting)+len(line) > Room {
+// Add copies a line into a shard.
+func (l *Log) Add(shard int, line []byte) {
+	s := &l.shards[shard]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	length := int64(len(line))
+	waiting := l.waiting.Add(length)
+	if l.closed.Load() || waiting > Room {
+		l.waiting.Add(-length)
 		l.dropped.Add(1)
 		return
 	}
-	l.waiting = append(l.waiting, line...)
-	if len(l.waiting) >= soon {
+	s.lines = append(s.lines, line...)
+	if waiting >= soon {
 		l.wakeWriter()
 	}
+}
+
+// collect moves the lines of every shard to the end of batch.
+func (l *Log) collect(batch []byte) []byte {
+	for i := range l.shards {
+		s := &l.shards[i]
+		s.mu.Lock()
+		batch = append(batch, s.lines...)
+		l.waiting.Add(-int64(len(s.lines)))
+		s.lines = s.lines[:0]
+		if cap(s.lines) > 2*soon {
+			s.lines = nil // Otherwise every shard could come to hold all of Room.
+		}
+		s.mu.Unlock()
+	}
+	return batch
 }
 
 func (l *Log) wakeWriter() {
@@ -91,8 +123,9 @@ func (l *Log) run(to io.WriteCloser) {
 		l.mu.Lock()
 		next := l.to
 		l.untaken = false
-		batch, l.waiting, closed = l.waiting, batch[:0], l.closed
+		closed = l.closed.Load()
 		l.mu.Unlock()
+		batch = l.collect(batch[:0])
 		if next != to {
 			to.Close()
 			to = next
@@ -120,10 +153,8 @@ func (l *Log) run(to io.WriteCloser) {
 
 // Close writes what is waiting, unless that takes more than two seconds.
 func (l *Log) Close() {
-	l.mu.Lock()
-	l.closed = true
+	l.closed.Store(true)
 	l.wakeWriter()
-	l.mu.Unlock()
 	select {
 	case <-l.ended:
 	case <-time.After(closeWithin):

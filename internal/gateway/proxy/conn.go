@@ -6,9 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
-	"maps"
 	"net"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -96,12 +94,10 @@ func (p *Proxy) welcome(s *socket.Conn, listenerTLS ListenerTLS) {
 	if secure != nil {
 		c.stream = tls.Server(s, secure)
 	}
-	accepted := p.meter.Accepted.Add(1)
-	c.workers = &p.workers[accepted%uint64(len(p.workers))]
+	c.workers = &p.workers[s.Shard()]
+	p.meter.Accepted.Add(1)
 	p.meter.Connections.Add(1)
-	p.mu.Lock()
-	p.conns[s] = c
-	p.mu.Unlock()
+	p.conns[s.Shard()].add(c)
 	c.restsUntil = time.Now().Add(t.Limits.HeaderTimeout)
 	if !c.park() {
 		c.Wake()
@@ -139,15 +135,18 @@ func (c *conn) handshake(secured *tls.Conn, within time.Duration) (protocol stri
 	return state.NegotiatedProtocol, true
 }
 
+// flushAndClose gives the client its usual time to take the end of the last response.
+func (c *conn) flushAndClose() {
+	c.socket.SetWriteDeadline(time.Now().Add(c.proxy.table.Load().Limits.ClientTimeout))
+	c.socket.Flush()
+	c.close()
+}
+
 func (c *conn) close() {
 	c.stream.Close()
 	c.socket.Close()
 	c.peer.pins.Close()
-	p := c.proxy
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.conns[c.socket] != nil {
-		delete(p.conns, c.socket)
+	if p := c.proxy; p.conns[c.socket.Shard()].remove(c) {
 		p.meter.Connections.Add(-1)
 	}
 }
@@ -176,9 +175,11 @@ func (p *Proxy) Drain(ctx context.Context) (cut int) {
 }
 
 func (p *Proxy) connections() []*conn {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Collect(maps.Values(p.conns))
+	var all []*conn
+	for i := range p.conns {
+		all = p.conns[i].appendTo(all)
+	}
+	return all
 }
 
 // Draining reports whether Drain has begun.

@@ -52,7 +52,6 @@ type exchange struct {
 	request, reply message.Head
 	slot           upstream.Slot
 	gathered, line []byte
-	ids            string // for requests to come
 	watch
 	facts
 }

@@ -82,7 +82,7 @@ func (w *worker) serveUntilIdle(c *conn) {
 		}
 		answered = false
 	}
-	c.close()
+	c.flushAndClose()
 }
 
 var h2Preface = []byte("PRI * HTTP/2.0\r\n")
@@ -217,9 +217,14 @@ func (w *worker) begin(h *message.Head) {
 	w.writer.Reply(h)
 }
 
-func (w *worker) write(piece []byte) error         { return w.writer.Body(piece) }
-func (w *worker) flush() error                     { return w.writer.Flush() }
-func (w *worker) end(trailer message.Header) error { return w.writer.End(trailer) }
+func (w *worker) write(piece []byte) error { return w.writer.Body(piece) }
+func (w *worker) flush() error             { return w.writer.Flush() }
+
+func (w *worker) end(trailer message.Header) error {
+	w.conn.socket.DeferWrites(!w.closing)
+	defer w.conn.socket.DeferWrites(false)
+	return w.writer.End(trailer)
+}
 
 func (w *worker) plainSocket() *socket.Conn {
 	if w.conn.peer.secure {

@@ -53,7 +53,7 @@ func (x *exchange) identify() {
 	x.proxied = trusted || len(*h) < fields || h.Get("Via") != ""
 	x.id = h.Get(requestID)
 	if !isID(x.id) {
-		x.id = x.newID()
+		x.id = newID()
 	}
 	h.Set(requestID, x.id)
 	x.from, x.fromText = x.peer.address, x.peer.text
@@ -99,18 +99,12 @@ func isID(id string) bool {
 	return id != "" && len(id) <= 128 && !strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
-// newID makes several at a time, since each allocation and each draw has its price.
-func (x *exchange) newID() (id string) {
-	const length, batch = 32, 8
-	if x.ids == "" {
-		var random [length / 2 * batch]byte
-		var text [length * batch]byte
-		for word := range slices.Chunk(random[:], 8) {
-			binary.LittleEndian.PutUint64(word, rand.Uint64())
-		}
-		hex.Encode(text[:], random[:])
-		x.ids = string(text[:])
-	}
-	id, x.ids = x.ids[:length], x.ids[length:]
-	return id
+// newID returns 32 hexadecimal digits.
+func newID() string {
+	var random [16]byte
+	binary.LittleEndian.PutUint64(random[:8], rand.Uint64())
+	binary.LittleEndian.PutUint64(random[8:], rand.Uint64())
+	var text [32]byte
+	hex.Encode(text[:], random[:])
+	return string(text[:])
 }

@@ -8,7 +8,6 @@ package proxy
 import (
 	"cmp"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,20 +33,18 @@ type Proxy struct {
 	table        atomic.Pointer[table]
 	draining     atomic.Bool
 	shadows      atomic.Int64
-	workers      []workers
+	workers      []workers    // by shard
+	conns        []connSet    // by shard
 	burst        burst        // for Tidy alone
 	keptUploads  atomic.Int64 // the bytes that are kept for sending again
 	shortageNote rate.Sometimes
-
-	mu    sync.Mutex // guards conns
-	conns map[*socket.Conn]*conn
 }
 
 // New returns one that must be given a config before it serves.
 func New(m *meter.Meter, log *slog.Logger) *Proxy {
 	return &Proxy{
 		meter: m, log: log, shortageNote: rate.Sometimes{Interval: 10 * time.Second},
-		workers: newWorkerPools(), conns: map[*socket.Conn]*conn{},
+		workers: newWorkerPools(), conns: make([]connSet, socket.Shards()),
 	}
 }
 

@@ -46,7 +46,7 @@ func (x *exchange) record() {
 			Route: r.Match, Server: server, Degraded: x.degraded, Problem: problem,
 		}
 		x.line = entry.Append(x.line[:0])
-		t.parts.AccessLog.Add(x.line)
+		t.parts.AccessLog.Add(x.slot.Shard, x.line)
 	}
 }
 

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -9,6 +8,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/brunt-dev/brunt/internal/wire/mux"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 // workers are goroutines with their buffers, which a connection borrows while it has something to read. The one that
@@ -25,7 +25,7 @@ type workers struct {
 }
 
 func newWorkerPools() []workers {
-	pools := make([]workers, runtime.GOMAXPROCS(0))
+	pools := make([]workers, socket.Shards())
 	for i := range pools {
 		pools[i].shard = i
 	}

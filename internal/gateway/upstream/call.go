@@ -65,7 +65,7 @@ func (s *Server) Connect(scope Scope, slot *Slot, needs Needs) (call Call, err e
 }
 
 func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, error) {
-	multiplexed := &s.transport
+	multiplexed := &s.transports[slot.Shard]
 	if needs.Fresh {
 		multiplexed = &transport{closed: true}
 	}
@@ -79,7 +79,7 @@ func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, erro
 		}
 	}
 	offersHTTP2 := s.upstream.HTTP2 && !needs.Upgrade
-	dialed, err := s.dial(scope.Context(), offersHTTP2)
+	dialed, err := s.dial(scope.Context(), offersHTTP2, slot.Shard)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (s *Server) connectShared(scope Scope, slot *Slot, needs Needs) (Call, erro
 // connectThrough begins a call over HTTP/2, unless the server now chooses HTTP/1.1. Such a connection then goes to
 // owner, or to the pool if that is nil.
 func (s *Server) connectThrough(t *transport, scope Scope, slot *Slot, needs Needs, owner *pin) (Call, error) {
-	stream, dialed, err := t.reserve(scope, s)
+	stream, dialed, err := t.reserve(scope, s, slot.Shard)
 	switch {
 	case err != nil:
 		return nil, err

@@ -42,7 +42,9 @@ func (c *Slot) Send(request *message.Head, body Body) error {
 	c.writer.Request(request)
 	c.writer.Body(body.Start)
 	if body.Whole {
+		c.link.socket.DeferWrites(true)
 		c.sent = c.writer.End(body.Trailer) == nil
+		c.link.socket.DeferWrites(false)
 	} else {
 		c.writer.Flush()
 	}

@@ -128,7 +128,7 @@ func (l *Lease) connect(scope Scope, s *Server, slot *Slot, needs Needs) (Call, 
 		}
 		return s.connectThrough(multiplexed, scope, slot, needs, l.pin)
 	}
-	dialed, err := s.dial(scope.Context(), false)
+	dialed, err := s.dial(scope.Context(), false, slot.Shard)
 	if err != nil {
 		return nil, err
 	}

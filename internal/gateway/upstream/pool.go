@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	maxIdle       = 2048
-	maxPoolShards = 16
-	idleFor       = 30 * time.Second
+	maxIdle = 2048
+	idleFor = 30 * time.Second
 
 	maxKeepAliveMargin = 1500 * time.Millisecond
 )

@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 const longestDial = 3 * time.Second
@@ -27,15 +27,15 @@ type Server struct {
 	Name string // its scheme and address
 	*health
 
-	upstream  *Upstream
-	origin    config.Server
-	address   netip.AddrPort
-	hash      uint64
-	tls       *tls.Config // or nil
-	pool      pool
-	transport transport
-	speaksH2  atomic.Bool
-	stop      context.CancelFunc
+	upstream   *Upstream
+	origin     config.Server
+	address    netip.AddrPort
+	hash       uint64
+	tls        *tls.Config // or nil
+	pool       pool
+	transports []transport // one for each shard
+	speaksH2   atomic.Bool
+	stop       context.CancelFunc
 }
 
 // newServer takes what stood for that address before a reload, or nil.
@@ -43,7 +43,8 @@ func (u *Upstream) newServer(
 	ctx context.Context, origin config.Server, ip netip.Addr, before *Server, joins bool,
 ) *Server {
 	s := &Server{upstream: u, origin: origin, address: netip.AddrPortFrom(ip, origin.Port), health: new(health)}
-	s.pool.shards = make([]poolShard, min(runtime.GOMAXPROCS(0), maxPoolShards))
+	s.pool.shards = make([]poolShard, socket.Shards())
+	s.transports = make([]transport, socket.Shards())
 	s.Name = origin.Scheme + "://" + s.address.String()
 	s.hash = xxhash.Sum64String(s.Name)
 	if before != nil {
@@ -63,7 +64,9 @@ func (u *Upstream) newServer(
 	}
 	context.AfterFunc(ctx, func() {
 		s.pool.close()
-		s.transport.close()
+		for i := range s.transports {
+			s.transports[i].close()
+		}
 	})
 	return s
 }
@@ -93,9 +96,9 @@ func clientTLS(c config.ClientTLS, host string) *tls.Config {
 }
 
 // dial leaves time within the timeout for another server.
-func (s *Server) dial(ctx context.Context, offerH2 bool) (*link, error) {
+func (s *Server) dial(ctx context.Context, offerH2 bool, shard int) (*link, error) {
 	u := s.upstream
-	conn, err := u.deps.Network.Dial(ctx, s.address, min(longestDial, u.Timeout/2))
+	conn, err := u.deps.Network.Dial(ctx, s.address, min(longestDial, u.Timeout/2), shard)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnreached, err)
 	} else if s.tls == nil {
@@ -120,7 +123,12 @@ func (s *Server) dial(ctx context.Context, offerH2 bool) (*link, error) {
 }
 
 // DropIdle gives back the descriptors that are not in use.
-func (s *Server) DropIdle() {
-	s.pool.trim(0)
-	s.transport.trim(0)
+func (s *Server) DropIdle() { s.trim(0) }
+
+// trim closes the connections that have been idle for so long.
+func (s *Server) trim(age time.Duration) {
+	s.pool.trim(age)
+	for i := range s.transports {
+		s.transports[i].trim(age)
+	}
 }

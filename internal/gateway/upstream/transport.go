@@ -44,7 +44,7 @@ func (t *transport) release() {
 }
 
 // reserve returns a stream. If a new connection turns out to speak HTTP/1.1, it returns that instead.
-func (t *transport) reserve(scope Scope, s *Server) (*mux.Stream, *link, error) {
+func (t *transport) reserve(scope Scope, s *Server, shard int) (*mux.Stream, *link, error) {
 	for {
 		stream, pending, isOwn := t.findRoom()
 		if stream != nil {
@@ -52,7 +52,7 @@ func (t *transport) reserve(scope Scope, s *Server) (*mux.Stream, *link, error) 
 		}
 		ctx := scope.Context()
 		if isOwn {
-			stream, l, err := t.dial(ctx, s)
+			stream, l, err := t.dial(ctx, s, shard)
 			t.endDialing(pending, ctx, err)
 			return stream, l, err
 		}
@@ -95,8 +95,8 @@ func (t *transport) endDialing(pending *dialing, ctx context.Context, err error)
 }
 
 // dial is reserve on a new connection.
-func (t *transport) dial(ctx context.Context, s *Server) (*mux.Stream, *link, error) {
-	l, err := s.dial(ctx, true)
+func (t *transport) dial(ctx context.Context, s *Server, shard int) (*mux.Stream, *link, error) {
+	l, err := s.dial(ctx, true, shard)
 	if err != nil || !s.speaksHTTP2On(l) {
 		return nil, l, err
 	}

@@ -98,8 +98,7 @@ func (u *Upstream) maintain(ctx context.Context) {
 			u.resolve(ctx, u.Servers())
 		}
 		for _, s := range u.Servers() {
-			s.pool.trim(idleFor)
-			s.transport.trim(idleFor)
+			s.trim(idleFor)
 		}
 	}
 }

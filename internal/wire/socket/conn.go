@@ -3,7 +3,9 @@
 // On Linux the connections are on an epoll of our own. A Conn therefore knows whether a read would find anything, and
 // learns without a read that its peer has hung up. An idle Conn can be parked, with no goroutine or buffer. Deadlines
 // are plain numbers, which one timer for each connection checks when it fires. A Pipe splices a body from one socket to
-// another. Other systems have the same interface, with a reading goroutine for each connection.
+// another. Under load, small reads and writes of several connections are made together.
+//
+// Other systems have the same interface, with a reading goroutine for each connection.
 package socket
 
 import (
@@ -28,8 +30,10 @@ func (wouldBlock) Temporary() bool { return true }
 type device interface {
 	// receive never waits, and is not called during or after close. Unless it fills p, it has taken all that there was.
 	receive(p []byte) (int, error)
-	// send writes some of p, or fails with ErrWouldBlock.
-	send(p []byte) (int, error)
+	// send writes some of p, or fails with ErrWouldBlock. With mayDefer, it may keep a copy to be written soon.
+	send(p []byte, mayDefer bool) (int, error)
+	// flush writes that copy, or fails with ErrWouldBlock.
+	flush() error
 	setWriteDeadline(time.Time)
 	closeWrite() error
 	unacknowledged() int
@@ -45,6 +49,10 @@ type Conn struct {
 	// The reader's own.
 	filled bool // the last read may have left more
 	noWait bool
+	// The writer's own.
+	defersWrites bool
+
+	shard int32
 
 	// watchMu is held while the watcher is told, so it comes before any lock of the watcher's, and mu after.
 	watchMu sync.Mutex
@@ -55,6 +63,7 @@ type Conn struct {
 	changed          sync.Cond
 	reading, writing direction
 	closed           bool
+	inSmallRead      bool
 	alarm            *time.Timer
 	alarmAt          time.Duration // zero while it is not set
 	sleeper          Sleeper
@@ -79,15 +88,20 @@ type Watcher interface {
 	HungUp()
 }
 
-func newConn(remote netip.AddrPort) *Conn {
-	c := &Conn{remote: netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port())}
+func newConn(remote netip.AddrPort, shard int) *Conn {
+	c := &Conn{remote: netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port()), shard: int32(shard)}
 	c.changed.L = &c.mu
 	return c
 }
 
 func (c *Conn) notify(readable, writable, hungUp bool) {
 	c.mu.Lock()
-	c.reading.ready, c.writing.ready = c.reading.ready || readable, c.writing.ready || writable
+	c.notifyAndUnlock(readable, writable, hungUp)
+}
+
+func (c *Conn) notifyAndUnlock(readable, writable, hungUp bool) {
+	c.reading.ready = c.reading.ready || readable
+	c.writing.ready = c.writing.ready || writable
 	isFirstHangUp := hungUp && !c.hungUp.Swap(true)
 	c.announce()
 	if isFirstHangUp {
@@ -115,6 +129,12 @@ func (c *Conn) announce() {
 func (c *Conn) hasEvent() bool {
 	return c.reading.ready || c.reading.expired || c.hungUp.Load() || c.closed
 }
+
+// smallRead is the most that a poller receives on behalf of a reader.
+const smallRead = 4 << 10
+
+// awaitsSmallRead reports whether a reader is waiting that is likely to want little. Call it with mu held.
+func (c *Conn) awaitsSmallRead() bool { return !c.closed && (c.inSmallRead || c.sleeper != nil) }
 
 // Park sets the read deadline, and has s woken, once, when a read would no longer wait.
 // If that is so already, it reports false instead. After true, c belongs to whoever s wakes.
@@ -178,6 +198,7 @@ func (c *Conn) await(d *direction, known, noWait bool) (err error) {
 // Read holds mu throughout, which keeps the device open. That saves a lock of the device's own.
 func (c *Conn) Read(p []byte) (n int, err error) {
 	c.mu.Lock()
+	c.inSmallRead = len(p) <= smallRead
 	for len(p) > 0 {
 		err = c.await(&c.reading, c.filled, c.noWait)
 		if err != nil {
@@ -189,6 +210,7 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 			break
 		}
 	}
+	c.inSmallRead = false
 	c.mu.Unlock()
 	return n, err
 }
@@ -196,19 +218,45 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 func (c *Conn) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		var n int
-		n, err = c.device.send(p[written:])
+		n, err = c.device.send(p[written:], c.defersWrites)
 		written += n
 		if err == ErrWouldBlock {
-			c.mu.Lock()
-			err = c.await(&c.writing, false, false)
-			c.mu.Unlock()
+			err = c.awaitRoom()
 		}
 	}
 	return written, err
 }
 
-// CloseWrite tells the peer that no more will come.
-func (c *Conn) CloseWrite() error { return c.device.closeWrite() }
+func (c *Conn) awaitRoom() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.await(&c.writing, false, false)
+}
+
+// DeferWrites lets a small Write return before the kernel has its bytes, so that it can share a system call with those
+// of other connections. They go out in order, and with no further call. But Close does not wait for room, so a writer
+// that wants them to arrive must call Flush first. It is the writer's to call.
+func (c *Conn) DeferWrites(on bool) { c.defersWrites = on }
+
+// Flush waits, as Write does, until the kernel has all that was written.
+func (c *Conn) Flush() error {
+	for {
+		if err := c.device.flush(); err != ErrWouldBlock {
+			return err
+		}
+		if err := c.awaitRoom(); err != nil {
+			return err
+		}
+	}
+}
+
+// CloseWrite flushes, and tells the peer that no more will come.
+func (c *Conn) CloseWrite() error {
+	if err := c.Flush(); err != nil {
+		return err
+	}
+	return c.device.closeWrite()
+}
 
 // Unacknowledged is the bytes written that the peer has not confirmed. It is zero where that is not known.
 func (c *Conn) Unacknowledged() int { return c.device.unacknowledged() }
@@ -234,6 +282,9 @@ func (c *Conn) end(reset bool) {
 		c.device.close(reset)
 	}
 }
+
+// Shard is less than Shards. Connections of one shard share their system calls.
+func (c *Conn) Shard() int { return int(c.shard) }
 
 // Remote is the peer's address, with IPv4 in its own form.
 func (c *Conn) Remote() netip.AddrPort { return c.remote }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -15,16 +18,24 @@ type Network struct {
 	Portable bool
 }
 
-// Dial connects to one address.
-func (n Network) Dial(ctx context.Context, to netip.AddrPort, within time.Duration) (*Conn, error) {
+// Shards is how many groups the connections are dealt into, so that each processor can have one to itself.
+var Shards = sync.OnceValue(func() int { return runtime.GOMAXPROCS(0) })
+
+var accepted atomic.Uint32
+
+// nextShard returns that of an accepted connection.
+func nextShard() int { return int(accepted.Add(1) % uint32(Shards())) }
+
+// Dial connects to one address. The connection joins the given shard.
+func (n Network) Dial(ctx context.Context, to netip.AddrPort, within time.Duration, shard int) (*Conn, error) {
 	conn, err := (&net.Dialer{Timeout: within}).DialTCP(ctx, "tcp", netip.AddrPort{}, to)
 	if err != nil {
 		return nil, err
 	}
 	if n.Portable {
-		return pumped(conn), nil
+		return pumped(conn, shard), nil
 	}
-	return adopt(conn)
+	return adopt(conn, shard)
 }
 
 // Listener is for one goroutine to accept from, and any to close.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-func adopt(conn *net.TCPConn) (*Conn, error) { return pumped(conn), nil }
+func adopt(conn *net.TCPConn, shard int) (*Conn, error) { return pumped(conn, shard), nil }
 
 func adoptListener(l *net.TCPListener) (*Listener, error) { return pumpedListener(l), nil }
 

@@ -17,9 +17,9 @@ type pump struct {
 	err    error
 }
 
-func pumped(conn *net.TCPConn) *Conn {
+func pumped(conn *net.TCPConn, shard int) *Conn {
 	remote, _ := conn.RemoteAddr().(*net.TCPAddr)
-	c, p := newConn(remote.AddrPort()), &pump{conn: conn}
+	c, p := newConn(remote.AddrPort(), shard), &pump{conn: conn}
 	c.device, p.taken.L = p, &p.mu
 	go p.run(c)
 	return c
@@ -31,7 +31,7 @@ func pumpedListener(l *net.TCPListener) *Listener {
 		if err != nil {
 			return nil, err
 		}
-		return pumped(conn), nil
+		return pumped(conn, nextShard()), nil
 	}}
 }
 
@@ -69,11 +69,12 @@ func (p *pump) receive(into []byte) (int, error) {
 	return 0, ErrWouldBlock
 }
 
-func (p *pump) send(data []byte) (int, error) { return p.conn.Write(data) }
-func (p *pump) setWriteDeadline(t time.Time)  { p.conn.SetWriteDeadline(t) }
-func (p *pump) closeWrite() error             { return p.conn.CloseWrite() }
-func (p *pump) unacknowledged() int           { return 0 }
-func (p *pump) local() netip.AddrPort         { return p.conn.LocalAddr().(*net.TCPAddr).AddrPort() }
+func (p *pump) send(data []byte, _ bool) (int, error) { return p.conn.Write(data) }
+func (p *pump) flush() error                          { return nil }
+func (p *pump) setWriteDeadline(t time.Time)          { p.conn.SetWriteDeadline(t) }
+func (p *pump) closeWrite() error                     { return p.conn.CloseWrite() }
+func (p *pump) unacknowledged() int                   { return 0 }
+func (p *pump) local() netip.AddrPort                 { return p.conn.LocalAddr().(*net.TCPAddr).AddrPort() }
 
 func (p *pump) close(reset bool) {
 	if reset {

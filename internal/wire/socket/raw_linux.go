@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,19 +20,26 @@ import (
 // raw is a device that makes its own system calls.
 type raw struct {
 	poller *poller
-	// mu is held for reading during each but receive, so that none is made on a number that has been reused.
-	mu     sync.RWMutex
-	socket poll.Socket // -1 once closed
+	inbox  *inbox // or nil; guarded by the Conn's lock
+
+	// mu is held during each system call but a receive, so that none is made on a number that has been reused.
+	mu         sync.Mutex
+	unsent     []byte      // of a deferred write
+	socket     poll.Socket // -1 once closed
+	isInOutbox bool
+
+	isStalled atomic.Bool // the poller is to send the unsent bytes once there is room
 }
 
 // polled closes s if it fails.
-func polled(s poll.Socket, remote netip.AddrPort) (*Conn, error) {
+func polled(s poll.Socket, remote netip.AddrPort, shard int) (*Conn, error) {
 	all, err := pollers()
 	if err != nil {
 		s.Close()
 		return nil, err
 	}
-	c, r := newConn(remote), &raw{poller: all[int(s)%len(all)], socket: s}
+	r := &raw{poller: all[shard], socket: s}
+	c := newConn(remote, shard)
 	c.device = r
 	if err := r.poller.add(s, c); err != nil {
 		c.Close()
@@ -40,13 +48,13 @@ func polled(s poll.Socket, remote netip.AddrPort) (*Conn, error) {
 	return c, nil
 }
 
-func adopt(conn *net.TCPConn) (*Conn, error) {
+func adopt(conn *net.TCPConn, shard int) (*Conn, error) {
 	remote, _ := conn.RemoteAddr().(*net.TCPAddr)
 	s, err := poll.Detach(conn)
 	if err != nil {
 		return nil, err
 	}
-	return polled(s, remote.AddrPort())
+	return polled(s, remote.AddrPort(), shard)
 }
 
 // keepAliveSeconds of silence begin TCP's own probes, which find a peer that has vanished.
@@ -61,7 +69,7 @@ func adoptListener(l *net.TCPListener) (*Listener, error) {
 	unix.SetsockoptInt(int(s), unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
 	unix.SetsockoptInt(int(s), unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1)
 	unix.SetsockoptInt(int(s), unix.IPPROTO_TCP, unix.TCP_KEEPIDLE, keepAliveSeconds)
-	listening, err := polled(s, netip.AddrPort{})
+	listening, err := polled(s, netip.AddrPort{}, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -81,12 +89,12 @@ func accept(listening *Conn) (*Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.mu.RLock()
+		r.mu.Lock()
 		s, from, err := r.socket.Accept()
-		r.mu.RUnlock()
+		r.mu.Unlock()
 		switch err {
 		case nil:
-			return polled(s, from)
+			return polled(s, from, nextShard())
 		case unix.EBADF:
 			return nil, net.ErrClosed
 		case unix.EAGAIN:
@@ -97,6 +105,9 @@ func accept(listening *Conn) (*Conn, error) {
 }
 
 func (r *raw) receive(p []byte) (int, error) {
+	if r.inbox != nil {
+		return r.receiveFromInbox(p)
+	}
 	n, errno := r.socket.Recv(p)
 	if n == 0 && errno == 0 {
 		return 0, io.EOF
@@ -104,10 +115,16 @@ func (r *raw) receive(p []byte) (int, error) {
 	return n, asError("read", errno)
 }
 
-func (r *raw) send(p []byte) (int, error) {
-	r.mu.RLock()
+func (r *raw) send(p []byte, mayDefer bool) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.flushLocked(); err != nil {
+		return 0, err
+	}
+	if mayDefer && r.socket >= 0 && r.poller.outbox.add(r, p) {
+		return len(p), nil
+	}
 	n, errno := r.socket.Send(p)
-	r.mu.RUnlock()
 	return n, asError("write", errno)
 }
 
@@ -126,27 +143,29 @@ func asError(call string, errno syscall.Errno) error {
 func (r *raw) setWriteDeadline(time.Time) {}
 
 func (r *raw) closeWrite() error {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return unix.Shutdown(int(r.socket), unix.SHUT_WR)
 }
 
 func (r *raw) unacknowledged() int {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	n, _ := r.socket.Unacknowledged()
-	return n
+	return n + len(r.unsent)
 }
 
 func (r *raw) local() netip.AddrPort {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	return r.socket.Local()
 }
 
 func (r *raw) close(reset bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.flushLocked()
+	r.unsent = nil
 	r.poller.remove(r.socket)
 	if reset {
 		r.socket.Reset()

@@ -19,7 +19,7 @@ func bothWays(t *testing.T, test func(t *testing.T, near, far *Conn)) {
 				t.Fatal(err)
 			}
 			defer l.Close()
-			near, err := n.Dial(t.Context(), l.Address, time.Minute)
+			near, err := n.Dial(t.Context(), l.Address, time.Minute, 0)
 			if err != nil {
 				t.Fatal(err)
 			}

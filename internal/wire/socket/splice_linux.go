@@ -83,11 +83,19 @@ func DropIdlePipes() {
 func (p *Pipe) Fill(from *Conn, limit int64) (int, error) {
 	from.mu.Lock()
 	defer from.mu.Unlock()
+	device := from.device.(*raw)
 	for {
 		if err := from.await(&from.reading, from.filled, false); err != nil {
 			return 0, err
 		}
-		n, errno := splice(int(from.device.(*raw).socket), p.writeEnd, int(min(limit, maxFill)))
+		if device.inbox != nil {
+			from.filled = true
+			if n, err := p.fillFromInbox(device, limit); err != ErrWouldBlock {
+				return n, err
+			}
+			continue
+		}
+		n, errno := splice(int(device.socket), p.writeEnd, int(min(limit, maxFill)))
 		// A pipe may be full before it has all that there is, so only EAGAIN shows that the socket is empty.
 		from.filled = errno != unix.EAGAIN
 		switch {
@@ -101,21 +109,35 @@ func (p *Pipe) Fill(from *Conn, limit int64) (int, error) {
 	}
 }
 
+// fillFromInbox copies the bytes that have left the socket already. An empty pipe has room for them all.
+func (p *Pipe) fillFromInbox(from *raw, limit int64) (int, error) {
+	buffer := make([]byte, min(limit, smallRead))
+	n, err := from.receiveFromInbox(buffer)
+	if n == 0 {
+		return 0, err
+	}
+	if _, err := unix.Write(p.writeEnd, buffer[:n]); err != nil {
+		return 0, err
+	}
+	p.held = n
+	return n, nil
+}
+
 // Drain moves some of what the pipe holds to the connection, once that has room. It reports whether the pipe is empty.
 func (p *Pipe) Drain(to *Conn) (isEmpty bool, err error) {
+	if err := to.Flush(); err != nil {
+		return false, err
+	}
 	device := to.device.(*raw)
 	for {
-		device.mu.RLock()
+		device.mu.Lock()
 		n, errno := splice(p.readEnd, int(device.socket), p.held)
-		device.mu.RUnlock()
+		device.mu.Unlock()
 		p.held -= n
 		if errno != unix.EAGAIN {
 			return p.held == 0, asError("splice", errno)
 		}
-		to.mu.Lock()
-		err = to.await(&to.writing, false, false)
-		to.mu.Unlock()
-		if err != nil {
+		if err := to.awaitRoom(); err != nil {
 			return false, err
 		}
 	}
