@@ -20,7 +20,7 @@ type workload struct {
 }
 
 var (
-	plain  = workload{"/small", "", 64, []tool{bruntClosed, wrk, bruntOpen, h2load, vegeta, k6}}
+	plain  = workload{"/small", "", 64, []tool{bruntClosed, wrk, bruntOpen, bruntFiltered, h2load, vegeta, k6}}
 	secure = workload{"/small", "ssl", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
 	large  = workload{"/large", "", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
 	many   = workload{"/small", "", 10_000, []tool{bruntClosed, wrk, h2load, vegeta}}

@@ -45,7 +45,9 @@ func (b *bench) gatewayPlain() error {
 	if err != nil {
 		return err
 	}
-	return b.efficiency(proxyComparison{proxies: append(b.withPeers(nginx, haproxy, caddy), guarded), load: func(r running) []string {
+	filtered := b.filtered().gateway("brunt-gateway without io_uring", "", "")
+	proxies := append(b.withPeers(nginx, haproxy, caddy), guarded, filtered)
+	return b.efficiency(proxyComparison{proxies: proxies, load: func(r running) []string {
 		if r.name == guarded.name {
 			return []string{filepath.Join(b.dir, "tokens.yaml"), "--to", r.origin, "-c64"}
 		}

@@ -22,7 +22,8 @@ import (
 // bench is what every benchmark needs.
 type bench struct {
 	brunt                     string
-	dir                       string // scratch
+	wrapper                   []string // the command that starts it, if any
+	dir                       string   // scratch
 	generatorCore, serverCore int
 	record, beside            string
 	rounds                    int
@@ -90,7 +91,11 @@ func main() {
 	call := flag.String("call", "", "be a gRPC client of this address")
 	flag.StringVar(&b.record, "record", "", "a file for the trials of equal sides in verdicts")
 	flag.StringVar(&b.beside, "beside", "", "the folder of another build, for builds")
+	filtered := flag.Bool("filtered", false, "run the arguments under a seccomp filter (used by the benchmarks)")
 	flag.Parse()
+	if *filtered {
+		log.Fatal(execFiltered(flag.Args()))
+	}
 	if *listen != "" {
 		log.Fatal(serveTunable(*serve, *listen))
 	} else if *serve != "" {
@@ -150,7 +155,7 @@ func (b *bench) run(names []string) (err error) {
 // bruntCommand runs brunt as a user would: it records everything and stores the run.
 func (b *bench) bruntCommand(arguments ...string) *exec.Cmd {
 	return rig.Pinned(b.generatorCore,
-		slices.Concat([]string{b.brunt}, arguments, []string{"--json", "--store", b.dir + "/runs"})...)
+		slices.Concat(b.wrapper, []string{b.brunt}, arguments, []string{"--json", "--store", b.dir + "/runs"})...)
 }
 
 // pinSelf moves this process, and whatever it starts unpinned, to the generator's core.

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +58,9 @@ func repeated(count int, format string) string {
 
 // gateway takes more keys for the file's top, and for its last route.
 func (b *bench) gateway(name, top, route string) proxy {
-	command := func(config string) []string { return []string{b.brunt + "-gateway", "--config", config} }
+	command := func(config string) []string {
+		return slices.Concat(b.wrapper, []string{b.brunt + "-gateway", "--config", config})
+	}
 	return proxy{name, command, func(s setup) string {
 		const format = `listen: {address: %q%s}
 admin: %s

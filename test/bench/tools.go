@@ -37,8 +37,11 @@ type tool struct {
 }
 
 var (
-	bruntClosed = tool{name: "brunt", play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t) }}
-	bruntOpen   = tool{name: "brunt, open model", play: func(b *bench, t toolRun) (score, error) {
+	bruntClosed   = tool{name: "brunt", play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t) }}
+	bruntFiltered = tool{name: "brunt without io_uring", play: func(b *bench, t toolRun) (score, error) {
+		return b.filtered().playBrunt(t)
+	}}
+	bruntOpen = tool{name: "brunt, open model", play: func(b *bench, t toolRun) (score, error) {
 		return b.playBrunt(t, "-R", strconv.Itoa(int(t.rate)))
 	}}
 	wrk = tool{"wrk", "wrk", func(b *bench, t toolRun) (score, error) {
