@@ -124,7 +124,7 @@ func (c Call) end(result outcome) {
 	}
 	now := b.now()
 	isQuick := b.options.Slow == 0 || now-c.ticket.began <= b.options.Slow
-	if g := c.ticket.generation; result == succeeded && isQuick && g != nil && g.successes.add(now) {
+	if g := c.ticket.generation; result == succeeded && isQuick && g != nil && g.countSuccess(now) {
 		return
 	}
 	b.mu.Lock()

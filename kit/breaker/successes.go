@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// maxSuccessRun is how long a run of successes is counted before the machine hears of it.
+// maxSuccessRun is how long a run takes successes. The machine learns of them before its next decision.
 const maxSuccessRun = time.Millisecond
 
 // successRun counts successes that can't change the breaker's state, so that they need not take its lock.
@@ -13,15 +13,19 @@ type successRun struct {
 	// tally is zero while there is no run, and otherwise one more than the count.
 	tally  atomic.Int64
 	endsAt atomic.Int64
+	// started is how many calls had started when the last success was counted.
+	started atomic.Int64
 }
 
-// add reports false if the machine must record the success itself. It needs no lock.
-func (r *successRun) add(now time.Duration) bool {
+// countSuccess reports false if the machine must record the success itself. It needs no lock.
+func (g *generation) countSuccess(now time.Duration) bool {
+	r := &g.successes
 	for {
 		tally := r.tally.Load()
 		if tally == 0 || now >= time.Duration(r.endsAt.Load()) {
 			return false
 		}
+		r.started.Store(g.started.Load())
 		if r.tally.CompareAndSwap(tally, tally+1) {
 			return true
 		}
@@ -50,9 +54,9 @@ func (m *machine) endRun() {
 	m.evidence.addRun(int(count))
 }
 
-// addRun counts quick successes in the newest bucket. Any rise in the calls in flight is left to the next call that ends.
+// addRun counts quick successes in the newest bucket.
 func (e *evidence) addRun(count int) {
-	growth := min(e.generation.inFlight()-e.inFlight, 0)
+	growth := e.generation.inFlightAmongFirst(e.generation.successes.started.Load()) - e.inFlight
 	e.inFlight += growth
 	newest := time.Duration(e.window.index) * e.window.width
 	e.window.add(counts{calls: count, succeeded: count, growth: growth}, newest)

@@ -18,7 +18,7 @@ const (
 //
 // While no work waits, the scheduler lends the journal its free places. A caller takes or returns one, and writes down
 // that it has. Whoever next holds the lock replays the entries to the scheduler, with their own times. So the scheduler
-// learns all that it would have, at most maxLag late for any decision.
+// learns all that it would have, and the free places are normally no older than maxLag.
 //
 // arrive and finish are for any goroutine. The other methods need the limiter's lock.
 type journal struct {
@@ -45,7 +45,7 @@ type entry struct {
 }
 
 // journalState packs what must change in one step: the position of the next entry, the places of each lane, and whether
-// the journal is open. A lane with no places gets none back, so it stays with the scheduler.
+// the journal is open. Once a lane has no places, work that ends returns none, and its arrivals go to the scheduler.
 type journalState uint64
 
 const (
@@ -159,7 +159,7 @@ func (j *journal) replay(end uint32) {
 		e.isWritten.Store(false)
 		if e.outcome == running {
 			j.scheduler.arriveAdmitted(j.advance(e.at), e.request)
-			j.noteLane(e.request)
+			j.noteLane(e.request.slot)
 			e.spare = j.scheduler.pool.get()
 		} else {
 			j.scheduler.finish(j.advance(e.at), e.request, e.outcome)
@@ -168,10 +168,10 @@ func (j *journal) replay(end uint32) {
 	j.replayed.Store(position)
 }
 
-// noteLane lets later arrivals of a request's class find their lane.
-func (j *journal) noteLane(r *request) {
-	if lane := int32(r.class.lane); j.classLanes[r.slot].Load() != lane {
-		j.classLanes[r.slot].Store(lane)
+// noteLane lets later arrivals of a class find their lane.
+func (j *journal) noteLane(slot int) {
+	if lane := int32(j.scheduler.classes[slot].lane); j.classLanes[slot].Load() != lane {
+		j.classLanes[slot].Store(lane)
 	}
 }
 
@@ -207,6 +207,25 @@ func (j *journal) catchUp() {
 		return
 	}
 	j.replay(seen.position())
+	j.correctPlaces(seen)
+}
+
+// refresh is catchUp before an arrival. It also lets the limit of the arrival's lane follow the passing of time.
+func (j *journal) refresh(now time.Duration, class Class) {
+	seen := j.load()
+	if !seen.isOpen() {
+		return
+	}
+	j.replay(seen.position())
+	slot := int(class % classSlots)
+	j.noteLane(slot)
+	l := &j.scheduler.lanes[j.scheduler.classes[slot].lane]
+	l.control.advance(j.advance(now), l.counted, l.waiting)
+	j.correctPlaces(seen)
+}
+
+// correctPlaces follows a replay of the entries before the state that was seen.
+func (j *journal) correctPlaces(seen journalState) {
 	j.replayedAt.Store(int64(j.now))
 	for {
 		before := j.load()

@@ -12,8 +12,8 @@
 // Work that stays long while later work finishes, such as a long poll or an event stream, stops counting toward the
 // limit. A Class of work that mostly does so gets a limit of its own.
 //
-// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits. While none does, and
-// the limit is not in question, callers don't wait for a lock.
+// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits. Callers wait for its lock only
+// when the limit is reached, or is being tested or held down.
 package limiter
 
 import (
@@ -147,24 +147,21 @@ func (l *Limiter) enter(ctx context.Context, a arrival) (permit Permit, waits bo
 		a.budget = max(time.Until(deadline), 1)
 	}
 	now := l.now()
-	isLocked := l.journal.isStale(now) && l.mu.TryLock()
-	if !isLocked && !a.underPressure {
+	if !a.underPressure {
+		l.refresh(now, a.class)
 		if r := l.journal.arrive(now, a); r != nil {
 			permit = l.permitFor(r)
 			l.catchUp()
 			return permit, false
 		}
 	}
-	if !isLocked {
-		l.mu.Lock()
-	}
-	l.journal.close()
+	l.lock()
 	defer l.unlock()
 	r := l.scheduler.arrive(l.journal.advance(now), a)
 	if r == nil {
 		return Permit{}, false
 	}
-	l.journal.noteLane(r)
+	l.journal.noteLane(r.slot)
 	l.setTimer()
 	return l.permitFor(r), r.queued
 }
@@ -180,6 +177,14 @@ func (l *Limiter) lock() {
 func (l *Limiter) unlock() {
 	l.journal.open()
 	l.mu.Unlock()
+}
+
+// refresh keeps an arrival from being judged by old places, unless another goroutine has the lock.
+func (l *Limiter) refresh(now time.Duration, class Class) {
+	if l.journal.isStale(now) && l.mu.TryLock() {
+		l.journal.refresh(now, class)
+		l.mu.Unlock()
+	}
 }
 
 // catchUp replays a long journal, unless another goroutine is at work on it.

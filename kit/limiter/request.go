@@ -28,7 +28,7 @@ type arrival struct {
 // request is one piece of work. It is first in a queue, if it must wait, and then in its lane's list of admitted work.
 // Requests are reused.
 type request struct {
-	// generation changes when a Permit is used, which makes that void.
+	// generation changes when a Permit is used, which voids the Permit.
 	generation atomic.Uint64
 	answered   chan struct{}
 	requestState
