@@ -59,6 +59,16 @@ func TestItRecoversFromHavingNoDescriptors(t *testing.T) {
 	r.eventually("it serves", func() bool { return r.get("/").body == "ok" })
 }
 
+func TestManyProcessorsLeaveDescriptorsForConnections(t *testing.T) {
+	r := plainRig(t)
+	config := "listen: 127.0.0.1:0\n" + r.upstream("", r.backend(says("ok"))) + oneRoute
+	r.spawn("ulimit -n 256 && export GOMAXPROCS=192", r.write("gateway.yaml", []byte(config)))
+	for range 200 {
+		r.dial("")
+	}
+	r.same("response", r.get("/"), "200 ok")
+}
+
 func TestTwoCanShareAPort(t *testing.T) {
 	a, b := plainRig(t), newRig(t, ways[0])
 	config := func(r *rig, address, name string) string {

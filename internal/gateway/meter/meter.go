@@ -4,7 +4,6 @@ package meter
 
 import (
 	"cmp"
-	"maps"
 	"sync"
 	"sync/atomic"
 
@@ -21,9 +20,10 @@ type Meter struct {
 	Retries, LogDrops                atomic.Uint64
 	Reloads, BadReloads              atomic.Uint64
 
-	mu       sync.Mutex // guards the rest
-	problems map[string]uint64
-	routes   map[string]*Route
+	problems sync.Map // of *atomic.Uint64, by name
+
+	mu     sync.Mutex // guards routes
+	routes map[string]*Route
 }
 
 // Route is the counts of one pattern.
@@ -43,19 +43,20 @@ func (r *Route) Reply(status int) {
 
 // Problem counts a request that did not get all of an upstream's reply.
 func (m *Meter) Problem(name string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.problems == nil {
-		m.problems = map[string]uint64{}
+	count, found := m.problems.Load(name)
+	if !found {
+		count, _ = m.problems.LoadOrStore(name, new(atomic.Uint64))
 	}
-	m.problems[name]++
+	count.(*atomic.Uint64).Add(1)
 }
 
 // Problems is a copy of those counts.
 func (m *Meter) Problems() map[string]uint64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return maps.Clone(m.problems)
+	counts := map[string]uint64{}
+	for name, count := range m.problems.Range {
+		counts[name.(string)] = count.(*atomic.Uint64).Load()
+	}
+	return counts
 }
 
 // SetRoutes keeps the counts of those that it had, and forgets any others. The result must not be changed.

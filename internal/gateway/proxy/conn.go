@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -111,6 +112,8 @@ func (c *conn) park() bool { return c.socket.Park(c, c.restsUntil) }
 
 // handshake returns the protocol that was agreed.
 func (c *conn) handshake(secured *tls.Conn, within time.Duration) (protocol string, ok bool) {
+	// A handshake computes for long, so the requests that were woken with it send their writes first.
+	runtime.Gosched()
 	m := c.proxy.meter
 	c.socket.SetWriteDeadline(time.Now().Add(within))
 	defer c.socket.SetWriteDeadline(time.Time{})

@@ -122,7 +122,7 @@ func (e *evidence) checkedBy(request failure) (failure, bool) {
 // Divert takes the server that Pick chose, and returns the one to call: s, unless the request is to be a control.
 func (s *Server) Divert(a *Attempt) *Server {
 	u := s.upstream
-	if !s.troubled.Load() || len(u.Servers()) == 1 {
+	if !s.hasFailed.Load() || len(u.Servers()) == 1 {
 		return s
 	}
 	checked, wanted := s.claimControl(a)
@@ -170,12 +170,12 @@ func (s *Server) Report(a *Attempt, o Outcome, seen error) {
 }
 
 func (s *Server) noteSuccess() {
-	if !s.troubled.Load() {
+	if !s.hasFailed.Load() {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.evidence = evidence{}
+	s.clearEvidence()
 }
 
 func (s *Server) noteFailure(f failure, seen error) {
@@ -183,7 +183,7 @@ func (s *Server) noteFailure(f failure, seen error) {
 	defer s.mu.Unlock()
 	s.evidence.add(f)
 	s.failedAt, s.lastError = time.Now(), seen
-	s.troubled.Store(true)
+	s.hasFailed.Store(true)
 }
 
 // failed forgets the failure, which was the request's own and not the server's.
@@ -193,6 +193,9 @@ func (c *control) failed() {
 	e := &c.suspect.evidence
 	e.failures = slices.DeleteFunc(e.failures, func(f failure) bool { return f.shape == c.failure.shape })
 	e.wantsControl = len(e.failures) > 0 // The others have yet to be checked.
+	if len(e.failures) == 0 {
+		c.suspect.clearEvidence()
+	}
 }
 
 func (c *control) succeeded(took time.Duration) {
@@ -243,12 +246,11 @@ func (s *Server) eject(seen error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
-	if now.Before(s.back) {
+	if r := s.recovery.Load(); r != nil && now.Before(r.back) {
 		return
 	}
-	s.ejection = min(max(2*s.ejection, firstEjection), longestEjection)
-	s.back = now.Add(s.ejection)
-	s.troubled.Store(true)
+	ejection := min(max(2*s.lastEjection(), firstEjection), longestEjection)
+	s.recovery.Store(&recovery{back: now.Add(ejection), ejection: ejection})
 	u := s.upstream
-	u.deps.Log.Warn("server ejected", "upstream", u.Name, "server", s.Name, "for", s.ejection, "error", seen)
+	u.deps.Log.Warn("server ejected", "upstream", u.Name, "server", s.Name, "for", ejection, "error", seen)
 }

@@ -11,14 +11,21 @@ type health struct {
 	inFlight   atomic.Int64
 	down       atomic.Bool // by its active checks
 	portClosed atomic.Bool // the last check that failed found nothing listening
-	troubled   atomic.Bool // false spares a look at the rest
+	// hasFailed says that there may be evidence, and recovery is nil unless the server is ejected or has returned
+	// lately. Both change under mu. They let requests that succeed do without it.
+	hasFailed atomic.Bool
+	recovery  atomic.Pointer[recovery]
 
 	mu        sync.Mutex // guards the rest
 	evidence  evidence
 	failedAt  time.Time // of the last request that failed
 	lastError error
-	ejection  time.Duration
-	back      time.Time // when it returned to service, or will
+}
+
+// recovery is a server's way back into service. It never changes.
+type recovery struct {
+	back     time.Time     // when it returned, or will
+	ejection time.Duration // how long it was out; zero for a server that is new
 }
 
 // healthRank orders servers, the best first.
@@ -41,29 +48,48 @@ func (h *health) standing(lot float64, slowStart time.Duration) healthRank {
 		return absent
 	case down:
 		return unfit
-	case !h.troubled.Load():
+	}
+	r := h.recovery.Load()
+	if r == nil {
 		return fit
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	since := time.Since(h.back)
+	since := time.Since(r.back)
 	switch {
 	case since < 0:
 		return ejected
 	case since < slowStart && lot > 0.1+0.9*float64(since)/float64(slowStart):
 		return starting
-	case since >= max(slowStart, h.ejection) && len(h.evidence.failures) == 0:
-		h.ejection, h.evidence = 0, evidence{}
-		h.troubled.Store(false)
+	case since >= max(slowStart, r.ejection) && !h.hasFailed.Load():
+		h.endRecovery(r)
 	}
 	return fit
+}
+
+func (h *health) endRecovery(r *recovery) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.recovery.CompareAndSwap(r, nil)
+}
+
+// lastEjection is zero once the server has recovered from it.
+func (h *health) lastEjection() time.Duration {
+	if r := h.recovery.Load(); r != nil {
+		return r.ejection
+	}
+	return 0
+}
+
+// clearEvidence needs the lock.
+func (h *health) clearEvidence() {
+	h.evidence = evidence{}
+	h.hasFailed.Store(false)
 }
 
 func (h *health) startSlowly() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.evidence, h.back = evidence{}, time.Now()
-	h.troubled.Store(true)
+	h.clearEvidence()
+	h.recovery.Store(&recovery{back: time.Now(), ejection: h.lastEjection()})
 }
 
 var stateNames = [...]string{fit: "up", starting: "starting", ejected: "ejected", absent: "down", unfit: "down"}

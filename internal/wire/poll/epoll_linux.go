@@ -61,6 +61,15 @@ func New() (*Epoll, error) {
 	return e, nil
 }
 
+// NewForSockets returns an Epoll that holds one descriptor, and has no use for SetAlarm or Wake.
+func NewForSockets() (*Epoll, error) {
+	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("epoll", err)
+	}
+	return &Epoll{fd: fd, alarm: -1, bell: -1}, nil
+}
+
 func (e *Epoll) watch(fd int, events uint32, tag int32) error {
 	return unix.EpollCtl(e.fd, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{
 		Events: events | unix.EPOLLET,

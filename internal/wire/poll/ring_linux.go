@@ -57,7 +57,7 @@ type completion struct {
 	_        uint32
 }
 
-// ring is an io_uring that is used only for transfers that can't wait. Nothing is in flight between calls of run, so
+// ring is an io_uring that is used only for non-blocking transfers. Nothing is in flight between calls of run, so
 // the kernel never holds a buffer or a socket of ours.
 type ring struct {
 	fd       int

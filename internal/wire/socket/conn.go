@@ -234,8 +234,8 @@ func (c *Conn) awaitRoom() error {
 }
 
 // DeferWrites lets a small Write return before the kernel has its bytes, so that it can share a system call with those
-// of other connections. They go out in order, and with no further call. But Close does not wait for room, so a writer
-// that wants them to arrive must call Flush first. It is the writer's to call.
+// of other connections. They go out in order, without the writer doing anything more. But Close does not wait for room,
+// so a writer that wants them to arrive must call Flush first. It is the writer's to call.
 func (c *Conn) DeferWrites(on bool) { c.defersWrites = on }
 
 // Flush waits, as Write does, until the kernel has all that was written.

@@ -18,8 +18,11 @@ type Network struct {
 	Portable bool
 }
 
+// descriptorsPerShard keeps the pollers, which hold two descriptors each, to a small share of a low limit.
+const descriptorsPerShard = 128
+
 // Shards is how many groups the connections are dealt into, so that each processor can have one to itself.
-var Shards = sync.OnceValue(func() int { return runtime.GOMAXPROCS(0) })
+var Shards = sync.OnceValue(func() int { return min(runtime.GOMAXPROCS(0), max(Descriptors()/descriptorsPerShard, 1)) })
 
 var accepted atomic.Uint32
 

@@ -78,7 +78,7 @@ func sendUnsent(batch *poll.Batch, senders []*raw) {
 		if len(r.unsent) > 0 {
 			r.unsent = bytes.Clone(r.unsent)
 			r.isStalled.Store(true)
-			r.flushLocked() // After a short send, only a refusal makes sure of an event.
+			r.flushLocked() // epoll promises an event only after EAGAIN.
 		}
 		r.mu.Unlock()
 	}

@@ -42,7 +42,7 @@ type change struct {
 var pollers = sync.OnceValues(func() ([]*poller, error) {
 	all := make([]*poller, Shards())
 	for shard := range all {
-		epoll, err := poll.New()
+		epoll, err := poll.NewForSockets()
 		if err != nil {
 			return nil, err
 		}
@@ -69,8 +69,8 @@ func (p *poller) remove(s poll.Socket) {
 	p.members[s] = registration{}
 }
 
-// maxTurns is how many times in a row a busy poller looks for events itself. Go's own poller, which the connections to
-// Redis and those being dialed depend on, runs only in between.
+// maxTurns is how many batches a busy poller handles before it waits in Go's own poller. On one processor, that wait is
+// what lets Go notice the events of other sockets, such as Redis's.
 const maxTurns = 4
 
 func (p *poller) run() {
