@@ -25,9 +25,19 @@ func (g *generation) countSuccess(now time.Duration) bool {
 		if tally == 0 || now >= time.Duration(r.endsAt.Load()) {
 			return false
 		}
-		r.started.Store(g.started.Load())
+		r.noteStarted(g.started.Load())
 		if r.tally.CompareAndSwap(tally, tally+1) {
 			return true
+		}
+	}
+}
+
+// noteStarted never lowers the count, as a goroutine that was delayed otherwise would.
+func (r *successRun) noteStarted(count int64) {
+	for {
+		known := r.started.Load()
+		if known >= count || r.started.CompareAndSwap(known, count) {
+			return
 		}
 	}
 }

@@ -12,8 +12,8 @@
 // Work that stays long while later work finishes, such as a long poll or an event stream, stops counting toward the
 // limit. A Class of work that mostly does so gets a limit of its own.
 //
-// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits. Callers wait for its lock only
-// when the limit is reached, or is being tested or held down.
+// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits. While the service is healthy and
+// under its limit, callers seldom wait for the limiter's lock.
 package limiter
 
 import (

@@ -193,7 +193,8 @@ func (c *control) failed() {
 	e := &c.suspect.evidence
 	e.failures = slices.DeleteFunc(e.failures, func(f failure) bool { return f.shape == c.failure.shape })
 	e.wantsControl = len(e.failures) > 0 // The others have yet to be checked.
-	if len(e.failures) == 0 {
+	// A server that is recovering keeps its strikes until it has had a success.
+	if len(e.failures) == 0 && c.suspect.recovery.Load() == nil {
 		c.suspect.clearEvidence()
 	}
 }

@@ -103,3 +103,21 @@ func TestAServerThatAloneIsBrokenIsEjected(t *testing.T) {
 		}
 	}
 }
+
+func TestARecoveringServerKeepsItsStrikesUntilItHasRecovered(t *testing.T) {
+	s := &Server{health: new(health)}
+	s.startSlowly()
+	attempt := Attempt{Method: "GET", Target: "/"}
+	s.noteFailure(attempt.asFailure(), errFailed)
+	s.strike()
+	if s.standing(0, 0); s.recovery.Load() == nil {
+		t.Error("it has recovered with a failure outstanding")
+	}
+	(&control{s, attempt.asFailure()}).failed()
+	if s.evidence.strikes != 1 {
+		t.Errorf("%d strikes are left while it recovers", s.evidence.strikes)
+	}
+	if s.standing(0, 0); s.evidence.strikes != 0 || s.recovery.Load() != nil {
+		t.Errorf("%d strikes are left after its recovery", s.evidence.strikes)
+	}
+}

@@ -59,16 +59,19 @@ func (h *health) standing(lot float64, slowStart time.Duration) healthRank {
 		return ejected
 	case since < slowStart && lot > 0.1+0.9*float64(since)/float64(slowStart):
 		return starting
-	case since >= max(slowStart, r.ejection) && !h.hasFailed.Load():
+	case since >= max(slowStart, r.ejection):
 		h.endRecovery(r)
 	}
 	return fit
 }
 
+// endRecovery forgets the ejection, unless the server is failing again.
 func (h *health) endRecovery(r *recovery) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.recovery.CompareAndSwap(r, nil)
+	if len(h.evidence.failures) == 0 && h.recovery.CompareAndSwap(r, nil) {
+		h.clearEvidence()
+	}
 }
 
 // lastEjection is zero once the server has recovered from it.

@@ -61,7 +61,7 @@ func New() (*Epoll, error) {
 	return e, nil
 }
 
-// NewForSockets returns an Epoll that holds one descriptor, and has no use for SetAlarm or Wake.
+// NewForSockets returns an Epoll that holds one descriptor. SetAlarm and Wake do nothing on it.
 func NewForSockets() (*Epoll, error) {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
