@@ -20,7 +20,7 @@ const (
 // that it has. Whoever next holds the lock replays the entries to the scheduler, with their own times. So the scheduler
 // learns all that it would have, and the free places are normally no older than maxLag.
 //
-// arrive and finish are for any goroutine. The other methods need the limiter's lock.
+// Any goroutine may call arrive, finish, isStale and isLong. Replaying, closing and opening need the limiter's lock.
 type journal struct {
 	state atomic.Uint64 // a journalState
 	// replayed is the position of the first entry that the scheduler has not seen, and replayedAt is when that was so.

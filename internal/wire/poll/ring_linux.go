@@ -122,7 +122,8 @@ func (r *ring) run(transfers []Transfer) (taken int) {
 		tail++
 	}
 	r.submissionTail.Store(tail)
-	submitted, _, errno := syscall.RawSyscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(len(transfers)), 0, 0, 0, 0)
+	count := uintptr(len(transfers))
+	submitted, _, errno := syscall.RawSyscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), count, 0, 0, 0, 0)
 	if errno != 0 {
 		return 0
 	}

@@ -283,7 +283,7 @@ func (c *Conn) end(reset bool) {
 	}
 }
 
-// Shard is less than Shards. Connections of one shard share their system calls.
+// Shard returns a number below Shards. Connections of one shard share their system calls.
 func (c *Conn) Shard() int { return int(c.shard) }
 
 // Remote is the peer's address, with IPv4 in its own form.

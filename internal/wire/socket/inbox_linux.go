@@ -7,7 +7,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/poll"
 )
 
-// inbox holds what a poller has received on behalf of a connection's reader. It is borrowed until that has read it all.
+// inbox holds what a poller has received on behalf of a connection's reader. It returns to the pool once it is read.
 type inbox struct {
 	unread []byte
 	errno  syscall.Errno // of a receive that failed, since the kernel reports an error only once

@@ -22,11 +22,14 @@ type Network struct {
 const descriptorsPerShard = 128
 
 // Shards is how many groups the connections are dealt into, so that each processor can have one to itself.
-var Shards = sync.OnceValue(func() int { return min(runtime.GOMAXPROCS(0), max(Descriptors()/descriptorsPerShard, 1)) })
+var Shards = sync.OnceValue(func() int {
+	affordable := max(Descriptors()/descriptorsPerShard, 1)
+	return min(runtime.GOMAXPROCS(0), affordable)
+})
 
 var accepted atomic.Uint32
 
-// nextShard returns that of an accepted connection.
+// nextShard returns the shard for a connection that has been accepted.
 func nextShard() int { return int(accepted.Add(1) % uint32(Shards())) }
 
 // Dial connects to one address. The connection joins the given shard.
