@@ -123,8 +123,8 @@ func (c Call) end(result outcome) {
 		return
 	}
 	now := b.now()
-	isQuick := b.options.Slow == 0 || now-c.ticket.began <= b.options.Slow
-	if g := c.ticket.generation; result == succeeded && isQuick && g != nil && g.countSuccess(now) {
+	isQuickSuccess := result == succeeded && !b.options.isSlow(now-c.ticket.began)
+	if g := c.ticket.generation; isQuickSuccess && g != nil && g.countSuccess(now) {
 		return
 	}
 	b.mu.Lock()

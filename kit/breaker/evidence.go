@@ -29,7 +29,7 @@ func (e *evidence) add(call ticket, result outcome, now time.Duration) Reason {
 	switch result {
 	case succeeded:
 		c.succeeded = 1
-		if e.options.Slow > 0 && now-call.began > e.options.Slow {
+		if e.options.isSlow(now - call.began) {
 			c.slow = 1
 		}
 	case failed:

@@ -169,7 +169,7 @@ func (m *machine) recordProbe(probe ticket, result outcome, now time.Duration) {
 	case canceled:
 		return
 	case succeeded:
-		if m.options.Slow == 0 || now-probe.began <= m.options.Slow {
+		if !m.options.isSlow(now - probe.began) {
 			m.enter(recovering, now)
 			return
 		}

@@ -52,5 +52,8 @@ func positiveOr[N int | float64 | time.Duration](given, otherwise N) N {
 
 func (o *Options) watchesStuck() bool { return o.Slow > 0 && !o.IgnoreStuck }
 
+// isSlow reports whether a call that took so long counts as slow.
+func (o *Options) isSlow(took time.Duration) bool { return o.Slow > 0 && took > o.Slow }
+
 // watchesInFlight reports whether calls that have not ended can open the breaker.
 func (o *Options) watchesInFlight() bool { return o.MaxInFlight > 0 || o.watchesStuck() }

@@ -185,7 +185,7 @@ func (j *journal) close() {
 // open follows close. It lends the journal the free places, if the scheduler can spare them.
 func (j *journal) open() {
 	j.replayedAt.Store(int64(j.now))
-	if !j.scheduler.isCalm() {
+	if !j.scheduler.canLendPlaces() {
 		return
 	}
 	if j.entries[0].spare == nil {
@@ -229,7 +229,7 @@ func (j *journal) correctPlaces(seen journalState) {
 	j.replayedAt.Store(int64(j.now))
 	for {
 		before := j.load()
-		after, fits := j.correct(seen, before)
+		after, fits := j.withFreePlaces(seen, before)
 		if !fits {
 			j.close()
 			j.open()
@@ -241,9 +241,9 @@ func (j *journal) correctPlaces(seen journalState) {
 	}
 }
 
-// correct gives each lane the places that the scheduler has free, less those taken since the state that it has seen.
-// It reports false if more than that were taken.
-func (j *journal) correct(seen, current journalState) (corrected journalState, fits bool) {
+// withFreePlaces gives each lane the places that the scheduler has free, less those taken since the state that it has
+// seen. It reports false if more than that were taken.
+func (j *journal) withFreePlaces(seen, current journalState) (corrected journalState, fits bool) {
 	corrected = current
 	for lane := range lanes {
 		free := j.scheduler.freePlaces(lane)

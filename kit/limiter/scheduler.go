@@ -78,8 +78,8 @@ func (s *scheduler) arrive(now time.Duration, a arrival) *request {
 	return r
 }
 
-// isCalm reports whether arrivals need no decision for as long as there are free places.
-func (s *scheduler) isCalm() bool {
+// canLendPlaces reports whether arrivals need no decision for as long as there are free places.
+func (s *scheduler) canLendPlaces() bool {
 	for i := range s.lanes {
 		if s.lanes[i].isOverloaded() {
 			return false
@@ -88,7 +88,7 @@ func (s *scheduler) isCalm() bool {
 	return s.waiting == 0 && !s.underPressure
 }
 
-// freePlaces is how many requests a lane of a calm scheduler can take unseen. That is none while its limit is being
+// freePlaces is how many requests a lane can admit through the journal. That is none while its limit is being
 // tested or held. The lanes share Max.
 func (s *scheduler) freePlaces(lane int) int {
 	l := &s.lanes[lane]

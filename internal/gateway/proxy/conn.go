@@ -18,7 +18,6 @@ import (
 // conn is a client's connection. While it is idle, this and its socket are all that it costs.
 type conn struct {
 	proxy       *Proxy
-	workers     *workers
 	socket      *socket.Conn
 	stream      net.Conn // that, or TLS over it
 	listenerTLS ListenerTLS
@@ -95,7 +94,6 @@ func (p *Proxy) welcome(s *socket.Conn, listenerTLS ListenerTLS) {
 	if secure != nil {
 		c.stream = tls.Server(s, secure)
 	}
-	c.workers = &p.workers[s.Shard()]
 	p.meter.Accepted.Add(1)
 	p.meter.Connections.Add(1)
 	p.conns[s.Shard()].add(c)
@@ -106,7 +104,9 @@ func (p *Proxy) welcome(s *socket.Conn, listenerTLS ListenerTLS) {
 }
 
 // Wake is for socket.Sleeper.
-func (c *conn) Wake() { c.workers.assign(job{conn: c}) }
+func (c *conn) Wake() { c.workers().assign(job{conn: c}) }
+
+func (c *conn) workers() *workers { return &c.proxy.workers[c.socket.Shard()] }
 
 func (c *conn) park() bool { return c.socket.Park(c, c.restsUntil) }
 

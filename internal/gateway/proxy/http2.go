@@ -33,7 +33,7 @@ func (c *conn) receiveHTTP2(unread []byte) {
 }
 
 // ServeStream implements mux.Handler.
-func (c *conn) ServeStream(s *mux.Stream) { c.workers.assign(job{c, s}) }
+func (c *conn) ServeStream(s *mux.Stream) { c.workers().assign(job{c, s}) }
 
 // serveStream takes one request through the pipeline.
 func (w *worker) serveStream(c *conn, s *mux.Stream) {

@@ -88,7 +88,7 @@ func (p *pool) get(first int) *link {
 func (p *pool) put(shard int, l *link) {
 	l.idleSince = time.Time{}
 	hasRoom := p.size.Add(1) <= maxIdle
-	if !hasRoom || !p.shards[shard%len(p.shards)].push(l) {
+	if !hasRoom || !p.shards[shard].push(l) {
 		p.size.Add(-1)
 		l.socket.Close()
 	}

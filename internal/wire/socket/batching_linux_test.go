@@ -15,25 +15,9 @@ import (
 )
 
 func connect(t *testing.T) (near, far *Conn) {
-	l, err := Network{}.Listen("127.0.0.1:0", false)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer l.Close()
-	near, err = Network{}.Dial(t.Context(), l.Address, time.Minute, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	far, err = l.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
+	near, far = connectOn(t, Network{})
 	near.SetDeadline(time.Now().Add(time.Minute))
 	far.SetDeadline(time.Now().Add(time.Minute))
-	t.Cleanup(func() {
-		near.Close()
-		far.Close()
-	})
 	return near, far
 }
 

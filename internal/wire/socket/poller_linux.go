@@ -13,7 +13,6 @@ import (
 // goroutines run, and sends what those have written. Neither the kernel's code nor ours then has to be brought back
 // into the processor's caches for each request.
 type poller struct {
-	shard  int
 	epoll  *poll.Epoll
 	outbox outbox
 
@@ -46,7 +45,7 @@ var pollers = sync.OnceValues(func() ([]*poller, error) {
 		if err != nil {
 			return nil, err
 		}
-		all[shard] = &poller{shard: shard, epoll: epoll, batch: poll.NewBatch()}
+		all[shard] = &poller{epoll: epoll, batch: poll.NewBatch()}
 		go all[shard].run()
 	}
 	return all, nil

@@ -10,25 +10,31 @@ import (
 	"time"
 )
 
+// connectOn returns the two ends of a connection, which last as long as the test.
+func connectOn(t *testing.T, n Network) (near, far *Conn) {
+	l, err := n.Listen("127.0.0.1:0", false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	near, err = n.Dial(t.Context(), l.Address, time.Minute, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { near.Close() })
+	far, err = l.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { far.Close() })
+	return near, far
+}
+
 // bothWays gives a test the two ends of a connection, on each kind of Network.
 func bothWays(t *testing.T, test func(t *testing.T, near, far *Conn)) {
 	for name, n := range map[string]Network{"native": {}, "portable": {Portable: true}} {
 		t.Run(name, func(t *testing.T) {
-			l, err := n.Listen("127.0.0.1:0", false)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer l.Close()
-			near, err := n.Dial(t.Context(), l.Address, time.Minute, 0)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer near.Close()
-			far, err := l.Accept()
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer far.Close()
+			near, far := connectOn(t, n)
 			test(t, near, far)
 		})
 	}
