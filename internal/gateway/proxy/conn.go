@@ -138,11 +138,19 @@ func (c *conn) handshake(secured *tls.Conn, within time.Duration) (protocol stri
 	return state.NegotiatedProtocol, true
 }
 
-// flushAndClose gives the client its usual time to take the end of the last response.
-func (c *conn) flushAndClose() {
+// flush gives the client its usual time to make room for the end of the last response. If that passes, it closes the
+// socket and reports false.
+func (c *conn) flush() bool {
+	if c.socket.IsFlushed() {
+		return true
+	}
 	c.socket.SetWriteDeadline(time.Now().Add(c.proxy.table.Load().Limits.ClientTimeout))
-	c.socket.Flush()
-	c.close()
+	if c.socket.Flush() != nil {
+		c.socket.Close()
+		return false
+	}
+	c.socket.SetWriteDeadline(time.Time{})
+	return true
 }
 
 func (c *conn) close() {

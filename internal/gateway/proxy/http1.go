@@ -82,7 +82,8 @@ func (w *worker) serveUntilIdle(c *conn) {
 		}
 		answered = false
 	}
-	c.flushAndClose()
+	c.flush()
+	c.close()
 }
 
 var h2Preface = []byte("PRI * HTTP/2.0\r\n")
@@ -110,8 +111,12 @@ func (w *worker) greet(c *conn) bool {
 	return ok && protocol != "h2"
 }
 
-// serveOne reports whether there may be another.
+// serveOne serves a request, and reports whether the connection may carry another.
 func (w *worker) serveOne(c *conn) bool {
+	// Cutting this request would drop whatever the kernel does not yet have of the previous response.
+	if !c.flush() {
+		return false
+	}
 	t := w.proxy.table.Load()
 	refused := w.readHead(c, t.Limits)
 	if refused == clientGone {

@@ -238,6 +238,9 @@ func (c *Conn) awaitRoom() error {
 // so a writer that wants them to arrive must call Flush first. It is the writer's to call.
 func (c *Conn) DeferWrites(on bool) { c.defersWrites = on }
 
+// IsFlushed reports whether the kernel has all that was written, after offering it the rest without waiting.
+func (c *Conn) IsFlushed() bool { return c.device.flush() == nil }
+
 // Flush waits, as Write does, until the kernel has all that was written.
 func (c *Conn) Flush() error {
 	for {
