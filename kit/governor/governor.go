@@ -44,7 +44,7 @@ type Governor struct {
 	stopOnce      func()
 
 	// Only the goroutine has these.
-	gauges         gauges
+	gauges         *gauges
 	policy         policy
 	percent, limit setting
 
@@ -77,7 +77,7 @@ func Start(o Options) *Governor {
 		options: o,
 		stop:    make(chan struct{}),
 		stopped: make(chan struct{}),
-		gauges:  newGauges(),
+		gauges:  newGauges(o),
 		policy:  newPolicy(o),
 	}
 	first := g.gauges.read()

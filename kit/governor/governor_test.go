@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 var sink []byte
 
 func settings() (percent, limit int64) {
-	r := newGauges().read()
+	r := newGauges(Options{}).read()
 	return r.percent, r.limit
 }
 

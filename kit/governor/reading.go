@@ -25,28 +25,51 @@ type reading struct {
 	procs                   float64
 }
 
+// unlimitedInterval is how often the kernel is asked while there is no budget. Its figures then serve only to notice a
+// new limit, and reading them takes a dozen files, during which a busy service has one processor less.
+const unlimitedInterval = 2 * time.Second
+
+// gauges takes readings. It is for one goroutine.
 type gauges struct {
 	began   time.Time
 	machine float64
 	samples []metrics.Sample
+
+	hasOwnBudget bool
+	readKernel   func() probe.Memory
+	kernel       probe.Memory
+	kernelDue    time.Duration
 }
 
 var gaugeNames = []string{
-	"/gc/gogc:percent", "/gc/gomemlimit:bytes",
-	"/memory/classes/total:bytes", "/memory/classes/heap/released:bytes", "/memory/classes/heap/objects:bytes", "/memory/classes/heap/free:bytes", "/memory/classes/heap/unused:bytes",
-	"/gc/heap/live:bytes", "/gc/heap/goal:bytes", "/gc/scan/stack:bytes", "/gc/scan/globals:bytes", "/gc/cycles/total:gc-cycles", "/sched/gomaxprocs:threads",
-	"/cpu/classes/gc/total:cpu-seconds", "/cpu/classes/gc/mark/idle:cpu-seconds", "/cpu/classes/user:cpu-seconds", "/cpu/classes/total:cpu-seconds",
+	"/gc/gogc:percent",
+	"/gc/gomemlimit:bytes",
+	"/gc/cycles/total:gc-cycles",
+	"/gc/heap/goal:bytes",
+	"/gc/heap/live:bytes",
+	"/gc/scan/globals:bytes",
+	"/gc/scan/stack:bytes",
+	"/memory/classes/total:bytes",
+	"/memory/classes/heap/free:bytes",
+	"/memory/classes/heap/objects:bytes",
+	"/memory/classes/heap/released:bytes",
+	"/memory/classes/heap/unused:bytes",
+	"/cpu/classes/gc/mark/idle:cpu-seconds",
+	"/cpu/classes/gc/total:cpu-seconds",
+	"/cpu/classes/total:cpu-seconds",
+	"/cpu/classes/user:cpu-seconds",
+	"/sched/gomaxprocs:threads",
 }
 
-func newGauges() gauges {
-	g := gauges{began: time.Now(), machine: machineMemory()}
+func newGauges(o Options) *gauges {
+	g := &gauges{began: time.Now(), machine: machineMemory(), hasOwnBudget: o.Budget > 0, readKernel: probe.ReadMemory}
 	for _, name := range gaugeNames {
 		g.samples = append(g.samples, metrics.Sample{Name: name})
 	}
 	return g
 }
 
-func (g gauges) read() reading {
+func (g *gauges) read() reading {
 	metrics.Read(g.samples)
 	values := make(map[string]float64, len(g.samples))
 	for _, s := range g.samples {
@@ -58,15 +81,38 @@ func (g gauges) read() reading {
 		}
 	}
 	heap := func(class string) float64 { return values["/memory/classes/heap/"+class+":bytes"] }
+	cpu := func(class string) float64 { return values["/cpu/classes/"+class+":cpu-seconds"] }
 	mapped := values["/memory/classes/total:bytes"] - heap("released")
+	now := time.Since(g.began)
 	return reading{
-		at: time.Since(g.began), percent: int64(g.samples[0].Value.Uint64()), limit: int64(g.samples[1].Value.Uint64()), kernel: probe.ReadMemory(),
+		at: now,
+		// A float64 can't hold every value of these two.
+		percent: int64(g.samples[0].Value.Uint64()),
+		limit:   int64(g.samples[1].Value.Uint64()),
+		kernel:  g.kernelAt(now),
 		machine: g.machine,
-		mapped:  mapped, overhead: mapped - heap("objects") - heap("free") - heap("unused"),
-		live: values["/gc/heap/live:bytes"], goal: values["/gc/heap/goal:bytes"], roots: values["/gc/scan/stack:bytes"] + values["/gc/scan/globals:bytes"],
-		cycles: values["/gc/cycles/total:gc-cycles"], procs: values["/sched/gomaxprocs:threads"],
+
+		mapped:   mapped,
+		overhead: mapped - heap("objects") - heap("free") - heap("unused"),
+		live:     values["/gc/heap/live:bytes"],
+		goal:     values["/gc/heap/goal:bytes"],
+		roots:    values["/gc/scan/stack:bytes"] + values["/gc/scan/globals:bytes"],
+
+		cycles: values["/gc/cycles/total:gc-cycles"],
 		// Marking on a processor that had nothing else to do costs nobody.
-		collecting: values["/cpu/classes/gc/total:cpu-seconds"] - values["/cpu/classes/gc/mark/idle:cpu-seconds"],
-		user:       values["/cpu/classes/user:cpu-seconds"], total: values["/cpu/classes/total:cpu-seconds"],
+		collecting: cpu("gc/total") - cpu("gc/mark/idle"),
+		user:       cpu("user"),
+		total:      cpu("total"),
+		procs:      values["/sched/gomaxprocs:threads"],
 	}
+}
+
+// kernelAt returns the kernel's figures, which are fresh whenever there is a budget to keep.
+func (g *gauges) kernelAt(now time.Duration) probe.Memory {
+	hasBudget := g.hasOwnBudget || g.kernel.LimitBytes > 0
+	if hasBudget || now >= g.kernelDue {
+		g.kernel = g.readKernel()
+		g.kernelDue = now + unlimitedInterval
+	}
+	return g.kernel
 }
