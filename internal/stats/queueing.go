@@ -45,7 +45,8 @@ func Growing(lengths []float64, perSample float64) bool {
 
 // Median is the middle of values, which must not be empty.
 func Median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
+	sorted := slices.Clone(values)
+	slices.Sort(sorted)
 	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }
 

@@ -111,6 +111,9 @@ func isPrograms(frame evidence.Frame, root goroot, module string) bool {
 
 // OwnIndex returns the place of the deepest frame of the program's own code, or -1.
 func OwnIndex(stack evidence.Stack) int {
+	if i := slices.IndexFunc(stack, gorootOf(stack).isUsers); i >= 0 {
+		return i
+	}
 	root, module := ownerTest(stack)
 	for i, frame := range stack {
 		if isPrograms(frame, root, module) {
