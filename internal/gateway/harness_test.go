@@ -186,9 +186,18 @@ func (r *rig) runBefore(handler http.HandlerFunc) {
 	r.run(r.upstream("", r.backend(handler)) + oneRoute)
 }
 
+// backendListener takes a port that no other test has had, since a gateway goes on checking a server that has closed.
+func (r *rig) backendListener() net.Listener {
+	address, err := backend.FreeAddress()
+	r.must(err)
+	l, err := net.Listen("tcp", address)
+	r.must(err)
+	return l
+}
+
 // backend speaks HTTP/2 over TLS only if the front does.
 func (r *rig) backend(handler http.HandlerFunc) (url string) {
-	s := httptest.NewUnstartedServer(handler)
+	s := &httptest.Server{Listener: r.backendListener(), Config: &http.Server{Handler: handler}}
 	s.Config.Protocols, s.Config.ErrorLog = new(http.Protocols), log.New(io.Discard, "", 0)
 	s.Config.Protocols.SetHTTP1(true)
 	s.Config.Protocols.SetUnencryptedHTTP2(true)
@@ -210,8 +219,7 @@ func (r *rig) backend(handler http.HandlerFunc) (url string) {
 
 // rawBackend closes each connection when serve returns.
 func (r *rig) rawBackend(serve func(net.Conn, *bufio.Reader)) (url string) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	r.must(err)
+	l := r.backendListener()
 	r.Cleanup(func() { l.Close() })
 	go func() {
 		for c, err := l.Accept(); err == nil; c, err = l.Accept() {

@@ -68,19 +68,23 @@ func TestABadReloadChangesNothing(t *testing.T) {
 
 func TestDrainLetsRequestsEnd(t *testing.T) {
 	everyWay(t, func(r *rig) {
-		arrived, release, answered, drained := make(chan bool), make(chan bool), make(chan answer), make(chan int)
+		var arrivals atomic.Int64
+		release, answered, drained := make(chan bool), make(chan string, 1), make(chan int, 1)
 		r.runBefore(func(w http.ResponseWriter, _ *http.Request) {
-			arrived <- true
+			arrivals.Add(1)
 			<-release
 			io.WriteString(w, "done")
 		})
 		r.dial("")
-		go func() { answered <- r.get("/") }()
-		<-arrived
+		go func() {
+			defer close(answered)
+			answered <- r.get("/").String()
+		}()
+		r.eventually("the request arrives", func() bool { return arrivals.Load() > 0 })
 		go func() { drained <- r.drain() }()
 		r.eventually("it is no longer ready", func() bool { return r.askAdmin("/healthz").StatusCode == 503 })
 		close(release)
-		r.same("all", []any{<-answered, <-drained}, "[200 done 0]")
+		r.same("all", []any{<-answered, <-drained, arrivals.Load()}, "[200 done 0 1]")
 	})
 }
 

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/brunt-dev/brunt/internal/backend"
 )
 
 func TestAConnectionIsNotUsedNearItsKeepAliveTimeout(t *testing.T) {
@@ -29,9 +31,7 @@ func TestAConnectionIsNotUsedNearItsKeepAliveTimeout(t *testing.T) {
 
 func TestARestartedServerIsUsedBeforeItsChecksPass(t *testing.T) {
 	r := plainRig(t)
-	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	address := l.Addr().String()
-	l.Close()
+	address := must(backend.FreeAddress())
 	r.run(r.upstream("breaker: false, health: {path: /, every: 1h, fails: 1}", "http://"+address) + oneRoute)
 	r.await(serversDown, 1)
 	server := &http.Server{Handler: says("back")}
