@@ -11,7 +11,7 @@ TESTFLAGS ?=
 FUZZTIME ?= 10s
 MODULES = . examples test test/accuracy/services $(wildcard test/accuracy/apps/*)
 
-.PHONY: build dist test test-install race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults accuracy accuracy-small soak fuzz
+.PHONY: build dist test test-commands test-packages test-modules test-install race lint bench bench-kit bench-hub bench-hello bench-match bench-wallet bench-faults accuracy accuracy-small soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/ ./cmd/...
@@ -20,11 +20,24 @@ dist:
 	rm -rf dist
 	go run ./tools/dist -version '$(VERSION)' $(PLATFORMS)
 
-# Most tests wait more than they compute. go vet is left to lint, since it would check every dependency first.
+# Most tests wait more than they compute, so more run at once than there are cores.
+# go vet is left to lint, since it would check every dependency first.
+GO_TEST = test -vet=off -parallel 8 $(TESTFLAGS)
+PACKAGES_AT_ONCE = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+
 test:
-	go test -vet=off -parallel 8 $(TESTFLAGS) ./...
-	go -C test test -vet=off $(TESTFLAGS) ./...
-	go -C examples test -vet=off $(TESTFLAGS) ./...
+	$(MAKE) -j2 --no-print-directory test-commands test-packages test-modules
+
+# The tests of the commands diagnose real loads, so the others give way to them.
+test-commands:
+	go $(GO_TEST) ./internal/cli
+
+test-packages:
+	nice go $(GO_TEST) -p $(PACKAGES_AT_ONCE) $$(go list ./... | grep -v '/internal/cli$$')
+
+test-modules:
+	nice go -C examples $(GO_TEST) ./...
+	nice go -C test $(GO_TEST) ./...
 
 # Installs the last commit in each documented way, and follows the tutorial. It needs Linux.
 test-install:

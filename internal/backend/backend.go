@@ -10,8 +10,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,58 +71,6 @@ func Redis(options ...string) (*Server, error) {
 func (s *Server) Replica() (*Server, error) {
 	host, port, _ := net.SplitHostPort(s.Address)
 	return Redis("--replicaof", host, port)
-}
-
-// Postgres starts one that trusts every user, with any more of the server's options. Its superuser is postgres. It
-// loads pg_stat_statements if that is installed, so that the extension can be created.
-func Postgres(options ...string) (*Server, error) {
-	server, err := exec.LookPath("postgres")
-	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres"); err != nil && len(debian) > 0 {
-		server, err = debian[len(debian)-1], nil
-	}
-	if err == nil {
-		server, err = filepath.EvalSymlinks(server)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("PostgreSQL %w", ErrNotInstalled)
-	}
-	s, port, err := newServer()
-	var asUser []string
-	if os.Geteuid() == 0 && err == nil { // which PostgreSQL refuses to run as
-		asUser, err = []string{"setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"}, run("chown", "nobody", s.dir)
-	}
-	tool := func(name string, arguments ...string) []string {
-		return slices.Concat(asUser, []string{filepath.Join(filepath.Dir(server), name)}, arguments)
-	}
-	if err == nil {
-		err = run(tool("initdb", "--no-sync", "-U", "postgres", "-A", "trust", s.dir)...)
-	}
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(s.dir))
-	}
-	s.command = tool("postgres", "-D", s.dir, "-h", "127.0.0.1", "-p", port, "-k", "", "-N", "200")
-	if hasStatistics(server) {
-		s.command = append(s.command, "-c", "shared_preload_libraries=pg_stat_statements")
-	}
-	s.command = append(s.command, options...)
-	s.stop = tool("pg_ctl", "stop", "-D", s.dir, "-m", "fast")
-	s.ready = func() bool { return run(tool("pg_isready", "-h", "127.0.0.1", "-p", port, "-U", "postgres")...) == nil }
-	return s, s.Start()
-}
-
-func hasStatistics(server string) bool {
-	for _, folder := range []string{"../lib", "../lib/postgresql"} {
-		if found, _ := filepath.Glob(filepath.Join(filepath.Dir(server),
-			folder, "pg_stat_statements.*")); found != nil {
-			return true
-		}
-	}
-	return false
-}
-
-// URL is a PostgreSQL's or a PgBouncer's.
-func (s *Server) URL() string {
-	return "postgres://postgres@" + s.Address + "/postgres?sslmode=disable"
 }
 
 func run(words ...string) error {

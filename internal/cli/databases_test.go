@@ -35,13 +35,15 @@ const (
 	wantedIndex   = "CREATE INDEX CONCURRENTLY orders_user_id_idx ON orders (user_id)"
 )
 
-func newShop(t *testing.T) shop {
+func newShop(t *testing.T) shop { return newShopOf(t, 100_000) }
+
+func newShopOf(t *testing.T, orders int) shop {
 	s := shop{Server: backend.For(t)(backend.Postgres())}
 	s.db, _ = sql.Open("pgx", s.URL())
 	s.db.SetMaxOpenConns(2)
 	t.Cleanup(func() { s.db.Close() })
 	_, err := s.db.Exec(`CREATE EXTENSION pg_stat_statements;
-		CREATE TABLE orders AS SELECT i AS id, i % 10000 AS user_id, md5(i::text) AS note FROM generate_series(1, 100000) i;
+		CREATE TABLE orders AS SELECT i AS id, i % 10000 AS user_id, md5(i::text) AS note FROM generate_series(1, ` + strconv.Itoa(orders) + `) i;
 		ANALYZE orders`)
 	if err != nil {
 		t.Fatal(err)
@@ -105,7 +107,8 @@ func TestAServiceWithNoProfilesGetsItsMissingIndex(t *testing.T) {
 
 func findMissingIndex(t *testing.T, load string) {
 	t.Parallel()
-	s := newShop(t)
+	// The scan must take most of a request's time, also when a busy machine delays each step around it.
+	s := newShopOf(t, 200_000)
 	service := httptest.NewServer(serveCommands(s.db))
 	defer service.Close()
 	runs, url := t.TempDir(), strings.Replace(s.URL(), "postgres@", "postgres:merlin-77@", 1)

@@ -10,11 +10,10 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/brunt-dev/brunt/internal/collect/pages"
-	"github.com/brunt-dev/brunt/internal/collect/pprof"
-
 	"github.com/spf13/cobra"
 
+	"github.com/brunt-dev/brunt/internal/collect/pages"
+	"github.com/brunt-dev/brunt/internal/collect/pprof"
 	"github.com/brunt-dev/brunt/internal/demo"
 	"github.com/brunt-dev/brunt/internal/experiment"
 	"github.com/brunt-dev/brunt/internal/scenario/script"
@@ -23,6 +22,9 @@ import (
 )
 
 const demoServiceName, demoTokenVariable = "demo-service", "BRUNT_DEMO_TOKEN"
+
+// demoHold and demoBudget are the --hold of the demo's search and the --budget of its tuning. Tests shorten them.
+var demoHold, demoBudget = 3 * time.Second, 45 * time.Second
 
 func demoCommand() *cobra.Command {
 	output := outputFlags{page: true}
@@ -73,13 +75,14 @@ func runDemo(ctx context.Context, reporter experiment.ProgressReporter) (*store.
 		Timeout:  defaultTimeout,
 		Reporter: reporter,
 	}
-	const hold, budget = 3 * time.Second, 45 * time.Second
 	shown := target.Shown + " --slo '" + setup.SLO.String() + "'"
 	reporter.Say("Started a small Go service that has kit/probe, and a fix behind a flag: encoding its reply once. What follows is:")
-	reporter.Say(fmt.Sprintf("  brunt find %s --hold %s", shown, hold))
-	reporter.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", shown, demo.Knob, budget))
+	reporter.Say(fmt.Sprintf("  brunt find %s --hold %s", shown, demoHold))
+	reporter.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", shown, demo.Knob, demoBudget))
 	return experiment.Tune(ctx, setup, experiment.Tuning{
-		FindFirst: &experiment.Search{Hold: hold}, Budget: budget, Knobs: []experiment.Knob{{Name: demo.Knob, Values: []string{"0", "1"}}},
+		FindFirst: &experiment.Search{Hold: demoHold},
+		Budget:    demoBudget,
+		Knobs:     []experiment.Knob{{Name: demo.Knob, Values: []string{"0", "1"}}},
 	})
 }
 

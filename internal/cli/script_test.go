@@ -24,6 +24,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	demoHold, demoBudget = time.Second, 25*time.Second
 	testscript.Main(m, map[string]func(){
 		"brunt": Process, "exits": exits, "service": service, "jammed": jammed, "pooled": pooled, "relaying": relaying, "orders": orders,
 	})
@@ -91,6 +92,7 @@ func (t *target) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	var scripts atomic.Int32
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",

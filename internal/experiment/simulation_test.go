@@ -18,6 +18,7 @@ import (
 // simulated is a service and its generator, for a synctest bubble. It serves requests in their order, one in each
 // 1/capacity, and each then takes latency more.
 type simulated struct {
+	recent     load.Tally // is used by one play after another, since it is large
 	capacity   func(age time.Duration) float64
 	latency    time.Duration
 	errorShare float64
@@ -136,7 +137,8 @@ func (s *simulated) Play(
 	for i := range due {
 		due[i] = began
 	}
-	r, recent := &load.Result{Plan: plan, Connections: OpenConnections}, new(load.Tally)
+	r := &load.Result{Plan: plan, Connections: OpenConnections}
+	recent := &s.recent
 	talliesFor := func(at time.Duration) []*load.Tally {
 		if at < origin {
 			return []*load.Tally{recent}

@@ -8,7 +8,9 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
+	"testing"
 	"time"
 )
 
@@ -70,6 +72,12 @@ type call struct {
 	request                  *request
 	sent, gone, refused      bool
 	served                   bool // in time
+}
+
+// The simulations make much garbage from a small heap, so Go's default would spend a third of their time collecting.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400)
+	m.Run()
 }
 
 type event struct {
