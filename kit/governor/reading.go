@@ -35,10 +35,10 @@ type gauges struct {
 	machine float64
 	samples []metrics.Sample
 
-	hasOwnBudget bool
-	readKernel   func() probe.Memory
-	kernel       probe.Memory
-	kernelDue    time.Duration
+	hasBudget  bool // stays true once a limit has been seen
+	readKernel func() probe.Memory
+	kernel     probe.Memory
+	kernelDue  time.Duration
 }
 
 var gaugeNames = []string{
@@ -62,7 +62,7 @@ var gaugeNames = []string{
 }
 
 func newGauges(o Options) *gauges {
-	g := &gauges{began: time.Now(), machine: machineMemory(), hasOwnBudget: o.Budget > 0, readKernel: probe.ReadMemory}
+	g := &gauges{began: time.Now(), machine: machineMemory(), hasBudget: o.Budget > 0, readKernel: probe.ReadMemory}
 	for _, name := range gaugeNames {
 		g.samples = append(g.samples, metrics.Sample{Name: name})
 	}
@@ -109,10 +109,14 @@ func (g *gauges) read() reading {
 
 // kernelAt returns the kernel's figures, which are fresh whenever there is a budget to keep.
 func (g *gauges) kernelAt(now time.Duration) probe.Memory {
-	hasBudget := g.hasOwnBudget || g.kernel.LimitBytes > 0
-	if hasBudget || now >= g.kernelDue {
-		g.kernel = g.readKernel()
+	if !g.hasBudget && now < g.kernelDue {
+		return g.kernel
+	}
+	// With no descriptor to spare, nothing can be read. That must not lift the limit in the middle of an overload.
+	if fresh := g.readKernel(); fresh.OwnBytes > 0 {
+		g.kernel = fresh
 		g.kernelDue = now + unlimitedInterval
+		g.hasBudget = g.hasBudget || fresh.LimitBytes > 0
 	}
 	return g.kernel
 }

@@ -23,6 +23,7 @@ func TestTheKernelIsAskedAtEachStepOnlyUnderABudget(t *testing.T) {
 		g := newGauges(Options{Budget: c.budget})
 		g.readKernel = func() (m probe.Memory) {
 			asked++
+			m.OwnBytes = mib
 			if now >= c.limitFrom {
 				m.LimitBytes = mib
 			}
@@ -33,6 +34,24 @@ func TestTheKernelIsAskedAtEachStepOnlyUnderABudget(t *testing.T) {
 		}
 		if asked != c.want {
 			t.Errorf("%s: it was asked %d times, not %d", name, asked, c.want)
+		}
+	}
+}
+
+func TestALimitOutlastsAFailedReading(t *testing.T) {
+	limited := probe.Memory{LimitBytes: 64 * mib, OwnBytes: 58 * mib}
+	g := newGauges(Options{})
+	// A reading fails at the start, and later wholly. One that fails in part looks like a lifted limit, for one step.
+	for step, c := range []struct{ read, want probe.Memory }{
+		{},
+		{limited, limited},
+		{probe.Memory{}, limited},
+		{probe.Memory{OwnBytes: mib}, probe.Memory{OwnBytes: mib}},
+		{limited, limited},
+	} {
+		g.readKernel = func() probe.Memory { return c.read }
+		if got := g.kernelAt(time.Duration(step) * interval); got != c.want {
+			t.Errorf("step %d has %+v", step, got)
 		}
 	}
 }
