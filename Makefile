@@ -33,7 +33,7 @@ test-commands:
 	go $(GO_TEST) ./internal/cli
 
 test-packages:
-	nice go $(GO_TEST) -p $(PACKAGES_AT_ONCE) $$(go list ./... | grep -v '/internal/cli$$')
+	all=$$(go list ./...) && nice go $(GO_TEST) -p $(PACKAGES_AT_ONCE) $$(echo "$$all" | grep -v '/internal/cli$$')
 
 test-modules:
 	nice go -C examples $(GO_TEST) ./...
