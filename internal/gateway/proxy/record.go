@@ -41,9 +41,22 @@ func (x *exchange) record() {
 	if t.parts.AccessLog != nil {
 		took := clock() - x.began
 		entry := accesslog.Entry{
-			At: time.Now().Add(-took), Took: took, Client: x.fromText, Protocol: x.protocol, Method: x.request.Method, Host: x.host, Target: x.target,
-			UserAgent: x.request.Header.Get("User-Agent"), ID: x.id, Status: x.status, BytesIn: x.bytesIn, BytesOut: x.bytesOut,
-			Route: r.Match, Server: server, Degraded: x.degraded, Problem: problem,
+			At:        time.Now().Add(-took),
+			Took:      took,
+			Client:    x.fromText,
+			Protocol:  x.protocol,
+			Method:    x.request.Method,
+			Host:      x.host,
+			Target:    x.target,
+			UserAgent: x.request.Header.Get("User-Agent"),
+			ID:        x.id,
+			Status:    x.status,
+			BytesIn:   x.bytesIn,
+			BytesOut:  x.bytesOut,
+			Route:     r.Match,
+			Server:    server,
+			Degraded:  x.degraded,
+			Problem:   problem,
 		}
 		x.line = entry.Append(x.line[:0])
 		t.parts.AccessLog.Add(x.slot.Shard, x.line)
@@ -67,9 +80,16 @@ func (x *exchange) startSpan() {
 // endSpan leaves out the path, which may hold a secret.
 func (x *exchange) endSpan(server, problem string) {
 	if x.span.IsRecording() {
-		x.span.SetAttributes(attribute.String("http.request.method", x.request.Method), attribute.String("http.route", x.route.Match),
-			attribute.Int("http.response.status_code", x.status), attribute.String("client.address", x.fromText), attribute.String("brunt.request_id", x.id),
-			attribute.String("brunt.server", server), attribute.String("brunt.problem", problem), attribute.String("brunt.degraded", x.degraded))
+		x.span.SetAttributes(
+			attribute.String("http.request.method", x.request.Method),
+			attribute.String("http.route", x.route.Match),
+			attribute.Int("http.response.status_code", x.status),
+			attribute.String("client.address", x.fromText),
+			attribute.String("brunt.request_id", x.id),
+			attribute.String("brunt.server", server),
+			attribute.String("brunt.problem", problem),
+			attribute.String("brunt.degraded", x.degraded),
+		)
 		if x.failed {
 			x.span.SetStatus(codes.Error, problem)
 		}
