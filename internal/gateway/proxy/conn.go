@@ -24,6 +24,7 @@ type conn struct {
 	trust       uint64 // the listener's, when it came in
 	peer        peer
 	greeted     bool
+	isLingering atomic.Bool              // the kernel has all that there is to send
 	http2       atomic.Pointer[mux.Conn] // nil for HTTP/1.1
 	restsUntil  time.Time                // its deadline for a request to begin
 }
@@ -138,30 +139,6 @@ func (c *conn) handshake(secured *tls.Conn, within time.Duration) (protocol stri
 	return state.NegotiatedProtocol, true
 }
 
-// flush gives the client its usual time to make room for the end of the last response. If that passes, it closes the
-// socket and reports false.
-func (c *conn) flush() bool {
-	if c.socket.IsFlushed() {
-		return true
-	}
-	c.socket.SetWriteDeadline(time.Now().Add(c.proxy.table.Load().Limits.ClientTimeout))
-	if c.socket.Flush() != nil {
-		c.socket.Close()
-		return false
-	}
-	c.socket.SetWriteDeadline(time.Time{})
-	return true
-}
-
-func (c *conn) close() {
-	c.stream.Close()
-	c.socket.Close()
-	c.peer.pins.Close()
-	if p := c.proxy; p.conns[c.socket.Shard()].remove(c) {
-		p.meter.Connections.Add(-1)
-	}
-}
-
 // Drain returns when every connection has ended, or else when ctx does, with the number that it then cut.
 // The listeners must be closed first.
 func (p *Proxy) Drain(ctx context.Context) (cut int) {
@@ -178,11 +155,15 @@ func (p *Proxy) Drain(ctx context.Context) (cut int) {
 			}
 		}
 	}
-	left := p.connections()
-	for _, c := range left {
-		c.socket.Reset()
+	for _, c := range p.connections() {
+		if c.isLingering.Load() {
+			c.socket.Close()
+		} else {
+			c.socket.Reset()
+			cut++
+		}
 	}
-	return len(left)
+	return cut
 }
 
 func (p *Proxy) connections() []*conn {

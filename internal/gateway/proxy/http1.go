@@ -19,8 +19,6 @@ const (
 	// So much of a body that nobody wanted is read, for so long, to keep the connection.
 	maxUnwanted    = 256 << 10
 	unwantedWithin = time.Second
-	// Closing with input unread makes a reset, which could overtake the reply.
-	linger = 2 * time.Second
 )
 
 // worker runs one exchange after another. For HTTP/1.1, it is their client itself.
@@ -33,7 +31,9 @@ type worker struct {
 	writer message.Writer
 
 	bodyRead, wasCut atomic.Bool
-	closing          bool
+	closing          bool // the connection carries no other request
+	endsByClosing    bool // nothing else marks the end of the response that has begun
+	ending           ending
 }
 
 func (w *worker) retire() {
@@ -57,6 +57,7 @@ func (w *worker) serveUntilIdle(c *conn) {
 	if !c.greeted && !w.greet(c) {
 		return
 	}
+	w.ending = endQuietly
 	for answered := false; ; {
 		w.reader.SkipEmptyLines()
 		if len(w.reader.Buffered()) > 0 {
@@ -82,8 +83,7 @@ func (w *worker) serveUntilIdle(c *conn) {
 		}
 		answered = false
 	}
-	c.flush()
-	c.close()
+	c.end(w.ending)
 }
 
 var h2Preface = []byte("PRI * HTTP/2.0\r\n")
@@ -111,7 +111,7 @@ func (w *worker) greet(c *conn) bool {
 	return ok && protocol != "h2"
 }
 
-// serveOne serves a request, and reports whether the connection may carry another.
+// serveOne serves a request, and reports whether the connection may carry another. If not, it sets w.ending.
 func (w *worker) serveOne(c *conn) bool {
 	// Cutting this request would drop whatever the kernel does not yet have of the previous response.
 	if !c.flush() {
@@ -131,6 +131,7 @@ func (w *worker) serveOne(c *conn) bool {
 		protocol = "HTTP/1.0"
 	}
 	w.closing = h.Close || refused != nil
+	w.endsByClosing = false
 	w.start(t, &c.peer, protocol)
 	c.socket.Watch(&w.exchange)
 	w.serve(refused)
@@ -138,14 +139,15 @@ func (w *worker) serveOne(c *conn) bool {
 	switch {
 	case w.wasCut.Load():
 		w.wasCut.Store(false)
-		return false
+		w.ending = endAfterCut
+		if w.endsByClosing {
+			w.ending = endWithReset
+		}
 	case !w.closing && w.skipBody():
 		c.restsUntil = epoch.Add(time.Duration(w.moved.Load()) + t.Limits.IdleTimeout)
 		return true
-	case refused != nil || !w.reader.Ended() || len(w.reader.Buffered()) > 0:
-		c.socket.SetDeadline(time.Now().Add(linger))
-		c.stream.(interface{ CloseWrite() error }).CloseWrite()
-		io.Copy(io.Discard, c.socket)
+	case !h.Close || refused != nil || !w.reader.Ended() || len(w.reader.Buffered()) > 0:
+		w.ending = endDespiteInput
 	}
 	return false
 }
@@ -217,7 +219,8 @@ func (w *worker) begin(h *message.Head) {
 	unwanted := request.HasBody() && !w.bodyRead.Load() && (w.call == nil || h.Status >= 300) &&
 		(request.Continue || request.Chunked || request.Length > maxUnwanted)
 	misread := w.problem == slowClient || w.problem != nil && w.problem.status == 400
-	w.closing = w.closing || tunnel || unsized && request.Old || unwanted || misread || w.conn.shouldClose()
+	w.endsByClosing = unsized && request.Old
+	w.closing = w.closing || tunnel || w.endsByClosing || unwanted || misread || w.conn.shouldClose()
 	h.Chunked, h.Old, h.Close = unsized && !request.Old, request.Old, w.closing && !tunnel
 	w.writer.Reply(h)
 }
@@ -238,11 +241,16 @@ func (w *worker) plainSocket() *socket.Conn {
 	return w.conn.socket
 }
 
-// cut resets only where a close would pass for the end, since a reset may lose what came before.
+// cut closes the connection of a slow client at once. Any other ends when the exchange has returned, so that its client
+// still gets what was written before.
 func (w *worker) cut() {
 	w.wasCut.Store(true)
-	if w.request.Old {
+	switch {
+	case w.cause.Load() != slowClient:
+		w.conn.socket.SetWriteDeadline(epoch)
+	case w.request.Old: // A close could pass for the end of the response.
 		w.conn.socket.Reset()
+	default:
+		w.conn.socket.Close()
 	}
-	w.conn.socket.Close()
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -61,17 +63,74 @@ func TestAPipelinedRequestWaitsUntilThePreviousResponseIsSent(t *testing.T) {
 func (r *rig) queuedBytes(from, to net.Addr) int64 {
 	const sendQueue, receiveQueue = 0, 1
 	queued := func(local, remote net.Addr, queue int) int64 {
-		ends := fmt.Sprintf("0100007F:%04X 0100007F:%04X 01 ", local.(*net.TCPAddr).Port, remote.(*net.TCPAddr).Port)
+		ends := fmt.Sprintf("0100007F:%04X 0100007F:%04X ", local.(*net.TCPAddr).Port, remote.(*net.TCPAddr).Port)
 		var sizes [2]int64
 		// The table may skip a row while other sockets come and go.
 		r.eventually("the socket is listed", func() bool {
 			table, err := os.ReadFile("/proc/net/tcp")
 			r.must(err)
 			_, row, _ := strings.Cut(string(table), ends)
-			_, err = fmt.Sscanf(row, "%x:%x", &sizes[sendQueue], &sizes[receiveQueue])
+			var state int
+			_, err = fmt.Sscanf(row, "%x %x:%x", &state, &sizes[sendQueue], &sizes[receiveQueue])
 			return err == nil
 		})
 		return sizes[queue]
 	}
 	return queued(from, to, sendQueue) + queued(to, from, receiveQueue)
+}
+
+// Input that reaches a closed socket makes the kernel drop what it has not yet delivered.
+func TestALateReaderGetsAWholeResponseHoweverTheConnectionEnds(t *testing.T) {
+	const (
+		size   = 300 << 10
+		large  = "GET /large HTTP/1.1\r\nHost: h\r\n\r\n"
+		oldGet = " HTTP/1.0\r\nHost: h\r\nConnection: keep-alive\r\n\r\n"
+	)
+	for name, c := range map[string]struct {
+		first, later string
+		drains       bool
+		endsInReset  bool
+	}{
+		"a drain, with a request on its way": {first: large, later: large, drains: true},
+		"a stray line after the last request": {
+			first: "POST /large HTTP/1.1\r\nHost: h\r\nConnection: close\r\nContent-Length: 1\r\n\r\na", later: "\r\n",
+		},
+		"the next response breaks": {first: large + "GET /broken HTTP/1.1\r\nHost: h\r\n\r\n", later: large},
+		"the next response breaks, and has no length": {
+			first: "GET /large" + oldGet + "GET /broken" + oldGet, endsInReset: true,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			everyWay(t, func(r *rig) {
+				r.runBefore(func(w http.ResponseWriter, request *http.Request) {
+					if request.URL.Path == "/broken" {
+						io.WriteString(w, "part")
+						w.(http.Flusher).Flush()
+						panic(http.ErrAbortHandler)
+					}
+					w.Header().Set("Content-Length", strconv.Itoa(size))
+					w.Write(make([]byte, size))
+				})
+				conn, responses := r.dial(c.first)
+				r.eventually("the kernel has the response", func() bool {
+					return r.queuedBytes(conn.RemoteAddr(), conn.LocalAddr()) > size
+				})
+				if c.drains {
+					go r.drain()
+				}
+				// A drain closes an idle connection after half a second.
+				time.Sleep(800 * time.Millisecond)
+				io.WriteString(conn, c.later)
+				time.Sleep(100 * time.Millisecond)
+
+				response, err := http.ReadResponse(responses, nil)
+				r.must(err)
+				received, err := io.Copy(io.Discard, response.Body)
+				r.same("the first response", []any{received, err}, []any{size, nil})
+				_, err = io.Copy(io.Discard, responses)
+				r.same("a reset", errors.Is(err, syscall.ECONNRESET), c.endsInReset)
+				conn.Close()
+			}, func(w way) bool { return w.name == "http1" || w.name == "tls" })
+		})
+	}
 }
