@@ -112,8 +112,13 @@ func (g *gauges) kernelAt(now time.Duration) probe.Memory {
 	if !g.hasBudget && now < g.kernelDue {
 		return g.kernel
 	}
-	// With no descriptor to spare, nothing can be read. That must not lift the limit in the middle of an overload.
-	if fresh := g.readKernel(); fresh.OwnBytes > 0 {
+	// With no descriptor to spare, some files or all can't be read. That must not lift the limit in an overload, so a
+	// figure counts as gone only once it has been missing for a while.
+	fresh := g.readKernel()
+	lacksLimit := fresh.LimitBytes == 0 && g.kernel.LimitBytes > 0
+	lacksGroup := fresh.GroupBytes == 0 && g.kernel.GroupBytes > 0
+	isDoubtful := (lacksLimit || lacksGroup) && now < g.kernelDue
+	if fresh.OwnBytes > 0 && !isDoubtful {
 		g.kernel = fresh
 		g.kernelDue = now + unlimitedInterval
 		g.hasBudget = g.hasBudget || fresh.LimitBytes > 0

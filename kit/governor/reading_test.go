@@ -39,19 +39,24 @@ func TestTheKernelIsAskedAtEachStepOnlyUnderABudget(t *testing.T) {
 }
 
 func TestALimitOutlastsAFailedReading(t *testing.T) {
-	limited := probe.Memory{LimitBytes: 64 * mib, OwnBytes: 58 * mib}
+	limited := probe.Memory{LimitBytes: 64 * mib, OwnBytes: 50 * mib, GroupBytes: 58 * mib}
+	unlimited := probe.Memory{OwnBytes: 50 * mib}
 	g := newGauges(Options{})
-	// A reading fails at the start, and later wholly. One that fails in part looks like a lifted limit, for one step.
-	for step, c := range []struct{ read, want probe.Memory }{
-		{},
-		{limited, limited},
-		{probe.Memory{}, limited},
-		{probe.Memory{OwnBytes: mib}, probe.Memory{OwnBytes: mib}},
-		{limited, limited},
+	for _, c := range []struct {
+		at         time.Duration
+		read, want probe.Memory
+	}{
+		{0, probe.Memory{}, probe.Memory{}},
+		{interval, limited, limited},
+		{2 * interval, unlimited, limited},
+		{3 * interval, probe.Memory{LimitBytes: 64 * mib, OwnBytes: 50 * mib}, limited},
+		{time.Minute, probe.Memory{}, limited},
+		{2 * time.Minute, unlimited, unlimited},
+		{2*time.Minute + interval, limited, limited},
 	} {
 		g.readKernel = func() probe.Memory { return c.read }
-		if got := g.kernelAt(time.Duration(step) * interval); got != c.want {
-			t.Errorf("step %d has %+v", step, got)
+		if got := g.kernelAt(c.at); got != c.want {
+			t.Errorf("at %s it has %+v", c.at, got)
 		}
 	}
 }
