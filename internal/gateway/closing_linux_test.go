@@ -134,3 +134,17 @@ func TestALateReaderGetsAWholeResponseHoweverTheConnectionEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestADrainCountsAResponseThatItsClientHasNotTaken(t *testing.T) {
+	const size = 300 << 10
+	r := plainRig(t)
+	r.run(r.upstream("", r.backend(says(strings.Repeat("x", size)))) + oneRoute + "limits: {drain: 2s}")
+	conn, responses := r.dial("GET / HTTP/1.1\r\nHost: h\r\nConnection: close\r\n\r\n")
+	r.await(`requests_total{code="2xx",route="/"}`, 1)
+	r.same("cut", r.drain(), 1)
+	response, err := http.ReadResponse(responses, nil)
+	r.must(err)
+	received, err := io.Copy(io.Discard, response.Body)
+	r.same("what the kernel still delivers", []any{received, err}, []any{size, nil})
+	conn.Close()
+}

@@ -156,12 +156,16 @@ func (p *Proxy) Drain(ctx context.Context) (cut int) {
 		}
 	}
 	for _, c := range p.connections() {
-		if c.isLingering.Load() {
-			c.socket.Close()
-		} else {
+		if !c.isLingering.Load() {
 			c.socket.Reset()
 			cut++
+			continue
 		}
+		// The kernel goes on sending after the close, but the client may never get the rest.
+		if c.socket.Unacknowledged() > 0 {
+			cut++
+		}
+		c.socket.Close()
 	}
 	return cut
 }
