@@ -98,6 +98,9 @@ func (b *bench) replay() error {
 			}
 			fmt.Printf("| %s | %s | %s | %.0f s | %s |\n", stats.FormatNumber(float64(lines)), stats.FormatBytes(float64(size)),
 				stats.FormatNumber(float64(run.Requests.OK)), run.Wall.Seconds(), stats.FormatBytes(run.peak))
+			if int(run.Requests.OK) != lines {
+				fmt.Printf("\nNot all were answered: %+v, %v. Warnings: %q\n", run.Requests, run.Errors, run.Warnings)
+			}
 		}
 		return nil
 	})
