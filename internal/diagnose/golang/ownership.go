@@ -93,13 +93,18 @@ func ownerTest(stack evidence.Stack) (root goroot, module string) {
 	if slices.ContainsFunc(stack, root.isUsers) {
 		return root, ""
 	}
+	return root, root.outermostModule(stack)
+}
+
+// outermostModule returns the start of the file names of the outermost module that isn't a framework, or "".
+func (g goroot) outermostModule(stack evidence.Stack) string {
 	for _, frame := range slices.Backward(stack) {
 		at := strings.IndexByte(frame.File, '@')
-		if at >= 0 && !root.isStandard(frame) && !frameworks.Has(frame.Func) {
-			return root, frame.File[:at+1]
+		if at >= 0 && !g.isStandard(frame) && !frameworks.Has(frame.Func) {
+			return frame.File[:at+1]
 		}
 	}
-	return root, ""
+	return ""
 }
 
 func isPrograms(frame evidence.Frame, root goroot, module string) bool {
@@ -111,16 +116,15 @@ func isPrograms(frame evidence.Frame, root goroot, module string) bool {
 
 // OwnIndex returns the place of the deepest frame of the program's own code, or -1.
 func OwnIndex(stack evidence.Stack) int {
-	if i := slices.IndexFunc(stack, gorootOf(stack).isUsers); i >= 0 {
+	root := gorootOf(stack)
+	if i := slices.IndexFunc(stack, root.isUsers); i >= 0 {
 		return i
 	}
-	root, module := ownerTest(stack)
-	for i, frame := range stack {
-		if isPrograms(frame, root, module) {
-			return i
-		}
+	module := root.outermostModule(stack)
+	if module == "" {
+		return -1
 	}
-	return -1
+	return slices.IndexFunc(stack, func(frame evidence.Frame) bool { return isPrograms(frame, root, module) })
 }
 
 // OwnFrames returns the program's own frames, from the deepest outwards. The frames of a program that was built from
