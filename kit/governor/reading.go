@@ -113,7 +113,7 @@ func (g *gauges) kernelAt(now time.Duration) probe.Memory {
 		return g.kernel
 	}
 	// With no descriptor to spare, some files or all can't be read. That must not lift the limit in an overload, so a
-	// figure counts as gone only once it has been missing for a while.
+	// figure counts as gone only once unlimitedInterval has passed since the last good reading.
 	fresh := g.readKernel()
 	lacksLimit := fresh.LimitBytes == 0 && g.kernel.LimitBytes > 0
 	lacksGroup := fresh.GroupBytes == 0 && g.kernel.GroupBytes > 0
