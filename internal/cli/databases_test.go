@@ -72,7 +72,10 @@ func serveCommands(db *sql.DB) http.HandlerFunc {
 // orders is a service with no profiles. Its arguments are its address and its database.
 func orders() {
 	db, _ := sql.Open("pgx", os.Args[2])
-	db.SetMaxOpenConns(2)
+	// However busy the machine is, requests then wait in the database, where brunt can see them.
+	const connections = 16
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
 	http.ListenAndServe(os.Args[1], serveCommands(db))
 }
 

@@ -171,6 +171,7 @@ func TestAnUntracedServiceGetsItsMissingIndexOnAStarvedMachine(t *testing.T) {
 	}{
 		{0.44, 0.34, 0.22, "missing-index"},
 		{0.65, 0.30, 0.30, "missing-index"},
+		{3.70, 1.32, 0.74, "missing-index"}, // Most of the rest queue for one of two connections.
 		{0.04, 0.003, 0.037, ""},
 		{0.21, 0.002, 0.17, ""},
 		{0.50, 0.10, 2.00, ""},
@@ -179,7 +180,7 @@ func TestAnUntracedServiceGetsItsMissingIndexOnAStarvedMachine(t *testing.T) {
 		serverCores := c.statement / 3
 		database := evidence.Database{
 			Protocol: evidence.ProtocolPostgres, Address: "127.0.0.1:5432", Seconds: 3, Samples: 60,
-			Cores: serverCores, HostCores: 2, HostBusy: 2,
+			Cores: serverCores, HostCores: 2, HostBusy: 2, Connections: evidence.Connections{Peak: 4},
 			Statements: []evidence.Statement{{
 				Text: "SELECT count(*) FROM orders WHERE customer = $1", Calls: rate, Rows: rate,
 				Busy: c.statement, Waits: evidence.Waits{CPU: c.statement}, Plan: scan,

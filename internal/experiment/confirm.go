@@ -60,6 +60,7 @@ func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, 
 	}
 	saveCheckpoint(*t.log.run, "", t.side.session)
 	t.markConfirmed(best, knobs, t.diagnoseWinner(ctx, settings, winners[len(winners)-1]))
+	addProvedIndexes(t.log.run)
 }
 
 // recommend writes the settings down, each with its share.
@@ -147,6 +148,20 @@ func (t *tuner) markConfirmed(best choice, knobs []knob, winner *store.Run) {
 			break
 		}
 	}
+}
+
+// addProvedIndexes names the cause when indexes alone gave a confirmed gain, and the diagnosis had found nothing. That
+// happens when other processes took the cores while the baseline was observed.
+func addProvedIndexes(run *store.Run) {
+	result := run.Tune
+	if len(run.Findings) > 0 || len(result.Indexes) == 0 || len(result.Settings) > 0 {
+		return
+	}
+	finding := rules.ProvedIndexes(result.Indexes)
+	finding.Evidence = []string{fmt.Sprintf("creating what is listed improved %s in fresh trials", result.Goal)}
+	run.Findings = append(run.Findings, finding)
+	run.Notes = slices.DeleteFunc(run.Notes, func(note string) bool { return note == run.NoCause })
+	run.NoCause = ""
 }
 
 // indexesFor returns the chosen indexes that a finding advises, or nil.

@@ -49,3 +49,27 @@ func TestAKnobWithOnlyItsPresentValueKeepsAPoolAsItIs(t *testing.T) {
 		t.Errorf("it would try %+v (%v)", knobs, err)
 	}
 }
+
+func TestAProvedIndexIsTheCauseIfTheDiagnosisNamedNone(t *testing.T) {
+	const noCause = "Its process used 0.01 of 2 cores."
+	indexes := []string{"CREATE INDEX orders_user_id_idx ON orders (user_id)"}
+	tuned := func(result store.Tune, findings ...diagnose.Finding) *store.Run {
+		run := &store.Run{Tune: &result, Findings: findings, Notes: []string{noCause}, NoCause: noCause}
+		addProvedIndexes(run)
+		return run
+	}
+
+	run := tuned(store.Tune{Indexes: indexes})
+	if len(run.Findings) != 1 || run.NoCause != "" || len(run.Notes) > 0 {
+		t.Fatalf("the findings are %+v, with the notes %q", run.Findings, run.Notes)
+	}
+	if f := run.Findings[0]; f.ID != "missing-index" || f.Confidence != "confirmed" || !slices.Equal(f.Indexes, indexes) {
+		t.Errorf("the finding is %+v", f)
+	}
+	if run := tuned(store.Tune{Indexes: indexes}, diagnose.Finding{ID: "missing-index"}); len(run.Findings) != 1 {
+		t.Errorf("it repeated a finding: %+v", run.Findings)
+	}
+	if run := tuned(store.Tune{Indexes: indexes, Settings: map[string]string{"GOGC": "400"}}); len(run.Findings) > 0 {
+		t.Errorf("the gain may be of the setting, but it found %+v", run.Findings)
+	}
+}

@@ -287,7 +287,9 @@ func (m *Model) buildLatency() *Resource {
 }
 
 // buildUntracedLatency divides the time of requests that could not be traced by what SQL servers say of their own. It
-// returns nothing unless their statements take most of that time.
+// returns nothing unless their statements take most of that time. A smaller share will do when other processes have
+// taken the cores, since a request then also waits for a core at each step, and for a connection behind the statements
+// that were slowed.
 func (m *Model) buildUntracedLatency() []*Resource {
 	r := &Resource{Kind: Latency, ID: "latency", Name: "a request's time", Full: true, Inferred: true}
 	for _, s := range m.Servers {
@@ -297,23 +299,18 @@ func (m *Model) buildUntracedLatency() []*Resource {
 	}
 	r.Demands = r.Select(func(d *Demand) bool { return !d.Background })
 	r.sumBusy()
-	requests := m.requestsNotWaitingForCPU()
-	if requests == 0 || r.Busy < thresholds.QueueDominates*requests {
+
+	leastShare, slowdown := thresholds.QueueDominates, 1.0
+	if m.Starved() {
+		leastShare, slowdown = thresholds.WaitExplains, max(r.Slowdown(), 1)
+	}
+	requests := m.Loaded.Outstanding
+	if requests == 0 || r.Busy < leastShare*requests {
 		return nil
 	}
-	elsewhere := &Demand{Busy: max(m.Loaded.Outstanding-r.Busy, 0), Expected: max(requests-r.Busy, 0)}
-	r.Demands = append(r.Demands, elsewhere)
+	elsewhere := max(requests-r.Busy, 0)
+	r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere / slowdown})
 	return []*Resource{r}
-}
-
-// requestsNotWaitingForCPU is the mean number of requests in progress, less those that wait for a core that other
-// processes have taken. The run queue also counts the runtime's own threads, so at most half are subtracted.
-func (m *Model) requestsNotWaitingForCPU() float64 {
-	requests, process := m.Loaded.Outstanding, m.Loaded.Process
-	if process == nil || !m.Starved() {
-		return requests
-	}
-	return max(requests-process.RunQueue, requests/2)
 }
 
 func (p *ClassifiedSpan) outboundCall() *Call {

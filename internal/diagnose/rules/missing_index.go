@@ -10,7 +10,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
 
-var _ = register(&Rule{
+var missingIndex = register(&Rule{
 	ID:       "missing-index",
 	Meaning:  "A statement scans many rows to return few, and an index would serve it.",
 	Needs:    []*Need{needsSQLServer},
@@ -52,6 +52,18 @@ func checkMissingIndex(m *model.Model) []*cause {
 		causes = append(causes, c)
 	}
 	return causes
+}
+
+// ProvedIndexes is the finding for indexes whose gain has been measured. It takes the statements that create them, and
+// leaves the evidence to the caller.
+func ProvedIndexes(creates []string) Finding {
+	finding := Finding{ID: missingIndex.ID, Confidence: "confirmed", Indexes: creates}
+	finding.Summary, finding.Fix = "The service is slowed by the lack of an index.", "Create the index."
+	if len(creates) > 1 {
+		finding.Summary = fmt.Sprintf("The service is slowed by the lack of %d indexes.", len(creates))
+		finding.Fix = "Create the indexes."
+	}
+	return finding
 }
 
 func lacksIndex(q *model.Query) bool {
