@@ -21,6 +21,7 @@ package lastgood
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -126,7 +127,11 @@ func (c *Cache) Consider(q *Lookup, head *message.Head, now time.Time) *Reply {
 	if q.head || q.forbidsKeeping() {
 		return nil
 	}
-	r := &Reply{Header: slices.Clone(head.Header), Body: make([]byte, 0, max(head.Length, 0)), Vary: t.vary}
+	// The head's strings point into memory that may be much larger than they are, and that size would not count.
+	r := &Reply{Header: head.Header.Clone(), Body: make([]byte, 0, max(head.Length, 0))}
+	for _, name := range t.vary {
+		r.Vary = append(r.Vary, strings.Clone(name))
+	}
 	r.Header.Remove("Set-Cookie")
 	r.Header.Remove("Trailer")
 	r.Asked, r.At, r.Until = q.asked, now, now.Add(min(t.life, q.memory()-now.Sub(q.asked)))

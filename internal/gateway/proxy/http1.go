@@ -130,7 +130,8 @@ func (w *worker) serveOne(c *conn) bool {
 	if h.Old {
 		protocol = "HTTP/1.0"
 	}
-	w.closing = h.Close || refused != nil
+	askedToClose := h.Close
+	w.closing = askedToClose || refused != nil
 	w.endsByClosing = false
 	w.start(t, &c.peer, protocol)
 	c.socket.Watch(&w.exchange)
@@ -146,7 +147,7 @@ func (w *worker) serveOne(c *conn) bool {
 	case !w.closing && w.skipBody():
 		c.restsUntil = epoch.Add(time.Duration(w.moved.Load()) + t.Limits.IdleTimeout)
 		return true
-	case !h.Close || refused != nil || !w.reader.Ended() || len(w.reader.Buffered()) > 0:
+	case !askedToClose || refused != nil || !w.reader.Ended() || len(w.reader.Buffered()) > 0:
 		w.ending = endDespiteInput
 	}
 	return false

@@ -53,7 +53,7 @@ func (x *exchange) identify() {
 	x.proxied = trusted || len(*h) < fields || h.Get("Via") != ""
 	x.id = h.Get(requestID)
 	if !isID(x.id) {
-		x.id = newID()
+		x.id = newID(&x.request)
 	}
 	h.Set(requestID, x.id)
 	x.from, x.fromText = x.peer.address, x.peer.text
@@ -78,12 +78,13 @@ func (x *exchange) identify() {
 
 // followProxies takes the last address in the chain that is not one of ours. Those before it are that client's word.
 func (x *exchange) followProxies() {
-	chain := slices.Collect(x.request.Header.Items(forwardedFor))
+	chain := make([]string, 0, 8)
+	for hop := range x.request.Header.Items(forwardedFor) {
+		chain = append(chain, hop)
+	}
 	for _, hop := range slices.Backward(chain) {
-		address, err := netip.ParseAddr(hop)
-		if withPort, portErr := netip.ParseAddrPort(hop); portErr == nil {
-			address = withPort.Addr()
-		} else if err != nil {
+		address, isValid := parseHop(hop)
+		if !isValid {
 			break
 		}
 		x.from = address.Unmap().WithZone("")
@@ -91,20 +92,30 @@ func (x *exchange) followProxies() {
 			break
 		}
 	}
-	x.fromText = x.from.String()
-	x.request.Header.Set(forwardedFor, strings.Join(append(chain, x.peer.text), ", "))
+	var text [len("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff")]byte
+	x.fromText = x.request.Intern(x.from.AppendTo(text[:0]))
+	x.request.Header.Set(forwardedFor, x.request.Join(append(chain, x.peer.text), ", "))
+}
+
+// parseHop takes an address with or without a port.
+func parseHop(hop string) (address netip.Addr, isValid bool) {
+	if address, err := netip.ParseAddr(hop); err == nil {
+		return address, true
+	}
+	withPort, err := netip.ParseAddrPort(hop)
+	return withPort.Addr(), err == nil
 }
 
 func isID(id string) bool {
 	return id != "" && len(id) <= 128 && !strings.ContainsFunc(id, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
-// newID returns 32 hexadecimal digits.
-func newID() string {
+// newID returns 32 hexadecimal digits, in the memory of a request's head.
+func newID(request *message.Head) string {
 	var random [16]byte
 	binary.LittleEndian.PutUint64(random[:8], rand.Uint64())
 	binary.LittleEndian.PutUint64(random[8:], rand.Uint64())
 	var text [32]byte
 	hex.Encode(text[:], random[:])
-	return string(text[:])
+	return request.Intern(text[:])
 }

@@ -86,7 +86,8 @@ func (x *exchange) breakOff(why *problem) {
 func (x *exchange) begin() {
 	h := &x.reply.Header
 	if h.Get("Date") == "" {
-		h.Add("Date", time.Now().UTC().Format(http.TimeFormat))
+		var date [len(http.TimeFormat)]byte
+		h.Add("Date", x.reply.Intern(time.Now().UTC().AppendFormat(date[:0], http.TimeFormat)))
 	}
 	h.Set(requestID, x.id)
 	apply(x.route.Response, h)

@@ -41,7 +41,7 @@ func New(c config.RateLimit, store *redisstore.Store) *Limit {
 	return &Limit{RateLimit: c, store: store, seed: maphash.MakeSeed(), epoch: time.Now(), sets: new([sets][ways]cell)}
 }
 
-// Take counts a request, or else returns how long it should wait.
+// Take counts a request, or else returns how long it should wait. It keeps nothing of the key's memory.
 func (l *Limit) Take(key string) (wait time.Duration) {
 	hash := maphash.String(l.seed, key)
 	// What is too much for one replica is too much for all, so a flood never reaches Redis.
@@ -95,9 +95,10 @@ return 0`)
 
 // takeShared lets the request pass if Redis fails: the local count has allowed it.
 func (l *Limit) takeShared(key string) time.Duration {
+	// The call may outlast the request, so it must not read the request's key.
+	keys := []string{l.store.Key("rate", l.Name+" "+key)}
 	wait, _ := redisstore.Ask(l.store, func(ctx context.Context, client redis.Cmdable) (int64, error) {
-		return take.Run(ctx, client, []string{l.store.Key("rate", l.Name+" "+key)},
-			l.Interval.Microseconds(), l.allowance().Microseconds()).Int64()
+		return take.Run(ctx, client, keys, l.Interval.Microseconds(), l.allowance().Microseconds()).Int64()
 	})
 	return time.Duration(wait) * time.Microsecond
 }

@@ -152,7 +152,8 @@ func (r *Reader) readChunkSize(unread []byte) error {
 }
 
 func (r *Reader) readTrailer() error {
-	lines, err := r.lines(MaxHead, false)
+	text, err := r.lines(MaxHead, false)
+	lines := string(text)
 	for err == nil && lines != "" {
 		var f Field
 		f, lines, err = nextField(lines)

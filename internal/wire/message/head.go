@@ -27,7 +27,8 @@ const (
 	maxOptions = 32
 )
 
-// Head is that of a request or a reply. Its strings stay valid, but Header's array is used again.
+// Head is that of a request or a reply. Its strings stay valid unless Recycle is called, but Header's array is used
+// again. It may be moved by assignment, but the original must not be used afterwards.
 type Head struct {
 	Method, Target, Host string // Target is a path with any query, or "*"
 	Status               int
@@ -47,13 +48,17 @@ type Head struct {
 
 	hosts   int
 	options []string
+	text    []byte // what its strings point into
 }
 
-// Reset empties h, and keeps its memory.
+// Reset empties h. It keeps its memory, except what earlier strings point into.
 func (h *Head) Reset() {
 	clear(h.Header)
 	clear(h.options)
-	*h = Head{Header: h.Header[:0], options: h.options[:0], Length: Unknown}
+	if len(h.text) > 0 {
+		h.text = nil
+	}
+	*h = Head{Header: h.Header[:0], options: h.options[:0], text: h.text, Length: Unknown}
 }
 
 // HasBody is for a request.

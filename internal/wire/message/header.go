@@ -91,6 +91,15 @@ func items(list string) iter.Seq[string] {
 	}
 }
 
+// Clone returns a copy that shares no memory with h, not even that of its strings.
+func (h Header) Clone() Header {
+	clone := make(Header, len(h))
+	for i, f := range h {
+		clone[i] = Field{Name: strings.Clone(f.Name), Value: strings.Clone(f.Value)}
+	}
+	return clone
+}
+
 // Add appends a field, which the caller has checked.
 func (h *Header) Add(name, value string) { *h = append(*h, Field{Name: name, Value: value}) }
 

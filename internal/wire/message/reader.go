@@ -77,7 +77,7 @@ func (r *Reader) ReadRequest(h *Head, limit int, wait bool) error {
 	h.Reset()
 	text, err := r.lines(limit, wait)
 	if err == nil {
-		err = h.parseRequest(text)
+		err = h.parseRequest(h.Intern(text))
 	}
 	r.begin(h.Chunked, max(h.Length, 0))
 	return err
@@ -88,7 +88,7 @@ func (r *Reader) ReadReply(h *Head, method string) error {
 	h.Reset()
 	text, err := r.lines(MaxHead, true)
 	if err == nil {
-		err = h.parseReply(text)
+		err = h.parseReply(h.Intern(text))
 	}
 	if h.Bodiless(method) && h.Status != 101 {
 		r.begin(false, 0)
@@ -100,8 +100,8 @@ func (r *Reader) ReadReply(h *Head, method string) error {
 	return err
 }
 
-// lines reads up to an empty one, and returns those before it.
-func (r *Reader) lines(limit int, wait bool) (string, error) {
+// lines reads up to an empty one, and returns those before it. They are valid until the next read.
+func (r *Reader) lines(limit int, wait bool) ([]byte, error) {
 	for {
 		unread := r.Buffered()
 		for {
@@ -109,9 +109,9 @@ func (r *Reader) lines(limit int, wait bool) (string, error) {
 			if length == 0 || r.scanned+length > limit {
 				break
 			} else if length == 1 || unread[r.scanned+length-2] != '\r' {
-				return "", errBareLineFeed
+				return nil, errBareLineFeed
 			} else if length == 2 {
-				text := string(unread[:r.scanned])
+				text := unread[:r.scanned]
 				r.start, r.scanned = r.start+r.scanned+2, 0
 				return text, nil
 			}
@@ -119,16 +119,16 @@ func (r *Reader) lines(limit int, wait bool) (string, error) {
 		}
 		switch {
 		case len(unread) >= limit && r.scanned == 0:
-			return "", &Error{414, "the first line is too long"}
+			return nil, &Error{414, "the first line is too long"}
 		case len(unread) >= limit:
-			return "", &Error{431, "the headers are too long"}
+			return nil, &Error{431, "the headers are too long"}
 		case len(unread) > 0 && classes[unread[0]]&inToken == 0 && unread[0] != '\r': // another protocol may never end a line
-			return "", bad("this is not HTTP")
+			return nil, bad("this is not HTTP")
 		case !wait:
-			return "", ErrEmpty
+			return nil, ErrEmpty
 		}
 		if err := r.Fill(); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
 }

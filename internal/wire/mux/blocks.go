@@ -74,7 +74,7 @@ func (c *Conn) takeBlock(id uint32, block []byte, ends bool) error {
 	return nil
 }
 
-func (c *Conn) takeRequest(id uint32, list fieldList, ends bool) {
+func (c *Conn) takeRequest(id uint32, list *fieldList, ends bool) {
 	c.lastID = id
 	if c.isRetiring {
 		// The client knows from the GOAWAY that this stream is not served.
@@ -106,7 +106,7 @@ func (c *Conn) start(s *Stream, id uint32, now time.Duration) {
 
 var errBadInterim = http2.Error("an interim response ends its stream, or is one of too many")
 
-func (c *Conn) takeResponse(s *Stream, list fieldList, ends bool) {
+func (c *Conn) takeResponse(s *Stream, list *fieldList, ends bool) {
 	h := &s.Head
 	if err := parseResponse(h, list); err != nil {
 		c.reject(s, http2.ProtocolError, err)
@@ -136,7 +136,7 @@ func (c *Conn) takeResponse(s *Stream, list fieldList, ends bool) {
 	}
 }
 
-func (c *Conn) takeTrailer(s *Stream, list fieldList, ends bool) {
+func (c *Conn) takeTrailer(s *Stream, list *fieldList, ends bool) {
 	trailer, err := parseTrailer(s.trailer[:0], list)
 	switch {
 	case err != nil:

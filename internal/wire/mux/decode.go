@@ -33,9 +33,21 @@ type field struct {
 
 // fieldList is a decoded block. It is valid until the decoder's next.
 type fieldList struct {
-	fields []field
 	// isTooLong says that the block was over the limit, and that some fields were left out.
 	isTooLong bool
+	// The fields lack their literal names and values until resolve is called. Those are in text, and literals says
+	// which field each belongs to.
+	unresolved []field
+	text       textBuffer
+	literals   []literal
+}
+
+// resolve returns the fields. It takes the list's text as a string, so that the caller chooses the memory for that.
+func (list *fieldList) resolve(text string) []field {
+	for _, l := range list.literals {
+		list.unresolved[l.field].fill(text, l)
+	}
+	return list.unresolved
 }
 
 // staticTable has the entries that every peer knows, from index 1.
@@ -108,11 +120,8 @@ func (t *table) at(index int) (field, error) {
 
 // decoder is the memory for decoding one block at a time.
 type decoder struct {
-	list fieldList
+	fieldList
 	room int // what is left of the limit
-	// text has the block's literal names and values, and literals says which field each belongs to.
-	text     textBuffer
-	literals []literal
 }
 
 // literal has the positions in the text at which a field's name starts, its value starts, and that ends.
@@ -128,11 +137,11 @@ func (t *textBuffer) Write(p []byte) (int, error) {
 var errCutShort = http2.Error("a header block is cut short, or has a number that is too large")
 
 // decode fails only if the table can no longer be trusted.
-func (d *decoder) decode(t *table, block []byte, limit int) (fieldList, error) {
+func (d *decoder) decode(t *table, block []byte, limit int) (*fieldList, error) {
 	const indexed, sizeUpdate, sizeUpdateMask = 0x80, 0x20, 0xe0
-	clear(d.list.fields)
-	d.list, d.room = fieldList{fields: d.list.fields[:0]}, limit
-	d.text, d.literals = d.text[:0], d.literals[:0]
+	clear(d.unresolved)
+	d.fieldList = fieldList{unresolved: d.unresolved[:0], text: d.text[:0], literals: d.literals[:0]}
+	d.room = limit
 	for len(block) > 0 {
 		var err error
 		switch first := block[0]; {
@@ -146,14 +155,10 @@ func (d *decoder) decode(t *table, block []byte, limit int) (fieldList, error) {
 			block, err = readSizeUpdate(t, block)
 		}
 		if err != nil {
-			return fieldList{}, err
+			return nil, err
 		}
 	}
-	text := string(d.text)
-	for _, l := range d.literals {
-		d.list.fields[l.field].fill(text, l)
-	}
-	return d.list, nil
+	return &d.fieldList, nil
 }
 
 // fill takes a literal's strings from the text. A name that came from a table has none there.
@@ -167,11 +172,11 @@ func (f *field) fill(text string, l literal) {
 // keep adds a field of some length to the list, and reports whether that had room.
 func (d *decoder) keep(f field, length int) bool {
 	d.room -= length + lineOverhead
-	if d.room < 0 || len(d.list.fields) == maxFields {
-		d.room, d.list.isTooLong = -1, true
+	if d.room < 0 || len(d.unresolved) == maxFields {
+		d.room, d.isTooLong = -1, true
 		return false
 	}
-	d.list.fields = append(d.list.fields, f)
+	d.unresolved = append(d.unresolved, f)
 	return true
 }
 
@@ -196,7 +201,7 @@ func (d *decoder) readLiteral(t *table, block []byte) (rest []byte, err error) {
 		return nil, err
 	}
 	var f field
-	l := literal{field: len(d.list.fields), name: len(d.text)}
+	l := literal{field: len(d.unresolved), name: len(d.text)}
 	if index > 0 {
 		f, err = t.at(index)
 	} else {

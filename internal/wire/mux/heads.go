@@ -73,13 +73,13 @@ func (line *requestLine) read(fields []field) ([]field, error) {
 }
 
 // parseRequest takes whether the head ends its stream. An error is a *message.Error.
-func parseRequest(h *message.Head, list fieldList, ends bool) (isWebSocket bool, err error) {
+func parseRequest(h *message.Head, list *fieldList, ends bool) (isWebSocket bool, err error) {
 	h.Reset()
 	if list.isTooLong {
 		return false, errLongHead
 	}
 	var line requestLine
-	fields, err := line.read(list.fields)
+	fields, err := line.read(list.resolve(h.Intern(list.text)))
 	if err != nil {
 		return false, err
 	}
@@ -140,7 +140,7 @@ func takeRequestFields(h *message.Head, fields []field, authority string) (host 
 	}
 	// HTTP/2 lets each cookie have a field, and HTTP/1.1 has them all in one.
 	if len(cookies) > 0 {
-		h.Header.Add("Cookie", strings.Join(cookies, "; "))
+		h.Header.Add("Cookie", h.Join(cookies, "; "))
 	}
 	return host, h.Settle()
 }
@@ -153,21 +153,22 @@ func askForUpgrade(h *message.Head) {
 	h.Upgrade, h.Length, h.Continue = "websocket", message.Unknown, false
 }
 
-func parseResponse(h *message.Head, list fieldList) error {
+func parseResponse(h *message.Head, list *fieldList) error {
 	h.Reset()
 	if list.isTooLong {
 		return errLongHead
 	}
-	if len(list.fields) == 0 || list.fields[0].name != ":status" {
+	fields := list.resolve(h.Intern(list.text))
+	if len(fields) == 0 || fields[0].name != ":status" {
 		return errBadPseudo
 	}
-	code := list.fields[0].value
+	code := fields[0].value
 	status, _ := http1.ParseDecimal(code)
 	if len(code) != 3 || status < 100 || status == 101 {
 		return malformed("the status is not one that HTTP/2 has")
 	}
 	h.Status = int(status)
-	for _, raw := range list.fields[1:] {
+	for _, raw := range fields[1:] {
 		f, err := raw.checked()
 		if err == nil && !isOfHTTP1(f) {
 			err = h.Take(f)
@@ -180,11 +181,12 @@ func parseResponse(h *message.Head, list fieldList) error {
 }
 
 // parseTrailer appends the fields that a trailer may have.
-func parseTrailer(trailer message.Header, list fieldList) (message.Header, error) {
-	if list.isTooLong || len(list.fields) > message.MaxFields {
+func parseTrailer(trailer message.Header, list *fieldList) (message.Header, error) {
+	fields := list.resolve(string(list.text))
+	if list.isTooLong || len(fields) > message.MaxFields {
 		return nil, errLongHead
 	}
-	for _, raw := range list.fields {
+	for _, raw := range fields {
 		f, err := raw.checked()
 		if err != nil {
 			return nil, err

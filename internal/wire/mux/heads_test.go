@@ -78,8 +78,8 @@ func TestRequestsThatHTTP1WouldReadDifferentlyAreRefused(t *testing.T) {
 	}
 }
 
-func described(list fieldList) (lines []string) {
-	for _, f := range list.fields {
+func described(list *fieldList) (lines []string) {
+	for _, f := range list.resolve(string(list.text)) {
 		lines = append(lines, strings.ToLower(f.name)+": "+f.value)
 	}
 	return lines
@@ -135,10 +135,11 @@ func FuzzRequest(f *testing.F) {
 		if err != nil || list.isTooLong {
 			return
 		}
-		if theirErr != nil || len(theirs) != len(list.fields) {
+		ours := list.resolve(string(list.text))
+		if theirErr != nil || len(theirs) != len(ours) {
 			t.Fatalf("we read %q, and x/net %v, %v", described(list), theirs, theirErr)
 		}
-		for i, f := range list.fields {
+		for i, f := range ours {
 			if !message.Equal(f.name, theirs[i].Name) || f.value != theirs[i].Value {
 				t.Fatalf("we read %q, and x/net %v", described(list), theirs)
 			}
