@@ -12,8 +12,8 @@
 // Work that stays long while later work finishes, such as a long poll or an event stream, stops counting toward the
 // limit. A Class of work that mostly does so gets a limit of its own.
 //
-// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits. While the service is healthy and
-// under its limit, callers seldom wait for the limiter's lock.
+// Once it is warm, a limiter allocates nothing. It runs a timer only while work waits. Callers never wait for its
+// lock. While the service is healthy and under its limit, they don't wait for each other at all.
 package limiter
 
 import (
@@ -83,6 +83,7 @@ type Limiter struct {
 	epoch      time.Time
 	unregister func()
 	journal    journal
+	inbox      inbox
 
 	mu        sync.Mutex // guards the rest
 	scheduler *scheduler
@@ -123,8 +124,9 @@ func (l *Limiter) acquire(ctx context.Context, a arrival) (Permit, error) {
 		return Permit{}, err
 	}
 	a.priority = max(a.priority, Low)
-	permit, waits := l.enter(ctx, a)
-	if waits {
+	decided := l.enter(ctx, a)
+	permit := decided.permit
+	if decided.waits {
 		if err := l.wait(ctx, permit.request); err != nil {
 			return Permit{}, err
 		}
@@ -140,8 +142,7 @@ func (l *Limiter) acquire(ctx context.Context, a arrival) (Permit, error) {
 	return permit, nil
 }
 
-// enter returns an empty permit for work that is refused at once.
-func (l *Limiter) enter(ctx context.Context, a arrival) (permit Permit, waits bool) {
+func (l *Limiter) enter(ctx context.Context, a arrival) decision {
 	a.underPressure = l.options.Pressure != nil && l.options.Pressure()
 	if deadline, has := ctx.Deadline(); has {
 		a.budget = max(time.Until(deadline), 1)
@@ -150,40 +151,21 @@ func (l *Limiter) enter(ctx context.Context, a arrival) (permit Permit, waits bo
 	if !a.underPressure {
 		l.refresh(now, a.class)
 		if r := l.journal.arrive(now, a); r != nil {
-			permit = l.permitFor(r)
+			permit := l.permitFor(r)
 			l.catchUp()
-			return permit, false
+			return decision{permit: permit}
 		}
 	}
-	l.lock()
-	defer l.unlock()
-	r := l.scheduler.arrive(l.journal.advance(now), a)
-	if r == nil {
-		return Permit{}, false
-	}
-	l.journal.noteLane(r.slot)
-	l.setTimer()
-	return l.permitFor(r), r.queued
+	return l.submit(task{kind: arriveTask, at: now, arrival: a})
 }
 
 func (l *Limiter) permitFor(r *request) Permit { return Permit{l, r, r.generation.Load()} }
-
-// lock brings the scheduler up to date, and keeps it so until unlock.
-func (l *Limiter) lock() {
-	l.mu.Lock()
-	l.journal.close()
-}
-
-func (l *Limiter) unlock() {
-	l.journal.open()
-	l.mu.Unlock()
-}
 
 // refresh keeps an arrival from being judged by old places, unless another goroutine has the lock.
 func (l *Limiter) refresh(now time.Duration, class Class) {
 	if l.journal.isStale(now) && l.mu.TryLock() {
 		l.journal.refresh(now, class)
-		l.mu.Unlock()
+		l.release()
 	}
 }
 
@@ -191,7 +173,7 @@ func (l *Limiter) refresh(now time.Duration, class Class) {
 func (l *Limiter) catchUp() {
 	if l.journal.isLong() && l.mu.TryLock() {
 		l.journal.catchUp()
-		l.mu.Unlock()
+		l.release()
 	}
 }
 
@@ -206,13 +188,7 @@ func (l *Limiter) wait(ctx context.Context, r *request) error {
 		}
 	case <-ctx.Done():
 	}
-	l.lock()
-	defer l.unlock()
-	select {
-	case <-r.answered:
-	default:
-	}
-	l.scheduler.withdraw(l.journal.advance(l.now()), r)
+	l.submit(task{kind: withdrawTask, at: l.now(), request: r})
 	return cmp.Or(ctx.Err(), ErrOverloaded)
 }
 
@@ -287,9 +263,8 @@ func (p Permit) end(o outcome) {
 		l.catchUp()
 		return
 	}
-	l.lock()
-	defer l.unlock()
-	l.scheduler.finish(l.journal.advance(now), p.request, o)
+	p.request.isEnding.Store(true)
+	l.submit(task{kind: finishTask, at: now, request: p.request, outcome: o})
 }
 
 // Stats is a limiter at one moment.

@@ -30,7 +30,9 @@ type arrival struct {
 type request struct {
 	// generation changes when a Permit is used, which voids the Permit.
 	generation atomic.Uint64
-	answered   chan struct{}
+	// isEnding says that its work has ended, and that the scheduler is about to be told.
+	isEnding atomic.Bool
+	answered chan struct{}
 	requestState
 }
 
@@ -71,7 +73,11 @@ type caller interface{ Err() error }
 
 // hasLostCaller reports whether running work is no longer wanted. Young work is not asked, to keep this cheap.
 func (r *request) hasLostCaller(now time.Duration) bool {
-	return r.caller != nil && now-r.began >= minDetachAge && r.caller.Err() != nil
+	if r.caller == nil || now-r.began < minDetachAge {
+		return false
+	}
+	// A context ends soon after its work, so it must be read before the flag.
+	return r.caller.Err() != nil && !r.isEnding.Load()
 }
 
 // requestList is a doubly linked list, the oldest first.
