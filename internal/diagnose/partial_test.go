@@ -167,14 +167,17 @@ func TestAnUntracedServiceGetsItsMissingIndexOnAStarvedMachine(t *testing.T) {
 	}
 	for _, c := range []struct {
 		outstanding, statement, runQueue float64
+		plan                             *evidence.Plan
 		want                             string
 	}{
-		{0.44, 0.34, 0.22, "missing-index"},
-		{0.65, 0.30, 0.30, "missing-index"},
-		{3.70, 1.32, 0.74, "missing-index"}, // Most of the rest queue for one of two connections.
-		{0.04, 0.003, 0.037, ""},
-		{0.21, 0.002, 0.17, ""},
-		{0.50, 0.10, 2.00, ""},
+		{0.44, 0.34, 0.22, scan, "missing-index"},
+		{0.65, 0.30, 0.30, scan, "missing-index"},
+		{3.70, 1.32, 0.74, scan, "missing-index"}, // Most of the rest queue for one of two connections.
+		{3.70, 1.32, 0.74, &evidence.Plan{Explained: true}, ""},
+		{3.70, 0.80, 0.74, scan, ""},
+		{0.04, 0.003, 0.037, scan, ""},
+		{0.21, 0.002, 0.17, scan, ""},
+		{0.50, 0.10, 2.00, scan, ""},
 	} {
 		const rate = 10
 		serverCores := c.statement / 3
@@ -183,7 +186,7 @@ func TestAnUntracedServiceGetsItsMissingIndexOnAStarvedMachine(t *testing.T) {
 			Cores: serverCores, HostCores: 2, HostBusy: 2, Connections: evidence.Connections{Peak: 4},
 			Statements: []evidence.Statement{{
 				Text: "SELECT count(*) FROM orders WHERE customer = $1", Calls: rate, Rows: rate,
-				Busy: c.statement, Waits: evidence.Waits{CPU: c.statement}, Plan: scan,
+				Busy: c.statement, Waits: evidence.Waits{CPU: c.statement}, Plan: c.plan,
 			}},
 		}
 		loaded := &evidence.Observation{

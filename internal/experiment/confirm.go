@@ -158,6 +158,7 @@ func addProvedIndexes(run *store.Run) {
 		return
 	}
 	finding := rules.ProvedIndexes(result.Indexes)
+	finding.Share = 1 - 1/result.Gain
 	finding.Evidence = []string{fmt.Sprintf("creating what is listed improved %s in fresh trials", result.Goal)}
 	run.Findings = append(run.Findings, finding)
 	run.Notes = slices.DeleteFunc(run.Notes, func(note string) bool { return note == run.NoCause })

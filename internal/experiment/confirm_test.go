@@ -59,11 +59,12 @@ func TestAProvedIndexIsTheCauseIfTheDiagnosisNamedNone(t *testing.T) {
 		return run
 	}
 
-	run := tuned(store.Tune{Indexes: indexes})
+	run := tuned(store.Tune{Indexes: indexes, Gain: 4})
 	if len(run.Findings) != 1 || run.NoCause != "" || len(run.Notes) > 0 {
 		t.Fatalf("the findings are %+v, with the notes %q", run.Findings, run.Notes)
 	}
-	if f := run.Findings[0]; f.ID != "missing-index" || f.Confidence != "confirmed" || !slices.Equal(f.Indexes, indexes) {
+	f := run.Findings[0]
+	if f.ID != "missing-index" || f.Confidence != "confirmed" || f.Share != 0.75 || !slices.Equal(f.Indexes, indexes) {
 		t.Errorf("the finding is %+v", f)
 	}
 	if run := tuned(store.Tune{Indexes: indexes}, diagnose.Finding{ID: "missing-index"}); len(run.Findings) != 1 {

@@ -83,7 +83,7 @@ func (r *rig) repeatOverHTTP2() (request func() error) {
 	c, in := r.dial(http2.ClientPreface)
 	out := http2.NewFramer(c, nil)
 	out.WriteSettings()
-	block := headerBlock("GET", "/items/7?page=2", "cookie", "a=1", "cookie", "b=2", "x-forwarded-for", "192.0.2.7")
+	block := headerBlock("GET", "/items/7?page=2", "cookie", "a=1", "cookie", "b=2", "x-forwarded-for", "192.0.2.7:80")
 	id := uint32(1)
 	return func() (err error) {
 		out.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: block, EndHeaders: true, EndStream: true})

@@ -287,9 +287,9 @@ func (m *Model) buildLatency() *Resource {
 }
 
 // buildUntracedLatency divides the time of requests that could not be traced by what SQL servers say of their own. It
-// returns nothing unless their statements take most of that time. A smaller share will do when other processes have
-// taken the cores, since a request then also waits for a core at each step, and for a connection behind the statements
-// that were slowed.
+// returns nothing unless their statements take most of that time. When other processes have taken the cores, a request
+// also waits for a core at each step, and for a connection behind the statements that were slowed. A smaller share
+// will then do, but only for statements that lack an index, since any statement may be slow for want of a core.
 func (m *Model) buildUntracedLatency() []*Resource {
 	r := &Resource{Kind: Latency, ID: "latency", Name: "a request's time", Full: true, Inferred: true}
 	for _, s := range m.Servers {
@@ -300,16 +300,19 @@ func (m *Model) buildUntracedLatency() []*Resource {
 	r.Demands = r.Select(func(d *Demand) bool { return !d.Background })
 	r.sumBusy()
 
-	leastShare, slowdown := thresholds.QueueDominates, 1.0
-	if m.Starved() {
-		leastShare, slowdown = thresholds.WaitExplains, max(r.Slowdown(), 1)
-	}
 	requests := m.Loaded.Outstanding
-	if requests == 0 || r.Busy < leastShare*requests {
+	elsewhere := max(requests-r.Busy, 0)
+	lacksIndex := func(d *Demand) bool { return d.Query.Plan != nil && d.Query.Plan.Indexes != nil }
+	switch {
+	case requests == 0:
+		return nil
+	case m.Starved() && r.Share(lacksIndex)*r.Busy >= thresholds.WaitExplains*requests:
+		r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere / max(r.Slowdown(), 1)})
+	case r.Busy >= thresholds.QueueDominates*requests:
+		r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere})
+	default:
 		return nil
 	}
-	elsewhere := max(requests-r.Busy, 0)
-	r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere / slowdown})
 	return []*Resource{r}
 }
 

@@ -99,11 +99,12 @@ func (x *exchange) followProxies() {
 
 // parseHop takes an address with or without a port.
 func parseHop(hop string) (address netip.Addr, isValid bool) {
-	if address, err := netip.ParseAddr(hop); err == nil {
-		return address, true
+	if strings.HasPrefix(hop, "[") || strings.Count(hop, ":") == 1 {
+		withPort, err := netip.ParseAddrPort(hop)
+		return withPort.Addr(), err == nil
 	}
-	withPort, err := netip.ParseAddrPort(hop)
-	return withPort.Addr(), err == nil
+	address, err := netip.ParseAddr(hop)
+	return address, err == nil
 }
 
 func isID(id string) bool {
