@@ -110,7 +110,7 @@ func TestAPlainRequestAllocatesNothing(t *testing.T) {
 		"h2c behind a proxy":   {(*rig).repeatOverHTTP2, "http", behindAProxy},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, ways[0])
+			r := serialRig(t)
 			r.options.Stdout = io.Discard
 			serve := answerHTTP1
 			if c.back == "h2c" {

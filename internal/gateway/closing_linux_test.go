@@ -20,7 +20,7 @@ import (
 // request may begin while the gateway still holds a part of the previous response.
 func TestAPipelinedRequestWaitsUntilThePreviousResponseIsSent(t *testing.T) {
 	const clients, bodySize = 8, 3800
-	r := plainRig(t)
+	r := serialRig(t)
 	response := fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s", bodySize, strings.Repeat("x", bodySize))
 	var forwarded [clients]atomic.Int64
 	r.run(r.upstream("", r.rawBackend(func(c net.Conn, in *bufio.Reader) {

@@ -119,7 +119,7 @@ func TestAFloodOfFramesEndsItsConnectionAlone(t *testing.T) {
 }
 
 func TestManyCancelledRequestsKeepTheirConnection(t *testing.T) {
-	r := plainRig(t)
+	r := serialRig(t)
 	r.runBefore(func(w http.ResponseWriter, request *http.Request) {
 		w.(http.Flusher).Flush()
 		hangs(w, request)
