@@ -106,8 +106,8 @@ func plainRig(t *testing.T) *rig {
 	return newRig(t, ways[0])
 }
 
-// serialRig is for a test of a thousand round trips in a row, each of which would wait behind busy tests, or for one that
-// measures the whole process.
+// serialRig is for a test of a thousand round trips in a row, each of which would wait behind busy tests, or for one
+// that measures the whole process.
 func serialRig(t *testing.T) *rig { return newRig(t, ways[0]) }
 
 // everyWay runs a test for each of those that the filters accept.

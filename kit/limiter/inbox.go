@@ -7,8 +7,8 @@ import (
 )
 
 // This file is for the calls that the journal can't take, as when work is waiting. A caller never waits for the
-// limiter's lock. If that is taken, the caller leaves a task in the inbox, and the holder runs it. The technique is known
-// as flat combining.
+// limiter's lock. If that is taken, the caller leaves a task in the inbox, and the holder runs it. The technique is
+// known as flat combining.
 
 // maxBatches bounds how long one caller works for others. A goroutine then takes over.
 const maxBatches = 4

@@ -164,10 +164,9 @@ func (x *exchange) finish() {
 // isPlain reports whether a request met no feature that may keep a string of its heads, or have another goroutine read
 // one, after it has ended. A new feature that does so must be added here, or must clone what it keeps.
 func (x *exchange) isPlain() bool {
-	r := x.route
 	isRelayed := x.server != nil && x.problem == nil && x.uploaded == nil
 	isIdentified := x.caller != nil || x.identifiedByConnection()
-	isObserved := x.span != nil || r.shadow != nil
+	isObserved := x.span != nil || x.route.shadow != nil
 	// A write may withdraw stale responses, even on a route that has none.
 	usesCache := x.lookup != nil || !message.IsSafe(x.request.Method) && x.proxy.table.Load().parts.Cache != nil
 	return isRelayed && !isIdentified && !isObserved && !usesCache
