@@ -302,11 +302,11 @@ func (m *Model) buildUntracedLatency() []*Resource {
 
 	requests := m.Loaded.Outstanding
 	elsewhere := max(requests-r.Busy, 0)
-	lacksIndex := func(d *Demand) bool { return d.Query.Plan != nil && d.Query.Plan.Indexes != nil }
+	hasAdvisedIndex := func(d *Demand) bool { return d.Query.Plan != nil && d.Query.Plan.Indexes != nil }
 	switch {
 	case requests == 0:
 		return nil
-	case m.Starved() && r.Share(lacksIndex)*r.Busy >= thresholds.WaitExplains*requests:
+	case m.Starved() && r.Share(hasAdvisedIndex)*r.Busy >= thresholds.WaitExplains*requests:
 		r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere / max(r.Slowdown(), 1)})
 	case r.Busy >= thresholds.QueueDominates*requests:
 		r.Demands = append(r.Demands, &Demand{Busy: elsewhere, Expected: elsewhere})

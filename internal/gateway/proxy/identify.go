@@ -93,7 +93,7 @@ func (x *exchange) followProxies() {
 		}
 	}
 	var text [len("ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff")]byte
-	x.fromText = x.request.Intern(x.from.AppendTo(text[:0]))
+	x.fromText = x.request.CopyText(x.from.AppendTo(text[:0]))
 	x.request.Header.Set(forwardedFor, x.request.Join(append(chain, x.peer.text), ", "))
 }
 
@@ -118,5 +118,5 @@ func newID(request *message.Head) string {
 	binary.LittleEndian.PutUint64(random[8:], rand.Uint64())
 	var text [32]byte
 	hex.Encode(text[:], random[:])
-	return request.Intern(text[:])
+	return request.CopyText(text[:])
 }

@@ -87,7 +87,7 @@ func (x *exchange) begin() {
 	h := &x.reply.Header
 	if h.Get("Date") == "" {
 		var date [len(http.TimeFormat)]byte
-		h.Add("Date", x.reply.Intern(time.Now().UTC().AppendFormat(date[:0], http.TimeFormat)))
+		h.Add("Date", x.reply.CopyText(time.Now().UTC().AppendFormat(date[:0], http.TimeFormat)))
 	}
 	h.Set(requestID, x.id)
 	apply(x.route.Response, h)

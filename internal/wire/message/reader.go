@@ -77,7 +77,7 @@ func (r *Reader) ReadRequest(h *Head, limit int, wait bool) error {
 	h.Reset()
 	text, err := r.lines(limit, wait)
 	if err == nil {
-		err = h.parseRequest(h.Intern(text))
+		err = h.parseRequest(h.CopyText(text))
 	}
 	r.begin(h.Chunked, max(h.Length, 0))
 	return err
@@ -88,7 +88,7 @@ func (r *Reader) ReadReply(h *Head, method string) error {
 	h.Reset()
 	text, err := r.lines(MaxHead, true)
 	if err == nil {
-		err = h.parseReply(h.Intern(text))
+		err = h.parseReply(h.CopyText(text))
 	}
 	if h.Bodiless(method) && h.Status != 101 {
 		r.begin(false, 0)

@@ -9,9 +9,9 @@ const (
 	maxRecycledText = 8 << 10
 )
 
-// Intern returns a copy of b in the head's own memory. Like all of the head's strings, it stays valid unless Recycle
-// is called.
-func (h *Head) Intern(b []byte) string {
+// CopyText returns a copy of b in the head's own memory. Like all of the head's strings, it stays valid unless
+// Recycle is called.
+func (h *Head) CopyText(b []byte) string {
 	h.reserve(len(b))
 	start := len(h.text)
 	h.text = append(h.text, b...)

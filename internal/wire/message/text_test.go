@@ -26,7 +26,7 @@ func TestAStringStaysValidUnlessItIsRecycled(t *testing.T) {
 			current = append(current, made{h.Join(parts, "; "), strings.Join(parts, "; ")})
 		default:
 			want := text()
-			current = append(current, made{h.Intern([]byte(want)), want})
+			current = append(current, made{h.CopyText([]byte(want)), want})
 		}
 		for _, m := range current {
 			if m.got != m.want {
@@ -43,7 +43,7 @@ func TestAStringStaysValidUnlessItIsRecycled(t *testing.T) {
 
 func TestRecycleDropsTheMemoryOfALongHead(t *testing.T) {
 	var h Head
-	h.Intern(make([]byte, maxRecycledText+1))
+	h.CopyText(make([]byte, maxRecycledText+1))
 	h.Recycle()
 	if cap(h.text) > 0 {
 		t.Errorf("it keeps %d bytes", cap(h.text))

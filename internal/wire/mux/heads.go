@@ -79,7 +79,7 @@ func parseRequest(h *message.Head, list *fieldList, ends bool) (isWebSocket bool
 		return false, errLongHead
 	}
 	var line requestLine
-	fields, err := line.read(list.resolve(h.Intern(list.text)))
+	fields, err := line.read(list.resolve(h.CopyText(list.text)))
 	if err != nil {
 		return false, err
 	}
@@ -158,7 +158,7 @@ func parseResponse(h *message.Head, list *fieldList) error {
 	if list.isTooLong {
 		return errLongHead
 	}
-	fields := list.resolve(h.Intern(list.text))
+	fields := list.resolve(h.CopyText(list.text))
 	if len(fields) == 0 || fields[0].name != ":status" {
 		return errBadPseudo
 	}
