@@ -120,7 +120,8 @@ func checkKit(t *testing.T, name string, imports []string) {
 	for _, path := range imports {
 		host, _, _ := strings.Cut(path, "/")
 		switch {
-		case path == module+"kit/probe", name == "hub" && strings.HasPrefix(path, prefix+"wire/"):
+		case path == module+"kit/probe", strings.HasPrefix(path, module+"kit/internal/"):
+		case name == "hub" && strings.HasPrefix(path, prefix+"wire/"):
 		case strings.HasPrefix(path, prefix), path == "unsafe", strings.Contains(host, ".") && !adapter:
 			t.Errorf("kit/%s must not import %s", name, path)
 		}

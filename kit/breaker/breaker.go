@@ -6,7 +6,8 @@
 // By default only failures open a breaker, and a timeout is one. A dependency that serves every call has none
 // refused, however long they take. Options.Slow and Options.MaxInFlight add other reasons to open.
 //
-// A breaker starts no goroutine, and a call allocates nothing.
+// A breaker starts no goroutine, and a call allocates nothing. Allow and Done wait for no lock, unless calls in flight
+// can open the breaker.
 package breaker
 
 import (
@@ -16,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/brunt-dev/brunt/kit/internal/lockfree"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
 
@@ -58,6 +60,10 @@ type Breaker struct {
 
 	// published is the machine's current generation, for Allow to read without the lock.
 	published atomic.Pointer[generation]
+	inbox     lockfree.Queue[callEnd]
+	posted    atomic.Int64 // the length of inbox
+	// completed leaves out the successes that a run counted.
+	completed, refused atomic.Uint64
 
 	mu      sync.Mutex
 	machine machine // guarded by mu
@@ -88,14 +94,10 @@ type Call struct {
 
 // Allow lets a call through, or fails with ErrOpen. Done does nothing on the Call that comes with an error.
 func (b *Breaker) Allow() (Call, error) {
-	current := b.published.Load()
-	if current.phase == closed && !b.options.watchesInFlight() {
-		return Call{b, current.admit(b.now())}, nil
-	}
-	b.mu.Lock()
-	defer b.unlock()
-	admitted, ok := b.machine.allow(b.now())
+	b.clearInbox()
+	admitted, ok := b.decide(b.now())
 	if !ok {
+		b.refused.Add(1)
 		return Call{}, ErrOpen
 	}
 	return Call{b, admitted}, nil
@@ -105,7 +107,7 @@ func (b *Breaker) Allow() (Call, error) {
 func (b *Breaker) allowUnrelated() (Call, error) {
 	b.mu.Lock()
 	admitted, ok := b.machine.bypass(b.now())
-	b.mu.Unlock()
+	b.release()
 	if !ok {
 		return b.Allow()
 	}
@@ -127,13 +129,10 @@ func (c Call) end(result outcome) {
 	if g := c.ticket.generation; isQuickSuccess && g != nil && g.countSuccess(now) {
 		return
 	}
-	b.mu.Lock()
-	defer b.unlock()
-	b.machine.endRun()
-	b.machine.record(c.ticket, result, now)
-	if result == succeeded && c.ticket.generation == b.machine.current {
-		b.machine.beginRun(now)
+	if result != canceled {
+		b.completed.Add(1)
 	}
+	b.submit(callEnd{c.ticket, result, now})
 }
 
 func outcomeOf(err error) outcome {
@@ -199,12 +198,13 @@ func (b *Breaker) Stats() Stats {
 	defer b.mu.Unlock()
 	m := &b.machine
 	m.endRun()
+	refused := b.refused.Load()
 	return Stats{
 		State:   m.current.state(),
 		Reason:  m.reason,
 		Slow:    b.options.Slow,
-		Calls:   m.completed + m.refused,
-		Refused: m.refused,
+		Calls:   b.completed.Load() + m.successesInRuns + refused,
+		Refused: refused,
 		Opened:  m.opened,
 	}
 }

@@ -20,6 +20,7 @@ const (
 type generation struct {
 	phase     phase
 	began     time.Duration
+	reopenAt  time.Duration // while open: the end of the cool-down
 	started   atomic.Int64
 	ended     int64 // guarded by the breaker's lock
 	successes successRun
@@ -33,6 +34,13 @@ func (g *generation) state() State {
 		return Open
 	}
 	return HalfOpen
+}
+
+// share is that of the calls which a recovery of that length lets through. It is 1 or more once the recovery is over.
+func (g *generation) share(now, recovery time.Duration) float64 {
+	const first = 0.1
+	progress := float64(max(now-g.began, 0)) / float64(recovery)
+	return first + (1-first)*progress
 }
 
 // admit starts a call. It needs no lock.

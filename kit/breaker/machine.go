@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// firstShare is the share of calls that are let through as a recovery begins.
-const firstShare = 0.1
-
 // machine makes a breaker's decisions. It has no clock or lock of its own.
 //
 // It goes from closed to open on evidence, from open to probing after a cool-down, and from there back to open or
@@ -17,17 +14,16 @@ type machine struct {
 	current *generation
 	reason  Reason
 
-	evidence evidence      // while closed or recovering
-	reopenAt time.Duration // while open: the end of the cool-down
-	round    probeRound    // while probing
-	credit   float64       // while recovering: progress towards the next call
+	evidence evidence   // while closed or recovering
+	round    probeRound // while probing
+	credit   float64    // while recovering: progress towards the next call
 
 	cooldown        time.Duration // the first of the latest outage; zero before any
 	lastFailure     outcome
 	lastFailureTook time.Duration
 	bypassing       int // calls in flight that bypass let through
 
-	completed, refused, opened uint64
+	successesInRuns, opened uint64
 }
 
 func (m *machine) enter(next phase, now time.Duration) {
@@ -49,17 +45,16 @@ func (m *machine) trip(why Reason, now time.Duration) {
 		}
 		m.cooldown = wait
 	}
-	m.reopenAt = now + wait - rand.N(wait/5+1)
 	m.reason = why
 	m.opened++
 	m.enter(open, now)
+	m.current.reopenAt = now + wait - rand.N(wait/5+1)
 }
 
 // allow decides on a new call.
 func (m *machine) allow(now time.Duration) (ticket, bool) {
 	m.advance(now)
 	if !m.hasRoom(now) {
-		m.refused++
 		return ticket{}, false
 	}
 	call := m.current.admit(now)
@@ -78,7 +73,7 @@ func (m *machine) advance(now time.Duration) {
 	switch {
 	case isFull || m.evidence.isStuck(now):
 		m.trip(Saturated, now)
-	case current.phase == open && now >= m.reopenAt:
+	case current.phase == open && now >= current.reopenAt:
 		m.enter(probing, now)
 	case current.phase == probing && m.probeOutlastedFailures(now):
 		m.enter(recovering, now)
@@ -100,8 +95,7 @@ func (m *machine) hasRoom(now time.Duration) bool {
 	case probing:
 		return m.round.hasRoom(now, m.options.Cooldown)
 	case recovering:
-		progress := float64(now-m.current.began) / float64(m.options.Recovery)
-		m.credit += firstShare + (1-firstShare)*progress
+		m.credit += m.current.share(now, m.options.Recovery)
 		if m.credit < 1 {
 			return false
 		}
@@ -125,11 +119,16 @@ func (m *machine) bypass(now time.Duration) (ticket, bool) {
 	return ticket{began: now}, true
 }
 
-// record takes the end of a call.
-func (m *machine) record(call ticket, result outcome, now time.Duration) {
-	if result != canceled {
-		m.completed++
+// end takes the end of a call that no run has counted.
+func (m *machine) end(e callEnd) {
+	m.endRun()
+	m.record(e.ticket, e.result, e.at)
+	if e.result == succeeded && e.ticket.generation == m.current {
+		m.beginRun(e.at)
 	}
+}
+
+func (m *machine) record(call ticket, result outcome, now time.Duration) {
 	switch call.generation {
 	case nil:
 		m.recordBypass(call, result, now)

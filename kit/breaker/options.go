@@ -26,7 +26,7 @@ type Options struct {
 	Cooldown, MaxCooldown time.Duration
 	// Recovery is how long the share of calls takes to grow from a tenth to all; by default 1 s.
 	Recovery time.Duration
-	// OnChange is told of each new state, by the goroutine that brought it about and with no lock held.
+	// OnChange is told of each new state, during some call's Allow or Done, and with no lock held.
 	// So it may be running twice at once.
 	OnChange func(State, Reason)
 }

@@ -59,7 +59,7 @@ func (m *machine) endRun() {
 	if count <= 0 {
 		return
 	}
-	m.completed += uint64(count)
+	m.successesInRuns += uint64(count)
 	m.current.ended += count
 	m.evidence.addRun(int(count))
 }

@@ -1,9 +1,9 @@
 package limiter
 
 import (
-	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/brunt-dev/brunt/kit/internal/lockfree"
 )
 
 // This file is for the calls that the journal can't take, as when work is waiting. A caller never waits for the
@@ -36,54 +36,26 @@ type decision struct {
 	waits  bool
 }
 
-// postedTask is a task in an inbox.
+// postedTask is a task in the inbox. That has at most one arrival for each goroutine that is in Acquire, and one other
+// task for each request.
 type postedTask struct {
 	task
-	next    *postedTask
 	decided chan decision
 }
 
-// inbox is a list that any goroutine may add to. It has at most one arrival for each goroutine that is in Acquire, and
-// one other task for each request.
-type inbox struct {
-	newest atomic.Pointer[postedTask]
-	// spare is not shared between limiters, since a channel can't leave the synctest bubble in which it was made.
-	spare sync.Pool
+func (l *Limiter) post(t task) *lockfree.Node[postedTask] {
+	node := l.inbox.NewNode()
+	node.Value.task = t
+	if node.Value.decided == nil {
+		node.Value.decided = make(chan decision, 1)
+	}
+	l.inbox.Push(node)
+	return node
 }
 
-func (in *inbox) isEmpty() bool { return in.newest.Load() == nil }
-
-func (in *inbox) post(t task) *postedTask {
-	p, _ := in.spare.Get().(*postedTask)
-	if p == nil {
-		p = &postedTask{decided: make(chan decision, 1)}
-	}
-	p.task = t
-	for {
-		older := in.newest.Load()
-		p.next = older
-		if in.newest.CompareAndSwap(older, p) {
-			return p
-		}
-	}
-}
-
-func (in *inbox) recycle(p *postedTask) {
-	p.task, p.next = task{}, nil
-	in.spare.Put(p)
-}
-
-// takeAll empties the inbox, and returns its oldest task. The rest follow by next.
-func (in *inbox) takeAll() (oldest *postedTask) {
-	if in.isEmpty() {
-		return nil
-	}
-	for p := in.newest.Swap(nil); p != nil; {
-		older := p.next
-		p.next = oldest
-		oldest, p = p, older
-	}
-	return oldest
+func (l *Limiter) recycle(node *lockfree.Node[postedTask]) {
+	node.Value.task = task{}
+	l.inbox.Recycle(node)
 }
 
 // submit has a task run. It returns once an arrival has been decided, but may return before any other task has run.
@@ -93,14 +65,14 @@ func (l *Limiter) submit(t task) decision {
 		defer l.unlock()
 		return l.run(&t)
 	}
-	posted := l.inbox.post(t)
+	posted := l.post(t)
 	// The holder may have let go before it could see the task.
 	l.clearInbox()
 	if t.kind != arriveTask {
 		return decision{}
 	}
-	defer l.inbox.recycle(posted)
-	return <-posted.decided
+	defer l.recycle(posted)
+	return <-posted.Value.decided
 }
 
 // run needs the lock, and a scheduler that is up to date.
@@ -136,15 +108,14 @@ func (l *Limiter) decide(now time.Duration, a arrival) decision {
 func (l *Limiter) update() {
 	// The journal goes first, since it may have the arrival of work whose end is in the inbox.
 	l.journal.close()
-	for p := l.inbox.takeAll(); p != nil; {
-		next := p.next
-		decided := l.run(&p.task)
-		if p.kind == arriveTask {
-			p.decided <- decided
+	for node := range l.inbox.Drain() {
+		posted := &node.Value
+		decided := l.run(&posted.task)
+		if posted.kind == arriveTask {
+			posted.decided <- decided
 		} else {
-			l.inbox.recycle(p)
+			l.recycle(node)
 		}
-		p = next
 	}
 }
 
@@ -169,14 +140,14 @@ func (l *Limiter) release() {
 // clearInbox returns once the inbox is empty, or another goroutine has become responsible for it.
 func (l *Limiter) clearInbox() {
 	for range maxBatches {
-		if l.inbox.isEmpty() || !l.mu.TryLock() {
+		if l.inbox.IsEmpty() || !l.mu.TryLock() {
 			return
 		}
 		l.update()
 		l.journal.open()
 		l.mu.Unlock()
 	}
-	if !l.inbox.isEmpty() {
+	if !l.inbox.IsEmpty() {
 		go l.clearInbox()
 	}
 }

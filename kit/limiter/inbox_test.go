@@ -89,7 +89,7 @@ func TestNoTaskIsLeftInTheInbox(t *testing.T) {
 			})
 		}
 		all.Wait()
-		for deadline := time.Now().Add(time.Minute); !l.inbox.isEmpty(); runtime.Gosched() {
+		for deadline := time.Now().Add(time.Minute); !l.inbox.IsEmpty(); runtime.Gosched() {
 			if time.Now().After(deadline) {
 				t.Fatalf("a task was left in round %d", round)
 			}

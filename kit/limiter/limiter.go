@@ -24,6 +24,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brunt-dev/brunt/kit/internal/lockfree"
 	"github.com/brunt-dev/brunt/kit/probe"
 )
 
@@ -83,7 +84,7 @@ type Limiter struct {
 	epoch      time.Time
 	unregister func()
 	journal    journal
-	inbox      inbox
+	inbox      lockfree.Queue[postedTask]
 
 	mu        sync.Mutex // guards the rest
 	scheduler *scheduler
