@@ -79,20 +79,34 @@ func (a *Attempt) shape() uint64 {
 	return hash
 }
 
-// evidence is what has happened to a server since its last success. The server's mu guards it.
+// evidence is what has happened to a server since its last success. It is never changed, but replaced as a whole.
 type evidence struct {
 	failures     []failure // all different, the latest last
-	wantsControl bool      // there has been a failure since the last control
+	lastError    error
+	wantsControl bool // there has been a failure since the last control
 	strikes      int
 }
 
-func (e *evidence) add(f failure) {
-	e.failures = slices.DeleteFunc(e.failures, f.isSameRequest)
-	if len(e.failures) == maxFailures {
-		e.failures = slices.Delete(e.failures, 0, 1)
+// revise replaces the server's evidence with what change makes of a copy, and returns that. The copy is zero if there
+// was none, and nil clears it. change is called again if another request has replaced the evidence meanwhile.
+func (h *health) revise(change func(evidence) *evidence) *evidence {
+	for {
+		var draft evidence
+		before := h.evidence.Load()
+		if before != nil {
+			draft = *before
+		}
+		after := change(draft)
+		if h.evidence.CompareAndSwap(before, after) {
+			return after
+		}
 	}
-	e.failures = append(e.failures, f)
-	e.wantsControl = true
+}
+
+// failuresExcept returns a new slice, with room for one more.
+func (e *evidence) failuresExcept(isLeftOut func(failure) bool) []failure {
+	failures := append(make([]failure, 0, len(e.failures)+1), e.failures...)
+	return slices.DeleteFunc(failures, isLeftOut)
 }
 
 // checkedBy returns the failure for which a request can be the control.
@@ -122,7 +136,7 @@ func (e *evidence) checkedBy(request failure) (failure, bool) {
 // Divert takes the server that Pick chose, and returns the one to call: s, unless the request is to be a control.
 func (s *Server) Divert(a *Attempt) *Server {
 	u := s.upstream
-	if !s.hasFailed.Load() || len(u.Servers()) == 1 {
+	if s.evidence.Load() == nil || len(u.Servers()) == 1 {
 		return s
 	}
 	checked, wanted := s.claimControl(a)
@@ -137,15 +151,19 @@ func (s *Server) Divert(a *Attempt) *Server {
 	return other
 }
 
+// claimControl lets only one request be the control for a failure.
 func (s *Server) claimControl(a *Attempt) (failure, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.evidence.wantsControl {
+	before := s.evidence.Load()
+	if before == nil || !before.wantsControl {
 		return failure{}, false
 	}
-	checked, found := s.evidence.checkedBy(a.asFailure())
-	s.evidence.wantsControl = !found
-	return checked, found
+	checked, found := before.checkedBy(a.asFailure())
+	if !found {
+		return failure{}, false
+	}
+	after := *before
+	after.wantsControl = false
+	return checked, s.evidence.CompareAndSwap(before, &after)
 }
 
 // Report takes the outcome of an attempt, and what was seen if that was bad.
@@ -170,33 +188,36 @@ func (s *Server) Report(a *Attempt, o Outcome, seen error) {
 }
 
 func (s *Server) noteSuccess() {
-	if !s.hasFailed.Load() {
-		return
+	// Reading first spares the cores a write to memory that they share.
+	if s.evidence.Load() != nil {
+		s.evidence.Store(nil)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.clearEvidence()
 }
 
 func (s *Server) noteFailure(f failure, seen error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.evidence.add(f)
-	s.failedAt, s.lastError = time.Now(), seen
-	s.hasFailed.Store(true)
+	s.failedAt.Store(new(time.Now()))
+	s.revise(func(e evidence) *evidence {
+		e.failures = append(e.failuresExcept(f.isSameRequest), f)
+		if len(e.failures) > maxFailures {
+			e.failures = e.failures[1:]
+		}
+		e.lastError = seen
+		e.wantsControl = true
+		return &e
+	})
 }
 
 // failed forgets the failure, which was the request's own and not the server's.
 func (c *control) failed() {
-	c.suspect.mu.Lock()
-	defer c.suspect.mu.Unlock()
-	e := &c.suspect.evidence
-	e.failures = slices.DeleteFunc(e.failures, func(f failure) bool { return f.shape == c.failure.shape })
-	e.wantsControl = len(e.failures) > 0 // The others have yet to be checked.
-	// A server that is recovering keeps its strikes until it has had a success.
-	if len(e.failures) == 0 && c.suspect.recovery.Load() == nil {
-		c.suspect.clearEvidence()
-	}
+	c.suspect.revise(func(e evidence) *evidence {
+		e.failures = e.failuresExcept(func(f failure) bool { return f.shape == c.failure.shape })
+		e.wantsControl = len(e.failures) > 0 // The others have yet to be checked.
+		// A server that is recovering keeps its strikes until it has had a success.
+		if len(e.failures) == 0 && c.suspect.recovery.Load() == nil {
+			return nil
+		}
+		return &e
+	})
 }
 
 func (c *control) succeeded(took time.Duration) {
@@ -216,19 +237,25 @@ func (c *control) succeeded(took time.Duration) {
 
 // strike adds one, unless the server has had a success since the control began.
 func (s *Server) strike() (strikes int, seen error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.evidence.failures) > 0 {
-		s.evidence.strikes++
+	after := s.revise(func(e evidence) *evidence {
+		if len(e.failures) > 0 {
+			e.strikes++
+		}
+		if e.strikes == 0 {
+			return nil
+		}
+		return &e
+	})
+	if after == nil {
+		return 0, nil
 	}
-	return s.evidence.strikes, s.lastError
+	return after.strikes, after.lastError
 }
 
 func (s *Server) othersFailed() bool {
 	return slices.ContainsFunc(s.upstream.Servers(), func(other *Server) bool {
-		other.mu.Lock()
-		defer other.mu.Unlock()
-		return other.health != s.health && time.Since(other.failedAt) < failuresRememberFor
+		failedAt := other.failedAt.Load()
+		return other.health != s.health && failedAt != nil && time.Since(*failedAt) < failuresRememberFor
 	})
 }
 
@@ -243,15 +270,17 @@ func (u *Upstream) canSpareOne() bool {
 	return 2*out <= len(servers)
 }
 
+// eject does nothing to a server that is out already.
 func (s *Server) eject(seen error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := time.Now()
-	if r := s.recovery.Load(); r != nil && now.Before(r.back) {
-		return
+	var ejection time.Duration
+	for replaced := false; !replaced; {
+		now, before := time.Now(), s.recovery.Load()
+		if before != nil && now.Before(before.back) {
+			return
+		}
+		ejection = min(max(2*before.lastEjection(), firstEjection), longestEjection)
+		replaced = s.recovery.CompareAndSwap(before, &recovery{back: now.Add(ejection), ejection: ejection})
 	}
-	ejection := min(max(2*s.lastEjection(), firstEjection), longestEjection)
-	s.recovery.Store(&recovery{back: now.Add(ejection), ejection: ejection})
 	u := s.upstream
 	u.deps.Log.Warn("server ejected", "upstream", u.Name, "server", s.Name, "for", ejection, "error", seen)
 }

@@ -6,7 +6,10 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/gateway/config"
@@ -114,10 +117,49 @@ func TestARecoveringServerKeepsItsStrikesUntilItHasRecovered(t *testing.T) {
 		t.Error("it has recovered with a failure outstanding")
 	}
 	(&control{s, attempt.asFailure()}).failed()
-	if s.evidence.strikes != 1 {
-		t.Errorf("%d strikes are left while it recovers", s.evidence.strikes)
+	if e := s.evidence.Load(); e == nil || e.strikes != 1 {
+		t.Errorf("%+v is left while it recovers", e)
 	}
-	if s.standing(0, 0); s.evidence.strikes != 0 || s.recovery.Load() != nil {
-		t.Errorf("%d strikes are left after its recovery", s.evidence.strikes)
+	if s.standing(0, 0); s.evidence.Load() != nil || s.recovery.Load() != nil {
+		t.Errorf("%+v is left after its recovery", s.evidence.Load())
 	}
+}
+
+func TestRequestsThatRaceLoseNoEvidence(t *testing.T) {
+	const each = 200
+	deps := Deps{Log: slog.New(slog.DiscardHandler)}
+	s := &Server{health: new(health), upstream: &Upstream{deps: deps}}
+	together := func(do func(Attempt)) {
+		var group sync.WaitGroup
+		for i := range maxFailures {
+			group.Go(func() { do(Attempt{Method: "GET", Target: fmt.Sprint("/", i)}) })
+		}
+		group.Wait()
+	}
+	together(func(a Attempt) {
+		for range each {
+			s.noteFailure(a.asFailure(), errFailed)
+			s.strike()
+		}
+	})
+	if e := s.evidence.Load(); len(e.failures) != maxFailures || e.strikes != maxFailures*each {
+		t.Errorf("%d failures and %d strikes are recorded", len(e.failures), e.strikes)
+	}
+
+	var controls atomic.Int64
+	together(func(a Attempt) {
+		if _, claimed := s.claimControl(&a); claimed {
+			controls.Add(1)
+		}
+	})
+	if controls.Load() != 1 {
+		t.Errorf("%d requests became controls", controls.Load())
+	}
+
+	synctest.Test(t, func(t *testing.T) {
+		together(func(Attempt) { s.eject(errFailed) })
+		if ejection := s.recovery.Load().ejection; ejection != firstEjection {
+			t.Errorf("it is ejected for %v", ejection)
+		}
+	})
 }

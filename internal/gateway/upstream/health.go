@@ -1,25 +1,21 @@
 package upstream
 
 import (
-	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// health is what is known of one address. It outlives reloads.
+// health is what is known of one address. It outlives reloads. Every request to the server uses it, so it has no lock.
 type health struct {
 	inFlight   atomic.Int64
 	down       atomic.Bool // by its active checks
 	portClosed atomic.Bool // the last check that failed found nothing listening
-	// hasFailed says that there may be evidence, and recovery is nil unless the server is ejected or has returned
-	// lately. Both change under mu. They let requests that succeed do without it.
-	hasFailed atomic.Bool
-	recovery  atomic.Pointer[recovery]
-
-	mu        sync.Mutex // guards the rest
-	evidence  evidence
-	failedAt  time.Time // of the last request that failed
-	lastError error
+	// evidence is nil unless a request has failed since the last success.
+	evidence atomic.Pointer[evidence]
+	// recovery is nil unless the server is ejected or has returned lately.
+	recovery atomic.Pointer[recovery]
+	// failedAt is when a request last failed, or nil.
+	failedAt atomic.Pointer[time.Time]
 }
 
 // recovery is a server's way back into service. It never changes.
@@ -67,32 +63,29 @@ func (h *health) standing(lot float64, slowStart time.Duration) healthRank {
 
 // endRecovery forgets the ejection, unless the server is failing again.
 func (h *health) endRecovery(r *recovery) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if len(h.evidence.failures) == 0 && h.recovery.CompareAndSwap(r, nil) {
-		h.clearEvidence()
+	e := h.evidence.Load()
+	isFailing := e != nil && len(e.failures) > 0
+	if !isFailing && h.recovery.CompareAndSwap(r, nil) {
+		h.evidence.CompareAndSwap(e, nil)
 	}
 }
 
-// lastEjection is zero once the server has recovered from it.
-func (h *health) lastEjection() time.Duration {
-	if r := h.recovery.Load(); r != nil {
-		return r.ejection
+// lastEjection is zero for the nil recovery of a server that has recovered.
+func (r *recovery) lastEjection() time.Duration {
+	if r == nil {
+		return 0
 	}
-	return 0
-}
-
-// clearEvidence needs the lock.
-func (h *health) clearEvidence() {
-	h.evidence = evidence{}
-	h.hasFailed.Store(false)
+	return r.ejection
 }
 
 func (h *health) startSlowly() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.clearEvidence()
-	h.recovery.Store(&recovery{back: time.Now(), ejection: h.lastEjection()})
+	h.evidence.Store(nil)
+	for {
+		before := h.recovery.Load()
+		if h.recovery.CompareAndSwap(before, &recovery{back: time.Now(), ejection: before.lastEjection()}) {
+			return
+		}
+	}
 }
 
 var stateNames = [...]string{fit: "up", starting: "starting", ejected: "ejected", absent: "down", unfit: "down"}
