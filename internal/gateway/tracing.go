@@ -13,6 +13,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
 	"github.com/brunt-dev/brunt/internal/gateway/otlp"
+	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
 func (g *Gateway) buildTracing(next, old *generation) error {
@@ -20,15 +21,19 @@ func (g *Gateway) buildTracing(next, old *generation) error {
 	if c == old.config.Tracing {
 		next.traces, next.Tracer = old.traces, old.Tracer
 		return nil
-	} else if c.Endpoint == "" {
+	}
+	if c.Endpoint == "" {
 		return nil
 	}
-	exporter, err := otlp.NewExporter(tracesURL(c.Endpoint))
+	processor, err := otlp.NewProcessor(tracesURL(c.Endpoint), socket.Shards())
 	if err != nil {
 		return fmt.Errorf("tracing: %w", err)
 	}
-	next.traces = sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithSampler(sdktrace.ParentBased(sdktrace.TraceIDRatioBased(c.Share))),
-		sdktrace.WithResource(resource.NewSchemaless(attribute.String("service.name", c.Service))))
+	next.traces = sdktrace.NewTracerProvider(
+		sdktrace.WithSpanProcessor(processor),
+		sdktrace.WithSampler(sdktrace.ParentBased(sdktrace.TraceIDRatioBased(c.Share))),
+		sdktrace.WithResource(resource.NewSchemaless(attribute.String("service.name", c.Service))),
+	)
 	next.Tracer = next.traces.Tracer("brunt-gateway")
 	return nil
 }

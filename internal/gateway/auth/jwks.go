@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,9 +38,9 @@ type remoteKeys struct {
 	log      *slog.Logger
 	latest   atomic.Pointer[keySet]
 	started  atomic.Uint64 // the number of fetches that have begun
+	asked    atomic.Uint64 // the highest number of a fetch that a token has waited for
 	waiting  atomic.Int64
-	wanted   chan struct{} // holds at most one request for a fetch
-	starting sync.Mutex    // is held to add to started or to wanted, so that no request outlives the fetch that meets it
+	wanted   chan struct{} // says that asked has risen
 	stopped  <-chan struct{}
 	stop     context.CancelFunc
 }
@@ -74,17 +73,27 @@ func (r *remoteKeys) keepFresh(ctx context.Context) {
 				r.log.Warn("the JWKS could not be fetched; any keys from before stay in use", "error", err)
 			})
 		}
+		r.awaitNeed(ctx, pause)
+	}
+}
+
+// awaitNeed returns after the pause, or as soon as a token waits for a fetch that has not begun.
+func (r *remoteKeys) awaitNeed(ctx context.Context, pause time.Duration) {
+	due := time.After(pause)
+	for r.asked.Load() <= r.started.Load() {
 		select {
-		case <-time.After(pause):
 		case <-r.wanted:
+		case <-due:
+			return
 		case <-ctx.Done():
+			return
 		}
 	}
 }
 
 // fetch replaces the keys if it succeeds, and wakes the tokens that wait either way.
 func (r *remoteKeys) fetch(ctx context.Context) error {
-	number := r.beginFetch()
+	number := r.started.Add(1)
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	keys, err := r.download(ctx)
@@ -95,16 +104,6 @@ func (r *remoteKeys) fetch(ctx context.Context) error {
 	r.latest.Store(&keySet{keys: keys, fetches: number, replaced: make(chan struct{})})
 	close(previous.replaced)
 	return err
-}
-
-func (r *remoteKeys) beginFetch() (number uint64) {
-	r.starting.Lock()
-	defer r.starting.Unlock()
-	select {
-	case <-r.wanted:
-	default:
-	}
-	return r.started.Add(1)
 }
 
 // verify returns nil as soon as some set of keys satisfies isSignedBy. It returns ErrInvalid if not even a fetch that
@@ -141,12 +140,14 @@ func (r *remoteKeys) verify(isSignedBy func([]jwk.Key) bool) error {
 	return ErrInvalid
 }
 
-// askForFetch does nothing if the fetch of that number has begun.
+// askForFetch causes no fetch if the one of that number has begun.
 func (r *remoteKeys) askForFetch(number uint64) {
-	r.starting.Lock()
-	defer r.starting.Unlock()
-	if r.started.Load() >= number {
-		return
+	for raised := false; !raised; {
+		before := r.asked.Load()
+		if before >= number {
+			return
+		}
+		raised = r.asked.CompareAndSwap(before, number)
 	}
 	select {
 	case r.wanted <- struct{}{}:

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	"google.golang.org/protobuf/proto"
@@ -73,5 +74,30 @@ func TestABadHeaderIsNamedAndNotShown(t *testing.T) {
 	_, err := NewExporter("http://127.0.0.1:1")
 	if err == nil || !strings.Contains(err.Error(), "item 2") || strings.Contains(err.Error(), "opensesame") {
 		t.Error(err)
+	}
+}
+
+func TestEveryBatchersSpansArePostedByShutdown(t *testing.T) {
+	const spans = 500
+	var posts, received atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var request collector.ExportTraceServiceRequest
+		body, _ := io.ReadAll(r.Body)
+		proto.Unmarshal(body, &request)
+		posts.Add(1)
+		received.Add(int64(len(request.ResourceSpans[0].ScopeSpans[0].Spans)))
+	}))
+	defer server.Close()
+	processor, err := NewProcessor(server.URL, 4)
+	if err != nil {
+		t.Fatal(err)
+	}
+	provider := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(processor))
+	for range spans {
+		_, span := provider.Tracer("test").Start(t.Context(), "GET /")
+		span.End()
+	}
+	if err := provider.Shutdown(t.Context()); err != nil || received.Load() != spans || posts.Load() < 4 {
+		t.Errorf("%d spans came in %d posts: %v", received.Load(), posts.Load(), err)
 	}
 }

@@ -5,7 +5,9 @@ package ratelimit
 import (
 	"context"
 	"hash/maphash"
+	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -27,14 +29,24 @@ type Limit struct {
 	store *redisstore.Store
 	seed  maphash.Seed
 	epoch time.Time
-	locks [locks]sync.Mutex // each guards every 64th set
+	locks [locks]keyLock // each is for every 64th set
 	sets  *[sets][ways]cell
 }
 
-type cell struct {
-	key   uint64
-	whole time.Duration // since epoch
+// keyLock is held to add a key.
+type keyLock struct {
+	mu    sync.Mutex // guards added
+	added int64
 }
+
+// cell is charged without a lock, since all requests may have the same key.
+type cell struct {
+	key   atomic.Uint64
+	whole atomic.Int64 // the time since epoch, or changingKey
+}
+
+// changingKey keeps a cell from being charged while it passes from one key to another.
+const changingKey = math.MinInt64
 
 // New uses store if the limit is shared.
 func New(c config.RateLimit, store *redisstore.Store) *Limit {
@@ -59,28 +71,61 @@ func (l *Limit) Take(key string) (wait time.Duration) {
 func (l *Limit) allowance() time.Duration { return time.Duration(l.Burst) * l.Interval }
 
 func (l *Limit) charge(key uint64, cost time.Duration) (wait time.Duration) {
-	now, set, lock := time.Since(l.epoch), &l.sets[key%sets], &l.locks[key%locks]
-	lock.Lock()
-	defer lock.Unlock()
-	c := &set[0]
-	for i := range set {
-		if set[i].key == key {
-			c = &set[i]
-			break
-		} else if set[i].whole < c.whole {
-			c = &set[i]
+	for {
+		c, before := l.find(key)
+		if c == nil {
+			l.add(key)
+			continue
+		}
+		now := time.Since(l.epoch)
+		after := max(before, now) + cost
+		wait = after - now - l.allowance()
+		if wait > 0 {
+			return wait
+		}
+		if c.whole.CompareAndSwap(int64(before), int64(after)) {
+			return 0
 		}
 	}
-	if c.key != key {
-		*c = cell{key: key}
+}
+
+// find returns the key's cell and its time, or nil.
+func (l *Limit) find(key uint64) (*cell, time.Duration) {
+	set := &l.sets[key%sets]
+	for i := range set {
+		c := &set[i]
+		if c.key.Load() != key {
+			continue
+		}
+		whole := c.whole.Load()
+		// The key is read again, since the time is another key's if the cell has just changed hands.
+		if whole != changingKey && c.key.Load() == key {
+			return c, time.Duration(whole)
+		}
 	}
-	whole := max(c.whole, now) + cost
-	wait = whole - now - l.allowance()
-	if wait > 0 {
-		return wait
+	return nil, 0
+}
+
+// add gives the key a cell with its whole allowance, unless another request just has.
+func (l *Limit) add(key uint64) {
+	lock := &l.locks[key%locks]
+	lock.mu.Lock()
+	defer lock.mu.Unlock()
+	if c, _ := l.find(key); c != nil {
+		return
 	}
-	c.whole = whole
-	return 0
+	set := &l.sets[key%sets]
+	leastUsed := &set[0]
+	for i := range set {
+		if set[i].whole.Load() < leastUsed.whole.Load() {
+			leastUsed = &set[i]
+		}
+	}
+	leastUsed.whole.Store(changingKey)
+	leastUsed.key.Store(key)
+	// Any past time will do. A new one each time makes a charge that was meant for the previous key fail.
+	lock.added++
+	leastUsed.whole.Store(-lock.added)
 }
 
 // take is charge, in microseconds of Redis's clock, so that those of the replicas don't matter.

@@ -2,6 +2,8 @@ package ratelimit
 
 import (
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,4 +38,44 @@ func TestAFloodOfKeysFreesNoHeavyUser(t *testing.T) {
 	if l.Take("heavy") == 0 {
 		t.Error("it was forgotten")
 	}
+}
+
+func TestAKnownKeyIsCountedExactlyWithoutALock(t *testing.T) {
+	const burst, callers = 10_000, 8
+	l := New(config.RateLimit{Interval: time.Hour, Burst: burst}, nil)
+	l.Take("all")
+	for i := range l.locks {
+		l.locks[i].mu.Lock()
+	}
+	var allowed atomic.Int64
+	var group sync.WaitGroup
+	for range callers {
+		group.Go(func() {
+			for l.Take("all") == 0 {
+				allowed.Add(1)
+			}
+		})
+	}
+	group.Wait()
+	if allowed.Load() != burst-1 {
+		t.Errorf("%d more were allowed", allowed.Load())
+	}
+}
+
+func TestKeysThatRaceForOneSetAreNotChargedForEachOther(t *testing.T) {
+	const callers, each = 8, 5000
+	l := New(config.RateLimit{Interval: time.Hour, Burst: 1}, nil)
+	var group sync.WaitGroup
+	for caller := range callers {
+		group.Go(func() {
+			for i := range each {
+				key := uint64(1+caller*each+i) * sets
+				if l.charge(key, l.Interval) > 0 {
+					t.Error("a new key was refused")
+					return
+				}
+			}
+		})
+	}
+	group.Wait()
 }

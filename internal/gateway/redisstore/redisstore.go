@@ -79,7 +79,7 @@ func Open(c config.Redis, log *slog.Logger) (*Store, error) {
 			log.Info("Redis answers again")
 		}
 	}
-	s.breaker = breaker.New(breaker.Options{MinCalls: 5, Slow: longestCall, OnChange: logChange})
+	s.breaker = breaker.New(breaker.Options{MinCalls: 5, OnChange: logChange})
 	return s, nil
 }
 
