@@ -7,7 +7,7 @@
 // refused, however long they take. Options.Slow and Options.MaxInFlight add other reasons to open.
 //
 // A breaker starts no goroutine, and a call allocates nothing. Allow and Done wait for no lock, unless calls in flight
-// can open the breaker.
+// can open the breaker, or thousands of outcomes have yet to be recorded.
 package breaker
 
 import (
@@ -62,7 +62,7 @@ type Breaker struct {
 	published atomic.Pointer[generation]
 	inbox     lockfree.Queue[callEnd]
 	posted    atomic.Int64 // the length of inbox
-	// completed leaves out the successes that a run counted.
+
 	completed, refused atomic.Uint64
 
 	mu      sync.Mutex
@@ -124,13 +124,13 @@ func (c Call) end(result outcome) {
 	if b == nil {
 		return
 	}
+	if result != canceled {
+		b.completed.Add(1)
+	}
 	now := b.now()
 	isQuickSuccess := result == succeeded && !b.options.isSlow(now-c.ticket.began)
 	if g := c.ticket.generation; isQuickSuccess && g != nil && g.countSuccess(now) {
 		return
-	}
-	if result != canceled {
-		b.completed.Add(1)
 	}
 	b.submit(callEnd{c.ticket, result, now})
 }
@@ -173,13 +173,12 @@ func (b *Breaker) Do(ctx context.Context, do func(context.Context) error) error 
 // unlock releases mu, and announces any change of state that was made under it.
 func (b *Breaker) unlock() {
 	before, after := b.published.Load(), b.machine.current
-	reason := b.machine.reason
 	if before != after {
 		b.published.Store(after)
 	}
 	b.mu.Unlock()
 	if before.state() != after.state() && b.options.OnChange != nil {
-		b.options.OnChange(after.state(), reason)
+		b.options.OnChange(after.state(), after.reason)
 	}
 }
 
@@ -194,18 +193,14 @@ type Stats struct {
 
 // Stats may be called at any time.
 func (b *Breaker) Stats() Stats {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	m := &b.machine
-	m.endRun()
-	refused := b.refused.Load()
+	current, refused := b.published.Load(), b.refused.Load()
 	return Stats{
-		State:   m.current.state(),
-		Reason:  m.reason,
+		State:   current.state(),
+		Reason:  current.reason,
 		Slow:    b.options.Slow,
-		Calls:   b.completed.Load() + m.successesInRuns + refused,
+		Calls:   b.completed.Load() + refused,
 		Refused: refused,
-		Opened:  m.opened,
+		Opened:  current.opened,
 	}
 }
 

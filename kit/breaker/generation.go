@@ -21,6 +21,8 @@ type generation struct {
 	phase     phase
 	began     time.Duration
 	reopenAt  time.Duration // while open: the end of the cool-down
+	reason    Reason        // why the breaker had last opened when it began
+	opened    uint64        // and how often
 	started   atomic.Int64
 	ended     int64 // guarded by the breaker's lock
 	successes successRun

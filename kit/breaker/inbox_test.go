@@ -42,6 +42,11 @@ func TestAWholeOutageNeedsNoWaitForTheLock(t *testing.T) {
 		whileLocked(b, func() { expect("while closed", 20, 20, 20, errUnwell) })
 		expect("after 20 failures", 1, 0, 0, nil)
 		whileLocked(b, func() { expect("while open", 10, 0, 0, nil) })
+		whileLocked(b, func() {
+			if stats := b.Stats(); stats.State != Open || stats.Reason != Errors || stats.Refused != 11 {
+				t.Errorf("%+v", stats)
+			}
+		})
 		time.Sleep(time.Second)
 		whileLocked(b, func() { expect("when a probe is due", 10, 0, 0, nil) })
 		expect("the probe", 1, 1, 1, nil)
@@ -82,13 +87,12 @@ func TestNoEndingIsLostAmongManyCallers(t *testing.T) {
 			for range rounds {
 				countAllowed(b, 1, nil)
 				countAllowed(b, 1, errUnwell)
-				b.Stats()
 			}
 		})
 	}
 	group.Wait()
-	b.clearInbox()
-	const calls = 2 * callers * rounds
+	countAllowed(b, 1, errUnwell) // The next caller records what the last has left.
+	const calls = 2*callers*rounds + 1
 	if stats, ended := b.Stats(), b.machine.current.ended; stats.Calls != calls || ended != calls {
 		t.Errorf("of %d calls, %d were counted and %d recorded", calls, stats.Calls, ended)
 	}

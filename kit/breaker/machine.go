@@ -22,12 +22,11 @@ type machine struct {
 	lastFailure     outcome
 	lastFailureTook time.Duration
 	bypassing       int // calls in flight that bypass let through
-
-	successesInRuns, opened uint64
+	opened          uint64
 }
 
 func (m *machine) enter(next phase, now time.Duration) {
-	m.current = &generation{phase: next, began: now}
+	m.current = &generation{phase: next, began: now, reason: m.reason, opened: m.opened}
 	m.evidence = evidence{options: m.options, generation: m.current, window: newWindow(m.options.Window)}
 	m.round = probeRound{}
 	m.credit = 1

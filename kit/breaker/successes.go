@@ -59,7 +59,6 @@ func (m *machine) endRun() {
 	if count <= 0 {
 		return
 	}
-	m.successesInRuns += uint64(count)
 	m.current.ended += count
 	m.evidence.addRun(int(count))
 }
