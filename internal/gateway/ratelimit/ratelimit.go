@@ -29,14 +29,8 @@ type Limit struct {
 	store *redisstore.Store
 	seed  maphash.Seed
 	epoch time.Time
-	locks [locks]keyLock // each is for every 64th set
+	locks [locks]sync.Mutex // each is held to add a key to every 64th set
 	sets  *[sets][ways]cell
-}
-
-// keyLock is held to add a key.
-type keyLock struct {
-	mu    sync.Mutex // guards added
-	added int64
 }
 
 // cell is charged without a lock, since all requests may have the same key.
@@ -73,11 +67,13 @@ func (l *Limit) allowance() time.Duration { return time.Duration(l.Burst) * l.In
 func (l *Limit) charge(key uint64, cost time.Duration) (wait time.Duration) {
 	for {
 		c, before := l.find(key)
+		now := time.Since(l.epoch)
 		if c == nil {
-			l.add(key)
+			if l.add(key, now+cost) {
+				return 0
+			}
 			continue
 		}
-		now := time.Since(l.epoch)
 		after := max(before, now) + cost
 		wait = after - now - l.allowance()
 		if wait > 0 {
@@ -106,26 +102,37 @@ func (l *Limit) find(key uint64) (*cell, time.Duration) {
 	return nil, 0
 }
 
-// add gives the key a cell with its whole allowance, unless another request just has.
-func (l *Limit) add(key uint64) {
+// add gives a new key a cell, with its first charge, which any burst has room for. It reports false if another request
+// has just added that key, or charged the one that it was to replace.
+func (l *Limit) add(key uint64, whole time.Duration) bool {
 	lock := &l.locks[key%locks]
-	lock.mu.Lock()
-	defer lock.mu.Unlock()
+	lock.Lock()
+	defer lock.Unlock()
 	if c, _ := l.find(key); c != nil {
-		return
+		return false
 	}
-	set := &l.sets[key%sets]
-	leastUsed := &set[0]
-	for i := range set {
-		if set[i].whole.Load() < leastUsed.whole.Load() {
-			leastUsed = &set[i]
+	c, replaced := l.leastUsed(key % sets)
+	if !c.whole.CompareAndSwap(replaced, changingKey) {
+		return false
+	}
+	c.key.Store(key)
+	// A charge that was meant for the previous key must fail, even if the clock is too coarse to have moved.
+	if int64(whole) == replaced {
+		whole--
+	}
+	c.whole.Store(int64(whole))
+	return true
+}
+
+// leastUsed returns that cell of a set, and its time. It needs the set's lock.
+func (l *Limit) leastUsed(set uint64) (least *cell, whole int64) {
+	for i := range ways {
+		c := &l.sets[set][i]
+		if own := c.whole.Load(); least == nil || own < whole {
+			least, whole = c, own
 		}
 	}
-	leastUsed.whole.Store(changingKey)
-	leastUsed.key.Store(key)
-	// Any past time will do. A new one each time makes a charge that was meant for the previous key fail.
-	lock.added++
-	leastUsed.whole.Store(-lock.added)
+	return least, whole
 }
 
 // take is charge, in microseconds of Redis's clock, so that those of the replicas don't matter.

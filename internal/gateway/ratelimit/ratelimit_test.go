@@ -45,7 +45,7 @@ func TestAKnownKeyIsCountedExactlyWithoutALock(t *testing.T) {
 	l := New(config.RateLimit{Interval: time.Hour, Burst: burst}, nil)
 	l.Take("all")
 	for i := range l.locks {
-		l.locks[i].mu.Lock()
+		l.locks[i].Lock()
 	}
 	var allowed atomic.Int64
 	var group sync.WaitGroup
@@ -78,4 +78,25 @@ func TestKeysThatRaceForOneSetAreNotChargedForEachOther(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestNewKeysThatRaceForASetWithRoomAllKeepTheirCharge(t *testing.T) {
+	l := New(config.RateLimit{Interval: time.Hour, Burst: 1}, nil)
+	var allowed atomic.Int64
+	for range 2 {
+		var group sync.WaitGroup
+		for way := range uint64(ways) {
+			group.Go(func() {
+				for set := range uint64(sets) {
+					if l.charge((1+way)*sets+set, l.Interval) == 0 {
+						allowed.Add(1)
+					}
+				}
+			})
+		}
+		group.Wait()
+	}
+	if allowed.Load() != sets*ways {
+		t.Errorf("%d keys were allowed %d requests", sets*ways, allowed.Load())
+	}
 }
