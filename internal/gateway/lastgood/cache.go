@@ -19,9 +19,11 @@
 package lastgood
 
 import (
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/maypok86/otter/v2"
@@ -60,6 +62,8 @@ type Cache struct {
 	local  *otter.Cache[key, *Reply]
 	scopes *otter.Cache[key, scope]
 	remote *remote // or nil
+	// storing has a digest of some keys under which a response is being stored at this moment.
+	storing [256]atomic.Uint64
 }
 
 // New takes a nil store for a cache that is local only.
@@ -169,8 +173,25 @@ func (c *Cache) Keep(r *Reply) {
 		c.share(r, keys)
 	}
 	for _, k := range keys {
-		c.local.Set(k, r)
+		c.store(k, r)
 	}
+}
+
+// store skips a response if another is being stored under the same key, since either will do as the latest. Otherwise
+// all requests for a popular URL would wait for one lock.
+func (c *Cache) store(k key, r *Reply) {
+	slot, digest := c.storingSlot(k)
+	if slot.CompareAndSwap(0, digest) {
+		defer slot.Store(0)
+	} else if slot.Load() == digest {
+		return
+	}
+	c.local.Set(k, r)
+}
+
+// storingSlot returns a digest that is never zero.
+func (c *Cache) storingSlot(k key) (slot *atomic.Uint64, digest uint64) {
+	return &c.storing[k[0]], binary.BigEndian.Uint64(k[1:]) | 1
 }
 
 // share sends a response to Redis, unless the one that it replaces went there just now and is still good.

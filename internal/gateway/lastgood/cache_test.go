@@ -56,3 +56,26 @@ func TestAVariantOutlivesALaterOneWithAShorterLife(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAResponseUnderTheSameKeyIsSkippedWhileAnotherIsStored(t *testing.T) {
+	c := New(1<<20, nil)
+	defer c.Close()
+	q := c.askFor("/")
+	isKept := func() bool {
+		c.Keep(c.Consider(q, headOf(), time.Now()))
+		return c.Find(q, time.Now()) != nil
+	}
+	slot, digest := c.storingSlot(q.caller)
+	slot.Store(digest)
+	if isKept() {
+		t.Error("it was stored beside another under its key")
+	}
+	slot.Store(digest + 2)
+	if !isKept() {
+		t.Error("it was skipped for another key")
+	}
+	slot.Store(0)
+	if !isKept() || slot.Load() != 0 {
+		t.Error("its key is still marked")
+	}
+}

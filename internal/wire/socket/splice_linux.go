@@ -2,6 +2,7 @@ package socket
 
 import (
 	"io"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,12 +19,13 @@ const (
 type Pipe struct {
 	readEnd, writeEnd int
 	held              int // bytes that are in it
+	home              int // where in idlePipes its user's shard begins
 }
 
 var (
-	idlePipes = make(chan *Pipe, maxPipes)
-	// pipePlaces holds a value for each pipe that exists.
-	pipePlaces = make(chan struct{}, maxPipes)
+	// idlePipes has room for every pipe. It needs no lock, and each shard begins its search at a different place.
+	idlePipes [maxPipes]atomic.Pointer[Pipe]
+	pipeCount atomic.Int32
 )
 
 // NewPipe returns nil if bytes can't be spliced between the two connections, or if no pipe is to be had. The caller
@@ -34,19 +36,32 @@ func NewPipe(from, to *Conn) *Pipe {
 	if !fromIsRaw || !toIsRaw {
 		return nil
 	}
-	select {
-	case p := <-idlePipes:
-		return p
-	default:
+	home := to.Shard() * maxPipes / Shards()
+	p := takeIdlePipe(home)
+	if p == nil {
+		p = openPipe()
 	}
-	select {
-	case pipePlaces <- struct{}{}:
-	default:
-		return nil
+	if p != nil {
+		p.home = home
 	}
+	return p
+}
+
+func takeIdlePipe(first int) *Pipe {
+	for i := range maxPipes {
+		slot := &idlePipes[(first+i)%maxPipes]
+		if p := slot.Load(); p != nil && slot.CompareAndSwap(p, nil) {
+			return p
+		}
+	}
+	return nil
+}
+
+func openPipe() *Pipe {
 	var ends [2]int
-	if unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
-		<-pipePlaces
+	hasRoom := pipeCount.Add(1) <= maxPipes
+	if !hasRoom || unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
+		pipeCount.Add(-1)
 		return nil
 	}
 	return &Pipe{readEnd: ends[0], writeEnd: ends[1]}
@@ -58,23 +73,23 @@ func (p *Pipe) Release() {
 		p.close()
 		return
 	}
-	idlePipes <- p
+	slot := p.home
+	for !idlePipes[slot].CompareAndSwap(nil, p) {
+		slot = (slot + 1) % maxPipes
+	}
 }
 
 func (p *Pipe) close() {
 	unix.Close(p.readEnd)
 	unix.Close(p.writeEnd)
-	<-pipePlaces
+	pipeCount.Add(-1)
 }
 
 // DropIdlePipes gives back the descriptors of the pipes that are not in use.
 func DropIdlePipes() {
-	for {
-		select {
-		case p := <-idlePipes:
+	for slot := range idlePipes {
+		if p := idlePipes[slot].Swap(nil); p != nil {
 			p.close()
-		default:
-			return
 		}
 	}
 }
