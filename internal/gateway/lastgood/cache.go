@@ -177,8 +177,8 @@ func (c *Cache) Keep(r *Reply) {
 	}
 }
 
-// store skips a response if another is being stored under the same key, since either will do as the latest. Otherwise
-// all requests for a popular URL would wait for one lock.
+// store skips a response if another is being stored under the same key, or all requests for a popular URL would wait
+// for one lock. The one that is skipped may be the newer, by as long as the other takes to store.
 func (c *Cache) store(k key, r *Reply) {
 	slot, digest := c.storingSlot(k)
 	if slot.CompareAndSwap(0, digest) {

@@ -81,6 +81,15 @@ func TestKeysThatRaceForOneSetAreNotChargedForEachOther(t *testing.T) {
 }
 
 func TestNewKeysThatRaceForASetWithRoomAllKeepTheirCharge(t *testing.T) {
+	for range 15 {
+		if allowed := raceForEverySet(); allowed != sets*ways {
+			t.Fatalf("%d keys were allowed %d requests", sets*ways, allowed)
+		}
+	}
+}
+
+// raceForEverySet fills a limit whose burst is 1 with keys, charges each twice, and returns how often that was allowed.
+func raceForEverySet() int64 {
 	l := New(config.RateLimit{Interval: time.Hour, Burst: 1}, nil)
 	var allowed atomic.Int64
 	for range 2 {
@@ -96,7 +105,5 @@ func TestNewKeysThatRaceForASetWithRoomAllKeepTheirCharge(t *testing.T) {
 		}
 		group.Wait()
 	}
-	if allowed.Load() != sets*ways {
-		t.Errorf("%d keys were allowed %d requests", sets*ways, allowed.Load())
-	}
+	return allowed.Load()
 }
