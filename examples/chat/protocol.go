@@ -23,8 +23,8 @@ type user struct{ room, name string }
 
 func userOf(r *http.Request) (u user, err error) {
 	query := r.URL.Query()
-	u.room, u.name = cmp.Or(strings.TrimSpace(query.Get("room")),
-		"lobby"), cmp.Or(strings.TrimSpace(query.Get("name")), "guest")
+	u.room = cmp.Or(strings.TrimSpace(query.Get("room")), "lobby")
+	u.name = cmp.Or(strings.TrimSpace(query.Get("name")), "guest")
 	if !isName(u.room) || !isName(u.name) {
 		return u, fmt.Errorf("a room or a name is up to %d characters of UTF-8, none of them a control character",
 			maxName)

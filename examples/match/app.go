@@ -106,15 +106,19 @@ func (a *app) openCaches(ctx context.Context, c config) (err error) {
 		if byURL[url] == nil {
 			if len(c.redis) == 0 {
 				byURL[url] = cache.Local()
-			} else if byURL[url], err = cache.Redis(ctx, cache.RedisOptions{
-				Name:    "redis-" + region,
-				URL:     url,
-				Guarded: c.store.Pool != store.Default,
-				Hot:     c.hotCache,
-			}); err != nil {
-				return err
+			} else {
+				byURL[url], err = cache.Redis(ctx, cache.RedisOptions{
+					Name:    "redis-" + region,
+					URL:     url,
+					Guarded: c.store.Pool != store.Default,
+					Hot:     c.hotCache,
+				})
+				if err != nil {
+					return err
+				}
 			}
-			a.caches, a.closers = append(a.caches, byURL[url]), append(a.closers, byURL[url].Close)
+			a.caches = append(a.caches, byURL[url])
+			a.closers = append(a.closers, byURL[url].Close)
 		}
 		a.regions[region] = byURL[url]
 	}

@@ -92,7 +92,9 @@ func readRegions(given []string) (map[string]string, error) {
 		if _, twice := urls[region]; twice || region != "" && !slices.Contains(people.Regions, region) {
 			return nil, service.UsageError("--redis takes one URL for each of " + strings.Join(people.Regions, ", ") +
 				", and one with no region")
-		} else if urls[region] = address; i == 0 || region == "" {
+		}
+		urls[region] = address
+		if i == 0 || region == "" {
 			others = address
 		}
 	}

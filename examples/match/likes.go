@@ -13,9 +13,11 @@ func (a *app) putLike(ctx context.Context, c *gin.Context, me user) error {
 	id, err := parseID(c.Param("id"))
 	if err != nil {
 		return err
-	} else if id == me.ID {
+	}
+	if id == me.ID {
 		return service.Invalid("that is your own profile")
-	} else if _, err := a.card(ctx, me, id); err != nil {
+	}
+	if _, err := a.card(ctx, me, id); err != nil {
 		return err
 	}
 	isNew, mutual, err := a.store.Like(ctx, me.ID, id)

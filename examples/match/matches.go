@@ -71,9 +71,12 @@ func (a *app) rank(ctx context.Context, m *matchContext, me user) error {
 	profile, err := a.ownProfile(ctx, me)
 	if err != nil {
 		return err
-	} else if err := json.Unmarshal([]byte(profile), &m.seeker); err != nil {
+	}
+	if err := json.Unmarshal([]byte(profile), &m.seeker); err != nil {
 		return err
-	} else if m.Candidates, err = a.store.Nearby(ctx, m.Candidates, &m.seeker); err != nil || len(m.Candidates) == 0 {
+	}
+	m.Candidates, err = a.store.Nearby(ctx, m.Candidates, &m.seeker)
+	if err != nil || len(m.Candidates) == 0 {
 		return err
 	}
 	m.Seeker = scoring.Candidate{

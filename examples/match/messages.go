@@ -85,7 +85,9 @@ func (a *app) postMessage(ctx context.Context, c *gin.Context, me user) error {
 	d, err := service.ReadJSON[draft](c.Writer, c.Request)
 	if err != nil {
 		return err
-	} else if d.To, err = parseID(c.Param("id")); err != nil {
+	}
+	d.To, err = parseID(c.Param("id"))
+	if err != nil {
 		return err
 	}
 	m, err := a.deliver(ctx, me, d)

@@ -198,7 +198,8 @@ var statuses = map[error]int{
 func refusalOf(err error) service.Refusal {
 	if refusal, ok := errors.AsType[service.Refusal](err); ok {
 		return refusal
-	} else if invalid, ok := errors.AsType[coin.Invalid](err); ok {
+	}
+	if invalid, ok := errors.AsType[coin.Invalid](err); ok {
 		return service.Invalid(invalid.Error())
 	}
 	for known, status := range statuses {

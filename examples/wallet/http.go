@@ -128,7 +128,9 @@ func paging[Reply any](n *node, do func(page) (Reply, error)) http.HandlerFunc {
 		p.cursor, err = wholeNumber("the cursor", query.Get("cursor"))
 		if err != nil {
 			return reply, err
-		} else if p.limit, err = wholeNumber("the limit", query.Get("limit")); err != nil {
+		}
+		p.limit, err = wholeNumber("the limit", query.Get("limit"))
+		if err != nil {
 			return reply, err
 		}
 		return do(p)

@@ -26,9 +26,16 @@ const (
 // zero, of another setting. has is false if they are all zero.
 func (s FaultWindow) Effect() (e Effect, has bool) {
 	on := [effects]bool{
-		reconnecting: s.Reconnect, delaying: s.Delay+
-			s.Jitter > 0, throttling: s.Bandwidth > 0, resetting: s.Resets > 0, partitioning: s.Partition != 0,
-		failingTLS: s.TLSFailures > 0, stallingTLS: s.TLSStalls > 0, erring: s.Errors > 0, truncating: s.Truncations > 0, slowing: s.Slowdown > 0,
+		reconnecting: s.Reconnect,
+		delaying:     s.Delay+s.Jitter > 0,
+		throttling:   s.Bandwidth > 0,
+		resetting:    s.Resets > 0,
+		partitioning: s.Partition != 0,
+		failingTLS:   s.TLSFailures > 0,
+		stallingTLS:  s.TLSStalls > 0,
+		erring:       s.Errors > 0,
+		truncating:   s.Truncations > 0,
+		slowing:      s.Slowdown > 0,
 	}
 	for e = range effects {
 		if on[e] && (e == s.Varied.Effect || !on[s.Varied.Effect]) {
@@ -98,7 +105,9 @@ func (d *randomSource) roll() float64 {
 func (p *Proxy) strikes(e Effect, share float64) bool {
 	if share == 0 {
 		return false
-	} else if p.chances[e].Add(1); p.dice[e].roll() >= share {
+	}
+	p.chances[e].Add(1)
+	if p.dice[e].roll() >= share {
 		return false
 	}
 	p.struck[e].Add(1)

@@ -34,9 +34,11 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 		RunE: func(command *cobra.Command, _ []string) error {
 			if route.Listen == "" || to == "" {
 				return errors.New("name both ends, as in: brunt chaos --listen 15432 --to 127.0.0.1:5432")
-			} else if err := route.SetTo(to); err != nil {
+			}
+			if err := route.SetTo(to); err != nil {
 				return fmt.Errorf("--to: %w", err)
-			} else if err := faultWindow.Check(); err != nil {
+			}
+			if err := faultWindow.Check(); err != nil {
 				return err
 			} else if route.HTTP && faultWindow.NeedsTLS() {
 				return errors.New("TLS faults need traffic that is encrypted, and --to is http://")
@@ -65,7 +67,8 @@ For a timeline of faults with their effects measured, declare the proxy in a sce
 	set.Func("listen", "the `address` to listen at; a port alone is on loopback", route.SetListen)
 	set.StringVar(&to, "to", "", "the `address` to pass connections on to")
 	for _, setting := range chaos.Settings {
-		name, take := strings.ReplaceAll(setting.Name, "_", "-"), func(text string) error {
+		name := strings.ReplaceAll(setting.Name, "_", "-")
+		take := func(text string) error {
 			written = append(written, setting.Name+" "+text)
 			return setting.Set(&faultWindow.Fault, text)
 		}

@@ -68,7 +68,8 @@ func (f databaseFlags) read() ([]*database.Source, error) {
 	for _, kind := range databaseKinds {
 		origin, addresses := "--"+kind.flag, *f[kind.flag]
 		if text := strings.TrimSpace(os.Getenv(kind.variable())); len(addresses) == 0 && text != "" {
-			origin, addresses = kind.variable(), strings.FieldsFunc(text, func(c rune) bool {
+			origin = kind.variable()
+			addresses = strings.FieldsFunc(text, func(c rune) bool {
 				return c == '\n' || c == '\r'
 			})
 		}

@@ -126,9 +126,11 @@ func (o *outputFlags) save(runs *store.Store, run *store.Run) (dir string, err e
 func exitFor(command *cobra.Command, err error) error {
 	if command.Context().Err() != nil {
 		return exit{code: exitInterrupted}
-	} else if _, decided := errors.AsType[exit](err); decided {
+	}
+	if _, decided := errors.AsType[exit](err); decided {
 		return err
-	} else if _, theirs := errors.AsType[experiment.InputError](err); theirs {
+	}
+	if _, theirs := errors.AsType[experiment.InputError](err); theirs {
 		return exit{exitUsage, err}
 	}
 	return couldNotRun(err)

@@ -24,7 +24,10 @@ func (r *Recording) Observation(ctx context.Context) (o *evidence.Observation, w
 		Process:    processBetween(r.From, r.To),
 		Pools:      r.pools(),
 	}
-	o.Module, o.Outstanding, o.Machine, o.Borrowed = r.To.Module, r.Outstanding, r.machine(), r.borrowed()
+	o.Module = r.To.Module
+	o.Outstanding = r.Outstanding
+	o.Machine = r.machine()
+	o.Borrowed = r.borrowed()
 	o.Databases = r.Databases
 	defer markForeign(o)
 	o.Goroutines, _ = r.samples(ctx, goroutineFile, "goroutine")

@@ -29,10 +29,16 @@ type Usage struct {
 func (s Subject) Usage(ctx context.Context, exactAllocation bool) (u Usage) {
 	m, _ := s.poll(ctx)
 	if p := m.Process; p != nil {
-		u.CPUSeconds, u.RSSBytes, u.Cores, u.LimitBytes = p.CPUSeconds, p.RSSBytes, cmp.Or(p.QuotaCores, p.Cores), p.MemoryLimitBytes
+		u.CPUSeconds = p.CPUSeconds
+		u.RSSBytes = p.RSSBytes
+		u.Cores = cmp.Or(p.QuotaCores, p.Cores)
+		u.LimitBytes = p.MemoryLimitBytes
 	}
 	if r := m.Runtime; r != nil {
-		u.Collections, u.LiveBytes, u.GoalBytes, u.Procs = r.Cycles, r.LiveBytes, r.GoalBytes, r.Procs
+		u.Collections = r.Cycles
+		u.LiveBytes = r.LiveBytes
+		u.GoalBytes = r.GoalBytes
+		u.Procs = r.Procs
 	}
 	// The counts of gctrace and of a metrics page lag until the next collection.
 	u.GoLimitBytes = m.MemoryLimit

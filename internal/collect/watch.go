@@ -22,7 +22,10 @@ import (
 func (r *Recording) Watch(ctx context.Context, window time.Duration, traffic Traffic, latest time.Time) {
 	earlier := len(r.warnings)
 	for {
-		r.dropped, r.warnings, r.dumps, r.Between = false, r.warnings[:earlier], nil, nil
+		r.dropped = false
+		r.warnings = r.warnings[:earlier]
+		r.dumps = nil
+		r.Between = nil
 		r.watch(ctx, window, traffic)
 		waiting, stop := context.WithDeadline(ctx, latest)
 		again := r.Interrupted(waiting)

@@ -127,7 +127,10 @@ func budgetOf(m *model.Model) *Budget {
 
 // withholdTimes leaves the shares, and removes what was divided by the request rate.
 func (b *Budget) withholdTimes() {
-	b.Rate, b.MS, b.HealthyRate, b.HealthyMS = 0, 0, 0, 0
+	b.Rate = 0
+	b.MS = 0
+	b.HealthyRate = 0
+	b.HealthyMS = 0
 	for i := range b.Rows {
 		b.Rows[i].MS, b.Rows[i].HealthyMS = 0, 0
 	}

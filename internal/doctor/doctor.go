@@ -124,8 +124,8 @@ func checkCPU(h Host, p Plan) Check {
 	cores, of := float64(h.Cores), fmt.Sprintf("cores: %d, with no quota", h.Cores)
 	limited := h.QuotaCores > 0 && h.QuotaCores < cores
 	if limited {
-		cores, of = h.QuotaCores, fmt.Sprintf("the CPU quota is %s of %d cores",
-			stats.FormatNumber(h.QuotaCores), h.Cores)
+		cores = h.QuotaCores
+		of = fmt.Sprintf("the CPU quota is %s of %d cores", stats.FormatNumber(h.QuotaCores), h.Cores)
 	}
 	switch need := p.Rate / easyRate; {
 	case need > cores:

@@ -109,7 +109,10 @@ func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWi
 	if b.within == nil {
 		b.within = b.session.setup.SLO
 	}
-	b.within, b.struck, b.calls, b.chances = withErrorBound(b.within), 0, 0, map[string]uint64{}
+	b.within = withErrorBound(b.within)
+	b.struck = 0
+	b.calls = 0
+	b.chances = map[string]uint64{}
 	b.session.log.run.BreakingPoints = append(b.session.log.run.BreakingPoints, store.BreakingPoint{
 		Fault:     faultWindow.Name,
 		Setting:   faultWindow.Varied.Name,
@@ -214,8 +217,9 @@ func (b *faultSearch) try(ctx context.Context, level chaos.Strength) measuredSte
 		for j, counts := range byProxy {
 			if b.session.setup.Proxies.Routes[j].Name == faultWindow.Proxy {
 				struck, chances := counts.Of(faultWindow.Varied.Effect)
-				b.struck, b.calls, b.chances[level.Text] = b.struck+
-					struck, b.calls+counts.Calls, b.chances[level.Text]+chances
+				b.struck += struck
+				b.calls += counts.Calls
+				b.chances[level.Text] += chances
 			}
 		}
 	}

@@ -109,8 +109,8 @@ func (c *connectionSearch) Try(p search.Phase, n float64) (search.Trial, bool) {
 	}
 	rate := min(c.settings.StartRate, 2*n)
 	ramp := time.Duration(n / rate * float64(time.Second))
-	plan, playOptions := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp +
-		hold)}, script.PlayOptions{Probes: script.Probes{Chance: maxProbed / n, After: ramp, Within: hold / 2}}
+	plan := load.Plan{Rate: rate, Count: uint64(n), Duration: wholeTicks(ramp + hold)}
+	playOptions := script.PlayOptions{Probes: script.Probes{Chance: maxProbed / n, After: ramp, Within: hold / 2}}
 	var held *evidence.Census
 	before := c.census(ctx)
 	r, _ := c.session.play(ctx, fmt.Sprintf("%s at %s", p, c.session.log.perSecond(n)), plan, playOptions, func(now *load.Progress) bool {

@@ -94,7 +94,10 @@ func (d *diagnoser) diagnose(ctx context.Context, healthy, loaded recordings, ov
 	result := diagnose.Several(inputs)
 	run.Overloaded = overloaded
 	run.Findings = append(run.Findings, result.Findings...)
-	run.Resources, run.Databases, run.Budget, run.Unchecked = result.Resources, result.Databases, result.Budget, result.Unchecked
+	run.Resources = result.Resources
+	run.Databases = result.Databases
+	run.Budget = result.Budget
+	run.Unchecked = result.Unchecked
 	run.Process, run.Pools, run.Guards = first.Process, first.Pools, first.Guards
 	if m := first.Memory; m != nil && m.ConnectionBytes > 0 {
 		run.ConnectionMemory = &store.ConnectionMemory{Open: m.Connections, BytesEach: m.ConnectionBytes}

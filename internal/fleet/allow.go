@@ -39,10 +39,12 @@ func (l *AllowList) Add(text string) error {
 	host = canonical(strings.Trim(host, "[]"))
 	if address, err := netip.ParseAddr(host); err == nil && address.Zone() == "" {
 		r.addresses = netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen())
-	} else if r.addresses, err = netip.ParsePrefix(host); err != nil && !hostName.MatchString(host) {
-		return mistake
-	} else if err != nil {
+	} else if prefix, err := netip.ParsePrefix(host); err == nil {
+		r.addresses = prefix
+	} else if hostName.MatchString(host) {
 		r.name = strings.TrimPrefix(host, "*")
+	} else {
+		return mistake
 	}
 	*l = append(*l, r)
 	return nil

@@ -50,7 +50,8 @@ func (f *Fleet) shortage(n int, present []Presence, free int) error {
 		n, reserveWithin, f.broker, free+len(f.members))
 	if other := len(slices.DeleteFunc(slices.Clone(present), func(p Presence) bool { return p.Protocol == protocol })); other > 0 {
 		return fmt.Errorf("%s; %d more have another version of brunt", text, other)
-	} else if busy := len(present) - free - len(f.members); busy > 0 {
+	}
+	if busy := len(present) - free - len(f.members); busy > 0 {
 		return fmt.Errorf("%s; busy with another run: %d", text, busy)
 	}
 	return fmt.Errorf("%s; start each with `brunt worker --nats URL --allow HOST`", text)

@@ -172,7 +172,8 @@ func (g *Gateway) refreshCertificates(now *generation) {
 	for i, t := range now.terminators {
 		if t == nil {
 			continue
-		} else if changed, err := t.Refresh(); err != nil {
+		}
+		if changed, err := t.Refresh(); err != nil {
 			g.options.Log.Warn("the changed certificate can't be used, so the earlier one stays",
 				"listener", now.config.Listen[i].Address, "error", err)
 		} else if changed {

@@ -65,9 +65,11 @@ func (g *Gateway) buildListeners(next, old *generation) (err error) {
 		next.listeners, next.terminators = append(next.listeners, d), append(next.terminators, t)
 		if d.reusePort != l.ReusePort {
 			return fmt.Errorf("%s: reuse_port changes only with a restart", l.Address)
-		} else if len(d.sockets) > 0 {
+		}
+		if len(d.sockets) > 0 {
 			continue
-		} else if err := g.bind(d); err != nil {
+		}
+		if err := g.bind(d); err != nil {
 			return err
 		}
 	}

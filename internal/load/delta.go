@@ -79,7 +79,10 @@ func (t *Tally) code(c *coder) {
 		full = 1
 	}
 	c.counts(&limit, &occupancy, &exhausted, &full)
-	t.StreamLimit, t.Occupancy, t.Exhausted, t.FlowsFull = uint32(limit), math.Float64frombits(occupancy), exhausted != 0, full != 0
+	t.StreamLimit = uint32(limit)
+	t.Occupancy = math.Float64frombits(occupancy)
+	t.Exhausted = exhausted != 0
+	t.FlowsFull = full != 0
 	c.damaged = c.damaged || !(math.Abs(t.Occupancy) < 1e18)
 	signed(c, &t.LastStart)
 	c.sparse(t.GRPC[:])
@@ -186,8 +189,8 @@ func (c *coder) sparse(all []uint64) {
 }
 
 func (c *coder) parts(all *[]*StepStats) {
-	c.some(len(*all), MaxParts+
-		1, func(i int) bool { return (*all)[i] != nil && (*all)[i].Latency.Count() > 0 }, func(i int) {
+	hasRequests := func(i int) bool { return (*all)[i] != nil && (*all)[i].Latency.Count() > 0 }
+	c.some(len(*all), MaxParts+1, hasRequests, func(i int) {
 		p := partAt(all, i)
 		c.counts(&p.OK, &p.NotOK, &p.TimedOut)
 		c.histogram(&p.Latency)

@@ -152,12 +152,20 @@ func (l *loop) await(now, deadline time.Duration) {
 
 func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 	l.poller.Wait(0) // learn which connections were closed since the last run
-	l.plan, l.origin, l.end, l.ended, l.abandoning, l.quota = plan, origin, never, false, false, ^uint64(0)
+	l.plan = plan
+	l.origin = origin
+	l.end = never
+	l.ended = false
+	l.abandoning = false
+	l.quota = ^uint64(0)
 	l.schedule, l.maxFlows = newSchedule(plan, origin, l.index, loops), MaxFlows/loops
 	if plan.FlowCap > 0 {
 		l.maxFlows = max(plan.FlowCap/loops, 1)
 	}
-	l.free, l.nextBatch, l.lastFull, l.gatherer = spares{}, 0, 0, gatherer{since: origin - plan.Warmup}
+	l.free = spares{}
+	l.nextBatch = 0
+	l.lastFull = 0
+	l.gatherer = gatherer{since: origin - plan.Warmup}
 	l.releasing = false
 	l.outbox.begin(origin, origin-plan.Warmup)
 	if plan.Duration > 0 {

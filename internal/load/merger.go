@@ -130,15 +130,20 @@ func (m *Merger) Finish() *Result {
 
 func (m *Merger) finish(c *collector, members []Member) *Result {
 	r := c.finish()
-	r.Members, r.Loops, r.Busy, r.CPU = members, 0, 0, 0
+	r.Members = members
+	r.Loops = 0
+	r.Busy = 0
+	r.CPU = 0
 	for i := range members {
 		member := &members[i]
 		unfinished, unsent := member.Sent-member.OK-member.Failed-member.Unfinished, member.Scheduled-member.Sent-member.Unsent
 		member.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
 		r.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
 		member.Latency = m.latencies[i].Pack()
-		r.Loops, r.Connections, r.Busy, r.CPU = r.Loops+
-			member.Loops, r.Connections+member.Connections, max(r.Busy, member.Busy), r.CPU+member.CPU
+		r.Loops += member.Loops
+		r.Connections += member.Connections
+		r.Busy = max(r.Busy, member.Busy)
+		r.CPU += member.CPU
 	}
 	r.Flows.Cut = r.Flows.Started - min(r.Flows.OK+r.Flows.Failed, r.Flows.Started)
 	return r

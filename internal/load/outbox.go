@@ -41,7 +41,11 @@ func (o *outbox) publish(now time.Duration, outstanding int64, final bool) {
 		return
 	}
 	b := <-o.spare
-	b.loop, b.tick, b.at, b.final, b.outstanding = o.index, tickAt(now-o.tickZero), now, final, outstanding
+	b.loop = o.index
+	b.tick = tickAt(now - o.tickZero)
+	b.at = now
+	b.final = final
+	b.outstanding = outstanding
 	b.slept = o.current.slept
 	b.warmup.Merge(&o.current.warmup)
 	b.measured.Merge(&o.current.measured)

@@ -152,7 +152,10 @@ func (s *Stream) Deliver(message []byte) {
 // to if cause is NoError. detail is for a request that needs it afterwards.
 func (s *Stream) End(cause Cause, detail string) {
 	t := s.host.tallyFor(s.waiting)
-	s.link, s.cause, s.detail, s.dropped = nil, cause, detail, cause != NoError
+	s.link = nil
+	s.cause = cause
+	s.detail = detail
+	s.dropped = cause != NoError
 	if s.dropped {
 		t.Streams.Dropped++
 	} else {
@@ -176,7 +179,10 @@ func (s *Stream) Forget() { s.waiting = nil }
 // Close ends the stream, if it is open.
 func (s *Stream) Close() {
 	link := s.link
-	s.link, s.inbox, s.waiting, s.dropped = nil, nil, nil, false
+	s.link = nil
+	s.inbox = nil
+	s.waiting = nil
+	s.dropped = false
 	if link != nil {
 		link.Close()
 	}

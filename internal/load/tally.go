@@ -85,7 +85,10 @@ func (p *StepStats) record(took time.Duration, n uint64, ok, timedOut bool) {
 	p.Latency.RecordN(took, n)
 	if ok {
 		p.OK += n
-	} else if p.NotOK += n; timedOut {
+		return
+	}
+	p.NotOK += n
+	if timedOut {
 		p.TimedOut += n
 	}
 }

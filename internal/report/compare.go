@@ -48,8 +48,8 @@ func Compare(a, b *store.Run) Comparison {
 		FindingsA: findingNames(a),
 		FindingsB: findingNames(b),
 	}
-	c.Comparable, c.Unrecovered = len(c.Warnings) == 0, append(unrecovered("the first run", a),
-		unrecovered("the second run", b)...)
+	c.Comparable = len(c.Warnings) == 0
+	c.Unrecovered = append(unrecovered("the first run", a), unrecovered("the second run", b)...)
 	figures := allFigures
 	if len(a.BreakingPoints)+len(b.BreakingPoints) > 0 {
 		figures = breakingFigures(a, b)

@@ -84,7 +84,10 @@ func phaseGrid(run *store.Run) grid {
 		Text:  map[int]bool{0: true, 9: true},
 	}
 	for _, p := range run.Phases {
-		name, calls, recovery, verdict := p.Name, "-", "", ""
+		name := p.Name
+		calls := "-"
+		recovery := ""
+		verdict := ""
 		if p.Name == chaos.During {
 			name = strings.Join(p.Faults, " + ")
 		}

@@ -156,7 +156,8 @@ func Trends(entries []store.Entry) (all []*Series, leftOut int) {
 		}
 		i := slices.IndexFunc(all, func(s *Series) bool { return len(incompatibilities(s.rounds[0], e.Run)) == 0 })
 		if i < 0 {
-			i, all = len(all), append(all, &Series{
+			i = len(all)
+			all = append(all, &Series{
 				Target: e.Target.String(),
 				Load:   loadFacts(e.Run)["load"],
 				Figure: f.name,

@@ -63,7 +63,10 @@ func (l *Live) replace(text string, transient int) {
 func (l *Live) Progress(title string, p *load.Progress) {
 	const redrawEvery, sparks = 300 * time.Millisecond, 40
 	if title != l.title || p.Elapsed <= l.elapsed || l.p99s == nil {
-		l.title, l.windowFrom, l.lastPrinted, l.p99s = title, -p.Plan.Warmup, -p.Plan.Warmup, []float64{}
+		l.title = title
+		l.windowFrom = -p.Plan.Warmup
+		l.lastPrinted = -p.Plan.Warmup
+		l.p99s = []float64{}
 		l.window.Reset()
 	}
 	l.elapsed = p.Elapsed

@@ -44,8 +44,8 @@ func snippets(run *store.Run, savedIn string) (all []snippet) {
 			name, value := oneLine(s.Name), oneLine(s.Value)
 			switch s.Way {
 			case store.ByEnvironment:
-				exports, pod = append(exports, name+"="+
-					shell.Quote(value)), append(pod, "  - name: "+name, "    value: "+strconv.Quote(value))
+				exports = append(exports, name+"="+shell.Quote(value))
+				pod = append(pod, "  - name: "+name, "    value: "+strconv.Quote(value))
 			case store.ByPlaceholder:
 				command = append(command, fmt.Sprintf("%s in place of {%s}", shell.Quote(value), name))
 			case store.ByKnob:

@@ -206,7 +206,10 @@ func (r *scriptReader) readWithin(outer syntax.Node, runs Certainty) {
 
 // readSubshell reads statements whose assignments, and whose exit, have no effect afterwards.
 func (r *scriptReader) readSubshell(statements []*syntax.Stmt, runs Certainty) {
-	restore, leaving, mayHaveLeft, hasMoved := r.variables.snapshot(), r.leaving, r.mayHaveLeft, r.hasMoved
+	restore := r.variables.snapshot()
+	leaving := r.leaving
+	mayHaveLeft := r.mayHaveLeft
+	hasMoved := r.hasMoved
 	r.readAll(statements, runs)
 	restore()
 	r.leaving, r.mayHaveLeft, r.hasMoved = leaving, mayHaveLeft, hasMoved

@@ -88,7 +88,10 @@ func (h *Histogram) Merge(other *Histogram) {
 func (h *Histogram) Reset() {
 	from, to := h.used()
 	clear(h.buckets[from:to])
-	h.count, h.sum, h.min, h.max = 0, 0, 0, 0
+	h.count = 0
+	h.sum = 0
+	h.min = 0
+	h.max = 0
 }
 
 // Count is the number of durations recorded.

@@ -47,8 +47,9 @@ func FitScalability(loads []Load) (best Scalability, fits bool) {
 			var cross, square, measured float64
 			for _, l := range loads {
 				shape := law.Throughput(l.InFlight)
-				cross, square, measured = cross+
-					shape*l.Throughput, square+shape*shape, measured+l.Throughput*l.Throughput
+				cross += shape * l.Throughput
+				square += shape * shape
+				measured += l.Throughput * l.Throughput
 			}
 			law.Unit, law.Fit = cross/square, 1-(measured-cross*cross/square)/spread
 			if law.Fit > best.Fit+1e-9 {

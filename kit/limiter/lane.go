@@ -110,7 +110,10 @@ func (l *lane) oldestAge(now time.Duration) time.Duration {
 func (l *lane) start(now time.Duration, r *request) {
 	l.counted++
 	l.sequence++
-	r.began, r.sequence, r.endsBefore, r.concurrency = now, l.sequence, l.ends, l.counted
+	r.began = now
+	r.sequence = l.sequence
+	r.endsBefore = l.ends
+	r.concurrency = l.counted
 	if r.extra {
 		l.extras++
 	}

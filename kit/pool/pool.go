@@ -127,8 +127,10 @@ func (g *Guard) Close() {
 // Stats is the pool's own figures, with the guard's.
 func (g *Guard) Stats() probe.PoolStats {
 	s := g.adapter.Stats()
-	s.Borrows, s.Held, s.Refused, s.Dead = g.borrows.Load(), max(s.Held+
-		time.Duration(g.held.Load()), 0), g.refused.Load(), g.dead.Load()
+	s.Borrows = g.borrows.Load()
+	s.Held = max(s.Held+time.Duration(g.held.Load()), 0)
+	s.Refused = g.refused.Load()
+	s.Dead = g.dead.Load()
 	return s
 }
 

@@ -35,7 +35,8 @@ func readMemory(root fs.FS) (m Memory) {
 		}
 		stat := read("memory.stat")
 		figure := func(name string) float64 { return field(after(stat, name+" "), 0) }
-		m.LimitBytes, m.GroupBytes = limit, math.Max(
+		m.LimitBytes = limit
+		m.GroupBytes = math.Max(
 			figure("anon")+figure("shmem")+figure("sock")+figure("kernel_stack")+figure("pagetables")+
 				figure("slab_unreclaimable"),
 			figure("total_rss")+figure("total_shmem"))

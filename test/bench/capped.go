@@ -42,8 +42,8 @@ func (b *bench) cappedCommands(address string) error {
 	const connections = 10_000
 	crowd := httptest.NewServer(gathering(connections, new(atomic.Int64)))
 	defer crowd.Close()
-	url, body := "http://"+address+
-		"/work", generated{"body", "", 2 * memoryCap >> 10, each(strings.Repeat("a", 1<<10)), ""}
+	url := "http://" + address + "/work"
+	body := generated{"body", "", 2 * memoryCap >> 10, each(strings.Repeat("a", 1<<10)), ""}
 	if err := body.write(b.dir); err != nil {
 		return err
 	}

@@ -83,9 +83,8 @@ func (b *bench) verdicts() error {
 
 // tuning holds tune against a search of every combination.
 func (b *bench) tuning() error {
-	collector, procs := []string{"GOGC=100", "GOGC=200", "GOGC=400", "GOGC=800", "GOGC=1600"}, []string{
-		"GOMAXPROCS=1", "GOMAXPROCS=2", "GOMAXPROCS=4",
-	}
+	collector := []string{"GOGC=100", "GOGC=200", "GOGC=400", "GOGC=800", "GOGC=1600"}
+	procs := []string{"GOMAXPROCS=1", "GOMAXPROCS=2", "GOMAXPROCS=4"}
 	fmt.Print("| Service | `tune` chose | Gain | In | The grid's best | Of | In | `tune`'s capacity against it |\n|---|---|--:|--:|---|--:|--:|---|\n")
 	for _, c := range []struct {
 		server string

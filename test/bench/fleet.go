@@ -90,7 +90,8 @@ func (b *bench) fleet() error {
 	recorded, err := recordRun(path)
 	if err != nil {
 		return err
-	} else if _, err := rig.Measure(exec.Command("taskset", "-apc",
+	}
+	if _, err := rig.Measure(exec.Command("taskset", "-apc",
 		strconv.Itoa(b.serverCore), strconv.Itoa(os.Getpid()))); err != nil {
 		return err
 	}
@@ -115,11 +116,12 @@ func (b *bench) fleet() error {
 		run, used, err := rig.RunBrunt(b.bruntCommand("run", path, "--no-observe", "-R", fmt.Sprint(simulatedWorkers*flowsEach), "-d", fleetRun.String(), "--nats", broker.URL(), "--workers", fmt.Sprint(simulatedWorkers)))
 		if err != nil {
 			return err
-		} else if want := simulatedWorkers * recorded.result.OK; run.Requests.OK != want {
+		}
+		if want := simulatedWorkers * recorded.result.OK; run.Requests.OK != want {
 			return fmt.Errorf("%d successes were merged, of %d", run.Requests.OK, want)
 		}
-		cores, late = append(cores,
-			used.CPU.Seconds()/fleetRun.Seconds()), append(late, (used.Wall-recorded.result.Elapsed).Seconds())
+		cores = append(cores, used.CPU.Seconds()/fleetRun.Seconds())
+		late = append(late, (used.Wall - recorded.result.Elapsed).Seconds())
 	}
 	fmt.Printf("| Workers | Requests a second in all | The coordinator's cores | Time beyond the load's own, with reserving and saving |\n|--:|--:|--:|--:|\n| %d | %.0f | %s | %s |\n",
 		simulatedWorkers, simulatedWorkers*recorded.result.OKRate(), rig.Spread("%.2f", rounds, func(i int) float64 {

@@ -162,7 +162,9 @@ func askAll(conns []net.Conn) error {
 		reply, err := http.ReadResponse(bufio.NewReader(c), nil)
 		if err != nil {
 			return err
-		} else if reply.Body.Close(); reply.StatusCode != http.StatusOK {
+		}
+		reply.Body.Close()
+		if reply.StatusCode != http.StatusOK {
 			return fmt.Errorf("status %d", reply.StatusCode)
 		}
 	}

@@ -37,11 +37,17 @@ var usualImports = []struct {
 // harEntry goes round a page with a form, a POST of its token that makes an id, and a PUT to that id.
 func harEntry(i int) string {
 	const firstID, links = 500_000, 100
-	method, path, sent, received, kind := "PUT", fmt.Sprint("/items/", firstID+
-		i-1), `{"parent_id":10050}`, "{}", "application/json"
+	method := "PUT"
+	path := fmt.Sprint("/items/", firstID+i-1)
+	sent := `{"parent_id":10050}`
+	received := "{}"
+	kind := "application/json"
 	switch i % 3 {
 	case 0:
-		method, path, sent, kind = "GET", fmt.Sprint("/list?page=", i), "", "text/html"
+		method = "GET"
+		path = fmt.Sprint("/list?page=", i)
+		sent = ""
+		kind = "text/html"
 		received = repeated(links, `<p><a href="/items/100%02d">item %[1]d</a></p>`) +
 			fmt.Sprintf("<form action=/items><input type=hidden name=t value=tok%08d></form>", i)
 	case 1:

@@ -26,7 +26,7 @@ type outsideProgram struct {
 	check  []string // for go tool pprof -top, in the run's folder
 }
 
-// others diagnoses each stranger, and prints what pprof makes of the same profiles.
+// others diagnoses programs that we didn't write, and prints what pprof makes of the same profiles.
 func (b *bench) others() error {
 	database, err := backend.Postgres()
 	if err != nil {

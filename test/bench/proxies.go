@@ -163,7 +163,9 @@ func (b *bench) startProxy(p proxy, s setup) (r running, err error) {
 	s.listen, err = backend.FreeAddress()
 	if err != nil {
 		return r, err
-	} else if s.admin, err = backend.FreeAddress(); err != nil {
+	}
+	s.admin, err = backend.FreeAddress()
+	if err != nil {
 		return r, err
 	}
 	config := filepath.Join(b.dir, "proxy-"+strings.ReplaceAll(s.listen, ":", "-"))

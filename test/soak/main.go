@@ -38,7 +38,8 @@ func main() {
 	flag.Parse()
 	if *hubAt != "" {
 		log.Fatal(serveHub(*hubAt, *hubTLSAt))
-	} else if *length < periods*cycle {
+	}
+	if *length < periods*cycle {
 		log.Fatalf("soak: -for is %s at least", periods*cycle)
 	} else if err := run(); err != nil {
 		log.Fatal("soak: ", err)
@@ -49,7 +50,9 @@ func run() (err error) {
 	*bin, err = filepath.Abs(*bin)
 	if err != nil {
 		return err
-	} else if scratch, err = os.MkdirTemp("", "brunt-soak-"); err != nil {
+	}
+	scratch, err = os.MkdirTemp("", "brunt-soak-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)

@@ -80,7 +80,8 @@ func (f Flags) ReadWithPreset(arguments []string, tuned string) error {
 		}
 		if f.Given(name) {
 			continue
-		} else if err := f.Lookup(name).Value.Set(value); err != nil { // not f.Set, after which it would count as given
+		}
+		if err := f.Lookup(name).Value.Set(value); err != nil { // not f.Set, after which it would count as given
 			return err
 		}
 	}

@@ -62,9 +62,11 @@ func (c *Client) exchange(ctx context.Context, call *Call) error {
 	call.buffer.Reset()
 	if _, err := call.buffer.ReadFrom(io.LimitReader(reply.Body, service.MaxBody)); err != nil {
 		return err
-	} else if reply.StatusCode != http.StatusOK {
+	}
+	if reply.StatusCode != http.StatusOK {
 		return fmt.Errorf("it answered %d", reply.StatusCode)
-	} else if err := c.Encoding.readScores(call.buffer.Bytes(), &call.Scores); err != nil {
+	}
+	if err := c.Encoding.readScores(call.buffer.Bytes(), &call.Scores); err != nil {
 		return err
 	} else if len(call.Scores) != len(call.Candidates) {
 		return fmt.Errorf("it gave %d scores for %d candidates", len(call.Scores), len(call.Candidates))

@@ -27,8 +27,8 @@ func (s *Store) Nearby(
 	seeks := seeker.Seeks
 	x, y, z := seeker.Place.Point()
 	box, metres := seeker.Place.Around(seeks.MaxKm), 1000*int64(seeks.MaxKm)
-	arguments := append(make([]any, 0, 15+
-		people.MaxBands), x, y, z, box.West, box.East, seeks.MinAge, seeks.MaxAge, seeker.Age,
+	arguments := make([]any, 0, 15+people.MaxBands)
+	arguments = append(arguments, x, y, z, box.West, box.East, seeks.MinAge, seeks.MaxAge, seeker.Age,
 		people.Genders.Bits(seeker.Gender), seeker.ID, metres*metres, seeker.ID)
 	for i := range 3 { // a stored profile names each once
 		arguments = append(arguments, people.Genders.Bits(seeks.Genders[min(i, len(seeks.Genders)-1)]))

@@ -55,7 +55,8 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	path, err := filepath.Abs(filepath.Join(o.Folder, "match.db"))
 	if err != nil {
 		return nil, err
-	} else if err := os.MkdirAll(o.Folder, 0o700); err != nil {
+	}
+	if err := os.MkdirAll(o.Folder, 0o700); err != nil {
 		return nil, err
 	}
 	source := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() +
@@ -63,7 +64,8 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	plain, err := sql.Open("sqlite", source)
 	if err != nil {
 		return nil, err
-	} else if err := migrate(ctx, plain, goose.DialectSQLite3, "sqlite"); err != nil {
+	}
+	if err := migrate(ctx, plain, goose.DialectSQLite3, "sqlite"); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	db, err := openSQL("sqlite", source, o)
@@ -78,7 +80,8 @@ func openPostgres(ctx context.Context, o Options) (s *Store, err error) {
 	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 60))
 	if err != nil {
 		return nil, err
-	} else if err := migrate(ctx, stdlib.OpenDB(*config.ConnConfig), goose.DialectPostgres,
+	}
+	if err := migrate(ctx, stdlib.OpenDB(*config.ConnConfig), goose.DialectPostgres,
 		"postgres", goose.WithSessionLocker(locker)); err != nil {
 		return nil, fmt.Errorf("PostgreSQL: %w", err)
 	}
@@ -116,7 +119,8 @@ func migrate(
 	provider, err := goose.NewProvider(dialect, db, files, options...)
 	if err != nil {
 		return err
-	} else if _, err := provider.Up(ctx); err != nil {
+	}
+	if _, err := provider.Up(ctx); err != nil {
 		return err
 	}
 	found, known, err := provider.GetVersions(ctx)

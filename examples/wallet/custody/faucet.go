@@ -23,7 +23,8 @@ func (c *Custody) openFaucets() error {
 			key, err := coin.NewKey()
 			if err != nil {
 				return err
-			} else if err := c.keep(name, key, rand.Text()); err != nil {
+			}
+			if err := c.keep(name, key, rand.Text()); err != nil {
 				return err
 			}
 		}
@@ -33,7 +34,8 @@ func (c *Custody) openFaucets() error {
 		} else if w == nil {
 			return errors.New("this is a follower's data, which has no keys: start it with --sealer")
 		}
-		c.faucets, shares = append(c.faucets, w), append(shares, coin.Output{
+		c.faucets = append(c.faucets, w)
+		shares = append(shares, coin.Output{
 			To:     w.address,
 			Amount: coin.Supply / coin.MaxOutputs,
 		})

@@ -29,7 +29,8 @@ func (c *Custody) Transfer(
 	w, err := c.unlock(from, token)
 	if err != nil {
 		return ledger.Receipt{}, err
-	} else if err := check(key, payment); err != nil {
+	}
+	if err := check(key, payment); err != nil {
 		return ledger.Receipt{}, err
 	}
 	return c.pay(ctx, w, coin.RefOf(key), payment)

@@ -37,7 +37,8 @@ func receive(l *ledger.Ledger, w http.ResponseWriter, r *http.Request, heard fun
 	m, err := decode(body)
 	if err != nil {
 		return err
-	} else if err := l.Follow(m.first, m.entries); err != nil {
+	}
+	if err := l.Follow(m.first, m.entries); err != nil {
 		return err
 	} else if m.first > 0 {
 		heard()

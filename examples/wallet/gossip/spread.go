@@ -84,9 +84,12 @@ func (s *Spreader) write(ctx context.Context, i int, url string) {
 		s.record(i, has, err)
 		if err != nil {
 			next, pause = 0, retry
-		} else if next = has + 1; has+ledger.MaxFollow <= s.ledger.Tip().Entries {
-			continue
 		} else {
+			next = has + 1
+			isFarBehind := has+ledger.MaxFollow <= s.ledger.Tip().Entries
+			if isFarBehind {
+				continue
+			}
 			waiting, cancel := context.WithTimeout(ctx, quiet)
 			s.ledger.Await(waiting, func(tip ledger.Tip) bool { return tip.Entries > has || tip.Synced > synced })
 			cancel()

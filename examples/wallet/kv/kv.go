@@ -41,7 +41,8 @@ func EngineIn(folder string) string {
 func Open(engine, folder string) (s Store, err error) {
 	if found := EngineIn(folder); found != "" && found != engine {
 		return nil, fmt.Errorf("%s has a ledger in %s, not in %s", folder, found, engine)
-	} else if err := os.MkdirAll(folder, 0o700); err != nil {
+	}
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return nil, err
 	}
 	open := map[string]func(string) (Store, error){Bolt: openBolt, Badger: openBadger}[engine]

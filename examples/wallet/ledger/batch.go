@@ -32,7 +32,12 @@ func (b *batch) reset(tip Tip, pooled bool) {
 	}
 	if !pooled {
 		b.changes, b.entries = nil, nil
-	} else if b.changes, b.entries, b.slots = b.changes[:0], b.entries[:0], b.slots[:0]; b.slots == nil {
+		return
+	}
+	b.changes = b.changes[:0]
+	b.entries = b.entries[:0]
+	b.slots = b.slots[:0]
+	if b.slots == nil {
 		b.slots = make([]byte, 0, 16*slotSize*maxGroup)
 	}
 }

@@ -65,10 +65,13 @@ func (r *trialApply) try(entry []byte) error {
 	r.tip.Digest = chain(r.tip.Digest, kind, body)
 	if r.tip.Digest != coin.Hash(entry[1:]) {
 		return ErrForked
-	} else if kind == txKind {
+	}
+	if kind == txKind {
 		return r.tryTx(body)
-	} else if r.tip.Height++; kind != blockKind || len(body) != 16 || number(body) != r.tip.Height ||
-		r.tip.Entries == 1 {
+	}
+	r.tip.Height++
+	isNextBlock := kind == blockKind && len(body) == 16 && number(body) == r.tip.Height
+	if !isNextBlock || r.tip.Entries == 1 {
 		return coin.Invalid("it is neither a transaction nor the next block")
 	}
 	r.stages = append(r.stages, func(b *batch) error {
@@ -101,7 +104,9 @@ func (r *trialApply) tryTx(encoded []byte) error {
 		}
 		if err != nil {
 			return err
-		} else if r.coins[at] = 0; !has {
+		}
+		r.coins[at] = 0
+		if !has {
 			return ErrSpent
 		}
 	}

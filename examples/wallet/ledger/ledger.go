@@ -163,7 +163,8 @@ func (l *Ledger) Submit(t *coin.Tx) (Receipt, error) {
 	for _, input := range t.Inputs {
 		if sender == shard.sender && input == shard.change {
 			continue
-		} else if has, err := l.has(sender, input); err != nil {
+		}
+		if has, err := l.has(sender, input); err != nil {
 			return Receipt{}, err
 		} else if !has {
 			receipt, err := l.Find(id)

@@ -39,7 +39,8 @@ func (l *Ledger) SetSynced(entry uint64) error {
 	entry = min(entry, tip.Entries)
 	if entry <= tip.Synced {
 		return nil
-	} else if _, next, err := l.blockAfter(tip.Synced, entry); err != nil || next == 0 {
+	}
+	if _, next, err := l.blockAfter(tip.Synced, entry); err != nil || next == 0 {
 		return err
 	}
 	return l.commit(func(b *batch) error {

@@ -91,7 +91,8 @@ func (l *Ledger) Next(ctx context.Context, r Receipt) (Receipt, error) {
 		_, err := l.Await(ctx, func(tip Tip) bool { return tip.Synced >= r.blockEntry })
 		r.State = Synced
 		return r, err
-	} else if _, err := l.Await(ctx, func(tip Tip) bool { return tip.Sealed > r.Entry }); err != nil {
+	}
+	if _, err := l.Await(ctx, func(tip Tip) bool { return tip.Sealed > r.Entry }); err != nil {
 		return r, err
 	}
 	r, err := l.receipt(r.ID, r.Entry)

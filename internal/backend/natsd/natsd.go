@@ -26,7 +26,8 @@ func New() (s *Server, err error) {
 		s.Address, err = backend.FreeAddress()
 		if err != nil {
 			return nil, err
-		} else if err = s.Start(); err == nil {
+		}
+		if err = s.Start(); err == nil {
 			break
 		}
 	}

@@ -46,7 +46,10 @@ func New(dsn string) (*Server, error) {
 		return nil, errForm
 	}
 	// A service's DSN may have settings that would change how brunt's own statements are run.
-	config.MultiStatements, config.ParseTime, config.AllowAllFiles, config.Params = false, false, false, nil
+	config.MultiStatements = false
+	config.ParseTime = false
+	config.AllowAllFiles = false
+	config.Params = nil
 	config.Timeout, config.ReadTimeout, config.WriteTimeout = database.ReplyTimeout, 0, 0
 	config.Logger = &driver.NopLogger{}
 	return &Server{config: config}, nil

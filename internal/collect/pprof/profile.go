@@ -37,7 +37,8 @@ func Read(data []byte) (*profile.Profile, error) {
 	}
 	if len(data) > MaxUnzipped {
 		return nil, pages.TooLarge(MaxUnzipped)
-	} else if err := checkCounts(data); err != nil {
+	}
+	if err := checkCounts(data); err != nil {
 		return nil, err
 	}
 	p, err := profile.ParseUncompressed(data)

@@ -30,7 +30,10 @@ func (s *Server) workDemands() []*Demand {
 		for _, call := range q.Senders {
 			share := cmp.Or(Ratio(call.Busy, all), 1/float64(len(q.Senders)))
 			part := d
-			part.Call, part.Path, part.Route, part.Background = call, call.Path, call.Routes.Majority(), call.Background
+			part.Call = call
+			part.Path = call.Path
+			part.Route = call.Routes.Majority()
+			part.Background = call.Background
 			part.Busy, part.Expected = share*d.Busy, share*d.Expected
 			demands = append(demands, &part)
 		}

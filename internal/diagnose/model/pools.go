@@ -223,8 +223,8 @@ func (m *Model) namePool(r *Resource, key poolKey, calls []*Call, earlier []*Res
 	if len(calls) > 0 {
 		dependency = calls[0].Dependency
 	}
-	r.ID, r.Name = "pool "+
-		dependency.String(), fmt.Sprintf("the %s pool", strings.TrimPrefix(dependency.Name(), "the "))
+	r.ID = "pool " + dependency.String()
+	r.Name = fmt.Sprintf("the %s pool", strings.TrimPrefix(dependency.Name(), "the "))
 	if dependency.Address != "" {
 		r.Name += " for " + dependency.Address
 	}

@@ -62,7 +62,10 @@ func isCollection(d *model.Demand) bool { return d.Sample != nil && d.Sample.IsC
 func onCollector(m *model.Model, place model.Place, fraction float64) *cause {
 	c := at(m, place)
 	c.on(anyCPU(m), isCollection, fraction)
-	c.Route, c.Statement, c.Share, c.Evidence = "", "", collectorShare(m), collectorEvidence(m)
+	c.Route = ""
+	c.Statement = ""
+	c.Share = collectorShare(m)
+	c.Evidence = collectorEvidence(m)
 	return c
 }
 

@@ -63,7 +63,10 @@ func deadPool(m *model.Model, pool *model.Resource) *cause {
 		return nil
 	}
 	c := at(m, m.CallPlace(pool.WaitPath))
-	c.resource, c.leaks, c.Share, c.explainsAll = pool, true, pool.Wait.Share, true
+	c.resource = pool
+	c.leaks = true
+	c.Share = pool.Wait.Share
+	c.explainsAll = true
 	c.Summary = fmt.Sprintf("Requests wait at %s for a connection to %s, yet none is in use: they were taken and never given back.",
 		c.Site, pool.Client.Dependency)
 	c.Evidence = []string{"next to no call is under way"}

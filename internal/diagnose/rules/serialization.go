@@ -25,13 +25,15 @@ func checkSerialization(m *model.Model) []*cause {
 			}
 		}
 		const mostly = 0.8
-		verb, fix := "Encoding and decoding", "Don't decode what is only encoded again. Use structs with just the fields that "+
+		verb := "Encoding and decoding"
+		fix := "Don't decode what is only encoded again. Use structs with just the fields that " +
 			"are needed, not maps or interfaces, and keep the encoded bytes of what rarely changes."
 		switch {
 		case decoding >= mostly:
 			verb, fix = "Decoding", "Decode once what doesn't change, and decode into a struct with only the fields you use, not a map."
 		case 1-decoding >= mostly:
-			verb, fix = "Encoding", "Keep the encoded bytes of what rarely changes, send fewer fields or items, "+
+			verb = "Encoding"
+			fix = "Keep the encoded bytes of what rarely changes, send fewer fields or items, " +
 				"and use concrete structs, not maps or interfaces."
 		}
 		c := onCPU(m, cost, thresholds.MuchRemoved)

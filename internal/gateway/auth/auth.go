@@ -175,9 +175,11 @@ func (c *Caller) note(prefix string, claims map[string]any) {
 		if encoded, err := json.Marshal(value); !isText && value != nil && err == nil {
 			text = string(encoded)
 		}
+		_, isTaken := c.claims[prefix+name]
+		isShadowed := isTaken && prefix != ""
 		// Spaces around a value are lost in a header, which would make two callers one.
-		if _, shadowed := c.claims[prefix+
-			name]; (prefix == "" || !shadowed) && http1.IsFieldValue(text) && strings.TrimSpace(text) == text {
+		fitsInHeader := http1.IsFieldValue(text) && strings.TrimSpace(text) == text
+		if !isShadowed && fitsInHeader {
 			c.claims[prefix+name] = text
 		}
 		if inner, isObject := value.(map[string]any); isObject && strings.Count(prefix, ".") < deepest {

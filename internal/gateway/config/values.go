@@ -195,7 +195,8 @@ var noPrefix netip.Prefix
 func parsePrefix(text string) (netip.Prefix, error) {
 	if ip, err := netip.ParseAddr(text); err == nil {
 		return ip.Unmap().Prefix(ip.Unmap().BitLen())
-	} else if prefix, err := netip.ParsePrefix(text); err == nil {
+	}
+	if prefix, err := netip.ParsePrefix(text); err == nil {
 		return prefix, nil
 	}
 	return noPrefix, errors.New("write an address or a range, such as 10.0.0.0/8")

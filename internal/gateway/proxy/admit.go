@@ -28,9 +28,11 @@ func (x *exchange) admit() *problem {
 	// Limits that can go first do, so that they also bound the checking of signatures.
 	if refused := x.limit(false); refused != nil {
 		return refused
-	} else if refused := x.authenticate(x.guards.checker); refused != nil {
+	}
+	if refused := x.authenticate(x.guards.checker); refused != nil {
 		return refused
-	} else if refused := x.limit(true); refused != nil {
+	}
+	if refused := x.limit(true); refused != nil {
 		return refused
 	}
 	if refused := x.checkBody(); refused != nil {

@@ -22,7 +22,8 @@ var priorities = [config.Tiers]limiter.Priority{limiter.Critical, limiter.Normal
 func (x *exchange) forward() *problem {
 	if refused := x.gather(); refused != nil {
 		return refused
-	} else if refused := x.askLeave(priorities[x.route.Tier]); refused != nil {
+	}
+	if refused := x.askLeave(priorities[x.route.Tier]); refused != nil {
 		return refused
 	} else if x.queued {
 		x.touch()

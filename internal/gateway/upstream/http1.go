@@ -27,7 +27,10 @@ type Slot struct {
 }
 
 func (c *Slot) begin(s *Server, l *link, reused bool, owner *pin) {
-	c.server, c.link, c.pin, c.reused = s, l, owner, reused
+	c.server = s
+	c.link = l
+	c.pin = owner
+	c.reused = reused
 	c.heard, c.sent, c.open = false, false, false
 	c.reader.Reset(l.stream)
 	c.writer.Reset(l.stream)

@@ -86,7 +86,10 @@ func (d *driver) Submit(call *load.Call) {
 		d.spare = append(d.spare, d.streams[len(d.streams)-1])
 	}
 	s := d.spare[len(d.spare)-1]
-	d.spare, s.call, s.tries, call.Slot = d.spare[:len(d.spare)-1], call, 0, s.slot
+	d.spare = d.spare[:len(d.spare)-1]
+	s.call = call
+	s.tries = 0
+	call.Slot = s.slot
 	if c := d.withRoom(); c != nil && d.queued == 0 {
 		c.begin(s)
 		return

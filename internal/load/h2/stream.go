@@ -86,7 +86,10 @@ func (c *conn) begin(s *stream) {
 	if s.user != nil { // a gRPC server need send no headers before its first message
 		s.call = nil
 		s.user.Open(c.driver.host, s, call)
-	} else if s.unsent = r.Body; !s.send() {
+		return
+	}
+	s.unsent = r.Body
+	if !s.send() {
 		c.sending = append(c.sending, s)
 	}
 }
@@ -254,8 +257,11 @@ func (s *stream) takeData(f *http2.Frame) {
 func (s *stream) deliver(message []byte) (goOn bool) {
 	if s.user != nil {
 		s.user.Deliver(message)
-	} else if s.conn.driver.host.CountMessage(s.call); s.call.Request.Capture == load.WholeReply {
-		s.capture.Body = append(s.capture.Body[:0], message...)
+	} else {
+		s.conn.driver.host.CountMessage(s.call)
+		if s.call.Request.Capture == load.WholeReply {
+			s.capture.Body = append(s.capture.Body[:0], message...)
+		}
 	}
 	return s.conn != nil
 }

@@ -155,14 +155,24 @@ func splitWindows(text string) (commands []shell.Statement) {
 		inWord = false
 	}
 	for i := 0; i <= len(text); i++ {
-		c, escaped := append([]byte(text[i:min(i+1, len(text))]), '\n')[0], false
+		c := byte('\n') // the end of the text ends a line
+		if i < len(text) {
+			c = text[i]
+		}
+		escaped := false
 		if strings.HasPrefix(text[i:], "^\n\n") && quoted { // a line break within a value
-			c, i, line, escaped = '\n', i+2, line+2, true
+			c = '\n'
+			i += 2
+			line += 2
+			escaped = true
 		} else if strings.HasPrefix(text[i:], "^\n") {
-			i, line = i+1, line+1
+			i++
+			line++
 			continue
 		} else if c == '^' && i+1 < len(text) {
-			i, c, escaped = i+1, text[i+1], true
+			i++
+			c = text[i]
+			escaped = true
 		}
 		next := strings.TrimPrefix(text[min(i+1, len(text)):], "^")
 		switch {

@@ -114,7 +114,10 @@ func (d *draft) mergeAttempts(login int) {
 			}
 			return ""
 		})
-		first.response, first.status, first.follow, first.ended = next.response, next.status, next.follow, next.ended
+		first.response = next.response
+		first.status = next.status
+		first.follow = next.follow
+		first.ended = next.ended
 		d.calls = slices.Delete(d.calls, login+1, retry+1)
 		d.note("A login was tried again with other credentials. Only the last try is kept.")
 	}

@@ -304,8 +304,8 @@ func (c *call) addSchemaParts(name string, value any, schema *openapi3.Schema, e
 		p.contentType = cmp.Or(p.contentType, jsonType)
 	}
 	if isBinary(schema) {
-		p.fileName, p.contentType = new("upload"), cmp.Or(p.contentType,
-			schema.ContentMediaType, "application/octet-stream")
+		p.fileName = new("upload")
+		p.contentType = cmp.Or(p.contentType, schema.ContentMediaType, "application/octet-stream")
 	}
 	c.parts = append(c.parts, p)
 }

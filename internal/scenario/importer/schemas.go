@@ -98,7 +98,10 @@ func merge(into, from *openapi3.Schema) {
 		into.Type = from.Type
 	}
 	if into.Example == nil && into.Default == nil && into.Const == nil && into.Examples == nil {
-		into.Example, into.Examples, into.Default, into.Const = from.Example, from.Examples, from.Default, from.Const
+		into.Example = from.Example
+		into.Examples = from.Examples
+		into.Default = from.Default
+		into.Const = from.Const
 	}
 	if into.Enum == nil {
 		into.Enum = from.Enum

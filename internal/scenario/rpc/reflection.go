@@ -79,7 +79,8 @@ func Reflect(call Call, service string) (Catalog, error) {
 		for _, name := range set.File[i].Dependency {
 			if has(name) {
 				continue
-			} else if err := fetch(fileByName, name); err != nil {
+			}
+			if err := fetch(fileByName, name); err != nil {
 				return Catalog{}, err
 			}
 		}

@@ -63,7 +63,8 @@ func (c Catalog) Method(name string) (*Method, error) {
 	}
 	if found != nil {
 		return found, nil
-	} else if hint := input.Suggest(name, known); hint != "" || len(known) == 0 {
+	}
+	if hint := input.Suggest(name, known); hint != "" || len(known) == 0 {
 		return nil, fmt.Errorf("there is no method %s%s", name, hint)
 	}
 	return nil, fmt.Errorf("there is no method %s; there are %s", name, strings.Join(known[:min(len(known), 10)], ", "))

@@ -30,7 +30,10 @@ func (c *compiler) readChaos(m yamlfile.Mapping) {
 	}
 	v := c.mapping(m.Values["phases"], phaseKeys).Values
 	slo := func(key string) stats.SLO { return yamlfile.Parsed(&c.Reader, v[key], stats.ParseSLO) }
-	t.Before, t.During, t.After, t.RecoverWithin = slo("before"), slo("during"), slo("after"), yamlfile.Parsed(&c.Reader, v["recover_within"], parseMoment)
+	t.Before = slo("before")
+	t.During = slo("during")
+	t.After = slo("after")
+	t.RecoverWithin = yamlfile.Parsed(&c.Reader, v["recover_within"], parseMoment)
 	for _, item := range c.List(m.Values["faults"]) {
 		c.readFault(item)
 	}

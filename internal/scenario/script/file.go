@@ -119,8 +119,8 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	c.readStages(v["stages"])
 	c.readFeeds(v["feeds"])
 	c.readChaos(m)
-	protos, roots := slices.Concat(c.files(v["protos"]), c.options.Protos), slices.Concat(c.files(v["proto_paths"]),
-		c.options.ProtoRoots)
+	protos := slices.Concat(c.files(v["protos"]), c.options.Protos)
+	roots := slices.Concat(c.files(v["proto_paths"]), c.options.ProtoRoots)
 	if c.Err == nil {
 		c.Check(cmp.Or(v["protos"], root), c.compileProtos(ctx, protos, roots))
 	}
@@ -154,7 +154,10 @@ func (c *compiler) scenario(ctx context.Context, root *yaml.Node) {
 	first := c.requests[max(slices.IndexFunc(c.requests, func(r *request) bool {
 		return c.base != nil && r.method != "" && r.origin.URL.Host == c.base.Host
 	}), 0)].origin
-	c.Request.URL, c.Request.HTTP2, c.Request.Method, c.Request.Body = first.Origin(), first.HTTP2, "OPTIONS", nil
+	c.Request.URL = first.Origin()
+	c.Request.HTTP2 = first.HTTP2
+	c.Request.Method = "OPTIONS"
+	c.Request.Body = nil
 	c.Request.Headers, c.Shown = slices.Concat(c.Request.Headers, first.Headers), c.Request.ShownURL(c.Request.URL)
 }
 

@@ -49,7 +49,8 @@ func (in *inputs) read(path string, limit int64) ([]byte, error) {
 func (in *inputs) checkRoom(path string, limit int64) error {
 	if in == nil || in.sealed {
 		return nil
-	} else if info, err := os.Stat(path); err == nil && info.Size() <= limit && in.size+info.Size() > MaxBundle {
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() <= limit && in.size+info.Size() > MaxBundle {
 		return errTooLargeToSend
 	}
 	return nil
@@ -80,9 +81,13 @@ func (in *inputs) opener(limit int64) func(string) (io.ReadCloser, error) {
 func (in *inputs) lookUp(name string) (value string, set bool) {
 	if in == nil {
 		return os.LookupEnv(name)
-	} else if in.sealed {
+	}
+	if in.sealed {
 		value, set = in.env[name]
-	} else if value, set = os.LookupEnv(name); set {
+		return value, set
+	}
+	value, set = os.LookupEnv(name)
+	if set {
 		in.env[name] = value
 	}
 	return value, set

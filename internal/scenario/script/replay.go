@@ -44,7 +44,10 @@ func FromLog(path string, options Options) (*Script, error) {
 	if err := s.inputs.checkRoom(path, math.MaxInt64); err != nil {
 		return nil, err
 	}
-	s.File, s.Request.URL, s.Request.Method, s.Request.Body = filepath.Base(path), options.To, "OPTIONS", nil
+	s.File = filepath.Base(path)
+	s.Request.URL = options.To
+	s.Request.Method = "OPTIONS"
+	s.Request.Body = nil
 	s.Shown = s.Request.ShownURL(options.To)
 	s.via(s.Request, plainHTTP)
 	s.Replay = &Replay{
@@ -199,7 +202,10 @@ func (p *Replay) Feed(plan load.Plan) (_ load.Plan, stop func()) {
 		source = p.looped(plan.Rate)
 	}
 	const ahead = 8192
-	arrivals, primed, quit, ended := make(chan load.Arrival, ahead), make(chan struct{}), make(chan struct{}), make(chan struct{})
+	arrivals := make(chan load.Arrival, ahead)
+	primed := make(chan struct{})
+	quit := make(chan struct{})
+	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
 		defer close(arrivals)

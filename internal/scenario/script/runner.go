@@ -58,9 +58,12 @@ func (f *source) bind(r *runner) bool {
 	own := int64(share.Count(f.rows.Len()))
 	if f.random {
 		i = int64(r.scope.Random.IntN(int(max(own, 1))))
-	} else if i = f.taken.Add(1) - 1; f.stops && i >= own {
-		r.script.ranOut.Store(&f.name)
-		return false
+	} else {
+		i = f.taken.Add(1) - 1
+		if f.stops && i >= own {
+			r.script.ranOut.Store(&f.name)
+			return false
+		}
 	}
 	// Generators have a row in common only if they outnumber the rows.
 	f.rows.Bind(int(share.Nth(i%max(own, 1)))%f.rows.Len(), r.scope.Vars, f.slots)

@@ -164,7 +164,8 @@ func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration)
 	switch action {
 	case "repeat":
 		least, most := between(&c.reader, n, countUpTo(maxTurns))
-		turns, start = most, func(r *runner, l *loop) error {
+		turns = most
+		start = func(r *runner, l *loop) error {
 			l.left = least + r.scope.Random.IntN(most-least+1)
 			return nil
 		}
@@ -197,8 +198,9 @@ func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration)
 func (c *compiler) set(n *yaml.Node) (code []op) {
 	for _, e := range c.Entries(n) {
 		value := c.template(e.Value)
-		slot, bare := c.define(c.name(e.Key)), slices.Contains([]string{"!!int", "!!float", "!!bool"},
-			e.Value.ShortTag()) && isJSON(e.Value.Value)
+		slot := c.define(c.name(e.Key))
+		isNumberOrBool := slices.Contains([]string{"!!int", "!!float", "!!bool"}, e.Value.ShortTag())
+		bare := isNumberOrBool && isJSON(e.Value.Value)
 		code = append(code, effect(func(r *runner) (err error) {
 			r.scope.Vars[slot], err = value.Value(&r.scope)
 			r.scope.Vars[slot].Bare = r.scope.Vars[slot].Bare || bare

@@ -39,8 +39,14 @@ func (r *Reader) Reset(source io.Reader) {
 	if r.small == nil && source != nil {
 		r.small = make([]byte, smallBuffer)
 	}
-	r.source, r.large, r.buffer, r.Trailer = source, nil, r.small, nil
-	r.start, r.end, r.scanned, r.body = 0, 0, 0, body{}
+	r.source = source
+	r.large = nil
+	r.buffer = r.small
+	r.Trailer = nil
+	r.start = 0
+	r.end = 0
+	r.scanned = 0
+	r.body = body{}
 }
 
 // Buffered is what has arrived and is unread, until the next call.
@@ -92,9 +98,13 @@ func (r *Reader) ReadReply(h *Head, method string) error {
 	}
 	if h.Bodiless(method) && h.Status != 101 {
 		r.begin(false, 0)
-	} else if r.begin(h.Chunked, h.Length); h.Status == 101 || h.Length == Unknown && !h.Chunked {
-		h.Close = true
-		r.Unframe()
+	} else {
+		r.begin(h.Chunked, h.Length)
+		lastsUntilClose := h.Status == 101 || h.Length == Unknown && !h.Chunked
+		if lastsUntilClose {
+			h.Close = true
+			r.Unframe()
+		}
 	}
 	r.body.padded = true
 	return err

@@ -329,7 +329,10 @@ func (s *Stream) Release() {
 	s.Head.Reset()
 	clear(s.trailer)
 	s.isGone.Store(false)
-	s.HeadError, s.IsWebSocket, s.conn, s.state = nil, false, nil, state{}
+	s.HeadError = nil
+	s.IsWebSocket = false
+	s.conn = nil
+	s.state = state{}
 	s.buffers = buffers{emptied(s.unread), emptied(s.lent), s.trailer[:0], emptied(s.block), s.held[:0]}
 	streams.Put(s)
 }

@@ -18,7 +18,9 @@ func Sendable(code int) bool {
 func ParseClose(payload []byte) (code int, reason string, err error) {
 	if len(payload) < 2 {
 		return NoCode, "", nil
-	} else if code = int(binary.BigEndian.Uint16(payload)); !Sendable(code) {
+	}
+	code = int(binary.BigEndian.Uint16(payload))
+	if !Sendable(code) {
 		return 0, "", Error("a WebSocket close code is reserved")
 	} else if !utf8.Valid(payload[2:]) {
 		return 0, "", ErrNotUTF8

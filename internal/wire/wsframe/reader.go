@@ -62,7 +62,8 @@ func (r *Reader) readHead(data []byte) (rest []byte, err error) {
 	r.headSize += copy(r.head[had:], data)
 	if r.headSize < 2 {
 		return nil, nil
-	} else if err := r.checkStart(r.head[0], r.head[1]); err != nil {
+	}
+	if err := r.checkStart(r.head[0], r.head[1]); err != nil {
 		return nil, err
 	}
 	end, size := 2, uint64(r.head[1]&^masked)
@@ -85,7 +86,10 @@ func (r *Reader) readHead(data []byte) (rest []byte, err error) {
 	case op == Text || op == Binary:
 		r.opener = r.head[0]
 	}
-	r.headSize, r.inFrame, r.first, r.left = 0, true, r.head[0], int(size)
+	r.headSize = 0
+	r.inFrame = true
+	r.first = r.head[0]
+	r.left = int(size)
 	return data[end-had:], nil
 }
 

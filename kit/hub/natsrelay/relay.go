@@ -225,7 +225,9 @@ func (r *Relay) receive(m *nats.Msg) {
 	}
 	if !e.isMessage() {
 		return
-	} else if r.received.Add(1); r.options.Deliver(e.room, e.kind, e.data) != nil {
+	}
+	r.received.Add(1)
+	if r.options.Deliver(e.room, e.kind, e.data) != nil {
 		r.unreadable.Add(1)
 	}
 }

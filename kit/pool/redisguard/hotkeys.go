@@ -37,7 +37,9 @@ func (h *hotKeys) turn() {
 	now := time.Since(h.epoch) / time.Second
 	for range min(now-h.second, 2) {
 		clear(h.last)
-		h.counts, h.last, h.total, h.lastSent = h.last, h.counts, 0, h.total
+		h.counts, h.last = h.last, h.counts
+		h.lastSent = h.total
+		h.total = 0
 	}
 	h.second = now
 }

@@ -55,7 +55,8 @@ func faults() error {
 		runs, err := rig.Interleave(*rounds, setups, func(setup string) (phases, error) {
 			to, command := address, serve
 			if setup != setups[0] {
-				to, command = at["8000"], fmt.Sprintf("%s & exec %s --config %s/gateway.yaml",
+				to = at["8000"]
+				command = fmt.Sprintf("%s & exec %s --config %s/gateway.yaml",
 					serve, program("brunt-gateway"), scratch)
 			}
 			line := fmt.Sprintf("run %s/faults.yaml -R 200 --warmup 10s -d 85s --to http://%s --no-observe --json --store %s -- sh -c", scratch, to, scratch)
@@ -121,8 +122,9 @@ func printPhases(setups []string, runs map[string][]phases) {
 				calls = cell("%.1f×", i, func(p store.Phase) float64 {
 					return *cmp.Or(p.Proxies[i/2].Amplification, new(math.NaN()))
 				})
-				recovery = ranged("%.1f s", i+
-					1, func(p store.Phase) float64 { return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1))) })
+				recovery = ranged("%.1f s", i+1, func(p store.Phase) float64 {
+					return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1)))
+				})
 			}
 			fmt.Printf("| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", fault, setup,
 				cell("%.0f", i, func(p store.Phase) float64 { return p.OKRate }),

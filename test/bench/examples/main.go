@@ -36,7 +36,8 @@ func main() {
 	flag.Parse()
 	if flag.NArg() != 1 || cases[flag.Arg(0)] == nil {
 		log.Fatal("bench: name one of hello, match, wallet and faults")
-	} else if err := run(cases[flag.Arg(0)]); err != nil {
+	}
+	if err := run(cases[flag.Arg(0)]); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
@@ -46,12 +47,18 @@ func run(measure func() error) (err error) {
 	first, lastCore, err = rig.Cores()
 	if err != nil {
 		return err
-	} else if _, err = rig.Measure(exec.Command("taskset", "-apc", fmt.Sprint(first, ",", lastCore),
+	}
+	if _, err = rig.Measure(exec.Command("taskset", "-apc", fmt.Sprint(first, ",", lastCore),
 		strconv.Itoa(os.Getpid()))); err != nil {
 		return err
-	} else if address, err = backend.FreeAddress(); err != nil {
+	}
+	address, err = backend.FreeAddress()
+	if err != nil {
 		return err
-	} else if scratch, err = os.MkdirTemp(*bin, "cases-"); err != nil { // a temporary folder may be in memory, where a sync is free
+	}
+	// The system's temporary folder may be in memory, where a sync costs nothing.
+	scratch, err = os.MkdirTemp(*bin, "cases-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)

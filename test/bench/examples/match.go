@@ -53,9 +53,11 @@ func matchLadder(b matchBackends) error {
 	steps := ladder(serve+" --preset=first-draft", "--pool=sized", "--pool=pgx", "--transport=reused",
 		"--scoring=binary", "--hot-cache", "--pool-contexts", "--governor", "--shed")
 	steps = append(steps, step{title: "first-draft to tuned", a: serve + " --preset=first-draft", b: serve})
-	if err := compare(steps, matchScenario, "--to",
-		"http://"+address); err != nil || !strings.Contains("spike", *only) {
+	if err := compare(steps, matchScenario, "--to", "http://"+address); err != nil {
 		return err
+	}
+	if !strings.Contains("spike", *only) {
+		return nil
 	}
 	return spike(serve)
 }

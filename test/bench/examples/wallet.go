@@ -103,7 +103,8 @@ func loadWallet(service *exec.Cmd) (t throughput, err error) {
 		reply, err := http.Get("http://" + address + "/v1/" + page)
 		if err != nil {
 			return t, err
-		} else if err := errors.Join(json.NewDecoder(reply.Body).Decode(&state), reply.Body.Close()); err != nil {
+		}
+		if err := errors.Join(json.NewDecoder(reply.Body).Decode(&state), reply.Body.Close()); err != nil {
 			return t, err
 		}
 	}

@@ -41,8 +41,8 @@ func idle(scheme string) error {
 		if err != nil {
 			return err
 		}
-		process, kernel := columnOf(costs, func(c cost) float64 { return c.process }), columnOf(costs,
-			func(c cost) float64 { return c.kernel })
+		process := columnOf(costs, func(c cost) float64 { return c.process })
+		kernel := columnOf(costs, func(c cost) float64 { return c.kernel })
 		for _, name := range names {
 			fmt.Printf("| %d at a time | %s | %s | %.1f |\n",
 				atOnce, name, process.cells("%.2f", name), stats.Median(kernel[name]))

@@ -47,7 +47,8 @@ func main() {
 	flag.Parse()
 	if flag.Arg(0) == "serve" { // the benchmarks' own children
 		log.Fatal(serve(flag.Arg(1), flag.Arg(2), flag.Arg(3)))
-	} else if err := run(flag.Args()); err != nil {
+	}
+	if err := run(flag.Args()); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
@@ -59,15 +60,21 @@ func run(names []string) (err error) {
 	}
 	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(all, name) }) {
 		return fmt.Errorf("the benchmarks are %s", strings.Join(all, ", "))
-	} else if peers := []string{nbioName, gorilla, gorillaPumps, coder}; *only != "" &&
+	}
+	if peers := []string{nbioName, gorilla, gorillaPumps, coder}; *only != "" &&
 		len(contestants(slices.Clone(peers)...)) <= strings.Count(*only, ",")+1 {
 		return fmt.Errorf("the peers are %q", peers)
-	} else if clientCore, serverCore, err = rig.Cores(); err != nil {
+	}
+	clientCore, serverCore, err = rig.Cores()
+	if err != nil {
 		return err
-	} else if _, err = rig.Measure(exec.Command("taskset", "-apc",
+	}
+	if _, err = rig.Measure(exec.Command("taskset", "-apc",
 		strconv.Itoa(clientCore), strconv.Itoa(os.Getpid()))); err != nil {
 		return err
-	} else if scratch, err = os.MkdirTemp("", "brunt-bench-"); err != nil {
+	}
+	scratch, err = os.MkdirTemp("", "brunt-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)

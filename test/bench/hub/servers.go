@@ -112,7 +112,10 @@ func hubHandler(name, natsURL string) (http.Handler, error) {
 	}
 	if name == conformer || name == portable {
 		// Its largest message is 16 MiB. kosoku's own code throws at an uncompressed reply in the cases on compression.
-		options.MaxMessage, options.Deflate, options.DeflateFrom, options.Portable = 16<<20, true, 1, name == portable
+		options.MaxMessage = 16 << 20
+		options.Deflate = true
+		options.DeflateFrom = 1
+		options.Portable = name == portable
 	}
 	h := hub.New(options)
 	publish = h.Publish

@@ -24,8 +24,8 @@ func broadcast(scheme string) error {
 	if err != nil {
 		return err
 	}
-	single, bursts := columnOf(scores, func(f fanOut) float64 { return f.single }), columnOf(scores,
-		func(f fanOut) float64 { return f.bursts })
+	single := columnOf(scores, func(f fanOut) float64 { return f.single })
+	bursts := columnOf(scores, func(f fanOut) float64 { return f.bursts })
 	fmt.Printf("| Server | One at a time, thousands | The hub's over that | %d at a time, thousands | The hub's over that |\n|---|--:|---|--:|---|\n", burst)
 	for _, name := range names {
 		fmt.Printf("| %s | %s | %s |\n", name, single.cells("%.0f", name), bursts.cells("%.0f", name))
@@ -96,8 +96,8 @@ func echo(scheme string) error {
 	if err != nil {
 		return err
 	}
-	perCPU, perSecond := columnOf(scores, func(e echoes) float64 { return e.perCPUSecond }), columnOf(scores,
-		func(e echoes) float64 { return e.perSecond })
+	perCPU := columnOf(scores, func(e echoes) float64 { return e.perCPUSecond })
+	perSecond := columnOf(scores, func(e echoes) float64 { return e.perSecond })
 	fmt.Print("| Server | Thousands a CPU-second | The hub's over that | Thousands a second | The hub's over that |\n|---|--:|---|--:|---|\n")
 	for _, name := range names {
 		fmt.Printf("| %s | %s | %s |\n", name, perCPU.cells("%.0f", name), perSecond.cells("%.0f", name))

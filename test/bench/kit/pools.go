@@ -142,7 +142,8 @@ func hotKeyBench() error {
 	defer server.Close()
 	fmt.Print("| Reads of the key a second | Reads | Reached Redis | Fall |\n|--:|--:|--:|--:|\n")
 	for _, rate := range []int{500, 10_000} {
-		ctx, c := context.Background(), redisguard.Open(&redis.Options{Addr: server.Address},
+		ctx := context.Background()
+		c := redisguard.Open(&redis.Options{Addr: server.Address},
 			redisguard.Options{LocalTTL: 100 * time.Millisecond})
 		c.Set(ctx, "banner", "hello", 0)
 		c.ConfigResetStat(ctx)
