@@ -23,7 +23,7 @@ func (x *exchange) forward() *problem {
 	if refused := x.gather(); refused != nil {
 		return refused
 	}
-	if refused := x.askLeave(priorities[x.route.Tier]); refused != nil {
+	if refused := x.requestAdmission(priorities[x.route.Tier]); refused != nil {
 		return refused
 	} else if x.queued {
 		x.touch()
@@ -47,8 +47,9 @@ func (x *exchange) forward() *problem {
 	return nil
 }
 
-// askLeave spares a long poll, whose time says nothing of the upstream's load.
-func (x *exchange) askLeave(priority limiter.Priority) *problem {
+// requestAdmission asks the breaker and the limiter to admit the request.
+// A long poll skips both, since its duration says nothing about the upstream's load.
+func (x *exchange) requestAdmission(priority limiter.Priority) *problem {
 	if x.route.LongPoll {
 		return nil
 	}

@@ -94,7 +94,7 @@ func (x *exchange) startUpload(call uploadTarget, tunnel bool) {
 			x.passMu.Lock()
 			defer x.passMu.Unlock()
 			if whole && !x.judged {
-				x.askLeave(limiter.Exempt) // only so that the breaker hears how it ends
+				x.requestAdmission(limiter.Exempt) // only so that the breaker hears how it ends
 			}
 		}
 	}()
