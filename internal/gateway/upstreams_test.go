@@ -280,7 +280,7 @@ func TestWhatBecomesOfASecondRequestOnAnHTTP2Connection(t *testing.T) {
 					return c.second(f, stream)
 				}
 				return sayOK(f, stream)
-			})) + "routes: [{match: /, upstream: api}, {match: /hurried, upstream: api, timeout: 1s}]")
+			})) + "routes: [{match: /, upstream: api}, {match: /hurried, upstream: api, timeout: 2s}]")
 			path := "/"
 			if c.second == nil {
 				path = "/hurried"
@@ -291,6 +291,23 @@ func TestWhatBecomesOfASecondRequestOnAnHTTP2Connection(t *testing.T) {
 			}, c.want)
 		})
 	}
+}
+
+// No single request waits long enough to show that the connection is dead.
+func TestASilentHTTP2ConnectionIsReplacedUnderAShortTimeout(t *testing.T) {
+	r := plainRig(t)
+	answersOnlyOnce := func(f *http2.Framer, stream uint32, nth int) bool { return nth > 1 || sayOK(f, stream) }
+	r.run(r.upstream("retries: 0", r.h2Backend(answersOnlyOnce)) +
+		"routes: [{match: /, upstream: api}, {match: /hurried, upstream: api, timeout: 400ms}]")
+	r.same("the first", r.get("/").StatusCode, 200)
+	r.same("on the silent connection", r.get("/hurried").StatusCode, 504)
+	const maxTries = 15
+	for range maxTries {
+		if r.get("/hurried").StatusCode == 200 {
+			return
+		}
+	}
+	t.Errorf("%d more requests failed", maxTries)
 }
 
 const shadowedRoute = "routes: [{match: /, upstream: api, shadow: {upstream: canary, percent: 100}}]\n"

@@ -80,7 +80,8 @@ type Conn struct {
 	inUse     int
 	idleSince time.Duration
 	lastID    uint32 // the highest that has been opened
-	heads     uint64 // how many have arrived
+	// unansweredSince is when the first stream after the latest head began, or zero if there is none.
+	unansweredSince time.Duration
 
 	hasSettings    bool
 	peerMaxStreams int

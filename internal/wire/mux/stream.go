@@ -36,10 +36,9 @@ type Stream struct {
 
 // state is guarded by Conn.mu.
 type state struct {
-	id          uint32
-	began       time.Duration
-	method      string // of a client's request
-	headsBefore uint64 // Conn.heads when it began
+	id     uint32
+	began  time.Duration
+	method string // of a client's request
 	// isOpen says that it is in Conn.streams: it has begun, has not failed, and one side has not ended.
 	isOpen    bool
 	isBlocked bool // it is in Conn.blocked
@@ -293,13 +292,14 @@ func (s *Stream) IsFirst() bool {
 	return s.id == 1
 }
 
-// RetireIfSilent retires the connection if the stream has waited so long, and no head has come for any stream
-// meanwhile.
+// RetireIfSilent retires the connection if no head has arrived on it since a request that was sent at least that
+// long ago. The request may be an earlier one, so requests with short timeouts also reveal a dead connection.
 func (s *Stream) RetireIfSilent(after time.Duration) {
 	c := s.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s.id != 0 && c.heads == s.headsBefore && clock()-s.began >= after {
+	isSilent := c.unansweredSince != 0 && clock()-c.unansweredSince >= after
+	if s.id != 0 && isSilent {
 		c.retire()
 	}
 }
