@@ -91,12 +91,21 @@ func TestSourceAddresses(t *testing.T) {
 }
 
 func TestFindByConnections(t *testing.T) {
+	// A step has one second to read the heap. This process shares its heap with every other test,
+	// and can take longer than that to describe it, so the page is written beforehand.
+	heap := httptest.NewRecorder()
+	pprof.Index(heap, httptest.NewRequest("GET", "/debug/pprof/heap?debug=1", nil))
 	var held atomic.Int64
 	server := unstarted(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/debug/pprof/heap" && r.FormValue("debug") == "1" {
+			w.Write(heap.Body.Bytes())
+			return
+		}
 		if strings.HasPrefix(r.URL.Path, "/debug/pprof/") {
 			pprof.Index(w, r)
 			return
-		} else if r.URL.Path != "/ws" {
+		}
+		if r.URL.Path != "/ws" {
 			return
 		}
 		defer held.Add(-1)
