@@ -96,9 +96,11 @@ func TestRecordedServices(t *testing.T) {
 }
 
 func TestAnyPartMayBeMissing(t *testing.T) {
+	whole := readCase(t, "handlers-leaderboard")
 	for missing := range 1 << 5 {
-		c := readCase(t, "handlers-leaderboard")
-		o := c.Input.Loaded
+		c := whole
+		o := new(*whole.Input.Loaded)
+		c.Input.Loaded = o
 		for bit, remove := range []func(){
 			func() { o.CPU = nil }, func() { o.Allocated, o.Memory = nil, nil }, func() { c.Input.Healthy = nil },
 			func() { o.Activity = nil }, func() { o.Rate = 0 },

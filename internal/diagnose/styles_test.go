@@ -39,10 +39,16 @@ const (
 // callsOfFault is how many calls a request makes from the line of the finding.
 var callsOfFault = map[string]float64{"n-plus-one": 8, "pool-too-small": 1, "slow-dependency": 1}
 
+// Both groups of cases use one build of the service, and the same servers.
+func TestLiveServices(t *testing.T) {
+	hooked, environment := buildStyles(t)
+	t.Run("ADiagnosisDoesNotDependOnStyle", func(t *testing.T) { testStyles(t, hooked, environment) })
+	t.Run("TheCauseIsNamedAndNotItsVictim", func(t *testing.T) { testVictims(t, hooked, environment) })
+}
+
 // The same fault gives the same finding, at the same line and with the same count of calls, however the service is
 // written, and whether or not it has the hooks.
-func TestADiagnosisDoesNotDependOnStyle(t *testing.T) {
-	hooked, environment := buildStyles(t)
+func testStyles(t *testing.T, hooked string, environment []string) {
 	plain := filepath.Join(t.TempDir(), "styles")
 	if output, err := exec.Command("go", "build", "-o", plain, "./"+stylesDir).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -103,8 +109,7 @@ func buildStyles(t *testing.T) (binary string, environment []string) {
 }
 
 // In each of these, the line at which requests are slow is not the one to change.
-func TestTheCauseIsNamedAndNotItsVictim(t *testing.T) {
-	binary, environment := buildStyles(t)
+func testVictims(t *testing.T, binary string, environment []string) {
 	for shape, id := range map[string]string{
 		"retry-after-answer":         "retry-storm",
 		"loop-over-retries":          "n-plus-one",
