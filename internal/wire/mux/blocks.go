@@ -56,7 +56,6 @@ func (c *Conn) takeBlock(id uint32, block []byte, ends bool) error {
 	if err != nil {
 		return &violation{http2.CompressionError, err.Error()}
 	}
-	c.unansweredSince = 0
 	switch s := c.open(id); {
 	case s == nil && c.wasOpened(id):
 		c.credit.spend(1)
@@ -100,9 +99,6 @@ func (c *Conn) takeRequest(id uint32, list *fieldList, ends bool) {
 func (c *Conn) start(s *Stream, id uint32, now time.Duration) {
 	s.id, s.began, s.isOpen = id, now, true
 	s.sendWindow, s.receiveWindow = c.firstSendWindow, c.options.StreamWindow
-	if c.unansweredSince == 0 {
-		c.unansweredSince = now
-	}
 	c.streams = append(c.streams, s)
 }
 

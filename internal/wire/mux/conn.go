@@ -80,8 +80,7 @@ type Conn struct {
 	inUse     int
 	idleSince time.Duration
 	lastID    uint32 // the highest that has been opened
-	// unansweredSince is when the first stream after the latest head began, or zero if there is none.
-	unansweredSince time.Duration
+	silence   silence
 
 	hasSettings    bool
 	peerMaxStreams int

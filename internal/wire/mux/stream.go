@@ -292,18 +292,6 @@ func (s *Stream) IsFirst() bool {
 	return s.id == 1
 }
 
-// RetireIfSilent retires the connection if no head has arrived on it since a request that was sent at least that
-// long ago. The request may be an earlier one, so requests with short timeouts also reveal a dead connection.
-func (s *Stream) RetireIfSilent(after time.Duration) {
-	c := s.conn
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	isSilent := c.unansweredSince != 0 && clock()-c.unansweredSince >= after
-	if s.id != 0 && isSilent {
-		c.retire()
-	}
-}
-
 // Release resets the stream unless both of its messages have ended, and gives back its place on the connection. It
 // must be called once, when nothing else is running, and after any Watch has been undone.
 func (s *Stream) Release() {
