@@ -186,7 +186,7 @@ func TestAnIndexIsConfirmedAndDropped(t *testing.T) {
 	if !run.Tune.Confirmed || fmt.Sprint(run.Tune.Indexes) != "["+wantedIndex+"]" || len(run.Tune.Settings) > 0 {
 		t.Errorf("%+v\n%s", run.Tune, &tune.stderr)
 	}
-	if len(run.Findings) == 0 || run.Findings[0].Confidence != "confirmed" {
+	if len(run.Findings) == 0 || run.Findings[0].Confidence != "confirmed" || run.Findings[0].Fix != "Create the index." {
 		t.Errorf("the findings are %+v\n%s", run.Findings, &tune.stderr)
 	}
 	if said := tune.stderr.String(); !strings.Contains(said, `the database "postgres" of PostgreSQL at `+s.Address) || !strings.Contains(said, wantedIndex) {

@@ -92,11 +92,22 @@ func TestAnInterruptedComparisonKeepsItsPairs(t *testing.T) {
 
 func TestAGateThatMayHaveFailedIsInconclusive(t *testing.T) {
 	gates, _ := ParseGates("capacity<-2%")
-	got := compareOn(t, noisy(500, 0.3, 1), noisy(380, 0.3, 2),
-		Comparison{Gates: gates, Budget: time.Minute}, time.Hour)
-	if gate := got.run.AB.Gates[0]; !gate.Inconclusive || gate.Failed ||
-		got.run.Outcome() != store.OutcomeInconclusive || got.took > 65*time.Second {
-		t.Errorf("%+v\n%s", gate, got)
+	inconclusive := 0
+	for seed := range uint64(6) {
+		got := compareOn(t, noisy(500, 0.3, 2*seed), noisy(380, 0.3, 2*seed+1),
+			Comparison{Gates: gates, Budget: time.Minute}, time.Hour)
+		gate, change := got.run.AB.Gates[0], got.run.AB.ChangeOf(store.MetricCapacity)
+		if change.Change > -0.02 || change.Significant {
+			continue
+		}
+		inconclusive++
+		if !gate.Inconclusive || gate.Failed || got.run.Outcome() != store.OutcomeInconclusive ||
+			got.took > 65*time.Second {
+			t.Errorf("%+v\n%s", gate, got)
+		}
+	}
+	if inconclusive == 0 {
+		t.Error("no comparison had a loss that was not significant")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -28,8 +29,11 @@ type candidateTrials struct {
 
 // timeAfter is the time that would be left after so many more trials.
 func (c *candidateTrials) timeAfter(trials int) time.Duration {
-	return time.Until(c.deadline) - time.Duration(trials)*c.spent/time.Duration(c.count)
+	return time.Until(c.deadline) - time.Duration(trials)*c.meanDuration()
 }
+
+// meanDuration is how long a trial has taken on average.
+func (c *candidateTrials) meanDuration() time.Duration { return c.spent / time.Duration(c.count) }
 
 func (c *candidateTrials) describeTimeLeft() string { return describeTimeLeft(time.Until(c.deadline)) }
 
@@ -88,6 +92,9 @@ func (c *candidateTrials) attempt(
 	// Saving CPU or memory is no good at the price of the SLO.
 	if !c.settings.Trials.Goal.IsLatency() && c.baseline.missed == "" {
 		trial.Spoiled = cmp.Or(trial.Spoiled, trial.missed)
+	}
+	if trial.stalledAt > 0 && c.baseline.stalledAt == 0 && len(settings) > 0 {
+		return trial, fmt.Sprintf("the service stopped answering with %d users at once", trial.stalledAt)
 	}
 	memory, allowed := trial.Figures[store.MetricMemory], float64(c.settings.MaxMemory)
 	if allowed > 0 && memory > allowed && len(settings) > 0 {

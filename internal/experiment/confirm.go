@@ -3,36 +3,37 @@ package experiment
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/diagnose/rules"
+	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-// confirm holds the search's best against the baseline, on trials that had no part in choosing it.
-func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, knobs []knob) {
+// confirm holds the search's best against the baseline, on trials that had no part in choosing it. If the settings
+// prove unfit, it forgets those trials and returns why.
+func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, knobs []knob) (unfit string) {
 	result, settings := t.log.run.Tune, best.settings()
 	name := t.applier.shown(settings.String())
 	t.log.say("Confirming %s on fresh pairs of trials.", name)
 	p := &pairing{
 		log: t.log, names: [2]string{"the baseline", "the best"}, experiment: &result.Experiment,
 		maxPairs: DefaultMaxPairs, deadline: t.trials.deadline.Add(-min(diagnosisTime, t.settings.Budget/10)),
+		lastMoment: t.trials.lastMoment(),
 	}
 	p.try = func(side int, title string) *trialResult {
 		var trial *trialResult
-		var unfit string
 		if t.trials.timeAfter(1) >= -t.settings.Budget/10 {
 			trial, unfit = t.trials.attempt(ctx, []option{nil, settings}[side], title)
 		}
-		switch {
-		case unfit != "":
-			t.log.warn(store.Doubt, "%s was not confirmed: %s", name, unfit)
+		if unfit != "" {
 			return nil
-		case trial == nil && t.log.stop == "":
-			result.Searched = false
-			t.log.warn(store.Doubt, "the budget ran out before the best could be confirmed; raise --budget")
+		}
+		if trial == nil && t.log.stop == "" {
+			t.warnOfShortBudget()
 		}
 		return trial
 	}
@@ -40,9 +41,31 @@ func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, 
 		return verdictOn(&result.Experiment, minGain) != store.Undecided || p.isBeyondCeiling()
 	}
 	finished := p.run()
-	if !p.warnOfDoubts() || !finished || verdictOn(&result.Experiment, 0) != store.Better {
-		return
+	if unfit != "" {
+		t.log.warn(store.Doubt, "%s was not confirmed: %s", name, unfit)
+		fresh := newExperiment(result.Goal)
+		fresh.Objective, fresh.Rate = result.Objective, result.Rate
+		result.Experiment = fresh
+		return unfit
 	}
+	if p.warnOfDoubts() && finished && verdictOn(&result.Experiment, 0) == store.Better {
+		t.acceptGain(ctx, best, shares, knobs, p.trials[1])
+	}
+	return ""
+}
+
+// warnOfShortBudget names a budget that would have left room for the confirming trials.
+func (t *tuner) warnOfShortBudget() {
+	t.log.run.Tune.Searched = false
+	each := t.trials.meanDuration()
+	needed := t.settings.Budget + confirmingTrials*each
+	t.log.warn(store.Doubt, "the budget ran out before the best could be confirmed, since a trial takes %s; try --budget %.0fm",
+		stats.FormatDuration(each), math.Ceil(needed.Minutes()))
+}
+
+// acceptGain recommends settings that won their confirming trials, unless the gain is too small to be worth having.
+func (t *tuner) acceptGain(ctx context.Context, best choice, shares []store.Share, knobs []knob, winners []*trialResult) {
+	result := t.log.run.Tune
 	gain := 1 + result.ChangeOf(result.Goal).Change
 	if !result.Goal.HigherIsBetter() {
 		gain = 1 / gain
@@ -52,14 +75,13 @@ func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, 
 	}
 	result.Confirmed, result.Gain = true, gain
 	t.recommend(best, shares)
-	winners := p.trials[1]
 	hadCollection := func(t *trialResult) bool { return t.collections >= 1 || t.usage.GoalBytes == 0 }
 	if len(best["GOGC"])+len(best["GOMEMLIMIT"]) > 0 && !slices.ContainsFunc(winners, hadCollection) {
 		t.log.warn(store.Doubt, "no garbage collection fell within a trial of these settings, so the gain leaves out what one costs; "+
 			"run again with a longer -d")
 	}
 	saveCheckpoint(*t.log.run, "", t.side.session)
-	t.markConfirmed(best, knobs, t.diagnoseWinner(ctx, settings, winners[len(winners)-1]))
+	t.markConfirmed(best, knobs, t.diagnoseWinner(ctx, best.settings(), winners[len(winners)-1]))
 	addProvedIndexes(t.log.run)
 }
 
@@ -139,6 +161,7 @@ func (t *tuner) markConfirmed(best choice, knobs []knob, winner *store.Run) {
 				continue
 			}
 			f.Confidence = "confirmed"
+			f.Fix = rules.WithoutAdviceToTry(f.Fix)
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s improved %s in fresh trials",
 				t.applier.shown(setting.String()), t.settings.Trials.Goal))
 			// A prediction that has been beaten was of a narrower fix.

@@ -145,7 +145,7 @@ func (b baseline) poolKnobs() (knobs []knob) {
 			return store.Setting{Name: pool + "." + limit, Value: strconv.FormatInt(value, 10), Way: store.ByKnob}
 		}
 		idle, hasIdle := b.probed[pool+".idle"]
-		size := knob{name: name, kinds: sizeKinds, resource: model.PoolID(pool)}
+		size := knob{name: name, kinds: sizeKinds, resource: model.PoolID(pool), addsLimit: open == 0}
 		resize := func(to int64) {
 			o := option{set("open", to)}
 			if hasIdle {
@@ -154,7 +154,16 @@ func (b baseline) poolKnobs() (knobs []knob) {
 			size.options = append(size.options, o)
 		}
 		if most := cmp.Or(open, modest); hasIdle && idle < most {
-			size.options = append(size.options, option{set("idle", most)})
+			keepIdle := option{set("idle", most)}
+			if size.addsLimit {
+				// This must not be dropped with a limit that proves unsafe.
+				knobs = append(knobs, knob{
+					name: pool + ".idle", kinds: []rules.Knob{rules.IdleKnob}, resource: size.resource,
+					options: []option{keepIdle},
+				})
+			} else {
+				size.options = append(size.options, keepIdle)
+			}
 		}
 		for to := cmp.Or(2*open, modest/4); to <= max(4*open, modest); to *= 2 {
 			resize(to)

@@ -21,6 +21,8 @@ type pairing struct {
 	maxPairs   int
 	// deadline, unless it is zero, ends the trials if another pair would not fit. The first look is always reached.
 	deadline time.Time
+	// lastMoment, unless it is zero, is when try will refuse a trial even before the first look.
+	lastMoment time.Time
 	// try runs a trial of one side. It returns nil if the experiment must end.
 	try func(side int, title string) *trialResult
 	// isSettled reports whether the experiment, as it was analyzed at alpha, needs no more pairs.
@@ -58,6 +60,9 @@ func (p *pairing) run() bool {
 		if isLast {
 			p.showPair("")
 			return true
+		}
+		if !p.lastMoment.IsZero() {
+			timeLeft = min(timeLeft, time.Until(p.lastMoment))
 		}
 		left = "at most " + describeTimeLeft(timeLeft)
 		p.showPair(left)

@@ -6,61 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/diagnose/rules"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
-
-// option is settings that go together.
-type option []store.Setting
-
-func (o option) String() string { return store.DescribeSettings(o) }
-
-// knob is a choice among options, the mildest first.
-type knob struct {
-	name    string
-	options []option
-	// firstTry, if not zero, is the option to try first, and the rest only if it gains.
-	firstTry int
-	likely   bool // to gain, by the diagnosis or the user's word
-	// kinds is the sorts of setting that it is, and resource is the id of the one that it sizes, if that is known.
-	kinds    []rules.Knob
-	resource string
-	// separable says that its one option is settings which each may help alone, as indexes may. They race together,
-	// since each may be too small a gain to see, and are then chosen or left out one by one.
-	separable bool
-	// prepare, if set, must succeed before the knob is tried.
-	prepare func() bool
-}
-
-// mayFix reports whether the knob is the kind of setting that fixes a finding, and is not another resource's.
-func (k knob) mayFix(f diagnose.Finding) bool {
-	return slices.Contains(k.kinds, rules.KnobOf(f.ID)) && (k.resource == "" || k.resource == f.Resource)
-}
-
-// choice is the option of each knob that is not at the baseline, by its name.
-type choice map[string]option
-
-func (c choice) with(knob string, o option) choice {
-	changed := choice{}
-	maps.Copy(changed, c)
-	changed[knob] = o
-	if o == nil {
-		delete(changed, knob)
-	}
-	return changed
-}
-
-// settings lets the later of two knobs that name one setting have its way.
-func (c choice) settings() (all option) {
-	for _, knob := range slices.Sorted(maps.Keys(c)) {
-		for _, s := range c[knob] {
-			all = append(slices.DeleteFunc(all, func(earlier store.Setting) bool { return earlier.Name == s.Name }), s)
-		}
-	}
-	return all
-}
 
 // score is a trial as the search sees it.
 type score struct {
@@ -86,9 +35,11 @@ type racer struct {
 	best choice
 	// modest is best, but for the last winner's mildest equal. A pool that is just
 	// large enough would hide what the knobs after it can add.
-	modest    choice
-	gain      float64 // of the best over the baseline, as a logarithm
-	promising bool    // the race under way has a clear leader
+	modest choice
+	// adopted has the names of the knobs that won, in that order, and dropped has those that later proved unfit.
+	adopted   []string
+	dropped   []string
+	promising bool // the race under way has a clear leader
 	tried     []store.Attempt
 	cut       bool               // by the time
 	last      map[string]float64 // the latest value of each choice
@@ -142,27 +93,68 @@ func (r *racer) search(knobs []knob) {
 }
 
 func (r *racer) turn(k knob) (won bool) {
-	if r.cut || k.prepare != nil && !k.prepare() {
+	if r.cut || slices.Contains(r.dropped, k.name) || k.prepare != nil && !k.prepare() {
 		return false
 	}
 	if k.separable {
 		return r.turnOfParts(k)
 	}
-	adopt := func(winner *runner) bool {
-		if winner != nil {
-			r.best, r.gain = r.best.with(k.name, winner.largestEqual), r.gain+winner.lead()
-			r.modest = r.best.with(k.name, winner.option)
-		}
-		return winner != nil
-	}
+	earlierAttempts := len(r.tried)
 	if k.firstTry == 0 {
-		return adopt(r.race(k, k.options))
+		won = r.adopt(k.name, r.race(k, k.options))
+	} else {
+		won = r.adopt(k.name, r.race(k, k.options[k.firstTry:][:1]))
+		if won {
+			r.adopt(k.name, r.race(k, slices.Delete(slices.Clone(k.options), k.firstTry, k.firstTry+1)))
+		}
 	}
-	won = adopt(r.race(k, k.options[k.firstTry:][:1]))
-	if won {
-		adopt(r.race(k, slices.Delete(slices.Clone(k.options), k.firstTry, k.firstTry+1)))
+	for _, attempt := range r.tried[earlierAttempts:] {
+		isOwnOption := slices.ContainsFunc(k.options, func(o option) bool { return o.String() == attempt.Settings })
+		if k.addsLimit && isOwnOption && attempt.Dropped != "" {
+			r.drop(k.name, "more load could break it, as it did "+attempt.Settings)
+			return false
+		}
 	}
 	return won
+}
+
+// adopt makes a race's winner a part of the best, and reports whether there was one.
+func (r *racer) adopt(knob string, winner *runner) bool {
+	if winner == nil {
+		return false
+	}
+	r.best = r.best.with(knob, winner.largestEqual)
+	r.modest = r.best.with(knob, winner.option)
+	r.adopted = append(r.adopted, knob)
+	return true
+}
+
+// drop takes a knob out of the best for good, and lists its option as unfit.
+func (r *racer) drop(knob, why string) {
+	r.dropped = append(r.dropped, knob)
+	if r.best[knob] == nil {
+		return
+	}
+	settings := r.best[knob].String()
+	listed := slices.IndexFunc(r.tried, func(a store.Attempt) bool { return a.Settings == settings })
+	if listed < 0 {
+		listed = len(r.tried)
+		r.tried = append(r.tried, store.Attempt{Settings: settings, Trials: 1, Gain: 1})
+	}
+	r.tried[listed].Dropped = why
+	r.best, r.modest = r.best.with(knob, nil), r.modest.with(knob, nil)
+}
+
+// dropLatest is for when the best itself proves unfit. It blames the knob that won last, since the others have passed
+// more trials, and reports whether there was one.
+func (r *racer) dropLatest(why string) bool {
+	for _, knob := range slices.Backward(r.adopted) {
+		if r.best[knob] != nil {
+			r.drop(knob, why)
+			return true
+		}
+	}
+	return false
 }
 
 // turnOfParts tries each setting of a separable knob alone only if they lose together, as they would if one did harm.
@@ -170,9 +162,8 @@ func (r *racer) turnOfParts(k knob) (won bool) {
 	together := k.options[0]
 	if winner := r.race(k, k.options); winner != nil {
 		for _, setting := range together {
-			r.best = r.best.with(setting.Name, option{setting})
+			r.adopt(setting.Name, &runner{option: option{setting}, largestEqual: option{setting}})
 		}
-		r.modest, r.gain = r.best, r.gain+winner.lead()
 		return true
 	}
 	if len(together) == 1 {
@@ -278,6 +269,14 @@ func (r *racer) round(knob string, field []*runner, backwards bool) {
 		if !ok {
 			break
 		}
+		// Any runner would seem to gain over an incumbent that broke.
+		if x == nil && s.unfit != "" && r.dropLatest(s.unfit) {
+			for _, other := range field {
+				other.unfit = ""
+			}
+			r.round(knob, field, backwards)
+			return
+		}
 		values[x] = s.value
 		if x != nil {
 			x.unfit = s.unfit
@@ -305,6 +304,9 @@ func (r *racer) attributeGain(rounds int) (shares []store.Share) {
 	}
 	for range rounds {
 		with, ok := r.try(r.best)
+		if with.unfit != "" && r.dropLatest(with.unfit) {
+			return r.attributeGain(rounds)
+		}
 		for i, name := range names {
 			var without score
 			if ok {

@@ -108,6 +108,42 @@ func TestSeparableSettingsRaceTogetherAndThenAlone(t *testing.T) {
 	}
 }
 
+func TestASettingThatBreaksLaterIsDroppedAndFlattersNoOther(t *testing.T) {
+	trialsWithPool := 0
+	r := &racer{try: func(c choice) (score, bool) {
+		if c["POOL"] != nil {
+			trialsWithPool++
+		}
+		// Its race is over by then, and this is its first trial as the incumbent.
+		if c["POOL"] != nil && c["USELESS"] == nil && trialsWithPool > 2 {
+			return score{value: -5, unfit: "it hung"}, true
+		}
+		return score{value: math.Log(valueOf(c, "INDEX", 1) * valueOf(c, "POOL", 1))}, true
+	}}
+	r.search([]knob{knobOf("INDEX", true, 3), knobOf("POOL", true, 2), knobOf("USELESS", true, 1)})
+	if r.best.settings().String() != "INDEX=3" || r.tried[1].Dropped != "it hung" || r.tried[2].Gain != 1 {
+		t.Errorf("it chose %v, after %+v", r.best, r.tried)
+	}
+}
+
+func TestNoLimitIsAddedToAPoolThatOneLimitBroke(t *testing.T) {
+	for _, findings := range [][]diagnose.Finding{nil, {{ID: "pool-too-small", Resource: "pool db"}}} {
+		r := &racer{try: func(c choice) (s score, ok bool) {
+			for _, setting := range c.settings() {
+				s.value += 0.3
+				if setting.Name == "db.open" && setting.Value == "16" {
+					return score{unfit: "it hung"}, true
+				}
+			}
+			return s, true
+		}}
+		r.search(baseline{probed: map[string]int64{"db.open": 0, "db.idle": 2}, findings: findings}.knobs())
+		if got := r.best.settings().String(); got != "db.idle=64" {
+			t.Errorf("it chose %q, after %+v", got, r.tried)
+		}
+	}
+}
+
 func TestApportionDropsWhatAddsNothing(t *testing.T) {
 	r := &racer{best: choice{
 		"A": {variable("A", "4")}, "B": {variable("B", "2")}, "C": {variable("C", "9")},

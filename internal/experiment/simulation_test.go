@@ -24,14 +24,17 @@ type simulated struct {
 	errorShare float64
 	// Every stallEvery, it does nothing for stall.
 	stallEvery, stall time.Duration
-	onStart           func()
-	onPlay            func()
+	// With more users than collapsesAbove it has half its capacity, and with more than hangsAbove it answers none.
+	collapsesAbove, hangsAbove int
+	onStart                    func()
+	onPlay                     func()
 
 	random  *rand.Rand
 	born    time.Time
 	freeAt  time.Duration
 	output  strings.Builder
 	highest float64 // rate that it was offered
+	users   int     // of the load under way
 }
 
 func steady(capacity float64) func(time.Duration) float64 {
@@ -93,7 +96,11 @@ func (s *simulated) serve(due time.Duration) time.Duration {
 	if s.stall > 0 && begin%s.stallEvery > s.stallEvery-s.stall {
 		begin = (begin/s.stallEvery + 1) * s.stallEvery
 	}
-	s.freeAt = begin + time.Duration(float64(time.Second)/s.capacity(begin))
+	capacity := s.capacity(begin)
+	if s.collapsesAbove > 0 && s.users > s.collapsesAbove {
+		capacity /= 2
+	}
+	s.freeAt = begin + time.Duration(float64(time.Second)/capacity)
 	return s.freeAt + s.latency
 }
 
@@ -124,7 +131,14 @@ func (s *simulated) Play(
 	if s.onPlay != nil {
 		s.onPlay()
 	}
-	s.highest = max(s.highest, plan.Rate)
+	s.highest, s.users = max(s.highest, plan.Rate), plan.Users
+	if s.hangsAbove > 0 && plan.Users > s.hangsAbove {
+		time.Sleep(plan.Timeout)
+		hung := &load.Result{Plan: plan, Window: plan.Duration, Elapsed: plan.Timeout}
+		users := uint64(plan.Users)
+		hung.Scheduled, hung.Failed, hung.Errors[load.Timeout] = users, users, users
+		return hung, nil
+	}
 	type request struct{ due, done time.Duration }
 	var inFlight []request
 	began := time.Since(s.born)

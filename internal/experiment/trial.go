@@ -65,6 +65,8 @@ type trialResult struct {
 	missed      string  // of the SLO, at the fixed rate
 	collections float64 // while it was measured
 	usage       collect.Usage
+	// stalledAt, unless it is zero, is a number of users with which the service stopped answering.
+	stalledAt int
 	// outOfTime says that its side's deadline ended it, so its capacity is not known.
 	outOfTime bool
 }

@@ -129,8 +129,16 @@ func (t *tuner) tune(ctx context.Context) error {
 	r := t.race(ctx, knobs)
 	r.try = func(c choice) (score, bool) { return t.trials.score(ctx, c, confirmingTrials) }
 	shares := r.attributeGain(shareRounds)
-	if len(r.best) > 0 && !session.stopped(ctx) {
-		t.confirm(ctx, r.best, shares, knobs)
+	t.recordAttempts(r)
+	for len(r.best) > 0 && !session.stopped(ctx) {
+		unfit := t.confirm(ctx, r.best, shares, knobs)
+		if unfit == "" {
+			break
+		}
+		// The settings that won earlier may still be sound.
+		r.dropLatest(unfit)
+		t.recordAttempts(r)
+		shares = nil
 	}
 	const farApart = 1.3
 	found, tried := t.log.run.Capacity, result.ChangeOf(store.MetricCapacity)
@@ -141,7 +149,7 @@ func (t *tuner) tune(ctx context.Context) error {
 	return nil
 }
 
-// race searches the knobs, and records what it tried.
+// race searches the knobs, and leaves time to confirm what it finds.
 func (t *tuner) race(ctx context.Context, knobs []knob) *racer {
 	r := new(racer)
 	r.try = func(c choice) (score, bool) {
@@ -154,16 +162,22 @@ func (t *tuner) race(ctx context.Context, knobs []knob) *racer {
 		return t.trials.score(ctx, c, reserved)
 	}
 	r.search(knobs)
-	result := t.log.run.Tune
-	for _, attempt := range r.tried {
-		attempt.Settings = t.applier.shown(attempt.Settings)
-		result.Tried = append(result.Tried, attempt)
-	}
-	result.Searched = !r.cut
+	t.log.run.Tune.Searched = !r.cut
 	if r.cut && !t.side.session.stopped(ctx) {
 		t.log.warn(store.Doubt, "--budget ran out before all settings were tried; raise it")
 	}
 	return r
+}
+
+// recordAttempts puts all that the search has tried in the run, without secrets.
+func (t *tuner) recordAttempts(r *racer) {
+	attempts := []store.Attempt{}
+	for _, attempt := range r.tried {
+		attempt.Settings = t.applier.shown(attempt.Settings)
+		attempt.Dropped = t.applier.shown(attempt.Dropped)
+		attempts = append(attempts, attempt)
+	}
+	t.log.run.Tune.Tried = attempts
 }
 
 // measureBaseline also diagnoses it, and reports whether to go on.

@@ -66,6 +66,16 @@ func ProvedIndexes(creates []string) Finding {
 	return finding
 }
 
+const (
+	tryOneIndex       = " `brunt tune --try-indexes` measures it first, with its cost to writes."
+	trySeveralIndexes = " `brunt tune --try-indexes` measures them first, with their cost to writes."
+)
+
+// WithoutAdviceToTry returns a finding's fix for when tune has already measured its indexes.
+func WithoutAdviceToTry(fix string) string {
+	return strings.NewReplacer(tryOneIndex, "", trySeveralIndexes, "").Replace(fix)
+}
+
 func lacksIndex(q *model.Query) bool {
 	return q.Plan != nil && q.Plan.Indexes != nil || scanWith(q, hidesColumn) != nil
 }
@@ -126,11 +136,9 @@ func (c *cause) describeIndexes(m *model.Model, queries []model.Entry[*model.Que
 	}
 	switch {
 	case len(indexes) == 1:
-		advice = append(advice,
-			"Create the index. `brunt tune --try-indexes` measures it first, with its cost to writes.")
+		advice = append(advice, "Create the index."+tryOneIndex)
 	case len(indexes) > 1:
-		advice = append(advice,
-			"Create the indexes. `brunt tune --try-indexes` measures them first, with their cost to writes.")
+		advice = append(advice, "Create the indexes."+trySeveralIndexes)
 	}
 	for _, index := range indexes {
 		// PostgreSQL can't build an index on a partitioned table without blocking writes, but it adopts those of the
