@@ -18,12 +18,12 @@ type Strength struct {
 // decade has steps of at most a quarter.
 var decade = []float64{10, 12, 15, 18, 22, 27, 33, 39, 47, 56, 68, 82}
 
-// roundValues goes from least, which is ten times a power of ten, to most.
-func roundValues(least, most float64) (values []float64) {
-	for scale := least / 10; ; scale *= 10 {
+// roundValues returns round numbers from minValue, which must be a power of ten, to maxValue.
+func roundValues(minValue, maxValue float64) (values []float64) {
+	for scale := minValue / 10; ; scale *= 10 {
 		for _, step := range decade {
-			if step*scale >= most {
-				return append(values, most)
+			if step*scale >= maxValue {
+				return append(values, maxValue)
 			}
 			values = append(values, step*scale)
 		}
@@ -42,8 +42,8 @@ func (s FaultWindow) Strengths(longest time.Duration) (strengths []Strength) {
 		}
 		strengths = append(strengths, r)
 	}
-	times := func(least, most time.Duration) {
-		for _, value := range roundValues(float64(least), float64(most)) {
+	times := func(minTime, maxTime time.Duration) {
+		for _, value := range roundValues(float64(minTime), float64(maxTime)) {
 			d := time.Duration(value)
 			add(d.Seconds(), d.String(), stats.FormatDuration(d))
 		}

@@ -70,7 +70,7 @@ probe, and left as it was found. This overloads the service on purpose.`,
 var knobName = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
 
 func parseKnobs(texts []string) (knobs []experiment.Knob, err error) {
-	const most = 32
+	const maxKnobs, maxValues = 32, 32
 	for _, text := range texts {
 		name, list, _ := strings.Cut(text, "=")
 		k := experiment.Knob{Name: strings.TrimSpace(name)}
@@ -83,8 +83,8 @@ func parseKnobs(texts []string) (knobs []experiment.Knob, err error) {
 		switch {
 		case !knobName.MatchString(k.Name) || len(k.Values) == 0:
 			return nil, errors.New("--knob is written NAME=A,B,C, as in DB_POOL=10,25,50")
-		case len(k.Values) > most || len(texts) > most:
-			return nil, fmt.Errorf("--knob: the limit is %d knobs of %d values each", most, most)
+		case len(k.Values) > maxValues || len(texts) > maxKnobs:
+			return nil, fmt.Errorf("--knob: the limit is %d knobs of %d values each", maxKnobs, maxValues)
 		case slices.ContainsFunc(knobs, func(other experiment.Knob) bool { return other.Name == k.Name }):
 			return nil, fmt.Errorf("--knob %s is given twice; list its values with commas", k.Name)
 		}

@@ -34,16 +34,16 @@ func rateFlag(into *float64) parsed[float64] {
 	return parsed[float64]{into, "rate", scenario.ParseRate}
 }
 
-func countFlag[T int | uint64](into *T, most T) parsed[T] {
-	return parsed[T]{into, "count", func(text string) (T, error) { return units.ParseCount(text, 1, most) }}
+func countFlag[T int | uint64](into *T, maxCount T) parsed[T] {
+	return parsed[T]{into, "count", func(text string) (T, error) { return units.ParseCount(text, 1, maxCount) }}
 }
 
-func durationFlag(into *time.Duration, least time.Duration) parsed[time.Duration] {
+func durationFlag(into *time.Duration, minDuration time.Duration) parsed[time.Duration] {
 	return parsed[time.Duration]{into, "time", func(text string) (time.Duration, error) {
 		d, err := input.ParseDuration(text)
-		if err != nil || d < least || d > load.MaxDuration {
+		if err != nil || d < minDuration || d > load.MaxDuration {
 			return 0, fmt.Errorf("write a time from %s to %.0fh, such as 500ms, 30s or 2m",
-				least, load.MaxDuration.Hours())
+				minDuration, load.MaxDuration.Hours())
 		}
 		return d, nil
 	}}
@@ -96,20 +96,20 @@ func coresFlag(into *float64) parsed[float64] {
 
 // sizeFlag is for the memory of a service.
 func sizeFlag(into *int64) parsed[int64] {
-	const least, most = 4 << 20, 1 << 50
+	const minBytes, maxBytes = 4 << 20, 1 << 50
 	return parsed[int64]{into, "size", func(text string) (int64, error) {
 		bytes, err := units.ParseContainerMemory(text)
-		if err != nil || bytes < least || bytes > most {
+		if err != nil || bytes < minBytes || bytes > maxBytes {
 			return 0, errors.New("write a size of at least 4Mi, such as 512Mi or 2G")
 		}
 		return int64(bytes), nil
 	}}
 }
 
-func sizeBetween(into *int, least, most float64, advice string) parsed[int] {
+func sizeBetween(into *int, minBytes, maxBytes float64, advice string) parsed[int] {
 	return parsed[int]{into, "size", func(text string) (int, error) {
 		bytes, err := units.ParseSize(text)
-		if err != nil || bytes < least || bytes > most {
+		if err != nil || bytes < minBytes || bytes > maxBytes {
 			return 0, units.Advise(err, "write a size %s", advice)
 		}
 		return int(bytes), nil

@@ -155,10 +155,10 @@ func (r *Recording) pollPools(ctx context.Context) bool {
 }
 
 func (r *Recording) dumpGoroutines(ctx context.Context, window time.Duration) {
-	const every, most = 200 * time.Millisecond, 25
+	const every, maxDumps = 200 * time.Millisecond, 25
 	source := r.subject.Pprof
 	for left := max(window/every, 1); left > 0; left-- {
-		if source != nil && len(r.dumps) < most && r.canFetch(ctx) {
+		if source != nil && len(r.dumps) < maxDumps && r.canFetch(ctx) {
 			dump, err := source.Fetch(ctx, "goroutine", nil, pages.Patience, pprof.MaxDownload/16)
 			if err != nil {
 				source = nil

@@ -46,7 +46,7 @@ func WaitingDifferences(a, b Profiles) []Difference {
 
 func differences(kind string, a, b []evidence.Sample, scaleA, scaleB float64) (found []Difference) {
 	// Less than this much of the whole is within the sampling error of a short profile.
-	const least, most = 0.08, 3
+	const minShare, maxDifferences = 0.08, 3
 	var sides [2]map[string]*model.Ranking[Site]
 	for i, samples := range [][]evidence.Sample{a, b} {
 		sides[i] = map[string]*model.Ranking[Site]{}
@@ -67,7 +67,7 @@ func differences(kind string, a, b []evidence.Sample, scaleA, scaleB float64) (f
 		for name := range side {
 			ofA, ofB := cmp.Or(sides[0][name], new(model.Ranking[Site])), cmp.Or(sides[1][name], new(model.Ranking[Site]))
 			d := Difference{Kind: kind, Function: name, A: ofA.Total, B: ofB.Total}
-			if math.Abs(d.B-d.A) <= least*whole ||
+			if math.Abs(d.B-d.A) <= minShare*whole ||
 				slices.ContainsFunc(found, func(other Difference) bool { return other.Function == name }) {
 				continue
 			}
@@ -82,5 +82,5 @@ func differences(kind string, a, b []evidence.Sample, scaleA, scaleB float64) (f
 	slices.SortFunc(found, func(x, y Difference) int {
 		return cmp.Or(cmp.Compare(math.Abs(y.B-y.A), math.Abs(x.B-x.A)), cmp.Compare(x.Function, y.Function))
 	})
-	return found[:min(len(found), most)]
+	return found[:min(len(found), maxDifferences)]
 }

@@ -63,7 +63,7 @@ func busiestFunctions(m *model.Model) []Amount {
 	return amounts
 }
 
-func largestLines(m *model.Model, samples []evidence.Sample, least float64) []Amount {
+func largestLines(m *model.Model, samples []evidence.Sample, minAmount float64) []Amount {
 	var sites model.Ranking[Site]
 	for _, sample := range samples {
 		// Each request has a background reader beside it, which says nothing of its own.
@@ -78,7 +78,7 @@ func largestLines(m *model.Model, samples []evidence.Sample, least float64) []Am
 	}
 	amounts := []Amount{}
 	for _, entry := range sites.Sorted() {
-		if len(amounts) < maxVitals && entry.Amount >= least {
+		if len(amounts) < maxVitals && entry.Amount >= minAmount {
 			amounts = append(amounts, Amount{entry.Key, entry.Amount})
 		}
 	}

@@ -40,11 +40,11 @@ func Build(samples, before []evidence.Sample) *Node {
 	}
 	weights := root.weights(nil)
 	slices.Sort(weights)
-	least := 0.0
+	cutoffWeight := 0.0
 	if len(weights) > maxNodes {
-		least = weights[len(weights)-maxNodes-1]
+		cutoffWeight = weights[len(weights)-maxNodes-1]
 	}
-	root.finish(least)
+	root.finish(cutoffWeight)
 	return root
 }
 
@@ -72,11 +72,11 @@ func (n *Node) weights(all []float64) []float64 {
 	return all
 }
 
-// finish keeps the children that are heavier than least, heaviest first.
-func (n *Node) finish(least float64) {
+// finish keeps the children that are heavier than cutoffWeight, heaviest first.
+func (n *Node) finish(cutoffWeight float64) {
 	for _, name := range slices.Sorted(maps.Keys(n.byName)) {
-		if child := n.byName[name]; child.weight() > least {
-			child.finish(least)
+		if child := n.byName[name]; child.weight() > cutoffWeight {
+			child.finish(cutoffWeight)
 			n.Children = append(n.Children, child)
 		}
 	}

@@ -35,20 +35,20 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	j, failures := &Job{fleet: f, number: f.jobs, script: s, idle: make([]int, n)}, make([]error, n)
 	// So that no more is on its way than a server holds for a slow reader, and heartbeats get through.
 	const atOnce, orderRoom = 8, 1 << 10
-	turns, most, whole := make(chan []byte, atOnce), min(int(f.conn.MaxPayload())/2, 256<<10), 0
+	turns, maxPiece, whole := make(chan []byte, atOnce), min(int(f.conn.MaxPayload())/2, 256<<10), 0
 	for _, part := range bundle {
 		whole += len(part)
 	}
 	for range atOnce {
-		turns <- make([]byte, 0, min(most, whole)+orderRoom)
+		turns <- make([]byte, 0, min(maxPiece, whole)+orderRoom)
 	}
 	each(f.members, func(i int, m *member) {
 		for _, part := range bundle {
-			for from := 0; from < len(part) && failures[i] == nil; from += most {
+			for from := 0; from < len(part) && failures[i] == nil; from += maxPiece {
 				buffer := <-turns
 				_, failures[i] = m.askIn(ctx, command{
 					Verb:  deliver,
-					Piece: part[from:min(from+most, len(part))],
+					Piece: part[from:min(from+maxPiece, len(part))],
 					Whole: whole,
 				}, time.Minute, buffer)
 				turns <- buffer

@@ -126,8 +126,8 @@ func (e *lease) tell(kind eventKind, tick int, body []byte) {
 		n.number = e.told
 		e.conn.Publish(eventSubject(e.run, e.presence.ID), n.encode())
 	}
-	for most := max(int(e.conn.MaxPayload())-eventHead, 1); len(body) > most; body = body[most:] {
-		send(event{kind: pieceEvent, body: body[:most]})
+	for maxPiece := max(int(e.conn.MaxPayload())-eventHead, 1); len(body) > maxPiece; body = body[maxPiece:] {
+		send(event{kind: pieceEvent, body: body[:maxPiece]})
 	}
 	send(event{kind: kind, tick: tick, body: body})
 }

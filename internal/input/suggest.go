@@ -4,15 +4,15 @@ import "strings"
 
 // Suggest is "; did you mean "x"?" for the known name that is nearest, or "".
 func Suggest(name string, known []string) string {
-	best, least := "", min(len(name)/3+1, 3)+1
+	best, bestDistance := "", min(len(name)/3+1, 3)+1
 	name = strings.ToLower(name[:min(len(name), 64)])
 	for _, candidate := range known {
 		lower := strings.ToLower(candidate)
-		if len(lower)-len(name) >= least { // it can't be near, and its table could be huge
+		if len(lower)-len(name) >= bestDistance { // it can't be near, and its table could be huge
 			continue
 		}
-		if d := distance(name, lower); d < least {
-			best, least = candidate, d
+		if d := distance(name, lower); d < bestDistance {
+			best, bestDistance = candidate, d
 		}
 	}
 	if best == "" {

@@ -139,10 +139,10 @@ func signed[T ~int | ~int64](c *coder, n *T) {
 }
 
 // length is at most most, when it is read.
-func (c *coder) length(n, most int) int {
+func (c *coder) length(n, maxLength int) int {
 	value := uint64(n)
 	c.counts(&value)
-	if c.reading && value > uint64(most) {
+	if c.reading && value > uint64(maxLength) {
 		c.data, c.damaged = nil, true
 		return 0
 	}
@@ -168,20 +168,20 @@ func (c *coder) histogram(h *stats.Histogram) {
 }
 
 // some codes the items of a list that are in use: each one's number from 1, and then a zero.
-func (c *coder) some(count, most int, inUse func(int) bool, item func(int)) {
+func (c *coder) some(count, maxLength int, inUse func(int) bool, item func(int)) {
 	if c.reading {
-		for i := c.length(0, most); i > 0; i = c.length(0, most) {
+		for i := c.length(0, maxLength); i > 0; i = c.length(0, maxLength) {
 			item(i - 1)
 		}
 		return
 	}
 	for i := range count {
 		if inUse(i) {
-			c.length(i+1, most)
+			c.length(i+1, maxLength)
 			item(i)
 		}
 	}
-	c.length(0, most)
+	c.length(0, maxLength)
 }
 
 func (c *coder) sparse(all []uint64) {

@@ -10,8 +10,8 @@ func DescriptorRoom(loops int) int {
 
 // UsualLoops is for so many cores and starts a second, which are zero for the closed model.
 func UsualLoops(cores int, rate float64) int {
-	const easyRate, most = 20_000, 8 // a second, for one loop
-	loops := min(max(cores, 1), most)
+	const easyRate, maxLoops = 20_000, 8 // a second, for one loop
+	loops := min(max(cores, 1), maxLoops)
 	if rate > 0 {
 		loops = min(loops, int(math.Ceil(rate/easyRate)))
 	}

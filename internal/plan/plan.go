@@ -240,7 +240,7 @@ func (p *planner) limits() (limits []Limit, unknown []string) {
 
 // sizeReplicas goes by the resources that can't just be enlarged, as a pool can.
 func (p *planner) sizeReplicas(plan *Plan) {
-	var most float64
+	var maxNeeded float64
 	var spread float64
 	for _, limit := range plan.Limits {
 		if limit.Shared || limit.Kind == model.ConnectionPool {
@@ -251,13 +251,13 @@ func (p *planner) sizeReplicas(plan *Plan) {
 			plan.Cores = needed * p.CoresEach
 			plan.CoresRange = around(plan.Cores, spreadOf(plan.Times, limit))
 		}
-		if needed > most {
-			most, spread, plan.ReplicasFor = needed, spreadOf(plan.Times, limit), limit.Name
+		if needed > maxNeeded {
+			maxNeeded, spread, plan.ReplicasFor = needed, spreadOf(plan.Times, limit), limit.Name
 		}
 	}
-	plan.Replicas = atLeastOne(most)
+	plan.Replicas = atLeastOne(maxNeeded)
 	plan.ReplicasRange = Range{
-		Estimate: float64(plan.Replicas), Low: float64(atLeastOne(most / spread)), High: float64(atLeastOne(most * spread)),
+		Estimate: float64(plan.Replicas), Low: float64(atLeastOne(maxNeeded / spread)), High: float64(atLeastOne(maxNeeded * spread)),
 	}
 	plan.MemoryBytes = float64(plan.Replicas) * p.MemoryBytes / p.Headroom
 }

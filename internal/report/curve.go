@@ -93,7 +93,7 @@ func (c *curve) addPlots(to *charts) {
 		measured[l.InFlight] = &l.Throughput
 	}
 	at := slices.Sorted(maps.Keys(measured))
-	for n, most := at[0]*1.2, at[len(at)-1]; n < most; n *= 1.2 {
+	for n, maxLoad := at[0]*1.2, at[len(at)-1]; n < maxLoad; n *= 1.2 {
 		at = append(at, n)
 	}
 	slices.Sort(at)

@@ -12,13 +12,13 @@ import (
 )
 
 // amplified is the proxy whose calls rose most in a phase, or nil.
-func amplified(p store.Phase) (most *store.Traffic) {
+func amplified(p store.Phase) (highest *store.Traffic) {
 	for i, t := range p.Proxies {
-		if t.Amplification != nil && (most == nil || *t.Amplification > *most.Amplification) {
-			most = &p.Proxies[i]
+		if t.Amplification != nil && (highest == nil || *t.Amplification > *highest.Amplification) {
+			highest = &p.Proxies[i]
 		}
 	}
-	return most
+	return highest
 }
 
 func faultHeadline(run *store.Run) string {

@@ -33,14 +33,14 @@ func ServersFor(load, chance float64) int {
 // lowest point of the last quarter against the middle of the first, so a
 // stall that the queue recovered from is not growth.
 func Growing(lengths []float64, perSample float64) bool {
-	const fewest = 3 // requests; less is the rounding of a sample
+	const minGrowth = 3 // requests; less is the rounding of a sample
 	quarter := len(lengths) / 4
 	if quarter < 1 {
 		return false
 	}
 	growth := slices.Min(lengths[len(lengths)-quarter:]) - Median(lengths[:quarter])
 	span := float64(len(lengths)) - 1.5*float64(quarter)
-	return growth >= math.Max(fewest, perSample*span)
+	return growth >= math.Max(minGrowth, perSample*span)
 }
 
 // Median is the middle of values, which must not be empty.

@@ -20,8 +20,8 @@ type Load struct{ InFlight, Throughput float64 }
 // FitScalability reports false if the loads are too few, or the law doesn't
 // describe them. All their figures must be positive.
 func FitScalability(loads []Load) (best Scalability, fits bool) {
-	const fewest, poorest = 5, 0.8
-	if len(loads) < fewest {
+	const minLoads, minFit = 5, 0.8
+	if len(loads) < minLoads {
 		return best, false
 	}
 	// A search needs no starting guess, and can't leave the range in which the law has a meaning.
@@ -57,7 +57,7 @@ func FitScalability(loads []Load) (best Scalability, fits bool) {
 			}
 		}
 	}
-	return best, spread > 0 && best.Fit >= poorest
+	return best, spread > 0 && best.Fit >= minFit
 }
 
 // Knee is the index of the load with the most throughput for its latency, past

@@ -184,7 +184,7 @@ func (b *Built) Remove() {
 
 // mainPackages is a line that names a few of those beneath the working directory, or "".
 func mainPackages(ctx context.Context) string {
-	const most = 5
+	const maxFolders = 5
 	listed, _ := goCommand(ctx, "", "list", "-e", "-find", "-f", `{{if eq .Name "main"}}{{.Dir}}{{end}}`, "./...")
 	here, _ := os.Getwd()
 	var folders []string
@@ -194,7 +194,7 @@ func mainPackages(ctx context.Context) string {
 	if folders == nil {
 		return ""
 	}
-	return "\nMain packages here: " + strings.Join(folders[:min(len(folders), most)], " ")
+	return "\nMain packages here: " + strings.Join(folders[:min(len(folders), maxFolders)], " ")
 }
 
 func goCommand(ctx context.Context, dir string, arguments ...string) ([]byte, error) {

@@ -42,7 +42,7 @@ var (
 
 // parseEscapes gives each value's last step to the heap, which is the one to change.
 func parseEscapes(report, file string, line int) (escapes []Escape) {
-	const most = 3
+	const maxEscapes = 3
 	reading := false
 	for text := range strings.Lines(report) {
 		m := diagnostic.FindStringSubmatch(strings.TrimRight(text, "\r\n"))
@@ -50,7 +50,7 @@ func parseEscapes(report, file string, line int) (escapes []Escape) {
 			continue
 		}
 		if head := escapeHead.FindStringSubmatch(m[3]); head != nil {
-			reading = len(escapes) < most
+			reading = len(escapes) < maxEscapes
 			if reading {
 				escapes = append(escapes, Escape{Value: head[1]})
 			}

@@ -80,15 +80,15 @@ func ParseNumber(text string) (float64, error) {
 // groupedForm matches a whole number in which the point may separate thousands.
 var groupedForm = regexp.MustCompile(`^\s*([1-9]\d{0,2})\.000\s*$`)
 
-// ParseCount reads a whole number from least to most, written as for ParseNumber.
-func ParseCount[T int | int64 | uint64](text string, least, most T) (T, error) {
+// ParseCount reads a whole number from minCount to maxCount, written as for ParseNumber.
+func ParseCount[T int | int64 | uint64](text string, minCount, maxCount T) (T, error) {
 	if match := groupedForm.FindStringSubmatch(text); match != nil {
 		return 0, ambiguous(text, match[1], match[1]+"000")
 	}
 	count, err := ParseNumber(text)
-	inRange := count >= float64(least) && count <= float64(most)
+	inRange := count >= float64(minCount) && count <= float64(maxCount)
 	if err != nil || !inRange || count != math.Trunc(count) {
-		return 0, Advise(err, "write a whole number from %d to %d", least, most)
+		return 0, Advise(err, "write a whole number from %d to %d", minCount, maxCount)
 	}
 	return T(count), nil
 }

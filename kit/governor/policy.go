@@ -114,9 +114,9 @@ func unbudgetedRoom(machine float64) float64 {
 func (p *policy) pace(r reading, fresh bool, limit int64) (release bool) {
 	usual := max(r.live+r.roots, smallestHeap)
 	// Nearer the limit than this, the runtime keeps giving pages back and faulting them in again.
-	most := 0.85*float64(limit) - r.live - r.overhead
+	maxRoom := 0.85*float64(limit) - r.live - r.overhead
 	if limit == noLimit {
-		most = usual + unbudgetedRoom(r.machine)
+		maxRoom = usual + unbudgetedRoom(r.machine)
 	}
 	if fresh && p.cost > cheap {
 		p.neededAt = r.at
@@ -137,6 +137,6 @@ func (p *policy) pace(r reading, fresh bool, limit int64) (release bool) {
 		}
 		p.neededAt, p.shrunkAt, release = r.at, r.at, true
 	}
-	p.room = min(p.room, max(most, 0))
+	p.room = min(p.room, max(maxRoom, 0))
 	return release
 }

@@ -96,7 +96,7 @@ func (k *leasedKnob) value() int64 {
 }
 
 func runtimeKnobs() map[string]*leasedKnob {
-	knob := func(metric string, least, most int64, set, restore func(int64)) *leasedKnob {
+	knob := func(metric string, minValue, maxValue int64, set, restore func(int64)) *leasedKnob {
 		return &leasedKnob{restore: restore, Knob: Knob{
 			Get: func() int64 {
 				sample := []metrics.Sample{{Name: metric}}
@@ -104,9 +104,9 @@ func runtimeKnobs() map[string]*leasedKnob {
 				return int64(sample[0].Value.Uint64()) // GOGC=off reads as -1
 			},
 			Set: func(value int64) error {
-				if value < least || value > most {
-					return errors.New("the value must be from " + strconv.FormatInt(least, 10) + " to " +
-						strconv.FormatInt(most, 10))
+				if value < minValue || value > maxValue {
+					return errors.New("the value must be from " + strconv.FormatInt(minValue, 10) + " to " +
+						strconv.FormatInt(maxValue, 10))
 				}
 				set(value)
 				return nil

@@ -190,10 +190,10 @@ func (p *planner) readsManyRows(statement *evidence.Statement, serverRows float6
 // The service may have a search path of its own, on which a name means another table than it does to brunt.
 func (p *planner) schemaOf(query sqltext.Query) string {
 	var best string
-	var most float64
+	var maxRows float64
 	for _, table := range query.Tables {
-		if schema, rows := p.maxScanned(table.Name); table.Schema == "" && rows > most {
-			best, most = schema, rows
+		if schema, rows := p.maxScanned(table.Name); table.Schema == "" && rows > maxRows {
+			best, maxRows = schema, rows
 		}
 	}
 	return best

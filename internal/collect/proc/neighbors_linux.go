@@ -55,15 +55,15 @@ func cpuWithChildren(stat procfs.ProcStat) float64 {
 func UseOf(protocol string) ServerUse {
 	use := ServerUse{At: time.Now()}
 	processes, _ := procfs.AllProcs()
-	busiest, most := 0, -1.0
+	busiest, maxCPUTime := 0, -1.0
 	for _, process := range processes {
 		stat, err := process.Stat()
 		if err != nil || serverProtocols[stat.Comm] != protocol {
 			continue
 		}
 		use.CPUSeconds += cpuWithChildren(stat)
-		if stat.CPUTime() > most {
-			busiest, most = process.PID, stat.CPUTime()
+		if stat.CPUTime() > maxCPUTime {
+			busiest, maxCPUTime = process.PID, stat.CPUTime()
 		}
 	}
 	if process, err := probe.ReadProcess(busiest); err == nil {

@@ -120,13 +120,13 @@ func (m *Model) BlockerOf(waiter *Call) *Blocker {
 // same table for the longest, if that is longer than the call itself takes, or else nil.
 func (m *Model) LongestBlockerOf(waiter *Call) *Blocker {
 	var longest *Blocker
-	least := max(thresholds.BlockingSeconds, thresholds.Slowdown*m.blocker(waiter).Seconds)
+	minSeconds := max(thresholds.BlockingSeconds, thresholds.Slowdown*m.blocker(waiter).Seconds)
 	for _, call := range m.Loaded.Calls {
 		if call == waiter || call.RoundTrips == 0 || !mayBlock(call, waiter) {
 			continue
 		}
-		if b := m.blocker(call); b.Seconds >= least {
-			longest, least = b, b.Seconds
+		if b := m.blocker(call); b.Seconds >= minSeconds {
+			longest, minSeconds = b, b.Seconds
 		}
 	}
 	return longest

@@ -78,28 +78,28 @@ func (m *Model) Predict(bottleneck *Resource, relief Relief) (*Gain, string) {
 		return nil, ""
 	}
 	relief = relief.withWaitsFor(bottleneck)
-	least, next := math.Inf(1), (*Resource)(nil)
+	minHeadroom, next := math.Inf(1), (*Resource)(nil)
 	for _, r := range m.Resources {
 		if r == relief.Lifts {
 			continue
 		}
-		if headroom := m.headroom(r, r == bottleneck, relief); headroom < least {
-			least, next = headroom, r
+		if headroom := m.headroom(r, r == bottleneck, relief); headroom < minHeadroom {
+			minHeadroom, next = headroom, r
 		}
 	}
 	if next == nil {
 		return nil, ""
 	}
 	if !next.Full || next.IsCPU() || next == bottleneck {
-		least /= m.sustainedShare(bottleneck)
+		minHeadroom /= m.sustainedShare(bottleneck)
 	}
 	switch {
-	case least > thresholds.FarGain:
-		return gainOf(least), next.Name + ", or a limit that this run did not reach"
+	case minHeadroom > thresholds.FarGain:
+		return gainOf(minHeadroom), next.Name + ", or a limit that this run did not reach"
 	case next == bottleneck:
-		return gainOf(least), "still " + next.Name
+		return gainOf(minHeadroom), "still " + next.Name
 	}
-	return gainOf(least), next.Name
+	return gainOf(minHeadroom), next.Name
 }
 
 // gainOf gives the gain that is likely when the resources that were seen allow so many times the rate.

@@ -20,15 +20,15 @@ func newLineage(a *evidence.Activity, servers []golang.Server) *lineage {
 		servers: servers, awaited: map[string]bool{},
 		spawns: map[string]evidence.Stack{}, spawnsIn: map[string]evidence.Stack{},
 	}
-	most := map[string]float64{}
+	maxGoroutines := map[string]float64{}
 	for _, span := range a.Spans {
 		own := golang.OwnIndex(span.Spawn)
 		if own >= 0 {
 			l.spawnsIn[golang.Enclosing(span.Spawn[own].Func)] = span.Spawn
 		}
 		_, named := golang.RootOf(evidence.Stack{{Func: span.Root}})
-		if span.Spawn != nil && named && span.Goroutines > most[span.Root] {
-			l.spawns[span.Root], most[span.Root] = span.Spawn, span.Goroutines
+		if span.Spawn != nil && named && span.Goroutines > maxGoroutines[span.Root] {
+			l.spawns[span.Root], maxGoroutines[span.Root] = span.Spawn, span.Goroutines
 		}
 		// Where the trace has no stack for the start, it may still name the creator.
 		if span.Spawn == nil && golang.ServerOf(servers, span.Creator) != nil {

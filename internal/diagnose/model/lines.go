@@ -297,7 +297,7 @@ func topCaller(costs []Weighted, frame evidence.Frame) (Place, float64) {
 func callersOf(costs []Weighted, frame evidence.Frame) (Ranking[evidence.Frame], map[evidence.Frame]Place) {
 	var callers Ranking[evidence.Frame]
 	places := map[evidence.Frame]Place{}
-	most := map[evidence.Frame]float64{}
+	maxAmount := map[evidence.Frame]float64{}
 	for _, cost := range costs {
 		i := slices.Index(cost.Path, frame) + 1
 		if i == 0 || i == len(cost.Path) {
@@ -305,8 +305,8 @@ func callersOf(costs []Weighted, frame evidence.Frame) (Ranking[evidence.Frame],
 		}
 		caller := cost.Path[i]
 		callers.Add(caller, cost.Amount)
-		if cost.Amount > most[caller] {
-			places[caller], most[caller] = Place{Path: cost.Path, Index: i}, cost.Amount
+		if cost.Amount > maxAmount[caller] {
+			places[caller], maxAmount[caller] = Place{Path: cost.Path, Index: i}, cost.Amount
 		}
 	}
 	return callers, places

@@ -141,7 +141,7 @@ func inferIdle(a *evidence.Activity, root string) func(evidence.Stack) bool {
 			continue
 		}
 		depth := golang.NonStandardDepth(span.Stack)
-		if least, seen := outermost[kind]; !seen || depth < least {
+		if minDepth, seen := outermost[kind]; !seen || depth < minDepth {
 			outermost[kind] = depth
 		}
 	}
@@ -149,7 +149,7 @@ func inferIdle(a *evidence.Activity, root string) func(evidence.Stack) bool {
 		delete(outermost, golang.Channel)
 	}
 	return func(stack evidence.Stack) bool {
-		least, idles := outermost[kindOf(stack)]
-		return idles && golang.NonStandardDepth(stack) <= least && golang.ClientOf(stack) == nil
+		minDepth, idles := outermost[kindOf(stack)]
+		return idles && golang.NonStandardDepth(stack) <= minDepth && golang.ClientOf(stack) == nil
 	}
 }

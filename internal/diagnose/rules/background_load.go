@@ -87,19 +87,19 @@ func backgroundPlace(m *model.Model, r *model.Resource, demands []*model.Demand)
 		return r.TopHolder(isBackground)[0].Place
 	}
 	var best model.Place
-	var most float64
+	var maxShare float64
 	for _, cost := range m.CPUCosts(m.Loaded, func(s *model.Sample) bool { return s.Background }) {
-		if cores := r.Share(cost.Has); cores > most && cost.Activity.Kind != model.Calling {
+		if cores := r.Share(cost.Has); cores > maxShare && cost.Activity.Kind != model.Calling {
 			best = m.JobPlace(cost)
-			most = cores
+			maxShare = cores
 		}
 	}
 	for _, d := range demands {
 		if d.Call == nil {
 			continue
 		}
-		if share := r.Share(func(other *model.Demand) bool { return other.Call == d.Call }); share > most {
-			best, most = m.CallPlace(d.Call.Path), share
+		if share := r.Share(func(other *model.Demand) bool { return other.Call == d.Call }); share > maxShare {
+			best, maxShare = m.CallPlace(d.Call.Path), share
 		}
 	}
 	return best

@@ -70,7 +70,7 @@ func grownAt(line evidence.Frame, samples []evidence.Sample, match func(stack) b
 // steadiest returns the line that retained the most late in the load, of those that kept their early pace and retained
 // at least so much in all and for each request. It returns nil if there is none.
 func steadiest(
-	m *model.Model, samples func(*evidence.Retained) []evidence.Sample, match func(stack) bool, least, minPerRequest float64,
+	m *model.Model, samples func(*evidence.Retained) []evidence.Sample, match func(stack) bool, minAmount, minPerRequest float64,
 ) *growth {
 	p, ok := periodsOf(m)
 	if !ok {
@@ -82,13 +82,13 @@ func steadiest(
 		if pace < minPerRequest || !isSteady(early.Of(entry.Key)/p.early.Requests, pace) {
 			continue
 		}
-		if g := grownAt(entry.Key, samples(p.whole), match, p.whole.Requests); g.amount >= least {
+		if g := grownAt(entry.Key, samples(p.whole), match, p.whole.Requests); g.amount >= minAmount {
 			return g
 		}
 		// A leak on a rare route needs the whole search to add up.
 		if overall := m.Loaded.RetainedOverall; overall != nil {
 			g := grownAt(entry.Key, samples(overall), match, overall.Requests)
-			if g.amount >= least && isSteady(g.perRequest, pace) {
+			if g.amount >= minAmount && isSteady(g.perRequest, pace) {
 				return g
 			}
 		}

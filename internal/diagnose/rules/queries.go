@@ -22,7 +22,7 @@ var querySymptoms = []string{
 // limitOfQueries returns the bottleneck on which some statements have the largest share, if that is large enough to
 // name them. It returns nil otherwise.
 func limitOfQueries(m *model.Model, has func(*model.Demand) bool, kinds ...model.ResourceKind) *model.Resource {
-	least := map[model.ResourceKind]float64{
+	minShare := map[model.ResourceKind]float64{
 		model.MachineCPU:     thresholds.DemandShare,
 		model.DatabaseCPU:    thresholds.DemandShare,
 		model.ServiceCPU:     thresholds.CPUCostShare,
@@ -34,7 +34,7 @@ func limitOfQueries(m *model.Model, has func(*model.Demand) bool, kinds ...model
 	kinds = append(kinds, model.MachineCPU, model.DatabaseCPU, model.Remote, model.Latency)
 	var shares model.Ranking[*model.Resource]
 	for _, r := range m.Bottlenecks {
-		if share := r.Share(has); slices.Contains(kinds, r.Kind) && share >= least[r.Kind] {
+		if share := r.Share(has); slices.Contains(kinds, r.Kind) && share >= minShare[r.Kind] {
 			shares.Add(r, share)
 		}
 	}

@@ -100,12 +100,12 @@ func (r *reader) name(e yamlfile.Entry) string {
 }
 
 func (r *reader) secret(n *yaml.Node) string {
-	const least = 16
+	const minSecretBytes = 16
 	secret := r.text(n)
 	if bareVariable.MatchString(r.Text(n)) {
 		r.Fail(n, "a variable is written ${NAME}, with braces")
-	} else if n != nil && len(secret) < least {
-		r.Fail(n, "a secret has at least %d characters", least)
+	} else if n != nil && len(secret) < minSecretBytes {
+		r.Fail(n, "a secret has at least %d characters", minSecretBytes)
 	}
 	return secret
 }
@@ -151,15 +151,15 @@ func (r *reader) durationOrNone(n *yaml.Node, byDefault time.Duration) time.Dura
 
 func squeeze(text string) string { return strings.ToLower(strings.ReplaceAll(text, " ", "")) }
 
-func countFrom(least, most int) func(string) (int, error) {
-	return func(text string) (int, error) { return units.ParseCount(text, least, most) }
+func countFrom(minCount, maxCount int) func(string) (int, error) {
+	return func(text string) (int, error) { return units.ParseCount(text, minCount, maxCount) }
 }
 
-func sizeFrom(least, most int64) func(string) (int64, error) {
+func sizeFrom(minBytes, maxBytes int64) func(string) (int64, error) {
 	return func(text string) (int64, error) {
 		bytes, err := units.ParseSize(text)
-		if err != nil || bytes < float64(least) || bytes > float64(most) {
-			return 0, units.Advise(err, "write a size such as 64KiB or 10MB, from %d to %d bytes", least, most)
+		if err != nil || bytes < float64(minBytes) || bytes > float64(maxBytes) {
+			return 0, units.Advise(err, "write a size such as 64KiB or 10MB, from %d to %d bytes", minBytes, maxBytes)
 		}
 		return int64(bytes), nil
 	}

@@ -125,14 +125,14 @@ func (l *Limit) add(key uint64, whole time.Duration) bool {
 }
 
 // leastUsed returns that cell of a set, and its time. It needs the set's lock.
-func (l *Limit) leastUsed(set uint64) (least *cell, whole int64) {
+func (l *Limit) leastUsed(set uint64) (found *cell, whole int64) {
 	for i := range ways {
 		c := &l.sets[set][i]
-		if own := c.whole.Load(); least == nil || own < whole {
-			least, whole = c, own
+		if own := c.whole.Load(); found == nil || own < whole {
+			found, whole = c, own
 		}
 	}
-	return least, whole
+	return found, whole
 }
 
 // take is charge, in microseconds of Redis's clock, so that those of the replicas don't matter.

@@ -18,8 +18,8 @@ import (
 // varying is a made-up value that changes with each request.
 type varying struct {
 	text string // with marks
-	// least and most are values that it may take, to validate.
-	least, most any
+	// lowest and highest are values that it may take, to validate.
+	lowest, highest any
 }
 
 func encodeJSON(value any) string {

@@ -34,9 +34,9 @@ type route struct {
 
 // segment is one of a path: fixed text, or what was seen of an id.
 type segment struct {
-	text        string
-	least, most int64
-	samples     []string // of an id that is no number
+	text                 string
+	minNumber, maxNumber int64
+	samples              []string // of an id that is no number
 }
 
 // parameter is one of a query, with some of the values that it had, still escaped.
@@ -101,7 +101,7 @@ func (r *route) take(segments, values []string) {
 		switch s := &r.segments[i]; {
 		case s.text == aNumber:
 			n, _ := strconv.ParseInt(text, 10, 64)
-			s.least, s.most = min(s.least, n), max(s.most, n)
+			s.minNumber, s.maxNumber = min(s.minNumber, n), max(s.maxNumber, n)
 		case s.text == anID && len(s.samples) < maxSamples && !slices.Contains(s.samples, text):
 			s.samples = append(s.samples, strings.Clone(text))
 		}
@@ -114,7 +114,7 @@ func (r *route) call() *call {
 		value, name := s.text, "{id}"
 		switch {
 		case s.text == aNumber:
-			value = marked(fmt.Sprint("int ", s.least, " ", s.most))
+			value = marked(fmt.Sprint("int ", s.minNumber, " ", s.maxNumber))
 		case s.text == anID:
 			value = marked("pick " + strings.Join(s.samples, " "))
 		default:
@@ -181,7 +181,7 @@ func fromLog(log *accesslog.Log, options Options) (*draft, error) {
 			}
 			routes[key] = &route{method: strings.Clone(e.Method), query: parameters}
 			for _, kind := range kinds {
-				routes[key].segments = append(routes[key].segments, segment{text: kind, least: math.MaxInt64})
+				routes[key].segments = append(routes[key].segments, segment{text: kind, minNumber: math.MaxInt64})
 			}
 		}
 		routes[key].take(segments, values)

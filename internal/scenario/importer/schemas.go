@@ -57,9 +57,9 @@ func sampleOf(value any, useMost bool, hasLong *bool) any {
 	switch value := value.(type) {
 	case varying:
 		if useMost {
-			return value.most
+			return value.highest
 		}
-		return value.least
+		return value.lowest
 	case string:
 		*hasLong = *hasLong || strings.HasPrefix(value, longNumber)
 	case []any:
@@ -312,17 +312,17 @@ func boundsOf(s *openapi3.Schema) (low, high float64) {
 func madeUpNumber(s *openapi3.Schema, nth int) any {
 	const span = 99
 	low, high := boundsOf(s)
-	least := math.Ceil(max(low, min(1, math.Floor(high))))
-	most := min(math.Floor(high), least+span)
+	lowest := math.Ceil(max(low, min(1, math.Floor(high))))
+	highest := min(math.Floor(high), lowest+span)
 	switch {
 	case s.MultipleOf != nil && *s.MultipleOf > 0:
 		return multipleWithin(s, max(low, min(1, high-*s.MultipleOf)), nth)
-	case least > most:
+	case lowest > highest:
 		return rounded(low + (high-low)/float64(nth+2))
 	case nth > 0:
-		return min(least+float64(nth-1), most)
+		return min(lowest+float64(nth-1), highest)
 	}
-	return varying{marked(fmt.Sprintf("int %.0f %.0f", least, most)), least, most}
+	return varying{marked(fmt.Sprintf("int %.0f %.0f", lowest, highest)), lowest, highest}
 }
 
 // multipleWithin tries several, since not every multiple of a fraction is one in floating point.
@@ -365,7 +365,7 @@ func madeUpString(s *openapi3.Schema, nth int) any {
 	const usualLength, maxLength = 8, 1 << 16
 	if value, known := formatted[s.Format]; known && fits(s, value) {
 		if v, varies := value.(varying); varies && nth > 0 && s.Format == "uuid" {
-			v.least, v.most = fmt.Sprintf("%08d%s", nth, sampleUUID[8:]), fmt.Sprintf("%08d%s", nth, sampleUUID[8:])
+			v.lowest, v.highest = fmt.Sprintf("%08d%s", nth, sampleUUID[8:]), fmt.Sprintf("%08d%s", nth, sampleUUID[8:])
 			return v
 		}
 		return value

@@ -60,16 +60,16 @@ func (f *finder) find(r *runner, head *http1.Capture) template.Value {
 
 // matches yields the parts that the pattern takes of each place, or with no pattern, all of it.
 func (f *finder) matches(r *runner, head *http1.Capture) iter.Seq[[]byte] {
-	most := 1
+	maxMatches := 1
 	if f.atRandom {
-		most = maxTurns
+		maxMatches = maxTurns
 	}
 	return func(yield func([]byte) bool) {
 		f.eachPlace(r, head, func(text []byte) bool {
 			if f.pattern == nil {
 				return yield(text)
 			}
-			for _, groups := range f.pattern.FindAllSubmatch(text, most) {
+			for _, groups := range f.pattern.FindAllSubmatch(text, maxMatches) {
 				if !yield(groups[min(len(groups)-1, 1)]) {
 					return false
 				}

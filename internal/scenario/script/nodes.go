@@ -44,7 +44,7 @@ func (r *reader) only(m yamlfile.Mapping, action string, allowed ...string) {
 }
 
 // between reads one value, or a range such as 1s..3s.
-func between[T cmp.Ordered](r *reader, n *yaml.Node, parse func(string) (T, error)) (least, most T) {
+func between[T cmp.Ordered](r *reader, n *yaml.Node, parse func(string) (T, error)) (minValue, maxValue T) {
 	pair := yamlfile.Parsed(&r.Reader, n, func(text string) (pair [2]T, err error) {
 		from, to, isRange := strings.Cut(text, "..")
 		if !isRange {
@@ -70,8 +70,8 @@ func parseTime(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func countUpTo(most int) func(string) (int, error) {
-	return func(text string) (int, error) { return units.ParseCount(text, 0, most) }
+func countUpTo(maxCount int) func(string) (int, error) {
+	return func(text string) (int, error) { return units.ParseCount(text, 0, maxCount) }
 }
 
 // parseWeight reads a number or a percentage. Only its ratio to the other weights matters.

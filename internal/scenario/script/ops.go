@@ -26,13 +26,13 @@ func (r *runner) refuse(err error) (load.Step, bool) {
 }
 
 type pause struct {
-	least, most time.Duration
-	hold        bool
-	polls       bool // it is within a while
+	minTime, maxTime time.Duration
+	hold             bool
+	polls            bool // it is within a while
 }
 
 func (p pause) run(r *runner) (load.Step, bool) {
-	d := p.least + time.Duration(r.scope.Random.Int64N(int64(p.most-p.least)+1))
+	d := p.minTime + time.Duration(r.scope.Random.Int64N(int64(p.maxTime-p.minTime)+1))
 	// A dry run waits only where it would otherwise repeat a request at once.
 	if r.dryRun != nil && p.polls {
 		d = min(d, 500*time.Millisecond)

@@ -50,14 +50,14 @@ func (c *compiler) step(n *yaml.Node) (code []op, span time.Duration) {
 		return c.steps(m.Values["steps"])
 	case "think", "hold":
 		c.only(m, action)
-		p := pause{least: load.Forever, most: load.Forever, hold: action == "hold", polls: c.whiles > 0}
+		p := pause{minTime: load.Forever, maxTime: load.Forever, hold: action == "hold", polls: c.whiles > 0}
 		if !p.hold || c.Text(value) != "end" {
-			p.least, p.most = between(&c.reader, value, parseTime)
+			p.minTime, p.maxTime = between(&c.reader, value, parseTime)
 		}
-		if p.most == load.Forever { // no warm-up could outlast it
+		if p.maxTime == load.Forever { // no warm-up could outlast it
 			return []op{p}, time.Millisecond
 		}
-		return []op{p}, p.most
+		return []op{p}, p.maxTime
 	case "parallel":
 		c.only(m, action, "name")
 		return c.parallel(value)
@@ -163,10 +163,10 @@ func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration)
 	c.slots.loops++
 	switch action {
 	case "repeat":
-		least, most := between(&c.reader, n, countUpTo(maxTurns))
-		turns = most
+		minRepeats, maxRepeats := between(&c.reader, n, countUpTo(maxTurns))
+		turns = maxRepeats
 		start = func(r *runner, l *loop) error {
-			l.left = least + r.scope.Random.IntN(most-least+1)
+			l.left = minRepeats + r.scope.Random.IntN(maxRepeats-minRepeats+1)
 			return nil
 		}
 	case "while":

@@ -135,7 +135,7 @@ func FromURL(ctx context.Context, text string, options Options) (*Script, error)
 		r.traits.Await = true
 	} else if k.protocol.spec().alwaysStreams {
 		s.Unit, s.slots.streams, r.streams = Connections, 1, true
-		code = append(code, pause{least: load.Forever, most: load.Forever, hold: true}, hangUp{r})
+		code = append(code, pause{minTime: load.Forever, maxTime: load.Forever, hold: true}, hangUp{r})
 	}
 	s.flows, s.weight = []*flow{{weight: 1, code: code}}, 1
 	if !r.isFixed() {

@@ -16,8 +16,8 @@ const (
 	places
 )
 
-// least is what the place needs even of a raw value.
-func (e Escape) least() Escape {
+// minimal returns the escaping that the place needs even for a raw value.
+func (e Escape) minimal() Escape {
 	switch e {
 	case URL, Path, Query:
 		return URL

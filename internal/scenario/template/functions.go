@@ -64,8 +64,8 @@ func parseCall(name string, arguments []word, names Names) (p segment, err error
 			numbers = append(numbers, n)
 		}
 	}
-	takes := func(least, most int) bool {
-		return len(numbers) == len(arguments) && least <= len(numbers) && len(numbers) <= most
+	takes := func(minArguments, maxArguments int) bool {
+		return len(numbers) == len(arguments) && minArguments <= len(numbers) && len(numbers) <= maxArguments
 	}
 	whole := func(n float64) bool { return n == math.Trunc(n) }
 	integer := func(next func(*Scope) int64) segment {
@@ -87,8 +87,8 @@ func parseCall(name string, arguments []word, names Names) (p segment, err error
 		own := int64(max(names.Share.Count(int(span)), 1))
 		return integer(func(*Scope) int64 { return first + names.Share.Nth((used.Add(1)-1)%own)%span }), nil
 	case name == "int" && takes(2, 2) && whole(numbers[0]) && whole(numbers[1]) && numbers[0] <= numbers[1]:
-		least, span := int64(numbers[0]), int64(numbers[1])-int64(numbers[0])+1
-		return integer(func(s *Scope) int64 { return least + s.Random.Int64N(span) }), nil
+		minValue, span := int64(numbers[0]), int64(numbers[1])-int64(numbers[0])+1
+		return integer(func(s *Scope) int64 { return minValue + s.Random.Int64N(span) }), nil
 	case name == "float" && takes(2, 2) && numbers[0] <= numbers[1]:
 		return segment{source: func(dst []byte, s *Scope) ([]byte, bool, error) {
 			return strconv.AppendFloat(dst, numbers[0]+s.Random.Float64()*(numbers[1]-numbers[0]),

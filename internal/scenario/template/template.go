@@ -131,7 +131,7 @@ func (t Template) In(place Escape) Template {
 	for i, p := range t {
 		p.escape = place
 		if p.raw {
-			p.escape = place.least()
+			p.escape = place.minimal()
 		}
 		placed[i] = p
 	}
