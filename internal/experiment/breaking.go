@@ -18,7 +18,7 @@ import (
 type faultSearch struct {
 	session  *session
 	settings Search
-	usual    load.Moment // with no fault
+	usual    load.TickStats // with no fault
 	// Of the search under way.
 	point         *store.BreakingPoint
 	within        stats.SLO
@@ -90,8 +90,8 @@ func (b *faultSearch) baseline(ctx context.Context) bool {
 	return step.Verdict == store.Pass
 }
 
-func momentOf(r *load.Result) load.Moment {
-	return load.Moment{
+func momentOf(r *load.Result) load.TickStats {
+	return load.TickStats{
 		OK:       r.OK,
 		NotOK:    r.NotOK(),
 		Degraded: r.Degraded,

@@ -44,7 +44,7 @@ func (f *faultRun) diagnosePhases(ctx context.Context, watched []int, recorded [
 			continue
 		}
 		p, figures := f.phases[watched[n]], f.session.log.run.Phases[watched[n]]
-		degraded, _ := degradation(moments(f.result.Moments).between(ticks(p.From), ticks(p.To)), f.usual)
+		degraded, _ := degradation(moments(f.result.Ticks).between(ticks(p.From), ticks(p.To)), f.usual)
 		if p.Name == chaos.Before {
 			healthy = all
 		} else if p.Name == chaos.During || figures.Unrecovered() {

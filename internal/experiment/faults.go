@@ -26,7 +26,7 @@ type faultRun struct {
 	// slices has the numbers of each phase's load.Phases. One that is judged only from some time on has two.
 	slices [][]int
 	result *load.Result
-	usual  load.Moment // before the faults
+	usual  load.TickStats // before the faults
 }
 
 func checkFaults(t *chaos.Timeline, plan load.Plan) error {
@@ -84,7 +84,7 @@ func runWithFaults(ctx context.Context, s *session, plan load.Plan) {
 	traffic := playback.End()
 
 	s.recordWithLimit(f.result)
-	f.usual = moments(f.result.Moments).between(0, ticks(f.phases[0].To))
+	f.usual = moments(f.result.Ticks).between(0, ticks(f.phases[0].To))
 	for i := range traffic {
 		if f.phases[i].From < f.result.Window {
 			s.log.run.Phases = append(s.log.run.Phases, f.phase(i, traffic))
@@ -97,7 +97,7 @@ func runWithFaults(ctx context.Context, s *session, plan load.Plan) {
 func ticks(d time.Duration) int { return int(wholeTicks(d) / load.Tick) }
 
 func (f *faultRun) phase(i int, traffic [][]chaos.Counts) store.Phase {
-	p, all := f.phases[i], moments(f.result.Moments)
+	p, all := f.phases[i], moments(f.result.Ticks)
 	p.To = min(p.To, f.result.Window)
 	var whole load.StepStats
 	for _, number := range f.slices[i] {

@@ -59,9 +59,9 @@ func blameTightestWorker(setup *Setup, result *load.Result) {
 		return
 	}
 	w := setup.tightestWorker()
-	for i, member := range result.Members {
+	for i, member := range result.Workers {
 		if member.Name == w.Name {
-			result.Members[i].Strain = fmt.Sprintf("it may open only %d connections, and all have equal shares; raise its `ulimit -n`", w.Room)
+			result.Workers[i].Saturation = fmt.Sprintf("it may open only %d connections, and all have equal shares; raise its `ulimit -n`", w.Room)
 		}
 	}
 }

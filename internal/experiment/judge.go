@@ -82,7 +82,7 @@ func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
 	switch {
 	case step.limit == load.ByGenerator:
 		step.Verdict, step.Reason = store.Inconclusive, "brunt itself was the limit"
-		if r.Members != nil {
+		if r.Workers != nil {
 			step.Reason, _, _ = strings.Cut(step.why, ": ")
 		}
 	case len(missed) == 0 && !r.BacklogGrew() && !r.CutShort:

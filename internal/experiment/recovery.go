@@ -13,21 +13,21 @@ import (
 const ticksInSecond = int(time.Second / load.Tick)
 
 // moments is a run's, by tick.
-type moments map[int]load.Moment
+type moments map[int]load.TickStats
 
-func (all moments) between(from, to int) (sum load.Moment) {
+func (all moments) between(from, to int) (sum load.TickStats) {
 	for tick := from; tick < to; tick++ {
 		sum = sum.Add(all[tick])
 	}
 	return sum
 }
 
-func ended(m load.Moment) float64 { return float64(max(m.OK+m.NotOK, 1)) }
+func ended(m load.TickStats) float64 { return float64(max(m.OK+m.NotOK, 1)) }
 
-func meanWait(m load.Moment) time.Duration { return m.Waited / time.Duration(max(m.OK, 1)) }
+func meanWait(m load.TickStats) time.Duration { return m.Waited / time.Duration(max(m.OK, 1)) }
 
 // degradation says how now is worse than usual, if by more than chance and a busy machine explain.
-func degradation(now, usual load.Moment) (store.Degradation, string) {
+func degradation(now, usual load.TickStats) (store.Degradation, string) {
 	const tolerance, slack = 0.01, 10 * time.Millisecond
 	above := func(n, usualN uint64) bool {
 		share := float64(usualN) / ended(usual)
@@ -46,14 +46,14 @@ func degradation(now, usual load.Moment) (store.Degradation, string) {
 }
 
 // outage reports whether a fifth more of the requests than usual failed or were degraded.
-func outage(now, usual load.Moment) bool {
-	share := func(m load.Moment) float64 { return float64(m.NotOK+m.Degraded) / ended(m) }
+func outage(now, usual load.TickStats) bool {
+	share := func(m load.TickStats) float64 { return float64(m.NotOK+m.Degraded) / ended(m) }
 	return share(now) >= share(usual)+0.2
 }
 
 // recovery judges the ticks from the end of a fault. usual is from so many ticks
 // before any. It is nil if they are too few to tell.
-func (all moments) recovery(from, to int, usual load.Moment, usualTicks int) *store.Recovery {
+func (all moments) recovery(from, to int, usual load.TickStats, usualTicks int) *store.Recovery {
 	const minRequests = 10
 	window := max(ticksInSecond, int(math.Ceil(minRequests*float64(usualTicks)/ended(usual))))
 	if to-from < window+ticksInSecond || usual.OK == 0 {

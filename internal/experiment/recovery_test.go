@@ -12,7 +12,7 @@ import (
 func TestRecovery(t *testing.T) {
 	const ms = time.Millisecond
 	// A letter is half a second.
-	kinds := map[rune]load.Moment{
+	kinds := map[rune]load.TickStats{
 		'.': {OK: 10, Waited: 50 * ms}, 'x': {OK: 5, NotOK: 5, Waited: 25 * ms},
 		'e': {OK: 9, NotOK: 1, Waited: 45 * ms}, 'd': {OK: 10, Degraded: 9, Waited: 50 * ms},
 		's': {OK: 10, Waited: 5000 * ms},
@@ -42,7 +42,7 @@ func TestRecovery(t *testing.T) {
 				all[100+5*i+tick] = kinds[letter]
 			}
 		}
-		if r := all.recovery(100, 100+5*len(story), load.Moment{OK: 1000, Waited: 5000 * ms},
+		if r := all.recovery(100, 100+5*len(story), load.TickStats{OK: 1000, Waited: 5000 * ms},
 			100); r != nil && r.Seconds != nil {
 			got = fmt.Sprint(*r.Seconds)
 		} else if r != nil {
@@ -55,7 +55,7 @@ func TestRecovery(t *testing.T) {
 }
 
 func TestErrorsThatWereThereBeforeAreNoDegradation(t *testing.T) {
-	if degraded, _ := degradation(load.Moment{OK: 91, NotOK: 9}, load.Moment{OK: 950, NotOK: 50}); degraded != "" {
+	if degraded, _ := degradation(load.TickStats{OK: 91, NotOK: 9}, load.TickStats{OK: 950, NotOK: 50}); degraded != "" {
 		t.Error(degraded)
 	}
 }

@@ -17,10 +17,10 @@ type Fleet struct {
 	broker  Broker
 	conn    *nats.Conn
 	run     string
-	members []*member
+	workers []*remoteWorker
 	jobs    int
-	byID    sync.Map      // of *member
-	changed chan struct{} // some member has events, or is lost
+	byID    sync.Map      // of *remoteWorker
+	changed chan struct{} // some worker has events, or is lost
 	closed  chan struct{}
 }
 
@@ -48,7 +48,7 @@ func Reserve(ctx context.Context, broker Broker, n int) (_ *Fleet, err error) {
 
 // Workers is those that were reserved.
 func (f *Fleet) Workers() (all []Presence) {
-	for _, m := range f.members {
+	for _, m := range f.workers {
 		all = append(all, m.Presence)
 	}
 	return all
@@ -57,7 +57,7 @@ func (f *Fleet) Workers() (all []Presence) {
 // Close frees the workers. One that doesn't hear of it frees itself soon after.
 func (f *Fleet) Close() {
 	close(f.closed)
-	each(f.members, func(_ int, m *member) {
+	each(f.workers, func(_ int, m *remoteWorker) {
 		if _, err := m.ask(context.Background(), command{Verb: release}, time.Second); err != nil {
 			m.releaseLate()
 		}
@@ -67,7 +67,7 @@ func (f *Fleet) Close() {
 
 func (f *Fleet) hear(message *nats.Msg) {
 	if m, known := f.byID.Load(message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]); known {
-		m.(*member).hear(message.Data)
+		m.(*remoteWorker).hear(message.Data)
 	}
 }
 
@@ -92,17 +92,17 @@ func (f *Fleet) beat() {
 		}
 		f.conn.Publish(beatSubject(f.run), nil)
 		for _, value := range f.byID.Range {
-			if m := value.(*member); m.heard.since() > lostAfter {
+			if m := value.(*remoteWorker); m.heard.since() > lostAfter {
 				m.lose(errSilent)
 			}
 		}
 	}
 }
 
-// each does something for all the members at once.
-func each(members []*member, do func(int, *member)) {
+// each does something for all the workers at once.
+func each(workers []*remoteWorker, do func(int, *remoteWorker)) {
 	var doing sync.WaitGroup
-	for i, m := range members {
+	for i, m := range workers {
 		doing.Go(func() { do(i, m) })
 	}
 	doing.Wait()

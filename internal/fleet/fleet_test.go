@@ -155,7 +155,7 @@ func TestThreeProcessesSendTheScheduledCountAndMergeExactly(t *testing.T) {
 			fmt.Sscan(lines.Text(), &took)
 			inOne.Record(took)
 		}
-		if n := r.Members[i].OK; n != 333 && n != 334 {
+		if n := r.Workers[i].OK; n != 333 && n != 334 {
 			t.Errorf("worker %d sent %d", i, n)
 		}
 	}
@@ -187,7 +187,7 @@ func TestEveryKindOfPlanIsDealtOutWhole(t *testing.T) {
 		r.NotOK() > 0 {
 		t.Errorf("cut short after %s: %+v of %d", r.Window, r.Counts, requests)
 	}
-	if names := fmt.Sprint(r.Members[0].Name, r.Members[1].Name, r.Members[2].Name); names != "twintwin (2)twin (3)" {
+	if names := fmt.Sprint(r.Workers[0].Name, r.Workers[1].Name, r.Workers[2].Name); names != "twintwin (2)twin (3)" {
 		t.Error(names)
 	}
 }
@@ -223,7 +223,7 @@ func TestAWorkerServesOneRunAndOnlyItsOwnHosts(t *testing.T) {
 		t.Error("it asked for reflection first")
 	}
 	second := &Fleet{conn: first.conn, run: "second"}
-	if _, err := second.newMember(first.Workers()[0]).ask(t.Context(), command{Verb: reserve},
+	if _, err := second.newRemoteWorker(first.Workers()[0]).ask(t.Context(), command{Verb: reserve},
 		time.Minute); err == nil || !strings.Contains(err.Error(), "another run") {
 		t.Error(err)
 	}
@@ -234,14 +234,14 @@ func TestAWorkerServesOneRunAndOnlyItsOwnHosts(t *testing.T) {
 func TestAGapInItsEventsLosesAWorker(t *testing.T) {
 	t.Parallel()
 	f := reserved(t, serve(t, 1, "127.0.0.1"), 1)
-	m := f.members[0]
+	m := f.workers[0]
 	f.conn.Publish(eventSubject(f.run, m.ID), event{kind: aliveEvent, number: 1 << 40}.encode())
 	backend.Eventually(t, "it is lost", func() bool { return context.Cause(m.ctx) == errGap })
 }
 
 func TestEveryUnreadEventCountsTowardsTheLimit(t *testing.T) {
 	t.Parallel()
-	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "wordy"})
+	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newRemoteWorker(Presence{ID: "wordy"})
 	m.room = 4 << 10
 	for i := range uint64(2) {
 		m.hear(event{kind: pieceEvent, number: 2*i + 1, body: make([]byte, m.room/2)}.encode())
@@ -254,7 +254,7 @@ func TestEveryUnreadEventCountsTowardsTheLimit(t *testing.T) {
 
 func TestEventsThatWaitForASlowerWorkerCountTowardsTheLimit(t *testing.T) {
 	t.Parallel()
-	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newMember(Presence{ID: "ahead"})
+	m := reserved(t, serve(t, 1, "127.0.0.1"), 1).newRemoteWorker(Presence{ID: "ahead"})
 	m.room = 4 << 10
 	var unmerged []event
 	for i := range uint64(5) {

@@ -17,13 +17,13 @@ type Job struct {
 	fleet  *Fleet
 	number int
 	script *script.Script
-	idle   []int // by member
+	idle   []int // by worker
 }
 
 // Open sends s to the workers. The connections of sizes are dealt out, and its loops, if
 // not zero, are each one's. rate is the highest that will be asked for, or zero for the closed model.
 func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, rate float64) (*Job, error) {
-	n := len(f.members)
+	n := len(f.workers)
 	bundle, err := s.Pack()
 	if err != nil {
 		return nil, InputError{err}
@@ -42,7 +42,7 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	for range atOnce {
 		turns <- make([]byte, 0, min(maxPiece, whole)+orderRoom)
 	}
-	each(f.members, func(i int, m *member) {
+	each(f.workers, func(i int, m *remoteWorker) {
 		for _, part := range bundle {
 			for from := 0; from < len(part) && failures[i] == nil; from += maxPiece {
 				buffer := <-turns
@@ -68,7 +68,7 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 	})
 	for i, err := range failures {
 		if err != nil {
-			return nil, fmt.Errorf("the worker %s can't take the run: %w", f.members[i].Name, err)
+			return nil, fmt.Errorf("the worker %s can't take the run: %w", f.workers[i].Name, err)
 		}
 	}
 	return j, nil
@@ -76,7 +76,7 @@ func (f *Fleet) Open(ctx context.Context, s *script.Script, sizes script.Sizes, 
 
 func (j *Job) tellAll(o command) {
 	o.Job = j.number
-	each(j.fleet.members, func(i int, m *member) { j.idle[i] = m.tell(o).Idle })
+	each(j.fleet.workers, func(i int, m *remoteWorker) { j.idle[i] = m.tell(o).Idle })
 }
 
 // Forget has every user set up again.

@@ -16,9 +16,9 @@ import (
 // play is one plan under way on the workers.
 type play struct {
 	*Job
-	cast      []*member
-	parts     []memberProgress
-	results   []load.Member
+	workers   []*remoteWorker
+	parts     []workerProgress
+	results   []load.WorkerResult
 	merger    *load.Merger
 	origin    time.Time
 	delta     load.StatsDelta
@@ -28,8 +28,8 @@ type play struct {
 	draining, exhausted bool
 }
 
-// memberProgress is how far a member has got.
-type memberProgress struct {
+// workerProgress is how far a worker has got.
+type workerProgress struct {
 	unmerged []event
 	reached  int // the last tick that it has reported
 	over     bool
@@ -81,18 +81,18 @@ func (j *Job) Play(
 }
 
 func (j *Job) stage(ctx context.Context, plan load.Plan, options script.PlayOptions) *play {
-	p, whole := &play{Job: j, cast: j.fleet.members}, plan
+	p, whole := &play{Job: j, workers: j.fleet.workers}, plan
 	if replay := j.script.Replay; replay != nil && options.DryRunFlow == 0 {
 		whole = replay.Shape(plan)
 	}
 	if !whole.Open() { // those with no user have no part
-		n := uint64(min(len(p.cast), plan.Users))
+		n := uint64(min(len(p.workers), plan.Users))
 		if plan.Count > 0 {
 			n = min(n, plan.Count)
 		}
-		p.cast = p.cast[:n]
+		p.workers = p.workers[:n]
 	}
-	each(p.cast, func(_ int, m *member) {
+	each(p.workers, func(_ int, m *remoteWorker) {
 		if _, err := m.ask(ctx, command{Verb: stage, Job: j.number, Plan: plan, Options: options},
 			readyWithin); err != nil && ctx.Err() == nil {
 			m.lose(err)
@@ -100,26 +100,26 @@ func (j *Job) stage(ctx context.Context, plan load.Plan, options script.PlayOpti
 			m.sync()
 		}
 	})
-	for _, m := range p.cast {
-		p.results = append(p.results, load.Member{Name: m.Name, Region: m.Region, ClockError: m.clockError})
+	for _, m := range p.workers {
+		p.results = append(p.results, load.WorkerResult{Name: m.Name, Region: m.Region, ClockError: m.clockError})
 	}
 	p.merger = load.NewMerger(whole, p.results)
-	p.parts = slices.Repeat([]memberProgress{{reached: p.merger.Tick()}}, len(p.cast))
+	p.parts = slices.Repeat([]workerProgress{{reached: p.merger.Tick()}}, len(p.workers))
 	return p
 }
 
 // start names a moment that is far enough off for the command to reach all.
 func (p *play) start(plan load.Plan) {
 	lead := 10 * time.Millisecond
-	for _, m := range p.cast {
+	for _, m := range p.workers {
 		lead = max(lead, 10*time.Millisecond+4*m.clockError)
 	}
-	at := time.Now().Add(lead + time.Duration(len(p.cast))*200*time.Microsecond)
+	at := time.Now().Add(lead + time.Duration(len(p.workers))*200*time.Microsecond)
 	p.origin = at.Add(plan.Warmup)
 	if plan.Began != nil {
 		plan.Began(p.origin)
 	}
-	each(p.cast, func(_ int, m *member) { m.tell(command{Verb: start, At: at.Sub(m.epoch)}) })
+	each(p.workers, func(_ int, m *remoteWorker) { m.tell(command{Verb: start, At: at.Sub(m.epoch)}) })
 }
 
 func (p *play) drain() {
@@ -130,7 +130,7 @@ func (p *play) drain() {
 }
 
 func (p *play) command(v verb) {
-	for i, m := range p.cast {
+	for i, m := range p.workers {
 		if !p.parts[i].over {
 			p.ordering.Go(func() { m.tell(command{Verb: v}) })
 		}
@@ -139,7 +139,7 @@ func (p *play) command(v verb) {
 
 // someLost counts only those whose part was not yet whole.
 func (p *play) someLost() (some bool) {
-	for i, m := range p.cast {
+	for i, m := range p.workers {
 		isNotRunning := p.parts[i].over || p.origin.IsZero()
 		if r := &p.results[i]; m.ctx.Err() != nil && r.Loops == 0 && isNotRunning {
 			r.Lost, some = context.Cause(m.ctx).Error(), true
@@ -150,9 +150,9 @@ func (p *play) someLost() (some bool) {
 
 var errDamaged = errors.New("its figures arrived damaged")
 
-// gather reports whether any member has more to tell.
+// gather reports whether any worker has more to tell.
 func (p *play) gather() (going bool) {
-	for i, m := range p.cast {
+	for i, m := range p.workers {
 		part := &p.parts[i]
 		if part.over {
 			continue
@@ -178,7 +178,7 @@ func (p *play) gather() (going bool) {
 func (p *play) end(i int, body []byte) {
 	var e ending
 	if json.Unmarshal(body, &e) != nil {
-		p.cast[i].lose(errDamaged)
+		p.workers[i].lose(errDamaged)
 		return
 	}
 	p.results[i].Effort, p.idle[i], p.exchanges = e.Effort, e.Idle, append(p.exchanges, e.Exchanges...)
@@ -202,7 +202,7 @@ func (p *play) mergeUpTo(tick int) {
 		part := &p.parts[i]
 		for ; len(part.unmerged) > 0 && part.unmerged[0].tick <= tick; part.unmerged = part.unmerged[1:] {
 			if p.delta.Decode(part.unmerged[0].body) != nil {
-				p.cast[i].lose(errDamaged)
+				p.workers[i].lose(errDamaged)
 				p.results[i].Effort = load.Effort{}
 				continue
 			}

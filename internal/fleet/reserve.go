@@ -31,11 +31,11 @@ func (f *Fleet) reserve(ctx context.Context, n int) error {
 			return p.Busy || p.Protocol != protocol
 		})
 		// Taking some and waiting for the rest could starve another coordinator that does the same.
-		if wanted := n - len(f.members); len(free) >= wanted {
+		if wanted := n - len(f.workers); len(free) >= wanted {
 			f.reserveWorkers(ctx, spread(free)[:wanted])
 		}
-		if len(f.members) == n {
-			slices.SortStableFunc(f.members, func(a, b *member) int {
+		if len(f.workers) == n {
+			slices.SortStableFunc(f.workers, func(a, b *remoteWorker) int {
 				return cmp.Or(strings.Compare(a.Region, b.Region), strings.Compare(a.Name, b.Name))
 			})
 			return nil
@@ -47,11 +47,11 @@ func (f *Fleet) reserve(ctx context.Context, n int) error {
 
 func (f *Fleet) shortage(n int, present []Presence, free int) error {
 	text := fmt.Sprintf("--workers is %d, but after %s the free workers at %s number %d",
-		n, reserveWithin, f.broker, free+len(f.members))
+		n, reserveWithin, f.broker, free+len(f.workers))
 	if other := len(slices.DeleteFunc(slices.Clone(present), func(p Presence) bool { return p.Protocol == protocol })); other > 0 {
 		return fmt.Errorf("%s; %d more have another version of brunt", text, other)
 	}
-	if busy := len(present) - free - len(f.members); busy > 0 {
+	if busy := len(present) - free - len(f.workers); busy > 0 {
 		return fmt.Errorf("%s; busy with another run: %d", text, busy)
 	}
 	return fmt.Errorf("%s; start each with `brunt worker --nats URL --allow HOST`", text)
@@ -97,11 +97,11 @@ func spread(workers []Presence) []Presence {
 
 // reserveWorkers leaves out those that another coordinator got first.
 func (f *Fleet) reserveWorkers(ctx context.Context, workers []Presence) {
-	var candidates []*member
+	var candidates []*remoteWorker
 	for _, p := range workers {
-		candidates = append(candidates, f.newMember(p))
+		candidates = append(candidates, f.newRemoteWorker(p))
 	}
-	each(candidates, func(_ int, m *member) {
+	each(candidates, func(_ int, m *remoteWorker) {
 		if _, err := m.ask(ctx, command{Verb: reserve}, lostAfter); err != nil {
 			m.lose(err)
 		}
@@ -111,11 +111,11 @@ func (f *Fleet) reserveWorkers(ctx context.Context, workers []Presence) {
 			continue
 		}
 		// Two may have been given one name.
-		for name, n := m.Name, 2; slices.ContainsFunc(f.members, func(other *member) bool {
+		for name, n := m.Name, 2; slices.ContainsFunc(f.workers, func(other *remoteWorker) bool {
 			return other.Name == m.Name
 		}); n++ {
 			m.Name = fmt.Sprintf("%s (%d)", name, n)
 		}
-		f.members = append(f.members, m)
+		f.workers = append(f.workers, m)
 	}
 }

@@ -70,7 +70,7 @@ func TestEveryCounterArrivesAndMerges(t *testing.T) {
 		})
 	}
 
-	merger := NewMerger(Plan{Rate: 1, Duration: time.Second}, make([]Member, 2))
+	merger := NewMerger(Plan{Rate: 1, Duration: time.Second}, make([]WorkerResult, 2))
 	for worker := range 2 {
 		var received StatsDelta
 		if err := received.Decode(sent.Append(nil)); err != nil {

@@ -98,18 +98,18 @@ func (t *Tally) code(c *coder) {
 	}
 	c.parts(&t.Parts)
 	c.parts(&t.Phases)
-	ticks := slices.Sorted(maps.Keys(t.Moments))
+	ticks := slices.Sorted(maps.Keys(t.Ticks))
 	for i := range c.length(len(ticks), len(c.data)) {
 		var tick int
 		if !c.reading {
 			tick = ticks[i]
 		}
-		m := t.Moments[tick]
+		m := t.Ticks[tick]
 		signed(c, &tick)
 		signed(c, &m.Waited)
 		c.counts(&m.Starts, &m.OK, &m.NotOK, &m.Degraded, &m.Answered)
 		if c.reading {
-			t.addMoment(tick, m)
+			t.addTickStats(tick, m)
 		}
 	}
 }

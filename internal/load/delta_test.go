@@ -17,7 +17,7 @@ func someDelta(random *rand.Rand) *StatsDelta {
 		}
 		t.record(&c, random.IntN(4))
 		t.Phase(random.IntN(3)).record(c.Done, 1, true, false)
-		t.addMoment(random.IntN(20)-5, Moment{OK: 1, Waited: c.Done})
+		t.addTickStats(random.IntN(20)-5, TickStats{OK: 1, Waited: c.Done})
 	}
 	return b
 }
@@ -30,7 +30,7 @@ func checkDelta(t *testing.T, data []byte) {
 	if err := again.Decode(b.Append(nil)); err != nil || !bytes.Equal(again.Append(nil), b.Append(nil)) {
 		t.Fatalf("%x does not stay the same: %v", data, err)
 	}
-	m := NewMerger(Plan{Rate: 1, Duration: time.Second}, make([]Member, 1))
+	m := NewMerger(Plan{Rate: 1, Duration: time.Second}, make([]WorkerResult, 1))
 	m.Add(0, &b)
 	m.EndTick()
 	m.Finish()

@@ -22,7 +22,7 @@ type Config struct {
 type Engine struct {
 	loops       []*loop
 	connections int
-	orders      atomic.Int32
+	command     atomic.Int32
 	mayRelease  atomic.Bool
 	posted      chan *StatsDelta
 }
@@ -37,7 +37,7 @@ func NewEngine(config Config) (*Engine, error) {
 			e.Close()
 			return nil, err
 		}
-		l := &loop{poller: poller, orders: &e.orders, mayRelease: &e.mayRelease, outbox: newOutbox(i, e.posted)}
+		l := &loop{poller: poller, command: &e.command, mayRelease: &e.mayRelease, outbox: newOutbox(i, e.posted)}
 		host := Host{Poller: poller, Loop: i, Connections: int(share(uint64(config.Connections), i, loops)), loop: l}
 		for _, newDriver := range config.NewDrivers {
 			l.lanes = append(l.lanes, lane{Driver: newDriver(host)})
@@ -56,7 +56,7 @@ func NewEngine(config Config) (*Engine, error) {
 // when watch returns false no more flows start, and those under way are
 // drained. When ctx ends, they are cut off as unfinished.
 func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool) *Result {
-	e.orders.Store(carryOn)
+	e.command.Store(carryOn)
 	e.mayRelease.Store(false)
 	plan = plan.forLoop()
 	c := newCollector(plan, len(e.loops), e.connections)
@@ -76,19 +76,19 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 		select {
 		case <-interrupt:
 			interrupt, c.result.Interrupted = nil, true
-			e.order(abandon, c)
+			e.sendCommand(abandon, c)
 		case b := <-e.posted:
 			ticked := c.take(b)
-			if c.result.Exhausted && e.orders.Load() == carryOn {
-				e.order(drain, c)
+			if c.result.Exhausted && e.command.Load() == carryOn {
+				e.sendCommand(drain, c)
 			}
 			b.reset()
 			e.loops[b.loop].spare <- b
 			if ticked {
 				c.relay(c.tick)
-				if watch != nil && !watch(c.progress()) && e.orders.Load() == carryOn {
+				if watch != nil && !watch(c.progress()) && e.command.Load() == carryOn {
 					c.result.CutShort = true
-					e.order(drain, c)
+					e.sendCommand(drain, c)
 				}
 				atRisk := int64(c.result.NotOK()) + c.outstanding()
 				e.mayRelease.Store(c.result.CutShort || atRisk < int64(plan.ErrorBudget))
@@ -101,9 +101,9 @@ func (e *Engine) Run(ctx context.Context, plan Plan, watch func(*Progress) bool)
 	return c.finish()
 }
 
-func (e *Engine) order(o loopCommand, c *collector) {
+func (e *Engine) sendCommand(o loopCommand, c *collector) {
 	c.stoppedAt = min(c.stoppedAt, transport.Now())
-	e.orders.Store(o)
+	e.command.Store(o)
 	for _, l := range e.loops {
 		l.poller.Wake()
 	}

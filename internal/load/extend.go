@@ -21,7 +21,7 @@ func (r *Result) Extend(later *Result) {
 	r.Busy = max(r.Busy, later.Busy)
 	r.Interrupted = r.Interrupted || later.Interrupted
 	r.CutShort = r.CutShort || later.CutShort
-	r.Members = later.Members
+	r.Workers = later.Workers
 }
 
 // RecordTick notes r's counts so far, and the requests that are outstanding, at the end of a tick. An Engine does this

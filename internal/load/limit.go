@@ -58,8 +58,8 @@ func (r *Result) waitedOnCap() bool {
 
 func (r *Result) generatorLimit(slo stats.SLO) string {
 	why := r.saturation()
-	if r.Members != nil {
-		why = cmp.Or(r.Lost(), r.name(func(m Member) string { return m.Strain }, "saturated"))
+	if r.Workers != nil {
+		why = cmp.Or(r.Lost(), r.name(func(m WorkerResult) string { return m.Saturation }, "saturated"))
 	}
 	if why == "" && r.FlowsFull && r.waitedOnCap() {
 		why = fmt.Sprintf("flows started late or never, because brunt's limit of %s under way at once was reached. Lower the rate, shorten the flows' pauses, or spread the load with --workers",
@@ -68,8 +68,8 @@ func (r *Result) generatorLimit(slo stats.SLO) string {
 	if why != "" || !r.lagMatters(slo) {
 		return why
 	}
-	if r.Members != nil {
-		return "the worker " + slices.MaxFunc(r.Members, func(a, b Member) int { return cmp.Compare(a.Lag, b.Lag) }).Name + " lagged most: " + r.lateness()
+	if r.Workers != nil {
+		return "the worker " + slices.MaxFunc(r.Workers, func(a, b WorkerResult) int { return cmp.Compare(a.Lag, b.Lag) }).Name + " lagged most: " + r.lateness()
 	}
 	return r.lateness()
 }

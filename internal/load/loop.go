@@ -52,9 +52,9 @@ type lane struct {
 }
 
 type loop struct {
-	poller transport.Poller
-	lanes  []lane // by Request.Via; the last is for exchanges on streams
-	orders *atomic.Int32
+	poller  transport.Poller
+	lanes   []lane // by Request.Via; the last is for exchanges on streams
+	command *atomic.Int32
 	// mayRelease is the engine's word that Plan.ReleaseIdle applies.
 	mayRelease *atomic.Bool
 	outbox
@@ -102,11 +102,11 @@ func (l *loop) run(plan Plan, origin time.Duration, loops int) {
 	l.begin(plan, origin, loops)
 	for {
 		now := transport.Now()
-		switch order := l.orders.Load(); {
-		case order == abandon || now-plan.Timeout-endGrace > l.end:
+		switch command := l.command.Load(); {
+		case command == abandon || now-plan.Timeout-endGrace > l.end:
 			l.stopStarting(now)
 			l.abandon(now)
-		case order == drain && now < l.end:
+		case command == drain && now < l.end:
 			l.end = now
 			l.schedule.stopAt(now + 1)
 		}

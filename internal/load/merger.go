@@ -9,8 +9,8 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// Member is one of several generators, and its part of a Result.
-type Member struct {
+// WorkerResult is one of several generators, and its part of a Result.
+type WorkerResult struct {
 	Name, Region string
 	ClockError   time.Duration // the most by which its start can have been off
 	// Lost says why nothing more was heard of it. What it had under way is then unfinished or unsent.
@@ -25,8 +25,8 @@ type Effort struct {
 	Loops, Connections int
 	Busy, CPU          float64
 	Lag                time.Duration // its p99
-	// Strain says how it knows that it was saturated, or is empty.
-	Strain string
+	// Saturation says how it knows that it was saturated, or is empty.
+	Saturation string `json:"Strain"` // the key is part of the fleet's wire format
 	// StoppedAfter is the window, if something other than the plan ended that.
 	StoppedAfter *time.Duration
 }
@@ -42,9 +42,9 @@ func (r *Result) Effort() Effort {
 	}
 	own := *r
 	own.Plan = r.Plan.scaled()
-	e.Strain = own.saturation()
-	if e.Strain == "" && e.Lag >= fallenBehind {
-		e.Strain = r.lateness()
+	e.Saturation = own.saturation()
+	if e.Saturation == "" && e.Lag >= fallenBehind {
+		e.Saturation = r.lateness()
 	}
 	return e
 }
@@ -53,32 +53,32 @@ func (r *Result) Effort() Effort {
 type Merger struct {
 	collector *collector
 	sum       StatsDelta // since the last tick
-	members   []Member
+	workers   []WorkerResult
 	latencies []stats.Histogram
 	waiting   []int64
 }
 
-// NewMerger takes the whole plan. It keeps members, and reads their Lost and Effort when asked for a Result.
-func NewMerger(plan Plan, members []Member) *Merger {
+// NewMerger takes the whole plan. It keeps workers, and reads their Lost and Effort when asked for a Result.
+func NewMerger(plan Plan, workers []WorkerResult) *Merger {
 	return &Merger{
 		collector: newCollector(plan, 1, 0),
-		members:   members,
-		latencies: make([]stats.Histogram, len(members)),
-		waiting:   make([]int64, len(members)),
+		workers:   workers,
+		latencies: make([]stats.Histogram, len(workers)),
+		waiting:   make([]int64, len(workers)),
 	}
 }
 
 // Tick is the last that has ended.
 func (m *Merger) Tick() int { return m.collector.tick }
 
-// Add takes what a member counted in the tick under way.
-func (m *Merger) Add(member int, b *StatsDelta) {
+// Add takes what a worker counted in the tick under way.
+func (m *Merger) Add(worker int, b *StatsDelta) {
 	m.sum.add(b)
-	m.members[member].Counts.Add(b.measured.Counts)
-	m.latencies[member].Merge(&b.measured.OKLatency)
-	m.latencies[member].Merge(&b.measured.NotOKLatency)
-	m.sum.outstanding += b.outstanding - m.waiting[member]
-	m.waiting[member] = b.outstanding
+	m.workers[worker].Counts.Add(b.measured.Counts)
+	m.latencies[worker].Merge(&b.measured.OKLatency)
+	m.latencies[worker].Merge(&b.measured.NotOKLatency)
+	m.sum.outstanding += b.outstanding - m.waiting[worker]
+	m.waiting[worker] = b.outstanding
 }
 
 // EndTick returns the progress, which is valid until the next call.
@@ -96,14 +96,14 @@ func (m *Merger) EndTick() *Progress {
 // Stop notes that starts ceased so long after the origin.
 func (m *Merger) Stop(at time.Duration) { m.collector.stoppedAt = min(m.collector.stoppedAt, at) }
 
-// soFar is the result if every member were lost now.
+// soFar is the result if every worker were lost now.
 func (m *Merger) soFar() *Result {
 	c, r := *m.collector, new(Result)
 	*r = *c.result
 	r.Tally, r.Timeline, r.samples = Tally{}, slices.Clone(r.Timeline), slices.Clone(r.samples)
 	r.Merge(&c.result.Tally)
 	c.result, c.second, c.stoppedAt = r, Tally{}, min(c.stoppedAt, c.lastAt)
-	return m.finish(&c, slices.Clone(m.members))
+	return m.finish(&c, slices.Clone(m.workers))
 }
 
 // Finish is for when no more will come.
@@ -113,53 +113,53 @@ func (m *Merger) Finish() *Result {
 	c.take(&m.sum)
 	// It lasted for as long as the last of them went on.
 	var stopped time.Duration
-	for _, member := range m.members {
-		if member.StoppedAfter != nil {
-			stopped = max(stopped, *member.StoppedAfter)
-		} else if member.Lost == "" && member.Scheduled > 0 {
+	for _, worker := range m.workers {
+		if worker.StoppedAfter != nil {
+			stopped = max(stopped, *worker.StoppedAfter)
+		} else if worker.Lost == "" && worker.Scheduled > 0 {
 			stopped = never
 		}
 	}
 	if stopped > 0 {
 		c.stoppedAt = stopped
-	} else if slices.ContainsFunc(m.members, func(member Member) bool { return member.Lost != "" }) {
+	} else if slices.ContainsFunc(m.workers, func(worker WorkerResult) bool { return worker.Lost != "" }) {
 		m.Stop(c.lastAt)
 	}
-	return m.finish(c, m.members)
+	return m.finish(c, m.workers)
 }
 
-func (m *Merger) finish(c *collector, members []Member) *Result {
+func (m *Merger) finish(c *collector, workers []WorkerResult) *Result {
 	r := c.finish()
-	r.Members = members
+	r.Workers = workers
 	r.Loops = 0
 	r.Busy = 0
 	r.CPU = 0
-	for i := range members {
-		member := &members[i]
-		unfinished, unsent := member.Sent-member.OK-member.Failed-member.Unfinished, member.Scheduled-member.Sent-member.Unsent
-		member.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
+	for i := range workers {
+		worker := &workers[i]
+		unfinished, unsent := worker.Sent-worker.OK-worker.Failed-worker.Unfinished, worker.Scheduled-worker.Sent-worker.Unsent
+		worker.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
 		r.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
-		member.Latency = m.latencies[i].Pack()
-		r.Loops += member.Loops
-		r.Connections += member.Connections
-		r.Busy = max(r.Busy, member.Busy)
-		r.CPU += member.CPU
+		worker.Latency = m.latencies[i].Pack()
+		r.Loops += worker.Loops
+		r.Connections += worker.Connections
+		r.Busy = max(r.Busy, worker.Busy)
+		r.CPU += worker.CPU
 	}
 	r.Flows.Cut = r.Flows.Started - min(r.Flows.OK+r.Flows.Failed, r.Flows.Started)
 	return r
 }
 
-// Lost names the members that were, and why. It is empty if none was.
+// Lost names the workers that were, and why. It is empty if none was.
 func (r *Result) Lost() string {
-	return r.name(func(m Member) string { return m.Lost }, "lost")
+	return r.name(func(m WorkerResult) string { return m.Lost }, "lost")
 }
 
-// name gives the first member's trouble, and the names of all that had one.
-func (r *Result) name(trouble func(Member) string, state string) string {
+// name gives the first worker's trouble, and the names of all that had one.
+func (r *Result) name(trouble func(WorkerResult) string, state string) string {
 	const maxNamed = 5
 	var names, first string
 	n := 0
-	for _, m := range r.Members {
+	for _, m := range r.Workers {
 		if trouble(m) == "" {
 			continue
 		}

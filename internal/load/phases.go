@@ -12,8 +12,8 @@ type Phase struct {
 	Faulty bool
 }
 
-// Moment is one Tick of a plan with phases.
-type Moment struct {
+// TickStats counts the requests of one Tick of a plan with phases.
+type TickStats struct {
 	Starts uint64
 	// Of the requests that belong to it, as they would to a Phase. Degraded are among OK.
 	OK, NotOK, Degraded uint64
@@ -23,29 +23,29 @@ type Moment struct {
 }
 
 // Add is m and other together.
-func (m Moment) Add(other Moment) Moment {
-	return Moment{
+func (m TickStats) Add(other TickStats) TickStats {
+	return TickStats{
 		m.Starts + other.Starts, m.OK + other.OK, m.NotOK + other.NotOK, m.Degraded + other.Degraded,
 		m.Waited + other.Waited, m.Answered + other.Answered,
 	}
 }
 
-func (t *Tally) addMoment(tick int, m Moment) {
-	if t.Moments == nil {
-		t.Moments = map[int]Moment{}
+func (t *Tally) addTickStats(tick int, m TickStats) {
+	if t.Ticks == nil {
+		t.Ticks = map[int]TickStats{}
 	}
-	t.Moments[tick] = t.Moments[tick].Add(m)
+	t.Ticks[tick] = t.Ticks[tick].Add(m)
 }
 
 func (l *loop) phased(t *Tally) bool { return len(l.plan.Phases) > 0 && t == &l.current.measured }
 
 func (l *loop) placeStart(t *Tally, due time.Duration) {
 	if l.phased(t) {
-		t.addMoment(tickAt(due-l.origin), Moment{Starts: 1})
+		t.addTickStats(tickAt(due-l.origin), TickStats{Starts: 1})
 	}
 }
 
-// place counts n requests that ended as c did in their phase and moment.
+// place counts n requests that ended as c did in their phase and tick.
 func (l *loop) place(t *Tally, c *Completion, n uint64) {
 	if !l.phased(t) {
 		return
@@ -60,15 +60,15 @@ func (l *loop) place(t *Tally, c *Completion, n uint64) {
 	}
 	took, ok := c.Done-c.Due, c.Cause == NoError
 	partAt(&t.Phases, in).record(took, n, ok, c.Cause == Timeout)
-	m := Moment{NotOK: n}
+	m := TickStats{NotOK: n}
 	if ok {
-		m = (Moment{OK: 1, Waited: took})
+		m = (TickStats{OK: 1, Waited: took})
 		if c.Degraded {
 			m.Degraded = 1
 		}
-		t.addMoment(tickAt(done), Moment{Answered: 1})
+		t.addTickStats(tickAt(done), TickStats{Answered: 1})
 	}
-	t.addMoment(tickAt(due), m)
+	t.addTickStats(tickAt(due), m)
 }
 
 // placeLost is place for requests that we gave up on.

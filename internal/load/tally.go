@@ -43,9 +43,9 @@ type Tally struct {
 	Delivery     stats.Histogram // of stamped messages, from sender to each receiver
 	// Parts has the steps and flows that have a number, by that. It may be short, and hold nils.
 	Parts []*StepStats
-	// Phases is the same for a plan that has those, and Moments goes by the number of the tick.
-	Phases  []*StepStats
-	Moments map[int]Moment
+	// Phases and Ticks are filled only if the plan has phases. They are indexed by the number of the phase or tick.
+	Phases []*StepStats
+	Ticks  map[int]TickStats
 }
 
 // StepStats is the requests of one step, or the runs of one flow.
@@ -244,8 +244,8 @@ func (t *Tally) Merge(other *Tally) {
 	t.Delivery.Merge(&other.Delivery)
 	mergeParts(&t.Parts, other.Parts)
 	mergeParts(&t.Phases, other.Phases)
-	for tick, m := range other.Moments {
-		t.addMoment(tick, m)
+	for tick, m := range other.Ticks {
+		t.addTickStats(tick, m)
 	}
 }
 
@@ -261,7 +261,7 @@ func (t *Tally) Reset() {
 	t.Delivery.Reset()
 	resetParts(t.Parts)
 	resetParts(t.Phases)
-	clear(t.Moments)
+	clear(t.Ticks)
 }
 
 // Outcomes returns the latency of every ended request, written into scratch,

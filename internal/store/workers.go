@@ -39,10 +39,10 @@ func (run *Run) setWorkers(r *load.Result) {
 	}
 	run.Workers, run.Regions = nil, nil
 	regions := map[string]*sum{}
-	for _, m := range r.Members {
+	for _, m := range r.Workers {
 		latency, _ := m.Latency.Unpack() // this process packed it
 		run.Workers = append(run.Workers, Worker{
-			portion(m.Name, m.Counts, latency), m.Region, m.Loops, round(m.CPU), round(m.Busy), round(m.Lag.Seconds() * 1e3), round(m.ClockError.Seconds() * 1e3), m.Lost, m.Strain,
+			portion(m.Name, m.Counts, latency), m.Region, m.Loops, round(m.CPU), round(m.Busy), round(m.Lag.Seconds() * 1e3), round(m.ClockError.Seconds() * 1e3), m.Lost, m.Saturation,
 		})
 		if regions[m.Region] == nil {
 			regions[m.Region] = new(sum)

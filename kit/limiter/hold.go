@@ -39,10 +39,10 @@ type hold struct {
 	farSlower int  // samples in a row
 	trimmed   bool // in the last round
 	rounds    int
-	// patientUntil is the round before which the limit is not raised again.
-	patientUntil int
-	failedRaises int
-	heldAt       time.Duration
+	// nextRaiseRound is the first round in which the limit may be raised again.
+	nextRaiseRound int
+	failedRaises   int
+	heldAt         time.Duration
 	// beforeTrial is the throughput from before a lower limit was tried. It is zero unless that was in the last round.
 	beforeTrial float64
 	// trialFailed says that a lower limit was no better.
@@ -112,12 +112,12 @@ func (c *control) judgeHolding(now time.Duration, m measurement) {
 		c.startVerification(now, m)
 	case tooSlow:
 		if c.hold.raises > 0 {
-			c.hold.patientUntil = c.hold.rounds + roundsAfterFailedRaise<<c.hold.failedRaises
+			c.hold.nextRaiseRound = c.hold.rounds + roundsAfterFailedRaise<<c.hold.failedRaises
 			c.hold.failedRaises = min(c.hold.failedRaises+1, maxFailedRaises)
 		}
 		c.hold.raises, c.recovery.active, c.hold.trimmed = 0, false, true
 		c.enter(now, holding, min(c.limit-1, max(c.knee(m, m.throughput()), shallowestCut*c.limit)))
-	case hasRoom && limited && c.hold.rounds >= c.hold.patientUntil:
+	case hasRoom && limited && c.hold.rounds >= c.hold.nextRaiseRound:
 		if m.servedLatency < c.baseline.latency*(1-2*noise) {
 			c.lowerBaseline(m)
 		}
@@ -146,7 +146,7 @@ func (c *control) judgeTrial(m measurement) {
 	switch {
 	case before == 0:
 	case m.throughput() > before*(1+minTrialGain+2*m.noise):
-		c.hold.patientUntil = c.hold.rounds + roundsAfterTrial
+		c.hold.nextRaiseRound = c.hold.rounds + roundsAfterTrial
 	default:
 		c.hold.trialFailed = true
 	}

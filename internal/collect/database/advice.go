@@ -54,7 +54,7 @@ func (a *advisor) advise(ctx context.Context) *evidence.Plan {
 		if a.explained && read.Whole {
 			scan.Bypassed = one.indexedColumn()
 		}
-		scan.Selective = one.Kept > 0 && one.Kept <= selectiveShare*table.Rows || one.Kept == 0 && !a.written.Aggregates
+		scan.Selective = one.RowsAfterFilter > 0 && one.RowsAfterFilter <= selectiveShare*table.Rows || one.RowsAfterFilter == 0 && !a.written.Aggregates
 		if a.hasMeasuredRows() {
 			scan.Selective = a.statement.Rows <= selectiveShare*table.Rows*a.statement.Calls
 		}
@@ -160,12 +160,12 @@ func (a *advisor) isLikely(one *access, c candidate) bool {
 	case c.basis == byJoin:
 		// The index would be looked into once for each of the other table's rows, so those must be few.
 		otherIsNarrowed := one.isJoinedToFilter ||
-			a.written.Limits && one.wrapped == "" && one.pattern == "" && one.Joined == 0
-		return one.Whole && otherIsNarrowed && one.Joined <= few
+			a.written.Limits && one.wrapped == "" && one.pattern == "" && one.RowsAfterJoin == 0
+		return one.Whole && otherIsNarrowed && one.RowsAfterJoin <= few
 	case a.hasMeasuredRows():
 		return a.statement.Rows <= few*a.statement.Calls
-	case one.Kept > 0:
-		return one.Kept <= few && one.Whole
+	case one.RowsAfterFilter > 0:
+		return one.RowsAfterFilter <= few && one.Whole
 	}
 	// With no statistics, a total over a flag or a word is likely to cover much of the table.
 	return one.Whole && (!a.written.Aggregates || one.hasID(c))

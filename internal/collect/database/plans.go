@@ -39,8 +39,9 @@ type Read struct {
 	sqltext.Table
 	// Whole says that no index narrows it.
 	Whole bool
-	// Kept estimates the rows that its own conditions leave, and Joined those that its join leaves. Each may be zero.
-	Kept, Joined float64
+	// RowsAfterFilter estimates how many rows pass the table's own conditions, and RowsAfterJoin how many pass its
+	// join. Either may be zero.
+	RowsAfterFilter, RowsAfterJoin float64
 }
 
 // Table is what the catalog says of one.

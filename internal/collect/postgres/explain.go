@@ -170,10 +170,10 @@ func addNode(plan *database.Plan, n planNode, joined float64) {
 	readsTable := strings.HasSuffix(n.Type, "Scan") && n.Relation != ""
 	if readsTable && (isSequential || n.Cost >= minReadCost) {
 		plan.Reads = append(plan.Reads, database.Read{
-			Table:  sqltext.Table{Schema: n.Schema, Name: n.Relation, Alias: n.Alias},
-			Whole:  n.IndexCond == "" && n.Recheck == "",
-			Kept:   n.Rows,
-			Joined: joined,
+			Table:           sqltext.Table{Schema: n.Schema, Name: n.Relation, Alias: n.Alias},
+			Whole:           n.IndexCond == "" && n.Recheck == "",
+			RowsAfterFilter: n.Rows,
+			RowsAfterJoin:   joined,
 		})
 	}
 	for _, child := range n.Plans {

@@ -18,7 +18,7 @@ func (q *request) run(r *runner) (load.Step, bool) {
 		r.startSetup()
 		return load.Step{}, false
 	}
-	r.asked = q
+	r.inFlight = q
 	if cap(r.wire) > transport.MaxReused {
 		r.wire = nil
 	}
@@ -63,8 +63,8 @@ func (q *request) renderFor(r *runner) error {
 
 // take judges the response to the request under way.
 func (r *runner) take(last *load.Completion) {
-	q, s := r.asked, r.script
-	r.asked = nil
+	q, s := r.inFlight, r.script
+	r.inFlight = nil
 	if last.Reply != nil && s.cookies && q.method != "" {
 		r.takeCookies(last)
 	}

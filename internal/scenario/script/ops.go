@@ -21,7 +21,7 @@ type op interface {
 
 // refuse fails the flow with a request that is never sent, so that it counts as an error.
 func (r *runner) refuse(err error) (load.Step, bool) {
-	r.asked, r.request = new(request), load.Request{Invalid: err.Error()}
+	r.inFlight, r.request = new(request), load.Request{Invalid: err.Error()}
 	return load.Step{Request: &r.request}, true
 }
 
@@ -155,7 +155,7 @@ func (h hangUp) run(r *runner) (load.Step, bool) {
 		stream.Close()
 		return load.Step{}, false
 	}
-	r.asked, r.request = &request{name: h.opener.name}, load.Request{Stream: stream, Part: h.opener.traits.Part}
+	r.inFlight, r.request = &request{name: h.opener.name}, load.Request{Stream: stream, Part: h.opener.traits.Part}
 	return load.Step{Request: &r.request}, true
 }
 

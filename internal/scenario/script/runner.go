@@ -99,16 +99,16 @@ type runner struct {
 	isCut    bool
 
 	user            *virtualUser // nil while the flow waits for one
-	host            *virtualUser // whose session the flow shares, or nil
-	guest           virtualUser  // is the user if there is a host
+	sessionOwner    *virtualUser // whose session the flow shares, or nil
+	sharedUser      virtualUser  // is the user if there is a host
 	newSession      bool         // the flow begins with the setup, whether or not its user needs that
 	loggedOut       bool
 	waiting         bool // for a response
 	waitingBranches int  // that wait for a response, itself included
 
-	asked         *request // that is under way
+	inFlight      *request // that is under way
 	failed        bool
-	newcomer      bool // it counts in Script.Newcomers
+	inFirstSetup  bool // it counts in Script.Newcomers
 	renewed       bool // for the request under way
 	began, now    time.Duration
 	paused, since time.Duration // in all; when the pause under way began
@@ -145,7 +145,7 @@ func (r *runner) Next(last *load.Completion) load.Step {
 			r.release()
 			return load.Step{End: load.End{Exhausted: true}}
 		}
-	case r.asked != nil:
+	case r.inFlight != nil:
 		r.now = last.Done
 		// A flow that starts late is timed from when it was due, as its requests are.
 		for whole := r; whole != nil; whole = whole.parent {
@@ -168,7 +168,7 @@ func (r *runner) Next(last *load.Completion) load.Step {
 		if r.next < len(r.code) {
 			r.next++
 			if step, yields := r.code[r.next-1].run(r); yields {
-				r.setWaiting(step.Request != nil && r.asked.method != "")
+				r.setWaiting(step.Request != nil && r.inFlight.method != "")
 				return step
 			}
 		} else if r.back.code != nil {
@@ -187,7 +187,7 @@ func (r *runner) begin() bool {
 	r.chance.Seed(s.Seed, 1+uint64(s.share.Nth(s.starts.Add(1)-1)))
 	r.flow = r.chooseFlow()
 	r.position, r.back = position{code: r.flow.code}, position{}
-	r.asked, r.page.url = nil, ""
+	r.inFlight, r.page.url = nil, ""
 	r.failed, r.renewed, r.loggedOut = false, false, false
 	r.now = transport.Now()
 	r.began = r.now
@@ -230,7 +230,7 @@ func (r *runner) enterSession() bool {
 	for i, value := range user.kept {
 		r.scope.Vars[s.slots.kept[i]] = value
 	}
-	if user.kept == nil && r.host == nil && !r.bind(s.setup) {
+	if user.kept == nil && r.sessionOwner == nil && !r.bind(s.setup) {
 		r.user = nil
 		return false
 	}
@@ -297,8 +297,8 @@ func (r *runner) keep() {
 
 func (r *runner) startSetup() {
 	r.script.setups.Add(1)
-	if r.user.readyAt == 0 && r.parent == nil && !r.newcomer {
-		r.newcomer = true
+	if r.user.readyAt == 0 && r.parent == nil && !r.inFirstSetup {
+		r.inFirstSetup = true
 		r.script.newcomers.Add(1)
 	}
 	r.user.ready = false
@@ -312,8 +312,8 @@ func (r *runner) startSetup() {
 }
 
 func (r *runner) leaveNewcomers() {
-	if r.newcomer {
-		r.newcomer = false
+	if r.inFirstSetup {
+		r.inFirstSetup = false
 		r.script.newcomers.Add(-1)
 	}
 }
@@ -331,7 +331,7 @@ func (r *runner) endSetup() {
 
 // Cut implements load.Flow.
 func (r *runner) Cut(now time.Duration) load.End {
-	r.now, r.failed, r.asked = now, true, nil
+	r.now, r.failed, r.inFlight = now, true, nil
 	return r.end()
 }
 

@@ -13,7 +13,7 @@ import (
 // This file decides which user runs each flow.
 //
 // A flow takes the user that has been idle for longest, or else a new one. If there may be
-// no more users, it runs as a guest: on a copy of a busy user's session. It waits only
+// no more users, it runs on a copy of a busy user's session. It waits only
 // while nobody is logged in at all.
 //
 // A user belongs to the runner that took it. Other runners read only its offer, under the pool's lock.
@@ -48,9 +48,9 @@ type virtualUser struct {
 	session
 
 	// The rest is guarded by the pool's lock.
-	offer  session      // what guests copy
-	guests int          // flows that are running on a copy
-	next   *virtualUser // in a userQueue
+	offer        session      // the session that sharing flows copy
+	sharingFlows int          // flows that are running on a copy
+	next         *virtualUser // in a userQueue
 }
 
 // userQueue is users that are between flows, the longest idle first.
@@ -93,10 +93,10 @@ type userPool struct {
 	// visitors has each loop's idle users of a script without a setup, which need no lock.
 	visitors [load.MaxLoops]userQueue
 
-	mu       sync.Mutex
-	idle     userQueue
-	all      []*virtualUser
-	nextHost int
+	mu        sync.Mutex
+	idle      userQueue
+	all       []*virtualUser
+	nextOwner int
 }
 
 // Setups is how many times a user has begun the setup.
@@ -136,14 +136,14 @@ func (p *userPool) mayGrow(logsIn bool) bool {
 	return waiting < p.maxWaiting+(count-waiting)/pausedPerWaiting
 }
 
-// findHost returns the next user in turn that is logged in, or nil.
+// findSessionOwner returns the next user in turn that is logged in, or nil.
 // For a flow that logs in by itself, it is enough that the user once was.
-func (p *userPool) findHost(logsIn bool) *virtualUser {
+func (p *userPool) findSessionOwner(logsIn bool) *virtualUser {
 	for range p.all {
-		p.nextHost = (p.nextHost + 1) % len(p.all)
-		host := p.all[p.nextHost]
-		if host.offer.ready || logsIn && host.offer.readyAt != 0 {
-			return host
+		p.nextOwner = (p.nextOwner + 1) % len(p.all)
+		owner := p.all[p.nextOwner]
+		if owner.offer.ready || logsIn && owner.offer.readyAt != 0 {
+			return owner
 		}
 	}
 	return nil
@@ -183,41 +183,42 @@ func (r *runner) takeUser() bool {
 		p.all = append(p.all, r.user)
 	}
 	if r.user == nil {
-		return r.becomeGuest()
+		return r.shareSession()
 	}
 	if r.flow.logsOut {
 		// It must not end a session that other flows are using.
-		r.newSession = r.newSession || r.user.guests > 0
+		r.newSession = r.newSession || r.user.sharingFlows > 0
 		r.user.offer.ready = false
 	}
 	return true
 }
 
-// becomeGuest reports false if there is no session to share. The pool must be locked.
-func (r *runner) becomeGuest() bool {
+// shareSession runs the flow on a copy of another user's session, and reports false if there is none to share.
+// The pool must be locked.
+func (r *runner) shareSession() bool {
 	p := &r.script.users
 	r.newSession = r.newSession || r.flow.logsOut
-	r.host = p.findHost(r.newSession)
-	if r.host == nil {
+	r.sessionOwner = p.findSessionOwner(r.newSession)
+	if r.sessionOwner == nil {
 		return false
 	}
-	r.host.guests++
+	r.sessionOwner.sharingFlows++
 	p.shared.Add(1)
-	r.guest.number = r.host.number
-	r.guest.copyFrom(&r.host.offer)
-	r.user = &r.guest
+	r.sharedUser.number = r.sessionOwner.number
+	r.sharedUser.copyFrom(&r.sessionOwner.offer)
+	r.user = &r.sharedUser
 	return true
 }
 
-// offerSession tells guests of the state of r's session, which has begun or ended a setup.
+// offerSession tells sharing flows of the state of r's session, which has begun or ended a setup.
 func (r *runner) offerSession() {
 	r = r.root()
 	owner := r.user
-	if r.host != nil {
+	if r.sessionOwner != nil {
 		if r.newSession { // it is this flow's alone
 			return
 		}
-		owner = r.host
+		owner = r.sessionOwner
 	}
 	p := &r.script.users
 	p.mu.Lock()
@@ -232,13 +233,13 @@ func (r *runner) sharesCookies() bool {
 	p := &r.script.users
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return root.host != nil || root.user.guests > 0
+	return root.sessionOwner != nil || root.user.sharingFlows > 0
 }
 
 // releaseUser is for the end of a flow.
 func (r *runner) releaseUser() {
-	user, host := r.user, r.host
-	r.user, r.host = nil, nil
+	user, owner := r.user, r.sessionOwner
+	r.user, r.sessionOwner = nil, nil
 	if user == nil {
 		return
 	}
@@ -249,8 +250,8 @@ func (r *runner) releaseUser() {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if host != nil {
-		host.guests--
+	if owner != nil {
+		owner.sharingFlows--
 		return
 	}
 	if r.loggedOut {
@@ -269,7 +270,7 @@ func (r *runner) setWaiting(waiting bool) {
 	}
 	r.waiting = waiting
 	root := r.root()
-	if root.host != nil {
+	if root.sessionOwner != nil {
 		return
 	}
 	if waiting {

@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// member is a worker, as the coordinator has it.
-type member struct {
+// remoteWorker is a worker, as the coordinator has it.
+type remoteWorker struct {
 	Presence
 	fleet  *Fleet
 	ctx    context.Context // ends, with the cause, once it is lost
@@ -33,15 +33,15 @@ type member struct {
 	size   int     // of that, and of what the last read found unmerged
 }
 
-func (f *Fleet) newMember(p Presence) *member {
-	m := &member{room: maxEvent, Presence: p, fleet: f}
+func (f *Fleet) newRemoteWorker(p Presence) *remoteWorker {
+	m := &remoteWorker{room: maxEvent, Presence: p, fleet: f}
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	m.heard.now()
 	f.byID.Store(p.ID, m)
 	return m
 }
 
-func (m *member) lose(why error) {
+func (m *remoteWorker) lose(why error) {
 	if !m.fleet.conn.IsConnected() {
 		why = errNoBroker
 	}
@@ -52,8 +52,8 @@ func (m *member) lose(why error) {
 	m.fleet.notify()
 }
 
-// releaseLate releases a member that is not waited for, in case it can still hear.
-func (m *member) releaseLate() {
+// releaseLate releases a worker that is not waited for, in case it can still hear.
+func (m *remoteWorker) releaseLate() {
 	data, _ := json.Marshal(command{Verb: release, Run: m.fleet.run})
 	m.fleet.conn.Publish(commandSubject(m.ID), data)
 }
@@ -63,7 +63,7 @@ var (
 	errTooMuch = errors.New("it sent more than the coordinator could take")
 )
 
-func (m *member) hear(data []byte) {
+func (m *remoteWorker) hear(data []byte) {
 	n, ok := decodeEvent(data)
 	m.heard.now()
 	m.number++
@@ -94,7 +94,7 @@ func (m *member) hear(data []byte) {
 }
 
 // read appends the events that have come since the last call. What was left unmerged goes on counting towards room.
-func (m *member) read(unmerged []event) []event {
+func (m *remoteWorker) read(unmerged []event) []event {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.size = 0
@@ -107,13 +107,13 @@ func (m *member) read(unmerged []event) []event {
 	return all
 }
 
-// ask waits for so long, unless ctx ends or the member is lost first.
-func (m *member) ask(ctx context.Context, o command, within time.Duration) (ack, error) {
+// ask waits for so long, unless ctx ends or the worker is lost first.
+func (m *remoteWorker) ask(ctx context.Context, o command, within time.Duration) (ack, error) {
 	return m.askIn(ctx, o, within, nil)
 }
 
 // askIn is ask with a buffer to encode the command in.
-func (m *member) askIn(ctx context.Context, o command, within time.Duration, buffer []byte) (r ack, err error) {
+func (m *remoteWorker) askIn(ctx context.Context, o command, within time.Duration, buffer []byte) (r ack, err error) {
 	if m.ctx.Err() != nil {
 		return r, context.Cause(m.ctx)
 	}
@@ -145,7 +145,7 @@ func (m *member) askIn(ctx context.Context, o command, within time.Duration, buf
 }
 
 // tell is ask for a command that a worker carries out at once. One that doesn't is lost.
-func (m *member) tell(o command) ack {
+func (m *remoteWorker) tell(o command) ack {
 	r, err := m.ask(context.Background(), o, lostAfter)
 	if err != nil {
 		m.lose(err)
@@ -153,9 +153,9 @@ func (m *member) tell(o command) ack {
 	return r
 }
 
-// sync learns the member's clock from the quickest of a few round trips, as NTP does.
+// sync learns the worker's clock from the quickest of a few round trips, as NTP does.
 // The time of day plays no part, so it may be wrong on any machine.
-func (m *member) sync() {
+func (m *remoteWorker) sync() {
 	const trips, holdsFor = 5, 30 * time.Second // in which clocks drift apart by a few milliseconds at worst
 	if time.Since(m.synced) < holdsFor {
 		return
