@@ -52,7 +52,7 @@ func (f Fault) NeedsTLS() bool { return f.TLSFailures+f.TLSStalls > 0 }
 func (f Fault) Check() error {
 	switch {
 	case f.Status != 0 && f.Errors == 0:
-		return errors.New("status is that of the error replies, so it needs errors")
+		return errors.New("status sets the status code of the error responses, so it needs errors")
 	case f.NeedsHTTP() && f.NeedsTLS():
 		return errTLSAndHTTP
 	}

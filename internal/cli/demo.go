@@ -76,7 +76,7 @@ func runDemo(ctx context.Context, reporter experiment.ProgressReporter) (*store.
 		Reporter: reporter,
 	}
 	shown := target.Shown + " --slo '" + setup.SLO.String() + "'"
-	reporter.Say("Started a small Go service that has kit/probe, and a fix behind a flag: encoding its reply once. What follows is:")
+	reporter.Say("Started a small Go service that has kit/probe, and a fix behind a flag: encoding its response once. What follows is:")
 	reporter.Say(fmt.Sprintf("  brunt find %s --hold %s", shown, demoHold))
 	reporter.Say(fmt.Sprintf("  brunt tune %s --knob %s=0,1 --budget %s\n", shown, demo.Knob, demoBudget))
 	return experiment.Tune(ctx, setup, experiment.Tuning{

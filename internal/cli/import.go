@@ -56,7 +56,7 @@ FILE may be - for the standard input, or the command itself.`,
 	set.StringVarP(&file, "output", "o", "", "the `file` to write (default: stdout)")
 	set.StringVar(&to, "to", "", "the `URL` that every request goes to")
 	set.StringArrayVar(&options.Hosts, "host", nil,
-		"a `host` that keeps its own requests, such as a login provider's; repeatable")
+		"keep requests to this `host`, such as a login provider, and do not send them to --to; repeatable")
 	set.StringVar(&options.Environment, "environment", "",
 		"a `file` of variables, for a Postman collection or a .http file")
 	set.StringVar(&methods, "methods", safeMethods, methodsHelp)

@@ -20,7 +20,8 @@ type historyFlags struct {
 }
 
 func (f *historyFlags) register(command *cobra.Command) {
-	command.Flags().StringArrayVar(&f.tags, "tag", nil, "only runs with this `tag`; repeat it to need several")
+	command.Flags().StringArrayVar(&f.tags, "tag", nil,
+		"only runs with this `tag`; if repeated, a run must have all of the tags")
 	f.registerStore(command.Flags())
 	command.Flags().SortFlags = false
 }

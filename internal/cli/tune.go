@@ -60,8 +60,9 @@ probe, and left as it was found. This overloads the service on purpose.`,
 	set.Var(durationFlag(&tuning.Budget, 30*time.Second), "budget",
 		fmt.Sprintf("time limit, counted from when the service first answers (default %s)", experiment.DefaultBudget))
 	set.Var(sizeFlag(&tuning.MaxMemory), "max-memory",
-		"choose no setting that makes the service use more than this, as 512Mi or 2G")
-	set.BoolVar(&tuning.TryIndexes, "try-indexes", false, "create the indexes that the diagnosis advises in the --postgres or --mysql database, measure them, and drop them")
+		"reject settings that make the service use more memory than this, such as 512Mi or 2G")
+	set.BoolVar(&tuning.TryIndexes, "try-indexes", false,
+		"create the indexes that the diagnosis advises in the --postgres or --mysql database, measure them, and drop them")
 	trials.register(set, "500ms, or by --budget")
 	flags.register(command, capHelp)
 	return command

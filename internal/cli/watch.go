@@ -89,7 +89,7 @@ of JSON. It sends no load, and goes on until it is interrupted.`,
 		"minimum time between two alerts of the same kind (default 10m)")
 	set.StringVar(&hookURL, "webhook", "", "also POST each alert to this `URL`, or to the one in @FILE")
 	set.Var(countFlag(&keep, 1_000_000), "max-runs",
-		"keep the evidence of this many alerts, and only alert after that (default 100)")
+		"save a run for at most this many alerts; later alerts are reported but not saved (default 100)")
 	set.VarP(durationFlag(&duration, time.Second), "duration", "d", "stop after this long; also -z (default: never)")
 	alias(set, "duration", "z")
 	flags.register(set)

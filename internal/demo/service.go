@@ -1,5 +1,5 @@
 // Package demo is the service that `brunt demo` measures: an ordinary first
-// draft, which encodes its reply while it holds a lock.
+// draft, which encodes its response while it holds a lock.
 package demo
 
 import (

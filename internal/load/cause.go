@@ -95,7 +95,7 @@ func Classify(err error) (Cause, string) {
 		return TLS, describeHandshake(handshake.Err)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return Reset, "the server closed the connection without replying; see its log for a panic or a connection limit"
+		return Reset, "the server closed the connection without responding; see its log for a panic or a connection limit"
 	}
 	// TLS 1.3 refuses a client only after the handshake, with an alert.
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "remote error" || op.Op == "local error") {

@@ -21,7 +21,7 @@ type Request struct {
 	Wire []byte // all of an HTTP/1.1 request, or an HTTP/2 header block
 	Body []byte // for HTTP/2; for a stream, a message to send
 
-	HeadOnly   bool // the reply has no body, whatever its headers say
+	HeadOnly   bool // the response has no body, whatever its headers say
 	Idempotent bool // it may be sent again if an idle connection was lost
 	LastOnConn bool // the connection is closed after it
 	GRPC       bool
@@ -42,10 +42,10 @@ type Request struct {
 	Match       []byte // that has this in it
 }
 
-// Capture says how much of the reply a completion carries.
+// Capture says how much of the response a completion carries.
 type Capture uint8
 
-// The parts of a reply.
+// The parts of a response.
 const (
 	NoReply Capture = iota
 	HeadOfReply
@@ -60,9 +60,9 @@ type Completion struct {
 
 	Status    int // zero if no status line arrived
 	BodyBytes int64
-	Degraded  bool   // the reply has a Brunt-Degraded header
+	Degraded  bool   // the response has a Brunt-Degraded header
 	Cause     Cause  // NoError for a success
-	Detail    string // the cause in words; never text from the reply
+	Detail    string // the cause in words; never text from the response
 
 	// Reply is set if Request.Capture was, or if Request.WantsExcerpt. It is valid until Flow.Next returns.
 	// For a stream, its Body is the message.
@@ -114,7 +114,7 @@ const IdleEnough = 20 * time.Millisecond
 // What an aborted call may have been waiting for.
 const (
 	NoReplyInTime = "no reply came in time; the server is overloaded or stuck, or --timeout is too short"
-	NoEndInTime   = "the reply began, but did not end in time"
+	NoEndInTime   = "the response began, but did not end in time"
 )
 
 // NotOpened is what a call was waiting for that has no connection yet.
@@ -172,7 +172,7 @@ func (h Host) CountOpened(c *Call, o transport.Opening) {
 // CountResent records that c was sent again because its connection was lost.
 func (h Host) CountResent(c *Call) { c.tally.Resent++ }
 
-// CountMessage records a gRPC message in the reply to c.
+// CountMessage records a gRPC message in the response to c.
 func (h Host) CountMessage(c *Call) { c.tally.Streams.MessagesIn++ }
 
 // NoteStreamLimit records that a server's limit is what keeps requests waiting.

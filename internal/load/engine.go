@@ -109,7 +109,7 @@ func (e *Engine) sendCommand(o loopCommand, c *collector) {
 	}
 }
 
-// Ask sends one request, and returns how it ended, with a copy of its reply.
+// Ask sends one request, and returns how it ended, with a copy of its response.
 func (e *Engine) Ask(ctx context.Context, request Request, timeout time.Duration) (*Result, Completion) {
 	request.Capture = WholeReply
 	flow := &probeFlow{request: &request}

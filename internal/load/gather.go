@@ -2,14 +2,14 @@ package load
 
 import "time"
 
-// gatherer lets replies pile up for a moment when they come so fast that waking
+// gatherer lets responses pile up for a moment when they come so fast that waking
 // for each would cost more than reading it, as a network card coalesces
-// interrupts. A reply is then timed late by up to the pause, so that is bounded
+// interrupts. A response is then timed late by up to the pause, so that is bounded
 // both outright and by the latency being measured.
 type gatherer struct {
-	length    time.Duration // of a pause; zero while replies are sparse
+	length    time.Duration // of a pause; zero while responses are sparse
 	since     time.Duration
-	lastBatch int // replies that the last wait brought
+	lastBatch int // responses that the last wait brought
 }
 
 const (
@@ -30,7 +30,7 @@ func (g *gatherer) retune(counted *StatsDelta, now time.Duration) {
 	g.since = now
 }
 
-// pause is how long to wait before looking for replies. After a large batch we
+// pause is how long to wait before looking for responses. After a large batch we
 // are behind already, and more will be there.
 func (g *gatherer) pause(inFlight int) time.Duration {
 	if inFlight < 2*minGathered || 3*g.lastBatch >= inFlight {

@@ -25,7 +25,7 @@ const (
 	// a second it changes nothing; above, waking for each start would cost more
 	// than sending it.
 	batchEvery = time.Second / 3000
-	// A turn starts this much and then reads replies, which free connections.
+	// A turn starts this much and then reads responses, which free connections.
 	// Otherwise a short stall of ours would open a connection per late request.
 	startsPerTurn = 256
 	dialCost      = 16
@@ -182,7 +182,7 @@ func (l *loop) begin(plan Plan, origin time.Duration, loops int) {
 	}
 }
 
-// deadline is when the loop next has something to do, replies aside.
+// deadline is when the loop next has something to do, responses aside.
 func (l *loop) deadline(now time.Duration) time.Duration {
 	at, oldest := min(l.nextTick, l.pausing.firstDue()), min(l.sent.firstDue(), l.schedule.next)
 	for i := range l.lanes {

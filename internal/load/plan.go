@@ -108,7 +108,7 @@ func (p Plan) Starts() uint64 {
 }
 
 // Window is how long the measured part is meant to last, or zero if only the
-// replies can tell.
+// responses can tell.
 func (p Plan) Window() time.Duration {
 	isEven := !p.Varying() && !p.Poisson
 	if p.Open() && p.Count > 0 && p.Starts() == p.Count && isEven {

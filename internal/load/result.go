@@ -135,7 +135,7 @@ func (r *Result) BacklogGrew() bool {
 func (r *Result) SentRate() float64 { return r.perSecond(r.Sent) }
 
 // OKRate is successes a second. An overloaded target answers its backlog during
-// the drain; that isn't throughput, so then only the window's replies count.
+// the drain; that isn't throughput, so then only the window's responses count.
 func (r *Result) OKRate() float64 { return r.rateOf(r.OK, func(s sample) uint64 { return s.ok }) }
 
 // FlowRate is OKRate for flows that ended well.
@@ -148,7 +148,7 @@ func (r *Result) rateOf(n uint64, soFar func(sample) uint64) float64 {
 	if !r.BacklogGrew() {
 		return whole
 	}
-	// The first replies mark the end of the start-up, in which nothing can end.
+	// The first responses mark the end of the start-up, in which nothing can end.
 	i := slices.IndexFunc(r.samples, func(s sample) bool { return soFar(s) > 0 })
 	first, last := r.samples[max(i, 0)], r.samples[len(r.samples)-1]
 	if soFar(last) == soFar(first) {

@@ -83,7 +83,7 @@ func (l *loop) advance(c *Call, step *Step, due, now time.Duration) {
 	case l.plan.Steady && due >= l.end, due-l.plan.Timeout/2 > l.end:
 		l.cut(c, now)
 	case step.Request != nil:
-		// It goes out with the others once all pending replies are read: the
+		// It goes out with the others once all pending responses are read: the
 		// kernel does a run of sends faster than a mix.
 		c.Request, c.Completion, c.idle = step.Request, Completion{Due: due}, false
 		if l.plan.Steady {

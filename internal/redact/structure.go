@@ -9,7 +9,7 @@ import (
 type textKind int
 
 const (
-	// freeText is a log, a reply or an error. A secret in it most likely ends with its word.
+	// freeText is a log, a response or an error. A secret in it most likely ends with its word.
 	freeText textKind = iota
 	// oneValue is an argument or the value of a variable. A secret in it may have spaces and quotes.
 	oneValue

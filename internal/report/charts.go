@@ -103,7 +103,7 @@ func chartsOf(run Profiled, earlier *Profiled, curve *curve) (c charts, err erro
 }
 
 func (c *charts) addTimeline(points []point, faults []store.Fault, tail percentile) {
-	// A run ends with a moment in which its last few replies drain.
+	// A run ends with a moment in which its last few responses drain.
 	if n := len(points); n > 1 && points[n-1].End-points[n-2].End < 0.2 &&
 		points[n-1].OK+points[n-1].Errors < (points[n-2].OK+points[n-2].Errors)/4 {
 		points = points[:n-1]

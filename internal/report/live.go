@@ -118,7 +118,7 @@ func (l *Live) position(p *load.Progress) string {
 	case window > 0 && p.Elapsed > window && p.Outstanding == 0:
 		text = p.Elapsed.Round(time.Second).String()
 	case window > 0 && p.Elapsed > window:
-		text = fmt.Sprintf("waiting for the last %s replies", count(uint64(p.Outstanding)))
+		text = fmt.Sprintf("waiting for the last %s responses", count(uint64(p.Outstanding)))
 	case window > 0:
 		text = fmt.Sprintf("%s of %s", p.Elapsed.Round(time.Second), window.Round(time.Second))
 	case p.Plan.Count == 0:

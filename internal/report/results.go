@@ -18,7 +18,7 @@ func resultsSection(run *store.Run) section {
 	for _, line := range trafficLines(f) {
 		facts = append(facts, fact{Label: line[0], Text: line[1]})
 	}
-	facts = append(facts, fact{Label: "Replies", Text: describeResponses(f)})
+	facts = append(facts, fact{Label: "Responses", Text: describeResponses(f)})
 	for _, cause := range byCount(f.Errors) {
 		text := fmt.Sprintf("%s %s: %s", count(f.Errors[cause]), cause, f.ErrorDetails[cause])
 		facts = append(facts, fact{Label: "Errors", Text: text})

@@ -12,7 +12,7 @@ import (
 // point is an interval of a run, with the service's reading nearest to its end.
 type point struct {
 	store.Interval
-	okRate, errorRate *float64 // nil while the last replies drain, which is no rate
+	okRate, errorRate *float64 // nil while the last responses drain, which is no rate
 	latency           store.Latency
 	service           evidence.Reading
 }

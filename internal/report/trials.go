@@ -130,7 +130,8 @@ func tuneHeadline(run *store.Run) string {
 	case !t.Searched:
 		return "No setting was confirmed within the budget."
 	case len(t.Pairs) > 0 && t.Detectable != nil && *t.Detectable > 0.1:
-		return fmt.Sprintf("No gain was confirmed: the best candidate's did not show in fresh trials, which could have seen about %s.", stats.FormatShare(*t.Detectable)) + cause(run)
+		return fmt.Sprintf("No gain was confirmed: the best candidate's improvement did not repeat in new trials, "+
+			"which could have detected a change of about %s.", stats.FormatShare(*t.Detectable)) + cause(run)
 	case len(run.Findings) > 0:
 		return "No setting helps." + cause(run)
 	}

@@ -173,7 +173,7 @@ type Latency struct {
 	SLO *float64 `json:"slo,omitempty"`
 }
 
-// Bytes counts reply bodies, those of errors too, without chunk framing.
+// Bytes counts response bodies, those of errors too, without chunk framing.
 type Bytes struct {
 	BodyIn uint64 `json:"body_in"`
 }

@@ -139,7 +139,7 @@ var ownHeaders = map[string]bool{
 	"Sec-Websocket-Accept": true, "Sec-Websocket-Protocol": true, "Sec-Websocket-Extensions": true,
 }
 
-// negotiate settles the subprotocol and compression, and returns the reply.
+// negotiate settles the subprotocol and compression, and returns the response.
 func (c *Conn[T]) negotiate(extra http.Header, r *http.Request) []byte {
 	reply, options := bytes.NewBuffer(make([]byte, 0, 256)), &c.hub.options
 	reply.WriteString("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: ")
@@ -162,7 +162,7 @@ func (c *Conn[T]) negotiate(extra http.Header, r *http.Request) []byte {
 	return reply.Bytes()
 }
 
-// start takes conn over and sends the reply. early is what the client sent without waiting for that.
+// start takes conn over and sends the response. early is what the client sent without waiting for that.
 func (c *Conn[T]) start(conn net.Conn, early []byte, reply []byte) {
 	h := c.hub
 	h.everyone.mu.Lock()

@@ -70,18 +70,19 @@ func (s scrape) process(v View) {
 	handshakes.of(&m.FullHandshakes, "full")
 	handshakes.of(&m.Resumed, "resumed")
 	handshakes.of(&m.Botched, "failed")
-	s.family("tls_resumption_ratio", "The share of handshakes since the start that resumed a session.")(resumption(m))
+	s.family("tls_resumption_ratio", "The share of TLS handshakes since the start that resumed a session.")(resumption(m))
 	reloads := s.family("reloads_total", "Reloads of the config.", "result")
 	reloads.of(&m.Reloads, "ok")
 	reloads.of(&m.BadReloads, "failed")
-	s.family("last_reload_ok", "0 while an older config serves because the file is bad.")(truth(!v.ReloadFailed))
+	s.family("last_reload_ok",
+		"1 if the last config reload succeeded, or 0 if it failed and an older config is in use.")(truth(!v.ReloadFailed))
 	s.family("shortages_total", "Times that there was no descriptor or memory for a connection.").of(&m.Shortages)
-	s.family("retries_total", "Attempts after a request's first.").of(&m.Retries)
+	s.family("retries_total", "Upstream attempts after the first attempt of a request.").of(&m.Retries)
 	s.family("access_log_dropped_total",
 		"Lines that the access log had no room for, or could not write.").of(&m.LogDrops)
 	s.family("redis_failures_total",
 		"Calls to Redis that failed, or were skipped while it was down.")(float64(v.RedisFailures))
-	problems := s.family("problems_total", "Requests that did not get all of an upstream's reply.", "problem")
+	problems := s.family("problems_total", "Requests that did not get all of an upstream's response.", "problem")
 	for name, count := range m.Problems() {
 		problems(float64(count), name)
 	}
@@ -94,9 +95,9 @@ func resumption(m *meter.Meter) float64 {
 
 func (s scrape) routes(m *meter.Meter) {
 	requests := s.family("requests_total", "Requests that have ended.", "route", "code")
-	degraded := s.family("degraded_total", "Requests that were answered with a substitute.", "route", "kind")
-	shadows := s.family("shadows_total", "Shadow requests, by how their status compared with the real one.",
-		"route", "result")
+	degraded := s.family("degraded_total", "Requests that were answered with a stale or static response.", "route", "kind")
+	shadows := s.family("shadows_total",
+		"Shadow requests, by how their status compared with the status of the real response.", "route", "result")
 	for pattern, r := range m.Routes() {
 		for class, code := range [...]string{"other", "1xx", "2xx", "3xx", "4xx", "5xx"} {
 			requests.ifAny(&r.Replies[class], pattern, code)
@@ -111,13 +112,17 @@ func (s scrape) routes(m *meter.Meter) {
 }
 
 func (s scrape) tiers(v View) {
-	requests := s.family("tier_requests_total", "Requests that count towards a tier's objectives.", "tier", "result")
-	late := s.family("tier_late_total", "Those that failed, or whose reply began after the tier's latency.", "tier")
-	objective := s.family("tier_objective_ratio", "The share of requests that should be good.", "tier", "objective")
+	requests := s.family("tier_requests_total",
+		"Requests that count towards a tier's objectives, by result.", "tier", "result")
+	late := s.family("tier_late_total",
+		"Requests of a tier that failed, or whose response began later than the tier's latency objective.", "tier")
+	objective := s.family("tier_objective_ratio",
+		"The target share of a tier's requests that meet its availability or latency objective.", "tier", "objective")
 	attainment := s.family("tier_attainment_ratio",
-		"The share that was, in the last five minutes.", "tier", "objective")
+		"The share of a tier's requests that met its availability or latency objective in the last five minutes.",
+		"tier", "objective")
 	latency := prometheus.NewDesc(namespace+"reply_seconds",
-		"From a request's head to its reply's.", []string{"tier"}, nil)
+		"Seconds from receiving a request's headers to the start of its response.", []string{"tier"}, nil)
 	for i := range v.Meter.Tiers {
 		t, name, goal := &v.Meter.Tiers[i], config.Tier(i).String(), v.Config.Objectives[i]
 		total, recent := t.Total(), t.Recent(time.Time{})
@@ -140,13 +145,14 @@ func (s scrape) tiers(v View) {
 }
 
 func (s scrape) upstreams(all map[string]*upstream.Upstream) {
-	limit := s.family("upstream_limit", "The limiter's bound on requests in flight.", "upstream")
+	limit := s.family("upstream_limit", "The current limit on requests in flight to an upstream.", "upstream")
 	inFlight := s.family("upstream_in_flight",
-		"Requests that the limiter has let through and that have no reply yet.", "upstream")
-	waiting := s.family("upstream_waiting", "Requests in the limiter's queue.", "upstream")
-	state := s.family("upstream_breaker", "0 closed, 1 open, 2 half-open.", "upstream")
-	opened := s.family("upstream_breaker_opened_total", "Times that the breaker has opened.", "upstream")
-	servers := s.family("upstream_servers", "Servers in each state.", "upstream", "state")
+		"Requests that an upstream's limiter has let through and that have no response yet.", "upstream")
+	waiting := s.family("upstream_waiting", "Requests in the queue of an upstream's limiter.", "upstream")
+	state := s.family("upstream_breaker",
+		"The state of an upstream's circuit breaker: 0 closed, 1 open, 2 half-open.", "upstream")
+	opened := s.family("upstream_breaker_opened_total", "Times that an upstream's circuit breaker has opened.", "upstream")
+	servers := s.family("upstream_servers", "An upstream's servers in each state.", "upstream", "state")
 	for name, u := range all {
 		l, b := u.Guards()
 		limit(float64(l.Limit), name)

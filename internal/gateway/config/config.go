@@ -156,12 +156,12 @@ type Rule struct {
 // Degrade is what stands in for an upstream that can't answer.
 type Degrade struct {
 	Stale  time.Duration
-	Shared bool     // all callers may have the same stale reply
+	Shared bool     // all callers may have the same stale response
 	Ignore []string // request headers that identify nobody
 	Static *Static
 }
 
-// Static is a fixed reply.
+// Static is a fixed response.
 type Static struct {
 	Status int
 	Header message.Header

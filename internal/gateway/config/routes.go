@@ -96,7 +96,7 @@ func (r *reader) degrade(n *yaml.Node) (d Degrade) {
 		s.Header.Add("Content-Type", "text/plain; charset=utf-8")
 	}
 	if len(s.Body) > 0 && (s.Status == 204 || s.Status == 304) {
-		r.Fail(v["body"], "a reply with status %d has no body", s.Status)
+		r.Fail(v["body"], "a response with status %d has no body", s.Status)
 	}
 	d.Static = s
 	return d

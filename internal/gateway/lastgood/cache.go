@@ -32,7 +32,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// MaxBody bounds that of a reply that is kept.
+// MaxBody bounds that of a response that is kept.
 const MaxBody = 1 << 20
 
 // Reply had status 200. It is not changed once it is kept.
@@ -88,7 +88,7 @@ func (r *Reply) size() int {
 	return size
 }
 
-// untilUseless lets go of replies that are too old to be given. Left there, they would
+// untilUseless lets go of responses that are too old to be given. Left there, they would
 // keep newer ones out, and each would hold on to the pages of the heap that it lies in.
 type untilUseless struct{}
 
@@ -99,7 +99,7 @@ func (untilUseless) ExpireAfterCreate(e entry) time.Duration {
 }
 func (untilUseless) ExpireAfterRead(e entry) time.Duration { return e.ExpiresAfter() }
 
-// ExpireAfterUpdate never shortens a stay, since a reply also leads to its variants, which may outlive it.
+// ExpireAfterUpdate never shortens a stay, since a response also leads to its variants, which may outlive it.
 func (u untilUseless) ExpireAfterUpdate(e entry, _ *Reply) time.Duration {
 	return max(u.ExpireAfterCreate(e), e.ExpiresAfter())
 }

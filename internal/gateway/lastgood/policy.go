@@ -10,7 +10,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// cachePolicy is how a reply may be kept (RFC 9111). It may not if life is not positive.
+// cachePolicy is how a response may be kept (RFC 9111). It may not if life is not positive.
 type cachePolicy struct {
 	life   time.Duration
 	public bool
@@ -49,7 +49,7 @@ func (q *Lookup) cachePolicy(reply message.Header) cachePolicy {
 	maxAge, hasMaxAge := fresh["max-age"]
 	neverFresh := hasMaxAge && maxAge == 0 && fresh["s-maxage"] == 0
 	t.public = q.policy.Shared || public && !neverFresh
-	// These forbid a reply's use once it is no longer fresh.
+	// These forbid a response's use once it is no longer fresh.
 	if life, stated := fresh["s-maxage"]; stated {
 		t.life = min(t.life, life-seconds(reply.Get("Age")))
 	} else if strict {
@@ -59,7 +59,7 @@ func (q *Lookup) cachePolicy(reply message.Header) cachePolicy {
 	if reply.Get("Content-Encoding") != "" {
 		t.vary = append(t.vary, "Accept-Encoding")
 	}
-	// A reply that starts a session may have something of that session in it.
+	// A response that starts a session may have something of that session in it.
 	// Only credentials show that two requests are one person's: strangers may have the same cookies.
 	signedIn := q.header.Get("Authorization")+q.header.Get("Client-Cert") != ""
 	startsSession := reply.Get("Set-Cookie") != ""

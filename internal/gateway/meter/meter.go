@@ -41,7 +41,7 @@ func (r *Route) Reply(status int) {
 	r.Replies[status/100].Add(1)
 }
 
-// Problem counts a request that did not get all of an upstream's reply.
+// Problem counts a request that did not get all of an upstream's response.
 func (m *Meter) Problem(name string) {
 	count, found := m.problems.Load(name)
 	if !found {

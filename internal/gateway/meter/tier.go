@@ -24,7 +24,7 @@ type Tier struct {
 
 // Result is one request's.
 type Result struct {
-	Waited                 time.Duration // for the reply to begin
+	Waited                 time.Duration // for the response to begin
 	Failed, Degraded, Late bool
 }
 

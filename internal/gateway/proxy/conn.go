@@ -30,7 +30,7 @@ type conn struct {
 }
 
 // ListenerTLS gives a listener's TLS config of the moment, or nil, and a number that changes with
-// whom it lets in. A connection from under other terms is closed after its next reply.
+// whom it lets in. A connection from under other terms is closed after its next response.
 type ListenerTLS func() (secure *tls.Config, trust uint64)
 
 // shouldClose reports whether c should be asked to leave.

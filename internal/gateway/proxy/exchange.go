@@ -14,7 +14,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
-// client is the side that asked. One goroutine may read the body while another writes the reply.
+// client is the side that asked. One goroutine may read the body while another writes the response.
 type client interface {
 	// readBody is as message.Reader's Next. Unless until is zero, it then fails with
 	// os.ErrDeadlineExceeded, and may be called again.
@@ -23,16 +23,16 @@ type client interface {
 	// stopReading makes readBody fail.
 	stopReading()
 
-	// inform sends an interim reply.
+	// inform sends an interim response.
 	inform(*message.Head)
 	// begin may change how the head is framed. It and write may hold back until flush or end.
 	begin(*message.Head)
 	write([]byte) error
 	flush() error
 	end(trailer message.Header) error
-	// plainSocket returns the connection, if the body of a reply that has a length is written to that unchanged.
+	// plainSocket returns the connection, if the body of a response that has a length is written to that unchanged.
 	plainSocket() *socket.Conn
-	// cut ends the reply so that the client knows it is not whole. It may be called from any goroutine.
+	// cut ends the response so that the client knows it is not whole. It may be called from any goroutine.
 	cut()
 }
 
@@ -135,7 +135,7 @@ func (x *exchange) serve(refused *problem) {
 	}
 }
 
-// endPass is final once the reply has begun, or never will.
+// endPass is final once the response has begun, or never will.
 func (x *exchange) endPass(o upstream.Outcome, final bool) {
 	if x.passMu != nil {
 		x.passMu.Lock()

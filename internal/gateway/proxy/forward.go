@@ -186,7 +186,7 @@ func (x *exchange) needs(fresh bool) upstream.Needs {
 	}
 }
 
-var errInterim = errors.New("too many interim replies, or a switch of protocols that was not asked for")
+var errInterim = errors.New("too many interim responses, or a switch of protocols that was not asked for")
 
 func (x *exchange) attempt(fresh bool) error {
 	x.expectResponse()

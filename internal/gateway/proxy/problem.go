@@ -6,7 +6,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// problem is why a request did not get all of an upstream's reply. The client is told
+// problem is why a request did not get all of an upstream's response. The client is told
 // the text, which says nothing of what is behind the gateway. Logs and metrics have the name.
 type problem struct {
 	status     int
@@ -28,7 +28,7 @@ var (
 	rateLimited  = &problem{429, "rate_limited", "too many requests"}
 	clientGone   = &problem{statusGone, "client_gone", ""}
 	unreached    = &problem{502, "unreached", "the upstream can't be reached"}
-	badReply     = &problem{502, "bad_reply", "the upstream gave no valid reply"}
+	badReply     = &problem{502, "bad_reply", "the upstream gave no valid response"}
 	brokenReply  = &problem{502, "broken_reply", ""}
 	serverError  = &problem{502, "server_error", ""} // a 5xx that a substitute replaced
 	overloaded   = &problem{503, "shed", "the upstream is overloaded"}

@@ -11,7 +11,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// relay passes the upstream's reply on as it comes, and flushes whenever it has to wait for more.
+// relay passes the upstream's response on as it comes, and flushes whenever it has to wait for more.
 func (x *exchange) relay() {
 	call, tunnel := x.call, x.reply.Status == 101
 	x.restorePrefix()
@@ -82,7 +82,7 @@ func (x *exchange) breakOff(why *problem) {
 	x.client.cut()
 }
 
-// begin sends the head that is in reply.
+// begin sends the head that is in x.reply.
 func (x *exchange) begin() {
 	h := &x.reply.Header
 	if h.Get("Date") == "" {
@@ -96,7 +96,7 @@ func (x *exchange) begin() {
 	x.client.begin(&x.reply)
 }
 
-// answer sends a reply of our own.
+// answer sends a response of our own.
 func (x *exchange) answer(status int, header message.Header, body []byte) {
 	x.hangUp()
 	x.reply.Reset()

@@ -14,7 +14,7 @@ import (
 
 const maxShadows = 256
 
-// castShadow follows the real reply's head, so that a request that was shed has none.
+// castShadow follows the real response's head, so that a request that was shed has none.
 func (x *exchange) castShadow(status int) {
 	p, r, h := x.proxy, x.route, &x.request
 	isForbiddenMethod := !r.Shadow.Unsafe && !message.IsSafe(h.Method)
@@ -55,7 +55,7 @@ func (x *exchange) castShadow(status int) {
 	}()
 }
 
-// askShadow returns no status if there was no reply.
+// askShadow returns no status if there was no response.
 func (p *Proxy) askShadow(
 	u *upstream.Upstream, key string, request *message.Head, body upstream.Body,
 ) (status int, sent bool) {

@@ -21,7 +21,7 @@ const (
 	gatherWithin = 10 * time.Millisecond
 	// An upload that lasts longer gives up its place in the limiter, or slow clients could fill that.
 	promptUpload = 250 * time.Millisecond
-	// lastWrite is the time left to an upload whose reply has ended, which most likely has too.
+	// lastWrite is the time left to an upload whose response has ended, which most likely has too.
 	lastWrite = 20 * time.Millisecond
 )
 
@@ -73,7 +73,7 @@ func (x *exchange) requestTrailer() message.Header {
 	})
 }
 
-// startUpload passes on the rest of the body, or all that a tunnel's client sends, beside the reply.
+// startUpload passes on the rest of the body, or all that a tunnel's client sends, beside the response.
 func (x *exchange) startUpload(call uploadTarget, tunnel bool) {
 	done := make(chan struct{})
 	x.uploaded, x.passMu = done, new(sync.Mutex)
@@ -100,7 +100,7 @@ func (x *exchange) startUpload(call uploadTarget, tunnel bool) {
 	}()
 }
 
-// upload leaves a failure to write for the reply to explain.
+// upload leaves a failure to write for the response to explain.
 func (x *exchange) upload(call uploadTarget, limit int64) (whole bool) {
 	for {
 		x.touch()

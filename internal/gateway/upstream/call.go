@@ -18,7 +18,7 @@ type Body struct {
 	Trailer message.Header // if it is whole
 }
 
-// Call is one request to one server. One goroutine may upload while another reads the reply.
+// Call is one request to one server. One goroutine may upload while another reads the response.
 type Call interface {
 	// Send returns once there is a connection. Unless the body is whole, Upload and EndUpload follow.
 	Send(request *message.Head, body Body) error
@@ -112,7 +112,7 @@ type fixedScope struct{ ctx context.Context }
 
 func (f fixedScope) Context() context.Context { return f.ctx }
 
-// maxDiscarded is how much of a reply Ask reads to keep the connection.
+// maxDiscarded is how much of a response Ask reads to keep the connection.
 const maxDiscarded = 1 << 20
 
 // Ask sends a whole request for the sake of its status. The request must have no connection credentials.

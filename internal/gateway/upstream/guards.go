@@ -125,7 +125,7 @@ const (
 	Unreached
 )
 
-// OutcomeOf takes a reply's status.
+// OutcomeOf takes a response's status.
 func OutcomeOf(status int) Outcome {
 	switch {
 	case status == 503 || status == 504:

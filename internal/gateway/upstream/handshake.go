@@ -58,7 +58,7 @@ func (t token) decoded() []byte {
 
 // hasGSSHeader reports whether t has the framing of RFC 2743, section 3.1, whose first byte base64 writes as Y. From a
 // client, that is the first token of an exchange, such as a Kerberos ticket, which is good on any connection. From a
-// server, it is Kerberos's only reply.
+// server, it is Kerberos's only response.
 func (t token) hasGSSHeader() bool { return strings.HasPrefix(string(t), "Y") }
 
 // isNTLMNegotiate reports whether t is NTLM's first message, alone or inside SPNEGO. That proves nothing, and is the

@@ -22,7 +22,7 @@ type Slot struct {
 	pin              *pin // where the link goes afterwards; nil for the pool
 	method           string
 	reused, heard    bool
-	sent, open       bool // all of the request; and the reply's head leaves the connection fit for another
+	sent, open       bool // all of the request; and the response's head leaves the connection fit for another
 	switched, killed atomic.Bool
 }
 
@@ -117,7 +117,7 @@ func (c *Slot) Abort() {
 	c.link.socket.Close()
 }
 
-// Finish keeps the connection only if both messages were whole, and nothing followed the reply.
+// Finish keeps the connection only if both messages were whole, and nothing followed the response.
 func (c *Slot) Finish() {
 	whole := c.sent && c.reader.Ended() && len(c.reader.Buffered()) == 0
 	reusable := whole && c.open && !c.killed.Load()

@@ -48,7 +48,7 @@ func (l *link) expired() bool { return !l.expires.IsZero() && time.Until(l.expir
 // usable reports whether an idle link can take a request.
 func (l *link) usable() bool { return !l.expired() && l.quiet() }
 
-// quiet reports whether nothing has come since the last reply, not even a close. It seldom takes a system call.
+// quiet reports whether nothing has come since the last response, not even a close. It seldom takes a system call.
 func (l *link) quiet() bool {
 	l.socket.SetNoWait(true)
 	defer l.socket.SetNoWait(false)

@@ -38,7 +38,7 @@ func (c *conn) Opened() {
 	c.link.Write(c.call.Request.Wire)
 }
 
-// begin readies c for the reply to its call, which is about to be written.
+// begin readies c for the response to its call, which is about to be written.
 func (c *conn) begin() {
 	call := c.call
 	var into *http1.Capture
@@ -88,7 +88,7 @@ func (c *conn) Closed(err error) {
 	case err == io.EOF && c.parser.EndsAtClose():
 		c.succeed(false)
 	case c.parser.Started():
-		c.fail(load.Truncated, "the connection ended before the whole reply had come")
+		c.fail(load.Truncated, "the connection ended before the whole response had come")
 	case c.lostWhileIdle():
 		c.resend()
 	default:

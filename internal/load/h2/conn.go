@@ -19,7 +19,7 @@ import (
 // The sizes of a SETTINGS ack, a RST_STREAM and a PING.
 const ackSize, resetSize, pingSize = 9, 13, 17
 
-var errHeadTooLong = fmt.Errorf("the reply's headers are longer than the limit of %d KiB", http1.MaxHead>>10)
+var errHeadTooLong = fmt.Errorf("the response's headers are longer than the limit of %d KiB", http1.MaxHead>>10)
 
 type conn struct {
 	driver *driver
@@ -212,7 +212,7 @@ func (c *conn) takeHeaders(f *http2.Frame) error {
 		return http2.Error("its headers can't be decoded")
 	}
 	if s != nil {
-		c.unread = 0 // a busy connection may never be flushed, but a reply shows that it is read
+		c.unread = 0 // a busy connection may never be flushed, but a response shows that it is read
 		s.endHeaders(c.blockFlags&http2.EndStream != 0)
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 // Options is what we ask of each connection. A zero field takes its default.
 type Options struct {
 	Streams int // at once, unless the server allows fewer
-	// The flow-control windows for replies, in bytes.
+	// The flow-control windows for responses, in bytes.
 	StreamWindow, ConnectionWindow int
 }
 

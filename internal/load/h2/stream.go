@@ -196,7 +196,7 @@ func (s *stream) endHeaders(last bool) {
 	call := s.call
 	switch {
 	case s.status < 100 || s.status > 999 || s.headed && !last || s.status < 200 && last:
-		s.end(true, load.Protocol, "the server broke HTTP/2: a reply has no valid status, or headers where none belong")
+		s.end(true, load.Protocol, "the server broke HTTP/2: a response has no valid status, or headers where none belong")
 		return
 	case s.status < 200:
 		s.capture.Header, s.status = s.capture.Header[:0], 0
@@ -273,9 +273,9 @@ func (s *stream) finish() {
 	case s.grpc && s.status != 200:
 		cause, detail = load.BadStatus, "the HTTP status of a gRPC call was not 200"
 	case s.grpc && s.grpcStatus == noGRPCStatus:
-		cause, detail = load.Protocol, "the reply has no grpc-status; the server may not speak gRPC"
+		cause, detail = load.Protocol, "the response has no grpc-status; the server may not speak gRPC"
 	case s.grpc && !s.messages.Between(), s.received < s.length && !bodiless:
-		cause, detail = load.Truncated, "the stream ended before the whole reply had come"
+		cause, detail = load.Truncated, "the stream ended before the whole response had come"
 	case s.grpc:
 		if failure := s.conn.driver.host.CountGRPC(s.call, s.grpcStatus, s.expectCodes); failure != "" {
 			cause, detail = load.BadStatus, failure
@@ -306,7 +306,7 @@ func (s *stream) takeReset(code uint32) {
 	case code == http2.RefusedStream:
 		s.retry()
 	case s.headed && s.call != nil:
-		s.end(false, load.Truncated, "the server reset the stream before the whole reply had come")
+		s.end(false, load.Truncated, "the server reset the stream before the whole response had come")
 	default:
 		s.end(false, load.Reset, "the server reset the stream; see its log for a panic")
 	}
@@ -316,7 +316,7 @@ func (s *stream) takeReset(code uint32) {
 func (s *stream) lose(cause load.Cause, detail string) {
 	switch {
 	case s.call != nil && s.headed && cause == load.Reset:
-		s.end(false, load.Truncated, "the connection ended before the whole reply had come")
+		s.end(false, load.Truncated, "the connection ended before the whole response had come")
 	case s.call != nil && s.afterIdle && s.call.Request.Idempotent && cause == load.Reset:
 		s.retry() // the server closed a kept connection just as we reused it
 	default:

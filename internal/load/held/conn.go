@@ -37,7 +37,7 @@ type opening struct {
 	key  string
 }
 
-// body is an HTTP reply that is being read.
+// body is an HTTP response that is being read.
 type body struct {
 	parser  http1.ResponseParser
 	capture http1.Capture
@@ -79,7 +79,7 @@ func (c *conn) Received(data []byte) {
 	}
 }
 
-// readReply returns what came after the reply.
+// readReply returns what came after the response.
 func (c *conn) readReply(data []byte) (rest []byte) {
 	b, kind := c.body, c.driver.kind
 	n, err := b.parser.Feed(data)
@@ -118,7 +118,7 @@ func (c *conn) accept() {
 		head.Get("sec-websocket-extensions") != ""):
 		c.end(load.Protocol, "the server's answer to the WebSocket handshake is wrong")
 	case !webSocket && !strings.HasPrefix(strings.ToLower(head.Get("content-type")), "text/event-stream"):
-		c.end(load.Protocol, "the reply's Content-Type is not text/event-stream")
+		c.end(load.Protocol, "the response's Content-Type is not text/event-stream")
 	default:
 		c.opening, head.Header = nil, nil
 		if webSocket {

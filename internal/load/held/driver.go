@@ -18,7 +18,7 @@ const (
 	WebSocket Kind = iota
 	// Events is server-sent events.
 	Events
-	// KeepAlive takes whole HTTP requests for messages, and gives an empty one for each reply.
+	// KeepAlive takes whole HTTP requests for messages, and gives an empty one for each response.
 	KeepAlive
 )
 

@@ -3,7 +3,7 @@ package transport
 import "github.com/brunt-dev/brunt/internal/wire/poll"
 
 const (
-	// batchSize is small, because a request counts as written when it joins a batch, and a reply as read only once the
+	// batchSize is small, because a request counts as written when it joins a batch, and a response as read only once the
 	// whole batch has been.
 	batchSize = 16
 	// batchedBytes is the most that one connection sends or receives in a batch.

@@ -127,7 +127,7 @@ func (c *epollConn) Send(data []byte) {
 
 func (c *epollConn) Opening() Opening { return c.opening }
 
-// flush leaves a failure for read to report, since a reply may come before it.
+// flush leaves a failure for read to report, since a response may come before it.
 func (c *epollConn) flush() {
 	for len(c.unsent) > 0 {
 		if !c.noteSend(c.socket.Send(c.unsent)) {

@@ -147,9 +147,9 @@ func (c *portableConn) read(stream net.Conn) error {
 	}
 }
 
-// write leaves a failure for read to report, since a reply may come before it.
+// write leaves a failure for read to report, since a response may come before it.
 func (c *portableConn) write(stream net.Conn) {
-	// The flag drops before the last piece is written, not after: a reply can
+	// The flag drops before the last piece is written, not after: a response can
 	// reach the loop before this goroutine runs again.
 	const lastPiece = 16 << 10
 	for {

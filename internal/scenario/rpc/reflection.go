@@ -15,7 +15,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/http2"
 )
 
-// Call sends a framed body to a method's path, and returns the last message of the reply.
+// Call sends a framed body to a method's path, and returns the last message of the response.
 type Call func(path string, body []byte) ([]byte, error)
 
 // The numbers of fields in grpc/reflection/v1/reflection.proto.

@@ -193,10 +193,10 @@ func (q *request) examine(r *runner, last *load.Completion) (problem string) {
 		var err error
 		body, err = q.bodyOf(last)
 		if err != nil && q.rpc != nil {
-			return q.name + ": the reply's body can't be decoded"
+			return q.name + ": the response's body can't be decoded"
 		}
 		if err != nil {
-			return q.name + ": the reply's body can't be decoded: " + err.Error()
+			return q.name + ": the response's body can't be decoded: " + err.Error()
 		}
 	}
 	r.received = extract.Body{Bytes: body}

@@ -115,7 +115,7 @@ func (c *compiler) save(q *request, e yamlfile.Entry) save {
 	}
 	s.isSecret = s.isSecret || s.cookie != "" || s.header != "" && redact.IsSecretName(s.header)
 	s.slot = c.define(s.name)
-	s.problem = fmt.Sprintf("%s: the reply has nothing to save as %s (line %d)", q.name, s.name, e.Key.Line)
+	s.problem = fmt.Sprintf("%s: the response has nothing to save as %s (line %d)", q.name, s.name, e.Key.Line)
 	return s
 }
 

@@ -129,7 +129,7 @@ func (q *request) followLink(b *buffers, source string) error {
 		err = q.goTo(b, u, q.site)
 	}
 	if err != nil {
-		return fmt.Errorf("a link from a reply was not followed: %w", err)
+		return fmt.Errorf("a link from a response was not followed: %w", err)
 	}
 	return nil
 }

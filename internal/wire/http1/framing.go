@@ -4,7 +4,7 @@ import "bytes"
 
 const (
 	versionPrefix = "HTTP/1."
-	errNotHTTP    = SyntaxError("the reply does not start with an HTTP/1 status line")
+	errNotHTTP    = SyntaxError("the response does not start with an HTTP/1 status line")
 )
 
 // framing is what a message's head says about where it ends and what follows.
@@ -83,7 +83,7 @@ func (f *framing) value(list []byte) error {
 				return SyntaxError("Content-Length is not a number")
 			}
 			if f.hasLength && n != f.length {
-				return SyntaxError("the reply has two different Content-Length values")
+				return SyntaxError("the response has two different Content-Length values")
 			}
 			f.length, f.hasLength = n, true
 		case encodingField:

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MaxHead bounds a reply's status lines and headers together, interim
-	// replies included. It also bounds its trailers, and each chunk line.
+	// MaxHead bounds a response's status lines and headers together, interim
+	// responses included. It also bounds its trailers, and each chunk line.
 	MaxHead = 256 << 10
 	// MaxCapture bounds how much of a body a Capture keeps.
 	MaxCapture = 16 << 20
@@ -18,14 +18,14 @@ const (
 	MaxExcerpt = 1 << 10
 )
 
-// SyntaxError says how a reply broke the protocol. It never quotes the reply.
+// SyntaxError says how a response broke the protocol. It never quotes the response.
 type SyntaxError string
 
 func (e SyntaxError) Error() string { return string(e) }
 
-var errHeadTooLong = SyntaxError(fmt.Sprintf("the reply's headers are longer than %d KiB", MaxHead>>10))
+var errHeadTooLong = SyntaxError(fmt.Sprintf("the response's headers are longer than %d KiB", MaxHead>>10))
 
-// Capture receives the final reply's header lines and its decoded body.
+// Capture receives the final response's header lines and its decoded body.
 type Capture struct {
 	Header []byte // one field a line, each ended by "\n"
 	Body   []byte // the first MaxCapture bytes
@@ -67,10 +67,10 @@ const (
 	finished
 )
 
-// ResponseParser reads one reply from pieces of any size. Call Begin before
-// each reply. After an error the connection must be dropped.
+// ResponseParser reads one response from pieces of any size. Call Begin before
+// each response. After an error the connection must be dropped.
 type ResponseParser struct {
-	Status    int   // of the final reply, once its status line is read
+	Status    int   // of the final response, once its status line is read
 	BodyBytes int64 // after removing chunk framing
 
 	phase    phase
@@ -109,7 +109,7 @@ func (p *ResponseParser) beginExcerpt() {
 	p.bodyRoom = max(p.bodyRoom, MaxExcerpt)
 }
 
-// Begin readies p for the reply to a request. capture may be nil.
+// Begin readies p for the response to a request. capture may be nil.
 func (p *ResponseParser) Begin(toHEAD bool, capture *Capture) {
 	*p = ResponseParser{toHEAD: toHEAD, lineRoom: MaxHead, partial: p.partial[:0], capture: capture}
 	if capture != nil {
@@ -120,25 +120,25 @@ func (p *ResponseParser) Begin(toHEAD bool, capture *Capture) {
 	}
 }
 
-// Started reports whether any byte of the reply has arrived.
+// Started reports whether any byte of the response has arrived.
 func (p *ResponseParser) Started() bool { return p.started }
 
-// Done reports whether the whole reply has arrived.
+// Done reports whether the whole response has arrived.
 func (p *ResponseParser) Done() bool { return p.phase == finished }
 
-// PastHead reports whether the final reply's headers have all arrived.
+// PastHead reports whether the final response's headers have all arrived.
 func (p *ResponseParser) PastHead() bool { return p.phase > inHeaders }
 
-// EndsAtClose reports whether a clean close now would complete the reply.
+// EndsAtClose reports whether a clean close now would complete the response.
 func (p *ResponseParser) EndsAtClose() bool { return p.phase == inBodyUntilClose }
 
 // KeepAlive reports whether the connection may carry another request.
 func (p *ResponseParser) KeepAlive() bool { return p.Done() && p.head.reusable() }
 
-// Degraded reports whether the reply says that it is a substitute, as the gateway's do.
+// Degraded reports whether the response says that it is a substitute, as the gateway's do.
 func (p *ResponseParser) Degraded() bool { return p.head.degraded }
 
-// Feed reads data up to the end of the reply and returns how much it used.
+// Feed reads data up to the end of the response and returns how much it used.
 // It keeps no reference to data.
 func (p *ResponseParser) Feed(data []byte) (int, error) {
 	p.started = p.started || len(data) > 0

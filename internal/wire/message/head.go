@@ -27,7 +27,7 @@ const (
 	maxOptions = 32
 )
 
-// Head is that of a request or a reply. Its strings stay valid unless Recycle is called, but Header's array is used
+// Head is that of a request or a response. Its strings stay valid unless Recycle is called, but Header's array is used
 // again. It may be moved by assignment, but the original must not be used afterwards.
 type Head struct {
 	Method, Target, Host string // Target is a path with any query, or "*"
@@ -64,7 +64,7 @@ func (h *Head) Reset() {
 // HasBody is for a request.
 func (h *Head) HasBody() bool { return h.Chunked || h.Length > 0 }
 
-// Bodiless reports whether a reply to that method ends with its head.
+// Bodiless reports whether a response to that method ends with its head.
 func (h *Head) Bodiless(method string) bool {
 	return h.Status < 200 || h.Status == 204 || h.Status == 304 || method == "HEAD"
 }
@@ -76,7 +76,7 @@ func IsConnectionField(name string) bool {
 	return len(h.Header) == 0
 }
 
-// Take adds a well-formed field. A reply's Status must be set first. Call Settle after the last.
+// Take adds a well-formed field. A response's Status must be set first. Call Settle after the last.
 func (h *Head) Take(f Field) error {
 	switch name := f.Name; {
 	case Equal(name, "Host") && h.Status == 0:

@@ -10,7 +10,7 @@ const (
 	// A Reader moves from its own small buffer to a large one once a read has filled that.
 	smallBuffer = 4 << 10
 	largeBuffer = 128 << 10
-	// MaxHead is the most that any limit on a head may be, and the limit on a reply's and on trailers.
+	// MaxHead is the most that any limit on a head may be, and the limit on a response's and on trailers.
 	MaxHead = largeBuffer
 )
 
