@@ -19,17 +19,19 @@ func autobahn() error {
 		return errors.New("it needs kosoku on the PATH: pip install kosoku")
 	}
 	fmt.Print("| Server | Cases | OK | Informational | Any other outcome |\n|---|--:|--:|--:|---|\n")
-	for _, name := range []string{conformer, portable} {
-		cases, err := playAutobahn(name)
+	for _, name := range []string{hubWithDeflate, hubPortable} {
+		cases, err := runAutobahn(name)
 		if err != nil {
 			return err
 		}
-		outcomes, others := map[outcome]int{}, []string{}
-		ok, informational := outcome{"OK", "OK"}, outcome{"INFORMATIONAL", "INFORMATIONAL"}
-		for id, o := range cases {
-			outcomes[o]++
-			if o != ok && o != informational {
-				others = append(others, fmt.Sprint(id, " ", o))
+		ok := outcome{"OK", "OK"}
+		informational := outcome{"INFORMATIONAL", "INFORMATIONAL"}
+		outcomes := map[outcome]int{}
+		var others []string
+		for id, got := range cases {
+			outcomes[got]++
+			if got != ok && got != informational {
+				others = append(others, fmt.Sprint(id, " ", got))
 			}
 		}
 		fmt.Printf("| %s | %d | %d | %d | %v |\n", name, len(cases), outcomes[ok], outcomes[informational], others)
@@ -42,19 +44,20 @@ func autobahn() error {
 
 type outcome struct{ Behavior, BehaviorClose string }
 
-func playAutobahn(name string) (map[string]outcome, error) {
-	s, err := start(name, "ws", "")
+func runAutobahn(name string) (map[string]outcome, error) {
+	server, err := startServer(name, "ws", "")
 	if err != nil {
 		return nil, err
 	}
-	defer s.stop()
+	defer server.stop()
 	reports := filepath.Join(scratch, name)
-	output, _ := exec.Command("kosoku", "-p", "2", "-o", reports, s.address).CombinedOutput() // the index says what failed
+	// The exit status is ignored because the index says which cases failed.
+	output, _ := exec.Command("kosoku", "-p", "2", "-o", reports, server.address).CombinedOutput()
 	index, err := os.ReadFile(filepath.Join(reports, "index.json"))
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, output)
 	}
 	var byServer map[string]map[string]outcome
 	err = json.Unmarshal(index, &byServer)
-	return byServer[s.address], err
+	return byServer[server.address], err
 }

@@ -13,14 +13,13 @@ import (
 	"github.com/gorilla/websocket"
 )
 
-// The libraries that have a goroutine for each connection. They are set up for thrift, as their docs
-// advise: the handler returns, so that net/http's memory is freed, and gorilla's buffers are small or
-// pooled. A broadcast is a loop of writes, which is the cheapest way, though one slow reader would
-// stop it. gorillaPumps is the usual remedy for that.
+// These libraries use one goroutine per connection. They are configured to save memory, as their docs advise: the
+// handler returns so that net/http's memory is freed, and gorilla's buffers are small or pooled. A broadcast is a loop
+// of writes, which is cheapest, although one slow reader would block it. gorillaWithWriters is the usual fix for that.
 const (
-	gorilla      = "gorilla"
-	gorillaPumps = "gorilla with a writer each"
-	coder        = "coder/websocket"
+	gorilla            = "gorilla"
+	gorillaWithWriters = "gorilla with a writer each"
+	coder              = "coder/websocket"
 )
 
 type blockingServer struct {
@@ -59,7 +58,7 @@ func (s *blockingServer) broadcast(data []byte) {
 
 func (s *blockingServer) serveGorilla(conn *websocket.Conn, inRoom bool) {
 	defer conn.Close()
-	if inRoom && s.library == gorillaPumps {
+	if inRoom && s.library == gorillaWithWriters {
 		outbox := make(chan *websocket.PreparedMessage, 256)
 		s.join(func(_ []byte, m *websocket.PreparedMessage) { outbox <- m })
 		go func() {
@@ -75,13 +74,13 @@ func (s *blockingServer) serveGorilla(conn *websocket.Conn, inRoom bool) {
 		if err != nil {
 			return
 		}
-		s.hear(reader, inRoom, func(data []byte) { conn.WriteMessage(kind, data) })
+		s.handleMessage(reader, inRoom, func(data []byte) { conn.WriteMessage(kind, data) })
 	}
 }
 
 var messages = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func (s *blockingServer) hear(reader io.Reader, inRoom bool, echo func([]byte)) {
+func (s *blockingServer) handleMessage(reader io.Reader, inRoom bool, echo func([]byte)) {
 	message := messages.Get().(*bytes.Buffer)
 	message.ReadFrom(reader)
 	if inRoom {
@@ -104,6 +103,6 @@ func (s *blockingServer) serveCoder(conn *coderws.Conn, inRoom bool) {
 		if err != nil {
 			return
 		}
-		s.hear(reader, inRoom, func(data []byte) { conn.Write(ctx, kind, data) })
+		s.handleMessage(reader, inRoom, func(data []byte) { conn.Write(ctx, kind, data) })
 	}
 }

@@ -14,66 +14,75 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// Ten users who each speak five times fill a room's history.
-const chatRoom, fullHistory = 10, 5
+const (
+	usersPerRoom = 10
+	// turnsToFillHistory is how often each user must speak to fill a room's history.
+	turnsToFillHistory = 5
+)
 
-// chatCost is KiB for each user.
+// chatCost is the RSS per user in KiB, after one message from each user and with every history full.
 type chatCost struct{ spokenOnce, full float64 }
 
-// chat measures the example.
+// chat measures the memory that examples/chat uses per user.
 func chat() error {
 	presets := []string{"first-draft", "tuned"}
-	costs, err := rig.Interleave(*rounds, presets, holdChatters)
+	costs, err := rig.Interleave(*rounds, presets, measureChat)
 	if err != nil {
 		return err
 	}
 	fmt.Print("| Preset | RSS for each user who has spoken once, KiB | With every history full |\n|---|---|---|\n")
 	for _, preset := range presets {
-		fmt.Printf("| %s | %s | %s |\n", preset, rig.Spread("%.2f", *rounds, func(round int) float64 {
-			return costs[preset][round].spokenOnce
-		}),
-			rig.Spread("%.2f", *rounds, func(round int) float64 { return costs[preset][round].full }))
+		spokenOnce := rig.Spread("%.2f", *rounds, func(round int) float64 { return costs[preset][round].spokenOnce })
+		full := rig.Spread("%.2f", *rounds, func(round int) float64 { return costs[preset][round].full })
+		fmt.Printf("| %s | %s | %s |\n", preset, spokenOnce, full)
 	}
 	return nil
 }
 
-func holdChatters(preset string) (c chatCost, err error) {
+func measureChat(preset string) (cost chatCost, err error) {
 	address, err := backend.FreeAddress()
 	if err != nil {
-		return c, err
+		return cost, err
 	}
-	command := rig.Pinned(serverCore, filepath.Join(filepath.Dir(*brunt), "chat"),
-		"--listen", address, "--preset", preset)
+	program := filepath.Join(filepath.Dir(*brunt), "chat")
+	command := rig.Pinned(serverCore, program, "--listen", address, "--preset", preset)
 	stop, err := rig.StartListening(command, address)
 	if err != nil {
-		return c, err
+		return cost, err
 	}
 	defer stop()
 	before := rig.Resident(command.Process.Pid)
-	url := func(i int) string { return fmt.Sprintf("ws://%s/ws?room=room-%d&name=user-%d", address, i/chatRoom, i) }
-	all, err := gather(idleCount, chatRoom, url, nil)
-	defer all.close()
-	for turn := 1; turn <= fullHistory && err == nil; turn++ {
-		err = all.inTurns(chatRoom, func(i int) error {
-			return speak(all[i], fmt.Appendf(nil, "Hello, is anyone in here? %d, %d.", i, turn))
+	settledCost := func() float64 {
+		time.Sleep(settleTime)
+		return kibPerConnection(rig.Resident(command.Process.Pid) - before)
+	}
+	url := func(user int) string {
+		return fmt.Sprintf("ws://%s/ws?room=room-%d&name=user-%d", address, user/usersPerRoom, user)
+	}
+	clients, err := dialClients(idleCount, usersPerRoom, url, nil)
+	defer clients.close()
+	for turn := 1; turn <= turnsToFillHistory && err == nil; turn++ {
+		err = clients.forEach(usersPerRoom, func(user int) error {
+			return sendAndAwait(clients[user], fmt.Appendf(nil, "Hello, is anyone in here? %d, %d.", user, turn))
 		})
-		if turn == 1 || turn == fullHistory {
-			time.Sleep(settle)
-			c.full = (rig.Resident(command.Process.Pid) - before) / idleCount / 1024
-			if turn == 1 {
-				c.spokenOnce = c.full
-			}
+		switch turn {
+		case 1:
+			cost.spokenOnce = settledCost()
+		case turnsToFillHistory:
+			cost.full = settledCost()
 		}
 	}
-	return c, err
+	return cost, err
 }
 
-// speak returns when the speaker has heard it.
-func speak(c *websocket.Conn, text []byte) (err error) {
-	c.SetReadDeadline(time.Now().Add(time.Minute))
-	c.WriteMessage(websocket.TextMessage, text)
-	for heard := []byte(nil); err == nil && !bytes.Contains(heard, text); {
-		_, heard, err = c.ReadMessage()
+// sendAndAwait sends text, and reads until the room has delivered it back to the sender.
+func sendAndAwait(conn *websocket.Conn, text []byte) error {
+	conn.SetReadDeadline(time.Now().Add(time.Minute))
+	conn.WriteMessage(websocket.TextMessage, text)
+	for {
+		_, received, err := conn.ReadMessage()
+		if err != nil || bytes.Contains(received, text) {
+			return err
+		}
 	}
-	return err
 }

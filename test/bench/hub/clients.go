@@ -21,7 +21,8 @@ var dialer = websocket.Dialer{
 	TLSClientConfig: &tls.Config{InsecureSkipVerify: true, CurvePreferences: []tls.CurveID{tls.X25519}},
 	NetDial: func(network, address string) (net.Conn, error) {
 		conn, err := net.Dial(network, address)
-		if err == nil { // so that no port is left waiting for the next turn
+		if err == nil {
+			// Closing with a reset leaves no port in TIME_WAIT for the next measurement.
 			conn.(*net.TCPConn).SetLinger(0)
 			conn.SetDeadline(time.Now().Add(5 * time.Minute))
 		}
@@ -29,32 +30,35 @@ var dialer = websocket.Dialer{
 	},
 }
 
-// crowd is clients in this process.
-type crowd []*websocket.Conn
+// clientSet holds client connections of this process. An entry is nil if it was never opened.
+type clientSet []*websocket.Conn
 
-// gather opens so many, some at once, and has each do something first if that is not nil.
-func gather(count, atOnce int, url func(int) string, first func(*websocket.Conn) error) (crowd, error) {
-	all := make(crowd, count)
-	return all, all.inTurns(atOnce, func(i int) (err error) {
-		all[i], _, err = dialer.Dial(url(i), nil)
-		if err != nil || first == nil {
+// dialClients opens count connections, and calls onOpen on each unless onOpen is nil. The caller must close the set
+// even if there is an error.
+func dialClients(count, concurrency int, url func(int) string, onOpen func(*websocket.Conn) error) (clientSet, error) {
+	clients := make(clientSet, count)
+	err := clients.forEach(concurrency, func(i int) (err error) {
+		clients[i], _, err = dialer.Dial(url(i), nil)
+		if err != nil || onOpen == nil {
 			return err
 		}
-		return first(all[i])
+		return onOpen(clients[i])
 	})
+	return clients, err
 }
 
-func (all crowd) inTurns(atOnce int, do func(int) error) error {
-	failures := make([]error, atOnce)
-	var lanes sync.WaitGroup
-	for lane := range atOnce {
-		lanes.Go(func() {
-			for i := lane; i < len(all) && failures[lane] == nil; i += atOnce {
-				failures[lane] = do(i)
+// forEach calls do with each client's index, from concurrency goroutines. Each goroutine stops at its first error.
+func (clients clientSet) forEach(concurrency int, do func(int) error) error {
+	failures := make([]error, concurrency)
+	var workers sync.WaitGroup
+	for worker := range concurrency {
+		workers.Go(func() {
+			for i := worker; i < len(clients) && failures[worker] == nil; i += concurrency {
+				failures[worker] = do(i)
 			}
 		})
 	}
-	lanes.Wait()
+	workers.Wait()
 	for _, err := range failures {
 		if err != nil {
 			return err
@@ -63,23 +67,23 @@ func (all crowd) inTurns(atOnce int, do func(int) error) error {
 	return nil
 }
 
-func (all crowd) close() {
-	for _, c := range all {
-		if c != nil {
-			c.Close()
+func (clients clientSet) close() {
+	for _, conn := range clients {
+		if conn != nil {
+			conn.Close()
 		}
 	}
 }
 
-func expectPayload(c *websocket.Conn) error {
-	c.SetReadDeadline(time.Now().Add(time.Minute))
-	_, got, err := c.ReadMessage()
+func expectPayload(conn *websocket.Conn) error {
+	conn.SetReadDeadline(time.Now().Add(time.Minute))
+	_, got, err := conn.ReadMessage()
 	if err == nil && !bytes.Equal(got, payload) {
 		return fmt.Errorf("a client got %q", got)
 	}
 	return err
 }
 
-func exchange(c *websocket.Conn) error {
-	return errors.Join(c.WriteMessage(websocket.TextMessage, payload), expectPayload(c))
+func exchange(conn *websocket.Conn) error {
+	return errors.Join(conn.WriteMessage(websocket.TextMessage, payload), expectPayload(conn))
 }

@@ -12,12 +12,17 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-const idleCount, settle = 15_000, 2 * time.Second
+const (
+	idleCount  = 15_000
+	settleTime = 2 * time.Second
+)
 
-// cost is KiB for each connection.
-type cost struct{ process, kernel float64 }
+func kibPerConnection(bytes float64) float64 { return bytes / idleCount / 1024 }
 
-// kernelBytes is all slabs, where sockets live, for the whole machine.
+// memoryCost is the memory per connection, in KiB.
+type memoryCost struct{ process, kernel float64 }
+
+// kernelBytes returns the slab memory of the whole machine, which includes its sockets.
 func kernelBytes() float64 {
 	proc, _ := procfs.NewDefaultFS()
 	memory, err := proc.Meminfo()
@@ -28,44 +33,49 @@ func kernelBytes() float64 {
 }
 
 func idle(scheme string) error {
-	names := contestants(nbioName, gorilla, coder)
-	paces := []int{10, 1000}
+	names := serversToCompare(nbioName, gorilla, coder)
+	concurrencies := []int{10, 1000}
 	if scheme == "wss" {
-		paces = paces[:1]
+		concurrencies = concurrencies[:1]
 	}
 	fmt.Print("| Opened | Server | RSS for each, KiB | The hub's over that | Kernel, both ends, KiB |\n|---|---|--:|---|--:|\n")
-	for _, atOnce := range paces {
-		costs, err := rig.Interleave(*rounds, names, func(name string) (cost, error) {
-			return holdIdle(name, scheme, atOnce)
+	for _, concurrency := range concurrencies {
+		costs, err := rig.Interleave(*rounds, names, func(name string) (memoryCost, error) {
+			return measureIdle(name, scheme, concurrency)
 		})
 		if err != nil {
 			return err
 		}
-		process := columnOf(costs, func(c cost) float64 { return c.process })
-		kernel := columnOf(costs, func(c cost) float64 { return c.kernel })
+		process := columnOf(costs, func(c memoryCost) float64 { return c.process })
+		kernel := columnOf(costs, func(c memoryCost) float64 { return c.kernel })
 		for _, name := range names {
 			fmt.Printf("| %d at a time | %s | %s | %.1f |\n",
-				atOnce, name, process.cells("%.2f", name), stats.Median(kernel[name]))
+				concurrency, name, process.cells("%.2f", name), stats.Median(kernel[name]))
 		}
 	}
 	return nil
 }
 
-// holdIdle has each connection echo one message before it rests, and one after to show that it is still served.
-func holdIdle(name, scheme string, atOnce int) (cost, error) {
-	s, err := start(name, scheme, "")
+// measureIdle measures the memory of idle connections. Each one echoes a message before it goes idle, and another
+// afterwards to show that it is still served.
+func measureIdle(name, scheme string, concurrency int) (memoryCost, error) {
+	server, err := startServer(name, scheme, "")
 	if err != nil {
-		return cost{}, err
+		return memoryCost{}, err
 	}
-	time.Sleep(settle / 2) // for the kernel to free the last turn's sockets
-	before, kernelBefore := rig.Resident(s.pid), kernelBytes()
-	all, err := gather(idleCount, atOnce, func(int) string { return s.url(echoPath) }, exchange)
-	defer all.close()
-	defer s.stop()
+	time.Sleep(settleTime / 2) // The kernel needs time to free the previous measurement's sockets.
+	rssBefore := rig.Resident(server.pid)
+	kernelBefore := kernelBytes()
+	clients, err := dialClients(idleCount, concurrency, func(int) string { return server.url(echoPath) }, exchange)
+	defer clients.close()
+	defer server.stop()
 	if err != nil {
-		return cost{}, err
+		return memoryCost{}, err
 	}
-	time.Sleep(settle)
-	c := cost{(rig.Resident(s.pid) - before) / idleCount / 1024, (kernelBytes() - kernelBefore) / idleCount / 1024}
-	return c, all.inTurns(100, func(i int) error { return exchange(all[i]) })
+	time.Sleep(settleTime)
+	cost := memoryCost{
+		process: kibPerConnection(rig.Resident(server.pid) - rssBefore),
+		kernel:  kibPerConnection(kernelBytes() - kernelBefore),
+	}
+	return cost, clients.forEach(100, func(i int) error { return exchange(clients[i]) })
 }

@@ -1,7 +1,10 @@
 //go:build linux
 
-// Hub measures kit/hub beside other WebSocket libraries, and prints Markdown tables.
-// docs/kit-benchmarks.md has the method and the figures.
+// Hub compares kit/hub with other WebSocket libraries, and prints Markdown tables.
+//
+// Each server is a child process of this program, pinned to one core. The clients run on another core, either in this
+// process or in brunt. A comparison measures every server once per round, and reports the median and the hub's ratio
+// to each peer within a round. docs/kit-benchmarks.md has the method and the results.
 package main
 
 import (
@@ -53,24 +56,20 @@ func main() {
 	}
 }
 
+// run runs the named benchmarks, or all of them if names is empty.
 func run(names []string) (err error) {
-	var all []string
-	for _, b := range benchmarks {
-		all = append(all, b.name)
+	if err := checkBenchmarkNames(names); err != nil {
+		return err
 	}
-	if slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(all, name) }) {
-		return fmt.Errorf("the benchmarks are %s", strings.Join(all, ", "))
-	}
-	if peers := []string{nbioName, gorilla, gorillaPumps, coder}; *only != "" &&
-		len(contestants(slices.Clone(peers)...)) <= strings.Count(*only, ",")+1 {
-		return fmt.Errorf("the peers are %q", peers)
+	if err := checkPeerNames(); err != nil {
+		return err
 	}
 	clientCore, serverCore, err = rig.Cores()
 	if err != nil {
 		return err
 	}
-	if _, err = rig.Measure(exec.Command("taskset", "-apc",
-		strconv.Itoa(clientCore), strconv.Itoa(os.Getpid()))); err != nil {
+	pinSelf := exec.Command("taskset", "-apc", strconv.Itoa(clientCore), strconv.Itoa(os.Getpid()))
+	if _, err := rig.Measure(pinSelf); err != nil {
 		return err
 	}
 	scratch, err = os.MkdirTemp("", "brunt-bench-")
@@ -78,13 +77,40 @@ func run(names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	for _, b := range benchmarks {
-		if len(names) == 0 || slices.Contains(names, b.name) {
-			fmt.Printf("\n## %s\n\n", b.name)
-			if err := b.run(); err != nil {
-				return fmt.Errorf("%s: %w", b.name, err)
-			}
+	for _, benchmark := range benchmarks {
+		if len(names) > 0 && !slices.Contains(names, benchmark.name) {
+			continue
 		}
+		fmt.Printf("\n## %s\n\n", benchmark.name)
+		if err := benchmark.run(); err != nil {
+			return fmt.Errorf("%s: %w", benchmark.name, err)
+		}
+	}
+	return nil
+}
+
+func checkBenchmarkNames(names []string) error {
+	var known []string
+	for _, benchmark := range benchmarks {
+		known = append(known, benchmark.name)
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("the benchmarks are %s", strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// checkPeerNames fails unless each name in -only selects a different peer.
+func checkPeerNames() error {
+	if *only == "" {
+		return nil
+	}
+	peers := []string{nbioName, gorilla, gorillaWithWriters, coder}
+	selected := serversToCompare(peers...)[1:]
+	if len(selected) < len(strings.Split(*only, ",")) {
+		return fmt.Errorf("the peers are %q", peers)
 	}
 	return nil
 }
@@ -94,35 +120,39 @@ func bruntCommand(arguments ...string) *exec.Cmd {
 		append([]string{*brunt, "run", "--json", "--no-observe", "--store", scratch + "/runs"}, arguments...)...)
 }
 
-// contestants is the hub, and then those of the peers that are wanted.
-func contestants(peers ...string) []string {
-	return append([]string{ours}, slices.DeleteFunc(peers, func(name string) bool {
-		return *only != "" && !slices.Contains(strings.Split(*only, ","), name)
-	})...)
+// serversToCompare returns the hub, followed by the peers that -only selects.
+func serversToCompare(peers ...string) []string {
+	names := []string{hubName}
+	for _, peer := range peers {
+		if *only == "" || slices.Contains(strings.Split(*only, ","), peer) {
+			names = append(names, peer)
+		}
+	}
+	return names
 }
 
-// column is one figure of each contestant in each round.
+// column maps a server's name to its value of one metric in each round.
 type column map[string][]float64
 
-func columnOf[Score any](scores map[string][]Score, figure func(Score) float64) column {
+func columnOf[Score any](scores map[string][]Score, metric func(Score) float64) column {
 	c := column{}
 	for name, all := range scores {
 		for _, score := range all {
-			c[name] = append(c[name], figure(score))
+			c[name] = append(c[name], metric(score))
 		}
 	}
 	return c
 }
 
-// cells is a contestant's median, and the hub's ratio to it round by round.
+// cells formats two table cells: the server's median, and the hub's ratio to that server within each round.
 func (c column) cells(format, name string) string {
 	median := fmt.Sprintf(format+" | ", stats.Median(c[name]))
-	if name == ours {
+	if name == hubName {
 		return median
 	}
 	var ratios []float64
-	for round, figure := range c[name] {
-		ratios = append(ratios, c[ours][round]/figure)
+	for round, metric := range c[name] {
+		ratios = append(ratios, c[hubName][round]/metric)
 	}
 	return median + rig.Ratios(ratios)
 }

@@ -19,14 +19,16 @@ const nbioName = "nbio"
 func serveNbio(listener net.Listener, pem []byte) error {
 	var mu sync.Mutex
 	var members []*websocket.Conn
-	echoing, rooming := websocket.NewUpgrader(), websocket.NewUpgrader()
-	echoing.OnMessage(func(c *websocket.Conn, kind websocket.MessageType, data []byte) { c.WriteMessage(kind, data) })
-	rooming.OnOpen(func(c *websocket.Conn) {
+	echoUpgrader, roomUpgrader := websocket.NewUpgrader(), websocket.NewUpgrader()
+	echoUpgrader.OnMessage(func(c *websocket.Conn, kind websocket.MessageType, data []byte) {
+		c.WriteMessage(kind, data)
+	})
+	roomUpgrader.OnOpen(func(c *websocket.Conn) {
 		mu.Lock()
 		defer mu.Unlock()
 		members = append(members, c)
 	})
-	rooming.OnMessage(func(_ *websocket.Conn, kind websocket.MessageType, data []byte) {
+	roomUpgrader.OnMessage(func(_ *websocket.Conn, kind websocket.MessageType, data []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, c := range members {
@@ -34,25 +36,29 @@ func serveNbio(listener net.Listener, pem []byte) error {
 		}
 	})
 	mux := http.NewServeMux()
-	mux.HandleFunc(echoPath, func(w http.ResponseWriter, r *http.Request) { echoing.Upgrade(w, r, nil) })
-	mux.HandleFunc(roomPath, func(w http.ResponseWriter, r *http.Request) { rooming.Upgrade(w, r, nil) })
+	mux.HandleFunc(echoPath, func(w http.ResponseWriter, r *http.Request) { echoUpgrader.Upgrade(w, r, nil) })
+	mux.HandleFunc(roomPath, func(w http.ResponseWriter, r *http.Request) { roomUpgrader.Upgrade(w, r, nil) })
 
 	config := nbhttp.Config{
-		Network: "tcp", Addrs: []string{listener.Addr().String()}, Listen: func(string, string) (net.Listener, error) {
-			return listener, nil
-		},
-		Handler: mux, IOMod: nbhttp.IOModNonBlocking, ReleaseWebsocketPayload: true,
+		Network:                 "tcp",
+		Addrs:                   []string{listener.Addr().String()},
+		Listen:                  func(string, string) (net.Listener, error) { return listener, nil },
+		Handler:                 mux,
+		IOMod:                   nbhttp.IOModNonBlocking,
+		ReleaseWebsocketPayload: true,
 	}
 	if pem != nil {
 		certificate, err := tls.X509KeyPair(pem, pem)
 		if err != nil {
 			return err
 		}
-		config.Addrs, config.AddrsTLS, config.TLSConfig = nil, config.Addrs, &tls.Config{Certificates: []tls.Certificate{certificate}}
+		config.AddrsTLS = config.Addrs
+		config.Addrs = nil
+		config.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
 	logging.SetLevel(logging.LevelError)
 	engine := nbhttp.NewEngine(config)
-	echoing.Engine, rooming.Engine = engine, engine
+	echoUpgrader.Engine, roomUpgrader.Engine = engine, engine
 	if err := engine.Start(); err != nil {
 		return err
 	}

@@ -18,17 +18,17 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// Every server echoes at /echo. Those who connect to /room are in one room, and what any of them sends goes to all.
+// Every server echoes messages at /echo. Clients of /room share one room, and each message goes to all of them.
 const echoPath, roomPath = "/echo", "/room"
 
 const (
-	ours      = "kit/hub"
-	relayed   = "kit/hub with NATS"
-	conformer = "kit/hub with deflate"
-	portable  = "kit/hub with deflate, on the portable path"
+	hubName        = "kit/hub"
+	hubWithNATS    = "kit/hub with NATS"
+	hubWithDeflate = "kit/hub with deflate"
+	hubPortable    = "kit/hub with deflate, on the portable path"
 )
 
-// server is a running child.
+// server is a WebSocket server that runs in a child process.
 type server struct {
 	address, scheme string
 	pid             int
@@ -45,7 +45,7 @@ func (s server) cpuSeconds() float64 {
 	return p.CPUSeconds
 }
 
-func start(name, scheme, natsURL string) (s server, err error) {
+func startServer(name, scheme, natsURL string) (s server, err error) {
 	command := rig.Pinned(serverCore, os.Args[0], "serve", name, scheme, natsURL)
 	command.Stderr = os.Stderr
 	s.address, s.stop, err = demo.Start(command)
@@ -71,7 +71,7 @@ func serve(name, scheme, natsURL string) (err error) {
 	switch name {
 	case nbioName:
 		return serveNbio(listener, pem)
-	case gorilla, gorillaPumps, coder:
+	case gorilla, gorillaWithWriters, coder:
 		handler = &blockingServer{library: name}
 	default:
 		handler, err = hubHandler(name, natsURL)
@@ -110,16 +110,17 @@ func hubHandler(name, natsURL string) (http.Handler, error) {
 			}
 		},
 	}
-	if name == conformer || name == portable {
-		// Its largest message is 16 MiB. kosoku's own code throws at an uncompressed reply in the cases on compression.
+	if name == hubWithDeflate || name == hubPortable {
+		// Autobahn's largest message is 16 MiB. In the compression cases, kosoku throws an exception if a response is
+		// not compressed.
 		options.MaxMessage = 16 << 20
 		options.Deflate = true
 		options.DeflateFrom = 1
-		options.Portable = name == portable
+		options.Portable = name == hubPortable
 	}
 	h := hub.New(options)
 	publish = h.Publish
-	if name == relayed {
+	if name == hubWithNATS {
 		conn, err := nats.Connect(natsURL, nats.NoEcho())
 		if err != nil {
 			return nil, err

@@ -11,21 +11,24 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-const roomSize, burst = 10_000, 10
+const (
+	roomSize = 10_000
+	burst    = 10
+)
 
-// fanOut is thousands of deliveries for each second of the server's CPU.
-type fanOut struct{ single, bursts float64 }
+// broadcastResult counts thousands of deliveries per second of the server's CPU time.
+type broadcastResult struct{ single, bursts float64 }
 
 func broadcast(scheme string) error {
-	names := contestants(nbioName, gorilla, gorillaPumps, coder)
-	scores, err := rig.Interleave(*rounds, names, func(name string) (fanOut, error) {
-		return playBroadcast(name, scheme)
+	names := serversToCompare(nbioName, gorilla, gorillaWithWriters, coder)
+	scores, err := rig.Interleave(*rounds, names, func(name string) (broadcastResult, error) {
+		return measureBroadcast(name, scheme)
 	})
 	if err != nil {
 		return err
 	}
-	single := columnOf(scores, func(f fanOut) float64 { return f.single })
-	bursts := columnOf(scores, func(f fanOut) float64 { return f.bursts })
+	single := columnOf(scores, func(f broadcastResult) float64 { return f.single })
+	bursts := columnOf(scores, func(f broadcastResult) float64 { return f.bursts })
 	fmt.Printf("| Server | One at a time, thousands | The hub's over that | %d at a time, thousands | The hub's over that |\n|---|--:|---|--:|---|\n", burst)
 	for _, name := range names {
 		fmt.Printf("| %s | %s | %s |\n", name, single.cells("%.0f", name), bursts.cells("%.0f", name))
@@ -33,74 +36,99 @@ func broadcast(scheme string) error {
 	return nil
 }
 
-func playBroadcast(name, scheme string) (f fanOut, err error) {
-	s, err := start(name, scheme, "")
+func measureBroadcast(name, scheme string) (result broadcastResult, err error) {
+	server, err := startServer(name, scheme, "")
 	if err != nil {
-		return f, err
+		return result, err
 	}
-	all, err := gather(roomSize, 50, func(int) string { return s.url(roomPath) }, nil)
-	defer all.close()
-	defer s.stop()
+	clients, err := dialClients(roomSize, 50, func(int) string { return server.url(roomPath) }, nil)
+	defer clients.close()
+	defer server.stop()
 	if err != nil {
-		return f, err
+		return result, err
 	}
-	time.Sleep(300 * time.Millisecond) // for the last to join
-	// wave sends so many at once, and has every member read them all.
-	wave := func(messages int) error {
-		for range messages {
-			all[0].WriteMessage(websocket.TextMessage, payload)
+	time.Sleep(300 * time.Millisecond) // The last clients need time to join the room.
+	const warmUpBroadcasts = 3
+	for range warmUpBroadcasts {
+		if err := broadcastAndRead(clients, 1); err != nil {
+			return result, err
 		}
-		return all.inTurns(1, func(i int) (err error) {
-			for m := 0; m < messages && err == nil; m++ {
-				err = expectPayload(all[i])
-			}
-			return err
-		})
 	}
-	// The CPU clock is in hundredths, so it goes on for a second of it.
-	measure := func(messages int) float64 {
-		before, waves := s.cpuSeconds(), 0
-		for ; err == nil && s.cpuSeconds()-before < 1; waves++ {
-			err = wave(messages)
-		}
-		return float64(waves*messages*roomSize) / (s.cpuSeconds() - before) / 1000
+	result.single, err = measureDeliveries(server, clients, 1)
+	if err != nil {
+		return result, err
 	}
-	for i := 0; i < 3 && err == nil; i++ {
-		err = wave(1)
-	}
-	f = fanOut{single: measure(1), bursts: measure(burst)}
-	return f, err
+	result.bursts, err = measureDeliveries(server, clients, burst)
+	return result, err
 }
 
-// echoes is in thousands.
-type echoes struct{ perCPUSecond, perSecond float64 }
+// broadcastAndRead sends a batch of messages from the first client, and has every client read all of them.
+func broadcastAndRead(clients clientSet, messages int) error {
+	for range messages {
+		clients[0].WriteMessage(websocket.TextMessage, payload)
+	}
+	return clients.forEach(1, func(i int) error {
+		for range messages {
+			if err := expectPayload(clients[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// measureDeliveries returns thousands of deliveries per CPU-second. The CPU clock counts hundredths of a second, so
+// the broadcasts continue until the server has used a whole second.
+func measureDeliveries(server server, clients clientSet, batchSize int) (float64, error) {
+	before := server.cpuSeconds()
+	deliveries := 0
+	for server.cpuSeconds()-before < 1 {
+		if err := broadcastAndRead(clients, batchSize); err != nil {
+			return 0, err
+		}
+		deliveries += batchSize * roomSize
+	}
+	return float64(deliveries) / (server.cpuSeconds() - before) / 1000, nil
+}
+
+// echoResult counts thousands of echoed messages.
+type echoResult struct{ perCPUSecond, perSecond float64 }
 
 func echo(scheme string) error {
-	names := contestants(gorilla, nbioName, coder)
-	scores, err := rig.Interleave(*rounds, names, func(name string) (e echoes, err error) {
-		s, err := start(name, scheme, "")
-		if err != nil {
-			return e, err
-		}
-		defer s.stop()
-		before := s.cpuSeconds()
-		run, _, err := rig.RunBrunt(bruntCommand("-c64", "-d2s", "--insecure",
-			"--body", string(payload), s.url(echoPath)))
-		if err != nil {
-			return e, err
-		} else if run.Requests.Failed > 0 {
-			return e, fmt.Errorf("errors: %v", run.Errors)
-		}
-		return echoes{float64(run.Streams.MessagesIn) / (s.cpuSeconds() - before) / 1000, run.Rate.OK / 1000}, nil
+	names := serversToCompare(gorilla, nbioName, coder)
+	results, err := rig.Interleave(*rounds, names, func(name string) (echoResult, error) {
+		return measureEcho(name, scheme)
 	})
 	if err != nil {
 		return err
 	}
-	perCPU := columnOf(scores, func(e echoes) float64 { return e.perCPUSecond })
-	perSecond := columnOf(scores, func(e echoes) float64 { return e.perSecond })
+	perCPU := columnOf(results, func(r echoResult) float64 { return r.perCPUSecond })
+	perSecond := columnOf(results, func(r echoResult) float64 { return r.perSecond })
 	fmt.Print("| Server | Thousands a CPU-second | The hub's over that | Thousands a second | The hub's over that |\n|---|--:|---|--:|---|\n")
 	for _, name := range names {
 		fmt.Printf("| %s | %s | %s |\n", name, perCPU.cells("%.0f", name), perSecond.cells("%.0f", name))
 	}
 	return nil
+}
+
+func measureEcho(name, scheme string) (echoResult, error) {
+	server, err := startServer(name, scheme, "")
+	if err != nil {
+		return echoResult{}, err
+	}
+	defer server.stop()
+	before := server.cpuSeconds()
+	command := bruntCommand("-c64", "-d2s", "--insecure", "--body", string(payload), server.url(echoPath))
+	run, _, err := rig.RunBrunt(command)
+	if err != nil {
+		return echoResult{}, err
+	}
+	if run.Requests.Failed > 0 {
+		return echoResult{}, fmt.Errorf("errors: %v", run.Errors)
+	}
+	cpuSeconds := server.cpuSeconds() - before
+	return echoResult{
+		perCPUSecond: float64(run.Streams.MessagesIn) / cpuSeconds / 1000,
+		perSecond:    run.Rate.OK / 1000,
+	}, nil
 }

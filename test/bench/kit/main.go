@@ -1,7 +1,10 @@
 //go:build linux
 
-// Kit measures the packages of kit/ beside their peers, and prints Markdown tables.
-// docs/kit-benchmarks.md has the method and the figures.
+// Kit compares the packages of kit/ with their peers, and prints Markdown tables.
+//
+// A comparison measures each variant once per round, and reports the median and the range over the rounds. Workloads
+// that need a process of their own run as children of this program, through the "allocate" and "serve" arguments.
+// docs/kit-benchmarks.md has the method and the results.
 package main
 
 import (
@@ -37,13 +40,13 @@ func main() {
 		log.Fatal(serve(flag.Arg(1), flag.Arg(2)))
 	}
 	ran := 0
-	for _, b := range benchmarks {
-		if flag.NArg() > 0 && !slices.Contains(flag.Args(), b.name) {
+	for _, benchmark := range benchmarks {
+		if flag.NArg() > 0 && !slices.Contains(flag.Args(), benchmark.name) {
 			continue
 		}
-		fmt.Printf("\n## %s\n\n", b.name)
-		if err := b.run(); err != nil {
-			log.Fatal(b.name, ": ", err)
+		fmt.Printf("\n## %s\n\n", benchmark.name)
+		if err := benchmark.run(); err != nil {
+			log.Fatal(benchmark.name, ": ", err)
 		}
 		ran++
 	}
@@ -52,10 +55,10 @@ func main() {
 	}
 }
 
-func interleave[Score any](contestants []string, play func(string) (Score, error)) (map[string][]Score, error) {
-	return rig.Interleave(*rounds, contestants, play)
+func interleave[Score any](names []string, measure func(string) (Score, error)) (map[string][]Score, error) {
+	return rig.Interleave(*rounds, names, measure)
 }
 
-func spread(format string, figure func(round int) float64) string {
-	return rig.Spread(format, *rounds, figure)
+func spread(format string, metric func(round int) float64) string {
+	return rig.Spread(format, *rounds, metric)
 }

@@ -15,38 +15,39 @@ import (
 	"github.com/brunt-dev/brunt/kit/limiter"
 )
 
-const workers, eachTakes = 20, 20 * time.Millisecond
+const workers, serviceTime = 20, 20 * time.Millisecond
 
-// calendar keeps each worker's finishing time, so that a late wake-up costs no capacity.
-type calendar struct {
+// workerPool simulates a fixed number of workers. It records when each becomes free, so that a goroutine that wakes
+// late costs no capacity.
+type workerPool struct {
 	mu     sync.Mutex
 	freeAt []time.Time
 	next   int
 }
 
-func (c *calendar) ServeHTTP(http.ResponseWriter, *http.Request) {
-	c.mu.Lock()
-	c.next = (c.next + 1) % len(c.freeAt)
-	done := time.Now().Add(max(time.Until(c.freeAt[c.next]), 0) + eachTakes)
-	c.freeAt[c.next] = done
-	c.mu.Unlock()
+func (p *workerPool) ServeHTTP(http.ResponseWriter, *http.Request) {
+	p.mu.Lock()
+	p.next = (p.next + 1) % len(p.freeAt)
+	done := time.Now().Add(max(time.Until(p.freeAt[p.next]), 0) + serviceTime)
+	p.freeAt[p.next] = done
+	p.mu.Unlock()
 	time.Sleep(time.Until(done))
 }
 
-func (c *calendar) resize(_ http.ResponseWriter, r *http.Request) {
-	n, _ := strconv.Atoi(r.PathValue("n"))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.freeAt = c.freeAt[:n]
+func (p *workerPool) resize(_ http.ResponseWriter, r *http.Request) {
+	size, _ := strconv.Atoi(r.PathValue("n"))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.freeAt = p.freeAt[:size]
 }
 
-var hashed = make([]byte, 4<<20)
+var hashInput = make([]byte, 4<<20)
 
-func compute(http.ResponseWriter, *http.Request) { sha256.Sum256(hashed) }
+func compute(http.ResponseWriter, *http.Request) { sha256.Sum256(hashInput) }
 
-// serve ends with its standard input.
+// serve runs a service of the given kind behind the named limiter, until its standard input is closed.
 func serve(kind, guard string) error {
-	pool := &calendar{freeAt: make([]time.Time, workers)}
+	pool := &workerPool{freeAt: make([]time.Time, workers)}
 	var work http.Handler = pool
 	if kind == "cpu" {
 		work = http.HandlerFunc(compute)
@@ -57,9 +58,9 @@ func serve(kind, guard string) error {
 	case "kit/limiter":
 		http.Handle("/", limiter.New(limiter.Options{}).Middleware(work, nil))
 	case "failsafe-go":
-		l := adaptivelimiter.NewWithDefaults[struct{}]()
+		adaptive := adaptivelimiter.NewWithDefaults[struct{}]()
 		http.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-			permit, admitted := l.TryAcquirePermit()
+			permit, admitted := adaptive.TryAcquirePermit()
 			if !admitted {
 				w.WriteHeader(http.StatusServiceUnavailable)
 				return
