@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 )
 
-// builds holds both binaries against those of another build, such as one from before a change.
+// builds compares both binaries with those of another build, such as one from before a change.
 func (b *bench) builds() (err error) {
 	if b.beside == "" {
 		fmt.Println("Left out, because -beside names no other build.")
@@ -20,7 +20,7 @@ func (b *bench) builds() (err error) {
 	}
 	theirs := tool{
 		name: "the other build",
-		play: func(_ *bench, t toolRun) (score, error) { return other.playBrunt(t) },
+		run:  func(_ *bench, t toolRun) (score, error) { return other.runBrunt(t) },
 	}
 	if err := b.compare(workload{"/small", "", 64, []tool{bruntClosed, theirs}}); err != nil {
 		return err

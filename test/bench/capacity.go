@@ -33,28 +33,30 @@ var cpuServer = knownServer{
 	"4 ms of CPU on one core", 250, func() http.HandlerFunc { return spinner(4 * time.Millisecond) },
 }
 
-// workers keeps each worker's finishing time on a calendar, so that a late
-// wake-up delays a reply without costing capacity.
-func workers(n int, each time.Duration) http.HandlerFunc {
+// workers simulates a pool of count workers. It records when each becomes free, so that a goroutine that wakes late
+// delays a response without costing capacity.
+func workers(count int, serviceTime time.Duration) http.HandlerFunc {
 	var mu sync.Mutex
-	freeAt, next := make([]time.Time, n), 0
+	freeAt := make([]time.Time, count)
+	next := 0
 	return func(http.ResponseWriter, *http.Request) {
 		mu.Lock()
-		done := time.Now().Add(max(time.Until(freeAt[next]), 0) + each)
-		freeAt[next], next = done, (next+1)%n
+		done := time.Now().Add(max(time.Until(freeAt[next]), 0) + serviceTime)
+		freeAt[next] = done
+		next = (next + 1) % count
 		mu.Unlock()
 		time.Sleep(time.Until(done))
 	}
 }
 
-// spinner burns the core for a fixed time.
-func spinner(each time.Duration) http.HandlerFunc {
+// spinner uses a fixed amount of CPU time for each request.
+func spinner(serviceTime time.Duration) http.HandlerFunc {
 	return func(http.ResponseWriter, *http.Request) {
-		// Counting only the gaps that are too short to be a preemption counts CPU time.
-		for last, burnt := time.Now(), time.Duration(0); burnt < each; {
+		// A long gap between two clock readings is a preemption, so only the short gaps count as CPU time.
+		for last, used := time.Now(), time.Duration(0); used < serviceTime; {
 			now := time.Now()
 			if gap := now.Sub(last); gap < 100*time.Microsecond {
-				burnt += gap
+				used += gap
 			}
 			last = now
 		}
@@ -99,7 +101,7 @@ func (b *bench) capacity() error {
 
 func (b *bench) findFiveTimes(server knownServer, url string) error {
 	var found []string
-	var worst float64
+	var maxError float64
 	var longest time.Duration
 	for range 5 {
 		run, used, err := rig.RunBrunt(b.bruntCommand("find", url, "--slo", "p99<100ms,errors<1%"))
@@ -107,15 +109,15 @@ func (b *bench) findFiveTimes(server knownServer, url string) error {
 			return err
 		}
 		found = append(found, stats.FormatNumber(run.Capacity.Rate))
-		worst, longest = max(worst, math.Abs(run.Capacity.Rate/server.capacity-1)), max(longest, used.Wall)
+		maxError = max(maxError, math.Abs(run.Capacity.Rate/server.capacity-1))
+		longest = max(longest, used.Wall)
 	}
 	fmt.Printf("| %s | %s | %s | %.1f%% | %.0f s |\n",
-		server.name, stats.FormatNumber(server.capacity), strings.Join(found, " · "), worst*100, longest.Seconds())
+		server.name, stats.FormatNumber(server.capacity), strings.Join(found, " · "), maxError*100, longest.Seconds())
 	return nil
 }
 
-// cpuCapacity holds five searches against the throughput that the server has under closed load, just before and after
-// each.
+// cpuCapacity compares each of five searches with the server's throughput under closed load just before and after it.
 func (b *bench) cpuCapacity() error {
 	return b.withServer(cpuServer.name, func(address string) error {
 		url := "http://" + address + "/work"
@@ -139,7 +141,8 @@ func (b *bench) cpuCapacity() error {
 			if err := measure(); err != nil {
 				return err
 			}
-			found, before, after := run.Capacity.Rate, throughputs[i], throughputs[i+1]
+			found := run.Capacity.Rate
+			before, after := throughputs[i], throughputs[i+1]
 			fmt.Printf("| %.0f | %.0f, %.0f | %+.1f%% | %+.1f%% |\n",
 				found, before, after, 100*(2*found/(before+after)-1), 100*(found/cpuServer.capacity-1))
 		}

@@ -18,11 +18,11 @@ import (
 	"github.com/brunt-dev/brunt/internal/target"
 )
 
-const memoryCap = 64 << 20
+const memoryLimit = 64 << 20
 
-// capped runs both programs in a cgroup of 64 MiB, and fails if the kernel ends either.
+// capped runs brunt and the gateway in a cgroup of 64 MiB, and fails if the kernel kills either.
 func (b *bench) capped() error {
-	if _, err := underCap("true"); err != nil {
+	if _, err := runWithMemoryLimit("true"); err != nil {
 		fmt.Println("Left out:", err)
 		return nil
 	}
@@ -33,25 +33,25 @@ func (b *bench) capped() error {
 	return b.withServer(collapsingServer, b.cappedGateway)
 }
 
-func underCap(command ...string) (output string, err error) {
+func runWithMemoryLimit(command ...string) (output string, err error) {
 	return target.Run(context.Background(),
-		target.Command{Args: command, Limits: target.Limits{MemoryBytes: memoryCap}}, 5*time.Minute)
+		target.Command{Args: command, Limits: target.Limits{MemoryBytes: memoryLimit}}, 5*time.Minute)
 }
 
 func (b *bench) cappedCommands(address string) error {
 	const connections = 10_000
-	crowd := httptest.NewServer(gathering(connections, new(atomic.Int64)))
-	defer crowd.Close()
+	barrier := httptest.NewServer(barrierHandler(connections, new(atomic.Int64)))
+	defer barrier.Close()
 	url := "http://" + address + "/work"
-	body := generated{"body", "", 2 * memoryCap >> 10, each(strings.Repeat("a", 1<<10)), ""}
+	body := generatedFile{name: "body", count: 2 * memoryLimit >> 10, piece: constant(strings.Repeat("a", 1<<10))}
 	if err := body.write(b.dir); err != nil {
 		return err
 	}
 	brunt := func(arguments string) (string, error) {
-		return underCap(append([]string{"env", "BRUNT_STORE=" + b.dir + "/runs", b.brunt},
+		return runWithMemoryLimit(append([]string{"env", "BRUNT_STORE=" + b.dir + "/runs", b.brunt},
 			strings.Fields(arguments)...)...)
 	}
-	for _, c := range []struct{ title, arguments string }{
+	cases := []struct{ title, arguments string }{
 		{"`run`, with a diagnosis", "run -d5s " + url},
 		{"`report`", "report -o " + filepath.Join(b.dir, "report.html")},
 		{"`diagnose`", "diagnose latest"},
@@ -60,9 +60,10 @@ func (b *bench) cappedCommands(address string) error {
 		{"`import`", "import -- curl " + url},
 		{
 			"10,000 connections",
-			fmt.Sprintf("run --no-observe --timeout 1m -c%d -n%[1]d %s/gather", connections, crowd.URL),
+			fmt.Sprintf("run --no-observe --timeout 1m -c%d -n%[1]d %s/gather", connections, barrier.URL),
 		},
-	} {
+	}
+	for _, c := range cases {
 		if output, err := brunt(c.arguments); err != nil {
 			return fmt.Errorf("brunt %s: %w\n%s", c.arguments, err, output)
 		}
@@ -81,16 +82,19 @@ func (b *bench) cappedGateway(upstream string) error {
 	if err != nil {
 		return err
 	}
-	// It exits with an error if the gateway dies, and the run says how.
-	command := b.bruntCommand("run", "--no-observe", "-R3000", "-d30s", "-c9000", "--memory",
-		fmt.Sprint(memoryCap>>20, "Mi"), "http://"+listen+"/work")
+	command := b.bruntCommand("run", "--no-observe", "-R3000", "-d30s", "-c9000",
+		"--memory", fmt.Sprint(memoryLimit>>20, "Mi"), "http://"+listen+"/work")
 	command.Args = append(command.Args, "--", b.brunt+"-gateway", "--listen", listen, "--to", "http://"+upstream)
+	// The exit status is ignored because the run says why it stopped if the gateway dies.
 	printed, _ := command.Output()
 	var run store.Run
 	if err := json.Unmarshal(printed, &run); err != nil {
 		return err
-	} else if run.Stopped != "" || run.Status["200"] == 0 || run.Status["503"] == 0 {
-		return fmt.Errorf("the gateway should have served and shed to the end; it answered %v, and the run was stopped by %q", run.Status, run.Stopped)
+	}
+	servedAndShed := run.Status["200"] > 0 && run.Status["503"] > 0
+	if run.Stopped != "" || !servedAndShed {
+		return fmt.Errorf("the gateway should have served and shed to the end; it answered %v, and the run was stopped by %q",
+			run.Status, run.Stopped)
 	}
 	fmt.Printf("| The gateway, offered 3,000 a second for 30 s | served %d and shed %d |\n",
 		run.Status["200"], run.Status["503"])

@@ -11,7 +11,7 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// workload is one comparison. Its first tool is ours.
+// workload is one comparison of load generators against nginx. The ratios compare the first tool with each other one.
 type workload struct {
 	path        string
 	listen      string // nginx's options
@@ -34,28 +34,29 @@ func (b *bench) compare(w workload) error {
 		return t.program != "" && !installed(t.program)
 	})
 	return b.withNginx(w.listen, func(origin string) error {
-		return b.playRounds(toolRun{url: origin + w.path, connections: strconv.Itoa(w.connections)}, tools...)
+		return b.runRounds(toolRun{url: origin + w.path, connections: strconv.Itoa(w.connections)}, tools...)
 	})
 }
 
-// playRounds interleaves the tools, and pairs each with the first within a round.
-func (b *bench) playRounds(t toolRun, tools ...tool) error {
+// runRounds interleaves the tools, and pairs each with the first within a round.
+func (b *bench) runRounds(t toolRun, tools ...tool) error {
 	t.seconds = strconv.Itoa(int(b.duration.Seconds()))
 	scores := make([][]score, len(tools))
 	var closedRates []float64
 	for round, i := range rig.Turns(b.rounds, len(tools)) {
-		s, err := tools[i].play(b, t)
+		result, err := tools[i].run(b, t)
 		if err != nil {
 			return err
-		} else if s.ok == 0 {
-			return fmt.Errorf("%s had no success:\n%s", tools[i].name, s.Stdout)
+		}
+		if result.ok == 0 {
+			return fmt.Errorf("%s had no success:\n%s", tools[i].name, result.Stdout)
 		}
 		if i == 0 {
-			closedRates = append(closedRates, s.ok/b.duration.Seconds())
+			closedRates = append(closedRates, result.ok/b.duration.Seconds())
 			t.rate = openShare * stats.Median(closedRates)
 		}
 		if round >= 0 {
-			scores[i] = append(scores[i], s)
+			scores[i] = append(scores[i], result)
 		}
 	}
 	b.printScores(tools, scores)
@@ -63,13 +64,15 @@ func (b *bench) playRounds(t toolRun, tools ...tool) error {
 }
 
 func (b *bench) printScores(tools []tool, scores [][]score) {
-	fmt.Printf("| Tool | Requests per CPU-second | Requests a second | brunt ÷ tool, median of %d (range) |\n|---|--:|--:|--:|\n", b.rounds)
+	fmt.Printf("| Tool | Requests per CPU-second | Requests a second | brunt ÷ tool, median of %d (range) |\n|---|--:|--:|--:|\n",
+		b.rounds)
 	for i, t := range tools {
 		var efficiency, rates, ratios []float64
-		for round, s := range scores[i] {
-			efficiency = append(efficiency, s.perCPUSecond())
-			rates = append(rates, s.ok/s.Wall.Seconds()) // with many connections, a tool may run far past its turn
-			ratios = append(ratios, scores[0][round].perCPUSecond()/s.perCPUSecond())
+		for round, result := range scores[i] {
+			efficiency = append(efficiency, result.perCPUSecond())
+			// With many connections, a tool may run for much longer than it was asked to.
+			rates = append(rates, result.ok/result.Wall.Seconds())
+			ratios = append(ratios, scores[0][round].perCPUSecond()/result.perCPUSecond())
 		}
 		ratio := ""
 		if i > 0 {

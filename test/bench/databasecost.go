@@ -28,7 +28,8 @@ const (
 	costRounds   = 5
 )
 
-// databaseCost measures the CPU that a server spends on being read. Its sessions sleep, so that all of its CPU is that.
+// databaseCost measures the CPU time that a database server spends while brunt observes it. The server's sessions
+// only sleep, so all of its CPU time is due to the observation.
 func (b *bench) databaseCost() error {
 	fmt.Print("| Server | Share of one core |\n|---|--:|\n")
 	pg, err := backend.Postgres()
@@ -52,8 +53,11 @@ func (b *bench) databaseCost() error {
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	if err := errors.Join(occupy(ctx, "pgx", pg.URL(), "SELECT pg_sleep(600)"),
-		occupy(ctx, "mysql", maria.DSN(""), "SELECT SLEEP(600)")); err != nil {
+	err = errors.Join(
+		startSleepingSessions(ctx, "pgx", pg.URL(), "SELECT pg_sleep(600)"),
+		startSleepingSessions(ctx, "mysql", maria.DSN(""), "SELECT SLEEP(600)"),
+	)
+	if err != nil {
 		return err
 	}
 	pgServer, pgErr := postgres.New(pg.URL())
@@ -70,17 +74,20 @@ func (b *bench) databaseCost() error {
 	return nil
 }
 
-func occupy(ctx context.Context, driver, address, statement string) error {
+func startSleepingSessions(ctx context.Context, driver, address, statement string) error {
 	db, err := sql.Open(driver, address)
-	for i := 0; i < costSessions && err == nil; i++ {
+	if err != nil {
+		return err
+	}
+	for range costSessions {
 		go db.ExecContext(ctx, statement)
 	}
-	return err
+	return nil
 }
 
 func printCost(ctx context.Context, source *database.Source) error {
 	defer source.Close()
-	// The first window has the connecting.
+	// The first window is not measured, because it includes the cost of connecting.
 	if _, err := source.Watch(ctx, costWindow); err != nil {
 		return err
 	}

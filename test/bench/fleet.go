@@ -25,50 +25,53 @@ import (
 
 const (
 	simulatedWorkers = 200
-	flowsEach        = 2000 // a second
-	fleetRun         = 20 * time.Second
+	flowsPerWorker   = 2000 // a second
+	fleetDuration    = 20 * time.Second
 	fleetScenario    = "base: %s\nsteps: [{get: /a}, {get: /b}, {post: /c, json: {n: '{{seq}}'}}]"
 )
 
-// recordedRun is a real engine's run. As a worker's player, it sends no load, and tells of that run again on time.
+// recordedRun holds the statistics of one real run. It implements fleet.Player for the simulated workers: it sends no
+// load, and replays those statistics at their original times.
 type recordedRun struct {
 	deltas [][]byte
 	result *load.Result
 }
 
 func recordRun(path string) (*recordedRun, error) {
-	ctx, t := context.Background(), new(recordedRun)
-	s, err := script.FromFile(ctx, path, script.Options{})
+	ctx := context.Background()
+	recorded := new(recordedRun)
+	scenario, err := script.FromFile(ctx, path, script.Options{})
 	if err != nil {
 		return nil, err
 	}
-	player, err := s.NewPlayer(ctx, script.Sizes{Loops: 1, Connections: 2000})
+	player, err := scenario.NewPlayer(ctx, script.Sizes{Loops: 1, Connections: 2000})
 	if err != nil {
 		return nil, err
 	}
 	defer player.Close()
 	plan := load.Plan{
-		Rate:     flowsEach,
-		Duration: fleetRun,
+		Rate:     flowsPerWorker,
+		Duration: fleetDuration,
 		Timeout:  10 * time.Second,
-		Relay:    func(b *load.StatsDelta) { t.deltas = append(t.deltas, b.Append(nil)) },
+		Relay:    func(delta *load.StatsDelta) { recorded.deltas = append(recorded.deltas, delta.Append(nil)) },
 	}
-	t.result, _ = player.Play(ctx, plan, script.PlayOptions{}, nil)
-	return t, nil
+	recorded.result, _ = player.Play(ctx, plan, script.PlayOptions{}, nil)
+	return recorded, nil
 }
 
-func (t *recordedRun) Stage(plan load.Plan, _ script.PlayOptions) (load.Plan, func() []script.Exchange) {
+func (recorded *recordedRun) Stage(plan load.Plan, _ script.PlayOptions) (load.Plan, func() []script.Exchange) {
 	return plan, func() []script.Exchange { return nil }
 }
 
-func (t *recordedRun) Run(_ context.Context, plan load.Plan, _ func(*load.Progress) bool) *load.Result {
-	var b load.StatsDelta
-	for _, encoded := range t.deltas {
-		b.Decode(encoded)
-		time.Sleep(time.Until(plan.At.Add(time.Duration(b.Tick()) * load.Tick)))
-		plan.Relay(&b)
+func (recorded *recordedRun) Run(_ context.Context, plan load.Plan, _ func(*load.Progress) bool) *load.Result {
+	var delta load.StatsDelta
+	for _, encoded := range recorded.deltas {
+		delta.Decode(encoded)
+		due := plan.At.Add(time.Duration(delta.Tick()) * load.Tick)
+		time.Sleep(time.Until(due))
+		plan.Relay(&delta)
 	}
-	return t.result
+	return recorded.result
 }
 
 func (*recordedRun) Forget()   {}
@@ -76,7 +79,7 @@ func (*recordedRun) Trim(int)  {}
 func (*recordedRun) Idle() int { return 0 }
 func (*recordedRun) Close()    {}
 
-// fleet has NATS and the simulated workers in this process, and a real coordinator on the other core.
+// fleet measures a real coordinator on one core. NATS and the simulated workers run in this process, on the other.
 func (b *bench) fleet() error {
 	// Latencies from one to some hundreds of milliseconds fill many buckets.
 	service := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
@@ -91,8 +94,8 @@ func (b *bench) fleet() error {
 	if err != nil {
 		return err
 	}
-	if _, err := rig.Measure(exec.Command("taskset", "-apc",
-		strconv.Itoa(b.serverCore), strconv.Itoa(os.Getpid()))); err != nil {
+	pinSelf := exec.Command("taskset", "-apc", strconv.Itoa(b.serverCore), strconv.Itoa(os.Getpid()))
+	if _, err := rig.Measure(pinSelf); err != nil {
 		return err
 	}
 	broker, err := natsd.New()
@@ -105,27 +108,36 @@ func (b *bench) fleet() error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	for i := range simulatedWorkers {
-		w := fleet.Worker{Name: fmt.Sprint("w", i), Region: fmt.Sprint("r", i%4), Say: func(string) {}}
-		w.NewPlayer = func(context.Context, *script.Script, script.Sizes) (fleet.Player, error) { return recorded, nil }
-		w.Allow.Add("127.0.0.1")
-		serving.Go(func() { w.Serve(ctx, fleet.Broker{URL: broker.URL()}) })
+		worker := fleet.Worker{Name: fmt.Sprint("w", i), Region: fmt.Sprint("r", i%4), Say: func(string) {}}
+		worker.NewPlayer = func(context.Context, *script.Script, script.Sizes) (fleet.Player, error) {
+			return recorded, nil
+		}
+		worker.Allow.Add("127.0.0.1")
+		serving.Go(func() { worker.Serve(ctx, fleet.Broker{URL: broker.URL()}) })
 	}
+	return b.measureCoordinator(path, broker.URL(), recorded)
+}
+
+func (b *bench) measureCoordinator(scenario, natsURL string, recorded *recordedRun) error {
 	rounds := min(b.rounds, 5)
-	var cores, late []float64
+	var cores, extraSeconds []float64
 	for range rounds {
-		run, used, err := rig.RunBrunt(b.bruntCommand("run", path, "--no-observe", "-R", fmt.Sprint(simulatedWorkers*flowsEach), "-d", fleetRun.String(), "--nats", broker.URL(), "--workers", fmt.Sprint(simulatedWorkers)))
+		coordinator := b.bruntCommand("run", scenario, "--no-observe",
+			"-R", fmt.Sprint(simulatedWorkers*flowsPerWorker), "-d", fleetDuration.String(),
+			"--nats", natsURL, "--workers", fmt.Sprint(simulatedWorkers))
+		run, used, err := rig.RunBrunt(coordinator)
 		if err != nil {
 			return err
 		}
 		if want := simulatedWorkers * recorded.result.OK; run.Requests.OK != want {
 			return fmt.Errorf("%d successes were merged, of %d", run.Requests.OK, want)
 		}
-		cores = append(cores, used.CPU.Seconds()/fleetRun.Seconds())
-		late = append(late, (used.Wall - recorded.result.Elapsed).Seconds())
+		cores = append(cores, used.CPU.Seconds()/fleetDuration.Seconds())
+		extraSeconds = append(extraSeconds, (used.Wall - recorded.result.Elapsed).Seconds())
 	}
 	fmt.Printf("| Workers | Requests a second in all | The coordinator's cores | Time beyond the load's own, with reserving and saving |\n|--:|--:|--:|--:|\n| %d | %.0f | %s | %s |\n",
-		simulatedWorkers, simulatedWorkers*recorded.result.OKRate(), rig.Spread("%.2f", rounds, func(i int) float64 {
-			return cores[i]
-		}), rig.Spread("%.1f s", rounds, func(i int) float64 { return late[i] }))
+		simulatedWorkers, simulatedWorkers*recorded.result.OKRate(),
+		rig.Spread("%.2f", rounds, func(round int) float64 { return cores[round] }),
+		rig.Spread("%.1f s", rounds, func(round int) float64 { return extraSeconds[round] }))
 	return nil
 }

@@ -21,9 +21,9 @@ type measuredRun struct {
 	peak float64
 }
 
-// onScale has command start brunt from GNU time, which is small. The kernel begins a child's peak at
-// that of the process that started it, and this one is about as large as brunt. Call peak once it has ended.
-func (b *bench) onScale(command *exec.Cmd, file string) (peak func() (bytes float64, err error)) {
+// trackPeakRSS changes command to start brunt through GNU time. The kernel starts a child's peak RSS at that of its
+// parent, and GNU time is small whereas this process is about as large as brunt. Call peak after the command has ended.
+func (b *bench) trackPeakRSS(command *exec.Cmd, file string) (peak func() (bytes float64, err error)) {
 	command.Args = slices.Insert(command.Args, slices.Index(command.Args, b.brunt), "time", "-f", "%M", "-o", file)
 	return func() (bytes float64, err error) {
 		kibibytes, err := os.ReadFile(file)
@@ -34,14 +34,14 @@ func (b *bench) onScale(command *exec.Cmd, file string) (peak func() (bytes floa
 	}
 }
 
-func (b *bench) weigh(arguments ...string) (w measuredRun, err error) {
+func (b *bench) runWithPeakRSS(arguments ...string) (measured measuredRun, err error) {
 	command := b.bruntCommand(arguments...)
-	peak := b.onScale(command, filepath.Join(b.dir, "peak"))
-	w.Run, w.Usage, err = rig.RunBrunt(command)
+	peak := b.trackPeakRSS(command, filepath.Join(b.dir, "peak"))
+	measured.Run, measured.Usage, err = rig.RunBrunt(command)
 	if err == nil {
-		w.peak, err = peak()
+		measured.peak, err = peak()
 	}
-	return w, err
+	return measured, err
 }
 
 // memory gives the peak RSS of a run, and of one with ten times the requests.
@@ -49,7 +49,7 @@ func (b *bench) memory() error {
 	return b.withNginx("", func(origin string) error {
 		fmt.Print("| Requests | Peak RSS |\n|--:|--:|\n")
 		for _, requests := range []int{300_000, 3_000_000} {
-			run, err := b.weigh("run", "-t1", "-c64", "-n", fmt.Sprint(requests), origin+"/small")
+			run, err := b.runWithPeakRSS("run", "-t1", "-c64", "-n", fmt.Sprint(requests), origin+"/small")
 			if err != nil {
 				return err
 			}
@@ -59,13 +59,13 @@ func (b *bench) memory() error {
 	})
 }
 
-// pacer gives how late the open model starts requests.
+// pacer measures how late the open model starts requests.
 func (b *bench) pacer() error {
 	return b.withNginx("", func(origin string) error {
 		fmt.Print("| Rate | Lag p50 | Lag p99 | Lag p99.9 |\n|--:|--:|--:|--:|\n")
 		for _, rate := range []string{"100", "1k", "10k", "40k"} {
-			run, _, err := rig.RunBrunt(b.bruntCommand("run", "-t1", "-R",
-				rate, "-d10s", "--warmup=1s", origin+"/small"))
+			command := b.bruntCommand("run", "-t1", "-R", rate, "-d10s", "--warmup=1s", origin+"/small")
+			run, _, err := rig.RunBrunt(command)
 			if err != nil {
 				return err
 			}

@@ -23,20 +23,22 @@ const (
 	grpcCalls  = 64 // at once, on one connection
 )
 
-// grpc holds a unary call against a plain grpc-go client with generated code.
+// grpc compares brunt's unary calls with those of a plain grpc-go client that uses generated code.
 func (b *bench) grpc() error {
-	client := tool{name: "grpc-go client", play: func(b *bench, t toolRun) (score, error) {
-		return b.playPeer(`(\d+) calls`, os.Args[0], "-call", t.url, "-duration", t.seconds+"s")
+	client := tool{name: "grpc-go client", run: func(b *bench, t toolRun) (score, error) {
+		return b.runPeer(`(\d+) calls`, os.Args[0], "-call", t.url, "-duration", t.seconds+"s")
 	}}
-	ours := func(name, message string) tool {
-		return tool{name: name, play: func(b *bench, t toolRun) (score, error) {
+	bruntSending := func(name, message string) tool {
+		return tool{name: name, run: func(b *bench, t toolRun) (score, error) {
 			t.url = "grpc://" + t.url + "/grpc.health.v1.Health/Check"
-			return b.playBrunt(t, "--streams", strconv.Itoa(grpcCalls), "--body", message, "--no-observe")
+			return b.runBrunt(t, "--streams", strconv.Itoa(grpcCalls), "--body", message, "--no-observe")
 		}}
 	}
 	return b.withServer(grpcServer, func(address string) error {
-		return b.playRounds(toolRun{url: address, connections: "1"}, ours("brunt", `{"service":"matches"}`),
-			client, ours("brunt, a templated message", `{"service":"matches-{{seq}}"}`))
+		return b.runRounds(toolRun{url: address, connections: "1"},
+			bruntSending("brunt", `{"service":"matches"}`),
+			client,
+			bruntSending("brunt, a templated message", `{"service":"matches-{{seq}}"}`))
 	})
 }
 
@@ -61,19 +63,21 @@ func callGRPC(address string, duration time.Duration) error {
 	if err != nil {
 		return err
 	}
-	client, request, end := health.NewHealthClient(conn), &health.HealthCheckRequest{Service: "matches"}, time.Now().Add(duration)
+	client := health.NewHealthClient(conn)
+	request := &health.HealthCheckRequest{Service: "matches"}
+	end := time.Now().Add(duration)
 	var callers sync.WaitGroup
-	var ok atomic.Int64
+	var successes atomic.Int64
 	for range grpcCalls {
 		callers.Go(func() {
 			for time.Now().Before(end) {
 				if _, err := client.Check(context.Background(), request); err == nil {
-					ok.Add(1)
+					successes.Add(1)
 				}
 			}
 		})
 	}
 	callers.Wait()
-	fmt.Println(ok.Load(), "calls")
+	fmt.Println(successes.Load(), "calls")
 	return conn.Close()
 }

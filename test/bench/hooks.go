@@ -36,7 +36,7 @@ func (b *bench) hooks() error {
 	if output, err := exec.Command("go", "-C", service, "build", "-o", plain).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
-	// What reads the profiles runs where brunt would, and so do the servers that it starts.
+	// This process reads the profiles, so it runs on brunt's core. So do the database servers that it starts.
 	if err := b.pinSelf(); err != nil {
 		return err
 	}
@@ -53,16 +53,21 @@ func (b *bench) hooks() error {
 	environment := []string{
 		"DATABASE_URL=" + postgres.URL(), "REDIS_ADDR=" + redis.Address, "BRUNT_PROBE=unix:" + hooked.Socket,
 	}
+	return b.compareBuilds(hooked.Binary, plain, hooked.Socket, environment)
+}
 
-	fmt.Printf("| Route | Requests a CPU-second | Lost to idle hooks, median of %d | Lost while observed |\n|---|--:|--:|--:|\n", b.rounds)
+// compareBuilds prints what the hooks cost on each route. The hooked binary serves its probe at socket.
+func (b *bench) compareBuilds(hooked, plain, socket string, environment []string) error {
+	fmt.Printf("| Route | Requests a CPU-second | Lost to idle hooks, median of %d | Lost while observed |\n|---|--:|--:|--:|\n",
+		b.rounds)
 	for _, path := range []string{"/empty", "/orders/7"} {
 		var costs hookCosts
 		// Two processes of one binary differ by a percent or so for as long as they run, so each round has new ones.
 		for range b.rounds {
-			os.Remove(hooked.Socket)
-			err := b.withLoaded(hooked.Binary, path, environment, func(withHooks twin) error {
+			os.Remove(socket)
+			err := b.withLoaded(hooked, path, environment, func(withHooks twin) error {
 				return b.withLoaded(plain, path, environment, func(without twin) error {
-					return costs.addRound([2]twin{withHooks, without}, pprof.NewSocket(hooked.Socket))
+					return costs.addRound([2]twin{withHooks, without}, pprof.NewSocket(socket))
 				})
 			})
 			if err != nil {
@@ -92,7 +97,7 @@ func (b *bench) withLoaded(binary, path string, environment []string, do func(tw
 		return err
 	}
 	defer stop()
-	duration := 10 * profiledFor
+	duration := 10 * profileDuration
 	generator := b.bruntCommand("run", "-c64", "-d", duration.String(), "--no-observe", "http://"+address+path)
 	if err := generator.Start(); err != nil {
 		return err
@@ -102,9 +107,11 @@ func (b *bench) withLoaded(binary, path string, environment []string, do func(tw
 	return do(twin{address: address})
 }
 
-// hookCosts has, for each round, the plain build's requests a CPU-second and the percentages that the other lost.
+// hookCosts holds, for each round, the plain build's requests per CPU-second, and the percentage of that which the
+// hooked build lost while it was idle and while it was observed.
 type hookCosts struct{ efficiencies, idle, observed []float64 }
 
+// addRound measures one round. The first twin is the hooked build.
 func (c *hookCosts) addRound(twins [2]twin, probe *pprof.Client) error {
 	const warmUp = time.Second
 	ctx := context.Background()
@@ -113,18 +120,20 @@ func (c *hookCosts) addRound(twins [2]twin, probe *pprof.Client) error {
 	}
 	recording := collect.Subject{Pprof: probe}.Begin(ctx, func() collect.LoadCounts { return collect.LoadCounts{} })
 	time.Sleep(warmUp)
-	idle, err := turnOf(twins, func() { time.Sleep(profiledFor) })
+	idle, err := measureTwins(twins, func() { time.Sleep(profileDuration) })
 	if err != nil {
 		return err
 	}
-	// At the rate of a whole core, so that it is traced for the share of the time that it would be.
-	observed, err := turnOf(twins, func() {
-		recording.Watch(ctx, profiledFor, collect.Traffic{Rate: idle[0], Outstanding: 64}, time.Now())
+	// The rate is that of a whole core, so that the service is traced for the same share of the time as in a real run.
+	observed, err := measureTwins(twins, func() {
+		recording.Watch(ctx, profileDuration, collect.Traffic{Rate: idle[0], Outstanding: 64}, time.Now())
 	})
 	if err != nil {
 		return err
 	}
-	if o, _ := recording.Observation(ctx); o.Activity == nil || !o.Activity.Hooked || o.CPU == nil {
+	observation, _ := recording.Observation(ctx)
+	hasHookEvents := observation.Activity != nil && observation.Activity.Hooked
+	if !hasHookEvents || observation.CPU == nil {
 		return errors.New("a round has no profile, or no events of the hooks")
 	}
 	c.efficiencies = append(c.efficiencies, idle[1])

@@ -1,7 +1,11 @@
 //go:build linux
 
-// Bench measures brunt beside its peers, and prints Markdown tables.
-// It installs nothing. docs/benchmarks.md has the method and the figures.
+// Bench compares brunt and brunt-gateway with their peers, and prints Markdown tables.
+//
+// Each benchmark is a method of bench, and is listed by name in benchmarks. The load generator is pinned to one core
+// and the server to another. A comparison runs every tool once per round, and computes ratios within a round so that
+// drift in the machine's speed cancels out. The test servers are this same program, started with -serve. Peers that
+// are not installed are left out. docs/benchmarks.md has the method and the results.
 package main
 
 import (
@@ -19,15 +23,15 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// bench is what every benchmark needs.
+// bench holds the settings that all benchmarks share.
 type bench struct {
-	brunt                     string
-	wrapper                   []string // the command that starts it, if any
-	dir                       string   // scratch
+	brunt                     string   // the path of the binary
+	wrapper                   []string // a command that starts brunt or the gateway, if any
+	dir                       string   // a temporary folder
 	generatorCore, serverCore int
-	record, beside            string
+	record, beside            string // the flags of the same names
 	rounds                    int
-	duration                  time.Duration
+	duration                  time.Duration // how long one tool runs in one round
 }
 
 type benchmark struct {
@@ -72,7 +76,8 @@ var benchmarks = []benchmark{
 	{"chaos", (*bench).chaos},
 	{"plans", (*bench).plans},
 	{"database-cost", (*bench).databaseCost},
-	{"fleet", (*bench).fleet}, // these are last, since they pin this process
+	// The rest come last because they pin this process to one core.
+	{"fleet", (*bench).fleet},
 	{"gateway-healthy", (*bench).gatewayHealthy},
 	{"gateway-overload", (*bench).gatewayOverload},
 	{"gateway-steep", (*bench).gatewaySteep},
@@ -93,24 +98,25 @@ func main() {
 	flag.StringVar(&b.beside, "beside", "", "the folder of another build, for builds")
 	filtered := flag.Bool("filtered", false, "run the arguments under a seccomp filter (used by the benchmarks)")
 	flag.Parse()
-	if *filtered {
+	var err error
+	switch {
+	case *filtered:
 		log.Fatal(execFiltered(flag.Args()))
-	}
-	if *listen != "" {
+	case *listen != "":
 		log.Fatal(serveTunable(*serve, *listen))
-	} else if *serve != "" {
+	case *serve != "":
 		log.Fatal(serveKnown(*serve))
+	case *call != "":
+		err = callGRPC(*call, b.duration)
+	default:
+		err = b.run(flag.Args())
 	}
-	work := func() error { return b.run(flag.Args()) }
-	if *call != "" {
-		work = func() error { return callGRPC(*call, b.duration) }
-	}
-	if err := work(); err != nil {
+	if err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func (b *bench) run(names []string) (err error) {
+func checkBenchmarkNames(names []string) error {
 	var all []string
 	for _, known := range benchmarks {
 		all = append(all, known.name)
@@ -119,6 +125,14 @@ func (b *bench) run(names []string) (err error) {
 		if !slices.Contains(all, name) {
 			return fmt.Errorf("there is no benchmark %q; there are %s", name, strings.Join(all, ", "))
 		}
+	}
+	return nil
+}
+
+// run runs the named benchmarks, or all of them if names is empty.
+func (b *bench) run(names []string) (err error) {
+	if err := checkBenchmarkNames(names); err != nil {
+		return err
 	}
 	b.generatorCore, b.serverCore, err = rig.Cores()
 	if err != nil {
@@ -163,7 +177,7 @@ func (b *bench) pinSelf() error {
 	return exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(b.generatorCore), strconv.Itoa(os.Getpid())).Run()
 }
 
-// installed reports whether a program is there, and says so if it isn't.
+// installed reports whether a program is on the PATH, and prints a note if it is not.
 func installed(program string) bool {
 	_, err := exec.LookPath(program)
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// outsideProgram is a program that we didn't write, set up in its own folder.
-type outsideProgram struct {
+// thirdPartyProgram is a program that we didn't write, set up in its own folder.
+type thirdPartyProgram struct {
 	title  string
 	files  map[string]string
 	before []string // a command to run first
@@ -39,56 +39,60 @@ func (b *bench) others() error {
 	if err := errors.Join(err, errSecond, errText); err != nil {
 		return err
 	}
-	for _, s := range []outsideProgram{
-		caddyGzipping(listen, second, string(text)), etcdReading(listen, second),
-		crowdSecDeciding(listen, second, database.Address, 100), crowdSecDeciding(listen, second, database.Address, 2),
-	} {
-		if !installed(s.serve[0]) {
+	programs := []thirdPartyProgram{
+		caddyGzipping(listen, second, string(text)),
+		etcdReading(listen, second),
+		crowdSecDeciding(listen, second, database.Address, 100),
+		crowdSecDeciding(listen, second, database.Address, 2),
+	}
+	for _, program := range programs {
+		if !installed(program.serve[0]) {
 			continue
 		}
-		if err := b.examine(s); err != nil {
-			return fmt.Errorf("%s: %w", s.title, err)
+		if err := b.diagnoseProgram(program); err != nil {
+			return fmt.Errorf("%s: %w", program.title, err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) examine(s outsideProgram) error {
+func (b *bench) diagnoseProgram(program thirdPartyProgram) error {
 	dir, err := os.MkdirTemp(b.dir, "")
 	if err != nil {
 		return err
 	}
-	for name, text := range s.files {
+	for name, text := range program.files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			return err
 		}
 	}
-	in := func(dir string, words ...string) *exec.Cmd {
+	commandIn := func(dir string, words ...string) *exec.Cmd {
 		command := exec.Command(words[0], words[1:]...)
 		command.Dir = dir
 		return command
 	}
-	if s.before != nil {
-		if _, err := rig.Measure(in(dir, s.before...)); err != nil {
+	if program.before != nil {
+		if _, err := rig.Measure(commandIn(dir, program.before...)); err != nil {
 			return err
 		}
 	}
 	find := []string{
 		b.brunt, "find", "--slo", "p99<100ms", "--hold", "3s", "--json", "--store", "runs", "--env", "HOME=" + dir,
 	}
-	run, err := rig.Judged(in(dir, slices.Concat(find, s.target, []string{"--"}, s.serve)...))
+	run, err := rig.Judged(commandIn(dir, slices.Concat(find, program.target, []string{"--"}, program.serve)...))
 	if err != nil {
 		return err
-	} else if run.Capacity == nil {
+	}
+	if run.Capacity == nil {
 		return errors.New("no capacity was found")
 	}
-	fmt.Printf("%s holds %.0f a second.\n", s.title, run.Capacity.Rate)
+	fmt.Printf("%s holds %.0f a second.\n", program.title, run.Capacity.Rate)
 	for _, finding := range run.Findings {
 		fmt.Printf("- `%s`: %s\n", finding.ID, finding.Summary)
 	}
-	if s.check != nil {
-		top, err := rig.Measure(in(filepath.Join(dir, "runs", run.ID),
-			append([]string{"go", "tool", "pprof", "-top", "-nodecount=5"}, s.check...)...))
+	if program.check != nil {
+		pprofTop := append([]string{"go", "tool", "pprof", "-top", "-nodecount=5"}, program.check...)
+		top, err := rig.Measure(commandIn(filepath.Join(dir, "runs", run.ID), pprofTop...))
 		if err != nil {
 			return err
 		}
@@ -98,9 +102,9 @@ func (b *bench) examine(s outsideProgram) error {
 	return nil
 }
 
-func caddyGzipping(listen, admin, text string) outsideProgram {
+func caddyGzipping(listen, admin, text string) thirdPartyProgram {
 	host, _, _ := net.SplitHostPort(listen)
-	return outsideProgram{
+	return thirdPartyProgram{
 		title: "Caddy, gzipping an 11 kB text",
 		files: map[string]string{
 			"page.txt": text,
@@ -113,8 +117,8 @@ func caddyGzipping(listen, admin, text string) outsideProgram {
 	}
 }
 
-func etcdReading(listen, peer string) outsideProgram {
-	return outsideProgram{
+func etcdReading(listen, peer string) thirdPartyProgram {
+	return thirdPartyProgram{
 		title:  "etcd, reading one key over HTTP",
 		target: []string{"http://" + listen + "/v3/kv/range", "--body", `{"key":"YQ=="}`},
 		serve:  strings.Fields(fmt.Sprintf("etcd --enable-pprof --listen-client-urls http://%[1]s --advertise-client-urls http://%[1]s --listen-peer-urls http://%s", listen, peer)),
@@ -122,8 +126,8 @@ func etcdReading(listen, peer string) outsideProgram {
 	}
 }
 
-// crowdSecDeciding has no online_client, so it calls nobody. 100 connections is its default.
-func crowdSecDeciding(listen, metrics, database string, connections int) outsideProgram {
+// crowdSecDeciding configures no online_client, so CrowdSec contacts no other host. Its default is 100 connections.
+func crowdSecDeciding(listen, metrics, database string, connections int) thirdPartyProgram {
 	databaseHost, databasePort, _ := net.SplitHostPort(database)
 	metricsHost, metricsPort, _ := net.SplitHostPort(metrics)
 	config := fmt.Sprintf(`common: {log_media: stdout, log_level: warning}
@@ -133,7 +137,7 @@ api: {server: {listen_uri: %q, log_level: warning, profiles_path: profiles.yaml}
 prometheus: {enabled: true, level: full, listen_addr: %s, listen_port: %s}
 `, databaseHost, databasePort, connections, listen, metricsHost, metricsPort)
 	key := fmt.Sprint("bouncer", connections)
-	return outsideProgram{
+	return thirdPartyProgram{
 		title:  fmt.Sprintf("CrowdSec, looking up a decision with max_open_conns: %d", connections),
 		files:  map[string]string{"config.yaml": config, "profiles.yaml": "name: none\nfilters: ['false']\n"},
 		before: []string{"cscli", "-c", "config.yaml", "bouncers", "add", key, "-k", key},

@@ -28,12 +28,12 @@ const (
 	milliseconds = time.Millisecond
 )
 
-// front is what stands before the backend: a proxy, or else the kit's limiter in the backend's own process.
+// front is what protects the backend: a proxy, or the kit's limiter in the backend's own process.
 type front struct {
 	name  string
 	proxy *proxy
-	// crowded puts a process that never sleeps on the core of the proxy and the backend.
-	crowded bool
+	// sharesCPU puts a process that never sleeps on the core of the proxy and the backend.
+	sharesCPU bool
 }
 
 func (b *bench) fronts() []front {
@@ -42,11 +42,13 @@ func (b *bench) fronts() []front {
 	if installed("nginx") {
 		fronts = append(fronts, front{name: "nginx", proxy: &nginx})
 	}
-	return append(fronts, front{"gateway, half the CPU", &gateway, true}, front{"kit/limiter, half the CPU", nil, true})
+	return append(fronts,
+		front{name: "gateway, half the CPU", proxy: &gateway, sharesCPU: true},
+		front{name: "kit/limiter, half the CPU", sharesCPU: true})
 }
 
-// offer starts a new backend and front, and sends them the traffic.
-func (b *bench) offer(f front, seed uint64, traffic []calls) (requests []outcome, err error) {
+// runTrial starts a new backend and front, and sends them the traffic.
+func (b *bench) runTrial(f front, seed uint64, traffic []trafficSpec) (requests []outcome, err error) {
 	server := limitedBackend
 	if f.proxy != nil {
 		server = bareBackend
@@ -55,23 +57,23 @@ func (b *bench) offer(f front, seed uint64, traffic []calls) (requests []outcome
 	return requests, b.withServer(server, func(address string) error {
 		origin := "http://" + address
 		if f.proxy != nil {
-			r, err := b.startProxy(*f.proxy, setup{upstream: address, grpc: traffic[0].isGRPC()})
+			r, err := b.startProxy(*f.proxy, proxySetup{upstream: address, grpc: traffic[0].isGRPC()})
 			if err != nil {
 				return err
 			}
 			defer r.stop()
 			origin = r.origin
 		}
-		return play(origin, requests)
+		return sendSchedule(origin, requests)
 	})
 }
 
-// withCrowding runs do, beside a process that takes all it can of the server's core if crowded is set.
-func (b *bench) withCrowding(crowded bool, do func() error) error {
+// withCPUContention calls do. If sharesCPU is set, a busy loop competes for the server's core in the meantime.
+func (b *bench) withCPUContention(sharesCPU bool, do func() error) error {
 	if err := b.pinSelf(); err != nil {
 		return err
 	}
-	if !crowded {
+	if !sharesCPU {
 		return do()
 	}
 	spinner := rig.Pinned(b.serverCore, "sh", "-c", "while :; do :; done")
@@ -85,7 +87,7 @@ func (b *bench) withCrowding(crowded bool, do func() error) error {
 
 // trial is one case behind one front, in one round.
 type trial struct {
-	traffic  []calls
+	traffic  []trafficSpec
 	front    front
 	seed     uint64
 	requests []outcome
@@ -95,14 +97,14 @@ type trial struct {
 // the trials of each group run at the same time, which suits traffic that takes hardly any CPU.
 func (b *bench) runTrials(trials []*trial, together bool) error {
 	errs := make([]error, len(trials))
-	for _, crowded := range []bool{false, true} {
-		err := b.withCrowding(crowded, func() error {
+	for _, sharesCPU := range []bool{false, true} {
+		err := b.withCPUContention(sharesCPU, func() error {
 			var running sync.WaitGroup
 			for i, t := range trials {
-				if t.front.crowded != crowded {
+				if t.front.sharesCPU != sharesCPU {
 					continue
 				}
-				running.Go(func() { t.requests, errs[i] = b.offer(t.front, t.seed, t.traffic) })
+				running.Go(func() { t.requests, errs[i] = b.runTrial(t.front, t.seed, t.traffic) })
 				// No two bursts should meet, and one may take most of a second to get through.
 				time.Sleep(stagger)
 				if !together {
@@ -125,12 +127,12 @@ type cellFormat func(row int, rounds [][]outcome) string
 // trafficCase is a row of a table.
 type trafficCase struct {
 	name    string
-	traffic []calls
+	traffic []trafficSpec
 }
 
 // tabulate runs every case behind every front, and prints a row for each case.
 func (b *bench) tabulate(cases []trafficCase, fronts []front, together bool, cell cellFormat) error {
-	// This has the rounds of each cell, row by row.
+	// Each element holds the rounds of one cell. The cells are in row order.
 	cells := make([][][]outcome, len(cases)*len(fronts))
 	for round := range min(b.rounds, maxRounds) {
 		var trials []*trial
@@ -146,7 +148,11 @@ func (b *bench) tabulate(cases []trafficCase, fronts []front, together bool, cel
 			cells[i] = append(cells[i], t.requests)
 		}
 	}
+	printTrafficTable(cases, fronts, cells, cell)
+	return nil
+}
 
+func printTrafficTable(cases []trafficCase, fronts []front, cells [][][]outcome, cell cellFormat) {
 	fmt.Print("| Case |")
 	for _, f := range fronts {
 		fmt.Printf(" %s |", f.name)
@@ -160,7 +166,6 @@ func (b *bench) tabulate(cases []trafficCase, fronts []front, together bool, cel
 		fmt.Println()
 	}
 	fmt.Println()
-	return nil
 }
 
 func isServed(r outcome) bool { return r.status == http.StatusOK }
@@ -175,44 +180,54 @@ func count(requests []outcome, match func(outcome) bool) float64 {
 	return matches
 }
 
-// gatewayHealthy offers a backend with no limit the kinds of traffic that a limiter may mistake for an overload. A cell
-// has the worst round's share of calls served, the longest added delay, and the longest from three call durations on.
+// gatewayHealthy sends a backend of unlimited capacity the kinds of traffic that a limiter may mistake for an overload.
 func (b *bench) gatewayHealthy() error {
-	const end, patience = 12 * time.Second, 30 * time.Second
-	quick := calls{path: "/items", to: end, rate: 60, takes: 20 * milliseconds, patience: time.Second}
+	const end, timeout = 12 * time.Second, 30 * time.Second
+	quick := trafficSpec{path: "/items", to: end, rate: 60, takes: 20 * milliseconds, timeout: time.Second}
 	before := quick
 	before.to = onset
-	slow := calls{path: quick.path, from: onset, to: end, rate: 60, takes: 2 * time.Second, patience: 5 * time.Second}
-	polls := calls{path: "/poll", from: onset, burst: 100, takes: 25 * time.Second, patience: patience}
-	reports := calls{path: "/report", from: onset, burst: 300, takes: 2 * time.Second, patience: patience}
+	slow := trafficSpec{
+		path: quick.path, from: onset, to: end, rate: 60, takes: 2 * time.Second, timeout: 5 * time.Second,
+	}
+	polls := trafficSpec{path: "/poll", from: onset, burst: 100, takes: 25 * time.Second, timeout: timeout}
+	reports := trafficSpec{path: "/report", from: onset, burst: 300, takes: 2 * time.Second, timeout: timeout}
 	hiddenReports := reports
 	hiddenReports.path = quick.path
-	unary, watches := quick, polls
-	unary.path, watches.path = health.Health_Check_FullMethodName, health.Health_Watch_FullMethodName
-	failing := calls{path: "/fail", to: end, rate: 20, patience: time.Second}
+	unary := quick
+	unary.path = health.Health_Check_FullMethodName
+	watches := polls
+	watches.path = health.Health_Watch_FullMethodName
+	failing := trafficSpec{path: "/fail", to: end, rate: 20, timeout: time.Second}
 	cases := []trafficCase{
-		{"Calls go from 20 ms to 2 s, at 60 a second", []calls{before, slow}},
-		{"100 polls of 25 s begin after light traffic", []calls{quick, polls}},
-		{"The same, as gRPC calls and watches", []calls{unary, watches}},
-		{"300 reports of 2 s at once", []calls{quick, reports}},
-		{"The same, on the path of the quick calls", []calls{quick, hiddenReports}},
-		{"One client gets 500s on one path, 20 a second", []calls{quick, failing}},
+		{"Calls go from 20 ms to 2 s, at 60 a second", []trafficSpec{before, slow}},
+		{"100 polls of 25 s begin after light traffic", []trafficSpec{quick, polls}},
+		{"The same, as gRPC calls and watches", []trafficSpec{unary, watches}},
+		{"300 reports of 2 s at once", []trafficSpec{quick, reports}},
+		{"The same, on the path of the quick calls", []trafficSpec{quick, hiddenReports}},
+		{"One client gets 500s on one path, 20 a second", []trafficSpec{quick, failing}},
 	}
 	return b.tabulate(cases, b.fronts(), true, func(_ int, rounds [][]outcome) string {
-		served := 1.0
-		var longest, lasting time.Duration
-		for _, requests := range rounds {
-			requests = slices.DeleteFunc(requests, func(r outcome) bool { return r.path == "/fail" })
-			served = min(served, count(requests, isServed)/float64(len(requests)))
-			for _, r := range requests {
-				longest = max(longest, r.latency-r.takes)
-				if r.due >= onset+3*slow.takes {
-					lasting = max(lasting, r.latency-r.takes)
-				}
+		return healthyCell(rounds, onset+3*slow.takes)
+	})
+}
+
+// healthyCell formats the worst round's share of calls served, the longest added delay, and the longest added delay of
+// the calls that were due at settledAt or later.
+func healthyCell(rounds [][]outcome, settledAt time.Duration) string {
+	served := 1.0
+	var maxDelay, maxSettledDelay time.Duration
+	for _, requests := range rounds {
+		requests = slices.DeleteFunc(requests, func(r outcome) bool { return r.path == "/fail" })
+		served = min(served, count(requests, isServed)/float64(len(requests)))
+		for _, request := range requests {
+			delay := request.latency - request.takes
+			maxDelay = max(maxDelay, delay)
+			if request.due >= settledAt {
+				maxSettledDelay = max(maxSettledDelay, delay)
 			}
 		}
-		return fmt.Sprintf("%.1f%%; %d, %d ms", 100*served, longest.Milliseconds(), lasting.Milliseconds())
-	})
+	}
+	return fmt.Sprintf("%.1f%%; %d, %d ms", 100*served, maxDelay.Milliseconds(), maxSettledDelay.Milliseconds())
 }
 
 // gatewayOverload offers a pool three times its capacity.
@@ -220,33 +235,36 @@ func (b *bench) gatewayOverload() error { return b.overload("pool", b.fronts()) 
 
 // gatewaySteep does the same to a backend whose latency grows with the square of its load.
 func (b *bench) gatewaySteep() error {
-	return b.overload("steep", slices.DeleteFunc(b.fronts(), func(f front) bool { return f.crowded }))
+	return b.overload("steep", slices.DeleteFunc(b.fronts(), func(f front) bool { return f.sharesCPU }))
 }
 
-// overload makes a sixth of the calls critical. A cell has the worst round's timely responses as a share of the
-// capacity, from the first second, and its share of critical calls from the third.
+// overload offers a backend three times its capacity, from a cold start and after a warm-up. A sixth of the calls are
+// critical.
 func (b *bench) overload(backend string, fronts []front) error {
-	cases := []struct{ takes, patience time.Duration }{
+	cases := []struct{ takes, timeout time.Duration }{
 		{30 * milliseconds, 500 * milliseconds},
 		{300 * milliseconds, time.Second},
 	}
 	for _, c := range cases {
 		capacity := poolWorkers / c.takes.Seconds()
-		trafficFrom := func(from time.Duration) []calls {
-			warmUp := calls{
-				path:     "/" + backend + "/browse",
-				to:       from,
-				rate:     capacity / 2,
-				takes:    c.takes,
-				patience: c.patience,
+		trafficFrom := func(from time.Duration) []trafficSpec {
+			warmUp := trafficSpec{
+				path:    "/" + backend + "/browse",
+				to:      from,
+				rate:    capacity / 2,
+				takes:   c.takes,
+				timeout: c.timeout,
 			}
 			normal := warmUp
-			normal.from, normal.to, normal.rate = from, from+overloadFor, 2.5*capacity
+			normal.from = from
+			normal.to = from + overloadFor
+			normal.rate = 2.5 * capacity
 			critical := normal
-			critical.path, critical.rate = "/"+backend+criticalPage, capacity/2
-			return []calls{warmUp, normal, critical}
+			critical.path = "/" + backend + criticalPage
+			critical.rate = capacity / 2
+			return []trafficSpec{warmUp, normal, critical}
 		}
-		name := fmt.Sprintf("Calls of %s, clients that wait %s, ", c.takes, c.patience)
+		name := fmt.Sprintf("Calls of %s, clients that wait %s, ", c.takes, c.timeout)
 		rows := []trafficCase{{name + "cold", trafficFrom(0)}, {name + "warm", trafficFrom(onset)}}
 		onsets := []time.Duration{0, onset}
 		cell := func(row int, rounds [][]outcome) string { return overloadCell(rounds, onsets[row], capacity) }
@@ -259,6 +277,8 @@ func (b *bench) overload(backend string, fronts []front) error {
 	return nil
 }
 
+// overloadCell formats two results of an overload that began at from, each from its worst round. The first is the
+// goodput as a share of capacity. The second is the share of critical calls served, after the first two seconds.
 func overloadCell(rounds [][]outcome, from time.Duration, capacity float64) string {
 	goodput, critical := math.Inf(1), 1.0
 	for _, requests := range rounds {

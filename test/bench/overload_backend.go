@@ -21,8 +21,8 @@ const (
 	poolWorkers    = 10
 )
 
-// overloadBackend takes as long as a request's X-Takes header says, so that no path or query gives a slow call away.
-// It serves any number at once, except under /pool/ and /steep/. It answers /fail with 500.
+// overloadBackend takes as long as a request's X-Takes header says, so that a limiter cannot recognise a slow call by
+// its URL. Its concurrency is unlimited, except under /pool/ and /steep/. It responds to /fail with 500.
 func overloadBackend() http.HandlerFunc {
 	var inPool atomic.Int64
 	workers := make(chan struct{}, poolWorkers)
@@ -53,7 +53,7 @@ func overloadBackend() http.HandlerFunc {
 	return mux.ServeHTTP
 }
 
-// slowHealth answers a call or a watch after the time that the request has in place of a service's name.
+// slowHealth delays its response to a call or a watch. The request gives the delay in its service field.
 type slowHealth struct {
 	health.UnimplementedHealthServer
 }
@@ -89,15 +89,19 @@ func limitedOverloadBackend() http.HandlerFunc {
 
 const collapsingServer = "a pool of workers that slow down as their queue grows"
 
-// collapsing does all that it has been sent, whether or not anybody still waits for it.
+// collapsing finishes every request, even if the client has stopped waiting for it.
 func collapsing() http.HandlerFunc {
-	const workers, work, halvedBy = 20, 20 * time.Millisecond, 100
+	const (
+		workers        = 20
+		work           = 20 * time.Millisecond
+		halfSpeedQueue = 100 // With this many requests waiting, each takes twice as long.
+	)
 	var waiting atomic.Int64
 	slots := make(chan struct{}, workers)
 	return func(http.ResponseWriter, *http.Request) {
 		waiting.Add(1)
 		slots <- struct{}{}
-		time.Sleep(work + work*time.Duration(waiting.Add(-1))/halvedBy)
+		time.Sleep(work + work*time.Duration(waiting.Add(-1))/halfSpeedQueue)
 		<-slots
 	}
 }

@@ -19,44 +19,45 @@ import (
 	health "google.golang.org/grpc/health/grpc_health_v1"
 )
 
-// calls is requests of one kind: at a Poisson rate between two times, or a burst at the first.
-type calls struct {
-	path            string
-	from, to        time.Duration
-	rate            float64
-	burst           int
-	takes, patience time.Duration
+// trafficSpec describes requests of one kind: Poisson arrivals between from and to, or a burst at from. The backend
+// works on each for takes, and the client gives up after timeout.
+type trafficSpec struct {
+	path           string
+	from, to       time.Duration
+	rate           float64
+	burst          int
+	takes, timeout time.Duration
 }
 
 // outcome is what became of one request.
 type outcome struct {
-	*calls
+	*trafficSpec
 	due, latency time.Duration
 	status       int // zero if its client gave up
 }
 
 // schedule lists the requests in the order in which they are due.
-func schedule(seed uint64, traffic []calls) []outcome {
+func schedule(seed uint64, traffic []trafficSpec) []outcome {
 	random := rand.New(rand.NewPCG(seed, 1))
 	var requests []outcome
 	for _, c := range traffic {
 		for range c.burst {
-			requests = append(requests, outcome{calls: &c, due: c.from})
+			requests = append(requests, outcome{trafficSpec: &c, due: c.from})
 		}
 		for due := c.from; c.rate > 0; {
 			due += time.Duration(random.ExpFloat64() / c.rate * float64(time.Second))
 			if due >= c.to {
 				break
 			}
-			requests = append(requests, outcome{calls: &c, due: due})
+			requests = append(requests, outcome{trafficSpec: &c, due: due})
 		}
 	}
 	slices.SortStableFunc(requests, func(a, b outcome) int { return cmp.Compare(a.due, b.due) })
 	return requests
 }
 
-// play sends each request when it is due, whatever became of the others, and fills in its outcome.
-func play(origin string, requests []outcome) error {
+// sendSchedule sends each request when it is due, whatever became of the others, and fills in its outcome.
+func sendSchedule(origin string, requests []outcome) error {
 	transport := &http.Transport{MaxIdleConnsPerHost: 4096}
 	defer transport.CloseIdleConnections()
 	// This connects only if it is used.
@@ -74,12 +75,12 @@ func play(origin string, requests []outcome) error {
 		due := start.Add(r.due)
 		time.Sleep(time.Until(due))
 		sending.Go(func() {
-			ctx, cancel := context.WithDeadline(context.Background(), due.Add(r.patience))
+			ctx, cancel := context.WithDeadline(context.Background(), due.Add(r.timeout))
 			defer cancel()
 			if r.isGRPC() {
-				r.status = sendGRPC(ctx, conn, r.calls)
+				r.status = sendGRPC(ctx, conn, r.trafficSpec)
 			} else {
-				r.status = send(ctx, transport, origin, r.calls)
+				r.status = send(ctx, transport, origin, r.trafficSpec)
 			}
 			r.latency = time.Since(due)
 		})
@@ -88,10 +89,10 @@ func play(origin string, requests []outcome) error {
 	return nil
 }
 
-func (c calls) isGRPC() bool { return strings.HasPrefix(c.path, "/grpc.") }
+func (c trafficSpec) isGRPC() bool { return strings.HasPrefix(c.path, "/grpc.") }
 
 // sendGRPC returns 200 once a call or a watch has had its first message.
-func sendGRPC(ctx context.Context, conn *grpc.ClientConn, c *calls) (status int) {
+func sendGRPC(ctx context.Context, conn *grpc.ClientConn, c *trafficSpec) (status int) {
 	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, c.path)
 	if err != nil {
 		return 0
@@ -108,7 +109,7 @@ func sendGRPC(ctx context.Context, conn *grpc.ClientConn, c *calls) (status int)
 	return http.StatusOK
 }
 
-func send(ctx context.Context, transport http.RoundTripper, origin string, c *calls) (status int) {
+func send(ctx context.Context, transport http.RoundTripper, origin string, c *trafficSpec) (status int) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, origin+c.path, nil)
 	if err != nil {
 		return 0

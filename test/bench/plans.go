@@ -18,7 +18,8 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// planCheck holds what brunt plan projects from half a core against searches of one core and of two replicas.
+// planCheck compares what brunt plan projects from half a core with the capacities that find measures on one core and
+// on two replicas.
 type planCheck struct {
 	*bench
 	postgres *backend.Server
@@ -31,8 +32,8 @@ func (b *bench) plans() error {
 		return err
 	}
 	defer postgres.Close()
-	if err := executeIn(postgres,
-		"CREATE EXTENSION pg_stat_statements; CREATE TABLE totals AS SELECT 0 AS total"); err != nil {
+	const schema = "CREATE EXTENSION pg_stat_statements; CREATE TABLE totals AS SELECT 0 AS total"
+	if err := executeIn(postgres, schema); err != nil {
 		return err
 	}
 	c := planCheck{bench: b, postgres: postgres, service: filepath.Join(b.dir, "planned")}
@@ -72,7 +73,8 @@ func (c planCheck) check(path string) error {
 	if err != nil {
 		return err
 	}
-	url, database := "http://"+address+"/"+path, c.postgres.URL()
+	url := "http://" + address + "/" + path
+	database := c.postgres.URL()
 	measured, err := c.find(url, "--cpus", "500m", "--postgres", database,
 		"--build", "./test/bench/planned", "--", address, database)
 	if err != nil {
@@ -95,8 +97,8 @@ func (c planCheck) check(path string) error {
 		return err
 	}
 	compare := func(projected, found *store.Run) string {
-		p, f := projected.Plan.Capacity.Estimate, found.Capacity.Rate
-		return fmt.Sprintf("%.0f, %.0f (%+.0f%%)", p, f, 100*(p/f-1))
+		estimate, actual := projected.Plan.Capacity.Estimate, found.Capacity.Rate
+		return fmt.Sprintf("%.0f, %.0f (%+.0f%%)", estimate, actual, 100*(estimate/actual-1))
 	}
 	fmt.Printf("| %s | %.0f | %s | %s | %t |\n",
 		path, measured.Capacity.Rate, compare(forOneCore, oneCore), compare(forTwo, two), forTwo.Plan.Reachable)

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -23,8 +22,8 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// setup is what every proxy in a comparison is asked to do.
-type setup struct {
+// proxySetup is what every proxy in a comparison is asked to do.
+type proxySetup struct {
 	listen, upstream string
 	admin            string // where ours has its metrics
 	tls              bool
@@ -38,10 +37,10 @@ type setup struct {
 type proxy struct {
 	name    string
 	command func(config string) []string
-	config  func(setup) string
+	config  func(proxySetup) string
 }
 
-func choose(condition bool, text string) string {
+func textIf(condition bool, text string) string {
 	if condition {
 		return text
 	}
@@ -56,12 +55,12 @@ func repeated(count int, format string) string {
 	return all.String()
 }
 
-// gateway takes more keys for the file's top, and for its last route.
+// gateway describes brunt-gateway. The YAML in top is added at the config's top level, and route to its last route.
 func (b *bench) gateway(name, top, route string) proxy {
 	command := func(config string) []string {
 		return slices.Concat(b.wrapper, []string{b.brunt + "-gateway", "--config", config})
 	}
-	return proxy{name, command, func(s setup) string {
+	return proxy{name, command, func(setup proxySetup) string {
 		const format = `listen: {address: %q%s}
 admin: %s
 upstreams: {api: {servers: [%s://%s]}}
@@ -70,12 +69,12 @@ routes:
 %s- {match: /, upstream: api%s}
 `
 		scheme := "http"
-		if s.grpc {
+		if setup.grpc {
 			scheme = "h2c"
 		}
-		tls := choose(s.tls, ", tls: {cert: key.pem, key: key.pem}")
-		routes := repeated(s.routes, "- {match: /service%d/, upstream: api}\n")
-		return fmt.Sprintf(format, s.listen, tls, s.admin, scheme, s.upstream, top, routes, route)
+		tls := textIf(setup.tls, ", tls: {cert: key.pem, key: key.pem}")
+		routes := repeated(setup.routes, "- {match: /service%d/, upstream: api}\n")
+		return fmt.Sprintf(format, setup.listen, tls, setup.admin, scheme, setup.upstream, top, routes, route)
 	}}
 }
 
@@ -83,15 +82,15 @@ func nginxProxy(name, inServerLine, inLocation string) proxy {
 	command := func(config string) []string {
 		return []string{"nginx", "-p", filepath.Dir(config), "-c", config, "-e", "/dev/null"}
 	}
-	return proxy{name, command, func(s setup) string {
-		protocol, pass := choose(s.tls, "ssl http2"), "proxy_pass http://api"
-		if s.h2c {
+	return proxy{name, command, func(setup proxySetup) string {
+		protocol, pass := textIf(setup.tls, "ssl http2"), "proxy_pass http://api"
+		if setup.h2c {
 			protocol = "http2"
 		}
-		if s.grpc {
+		if setup.grpc {
 			protocol, pass = "http2", "grpc_pass grpc://api"
 		}
-		routes := repeated(s.routes, "location /service%d/ { proxy_pass http://api; }\n")
+		routes := repeated(setup.routes, "location /service%d/ { proxy_pass http://api; }\n")
 		return fmt.Sprintf(`daemon off; master_process off; pid proxy.pid;
 worker_rlimit_nofile 19000;
 events { worker_connections 18000; }
@@ -109,14 +108,15 @@ http {
 		%s
 		location / { %s; %s }
 	}
-}`, s.upstream, inServerLine, s.listen, protocol, routes, pass, inLocation)
+}`, setup.upstream, inServerLine, setup.listen, protocol, routes, pass, inLocation)
 	}}
 }
 
 func haproxyProxy(name, inDefaults string) proxy {
-	return proxy{name, func(config string) []string { return []string{"haproxy", "-db", "-f", config} }, func(s setup) string {
-		protocol := choose(s.tls, "ssl crt key.pem alpn h2,http/1.1") + choose(s.h2c || s.grpc, "proto h2")
-		routing := choose(s.routes > 0, "use_backend %[path,map_beg(routes.map)]")
+	command := func(config string) []string { return []string{"haproxy", "-db", "-f", config} }
+	return proxy{name, command, func(setup proxySetup) string {
+		protocol := textIf(setup.tls, "ssl crt key.pem alpn h2,http/1.1") + textIf(setup.h2c || setup.grpc, "proto h2")
+		routing := textIf(setup.routes > 0, "use_backend %[path,map_beg(routes.map)]")
 		return fmt.Sprintf(`global
 	nbthread 1
 	maxconn 9000
@@ -135,23 +135,28 @@ frontend in
 backend api
 	http-reuse always
 	server one %s %s
-`, inDefaults, s.listen, protocol, routing, s.upstream, choose(s.grpc, "proto h2"))
+`, inDefaults, setup.listen, protocol, routing, setup.upstream, textIf(setup.grpc, "proto h2"))
 	}}
 }
 
 var (
 	nginx   = nginxProxy("nginx", "", "")
 	haproxy = haproxyProxy("HAProxy", "")
-	caddy   = proxy{"Caddy", func(config string) []string {
-		return []string{"caddy", "run", "--adapter", "caddyfile", "--config", config}
-	}, func(s setup) string {
-		host, port, _ := strings.Cut(s.listen, ":")
-		return fmt.Sprintf("{\n\tadmin off\n}\nhttp://:%s {\n\tbind %s\n\treverse_proxy %s {\n\t\ttransport http {\n\t\t\tkeepalive_idle_conns_per_host 512\n\t\t}\n\t}\n}\n", port, host, s.upstream)
-	}}
+	caddy   = proxy{name: "Caddy", command: caddyCommand, config: caddyConfig}
 )
 
-// running is a proxy that has been started.
-type running struct {
+func caddyCommand(config string) []string {
+	return []string{"caddy", "run", "--adapter", "caddyfile", "--config", config}
+}
+
+func caddyConfig(setup proxySetup) string {
+	const format = "{\n\tadmin off\n}\nhttp://:%s {\n\tbind %s\n\treverse_proxy %s {\n\t\ttransport http {\n\t\t\tkeepalive_idle_conns_per_host 512\n\t\t}\n\t}\n}\n"
+	host, port, _ := strings.Cut(setup.listen, ":")
+	return fmt.Sprintf(format, port, host, setup.upstream)
+}
+
+// runningProxy is a proxy that has been started.
+type runningProxy struct {
 	proxy
 	origin string
 	admin  string
@@ -159,33 +164,43 @@ type running struct {
 	stop   func()
 }
 
-func (b *bench) startProxy(p proxy, s setup) (r running, err error) {
-	s.listen, err = backend.FreeAddress()
+func (b *bench) startProxy(p proxy, setup proxySetup) (r runningProxy, err error) {
+	setup.listen, err = backend.FreeAddress()
 	if err != nil {
 		return r, err
 	}
-	s.admin, err = backend.FreeAddress()
+	setup.admin, err = backend.FreeAddress()
 	if err != nil {
 		return r, err
 	}
-	config := filepath.Join(b.dir, "proxy-"+strings.ReplaceAll(s.listen, ":", "-"))
-	if err := errors.Join(os.WriteFile(config, []byte(p.config(s)), 0o600),
-		b.write("routes.map", []byte(repeated(s.routes, "/service%d/ api\n")))); err != nil {
+	config := filepath.Join(b.dir, "proxy-"+strings.ReplaceAll(setup.listen, ":", "-"))
+	err = errors.Join(
+		os.WriteFile(config, []byte(p.config(setup)), 0o600),
+		b.write("routes.map", []byte(repeated(setup.routes, "/service%d/ api\n"))),
+	)
+	if err != nil {
 		return r, err
 	}
 	command := rig.Pinned(b.serverCore, p.command(config)...)
-	command.Dir, command.Env = b.dir, append(os.Environ(), "XDG_CONFIG_HOME="+b.dir, "XDG_DATA_HOME="+b.dir)
-	stop, err := rig.StartListening(command, s.listen)
+	command.Dir = b.dir
+	command.Env = append(os.Environ(), "XDG_CONFIG_HOME="+b.dir, "XDG_DATA_HOME="+b.dir)
+	stop, err := rig.StartListening(command, setup.listen)
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", p.name, err)
 	}
-	return running{p, cmp.Or(choose(s.tls, "https://"), "http://") + s.listen, s.admin, command.Process.Pid, stop}, nil
+	scheme := "http://"
+	if setup.tls {
+		scheme = "https://"
+	}
+	return runningProxy{
+		proxy: p, origin: scheme + setup.listen, admin: setup.admin, pid: command.Process.Pid, stop: stop,
+	}, nil
 }
 
-func (p proxy) ours() bool { return strings.HasPrefix(p.name, "brunt") }
+func (p proxy) isBrunt() bool { return strings.HasPrefix(p.name, "brunt") }
 
-// checkLog fails if our gateway was spared any of its logging.
-func (r running) checkLog() error {
+// checkLog fails if the gateway dropped lines of its access log, which would have saved it work.
+func (r runningProxy) checkLog() error {
 	page, err := rig.Fetch("http://" + r.admin + "/metrics")
 	if err == nil && !strings.Contains(string(page), "access_log_dropped_total 0\n") {
 		return fmt.Errorf("%s dropped lines of its log", r.name)
@@ -195,8 +210,9 @@ func (r running) checkLog() error {
 
 const users = 1000
 
-// guarded checks tokens, counts requests by user, and logs. It also writes the users' tokens.
-func (b *bench) guarded() (proxy, error) {
+// guardedGateway describes a gateway that verifies JWTs, limits the rate per user, and writes an access log. It also
+// writes the users' tokens to tokens.csv.
+func (b *bench) guardedGateway() (proxy, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return proxy{}, err
@@ -207,14 +223,15 @@ func (b *bench) guarded() (proxy, error) {
 			"sub": fmt.Sprint("user", user),
 			"exp": time.Now().Add(24 * time.Hour).Unix(),
 		}).SignedString(key)
-		tokens += token + "\n"
 		if err != nil {
 			return proxy{}, err
 		}
+		tokens += token + "\n"
 	}
 	public, err := x509.MarshalPKIXPublicKey(key.Public())
-	return b.gateway("brunt-gateway with JWT, rate limit and access log",
-			"access_log: access.log\njwt: {users: {keys: [jwt.pem], claims: {sub: X-User}}}\nrate_limits: {each: {by: 'claim:sub', rate: 100000/s}}", ", jwt: users, rate_limit: each"),
-		errors.Join(err, b.write("tokens.csv", []byte(tokens)),
-			b.write("jwt.pem", pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})))
+	publicPEM := pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})
+	err = errors.Join(err, b.write("tokens.csv", []byte(tokens)), b.write("jwt.pem", publicPEM))
+	const top = "access_log: access.log\njwt: {users: {keys: [jwt.pem], claims: {sub: X-User}}}\nrate_limits: {each: {by: 'claim:sub', rate: 100000/s}}"
+	const route = ", jwt: users, rate_limit: each"
+	return b.gateway("brunt-gateway with JWT, rate limit and access log", top, route), err
 }

@@ -22,7 +22,9 @@ const (
 	queueServer  = "15,000 requests queued at a semaphore"
 	busyServer   = "15,000 goroutines that each wake ten times a second"
 	socketServer = "WebSockets"
-	crowdSize    = 15_000
+
+	// largeCount is the number of connections or goroutines in the benchmarks that need very many.
+	largeCount = 15_000
 )
 
 var observedServers = map[string]func() http.HandlerFunc{
@@ -54,7 +56,7 @@ var observedServers = map[string]func() http.HandlerFunc{
 		}
 	},
 	busyServer: func() http.HandlerFunc {
-		for range crowdSize {
+		for range largeCount {
 			go func() {
 				for range time.Tick(100 * time.Millisecond) {
 				}

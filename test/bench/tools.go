@@ -14,7 +14,7 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// toolRun is one tool's part in a round.
+// toolRun holds the parameters that every tool gets in a round.
 type toolRun struct {
 	url         string
 	connections string
@@ -22,7 +22,7 @@ type toolRun struct {
 	rate        float64 // for the open model
 }
 
-// score is what a tool did with its turn.
+// score is one tool's successful requests in one round, and the resources that it used.
 type score struct {
 	ok float64
 	rig.Usage
@@ -33,32 +33,31 @@ func (s score) perCPUSecond() float64 { return s.ok / s.CPU.Seconds() }
 type tool struct {
 	name    string
 	program string // empty for our own
-	play    func(*bench, toolRun) (score, error)
+	run     func(*bench, toolRun) (score, error)
 }
 
 var (
-	bruntClosed   = tool{name: "brunt", play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t) }}
-	bruntFiltered = tool{name: "brunt without io_uring", play: func(b *bench, t toolRun) (score, error) {
-		return b.filtered().playBrunt(t)
+	bruntClosed   = tool{name: "brunt", run: func(b *bench, t toolRun) (score, error) { return b.runBrunt(t) }}
+	bruntFiltered = tool{name: "brunt without io_uring", run: func(b *bench, t toolRun) (score, error) {
+		return b.filtered().runBrunt(t)
 	}}
-	bruntOpen = tool{name: "brunt, open model", play: func(b *bench, t toolRun) (score, error) {
-		return b.playBrunt(t, "-R", strconv.Itoa(int(t.rate)))
+	bruntOpen = tool{name: "brunt, open model", run: func(b *bench, t toolRun) (score, error) {
+		return b.runBrunt(t, "-R", strconv.Itoa(int(t.rate)))
 	}}
 	wrk = tool{"wrk", "wrk", func(b *bench, t toolRun) (score, error) {
-		return b.playPeer(`(\d+) requests in`, "wrk", "-t1", "-c"+t.connections,
+		return b.runPeer(`(\d+) requests in`, "wrk", "-t1", "-c"+t.connections,
 			"-d"+t.seconds+"s", "--timeout", "10s", "--latency", t.url)
 	}}
 	h2load = tool{"h2load", "h2load", func(b *bench, t toolRun) (score, error) {
-		return b.playPeer(`(\d+) 2xx`, "h2load", "--h1", "-t1", "-c"+t.connections, "-D"+t.seconds, t.url)
+		return b.runPeer(`(\d+) 2xx`, "h2load", "--h1", "-t1", "-c"+t.connections, "-D"+t.seconds, t.url)
 	}}
-	vegeta = tool{"vegeta", "vegeta", (*bench).playVegeta}
-	k6     = tool{"k6", "k6", (*bench).playK6}
+	vegeta = tool{"vegeta", "vegeta", (*bench).runVegeta}
+	k6     = tool{"k6", "k6", (*bench).runK6}
 )
 
-func (b *bench) playBrunt(t toolRun, more ...string) (score, error) {
-	run, used, err := rig.RunBrunt(b.bruntCommand(append([]string{
-		"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url,
-	}, more...)...))
+func (b *bench) runBrunt(t toolRun, more ...string) (score, error) {
+	arguments := append([]string{"run", "-t1", "-c" + t.connections, "-d" + t.seconds, "--insecure", t.url}, more...)
+	run, used, err := rig.RunBrunt(b.bruntCommand(arguments...))
 	if err != nil {
 		return score{}, err
 	}
@@ -68,7 +67,8 @@ func (b *bench) playBrunt(t toolRun, more ...string) (score, error) {
 	return score{float64(run.Requests.OK), used}, nil
 }
 
-func (b *bench) playPeer(countPattern string, arguments ...string) (score, error) {
+// runPeer runs another load generator. The first group of countPattern must match its count of successful requests.
+func (b *bench) runPeer(countPattern string, arguments ...string) (score, error) {
 	used, err := rig.Measure(rig.Pinned(b.generatorCore, arguments...))
 	if err != nil {
 		return score{}, err
@@ -81,11 +81,11 @@ func (b *bench) playPeer(countPattern string, arguments ...string) (score, error
 	return score{ok, used}, err
 }
 
-// playVegeta charges vegeta for its attack only, not for its report.
-func (b *bench) playVegeta(t toolRun) (score, error) {
+// runVegeta charges vegeta for its attack only, not for its report.
+func (b *bench) runVegeta(t toolRun) (score, error) {
 	results := filepath.Join(b.dir, "vegeta.bin")
-	attack := rig.Pinned(b.generatorCore, "vegeta", "attack", "-rate=0", "-workers="+
-		t.connections, "-max-workers="+t.connections,
+	attack := rig.Pinned(b.generatorCore, "vegeta", "attack", "-rate=0",
+		"-workers="+t.connections, "-max-workers="+t.connections,
 		"-duration="+t.seconds+"s", "-max-body=0", "-http2=false", "-insecure", "-output="+results)
 	attack.Stdin = strings.NewReader("GET " + t.url + "\n")
 	used, err := rig.Measure(attack)
@@ -109,12 +109,12 @@ export const options = {discardResponseBodies: true, insecureSkipTLSVerify: true
 export default function () { http.get(__ENV.URL); }
 `
 
-func (b *bench) playK6(t toolRun) (score, error) {
+func (b *bench) runK6(t toolRun) (score, error) {
 	if err := b.write("k6.js", []byte(k6Script)); err != nil {
 		return score{}, err
 	}
 	// Its summary gives the failed requests as "0.00% 0 out of 1234".
 	const noneFailed = `http_req_failed\.*: 0\.00% +0 out of (\d+)`
-	return b.playPeer(noneFailed, "k6", "run", "--no-usage-report", "--quiet", "--no-color", "--address", "127.0.0.1:0",
+	return b.runPeer(noneFailed, "k6", "run", "--no-usage-report", "--quiet", "--no-color", "--address", "127.0.0.1:0",
 		"--vus", t.connections, "--duration", t.seconds+"s", "--env", "URL="+t.url, filepath.Join(b.dir, "k6.js"))
 }

@@ -18,14 +18,16 @@ import (
 )
 
 func overHTTP2(listen string, connections, streams int) workload {
-	each := strconv.Itoa(streams)
+	streamCount := strconv.Itoa(streams)
 	return workload{"/small", listen, connections, []tool{
 		{
 			name: "brunt",
-			play: func(b *bench, t toolRun) (score, error) { return b.playBrunt(t, "--http2", "--streams", each) },
+			run: func(b *bench, t toolRun) (score, error) {
+				return b.runBrunt(t, "--http2", "--streams", streamCount)
+			},
 		},
 		{"h2load", "h2load", func(b *bench, t toolRun) (score, error) {
-			return b.playPeer(`(\d+) 2xx`, "h2load", "-t1", "-c"+t.connections, "-m"+each, "-D"+t.seconds, t.url)
+			return b.runPeer(`(\d+) 2xx`, "h2load", "-t1", "-c"+t.connections, "-m"+streamCount, "-D"+t.seconds, t.url)
 		}},
 	}}
 }
@@ -40,19 +42,19 @@ steps:
     json: {id: "{{id}}", number: "{{seq}}"}
 `
 
-// journey has the scenario first, so that the ratio is its share of one URL's figure.
+// journey lists the scenario first, so that the ratio is the scenario's efficiency as a share of a single URL's.
 var journey = workload{"", "", 64, []tool{
-	{name: "brunt, three templated steps", play: func(b *bench, t toolRun) (score, error) {
+	{name: "brunt, three templated steps", run: func(b *bench, t toolRun) (score, error) {
 		file, base := filepath.Join(b.dir, "journey.yaml"), t.url
 		if err := os.WriteFile(file, []byte(threeSteps), 0o600); err != nil {
 			return score{}, err
 		}
 		t.url = file
-		return b.playBrunt(t, "--to", base)
+		return b.runBrunt(t, "--to", base)
 	}},
-	{name: "brunt, one URL", play: func(b *bench, t toolRun) (score, error) {
+	{name: "brunt, one URL", run: func(b *bench, t toolRun) (score, error) {
 		t.url += "/small"
-		return b.playBrunt(t)
+		return b.runBrunt(t)
 	}},
 }}
 
@@ -63,19 +65,28 @@ func holdSocket(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// sockets gives the peak RSS while WebSockets are held idle.
+// sockets measures brunt's peak RSS while it holds idle WebSockets.
 func (b *bench) sockets() error {
+	cases := []struct {
+		title string
+		flags []string
+	}{
+		{"a ramp of 3,000 a second", []string{"-R3000", "-n15000"}},
+		{"one burst", nil},
+	}
 	fmt.Print("| Opened in | WebSockets held | Peak RSS |\n|---|--:|--:|\n")
-	for _, c := range [][]string{{"a ramp of 3,000 a second", "-R3000", "-n15000"}, {"one burst"}} {
-		if err := b.withServer(socketServer, func(address string) error {
-			run, err := b.weigh(append([]string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"},
-				c[1:]...)...)
-			if err == nil {
-				fmt.Printf("| %s | %s | %s |\n",
-					c[0], stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(run.peak))
+	for _, c := range cases {
+		err := b.withServer(socketServer, func(address string) error {
+			arguments := []string{"run", "-c15000", "-d15s", "--no-observe", "ws://" + address + "/work"}
+			run, err := b.runWithPeakRSS(append(arguments, c.flags...)...)
+			if err != nil {
+				return err
 			}
-			return err
-		}); err != nil {
+			fmt.Printf("| %s | %s | %s |\n",
+				c.title, stats.FormatNumber(float64(run.Flows.OK)), stats.FormatBytes(run.peak))
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -92,11 +103,12 @@ func (b *bench) replay() error {
 			if err != nil {
 				return err
 			}
-			run, err := b.weigh("replay", path, "--to", origin, "--speed", "50", "-c256")
+			run, err := b.runWithPeakRSS("replay", path, "--to", origin, "--speed", "50", "-c256")
 			if err != nil {
 				return err
 			}
-			fmt.Printf("| %s | %s | %s | %.0f s | %s |\n", stats.FormatNumber(float64(lines)), stats.FormatBytes(float64(size)),
+			fmt.Printf("| %s | %s | %s | %.0f s | %s |\n",
+				stats.FormatNumber(float64(lines)), stats.FormatBytes(float64(size)),
 				stats.FormatNumber(float64(run.Requests.OK)), run.Wall.Seconds(), stats.FormatBytes(run.peak))
 			if int(run.Requests.OK) != lines {
 				fmt.Printf("\nNot all were answered: %+v, %v. Warnings: %q\n", run.Requests, run.Errors, run.Warnings)

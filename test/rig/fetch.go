@@ -9,15 +9,15 @@ import (
 
 var client = http.Client{Timeout: time.Minute}
 
-// Fetch is the body of a page that answers 200.
+// Fetch returns the body of the response to a GET request. Any status other than 200 is an error.
 func Fetch(url string) ([]byte, error) {
-	reply, err := client.Get(url)
+	response, err := client.Get(url)
 	if err != nil {
 		return nil, err
 	}
-	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s: %s", url, reply.Status)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s", url, response.Status)
 	}
-	return io.ReadAll(reply.Body)
+	return io.ReadAll(response.Body)
 }

@@ -1,6 +1,10 @@
 //go:build linux
 
-// Package rig is what the benchmarks share: pinned processes, and interleaved rounds.
+// Package rig has the helpers that the benchmarks and the soak test share.
+//
+// They reduce the noise of a shared machine in two ways. Processes are pinned to cores, so that a load generator does
+// not compete with its server. The variants of a comparison are measured in interleaved rounds, so that a change in the
+// machine's speed affects all of them alike.
 package rig
 
 import (
@@ -21,17 +25,17 @@ import (
 	"github.com/brunt-dev/brunt/kit/probe"
 )
 
-// Pinned makes a command that runs on one core, and ends if we do.
+// Pinned returns a command that runs on one core, and gets SIGTERM if this process exits.
 func Pinned(core int, arguments ...string) *exec.Cmd {
 	command := exec.Command("taskset", append([]string{"-c", strconv.Itoa(core)}, arguments...)...)
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	return command
 }
 
-// StartListening returns once the server takes connections.
+// StartListening starts the server, and waits for up to 20 seconds until it accepts connections at address.
 func StartListening(server *exec.Cmd, address string) (stop func(), err error) {
-	var said bytes.Buffer
-	server.Stderr = &said
+	var stderr bytes.Buffer
+	server.Stderr = &stderr
 	if server.Start() != nil {
 		return nil, errors.New("it could not be started")
 	}
@@ -45,7 +49,7 @@ func StartListening(server *exec.Cmd, address string) (stop func(), err error) {
 		}
 	}
 	stop()
-	return nil, fmt.Errorf("it did not listen:\n%s", &said)
+	return nil, fmt.Errorf("it did not listen:\n%s", &stderr)
 }
 
 // Usage is what a finished process printed and cost, from its start to its exit.
@@ -66,7 +70,7 @@ func Measure(command *exec.Cmd) (Usage, error) {
 	return Usage{Stdout: stdout.Bytes(), CPU: state.UserTime() + state.SystemTime(), Wall: time.Since(began)}, nil
 }
 
-// RunBrunt is Measure for a command that prints a run as JSON.
+// RunBrunt runs a command that prints a run as JSON, and decodes that run. A non-zero exit status is an error.
 func RunBrunt(command *exec.Cmd) (*store.Run, Usage, error) {
 	used, err := Measure(command)
 	if err != nil {
@@ -76,26 +80,28 @@ func RunBrunt(command *exec.Cmd) (*store.Run, Usage, error) {
 	return run, used, json.Unmarshal(used.Stdout, run)
 }
 
-// Judged is RunBrunt for a run that may miss its SLO, or be inconclusive.
+// Judged is like RunBrunt, except that a missed SLO (exit 1) and an inconclusive result (exit 4) are not errors.
 func Judged(command *exec.Cmd) (*store.Run, error) {
 	used, err := Measure(command)
-	if code := command.ProcessState.ExitCode(); err != nil && code != 1 && code != 4 {
+	code := command.ProcessState.ExitCode()
+	hasVerdict := code == 1 || code == 4
+	if err != nil && !hasVerdict {
 		return nil, err
 	}
 	run := new(store.Run)
 	return run, json.Unmarshal(used.Stdout, run)
 }
 
-// Resident is a process's RSS in bytes, or NaN if it is gone.
+// Resident returns a process's RSS in bytes, or NaN if the process has exited.
 func Resident(pid int) float64 {
-	p, err := probe.ReadProcess(pid)
+	process, err := probe.ReadProcess(pid)
 	if err != nil {
 		return math.NaN()
 	}
-	return p.RSSBytes
+	return process.RSSBytes
 }
 
-// Cores is the first and the last that we may use, which are seldom two threads of one core.
+// Cores returns the first and the last core that this process may use. Those are seldom hyperthreads of one core.
 func Cores() (generator, server int, err error) {
 	var allowed unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil {

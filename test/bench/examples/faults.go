@@ -23,63 +23,116 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// faults plays examples/match/faults.yaml, with free ports in place of its own.
-func faults() error {
-	return withMatchBackends(func(b matchBackends) (err error) {
-		at := map[string]string{"8080": address, "5432": b.postgres.Address, "8081": b.scorer}
-		for _, port := range []string{"8000", "8443", "15432", "18443", "18081"} {
-			at[port], err = backend.FreeAddress()
-			if err != nil {
-				return err
-			}
+// These are the ports that faults.yaml and gateway.yaml in examples/match use.
+const (
+	matchPort          = "8080"
+	postgresPort       = "5432"
+	scorerPort         = "8081"
+	gatewayPort        = "8000"
+	scorerTLSPort      = "8443"
+	postgresProxyPort  = "15432"
+	scorerTLSProxyPort = "18443"
+	scorerProxyPort    = "18081"
+)
+
+const (
+	alone         = "alone"
+	behindGateway = "behind the gateway"
+)
+
+// faults runs examples/match/faults.yaml against match, both alone and behind the gateway.
+func faults() error { return withMatchBackends(compareUnderFaults) }
+
+func compareUnderFaults(backends matchBackends) error {
+	addresses, err := assignAddresses(backends)
+	if err != nil {
+		return err
+	}
+	if err := copyConfigs(addresses); err != nil {
+		return err
+	}
+	stop, err := startTLSTerminator(addresses[scorerTLSPort], addresses[scorerProxyPort])
+	if err != nil {
+		return err
+	}
+	defer stop()
+	postgresURL := strings.Replace(backends.postgres.URL(), addresses[postgresPort], addresses[postgresProxyPort], 1)
+	serve := fmt.Sprintf("SSL_CERT_FILE=%s/front.pem %s --listen %s --postgres '%s' --redis redis://%s --scorer https://%s",
+		scratch, program("match"), address, postgresURL, backends.redis.Address, addresses[scorerTLSProxyPort])
+	serveWithGateway := fmt.Sprintf("%s & exec %s --config %s/gateway.yaml", serve, program("brunt-gateway"), scratch)
+
+	setups := []string{alone, behindGateway}
+	runs, err := rig.Interleave(*rounds, setups, func(setup string) (phases, error) {
+		if setup == behindGateway {
+			return runFaults(addresses[gatewayPort], serveWithGateway)
 		}
-		var moves []string
-		for port, free := range at {
-			moves = append(moves, "127.0.0.1:"+port, free)
+		return runFaults(address, serve)
+	})
+	if err != nil {
+		return err
+	}
+	printPhases(setups, runs)
+	return nil
+}
+
+// assignAddresses maps each port of the example's files to the address that replaces it.
+func assignAddresses(backends matchBackends) (map[string]string, error) {
+	addresses := map[string]string{
+		matchPort:    address,
+		postgresPort: backends.postgres.Address,
+		scorerPort:   backends.scorer,
+	}
+	for _, port := range []string{gatewayPort, scorerTLSPort, postgresProxyPort, scorerTLSProxyPort, scorerProxyPort} {
+		free, err := backend.FreeAddress()
+		if err != nil {
+			return nil, err
 		}
-		for _, name := range []string{"faults.yaml", "gateway.yaml"} {
-			text, err := os.ReadFile("examples/match/" + name)
-			if err := errors.Join(err, os.WriteFile(filepath.Join(scratch, name),
-				[]byte(strings.NewReplacer(moves...).Replace(string(text))), 0o600)); err != nil {
-				return err
-			}
-		}
-		stop, err := serveFront(at["8443"], at["18081"])
+		addresses[port] = free
+	}
+	return addresses, nil
+}
+
+// copyConfigs copies the example's files to the scratch folder, with their addresses replaced.
+func copyConfigs(addresses map[string]string) error {
+	var replacements []string
+	for port, assigned := range addresses {
+		replacements = append(replacements, "127.0.0.1:"+port, assigned)
+	}
+	replacer := strings.NewReplacer(replacements...)
+	for _, name := range []string{"faults.yaml", "gateway.yaml"} {
+		text, err := os.ReadFile("examples/match/" + name)
 		if err != nil {
 			return err
 		}
-		defer stop()
-		serve := fmt.Sprintf("SSL_CERT_FILE=%s/front.pem %s --listen %s --postgres '%s' --redis redis://%s --scorer https://%s", scratch, program("match"), address,
-			strings.Replace(b.postgres.URL(), at["5432"], at["15432"], 1), b.redis.Address, at["18443"])
-		setups := []string{"alone", "behind the gateway"}
-		runs, err := rig.Interleave(*rounds, setups, func(setup string) (phases, error) {
-			to, command := address, serve
-			if setup != setups[0] {
-				to = at["8000"]
-				command = fmt.Sprintf("%s & exec %s --config %s/gateway.yaml",
-					serve, program("brunt-gateway"), scratch)
-			}
-			line := fmt.Sprintf("run %s/faults.yaml -R 200 --warmup 10s -d 85s --to http://%s --no-observe --json --store %s -- sh -c", scratch, to, scratch)
-			run, err := rig.Judged(exec.Command(program("brunt"), append(strings.Fields(line), command)...))
-			if err == nil && len(run.Phases) != 7 {
-				err = fmt.Errorf("it ended early: %q", run.Warnings)
-			} else if err == nil {
-				return run.Phases, nil
-			}
-			return nil, err
-		})
-		if err == nil {
-			printPhases(setups, runs)
+		replaced := replacer.Replace(string(text))
+		if err := os.WriteFile(filepath.Join(scratch, name), []byte(replaced), 0o600); err != nil {
+			return err
 		}
-		return err
-	})
+	}
+	return nil
 }
 
-// serveFront ends TLS for the scorer.
-func serveFront(listen, to string) (stop func() error, err error) {
-	both, err := rig.SelfSigned()
-	pair, pairErr := tls.X509KeyPair(both, both)
-	if err := errors.Join(err, pairErr, os.WriteFile(filepath.Join(scratch, "front.pem"), both, 0o600)); err != nil {
+// runFaults has brunt start a shell command, and run the fault scenario against target.
+func runFaults(target, shellCommand string) (phases, error) {
+	const phaseCount = 7 // a baseline, and three faults that are each followed by a recovery
+	line := fmt.Sprintf("run %s/faults.yaml -R 200 --warmup 10s -d 85s --to http://%s --no-observe --json --store %s -- sh -c",
+		scratch, target, scratch)
+	run, err := rig.Judged(exec.Command(program("brunt"), append(strings.Fields(line), shellCommand)...))
+	if err != nil {
+		return nil, err
+	}
+	if len(run.Phases) != phaseCount {
+		return nil, fmt.Errorf("it ended early: %q", run.Warnings)
+	}
+	return run.Phases, nil
+}
+
+// startTLSTerminator starts an HTTPS reverse proxy for the scorer, and writes its certificate to front.pem.
+func startTLSTerminator(listen, to string) (stop func() error, err error) {
+	pem, err := rig.SelfSigned()
+	pair, pairErr := tls.X509KeyPair(pem, pem)
+	writeErr := os.WriteFile(filepath.Join(scratch, "front.pem"), pem, 0o600)
+	if err := errors.Join(err, pairErr, writeErr); err != nil {
 		return nil, err
 	}
 	listener, err := tls.Listen("tcp", listen, &tls.Config{Certificates: []tls.Certificate{pair}})
@@ -87,7 +140,8 @@ func serveFront(listen, to string) (stop func() error, err error) {
 		return nil, err
 	}
 	relay := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: to})
-	relay.Transport, relay.ErrorLog = &http.Transport{MaxIdleConnsPerHost: 1000}, log.New(io.Discard, "", 0)
+	relay.Transport = &http.Transport{MaxIdleConnsPerHost: 1000}
+	relay.ErrorLog = log.New(io.Discard, "", 0)
 	server := &http.Server{Handler: relay, ErrorLog: relay.ErrorLog}
 	go server.Serve(listener)
 	return server.Close, nil
@@ -105,33 +159,40 @@ func (all phases) String() (text string) {
 
 func printPhases(setups []string, runs map[string][]phases) {
 	fmt.Print("\n| Fault | Match | Good replies a second | Errors | Degraded | p50 | p99 | Calls to what failed | Recovery |\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n")
-	for _, i := range []int{0, 1, 3, 5} {
+	// Phase 0 is the baseline. Each odd phase has a fault, and the phase after it is the recovery.
+	for _, phase := range []int{0, 1, 3, 5} {
 		for _, setup := range setups {
-			ranged := func(format string, phase int, figure func(store.Phase) float64) string {
-				return strings.ReplaceAll(rig.Spread(format, *rounds, func(round int) float64 {
-					return figure(runs[setup][round][phase])
-				}), "+Inf s", "never")
-			}
-			cell := func(format string, phase int, figure func(store.Phase) float64) string {
-				median, _, _ := strings.Cut(ranged(format, phase, figure), " (")
-				return median
-			}
-			fault, calls, recovery := "none", "", ""
-			if i > 0 {
-				fault = runs[setup][0][i].Faults[0]
-				calls = cell("%.1f×", i, func(p store.Phase) float64 {
-					return *cmp.Or(p.Proxies[i/2].Amplification, new(math.NaN()))
-				})
-				recovery = ranged("%.1f s", i+1, func(p store.Phase) float64 {
-					return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1)))
-				})
-			}
-			fmt.Printf("| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", fault, setup,
-				cell("%.0f", i, func(p store.Phase) float64 { return p.OKRate }),
-				ranged("%.0f%%", i, func(p store.Phase) float64 { return 100 * p.ErrorShare() }),
-				cell("%.0f%%", i, func(p store.Phase) float64 { return 100 * p.DegradedShare }),
-				cell("%.0f ms", i, func(p store.Phase) float64 { return *p.Latency.P50 }),
-				cell("%.0f ms", i, func(p store.Phase) float64 { return *p.Latency.P99 }), calls, recovery)
+			printPhaseRow(setup, runs[setup], phase)
 		}
 	}
+}
+
+func printPhaseRow(setup string, runs []phases, phase int) {
+	medianAndRange := func(format string, phase int, metric func(store.Phase) float64) string {
+		text := rig.Spread(format, *rounds, func(round int) float64 { return metric(runs[round][phase]) })
+		return strings.ReplaceAll(text, "+Inf s", "never")
+	}
+	median := func(format string, metric func(store.Phase) float64) string {
+		text, _, _ := strings.Cut(medianAndRange(format, phase, metric), " (")
+		return text
+	}
+	fault := "none"
+	var amplification, recovery string
+	if phase > 0 {
+		fault = runs[0][phase].Faults[0]
+		faultyProxy := phase / 2
+		amplification = median("%.1f×", func(p store.Phase) float64 {
+			return *cmp.Or(p.Proxies[faultyProxy].Amplification, new(math.NaN()))
+		})
+		recovery = medianAndRange("%.1f s", phase+1, func(p store.Phase) float64 {
+			return *cmp.Or(p.Recovery.Seconds, new(math.Inf(1)))
+		})
+	}
+	fmt.Printf("| %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", fault, setup,
+		median("%.0f", func(p store.Phase) float64 { return p.OKRate }),
+		medianAndRange("%.0f%%", phase, func(p store.Phase) float64 { return 100 * p.ErrorShare() }),
+		median("%.0f%%", func(p store.Phase) float64 { return 100 * p.DegradedShare }),
+		median("%.0f ms", func(p store.Phase) float64 { return *p.Latency.P50 }),
+		median("%.0f ms", func(p store.Phase) float64 { return *p.Latency.P99 }),
+		amplification, recovery)
 }

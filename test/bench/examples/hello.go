@@ -17,19 +17,20 @@ func hello() error {
 	if err != nil {
 		return err
 	}
-	url, overHTTP2 := "http://"+address+"/hello?name=Ada", filepath.Join(scratch, "http2.yaml")
+	url := "http://" + address + "/hello?name=Ada"
+	overHTTP2 := filepath.Join(scratch, "http2.yaml")
 	if err := os.WriteFile(overHTTP2, fmt.Appendf(nil, "http2: true\nsteps: [{get: %q}]", url), 0o600); err != nil {
 		return err
 	}
 	serve := program("hello") + " --listen " + address
-	steps := ladder(serve+" --preset=first-draft", "--router=gin",
+	steps := cumulativeSteps(serve+" --preset=first-draft", "--router=gin",
 		"--handler=append", "--router=mux", "--router=fasthttp")
 	mux := serve + " --router=mux"
 	for _, extra := range []string{"--log", "--jwt", "--rate-limit=1e9"} {
 		steps = append(steps, step{title: "With `" + extra + "`", a: mux, b: mux + " " + extra})
 	}
 	steps = append(steps,
-		step{"Over HTTP/2", mux, mux, []string{overHTTP2}},
+		step{title: "Over HTTP/2", a: mux, b: mux, more: []string{overHTTP2}},
 		step{title: "`GOMAXPROCS=1`", a: mux, b: "GOMAXPROCS=1 " + mux},
 		step{
 			title: "That, and pinned",

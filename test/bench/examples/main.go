@@ -1,7 +1,10 @@
 //go:build linux
 
-// Examples reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/gateway-benchmarks.md. Run it from
-// the module's root.
+// Examples reproduces the tables in the READMEs of examples/hello, match and wallet, and in docs/gateway-benchmarks.md.
+//
+// Most rows are one step in tuning an example: brunt ab compares the service without and with a flag. The other tables
+// come from longer runs, which are repeated in rounds. The service and brunt share two cores. Run it from the
+// repository's root.
 package main
 
 import (
@@ -29,27 +32,27 @@ var (
 	lastCore         int
 )
 
-var cases = map[string]func() error{"hello": hello, "match": match, "wallet": wallet, "faults": faults}
+var benchmarks = map[string]func() error{"hello": hello, "match": match, "wallet": wallet, "faults": faults}
 
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	if flag.NArg() != 1 || cases[flag.Arg(0)] == nil {
+	if flag.NArg() != 1 || benchmarks[flag.Arg(0)] == nil {
 		log.Fatal("bench: name one of hello, match, wallet and faults")
 	}
-	if err := run(cases[flag.Arg(0)]); err != nil {
+	if err := run(benchmarks[flag.Arg(0)]); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
 func run(measure func() error) (err error) {
-	var first int
-	first, lastCore, err = rig.Cores()
+	var firstCore int
+	firstCore, lastCore, err = rig.Cores()
 	if err != nil {
 		return err
 	}
-	if _, err = rig.Measure(exec.Command("taskset", "-apc", fmt.Sprint(first, ",", lastCore),
-		strconv.Itoa(os.Getpid()))); err != nil {
+	pinSelf := exec.Command("taskset", "-apc", fmt.Sprint(firstCore, ",", lastCore), strconv.Itoa(os.Getpid()))
+	if _, err := rig.Measure(pinSelf); err != nil {
 		return err
 	}
 	address, err = backend.FreeAddress()

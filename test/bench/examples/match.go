@@ -12,7 +12,7 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// matchBackends is running, with profiles in the database.
+// matchBackends holds the running servers that match depends on. The database is filled with profiles.
 type matchBackends struct {
 	postgres, redis *backend.Server
 	scorer          string
@@ -38,19 +38,20 @@ func withMatchBackends(use func(matchBackends) error) error {
 		return err
 	}
 	defer stop()
-	if _, err := rig.Measure(exec.Command(program("match"), "generate", "--postgres",
-		postgres.URL(), "--profiles", strconv.Itoa(*profiles))); err != nil {
+	generate := exec.Command(program("match"), "generate",
+		"--postgres", postgres.URL(), "--profiles", strconv.Itoa(*profiles))
+	if _, err := rig.Measure(generate); err != nil {
 		return err
 	}
 	return use(matchBackends{postgres, redis, scorer})
 }
 
-func match() error { return withMatchBackends(matchLadder) }
+func match() error { return withMatchBackends(compareMatchSteps) }
 
-func matchLadder(b matchBackends) error {
+func compareMatchSteps(backends matchBackends) error {
 	serve := fmt.Sprintf("%s --listen %s --postgres %s --redis redis://%s --scorer http://%s",
-		program("match"), address, b.postgres.URL(), b.redis.Address, b.scorer)
-	steps := ladder(serve+" --preset=first-draft", "--pool=sized", "--pool=pgx", "--transport=reused",
+		program("match"), address, backends.postgres.URL(), backends.redis.Address, backends.scorer)
+	steps := cumulativeSteps(serve+" --preset=first-draft", "--pool=sized", "--pool=pgx", "--transport=reused",
 		"--scoring=binary", "--hot-cache", "--pool-contexts", "--governor", "--shed")
 	steps = append(steps, step{title: "first-draft to tuned", a: serve + " --preset=first-draft", b: serve})
 	if err := compare(steps, matchScenario, "--to", "http://"+address); err != nil {
@@ -64,30 +65,45 @@ func matchLadder(b matchBackends) error {
 
 const matchScenario = "examples/match/match.yaml"
 
-// spike plays the scenario's own stages.
+// spikeResult is indexed by the constants below.
+type spikeResult [3]float64
+
+const (
+	percentCompleted = iota
+	successP99
+	overallP99
+)
+
+// spike runs the scenario with its own load stages, which include a spike.
 func spike(serve string) error {
 	setups := []string{"--preset=first-draft", "--shed=false", "--preset=tuned"}
-	scores, err := rig.Interleave(*rounds, setups, func(setup string) (score [3]float64, err error) {
-		line := fmt.Sprintf("run %s --to http://%s --timeout 2s --no-observe --json --store %s -- %s %s",
-			matchScenario, address, scratch, serve, setup)
-		run, err := rig.Judged(exec.Command(program("brunt"), strings.Fields(line)...))
-		if err != nil {
-			return score, err
-		}
-		return [3]float64{
-			100 * float64(run.Flows.OK) / float64(run.Flows.Started+run.Flows.Unsent), *run.OKLatency.P99,
-			*run.Latency.P99,
-		}, nil
+	results, err := rig.Interleave(*rounds, setups, func(setup string) (spikeResult, error) {
+		return measureSpike(serve, setup)
 	})
 	if err != nil {
 		return err
 	}
 	fmt.Print("\n| The evening spike | Journeys completed | p99 of successes | p99 of all |\n|---|---|---|---|\n")
 	for _, setup := range setups {
-		column := func(format string, i int) string {
-			return rig.Spread(format, *rounds, func(round int) float64 { return scores[setup][round][i] })
+		cell := func(format string, metric int) string {
+			return rig.Spread(format, *rounds, func(round int) float64 { return results[setup][round][metric] })
 		}
-		fmt.Printf("| `%s` | %s | %s | %s |\n", setup, column("%.0f%%", 0), column("%.0f ms", 1), column("%.0f ms", 2))
+		fmt.Printf("| `%s` | %s | %s | %s |\n",
+			setup, cell("%.0f%%", percentCompleted), cell("%.0f ms", successP99), cell("%.0f ms", overallP99))
 	}
 	return nil
+}
+
+func measureSpike(serve, setup string) (spikeResult, error) {
+	line := fmt.Sprintf("run %s --to http://%s --timeout 2s --no-observe --json --store %s -- %s %s",
+		matchScenario, address, scratch, serve, setup)
+	run, err := rig.Judged(exec.Command(program("brunt"), strings.Fields(line)...))
+	if err != nil {
+		return spikeResult{}, err
+	}
+	return spikeResult{
+		percentCompleted: 100 * float64(run.Flows.OK) / float64(run.Flows.Started+run.Flows.Unsent),
+		successP99:       *run.OKLatency.P99,
+		overallP99:       *run.Latency.P99,
+	}, nil
 }

@@ -13,22 +13,24 @@ import (
 	"github.com/brunt-dev/brunt/test/rig"
 )
 
-// brunt takes a verdict for a result, though it sets the exit code.
+// brunt runs a command and returns its result. A missed SLO or an inconclusive result is not an error.
 func brunt(arguments ...string) (*store.Run, error) {
 	return rig.Judged(exec.Command(program("brunt"), append(arguments, "--json", "--store", scratch+"/runs")...))
 }
 
-// step is one row of a table: two commands, and any more of ab's arguments.
+// step is one row of a table. It has the commands that ab compares as A and B, and any further arguments for ab.
 type step struct {
 	title, a, b string
 	more        []string
 }
 
-// ladder adds each rung's flags in turn to a first draft.
-func ladder(firstDraft string, rungs ...string) (steps []step) {
-	for _, flags := range rungs {
-		steps = append(steps, step{title: "`" + flags + "`", a: firstDraft, b: firstDraft + " " + flags})
-		firstDraft += " " + flags
+// cumulativeSteps returns one step for each change. A step adds its flags to the command of the step before it.
+func cumulativeSteps(firstDraft string, changes ...string) (steps []step) {
+	before := firstDraft
+	for _, flags := range changes {
+		after := before + " " + flags
+		steps = append(steps, step{title: "`" + flags + "`", a: before, b: after})
+		before = after
 	}
 	return steps
 }
@@ -46,12 +48,13 @@ func compare(steps []step, arguments ...string) error {
 		if !strings.Contains(s.title, *only) {
 			continue
 		}
-		run, err := brunt(slices.Concat([]string{"ab", "--a", s.a, "--b", s.b, "--trials", strconv.Itoa(*trials)},
-			arguments, s.more)...)
+		ab := []string{"ab", "--a", s.a, "--b", s.b, "--trials", strconv.Itoa(*trials)}
+		run, err := brunt(slices.Concat(ab, arguments, s.more)...)
 		if err != nil {
 			return err
 		}
-		capacity, cpu := run.AB.ChangeOf(store.MetricCapacity), run.AB.ChangeOf(store.MetricCPU)
+		capacity := run.AB.ChangeOf(store.MetricCapacity)
+		cpu := run.AB.ChangeOf(store.MetricCPU)
 		if capacity == nil || capacity.Low == nil || cpu == nil {
 			return fmt.Errorf("%s was not measured: %q", s.title, run.Warnings)
 		}

@@ -1,5 +1,5 @@
-// Planned is the service with which the benchmark checks brunt plan. Its arguments are its address and its PostgreSQL's
-// URL, and each of its paths has another limit.
+// Planned is the service that the benchmark of brunt plan measures. Each path has a different bottleneck: the CPU, the
+// connection pool or a row lock. The arguments are the address to listen on and the URL of PostgreSQL.
 package main
 
 import (
