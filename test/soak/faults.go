@@ -12,15 +12,15 @@ import (
 const (
 	// cycle is how often the faults repeat, so that every period has the same ones.
 	cycle = time.Minute
-	// calmPeriod ends a cycle on all proxies at once. It begins with a reset of every connection, since pools
-	// keep those that a fault made them open. Without it there is no floor to compare.
+	// calmPeriod is the end of each cycle, when no proxy has a fault and the metrics can return to their floors. It
+	// begins with a reset of every connection, because pools keep the extra connections that a fault made them open.
 	calmPeriod = cycle / 3
 )
 
 var epoch = time.Now()
 
-// startFaultProxy starts a proxy, which until ctx ends has each fault for its share of a cycle, and a quiet time after
-// each.
+// startFaultProxy starts a proxy that cycles through the faults until ctx ends. Each fault gets an equal slot of the
+// cycle, and is active for the middle half of that slot.
 func startFaultProxy(
 	ctx context.Context, to string, readsHTTP bool, faults ...chaos.Fault,
 ) (address string, err error) {
@@ -31,16 +31,16 @@ func startFaultProxy(
 	go func() {
 		defer proxy.Close()
 		setAt := func(at time.Time, fault chaos.Fault) {
-			if pause(ctx, time.Until(at)) {
+			if sleep(ctx, time.Until(at)) {
 				proxy.Set(fault)
 			}
 		}
-		share := (cycle - calmPeriod) / time.Duration(len(faults))
+		slot := (cycle - calmPeriod) / time.Duration(len(faults))
 		for at := epoch; ctx.Err() == nil; at = at.Add(calmPeriod) {
 			for _, fault := range faults {
-				setAt(at.Add(share/4), fault)
-				setAt(at.Add(share*3/4), chaos.Fault{})
-				at = at.Add(share)
+				setAt(at.Add(slot/4), fault)
+				setAt(at.Add(slot*3/4), chaos.Fault{})
+				at = at.Add(slot)
 			}
 			setAt(at, chaos.Fault{Reconnect: true})
 			setAt(at, chaos.Fault{})

@@ -38,7 +38,7 @@ routes:
   - {match: /ws, upstream: sockets}
 `
 
-const journeys = `base: http://FRONT
+const gatewayScenario = `base: http://FRONT
 flows:
   - name: browse
     weight: 8
@@ -67,50 +67,86 @@ func newBackend() *httptest.Server {
 	return server
 }
 
+// gatewayAddresses holds the addresses that the gateway listens on.
+type gatewayAddresses struct{ plain, secure, admin, probe string }
+
 func soakGateway(ctx context.Context, watched *monitor) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var plain, secure, admin, probe string
-	pem, err := rig.SelfSigned()
-	if err := errors.Join(err, freeAddresses(&plain, &secure, &admin, &probe),
-		os.WriteFile(filepath.Join(scratch, "both.pem"), pem, 0o600)); err != nil {
+	var listen gatewayAddresses
+	pem, pemErr := rig.SelfSigned()
+	addressErr := freeAddresses(&listen.plain, &listen.secure, &listen.admin, &listen.probe)
+	writeErr := os.WriteFile(filepath.Join(scratch, "both.pem"), pem, 0o600)
+	if err := errors.Join(pemErr, addressErr, writeErr); err != nil {
 		return err
 	}
-	backend := newBackend().Listener.Addr().String()
-	first, firstErr := startFaultProxy(ctx, backend, true, chaos.Fault{Errors: 0.6}, chaos.Fault{Truncations: 0.2},
-		chaos.Fault{Slowdown: 20 * time.Millisecond}, chaos.Fault{Resets: 1})
-	second, secondErr := startFaultProxy(ctx, backend, false, chaos.Fault{Resets: 0.02}, chaos.Fault{Reconnect: true}, chaos.Fault{Partition: chaos.Replies}, chaos.Fault{Bandwidth: 500e3}, chaos.Fault{Delay: 300 * time.Millisecond})
-	front, frontErr := startFaultProxy(ctx, plain, false, clientFaults...)
-	tlsFront, tlsErr := startFaultProxy(ctx, secure, false, chaos.Fault{Resets: 0.01},
-		chaos.Fault{Reconnect: true, TLSFailures: 0.3, TLSStalls: 0.1}, chaos.Fault{Partition: chaos.Replies})
-	file := filepath.Join(scratch, "gateway.yaml")
-	addresses := strings.NewReplacer("PLAIN", plain, "SECURE", secure, "ADMIN", admin, "PROBE", probe,
-		"FIRST", first, "SECOND", second, "TLSFRONT", tlsFront, "FRONT", front)
-	write := func(turn int) error {
-		text := strings.ReplaceAll(addresses.Replace(gatewayFile), "TURN", fmt.Sprint(turn))
-		if turn%5 == 4 {
-			text += "  - {match: /mistake, upstream: none}\n"
-		}
-		return os.WriteFile(file, []byte(text), 0o600)
-	}
-	if err := errors.Join(firstErr, secondErr, frontErr, tlsErr, write(0)); err != nil {
+	placeholders, proxyErr := startGatewayProxies(ctx, listen)
+	config := filepath.Join(scratch, "gateway.yaml")
+	template := placeholders.Replace(gatewayFile)
+	if err := errors.Join(proxyErr, writeConfig(config, template, 0)); err != nil {
 		return err
 	}
-	gateway := command(ctx, filepath.Join(*bin, "brunt-gateway"), "--config", file)
-	stop, err := rig.StartListening(gateway, probe)
+	gateway := command(ctx, filepath.Join(*bin, "brunt-gateway"), "--config", config)
+	stop, err := rig.StartListening(gateway, listen.probe)
 	if err != nil {
 		return fmt.Errorf("the gateway: %w", err)
 	}
 	defer stop()
-	go func() {
-		for turn := 1; pause(ctx, 2*time.Second) && write(turn) == nil; turn++ {
-			gateway.Process.Signal(syscall.SIGHUP)
-		}
-	}()
-	if err := load(ctx, watched, process{"gateway", gateway.Process.Pid, probed(probe)},
-		addresses.Replace(journeys), "200"); err != nil {
+	go reloadRepeatedly(ctx, gateway.Process, config, template)
+
+	server := process{name: "gateway", pid: gateway.Process.Pid, runtime: readFromProbe(listen.probe)}
+	if err := runLoad(ctx, watched, server, placeholders.Replace(gatewayScenario), "200"); err != nil {
 		return err
 	}
+	return printReloadMetrics(listen.admin)
+}
+
+// startGatewayProxies starts the backend, and fault proxies on both sides of the gateway. The replacer that it returns
+// fills in the addresses in gatewayFile and gatewayScenario.
+func startGatewayProxies(ctx context.Context, listen gatewayAddresses) (*strings.Replacer, error) {
+	backend := newBackend().Listener.Addr().String()
+	first, firstErr := startFaultProxy(ctx, backend, true,
+		chaos.Fault{Errors: 0.6},
+		chaos.Fault{Truncations: 0.2},
+		chaos.Fault{Slowdown: 20 * time.Millisecond},
+		chaos.Fault{Resets: 1})
+	second, secondErr := startFaultProxy(ctx, backend, false,
+		chaos.Fault{Resets: 0.02},
+		chaos.Fault{Reconnect: true},
+		chaos.Fault{Partition: chaos.Replies},
+		chaos.Fault{Bandwidth: 500e3},
+		chaos.Fault{Delay: 300 * time.Millisecond})
+	front, frontErr := startFaultProxy(ctx, listen.plain, false, clientFaults...)
+	tlsFront, tlsErr := startFaultProxy(ctx, listen.secure, false,
+		chaos.Fault{Resets: 0.01},
+		chaos.Fault{Reconnect: true, TLSFailures: 0.3, TLSStalls: 0.1},
+		chaos.Fault{Partition: chaos.Replies})
+	placeholders := strings.NewReplacer(
+		"PLAIN", listen.plain, "SECURE", listen.secure, "ADMIN", listen.admin, "PROBE", listen.probe,
+		"FIRST", first, "SECOND", second, "TLSFRONT", tlsFront, "FRONT", front)
+	return placeholders, errors.Join(firstErr, secondErr, frontErr, tlsErr)
+}
+
+// writeConfig writes one version of the gateway's config. Every fifth version is invalid, so that some reloads fail.
+func writeConfig(path, template string, version int) error {
+	text := strings.ReplaceAll(template, "TURN", fmt.Sprint(version))
+	if version%5 == 4 {
+		text += "  - {match: /mistake, upstream: none}\n"
+	}
+	return os.WriteFile(path, []byte(text), 0o600)
+}
+
+// reloadRepeatedly has the gateway load a new version of its config every two seconds, until ctx ends.
+func reloadRepeatedly(ctx context.Context, gateway *os.Process, path, template string) {
+	for version := 1; sleep(ctx, 2*time.Second); version++ {
+		if err := writeConfig(path, template, version); err != nil {
+			return
+		}
+		gateway.Signal(syscall.SIGHUP)
+	}
+}
+
+func printReloadMetrics(admin string) error {
 	page, err := rig.Fetch("http://" + admin + "/metrics")
 	for line := range strings.Lines(string(page)) {
 		if strings.HasPrefix(line, "brunt_gateway_reloads") {

@@ -19,7 +19,9 @@ import (
 func roomsHub() http.Handler {
 	var h *hub.Hub[string]
 	h = hub.New(hub.Options[string]{
-		Heartbeat: 2 * time.Second, Timeout: 2 * time.Second, // so that a partition makes dead peers
+		// These are short so that the hub detects dead peers during a partition.
+		Heartbeat:    2 * time.Second,
+		Timeout:      2 * time.Second,
 		Authenticate: func(r *http.Request) (string, error) { return r.FormValue("room"), nil },
 		OnOpen:       func(c *hub.Conn[string]) { c.Join(c.Data) },
 		OnMessage:    func(c *hub.Conn[string], kind hub.Kind, data []byte) { h.Publish(c.Data, kind, data) },
@@ -48,8 +50,8 @@ func serveHub(address, tlsAddress string) error {
 	return server.ListenAndServe()
 }
 
-// visits has users who talk in rooms that last, and users who idle over TLS in rooms that are never used again.
-const visits = `base: http://%s
+// hubScenario has users who talk in long-lived rooms, and users who idle over TLS in rooms that are used only once.
+const hubScenario = `base: http://%s
 flows:
   - name: talk
     weight: 2
@@ -93,6 +95,6 @@ func soakHub(ctx context.Context, watched *monitor) error {
 	if err != nil {
 		return err
 	}
-	scenario := fmt.Sprintf(visits, front, tlsFront)
-	return load(ctx, watched, process{"hub", server.Process.Pid, probed(address)}, scenario, "90")
+	scenario := fmt.Sprintf(hubScenario, front, tlsFront)
+	return runLoad(ctx, watched, process{"hub", server.Process.Pid, readFromProbe(address)}, scenario, "90")
 }

@@ -29,12 +29,12 @@ type reading [4]float64
 const goroutines, descriptors = 2, 3 // in reading
 
 var metrics = [len(reading{})]struct {
-	name  string
-	floor float64 // the quantile that it falls back to
-	slack float64 // growth that is level, beyond a tenth
-	show  func(float64) string
+	name          string
+	floorQuantile float64 // the quantile of a period's readings that is its floor
+	slack         float64 // the growth that is allowed on top of 10%
+	format        func(float64) string
 }{
-	{"RSS", 0, 4 << 20, stats.FormatBytes}, // The least reading has the least garbage.
+	{"RSS", 0, 4 << 20, stats.FormatBytes}, // The lowest reading includes the least garbage.
 	{"Live heap", 0, 2 << 20, stats.FormatBytes},
 	{"Goroutines", 0.25, 10, stats.FormatNumber},
 	{"Descriptors", 0.25, 10, stats.FormatNumber},
@@ -49,33 +49,40 @@ type process struct {
 
 func (p process) read() (reading, error) {
 	live, goroutines, err := p.runtime()
-	kernel, gone := probe.ReadProcess(p.pid)
-	return reading{kernel.RSSBytes, live, goroutines, kernel.Descriptors}, cmp.Or(gone, err)
+	kernel, kernelErr := probe.ReadProcess(p.pid)
+	return reading{kernel.RSSBytes, live, goroutines, kernel.Descriptors}, cmp.Or(kernelErr, err)
 }
 
-// comesToRest waits until p's goroutines and descriptors are again what they were before its load.
-// Floors under load move with the faults. This doesn't, so it shows a rare leak.
-func (p process) comesToRest(ctx context.Context, before reading) error {
-	const within, slack = 3 * time.Minute, 5 // longer than any idle connection is kept; for health checks and our own asking
-	for began := time.Now(); pause(ctx, time.Second); {
+// awaitIdle waits until the process has no more goroutines and descriptors than before the load. The floors under load
+// vary with the faults. The idle counts do not, so they reveal even a rare leak.
+func (p process) awaitIdle(ctx context.Context, before reading) error {
+	const (
+		timeout = 3 * time.Minute // No idle connection is kept for this long.
+		slack   = 5               // This allows for health checks and for the monitor's own requests.
+	)
+	began := time.Now()
+	for sleep(ctx, time.Second) {
 		now, err := p.read()
 		if err != nil {
 			return fmt.Errorf("%s, at rest: %w", p.name, err)
 		}
 		state := fmt.Sprintf("%s after the load, the %s has %v goroutines and %v descriptors; before it, %v and %v",
-			time.Since(began).Round(time.Second), p.name, now[goroutines], now[descriptors], before[goroutines], before[descriptors])
-		if now[goroutines] <= before[goroutines]+slack && now[descriptors] <= before[descriptors]+slack {
+			time.Since(began).Round(time.Second), p.name,
+			now[goroutines], now[descriptors], before[goroutines], before[descriptors])
+		isIdle := now[goroutines] <= before[goroutines]+slack && now[descriptors] <= before[descriptors]+slack
+		if isIdle {
 			fmt.Println(state + ".")
 			return nil
-		} else if time.Since(began) > within {
+		}
+		if time.Since(began) > timeout {
 			return errors.New(state)
 		}
 	}
 	return ctx.Err()
 }
 
-// probed reads the runtime's figures from kit/probe.
-func probed(address string) func() (float64, float64, error) {
+// readFromProbe returns a function that reads the Go runtime's metrics from kit/probe.
+func readFromProbe(address string) func() (float64, float64, error) {
 	return func() (liveBytes, goroutines float64, err error) {
 		var state probe.State
 		page, err := rig.Fetch("http://" + address + "/debug/brunt/state")
@@ -86,16 +93,16 @@ func probed(address string) func() (float64, float64, error) {
 	}
 }
 
-// exported reads them from brunt's --prometheus.
-func exported(address string) func() (float64, float64, error) {
+// readFromPrometheus returns a function that reads the Go runtime's metrics from brunt's --prometheus endpoint.
+func readFromPrometheus(address string) func() (float64, float64, error) {
 	return func() (liveBytes, goroutines float64, err error) {
 		page, err := rig.Fetch("http://" + address + "/metrics")
-		figures := map[string]float64{}
+		values := map[string]float64{}
 		for line := range strings.Lines(string(page)) {
 			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-			figures[name], _ = strconv.ParseFloat(value, 64)
+			values[name], _ = strconv.ParseFloat(value, 64)
 		}
-		return figures["go_gc_heap_live_bytes"], figures["go_goroutines"], err
+		return values["go_gc_heap_live_bytes"], values["go_goroutines"], err
 	}
 }
 
@@ -111,27 +118,33 @@ type history struct {
 }
 
 // watch takes a reading each second until ctx's deadline. It fails if a process dies or stops answering.
-func (w *monitor) watch(ctx context.Context, processes ...process) error {
+func (m *monitor) watch(ctx context.Context, processes ...process) error {
 	histories := make([]history, len(processes))
-	for began := time.Now(); pause(ctx, time.Second); {
+	const startupTime = 10 * time.Second
+	began := time.Now()
+	for sleep(ctx, time.Second) {
 		for i, p := range processes {
-			if latest, err := p.read(); err == nil {
-				histories[i] = history{p.name, append(histories[i].readings, latest)}
-			} else if time.Since(began) > 10*time.Second && ctx.Err() == nil {
+			latest, err := p.read()
+			if err == nil {
+				histories[i].name = p.name
+				histories[i].readings = append(histories[i].readings, latest)
+			} else if time.Since(began) > startupTime && ctx.Err() == nil {
 				return fmt.Errorf("%s, after %s: %w", p.name, time.Since(began).Round(time.Second), err)
 			}
 		}
 	}
-	if ctx.Err() != context.DeadlineExceeded { // cut short, so there is nothing to judge
+	if ctx.Err() != context.DeadlineExceeded {
+		// The soak was cut short, so its readings cannot be compared.
 		return ctx.Err()
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.histories = append(w.histories, histories...)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.histories = append(m.histories, histories...)
 	return nil
 }
 
-func pause(ctx context.Context, d time.Duration) (whole bool) {
+// sleep waits for d, and returns false if ctx has ended.
+func sleep(ctx context.Context, d time.Duration) (completed bool) {
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():
@@ -139,36 +152,47 @@ func pause(ctx context.Context, d time.Duration) (whole bool) {
 	return ctx.Err() == nil
 }
 
-// floors is what one metric falls back to between faults in each period, which a leak would raise.
-// Below the lower quartile are the moments after a reset, and above it, whatever a fault was holding up.
-func (c history) floors(metric int) (each [periods]float64, peak float64) {
-	for period := range each {
+// floors returns the level that a metric returns to between faults in each period, which a leak would raise. It also
+// returns the metric's peak. The counts use the lower quartile: readings below it come from the moments after a reset,
+// and readings above it include whatever a fault was delaying.
+func (h history) floors(metric int) (floors [periods]float64, peak float64) {
+	for period := range floors {
+		start := period * len(h.readings) / periods
+		end := (period + 1) * len(h.readings) / periods
 		var values []float64
-		for _, reading := range c.readings[period*len(c.readings)/periods : (period+1)*len(c.readings)/periods] {
+		for _, reading := range h.readings[start:end] {
 			values = append(values, reading[metric])
 		}
 		slices.Sort(values)
-		each[period], peak = values[int(metrics[metric].floor*float64(len(values)))], max(peak, values[len(values)-1])
+		floors[period] = values[int(metrics[metric].floorQuantile*float64(len(values)))]
+		peak = max(peak, values[len(values)-1])
 	}
-	return each, peak
+	return floors, peak
 }
 
-// judge prints a table, and fails if the last floor is well above the second, and above the third too,
-// since a leak goes on rising. A metric that was never read is not level.
-func (w *monitor) judge(out io.Writer) error {
+// isLevel reports whether a metric has stopped growing. A leak keeps rising, so it puts the last floor well above the
+// second and also above the third. A metric that was never read does not count as level.
+func isLevel(floors [periods]float64, slack float64) bool {
+	second, third, last := floors[1], floors[2], floors[periods-1]
+	wasRead := second > 0
+	return wasRead && last <= max(1.1*second+slack, third)
+}
+
+// checkForLeaks prints a table of the floors, and fails if any metric is not level.
+func (m *monitor) checkForLeaks(out io.Writer) error {
 	var risen []string
 	fmt.Fprint(out, "\n| Process | Figure | Its floor in each fifth of the time | Peak |\n|---|---|---|--:|\n")
-	for _, c := range w.histories {
+	for _, h := range m.histories {
 		for i, metric := range metrics {
-			each, peak := c.floors(i)
-			var shown []string
-			for _, floor := range each {
-				shown = append(shown, metric.show(floor))
+			floors, peak := h.floors(i)
+			var formatted []string
+			for _, floor := range floors {
+				formatted = append(formatted, metric.format(floor))
 			}
 			fmt.Fprintf(out, "| %s | %s | %s | %s |\n",
-				c.name, metric.name, strings.Join(shown, " · "), metric.show(peak))
-			if last := each[periods-1]; !(each[1] > 0 && last <= max(1.1*each[1]+metric.slack, each[2])) {
-				risen = append(risen, c.name+": "+metric.name)
+				h.name, metric.name, strings.Join(formatted, " · "), metric.format(peak))
+			if !isLevel(floors, metric.slack) {
+				risen = append(risen, h.name+": "+metric.name)
 			}
 		}
 	}
