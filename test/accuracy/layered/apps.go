@@ -20,8 +20,8 @@ type app struct {
 	// marks has the lines that end in "// want SWITCH", by switch, as "internal/store/orders.go:41".
 	marks  map[string][]string
 	proofs map[string]proof // by case
-	// looksInside says that brunt is given the servers, and that the application also has a MariaDB.
-	looksInside bool
+	// observesDatabases is set if brunt gets access to the database servers. Such an application also uses MariaDB.
+	observesDatabases bool
 }
 
 // testCase is an entry of cases.json.
@@ -53,9 +53,10 @@ func (c testCase) repaired() testCase {
 
 // hasStatement ignores letter case, spaces and quotes. It is true of any statement for a case that lists none.
 func (c testCase) hasStatement(statement string) bool {
-	bare := strings.NewReplacer(" ", "", "`", "", `"`, "")
+	strip := strings.NewReplacer(" ", "", "`", "", `"`, "")
+	normalize := func(text string) string { return strip.Replace(strings.ToLower(text)) }
 	return c.Statements == nil || slices.ContainsFunc(c.Statements, func(piece string) bool {
-		return strings.Contains(bare.Replace(strings.ToLower(statement)), bare.Replace(strings.ToLower(piece)))
+		return strings.Contains(normalize(statement), normalize(piece))
 	})
 }
 
@@ -72,9 +73,9 @@ func loadApps(only []string) ([]*app, error) {
 			return nil, err
 		}
 		a.cases = slices.DeleteFunc(a.cases, func(c testCase) bool {
-			names := func(name string) bool { return name == a.name || name == a.name+"/"+c.Name }
-			unmatched = slices.DeleteFunc(unmatched, names)
-			return len(only) > 0 && !slices.ContainsFunc(only, names)
+			matches := func(name string) bool { return name == a.name || name == a.name+"/"+c.Name }
+			unmatched = slices.DeleteFunc(unmatched, matches)
+			return len(only) > 0 && !slices.ContainsFunc(only, matches)
 		})
 		if len(a.cases) > 0 {
 			apps = append(apps, a)
@@ -89,13 +90,14 @@ func loadApps(only []string) ([]*app, error) {
 func loadApp(dir string) (*app, error) {
 	a := &app{name: filepath.Base(dir), dir: dir, marks: map[string][]string{}, proofs: map[string]proof{}}
 	var listed struct {
-		Cases       []testCase
-		LooksInside bool `json:"looks_inside"`
+		Cases             []testCase
+		ObservesDatabases bool `json:"looks_inside"`
 	}
 	if err := readJSON(filepath.Join(dir, "cases.json"), &listed); err != nil {
 		return nil, err
 	}
-	a.cases, a.looksInside = listed.Cases, listed.LooksInside
+	a.cases = listed.Cases
+	a.observesDatabases = listed.ObservesDatabases
 	if err := readJSON(a.proofsFile(), &a.proofs); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

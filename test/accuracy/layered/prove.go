@@ -110,14 +110,14 @@ func (r *rig) measure(c testCase, measure string) (float64, error) {
 	case tailLatency:
 		return math.Round(result.Latency.P99), nil
 	}
-	o, err := observationOf(filepath.Join(runs, result.ID), "loaded-")
-	if err != nil || o.Retained == nil {
+	observation, err := observationOf(filepath.Join(runs, result.ID), "loaded-")
+	if err != nil || observation.Retained == nil {
 		return 0, fmt.Errorf("what the service retained is not known: %v", err)
 	}
 	if measure == leakedGoroutines {
-		return evidence.Sum(o.Retained.Goroutines), nil
+		return evidence.Sum(observation.Retained.Goroutines), nil
 	}
-	return o.Retained.HeapBytes, nil
+	return observation.Retained.HeapBytes, nil
 }
 
 func observationOf(runDir, prefix string) (*evidence.Observation, error) {
@@ -125,6 +125,6 @@ func observationOf(runDir, prefix string) (*evidence.Observation, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, _ := recording.Observation(context.Background())
-	return o, nil
+	observation, _ := recording.Observation(context.Background())
+	return observation, nil
 }

@@ -24,7 +24,7 @@ type rig struct {
 	app      *app
 	scratch  string
 	postgres *backend.Server
-	// mariadb is nil unless the application looks inside, and hasDigests says how it was started.
+	// mariadb is nil unless app.observesDatabases is set. hasDigests says whether it runs with performance_schema.
 	mariadb    *backend.Server
 	hasDigests bool
 }
@@ -43,7 +43,8 @@ func (r *rig) setUp() (err error) {
 		return nil
 	}
 	build := exec.Command("go", "build", "-o", r.binary("")+"/", "./cmd/server", "./cmd/upstream")
-	build.Dir, build.Env = r.app.dir, append(os.Environ(), buildFlags)
+	build.Dir = r.app.dir
+	build.Env = append(os.Environ(), buildFlags)
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
@@ -124,7 +125,7 @@ func (r *rig) load(c testCase, result any, command string, flags ...string) erro
 		settings = append(settings, name+"="+c.Env[name])
 	}
 	arguments := []string{command, filepath.Join(r.app.dir, "scenario.yaml"), "--to", "http://" + address}
-	if r.app.looksInside {
+	if r.app.observesDatabases {
 		if err := r.prepareServers(c, settings); err != nil {
 			return err
 		}
@@ -169,9 +170,9 @@ func runBrunt(result any, arguments ...string) error {
 	command.Env = append(os.Environ(), buildFlags)
 	var progress strings.Builder
 	command.Stderr = &progress
-	output, exit := command.Output()
+	output, exitErr := command.Output()
 	if json.Unmarshal(output, result) != nil {
-		return fmt.Errorf("brunt %s gave no result: %v\n%s", arguments[0], exit, &progress)
+		return fmt.Errorf("brunt %s gave no result: %v\n%s", arguments[0], exitErr, &progress)
 	}
 	return nil
 }

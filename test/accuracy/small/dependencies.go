@@ -64,10 +64,11 @@ func (d *dependencies) serve(address string, command ...string) error {
 		return err
 	}
 	d.stops = append(d.stops, service.Stop)
-	if err := service.Await(context.Background(), time.Minute, func(context.Context) bool {
+	isListening := func(context.Context) bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
-	}); err != nil {
+	}
+	if err := service.Await(context.Background(), time.Minute, isListening); err != nil {
 		return fmt.Errorf("%s: %w\n%s", command[0], err, service.Output())
 	}
 	return nil

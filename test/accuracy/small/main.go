@@ -1,6 +1,8 @@
-// Small runs brunt find on services with a known cause, and checks that the
-// first finding is that cause, at the marked line. Run it from the repository's
-// root. Arguments pick sets or single services by name.
+// Small measures how often brunt's diagnosis is right on small services that each have one known bottleneck, or none.
+//
+// It runs brunt find on each service, and checks that the first finding names that bottleneck at a line marked with
+// "// want". A healthy service must have no finding. Run it from the repository's root. Arguments select sets or single
+// services by name.
 package main
 
 import (
@@ -35,12 +37,12 @@ type testCase struct {
 }
 
 // answers lists the right first findings.
-func (p testCase) answers() (answers []string) {
-	for _, line := range p.lines {
-		answers = append(answers, p.finding+" "+line)
+func (c testCase) answers() (answers []string) {
+	for _, line := range c.lines {
+		answers = append(answers, c.finding+" "+line)
 	}
 	if answers == nil {
-		return []string{p.finding}
+		return []string{c.finding}
 	}
 	return answers
 }
@@ -48,12 +50,12 @@ func (p testCase) answers() (answers []string) {
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	if err := examineAll(flag.Args()); err != nil {
+	if err := runCases(flag.Args()); err != nil {
 		log.Fatal("accuracy: ", err)
 	}
 }
 
-func examineAll(only []string) error {
+func runCases(only []string) error {
 	scratch, err := os.MkdirTemp("", "brunt-accuracy-")
 	if err != nil {
 		return err
@@ -64,59 +66,86 @@ func examineAll(only []string) error {
 	}
 	backends := &dependencies{scratch: scratch}
 	defer backends.stop()
-	small, smallErr := smallCases(scratch)
-	whole, wholeErr := wholeServices(backends)
-	if err := errors.Join(smallErr, wholeErr); err != nil {
+	handlers, handlersErr := handlerCases(scratch)
+	services, servicesErr := serviceCases(backends)
+	if err := errors.Join(handlersErr, servicesErr); err != nil {
+		return err
+	}
+	cases, err := selectCases(append(handlers, services...), only)
+	if err != nil {
 		return err
 	}
 
-	cases := append(small, whole...)
-	for _, name := range only {
-		if !slices.ContainsFunc(cases, func(p testCase) bool { return name == p.name || name == p.set }) {
-			return fmt.Errorf("there is no set or service %q", name)
-		}
-	}
-
-	var sets []string
-	right, examined := map[string]int{}, map[string]int{}
-	falseAlarms := 0
-	var seconds []float64
-	for _, p := range cases {
-		if len(only) > 0 && !slices.Contains(only, p.name) && !slices.Contains(only, p.set) {
-			continue
-		}
-		run, err := diagnoseCase(p)
+	results := scores{right: map[string]int{}, total: map[string]int{}}
+	for _, c := range cases {
+		run, err := diagnoseCase(c)
 		if err != nil {
-			return fmt.Errorf("%s: %w", p.name, err)
+			return fmt.Errorf("%s: %w", c.name, err)
 		}
-		seconds = append(seconds, run.TookSeconds)
-		examined[p.set]++
-		if examined[p.set] == 1 {
-			sets = append(sets, p.set)
-		}
-		if report(p, run) {
-			right[p.set]++
-		} else if p.finding == "" && len(run.Findings) > 0 {
-			falseAlarms++
+		isRight := report(c, run)
+		results.add(c, run, isRight)
+	}
+	return results.summarize()
+}
+
+// selectCases returns the cases whose name or set is in names, or all of them if names is empty.
+func selectCases(cases []testCase, names []string) ([]testCase, error) {
+	if len(names) == 0 {
+		return cases, nil
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(cases, func(c testCase) bool { return c.matches(name) }) {
+			return nil, fmt.Errorf("there is no set or service %q", name)
 		}
 	}
-	var allRight, all int
-	for _, set := range sets {
-		fmt.Printf("%s: %d of %d right\n", set, right[set], examined[set])
-		allRight, all = allRight+right[set], all+examined[set]
+	return slices.DeleteFunc(cases, func(c testCase) bool { return !slices.ContainsFunc(names, c.matches) }), nil
+}
+
+func (c testCase) matches(name string) bool { return name == c.name || name == c.set }
+
+// scores accumulates the results of the cases.
+type scores struct {
+	sets         []string       // in the order in which they ran
+	right, total map[string]int // by set
+	falseAlarms  int
+	seconds      []float64 // how long each search took
+}
+
+func (s *scores) add(c testCase, run *store.Run, isRight bool) {
+	if s.total[c.set] == 0 {
+		s.sets = append(s.sets, c.set)
 	}
-	fmt.Printf("In all: %d of %d right, and %d false alarms\n", allRight, all, falseAlarms)
-	if all > 0 {
-		fmt.Printf("A search took a median of %.0f s, and %.0f s at most\n", stats.Median(seconds), slices.Max(seconds))
+	s.total[c.set]++
+	s.seconds = append(s.seconds, run.TookSeconds)
+	if isRight {
+		s.right[c.set]++
+	} else if c.finding == "" && len(run.Findings) > 0 {
+		s.falseAlarms++
 	}
-	if all == 0 || float64(allRight) < 0.95*float64(all) || falseAlarms > 0 {
+}
+
+// summarize prints the totals, and fails if the diagnosis was not accurate enough.
+func (s *scores) summarize() error {
+	var right, total int
+	for _, set := range s.sets {
+		fmt.Printf("%s: %d of %d right\n", set, s.right[set], s.total[set])
+		right += s.right[set]
+		total += s.total[set]
+	}
+	fmt.Printf("In all: %d of %d right, and %d false alarms\n", right, total, s.falseAlarms)
+	if total > 0 {
+		fmt.Printf("A search took a median of %.0f s, and %.0f s at most\n",
+			stats.Median(s.seconds), slices.Max(s.seconds))
+	}
+	isAccurate := total > 0 && float64(right) >= 0.95*float64(total)
+	if !isAccurate || s.falseAlarms > 0 {
 		return errors.New("the bar is 95% right, with no false alarm")
 	}
 	return nil
 }
 
-func diagnoseCase(p testCase) (*store.Run, error) {
-	arguments, stop, err := p.start()
+func diagnoseCase(c testCase) (*store.Run, error) {
+	arguments, stop, err := c.start()
 	if err != nil {
 		return nil, err
 	}
@@ -127,54 +156,64 @@ func diagnoseCase(p testCase) (*store.Run, error) {
 	}, arguments...)...)
 	// The recorded cases are published, so they hold no path of this machine's.
 	command.Env = append(os.Environ(), "GOFLAGS=-trimpath -ldflags=-s")
-	var said strings.Builder
-	command.Stderr = &said
-	output, exit := command.Output()
+	var stderr strings.Builder
+	command.Stderr = &stderr
+	output, exitErr := command.Output()
 	run := new(store.Run)
 	if err := json.Unmarshal(output, run); err != nil || run.Capacity == nil {
-		return nil, fmt.Errorf("find gave no capacity: %v\n%s", exit, &said)
+		return nil, fmt.Errorf("find gave no capacity: %v\n%s", exitErr, &stderr)
 	}
 	if *record {
-		err = keep(p, filepath.Join(*runs, run.ID), run)
+		err = recordCase(c, filepath.Join(*runs, run.ID), run)
 	}
 	return run, err
 }
 
-func report(p testCase, run *store.Run) (right bool) {
-	got, said := "", strings.Join(run.Notes, " ")
-	if len(run.Findings) > 0 {
-		f := run.Findings[0]
-		got, said = f.ID, f.Summary
-		if f.File != "" && p.lines != nil {
-			got += fmt.Sprintf(" %s:%d", f.File, f.Line)
+// report prints the result of one case, and returns whether its first finding is right.
+func report(c testCase, run *store.Run) (right bool) {
+	var got, detail string
+	switch {
+	case len(run.Findings) > 0:
+		first := run.Findings[0]
+		got = first.ID
+		if first.File != "" && c.lines != nil {
+			got += fmt.Sprintf(" %s:%d", first.File, first.Line)
 		}
-	} else if !profiled(run) {
-		got, said = "(not examined)", strings.Join(run.Warnings, " ")
+		detail = first.Summary
+	case !profiled(run):
+		got = "(not examined)"
+		detail = strings.Join(run.Warnings, " ")
+	default:
+		detail = strings.Join(run.Notes, " ")
 	}
 	verdict := "right"
-	right = slices.Contains(p.answers(), got)
+	right = slices.Contains(c.answers(), got)
 	if !right {
-		verdict = fmt.Sprintf("WRONG (want %q; run %s)", p.answers(), run.ID)
+		verdict = fmt.Sprintf("WRONG (want %q; run %s)", c.answers(), run.ID)
 	}
 	fmt.Printf("%-22s %6.0f req/s %3.0f s  %s  %s\n    %s\n",
-		p.set+"/"+p.name, run.Capacity.Rate, run.TookSeconds, verdict, got, said)
+		c.set+"/"+c.name, run.Capacity.Rate, run.TookSeconds, verdict, got, detail)
 	return right
 }
 
-// profiled tells a service in which nothing was found from one that was never looked at.
+// profiled reports whether the service was profiled. Without a profile, the absence of findings means nothing.
 func profiled(run *store.Run) bool {
 	_, err := os.Stat(filepath.Join(*runs, run.ID, "loaded-cpu.pprof"))
 	return err == nil && run.Outcome() != store.OutcomeFailed
 }
 
-// markedLines lists the lines of the Go files in dir that have mark among their comment's remarks.
+// markedLines returns the lines of the Go files in dir whose comment has mark as one of its comma-separated items.
 func markedLines(dir, mark string) (lines []string) {
 	files, _ := filepath.Glob(dir + "/*.go")
 	for _, file := range files {
 		source, _ := os.ReadFile(file)
 		for i, line := range strings.Split(string(source), "\n") {
-			if at := strings.LastIndex(line, "// "); at >= 0 &&
-				slices.Contains(strings.Split(line[at+3:], ", "), mark) {
+			commentStart := strings.LastIndex(line, "// ")
+			if commentStart < 0 {
+				continue
+			}
+			comment := line[commentStart+len("// "):]
+			if slices.Contains(strings.Split(comment, ", "), mark) {
 				lines = append(lines, fmt.Sprintf("%s:%d", filepath.Base(file), i+1))
 			}
 		}

@@ -18,15 +18,15 @@ import (
 
 const casesDir = "internal/diagnose/testdata"
 
-// keep writes what was observed in a stored run, with the right answer, as a test case.
-func keep(p testCase, runDir string, run *store.Run) error {
+// recordCase writes what was observed in a stored run, with the right answer, as a test case.
+func recordCase(c testCase, runDir string, run *store.Run) error {
 	read := func(prefix string) (*evidence.Observation, error) {
 		recording, err := collect.Saved(runDir, prefix)
 		if err != nil {
 			return nil, err
 		}
-		o, _ := recording.Observation(context.Background())
-		return o, nil
+		observation, _ := recording.Observation(context.Background())
+		return observation, nil
 	}
 	loaded, err := read("loaded-")
 	if err != nil {
@@ -38,10 +38,15 @@ func keep(p testCase, runDir string, run *store.Run) error {
 	}
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	err = json.NewEncoder(zip).Encode(struct {
+	recorded := struct {
 		Want  []string
 		Input diagnose.Input
-	}{p.answers(), diagnose.Input{Loaded: loaded, Healthy: healthy, Overloaded: run.Overloaded}})
-	return errors.Join(err, zip.Close(),
-		os.WriteFile(filepath.Join(casesDir, p.set+"-"+p.name+".json.gz"), packed.Bytes(), 0o644))
+	}{
+		Want:  c.answers(),
+		Input: diagnose.Input{Loaded: loaded, Healthy: healthy, Overloaded: run.Overloaded},
+	}
+	encodeErr := json.NewEncoder(zip).Encode(recorded)
+	closeErr := zip.Close()
+	writeErr := os.WriteFile(filepath.Join(casesDir, c.set+"-"+c.name+".json.gz"), packed.Bytes(), 0o644)
+	return errors.Join(encodeErr, closeErr, writeErr)
 }

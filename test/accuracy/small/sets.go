@@ -15,39 +15,47 @@ import (
 )
 
 const (
-	smallDir    = "test/accuracy/handlers"
+	handlersDir = "test/accuracy/handlers"
 	servicesDir = "test/accuracy/services"
 )
 
-// smallCases is the handlers of one program, which has net/http/pprof.
-func smallCases(scratch string) (cases []testCase, err error) {
+// handlerCases builds the program in handlersDir, which serves net/http/pprof, and returns a case for each handler.
+func handlerCases(scratch string) (cases []testCase, err error) {
 	program := filepath.Join(scratch, "handlers")
-	if output, err := exec.Command("go", "-C", smallDir, "build", "-trimpath",
-		"-o", program).CombinedOutput(); err != nil {
+	build := exec.Command("go", "-C", handlersDir, "build", "-trimpath", "-o", program)
+	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, output)
 	}
 	list, err := exec.Command(program).Output()
 	for line := range strings.Lines(string(list)) {
 		name, finding, _ := strings.Cut(strings.TrimSpace(line), " ")
-		cases = append(cases, testCase{"handlers", name, finding, markedLines(smallDir, "want "+
-			name), func() ([]string, func(), error) {
-			command := exec.Command(program, name)
-			address, stop, err := demo.Start(command)
-			if err != nil {
-				return nil, nil, err
-			}
-			arguments := []string{"http://" + address + "/work"}
-			if runtime.GOOS == "linux" {
-				arguments = append(arguments, "--pid", strconv.Itoa(command.Process.Pid))
-			}
-			// A healthy one has room to spare at this rate, and a leaking one won't exhaust the machine.
-			if finding == "" || strings.HasSuffix(finding, "-leak") {
-				arguments = append(arguments, "--max-rate", "1000")
-			}
-			return arguments, stop, nil
-		}})
+		cases = append(cases, testCase{
+			set:     "handlers",
+			name:    name,
+			finding: finding,
+			lines:   markedLines(handlersDir, "want "+name),
+			start:   func() ([]string, func(), error) { return startHandler(program, name, finding) },
+		})
 	}
 	return cases, err
+}
+
+// startHandler serves one handler, and returns the arguments for brunt find.
+func startHandler(program, name, finding string) (arguments []string, stop func(), err error) {
+	command := exec.Command(program, name)
+	address, stop, err := demo.Start(command)
+	if err != nil {
+		return nil, nil, err
+	}
+	arguments = []string{"http://" + address + "/work"}
+	if runtime.GOOS == "linux" {
+		arguments = append(arguments, "--pid", strconv.Itoa(command.Process.Pid))
+	}
+	// At this rate, a healthy handler has capacity to spare, and a leaking one does not exhaust the machine.
+	if finding == "" || strings.HasSuffix(finding, "-leak") {
+		arguments = append(arguments, "--max-rate", "1000")
+	}
+	return arguments, stop, nil
 }
 
 // serviceCase is a service's case.json.
@@ -58,8 +66,8 @@ type serviceCase struct {
 	Flags                       []string
 }
 
-// wholeServices is the programs in SET/NAME, which brunt builds with the probe.
-func wholeServices(backends *dependencies) (cases []testCase, err error) {
+// serviceCases returns a case for each program in servicesDir/SET/NAME. Brunt builds those itself, with the probe.
+func serviceCases(backends *dependencies) (cases []testCase, err error) {
 	files, _ := filepath.Glob(servicesDir + "/*/*/case.json")
 	for _, file := range files {
 		var c serviceCase
@@ -71,21 +79,28 @@ func wholeServices(backends *dependencies) (cases []testCase, err error) {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 		dir := filepath.Dir(file)
-		cases = append(cases, testCase{filepath.Base(filepath.Dir(dir)), filepath.Base(dir), c.Finding, markedLines(dir, "want"), func() ([]string, func(), error) {
+		start := func() ([]string, func(), error) {
 			environment, err := backends.start()
 			if err != nil {
 				return nil, nil, err
 			}
 			return c.arguments(dir, environment), func() {}, nil
-		}})
+		}
+		cases = append(cases, testCase{
+			set:     filepath.Base(filepath.Dir(dir)),
+			name:    filepath.Base(dir),
+			finding: c.Finding,
+			lines:   markedLines(dir, "want"),
+			start:   start,
+		})
 	}
 	return cases, nil
 }
 
 func (c serviceCase) arguments(dir string, environment []string) []string {
 	address := freeAddress()
-	arguments := append([]string{"http://" + address + c.Path, "-X", cmp.Or(c.Method, "GET"), "--build", dir},
-		c.Flags...)
+	arguments := []string{"http://" + address + c.Path, "-X", cmp.Or(c.Method, "GET"), "--build", dir}
+	arguments = append(arguments, c.Flags...)
 	if c.Body != "" {
 		arguments = append(arguments, "--body", c.Body)
 	}
