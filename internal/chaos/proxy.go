@@ -74,7 +74,11 @@ func (p *Proxy) ListensAt(address string) bool {
 		return false
 	}
 	to, err := net.ResolveTCPAddr("tcp", address)
-	return err == nil && (to.IP.Equal(own.IP) || to.IP.IsUnspecified() || own.IP.IsUnspecified() && to.IP.IsLoopback())
+	if err != nil {
+		return false
+	}
+	reachedByLoopback := own.IP.IsUnspecified() && to.IP.IsLoopback()
+	return to.IP.Equal(own.IP) || to.IP.IsUnspecified() || reachedByLoopback
 }
 
 // Set replaces the fault, on open connections too. What the last one held back is let go, but for its delay.

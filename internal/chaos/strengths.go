@@ -15,7 +15,7 @@ type Strength struct {
 	Text  string
 }
 
-// decade has steps of at most a quarter.
+// decade has the round values from 10 to 100. Each is at most 25% above the one before.
 var decade = []float64{10, 12, 15, 18, 22, 27, 33, 39, 47, 56, 68, 82}
 
 // roundValues returns round numbers from minValue, which must be a power of ten, to maxValue.
@@ -30,8 +30,8 @@ func roundValues(minValue, maxValue float64) (values []float64) {
 	}
 }
 
-// Strengths is s at each strength of its Varied setting, the gentlest first. A partition's
-// strength is its length, up to its own. No time is above longest.
+// Strengths returns a copy of s for each strength of its Varied setting, the gentlest first. Durations go up to
+// longest. The strength of a partition is its duration, which goes up to s.For if that is set.
 func (s FaultWindow) Strengths(longest time.Duration) (strengths []Strength) {
 	add := func(value float64, typed, shown string) {
 		r := Strength{s, value, shown}

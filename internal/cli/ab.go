@@ -86,10 +86,12 @@ func readVariants(
 		sides, targets = [2]string(targets), nil
 	}
 	build, byURL := flags.setup.Launch.Build, isURL(sides[0]) || isURL(sides[1])
+	bothAreURLs := isURL(sides[0]) && isURL(sides[1])
+	launches := build != "" || afterDash != nil
 	switch {
 	case sides[0] == "" || sides[1] == "" && build == "":
 		return variants, errors.New("name both sides: --a COMMAND --b COMMAND, two URLs, or --build PKG --a REVISION")
-	case byURL && (!isURL(sides[0]) || !isURL(sides[1]) || build != "" || afterDash != nil):
+	case byURL && (!bothAreURLs || launches):
 		return variants, errors.New("the sides must be of one kind: two URLs of running services, two commands, or with --build two revisions")
 	case build == "" && afterDash != nil:
 		return variants, errors.New("arguments after -- are for --build; put a command's own in --a and --b")

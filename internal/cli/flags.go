@@ -24,7 +24,7 @@ const defaultTimeout = 10 * time.Second
 
 var assignment = regexp.MustCompile(`^\w+=[^/]*$|^[A-Z_0-9]+=`)
 
-// capHelp is that of -c, where it only caps the open model.
+// capHelp is the help text of -c for commands in which it only caps the open model.
 var capHelp = fmt.Sprintf("maximum number of connections (default %d)", experiment.OpenConnections)
 
 // loadFlags are the flags of every command that sends load to a target.

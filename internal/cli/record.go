@@ -20,7 +20,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/scenario/recorder"
 )
 
-// recordFlags are those of brunt record.
+// recordFlags are the flags of brunt record.
 type recordFlags struct {
 	listen, to, file string
 	hosts            []string

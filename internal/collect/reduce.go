@@ -64,9 +64,12 @@ func (r *Recording) Observation(ctx context.Context) (o *evidence.Observation, w
 
 func (r *Recording) restarted() bool {
 	from, to := r.StatsBefore, r.StatsAfter
-	return !r.Before.SameProcess(r.After) || !r.Before.SameProcess(r.To) ||
-		to.NextGC > 0 &&
-			(to.NumGC < from.NumGC || !r.Passive && to.NumForcedGC <= from.NumForcedGC && from.NumForcedGC > 0)
+	if !r.Before.SameProcess(r.After) || !r.Before.SameProcess(r.To) {
+		return true
+	}
+	hasStats := to.NextGC > 0
+	lostForcedCycles := !r.Passive && to.NumForcedGC <= from.NumForcedGC && from.NumForcedGC > 0
+	return hasStats && (to.NumGC < from.NumGC || lostForcedCycles)
 }
 
 // samples returns nil for a profile that is missing or can't be read.

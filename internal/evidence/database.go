@@ -51,7 +51,7 @@ const (
 type Connections struct {
 	Peak    float64 `json:"peak"`
 	Limit   float64 `json:"limit,omitempty"`
-	Setting string  `json:"setting,omitempty"` // that gives the limit
+	Setting string  `json:"setting,omitempty"` // the server setting that gives the limit
 	// Refused is a rate. PostgreSQL does not count it.
 	Refused float64 `json:"refused,omitempty"`
 }

@@ -30,7 +30,7 @@ type Observation struct {
 	CPU        []Sample // cores in use, by stack
 	Allocated  []Sample // bytes a request, by stack
 	Goroutines []Sample // how many, by stack
-	Before     []Sample // the same, before the load
+	Before     []Sample // the goroutine counts before the load
 	Live       []Sample // bytes still in use afterwards, by the stack that allocated them
 
 	Memory   *Memory

@@ -69,5 +69,5 @@ type Census struct {
 	Goroutines      float64 `json:"goroutines,omitempty"`
 	Descriptors     float64 `json:"descriptors,omitempty"`
 	DescriptorLimit float64 `json:"descriptor_limit,omitempty"`
-	Collections     float64 `json:"collections"` // that nobody forced
+	Collections     float64 `json:"collections"` // garbage collections that were not forced
 }

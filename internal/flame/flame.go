@@ -13,7 +13,7 @@ import (
 type Node struct {
 	Name     string  `json:"n"`
 	Value    float64 `json:"v"`           // with what it calls
-	Before   float64 `json:"b,omitempty"` // the same in the run that this is held against
+	Before   float64 `json:"b,omitempty"` // the node's value in the baseline run
 	Children []*Node `json:"c,omitempty"`
 
 	byName map[string]*Node

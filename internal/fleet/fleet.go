@@ -12,7 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// Fleet is the workers of one run, as their coordinator has them. It is not safe for concurrent use.
+// Fleet is the workers of one run, as their coordinator sees them. It is not safe for concurrent use.
 type Fleet struct {
 	broker  Broker
 	conn    *nats.Conn

@@ -11,26 +11,27 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// remoteWorker is a worker, as the coordinator has it.
+// remoteWorker is the coordinator's view of one worker.
 type remoteWorker struct {
 	Presence
 	fleet  *Fleet
-	ctx    context.Context // ends, with the cause, once it is lost
+	ctx    context.Context // is cancelled, with the cause, when the worker is lost
 	cancel context.CancelCauseFunc
 	heard  lastHeard
 
-	// Its clock read epoch's zero, within clockError, as far as was known at synced.
+	// epoch is the coordinator's time at which the worker's clock read zero, to within clockError.
+	// synced is when epoch was measured.
 	epoch, synced time.Time
 	clockError    time.Duration
 
-	// The subscription's own.
-	number uint64
-	pieces []byte
-	room   int // for its events; maxEvent, but in tests
+	// Only the NATS subscription's goroutine uses these fields.
+	number uint64 // the sequence number of the last event
+	pieces []byte // the start of an event that arrives in several messages
+	room   int    // the limit on buffered events, in bytes; maxEvent, except in tests
 
 	mu     sync.Mutex
 	unread []event // guarded by mu, as is size
-	size   int     // of that, and of what the last read found unmerged
+	size   int     // bytes in unread, plus the events that were unmerged at the last read
 }
 
 func (f *Fleet) newRemoteWorker(p Presence) *remoteWorker {
@@ -107,7 +108,7 @@ func (m *remoteWorker) read(unmerged []event) []event {
 	return all
 }
 
-// ask waits for so long, unless ctx ends or the worker is lost first.
+// ask sends a command and waits for its ack, until within has passed, ctx ends or the worker is lost.
 func (m *remoteWorker) ask(ctx context.Context, o command, within time.Duration) (ack, error) {
 	return m.askIn(ctx, o, within, nil)
 }
@@ -144,7 +145,7 @@ func (m *remoteWorker) askIn(ctx context.Context, o command, within time.Duratio
 	return r, err
 }
 
-// tell is ask for a command that a worker carries out at once. One that doesn't is lost.
+// tell is ask for a command that a worker carries out at once. A worker that fails to is marked as lost.
 func (m *remoteWorker) tell(o command) ack {
 	r, err := m.ask(context.Background(), o, lostAfter)
 	if err != nil {

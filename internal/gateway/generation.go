@@ -33,7 +33,7 @@ type generation struct {
 	keyring      *tlsserver.Keyring
 	traces       *sdktrace.TracerProvider
 	listeners    []*listener             // one for each listener
-	terminators  []*tlsserver.Terminator // likewise
+	terminators  []*tlsserver.Terminator // one for each listener
 	admin, probe *adminListener
 }
 

@@ -39,7 +39,7 @@ type Request struct {
 	Ping        bool   // it is a WebSocket ping, whose pong counts as a message
 	LastMessage bool   // no more will be sent on a gRPC stream
 	Await       bool   // the request ends with a message from the peer
-	Match       []byte // that has this in it
+	Match       []byte // the awaited message must contain these bytes
 }
 
 // Capture says how much of the response a completion carries.
@@ -83,7 +83,7 @@ type Call struct {
 	tally      *Tally
 	prev, next *Call
 	parent     *Call // of a branch
-	branches   int   // that have not ended
+	branches   int   // how many branches have not ended
 	branchCut  bool
 	starting   bool // its pause ends with a new run of its flow
 	holding    bool // its pause ends with the run
@@ -141,7 +141,7 @@ const (
 type Host struct {
 	Poller      transport.Poller
 	Loop        int // its number
-	Connections int // the most that a driver may have open at once
+	Connections int // the limit on a driver's open connections
 	loop        *loop
 }
 

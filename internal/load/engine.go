@@ -12,7 +12,7 @@ import (
 // Config is what stays the same from run to run.
 type Config struct {
 	Loops       int // lowered to Connections if it is more
-	Connections int // the most that are open at once for each driver, over all loops
+	Connections int // the limit on each driver's open connections, over all loops
 	NewPoller   func() (transport.Poller, error)
 	NewDrivers  []func(Host) Driver // by Request.Via
 }

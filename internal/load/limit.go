@@ -69,7 +69,8 @@ func (r *Result) generatorLimit(slo stats.SLO) string {
 		return why
 	}
 	if r.Workers != nil {
-		return "the worker " + slices.MaxFunc(r.Workers, func(a, b WorkerResult) int { return cmp.Compare(a.Lag, b.Lag) }).Name + " lagged most: " + r.lateness()
+		slowest := slices.MaxFunc(r.Workers, func(a, b WorkerResult) int { return cmp.Compare(a.Lag, b.Lag) })
+		return "the worker " + slowest.Name + " lagged most: " + r.lateness()
 	}
 	return r.lateness()
 }

@@ -62,7 +62,7 @@ type loop struct {
 	plan     Plan
 	origin   time.Duration // when the measured part begins
 	end      time.Duration // when starts cease, or never
-	ended    bool          // and the pauses have been cut to fit
+	ended    bool          // starts have ceased, and the pauses have been cut to fit
 	schedule schedule      // open model
 	quota    uint64        // closed model: measured starts left
 

@@ -9,32 +9,32 @@ import (
 	"github.com/brunt-dev/brunt/internal/stats"
 )
 
-// WorkerResult is one of several generators, and its part of a Result.
+// WorkerResult is one worker's part of a merged Result.
 type WorkerResult struct {
 	Name, Region string
-	ClockError   time.Duration // the most by which its start can have been off
-	// Lost says why nothing more was heard of it. What it had under way is then unfinished or unsent.
+	ClockError   time.Duration // the maximum error in the worker's start time
+	// Lost says why the worker was lost, or is empty. A lost worker's pending requests count as unfinished or unsent.
 	Lost string
 	Effort
 	Counts
 	Latency stats.Packed
 }
 
-// Effort is what only a generator itself knows of how a load went.
+// Effort is a load generator's own resource use and lag, which its statistics deltas do not carry.
 type Effort struct {
 	Loops, Connections int
 	Busy, CPU          float64
-	Lag                time.Duration // its p99
-	// Saturation says how it knows that it was saturated, or is empty.
+	Lag                time.Duration // the p99 of the delay in starting flows
+	// Saturation describes the evidence that the generator was saturated, or is empty.
 	Saturation string `json:"Strain"` // the key is part of the fleet's wire format
-	// StoppedAfter is the window, if something other than the plan ended that.
+	// StoppedAfter is the length of the measured window if the load stopped early, and nil otherwise.
 	StoppedAfter *time.Duration
 }
 
 // fallenBehind is a lag that no busy host explains.
 const fallenBehind = 250 * time.Millisecond
 
-// Effort is for a generator that had a share of a plan.
+// Effort returns the Effort of a generator that ran a share of a plan.
 func (r *Result) Effort() Effort {
 	e := Effort{Loops: r.Loops, Connections: r.Connections, Busy: r.Busy, CPU: r.CPU, Lag: r.Lag.Quantile(0.99)}
 	if r.Interrupted || r.CutShort || r.Exhausted {
@@ -68,7 +68,7 @@ func NewMerger(plan Plan, workers []WorkerResult) *Merger {
 	}
 }
 
-// Tick is the last that has ended.
+// Tick returns the number of the last tick that has ended.
 func (m *Merger) Tick() int { return m.collector.tick }
 
 // Add takes what a worker counted in the tick under way.
@@ -136,7 +136,8 @@ func (m *Merger) finish(c *collector, workers []WorkerResult) *Result {
 	r.CPU = 0
 	for i := range workers {
 		worker := &workers[i]
-		unfinished, unsent := worker.Sent-worker.OK-worker.Failed-worker.Unfinished, worker.Scheduled-worker.Sent-worker.Unsent
+		unfinished := worker.Sent - worker.OK - worker.Failed - worker.Unfinished
+		unsent := worker.Scheduled - worker.Sent - worker.Unsent
 		worker.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
 		r.Counts.Add(Counts{Unfinished: unfinished, Unsent: unsent})
 		worker.Latency = m.latencies[i].Pack()
@@ -149,7 +150,7 @@ func (m *Merger) finish(c *collector, workers []WorkerResult) *Result {
 	return r
 }
 
-// Lost names the workers that were, and why. It is empty if none was.
+// Lost names the workers that were lost, and says why. It is empty if no worker was lost.
 func (r *Result) Lost() string {
 	return r.name(func(m WorkerResult) string { return m.Lost }, "lost")
 }

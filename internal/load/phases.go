@@ -15,14 +15,14 @@ type Phase struct {
 // TickStats counts the requests of one Tick of a plan with phases.
 type TickStats struct {
 	Starts uint64
-	// Of the requests that belong to it, as they would to a Phase. Degraded are among OK.
+	// These count the requests that belong to the tick, by the same rule as for a Phase. OK includes Degraded.
 	OK, NotOK, Degraded uint64
-	Waited              time.Duration // by all of those that are OK
-	// Answered is the successes that ended in it.
+	Waited              time.Duration // the total latency of the OK requests
+	// Answered counts the successful requests that ended during the tick.
 	Answered uint64
 }
 
-// Add is m and other together.
+// Add returns the sum of m and other.
 func (m TickStats) Add(other TickStats) TickStats {
 	return TickStats{
 		m.Starts + other.Starts, m.OK + other.OK, m.NotOK + other.NotOK, m.Degraded + other.Degraded,

@@ -21,7 +21,7 @@ type Result struct {
 	Busy        float64 // the share of the window for which the busiest loop was awake
 	CPU         float64 // cores that this process used
 	Timeline    []Interval
-	Workers     []WorkerResult // if it is merged from several generators'
+	Workers     []WorkerResult // set only if the result is merged from several workers
 	// Sample is a response of the status and cause that failed most often in the measured part.
 	// It is nil if no failure had a response, and in a result that is merged from several generators'.
 	Sample *FailureSample `json:"-"`

@@ -41,7 +41,7 @@ type Tally struct {
 	Connect      stats.Histogram // of each connection that was opened
 	Handshake    stats.Histogram
 	Delivery     stats.Histogram // of stamped messages, from sender to each receiver
-	// Parts has the steps and flows that have a number, by that. It may be short, and hold nils.
+	// Parts has the statistics of numbered steps and flows, indexed by number. It may be short, and hold nils.
 	Parts []*StepStats
 	// Phases and Ticks are filled only if the plan has phases. They are indexed by the number of the phase or tick.
 	Phases []*StepStats

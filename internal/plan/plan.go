@@ -50,7 +50,7 @@ type Measured struct {
 type Options struct {
 	Rate     float64
 	Headroom float64
-	// CoresEach is the size of a replica, by default the run's. DatabaseCores is that of each SQL server.
+	// CoresEach is the size of a replica, by default the run's. DatabaseCores is the size of each SQL server.
 	CoresEach, DatabaseCores float64
 	// Replicas is the number whose capacity to give, by default one.
 	Replicas     int

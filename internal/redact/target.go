@@ -35,7 +35,7 @@ func AppendLoggedTarget(dst []byte, target string) []byte {
 var capabilityWords = newPrefixSet(
 	"activat", "confirm", "hook", "invit", "magic", "recover", "reset", "share", "unsubscribe", "verif")
 
-// keepRecordID keeps a UUID or a MongoDB ObjectId, unless the name before it is that of a secret or a secret link.
+// keepRecordID keeps a UUID or a MongoDB ObjectId, unless the name before it indicates a secret or a secret link.
 func keepRecordID(target string, id span) bool {
 	const maxName = 64
 	before := target[max(id.start-maxName, 0):max(id.start-1, 0)]

@@ -19,7 +19,7 @@ const (
 const (
 	oneCasePieceBits = 4.3 // letters of one case with no separator, which are seldom words at this length
 	mixedCaseBits    = 5.7
-	wordBits         = 4.8 // the most for a segment that is a word
+	wordBits         = 4.8 // the upper bound for a segment that is a word
 )
 
 // HasToken reports whether text has something shaped like a token in it. A UUID counts as one.

@@ -46,7 +46,7 @@ type band struct {
 type line struct {
 	Label  string     `json:"label"`
 	Values []*float64 `json:"values"`
-	Dots   bool       `json:"dots,omitempty"` // and no line between them
+	Dots   bool       `json:"dots,omitempty"` // draw dots with no line between them
 }
 
 type mark struct {

@@ -21,7 +21,7 @@ func (f figure) show(value *float64) string {
 
 func milliseconds(x float64) string { return ms(&x) }
 
-// ofOneTrial reports whether the run's figures are those of a moment of an experiment.
+// ofOneTrial reports whether the run's results cover only one trial of an experiment.
 func ofOneTrial(run *store.Run) bool { return run.Experiment() != nil && run.Capacity == nil }
 
 func latency(figure func(store.Latency) *float64) func(*store.Run) *float64 {

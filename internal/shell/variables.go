@@ -30,7 +30,7 @@ type Variable struct {
 type variables struct {
 	resolve func(Variable) string
 	named   map[string]Variable
-	// arguments are those of the function that is being read. They are nil outside any, or if they are not known.
+	// arguments are the arguments of the function being read. They are nil outside a function, or if unknown.
 	arguments []string
 }
 
@@ -241,7 +241,7 @@ func (v *variables) fields(words []*syntax.Word) ([]string, error) {
 	return fields, nil
 }
 
-// readableOperators are those of ${...} that give the right result whatever stands in for a value that is not known.
+// readableOperators are the ${...} operators that give the right result whatever stands in for an unknown value.
 var readableOperators = []syntax.ParExpOperator{
 	syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.ErrorUnset, syntax.ErrorUnsetOrNull,
 	syntax.AssignUnset, syntax.AssignUnsetOrNull,

@@ -66,7 +66,7 @@ const (
 // BreakingPoint is how much of one fault a service bears.
 type BreakingPoint struct {
 	Fault     string     `json:"fault"`
-	Setting   string     `json:"setting"` // that was varied
+	Setting   string     `json:"setting"` // the setting that was varied
 	Unit      chaos.Unit `json:"unit"`
 	Objective string     `json:"objective"`
 	// Holds is nil if even the gentlest failed, and FailsAt if even the harshest held.

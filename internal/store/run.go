@@ -90,8 +90,8 @@ type Run struct {
 type Launch struct {
 	Command     []string `json:"command"`          // redacted
 	Built       string   `json:"built,omitempty"`  // the package, for --build
-	Folder      string   `json:"folder,omitempty"` // of that package, if Built is an import path
-	Cores       []int    `json:"cores,omitempty"`  // that it was pinned to
+	Folder      string   `json:"folder,omitempty"` // the package's folder, if Built is an import path
+	Cores       []int    `json:"cores,omitempty"`  // the cores that the service was pinned to
 	CPUs        float64  `json:"cpus,omitempty"`
 	MemoryBytes int64    `json:"memory_bytes,omitempty"`
 	Death       string   `json:"death,omitempty"` // how it ended, if by itself

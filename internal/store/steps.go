@@ -22,7 +22,7 @@ type Log struct {
 	Peak     float64  `json:"peak,omitempty"`  // requests a second in its busiest interval
 }
 
-// RateUnit is that of the run's asked rate and capacity, to go after a number.
+// RateUnit returns the unit of the run's requested rate and capacity, to go after a number.
 func (run *Run) RateUnit() string {
 	switch {
 	case run.Capacity != nil && run.Capacity.By != "":

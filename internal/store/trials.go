@@ -74,7 +74,7 @@ func (e *Experiment) ChangeOf(metric Metric) *Change {
 	return nil
 }
 
-// Experiment is that of ab or tune, or nil.
+// Experiment returns the experiment of an ab or tune run, or nil for other runs.
 func (run *Run) Experiment() *Experiment {
 	switch {
 	case run.AB != nil:

@@ -24,7 +24,7 @@ type Worker struct {
 	Cores        float64 `json:"cores"`
 	Busy         float64 `json:"busy"`
 	LagP99MS     float64 `json:"lag_p99_ms"`
-	ClockErrorMS float64 `json:"clock_error_ms"` // the most by which its start can have been off
+	ClockErrorMS float64 `json:"clock_error_ms"` // the maximum error in the worker's start time
 	Lost         string  `json:"lost,omitempty"`
 	Saturated    string  `json:"saturated,omitempty"`
 }
@@ -42,7 +42,15 @@ func (run *Run) setWorkers(r *load.Result) {
 	for _, m := range r.Workers {
 		latency, _ := m.Latency.Unpack() // this process packed it
 		run.Workers = append(run.Workers, Worker{
-			portion(m.Name, m.Counts, latency), m.Region, m.Loops, round(m.CPU), round(m.Busy), round(m.Lag.Seconds() * 1e3), round(m.ClockError.Seconds() * 1e3), m.Lost, m.Saturation,
+			Portion:      portion(m.Name, m.Counts, latency),
+			Region:       m.Region,
+			Threads:      m.Loops,
+			Cores:        round(m.CPU),
+			Busy:         round(m.Busy),
+			LagP99MS:     round(m.Lag.Seconds() * 1e3),
+			ClockErrorMS: round(m.ClockError.Seconds() * 1e3),
+			Lost:         m.Lost,
+			Saturated:    m.Saturation,
 		})
 		if regions[m.Region] == nil {
 			regions[m.Region] = new(sum)

@@ -24,8 +24,8 @@ const (
 type Built struct {
 	Binary    string
 	Socket    string // where its probe will listen
-	Dir       string // of its main package
-	ModuleDir string // of that package's go.mod
+	Dir       string // the main package's directory
+	ModuleDir string // the directory of the main package's go.mod
 	// Warnings are sentences for the user. There is one if the binary has no hooks.
 	Warnings []string
 	scratch  string

@@ -34,7 +34,9 @@ func New(argument string) (*Hook, error) {
 		}
 		argument = strings.TrimSpace(string(text))
 	}
-	if u, err := url.Parse(argument); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(argument)
+	isWebURL := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	if !isWebURL || u.Host == "" {
 		return nil, errors.New("write one http or https URL")
 	}
 	return &Hook{argument}, nil

@@ -22,7 +22,7 @@ type generation struct {
 	began     time.Duration
 	reopenAt  time.Duration // while open: the end of the cool-down
 	reason    Reason        // why the breaker had last opened when it began
-	opened    uint64        // and how often
+	opened    uint64        // how many times the breaker had opened by then
 	started   atomic.Int64
 	ended     int64 // guarded by the breaker's lock
 	successes successRun
@@ -38,7 +38,8 @@ func (g *generation) state() State {
 	return HalfOpen
 }
 
-// share is that of the calls which a recovery of that length lets through. It is 1 or more once the recovery is over.
+// share returns the share of calls to let through during a recovery of the given length.
+// It is 1 or more once the recovery is over.
 func (g *generation) share(now, recovery time.Duration) float64 {
 	const first = 0.1
 	progress := float64(max(now-g.began, 0)) / float64(recovery)

@@ -56,7 +56,9 @@ func (p *policy) decide(r reading, percent, limit bool) decision {
 	}
 	// The gaps between live objects count against the limit too, so the room can run out sooner.
 	share, room := (r.live+r.overhead)/float64(d.limit), (r.goal-r.live)/float64(d.limit)
-	p.pressure = share > 0.9 || share > 0.6 && room < 0.02 || p.pressure && (share > 0.8 || share > 0.6 && room < 0.05)
+	pressureBegins := share > 0.9 || share > 0.6 && room < 0.02
+	pressureLasts := share > 0.8 || share > 0.6 && room < 0.05
+	p.pressure = pressureBegins || p.pressure && pressureLasts
 	// A service that sheds allocates little, and no collection would show that the heap has shrunk.
 	stale := (r.at - p.last.at).Seconds() > max(1, 20*p.lastCycle)
 	d.pressure, d.collect = p.pressure, p.pressure && stale

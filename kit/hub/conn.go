@@ -20,30 +20,30 @@ type Conn[T any] struct {
 	Data T
 
 	hub         *Hub[T]
-	pump        *pump // nil if the poller has it
+	pump        *pump // nil if the poller serves the connection
 	socket      descriptor
-	subprotocol uint16 // one more than its index
+	subprotocol uint16 // the index in Options.Subprotocols plus one, or zero for none
 	windowBits  uint8  // zero without compression
 
-	opened bool            // belongs to the dispatch
-	in     *wsframe.Reader // likewise
+	opened bool            // set by the first dispatch, which calls OnOpen; only dispatches use it
+	in     *wsframe.Reader // holds a partly read message, or nil; only the dispatch uses this field
 
 	timer timer[*Conn[T]] // guarded by the wheel's lock
 
-	mu          sync.Mutex // guards the rest
+	mu          sync.Mutex // guards the fields below
 	out         *outbox
-	closure     *Closure // set once the cause of its end is known
+	closure     *Closure // set once it is known why the connection ends
 	memberships []membership[T]
-	held        int    // bytes in in
+	held        int    // bytes that the frame reader has buffered
 	heard       uint32 // the tick of the last sign of life
-	sent        uint32 // bytes that the kernel held at the last look, and those written since; it saturates
-	behind      bool   // the kernel held a backlog at the last look
+	sent        uint32 // the kernel's backlog at the last check plus the bytes written since; stops at MaxUint32
+	behind      bool   // the kernel held a backlog at the last check
 	phase       phase
-	pinged      bool // and not heard since
-	scheduled   bool // for a dispatch, or in one
+	pinged      bool // a ping was sent, and nothing has arrived since
+	scheduled   bool // a dispatch is queued or running
 	readable    bool
-	hungUp      bool // so a short read does not mean that there is no more
-	writing     bool // a writer has it, or is due to
+	hungUp      bool // the peer hung up, so reading must go on after a short read
+	writing     bool // a writer is queued or running for the connection
 	writeFailed bool // a write has failed
 }
 
@@ -56,7 +56,7 @@ const (
 	Binary = Kind(wsframe.Binary)
 )
 
-// Subprotocol is the one that was agreed, or empty.
+// Subprotocol returns the negotiated subprotocol, or "" if there is none.
 func (c *Conn[T]) Subprotocol() string {
 	if c.subprotocol == 0 {
 		return ""

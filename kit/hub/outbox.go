@@ -52,7 +52,7 @@ type outbox struct {
 	restOf *frame
 
 	ping    bool      // goes ahead of frames
-	pong    []byte    // likewise, after trim
+	pong    []byte    // goes ahead of frames, after trim
 	stalled bool      // the kernel would take no more
 	began   time.Time // when a portable writer started on it
 }

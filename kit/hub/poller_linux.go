@@ -91,7 +91,7 @@ type shard[T any] struct {
 }
 
 const (
-	processorsEach = 4 // that a shard can keep busy
+	processorsEach = 4 // how many processors one shard can keep busy
 	socketTag      = 1 // on every event but the one that stops a shard
 )
 

@@ -19,7 +19,7 @@ type room[T any] struct {
 	name    string
 	mu      sync.Mutex
 	members []*Conn[T] // guarded by mu
-	gone    bool       // likewise; it has left the directory
+	gone    bool       // guarded by mu; the room has left the directory
 }
 
 // membership is a connection's place in a room's members. Changing it takes both locks.
@@ -126,7 +126,7 @@ func (h *Hub[T]) unlock(r *room[T]) {
 type directory[T any] struct {
 	mu    sync.RWMutex
 	rooms map[string]*room[T] // guarded by mu
-	peak  int                 // likewise; the most that this map has held
+	peak  int                 // guarded by mu; the largest size that this map has had
 }
 
 func (d *directory[T]) find(name string) *room[T] {

@@ -21,7 +21,7 @@ type Stats struct {
 	MessagesOut uint64 // written or queued, once for each receiver
 	Discarded   uint64 // messages, by DropOldest
 	Slow        uint64 // connections dropped with ErrSlow
-	Silent      uint64 // and with ErrSilent
+	Silent      uint64 // connections dropped with ErrSilent
 	Panics      uint64
 }
 

@@ -55,7 +55,7 @@ type control struct {
 
 	// baseline is a measurement with no queue. Its latency is zero until there is one.
 	baseline         measurement
-	calmRounds       int        // that have gone into the baseline; with few, it may have been measured in an overload
+	calmRounds       int        // rounds that went into the baseline; with few, it may have been measured in an overload
 	spread           float64    // the usual one of a round
 	usualConcurrency float64    // of the open rounds
 	contention       contention // of the open rounds
@@ -66,7 +66,7 @@ type control struct {
 	// orphans estimates the abandoned work that a remote service may still be doing, as of orphansAt.
 	orphans   float64
 	orphansAt time.Duration
-	// latencyWithOrphans is that of the last round, if it was put down to such work, and zero otherwise.
+	// latencyWithOrphans is the last round's latency if abandoned work was blamed for it, and zero otherwise.
 	latencyWithOrphans float64
 
 	changedAt           time.Duration // when the limit was last set by a decision

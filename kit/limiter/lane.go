@@ -28,7 +28,7 @@ type lane struct {
 	// that quick work is not over-represented after a change.
 	admitted requestList
 	counted  int // the work in flight that is not detached
-	extras   int // of that, the work that was admitted past the limit
+	extras   int // the part of counted that was admitted past the limit
 	// unwanted is the counted work in this process whose caller has left. releases counts the times that it was let go.
 	unwanted       int
 	releases       uint64

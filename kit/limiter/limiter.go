@@ -270,7 +270,7 @@ func (p Permit) end(o outcome) {
 
 // Stats is a limiter at one moment.
 type Stats struct {
-	// Limit is that of the busiest kind of work. InFlight includes long polls and streams, so it may be higher.
+	// Limit is the limit of the busiest kind of work. InFlight includes long polls and streams, so it may be higher.
 	Limit, InFlight, Waiting int
 	// Overloaded says that work is waiting which can't all be served in time.
 	Overloaded bool

@@ -104,7 +104,7 @@ func (c *control) judgeOpen(now time.Duration, m measurement) {
 	isNewWork := 2*c.round.unfamiliar > c.round.count && !isColdUnderLoad
 	switch {
 	case suspect && isNewWork && !c.assumedSlower:
-		// The baseline is that of other work, such as health checks. This is as good as a cold start.
+		// The baseline was measured on other work, such as health checks. This is as good as a cold start.
 		c.assumeSlower(m)
 		c.allow(2 * m.concurrency)
 	case suspect && c.drifts > 0 && c.isGradual(now, m):

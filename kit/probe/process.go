@@ -15,9 +15,9 @@ import (
 type Process struct {
 	StartTicks      float64 `json:"start_ticks"` // differs for another process with the same id
 	CPUSeconds      float64 `json:"cpu_seconds"`
-	RunQueueSeconds float64 `json:"run_queue_seconds"` // that its live threads waited for a core
+	RunQueueSeconds float64 `json:"run_queue_seconds"` // the time that live threads waited for a core
 	ContextSwitches float64 `json:"context_switches"`  // of its live threads
-	Cores           float64 `json:"cores"`             // that it may run on
+	Cores           float64 `json:"cores"`             // how many cores the process may run on
 	Threads         float64 `json:"threads"`
 	RSSBytes        float64 `json:"rss_bytes"`
 	WrittenBytes    float64 `json:"written_bytes"` // to storage

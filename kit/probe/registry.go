@@ -7,7 +7,7 @@ import (
 
 // PoolStats is the state of a pool of connections or workers.
 type PoolStats struct {
-	Size   int           `json:"size"` // the most that may be in use; zero for no limit
+	Size   int           `json:"size"` // the limit on how many may be in use; zero for no limit
 	InUse  int           `json:"in_use"`
 	Idle   int           `json:"idle"`
 	Waits  int64         `json:"waits"` // borrows that had to wait, since the start
@@ -16,7 +16,7 @@ type PoolStats struct {
 	Discarded int64 `json:"discarded"`
 
 	// Only a pool of kit/pool has these, each since the start.
-	Borrows int64         `json:"borrows,omitempty"` // that have ended
+	Borrows int64         `json:"borrows,omitempty"` // borrows that have ended
 	Held    time.Duration `json:"held_ns,omitempty"` // by those, in all
 	Refused int64         `json:"refused,omitempty"` // for their low priority
 	Dead    int64         `json:"dead,omitempty"`    // connections that were found so

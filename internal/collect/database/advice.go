@@ -54,9 +54,13 @@ func (a *advisor) advise(ctx context.Context) *evidence.Plan {
 		if a.explained && read.Whole {
 			scan.Bypassed = one.indexedColumn()
 		}
-		scan.Selective = one.RowsAfterFilter > 0 && one.RowsAfterFilter <= selectiveShare*table.Rows || one.RowsAfterFilter == 0 && !a.written.Aggregates
-		if a.hasMeasuredRows() {
+		switch {
+		case a.hasMeasuredRows():
 			scan.Selective = a.statement.Rows <= selectiveShare*table.Rows*a.statement.Calls
+		case one.RowsAfterFilter > 0:
+			scan.Selective = one.RowsAfterFilter <= selectiveShare*table.Rows
+		case one.RowsAfterFilter == 0: // the planner gave no estimate
+			scan.Selective = !a.written.Aggregates
 		}
 		result.Scans = append(result.Scans, scan)
 	}
@@ -72,7 +76,9 @@ func (a *advisor) advise(ctx context.Context) *evidence.Plan {
 
 func (a *advisor) readsLittle() bool {
 	s := a.statement
-	return s.Blocks > 0 && s.Blocks < minBlocksEach*s.Calls || s.RowsRead > 0 && s.RowsRead < minRowsEach*s.Calls
+	fewBlocks := s.Blocks > 0 && s.Blocks < minBlocksEach*s.Calls
+	fewRows := s.RowsRead > 0 && s.RowsRead < minRowsEach*s.Calls
+	return fewBlocks || fewRows
 }
 
 func (a *advisor) chooseIndexes(ctx context.Context, accesses []*access) []evidence.Index {
@@ -94,7 +100,8 @@ func (a *advisor) chooseIndexes(ctx context.Context, accesses []*access) []evide
 	for _, one := range accesses {
 		for _, c := range one.candidates(a.written) {
 			// The planner knows only the average value, and the one that is asked for may be rare. HypoPG has no GIN.
-			escapesCheck := a.isMeasuredSelective(one) && c.basis != byJoin && one.Whole || c.basis == byContainment
+			isSelectiveScan := a.isMeasuredSelective(one) && c.basis != byJoin && one.Whole
+			escapesCheck := isSelectiveScan || c.basis == byContainment
 			if escapesCheck || !isChecked && a.isLikely(one, c) {
 				indexes = append(indexes, one.indexes(a.server, c)...)
 				break

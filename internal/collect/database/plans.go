@@ -54,7 +54,7 @@ type Table struct {
 	Rows       float64
 	Columns    []Column
 	Indexes    []ExistingIndex
-	// IndexNames also has those of partial and invalid indexes.
+	// IndexNames has the names of all indexes, including partial and invalid ones.
 	IndexNames []string
 	// IndexesExpressions says that an index may be on a function of a column.
 	IndexesExpressions bool

@@ -22,7 +22,7 @@ var collectionLine = regexp.MustCompile(strings.ReplaceAll(
 // Totals sums those lines.
 type Totals struct {
 	snapshot.Runtime
-	LongestPause time.Duration // that one cycle stopped the world for
+	LongestPause time.Duration // the longest time for which one cycle stopped the world
 }
 
 // Take reports whether line is one of the collector's, and if so adds it.

@@ -55,7 +55,8 @@ func New(address string, access Access) (*Site, error) {
 		address = "http://" + address
 	}
 	base, err := url.Parse(address)
-	if err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https" {
+	isWebURL := err == nil && (base.Scheme == "http" || base.Scheme == "https")
+	if !isWebURL || base.Hostname() == "" {
 		return nil, errors.New("write host:port, or an http or https URL")
 	}
 	return &Site{Base: base, Access: access, client: &http.Client{

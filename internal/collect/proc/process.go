@@ -30,9 +30,9 @@ func (p Process) IsOutOfDescriptors() bool {
 // Neighbors is the CPU-seconds that other processes on the service's machine had used by some moment.
 type Neighbors struct {
 	UnixSeconds float64 `json:"unix_seconds"`
-	// Generator is brunt's own, if it may run on the service's cores.
+	// Generator is brunt's own CPU time, if brunt may run on the service's cores.
 	Generator float64 `json:"generator"`
-	// Servers is that of database servers, by protocol.
+	// Servers is the CPU time of database servers, by protocol.
 	Servers map[string]float64 `json:"servers"`
 }
 

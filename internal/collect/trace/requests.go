@@ -24,7 +24,7 @@ type requestTotals struct {
 	routes  map[string]*routeTotal
 	ended   int
 	tail    []*request // the slowest, in no order
-	slowest []*request // of those with a trace id, the slowest first
+	slowest []*request // requests that have a trace id, the slowest first
 }
 
 type routeTotal struct {

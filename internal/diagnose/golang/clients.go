@@ -6,7 +6,7 @@ import "github.com/brunt-dev/brunt/internal/evidence"
 type Client struct {
 	// Dependency is what it calls, in words: "the database".
 	Dependency string
-	// Protocol is that of its calls in the evidence, or empty.
+	// Protocol is the protocol that the evidence records for this client's calls, or empty.
 	Protocol string
 	// Frames is the library at work.
 	Frames Set

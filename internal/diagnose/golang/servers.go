@@ -124,7 +124,10 @@ var Servers = []Server{
 	{
 		Roots: NewSet("github.com/valyala/fasthttp (*workerPool).getCh (*workerPool).workerFunc"),
 		Idle: func(stack evidence.Stack) bool {
-			return !ConnectionLoop.In(stack) || OwnIndex(stack) < 0 && IsDescriptorIO(stack) && !IsSocketWrite(stack)
+			if !ConnectionLoop.In(stack) {
+				return true
+			}
+			return OwnIndex(stack) < 0 && IsDescriptorIO(stack) && !IsSocketWrite(stack)
 		},
 	},
 	{

@@ -140,7 +140,9 @@ func Enclosing(function string) string {
 
 func isClosureSuffix(part string) bool {
 	word := strings.TrimRight(part, "0123456789")
-	return len(word) < len(part) && (word == "" || word == "func" || word == "gowrap" || word == "deferwrap")
+	endsInNumber := len(word) < len(part)
+	isClosureWord := word == "" || word == "func" || word == "gowrap" || word == "deferwrap"
+	return endsInNumber && isClosureWord
 }
 
 // IsClosure reports whether the function is a function literal, or a wrapper that the compiler made.

@@ -107,7 +107,8 @@ func (s *Step) UnclosedCall(perSecond float64) *Call {
 	var best *Call
 	miss := func(call *Call) float64 { return math.Abs(call.RoundTrips - closed[call] - perSecond) }
 	for _, call := range s.Calls {
-		if call.Client == golang.HTTP && miss(call) < perSecond/2 && (best == nil || miss(call) < miss(best)) {
+		matches := call.Client == golang.HTTP && miss(call) < perSecond/2
+		if matches && (best == nil || miss(call) < miss(best)) {
 			best = call
 		}
 	}

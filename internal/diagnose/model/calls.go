@@ -52,7 +52,7 @@ type Call struct {
 
 	key   string
 	sends Ranking[string] // for a call that the hooks didn't log: a rate for each way to count it
-	asked Ranking[string] // likewise, the requests that made it
+	asked Ranking[string] // for such a call, the requests that made it
 }
 
 // Each is the mean time of one round trip, or zero if they were not counted.

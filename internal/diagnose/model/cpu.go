@@ -122,9 +122,11 @@ func (m *Model) buildCPU() {
 
 func (m *Model) buildMachine() {
 	machine := m.Loaded.Machine
+	isCrowded := m.Crowded() && !m.Starved()
+	isFull := isCrowded && (m.Overloaded || m.CPU.Full || m.queuesGrew())
 	m.Machine = &Resource{
 		Kind: MachineCPU, ID: "machine", Name: "the machine's CPU", Servers: machine.Cores, Busy: machine.Busy,
-		Wait: m.CPU.Wait, Full: m.Crowded() && !m.Starved() && (m.Overloaded || m.CPU.Full || m.queuesGrew()),
+		Wait: m.CPU.Wait, Full: isFull,
 	}
 	demands := slices.Concat(m.dependencyCPU(), m.CPU.Demands)
 	if m.Loaded.Profile.Total == 0 {

@@ -135,7 +135,8 @@ func (m *Model) buildWork(s *Server) *Resource {
 	r.sumBusy()
 	isSaturated := isRedis && s.Cores >= thresholds.ProcessorsNearlyFull ||
 		hostIsFull && s.Cores >= thresholds.WaitExplains*s.HostBusy
-	r.Full = isSaturated && (m.Overloaded || m.hasUntracedQueue(r.Servers)) || m.waitsForServer(s, 1)
+	limitsService := isSaturated && (m.Overloaded || m.hasUntracedQueue(r.Servers))
+	r.Full = limitsService || m.waitsForServer(s, 1)
 	return r
 }
 

@@ -168,8 +168,9 @@ func (m *Model) headroom(r *Resource, full bool, relief Relief) float64 {
 		}
 	}
 	servers := r.Servers
+	isUnsaturatedRowLock := r.Kind == RowLock && !full
 	switch {
-	case r.Kind == RowLock && !full && (r.Busy < thresholds.MinLockUse || relief.Share(r) >= thresholds.Majority):
+	case isUnsaturatedRowLock && (r.Busy < thresholds.MinLockUse || relief.Share(r) >= thresholds.Majority):
 		// A wait now and then may be for many different rows.
 		return math.Inf(1)
 	case r.Kind == Remote && r.Full && relief.Share(r) >= thresholds.Majority:

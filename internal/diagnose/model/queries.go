@@ -293,7 +293,7 @@ func sharesStart(whole, start string) bool {
 	return strings.HasPrefix(whole, start[:max(len(start)-thresholds.CutWordBytes, len(start)/2)])
 }
 
-// goesToAnother reports whether a call's address is that of another server which the user named.
+// goesToAnother reports whether a call's address belongs to another server that the user named.
 func (m *Model) goesToAnother(call *Call, s *Server) bool {
 	isOther := func(other *Server) bool { return other != s && other.Address == call.Address }
 	return call.Address != s.Address && slices.ContainsFunc(m.Servers, isOther)

@@ -173,7 +173,8 @@ func (m *Model) buildResources() {
 	}
 	m.yieldToQueues(queues)
 	for _, r := range queues {
-		r.cpuIsFull = r.Kind == Mutex && m.HasHealthyTimes() && (m.OutOfCPU() || m.Crowded())
+		lacksCPU := m.OutOfCPU() || m.Crowded()
+		r.cpuIsFull = r.Kind == Mutex && m.HasHealthyTimes() && lacksCPU
 		r.Full = (m.Matters(r.Wait) || m.isNeverFree(r)) && m.isLimit(r)
 	}
 	m.Resources = slices.Concat(m.Resources, queues, m.buildDependencies(queues))

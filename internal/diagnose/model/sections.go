@@ -92,7 +92,9 @@ func (l *Lines) lockSection(taken acquisitions, release evidence.Stack) Section 
 			line = syntax.LockLine
 		}
 		delegated := golang.IsClosure(frame.Func) && len(frames) > i+1 && taken.before(frames[i+1]) > 0
-		if line > 0 || !delegated && !isRelease(frame.Func) || i == len(frames)-1 {
+		holdsLock := !delegated && !isRelease(frame.Func)
+		isOutermost := i == len(frames)-1
+		if line > 0 || holdsLock || isOutermost {
 			section := sectionFrom(line, frame)
 			section.Shared = golang.ReadLock.In(release)
 			return section

@@ -79,8 +79,9 @@ func churnStep(m *model.Model) *model.Step {
 	}
 	dials := dialsPerRequest(m.Loaded)
 	always := dialsPerRequest(m.Healthy) >= thresholds.DialsOften
+	dialsMatter := always || m.CPUBound() || dials >= thresholds.DialsAlways
 	switch {
-	case dials >= thresholds.DialsOften && (always || m.CPUBound() || dials >= thresholds.DialsAlways):
+	case dials >= thresholds.DialsOften && dialsMatter:
 		return m.Loaded
 	case dialsAreCostly(m.Loaded) && (len(m.FullOfKind(model.Remote)) == 0 || dialsAreCostly(m.Healthy)):
 		return m.Loaded

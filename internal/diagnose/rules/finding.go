@@ -65,7 +65,11 @@ type rank struct {
 
 // SameCause reports whether two findings have the same id, at the same line.
 func (f Finding) SameCause(other Finding) bool {
-	return f.ID == other.ID && f.Site == other.Site && (f.Site != model.Site{} || f.Resource == other.Resource)
+	if f.ID != other.ID || f.Site != other.Site {
+		return false
+	}
+	hasSite := f.Site != model.Site{}
+	return hasSite || f.Resource == other.Resource
 }
 
 // Compare orders findings with the worst first.

@@ -38,7 +38,8 @@ func checkFsyncPerWrite(m *model.Model) []*cause {
 	// In a mix of routes only some requests write, but then a queue of theirs forms behind the disk.
 	often := syncs >= thresholds.SyncsOften ||
 		queued && m.Loaded.SyscallRate(isSync) >= thresholds.SyncsOften*m.Arrivals(resource)
-	if !often || !queued && !(m.Overloaded && m.Matters(wait)) {
+	delaysRequests := queued || m.Overloaded && m.Matters(wait)
+	if !often || !delaysRequests {
 		return nil
 	}
 	place, _ := m.CostPlace(paths)

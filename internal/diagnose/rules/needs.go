@@ -29,7 +29,8 @@ var (
 		Name: "CPU profile", Remedy: "a CPU profile", fromProfiles: true,
 		met: func(m *model.Model) bool {
 			memory := m.Loaded.Memory
-			return m.Loaded.CPU != nil || memory != nil && (memory.CollectorCores > 0 || memory.CyclesPerSecond == 0)
+			knowsCollectorCost := memory != nil && (memory.CollectorCores > 0 || memory.CyclesPerSecond == 0)
+			return m.Loaded.CPU != nil || knowsCollectorCost
 		},
 	}
 	needsWaits = &Need{

@@ -116,7 +116,7 @@ func limitOf(m *model.Model, group *callGroup, has func(*model.Demand) bool) *mo
 	return shares.Top().Key
 }
 
-// paysForConnections reports whether a quick call's cost is that of the connections which are made for it. A server
+// paysForConnections reports whether a quick call's cost comes from the connections that are opened for it. A server
 // accepts a connection and sets it up only after the dial has returned, so that work looks like the call's own.
 func paysForConnections(m *model.Model, call *model.Call) bool {
 	unloaded := cmp.Or(call.Healthy, call)

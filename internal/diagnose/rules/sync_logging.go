@@ -39,7 +39,8 @@ func logs(p *model.ClassifiedSpan) bool { return !p.Kind.OnCPU() && golang.IsLog
 func waitsToLog(m *model.Model) *cause {
 	wait := m.Measure(logs)
 	queue := m.Measure(func(p *model.ClassifiedSpan) bool { return p.Kind == golang.Lock && logs(p) })
-	if m.OutOfCPU() || !m.Matters(queue) && !(m.Overloaded && m.Matters(wait)) {
+	delaysRequests := m.Matters(queue) || m.Overloaded && m.Matters(wait)
+	if m.OutOfCPU() || !delaysRequests {
 		return nil
 	}
 	var paths []model.Weighted

@@ -11,10 +11,10 @@ import (
 // RedisServers is what a Redis URL says. Its servers may be one Redis, nodes of a cluster, or sentinels.
 type RedisServers struct {
 	Options   *redis.Options // for the first server
-	Addresses []string       // of that server, and of any that addr parameters name
+	Addresses []string       // the first server's address, and any that addr parameters give
 	// MasterName is the master that the sentinels watch. It is empty if the URL does not say.
 	MasterName string
-	// MasterUsername and MasterPassword are those of the sentinels, unless the URL gives others.
+	// MasterUsername and MasterPassword default to the sentinels' credentials, unless the URL gives others.
 	MasterUsername, MasterPassword string
 }
 

@@ -203,7 +203,9 @@ func parsePrefix(text string) (netip.Prefix, error) {
 }
 
 func parseWebURL(text string) (string, error) {
-	if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(text)
+	isWebURL := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	if !isWebURL || u.Host == "" {
 		return "", errors.New("write a URL that starts with http:// or https://")
 	}
 	return text, nil

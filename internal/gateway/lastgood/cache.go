@@ -32,27 +32,27 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/message"
 )
 
-// MaxBody bounds that of a response that is kept.
+// MaxBody is the size limit for the body of a cached response.
 const MaxBody = 1 << 20
 
-// Reply had status 200. It is not changed once it is kept.
+// Reply is a cached response with status 200. It is not changed once it is stored.
 type Reply struct {
 	Header    message.Header
 	Body      []byte
-	At, Until time.Time
-	Asked     time.Time // when its request began
-	Replica   string    // whose clock those times are by; empty without Redis
-	Primaries []string  // the ids of the Redis primaries from before its request began
-	Caller    key       // who fetched it
+	At, Until time.Time // when the response was stored, and when it expires
+	Asked     time.Time // when the request began
+	Replica   string    // the gateway replica whose clock gave these times; empty without Redis
+	Primaries []string  // the ids of the Redis primaries from before the request began
+	Caller    key       // the caller whose request fetched the response
 	Vary      []string
 	Variant   key
 
 	under    key
 	scopes   []key
-	sharedAt time.Time // when it, or one that it replaced, last went to Redis
+	sharedAt time.Time // when this response, or one that it replaced, was last written to Redis
 }
 
-// Age is the value of that header.
+// Age returns the value for the response's Age header.
 func (r *Reply) Age(now time.Time) string {
 	return strconv.Itoa(int((max(now.Sub(r.At), 0) + seconds(r.Header.Get("Age"))).Seconds()))
 }

@@ -45,7 +45,7 @@ type remote struct {
 
 	mu      sync.Mutex // guards the rest
 	unsent  map[key]invalidation
-	longest time.Duration // the most that any invalidation was to be remembered
+	longest time.Duration // the longest time for which any invalidation had to be remembered
 }
 
 // change puts a response under some keys.

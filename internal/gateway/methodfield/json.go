@@ -12,7 +12,7 @@ type jsonScanner struct {
 	inString bool
 	escaped  bool   // the last byte was a backslash that begins an escape
 	text     []byte // the start of the latest string at depth 1, with its quotes
-	isValue  bool   // the next value, or the present one, is that of _method
+	isValue  bool   // the next value, or the present one, belongs to the key _method
 }
 
 func (j *jsonScanner) scan(piece []byte) {

@@ -51,7 +51,7 @@ type multipartScanner struct {
 
 	inPHPHeader  bool
 	inRackHeader bool
-	lines        int    // that have ended since the delimiter
+	lines        int    // lines that have ended since the delimiter
 	header       []byte // ends with the latest bytes of the header, normalized
 
 	named      bool // the part is _method, and has not been reported

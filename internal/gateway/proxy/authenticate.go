@@ -17,7 +17,7 @@ var noKeys = &problem{503, "no_keys", auth.ErrUnavailable.Error()}
 //
 // The token stays where it was. So the upstream gets it, and it is part of what identifies the caller of a stale
 // response. If there are tokens in several of the places that the config names, the upstream might read any. So each
-// must be good, and the claims are those of the first.
+// must be good, and the claims come from the first token.
 func (x *exchange) authenticate(checker *auth.Checker) *problem {
 	if checker == nil {
 		return nil

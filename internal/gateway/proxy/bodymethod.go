@@ -40,7 +40,7 @@ type bodyCheck struct {
 	scanner *methodfield.Scanner
 	routes  []methodRoute
 	tokens  map[*auth.Checker]refusal     // zero for the one that accepted the request
-	limits  map[*ratelimit.Limit]limitKey // those that have not counted the request yet
+	limits  map[*ratelimit.Limit]limitKey // the rate limits that have not counted the request yet
 	length  int64                         // of the body, or message.Unknown
 	held    []byte
 }
@@ -61,7 +61,7 @@ func (x *exchange) checkBody() *problem {
 	}
 	c := &bodyCheck{scanner: scanner, routes: routes, length: x.request.Length}
 	methods := scanner.Scan(x.body.Start, x.body.Whole || x.bytesIn == c.length)
-	// The routes that are named already come first, so that the claims are those of their token.
+	// The routes that are named already come first, so that the claims come from their token.
 	expected := c.routesOf(x.table, methods)
 	if !x.body.Whole {
 		expected = append(expected, routes...)

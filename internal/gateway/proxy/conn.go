@@ -19,7 +19,7 @@ import (
 type conn struct {
 	proxy       *Proxy
 	socket      *socket.Conn
-	stream      net.Conn // that, or TLS over it
+	stream      net.Conn // the socket, or TLS over the socket
 	listenerTLS ListenerTLS
 	trust       uint64 // the listener's, when it came in
 	peer        peer

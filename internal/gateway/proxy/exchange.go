@@ -72,7 +72,7 @@ type facts struct {
 	id         string
 	caller     *auth.Caller
 	proxied    bool   // the connection may carry the requests of many users
-	prefix     string // that was stripped from the path
+	prefix     string // the prefix that was stripped from the path
 	lookup     *lastgood.Lookup
 	span       trace.Span
 	body       upstream.Body

@@ -10,7 +10,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/wire/socket"
 )
 
-// http2Options are those of the client connections that begin under some limits.
+// http2Options returns the HTTP/2 options for client connections that are accepted under these limits.
 func http2Options(limits config.Limits) *mux.Options {
 	return &mux.Options{
 		MaxStreams: 4096, MaxHead: limits.MaxHeader, StreamWindow: 128 << 10, ConnectionWindow: 4 << 20,

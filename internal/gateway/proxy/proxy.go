@@ -1,8 +1,18 @@
-// Package proxy takes requests from clients to upstreams.
+// Package proxy is the gateway's request path: it accepts client connections, forwards their requests to upstreams,
+// and relays the responses.
 //
-// An exchange is one request's way through the phases, in blocking code on one goroutine:
-// identify, admit (route, limits, token), forward (guards, attempts), relay or degrade, and record.
-// It reads from and writes to a client, of which there is one for HTTP/1.1 and one for HTTP/2.
+// An idle client connection (conn) is parked in the socket poller, and holds no goroutine or buffer. When it has
+// something to read, it borrows a worker, which is a goroutine with its buffers, from the pool of its shard. Each new
+// HTTP/2 stream borrows a worker too. The worker runs an exchange, which is the state of one request, in blocking code.
+// The exchange reads and writes through the client interface, so HTTP/1.1 and HTTP/2 share one pipeline. [Proxy.Use]
+// compiles a config into a table and swaps it in atomically; a request keeps the table that it began with.
+//
+// exchange.serve takes a request through these phases. identify works out who the client is. admit finds the route and
+// applies its body limit, rate limits and token check. forward asks the circuit breaker and the limiter for admission,
+// and then tries the upstream's servers, with retries. relay streams the response back, while a second goroutine may
+// still be uploading the request body. A phase that fails returns a problem, and the client gets an error response, or
+// a stale or static response if the route allows one (degrade.go). Finally, the request is recorded in the metrics, the
+// access log and the trace (record.go). Throughout, a watch ends the exchange if it stalls or its client leaves.
 package proxy
 
 import (
@@ -40,7 +50,7 @@ type Proxy struct {
 	shortageNote rate.Sometimes
 }
 
-// New returns one that must be given a config before it serves.
+// New returns a Proxy, which must be given a config before it serves.
 func New(m *meter.Meter, log *slog.Logger) *Proxy {
 	return &Proxy{
 		meter: m, log: log, shortageNote: rate.Sometimes{Interval: 10 * time.Second},
@@ -58,14 +68,14 @@ type Components struct {
 	Tracer     trace.Tracer
 }
 
-// table is a config made ready for requests. One that has begun keeps its table.
+// table is a config made ready for requests. A request keeps the table that it began with.
 type table struct {
 	*config.Config
 	parts          Components
 	routes         []route
 	unrouted       route
 	guarded        bool     // some route has a JWT or a rate limit
-	methods        []string // that a POST could name to reach other guards, or nil
+	methods        []string // the methods that a POST could name to reach other guards, or nil
 	claimHeaders   []string
 	maxConnections int64
 	http2          *mux.Options

@@ -45,7 +45,7 @@ func (x *exchange) considerKeeping() *lastgood.Reply {
 // invalidateStale withdraws the stale responses that a write may have made wrong (RFC 9111, section 4.4).
 // answered says that the head of the upstream's response is in x.reply.
 func (x *exchange) invalidateStale(answered bool) {
-	// The cache is that of the moment, since a reload may have replaced the one that the request began with.
+	// Use the current cache, since a reload may have replaced the one that the request began with.
 	t := x.proxy.table.Load()
 	wrote := x.sent && !message.IsSafe(x.request.Method)
 	refused := answered && changedNothing(x.reply.Status)

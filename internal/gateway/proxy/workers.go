@@ -20,7 +20,7 @@ type workers struct {
 
 	mu        sync.Mutex // guards the rest
 	idle      []*worker
-	unneeded  int // the fewest that were idle since the last dismissal
+	unneeded  int // the lowest number of idle workers since the last dismissal
 	dismissed bool
 }
 

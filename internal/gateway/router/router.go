@@ -41,7 +41,7 @@ type tree struct {
 
 type node struct {
 	literals map[string]*node   // by segment, unescaped
-	folded   map[string][]*node // the same, by Fold of that
+	folded   map[string][]*node // the same nodes, by Fold of the segment
 	wildcard *node
 	// The routes that end here, and that take all beneath.
 	exact, subtree int

@@ -23,7 +23,7 @@ type Keyring struct {
 	sealer tls.Config // serves only to hold the keys, since a config in use can't share them with its successor
 	period time.Duration
 	agree  func(proposed keys) (keys, error)
-	own    keys // that were proposed and lost, but may have sealed tickets
+	own    keys // keys that were proposed and lost, but may have sealed tickets
 	agreed keys
 }
 

@@ -179,5 +179,5 @@ func IsStream(h message.Header) bool {
 // grpcType is also the start of gRPC-Web's types.
 const grpcType = "application/grpc"
 
-// IsGRPC reports whether a message's type is that of gRPC or gRPC-Web.
+// IsGRPC reports whether a message has the content type of gRPC or gRPC-Web.
 func IsGRPC(h message.Header) bool { return message.HasPrefix(h.Get("Content-Type"), grpcType) }

@@ -13,7 +13,7 @@ import (
 type Lease struct {
 	owner         *Pins // nil if the connection is for this request alone
 	pin           *pin
-	transport     *transport // that it holds, or nil
+	transport     *transport // the transport that the lease holds, or nil
 	credentials   bool
 	token         token  // of its credentials
 	authorization uint64 // the digest of that header

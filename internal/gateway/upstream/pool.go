@@ -22,7 +22,7 @@ const (
 // link is an HTTP/1.1 connection to a server.
 type link struct {
 	socket     *socket.Conn
-	stream     net.Conn  // that, or TLS over it
+	stream     net.Conn  // the socket, or TLS over the socket
 	idleSince  time.Time // as far as trim has seen; zero if it was used after the last
 	peekBuffer [1]byte
 

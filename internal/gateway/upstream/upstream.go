@@ -36,7 +36,7 @@ type Deps struct {
 	Network  socket.Network
 	Log      *slog.Logger
 	Pressure func() bool
-	Memory   int64 // that the process may use, or zero if there is no limit
+	Memory   int64 // bytes that the process may use, or zero if there is no limit
 	Resolve  func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	// Tick is how often pools are tidied and names that are due are looked up.
 	Tick time.Duration

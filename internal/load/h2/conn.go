@@ -38,7 +38,7 @@ type conn struct {
 	nextID    uint32
 	idleSince time.Duration
 	limit     int
-	sending   []*stream // that wait for a window
+	sending   []*stream // streams that wait for a flow-control window
 	// Ours to send in, for the conn and for a new stream.
 	window, streamWindow int
 	unacknowledged       int // bytes received since we last gave them back
@@ -47,7 +47,7 @@ type conn struct {
 	block      []byte // of headers, while it comes in pieces
 	blockOf    uint32 // the stream that those are for, or zero
 	blockFlags byte
-	decoding   *stream // that the decoder's fields are for, or nil
+	decoding   *stream // the stream that the decoder's fields are for, or nil
 }
 
 func newConn(d *driver) *conn {

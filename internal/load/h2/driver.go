@@ -34,14 +34,14 @@ type driver struct {
 	rotation *transport.Rotation
 
 	conns     []*conn // all, whatever their state
-	available []*conn // that may have room for a stream; the last is filled first
+	available []*conn // connections that may have room for a stream; the last is filled first
 	dirty     []*conn // with something to write
 	dialling  int     // conns that have no settings from the server yet
 	expected  int     // the streams that a new conn is likely to take
 
 	streams []*stream // by Call.Slot
 	spare   []*stream
-	queue   []*stream // that have no conn yet; an aborted one has no call
+	queue   []*stream // streams that have no conn yet; an aborted one has no call
 	queued  int
 }
 

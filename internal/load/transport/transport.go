@@ -51,7 +51,7 @@ type Route struct {
 type Opening struct {
 	Connect, Handshake time.Duration // the latter is zero without TLS
 	Resumed            bool
-	Protocol           string // that TLS agreed on
+	Protocol           string // the application protocol that TLS negotiated
 }
 
 // MaxReused is the longest buffer that may be written again.

@@ -151,7 +151,8 @@ func withoutRouting(parameters, path string) string {
 	isRouting := func(item string) bool {
 		name, value, _ := strings.Cut(item, "=")
 		namesSegment := name == "id" || name == "slug" || name == "format" || strings.HasSuffix(name, "_id")
-		return name == "controller" || name == "action" || namesSegment && slices.Contains(segments, value)
+		namesHandler := name == "controller" || name == "action"
+		return namesHandler || namesSegment && slices.Contains(segments, value)
 	}
 	return strings.Join(slices.DeleteFunc(strings.Split(parameters, "&"), isRouting), "&")
 }

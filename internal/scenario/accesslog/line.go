@@ -37,7 +37,7 @@ var (
 
 // parser reads the lines of one log in turn. The zero value is ready.
 type parser struct {
-	// columns are those of the last #Fields line of a W3C log.
+	// columns are the field names from the last #Fields line of a W3C log.
 	columns []string
 }
 

@@ -39,7 +39,7 @@ type Log struct {
 	Open    func(string) (io.ReadCloser, error) // nil for the file itself
 	Methods []string                            // to take; nil for all
 	Counts                                      // of the last reading
-	Err     error                               // that ended the last reading early
+	Err     error                               // the error that ended the last reading early
 }
 
 // Entries yields the requests by when they arrived. Those logged in one whole

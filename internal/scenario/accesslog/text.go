@@ -120,7 +120,7 @@ func (l *textLine) takeAgent(nth int) {
 // haproxyStatus finds the status after the five timers.
 var haproxyStatus = regexp.MustCompile(` (?:[-+]?\d+/){4}[-+]?\d+ (\d{3}) `)
 
-// readHAProxy reads a line whose time is that of the request's arrival.
+// readHAProxy reads a line whose timestamp is the request's arrival time.
 func (l *textLine) readHAProxy() {
 	if m := haproxyStatus.FindStringSubmatch(l.before); m != nil {
 		l.Status, _ = strconv.Atoi(m[1])

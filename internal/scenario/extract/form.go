@@ -108,7 +108,7 @@ func (f *Form) submitter(entered []Field) *goquery.Selection {
 
 func nameOf(control *goquery.Selection) string { return control.AttrOr("name", "") }
 
-// typeOf is that of an input or a button, and the element's name for the rest.
+// typeOf returns the type of an input or a button, or the name of any other element.
 func typeOf(control *goquery.Selection) string {
 	element := goquery.NodeName(control)
 	byDefault, hasType := map[string]string{"input": "text", "button": "submit"}[element]

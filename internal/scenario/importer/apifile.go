@@ -25,7 +25,7 @@ const longNumber = "\ue002"
 
 var (
 	longInteger = regexp.MustCompile(`^-?[1-9]\d{15,}$`)
-	// boundName is that of a keyword whose value must stay a number.
+	// boundName matches the name of a keyword whose value must stay a number.
 	boundName = regexp.MustCompile(`^(min|max|exclusiveM|multipleOf)`)
 )
 

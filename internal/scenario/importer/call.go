@@ -42,7 +42,7 @@ type call struct {
 	follow bool
 	// http2 says that it must use HTTP/2, and prefersHTTP2 that it does so if it has TLS.
 	http2, prefersHTTP2 bool
-	status              int // that it is known to get; zero if any success
+	status              int // the status that the call is known to get; zero if any success
 	saves               []save
 	weight              float64
 	remark              string

@@ -25,7 +25,7 @@ const digits = "0123456789"
 const shortestUnusual = 5
 
 var (
-	// idName is that of a field that identifies something.
+	// idName matches the name of a field that identifies something.
 	idName = regexp.MustCompile(`(?i:(^|[_.\[-])(ids?|uu?id|guid|slug|username|handle|number|ref|code|sku))[\[\]]*$|[a-z](Id|ID|Uuid|Slug)s?$`)
 	// staticFiles are the extensions of requests that are the same for every user.
 	staticFiles     = strings.Fields(".js .mjs .css .map .woff .woff2 .ttf .ico .svg .webmanifest")

@@ -79,7 +79,7 @@ func heysLoad(load map[string]string) string {
 	if load["z"] != "" {
 		flags = "-c " + load["c"] + " -d " + load["z"]
 	}
-	// hey's rate is that of each worker.
+	// hey's rate is per worker.
 	if each, err := units.ParseNumber(load["q"]); err == nil && each > 0 {
 		workers, _ := units.ParseNumber(load["c"])
 		flags += fmt.Sprint(" -R ", each*workers)

@@ -25,9 +25,9 @@ const MaxFile = 512 << 20
 type Options struct {
 	// To is the scenario's base. Every request goes there, unless its host is among Hosts.
 	To *url.URL
-	// Site, if not nil, is the one that a recording is of. Otherwise that is the first request's.
+	// Site, if not nil, is the site that was recorded. The default is the site of the first request.
 	Site *url.URL
-	// Hosts keep their own requests. A recording's other hosts are left out.
+	// Requests to Hosts keep their own URLs. A recording's other hosts are left out.
 	Hosts   []string
 	Methods []string // of a log; nil for all
 	// Environment is the path of the variables for a Postman collection or a .http file, or empty.

@@ -59,7 +59,9 @@ func (p *parameter) take(value string) {
 	if mayVary && len(p.samples) == 1 && !canBePicked(p.samples[0]) {
 		p.samples = nil
 	}
-	if p.samples == nil || isNew && mayVary && canBePicked(p.samples[0]) && !isCredential(p.name, p.samples[0]) {
+	isNewVariant := p.samples != nil && isNew && mayVary
+	isWorthKeeping := isNewVariant && canBePicked(p.samples[0]) && !isCredential(p.name, p.samples[0])
+	if p.samples == nil || isWorthKeeping {
 		p.samples = append(p.samples, strings.Clone(value))
 	}
 }

@@ -12,7 +12,7 @@ import (
 const usersFeed = "users"
 
 var (
-	// identityNames are those of a field that says who logs in, the surest first.
+	// identityNames match the name of a field that says who logs in. The most reliable pattern comes first.
 	identityNames = []*regexp.Regexp{
 		regexp.MustCompile(`(?i)e-?mail(_?address)?\]?$`),
 		regexp.MustCompile(`(?i)user_?name\]?$|(^|[\[._-])(user|login|log|identity|identifier|uid|phone|mobile)(_?(id|name|number))?\]?$`),
@@ -232,11 +232,12 @@ func (d *draft) takeFromFeed(typed credentials) {
 			isIdentityField := u.place == inField && (u.name == typed.identityField || identityRank(u.name) >= 0)
 			isPasswordField := isPasswordName(u.name) || repeatsPassword.MatchString(u.name) ||
 				u.place == inField && passwordWord.MatchString(strings.ToLower(c.url)) && c.writes()
+			isUserPath := u.place == inPath && userPath.MatchString(u.name)
+			mayBePassword := u.place != inPath && (isPasswordField || !isOrdinary(u.value))
 			switch {
-			case u.value == typed.identity.value &&
-				(isIdentityField || u.place == inPath && userPath.MatchString(u.name)):
+			case u.value == typed.identity.value && (isIdentityField || isUserPath):
 				return identity
-			case u.value == typed.password.value && u.place != inPath && (isPasswordField || !isOrdinary(u.value)):
+			case u.value == typed.password.value && mayBePassword:
 				return password
 			case u.name == "query":
 				return withArguments(u.value, typed, identity, password)

@@ -33,30 +33,30 @@ type offer struct {
 	call        *call
 	kind        offerKind
 	name, value string
-	// context has the words around it, which say what it is the id of.
+	// context has the words around the value, which say what the value identifies.
 	context  string
 	from     []pair
 	isNumber bool
 	inList   bool
 	// isInexact says that the save would find an earlier value of the same kind.
 	isInexact bool
-	// lacksAnchor says that its page has been searched in vain for a way to make it exact.
+	// lacksAnchor says that the page was searched for a way to make the save exact, and none was found.
 	lacksAnchor bool
 }
 
 const (
-	// maxOffers bounds those of one response.
+	// maxOffers limits the number of offers taken from one response.
 	maxOffers = 20_000
 	maxValue  = 8 << 10
 )
 
-// offerList collects those of one response.
+// offerList collects the offers of one response.
 type offerList struct {
 	call   *call
 	offers []offer
-	// first has the value that each way of saving finds.
+	// first maps each way of saving, such as a JSON path, to the first value that it finds.
 	first map[string]string
-	// hasSeveral has the ways of saving that find more than one value.
+	// hasSeveral marks the ways of saving that find more than one value.
 	hasSeveral map[string]bool
 }
 

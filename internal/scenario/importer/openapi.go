@@ -112,7 +112,8 @@ func (r *apiReader) addParameters(c *call, all openapi3.Parameters) {
 	seen := map[string]bool{}
 	for _, reference := range all {
 		p := cmp.Or(reference, new(openapi3.ParameterRef)).Value
-		if p == nil || seen[p.In+p.Name] || !p.Required && p.In != openapi3.ParameterInPath {
+		isRequired := p != nil && (p.Required || p.In == openapi3.ParameterInPath)
+		if !isRequired || seen[p.In+p.Name] {
 			continue
 		}
 		seen[p.In+p.Name] = true

@@ -38,7 +38,7 @@ type Exchange struct {
 type response struct {
 	header http.Header
 	body   []byte
-	// url is that of the last request, if redirects were followed.
+	// url is the URL of the last request, if redirects were followed.
 	url string
 	// hadCode says that a redirect on the way carried an OAuth code.
 	hadCode bool

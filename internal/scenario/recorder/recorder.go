@@ -153,7 +153,8 @@ func (r *Recorder) isNamed(u *url.URL) bool {
 func isLoopback(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	address, err := netip.ParseAddr(name)
-	return name == "localhost" || strings.HasSuffix(name, ".localhost") || err == nil && address.IsLoopback()
+	isLocalName := name == "localhost" || strings.HasSuffix(name, ".localhost")
+	return isLocalName || err == nil && address.IsLoopback()
 }
 
 func rewriteRequest(r *httputil.ProxyRequest) {

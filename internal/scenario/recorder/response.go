@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	// siteAttributes are those of a cookie that would keep a browser from sending it to the recorder.
+	// siteAttributes matches the attributes that would keep a browser from sending a cookie to the recorder.
 	siteAttributes = regexp.MustCompile(`(?i);\s*domain=[^;]*`)
 	textType       = regexp.MustCompile(`(?i)html|json|javascript|css|xml|text/plain`)
 )

@@ -13,7 +13,7 @@ import (
 type branchSide struct {
 	name   string
 	flow   *flow
-	parent *branchSide // that it is within, or nil
+	parent *branchSide // the enclosing branch side, or nil
 	// conditional says that responses choose the side, and not chance. If it is forced, it may not work.
 	conditional bool
 	played      bool // by a dry run

@@ -108,7 +108,7 @@ func (c *compiler) requestSpec(m yamlfile.Mapping, action string) requestSpec {
 	return k
 }
 
-// stepName is that of a step that was given none.
+// stepName returns the default name of a step.
 func stepName(k requestSpec, address string) string {
 	path, _, _ := strings.Cut(strings.TrimPrefix(address, absoluteURL.FindString(address)), "?")
 	path = redact.Target(cmp.Or(path, "/"))
@@ -146,10 +146,12 @@ func (c *compiler) finish(r *request, m yamlfile.Mapping, name string) {
 	}
 	checksBody := slices.ContainsFunc(r.checks, func(c check) bool { return c.needsBody() })
 	savesFromBody := slices.ContainsFunc(r.saves, func(s save) bool { return s.needsBody() })
+	readsResponse := len(r.checks)+len(r.saves) > 0
+	keepsCookies := c.cookies && r.rpc == nil
 	switch {
 	case checksBody || savesFromBody:
 		r.traits.Capture = load.WholeReply
-	case len(r.checks)+len(r.saves) > 0 || r.follows || c.cookies && r.rpc == nil:
+	case readsResponse || r.follows || keepsCookies:
 		r.traits.Capture = load.HeadOfReply
 	}
 }

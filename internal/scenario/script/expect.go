@@ -113,7 +113,8 @@ func (c *compiler) save(q *request, e yamlfile.Entry) save {
 	} else {
 		s.path = c.jsonPath(e.Value)
 	}
-	s.isSecret = s.isSecret || s.cookie != "" || s.header != "" && redact.IsSecretName(s.header)
+	fromSecretHeader := s.header != "" && redact.IsSecretName(s.header)
+	s.isSecret = s.isSecret || s.cookie != "" || fromSecretHeader
 	s.slot = c.define(s.name)
 	s.problem = fmt.Sprintf("%s: the response has nothing to save as %s (line %d)", q.name, s.name, e.Key.Line)
 	return s

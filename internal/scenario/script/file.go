@@ -47,7 +47,7 @@ type compiler struct {
 	// Of the flow that is being compiled.
 	flow   *flow
 	known  []string    // variables that some earlier step sets
-	whiles int         // that the steps are within
+	whiles int         // how many while loops enclose the current step
 	opener *request    // of the stream that the steps are within, or nil
 	side   *branchSide // of the branch that the steps are within, or nil
 }

@@ -225,7 +225,7 @@ func (s *Script) addLoginChecks() {
 }
 
 // addFlowLoginChecks follows a flow from its start, where the user may be loggedIn already.
-// paths and certain are those of loginPaths.
+// paths and certain are the results of loginPaths.
 func addFlowLoginChecks(f *flow, loggedIn bool, paths []string, certain bool) {
 	loggedOut := false
 	loginAt := lastLogin(f.requests)

@@ -54,7 +54,7 @@ func (r *runner) followRedirect(q *request, last *load.Completion) bool {
 		return true
 	}
 
-	// The step's expected status is that of its last response.
+	// The step's expected status applies to its last response.
 	last.Fail(load.NoError, "")
 	r.redirects.pending = true
 	r.redirects.count++

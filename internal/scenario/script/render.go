@@ -57,7 +57,7 @@ func (q *request) render(b *buffers, s *template.Scope, jar *cookie.Jar) (err er
 	return q.renderHead(b, s, jar)
 }
 
-// hasPlainBody reports whether the body is that of an HTTP request, and not a message of gRPC or of a stream.
+// hasPlainBody reports whether the body is an HTTP request body, and not a message of gRPC or of a stream.
 func (q *request) hasPlainBody() bool {
 	return q.method != "" && !q.traits.GRPC && !q.traits.Await && !q.streams
 }

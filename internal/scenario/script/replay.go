@@ -31,7 +31,7 @@ type Replay struct {
 	fields   []http1.Field
 	expected map[int]*load.StatusSet
 	busiest  []load.Arrival
-	length   time.Duration // of that
+	length   time.Duration // the duration of busiest
 	taken    atomic.Int64
 }
 

@@ -19,7 +19,7 @@ type flow struct {
 	weight float64
 	part   int
 	code   []op
-	feeds  []*source // that it takes a row from as it starts
+	feeds  []*source // the feeds that the flow takes a row from as it starts
 
 	requests     []*request // in the order of the file
 	logsOut      bool       // some step ends the session
@@ -29,7 +29,7 @@ type flow struct {
 // slots counts what a runner needs room for.
 type slots struct {
 	variables, loops, streams int
-	status                    *int  // the variable for that, if any step asks
+	status                    *int  // the variable that holds the status, if any step uses it
 	kept                      []int // the variables that setup gives a user
 }
 
@@ -79,14 +79,14 @@ type position struct {
 // runner plays flows, or one branch of a flow. It implements load.Flow.
 type runner struct {
 	script    *Script
-	loopIndex int          // of the engine's loop that runs it
-	parent    *runner      // of a branch
-	only      *flow        // to play, in place of a choice by weight
+	loopIndex int          // the engine loop that runs this runner
+	parent    *runner      // set if this runner plays a branch
+	only      *flow        // if set, the flow to play in place of a choice by weight
 	dryRun    *dryRunState // nil under load
 
 	position
 	flow     *flow
-	back     position // to go on from after setup; its code is nil outside that
+	back     position // where to resume after the setup; its code is nil outside the setup
 	scope    template.Scope
 	chance   rand.PCG
 	loops    []loop
@@ -99,19 +99,19 @@ type runner struct {
 	isCut    bool
 
 	user            *virtualUser // nil while the flow waits for one
-	sessionOwner    *virtualUser // whose session the flow shares, or nil
-	sharedUser      virtualUser  // is the user if there is a host
+	sessionOwner    *virtualUser // the user whose session the flow shares, or nil
+	sharedUser      virtualUser  // a copy of sessionOwner's session, which user then points to
 	newSession      bool         // the flow begins with the setup, whether or not its user needs that
 	loggedOut       bool
-	waiting         bool // for a response
-	waitingBranches int  // that wait for a response, itself included
+	waiting         bool // the runner is waiting for a response
+	waitingBranches int  // how many runners of the flow are waiting for a response, including this one
 
-	inFlight      *request // that is under way
+	inFlight      *request // the request that is under way, or nil
 	failed        bool
-	inFirstSetup  bool // it counts in Script.Newcomers
-	renewed       bool // for the request under way
+	inFirstSetup  bool // the user is in its first setup, and counts in Script.Newcomers
+	renewed       bool // the session was already renewed for the request under way
 	began, now    time.Duration
-	paused, since time.Duration // in all; when the pause under way began
+	paused, since time.Duration // the total time paused, and when the current pause began
 }
 
 func (s *Script) newRunner(loopIndex int, parent *runner) *runner {

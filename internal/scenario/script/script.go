@@ -39,7 +39,7 @@ type Options struct {
 	ProtoRoots   []string
 	Methods      []string // of a log, to send
 	Speed        float64  // of a log
-	// Timeout is that of a request, which a gRPC call tells its server. It is zero for none.
+	// Timeout is the request timeout, which a gRPC call tells its server. It is zero for none.
 	Timeout time.Duration
 	// Travels keeps what the script reads, for Pack. Authorities is then Request's, as PEM.
 	Travels     bool
@@ -121,7 +121,7 @@ type Script struct {
 	recentSecrets [load.MaxLoops]recentSecrets
 
 	users     userPool
-	sides     []*branchSide // that a dry run forces
+	sides     []*branchSide // the branch sides that a dry run forces
 	starts    atomic.Int64
 	setups    atomic.Uint64
 	newcomers atomic.Int64

@@ -75,7 +75,7 @@ func (s *Script) HideSessionSecrets(text string) string {
 // secretIndex finds any of many values at a place in a text. Tokens often begin alike, so it goes by their lengths.
 type secretIndex struct {
 	values map[string]bool
-	// lengths has those of the values that begin with each prefix.
+	// lengths maps each prefix to the lengths of the values that begin with it.
 	lengths map[string][]int
 }
 

@@ -149,7 +149,7 @@ func (c *compiler) addAliases() {
 
 func (q *request) mayChangeSite() bool { return q.follows || q.isLink || q.submission != nil }
 
-// url is that of the last request that was rendered into b.
+// url returns the URL of the last request that was rendered into b.
 func (b *buffers) url() string { return b.site.base + string(b.target) }
 
 // goTo aims b at a URL, which must be on a site. Only a plain request may leave its own.

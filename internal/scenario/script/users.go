@@ -82,12 +82,12 @@ type userPool struct {
 	maxWaiting  int64   // applies to the open model, if there is no max
 	newSessions float64 // the share of flows that take the setup again
 
-	// open and timeout are those of the plan under way.
+	// open and timeout are copied from the plan that is running.
 	open    bool
 	timeout time.Duration
 
 	count   atomic.Int64
-	waiting atomic.Int64 // users, not guests, that wait for a response
+	waiting atomic.Int64 // users that wait for a response; flows on a shared session don't count
 	shared  atomic.Uint64
 
 	// visitors has each loop's idle users of a script without a setup, which need no lock.

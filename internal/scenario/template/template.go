@@ -271,7 +271,7 @@ func (t Template) Value(s *Scope) (Value, error) {
 	return Value{Text: string(text), Set: true, Source: t.Source(s)}, err
 }
 
-// Source is that of the variable that t starts with, if it does.
+// Source returns the source of the variable that t starts with, if t starts with a variable.
 func (t Template) Source(s *Scope) string {
 	if len(t) == 0 || t[0].slot == nil {
 		return ""

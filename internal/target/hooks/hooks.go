@@ -15,7 +15,7 @@ import (
 	"slices"
 )
 
-// ImportPath is that of package brunthook in a service.
+// ImportPath is the import path of package brunthook in a service.
 const ImportPath = "brunthook"
 
 //go:embed brunthook/event.go brunthook/http.go brunthook/route.go

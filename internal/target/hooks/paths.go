@@ -91,7 +91,8 @@ func urlPath(text string) (string, bool) {
 func isWord(segment string) bool {
 	const maxBytes = 32
 	isDotted := strings.Contains(segment, ".") // as the names of gRPC services are
-	return word.MatchString(segment) && (isDotted || len(segment) <= maxBytes) && !looksRandom(segment)
+	hasWordLength := isDotted || len(segment) <= maxBytes
+	return word.MatchString(segment) && hasWordLength && !looksRandom(segment)
 }
 
 // looksRandom reports whether a long segment has more capitals than words in camel case have.

@@ -147,7 +147,8 @@ func joinsPaths(call *ast.CallExpr) bool {
 		return false
 	}
 	pkg, _ := selector.X.(*ast.Ident)
-	return selector.Sel.Name == "JoinPath" || selector.Sel.Name == "Join" && pkg != nil && pkg.Name == "path"
+	inPathPackage := pkg != nil && pkg.Name == "path"
+	return selector.Sel.Name == "JoinPath" || selector.Sel.Name == "Join" && inPathPackage
 }
 
 // calledName is the name of the function or method, without its package or receiver.

@@ -12,7 +12,7 @@ type framing struct {
 	length    int64
 	hasLength bool
 	encoded   bool // Transfer-Encoding is present
-	chunked   bool // and its last coding is chunked
+	chunked   bool // the last transfer coding is chunked
 	http10    bool
 	keepAlive bool
 	close     bool

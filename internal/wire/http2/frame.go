@@ -59,7 +59,7 @@ const (
 const (
 	// MaxFrame is the largest payload, unless a peer's settings allow more.
 	MaxFrame = 16384
-	// DefaultWindow is that of a new connection, and of streams until settings change it.
+	// DefaultWindow is the flow-control window of a new connection, and of streams until settings change it.
 	DefaultWindow = 65535
 	// MaxWindow is also the highest id of a stream.
 	MaxWindow  = 1<<31 - 1
@@ -147,7 +147,7 @@ func (r *Reader) Shrink() {
 	}
 }
 
-// sizeOf is that of the frame that starts data, or of a header until that is there.
+// sizeOf returns the size of the frame that starts data, or the size of a frame header if data is shorter than one.
 func sizeOf(data []byte) int {
 	if len(data) < headerSize {
 		return headerSize
@@ -202,7 +202,7 @@ var errorNames = []string{
 	"INADEQUATE_SECURITY", "HTTP_1_1_REQUIRED",
 }
 
-// ErrorName is that of an error code.
+// ErrorName returns the name of an error code.
 func ErrorName(code uint32) string {
 	if code >= uint32(len(errorNames)) {
 		return "an unknown error code"

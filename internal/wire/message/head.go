@@ -21,13 +21,14 @@ var errBareLineFeed = bad("a line does not end with CR LF")
 const (
 	// Unknown is the Length of a message that states none.
 	Unknown = -1
-	// MaxFields bounds those of a head, and of a trailer.
+	// MaxFields limits the number of fields in a head, and in a trailer.
 	MaxFields = 1000
 	// maxOptions bounds the names in Connection, each of which costs a pass over the fields.
 	maxOptions = 32
 )
 
-// Head is that of a request or a response. Its strings stay valid unless Recycle is called, but Header's array is used
+// Head is the start line and the headers of a request or a response.
+// Its strings stay valid unless Recycle is called, but Header's array is used
 // again. It may be moved by assignment, but the original must not be used afterwards.
 type Head struct {
 	Method, Target, Host string // Target is a path with any query, or "*"

@@ -26,8 +26,8 @@ type Reader struct {
 	small      []byte
 	large      *[largeBuffer]byte
 	buffer     []byte // one of those
-	start, end int    // of what is unread
-	scanned    int    // of that, for the end of a head
+	start, end int    // the bounds of the unread bytes
+	scanned    int    // how much unread data has been searched for the end of a head
 	body       body
 }
 

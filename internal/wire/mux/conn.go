@@ -1,5 +1,5 @@
 // Package mux runs HTTP/2 connections (RFC 9113) for a proxy, as a server or as a client. Its streams are for blocking
-// code, and their heads are those of package message, so that one pipeline serves both versions of HTTP.
+// code, and their heads use the types of package message, so that one pipeline serves both versions of HTTP.
 //
 // One goroutine at a time reads a connection, and hands what arrives to the streams. A stream puts its frames in the
 // connection's output buffer. A writer goroutine exists only while that buffer has something in it, and it yields
@@ -84,7 +84,7 @@ type Conn struct {
 
 	hasSettings    bool
 	peerMaxStreams int
-	// sendWindow is the connection's, and firstSendWindow is that of a new stream.
+	// sendWindow is the connection's flow-control window, and firstSendWindow is the window of a new stream.
 	sendWindow, firstSendWindow int
 	// receiveWindow is what the peer may still send, and consumed is what has been read and not yet given back.
 	receiveWindow, consumed int

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These values and the three structures below are those of Linux's io_uring.h.
+// These values and the three structures below come from Linux's io_uring.h.
 const (
 	opSend = 26
 	opRecv = 27

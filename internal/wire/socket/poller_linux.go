@@ -102,7 +102,7 @@ func (p *poller) identify(events []poll.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, e := range events {
-		// Another tag is that of a descriptor's previous owner.
+		// An event with a different tag belongs to the descriptor's previous owner.
 		if member := p.members[e.Socket()]; member.conn != nil && member.tag == e.Tag() {
 			p.changes = append(p.changes, change{e, member.conn, member.conn.device.(*raw)})
 		}

@@ -8,7 +8,7 @@ type peers map[uint64]peer
 type peer struct {
 	count  uint64
 	heard  time.Duration
-	silent bool // and that has been reported, or it said farewell
+	silent bool // the peer's silence has been reported, or the peer said that it was leaving
 }
 
 const (

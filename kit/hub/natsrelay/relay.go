@@ -63,7 +63,7 @@ type Relay struct {
 
 	sending sync.Mutex
 	sent    uint64 // guarded by sending
-	left    bool   // likewise
+	left    bool   // guarded by sending
 
 	receiving sync.Mutex // held during Deliver of the others' messages, and OnGap
 	peers     peers      // guarded by receiving

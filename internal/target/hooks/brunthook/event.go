@@ -32,7 +32,7 @@ const (
 )
 
 var (
-	traces      atomic.Int32 // that the probe is serving
+	traces      atomic.Int32 // how many traces the probe is serving
 	connections atomic.Int64 // the last number given to one
 
 	// write is replaced by tests.

@@ -10,7 +10,7 @@ const maxRedisNameBytes = 32
 // redis parses commands in RESP: arrays such as "*2\r\n$3\r\nGET\r\n$1\r\nk\r\n". It reads a command's name
 // and subcommand, and skips the other arguments.
 type redis struct {
-	arguments int // that are left of the command, with the current one
+	arguments int // how many of the command's arguments are left, including the current one
 	skip      int // bytes that are left of the current argument, with its CRLF
 
 	inLine bool // whether a line with a length has begun
