@@ -78,10 +78,10 @@ func churnStep(m *model.Model) *model.Step {
 		return nil
 	}
 	dials := dialsPerRequest(m.Loaded)
-	always := dialsPerRequest(m.Healthy) >= thresholds.DialsOften
-	dialsMatter := always || m.CPUBound() || dials >= thresholds.DialsAlways
+	dialedWhenHealthy := dialsPerRequest(m.Healthy) >= thresholds.DialsOften
+	dialsOften, dialsAlways := dials >= thresholds.DialsOften, dials >= thresholds.DialsAlways
 	switch {
-	case dials >= thresholds.DialsOften && dialsMatter:
+	case dialsOften && (dialedWhenHealthy || dialsAlways || m.CPUBound()):
 		return m.Loaded
 	case dialsAreCostly(m.Loaded) && (len(m.FullOfKind(model.Remote)) == 0 || dialsAreCostly(m.Healthy)):
 		return m.Loaded
