@@ -42,7 +42,7 @@ func MariaDB(more ...string) (*Server, error) {
 		}
 		defer conn.Close()
 		conn.SetDeadline(time.Now().Add(time.Second))
-		_, err = conn.Read(make([]byte, 1)) // of its greeting
+		_, err = conn.Read(make([]byte, 1)) // the first byte of its greeting
 		return err == nil
 	}
 	return s, s.Start()

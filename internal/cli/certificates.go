@@ -19,7 +19,7 @@ type certificates struct {
 
 // certificateFlags name PEM files, any of which may be left out.
 type certificateFlags struct {
-	prefix        string // of the flags' names
+	prefix        string // the prefix of the flags' names
 	ca, cert, key string
 }
 

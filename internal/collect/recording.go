@@ -67,7 +67,7 @@ type manifest struct {
 	Format     int     `json:"format"`
 	Name       string  `json:"name,omitempty"`
 	Rate       float64 `json:"rate"`            // answered a second, during the trace
-	Seconds    float64 `json:"seconds"`         // of load
+	Seconds    float64 `json:"seconds"`         // the duration of load
 	Requests   uint64  `json:"requests"`        // answered in that time
 	ScrapeRate float64 `json:"looks,omitempty"` // our fetches a second, during the trace
 	// Outstanding is the mean number of requests that the generator waited for, during the trace.

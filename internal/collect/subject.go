@@ -26,7 +26,7 @@ import (
 type Subject struct {
 	Pprof   *pprof.Client
 	Metrics *prometheus.Page
-	PID     int // of a process on this machine
+	PID     int // the id of a process on this machine
 	GCTrace gctrace.Source
 	// Databases has the servers that the process calls.
 	Databases []*database.Source

@@ -26,7 +26,7 @@ type Call struct {
 	// Statement is the one with the most time, if the line sends several.
 	Statement string  `json:"statement,omitempty"`
 	Route     string  `json:"route,omitempty"`
-	Share     float64 `json:"share"` // of a request's time, with the wait for a connection
+	Share     float64 `json:"share"` // the call's share of a request's time, with the wait for a connection
 	// PerRequest counts calls as the dependency would: one for each query, command or HTTP request.
 	PerRequest float64 `json:"per_request,omitempty"`
 	EachMS     float64 `json:"each_ms,omitempty"` // one round trip

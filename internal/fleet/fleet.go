@@ -19,7 +19,7 @@ type Fleet struct {
 	run     string
 	workers []*remoteWorker
 	jobs    int
-	byID    sync.Map      // of *remoteWorker
+	byID    sync.Map      // maps a worker's id to its *remoteWorker
 	changed chan struct{} // some worker has events, or is lost
 	closed  chan struct{}
 }

@@ -117,7 +117,7 @@ type ending struct {
 type event struct {
 	kind   eventKind
 	number uint64
-	tick   int // of a statistics delta
+	tick   int // the tick of a statistics delta
 	body   []byte
 }
 

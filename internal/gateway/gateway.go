@@ -45,7 +45,7 @@ type Gateway struct {
 	stop         chan struct{}
 
 	mu      sync.Mutex // is held while current is replaced or maintained
-	syncErr error      // of the ticket keys, the last time
+	syncErr error      // the error from the last sync of the ticket keys
 }
 
 // Start serves in the background, until Drain.

@@ -15,7 +15,7 @@ import (
 type Progress struct {
 	Plan        Plan
 	Elapsed     time.Duration // negative during the warm-up
-	Total       *Tally        // of the measured part
+	Total       *Tally        // the tally of the measured part
 	Recent      *Tally        // since the last Progress, warm-up included
 	Outstanding int64         // requests due and not ended
 	// SoFar, if not nil, gives the result as it would be if the run ended now.
@@ -45,7 +45,7 @@ type collector struct {
 type loopState struct {
 	tick        int
 	outstanding int64
-	at          time.Duration // of its last delta
+	at          time.Duration // the time of the loop's last delta
 	busy, alive time.Duration // within the measured window
 }
 

@@ -17,7 +17,7 @@ import (
 // is returned in a Step until it has completed.
 type Request struct {
 	Via  int    // which of the engine's drivers
-	Part int    // of the tally that it also counts in; zero for none
+	Part int    // the index in Tally.Parts that the request also counts in; zero for none
 	Wire []byte // all of an HTTP/1.1 request, or an HTTP/2 header block
 	Body []byte // for HTTP/2; for a stream, a message to send
 
@@ -82,7 +82,7 @@ type Call struct {
 	flow       Flow
 	tally      *Tally
 	prev, next *Call
-	parent     *Call // of a branch
+	parent     *Call // set if the call belongs to a branch
 	branches   int   // how many branches have not ended
 	branchCut  bool
 	starting   bool // its pause ends with a new run of its flow

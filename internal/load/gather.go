@@ -7,7 +7,7 @@ import "time"
 // interrupts. A response is then timed late by up to the pause, so that is bounded
 // both outright and by the latency being measured.
 type gatherer struct {
-	length    time.Duration // of a pause; zero while responses are sparse
+	length    time.Duration // the length of a pause; zero while responses are sparse
 	since     time.Duration
 	lastBatch int // responses that the last wait brought
 }

@@ -82,7 +82,7 @@ type loop struct {
 	usualService time.Duration // a moving average of successes'
 	gatherer     gatherer
 	gauge        gauge
-	failures     failureSamples // of the measured part; the engine takes them when the loop has ended
+	failures     failureSamples // failures of the measured part; the engine takes them when the loop has ended
 }
 
 // gauge integrates the number of measured requests in waiting and sent.

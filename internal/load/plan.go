@@ -57,7 +57,7 @@ type Plan struct {
 
 	Warmup   time.Duration // load before the measured part
 	Duration time.Duration
-	Count    uint64        // of flow starts
+	Count    uint64        // the number of flow starts
 	Timeout  time.Duration // for a request, from when it was due; bounds the drain too
 
 	// Phases, if any, begin with one from zero.

@@ -81,7 +81,7 @@ const never = time.Duration(math.MaxInt64)
 type schedule struct {
 	plan     *Plan
 	origin   time.Duration
-	position float64 // of the next start
+	position float64 // the position of the next start
 	stride   float64
 	left     uint64        // measured starts, by the plan's Count
 	until    time.Duration // nothing is due from then on

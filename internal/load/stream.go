@@ -25,7 +25,7 @@ type Stream struct {
 	inbox   [][]byte
 	waiting *Call
 	reply   http1.Capture
-	cause   Cause // of its end, if that was not ours
+	cause   Cause // why the stream ended, unless we ended it
 	detail  string
 	dropped bool
 }

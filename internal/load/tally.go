@@ -38,9 +38,9 @@ type Tally struct {
 	NotOKLatency stats.Histogram
 	Service      stats.Histogram // from the first byte written
 	Lag          stats.Histogram // how late the loop started flows that nothing else held up
-	Connect      stats.Histogram // of each connection that was opened
+	Connect      stats.Histogram // the time to open each connection
 	Handshake    stats.Histogram
-	Delivery     stats.Histogram // of stamped messages, from sender to each receiver
+	Delivery     stats.Histogram // the latency of stamped messages, from sender to each receiver
 	// Parts has the statistics of numbered steps and flows, indexed by number. It may be short, and hold nils.
 	Parts []*StepStats
 	// Phases and Ticks are filled only if the plan has phases. They are indexed by the number of the phase or tick.

@@ -79,7 +79,7 @@ type Plan struct {
 	Cores         float64 `json:"cores"`
 	CoresRange    Range   `json:"cores_range"`
 	CoresEach     float64 `json:"cores_each"`
-	MemoryBytes   float64 `json:"memory_bytes,omitempty"` // of all replicas
+	MemoryBytes   float64 `json:"memory_bytes,omitempty"` // the total memory of all replicas
 
 	Pools     []Pool     `json:"pools,omitempty"`
 	Databases []Database `json:"databases,omitempty"`

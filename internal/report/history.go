@@ -18,7 +18,7 @@ type Listed struct {
 	Command  string        `json:"command"`
 	Target   string        `json:"target"`
 	Outcome  store.Outcome `json:"outcome"`
-	Verdict  string        `json:"verdict,omitempty"` // of ab or tune
+	Verdict  string        `json:"verdict,omitempty"` // the verdict of ab or tune
 	Tags     []string      `json:"tags"`
 	Commit   string        `json:"commit,omitempty"`
 	Unit     string        `json:"unit"` // what Capacity counts; OKRate always counts requests

@@ -28,7 +28,7 @@ type Live struct {
 	window      load.Tally // since windowFrom
 	scratch     stats.Histogram
 	rate        float64   // over the last window
-	p99s        []float64 // of the last windows
+	p99s        []float64 // the p99 latencies of the last windows
 	lastPrinted time.Duration
 }
 

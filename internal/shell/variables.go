@@ -23,7 +23,7 @@ type Variable struct {
 	// Version counts the assignments of values that are not known, so that those can be told apart.
 	Version int
 
-	items []string // of an array
+	items []string // the elements of an array
 }
 
 // variables is a script's, as they stand at one point of it.

@@ -5,7 +5,7 @@ import "math"
 // look is a point at which a sequential comparison may stop.
 type look struct {
 	pairs int
-	share float64 // of the error rate
+	share float64 // this look's share of the error rate
 }
 
 // looks is the interim analyses of a group-sequential design. Each spends a share of the error rate, and the last

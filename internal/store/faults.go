@@ -27,7 +27,7 @@ type Phase struct {
 	OKRate        float64 `json:"ok_rate"`
 	OK            uint64  `json:"ok"`
 	Errors        uint64  `json:"errors"`
-	DegradedShare float64 `json:"degraded_share"` // of all its requests
+	DegradedShare float64 `json:"degraded_share"` // the share of the phase's requests that were degraded
 	Latency       Latency `json:"latency_ms"`
 
 	Proxies  []Traffic `json:"proxies"`

@@ -109,7 +109,7 @@ type Target struct {
 	HTTP2     bool     `json:"http2,omitempty"`
 	// File is a scenario or a log; URL is then its origin, and there is no Method.
 	File   string `json:"file,omitempty"`
-	Digest string `json:"digest,omitempty"` // of a scenario's text
+	Digest string `json:"digest,omitempty"` // the digest of a scenario's text
 	// Observed names what was looked at, in place of all that, if no load was sent.
 	Observed string `json:"observed,omitempty"`
 }

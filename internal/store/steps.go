@@ -18,7 +18,7 @@ type Log struct {
 	Late     uint64   `json:"late"` // too far out of order to be put back
 	Problems []string `json:"problems,omitempty"`
 	Seconds  float64  `json:"seconds"`
-	Speed    float64  `json:"speed,omitempty"` // of a replay
+	Speed    float64  `json:"speed,omitempty"` // the speed of a replay
 	Peak     float64  `json:"peak,omitempty"`  // requests a second in its busiest interval
 }
 

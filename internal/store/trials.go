@@ -52,7 +52,7 @@ type Experiment struct {
 	Goal      Metric   `json:"goal"`
 	Alpha     float64  `json:"alpha"`
 	Objective string   `json:"objective"`      // the SLO
-	Rate      float64  `json:"rate,omitempty"` // of the figures other than capacity, if it was fixed
+	Rate      float64  `json:"rate,omitempty"` // the rate at which results other than capacity were measured, if it was fixed
 	Changes   []Change `json:"changes"`
 	// Detectable is the least change in the goal that the trials would have shown nine times in ten.
 	Detectable *float64 `json:"detectable"`
@@ -152,7 +152,7 @@ type Tune struct {
 // Share is what some settings, which go together, add to the others.
 type Share struct {
 	Settings []Setting `json:"settings"`
-	Share    float64   `json:"share"` // of the gain
+	Share    float64   `json:"share"` // the share of the gain
 	// Costs are the changes in memory and CPU that came with them, as fractions.
 	Costs map[Metric]float64 `json:"costs"`
 }
@@ -184,7 +184,7 @@ type Way string
 const (
 	ByEnvironment Way = "environment"
 	ByPlaceholder Way = "placeholder" // in the command
-	ByKnob        Way = "knob"        // of the probe: the user changes the code
+	ByKnob        Way = "knob"        // a knob of the probe: the user changes the code
 	ByBuild       Way = "build"       // the value is a profile in the run's folder
 	ByIndex       Way = "index"       // the value is the statement that creates it
 )

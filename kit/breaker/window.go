@@ -21,9 +21,9 @@ func (c *counts) add(other counts) {
 
 // window is a sliding sum of counts.
 type window struct {
-	width time.Duration // of a bucket
+	width time.Duration // the duration of a bucket
 	ring  [buckets]counts
-	index int64 // of the newest bucket, counted from time zero
+	index int64 // the index of the newest bucket, counted from time zero
 	total counts
 }
 

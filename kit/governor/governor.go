@@ -162,7 +162,7 @@ type Stats struct {
 	Limit   int64   // GOMEMLIMIT, whoever set it; math.MaxInt64 for none
 	Percent int64   // GOGC, likewise; -1 for off
 	Live    int64   // in the heap, at the last collection
-	Foreign int64   // of the budget, that is not Go's
+	Foreign int64   // the part of the budget that is used by memory outside Go
 	Cost    float64 // the collector's share of the CPU in use, over its last cycles
 }
 

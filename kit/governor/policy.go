@@ -21,7 +21,7 @@ const (
 // policy is a governor's decisions. It has no clock, and touches no setting.
 type policy struct {
 	Options
-	last    reading // of the latest collection that was seen
+	last    reading // the reading of the latest collection that was seen
 	cost    float64
 	foreign float64
 

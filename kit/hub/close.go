@@ -25,7 +25,7 @@ const (
 
 // Closure is how a connection ended.
 type Closure struct {
-	Code   Code   // of the first Close frame, whichever side sent it
+	Code   Code   // the code of the first Close frame, whichever side sent it
 	Reason string // from the same Close frame
 	// Err is nil if either side chose to close, and Close did not lose what was queued. Otherwise it
 	// is ErrSlow, ErrSilent, ErrPanic, what the peer did wrong, a timeout, or the network's error.

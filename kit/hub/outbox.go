@@ -45,7 +45,7 @@ type outbox struct {
 	budget *budget
 	frames fifo[*frame]
 	few    [4]*frame // frames' first room, which spares most outboxes an allocation
-	bytes  int       // of frames
+	bytes  int       // the total size of frames
 
 	// rest has been begun, so it goes first and can't be dropped. It is part of restOf.
 	rest   []byte

@@ -57,8 +57,8 @@ type control struct {
 	baseline         measurement
 	calmRounds       int        // rounds that went into the baseline; with few, it may have been measured in an overload
 	spread           float64    // the usual one of a round
-	usualConcurrency float64    // of the open rounds
-	contention       contention // of the open rounds
+	usualConcurrency float64    // the concurrency of the open rounds
+	contention       contention // the contention of the open rounds
 	round            round
 	slowRun          int // samples in a row that were no quicker than the baseline, or than most of the work around them
 	// firstSlow has the first samples of the latest run that were all slow enough to suspect a queue.

@@ -48,8 +48,8 @@ type lane struct {
 	firstServedAt, servedAt, timelyAt time.Duration
 	servedTook                        time.Duration // by the last to be served within the limit
 	served                            int           // how many are in the moving average, up to its memory
-	lostRun                           int           // of work that timed out, since any was served
-	lateRun                           int           // of served work that was not timely
+	lostRun                           int           // the count of work that timed out, since any was served
+	lateRun                           int           // the current run of served work that was not timely
 	// recent is a moving average of the latency of counted work, or zero.
 	recent time.Duration
 	mix    mix

@@ -42,7 +42,7 @@ type requestState struct {
 
 	priority Priority
 	caller   caller
-	slot     int // of its class
+	slot     int // the slot of the request's class
 	class    *classStats
 	lane     *lane
 
@@ -59,8 +59,8 @@ type requestState struct {
 
 	arrived, began, took time.Duration
 	release              uint64 // for unwanted work: its lane's count of releases when its caller left
-	sequence             uint64 // of admissions in its lane
-	admission            uint64 // of admissions in all lanes
+	sequence             uint64 // the request's number among the admissions in its lane
+	admission            uint64 // the request's number among the admissions in all lanes
 	endsBefore           uint64 // how much work had ended in its lane when it was admitted
 	concurrency          int    // the work that counted when it was admitted, itself included
 }

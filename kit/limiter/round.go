@@ -9,13 +9,13 @@ import (
 // sample is one piece of work that has ended.
 type sample struct {
 	began, took time.Duration
-	scale       float64 // of its class
+	scale       float64 // the scale of the sample's class
 	concurrency int
 	failed      bool // it timed out, or its caller gave up
 	congested   bool // the work that was served around it had slowed
 	unfamiliar  bool // little of its class has been measured
 	queued      bool
-	outranMost  bool // of the recent work, by far
+	outranMost  bool // the sample was far quicker than most of the recent work
 }
 
 // round sums consecutive samples. Times are in seconds.

@@ -14,7 +14,7 @@ type Guard struct {
 type HotKey struct {
 	Key       string  `json:"key"` // with no secret in it
 	PerSecond float64 `json:"per_second"`
-	Share     float64 `json:"share"` // of the commands that were sent
+	Share     float64 `json:"share"` // the key's share of the commands that were sent
 }
 
 // RegisterGuard reports a guard under name, in place of any earlier one, until the

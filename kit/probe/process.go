@@ -16,7 +16,7 @@ type Process struct {
 	StartTicks      float64 `json:"start_ticks"` // differs for another process with the same id
 	CPUSeconds      float64 `json:"cpu_seconds"`
 	RunQueueSeconds float64 `json:"run_queue_seconds"` // the time that live threads waited for a core
-	ContextSwitches float64 `json:"context_switches"`  // of its live threads
+	ContextSwitches float64 `json:"context_switches"`  // summed over the live threads
 	Cores           float64 `json:"cores"`             // how many cores the process may run on
 	Threads         float64 `json:"threads"`
 	RSSBytes        float64 `json:"rss_bytes"`

@@ -36,7 +36,7 @@ type State struct {
 type Borrowed struct {
 	Pool    string  `json:"pool"`    // a key of State.Pools
 	Seconds float64 `json:"seconds"` // since it was taken
-	Stack   []Frame `json:"stack"`   // of the call that took it, the innermost frame first
+	Stack   []Frame `json:"stack"`   // the stack of the call that took it, the innermost frame first
 }
 
 // Frame is one call in a stack.

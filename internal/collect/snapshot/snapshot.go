@@ -35,7 +35,7 @@ type Snapshot struct {
 type Runtime struct {
 	Cycles           float64 `json:"cycles"`
 	Forced           float64 `json:"forced"`
-	CollectorSeconds float64 `json:"collector_seconds"` // of CPU, without idle marking
+	CollectorSeconds float64 `json:"collector_seconds"` // seconds of CPU, without idle marking
 	AllocatedBytes   float64 `json:"allocated_bytes"`
 	LiveBytes        float64 `json:"live_bytes"`
 	GoalBytes        float64 `json:"goal_bytes"`

@@ -39,7 +39,7 @@ type Knob string
 const (
 	CollectorKnob Knob = "collector" // GOGC and GOMEMLIMIT
 	ProcsKnob     Knob = "procs"     // GOMAXPROCS
-	SizeKnob      Knob = "size"      // of a pool, a semaphore or a set of workers
+	SizeKnob      Knob = "size"      // the size of a pool, a semaphore or a set of workers
 	IndexKnob     Knob = "index"
 	IdleKnob      Knob = "idle" // how many idle connections a pool keeps, and for how long
 )

@@ -47,7 +47,7 @@ type remoteKeys struct {
 
 // keySet is what was known when a fetch ended. It is never changed.
 type keySet struct {
-	keys     []jwk.Key // of the last fetch that succeeded
+	keys     []jwk.Key // the keys from the last fetch that succeeded
 	fetches  uint64    // the number that have ended
 	replaced chan struct{}
 }

@@ -132,7 +132,7 @@ func (t Tier) String() string { return [Tiers]string{"P0", "P1", "P2"}[t] }
 // Route is what is done with the requests that match a pattern.
 type Route struct {
 	Match             string
-	Method            string // of Match, if it has one
+	Method            string // the method in Match, if it has one
 	Upstream          string
 	Strip             int // segments
 	Tier              Tier

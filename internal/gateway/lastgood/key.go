@@ -24,8 +24,8 @@ type Lookup struct {
 
 	primaries []string // of Redis, as they were known before that
 
-	anyone key // of the shared response
-	caller key // of this caller's own
+	anyone key // the key of the shared response
+	caller key // the key of this caller's own response
 
 	// These are scopes, which invalidate.go explains.
 	resources   []key // the path, as the client and as the upstream name it

@@ -20,7 +20,7 @@ type Meter struct {
 	Retries, LogDrops                atomic.Uint64
 	Reloads, BadReloads              atomic.Uint64
 
-	problems sync.Map // of *atomic.Uint64, by name
+	problems sync.Map // maps a problem's name to its *atomic.Uint64
 
 	mu     sync.Mutex // guards routes
 	routes map[string]*Route

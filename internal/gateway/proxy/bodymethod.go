@@ -41,7 +41,7 @@ type bodyCheck struct {
 	routes  []methodRoute
 	tokens  map[*auth.Checker]refusal     // zero for the one that accepted the request
 	limits  map[*ratelimit.Limit]limitKey // the rate limits that have not counted the request yet
-	length  int64                         // of the body, or message.Unknown
+	length  int64                         // the length of the body, or message.Unknown
 	held    []byte
 }
 

@@ -60,7 +60,7 @@ type exchange struct {
 type facts struct {
 	table    *table
 	route    *route
-	guards   *route // whose token and rate limits apply: route, unless the method is overridden
+	guards   *route // the route whose token and rate limits apply: route, unless the method is overridden
 	peer     *peer
 	protocol string
 	began    time.Duration
@@ -80,7 +80,7 @@ type facts struct {
 	uploaded   chan struct{} // is closed when an upload ends; nil without one
 	queued     bool          // in the limiter
 	server     *upstream.Server
-	lease      *upstream.Lease // of the client's own upstream connection, or nil
+	lease      *upstream.Lease // the lease on the client's own upstream connection, or nil
 	sent       bool            // some server may have received the request
 	deadline   bool            // the wait for the response is bounded by the client's grpc-timeout
 	deadlineAt time.Time       // when that ends

@@ -25,7 +25,7 @@ type Pattern struct{ Method, Host, Path string }
 type Router struct {
 	hosts   map[string]*site
 	anyHost site
-	judge   http.ServeMux // of syntax and conflicts
+	judge   http.ServeMux // checks patterns for syntax errors and conflicts
 
 	hasCapitals bool // some pattern may have a literal that Fold changes
 }

@@ -44,7 +44,7 @@ type conn struct {
 	unacknowledged       int // bytes received since we last gave them back
 
 	decoder    *hpack.Decoder
-	block      []byte // of headers, while it comes in pieces
+	block      []byte // a header block that is arriving in pieces
 	blockOf    uint32 // the stream that those are for, or zero
 	blockFlags byte
 	decoding   *stream // the stream that the decoder's fields are for, or nil

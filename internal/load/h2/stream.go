@@ -31,7 +31,7 @@ type exchange struct {
 
 	unsent         []byte
 	window         int
-	lastMessage    bool // of a user's Stream, is in unsent
+	lastMessage    bool // the last message of a user's Stream is in unsent
 	sentAll        bool
 	unacknowledged int
 	afterIdle      bool // it is the first on a conn that had been unused

@@ -28,7 +28,7 @@ type driver struct {
 	rotation *transport.Rotation
 	conns    []*conn // by Call.Slot; nil where vacant
 	vacant   []int
-	idle     []*conn // of the pool
+	idle     []*conn // the pool's idle connections
 	scratch  []byte
 }
 

@@ -19,7 +19,7 @@ type epollConn struct {
 	unsent  []byte
 	tls     *tlsSession
 	opening Opening            // until it is open, Connect is when that began
-	cancel  context.CancelFunc // of a TLS handshake
+	cancel  context.CancelFunc // cancels a TLS handshake
 
 	open, closed bool
 	hungUp       bool // so a short read is not the last

@@ -38,7 +38,7 @@ type Log struct {
 	Path    string
 	Open    func(string) (io.ReadCloser, error) // nil for the file itself
 	Methods []string                            // to take; nil for all
-	Counts                                      // of the last reading
+	Counts                                      // the counts of the last reading
 	Err     error                               // the error that ended the last reading early
 }
 

@@ -20,7 +20,7 @@ const maxTitleRows = 50
 type table struct {
 	*csv.Reader
 	header []string
-	places []int // of the columns that are wanted
+	places []int // the indexes of the columns that are wanted
 }
 
 // parseCSV finds the separator and the header together: the header is the first

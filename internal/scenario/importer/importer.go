@@ -29,7 +29,7 @@ type Options struct {
 	Site *url.URL
 	// Requests to Hosts keep their own URLs. A recording's other hosts are left out.
 	Hosts   []string
-	Methods []string // of a log; nil for all
+	Methods []string // the methods to take from a log; nil for all
 	// Environment is the path of the variables for a Postman collection or a .http file, or empty.
 	Environment string
 }
@@ -37,8 +37,8 @@ type Options struct {
 // Result is a scenario.
 type Result struct {
 	YAML      []byte
-	Variables []string // of the environment, that it needs
-	Notes     []string // of what was left out
+	Variables []string // the environment variables that the scenario needs
+	Notes     []string // notes on what was left out
 }
 
 // File imports the one at path, whose kind it tells by its content.

@@ -36,7 +36,7 @@ type route struct {
 type segment struct {
 	text                 string
 	minNumber, maxNumber int64
-	samples              []string // of an id that is no number
+	samples              []string // sample values of an id that is no number
 }
 
 // parameter is one of a query, with some of the values that it had, still escaped.

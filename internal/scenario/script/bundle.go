@@ -38,7 +38,7 @@ type bundle struct {
 	Options             Options
 	BodySize            int
 	HasBody, AllMethods bool   // gob doesn't tell nil from empty
-	Key                 []byte // of the client's certificate
+	Key                 []byte // the private key of the client's certificate
 	Chain               [][]byte
 }
 

@@ -28,7 +28,7 @@ type finder struct {
 	inURL          bool
 
 	pattern  *regexp.Regexp
-	atRandom bool // of an array's items, of the elements, or of the pattern's matches
+	atRandom bool // pick a random array item, element or pattern match
 }
 
 func (f *finder) needsBody() bool { return f.header == "" && f.cookie == "" && !f.inURL }

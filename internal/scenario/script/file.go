@@ -48,8 +48,8 @@ type compiler struct {
 	flow   *flow
 	known  []string    // variables that some earlier step sets
 	whiles int         // how many while loops enclose the current step
-	opener *request    // of the stream that the steps are within, or nil
-	side   *branchSide // of the branch that the steps are within, or nil
+	opener *request    // the request that opened the enclosing stream, or nil
+	side   *branchSide // the enclosing branch side, or nil
 }
 
 // FromFile reads a scenario. Its errors name the file, line and column.

@@ -19,7 +19,7 @@ type inputs struct {
 
 	mu    sync.Mutex // .proto files are read in parallel
 	files map[string][]byte
-	size  int64 // of the files that it has read
+	size  int64 // the total size of the files read so far
 	env   map[string]string
 }
 

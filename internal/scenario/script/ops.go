@@ -77,7 +77,7 @@ func (e effect) run(r *runner) (load.Step, bool) {
 type loop struct {
 	left   int
 	items  []gjson.Result
-	source string // of the items, as in template.Value
+	source string // the source of the items, as in template.Value
 }
 
 // looping runs body while there are turns left, of those that start gives, and goOn agrees.

@@ -20,7 +20,7 @@ type request struct {
 	traits   load.Request
 	origin   scenario.Request
 	head     scenario.Head
-	site     *site // of origin; nil for an exchange on an open stream
+	site     *site // the site of origin; nil for an exchange on an open stream
 	script   *Script
 
 	method string // empty for an exchange on an open stream

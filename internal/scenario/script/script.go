@@ -37,8 +37,8 @@ type Options struct {
 	Events       bool // an http URL is of server-sent events
 	Protos       []string
 	ProtoRoots   []string
-	Methods      []string // of a log, to send
-	Speed        float64  // of a log
+	Methods      []string // the methods to replay from a log
+	Speed        float64  // the speed at which to replay a log
 	// Timeout is the request timeout, which a gRPC call tells its server. It is zero for none.
 	Timeout time.Duration
 	// Travels keeps what the script reads, for Pack. Authorities is then Request's, as PEM.
@@ -80,7 +80,7 @@ type Script struct {
 	Request scenario.Request
 	Shown   string // the URL without its secrets
 	File    string // empty for a URL
-	Digest  string // of a scenario's text
+	Digest  string // the digest of a scenario's text
 	Unit    string
 	Seed    uint64       // zero if nothing is left to chance
 	Parts   []StatsGroup // by load.Request.Part; the first is none
@@ -111,7 +111,7 @@ type Script struct {
 	setup     *flow
 	flows     []*flow
 	feeds     []*source
-	weight    float64 // of all flows
+	weight    float64 // the total weight of all flows
 	renewal   renewal
 	slots     slots
 	catalog   *rpc.Catalog

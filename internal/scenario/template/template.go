@@ -46,7 +46,7 @@ type source func(dst []byte, s *Scope) (filled []byte, bare bool, err error)
 type segment struct {
 	text   string
 	source source
-	slot   *int // of the variable that it is, or nil
+	slot   *int // the variable's slot if the segment is a variable, or nil
 	escape Escape
 	fixed  bool // its value never changes
 	raw    bool // the user asked for as little escaping as its place allows

@@ -70,14 +70,14 @@ const (
 // ResponseParser reads one response from pieces of any size. Call Begin before
 // each response. After an error the connection must be dropped.
 type ResponseParser struct {
-	Status    int   // of the final response, once its status line is read
+	Status    int   // the status of the final response, once its status line is read
 	BodyBytes int64 // after removing chunk framing
 
 	phase    phase
 	head     framing
 	toHEAD   bool
 	started  bool
-	left     int64  // of the body or the current chunk
+	left     int64  // the remaining bytes of the body or the current chunk
 	lineRoom int    // what remains of MaxHead
 	partial  []byte // a line that the last piece ended in
 	capture  *Capture

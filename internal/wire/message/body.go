@@ -28,7 +28,7 @@ const (
 
 type body struct {
 	stage  stage
-	left   int64 // of a sized body, or a chunk
+	left   int64 // the remaining bytes of a sized body, or a chunk
 	spare  int64 // for extensions
 	padded bool  // a chunk's size may have spaces after it, as some servers send
 }

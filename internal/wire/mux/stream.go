@@ -38,7 +38,7 @@ type Stream struct {
 type state struct {
 	id     uint32
 	began  time.Duration
-	method string // of a client's request
+	method string // the method of a client's request
 	// isOpen says that it is in Conn.streams: it has begun, has not failed, and one side has not ended.
 	isOpen    bool
 	isBlocked bool // it is in Conn.blocked

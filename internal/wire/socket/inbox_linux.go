@@ -10,7 +10,7 @@ import (
 // inbox holds what a poller has received on behalf of a connection's reader. It returns to the pool once it is read.
 type inbox struct {
 	unread []byte
-	errno  syscall.Errno // of a receive that failed, since the kernel reports an error only once
+	errno  syscall.Errno // the error of a receive that failed, since the kernel reports an error only once
 	more   bool          // the socket may have more
 	buffer [smallRead]byte
 }

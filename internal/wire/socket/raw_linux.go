@@ -24,7 +24,7 @@ type raw struct {
 
 	// mu is held during each system call but a receive, so that none is made on a number that has been reused.
 	mu         sync.Mutex
-	unsent     []byte      // of a deferred write
+	unsent     []byte      // the bytes of a deferred write
 	socket     poll.Socket // -1 once closed
 	isInOutbox bool
 

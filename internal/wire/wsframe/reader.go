@@ -12,12 +12,12 @@ type Reader struct {
 	FromClient bool // so frames are masked
 	Deflate    bool // was agreed, with no context takeover
 
-	head     [MaxHead]byte // of the next frame, so far
+	head     [MaxHead]byte // the header of the next frame, so far
 	headSize int
 
 	inFrame bool
-	first   byte   // of the frame's header
-	left    int    // of its payload
+	first   byte   // the first byte of the frame's header
+	left    int    // the remaining bytes of the frame's payload
 	key     uint32 // for its next byte
 
 	control []byte

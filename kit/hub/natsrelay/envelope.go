@@ -14,8 +14,8 @@ import (
 type envelope struct {
 	kind  hub.Kind
 	node  uint64
-	count uint64        // of the node's messages, with this one
-	age   time.Duration // of the node
+	count uint64        // how many messages the node has sent, including this one
+	age   time.Duration // the age of the node
 	room  string
 	data  []byte
 }

@@ -75,8 +75,8 @@ type conn struct {
 	used, worked pool.Moment
 	dead         bool
 	interrupted  bool            // its last borrower gave up, which makes most drivers close it
-	latest       context.Context // of the last call in this borrowing, if any
-	transaction  context.Context // of this borrowing, if any
+	latest       context.Context // the context of the last call in this borrowing, if any
+	transaction  context.Context // the context of this borrowing's transaction, if any
 }
 
 // begin is in each method, since a new connection is lent with no ResetSession.

@@ -28,8 +28,8 @@ type Borrowing struct {
 
 // sampler remembers who took some of a pool's connections.
 type sampler struct {
-	second atomic.Int64 // of the Unix time
-	count  atomic.Int64 // of the borrowings from a busy pool in that second
+	second atomic.Int64 // the current second, in Unix time
+	count  atomic.Int64 // the number of the borrowings from a busy pool in that second
 	// out counts the connections that were taken in an even and in an odd second, and are not back.
 	out [2]atomic.Int64
 	// suspectUntil is the second at which a leak stops being suspected.

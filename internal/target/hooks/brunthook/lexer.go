@@ -9,7 +9,7 @@ type lexer struct {
 	dialect dialect
 
 	last, beforeLast string // tokens
-	depth            int    // of parentheses
+	depth            int    // the nesting depth of parentheses
 }
 
 // next returns a token, and whether space or a comment came before it. The token is empty at the end.

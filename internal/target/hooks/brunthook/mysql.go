@@ -26,8 +26,8 @@ const (
 
 const (
 	mysqlHeaderBytes = 4  // a packet's length and sequence number
-	mysqlFixedBytes  = 36 // of a handshake, with the header; a request for TLS has no more
-	mysqlIDBytes     = 4  // of a prepared statement
+	mysqlFixedBytes  = 36 // the fixed part of a handshake, with the header; a request for TLS has no more
+	mysqlIDBytes     = 4  // the id of a prepared statement
 )
 
 // mysql parses the protocol of MySQL and MariaDB, after the client's handshake.

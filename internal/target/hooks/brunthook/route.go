@@ -94,8 +94,8 @@ func (v *vocabulary) assemble(segments []string, inbound bool) string {
 	// Few long patterns are better than many short ones, which could take a parameter's value for a word.
 	const unknownCost, patternCost, parameterCost, otherSideCost = 200, 100, 2, 1
 	type step struct {
-		cost  int      // of naming the path from here on
-		names []string // of the next segments
+		cost  int      // the cost of naming the path from here on
+		names []string // the names of the next segments
 	}
 	segments = segments[:min(len(segments), maxSegments)]
 	var steps [maxSegments + 1]step
