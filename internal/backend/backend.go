@@ -130,9 +130,14 @@ func For(t testing.TB) func(*Server, error) *Server {
 // Eventually fails t unless the condition comes to hold within three minutes, which is time for a whole search.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	const within, shortestPause, longestPause = 3 * time.Minute, 2 * time.Millisecond, 50 * time.Millisecond
+	began := time.Now()
+	for !holds() {
+		waited := time.Since(began)
+		if waited > within {
 			t.Fatal("it never happened that ", what)
 		}
+		// A check may be a query, so a long wait checks less often.
+		time.Sleep(min(max(waited/20, shortestPause), longestPause))
 	}
 }

@@ -313,7 +313,7 @@ func (c *comparer) judgeSLO(trials []*trialResult) {
 		}
 		return t.Spoiled
 	}
-	if t := most(trials, func(t *trialResult) bool { return missed(t) != "" }); t != nil {
+	if t := majority(trials, func(t *trialResult) bool { return missed(t) != "" }); t != nil {
 		c.log.run.SLO = &store.SLO{Objective: c.log.run.AB.Objective, Derived: !c.givenSLO, Missed: missed(t)}
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // abortMonitor judges --abort-on on the latest requests alone, so that an hour of
-// good replies doesn't hide a bad minute.
+// good responses doesn't hide a bad minute.
 type abortMonitor struct {
 	conditions stats.SLO
 	window     load.Tally

@@ -61,10 +61,10 @@ func (d *diagnoser) addCode(site *diagnose.Site) *source.File {
 
 func shownCode(line string) string { return shortened(redact.Code(line), 200) }
 
-func shortened(text string, most int) string {
+func shortened(text string, maxRunes int) string {
 	runes := []rune(text)
-	if len(runes) > most {
-		return string(runes[:most]) + "…"
+	if len(runes) > maxRunes {
+		return string(runes[:maxRunes]) + "…"
 	}
 	return string(runes)
 }

@@ -59,7 +59,7 @@ func (a *applier) baselineLaunch() Launch {
 	return launch
 }
 
-// baselineValue is that of a variable which the baseline is started with.
+// baselineValue returns the value that an environment variable has when the baseline starts.
 func (a *applier) baselineValue(name string) (value string) {
 	for _, setting := range append(os.Environ(), a.baselineLaunch().Env...) {
 		if after, found := strings.CutPrefix(setting, name+"="); found {

@@ -18,30 +18,40 @@ import (
 type faultSearch struct {
 	session  *session
 	settings Search
-	usual    load.TickStats // with no fault
-	// Of the search under way.
-	point         *store.BreakingPoint
-	within        stats.SLO
-	struck, calls uint64
-	chances       map[string]uint64 // that a share had to act, by the step's strength
+	// healthy is how the service did with no fault.
+	healthy load.TickStats
+}
+
+// strengthSearch is the part of a faultSearch that deals with one fault.
+type strengthSearch struct {
+	*faultSearch
+	window chaos.FaultWindow
+	slo    stats.SLO
+	point  store.BreakingPoint
+	// calls counts those that passed the fault's proxy, and affected counts those that the fault acted on.
+	calls    uint64
+	affected uint64
+	// chances has, for each strength, how many calls or connections the fault could have acted on.
+	chances map[string]uint64
 }
 
 const (
 	faultStep    = 3 * time.Second
 	settleWithin = 30 * time.Second
-	// minChances keeps the share that a step really had within about ten points of its own.
+	// minChances keeps the share of calls that a fault really hit within about ten points of the share that was asked for.
 	minChances = 30
 )
 
 // FindBreakingPoints takes the scenario's faults one at a time, and varies the first
 // setting of each at the search's StartRate. It returns an error only if no load could be sent.
 func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*store.Run, error) {
-	faultWindows := slices.DeleteFunc(slices.Clone(setup.Script.Chaos.Windows), func(s chaos.FaultWindow) bool {
-		return s.Varied.Name == ""
+	windows := slices.DeleteFunc(slices.Clone(setup.Script.Chaos.Windows), func(w chaos.FaultWindow) bool {
+		return w.Varied.Name == ""
 	})
-	if len(faultWindows) == 0 {
+	if len(windows) == 0 {
 		return nil, InputError{errors.New("--by faults takes a scenario with proxies and faults: see docs/chaos.md")}
-	} else if settings.StartRate == 0 {
+	}
+	if settings.StartRate == 0 {
 		return nil, InputError{errors.New("--by faults needs the rate to hold, with -R")}
 	}
 	setup.NoObserve = true
@@ -49,48 +59,64 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 	if err != nil {
 		return nil, err
 	}
-	b := &faultSearch{session: s, settings: settings}
-	s.log.run.BreakingPoints = []store.BreakingPoint{}
-	if s.preflight(ctx, loginsWithin) && b.baseline(ctx) {
-		b.session.setup.AllowDegraded = true // A fallback is the right answer to a fault, though not to the baseline.
-		for i := 0; i < len(faultWindows) && !b.session.stopped(ctx); i++ {
-			b.searchFault(ctx, faultWindows[i])
+	search := &faultSearch{session: s, settings: settings}
+	run := s.log.run
+	run.BreakingPoints = []store.BreakingPoint{}
+	if !s.preflight(ctx, loginsWithin) || !search.holdsWithoutFaults(ctx) {
+		return s.finish(ctx), nil
+	}
+	// A fallback is the right answer to a fault, though not to a load with no fault.
+	s.setup.AllowDegraded = true
+	for _, window := range windows {
+		if s.stopped(ctx) {
+			break
 		}
+		run.BreakingPoints = append(run.BreakingPoints, search.findBreakingPoint(ctx, window))
 	}
 	return s.finish(ctx), nil
 }
 
-// baseline reports whether the rate holds with no fault. Its figures are the run's.
-func (b *faultSearch) baseline(ctx context.Context) bool {
-	if len(b.session.setup.SLO) == 0 {
-		b.session.setup.SLO = b.session.setup.Script.Chaos.During
+// holdsWithoutFaults gives the rate two tries. The figures of the last become the run's.
+func (f *faultSearch) holdsWithoutFaults(ctx context.Context) bool {
+	session, faults := f.session, f.session.setup.Script.Chaos
+	if len(session.setup.SLO) == 0 {
+		session.setup.SLO = faults.During
 	}
-	b.session.settleSLO()
-	if before := b.session.setup.Script.Chaos.Before; before != nil {
-		defer func(usual stats.SLO) { b.session.setup.SLO = usual }(b.session.setup.SLO)
-		b.session.setup.SLO = withErrorBound(before)
+	session.settleSLO()
+	if faults.Before != nil {
+		usual := session.setup.SLO
+		defer func() { session.setup.SLO = usual }()
+		session.setup.SLO = withErrorBound(faults.Before)
 	}
-	b.session.log.say("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.",
-		b.session.log.perSecond(b.settings.StartRate))
-	var step measuredStep
-	for try := 0; try == 0 || try == 1 && step.Verdict != store.Pass && !b.session.stopped(ctx); try++ {
-		step = b.session.judge(b.session.load(ctx, "no fault", load.Plan{
-			Rate:     b.settings.StartRate,
-			Warmup:   cmp.Or(b.session.setup.Warmup, time.Second),
-			Duration: b.length(b.session.setup.SLO),
-		}, nil))
-		step.Phase = "none"
-		b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit(), b.session.setup.SLO)
+	session.log.say("Plan: hold %s, and halve the range of each fault's strength until the SLO just holds.",
+		session.log.perSecond(f.settings.StartRate))
+	step := f.stepWithoutFaults(ctx)
+	if step.Verdict != store.Pass && !session.stopped(ctx) {
+		step = f.stepWithoutFaults(ctx)
 	}
-	b.usual = momentOf(step.result)
-	b.session.recordWithLimit(step.result)
+	f.healthy = statsOf(step.result)
+	session.recordWithLimit(step.result)
 	if step.Verdict == store.Fail {
-		b.session.log.run.SLO.Met, b.session.log.run.SLO.Missed = false, step.Reason
+		session.log.run.SLO.Met = false
+		session.log.run.SLO.Missed = step.Reason
 	}
 	return step.Verdict == store.Pass
 }
 
-func momentOf(r *load.Result) load.TickStats {
+func (f *faultSearch) stepWithoutFaults(ctx context.Context) measuredStep {
+	session := f.session
+	plan := load.Plan{
+		Rate:     f.settings.StartRate,
+		Warmup:   cmp.Or(session.setup.Warmup, time.Second),
+		Duration: f.stepLength(session.setup.SLO),
+	}
+	step := session.judge(session.load(ctx, "no fault", plan, nil))
+	step.Phase = "none"
+	session.log.reporter.Step(step.Step, session.log.run.RateUnit(), session.setup.SLO)
+	return step
+}
+
+func statsOf(r *load.Result) load.TickStats {
 	return load.TickStats{
 		OK:       r.OK,
 		NotOK:    r.NotOK(),
@@ -99,157 +125,151 @@ func momentOf(r *load.Result) load.TickStats {
 	}
 }
 
-func (b *faultSearch) length(slo stats.SLO) time.Duration {
-	return wholeTicks(max(cmp.Or(b.settings.Step, faultStep),
-		b.session.timeToSend(3*slo.Samples(), b.settings.StartRate, maxStepLength)))
+func (f *faultSearch) stepLength(slo stats.SLO) time.Duration {
+	forSamples := f.session.timeToSend(3*slo.Samples(), f.settings.StartRate, maxStepLength)
+	return wholeTicks(max(cmp.Or(f.settings.Step, faultStep), forSamples))
 }
 
-func (b *faultSearch) searchFault(ctx context.Context, faultWindow chaos.FaultWindow) {
-	b.within = b.session.setup.Script.Chaos.SLOOf(chaos.Phase{Windows: []chaos.FaultWindow{faultWindow}})
-	if b.within == nil {
-		b.within = b.session.setup.SLO
+func (f *faultSearch) findBreakingPoint(ctx context.Context, window chaos.FaultWindow) store.BreakingPoint {
+	setup := &f.session.setup
+	slo := setup.Script.Chaos.SLOOf(chaos.Phase{Windows: []chaos.FaultWindow{window}})
+	if slo == nil {
+		slo = setup.SLO
 	}
-	b.within = withErrorBound(b.within)
-	b.struck = 0
-	b.calls = 0
-	b.chances = map[string]uint64{}
-	b.session.log.run.BreakingPoints = append(b.session.log.run.BreakingPoints, store.BreakingPoint{
-		Fault:     faultWindow.Name,
-		Setting:   faultWindow.Varied.Name,
-		Unit:      faultWindow.Varied.Unit,
-		Objective: b.within.String(),
+	s := &strengthSearch{faultSearch: f, window: window, slo: withErrorBound(slo), chances: map[string]uint64{}}
+	s.point = store.BreakingPoint{
+		Fault:     window.Name,
+		Setting:   window.Varied.Name,
+		Unit:      window.Varied.Unit,
+		Objective: s.slo.String(),
 		Steps:     []store.Step{},
-	})
-	b.point = &b.session.log.run.BreakingPoints[len(b.session.log.run.BreakingPoints)-1]
-	b.session.log.say("%s: varying %s, within %s.", faultWindow.Name, faultWindow.Varied.Name, b.within)
+	}
+	f.session.log.say("%s: varying %s, within %s.", window.Name, window.Varied.Name, s.slo)
+	s.run(ctx)
+	return s.point
+}
 
-	strengths, steps := faultWindow.Strengths(b.session.setup.Timeout), map[int]measuredStep{}
-	held, failed, whole := bisect(len(strengths), func(i int) (store.Verdict, bool) {
-		steps[i] = b.try(ctx, strengths[i])
-		goOn := b.settle(ctx, strengths[i])
-		if steps[i].Verdict == store.Inconclusive && goOn { // it may have been a hiccup of ours
-			steps[i] = b.try(ctx, strengths[i])
-			goOn = b.settle(ctx, strengths[i])
-		}
-		if step := steps[i]; step.Verdict == store.Inconclusive && step.why != "" {
-			b.session.log.run.LimitedBy = step.limit
-			b.session.log.warn(store.Doubt, "at %s, %s",
-				fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text), step.why)
-		}
-		return steps[i].Verdict, goOn
+func (s *strengthSearch) run(ctx context.Context) {
+	strengths := s.window.Strengths(s.session.setup.Timeout)
+	steps := map[int]measuredStep{}
+	held, failed, isComplete := bisect(len(strengths), func(i int) (store.Verdict, bool) {
+		step, goOn := s.judgeStrength(ctx, strengths[i])
+		steps[i] = step
+		return step.Verdict, goOn
 	})
-	strength := func(i int) *store.Strength {
-		return &store.Strength{
-			Value: strengths[i].Value,
-			Text:  fmt.Sprintf(faultWindow.Varied.Phrase, strengths[i].Text),
-		}
+	someHeld, someFailed := held >= 0, failed < len(strengths)
+	if someHeld {
+		result := steps[held].result
+		s.point.Holds = &store.Strength{Value: strengths[held].Value, Text: s.describe(strengths[held])}
+		s.point.DegradedShare = float64(result.Degraded) / ended(statsOf(result))
 	}
-	if held >= 0 {
-		b.point.Holds, b.point.DegradedShare = strength(held), float64(steps[held].result.Degraded)/ended(momentOf(steps[held].result))
+	if someFailed {
+		s.point.FailsAt = &store.Strength{Value: strengths[failed].Value, Text: s.describe(strengths[failed])}
+		s.point.Failure = steps[failed].Reason
 	}
-	if failed < len(strengths) {
-		b.point.FailsAt, b.point.Failure = strength(failed), steps[failed].Reason
+	if !isComplete {
+		return
 	}
-	b.point.Conclusive = whole && b.struck > 0
-	if whole && b.struck == 0 {
-		b.point.Holds, b.point.FailsAt, b.point.Failure = nil, nil, ""
-		b.session.log.run.Warn(store.Doubt, untouched(faultWindow, b.calls))
-	} else if whole && held >= 0 && failed < len(strengths) && faultWindow.Varied.Unit == chaos.Share &&
-		b.chances[strengths[held].Text] < minChances {
-		b.point.Conclusive = false
-		b.session.log.run.Warn(store.Doubt, fmt.Sprintf("at %s, the fault %q had only %d chances to act, so that step may have held by luck. It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
-			strengths[held].Text, faultWindow.Name, b.chances[strengths[held].Text], minChances))
+	isShareInBetween := someHeld && someFailed && s.window.Varied.Unit == chaos.Share
+	switch {
+	case s.affected == 0:
+		s.point.Holds, s.point.FailsAt, s.point.Failure = nil, nil, ""
+		s.session.log.run.Warn(store.Doubt, untouched(s.window, s.calls))
+	case isShareInBetween && s.chances[strengths[held].Text] < minChances:
+		s.session.log.warn(store.Doubt, "at %s, the fault %q had only %d chances to act, so that step may have held by luck. "+
+			"It needs %d: raise -R or -d, or for handshakes, have the service connect more often",
+			strengths[held].Text, s.window.Name, s.chances[strengths[held].Text], minChances)
+	default:
+		s.point.Conclusive = true
 	}
 }
 
-// bisect returns the harshest of n strengths that held, or -1, and the next, which failed
-// twice unless it is n. try also reports whether to go on. A hiccup may fail a step, and can't pass one.
-func bisect(n int, try func(int) (store.Verdict, bool)) (held, failed int, whole bool) {
-	held, bounds, failures := -1, []int{n}, map[int]int{n: 2}
-	for {
-		failed = bounds[len(bounds)-1]
-		i := (held + failed + 1) / 2
-		if i == failed && failures[i] > 1 {
-			return held, failed, true
-		}
-		verdict, goOn := try(i)
-		switch {
-		case verdict == store.Inconclusive:
-			return held, failed, false
-		case verdict == store.Pass:
-			held = i
-			if i == failed {
-				bounds = bounds[:len(bounds)-1]
-			}
-		default:
-			failures[i]++
-			if i < failed {
-				bounds = append(bounds, i)
-			}
-		}
-		if !goOn {
-			return held, bounds[len(bounds)-1], false
-		}
-	}
+func (s *strengthSearch) describe(strength chaos.Strength) string {
+	return fmt.Sprintf(s.window.Varied.Phrase, strength.Text)
 }
 
-// try keeps a fault in force through the drain, since lifting it would let what it holds go early.
-func (b *faultSearch) try(ctx context.Context, level chaos.Strength) measuredStep {
-	faultWindow, plan := level.FaultWindow, load.Plan{Rate: b.settings.StartRate, Duration: b.length(b.within)}
-	passing := faultWindow.Varied.Unit == chaos.Way
-	faultWindow.At = 0
-	if passing {
-		plan.Duration = wholeTicks(faultWindow.For)
+// judgeStrength runs a step, and a second one if the first was inconclusive, since brunt itself may have paused. It
+// reports whether the service recovered afterwards.
+func (s *strengthSearch) judgeStrength(ctx context.Context, strength chaos.Strength) (step measuredStep, goOn bool) {
+	for range 2 {
+		step = s.runStep(ctx, strength)
+		goOn = s.awaitRecovery(ctx, strength)
+		if step.Verdict != store.Inconclusive || !goOn {
+			break
+		}
+	}
+	if step.Verdict == store.Inconclusive && step.why != "" {
+		s.session.log.run.LimitedBy = step.limit
+		s.session.log.warn(store.Doubt, "at %s, %s", s.describe(strength), step.why)
+	}
+	return step, goOn
+}
+
+// runStep keeps a fault in force through the drain, since lifting it would release the requests that it holds early.
+// The exception is a partition, whose strength is how long it lasts.
+func (s *strengthSearch) runStep(ctx context.Context, strength chaos.Strength) measuredStep {
+	session, window := s.session, strength.FaultWindow
+	plan := load.Plan{Rate: s.settings.StartRate, Duration: s.stepLength(s.slo)}
+	isPartition := window.Varied.Unit == chaos.Way
+	window.At = 0
+	if isPartition {
+		plan.Duration = wholeTicks(window.For)
 	} else {
-		faultWindow.For = 0
+		window.For = 0
 	}
-	playback := b.session.setup.Proxies.Play(chaos.Phases([]chaos.FaultWindow{faultWindow}, 2*plan.Duration))
+	playback := session.setup.Proxies.Play(chaos.Phases([]chaos.FaultWindow{window}, 2*plan.Duration))
 	plan.Began = playback.Begin
 	var scratch stats.Histogram
-	r := b.session.load(ctx, level.Text, plan, func(now *load.Progress) bool {
-		if passing || now.Elapsed < time.Second || !isDoomed(b.within, now, &scratch) {
+	r := session.load(ctx, strength.Text, plan, func(now *load.Progress) bool {
+		if isPartition || now.Elapsed < time.Second || !isDoomed(s.slo, now, &scratch) {
 			return true
 		}
 		playback.End()
 		return false
 	})
 	for _, byProxy := range playback.End() {
-		for j, counts := range byProxy {
-			if b.session.setup.Proxies.Routes[j].Name == faultWindow.Proxy {
-				struck, chances := counts.Of(faultWindow.Varied.Effect)
-				b.struck += struck
-				b.calls += counts.Calls
-				b.chances[level.Text] += chances
+		for i, counts := range byProxy {
+			if session.setup.Proxies.Routes[i].Name != window.Proxy {
+				continue
 			}
+			affected, chances := counts.Of(window.Varied.Effect)
+			s.affected += affected
+			s.calls += counts.Calls
+			s.chances[strength.Text] += chances
 		}
 	}
-	step := judge(r, b.within, b.session.unloaded.Service.Mean())
-	if passing && step.Verdict == store.Fail && len(b.within.Missed(r.Outcomes())) == 0 { // its backlog ends with it
+	step := judge(r, s.slo, session.unloaded.Service.Mean())
+	step.Phase = strength.Text
+	// A partition's backlog ends with it, so only the SLO can fail its step.
+	if isPartition && step.Verdict == store.Fail && len(s.slo.Missed(r.Outcomes())) == 0 {
 		step.Verdict, step.Reason = store.Pass, ""
 	}
-	step.Phase = level.Text
-	if step.Verdict != store.Inconclusive && (r.Interrupted || b.session.stopped(ctx) && step.Verdict == store.Pass) {
+	passedTooSoon := step.Verdict == store.Pass && session.stopped(ctx)
+	if step.Verdict != store.Inconclusive && (r.Interrupted || passedTooSoon) {
 		step.Verdict, step.why = store.Inconclusive, ""
 		return step
 	}
-	b.point.Steps = append(b.point.Steps, step.Step)
-	b.session.log.reporter.Step(step.Step, b.session.log.run.RateUnit(), b.within)
+	s.point.Steps = append(s.point.Steps, step.Step)
+	session.log.reporter.Step(step.Step, session.log.run.RateUnit(), s.slo)
 	return step
 }
 
-// settle goes on at the rate until the service is as it was, so that no step is charged for the last. It reports
-// whether it is.
-func (b *faultSearch) settle(ctx context.Context, after chaos.Strength) bool {
-	for until := time.Now().Add(settleWithin); !b.session.stopped(ctx); {
-		r := b.session.load(ctx, "recovering", load.Plan{Rate: b.settings.StartRate, Duration: time.Second}, nil)
-		degraded, detail := degradation(momentOf(r), b.usual)
+// awaitRecovery goes on at the rate until the service is as it was, so that no step is charged for the last. It reports
+// whether the service recovered.
+func (s *strengthSearch) awaitRecovery(ctx context.Context, after chaos.Strength) bool {
+	session := s.session
+	deadline := time.Now().Add(settleWithin)
+	for !session.stopped(ctx) {
+		r := session.load(ctx, "recovering", load.Plan{Rate: s.settings.StartRate, Duration: time.Second}, nil)
+		degraded, detail := degradation(statsOf(r), s.healthy)
 		if degraded == "" {
 			break
-		} else if time.Now().After(until) && !b.session.stopped(ctx) {
-			b.session.log.stop = store.Unresponsive
-			b.point.LastingEffect = fmt.Sprintf("stayed %s after %s: %s later, %s",
-				degraded, fmt.Sprintf(after.Varied.Phrase, after.Text), settleWithin, detail)
+		}
+		if time.Now().After(deadline) && !session.stopped(ctx) {
+			session.log.stop = store.Unresponsive
+			s.point.LastingEffect = fmt.Sprintf("stayed %s after %s: %s later, %s",
+				degraded, s.describe(after), settleWithin, detail)
 		}
 	}
-	return !b.session.stopped(ctx)
+	return !session.stopped(ctx)
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/internal/experiment/search"
+	"github.com/brunt-dev/brunt/internal/load"
 	"github.com/brunt-dev/brunt/internal/stats"
 	"github.com/brunt-dev/brunt/internal/store"
 )
@@ -25,6 +25,23 @@ type candidateTrials struct {
 	baseline *trialResult
 	spent    time.Duration // on so many trials
 	count    int
+	// lastLoads is by settings, since the load that suits some settings may overwhelm others.
+	lastLoads map[string]lastLoad
+	// borne says whether the baseline went on answering under each load that was put to it for comparison.
+	borne map[loadSize]bool
+}
+
+// loadSize is the users of a closed load, or the rate of an open one.
+type loadSize struct {
+	users int
+	rate  float64
+}
+
+func newCandidateTrials(s *side, applier *applier, settings Tuning) *candidateTrials {
+	return &candidateTrials{
+		side: s, applier: applier, settings: settings, deadline: time.Now().Add(settings.Budget),
+		lastLoads: map[string]lastLoad{}, borne: map[loadSize]bool{},
+	}
 }
 
 // timeAfter is the time that would be left after so many more trials.
@@ -50,6 +67,7 @@ func (c *candidateTrials) measureBaseline(ctx context.Context) bool {
 	if c.side.session.stopped(ctx) {
 		return false
 	}
+	c.lastLoads[option(nil).String()] = c.side.lastLoad
 	c.spent, c.count = time.Since(began), 1
 	if goal != store.MetricCapacity {
 		c.plan = trialPlan{rate: cmp.Or(rate, search.Round(lowestCapacity(c.baseline)/2))}
@@ -65,11 +83,13 @@ func (c *candidateTrials) attempt(
 	session, log := c.side.session, c.side.session.log
 	began := time.Now()
 	c.side.deadline = c.deadline
+	c.side.lastLoad = c.lastLoads[settings.String()]
 	err := c.applier.with(ctx, settings, c.lastMoment(), func() {
 		trial = c.side.measure(ctx, title, c.plan)
 		// A crash must be noticed before the service is stopped.
 		session.stopped(ctx)
 	})
+	c.lastLoads[settings.String()] = c.side.lastLoad
 	c.spent += time.Since(began)
 	c.count++
 	isOwnFault := len(settings) > 0 && ctx.Err() == nil && !errors.Is(err, errReset)
@@ -93,14 +113,38 @@ func (c *candidateTrials) attempt(
 	if !c.settings.Trials.Goal.IsLatency() && c.baseline.missed == "" {
 		trial.Spoiled = cmp.Or(trial.Spoiled, trial.missed)
 	}
-	if trial.stalledAt > 0 && c.baseline.stalledAt == 0 && len(settings) > 0 {
-		return trial, fmt.Sprintf("the service stopped answering with %d users at once", trial.stalledAt)
+	if trial.stalledBy != nil && len(settings) > 0 && c.baselineBears(ctx, *trial.stalledBy) {
+		return trial, "the service stopped answering, under a load that the baseline answers"
+	}
+	if session.stopped(ctx) {
+		return nil, ""
 	}
 	memory, allowed := trial.Figures[store.MetricMemory], float64(c.settings.MaxMemory)
 	if allowed > 0 && memory > allowed && len(settings) > 0 {
 		unfit = "it took " + stats.FormatBytes(memory) + ", which is over --max-memory"
 	}
 	return trial, unfit
+}
+
+// baselineBears reports whether the baseline goes on answering under a load that stalled other settings. Better settings
+// are given more load than the baseline is, so they may meet a fault that is not theirs.
+func (c *candidateTrials) baselineBears(ctx context.Context, plan load.Plan) bool {
+	size := loadSize{plan.Users, plan.Rate}
+	if bears, isKnown := c.borne[size]; isKnown {
+		return bears
+	}
+	session := c.side.session
+	session.stalledBy = nil
+	err := c.applier.with(ctx, nil, c.lastMoment(), func() {
+		session.awaitLogins(ctx, "the baseline, under the same load", plan, loginsWithin)
+		// A crash must be noticed before the service is stopped.
+		session.stopped(ctx)
+	})
+	if err != nil {
+		c.side.fail(ctx, err)
+	}
+	c.borne[size] = session.stalledBy == nil && !session.stopped(ctx)
+	return c.borne[size]
 }
 
 // score runs a trial for the search, if that leaves time for so many more, and for a last diagnosis.

@@ -98,7 +98,13 @@ func (t *tuner) recommend(best choice, shares []store.Share) {
 		}
 	}
 	for _, share := range shares {
-		share.Settings = slices.Clone(share.Settings)
+		// Where two knobs name one setting, only one value was in effect.
+		share.Settings = slices.DeleteFunc(slices.Clone(share.Settings), func(s store.Setting) bool {
+			return !slices.Contains(best.settings(), s)
+		})
+		if len(share.Settings) == 0 {
+			continue
+		}
 		for i, s := range share.Settings {
 			if s.Way == store.ByIndex {
 				result.Indexes = append(result.Indexes, s.Value)

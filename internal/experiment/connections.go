@@ -25,7 +25,7 @@ type connectionSearch struct {
 	settings Search
 	steps    stepLog
 	idle     evidence.Census // before any
-	most     float64         // that the service has been offered
+	maxHeld  float64         // that the service has been offered
 }
 
 const (
@@ -180,11 +180,11 @@ func (c *connectionSearch) weigh(step measuredStep) {
 		c.session.log.run.Note(fmt.Sprintf("The service ran out of file descriptors, at %s; raise its `ulimit -n`.",
 			stats.FormatNumber(held.DescriptorLimit)))
 	}
-	if held != nil && step.Verdict == store.Pass && step.Rate > c.most {
+	if held != nil && step.Verdict == store.Pass && step.Rate > c.maxHeld {
 		result.EachRSSBytes, result.EachHeapBytes = max(held.RSSBytes-c.idle.RSSBytes, 0)/step.Rate, max(held.HeapBytes-c.idle.HeapBytes, 0)/step.Rate
 		if strings.HasPrefix(c.session.log.run.Target.URL, "ws:") && held.Goroutines-c.idle.Goroutines > 0.9*step.Rate {
 			c.session.log.run.Note("The service keeps a goroutine or more for each idle WebSocket. kit/hub keeps none, and no buffer.")
 		}
 	}
-	c.most = max(c.most, step.Rate)
+	c.maxHeld = max(c.maxHeld, step.Rate)
 }

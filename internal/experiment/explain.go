@@ -101,7 +101,8 @@ func (e *explainer) observeFailure(ctx context.Context) (loaded recordings, caug
 			loaded = recorded
 		}
 		mayRaise := e.answer.search.Confirmed && rate < s.maxRate
-		isEnough := saturated || caught || fails && (attempt > 0 || !mayRaise || e.schedule.isOverdue(rate))
+		mayTryForQueue := attempt == 0 && mayRaise && !e.schedule.isOverdue(rate)
+		isEnough := saturated || caught || (fails && !mayTryForQueue)
 		if isEnough || attempt == len(longerWindows) {
 			return loaded, caught || fails
 		}

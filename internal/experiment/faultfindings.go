@@ -14,13 +14,13 @@ import (
 // spans profiles the end of each phase, when its effects have built up. Of
 // those after a fault it takes only the last, for a service that stays down.
 func (f *faultRun) spans() (phases []int, spans []span) {
-	const margin, most = 300 * time.Millisecond, 10
+	const margin, maxSpans = 300 * time.Millisecond, 10
 	for i, p := range f.phases {
 		window := min((p.To - p.From - 2*margin).Truncate(time.Second), profileWindow)
 		isBetweenFaults := p.Name == chaos.After && i < len(f.phases)-1
 		if !f.session.isObserved() || window <= 0 || isBetweenFaults {
 			continue
-		} else if len(spans) == most {
+		} else if len(spans) == maxSpans {
 			f.session.log.run.Note("Only the first ten phases were profiled.")
 			break
 		}

@@ -32,9 +32,9 @@ type faultRun struct {
 func checkFaults(t *chaos.Timeline, plan load.Plan) error {
 	switch late := slices.IndexFunc(t.Windows, func(s chaos.FaultWindow) bool { return s.At >= plan.Duration }); {
 	case !plan.Open():
-		return errors.New("faults need a rate, with -R or the scenario's stages: users who wait for each reply would ease off just as the service falters. --no-faults leaves them out")
+		return errors.New("faults need a rate, with -R or the scenario's stages: users who wait for each response would ease off just as the service falters. --no-faults leaves them out")
 	case plan.Count > 0:
-		return errors.New("faults go by the clock, so give the run a length with -f and not a count with -n")
+		return errors.New("faults go by the clock, so give the run a length with -d and not a count with -n")
 	case plan.Duration > chaos.MaxLength+AfterFaults:
 		return fmt.Errorf("a run with faults may last at most %.0f hours", chaos.MaxLength.Hours())
 	case late >= 0:

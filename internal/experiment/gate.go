@@ -114,7 +114,7 @@ func recordGates(log *Log, gates []Gate, alpha float64) {
 		})
 		switch state {
 		case gateUnmeasured:
-			log.warn(store.Doubt, "--fail-on %s: it could not be judged, for want of pairs that measured %s",
+			log.warn(store.Doubt, "--fail-on %s: it could not be judged, because too few pairs measured %s",
 				g, g.Metric)
 		case gateSuspected:
 			log.warn(store.Doubt, "--fail-on %s: the change of %+.1f%% is past the limit, but may be noise (%+.1f%% to %+.1f%%); "+

@@ -103,15 +103,15 @@ func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
 // isOverloaded reports whether a load offered more than the target could take.
 func isOverloaded(r *load.Result) bool { return r.BacklogGrew() || r.NotOK()*10 > r.Scheduled }
 
-// commonestError names the way in which most requests did not succeed.
+// commonestError names the way in which highestCount requests did not succeed.
 func commonestError(r *load.Result) string {
-	name, most := "unsent", r.Unsent
+	name, highestCount := "unsent", r.Unsent
 	for cause, n := range r.Errors {
-		if n > most {
-			name, most = load.Cause(cause).String(), n
+		if n > highestCount {
+			name, highestCount = load.Cause(cause).String(), n
 		}
 	}
-	if failures := r.Status[400:]; name == load.BadStatus.String() && slices.Max(failures) > most/2 {
+	if failures := r.Status[400:]; name == load.BadStatus.String() && slices.Max(failures) > highestCount/2 {
 		return fmt.Sprint("status ", 400+slices.Index(failures, slices.Max(failures)))
 	}
 	return name

@@ -148,15 +148,15 @@ func (b baseline) poolKnobs() (knobs []knob) {
 		size := knob{name: name, kinds: sizeKinds, resource: model.PoolID(pool), addsLimit: open == 0}
 		resize := func(to int64) {
 			o := option{set("open", to)}
-			if hasIdle {
+			if hasIdle && !size.addsLimit {
 				o = append(o, set("idle", to))
 			}
 			size.options = append(size.options, o)
 		}
-		if most := cmp.Or(open, modest); hasIdle && idle < most {
-			keepIdle := option{set("idle", most)}
+		if maxIdle := cmp.Or(open, modest); hasIdle && idle < maxIdle {
+			keepIdle := option{set("idle", maxIdle)}
 			if size.addsLimit {
-				// This must not be dropped with a limit that proves unsafe.
+				// This is a knob of its own, so that it is not dropped with a limit that proves unsafe.
 				knobs = append(knobs, knob{
 					name: pool + ".idle", kinds: []rules.Knob{rules.IdleKnob}, resource: size.resource,
 					options: []option{keepIdle},

@@ -26,12 +26,14 @@ var peakShares = []float64{0.95, 0.85, 0.72, 0.6, 0.48, 0.35, 0.22, 0.1}
 // measure runs a trial on a service that is ready.
 func (s *side) measure(ctx context.Context, title string, plan trialPlan) *trialResult {
 	t := &trialResult{Trial: store.Trial{Figures: map[store.Metric]float64{}}}
+	s.session.stalledBy = nil
 	if plan.capacity {
 		s.measureCapacity(ctx, title, t)
 	}
 	if plan.rate > 0 && !s.session.stopped(ctx) {
 		s.measureAtRate(ctx, title, plan, t)
 	}
+	t.stalledBy = s.session.stalledBy
 	return t
 }
 

@@ -31,7 +31,7 @@ type pairing struct {
 	afterPair func()
 
 	trials [2][]*trialResult
-	// alpha is that of the last analysis.
+	// alpha is the significance level of the last analysis.
 	alpha float64
 }
 
@@ -118,7 +118,7 @@ func (p *pairing) warnOfDoubts() (sound bool) {
 	limitedSides := 0
 	for side, trials := range p.trials {
 		name := p.names[side]
-		if t := most(trials, func(t *trialResult) bool { return t.limit == load.ByGenerator }); t != nil {
+		if t := majority(trials, func(t *trialResult) bool { return t.limit == load.ByGenerator }); t != nil {
 			log.warn(store.Doubt, "in most trials of %s, %s", name, t.why)
 			limitedSides++
 			// A side that won in spite of us has won.
@@ -127,11 +127,11 @@ func (p *pairing) warnOfDoubts() (sound bool) {
 				log.run.LimitedBy, sound = load.ByGenerator, false
 			}
 		}
-		if t := most(trials, func(t *trialResult) bool { return t.Spoiled != "" }); t != nil {
+		if t := majority(trials, func(t *trialResult) bool { return t.Spoiled != "" }); t != nil {
 			log.warn(store.Doubt, "in most trials of %s at %s, %s", name, log.perSecond(x.Rate), t.Spoiled)
 		}
 		if x.Goal == store.MetricCapacity &&
-			most(trials, func(t *trialResult) bool { return t.Figures[x.Goal] == 0 }) != nil {
+			majority(trials, func(t *trialResult) bool { return t.Figures[x.Goal] == 0 }) != nil {
 			log.warn(store.Doubt, "in most trials, %s missed the SLO (%s) even at a tenth of its peak",
 				name, x.Objective)
 		}
@@ -146,7 +146,7 @@ func (p *pairing) warnOfDoubts() (sound bool) {
 }
 
 func (p *pairing) heldCeiling(side int) bool {
-	return most(p.trials[side], func(t *trialResult) bool { return t.atCeiling }) != nil
+	return majority(p.trials[side], func(t *trialResult) bool { return t.atCeiling }) != nil
 }
 
 // isBeyondCeiling reports whether the goal is a capacity that --max-rate hides on both sides.
@@ -154,8 +154,8 @@ func (p *pairing) isBeyondCeiling() bool {
 	return p.experiment.Goal == store.MetricCapacity && p.heldCeiling(0) && p.heldCeiling(1)
 }
 
-// most returns one of the trials that are so, if over half are.
-func most(trials []*trialResult, are func(*trialResult) bool) *trialResult {
+// majority returns a trial that meets a condition if over half of them do, and otherwise nil.
+func majority(trials []*trialResult, are func(*trialResult) bool) *trialResult {
 	those := slices.DeleteFunc(slices.Clone(trials), func(t *trialResult) bool { return !are(t) })
 	if 2*len(those) > len(trials) {
 		return those[0]

@@ -54,7 +54,9 @@ func (s *side) measurePeak(ctx context.Context, title string, t *trialResult) fl
 // raiseUsers multiplies the users until the throughput stops rising, which warms the service up. It returns the last
 // two levels, of which the first may be zero.
 func (s *side) raiseUsers(ctx context.Context, title string, t *trialResult) (previous, last concurrencyLevel) {
-	const minUsers, growth, gainful, gainfulOverBurst, negligible = 8, 4, 1.4, 1.6, 1.1
+	const minUsers, growth = 8, 4
+	// These are ratios of a level's throughput to that of the level before.
+	const negligible, gainful, gainfulOverBurst = 1.1, 1.4, 1.6
 	session := s.session
 	maxUsers := session.setup.Connections
 	users := min(max(minUsers, s.busyUsers/growth), maxUsers)
@@ -67,11 +69,10 @@ func (s *side) raiseUsers(ctx context.Context, title string, t *trialResult) (pr
 		probe := session.awaitLogins(ctx, title, load.Plan{Users: users, Duration: probeTime}, time.Minute)
 		next.throughput = probe.FlowRate()
 		next.flowTime = time.Duration(float64(probe.OKLatency.Mean()) * probe.RequestsPerFlow())
-		t.noteStall(probe)
 
 		// Where flows are slow, users that add nothing would only make the measurement longer.
 		addsNothing := last.users > 0 && next.throughput <= negligible*last.throughput
-		if addsNothing && (6*next.flowTime > s.trials.Length || t.stalledAt > 0) {
+		if addsNothing && (6*next.flowTime > s.trials.Length || session.stalledBy != nil) {
 			break
 		}
 		// A probe in which each user ends about one flow is a single burst. That overstates the throughput by up to
@@ -112,16 +113,6 @@ func (s *side) measureLevel(ctx context.Context, title string, level *concurrenc
 	}
 	level.throughput = s.measureThroughput(ctx, title, plan, t)
 	level.measured = t.result
-	t.noteStall(level.measured)
-}
-
-// noteStall records that the service stopped answering, if nearly all users of a closed load waited until their timeout.
-// If they began to wait in the warm-up, the load has no requests at all.
-func (t *trialResult) noteStall(r *load.Result) {
-	timedOut := float64(r.Errors[load.Timeout])
-	if t.stalledAt == 0 && (timedOut >= 0.9*float64(r.Plan.Users) || r.Scheduled == 0) {
-		t.stalledAt = r.Plan.Users
-	}
 }
 
 // measureThroughput returns the flows that ended well in each second of a load's measured time, whenever they began.
@@ -147,7 +138,14 @@ func (s *side) measureThroughput(ctx context.Context, title string, plan load.Pl
 // measurePeakBelowCeiling triples the rate until the service falls behind, or holds the ceiling. Offering the ceiling
 // at once could leave a backlog that takes very long to drain.
 func (s *side) measurePeakBelowCeiling(ctx context.Context, title string, t *trialResult) float64 {
-	const keptUp, firstUsers, beyondLast, growth = 0.8, 2, 1.5, 3
+	const (
+		// keptUp is the share of the offered rate that the service must get through.
+		keptUp = 0.8
+		// The first rate is what firstUsers could send, or beyondLast times the last trial's peak.
+		firstUsers = 2
+		beyondLast = 1.5
+		growth     = 3
+	)
 	session, ceiling := s.session, s.trials.MaxRate
 	flowTime := time.Duration(float64(session.unloaded.OKLatency.Mean()) * session.unloaded.RequestsPerFlow())
 	plan := load.Plan{

@@ -128,7 +128,7 @@ func whyNotToLoad(failed script.Exchange, exchanges int) string {
 	case failed.Status == http.StatusUnauthorized || failed.Status == http.StatusForbidden:
 		return fmt.Sprintf("%s got %d, so it would have measured only the refusal", which, failed.Status)
 	case failed.Status == http.StatusNotFound:
-		return which + " got 404. Check the path, or pass --expect-status 404 if that is the reply to measure"
+		return which + " got 404. Check the path, or pass --expect-status 404 if that is the response to measure"
 	case failed.Error == load.BadStatus.String() || failed.Error == load.Degraded.String():
 		return ""
 	case failed.Error == load.Check.String():

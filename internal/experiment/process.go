@@ -309,7 +309,7 @@ func (p *process) Close() {
 	p.built.Remove()
 }
 
-// listeners is those of the service and of all that it has started.
+// listeners returns the listening sockets of the service and of all that it has started.
 func (p *process) listeners() []proc.Listener {
 	return slices.DeleteFunc(proc.Listeners(), func(l proc.Listener) bool { return !p.running.Owns(l.PID) })
 }

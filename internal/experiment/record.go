@@ -61,7 +61,7 @@ func (s *session) warnOfUnjudged(r *load.Result) {
 	}
 	for i, p := range s.setup.Script.Parts {
 		if len(p.SLO) > 0 && r.Part(i).Latency.Count() == 0 {
-			s.log.warn(store.Doubt, "the SLO of %s was not judged, for want of samples", cmp.Or(p.Step, p.Flow))
+			s.log.warn(store.Doubt, "the SLO of %s was not judged, because it had no samples", cmp.Or(p.Step, p.Flow))
 		}
 	}
 }

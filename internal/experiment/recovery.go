@@ -37,7 +37,7 @@ func degradation(now, usual load.TickStats) (store.Degradation, string) {
 	case above(now.NotOK, usual.NotOK):
 		return store.Down, stats.FormatShare(float64(now.NotOK)/ended(now)) + " of requests failed"
 	case above(now.Degraded, usual.Degraded):
-		return store.Degraded, stats.FormatShare(float64(now.Degraded)/ended(now)) + " of replies were degraded"
+		return store.Degraded, stats.FormatShare(float64(now.Degraded)/ended(now)) + " of responses were degraded"
 	case meanWait(now) > 2*meanWait(usual)+slack:
 		return store.Slow, fmt.Sprintf("a request took %s on average, against %s before",
 			stats.FormatDuration(meanWait(now)), stats.FormatDuration(meanWait(usual)))

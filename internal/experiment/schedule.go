@@ -38,7 +38,7 @@ func newSchedule(s *session, settings Search) *schedule {
 	return plan
 }
 
-// timeLeft is that of the whole budget, or a very long time if there is none.
+// timeLeft is what remains of the whole budget, or a very long time if there is no budget.
 func (p *schedule) timeLeft() time.Duration {
 	if p.settings.Budget == 0 {
 		return math.MaxInt64 / 2

@@ -39,6 +39,8 @@ type session struct {
 
 	// unloaded is the target's response to one request at a time. It is nil before the preflight.
 	unloaded *load.Result
+	// stalledBy is the first load under which the service stopped answering, since this was last set to nil.
+	stalledBy *load.Plan
 	// readings has the service's timeline for each load, while it is not nil.
 	readings map[*load.Result][]evidence.Reading
 	// setups has how many users began the scenario's setup in each load, while it is not nil.
@@ -170,7 +172,7 @@ func (s *session) secrets() *redact.Secrets {
 func (s *session) load(
 	ctx context.Context, title string, plan load.Plan, watch func(*load.Progress) bool,
 ) *load.Result {
-	scenario := s.setup.Script
+	asked, scenario := plan, s.setup.Script
 	plan.Poisson, plan.Seed = scenario.Poisson, scenario.Seed
 	if s.steady && scenario.Span > 0 {
 		plan.SkipPauses, plan.Steady = !plan.Open(), plan.Open()
@@ -178,7 +180,13 @@ func (s *session) load(
 	if plan.Steady {
 		plan.Warmup += s.rampTime()
 	}
-	result, _ := s.play(ctx, title, plan, script.PlayOptions{}, watch)
+	stall := stallMonitor{timeout: s.setup.Timeout}
+	result, _ := s.play(ctx, title, plan, script.PlayOptions{}, func(p *load.Progress) bool {
+		if stall.check(p) && s.stalledBy == nil {
+			s.stalledBy = &asked
+		}
+		return watch == nil || watch(p)
+	})
 	return result
 }
 

@@ -133,8 +133,13 @@ func (s *simulated) Play(
 	}
 	s.highest, s.users = max(s.highest, plan.Rate), plan.Users
 	if s.hangsAbove > 0 && plan.Users > s.hangsAbove {
-		time.Sleep(plan.Timeout)
 		hung := &load.Result{Plan: plan, Window: plan.Duration, Elapsed: plan.Timeout}
+		for waited := load.Tick; waited <= plan.Timeout; waited += load.Tick {
+			time.Sleep(load.Tick)
+			watch(&load.Progress{
+				Plan: plan, Elapsed: waited, Total: &hung.Tally, Recent: &s.recent, Outstanding: int64(plan.Users),
+			})
+		}
 		users := uint64(plan.Users)
 		hung.Scheduled, hung.Failed, hung.Errors[load.Timeout] = users, users, users
 		return hung, nil

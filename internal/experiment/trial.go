@@ -65,8 +65,8 @@ type trialResult struct {
 	missed      string  // of the SLO, at the fixed rate
 	collections float64 // while it was measured
 	usage       collect.Usage
-	// stalledAt, unless it is zero, is a number of users with which the service stopped answering.
-	stalledAt int
+	// stalledBy, unless it is nil, is a load under which the service stopped answering.
+	stalledBy *load.Plan
 	// outOfTime says that its side's deadline ended it, so its capacity is not known.
 	outOfTime bool
 }
@@ -78,10 +78,15 @@ type side struct {
 	trials  Trials
 	// deadline, unless it is zero, is when a trial gives up on finding a rate that holds.
 	deadline time.Time
-	// busyUsers is how many it took to keep the service busy in the last trial, and lastPeak is what it got through
-	// under a ceiling.
+	lastLoad
+}
+
+// lastLoad is what a trial learns for the next one of the same service and settings to start from.
+type lastLoad struct {
+	// busyUsers is how many users kept the service busy.
 	busyUsers int
-	lastPeak  float64
+	// lastPeak is what the service got through under a ceiling.
+	lastPeak float64
 }
 
 // openSide leaves a service that it starts running. name is one of sideNames.

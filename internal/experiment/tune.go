@@ -79,7 +79,7 @@ func Tune(ctx context.Context, setup Setup, settings Tuning) (*store.Run, error)
 }
 
 func newTuner(s *side, applier *applier, settings Tuning) *tuner {
-	trials := &candidateTrials{side: s, applier: applier, settings: settings, deadline: time.Now().Add(settings.Budget)}
+	trials := newCandidateTrials(s, applier, settings)
 	return &tuner{settings: settings, log: s.session.log, side: s, applier: applier, trials: trials}
 }
 
@@ -156,14 +156,14 @@ func (t *tuner) race(ctx context.Context, knobs []knob) *racer {
 		reserved := 0
 		if len(r.best) > 1 {
 			reserved = confirmingTrials + shareRounds*(len(r.best)+1)
-		} else if len(r.best) > 0 || r.promising {
+		} else if len(r.best) > 0 || r.hasLeader {
 			reserved = confirmingTrials
 		}
 		return t.trials.score(ctx, c, reserved)
 	}
 	r.search(knobs)
-	t.log.run.Tune.Searched = !r.cut
-	if r.cut && !t.side.session.stopped(ctx) {
+	t.log.run.Tune.Searched = !r.outOfTime
+	if r.outOfTime && !t.side.session.stopped(ctx) {
 		t.log.warn(store.Doubt, "--budget ran out before all settings were tried; raise it")
 	}
 	return r

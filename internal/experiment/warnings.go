@@ -20,7 +20,7 @@ func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings [
 	redirects := r.Status[301] + r.Status[302] + r.Status[303] + r.Status[307] + r.Status[308]
 	explained := r.Errors[load.Check] + setupRequests(r, sent)
 	if redirects > explained && expected == nil && !sent.FollowsRedirects() {
-		add("%s of replies were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: "+
+		add("%s of responses were redirects, which count as successes and are not followed. If they lead to a login page, this measured the redirect: "+
 			"send credentials with -H @file, and pin the status with --expect-status 200", share(redirects-explained))
 	}
 	if n := r.Status[401] +

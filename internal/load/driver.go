@@ -113,7 +113,7 @@ const IdleEnough = 20 * time.Millisecond
 
 // What an aborted call may have been waiting for.
 const (
-	NoReplyInTime = "no reply came in time; the server is overloaded or stuck, or --timeout is too short"
+	NoReplyInTime = "no response came in time; the server is overloaded or stuck, or --timeout is too short"
 	NoEndInTime   = "the response began, but did not end in time"
 )
 

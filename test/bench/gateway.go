@@ -161,6 +161,9 @@ func (b *bench) printEfficiency(proxies []runningProxy, runs [][]proxyRun) {
 		fmt.Printf("| %s | %s | %s | %s |\n", p.name, stats.FormatNumber(stats.Median(efficiencies)),
 			stats.FormatNumber(stats.Median(rates)), textIf(i > 0, rig.Ratios(ratios)))
 	}
+	if slices.Contains(bestPeer, 0) {
+		return
+	}
 	var ratiosToBest []float64
 	for round, best := range bestPeer {
 		ratiosToBest = append(ratiosToBest, gatewayRuns[round].perCPUSecond/best)

@@ -67,6 +67,9 @@ func (b *bench) runBrunt(t toolRun, more ...string) (score, error) {
 	return score{float64(run.Requests.OK), used}, nil
 }
 
+// peerFailures matches what wrk and h2load print if a request failed. A peer's failures would flatter brunt.
+var peerFailures = regexp.MustCompile(`Non-2xx|Socket errors| [1-9]\d* (failed|errored|timeout)`)
+
 // runPeer runs another load generator. The first group of countPattern must match its count of successful requests.
 func (b *bench) runPeer(countPattern string, arguments ...string) (score, error) {
 	used, err := rig.Measure(rig.Pinned(b.generatorCore, arguments...))
@@ -74,7 +77,7 @@ func (b *bench) runPeer(countPattern string, arguments ...string) (score, error)
 		return score{}, err
 	}
 	match := regexp.MustCompile(countPattern).FindSubmatch(used.Stdout)
-	if match == nil || strings.Contains(string(used.Stdout), "Non-2xx") {
+	if match == nil || peerFailures.Match(used.Stdout) {
 		return score{}, fmt.Errorf("%s did not succeed:\n%s", arguments[0], used.Stdout)
 	}
 	ok, err := strconv.ParseFloat(string(match[1]), 64)
@@ -100,6 +103,9 @@ func (b *bench) runVegeta(t toolRun) (score, error) {
 		Statuses map[string]float64 `json:"status_codes"`
 	}
 	err = json.Unmarshal(printed, &report)
+	if err == nil && len(report.Statuses) > 1 {
+		err = fmt.Errorf("vegeta had failures: %v", report.Statuses)
+	}
 	return score{report.Statuses["200"], used}, err
 }
 

@@ -142,7 +142,7 @@ func TestInstall(t *testing.T) {
 		n.sees(n.types("shop", "brunt report"), `report.html`)
 		n.patches("shop/main.go", next("diff"))
 		n.sees(n.types("shop", next("sh")), `B is better`, `The gate capacity<-5% passes`)
-		n.sees(n.types("shop", next("sh")), `timeout: no reply came in time`)
+		n.sees(n.types("shop", next("sh")), `timeout: no response came in time`)
 		n.sees(n.types("shop", next("sh")), `503 × `, `200 × `)
 	})
 }

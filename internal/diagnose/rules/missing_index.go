@@ -101,7 +101,7 @@ func (c *cause) describeIndexes(m *model.Model, queries []model.Entry[*model.Que
 	if main.Plan.Indexes == nil {
 		lack = "an index that it can use"
 	}
-	c.Summary = fmt.Sprintf("%s %s, for want of %s.", c.subjectOf(main), describeScan(main), lack)
+	c.Summary = fmt.Sprintf("%s %s, because it lacks %s.", c.subjectOf(main), describeScan(main), lack)
 	if len(queries) == 1 {
 		c.Summary += fmt.Sprintf(" That %s.", c.takes())
 	} else {

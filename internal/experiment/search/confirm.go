@@ -68,7 +68,7 @@ func (s *Search) giveUpAt(failed Trial) {
 	}
 }
 
-// lastThroughput is that of the latest step that overloaded the target, or zero.
+// lastThroughput returns the throughput of the latest step that overloaded the target, or zero.
 func (s *Search) lastThroughput() float64 {
 	for _, t := range slices.Backward(s.Trials[s.current:]) {
 		if t.Throughput > 0 {

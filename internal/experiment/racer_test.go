@@ -72,13 +72,13 @@ func TestUnfitOptionsNeverWinAndTimeEndsTheSearch(t *testing.T) {
 	knobs := []knob{knobOf("POOL", true, 8, 16, 32), knobOf("GOGC", false, 400)}
 	r := &racer{try: try}
 	r.search(knobs)
-	if r.best.settings().String() != "POOL=16" || r.cut || r.tried[2].Dropped != "too large" {
-		t.Errorf("%v, cut %v, after %+v", r.best, r.cut, r.tried)
+	if r.best.settings().String() != "POOL=16" || r.outOfTime || r.tried[2].Dropped != "too large" {
+		t.Errorf("%v, cut %v, after %+v", r.best, r.outOfTime, r.tried)
 	}
 	left, r = 4, &racer{try: try}
 	r.search(knobs)
-	if r.best.settings().String() != "POOL=16" || !r.cut {
-		t.Errorf("with time for one round: %v, cut %v", r.best, r.cut)
+	if r.best.settings().String() != "POOL=16" || !r.outOfTime {
+		t.Errorf("with time for one round: %v, cut %v", r.best, r.outOfTime)
 	}
 }
 
@@ -141,6 +141,18 @@ func TestNoLimitIsAddedToAPoolThatOneLimitBroke(t *testing.T) {
 		if got := r.best.settings().String(); got != "db.idle=64" {
 			t.Errorf("it chose %q, after %+v", got, r.tried)
 		}
+	}
+}
+
+func TestATrialThatBrokeGivesNoShare(t *testing.T) {
+	r := &racer{best: choice{"A": {variable("A", "2")}, "B": {variable("B", "1")}}, try: func(c choice) (score, bool) {
+		if c["B"] == nil {
+			return score{value: -5, unfit: "it hung"}, true
+		}
+		return score{value: math.Log(valueOf(c, "A", 1))}, true
+	}}
+	if shares := r.attributeGain(2); shares != nil || len(r.best) != 2 {
+		t.Errorf("%v has the shares %+v", r.best, shares)
 	}
 }
 

@@ -1,0 +1,188 @@
+package experiment
+
+import (
+	"math"
+	"slices"
+
+	"github.com/brunt-dev/brunt/internal/stats"
+	"github.com/brunt-dev/brunt/internal/store"
+)
+
+// minGain is what a setting must add to be worth having.
+const minGain = 0.03
+
+// score is a trial as the search sees it.
+type score struct {
+	// value is the logarithm of the goal's figure, signed so that more is better.
+	value float64
+	// unfit, unless it is empty, says why the choice must not be tried again.
+	unfit   string
+	figures map[store.Metric]float64
+}
+
+// racer searches one knob at a time, and races each knob's options against the best choice so far. It knows nothing
+// of clocks or sockets, and its result is a hypothesis for fresh trials to confirm.
+type racer struct {
+	// try runs a trial. It returns false if there is no time for one.
+	try func(choice) (score, bool)
+
+	// best is what the next knob's options are compared with. During the search it has the largest size that did as
+	// well as the winner, because a pool that is just large enough would hide what later knobs can add.
+	best choice
+	// answer is the same as best, except that it has the last winner's own size. It replaces best when the search ends.
+	answer choice
+	// adopted has the names of the knobs that won, in that order, and dropped has the names of those that proved unfit.
+	adopted []string
+	dropped []string
+	tried   []store.Attempt
+	// hasLeader says that an option in the race under way is clearly ahead of the best.
+	hasLeader bool
+	outOfTime bool
+
+	// lastValues has the latest score of each choice, and differences has the gaps between its successive scores.
+	lastValues  map[string]float64
+	differences []float64
+}
+
+// measure runs a trial, and learns the noise from choices that were tried before.
+func (r *racer) measure(c choice) (s score, ok bool) {
+	s, ok = r.try(c)
+	if !ok {
+		r.outOfTime = true
+		return s, false
+	}
+	if s.unfit != "" {
+		return s, true
+	}
+	key := c.settings().String()
+	if last, wasTried := r.lastValues[key]; wasTried {
+		r.differences = append(r.differences, math.Abs(s.value-last))
+	}
+	if r.lastValues == nil {
+		r.lastValues = map[string]float64{}
+	}
+	r.lastValues[key] = s.value
+	return s, true
+}
+
+// noise estimates the standard deviation of the difference between two trials.
+func (r *racer) noise() float64 {
+	const assumed, minDifferences, medianToDeviation = 0.15, 3, 1.48
+	if len(r.differences) < minDifferences {
+		return assumed
+	}
+	return medianToDeviation * stats.Median(r.differences)
+}
+
+// search tries each knob in turn. A knob that lost is tried again if a later one won, since the bottleneck has then
+// moved.
+func (r *racer) search(knobs []knob) {
+	defer func() { r.best = r.answer }()
+	var lost, again []knob
+	for _, k := range knobs {
+		if r.tryKnob(k) {
+			again = append(again, lost...)
+			lost = nil
+		} else if k.prepare == nil && !k.separable {
+			lost = append(lost, k)
+		}
+	}
+	if r.outOfTime {
+		return
+	}
+	for _, k := range again {
+		r.tryKnob(k)
+	}
+	// Every knob was tried once, so the search counts as complete even if time ended the second tries.
+	r.outOfTime = false
+}
+
+// tryKnob reports whether one of the knob's options became a part of the best.
+func (r *racer) tryKnob(k knob) (won bool) {
+	if r.outOfTime || slices.Contains(r.dropped, k.name) {
+		return false
+	}
+	if k.prepare != nil && !k.prepare() {
+		return false
+	}
+	if k.separable {
+		return r.tryParts(k)
+	}
+	earlierAttempts := len(r.tried)
+	if k.firstTry == 0 {
+		r.adopt(k.name, r.race(k, k.options))
+	} else if r.adopt(k.name, r.race(k, []option{k.options[k.firstTry]})) {
+		others := slices.Delete(slices.Clone(k.options), k.firstTry, k.firstTry+1)
+		r.adopt(k.name, r.race(k, others))
+	}
+	for _, attempt := range r.tried[earlierAttempts:] {
+		isOwnOption := slices.ContainsFunc(k.options, func(o option) bool { return o.String() == attempt.Settings })
+		if k.addsLimit && isOwnOption && attempt.Dropped != "" {
+			r.drop(k.name, "the service failed with "+attempt.Settings+", so more load could make it fail with this limit")
+			break
+		}
+	}
+	return r.best[k.name] != nil
+}
+
+// tryParts tries the settings of a separable knob together. It tries each alone only if they lose together, as they
+// would if one did harm.
+func (r *racer) tryParts(k knob) (won bool) {
+	together := k.options[0]
+	if winner := r.race(k, k.options); winner != nil {
+		for _, setting := range together {
+			r.adopt(setting.Name, &contender{option: option{setting}, largestEqual: option{setting}})
+		}
+		return true
+	}
+	if len(together) == 1 {
+		return false
+	}
+	for _, setting := range together {
+		alone := knob{name: setting.Name, options: []option{{setting}}, kinds: k.kinds}
+		if r.tryKnob(alone) {
+			won = true
+		}
+	}
+	return won
+}
+
+// adopt makes a race's winner a part of the best, and reports whether it did. The winner may be nil.
+func (r *racer) adopt(knob string, winner *contender) bool {
+	if winner == nil || slices.Contains(r.dropped, knob) {
+		return false
+	}
+	r.best = r.best.with(knob, winner.largestEqual)
+	r.answer = r.best.with(knob, winner.option)
+	r.adopted = append(r.adopted, knob)
+	return true
+}
+
+// drop takes a knob out of the best for good, and lists its option as unfit.
+func (r *racer) drop(knob, why string) {
+	r.dropped = append(r.dropped, knob)
+	if r.best[knob] == nil {
+		return
+	}
+	settings := r.best[knob].String()
+	listed := slices.IndexFunc(r.tried, func(a store.Attempt) bool { return a.Settings == settings })
+	if listed < 0 {
+		listed = len(r.tried)
+		r.tried = append(r.tried, store.Attempt{Settings: settings, Trials: 1, Gain: 1})
+	}
+	r.tried[listed].Dropped = why
+	r.best = r.best.with(knob, nil)
+	r.answer = r.answer.with(knob, nil)
+}
+
+// dropLatest is for when the best itself proves unfit. It blames the knob that won last, since the others have passed
+// more trials, and reports whether there was one.
+func (r *racer) dropLatest(why string) bool {
+	for _, knob := range slices.Backward(r.adopted) {
+		if r.best[knob] != nil {
+			r.drop(knob, why)
+			return true
+		}
+	}
+	return false
+}
