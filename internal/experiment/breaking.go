@@ -27,7 +27,7 @@ type strengthSearch struct {
 	*faultSearch
 	window chaos.FaultWindow
 	slo    stats.SLO
-	point  store.BreakingPoint
+	point  *store.BreakingPoint
 	// calls counts those that passed the fault's proxy, and affected counts those that the fault acted on.
 	calls    uint64
 	affected uint64
@@ -60,8 +60,7 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 		return nil, err
 	}
 	search := &faultSearch{session: s, settings: settings}
-	run := s.log.run
-	run.BreakingPoints = []store.BreakingPoint{}
+	s.log.run.BreakingPoints = []store.BreakingPoint{}
 	if !s.preflight(ctx, loginsWithin) || !search.holdsWithoutFaults(ctx) {
 		return s.finish(ctx), nil
 	}
@@ -71,7 +70,7 @@ func FindBreakingPoints(ctx context.Context, setup Setup, settings Search) (*sto
 		if s.stopped(ctx) {
 			break
 		}
-		run.BreakingPoints = append(run.BreakingPoints, search.findBreakingPoint(ctx, window))
+		search.findBreakingPoint(ctx, window)
 	}
 	return s.finish(ctx), nil
 }
@@ -130,23 +129,25 @@ func (f *faultSearch) stepLength(slo stats.SLO) time.Duration {
 	return wholeTicks(max(cmp.Or(f.settings.Step, faultStep), forSamples))
 }
 
-func (f *faultSearch) findBreakingPoint(ctx context.Context, window chaos.FaultWindow) store.BreakingPoint {
+func (f *faultSearch) findBreakingPoint(ctx context.Context, window chaos.FaultWindow) {
 	setup := &f.session.setup
 	slo := setup.Script.Chaos.SLOOf(chaos.Phase{Windows: []chaos.FaultWindow{window}})
 	if slo == nil {
 		slo = setup.SLO
 	}
 	s := &strengthSearch{faultSearch: f, window: window, slo: withErrorBound(slo), chances: map[string]uint64{}}
-	s.point = store.BreakingPoint{
+	// The point is in the run from the start, so that a checkpoint has its steps so far.
+	run := f.session.log.run
+	run.BreakingPoints = append(run.BreakingPoints, store.BreakingPoint{
 		Fault:     window.Name,
 		Setting:   window.Varied.Name,
 		Unit:      window.Varied.Unit,
 		Objective: s.slo.String(),
 		Steps:     []store.Step{},
-	}
+	})
+	s.point = &run.BreakingPoints[len(run.BreakingPoints)-1]
 	f.session.log.say("%s: varying %s, within %s.", window.Name, window.Varied.Name, s.slo)
 	s.run(ctx)
-	return s.point
 }
 
 func (s *strengthSearch) run(ctx context.Context) {

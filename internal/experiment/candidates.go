@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,20 +28,16 @@ type candidateTrials struct {
 	count    int
 	// lastLoads is by settings, since the load that suits some settings may overwhelm others.
 	lastLoads map[string]lastLoad
-	// borne says whether the baseline went on answering under each load that was put to it for comparison.
-	borne map[loadSize]bool
-}
-
-// loadSize is the users of a closed load, or the rate of an open one.
-type loadSize struct {
-	users int
-	rate  float64
+	// baselineStalls has the loads under which the baseline stopped answering, and baselineAnswers has those that it
+	// was given for a comparison, and answered.
+	baselineStalls  []load.Plan
+	baselineAnswers []load.Plan
 }
 
 func newCandidateTrials(s *side, applier *applier, settings Tuning) *candidateTrials {
 	return &candidateTrials{
 		side: s, applier: applier, settings: settings, deadline: time.Now().Add(settings.Budget),
-		lastLoads: map[string]lastLoad{}, borne: map[loadSize]bool{},
+		lastLoads: map[string]lastLoad{},
 	}
 }
 
@@ -57,6 +54,9 @@ func (c *candidateTrials) describeTimeLeft() string { return describeTimeLeft(ti
 // lastMoment is when even work that is under way must end.
 func (c *candidateTrials) lastMoment() time.Time { return c.deadline.Add(c.settings.Budget / 10) }
 
+// hasTimeForLastTrial reports whether one more trial would end by the last moment.
+func (c *candidateTrials) hasTimeForLastTrial() bool { return c.timeAfter(1) >= -c.settings.Budget/10 }
+
 // measureBaseline runs the first trial, on the service as it is running, and plans the others by it. It reports whether
 // to go on.
 func (c *candidateTrials) measureBaseline(ctx context.Context) bool {
@@ -68,6 +68,9 @@ func (c *candidateTrials) measureBaseline(ctx context.Context) bool {
 		return false
 	}
 	c.lastLoads[option(nil).String()] = c.side.lastLoad
+	if c.baseline.stalledBy != nil {
+		c.baselineStalls = append(c.baselineStalls, *c.baseline.stalledBy)
+	}
 	c.spent, c.count = time.Since(began), 1
 	if goal != store.MetricCapacity {
 		c.plan = trialPlan{rate: cmp.Or(rate, search.Round(lowestCapacity(c.baseline)/2))}
@@ -113,11 +116,18 @@ func (c *candidateTrials) attempt(
 	if !c.settings.Trials.Goal.IsLatency() && c.baseline.missed == "" {
 		trial.Spoiled = cmp.Or(trial.Spoiled, trial.missed)
 	}
-	if trial.stalledBy != nil && len(settings) > 0 && c.baselineBears(ctx, *trial.stalledBy) {
-		return trial, "the service stopped answering, under a load that the baseline answers"
-	}
-	if session.stopped(ctx) {
-		return nil, ""
+	if trial.stalledBy != nil && len(settings) == 0 {
+		c.baselineStalls = append(c.baselineStalls, *trial.stalledBy)
+	} else if trial.stalledBy != nil {
+		if !c.hasTimeForLastTrial() {
+			return nil, ""
+		}
+		if c.baselineBears(ctx, *trial.stalledBy) {
+			return trial, "the service stopped answering, under a load that the baseline answers"
+		}
+		if session.stopped(ctx) {
+			return nil, ""
+		}
 	}
 	memory, allowed := trial.Figures[store.MetricMemory], float64(c.settings.MaxMemory)
 	if allowed > 0 && memory > allowed && len(settings) > 0 {
@@ -129,22 +139,41 @@ func (c *candidateTrials) attempt(
 // baselineBears reports whether the baseline goes on answering under a load that stalled other settings. Better settings
 // are given more load than the baseline is, so they may meet a fault that is not theirs.
 func (c *candidateTrials) baselineBears(ctx context.Context, plan load.Plan) bool {
-	size := loadSize{plan.Users, plan.Rate}
-	if bears, isKnown := c.borne[size]; isKnown {
-		return bears
+	if slices.ContainsFunc(c.baselineStalls, func(stalled load.Plan) bool { return isAtMost(stalled, plan) }) {
+		return false
 	}
-	session := c.side.session
+	if slices.ContainsFunc(c.baselineAnswers, func(answered load.Plan) bool { return isAtMost(plan, answered) }) {
+		return true
+	}
+	session, log := c.side.session, c.side.session.log
+	began := time.Now()
 	session.stalledBy = nil
 	err := c.applier.with(ctx, nil, c.lastMoment(), func() {
 		session.awaitLogins(ctx, "the baseline, under the same load", plan, loginsWithin)
 		// A crash must be noticed before the service is stopped.
 		session.stopped(ctx)
 	})
+	c.spent += time.Since(began)
 	if err != nil {
 		c.side.fail(ctx, err)
 	}
-	c.borne[size] = session.stalledBy == nil && !session.stopped(ctx)
-	return c.borne[size]
+	bears := session.stalledBy == nil && !session.stopped(ctx)
+	// This load is beyond what the baseline is otherwise given, so a crash under it does not end the experiment.
+	if session.process() != nil && log.stop == store.Crashed {
+		log.run.Launch.Death = ""
+		log.resume()
+	}
+	if bears {
+		c.baselineAnswers = append(c.baselineAnswers, plan)
+	} else {
+		c.baselineStalls = append(c.baselineStalls, plan)
+	}
+	return bears
+}
+
+// isAtMost reports whether a is a load of the same model as b, and no heavier.
+func isAtMost(a, b load.Plan) bool {
+	return a.Open() == b.Open() && a.Users <= b.Users && a.Rate <= b.Rate
 }
 
 // score runs a trial for the search, if that leaves time for so many more, and for a last diagnosis.

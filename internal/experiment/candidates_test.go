@@ -55,6 +55,21 @@ func TestTheUsersThatACandidateNeedsAreNotPutToTheBaseline(t *testing.T) {
 	}
 }
 
+func TestAStallThatTheBaselineHadIsNoSettingsFault(t *testing.T) {
+	starts := 0
+	_, unfit := triedInTurn(t, func(s *simulated, isCandidate bool) {
+		// The baseline hangs in its first trial only, as it might if that takes some time to come about.
+		s.capacity, s.hangsAbove = steady(100), 0
+		starts++
+		if isCandidate || starts == 1 {
+			s.hangsAbove = 16
+		}
+	})
+	if unfit != "" {
+		t.Errorf("the candidate is unfit for %q", unfit)
+	}
+}
+
 func TestASettingIsBlamedOnlyForAStallThatTheBaselineLacks(t *testing.T) {
 	for baselineHangsAbove, isBlamed := range map[int]bool{300: false, 0: true} {
 		_, unfit := triedInTurn(t, func(s *simulated, isCandidate bool) {

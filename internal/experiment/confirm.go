@@ -26,7 +26,7 @@ func (t *tuner) confirm(ctx context.Context, best choice, shares []store.Share, 
 	}
 	p.try = func(side int, title string) *trialResult {
 		var trial *trialResult
-		if t.trials.timeAfter(1) >= -t.settings.Budget/10 {
+		if t.trials.hasTimeForLastTrial() {
 			trial, unfit = t.trials.attempt(ctx, []option{nil, settings}[side], title)
 		}
 		if unfit != "" {

@@ -103,7 +103,7 @@ func judge(r *load.Result, slo stats.SLO, unloaded time.Duration) measuredStep {
 // isOverloaded reports whether a load offered more than the target could take.
 func isOverloaded(r *load.Result) bool { return r.BacklogGrew() || r.NotOK()*10 > r.Scheduled }
 
-// commonestError names the way in which highestCount requests did not succeed.
+// commonestError names the way in which most requests did not succeed.
 func commonestError(r *load.Result) string {
 	name, highestCount := "unsent", r.Unsent
 	for cause, n := range r.Errors {

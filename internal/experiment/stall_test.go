@@ -18,8 +18,11 @@ func TestAStallIsToldFromLostRequests(t *testing.T) {
 		hangs   func(request int64) bool
 		stalled bool
 	}{
-		"users who all wait":  {load.Plan{Users: 8, Duration: load.Tick}, func(int64) bool { return true }, true},
-		"a rate that waits":   {load.Plan{Rate: 50, Duration: 2 * load.Tick}, func(int64) bool { return true }, true},
+		"users who all wait": {load.Plan{Users: 8, Duration: load.Tick}, func(int64) bool { return true }, true},
+		"a rate that waits":  {load.Plan{Rate: 50, Duration: 2 * load.Tick}, func(int64) bool { return true }, true},
+		"a rate that waits late": {
+			load.Plan{Rate: 50, Duration: 10 * load.Tick}, func(n int64) bool { return n > 30 }, true,
+		},
 		"users who lose some": {load.Plan{Users: 8, Duration: load.Tick}, func(n int64) bool { return n <= 3 }, false},
 		"a rate that loses some": {
 			load.Plan{Rate: 100, Duration: 3 * load.Tick}, func(n int64) bool { return n%10 == 0 }, false,
