@@ -20,13 +20,19 @@ dist:
 	rm -rf dist
 	go run ./tools/dist -version '$(VERSION)' $(PLATFORMS)
 
+# A first run is mostly compiling. Inlining doubles the time for these large libraries and for every package that imports
+# them, and the tag leaves out Gin's MessagePack codec, which nothing here uses.
+UNINLINED = github.com/redis/go-redis/... github.com/nats-io/nats-server/... github.com/jackc/pgx/... modernc.org/...
+QUICK_COMPILE ?= -tags=nomsgpack $(UNINLINED:%=-gcflags=%=-l)
+
 # Most tests wait more than they compute, so more run at once than there are cores.
 # go vet is left to lint, since it would check every dependency first.
 GO_TEST = test -vet=off -parallel 8 $(TESTFLAGS)
 PACKAGES_AT_ONCE = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
+# Through GOFLAGS, the programs that tests build share the compiled libraries too.
 test:
-	$(MAKE) -j2 --no-print-directory test-commands test-packages test-modules
+	GOFLAGS="$$(go env GOFLAGS) $(QUICK_COMPILE)" $(MAKE) -j2 --no-print-directory test-commands test-packages test-modules
 
 # The tests of the commands diagnose real loads, so the others give way to them.
 test-commands:
