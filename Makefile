@@ -20,19 +20,21 @@ dist:
 	rm -rf dist
 	go run ./tools/dist -version '$(VERSION)' $(PLATFORMS)
 
-# A first run is mostly compiling. Inlining doubles the time for these large libraries and for every package that imports
-# them, and the tag leaves out Gin's MessagePack codec, which nothing here uses.
-UNINLINED = github.com/redis/go-redis/... github.com/nats-io/nats-server/... github.com/jackc/pgx/... modernc.org/...
-QUICK_COMPILE ?= -tags=nomsgpack $(UNINLINED:%=-gcflags=%=-l)
+# A first run is mostly compiling. So the tests have no debug information, other modules' libraries are not inlined,
+# and a tag leaves out Gin's MessagePack codec, which nothing here uses. The last pattern that matches a package wins.
+QUICK_COMPILE ?= -tags=nomsgpack '-gcflags=all=-dwarf=false -l' -gcflags=std=-dwarf=false -gcflags=github.com/brunt-dev/brunt/...=-dwarf=false
 
 # Most tests wait more than they compute, so more run at once than there are cores.
 # go vet is left to lint, since it would check every dependency first.
 GO_TEST = test -vet=off -parallel 8 $(TESTFLAGS)
 PACKAGES_AT_ONCE = $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 
-# Through GOFLAGS, the programs that tests build share the compiled libraries too.
+# Through GOFLAGS, the programs that tests build share the compiled libraries too. The packages are compiled first,
+# since two go commands at once would each compile them.
+test: export GOFLAGS := $(shell go env GOFLAGS) $(QUICK_COMPILE)
 test:
-	GOFLAGS="$$(go env GOFLAGS) $(QUICK_COMPILE)" $(MAKE) -j2 --no-print-directory test-commands test-packages test-modules
+	go list -export ./internal/cli >/dev/null
+	$(MAKE) -j2 --no-print-directory test-commands test-packages test-modules
 
 # The tests of the commands diagnose real loads, so the others give way to them.
 test-commands:

@@ -106,6 +106,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("FREE", fmt.Sprintf("127.%d.%d.%d:18080", scripts.Add(1), 1+os.Getpid()/250%250, 1+os.Getpid()%250))
 			cache, _ := exec.Command("go", "env", "GOCACHE").Output()
 			env.Setenv("GOCACHE", strings.TrimSpace(string(cache)))
+			env.Setenv("GOFLAGS", os.Getenv("GOFLAGS"))
 			source, _ := os.Getwd()
 			env.Setenv("SOURCE", source)
 			return nil
