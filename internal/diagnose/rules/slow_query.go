@@ -160,7 +160,11 @@ func reasonsFor(q *model.Query) []reason {
 		!golang.IsWrite(q.Text), fmt.Sprintf("returns %s rows a call", number(rowsEach(q))),
 		"Return only what the response needs: filter, total or limit the rows in the query, and not in the service.")
 	const fewerColumns = "Select only the columns that the response needs."
-	add(bytesEach(q) > 0, fmt.Sprintf("returns about %s a call", bytes(bytesEach(q))), fewerColumns)
+	// The size of a result comes last if the server takes far longer than sending so much needs.
+	size := bytesEach(q)
+	returnsSize := fmt.Sprintf("returns about %s a call", bytes(size))
+	sizeExplainsTime := size >= q.Each()*thresholds.SlowResultBytesPerSecond
+	add(size > 0 && sizeExplainsTime, returnsSize, fewerColumns)
 	if scan := scanWith(q, hasLargeValues); scan != nil {
 		add(true, "reads large values of "+scan.Table, fewerColumns)
 	}
@@ -182,6 +186,7 @@ func reasonsFor(q *model.Query) []reason {
 		"Page by key: have the client send the last row's sort key, and ask for the rows after that.")
 	add(mostly(q.Waits.Disk), "waits for the disk",
 		"Read fewer rows, or give the server memory for the ones that it reads.")
+	add(size > 0 && !sizeExplainsTime, returnsSize, fewerColumns)
 	if reasons != nil {
 		return reasons
 	}

@@ -377,6 +377,8 @@ const (
 	// ManyRows and LargeReplyBytes are far more than a page of results.
 	ManyRows        = 250
 	LargeReplyBytes = 32 << 10
+	// SlowResultBytesPerSecond is less than a server's core formats and sends, even of many small values.
+	SlowResultBytesPerSecond = 10e6
 	// DecodingLines is how far after a call the decoding of its result is looked for, past a check for an error.
 	DecodingLines = 12
 	// BulkBytesPerSecond is the output below which a server's replies cost nothing to speak of.
