@@ -23,7 +23,8 @@ var (
 	plain  = workload{"/small", "", 64, []tool{bruntClosed, wrk, bruntOpen, bruntFiltered, h2load, vegeta, k6}}
 	secure = workload{"/small", "ssl", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
 	large  = workload{"/large", "", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
-	many   = workload{"/small", "", 10_000, []tool{bruntClosed, wrk, h2load, vegeta}}
+	// Most of vegeta's requests fail with this many connections, so it is left out.
+	many = workload{"/small", "", 10_000, []tool{bruntClosed, wrk, h2load}}
 )
 
 // openShare is the part of the closed model's rate that the open model is asked for.
