@@ -49,7 +49,7 @@ func (s *side) measureAtRate(ctx context.Context, title string, plan trialPlan, 
 	if plan.brief {
 		stretch = briefStretch
 	}
-	step := s.meteredStep(ctx, title, s.stepPlan(plan.rate, stretch), t, nil)
+	step := s.meteredStep(ctx, title, s.stepPlan(plan.rate, 1, stretch), t, nil)
 	if step.Verdict == store.Fail {
 		t.missed = step.Reason
 	}
@@ -61,8 +61,10 @@ func (s *side) measureAtRate(ctx context.Context, title string, plan trialPlan, 
 	}
 }
 
-func (s *side) stepPlan(rate float64, stretch int) load.Plan {
-	forSamples := s.session.timeToSend(s.session.setup.SLO.Samples(), rate, time.Duration(stretch)*s.trials.Length)
+// stepPlan lasts until the SLO has had its samples so many times over, but at most stretch times a trial's length.
+func (s *side) stepPlan(rate float64, sampleSets uint64, stretch int) load.Plan {
+	samples := sampleSets * s.session.setup.SLO.Samples()
+	forSamples := s.session.timeToSend(samples, rate, time.Duration(stretch)*s.trials.Length)
 	return load.Plan{Rate: rate, Duration: wholeTicks(max(s.trials.Length, forSamples))}
 }
 
@@ -74,6 +76,11 @@ func (s *side) measureCapacity(ctx context.Context, title string, t *trialResult
 	peak := s.measurePeak(ctx, title, t)
 	t.Figures[store.MetricCapacity] = 0
 	var scratch stats.Histogram
+	// Flows of unlike sizes queue behind each other near the peak, and that takes some time to show in the tail.
+	sampleSets := uint64(1)
+	if !session.setup.Script.Plain() {
+		sampleSets = 3
+	}
 	repeats := 2
 	for i := 0; i < len(peakShares) && peak > 0 && !session.stopped(ctx); i++ {
 		rate := max(peakShares[i]*peak, load.MinRate)
@@ -81,7 +88,7 @@ func (s *side) measureCapacity(ctx context.Context, title string, t *trialResult
 			rate = peak
 		}
 		before := session.observer.Usage(ctx, false)
-		step := s.meteredStep(ctx, title, s.stepPlan(rate, capacityStretch), t, func(now *load.Progress) bool {
+		step := s.meteredStep(ctx, title, s.stepPlan(rate, sampleSets, capacityStretch), t, func(now *load.Progress) bool {
 			return now.Total.Scheduled < minRequestsToCut || !isDoomed(session.setup.SLO, now, &scratch)
 		})
 		if s.holds(step.result) {
