@@ -26,7 +26,7 @@ type candidateTrials struct {
 	baseline *trialResult
 	spent    time.Duration // on so many trials
 	count    int
-	// lastLoads is by settings, since the load that suits some settings may overwhelm others.
+	// lastLoads has an entry for each set of settings, since the load that suits one set may overwhelm another.
 	lastLoads map[string]lastLoad
 	// baselineStalls has the loads under which the baseline stopped answering, and baselineAnswers has those that it
 	// was given for a comparison, and answered.
@@ -136,8 +136,8 @@ func (c *candidateTrials) attempt(
 	return trial, unfit
 }
 
-// baselineBears reports whether the baseline goes on answering under a load that stalled other settings. Better settings
-// are given more load than the baseline is, so they may meet a fault that is not theirs.
+// baselineBears reports whether the baseline goes on answering under a load that stalled other settings.
+// Better settings are given more load than the baseline is, so they may meet a fault that is not theirs.
 func (c *candidateTrials) baselineBears(ctx context.Context, plan load.Plan) bool {
 	if slices.ContainsFunc(c.baselineStalls, func(stalled load.Plan) bool { return isAtMost(stalled, plan) }) {
 		return false

@@ -64,7 +64,9 @@ func (t *tuner) warnOfShortBudget() {
 }
 
 // acceptGain recommends settings that won their confirming trials, unless the gain is too small to be worth having.
-func (t *tuner) acceptGain(ctx context.Context, best choice, shares []store.Share, knobs []knob, winners []*trialResult) {
+func (t *tuner) acceptGain(
+	ctx context.Context, best choice, shares []store.Share, knobs []knob, winners []*trialResult,
+) {
 	result := t.log.run.Tune
 	gain := 1 + result.ChangeOf(result.Goal).Change
 	if !result.Goal.HigherIsBetter() {

@@ -257,7 +257,9 @@ func (p *planner) sizeReplicas(plan *Plan) {
 	}
 	plan.Replicas = atLeastOne(maxNeeded)
 	plan.ReplicasRange = Range{
-		Estimate: float64(plan.Replicas), Low: float64(atLeastOne(maxNeeded / spread)), High: float64(atLeastOne(maxNeeded * spread)),
+		Estimate: float64(plan.Replicas),
+		Low:      float64(atLeastOne(maxNeeded / spread)),
+		High:     float64(atLeastOne(maxNeeded * spread)),
 	}
 	plan.MemoryBytes = float64(plan.Replicas) * p.MemoryBytes / p.Headroom
 }

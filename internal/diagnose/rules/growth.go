@@ -70,7 +70,8 @@ func grownAt(line evidence.Frame, samples []evidence.Sample, match func(stack) b
 // steadiest returns the line that retained the most late in the load, of those that kept their early pace and retained
 // at least so much in all and for each request. It returns nil if there is none.
 func steadiest(
-	m *model.Model, samples func(*evidence.Retained) []evidence.Sample, match func(stack) bool, minAmount, minPerRequest float64,
+	m *model.Model, samples func(*evidence.Retained) []evidence.Sample, match func(stack) bool,
+	minAmount, minPerRequest float64,
 ) *growth {
 	p, ok := periodsOf(m)
 	if !ok {

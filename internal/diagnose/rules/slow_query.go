@@ -160,7 +160,7 @@ func reasonsFor(q *model.Query) []reason {
 		!golang.IsWrite(q.Text), fmt.Sprintf("returns %s rows a call", number(rowsEach(q))),
 		"Return only what the response needs: filter, total or limit the rows in the query, and not in the service.")
 	const fewerColumns = "Select only the columns that the response needs."
-	// The size of a result comes last if the server takes far longer than sending so much needs.
+	// The size of a result comes last if sending it would take much less time than the statement does.
 	size := bytesEach(q)
 	returnsSize := fmt.Sprintf("returns about %s a call", bytes(size))
 	sizeExplainsTime := size >= q.Each()*thresholds.SlowResultBytesPerSecond
