@@ -100,8 +100,7 @@ func (c *candidateTrials) attempt(
 	switch {
 	case isOwnFault && wentDown:
 		unfit = "the service " + cmp.Or(log.run.Launch.Death, "stopped answering")
-		log.run.Launch.Death = ""
-		log.resume()
+		c.resumeAfterCrash()
 		return nil, unfit
 	case isOwnFault && err != nil && log.stop == "":
 		unfit, _, _ = strings.Cut(err.Error(), "\n")
@@ -136,6 +135,13 @@ func (c *candidateTrials) attempt(
 	return trial, unfit
 }
 
+// resumeAfterCrash lets the experiment go on after the service went down in one trial.
+func (c *candidateTrials) resumeAfterCrash() {
+	log := c.side.session.log
+	log.run.Launch.Death = ""
+	log.resume()
+}
+
 // baselineBears reports whether the baseline goes on answering under a load that stalled other settings.
 // Better settings are given more load than the baseline is, so they may meet a fault that is not theirs.
 func (c *candidateTrials) baselineBears(ctx context.Context, plan load.Plan) bool {
@@ -160,8 +166,7 @@ func (c *candidateTrials) baselineBears(ctx context.Context, plan load.Plan) boo
 	bears := session.stalledBy == nil && !session.stopped(ctx)
 	// This load is beyond what the baseline is otherwise given, so a crash under it does not end the experiment.
 	if session.process() != nil && log.stop == store.Crashed {
-		log.run.Launch.Death = ""
-		log.resume()
+		c.resumeAfterCrash()
 	}
 	if bears {
 		c.baselineAnswers = append(c.baselineAnswers, plan)

@@ -20,18 +20,11 @@ type contender struct {
 	option
 	// penalty is taken from its gain when contenders are ranked.
 	penalty float64
-	// gains has its score less the best's, for each round.
-	gains []float64
+	// gains compares it with the best.
+	gains gains
 	unfit string
 	// largestEqual is set for the winner only. It is the largest size that did about as well, or the winner's option.
 	largestEqual option
-}
-
-func (c *contender) meanGain() (mean float64) {
-	for _, gain := range c.gains {
-		mean += gain / float64(len(c.gains))
-	}
-	return mean
 }
 
 func (c *contender) hasResult() bool { return c.unfit == "" && len(c.gains) > 0 }
@@ -58,20 +51,20 @@ func (r *racer) race(k knob, options []option) *contender {
 		if len(remaining) == 0 {
 			return nil
 		}
-		leadersGain := remaining[0].meanGain()
+		leadersGain := remaining[0].gains.mean()
 		r.hasLeader = leadersGain > minGain+standardError
 		if len(remaining) == 1 && round > 1 && leadersGain > minGain+2*standardError {
 			break
 		}
 	}
 	winner := remaining[0]
-	if winner.meanGain() < max(minGain, 1.5*standardError) {
+	if winner.gains.mean() < max(minGain, 1.5*standardError) {
 		return nil
 	}
 	winner.largestEqual = winner.option
 	if slices.Contains(k.kinds, rules.SizeKnob) {
 		for _, larger := range all[slices.Index(all, winner):] {
-			if larger.hasResult() && larger.meanGain() > winner.meanGain()-2*r.noise() {
+			if larger.hasResult() && larger.gains.mean() > winner.gains.mean()-2*r.noise() {
 				winner.largestEqual = larger.option
 			}
 		}
@@ -83,7 +76,7 @@ func (r *racer) race(k knob, options []option) *contender {
 func rank(contenders []*contender) []*contender {
 	contenders = slices.DeleteFunc(contenders, func(c *contender) bool { return !c.hasResult() })
 	slices.SortStableFunc(contenders, func(a, b *contender) int {
-		return cmp.Compare(b.meanGain()-b.penalty, a.meanGain()-a.penalty)
+		return cmp.Compare(b.gains.mean()-b.penalty, a.gains.mean()-a.penalty)
 	})
 	return contenders
 }
@@ -96,12 +89,12 @@ func eliminate(ranked []*contender, standardError float64, isLikely bool, round 
 	if isLikely && isEarly {
 		allowance = 1.5 * standardError
 	}
-	ranked = slices.DeleteFunc(ranked, func(c *contender) bool { return c.meanGain()+allowance < minGain })
+	ranked = slices.DeleteFunc(ranked, func(c *contender) bool { return c.gains.mean()+allowance < minGain })
 
 	// Half go on, and with them any that the noise could have put behind.
 	keep := (len(ranked) + 1) / 2
 	if isEarly && standardError > minGain {
-		for keep < len(ranked) && ranked[0].meanGain()-ranked[keep].meanGain() < 1.5*standardError {
+		for keep < len(ranked) && ranked[0].gains.mean()-ranked[keep].gains.mean() < 1.5*standardError {
 			keep++
 		}
 	}
@@ -118,7 +111,7 @@ func (r *racer) endRace(all []*contender) {
 		r.tried = append(r.tried, store.Attempt{
 			Settings: c.String(),
 			Trials:   max(len(c.gains), 1),
-			Gain:     math.Exp(c.meanGain()),
+			Gain:     math.Exp(c.gains.mean()),
 			Dropped:  c.unfit,
 		})
 	}

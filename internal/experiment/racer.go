@@ -20,6 +20,12 @@ type score struct {
 	figures map[store.Metric]float64
 }
 
+// win is what a knob's races showed.
+type win struct {
+	gain    float64
+	isClear bool
+}
+
 // racer searches one knob at a time, and races each knob's options against the best choice so far. It knows nothing
 // of clocks or sockets, and its result is a hypothesis for fresh trials to confirm.
 type racer struct {
@@ -35,9 +41,13 @@ type racer struct {
 	adopted []string
 	dropped []string
 	tried   []store.Attempt
+	// wins has an entry for each knob that won.
+	wins map[string]win
 	// hasLeader says that an option in the race under way is clearly ahead of the best.
 	hasLeader bool
-	outOfTime bool
+	// isRefining says that the trial under way is one that the search can do without, if time is short.
+	isRefining bool
+	outOfTime  bool
 
 	// lastValues has the latest score of each choice, and differences has the gaps between its successive scores.
 	lastValues  map[string]float64
@@ -93,8 +103,32 @@ func (r *racer) search(knobs []knob) {
 	for _, k := range again {
 		r.tryKnob(k)
 	}
+	r.isRefining = true
+	for _, k := range knobs {
+		r.recheck(k)
+	}
+	r.isRefining = false
 	// Every knob was tried once, so the search counts as complete even if time ended the second tries.
 	r.outOfTime = false
+}
+
+// recheck races a knob's winner against the larger options once more, since one poor trial can eliminate an option.
+func (r *racer) recheck(k knob) {
+	chosen := slices.IndexFunc(k.options, func(o option) bool { return slices.Equal(o, r.best[k.name]) })
+	if chosen < 0 {
+		return
+	}
+	k.options, k.firstTry = k.options[chosen+1:], 0
+	if firstUnfit := slices.IndexFunc(k.options, r.wasUnfit); firstUnfit >= 0 {
+		k.options = k.options[:firstUnfit]
+	}
+	if len(k.options) > 0 {
+		r.tryKnob(k)
+	}
+}
+
+func (r *racer) wasUnfit(o option) bool {
+	return slices.ContainsFunc(r.tried, func(a store.Attempt) bool { return a.Settings == o.String() && a.Dropped != "" })
 }
 
 // tryKnob reports whether one of the knob's options became a part of the best.
@@ -131,7 +165,7 @@ func (r *racer) tryParts(k knob) (won bool) {
 	together := k.options[0]
 	if winner := r.race(k, k.options); winner != nil {
 		for _, setting := range together {
-			r.adopt(setting.Name, &contender{option: option{setting}, largestEqual: option{setting}})
+			r.adopt(setting.Name, &contender{option: option{setting}, largestEqual: option{setting}, gains: winner.gains})
 		}
 		return true
 	}
@@ -155,6 +189,14 @@ func (r *racer) adopt(knob string, winner *contender) bool {
 	r.best = r.best.with(knob, winner.largestEqual)
 	r.answer = r.best.with(knob, winner.option)
 	r.adopted = append(r.adopted, knob)
+	if r.wins == nil {
+		r.wins = map[string]win{}
+	}
+	earlier := r.wins[knob]
+	r.wins[knob] = win{
+		gain:    earlier.gain + winner.gains.mean(),
+		isClear: earlier.isClear || winner.gains.areClear(r.noise()),
+	}
 	return true
 }
 

@@ -151,12 +151,12 @@ func TestATrialThatBrokeGivesNoShare(t *testing.T) {
 		}
 		return score{value: math.Log(valueOf(c, "A", 1))}, true
 	}}
-	if shares := r.attributeGain(2); shares != nil || len(r.best) != 2 {
+	if shares := r.prune(); shares != nil || len(r.best) != 2 {
 		t.Errorf("%v has the shares %+v", r.best, shares)
 	}
 }
 
-func TestApportionDropsWhatAddsNothing(t *testing.T) {
+func TestPruningDropsWhatAddsNothing(t *testing.T) {
 	r := &racer{best: choice{
 		"A": {variable("A", "4")}, "B": {variable("B", "2")}, "C": {variable("C", "9")},
 	}, try: func(c choice) (score, bool) {
@@ -165,7 +165,7 @@ func TestApportionDropsWhatAddsNothing(t *testing.T) {
 			value: math.Log(a * valueOf(c, "B", 1)), figures: map[store.Metric]float64{store.MetricMemory: 1 + a},
 		}, true
 	}}
-	shares := r.attributeGain(2)
+	shares := r.prune()
 	if got := fmt.Sprintf("%v %.2f %.2f %.1f", r.best.settings(), shares[0].Share, shares[1].Share,
 		shares[0].Costs[store.MetricMemory]); got != "A=4 B=2 0.67 0.33 1.5" {
 		t.Error(got)

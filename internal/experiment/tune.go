@@ -32,8 +32,6 @@ const DefaultBudget = 5 * time.Minute
 const (
 	// confirmingTrials is how many the search leaves time for, once it has something to confirm.
 	confirmingTrials = 2 * (stats.FirstLook + 2)
-	// shareRounds is how often each winning setting is left out, to find its share of the gain.
-	shareRounds = 2
 	// diagnosisTime is about how long it takes to diagnose the service with some settings.
 	diagnosisTime = 2 * (profileWindow + 3*time.Second)
 )
@@ -127,8 +125,8 @@ func (t *tuner) tune(ctx context.Context) error {
 		goal, strings.Join(names, ", "), t.trials.describeTimeLeft())
 
 	r := t.race(ctx, knobs)
-	r.try = func(c choice) (score, bool) { return t.trials.score(ctx, c, confirmingTrials) }
-	shares := r.attributeGain(shareRounds)
+	r.try = func(c choice) (score, bool) { return t.trials.score(ctx, c, trialsToConfirm(r)) }
+	shares := r.prune()
 	t.recordAttempts(r)
 	for len(r.best) > 0 && !session.stopped(ctx) {
 		unfit := t.confirm(ctx, r.best, shares, knobs)
@@ -155,9 +153,9 @@ func (t *tuner) race(ctx context.Context, knobs []knob) *racer {
 	r.try = func(c choice) (score, bool) {
 		reserved := 0
 		if len(r.best) > 1 {
-			reserved = confirmingTrials + shareRounds*(len(r.best)+1)
+			reserved = trialsToConfirm(r) + minShareRounds*(len(r.best)+1)
 		} else if len(r.best) > 0 || r.hasLeader {
-			reserved = confirmingTrials
+			reserved = trialsToConfirm(r)
 		}
 		return t.trials.score(ctx, c, reserved)
 	}
@@ -167,6 +165,15 @@ func (t *tuner) race(ctx context.Context, knobs []knob) *racer {
 		t.log.warn(store.Doubt, "--budget ran out before all settings were tried; raise it")
 	}
 	return r
+}
+
+// trialsToConfirm is how many trials the racer's next one must leave time for. Noisy trials may need more pairs than
+// usual, and those matter more than a refinement does.
+func trialsToConfirm(r *racer) int {
+	if r.isRefining {
+		return 2 * confirmingTrials
+	}
+	return confirmingTrials
 }
 
 // recordAttempts puts all that the search has tried in the run, without secrets.
