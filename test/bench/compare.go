@@ -20,7 +20,7 @@ type workload struct {
 }
 
 var (
-	plain  = workload{"/small", "", 64, []tool{bruntClosed, wrk, bruntOpen, bruntFiltered, h2load, vegeta, k6}}
+	plain  = workload{"/small", "", 64, []tool{bruntClosed, wrk, bruntOpen, bruntFiltered, h2load, vegeta}}
 	secure = workload{"/small", "ssl", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
 	large  = workload{"/large", "", 64, []tool{bruntClosed, wrk, h2load, vegeta}}
 	// Most of vegeta's requests fail with this many connections, so it is left out.

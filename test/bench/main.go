@@ -17,7 +17,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/brunt-dev/brunt/test/rig"
@@ -116,22 +115,10 @@ func main() {
 	}
 }
 
-func checkBenchmarkNames(names []string) error {
-	var all []string
-	for _, known := range benchmarks {
-		all = append(all, known.name)
-	}
-	for _, name := range names {
-		if !slices.Contains(all, name) {
-			return fmt.Errorf("there is no benchmark %q; there are %s", name, strings.Join(all, ", "))
-		}
-	}
-	return nil
-}
-
 // run runs the named benchmarks, or all of them if names is empty.
 func (b *bench) run(names []string) (err error) {
-	if err := checkBenchmarkNames(names); err != nil {
+	nameOf := func(known benchmark) string { return known.name }
+	if err := rig.CheckNames(names, benchmarks, nameOf); err != nil {
 		return err
 	}
 	b.generatorCore, b.serverCore, err = rig.Cores()

@@ -52,7 +52,6 @@ var (
 		return b.runPeer(`(\d+) 2xx`, "h2load", "--h1", "-t1", "-c"+t.connections, "-D"+t.seconds, t.url)
 	}}
 	vegeta = tool{"vegeta", "vegeta", (*bench).runVegeta}
-	k6     = tool{"k6", "k6", (*bench).runK6}
 )
 
 func (b *bench) runBrunt(t toolRun, more ...string) (score, error) {
@@ -107,20 +106,4 @@ func (b *bench) runVegeta(t toolRun) (score, error) {
 		err = fmt.Errorf("vegeta had failures: %v", report.Statuses)
 	}
 	return score{report.Statuses["200"], used}, err
-}
-
-// k6Script is the least that k6 can do for a request. Its docs advise discarding bodies that nothing reads.
-const k6Script = `import http from "k6/http";
-export const options = {discardResponseBodies: true, insecureSkipTLSVerify: true};
-export default function () { http.get(__ENV.URL); }
-`
-
-func (b *bench) runK6(t toolRun) (score, error) {
-	if err := b.write("k6.js", []byte(k6Script)); err != nil {
-		return score{}, err
-	}
-	// Its summary gives the failed requests as "0.00% 0 out of 1234".
-	const noneFailed = `http_req_failed\.*: 0\.00% +0 out of (\d+)`
-	return b.runPeer(noneFailed, "k6", "run", "--no-usage-report", "--quiet", "--no-color", "--address", "127.0.0.1:0",
-		"--vus", t.connections, "--duration", t.seconds+"s", "--env", "URL="+t.url, filepath.Join(b.dir, "k6.js"))
 }

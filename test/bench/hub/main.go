@@ -30,10 +30,12 @@ var (
 	scratch                string
 )
 
-var benchmarks = []struct {
+type benchmark struct {
 	name string
 	run  func() error
-}{
+}
+
+var benchmarks = []benchmark{
 	{"idle", func() error { return idle("ws") }},
 	{"broadcast", func() error { return broadcast("ws") }},
 	{"echo", func() error { return echo("ws") }},
@@ -58,7 +60,8 @@ func main() {
 
 // run runs the named benchmarks, or all of them if names is empty.
 func run(names []string) (err error) {
-	if err := checkBenchmarkNames(names); err != nil {
+	nameOf := func(known benchmark) string { return known.name }
+	if err := rig.CheckNames(names, benchmarks, nameOf); err != nil {
 		return err
 	}
 	if err := checkPeerNames(); err != nil {
@@ -84,19 +87,6 @@ func run(names []string) (err error) {
 		fmt.Printf("\n## %s\n\n", benchmark.name)
 		if err := benchmark.run(); err != nil {
 			return fmt.Errorf("%s: %w", benchmark.name, err)
-		}
-	}
-	return nil
-}
-
-func checkBenchmarkNames(names []string) error {
-	var known []string
-	for _, benchmark := range benchmarks {
-		known = append(known, benchmark.name)
-	}
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("the benchmarks are %s", strings.Join(known, ", "))
 		}
 	}
 	return nil

@@ -21,10 +21,12 @@ var (
 	rounds = flag.Int("rounds", 5, "of each comparison")
 )
 
-var benchmarks = []struct {
+type benchmark struct {
 	name string
 	run  func() error
-}{
+}
+
+var benchmarks = []benchmark{
 	{"governor", governorBench}, {"limiter", limiterBench}, {"calls", callsBench}, {"restart", restartBench},
 	{"hotkey", hotKeyBench},
 }
@@ -39,7 +41,10 @@ func main() {
 	case "serve":
 		log.Fatal(serve(flag.Arg(1), flag.Arg(2)))
 	}
-	ran := 0
+	nameOf := func(known benchmark) string { return known.name }
+	if err := rig.CheckNames(flag.Args(), benchmarks, nameOf); err != nil {
+		log.Fatal(err)
+	}
 	for _, benchmark := range benchmarks {
 		if flag.NArg() > 0 && !slices.Contains(flag.Args(), benchmark.name) {
 			continue
@@ -48,10 +53,6 @@ func main() {
 		if err := benchmark.run(); err != nil {
 			log.Fatal(benchmark.name, ": ", err)
 		}
-		ran++
-	}
-	if ran < flag.NArg() {
-		log.Fatal("there are governor, limiter, calls, restart and hotkey")
 	}
 }
 
