@@ -247,9 +247,9 @@ func TestBadInput(t *testing.T) {
 			if want == http.StatusForbidden {
 				origin = "http://other.test"
 			}
-			_, reply, _ := websocket.DefaultDialer.Dial("ws://"+n.address+path, http.Header{"Origin": {origin}})
-			if reply == nil || reply.StatusCode != want {
-				t.Errorf("%s: %v", path, reply)
+			_, response, _ := websocket.DefaultDialer.Dial("ws://"+n.address+path, http.Header{"Origin": {origin}})
+			if response == nil || response.StatusCode != want {
+				t.Errorf("%s: %v", path, response)
 			}
 		}
 		v := n.enter("", " ", 0)

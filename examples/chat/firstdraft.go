@@ -45,7 +45,7 @@ func (d *firstDraft) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	conn, err := d.upgrader.Upgrade(w, r, nil)
 	if err != nil {
-		return // it has replied
+		return // Upgrade has sent the error.
 	}
 	c, gone := &client{server: d, conn: conn, outbox: make(chan []byte, 256)}, make(chan struct{})
 	c.subscribe(everyone)

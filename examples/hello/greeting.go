@@ -8,8 +8,8 @@ import (
 
 const defaultName = "world"
 
-// A greeting appends the reply to a query. The two give the same bytes.
-var greetings = map[string]func(reply []byte, query string) []byte{"json": marshalGreeting, "append": appendGreeting}
+// A greeting appends the response to a query. The two give the same bytes.
+var greetings = map[string]func(response []byte, query string) []byte{"json": marshalGreeting, "append": appendGreeting}
 
 // marshalGreeting is what c.Query and c.JSON(200, gin.H{...}) do.
 func marshalGreeting(_ []byte, query string) []byte {
@@ -18,19 +18,19 @@ func marshalGreeting(_ []byte, query string) []byte {
 	if name == "" {
 		name = defaultName
 	}
-	reply, _ := json.Marshal(map[string]any{"message": "Hello, " + name})
-	return reply
+	response, _ := json.Marshal(map[string]any{"message": "Hello, " + name})
+	return response
 }
 
 // appendGreeting allocates nothing, unless the query has something to unescape or to escape.
-func appendGreeting(reply []byte, query string) []byte {
+func appendGreeting(response []byte, query string) []byte {
 	name, first := strings.CutPrefix(query, "name=")
 	if query != "" && (!first || strings.ContainsFunc(name, needsCare)) {
-		return marshalGreeting(reply, query)
+		return marshalGreeting(response, query)
 	} else if name == "" {
 		name = defaultName
 	}
-	return append(append(append(reply, `{"message":"Hello, `...), name...), `"}`...)
+	return append(append(append(response, `{"message":"Hello, `...), name...), `"}`...)
 }
 
 func needsCare(r rune) bool {

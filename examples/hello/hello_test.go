@@ -49,13 +49,13 @@ func start(t *testing.T, arguments ...string) (string, string) {
 func get(t *testing.T, url, token string) (int, string) {
 	request, _ := http.NewRequest("GET", url, nil)
 	request.Header.Set("Authorization", "Bearer "+token)
-	reply, err := http.DefaultClient.Do(request)
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer reply.Body.Close()
-	body, _ := io.ReadAll(reply.Body)
-	return reply.StatusCode, string(body)
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(body)
 }
 
 func TestEveryWayGivesTheSameAnswers(t *testing.T) {

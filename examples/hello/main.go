@@ -42,7 +42,7 @@ func readConfig(arguments []string) (c config, err error) {
 	flags := service.NewFlags("hello [FLAGS]   serves GET /hello?name=NAME\nhello token     prints a token for --jwt")
 	flags.Listen(&c.listen, "127.0.0.1:8080")
 	flags.Choice(&c.router, "router", "what serves HTTP", "gin-default", "gin", "mux", "fasthttp")
-	flags.Choice(&c.handler, "handler", "how the reply is made", "json", "append")
+	flags.Choice(&c.handler, "handler", "how the response is made", "json", "append")
 	flags.BoolVar(&c.log, "log", false, "write a line of JSON to stdout for each request")
 	flags.BoolVar(&c.jwt, "jwt", false, "require a token that was signed with $HELLO_SECRET")
 	flags.Float64Var(&c.rateLimit, "rate-limit", 0, "the `requests` a second that each address may make; 0 for any")

@@ -43,19 +43,19 @@ func healthy(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "ok\n")
 
 func (g *greeter) handlerFunc() http.HandlerFunc {
 	contentType := []string{jsonType} // shared, as Gin's own is
-	reply := func(w http.ResponseWriter, r *http.Request, buffer []byte) {
+	response := func(w http.ResponseWriter, r *http.Request, buffer []byte) {
 		status, body := g.answer(buffer, request{r.URL.RawQuery, r.Header.Get("Authorization"), r.RemoteAddr})
 		w.Header()["Content-Type"] = contentType
 		w.WriteHeader(status)
 		w.Write(body)
 	}
 	if g.handler == "json" {
-		return func(w http.ResponseWriter, r *http.Request) { reply(w, r, nil) }
+		return func(w http.ResponseWriter, r *http.Request) { response(w, r, nil) }
 	}
 	buffers := sync.Pool{New: func() any { return new([256]byte) }}
 	return func(w http.ResponseWriter, r *http.Request) {
 		buffer := buffers.Get().(*[256]byte)
-		reply(w, r, buffer[:0])
+		response(w, r, buffer[:0])
 		buffers.Put(buffer)
 	}
 }

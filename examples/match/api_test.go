@@ -144,9 +144,9 @@ func TestWhatIsWrongIsRefused(t *testing.T) {
 		forged, _ := newSessions("another").issue(user{1, "europe"}, time.Minute)
 		for _, token := range []string{"", expired, forged} {
 			caller{s, 1, token}.expect("GET /v1/matches", "", 401, "token")
-			if _, reply, _ := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(s.server.URL, "http")+"/v1/ws?token="+
-				token, nil); reply.StatusCode != 401 {
-				t.Errorf("a WebSocket got %d", reply.StatusCode)
+			if _, response, _ := websocket.DefaultDialer.Dial("ws"+strings.TrimPrefix(s.server.URL, "http")+"/v1/ws?token="+
+				token, nil); response.StatusCode != 401 {
+				t.Errorf("a WebSocket got %d", response.StatusCode)
 			}
 		}
 	})

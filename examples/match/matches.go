@@ -20,16 +20,16 @@ import (
 // matchContext is the memory of one search. All that it holds is bounded by scoring.MaxCandidates.
 type matchContext struct {
 	scoring.Call
-	seeker people.Profile
-	order  []int // of the candidates, the best first
-	best   []int64
-	reply  bytes.Buffer
+	seeker   people.Profile
+	order    []int // of the candidates, the best first
+	best     []int64
+	response bytes.Buffer
 }
 
 // reset leaves nothing of one user's for the next. The seeker matters most: JSON leaves alone the fields that it lacks.
 func (m *matchContext) reset() {
 	m.Call.Reset()
-	m.reply.Reset()
+	m.response.Reset()
 	m.seeker, m.order, m.best = people.Profile{}, m.order[:0], m.best[:0]
 }
 
@@ -53,17 +53,17 @@ func (a *app) getMatches(ctx context.Context, c *gin.Context, me user) error {
 		return err
 	}
 	// The cards are JSON already, and the rest is numbers.
-	m.reply.WriteString(`{"matches":[`)
+	m.response.WriteString(`{"matches":[`)
 	for i, separator := 0, ""; i < len(cards); i++ {
 		if at := m.order[i]; cards[i] != "" {
-			fmt.Fprintf(&m.reply, `%s{"score":%d,"km":%d,"profile":%s}`,
+			fmt.Fprintf(&m.response, `%s{"score":%d,"km":%d,"profile":%s}`,
 				separator, m.Scores[at], m.Candidates[at].Km, cards[i])
 			separator = ","
 		}
 	}
-	m.reply.WriteString("]}")
-	c.Header("Content-Length", strconv.Itoa(m.reply.Len()))
-	c.Data(http.StatusOK, jsonType, m.reply.Bytes())
+	m.response.WriteString("]}")
+	c.Header("Content-Length", strconv.Itoa(m.response.Len()))
+	c.Data(http.StatusOK, jsonType, m.response.Bytes())
 	return nil
 }
 

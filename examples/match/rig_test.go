@@ -75,13 +75,13 @@ func (c caller) do(line, body string, headers ...string) answer {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	reply, err := c.server.Client().Do(request)
+	response, err := c.server.Client().Do(request)
 	if err != nil {
 		return answer{body: err.Error()}
 	}
-	defer reply.Body.Close()
-	text, _ := io.ReadAll(reply.Body)
-	return answer{reply.StatusCode, string(text), reply.Header}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return answer{response.StatusCode, string(text), response.Header}
 }
 
 func (c caller) expect(line, body string, status int, has string) answer {

@@ -59,7 +59,7 @@ func (a *app) routes() http.Handler {
 	return engine
 }
 
-// open adapts a handler that writes its own reply unless it fails. Its ctx is not Gin's, which is reused once it
+// open adapts a handler that writes its own response unless it fails. Its ctx is not Gin's, which is reused once it
 // returns.
 func open(handle func(ctx context.Context, c *gin.Context) error) gin.HandlerFunc {
 	return func(c *gin.Context) {

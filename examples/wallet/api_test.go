@@ -43,8 +43,8 @@ func TestRetriesPayOnce(t *testing.T) {
 		if _, status := s.transfer(w, "order 1", payment(shop, 8)); status != 409 {
 			t.Errorf("another payment with an old key gave %d", status)
 		}
-		first := get[historyReply](s, "/v1/addresses/"+w.Address.String()+"/history?limit=8")
-		rest := get[historyReply](s, fmt.Sprintf("/v1/addresses/%s/history?limit=8&cursor=%d", w.Address, first.Next))
+		first := get[historyResponse](s, "/v1/addresses/"+w.Address.String()+"/history?limit=8")
+		rest := get[historyResponse](s, fmt.Sprintf("/v1/addresses/%s/history?limit=8&cursor=%d", w.Address, first.Next))
 		if s.balance(w.Address) != 930 || s.balance(shop) != 70 || len(first.Moves) != 8 || len(rest.Moves) != 3 ||
 			rest.Next != 0 || rest.Moves[2].Change != 1000 {
 			t.Errorf("the history is %+v and %+v", first, rest)
@@ -80,8 +80,8 @@ func TestWhatIsWrongIsRefusedAndChangesNothing(t *testing.T) {
 		w := s.wallet(1000)
 		key, _ := coin.NewKey()
 		s.grant(key.Public.Address(), "own", 100)
-		own := get[coinsReply](s, "/v1/addresses/"+key.Public.Address().String()+"/coins").Coins
-		before := get[statusReply](s, "/v1/status")
+		own := get[coinsResponse](s, "/v1/addresses/"+key.Public.Address().String()+"/coins").Coins
+		before := get[statusResponse](s, "/v1/status")
 		refused := func(what string, status int) {
 			if status < 400 || status > 499 {
 				t.Errorf("%s gave %d", what, status)
@@ -121,7 +121,7 @@ func TestWhatIsWrongIsRefusedAndChangesNothing(t *testing.T) {
 		refused("a changed recipient", submit(leave, func(tx *coin.Tx) { tx.Outputs[0].To[0]++ }))
 		refused("a negative output", submit(func(tx *coin.Tx) { tx.Outputs[0].Amount, tx.Outputs[1].Amount = 200, -100 }, leave))
 		refused("an overstated coin", submit(func(tx *coin.Tx) { tx.Inputs[0].Amount, tx.Outputs[0].Amount = 200, 160 }, leave))
-		if after := get[statusReply](s, "/v1/status"); after.Tip != before.Tip || after.Written != before.Written {
+		if after := get[statusResponse](s, "/v1/status"); after.Tip != before.Tip || after.Written != before.Written {
 			t.Errorf("%+v became %+v", before, after)
 		}
 		if status := submit(leave, leave); status != 200 || s.balance(shop) != 100 {
@@ -135,12 +135,12 @@ func TestAWrongPathOrMethodIsRefusedInJSON(t *testing.T) {
 	for line, want := range map[string]string{"GET /v2": "404 []", "POST /gossip": "404 []", "GET /v1/wallets": "405 [POST]", "DELETE /v1/blocks/1": "405 [GET, HEAD]"} {
 		method, path, _ := strings.Cut(line, " ")
 		request, _ := http.NewRequest(method, s.origin+path, nil)
-		reply, err := client.Do(request)
+		response, err := client.Do(request)
 		must(t, err)
-		var refusal errorReply
-		err = json.NewDecoder(reply.Body).Decode(&refusal)
-		reply.Body.Close()
-		if got := fmt.Sprint(reply.StatusCode, reply.Header["Allow"]); got != want || refusal.Error == "" {
+		var refusal errorResponse
+		err = json.NewDecoder(response.Body).Decode(&refusal)
+		response.Body.Close()
+		if got := fmt.Sprint(response.StatusCode, response.Header["Allow"]); got != want || refusal.Error == "" {
 			t.Errorf("%s gave %s, %+v, %v", line, got, refusal, err)
 		}
 	}
@@ -162,13 +162,13 @@ func TestATransferGoesThroughItsStates(t *testing.T) {
 			return s.call("GET", path+string(want), "", &r) == 200 && r.State == want
 		})
 	}
-	reply, err := client.Get(s.origin + path + "pending?watch")
+	response, err := client.Get(s.origin + path + "pending?watch")
 	disk.Unlock()
 	must(t, err)
-	defer reply.Body.Close()
+	defer response.Body.Close()
 	var last ledger.Receipt
 	var seen []ledger.State
-	for lines := bufio.NewScanner(reply.Body); lines.Scan(); {
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
 		if data, is := strings.CutPrefix(lines.Text(), "data: "); is {
 			must(t, json.Unmarshal([]byte(data), &last))
 			seen = append(seen, last.State)

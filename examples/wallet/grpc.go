@@ -48,11 +48,11 @@ func rpcError(err error) error {
 }
 
 func rpcReceipt(r ledger.Receipt, err error) (*pb.Receipt, error) {
-	reply := &pb.Receipt{State: string(r.State), Entry: r.Entry, Height: r.Height}
+	response := &pb.Receipt{State: string(r.State), Entry: r.Entry, Height: r.Height}
 	if r.ID != (coin.Hash{}) {
-		reply.Id = r.ID.String()
+		response.Id = r.ID.String()
 	}
-	return reply, rpcError(err)
+	return response, rpcError(err)
 }
 
 func (s rpcServer) Create(context.Context, *pb.CreateRequest) (*pb.CreateReply, error) {
@@ -103,8 +103,8 @@ func (s rpcServer) Get(_ context.Context, l *pb.Lookup) (*pb.Receipt, error) {
 
 func (s rpcServer) Watch(l *pb.Lookup, stream grpc.ServerStreamingServer[pb.Receipt]) error {
 	return rpcError(s.node.watch(stream.Context(), lookup{l.Id, l.From, l.IdempotencyKey}, func(r ledger.Receipt) error {
-		reply, _ := rpcReceipt(r, nil)
-		return stream.Send(reply)
+		response, _ := rpcReceipt(r, nil)
+		return stream.Send(response)
 	}))
 }
 
@@ -115,23 +115,23 @@ func (s rpcServer) Balance(_ context.Context, p *pb.Page) (*pb.BalanceReply, err
 
 func (s rpcServer) Coins(_ context.Context, p *pb.Page) (*pb.CoinsReply, error) {
 	coins, next, err := s.node.coins(page{p.Address, p.Cursor, p.Limit})
-	reply := &pb.CoinsReply{Next: next}
+	response := &pb.CoinsReply{Next: next}
 	for _, c := range coins {
-		reply.Coins = append(reply.Coins, &pb.Coin{Entry: c.Entry, Index: uint32(c.Index), Amount: c.Amount})
+		response.Coins = append(response.Coins, &pb.Coin{Entry: c.Entry, Index: uint32(c.Index), Amount: c.Amount})
 	}
-	return reply, rpcError(err)
+	return response, rpcError(err)
 }
 
 func (s rpcServer) History(_ context.Context, p *pb.Page) (*pb.HistoryReply, error) {
 	moves, next, err := s.node.history(page{p.Address, p.Cursor, p.Limit})
-	reply := &pb.HistoryReply{Next: next}
+	response := &pb.HistoryReply{Next: next}
 	for _, m := range moves {
-		reply.Moves = append(reply.Moves, &pb.Move{
+		response.Moves = append(response.Moves, &pb.Move{
 			Entry:   m.Entry,
 			Id:      m.ID.String(),
 			Change:  m.Change,
 			Balance: m.Balance,
 		})
 	}
-	return reply, rpcError(err)
+	return response, rpcError(err)
 }

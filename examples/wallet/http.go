@@ -17,24 +17,24 @@ import (
 const keyHeader = "Idempotency-Key"
 
 type (
-	balanceReply struct {
+	balanceResponse struct {
 		Balance int64 `json:"balance"`
 	}
-	coinsReply struct {
+	coinsResponse struct {
 		Coins []coin.Coin `json:"coins"`
 		Next  uint64      `json:"next,omitzero"`
 	}
-	historyReply struct {
+	historyResponse struct {
 		Moves []ledger.Move `json:"moves"`
 		Next  uint64        `json:"next,omitzero"`
 	}
-	statusReply struct {
+	statusResponse struct {
 		ledger.Tip
 		Written uint64        `json:"written"`
 		Peers   []gossip.Peer `json:"peers"`
 		Heard   *time.Time    `json:"heard,omitzero"`
 	}
-	errorReply struct {
+	errorResponse struct {
 		Error string `json:"error"`
 	}
 )
@@ -53,17 +53,17 @@ func (n *node) routes() http.Handler {
 		taking(n, func(_ *http.Request, t coin.Tx) (ledger.Receipt, error) { return n.submit(&t) }))
 	mux.HandleFunc("GET /v1/wallets/{address}/transfers/{key}", n.serveReceipt)
 	mux.HandleFunc("GET /v1/transactions/{id}", n.serveReceipt)
-	mux.Handle("GET /v1/addresses/{address}", reading(n, func(r *http.Request) (reply balanceReply, err error) {
-		reply.Balance, err = n.balance(r.PathValue("address"))
-		return reply, err
+	mux.Handle("GET /v1/addresses/{address}", reading(n, func(r *http.Request) (response balanceResponse, err error) {
+		response.Balance, err = n.balance(r.PathValue("address"))
+		return response, err
 	}))
-	mux.Handle("GET /v1/addresses/{address}/coins", paging(n, func(p page) (reply coinsReply, err error) {
-		reply.Coins, reply.Next, err = n.coins(p)
-		return reply, err
+	mux.Handle("GET /v1/addresses/{address}/coins", paging(n, func(p page) (response coinsResponse, err error) {
+		response.Coins, response.Next, err = n.coins(p)
+		return response, err
 	}))
-	mux.Handle("GET /v1/addresses/{address}/history", paging(n, func(p page) (reply historyReply, err error) {
-		reply.Moves, reply.Next, err = n.history(p)
-		return reply, err
+	mux.Handle("GET /v1/addresses/{address}/history", paging(n, func(p page) (response historyResponse, err error) {
+		response.Moves, response.Next, err = n.history(p)
+		return response, err
 	}))
 	mux.Handle("GET /v1/blocks/{height}", reading(n, func(r *http.Request) (ledger.Block, error) {
 		height, err := wholeNumber("the height", r.PathValue("height"))
@@ -73,8 +73,8 @@ func (n *node) routes() http.Handler {
 		return n.ledger.Block(height)
 	}))
 	mux.Handle("GET /v1/audit", reading(n, func(*http.Request) (ledger.Audit, error) { return n.audit() }))
-	mux.Handle("GET /v1/status", reading(n, func(*http.Request) (statusReply, error) {
-		return statusReply{n.ledger.Tip(), n.ledger.Written(), n.spreader.Peers(), n.heard.Load()}, n.ledger.Err()
+	mux.Handle("GET /v1/status", reading(n, func(*http.Request) (statusResponse, error) {
+		return statusResponse{n.ledger.Tip(), n.ledger.Written(), n.spreader.Peers(), n.heard.Load()}, n.ledger.Err()
 	}))
 	mux.Handle("GET /healthz", reading(n, func(*http.Request) (string, error) { return "ok", n.ledger.Err() }))
 	if n.sealer != "" {
@@ -90,7 +90,7 @@ func (n *node) routes() http.Handler {
 const anyPath = "/"
 
 // unrouted is the mux's own 404 or 405, which that would give in plain text.
-func unrouted(mux *http.ServeMux, reply http.Header, r *http.Request) service.Refusal {
+func unrouted(mux *http.ServeMux, response http.Header, r *http.Request) service.Refusal {
 	var allowed []string
 	for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost} {
 		if _, pattern := mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != anyPath {
@@ -100,38 +100,38 @@ func unrouted(mux *http.ServeMux, reply http.Header, r *http.Request) service.Re
 	if allowed == nil {
 		return service.Refusal{Status: http.StatusNotFound, Reason: "there is no such path"}
 	}
-	reply.Set("Allow", strings.Join(allowed, ", "))
+	response.Set("Allow", strings.Join(allowed, ", "))
 	return service.Refusal{Status: http.StatusMethodNotAllowed, Reason: "the path does not take that method"}
 }
 
-func reading[Reply any](n *node, do func(*http.Request) (Reply, error)) http.HandlerFunc {
+func reading[Response any](n *node, do func(*http.Request) (Response, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		reply, err := do(r)
-		respond(n, w, r, reply, err)
+		response, err := do(r)
+		respond(n, w, r, response, err)
 	}
 }
 
-func taking[Body, Reply any](n *node, do func(*http.Request, Body) (Reply, error)) http.HandlerFunc {
+func taking[Body, Response any](n *node, do func(*http.Request, Body) (Response, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var reply Reply
+		var response Response
 		body, err := service.ReadJSON[Body](w, r)
 		if err == nil {
-			reply, err = do(r, body)
+			response, err = do(r, body)
 		}
-		respond(n, w, r, reply, err)
+		respond(n, w, r, response, err)
 	}
 }
 
-func paging[Reply any](n *node, do func(page) (Reply, error)) http.HandlerFunc {
-	return reading(n, func(r *http.Request) (reply Reply, err error) {
+func paging[Response any](n *node, do func(page) (Response, error)) http.HandlerFunc {
+	return reading(n, func(r *http.Request) (response Response, err error) {
 		p, query := page{address: r.PathValue("address")}, r.URL.Query()
 		p.cursor, err = wholeNumber("the cursor", query.Get("cursor"))
 		if err != nil {
-			return reply, err
+			return response, err
 		}
 		p.limit, err = wholeNumber("the limit", query.Get("limit"))
 		if err != nil {
-			return reply, err
+			return response, err
 		}
 		return do(p)
 	})
@@ -146,10 +146,10 @@ func wholeNumber(what, text string) (uint64, error) {
 	return number, nil
 }
 
-func respond[Reply any](n *node, w http.ResponseWriter, r *http.Request, reply Reply, err error) {
+func respond[Response any](n *node, w http.ResponseWriter, r *http.Request, response Response, err error) {
 	w.Header().Set("Content-Type", "application/json")
 	if err == nil {
-		json.NewEncoder(w).Encode(reply)
+		json.NewEncoder(w).Encode(response)
 		return
 	}
 	refusal := refusalOf(err)
@@ -162,7 +162,7 @@ func respond[Reply any](n *node, w http.ResponseWriter, r *http.Request, reply R
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	w.WriteHeader(refusal.Status)
-	json.NewEncoder(w).Encode(errorReply{refusal.Reason})
+	json.NewEncoder(w).Encode(errorResponse{refusal.Reason})
 }
 
 // serveReceipt answers once, or with ?watch sends server-sent events.
@@ -188,7 +188,7 @@ func (n *node) serveReceipt(w http.ResponseWriter, r *http.Request) {
 	if err != nil && !began {
 		respond(n, w, r, ledger.Receipt{}, err)
 	} else if err != nil {
-		data, _ := json.Marshal(errorReply{refusalOf(err).Reason})
+		data, _ := json.Marshal(errorResponse{refusalOf(err).Reason})
 		fmt.Fprintf(w, "event: error\ndata: %s\n\n", data)
 	}
 }

@@ -79,7 +79,7 @@ func (n *node) serve(ctx context.Context, listener net.Listener) error {
 	return errors.Join(err, n.ledger.Err(), n.ledger.Close())
 }
 
-// outlast gives a reply the time that a watch may take.
+// outlast gives a response the time that a watch may take.
 func outlast(w http.ResponseWriter) {
 	deadline, control := time.Now().Add(maxWatch+service.Patience), http.NewResponseController(w)
 	control.SetReadDeadline(deadline)

@@ -182,10 +182,10 @@ func TestBadPeersHoldUpNobody(t *testing.T) {
 	sealer.load(sealer.payers(4), times(100))
 	backend.Eventually(t, "the good peer, and a word on the foreign one", func() bool {
 		return good.balance(shop) == 100 &&
-			strings.Contains(get[statusReply](sealer, "/v1/status").Peers[0].Trouble, ledger.ErrForked.Error())
+			strings.Contains(get[statusResponse](sealer, "/v1/status").Peers[0].Trouble, ledger.ErrForked.Error())
 	})
 	if tip := get[ledger.Tip](sealer, "/v1/status"); tip.Synced != 0 ||
-		get[statusReply](good, "/v1/status").Heard == nil || foreign.balance(shop) != 0 {
+		get[statusResponse](good, "/v1/status").Heard == nil || foreign.balance(shop) != 0 {
 		t.Errorf("%+v", tip)
 	}
 }
@@ -207,7 +207,7 @@ func TestDataOfFormat1Opens(t *testing.T) {
 		retried, _ := s.transfer(w, "2", payment(shop, 2))
 		_, status := s.transfer(w, "4", payment(shop, 4))
 		s.grant(coin.Address{9}, "the faucet's keys are there", 1)
-		moves := get[historyReply](s, "/v1/addresses/"+w.Address.String()+"/history").Moves
+		moves := get[historyResponse](s, "/v1/addresses/"+w.Address.String()+"/history").Moves
 		if retried.State != ledger.Synced || status != 200 || len(moves) != 5 || moves[2].ID != retried.ID ||
 			moves[0].Balance != 990 || s.balance(shop) != 10 {
 			t.Errorf("%s: %+v, %d, %+v", engine, retried, status, moves)

@@ -100,28 +100,28 @@ func (s site) call(method, path, body string, into any, headers ...string) int {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	reply, err := client.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return 0
 	}
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	if err != nil || reply.StatusCode == 200 && into != nil && json.Unmarshal(text, into) != nil {
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode == 200 && into != nil && json.Unmarshal(text, into) != nil {
 		return 0
 	}
-	return reply.StatusCode
+	return response.StatusCode
 }
 
-func get[T any](s site, path string) (reply T) {
+func get[T any](s site, path string) (response T) {
 	s.t.Helper()
-	if status := s.call("GET", path, "", &reply); status != 200 {
+	if status := s.call("GET", path, "", &response); status != 200 {
 		s.t.Fatalf("%s gave %d", path, status)
 	}
-	return reply
+	return response
 }
 
 func (s site) balance(a coin.Address) int64 {
-	return get[balanceReply](s, "/v1/addresses/"+a.String()).Balance
+	return get[balanceResponse](s, "/v1/addresses/"+a.String()).Balance
 }
 
 func payment(to coin.Address, amount any) string {

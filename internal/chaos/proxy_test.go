@@ -200,13 +200,13 @@ func TestHTTPFaults(t *testing.T) {
 	t.Cleanup(server.Close)
 	p := before(t, server.Listener.Addr().String(), true, Fault{})
 	post := func() (int, string, error) {
-		reply, err := server.Client().Post("http://"+p.Address()+"/a%2Fb?x=1;y", "", strings.NewReader("body"))
+		response, err := server.Client().Post("http://"+p.Address()+"/a%2Fb?x=1;y", "", strings.NewReader("body"))
 		if err != nil {
 			return 0, "", err
 		}
-		defer reply.Body.Close()
-		body, err := io.ReadAll(reply.Body)
-		return reply.StatusCode, string(body), err
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		return response.StatusCode, string(body), err
 	}
 	whole := p.Address() + "/a%2Fb?x=1;ybody"
 	if _, body, err := post(); body != whole {

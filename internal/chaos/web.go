@@ -92,7 +92,7 @@ func (w *web) close() {
 }
 
 // ServeHTTP implements http.Handler.
-func (w *web) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
+func (w *web) ServeHTTP(response http.ResponseWriter, r *http.Request) {
 	p, now := w.proxy, w.proxy.state.Load()
 	if r.ProtoMajor == 2 {
 		p.calls.Add(1)
@@ -100,13 +100,13 @@ func (w *web) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	switch {
 	case now.Slowdown > 0 && !w.hold(now):
 		p.refused.Add(1)
-		http.Error(reply, "brunt chaos holds too many requests", http.StatusServiceUnavailable)
+		http.Error(response, "brunt chaos holds too many requests", http.StatusServiceUnavailable)
 	case p.strikes(erring, now.Errors):
-		http.Error(reply, "a fault injected by brunt chaos", cmp.Or(now.Status, http.StatusServiceUnavailable))
+		http.Error(response, "a fault injected by brunt chaos", cmp.Or(now.Status, http.StatusServiceUnavailable))
 	default:
-		reply.Header()["Content-Type"] = nil // or net/http would guess one
-		http.NewResponseController(reply).EnableFullDuplex()
-		w.relay.ServeHTTP(reply, r)
+		response.Header()["Content-Type"] = nil // or net/http would guess one
+		http.NewResponseController(response).EnableFullDuplex()
+		w.relay.ServeHTTP(response, r)
 	}
 }
 
@@ -140,11 +140,11 @@ func (w *web) RoundTrip(r *http.Request) (*http.Response, error) {
 	return w.http1.RoundTrip(r)
 }
 
-func (w *web) truncate(reply *http.Response) error {
-	hasBody := reply.ContentLength != 0 && reply.StatusCode != http.StatusSwitchingProtocols &&
-		reply.Request.Method != http.MethodHead
+func (w *web) truncate(response *http.Response) error {
+	hasBody := response.ContentLength != 0 && response.StatusCode != http.StatusSwitchingProtocols &&
+		response.Request.Method != http.MethodHead
 	if hasBody && w.proxy.strikes(truncating, w.proxy.state.Load().Truncations) {
-		reply.Body = &halved{reply.Body, reply.ContentLength}
+		response.Body = &halved{response.Body, response.ContentLength}
 	}
 	return nil
 }

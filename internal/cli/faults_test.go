@@ -24,11 +24,11 @@ func dependent(t *testing.T, rest string, handle func(w http.ResponseWriter, cal
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 	service := unstarted(t, func(w http.ResponseWriter, r *http.Request) {
 		handle(w, func() bool {
-			reply, err := client.Get("http://" + proxy)
+			response, err := client.Get("http://" + proxy)
 			if err == nil {
-				io.Copy(io.Discard, reply.Body)
+				io.Copy(io.Discard, response.Body)
 			}
-			return err == nil && reply.StatusCode == http.StatusOK
+			return err == nil && response.StatusCode == http.StatusOK
 		})
 	})
 	service.Start()
@@ -45,7 +45,7 @@ func summary(run *store.Run) string {
 	return strings.Join(strings.Fields(text.String()), " ")
 }
 
-func TestPhasesShowRetriesAndDegradedReplies(t *testing.T) {
+func TestPhasesShowRetriesAndDegradedResponses(t *testing.T) {
 	path := dependent(t, "faults: [{name: outage, at: 2s, for: 2s, errors: 100%, slo: errors<1%}]\nphases: {after: p50<1ns}", func(w http.ResponseWriter, call func() bool) {
 		for range 3 {
 			if call() {
@@ -137,8 +137,8 @@ func TestABreakingPointIsFoundAndCompared(t *testing.T) {
 func relaying() {
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 	http.HandleFunc("/", func(http.ResponseWriter, *http.Request) {
-		if reply, err := client.Get("http://" + os.Args[2]); err == nil {
-			reply.Body.Close()
+		if response, err := client.Get("http://" + os.Args[2]); err == nil {
+			response.Body.Close()
 		}
 	})
 	http.ListenAndServe(os.Args[1], nil)

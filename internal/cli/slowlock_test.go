@@ -38,8 +38,8 @@ func jammed() {
 			for {
 				r, _ := http.NewRequest("GET", service.URL+"/jam/7", nil)
 				r.Header.Set("traceparent", fmt.Sprintf("00-%032x-00f067aa0ba902b7-01", sent.Add(1)))
-				if reply, err := client.Do(r); err == nil {
-					reply.Body.Close()
+				if response, err := client.Do(r); err == nil {
+					response.Body.Close()
 				}
 			}
 		}()

@@ -82,7 +82,7 @@ func (r *Recording) watch(ctx context.Context, window time.Duration, traffic Tra
 
 // Traffic is the load on a service as a Watch begins.
 type Traffic struct {
-	Rate        float64 // replies a second
+	Rate        float64 // responses a second
 	Outstanding float64 // requests that have none yet
 	// Intermittent says that the trouble comes only now and then, so a short trace may miss it.
 	Intermittent bool

@@ -22,7 +22,7 @@ type loadCounter struct {
 
 func (c *loadCounter) add(p *load.Progress) {
 	recent := collect.LoadCounts{
-		Answered:      p.Recent.Replies(),
+		Answered:      p.Recent.Responses(),
 		Bad:           p.Recent.NotOK() + p.Recent.OKLatency.CountAbove(c.slow),
 		WaitedSeconds: waitedSeconds(p),
 	}

@@ -155,7 +155,7 @@ func (s *side) meteredStep(
 	var warmUpResponses uint64
 	r := session.load(ctx, title, plan, func(now *load.Progress) bool {
 		if now.Elapsed <= 0 {
-			warmUpResponses += now.Recent.Replies()
+			warmUpResponses += now.Recent.Responses()
 		}
 		return watch == nil || watch(now)
 	})
@@ -172,7 +172,7 @@ func (s *side) meteredStep(
 			t.Figures[metric] = value
 		}
 	}
-	latency, requests := r.Outcomes().Latency, float64(max(warmUpResponses+r.Replies(), 1))
+	latency, requests := r.Outcomes().Latency, float64(max(warmUpResponses+r.Responses(), 1))
 	set(store.MetricP50, latency.Quantile(0.5).Seconds()*1e3)
 	set(store.MetricP95, latency.Quantile(0.95).Seconds()*1e3)
 	set(store.MetricP99, latency.Quantile(0.99).Seconds()*1e3)

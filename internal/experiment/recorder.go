@@ -77,7 +77,7 @@ func (s *session) observe(
 // and then, and a trace of some other moment would give the wrong cause. A backlog that grows is there all the time.
 func (s *session) caughtFailure(result *load.Result, all recordings) bool {
 	tooSlow := result.OKLatency.CountAbove(s.objective().slowLatency(s.setup.Timeout))
-	counts := collect.LoadCounts{Answered: result.Replies(), Bad: result.NotOK() + tooSlow}
+	counts := collect.LoadCounts{Answered: result.Responses(), Bad: result.NotOK() + tooSlow}
 	caught := func(r *collect.Recording) bool { return r.Caught(counts.BadShare()) }
 	return result.BacklogGrew() || len(all) == 0 || slices.ContainsFunc(all, caught)
 }
@@ -130,7 +130,7 @@ func (o *recorder) begin(ctx context.Context) {
 
 func (o *recorder) tick(ctx context.Context, p *load.Progress) {
 	o.counter.add(p)
-	o.measured = p.Total.Replies()
+	o.measured = p.Total.Responses()
 	if next := len(o.began); next < len(o.spans) && p.Elapsed >= o.spans[next].from {
 		o.watch(ctx, p)
 	}
@@ -150,7 +150,7 @@ func (o *recorder) watch(ctx context.Context, p *load.Progress) {
 		lastChance = loadEnds.Add(-window)
 	}
 	traffic := collect.Traffic{
-		Rate: float64(p.Recent.Replies()) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding),
+		Rate: float64(p.Recent.Responses()) / load.Tick.Seconds(), Outstanding: float64(p.Outstanding),
 		Intermittent: o.patience == longLook,
 	}
 	ctx, o.cancel = context.WithCancel(ctx)
@@ -203,7 +203,7 @@ func (o *recorder) keepWatching(
 }
 
 func (o *recorder) end(ctx context.Context, result *load.Result) {
-	o.counter.finish(result.Replies() - o.measured)
+	o.counter.finish(result.Responses() - o.measured)
 	died := o.session.log.stop == store.Crashed
 	last := len(o.began) - 1
 	// A profile that is mostly of an idle service would mislead.

@@ -226,7 +226,7 @@ func (s *session) play(
 func (s *session) tick(ctx context.Context, title string, p *load.Progress) {
 	s.log.reporter.Progress(title, p)
 	s.checkpointLoad(p)
-	s.answered += p.Recent.Replies()
+	s.answered += p.Recent.Responses()
 	s.log.run.Succeeded = s.log.run.Succeeded || p.Recent.OK > 0
 	if s.stopped(ctx) {
 		return

@@ -34,7 +34,7 @@ const degradable = `routes:
 - {match: /brief, upstream: api, degrade: {stale: 1ms, static: {body: '{"banners":[]}'}}}
 `
 
-func TestStaleRepliesReachOnlyThoseWhoMayHaveThem(t *testing.T) {
+func TestStaleResponsesReachOnlyThoseWhoMayHaveThem(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		url, broken := r.fickle()
 		r.run(r.upstream("breaker: off", url) + degradable)
@@ -94,7 +94,7 @@ func TestStaleRepliesReachOnlyThoseWhoMayHaveThem(t *testing.T) {
 	})
 }
 
-func TestEachVariantIsKeptAndAStaticReplyComesLast(t *testing.T) {
+func TestEachVariantIsKeptAndAStaticResponseComesLast(t *testing.T) {
 	r := plainRig(t)
 	url, _ := r.fickle()
 	r.run(r.upstream("", url) + degradable)
@@ -113,7 +113,7 @@ func redisAt(s *backend.Server) string {
 	return "redis: {url: 'redis://" + s.Address + "', secret: 0123456789abcdef}\n"
 }
 
-func TestReplicasShareStaleRepliesInSecret(t *testing.T) {
+func TestReplicasShareStaleResponsesInSecret(t *testing.T) {
 	a, b, store := plainRig(t), newRig(t, ways[0]), backend.For(t)(backend.Redis())
 	url, broken := a.fickle()
 	for _, r := range []*rig{a, b} {
@@ -145,7 +145,7 @@ routes: [{match: /, upstream: api, jwt: users, degrade: {static: {body: for memb
 	r.same("while there are no keys", r.get("/", forged).StatusCode, 503)
 }
 
-func TestARefusalRemovesTheStaleReply(t *testing.T) {
+func TestARefusalRemovesTheStaleResponse(t *testing.T) {
 	r := plainRig(t)
 	var status atomic.Int64
 	r.run(r.upstream("",
@@ -156,7 +156,7 @@ func TestARefusalRemovesTheStaleReply(t *testing.T) {
 	}
 }
 
-func TestStaleRepliesKeepWithinASmallMemory(t *testing.T) {
+func TestStaleResponsesKeepWithinASmallMemory(t *testing.T) {
 	r := plainRig(t)
 	var broken atomic.Bool
 	r.options.Memory = 32 << 20

@@ -222,11 +222,11 @@ func TestSizeLimits(t *testing.T) {
 		body := strings.Repeat("a", 100_001)
 		r.same("sized", []int{r.post("/", body).StatusCode, r.post("/", body[1:]).StatusCode}, "[413 200]")
 		r.same("chunked", r.do(r.request("POST", "/", io.MultiReader(strings.NewReader(body)))).StatusCode, 413)
-		if reply, err := r.client.Do(r.request("GET", "/", nil, "A: "+
-			body[:5000])); err == nil && reply.StatusCode != 431 || err != nil && !r.h2 {
-			r.Errorf("a long header: %v, %v", reply, err)
+		if response, err := r.client.Do(r.request("GET", "/", nil, "A: "+
+			body[:5000])); err == nil && response.StatusCode != 431 || err != nil && !r.h2 {
+			r.Errorf("a long header: %v, %v", response, err)
 		} else if err == nil {
-			reply.Body.Close()
+			response.Body.Close()
 		}
 	})
 }

@@ -258,10 +258,10 @@ func (r *rig) request(method, target string, body io.Reader, headers ...string) 
 
 func (r *rig) open(request *http.Request) *http.Response {
 	r.Helper()
-	reply, err := r.client.Do(request)
+	response, err := r.client.Do(request)
 	r.must(err)
-	r.Cleanup(func() { reply.Body.Close() })
-	return reply
+	r.Cleanup(func() { response.Body.Close() })
+	return response
 }
 
 // answer prints as its status and body.
@@ -274,10 +274,10 @@ func (a answer) String() string { return strings.TrimSpace(fmt.Sprint(a.StatusCo
 
 func (r *rig) do(request *http.Request) answer {
 	r.Helper()
-	reply := r.open(request)
-	body, err := io.ReadAll(reply.Body)
+	response := r.open(request)
+	body, err := io.ReadAll(response.Body)
 	r.must(err)
-	return answer{reply, string(body)}
+	return answer{response, string(body)}
 }
 
 func (r *rig) get(target string, headers ...string) answer {
@@ -306,18 +306,18 @@ func (r *rig) dial(text string) (net.Conn, *bufio.Reader) {
 // converse returns all that is said until the gateway closes.
 func (r *rig) converse(text string) string {
 	r.Helper()
-	_, replies := r.dial(text)
-	said, err := io.ReadAll(replies)
+	_, responses := r.dial(text)
+	said, err := io.ReadAll(responses)
 	r.must(err)
 	return string(said)
 }
 
 func (r *rig) askAdmin(path string) answer {
-	reply, err := http.Get("http://" + r.admin + path)
+	response, err := http.Get("http://" + r.admin + path)
 	r.must(err)
-	defer reply.Body.Close()
-	body, _ := io.ReadAll(reply.Body)
-	return answer{reply, string(body)}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return answer{response, string(body)}
 }
 
 // metric is zero for a series that is not there.

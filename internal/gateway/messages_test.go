@@ -72,7 +72,7 @@ func TestTrailersPassBothWays(t *testing.T) {
 	})
 }
 
-func TestInterimReplies(t *testing.T) {
+func TestInterimResponses(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		r.runBefore(func(w http.ResponseWriter, request *http.Request) {
 			body, _ := io.ReadAll(request.Body)
@@ -146,7 +146,7 @@ func TestAmbiguousFramingIsRefusedAndCloses(t *testing.T) {
 	}, http1Front)
 }
 
-func TestBadRepliesAreNotPassedOn(t *testing.T) {
+func TestBadResponsesAreNotPassedOn(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		r.run(r.upstream("", r.rawBackend(func(c net.Conn, in *bufio.Reader) {
 			request, _ := http.ReadRequest(in)
@@ -158,7 +158,7 @@ func TestBadRepliesAreNotPassedOn(t *testing.T) {
 	}, http1Back)
 }
 
-func TestWhatFollowsAReplyReachesNobody(t *testing.T) {
+func TestWhatFollowsAResponseReachesNobody(t *testing.T) {
 	r := plainRig(t)
 	r.run(r.upstream("", r.rawBackend(func(c net.Conn, in *bufio.Reader) {
 		for _, err := http.ReadRequest(in); err == nil; _, err = http.ReadRequest(in) {

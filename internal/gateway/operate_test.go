@@ -35,9 +35,9 @@ func TestReloadsUnderLoadLoseNothing(t *testing.T) {
 		for range 4 {
 			users.Go(func() {
 				for ; !stop.Load(); served.Add(1) {
-					reply, err := r.client.Do(r.request("POST", "/", strings.NewReader("body")))
-					if err != nil || reply.StatusCode != 200 || string(must(io.ReadAll(reply.Body))) != "body" {
-						r.Errorf("%v, %v", reply, err)
+					response, err := r.client.Do(r.request("POST", "/", strings.NewReader("body")))
+					if err != nil || response.StatusCode != 200 || string(must(io.ReadAll(response.Body))) != "body" {
+						r.Errorf("%v, %v", response, err)
 					}
 				}
 			})

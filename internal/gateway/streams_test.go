@@ -28,7 +28,7 @@ func (r *rig) hear(from io.Reader, want string) {
 	r.same("heard", string(got), want)
 }
 
-// openInTime runs the gateway with a short timeout on its first route, and returns that timeout. A reply's
+// openInTime runs the gateway with a short timeout on its first route, and returns that timeout. A response's
 // head must come within it, so where a busy machine makes it late, it asks again with more time.
 func (r *rig) openInTime(backend, routes string, request func() *http.Request) (*http.Response, time.Duration) {
 	r.Helper()
@@ -38,13 +38,13 @@ func (r *rig) openInTime(backend, routes string, request func() *http.Request) (
 	}
 	r.run(config())
 	for {
-		reply := r.open(request())
-		if reply.StatusCode == 200 {
-			return reply, timeout
-		} else if timeout *= 2; reply.StatusCode != 504 || timeout > 8*time.Second {
-			r.Fatalf("the stream began with %s", reply.Status)
+		response := r.open(request())
+		if response.StatusCode == 200 {
+			return response, timeout
+		} else if timeout *= 2; response.StatusCode != 504 || timeout > 8*time.Second {
+			r.Fatalf("the stream began with %s", response.Status)
 		}
-		reply.Body.Close()
+		response.Body.Close()
 		r.must(r.reload(config()))
 	}
 }
@@ -52,7 +52,7 @@ func (r *rig) openInTime(backend, routes string, request func() *http.Request) (
 func TestEventsPassAtOnceAndMayBeFarApart(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		events := make(chan string)
-		reply, timeout := r.openInTime(r.backend(func(w http.ResponseWriter, request *http.Request) {
+		response, timeout := r.openInTime(r.backend(func(w http.ResponseWriter, request *http.Request) {
 			w.Header().Set("Content-Type", "text/event-stream")
 			for {
 				w.(http.Flusher).Flush()
@@ -64,11 +64,11 @@ func TestEventsPassAtOnceAndMayBeFarApart(t *testing.T) {
 				}
 			}
 		}), oneRoute, func() *http.Request { return r.request("GET", "/", nil) })
-		defer reply.Body.Close()
+		defer response.Body.Close()
 		for _, silence := range []time.Duration{0, timeout + 200*time.Millisecond} {
 			time.Sleep(silence)
 			events <- "data: 1\n\n"
-			r.hear(reply.Body, "data: 1\n\n")
+			r.hear(response.Body, "data: 1\n\n")
 		}
 	})
 }
@@ -87,7 +87,7 @@ func duplex(w http.ResponseWriter, request *http.Request) {
 func TestBodiesStreamBothWaysForLongerThanTheTimeout(t *testing.T) {
 	everyWay(t, func(r *rig) {
 		var upload *io.PipeWriter
-		reply, timeout := r.openInTime(r.backend(duplex), oneRoute, func() *http.Request {
+		response, timeout := r.openInTime(r.backend(duplex), oneRoute, func() *http.Request {
 			if upload != nil {
 				upload.Close()
 			}
@@ -97,12 +97,12 @@ func TestBodiesStreamBothWaysForLongerThanTheTimeout(t *testing.T) {
 			return r.request("POST", "/", body)
 		})
 		for began := time.Now(); time.Since(began) < timeout+300*time.Millisecond; time.Sleep(20 * time.Millisecond) {
-			r.hear(reply.Body, "a")
+			r.hear(response.Body, "a")
 			io.WriteString(upload, "a")
 		}
 		r.await(`upstream_in_flight{upstream="api"}`, 0)
 		upload.Close()
-		rest, err := io.ReadAll(reply.Body)
+		rest, err := io.ReadAll(response.Body)
 		r.same("the rest", []any{string(rest), err}, "[a <nil>]")
 	})
 }
@@ -198,19 +198,19 @@ func TestABrokenBodyStaysBrokenAndIsNotKept(t *testing.T) {
 			panic(http.ErrAbortHandler)
 		})
 		const routes = "routes: [{match: /stalled, upstream: api, degrade: {stale: 1m}}, {match: /, upstream: api, degrade: {stale: 1m}}]"
-		reply, _ := r.openInTime(backend, routes, func() *http.Request { return r.request("GET", "/stalled", nil) })
+		response, _ := r.openInTime(backend, routes, func() *http.Request { return r.request("GET", "/stalled", nil) })
 		for _, path := range []string{"/stalled", "/sized", "/chunked"} {
 			if path != "/stalled" {
-				reply = r.open(r.request("GET", path, nil))
+				response = r.open(r.request("GET", path, nil))
 			}
-			r.hear(reply.Body, "half")
+			r.hear(response.Body, "half")
 			if path != "/stalled" {
 				die[path] <- true
 			}
-			if rest, err := io.ReadAll(reply.Body); err == nil || len(rest) > 0 {
+			if rest, err := io.ReadAll(response.Body); err == nil || len(rest) > 0 {
 				r.Errorf("%s went on with %q, %v", path, rest, err)
 			}
-			// A kept reply would stand in for a 500 and for a 504 alike.
+			// A kept response would stand in for a 500 and for a 504 alike.
 			r.same(path, r.get(path, "Pragma: failure").StatusCode/100, 5)
 		}
 	})
@@ -262,8 +262,8 @@ func TestAResetAtTheDeadlineIsNotTheUpstreamsFault(t *testing.T) {
 			panic(http.ErrAbortHandler)
 		})
 		for range 30 {
-			reply := r.get("/", "Content-Type: application/grpc", "Grpc-Timeout: 2m")
-			r.same("the status", []any{reply.StatusCode, reply.Header.Get("Grpc-Status")}, "[200 4]")
+			response := r.get("/", "Content-Type: application/grpc", "Grpc-Timeout: 2m")
+			r.same("the status", []any{response.StatusCode, response.Header.Get("Grpc-Status")}, "[200 4]")
 		}
 	}, func(w way) bool { return w.h2 && !http1Back(w) })
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/backend"
 )
 
-// shake makes a request, so that any ticket arrives. It returns the reply's text too.
+// shake makes a request, so that any ticket arrives. It returns the response's text too.
 func (r *rig) shake(c *tls.Config) (tls.ConnectionState, string) {
 	c.InsecureSkipVerify = true
 	conn, err := tls.Dial("tcp", r.address, c)

@@ -99,11 +99,11 @@ func TestShadowsChangeNothing(t *testing.T) {
 }
 
 func (r *rig) tally(count int, header func(int) string) map[string]int {
-	replies := map[string]int{}
+	responses := map[string]int{}
 	for i := range count {
-		replies[r.get("/", header(i)).body]++
+		responses[r.get("/", header(i)).body]++
 	}
-	return replies
+	return responses
 }
 
 func user(i int) string { return fmt.Sprint("User: ", i) }

@@ -47,9 +47,9 @@ type Capture uint8
 
 // The parts of a response.
 const (
-	NoReply Capture = iota
-	HeadOfReply
-	WholeReply
+	NoResponse Capture = iota
+	HeadOfResponse
+	WholeResponse
 )
 
 // Completion is how a request ended. Times are on the transport.Now clock.
@@ -64,9 +64,9 @@ type Completion struct {
 	Cause     Cause  // NoError for a success
 	Detail    string // the cause in words; never text from the response
 
-	// Reply is set if Request.Capture was, or if Request.WantsExcerpt. It is valid until Flow.Next returns.
+	// Response is set if Request.Capture was, or if Request.WantsExcerpt. It is valid until Flow.Next returns.
 	// For a stream, its Body is the message.
-	Reply *http1.Capture
+	Response *http1.Capture
 }
 
 // Fail marks the request as failed.
@@ -113,8 +113,8 @@ const IdleEnough = 20 * time.Millisecond
 
 // What an aborted call may have been waiting for.
 const (
-	NoReplyInTime = "no response came in time; the server is overloaded or stuck, or --timeout is too short"
-	NoEndInTime   = "the response began, but did not end in time"
+	NoResponseInTime = "no response came in time; the server is overloaded or stuck, or --timeout is too short"
+	NoEndInTime      = "the response began, but did not end in time"
 )
 
 // NotOpened is what a call was waiting for that has no connection yet.

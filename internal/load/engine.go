@@ -111,7 +111,7 @@ func (e *Engine) sendCommand(o loopCommand, c *collector) {
 
 // Ask sends one request, and returns how it ended, with a copy of its response.
 func (e *Engine) Ask(ctx context.Context, request Request, timeout time.Duration) (*Result, Completion) {
-	request.Capture = WholeReply
+	request.Capture = WholeResponse
 	flow := &probeFlow{request: &request}
 	return e.Run(ctx, Plan{Users: 1, Count: 1, Timeout: timeout, NewFlow: func(int) Flow { return flow }},
 		nil), flow.answer

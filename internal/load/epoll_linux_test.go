@@ -18,11 +18,11 @@ import (
 
 func TestNoAllocationPerRequest(t *testing.T) {
 	p := path{T: t, newPoller: transport.NewNative}
-	reply := []byte("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n")
+	response := []byte("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n")
 	r := p.serveRaw(func(conn net.Conn, _ func() bool) {
 		buffer := make([]byte, 1024)
 		for err := error(nil); err == nil; _, err = conn.Read(buffer) {
-			conn.Write(reply)
+			conn.Write(response)
 		}
 	})
 	engine := p.engine(r, 1, 8)

@@ -71,8 +71,8 @@ type probeFlow struct {
 func (a *probeFlow) Next(last *Completion) Step {
 	if last != nil {
 		a.answer = *last
-		if last.Reply != nil {
-			a.answer.Reply = &http1.Capture{Header: bytes.Clone(last.Reply.Header), Body: bytes.Clone(last.Reply.Body)}
+		if last.Response != nil {
+			a.answer.Response = &http1.Capture{Header: bytes.Clone(last.Response.Header), Body: bytes.Clone(last.Response.Body)}
 		}
 	}
 	return (&Single{Request: a.request}).Next(last)

@@ -21,10 +21,10 @@ const (
 
 // retune sets the pause from what was counted since it was last set.
 func (g *gatherer) retune(counted *StatsDelta, now time.Duration) {
-	replies := float64(counted.measured.OK + counted.warmup.OK)
-	latency := (counted.measured.OKLatency.Seconds() + counted.warmup.OKLatency.Seconds()) / max(replies, 1)
+	responses := float64(counted.measured.OK + counted.warmup.OK)
+	latency := (counted.measured.OKLatency.Seconds() + counted.warmup.OKLatency.Seconds()) / max(responses, 1)
 	g.length = min(longestPause, time.Duration(latency/pausesInLatency*1e9))
-	if replies*float64(g.length) < minGathered*float64(now-g.since) {
+	if responses*float64(g.length) < minGathered*float64(now-g.since) {
 		g.length = 0
 	}
 	g.since = now

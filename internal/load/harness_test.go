@@ -174,7 +174,7 @@ func (p path) wantErrors(r *load.Result, cause load.Cause, n uint64) {
 
 func hello(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "hello") }
 
-const emptyReply = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
+const emptyResponse = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 
 // script takes a URL, or the text of a scenario whose base is r's origin.
 func (p path) script(r scenario.Request, target string, protos ...string) (s *script.Script) {

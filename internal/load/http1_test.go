@@ -26,7 +26,7 @@ func TestHEADWithALength(t *testing.T) {
 	})
 }
 
-func TestInterimReplyIsNotTheResult(t *testing.T) {
+func TestInterimResponseIsNotTheResult(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		result := p.run(p.serve(func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusEarlyHints)
@@ -39,16 +39,16 @@ func TestInterimReplyIsNotTheResult(t *testing.T) {
 	})
 }
 
-func TestRepliesThatEndTheConnection(t *testing.T) {
+func TestResponsesThatEndTheConnection(t *testing.T) {
 	onEveryPath(t, func(p path) {
-		for reply, cause := range map[string]load.Cause{
+		for response, cause := range map[string]load.Cause{
 			"HTTP/1.1 200 OK\r\n\r\nended by closing":                         load.NoError,
 			"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nshort":              load.Truncated,
 			"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n": load.Truncated,
 			"SSH-2.0-server\r\n": load.Protocol,
 			"":                   load.Reset,
 		} {
-			result := p.run(p.serveRaw(func(conn net.Conn, _ func() bool) { io.WriteString(conn, reply) }),
+			result := p.run(p.serveRaw(func(conn net.Conn, _ func() bool) { io.WriteString(conn, response) }),
 				1, load.Plan{Count: 3})
 			if cause == load.NoError {
 				p.wantOK(result, 3, 3)
@@ -61,15 +61,15 @@ func TestRepliesThatEndTheConnection(t *testing.T) {
 
 func TestConnectionIsNotReusedWhenItMustNotBe(t *testing.T) {
 	onEveryPath(t, func(p path) {
-		for _, reply := range []string{
+		for _, response := range []string{
 			"HTTP/1.1 200 OK\r\nconnection: CLOSE\r\nContent-Length: 0\r\n\r\n",
 			"HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n",
-			emptyReply + "surplus",
+			emptyResponse + "surplus",
 		} {
 			result := p.run(p.serveRaw(func(conn net.Conn, next func() bool) {
-				io.WriteString(conn, reply)
+				io.WriteString(conn, response)
 				if next() {
-					p.Errorf("a second request came after %q", reply)
+					p.Errorf("a second request came after %q", response)
 				}
 			}), 1, load.Plan{Count: 4})
 			p.wantOK(result, 4, 4)
@@ -80,7 +80,7 @@ func TestConnectionIsNotReusedWhenItMustNotBe(t *testing.T) {
 func TestServerThatDropsIdleConnections(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		// Closing at once, unannounced, races with the next request in every way.
-		r := p.serveRaw(func(conn net.Conn, _ func() bool) { io.WriteString(conn, emptyReply) })
+		r := p.serveRaw(func(conn net.Conn, _ func() bool) { io.WriteString(conn, emptyResponse) })
 		p.wantOK(p.run(r, 1, load.Plan{Count: 30}), 30, 30)
 		p.wantOK(p.run(r, 1, load.Plan{Count: 3, Pause: 50 * time.Millisecond}), 3, 3)
 	})
@@ -89,7 +89,7 @@ func TestServerThatDropsIdleConnections(t *testing.T) {
 func TestConnectionClosedAsItIsReused(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		r := p.serveRaw(func(conn net.Conn, next func() bool) {
-			io.WriteString(conn, emptyReply)
+			io.WriteString(conn, emptyResponse)
 			next()
 		})
 		plan := load.Plan{Count: 2, Pause: 50 * time.Millisecond}
@@ -238,7 +238,7 @@ func TestLargeBodiesBothWays(t *testing.T) {
 	})
 }
 
-func TestReplyBeforeTheBodyIsSent(t *testing.T) {
+func TestResponseBeforeTheBodyIsSent(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		finished := make(chan struct{})
 		defer close(finished)

@@ -95,7 +95,7 @@ func TestOverloadIsNotThroughput(t *testing.T) {
 	})
 }
 
-func TestRepliesInFlightAreDrained(t *testing.T) {
+func TestResponsesInFlightAreDrained(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		result := p.run(p.serve(sleeps(1200*time.Millisecond)), 3, load.Plan{Duration: time.Second})
 		p.wantOK(result, 3, 3)
@@ -136,7 +136,7 @@ func TestCutShortRunDrainsAndKeepsItsConnections(t *testing.T) {
 	})
 }
 
-// logInThenFetch takes a token from its first reply into its second request.
+// logInThenFetch takes a token from its first response into its second request.
 type logInThenFetch struct {
 	path
 	base    scenario.Request
@@ -158,11 +158,11 @@ func (f *logInThenFetch) Next(last *load.Completion) load.Step {
 	case f.fetch != nil:
 		f.fetched = true
 		return load.Step{Request: f.fetch}
-	case last.Reply.Get("x-role") != "member":
+	case last.Response.Get("x-role") != "member":
 		last.Fail(load.Check, "not a member")
 		return load.Step{}
 	}
-	f.fetch = f.render(f.request(f.base.URL.String() + "/data/" + string(last.Reply.Body)))
+	f.fetch = f.render(f.request(f.base.URL.String() + "/data/" + string(last.Response.Body)))
 	return load.Step{Pause: thinkTime}
 }
 
@@ -183,7 +183,7 @@ func TestTwoStepFlow(t *testing.T) {
 				}
 			})
 			logIn := p.render(r)
-			logIn.Capture = load.WholeReply
+			logIn.Capture = load.WholeResponse
 			plan.NewFlow = func(int) load.Flow { return &logInThenFetch{path: p, base: r, logIn: logIn} }
 			result := p.runOn(p.Context(), p.engine(r, 2, 4), r, plan, nil)
 			p.wantErrors(result, load.Check, 2)

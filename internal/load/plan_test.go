@@ -99,7 +99,7 @@ func FuzzParseStatusSet(f *testing.F) {
 	})
 }
 
-func TestGatheringIsBoundedAndOnlyForDenseReplies(t *testing.T) {
+func TestGatheringIsBoundedAndOnlyForDenseResponses(t *testing.T) {
 	const µs = time.Microsecond
 	for _, c := range []struct {
 		perSecond     uint64

@@ -62,9 +62,9 @@ func (all *failureSamples) record(c *Completion, part int) {
 		return
 	}
 	sample := FailureSample{Part: part, Status: c.Status, Cause: c.Cause, Detail: c.Detail, Count: 1}
-	if c.Reply != nil {
-		sample.ContentType = c.Reply.Get("content-type")
-		sample.Body = startOfBody(c.Reply)
+	if c.Response != nil {
+		sample.ContentType = c.Response.Get("content-type")
+		sample.Body = startOfBody(c.Response)
 	}
 	*all = append(*all, sample)
 }

@@ -19,15 +19,15 @@ type Stream struct {
 	// Keep has it hold messages that no request awaits, for a later one.
 	Keep bool
 
-	host    Host
-	link    StreamLink // nil unless it is open
-	asked   int64      // when its opening was due, in Unix nanoseconds
-	inbox   [][]byte
-	waiting *Call
-	reply   http1.Capture
-	cause   Cause // why the stream ended, unless we ended it
-	detail  string
-	dropped bool
+	host     Host
+	link     StreamLink // nil unless it is open
+	asked    int64      // when its opening was due, in Unix nanoseconds
+	inbox    [][]byte
+	waiting  *Call
+	response http1.Capture
+	cause    Cause // why the stream ended, unless we ended it
+	detail   string
+	dropped  bool
 }
 
 // StreamLink is a driver's side of an open stream.
@@ -77,7 +77,7 @@ func (s *Stream) exchange(c *Call) {
 			s.fail(c)
 			return
 		}
-		// What came before a message is no reply to it.
+		// What came before a message is no response to it.
 		c.tally.Streams.MessagesOut++
 		if r.Await {
 			s.inbox = nil
@@ -117,9 +117,9 @@ func (s *Stream) answer(c *Call, message []byte) bool {
 	if !bytes.Contains(message, c.Request.Match) {
 		return false
 	}
-	s.reply.Body, c.Reply, c.BodyBytes = message, &s.reply, int64(len(message))
+	s.response.Body, c.Response, c.BodyBytes = message, &s.response, int64(len(message))
 	s.end(c)
-	s.reply.Body = nil
+	s.response.Body = nil
 	return true
 }
 
@@ -141,7 +141,7 @@ func (s *Stream) Deliver(message []byte) {
 	if s.waiting != nil && s.answer(s.waiting, message) {
 		return
 	}
-	// One that overtakes a reply is kept; one that a receiver has passed over is not.
+	// One that overtakes a response is kept; one that a receiver has passed over is not.
 	t.BodyBytes += uint64(len(message))
 	if s.Keep && (s.waiting == nil || s.waiting.Request.Body != nil) {
 		s.inbox = append(s.inbox[max(len(s.inbox)+1-MaxInbox, 0):], bytes.Clone(message))

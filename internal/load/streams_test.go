@@ -44,7 +44,7 @@ func echo(conn *websocket.Conn) {
 	}
 }
 
-func TestWebSocketRequestAndReply(t *testing.T) {
+func TestWebSocketRequestAndResponse(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		r, url := p.serveWebSocket(echo)
 		result := p.playOnce(r, `
@@ -65,7 +65,7 @@ steps:
 	})
 }
 
-func TestAMessageThatOvertakesAReplyIsKept(t *testing.T) {
+func TestAMessageThatOvertakesAResponseIsKept(t *testing.T) {
 	onEveryPath(t, func(p path) {
 		r, _ := p.serveWebSocket(func(conn *websocket.Conn) {
 			conn.WriteMessage(websocket.TextMessage, []byte("welcome"))

@@ -168,8 +168,8 @@ func (t *Tally) RequestsPerFlow() float64 {
 	return max(float64(t.Scheduled-t.Flows.Unsent)/float64(t.Flows.Started), 1)
 }
 
-// Replies is the number of requests that were answered in full, with any status.
-func (t *Tally) Replies() uint64 {
+// Responses is the number of requests that were answered in full, with any status.
+func (t *Tally) Responses() uint64 {
 	return t.OK + t.Errors[BadStatus] + t.Errors[Check] + t.Errors[Degraded]
 }
 

@@ -135,13 +135,13 @@ func TestExporter(t *testing.T) {
 	for range 3 {
 		e.Progress(&load.Progress{Recent: recent})
 	}
-	reply, err := http.Get(e.URL())
+	response, err := http.Get(e.URL())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer reply.Body.Close()
+	defer response.Body.Close()
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(reply.Body)
+	families, err := parser.TextToMetricFamilies(response.Body)
 	if err != nil {
 		t.Fatal(err)
 	}

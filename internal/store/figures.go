@@ -56,7 +56,7 @@ func (run *Run) SetLoad(r *load.Result) {
 	if c.Handshake != nil {
 		c.Resumed = new(round(float64(r.Resumed) / float64(r.Handshake.Count())))
 	}
-	if r.Replies() > 0 {
+	if r.Responses() > 0 {
 		c.Reused = new(round(max(1-float64(r.Opened)/float64(r.Sent), 0)))
 	}
 	for status, n := range &r.Status {

@@ -65,12 +65,12 @@ func (h *Hook) postOnce(ctx context.Context, body []byte) (again bool, err error
 	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, h.url, bytes.NewReader(body)) // New has checked the URL
 	request.Header.Set("Content-Type", "application/json")
 	request.Close = true
-	reply, err := client.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return true, redact.WithoutURL(err)
 	}
-	reply.Body.Close()
-	if status := reply.StatusCode; status >= 300 {
+	response.Body.Close()
+	if status := response.StatusCode; status >= 300 {
 		return status >= 500 ||
 			status == http.StatusTooManyRequests, fmt.Errorf("it answered %d %s", status, http.StatusText(status))
 	}

@@ -33,9 +33,9 @@ func ExampleTransport() {
 	defer server.Close()
 
 	client := &http.Client{Transport: &breaker.Transport{Breaker: breaker.New(breaker.Options{}), Retries: 1}}
-	if reply, err := client.Get(server.URL); err == nil {
-		defer reply.Body.Close()
-		fmt.Println(reply.Status)
+	if response, err := client.Get(server.URL); err == nil {
+		defer response.Body.Close()
+		fmt.Println(response.Status)
 	}
 	// Output: 200 OK
 }

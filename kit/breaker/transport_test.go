@@ -50,9 +50,9 @@ func TestTransport(t *testing.T) {
 	defer server.Close()
 	send := func(ctx context.Context, client *http.Client, method, path string) error {
 		r, _ := http.NewRequestWithContext(ctx, method, server.URL+path, strings.NewReader("whole"))
-		reply, err := client.Do(r)
+		response, err := client.Do(r)
 		if err == nil {
-			reply.Body.Close()
+			response.Body.Close()
 		}
 		return err
 	}

@@ -222,8 +222,8 @@ func TestShutdownIsSpreadAndServesMeanwhile(t *testing.T) {
 		first.expect("end")
 		last.say("not yet")
 		last.expect("not yet")
-		if _, reply := r.ask(fmt.Sprintf(handshake, "", "")); reply.StatusCode != 503 || reply.Header.Get("Retry-After") == "" {
-			r.Error(reply.Status)
+		if _, response := r.ask(fmt.Sprintf(handshake, "", "")); response.StatusCode != 503 || response.Header.Get("Retry-After") == "" {
+			r.Error(response.Status)
 		}
 		cancel()
 		if next(r.T, done) != context.Canceled {
@@ -249,9 +249,9 @@ func TestShutdownWaitsForEachOnClose(t *testing.T) {
 				}
 			}()
 		}
-		if _, reply := r.ask(fmt.Sprintf(handshake, "", "")); reply.StatusCode != 503 || r.report().Refused != 1 ||
+		if _, response := r.ask(fmt.Sprintf(handshake, "", "")); response.StatusCode != 503 || r.report().Refused != 1 ||
 			r.report().State != "full" {
-			r.Error(reply.Status, r.report())
+			r.Error(response.Status, r.report())
 		}
 		began := time.Now()
 		if err := r.Shutdown(context.Background(), spread); err != nil || len(r.closures) != clients ||

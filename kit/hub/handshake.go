@@ -67,20 +67,20 @@ func refuse(w http.ResponseWriter, err error) {
 	http.Error(w, refusal.Message, refusal.Status)
 }
 
-func (h *Hub[T]) vet(reply http.Header, r *http.Request) (data T, err error) {
+func (h *Hub[T]) vet(response http.Header, r *http.Request) (data T, err error) {
 	keys := r.Header["Sec-Websocket-Key"]
 	switch {
 	case r.Method != http.MethodGet:
-		reply.Set("Allow", http.MethodGet)
+		response.Set("Allow", http.MethodGet)
 		err = Refusal{http.StatusMethodNotAllowed, "A WebSocket opens with GET."}
 	case r.ProtoMajor != 1 || r.ProtoMinor < 1:
 		err = Refusal{http.StatusHTTPVersionNotSupported, "A WebSocket opens over HTTP/1.1."}
 	case !lists(r.Header["Connection"], "upgrade", strings.EqualFold) ||
 		!lists(r.Header["Upgrade"], "websocket", strings.EqualFold),
 		r.Header.Get("Sec-Websocket-Version") != "13":
-		reply.Set("Connection", "Upgrade")
-		reply.Set("Upgrade", "websocket")
-		reply.Set("Sec-Websocket-Version", "13")
+		response.Set("Connection", "Upgrade")
+		response.Set("Upgrade", "websocket")
+		response.Set("Sec-Websocket-Version", "13")
 		err = Refusal{http.StatusUpgradeRequired, "This is for WebSockets, of version 13."}
 	case len(keys) != 1 || !isNonce(keys[0]) || r.ContentLength != 0:
 		err = Refusal{
@@ -141,29 +141,29 @@ var ownHeaders = map[string]bool{
 
 // negotiate settles the subprotocol and compression, and returns the response.
 func (c *Conn[T]) negotiate(extra http.Header, r *http.Request) []byte {
-	reply, options := bytes.NewBuffer(make([]byte, 0, 256)), &c.hub.options
-	reply.WriteString("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: ")
-	reply.WriteString(wsframe.Accept(r.Header.Get("Sec-Websocket-Key")) + "\r\n")
+	response, options := bytes.NewBuffer(make([]byte, 0, 256)), &c.hub.options
+	response.WriteString("HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: ")
+	response.WriteString(wsframe.Accept(r.Header.Get("Sec-Websocket-Key")) + "\r\n")
 	for i, name := range options.Subprotocols {
 		if lists(r.Header["Sec-Websocket-Protocol"], name, func(a, b string) bool { return a == b }) {
 			c.subprotocol = uint16(i + 1)
-			reply.WriteString("Sec-WebSocket-Protocol: " + name + "\r\n")
+			response.WriteString("Sec-WebSocket-Protocol: " + name + "\r\n")
 			break
 		}
 	}
 	if options.Deflate {
 		if answer, bits := wsframe.AcceptDeflate(r.Header["Sec-Websocket-Extensions"]); answer != "" {
 			c.windowBits = uint8(bits)
-			reply.WriteString("Sec-WebSocket-Extensions: " + answer + "\r\n")
+			response.WriteString("Sec-WebSocket-Extensions: " + answer + "\r\n")
 		}
 	}
-	extra.WriteSubset(reply, ownHeaders)
-	reply.WriteString("\r\n")
-	return reply.Bytes()
+	extra.WriteSubset(response, ownHeaders)
+	response.WriteString("\r\n")
+	return response.Bytes()
 }
 
 // start takes conn over and sends the response. early is what the client sent without waiting for that.
-func (c *Conn[T]) start(conn net.Conn, early []byte, reply []byte) {
+func (c *Conn[T]) start(conn net.Conn, early []byte, response []byte) {
 	h := c.hub
 	h.everyone.mu.Lock()
 	c.mu.Lock()
@@ -175,7 +175,7 @@ func (c *Conn[T]) start(conn net.Conn, early []byte, reply []byte) {
 	}
 	c.timer.owner, c.heard = c, h.wheel.now()
 	c.awaitSilence()
-	c.writeNow(reply)
+	c.writeNow(response)
 	if h.draining.Load() { // Shutdown may have passed it by
 		c.beginClose(closing, Closure{Code: GoingAway})
 	}

@@ -91,14 +91,14 @@ func TestAnotherLibraryAgrees(t *testing.T) {
 				TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, EnableCompression: compress,
 				Subprotocols: []string{"v1", "v2"},
 			}
-			client, reply, err := dialer.Dial("ws"+strings.TrimPrefix(r.server.URL, "http"), nil)
+			client, response, err := dialer.Dial("ws"+strings.TrimPrefix(r.server.URL, "http"), nil)
 			if err != nil {
 				r.Fatal(err)
 			}
 			defer client.Close()
 			if got := next(r.T, r.opened).Subprotocol(); got != "v2" || client.Subprotocol() != got ||
-				reply.Header.Get("Set-Cookie") != "seen=1" {
-				r.Errorf("%q, %v", got, reply.Header)
+				response.Header.Get("Set-Cookie") != "seen=1" {
+				r.Errorf("%q, %v", got, response.Header)
 			}
 			random := rand.New(rand.NewPCG(1, 2))
 			for i := range 60 {
@@ -161,11 +161,11 @@ func TestHandshakes(t *testing.T) {
 			fmt.Sprintf(handshake, "secret", ""): 401, fmt.Sprintf(handshake, "later", ""): 429, fmt.Sprintf(handshake, "odd", ""): 403,
 			fmt.Sprintf(handshake, "", deflateOffer+"\r\nSec-WebSocket-Protocol: chat\r\n"): 101,
 		} {
-			_, reply := r.ask(request)
-			body, _ := io.ReadAll(reply.Body)
-			if reply.StatusCode != want || strings.Contains(string(body), "secret") ||
-				reply.Header.Get("Sec-WebSocket-Extensions")+reply.Header.Get("Sec-WebSocket-Protocol") != "" {
-				r.Errorf("%s%s %v %s", request, reply.Status, reply.Header, body)
+			_, response := r.ask(request)
+			body, _ := io.ReadAll(response.Body)
+			if response.StatusCode != want || strings.Contains(string(body), "secret") ||
+				response.Header.Get("Sec-WebSocket-Extensions")+response.Header.Get("Sec-WebSocket-Protocol") != "" {
+				r.Errorf("%s%s %v %s", request, response.Status, response.Header, body)
 			}
 		}
 	})
@@ -174,11 +174,11 @@ func TestHandshakes(t *testing.T) {
 func TestAWriterThatCannotBeHijacked(t *testing.T) {
 	r := &rig{T: t}
 	r.start(options{})
-	request, reply := httptest.NewRequest("GET", "/", nil), httptest.NewRecorder()
+	request, response := httptest.NewRequest("GET", "/", nil), httptest.NewRecorder()
 	request.Header = http.Header{"Connection": {"upgrade"}, "Upgrade": {"websocket"}, "Sec-Websocket-Version": {"13"}, "Sec-Websocket-Key": {"dGhlIHNhbXBsZSBub25jZQ=="}}
-	r.ServeHTTP(reply, request)
-	if reply.Code != 500 || !strings.Contains(reply.Body.String(), "Unwrap") || r.Stats().Conns != 0 {
-		t.Errorf("%d %s %+v", reply.Code, reply.Body, r.Stats())
+	r.ServeHTTP(response, request)
+	if response.Code != 500 || !strings.Contains(response.Body.String(), "Unwrap") || r.Stats().Conns != 0 {
+		t.Errorf("%d %s %+v", response.Code, response.Body, r.Stats())
 	}
 }
 

@@ -147,24 +147,24 @@ func (r *rig) ask(request string) (*client, *http.Response) {
 	c := r.dial()
 	r.Cleanup(func() { c.tcp.Close() })
 	c.write(request)
-	return c, c.reply()
+	return c, c.response()
 }
 
-func (c *client) reply() *http.Response {
+func (c *client) response() *http.Response {
 	c.Helper()
-	reply, err := http.ReadResponse(c.reader, nil)
+	response, err := http.ReadResponse(c.reader, nil)
 	if err != nil {
 		c.Fatal(err)
 	}
-	return reply
+	return response
 }
 
 // connect is for a test with its own OnOpen.
 func (r *rig) connect(name string, headers ...string) *client {
 	r.Helper()
-	c, reply := r.ask(fmt.Sprintf(handshake, name, strings.Join(append(headers, ""), "\r\n")))
-	if reply.StatusCode != http.StatusSwitchingProtocols || reply.Header.Get("Sec-WebSocket-Accept") != "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=" {
-		r.Fatalf("%s %v", reply.Status, reply.Header)
+	c, response := r.ask(fmt.Sprintf(handshake, name, strings.Join(append(headers, ""), "\r\n")))
+	if response.StatusCode != http.StatusSwitchingProtocols || response.Header.Get("Sec-WebSocket-Accept") != "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=" {
+		r.Fatalf("%s %v", response.Status, response.Header)
 	}
 	return c
 }

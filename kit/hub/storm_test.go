@@ -37,7 +37,7 @@ func (r *rig) storm(count int) {
 				c, name := r.dial(), fmt.Sprint(worker, "-", i)
 				c.write(fmt.Sprintf(handshake, name, ""))
 				if i%7 > 0 {
-					c.reply()
+					c.response()
 					c.say(name)
 					if heard := c.hear(); heard != name {
 						r.Errorf("%s got %q", name, heard)
@@ -99,7 +99,7 @@ func TestAnIdleConnectionHoldsNoGoroutineOrBuffer(t *testing.T) {
 		c := r.dial()
 		defer c.tcp.Close()
 		c.write(fmt.Sprintf(handshake, "", ""))
-		c.reply()
+		c.response()
 		c.write(masked(0x01, strings.Repeat("x", 40_000)) + masked(0x80, ""))
 		c.hear()
 	}

@@ -71,7 +71,7 @@ func TestTLSRecordsMayArriveInPieces(t *testing.T) {
 	r.start(options{OnMessage: echo})
 	c := r.secure(func(tcp net.Conn) net.Conn { return trickle{tcp} })
 	c.write(fmt.Sprintf(handshake, "", ""))
-	c.reply()
+	c.response()
 	text := strings.Repeat("piece ", 4000)
 	c.write(masked(0x81, text))
 	if heard := c.hear(); !strings.HasSuffix(heard, text) {
@@ -90,7 +90,7 @@ func TestAMessageIsHandledThoughItCameWithTheClosingAlert(t *testing.T) {
 		return cork
 	})
 	c.write(fmt.Sprintf(handshake, "", ""))
-	c.reply()
+	c.response()
 	cork.isCorked = true
 	c.write(masked(0x81, "last words"))
 	c.Conn.(*tls.Conn).CloseWrite()

@@ -17,12 +17,12 @@ func ExampleStart() {
 	}
 	defer server.Close()
 
-	reply, err := http.Get("http://" + server.Addr().String() + "/debug/brunt/state")
+	response, err := http.Get("http://" + server.Addr().String() + "/debug/brunt/state")
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer reply.Body.Close()
-	fmt.Println(reply.Status)
+	defer response.Body.Close()
+	fmt.Println(response.Status)
 	// Output: 200 OK
 }
 

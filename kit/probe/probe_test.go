@@ -328,7 +328,7 @@ func (l timedListener) Accept() (net.Conn, error) {
 	return &timedConn{Conn: c, told: l.told}, err
 }
 
-func TestEveryReplyHasAWriteDeadline(t *testing.T) {
+func TestEveryResponseHasAWriteDeadline(t *testing.T) {
 	s, err := Start(":0", Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -340,11 +340,11 @@ func TestEveryReplyHasAWriteDeadline(t *testing.T) {
 	}
 	told := make(chan time.Time, 1)
 	go s.http.Serve(timedListener{listener, told})
-	reply, err := http.Get("http://" + listener.Addr().String() + "/debug/pprof/heap")
+	response, err := http.Get("http://" + listener.Addr().String() + "/debug/pprof/heap")
 	if err != nil {
 		t.Fatal(err)
 	}
-	reply.Body.Close()
+	response.Body.Close()
 	if (<-told).IsZero() {
 		t.Error("a client that stops reading would hold the reply for good")
 	}

@@ -193,7 +193,7 @@ func inputCases(origin string) []inputCase {
 		{"A scenario of 500,000 keys and values", runScenarioOnce, files{manySteps}},
 		{"A feed of 256 MiB, in rows of 64 bytes", runScenarioOnce, files{feedReader, longRows}},
 		{"A feed of 256 MiB, in rows of 8 bytes", runScenarioOnce, files{feedReader, shortRows}},
-		{"A HAR of 512 MiB, mostly replies", "import a.har", files{har}},
+		{"A HAR of 512 MiB, mostly responses", "import a.har", files{har}},
 		{"An OpenAPI file of 750,000 keys and values", "import api.yaml", files{openAPI}},
 		{
 			"A profile of 500,000 samples and 4 million frames", "diagnose --store runs cpu.pprof",

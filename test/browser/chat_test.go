@@ -36,8 +36,8 @@ func startChat(t *testing.T, binary, address string) (kill func()) {
 	}
 	t.Cleanup(kill)
 	backend.Eventually(t, "the chat was ready", func() bool {
-		reply, err := http.Get("http://" + address + "/healthz")
-		return err == nil && reply.Body.Close() == nil
+		response, err := http.Get("http://" + address + "/healthz")
+		return err == nil && response.Body.Close() == nil
 	})
 	return kill
 }

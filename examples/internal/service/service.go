@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// Patience is the longest that a client may take to send a request or to read a reply, and that a shutdown waits.
+// Patience is the longest that a client may take to send a request or to read a response, and that a shutdown waits.
 const Patience = 10 * time.Second
 
 // Main calls run with a context that a signal ends, and exits with 2 for a UsageError or 1 for any other.

@@ -54,17 +54,17 @@ func (c *Client) exchange(ctx context.Context, call *Call) error {
 	}
 	request.Header.Set("Content-Type", c.Encoding.contentType)
 	request.Header["Idempotency-Key"] = nil // is not sent, but lets the transport try again if its idle connection was closed
-	reply, err := c.HTTP.Do(request)
+	response, err := c.HTTP.Do(request)
 	if err != nil {
 		return err
 	}
-	defer reply.Body.Close()
+	defer response.Body.Close()
 	call.buffer.Reset()
-	if _, err := call.buffer.ReadFrom(io.LimitReader(reply.Body, service.MaxBody)); err != nil {
+	if _, err := call.buffer.ReadFrom(io.LimitReader(response.Body, service.MaxBody)); err != nil {
 		return err
 	}
-	if reply.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answered %d", reply.StatusCode)
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("it answered %d", response.StatusCode)
 	}
 	if err := c.Encoding.readScores(call.buffer.Bytes(), &call.Scores); err != nil {
 		return err

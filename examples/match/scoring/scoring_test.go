@@ -26,10 +26,10 @@ func TestBothEncodingsGiveTheScores(t *testing.T) {
 }
 
 func TestAReusedCallKeepsNoScore(t *testing.T) {
-	replies := []string{"[7,8]", "[null,null]", "[1]"}
+	responses := []string{"[7,8]", "[null,null]", "[1]"}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, replies[0])
-		replies = replies[1:]
+		io.WriteString(w, responses[0])
+		responses = responses[1:]
 	}))
 	defer server.Close()
 	client, call := &Client{server.URL, server.Client(), JSON}, new(Call)

@@ -28,10 +28,10 @@ func Handler() http.Handler {
 		for i, c := range request.Candidates {
 			scores[i] = Score(request.Seeker, c)
 		}
-		var reply bytes.Buffer
-		encoding.writeScores(&reply, scores)
+		var response bytes.Buffer
+		encoding.writeScores(&response, scores)
 		w.Header().Set("Content-Type", encoding.contentType)
-		w.Write(reply.Bytes())
+		w.Write(response.Bytes())
 	})
 	return mux
 }

@@ -14,9 +14,9 @@ func TestLimit(t *testing.T) {
 	l, router := limiter.New(limiter.Options{Max: 1, MaxWait: 1}), gin.New()
 	router.Use(Limit(l, map[string]limiter.Priority{"/health/:part": limiter.Exempt}))
 	get := func(path string) int {
-		reply := httptest.NewRecorder()
-		router.ServeHTTP(reply, httptest.NewRequest("GET", path, nil))
-		return reply.Code
+		response := httptest.NewRecorder()
+		router.ServeHTTP(response, httptest.NewRequest("GET", path, nil))
+		return response.Code
 	}
 	router.GET("/health/:part", func(*gin.Context) {})
 	router.GET("/inner", func(*gin.Context) { t.Error("what was refused ran") })

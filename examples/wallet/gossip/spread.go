@@ -141,16 +141,16 @@ func (s *Spreader) post(ctx context.Context, url string, m message) (tip ledger.
 		return tip, err
 	}
 	request.Header.Set("Authorization", "Bearer "+s.secret)
-	reply, err := s.client.Do(request)
+	response, err := s.client.Do(request)
 	if err != nil {
 		return tip, err
 	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(reply.Body, 1024))
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, 1024))
 	if err != nil {
 		return tip, err
-	} else if reply.StatusCode != http.StatusOK {
-		return tip, fmt.Errorf("it answered %d %q", reply.StatusCode, bytes.TrimSpace(body))
+	} else if response.StatusCode != http.StatusOK {
+		return tip, fmt.Errorf("it answered %d %q", response.StatusCode, bytes.TrimSpace(body))
 	}
 	err = json.Unmarshal(body, &tip)
 	return tip, err

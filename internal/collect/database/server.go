@@ -19,8 +19,8 @@ import (
 const (
 	// QueryTimeout is how long the server may spend on a statement of brunt's.
 	QueryTimeout = 2 * time.Second
-	// ReplyTimeout is how long brunt waits for a connection or an answer.
-	ReplyTimeout = 5 * time.Second
+	// ResponseTimeout is how long brunt waits for a connection or an answer.
+	ResponseTimeout = 5 * time.Second
 	// MaxStatementBytes is how much of a statement is kept.
 	MaxStatementBytes = 4000
 	// Mark is in each statement of brunt's own, so that it is not counted.

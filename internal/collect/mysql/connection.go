@@ -50,7 +50,7 @@ func New(dsn string) (*Server, error) {
 	config.ParseTime = false
 	config.AllowAllFiles = false
 	config.Params = nil
-	config.Timeout, config.ReadTimeout, config.WriteTimeout = database.ReplyTimeout, 0, 0
+	config.Timeout, config.ReadTimeout, config.WriteTimeout = database.ResponseTimeout, 0, 0
 	config.Logger = &driver.NopLogger{}
 	return &Server{config: config}, nil
 }
@@ -152,7 +152,7 @@ func (s *Server) learn(ctx context.Context) error {
 
 // query outlasts ctx, because a canceled read would cost the connection, and a server at its limit would give no other.
 func (s *Server) query(ctx context.Context, statement string) ([]row, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.ReplyTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.ResponseTimeout)
 	defer cancel()
 	return s.conn.query(ctx, statement)
 }
@@ -164,7 +164,7 @@ type connection struct {
 }
 
 func connect(ctx context.Context, config *driver.Config) (*connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, database.ReplyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, database.ResponseTimeout)
 	defer cancel()
 	connector, err := driver.NewConnector(config)
 	if err != nil {

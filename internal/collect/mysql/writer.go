@@ -165,7 +165,7 @@ func (w *writer) dropStatement(ctx context.Context, conn *connection, trial row)
 }
 
 func (s *Server) leftovers(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, database.ReplyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, database.ResponseTimeout)
 	defer cancel()
 	trials, err := s.conn.query(ctx, s.listTrialIndexes())
 	if err != nil {

@@ -138,25 +138,25 @@ func (s *Site) Send(
 		request.Header, request.Host = s.Access.Header, s.Access.Header.Get("Host")
 	}
 	s.fetches.Add(1)
-	reply, err := s.client.Do(request)
+	response, err := s.client.Do(request)
 	if err != nil {
 		return nil, redact.WithoutURL(err)
 	}
-	defer reply.Body.Close()
+	defer response.Body.Close()
 	s.gone.Store(false)
-	if reply.StatusCode == http.StatusInternalServerError && reply.Header.Get("X-Go-Pprof") != "" {
+	if response.StatusCode == http.StatusInternalServerError && response.Header.Get("X-Go-Pprof") != "" {
 		return nil, ErrBusy
 	}
-	if reply.StatusCode == http.StatusNotFound && reply.Header.Get("Brunt-Gateway") == "admin" {
+	if response.StatusCode == http.StatusNotFound && response.Header.Get("Brunt-Gateway") == "admin" {
 		return nil, ErrGatewayAdmin
 	}
-	if reply.Header.Get("WWW-Authenticate") == `Bearer realm="brunt probe"` {
+	if response.Header.Get("WWW-Authenticate") == `Bearer realm="brunt probe"` {
 		return nil, ErrProbeToken
 	}
-	if reply.StatusCode != http.StatusOK {
-		return nil, Refusal(reply.StatusCode)
+	if response.StatusCode != http.StatusOK {
+		return nil, Refusal(response.StatusCode)
 	}
-	data, err := io.ReadAll(io.LimitReader(reply.Body, limit+1))
+	data, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
 	if int64(len(data)) > limit {
 		return data[:limit], TooLarge(limit)
 	}

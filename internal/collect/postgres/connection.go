@@ -48,7 +48,7 @@ func New(url string) (*Server, error) {
 		return name != "search_path" && name != "options"
 	})
 	config.RuntimeParams["application_name"] = "brunt"
-	config.ConnectTimeout = database.ReplyTimeout
+	config.ConnectTimeout = database.ResponseTimeout
 	return &Server{config: config}, nil
 }
 
@@ -75,7 +75,7 @@ func (s *Server) Close() {
 }
 
 func closeConn(conn *pgconn.PgConn) {
-	ctx, cancel := context.WithTimeout(context.Background(), database.ReplyTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), database.ResponseTimeout)
 	defer cancel()
 	conn.Close(ctx)
 }
@@ -103,7 +103,7 @@ func (s *Server) Connect(ctx context.Context) (database.Facts, error) {
 }
 
 func (s *Server) isAlive(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, database.ReplyTimeout)
+	ctx, cancel := context.WithTimeout(ctx, database.ResponseTimeout)
 	defer cancel()
 	return s.conn.Ping(ctx) == nil
 }
@@ -177,7 +177,7 @@ func (s *Server) query(ctx context.Context, statement string) ([]row, error) {
 // exec returns the rows of the last statement. It outlasts ctx, because a canceled read would cost the connection, and
 // a server at its limit would give no other.
 func (s *Server) exec(ctx context.Context, statements string) ([]row, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.ReplyTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.ResponseTimeout)
 	defer cancel()
 	return rowsOf(s.conn.Exec(ctx, statements))
 }

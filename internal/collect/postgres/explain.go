@@ -84,7 +84,7 @@ func (s *Server) Explain(
 
 // prepare uses the extended protocol, which refuses a text with a second statement in it.
 func (s *Server) prepare(ctx context.Context, statement string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.ReplyTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.ResponseTimeout)
 	defer cancel()
 	_, err := s.conn.ExecParams(ctx, marked("PREPARE brunt_plan AS ")+statement, nil, nil, nil, nil).Close()
 	return err

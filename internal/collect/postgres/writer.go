@@ -35,7 +35,7 @@ func (w writer) connect(ctx context.Context) (*pgconn.PgConn, error) {
 	config := w.server.config.Copy()
 	// The server goes on building an index for a client that has only hung up.
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: database.ReplyTimeout}
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: database.ResponseTimeout}
 	}
 	return pgconn.ConnectConfig(ctx, config)
 }

@@ -41,7 +41,7 @@ func New(url string) (*Server, error) {
 	}
 	options.DB, options.Protocol, options.DisableIdentity = 0, 2, true
 	options.PoolSize, options.MinIdleConns, options.DialerRetries = 1, 0, 1
-	options.DialTimeout, options.ReadTimeout, options.MaxRetries = database.ReplyTimeout, database.ReplyTimeout, -1
+	options.DialTimeout, options.ReadTimeout, options.MaxRetries = database.ResponseTimeout, database.ResponseTimeout, -1
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	return &Server{options: options, lastSlowID: -1}, nil
 }

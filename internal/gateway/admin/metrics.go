@@ -100,7 +100,7 @@ func (s scrape) routes(m *meter.Meter) {
 		"Shadow requests, by how their status compared with the status of the real response.", "route", "result")
 	for pattern, r := range m.Routes() {
 		for class, code := range [...]string{"other", "1xx", "2xx", "3xx", "4xx", "5xx"} {
-			requests.ifAny(&r.Replies[class], pattern, code)
+			requests.ifAny(&r.Responses[class], pattern, code)
 		}
 		degraded.ifAny(&r.Stale, pattern, "stale")
 		degraded.ifAny(&r.Static, pattern, "static")

@@ -22,7 +22,7 @@ func namesOf[T any](all []T, name func(T) string) (names []string) {
 func (r *reader) readRoutes(top yamlfile.Mapping) {
 	upstreams, checks := namesOf(r.Upstreams, func(u Upstream) string { return u.Name }), namesOf(r.JWT, func(j JWT) string { return j.Name })
 	limits := namesOf(r.RateLimits, func(l RateLimit) string { return l.Name })
-	onRequests, onReplies := r.rules(top.Values["request_headers"]), r.rules(top.Values["response_headers"])
+	onRequests, onResponses := r.rules(top.Values["request_headers"]), r.rules(top.Values["response_headers"])
 	for index, n := range r.List(r.need(top, "routes")) {
 		m := r.Mapping(n, "match", "upstream", "strip_prefix", "tier", "degrade", "shadow", "timeout", "long_poll",
 			"breaker", "max_body", "jwt", "rate_limit", "request_headers", "response_headers")
@@ -34,7 +34,7 @@ func (r *reader) readRoutes(top yamlfile.Mapping) {
 			LongPoll: r.Flag(v["long_poll"], false), MaxBody: value(r, v["max_body"], r.Limits.MaxBody, parseBodySize),
 			Breaker: r.Flag(v["breaker"], false),
 			JWT:     r.reference(v["jwt"], "jwt", checks),
-			Request: slices.Concat(onRequests, r.rules(v["request_headers"])), Response: slices.Concat(onReplies, r.rules(v["response_headers"])),
+			Request: slices.Concat(onRequests, r.rules(v["request_headers"])), Response: slices.Concat(onResponses, r.rules(v["response_headers"])),
 			Degrade: r.degrade(v["degrade"]), Shadow: r.shadow(v["shadow"], upstreams),
 		}
 		if route.Tier == 0 && v["degrade"] != nil {

@@ -35,8 +35,8 @@ import (
 // MaxBody is the size limit for the body of a cached response.
 const MaxBody = 1 << 20
 
-// Reply is a cached response with status 200. It is not changed once it is stored.
-type Reply struct {
+// Response is a cached response with status 200. It is not changed once it is stored.
+type Response struct {
 	Header    message.Header
 	Body      []byte
 	At, Until time.Time // when the response was stored, and when it expires
@@ -53,13 +53,13 @@ type Reply struct {
 }
 
 // Age returns the value for the response's Age header.
-func (r *Reply) Age(now time.Time) string {
+func (r *Response) Age(now time.Time) string {
 	return strconv.Itoa(int((max(now.Sub(r.At), 0) + seconds(r.Header.Get("Age"))).Seconds()))
 }
 
 // Cache is safe for concurrent use.
 type Cache struct {
-	local  *otter.Cache[key, *Reply]
+	local  *otter.Cache[key, *Response]
 	scopes *otter.Cache[key, scope]
 	remote *remote // or nil
 	// storing has a digest of some keys under which a response is being stored at this moment.
@@ -69,9 +69,9 @@ type Cache struct {
 // New takes a nil store for a cache that is local only.
 func New(memory int64, store *redisstore.Store) *Cache {
 	forScopes := memory / 4
-	c := &Cache{scopes: newScopes(forScopes), local: otter.Must(&otter.Options[key, *Reply]{
+	c := &Cache{scopes: newScopes(forScopes), local: otter.Must(&otter.Options[key, *Response]{
 		MaximumWeight:    uint64(memory - forScopes),
-		Weigher:          func(_ key, r *Reply) uint32 { return uint32(r.size()) },
+		Weigher:          func(_ key, r *Response) uint32 { return uint32(r.size()) },
 		ExpiryCalculator: untilUseless{},
 	})}
 	if store != nil {
@@ -80,7 +80,7 @@ func New(memory int64, store *redisstore.Store) *Cache {
 	return c
 }
 
-func (r *Reply) size() int {
+func (r *Response) size() int {
 	size := 600 + cap(r.Body)
 	for _, f := range r.Header {
 		size += 40 + len(f.Name) + len(f.Value)
@@ -92,7 +92,7 @@ func (r *Reply) size() int {
 // keep newer ones out, and each would hold on to the pages of the heap that it lies in.
 type untilUseless struct{}
 
-type entry = otter.Entry[key, *Reply]
+type entry = otter.Entry[key, *Response]
 
 func (untilUseless) ExpireAfterCreate(e entry) time.Duration {
 	return max(time.Until(e.Value.Until), 1)
@@ -100,7 +100,7 @@ func (untilUseless) ExpireAfterCreate(e entry) time.Duration {
 func (untilUseless) ExpireAfterRead(e entry) time.Duration { return e.ExpiresAfter() }
 
 // ExpireAfterUpdate never shortens a stay, since a response also leads to its variants, which may outlive it.
-func (u untilUseless) ExpireAfterUpdate(e entry, _ *Reply) time.Duration {
+func (u untilUseless) ExpireAfterUpdate(e entry, _ *Response) time.Duration {
 	return max(u.ExpireAfterCreate(e), e.ExpiresAfter())
 }
 
@@ -115,7 +115,7 @@ func (c *Cache) Close() {
 
 // Consider takes the head of an upstream's response, and withdraws what that contradicts. If the response may be
 // kept, the result is for the caller to add the body to, and to Keep once that is whole.
-func (c *Cache) Consider(q *Lookup, head *message.Head, now time.Time) *Reply {
+func (c *Cache) Consider(q *Lookup, head *message.Head, now time.Time) *Response {
 	if head.Status != 200 {
 		c.observeStatus(q, head.Status)
 		return nil
@@ -132,7 +132,7 @@ func (c *Cache) Consider(q *Lookup, head *message.Head, now time.Time) *Reply {
 		return nil
 	}
 	// The head's strings point into memory that may be much larger than they are, and that size would not count.
-	r := &Reply{Header: head.Header.Clone(), Body: make([]byte, 0, max(head.Length, 0))}
+	r := &Response{Header: head.Header.Clone(), Body: make([]byte, 0, max(head.Length, 0))}
 	for _, name := range t.vary {
 		r.Vary = append(r.Vary, strings.Clone(name))
 	}
@@ -161,7 +161,7 @@ func (c *Cache) dropOwn(q *Lookup) {
 }
 
 // Keep puts a response under its key, where the latest says what they vary by, and under its variant.
-func (c *Cache) Keep(r *Reply) {
+func (c *Cache) Keep(r *Response) {
 	if !c.validHere(r, r.scopes) {
 		return
 	}
@@ -179,7 +179,7 @@ func (c *Cache) Keep(r *Reply) {
 
 // store skips a response if another is being stored under the same key, or all requests for a popular URL would wait
 // for one lock. The one that is skipped may be the newer, by as long as the other takes to store.
-func (c *Cache) store(k key, r *Reply) {
+func (c *Cache) store(k key, r *Response) {
 	slot, digest := c.storingSlot(k)
 	if slot.CompareAndSwap(0, digest) {
 		defer slot.Store(0)
@@ -195,7 +195,7 @@ func (c *Cache) storingSlot(k key) (slot *atomic.Uint64, digest uint64) {
 }
 
 // share sends a response to Redis, unless the one that it replaces went there just now and is still good.
-func (c *Cache) share(r *Reply, keys []key) {
+func (c *Cache) share(r *Response, keys []key) {
 	interval := min(time.Second, r.Until.Sub(r.At)/4)
 	before, found := c.local.GetIfPresent(keys[len(keys)-1])
 	recent := found && r.At.Sub(before.sharedAt) < interval
@@ -209,8 +209,8 @@ func (c *Cache) share(r *Reply, keys []key) {
 
 // Find looks here, and then in Redis. It returns nil if there is no response, or it is too old, or it may have been
 // invalidated. Any replica may have done that, so with Redis it finds nothing unless Redis answers.
-func (c *Cache) Find(q *Lookup, now time.Time) *Reply {
-	found := c.find(q, now, func(k key) *Reply {
+func (c *Cache) Find(q *Lookup, now time.Time) *Response {
+	found := c.find(q, now, func(k key) *Response {
 		r, _ := c.local.GetIfPresent(k)
 		return r
 	})
@@ -221,9 +221,9 @@ func (c *Cache) Find(q *Lookup, now time.Time) *Reply {
 }
 
 // fetch keeps what it reads from Redis, and the response that led to a variant for as long as the variant.
-func (c *Cache) fetch(q *Lookup, now time.Time) *Reply {
-	read := map[key]*Reply{}
-	found := c.find(q, now, func(k key) *Reply {
+func (c *Cache) fetch(q *Lookup, now time.Time) *Response {
+	read := map[key]*Response{}
+	found := c.find(q, now, func(k key) *Response {
 		r := c.remote.get(k)
 		if r != nil {
 			read[k] = r
@@ -242,7 +242,7 @@ func (c *Cache) fetch(q *Lookup, now time.Time) *Reply {
 	return found
 }
 
-func (c *Cache) find(q *Lookup, now time.Time, get func(key) *Reply) *Reply {
+func (c *Cache) find(q *Lookup, now time.Time, get func(key) *Response) *Response {
 	for _, k := range [...]key{q.caller, q.anyone} {
 		r := get(k)
 		if r != nil && r.Variant != q.variant(k, r.Vary) {
@@ -256,7 +256,7 @@ func (c *Cache) find(q *Lookup, now time.Time, get func(key) *Reply) *Reply {
 }
 
 // valid reports whether the response under a key has not been invalidated, and is not barred to this caller.
-func (c *Cache) valid(q *Lookup, under key, r *Reply) bool {
+func (c *Cache) valid(q *Lookup, under key, r *Response) bool {
 	scopes := q.scopes(under)
 	var marks []key
 	if r.Caller != q.caller {

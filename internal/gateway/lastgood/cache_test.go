@@ -24,7 +24,7 @@ func (c *Cache) askFor(target string, fields ...string) *Lookup {
 	return c.Ask(&config.Route{Degrade: config.Degrade{Stale: time.Minute}}, request, "", "")
 }
 
-func TestRepliesGoOnceTheyAreTooOldToBeGiven(t *testing.T) {
+func TestResponsesGoOnceTheyAreTooOldToBeGiven(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New(1<<20, nil)
 		defer c.Close()

@@ -70,7 +70,7 @@ func (c *Cache) watch(q *Lookup) time.Time {
 }
 
 // validHere reports whether this replica has not invalidated a response that it fetched itself.
-func (c *Cache) validHere(r *Reply, scopes []key) bool {
+func (c *Cache) validHere(r *Response, scopes []key) bool {
 	for _, k := range scopes {
 		s, found := c.scopes.GetIfPresent(k)
 		if !found || s.since.After(r.Asked) {

@@ -24,11 +24,11 @@ var (
 	quotedText = regexp.MustCompile(`="\d*[^\d"](?:[^"\\]|\\.)*"?`)
 )
 
-func (q *Lookup) cachePolicy(reply message.Header) cachePolicy {
+func (q *Lookup) cachePolicy(response message.Header) cachePolicy {
 	t := cachePolicy{life: q.policy.Stale}
 	var public, strict bool
 	fresh := map[string]time.Duration{}
-	control := strings.ToLower(strings.Join(slices.Collect(reply.Values("Cache-Control")), ","))
+	control := strings.ToLower(strings.Join(slices.Collect(response.Values("Cache-Control")), ","))
 	if slices.ContainsFunc(forbidding, func(word string) bool { return strings.Contains(control, word) }) {
 		return cachePolicy{}
 	}
@@ -51,18 +51,18 @@ func (q *Lookup) cachePolicy(reply message.Header) cachePolicy {
 	t.public = q.policy.Shared || public && !neverFresh
 	// These forbid a response's use once it is no longer fresh.
 	if life, stated := fresh["s-maxage"]; stated {
-		t.life = min(t.life, life-seconds(reply.Get("Age")))
+		t.life = min(t.life, life-seconds(response.Get("Age")))
 	} else if strict {
-		t.life = min(t.life, fresh["max-age"]-seconds(reply.Get("Age")))
+		t.life = min(t.life, fresh["max-age"]-seconds(response.Get("Age")))
 	}
-	t.vary = slices.Collect(reply.Items("Vary"))
-	if reply.Get("Content-Encoding") != "" {
+	t.vary = slices.Collect(response.Items("Vary"))
+	if response.Get("Content-Encoding") != "" {
 		t.vary = append(t.vary, "Accept-Encoding")
 	}
 	// A response that starts a session may have something of that session in it.
 	// Only credentials show that two requests are one person's: strangers may have the same cookies.
 	signedIn := q.header.Get("Authorization")+q.header.Get("Client-Cert") != ""
-	startsSession := reply.Get("Set-Cookie") != ""
+	startsSession := response.Get("Set-Cookie") != ""
 	t.public = t.public && !startsSession
 	if slices.Contains(t.vary, "*") || startsSession && !signedIn {
 		return cachePolicy{}

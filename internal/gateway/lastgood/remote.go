@@ -50,8 +50,8 @@ type remote struct {
 
 // change puts a response under some keys.
 type change struct {
-	keys  []key
-	reply *Reply
+	keys     []key
+	response *Response
 }
 
 type invalidation struct {
@@ -181,8 +181,8 @@ func (r *remote) pipeline(fill func(context.Context, redis.Pipeliner)) ([]redis.
 	})
 }
 
-func (r *remote) replyName(k key) string { return r.store.Key("reply", string(k[:])) }
-func (r *remote) scopeName(k key) string { return r.store.Key("invalid", string(k[:])) }
+func (r *remote) responseName(k key) string { return r.store.Key("reply", string(k[:])) }
+func (r *remote) scopeName(k key) string    { return r.store.Key("invalid", string(k[:])) }
 
 func (r *remote) send(c change) {
 	select {
@@ -193,35 +193,35 @@ func (r *remote) send(c change) {
 
 func (r *remote) write(c change) {
 	var encoded bytes.Buffer
-	if gob.NewEncoder(&encoded).Encode(c.reply) != nil {
+	if gob.NewEncoder(&encoded).Encode(c.response) != nil {
 		return
 	}
-	life := max(time.Until(c.reply.Until).Milliseconds(), 1)
+	life := max(time.Until(c.response.Until).Milliseconds(), 1)
 	r.pipeline(func(ctx context.Context, batch redis.Pipeliner) {
 		// The records must also last for a response that replaces this one too soon to be written.
 		recordLife := life + writtenWithin.Milliseconds()
-		for _, k := range slices.Concat(c.reply.scopes, []key{everything}) {
-			batch.Eval(ctx, putSince, []string{r.scopeName(k)}, sinceField, c.reply.At.UnixMicro(), recordLife)
+		for _, k := range slices.Concat(c.response.scopes, []key{everything}) {
+			batch.Eval(ctx, putSince, []string{r.scopeName(k)}, sinceField, c.response.At.UnixMicro(), recordLife)
 		}
 		for _, k := range c.keys {
-			name := r.replyName(k)
+			name := r.responseName(k)
 			batch.Eval(ctx, putResponse, []string{name}, r.store.Seal(name, encoded.Bytes()), life)
 		}
 	})
 }
 
-func (r *remote) get(k key) *Reply {
-	name := r.replyName(k)
+func (r *remote) get(k key) *Response {
+	name := r.responseName(k)
 	results, err := r.pipeline(func(ctx context.Context, batch redis.Pipeliner) { batch.Get(ctx, name) })
 	if err != nil {
 		return nil
 	}
 	encoded, authentic := r.store.Unseal(name, []byte(results[0].(*redis.StringCmd).Val()))
-	reply := new(Reply)
-	if !authentic || gob.NewDecoder(bytes.NewReader(encoded)).Decode(reply) != nil {
+	response := new(Response)
+	if !authentic || gob.NewDecoder(bytes.NewReader(encoded)).Decode(response) != nil {
 		return nil
 	}
-	return reply
+	return response
 }
 
 // invalidate remembers an invalidation until Redis has it. With wait set, it makes the first try itself.
@@ -300,13 +300,13 @@ func (r *remote) sendInvalidations(invalidations map[key]invalidation) (sent boo
 
 // valid reports whether no replica has invalidated any of those scopes since a response was asked for, and none has
 // set any of the marks at all. It reports false if Redis can't say.
-func (r *remote) valid(reply *Reply, scopes, marks []key) bool {
+func (r *remote) valid(response *Response, scopes, marks []key) bool {
 	keys := slices.Concat(marks, scopes, []key{everything})
 	askedBefore := func(i int, replica string, at time.Time) bool {
-		if replica != reply.Replica {
+		if replica != response.Replica {
 			at = at.Add(maxClockSkew)
 		}
-		return i < len(marks) || reply.Asked.UnixMicro() <= at.UnixMicro()
+		return i < len(marks) || response.Asked.UnixMicro() <= at.UnixMicro()
 	}
 	// An invalidation leaves unsent only once Redis has it, so this order misses none.
 	for i, k := range keys {
@@ -322,15 +322,15 @@ func (r *remote) valid(reply *Reply, scopes, marks []key) bool {
 	if err != nil {
 		return false
 	}
-	mayBeUnwritten := time.Since(reply.At) <= writtenWithin
+	mayBeUnwritten := time.Since(response.At) <= writtenWithin
 	for i, result := range results {
 		primary, record := parseRecord(result)
 		// Replication is asynchronous, so a server that was promoted since may lack an invalidation.
-		if !slices.Contains(reply.Primaries, primary) {
+		if !slices.Contains(response.Primaries, primary) {
 			return false
 		}
 		isScope := i >= len(marks)
-		if isScope && !covers(record, reply) && !mayBeUnwritten {
+		if isScope && !covers(record, response) && !mayBeUnwritten {
 			return false
 		}
 		delete(record, sinceField)
@@ -345,9 +345,9 @@ func (r *remote) valid(reply *Reply, scopes, marks []key) bool {
 }
 
 // covers reports whether a scope's record goes back as far as a response.
-func covers(record map[string]string, reply *Reply) bool {
+func covers(record map[string]string, response *Response) bool {
 	since, err := strconv.ParseInt(record[sinceField], 10, 64)
-	return err == nil && since <= reply.At.UnixMicro()
+	return err == nil && since <= response.At.UnixMicro()
 }
 
 func (r *remote) unsentAt(k key) (time.Time, bool) {

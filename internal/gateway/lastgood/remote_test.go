@@ -43,7 +43,7 @@ func TestAVariantFromRedisCanBeReachedForAllItsLife(t *testing.T) {
 	first, second, server := replicas(t)
 	awaitShared(t, first, second, "/other")
 	french, german := first.askFor("/", "Accept-Language", "fr"), first.askFor("/", "Accept-Language", "de")
-	var long, short *Reply
+	var long, short *Response
 	backend.Eventually(t, "the other replica finds it, by way of the later response", func() bool {
 		long = first.Consider(french, headOf("Vary", "Accept-Language", "Cache-Control", "public"), time.Now())
 		brief := headOf("Vary", "Accept-Language", "Cache-Control", "public, s-maxage=9")
@@ -57,7 +57,7 @@ func TestAVariantFromRedisCanBeReachedForAllItsLife(t *testing.T) {
 	}
 	client := redis.NewClient(&redis.Options{Addr: server.Address})
 	defer client.Close()
-	if life := client.PTTL(t.Context(), first.remote.replyName(short.under)).Val(); life <= 9*time.Second {
+	if life := client.PTTL(t.Context(), first.remote.responseName(short.under)).Val(); life <= 9*time.Second {
 		t.Errorf("in Redis, the way to it lasts %v of its %v", life, time.Until(long.Until))
 	}
 }

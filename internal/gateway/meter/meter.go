@@ -28,17 +28,17 @@ type Meter struct {
 
 // Route is the counts of one pattern.
 type Route struct {
-	Replies                                                 [6]atomic.Uint64 // by the status's first digit; others at 0
+	Responses                                               [6]atomic.Uint64 // by the status's first digit; others at 0
 	Stale, Static                                           atomic.Uint64
 	ShadowSame, ShadowDiffered, ShadowFailed, ShadowSkipped atomic.Uint64
 }
 
-// Reply counts one.
-func (r *Route) Reply(status int) {
+// CountResponse counts a response by the class of its status.
+func (r *Route) CountResponse(status int) {
 	if status >= 600 {
 		status = 0
 	}
-	r.Replies[status/100].Add(1)
+	r.Responses[status/100].Add(1)
 }
 
 // Problem counts a request that did not get all of an upstream's response.

@@ -47,11 +47,11 @@ type peer struct {
 
 // exchange is used for one request after another.
 type exchange struct {
-	proxy          *Proxy
-	client         client
-	request, reply message.Head
-	slot           upstream.Slot
-	gathered, line []byte
+	proxy             *Proxy
+	client            client
+	request, response message.Head
+	slot              upstream.Slot
+	gathered, line    []byte
 	watch
 	facts
 }
@@ -153,7 +153,7 @@ func (x *exchange) finish() {
 	x.record()
 	if x.isPlain() {
 		x.request.Recycle()
-		x.reply.Recycle()
+		x.response.Recycle()
 	}
 	x.facts = facts{}
 	if cap(x.gathered) > 4<<10 {

@@ -34,10 +34,10 @@ func (x *exchange) forward() *problem {
 	if failed != nil {
 		return failed
 	}
-	x.lease.Observe(&x.reply)
+	x.lease.Observe(&x.response)
 	x.awaitHandshakeUpload()
 	if x.route.shadow != nil {
-		x.castShadow(x.reply.Status)
+		x.castShadow(x.response.Status)
 	}
 	x.failed = outcome != upstream.Good
 	if x.failed && x.degrade(serverError) {
@@ -153,7 +153,7 @@ func (x *exchange) mayRetry(err error) bool {
 	if err != nil {
 		return true
 	}
-	return x.reply.Status >= 502 && x.reply.Status <= 504 && x.reply.Header.Get("Retry-After") == ""
+	return x.response.Status >= 502 && x.response.Status <= 504 && x.response.Header.Get("Retry-After") == ""
 }
 
 // expectResponse sets how long the upstream has to begin its response.
@@ -232,17 +232,17 @@ func (x *exchange) send(fresh bool) (upstream.Call, error) {
 func (x *exchange) awaitResponse(call upstream.Call) error {
 	const maxInterim = 32
 	for range maxInterim {
-		switch err := call.Reply(&x.reply); {
-		case err != nil || x.reply.Status >= 200:
+		switch err := call.Response(&x.response); {
+		case err != nil || x.response.Status >= 200:
 			return err
-		case x.reply.Status == 101 && x.request.Upgrade != "" && message.Equal(x.reply.Upgrade, x.request.Upgrade):
+		case x.response.Status == 101 && x.request.Upgrade != "" && message.Equal(x.response.Upgrade, x.request.Upgrade):
 			return nil
-		case x.reply.Status == 101:
+		case x.response.Status == 101:
 			return errInterim
-		case x.reply.Status != 100: // which the client has had from us, if it asked
+		case x.response.Status != 100: // which the client has had from us, if it asked
 			x.touch()
 			x.writing.Store(true)
-			x.client.inform(&x.reply)
+			x.client.inform(&x.response)
 			x.touch()
 			x.writing.Store(false)
 		}
@@ -253,10 +253,10 @@ func (x *exchange) awaitResponse(call upstream.Call) error {
 func (x *exchange) judge(err error) (upstream.Outcome, *problem) {
 	const grpcUnavailable = "14"
 	switch cause := x.cause.Load(); {
-	case err == nil && x.reply.Header.Get("Grpc-Status") == grpcUnavailable:
+	case err == nil && x.response.Header.Get("Grpc-Status") == grpcUnavailable:
 		return upstream.Overloaded, nil
 	case err == nil:
-		return upstream.OutcomeOf(x.reply.Status), nil
+		return upstream.OutcomeOf(x.response.Status), nil
 	case cause == clientGone && !x.body.Whole && !x.isUploaded.Load():
 		// The upstream was still waiting for the client, so its time says nothing of its load.
 		return upstream.Unknown, cause
@@ -282,7 +282,7 @@ func (p *Proxy) judgeError(err error) (upstream.Outcome, *problem) {
 	case errors.Is(err, upstream.ErrUnreached):
 		return upstream.Unreached, unreached
 	}
-	return upstream.Failed, badReply
+	return upstream.Failed, badResponse
 }
 
 var errNoResponse = errors.New("no response in time")
@@ -303,7 +303,7 @@ func (x *exchange) report(attempt *upstream.Attempt, outcome upstream.Outcome, e
 	case attempt.Unanswered:
 		outcome, err = upstream.Overloaded, errNoResponse
 	case err == nil:
-		err = fmt.Errorf("status %d", x.reply.Status)
+		err = fmt.Errorf("status %d", x.response.Status)
 	}
 	x.server.Report(attempt, outcome, err)
 }

@@ -200,7 +200,7 @@ func (w *worker) stopReading()            { w.conn.socket.SetReadDeadline(epoch)
 
 func (w *worker) inform(h *message.Head) {
 	if !w.request.Old {
-		w.writer.Reply(&message.Head{Status: h.Status, Reason: h.Reason, Header: h.Header, Length: message.Unknown})
+		w.writer.Response(&message.Head{Status: h.Status, Reason: h.Reason, Header: h.Header, Length: message.Unknown})
 		w.writer.Flush()
 	}
 }
@@ -223,7 +223,7 @@ func (w *worker) begin(h *message.Head) {
 	w.endsByClosing = unsized && request.Old
 	w.closing = w.closing || tunnel || w.endsByClosing || unwanted || misread || w.conn.shouldClose()
 	h.Chunked, h.Old, h.Close = unsized && !request.Old, request.Old, w.closing && !tunnel
-	w.writer.Reply(h)
+	w.writer.Response(h)
 }
 
 func (w *worker) write(piece []byte) error { return w.writer.Body(piece) }

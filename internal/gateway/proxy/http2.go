@@ -79,7 +79,7 @@ func (c *streamClient) begin(h *message.Head) {
 		h.Status = 200
 		h.Header.Remove("Sec-WebSocket-Accept")
 	case c.stream.IsWebSocket && h.Status/100 == 2:
-		h.Status, c.exchange.status = badReply.status, badReply.status
+		h.Status, c.exchange.status = badResponse.status, badResponse.status
 	}
 	if c.conn.shouldClose() {
 		c.conn.http2.Load().Retire()

@@ -22,7 +22,7 @@ func (x *exchange) identifiedByConnection() bool {
 // awaitHandshakeUpload lets the upload finish if a challenge has overtaken it. To stop it would close the
 // connection on which the challenge must be answered.
 func (x *exchange) awaitHandshakeUpload() {
-	if x.lease == nil || x.uploaded == nil || x.reply.Close || !upstream.ContinuesHandshake(&x.reply) {
+	if x.lease == nil || x.uploaded == nil || x.response.Close || !upstream.ContinuesHandshake(&x.response) {
 		return
 	}
 	select {

@@ -38,8 +38,8 @@ func (x *exchange) restorePrefix() {
 	if x.prefix == "" || x.request.Header.Get(forwardedPrefix) == "" {
 		return
 	}
-	for i := range x.reply.Header {
-		f := &x.reply.Header[i]
+	for i := range x.response.Header {
+		f := &x.response.Header[i]
 		switch {
 		case message.Equal(f.Name, "Location"), message.Equal(f.Name, "Content-Location"):
 			f.Value = x.prefixLocation(f.Value)

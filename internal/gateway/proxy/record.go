@@ -17,7 +17,7 @@ import (
 func (x *exchange) record() {
 	t, r := x.table, x.route
 	var problem, server string
-	r.counts.Reply(x.status)
+	r.counts.CountResponse(x.status)
 	if x.problem != nil {
 		problem = x.problem.name
 		x.proxy.meter.Problem(problem)

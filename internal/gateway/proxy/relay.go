@@ -13,10 +13,10 @@ import (
 
 // relay passes the upstream's response on as it comes, and flushes whenever it has to wait for more.
 func (x *exchange) relay() {
-	call, tunnel := x.call, x.reply.Status == 101
+	call, tunnel := x.call, x.response.Status == 101
 	x.restorePrefix()
 	kept := x.considerKeeping()
-	if tunnel || upstream.IsStream(x.reply.Header) {
+	if tunnel || upstream.IsStream(x.response.Header) {
 		x.touch()
 		x.expected = expectation{x.route.upstream.StreamIdle, true}
 		x.setCall(call)
@@ -57,7 +57,7 @@ func (x *exchange) relay() {
 			break
 		} else if err != nil {
 			x.client.flush()
-			x.breakOff(brokenReply)
+			x.breakOff(brokenResponse)
 			return
 		}
 		// An upstream that is quicker than the client always has more ready.
@@ -73,7 +73,7 @@ func (x *exchange) relay() {
 
 func (x *exchange) breakOff(why *problem) {
 	x.problem = cmp.Or(x.cause.Load(), why)
-	if x.problem == brokenReply {
+	if x.problem == brokenResponse {
 		attempt := x.describe()
 		x.server.Report(&attempt, upstream.Failed, io.ErrUnexpectedEOF)
 	}
@@ -82,28 +82,28 @@ func (x *exchange) breakOff(why *problem) {
 	x.client.cut()
 }
 
-// begin sends the head that is in x.reply.
+// begin sends the head that is in x.response.
 func (x *exchange) begin() {
-	h := &x.reply.Header
+	h := &x.response.Header
 	if h.Get("Date") == "" {
 		var date [len(http.TimeFormat)]byte
-		h.Add("Date", x.reply.CopyText(time.Now().UTC().AppendFormat(date[:0], http.TimeFormat)))
+		h.Add("Date", x.response.CopyText(time.Now().UTC().AppendFormat(date[:0], http.TimeFormat)))
 	}
 	h.Set(requestID, x.id)
 	apply(x.route.Response, h)
-	x.status, x.waited = x.reply.Status, x.touch()-x.began
+	x.status, x.waited = x.response.Status, x.touch()-x.began
 	x.writing.Store(true)
-	x.client.begin(&x.reply)
+	x.client.begin(&x.response)
 }
 
 // answer sends a response of our own.
 func (x *exchange) answer(status int, header message.Header, body []byte) {
 	x.hangUp()
-	x.reply.Reset()
-	x.reply.Status, x.reply.Reason, x.reply.Length = status, http.StatusText(status), int64(len(body))
-	x.reply.Header = append(x.reply.Header, header...)
+	x.response.Reset()
+	x.response.Status, x.response.Reason, x.response.Length = status, http.StatusText(status), int64(len(body))
+	x.response.Header = append(x.response.Header, header...)
 	x.begin()
-	if !x.reply.Bodiless(x.request.Method) {
+	if !x.response.Bodiless(x.request.Method) {
 		x.bytesOut = int64(len(body))
 		x.client.write(body)
 	}

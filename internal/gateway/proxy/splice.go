@@ -32,7 +32,7 @@ func (x *exchange) spliceRest() *problem {
 		x.touch()
 		x.writing.Store(true)
 		if err != nil {
-			return brokenReply
+			return brokenResponse
 		}
 		call.SkipBody(n)
 		left -= int64(n)

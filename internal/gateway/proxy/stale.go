@@ -23,7 +23,7 @@ func (x *exchange) prepareLookup() {
 }
 
 // findStale returns nil if there is no stale response that this client may have.
-func (x *exchange) findStale(now time.Time) *lastgood.Reply {
+func (x *exchange) findStale(now time.Time) *lastgood.Response {
 	if x.lookup == nil || x.identifiedByConnection() {
 		return nil
 	}
@@ -31,24 +31,24 @@ func (x *exchange) findStale(now time.Time) *lastgood.Reply {
 }
 
 // considerKeeping shows the cache the head of the upstream's response. It returns nil unless that is to be kept.
-func (x *exchange) considerKeeping() *lastgood.Reply {
+func (x *exchange) considerKeeping() *lastgood.Response {
 	if x.lookup == nil {
 		return nil
 	}
-	kept := x.table.parts.Cache.Consider(x.lookup, &x.reply, time.Now())
-	if x.identifiedByConnection() || upstream.IsStream(x.reply.Header) {
+	kept := x.table.parts.Cache.Consider(x.lookup, &x.response, time.Now())
+	if x.identifiedByConnection() || upstream.IsStream(x.response.Header) {
 		return nil
 	}
 	return kept
 }
 
 // invalidateStale withdraws the stale responses that a write may have made wrong (RFC 9111, section 4.4).
-// answered says that the head of the upstream's response is in x.reply.
+// answered says that the head of the upstream's response is in x.response.
 func (x *exchange) invalidateStale(answered bool) {
 	// Use the current cache, since a reload may have replaced the one that the request began with.
 	t := x.proxy.table.Load()
 	wrote := x.sent && !message.IsSafe(x.request.Method)
-	refused := answered && changedNothing(x.reply.Status)
+	refused := answered && changedNothing(x.response.Status)
 	if t.parts.Cache == nil || !wrote || refused {
 		return
 	}
@@ -56,8 +56,8 @@ func (x *exchange) invalidateStale(answered bool) {
 	resources = append(resources, lastgood.Resource{Host: x.host, Target: x.target})
 	resources = append(resources, lastgood.Resource{Host: x.request.Host, Target: x.request.Target})
 	if answered {
-		resources = x.appendNamed(resources, x.reply.Header.Get("Location"))
-		resources = x.appendNamed(resources, x.reply.Header.Get("Content-Location"))
+		resources = x.appendNamed(resources, x.response.Header.Get("Location"))
+		resources = x.appendNamed(resources, x.response.Header.Get("Content-Location"))
 	}
 	if !slices.ContainsFunc(resources, t.mayHaveStale) && !t.hasStaleAlias(x.route) {
 		return

@@ -24,8 +24,8 @@ type Call interface {
 	Send(request *message.Head, body Body) error
 	Upload(piece []byte) error
 	EndUpload(trailer message.Header) error
-	// Reply reads the next head, which may be an interim one. After a 101 the two bodies are the new protocol's bytes.
-	Reply(*message.Head) error
+	// Response reads the next head, which may be an interim one. After a 101 the two bodies are the new protocol's bytes.
+	Response(*message.Head) error
 	// Next is as message.Reader's.
 	Next(wait bool) ([]byte, error)
 	Trailer() message.Header
@@ -158,7 +158,7 @@ func (s *Server) roundTrip(
 	var response message.Head
 	err = call.Send(request, body)
 	for err == nil && response.Status < 200 {
-		err = call.Reply(&response)
+		err = call.Response(&response)
 	}
 	if err != nil {
 		return cmp.Or(ctx.Err(), err)

@@ -36,7 +36,7 @@ func (c *Slot) begin(s *Server, l *link, reused bool, owner *pin) {
 	c.writer.Reset(l.stream)
 }
 
-// Send leaves errors to Reply, since a server may answer and close before it has read it all.
+// Send leaves errors to Response, since a server may answer and close before it has read it all.
 func (c *Slot) Send(request *message.Head, body Body) error {
 	c.method = request.Method
 	if request.Host == "" {
@@ -70,15 +70,15 @@ func (c *Slot) EndUpload(trailer message.Header) error {
 	return err
 }
 
-// Reply implements Call.
-func (c *Slot) Reply(h *message.Head) error {
+// Response implements Call.
+func (c *Slot) Response(h *message.Head) error {
 	first := !c.heard
 	c.heard = true
 	mayBeStale := first && c.reused
 	if mayBeStale && c.reader.Fill() != nil {
 		return ErrStale
 	}
-	if err := c.reader.ReadReply(h, c.method); err != nil {
+	if err := c.reader.ReadResponse(h, c.method); err != nil {
 		return err
 	}
 	// Some servers send a 408 as they close an idle connection.

@@ -38,7 +38,7 @@ func (c *Slot) beginStream(s *Server, stream *mux.Stream, needs Needs) Call {
 	return &c.overHTTP2
 }
 
-// Send leaves errors to Reply, since a server may answer and reset the stream before it has read it all.
+// Send leaves errors to Response, since a server may answer and reset the stream before it has read it all.
 func (c *streamCall) Send(request *message.Head, body Body) error {
 	if request.Host == "" {
 		request.Host = c.server.origin.Authority()
@@ -65,8 +65,8 @@ func (c *streamCall) Upload(piece []byte) error {
 // EndUpload implements Call.
 func (c *streamCall) EndUpload(trailer message.Header) error { return c.stream.End(trailer) }
 
-// Reply implements Call.
-func (c *streamCall) Reply(h *message.Head) error {
+// Response implements Call.
+func (c *streamCall) Response(h *message.Head) error {
 	err := c.stream.ReadResponse(h)
 	if errors.Is(err, mux.ErrClosed) && !c.hasResponse && !c.stream.IsFirst() {
 		return ErrStale

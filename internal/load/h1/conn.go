@@ -42,9 +42,9 @@ func (c *conn) Opened() {
 func (c *conn) begin() {
 	call := c.call
 	var into *http1.Capture
-	if call.Request.Capture != load.NoReply {
+	if call.Request.Capture != load.NoResponse {
 		into = &c.capture
-		into.SkipBody = call.Request.Capture == load.HeadOfReply
+		into.SkipBody = call.Request.Capture == load.HeadOfResponse
 	}
 	c.parser.Begin(call.Request.HeadOnly, into)
 	c.parser.KeepExcerpt(&c.capture, call.Request)
@@ -121,7 +121,7 @@ func (c *conn) resend() {
 
 func (c *conn) succeed(keep bool) {
 	call := c.release()
-	call.Reply = c.parser.Captured()
+	call.Response = c.parser.Captured()
 	if keep {
 		c.idleSince = call.Done
 		c.driver.idle = append(c.driver.idle, c)

@@ -55,7 +55,7 @@ func (d *driver) Abort(call *load.Call) (waitingFor string) {
 	case !c.open:
 		waitingFor = load.NotOpened(d.rotation.Endpoint)
 	case !c.parser.Started():
-		waitingFor = load.NoReplyInTime
+		waitingFor = load.NoResponseInTime
 	default:
 		waitingFor = load.NoEndInTime
 	}

@@ -181,7 +181,7 @@ func (d *driver) Abort(call *load.Call) (waitingFor string) {
 		call.Request.Stream.Close()
 		return load.NoMessageInTime
 	}
-	waitingFor = load.NoReplyInTime
+	waitingFor = load.NoResponseInTime
 	if s.call.Status != 0 {
 		waitingFor = load.NoEndInTime
 	}

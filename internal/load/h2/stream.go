@@ -183,7 +183,7 @@ func (s *stream) takeField(f hpack.HeaderField) {
 
 // captures reports whether s has a call that is to be given the response.
 func (s *stream) captures() bool {
-	return s.call != nil && (s.excerpted || s.call.Request.Capture != load.NoReply)
+	return s.call != nil && (s.excerpted || s.call.Request.Capture != load.NoResponse)
 }
 
 // keepBody adds data to the captured body, up to a limit on the whole.
@@ -234,7 +234,7 @@ func (s *stream) takeData(f *http2.Frame) {
 		err = s.events.Feed(f.Payload, s.deliver)
 	case s.grpc && s.status == 200:
 		err = s.messages.Feed(f.Payload, s.deliver)
-	case s.call != nil && s.call.Request.Capture == load.WholeReply:
+	case s.call != nil && s.call.Request.Capture == load.WholeResponse:
 		s.keepBody(f.Payload, http1.MaxCapture)
 	case s.excerpted:
 		s.keepBody(f.Payload, http1.MaxExcerpt)
@@ -259,7 +259,7 @@ func (s *stream) deliver(message []byte) (goOn bool) {
 		s.user.Deliver(message)
 	} else {
 		s.conn.driver.host.CountMessage(s.call)
-		if s.call.Request.Capture == load.WholeReply {
+		if s.call.Request.Capture == load.WholeResponse {
 			s.capture.Body = append(s.capture.Body[:0], message...)
 		}
 	}
@@ -282,7 +282,7 @@ func (s *stream) finish() {
 		}
 	}
 	if s.captures() {
-		s.call.Reply = &s.capture
+		s.call.Response = &s.capture
 	}
 	s.end(!s.sentAll, cause, detail)
 }

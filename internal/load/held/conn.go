@@ -70,7 +70,7 @@ func (c *conn) Opened() {
 
 func (c *conn) Received(data []byte) {
 	if c.body != nil {
-		data = c.readReply(data)
+		data = c.readResponse(data)
 	}
 	if len(data) > 0 && c.link.Conn != nil && c.body == nil {
 		if err := c.frames.Feed(data, c.takeFrame); err != nil {
@@ -79,8 +79,8 @@ func (c *conn) Received(data []byte) {
 	}
 }
 
-// readReply returns what came after the response.
-func (c *conn) readReply(data []byte) (rest []byte) {
+// readResponse returns what came after the response.
+func (c *conn) readResponse(data []byte) (rest []byte) {
 	b, kind := c.body, c.driver.kind
 	n, err := b.parser.Feed(data)
 	switch {
@@ -89,7 +89,7 @@ func (c *conn) readReply(data []byte) (rest []byte) {
 	case kind == KeepAlive && c.opening == nil && !c.stream.Awaited():
 		c.end(load.NoError, "the server closed the idle connection")
 	case kind == KeepAlive && b.parser.Done():
-		c.takeReply()
+		c.takeResponse()
 	case kind != KeepAlive && c.opening != nil && b.parser.PastHead():
 		c.accept()
 	}
@@ -128,7 +128,7 @@ func (c *conn) accept() {
 	}
 }
 
-func (c *conn) takeReply() {
+func (c *conn) takeResponse() {
 	b := c.body
 	status, keep, degraded := b.parser.Status, b.parser.KeepAlive(), b.parser.Degraded()
 	b.parser.Begin(b.toHEAD, nil)

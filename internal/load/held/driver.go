@@ -81,7 +81,7 @@ func (d *driver) Abort(call *load.Call) (waitingFor string) {
 		return load.NotOpened(d.rotation.Endpoint)
 	default:
 		c.release()
-		return load.NoReplyInTime
+		return load.NoResponseInTime
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/input/inputtest"
 )
 
-func TestAHARsRepliesAreNotCopied(t *testing.T) {
+func TestAHARsResponsesAreNotCopied(t *testing.T) {
 	har := []byte(`{"log":{"entries":[{"request":{"method":"GET","url":"http://127.0.0.1/"},"response":{"status":200,"content":{"text":"` + strings.Repeat("a", 4<<20) + `"}}}]}}`)
 	var err error
 	if took := inputtest.Allocated(func() { _, err = Text("a.har", har, Options{}) }); err != nil || took > len(har)/2 {

@@ -17,10 +17,10 @@ func TestTheLimitOnFilesCountsEachOnce(t *testing.T) {
 			file, _ := proto.Marshal(&descriptorpb.FileDescriptorProto{Name: new(fmt.Sprint(i, ".proto"))})
 			files = append(files, file)
 		}
-		reply, _ := proto.Marshal(&pb.ServerReflectionResponse{MessageResponse: &pb.ServerReflectionResponse_FileDescriptorResponse{
+		response, _ := proto.Marshal(&pb.ServerReflectionResponse{MessageResponse: &pb.ServerReflectionResponse_FileDescriptorResponse{
 			FileDescriptorResponse: &pb.FileDescriptorResponse{FileDescriptorProto: append(files, files[0])},
 		}})
-		_, err := Reflect(always(reply), "a.B")
+		_, err := Reflect(always(response), "a.B")
 		return err
 	}
 	if err := reflect(maxFiles); err != nil {

@@ -21,7 +21,7 @@ type Call func(path string, body []byte) ([]byte, error)
 // The numbers of fields in grpc/reflection/v1/reflection.proto.
 const (
 	fileByName, fileBySymbol, listServices = 3, 4, 7
-	filesReply, servicesReply              = 4, 6
+	filesResponse, servicesResponse        = 4, 6
 	firstField                             = 1
 )
 
@@ -30,13 +30,13 @@ const maxFiles = 2000
 
 // Reflect asks a server for one service, and all that it needs.
 func Reflect(call Call, service string) (Catalog, error) {
-	ask := func(field protowire.Number, value string) (reply []byte, err error) {
+	ask := func(field protowire.Number, value string) (response []byte, err error) {
 		question := http2.AppendMessage(nil,
 			protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType), value))
 		for _, version := range []string{"v1", "v1alpha"} {
-			reply, err = call("/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", question)
+			response, err = call("/grpc.reflection."+version+".ServerReflection/ServerReflectionInfo", question)
 			if err == nil {
-				return reply, nil
+				return response, nil
 			}
 		}
 		return nil, fmt.Errorf("the server's reflection could not be used: %w. If it has none, name the .proto files with --proto", err)
@@ -48,8 +48,8 @@ func Reflect(call Call, service string) (Catalog, error) {
 		})
 	}
 	fetch := func(field protowire.Number, value string) error {
-		reply, err := ask(field, value)
-		for encoded := range fields(reply, filesReply, firstField) {
+		response, err := ask(field, value)
+		for encoded := range fields(response, filesResponse, firstField) {
 			file := new(descriptorpb.FileDescriptorProto)
 			switch {
 			case proto.Unmarshal(encoded, file) != nil:
@@ -67,9 +67,9 @@ func Reflect(call Call, service string) (Catalog, error) {
 		return Catalog{}, err
 	}
 	if len(set.File) == 0 {
-		reply, _ := ask(listServices, "*")
+		response, _ := ask(listServices, "*")
 		var known []string
-		for name := range fields(reply, servicesReply, firstField, firstField) {
+		for name := range fields(response, servicesResponse, firstField, firstField) {
 			known = append(known, string(name))
 		}
 		return Catalog{}, fmt.Errorf("the server has no service %s; it has %s",

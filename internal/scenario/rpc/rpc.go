@@ -100,8 +100,8 @@ func (m *Method) appendByProtoJSON(dst, text []byte) ([]byte, error) {
 	return http2.AppendMessage(dst, encoded), err
 }
 
-// ReplyJSON has the field names of the .proto file, and those with default values too.
-func (m *Method) ReplyJSON(encoded []byte) ([]byte, error) { return m.toJSON(m.Output(), encoded) }
+// ResponseJSON has the field names of the .proto file, and those with default values too.
+func (m *Method) ResponseJSON(encoded []byte) ([]byte, error) { return m.toJSON(m.Output(), encoded) }
 
 // RequestsJSON shows what AppendRequest made, a message a line.
 func (m *Method) RequestsJSON(framed []byte) (text []byte) {

@@ -16,13 +16,15 @@ const ownService = "grpc.reflection.v1.ServerReflection"
 // ownFile is reflection's answer about itself.
 func ownFile() []byte {
 	file, _ := proto.Marshal(protodesc.ToFileDescriptorProto(pb.File_grpc_reflection_v1_reflection_proto))
-	reply, _ := proto.Marshal(&pb.ServerReflectionResponse{ValidHost: "a", MessageResponse: &pb.ServerReflectionResponse_FileDescriptorResponse{
+	response, _ := proto.Marshal(&pb.ServerReflectionResponse{ValidHost: "a", MessageResponse: &pb.ServerReflectionResponse_FileDescriptorResponse{
 		FileDescriptorResponse: &pb.FileDescriptorResponse{FileDescriptorProto: [][]byte{file}},
 	}})
-	return reply
+	return response
 }
 
-func always(reply []byte) Call { return func(string, []byte) ([]byte, error) { return reply, nil } }
+func always(response []byte) Call {
+	return func(string, []byte) ([]byte, error) { return response, nil }
+}
 
 func TestWrongNamesGetTheRightOnes(t *testing.T) {
 	catalog, _ := Reflect(always(ownFile()), ownService)
@@ -37,9 +39,9 @@ func TestWrongNamesGetTheRightOnes(t *testing.T) {
 	}
 }
 
-// checkReply takes any answer for an error, or for a catalog that can be used.
-func checkReply(t *testing.T, reply []byte) (usable bool) {
-	catalog, err := Reflect(always(reply), ownService)
+// checkResponse takes any answer for an error, or for a catalog that can be used.
+func checkResponse(t *testing.T, response []byte) (usable bool) {
+	catalog, err := Reflect(always(response), ownService)
 	if err != nil {
 		return false
 	}
@@ -55,17 +57,17 @@ func checkReply(t *testing.T, reply []byte) (usable bool) {
 
 func TestDamagedReflection(t *testing.T) {
 	random, whole := rand.New(rand.NewPCG(10, 10)), ownFile()
-	if !checkReply(t, whole) {
+	if !checkResponse(t, whole) {
 		t.Fatal("the whole reply is of no use")
 	}
 	for range 500 {
 		damaged := slices.Clone(whole)
 		damaged[random.IntN(len(damaged))] = byte(random.Uint32())
-		checkReply(t, damaged)
+		checkResponse(t, damaged)
 	}
 }
 
 func FuzzReflect(f *testing.F) {
 	f.Add(ownFile())
-	f.Fuzz(func(t *testing.T, reply []byte) { checkReply(t, reply) })
+	f.Fuzz(func(t *testing.T, response []byte) { checkResponse(t, response) })
 }

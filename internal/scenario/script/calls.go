@@ -150,8 +150,8 @@ func (c *compiler) finish(r *request, m yamlfile.Mapping, name string) {
 	keepsCookies := c.cookies && r.rpc == nil
 	switch {
 	case checksBody || savesFromBody:
-		r.traits.Capture = load.WholeReply
+		r.traits.Capture = load.WholeResponse
 	case readsResponse || r.follows || keepsCookies:
-		r.traits.Capture = load.HeadOfReply
+		r.traits.Capture = load.HeadOfResponse
 	}
 }

@@ -121,10 +121,10 @@ func (r *runner) exchange(q *request, last *load.Completion) Exchange {
 		body = q.rpc.RequestsJSON(body)
 	}
 	e.Sent = strings.TrimSpace(s.Request.ShownHead(head) + "\n" + shown(body))
-	if reply := last.Reply; reply != nil {
+	if response := last.Response; response != nil {
 		body, _ := q.bodyOf(last)
-		location, _, _ := strings.Cut(reply.Get("location"), "?")
-		e.Received, e.Type, e.Location = shown(body), shown([]byte(reply.Get("content-type"))), shown([]byte(location))
+		location, _, _ := strings.Cut(response.Get("location"), "?")
+		e.Received, e.Type, e.Location = shown(body), shown([]byte(response.Get("content-type"))), shown([]byte(location))
 	}
 	for _, save := range q.saves {
 		if value := r.scope.Vars[save.slot]; value.Set && last.Cause == load.NoError && !r.redirects.pending {

@@ -170,26 +170,26 @@ func decodePercents(text string) string {
 
 // bodyOf is a response's body as checks see it: without its Content-Encoding, or as a gRPC message's JSON.
 func (q *request) bodyOf(last *load.Completion) ([]byte, error) {
-	reply := last.Reply
+	response := last.Response
 	switch {
-	case reply == nil:
+	case response == nil:
 		return nil, nil
 	case q.rpc != nil:
-		return q.rpc.ReplyJSON(reply.Body)
+		return q.rpc.ResponseJSON(response.Body)
 	}
-	isCut := int64(len(reply.Body)) < last.BodyBytes
-	return coding.Decode(reply.Body, reply.Get("content-encoding"), http1.MaxCapture, isCut)
+	isCut := int64(len(response.Body)) < last.BodyBytes
+	return coding.Decode(response.Body, response.Get("content-encoding"), http1.MaxCapture, isCut)
 }
 
 // examine runs q's checks and saves, and returns what was wrong, or "".
 func (q *request) examine(r *runner, last *load.Completion) (problem string) {
-	head := last.Reply
+	head := last.Response
 	if head == nil {
 		head = new(http1.Capture)
 	}
 	// Unless the step asked for the whole body, there is at most an excerpt.
 	var body []byte
-	if q.traits.Capture == load.WholeReply {
+	if q.traits.Capture == load.WholeResponse {
 		var err error
 		body, err = q.bodyOf(last)
 		if err != nil && q.rpc != nil {

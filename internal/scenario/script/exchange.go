@@ -42,7 +42,7 @@ func (q *request) run(r *runner) (load.Step, bool) {
 		}
 	}
 	if r.dryRun != nil {
-		r.request.Capture = load.WholeReply
+		r.request.Capture = load.WholeResponse
 	}
 	return load.Step{Request: &r.request}, true
 }
@@ -65,7 +65,7 @@ func (q *request) renderFor(r *runner) error {
 func (r *runner) take(last *load.Completion) {
 	q, s := r.inFlight, r.script
 	r.inFlight = nil
-	if last.Reply != nil && s.cookies && q.method != "" {
+	if last.Response != nil && s.cookies && q.method != "" {
 		r.takeCookies(last)
 	}
 	if s.slots.status != nil && q.method != "" {
@@ -107,7 +107,7 @@ func (r *runner) judge(q *request, last *load.Completion, lacksLogin bool) {
 }
 
 func (r *runner) takeCookies(last *load.Completion) {
-	for line := range last.Reply.Values("set-cookie") {
+	for line := range last.Response.Values("set-cookie") {
 		now := time.Now()
 		received, ok := cookie.Parse(string(line), now)
 		if !ok {

@@ -142,9 +142,9 @@ func TestATemplatedFlowAllocatesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	flow, reply := s.NewFlow(0), &load.Completion{Status: 200}
+	flow, response := s.NewFlow(0), &load.Completion{Status: 200}
 	if n := testing.AllocsPerRun(100, func() {
-		for step := flow.Next(nil); step.Request != nil; step = flow.Next(reply) {
+		for step := flow.Next(nil); step.Request != nil; step = flow.Next(response) {
 		}
 	}); n > 0 {
 		t.Errorf("%v allocations", n)

@@ -42,7 +42,7 @@ func (c *compiler) submission(m yamlfile.Mapping) *submission {
 	}
 	for _, earlier := range c.flow.requests {
 		if earlier.isHTTP() {
-			earlier.keepsPage, earlier.traits.Capture = true, load.WholeReply
+			earlier.keepsPage, earlier.traits.Capture = true, load.WholeResponse
 		}
 	}
 	return s

@@ -92,11 +92,11 @@ func (c *loginCheck) isLoginPage(location []byte) bool {
 
 // checkLogin fails a successful response that shows the user not to be logged in, and reports whether it did.
 func (q *request) checkLogin(last *load.Completion) bool {
-	if last.Cause != load.NoError || last.Reply == nil {
+	if last.Cause != load.NoError || last.Response == nil {
 		return false
 	}
 	if q.login.redirectProblem != "" && load.IsRedirect(last.Status) {
-		for location := range last.Reply.Values("location") {
+		for location := range last.Response.Values("location") {
 			if q.login.isLoginPage(location) {
 				last.Fail(load.Check, q.login.redirectProblem)
 				return true
@@ -274,7 +274,7 @@ func (q *request) addCredentialsCheck() {
 		"its status, as in expect: 302"
 	if q.sendsPassword() && len(q.checks) == 0 {
 		q.login.formProblem = q.name + " was answered with the login form again" + advice + "expect: 200"
-		q.traits.Capture = load.WholeReply
+		q.traits.Capture = load.WholeResponse
 	}
 }
 

@@ -35,10 +35,10 @@ func isFollowed(status int) bool {
 // and fails one that can't be followed.
 func (r *runner) followRedirect(q *request, last *load.Completion) bool {
 	wasAnswered := last.Cause == load.NoError || last.Cause == load.BadStatus
-	if !wasAnswered || !isFollowed(last.Status) || last.Reply == nil {
+	if !wasAnswered || !isFollowed(last.Status) || last.Response == nil {
 		return false
 	}
-	location := last.Reply.Get("location")
+	location := last.Response.Get("location")
 	if location == "" {
 		return false
 	}

@@ -102,10 +102,10 @@ func (r *request) reflectionCall(ask Ask) rpc.Call {
 			}
 		}
 		answer := ask(load.Request{Via: r.traits.Via, Wire: wire, Body: body, GRPC: true})
-		if answer.Cause != load.NoError || answer.Reply == nil {
+		if answer.Cause != load.NoError || answer.Response == nil {
 			return nil, Unreachable{answer.Cause, answer.Detail}
 		}
-		return answer.Reply.Body, nil
+		return answer.Response.Body, nil
 	}
 }
 

@@ -20,13 +20,13 @@ func TestALateFlowIsTimedFromWhenItWasDue(t *testing.T) {
 		flow := s.NewFlow(0)
 		step := flow.Next(nil)
 		began := flow.(*runner).began
-		reply := load.Completion{Due: began - time.Second, Done: began + time.Millisecond, Status: 200}
+		response := load.Completion{Due: began - time.Second, Done: began + time.Millisecond, Status: 200}
 		for _, branch := range step.Fork {
 			branch.Next(nil)
-			branch.Next(&reply)
+			branch.Next(&response)
 		}
-		if end := flow.Next(&reply).End; end.Failed || end.Took != reply.Done-reply.Due {
-			t.Errorf("%s ended as %+v; want it to take %s", steps, end, reply.Done-reply.Due)
+		if end := flow.Next(&response).End; end.Failed || end.Took != response.Done-response.Due {
+			t.Errorf("%s ended as %+v; want it to take %s", steps, end, response.Done-response.Due)
 		}
 	}
 }
@@ -71,7 +71,7 @@ func TestSharingASessionAndCheckingARedirectAllocateNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	redirect := load.Completion{Status: 302, Reply: &http1.Capture{Header: []byte("Location: http://a.test/b?c\n")}}
+	redirect := load.Completion{Status: 302, Response: &http1.Capture{Header: []byte("Location: http://a.test/b?c\n")}}
 	owner, guest := s.NewFlow(0), s.NewFlow(1)
 	owner.Next(nil)
 	owner.Next(&redirect)

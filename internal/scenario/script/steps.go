@@ -156,7 +156,7 @@ func (c *compiler) branch(m yamlfile.Mapping, action string) ([]op, time.Duratio
 }
 
 func (c *compiler) loop(m yamlfile.Mapping, action string) ([]op, time.Duration) {
-	const usualTurns = 3 // where only a reply can tell
+	const usualTurns = 3 // where only a response can tell
 	var start func(*runner, *loop) error
 	var goOn func(*runner, *loop) (bool, error)
 	n, turns, slot := m.Values[action], usualTurns, c.slots.loops

@@ -11,12 +11,12 @@ import (
 	"testing"
 )
 
-// outcome feeds reply in pieces of the sizes that next gives, and describes the result.
-func outcome(reply string, toHEAD bool, next func() int) string {
+// outcome feeds response in pieces of the sizes that next gives, and describes the result.
+func outcome(response string, toHEAD bool, next func() int) string {
 	var p ResponseParser
 	var c Capture
 	p.Begin(toHEAD, &c)
-	rest := []byte(reply)
+	rest := []byte(response)
 	for len(rest) > 0 && !p.Done() {
 		n, err := p.Feed(rest[:min(next(), len(rest))])
 		if err != nil {
@@ -40,41 +40,41 @@ func whole() int { return 1 << 30 }
 
 const ok = "HTTP/1.1 200 OK\r\n"
 
-var replies = []struct {
-	name, reply, want string
-	toHEAD            bool
+var responses = []struct {
+	name, response, want string
+	toHEAD               bool
 }{
-	{name: "sized", reply: ok + "Content-Length: 2\r\n\r\nhiXX", want: `200 "hi" keep +2`},
-	{name: "HEAD", reply: ok + "Content-Length: 9\r\n\r\n", toHEAD: true, want: `200 "" keep +0`},
-	{name: "304 with a length", reply: "HTTP/1.1 304 x\r\nContent-Length: 9\r\n\r\n", want: `304 "" keep +0`},
-	{name: "no reason phrase, bare LF", reply: "HTTP/1.1 204\nA: b\n\n", want: `204 "" keep +0`},
-	{name: "interim", reply: "HTTP/1.1 103 Early\r\nContent-Length: 7\r\n\r\n" + ok + "content-length:1\r\n\r\nx", want: `200 "x" keep +0`},
-	{name: "switching", reply: "HTTP/1.1 101 Switching\r\n\r\n", want: `101 "" close +0`},
-	{name: "chunked", reply: ok + "Transfer-Encoding: gzip, Chunked\r\n\r\nA;x=1\r\n0123456789\r\n01\r\n!\r\n0\r\nT: 1\r\n\r\n", want: `200 "0123456789!" keep +0`},
-	{name: "chunked beats length", reply: ok + "Content-Length: 99\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", want: `200 "" close +0`},
-	{name: "other coding", reply: ok + "Transfer-Encoding: gzip\r\nContent-Length: 1\r\n\r\nabc", want: `200 "abc" until-close +0`},
-	{name: "no length", reply: ok + "\r\nabc", want: `200 "abc" until-close +0`},
-	{name: "close in a list", reply: ok + "CONNECTION: foo, Close\r\nContent-Length: 0\r\n\r\n", want: `200 "" close +0`},
-	{name: "folded", reply: ok + "Connection: foo,\r\n close\r\nContent-Length: 0\r\n\r\n", want: `200 "" close +0`},
-	{name: "1.0", reply: "HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n", want: `200 "" close +0`},
-	{name: "1.0 kept", reply: "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 0\r\n\r\n", want: `200 "" keep +0`},
-	{name: "stray line end", reply: "\r\n" + ok + "Content-Length: 0, 0\r\n\r\n", want: `200 "" keep +0`},
-	{name: "short", reply: ok + "Content-Length: 5\r\n\r\nab", want: `200 "ab" incomplete +0`},
-	{name: "two lengths", reply: ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n", want: "error"},
-	{name: "signed length", reply: ok + "Content-Length: +1\r\n\r\n", want: "error"},
-	{name: "huge length", reply: ok + "Content-Length: 99999999999999999999\r\n\r\n", want: "error"},
-	{name: "huge chunk", reply: ok + "Transfer-Encoding: chunked\r\n\r\nfffffffffffffffff\r\n", want: "error"},
-	{name: "long chunk", reply: ok + "Transfer-Encoding: chunked\r\n\r\n1\r\nab\r\n", want: "error"},
-	{name: "another protocol", reply: "\x00\x00\x12\x04", want: "error"},
-	{name: "bad status", reply: "HTTP/1.1 2000 OK\r\n\r\n", want: "error"},
-	{name: "no colon", reply: ok + "oops\r\n\r\n", want: "error"},
+	{name: "sized", response: ok + "Content-Length: 2\r\n\r\nhiXX", want: `200 "hi" keep +2`},
+	{name: "HEAD", response: ok + "Content-Length: 9\r\n\r\n", toHEAD: true, want: `200 "" keep +0`},
+	{name: "304 with a length", response: "HTTP/1.1 304 x\r\nContent-Length: 9\r\n\r\n", want: `304 "" keep +0`},
+	{name: "no reason phrase, bare LF", response: "HTTP/1.1 204\nA: b\n\n", want: `204 "" keep +0`},
+	{name: "interim", response: "HTTP/1.1 103 Early\r\nContent-Length: 7\r\n\r\n" + ok + "content-length:1\r\n\r\nx", want: `200 "x" keep +0`},
+	{name: "switching", response: "HTTP/1.1 101 Switching\r\n\r\n", want: `101 "" close +0`},
+	{name: "chunked", response: ok + "Transfer-Encoding: gzip, Chunked\r\n\r\nA;x=1\r\n0123456789\r\n01\r\n!\r\n0\r\nT: 1\r\n\r\n", want: `200 "0123456789!" keep +0`},
+	{name: "chunked beats length", response: ok + "Content-Length: 99\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", want: `200 "" close +0`},
+	{name: "other coding", response: ok + "Transfer-Encoding: gzip\r\nContent-Length: 1\r\n\r\nabc", want: `200 "abc" until-close +0`},
+	{name: "no length", response: ok + "\r\nabc", want: `200 "abc" until-close +0`},
+	{name: "close in a list", response: ok + "CONNECTION: foo, Close\r\nContent-Length: 0\r\n\r\n", want: `200 "" close +0`},
+	{name: "folded", response: ok + "Connection: foo,\r\n close\r\nContent-Length: 0\r\n\r\n", want: `200 "" close +0`},
+	{name: "1.0", response: "HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n", want: `200 "" close +0`},
+	{name: "1.0 kept", response: "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 0\r\n\r\n", want: `200 "" keep +0`},
+	{name: "stray line end", response: "\r\n" + ok + "Content-Length: 0, 0\r\n\r\n", want: `200 "" keep +0`},
+	{name: "short", response: ok + "Content-Length: 5\r\n\r\nab", want: `200 "ab" incomplete +0`},
+	{name: "two lengths", response: ok + "Content-Length: 1\r\nContent-Length: 2\r\n\r\n", want: "error"},
+	{name: "signed length", response: ok + "Content-Length: +1\r\n\r\n", want: "error"},
+	{name: "huge length", response: ok + "Content-Length: 99999999999999999999\r\n\r\n", want: "error"},
+	{name: "huge chunk", response: ok + "Transfer-Encoding: chunked\r\n\r\nfffffffffffffffff\r\n", want: "error"},
+	{name: "long chunk", response: ok + "Transfer-Encoding: chunked\r\n\r\n1\r\nab\r\n", want: "error"},
+	{name: "another protocol", response: "\x00\x00\x12\x04", want: "error"},
+	{name: "bad status", response: "HTTP/1.1 2000 OK\r\n\r\n", want: "error"},
+	{name: "no colon", response: ok + "oops\r\n\r\n", want: "error"},
 }
 
-func TestRepliesReadAlikeHoweverTheyAreSplit(t *testing.T) {
+func TestResponsesReadAlikeHoweverTheyAreSplit(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
-	for _, c := range replies {
+	for _, c := range responses {
 		for _, largest := range []int{1, 2, 3, 7, 20, 1000} {
-			if got := outcome(c.reply, c.toHEAD, func() int { return 1 + r.IntN(largest) }); got != c.want {
+			if got := outcome(c.response, c.toHEAD, func() int { return 1 + r.IntN(largest) }); got != c.want {
 				t.Errorf("%s, in pieces up to %d: %s, want %s", c.name, largest, got, c.want)
 			}
 		}
@@ -107,40 +107,40 @@ func TestReadsWhatNetHTTPWrites(t *testing.T) {
 		for i := range body {
 			body[i] = "ab\r\n0"[r.IntN(5)]
 		}
-		reply := http.Response{
+		response := http.Response{
 			StatusCode: 400 + r.IntN(200), ProtoMajor: 1, ProtoMinor: 1, Body: io.NopCloser(bytes.NewReader(body)),
 			ContentLength: int64(len(body)),
 		}
 		if r.IntN(2) == 0 {
-			reply.ContentLength, reply.TransferEncoding = -1, []string{"chunked"}
+			response.ContentLength, response.TransferEncoding = -1, []string{"chunked"}
 		}
 		var wire strings.Builder
-		if err := reply.Write(&wire); err != nil {
+		if err := response.Write(&wire); err != nil {
 			t.Fatal(err)
 		}
 		if got := outcome(wire.String(), false, func() int {
 			return 1 +
 				r.IntN(300)
-		}); got != fmt.Sprintf("%d %q keep +0", reply.StatusCode, body) {
+		}); got != fmt.Sprintf("%d %q keep +0", response.StatusCode, body) {
 			t.Fatalf("misread %q", wire.String())
 		}
 	}
 }
 
-// Where both accept a reply, we and net/http agree on it; and how it is split never matters.
+// Where both accept a response, we and net/http agree on it; and how it is split never matters.
 func FuzzResponse(f *testing.F) {
-	for _, c := range replies {
-		f.Add(c.reply, uint8(3))
+	for _, c := range responses {
+		f.Add(c.response, uint8(3))
 	}
-	f.Fuzz(func(t *testing.T, reply string, piece uint8) {
-		got := outcome(reply, false, whole)
-		split := outcome(reply, false, func() int { return 1 + int(piece) })
+	f.Fuzz(func(t *testing.T, response string, piece uint8) {
+		got := outcome(response, false, whole)
+		split := outcome(response, false, func() int { return 1 + int(piece) })
 		if got != split && !(split == "error" && strings.Contains(got, " incomplete +")) {
 			t.Fatalf("whole: %s\nsplit: %s", got, split)
 		}
-		theirs, err := http.ReadResponse(bufio.NewReader(strings.NewReader(reply)), nil)
+		theirs, err := http.ReadResponse(bufio.NewReader(strings.NewReader(response)), nil)
 		if err != nil || theirs.StatusCode < 200 || !strings.HasSuffix(got, " keep +0") ||
-			strings.Contains(reply, " :") || strings.Contains(reply, "\n ") {
+			strings.Contains(response, " :") || strings.Contains(response, "\n ") {
 			return
 		}
 		if body, err := io.ReadAll(theirs.Body); err == nil && got != fmt.Sprintf("%d %q keep +0", theirs.StatusCode, body) {

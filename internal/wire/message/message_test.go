@@ -61,7 +61,7 @@ var accepted = []string{
 	post + "Trailer: Sum\r\nTransfer-Encoding: Chunked\r\n\r\nA;x=\"y\"\r\n0123456789\r\n01\r\nz\r\n0\r\nSum: 1\r\nContent-Length: 9\r\n\r\n" + post + "\r\n",
 }
 
-var replies = []string{
+var responses = []string{
 	"HTTP/1.1 103 Early\r\nLink: a\r\n\r\nHTTP/1.1 200\r\nContent-Length: 2\r\nContent-Length: 2\r\n\r\nokHTTP/1.1 304 x\r\nContent-Length: 7\r\n\r\n",
 	"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2  \r\nok\r\n0\r\nA: b\r\n\r\nHTTP/1.0 200 OK\r\n\r\nto the end",
 }
@@ -94,7 +94,7 @@ func TestAmbiguousRequestsAreRefused(t *testing.T) {
 
 // compare holds each message that we accept against net/http's reading of the same bytes,
 // and of what we would send on. It returns how many there were.
-func compare(t *testing.T, input []byte, isReply, byBytes bool) (count int) {
+func compare(t *testing.T, input []byte, isResponse, byBytes bool) (count int) {
 	var ours Reader
 	var source io.Reader = bytes.NewReader(input)
 	unread := source.(*bytes.Reader).Len
@@ -106,8 +106,8 @@ func compare(t *testing.T, input []byte, isReply, byBytes bool) (count int) {
 	for at := 0; ; count++ {
 		var h Head
 		var err error
-		if isReply {
-			err = ours.ReadReply(&h, "GET")
+		if isResponse {
+			err = ours.ReadResponse(&h, "GET")
 		} else {
 			err = ours.ReadRequest(&h, MaxHead, true)
 		}
@@ -120,43 +120,43 @@ func compare(t *testing.T, input []byte, isReply, byBytes bool) (count int) {
 		}
 		end := len(input) - unread() - len(ours.Buffered())
 		want := fmt.Sprintf("%s %d %q", h.Method, h.Status, body)
-		// A reply may be read more leniently, since no client sees its framing.
-		if got, used, err := theirs(input[at:], isReply); (err != nil || got != want || at+used != end) &&
-			(err == nil || !isReply) {
+		// A response may be read more leniently, since no client sees its framing.
+		if got, used, err := theirs(input[at:], isResponse); (err != nil || got != want || at+used != end) &&
+			(err == nil || !isResponse) {
 			t.Fatalf("in %q we read %s up to %d; net/http %s up to %d (%v)", input, want, end, got, at+used, err)
 		}
 		var again bytes.Buffer
 		var w Writer
 		w.Reset(&again)
-		if isReply {
+		if isResponse {
 			h.Chunked = h.Chunked && !h.Bodiless("GET")
-			w.Reply(&h)
+			w.Response(&h)
 		} else {
 			w.Request(&h)
 		}
 		w.Body(body)
 		w.End(ours.Trailer)
-		if got, used, err := theirs(again.Bytes(), isReply); err != nil || got != want || used != again.Len() {
+		if got, used, err := theirs(again.Bytes(), isResponse); err != nil || got != want || used != again.Len() {
 			t.Fatalf("%q is sent on as %q, which net/http reads as %s (%v)", input, &again, got, err)
 		}
 		at = end
 	}
 }
 
-func theirs(input []byte, isReply bool) (summary string, used int, err error) {
+func theirs(input []byte, isResponse bool) (summary string, used int, err error) {
 	source := bytes.NewReader(input)
 	buffered := bufio.NewReaderSize(source, max(len(input), 4096))
-	request, reply := new(http.Request), new(http.Response)
-	if isReply {
-		reply, err = http.ReadResponse(buffered, nil)
+	request, response := new(http.Request), new(http.Response)
+	if isResponse {
+		response, err = http.ReadResponse(buffered, nil)
 	} else if request, err = http.ReadRequest(buffered); err == nil {
-		reply.Body = request.Body
+		response.Body = request.Body
 	}
 	if err != nil {
 		return "", 0, err
 	}
-	body, err := io.ReadAll(reply.Body)
-	return fmt.Sprintf("%s %d %q", request.Method, reply.StatusCode, body), len(input) - source.Len() - buffered.Buffered(), err
+	body, err := io.ReadAll(response.Body)
+	return fmt.Sprintf("%s %d %q", request.Method, response.StatusCode, body), len(input) - source.Len() - buffered.Buffered(), err
 }
 
 func FuzzRequestsAgainstNetHTTP(f *testing.F) {
@@ -173,8 +173,8 @@ func FuzzRequestsAgainstNetHTTP(f *testing.F) {
 	})
 }
 
-func FuzzRepliesAgainstNetHTTP(f *testing.F) {
-	for _, text := range replies {
+func FuzzResponsesAgainstNetHTTP(f *testing.F) {
+	for _, text := range responses {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) { compare(t, input, true, len(input)%2 == 0) })
@@ -183,15 +183,15 @@ func FuzzRepliesAgainstNetHTTP(f *testing.F) {
 func TestDamagedMessagesAreFramedAsNetHTTPDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	splinters := []string{"\r", "\n", "\r\n", " ", "\t", ":", ";", ",", "0", "f", "%", "\x00", "Content-Length: 1\r\n", "Transfer-Encoding: chunked\r\n"}
-	for i, text := range slices.Concat(accepted, replies) {
-		isReply, survived := i >= len(accepted), 0
-		if got, want := compare(t, []byte(text), isReply, true), strings.Count(text, "HTTP/1."); got != want {
+	for i, text := range slices.Concat(accepted, responses) {
+		isResponse, survived := i >= len(accepted), 0
+		if got, want := compare(t, []byte(text), isResponse, true), strings.Count(text, "HTTP/1."); got != want {
 			t.Errorf("%d of %d messages were read in %q", got, want, text)
 		}
 		for range 3000 {
 			at := random.IntN(len(text))
 			damaged := text[:at] + splinters[random.IntN(len(splinters))] + text[at+random.IntN(2):]
-			survived += compare(t, []byte(damaged), isReply, at%2 == 0)
+			survived += compare(t, []byte(damaged), isResponse, at%2 == 0)
 		}
 		if survived == 0 {
 			t.Errorf("nothing was compared for %q", text)

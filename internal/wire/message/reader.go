@@ -89,12 +89,12 @@ func (r *Reader) ReadRequest(h *Head, limit int, wait bool) error {
 	return err
 }
 
-// ReadReply reads a head, which may be an interim one. After a 101, Next gives all that follows.
-func (r *Reader) ReadReply(h *Head, method string) error {
+// ReadResponse reads a head, which may be an interim one. After a 101, Next gives all that follows.
+func (r *Reader) ReadResponse(h *Head, method string) error {
 	h.Reset()
 	text, err := r.lines(MaxHead, true)
 	if err == nil {
-		err = h.parseReply(h.CopyText(text))
+		err = h.parseResponse(h.CopyText(text))
 	}
 	if h.Bodiless(method) && h.Status != 101 {
 		r.begin(false, 0)

@@ -81,7 +81,7 @@ func IsHost(host string) bool {
 	return all(host, inHost)
 }
 
-func (h *Head) parseReply(text string) error {
+func (h *Head) parseResponse(text string) error {
 	line, fields, err := nextLine(text)
 	if err != nil {
 		return err

@@ -33,9 +33,9 @@ func (w *Writer) Request(h *Head) {
 	w.head(h)
 }
 
-// Reply begins one. With neither a Length nor Chunked, only closing can end its body.
+// Response writes the head of a response. With neither a Length nor Chunked, only closing can end its body.
 // h.Old says that the client is.
-func (w *Writer) Reply(h *Head) {
+func (w *Writer) Response(h *Head) {
 	w.buffer = strconv.AppendInt(append(w.buffer, "HTTP/1.1 "...), int64(h.Status), 10)
 	w.text(" ", h.Reason, "\r\n")
 	if h.Close {

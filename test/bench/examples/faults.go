@@ -158,7 +158,7 @@ func (all phases) String() (text string) {
 }
 
 func printPhases(setups []string, runs map[string][]phases) {
-	fmt.Print("\n| Fault | Match | Good replies a second | Errors | Degraded | p50 | p99 | Calls to what failed | Recovery |\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n")
+	fmt.Print("\n| Fault | Match | Successes a second | Errors | Degraded | p50 | p99 | Calls to what failed | Recovery |\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n")
 	// Phase 0 is the baseline. Each odd phase has a fault, and the phase after it is the recovery.
 	for _, phase := range []int{0, 1, 3, 5} {
 		for _, setup := range setups {
