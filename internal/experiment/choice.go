@@ -52,6 +52,14 @@ func (c choice) with(knob string, o option) choice {
 	return changed
 }
 
+// without returns the choice with the knobs at the baseline.
+func (c choice) without(knobs []string) choice {
+	for _, knob := range knobs {
+		c = c.with(knob, nil)
+	}
+	return c
+}
+
 // settings lets the later of two knobs that name one setting have its way.
 func (c choice) settings() (all option) {
 	for _, knob := range slices.Sorted(maps.Keys(c)) {

@@ -20,12 +20,6 @@ type score struct {
 	figures map[store.Metric]float64
 }
 
-// win is what a knob's races showed.
-type win struct {
-	gain    float64
-	isClear bool
-}
-
 // racer searches one knob at a time, and races each knob's options against the best choice so far. It knows nothing
 // of clocks or sockets, and its result is a hypothesis for fresh trials to confirm.
 type racer struct {
@@ -41,11 +35,15 @@ type racer struct {
 	adopted []string
 	dropped []string
 	tried   []store.Attempt
-	// wins has an entry for each knob that won.
-	wins map[string]win
+	// wins has each knob's gains in the races that it won.
+	wins map[string][]gains
+	// fallbacks has the options that the winners of rechecks replaced.
+	fallbacks choice
+	// unproved has the settings that won a race, and were then pruned.
+	unproved option
 	// hasLeader says that an option in the race under way is clearly ahead of the best.
 	hasLeader bool
-	// isRefining says that the trial under way is one that the search can do without, if time is short.
+	// isRefining says that the trial under way is optional: it is part of a recheck, or of a further round of pruning.
 	isRefining bool
 	outOfTime  bool
 
@@ -112,9 +110,12 @@ func (r *racer) search(knobs []knob) {
 	r.outOfTime = false
 }
 
-// recheck races a knob's winner against the larger options once more, since one poor trial can eliminate an option.
+// recheck races a knob's winner against the options listed after it once more, since one poor trial can eliminate an
+// option. The other knobs are as they will be advised.
 func (r *racer) recheck(k knob) {
-	chosen := slices.IndexFunc(k.options, func(o option) bool { return slices.Equal(o, r.best[k.name]) })
+	r.best = r.answer
+	earlier := r.best[k.name]
+	chosen := slices.IndexFunc(k.options, func(o option) bool { return slices.Equal(o, earlier) })
 	if chosen < 0 {
 		return
 	}
@@ -122,8 +123,12 @@ func (r *racer) recheck(k knob) {
 	if firstUnfit := slices.IndexFunc(k.options, r.wasUnfit); firstUnfit >= 0 {
 		k.options = k.options[:firstUnfit]
 	}
-	if len(k.options) > 0 {
-		r.tryKnob(k)
+	if len(k.options) == 0 {
+		return
+	}
+	wasReplaced := r.tryKnob(k) && !slices.Equal(r.answer[k.name], earlier)
+	if wasReplaced && !k.addsLimit {
+		r.fallbacks = r.fallbacks.with(k.name, earlier)
 	}
 }
 
@@ -190,22 +195,22 @@ func (r *racer) adopt(knob string, winner *contender) bool {
 	r.answer = r.best.with(knob, winner.option)
 	r.adopted = append(r.adopted, knob)
 	if r.wins == nil {
-		r.wins = map[string]win{}
+		r.wins = map[string][]gains{}
 	}
-	earlier := r.wins[knob]
-	r.wins[knob] = win{
-		gain:    earlier.gain + winner.gains.mean(),
-		isClear: earlier.isClear || winner.gains.areClear(r.noise()),
-	}
+	r.wins[knob] = append(r.wins[knob], winner.gains)
 	return true
 }
 
 // drop takes a knob out of the best for good, and lists its option as unfit.
 func (r *racer) drop(knob, why string) {
 	r.dropped = append(r.dropped, knob)
-	if r.best[knob] == nil {
-		return
+	if r.best[knob] != nil {
+		r.replaceUnfit(knob, nil, why)
 	}
+}
+
+// replaceUnfit lists a knob's option as unfit, and puts another in its place. A nil replacement is the baseline.
+func (r *racer) replaceUnfit(knob string, replacement option, why string) {
 	settings := r.best[knob].String()
 	listed := slices.IndexFunc(r.tried, func(a store.Attempt) bool { return a.Settings == settings })
 	if listed < 0 {
@@ -213,18 +218,25 @@ func (r *racer) drop(knob, why string) {
 		r.tried = append(r.tried, store.Attempt{Settings: settings, Trials: 1, Gain: 1})
 	}
 	r.tried[listed].Dropped = why
-	r.best = r.best.with(knob, nil)
-	r.answer = r.answer.with(knob, nil)
+	r.best = r.best.with(knob, replacement)
+	r.answer = r.answer.with(knob, replacement)
 }
 
-// dropLatest is for when the best itself proves unfit. It blames the knob that won last, since the others have passed
-// more trials, and reports whether there was one.
+// dropLatest is for when the best itself proves unfit. It blames the option that won last, since the others have passed
+// more trials, and reports whether there was one. The winner of a recheck gives way to the option that it replaced.
 func (r *racer) dropLatest(why string) bool {
-	for _, knob := range slices.Backward(r.adopted) {
-		if r.best[knob] != nil {
+	for i, knob := range slices.Backward(r.adopted) {
+		if r.best[knob] == nil {
+			continue
+		}
+		if r.fallbacks[knob] == nil {
 			r.drop(knob, why)
 			return true
 		}
+		r.replaceUnfit(knob, r.fallbacks[knob], why)
+		delete(r.fallbacks, knob)
+		r.adopted = r.adopted[:i]
+		return true
 	}
 	return false
 }

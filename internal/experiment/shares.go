@@ -9,22 +9,24 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
+// An effect counts as measured after minShareRounds, and is measured for at most maxShareRounds.
 const (
-	// Each knob of the best is left out at least minShareRounds times if there is time, and at most maxShareRounds.
 	minShareRounds = 2
 	maxShareRounds = 6
-	// minShare is the gain below which a knob counts as adding nothing.
-	minShare = minGain / 2
 )
 
-// effect is what trials of the best, with and without one knob, have shown of that knob.
+// effect is what trials of the best, with and without some of its knobs, have shown of those knobs.
 type effect struct {
-	knob  string
+	knobs []string
 	gains gains
 	// costSums has the relative changes of memory and CPU, summed over the rounds.
 	costSums map[store.Metric]float64
-	// isRequired says that the service did not work without the knob.
+	// isRequired says that the service did not work without the knobs.
 	isRequired bool
+}
+
+func newEffect(knobs ...string) *effect {
+	return &effect{knobs: knobs, costSums: map[store.Metric]float64{}}
 }
 
 // record adds what one round showed.
@@ -42,103 +44,130 @@ func (e *effect) record(with, without score) {
 	}
 }
 
-func newEffect(knob string) *effect {
-	return &effect{knob: knob, costSums: map[store.Metric]float64{}}
+func (e *effect) isMeasured() bool { return len(e.gains) >= minShareRounds }
+
+// isProved reports whether the service needs the knobs, or gains significantly by them.
+func (e *effect) isProved(noise float64) bool {
+	if e.isRequired {
+		return true
+	}
+	return e.isMeasured() && e.gains.mean() >= max(minGain, 2*e.gains.standardError(noise))
 }
 
-// prune takes out of the best each knob whose own gain is not proved, since the confirming trials judge only the whole.
-// It takes them out one at a time, because neither of two knobs that do the same job is missed alone. One always stays.
-//
-// It returns the shares of the gain, the largest first. They are nil if one knob is left, if time ran out before each
-// was measured, or if the service can't do without one of them.
+// needsMoreRounds reports whether further trials could still prove a gain.
+func (e *effect) needsMoreRounds(noise float64) bool {
+	switch {
+	case e.isProved(noise), len(e.gains) == maxShareRounds:
+		return false
+	case !e.isMeasured():
+		return true
+	case len(e.gains) == minShareRounds:
+		// One of the two rounds may have had a stalled trial.
+		return slices.Max(e.gains) >= minGain
+	}
+	return stats.Median(e.gains) >= minGain
+}
+
+// prune takes the knobs that add nothing out of the best, since the confirming trials judge only the whole. One knob
+// always stays. It returns the others' shares of the gain, the largest first, or nil if they are not all known.
 func (r *racer) prune() []store.Share {
-	defer func() { r.isRefining = false }()
+	if len(r.best) < 2 {
+		return nil
+	}
 	var effects []*effect
 	for _, knob := range slices.Sorted(maps.Keys(r.best)) {
 		effects = append(effects, newEffect(knob))
 	}
-	canMeasure := true
-	for round := 1; len(effects) > 1; round++ {
-		undecided := slices.DeleteFunc(slices.Clone(effects), r.isDecided)
-		if canMeasure && len(undecided) > 0 {
-			r.isRefining = round > minShareRounds
-			var unfit string
-			unfit, canMeasure = r.leaveEachOut(undecided)
-			if unfit != "" && r.dropLatest(unfit) {
-				return r.prune()
-			}
-			continue
-		}
-		unproved := slices.DeleteFunc(slices.Clone(effects), r.isProved)
-		if len(unproved) == 0 {
-			return sharesOf(r.best, effects)
-		}
-		weakest := slices.MinFunc(unproved, r.compareEffects)
-		r.best = r.best.with(weakest.knob, nil)
-		effects = slices.DeleteFunc(effects, func(e *effect) bool { return e == weakest })
-		// The others may be of use now that this one is gone, so they are judged afresh.
-		for _, e := range unproved {
-			*e = *newEffect(e.knob)
-		}
+	if unfit := r.measureEffects(effects); unfit != "" && r.dropLatest(unfit) {
+		return r.prune()
 	}
-	return nil
-}
 
-// leaveEachOut tries the best, and then the best without each of the effects' knobs. It returns false if there was no
-// time, or if the best itself proved unfit, and then also why.
-func (r *racer) leaveEachOut(effects []*effect) (unfit string, completed bool) {
-	with, ok := r.measure(r.best)
-	if !ok || with.unfit != "" {
-		return with.unfit, false
-	}
+	var kept []*effect
+	var doubtful []string
 	for _, e := range effects {
-		without, ok := r.measure(r.best.with(e.knob, nil))
-		if !ok {
-			return "", false
+		if r.shouldKeep(e) {
+			kept = append(kept, e)
+		} else {
+			doubtful = append(doubtful, e.knobs...)
 		}
-		e.record(with, without)
 	}
-	return "", true
+	if len(kept) == 0 {
+		top := r.topWinner()
+		doubtful = slices.DeleteFunc(doubtful, func(knob string) bool { return knob == top })
+	}
+	// Neither of two knobs that do the same job is missed alone, and small gains may show only together.
+	if len(doubtful) > 1 {
+		together := newEffect(doubtful...)
+		if unfit := r.measureEffects([]*effect{together}); unfit != "" && r.dropLatest(unfit) {
+			return r.prune()
+		}
+		if together.isProved(r.noise()) {
+			return nil
+		}
+	}
+	for _, knob := range doubtful {
+		r.unproved = append(r.unproved, r.best[knob]...)
+	}
+	r.best = r.best.without(doubtful)
+	return sharesOf(r.best, kept)
 }
 
-// isDecided reports whether a knob needs no further trials to be kept or taken out.
-func (r *racer) isDecided(e *effect) bool {
-	if e.isRequired {
+// measureEffects runs rounds until no effect needs more, or time runs out. A round tries the best, and then the best
+// without each effect's knobs. If the best itself proves unfit, it returns why.
+func (r *racer) measureEffects(effects []*effect) (unfit string) {
+	defer func() { r.isRefining = false }()
+	isSettled := func(e *effect) bool { return !e.needsMoreRounds(r.noise()) }
+	effects = slices.Clone(effects)
+	for round := 1; len(effects) > 0; round++ {
+		r.isRefining = round > minShareRounds
+		with, ok := r.measure(r.best)
+		if !ok || with.unfit != "" {
+			return with.unfit
+		}
+		for _, e := range effects {
+			without, ok := r.measure(r.best.without(e.knobs))
+			if !ok {
+				return ""
+			}
+			e.record(with, without)
+		}
+		effects = slices.DeleteFunc(effects, isSettled)
+	}
+	return ""
+}
+
+// shouldKeep judges the effect of one knob. Short of proof, a knob stays only if there is other evidence for it and the
+// trials do not contradict that. The evidence is an index's query plan, a clear win, or the search's largest gain.
+func (r *racer) shouldKeep(e *effect) bool {
+	if e.isProved(r.noise()) {
 		return true
 	}
-	if len(e.gains) < minShareRounds {
+	if e.isMeasured() && stats.Median(e.gains) < minGain {
 		return false
 	}
-	// One stalled trial can pull the mean down, so a knob is not given up early if most rounds showed a gain.
-	isHopeless := e.gains.mean() < minShare && stats.Median(e.gains) < minShare && len(e.gains) > minShareRounds
-	neverGained := slices.Max(e.gains) < minShare
-	return r.isProved(e) || isHopeless || neverGained || len(e.gains) == maxShareRounds
+	knob := e.knobs[0]
+	isIndex := r.best[knob][0].Way == store.ByIndex
+	wonClearly := slices.ContainsFunc(r.wins[knob], func(g gains) bool { return g.areClear(r.noise()) })
+	return isIndex || wonClearly || knob == r.topWinner()
 }
 
-// isProved reports whether a knob has earned its place in the best. An index, which the database's planner vouches for,
-// and a clear winner of its race keep theirs unless they show no gain. Any other knob must show a significant gain.
-func (r *racer) isProved(e *effect) bool {
-	if e.isRequired {
-		return true
+// topWinner returns the knob of the best that gained most in the search.
+func (r *racer) topWinner() string {
+	gainOf := func(knob string) (total float64) {
+		for _, race := range r.wins[knob] {
+			total += race.mean()
+		}
+		return total
 	}
-	wasMeasured := len(e.gains) >= minShareRounds
-	isIndex := r.best[e.knob][0].Way == store.ByIndex
-	if isIndex || r.wins[e.knob].isClear {
-		return !wasMeasured || e.gains.mean() >= minShare
-	}
-	return wasMeasured && e.gains.mean() >= max(minShare, 2*e.gains.standardError(r.noise()))
+	byGain := func(a, b string) int { return cmp.Compare(gainOf(a), gainOf(b)) }
+	return slices.MaxFunc(slices.Sorted(maps.Keys(r.best)), byGain)
 }
 
-// compareEffects orders knobs by their gain when left out, or else by their gain in the search.
-func (r *racer) compareEffects(a, b *effect) int {
-	return cmp.Or(cmp.Compare(a.gains.mean(), b.gains.mean()), cmp.Compare(r.wins[a.knob].gain, r.wins[b.knob].gain))
-}
-
-// sharesOf scales the knobs' gains to a sum of one, the largest first. It returns nil unless each was measured.
+// sharesOf scales the gains of single knobs to a sum of one, the largest first. It returns nil unless each is known.
 func sharesOf(best choice, effects []*effect) (shares []store.Share) {
 	total := 0.0
 	for _, e := range effects {
-		if e.isRequired || len(e.gains) < minShareRounds {
+		if e.isRequired || !e.isMeasured() || e.gains.mean() <= 0 {
 			return nil
 		}
 		total += e.gains.mean()
@@ -148,7 +177,7 @@ func sharesOf(best choice, effects []*effect) (shares []store.Share) {
 		for cost, sum := range e.costSums {
 			costs[cost] = sum / float64(len(e.gains))
 		}
-		shares = append(shares, store.Share{Settings: best[e.knob], Share: e.gains.mean() / total, Costs: costs})
+		shares = append(shares, store.Share{Settings: best[e.knobs[0]], Share: e.gains.mean() / total, Costs: costs})
 	}
 	slices.SortStableFunc(shares, func(a, b store.Share) int { return cmp.Compare(b.Share, a.Share) })
 	return shares

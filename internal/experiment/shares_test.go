@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/brunt-dev/brunt/internal/store"
 )
 
 // noisyRacer has a budget of trials, which vary by the noise. One in twenty also loses a third to a stall of the machine.
@@ -59,32 +61,78 @@ func TestAModestGainIsKeptBesideALargeOne(t *testing.T) {
 	}
 }
 
-func TestOneOfTwoSettingsThatDoTheSameJobStays(t *testing.T) {
-	best := choice{"A": {variable("A", "2")}, "B": {variable("B", "2")}, "C": {variable("C", "5")}}
-	r := &racer{best: best, try: func(c choice) (score, bool) {
-		return score{value: math.Log(max(valueOf(c, "A", 1), valueOf(c, "B", 1)) * valueOf(c, "C", 1))}, true
-	}}
-	shares := r.prune()
-	if got := r.best.settings().String(); got != "B=2 C=5" || len(shares) != 2 {
-		t.Errorf("it kept %s, with the shares %+v", got, shares)
+func TestSettingsThatDoTheSameJobAreNotAllLeftOut(t *testing.T) {
+	for want, best := range map[string]choice{
+		"A=2":         {"A": {variable("A", "2")}, "B": {variable("B", "2")}},
+		"A=2 B=2 C=5": {"A": {variable("A", "2")}, "B": {variable("B", "2")}, "C": {variable("C", "5")}},
+	} {
+		r := &racer{best: best, try: func(c choice) (score, bool) {
+			return score{value: math.Log(max(valueOf(c, "A", 1), valueOf(c, "B", 1)) * valueOf(c, "C", 1))}, true
+		}}
+		r.prune()
+		if got := r.best.settings().String(); got != want {
+			t.Errorf("it kept %s, not %s", got, want)
+		}
 	}
 }
 
-func TestWithNoTimeToLeaveSettingsOutOnlyIndexesAndClearWinnersStay(t *testing.T) {
-	r := &racer{
-		best: choice{"index": anIndex, "CLEAR": {variable("CLEAR", "1")}, "NARROW": {variable("NARROW", "1")}},
-		wins: map[string]win{"index": {gain: 0.1}, "CLEAR": {gain: 0.3, isClear: true}, "NARROW": {gain: 0.4}},
-		try:  func(choice) (score, bool) { return score{}, false },
+func TestUselessIndexesAreLeftOut(t *testing.T) {
+	const seeds = 500
+	for noise, allowed := range map[float64]float64{0: 0, 0.02: 0.1, 0.05: 0.2} {
+		useless := 0
+		for seed := range uint64(seeds) {
+			r := noisyRacer(seed, noise, 100, func(c choice) float64 { return valueOf(c, "real", 1) })
+			if noise == 0 {
+				r.try = func(c choice) (score, bool) { return score{value: math.Log(valueOf(c, "real", 1))}, true }
+			}
+			for _, name := range []string{"real", "a", "b", "c"} {
+				r.best = r.best.with(name, option{{Name: name, Value: "3", Way: store.ByIndex}})
+			}
+			r.prune()
+			useless += len(r.best) - len(r.best["real"])
+			if r.best["real"] == nil {
+				t.Fatalf("seed %d kept only %v", seed, r.best)
+			}
+		}
+		t.Logf("with noise %.2f, %d of %d useless indexes stayed", noise, useless, 3*seeds)
+		if float64(useless) > allowed*3*seeds {
+			t.Error("that is too many")
+		}
 	}
-	if shares := r.prune(); shares != nil || len(r.best) != 2 || r.best["NARROW"] != nil {
+}
+
+func TestWithNoTimeToLeaveSettingsOutOnlyThoseWithOtherEvidenceStay(t *testing.T) {
+	r := &racer{
+		best: choice{"index": anIndex},
+		wins: map[string][]gains{"TOP": {{0.1, 0.7}}, "CLEAR": {{0.2, 0.2}}, "NARROW": {{0.01, 0.5}}},
+		try:  func(choice) (score, bool) { return score{}, false },
+		// The noise has turned out to be small since these races.
+		differences: []float64{0.01, 0.01, 0.01},
+	}
+	for name := range r.wins {
+		r.best[name] = option{variable(name, "1")}
+	}
+	if shares := r.prune(); shares != nil || len(r.best) != 3 || r.unproved.String() != "NARROW=1" {
 		t.Errorf("it kept %v, with the shares %+v", r.best, shares)
 	}
+}
 
-	r.best = choice{"A": {variable("A", "1")}, "B": {variable("B", "1")}}
-	r.wins = map[string]win{"A": {gain: 0.2}, "B": {gain: 0.1}}
-	r.prune()
-	if got := r.best.settings().String(); got != "A=1" {
-		t.Errorf("of two narrow winners, it kept %q", got)
+func TestARecheckLeavesAPoolAloneAndCanBeUndone(t *testing.T) {
+	hasStalled := false
+	r := &racer{try: func(c choice) (score, bool) {
+		capacity := valueOf(c, "GOGC", 100) * min(valueOf(c, "POOL", 4), 8)
+		if valueOf(c, "GOGC", 100) == 400 && !hasStalled {
+			hasStalled = true
+			capacity /= 10
+		}
+		return score{value: math.Log(capacity)}, true
+	}}
+	r.search([]knob{knobOf("GOGC", true, 200, 400), knobOf("POOL", true, 8, 16, 64)})
+	for _, want := range []string{"GOGC=400 POOL=8", "GOGC=200 POOL=8", "GOGC=200"} {
+		if got := r.best.settings().String(); got != want {
+			t.Errorf("the best is %s, not %s", got, want)
+		}
+		r.dropLatest("it took too much memory")
 	}
 }
 

@@ -125,8 +125,7 @@ func (t *tuner) tune(ctx context.Context) error {
 		goal, strings.Join(names, ", "), t.trials.describeTimeLeft())
 
 	r := t.race(ctx, knobs)
-	r.try = func(c choice) (score, bool) { return t.trials.score(ctx, c, trialsToConfirm(r)) }
-	shares := r.prune()
+	shares := t.prune(ctx, r)
 	t.recordAttempts(r)
 	for len(r.best) > 0 && !session.stopped(ctx) {
 		unfit := t.confirm(ctx, r.best, shares, knobs)
@@ -167,8 +166,24 @@ func (t *tuner) race(ctx context.Context, knobs []knob) *racer {
 	return r
 }
 
-// trialsToConfirm is how many trials the racer's next one must leave time for. Noisy trials may need more pairs than
-// usual, and those matter more than a refinement does.
+// prune has the racer leave out the winners that add nothing, and tells the user which those were.
+func (t *tuner) prune(ctx context.Context, r *racer) []store.Share {
+	r.try = func(c choice) (score, bool) { return t.trials.score(ctx, c, trialsToConfirm(r)) }
+	r.outOfTime = false
+	shares := r.prune()
+	if len(r.unproved) == 0 || t.side.session.stopped(ctx) {
+		return shares
+	}
+	note := "Left out, because no gain of its own was proved: " + t.applier.shown(r.unproved.String()) + "."
+	if r.outOfTime {
+		note += " A larger --budget would allow more trials of it."
+	}
+	t.log.note("%s", note)
+	return shares
+}
+
+// trialsToConfirm is how many confirming trials to leave time for. An optional trial must leave twice the usual time,
+// because confirming a noisy gain may take more pairs.
 func trialsToConfirm(r *racer) int {
 	if r.isRefining {
 		return 2 * confirmingTrials
