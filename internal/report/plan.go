@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brunt-dev/brunt/internal/diagnose"
 	"github.com/brunt-dev/brunt/internal/diagnose/model"
 	"github.com/brunt-dev/brunt/internal/plan"
 	"github.com/brunt-dev/brunt/internal/stats"
@@ -95,6 +96,7 @@ func planGrids(run *store.Run, full bool) []grid {
 		Rows:  planNeeds(run),
 	}
 	needs.Head, needs.Text = []string{"projected", "need (range)", ""}, map[int]bool{0: true, 1: true, 2: true}
+	needs.Footnote = capacityExplanation(run)
 	if run.Loaded() {
 		needs.Lead = planHeadline(run) + " For another rate, run brunt plan."
 	}
@@ -119,13 +121,76 @@ func planGrids(run *store.Run, full bool) []grid {
 	return []grid{needs, limits}
 }
 
+// capacityExplanation relates the projected capacity to the measured rate, and to the rate at which its limit is full.
+// It works from the plan's own numbers, since a run of plan stores nothing else.
+func capacityExplanation(run *store.Run) string {
+	p := run.Plan
+	i := slices.IndexFunc(p.Limits, func(l plan.Limit) bool { return l.Name == p.Capacity.LimitedBy })
+	if i < 0 || p.Times == 0 || p.Capacity.Estimate == 0 {
+		return ""
+	}
+	limit, unit := p.Limits[i], run.RateUnit()
+	fullAt := limit.FullAt
+	if !limit.Shared {
+		fullAt *= float64(p.Capacity.Replicas)
+	}
+	measured, share := p.Rate/p.Times, p.Capacity.Estimate/fullAt
+
+	text := fmt.Sprintf("The capacity is projected from a measured %s %s.", stats.FormatNumber(measured), unit)
+	if rough(p.Capacity.Estimate) != rough(fullAt) {
+		text += fmt.Sprintf(" The run met its SLO only up to %s of the rate at which its bottleneck was full (%s %s).",
+			stats.FormatShare(share), rough(measured/share), unit)
+		text += fmt.Sprintf(" So the capacity is %s of the %s %s at which %s would be full.",
+			stats.FormatShare(share), rough(fullAt), unit, limit.Name)
+	}
+	isFullMachine := func(r diagnose.Resource) bool { return r.Kind == model.MachineCPU && r.Full }
+	if slices.ContainsFunc(run.Resources, isFullMachine) {
+		return text + " In the run, the machine's CPU was full." +
+			" The plan leaves that limit out, because it gives the service and each database their own machines."
+	}
+	if !limit.Measured && p.Capacity.Estimate > measured {
+		text += " The plan gives the service and each database their own machines, even if they shared one in the run."
+	}
+	return text
+}
+
+// replicasRemark says what sets the number of replicas, and what must grow for that number to be enough.
+func replicasRemark(p *plan.Plan) string {
+	remark := fmt.Sprintf("of %s each; set by %s", stats.WithNoun(rough(p.CoresEach), "core"), p.ReplicasFor)
+	var mustGrow []string
+	for _, limit := range p.Limits {
+		if limit.Shared && limit.FullAt < p.Rate {
+			mustGrow = append(mustGrow, limit.Name)
+		}
+	}
+	for _, pool := range p.Pools {
+		if pool.ReplicasAsIs > 0 {
+			mustGrow = append(mustGrow, pool.Name)
+		}
+	}
+	if len(mustGrow) == 0 {
+		return remark
+	}
+	return remark + ". That is enough only once you relieve " + strings.Join(mustGrow, " and ") + "."
+}
+
+func poolRemark(pool plan.Pool) string {
+	switch {
+	case pool.ReplicasAsIs > 0 && pool.SizeNow > 0:
+		return fmt.Sprintf("per replica. With today's pool of %d, you would need %d replicas.",
+			pool.SizeNow, pool.ReplicasAsIs)
+	case pool.ReplicasAsIs > 0:
+		return fmt.Sprintf("per replica. With today's pool, you would need %d replicas.", pool.ReplicasAsIs)
+	case pool.SizeNow > 0:
+		return fmt.Sprintf("per replica; today it has %d", pool.SizeNow)
+	}
+	return "per replica"
+}
+
 func planNeeds(run *store.Run) [][]string {
 	p := run.Plan
 	rows := [][]string{
-		{
-			"replicas", roughRange(p.ReplicasRange),
-			fmt.Sprintf("of %s each; set by %s", stats.WithNoun(rough(p.CoresEach), "core"), p.ReplicasFor),
-		},
+		{"replicas", roughRange(p.ReplicasRange), replicasRemark(p)},
 		{"cores in all", roughRange(p.CoresRange), ""},
 	}
 	if p.MemoryBytes > 0 {
@@ -135,14 +200,7 @@ func planNeeds(run *store.Run) [][]string {
 		})
 	}
 	for _, pool := range p.Pools {
-		remark := "for each replica"
-		if pool.SizeNow > 0 {
-			remark += fmt.Sprintf("; it is %d now", pool.SizeNow)
-		}
-		if pool.ReplicasAsIs > 0 {
-			remark += fmt.Sprintf(", and as it is, %d replicas are needed", pool.ReplicasAsIs)
-		}
-		rows = append(rows, []string{pool.Name, fmt.Sprint(pool.Size), remark})
+		rows = append(rows, []string{pool.Name, fmt.Sprint(pool.Size), poolRemark(pool)})
 	}
 	for _, d := range p.Databases {
 		rows = append(rows, databaseNeeds(d)...)
@@ -151,9 +209,14 @@ func planNeeds(run *store.Run) [][]string {
 	users := fmt.Sprintf("if each starts a %s every %s; %s %ss are in progress at once",
 		what, span(p.Users.IntervalSeconds), rough(p.Users.InFlight), what)
 	capacity := "capacity of " + stats.WithNoun(fmt.Sprint(p.Capacity.Replicas), "replica")
+	limitedBy := run.RateUnit()
+	if len(p.Pools) > 0 {
+		limitedBy += ", with today's pools"
+	}
+	limitedBy += "; limited by " + p.Capacity.LimitedBy
 	return append(rows,
 		[]string{"concurrent users", rough(p.Users.Concurrent), users},
-		[]string{capacity, roughRange(p.Capacity.Range), run.RateUnit() + "; limited by " + p.Capacity.LimitedBy},
+		[]string{capacity, roughRange(p.Capacity.Range), limitedBy},
 	)
 }
 
