@@ -80,7 +80,7 @@ func (d *Diagnosis) checkGains() {
 		ordered := 1 <= f.Gain.Low && f.Gain.Low <= f.Gain.Estimate && f.Gain.Estimate <= f.Gain.High
 		if !ordered || !(f.ResourceShare <= 1+thresholds.ShareSlack) {
 			f.Gain, f.MaxGain, f.Next = nil, 0, ""
-			d.withheld("the gain of "+f.ID+" is", "it contradicts the other figures")
+			d.withheld("the gain of "+f.ID+" is", "it contradicts the other results")
 		}
 	}
 }

@@ -80,7 +80,7 @@ func stampedeAt(m *model.Model, p *model.ClassifiedSpan) *cause {
 	c.Evidence = []string{
 		fmt.Sprintf("%s of requests make it, and for %s of the time none does",
 			percent(perRequest), percent(1-p.Occupied)),
-		"it takes " + describeWait(m, wait),
+		"the call takes " + describeWait(m, wait),
 	}
 	if holdsBottleneck {
 		c.Summary += fmt.Sprintf(" That %s.", c.takes())

@@ -78,7 +78,7 @@ func collectorEvidence(m *model.Model) []string {
 	if memory == nil {
 		return []string{text}
 	}
-	return []string{text, fmt.Sprintf("it collects %s times a second, with %s live and a goal of %s",
+	return []string{text, fmt.Sprintf("the garbage collector runs %s times a second, with %s live and a goal of %s",
 		number(memory.CyclesPerSecond), bytes(memory.LiveBytes), bytes(memory.GoalBytes))}
 }
 

@@ -79,9 +79,9 @@ func onCPU(m *model.Model, cost *model.CPUCost, fraction float64) *cause {
 
 func describeCores(m *model.Model, cores float64) string {
 	if m.Rateless {
-		return fmt.Sprintf("it takes %.2f cores", cores)
+		return fmt.Sprintf("this code takes %.2f cores", cores)
 	}
-	return fmt.Sprintf("it costs %s of CPU a request", seconds(cores/m.Loaded.Rate))
+	return fmt.Sprintf("this code costs %s of CPU a request", seconds(cores/m.Loaded.Rate))
 }
 
 // describeSpread lists the largest lines of a cost that no one line dominates, or returns "".
@@ -95,7 +95,7 @@ func describeSpread(m *model.Model, paths []model.Weighted, place model.Place) s
 	for _, entry := range spread[:min(len(spread), named)] {
 		lines = append(lines, fmt.Sprintf("%s %s", entry.Key, percent(entry.Amount)))
 	}
-	return fmt.Sprintf("it is spread over %d lines, the largest of which are %s",
+	return fmt.Sprintf("the cost is spread over %d lines, the largest of which are %s",
 		len(spread), strings.Join(lines, ", "))
 }
 

@@ -30,7 +30,7 @@ func checkCPUThrottled(m *model.Model) []*cause {
 	c.Share = min(p.Throttled, 1)
 	c.Summary = fmt.Sprintf("The service used up its CPU quota of %s cores, and was frozen, in %s of scheduling periods.",
 		number(p.QuotaCores), percent(c.Share))
-	c.Evidence = []string{fmt.Sprintf("it used %.2f cores", p.Cores)}
+	c.Evidence = []string{fmt.Sprintf("the service used %.2f cores", p.Cores)}
 	c.Fix = "Raise the container's CPU limit."
 	const minProcs = 2 // Go itself never goes lower.
 	if procs, fitting := m.Loaded.Procs(), max(math.Ceil(p.QuotaCores), minProcs); procs > fitting {

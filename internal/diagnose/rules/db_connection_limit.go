@@ -38,7 +38,7 @@ func checkDBConnectionLimit(m *model.Model) []*cause {
 		}
 		c.Evidence = []string{fmt.Sprintf("at most %.0f were open", s.Connections.Peak)}
 		if s.Connections.Refused > 0 {
-			c.Evidence = append(c.Evidence, fmt.Sprintf("it refused %s a second", number(s.Connections.Refused)))
+			c.Evidence = append(c.Evidence, fmt.Sprintf("the server refused %s a second", number(s.Connections.Refused)))
 		}
 		if unbounded {
 			c.Evidence = append(c.Evidence, "the service's pool has no limit")

@@ -38,7 +38,7 @@ func checkHotKey(m *model.Model) []*cause {
 	c.explainsAll, c.Share = true, spent.Share*key.Share
 	c.Summary = fmt.Sprintf("One key, %q, has %s of the commands that go to %q.",
 		key.Key, percent(key.Share), key.Store)
-	c.Evidence = []string{fmt.Sprintf("it gets %s a second", number(key.PerSecond))}
+	c.Evidence = []string{fmt.Sprintf("the key gets %s commands a second", number(key.PerSecond))}
 	c.Fix = "If it is read, keep it locally for a moment: GetCached in kit/pool/redisguard, with a LocalTTL. " +
 		"If it is written, batch the writes or split the key."
 	if spent.Seconds > 0 {

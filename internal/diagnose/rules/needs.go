@@ -60,15 +60,15 @@ var (
 		},
 	}
 	needsCollector = &Need{
-		Name: "collector's figures", Remedy: "the collector's figures, from a live process",
+		Name: "collector's statistics", Remedy: "the collector's statistics, from a live process",
 		met: func(m *model.Model) bool { return m.Loaded.Memory != nil },
 	}
 	needsProcess = &Need{
-		Name: "kernel's figures", Remedy: "the kernel's figures: --pid N, --build PKG or kit/probe",
+		Name: "kernel's counters", Remedy: "the kernel's counters: --pid N, --build PKG or kit/probe",
 		met: func(m *model.Model) bool { return m.Loaded.Process != nil },
 	}
 	needsKernel = &Need{
-		Name: "kernel's figures", Remedy: "the kernel's figures: --pid N or kit/probe",
+		Name: "kernel's counters", Remedy: "the kernel's counters: --pid N or kit/probe",
 		met: func(m *model.Model) bool { return m.Loaded.Process == nil || !m.Loaded.Process.FromMetrics },
 	}
 	needsHooks = &Need{
@@ -78,13 +78,13 @@ var (
 		},
 	}
 	needsSQLServer = &Need{
-		Name: "`--postgres` or `--mysql`", Remedy: "the database's own figures: --postgres URL or --mysql DSN",
+		Name: "`--postgres` or `--mysql`", Remedy: "the database's own statistics: --postgres URL or --mysql DSN",
 		met: func(m *model.Model) bool {
 			return seesInside(m, evidence.ProtocolPostgres) && seesInside(m, evidence.ProtocolMySQL)
 		},
 	}
 	needsRedisServer = &Need{
-		Name: "`--redis`", Remedy: "Redis's own figures: --redis URL",
+		Name: "`--redis`", Remedy: "Redis's own statistics: --redis URL",
 		met: func(m *model.Model) bool { return seesInside(m, evidence.ProtocolRedis) },
 	}
 	needsOverload = &Need{

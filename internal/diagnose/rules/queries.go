@@ -99,7 +99,11 @@ func (c *cause) subjectOf(q *model.Query) string {
 
 // queryFigures says what the server counted of a query, for evidence.
 func queryFigures(m *model.Model, q *model.Query) string {
-	parts := []string{fmt.Sprintf("it takes %s of %s's time", percent(q.Share()), q.Server.Name())}
+	noun := "query"
+	if q.Server.Protocol == evidence.ProtocolRedis {
+		noun = "command"
+	}
+	parts := []string{fmt.Sprintf("the %s takes %s of %s's time", noun, percent(q.Share()), q.Server.Name())}
 	if perRequest := m.QueryPerRequest(q); perRequest > 0 && !q.IsBackground() {
 		parts = append(parts, fmt.Sprintf("runs %s a request", stats.WithNoun(number(perRequest), "time")))
 	}

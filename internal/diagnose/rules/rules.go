@@ -249,7 +249,8 @@ func idleQueues(m *model.Model) []string {
 	var evidence []string
 	for _, r := range m.OfResourceKind(model.ConnectionPool) {
 		if !r.Full && r.Wait.Share >= thresholds.WaitExplains {
-			evidence = append(evidence, fmt.Sprintf("requests queue for %s (%s of their time), but a larger one would find no CPU",
+			evidence = append(evidence, fmt.Sprintf(
+				"requests queue for %s (%s of their time), but a larger pool won't help, because the CPU is the limit",
 				r.Name, percent(r.Wait.Share)))
 		}
 	}

@@ -40,7 +40,7 @@ func checkSerialization(m *model.Model) []*cause {
 		c.Summary = fmt.Sprintf("%s %s %s, %s.", verb, cost.Activity.Detail, c.takes(), c.where())
 		c.Fix = fix
 		if cost.Bytes > 0 {
-			c.Evidence = append(c.Evidence, fmt.Sprintf("it allocates %s %s", bytes(cost.Bytes), each(m)))
+			c.Evidence = append(c.Evidence, fmt.Sprintf("this code allocates %s %s", bytes(cost.Bytes), each(m)))
 		}
 		causes = append(causes, c)
 	}

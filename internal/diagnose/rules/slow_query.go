@@ -105,7 +105,7 @@ func slowQueryCause(m *model.Model, q *model.Query) *cause {
 	c.Summary = fmt.Sprintf("%s %s. That %s.", c.subjectOf(q), reasons[0].what, c.takes())
 	c.Fix = reasons[0].fix
 	for _, other := range reasons[1:] {
-		c.Evidence = append(c.Evidence, "it also "+other.what)
+		c.Evidence = append(c.Evidence, "the statement also "+other.what)
 	}
 	return c
 }
