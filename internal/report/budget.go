@@ -122,22 +122,18 @@ func vitalsSections(v *diagnose.Vitals, rows int) []section {
 	if v == nil {
 		return nil
 	}
-	var blocks []block
-	add := func(unit, heading string, amounts []diagnose.Amount, format func(float64) string) {
-		g := &grid{Head: []string{unit, heading}, Text: map[int]bool{1: true}}
+	var grids []grid
+	add := func(title, unit, heading string, amounts []diagnose.Amount, format func(float64) string) {
+		g := grid{Title: title, Head: []string{unit, heading}, Text: map[int]bool{1: true}}
 		for _, a := range first(amounts, rows) {
 			g.add(rowStyle{}, format(a.Value), a.Describe())
 		}
-		if len(g.Rows) > 0 {
-			blocks = append(blocks, block{Table: g})
-		}
+		grids = append(grids, g)
 	}
-	cpu := fmt.Sprintf("CPU: %.2f cores, %s of it collecting garbage", v.Cores, stats.FormatShare(v.GCShare))
-	add("share", cpu, v.CPU, stats.FormatShare)
-	add("count", "Goroutines: "+stats.FormatNumber(v.Goroutines), v.Waiting, stats.FormatNumber)
-	add("size", "Live heap, by where it was allocated", v.Live, stats.FormatBytes)
-	if blocks == nil {
-		return nil
-	}
-	return []section{{Title: "What it was doing", Blocks: blocks}}
+	cpu := fmt.Sprintf("of %.2f cores, %s of it collecting garbage", v.Cores, stats.FormatShare(v.GCShare))
+	add("Where the service spent its CPU", "share", cpu, v.CPU, stats.FormatShare)
+	goroutines := "of " + stats.WithNoun(stats.FormatNumber(v.Goroutines), "goroutine")
+	add("Where the service's goroutines were", "count", goroutines, v.Waiting, stats.FormatNumber)
+	add("What the service's live heap held", "size", "allocated at", v.Live, stats.FormatBytes)
+	return gridSections(grids...)
 }

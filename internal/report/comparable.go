@@ -77,7 +77,12 @@ func serviceFacts(run *store.Run) map[string]string {
 		}
 	}
 	if l := run.Launch; l != nil {
-		facts["command line"] = strings.TrimSpace(l.Built + " " + strings.Join(l.Command, " "))
+		facts["built package"] = l.Built
+		if l.Built == "" {
+			facts["command line"] = strings.Join(l.Command, " ")
+		} else {
+			facts["argument list"] = strings.Join(l.Command, " ")
+		}
 		facts["CPU limit"], facts["memory limit"] = "", ""
 		if l.CPUs > 0 {
 			facts["CPU limit"] = stats.FormatNumber(l.CPUs)

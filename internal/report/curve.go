@@ -61,12 +61,15 @@ func curveOf(run *store.Run) *curve {
 	if capacity.Rate > 0 {
 		c.marks = append(c.marks, mark{"capacity", capacity.Rate})
 	}
-	if law, fits := stats.FitScalability(c.loads); fits && run.Unit != "flows" { // a flow's rate and a request's latency give no count in flight
+	if run.Unit == "flows" { // A flow's rate and a request's latency give no count in flight, so no law is fitted.
+		return c
+	}
+	if law, fits := stats.FitScalability(c.loads); fits {
 		c.law = &law
 		c.Reading += fmt.Sprintf(" The Universal Scalability Law fits with contention %.2g and coherence %.2g (R² %.2f). It describes these steps, and predicts nothing beyond them.",
 			law.Contention, law.Coherence, law.Fit)
 	} else {
-		c.Reading += " The steps are too few or too scattered for a scalability law."
+		c.Reading += " The steps are too few or too scattered to fit the Universal Scalability Law."
 	}
 	return c
 }

@@ -82,8 +82,8 @@ func evidenceBlocks(f diagnose.Finding) []block {
 	for _, symptom := range f.Symptoms {
 		facts = append(facts, fact{Label: "Symptom", Text: symptom.Summary})
 	}
-	if len(f.Evidence) > 0 {
-		facts = append(facts, fact{Label: "Measured", Text: strings.Join(f.Evidence, "; ") + "."})
+	for _, measured := range f.Evidence {
+		facts = append(facts, fact{Label: "Measured", Text: measured + "."})
 	}
 	return []block{{Source: excerpt(f)}, {Facts: nonEmpty(facts...)}}
 }

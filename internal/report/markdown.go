@@ -14,6 +14,19 @@ var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|#@$]")
 // plain makes text stand for itself in Markdown, on one line.
 func plain(text string) string { return markup.ReplaceAllString(oneLine(text), `\$0`) }
 
+// withCommands is like plain, but keeps a sentence's commands as code, as the page does.
+func withCommands(sentence string) string {
+	var text strings.Builder
+	for _, span := range spansOf(oneLine(sentence)) {
+		if span.Code {
+			text.WriteString("`" + span.Text + "`")
+		} else {
+			text.WriteString(markup.ReplaceAllString(span.Text, `\$0`))
+		}
+	}
+	return text.String()
+}
+
 // Markdown is the whole run, for report.md.
 func Markdown(run *store.Run) string {
 	v := viewOf(run, viewOptions{full: true})
@@ -28,7 +41,7 @@ func Markdown(run *store.Run) string {
 	}
 	doc.addBlocks(v.Answer)
 	for _, warning := range v.Warnings {
-		doc.add(fmt.Sprintf("> **%s:** %s", warning.Label, plain(warning.Text)))
+		doc.add(fmt.Sprintf("> **%s:** %s", warning.Label, withCommands(warning.Text)))
 	}
 	for _, part := range append(v.Sections, closingSections(run, v)...) {
 		doc.addSection(part)
@@ -60,13 +73,17 @@ func (d *markdownDocument) addBlocks(blocks []block) {
 	for _, b := range blocks {
 		switch {
 		case b.Text+b.Aside != "":
-			d.add(plain(b.Text + b.Aside))
+			d.add(withCommands(b.Text + b.Aside))
 		case b.Table != nil:
 			d.addTable(b.Table)
 		}
 		var items []string
 		for _, f := range b.Facts {
-			items = append(items, fmt.Sprintf("- **%s:** %s", plain(f.Label), plain(f.Text)))
+			text := withCommands(f.Text)
+			if f.Code {
+				text = plain(f.Text)
+			}
+			items = append(items, fmt.Sprintf("- **%s:** %s", plain(f.Label), text))
 		}
 		d.add(items...)
 		d.addCode(b.Source)
