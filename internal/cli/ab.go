@@ -58,7 +58,7 @@ if a gate seems to fail, but that may be noise.`,
 	set.Var(parsed[[]experiment.Gate]{&comparison.Gates, "changes", func(text string) ([]experiment.Gate, error) {
 		more, err := experiment.ParseGates(text)
 		return append(comparison.Gates, more...), err
-	}}, "fail-on", "exit 1 only on a significant change beyond this, as 'capacity<-5%,p99>+20%'")
+	}}, "fail-on", "exit 1 only on a significant change beyond this, such as 'capacity<-5%,p99>+20%'")
 	set.Var(countFlag(&comparison.MaxPairs, maxPairs), "trials",
 		fmt.Sprintf("maximum number of trials of each side; it stops sooner once the answer is known (default %d)",
 			experiment.DefaultMaxPairs))

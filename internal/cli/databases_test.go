@@ -155,13 +155,16 @@ func TestAServerThatIsLostGivesAWarning(t *testing.T) {
 
 // tryIndexes starts a tune of a service that brunt starts. It is at a fixed rate, with an SLO that a table scan
 // always misses, so that the diagnosis does not depend on how busy the machine is.
-func (s shop) tryIndexes(t *testing.T) *process {
+func (s shop) tryIndexes(t *testing.T) *process { return s.tryIndexesAs(t, "postgres") }
+
+func (s shop) tryIndexesAs(t *testing.T, role string) *process {
 	address, err := backend.FreeAddress()
 	if err != nil {
 		t.Fatal(err)
 	}
 	line := fmt.Sprintf("tune http://%[1]s/orders --try-indexes --knob GOGC=100 --knob GOMAXPROCS=1 --env GOGC=100 --env GOMAXPROCS=1 "+
-		"--goal p50 -R 40 --slo p99<1ms -d 500ms --json --store %[2]s --postgres %[3]s -- orders %[1]s %[3]s", address, t.TempDir(), s.URL())
+		"--goal p50 -R 40 --slo p99<1ms -d 500ms --json --store %[2]s --postgres %[4]s -- orders %[1]s %[3]s",
+		address, t.TempDir(), s.URL(), strings.Replace(s.URL(), "postgres@", role+"@", 1))
 	return start(t, line)
 }
 
@@ -194,6 +197,20 @@ func TestAnIndexIsConfirmedAndDropped(t *testing.T) {
 	}
 	if s.indexes(t) != 0 {
 		t.Error("the index is still there")
+	}
+}
+
+func TestARoleThatMayNotCreateAnIndexEndsTheTrials(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	if _, err := s.db.Exec("CREATE ROLE monitor LOGIN IN ROLE pg_monitor, pg_read_all_data"); err != nil {
+		t.Fatal(err)
+	}
+	tune := s.tryIndexesAs(t, "monitor")
+	run := tune.result(t)
+	warnings := strings.Join(run.Warnings, "\n")
+	if run.Stopped != store.Failed || tune.ProcessState.ExitCode() == 0 || !strings.Contains(warnings, "the tables' owner") {
+		t.Errorf("it ended %q with exit %d: %s", run.Stopped, tune.ProcessState.ExitCode(), warnings)
 	}
 }
 

@@ -27,7 +27,7 @@ With no --slo, one is derived from the target's unloaded latency.`,
   brunt find http://127.0.0.1:8080/matches --pprof 127.0.0.1:6060
   brunt find http://127.0.0.1:8080/matches --build ./cmd/server -- --listen 127.0.0.1:8080
   brunt find https://staging.example/matches -H @headers.txt --max-rate 5k --abort-on 'errors>20%' --hold 10m
-  brunt find journey.yaml --build ./cmd/server --postgres postgres://127.0.0.1/shop
+  brunt find journey.yaml --build ./cmd/server --postgres postgres://monitor@127.0.0.1/shop
   brunt find --by connections ws://127.0.0.1:8080/ws
   brunt find --by faults -R 200 outage.yaml
   brunt find access.log.gz --to http://127.0.0.1:8080`,
@@ -60,7 +60,7 @@ With no --slo, one is derived from the target's unloaded latency.`,
 	set.StringVar(&by, "by", "rate", "what to raise: rate, connections that are held at once, or the strength of a scenario's faults at the rate of -R")
 	set.Var(rateFlag(&search.MaxRate), "max-rate", "never go above this many requests or flows a second (default 1M)")
 	set.Var(durationFlag(&search.Hold, time.Second), "hold",
-		"confirm the answer for this long, and lower it if that fails (default 10s; 5s by connections)")
+		"confirm the answer for this long, and lower it if that fails (default 10s; 5s with --by connections)")
 	set.Var(durationFlag(&search.Budget, 15*time.Second), "budget",
 		"answer within this time once the service answers, with a wider range if need be")
 	set.VarP(rateFlag(&search.StartRate), "rate", "R",

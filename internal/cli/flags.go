@@ -62,7 +62,7 @@ func (f *loadFlags) register(command *cobra.Command, connectionsHelp string) {
 	flags.Var(coresFlag(&setup.Launch.Limits.CPUs), "cpus",
 		"limit a service that brunt starts to this much CPU, as a container would (Linux)")
 	flags.Var(sizeFlag(&setup.Launch.Limits.MemoryBytes), "memory",
-		"memory limit for a service that brunt starts, as 512Mi or 2G; past it, the service is killed")
+		"memory limit for a service that brunt starts, such as 512Mi or 2G; past it, the service is killed")
 	f.target.register(flags, &setup.HTTP2)
 	f.observe.register(flags)
 	f.databases = registerDatabases(flags)

@@ -38,7 +38,7 @@ The best run to plan from is one of find, with the database named.`,
 				return errors.New("name one run, as in: brunt plan latest --rate 10x")
 			}
 			if rate == "" && question.Replicas == 0 && question.CoresEach == 0 {
-				return errors.New("give the rate to plan for, as --rate 5000 or --rate 10x")
+				return errors.New("give the rate to plan for, as in --rate 5000 or --rate 10x")
 			}
 			times, err := readPlannedRate(rate, &question.Rate)
 			if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/brunt-dev/brunt/internal/store"
 )
 
-const runNames = `A run is named by its id or either end of that, by its folder, or as latest or previous.`
+const runNames = `A run is named by its id, by the start or the end of its id, by its folder, or as latest or previous.`
 
 const pageFile = "report.html"
 

@@ -64,7 +64,7 @@ sends its next request when the last is answered. A wrk command line runs as it 
 	}
 	set := command.Flags()
 	set.VarP(rateFlag(&shape.Rate), "rate", "R",
-		"requests a second in all, as 500, 0.5, 10k or 30/m (default: as fast as it answers)")
+		"requests a second in all, such as 500, 0.5, 10k or 30/m (default: as fast as it answers)")
 	set.VarP(durationFlag(&shape.Duration, time.Millisecond), "duration", "d",
 		fmt.Sprintf("how long to run; also -z (default %s)", defaultDuration))
 	set.VarP(countFlag(&shape.Count, maxRequests), "requests", "n", "how many requests to send")

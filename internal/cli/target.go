@@ -47,10 +47,10 @@ func (f *targetFlags) register(flags *pflag.FlagSet, http2 *h2.Options) {
 	window := func(into *int) parsed[int] { return sizeBetween(into, 1, 1<<31-1, "from 1 to under 2Gi, such as 64Ki") }
 	flags.StringVarP(&r.Method, "method", "X", "", "HTTP method; also -m (default GET, or POST with a body)")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil,
-		"a `header`, as 'Name: value', or @FILE with one a line; repeatable")
+		"a `header`, written 'Name: value', or @FILE with one a line; repeatable")
 	flags.StringVar(&f.body, "body", "", "the body or message, as `text` or @FILE")
 	flags.Var(parsed[*load.StatusSet]{&r.Expect, "list", load.ParseStatusSet}, "expect-status",
-		"the statuses that are successes, as 200,204 or 2xx (default 200-399)")
+		"the statuses that are successes, such as 200,204 or 2xx (default 200-399)")
 	flags.StringVar(&f.to, "to", "", "send a log's requests to this `URL`, or use it in place of a scenario's base")
 	flags.StringVar(&f.methods, "methods", safeMethods, methodsHelp)
 	flags.Var(countFlag(&o.Seed, maxSeed), "seed",

@@ -24,12 +24,12 @@ func (f *trialFlags) register(flags *pflag.FlagSet, defaultLength string) {
 	flags.Var(parsed[store.Metric]{&t.Goal, "metric", store.ParseMetric}, "goal",
 		"the metric that decides the result: capacity, p99, p95, p50, cpu, alloc or memory (default capacity, or p99 with --rate)")
 	flags.VarP(rateFlag(&t.Rate), "rate", "R",
-		"the rate at which latency, CPU and memory are measured (default: half the slower side's capacity in a first trial)")
+		"the rate at which latency, CPU and memory are measured (default: half of the lowest capacity in the first trials)")
 	flags.Var(rateFlag(&t.MaxRate), "max-rate", "never go above this many requests or flows a second")
 	flags.VarP(durationFlag(&t.Length, load.Tick), "duration", "d",
 		fmt.Sprintf("minimum duration of each phase of a trial; also -z (default %s)", defaultLength))
 	flags.StringVar(&f.before, "before-trial", "",
-		"a `command` that resets the service's state before each trial; $BRUNT_SIDE is A or B")
+		"a `command` that resets the service's state before each trial; $BRUNT_SIDE is A for the baseline, or else B")
 	alias(flags, "duration", "z")
 }
 

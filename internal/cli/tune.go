@@ -29,7 +29,7 @@ best is confirmed against the baseline on fresh trials.
 With neither --build nor a command, the running service is tuned through its
 probe, and left as it was found. This overloads the service on purpose.`,
 		Example: `  brunt tune http://127.0.0.1:8080/matches --build ./cmd/server --max-memory 512Mi
-  brunt tune journey.yaml --build ./cmd/server --postgres postgres://127.0.0.1/shop --try-indexes
+  brunt tune journey.yaml --build ./cmd/server --postgres postgres://owner@127.0.0.1/shop --try-indexes
   brunt tune http://127.0.0.1:8080/matches --knob DB_POOL=10,25,50,100 -- ./server
   brunt tune http://127.0.0.1:8080/matches --knob N=4,16,64 -R 500 --goal p99 -- ./server --workers {N}
   brunt tune http://127.0.0.1:8080/matches --pprof 127.0.0.1:6060 --pprof-header @token.txt`,

@@ -102,7 +102,8 @@ func (a *answer) recordDoubts() {
 	case a.failed != nil && !found.HasClearLimit():
 		a.leaveOpen("no step missed the SLO by more than chance, so this may not be the limit; longer steps (-d) would tell")
 	case found.Degraded() > 0:
-		log.warn(store.Doubt, "a step at %s passed, well above the answer: the target gets worse as it runs, or its machine is busy with other work",
+		log.warn(store.Doubt, "one step at %s passed, but others at that rate or below failed: "+
+			"the target gets worse as it runs, or its machine is busy with other work",
 			log.perSecond(found.Degraded()))
 	}
 }

@@ -95,7 +95,8 @@ func (c *candidateTrials) attempt(
 	c.lastLoads[settings.String()] = c.side.lastLoad
 	c.spent += time.Since(began)
 	c.count++
-	isOwnFault := len(settings) > 0 && ctx.Err() == nil && !errors.Is(err, errReset)
+	isSetupFault := errors.Is(err, errReset) || errors.Is(err, errMayNotIndex)
+	isOwnFault := len(settings) > 0 && ctx.Err() == nil && !isSetupFault
 	wentDown := session.process() != nil && (log.stop == store.Crashed || log.stop == store.Unresponsive)
 	switch {
 	case isOwnFault && wentDown:

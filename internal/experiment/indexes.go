@@ -22,6 +22,9 @@ const (
 	dropWithin = 2 * time.Minute
 )
 
+// errMayNotIndex ends the experiment, since a result without the indexes would say that they don't help.
+var errMayNotIndex = errors.New("the user may not create an index; name the tables' owner in the database's address")
+
 // indexTrials makes the databases have the indexes that a trial needs, and no other of brunt's. Its zero value writes
 // nothing.
 type indexTrials struct {
@@ -107,7 +110,11 @@ func settingOf(index evidence.Index) store.Setting {
 // apply creates and drops only what differs, since building an index may take long.
 func (t indexTrials) apply(ctx context.Context, settings option) error {
 	for _, server := range t.servers {
-		if err := server.apply(ctx, settings); err != nil {
+		err := server.apply(ctx, settings)
+		if errors.Is(err, database.ErrDenied) {
+			return fmt.Errorf("%s: %w", server.source, errMayNotIndex)
+		}
+		if err != nil {
 			return server.source.Describe(err)
 		}
 	}

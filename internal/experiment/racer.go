@@ -145,7 +145,7 @@ func (r *racer) tryKnob(k knob) (won bool) {
 		return false
 	}
 	if k.separable {
-		return r.tryParts(k)
+		return r.trySeparable(k)
 	}
 	earlierAttempts := len(r.tried)
 	if k.firstTry == 0 {
@@ -164,9 +164,9 @@ func (r *racer) tryKnob(k knob) (won bool) {
 	return r.best[k.name] != nil
 }
 
-// tryParts tries the settings of a separable knob together. It tries each alone only if they lose together, as they
+// trySeparable tries the settings of a separable knob together. It tries each alone only if they lose together, as they
 // would if one did harm.
-func (r *racer) tryParts(k knob) (won bool) {
+func (r *racer) trySeparable(k knob) (won bool) {
 	together := k.options[0]
 	if winner := r.race(k, k.options); winner != nil {
 		for _, setting := range together {

@@ -68,6 +68,15 @@ func (e *effect) needsMoreRounds(noise float64) bool {
 	return stats.Median(e.gains) >= minGain
 }
 
+// trialsToPrune is how many trials it takes to measure each of so many knobs, and then any doubtful ones together.
+func trialsToPrune(knobs int) int {
+	perRound := 1 + knobs
+	if knobs > 2 {
+		perRound += 2
+	}
+	return minShareRounds * perRound
+}
+
 // prune takes the knobs that add nothing out of the best, since the confirming trials judge only the whole. One knob
 // always stays. It returns the others' shares of the gain, the largest first, or nil if they are not all known.
 func (r *racer) prune() []store.Share {

@@ -152,7 +152,7 @@ func (t *tuner) race(ctx context.Context, knobs []knob) *racer {
 	r.try = func(c choice) (score, bool) {
 		reserved := 0
 		if len(r.best) > 1 {
-			reserved = trialsToConfirm(r) + minShareRounds*(len(r.best)+1)
+			reserved = trialsToConfirm(r) + trialsToPrune(len(r.best))
 		} else if len(r.best) > 0 || r.hasLeader {
 			reserved = trialsToConfirm(r)
 		}

@@ -116,6 +116,7 @@ type SQLServer interface {
 // IndexWriter creates and drops the indexes of a trial. It is the only thing in brunt that writes to a database.
 type IndexWriter interface {
 	// Create makes an index under a name that begins with TrialPrefix. After an error, some of it may remain.
+	// The error is ErrDenied if the user may not index the table.
 	Create(ctx context.Context, name string, index evidence.Index) error
 	// DropAll drops every index whose name begins with TrialPrefix, but for the valid ones among those to keep. It
 	// returns the names of those that remain.
@@ -125,7 +126,7 @@ type IndexWriter interface {
 // TrialPrefix begins the name of each index that brunt creates.
 const TrialPrefix = "brunt_trial_"
 
-// The errors of Explain that say what the server lacks.
+// The errors of Explain and Create that say what the server lacks.
 var (
 	ErrNoHypotheses = errors.New("the server can't suppose an index")
 	ErrDenied       = errors.New("permission is denied")

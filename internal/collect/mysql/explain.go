@@ -18,7 +18,7 @@ import (
 // minReadRows is the fewest rows whose reading an index could make much cheaper.
 const minReadRows = 200
 
-// deniedCodes are the errors for a table, a column, a database and a view that the user may not read.
+// deniedCodes are the errors for a table, a column, a database and a view that the user may not use.
 var deniedCodes = []uint16{1142, 1143, 1044, 1345}
 
 var (

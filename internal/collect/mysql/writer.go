@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	driver "github.com/go-sql-driver/mysql"
+
 	"github.com/brunt-dev/brunt/internal/collect/database"
 	"github.com/brunt-dev/brunt/internal/evidence"
 )
@@ -90,6 +92,9 @@ func (w *writer) Create(ctx context.Context, name string, index evidence.Index) 
 		time.AfterFunc(killTimeout, giveUp)
 	})()
 	_, err = conn.query(waiting, w.server.CreateStatement(quote(name), index.On))
+	if refusal, refused := errors.AsType[*driver.MySQLError](err); refused && slices.Contains(deniedCodes, refusal.Number) {
+		return database.ErrDenied
+	}
 	return err
 }
 

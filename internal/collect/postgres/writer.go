@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,7 +53,11 @@ func (w writer) Create(ctx context.Context, name string, index evidence.Index) e
 		statements = append(statements, "ANALYZE "+w.server.Quote(index.Schema)+"."+w.server.Quote(index.Table))
 	}
 	for _, statement := range statements {
-		if err := conn.Exec(ctx, marked(statement)).Close(); err != nil {
+		err := conn.Exec(ctx, marked(statement)).Close()
+		if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == insufficientPrivilege {
+			return database.ErrDenied
+		}
+		if err != nil {
 			return err
 		}
 	}
