@@ -21,7 +21,7 @@ func orders(poolSize, databaseWorkers int) http.HandlerFunc {
 	db.SetMaxIdleConns(poolSize)
 	return func(w http.ResponseWriter, r *http.Request) {
 		var total int
-		err := db.QueryRowContext(r.Context(), "select count(*) from orders").Scan(&total) // want small-pool, ails slow-database
+		err := db.QueryRowContext(r.Context(), "select count(*) from orders").Scan(&total) // want small-pool, want slow-database
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -34,7 +34,7 @@ func scores(maxConnections, serviceWorkers int) http.HandlerFunc {
 	url := "http://" + startBackend(serviceWorkers, 8*time.Millisecond)
 	client := &http.Client{Transport: &http.Transport{MaxConnsPerHost: maxConnections, MaxIdleConnsPerHost: 1000}}
 	return func(w http.ResponseWriter, _ *http.Request) {
-		reply, err := client.Get(url) // want capped-client, ails slow-service
+		reply, err := client.Get(url) // want capped-client, want slow-service
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 			return

@@ -73,7 +73,7 @@ func (c collector) Write(line []byte) (int, error) {
 }
 
 func fetch(client *http.Client, url string) error {
-	reply, err := client.Get(url) // want forecast, ails prices
+	reply, err := client.Get(url) // want forecast, want prices
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-module clinic.example/services
+module accuracy.example/services
 
 go 1.26.0
 

@@ -1,4 +1,4 @@
-module clinic.example/courses
+module accuracy.example/courses
 
 go 1.26.0
 

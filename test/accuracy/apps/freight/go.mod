@@ -1,4 +1,4 @@
-module clinic.example/freight
+module accuracy.example/freight
 
 go 1.26.0
 

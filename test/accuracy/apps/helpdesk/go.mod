@@ -1,4 +1,4 @@
-module clinic.example/helpdesk
+module accuracy.example/helpdesk
 
 go 1.26.0
 

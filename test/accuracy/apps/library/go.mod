@@ -1,4 +1,4 @@
-module clinic.example/library
+module accuracy.example/library
 
 go 1.26.0
 

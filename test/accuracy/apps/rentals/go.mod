@@ -1,4 +1,4 @@
-module clinic.example/rentals
+module accuracy.example/rentals
 
 go 1.26.0
 

@@ -1,4 +1,4 @@
-module clinic.example/shop
+module accuracy.example/shop
 
 go 1.26.0
 

@@ -1,4 +1,4 @@
-module clinic.example/tracker
+module accuracy.example/tracker
 
 go 1.26.0
 

@@ -21,16 +21,16 @@ import (
 
 var (
 	mu    sync.Mutex
-	crews = map[int]chan struct{}{} // by size; guarded by mu
+	pools = map[int]chan struct{}{} // by size; guarded by mu
 )
 
-func crew(workers int) chan struct{} {
+func workerPool(workers int) chan struct{} {
 	mu.Lock()
 	defer mu.Unlock()
-	if crews[workers] == nil {
-		crews[workers] = make(chan struct{}, workers)
+	if pools[workers] == nil {
+		pools[workers] = make(chan struct{}, workers)
 	}
-	return crews[workers]
+	return pools[workers]
 }
 
 func serve(w http.ResponseWriter, r *http.Request) {
@@ -39,7 +39,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		return max(n, 0)
 	}
 	if workers := number("workers"); workers > 0 {
-		busy := crew(workers)
+		busy := workerPool(workers)
 		select {
 		case busy <- struct{}{}:
 			defer func() { <-busy }()

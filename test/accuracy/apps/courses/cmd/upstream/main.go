@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"clinic.example/courses/internal/faults"
+	"accuracy.example/courses/internal/faults"
 )
 
 func main() {

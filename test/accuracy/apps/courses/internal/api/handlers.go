@@ -8,8 +8,8 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"clinic.example/courses/internal/service"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/service"
+	"accuracy.example/courses/internal/store"
 )
 
 // Handlers connects the routes to the services.

@@ -16,7 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"clinic.example/courses/internal/faults"
+	"accuracy.example/courses/internal/faults"
 )
 
 const (

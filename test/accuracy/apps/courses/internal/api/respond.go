@@ -10,9 +10,9 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"clinic.example/courses/internal/cache"
-	"clinic.example/courses/internal/service"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/cache"
+	"accuracy.example/courses/internal/service"
+	"accuracy.example/courses/internal/store"
 )
 
 var errBadRequest = errors.New("the request is malformed")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/courses/internal/faults"
+	"accuracy.example/courses/internal/faults"
 )
 
 const leaseTime = 10 * time.Minute

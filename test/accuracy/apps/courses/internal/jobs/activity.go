@@ -4,8 +4,8 @@ import (
 	"context"
 	"log/slog"
 
-	"clinic.example/courses/internal/faults"
-	"clinic.example/courses/internal/partner"
+	"accuracy.example/courses/internal/faults"
+	"accuracy.example/courses/internal/partner"
 )
 
 const activityQueueSize = 128

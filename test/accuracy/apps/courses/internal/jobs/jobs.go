@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"clinic.example/courses/internal/cache"
-	"clinic.example/courses/internal/faults"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/cache"
+	"accuracy.example/courses/internal/faults"
+	"accuracy.example/courses/internal/store"
 )
 
 // timedCourses are those whose learners are reminded before their access ends.

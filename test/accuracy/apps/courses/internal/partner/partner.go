@@ -12,7 +12,7 @@ import (
 	"net/url"
 	"time"
 
-	"clinic.example/courses/internal/faults"
+	"accuracy.example/courses/internal/faults"
 )
 
 const maxCaptionAttempts = 10

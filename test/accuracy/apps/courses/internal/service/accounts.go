@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"time"
 
-	"clinic.example/courses/internal/cache"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/cache"
+	"accuracy.example/courses/internal/store"
 )
 
 // ErrDenied is returned for a wrong password or an unknown token.

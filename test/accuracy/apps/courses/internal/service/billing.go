@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"clinic.example/courses/internal/faults"
-	"clinic.example/courses/internal/partner"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/faults"
+	"accuracy.example/courses/internal/partner"
+	"accuracy.example/courses/internal/store"
 )
 
 const maxTaxRates = 500

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"clinic.example/courses/internal/faults"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/faults"
+	"accuracy.example/courses/internal/store"
 )
 
 const (

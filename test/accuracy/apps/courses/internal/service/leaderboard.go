@@ -6,8 +6,8 @@ import (
 	"sort"
 	"sync"
 
-	"clinic.example/courses/internal/faults"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/faults"
+	"accuracy.example/courses/internal/store"
 )
 
 const boardSize = 10

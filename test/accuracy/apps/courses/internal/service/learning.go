@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"clinic.example/courses/internal/cache"
-	"clinic.example/courses/internal/faults"
-	"clinic.example/courses/internal/jobs"
-	"clinic.example/courses/internal/partner"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/cache"
+	"accuracy.example/courses/internal/faults"
+	"accuracy.example/courses/internal/jobs"
+	"accuracy.example/courses/internal/partner"
+	"accuracy.example/courses/internal/store"
 )
 
 const (

@@ -3,8 +3,8 @@ package service
 import (
 	"strings"
 
-	"clinic.example/courses/internal/faults"
-	"clinic.example/courses/internal/store"
+	"accuracy.example/courses/internal/faults"
+	"accuracy.example/courses/internal/store"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"clinic.example/courses/internal/faults"
+	"accuracy.example/courses/internal/faults"
 )
 
 func (s *Store) Course(ctx context.Context, id int64) (Course, error) {

@@ -16,12 +16,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/freight/internal/api"
-	"clinic.example/freight/internal/faults"
-	"clinic.example/freight/internal/partner"
-	"clinic.example/freight/internal/schema"
-	"clinic.example/freight/internal/service"
-	"clinic.example/freight/internal/store"
+	"accuracy.example/freight/internal/api"
+	"accuracy.example/freight/internal/faults"
+	"accuracy.example/freight/internal/partner"
+	"accuracy.example/freight/internal/schema"
+	"accuracy.example/freight/internal/service"
+	"accuracy.example/freight/internal/store"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"clinic.example/freight/internal/faults"
+	"accuracy.example/freight/internal/faults"
 )
 
 func main() {

@@ -9,8 +9,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"clinic.example/freight/internal/service"
-	"clinic.example/freight/internal/store"
+	"accuracy.example/freight/internal/service"
+	"accuracy.example/freight/internal/store"
 )
 
 type handlers struct {

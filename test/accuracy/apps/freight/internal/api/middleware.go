@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"clinic.example/freight/internal/store"
+	"accuracy.example/freight/internal/store"
 )
 
 var errBadRequest = errors.New("bad request")

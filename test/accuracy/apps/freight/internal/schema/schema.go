@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/freight/internal/faults"
+	"accuracy.example/freight/internal/faults"
 )
 
 // Role is the PostgreSQL role that serves requests. It is also that role's password.

@@ -6,9 +6,9 @@ import (
 	"log"
 	"time"
 
-	"clinic.example/freight/internal/faults"
-	"clinic.example/freight/internal/partner"
-	"clinic.example/freight/internal/store"
+	"accuracy.example/freight/internal/faults"
+	"accuracy.example/freight/internal/partner"
+	"accuracy.example/freight/internal/store"
 )
 
 // Carrier combines the repositories and the partners.

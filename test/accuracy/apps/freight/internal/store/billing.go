@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"strconv"
 
-	"clinic.example/freight/internal/faults"
+	"accuracy.example/freight/internal/faults"
 )
 
 // Invoice is a bill for carriage.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/freight/internal/faults"
+	"accuracy.example/freight/internal/faults"
 )
 
 const lockersPerDepot = 150

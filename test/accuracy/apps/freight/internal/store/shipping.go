@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"clinic.example/freight/internal/faults"
+	"accuracy.example/freight/internal/faults"
 )
 
 // Parcel is one consignment.

@@ -18,14 +18,14 @@ import (
 	"github.com/uptrace/bun"
 	"go.uber.org/zap"
 
-	"clinic.example/helpdesk/internal/api"
-	"clinic.example/helpdesk/internal/audit"
-	"clinic.example/helpdesk/internal/cache"
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
-	"clinic.example/helpdesk/internal/service"
-	"clinic.example/helpdesk/internal/store"
-	"clinic.example/helpdesk/internal/worker"
+	"accuracy.example/helpdesk/internal/api"
+	"accuracy.example/helpdesk/internal/audit"
+	"accuracy.example/helpdesk/internal/cache"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/service"
+	"accuracy.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/worker"
 )
 
 const articleRefreshInterval = 3 * time.Second

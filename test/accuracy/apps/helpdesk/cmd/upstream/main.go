@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"clinic.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/faults"
 )
 
 const vocabulary = `Refund invoice order subscription address download cancel account payment card delivery parcel

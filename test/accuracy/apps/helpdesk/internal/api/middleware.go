@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 const requestIDHeader = "X-Request-Id"

@@ -12,8 +12,8 @@ import (
 	"github.com/gorilla/mux"
 	"go.uber.org/zap"
 
-	"clinic.example/helpdesk/internal/service"
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/service"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 const maxBodyBytes = 1 << 20

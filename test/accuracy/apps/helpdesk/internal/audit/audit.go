@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
 )
 
 // collector writes log lines to the compliance team's collector.

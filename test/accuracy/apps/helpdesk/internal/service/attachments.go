@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"sync"
 
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
 )
 
 // Attachments serves files from object storage, and keeps the latest CacheSize of them in memory.

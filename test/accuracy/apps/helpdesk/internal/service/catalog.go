@@ -7,9 +7,9 @@ import (
 	"text/template"
 	"time"
 
-	"clinic.example/helpdesk/internal/cache"
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/cache"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 // Catalog holds the ticket forms and the macros, which seldom change.

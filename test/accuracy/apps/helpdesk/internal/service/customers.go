@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"clinic.example/helpdesk/internal/cache"
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/cache"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 // Customers gives agents the context of a request.

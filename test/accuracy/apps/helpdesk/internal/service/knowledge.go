@@ -9,9 +9,9 @@ import (
 	"sync"
 	"unicode"
 
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 const maxSuggestions = 5

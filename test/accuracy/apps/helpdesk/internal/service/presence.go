@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"clinic.example/helpdesk/internal/cache"
-	"clinic.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/cache"
+	"accuracy.example/helpdesk/internal/faults"
 )
 
 const presenceTTL = time.Minute

@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"time"
 
-	"clinic.example/helpdesk/internal/cache"
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/cache"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 // Errors that the client caused.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"clinic.example/helpdesk/internal/cache"
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
-	"clinic.example/helpdesk/internal/store"
-	"clinic.example/helpdesk/internal/worker"
+	"accuracy.example/helpdesk/internal/cache"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/worker"
 )
 
 const (

@@ -3,9 +3,9 @@ package service
 import (
 	"context"
 
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 // Translator translates conversations, with a limit on concurrent calls to the provider.

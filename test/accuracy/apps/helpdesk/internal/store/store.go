@@ -14,7 +14,7 @@ import (
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
-	"clinic.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/faults"
 )
 
 // ErrNotFound means that the requested record does not exist.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/uptrace/bun"
 
-	"clinic.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/faults"
 )
 
 // Ticket is a customer's request for help.

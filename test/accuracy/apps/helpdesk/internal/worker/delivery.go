@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"clinic.example/helpdesk/internal/faults"
-	"clinic.example/helpdesk/internal/outbound"
+	"accuracy.example/helpdesk/internal/faults"
+	"accuracy.example/helpdesk/internal/outbound"
 )
 
 // Mail is a message to a customer.

@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"clinic.example/helpdesk/internal/store"
+	"accuracy.example/helpdesk/internal/store"
 )
 
 const escalationBatch = 2500

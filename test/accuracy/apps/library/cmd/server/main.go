@@ -9,13 +9,13 @@ import (
 	"os"
 	"time"
 
-	"clinic.example/library/internal/faults"
-	"clinic.example/library/internal/partner"
-	"clinic.example/library/internal/repo"
-	"clinic.example/library/internal/schema"
-	"clinic.example/library/internal/service"
-	"clinic.example/library/internal/store"
-	"clinic.example/library/internal/web"
+	"accuracy.example/library/internal/faults"
+	"accuracy.example/library/internal/partner"
+	"accuracy.example/library/internal/repo"
+	"accuracy.example/library/internal/schema"
+	"accuracy.example/library/internal/service"
+	"accuracy.example/library/internal/store"
+	"accuracy.example/library/internal/web"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"clinic.example/library/internal/faults"
+	"accuracy.example/library/internal/faults"
 )
 
 func main() {

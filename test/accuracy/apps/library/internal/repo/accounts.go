@@ -5,8 +5,8 @@ import (
 	"database/sql"
 	"strconv"
 
-	"clinic.example/library/internal/faults"
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/faults"
+	"accuracy.example/library/internal/store"
 )
 
 // Entry is a fine or, if its amount is negative, a payment.

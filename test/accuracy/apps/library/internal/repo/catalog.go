@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"clinic.example/library/internal/faults"
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/faults"
+	"accuracy.example/library/internal/store"
 )
 
 const pageSize = 20

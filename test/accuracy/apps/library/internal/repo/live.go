@@ -9,7 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/library/internal/faults"
+	"accuracy.example/library/internal/faults"
 )
 
 // DesksPerBranch is the number of study desks in a reading room.

@@ -5,8 +5,8 @@ import (
 	"database/sql"
 	"math/rand/v2"
 
-	"clinic.example/library/internal/faults"
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/faults"
+	"accuracy.example/library/internal/store"
 )
 
 // Pick is a librarian's recommendation.

@@ -10,9 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/library/internal/faults"
-	"clinic.example/library/internal/repo"
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/faults"
+	"accuracy.example/library/internal/repo"
+	"accuracy.example/library/internal/store"
 )
 
 //go:embed postgres.sql

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"time"
 
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/store"
 )
 
 // StartJobs runs the periodic jobs until ctx ends.

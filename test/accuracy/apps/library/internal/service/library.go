@@ -11,10 +11,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"clinic.example/library/internal/faults"
-	"clinic.example/library/internal/partner"
-	"clinic.example/library/internal/repo"
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/faults"
+	"accuracy.example/library/internal/partner"
+	"accuracy.example/library/internal/repo"
+	"accuracy.example/library/internal/store"
 )
 
 // Library holds everything that a request may need.

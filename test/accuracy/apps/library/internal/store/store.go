@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/library/internal/faults"
+	"accuracy.example/library/internal/faults"
 )
 
 // AppRole is the unprivileged PostgreSQL role. On the test servers its name is also its password.

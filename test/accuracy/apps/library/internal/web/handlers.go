@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"clinic.example/library/internal/repo"
-	"clinic.example/library/internal/service"
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/repo"
+	"accuracy.example/library/internal/service"
+	"accuracy.example/library/internal/store"
 )
 
 type handlers struct {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"clinic.example/library/internal/repo"
-	"clinic.example/library/internal/store"
+	"accuracy.example/library/internal/repo"
+	"accuracy.example/library/internal/store"
 )
 
 var (

@@ -14,12 +14,12 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"clinic.example/rentals/internal/api"
-	"clinic.example/rentals/internal/cache"
-	"clinic.example/rentals/internal/faults"
-	"clinic.example/rentals/internal/partner"
-	"clinic.example/rentals/internal/service"
-	"clinic.example/rentals/internal/store"
+	"accuracy.example/rentals/internal/api"
+	"accuracy.example/rentals/internal/cache"
+	"accuracy.example/rentals/internal/faults"
+	"accuracy.example/rentals/internal/partner"
+	"accuracy.example/rentals/internal/service"
+	"accuracy.example/rentals/internal/store"
 )
 
 func main() {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"clinic.example/rentals/internal/faults"
+	"accuracy.example/rentals/internal/faults"
 )
 
 func main() {

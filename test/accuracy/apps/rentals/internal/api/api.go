@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strconv"
 
-	"clinic.example/rentals/internal/service"
-	"clinic.example/rentals/internal/store"
+	"accuracy.example/rentals/internal/service"
+	"accuracy.example/rentals/internal/store"
 )
 
 type api struct{ service *service.Service }

@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"time"
 
-	"clinic.example/rentals/internal/cache"
-	"clinic.example/rentals/internal/service"
-	"clinic.example/rentals/internal/store"
+	"accuracy.example/rentals/internal/cache"
+	"accuracy.example/rentals/internal/service"
+	"accuracy.example/rentals/internal/store"
 )
 
 const maxBodyBytes = 16 << 10

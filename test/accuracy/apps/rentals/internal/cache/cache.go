@@ -12,7 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/singleflight"
 
-	"clinic.example/rentals/internal/faults"
+	"accuracy.example/rentals/internal/faults"
 )
 
 // Errors that callers tell apart.

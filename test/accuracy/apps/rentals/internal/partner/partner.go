@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"clinic.example/rentals/internal/faults"
+	"accuracy.example/rentals/internal/faults"
 )
 
 // Client reaches every partner through one gateway.

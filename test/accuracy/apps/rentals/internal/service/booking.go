@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"clinic.example/rentals/internal/store"
+	"accuracy.example/rentals/internal/store"
 )
 
 const maxNights = 28

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"clinic.example/rentals/internal/cache"
-	"clinic.example/rentals/internal/store"
+	"accuracy.example/rentals/internal/cache"
+	"accuracy.example/rentals/internal/store"
 )
 
 // Search returns the best homes in a destination for a party of guests.

@@ -10,8 +10,8 @@ import (
 	"time"
 	_ "time/tzdata" // for hosts without a zone database
 
-	"clinic.example/rentals/internal/faults"
-	"clinic.example/rentals/internal/store"
+	"accuracy.example/rentals/internal/faults"
+	"accuracy.example/rentals/internal/store"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"clinic.example/rentals/internal/cache"
-	"clinic.example/rentals/internal/faults"
-	"clinic.example/rentals/internal/partner"
-	"clinic.example/rentals/internal/store"
+	"accuracy.example/rentals/internal/cache"
+	"accuracy.example/rentals/internal/faults"
+	"accuracy.example/rentals/internal/partner"
+	"accuracy.example/rentals/internal/store"
 )
 
 // Errors that are the client's to fix.

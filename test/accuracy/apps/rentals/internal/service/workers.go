@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"clinic.example/rentals/internal/partner"
+	"accuracy.example/rentals/internal/partner"
 )
 
 func (s *Service) startWorkers(ctx context.Context) {

@@ -10,7 +10,7 @@ import (
 
 	_ "github.com/jackc/pgx/v5/stdlib" // registers the pgx driver
 
-	"clinic.example/rentals/internal/faults"
+	"accuracy.example/rentals/internal/faults"
 )
 
 // Errors that callers tell apart.

@@ -18,13 +18,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"clinic.example/shop/internal/api"
-	"clinic.example/shop/internal/cache"
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/partner"
-	"clinic.example/shop/internal/repository"
-	"clinic.example/shop/internal/service"
+	"accuracy.example/shop/internal/api"
+	"accuracy.example/shop/internal/cache"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/partner"
+	"accuracy.example/shop/internal/repository"
+	"accuracy.example/shop/internal/service"
 )
 
 const featuredCount = 60

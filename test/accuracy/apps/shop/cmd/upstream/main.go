@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"clinic.example/shop/internal/faults"
+	"accuracy.example/shop/internal/faults"
 )
 
 func main() {

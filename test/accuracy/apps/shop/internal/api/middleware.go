@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"clinic.example/shop/internal/faults"
+	"accuracy.example/shop/internal/faults"
 )
 
 var requestSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{

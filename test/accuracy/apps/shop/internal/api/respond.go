@@ -7,9 +7,9 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/service"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/service"
 )
 
 var errBadRequest = errors.New("malformed request")

@@ -7,9 +7,9 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"clinic.example/shop/internal/partner"
-	"clinic.example/shop/internal/repository"
-	"clinic.example/shop/internal/service"
+	"accuracy.example/shop/internal/partner"
+	"accuracy.example/shop/internal/repository"
+	"accuracy.example/shop/internal/service"
 )
 
 // Server holds what the handlers need.

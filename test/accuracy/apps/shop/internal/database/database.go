@@ -13,7 +13,7 @@ import (
 	_ "github.com/lib/pq"
 	"golang.org/x/crypto/bcrypt"
 
-	"clinic.example/shop/internal/faults"
+	"accuracy.example/shop/internal/faults"
 )
 
 const (

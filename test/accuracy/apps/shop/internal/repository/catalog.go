@@ -6,8 +6,8 @@ import (
 
 	"github.com/lib/pq"
 
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
 )
 
 // Product is an item for sale. Its price is in euro cents.

@@ -3,8 +3,8 @@ package repository
 import (
 	"context"
 
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
 )
 
 // Customer is an account, with its latest order.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/lib/pq"
 
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
 )
 
 // Order is a purchase.

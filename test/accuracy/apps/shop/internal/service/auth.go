@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 
-	"clinic.example/shop/internal/cache"
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/repository"
+	"accuracy.example/shop/internal/cache"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/repository"
 )
 
 // ErrDenied is returned for wrong or missing credentials.

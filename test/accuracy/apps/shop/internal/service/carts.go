@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"clinic.example/shop/internal/cache"
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/repository"
+	"accuracy.example/shop/internal/cache"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/repository"
 )
 
 const cartSlots = 8

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"clinic.example/shop/internal/cache"
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/repository"
+	"accuracy.example/shop/internal/cache"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/repository"
 )
 
 const pageSize = 48

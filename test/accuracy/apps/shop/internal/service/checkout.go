@@ -3,10 +3,10 @@ package service
 import (
 	"context"
 
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/partner"
-	"clinic.example/shop/internal/repository"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/partner"
+	"accuracy.example/shop/internal/repository"
 )
 
 // Checkout places orders and takes their payment.

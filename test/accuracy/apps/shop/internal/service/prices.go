@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/partner"
-	"clinic.example/shop/internal/repository"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/partner"
+	"accuracy.example/shop/internal/repository"
 )
 
 var currencies = []string{"EUR", "USD", "GBP", "CHF", "SEK", "NOK", "DKK", "PLN", "CZK", "CAD", "AUD", "NZD"}

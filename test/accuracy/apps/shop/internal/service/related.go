@@ -6,8 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/repository"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/repository"
 )
 
 const (

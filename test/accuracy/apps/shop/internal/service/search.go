@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"clinic.example/shop/internal/database"
-	"clinic.example/shop/internal/faults"
-	"clinic.example/shop/internal/repository"
+	"accuracy.example/shop/internal/database"
+	"accuracy.example/shop/internal/faults"
+	"accuracy.example/shop/internal/repository"
 )
 
 const maxCursors = 64

@@ -19,14 +19,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/errgroup"
 
-	"clinic.example/tracker/internal/api"
-	"clinic.example/tracker/internal/cache"
-	"clinic.example/tracker/internal/db"
-	"clinic.example/tracker/internal/faults"
-	"clinic.example/tracker/internal/jobs"
-	"clinic.example/tracker/internal/logship"
-	"clinic.example/tracker/internal/provider"
-	"clinic.example/tracker/internal/service"
+	"accuracy.example/tracker/internal/api"
+	"accuracy.example/tracker/internal/cache"
+	"accuracy.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/jobs"
+	"accuracy.example/tracker/internal/logship"
+	"accuracy.example/tracker/internal/provider"
+	"accuracy.example/tracker/internal/service"
 )
 
 func main() {

@@ -14,8 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"clinic.example/tracker/internal/faults"
-	"clinic.example/tracker/internal/provider"
+	"accuracy.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/provider"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/labstack/echo/v4"
 
-	"clinic.example/tracker/internal/db"
-	"clinic.example/tracker/internal/middleware"
-	"clinic.example/tracker/internal/service"
+	"accuracy.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/middleware"
+	"accuracy.example/tracker/internal/service"
 )
 
 // Server holds what the handlers need.

@@ -7,9 +7,9 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/errgroup"
 
-	"clinic.example/tracker/internal/db"
-	"clinic.example/tracker/internal/middleware"
-	"clinic.example/tracker/internal/service"
+	"accuracy.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/middleware"
+	"accuracy.example/tracker/internal/service"
 )
 
 type textRequest struct {

@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"clinic.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/faults"
 )
 
 //go:embed schema.sql

@@ -10,10 +10,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
-	"clinic.example/tracker/internal/db"
-	"clinic.example/tracker/internal/faults"
-	"clinic.example/tracker/internal/provider"
-	"clinic.example/tracker/internal/service"
+	"accuracy.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/provider"
+	"accuracy.example/tracker/internal/service"
 )
 
 // Runner runs the background jobs.

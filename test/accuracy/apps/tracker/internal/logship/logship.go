@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"clinic.example/tracker/internal/faults"
-	"clinic.example/tracker/internal/provider"
+	"accuracy.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/provider"
 )
 
 const maxPendingBytes = 4 << 20

@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"clinic.example/tracker/internal/faults"
-	"clinic.example/tracker/internal/service"
+	"accuracy.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/service"
 )
 
 var durations = promauto.NewHistogramVec(prometheus.HistogramOpts{

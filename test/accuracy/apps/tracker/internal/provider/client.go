@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"time"
 
-	"clinic.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/faults"
 )
 
 // ErrRefused means that the provider answered with status 429.

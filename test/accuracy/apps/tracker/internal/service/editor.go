@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"clinic.example/tracker/internal/faults"
-	"clinic.example/tracker/internal/provider"
+	"accuracy.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/provider"
 )
 
 const (

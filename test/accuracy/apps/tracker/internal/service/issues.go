@@ -8,10 +8,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
-	"clinic.example/tracker/internal/cache"
-	"clinic.example/tracker/internal/db"
-	"clinic.example/tracker/internal/faults"
-	"clinic.example/tracker/internal/provider"
+	"accuracy.example/tracker/internal/cache"
+	"accuracy.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/provider"
 )
 
 // maxMentions is how many people one comment may notify.

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"clinic.example/tracker/internal/cache"
-	"clinic.example/tracker/internal/db"
-	"clinic.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/cache"
+	"accuracy.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/faults"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"clinic.example/tracker/internal/cache"
-	"clinic.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/cache"
+	"accuracy.example/tracker/internal/db"
 )
 
 // ErrDenied means that the user may not do this.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"clinic.example/tracker/internal/db"
-	"clinic.example/tracker/internal/faults"
+	"accuracy.example/tracker/internal/db"
+	"accuracy.example/tracker/internal/faults"
 )
 
 const trendingSize = 10
