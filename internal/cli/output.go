@@ -82,7 +82,7 @@ func (o *outputFlags) runExperiment(
 			return couldNotRun(fmt.Errorf("--prometheus: %w", err))
 		}
 		defer exporter.Close()
-		live.Say("Live figures are at " + exporter.URL() + ".")
+		live.Say("Live metrics are at " + exporter.URL() + ".")
 		reporter = exported{live, exporter}
 	}
 	run, err := do(reporter)

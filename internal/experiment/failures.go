@@ -104,7 +104,7 @@ func (s *session) describeFailedResponse(result *load.Result) string {
 		return ""
 	}
 	text := fmt.Sprintf("%d %s", sample.Status, http.StatusText(sample.Status))
-	if step := s.setup.Script.Parts[sample.Part].Step; step != "" {
+	if step := s.setup.Script.Groups[sample.Group].Step; step != "" {
 		text = step + " got " + text
 	}
 	if sample.Cause != load.BadStatus {

@@ -16,21 +16,21 @@ import (
 // objective is all that a load is judged by: the SLO of the whole, and those of a scenario's steps and flows.
 type objective struct {
 	whole stats.SLO
-	// parts is by load.Request.Part, so the first stands for none.
-	parts []script.StatsGroup
+	// groups is by load.Request.Group, so the first stands for none.
+	groups []script.StatsGroup
 }
 
-// check is one condition of an objective. Its part is zero for the whole.
+// check is one condition of an objective. Its group is zero for the whole.
 type check struct {
-	part      int
+	group     int
 	condition stats.Condition
 }
 
 func (c check) outcomes(r *load.Result) stats.Outcomes {
-	if c.part == 0 {
+	if c.group == 0 {
 		return r.Outcomes()
 	}
-	return r.Part(c.part).Outcomes()
+	return r.Group(c.group).Outcomes()
 }
 
 // withErrorBound keeps a service that sheds load with quick errors from seeming to have no limit.
@@ -51,7 +51,7 @@ func sloFor(r *load.Result, slo stats.SLO) stats.SLO {
 }
 
 func (o objective) hasPartSLOs() bool {
-	return slices.ContainsFunc(o.parts, func(p script.StatsGroup) bool { return len(p.SLO) > 0 })
+	return slices.ContainsFunc(o.groups, func(p script.StatsGroup) bool { return len(p.SLO) > 0 })
 }
 
 // String is empty if there is no SLO at all.
@@ -62,16 +62,16 @@ func (o objective) String() string {
 	return strings.TrimPrefix(o.whole.String()+" and those of its steps and flows", " and ")
 }
 
-// checks lists every condition that r is judged by. A part that never ran has none.
+// checks lists every condition that r is judged by. A group that never ran has none.
 func (o objective) checks(r *load.Result) (checks []check) {
 	for _, condition := range sloFor(r, o.whole) {
 		checks = append(checks, check{0, condition})
 	}
-	for i, part := range o.parts {
-		if len(part.SLO) == 0 || r.Part(i).Latency.Count() == 0 {
+	for i, group := range o.groups {
+		if len(group.SLO) == 0 || r.Group(i).Latency.Count() == 0 {
 			continue
 		}
-		for _, condition := range sloFor(r, part.SLO) {
+		for _, condition := range sloFor(r, group.SLO) {
 			checks = append(checks, check{i, condition})
 		}
 	}
@@ -83,11 +83,11 @@ func (o objective) missedChecks(r *load.Result) []check {
 	return slices.DeleteFunc(o.checks(r), func(c check) bool { return c.condition.Met(c.outcomes(r)) })
 }
 
-// partResults has the results of each step and flow of a scenario.
-func (o objective) partResults(r *load.Result) (all []store.StepStats) {
-	for i, p := range o.parts[1:] {
-		counted := r.Part(i + 1)
-		part := store.StepStats{
+// groupResults has the results of each step and flow of a scenario.
+func (o objective) groupResults(r *load.Result) (all []store.StepStats) {
+	for i, p := range o.groups[1:] {
+		counted := r.Group(i + 1)
+		group := store.StepStats{
 			Flow:    p.Flow,
 			Step:    p.Step,
 			OK:      counted.OK,
@@ -97,14 +97,14 @@ func (o objective) partResults(r *load.Result) (all []store.StepStats) {
 		if len(p.SLO) > 0 && counted.Latency.Count() > 0 {
 			slo, outcomes := sloFor(r, p.SLO), counted.Outcomes()
 			missed := slo.Missed(outcomes)
-			part.SLO = &store.SLO{Met: len(missed) == 0, Objective: slo.String(), Missed: missed.Describe(outcomes)}
+			group.SLO = &store.SLO{Met: len(missed) == 0, Objective: slo.String(), Missed: missed.Describe(outcomes)}
 		}
-		all = append(all, part)
+		all = append(all, group)
 	}
 	return all
 }
 
-// missed says how r misses the SLO, or that of a part. It is empty if it doesn't.
+// missed says how r misses the SLO, or that of a group. It is empty if it doesn't.
 func (o objective) missed(r *load.Result) string {
 	outcomes := r.Outcomes()
 	if missed := sloFor(r, o.whole).Missed(outcomes); len(missed) > 0 {
@@ -113,7 +113,7 @@ func (o objective) missed(r *load.Result) string {
 	if !o.hasPartSLOs() {
 		return ""
 	}
-	for _, p := range o.partResults(r) {
+	for _, p := range o.groupResults(r) {
 		if p.SLO != nil && !p.SLO.Met {
 			return fmt.Sprintf("%s in %s", p.SLO.Missed, cmp.Or(p.Step, p.Flow))
 		}
@@ -125,11 +125,11 @@ func (o objective) missed(r *load.Result) string {
 // any request may be: there is no SLO, or a flow has a bound on the sum of its steps.
 func (o objective) slowLatency(timeout time.Duration) time.Duration {
 	conditions := slices.Clone(o.whole)
-	for _, part := range o.parts {
-		if part.Step == "" && part.SLO.LatencyBound() > 0 {
+	for _, group := range o.groups {
+		if group.Step == "" && group.SLO.LatencyBound() > 0 {
 			return 0
 		}
-		conditions = append(conditions, part.SLO...)
+		conditions = append(conditions, group.SLO...)
 	}
 	if len(conditions) == 0 {
 		return 0

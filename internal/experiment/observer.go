@@ -210,7 +210,7 @@ func watchForRestarts(ctx context.Context, subjects []collect.Subject, log *Log)
 	return func() {
 		for i, subject := range subjects {
 			if ctx.Err() == nil && hasRestarted[i](ctx) {
-				log.warn(store.Doubt, "the service at %s restarted during this command, so the figures are of more than one process; "+
+				log.warn(store.Doubt, "the service at %s restarted during this command, so the results cover more than one process; "+
 					"see why in its log, as it may have run out of memory", subject)
 			}
 		}

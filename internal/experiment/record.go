@@ -16,7 +16,7 @@ func (s *session) record(result *load.Result) {
 	run.SetLoad(result)
 	run.Latency = store.LatencyAt(result.Outcomes().Latency, objective.whole)
 	run.ServiceTimeline = s.readings[result]
-	run.Parts = objective.partResults(result)
+	run.Groups = objective.groupResults(result)
 	objective.whole = sloFor(result, objective.whole)
 	if objective.String() != "" {
 		missed := objective.missed(result)
@@ -59,8 +59,8 @@ func (s *session) warnOfUnjudged(r *load.Result) {
 			slo.Met, slo.Missed = false, "no flow ran to its end"
 		}
 	}
-	for i, p := range s.setup.Script.Parts {
-		if len(p.SLO) > 0 && r.Part(i).Latency.Count() == 0 {
+	for i, p := range s.setup.Script.Groups {
+		if len(p.SLO) > 0 && r.Group(i).Latency.Count() == 0 {
 			s.log.warn(store.Doubt, "the SLO of %s was not judged, because it had no samples", cmp.Or(p.Step, p.Flow))
 		}
 	}

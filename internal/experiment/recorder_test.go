@@ -93,7 +93,7 @@ func TestAFlowCapBoundsTheUsers(t *testing.T) {
 func TestAnyRequestMayBeWhyAFlowIsTooSlow(t *testing.T) {
 	slo, _ := stats.ParseSLO("p99<500ms")
 	for step, want := range map[string]time.Duration{"": 0, "GET /": 500 * time.Millisecond} {
-		o := objective{parts: []script.StatsGroup{{Flow: "buy", Step: step, SLO: slo}}}
+		o := objective{groups: []script.StatsGroup{{Flow: "buy", Step: step, SLO: slo}}}
 		if got := o.slowLatency(time.Minute); got != want {
 			t.Errorf("with a bound on %q, requests are slow from %v, want %v", step, got, want)
 		}

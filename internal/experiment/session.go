@@ -93,7 +93,7 @@ func (s *session) open(ctx context.Context) error {
 	}
 	if scenario.Unlisted {
 		s.log.note("Only the first %d steps and flows have results of their own; the rest count in the whole.",
-			load.MaxParts)
+			load.MaxGroups)
 	}
 	if err := s.openCollaborators(ctx); err != nil {
 		s.service.Close()
@@ -106,7 +106,7 @@ func (s *session) open(ctx context.Context) error {
 	}
 	if sendsFromHere(&s.setup, s.log) && s.endpoint.Local() && !proc.PinnedApart(scenario.Request.Port()) {
 		s.log.warn(store.Routine, "brunt shares this machine's cores with the target, so each slows the other. "+
-			"For figures to plan by, use two machines, or pin the two apart with taskset")
+			"For results to plan by, use two machines, or pin the two apart with taskset")
 	}
 	return nil
 }
@@ -157,7 +157,7 @@ func (s *session) process() *process {
 func (s *session) isObserved() bool { return len(s.observer.Subjects()) > 0 }
 
 func (s *session) objective() objective {
-	return objective{whole: s.setup.SLO, parts: s.setup.Script.Parts}
+	return objective{whole: s.setup.SLO, groups: s.setup.Script.Groups}
 }
 
 // secrets returns a new set of those that the user gave to the load and to the service.

@@ -37,21 +37,21 @@ func warningsFor(r *load.Result, sent *script.Script, slo stats.SLO) (warnings [
 		add("%s of requests were sent a second time, because the server closed a kept connection without notice. If its handlers crash, that hides errors: check its log", share(r.Resent))
 	}
 	if counted, predicted, holds := r.Little(); !holds && r.Lost() == "" {
-		add("these figures break Little's law, so don't rely on them: %.3g requests were outstanding on average, but rate × mean latency is %.3g", counted, predicted)
+		add("these results break Little's law, so don't rely on them: %.3g requests were outstanding on average, but rate × mean latency is %.3g", counted, predicted)
 	}
 	ranInFull := r.OK > 0 && !r.CutShort && !r.Interrupted
 	if need := slo.Samples(); len(slo) > 0 && r.Scheduled < need && ranInFull {
-		add("the requests are too few to judge this SLO: it needs at least %d, and had %d. Run for longer",
-			need, r.Scheduled)
+		add("the verdict on this SLO rests on only %d requests, and needs at least %d to be reliable. Run for longer",
+			r.Scheduled, need)
 	}
 	return warnings
 }
 
 // setupRequests is at least as many as succeeded in a scenario's setup. A login's own response is often a redirect.
 func setupRequests(r *load.Result, sent *script.Script) (n uint64) {
-	for i, part := range sent.Parts {
-		if part.Flow == script.SetupName {
-			n += r.Part(i).OK
+	for i, group := range sent.Groups {
+		if group.Flow == script.SetupName {
+			n += r.Group(i).OK
 		}
 	}
 	return n
@@ -73,7 +73,7 @@ func watchForSteal(log *Log) func() {
 	return func() {
 		worked, stolen := proc.MachineTime()
 		if stolen-stolenBefore > max((worked-workedBefore)/10, 1) {
-			log.warn(store.Doubt, "the hypervisor took over a tenth of this machine's CPU time for others, so the figures are low and unsteady")
+			log.warn(store.Doubt, "the hypervisor took over a tenth of this machine's CPU time for others, so the results are low and unsteady")
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 type play struct {
 	*Job
 	workers   []*remoteWorker
-	parts     []workerProgress
+	progress  []workerProgress
 	results   []load.WorkerResult
 	merger    *load.Merger
 	origin    time.Time
@@ -43,8 +43,8 @@ func (j *Job) Play(
 	defer p.ordering.Wait()
 	cutShort, interrupt := false, ctx.Done()
 	if ctx.Err() != nil || p.someLost() {
-		for i := range p.parts {
-			p.parts[i].over, p.results[i].StoppedAfter = true, new(time.Nanosecond)
+		for i := range p.progress {
+			p.progress[i].over, p.results[i].StoppedAfter = true, new(time.Nanosecond)
 		}
 		p.merger.Stop(0)
 	} else {
@@ -104,7 +104,7 @@ func (j *Job) stage(ctx context.Context, plan load.Plan, options script.PlayOpti
 		p.results = append(p.results, load.WorkerResult{Name: m.Name, Region: m.Region, ClockError: m.clockError})
 	}
 	p.merger = load.NewMerger(whole, p.results)
-	p.parts = slices.Repeat([]workerProgress{{reached: p.merger.Tick()}}, len(p.workers))
+	p.progress = slices.Repeat([]workerProgress{{reached: p.merger.Tick()}}, len(p.workers))
 	return p
 }
 
@@ -131,7 +131,7 @@ func (p *play) drain() {
 
 func (p *play) command(v verb) {
 	for i, m := range p.workers {
-		if !p.parts[i].over {
+		if !p.progress[i].over {
 			p.ordering.Go(func() { m.tell(command{Verb: v}) })
 		}
 	}
@@ -140,7 +140,7 @@ func (p *play) command(v verb) {
 // someLost counts only those whose part was not yet whole.
 func (p *play) someLost() (some bool) {
 	for i, m := range p.workers {
-		isNotRunning := p.parts[i].over || p.origin.IsZero()
+		isNotRunning := p.progress[i].over || p.origin.IsZero()
 		if r := &p.results[i]; m.ctx.Err() != nil && r.Loops == 0 && isNotRunning {
 			r.Lost, some = context.Cause(m.ctx).Error(), true
 		}
@@ -148,29 +148,29 @@ func (p *play) someLost() (some bool) {
 	return some
 }
 
-var errDamaged = errors.New("its figures arrived damaged")
+var errDamaged = errors.New("its statistics arrived corrupt")
 
 // gather reports whether any worker has more to tell.
 func (p *play) gather() (going bool) {
 	for i, m := range p.workers {
-		part := &p.parts[i]
-		if part.over {
+		worker := &p.progress[i]
+		if worker.over {
 			continue
 		}
-		part.over = m.ctx.Err() != nil // before the reading, so that nothing is left behind
-		part.unmerged = m.read(part.unmerged)
-		if n := len(part.unmerged); n > 0 && part.unmerged[n-1].kind == endingEvent {
-			p.end(i, part.unmerged[n-1].body)
-			part.unmerged, part.over = part.unmerged[:n-1], true
+		worker.over = m.ctx.Err() != nil // before the reading, so that nothing is left behind
+		worker.unmerged = m.read(worker.unmerged)
+		if n := len(worker.unmerged); n > 0 && worker.unmerged[n-1].kind == endingEvent {
+			p.end(i, worker.unmerged[n-1].body)
+			worker.unmerged, worker.over = worker.unmerged[:n-1], true
 		}
-		if n := len(part.unmerged); n > 0 &&
-			part.unmerged[n-1].tick > int((time.Since(p.origin)+time.Minute)/load.Tick) {
+		if n := len(worker.unmerged); n > 0 &&
+			worker.unmerged[n-1].tick > int((time.Since(p.origin)+time.Minute)/load.Tick) {
 			m.lose(errDamaged)
-			part.unmerged = nil
+			worker.unmerged = nil
 		} else if n > 0 {
-			part.reached = part.unmerged[n-1].tick
+			worker.reached = worker.unmerged[n-1].tick
 		}
-		going = going || !part.over
+		going = going || !worker.over
 	}
 	return going
 }
@@ -188,20 +188,20 @@ func (p *play) end(i int, body []byte) {
 // tickIsWhole reports whether all have told of the next tick, and some went on past its end.
 func (p *play) tickIsWhole() (passed bool) {
 	next := p.merger.Tick() + 1
-	for _, part := range p.parts {
-		if !part.over && part.reached < next {
+	for _, worker := range p.progress {
+		if !worker.over && worker.reached < next {
 			return false
 		}
-		passed = passed || !part.over || part.reached > next
+		passed = passed || !worker.over || worker.reached > next
 	}
 	return passed
 }
 
 func (p *play) mergeUpTo(tick int) {
-	for i := range p.parts {
-		part := &p.parts[i]
-		for ; len(part.unmerged) > 0 && part.unmerged[0].tick <= tick; part.unmerged = part.unmerged[1:] {
-			if p.delta.Decode(part.unmerged[0].body) != nil {
+	for i := range p.progress {
+		worker := &p.progress[i]
+		for ; len(worker.unmerged) > 0 && worker.unmerged[0].tick <= tick; worker.unmerged = worker.unmerged[1:] {
+			if p.delta.Decode(worker.unmerged[0].body) != nil {
 				p.workers[i].lose(errDamaged)
 				p.results[i].Effort = load.Effort{}
 				continue

@@ -60,7 +60,7 @@ func (m *remoteWorker) releaseLate() {
 }
 
 var (
-	errGap     = errors.New("some of its figures never arrived through NATS")
+	errGap     = errors.New("some of its statistics never arrived through NATS")
 	errTooMuch = errors.New("it sent more than the coordinator could take")
 )
 

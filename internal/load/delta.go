@@ -96,8 +96,8 @@ func (t *Tally) code(c *coder) {
 	} {
 		c.histogram(h)
 	}
-	c.parts(&t.Parts)
-	c.parts(&t.Phases)
+	c.groups(&t.Groups)
+	c.groups(&t.Phases)
 	ticks := slices.Sorted(maps.Keys(t.Ticks))
 	for i := range c.length(len(ticks), len(c.data)) {
 		var tick int
@@ -188,10 +188,10 @@ func (c *coder) sparse(all []uint64) {
 	c.some(len(all), len(all), func(i int) bool { return all[i] > 0 }, func(i int) { c.counts(&all[i]) })
 }
 
-func (c *coder) parts(all *[]*StepStats) {
+func (c *coder) groups(all *[]*StepStats) {
 	hasRequests := func(i int) bool { return (*all)[i] != nil && (*all)[i].Latency.Count() > 0 }
-	c.some(len(*all), MaxParts+1, hasRequests, func(i int) {
-		p := partAt(all, i)
+	c.some(len(*all), MaxGroups+1, hasRequests, func(i int) {
+		p := groupAt(all, i)
 		c.counts(&p.OK, &p.NotOK, &p.TimedOut)
 		c.histogram(&p.Latency)
 	})

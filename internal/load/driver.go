@@ -16,10 +16,10 @@ import (
 // Request is a request rendered for its driver. It must not change from when it
 // is returned in a Step until it has completed.
 type Request struct {
-	Via  int    // which of the engine's drivers
-	Part int    // the index in Tally.Parts that the request also counts in; zero for none
-	Wire []byte // all of an HTTP/1.1 request, or an HTTP/2 header block
-	Body []byte // for HTTP/2; for a stream, a message to send
+	Via   int    // which of the engine's drivers
+	Group int    // the index in Tally.Groups that the request also counts in; zero for none
+	Wire  []byte // all of an HTTP/1.1 request, or an HTTP/2 header block
+	Body  []byte // for HTTP/2; for a stream, a message to send
 
 	HeadOnly   bool // the response has no body, whatever its headers say
 	Idempotent bool // it may be sent again if an idle connection was lost

@@ -37,7 +37,7 @@ type End struct {
 	Failed bool
 	// Exhausted, as a first step, says that neither this flow nor any other can start.
 	Exhausted bool
-	Part      int           // the index in Tally.Parts that the flow counts in; zero for none
+	Group     int           // the index in Tally.Groups that the flow counts in; zero for none
 	Took      time.Duration // without its pauses
 }
 

@@ -58,7 +58,7 @@ func (l *loop) abandon(now time.Duration) {
 		c.tally.Unfinished++
 		c.tally.BodyBytes += uint64(c.BodyBytes)
 		c.tally.NotOKLatency.Record(now - c.Due)
-		c.tally.recordPart(c.Request.Part, now-c.Due, false, false)
+		c.tally.recordGroup(c.Request.Group, now-c.Due, false, false)
 		l.placeLost(c.tally, c.Due, now, 1, false)
 		l.cut(c, now)
 	}
@@ -77,7 +77,7 @@ func (l *loop) dropWaiting(lane *lane, now time.Duration, expired bool) *Call {
 	l.moveGauge(c, -1, now)
 	c.Done = now
 	c.tally.recordUnsent(now-c.Due, 1)
-	c.tally.recordPart(c.Request.Part, now-c.Due, false, expired)
+	c.tally.recordGroup(c.Request.Group, now-c.Due, false, expired)
 	l.placeLost(c.tally, c.Due, now, 1, expired)
 	if expired {
 		c.tally.Expired++

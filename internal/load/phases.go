@@ -59,7 +59,7 @@ func (l *loop) place(t *Tally, c *Completion, n uint64) {
 		}
 	}
 	took, ok := c.Done-c.Due, c.Cause == NoError
-	partAt(&t.Phases, in).record(took, n, ok, c.Cause == Timeout)
+	groupAt(&t.Phases, in).record(took, n, ok, c.Cause == Timeout)
 	m := TickStats{NotOK: n}
 	if ok {
 		m = (TickStats{OK: 1, Waited: took})

@@ -14,7 +14,7 @@ const (
 	MaxDuration    = 30 * 24 * time.Hour
 	MaxConnections = 1_000_000
 	MaxFlows       = 1_000_000 // under way at once
-	MaxParts       = 512
+	MaxGroups      = 512
 	MaxLoops       = 256
 )
 
@@ -77,7 +77,7 @@ type Plan struct {
 func (p Plan) Check() error {
 	within := func(rate float64) bool { return rate >= 0 && rate <= MaxRate }
 	ok := within(p.Rate) && p.Users >= 0 && p.Users <= MaxConnections && p.Each >= 0 && p.Each <= MaxFlows &&
-		len(p.Phases) <= MaxParts && p.Timeout > 0
+		len(p.Phases) <= MaxGroups && p.Timeout > 0
 	ok = ok && p.FlowCap >= 0 && p.FlowCap <= MaxFlows
 	ok = ok && int64(p.Users)*int64(p.Each) <= MaxFlows
 	for _, d := range []time.Duration{p.Pause, p.Warmup, p.Duration, p.Timeout} {

@@ -19,7 +19,7 @@ const (
 // FailureSample is one response that failed. It holds the target's own text, with
 // nothing redacted, so it must not be stored, and must be redacted before it is shown.
 type FailureSample struct {
-	Part        int // the request's; zero for none
+	Group       int // the request's; zero for none
 	Status      int
 	Cause       Cause
 	Detail      string
@@ -53,7 +53,7 @@ func (all failureSamples) find(status int, cause Cause) *FailureSample {
 }
 
 // record counts a failed response. It allocates only for the first of its kind.
-func (all *failureSamples) record(c *Completion, part int) {
+func (all *failureSamples) record(c *Completion, group int) {
 	if known := all.find(c.Status, c.Cause); known != nil {
 		known.Count++
 		return
@@ -61,7 +61,7 @@ func (all *failureSamples) record(c *Completion, part int) {
 	if len(*all) == maxFailureKinds {
 		return
 	}
-	sample := FailureSample{Part: part, Status: c.Status, Cause: c.Cause, Detail: c.Detail, Count: 1}
+	sample := FailureSample{Group: group, Status: c.Status, Cause: c.Cause, Detail: c.Detail, Count: 1}
 	if c.Response != nil {
 		sample.ContentType = c.Response.Get("content-type")
 		sample.Body = startOfBody(c.Response)

@@ -41,8 +41,8 @@ type Tally struct {
 	Connect      stats.Histogram // the time to open each connection
 	Handshake    stats.Histogram
 	Delivery     stats.Histogram // the latency of stamped messages, from sender to each receiver
-	// Parts has the statistics of numbered steps and flows, indexed by number. It may be short, and hold nils.
-	Parts []*StepStats
+	// Groups has the statistics of numbered steps and flows, indexed by number. It may be short, and hold nils.
+	Groups []*StepStats
 	// Phases and Ticks are filled only if the plan has phases. They are indexed by the number of the phase or tick.
 	Phases []*StepStats
 	Ticks  map[int]TickStats
@@ -54,18 +54,18 @@ type StepStats struct {
 	Latency             stats.Histogram
 }
 
-// Outcomes is what an SLO judges the part on.
+// Outcomes is what an SLO judges the group on.
 func (p *StepStats) Outcomes() stats.Outcomes {
 	return stats.Outcomes{Latency: &p.Latency, Errors: p.NotOK, TimedOut: p.TimedOut}
 }
 
-// Part makes the one of that number if need be.
-func (t *Tally) Part(number int) *StepStats { return partAt(&t.Parts, number) }
+// Group returns the statistics of the step or flow with that number, and creates them if need be.
+func (t *Tally) Group(number int) *StepStats { return groupAt(&t.Groups, number) }
 
-// Phase is Part for one of the plan's phases.
-func (t *Tally) Phase(number int) *StepStats { return partAt(&t.Phases, number) }
+// Phase does for one of the plan's phases what Group does for a step.
+func (t *Tally) Phase(number int) *StepStats { return groupAt(&t.Phases, number) }
 
-func partAt(all *[]*StepStats, number int) *StepStats {
+func groupAt(all *[]*StepStats, number int) *StepStats {
 	for len(*all) <= number {
 		*all = append(*all, nil)
 	}
@@ -75,9 +75,9 @@ func partAt(all *[]*StepStats, number int) *StepStats {
 	return (*all)[number]
 }
 
-func (t *Tally) recordPart(number int, took time.Duration, ok, timedOut bool) {
+func (t *Tally) recordGroup(number int, took time.Duration, ok, timedOut bool) {
 	if number != 0 {
-		t.Part(number).record(took, 1, ok, timedOut)
+		t.Group(number).record(took, 1, ok, timedOut)
 	}
 }
 
@@ -99,15 +99,15 @@ func (p *StepStats) Merge(other *StepStats) {
 	p.Latency.Merge(&other.Latency)
 }
 
-func mergeParts(into *[]*StepStats, others []*StepStats) {
+func mergeGroups(into *[]*StepStats, others []*StepStats) {
 	for number, theirs := range others {
 		if theirs != nil && theirs.Latency.Count() > 0 {
-			partAt(into, number).Merge(theirs)
+			groupAt(into, number).Merge(theirs)
 		}
 	}
 }
 
-func resetParts(all []*StepStats) {
+func resetGroups(all []*StepStats) {
 	for _, p := range all {
 		if p != nil {
 			p.OK, p.NotOK, p.TimedOut = 0, 0, 0
@@ -173,8 +173,8 @@ func (t *Tally) Responses() uint64 {
 	return t.OK + t.Errors[BadStatus] + t.Errors[Check] + t.Errors[Degraded]
 }
 
-func (t *Tally) record(c *Completion, part int) {
-	t.recordPart(part, c.Done-c.Due, c.Cause == NoError, c.Cause == Timeout)
+func (t *Tally) record(c *Completion, group int) {
+	t.recordGroup(group, c.Done-c.Due, c.Cause == NoError, c.Cause == Timeout)
 	t.BodyBytes += uint64(c.BodyBytes)
 	t.Status[c.Status]++
 	if c.Written != 0 {
@@ -242,8 +242,8 @@ func (t *Tally) Merge(other *Tally) {
 	t.Connect.Merge(&other.Connect)
 	t.Handshake.Merge(&other.Handshake)
 	t.Delivery.Merge(&other.Delivery)
-	mergeParts(&t.Parts, other.Parts)
-	mergeParts(&t.Phases, other.Phases)
+	mergeGroups(&t.Groups, other.Groups)
+	mergeGroups(&t.Phases, other.Phases)
 	for tick, m := range other.Ticks {
 		t.addTickStats(tick, m)
 	}
@@ -259,8 +259,8 @@ func (t *Tally) Reset() {
 	t.Connect.Reset()
 	t.Handshake.Reset()
 	t.Delivery.Reset()
-	resetParts(t.Parts)
-	resetParts(t.Phases)
+	resetGroups(t.Groups)
+	resetGroups(t.Phases)
 	clear(t.Ticks)
 }
 

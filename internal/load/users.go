@@ -201,11 +201,11 @@ func (l *loop) complete(c *Call) {
 		l.usualService = cmp.Or(l.usualService, took)
 		l.usualService += (min(took, 2*l.usualService) - l.usualService) / 8
 	}
-	part := c.Request.Part
+	group := c.Request.Group
 	step := c.flow.Next(&c.Completion)
-	c.tally.record(&c.Completion, part)
+	c.tally.record(&c.Completion, group)
 	if c.Cause != NoError && c.Status != 0 && c.tally == &l.current.measured {
-		l.failures.record(&c.Completion, part)
+		l.failures.record(&c.Completion, group)
 	}
 	l.place(c.tally, &c.Completion, 1)
 	l.moveGauge(c, -1, c.Done)
@@ -240,7 +240,7 @@ func (l *loop) finish(c *Call, end End, cut bool) {
 	default:
 		t.Flows.OK++
 	}
-	t.recordPart(end.Part, end.Took, !end.Failed, false)
+	t.recordGroup(end.Group, end.Took, !end.Failed, false)
 	switch {
 	case l.plan.Open():
 		l.free.put(c)

@@ -135,7 +135,7 @@ func incompatibilities(a, b *store.Run) []string {
 		case run.Outcome() == store.OutcomeInconclusive:
 			found = append(found, run.ID+" was inconclusive")
 		case ofOneTrial(run) && capacityFigure.of(run) == nil:
-			found = append(found, run.ID+" is an experiment that gave no capacity; its own report has its figures")
+			found = append(found, run.ID+" is an experiment that gave no capacity; its own report has its results")
 		case run.Capacity != nil && run.Capacity.FailsAt == nil:
 			found = append(found, run.ID+" reached the ceiling of its search, so its capacity is only a lower bound")
 		}

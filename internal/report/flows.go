@@ -17,18 +17,18 @@ type flowResults struct {
 }
 
 // groupByFlow keeps the flows, and the steps of each, in the order in which they first appear.
-func groupByFlow(parts []store.StepStats) []flowResults {
+func groupByFlow(groups []store.StepStats) []flowResults {
 	var flows []flowResults
-	for _, part := range parts {
-		i := slices.IndexFunc(flows, func(f flowResults) bool { return f.name == part.Flow })
+	for _, group := range groups {
+		i := slices.IndexFunc(flows, func(f flowResults) bool { return f.name == group.Flow })
 		if i < 0 {
 			i = len(flows)
-			flows = append(flows, flowResults{name: part.Flow})
+			flows = append(flows, flowResults{name: group.Flow})
 		}
-		if part.Step == "" {
-			flows[i].whole = &part
+		if group.Step == "" {
+			flows[i].whole = &group
 		} else {
-			flows[i].steps = append(flows[i].steps, part)
+			flows[i].steps = append(flows[i].steps, group)
 		}
 	}
 	return slices.DeleteFunc(flows, flowResults.isIdleSetup)
@@ -36,35 +36,35 @@ func groupByFlow(parts []store.StepStats) []flowResults {
 
 // isIdleSetup reports whether f is a scenario's setup, and no user ran it during the measured load.
 func (f flowResults) isIdleSetup() bool {
-	ran := func(part store.StepStats) bool { return part.OK+part.Errors > 0 }
+	ran := func(group store.StepStats) bool { return group.OK+group.Errors > 0 }
 	return f.name == "setup" && f.whole == nil && !slices.ContainsFunc(f.steps, ran)
 }
 
-// flowRow is a row of the table of flows. Its part is nil for a heading that has no results.
+// flowRow is a row of the table of flows. Its group is nil for a heading that has no results.
 type flowRow struct {
 	name   string
 	nested bool
-	part   *store.StepStats
+	group  *store.StepStats
 	slos   []*store.SLO
 }
 
 // rows has the flow and then its steps. A flow of one step is one row, with the SLOs of both.
 func (f flowResults) rows() []flowRow {
-	head := flowRow{name: f.name, part: f.whole}
+	head := flowRow{name: f.name, group: f.whole}
 	if f.whole != nil && f.whole.SLO != nil {
 		head.slos = append(head.slos, f.whole.SLO)
 	}
 	if len(f.steps) == 1 {
 		// The step's results are shown, since a flow may repeat its step or be cut short.
-		head.part = &f.steps[0]
-		if head.part.SLO != nil {
-			head.slos = append(head.slos, head.part.SLO)
+		head.group = &f.steps[0]
+		if head.group.SLO != nil {
+			head.slos = append(head.slos, head.group.SLO)
 		}
 		return []flowRow{head}
 	}
 	rows := []flowRow{head}
 	for _, step := range f.steps {
-		row := flowRow{name: step.Step, nested: true, part: &step}
+		row := flowRow{name: step.Step, nested: true, group: &step}
 		if step.SLO != nil {
 			row.slos = append(row.slos, step.SLO)
 		}
@@ -77,7 +77,7 @@ func (r flowRow) missesSLO() bool {
 	return slices.ContainsFunc(r.slos, func(slo *store.SLO) bool { return !slo.Met })
 }
 
-func (r flowRow) inTrouble() bool { return r.missesSLO() || r.part != nil && r.part.Errors > 0 }
+func (r flowRow) inTrouble() bool { return r.missesSLO() || r.group != nil && r.group.Errors > 0 }
 
 func (r flowRow) describeSLOs() string {
 	text := ""
@@ -93,11 +93,11 @@ func (r flowRow) describeSLOs() string {
 // flowGrid has a scenario's flows, with their steps nested beneath them.
 func flowGrid(run *store.Run, full bool) grid {
 	const maxNameWidth = 48
-	p := percentileIn(run, run.Parts, func(part store.StepStats) store.Latency { return part.Latency })
+	p := percentileIn(run, run.Groups, func(group store.StepStats) store.Latency { return group.Latency })
 	g := grid{Title: "Flows and steps", Text: map[int]bool{0: true, 5: true}}
 	g.Head = []string{"flow (without its pauses), or step", "ok", "errors", "p50", p.name(), ""}
 
-	flows := groupByFlow(run.Parts)
+	flows := groupByFlow(run.Groups)
 	var rows []flowRow
 	for _, flow := range flows {
 		rows = append(rows, flow.rows()...)
@@ -113,8 +113,8 @@ func flowGrid(run *store.Run, full bool) grid {
 		if !full {
 			cells[0] = ansi.Truncate(oneLine(row.name), maxNameWidth, "…")
 		}
-		if part := row.part; part != nil {
-			copy(cells[1:], []string{count(part.OK), count(part.Errors), ms(part.Latency.P50), ms(p.of(part.Latency))})
+		if group := row.group; group != nil {
+			copy(cells[1:], []string{count(group.OK), count(group.Errors), ms(group.Latency.P50), ms(p.of(group.Latency))})
 		}
 		if len(row.slos) > 0 {
 			g.Head[5] = "SLO"
@@ -143,7 +143,7 @@ func summaryRows(flows []flowResults) []flowRow {
 			continue
 		}
 		kept = append(kept, rows[0])
-		showsSteps := total <= maxRowsWithSteps || len(flows) == 1 || rows[0].part == nil
+		showsSteps := total <= maxRowsWithSteps || len(flows) == 1 || rows[0].group == nil
 		for _, row := range rows[1:] {
 			wanted := showsSteps || row.inTrouble()
 			if row.missesSLO() || wanted && len(kept) < maxRows {

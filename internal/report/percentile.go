@@ -33,9 +33,9 @@ func sloPercentile(run *store.Run) percentile {
 	if x := run.Experiment(); x != nil {
 		objectives = append(objectives, x.Objective)
 	}
-	for _, part := range run.Parts {
-		if part.SLO != nil {
-			objectives = append(objectives, part.SLO.Objective)
+	for _, group := range run.Groups {
+		if group.SLO != nil {
+			objectives = append(objectives, group.SLO.Objective)
 		}
 	}
 	for _, objective := range objectives {

@@ -27,7 +27,7 @@ func interval(c store.Change) string {
 func moved(x *store.Experiment) string {
 	c := x.ChangeOf(x.Goal)
 	if c == nil {
-		return "has no recorded figures"
+		return "has no recorded results"
 	}
 	if c.Incomparable() {
 		return "can't be compared, since one side failed its trials"

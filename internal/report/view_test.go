@@ -64,13 +64,13 @@ func journeyRun() *store.Run {
 	for i := range 9 {
 		flow := fmt.Sprint("flow ", i+1)
 		for step := range 1 + i%3 {
-			run.Parts = append(run.Parts, store.StepStats{
+			run.Groups = append(run.Groups, store.StepStats{
 				Flow: flow, Step: fmt.Sprint("GET /page", step+1), OK: 100, Latency: latencyAround(50),
 			})
 		}
-		run.Parts = append(run.Parts, store.StepStats{Flow: flow, OK: 100, Latency: latencyAround(150)})
+		run.Groups = append(run.Groups, store.StepStats{Flow: flow, OK: 100, Latency: latencyAround(150)})
 	}
-	run.Parts[3].SLO = &store.SLO{Objective: "p95<40ms", Missed: "p95 is 50 ms"}
+	run.Groups[3].SLO = &store.SLO{Objective: "p95<40ms", Missed: "p95 is 50 ms"}
 	run.Warn(store.Routine, "brunt shares this machine's cores with the target")
 	run.Warn(store.Doubt, "the service was still warming up")
 	run.Warn(store.PartialDiagnosis, "the diagnosis is partial: there is no heap profile")

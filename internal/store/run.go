@@ -41,7 +41,7 @@ type Run struct {
 	// Stopped is set if the command ended before its plan did.
 	Stopped  StopReason  `json:"stopped,omitempty"`
 	SLO      *SLO        `json:"slo,omitempty"`
-	Parts    []StepStats `json:"parts,omitempty"`
+	Groups   []StepStats `json:"parts,omitempty"`
 	Logins   *Logins     `json:"logins,omitempty"`
 	Log      *Log        `json:"log,omitempty"`
 	Capacity *Capacity   `json:"capacity,omitempty"`

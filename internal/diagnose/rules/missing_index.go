@@ -67,8 +67,8 @@ func ProvedIndexes(creates []string) Finding {
 }
 
 const (
-	tryOneIndex       = " `brunt tune --try-indexes` measures it first, with its cost to writes."
-	trySeveralIndexes = " `brunt tune --try-indexes` measures them first, with their cost to writes."
+	tryOneIndex       = " `brunt tune` with `--try-indexes` measures it first, with its cost to writes."
+	trySeveralIndexes = " `brunt tune` with `--try-indexes` measures them first, with their cost to writes."
 )
 
 // WithoutAdviceToTry returns a finding's fix for when tune has already measured its indexes.

@@ -132,7 +132,7 @@ func (c *compiler) field(name *yaml.Node, value template.Template) field {
 func (c *compiler) finish(r *request, m yamlfile.Mapping, name string) {
 	c.flow.requests = append(c.flow.requests, r)
 	r.name, r.optional = cmp.Or(c.Text(m.Values["name"]), name), c.Flag(m.Values["optional"], false)
-	r.traits.Part = c.addPart(m.Node, StatsGroup{
+	r.traits.Group = c.addGroup(m.Node, StatsGroup{
 		Flow: c.flow.name,
 		Step: r.name,
 		SLO:  yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO),

@@ -32,7 +32,7 @@ func (q *request) run(r *runner) (load.Step, bool) {
 	if isFixed {
 		r.request = *q.fixed
 	} else if err := q.renderFor(r); err != nil {
-		r.request = load.Request{Part: q.traits.Part, Invalid: q.name + ": " + err.Error()}
+		r.request = load.Request{Group: q.traits.Group, Invalid: q.name + ": " + err.Error()}
 		return load.Step{Request: &r.request}, true
 	}
 	if q.streams {

@@ -348,7 +348,7 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 			c.Fail(item, "another flow is named %q", f.name)
 		}
 		c.flow, c.known, named[f.name] = f, fromSetup, true
-		f.part = c.addPart(item, StatsGroup{
+		f.group = c.addGroup(item, StatsGroup{
 			Flow: f.name,
 			SLO:  yamlfile.Parsed(&c.Reader, m.Values["slo"], stats.ParseSLO),
 		})
@@ -376,21 +376,21 @@ func (c *compiler) readFlows(m yamlfile.Mapping) {
 	c.slots.variables = len(c.variables)
 }
 
-// addPart lets steps of one name share their results. Past the limit, a part
+// addGroup lets steps of one name share their results. Past the limit, a group
 // with no SLO has none of its own.
-func (c *compiler) addPart(n *yaml.Node, p StatsGroup) int {
-	if i := slices.IndexFunc(c.Parts, func(other StatsGroup) bool {
+func (c *compiler) addGroup(n *yaml.Node, p StatsGroup) int {
+	if i := slices.IndexFunc(c.Groups, func(other StatsGroup) bool {
 		return other.Flow == p.Flow && other.Step == p.Step
 	}); i > 0 {
-		c.Parts[i].SLO = append(c.Parts[i].SLO, p.SLO...)
+		c.Groups[i].SLO = append(c.Groups[i].SLO, p.SLO...)
 		return i
 	}
-	if len(c.Parts) <= load.MaxParts {
-		c.Parts = append(c.Parts, p)
-		return len(c.Parts) - 1
+	if len(c.Groups) <= load.MaxGroups {
+		c.Groups = append(c.Groups, p)
+		return len(c.Groups) - 1
 	}
 	if len(p.SLO) > 0 {
-		c.Fail(n, "only the first %d steps and flows can have an SLO", load.MaxParts)
+		c.Fail(n, "only the first %d steps and flows can have an SLO", load.MaxGroups)
 	}
 	c.Unlisted = true
 	return 0

@@ -168,7 +168,7 @@ func TestAFailedCheckEndsItsFlow(t *testing.T) {
 	for check, cause := range map[string]string{"expect: 201": "status", "expect: {contains: b}": "check", "expect: {json: {a: 2}}": "check", "expect: {matches: ^a}": "check", "expect: {headers: {B: '*'}}": "check", "save: {b: b}": "check"} {
 		run := s.run("steps: [{get: /a, "+check+"}, {get: /b}]", 1, experiment.Shape{Count: 2})
 		s.want("GET /a", "GET /a")
-		if run.Errors[cause] != 2 || run.Flows.Failed != 2 || run.Parts[1].Errors != 2 {
+		if run.Errors[cause] != 2 || run.Flows.Failed != 2 || run.Groups[1].Errors != 2 {
 			t.Errorf("%s: %v, %+v", check, run.Errors, run.Flows)
 		}
 	}
@@ -205,8 +205,8 @@ func TestParallelStepsOverlapAndPausesAreNoLatency(t *testing.T) {
 	began := time.Now()
 	run := s.play(`steps: [{parallel: [{get: /photo}, {get: /photo}, {steps: [{get: /photo}, {get: /more}]}]}, {think: 2s}, {get: /last}]`, 1)
 	s.want("GET /photo", "GET /photo", "GET /photo", "GET /more", "GET /last")
-	if time.Since(began) < 2*time.Second || *run.Latency.Max >= 2000 || *run.Parts[0].Latency.Max >= 2000 {
-		t.Errorf("took %s; latency %v, the flow's %v", time.Since(began), *run.Latency.Max, *run.Parts[0].Latency.Max)
+	if time.Since(began) < 2*time.Second || *run.Latency.Max >= 2000 || *run.Groups[0].Latency.Max >= 2000 {
+		t.Errorf("took %s; latency %v, the flow's %v", time.Since(began), *run.Latency.Max, *run.Groups[0].Latency.Max)
 	}
 }
 
@@ -276,7 +276,7 @@ func TestStagesAndTheSLOOfAStep(t *testing.T) {
 	run := s.run(`
 stages: [{ramp: 500ms, rate: 40}, {spike: 100ms, rate: 200}, {hold: 250ms}]
 steps: [{get: /0s, slo: p99<20s}, {get: /20ms, name: slow, slo: p50<10ms}]`, 0, experiment.Shape{})
-	if run.Flows.Started+run.Flows.Unsent != 10+20+10 || run.SLO.Met || !run.Parts[1].SLO.Met ||
+	if run.Flows.Started+run.Flows.Unsent != 10+20+10 || run.SLO.Met || !run.Groups[1].SLO.Met ||
 		!strings.HasSuffix(run.SLO.Missed, "in slow") {
 		t.Errorf("%+v, %+v", run.Flows, run.SLO)
 	}

@@ -155,7 +155,7 @@ func (h hangUp) run(r *runner) (load.Step, bool) {
 		stream.Close()
 		return load.Step{}, false
 	}
-	r.inFlight, r.request = &request{name: h.opener.name}, load.Request{Stream: stream, Part: h.opener.traits.Part}
+	r.inFlight, r.request = &request{name: h.opener.name}, load.Request{Stream: stream, Group: h.opener.traits.Group}
 	return load.Step{Request: &r.request}, true
 }
 

@@ -17,7 +17,7 @@ import (
 type flow struct {
 	name   string
 	weight float64
-	part   int
+	group  int
 	code   []op
 	feeds  []*source // the feeds that the flow takes a row from as it starts
 
@@ -349,7 +349,7 @@ func (r *runner) end() load.End {
 		r.flow.failedDryRun = r.failed
 	}
 	r.release()
-	return load.End{Failed: r.failed, Part: r.flow.part, Took: r.now - r.began - r.paused}
+	return load.End{Failed: r.failed, Group: r.flow.group, Took: r.now - r.began - r.paused}
 }
 
 func (r *runner) release() {

@@ -53,7 +53,7 @@ func newScript(target, unit string, options Options) *Script {
 	s := &Script{
 		Request:  options.Request,
 		Unit:     unit,
-		Parts:    []StatsGroup{{}},
+		Groups:   []StatsGroup{{}},
 		target:   target,
 		madeWith: options,
 		inputs:   options.given,
@@ -83,11 +83,11 @@ type Script struct {
 	Digest  string // the digest of a scenario's text
 	Unit    string
 	Seed    uint64       // zero if nothing is left to chance
-	Parts   []StatsGroup // by load.Request.Part; the first is none
+	Groups  []StatsGroup // by load.Request.Group; the first is none
 	SLO     stats.SLO
 	Stages  []load.Stage
 	Poisson bool
-	// Unlisted says that it has more steps and flows than Parts can.
+	// Unlisted says that it has more steps and flows than Groups can.
 	Unlisted bool
 	// Span is about the longest that a flow pauses in all.
 	Span time.Duration
