@@ -209,7 +209,7 @@ func TestARoleThatMayNotCreateAnIndexEndsTheTrials(t *testing.T) {
 	tune := s.tryIndexesAs(t, "monitor")
 	run := tune.result(t)
 	warnings := strings.Join(run.Warnings, "\n")
-	if run.Stopped != store.Failed || tune.ProcessState.ExitCode() == 0 || !strings.Contains(warnings, "the tables' owner") {
+	if run.Stopped != store.Failed || tune.ProcessState.ExitCode() == 0 || !strings.Contains(warnings, "must be owner of table orders") {
 		t.Errorf("it ended %q with exit %d: %s", run.Stopped, tune.ProcessState.ExitCode(), warnings)
 	}
 }

@@ -95,7 +95,8 @@ func (c *candidateTrials) attempt(
 	c.lastLoads[settings.String()] = c.side.lastLoad
 	c.spent += time.Since(began)
 	c.count++
-	isSetupFault := errors.Is(err, errReset) || errors.Is(err, errMayNotIndex)
+	_, wasDenied := errors.AsType[deniedError](err)
+	isSetupFault := wasDenied || errors.Is(err, errReset)
 	isOwnFault := len(settings) > 0 && ctx.Err() == nil && !isSetupFault
 	wentDown := session.process() != nil && (log.stop == store.Crashed || log.stop == store.Unresponsive)
 	switch {

@@ -22,8 +22,9 @@ const (
 	dropWithin = 2 * time.Minute
 )
 
-// errMayNotIndex ends the experiment, since a result without the indexes would say that they don't help.
-var errMayNotIndex = errors.New("the user may not create an index; name the tables' owner in the database's address")
+// deniedError says that the user may not create an index. It ends the experiment, since a result without the indexes
+// would say that they don't help.
+type deniedError struct{ error }
 
 // indexTrials makes the databases have the indexes that a trial needs, and no other of brunt's. Its zero value writes
 // nothing.
@@ -112,7 +113,7 @@ func (t indexTrials) apply(ctx context.Context, settings option) error {
 	for _, server := range t.servers {
 		err := server.apply(ctx, settings)
 		if errors.Is(err, database.ErrDenied) {
-			return fmt.Errorf("%s: %w", server.source, errMayNotIndex)
+			return deniedError{server.source.Describe(err)}
 		}
 		if err != nil {
 			return server.source.Describe(err)

@@ -209,10 +209,15 @@ func (r *racer) drop(knob, why string) {
 	}
 }
 
-// replaceUnfit lists a knob's option as unfit, and puts another in its place. A nil replacement is the baseline.
+// replaceUnfit marks the latest attempt of a knob's option as unfit, and puts another in its place. A nil replacement is the baseline.
 func (r *racer) replaceUnfit(knob string, replacement option, why string) {
 	settings := r.best[knob].String()
-	listed := slices.IndexFunc(r.tried, func(a store.Attempt) bool { return a.Settings == settings })
+	listed := -1
+	for i, attempt := range r.tried {
+		if attempt.Settings == settings {
+			listed = i
+		}
+	}
 	if listed < 0 {
 		listed = len(r.tried)
 		r.tried = append(r.tried, store.Attempt{Settings: settings, Trials: 1, Gain: 1})

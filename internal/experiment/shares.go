@@ -51,7 +51,7 @@ func (e *effect) isProved(noise float64) bool {
 	if e.isRequired {
 		return true
 	}
-	return e.isMeasured() && e.gains.mean() >= max(minGain, 2*e.gains.standardError(noise))
+	return e.isMeasured() && e.gains.areSignificant(noise)
 }
 
 // needsMoreRounds reports whether further trials could still prove a gain.
@@ -113,12 +113,21 @@ func (r *racer) prune() []store.Share {
 		if together.isProved(r.noise()) {
 			return nil
 		}
+		if !together.isMeasured() && slices.ContainsFunc(doubtful, r.hasOtherEvidence) {
+			r.leaveOut(slices.DeleteFunc(doubtful, r.hasOtherEvidence))
+			return nil
+		}
 	}
-	for _, knob := range doubtful {
+	r.leaveOut(doubtful)
+	return sharesOf(r.best, kept)
+}
+
+// leaveOut takes knobs out of the best, and lists their settings as unproved.
+func (r *racer) leaveOut(knobs []string) {
+	for _, knob := range knobs {
 		r.unproved = append(r.unproved, r.best[knob]...)
 	}
-	r.best = r.best.without(doubtful)
-	return sharesOf(r.best, kept)
+	r.best = r.best.without(knobs)
 }
 
 // measureEffects runs rounds until no effect needs more, or time runs out. A round tries the best, and then the best
@@ -145,16 +154,19 @@ func (r *racer) measureEffects(effects []*effect) (unfit string) {
 	return ""
 }
 
-// shouldKeep judges the effect of one knob. Short of proof, a knob stays only if there is other evidence for it and the
-// trials do not contradict that. The evidence is an index's query plan, a clear win, or the search's largest gain.
+// shouldKeep judges the effect of one knob. If time ran out before it was proved, the knob stays only if there is other
+// evidence for it, and the trials so far do not contradict that.
 func (r *racer) shouldKeep(e *effect) bool {
 	if e.isProved(r.noise()) {
 		return true
 	}
-	if e.isMeasured() && stats.Median(e.gains) < minGain {
-		return false
-	}
-	knob := e.knobs[0]
+	showedNoGain := e.isMeasured() && stats.Median(e.gains) < minGain
+	return e.needsMoreRounds(r.noise()) && !showedNoGain && r.hasOtherEvidence(e.knobs[0])
+}
+
+// hasOtherEvidence reports whether a knob is an index that a query plan calls for, won clearly, or gained most in the
+// search.
+func (r *racer) hasOtherEvidence(knob string) bool {
 	isIndex := r.best[knob][0].Way == store.ByIndex
 	wonClearly := slices.ContainsFunc(r.wins[knob], func(g gains) bool { return g.areClear(r.noise()) })
 	return isIndex || wonClearly || knob == r.topWinner()

@@ -76,9 +76,27 @@ func TestSettingsThatDoTheSameJobAreNotAllLeftOut(t *testing.T) {
 	}
 }
 
+func TestRedundantIndexesSurviveAnyBudget(t *testing.T) {
+	capacity := func(c choice) float64 { return max(valueOf(c, "a", 1), valueOf(c, "b", 1)) * valueOf(c, "c", 1) }
+	for budget := range 30 {
+		left := budget
+		r := &racer{try: func(c choice) (score, bool) {
+			left--
+			return score{value: math.Log(capacity(c))}, left >= 0
+		}}
+		for _, name := range []string{"a", "b", "c"} {
+			r.best = r.best.with(name, option{{Name: name, Value: "3", Way: store.ByIndex}})
+		}
+		r.prune()
+		if capacity(r.best) != 9 {
+			t.Errorf("with %d trials, it kept %v", budget, r.best)
+		}
+	}
+}
+
 func TestUselessIndexesAreLeftOut(t *testing.T) {
 	const seeds = 500
-	for noise, allowed := range map[float64]float64{0: 0, 0.02: 0.1, 0.05: 0.2} {
+	for noise, allowed := range map[float64]float64{0: 0, 0.02: 0.1, 0.05: 0.12} {
 		useless := 0
 		for seed := range uint64(seeds) {
 			r := noisyRacer(seed, noise, 100, func(c choice) float64 { return valueOf(c, "real", 1) })

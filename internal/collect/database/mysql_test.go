@@ -2,6 +2,7 @@ package database_test
 
 import (
 	"database/sql"
+	"errors"
 	"strings"
 	"testing"
 
@@ -130,5 +131,21 @@ func TestTheFormsOfADSN(t *testing.T) {
 	}
 	if _, err := mysql.New("app:" + privateValue + "@db:3306"); err == nil || strings.Contains(err.Error(), privateValue) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAUserWhoCouldNotDropAnIndexCreatesNone(t *testing.T) {
+	t.Parallel()
+	dsn, db := seededMariaDB(t)
+	// The server starts without its grant tables, and this loads them.
+	db.SetMaxOpenConns(1)
+	execute(t, db, "FLUSH PRIVILEGES", "CREATE USER indexer@'127.0.0.1'", "GRANT SELECT, INDEX ON shop.* TO indexer@'127.0.0.1'")
+	writer := mysqlSource(t, strings.Replace(dsn, "root", "indexer", 1)).Writer()
+	index := evidence.Index{Schema: "shop", Table: "orders", On: "orders (user_id)"}
+	if err := writer.Create(t.Context(), database.TrialPrefix+"a", index); !errors.Is(err, database.ErrDenied) {
+		t.Errorf("the error is %v", err)
+	}
+	if _, err := db.Exec("DROP INDEX " + database.TrialPrefix + "a ON orders"); err == nil {
+		t.Error("the index was created")
 	}
 }

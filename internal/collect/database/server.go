@@ -116,7 +116,7 @@ type SQLServer interface {
 // IndexWriter creates and drops the indexes of a trial. It is the only thing in brunt that writes to a database.
 type IndexWriter interface {
 	// Create makes an index under a name that begins with TrialPrefix. After an error, some of it may remain.
-	// The error is ErrDenied if the user may not index the table.
+	// The error wraps ErrDenied if the user may not index the table.
 	Create(ctx context.Context, name string, index evidence.Index) error
 	// DropAll drops every index whose name begins with TrialPrefix, but for the valid ones among those to keep. It
 	// returns the names of those that remain.

@@ -79,6 +79,10 @@ func (w *writer) Create(ctx context.Context, name string, index evidence.Index) 
 			w.names[tableColumns{index.Table, r["columns"]}] = r["name"]
 		}
 	}
+	// Dropping the index takes the ALTER privilege, and creating it does not. This statement checks it, and changes nothing.
+	if _, err := conn.query(ctx, fmt.Sprintf("ALTER TABLE %s.%s", quote(index.Schema), quote(index.Table))); err != nil {
+		return markDenial(err)
+	}
 	session, err := conn.query(ctx, "SELECT CONNECTION_ID() id")
 	if err != nil {
 		return err
@@ -92,8 +96,17 @@ func (w *writer) Create(ctx context.Context, name string, index evidence.Index) 
 		time.AfterFunc(killTimeout, giveUp)
 	})()
 	_, err = conn.query(waiting, w.server.CreateStatement(quote(name), index.On))
-	if refusal, refused := errors.AsType[*driver.MySQLError](err); refused && slices.Contains(deniedCodes, refusal.Number) {
-		return database.ErrDenied
+	return markDenial(err)
+}
+
+// readOnlyCode is the error of a server that runs with read_only.
+const readOnlyCode = 1290
+
+// markDenial adds database.ErrDenied to an error that says that the user may not change a table.
+func markDenial(err error) error {
+	refusal, refused := errors.AsType[*driver.MySQLError](err)
+	if refused && (slices.Contains(deniedCodes, refusal.Number) || refusal.Number == readOnlyCode) {
+		return fmt.Errorf("%w (%w); the user needs the INDEX and ALTER privileges on a writable server", database.ErrDenied, err)
 	}
 	return err
 }

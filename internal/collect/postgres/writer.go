@@ -53,15 +53,24 @@ func (w writer) Create(ctx context.Context, name string, index evidence.Index) e
 		statements = append(statements, "ANALYZE "+w.server.Quote(index.Schema)+"."+w.server.Quote(index.Table))
 	}
 	for _, statement := range statements {
-		err := conn.Exec(ctx, marked(statement)).Close()
-		if refusal, refused := errors.AsType[*pgconn.PgError](err); refused && refusal.Code == insufficientPrivilege {
-			return database.ErrDenied
-		}
-		if err != nil {
-			return err
+		if err := conn.Exec(ctx, marked(statement)).Close(); err != nil {
+			return markDenial(err)
 		}
 	}
 	return nil
+}
+
+// readOnlyTransaction is the error of a standby, or of a role that may only read.
+const readOnlyTransaction = "25006"
+
+// markDenial adds database.ErrDenied to an error that says that the role may not change a table.
+func markDenial(err error) error {
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	if refused && (refusal.Code == insufficientPrivilege || refusal.Code == readOnlyTransaction) {
+		return fmt.Errorf("%w (%s); the role must own the table, and have CREATE on its schema, on a writable server",
+			database.ErrDenied, refusal.Message)
+	}
+	return err
 }
 
 func (w writer) DropAll(ctx context.Context, keep []string) (kept []string, err error) {
