@@ -61,7 +61,8 @@ func (s *side) measureAtRate(ctx context.Context, title string, plan trialPlan, 
 	}
 }
 
-// stepPlan lasts until the SLO has had its samples so many times over, but at most stretch times a trial's length.
+// stepPlan plans a step that is long enough for sampleSets times the samples that the SLO needs. The step lasts at
+// least a trial's length, and at most stretch times that.
 func (s *side) stepPlan(rate float64, sampleSets uint64, stretch int) load.Plan {
 	samples := sampleSets * s.session.setup.SLO.Samples()
 	forSamples := s.session.timeToSend(samples, rate, time.Duration(stretch)*s.trials.Length)

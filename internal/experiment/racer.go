@@ -209,7 +209,8 @@ func (r *racer) drop(knob, why string) {
 	}
 }
 
-// replaceUnfit marks the latest attempt of a knob's option as unfit, and puts another in its place. A nil replacement is the baseline.
+// replaceUnfit gives a knob another option, because its present one proved unfit. It records why in that option's latest
+// attempt. If the replacement is nil, the knob returns to the baseline.
 func (r *racer) replaceUnfit(knob string, replacement option, why string) {
 	settings := r.best[knob].String()
 	listed := -1

@@ -79,7 +79,8 @@ func (w *writer) Create(ctx context.Context, name string, index evidence.Index) 
 			w.names[tableColumns{index.Table, r["columns"]}] = r["name"]
 		}
 	}
-	// Dropping the index takes the ALTER privilege, and creating it does not. This statement checks it, and changes nothing.
+	// A user without the ALTER privilege could create the index, but could not drop it afterwards.
+	// An ALTER TABLE with no changes fails for such a user, before anything is written.
 	if _, err := conn.query(ctx, fmt.Sprintf("ALTER TABLE %s.%s", quote(index.Schema), quote(index.Table))); err != nil {
 		return markDenial(err)
 	}
